@@ -1,0 +1,81 @@
+// Package boltfile makes bbolt files safe to open.
+//
+// bbolt trusts its file. It opens an emptied one as a new database, falls back
+// by one commit when a meta page is damaged, and crashes or loops on a damaged
+// tree, at times on a goroutine where the caller cannot recover. Check finds
+// such files first, with a reader of its own for bbolt's format, version 2.
+package boltfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+// Check reports why bbolt must not open the file at path, or nil if it may.
+// The error for a missing file wraps fs.ErrNotExist. No error names the path.
+//
+// Check vouches for the structure alone. The format has no checksum over keys,
+// values or bucket sequences, so their owner must keep its own. Check takes no
+// lock, and a file that is being written meanwhile may look damaged.
+func Check(path string) error {
+	// Stat comes first because opening a named pipe would block.
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return withoutPath(err)
+	case !info.Mode().IsRegular():
+		return errors.New("not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return withoutPath(err)
+	}
+	defer func() { _ = file.Close() }() // Nothing was written.
+	return check(file, uint64(info.Size()))
+}
+
+func check(file io.ReaderAt, sizeBytes uint64) error {
+	if sizeBytes == 0 {
+		return errors.New("file is empty")
+	}
+	m, err := newestMeta(file)
+	if err != nil {
+		return err
+	}
+	if have := sizeBytes / m.pageBytes; have < uint64(m.highWater) {
+		return fmt.Errorf("file is cut short: it has %d of %d pages", have, m.highWater)
+	}
+	pages := newPager(file, m)
+	if err := checkTree(pages, m.root); err != nil {
+		return err
+	}
+	if m.freelist == noFreelist {
+		return nil
+	}
+	if err := checkFreelist(pages, m.freelist); err != nil {
+		return fmt.Errorf("freelist page %d: %w", m.freelist, err)
+	}
+	return nil
+}
+
+func readAt(file io.ReaderAt, buf []byte, offset uint64) error {
+	n, err := file.ReadAt(buf, int64(offset))
+	switch {
+	case n == len(buf):
+		return nil
+	case errors.Is(err, io.EOF):
+		return errors.New("file is cut short")
+	default:
+		return withoutPath(err)
+	}
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package boltfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+)
+
+// A pager hands out each page below the high-water mark at most once. That is
+// what bounds a check's time and memory by the size of the file.
+type pager struct {
+	file      io.ReaderAt
+	pageBytes uint64
+	claimed   []bool // by page ID
+	buf       page
+}
+
+func newPager(file io.ReaderAt, m meta) *pager {
+	return &pager{
+		file:      file,
+		pageBytes: m.pageBytes,
+		claimed:   make([]bool, m.highWater),
+		buf:       make(page, m.pageBytes),
+	}
+}
+
+func (r *pager) claim(id pageID) error {
+	switch {
+	case id < 2 || id >= pageID(len(r.claimed)): // 0 and 1 are the metas.
+		return errors.New("out of range")
+	case r.claimed[id]:
+		return errors.New("reached twice")
+	}
+	r.claimed[id] = true
+	return nil
+}
+
+// read claims and returns a page with its overflow, valid until the next read.
+func (r *pager) read(id pageID) (page, error) {
+	if err := r.claim(id); err != nil {
+		return nil, err
+	}
+	offset := uint64(id) * r.pageBytes
+	p := r.buf[:r.pageBytes]
+	if err := readAt(r.file, p, offset); err != nil {
+		return nil, err
+	}
+	if p.id() != id {
+		return nil, fmt.Errorf("has the id %d", p.id())
+	}
+	if p.overflow() == 0 {
+		return p, nil
+	}
+	for i := range pageID(p.overflow()) {
+		if err := r.claim(id + 1 + i); err != nil {
+			return nil, fmt.Errorf("overflow page %d: %w", id+1+i, err)
+		}
+	}
+	size := (1 + p.overflow()) * r.pageBytes
+	if size > math.MaxInt32 { // More than bbolt can address in one page.
+		return nil, errors.New("too many overflow pages")
+	}
+	r.buf = slices.Grow(p, int(size)-len(p))[:size]
+	return r.buf, readAt(r.file, r.buf[r.pageBytes:], offset+r.pageBytes)
+}
+
+// checkPadding checks what follows a page's last element. bbolt takes as few
+// pages as will do and zeroes them, so anything else there means that a count
+// or the last size has shrunk.
+func (r *pager) checkPadding(padding []byte) error {
+	switch {
+	case uint64(len(padding)) >= r.pageBytes:
+		return errors.New("unused overflow page")
+	case bytes.Count(padding, []byte{0}) != len(padding):
+		return errors.New("data after the last element")
+	}
+	return nil
+}
