@@ -18,8 +18,9 @@ import (
 // The error for a missing file wraps fs.ErrNotExist. No error names the path.
 //
 // Check vouches for the structure alone. The format has no checksum over keys,
-// values or bucket sequences, so their owner must keep its own. Check takes no
-// lock, and a file that is being written meanwhile may look damaged.
+// values or bucket sequences, so their owner must keep its own; nor can it tell
+// a nested bucket that has lost its flag from a value. Check takes no lock, and
+// a file that is being written meanwhile may look damaged.
 func Check(path string) error {
 	// Stat comes first because opening a named pipe would block.
 	info, err := os.Stat(path)
