@@ -1,0 +1,127 @@
+# The rules expect a scrape job named incrd. If one Prometheus watches several
+# clusters, give each one's targets a distinct `cluster` label.
+groups:
+  - name: incrd
+    rules:
+      - alert: IncrdDown
+        expr: max by (job, cluster) (up{job="incrd"}) == 0 or absent(up{job="incrd"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No incrd node can be scraped."
+          description: "Check the nodes, and that the scrape job has the password."
+
+      - alert: IncrdNodeDown
+        expr: up{job="incrd"} == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
+          description: "Start or replace the node before another fails."
+
+      - alert: IncrdNoLeader
+        expr: max by (job, cluster) (incrd_has_leader) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The cluster has no leader and issues no ordered IDs."
+          description: "Bring back a majority of the voters. Run incrd init only if the cluster is new."
+
+      - alert: IncrdNodeCutOff
+        expr: incrd_has_leader == 0 and on (job, cluster) incrd_has_leader == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} sees no leader, though other nodes do."
+          description: "Check its log, its peer port and its peer secret."
+
+      # Only the leader talks to every voter. The max keeps the timer running
+      # when leadership moves.
+      - alert: IncrdVoterUnreachable
+        expr: max by (job, cluster) ((incrd_raft_voters - incrd_raft_voters_reachable) and incrd_is_leader == 1) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The leader cannot reach {{ $value }} of the voters."
+          description: "Find them with incrd status."
+
+      - alert: IncrdEvenVoters
+        expr: max by (job, cluster) (incrd_raft_voters and incrd_is_leader == 1) % 2 == 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "The number of voters is even, which survives no more failures than one fewer."
+          description: "Finish adding or removing a node."
+
+      # A rolling restart moves leadership up to once for each node.
+      - alert: IncrdLeaderFlapping
+        expr: max by (job, cluster) (increase(incrd_leader_changes_total[15m])) > 6
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Leadership keeps moving."
+          description: "Look for slow disks, lost packets or CPU throttling, or raise --election-timeout."
+
+      # The leader lease is renewed by commits, so slow ones soon stall requests.
+      - alert: IncrdSlowCommits
+        expr: histogram_quantile(0.99, rate(incrd_commit_seconds_bucket[5m])) > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Over 1% of the commits on {{ $labels.instance }} take more than 100 ms."
+          description: "Check the disks and the links between the nodes."
+
+      # The window is shorter than the wait, so one failover does not page.
+      - alert: IncrdRequestsFailing
+        expr: sum by (job, cluster, error) (rate(incrd_request_failures_total[2m])) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Clients keep getting {{ $labels.error | toUpper }} errors."
+          description: "Check incrd status and the nodes' logs."
+
+      - alert: IncrdClockSkew
+        expr: abs(incrd_clock_skew_seconds) > 1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} from the majority's."
+          description: "Fix its time service. IDs stay unique, but timestamps, dates and expiry follow the clock."
+
+      - alert: IncrdCounterRunningOut
+        expr: min by (job, cluster) (incrd_counter_exhaustion_seconds) < 30 * 86400
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A counter runs out within 30 days at its present rate."
+          description: "Find it on the status page, and raise its MAX or move to a new key."
+
+      - alert: IncrdCounterNearlyOut
+        expr: min by (job, cluster) (incrd_counter_exhaustion_seconds) < 86400
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "A counter runs out within a day at its present rate."
+          description: "Find it on the status page, and raise its MAX or move to a new key."
+
+      # A new layout may need changes wherever the IDs are stored, hence the notice.
+      - alert: IncrdGeneratorRunningOut
+        expr: min by (job, cluster) (incrd_generator_exhaustion_seconds) < 365 * 86400
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A Snowflake generator in use runs out within a year."
+          description: "Find it with SNOWFLAKE.LIST, and plan the move to another layout."

@@ -1,0 +1,260 @@
+# Run with: promtool test rules deploy/prometheus/alerts_test.yaml
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+
+tests:
+  - name: a healthy cluster with one failover fires nothing
+    interval: 1m
+    input_series:
+      - series: up{job="incrd", instance="a"}
+        values: 1x10 0 1x80
+      - series: up{job="incrd", instance="b"}
+        values: 1x90
+      - series: incrd_has_leader{job="incrd", instance="a"}
+        values: 1x10 0 1x80
+      - series: incrd_has_leader{job="incrd", instance="b"}
+        values: 1x10 0 1x80
+      - series: incrd_is_leader{job="incrd", instance="a"}
+        values: 1x90
+      - series: incrd_is_leader{job="incrd", instance="b"}
+        values: 0x90
+      - series: incrd_raft_voters{job="incrd", instance="a"}
+        values: 3x90
+      - series: incrd_raft_voters{job="incrd", instance="b"}
+        values: 3x90
+      - series: incrd_raft_voters_reachable{job="incrd", instance="a"}
+        values: 3x10 2 3x80
+      - series: incrd_raft_voters_reachable{job="incrd", instance="b"}
+        values: 0x90
+      - series: incrd_leader_changes_total{job="incrd", instance="a"}
+        values: 1x10 2x80
+      - series: incrd_request_failures_total{job="incrd", instance="a", error="loading"}
+        values: 0x10 50x80
+      - series: incrd_clock_skew_seconds{job="incrd", instance="a"}
+        values: 0.01x90
+      - series: incrd_counter_exhaustion_seconds{job="incrd", instance="a"}
+        values: '+Inf +Inf +Inf +Inf +Inf +Inf +Inf +Inf'
+      - series: incrd_generator_exhaustion_seconds{job="incrd", instance="a"}
+        values: 1e9x90
+      - series: incrd_commit_seconds_bucket{job="incrd", instance="a", le="0.01"}
+        values: 0+100x90
+      - series: incrd_commit_seconds_bucket{job="incrd", instance="a", le="0.5"}
+        values: 0+100x90
+      - series: incrd_commit_seconds_bucket{job="incrd", instance="a", le="+Inf"}
+        values: 0+100x90
+    promql_expr_test:
+      - eval_time: 90m
+        expr: count_over_time(ALERTS{alertstate="firing"}[90m])
+        exp_samples: []
+
+  - name: nothing is scraped
+    interval: 1m
+    input_series: []
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: IncrdDown
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: critical}
+            exp_annotations:
+              summary: "No incrd node can be scraped."
+              description: "Check the nodes, and that the scrape job has the password."
+
+  - name: one node stops, then the rest
+    interval: 1m
+    input_series:
+      - series: up{job="incrd", instance="a"}
+        values: 0x20
+      - series: up{job="incrd", instance="b"}
+        values: 1x10 0x10
+    alert_rule_test:
+      - {eval_time: 4m, alertname: IncrdNodeDown, exp_alerts: []}
+      - eval_time: 6m
+        alertname: IncrdNodeDown
+        exp_alerts:
+          - exp_labels: {job: incrd, instance: a, severity: warning}
+            exp_annotations:
+              summary: "a cannot be scraped."
+              description: "Start or replace the node before another fails."
+      - {eval_time: 6m, alertname: IncrdDown, exp_alerts: []}
+      - eval_time: 13m
+        alertname: IncrdDown
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: critical}
+            exp_annotations:
+              summary: "No incrd node can be scraped."
+              description: "Check the nodes, and that the scrape job has the password."
+
+  - name: one node loses the leader, then all do
+    interval: 1m
+    input_series:
+      - series: incrd_has_leader{job="incrd", instance="a"}
+        values: 0x20
+      - series: incrd_has_leader{job="incrd", instance="b"}
+        values: 1x10 0x10
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: IncrdNodeCutOff
+        exp_alerts:
+          - exp_labels: {job: incrd, instance: a, severity: warning}
+            exp_annotations:
+              summary: "a sees no leader, though other nodes do."
+              description: "Check its log, its peer port and its peer secret."
+      - {eval_time: 6m, alertname: IncrdNoLeader, exp_alerts: []}
+      - eval_time: 13m
+        alertname: IncrdNoLeader
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: critical}
+            exp_annotations:
+              summary: "The cluster has no leader and issues no ordered IDs."
+              description: "Bring back a majority of the voters. Run incrd init only if the cluster is new."
+      - {eval_time: 13m, alertname: IncrdNodeCutOff, exp_alerts: []}
+
+  - name: a healthy cluster does not hide another's lost leader
+    interval: 1m
+    input_series:
+      - series: incrd_has_leader{job="incrd", instance="a", cluster="east"}
+        values: 0x10
+      - series: incrd_has_leader{job="incrd", instance="b", cluster="west"}
+        values: 1x10
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: IncrdNoLeader
+        exp_alerts:
+          - exp_labels: {job: incrd, cluster: east, severity: critical}
+            exp_annotations:
+              summary: "The cluster has no leader and issues no ordered IDs."
+              description: "Bring back a majority of the voters. Run incrd init only if the cluster is new."
+      - {eval_time: 6m, alertname: IncrdNodeCutOff, exp_alerts: []}
+
+  - name: a voter stays unreachable while leadership moves
+    interval: 1m
+    input_series:
+      - series: incrd_is_leader{job="incrd", instance="a"}
+        values: 1x2 0x7
+      - series: incrd_is_leader{job="incrd", instance="b"}
+        values: 0x2 1x7
+      - series: incrd_raft_voters{job="incrd", instance="a"}
+        values: 3x10
+      - series: incrd_raft_voters_reachable{job="incrd", instance="a"}
+        values: 2x10
+      - series: incrd_raft_voters{job="incrd", instance="b"}
+        values: 3x10
+      - series: incrd_raft_voters_reachable{job="incrd", instance="b"}
+        values: 2x10
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: IncrdVoterUnreachable
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "The leader cannot reach 1 of the voters."
+              description: "Find them with incrd status."
+
+  - name: a change of members is left half done
+    interval: 1m
+    input_series:
+      - series: incrd_is_leader{job="incrd", instance="a"}
+        values: 1x70
+      - series: incrd_raft_voters{job="incrd", instance="a"}
+        values: 4x70
+    alert_rule_test:
+      - {eval_time: 50m, alertname: IncrdEvenVoters, exp_alerts: []}
+      - eval_time: 65m
+        alertname: IncrdEvenVoters
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "The number of voters is even, which survives no more failures than one fewer."
+              description: "Finish adding or removing a node."
+
+  - name: leadership moves every minute
+    interval: 1m
+    input_series:
+      - series: incrd_leader_changes_total{job="incrd", instance="a"}
+        values: 0+1x20
+    alert_rule_test:
+      - {eval_time: 5m, alertname: IncrdLeaderFlapping, exp_alerts: []}
+      - eval_time: 15m
+        alertname: IncrdLeaderFlapping
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "Leadership keeps moving."
+              description: "Look for slow disks, lost packets or CPU throttling, or raise --election-timeout."
+
+  - name: a tenth of the commits are slow
+    interval: 1m
+    input_series:
+      - series: incrd_commit_seconds_bucket{job="incrd", instance="a", le="0.01"}
+        values: 0+90x90
+      - series: incrd_commit_seconds_bucket{job="incrd", instance="a", le="0.5"}
+        values: 0+100x90
+      - series: incrd_commit_seconds_bucket{job="incrd", instance="a", le="+Inf"}
+        values: 0+100x90
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: IncrdSlowCommits
+        exp_alerts:
+          - exp_labels: {job: incrd, instance: a, severity: warning}
+            exp_annotations:
+              summary: "Over 1% of the commits on a take more than 100 ms."
+              description: "Check the disks and the links between the nodes."
+
+  - name: requests keep failing
+    interval: 1m
+    input_series:
+      - series: incrd_request_failures_total{job="incrd", instance="a", error="unknown"}
+        values: 0+5x10
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: IncrdRequestsFailing
+        exp_alerts:
+          - exp_labels: {job: incrd, error: unknown, severity: critical}
+            exp_annotations:
+              summary: "Clients keep getting UNKNOWN errors."
+              description: "Check incrd status and the nodes' logs."
+
+  - name: a clock is behind
+    interval: 1m
+    input_series:
+      - series: incrd_clock_skew_seconds{job="incrd", instance="a"}
+        values: '-3x20'
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: IncrdClockSkew
+        exp_alerts:
+          - exp_labels: {job: incrd, instance: a, severity: warning}
+            exp_annotations:
+              summary: "The clock of a is 3s from the majority's."
+              description: "Fix its time service. IDs stay unique, but timestamps, dates and expiry follow the clock."
+
+  - name: a counter and a generator run out
+    interval: 1m
+    input_series:
+      - series: incrd_counter_exhaustion_seconds{job="incrd", instance="a"}
+        values: 864000x40 3600x10
+      - series: incrd_generator_exhaustion_seconds{job="incrd", instance="a"}
+        values: 8640000x40
+    alert_rule_test:
+      - eval_time: 35m
+        alertname: IncrdCounterRunningOut
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "A counter runs out within 30 days at its present rate."
+              description: "Find it on the status page, and raise its MAX or move to a new key."
+      - {eval_time: 35m, alertname: IncrdCounterNearlyOut, exp_alerts: []}
+      - eval_time: 50m
+        alertname: IncrdCounterNearlyOut
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: critical}
+            exp_annotations:
+              summary: "A counter runs out within a day at its present rate."
+              description: "Find it on the status page, and raise its MAX or move to a new key."
+      - eval_time: 35m
+        alertname: IncrdGeneratorRunningOut
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "A Snowflake generator in use runs out within a year."
+              description: "Find it with SNOWFLAKE.LIST, and plan the move to another layout."
