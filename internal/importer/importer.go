@@ -1,0 +1,109 @@
+// Package importer raises incrd's counters to those of another ID system.
+//
+// An import has two halves. A reader turns a file or a live Redis into a plan,
+// and refuses whatever it could misread, since a counter that comes out too low
+// or under the wrong key repeats IDs. Only then does the writer send the plan.
+// Every command that it sends is idempotent, so the cure for an interrupted
+// import is to run it again.
+package importer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Options describes one import.
+type Options struct {
+	// Source is a file's path, "-" for Stdin, or a redis:// or rediss:// URL.
+	Source string
+	// Match is a SCAN pattern for a Redis source. Empty means every key.
+	Match string
+	// Margin is added to every value.
+	Margin int64
+	// DryRun compares the source with the server and writes nothing.
+	DryRun bool
+
+	Stdin  io.Reader
+	Stdout io.Writer // the summary
+	Stderr io.Writer // progress and warnings
+}
+
+// Run imports opts.Source into the incrd cluster behind target. Neither its
+// output nor its errors hold a token or the password of a URL.
+func Run(ctx context.Context, target *redis.Client, opts Options) error {
+	out := newReport(opts.Stdout, opts.Stderr, opts.DryRun)
+	p, err := read(ctx, opts, out)
+	if err != nil {
+		return untouched(err)
+	}
+	out.sourceRead(p)
+	w := writer{target: target, out: out, dryRun: opts.DryRun}
+	return w.write(ctx, p)
+}
+
+func untouched(err error) error {
+	return fmt.Errorf("%w (nothing was imported)", err)
+}
+
+func read(ctx context.Context, opts Options, out *report) (*plan, error) {
+	switch {
+	case opts.Margin < 0:
+		return nil, errors.New("a negative --margin would repeat IDs; give 0 or more")
+	case strings.Contains(opts.Source, "://"):
+		return readRedis(ctx, opts, out)
+	case opts.Match != "":
+		return nil, errors.New("--match applies only to a redis:// source; leave it out, and filter the file's rows instead")
+	}
+
+	// A pipe or terminal can block for ever, and a read of one cannot be
+	// cancelled, so an interrupt abandons it.
+	type result struct {
+		plan *plan
+		err  error
+	}
+	done := make(chan result, 1)
+	go func() {
+		p, err := readPath(opts)
+		done <- result{p, err}
+	}()
+	select {
+	case r := <-done:
+		return r.plan, r.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func readPath(opts Options) (*plan, error) {
+	name, in := "standard input", opts.Stdin
+	if opts.Source != "-" {
+		f, err := os.Open(opts.Source)
+		if err != nil {
+			return nil, openError(opts.Source, err)
+		}
+		defer func() { _ = f.Close() }()
+		name, in = opts.Source, f
+	}
+	p, err := readFile(in, opts.Margin)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return p, nil
+}
+
+func openError(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	if strings.Contains(path, "@") {
+		path = "the source" // It may be a mistyped URL with a password.
+	}
+	return fmt.Errorf("cannot open %s: %w; give a file, - for standard input, or a redis:// URL", path, err)
+}

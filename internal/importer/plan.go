@@ -1,0 +1,126 @@
+package importer
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+const (
+	// maxKeyBytes is the server's limit, checked here so that a long key stops
+	// an import before it starts.
+	maxKeyBytes = 1024
+	// maxEntries bounds the memory of a plan.
+	maxEntries = 20_000_000
+)
+
+// A plan is everything that one import writes, with each key once.
+type plan struct {
+	counters []counter
+	grants   []grant
+	warnings []string
+	skipped  int // keys of a Redis source that are no counters
+
+	margin   int64
+	began    time.Time // what lifetimes count from, on the monotonic clock
+	expiring bool      // some counter has a lifetime
+	index    map[string]int
+	granted  map[grant]bool
+}
+
+// A counter says that IDs up to and including value may have been issued.
+type counter struct {
+	key        string
+	value      int64
+	stride     stride
+	lifetimeMS int64 // after plan.began; 0 if the key never expires
+}
+
+// A stride is the IDs with id % increment == offset. Zero means that the source
+// does not say.
+type stride struct {
+	increment, offset int64
+}
+
+// A grant lets a token take the IDs of one key.
+type grant struct {
+	token, key string
+}
+
+func newPlan(margin int64) *plan {
+	return &plan{
+		margin:  margin,
+		began:   time.Now(),
+		index:   make(map[string]int),
+		granted: make(map[grant]bool),
+	}
+}
+
+// addCounter adds the margin to c, and keeps the highest counter of each key.
+func (p *plan) addCounter(c counter) error {
+	if c.value > math.MaxInt64-p.margin {
+		return fmt.Errorf("%q is at %d, and a margin of %d takes it past the largest 64-bit integer; use a smaller --margin",
+			c.key, c.value, p.margin)
+	}
+	c.value += p.margin
+	p.expiring = p.expiring || c.lifetimeMS != 0
+
+	i, seen := p.index[c.key]
+	if !seen {
+		p.index[c.key] = len(p.counters)
+		p.counters = append(p.counters, c)
+		return p.checkSize()
+	}
+	old := p.counters[i]
+	merged, err := p.merge(old, c)
+	p.counters[i] = merged
+	return err
+}
+
+// merge joins two rows of one key. Tinyid on several databases gives each the
+// same delta and a remainder of its own. Above the highest row any of those
+// remainders is free, whereas dropping the stride could collide with a database
+// that stays in service.
+func (p *plan) merge(a, b counter) (counter, error) {
+	if b.value > a.value {
+		a, b = b, a
+	}
+	switch {
+	case a.stride == stride{}:
+		a.stride = b.stride
+	case b.stride == stride{} || b.stride == a.stride:
+	case a.stride.increment != b.stride.increment:
+		return a, fmt.Errorf("the rows of %q disagree on delta (%d and %d); give them all the delta and remainder that incrd is to use",
+			a.key, a.stride.increment, b.stride.increment)
+	default:
+		p.warnf("%q has rows with the remainders %d and %d; the highest row's counts", a.key, a.stride.offset, b.stride.offset)
+	}
+	return a, nil
+}
+
+func (p *plan) addGrant(g grant) error {
+	if !p.granted[g] {
+		p.granted[g] = true
+		p.grants = append(p.grants, g)
+	}
+	return p.checkSize()
+}
+
+func (p *plan) checkSize() error {
+	if len(p.counters)+len(p.grants)+p.skipped > maxEntries {
+		return fmt.Errorf("the source has more than %d keys; import it in parts", maxEntries)
+	}
+	return nil
+}
+
+// maxWarnings keeps a Redis full of cached pages from burying the summary.
+const maxWarnings = 200
+
+func (p *plan) warnf(format string, args ...any) {
+	switch n := len(p.warnings); {
+	case n < maxWarnings:
+		p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
+	case n == maxWarnings:
+		p.warnings = append(p.warnings, "further warnings are left out; import fewer keys at a time to see them")
+	}
+}

@@ -1,0 +1,81 @@
+package importer
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// ruleSet holds the stride of each rule on the server, by pattern.
+type ruleSet map[string]stride
+
+func (w *writer) listRules(ctx context.Context) (ruleSet, error) {
+	list := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
+	if err := w.send(ctx, list); err != nil {
+		return nil, fmt.Errorf("cannot list the rules of %s: %w; check that --addr is an incrd node, and give its password",
+			w.target.Options().Addr, err)
+	}
+	rules := make(ruleSet)
+	for _, rule := range list.Val() {
+		pattern, ok := rule["pattern"].(string)
+		increment, incrementErr := strconv.ParseInt(fmt.Sprint(rule["increment"]), 10, 64)
+		offset, offsetErr := strconv.ParseInt(fmt.Sprint(rule["offset"]), 10, 64)
+		if !ok || incrementErr != nil || offsetErr != nil || increment < 1 {
+			return nil, fmt.Errorf("cannot read the rule %v; use the same version of incrd as the server", rule)
+		}
+		rules[pattern] = stride{increment: increment, offset: (offset%increment + increment) % increment}
+	}
+	return rules, nil
+}
+
+// covering returns the rule that applies to key: its own, or else that of the
+// longest prefix.
+func (rules ruleSet) covering(key string) (pattern string, s stride) {
+	if s, ok := rules[key]; ok {
+		return key, s
+	}
+	for n := len(key); n >= 0; n-- {
+		if s, ok := rules[key[:n]+"*"]; ok {
+			return key[:n] + "*", s
+		}
+	}
+	return "", stride{increment: 1}
+}
+
+// missing returns the counters whose stride the server lacks.
+//
+// A stride on the server is never replaced, since it may be what keeps this
+// cluster apart from another. If the key has a rule of its own, then someone
+// chose it, or the import of another Tinyid database did, and it stands. If it
+// only inherits one, nothing shows which of the two matters.
+func (rules ruleSet) missing(counters []counter, out *report) ([]counter, error) {
+	var missing []counter
+	for _, c := range counters {
+		want := c.stride
+		if want.increment <= 1 {
+			continue
+		}
+		switch pattern, have := rules.covering(c.key); {
+		case have.within(want):
+		case have.increment == 1:
+			missing = append(missing, c)
+		case pattern == c.key:
+			out.warn(fmt.Sprintf("%q keeps its rule of %v, although the source has %v", c.key, have, want))
+		default:
+			return nil, fmt.Errorf("%q needs %v, but the rule %q gives it %v; choose with SEQ.RULE SET %[1]q INCREMENT n OFFSET m, then import again",
+				c.key, want, pattern, have)
+		}
+	}
+	return missing, nil
+}
+
+// within reports whether every ID of s is also one of other's.
+func (s stride) within(other stride) bool {
+	return s.increment%other.increment == 0 && s.offset%other.increment == other.offset
+}
+
+func (s stride) String() string {
+	return fmt.Sprintf("INCREMENT %d OFFSET %d", s.increment, s.offset)
+}
