@@ -1,0 +1,183 @@
+package fsm
+
+import "fmt"
+
+// checkRewind refuses to lower a counter unless its rule allows that.
+func (c *counter) checkRewind() Result {
+	switch {
+	case c.marks&lent != 0:
+		return c.refuseLent("rewind")
+	case c.rule.Rewind != RewindAllow:
+		return refusal(fmt.Sprintf("refusing to rewind %[1]s from %[2]d, since IDs could repeat; "+
+			"to allow it: SEQ.RULE SET %[1]s REWIND allow", Quote(c.key), c.value))
+	}
+	return Result{Code: OK}
+}
+
+func (c *counter) refuseLent(verb string) Result {
+	return refusal(fmt.Sprintf("refusing to %[1]s %[2]s, which has lent ranges that may still be in use; "+
+		"once they are not: SEQ.DROP %[2]s", verb, Quote(c.key)))
+}
+
+func (c *counter) refuseProtected() Result {
+	return refusal(fmt.Sprintf("%[1]s is protected from deletion and expiry; to allow them: SEQ.RULE SET %[1]s PROTECT no",
+		Quote(c.key)))
+}
+
+// checkMortal refuses to end a counter whose IDs would then repeat.
+func (c *counter) checkMortal() Result {
+	switch {
+	case c.rule.Protect:
+		return c.refuseProtected()
+	case c.marks&lent != 0:
+		return c.refuseLent("delete or expire")
+	case c.period != 0:
+		return refusal(fmt.Sprintf("refusing to delete or expire %[1]s, whose dated serials would repeat; "+
+			"to do it anyway: SEQ.DROP %[1]s", Quote(c.key)))
+	}
+	return Result{Code: OK}
+}
+
+func (c *counter) checkDeletable() Result {
+	if !c.exists {
+		return Result{Code: OK}
+	}
+	return c.checkMortal()
+}
+
+func (t *txn) set(op *Op, c *counter) Result {
+	if c.rule.template.Dated() {
+		return c.refuseDated()
+	}
+	res := Result{Code: OK, N: c.value, M: flag(c.exists)}
+	if op.Has(IfMissing) && c.exists || op.Has(IfPresent) && !c.exists {
+		return res
+	}
+	value := op.N
+	switch {
+	case !c.exists && t.state.floor > 0:
+		// After a restore, "SETNX key 0" must not restart a key that the copy missed.
+		value = max(value, t.state.floor)
+	case !c.exists || value >= c.value:
+	case c.rule.Rewind == RewindIgnore:
+		value = c.value
+	default:
+		if failure := c.checkRewind(); failure.Code == Failed {
+			return failure
+		}
+	}
+	if op.M != 0 {
+		if failure := c.checkMortal(); failure.Code == Failed {
+			return failure
+		}
+	}
+	if !op.Has(KeepTTL) {
+		c.deadlineMs = op.deadline(t.nowMs)
+	}
+	c.value, res.K = value, 1
+	t.saveOrExpire(c)
+	return res
+}
+
+func (t *txn) saveOrExpire(c *counter) {
+	if !t.expired(c) {
+		t.save(c)
+	} else if c.exists {
+		t.remove(c)
+	}
+}
+
+func (t *txn) raise(op *Op, c *counter) Result {
+	// A dated key may be raised until it first issues, to take over a day that
+	// another system began.
+	if c.period != 0 {
+		return c.refuseDated()
+	}
+	if c.exists && op.N <= c.value {
+		return number(c.value)
+	}
+	if !c.exists {
+		c.value = t.origin(c)
+		if !c.rule.Protect {
+			c.deadlineMs = op.M
+		}
+	}
+	c.value = max(c.value, op.N)
+	t.saveOrExpire(c)
+	return number(c.value)
+}
+
+func (t *txn) expire(op *Op, c *counter) Result {
+	deadline, ok := op.NewDeadline(t.nowMs, c.deadlineMs)
+	if !c.exists || !ok {
+		return number(0)
+	}
+	if failure := c.checkMortal(); failure.Code == Failed {
+		return failure
+	}
+	c.deadlineMs = max(deadline, 1)
+	t.saveOrExpire(c)
+	return number(1)
+}
+
+func (t *txn) persist(c *counter) Result {
+	if c.deadlineMs == 0 {
+		return number(0)
+	}
+	c.deadlineMs = 0
+	t.save(c)
+	return number(1)
+}
+
+func (t *txn) del(c *counter) Result {
+	if res := c.checkDeletable(); !c.exists || res.Code == Failed {
+		return res
+	}
+	t.remove(c)
+	return number(1)
+}
+
+func (t *txn) drop(c *counter) Result {
+	if !c.exists {
+		return number(0)
+	}
+	if c.rule.Protect {
+		return c.refuseProtected()
+	}
+	if c.rule.Mode == Local {
+		t.state.Epoch++
+	}
+	t.remove(c)
+	return Result{Code: OK, N: 1, K: t.state.Epoch}
+}
+
+// flush deletes every counter, or none if any one may not be rewound.
+func (t *txn) flush() Result {
+	res := Result{Code: OK}
+	var keys [][]byte
+	t.scanCounters("", func(c *counter) bool {
+		if !t.expired(c) {
+			if res = c.checkMortal(); res.Code == OK && c.rule.Rewind != RewindAllow {
+				res = refusal(fmt.Sprintf("refusing to flush, which would rewind %s, since IDs could repeat; "+
+					"to allow it: SEQ.RULE SET %s REWIND allow", Quote(c.key), Quote([]byte(c.rule.Pattern))))
+			}
+		}
+		keys = append(keys, c.key)
+		return res.Code == OK
+	})
+	if res.Code == OK {
+		for _, key := range keys {
+			c := t.peek(key)
+			t.remove(&c)
+		}
+	}
+	return res
+}
+
+// scanCounters visits the counters with a prefix, expired ones included.
+func (t *txn) scanCounters(prefix string, visit func(*counter) bool) {
+	t.rows.Scan(counterTable+prefix, "", func(row string, data []byte) bool {
+		c := t.counterOf([]byte(row[len(counterTable):]), row, data)
+		return visit(&c)
+	})
+}

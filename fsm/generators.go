@@ -1,0 +1,130 @@
+package fsm
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/snowflake"
+)
+
+const (
+	// DefaultGenerator serves SNOWFLAKE without a name.
+	DefaultGenerator = "default"
+	// ReserveAhead is how far beyond its position a generator's bound is set.
+	// It is about a failover's length, so the next leader starts near the clock.
+	ReserveAhead = 500 * time.Millisecond
+
+	maxGenerators = 1000
+)
+
+// A Generator is a name for Snowflake settings. The position belongs to the
+// settings, so two names with the same ones never collide.
+type Generator struct {
+	snowflake.Generator
+	Name   string
+	Issued bool
+}
+
+// EncodeSettings gives the form that settings have in operations and results.
+func EncodeSettings(g snowflake.Generator) []byte {
+	b := codec.AppendBool(append(make([]byte, 0, 24), g.TimeBits, g.WorkerBits, g.SeqBits), g.WorkerLast)
+	return codec.AppendInt(codec.AppendInt(codec.AppendInt(b, g.UnitMs), g.EpochMs), g.Worker)
+}
+
+// DecodeSettings reads what EncodeSettings wrote.
+func DecodeSettings(text string) snowflake.Generator {
+	r := codec.NewReader([]byte(text))
+	layout := snowflake.Layout{TimeBits: r.Byte(), WorkerBits: r.Byte(), SeqBits: r.Byte(), WorkerLast: r.Bool()}
+	return snowflake.Generator{Layout: layout, UnitMs: r.Int(), EpochMs: r.Int(), Worker: r.Int()}
+}
+
+func (g Generator) append(b []byte) []byte {
+	return codec.AppendBool(codec.AppendText(codec.AppendText(b, EncodeSettings(g.Generator)), g.Name), g.Issued)
+}
+
+func readGenerator(r *codec.Reader) Generator {
+	return Generator{DecodeSettings(r.Text()), r.Text(), r.Bool()}
+}
+
+// DecodeGenerators reads the result of an OpGeneratorList.
+func DecodeGenerators(text string) (list []Generator) {
+	for r := codec.NewReader([]byte(text)); r.More(); {
+		list = append(list, readGenerator(r))
+	}
+	return list
+}
+
+// Generator looks up a name.
+func (c *Catalog) Generator(name []byte) (Generator, bool) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	g, ok := c.generators[string(name)]
+	return g, ok
+}
+
+// Generators lists the generators by name.
+func (c *Catalog) Generators() []Generator {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(c.generators), func(a, b Generator) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (t *txn) saveGenerator(g Generator) {
+	t.rows.Put(generatorTable+g.Name, g.append(nil))
+	t.catalog.mu.Lock()
+	defer t.catalog.mu.Unlock()
+	t.catalog.generators[g.Name] = g
+}
+
+func unknownGenerator(name []byte) Result {
+	return refusal(fmt.Sprintf("no generator is named %s; see SNOWFLAKE.LIST, or make it with SNOWFLAKE.CREATE", Quote(name)))
+}
+
+func (t *txn) generator(op *Op) Result {
+	g, ok := t.catalog.Generator(op.Key)
+	if !ok {
+		return unknownGenerator(op.Key)
+	}
+	return Result{Code: OK, Text: string(EncodeSettings(g.Generator))}
+}
+
+func (t *txn) setGenerator(op *Op) Result {
+	next := DecodeSettings(string(op.Arg))
+	if err := next.Validate(); err != nil {
+		return refusal(err.Error())
+	}
+	old, existed := t.catalog.Generator(op.Key)
+	switch {
+	case next.EpochMs > t.nowMs:
+		return refusal(fmt.Sprintf("EPOCH %s is in the future; give a past time in Unix milliseconds",
+			snowflake.FormatTime(next.EpochMs)))
+	case next.EndMs() <= t.nowMs:
+		return refusal(fmt.Sprintf("this LAYOUT ran out on %s; give a later EPOCH or more bits of time",
+			snowflake.FormatTime(next.EndMs())))
+	case !existed && len(t.catalog.generators) >= maxGenerators:
+		return refusal(fmt.Sprintf("the limit of %d generators is reached; reuse one", maxGenerators))
+	case old.Issued && old.Generator != next && !t.continueAbove(old.Generator, next):
+		return refusal(fmt.Sprintf("%s has issued IDs, and this LAYOUT, UNIT and EPOCH would give lower ones; use a new name",
+			Quote(op.Key)))
+	}
+	t.saveGenerator(Generator{next, string(op.Key), old.Issued})
+	return Result{Code: OK}
+}
+
+// continueAbove makes every later ID of next exceed all of old's. It reports
+// false if next would have to jump into the future for that.
+func (t *txn) continueAbove(old, next snowflake.Generator) bool {
+	last := t.position(old).value
+	first, ok := next.PositionAbove(old.ID(last))
+	if !ok || next.TimeAt(first) > max(t.nowMs, old.TimeAt(last))+next.UnitMs {
+		return false
+	}
+	if first > t.position(next).value {
+		t.savePosition(next, record{value: first - 1})
+	}
+	return true
+}

@@ -1,0 +1,169 @@
+package fsm
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+const (
+	onceLifetimeMs = 24 * 60 * 60 * 1000
+	maxOnceRecords = 5_000_000
+)
+
+var (
+	overflow = refusal("increment or decrement would overflow")
+	// NotLocal answers a node that asks for a range of a key that is not a live local key.
+	NotLocal = refusal("the key is not in local mode")
+)
+
+func (c *counter) refuseDated() Result {
+	return refusal(fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", Quote(c.key)))
+}
+
+// origin is the value that a new key, or a new period, counts up from.
+func (t *txn) origin(c *counter) int64 {
+	origin := int64(0)
+	if c.rule.HasStart {
+		origin = c.rule.Start - 1
+	}
+	if !c.exists && t.state.floor > 0 {
+		origin = max(origin, t.state.floor)
+	}
+	return origin
+}
+
+// admit gives a missing counter its first value, or refuses to create it.
+func (t *txn) admit(op *Op, c *counter) (Result, bool) {
+	if c.exists {
+		return Result{}, true
+	}
+	if c.rule.Explicit || op.Has(IfPresent) {
+		return refusal(fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", Quote(c.key))), false
+	}
+	c.value = t.origin(c)
+	return Result{}, true
+}
+
+// take advances the counter over at least need and at most want IDs, and
+// returns the first of them and their number.
+func (c *counter) take(want, need int64) (first, count int64, failure Result) {
+	first, available := c.rule.Following(c.value)
+	if available < need {
+		if c.rule.Max == math.MaxInt64 {
+			return 0, 0, overflow
+		}
+		return 0, 0, refusal(fmt.Sprintf("%[1]s would pass its MAX of %[2]d; raise that with SEQ.RULE SET %[1]s MAX <n>",
+			Quote(c.key), c.rule.Max))
+	}
+	count = min(want, available)
+	c.value = first + (count-1)*c.rule.Increment
+	c.marks |= issued
+	return first, count, Result{}
+}
+
+func (c *counter) issuedResult() Result {
+	res := Result{Code: OK, N: c.value, M: c.rule.Increment}
+	if c.rule.Mode == Local {
+		res.Code = OKLocal
+	}
+	return res
+}
+
+func (t *txn) incr(op *Op, c *counter) Result {
+	if c.rule.template.Dated() {
+		return c.refuseDated()
+	}
+	if failure, ok := t.admit(op, c); !ok {
+		return failure
+	}
+	if op.N <= 0 {
+		return t.decr(op.N, c)
+	}
+	if _, count, failure := c.take(op.N, op.N); count == 0 {
+		return failure
+	}
+	t.save(c)
+	return c.issuedResult()
+}
+
+func (t *txn) decr(n int64, c *counter) Result {
+	delta := n * c.rule.Increment
+	value := c.value + delta
+	if delta/c.rule.Increment != n || value > c.value {
+		return overflow
+	}
+	if value < c.value && (c.exists || t.state.floor > 0) {
+		if failure := c.checkRewind(); failure.Code == Failed {
+			return failure
+		}
+	}
+	c.value = value
+	t.save(c)
+	return number(value)
+}
+
+func (t *txn) next(op *Op, c *counter) Result {
+	var onceRow string
+	if op.Has(Once) {
+		onceRow = string(append(codec.AppendText([]byte(onceTable), op.Key), op.Arg...))
+		if data := t.rows.Get(onceRow); data != nil {
+			r := codec.NewReader(data)
+			return Result{Code: OK, N: r.Int(), Text: r.Text()}
+		}
+		if t.state.onceRecords >= maxOnceRecords {
+			return refusal(fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
+				maxOnceRecords))
+		}
+	}
+	if failure, ok := t.admit(op, c); !ok {
+		return failure
+	}
+	if template := c.rule.template; template.Dated() {
+		if period := template.Period(t.nowMs, t.zones[c.rule.Zone]); period > c.period {
+			if c.period != 0 {
+				c.value = t.origin(c)
+			}
+			c.period, c.deadlineMs = period, 0
+		}
+	}
+	if _, count, failure := c.take(1, 1); count == 0 {
+		return failure
+	}
+	t.save(c)
+	res := c.issuedResult()
+	res.Text = c.rule.template.Render(c.period, c.value)
+	if op.Has(Once) {
+		t.state.onceRecords++
+		t.rows.Put(onceRow, codec.AppendText(codec.AppendInt(nil, res.N), res.Text))
+		t.moveDeadline(onceRow, 0, t.nowMs+onceLifetimeMs)
+	}
+	return res
+}
+
+// lend hands out a range that is never given back. Someone may use it at any
+// later time, so the counter must outlive it.
+func (t *txn) lend(op *Op, c *counter) Result {
+	if op.Has(LocalOnly) && (!c.exists || c.rule.Mode != Local) {
+		return NotLocal
+	}
+	if c.rule.template.Dated() {
+		return c.refuseDated()
+	}
+	if failure, ok := t.admit(op, c); !ok {
+		return failure
+	}
+	want, need := op.N, max(op.M, 1)
+	if op.Has(RuleSized) && c.rule.Step > 0 {
+		want = c.rule.Step
+	}
+	first, count, failure := c.take(max(want, need), need)
+	if count == 0 {
+		return failure
+	}
+	c.marks |= lent
+	c.deadlineMs = 0
+	t.save(c)
+	return Result{Code: OK, N: c.value, M: c.rule.Increment, K: first, Text: t.info(c)}
+}

@@ -1,0 +1,89 @@
+package fsm
+
+import "github.com/incrd/incrd/internal/codec"
+
+// maxSlackMs bounds how much later than asked a key may expire after a crash.
+const maxSlackMs = 1000
+
+// Info describes a counter as the store has it.
+type Info struct {
+	// Value includes any range that is out on lease.
+	Value      int64
+	DeadlineMs int64
+	Lent       bool
+	// Epoch is the store's, when the counter was read.
+	Epoch int64
+	Rule  Rule
+}
+
+func (t *txn) info(c *counter) string {
+	b := codec.AppendInt(codec.AppendInt(make([]byte, 0, 64), c.value), c.deadlineMs)
+	b = codec.AppendInt(codec.AppendBool(b, c.marks&lent != 0), t.state.Epoch)
+	return string(c.rule.append(b))
+}
+
+// DecodeInfo reads the Text of a result that describes a counter.
+func DecodeInfo(text string) Info {
+	r := codec.NewReader([]byte(text))
+	return Info{Value: r.Int(), DeadlineMs: r.Int(), Lent: r.Bool(), Epoch: r.Int(), Rule: readRule(r)}
+}
+
+// lease grants the leader the IDs that follow a counter's value. It grants
+// none where the rule has no cache. A key that has been used only once gets
+// none either: most such keys are never used again.
+func (t *txn) lease(op *Op) Result {
+	c := t.find(op.Key)
+	if !c.exists || c.marks&fresh != 0 && c.rule.Step == 0 {
+		return Result{Code: Missing}
+	}
+	res := Result{Code: OK, Text: t.info(&c)}
+	size := op.N
+	if c.rule.Step > 0 {
+		size = c.rule.Step - op.M
+	}
+	if size <= 0 || !c.rule.Cached() {
+		return res
+	}
+	if _, res.N, _ = c.take(size, 1); res.N == 0 {
+		return res
+	}
+	if op.Has(Sliding) && c.deadlineMs != 0 {
+		c.deadlineMs = addSaturating(c.deadlineMs, min((c.deadlineMs-t.nowMs)/20, maxSlackMs))
+	}
+	t.saveHeld(&c, int64(t.state.Applied))
+	res.M, res.K = c.deadlineMs, c.holder
+	return res
+}
+
+// heldBy reports whether a range lease made the record's last change. Only then
+// do the IDs at its top still belong to that lease alone.
+func (rec *record) heldBy(holder int64) bool { return holder != 0 && rec.holder == holder }
+
+// extend adds to a range lease the IDs that follow it.
+func (t *txn) extend(op *Op) Result {
+	c := t.find(op.Key)
+	if !c.heldBy(op.K) {
+		return Result{Code: Missing}
+	}
+	size := op.N
+	if c.rule.Step > 0 {
+		size = c.rule.Step
+	}
+	first, count, _ := c.take(max(size, 1), 1)
+	t.saveHeld(&c, op.K)
+	return Result{Code: OK, N: count, M: first}
+}
+
+// giveBack ends a range lease, and lowers the counter to the last ID served.
+func (t *txn) giveBack(op *Op) Result {
+	if op.Has(OnGenerator) {
+		return t.giveBackPositions(op)
+	}
+	c := t.peek(op.Key)
+	if !c.heldBy(op.K) {
+		return Result{Code: Missing}
+	}
+	c.value, c.deadlineMs = op.N, op.M
+	t.save(&c)
+	return Result{Code: OK}
+}

@@ -1,0 +1,113 @@
+package fsm
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// A Code says how an operation ended. The numbers are part of the store's format.
+type Code uint8
+
+// The codes.
+const (
+	// Pending is an operation that has not run yet.
+	Pending Code = iota
+	// OK is success.
+	OK
+	// OKLocal is an ID issued from a key in local mode.
+	OKLocal
+	// Missing means that there is no such key.
+	Missing
+	// Aborted means that a watched key changed.
+	Aborted
+	// Failed comes with a Redis error line in Text.
+	Failed
+)
+
+// A Result is the outcome of an Op. The Op's Kind says what the fields mean.
+type Result struct {
+	Code    Code
+	N, M, K int64
+	Text    string
+}
+
+// Failure returns a failed result. The text starts with a Redis error code.
+func Failure(text string) Result { return Result{Code: Failed, Text: text} }
+
+func refusal(reason string) Result { return Failure("ERR " + reason) }
+
+func number(n int64) Result { return Result{Code: OK, N: n} }
+
+func flag(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// Quote writes a key as redis-cli would read it back, so that a command shown
+// in an error can be pasted.
+func Quote(key []byte) string {
+	special := func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' || r == '\\' }
+	if len(key) > 0 && !strings.ContainsFunc(string(key), special) {
+		return string(key)
+	}
+	out := []byte{'"'}
+	for _, c := range key {
+		if c != ' ' && special(rune(c)) {
+			out = fmt.Appendf(out, `\x%02x`, c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(append(out, '"'))
+}
+
+// AppendResults encodes results.
+func AppendResults(b []byte, results []Result) []byte {
+	b = codec.AppendUint(b, uint64(len(results)))
+	for i := range results {
+		res := &results[i]
+		if res.K == 0 && res.Text == "" {
+			b = append(b, byte(res.Code))
+		} else {
+			b = codec.AppendText(codec.AppendInt(append(b, byte(res.Code)|longForm), res.K), res.Text)
+		}
+		b = codec.AppendInt(codec.AppendInt(b, res.N), res.M)
+	}
+	return b
+}
+
+// ReadResults decodes exactly len(results) results.
+func ReadResults(r *codec.Reader, results []Result) {
+	if r.Len() != len(results) {
+		r.Fail()
+	}
+	previous := ""
+	for i := range results {
+		head := r.Byte()
+		res := &results[i]
+		*res = Result{Code: Code(head &^ longForm)}
+		if head&longForm != 0 {
+			res.K = r.Int()
+			// A pipeline of Snowflakes repeats one text, which is then allocated once.
+			if text := r.Bytes(); string(text) != previous {
+				previous = string(text)
+			}
+			res.Text = previous
+		}
+		res.N, res.M = r.Int(), r.Int()
+		if res.Code > Failed {
+			r.Fail()
+		}
+	}
+}
+
+// DecodeStrings reads the Text of a result that is a list.
+func DecodeStrings(text string) []string { return codec.NewReader([]byte(text)).Strings() }
+
+func stringsResult(list []string) Result {
+	return Result{Code: OK, Text: string(codec.AppendStrings(nil, list))}
+}

@@ -1,0 +1,144 @@
+package fsm
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/serial"
+)
+
+// A Mode says who serves a key, and what its IDs promise.
+type Mode uint8
+
+// The modes. The numbers are part of the store's format.
+const (
+	Ordered Mode = iota
+	Gapless
+	Local
+)
+
+var modeNames = []string{"ordered", "gapless", "local"}
+
+func (m Mode) String() string { return modeNames[m] }
+
+// A Rewind says what happens to a command that would lower a counter.
+type Rewind uint8
+
+// The choices. The numbers are part of the store's format.
+const (
+	RewindRefuse Rewind = iota
+	RewindIgnore
+	RewindAllow
+)
+
+var rewindNames = []string{"refuse", "ignore", "allow"}
+
+func (r Rewind) String() string { return rewindNames[r] }
+
+// A Rule has every option of the keys that match its pattern.
+type Rule struct {
+	// Pattern is a key, or a prefix followed by "*".
+	Pattern           string
+	Mode              Mode
+	Step              int64 // 0 for adaptive
+	Increment, Offset int64
+	HasStart          bool
+	Start             int64
+	Max               int64 // math.MaxInt64 when unset
+	Explicit, Protect bool
+	Rewind            Rewind
+	Format, Zone      string
+
+	template serial.Template
+}
+
+var defaultRule = Rule{Pattern: "*", Increment: 1, Max: math.MaxInt64, Zone: "UTC"}
+
+// Matches reports whether a pattern of a rule or token covers a key.
+func Matches(pattern, key string) bool {
+	if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
+		return strings.HasPrefix(key, prefix)
+	}
+	return pattern == key
+}
+
+// Cached reports whether the leader may serve the rule's keys from range leases.
+func (r *Rule) Cached() bool { return r.Mode == Ordered && !r.template.Dated() }
+
+// Dated reports whether the rule's numbering restarts with the date.
+func (r *Rule) Dated() bool { return r.template.Dated() }
+
+// Render writes out an ID of a rule that is not dated.
+func (r *Rule) Render(n int64) string { return r.template.Render(0, n) }
+
+// Following returns the first ID above value, and how many IDs remain from there on.
+func (r *Rule) Following(value int64) (first, available int64) {
+	if value >= r.Max {
+		return 0, 0
+	}
+	residue := value % r.Increment
+	if residue < 0 {
+		residue += r.Increment
+	}
+	gap := r.Offset%r.Increment - residue
+	if gap <= 0 {
+		gap += r.Increment
+	}
+	room := uint64(r.Max - value) // exact even where the difference overflows int64
+	if room < uint64(gap) {
+		return 0, 0
+	}
+	return value + gap, int64(min((room-uint64(gap))/uint64(r.Increment), math.MaxInt64-1)) + 1
+}
+
+// validate checks how the options combine, and parses the format.
+func (r *Rule) validate() (err error) {
+	if r.template, err = serial.Parse(r.Format); err != nil {
+		return err
+	}
+	switch {
+	case r.Increment < 1 || r.Offset < 0 || r.Step < 0 || r.Start == math.MinInt64:
+		return errors.New("INCREMENT, OFFSET, STEP or START is out of range")
+	case r.Mode == Local && r.template.Dated():
+		return errors.New("a FORMAT with a date cannot have MODE local; use MODE ordered or gapless")
+	case !r.HasStart:
+		return nil
+	}
+	if _, available := r.Following(r.Start - 1); available == 0 {
+		return fmt.Errorf("no ID lies between START %d and MAX %d; lower START or raise MAX", r.Start, r.Max)
+	}
+	return nil
+}
+
+func (r *Rule) append(b []byte) []byte {
+	b = append(codec.AppendText(b, r.Pattern), byte(r.Mode), byte(r.Rewind))
+	for _, n := range [...]int64{r.Step, r.Increment, r.Offset, r.Start, r.Max} {
+		b = codec.AppendInt(b, n)
+	}
+	b = codec.AppendBool(codec.AppendBool(codec.AppendBool(b, r.HasStart), r.Explicit), r.Protect)
+	return codec.AppendText(codec.AppendText(b, r.Format), r.Zone)
+}
+
+func readRule(r *codec.Reader) Rule {
+	rule := Rule{
+		Pattern: r.Text(), Mode: Mode(r.Byte()), Rewind: Rewind(r.Byte()),
+		Step: r.Int(), Increment: r.Int(), Offset: r.Int(), Start: r.Int(), Max: r.Int(),
+		HasStart: r.Bool(), Explicit: r.Bool(), Protect: r.Bool(), Format: r.Text(), Zone: r.Text(),
+	}
+	if rule.Mode > Local || rule.Rewind > RewindAllow {
+		r.Fail()
+	}
+	rule.template, _ = serial.Parse(rule.Format) // validate reports a bad one
+	return rule
+}
+
+// DecodeRules reads the result of an OpRuleList.
+func DecodeRules(text string) (rules []Rule) {
+	for r := codec.NewReader([]byte(text)); r.More(); {
+		rules = append(rules, readRule(r))
+	}
+	return rules
+}

@@ -1,0 +1,78 @@
+package fsm
+
+import (
+	"fmt"
+	"strings"
+)
+
+const maxRules = 100_000
+
+func (t *txn) setRule(op *Op) Result {
+	patch, err := decodeRulePatch(op.Arg)
+	if err != nil {
+		return refusal(err.Error())
+	}
+	pattern := string(op.Key)
+	old, existed := t.catalog.ruleOf(pattern)
+	if !existed && len(t.catalog.rules) >= maxRules {
+		return refusal(fmt.Sprintf("the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules))
+	}
+	rule := *old
+	rule.Pattern = pattern
+	patch.applyTo(&rule)
+	if err := rule.validate(); err != nil {
+		return refusal(err.Error())
+	}
+	if failure := t.admitChange(pattern, old, &rule); failure.Code == Failed {
+		return failure
+	}
+	t.rows.Put(ruleTable+pattern, rule.append(nil))
+	t.catalog.setRule(pattern, &rule)
+	return Result{Code: OK, K: t.state.Epoch}
+}
+
+func (t *txn) deleteRule(op *Op) Result {
+	pattern := string(op.Key)
+	old, existed := t.catalog.ruleOf(pattern)
+	if !existed {
+		return number(0)
+	}
+	if failure := t.admitChange(pattern, old, t.catalog.ruleAround(pattern)); failure.Code == Failed {
+		return failure
+	}
+	t.rows.Delete(ruleTable + pattern)
+	t.catalog.setRule(pattern, nil)
+	return Result{Code: OK, N: 1, K: t.state.Epoch}
+}
+
+// admitChange refuses to move the keys of a pattern from one rule to another if
+// that could repeat an ID.
+func (t *txn) admitChange(pattern string, from, to *Rule) Result {
+	leavesLocal := from.Mode == Local && to.Mode != Local
+	reformats := from.Format != to.Format || from.Zone != to.Zone
+	res := Result{Code: OK}
+	check := func(c *counter) bool {
+		switch {
+		case !c.exists || t.expired(c) || c.rule != from: // a longer pattern has this key
+		case leavesLocal:
+			res = refusal(fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
+				"use a new key, or SEQ.DROP %[1]s", Quote(c.key)))
+		case c.marks&issued != 0:
+			res = refusal(fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
+		}
+		return res.Code == OK
+	}
+	if leavesLocal || reformats {
+		if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
+			t.scanCounters(prefix, check)
+		} else {
+			c := t.peek([]byte(pattern))
+			check(&c)
+		}
+	}
+	if res.Code == OK && from.Mode == Local &&
+		(from.Increment != to.Increment || from.Offset != to.Offset || from.Max != to.Max) {
+		t.state.Epoch++
+	}
+	return res
+}

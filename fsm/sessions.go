@@ -1,0 +1,78 @@
+package fsm
+
+import (
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/rows"
+)
+
+// A session's results last for keptGenerations of at least generationMs each:
+// far longer than the few seconds in which a request is retried.
+const (
+	generationMs    = 60_000
+	keptGenerations = 5
+)
+
+func sessionKey(session uint64) string { return numberedKey(sessionTable, int64(session)) }
+
+// remember keeps a request's results for a retry, in place of the session's earlier ones.
+func (t *txn) remember(req Request, results []Result) {
+	if req.ID == (RequestID{}) {
+		return
+	}
+	b := make([]byte, 0, 16+len(req.Served)+8*len(results))
+	b = codec.AppendUint(codec.AppendInt(b, t.state.generation), req.ID.Seq)
+	t.rows.Put(sessionKey(req.ID.Session), AppendResults(codec.AppendText(b, req.Served), results))
+}
+
+// Replay fills in the results of a request that has already been applied, and
+// reports whether it has.
+func (s *Store) Replay(id RequestID, results []Result) (found bool) {
+	s.rows.Do(func(tx *rows.Tx) {
+		r := codec.NewReader(tx.Get(sessionKey(id.Session)))
+		if _, seq := r.Int(), r.Uint(); seq != id.Seq {
+			return
+		}
+		ReadResults(codec.NewReader(r.Bytes()), results)
+		logged := make([]Result, countPending(results))
+		ReadResults(r, logged)
+		FillPending(results, logged)
+		found = true
+	})
+	return found
+}
+
+func countPending(results []Result) (n int) {
+	for i := range results {
+		if results[i].Code == Pending {
+			n++
+		}
+	}
+	return n
+}
+
+// FillPending puts the results of a request's logged operations in their places.
+func FillPending(results, logged []Result) {
+	for i := range results {
+		if results[i].Code == Pending {
+			results[i], logged = logged[0], logged[1:]
+		}
+	}
+}
+
+func (t *txn) ageSessions() {
+	if t.nowMs < t.state.generationMs+generationMs {
+		return
+	}
+	t.state.generation++
+	t.state.generationMs = t.nowMs
+	var old []string
+	t.rows.Scan(sessionTable, "", func(key string, data []byte) bool {
+		if codec.NewReader(data).Int() < t.state.generation-keptGenerations {
+			old = append(old, key)
+		}
+		return true
+	})
+	for _, key := range old {
+		t.rows.Delete(key)
+	}
+}

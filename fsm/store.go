@@ -1,0 +1,142 @@
+// Package fsm is the replicated state machine: an exact store of counters,
+// rules, generators and tokens in bbolt. It is deterministic. Time, zone
+// offsets and randomness all arrive in log entries.
+package fsm
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/incrd/incrd/internal/rows"
+)
+
+// A Store is the state machine. Its methods are safe for concurrent use.
+type Store struct {
+	*Catalog
+
+	rows      *rows.DB
+	published atomic.Pointer[State]
+
+	mu    sync.Mutex // guards state, and makes entries, reads and restores take turns
+	state State
+}
+
+// ErrDamaged marks a store file that cannot be trusted.
+var ErrDamaged = rows.ErrDamaged
+
+// Open opens or creates the store of the node owner. A storage error after
+// that goes to fail, which must not return.
+func Open(path, owner string, fail func(error)) (*Store, error) {
+	db, err := rows.Open(path, owner, fail)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{rows: db, Catalog: new(Catalog)}
+	if err := s.load(); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+// load reads what the store keeps in memory.
+func (s *Store) load() (err error) {
+	s.rows.Do(func(tx *rows.Tx) {
+		s.state = State{}
+		if data := tx.Get(stateRow); data != nil {
+			if s.state, err = decodeState(data); err != nil {
+				return
+			}
+		}
+		s.Catalog.load(tx)
+	})
+	s.publish()
+	return err
+}
+
+func (s *Store) publish() {
+	state := s.state
+	s.published.Store(&state)
+}
+
+// State returns the state after the latest entry, without waiting for the next.
+func (s *Store) State() State { return *s.published.Load() }
+
+// Flush writes everything applied so far to the disk.
+func (s *Store) Flush() { s.rows.Flush() }
+
+// Close flushes and closes the store.
+func (s *Store) Close() error { return s.rows.Close() }
+
+// An Outcome is what an entry did.
+type Outcome struct {
+	// Fenced means that the entry reached the log in another term than its own.
+	Fenced bool
+	// Results has one list for each request.
+	Results [][]Result
+}
+
+// Apply runs the log entry at an index and term. Entries that the store
+// already reflects are skipped, since the log replays them after a restart. An
+// error means that the entry is unreadable, and the node cannot go on.
+func (s *Store) Apply(index, term uint64, data []byte) (*Outcome, error) {
+	return s.apply(index, term, data, nil)
+}
+
+func (s *Store) apply(index, term uint64, data []byte, before map[string]record) (*Outcome, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	outcome := new(Outcome)
+	if index <= s.state.Applied {
+		return outcome, nil
+	}
+	entry, err := DecodeEntry(data)
+	if err != nil {
+		return nil, fmt.Errorf("log entry %d: %w", index, err)
+	}
+	defer s.publish()
+	s.state.Applied = index
+	if entry.Term != term {
+		outcome.Fenced = true
+		return outcome, nil
+	}
+	if entry.Kind == Renew || entry.Kind == Release {
+		s.state.Lease = entry.Lease
+	}
+	if entry.Kind != Retire && len(entry.Requests) == 0 {
+		return outcome, nil // a bare renewal stays out of the file
+	}
+	s.state.NowMs = max(s.state.NowMs, entry.NowMs)
+	s.rows.Do(func(tx *rows.Tx) {
+		t := txn{rows: tx, state: &s.state, catalog: s.Catalog, nowMs: s.state.NowMs, zones: entry.Zones, before: before}
+		if entry.Kind == Retire {
+			t.retire(entry.Member)
+		}
+		for _, req := range entry.Requests {
+			results := t.runAll(req.Ops)
+			t.remember(req, results)
+			outcome.Results = append(outcome.Results, results)
+		}
+		t.ageSessions()
+		tx.Put(stateRow, s.state.encode())
+	})
+	return outcome, nil
+}
+
+// Read answers an operation that only reads, without the log. It reports false
+// if the key has expired: that must be logged before anyone sees it, or a
+// leader with a slower clock would bring the key back.
+func (s *Store) Read(op *Op, nowMs int64) (res Result, ok bool) {
+	if op.Kind.Lists() {
+		return s.list(op, nowMs), true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rows.Do(func(tx *rows.Tx) {
+		t := txn{rows: tx, state: &s.state, catalog: s.Catalog, nowMs: max(nowMs, s.state.NowMs), readOnly: true}
+		res = t.run(op)
+		ok = !t.sawExpired
+	})
+	return res, ok
+}

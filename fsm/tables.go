@@ -1,0 +1,126 @@
+package fsm
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/serial"
+)
+
+// The first byte of a row's key names its table. It also keeps the empty
+// counter name from being an empty key, which bbolt rejects.
+const (
+	stateRow        = "!" // State
+	counterTable    = "c" // key → record
+	deadlineTable   = "d" // deadline, then the key of a counter or once row → nothing
+	generatorTable  = "g" // name → settings, and whether the name has issued
+	serialTable     = "i" // serial → key: the order of SCAN
+	onceTable       = "o" // key and request ID → the ID given
+	positionTable   = "p" // generator settings → record
+	ruleTable       = "r" // pattern → Rule
+	sessionTable    = "s" // session → its latest logged request's results
+	tokenTable      = "t" // TokenHash → patterns
+	tombstoneTable  = "v" // a slot of key hashes → the version of its latest deletion
+	retirementTable = "x" // node ID → nothing
+)
+
+// present is the value of a row that is only its key.
+var present = []byte{}
+
+// numberedKey is a row key that sorts by a number which is not negative.
+func numberedKey(table string, n int64) string {
+	return string(binary.BigEndian.AppendUint64([]byte(table), uint64(n)))
+}
+
+// splitNumberedKey returns the number of a numberedKey and what follows it.
+func splitNumberedKey(key string) (int64, string) {
+	return int64(binary.BigEndian.Uint64([]byte(key[1:9]))), key[9:]
+}
+
+// State is the store's own row. It reaches the disk in the same transaction as
+// the changes that it describes.
+type State struct {
+	// Applied is the index of the last log entry that the store reflects.
+	Applied uint64
+	// Lease is the length of the latest leader lease, or 0 after a release.
+	Lease time.Duration
+	// NowMs is the store's time. It never moves back.
+	NowMs int64
+	Keys  int64
+	// Epoch counts the changes that make lent ranges of local keys obsolete.
+	Epoch int64
+
+	floor        int64 // new keys start above it
+	clockFloorMs int64 // no Snowflake shows an earlier time
+	version      int64 // counts changes to counters
+	onceRecords  int64
+	// Sessions age by generation, so that a clock step cannot age them at once.
+	generation, generationMs int64
+}
+
+func (s *State) fields() []*int64 {
+	return []*int64{
+		(*int64)(&s.Lease), &s.NowMs, &s.Keys, &s.Epoch, &s.floor, &s.clockFloorMs,
+		&s.version, &s.onceRecords, &s.generation, &s.generationMs,
+	}
+}
+
+func (s *State) encode() []byte {
+	b := codec.AppendUint(append(make([]byte, 0, 64), Format), s.Applied)
+	for _, field := range s.fields() {
+		b = codec.AppendInt(b, *field)
+	}
+	return b
+}
+
+func decodeState(data []byte) (State, error) {
+	r := codec.NewReader(data)
+	if format := r.Byte(); format > Format {
+		return State{}, NewerFormatError{uint64(format)}
+	}
+	s := State{Applied: r.Uint()}
+	for _, field := range s.fields() {
+		*field = r.Int()
+	}
+	return s, r.Err()
+}
+
+// A record is a counter, or a generator's position.
+type record struct {
+	// value is the highest number that may have been issued. While a range
+	// lease is out, that is the end of the range.
+	value      int64
+	deadlineMs int64 // 0 for none
+	version    int64 // for WATCH
+	serial     int64 // the version at creation
+	// holder names the range lease that made the last change, or is 0.
+	holder int64
+	period serial.Period
+	marks  marks
+}
+
+type marks uint8
+
+const (
+	fresh  marks = 1 << iota // unchanged since its creation
+	issued                   // has handed out an ID
+	lent                     // has handed out a range that is never given back
+)
+
+func (rec *record) encode() []byte {
+	b := append(make([]byte, 0, 24), byte(rec.marks))
+	for _, n := range [...]int64{rec.value, rec.deadlineMs, rec.version, rec.serial, rec.holder, int64(rec.period)} {
+		b = codec.AppendInt(b, n)
+	}
+	return b
+}
+
+// decodeRecord, like the other decoders of rows, relies on the row's checksum.
+func decodeRecord(data []byte) record {
+	r := codec.NewReader(data)
+	return record{
+		marks: marks(r.Byte()), value: r.Int(), deadlineMs: r.Int(), version: r.Int(),
+		serial: r.Int(), holder: r.Int(), period: serial.Period(r.Int()),
+	}
+}

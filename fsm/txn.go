@@ -1,0 +1,215 @@
+package fsm
+
+import (
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/rows"
+)
+
+// tombstoneSlots is how finely deletions are remembered. WATCH on a missing key
+// fails needlessly if another key of its slot is deleted meanwhile.
+const tombstoneSlots = 1 << 14
+
+// A txn runs the operations of one entry, or one read.
+type txn struct {
+	rows    *rows.Tx
+	state   *State
+	catalog *Catalog
+	nowMs   int64
+	zones   map[string]int64
+
+	readOnly, sawExpired bool
+	// before, if set, collects each changed counter's highest earlier record.
+	before map[string]record
+}
+
+// A counter is a key's record and rule, as an operation finds them.
+type counter struct {
+	record
+	key    []byte
+	row    string
+	rule   *Rule
+	exists bool
+	stored record
+}
+
+func (t *txn) runAll(ops []Op) []Result {
+	results := make([]Result, len(ops))
+	for i := 0; i < len(ops); i++ {
+		op := &ops[i]
+		results[i] = t.run(op)
+		if op.Kind.Guards() && results[i].Code != OK {
+			for n := op.M; n > 0 && i+1 < len(ops); n-- {
+				i++
+				results[i] = results[i-1]
+			}
+		}
+	}
+	return results
+}
+
+func (t *txn) run(op *Op) Result {
+	if op.Kind.OnCounter() {
+		c := t.find(op.Key)
+		return t.runOnCounter(op, &c)
+	}
+	switch op.Kind {
+	case OpFlush:
+		return t.flush()
+	case OpFloor:
+		t.state.floor = max(op.N, 0)
+		return number(t.state.floor)
+	case OpSize:
+		return Result{Code: OK, N: t.state.Keys, M: t.state.floor, K: int64(t.state.Applied)}
+	case OpRuleSet:
+		return t.setRule(op)
+	case OpRuleDel:
+		return t.deleteRule(op)
+	case OpTokenAdd:
+		return t.addToken(op)
+	case OpTokenDel:
+		return t.deleteToken(op)
+	case OpToken:
+		return t.token(op)
+	case OpGeneratorSet:
+		return t.setGenerator(op)
+	case OpGenerator:
+		return t.generator(op)
+	case OpSnowflake:
+		return t.snowflake(op)
+	case OpReserve:
+		return t.reserve(op)
+	case OpLease:
+		return t.lease(op)
+	case OpExtend:
+		return t.extend(op)
+	case OpGiveBack:
+		return t.giveBack(op)
+	case OpSweep:
+		return t.sweep()
+	default:
+		return refusal("a listing cannot share a transaction; send it alone")
+	}
+}
+
+func (t *txn) runOnCounter(op *Op, c *counter) Result {
+	switch op.Kind {
+	case OpIncr:
+		return t.incr(op, c)
+	case OpNext:
+		return t.next(op, c)
+	case OpRange:
+		return t.lend(op, c)
+	case OpRaise:
+		return t.raise(op, c)
+	case OpSet:
+		return t.set(op, c)
+	case OpExpire:
+		return t.expire(op, c)
+	case OpPersist:
+		return t.persist(c)
+	case OpDel:
+		return t.del(c)
+	case OpDrop:
+		return t.drop(c)
+	case OpGuardDeletable:
+		return c.checkDeletable()
+	case OpWatch:
+		return number(t.version(c))
+	case OpGuardUnchanged:
+		if t.version(c) != op.N {
+			return Result{Code: Aborted}
+		}
+		return Result{Code: OK}
+	}
+	if !c.exists {
+		return Result{Code: Missing}
+	}
+	if op.Kind == OpInfo {
+		return Result{Code: OK, N: c.value, Text: t.info(c)}
+	}
+	return Result{Code: OK, N: c.value, M: c.deadlineMs, K: t.nowMs}
+}
+
+// peek loads a counter even if it has expired.
+func (t *txn) peek(key []byte) counter {
+	row := counterTable + string(key)
+	return t.counterOf(key, row, t.rows.Get(row))
+}
+
+func (t *txn) counterOf(key []byte, row string, data []byte) counter {
+	c := counter{key: key, row: row, rule: t.catalog.Rule(key)}
+	if data != nil {
+		c.record, c.exists = decodeRecord(data), true
+		c.stored = c.record
+		if c.rule.Protect {
+			c.deadlineMs = 0
+		}
+	}
+	return c
+}
+
+func (t *txn) expired(c *counter) bool { return c.deadlineMs != 0 && c.deadlineMs <= t.nowMs }
+
+// find loads a counter, and removes it first if it has expired.
+func (t *txn) find(key []byte) counter {
+	c := t.peek(key)
+	if t.expired(&c) {
+		if t.readOnly {
+			t.sawExpired = true
+		} else {
+			t.remove(&c)
+		}
+	}
+	return c
+}
+
+// save stores a change to a counter, which ends any range lease's claim on it.
+func (t *txn) save(c *counter) { t.saveHeld(c, 0) }
+
+func (t *txn) saveHeld(c *counter, holder int64) {
+	t.noteBefore(c)
+	t.state.version++
+	c.version, c.holder = t.state.version, holder
+	c.marks &^= fresh
+	if !c.exists {
+		c.exists, c.serial = true, c.version
+		c.marks |= fresh
+		t.state.Keys++
+		t.rows.Put(numberedKey(serialTable, c.serial), []byte(c.row))
+	}
+	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
+	t.rows.Put(c.row, c.encode())
+	c.stored = c.record
+}
+
+func (t *txn) remove(c *counter) {
+	t.noteBefore(c)
+	t.state.version++
+	t.state.Keys--
+	t.rows.Delete(c.row)
+	t.rows.Delete(numberedKey(serialTable, c.serial))
+	t.moveDeadline(c.row, c.stored.deadlineMs, 0)
+	t.rows.Put(tombstoneKey(c.key), codec.AppendInt(nil, t.state.version))
+	c.record, c.stored, c.exists = record{}, record{}, false
+}
+
+func (t *txn) noteBefore(c *counter) {
+	if t.before == nil || !c.exists {
+		return
+	}
+	if known, ok := t.before[string(c.key)]; !ok || known.value < c.stored.value {
+		t.before[string(c.key)] = c.stored
+	}
+}
+
+func tombstoneKey(key []byte) string {
+	return numberedKey(tombstoneTable, int64(codec.Sum(0, key)%tombstoneSlots))
+}
+
+// version changes whenever the key does, even if it is created and deleted again.
+func (t *txn) version(c *counter) int64 {
+	if c.exists {
+		return c.version
+	}
+	return codec.NewReader(t.rows.Get(tombstoneKey(c.key))).Int()
+}

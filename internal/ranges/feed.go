@@ -1,0 +1,119 @@
+package ranges
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+)
+
+// A Fetch obtains a range of about want IDs and no fewer than need. It must
+// bound its own wait.
+type Fetch func(want, need int64) (Range, error)
+
+// prefetchPause is how long a failed fetch holds off the next one that nobody waits for.
+const prefetchPause = 250 * time.Millisecond
+
+// A Feed is a Cache of lent ranges that refills itself in the background. It
+// is safe for concurrent use.
+type Feed struct {
+	fetch  Fetch
+	sizing Sizing
+	start  time.Time
+
+	mu          sync.Mutex // guards all below, and is never held across a fetch
+	cache       Cache
+	sizer       Sizer
+	flight      *flight
+	pausedUntil time.Duration
+	floor       int64 // no ID at or below it is handed out
+}
+
+type flight struct {
+	done chan struct{}
+	need int64
+	err  error
+}
+
+// NewFeed returns an empty feed.
+func NewFeed(sizing Sizing, fetch Fetch) *Feed {
+	return &Feed{fetch: fetch, sizing: sizing, start: time.Now(), floor: math.MinInt64}
+}
+
+// Take hands out n > 0 consecutive IDs, and returns the last and the distance
+// between them. It waits only if the cache has run dry.
+func (f *Feed) Take(ctx context.Context, n int64) (last, step int64, err error) {
+	for {
+		f.mu.Lock()
+		if last, ok := f.cache.Take(n); ok {
+			step := f.cache.Step()
+			f.sizer.Count(n)
+			if f.cache.Low() && f.flight == nil && time.Since(f.start) >= f.pausedUntil {
+				f.refill(1)
+			}
+			f.mu.Unlock()
+			return last, step, nil
+		}
+		pending := f.refill(n)
+		f.mu.Unlock()
+		if err := pending.wait(ctx, n); err != nil {
+			return 0, 0, err
+		}
+	}
+}
+
+// Prime returns once the feed holds IDs.
+func (f *Feed) Prime(ctx context.Context) error {
+	f.mu.Lock()
+	if f.cache.Left() > 0 {
+		f.mu.Unlock()
+		return nil
+	}
+	pending := f.refill(1)
+	f.mu.Unlock()
+	return pending.wait(ctx, 1)
+}
+
+// SkipThrough makes every later ID exceed id.
+func (f *Feed) SkipThrough(id int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.floor = max(f.floor, id)
+	f.cache.skipThrough(f.floor)
+}
+
+// refill returns the fetch in flight, starting one if need be. The caller holds mu.
+func (f *Feed) refill(need int64) *flight {
+	if f.flight != nil {
+		return f.flight
+	}
+	pending := &flight{done: make(chan struct{}), need: need}
+	f.flight = pending
+	want := max(f.sizer.Next(f.sizing, time.Since(f.start)), need)
+	go func() {
+		r, err := f.fetch(want, need)
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if err != nil {
+			f.pausedUntil = time.Since(f.start) + prefetchPause
+		} else {
+			f.cache.Add(r)
+			f.cache.skipThrough(f.floor)
+		}
+		f.flight, pending.err = nil, err
+		close(pending.done)
+	}()
+	return pending
+}
+
+func (p *flight) wait(ctx context.Context, need int64) error {
+	select {
+	case <-p.done:
+		if p.need > need {
+			return nil // a failure to get a larger block says nothing about ours
+		}
+		return p.err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

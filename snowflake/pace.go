@@ -1,0 +1,35 @@
+package snowflake
+
+import "time"
+
+const (
+	// MaxLead is how far a burst may run ahead of elapsed time.
+	MaxLead = time.Second
+	// MaxWait is the longest that a request may be made to wait for its IDs.
+	MaxWait = 15 * time.Second
+)
+
+// A Pace keeps a generator from spending its time field faster than time
+// passes. It counts elapsed time alone, so a wall clock that steps back blocks
+// nothing.
+type Pace struct {
+	// paidUntil is when the IDs taken so far will have been earned.
+	paidUntil time.Duration
+}
+
+// NewPace starts a pace for a generator that is already lead ahead of the clock.
+func NewPace(elapsed, lead time.Duration) Pace {
+	return Pace{elapsed + min(lead, MaxLead)}
+}
+
+// Charge accounts for IDs that take cost to make, and returns how long to hold
+// them back. It charges nothing and reports false if that exceeds MaxWait.
+func (p *Pace) Charge(elapsed, cost time.Duration) (time.Duration, bool) {
+	until := max(p.paidUntil, elapsed) + cost
+	hold := max(until-elapsed-MaxLead, 0)
+	if hold > MaxWait {
+		return 0, false
+	}
+	p.paidUntil = until
+	return hold, true
+}
