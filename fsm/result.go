@@ -24,6 +24,8 @@ const (
 	Aborted
 	// Failed comes with a Redis error line in Text.
 	Failed
+	// Rejected is Failed for a whole block of joined operations.
+	Rejected
 )
 
 // A Result is the outcome of an Op. The Op's Kind says what the fields mean.
@@ -35,6 +37,19 @@ type Result struct {
 
 // Failure returns a failed result. The text starts with a Redis error code.
 func Failure(text string) Result { return Result{Code: Failed, Text: text} }
+
+// Err returns the error of an operation that failed, or nil.
+func (r *Result) Err() error {
+	if r.Code >= Failed {
+		return Error(r.Text)
+	}
+	return nil
+}
+
+// An Error is a Redis error line.
+type Error string
+
+func (e Error) Error() string { return string(e) }
 
 func refusal(reason string) Result { return Failure("ERR " + reason) }
 
@@ -99,7 +114,7 @@ func ReadResults(r *codec.Reader, results []Result) {
 			res.Text = previous
 		}
 		res.N, res.M = r.Int(), r.Int()
-		if res.Code > Failed {
+		if res.Code > Rejected {
 			r.Fail()
 		}
 	}

@@ -140,3 +140,6 @@ func (s *Store) Read(op *Op, nowMs int64) (res Result, ok bool) {
 	})
 	return res, ok
 }
+
+// Epoch is State().Epoch, cheaply.
+func (s *Store) Epoch() int64 { return s.published.Load().Epoch }

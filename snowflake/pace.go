@@ -17,9 +17,10 @@ type Pace struct {
 	paidUntil time.Duration
 }
 
-// NewPace starts a pace for a generator that is already lead ahead of the clock.
-func NewPace(elapsed, lead time.Duration) Pace {
-	return Pace{elapsed + min(lead, MaxLead)}
+// Inherit accounts for a generator that an earlier leader left lead ahead of
+// the clock. More than MaxLead is taken for a clock step, not a debt.
+func (p *Pace) Inherit(elapsed, lead time.Duration) {
+	p.paidUntil = max(p.paidUntil, elapsed+min(lead, MaxLead))
 }
 
 // Charge accounts for IDs that take cost to make, and returns how long to hold

@@ -1,0 +1,40 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# The race detector needs a C compiler on Linux. Without one the tests still run.
+RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
+
+.PHONY: build run cluster test test-clients lint torture mutants bench dist clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/incrd ./cmd/incrd
+
+run: build
+	exec bin/incrd serve $(ARGS)
+
+cluster: build
+	exec bin/incrd dev $(ARGS)
+
+test:
+	go test $(RACE) -count=1 -timeout 15m ./...
+
+test-clients:
+	go test -tags clients -count=1 -timeout 10m ./e2e/clients/...
+
+lint:
+	test -z "$$(gofmt -l . | tee /dev/stderr)"
+	go vet -tags clients ./...
+	golangci-lint run
+
+torture:
+	go run ./internal/torture/cmd/torture $(ARGS)
+
+mutants:
+	go run ./internal/torture/cmd/mutants $(ARGS)
+
+bench:
+	go run ./internal/bench $(ARGS)
+
+dist:
+	VERSION=$(VERSION) scripts/dist.sh
+
+clean:
+	rm -rf bin dist

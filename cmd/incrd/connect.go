@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/incrd/incrd/internal/credentials"
+)
+
+const (
+	dialTimeout = 3 * time.Second
+	// replyTimeout outlasts the server's own limit on an administrative command.
+	replyTimeout = 2 * time.Minute
+)
+
+// connection holds the flags of every subcommand that talks to a running node.
+type connection struct {
+	Addr              string `default:"127.0.0.1:6379" help:"Any node's address for Redis clients (${default})." placeholder:"ADDR"`
+	TLS               bool   `name:"tls" help:"Use TLS. Any other --tls flag implies it."`
+	credentials.Flags `embed:""`
+}
+
+// with connects, calls use, and explains any error that the node or the network gave.
+func (c *connection) with(ctx context.Context, use func(*redis.Client) error) error {
+	password, err := c.ReadPassword()
+	if err != nil {
+		return err
+	}
+	tlsConfig, err := c.ClientTLS(c.TLS)
+	if err != nil {
+		return err
+	}
+	logging.Disable() // go-redis would print what is returned anyway
+	client := redis.NewClient(&redis.Options{
+		Addr: c.Addr, Password: password, TLSConfig: tlsConfig, MaxRetries: -1, DialerRetries: 1,
+		DialTimeout: dialTimeout, ReadTimeout: replyTimeout, ContextTimeoutEnabled: true,
+	})
+	defer func() { _ = client.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
+	if err := c.greet(ctx, client); err != nil {
+		return err
+	}
+	err = use(client)
+	if reply := redis.Error(nil); errors.As(err, &reply) {
+		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
+	}
+	return err
+}
+
+func (c *connection) greet(ctx context.Context, client *redis.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*dialTimeout)
+	defer cancel()
+	info, err := client.Info(ctx, "server").Result()
+	switch {
+	case redis.HasErrorPrefix(err, "NOAUTH") || redis.HasErrorPrefix(err, "WRONGPASS"):
+		return fmt.Errorf("%s refused the password; give the right one with --password or --password-file", c.Addr)
+	case err != nil:
+		return fmt.Errorf("cannot talk to %s: %w; check that a node runs there, and --addr and the --tls flags", c.Addr, err)
+	case !strings.Contains(info, "incrd_version:") || strings.Contains(info, "redis_mode:sentinel"):
+		return fmt.Errorf("%s is not an incrd data port; give --addr a node's --listen address", c.Addr)
+	}
+	return nil
+}

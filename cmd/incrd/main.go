@@ -1,0 +1,42 @@
+// Command incrd hands out unique IDs over the Redis protocol.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/incrd/incrd/internal/server"
+)
+
+type commands struct {
+	Serve    serveCommand    `cmd:"" help:"Run a node."`
+	Init     initCommand     `cmd:"" help:"Found a cluster of the nodes in --join, once in its life."`
+	Dev      devCommand      `cmd:"" help:"Run a three-node cluster on this machine."`
+	Status   statusCommand   `cmd:"" help:"Show the members."`
+	Transfer transferCommand `cmd:"" help:"Move leadership to another member."`
+	Remove   removeCommand   `cmd:"" help:"Remove a member."`
+	Backup   backupCommand   `cmd:"" help:"Write a backup of a running cluster."`
+	Restore  restoreCommand  `cmd:"" help:"Make a new one-node cluster from a backup or a survivor's folder."`
+	Version  versionCommand  `cmd:"" help:"Print the version."`
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	parser := kong.Must(new(commands), kong.Name("incrd"), kong.DefaultEnvars("INCRD"), kong.BindFor(ctx),
+		kong.Description("incrd hands out unique IDs over the Redis protocol."), kong.HelpOptions{Compact: true})
+	command, err := parser.Parse(os.Args[1:])
+	if err != nil {
+		err = fmt.Errorf("%w; see incrd --help", err)
+	} else {
+		err = command.Run()
+	}
+	if err != nil {
+		server.Exit(err)
+	}
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/raftnode"
+)
+
+type statusCommand struct {
+	JSON       bool `name:"json" help:"Print JSON."`
+	connection `embed:""`
+}
+
+func fetchStatus(ctx context.Context, client *redis.Client) (status raftnode.Status, err error) {
+	text, err := client.Do(ctx, "RAFT.STATUS").Text()
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &status)
+	}
+	return status, err
+}
+
+func (c *statusCommand) Run(ctx context.Context) error {
+	return c.with(ctx, func(client *redis.Client) error {
+		status, err := fetchStatus(ctx, client)
+		switch {
+		case err != nil:
+			return err
+		case c.JSON:
+			out := json.NewEncoder(os.Stdout)
+			out.SetIndent("", "  ")
+			err = out.Encode(status)
+		case status.Role != raftnode.RoleWaiting:
+			err = printStatus(status)
+		}
+		if status.Role == raftnode.RoleWaiting {
+			return fmt.Errorf("%s is in no cluster yet; see its log, or run incrd init if the cluster is new", status.Name)
+		} else if status.Leader == "" {
+			return errors.New("the cluster has no leader; start a majority of its members")
+		}
+		return err
+	})
+}
+
+func printStatus(status raftnode.Status) error {
+	lines := []string{
+		fmt.Sprintf("cluster %s, term %d, as seen by %s\n", status.Cluster, status.Term, status.Name),
+		"NAME\tROLE\tVOTER\tLAG\tCLOCK\tCLIENT\tPEER\tVERSION",
+	}
+	for _, m := range status.Members {
+		voter, lag, skew := "no", "-", "-"
+		if m.Voter {
+			voter = "yes"
+		}
+		if m.Role != raftnode.RoleUnreachable {
+			lag, skew = strconv.FormatUint(m.Lag, 10), (time.Duration(m.ClockSkewMs) * time.Millisecond).String()
+		}
+		lines = append(lines, strings.Join([]string{
+			m.Name, string(m.Role), voter, lag, skew, cmp.Or(m.Client, "-"), cmp.Or(m.Peer, "-"), cmp.Or(m.Version, "-"),
+		}, "\t"))
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, err := fmt.Fprintln(table, strings.Join(lines, "\n"))
+	return cmp.Or(err, table.Flush())
+}

@@ -1,0 +1,141 @@
+// Package issuer picks the path for each request: a node's own ranges, the
+// leader's range leases, or the log. It is the one API that the front ends call.
+package issuer
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode"
+)
+
+// MaxCount is the most Snowflakes, UUIDs or listed IDs in one reply.
+const MaxCount = 100_000
+
+// The errors of a request that did not get through.
+const (
+	ErrLoading = fsm.Error("LOADING no leader is available: start a majority of the nodes, or run incrd init for a new cluster; it is safe to retry")
+	ErrUnknown = fsm.Error("UNKNOWN the leader was lost, and this write may or may not have happened; read the key before retrying")
+	ErrDenied  = fsm.Error("NOPERM this token may only take and read the IDs of its own keys; see SEQ.TOKEN ADD")
+)
+
+// An Issuer serves one node's clients.
+type Issuer struct {
+	node  *raftnode.Node
+	log   *slog.Logger
+	stats *Stats
+	local localKeys
+}
+
+// New starts serving on a node.
+func New(node *raftnode.Node, stats *Stats, log *slog.Logger) *Issuer {
+	is := &Issuer{node: node, log: log, stats: stats, local: localKeys{keys: map[string]*localKey{}}}
+	node.Lead(is.newLeader)
+	return is
+}
+
+// Node gives access to the cluster's status and administration.
+func (is *Issuer) Node() *raftnode.Node { return is.node }
+
+// Stats counts what the node has done.
+func (is *Issuer) Stats() *Stats { return is.stats }
+
+// Do runs a pipeline of operations in order, and fills in a result for each.
+// A token limits what they may do; the empty one is full access.
+func (is *Issuer) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+	if is.local.any.Load() {
+		is.doWithLocal(token, ops, results)
+	} else {
+		is.route(token, ops, results)
+	}
+	is.stats.countIssued(ops, results)
+}
+
+// One runs a single operation.
+func (is *Issuer) One(token fsm.TokenHash, op fsm.Op) (fsm.Result, error) {
+	results := make([]fsm.Result, 1)
+	is.Do(token, []fsm.Op{op}, results)
+	return results[0], results[0].Err()
+}
+
+// route sends operations to the leader, and reports whether they got through.
+func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) bool {
+	if len(ops) == 0 {
+		return true
+	}
+	hold, err := is.node.Do(token, ops, results)
+	if err != nil {
+		is.fail(ops, results, errors.Is(err, raftnode.ErrUnknown))
+		return false
+	}
+	for i := range results {
+		if results[i].Code == fsm.OKLocal || results[i].K != 0 {
+			is.noteLocal(&ops[i], &results[i])
+		}
+	}
+	if hold > 0 {
+		time.Sleep(hold)
+	}
+	return true
+}
+
+// fail answers operations that got no answer from a leader.
+func (is *Issuer) fail(ops []fsm.Op, results []fsm.Result, uncertain bool) {
+	for start, end := 0, 0; start < len(ops); start = end {
+		end = blockEnd(ops, start)
+		err, count := ErrLoading, &is.stats.Loading
+		for i := start; uncertain && i < end; i++ {
+			if !is.repeatable(&ops[i]) {
+				err, count = ErrUnknown, &is.stats.Unknown
+			}
+		}
+		count.Add(1)
+		reject(results[start:end], err)
+	}
+}
+
+// repeatable reports whether running an operation twice at worst skips numbers
+// that were not promised.
+func (is *Issuer) repeatable(op *fsm.Op) bool {
+	switch op.Kind {
+	case fsm.OpIncr, fsm.OpNext, fsm.OpRange:
+		takes := op.Kind != fsm.OpIncr || op.N > 0
+		return op.Has(fsm.Once) || takes && is.node.Store().Rule(op.Key).Mode != fsm.Gapless
+	default:
+		return op.Kind == fsm.OpSnowflake || op.Kind.Reads()
+	}
+}
+
+func reject(results []fsm.Result, err fsm.Error) {
+	for i := range results {
+		results[i] = fsm.Result{Code: fsm.Rejected, Text: string(err)}
+	}
+}
+
+// blockEnd returns where the block of joined operations that begins at start ends.
+func blockEnd(ops []fsm.Op, start int) int {
+	end := start + 1
+	for end < len(ops) && ops[end].Flags&fsm.Joined != 0 {
+		end++
+	}
+	return end
+}
+
+// Permits reports whether a token exists and, if op is not nil, may run it. It
+// lets a front end refuse early; the leader checks every operation again.
+func (is *Issuer) Permits(token fsm.TokenHash, op *fsm.Op) bool {
+	permits := func(patterns []string) bool {
+		return len(patterns) > 0 && (op == nil || fsm.Permits(patterns, op))
+	}
+	if permits(is.node.Store().Patterns(token)) {
+		return true
+	}
+	if is.node.View().Leader == "" {
+		return false
+	}
+	// This node's copy may not have the latest SEQ.TOKEN ADD yet.
+	res, err := is.One("", fsm.Op{Kind: fsm.OpToken, Key: []byte(token)})
+	return err == nil && permits(fsm.DecodeStrings(res.Text))
+}

@@ -1,0 +1,186 @@
+package issuer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/ranges"
+)
+
+// maxLocalKeys bounds a node's own ranges. The leader serves any further keys.
+const maxLocalKeys = 1 << 16
+
+// localSizing is generous, since a range is what a node lives on without a quorum.
+var localSizing = ranges.Sizing{Min: 1000, Max: 1 << 32, Horizon: time.Minute}
+
+// localKeys has this node's ranges of the keys in local mode. A node learns
+// that a key is local from the leader's answer, never from its own copy of the
+// rules, which may lag.
+type localKeys struct {
+	any atomic.Bool
+	// epoch is the highest of the store's that a result has shown.
+	epoch atomic.Int64
+
+	mu   sync.RWMutex // guards keys
+	keys map[string]*localKey
+}
+
+type localKey struct {
+	feed *ranges.Feed
+	// first describes the key as of its first range.
+	first   atomic.Pointer[fsm.Info]
+	retired atomic.Bool
+}
+
+func (lk *localKeys) raiseEpoch(epoch int64) {
+	for seen := lk.epoch.Load(); epoch > seen && !lk.epoch.CompareAndSwap(seen, epoch); {
+		seen = lk.epoch.Load()
+	}
+}
+
+func (lk *localKeys) forget(key []byte, k *localKey) {
+	lk.mu.Lock()
+	defer lk.mu.Unlock()
+	if k.retired.Store(true); lk.keys[string(key)] == k {
+		delete(lk.keys, string(key))
+	}
+}
+
+// findLocal returns the node's ranges of a key, unless a drop or a change of
+// rule has made them obsolete.
+func (is *Issuer) findLocal(key []byte) *localKey {
+	is.local.mu.RLock()
+	k := is.local.keys[string(key)]
+	is.local.mu.RUnlock()
+	if k == nil {
+		return nil
+	}
+	if info := k.first.Load(); info != nil && info.Epoch < max(is.local.epoch.Load(), is.node.Store().Epoch()) {
+		is.local.forget(key, k)
+		return nil
+	}
+	return k
+}
+
+// servesLocally returns the ranges that can serve the operation at an index, or nil.
+func (is *Issuer) servesLocally(token fsm.TokenHash, ops []fsm.Op, i int) *localKey {
+	op := &ops[i]
+	if op.Kind == fsm.OpRange || idsTaken(op) == 0 || op.Has(fsm.Once|fsm.Joined) || blockEnd(ops, i) != i+1 ||
+		token != "" && !fsm.Permits(is.node.Store().Patterns(token), op) {
+		return nil
+	}
+	return is.findLocal(op.Key)
+}
+
+// doWithLocal serves what it can from the node's own ranges, and routes the
+// stretches in between. After one failure, the rest of the pipeline waits no more.
+func (is *Issuer) doWithLocal(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+	ctx, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	start := 0
+	routeUpTo := func(end int) {
+		if ctx.Err() != nil {
+			is.fail(ops[start:end], results[start:end], false)
+		} else if !is.route(token, ops[start:end], results[start:end]) {
+			giveUp()
+		}
+		start = end
+	}
+	for i := range ops {
+		k := is.servesLocally(token, ops, i)
+		if k != nil && start < i {
+			routeUpTo(i)
+			k = is.servesLocally(token, ops, i)
+		}
+		if k == nil {
+			continue
+		}
+		switch err := is.takeLocal(ctx, k, &ops[i], &results[i]); {
+		case err == nil:
+			start++
+		case errors.Is(err, ErrLoading):
+			giveUp()
+		default: // the leader serves it, or says why not
+		}
+	}
+	routeUpTo(len(ops))
+}
+
+func (is *Issuer) takeLocal(ctx context.Context, k *localKey, op *fsm.Op, res *fsm.Result) error {
+	last, step, err := k.feed.Take(ctx, idsTaken(op))
+	if err != nil {
+		return err
+	}
+	*res = fsm.Result{Code: fsm.OKLocal, N: last, M: step}
+	if op.Kind == fsm.OpNext {
+		res.Text = k.first.Load().Rule.Render(last)
+	}
+	if k.retired.Load() {
+		is.noteLocal(op, res)
+	}
+	return nil
+}
+
+// noteLocal learns from a result that did not come from the key's current
+// ranges. The node's later IDs must lie above it.
+func (is *Issuer) noteLocal(op *fsm.Op, res *fsm.Result) {
+	if op.Kind == fsm.OpDrop || op.Kind == fsm.OpRuleSet || op.Kind == fsm.OpRuleDel {
+		is.local.raiseEpoch(res.K)
+	}
+	if res.Code != fsm.OKLocal {
+		return
+	}
+	k, created := is.findLocal(op.Key), false
+	if k == nil {
+		if k, created = is.addLocal(op.Key); k == nil {
+			return
+		}
+	}
+	k.feed.SkipThrough(res.N)
+	if created {
+		_ = k.feed.Prime(context.Background()) // the next request tries again
+	}
+}
+
+func (is *Issuer) addLocal(name []byte) (k *localKey, created bool) {
+	is.local.mu.Lock()
+	defer is.local.mu.Unlock()
+	if k = is.local.keys[string(name)]; k != nil || len(is.local.keys) >= maxLocalKeys {
+		return k, false
+	}
+	key := bytes.Clone(name)
+	k = new(localKey)
+	k.feed = ranges.NewFeed(localSizing, func(want, need int64) (ranges.Range, error) {
+		return is.fetchLocal(key, k, want, need)
+	})
+	is.local.keys[string(key)] = k
+	is.local.any.Store(true)
+	return k, true
+}
+
+func (is *Issuer) fetchLocal(key []byte, k *localKey, want, need int64) (ranges.Range, error) {
+	op := fsm.Op{Kind: fsm.OpRange, Flags: fsm.LocalOnly | fsm.RuleSized, Key: key, N: want, M: need}
+	results := make([]fsm.Result, 1)
+	if _, err := is.node.Do("", []fsm.Op{op}, results); err != nil {
+		return ranges.Range{}, ErrLoading
+	}
+	res := results[0]
+	if res.Code == fsm.OK {
+		info := fsm.DecodeInfo(res.Text)
+		if k.first.CompareAndSwap(nil, &info); k.first.Load().Epoch != info.Epoch {
+			res = fsm.NotLocal
+		}
+	}
+	if res == fsm.NotLocal {
+		is.local.forget(key, k)
+	}
+	if err := res.Err(); err != nil {
+		return ranges.Range{}, err
+	}
+	return ranges.Range{First: res.K, Count: int64(uint64(res.N-res.K)/uint64(res.M)) + 1, Step: res.M}, nil
+}

@@ -1,0 +1,62 @@
+package issuer
+
+import (
+	"math"
+	"sync/atomic"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// Stats counts what one node has done since it started.
+type Stats struct {
+	// Counters, Snowflakes and UUIDs count the IDs given to this node's own clients.
+	Counters, Snowflakes, UUIDs atomic.Uint64
+	// RangeWaits counts the pipelines that had to wait for the log on this node, as leader.
+	RangeWaits atomic.Uint64
+	// Loading and Unknown count the requests that failed with those errors.
+	Loading, Unknown atomic.Uint64
+
+	// spendRate holds the bits of the highest share per second at which any
+	// counter spends the IDs that it has left.
+	spendRate atomic.Uint64
+}
+
+// Issued is the number of IDs of all kinds.
+func (s *Stats) Issued() uint64 { return s.Counters.Load() + s.Snowflakes.Load() + s.UUIDs.Load() }
+
+// NearestExhaustion is the number of seconds until the first counter in use
+// runs out at its recent rate. It is +Inf if none does, and on a follower.
+func (s *Stats) NearestExhaustion() float64 { return 1 / math.Float64frombits(s.spendRate.Load()) }
+
+func (s *Stats) countIssued(ops []fsm.Op, results []fsm.Result) {
+	var counters, snowflakes uint64
+	for i := range ops {
+		switch op := &ops[i]; {
+		case results[i].Code > fsm.OKLocal:
+		case op.Kind == fsm.OpSnowflake:
+			snowflakes += uint64(op.N)
+		case op.Kind == fsm.OpRange:
+			counters += uint64(results[i].N-results[i].K)/uint64(results[i].M) + 1
+		default:
+			counters += uint64(idsTaken(op))
+		}
+	}
+	if counters > 0 {
+		s.Counters.Add(counters)
+	}
+	if snowflakes > 0 {
+		s.Snowflakes.Add(snowflakes)
+	}
+}
+
+// idsTaken is how many of a counter's IDs an operation asks for.
+func idsTaken(op *fsm.Op) int64 {
+	switch op.Kind {
+	case fsm.OpIncr, fsm.OpRange:
+		return max(op.N, 0)
+	case fsm.OpNext:
+		return 1
+	default:
+		return 0
+	}
+}

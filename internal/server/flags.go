@@ -1,0 +1,122 @@
+// Package server wires a node together from the flags of incrd serve.
+package server
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/incrd/incrd/internal/credentials"
+	"github.com/incrd/incrd/raftnode"
+)
+
+// Flags are those of incrd serve.
+type Flags struct {
+	Data      string `default:"./incrd-data" help:"Data folder; created if missing." placeholder:"DIR"`
+	Listen    string `default:"127.0.0.1:6379" help:"Address for Redis clients (${default})." placeholder:"ADDR"`
+	Advertise string `help:"Address at which clients reach this node, if not --listen." placeholder:"ADDR"`
+	Name      string `help:"Name shown to operators; the host name by default."`
+
+	Join          []string `help:"Peer addresses of the cluster. Without them the node stands alone." placeholder:"ADDR"`
+	PeerListen    string   `default:"127.0.0.1:7379" help:"Address for Raft and forwarding (${default})." placeholder:"ADDR"`
+	PeerAdvertise string   `help:"Address at which peers reach this node, if not --peer-listen." placeholder:"ADDR"`
+
+	Sentinel   string `help:"Address for Sentinel discovery." placeholder:"ADDR"`
+	MasterName string `default:"incrd" help:"The cluster's name in Sentinel."`
+	HTTP       string `name:"http" help:"Address for the status page, metrics, health checks and Leaf and Tinyid routes." placeholder:"ADDR"`
+	OpenLeaf   bool   `help:"Serve Leaf's routes without the password or a token."`
+
+	credentials.Flags `embed:""`
+	AllowAnonymous    bool   `help:"Serve other hosts even without a password."`
+	PeerSecretFile    string `help:"File with a secret that all members share." placeholder:"FILE"`
+	PeerTLSCert       string `name:"peer-tls-cert" help:"PEM certificate for the peer port." placeholder:"FILE"`
+	PeerTLSKey        string `name:"peer-tls-key" help:"PEM key of that certificate." placeholder:"FILE"`
+	PeerTLSCA         string `name:"peer-tls-ca" help:"PEM authority of all members' certificates." placeholder:"FILE"`
+
+	ElectionTimeout time.Duration `default:"150ms" help:"Raft's timeout, which scales the leader lease too. Raise it for slow disks and links."`
+	MaxClients      int           `default:"10000" help:"Most connections on each client port."`
+	SnapshotEntries uint64        `default:"16384" help:"Log entries between snapshots."`
+	LogLevel        string        `default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
+	LogFormat       string        `default:"text" enum:"text,json" help:"Either text or json."`
+}
+
+// plainName keeps names safe to show in INFO, tables and Sentinel's messages.
+var plainName = regexp.MustCompile(`^[\pL\pN._:@-]{1,128}$`)
+
+// check validates the flags that name no file, and fills in the name.
+func (f *Flags) check() error {
+	if f.Name == "" {
+		f.Name, _ = os.Hostname() // without one, the next check asks for --name
+	}
+	switch {
+	case !plainName.MatchString(f.Name):
+		return fmt.Errorf("the name %q will not do; give --name 1 to 128 letters, digits, dots, dashes or underscores", f.Name)
+	case !plainName.MatchString(f.MasterName):
+		return errors.New("--master-name must be 1 to 128 letters, digits, dots, dashes or underscores")
+	case f.ElectionTimeout < 20*time.Millisecond || f.ElectionTimeout > 10*time.Second:
+		return errors.New("--election-timeout must be from 20ms to 10s")
+	case f.MaxClients < 1:
+		return errors.New("--max-clients must be 1 or more")
+	case f.SnapshotEntries < 1:
+		return errors.New("--snapshot-entries must be 1 or more")
+	}
+	for i := range f.Join {
+		f.Join[i] = strings.TrimSpace(f.Join[i])
+		if err := checkReachable("--join", f.Join[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkReachable refuses an address that others could not dial.
+func checkReachable(flag, addr string) error {
+	host, port, _ := net.SplitHostPort(addr)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !plainName.MatchString(host) ||
+		net.ParseIP(host).IsUnspecified() {
+		return fmt.Errorf("%s %q is not an address that others can reach; give a host name or IP, not 0.0.0.0, and a port", flag, addr)
+	}
+	return nil
+}
+
+// peerTLS returns nil if the peer port is not authenticated.
+func (f *Flags) peerTLS() (*raftnode.PeerTLS, error) {
+	certified := f.PeerTLSCert != "" || f.PeerTLSKey != "" || f.PeerTLSCA != ""
+	switch {
+	case certified && f.PeerSecretFile != "":
+		return nil, errors.New("both --peer-secret-file and --peer-tls flags are set; keep one kind")
+	case f.PeerSecretFile != "":
+		secret, err := credentials.ReadSecret("--peer-secret-file", f.PeerSecretFile)
+		if err != nil {
+			return nil, err
+		}
+		return raftnode.PeerTLSFromSecret(secret)
+	case !certified:
+		return nil, nil
+	case f.PeerTLSCA == "":
+		return nil, errors.New("peer TLS needs --peer-tls-ca, to check the other members' certificates")
+	}
+	cert, err := credentials.ReadCertificate("--peer-tls", f.PeerTLSCert, f.PeerTLSKey)
+	if err != nil {
+		return nil, err
+	}
+	authority, err := credentials.ReadAuthority("--peer-tls-ca", f.PeerTLSCA)
+	return raftnode.PeerTLSFromCertificate(cert, authority), err
+}
+
+func (f *Flags) logger(out io.Writer) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(f.LogLevel)) // the flag is an enum
+	options := &slog.HandlerOptions{Level: level}
+	if f.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, options)).With("name", f.Name)
+	}
+	return slog.New(slog.NewTextHandler(out, options)).With("name", f.Name)
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/raftnode"
+	"github.com/incrd/incrd/resp"
+)
+
+// drainTimeout is how long clients get to receive their last replies.
+const drainTimeout = 5 * time.Second
+
+// Run serves until ctx ends, and then stops in this order:
+//
+//  1. The client ports stop reading, and answer what they have read.
+//  2. The node gives its ranges back, hands leadership over and closes its files.
+func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo io.Writer) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	log := f.logger(logTo)
+	password, err := f.ReadPassword()
+	if err != nil {
+		return err
+	}
+	clientTLS, err := f.ServerTLS()
+	if err != nil {
+		return err
+	}
+	peerTLS, err := f.peerTLS()
+	if err != nil {
+		return err
+	}
+	var ports ports
+	defer ports.close()
+	if err := ports.open(&f, peerTLS != nil); err != nil {
+		return err
+	}
+
+	stats := new(issuer.Stats)
+	node, err := raftnode.Open(raftnode.Config{
+		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Peers: ports.peer, PeerTLS: peerTLS,
+		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
+		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries,
+		Log: log, ObserveCommit: func(time.Duration) {}, Issued: stats.Issued, Fail: Exit, Env: env,
+	})
+	if err != nil {
+		return err
+	}
+	front := resp.Config{
+		Issuer: issuer.New(node, stats, log), Password: password, AllowAnonymous: f.AllowAnonymous,
+		MaxClients: f.MaxClients, TLS: clientTLS, MasterName: f.MasterName, Version: version, Log: log,
+	}
+	data := resp.Serve(ports.client, front)
+	shutdowns := []func(context.Context){data.Shutdown}
+	if ports.sentinel != nil {
+		shutdowns = append(shutdowns, resp.ServeSentinel(ports.sentinel, front).Shutdown)
+	}
+	log.Info("listening", "addr", ports.client.Addr().String(), "data", f.Data, "version", version)
+
+	select {
+	case <-ctx.Done():
+	case err = <-node.Expelled():
+	}
+	node.BeginStop()
+	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	var draining sync.WaitGroup
+	for _, shutdown := range shutdowns {
+		draining.Go(func() { shutdown(drain) })
+	}
+	draining.Wait()
+	if err = errors.Join(err, node.Close()); err == nil {
+		log.Info("stopped")
+	}
+	return err
+}
+
+// Exit ends the process with one line that gives the cause.
+func Exit(err error) {
+	fmt.Fprintln(os.Stderr, "incrd:", strings.ReplaceAll(err.Error(), "\n", "; "))
+	os.Exit(1)
+}

@@ -1,0 +1,58 @@
+package raftnode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const maxBackups = 2
+
+// A Backup is a copy of the store, ready to be read. It must be closed.
+type Backup struct {
+	io.Reader
+	Size  int64
+	Close func()
+}
+
+// Backup copies the store with everything committed before the call. The copy
+// goes to a nameless file, so a slow reader holds up nothing.
+func (n *Node) Backup() (*Backup, error) {
+	results := make([]fsm.Result, 1)
+	if _, err := n.Do("", []fsm.Op{{Kind: fsm.OpSize}}, results); err != nil {
+		return nil, ErrNoLeader
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, adminTimeout)
+	defer cancel()
+	for n.Store().State().Applied < uint64(results[0].K) {
+		if !sleep(ctx, retryPause) {
+			return nil, errors.New("this node is too far behind the leader; back up from another")
+		}
+	}
+	select {
+	case n.backups <- struct{}{}:
+	default:
+		return nil, errors.New("other backups are running on this node; try again when they have ended")
+	}
+	file, err := os.CreateTemp(n.cfg.Dir, "backup-")
+	b := &Backup{Close: sync.OnceFunc(func() { _ = file.Close(); <-n.backups })}
+	if err == nil {
+		snapshot := n.Store().Snapshot()
+		defer snapshot.Release()
+		err = cmp.Or(os.Remove(file.Name()), snapshot.Encode(file))
+	}
+	if err == nil {
+		b.Size, err = file.Seek(0, io.SeekCurrent)
+		b.Reader = io.NewSectionReader(file, 0, b.Size)
+	}
+	if err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}

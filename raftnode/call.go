@@ -1,0 +1,124 @@
+package raftnode
+
+import (
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// The ways in which a request can fail.
+var (
+	// ErrNoLeader means that no leader took the request.
+	ErrNoLeader = errors.New("no leader is available")
+	// ErrUnknown means that the request may or may not have taken effect.
+	ErrUnknown = errors.New("the leader was lost before it answered")
+)
+
+// A Call is one pipeline of operations on its way to the leader.
+type Call struct {
+	ID fsm.RequestID
+	// Retry means that an earlier attempt may have reached the log.
+	Retry bool
+	Token fsm.TokenHash
+	Ops   []fsm.Op
+
+	// Results has one place for each operation.
+	Results []fsm.Result
+	// Hold is how long the replies must be held back.
+	Hold time.Duration
+	// Finish is called once, with nil, ErrNoLeader or ErrUnknown. It does not block.
+	Finish func(error)
+}
+
+// A session is a Call that is used again and again, under rising numbers.
+type session struct {
+	Call
+	done  chan error
+	frame []byte
+}
+
+// A callPool reuses the latest session first, so the store keeps results for
+// only as many sessions as there have been requests in flight at once.
+type callPool struct {
+	mu   sync.Mutex // guards free
+	free []*session
+}
+
+func (p *callPool) get() *session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last := len(p.free) - 1; last >= 0 {
+		s := p.free[last]
+		p.free = p.free[:last]
+		return s
+	}
+	s := &session{done: make(chan error, 1)}
+	s.ID.Session, s.Finish = rand.Uint64(), func(err error) { s.done <- err }
+	return s
+}
+
+func (p *callPool) put(s *session) {
+	if s.Ops, s.Results = nil, nil; cap(s.frame) > keptBufferBytes/16 {
+		s.frame = nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.free = append(p.free, s)
+}
+
+// Do runs operations on the leader, wherever that is, and fills in their
+// results. It waits through an election and tries again; whatever reaches the
+// log takes effect once. It returns how long the replies must be held back.
+func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time.Duration, error) {
+	s := n.calls.get()
+	s.ID.Seq++
+	s.Retry, s.Token, s.Ops, s.Results = false, token, ops, results
+	var began time.Time
+	for pause := time.Millisecond; ; pause = min(2*pause, retryPause) {
+		view := n.View()
+		err := n.attempt(view, s)
+		if err == nil {
+			defer n.calls.put(s)
+			return s.Hold, nil
+		}
+		s.Retry = s.Retry || errors.Is(err, ErrUnknown)
+		if began.IsZero() {
+			began = time.Now()
+		}
+		wait := n.cfg.LeaderWait() - time.Since(began)
+		if view.Leader != "" && view.Leader != n.self.ID {
+			wait = min(wait, pause)
+		}
+		select {
+		case <-view.changed:
+		case <-time.After(wait):
+		case <-n.ctx.Done():
+		}
+		if time.Since(began) < n.cfg.LeaderWait() && n.ctx.Err() == nil {
+			continue
+		}
+		if s.Retry {
+			return 0, ErrUnknown // the session is not reused, as its request may yet apply
+		}
+		n.calls.put(s)
+		return 0, ErrNoLeader
+	}
+}
+
+func (n *Node) attempt(view *View, s *session) error {
+	s.Hold = 0
+	switch {
+	case view.serving != nil:
+		if view.serving.Submit(&s.Call) {
+			return nil
+		}
+	case view.Leader == "" || view.Leader == n.self.ID:
+		return ErrNoLeader
+	default:
+		n.link(view).send(s)
+	}
+	return <-s.done
+}

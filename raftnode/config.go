@@ -1,0 +1,81 @@
+// Package raftnode runs one member of a cluster: its data folder, Raft, the
+// leader lease, membership, and the routing of requests to the leader.
+package raftnode
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// Config describes a node.
+type Config struct {
+	Dir string
+	// Name and the addresses are what the node tells others about itself.
+	Name, Version                      string
+	PeerAddr, ClientAddr, SentinelAddr string
+	// Join lists peer addresses. Without any, the node stands alone.
+	Join []string
+	// Peers is the peer port, or nil for a node that stands alone.
+	Peers net.Listener
+	// PeerTLS authenticates both ends of peer connections, or is nil.
+	PeerTLS *PeerTLS
+
+	// ElectionTimeout also scales the leader lease and the peer timeouts.
+	ElectionTimeout time.Duration
+	// SnapshotEntries is how many log entries lead to a snapshot.
+	SnapshotEntries uint64
+
+	Log *slog.Logger
+	// ObserveCommit is told how long each commit took.
+	ObserveCommit func(time.Duration)
+	// Issued counts the IDs that this node has handed to its clients.
+	Issued func() uint64
+	// Fail ends the process after a storage error. It must not return.
+	Fail func(error)
+	Env
+}
+
+// A LogStore is the durable part of Raft.
+type LogStore interface {
+	raft.LogStore
+	raft.StableStore
+}
+
+// Env is the node's view of the outside world.
+type Env struct {
+	// Wall reads the wall clock. Elapsed time is always the real one.
+	Wall func() time.Time
+	// Dial connects to a peer address.
+	Dial func(ctx context.Context, addr string) (net.Conn, error)
+	// WrapLog and WrapSnapshots may put something between the node and its disk.
+	WrapLog       func(LogStore) LogStore
+	WrapSnapshots func(raft.SnapshotStore) raft.SnapshotStore
+}
+
+// SystemEnv is the real clock, network and disk.
+func SystemEnv() Env {
+	return Env{
+		Wall: time.Now,
+		Dial: func(ctx context.Context, addr string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", addr)
+		},
+		WrapLog:       func(s LogStore) LogStore { return s },
+		WrapSnapshots: func(s raft.SnapshotStore) raft.SnapshotStore { return s },
+	}
+}
+
+// leaseLength outlasts an election by little, so that waiting it out costs little.
+func (c *Config) leaseLength() time.Duration { return c.ElectionTimeout * 8 / 3 }
+
+// probeTimeout bounds a dial, a handshake or a question to a peer.
+func (c *Config) probeTimeout() time.Duration { return max(4*c.ElectionTimeout, 600*time.Millisecond) }
+
+// commitTimeout bounds one commit, or one forwarded request.
+func (c *Config) commitTimeout() time.Duration { return max(20*c.ElectionTimeout, 5*time.Second) }
+
+// LeaderWait is how long a request waits for a leader.
+func (c *Config) LeaderWait() time.Duration { return max(6*c.ElectionTimeout, 3*time.Second) }

@@ -1,0 +1,214 @@
+package raftnode
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/boltfile"
+	"github.com/incrd/incrd/internal/durable"
+)
+
+const (
+	logMmapBytes  = 256 << 20
+	cachedEntries = 16
+)
+
+// A history is a folder's log and snapshot, checked from end to end.
+type history struct {
+	log       *raftboltdb.BoltStore
+	snapshots raft.SnapshotStore
+	snapshot  raft.SnapshotMeta
+	// firstIndex is the log's first entry, or 0; reached is where all of it ends.
+	firstIndex uint64
+	reached    mark
+}
+
+// createLog gives a blank node an empty log.
+func (f *folder) createLog(node string) error {
+	if err := errors.Join(os.RemoveAll(f.path(logFile)), os.RemoveAll(f.path(markFile))); err != nil {
+		return err
+	}
+	log, err := raftboltdb.New(raftboltdb.Options{Path: f.path(logFile), BoltOptions: boltfile.Options(0)})
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeValue(log, keyOwner, []byte(node)), log.Close(), durable.Sync(f.dir))
+}
+
+// openHistory checks the log and the snapshot, and passes each entry to visit.
+func (f *folder) openHistory(node string, readOnly bool, visit func(*raft.Log) error) (*history, error) {
+	h := new(history)
+	var err error
+	if h.snapshots, err = raft.NewFileSnapshotStore(f.dir, 1, io.Discard); err != nil {
+		return nil, unusable(f.path(snapshotDir), err)
+	}
+	if h.snapshot, err = newestSnapshot(f.path(snapshotDir), h.snapshots); err != nil {
+		return nil, err
+	}
+	path := f.path(logFile)
+	if err := boltfile.Check(path); err != nil {
+		return nil, unusable(path, err)
+	}
+	options := boltfile.Options(logMmapBytes)
+	options.ReadOnly = readOnly
+	if h.log, err = raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: options}); err != nil {
+		return nil, unusable(path, err)
+	}
+	// A damaged mark is only a lost second opinion, and is written anew.
+	promised, _ := readMark(f.path(markFile))
+	if err = h.scan(node, visit); err != nil {
+		err = unusable(path, err)
+	} else if h.snapshot.Index < promised.SnapshotIndex || h.firstIndex > h.snapshot.Index+1 {
+		err = unusable(f.path(snapshotDir), errors.New("the latest snapshot is missing"))
+	} else if h.lastIndex() < promised.LastIndex || h.reached.Term < promised.Term || h.reached.VoteTerm < promised.VoteTerm {
+		err = unusable(path, errors.New("it has lost its latest writes"))
+	}
+	if err != nil {
+		return nil, errors.Join(err, h.log.Close())
+	}
+	return h, nil
+}
+
+func (h *history) lastIndex() uint64 { return max(h.reached.LastIndex, h.snapshot.Index) }
+
+func (h *history) scan(node string, visit func(*raft.Log) error) (err error) {
+	// raft-boltdb panics if a bucket or key is not as it wrote it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.New("its buckets are not a Raft log's")
+		}
+	}()
+	if owner, err := readValue(h.log, keyOwner); err != nil || string(owner) != node {
+		return errors.New("it is not this node's log")
+	}
+	var errs [4]error
+	h.firstIndex, errs[0] = h.log.FirstIndex()
+	h.reached.LastIndex, errs[1] = h.log.LastIndex()
+	h.reached.Term, _, errs[2] = readNumbered(h.log, keyTerm)
+	h.reached.VoteTerm, _, errs[3] = readNumbered(h.log, keyVote)
+	h.reached.SnapshotIndex = h.snapshot.Index
+	if err := cmp.Or(errs[:]...); err != nil {
+		return err
+	}
+	for index := h.firstIndex; h.reached.LastIndex > 0 && index <= h.reached.LastIndex; index++ {
+		var entry raft.Log
+		if err = readEntry(h.log, index, &entry); err == nil {
+			err = visit(&entry)
+		}
+		if err != nil {
+			return fmt.Errorf("entry %d: %w", index, err)
+		}
+	}
+	return nil
+}
+
+// divergent reports whether a log holds entries up to a snapshot without
+// leading to it. raft keeps the tail of such a log, and as leader could later
+// send those entries, which were never committed, to a follower.
+func divergent(log raft.LogStore, index, term uint64) (bool, error) {
+	first, err := log.FirstIndex()
+	if err != nil || first == 0 || first > index {
+		return false, err
+	}
+	var entry raft.Log
+	if err := log.GetLog(index, &entry); err != nil && !errors.Is(err, raft.ErrLogNotFound) {
+		return false, err
+	}
+	return entry.Term != term, nil
+}
+
+// A disk is everything that a running node keeps in its folder.
+type disk struct {
+	history   *history
+	log       *checkedLog
+	cachedLog *raft.LogCache
+	snapshots *checkedSnapshots
+	store     *fsm.Store
+}
+
+func (f *folder) openDisk(id identity, cfg *Config, leases *leaseBook) (*disk, error) {
+	if id.Cluster == "" {
+		if err := f.createLog(id.Node); err != nil {
+			return nil, fmt.Errorf("cannot create %s: %w; check the disk and its free space", f.path(logFile), err)
+		}
+	}
+	h, err := f.openHistory(id.Node, false, leases.stored)
+	if err != nil {
+		return nil, err
+	}
+	d := &disk{history: h}
+	failIn := func(name string) func(error) {
+		return func(err error) { cfg.Fail(storageError(fmt.Errorf("%s: %w", f.path(name), err))) }
+	}
+	d.log = &checkedLog{LogStore: cfg.WrapLog(h.log), leases: leases, fail: failIn(logFile)}
+	d.cachedLog, _ = raft.NewLogCache(cachedEntries, d.log) // fails only without a capacity
+	d.snapshots = &checkedSnapshots{cfg.WrapSnapshots(h.snapshots), d.snapshotSaved, failIn(snapshotDir)}
+	if d.log.marks, err = createMark(f.path(markFile), h.reached); err != nil {
+		err = storageError(err)
+	} else if err = d.snapshotSaved(h.snapshot.Index, h.snapshot.Term); err == nil {
+		err = d.openStore(f.path(storeFile), id, cfg)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.close())
+	}
+	leftovers, _ := fs.Glob(os.DirFS(f.path(snapshotDir)), "*.tmp")
+	for _, name := range leftovers {
+		_ = os.RemoveAll(filepath.Join(f.path(snapshotDir), name)) // only wasted space
+	}
+	return d, nil
+}
+
+func storageError(err error) error {
+	return fmt.Errorf("storage error: %w; check the disk and its free space, then start the node again", err)
+}
+
+// openStore opens the counter file. All of it follows from the snapshot and
+// the log, so a damaged one is simply built again.
+func (d *disk) openStore(path string, id identity, cfg *Config) (err error) {
+	fail := func(err error) { cfg.Fail(storageError(err)) }
+	d.store, err = fsm.Open(path, id.Node, fail)
+	if errors.Is(err, fsm.ErrDamaged) {
+		cfg.Log.Warn("rebuilding a damaged file from the snapshot and the log", "file", path, "cause", err)
+		if err = os.Remove(path); err == nil {
+			d.store, err = fsm.Open(path, id.Node, fail)
+		}
+	}
+	if err != nil {
+		return unusable(path, err)
+	}
+	if d.store.State().Applied > d.history.lastIndex() {
+		return unusable(filepath.Join(filepath.Dir(path), logFile), errors.New("it has lost entries that were applied"))
+	}
+	return nil
+}
+
+func (d *disk) snapshotSaved(index, term uint64) error {
+	d.log.grownBytes.Store(0)
+	if err := d.log.marks.update(func(m *mark) { m.SnapshotIndex = max(m.SnapshotIndex, index) }); err != nil {
+		return err
+	}
+	if stale, err := divergent(d.log, index, term); err != nil || !stale {
+		return err
+	}
+	return d.cachedLog.DeleteRange(0, math.MaxUint64)
+}
+
+func (d *disk) close() (err error) {
+	if d.store != nil {
+		err = d.store.Close()
+	}
+	if d.log.marks != nil {
+		err = errors.Join(err, d.log.marks.file.Close())
+	}
+	return errors.Join(err, d.history.log.Close())
+}

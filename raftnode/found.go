@@ -1,0 +1,161 @@
+package raftnode
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/raft"
+)
+
+// clusterID derives a cluster's ID from its founders' random ones. Two inits
+// over the same nodes therefore found the same cluster.
+func clusterID(founders []Member) string {
+	sum := sha256.New()
+	for _, m := range founders {
+		sum.Write([]byte(m.ID))
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:8])
+}
+
+// claim durably binds a blank node to the cluster that founders are forming.
+func (n *Node) claim(founders []Member) error {
+	if !slices.ContainsFunc(founders, func(m Member) bool { return m.ID == n.self.ID }) {
+		return refuse("another node has taken its address; run incrd init again")
+	}
+	if err := n.adopt(clusterID(founders), founders); err != nil {
+		return err
+	}
+	if !slices.Equal(n.identity.Load().Founders, founders) {
+		return refuse("another incrd init saw other names or addresses; run it again")
+	}
+	return nil
+}
+
+// adopt gives a blank node its cluster, for good.
+func (n *Node) adopt(cluster string, founders []Member) error {
+	n.identityMu.Lock()
+	defer n.identityMu.Unlock()
+	id := *n.identity.Load()
+	if id.Cluster == cluster {
+		return nil
+	} else if id.Cluster != "" {
+		return refuse(fmt.Sprintf("node %s already belongs to cluster %s", n.self.Name, id.Cluster))
+	}
+	id.Cluster, id.Founders = cluster, founders
+	if err := n.folder.writeIdentity(id); err != nil {
+		n.cfg.Fail(storageError(err))
+	}
+	n.identity.Store(&id)
+	if !n.alone() {
+		n.log.Info("joined a cluster", "cluster", cluster, "node", n.self.ID)
+	}
+	return nil
+}
+
+func (n *Node) bootstrap(founders []Member) error {
+	var conf raft.Configuration
+	for _, m := range founders {
+		conf.Servers = append(conf.Servers, raft.Server{Suffrage: raft.Voter, ID: raft.ServerID(m.ID), Address: m.encode()})
+	}
+	if err := n.await(n.ctx, n.raft().BootstrapCluster(conf)); !errors.Is(err, raft.ErrCantBootstrap) {
+		return err
+	}
+	return nil
+}
+
+// Init founds a cluster of this node and those in its --join, and returns when
+// all are voters. Nothing else ever founds one: nodes that did so because their
+// folders were empty would start every counter again after a loss of disks.
+func (n *Node) Init() error {
+	found := n.survey()
+	var nodes []sighting
+	for _, s := range found {
+		if s.err != nil && slices.Contains(n.cfg.Join, s.addr) {
+			return fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", s.addr, s.err)
+		}
+		if s.err == nil && !slices.ContainsFunc(nodes, func(o sighting) bool { return o.ID == s.ID }) {
+			nodes = append(nodes, s)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b sighting) int { return strings.Compare(a.ID, b.ID) })
+	founders, err := chooseFounders(nodes)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, adminTimeout)
+	defer cancel()
+	// All are claimed before any bootstraps, so overlapping inits cannot both succeed.
+	for i := range founders {
+		if s := nodes[i]; s.ID == n.self.ID {
+			err = n.claim(founders)
+		} else {
+			err = n.ask(ctx, s.addr, question{Verb: verbClaim, Founders: founders})
+		}
+		if err != nil {
+			return fmt.Errorf("cannot claim %s: %w", nodes[i].addr, err)
+		}
+	}
+	if founders != nil {
+		if err := n.bootstrap(founders); err != nil {
+			return err
+		}
+	}
+	for !n.allVote(nodes) {
+		if !sleep(ctx, retryPause) {
+			return errors.New("the nodes have not all become voters in time; look at their logs, then run incrd init again")
+		}
+	}
+	return nil
+}
+
+// chooseFounders returns the founders of a cluster that is still to be
+// founded, or nil if the nodes already have one that the blank ones can join.
+func chooseFounders(nodes []sighting) ([]Member, error) {
+	var founders []Member
+	var blank, bound []string
+	clusters := map[string]bool{}
+	led, running := false, false
+	for _, s := range nodes {
+		if slices.ContainsFunc(founders, func(m Member) bool { return m.Name == s.Name }) {
+			return nil, fmt.Errorf("two nodes are named %q; give each its own --name", s.Name)
+		}
+		founders = append(founders, s.Member)
+		if s.Cluster == "" {
+			blank = append(blank, s.Name)
+			continue
+		}
+		bound, clusters[s.Cluster] = append(bound, s.Name), true
+		led, running = led || s.LeaderPeer != "", running || s.Role != RoleWaiting
+	}
+	switch {
+	case len(clusters) > 1:
+		return nil, fmt.Errorf("%s belong to different clusters; correct --join", strings.Join(bound, ", "))
+	case led || running && len(blank) == 0:
+		return nil, nil
+	case running || len(clusters) == 1 && !clusters[clusterID(founders)]:
+		return nil, fmt.Errorf("only some nodes belong to a cluster (%s, but not %s), and a new one would repeat its IDs; "+
+			"start its other members, or run incrd restore if their data is lost", strings.Join(bound, ", "), strings.Join(blank, ", "))
+	}
+	// A rerun finishes what the first began, under the names and addresses of that time.
+	for _, s := range nodes {
+		if s.Founders != nil {
+			return s.Founders, nil
+		}
+	}
+	return founders, nil
+}
+
+// allVote reports whether every node is a voter and knows of a leader.
+func (n *Node) allVote(nodes []sighting) bool {
+	current, found := voters(n.members()), n.survey()
+	return !slices.ContainsFunc(nodes, func(s sighting) bool {
+		_, votes := findMember(current, s.ID)
+		now, up := found.live(s.ID)
+		return !votes || !up || now.Role != RoleLeader && now.LeaderPeer == ""
+	})
+}

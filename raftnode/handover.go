@@ -1,0 +1,101 @@
+package raftnode
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+const handoverAttempts = 3
+
+// Transfer moves leadership to the member with a name, or to any if it is empty.
+func (n *Node) Transfer(name string) error {
+	return n.askLeader(question{Verb: verbTransfer, Name: name})
+}
+
+func (n *Node) transfer(name string) error {
+	if n.View().Leader != n.self.ID {
+		return errNotLeading
+	}
+	// Choosing may take a probe's time, so it comes before service stops.
+	target, err := n.successor(name)
+	if err != nil || target.ID == n.self.ID {
+		return err
+	}
+	defer n.standDown()()
+	return n.handOver(target)
+}
+
+// successor returns the named voter, or the first to answer, if it can take over.
+func (n *Node) successor(name string) (Member, error) {
+	candidates, failure := voters(n.members()), "no other voter is up to take over; incrd status shows them"
+	if name != "" {
+		m, ok := findMember(n.members(), name)
+		if !ok {
+			return Member{}, unknownMember(name)
+		} else if m.ID == n.self.ID {
+			return m.Member, nil
+		}
+		candidates, failure = []membership{m}, fmt.Sprintf("%s is down or still catching up; incrd status shows the members", m.Name)
+	}
+	fit := make(chan Member, len(candidates))
+	applied := n.raft().AppliedIndex()
+	for _, m := range candidates {
+		go func() {
+			var s sighting
+			if m.voter && m.ID != n.self.ID {
+				s = n.probe(n.ctx, n.peerAddr(m.ID))
+			}
+			if s.ID != m.ID || s.Stopping || s.Role != RoleFollower || s.Applied+caughtUpEntries < applied {
+				m.Member = Member{}
+			}
+			fit <- m.Member
+		}()
+	}
+	for range candidates {
+		if m := <-fit; m.ID != "" {
+			return m, nil
+		}
+	}
+	return Member{}, refuse(failure)
+}
+
+// handOver makes raft pass leadership on. The node has already stood down.
+func (n *Node) handOver(target Member) (err error) {
+	for range handoverAttempts {
+		err = n.await(n.ctx, n.raft().LeadershipTransferToServer(raft.ServerID(target.ID), target.encode()))
+		ctx, cancel := context.WithTimeout(n.ctx, n.cfg.probeTimeout())
+		view, _ := n.awaitView(ctx, func(v *View) bool {
+			return v.Leader != "" && (v.Leader != n.self.ID || err != nil)
+		})
+		cancel()
+		if view.Leader == target.ID {
+			return nil
+		} else if view.Leader != n.self.ID {
+			break
+		}
+	}
+	return fmt.Errorf("%s did not take over: %w", target.Name, cmp.Or(err, errNotLeading))
+}
+
+// announceDeparture lets the leader act while this node still counts for a quorum.
+func (n *Node) announceDeparture() {
+	if leader := n.View().Leader; leader != "" && leader != n.self.ID {
+		ctx, cancel := context.WithTimeout(n.ctx, 3*n.cfg.probeTimeout())
+		defer cancel()
+		// Without an answer, at worst some numbers are skipped.
+		_ = n.ask(ctx, n.peerAddr(leader), question{Verb: verbLeaving, Cluster: n.cluster()})
+	}
+}
+
+// settleBefore gives all ranges back if a member's departure ends the quorum.
+// That is why stopping a whole cluster, in any order, skips no number.
+func (n *Node) settleBefore(leaving Member) error {
+	if !quorumWithout(n.survey(), voters(n.members()), leaving.ID) {
+		time.AfterFunc(n.cfg.probeTimeout(), n.standDown())
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package raftnode
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// A Leader serves requests for one Term.
+type Leader interface {
+	// Run returns when the term is done, or resigning and wound up. By then it
+	// has finished every call, and Submit refuses new ones.
+	Run()
+	// Submit either answers a call at once and returns true, or returns false
+	// and calls its Finish, possibly before it returns.
+	Submit(*Call) bool
+}
+
+// A tenure is a Term with the Leader that serves it.
+type tenure struct {
+	*Term
+	Leader
+}
+
+// leadership lets others keep the node from leading.
+type leadership struct {
+	mu      sync.Mutex // guards all below
+	holds   int        // while above 0, no term begins
+	current *Term
+	ended   chan struct{} // closed when current has been wound up
+}
+
+// Lead makes the node serve, through a new Leader, whenever Raft elects it.
+func (n *Node) Lead(newLeader func(*Term) Leader) {
+	n.workers.Go(func() {
+		var stuckSince time.Time
+		for {
+			view, ok := n.awaitView(n.ctx, func(v *View) bool { return v.Leader == n.self.ID })
+			if !ok {
+				return
+			}
+			switch err := n.leadOnce(view, newLeader); {
+			case !errors.Is(err, raft.ErrLeadershipTransferInProgress):
+				stuckSince = time.Time{}
+			case stuckSince.IsZero():
+				stuckSince = time.Now()
+			case time.Since(stuckSince) > n.cfg.probeTimeout():
+				n.restartConsensus()
+				stuckSince = time.Time{}
+			}
+			if !sleep(n.ctx, 2*time.Millisecond) {
+				return
+			}
+		}
+	})
+}
+
+func (n *Node) leadOnce(view *View, newLeader func(*Term) Leader) error {
+	l := &n.leadership
+	l.mu.Lock()
+	if l.holds > 0 {
+		l.mu.Unlock()
+		return nil
+	}
+	term, ended := &Term{node: n, number: view.Term}, make(chan struct{})
+	term.ctx, term.cancel = n.whileView(view)
+	term.resigning, term.resign = context.WithCancel(term.ctx)
+	l.current, l.ended = term, ended
+	l.mu.Unlock()
+	defer close(ended)
+	defer term.cancel()
+
+	// Once this has applied, so has every entry of earlier leaders and terms.
+	if _, err := term.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Claim}}); err != nil {
+		return err
+	}
+	if !n.alone() && !sleep(term.resigning, n.leases.remaining()) {
+		return nil
+	}
+	for !n.clock.settled() {
+		n.directory.hurry()
+		if !sleep(term.resigning, 5*time.Millisecond) {
+			return nil
+		}
+	}
+	serving := &tenure{term, newLeader(term)}
+	n.updateView(func(v *View) { v.serving = serving })
+	serving.Run()
+	n.updateView(func(v *View) { v.serving = nil })
+	// This spares the next leader its wait. It does nothing if the term has failed.
+	_, err := term.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Release}})
+	return err
+}
+
+// standDown winds up the current term, if any, and keeps the node from
+// beginning another until resume is called.
+func (n *Node) standDown() (resume func()) {
+	l := &n.leadership
+	l.mu.Lock()
+	l.holds++
+	term, ended := l.current, l.ended
+	l.mu.Unlock()
+	if term != nil {
+		term.resign()
+		<-ended
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.holds--
+	}
+}

@@ -1,0 +1,179 @@
+package raftnode
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// compactionChunk is how many old entries one transaction deletes, so that
+// appends are not held up for long.
+const compactionChunk = 512
+
+// The keys that raft uses in its stable store, and ours.
+const (
+	keyTerm          = "CurrentTerm"
+	keyVoteTerm      = "LastVoteTerm"
+	keyVoteCandidate = "LastVoteCand"
+	keyVote          = "Vote"
+	keyOwner         = "Owner"
+)
+
+// A checkedLog adds to raft-boltdb the checksums that it lacks, and stops the
+// process at the first storage error: raft would carry on after one.
+type checkedLog struct {
+	LogStore
+	marks  *markWriter
+	leases *leaseBook
+	fail   func(error)
+
+	// grownBytes is how much has been appended since the last snapshot.
+	grownBytes atomic.Int64
+	// voteTerm waits here for its candidate. Only raft's main goroutine votes.
+	voteTerm uint64
+}
+
+func (l *checkedLog) must(err error) error {
+	if err != nil {
+		l.fail(err)
+	}
+	return err
+}
+
+func entrySum(entry *raft.Log) []byte {
+	head := binary.LittleEndian.AppendUint64(make([]byte, 0, 17), entry.Index)
+	head = append(binary.LittleEndian.AppendUint64(head, entry.Term), byte(entry.Type))
+	return binary.LittleEndian.AppendUint32(nil, codec.Sum(codec.Sum(0, head), entry.Data))
+}
+
+func readEntry(log raft.LogStore, index uint64, entry *raft.Log) error {
+	if err := log.GetLog(index, entry); err != nil {
+		return err
+	}
+	if entry.Index != index || !bytes.Equal(entry.Extensions, entrySum(entry)) {
+		return codec.ErrChecksum
+	}
+	entry.Extensions = nil
+	return nil
+}
+
+func (l *checkedLog) GetLog(index uint64, entry *raft.Log) error {
+	err := readEntry(l.LogStore, index, entry)
+	if err != nil && !errors.Is(err, raft.ErrLogNotFound) {
+		l.fail(fmt.Errorf("entry %d: %w", index, err))
+	}
+	return err
+}
+
+func (l *checkedLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
+
+func (l *checkedLog) StoreLogs(entries []*raft.Log) error {
+	sealed := make([]*raft.Log, len(entries))
+	for i, entry := range entries {
+		sealed[i] = new(*entry)
+		sealed[i].Extensions = entrySum(entry)
+		l.grownBytes.Add(int64(len(entry.Data)))
+	}
+	if err := l.must(l.LogStore.StoreLogs(sealed)); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := l.must(l.leases.stored(entry)); err != nil {
+			return err
+		}
+	}
+	return l.must(l.marks.update(func(m *mark) { m.LastIndex = entries[len(entries)-1].Index }))
+}
+
+func (l *checkedLog) DeleteRange(first, last uint64) error {
+	end, err := l.LastIndex()
+	if l.must(err) != nil {
+		return err
+	}
+	if last >= end {
+		err = l.marks.update(func(m *mark) { m.LastIndex = min(m.LastIndex, max(first, 1)-1) })
+	} else {
+		for ; err == nil && first+compactionChunk <= last; first += compactionChunk {
+			err = l.LogStore.DeleteRange(first, first+compactionChunk-1)
+		}
+	}
+	if err == nil {
+		err = l.LogStore.DeleteRange(first, last)
+	}
+	return l.must(err)
+}
+
+// readValue returns a stable value, or nil if it was never set.
+func readValue(log raft.StableStore, key string) ([]byte, error) {
+	sealed, err := log.Get([]byte(key))
+	if errors.Is(err, raftboltdb.ErrKeyNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return codec.Unseal(codec.Sum(0, []byte(key)), sealed)
+}
+
+func writeValue(log raft.StableStore, key string, value []byte) error {
+	return log.Set([]byte(key), codec.Seal(codec.Sum(0, []byte(key)), value))
+}
+
+// readNumbered returns a stable value that is a number and then some text.
+func readNumbered(log raft.StableStore, key string) (uint64, []byte, error) {
+	value, err := readValue(log, key)
+	r := codec.NewReader(value)
+	return r.Uint(), r.Bytes(), err
+}
+
+func (l *checkedLog) writeNumbered(key string, n uint64, text []byte, note func(*mark)) error {
+	if err := l.must(writeValue(l.LogStore, key, codec.AppendText(codec.AppendUint(nil, n), text))); err != nil {
+		return err
+	}
+	return l.must(l.marks.update(note))
+}
+
+// SetUint64 holds a vote's term back until Set brings its candidate. raft
+// writes the two apart, and a crash between them would turn the previous
+// candidate's vote into one for this term, whatever that candidate's log.
+func (l *checkedLog) SetUint64(key []byte, n uint64) error {
+	switch string(key) {
+	case keyVoteTerm:
+		l.voteTerm = n
+		return nil
+	case keyTerm:
+		return l.writeNumbered(keyTerm, n, nil, func(m *mark) { m.Term = n })
+	}
+	return fmt.Errorf("unexpected stable key %q", key)
+}
+
+func (l *checkedLog) Set(key, candidate []byte) error {
+	if string(key) != keyVoteCandidate {
+		return fmt.Errorf("unexpected stable key %q", key)
+	}
+	return l.writeNumbered(keyVote, l.voteTerm, candidate, func(m *mark) { m.VoteTerm = l.voteTerm })
+}
+
+func (l *checkedLog) GetUint64(key []byte) (uint64, error) {
+	if string(key) == keyVoteTerm {
+		term, _, err := readNumbered(l.LogStore, keyVote)
+		return term, l.must(err)
+	}
+	term, _, err := readNumbered(l.LogStore, keyTerm)
+	// A bootstrap writes term 1 and then its entry. One cut short must be able to run again.
+	if last, _ := l.LastIndex(); term == 1 && last == 0 {
+		term = 0
+	}
+	return term, l.must(err)
+}
+
+func (l *checkedLog) Get([]byte) ([]byte, error) {
+	_, candidate, err := readNumbered(l.LogStore, keyVote)
+	return candidate, l.must(err)
+}

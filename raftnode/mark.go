@@ -1,0 +1,62 @@
+package raftnode
+
+import (
+	"encoding/binary"
+	"os"
+	"sync"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// A mark says how far the log and the snapshots have certainly come. A damaged
+// bbolt file can look like an older, intact one, and an entry lost that way may
+// have been a grant. The mark, in a file of its own, gives that away.
+//
+// The mark moves forward after the write that it describes, without a sync: a
+// power cut can only leave it behind, which is harmless. It moves back, with a
+// sync, before the deletion that it describes.
+type mark struct{ LastIndex, SnapshotIndex, Term, VoteTerm uint64 }
+
+func readMark(path string) (m mark, err error) {
+	data, err := os.ReadFile(path)
+	if err == nil {
+		data, err = codec.Unseal(0, data)
+	}
+	if err == nil {
+		_, err = binary.Decode(data, binary.LittleEndian, &m)
+	}
+	return m, err
+}
+
+type markWriter struct {
+	mu   sync.Mutex // guards mark, and orders the writes
+	mark mark
+	file *os.File
+}
+
+func createMark(path string, m mark) (*markWriter, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	w := &markWriter{file: file}
+	if err = w.update(func(to *mark) { *to = m }); err == nil {
+		err = file.Sync()
+	}
+	return w, err
+}
+
+func (w *markWriter) update(change func(*mark)) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	before := w.mark.LastIndex
+	change(&w.mark)
+	data, err := binary.Append(make([]byte, 0, 40), binary.LittleEndian, w.mark)
+	if err == nil {
+		_, err = w.file.WriteAt(codec.Seal(0, data), 0)
+	}
+	if err == nil && w.mark.LastIndex < before {
+		err = w.file.Sync()
+	}
+	return err
+}

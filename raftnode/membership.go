@@ -1,0 +1,122 @@
+package raftnode
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const maxMembers = 15
+
+var errNotLeading = errors.New("leadership is changing; try again")
+
+// changeMembers runs a change while this node serves, one change at a time.
+func (n *Node) changeMembers(change func(*Term) error) error {
+	n.membersMu.Lock()
+	defer n.membersMu.Unlock()
+	serving := n.View().serving
+	if serving == nil {
+		return errNotLeading
+	}
+	return change(serving.Term)
+}
+
+// enrol lists a node under its present name and address. A new one starts
+// without a vote, since raft would count it before it has any data.
+func (n *Node) enrol(node Member) error {
+	return n.changeMembers(func(term *Term) error {
+		members := n.members()
+		listed, known := findMember(members, node.ID)
+		if known && listed.Member == node {
+			return nil
+		}
+		if n.removed(node.ID) {
+			return errRemoved
+		}
+		if old, taken := findMember(members, node.Name); taken && old.ID != node.ID {
+			if s := n.probe(n.ctx, n.peerAddr(old.ID)); known || old.ID == n.self.ID || s.ID == old.ID {
+				return refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name",
+					node.Name, n.peerAddr(old.ID)))
+			}
+			n.log.Info("replacing a member that has lost its data", "member", old.Name)
+			if err := n.retire(term, old); err != nil {
+				return err
+			}
+		} else if !known && len(members) >= maxMembers {
+			return refuse(fmt.Sprintf("the cluster has the limit of %d members; remove one first", maxMembers))
+		}
+		n.directory.learn(node)
+		defer n.directory.hurry()
+		// For a voter this changes the address alone.
+		return n.await(term.ctx, n.raft().AddNonvoter(raft.ServerID(node.ID), node.encode(), 0, n.cfg.commitTimeout()))
+	})
+}
+
+// promote gives a vote to each member that has applied what was committed
+// before the survey.
+func (n *Node) promote(found survey, committed uint64) {
+	for _, m := range n.members() {
+		if s, up := found.live(m.ID); m.voter || !up || s.Stopping || s.Applied+maxAppendEntries < committed || s.Applied == 0 {
+			continue
+		}
+		err := n.changeMembers(func(term *Term) error {
+			if now, ok := findMember(n.members(), m.ID); !ok || now != m {
+				return errNotLeading
+			}
+			return n.await(term.ctx, n.raft().AddVoter(raft.ServerID(m.ID), m.encode(), 0, n.cfg.commitTimeout()))
+		})
+		if err == nil {
+			n.log.Info("member has caught up and now votes", "member", m.Name)
+		}
+	}
+}
+
+// retire removes a member. It is barred first, or it could ask to join again in between.
+func (n *Node) retire(term *Term, m membership) error {
+	if _, err := term.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Retire}, Member: m.ID}); err != nil {
+		return err
+	}
+	return n.await(term.ctx, n.raft().RemoveServer(raft.ServerID(m.ID), 0, n.cfg.commitTimeout()))
+}
+
+// Remove takes the member with a name or ID out of the cluster, unless that
+// would leave it without a quorum.
+func (n *Node) Remove(name string) error {
+	// By ID, so that a repeated question cannot hit a successor of the same name.
+	if m, ok := findMember(n.members(), name); ok {
+		name = m.ID
+	}
+	return n.askLeader(question{Verb: verbRemove, Name: name})
+}
+
+func (n *Node) remove(name string) error {
+	return n.changeMembers(func(term *Term) error {
+		members := n.members()
+		m, ok := findMember(members, name)
+		if !ok && n.removed(name) {
+			return nil
+		} else if !ok {
+			return unknownMember(name)
+		}
+		rest := slices.DeleteFunc(voters(members), func(v membership) bool { return v.ID == m.ID })
+		if !quorumWithout(n.survey(), rest, m.ID) {
+			return refuse(fmt.Sprintf("removing %s would leave too few running voters for a quorum; "+
+				"first bring back or remove the members that are down, or add one", m.Name))
+		}
+		if m.ID == n.self.ID {
+			// The next leader does it, so that none ever removes itself.
+			return cmp.Or(n.transfer(""), errNotLeading)
+		}
+		n.log.Info("removing a member", "member", m.Name)
+		return n.retire(term, m)
+	})
+}
+
+func unknownMember(name string) error {
+	return refuse(fmt.Sprintf("no member is named %q; incrd status lists them", name))
+}

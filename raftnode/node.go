@@ -1,0 +1,179 @@
+package raftnode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// A Node is one member of a cluster.
+type Node struct {
+	cfg    Config
+	log    *slog.Logger
+	self   Member
+	folder *folder
+	disk   *disk
+	leases leaseBook
+	clock  *clock
+
+	consensus atomic.Pointer[consensus]
+	view      atomic.Pointer[View]
+	viewMu    sync.Mutex // orders updates of view
+
+	identity   atomic.Pointer[identity]
+	identityMu sync.Mutex // held while the node takes on a cluster ID
+	membersMu  sync.Mutex // held by the leader across a change of members
+
+	leadership leadership
+	directory  *directory
+	peers      peerServer
+	links      forwardLinks
+	calls      callPool
+	backups    chan struct{}
+
+	leaderChanges atomic.Uint64
+	stopping      atomic.Bool
+	expelled      chan error
+	ctx           context.Context // ends with Close
+	cancel        context.CancelFunc
+	workers       sync.WaitGroup
+}
+
+// Open checks the data folder and starts Raft. Nothing is served until Lead is called.
+func Open(cfg Config) (*Node, error) {
+	f, err := createFolder(cfg.Dir)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{
+		cfg: cfg, log: cfg.Log, folder: f, clock: newClock(cfg.Wall, cfg.Log),
+		directory: newDirectory(), expelled: make(chan error, 1), backups: make(chan struct{}, maxBackups),
+	}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.view.Store(&View{changed: make(chan struct{})})
+	if err := n.start(); err != nil {
+		return nil, errors.Join(err, n.shutDown())
+	}
+	return n, nil
+}
+
+func (n *Node) start() error {
+	id, err := n.folder.identify()
+	if err != nil {
+		return err
+	}
+	n.identity.Store(&id)
+	n.self = Member{ID: id.Node, Name: n.cfg.Name, Peer: n.cfg.PeerAddr}
+	if n.disk, err = n.folder.openDisk(id, &n.cfg, &n.leases); err != nil {
+		return err
+	}
+	if err := n.startConsensus(); err != nil {
+		return err
+	}
+	if n.alone() {
+		err = n.standAlone()
+	} else {
+		n.workers.Go(n.servePeers)
+		err = n.checkBelonging(n.survey(), true)
+	}
+	if err == nil {
+		n.workers.Go(n.tend)
+	}
+	return err
+}
+
+func (n *Node) alone() bool { return len(n.cfg.Join) == 0 }
+
+func (n *Node) cluster() string { return n.identity.Load().Cluster }
+
+// standAlone founds a one-node cluster on an empty folder, and refuses a
+// folder that belongs to a larger one.
+func (n *Node) standAlone() error {
+	if n.cluster() == "" {
+		n.log.Warn("STARTING FROM AN EMPTY DATA FOLDER: every counter begins anew. "+
+			"If this server has issued IDs before, stop it and run incrd restore", "data", n.cfg.Dir)
+		if err := n.claim([]Member{n.self}); err != nil {
+			return err
+		}
+	}
+	members := n.members()
+	if founders := n.identity.Load().Founders; len(members) == 0 && len(founders) == 1 {
+		return n.bootstrap(founders)
+	}
+	if len(members) != 1 || members[0].ID != n.self.ID {
+		return fmt.Errorf("%s belongs to a member of a larger cluster; start it with --join, "+
+			"or use incrd restore if the other members are lost", n.cfg.Dir)
+	}
+	return nil
+}
+
+// Store is this node's copy of the state. On a follower it may lag.
+func (n *Node) Store() *fsm.Store { return n.disk.store }
+
+// Expelled delivers the reason if the node finds that it must not go on: it has
+// been removed or refused, or its --join reaches another cluster.
+func (n *Node) Expelled() <-chan error { return n.expelled }
+
+func (n *Node) expel(reason error) {
+	n.BeginStop()
+	n.standDown()
+	select {
+	case n.expelled <- reason:
+	default:
+	}
+}
+
+// BeginStop tells the other members not to count on this one. It still serves.
+func (n *Node) BeginStop() { n.stopping.Store(true) }
+
+// Close stops the node without skipping a number:
+//
+//  1. A leader stops serving, gives its ranges back and releases its lease.
+//  2. It hands leadership to a voter that is up to date.
+//  3. If the cluster is about to lose its quorum, the leader gives its ranges back now.
+//  4. Replies to forwarded requests are sent, and Raft and the files are closed.
+func (n *Node) Close() error {
+	n.BeginStop()
+	if n.View().Leader == n.self.ID && len(voters(n.members())) > 1 {
+		if err := n.transfer(""); err != nil {
+			n.log.Info("stopping without a handover", "cause", err)
+		}
+	}
+	n.standDown()
+	n.announceDeparture()
+	return n.shutDown()
+}
+
+func (n *Node) shutDown() (err error) {
+	n.cancel()
+	if n.cfg.Peers != nil {
+		_ = n.cfg.Peers.Close() // nothing is lost if this fails
+	}
+	n.workers.Wait()
+	if c := n.consensus.Load(); c != nil {
+		err = c.stop()
+	}
+	n.directory.close()
+	if n.disk != nil {
+		err = errors.Join(err, n.disk.close())
+	}
+	return errors.Join(err, n.folder.lock.Close())
+}
+
+// sleep waits for d, and reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,133 @@
+package raftnode
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// checkedSnapshots starts each snapshot with a checksum of its metadata, which
+// raft's file store leaves unprotected, and stops the process at a storage error.
+type checkedSnapshots struct {
+	raft.SnapshotStore
+	// saved is called once a snapshot is durable.
+	saved func(index, term uint64) error
+	fail  func(error)
+}
+
+func metaSum(m *raft.SnapshotMeta) []byte {
+	b := raft.EncodeConfiguration(m.Configuration)
+	for _, n := range []uint64{uint64(m.Version), m.Index, m.Term, m.ConfigurationIndex} {
+		b = codec.AppendUint(b, n)
+	}
+	return binary.LittleEndian.AppendUint32(nil, codec.Sum(0, b))
+}
+
+func (s *checkedSnapshots) must(err error) error {
+	if err != nil {
+		s.fail(err)
+	}
+	return err
+}
+
+func (s *checkedSnapshots) Create(version raft.SnapshotVersion, index, term uint64,
+	members raft.Configuration, membersIndex uint64, trans raft.Transport,
+) (raft.SnapshotSink, error) {
+	inner, err := s.SnapshotStore.Create(version, index, term, members, membersIndex, trans)
+	if s.must(err) != nil {
+		return nil, err
+	}
+	sink := &checkedSink{inner, s, index, term}
+	_, err = sink.Write(metaSum(&raft.SnapshotMeta{
+		Version: version, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex,
+	}))
+	return sink, err
+}
+
+func (s *checkedSnapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, body, err := openSnapshot(s.SnapshotStore, id)
+	if !errors.Is(err, fs.ErrNotExist) { // a newer one has just replaced it
+		err = s.must(err)
+	}
+	return meta, body, err
+}
+
+func openSnapshot(store raft.SnapshotStore, id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, body, err := store.Open(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	sum := make([]byte, codec.SealSize)
+	if _, err := io.ReadFull(body, sum); err != nil || !bytes.Equal(sum, metaSum(meta)) {
+		return nil, nil, errors.Join(codec.ErrChecksum, body.Close())
+	}
+	meta.Size -= codec.SealSize
+	return meta, body, nil
+}
+
+type checkedSink struct {
+	raft.SnapshotSink
+	store       *checkedSnapshots
+	index, term uint64
+}
+
+func (s *checkedSink) Write(p []byte) (int, error) {
+	n, err := s.SnapshotSink.Write(p)
+	return n, s.store.must(err)
+}
+
+func (s *checkedSink) Close() error {
+	err := s.SnapshotSink.Close()
+	if err == nil {
+		err = s.store.saved(s.index, s.term)
+	}
+	return s.store.must(err)
+}
+
+// newestSnapshot checks the newest snapshot in dir and returns its metadata,
+// which is zero if there is none. raft would pass over a damaged one in silence.
+func newestSnapshot(dir string, store raft.SnapshotStore) (raft.SnapshotMeta, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return raft.SnapshotMeta{}, unusable(dir, err)
+	}
+	var id string
+	var newest [3]uint64
+	for _, entry := range entries {
+		var at [3]uint64 // term, index, time: raft's own order
+		_, err := fmt.Sscanf(entry.Name(), "%d-%d-%d", &at[0], &at[1], &at[2])
+		if err == nil && !strings.HasSuffix(entry.Name(), ".tmp") && slices.Compare(at[:], newest[:]) > 0 {
+			id, newest = entry.Name(), at
+		}
+	}
+	if id == "" {
+		return raft.SnapshotMeta{}, nil
+	}
+	metaPath, statePath := filepath.Join(dir, id, "meta.json"), filepath.Join(dir, id, "state.bin")
+	if list, err := store.List(); err != nil || len(list) == 0 || list[0].ID != id {
+		return raft.SnapshotMeta{}, unusable(metaPath, codec.ErrMalformed)
+	}
+	meta, body, err := openSnapshot(store, id)
+	if err == nil {
+		var size int64
+		if size, err = io.Copy(io.Discard, body); err == nil && size != meta.Size {
+			err = errors.New("their sizes disagree")
+		}
+		err = errors.Join(err, body.Close())
+	}
+	if err != nil {
+		return raft.SnapshotMeta{}, unusable(statePath+" or "+metaPath, err)
+	}
+	return *meta, nil
+}

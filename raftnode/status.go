@@ -1,0 +1,147 @@
+package raftnode
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// caughtUpEntries is how far behind a node may be and count as up to date.
+const caughtUpEntries = 1024
+
+// A Role is what a node does in its cluster.
+type Role string
+
+// The roles.
+const (
+	RoleLeader    Role = "leader"
+	RoleFollower  Role = "follower"
+	RoleCandidate Role = "candidate"
+	// RoleWaiting is a node that is in no cluster yet.
+	RoleWaiting Role = "waiting"
+	// RoleUnreachable is a member that does not answer.
+	RoleUnreachable Role = "unreachable"
+)
+
+func (n *Node) role() Role {
+	switch r := n.raft(); {
+	case len(r.GetConfiguration().Configuration().Servers) == 0:
+		return RoleWaiting
+	case r.State() == raft.Leader:
+		return RoleLeader
+	case r.State() == raft.Candidate:
+		return RoleCandidate
+	default:
+		return RoleFollower
+	}
+}
+
+// Status is the cluster as one node sees it. Its JSON is that of incrd status.
+type Status struct {
+	Cluster string `json:"cluster"`
+	// Name, Node and Role are those of the node that was asked.
+	Name string `json:"name"`
+	Node string `json:"node"`
+	Role Role   `json:"role"`
+	// Leader is a name, or empty.
+	Leader        string         `json:"leader"`
+	Term          uint64         `json:"term"`
+	LeaderChanges uint64         `json:"leader_changes"`
+	Commit        uint64         `json:"commit_index"`
+	Applied       uint64         `json:"applied_index"`
+	Voters        int            `json:"voters"`
+	ClockSkewMs   int64          `json:"clock_skew_ms"`
+	Members       []MemberStatus `json:"members"`
+}
+
+// MemberStatus is one member in a Status.
+type MemberStatus struct {
+	Member
+	Client   string `json:"client"`
+	Sentinel string `json:"sentinel,omitempty"`
+	Role     Role   `json:"role"`
+	Voter    bool   `json:"voter"`
+	// Lag is how many entries it is behind the most advanced member.
+	Lag         uint64 `json:"lag"`
+	ClockSkewMs int64  `json:"clock_skew_ms"`
+	// Issued counts the IDs that it has handed to its clients since it started.
+	Issued  uint64 `json:"issued"`
+	Version string `json:"version"`
+	Format  uint64 `json:"format"`
+}
+
+// Status describes the cluster as of the latest survey, without waiting.
+func (n *Node) Status() Status { return n.status(n.directory.lastSeen) }
+
+// FreshStatus asks every member first.
+func (n *Node) FreshStatus() Status { return n.status(n.survey().live) }
+
+func (n *Node) status(seen func(id string) (sighting, bool)) Status {
+	r, view, members := n.raft(), n.View(), n.members()
+	status := Status{
+		Cluster: n.cluster(), Name: n.self.Name, Node: n.self.ID, Role: n.role(), Term: r.CurrentTerm(),
+		LeaderChanges: n.leaderChanges.Load(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
+		Voters: len(voters(members)), ClockSkewMs: n.clock.skewMs(n.clock.originOf(n.cfg.Wall().UnixMilli())),
+		Members: []MemberStatus{},
+	}
+	if view.Leader != "" {
+		status.Leader = n.nameOf(r.Raft, view.Leader)
+	}
+	var newest uint64
+	for _, m := range members {
+		s, _ := seen(m.ID)
+		newest = max(newest, s.Applied)
+	}
+	for _, m := range members {
+		s, up := seen(m.ID)
+		row := MemberStatus{
+			Member: m.Member, Voter: m.voter, Role: RoleUnreachable,
+			Client: s.Client, Sentinel: s.Sentinel, Version: s.Version, Format: s.Format, Issued: s.Issued,
+		}
+		if up {
+			row.Member, row.Role, row.Lag, row.ClockSkewMs = s.Member, s.Role, newest-s.Applied, n.clock.skewMs(s.originMs)
+		}
+		status.Members = append(status.Members, row)
+	}
+	slices.SortFunc(status.Members, func(a, b MemberStatus) int { return strings.Compare(a.Name, b.Name) })
+	return status
+}
+
+// Stopping reports whether the node has begun to stop.
+func (n *Node) Stopping() bool { return n.stopping.Load() }
+
+// CaughtUp reports whether this node is a voter that has nearly reached a log index.
+func (n *Node) CaughtUp(index uint64) bool {
+	m, _ := findMember(n.members(), n.self.ID)
+	return m.voter && n.raft().AppliedIndex()+caughtUpEntries >= index
+}
+
+// LeaderAddr returns the client address of a leader that answers at this very
+// moment. It waits as long as a request would.
+func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.LeaderWait())
+	defer cancel()
+	for {
+		view, ok := n.awaitView(ctx, func(v *View) bool { return v.Leader != "" })
+		if !ok {
+			return "", ErrNoLeader
+		}
+		var s sighting
+		if view.Leader == n.self.ID {
+			s.report = n.report()
+		} else {
+			current, stop := n.whileView(view)
+			s = n.probe(current, n.peerAddr(view.Leader))
+			stop()
+		}
+		if s.ID == view.Leader && s.Role == RoleLeader && !s.Stopping {
+			return s.Client, nil
+		}
+		if !sleep(ctx, 10*time.Millisecond) {
+			return "", ErrNoLeader
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package resp
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/snowflake"
+)
+
+const (
+	// maxBatch is how many operations or replies are gathered before they are settled.
+	maxBatch = 1024
+	// opBytes is about what an operation costs in memory on its way through.
+	opBytes = 256
+)
+
+// A batch gathers the commands of a pipeline, so that their operations go to
+// the leader together. The replies are written afterwards, in order.
+type batch struct {
+	args    [][]byte
+	ops     []fsm.Op
+	results []fsm.Result
+	replies []reply
+	// claimed is how many of ops belong to replies.
+	claimed int
+	buffer  []byte
+
+	// settings is the generator of the latest Snowflake, decoded from settingsText.
+	settings     snowflake.Generator
+	settingsText string
+}
+
+// A render writes the reply to operations that did not fail.
+type render func(c *conn, ops []fsm.Op, results []fsm.Result)
+
+// A reply is owed to the client.
+type reply struct {
+	render   render
+	from, to int32 // its operations
+	// inner is 0, or for EXEC 1 plus the number of replies that follow as its elements.
+	inner int32
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func (c *conn) borrowBatch() {
+	c.batch, _ = batches.Get().(*batch)
+	c.out = c.buffer[:0]
+}
+
+func (c *conn) returnBatch() {
+	if cap(c.ops) <= 4*maxBatch && cap(c.args) <= maxBatch && cap(c.replies) <= 4*maxBatch && cap(c.out) <= 4*chunkBytes {
+		clear(c.args)
+		c.buffer = c.out
+		batches.Put(c.batch)
+	}
+	c.batch, c.out = nil, nil
+}
+
+// add gives the current command one more operation.
+func (c *conn) add(op fsm.Op) {
+	if len(c.ops) > c.claimed {
+		op.Flags |= fsm.Joined
+	}
+	c.ops = append(c.ops, op)
+}
+
+// expect ends the current command.
+func (c *conn) expect(r render) {
+	c.replies = append(c.replies, reply{render: r, from: int32(c.claimed), to: int32(len(c.ops))})
+	c.claimed = len(c.ops)
+}
+
+// later writes a reply that needs no operation, in its turn.
+func (c *conn) later(write func()) {
+	if len(c.replies) == 0 {
+		write()
+		c.spill()
+	} else {
+		c.expect(func(*conn, []fsm.Op, []fsm.Result) { write() })
+	}
+}
+
+// replyError ends the current command with an error, and drops its operations.
+func (c *conn) replyError(err error) {
+	c.ops = c.ops[:c.claimed]
+	c.later(func() { c.fail(err) })
+}
+
+// settle runs the gathered operations and writes the replies.
+func (c *conn) settle() {
+	if len(c.replies) == 0 {
+		return
+	}
+	if excess := (len(c.ops) - maxBatch) * opBytes; excess > 0 {
+		c.charge(excess)
+		defer c.charge(-excess)
+	}
+	if len(c.ops) > 0 && !c.broken {
+		c.results = slices.Grow(c.results[:0], len(c.ops))[:len(c.ops)]
+		c.server.cfg.Issuer.Do(c.token, c.ops, c.results)
+	}
+	for i := 0; i < len(c.replies) && c.spill(); i++ {
+		r := &c.replies[i]
+		ops, results := c.ops[r.from:r.to], c.results[r.from:r.to]
+		if r.inner > 0 {
+			if !c.beginExecReply(int(r.inner-1), results) {
+				i += int(r.inner - 1)
+			}
+		} else if err := firstError(results); err != nil {
+			c.fail(err)
+		} else {
+			r.render(c, ops, results)
+		}
+	}
+	clear(c.ops)
+	c.ops, c.replies, c.claimed = c.ops[:0], c.replies[:0], 0
+}
+
+func firstError(results []fsm.Result) error {
+	for i := range results {
+		if results[i].Code >= fsm.Failed {
+			return results[i].Err()
+		}
+	}
+	return nil
+}
+
+func renderOK(c *conn, _ []fsm.Op, _ []fsm.Result) { c.ok() }
+
+func renderNumber(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].N) }

@@ -1,0 +1,95 @@
+package resp
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const (
+	maxLabelBytes = 256
+	errNoCaching  = fsm.Error("ERR incrd sends no invalidations, so a cached value would go stale; turn client-side caching off")
+)
+
+// A label is what a client says about itself.
+type label struct{ name, library, version string }
+
+func clientCommand() command {
+	acknowledge := func(c *conn, _ [][]byte) { c.ok() }
+	return container("CLIENT", "Describes and names connections",
+		command{name: "ID", arity: 2, flags: forTokens, summary: "Answers the connection's number", run: func(c *conn, _ [][]byte) { c.integer(c.id) }},
+		command{name: "GETNAME", arity: 2, flags: forTokens, summary: "Answers the connection's name", run: runGetName},
+		command{name: "SETNAME", arity: 3, flags: forTokens, syntax: "name", summary: "Names the connection", run: func(c *conn, args [][]byte) {
+			c.okOr(c.setLabel(&c.label.name, "Client names", args[2]))
+		}},
+		command{name: "SETINFO", arity: 4, flags: forTokens, syntax: "LIB-NAME name|LIB-VER version", summary: "Names the client library", run: runSetInfo},
+		command{name: "INFO", arity: 2, flags: forTokens, summary: "Describes this connection", run: func(c *conn, _ [][]byte) { c.describe([]*conn{c}) }},
+		command{name: "LIST", arity: -2, flags: admin, summary: "Describes this node's connections", run: func(c *conn, _ [][]byte) { c.describe(c.server.allConns()) }},
+		command{name: "TRACKING", arity: -3, flags: forTokens, syntax: "ON|OFF [OPTIN]", summary: "Accepts only the mode in which nothing is cached", run: runTracking},
+		command{name: "CACHING", arity: 3, flags: forTokens, syntax: "YES|NO", summary: "Is refused", run: func(c *conn, _ [][]byte) { c.fail(errNoCaching) }},
+		command{name: "NO-EVICT", arity: 3, flags: forTokens, syntax: "ON|OFF", summary: "Has no effect", run: acknowledge},
+		command{name: "NO-TOUCH", arity: 3, flags: forTokens, syntax: "ON|OFF", summary: "Has no effect", run: acknowledge},
+	)
+}
+
+func (c *conn) setLabel(field *string, what string, value []byte) error {
+	if slices.ContainsFunc(value, func(b byte) bool { return b < '!' || b > '~' }) {
+		return fsm.Error(fmt.Sprintf("ERR %s cannot contain spaces, newlines or special characters.", what))
+	} else if len(value) > maxLabelBytes {
+		return fsm.Error(fmt.Sprintf("ERR %s cannot be longer than %d bytes.", what, maxLabelBytes))
+	}
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	*field = string(value)
+	return nil
+}
+
+func runGetName(c *conn, _ [][]byte) {
+	if c.label.name == "" {
+		c.null()
+	} else {
+		c.bulk(c.label.name)
+	}
+}
+
+func runSetInfo(c *conn, args [][]byte) {
+	switch {
+	case is(args[2], "LIB-NAME"):
+		c.okOr(c.setLabel(&c.label.library, string(args[2]), args[3]))
+	case is(args[2], "LIB-VER"):
+		c.okOr(c.setLabel(&c.label.version, string(args[2]), args[3]))
+	default:
+		c.fail(fsm.Error(fmt.Sprintf("ERR Unrecognized option '%s'", clip(args[2], echoBytes))))
+	}
+}
+
+// runTracking accepts OPTIN, which rueidis always asks for. Nothing is cached
+// in that mode without CLIENT CACHING, which is refused.
+func runTracking(c *conn, args [][]byte) {
+	if is(args[2], "OFF") || is(args[2], "ON") && len(args) == 4 && is(args[3], "OPTIN") {
+		c.ok()
+	} else {
+		c.fail(errNoCaching)
+	}
+}
+
+func (c *conn) describe(conns []*conn) {
+	slices.SortFunc(conns, func(a, b *conn) int { return cmp.Compare(a.id, b.id) })
+	var text strings.Builder
+	for _, o := range conns {
+		c.server.mu.Lock()
+		label, version := o.label, 2
+		if o.resp3 {
+			version = 3
+		}
+		c.server.mu.Unlock()
+		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d flags=N db=0 omem=%d tot-mem=%d user=default resp=%d lib-name=%s lib-ver=%s\n",
+			o.id, o.socket.RemoteAddr(), o.socket.LocalAddr(), label.name, int(time.Since(o.since).Seconds()),
+			o.socket.unsent(), o.held.Load(), version, label.library, label.version)
+	}
+	c.text(text.String())
+}

@@ -1,0 +1,216 @@
+package resp
+
+import (
+	"crypto/tls"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const (
+	// An input buffer starts small, and follows the size of the client's
+	// pipelines up to ownInputBytes. Only a single large command takes it further.
+	minInputBytes = 512
+	ownInputBytes = 32 << 10
+	// authTimeout is how long a client has to finish TLS and authenticate.
+	authTimeout = time.Minute
+	// lingerTime is how long input is discarded before a close.
+	lingerTime = 250 * time.Millisecond
+)
+
+// A conn is one client. Its own goroutine owns every field that does not say otherwise.
+type conn struct {
+	writer
+	// batch is borrowed from a pool while input is handled.
+	*batch
+	server *Server
+	socket *outlet
+	stream net.Conn // socket, or TLS over it
+	id     int64
+	since  time.Time
+
+	in    []byte
+	guard guard
+	// latest is the command of the previous request, which the next often repeats.
+	latest *command
+	// closing stops further commands; broken also drops the replies.
+	closing, broken bool
+
+	authenticated bool
+	token         fsm.TokenHash
+	transaction   transaction
+	backup        *backup
+
+	label         label         // guarded by the server's mu
+	subscriptions subscriptions // guarded by the server's mu
+
+	held    atomic.Int64 // bytes counted against maxBufferedBytes
+	evicted atomic.Bool
+
+	deadlineMu sync.Mutex // keeps a new deadline from undoing Shutdown's
+	hangingUp  bool       // guarded by deadlineMu
+}
+
+func newConn(s *Server, socket net.Conn) *conn {
+	c := &conn{server: s, id: s.accepted.Add(1), since: time.Now(), authenticated: s.open()}
+	c.socket = newOutlet(socket, c.charge)
+	if c.stream = c.socket; s.cfg.TLS != nil {
+		c.stream = tls.Server(c.socket, s.cfg.TLS)
+	}
+	return c
+}
+
+// charge counts memory that the client holds, or has let go of.
+func (c *conn) charge(bytes int) {
+	if bytes == 0 {
+		return
+	}
+	c.held.Add(int64(bytes))
+	if c.server.buffered.Add(int64(bytes)) > maxBufferedBytes && bytes > 0 {
+		select {
+		case c.server.crowded <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (c *conn) setReadDeadline(deadline time.Time) {
+	c.deadlineMu.Lock()
+	defer c.deadlineMu.Unlock()
+	if c.server.stopping.Err() != nil {
+		deadline = time.Now()
+	}
+	if !c.hangingUp {
+		_ = c.socket.SetReadDeadline(deadline) // fails only once closed
+	}
+}
+
+func (c *conn) serve() {
+	defer c.end()
+	c.setReadDeadline(time.Now().Add(authTimeout))
+	if secure, ok := c.stream.(*tls.Conn); ok && secure.Handshake() != nil {
+		return
+	}
+	if c.authenticated {
+		c.setReadDeadline(time.Time{})
+	}
+	c.in = make([]byte, 0, minInputBytes)
+	for !c.closing {
+		n, err := c.stream.Read(c.in[len(c.in):cap(c.in)])
+		if c.in = c.in[:len(c.in)+n]; n > 0 {
+			c.keep(c.handleInput())
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// handleInput runs every whole command in the buffer, sends the replies in one
+// write if they are small, and returns the input that is left.
+func (c *conn) handleInput() []byte {
+	c.borrowBatch()
+	defer c.returnBatch()
+	in, commands := c.in, int64(0)
+	for !c.closing {
+		size, err := c.guard.next(in)
+		if !c.authenticated && (size > maxGuestBytes || size == 0 && len(in) > maxGuestBytes) {
+			err = errLongGuest
+		}
+		if err == nil && size > 0 {
+			c.args, err = parseCommand(in[:size], c.args)
+		}
+		if err != nil {
+			c.replyError(err)
+			c.settle()
+			c.closing = true
+		}
+		if err != nil || size == 0 {
+			break
+		}
+		if in = in[size:]; len(c.args) > 0 {
+			c.dispatch(c.args)
+			commands++
+		}
+	}
+	c.settle()
+	c.send()
+	c.server.processed.Add(commands)
+	return in
+}
+
+// keep moves unhandled input to the front of a buffer of a fitting size.
+func (c *conn) keep(rest []byte) {
+	size := cap(c.in)
+	switch {
+	case len(rest) == size:
+		size *= 2
+	case size > ownInputBytes && len(rest) < ownInputBytes:
+		size = ownInputBytes
+	case len(c.in) == size && size < ownInputBytes:
+		size = min(4*size, ownInputBytes)
+	case len(c.in) < size/16 && size > minInputBytes:
+		size /= 2
+	}
+	if size != cap(c.in) {
+		c.charge(max(size-ownInputBytes, 0) - max(cap(c.in)-ownInputBytes, 0))
+		c.in = append(make([]byte, 0, size), rest...)
+	} else if len(rest) < len(c.in) {
+		c.in = append(c.in[:0], rest...)
+	}
+}
+
+// send writes the replies so far, and waits while too many are unread.
+func (c *conn) send() {
+	if len(c.out) == 0 {
+		return
+	}
+	_, err := c.stream.Write(c.out)
+	if c.out = c.out[:0]; err != nil || c.socket.waitBelow(maxBacklogBytes) != nil {
+		c.closing, c.broken = true, true
+	}
+}
+
+// spill sends part of a long reply, and reports whether the client is still there.
+func (c *conn) spill() bool {
+	switch {
+	case len(c.out) < chunkBytes:
+	case !c.server.sentinel || c.subscriptions.bytes == 0:
+		c.send()
+	case len(c.out) > 4*chunkBytes:
+		// A published message must not land inside a reply, so a subscriber's cannot be split.
+		c.closing, c.broken, c.out = true, true, c.out[:0]
+	}
+	return !c.broken
+}
+
+func (c *conn) end() {
+	c.endBackup()
+	c.hangUp()
+	c.server.mu.Lock()
+	delete(c.server.conns, c)
+	c.server.mu.Unlock()
+	c.resetTransaction()
+	c.charge(-max(cap(c.in)-ownInputBytes, 0) - c.subscriptions.bytes)
+}
+
+// hangUp closes the connection after its last reply. Closing with input unread
+// would reset it, and the client could lose replies that it has been sent.
+func (c *conn) hangUp() {
+	c.deadlineMu.Lock()
+	c.hangingUp = true
+	c.deadlineMu.Unlock()
+	if secure, ok := c.stream.(*tls.Conn); ok {
+		_ = c.socket.waitBelow(0) // TLS sets a write deadline of its own here
+		_ = secure.CloseWrite()
+	}
+	if tcp, ok := c.socket.Conn.(*net.TCPConn); c.socket.waitBelow(0) == nil && ok && tcp.CloseWrite() == nil {
+		_ = tcp.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.Copy(io.Discard, c.socket)
+	}
+	_ = c.socket.Close()
+}

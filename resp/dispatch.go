@@ -1,0 +1,146 @@
+package resp
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+// Redis's own errors, and ours that several commands share.
+const (
+	errSyntax     = fsm.Error("ERR syntax error")
+	errNotInteger = fsm.Error("ERR value is not an integer or out of range")
+	errNoAuth     = fsm.Error("NOAUTH Authentication required.")
+	errLongKey    = fsm.Error("ERR the key, pattern or request ID is longer than the limit of 1024 bytes (1 KiB)")
+)
+
+// echoBytes is how much of a client's text an error repeats.
+const echoBytes = 128
+
+func clip(arg []byte, limit int) []byte {
+	arg, _, _ = bytes.Cut(arg[:min(len(arg), limit)], []byte{0})
+	return arg
+}
+
+func wrongArity(name string) error {
+	return fsm.Error(fmt.Sprintf("ERR wrong number of arguments for '%s' command", strings.ToLower(name)))
+}
+
+func (t table) find(name []byte) *command {
+	var upper [32]byte
+	if len(name) > len(upper) {
+		return nil
+	}
+	for i, c := range name {
+		if upper[i] = c; c >= 'a' && c <= 'z' {
+			upper[i] -= 'a' - 'A'
+		}
+	}
+	return t[string(upper[:len(name)])]
+}
+
+// lookUp finds the command or subcommand that args name, and checks their number.
+func (c *conn) lookUp(args [][]byte) (*command, error) {
+	cmd := c.latest
+	if cmd == nil || string(args[0]) != cmd.name {
+		if cmd = c.server.commands.find(args[0]); cmd == nil {
+			return nil, unknownCommand(args)
+		}
+		c.latest = cmd
+	}
+	if cmd.sub != nil && len(args) > 1 {
+		sub := cmd.sub.find(args[1])
+		if sub == nil {
+			return nil, fsm.Error(fmt.Sprintf("ERR unknown subcommand '%s'. Try %s HELP.", clip(args[1], echoBytes), cmd.name))
+		}
+		cmd = sub
+	}
+	if len(args) != cmd.arity && (cmd.arity > 0 || len(args) < -cmd.arity) {
+		return nil, wrongArity(cmd.name)
+	}
+	return cmd, nil
+}
+
+func unknownCommand(args [][]byte) error {
+	var echo []byte
+	for _, arg := range args[1:] {
+		if len(echo) >= echoBytes {
+			break
+		}
+		echo = fmt.Appendf(echo, "'%s' ", clip(arg, echoBytes-len(echo)))
+	}
+	return fsm.Error(fmt.Sprintf("ERR unknown command '%s', with args beginning with: %s", clip(args[0], echoBytes), echo))
+}
+
+// dispatch takes one command from the client.
+func (c *conn) dispatch(args [][]byte) {
+	cmd, err := c.lookUp(args)
+	if err == nil {
+		err = c.mayRun(cmd)
+	}
+	switch {
+	case err != nil:
+		c.transaction.spoiled = c.transaction.open
+		c.replyError(err)
+	case c.transaction.open && cmd.flags&controls == 0:
+		c.enqueue(cmd, args)
+	case cmd.flags&alone != 0:
+		c.settle()
+		c.execute(cmd, args)
+		c.settle()
+	default:
+		c.execute(cmd, args)
+	}
+	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && cmd.flags&settles != 0 {
+		c.settle()
+	}
+}
+
+func (c *conn) mayRun(cmd *command) error {
+	switch {
+	case cmd.flags&guest != 0:
+	case !c.authenticated:
+		return errNoAuth
+	case c.token != "" && (cmd.flags&forTokens == 0 || !c.server.cfg.Issuer.Permits(c.token, nil)):
+		return issuer.ErrDenied
+	}
+	if c.subscriptions.bytes > 0 && !c.resp3 && cmd.flags&whileSubscribed == 0 {
+		return fsm.Error(fmt.Sprintf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "+
+			"are allowed in this context", strings.ToLower(cmd.name)))
+	}
+	return nil
+}
+
+// execute adds a command's operations and its reply to the batch.
+func (c *conn) execute(cmd *command, args [][]byte) {
+	switch {
+	case cmd.plan != nil:
+		if r, err := c.planned(cmd, args); err != nil {
+			c.replyError(err)
+		} else if r != nil {
+			c.expect(r)
+		}
+	case len(c.replies) == 0:
+		cmd.run(c, args)
+		c.spill()
+	default:
+		kept := slices.Clone(args)
+		c.later(func() { cmd.run(c, kept) })
+	}
+}
+
+// planned adds a command's operations. They are checked here, since an entry
+// that could not be applied would stop every node.
+func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
+	r, err := cmd.plan(c, args)
+	for i := c.claimed; i < len(c.ops); i++ {
+		if len(c.ops[i].Key) > fsm.MaxKeyBytes || len(c.ops[i].Arg) > fsm.MaxKeyBytes {
+			return nil, errLongKey
+		}
+	}
+	return r, err
+}

@@ -1,0 +1,204 @@
+package resp
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// redisVersion is the release of Redis whose replies these follow. Clients
+// choose their commands by it.
+const redisVersion = "7.2.0"
+
+const errWrongPass = fsm.Error("WRONGPASS invalid username-password pair or user is disabled.")
+
+// connectionCommands are those that the Sentinel port has too.
+func connectionCommands() []command {
+	const always = guest | controls | whileSubscribed | settles
+	return []command{
+		{name: "HELLO", arity: -1, flags: guest | alone, syntax: "[version] [AUTH username password] [SETNAME name]", summary: "Chooses the protocol and authenticates", run: runHello},
+		{name: "AUTH", arity: -2, flags: guest | alone, syntax: "[username] password", summary: "Authenticates with the password or a token", run: runAuth},
+		{name: "PING", arity: -1, flags: forTokens | whileSubscribed, syntax: "[message]", summary: "Answers, even without a leader", run: runPing},
+		{name: "ECHO", arity: 2, flags: forTokens, syntax: "message", summary: "Answers the message", run: func(c *conn, args [][]byte) { c.bulk(string(args[1])) }},
+		{name: "QUIT", arity: -1, flags: always, summary: "Closes the connection", run: func(c *conn, _ [][]byte) { c.ok(); c.closing = true }},
+		{name: "RESET", arity: 1, flags: always, summary: "Makes the connection as new", run: runReset},
+		{name: "SELECT", arity: 2, flags: forTokens, syntax: "index", summary: "Accepts database 0, the only one", run: runSelect},
+		{name: "INFO", arity: -1, flags: forTokens, syntax: "[section...]", summary: "Describes this node, even without a leader", run: runInfo},
+		{name: "ROLE", arity: 1, flags: forTokens, summary: "Answers master, since every node takes writes", run: runRole},
+		clientCommand(), commandCommand(),
+	}
+}
+
+// open reports whether clients need not authenticate.
+func (s *Server) open() bool { return s.sentinel || s.cfg.Password == "" }
+
+func (s *Server) isPassword(secret []byte) bool {
+	given, wanted := sha256.Sum256(secret), sha256.Sum256([]byte(s.cfg.Password))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && s.cfg.Password != ""
+}
+
+// authenticate takes the password or a token. A failure changes nothing.
+func (c *conn) authenticate(user, secret []byte) error {
+	s, token := c.server, fsm.HashToken(secret)
+	switch {
+	case s.sentinel: // some clients send it their data password
+		token = ""
+	case user != nil && string(user) != "default":
+		return errWrongPass
+	case s.isPassword(secret):
+		token = ""
+	case s.cfg.Issuer.Permits(token, nil):
+	case !s.open():
+		return errWrongPass
+	case user == nil:
+		return fsm.Error("ERR AUTH <password> called without any password configured for the default user. " +
+			"Are you sure your configuration is correct?")
+	default:
+		token = ""
+	}
+	c.authenticated, c.token = true, token
+	c.setReadDeadline(time.Time{})
+	return nil
+}
+
+func runAuth(c *conn, args [][]byte) {
+	switch len(args) {
+	case 2:
+		c.okOr(c.authenticate(nil, args[1]))
+	case 3:
+		c.okOr(c.authenticate(args[1], args[2]))
+	default:
+		c.fail(errSyntax)
+	}
+}
+
+func runHello(c *conn, args [][]byte) {
+	if err := c.negotiate(args[1:]); err != nil {
+		c.fail(err)
+		return
+	}
+	version := int64(2)
+	if c.resp3 {
+		version = 3
+	}
+	if c.server.sentinel {
+		c.mapOf(6)
+	} else {
+		c.mapOf(7)
+	}
+	c.field("server", "redis")
+	c.field("version", redisVersion)
+	c.intField("proto", version)
+	c.intField("id", c.id)
+	if c.field("mode", c.server.mode()); !c.server.sentinel {
+		c.field("role", "master")
+	}
+	c.bulk("modules")
+	c.array(0)
+}
+
+func (c *conn) negotiate(args [][]byte) (err error) {
+	resp3 := c.resp3
+	if len(args) > 0 {
+		version, ok := parseInt(args[0])
+		if !ok {
+			return fsm.Error("ERR Protocol version is not an integer or out of range")
+		} else if version != 2 && version != 3 {
+			return fsm.Error("NOPROTO unsupported protocol version")
+		}
+		resp3, args = version == 3, args[1:]
+	}
+	var credentials, name [][]byte
+	for len(args) > 0 {
+		switch {
+		case is(args[0], "AUTH") && len(args) >= 3:
+			credentials, args = args[1:3], args[3:]
+		case is(args[0], "SETNAME") && len(args) >= 2:
+			name, args = args[1:2], args[2:]
+		default:
+			return fsm.Error(fmt.Sprintf("ERR Syntax error in HELLO option '%s'", clip(args[0], echoBytes)))
+		}
+	}
+	if credentials != nil {
+		err = c.authenticate(credentials[0], credentials[1])
+	} else if !c.authenticated {
+		err = fsm.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
+			"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time")
+	}
+	if err == nil && name != nil {
+		err = c.setLabel(&c.label.name, "Client names", name[0])
+	}
+	if err == nil {
+		c.setProtocol(resp3)
+	}
+	return err
+}
+
+// setProtocol takes the lock because publishers read resp3.
+func (c *conn) setProtocol(resp3 bool) {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.resp3 = resp3
+}
+
+func (s *Server) mode() string {
+	if s.sentinel {
+		return "sentinel"
+	}
+	return "standalone"
+}
+
+func runPing(c *conn, args [][]byte) {
+	switch subscribed := c.subscriptions.bytes > 0 && !c.resp3; {
+	case len(args) > 2:
+		c.fail(wrongArity("ping"))
+	case subscribed:
+		c.strings([]string{"pong", string(bytes.Join(args[1:], nil))})
+	case len(args) == 2:
+		c.bulk(string(args[1]))
+	default:
+		c.status("PONG")
+	}
+}
+
+func runReset(c *conn, _ [][]byte) {
+	c.resetTransaction()
+	c.endBackup()
+	c.charge(-c.subscriptions.bytes)
+	c.server.mu.Lock()
+	c.label.name, c.subscriptions, c.resp3 = "", subscriptions{}, false
+	c.server.mu.Unlock()
+	if c.authenticated, c.token = c.server.open(), ""; !c.authenticated {
+		c.setReadDeadline(time.Now().Add(authTimeout))
+	}
+	c.status("RESET")
+}
+
+func runSelect(c *conn, args [][]byte) {
+	switch index, ok := parseInt(args[1]); {
+	case !ok:
+		c.fail(errNotInteger)
+	case index != 0:
+		c.fail(fsm.Error("ERR DB index is out of range"))
+	default:
+		c.ok()
+	}
+}
+
+// runRole says master on every node: some clients refuse to write to a replica.
+func runRole(c *conn, _ [][]byte) {
+	if c.server.sentinel {
+		c.array(2)
+		c.bulk("sentinel")
+		c.strings([]string{c.server.cfg.MasterName})
+		return
+	}
+	c.array(3)
+	c.bulk("master")
+	c.integer(0)
+	c.array(0)
+}

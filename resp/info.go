@@ -1,0 +1,140 @@
+package resp
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path"
+	"runtime"
+	"runtime/metrics"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+func introspectionCommands() []command {
+	return []command{
+		{name: "TIME", arity: 1, flags: forTokens, summary: "Answers the cluster's time", run: runTime},
+		container("CONFIG", "Reads the settings that Redis tools ask for",
+			command{name: "GET", arity: -3, flags: forTokens, syntax: "pattern...", summary: "Reads settings", run: runConfigGet}),
+	}
+}
+
+// absentCommands explain features of Redis that clients probe for or users try.
+func absentCommands() (commands []command) {
+	for reason, names := range map[fsm.Error][]string{
+		"ERR This instance has cluster support disabled":                                 {"CLUSTER", "READONLY", "READWRITE"},
+		"ERR incrd has no Lua scripting; use MULTI and EXEC, or SEQ.RAISE and SEQ.RANGE": {"EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "SCRIPT", "FCALL", "FUNCTION"},
+	} {
+		for _, name := range names {
+			commands = append(commands, command{
+				name: name, arity: -1, flags: forTokens, summary: "Is not supported", run: func(c *conn, _ [][]byte) { c.fail(reason) },
+			})
+		}
+	}
+	return commands
+}
+
+func runTime(c *conn, _ [][]byte) {
+	ms := c.server.cfg.Issuer.Node().Now().UnixMs
+	c.array(2)
+	c.bulkInt(ms / 1000)
+	c.bulkInt(ms % 1000 * 1000)
+}
+
+func runConfigGet(c *conn, args [][]byte) {
+	var found []string
+	for _, setting := range [][]string{
+		{"appendfsync", "always"}, {"appendonly", "yes"}, {"databases", "1"}, {"maxclients", strconv.Itoa(c.server.cfg.MaxClients)},
+		{"maxmemory", "0"}, {"maxmemory-policy", "noeviction"}, {"save", ""}, {"timeout", "0"},
+	} {
+		if slices.ContainsFunc(args[2:], func(glob []byte) bool {
+			ok, _ := path.Match(strings.ToLower(string(glob)), setting[0]) // a malformed one matches nothing
+			return ok
+		}) {
+			found = append(found, setting...)
+		}
+	}
+	c.pairs(found...)
+}
+
+type infoSection struct {
+	title string
+	lines func(*Server) string
+}
+
+var (
+	dataSections = []infoSection{
+		{"Server", (*Server).serverInfo},
+		{"Clients", (*Server).clientsInfo},
+		{"Memory", memoryInfo},
+		// Clients wait, or refuse to write, unless every node says these two.
+		{"Persistence", func(*Server) string { return "loading:0\n" }},
+		{"Replication", func(*Server) string { return "role:master\nconnected_slaves:0\n" }},
+		{"Stats", (*Server).statsInfo},
+		{"Raft", (*Server).raftInfo},
+		{"Cluster", func(*Server) string { return "cluster_enabled:0\n" }},
+		{"Keyspace", (*Server).keyspaceInfo},
+	}
+	sentinelSections = []infoSection{
+		{"Server", (*Server).serverInfo},
+		{"Clients", (*Server).clientsInfo},
+		{"Sentinel", func(*Server) string { return "sentinel_masters:1\n" }},
+	}
+)
+
+func runInfo(c *conn, args [][]byte) {
+	sections := dataSections
+	if c.server.sentinel {
+		sections = sentinelSections
+	}
+	var parts []string
+	for _, section := range sections {
+		if len(args) == 1 || slices.ContainsFunc(args[1:], func(arg []byte) bool {
+			return is(arg, strings.ToUpper(section.title)) || is(arg, "ALL") || is(arg, "DEFAULT") || is(arg, "EVERYTHING")
+		}) {
+			parts = append(parts, "# "+section.title+"\n"+section.lines(c.server))
+		}
+	}
+	c.text(strings.ReplaceAll(strings.Join(parts, "\n"), "\n", "\r\n"))
+}
+
+func (s *Server) serverInfo() string {
+	_, port, _ := net.SplitHostPort(s.listener.Addr().String())
+	return fmt.Sprintf("redis_version:%s\nincrd_version:%s\nredis_mode:%s\nos:%s\narch_bits:%d\nprocess_id:%d\ntcp_port:%s\nuptime_in_seconds:%d\n",
+		redisVersion, s.cfg.Version, s.mode(), runtime.GOOS, strconv.IntSize, os.Getpid(), port, int(time.Since(s.started).Seconds()))
+}
+
+func (s *Server) clientsInfo() string {
+	return fmt.Sprintf("connected_clients:%d\nmaxclients:%d\nclient_buffer_bytes:%d\n", s.Clients(), s.cfg.MaxClients, s.buffered.Load())
+}
+
+func memoryInfo(*Server) string {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(samples)
+	return fmt.Sprintf("used_memory:%d\nmaxmemory:0\n", samples[0].Value.Uint64())
+}
+
+func (s *Server) statsInfo() string {
+	stats := s.cfg.Issuer.Stats()
+	return fmt.Sprintf("total_connections_received:%d\ntotal_commands_processed:%d\nrejected_connections:%d\nids_issued:%d\nrange_waits:%d\n",
+		s.accepted.Load(), s.processed.Load(), s.refused.Load(), stats.Issued(), stats.RangeWaits.Load())
+}
+
+func (s *Server) raftInfo() string {
+	status := s.cfg.Issuer.Node().Status()
+	return fmt.Sprintf("raft_role:%s\nraft_leader:%s\nraft_term:%d\nraft_voters:%d\nraft_name:%s\nraft_node_id:%s\nraft_cluster_id:%s\n"+
+		"raft_commit_index:%d\nraft_applied_index:%d\nraft_leader_changes:%d\n",
+		status.Role, status.Leader, status.Term, status.Voters, status.Name, status.Node, status.Cluster,
+		status.Commit, status.Applied, status.LeaderChanges)
+}
+
+func (s *Server) keyspaceInfo() string {
+	if keys := s.cfg.Issuer.Node().Store().State().Keys; keys > 0 {
+		return fmt.Sprintf("db0:keys=%d\n", keys)
+	}
+	return ""
+}

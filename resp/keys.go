@@ -1,0 +1,127 @@
+package resp
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+func keyCommands() []command {
+	return []command{
+		{name: "DEL", arity: -2, flags: writes | manyKeys, syntax: "key...", summary: "Ends counters", plan: planDel},
+		{name: "UNLINK", arity: -2, flags: writes | manyKeys, syntax: "key...", summary: "Ends counters", plan: planDel},
+		{name: "EXISTS", arity: -2, flags: reads | forTokens | manyKeys, syntax: "key...", summary: "Counts the keys that exist", plan: onKeys(fsm.OpGet, renderExists)},
+		{name: "TYPE", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Answers string for a counter", plan: onKeys(fsm.OpGet, renderType)},
+		{name: "SCAN", arity: -2, flags: reads | alone, syntax: "cursor [MATCH pattern] [COUNT count] [TYPE type]", summary: "Lists counters a few at a time", plan: planScan},
+		{name: "KEYS", arity: 2, flags: reads | alone, syntax: "pattern", summary: "Lists the counters that match", plan: planKeys},
+		{name: "DBSIZE", arity: 1, flags: reads, summary: "Counts the counters", plan: keyless(fsm.OpSize, renderNumber)},
+		{name: "FLUSHDB", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlush},
+		{name: "FLUSHALL", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlush},
+	}
+}
+
+func keyless(kind fsm.Kind, r render) planner {
+	return func(c *conn, _ [][]byte) (render, error) {
+		c.add(fsm.Op{Kind: kind})
+		return r, nil
+	}
+}
+
+// planDel deletes all of the keys or, if one is refused, none.
+func planDel(c *conn, args [][]byte) (render, error) {
+	if keys := args[1:]; len(keys) > 1 {
+		for i, key := range keys {
+			c.add(fsm.Op{Kind: fsm.OpGuardDeletable, Key: key, M: int64(2*len(keys) - i - 1)})
+		}
+	}
+	return onKeys(fsm.OpDel, renderSum)(c, args)
+}
+
+func renderSum(c *conn, _ []fsm.Op, results []fsm.Result) {
+	var sum int64
+	for i := range results {
+		sum += results[i].N
+	}
+	c.integer(sum)
+}
+
+func renderExists(c *conn, _ []fsm.Op, results []fsm.Result) {
+	var found int64
+	for i := range results {
+		if results[i].Code == fsm.OK {
+			found++
+		}
+	}
+	c.integer(found)
+}
+
+func renderType(c *conn, _ []fsm.Op, results []fsm.Result) {
+	if results[0].Code == fsm.OK {
+		c.status("string")
+	} else {
+		c.status("none")
+	}
+}
+
+func planFlush(c *conn, args [][]byte) (render, error) {
+	if len(args) > 2 || len(args) == 2 && !is(args[1], "ASYNC") && !is(args[1], "SYNC") {
+		return nil, errSyntax
+	}
+	return keyless(fsm.OpFlush, renderOK)(c, args)
+}
+
+func planKeys(c *conn, args [][]byte) (render, error) {
+	c.add(fsm.Op{Kind: fsm.OpKeys, Arg: args[1]})
+	return renderKeys, nil
+}
+
+func renderKeys(c *conn, _ []fsm.Op, results []fsm.Result) {
+	keys := fsm.DecodeStrings(results[0].Text)
+	size := len(results[0].Text) + 16*len(keys)
+	results[0].Text = ""
+	c.charge(size)
+	defer c.charge(-size)
+	c.array(len(keys))
+	for i := 0; i < len(keys) && c.spill(); i++ {
+		c.bulk(keys[i])
+	}
+}
+
+func planScan(c *conn, args [][]byte) (render, error) {
+	cursor, err := strconv.ParseUint(string(args[1]), 10, 64)
+	if err != nil {
+		return nil, fsm.Error("ERR invalid cursor")
+	}
+	op := fsm.Op{Kind: fsm.OpScan, Arg: []byte("*"), N: int64(min(cursor, math.MaxInt64)), M: 10}
+	otherType := false
+	for options := args[2:]; len(options) > 0; options = options[2:] {
+		ok := true
+		switch {
+		case len(options) < 2:
+			return nil, errSyntax
+		case is(options[0], "MATCH"):
+			op.Arg = options[1]
+		case is(options[0], "TYPE"):
+			otherType = !is(options[1], "STRING")
+		case is(options[0], "COUNT"):
+			op.M, ok = parseInt(options[1])
+		default:
+			return nil, errSyntax
+		}
+		if !ok {
+			return nil, errNotInteger
+		} else if op.M < 1 {
+			return nil, errSyntax
+		}
+	}
+	if otherType {
+		op.N = math.MaxInt64 // every key is a string
+	}
+	c.add(op)
+	return func(c *conn, ops []fsm.Op, results []fsm.Result) {
+		c.array(2)
+		c.bulkInt(results[0].N)
+		renderKeys(c, ops, results)
+	}, nil
+}

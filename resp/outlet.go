@@ -1,0 +1,122 @@
+package resp
+
+import (
+	"net"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// maxBacklogBytes of unsent replies stop a client's commands until it reads.
+	maxBacklogBytes = 16 << 20
+	// stallTimeout ends a client that leaves its replies unread for this long.
+	stallTimeout = time.Minute
+	chunkBytes   = 64 << 10
+)
+
+// An outlet is a connection whose Write never blocks. What the socket will not
+// take at once is queued, so a client may send a long pipeline before it reads
+// anything. It sits below TLS, which cannot resume a write that was cut short.
+type outlet struct {
+	net.Conn
+	raw    syscall.RawConn
+	charge func(bytes int)
+	// attempt is tryWrite, bound once so that a write allocates nothing.
+	attempt func(fd uintptr) bool
+
+	mu      sync.Mutex // guards all below
+	drained sync.Cond
+	pending []byte // the argument and result of attempt
+	queue   [][]byte
+	backlog int // queued or being written; while above 0, drain is running
+	err     error
+}
+
+func newOutlet(conn net.Conn, charge func(int)) *outlet {
+	o := &outlet{Conn: conn, charge: charge}
+	o.drained.L, o.attempt = &o.mu, o.tryWrite
+	if sc, ok := conn.(syscall.Conn); ok {
+		o.raw, _ = sc.SyscallConn() // without it, everything is queued
+	}
+	return o
+}
+
+func (o *outlet) tryWrite(fd uintptr) bool {
+	// An error comes up again when drain writes the same bytes.
+	if n, err := syscall.Write(int(fd), o.pending); err == nil {
+		o.pending = o.pending[n:]
+	}
+	return true
+}
+
+func (o *outlet) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.pending = p
+	if o.backlog == 0 && o.raw != nil && o.err == nil {
+		o.err = o.raw.Write(o.attempt)
+	}
+	rest := o.pending
+	if o.pending = nil; o.err != nil {
+		return 0, o.err
+	}
+	if len(rest) > 0 {
+		if o.backlog == 0 {
+			go o.drain()
+		}
+		o.enqueue(rest)
+	}
+	return len(p), nil
+}
+
+func (o *outlet) enqueue(p []byte) {
+	o.backlog += len(p)
+	o.charge(len(p))
+	for len(p) > 0 {
+		if n := len(o.queue); n == 0 || len(o.queue[n-1]) == chunkBytes {
+			o.queue = append(o.queue, nil)
+		}
+		last := &o.queue[len(o.queue)-1]
+		n := min(len(p), chunkBytes-len(*last))
+		*last, p = append(*last, p[:n]...), p[n:]
+	}
+}
+
+func (o *outlet) drain() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.queue) > 0 {
+		chunk := o.queue[0]
+		o.queue[0], o.queue = nil, o.queue[1:]
+		if o.err == nil {
+			o.mu.Unlock()
+			_ = o.SetWriteDeadline(time.Now().Add(stallTimeout)) // if this fails, so does the write
+			_, err := o.Conn.Write(chunk)
+			if _ = o.SetWriteDeadline(time.Time{}); err != nil {
+				_ = o.Close()
+			}
+			o.mu.Lock()
+			o.err = err
+		}
+		o.backlog -= len(chunk)
+		o.charge(-len(chunk))
+		o.drained.Broadcast()
+	}
+}
+
+// waitBelow waits until at most limit bytes are unsent.
+func (o *outlet) waitBelow(limit int) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.backlog > limit {
+		o.drained.Wait()
+	}
+	return o.err
+}
+
+func (o *outlet) unsent() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.backlog
+}

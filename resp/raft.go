@@ -1,0 +1,102 @@
+package resp
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/raftnode"
+)
+
+const backupChunkBytes = 1 << 20
+
+// A backup is one that a connection is reading. It is dropped if the client stalls.
+type backup struct {
+	*raftnode.Backup
+	stall *time.Timer
+}
+
+func raftCommands() []command {
+	const flags = admin | alone
+	return []command{
+		{name: "RAFT.STATUS", arity: 1, flags: flags, summary: "Describes the members, in JSON", run: runStatus},
+		{name: "RAFT.INIT", arity: 1, flags: flags, summary: "Founds a cluster of the nodes in --join", run: administer(func(n *raftnode.Node, _ string) error { return n.Init() })},
+		{name: "RAFT.TRANSFER", arity: -1, flags: flags, syntax: "[name]", summary: "Moves leadership", run: administer((*raftnode.Node).Transfer)},
+		{name: "RAFT.REMOVE", arity: 2, flags: flags, syntax: "name", summary: "Removes a member", run: administer((*raftnode.Node).Remove)},
+		{name: "RAFT.SNAPSHOT", arity: 1, flags: flags, summary: "Takes a snapshot on this node and compacts its log", run: administer(func(n *raftnode.Node, _ string) error { return n.Snapshot() })},
+		container("RAFT.BACKUP", "Copies the cluster's state",
+			command{name: "START", arity: 2, flags: flags, summary: "Makes a backup and answers its size", run: runBackupStart},
+			command{name: "READ", arity: 2, flags: flags, summary: "Answers the backup's next part, or null after the last", run: runBackupRead},
+		),
+	}
+}
+
+func clusterError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, raftnode.ErrNoLeader):
+		return issuer.ErrLoading
+	default:
+		return asError(err)
+	}
+}
+
+func administer(act func(node *raftnode.Node, name string) error) func(*conn, [][]byte) {
+	return func(c *conn, args [][]byte) {
+		var name string
+		if len(args) > 2 {
+			c.fail(wrongArity(string(args[0])))
+			return
+		} else if len(args) == 2 {
+			name = string(clip(args[1], echoBytes))
+		}
+		c.okOr(clusterError(act(c.server.cfg.Issuer.Node(), name)))
+	}
+}
+
+func runStatus(c *conn, _ [][]byte) {
+	text, _ := json.Marshal(c.server.cfg.Issuer.Node().FreshStatus()) // strings and numbers always encode
+	c.bulk(string(text))
+}
+
+func (c *conn) endBackup() {
+	if c.backup != nil {
+		c.backup.stall.Stop()
+		c.backup.Close()
+		c.backup = nil
+	}
+}
+
+func runBackupStart(c *conn, _ [][]byte) {
+	c.endBackup()
+	b, err := c.server.cfg.Issuer.Node().Backup()
+	if err != nil {
+		c.fail(clusterError(err))
+		return
+	}
+	c.backup = &backup{b, time.AfterFunc(stallTimeout, b.Close)}
+	c.integer(b.Size)
+}
+
+func runBackupRead(c *conn, _ [][]byte) {
+	if c.backup == nil {
+		c.fail(fsm.Error("ERR this connection has no backup; send RAFT.BACKUP START"))
+		return
+	}
+	c.backup.stall.Reset(stallTimeout)
+	part, err := io.ReadAll(io.LimitReader(c.backup, backupChunkBytes))
+	switch {
+	case err != nil:
+		c.fail(asError(err))
+	case len(part) == 0:
+		c.null()
+	default:
+		c.bulk(string(part))
+		return
+	}
+	c.endBackup()
+}

@@ -1,0 +1,97 @@
+package resp
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+func ruleCommands() []command {
+	return []command{
+		container("SEQ.RULE", "Manages the rules of keys",
+			command{
+				name: "SET", arity: -3, flags: writes | admin, summary: "Changes the named options of a pattern's rule", plan: planRuleSet,
+				syntax: "pattern [MODE ordered-gapless-or-local] [STEP n] [INCREMENT n] [OFFSET n] [START n] [MAX n] " +
+					"[CREATE auto-or-explicit] [REWIND refuse-ignore-or-allow] [PROTECT yes-or-no] [FORMAT template] [ZONE name]",
+			},
+			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "pattern", summary: "Removes a rule", plan: planRuleDel},
+			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the rules", plan: keyless(fsm.OpRuleList, renderRules)},
+		),
+		container("SEQ.TOKEN", "Manages passwords that are limited to some keys",
+			command{name: "ADD", arity: 4, flags: writes | admin, syntax: "token pattern", summary: "Lets a token take and read the IDs of matching keys", plan: planTokenAdd},
+			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "token", summary: "Revokes a token", plan: planTokenDel},
+			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the tokens' patterns", plan: keyless(fsm.OpTokenList, renderTokens)},
+		),
+	}
+}
+
+// asError gives an error from outside the store its Redis code.
+func asError(err error) error { return fsm.Error("ERR " + err.Error()) }
+
+func planRuleSet(c *conn, args [][]byte) (render, error) {
+	var patch fsm.RulePatch
+	for options := args[3:]; len(options) > 0; options = options[2:] {
+		if len(options) < 2 {
+			return nil, fsm.Error(fmt.Sprintf("ERR the option %s needs a value", clip(options[0], echoBytes)))
+		}
+		if err := patch.Set(string(options[0]), string(options[1])); err != nil {
+			return nil, asError(err)
+		}
+	}
+	c.add(fsm.Op{Kind: fsm.OpRuleSet, Key: args[2], Arg: patch.Encode()})
+	return renderOK, nil
+}
+
+func planRuleDel(c *conn, args [][]byte) (render, error) {
+	c.add(fsm.Op{Kind: fsm.OpRuleDel, Key: args[2]})
+	return renderNumber, nil
+}
+
+func renderRules(c *conn, _ []fsm.Op, results []fsm.Result) {
+	rules := fsm.DecodeRules(results[0].Text)
+	c.array(len(rules))
+	for i := 0; i < len(rules) && c.spill(); i++ {
+		r, create := &rules[i], "auto"
+		if r.Explicit {
+			create = "explicit"
+		}
+		c.mapOf(12)
+		c.field("pattern", r.Pattern)
+		c.field("mode", r.Mode.String())
+		c.optionalField("step", r.Step, r.Step > 0)
+		c.intField("increment", r.Increment)
+		c.intField("offset", r.Offset)
+		c.optionalField("start", r.Start, r.HasStart)
+		c.optionalField("max", r.Max, r.Max < math.MaxInt64)
+		c.field("create", create)
+		c.field("rewind", r.Rewind.String())
+		c.field("protect", yesNo(r.Protect))
+		c.field("format", r.Format)
+		c.field("zone", r.Zone)
+	}
+}
+
+func planTokenAdd(c *conn, args [][]byte) (render, error) {
+	if token := args[2]; len(token) == 0 || len(token) > fsm.MaxKeyBytes || c.server.isPassword(token) {
+		return nil, fsm.Error("ERR a token must have 1 to 1024 bytes, and differ from the password")
+	}
+	c.add(fsm.Op{Kind: fsm.OpTokenAdd, Key: []byte(fsm.HashToken(args[2])), Arg: args[3]})
+	return renderOK, nil
+}
+
+func planTokenDel(c *conn, args [][]byte) (render, error) {
+	c.add(fsm.Op{Kind: fsm.OpTokenDel, Key: []byte(fsm.HashToken(args[2]))})
+	return renderNumber, nil
+}
+
+func renderTokens(c *conn, _ []fsm.Op, results []fsm.Result) {
+	tokens := fsm.DecodeTokens(results[0].Text)
+	c.array(len(tokens))
+	for i := 0; i < len(tokens) && c.spill(); i++ {
+		c.mapOf(2)
+		c.field("id", tokens[i].ID)
+		c.bulk("patterns")
+		c.strings(tokens[i].Patterns)
+	}
+}

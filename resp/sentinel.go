@@ -1,0 +1,121 @@
+package resp
+
+import (
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/raftnode"
+)
+
+const errNoSuchMaster = fsm.Error("ERR No such master with that name")
+
+// ServeSentinel starts answering Sentinel's discovery commands on a listener.
+// It needs no password and serves no data.
+func ServeSentinel(listener net.Listener, cfg Config) *Server {
+	s := newServer(listener, cfg, newTable(connectionCommands(), subscriptionCommands(), sentinelCommands()))
+	s.sentinel = true
+	s.workers.Go(s.announceLeaders)
+	return s.start()
+}
+
+func sentinelCommands() []command {
+	// Clients would send reads to replicas, and every node is as good as the leader for those.
+	none := forMaster(func(c *conn) { c.array(0) })
+	return []command{container("SENTINEL", "Finds the leader",
+		command{name: "GET-MASTER-ADDR-BY-NAME", arity: 3, syntax: "name", summary: "Answers the leader's host and port", run: runMasterAddr},
+		command{name: "MASTER", arity: 3, syntax: "name", summary: "Describes the leader", run: forMaster(func(c *conn) { c.describeLeader(false) })},
+		command{name: "MASTERS", arity: 2, summary: "Describes the leader, in a list", run: func(c *conn, _ [][]byte) { c.describeLeader(true) }},
+		command{name: "SENTINELS", arity: 3, syntax: "name", summary: "Lists the other nodes' Sentinel ports", run: forMaster(listSentinels)},
+		command{name: "REPLICAS", arity: 3, syntax: "name", summary: "Answers an empty list", run: none},
+		command{name: "SLAVES", arity: 3, syntax: "name", summary: "Answers an empty list", run: none},
+	)}
+}
+
+func forMaster(reply func(*conn)) func(*conn, [][]byte) {
+	return func(c *conn, args [][]byte) {
+		if string(args[2]) == c.server.cfg.MasterName {
+			reply(c)
+		} else {
+			c.fail(errNoSuchMaster)
+		}
+	}
+}
+
+// leader returns the host and port of a leader that is reachable right now. It
+// holds the answer through an election: a client that is given a dead address fails.
+func (s *Server) leader() ([]string, error) {
+	addr, err := s.cfg.Issuer.Node().LeaderAddr(s.stopping)
+	if err != nil {
+		return nil, issuer.ErrLoading
+	}
+	host, port, _ := net.SplitHostPort(addr) // checked when its node started
+	return []string{host, port}, nil
+}
+
+func runMasterAddr(c *conn, args [][]byte) {
+	if string(args[2]) != c.server.cfg.MasterName {
+		c.nullArray()
+	} else if addr, err := c.server.leader(); err != nil {
+		c.fail(err)
+	} else {
+		c.strings(addr)
+	}
+}
+
+func otherSentinels(status raftnode.Status) (others []raftnode.MemberStatus) {
+	for _, m := range status.Members {
+		if m.ID != status.Node && m.Sentinel != "" && m.Role != raftnode.RoleUnreachable {
+			others = append(others, m)
+		}
+	}
+	return others
+}
+
+func (c *conn) describeLeader(listed bool) {
+	addr, err := c.server.leader()
+	if err != nil {
+		c.fail(err)
+		return
+	}
+	if listed {
+		c.array(1)
+	}
+	status := c.server.cfg.Issuer.Node().Status()
+	c.pairs("name", c.server.cfg.MasterName, "ip", addr[0], "port", addr[1], "runid", status.Cluster,
+		"flags", "master", "role-reported", "master", "num-slaves", "0",
+		"num-other-sentinels", strconv.Itoa(len(otherSentinels(status))),
+		"quorum", strconv.Itoa(status.Voters/2+1), "config-epoch", strconv.FormatUint(status.Term, 10))
+}
+
+func listSentinels(c *conn) {
+	others := otherSentinels(c.server.cfg.Issuer.Node().Status())
+	c.array(len(others))
+	for _, m := range others {
+		host, port, _ := net.SplitHostPort(m.Sentinel) // checked when its node started
+		c.pairs("name", m.ID, "ip", host, "port", port, "runid", m.ID, "flags", "sentinel")
+	}
+}
+
+// announceLeaders publishes each change of leader, which some clients never ask about.
+func (s *Server) announceLeaders() {
+	var announced string
+	for s.stopping.Err() == nil {
+		view := s.cfg.Issuer.Node().View()
+		addr, err := s.leader()
+		if err != nil {
+			continue // it has waited already
+		}
+		current := strings.Join(addr, " ")
+		if announced != "" && current != announced {
+			s.publish("+switch-master", s.cfg.MasterName+" "+announced+" "+current)
+		}
+		announced = current
+		select {
+		case <-view.Changed():
+		case <-s.stopping.Done():
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package resp
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+func sequenceCommands() []command {
+	return []command{
+		{name: "SEQ.NEXT", arity: -2, flags: writes | forTokens, syntax: "key [ONCE request-id]", summary: "Issues the next ID as a string, in the rule's FORMAT", plan: planNext},
+		{name: "SEQ.RANGE", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Lends a range of IDs: its first, its last and the increment", plan: planRange},
+		{name: "SEQ.RAISE", arity: -3, flags: writes, syntax: "key value [PXAT unix-milliseconds]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
+		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(fsm.OpDrop, renderNumber)},
+		{name: "SEQ.FLOOR", arity: -1, flags: writes | admin, syntax: "[value]", summary: "Reads or sets the value above which new keys start", plan: planFloor},
+		{name: "SEQ.INFO", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Describes a counter", plan: onKeys(fsm.OpInfo, renderInfo)},
+	}
+}
+
+func planNext(c *conn, args [][]byte) (render, error) {
+	op := fsm.Op{Kind: fsm.OpNext, Key: args[1]}
+	switch {
+	case len(args) == 2:
+	case len(args) != 4 || !is(args[2], "ONCE"):
+		return nil, errSyntax
+	case len(args[3]) == 0:
+		// An unset variable would give every order the same number.
+		return nil, fsm.Error("ERR ONCE needs a request ID that is not empty")
+	default:
+		op.Flags, op.Arg = fsm.Once, args[3]
+	}
+	c.add(op)
+	return func(c *conn, _ []fsm.Op, results []fsm.Result) { c.bulk(results[0].Text) }, nil
+}
+
+func planRange(c *conn, args [][]byte) (render, error) {
+	n, ok := parseInt(args[2])
+	if !ok {
+		return nil, errNotInteger
+	} else if n < 1 {
+		return nil, fsm.Error("ERR the count of a range must be 1 or more")
+	}
+	c.add(fsm.Op{Kind: fsm.OpRange, Key: args[1], N: n, M: n})
+	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
+		c.array(3)
+		c.integer(results[0].K)
+		c.integer(results[0].N)
+		c.integer(results[0].M)
+	}, nil
+}
+
+func planRaise(c *conn, args [][]byte) (render, error) {
+	n, ok := parseInt(args[2])
+	if !ok {
+		return nil, errNotInteger
+	}
+	op := fsm.Op{Kind: fsm.OpRaise, Key: args[1], N: n}
+	if len(args) > 3 {
+		if len(args) != 5 || !is(args[3], "PXAT") {
+			return nil, errSyntax
+		}
+		if err := atMs.parse(&op, args[4], "seq.raise", 1); err != nil {
+			return nil, err
+		}
+	}
+	c.add(op)
+	return renderNumber, nil
+}
+
+func planFloor(c *conn, args [][]byte) (render, error) {
+	if len(args) == 1 {
+		c.add(fsm.Op{Kind: fsm.OpSize})
+		return func(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].M) }, nil
+	}
+	n, ok := parseInt(args[1])
+	switch {
+	case len(args) > 2:
+		return nil, wrongArity("seq.floor")
+	case !ok:
+		return nil, errNotInteger
+	case n < 0:
+		return nil, fsm.Error("ERR the floor must be 0 or more")
+	}
+	c.add(fsm.Op{Kind: fsm.OpFloor, N: n})
+	return renderOK, nil
+}
+
+func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
+	if results[0].Code == fsm.Missing {
+		c.null()
+		return
+	}
+	d := issuer.Describe(&results[0])
+	seconds := d.SecondsLeft()
+	c.mapOf(9)
+	c.intField("value", d.Value)
+	c.intField("reserved", d.Reserved)
+	c.intField("step", d.Step)
+	c.field("mode", d.Rule.Mode.String())
+	c.field("rate", strconv.FormatFloat(d.Rate, 'f', -1, 64))
+	c.optionalField("exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
+	c.intField("remaining", d.Remaining)
+	c.field("lent", yesNo(d.Lent))
+	c.field("rule", d.Rule.Pattern)
+}
+
+func yesNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
+}

@@ -1,0 +1,181 @@
+// Package resp serves the Redis protocol: connections, the frame guard, the
+// command table and Sentinel discovery.
+package resp
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/internal/accept"
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+const (
+	// maxBufferedBytes bounds all clients' buffers together, beyond the small
+	// input buffer that each has of its own.
+	maxBufferedBytes = 256 << 20
+	// maxRefusals bounds the connections that are being told why they are refused.
+	maxRefusals = 64
+)
+
+const errProtected = "DENIED incrd has no password, so it serves only clients on its own host. " +
+	"Start it with --password or --password-file, or with --allow-anonymous if the network is trusted"
+
+// Config describes a server.
+type Config struct {
+	Issuer *issuer.Issuer
+	// Password gives full access. Without one, only loopback clients are
+	// served, unless AllowAnonymous is set.
+	Password       string
+	AllowAnonymous bool
+	MaxClients     int
+	// TLS is nil for plain TCP.
+	TLS *tls.Config
+	// MasterName is what Sentinel calls the cluster.
+	MasterName string
+	Version    string
+	Log        *slog.Logger
+}
+
+// A Server serves one port: either data or Sentinel.
+type Server struct {
+	cfg      Config
+	listener net.Listener
+	commands table
+	sentinel bool
+	started  time.Time
+
+	stopping context.Context
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+	refusals chan struct{}
+	crowded  chan struct{}
+
+	buffered, accepted, processed, refused atomic.Int64
+
+	mu    sync.Mutex // guards conns, and each one's label and subscriptions
+	conns map[*conn]struct{}
+}
+
+// Serve starts serving data on a listener.
+func Serve(listener net.Listener, cfg Config) *Server {
+	return newServer(listener, cfg, dataCommands()).start()
+}
+
+func newServer(listener net.Listener, cfg Config, commands table) *Server {
+	s := &Server{
+		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
+		refusals: make(chan struct{}, maxRefusals), crowded: make(chan struct{}, 1),
+	}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	return s
+}
+
+func (s *Server) start() *Server {
+	s.workers.Go(func() { accept.Loop(s.listener, s.cfg.Log, s.admit) })
+	s.workers.Go(s.shedLoad)
+	return s
+}
+
+// Clients is the number of open connections.
+func (s *Server) Clients() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.conns)
+}
+
+func (s *Server) allConns() []*conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.conns))
+}
+
+func (s *Server) admit(socket net.Conn) {
+	c := newConn(s, socket)
+	var refusal string
+	s.mu.Lock()
+	switch {
+	case s.cfg.Password == "" && !s.cfg.AllowAnonymous && !accept.IsLoopback(socket.RemoteAddr()):
+		refusal = errProtected
+	case len(s.conns) >= s.cfg.MaxClients:
+		refusal = "ERR max number of clients reached"
+	default:
+		s.conns[c] = struct{}{}
+	}
+	s.mu.Unlock()
+	if refusal == "" {
+		s.workers.Go(c.serve)
+		return
+	}
+	s.refused.Add(1)
+	select {
+	case s.refusals <- struct{}{}:
+		s.workers.Go(func() {
+			_ = socket.SetReadDeadline(time.Now().Add(time.Second)) // for the TLS handshake
+			_, _ = fmt.Fprintf(c.stream, "-%s\r\n", refusal)
+			c.hangUp()
+			<-s.refusals
+		})
+	default:
+		_ = socket.Close()
+	}
+}
+
+// shedLoad closes the clients that hold the most memory whenever all together
+// hold too much, so that they cannot harm the others.
+func (s *Server) shedLoad() {
+	for {
+		select {
+		case <-s.crowded:
+		case <-s.stopping.Done():
+			return
+		}
+		conns, held := s.allConns(), map[*conn]int64{}
+		excess := int64(-maxBufferedBytes * 7 / 8)
+		for _, c := range conns {
+			if !c.evicted.Load() {
+				held[c] = c.held.Load()
+				excess += held[c]
+			}
+		}
+		slices.SortFunc(conns, func(a, b *conn) int { return cmp.Compare(held[b], held[a]) })
+		closed := 0
+		for ; closed < len(conns) && excess > 0; closed++ {
+			excess -= held[conns[closed]]
+			conns[closed].evicted.Store(true)
+			_ = conns[closed].socket.Close()
+		}
+		if closed > 0 {
+			s.cfg.Log.Warn("closed the clients with the largest buffers, since all together exceeded the limit",
+				"clients", closed, "limit_mib", maxBufferedBytes>>20)
+		}
+	}
+}
+
+// Shutdown stops reading, answers what has been read, and closes all
+// connections. Those that are not done when ctx ends are cut off.
+func (s *Server) Shutdown(ctx context.Context) {
+	s.stop()
+	_ = s.listener.Close()
+	for _, c := range s.allConns() {
+		c.setReadDeadline(time.Time{})
+	}
+	done := make(chan struct{})
+	go func() { s.workers.Wait(); close(done) }()
+	select {
+	case <-done:
+	case <-ctx.Done():
+		for _, c := range s.allConns() {
+			_ = c.socket.Close()
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package resp
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/snowflake"
+)
+
+var defaultGenerator = []byte(fsm.DefaultGenerator)
+
+func snowflakeCommands() []command {
+	return []command{
+		{name: "SNOWFLAKE", arity: -1, flags: writes | forTokens, syntax: "[name] [COUNT n]", summary: "Issues time-ordered 63-bit IDs, as strings", plan: planSnowflake},
+		{
+			name: "SNOWFLAKE.CREATE", arity: -4, flags: writes | admin | settles, summary: "Defines a generator", plan: planCreate,
+			syntax: "name LAYOUT preset-or-fields [UNIT milliseconds] [EPOCH unix-milliseconds] [WORKER n]",
+		},
+		{name: "SNOWFLAKE.DECODE", arity: -2, flags: reads | forTokens, syntax: "id [name]", summary: "Splits an ID into its time, worker and sequence", plan: planDecode},
+		{name: "SNOWFLAKE.LIST", arity: 1, flags: reads | alone, summary: "Lists the generators and when each runs out", plan: keyless(fsm.OpGeneratorList, renderGenerators)},
+		{name: "UUID", arity: -1, flags: forTokens, syntax: "[V7|V4] [NODASH] [COUNT n]", summary: "Issues UUIDs; needs no leader", run: runUUID},
+	}
+}
+
+func parseCount(arg []byte) (int64, error) {
+	n, ok := parseInt(arg)
+	if !ok {
+		return 0, errNotInteger
+	} else if n < 1 || n > issuer.MaxCount {
+		return 0, fsm.Error(fmt.Sprintf("ERR COUNT must be from 1 to %d", issuer.MaxCount))
+	}
+	return n, nil
+}
+
+func planSnowflake(c *conn, args [][]byte) (r render, err error) {
+	op, options := fsm.Op{Kind: fsm.OpSnowflake, Key: defaultGenerator, N: 1}, args[1:]
+	if len(options) > 0 && !is(options[0], "COUNT") {
+		op.Key, options = options[0], options[1:]
+	}
+	switch {
+	case len(options) == 0:
+		r = renderSnowflakes
+	case len(options) == 2 && is(options[0], "COUNT"):
+		r = renderSnowflakeArray
+		op.N, err = parseCount(options[1])
+	default:
+		err = errSyntax
+	}
+	c.add(op)
+	return r, err
+}
+
+func renderSnowflakeArray(c *conn, ops []fsm.Op, results []fsm.Result) {
+	c.array(int(ops[0].N))
+	renderSnowflakes(c, ops, results)
+}
+
+func renderSnowflakes(c *conn, ops []fsm.Op, results []fsm.Result) {
+	res := &results[0]
+	if res.Text != c.settingsText {
+		c.settingsText, c.settings = res.Text, fsm.DecodeSettings(res.Text)
+	}
+	for back := ops[0].N - 1; back >= 0 && c.spill(); back-- {
+		c.bulkInt(c.settings.ID(res.N - back))
+	}
+}
+
+func planCreate(c *conn, args [][]byte) (render, error) {
+	if len(args[1]) == 0 || is(args[1], "COUNT") {
+		return nil, fsm.Error("ERR a generator's name cannot be empty or COUNT")
+	}
+	options := map[string][]byte{}
+	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
+		name := strings.ToUpper(string(clip(rest[0], echoBytes)))
+		if len(rest) < 2 {
+			return nil, fsm.Error(fmt.Sprintf("ERR the option %s needs a value", name))
+		}
+		options[name] = rest[1]
+	}
+	g, err := snowflake.Parse(string(options["LAYOUT"]))
+	if err != nil {
+		return nil, asError(err)
+	}
+	delete(options, "LAYOUT")
+	fields := map[string]*int64{"UNIT": &g.UnitMs, "EPOCH": &g.EpochMs, "WORKER": &g.Worker}
+	for name, value := range options {
+		field, ok := fields[name]
+		if !ok {
+			return nil, fsm.Error(fmt.Sprintf("ERR unknown option %s; use LAYOUT, UNIT, EPOCH and WORKER", name))
+		}
+		if *field, ok = parseInt(value); !ok {
+			return nil, fsm.Error(fmt.Sprintf("ERR %s must be an integer", name))
+		}
+	}
+	if err := g.Validate(); err != nil {
+		return nil, asError(err)
+	}
+	c.add(fsm.Op{Kind: fsm.OpGeneratorSet, Key: args[1], Arg: fsm.EncodeSettings(g)})
+	return renderOK, nil
+}
+
+func planDecode(c *conn, args [][]byte) (render, error) {
+	op := fsm.Op{Kind: fsm.OpGenerator, Key: defaultGenerator}
+	id, ok := parseInt(args[1])
+	switch {
+	case len(args) > 3:
+		return nil, wrongArity("snowflake.decode")
+	case !ok:
+		return nil, errNotInteger
+	case len(args) == 3:
+		op.Key = args[2]
+	}
+	c.add(op)
+	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
+		g := fsm.DecodeSettings(results[0].Text)
+		parts, ok := g.Decode(id)
+		if !ok {
+			c.fail(fsm.Error(fmt.Sprintf("ERR %d does not fit the layout %s; name the generator that made it", id, g.Layout)))
+			return
+		}
+		c.mapOf(4)
+		c.intField("timestamp_ms", parts.TimestampMs)
+		c.intField("worker", parts.Worker)
+		c.intField("sequence", parts.Sequence)
+		c.field("time", snowflake.FormatTime(parts.TimestampMs))
+	}, nil
+}
+
+func renderGenerators(c *conn, _ []fsm.Op, results []fsm.Result) {
+	generators := fsm.DecodeGenerators(results[0].Text)
+	c.array(len(generators))
+	for _, g := range generators {
+		c.mapOf(7)
+		c.field("name", g.Name)
+		c.field("layout", g.Layout.String())
+		c.intField("unit_ms", g.UnitMs)
+		c.intField("epoch_ms", g.EpochMs)
+		c.intField("worker", g.Worker)
+		c.field("runs_out", snowflake.FormatTime(g.EndMs()))
+		c.field("issued", yesNo(g.Issued))
+	}
+}

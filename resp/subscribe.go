@@ -1,0 +1,126 @@
+package resp
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const (
+	maxSubscriptionBytes = 64 << 10
+	errSubscriptions     = fsm.Error("ERR the connection's subscriptions exceed the limit of 64 KiB; unsubscribe from some")
+)
+
+// subscriptions are a connection's channels and patterns. Only the Sentinel
+// port ever publishes, but some clients subscribe on the data port too.
+type subscriptions struct {
+	names [2]map[string]struct{} // by kind
+	bytes int
+}
+
+type subscriptionKind int
+
+const (
+	toChannel subscriptionKind = iota
+	toPattern
+)
+
+func subscriptionCommands() []command {
+	const flags = forTokens | alone | whileSubscribed
+	return []command{
+		{name: "SUBSCRIBE", arity: -2, flags: flags, syntax: "channel...", summary: "Listens to channels", run: subscribe(toChannel, "subscribe")},
+		{name: "PSUBSCRIBE", arity: -2, flags: flags, syntax: "pattern...", summary: "Listens to matching channels", run: subscribe(toPattern, "psubscribe")},
+		{name: "UNSUBSCRIBE", arity: -1, flags: flags, syntax: "[channel...]", summary: "Stops listening", run: unsubscribe(toChannel, "unsubscribe")},
+		{name: "PUNSUBSCRIBE", arity: -1, flags: flags, syntax: "[pattern...]", summary: "Stops listening", run: unsubscribe(toPattern, "punsubscribe")},
+	}
+}
+
+func (s *subscriptions) count() int64 {
+	return int64(len(s.names[toChannel]) + len(s.names[toPattern]))
+}
+
+// changeSubscription adds or removes one subscription, and confirms it.
+func (c *conn) changeSubscription(kind subscriptionKind, verb, name string, add bool) {
+	s, size := &c.subscriptions, 0
+	c.server.mu.Lock()
+	if _, has := s.names[kind][name]; add && !has {
+		if s.names[kind] == nil {
+			s.names[kind] = map[string]struct{}{}
+		}
+		s.names[kind][name], size = struct{}{}, len(name)+sliceBytes
+	} else if !add && has {
+		delete(s.names[kind], name)
+		size = -len(name) - sliceBytes
+	}
+	s.bytes += size
+	c.server.mu.Unlock()
+	c.charge(size)
+	c.push(3)
+	c.field(verb, name)
+	c.integer(s.count())
+}
+
+func subscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
+	return func(c *conn, args [][]byte) {
+		if c.subscriptions.bytes+sizeOf(args)+len(args)*sliceBytes > maxSubscriptionBytes {
+			c.fail(errSubscriptions)
+			return
+		}
+		for _, name := range args[1:] {
+			c.changeSubscription(kind, verb, string(name), true)
+		}
+	}
+}
+
+func unsubscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
+	return func(c *conn, args [][]byte) {
+		var names []string
+		for _, name := range args[1:] {
+			names = append(names, string(name))
+		}
+		if names == nil {
+			names = slices.Sorted(maps.Keys(c.subscriptions.names[kind]))
+		}
+		for i := 0; i < len(names) && c.spill(); i++ {
+			c.changeSubscription(kind, verb, names[i], false)
+		}
+		if len(names) == 0 {
+			c.push(3)
+			c.bulk(verb)
+			c.null()
+			c.integer(c.subscriptions.count())
+		}
+	}
+}
+
+// publish never waits for a subscriber. One that has stopped reading is closed
+// instead, and so asks afresh.
+func (s *Server) publish(channel, message string) {
+	for _, c := range s.allConns() {
+		s.mu.Lock()
+		w := writer{resp3: c.resp3}
+		if _, ok := c.subscriptions.names[toChannel][channel]; ok {
+			w.push(3)
+			w.bulk("message")
+			w.field(channel, message)
+		}
+		for pattern := range c.subscriptions.names[toPattern] {
+			if ok, _ := path.Match(pattern, channel); ok {
+				w.push(4)
+				w.field("pmessage", pattern)
+				w.field(channel, message)
+			}
+		}
+		s.mu.Unlock()
+		if len(w.out) == 0 {
+			continue
+		}
+		if c.socket.unsent() > chunkBytes {
+			_ = c.socket.Close()
+		} else {
+			_, _ = c.stream.Write(w.out) // its own goroutine meets any error too
+		}
+	}
+}

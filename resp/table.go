@@ -1,0 +1,82 @@
+package resp
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+type commandFlags uint16
+
+const (
+	writes commandFlags = 1 << iota
+	reads
+	admin
+	// guest commands need no authentication, and a token may run those forTokens.
+	guest
+	forTokens
+	// controls commands run at once inside MULTI.
+	controls
+	// alone commands share no batch and no transaction.
+	alone
+	// settles commands finish before the next is read.
+	settles
+	whileSubscribed
+	// manyKeys commands take keys from the first argument to the last.
+	manyKeys
+)
+
+// A command is one row of the table that drives dispatch, access checks and COMMAND.
+type command struct {
+	// name is in upper case; a subcommand's is "PARENT|CHILD".
+	name string
+	// arity counts the name too. A negative one is a minimum.
+	arity int
+	flags commandFlags
+	// syntax gives the arguments: keywords in upper case, [optional], a|b, many...
+	syntax, summary string
+
+	// Either plan adds the command's operations to the batch, or run writes its reply.
+	plan planner
+	run  func(c *conn, args [][]byte)
+	sub  table
+}
+
+// A planner adds a command's operations to the batch, and says how to write its reply.
+type planner func(c *conn, args [][]byte) (render, error)
+
+// A table finds commands by their upper-case names.
+type table map[string]*command
+
+func newTable(groups ...[]command) table {
+	t := table{}
+	for _, cmd := range slices.Concat(groups...) {
+		t[cmd.name] = &cmd
+	}
+	return t
+}
+
+// container makes a command of subcommands, with a HELP that lists them.
+func container(name, summary string, subs ...command) command {
+	parent := command{name: name, arity: -2, summary: summary, sub: newTable(subs)}
+	parent.sub["HELP"] = &command{arity: 2, flags: forTokens, summary: "Lists the subcommands", run: func(c *conn, _ [][]byte) {
+		c.array(len(parent.sub))
+		for _, sub := range parent.sub.sorted() {
+			c.status(strings.TrimSpace(strings.Replace(sub.name, "|", " ", 1)+" "+sub.syntax) + ": " + sub.summary)
+		}
+	}}
+	for word, sub := range parent.sub {
+		sub.name = name + "|" + word
+	}
+	return parent
+}
+
+func (t table) sorted() []*command {
+	return slices.SortedFunc(maps.Values(t), func(a, b *command) int { return strings.Compare(a.name, b.name) })
+}
+
+func dataCommands() table {
+	return newTable(connectionCommands(), introspectionCommands(), subscriptionCommands(), counterCommands(),
+		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ruleCommands(),
+		snowflakeCommands(), raftCommands(), absentCommands())
+}

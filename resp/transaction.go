@@ -1,0 +1,200 @@
+package resp
+
+import (
+	"bytes"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+const (
+	errLongTransaction = fsm.Error("ERR the transaction exceeds the limit of 8 MiB or 100000 arguments; split it")
+	errLongWatch       = fsm.Error("ERR the watched keys exceed the limit of 8 MiB or 100000 keys; watch fewer")
+	// sliceBytes is about what a kept argument costs beyond its own bytes.
+	sliceBytes = 48
+)
+
+// A transaction is a connection's MULTI block and watched keys.
+type transaction struct {
+	open bool
+	// spoiled means that a command was refused; unwatched, that a WATCH was.
+	spoiled, unwatched bool
+
+	queued                 []queuedCommand
+	queuedArgs, queuedSize int
+	watched                map[string]int64 // each key's version
+	watchedSize            int
+}
+
+type queuedCommand struct {
+	*command
+	args [][]byte
+}
+
+func transactionCommands() []command {
+	const control = controls | forTokens
+	return []command{
+		{name: "MULTI", arity: 1, flags: control, summary: "Begins an atomic block", plan: planMulti},
+		{name: "EXEC", arity: 1, flags: control, summary: "Runs the block", plan: planExec},
+		{name: "DISCARD", arity: 1, flags: control, summary: "Drops the block", plan: planDiscard},
+		{name: "WATCH", arity: -2, flags: control | settles | manyKeys, syntax: "key...", summary: "Makes the next block depend on keys staying as they are", plan: planWatch},
+		{name: "UNWATCH", arity: 1, flags: forTokens, summary: "Forgets the watched keys", plan: planUnwatch},
+	}
+}
+
+func (t *transaction) heldBytes() int {
+	return t.queuedSize + t.watchedSize + (t.queuedArgs+len(t.watched))*sliceBytes
+}
+
+func (c *conn) resetTransaction() {
+	c.charge(-c.transaction.heldBytes())
+	c.transaction = transaction{}
+}
+
+func planMulti(c *conn, _ [][]byte) (render, error) {
+	if c.transaction.open {
+		return nil, fsm.Error("ERR MULTI calls can not be nested")
+	}
+	c.transaction.open = true
+	return renderOK, nil
+}
+
+func planDiscard(c *conn, _ [][]byte) (render, error) {
+	if !c.transaction.open {
+		return nil, fsm.Error("ERR DISCARD without MULTI")
+	}
+	c.resetTransaction()
+	return renderOK, nil
+}
+
+func planUnwatch(c *conn, _ [][]byte) (render, error) {
+	c.resetTransaction() // inside a block it runs after EXEC has done the same
+	return renderOK, nil
+}
+
+func planWatch(c *conn, args [][]byte) (render, error) {
+	t := &c.transaction
+	if t.open {
+		return nil, fsm.Error("ERR WATCH inside MULTI is not allowed")
+	}
+	// If the WATCH fails, an EXEC that was pipelined behind it must not run unguarded.
+	before := t.unwatched
+	t.unwatched = true
+	if len(t.watched)+len(args)-1 > maxArgs || t.watchedSize+sizeOf(args[1:]) > maxCommandBytes {
+		return nil, errLongWatch
+	}
+	return onKeys(fsm.OpWatch, func(c *conn, ops []fsm.Op, results []fsm.Result) {
+		held := t.heldBytes()
+		if t.unwatched = before; t.watched == nil {
+			t.watched = map[string]int64{}
+		}
+		for i := range ops {
+			if _, already := t.watched[string(ops[i].Key)]; !already {
+				t.watched[string(ops[i].Key)] = results[i].N
+				t.watchedSize += len(ops[i].Key)
+			}
+		}
+		c.charge(t.heldBytes() - held)
+		c.ok()
+	})(c, args)
+}
+
+func sizeOf(args [][]byte) (size int) {
+	for _, arg := range args {
+		size += len(arg)
+	}
+	return size
+}
+
+func (c *conn) enqueue(cmd *command, args [][]byte) {
+	t, size := &c.transaction, sizeOf(args)
+	var err error
+	switch {
+	case cmd.flags&alone != 0:
+		err = fsm.Error("ERR Command not allowed inside a transaction")
+	case t.queuedArgs+len(args) > maxArgs || t.queuedSize+size > maxCommandBytes:
+		err = errLongTransaction
+	case c.token != "" && !c.tokenPermits(cmd, args):
+		err = issuer.ErrDenied
+	}
+	if err != nil {
+		t.spoiled = true
+		c.replyError(err)
+		return
+	}
+	kept := make([][]byte, len(args))
+	for i, arg := range args {
+		kept[i] = bytes.Clone(arg)
+	}
+	t.queued = append(t.queued, queuedCommand{cmd, kept})
+	t.queuedArgs, t.queuedSize = t.queuedArgs+len(args), t.queuedSize+size
+	c.charge(size + len(args)*sliceBytes)
+	c.expect(func(c *conn, _ []fsm.Op, _ []fsm.Result) { c.status("QUEUED") })
+}
+
+// tokenPermits plans a command only to see which keys it would use.
+func (c *conn) tokenPermits(cmd *command, args [][]byte) bool {
+	if cmd.flags&(reads|writes) == 0 || cmd.plan == nil {
+		return true
+	}
+	_, _ = cmd.plan(c, args) // an error is EXEC's to report
+	planned := c.ops[c.claimed:]
+	c.ops = c.ops[:c.claimed]
+	for i := range planned {
+		if !c.server.cfg.Issuer.Permits(c.token, &planned[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func planExec(c *conn, _ [][]byte) (render, error) {
+	t := c.transaction
+	if !t.open {
+		return nil, fsm.Error("ERR EXEC without MULTI")
+	}
+	c.resetTransaction()
+	if t.spoiled {
+		return nil, fsm.Error("EXECABORT Transaction discarded because of previous errors.")
+	} else if t.unwatched {
+		return func(c *conn, _ []fsm.Op, _ []fsm.Result) { c.nullArray() }, nil
+	}
+	header, first := len(c.replies), len(c.ops)
+	for key, version := range t.watched {
+		c.add(fsm.Op{Kind: fsm.OpGuardUnchanged, Key: []byte(key), N: version})
+	}
+	c.expect(nil)
+	for _, q := range t.queued {
+		c.execute(q.command, q.args)
+	}
+	block := c.ops[first:]
+	for i := range block {
+		if i > 0 {
+			block[i].Flags |= fsm.Joined
+		}
+		if i < len(t.watched) {
+			block[i].M = int64(len(block) - i - 1)
+		}
+	}
+	c.replies[header].to, c.replies[header].inner = int32(len(c.ops)), int32(1+len(t.queued))
+	return nil, nil
+}
+
+// beginExecReply starts EXEC's array, or answers for a block that did not run
+// and reports false.
+func (c *conn) beginExecReply(commands int, results []fsm.Result) bool {
+	var last fsm.Result
+	if len(results) > 0 {
+		last = results[len(results)-1]
+	}
+	switch last.Code {
+	case fsm.Aborted:
+		c.nullArray()
+	case fsm.Rejected:
+		c.fail(last.Err())
+	default:
+		c.array(commands)
+		return true
+	}
+	return false
+}
