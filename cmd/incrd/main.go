@@ -22,6 +22,7 @@ type commands struct {
 	Remove   removeCommand   `cmd:"" help:"Remove a member."`
 	Backup   backupCommand   `cmd:"" help:"Write a backup of a running cluster."`
 	Restore  restoreCommand  `cmd:"" help:"Make a new one-node cluster from a backup or a survivor's folder."`
+	Import   importCommand   `cmd:"" help:"Raise counters to those of a Redis, or of an export from Leaf, Tinyid or MySQL."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`
 }
 

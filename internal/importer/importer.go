@@ -38,6 +38,14 @@ type Options struct {
 // Run imports opts.Source into the incrd cluster behind target. Neither its
 // output nor its errors hold a token or the password of a URL.
 func Run(ctx context.Context, target *redis.Client, opts Options) error {
+	err := run(ctx, target, opts)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx) // Whatever else failed is only its effect.
+	}
+	return err
+}
+
+func run(ctx context.Context, target *redis.Client, opts Options) error {
 	out := newReport(opts.Stdout, opts.Stderr, opts.DryRun)
 	p, err := read(ctx, opts, out)
 	if err != nil {

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/url"
@@ -94,7 +95,11 @@ func (s *redisSource) scan(ctx context.Context, match string, out *report) error
 
 // failure hides the password, which a server without HELLO or AUTH echoes.
 func (s *redisSource) failure(err error) error {
-	return fmt.Errorf("%w; check the URL, and that its user may run SCAN, GETRANGE and PTTL", redact(err, s.client.Options().Password))
+	remedy := "check the URL, and that its user may run SCAN, GETRANGE and PTTL"
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		remedy = "check the host name, or set SSL_CERT_FILE to the certificate of its CA"
+	}
+	return fmt.Errorf("%w; %s", redact(err, s.client.Options().Password), remedy)
 }
 
 var keyspaceLine = regexp.MustCompile(`(?m)^db(\d+):keys=(\d+)`)

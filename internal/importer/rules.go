@@ -14,7 +14,7 @@ type ruleSet map[string]stride
 func (w *writer) listRules(ctx context.Context) (ruleSet, error) {
 	list := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
 	if err := w.send(ctx, list); err != nil {
-		return nil, fmt.Errorf("cannot list the rules of %s: %w; check that --addr is an incrd node, and give its password",
+		return nil, fmt.Errorf("cannot list the rules of %s: %w; check the cluster with incrd status, and give its password, not a token",
 			w.target.Options().Addr, err)
 	}
 	rules := make(ruleSet)

@@ -84,8 +84,11 @@ func (w *writer) raiseAll(ctx context.Context, p *plan) error {
 		beganMS = now.Val().Add(-elapsed).UnixMilli() + 1
 	}
 
+	// In key order, a batch touches a few pages of the server's B-tree, not one
+	// for each key.
+	sorted := slices.SortedFunc(slices.Values(p.counters), func(a, b counter) int { return strings.Compare(a.key, b.key) })
 	done := 0
-	for batch := range slices.Chunk(p.counters, batchSize) {
+	for batch := range slices.Chunk(sorted, batchSize) {
 		if err := w.compare(ctx, batch); err != nil {
 			return err
 		}
@@ -151,8 +154,8 @@ func (w *writer) change(ctx context.Context, cmds []redis.Cmder) (int, error) {
 	return max(0, slices.IndexFunc(cmds, func(c redis.Cmder) bool { return c.Err() != nil })), err
 }
 
-// send runs one pipeline, and repeats it through a change of leader. The client
-// repeats it after a broken connection.
+// send runs one pipeline, and repeats it through a change of leader or a broken
+// connection.
 func (w *writer) send(ctx context.Context, cmds ...redis.Cmder) error {
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
@@ -163,15 +166,20 @@ func (w *writer) send(ctx context.Context, cmds ...redis.Cmder) error {
 			_ = pipe.Process(ctx, cmd) // It only queues.
 		}
 		_, err := pipe.Exec(ctx)
-		if attempt == maxAttempts || !redis.HasErrorPrefix(err, "LOADING") && !redis.HasErrorPrefix(err, "UNKNOWN") {
+		if err == nil || attempt == maxAttempts || !isPassing(err) {
 			return err
 		}
 		select {
 		case <-time.After(retryPause):
 		case <-ctx.Done():
-			return err
+			return context.Cause(ctx)
 		}
 	}
+}
+
+func isPassing(err error) bool {
+	_, isReply := errors.AsType[redis.Error](err)
+	return !isReply || redis.HasErrorPrefix(err, "LOADING") || redis.HasErrorPrefix(err, "UNKNOWN")
 }
 
 // redact removes a secret from an error, in case a server has echoed it.

@@ -1,0 +1,93 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/testcluster"
+)
+
+// importSource starts a redis-server, and returns a client and its URL.
+func importSource(t *testing.T) (*redis.Client, string) {
+	t.Helper()
+	addr, _ := testcluster.Redis(t, testcluster.Tool(t, "redis-server"), "--requirepass", "s3cret")
+	client := redis.NewClient(&redis.Options{Addr: addr, Password: "s3cret"})
+	t.Cleanup(func() { _ = client.Close() })
+	return client, "redis://:s3cret@" + addr
+}
+
+func TestImportFromRedis(t *testing.T) {
+	source, url := importSource(t)
+	pipe := source.Pipeline()
+	for i := range 5000 { // several pages of SCAN
+		pipe.Set(t.Context(), fmt.Sprintf("id:%d", i), i, 0)
+	}
+	pipe.MSet(t.Context(), "other", 7, "id:large", 9007199254740993, "id:\xff\x00", 3, "id:negative", -5,
+		"id:text", "s3cret", "id:padded", "007", "id:empty", "", "id:digits", strings.Repeat("1", 30), "id:"+strings.Repeat("k", 1024), 1)
+	pipe.HSet(t.Context(), "id:hash", "field", 1)
+	pipe.Copy(t.Context(), "other", "other", 3, false)
+	if _, err := pipe.Exec(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+
+	node := testcluster.Alone(t, testcluster.Options{})
+	client := node.Client()
+	out := mustImport(t, node, url, "--match", "id:*")
+	mentions(t, out, "5003 created", "skipped: 6 keys", `"id:text": its value is not an integer`, `"id:padded"`, `"id:empty"`,
+		`"id:digits"`, `"id:hash"`, "longer than 1 KiB", "database 3 has keys too")
+	if strings.Contains(out, "s3cret") {
+		t.Fatalf("the output shows a password or a value:\n%s", out)
+	}
+	mentions(t, mustImport(t, node, url, "--match", "id:*"), "0 created, 0 raised, 5003 already")
+	expect(t, client, "DBSIZE", "5003")
+	expect(t, client, "INCR id:4999", "5000")
+	expect(t, client, "INCR id:large", "9007199254740994")
+	expect(t, client, "INCR id:\xff\x00", "4")
+
+	mustImport(t, node, url+"/3", "--margin", "10")
+	expect(t, client, "INCR other", "18")
+}
+
+func TestImportGivesAnExpiryOnlyToNewKeys(t *testing.T) {
+	const year2100MS = 4102444800000
+	source, url := importSource(t)
+	for _, key := range []string{"new", "old", "protected"} {
+		expect(t, source, fmt.Sprintf("SET %s 50 PXAT %d", key, year2100MS), "OK")
+	}
+	expect(t, source, "SET lasting 50", "OK")
+	node := testcluster.Alone(t, testcluster.Options{})
+	client := node.Client()
+	expect(t, client, "INCR old", "1")
+	expect(t, client, "SEQ.RULE SET protected PROTECT yes", "OK")
+
+	mustImport(t, node, url)
+	expect(t, client, "MGET new old lasting protected", "[50 50 50 50]")
+	for _, key := range []string{"old", "lasting", "protected"} {
+		expect(t, client, "PTTL "+key, "-1")
+	}
+	// The import rounds up by however long its requests took.
+	expiry := number(t, client, "PEXPIRETIME new")
+	if late := expiry - year2100MS; late < 0 || late > 2*testcluster.Patience.Milliseconds() {
+		t.Fatalf("the key expires %d ms after its source", late)
+	}
+	mustImport(t, node, url)
+	expect(t, client, "PEXPIRETIME new", fmt.Sprint(expiry))
+}
+
+func TestImportExplainsABadRedisSource(t *testing.T) {
+	source, url := importSource(t)
+	expect(t, source, "MSET small 1 large 9223372036854775807", "OK")
+	node := testcluster.Alone(t, testcluster.Options{})
+
+	mentions(t, failedImport(t, node, url, "--match", "absent:*"), "no key that matches", "--match")
+	mentions(t, failedImport(t, node, url, "--margin", "1"), `"large"`, "--margin")
+	mentions(t, failedImport(t, node, strings.Replace(url, "s3cret", "not-s3cret", 1)), "WRONGPASS")
+	mentions(t, failedImport(t, node, "redis://:s3cret@"+testcluster.FreeAddr(t)), "refused")
+	// Keys that cannot be read must not pass for keys that are not counters.
+	expect(t, source, "ACL SETUSER default -getrange", "OK")
+	mentions(t, failedImport(t, node, url), "NOPERM", "GETRANGE")
+	expect(t, node.Client(), "DBSIZE", "0")
+}

@@ -1,0 +1,165 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/incrd/incrd/internal/testcluster"
+)
+
+func importSample(name string) string {
+	return filepath.Join("..", "internal", "importer", "testdata", name)
+}
+
+func importArgs(node *testcluster.Node, args ...string) []string {
+	return append([]string{"import", "--addr", node.Addr, "--password", node.Password}, args...)
+}
+
+func mustImport(t testing.TB, node *testcluster.Node, args ...string) string {
+	t.Helper()
+	return testcluster.MustCLI(t, importArgs(node, args...)...)
+}
+
+// failedImport requires a failure, with no secret in its output.
+func failedImport(t *testing.T, node *testcluster.Node, args ...string) string {
+	t.Helper()
+	out, ok := testcluster.CLI(t, importArgs(node, args...)...)
+	if ok || strings.Contains(out, "s3cret") {
+		t.Fatalf("the import succeeded or showed a secret:\n%s", out)
+	}
+	return out
+}
+
+func writeExport(t testing.TB, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "export.csv")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// largeExport has the keys order:1 to order:n, each at its own number, and not
+// in the order in which the server stores them.
+func largeExport(t testing.TB, n int) string {
+	t.Helper()
+	text := []byte("key,value\n")
+	for i := range n {
+		id := i*7919%n + 1
+		text = fmt.Appendf(text, "order:%d,%d\n", id, id)
+	}
+	return writeExport(t, string(text))
+}
+
+func TestImportSamplesOnceOrTwice(t *testing.T) {
+	for name, next := range map[string][]string{
+		"leaf_alloc.tsv":    {"order 4002002", "user 91002"},
+		"leaf_alloc.txt":    {"order 4002002", "user 91002"},
+		"tiny_id_info.csv":  {"trip 700002", "coupon 300003", "coupon 300005"},
+		"segment_table.csv": {"1 2001", "2 5001"},
+		"counters.csv":      {"userId 1042", "invoice:café 9007199254740994"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := testcluster.Alone(t, testcluster.Options{})
+			client := node.Client()
+			expect(t, client, "SEQ.RULE SET * CREATE explicit", "OK") // as the guide says
+
+			mentions(t, mustImport(t, node, importSample(name)), "2 created, 0 raised")
+			rules := do(t, client, "SEQ.RULE LIST")
+			mentions(t, mustImport(t, node, importSample(name)), "0 created, 0 raised, 2 already")
+			expect(t, client, "SEQ.RULE LIST", rules)
+			expect(t, client, "DBSIZE", "2")
+			for _, pair := range next {
+				key, id, _ := strings.Cut(pair, " ")
+				expect(t, client, "INCR "+key, id)
+			}
+		})
+	}
+}
+
+func TestImportTokens(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{Password: "admin"})
+	admin := node.Client()
+	out := mustImport(t, node, importSample("tiny_id_token.csv"), "--dry-run")
+	expect(t, admin, "SEQ.TOKEN LIST", "[]")
+	out += mustImport(t, node, importSample("tiny_id_token.csv"))
+	tokens := do(t, admin, "SEQ.TOKEN LIST")
+	out += mustImport(t, node, importSample("tiny_id_token.csv"))
+	expect(t, admin, "SEQ.TOKEN LIST", tokens)
+	expect(t, admin, "DBSIZE", "0")
+	if strings.Contains(out, "sample-token") {
+		t.Fatalf("the output shows the token:\n%s", out)
+	}
+
+	node.Password = "sample-token-1"
+	caller := node.Client()
+	number(t, caller, "INCR trip")
+	number(t, caller, "INCR coupon")
+	mentions(t, do(t, caller, "INCR order"), "NOPERM")
+}
+
+func TestImportWritesNothingUnlessAllIsWell(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	client := node.Client()
+	mentions(t, failedImport(t, node, importSample("rounded_by_spreadsheet.csv")), "line 3", "lost digits", "nothing was imported")
+	mentions(t, failedImport(t, node, importSample("counters.csv"), "--margin", "9223372036854770000"), "line 3", "--margin")
+	mentions(t, mustImport(t, node, importSample("tiny_id_info.csv"), "--dry-run"),
+		`create "trip" at 700001`, `rule "coupon": INCREMENT 2 OFFSET 1`, "nothing was written")
+	expect(t, client, "SEQ.RULE LIST", "[]")
+
+	expect(t, client, "SEQ.RULE SET * INCREMENT 2 OFFSET 0", "OK")
+	mentions(t, failedImport(t, node, importSample("tiny_id_info.csv")), `SEQ.RULE SET "coupon"`, "nothing was imported")
+	expect(t, client, "DBSIZE", "0")
+
+	// The remedy that the error names is enough.
+	expect(t, client, "SEQ.RULE SET coupon INCREMENT 2 OFFSET 0", "OK")
+	mentions(t, mustImport(t, node, importSample("tiny_id_info.csv")), `"coupon" keeps its rule`)
+	expect(t, client, "INCR coupon", "300002")
+}
+
+func TestImportOnlyRaisesLiveCounters(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	client := node.Client()
+	expect(t, client, "INCRBY high 5000", "5000")
+	expect(t, client, "INCR low", "1")
+	export := writeExport(t, "key,value\nhigh,10\nlow,10\n")
+	mentions(t, mustImport(t, node, export, "--margin", "100"), "0 created, 1 raised, 1 already")
+	mentions(t, mustImport(t, node, export, "--margin", "100"), "0 created, 0 raised, 2 already")
+	expect(t, client, "INCR high", "5001")
+	expect(t, client, "INCR low", "111")
+}
+
+func TestImportFromStandardInput(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	cmd := exec.Command(testcluster.Incrd(t), importArgs(node, "-")...)
+	cmd.Env, cmd.Stdin = []string{}, strings.NewReader("key\tvalue\nphoto\t72\n")
+	log := new(testcluster.Log)
+	if testcluster.Spawn(t, cmd, log).Wait() != 0 {
+		t.Fatal(log)
+	}
+	expect(t, node.Client(), "INCR photo", "73")
+}
+
+func TestImportOutlivesTheLeader(t *testing.T) {
+	const keys = 50_000
+	cluster := testcluster.Start(t, 3, testcluster.Options{})
+	leader := cluster.Leader()
+	follower := cluster.Others(leader)[0]
+	client := follower.Client()
+
+	cmd := exec.Command(testcluster.Incrd(t), importArgs(follower, largeExport(t, keys))...)
+	cmd.Env = []string{}
+	log := new(testcluster.Log)
+	importing := testcluster.Spawn(t, cmd, log)
+	testcluster.Eventually(t, "the first batch", func() error { return client.Get(t.Context(), "order:1").Err() })
+	leader.Kill()
+	if importing.Wait() != 0 {
+		t.Fatal(log)
+	}
+	expect(t, client, "DBSIZE", fmt.Sprint(keys))
+	expect(t, client, "INCR order:50000", "50001")
+}
