@@ -29,6 +29,8 @@ type report struct {
 	Issued     uint64 `json:"issued"`
 	WallMs     int64  `json:"wall_ms"`
 	Stopping   bool   `json:"stopping,omitempty"`
+	// Serving means that the node leads, and is ready for requests.
+	Serving bool `json:"serving,omitempty"`
 	// Founders is set while the node is claimed for a cluster that has not begun.
 	Founders []Member `json:"founders,omitempty"`
 	// YouAreRemoved is about the node that asked.
@@ -41,6 +43,7 @@ func (n *Node) report() report {
 		Version: n.cfg.Version, Format: fsm.Format, Role: n.role(), Applied: n.raft().AppliedIndex(),
 		WallMs: n.cfg.Wall().UnixMilli(), Stopping: n.stopping.Load(), Issued: n.cfg.Issued(),
 	}
+	r.Serving = r.Role == RoleLeader && n.View().serving != nil
 	if r.Role == RoleWaiting {
 		r.Founders = n.identity.Load().Founders
 	}
@@ -62,31 +65,24 @@ type sighting struct {
 // A directory knows where members are, and how they were when last asked.
 type directory struct {
 	mu sync.Mutex // guards all below
-	// announced has what members have said of themselves since this node
-	// started. It overrides the log, so members may move without a quorum.
-	announced map[string]Member
-	idle      map[string]net.Conn // a control connection for each address
-	seen      map[string]sighting // by node ID; err is set if the latest attempt failed
-	wake      chan struct{}
+	// addrs has the addresses that members have announced since this node
+	// started. They override the log's, so members may move without a quorum.
+	addrs map[string]string
+	idle  map[string]net.Conn // a control connection for each address
+	seen  map[string]sighting // by node ID; err is set if the latest attempt failed
+	wake  chan struct{}
 }
 
 func newDirectory() *directory {
 	return &directory{
-		announced: map[string]Member{}, idle: map[string]net.Conn{}, seen: map[string]sighting{}, wake: make(chan struct{}, 1),
+		addrs: map[string]string{}, idle: map[string]net.Conn{}, seen: map[string]sighting{}, wake: make(chan struct{}, 1),
 	}
 }
 
 func (d *directory) learn(m Member) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.announced[m.ID] = m
-}
-
-func (d *directory) lookUp(id string) (Member, bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	m, ok := d.announced[id]
-	return m, ok
+	d.addrs[m.ID] = m.Peer
 }
 
 // hurry brings the next survey forward.
@@ -129,12 +125,14 @@ func (n *Node) peerAddr(id string) string {
 	if id == n.self.ID {
 		return n.self.Peer
 	}
-	m, ok := n.directory.lookUp(id)
+	n.directory.mu.Lock()
+	addr, ok := n.directory.addrs[id]
+	n.directory.mu.Unlock()
 	if !ok && n.raft() != nil {
-		listed, _ := findMember(n.members(), id)
-		m = listed.Member
+		m, _ := findMember(n.members(), id)
+		addr = m.Peer
 	}
-	return m.Peer
+	return addr
 }
 
 // probe asks an address for its report.
@@ -159,10 +157,7 @@ func (n *Node) probe(ctx context.Context, addr string) sighting {
 			return sighting{report: *a.Report, addr: addr, originMs: a.Report.WallMs - halfway.Milliseconds()}
 		}
 		if _ = conn.Close(); !pooled {
-			if ctx.Err() != nil {
-				err = errSilent
-			}
-			return sighting{addr: addr, err: cmp.Or(err, errNotPeer)}
+			return sighting{addr: addr, err: cmp.Or(ctx.Err(), err, errNotPeer)}
 		}
 	}
 }
@@ -210,12 +205,11 @@ func (n *Node) record(found survey) {
 		before, wasUp := n.directory.lastSeen(m.ID)
 		s, up := found.live(m.ID)
 		if !up {
-			i := slices.IndexFunc(found, func(o sighting) bool { return o.addr == n.peerAddr(m.ID) })
-			if i < 0 {
-				continue // it joined or moved during the survey, and has not been asked
-			}
 			s = before
-			s.err = cmp.Or(found[i].err, errors.New("another node answers at its address"))
+			s.err = errors.New("another node answers at its address")
+			if i := slices.IndexFunc(found, func(o sighting) bool { return o.addr == n.peerAddr(m.ID) }); i >= 0 {
+				s.err = cmp.Or(found[i].err, s.err)
+			}
 		}
 		switch {
 		case !up && before.err == nil:

@@ -119,6 +119,24 @@ func (n *Node) CaughtUp(index uint64) bool {
 	return m.voter && n.raft().AppliedIndex()+caughtUpEntries >= index
 }
 
+// ServingLeader asks the leader, once, whether it takes requests, and returns
+// its applied index. Unlike a request, this does not renew the leader lease, so
+// it writes nothing. It implies a quorum, since Raft deposes a leader that has
+// not heard from one for an election timeout.
+func (n *Node) ServingLeader() (applied uint64, ok bool) {
+	view := n.View()
+	if view.Leader == "" {
+		return 0, false
+	}
+	r := n.report()
+	if view.Leader != n.self.ID {
+		current, stop := n.whileView(view)
+		defer stop()
+		r = n.probe(current, n.peerAddr(view.Leader)).report
+	}
+	return r.Applied, r.ID == view.Leader && r.Serving
+}
+
 // LeaderAddr returns the client address of a leader that answers at this very
 // moment. It waits as long as a request would.
 func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
