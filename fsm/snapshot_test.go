@@ -1,0 +1,169 @@
+package fsm
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/snowflake"
+)
+
+// randomOps makes any operation, sensible or not, on a few keys.
+func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
+	numbers := []int64{-1 << 63, -5, 0, 1, 1, 1, 2, 30, 5000, 1<<63 - 1}
+	pick := func() int64 { return numbers[random.IntN(len(numbers))] }
+	keys := []string{"", "a", "ab", "b", "*", "a*", "twitter"}
+	options := [][]string{
+		{"MODE", "local"}, {"MODE", "gapless"}, {"INCREMENT", "7"}, {"MAX", "100"}, {"REWIND", "allow"},
+		{"PROTECT", "yes"}, {"PROTECT", "no"}, {"FORMAT", "{yy}{n}"}, {"START", "50"},
+	}
+	for range n {
+		next := Op{
+			Kind: Kind(1 + random.IntN(int(lastKind))), Flags: Flags(random.Uint32() & random.Uint32()),
+			Key: []byte(keys[random.IntN(len(keys))]), Arg: []byte(keys[random.IntN(len(keys))]), N: pick(), M: pick(), K: pick(),
+		}
+		if next.Kind == OpRuleSet && random.IntN(4) > 0 {
+			next = h.ruleOp(string(next.Key), options[random.IntN(len(options))]...)
+		}
+		ops = append(ops, next)
+	}
+	return ops
+}
+
+// Whatever reaches the log must apply, and alike on a node that restarts, flushes or loads a snapshot.
+func TestReplicasAgree(t *testing.T) {
+	for seed := range uint64(5) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		a, b := newHarness(t), newHarness(t)
+		for range 300 {
+			a.now = a.now.Add(time.Duration(random.IntN(3000)-1000) * time.Millisecond)
+			entry := a.entry(Request{ID: RequestID{1, a.index}, Ops: randomOps(a, random, 8)})
+			want := a.commit(1, entry)
+			switch random.IntN(40) {
+			case 0:
+				if _, err := b.Restore(bytes.NewReader(a.snapshot())); err != nil {
+					t.Fatal(err)
+				}
+				b.index++
+				continue
+			case 1:
+				b.reopen()
+			case 2:
+				b.Flush()
+			}
+			if got := b.commit(1, entry); !slices.Equal(got.Results[0], want.Results[0]) {
+				t.Fatalf("seed %d, entry %d:\n%+v\n%+v", seed, a.index, got, want)
+			}
+		}
+		if !bytes.Equal(a.snapshot(), b.snapshot()) {
+			t.Fatalf("seed %d: the stores differ", seed)
+		}
+	}
+}
+
+func TestADamagedSnapshotChangesNothing(t *testing.T) {
+	source, target := newHarness(t), newHarness(t)
+	target.want(incr("mine"), 1)
+	source.run(incr("a"))
+	source.run(incr("b"))
+	whole := source.snapshot()
+	for i := range whole {
+		flipped := bytes.Clone(whole)
+		flipped[i] ^= 1 << (i % 8)
+		for _, damaged := range [][]byte{flipped, whole[:i]} {
+			if _, err := VerifySnapshot(bytes.NewReader(damaged)); err == nil {
+				t.Fatalf("damage at byte %d went unnoticed", i)
+			}
+		}
+	}
+	if _, err := target.Restore(bytes.NewReader(whole[:len(whole)-1])); err == nil {
+		t.Fatal("a cut snapshot was loaded")
+	}
+	target.reopen()
+	target.want(incr("mine"), 2)
+}
+
+func TestANewerEntryIsNotGuessedAt(t *testing.T) {
+	h := newHarness(t)
+	body := h.entry()
+	body = body[:len(body)-codec.SealSize]
+	body[0] = Format + 1
+	if _, err := h.Apply(1, 1, codec.Seal(0, body)); !errors.As(err, new(NewerFormatError)) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestAnUncertainEntryLowersNothing(t *testing.T) {
+	h := newHarness(t)
+	h.rule("*", "REWIND", "allow")
+	h.run(op(OpSet, "deleted", 500), op(OpSet, "lowered", 600), op(OpSet, "raised", 1), op(OpSet, "expiring", 700))
+	entry := h.entry(Request{Ops: []Op{op(OpDel, "deleted", 0), op(OpSet, "lowered", 0), op(OpSet, "raised", 9), expireIn("expiring", time.Second)}})
+	h.index++
+	if err := h.ApplyUncertain(h.index, 1, entry); err != nil {
+		t.Fatal(err)
+	}
+	h.now = h.now.Add(time.Hour)
+	for key, want := range map[string]int64{"deleted": 501, "lowered": 601, "raised": 10, "expiring": 701} {
+		h.want(incr(key), want)
+	}
+}
+
+func TestSkipPassesWhatTheOldClusterMayHaveIssued(t *testing.T) {
+	h := newHarness(t)
+	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.run(incr("k"), expireIn("k", time.Hour), op(OpNext, "inv", 0))
+	h.now = h.now.Add(48 * time.Hour)
+	h.Skip(1000, h.now, func(int64) {})
+	h.index = 1
+	h.want(incr("k"), 1002)
+	h.want(incr("unknown"), 1001)
+	g := snowflake.Presets()["discord"]
+	if parts, _ := g.Decode(h.flake("discord")); parts.TimestampMs <= h.now.Add(snowflake.MaxWait+snowflake.MaxLead).UnixMilli() {
+		t.Fatalf("a generator resumes at %s", snowflake.FormatTime(parts.TimestampMs))
+	}
+	for _, want := range []string{"20260303-1002", "20260304-1"} {
+		if res := h.run(op(OpNext, "inv", 0)); res.Text != want {
+			t.Fatalf("got %q, want %q", res.Text, want)
+		}
+		h.now = h.now.Add(24 * time.Hour)
+	}
+}
+
+// decodeEverything must not panic, and what it accepts must encode to the same meaning.
+func decodeEverything(t *testing.T, data []byte) {
+	if entry, err := DecodeEntry(codec.Seal(0, bytes.Clone(data))); err == nil {
+		again, err := DecodeEntry(entry.Encode())
+		if err != nil || again.Header != entry.Header || len(again.Requests) != len(entry.Requests) {
+			t.Fatalf("%x does not survive encoding: %v", data, err)
+		}
+	}
+	ReadResults(codec.NewReader(data), make([]Result, 2))
+	_, _ = decodeRulePatch(data)
+	_, _ = VerifySnapshot(bytes.NewReader(append([]byte(snapshotMagic), data...)))
+	DecodeRules(string(data))
+	DecodeTokens(string(data))
+	DecodeGenerators(string(data))
+}
+
+func TestDecodersSurviveMutations(t *testing.T) {
+	h, random := newHarness(t), rand.New(rand.NewPCG(3, 4))
+	for range 3000 {
+		data := h.entry(Request{Ops: randomOps(h, random, 3)})
+		data = data[:len(data)-codec.SealSize]
+		data[random.IntN(len(data))] = byte(random.Uint32())
+		decodeEverything(t, data)
+		decodeEverything(t, data[random.IntN(len(data)):])
+	}
+}
+
+func FuzzDecoders(f *testing.F) {
+	entry := (&Entry{Header: Header{Kind: Renew}, Batch: Batch{Requests: []Request{{Ops: []Op{incr("k"), expireIn("k", time.Second)}}}}}).Encode()
+	f.Add(entry[:len(entry)-codec.SealSize])
+	f.Add(AppendResults(nil, []Result{number(1), Failure("ERR")}))
+	f.Add(defaultRule.append(nil))
+	f.Fuzz(decodeEverything)
+}

@@ -1,0 +1,266 @@
+package fsm
+
+import (
+	"bytes"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/internal/serial"
+)
+
+// A harness feeds a real store with entries, on a clock of its own.
+type harness struct {
+	*Store
+	t     *testing.T
+	path  string
+	index uint64
+	now   time.Time
+}
+
+func newHarness(t *testing.T) *harness {
+	h := &harness{t: t, path: filepath.Join(t.TempDir(), "counters.db"), now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
+	h.open()
+	t.Cleanup(func() { _ = h.Close() })
+	return h
+}
+
+func (h *harness) open() {
+	var err error
+	if h.Store, err = Open(h.path, "node", func(err error) { panic(err) }); err != nil {
+		h.t.Fatal(err)
+	}
+}
+
+func (h *harness) reopen() {
+	if err := h.Close(); err != nil {
+		h.t.Fatal(err)
+	}
+	h.open()
+}
+
+func (h *harness) entry(requests ...Request) []byte {
+	e := Entry{Header: Header{Kind: Renew, Term: 1}, Batch: Batch{NowMs: h.now.UnixMilli(), Requests: requests, Zones: map[string]int64{}}}
+	for _, name := range h.Zones() {
+		if zone, err := serial.LoadZone(name); err == nil {
+			_, offset := h.now.In(zone).Zone()
+			e.Zones[name] = int64(offset)
+		}
+	}
+	return e.Encode()
+}
+
+func (h *harness) commit(term uint64, data []byte) *Outcome {
+	h.t.Helper()
+	h.index++
+	outcome, err := h.Apply(h.index, term, data)
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	return outcome
+}
+
+// run commits the operations as one entry, and returns the last result.
+func (h *harness) run(ops ...Op) Result {
+	h.t.Helper()
+	return h.commit(1, h.entry(Request{Ops: ops})).Results[0][len(ops)-1]
+}
+
+func (h *harness) want(op Op, n int64) Result {
+	h.t.Helper()
+	res := h.run(op)
+	if res.Code > OKLocal || res.N != n {
+		h.t.Fatalf("op %d on %q: got %+v, want %d", op.Kind, op.Key, res, n)
+	}
+	return res
+}
+
+func (h *harness) refused(op Op, reason string) {
+	h.t.Helper()
+	if res := h.run(op); res.Code != Failed || !strings.Contains(res.Text, reason) {
+		h.t.Fatalf("op %d on %q: got %+v, want an error with %q", op.Kind, op.Key, res, reason)
+	}
+}
+
+func (h *harness) missing(key string) {
+	h.t.Helper()
+	if res := h.run(op(OpGet, key, 0)); res.Code != Missing {
+		h.t.Fatalf("%s exists: %+v", key, res)
+	}
+}
+
+func (h *harness) ruleOp(pattern string, options ...string) Op {
+	h.t.Helper()
+	var patch RulePatch
+	for i := 0; i < len(options); i += 2 {
+		if err := patch.Set(options[i], options[i+1]); err != nil {
+			h.t.Fatal(err)
+		}
+	}
+	return Op{Kind: OpRuleSet, Key: []byte(pattern), Arg: patch.Encode()}
+}
+
+func (h *harness) rule(pattern string, options ...string) {
+	h.t.Helper()
+	h.want(h.ruleOp(pattern, options...), 0)
+}
+
+func (h *harness) snapshot() []byte {
+	h.t.Helper()
+	snap := h.Snapshot()
+	defer snap.Release()
+	var out bytes.Buffer
+	if err := snap.Encode(&out); err != nil {
+		h.t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+func op(kind Kind, key string, n int64) Op { return Op{Kind: kind, Key: []byte(key), N: n} }
+
+func incr(key string) Op { return op(OpIncr, key, 1) }
+
+func expireIn(key string, d time.Duration) Op {
+	return Op{Kind: OpExpire, Flags: Relative, Key: []byte(key), M: d.Milliseconds()}
+}
+
+func TestEntryFromAnotherTermDoesNothing(t *testing.T) {
+	h := newHarness(t)
+	h.want(incr("k"), 1)
+	if outcome := h.commit(2, h.entry(Request{Ops: []Op{incr("k")}})); !outcome.Fenced || outcome.Results != nil {
+		t.Fatalf("got %+v", outcome)
+	}
+	h.want(op(OpGet, "k", 0), 1)
+}
+
+func TestReplayedEntriesApplyOnce(t *testing.T) {
+	h := newHarness(t)
+	h.want(incr(""), 1) // bbolt has no empty key, but Redis does
+	h.reopen()
+	h.index--
+	h.commit(1, h.entry(Request{Ops: []Op{incr("")}}))
+	h.want(incr(""), 2)
+}
+
+func TestRenewalsStayOutOfTheFile(t *testing.T) {
+	h := newHarness(t)
+	h.want(incr("k"), 1)
+	h.commit(1, h.entry())
+	if h.reopen(); h.State().Applied != 1 {
+		t.Fatalf("the file is at entry %d", h.State().Applied)
+	}
+}
+
+func TestGiveBackNeedsTheLatestGrant(t *testing.T) {
+	h := newHarness(t)
+	giveBack := func(lease Result, value int64) Op {
+		return Op{Kind: OpGiveBack, Key: []byte("k"), N: value, K: lease.K}
+	}
+	h.run(incr("k"), incr("k"))
+	first := h.want(op(OpLease, "k", 32), 32)
+	h.want(Op{Kind: OpExtend, Key: []byte("k"), N: 10, K: first.K}, 10)
+	h.want(op(OpGet, "k", 0), 44)
+	h.run(giveBack(first, 5))
+	h.want(incr("k"), 6)
+
+	// Neither a repeat nor a give-back that another change has overtaken may lower it.
+	h.run(giveBack(first, 5))
+	second := h.want(op(OpLease, "k", 32), 32)
+	h.want(incr("k"), 39)
+	h.run(giveBack(second, 7))
+	h.want(op(OpLease, "k", 32), 32)
+	h.run(giveBack(second, 7), Op{Kind: OpExtend, Key: []byte("k"), N: 10, K: second.K})
+	h.want(incr("k"), 72)
+}
+
+func TestLeaseStopsAtMax(t *testing.T) {
+	h := newHarness(t)
+	h.rule("k", "MAX", "10", "INCREMENT", "3")
+	h.run(op(OpSet, "k", 0), incr("k"))
+	h.want(op(OpLease, "k", 32), 2)
+	h.want(op(OpGet, "k", 0), 9)
+	h.refused(incr("k"), "MAX")
+}
+
+func TestRetryGetsTheSameResults(t *testing.T) {
+	h := newHarness(t)
+	id, served := RequestID{Session: 1 << 63, Seq: 7}, []Result{number(41), {}, number(42)}
+	h.commit(1, h.entry(Request{ID: id, Served: AppendResults(nil, served), Ops: []Op{incr("k")}}))
+	h.reopen()
+	got := make([]Result, 3)
+	if !h.Replay(id, got) || got[0].N != 41 || got[1].N != 1 || got[2].N != 42 {
+		t.Fatalf("got %+v", got)
+	}
+	if h.Replay(RequestID{id.Session, 8}, got) {
+		t.Fatal("a new request was taken for a retry")
+	}
+
+	h.now = h.now.Add(24 * time.Hour)
+	if h.run(incr("k")); !h.Replay(id, got) {
+		t.Fatal("one step of the clock dropped the results")
+	}
+	for range keptGenerations + 1 {
+		h.now = h.now.Add(time.Minute)
+		h.run(incr("k"))
+	}
+	if h.Replay(id, got) {
+		t.Fatal("the results are kept for ever")
+	}
+}
+
+func TestTimeNeverMovesBack(t *testing.T) {
+	h := newHarness(t)
+	h.run(incr("k"), expireIn("k", time.Minute))
+	h.now = h.now.Add(time.Minute)
+	if _, ok := h.Read(new(op(OpGet, "k", 0)), h.now.UnixMilli()); ok {
+		t.Fatal("an expiry was seen outside the log")
+	}
+	h.run(incr("other"))
+	h.now = h.now.Add(-time.Hour)
+	h.missing("k")
+}
+
+func TestExpiredKeysLeaveNothingBehind(t *testing.T) {
+	h := newHarness(t)
+	churn := func(prefix string) int {
+		var ops []Op
+		for i := range 3 * sweepRows {
+			key := prefix + strings.Repeat("x", i%7) + time.Duration(i).String()
+			ops = append(ops, incr(key), expireIn(key, time.Hour), expireIn(key, time.Second),
+				Op{Kind: OpNext, Flags: Once, Key: []byte("once"), Arg: []byte(key)})
+		}
+		h.run(ops...)
+		h.now = h.now.Add(25 * time.Hour)
+		for h.SweepDue(h.now.UnixMilli()) {
+			h.run(Op{Kind: OpSweep})
+		}
+		rows, view := 0, h.rows.Freeze()
+		defer view.Release()
+		view.Scan("", "", func(key string, _ []byte) bool {
+			if !strings.HasPrefix(key, tombstoneTable) { // a fixed number of slots
+				rows++
+			}
+			return true
+		})
+		return rows
+	}
+	if a, b, state := churn("a"), churn("b"), h.State(); a != 3 || b != 3 || state.Keys != 1 || state.onceRecords != 0 {
+		t.Fatalf("%d and then %d rows remain; state %+v", a, b, state)
+	}
+}
+
+func TestWatchSeesCreationAndDeletion(t *testing.T) {
+	h := newHarness(t)
+	guarded := func(version int64) Code {
+		return h.run(Op{Kind: OpGuardUnchanged, Key: []byte("k"), N: version, M: 1}, incr("other")).Code
+	}
+	version := h.run(op(OpWatch, "k", 0)).N
+	if guarded(version) != OK {
+		t.Fatal("aborted without a change")
+	}
+	if h.run(incr("k"), op(OpDel, "k", 0)); guarded(version) != Aborted {
+		t.Fatal("the change went unnoticed")
+	}
+	h.want(op(OpGet, "other", 0), 1)
+}
