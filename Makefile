@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # The race detector needs a C compiler on Linux. Without one the tests still run.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
+BENCH ?= .
 
 .PHONY: build run cluster test test-clients lint torture mutants bench dist clean
 
@@ -31,7 +32,8 @@ mutants:
 	go run ./internal/torture/cmd/mutants $(ARGS)
 
 bench:
-	go run ./internal/bench $(ARGS)
+	scripts/bench-peers.sh
+	cd internal/bench && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h $(ARGS)
 
 dist:
 	VERSION=$(VERSION) scripts/dist.sh
