@@ -20,7 +20,7 @@ const drainTimeout = 5 * time.Second
 
 // Run serves until ctx ends, and then stops in this order:
 //
-//  1. The client ports stop reading, and answer what they have read.
+//  1. The RESP and HTTP ports stop reading, and answer what they have read.
 //  2. The node gives its ranges back, hands leadership over and closes its files.
 func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo io.Writer) error {
 	if err := f.check(); err != nil {
@@ -44,13 +44,15 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err := ports.open(&f, peerTLS != nil); err != nil {
 		return err
 	}
+	site, abort := startHTTP(ports.http, &f, password, clientTLS, version, log)
+	defer abort()
 
 	stats := new(issuer.Stats)
 	node, err := raftnode.Open(raftnode.Config{
 		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Peers: ports.peer, PeerTLS: peerTLS,
 		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
 		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries,
-		Log: log, ObserveCommit: func(time.Duration) {}, Issued: stats.Issued, Fail: Exit, Env: env,
+		Log: log, ObserveCommit: site.ObserveCommit, Issued: stats.Issued, Fail: Exit, Env: env,
 	})
 	if err != nil {
 		return err
@@ -60,7 +62,8 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		MaxClients: f.MaxClients, TLS: clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
 	data := resp.Serve(ports.client, front)
-	shutdowns := []func(context.Context){data.Shutdown}
+	site.Attach(front.Issuer, data.Clients)
+	shutdowns := []func(context.Context){data.Shutdown, site.Shutdown}
 	if ports.sentinel != nil {
 		shutdowns = append(shutdowns, resp.ServeSentinel(ports.sentinel, front).Shutdown)
 	}

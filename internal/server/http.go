@@ -1,0 +1,28 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"net"
+
+	"github.com/incrd/incrd/internal/web"
+)
+
+// startHTTP serves before the data is loaded, so that a supervisor can tell a
+// slow start from a dead process. Without a listener the server stays idle.
+// abort ends it at once, for a start that fails.
+func startHTTP(listener net.Listener, f *Flags, password string, clientTLS *tls.Config, version string, log *slog.Logger) (site *web.Server, abort func()) {
+	site = web.New(web.Config{
+		Password: password, AllowAnonymous: f.AllowAnonymous, OpenLeaf: f.OpenLeaf,
+		MaxClients: f.MaxClients, TLS: clientTLS, Version: version, Log: log,
+	})
+	if listener != nil {
+		site.Serve(listener)
+	}
+	return site, func() {
+		ended, end := context.WithCancel(context.Background())
+		end()
+		site.Shutdown(ended)
+	}
+}

@@ -1,0 +1,73 @@
+package web
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"net/netip"
+	"strings"
+)
+
+const errProtected = "incrd has no password, so it serves only clients on its own host. " +
+	"Start it with --password or --password-file, or with --allow-anonymous if the network is trusted"
+
+// isStranger reports whether a request comes from another host to a node that
+// has neither a password nor leave to do without one.
+func (s *Server) isStranger(r *http.Request) bool {
+	if s.cfg.Password != "" || s.cfg.AllowAnonymous {
+		return false
+	}
+	remote, err := netip.ParseAddrPort(r.RemoteAddr)
+	return err != nil || !remote.Addr().IsLoopback()
+}
+
+// secretOf returns the password of basic authentication, or a bearer token.
+func secretOf(r *http.Request) string {
+	if _, password, ok := r.BasicAuth(); ok {
+		return password
+	}
+	if scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return secret
+	}
+	return ""
+}
+
+// hasFullAccess reports whether a request has the password, or needs none.
+func (s *Server) hasFullAccess(r *http.Request) bool {
+	if s.cfg.Password == "" {
+		return true
+	}
+	// Comparing hashes hides the password's length too.
+	given, wanted := sha256.Sum256([]byte(secretOf(r))), sha256.Sum256([]byte(s.cfg.Password))
+	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
+}
+
+// challenge makes a browser ask for the password.
+func challenge(w http.ResponseWriter, reason string) {
+	w.Header().Set("WWW-Authenticate", `Basic realm="incrd", charset="UTF-8"`)
+	http.Error(w, reason, http.StatusUnauthorized)
+}
+
+// forOperators requires the password. A token will not do, since these routes
+// show more than its own keys.
+func (s *Server) forOperators(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !s.hasFullAccess(r) {
+			challenge(w, "give the password by basic authentication, with any user name, or as a bearer token")
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// notFromOtherSites keeps a web page from spending IDs through a visitor's
+// browser, which may be on the node's host or remember its password.
+func notFromOtherSites(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Sec-Fetch-Site") == "cross-site" {
+			http.Error(w, "pages of other sites may not take IDs", http.StatusForbidden)
+			return
+		}
+		next(w, r)
+	}
+}

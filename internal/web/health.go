@@ -1,0 +1,57 @@
+package web
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+)
+
+var (
+	errLoading  = errors.New("the node is loading its data")
+	errStopping = errors.New("the node is stopping")
+	errNoLeader = errors.New("no leader is serving; start a majority of the nodes, or run incrd init for a new cluster")
+	errBehind   = errors.New("the node is not yet a voter that has caught up")
+)
+
+func writeHealth(w http.ResponseWriter, problem error) {
+	if problem != nil {
+		http.Error(w, problem.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n")
+}
+
+// serveReadiness takes a nil backend while the node loads.
+func serveReadiness(w http.ResponseWriter, r *http.Request, b *backend) {
+	quorum := true
+	if query := r.URL.Query(); query.Has("quorum") {
+		var err error
+		if quorum, err = strconv.ParseBool(query.Get("quorum")); err != nil {
+			http.Error(w, "quorum must be true or false", http.StatusBadRequest)
+			return
+		}
+	}
+	switch {
+	case b == nil:
+		writeHealth(w, errLoading)
+	case b.issuer.Node().Stopping():
+		writeHealth(w, errStopping)
+	case quorum:
+		writeHealth(w, b.readiness.get(b.checkQuorum))
+	default:
+		writeHealth(w, nil)
+	}
+}
+
+func (b *backend) checkQuorum() error {
+	node := b.issuer.Node()
+	switch applied, ok := node.ServingLeader(); {
+	case !ok:
+		return errNoLeader
+	case !node.CaughtUp(applied):
+		return errBehind
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,118 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/snowflake"
+)
+
+const leafChallenge = "give the password or a token by basic authentication or as a bearer token, or start incrd with --open-leaf"
+
+// A leafHandler gets the caller's token, or the empty one for full access.
+type leafHandler func(http.ResponseWriter, *http.Request, fsm.TokenHash)
+
+func (b *backend) routeLeaf() {
+	for path, handle := range map[string]leafHandler{
+		"/api/segment/get/{key}":   b.leafSegment,
+		"/api/snowflake/get/{key}": b.leafSnowflake,
+		"/decodeSnowflakeId":       b.leafDecode,
+	} {
+		b.routes.Handle(path, notFromOtherSites(b.forLeaf(handle)))
+	}
+}
+
+func (b *backend) forLeaf(handle leafHandler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch token := cmp.Or(secretOf(r), r.URL.Query().Get("token")); {
+		case r.Method != http.MethodGet && r.Method != http.MethodPost:
+			// A HEAD would spend an ID that nobody sees.
+			w.Header().Set("Allow", "GET, POST")
+			http.Error(w, "use GET or POST", http.StatusMethodNotAllowed)
+		case b.cfg.OpenLeaf || b.hasFullAccess(r):
+			handle(w, r, "")
+		case token == "":
+			challenge(w, leafChallenge)
+		default:
+			handle(w, r, fsm.HashToken([]byte(token)))
+		}
+	}
+}
+
+func (b *backend) leafFailure(w http.ResponseWriter, token fsm.TokenHash, err error) {
+	switch {
+	case !errors.Is(err, issuer.ErrDenied):
+		writeText(w, http.StatusInternalServerError, err.Error())
+	case b.issuer.Permits(token, nil):
+		writeText(w, http.StatusForbidden, err.Error())
+	default:
+		challenge(w, leafChallenge)
+	}
+}
+
+func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
+	res, err := b.issue(token, fsm.Op{Kind: fsm.OpIncr, Flags: fsm.IfPresent, Key: []byte(r.PathValue("key")), N: 1})
+	if err != nil {
+		b.leafFailure(w, token, err)
+		return
+	}
+	writeText(w, http.StatusOK, strconv.FormatInt(res.N, 10))
+}
+
+// leafSnowflake serves every key from one generator, as Leaf does. The key only
+// says which tokens may ask.
+func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
+	if token != "" && !b.issuer.Permits(token, &fsm.Op{Kind: fsm.OpSnowflake, Key: []byte(r.PathValue("key"))}) {
+		b.leafFailure(w, token, issuer.ErrDenied)
+		return
+	}
+	res, err := b.issue("", fsm.Op{Kind: fsm.OpSnowflake, Key: []byte(fsm.DefaultGenerator), N: 1})
+	if err != nil {
+		b.leafFailure(w, token, err)
+		return
+	}
+	writeText(w, http.StatusOK, strconv.FormatInt(fsm.DecodeSettings(res.Text).ID(res.N), 10))
+}
+
+func (b *backend) leafDecode(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
+	if token != "" && !b.issuer.Permits(token, nil) {
+		challenge(w, leafChallenge)
+		return
+	}
+	parts, err := b.decode(r.FormValue("snowflakeId"), fsm.DefaultGenerator)
+	if err != nil {
+		writeJSON(w, map[string]string{"errorMsg": err.Error()})
+		return
+	}
+	writeJSON(w, struct {
+		Timestamp string `json:"timestamp"`
+		Sequence  int64  `json:"sequenceId,string"`
+		Worker    int64  `json:"workerId,string"`
+	}{
+		fmt.Sprintf("%d(%s)", parts.TimestampMs, time.UnixMilli(parts.TimestampMs).Format("2006-01-02 15:04:05.000")),
+		parts.Sequence, parts.Worker,
+	})
+}
+
+// decode uses this node's copy of the generators, so it needs no leader.
+func (b *backend) decode(text, generator string) (snowflake.Parts, error) {
+	g, ok := b.issuer.Node().Store().Generator([]byte(generator))
+	if !ok {
+		return snowflake.Parts{}, errors.New("no generator has that name; see SNOWFLAKE.LIST")
+	}
+	id, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return snowflake.Parts{}, errors.New("a Snowflake is a decimal integer below 2^63")
+	}
+	parts, ok := g.Decode(id)
+	if !ok {
+		return parts, fmt.Errorf("%d does not fit the layout %s", id, g.Layout)
+	}
+	return parts, nil
+}

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/incrd/incrd/raftnode"
+)
+
+const maxScrapes = 8
+
+func newCommitHistogram() prometheus.Histogram {
+	return prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "incrd_commit_seconds", Help: "Time that this node, as leader, took to commit a log entry.",
+		Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5},
+	})
+}
+
+// ObserveCommit records how long a commit took.
+func (s *Server) ObserveCommit(d time.Duration) { s.commits.Observe(d.Seconds()) }
+
+func (b *backend) metrics(clients func() int) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		b.commits, nodeCollector{b, clients},
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+	)
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+}
+
+// A nodeCollector reads only what the node has in memory, so a scrape needs no
+// leader and writes nothing. Its series are fixed: no label holds a key.
+type nodeCollector struct {
+	*backend
+	clients func() int
+}
+
+func (c nodeCollector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, out) }
+
+func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
+	counter := func(name, help string, value uint64, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.CounterValue, float64(value))
+	}
+	gauge := func(name, help string, value float64) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
+	}
+	node, stats := c.issuer.Node(), c.issuer.Stats()
+	status := node.Status()
+
+	for kind, n := range map[string]uint64{"counter": stats.Counters.Load(), "snowflake": stats.Snowflakes.Load(), "uuid": stats.UUIDs.Load()} {
+		counter("incrd_ids_issued_total", "IDs given to this node's own clients.", n, prometheus.Labels{"kind": kind})
+	}
+	for cause, n := range map[string]uint64{"loading": stats.Loading.Load(), "unknown": stats.Unknown.Load()} {
+		counter("incrd_request_failures_total", "Requests that no leader answered.", n, prometheus.Labels{"error": cause})
+	}
+	counter("incrd_range_waits_total", "Pipelines that this node, as leader, could not answer from its ranges.", stats.RangeWaits.Load(), nil)
+	counter("incrd_leader_changes_total", "Terms in which this node has seen a leader.", status.LeaderChanges, nil)
+
+	gauge("incrd_is_leader", "1 if this node leads.", oneIf(status.Role == raftnode.RoleLeader))
+	gauge("incrd_has_leader", "1 if this node knows a leader.", oneIf(status.Leader != ""))
+	gauge("incrd_raft_term", "The Raft term.", float64(status.Term))
+	gauge("incrd_raft_voters", "Members that vote.", float64(status.Voters))
+	gauge("incrd_raft_voters_reachable", "Voters that answer this node, itself included.", reachableVoters(&status))
+	gauge("incrd_clock_skew_seconds", "How far this node's clock is ahead of the majority's.", float64(status.ClockSkewMs)/1000)
+	gauge("incrd_counter_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.",
+		stats.NearestExhaustion())
+	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued runs out.", generatorExhaustion(node))
+	gauge("incrd_connected_clients", "Open connections on the Redis port.", float64(c.clients()))
+	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
+	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(node.Store().State().Keys))
+
+	build := prometheus.NewDesc("incrd_build_info", "Always 1.", nil, prometheus.Labels{"version": c.cfg.Version})
+	out <- prometheus.MustNewConstMetric(build, prometheus.GaugeValue, 1)
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func reachableVoters(status *raftnode.Status) (n float64) {
+	for _, m := range status.Members {
+		n += oneIf(m.Voter && (m.ID == status.Node || m.Role != raftnode.RoleUnreachable))
+	}
+	return n
+}
+
+func generatorExhaustion(node *raftnode.Node) float64 {
+	seconds, nowMs := math.Inf(1), node.Now().UnixMs
+	for _, g := range node.Store().Generators() {
+		if g.Issued {
+			seconds = min(seconds, float64(max(g.EndMs()-nowMs, 0))/1000)
+		}
+	}
+	return seconds
+}

@@ -1,0 +1,50 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const (
+	plainType = "text/plain; charset=utf-8"
+	jsonType  = "application/json"
+)
+
+var errLongKey = fsm.Error(fmt.Sprintf("ERR the key is longer than the limit of %d bytes", fsm.MaxKeyBytes))
+
+// issue runs one operation for a client.
+func (b *backend) issue(token fsm.TokenHash, op fsm.Op) (fsm.Result, error) {
+	if len(op.Key) > fsm.MaxKeyBytes {
+		return fsm.Result{}, errLongKey
+	}
+	return b.issuer.One(token, op)
+}
+
+// beginReply gives the client its full time to read. With a long election
+// timeout, the wait for a leader may have used that up.
+func beginReply(w http.ResponseWriter, contentType string) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // fails only if the client has gone
+	w.Header().Set("Content-Type", contentType)
+}
+
+// writeText adds no newline: callers of Leaf and Tinyid parse the whole body.
+func writeText(w http.ResponseWriter, status int, text string) {
+	beginReply(w, plainType)
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, text)
+}
+
+func writeJSON[T any](w http.ResponseWriter, value T) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		writeText(w, http.StatusInternalServerError, err.Error())
+		return
+	}
+	beginReply(w, jsonType)
+	_, _ = w.Write(body)
+}

@@ -1,0 +1,146 @@
+// Package web serves HTTP: health checks, metrics, the status page, and the
+// routes of Leaf and Tinyid.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+const (
+	headerTimeout = 5 * time.Second
+	readTimeout   = 10 * time.Second
+	writeTimeout  = 30 * time.Second
+	// idleTimeout outlasts that of common clients and proxies, so they close
+	// first. Tinyid's client does not retry on a connection that we have closed.
+	idleTimeout = 2 * time.Minute
+	// maxRequestBytes bounds the head of a request, and separately its body.
+	maxRequestBytes = 16 << 10
+)
+
+// Config describes a server.
+type Config struct {
+	// Password gives full access. Without one, only loopback clients are
+	// served, unless AllowAnonymous is set.
+	Password       string
+	AllowAnonymous bool
+	// OpenLeaf serves Leaf's routes without the password or a token.
+	OpenLeaf   bool
+	MaxClients int
+	// TLS is nil for plain HTTP.
+	TLS     *tls.Config
+	Version string
+	Log     *slog.Logger
+}
+
+// A Server serves the HTTP port. It starts before the node has loaded its data,
+// and answers only health checks until Attach is called.
+type Server struct {
+	cfg     Config
+	http    *http.Server
+	conns   *connections
+	commits prometheus.Histogram
+	backend atomic.Pointer[backend]
+}
+
+// A backend is the part of a server that needs a running node.
+type backend struct {
+	*Server
+	issuer    *issuer.Issuer
+	routes    *http.ServeMux
+	readiness shared[error]
+	overview  shared[overview]
+	searches  chan struct{}
+}
+
+// New returns a server that does not listen yet.
+func New(cfg Config) *Server {
+	s := &Server{cfg: cfg, conns: newConnections(cfg.MaxClients), commits: newCommitHistogram()}
+	s.http = &http.Server{
+		Handler: http.HandlerFunc(s.serve), ErrorLog: log.New(errorLog{cfg.Log}, "", 0),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: maxRequestBytes, ConnContext: s.conns.admit, ConnState: s.conns.track,
+	}
+	s.http.RegisterOnShutdown(s.conns.closeSilent)
+	return s
+}
+
+// Serve starts serving on a listener.
+func (s *Server) Serve(listener net.Listener) {
+	if s.cfg.TLS != nil {
+		listener = tls.NewListener(listener, s.cfg.TLS)
+	}
+	go func() {
+		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.cfg.Log.Error("the HTTP port has failed; restart the node", "err", err)
+		}
+	}()
+}
+
+// Attach opens the routes that need a node. clients counts the RESP connections.
+func (s *Server) Attach(is *issuer.Issuer, clients func() int) {
+	b := &backend{Server: s, issuer: is, routes: http.NewServeMux(), searches: make(chan struct{}, maxSearches)}
+	b.routes.Handle("GET /metrics", b.forOperators(b.metrics(clients)))
+	b.routePage()
+	b.routeLeaf()
+	b.routeTinyid()
+	s.backend.Store(b)
+}
+
+// Shutdown answers the requests that have been read, and closes all
+// connections. Those that are not done when ctx ends are cut off.
+func (s *Server) Shutdown(ctx context.Context) {
+	if s.http.Shutdown(ctx) != nil {
+		_ = s.http.Close() // it could only report on the listener, which is closed
+	}
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	// A cached reply would be a repeated ID.
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
+	if isSurplus(r) {
+		header.Set("Connection", "close")
+	}
+	switch b := s.backend.Load(); {
+	case r.URL.Path == "/livez":
+		writeHealth(w, nil)
+	case r.URL.Path == "/readyz":
+		serveReadiness(w, r, b)
+	case s.isStranger(r):
+		http.Error(w, errProtected, http.StatusForbidden)
+	case isSurplus(r):
+		http.Error(w, "max number of clients reached; raise --max-clients", http.StatusServiceUnavailable)
+	case b == nil:
+		writeHealth(w, errLoading)
+	default:
+		b.routes.ServeHTTP(w, r)
+	}
+}
+
+// errorLog keeps net/http's complaints about clients, such as failed TLS
+// handshakes, out of a log that should be quiet when all is well.
+type errorLog struct{ log *slog.Logger }
+
+func (e errorLog) Write(line []byte) (int, error) {
+	text, level := strings.TrimSpace(string(line)), slog.LevelWarn
+	if strings.HasPrefix(text, "http: TLS handshake error") {
+		level = slog.LevelDebug
+	}
+	e.log.Log(context.Background(), level, text)
+	return len(line), nil
+}

@@ -1,0 +1,146 @@
+package web
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+// defaultSegment is the number of IDs in a segment of a key without a STEP.
+const defaultSegment = 10_000
+
+// Tinyid's codes. Its HTTP status is 200 for all of them.
+const (
+	tinyOK       = 200
+	tinyBadToken = 5
+	tinyFailed   = 6
+)
+
+type envelope[T any] struct {
+	Data    *T     `json:"data"`
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+// A segment is the IDs in (Current, Max] that have id % Delta == Remainder. The
+// client fetches the next one when it reaches Loading.
+type segment struct {
+	Max       int64 `json:"maxId"`
+	Loading   int64 `json:"loadingId"`
+	Current   int64 `json:"currentId"`
+	Delta     int64 `json:"delta"`
+	Remainder int64 `json:"remainder"`
+}
+
+// A batch is count IDs, step apart, up to and including last.
+type batch struct{ last, count, step int64 }
+
+func (b *backend) routeTinyid() {
+	for name, handle := range map[string]http.HandlerFunc{
+		"nextId":              tinyRoute(b.takeBatch, writeBatchJSON, writeTinyError),
+		"nextIdSimple":        tinyRoute(b.takeBatch, writeBatchText, writeNothing),
+		"nextSegmentId":       tinyRoute(b.takeSegment, writeSegmentJSON, writeTinyError),
+		"nextSegmentIdSimple": tinyRoute(b.takeSegment, writeSegmentText, writeNothing),
+	} {
+		b.routes.Handle("/tinyid/id/"+name, notFromOtherSites(handle))
+	}
+}
+
+// tinyRoute always passes a token on, password or not, for the leader to check.
+func tinyRoute[T any](
+	take func(*http.Request, fsm.TokenHash, []byte) (T, error),
+	succeed func(http.ResponseWriter, T), fail func(http.ResponseWriter, error),
+) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := r.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
+			http.Error(w, fmt.Sprintf("the body is longer than the limit of %d KiB", maxRequestBytes>>10), http.StatusRequestEntityTooLarge)
+			return
+		}
+		token, key := r.FormValue("token"), r.FormValue("bizType")
+		if token == "" || key == "" {
+			fail(w, issuer.ErrDenied)
+		} else if ids, err := take(r, fsm.HashToken([]byte(token)), []byte(key)); err != nil {
+			fail(w, err)
+		} else {
+			succeed(w, ids)
+		}
+	}
+}
+
+func (b *backend) takeBatch(r *http.Request, token fsm.TokenHash, key []byte) (batch, error) {
+	count := int64(1)
+	if text := r.FormValue("batchSize"); text != "" {
+		// ParseInt gives 0 for what is no number, and the nearest for one that is too large.
+		if count, _ = strconv.ParseInt(text, 10, 64); count < 1 {
+			return batch{}, errors.New("batchSize must be an integer of 1 or more")
+		}
+	}
+	count = min(count, issuer.MaxCount)
+	res, err := b.issue(token, fsm.Op{Kind: fsm.OpIncr, Flags: fsm.IfPresent, Key: key, N: count})
+	return batch{last: res.N, count: count, step: res.M}, err
+}
+
+func (b *backend) takeSegment(_ *http.Request, token fsm.TokenHash, key []byte) (segment, error) {
+	res, err := b.issue(token, fsm.Op{Kind: fsm.OpRange, Flags: fsm.IfPresent | fsm.RuleSized, Key: key, N: defaultSegment, M: 1})
+	if err != nil {
+		return segment{}, err
+	}
+	first, last, delta := res.K, res.N, res.M
+	if first < 0 && delta > 1 {
+		// Java's remainder of a negative number is negative, so the client would pick other IDs.
+		return segment{}, errors.New("a counter with an INCREMENT must be raised to 0 before it serves segments")
+	}
+	current := first - 1
+	return segment{
+		Current: current, Loading: current + int64(uint64(last-current)/5), Max: last, Delta: delta, Remainder: first % delta,
+	}, nil
+}
+
+// write streams the IDs, so a client that reads slowly holds only a small buffer.
+func (ids batch) write(w http.ResponseWriter, before, after string) {
+	out := bufio.NewWriterSize(w, int(min(64+21*ids.count, 16<<10)))
+	_, err := out.WriteString(before)
+	var digits [21]byte
+	for back := ids.count - 1; back >= 0 && err == nil; back-- {
+		text := strconv.AppendInt(digits[:0], ids.last-back*ids.step, 10)
+		if back > 0 {
+			text = append(text, ',')
+		}
+		_, err = out.Write(text)
+	}
+	_, _ = out.WriteString(after)
+	_ = out.Flush() // a client that has gone has skipped its IDs
+}
+
+func writeBatchJSON(w http.ResponseWriter, ids batch) {
+	beginReply(w, jsonType)
+	ids.write(w, `{"data":[`, `],"code":200,"message":""}`)
+}
+
+func writeBatchText(w http.ResponseWriter, ids batch) {
+	beginReply(w, plainType)
+	ids.write(w, "", "")
+}
+
+func writeSegmentJSON(w http.ResponseWriter, s segment) {
+	writeJSON(w, envelope[segment]{Data: &s, Code: tinyOK})
+}
+
+func writeSegmentText(w http.ResponseWriter, s segment) {
+	writeText(w, http.StatusOK, fmt.Sprintf("%d,%d,%d,%d,%d", s.Current, s.Loading, s.Max, s.Delta, s.Remainder))
+}
+
+func writeTinyError(w http.ResponseWriter, err error) {
+	reply := envelope[struct{}]{Code: tinyFailed, Message: err.Error()}
+	if errors.Is(err, issuer.ErrDenied) {
+		reply.Code, reply.Message = tinyBadToken, "token is error"
+	}
+	writeJSON(w, reply)
+}
+
+func writeNothing(w http.ResponseWriter, _ error) { writeText(w, http.StatusOK, "") }
