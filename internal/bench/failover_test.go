@@ -81,7 +81,7 @@ func BenchmarkFullLoad(b *testing.B) {
 	if err := leader.Client().Do(b.Context(), "SEQ.RULE", "SET", "gapless", "MODE", "gapless").Err(); err != nil {
 		b.Fatal(err)
 	}
-	term, requests := infoNumber(b, leader, "raft_term"), 0
+	term, requests := raftTerm(b, leader), 0
 	for began := time.Now(); time.Since(began) < *soak; {
 		for _, l := range []load{
 			{"INCR k", 128, 10_000_000, 0}, {"INCR k", 1, 200_000, 0},
@@ -92,5 +92,5 @@ func BenchmarkFullLoad(b *testing.B) {
 			requests += 2 * l.requests
 		}
 	}
-	fmt.Printf("\n%v at full load, %d requests: %d elections\n", *soak, requests, infoNumber(b, leader, "raft_term")-term)
+	fmt.Printf("\n%v at full load, %d requests: %d elections\n", *soak, requests, raftTerm(b, leader)-term)
 }

@@ -42,10 +42,10 @@ func BenchmarkManyKeys(b *testing.B) {
 		within(b, func(s *scope) {
 			cluster := testcluster.Start(s, 3, testcluster.Options{})
 			leader := cluster.Leader()
-			term := infoNumber(b, leader, "raft_term")
+			term := raftTerm(b, leader)
 			var m measurement
 			heap := peakHeapMB(leader, func() { m = load{"INCR k:__rand_int__", 16, keys, anyKey}.run(b, clusterTarget(cluster, leader)) })
-			elections := infoNumber(b, leader, "raft_term") - term
+			elections := raftTerm(b, leader) - term
 			for _, n := range cluster.Nodes {
 				n.Kill()
 			}

@@ -34,10 +34,10 @@ func (s *stream) take(n *testNode, count int64) time.Duration {
 	return time.Until(time.UnixMilli(g.TimeAt(res.N)))
 }
 
-func near(t *testing.T, what string, got, want time.Duration) {
+func near(t *testing.T, got, want time.Duration) {
 	t.Helper()
 	if (got - want).Abs() > 2*time.Minute {
-		t.Fatalf("%s is %v ahead of the true time, want %v", what, got, want)
+		t.Fatalf("an ID is %v ahead of the true time, want %v", got, want)
 	}
 }
 
@@ -57,7 +57,7 @@ func TestAClockThatStepsBackBlocksNothing(t *testing.T) {
 	n.setClock(-time.Hour)
 	for range 3 {
 		for range 10 {
-			near(t, "an ID", flakes.take(n, MaxCount), 0)
+			near(t, flakes.take(n, MaxCount), 0)
 		}
 		n.stop()
 		n.start()
@@ -78,8 +78,8 @@ func TestASlowerClockTakesOver(t *testing.T) {
 	for range 2 {
 		for _, n := range nodes {
 			n.lead()
-			near(t, "an ID", flakes.take(n, 1), 0)
-			near(t, "an ID", flakes.take(nodes[0], 5000), 0)
+			near(t, flakes.take(n, 1), 0)
+			near(t, flakes.take(nodes[0], 5000), 0)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func TestOneClockInTheFutureIsNotFollowed(t *testing.T) {
 	flakes.take(wrong, 1)
 	check := func() {
 		t.Helper()
-		near(t, "an ID", flakes.take(wrong, 1), 0)
+		near(t, flakes.take(wrong, 1), 0)
 		if serial := wrong.must(op(fsm.OpNext, "inv", 0)).Text; serial >= time.Now().Add(2*year).Format("2006") {
 			t.Fatalf("got the serial %s", serial)
 		}
@@ -123,7 +123,7 @@ func TestAClusterThatWasOffForAMonthStartsNormally(t *testing.T) {
 		n.setClock(month)
 		n.start()
 	}
-	near(t, "an ID", flakes.take(nodes[0], 1), month)
+	near(t, flakes.take(nodes[0], 1), month)
 }
 
 func TestABurstWaitsForTheClock(t *testing.T) {
