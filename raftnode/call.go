@@ -81,8 +81,9 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 		view := n.View()
 		err := n.attempt(view, s)
 		if err == nil {
-			defer n.calls.put(s)
-			return s.Hold, nil
+			hold := s.Hold // a defer inside a loop would allocate
+			n.calls.put(s)
+			return hold, nil
 		}
 		s.Retry = s.Retry || errors.Is(err, ErrUnknown)
 		if began.IsZero() {
