@@ -33,8 +33,9 @@ type conn struct {
 	id     int64
 	since  time.Time
 
-	in    []byte
-	guard guard
+	in          []byte
+	inputCharge int // how much of in is counted against maxBufferedBytes
+	guard       guard
 	// latest is the command of the previous request, which the next often repeats.
 	latest *command
 	// closing stops further commands; broken also drops the replies.
@@ -46,10 +47,13 @@ type conn struct {
 	backup        *backup
 
 	label         label         // guarded by the server's mu
-	subscriptions subscriptions // guarded by the server's mu
+	subscriptions subscriptions // read by the publisher while the mailbox is not held
+	mailbox       mailbox
 
 	held    atomic.Int64 // bytes counted against maxBufferedBytes
 	evicted atomic.Bool
+	// hasTurn means that it holds one of the turns for large commands.
+	hasTurn bool
 
 	deadlineMu sync.Mutex // keeps a new deadline from undoing Shutdown's
 	hangingUp  bool       // guarded by deadlineMu
@@ -62,20 +66,6 @@ func newConn(s *Server, socket net.Conn) *conn {
 		c.stream = tls.Server(c.socket, s.cfg.TLS)
 	}
 	return c
-}
-
-// charge counts memory that the client holds, or has let go of.
-func (c *conn) charge(bytes int) {
-	if bytes == 0 {
-		return
-	}
-	c.held.Add(int64(bytes))
-	if c.server.buffered.Add(int64(bytes)) > maxBufferedBytes && bytes > 0 {
-		select {
-		case c.server.crowded <- struct{}{}:
-		default:
-		}
-	}
 }
 
 func (c *conn) setReadDeadline(deadline time.Time) {
@@ -113,6 +103,10 @@ func (c *conn) serve() {
 // handleInput runs every whole command in the buffer, sends the replies in one
 // write if they are small, and returns the input that is left.
 func (c *conn) handleInput() []byte {
+	if c.server.sentinel {
+		c.holdMessages()
+		defer c.releaseMessages()
+	}
 	c.borrowBatch()
 	defer c.returnBatch()
 	in, commands := c.in, int64(0)
@@ -122,6 +116,9 @@ func (c *conn) handleInput() []byte {
 			err = errLongGuest
 		}
 		if err == nil && size > 0 {
+			if c.guard.args > maxBatch && !c.takeTurn() {
+				break
+			}
 			c.args, err = parseCommand(in[:size], c.args)
 		}
 		if err != nil {
@@ -134,10 +131,12 @@ func (c *conn) handleInput() []byte {
 		}
 		if in = in[size:]; len(c.args) > 0 {
 			c.dispatch(c.args)
+			c.endTurn()
 			commands++
 		}
 	}
 	c.settle()
+	c.endTurn()
 	c.send()
 	c.server.processed.Add(commands)
 	return in
@@ -156,10 +155,13 @@ func (c *conn) keep(rest []byte) {
 	case len(c.in) < size/16 && size > minInputBytes:
 		size /= 2
 	}
-	if size != cap(c.in) {
-		c.charge(max(size-ownInputBytes, 0) - max(cap(c.in)-ownInputBytes, 0))
+	c.charge(max(size-ownInputBytes, 0) - c.inputCharge)
+	c.inputCharge = max(size-ownInputBytes, 0)
+	switch {
+	case !c.awaitRoom():
+	case size != cap(c.in):
 		c.in = append(make([]byte, 0, size), rest...)
-	} else if len(rest) < len(c.in) {
+	case len(rest) < len(c.in):
 		c.in = append(c.in[:0], rest...)
 	}
 }
@@ -169,21 +171,17 @@ func (c *conn) send() {
 	if len(c.out) == 0 {
 		return
 	}
+	c.endTurn() // the others must not wait for this client to read
 	_, err := c.stream.Write(c.out)
-	if c.out = c.out[:0]; err != nil || c.socket.waitBelow(maxBacklogBytes) != nil {
+	if c.out = c.out[:0]; err != nil || c.socket.waitBelow(maxBacklogBytes) != nil || !c.awaitRoom() {
 		c.closing, c.broken = true, true
 	}
 }
 
 // spill sends part of a long reply, and reports whether the client is still there.
 func (c *conn) spill() bool {
-	switch {
-	case len(c.out) < chunkBytes:
-	case !c.server.sentinel || c.subscriptions.bytes == 0:
+	if len(c.out) >= chunkBytes {
 		c.send()
-	case len(c.out) > 4*chunkBytes:
-		// A published message must not land inside a reply, so a subscriber's cannot be split.
-		c.closing, c.broken, c.out = true, true, c.out[:0]
 	}
 	return !c.broken
 }
@@ -195,7 +193,7 @@ func (c *conn) end() {
 	delete(c.server.conns, c)
 	c.server.mu.Unlock()
 	c.resetTransaction()
-	c.charge(-max(cap(c.in)-ownInputBytes, 0) - c.subscriptions.bytes)
+	c.charge(-c.inputCharge - c.subscriptions.bytes)
 }
 
 // hangUp closes the connection after its last reply. Closing with input unread

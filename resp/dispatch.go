@@ -43,7 +43,8 @@ func (t table) find(name []byte) *command {
 	return t[string(upper[:len(name)])]
 }
 
-// lookUp finds the command or subcommand that args name, and checks their number.
+// lookUp finds the command or subcommand that args name, and checks their
+// number. The command is nil only if it is unknown.
 func (c *conn) lookUp(args [][]byte) (*command, error) {
 	cmd := c.latest
 	if cmd == nil || string(args[0]) != cmd.name {
@@ -60,7 +61,7 @@ func (c *conn) lookUp(args [][]byte) (*command, error) {
 		cmd = sub
 	}
 	if len(args) != cmd.arity && (cmd.arity > 0 || len(args) < -cmd.arity) {
-		return nil, wrongArity(cmd.name)
+		return cmd, wrongArity(cmd.name)
 	}
 	return cmd, nil
 }
@@ -83,6 +84,10 @@ func (c *conn) dispatch(args [][]byte) {
 		err = c.mayRun(cmd)
 	}
 	switch {
+	case err != nil && cmd != nil && cmd.name == "EXEC":
+		// The client takes the block for ended, whatever the reply.
+		c.resetTransaction()
+		c.replyError(fsm.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR ")))
 	case err != nil:
 		c.transaction.spoiled = c.transaction.open
 		c.replyError(err)

@@ -37,6 +37,8 @@ const (
 type guard struct {
 	pos  int // how far the command has been checked
 	left int // arguments still to come, once pos is past the header
+	// args is at least the number of arguments in the latest whole command.
+	args int
 }
 
 // next returns the size of the command that in begins with, or 0 if more input
@@ -58,7 +60,7 @@ func (g *guard) next(in []byte) (int, error) {
 		case count > maxArgs:
 			return 0, errTooManyArgs
 		}
-		g.pos, g.left = end, count
+		g.pos, g.left, g.args = end, count, count
 	}
 	for ; g.left > 0; g.left-- {
 		if g.pos == len(in) {
@@ -86,7 +88,7 @@ func (g *guard) next(in []byte) (int, error) {
 		g.pos = end
 	}
 	size := g.pos
-	*g = guard{}
+	g.pos, g.left = 0, 0
 	return size, nil
 }
 
@@ -99,7 +101,7 @@ func (g *guard) nextLine(in []byte) (int, error) {
 	if size > maxArgBytes+2 {
 		return 0, errLongInline
 	}
-	if g.pos = 0; i < 0 {
+	if g.pos, g.args = 0, size/2; i < 0 {
 		g.pos, size = size, 0
 	}
 	return size, nil

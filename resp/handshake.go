@@ -138,7 +138,7 @@ func (c *conn) negotiate(args [][]byte) (err error) {
 	return err
 }
 
-// setProtocol takes the lock because publishers read resp3.
+// setProtocol takes the lock because CLIENT LIST reads resp3.
 func (c *conn) setProtocol(resp3 bool) {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
@@ -169,8 +169,9 @@ func runReset(c *conn, _ [][]byte) {
 	c.resetTransaction()
 	c.endBackup()
 	c.charge(-c.subscriptions.bytes)
+	c.subscriptions = subscriptions{}
 	c.server.mu.Lock()
-	c.label.name, c.subscriptions, c.resp3 = "", subscriptions{}, false
+	c.label.name, c.resp3 = "", false
 	c.server.mu.Unlock()
 	if c.authenticated, c.token = c.server.open(), ""; !c.authenticated {
 		c.setReadDeadline(time.Now().Add(authTimeout))

@@ -109,7 +109,7 @@ func (s *Server) serverInfo() string {
 }
 
 func (s *Server) clientsInfo() string {
-	return fmt.Sprintf("connected_clients:%d\nmaxclients:%d\nclient_buffer_bytes:%d\n", s.Clients(), s.cfg.MaxClients, s.buffered.Load())
+	return fmt.Sprintf("connected_clients:%d\nmaxclients:%d\nclient_buffer_bytes:%d\n", s.Clients(), s.cfg.MaxClients, s.memory.used.Load())
 }
 
 func memoryInfo(*Server) string {

@@ -12,8 +12,8 @@ func ruleCommands() []command {
 		container("SEQ.RULE", "Manages the rules of keys",
 			command{
 				name: "SET", arity: -3, flags: writes | admin, summary: "Changes the named options of a pattern's rule", plan: planRuleSet,
-				syntax: "pattern [MODE ordered-gapless-or-local] [STEP n] [INCREMENT n] [OFFSET n] [START n] [MAX n] " +
-					"[CREATE auto-or-explicit] [REWIND refuse-ignore-or-allow] [PROTECT yes-or-no] [FORMAT template] [ZONE name]",
+				syntax: "pattern [MODE ordered/gapless/local] [STEP n] [INCREMENT n] [OFFSET n] [START n] [MAX n] " +
+					"[CREATE auto/explicit] [REWIND refuse/ignore/allow] [PROTECT yes/no] [FORMAT template] [ZONE name]",
 			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "pattern", summary: "Removes a rule", plan: planRuleDel},
 			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the rules", plan: keyless(fsm.OpRuleList, renderRules)},

@@ -3,7 +3,7 @@ package resp
 import (
 	"net"
 	"strconv"
-	"strings"
+	"sync"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
@@ -17,7 +17,7 @@ const errNoSuchMaster = fsm.Error("ERR No such master with that name")
 func ServeSentinel(listener net.Listener, cfg Config) *Server {
 	s := newServer(listener, cfg, newTable(connectionCommands(), subscriptionCommands(), sentinelCommands()))
 	s.sentinel = true
-	s.workers.Go(s.announceLeaders)
+	s.workers.Go(s.followLeaders)
 	return s.start()
 }
 
@@ -47,12 +47,19 @@ func forMaster(reply func(*conn)) func(*conn, [][]byte) {
 // leader returns the host and port of a leader that is reachable right now. It
 // holds the answer through an election: a client that is given a dead address fails.
 func (s *Server) leader() ([]string, error) {
-	addr, err := s.cfg.Issuer.Node().LeaderAddr(s.stopping)
-	if err != nil {
-		return nil, issuer.ErrLoading
+	node := s.cfg.Issuer.Node()
+	for {
+		term := node.View().Term
+		addr, err := node.LeaderAddr(s.stopping)
+		if err != nil {
+			return nil, issuer.ErrLoading
+		}
+		if node.View().Term == term {
+			host, port, _ := net.SplitHostPort(addr) // checked when its node started
+			s.announce(term, host+" "+port)
+			return []string{host, port}, nil
+		}
 	}
-	host, port, _ := net.SplitHostPort(addr) // checked when its node started
-	return []string{host, port}, nil
 }
 
 func runMasterAddr(c *conn, args [][]byte) {
@@ -99,20 +106,35 @@ func listSentinels(c *conn) {
 	}
 }
 
-// announceLeaders publishes each change of leader, which some clients never ask about.
-func (s *Server) announceLeaders() {
-	var announced string
+// An announcement is the latest leader that a Sentinel port has named.
+type announcement struct {
+	mu   sync.Mutex
+	term uint64
+	addr string
+}
+
+// announce publishes a change of leader. Every answer passes through it, so a
+// client that was told of one leader always hears of the next.
+func (s *Server) announce(term uint64, addr string) {
+	last := &s.announced
+	last.mu.Lock()
+	defer last.mu.Unlock()
+	if term < last.term {
+		return
+	}
+	if last.addr != "" && addr != last.addr {
+		s.publish("+switch-master", s.cfg.MasterName+" "+last.addr+" "+addr)
+	}
+	last.term, last.addr = term, addr
+}
+
+// followLeaders looks up each new leader, since some clients never ask again.
+func (s *Server) followLeaders() {
 	for s.stopping.Err() == nil {
 		view := s.cfg.Issuer.Node().View()
-		addr, err := s.leader()
-		if err != nil {
+		if _, err := s.leader(); err != nil {
 			continue // it has waited already
 		}
-		current := strings.Join(addr, " ")
-		if announced != "" && current != announced {
-			s.publish("+switch-master", s.cfg.MasterName+" "+announced+" "+current)
-		}
-		announced = current
 		select {
 		case <-view.Changed():
 		case <-s.stopping.Done():

@@ -3,7 +3,6 @@
 package resp
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -19,13 +18,8 @@ import (
 	"github.com/incrd/incrd/internal/issuer"
 )
 
-const (
-	// maxBufferedBytes bounds all clients' buffers together, beyond the small
-	// input buffer that each has of its own.
-	maxBufferedBytes = 256 << 20
-	// maxRefusals bounds the connections that are being told why they are refused.
-	maxRefusals = 64
-)
+// maxRefusals bounds the connections that are being told why they are refused.
+const maxRefusals = 64
 
 const errProtected = "DENIED incrd has no password, so it serves only clients on its own host. " +
 	"Start it with --password or --password-file, or with --allow-anonymous if the network is trusted"
@@ -48,21 +42,22 @@ type Config struct {
 
 // A Server serves one port: either data or Sentinel.
 type Server struct {
-	cfg      Config
-	listener net.Listener
-	commands table
-	sentinel bool
-	started  time.Time
+	cfg       Config
+	listener  net.Listener
+	commands  table
+	sentinel  bool
+	started   time.Time
+	announced announcement
 
 	stopping context.Context
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
 	refusals chan struct{}
-	crowded  chan struct{}
+	memory   *memory
 
-	buffered, accepted, processed, refused atomic.Int64
+	accepted, processed, refused atomic.Int64
 
-	mu    sync.Mutex // guards conns, and each one's label and subscriptions
+	mu    sync.Mutex // guards conns, and each one's label and protocol
 	conns map[*conn]struct{}
 }
 
@@ -74,7 +69,7 @@ func Serve(listener net.Listener, cfg Config) *Server {
 func newServer(listener net.Listener, cfg Config, commands table) *Server {
 	s := &Server{
 		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
-		refusals: make(chan struct{}, maxRefusals), crowded: make(chan struct{}, 1),
+		refusals: make(chan struct{}, maxRefusals), memory: newMemory(),
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s
@@ -127,37 +122,6 @@ func (s *Server) admit(socket net.Conn) {
 		})
 	default:
 		_ = socket.Close()
-	}
-}
-
-// shedLoad closes the clients that hold the most memory whenever all together
-// hold too much, so that they cannot harm the others.
-func (s *Server) shedLoad() {
-	for {
-		select {
-		case <-s.crowded:
-		case <-s.stopping.Done():
-			return
-		}
-		conns, held := s.allConns(), map[*conn]int64{}
-		excess := int64(-maxBufferedBytes * 7 / 8)
-		for _, c := range conns {
-			if !c.evicted.Load() {
-				held[c] = c.held.Load()
-				excess += held[c]
-			}
-		}
-		slices.SortFunc(conns, func(a, b *conn) int { return cmp.Compare(held[b], held[a]) })
-		closed := 0
-		for ; closed < len(conns) && excess > 0; closed++ {
-			excess -= held[conns[closed]]
-			conns[closed].evicted.Store(true)
-			_ = conns[closed].socket.Close()
-		}
-		if closed > 0 {
-			s.cfg.Log.Warn("closed the clients with the largest buffers, since all together exceeded the limit",
-				"clients", closed, "limit_mib", maxBufferedBytes>>20)
-		}
 	}
 }
 

@@ -2,7 +2,6 @@ package resp
 
 import (
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/incrd/incrd/fsm"
@@ -44,7 +43,6 @@ func (s *subscriptions) count() int64 {
 // changeSubscription adds or removes one subscription, and confirms it.
 func (c *conn) changeSubscription(kind subscriptionKind, verb, name string, add bool) {
 	s, size := &c.subscriptions, 0
-	c.server.mu.Lock()
 	if _, has := s.names[kind][name]; add && !has {
 		if s.names[kind] == nil {
 			s.names[kind] = map[string]struct{}{}
@@ -55,7 +53,6 @@ func (c *conn) changeSubscription(kind subscriptionKind, verb, name string, add 
 		size = -len(name) - sliceBytes
 	}
 	s.bytes += size
-	c.server.mu.Unlock()
 	c.charge(size)
 	c.push(3)
 	c.field(verb, name)
@@ -91,36 +88,6 @@ func unsubscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
 			c.bulk(verb)
 			c.null()
 			c.integer(c.subscriptions.count())
-		}
-	}
-}
-
-// publish never waits for a subscriber. One that has stopped reading is closed
-// instead, and so asks afresh.
-func (s *Server) publish(channel, message string) {
-	for _, c := range s.allConns() {
-		s.mu.Lock()
-		w := writer{resp3: c.resp3}
-		if _, ok := c.subscriptions.names[toChannel][channel]; ok {
-			w.push(3)
-			w.bulk("message")
-			w.field(channel, message)
-		}
-		for pattern := range c.subscriptions.names[toPattern] {
-			if ok, _ := path.Match(pattern, channel); ok {
-				w.push(4)
-				w.field("pmessage", pattern)
-				w.field(channel, message)
-			}
-		}
-		s.mu.Unlock()
-		if len(w.out) == 0 {
-			continue
-		}
-		if c.socket.unsent() > chunkBytes {
-			_ = c.socket.Close()
-		} else {
-			_, _ = c.stream.Write(w.out) // its own goroutine meets any error too
 		}
 	}
 }

@@ -33,7 +33,8 @@ type command struct {
 	// arity counts the name too. A negative one is a minimum.
 	arity int
 	flags commandFlags
-	// syntax gives the arguments: keywords in upper case, [optional], a|b, many...
+	// syntax gives the arguments: keywords in upper case, [optional], A|B,
+	// KEYWORD this/that, many...
 	syntax, summary string
 
 	// Either plan adds the command's operations to the batch, or run writes its reply.

@@ -153,6 +153,9 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 	if !t.open {
 		return nil, fsm.Error("ERR EXEC without MULTI")
 	}
+	if t.queuedArgs+len(t.watched) > maxBatch && !c.takeTurn() {
+		return nil, nil // it is closed, and gets no reply
+	}
 	c.resetTransaction()
 	if t.spoiled {
 		return nil, fsm.Error("EXECABORT Transaction discarded because of previous errors.")

@@ -1,0 +1,149 @@
+package resp
+
+import (
+	"net"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/incrd/incrd/internal/resptest"
+)
+
+func TestPipelineIsAnsweredInOneWrite(t *testing.T) {
+	_, dial := servePipes(t, Serve, nodeConfig(t))
+	c := dial()
+	c.Send("INCR a\r\nPING\r\nINCR a\r\nNOPE\r\nMULTI\r\nINCR a\r\nEXEC\r\nWATCH a\r\nGET a\r\n")
+	const want = ":1\r\n+PONG\r\n:2\r\n-ERR unknown command 'NOPE', with args beginning with: \r\n" +
+		"+OK\r\n+QUEUED\r\n*1\r\n:3\r\n+OK\r\n$1\r\n3\r\n"
+	got := make([]byte, 1024)
+	if n, err := c.Read(got); string(got[:n]) != want {
+		t.Fatalf("the first write was %q (%v), want %q", got[:n], err, want)
+	}
+}
+
+// redcon's own reader doubles its buffer under a long pipeline, and never shrinks it.
+func TestInputBufferFollowsDemand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, dial := servePipes(t, Serve, bareConfig())
+		c := dial()
+		size := func() int {
+			synctest.Wait()
+			return cap(s.allConns()[0].in)
+		}
+		c.Send(strings.Repeat(resptest.Encode("PING"), 20_000))
+		if size() > ownInputBytes {
+			t.Errorf("a pipeline of small commands left a buffer of %d bytes", size())
+		}
+		for range 20_000 {
+			c.ExpectReply("+PONG")
+		}
+		large := resptest.Encode("ECHO", strings.Repeat("x", maxArgBytes))
+		c.Send(large[:len(large)-1])
+		if size(); s.memory.used.Load() == 0 {
+			t.Error("a large, unfinished command is not counted against the cap")
+		}
+		c.Send("\n")
+		c.ExpectReply(`"xxx…"`)
+		for range 8 {
+			c.Expect("PING", "+PONG")
+		}
+		if size() != minInputBytes || s.memory.used.Load() != 0 {
+			t.Errorf("a quiet client keeps a buffer of %d bytes, and %d are counted", size(), s.memory.used.Load())
+		}
+	})
+}
+
+func TestSilentGuestIsClosedButIdleClientIsNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cfg := bareConfig()
+		cfg.Password = "secret"
+		s, dial := servePipes(t, Serve, cfg)
+		silent, chatty, reset, idle := dial(), dial(), dial(), dial()
+		idle.Expect("AUTH secret", "+OK")
+		reset.Expect("AUTH secret", "+OK")
+		reset.Expect("RESET", "+RESET")
+		time.Sleep(authTimeout - time.Second)
+		if chatty.Expect("PING", "-NOAUTH …"); s.Clients() != 4 {
+			t.Fatalf("%d of 4 clients are left before the timeout", s.Clients())
+		}
+		time.Sleep(2 * time.Second)
+		if synctest.Wait(); s.Clients() != 1 {
+			t.Fatalf("%d clients are left after the timeout, want 1", s.Clients())
+		}
+		silent.ExpectClosed()
+		time.Sleep(24 * time.Hour)
+		idle.Expect("PING", "+PONG")
+	})
+}
+
+func TestDeafClientIsClosedButSlowReaderIsNot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, dial := servePipes(t, Serve, bareConfig())
+		deaf, slow := dial(), dial()
+		echoes := strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", maxArgBytes)), 6)
+		deaf.Send(echoes)
+		slow.Send(echoes)
+		for range 6 {
+			time.Sleep(stallTimeout / 3)
+			slow.ExpectReply(`"xxx…"`)
+		}
+		deaf.ExpectClosed()
+		if synctest.Wait(); s.Clients() != 1 || s.memory.used.Load() != 0 {
+			t.Errorf("%d clients hold %d bytes, want 1 and 0", s.Clients(), s.memory.used.Load())
+		}
+	})
+}
+
+func TestNoCommandRunsWhileTooManyRepliesWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, dial := servePipes(t, Serve, bareConfig())
+		c := dial()
+		const echoes = maxBacklogBytes/maxArgBytes + 8
+		go func() {
+			// If this fails, so does the reading below.
+			_ = c.Offer(strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", maxArgBytes)), echoes) + "CLIENT SETNAME last\r\n")
+		}()
+		synctest.Wait()
+		served := s.allConns()[0]
+		if unsent := served.socket.unsent(); unsent <= maxBacklogBytes || unsent > maxBacklogBytes+2*chunkBytes || served.label.name != "" {
+			t.Fatalf("%d bytes wait, and the last command has set the name %q", unsent, served.label.name)
+		}
+		for range echoes {
+			if r := c.Reply(); len(r.Text) != maxArgBytes {
+				t.Fatalf("got %.100s", r)
+			}
+		}
+		c.ExpectReply("+OK")
+	})
+}
+
+// An exhaustedListener fails as if the process had no file descriptors left.
+type exhaustedListener struct {
+	net.Listener
+	until    time.Time
+	attempts *atomic.Int64
+}
+
+func (l exhaustedListener) Accept() (net.Conn, error) {
+	// The bound on attempts ends a loop that spins, under which synctest's clock would stand still.
+	if time.Now().Before(l.until) && l.attempts.Add(1) < 10_000 {
+		return nil, syscall.EMFILE
+	}
+	return l.Listener.Accept()
+}
+
+// redcon's own accept loop spins.
+func TestAcceptPausesWithoutFileDescriptors(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var attempts atomic.Int64
+		_, dial := servePipes(t, func(l net.Listener, cfg Config) *Server {
+			return Serve(exhaustedListener{l, time.Now().Add(10 * time.Second), &attempts}, cfg)
+		}, bareConfig())
+		if dial().Expect("PING", "+PONG"); attempts.Load() > 100 {
+			t.Errorf("%d attempts to accept in 10 s", attempts.Load())
+		}
+	})
+}
