@@ -65,24 +65,31 @@ type sighting struct {
 // A directory knows where members are, and how they were when last asked.
 type directory struct {
 	mu sync.Mutex // guards all below
-	// addrs has the addresses that members have announced since this node
-	// started. They override the log's, so members may move without a quorum.
-	addrs map[string]string
-	idle  map[string]net.Conn // a control connection for each address
-	seen  map[string]sighting // by node ID; err is set if the latest attempt failed
-	wake  chan struct{}
+	// announced has what members have said of themselves since this node
+	// started. It overrides the log, so members may move without a quorum.
+	announced map[string]Member
+	idle      map[string]net.Conn // a control connection for each address
+	seen      map[string]sighting // by node ID; err is set if the latest attempt failed
+	wake      chan struct{}
 }
 
 func newDirectory() *directory {
 	return &directory{
-		addrs: map[string]string{}, idle: map[string]net.Conn{}, seen: map[string]sighting{}, wake: make(chan struct{}, 1),
+		announced: map[string]Member{}, idle: map[string]net.Conn{}, seen: map[string]sighting{}, wake: make(chan struct{}, 1),
 	}
 }
 
 func (d *directory) learn(m Member) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.addrs[m.ID] = m.Peer
+	d.announced[m.ID] = m
+}
+
+func (d *directory) lookUp(id string) (Member, bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	m, ok := d.announced[id]
+	return m, ok
 }
 
 // hurry brings the next survey forward.
@@ -125,14 +132,12 @@ func (n *Node) peerAddr(id string) string {
 	if id == n.self.ID {
 		return n.self.Peer
 	}
-	n.directory.mu.Lock()
-	addr, ok := n.directory.addrs[id]
-	n.directory.mu.Unlock()
+	m, ok := n.directory.lookUp(id)
 	if !ok && n.raft() != nil {
-		m, _ := findMember(n.members(), id)
-		addr = m.Peer
+		listed, _ := findMember(n.members(), id)
+		m = listed.Member
 	}
-	return addr
+	return m.Peer
 }
 
 // probe asks an address for its report.
@@ -157,7 +162,10 @@ func (n *Node) probe(ctx context.Context, addr string) sighting {
 			return sighting{report: *a.Report, addr: addr, originMs: a.Report.WallMs - halfway.Milliseconds()}
 		}
 		if _ = conn.Close(); !pooled {
-			return sighting{addr: addr, err: cmp.Or(ctx.Err(), err, errNotPeer)}
+			if ctx.Err() != nil {
+				err = errSilent
+			}
+			return sighting{addr: addr, err: cmp.Or(err, errNotPeer)}
 		}
 	}
 }
@@ -205,11 +213,12 @@ func (n *Node) record(found survey) {
 		before, wasUp := n.directory.lastSeen(m.ID)
 		s, up := found.live(m.ID)
 		if !up {
-			s = before
-			s.err = errors.New("another node answers at its address")
-			if i := slices.IndexFunc(found, func(o sighting) bool { return o.addr == n.peerAddr(m.ID) }); i >= 0 {
-				s.err = cmp.Or(found[i].err, s.err)
+			i := slices.IndexFunc(found, func(o sighting) bool { return o.addr == n.peerAddr(m.ID) })
+			if i < 0 {
+				continue // it joined or moved during the survey, and has not been asked
 			}
+			s = before
+			s.err = cmp.Or(found[i].err, errors.New("another node answers at its address"))
 		}
 		switch {
 		case !up && before.err == nil:

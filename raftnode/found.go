@@ -72,18 +72,12 @@ func (n *Node) bootstrap(founders []Member) error {
 // all are voters. Nothing else ever founds one: nodes that did so because their
 // folders were empty would start every counter again after a loss of disks.
 func (n *Node) Init() error {
-	found := n.survey()
-	var nodes []sighting
-	for _, s := range found {
-		if s.err != nil && slices.Contains(n.cfg.Join, s.addr) {
-			return fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", s.addr, s.err)
-		}
-		if s.err == nil && !slices.ContainsFunc(nodes, func(o sighting) bool { return o.ID == s.ID }) {
-			nodes = append(nodes, s)
-		}
+	nodes, founders, err := n.planFounding()
+	if err != nil {
+		// A survey is not one instant: during another init it can see one node
+		// before its claim and the next after its bootstrap. A second one cannot.
+		nodes, founders, err = n.planFounding()
 	}
-	slices.SortFunc(nodes, func(a, b sighting) int { return strings.Compare(a.ID, b.ID) })
-	founders, err := chooseFounders(nodes)
 	if err != nil {
 		return err
 	}
@@ -111,6 +105,22 @@ func (n *Node) Init() error {
 		}
 	}
 	return nil
+}
+
+// planFounding returns the nodes that are to vote, in order of ID, and what
+// chooseFounders makes of them.
+func (n *Node) planFounding() (nodes []sighting, founders []Member, err error) {
+	for _, s := range n.survey() {
+		if s.err != nil && slices.Contains(n.cfg.Join, s.addr) {
+			return nil, nil, fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", s.addr, s.err)
+		}
+		if s.err == nil && !slices.ContainsFunc(nodes, func(o sighting) bool { return o.ID == s.ID }) {
+			nodes = append(nodes, s)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b sighting) int { return strings.Compare(a.ID, b.ID) })
+	founders, err = chooseFounders(nodes)
+	return nodes, founders, err
 }
 
 // chooseFounders returns the founders of a cluster that is still to be

@@ -2,11 +2,13 @@ package raftnode
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -17,6 +19,8 @@ const (
 	maxHandshakes = 128
 	maxPeerConns  = 512
 )
+
+var errSilent = errors.New("it does not answer in time")
 
 // A purpose says what a peer connection carries after its handshake.
 type purpose string
@@ -54,15 +58,26 @@ func (n *Node) dial(ctx context.Context, addr string, h hello) (net.Conn, error)
 		_, err = readAnswer(conn)
 	}
 	if !abort() {
-		err = ctx.Err()
-	} else if errors.Is(err, io.EOF) {
-		err = errNotPeer
+		err = errSilent
 	}
 	if err != nil {
 		_ = raw.Close()
-		return nil, err
+		return nil, explainHandshake(err)
 	}
 	return conn, nil
+}
+
+// explainHandshake points to the flags behind a failed handshake. An end that
+// cannot make sense of the other's first bytes simply hangs up.
+func explainHandshake(err error) error {
+	alert, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), errors.As(err, new(tls.RecordHeaderError)):
+		return errNotPeer
+	case errors.As(err, new(*tls.CertificateVerificationError)), alert != nil && alert.Op == "remote error":
+		return fmt.Errorf("%w; check both nodes' --peer-tls flags and certificates", err)
+	}
+	return err
 }
 
 // admit checks a hello. Raft and forwarding are only for this very node in this

@@ -61,6 +61,10 @@ func (n *Node) nameOf(r *raft.Raft, id string) string {
 	if id == n.self.ID {
 		return n.self.Name
 	}
+	// A leader introduces itself before it sends a new member the list.
+	if m, ok := n.directory.lookUp(id); ok {
+		return m.Name
+	}
 	m, _ := findMember(membersOf(r), id)
 	return cmp.Or(m.Name, id)
 }

@@ -52,7 +52,9 @@ func (n *Node) enrol(node Member) error {
 		}
 		n.directory.learn(node)
 		defer n.directory.hurry()
-		// For a voter this changes the address alone.
+		if known {
+			return n.readdress(term, node)
+		}
 		return n.await(term.ctx, n.raft().AddNonvoter(raft.ServerID(node.ID), node.encode(), 0, n.cfg.commitTimeout()))
 	})
 }

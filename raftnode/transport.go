@@ -24,6 +24,8 @@ type transport struct {
 	*raft.NetworkTransport
 	streams *streams
 	raft    atomic.Pointer[raft.Raft]
+
+	readdressing atomic.Pointer[readdressing]
 }
 
 func (n *Node) newTransport(logger hclog.Logger) *transport {
@@ -62,7 +64,11 @@ func (t *transport) persist(term uint64, peer raft.ServerID, call func() error) 
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
-	return t.persist(req.Term, id, func() error { return t.NetworkTransport.AppendEntries(id, to, req, resp) })
+	err := t.persist(req.Term, id, func() error { return t.NetworkTransport.AppendEntries(id, to, req, resp) })
+	if t.readdressing.Load().holdsBack(id, to, req) {
+		return errReaddressing
+	}
+	return err
 }
 
 // InstallSnapshot cannot be repeated, as it consumes its data, so it waits for

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +53,21 @@ func (c *connection) with(ctx context.Context, use func(*redis.Client) error) er
 	if reply := redis.Error(nil); errors.As(err, &reply) {
 		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
 	}
-	return err
+	switch {
+	case !brokeOff(err):
+		return err
+	case ctx.Err() != nil:
+		return errors.New("interrupted; the node may still finish the work, so look at incrd status")
+	default:
+		return fmt.Errorf("lost the connection to %s (%w); look at incrd status on another node, then try again", c.Addr, err)
+	}
+}
+
+// brokeOff reports whether go-redis has lost its connection. A wrapped error
+// has its explanation already, and may be about another connection.
+func brokeOff(err error) bool {
+	_, network := err.(*net.OpError) //nolint:errorlint // see above
+	return network || slices.Contains([]error{io.EOF, io.ErrUnexpectedEOF, context.Canceled, redis.ErrClosed}, err)
 }
 
 func (c *connection) greet(ctx context.Context, client *redis.Client) error {

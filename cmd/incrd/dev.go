@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -27,6 +28,8 @@ const (
 type devCommand struct {
 	Data string `default:"./incrd-dev" help:"Folder for the nodes' data, which is kept (${default})." placeholder:"DIR"`
 	Port int    `default:"6379" help:"The first node's port. Peer, HTTP and Sentinel ports are 1000, 2000 and 20000 above."`
+
+	ElectionTimeout time.Duration `default:"150ms" help:"The nodes' Raft timeout. Raise it on a busy machine."`
 }
 
 func (c *devCommand) addr(node, offset int) string {
@@ -73,6 +76,9 @@ func (c *devCommand) Run(ctx context.Context) error {
 
 // checkPorts comes first, so that nothing is ever sent to someone else's server.
 func (c *devCommand) checkPorts() error {
+	if highest := math.MaxUint16 - devSentinelOffset - devNodes + 1; c.Port < 1 || c.Port > highest {
+		return fmt.Errorf("--port must be from 1 to %d, since the Sentinel ports lie %d above", highest, devSentinelOffset)
+	}
 	for i := range devNodes {
 		for _, offset := range []int{0, devPeerOffset, devHTTPOffset, devSentinelOffset} {
 			listener, err := net.Listen("tcp", c.addr(i, offset))
@@ -97,7 +103,8 @@ func (c *devCommand) start(ctx context.Context, i int) (*exec.Cmd, error) {
 	name := fmt.Sprintf("node%d", i+1)
 	node := exec.CommandContext(ctx, self, "serve", "--name", name, "--data", filepath.Join(c.Data, name),
 		"--listen", c.addr(i, 0), "--peer-listen", peers[i], "--join", strings.Join(peers, ","),
-		"--sentinel", c.addr(i, devSentinelOffset), "--http", c.addr(i, devHTTPOffset))
+		"--sentinel", c.addr(i, devSentinelOffset), "--http", c.addr(i, devHTTPOffset),
+		"--election-timeout", c.ElectionTimeout.String())
 	// Settings that are meant for a real node would not suit three on one host.
 	node.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "INCRD_") })
 	node.Stderr, node.WaitDelay = os.Stderr, devTimeout

@@ -3,9 +3,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -33,11 +35,23 @@ func main() {
 		kong.Description("incrd hands out unique IDs over the Redis protocol."), kong.HelpOptions{Compact: true})
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
-		err = fmt.Errorf("%w; see incrd --help", err)
+		err = explainUsage(err)
 	} else {
 		err = command.Run()
 	}
 	if err != nil {
 		server.Exit(err)
 	}
+}
+
+func explainUsage(err error) error {
+	// kong quotes the value that it could not use.
+	if strings.HasPrefix(err.Error(), "--password:") {
+		return errors.New("--password needs a value; write one that starts with a dash as --password=SECRET")
+	}
+	help := "incrd"
+	if parse, ok := errors.AsType[*kong.ParseError](err); ok && parse.Context.Selected() != nil {
+		help += " " + parse.Context.Selected().Name
+	}
+	return fmt.Errorf("%w; see %s --help", err, help)
 }

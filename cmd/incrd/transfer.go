@@ -10,7 +10,6 @@ import (
 )
 
 type transferCommand struct {
-	// Not "name": INCRD_NAME, which a node's environment sets, would fill it in.
 	Member     string `arg:"" optional:"" help:"Name of the member to lead; by default any that is up to date."`
 	connection `embed:""`
 }

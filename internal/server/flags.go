@@ -19,10 +19,10 @@ import (
 
 // Flags are those of incrd serve.
 type Flags struct {
-	Data      string `default:"./incrd-data" help:"Data folder; created if missing." placeholder:"DIR"`
+	Data      string `default:"./incrd-data" help:"Data folder; created if missing (${default})." placeholder:"DIR"`
 	Listen    string `default:"127.0.0.1:6379" help:"Address for Redis clients (${default})." placeholder:"ADDR"`
 	Advertise string `help:"Address at which clients reach this node, if not --listen." placeholder:"ADDR"`
-	Name      string `help:"Name shown to operators; the host name by default."`
+	Name      string `help:"Name shown to operators; the host name by default." placeholder:"NAME"`
 
 	Join          []string `help:"Peer addresses of the cluster. Without them the node stands alone." placeholder:"ADDR"`
 	PeerListen    string   `default:"127.0.0.1:7379" help:"Address for Raft and forwarding (${default})." placeholder:"ADDR"`
@@ -56,6 +56,8 @@ func (f *Flags) check() error {
 		f.Name, _ = os.Hostname() // without one, the next check asks for --name
 	}
 	switch {
+	case f.Data == "":
+		return errors.New("--data is empty; give a folder")
 	case !plainName.MatchString(f.Name):
 		return fmt.Errorf("the name %q will not do; give --name 1 to 128 letters, digits, dots, dashes or underscores", f.Name)
 	case !plainName.MatchString(f.MasterName):

@@ -36,7 +36,14 @@ func (p *ports) open(f *Flags, peersAuthenticate bool) error {
 		if port.addr == "" {
 			continue
 		}
-		listener, err := net.Listen("tcp", port.addr)
+		addr, err := net.ResolveTCPAddr("tcp", port.addr)
+		if err == nil && port.listener == &p.peer && !peersAuthenticate && !accept.IsLoopback(addr) {
+			return fmt.Errorf("--peer-listen %s is open to other hosts; set --peer-secret-file, or the --peer-tls flags", port.addr)
+		}
+		var listener *net.TCPListener
+		if err == nil {
+			listener, err = net.ListenTCP("tcp", addr)
+		}
 		if errors.Is(err, syscall.EADDRINUSE) {
 			return fmt.Errorf("%s is already in use, perhaps by a Redis or another incrd; stop that, or choose another address with %s",
 				port.addr, port.flag)
@@ -45,20 +52,17 @@ func (p *ports) open(f *Flags, peersAuthenticate bool) error {
 		}
 		*port.listener = listener
 	}
-	if p.peer != nil && !peersAuthenticate && !accept.IsLoopback(p.peer.Addr()) {
-		return fmt.Errorf("--peer-listen %s is open to other hosts; set --peer-secret-file, or the --peer-tls flags", f.PeerListen)
-	}
 	return p.advertise(f)
 }
 
 func (p *ports) advertise(f *Flags) error {
 	if p.peer != nil {
-		p.peerAddr = cmp.Or(f.PeerAdvertise, p.peer.Addr().String())
+		p.peerAddr = cmp.Or(f.PeerAdvertise, asGiven(f.PeerListen, p.peer))
 		if err := checkReachable("--peer-advertise", p.peerAddr); err != nil {
 			return err
 		}
 	}
-	p.clientAddr = cmp.Or(f.Advertise, p.client.Addr().String())
+	p.clientAddr = cmp.Or(f.Advertise, asGiven(f.Listen, p.client))
 	if f.Advertise == "" && p.sentinel == nil && unspecified(p.client) {
 		// Without Sentinel only operators see it, so a guess will do.
 		host, _ := os.Hostname()
@@ -68,12 +72,19 @@ func (p *ports) advertise(f *Flags) error {
 		return err
 	}
 	if p.sentinel != nil {
-		if p.sentinelAddr = p.sentinel.Addr().String(); f.Advertise != "" || unspecified(p.sentinel) {
+		if p.sentinelAddr = asGiven(f.Sentinel, p.sentinel); f.Advertise != "" || unspecified(p.sentinel) {
 			host, _, _ := net.SplitHostPort(p.clientAddr) // checked above
 			p.sentinelAddr = withPort(host, p.sentinel)
 		}
 	}
 	return nil
+}
+
+// asGiven keeps the host of a listen flag, since certificates name that and
+// not the IP behind it.
+func asGiven(flagValue string, listener net.Listener) string {
+	host, _, _ := net.SplitHostPort(flagValue) // it has just been bound
+	return withPort(host, listener)
 }
 
 func unspecified(listener net.Listener) bool {

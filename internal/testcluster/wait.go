@@ -28,20 +28,21 @@ func Eventually(t T, what string, check func() error) {
 func FreeAddr(t T) string {
 	t.Helper()
 	for range 1000 {
-		addr := fmt.Sprintf("127.0.0.1:%d", 10000+rand.IntN(16000))
-		claim, err := net.ListenPacket("udp", addr)
-		if err != nil {
-			continue
-		}
-		t.Cleanup(func() { _ = claim.Close() })
-		trial, err := net.Listen("tcp", addr)
-		if err == nil {
-			err = trial.Close()
-		}
-		if err == nil {
+		if addr := fmt.Sprintf("127.0.0.1:%d", 10000+rand.IntN(16000)); Reserve(t, addr) {
 			return addr
 		}
 	}
 	t.Fatalf("no free port on loopback")
 	return ""
+}
+
+// Reserve claims a given address as FreeAddr does, and reports whether it was free.
+func Reserve(t T, addr string) bool {
+	claim, err := net.ListenPacket("udp", addr)
+	if err != nil {
+		return false
+	}
+	t.Cleanup(func() { _ = claim.Close() })
+	trial, err := net.Listen("tcp", addr)
+	return err == nil && trial.Close() == nil
 }
