@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync"
@@ -52,7 +53,7 @@ func (n *Node) Backup() (*Backup, error) {
 	}
 	if err != nil {
 		b.Close()
-		return nil, err
+		return nil, fmt.Errorf("the node cannot write the copy: %w; make room in its data folder, or back up from another", err)
 	}
 	return b, nil
 }

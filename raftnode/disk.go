@@ -38,6 +38,10 @@ func (f *folder) createLog(node string) error {
 	if err := errors.Join(os.RemoveAll(f.path(logFile)), os.RemoveAll(f.path(markFile))); err != nil {
 		return err
 	}
+	// raft would let other users read the snapshots, if the data folder does.
+	if err := os.MkdirAll(f.path(snapshotDir), 0o700); err != nil {
+		return err
+	}
 	log, err := raftboltdb.New(raftboltdb.Options{Path: f.path(logFile), BoltOptions: boltfile.Options(0)})
 	if err != nil {
 		return err
@@ -49,11 +53,17 @@ func (f *folder) createLog(node string) error {
 func (f *folder) openHistory(node string, readOnly bool, visit func(*raft.Log) error) (*history, error) {
 	h := new(history)
 	var err error
-	if h.snapshots, err = raft.NewFileSnapshotStore(f.dir, 1, io.Discard); err != nil {
-		return nil, unusable(f.path(snapshotDir), err)
+	if readOnly {
+		h.snapshots = readOnlySnapshots(f.path(snapshotDir))
+	} else if h.snapshots, err = raft.NewFileSnapshotStore(f.dir, 1, io.Discard); err != nil {
+		// raft has only tried to create a file, so this is no sign of damage.
+		return nil, fmt.Errorf("cannot write to %s: %w; check the disk, its free space and the folder's owner", f.path(snapshotDir), err)
 	}
-	if h.snapshot, err = newestSnapshot(f.path(snapshotDir), h.snapshots); err != nil {
-		return nil, err
+	// A copy of a folder may have lost an empty snapshots folder; the mark tells.
+	if _, err := os.Stat(f.path(snapshotDir)); !errors.Is(err, fs.ErrNotExist) {
+		if h.snapshot, err = newestSnapshot(f.path(snapshotDir), h.snapshots); err != nil {
+			return nil, err
+		}
 	}
 	path := f.path(logFile)
 	if err := boltfile.Check(path); err != nil {

@@ -73,6 +73,19 @@ func createFolder(dir string) (*folder, error) {
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
+// A damageError reports a file whose content cannot be trusted.
+type damageError struct {
+	path  string
+	cause error
+}
+
+func (e damageError) Unwrap() error { return e.cause }
+
+func (e damageError) Error() string {
+	return fmt.Sprintf("%s is damaged (%v); in a cluster, empty the data folder and restart with --join; "+
+		"otherwise run incrd restore with a backup", e.path, e.cause)
+}
+
 // unusable explains why the node cannot start from a file, and what to do.
 func unusable(path string, cause error) error {
 	if newer := new(fsm.NewerFormatError); errors.As(cause, newer) {
@@ -81,8 +94,13 @@ func unusable(path string, cause error) error {
 	if errors.Is(cause, fs.ErrPermission) {
 		return fmt.Errorf("cannot open %s: %w; run incrd as the owner of the data folder", path, cause)
 	}
-	return fmt.Errorf("%s is damaged (%w); in a cluster, empty the data folder and restart with --join; "+
-		"otherwise run incrd restore with a backup", path, cause)
+	// These say nothing against the data, which nobody must be told to throw away.
+	for _, shortage := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE} {
+		if errors.Is(cause, shortage) {
+			return fmt.Errorf("cannot open %s: %w; keep the data, and check the disk and the limits on memory and files", path, cause)
+		}
+	}
+	return damageError{path, cause}
 }
 
 // The identity file is one line of JSON, then its checksum.

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -24,8 +27,9 @@ type RestoreOptions struct {
 	Skip int64
 	// Now is a time by which the old cluster had stopped.
 	Now time.Time
-	// Progress is told how many of the counters are done.
-	Progress func(done, total int64)
+	// Reading is told how many bytes of the copy are loaded, and then Skipping
+	// how many counters have jumped.
+	Reading, Skipping func(done, total int64)
 	// Fail ends the process after a storage error. It must not return.
 	Fail func(error)
 }
@@ -38,6 +42,17 @@ func Restore(opts RestoreOptions) (state fsm.State, err error) {
 	if err != nil {
 		return state, fmt.Errorf("cannot read the source: %w; give a backup file or a stopped node's data folder", err)
 	}
+	missing, inside := inspectTarget(opts.Dir, info)
+	if inside {
+		return state, fmt.Errorf("%s is the source or lies inside it; give --data a new folder elsewhere", opts.Dir)
+	}
+	defer func() {
+		for _, dir := range missing {
+			if err != nil {
+				_ = os.Remove(dir) // only if it is empty
+			}
+		}
+	}()
 	f, err := createFolder(opts.Dir)
 	if err != nil {
 		return state, err
@@ -60,14 +75,9 @@ func Restore(opts RestoreOptions) (state fsm.State, err error) {
 	if err != nil {
 		return state, storageError(err)
 	}
-	if info.IsDir() {
-		err = loadSurvivor(store, opts.Source)
-	} else {
-		err = loadBackup(store, opts.Source)
-	}
-	if err == nil {
+	if err = load(store, &opts, info); err == nil {
 		total := store.State().Keys
-		store.Skip(opts.Skip, opts.Now, func(done int64) { opts.Progress(done, total) })
+		store.Skip(opts.Skip, opts.Now, func(done int64) { opts.Skipping(done, total) })
 		err = cmp.Or(f.createLog(self.ID), f.writeFirstSnapshot(store, self))
 	}
 	if err = errors.Join(err, store.Close()); err != nil {
@@ -77,77 +87,65 @@ func Restore(opts RestoreOptions) (state fsm.State, err error) {
 	return store.State(), f.writeIdentity(identity{Format: fsm.Format, Node: self.ID, Cluster: clusterID([]Member{self})})
 }
 
-func loadBackup(store *fsm.Store, path string) error {
+// inspectTarget lists the folders that creating dir makes, deepest first, and
+// reports whether dir is source or lies within it.
+func inspectTarget(dir string, source fs.FileInfo) (missing []string, inside bool) {
+	dir, _ = filepath.Abs(dir) // without a working folder, creating it fails too
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+			missing = append(missing, dir)
+		} else if info, err := os.Stat(dir); err == nil && os.SameFile(info, source) {
+			return nil, true
+		}
+	}
+	return missing, false
+}
+
+func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo) (err error) {
+	if source.IsDir() {
+		err = loadSurvivor(store, opts.Source, opts.Reading)
+	} else {
+		err = loadBackup(store, opts.Source, source.Size(), opts.Reading)
+	}
+	if damage, ok := errors.AsType[damageError](err); ok {
+		return fmt.Errorf("%s is damaged (%w); restore from another survivor's folder or a backup", damage.path, damage.cause)
+	}
+	// Such a clock cannot say how far Snowflakes and dates have moved since.
+	if copied := time.UnixMilli(store.State().NowMs); err == nil && copied.After(opts.Now.Add(clockTolerance)) {
+		return fmt.Errorf("the copy dates from %s, which is ahead of this clock; correct the clock, "+
+			"or give --not-before a time that the old cluster's clocks never reached", copied.UTC().Format(time.RFC3339))
+	}
+	return err
+}
+
+// A meteredReader reports how much has been read.
+type meteredReader struct {
+	in          io.Reader
+	done, total int64
+	progress    func(done, total int64)
+}
+
+func (r *meteredReader) Read(p []byte) (int, error) {
+	n, err := r.in.Read(p)
+	r.done += int64(n)
+	r.progress(r.done, r.total)
+	return n, err
+}
+
+func loadBackup(store *fsm.Store, path string, size int64, progress func(done, total int64)) error {
 	file, err := os.Open(path)
 	if err == nil {
 		defer func() { _ = file.Close() }()
-		_, err = store.Restore(file)
+		_, err = store.Restore(&meteredReader{in: file, total: size, progress: progress})
 	}
 	if errors.As(err, new(fsm.NewerFormatError)) {
 		return unusable(path, err)
+	} else if errors.Is(err, syscall.ENOSPC) {
+		return fmt.Errorf("cannot load %s: %w; give --data a folder with more room", path, err)
 	} else if err != nil {
 		return fmt.Errorf("cannot restore from %s: %w; use another backup", path, err)
 	}
 	return nil
-}
-
-// loadSurvivor replays a stopped node's snapshot and whole log. A leader has one
-// batch in flight at a time, so only the last one may be uncommitted.
-func loadSurvivor(store *fsm.Store, dir string) (err error) {
-	f, err := lockFolder(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, f.lock.Close()) }()
-	if _, err := os.Stat(f.path(identityFile)); err != nil {
-		return fmt.Errorf("%s is not an incrd data folder; give a backup file or a stopped node's --data folder", dir)
-	}
-	id, err := f.readIdentity()
-	if err != nil {
-		return err
-	}
-	var lastRenewal uint64
-	h, err := f.openHistory(id.Node, true, func(entry *raft.Log) error {
-		if entry.Type != raft.LogCommand {
-			return nil
-		}
-		header, err := fsm.DecodeHeader(entry.Data)
-		if header.Kind == fsm.Renew || header.Kind == fsm.Release {
-			lastRenewal = entry.Index
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, h.log.Close()) }()
-	if h.lastIndex() == 0 {
-		return fmt.Errorf("%s has never held a cluster's data; use a survivor's folder or a backup", dir)
-	}
-	if h.snapshot.ID != "" {
-		var body io.ReadCloser
-		if _, body, err = openSnapshot(h.snapshots, h.snapshot.ID); err == nil {
-			_, err = store.Restore(body)
-			err = errors.Join(err, body.Close())
-		}
-		if err != nil {
-			return unusable(f.path(snapshotDir), err)
-		}
-	}
-	if stale, err := divergent(h.log, h.snapshot.Index, h.snapshot.Term); err != nil || stale {
-		return err
-	}
-	for index := h.snapshot.Index + 1; index <= h.reached.LastIndex && err == nil; index++ {
-		var entry raft.Log
-		switch err = readEntry(h.log, index, &entry); {
-		case err != nil || entry.Type != raft.LogCommand:
-		case index == lastRenewal:
-			err = store.ApplyUncertain(index, entry.Term, entry.Data)
-		default:
-			_, err = store.Apply(index, entry.Term, entry.Data)
-		}
-	}
-	return err
 }
 
 func (f *folder) writeFirstSnapshot(store *fsm.Store, self Member) error {

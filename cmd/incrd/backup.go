@@ -58,7 +58,9 @@ func download(ctx context.Context, client *redis.Client, to io.Writer) (int64, e
 		if part, err = conn.Do(ctx, "RAFT.BACKUP", "READ").Text(); errors.Is(err, redis.Nil) {
 			return size, nil
 		} else if err == nil {
-			_, err = io.WriteString(to, part)
+			if _, err = io.WriteString(to, part); err != nil {
+				err = fmt.Errorf("cannot write the backup: %w; check the disk and its free space", err)
+			}
 		}
 		done += int64(len(part))
 		progress(done, size)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/incrd/incrd/internal/server"
@@ -13,23 +14,25 @@ import (
 type restoreCommand struct {
 	Source    string    `arg:"" help:"A backup, or the data folder of a stopped survivor."`
 	Data      string    `required:"" help:"The new data folder, which must be empty." placeholder:"DIR"`
-	Skip      *int64    `help:"How far every counter jumps: more than any has grown since the copy. Required." placeholder:"N"`
+	Skip      string    `help:"How far every counter jumps: more than any has grown since the copy. Required." placeholder:"N"`
 	NotBefore time.Time `help:"Resume Snowflakes and dates after this RFC 3339 time, if the old clocks were ahead of this one." placeholder:"TIME"`
 }
 
 const restoreConditions = `No ID repeats provided that:
-  - the old nodes are stopped, for good;
+  - the old nodes are stopped, for good, and their clocks had not passed %[3]s;
   - %[1]d exceeds each key's growth since the copy, raises and earlier restores included;
   - %[1]d exceeds the value of each key created since the copy;
-  - rules made since the copy are made again, before clients connect.
+  - changes to rules, generators and tokens since the copy are made again, before clients connect.
 Keys that the copy does not know start above the floor until SEQ.FLOOR 0.
 Start it with: incrd serve --data %[2]s
 `
 
 func (c *restoreCommand) Run(ctx context.Context) error {
-	if c.Skip == nil || *c.Skip < 0 {
+	// Not kong's integers: they read a leading zero as octal, which would skip too little.
+	skip, err := strconv.ParseInt(c.Skip, 10, 64)
+	if err != nil || skip < 0 {
 		return errors.New("--skip N is required, because IDs were issued after the copy was made; " +
-			"give a number above any counter's growth since then")
+			"give a decimal number above any counter's growth since then")
 	}
 	now := time.Now()
 	if c.NotBefore.After(now) {
@@ -39,12 +42,13 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 		server.Exit(fmt.Errorf("interrupted; empty %s and restore again", c.Data))
 	})()
 	state, err := raftnode.Restore(raftnode.RestoreOptions{
-		Source: c.Source, Dir: c.Data, Skip: *c.Skip, Now: now, Progress: newProgress("counters"), Fail: server.Exit,
+		Source: c.Source, Dir: c.Data, Skip: skip, Now: now,
+		Reading: newProgress("bytes"), Skipping: newProgress("counters"), Fail: server.Exit,
 	})
 	if err != nil {
 		return err
 	}
 	fmt.Printf("restored %d counters into %s, as a new one-node cluster\n", state.Keys, c.Data)
-	_, err = fmt.Printf(restoreConditions, *c.Skip, c.Data)
+	_, err = fmt.Printf(restoreConditions, skip, c.Data, now.UTC().Format(time.RFC3339))
 	return err
 }

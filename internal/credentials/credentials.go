@@ -116,6 +116,10 @@ func ReadCertificate(prefix, certPath, keyPath string) (cert tls.Certificate, er
 	if end := cert.Leaf.NotAfter; time.Now().After(end) {
 		return cert, fmt.Errorf("the certificate in %s-cert %s expired on %s; renew it", prefix, certPath, end.Format(time.DateOnly))
 	}
+	if start := cert.Leaf.NotBefore; time.Now().Before(start) {
+		return cert, fmt.Errorf("the certificate in %s-cert %s is not valid until %s; check this machine's clock",
+			prefix, certPath, start.Format(time.RFC3339))
+	}
 	return cert, nil
 }
 

@@ -1,0 +1,120 @@
+package raftnode
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// loadSurvivor replays a stopped node's snapshot and whole log. A leader has one
+// batch in flight at a time, so only the last one may be uncommitted.
+func loadSurvivor(store *fsm.Store, dir string, progress func(done, total int64)) (err error) {
+	f, err := lockFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, f.lock.Close()) }()
+	if _, err := os.Stat(f.path(identityFile)); err != nil {
+		return fmt.Errorf("%s is not an incrd data folder; give a backup file or a stopped node's --data folder", dir)
+	}
+	id, err := f.readIdentity()
+	if err != nil {
+		return err
+	}
+	var lastRenewal uint64
+	h, err := f.openHistory(id.Node, true, func(entry *raft.Log) error {
+		if entry.Type != raft.LogCommand {
+			return nil
+		}
+		header, err := fsm.DecodeHeader(entry.Data)
+		if header.Kind == fsm.Renew || header.Kind == fsm.Release {
+			lastRenewal = entry.Index
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, h.log.Close()) }()
+	if h.lastIndex() == 0 {
+		return fmt.Errorf("%s has never held a cluster's data; use a survivor's folder or a backup", dir)
+	}
+	if h.snapshot.ID != "" {
+		var body io.ReadCloser
+		if _, body, err = openSnapshot(h.snapshots, h.snapshot.ID); err == nil {
+			_, err = store.Restore(&meteredReader{in: body, total: h.snapshot.Size, progress: progress})
+			err = errors.Join(err, body.Close())
+		}
+		if err != nil {
+			return unusable(f.path(snapshotDir), err)
+		}
+	}
+	if stale, err := divergent(h.log, h.snapshot.Index, h.snapshot.Term); err != nil || stale {
+		return err
+	}
+	for index := h.snapshot.Index + 1; index <= h.reached.LastIndex && err == nil; index++ {
+		var entry raft.Log
+		switch err = readEntry(h.log, index, &entry); {
+		case err != nil || entry.Type != raft.LogCommand:
+		case index == lastRenewal:
+			err = store.ApplyUncertain(index, entry.Term, entry.Data)
+		default:
+			_, err = store.Apply(index, entry.Term, entry.Data)
+		}
+	}
+	return err
+}
+
+// readOnlySnapshots reads the folder of raft's file snapshot store. That store
+// writes a test file when it opens, and a survivor's disk may be full, mounted
+// read-only or about to fail. The checksums that count are our own.
+type readOnlySnapshots string
+
+func (readOnlySnapshots) Create(raft.SnapshotVersion, uint64, uint64, raft.Configuration, uint64, raft.Transport) (raft.SnapshotSink, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// List gives the snapshots whose metadata is readable, newest first.
+func (dir readOnlySnapshots) List() (list []*raft.SnapshotMeta, err error) {
+	entries, err := os.ReadDir(string(dir))
+	for _, entry := range entries {
+		if meta, err := dir.meta(entry.Name()); err == nil && !strings.HasSuffix(entry.Name(), ".tmp") {
+			list = append(list, meta)
+		}
+	}
+	slices.SortFunc(list, func(a, b *raft.SnapshotMeta) int {
+		return cmp.Or(cmp.Compare(b.Term, a.Term), cmp.Compare(b.Index, a.Index), cmp.Compare(b.ID, a.ID))
+	})
+	return list, err
+}
+
+func (dir readOnlySnapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, err := dir.meta(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	body, err := os.Open(filepath.Join(string(dir), id, "state.bin"))
+	if err != nil {
+		return nil, nil, err
+	}
+	return meta, body, nil
+}
+
+func (dir readOnlySnapshots) meta(id string) (*raft.SnapshotMeta, error) {
+	text, err := os.ReadFile(filepath.Join(string(dir), id, "meta.json"))
+	if err != nil {
+		return nil, err
+	}
+	meta := new(raft.SnapshotMeta)
+	return meta, json.Unmarshal(text, meta)
+}
