@@ -153,6 +153,9 @@ func (t *txn) drop(c *counter) Result {
 
 // flush deletes every counter, or none if any one may not be rewound.
 func (t *txn) flush() Result {
+	if !t.mayScan() {
+		return tooManyScans
+	}
 	res := Result{Code: OK}
 	var keys [][]byte
 	t.scanCounters("", func(c *counter) bool {
@@ -174,9 +177,15 @@ func (t *txn) flush() Result {
 	return res
 }
 
+func (t *txn) mayScan() bool {
+	t.scans++
+	return t.scans <= maxScans && t.scannedRows < maxScannedRows
+}
+
 // scanCounters visits the counters with a prefix, expired ones included.
 func (t *txn) scanCounters(prefix string, visit func(*counter) bool) {
 	t.rows.Scan(counterTable+prefix, "", func(row string, data []byte) bool {
+		t.scannedRows++
 		c := t.counterOf([]byte(row[len(counterTable):]), row, data)
 		return visit(&c)
 	})

@@ -45,12 +45,12 @@ func (t *txn) sweep() Result {
 	due := dueRows(t.rows, t.nowMs, sweepRows)
 	for _, key := range due {
 		_, row := splitNumberedKey(key)
-		if name, ok := strings.CutPrefix(row, counterTable); !ok {
+		if name, ok := strings.CutPrefix(row, counterTable); ok {
+			t.find([]byte(name))
+		} else {
 			t.rows.Delete(key)
 			t.rows.Delete(row)
 			t.state.onceRecords--
-		} else if c := t.find([]byte(name)); c.exists {
-			t.saveHeld(&c, c.holder) // PROTECT came after the deadline, and cancels it
 		}
 	}
 	return number(flag(len(due) == sweepRows))

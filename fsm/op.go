@@ -29,7 +29,7 @@ const (
 	OpTokenAdd     Kind = 14 // Key TokenHash, Arg pattern
 	OpTokenDel     Kind = 15 // Key TokenHash → N 1 if it existed
 	OpGeneratorSet Kind = 16 // Key name, Arg generator
-	OpSnowflake    Kind = 17 // Key name, N count, M random → N last position, Text generator
+	OpSnowflake    Kind = 17 // Key name, N count, M random, K debt in ms → N last position, Text generator
 
 	// A guard that fails gives its result to the M operations after it, which do not run.
 	OpGuardUnchanged Kind = 18 // Key, N version from OpWatch
@@ -53,7 +53,7 @@ const (
 	OpLease    Kind = 31 // Key, N size, M IDs just taken → N IDs granted, M stored deadline, K holder, Text Info before
 	OpExtend   Kind = 32 // Key, N size, K holder → N IDs granted, M first of them
 	OpGiveBack Kind = 33 // Key, N last value served, M exact deadline, K holder
-	OpReserve  Kind = 34 // Key generator, N last position served, K holder or 0 → N position, M bound, K holder
+	OpReserve  Kind = 34 // Key generator, N last position served, M debt in ms, K holder or 0 → N position, M bound, K holder
 	OpSweep    Kind = 35 // removes some of what has expired
 
 	lastKind = OpSweep

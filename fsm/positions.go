@@ -2,14 +2,16 @@ package fsm
 
 import (
 	"fmt"
+	"time"
 
+	"github.com/incrd/incrd/internal/rows"
 	"github.com/incrd/incrd/snowflake"
 )
 
 func positionKey(g snowflake.Generator) string { return positionTable + string(EncodeSettings(g)) }
 
 // position returns the record whose value is the last position that a
-// generator may have issued.
+// generator may have issued, and whose deadline is when its debt is paid.
 func (t *txn) position(g snowflake.Generator) record {
 	rec := decodeRecord(t.rows.Get(positionKey(g)))
 	rec.value = max(rec.value, g.PositionAt(t.state.clockFloorMs))
@@ -30,7 +32,7 @@ func (t *txn) snowflake(op *Op) Result {
 		return refusal(fmt.Sprintf("generator %s ran out on %s; make a new one with SNOWFLAKE.CREATE and a later EPOCH",
 			Quote(op.Key), snowflake.FormatTime(g.EndMs())))
 	}
-	t.savePosition(g.Generator, record{value: last})
+	t.savePosition(g.Generator, record{value: last, deadlineMs: addSaturating(t.nowMs, op.K)})
 	if !g.Issued {
 		g.Issued = true
 		t.saveGenerator(g)
@@ -53,15 +55,27 @@ func (t *txn) reserve(op *Op) Result {
 		return Result{Code: Missing}
 	}
 	rec.value = max(rec.value, g.Ahead(max(served, g.PositionAt(t.nowMs)), ReserveAhead))
+	rec.deadlineMs = addSaturating(t.nowMs+ReserveAhead.Milliseconds(), op.M)
 	t.savePosition(g, rec)
 	return Result{Code: OK, N: served, M: rec.value, K: rec.holder}
 }
 
 func (t *txn) giveBackPositions(op *Op) Result {
 	row := positionTable + string(op.Key)
-	if rec := decodeRecord(t.rows.Get(row)); !rec.heldBy(op.K) {
+	rec := decodeRecord(t.rows.Get(row))
+	if !rec.heldBy(op.K) {
 		return Result{Code: Missing}
 	}
-	t.rows.Put(row, (&record{value: op.N}).encode())
+	rec.value, rec.holder = op.N, 0
+	t.rows.Put(row, rec.encode())
 	return Result{Code: OK}
+}
+
+// Debt is how long from nowMs a generator needs to earn the IDs that earlier
+// leaders have taken. Without it, each handover would forgive a burst.
+func (s *Store) Debt(g snowflake.Generator, nowMs int64) (debt time.Duration) {
+	s.rows.Do(func(tx *rows.Tx) {
+		debt = time.Duration(max(decodeRecord(tx.Get(positionKey(g))).deadlineMs-nowMs, 0)) * time.Millisecond
+	})
+	return debt
 }

@@ -90,10 +90,13 @@ func (t *txn) skipCounter(key []byte, n, ageMs int64) {
 	// The old cluster may have begun the current period. Numbering goes on from
 	// the skipped value, and restarts with the next one.
 	if c.period != 0 {
-		at := time.UnixMilli(t.nowMs + ageMs)
+		at := time.UnixMilli(t.nowMs + ageMs + borrowMarginMs)
 		offset := 14 * 60 * 60 // no zone is further east
 		if zone, err := serial.LoadZone(c.rule.Zone); err == nil {
-			_, offset = at.In(zone).Zone()
+			// Just after summer time ends, the local clock has already been later than it is now.
+			_, now := at.In(zone).Zone()
+			_, earlier := at.Add(-3 * time.Hour).In(zone).Zone()
+			offset = max(now, earlier)
 		}
 		c.period = max(c.period, c.rule.template.Period(at.UnixMilli(), int64(offset)))
 	}

@@ -1,7 +1,7 @@
 package fsm
 
 import (
-	"fmt"
+	"encoding/hex"
 	"strings"
 
 	"github.com/incrd/incrd/internal/codec"
@@ -72,7 +72,7 @@ func Quote(key []byte) string {
 	out := []byte{'"'}
 	for _, c := range key {
 		if c != ' ' && special(rune(c)) {
-			out = fmt.Appendf(out, `\x%02x`, c)
+			out = hex.AppendEncode(append(out, `\x`...), []byte{c})
 		} else {
 			out = append(out, c)
 		}
@@ -80,17 +80,25 @@ func Quote(key []byte) string {
 	return string(append(out, '"'))
 }
 
+// sameText, in a result's first byte, stands for the latest text that was written
+// out. One error can be the result of a whole block, and must not be stored for each part.
+const sameText = 0x40
+
 // AppendResults encodes results.
 func AppendResults(b []byte, results []Result) []byte {
 	b = codec.AppendUint(b, uint64(len(results)))
+	latest := ""
 	for i := range results {
-		res := &results[i]
-		if res.K == 0 && res.Text == "" {
+		switch res := &results[i]; {
+		case res.K == 0 && res.Text == "":
 			b = append(b, byte(res.Code))
-		} else {
+		case res.K == 0 && res.Text == latest:
+			b = append(b, byte(res.Code)|sameText)
+		default:
 			b = codec.AppendText(codec.AppendInt(append(b, byte(res.Code)|longForm), res.K), res.Text)
+			latest = res.Text
 		}
-		b = codec.AppendInt(codec.AppendInt(b, res.N), res.M)
+		b = codec.AppendInt(codec.AppendInt(b, results[i].N), results[i].M)
 	}
 	return b
 }
@@ -100,18 +108,16 @@ func ReadResults(r *codec.Reader, results []Result) {
 	if r.Len() != len(results) {
 		r.Fail()
 	}
-	previous := ""
+	latest := ""
 	for i := range results {
 		head := r.Byte()
 		res := &results[i]
-		*res = Result{Code: Code(head &^ longForm)}
+		*res = Result{Code: Code(head &^ (longForm | sameText))}
 		if head&longForm != 0 {
-			res.K = r.Int()
-			// A pipeline of Snowflakes repeats one text, which is then allocated once.
-			if text := r.Bytes(); string(text) != previous {
-				previous = string(text)
-			}
-			res.Text = previous
+			res.K, latest = r.Int(), r.Text()
+		}
+		if head&(longForm|sameText) != 0 {
+			res.Text = latest
 		}
 		res.N, res.M = r.Int(), r.Int()
 		if res.Code > Rejected {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -108,7 +109,26 @@ func TestProtectCancelsAnEarlierExpiry(t *testing.T) {
 		t.Fatal("the sweep would run for ever")
 	}
 	h.refused(op(OpDrop, "k", 0), "PROTECT no")
+	h.rule("k", "PROTECT", "no")
 	h.want(incr("k"), 2)
+}
+
+func TestOneEntryHasABoundedCost(t *testing.T) {
+	h, long := newHarness(t), strings.Repeat("\x00", MaxKeyBytes)
+	h.rule(long, "PROTECT", "yes")
+	h.run(incr(long))
+	const many = 5000
+	guarded := append([]Op{{Kind: OpGuardDeletable, Key: []byte(long), M: many}}, slices.Repeat([]Op{op(OpDel, "x", 0)}, many)...)
+	alternating := slices.Repeat([]Op{op(OpDel, long, 0), op(OpSet, long, 0)}, many)
+	for _, ops := range [][]Op{guarded, alternating} {
+		results := h.commit(1, h.entry(Request{ID: RequestID{1, 1}, Ops: ops})).Results[0]
+		if size := len(h.snapshot()); results[len(ops)-1].Code != Failed || size > 2*maxErrorBytes {
+			t.Fatalf("the errors take %d bytes", size)
+		}
+	}
+	if res := newHarness(t).run(slices.Repeat([]Op{{Kind: OpFlush}}, maxScans+1)...); res != tooManyScans {
+		t.Fatalf("got %+v", res)
+	}
 }
 
 func TestRuleChangesThatCouldRepeatAreRefused(t *testing.T) {

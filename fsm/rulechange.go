@@ -45,33 +45,43 @@ func (t *txn) deleteRule(op *Op) Result {
 	return Result{Code: OK, N: 1, K: t.state.Epoch}
 }
 
-// admitChange refuses to move the keys of a pattern from one rule to another if
-// that could repeat an ID.
+// admitChange moves the keys of a pattern from one rule to another, unless that
+// could repeat an ID. Keys that become protected lose their expiry.
 func (t *txn) admitChange(pattern string, from, to *Rule) Result {
 	leavesLocal := from.Mode == Local && to.Mode != Local
 	reformats := from.Format != to.Format || from.Zone != to.Zone
+	protects := to.Protect && !from.Protect
 	res := Result{Code: OK}
+	var expiring []counter
 	check := func(c *counter) bool {
 		switch {
 		case !c.exists || t.expired(c) || c.rule != from: // a longer pattern has this key
 		case leavesLocal:
 			res = refusal(fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
 				"use a new key, or SEQ.DROP %[1]s", Quote(c.key)))
-		case c.marks&issued != 0:
+		case reformats && c.marks&issued != 0:
 			res = refusal(fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
+		case protects && c.deadlineMs != 0:
+			expiring = append(expiring, *c)
 		}
 		return res.Code == OK
 	}
-	if leavesLocal || reformats {
-		if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
-			t.scanCounters(prefix, check)
-		} else {
-			c := t.peek([]byte(pattern))
-			check(&c)
-		}
+	switch prefix, wild := strings.CutSuffix(pattern, "*"); {
+	case !leavesLocal && !reformats && !protects:
+	case !wild:
+		check(new(t.peek([]byte(pattern))))
+	case t.mayScan():
+		t.scanCounters(prefix, check)
+	default:
+		res = tooManyScans
 	}
-	if res.Code == OK && from.Mode == Local &&
-		(from.Increment != to.Increment || from.Offset != to.Offset || from.Max != to.Max) {
+	if res.Code != OK {
+		return res
+	}
+	for i := range expiring {
+		t.persist(&expiring[i])
+	}
+	if from.Mode == Local && (from.Increment != to.Increment || from.Offset != to.Offset || from.Max != to.Max) {
 		t.state.Epoch++
 	}
 	return res

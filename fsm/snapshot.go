@@ -45,6 +45,9 @@ func (snap *Snapshot) Encode(w io.Writer) error {
 	_, err := io.WriteString(w, snapshotMagic)
 	var chain uint32
 	emit := func(block []byte) {
+		if len(block) > maxBlockBytes {
+			err = errors.New("a row is too large for a snapshot")
+		}
 		if err == nil {
 			size := binary.BigEndian.AppendUint32(nil, uint32(len(block)))
 			sealed := codec.Seal(chain, slices.Concat(size, block))

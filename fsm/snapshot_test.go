@@ -133,6 +133,15 @@ func TestSkipPassesWhatTheOldClusterMayHaveIssued(t *testing.T) {
 	}
 }
 
+func TestSkipCoversTheHourThatSummerTimeRepeats(t *testing.T) {
+	h := newHarness(t)
+	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}{hh}{mi}-{n}", "ZONE", "America/New_York")
+	h.run(op(OpNext, "inv", 0))
+	h.Skip(1000, time.Date(2026, 11, 1, 6, 10, 0, 0, time.UTC), func(int64) {})
+	h.index, h.now = 1, time.Date(2026, 11, 1, 6, 30, 0, 0, time.UTC) // 01:30, for the second time
+	h.want(op(OpNext, "inv", 0), 1002)
+}
+
 // decodeEverything must not panic, and what it accepts must encode to the same meaning.
 func decodeEverything(t *testing.T, data []byte) {
 	if entry, err := DecodeEntry(codec.Seal(0, bytes.Clone(data))); err == nil {

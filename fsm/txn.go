@@ -9,6 +9,16 @@ import (
 // fails needlessly if another key of its slot is deleted meanwhile.
 const tombstoneSlots = 1 << 14
 
+// Every replica applies an entry, again at each replay, and keeps its results.
+// These bound what one can cost.
+const (
+	maxErrorBytes  = 1 << 20 // for each request
+	maxScans       = 128
+	maxScannedRows = 2_000_000 // no scan begins after this many
+)
+
+var tooManyScans = refusal("too many flushes and rule changes at once; send them one at a time")
+
 // A txn runs the operations of one entry, or one read.
 type txn struct {
 	rows    *rows.Tx
@@ -18,6 +28,7 @@ type txn struct {
 	zones   map[string]int64
 
 	readOnly, sawExpired bool
+	scans, scannedRows   int
 	// before, if set, collects each changed counter's highest earlier record.
 	before map[string]record
 }
@@ -34,9 +45,14 @@ type counter struct {
 
 func (t *txn) runAll(ops []Op) []Result {
 	results := make([]Result, len(ops))
+	errorBytes := 0
 	for i := 0; i < len(ops); i++ {
 		op := &ops[i]
-		results[i] = t.run(op)
+		if results[i] = t.run(op); results[i].Code == Failed {
+			if errorBytes += len(results[i].Text); errorBytes > maxErrorBytes {
+				results[i] = refusal("refused, after too many other errors to explain; send this command alone to see why")
+			}
+		}
 		if op.Kind.Guards() && results[i].Code != OK {
 			for n := op.M; n > 0 && i+1 < len(ops); n-- {
 				i++
@@ -141,9 +157,6 @@ func (t *txn) counterOf(key []byte, row string, data []byte) counter {
 	if data != nil {
 		c.record, c.exists = decodeRecord(data), true
 		c.stored = c.record
-		if c.rule.Protect {
-			c.deadlineMs = 0
-		}
 	}
 	return c
 }

@@ -15,7 +15,7 @@ func snowflakeCommands() []command {
 	return []command{
 		{name: "SNOWFLAKE", arity: -1, flags: writes | forTokens, syntax: "[name] [COUNT n]", summary: "Issues time-ordered 63-bit IDs, as strings", plan: planSnowflake},
 		{
-			name: "SNOWFLAKE.CREATE", arity: -4, flags: writes | admin | settles, summary: "Defines a generator", plan: planCreate,
+			name: "SNOWFLAKE.CREATE", arity: -4, flags: writes | admin | alone, summary: "Defines a generator", plan: planCreate,
 			syntax: "name LAYOUT preset-or-fields [UNIT milliseconds] [EPOCH unix-milliseconds] [WORKER n]",
 		},
 		{name: "SNOWFLAKE.DECODE", arity: -2, flags: reads | forTokens, syntax: "id [name]", summary: "Splits an ID into its time, worker and sequence", plan: planDecode},

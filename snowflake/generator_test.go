@@ -107,8 +107,8 @@ func TestPaceHoldsBurstsToElapsedTime(t *testing.T) {
 			t.Fatalf("%+v: got %v, %v", step, hold, ok)
 		}
 	}
-	p.Inherit(2*time.Hour, time.Hour)
-	if hold, _ := p.Charge(2*time.Hour, time.Millisecond); hold != time.Millisecond {
-		t.Fatalf("a clock that stepped back an hour holds an ID for %v", hold)
+	next := NewPace(0, p.Debt(time.Hour))
+	if hold, _ := next.Charge(0, time.Millisecond); hold != time.Millisecond {
+		t.Fatalf("a successor holds an ID for %v", hold)
 	}
 }

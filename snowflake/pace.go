@@ -17,11 +17,11 @@ type Pace struct {
 	paidUntil time.Duration
 }
 
-// Inherit accounts for a generator that an earlier leader left lead ahead of
-// the clock. More than MaxLead is taken for a clock step, not a debt.
-func (p *Pace) Inherit(elapsed, lead time.Duration) {
-	p.paidUntil = max(p.paidUntil, elapsed+min(lead, MaxLead))
-}
+// NewPace starts a pace with the debt that an earlier one left.
+func NewPace(elapsed, debt time.Duration) Pace { return Pace{elapsed + debt} }
+
+// Debt is how long it will take to earn the IDs taken so far.
+func (p *Pace) Debt(elapsed time.Duration) time.Duration { return max(p.paidUntil-elapsed, 0) }
 
 // Charge accounts for IDs that take cost to make, and returns how long to hold
 // them back. It charges nothing and reports false if that exceeds MaxWait.

@@ -155,3 +155,24 @@ func TestEvictionFromAFullCacheSkipsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestNewLocalKeysShareCommitsAndDroppedOnesLeave(t *testing.T) {
+	n := startNodes(t, 1)[0]
+	const keys = 500
+	ops := []fsm.Op{rule(t, "*", "MODE", "local")}
+	for i := range keys {
+		ops = append(ops, incr(fmt.Sprint(i)))
+	}
+	if n.must(ops...); n.entries() > keys/4 {
+		t.Fatalf("%d keys took %d commits", keys, n.entries())
+	}
+	n.must(op(fsm.OpDrop, "0", 0))
+	if id := n.must(incr("0")).N; id != 1 {
+		t.Fatalf("a dropped key went on with %d", id)
+	}
+	n.local.mu.RLock()
+	defer n.local.mu.RUnlock()
+	if len(n.local.keys) > keys/2 {
+		t.Fatalf("the node still holds %d keys", len(n.local.keys))
+	}
+}

@@ -143,6 +143,19 @@ func TestABurstWaitsForTheClock(t *testing.T) {
 	}
 }
 
+func TestABurstIsNotForgivenByAHandover(t *testing.T) {
+	n := startNodes(t, 1)[0]
+	// The node's own Do returns the hold instead of sitting it out.
+	if hold, err := n.node.Do("", []fsm.Op{op(fsm.OpSnowflake, "sonyflake", MaxCount)}, make([]fsm.Result, 1)); err != nil || hold == 0 {
+		t.Fatal(hold, err)
+	}
+	n.stop()
+	n.start()
+	if lead := (&stream{name: "sonyflake"}).take(n, 1); lead > snowflake.MaxLead+100*time.Millisecond {
+		t.Fatalf("an ID is %v ahead", lead)
+	}
+}
+
 func TestALayoutWarnsAndThenFails(t *testing.T) {
 	n, flakes := startNodes(t, 1)[0], stream{name: "twitter"}
 	left := time.Until(time.UnixMilli(snowflake.Presets()["twitter"].EndMs()))

@@ -31,15 +31,15 @@ type generator struct {
 	refillAt  int64
 	refilling bool
 
-	pace      snowflake.Pace
-	usedAt    time.Duration
-	inherited bool
+	pace   snowflake.Pace
+	usedAt time.Duration
 }
 
 func (l *leader) generatorOf(settings snowflake.Generator) *generator {
 	g := l.generators[settings]
 	if g == nil {
 		g = &generator{Generator: settings, encoded: string(fsm.EncodeSettings(settings)), usedAt: l.now.Elapsed}
+		g.pace = snowflake.NewPace(l.now.Elapsed, l.store.Debt(settings, l.now.UnixMs))
 		l.generators[settings] = g
 	}
 	return g
@@ -88,7 +88,7 @@ func (r *round) touchGenerator(op *fsm.Op) {
 	if named, ok := r.store.Generator(op.Key); ok {
 		g := r.generatorOf(named.Generator)
 		r.detachGenerator(g)
-		g.refilling = true
+		g.refilling, op.K = true, g.pace.Debt(r.now.Elapsed).Milliseconds()
 	}
 }
 
@@ -123,7 +123,8 @@ func (r *round) tendGenerators() {
 func (r *round) requestBounds() {
 	for _, g := range r.generators {
 		if g.refilling {
-			r.after = append(r.after, fsm.Op{Kind: fsm.OpReserve, Key: []byte(g.encoded), N: g.position, K: g.holder})
+			debt := g.pace.Debt(r.now.Elapsed).Milliseconds()
+			r.after = append(r.after, fsm.Op{Kind: fsm.OpReserve, Key: []byte(g.encoded), N: g.position, M: debt, K: g.holder})
 		}
 	}
 }
@@ -140,11 +141,6 @@ func (l *leader) installBound(op *fsm.Op, res *fsm.Result) {
 	}
 	g.holder, g.bound = res.K, res.M
 	g.refillAt = g.PositionAt(g.TimeAt(g.bound) - fsm.ReserveAhead.Milliseconds()/2)
-	if !g.inherited {
-		g.inherited = true
-		leadMs := min(g.TimeAt(g.position)-l.now.UnixMs, snowflake.MaxLead.Milliseconds())
-		g.pace.Inherit(l.now.Elapsed, time.Duration(leadMs)*time.Millisecond)
-	}
 }
 
 // confirmName lets a name be served from the cache, now that the store has issued under it.

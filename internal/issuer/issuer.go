@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/ranges"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -70,10 +71,17 @@ func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result)
 		is.fail(ops, results, errors.Is(err, raftnode.ErrUnknown))
 		return false
 	}
+	var newFeeds []*ranges.Feed
 	for i := range results {
-		if results[i].Code == fsm.OKLocal || results[i].K != 0 {
-			is.noteLocal(&ops[i], &results[i])
+		if results[i].Code != fsm.OKLocal && results[i].K == 0 {
+			continue
 		}
+		if feed := is.noteLocal(&ops[i], &results[i]); feed != nil {
+			newFeeds = append(newFeeds, feed)
+		}
+	}
+	if newFeeds != nil {
+		prime(newFeeds)
 	}
 	if hold > 0 {
 		time.Sleep(hold)

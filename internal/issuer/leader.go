@@ -30,6 +30,9 @@ type leader struct {
 	store *fsm.Store
 	wake  chan struct{}
 
+	listings    sync.WaitGroup
+	listingTurn chan struct{}
+
 	// Only Run uses these two. sweeping says that more has expired than one entry removed.
 	sweeping bool
 	zones    map[string]*time.Location
@@ -60,7 +63,7 @@ type parkedCall struct {
 func (is *Issuer) newLeader(term *raftnode.Term) raftnode.Leader {
 	store, elapsed := is.node.Store(), is.node.Now().Elapsed
 	return &leader{
-		Issuer: is, term: term, store: store, wake: make(chan struct{}, 1),
+		Issuer: is, term: term, store: store, wake: make(chan struct{}, 1), listingTurn: make(chan struct{}, 1),
 		clock: steadyClock{raftnode.Instant{Elapsed: elapsed, UnixMs: store.State().NowMs}}, meteredAt: elapsed,
 		counters: map[string]*counter{}, generators: map[snowflake.Generator]*generator{}, named: map[string]*generator{},
 		warnedAt: map[string]time.Time{}, zones: map[string]*time.Location{},
@@ -105,6 +108,7 @@ func (l *leader) Submit(call *raftnode.Call) bool {
 
 // Run commits rounds until the term ends.
 func (l *leader) Run() {
+	defer l.listings.Wait()
 	defer l.abandon()
 	tick := time.NewTicker(tickInterval)
 	defer tick.Stop()

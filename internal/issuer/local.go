@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,8 +27,9 @@ type localKeys struct {
 	// epoch is the highest of the store's that a result has shown.
 	epoch atomic.Int64
 
-	mu   sync.RWMutex // guards keys
-	keys map[string]*localKey
+	mu     sync.RWMutex // guards the fields below
+	keys   map[string]*localKey
+	purged int64 // the epoch at which keys was last rid of obsolete ranges
 }
 
 type localKey struct {
@@ -51,6 +53,16 @@ func (lk *localKeys) forget(key []byte, k *localKey) {
 	}
 }
 
+func (is *Issuer) localEpoch() int64 { return max(is.local.epoch.Load(), is.node.Store().Epoch()) }
+
+// retireBefore retires ranges that are older than an epoch, and reports whether it has.
+func (k *localKey) retireBefore(epoch int64) bool {
+	if info := k.first.Load(); info != nil && info.Epoch < epoch {
+		k.retired.Store(true)
+	}
+	return k.retired.Load()
+}
+
 // findLocal returns the node's ranges of a key, unless a drop or a change of
 // rule has made them obsolete.
 func (is *Issuer) findLocal(key []byte) *localKey {
@@ -60,7 +72,7 @@ func (is *Issuer) findLocal(key []byte) *localKey {
 	if k == nil {
 		return nil
 	}
-	if info := k.first.Load(); info != nil && info.Epoch < max(is.local.epoch.Load(), is.node.Store().Epoch()) {
+	if k.retireBefore(is.localEpoch()) {
 		is.local.forget(key, k)
 		return nil
 	}
@@ -127,29 +139,47 @@ func (is *Issuer) takeLocal(ctx context.Context, k *localKey, op *fsm.Op, res *f
 }
 
 // noteLocal learns from a result that did not come from the key's current
-// ranges. The node's later IDs must lie above it.
-func (is *Issuer) noteLocal(op *fsm.Op, res *fsm.Result) {
+// ranges. The node's later IDs must lie above it. If the key is new to this
+// node, it returns the feed, which is still empty.
+func (is *Issuer) noteLocal(op *fsm.Op, res *fsm.Result) *ranges.Feed {
 	if op.Kind == fsm.OpDrop || op.Kind == fsm.OpRuleSet || op.Kind == fsm.OpRuleDel {
 		is.local.raiseEpoch(res.K)
 	}
 	if res.Code != fsm.OKLocal {
-		return
+		return nil
 	}
 	k, created := is.findLocal(op.Key), false
 	if k == nil {
 		if k, created = is.addLocal(op.Key); k == nil {
-			return
+			return nil
 		}
 	}
-	k.feed.SkipThrough(res.N)
-	if created {
-		_ = k.feed.Prime(context.Background()) // the next request tries again
+	if k.feed.SkipThrough(res.N); created {
+		return k.feed
 	}
+	return nil
+}
+
+// prime gives new feeds their first ranges before the reply, so that a client
+// which has been served once can be served without a quorum. The fetches share
+// commits and one deadline; after a failure, the next request tries again.
+func prime(feeds []*ranges.Feed) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	var fetches sync.WaitGroup
+	for _, feed := range feeds {
+		fetches.Go(func() { _ = feed.Prime(ctx) })
+	}
+	fetches.Wait()
 }
 
 func (is *Issuer) addLocal(name []byte) (k *localKey, created bool) {
 	is.local.mu.Lock()
 	defer is.local.mu.Unlock()
+	if epoch := is.localEpoch(); epoch > is.local.purged {
+		is.local.purged = epoch
+		maps.DeleteFunc(is.local.keys, func(_ string, k *localKey) bool { return k.retireBefore(epoch) })
+	}
 	if k = is.local.keys[string(name)]; k != nil || len(is.local.keys) >= maxLocalKeys {
 		return k, false
 	}

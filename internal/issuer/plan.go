@@ -28,7 +28,7 @@ func (r *round) plan(calls []parkedCall) {
 		case p.Retry && r.store.Replay(p.ID, p.Results):
 			p.Finish(nil)
 		case len(p.Ops) == 1 && p.Ops[0].Kind.Lists() && p.Token == "":
-			r.listings = append(r.listings, p.Call)
+			r.list(p.Call)
 		default:
 			r.planCall(p)
 		}
@@ -44,6 +44,22 @@ func (r *round) plan(calls []parkedCall) {
 		r.requestRanges()
 		r.requestBounds()
 	}
+}
+
+// list answers a listing beside the rounds, one at a time. It may take seconds,
+// in which commits and the leader lease must go on.
+func (l *leader) list(call *raftnode.Call) {
+	nowMs := l.now.UnixMs
+	l.listings.Go(func() {
+		select {
+		case l.listingTurn <- struct{}{}:
+			call.Results[0], _ = l.store.Read(&call.Ops[0], nowMs)
+			<-l.listingTurn
+			call.Finish(nil)
+		case <-l.term.Resigning():
+			call.Finish(raftnode.ErrNoLeader)
+		}
+	})
 }
 
 func (r *round) planCall(p parkedCall) {

@@ -22,7 +22,6 @@ type round struct {
 	before, after []fsm.Op
 	requests      []fsm.Request
 	logged        []*raftnode.Call // one for each of requests
-	listings      []*raftnode.Call
 	touched       map[string]*touch
 	// barrier means that the entry changes more than single counters.
 	barrier    bool
@@ -42,10 +41,6 @@ func (r *round) run() error {
 	batch := fsm.Batch{NowMs: r.now.UnixMs}
 	r.mu.Unlock()
 
-	for _, call := range r.listings {
-		call.Results[0], _ = r.store.Read(&call.Ops[0], batch.NowMs)
-		call.Finish(nil)
-	}
 	if r.housekeeping && r.store.SweepDue(batch.NowMs) || r.sweeping {
 		r.after = append(r.after, fsm.Op{Kind: fsm.OpSweep})
 	}
@@ -72,7 +67,10 @@ func (r *round) collect() (calls []parkedCall, renew bool, err error) {
 	r.mu.Lock()
 	n := 0
 	for ops := 0; n < len(r.parked) && ops < maxRoundOps; n++ {
-		ops += len(r.parked[n].Ops)
+		// A new generator, which comes alone, ends the round: its IDs cannot be paced until the store has it.
+		if ops += len(r.parked[n].Ops); r.parked[n].Ops[0].Kind == fsm.OpGeneratorSet {
+			ops = maxRoundOps
+		}
 	}
 	calls, r.parked = r.parked[:n:n], r.parked[n:]
 	if len(r.parked) > 0 {
