@@ -312,8 +312,8 @@ func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 	c := testcluster.Start(t, 3, unhurried)
 	for _, node := range c.Nodes {
 		node.AwaitLog(`msg="new leader"`)
-		if log := node.Log.String(); !regexp.MustCompile(`^[^\n]* leader=n\d `).MatchString(log[strings.Index(log, "new leader"):]) {
-			t.Errorf("%s does not name its first leader:\n%s", node.Name, log)
+		if line := regexp.MustCompile(`new leader.*`).FindString(node.Log.String()); !strings.Contains(line, " leader=n") {
+			t.Errorf("%s does not name its first leader: %s", node.Name, line)
 		}
 	}
 	logs := func() (all string) {

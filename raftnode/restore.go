@@ -138,11 +138,12 @@ func loadBackup(store *fsm.Store, path string, size int64, progress func(done, t
 		defer func() { _ = file.Close() }()
 		_, err = store.Restore(&meteredReader{in: file, total: size, progress: progress})
 	}
-	if errors.As(err, new(fsm.NewerFormatError)) {
+	switch {
+	case errors.As(err, new(fsm.NewerFormatError)):
 		return unusable(path, err)
-	} else if errors.Is(err, syscall.ENOSPC) {
+	case errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("cannot load %s: %w; give --data a folder with more room", path, err)
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("cannot restore from %s: %w; use another backup", path, err)
 	}
 	return nil
