@@ -48,9 +48,7 @@ func (f *Feed) Take(ctx context.Context, n int64) (last, step int64, err error) 
 		if last, ok := f.cache.Take(n); ok {
 			step := f.cache.Step()
 			f.sizer.Count(n)
-			if f.cache.Low() && f.flight == nil && time.Since(f.start) >= f.pausedUntil {
-				f.refill(1)
-			}
+			f.prefetch()
 			f.mu.Unlock()
 			return last, step, nil
 		}
@@ -60,6 +58,30 @@ func (f *Feed) Take(ctx context.Context, n int64) (last, step int64, err error) 
 			return 0, 0, err
 		}
 	}
+}
+
+// TakeSome hands out, without waiting, the IDs that can be used up before the
+// feed has anything to do. A caller that comes back only then gets the same
+// prefetching as from Take, and spares itself the lock. It reports false if the
+// cache has run dry.
+func (f *Feed) TakeSome() (Range, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	left := f.cache.Left()
+	if left == 0 {
+		return Range{}, false
+	}
+	f.prefetch()
+	n := left - f.cache.lowWater
+	if f.cache.Low() {
+		n = (left + 1) / 2 // leaves chances to repeat a fetch that fails
+	} else if f.cache.current.Count > 0 && f.cache.spare.Count > 0 {
+		n = f.cache.current.Count
+	}
+	last, _ := f.cache.Take(n) // n IDs lie in one range
+	f.sizer.Count(n)
+	step := f.cache.Step()
+	return Range{First: last - (n-1)*step, Count: n, Step: step}, true
 }
 
 // Prime returns once the feed holds IDs.
@@ -80,6 +102,13 @@ func (f *Feed) SkipThrough(id int64) {
 	defer f.mu.Unlock()
 	f.floor = max(f.floor, id)
 	f.cache.skipThrough(f.floor)
+}
+
+// prefetch starts the next fetch if it is due. The caller holds mu.
+func (f *Feed) prefetch() {
+	if f.cache.Low() && f.flight == nil && time.Since(f.start) >= f.pausedUntil {
+		f.refill(1)
+	}
 }
 
 // refill returns the fetch in flight, starting one if need be. The caller holds mu.
