@@ -61,8 +61,9 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		Issuer: issuer.New(node, stats, log), Password: password, AllowAnonymous: f.AllowAnonymous,
 		MaxClients: f.MaxClients, TLS: clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
+	site.Attach(front.Issuer) // first, so that a node which answers PING serves on every port
 	data := resp.Serve(ports.client, front)
-	site.Attach(front.Issuer, data.Clients)
+	site.CountClients(data.Clients)
 	shutdowns := []func(context.Context){data.Shutdown, site.Shutdown}
 	if ports.sentinel != nil {
 		shutdowns = append(shutdowns, resp.ServeSentinel(ports.sentinel, front).Shutdown)

@@ -24,10 +24,13 @@ func newCommitHistogram() prometheus.Histogram {
 // ObserveCommit records how long a commit took.
 func (s *Server) ObserveCommit(d time.Duration) { s.commits.Observe(d.Seconds()) }
 
-func (b *backend) metrics(clients func() int) http.Handler {
+// CountClients gives the metrics a way to count the RESP connections.
+func (s *Server) CountClients(count func() int) { s.clients.Store(&count) }
+
+func (b *backend) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
-		b.commits, nodeCollector{b, clients},
+		b.commits, nodeCollector{b},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
@@ -35,10 +38,7 @@ func (b *backend) metrics(clients func() int) http.Handler {
 
 // A nodeCollector reads only what the node has in memory, so a scrape needs no
 // leader and writes nothing. Its series are fixed: no label holds a key.
-type nodeCollector struct {
-	*backend
-	clients func() int
-}
+type nodeCollector struct{ *backend }
 
 func (c nodeCollector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, out) }
 
@@ -70,7 +70,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_counter_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.",
 		stats.NearestExhaustion())
 	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued runs out.", generatorExhaustion(node))
-	gauge("incrd_connected_clients", "Open connections on the Redis port.", float64(c.clients()))
+	gauge("incrd_connected_clients", "Open connections on the Redis port.", float64((*c.clients.Load())()))
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
 	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(node.Store().State().Keys))
 

@@ -52,6 +52,7 @@ type Server struct {
 	http    *http.Server
 	conns   *connections
 	commits prometheus.Histogram
+	clients atomic.Pointer[func() int]
 	backend atomic.Pointer[backend]
 }
 
@@ -68,6 +69,7 @@ type backend struct {
 // New returns a server that does not listen yet.
 func New(cfg Config) *Server {
 	s := &Server{cfg: cfg, conns: newConnections(cfg.MaxClients), commits: newCommitHistogram()}
+	s.CountClients(func() int { return 0 })
 	s.http = &http.Server{
 		Handler: http.HandlerFunc(s.serve), ErrorLog: log.New(errorLog{cfg.Log}, "", 0),
 		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout,
@@ -89,10 +91,10 @@ func (s *Server) Serve(listener net.Listener) {
 	}()
 }
 
-// Attach opens the routes that need a node. clients counts the RESP connections.
-func (s *Server) Attach(is *issuer.Issuer, clients func() int) {
+// Attach opens the routes that need a node.
+func (s *Server) Attach(is *issuer.Issuer) {
 	b := &backend{Server: s, issuer: is, routes: http.NewServeMux(), searches: make(chan struct{}, maxSearches)}
-	b.routes.Handle("GET /metrics", b.forOperators(b.metrics(clients)))
+	b.routes.Handle("GET /metrics", b.forOperators(b.metrics()))
 	b.routePage()
 	b.routeLeaf()
 	b.routeTinyid()

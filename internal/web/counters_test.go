@@ -1,0 +1,60 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// millionKeys scans keys of which those that match lie at the given positions,
+// and adds up how many it was asked to look at.
+func millionKeys(matches func(position int64) bool, looked *int64) func(*fsm.Op) fsm.Result {
+	const size = 1_000_000
+	return func(op *fsm.Op) fsm.Result {
+		var keys []string
+		end := min(op.N+op.M, size)
+		for position := op.N; position < end; position++ {
+			if matches(position) {
+				keys = append(keys, fmt.Sprint(position))
+			}
+		}
+		*looked += op.M
+		return fsm.Result{Code: fsm.OK, N: end % size, Text: string(codec.AppendStrings(nil, keys))}
+	}
+}
+
+func TestSearchIsBoundedAndMissesNothing(t *testing.T) {
+	for name, matches := range map[string]func(int64) bool{
+		"none":     func(int64) bool { return false },
+		"the last": func(p int64) bool { return p == 999_999 },
+		"sparse":   func(p int64) bool { return p%997 == 0 },
+		"a clump":  func(p int64) bool { return p > 500_000 && p < 503_000 },
+	} {
+		var got []string
+		for cursor, first := int64(0), true; first || cursor != 0; first = false {
+			var looked int64
+			keys, next := search(millionKeys(matches, &looked), "", cursor)
+			if looked > searchKeys || len(keys) > pageRows {
+				t.Fatalf("%s: one request looked at %d keys and returned %d", name, looked, len(keys))
+			}
+			got, cursor = append(got, keys...), next
+		}
+		if want := fsm.DecodeStrings(millionKeys(matches, new(int64))(&fsm.Op{M: 1_000_000}).Text); !slices.Equal(got, want) {
+			t.Errorf("%s: found %d keys, want %d", name, len(got), len(want))
+		}
+	}
+}
+
+func TestShownNamesAreVisibleAndReadBack(t *testing.T) {
+	for name, want := range map[string]string{
+		"orders": "orders", "订单 1": "订单 1", "<b>": "<b>", "'a'": "'a'",
+		"": `""`, "a ": `"a "`, `"a"`: `"\"a\""`, "a\n": `"a\n"`, "\xff": `"\xff"`, "a\u202eb": `"a\u202eb"`,
+	} {
+		if shown := showName(name); shown != want || readName(shown) != name {
+			t.Errorf("%q shows as %s and reads back as %q", name, shown, readName(shown))
+		}
+	}
+}
