@@ -44,6 +44,17 @@ func (c *clock) settled() bool { return c.originMs.Load() != 0 }
 // originOf converts a wall clock reading taken now.
 func (c *clock) originOf(unixMs int64) int64 { return unixMs - c.elapsed().Milliseconds() }
 
+// originWithin converts a wall clock reading taken at some time since asked. Of
+// the origins that fit, it takes the one nearest to what the node already goes
+// by: a late question or answer is no evidence of a wrong clock.
+func (c *clock) originWithin(unixMs int64, asked time.Duration) int64 {
+	believed := c.originMs.Load()
+	if !c.settled() {
+		believed = c.originOf(c.wall().UnixMilli())
+	}
+	return min(max(believed, c.originOf(unixMs)), unixMs-asked.Milliseconds())
+}
+
 // skewMs is how far a clock with some origin is ahead of the majority's.
 func (c *clock) skewMs(originMs int64) int64 {
 	if !c.settled() || c.sole.Load() {

@@ -158,8 +158,7 @@ func (n *Node) probe(ctx context.Context, addr string) sighting {
 			if spare := n.directory.swapConn(addr, conn); spare != nil {
 				_ = spare.Close()
 			}
-			halfway := (asked + n.clock.elapsed()) / 2
-			return sighting{report: *a.Report, addr: addr, originMs: a.Report.WallMs - halfway.Milliseconds()}
+			return sighting{report: *a.Report, addr: addr, originMs: n.clock.originWithin(a.Report.WallMs, asked)}
 		}
 		if _ = conn.Close(); !pooled {
 			if ctx.Err() != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
@@ -36,6 +37,8 @@ type checkedLog struct {
 
 	// grownBytes is how much has been appended since the last snapshot.
 	grownBytes atomic.Int64
+	// appendingSince is set while an append is on its way to the disk.
+	appendingSince atomic.Pointer[time.Time]
 	// voteTerm waits here for its candidate. Only raft's main goroutine votes.
 	voteTerm uint64
 }
@@ -74,7 +77,15 @@ func (l *checkedLog) GetLog(index uint64, entry *raft.Log) error {
 
 func (l *checkedLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
 
+// hung reports whether an append has been under way for longer than limit.
+func (l *checkedLog) hung(limit time.Duration) bool {
+	since := l.appendingSince.Load()
+	return since != nil && time.Since(*since) > limit
+}
+
 func (l *checkedLog) StoreLogs(entries []*raft.Log) error {
+	l.appendingSince.Store(new(time.Now()))
+	defer l.appendingSince.Store(nil)
 	sealed := make([]*raft.Log, len(entries))
 	for i, entry := range entries {
 		sealed[i] = new(*entry)

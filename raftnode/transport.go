@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"slices"
@@ -17,13 +18,16 @@ const (
 	retryPause  = 20 * time.Millisecond
 )
 
+var errDiskHung = errors.New("this node's disk does not answer")
+
 // A transport is raft's network transport with its traps removed. It embeds
 // the concrete type, since raft turns pre-vote off for one that lacks any of
 // its methods.
 type transport struct {
 	*raft.NetworkTransport
-	streams *streams
-	raft    atomic.Pointer[raft.Raft]
+	streams  *streams
+	raft     atomic.Pointer[raft.Raft]
+	diskHung func() bool
 
 	readdressing atomic.Pointer[readdressing]
 }
@@ -31,7 +35,8 @@ type transport struct {
 func (n *Node) newTransport(logger hclog.Logger) *transport {
 	s := &streams{node: n, inbound: make(chan net.Conn)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	return &transport{streams: s, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	diskHung := func() bool { return n.disk.log.hung(n.cfg.commitTimeout()) }
+	return &transport{streams: s, diskHung: diskHung, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
 		Timeout: 3 * n.cfg.probeTimeout(),
 		// Pipelined replication deadlocks after one store error on a follower.
@@ -64,7 +69,14 @@ func (t *transport) persist(term uint64, peer raft.ServerID, call func() error) 
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
-	err := t.persist(req.Term, id, func() error { return t.NetworkTransport.AppendEntries(id, to, req, resp) })
+	err := t.persist(req.Term, id, func() error {
+		// raft's heartbeats never touch the disk, so a leader that cannot commit
+		// would otherwise keep the others from electing one that can.
+		if t.diskHung() {
+			return errDiskHung
+		}
+		return t.NetworkTransport.AppendEntries(id, to, req, resp)
+	})
 	if t.readdressing.Load().holdsBack(id, to, req) {
 		return errReaddressing
 	}
