@@ -30,7 +30,7 @@ func clientCommand() command {
 		command{name: "INFO", arity: 2, flags: forTokens, summary: "Describes this connection", run: func(c *conn, _ [][]byte) { c.describe([]*conn{c}) }},
 		command{name: "LIST", arity: -2, flags: admin, summary: "Describes this node's connections", run: func(c *conn, _ [][]byte) { c.describe(c.server.allConns()) }},
 		command{name: "TRACKING", arity: -3, flags: forTokens, syntax: "ON|OFF [OPTIN]", summary: "Accepts only the mode in which nothing is cached", run: runTracking},
-		command{name: "CACHING", arity: 3, flags: forTokens, syntax: "YES|NO", summary: "Is refused", run: func(c *conn, _ [][]byte) { c.fail(errNoCaching) }},
+		command{name: "CACHING", arity: 3, flags: forTokens | caches, syntax: "YES|NO", summary: "Is refused, as is the read that it asks to cache", run: func(c *conn, _ [][]byte) { c.fail(errNoCaching) }},
 		command{name: "NO-EVICT", arity: 3, flags: forTokens, syntax: "ON|OFF", summary: "Has no effect", run: acknowledge},
 		command{name: "NO-TOUCH", arity: 3, flags: forTokens, syntax: "ON|OFF", summary: "Has no effect", run: acknowledge},
 	)

@@ -40,6 +40,8 @@ type conn struct {
 	latest *command
 	// closing stops further commands; broken also drops the replies.
 	closing, broken bool
+	// caching means that the client will cache the next command's or block's replies.
+	caching bool
 
 	authenticated bool
 	token         fsm.TokenHash

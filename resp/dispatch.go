@@ -100,6 +100,7 @@ func (c *conn) dispatch(args [][]byte) {
 	default:
 		c.execute(cmd, args)
 	}
+	c.caching = c.caching && c.transaction.open || err == nil && cmd.flags&caches != 0 && is(args[2], "YES")
 	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && cmd.flags&settles != 0 {
 		c.settle()
 	}
@@ -112,6 +113,9 @@ func (c *conn) mayRun(cmd *command) error {
 		return errNoAuth
 	case c.token != "" && (cmd.flags&forTokens == 0 || !c.server.cfg.Issuer.Permits(c.token, nil)):
 		return issuer.ErrDenied
+	case c.caching && cmd.flags&reads != 0:
+		// rueidis ignores the refusal of CLIENT CACHING, and would cache this reply.
+		return errNoCaching
 	}
 	if c.subscriptions.bytes > 0 && !c.resp3 && cmd.flags&whileSubscribed == 0 {
 		return fsm.Error(fmt.Sprintf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "+

@@ -24,6 +24,8 @@ const (
 	whileSubscribed
 	// manyKeys commands take keys from the first argument to the last.
 	manyKeys
+	// caches marks the command that asks to cache what is read next.
+	caches
 )
 
 // A command is one row of the table that drives dispatch, access checks and COMMAND.
