@@ -61,9 +61,9 @@ func webBody(t *testing.T, node *testcluster.Node, line string, status int, head
 	return reply.body
 }
 
-func expectWeb(t *testing.T, node *testcluster.Node, line, want string, headers ...string) {
+func expectWeb(t *testing.T, node *testcluster.Node, line, want string) {
 	t.Helper()
-	if got := webBody(t, node, line, http.StatusOK, headers...); got != want {
+	if got := webBody(t, node, line, http.StatusOK); got != want {
 		t.Fatalf("%.200s: got %.200q, want %.200q", line, got, want)
 	}
 }

@@ -118,11 +118,11 @@ func TestTinyidLeafAndRESPShareAKeyThroughALeaderCrash(t *testing.T) {
 	defer stop()
 	for i, call := range callers {
 		workers.Go(func() {
-			for ctx.Err() == nil {
+			// The pause keeps the fast callers from starving the nodes on a small machine.
+			for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
 				id, err := call()
 				if err != nil {
-					time.Sleep(5 * time.Millisecond) // its node is down
-					continue
+					continue // its node is down
 				}
 				mu.Lock()
 				if seen[id] || id%3 != 2 {

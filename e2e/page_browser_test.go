@@ -144,11 +144,11 @@ func (b *browser) eval(script string) string {
 	return b.call("Runtime.evaluate", devtoolsParams{"expression": "String(" + script + ")"}).Result.Result.Value
 }
 
-// sees waits until an element shows all the parts, and returns its text.
-func (b *browser) sees(selector string, parts ...string) (text string) {
+// sees waits until an element shows all the parts.
+func (b *browser) sees(selector string, parts ...string) {
 	b.t.Helper()
 	testcluster.Eventually(b.t, selector, func() error {
-		text = b.eval(fmt.Sprintf("document.querySelector(%q)?.innerText", selector))
+		text := b.eval(fmt.Sprintf("document.querySelector(%q)?.innerText", selector))
 		for _, part := range parts {
 			if !strings.Contains(text, part) {
 				return fmt.Errorf("%q is missing from %q; complaints: %v", part, text, b.complaints)
@@ -156,7 +156,6 @@ func (b *browser) sees(selector string, parts ...string) (text string) {
 		}
 		return nil
 	})
-	return text
 }
 
 // enters replaces the text of a field.

@@ -88,7 +88,7 @@ func (b *backend) survey() overview {
 	}
 	for _, g := range node.Store().Generators() {
 		o.Generators = append(o.Generators, generatorRow{
-			Name: showName(g.Name), Layout: g.Layout.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
+			Name: showName(g.Name), Layout: g.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
 			Worker: g.Worker, Issued: g.Issued,
 		})
 	}
