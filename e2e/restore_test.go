@@ -226,3 +226,34 @@ func TestBadBackupsAndRestoresChangeNothing(t *testing.T) {
 	succeeds(t, os.WriteFile(states[0], state, 0o600))
 	refused(restoreArgs(node.Dir, dir), filepath.Join(node.Dir, "snapshots"), "another survivor's folder or a backup")
 }
+
+// Backups travel, and counters jump, in parts.
+func TestRestoreReachesEveryKeyOfALargeBackup(t *testing.T) {
+	t.Parallel()
+	const count = 17_000
+	old := testcluster.Alone(t, unhurried)
+	keys := make([]string, count)
+	_, err := old.Client().Pipelined(t.Context(), func(pipe redis.Pipeliner) error {
+		for i := range keys {
+			keys[i] = "a key that is long enough to fill megabytes " + strconv.Itoa(i)
+			pipe.Set(t.Context(), keys[i], i, 0)
+		}
+		return nil
+	})
+	succeeds(t, err)
+	backup := filepath.Join(t.TempDir(), "incrd.backup")
+	testcluster.MustCLI(t, "backup", backup, "--addr", old.Addr)
+	old.Kill()
+	if size := len(contentOf(t, backup)); size <= 1<<20 {
+		t.Fatalf("the backup fits in one part: %d bytes", size)
+	}
+	node := testcluster.NewNode(t, "restored", unhurried)
+	testcluster.MustCLI(t, restoreArgs(backup, node.Dir)...)
+	values, err := node.Start().Client().MGet(t.Context(), keys...).Result()
+	succeeds(t, err)
+	for i, value := range values {
+		if value != strconv.Itoa(i+restoreSkip) {
+			t.Fatalf("%q is %v", keys[i], value)
+		}
+	}
+}
