@@ -110,7 +110,8 @@ func (is *Issuer) repeatable(op *fsm.Op) bool {
 	switch op.Kind {
 	case fsm.OpIncr, fsm.OpNext, fsm.OpRange:
 		takes := op.Kind != fsm.OpIncr || op.N > 0
-		return op.Has(fsm.Once) || takes && is.node.Store().Rule(op.Key).Mode != fsm.Gapless
+		// A node that is still joining may lack any rule, however old.
+		return op.Has(fsm.Once) || takes && is.node.CaughtUp(0) && is.node.Store().Rule(op.Key).Mode != fsm.Gapless
 	default:
 		return op.Kind == fsm.OpSnowflake || op.Kind.Reads()
 	}

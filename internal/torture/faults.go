@@ -66,7 +66,7 @@ func disturb(nodes []*rig.Node, effect faulty.Effect, change func(*faulty.Settin
 }
 
 func (r *round) delay(s strike) {
-	delay := choose[time.Duration](s, 2, 10, 30) * time.Millisecond
+	delay := choose(s, 2*time.Millisecond, 10*time.Millisecond, 30*time.Millisecond)
 	disturb(r.victims(s), faulty.DelayedTraffic, func(to *faulty.Settings) { to.Delay = delay })
 }
 
@@ -77,7 +77,7 @@ func (r *round) stepClock(s strike) {
 }
 
 func (r *round) slowDisk(s strike) {
-	delay := choose[time.Duration](s, 5, 15, 40) * time.Millisecond
+	delay := choose(s, 5*time.Millisecond, 15*time.Millisecond, 40*time.Millisecond)
 	disturb(r.victims(s), faulty.SlowWrite, func(to *faulty.Settings) { to.DiskDelay = delay })
 }
 

@@ -1,6 +1,7 @@
 package torture
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -47,4 +48,33 @@ func TestLateAnswersDoNotMoveTheClock(t *testing.T) {
 		}
 		time.Sleep(5 * time.Millisecond)
 	}
+}
+
+func TestJoiningNodeDoesNotCallALostGaplessWriteSafeToRetry(t *testing.T) {
+	arrange(t, func(t *testing.T) bool {
+		r := rig.New(t, 3, "--snapshot-entries", "8").Found()
+		insist(t, r.Nodes[0], "SEQ.RULE", "SET", "id", "MODE", "gapless")
+		for range 20 {
+			take(t, r.Nodes[0], "INCR", "id")
+		}
+		for _, n := range r.Nodes {
+			insist(t, n, "RAFT.SNAPSHOT")
+		}
+		// The newcomer knows the leader, but the rule is in a snapshot that it cannot store.
+		n := r.Newcomer("n4")
+		n.Change(func(s *faulty.Settings) { s.Disk = faulty.StalledSnapshots })
+		n.Start()
+		before, err := send(t, n, "INCR", "id").wait()
+		if err != nil {
+			return false
+		}
+		write, unanswered := commitUnanswered(t, n, r.Leader(), before)
+		for _, member := range r.Nodes {
+			member.Kill()
+		}
+		if _, err = write.wait(); unanswered && err != nil && !strings.HasPrefix(err.Error(), "UNKNOWN") {
+			t.Fatalf("a gapless number was taken, but the client heard: %v", err)
+		}
+		return unanswered && err != nil
+	})
 }

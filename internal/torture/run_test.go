@@ -2,6 +2,7 @@ package torture
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,7 @@ func TestRunThatEndsShortOfItsGoalsFails(t *testing.T) {
 }
 
 func TestFailedRoundGivesItsSeedAndSavesItsHistory(t *testing.T) {
-	r := &run{Options: Options{SaveIn: t.TempDir()}, out: t.Output()}
+	r := &run{Options: Options{SaveIn: t.TempDir()}, out: io.Discard}
 	failed := &round{seed: 42, size: 3, load: new(workload.Load), timeline: []string{"partition"}}
 	if r.finish(failed, within(func(s *scope) { s.Fatalf("an ID repeated") })) || !strings.Contains(r.err.Error(), "--seed 42 --sizes 3") {
 		t.Fatalf("got %v", r.err)

@@ -124,6 +124,22 @@ func TestWipedNodeDoesNotVoteForItsFormerSelf(t *testing.T) {
 	follows(t, take(t, wiped, "INCR", "id"), last)
 }
 
+// commitUnanswered sends an INCR of the key "id" through a follower, and returns
+// once the leader has committed it. The reply is held back.
+func commitUnanswered(t *testing.T, follower, leader *rig.Node, before int64) (write *request, unanswered bool) {
+	t.Helper()
+	// Set at this end alone, it holds back replies and lets the log through.
+	follower.Change(func(s *faulty.Settings) { s.BlockFrom = []string{leader.PeerAddr} })
+	write = send(t, follower, "INCR", "id")
+	testcluster.Eventually(t, "the write to commit", func() error {
+		if value := take(t, leader, "GET", "id"); value == before && !write.answered() {
+			return fmt.Errorf("the counter is at %d", value)
+		}
+		return nil
+	})
+	return write, !write.answered()
+}
+
 func TestRetriedWriteTakesEffectOnce(t *testing.T) {
 	arrange(t, func(t *testing.T) bool {
 		r := rig.New(t, 3).Found()
@@ -131,16 +147,7 @@ func TestRetriedWriteTakesEffectOnce(t *testing.T) {
 		leader := r.Leader()
 		follower := r.Others(leader)[0]
 		before := take(t, follower, "INCR", "id")
-		// Set at this end alone, it holds back replies and lets the log through.
-		follower.Change(func(s *faulty.Settings) { s.BlockFrom = []string{leader.PeerAddr} })
-		write := send(t, follower, "INCR", "id")
-		testcluster.Eventually(t, "the write to commit", func() error {
-			if value := take(t, leader, "GET", "id"); value == before && !write.answered() {
-				return fmt.Errorf("the counter is at %d", value)
-			}
-			return nil
-		})
-		unanswered := !write.answered()
+		write, unanswered := commitUnanswered(t, follower, leader, before)
 		leader.Kill()
 		id, err := write.wait()
 		if value := take(t, follower, "GET", "id"); err == nil && (id != before+1 || value != id) {

@@ -61,6 +61,7 @@ func (w *World) wrapSnapshots(store raft.SnapshotStore) raft.SnapshotStore {
 func (s snapshotStore) Create(version raft.SnapshotVersion, index, term uint64,
 	members raft.Configuration, membersIndex uint64, trans raft.Transport,
 ) (raft.SnapshotSink, error) {
+	s.world.hold(nil, StalledWrite, func(s *Settings) bool { return s.Disk == StalledSnapshots })
 	s.world.mu.Lock()
 	last, err := s.world.log.LastIndex()
 	s.world.mu.Unlock()

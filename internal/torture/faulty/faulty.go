@@ -19,6 +19,8 @@ type DiskState string
 const (
 	// Stalled holds each log write back until the state changes.
 	Stalled DiskState = "stalled"
+	// StalledSnapshots holds each snapshot back until the state changes.
+	StalledSnapshots DiskState = "stalled snapshots"
 	// Full refuses each log write.
 	Full DiskState = "full"
 	// FailingLog makes each log write, and then reports that it failed.

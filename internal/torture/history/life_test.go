@@ -13,8 +13,9 @@ func at(ms int64, commands ...Command) Op {
 	return Op{Span: Span{call, call + time.Millisecond}, Window: Window{ms, ms + 1}, Node: "leader", Commands: commands}
 }
 
-func until(ms int64, op Op) Op {
-	op.Return, op.LatestMs = time.Duration(ms)*time.Millisecond, ms
+// slow makes an Op last until the ninth millisecond.
+func slow(op Op) Op {
+	op.Return, op.LatestMs = 9*time.Millisecond, 9
 	return op
 }
 
@@ -35,7 +36,7 @@ func TestLifeJudge(t *testing.T) {
 		calm, shaky, gapless string
 	}{
 		"counting":            {[]Op{at(2, incr(2)), at(4, get(2), del), at(6, get(ReplyNull)), at(8, incr(1))}, "", "", ""},
-		"concurrent":          {[]Op{until(9, at(2, incr(3))), at(4, incr(2))}, "", "", ""},
+		"concurrent":          {[]Op{slow(at(2, incr(3))), at(4, incr(2))}, "", "", ""},
 		"repeat":              {[]Op{at(2, incr(1))}, illegal, illegal, illegal},
 		"skip":                {[]Op{at(2, get(33)), at(4, incr(34))}, illegal, "", illegal},
 		"below a seen bound":  {[]Op{at(2, get(33)), at(4, incr(2))}, illegal, illegal, illegal},
@@ -43,8 +44,8 @@ func TestLifeJudge(t *testing.T) {
 		"lost key":            {[]Op{at(2, get(ReplyNull))}, illegal, illegal, illegal},
 		"undeleted":           {[]Op{at(2, del), at(4, get(1))}, illegal, illegal, illegal},
 		"new key skips":       {[]Op{at(2, del), at(4, incr(2))}, illegal, illegal, illegal},
-		"torn block":          {[]Op{until(9, at(2, incr(2), incr(4))), at(4, incr(3))}, illegal, illegal, illegal},
-		"half a block seen":   {[]Op{until(9, at(2, incr(2), incr(3))), at(4, get(2))}, illegal, illegal, illegal},
+		"torn block":          {[]Op{slow(at(2, incr(2), incr(4))), at(4, incr(3))}, illegal, illegal, illegal},
+		"half a block seen":   {[]Op{slow(at(2, incr(2), incr(3))), at(4, get(2))}, illegal, illegal, illegal},
 		"rewind refused":      {[]Op{at(2, Command{Set, 0, ReplyRefused}), at(4, get(1))}, "", "", ""},
 		"rewind let through":  {[]Op{at(2, Command{Set, 0, ReplyOK})}, illegal, illegal, illegal},
 		"rewind allowed":      {[]Op{at(2, Command{SetRewind, 1, ReplyOK}), at(4, Command{Set, 0, ReplyOK}), at(6, get(0))}, "", "", ""},
@@ -56,7 +57,7 @@ func TestLifeJudge(t *testing.T) {
 		"maybe, early":        {[]Op{at(2, get(ReplyNull)), unknown(at(4, del))}, illegal, illegal, illegal},
 		"retry skips one":     {[]Op{forwarded(at(2, incr(3)))}, "", "", illegal},
 		"retry skips two":     {[]Op{forwarded(at(2, incr(4)))}, illegal, "", illegal},
-		"retry recreates":     {[]Op{forwarded(until(9, at(2, incr(1)))), at(4, get(2)), at(6, del)}, "", "", illegal},
+		"retry recreates":     {[]Op{forwarded(slow(at(2, incr(1)))), at(4, get(2)), at(6, del)}, "", "", illegal},
 		"expires":             {[]Op{at(2, expire), at(990, get(1)), at(1001, get(ReplyNull))}, "", "", ""},
 		"expires early":       {[]Op{at(2, expire), at(990, get(ReplyNull))}, illegal, illegal, illegal},
 		"expires 4% late":     {[]Op{at(2, expire), at(1040, get(1))}, illegal, "", illegal},
