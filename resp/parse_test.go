@@ -61,11 +61,12 @@ func checkInline(t *testing.T, in []byte) {
 	}
 	quoted := []byte(`ECHO "`)
 	for _, c := range in {
-		if c == '"' || c == '\\' {
+		switch {
+		case c == '"' || c == '\\':
 			quoted = append(quoted, '\\', c)
-		} else if c < ' ' || c > '~' {
+		case c < ' ' || c > '~':
 			quoted = fmt.Appendf(quoted, `\x%02x`, c)
-		} else {
+		default:
 			quoted = append(quoted, c)
 		}
 	}

@@ -134,7 +134,7 @@ func renderGenerators(c *conn, _ []fsm.Op, results []fsm.Result) {
 	for _, g := range generators {
 		c.mapOf(7)
 		c.field("name", g.Name)
-		c.field("layout", g.Layout.String())
+		c.field("layout", g.String())
 		c.intField("unit_ms", g.UnitMs)
 		c.intField("epoch_ms", g.EpochMs)
 		c.intField("worker", g.Worker)
