@@ -74,6 +74,9 @@ func (c *Config) leaseLength() time.Duration { return c.ElectionTimeout * 8 / 3 
 // probeTimeout bounds a dial, a handshake or a question to a peer.
 func (c *Config) probeTimeout() time.Duration { return max(4*c.ElectionTimeout, 600*time.Millisecond) }
 
+// callTimeout bounds one of Raft's calls to a peer.
+func (c *Config) callTimeout() time.Duration { return 3 * c.probeTimeout() }
+
 // commitTimeout bounds one commit, or one forwarded request.
 func (c *Config) commitTimeout() time.Duration { return max(20*c.ElectionTimeout, 5*time.Second) }
 

@@ -40,14 +40,16 @@ func (n *Node) startConsensus() error {
 	conf.LeaderLeaseTimeout = conf.HeartbeatTimeout
 	conf.MaxAppendEntries = maxAppendEntries
 	conf.SnapshotThreshold, conf.SnapshotInterval = n.cfg.SnapshotEntries, 500*time.Millisecond
-	conf.TrailingLogs = min(max(n.cfg.SnapshotEntries/4, 8), 4096)
+	// The repeat of an append must still find the entry before it.
+	conf.TrailingLogs = min(max(n.cfg.SnapshotEntries/4, maxAppendEntries+1), 4096)
 	conf.ShutdownOnRemove = false
 	conf.BatchApplyCh = false // with it, futures hang at shutdown, and a timed-out entry could overtake a later one
 	conf.Logger = raftLogger(n.log)
 
+	n.disk.anchored.outdated.Store(false)
 	trans := n.newTransport(conf.Logger)
 	fsm := &machine{n.disk.store, &n.leases, n.cfg.Fail}
-	r, err := raft.NewRaft(conf, fsm, n.disk.cachedLog, n.disk.log, n.disk.snapshots, trans)
+	r, err := raft.NewRaft(conf, fsm, n.disk.anchored, n.disk.log, n.disk.snapshots, trans)
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", n.cfg.Dir, err), trans.Close())
 	}
@@ -63,10 +65,11 @@ func (c *consensus) stop() error {
 	return errors.Join(c.transport.Close(), done.Error())
 }
 
-// restartConsensus is the only way out of a leadership transfer that stays "in
-// progress": raft then refuses all writes, in this term and later ones.
-func (n *Node) restartConsensus() {
-	n.log.Warn("a leadership transfer is stuck; restarting Raft")
+// restartConsensus is the only way out when what raft has in memory has gone wrong.
+func (n *Node) restartConsensus(cause string) {
+	n.restartMu.Lock()
+	defer n.restartMu.Unlock()
+	n.log.Warn("restarting Raft", "cause", cause)
 	if err := cmp.Or(n.raft().stop(), n.startConsensus()); err != nil {
 		n.cfg.Fail(err)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 
@@ -18,10 +17,7 @@ import (
 	"github.com/incrd/incrd/internal/durable"
 )
 
-const (
-	logMmapBytes  = 256 << 20
-	cachedEntries = 16
-)
+const logMmapBytes = 256 << 20
 
 // A history is a folder's log and snapshot, checked from end to end.
 type history struct {
@@ -122,26 +118,11 @@ func (h *history) scan(node string, visit func(*raft.Log) error) (err error) {
 	return nil
 }
 
-// divergent reports whether a log holds entries up to a snapshot without
-// leading to it. raft keeps the tail of such a log, and as leader could later
-// send those entries, which were never committed, to a follower.
-func divergent(log raft.LogStore, index, term uint64) (bool, error) {
-	first, err := log.FirstIndex()
-	if err != nil || first == 0 || first > index {
-		return false, err
-	}
-	var entry raft.Log
-	if err := log.GetLog(index, &entry); err != nil && !errors.Is(err, raft.ErrLogNotFound) {
-		return false, err
-	}
-	return entry.Term != term, nil
-}
-
 // A disk is everything that a running node keeps in its folder.
 type disk struct {
 	history   *history
 	log       *checkedLog
-	cachedLog *raft.LogCache
+	anchored  *anchoredLog
 	snapshots *checkedSnapshots
 	store     *fsm.Store
 }
@@ -161,7 +142,7 @@ func (f *folder) openDisk(id identity, cfg *Config, leases *leaseBook) (*disk, e
 		return func(err error) { cfg.Fail(storageError(fmt.Errorf("%s: %w", f.path(name), err))) }
 	}
 	d.log = &checkedLog{LogStore: cfg.WrapLog(h.log), leases: leases, fail: failIn(logFile)}
-	d.cachedLog, _ = raft.NewLogCache(cachedEntries, d.log) // fails only without a capacity
+	d.anchored = newAnchoredLog(d.log)
 	d.snapshots = &checkedSnapshots{cfg.WrapSnapshots(h.snapshots), d.snapshotSaved, failIn(snapshotDir)}
 	if d.log.marks, err = createMark(f.path(markFile), h.reached); err != nil {
 		err = storageError(err)
@@ -207,10 +188,7 @@ func (d *disk) snapshotSaved(index, term uint64) error {
 	if err := d.log.marks.update(func(m *mark) { m.SnapshotIndex = max(m.SnapshotIndex, index) }); err != nil {
 		return err
 	}
-	if stale, err := divergent(d.log, index, term); err != nil || !stale {
-		return err
-	}
-	return d.cachedLog.DeleteRange(0, math.MaxUint64)
+	return d.anchored.follow(index, term)
 }
 
 func (d *disk) close() (err error) {

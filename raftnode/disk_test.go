@@ -50,7 +50,7 @@ func (b *bench) open() (err error) {
 
 func (b *bench) append(index, term uint64, header fsm.Header) {
 	b.t.Helper()
-	b.check(b.cachedLog.StoreLog(&raft.Log{Index: index, Term: term, Data: (&fsm.Entry{Header: header}).Encode()}))
+	b.check(b.anchored.StoreLog(&raft.Log{Index: index, Term: term, Data: (&fsm.Entry{Header: header}).Encode()}))
 }
 
 func TestAVoteIsOneWrite(t *testing.T) {

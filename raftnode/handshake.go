@@ -99,27 +99,34 @@ func (n *Node) admit(h hello) error {
 
 // A peerServer bounds the connections on the peer port.
 type peerServer struct {
-	handshakes, conns atomic.Int32
-	forwarders        forwarders
+	// A newcomer takes the oldest place, so silent strangers cannot keep members out.
+	handshakes [maxHandshakes]atomic.Pointer[net.Conn]
+	conns      atomic.Int32
+	forwarders forwarders
 }
 
 func (n *Node) servePeers() {
+	next := 0
 	accept.Loop(n.cfg.Peers, n.log, func(raw net.Conn) {
-		if n.peers.handshakes.Load() >= maxHandshakes || n.peers.conns.Load() >= maxPeerConns {
+		if n.peers.conns.Load() >= maxPeerConns {
 			_ = raw.Close()
 			return
 		}
-		n.peers.handshakes.Add(1)
-		n.workers.Go(func() { n.servePeer(raw) })
+		place := &n.peers.handshakes[next]
+		next = (next + 1) % maxHandshakes
+		if oldest := place.Swap(&raw); oldest != nil {
+			_ = (*oldest).Close()
+		}
+		n.workers.Go(func() { n.servePeer(raw, func() { place.CompareAndSwap(&raw, nil) }) })
 	})
 }
 
-func (n *Node) servePeer(raw net.Conn) {
+func (n *Node) servePeer(raw net.Conn, greeted func()) {
 	defer func() { _ = raw.Close() }()
 	conn := n.cfg.PeerTLS.server(raw)
 	_ = conn.SetDeadline(time.Now().Add(n.cfg.probeTimeout()))
 	h, err := readMessage[hello](conn)
-	n.peers.handshakes.Add(-1)
+	greeted()
 	if err != nil {
 		return
 	}

@@ -50,7 +50,8 @@ func (n *Node) Lead(newLeader func(*Term) Leader) {
 			case stuckSince.IsZero():
 				stuckSince = time.Now()
 			case time.Since(stuckSince) > n.cfg.probeTimeout():
-				n.restartConsensus()
+				// raft would refuse all writes, in this term and later ones.
+				n.restartConsensus("a leadership transfer is stuck")
 				stuckSince = time.Time{}
 			}
 			if !sleep(n.ctx, 2*time.Millisecond) {

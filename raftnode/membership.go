@@ -52,8 +52,13 @@ func (n *Node) enrol(node Member) error {
 		}
 		n.directory.learn(node)
 		defer n.directory.hurry()
-		if known {
+		if listed.voter {
 			return n.readdress(term, node)
+		} else if known {
+			// It may have stopped before it took the cluster's ID, and so answer no call under its old address.
+			if err := n.await(term.ctx, n.raft().RemoveServer(raft.ServerID(node.ID), 0, n.cfg.commitTimeout())); err != nil {
+				return err
+			}
 		}
 		return n.await(term.ctx, n.raft().AddNonvoter(raft.ServerID(node.ID), node.encode(), 0, n.cfg.commitTimeout()))
 	})

@@ -23,6 +23,7 @@ type Node struct {
 	clock  *clock
 
 	consensus atomic.Pointer[consensus]
+	restartMu sync.Mutex // held while consensus is replaced
 	view      atomic.Pointer[View]
 	viewMu    sync.Mutex // orders updates of view
 

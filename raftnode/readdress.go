@@ -34,8 +34,8 @@ func (r *readdressing) holdsBack(id raft.ServerID, to raft.ServerAddress, req *r
 	return true
 }
 
-// readdress records a member's new name or address, and leaves its vote as it
-// is. The caller holds membersMu.
+// readdress records a voter's new name or address; AddNonvoter leaves its vote
+// as it is. The caller holds membersMu.
 func (n *Node) readdress(term *Term, m Member) error {
 	c := n.raft()
 	change := &readdressing{raft.ServerID(m.ID), m.encode(), make(chan struct{}, 1)}

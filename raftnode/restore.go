@@ -157,8 +157,8 @@ func (f *folder) writeFirstSnapshot(store *fsm.Store, self Member) error {
 	snapshots := checkedSnapshots{files, func(uint64, uint64) error { return nil }, func(error) {}}
 	members := raft.Configuration{Servers: []raft.Server{{Suffrage: raft.Voter, ID: raft.ServerID(self.ID), Address: self.encode()}}}
 	_, encoder := raft.NewInmemTransport("")
-	// Term 0 lies before any that the new cluster will have.
-	sink, err := snapshots.Create(raft.SnapshotVersionMax, 1, 0, members, 1, encoder)
+	// Term 0 lies before any that the new cluster will have, and 2 is the first index that can be anchored.
+	sink, err := snapshots.Create(raft.SnapshotVersionMax, 2, 0, members, 2, encoder)
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,9 @@ func (n *Node) tend() {
 			return
 		}
 		n.promote(found, committed)
+		if n.disk.anchored.outdated.Load() {
+			n.restartConsensus("a snapshot has replaced entries that were never committed")
+		}
 		if n.disk.log.grownBytes.Load() > snapshotBytes {
 			n.disk.log.grownBytes.Store(0)
 			n.raft().Snapshot()

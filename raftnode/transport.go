@@ -16,6 +16,8 @@ import (
 const (
 	pooledConns = 2
 	retryPause  = 20 * time.Millisecond
+	// maxAppendBytes lets a follower on a slow link take one call's entries in time.
+	maxAppendBytes = 4 << 20
 )
 
 var errDiskHung = errors.New("this node's disk does not answer")
@@ -38,7 +40,7 @@ func (n *Node) newTransport(logger hclog.Logger) *transport {
 	diskHung := func() bool { return n.disk.log.hung(n.cfg.commitTimeout()) }
 	return &transport{streams: s, diskHung: diskHung, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
-		Timeout: 3 * n.cfg.probeTimeout(),
+		Timeout: n.cfg.callTimeout(),
 		// Pipelined replication deadlocks after one store error on a follower.
 		MaxRPCsInFlight: 1,
 	})}
@@ -66,9 +68,24 @@ func (t *transport) persist(term uint64, peer raft.ServerID, call func() error) 
 	}
 }
 
+// trim cuts a request down to maxAppendBytes, or one entry; raft goes on from
+// what is left of it. A follower commits as much of its log as it is told to,
+// even a tail that the request has not checked, so the commit index is cut too.
+func trim(req *raft.AppendEntriesRequest) {
+	size := 0
+	for i, entry := range req.Entries {
+		if size += len(entry.Data); size > maxAppendBytes && i > 0 {
+			req.Entries = req.Entries[:i]
+			break
+		}
+	}
+	req.LeaderCommitIndex = min(req.LeaderCommitIndex, req.PrevLogEntry+uint64(len(req.Entries)))
+}
+
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
+	trim(req)
 	err := t.persist(req.Term, id, func() error {
 		// raft's heartbeats never touch the disk, so a leader that cannot commit
 		// would otherwise keep the others from electing one that can.
@@ -107,86 +124,37 @@ func pastStaleConns(call func() error) (err error) {
 	return err
 }
 
+// RequestVote leaves out the candidate's ID, which raft uses only to refuse one
+// that the voter does not list as a voter. Raft itself has no such rule: a voter
+// that missed a change of members would refuse the only node that can win.
 func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress,
 	req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse,
 ) error {
-	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, req, resp) })
+	unnamed := *req // raft shares req among its calls
+	unnamed.ID = nil
+	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, &unnamed, resp) })
 }
 
+// RequestPreVote meets the same refusal, but must name someone. So it names each
+// voter in turn, since the peer is sure to list some of them.
 func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress,
 	req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
 ) error {
-	return pastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, req, resp) })
-}
-
-// streams is raft's stream layer. To raft, a node's address is its ID: the
-// real address is looked up at each dial, and the handshake checks the ID.
-type streams struct {
-	node    *Node
-	inbound chan net.Conn
-	ctx     context.Context // ends with Close, and closes every stream
-	cancel  context.CancelFunc
-}
-
-type nodeAddr string
-
-func (nodeAddr) Network() string  { return "incrd" }
-func (a nodeAddr) String() string { return string(a) }
-
-func (s *streams) Addr() net.Addr { return nodeAddr(s.node.self.ID) }
-
-func (s *streams) ServerAddr(id raft.ServerID) (raft.ServerAddress, error) {
-	return raft.ServerAddress(id), nil
-}
-
-func (s *streams) Close() error {
-	s.cancel()
-	return nil
-}
-
-func (s *streams) Accept() (net.Conn, error) {
-	select {
-	case conn := <-s.inbound:
-		return conn, nil
-	case <-s.ctx.Done():
-		return nil, net.ErrClosed
+	names := []string{string(req.ID)}
+	if r := t.raft.Load(); r != nil {
+		for _, m := range voters(membersOf(r)) {
+			if m.ID != names[0] {
+				names = append(names, m.ID)
+			}
+		}
 	}
-}
-
-func (s *streams) Dial(id raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	conn, err := s.node.dial(s.ctx, s.node.peerAddr(string(id)), hello{Purpose: forRaft, To: string(id)})
-	if err != nil {
-		return nil, err
+	named := *req
+	for _, name := range names {
+		named.ID = []byte(name)
+		err := pastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, &named, resp) })
+		if err != nil || resp.Granted {
+			return err
+		}
 	}
-	return s.open(conn), nil
-}
-
-// serve hands an inbound connection to raft, and returns when it or ctx has ended.
-func (s *streams) serve(ctx context.Context, conn net.Conn) {
-	opened := s.open(conn)
-	defer opened.cancel()
-	defer context.AfterFunc(ctx, opened.cancel)()
-	select {
-	case s.inbound <- opened:
-		<-opened.ctx.Done()
-	case <-opened.ctx.Done():
-	}
-}
-
-// A stream is a connection that also closes when its layer does.
-type stream struct {
-	net.Conn
-	ctx    context.Context
-	cancel context.CancelFunc
-}
-
-func (s *streams) open(conn net.Conn) *stream {
-	ctx, cancel := context.WithCancel(s.ctx)
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return &stream{conn, ctx, cancel}
-}
-
-func (s *stream) Close() error {
-	s.cancel()
 	return nil
 }

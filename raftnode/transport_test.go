@@ -1,0 +1,213 @@
+package raftnode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/internal/testcluster"
+)
+
+// A puppet speaks Raft, in the name of a member that has stopped, to the only one that still runs.
+type puppet struct {
+	*transport
+	t          *testing.T
+	self, peer *Node
+	// members is the list that the puppet's snapshots carry, and state their content.
+	members raft.Configuration
+	state   []byte
+}
+
+func newPuppet(t *testing.T) *puppet {
+	nodes := startCluster(t, func(*Config) {})
+	self := leaderFirst(t, nodes)
+	increment(t, self)
+	var state bytes.Buffer
+	snapshot := self.Store().Snapshot()
+	if err := snapshot.Encode(&state); err != nil {
+		t.Fatal(err)
+	}
+	snapshot.Release()
+	_, _ = nodes[2].shutDown(), self.shutDown()
+	p := &puppet{self.newTransport(hclog.NewNullLogger()), t, self, nodes[1], self.raft().GetConfiguration().Configuration(), state.Bytes()}
+	p.raft.Store(self.raft().Raft)
+	t.Cleanup(func() { _ = p.Close() })
+	return p
+}
+
+func (p *puppet) header() raft.RPCHeader {
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(p.self.self.ID), Addr: []byte(p.self.self.ID)}
+}
+
+func (p *puppet) peerID() raft.ServerID { return raft.ServerID(p.peer.self.ID) }
+
+func (p *puppet) install(index, term uint64, data io.Reader) error {
+	req := raft.InstallSnapshotRequest{
+		RPCHeader: p.header(), SnapshotVersion: raft.SnapshotVersionMax, Term: term, LastLogIndex: index, LastLogTerm: term,
+		Configuration: raft.EncodeConfiguration(p.members), ConfigurationIndex: index, Size: int64(len(p.state)),
+	}
+	return p.InstallSnapshot(p.peerID(), "", &req, new(raft.InstallSnapshotResponse), data)
+}
+
+func (p *puppet) mustInstall(index, term uint64) {
+	p.t.Helper()
+	// The answer is lost if the peer restarts Raft first; later appends show whether it has the snapshot.
+	if err := p.install(index, term, bytes.NewReader(p.state)); err != nil {
+		p.t.Log(err)
+	}
+}
+
+// appendAfter builds a request for entries of a term that follow one of prevTerm.
+func (p *puppet) appendAfter(index, prevTerm, term uint64, entries ...[]byte) *raft.AppendEntriesRequest {
+	req := &raft.AppendEntriesRequest{RPCHeader: p.header(), Term: term, PrevLogEntry: index, PrevLogTerm: prevTerm}
+	for i, data := range entries {
+		req.Entries = append(req.Entries, &raft.Log{Index: index + 1 + uint64(i), Term: term, Type: raft.LogNoop, Data: data})
+	}
+	return req
+}
+
+func (p *puppet) deliver(req *raft.AppendEntriesRequest) {
+	p.t.Helper()
+	testcluster.Eventually(p.t, "an append", func() error {
+		var resp raft.AppendEntriesResponse
+		if err := p.AppendEntries(p.peerID(), "", req, &resp); err != nil || !resp.Success {
+			return errors.Join(errors.New("refused"), err)
+		}
+		return nil
+	})
+}
+
+// getElected asks for the peer's pre-vote and vote, with a log that is ahead of its own.
+func (p *puppet) getElected() {
+	p.t.Helper()
+	const far = 1000
+	testcluster.Eventually(p.t, "a vote", func() error {
+		var pre raft.RequestPreVoteResponse
+		var vote raft.RequestVoteResponse
+		err := errors.Join(
+			p.RequestPreVote(p.peerID(), "", &raft.RequestPreVoteRequest{RPCHeader: p.header(), Term: far, LastLogTerm: far}, &pre),
+			p.RequestVote(p.peerID(), "", &raft.RequestVoteRequest{RPCHeader: p.header(), Term: far, LastLogTerm: far}, &vote))
+		if !pre.Granted || !vote.Granted {
+			return errors.Join(fmt.Errorf("pre-vote %v, vote %v", pre.Granted, vote.Granted), err)
+		}
+		return nil
+	})
+}
+
+func TestTheFirstAppendAfterASnapshotCanBeRepeated(t *testing.T) {
+	p := newPuppet(t)
+	p.mustInstall(100, 50)
+	req := p.appendAfter(100, 50, 50, nil, nil)
+	p.deliver(req)
+	p.deliver(req)
+	_ = p.peer.shutDown()
+	p.peer = openNode(t, p.peer.cfg)
+	p.deliver(req)
+}
+
+func TestASnapshotReplacesALongerLogOfAnotherTerm(t *testing.T) {
+	p := newPuppet(t)
+	p.mustInstall(100, 50)
+	p.deliver(p.appendAfter(100, 50, 50, nil, nil, nil))
+	p.mustInstall(102, 51)
+	p.deliver(p.appendAfter(102, 51, 51, nil))
+}
+
+func TestAnAppendIsBoundedAndCommitsOnlyWhatItHasChecked(t *testing.T) {
+	p := newPuppet(t)
+	p.mustInstall(100, 50)
+	p.deliver(p.appendAfter(100, 50, 50, nil, nil))
+	req := p.appendAfter(101, 50, 51)
+	req.LeaderCommitIndex = 200
+	if p.deliver(req); p.peer.raft().CommitIndex() != 101 {
+		t.Fatalf("it has committed up to %d", p.peer.raft().CommitIndex())
+	}
+	large := make([]byte, maxAppendBytes+1)
+	req = p.appendAfter(101, 50, 51, large, large)
+	if p.deliver(req); len(req.Entries) != 1 || p.peer.raft().LastIndex() != 102 {
+		t.Fatalf("raft would go on after %d entries, and the peer's log ends at %d", len(req.Entries), p.peer.raft().LastIndex())
+	}
+}
+
+// A stalledReader gives nothing until its test ends.
+type stalledReader struct{ t *testing.T }
+
+func (r stalledReader) Read([]byte) (int, error) {
+	<-r.t.Context().Done()
+	return 0, io.EOF
+}
+
+func TestAStalledSnapshotDoesNotKeepItsReceiverFromVoting(t *testing.T) {
+	p := newPuppet(t)
+	p.state = make([]byte, 4<<20) // more than the sender buffers
+	go func() { _ = p.install(100, 50, io.MultiReader(bytes.NewReader(p.state[1:]), stalledReader{t})) }()
+	testcluster.Eventually(t, "the snapshot to begin", func() error {
+		if begun, _ := filepath.Glob(filepath.Join(p.peer.folder.path(snapshotDir), "*.tmp")); len(begun) == 0 {
+			return errors.New("it has not")
+		}
+		return nil
+	})
+	p.getElected()
+}
+
+func TestAVoterThatMissedAPromotionStillVotes(t *testing.T) {
+	p := newPuppet(t)
+	// As far as the peer knows, it and the puppet are still catching up.
+	p.members = p.members.Clone()
+	for i, s := range p.members.Servers {
+		if s.ID == p.peerID() || string(s.ID) == p.self.self.ID {
+			p.members.Servers[i].Suffrage = raft.Nonvoter
+		}
+	}
+	p.mustInstall(100, 50)
+	p.deliver(p.appendAfter(100, 50, 50))
+	p.getElected()
+}
+
+func TestSilentStrangersDoNotKeepAMemberOut(t *testing.T) {
+	nodes := make([]*Node, 2)
+	for i := range nodes {
+		cfg := testConfig(t, fmt.Sprint("n", i))
+		cfg.PeerAddr, cfg.ElectionTimeout = testcluster.FreeAddr(t), 10*time.Second // a handshake may take 40 s
+		cfg.Join = []string{cfg.PeerAddr}
+		nodes[i] = openNode(t, cfg)
+	}
+	for range 2 * maxHandshakes {
+		conn, err := net.Dial("tcp", nodes[0].cfg.PeerAddr)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = conn.Close() })
+	}
+	conn, err := nodes[1].dial(t.Context(), nodes[0].cfg.PeerAddr, hello{Purpose: forControl})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = conn.Close()
+}
+
+func TestANodeThatStoppedWhileJoiningCanJoinUnderAnotherName(t *testing.T) {
+	nodes := startCluster(t, func(*Config) {})
+	cfg := testConfig(t, "early")
+	cfg.PeerAddr = testcluster.FreeAddr(t)
+	cfg.Join = []string{cfg.PeerAddr}
+	blank := openNode(t, cfg)
+	_ = blank.shutDown()
+	testcluster.Eventually(t, "its enrolment", func() error { return leaderFirst(t, nodes).enrol(blank.self) })
+	cfg.Name, cfg.Join = "late", nodes[0].cfg.Join
+	n := openNode(t, cfg)
+	testcluster.Eventually(t, "its vote", func() error {
+		if m, _ := findMember(n.members(), "late"); !m.voter || m.ID != blank.self.ID {
+			return fmt.Errorf("it is listed as %+v", m)
+		}
+		return nil
+	})
+}
