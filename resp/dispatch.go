@@ -47,7 +47,7 @@ func (t table) find(name []byte) *command {
 // number. The command is nil only if it is unknown.
 func (c *conn) lookUp(args [][]byte) (*command, error) {
 	cmd := c.latest
-	if cmd == nil || string(args[0]) != cmd.name {
+	if cmd == nil || string(args[0]) != cmd.name && !is(args[0], cmd.name) {
 		if cmd = c.server.commands.find(args[0]); cmd == nil {
 			return nil, unknownCommand(args)
 		}

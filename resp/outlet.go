@@ -3,7 +3,6 @@ package resp
 import (
 	"net"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -19,46 +18,30 @@ const (
 // take at once is queued, so a client may send a long pipeline before it reads
 // anything. It sits below TLS, which cannot resume a write that was cut short.
 type outlet struct {
-	net.Conn
-	raw    syscall.RawConn
+	*direct
 	charge func(bytes int)
-	// attempt is tryWrite, bound once so that a write allocates nothing.
-	attempt func(fd uintptr) bool
 
 	mu      sync.Mutex // guards all below
 	drained sync.Cond
-	pending []byte // the argument and result of attempt
 	queue   [][]byte
 	backlog int // queued or being written; while above 0, drain is running
 	err     error
 }
 
 func newOutlet(conn net.Conn, charge func(int)) *outlet {
-	o := &outlet{Conn: conn, charge: charge}
-	o.drained.L, o.attempt = &o.mu, o.tryWrite
-	if sc, ok := conn.(syscall.Conn); ok {
-		o.raw, _ = sc.SyscallConn() // without it, everything is queued
-	}
+	o := &outlet{direct: newDirect(conn), charge: charge}
+	o.drained.L = &o.mu
 	return o
-}
-
-func (o *outlet) tryWrite(fd uintptr) bool {
-	// An error comes up again when drain writes the same bytes.
-	if n, err := syscall.Write(int(fd), o.pending); err == nil {
-		o.pending = o.pending[n:]
-	}
-	return true
 }
 
 func (o *outlet) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.pending = p
-	if o.backlog == 0 && o.raw != nil && o.err == nil {
-		o.err = o.raw.Write(o.attempt)
+	rest := p
+	if o.backlog == 0 && o.err == nil {
+		rest, o.err = o.writeSome(p)
 	}
-	rest := o.pending
-	if o.pending = nil; o.err != nil {
+	if o.err != nil {
 		return 0, o.err
 	}
 	if len(rest) > 0 {

@@ -1,0 +1,66 @@
+package resp
+
+import (
+	"errors"
+	"net"
+	"syscall"
+)
+
+// A direct connection makes its own system calls. The socket never blocks, so
+// they need not tell Go's scheduler, whose reaction to each one costs a fifth of
+// the speed of unpipelined clients.
+type direct struct {
+	net.Conn
+	raw syscall.RawConn // nil if the connection is not a socket
+
+	reading, writing transfer
+}
+
+// A transfer is one direction's call in progress.
+type transfer struct {
+	// attempt is bound once, so that a call allocates nothing.
+	attempt func(fd uintptr) (finished bool)
+	buffer  []byte
+	moved   int
+}
+
+func newDirect(conn net.Conn) *direct {
+	d := &direct{Conn: conn}
+	if sc, ok := conn.(syscall.Conn); ok {
+		d.raw, _ = sc.SyscallConn() // without it, the connection's own methods serve
+	}
+	d.reading.attempt = func(fd uintptr) bool {
+		n, err := readNow(fd, d.reading.buffer)
+		d.reading.moved = max(n, 0)
+		return !errors.Is(err, syscall.EAGAIN)
+	}
+	d.writing.attempt = func(fd uintptr) bool {
+		n, _ := writeNow(fd, d.writing.buffer) // an error comes up again when the rest is written
+		d.writing.moved = max(n, 0)
+		return true
+	}
+	return d
+}
+
+// Read leaves the end of the input, and errors, to the connection's own method.
+func (d *direct) Read(p []byte) (int, error) {
+	if d.raw != nil {
+		d.reading.buffer = p
+		err := d.raw.Read(d.reading.attempt)
+		if d.reading.buffer = nil; err == nil && d.reading.moved > 0 {
+			return d.reading.moved, nil
+		}
+	}
+	return d.Conn.Read(p)
+}
+
+// writeSome writes what the socket takes without waiting, and returns the rest.
+func (d *direct) writeSome(p []byte) (rest []byte, err error) {
+	if d.raw == nil {
+		return p, nil
+	}
+	d.writing.buffer, d.writing.moved = p, 0
+	err = d.raw.Write(d.writing.attempt)
+	d.writing.buffer = nil
+	return p[d.writing.moved:], err
+}
