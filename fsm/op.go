@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"math"
+	"slices"
 
 	"github.com/incrd/incrd/internal/codec"
 )
@@ -154,7 +155,10 @@ func AppendOps(b []byte, ops []Op) []byte {
 
 // ReadOps decodes operations onto ops. They point into the reader's data.
 func ReadOps(r *codec.Reader, ops []Op) []Op {
-	for range r.Len() {
+	const mostReserved = 1024 // a damaged count must not cost much
+	count := r.Len()
+	ops = slices.Grow(ops, min(count, mostReserved))
+	for range count {
 		head := r.Byte()
 		ops = append(ops, Op{Kind: Kind(head &^ longForm)})
 		op := &ops[len(ops)-1]

@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"bytes"
+
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/rows"
 )
@@ -31,6 +33,11 @@ type txn struct {
 	scans, scannedRows   int
 	// before, if set, collects each changed counter's highest earlier record.
 	before map[string]record
+
+	// latest is the counter of the previous operation. After an increment it is
+	// just as it was stored, which spares a busy gapless key its look-ups.
+	latest      counter
+	incremented bool
 }
 
 // A counter is a key's record and rule, as an operation finds them.
@@ -64,9 +71,14 @@ func (t *txn) runAll(ops []Op) []Result {
 }
 
 func (t *txn) run(op *Op) Result {
-	if op.Kind.OnCounter() {
-		c := t.find(op.Key)
-		return t.runOnCounter(op, &c)
+	repeats := t.incremented && bytes.Equal(op.Key, t.latest.key)
+	if t.incremented = false; op.Kind.OnCounter() {
+		if !repeats {
+			t.latest = t.find(op.Key)
+		}
+		res := t.runOnCounter(op, &t.latest)
+		t.incremented = op.Kind == OpIncr && res.Code == OK
+		return res
 	}
 	switch op.Kind {
 	case OpFlush:

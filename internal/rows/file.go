@@ -102,9 +102,13 @@ func writeRows(file *bbolt.DB, owner string, changes *layer) error {
 			return err
 		}
 		cursor := table.Cursor()
+		found, old := cursor.First()
 		changes.Scan(func(name string, value []byte) bool {
 			key := []byte(name)
-			found, old := cursor.Seek(key)
+			// No row lies between the previous change and the one that was found for it.
+			if found != nil && string(found) <= name {
+				found, old = cursor.Seek(key)
+			}
 			if string(found) == name {
 				digest -= weight(old)
 			}
