@@ -105,7 +105,7 @@ groups:
           severity: warning
         annotations:
           summary: "A counter runs out within 30 days at its present rate."
-          description: "Find it on the status page, and raise its MAX or move to a new key."
+          description: "The leader's log names it. Raise its MAX or move to a new key."
 
       - alert: IncrdCounterNearlyOut
         expr: min by (job, cluster) (incrd_counter_exhaustion_seconds) < 86400
@@ -114,7 +114,7 @@ groups:
           severity: critical
         annotations:
           summary: "A counter runs out within a day at its present rate."
-          description: "Find it on the status page, and raise its MAX or move to a new key."
+          description: "The leader's log names it. Raise its MAX or move to a new key."
 
       # A new layout may need changes wherever the IDs are stored, hence the notice.
       - alert: IncrdGeneratorRunningOut

@@ -242,7 +242,7 @@ tests:
           - exp_labels: {job: incrd, severity: warning}
             exp_annotations:
               summary: "A counter runs out within 30 days at its present rate."
-              description: "Find it on the status page, and raise its MAX or move to a new key."
+              description: "The leader's log names it. Raise its MAX or move to a new key."
       - {eval_time: 35m, alertname: IncrdCounterNearlyOut, exp_alerts: []}
       - eval_time: 50m
         alertname: IncrdCounterNearlyOut
@@ -250,7 +250,7 @@ tests:
           - exp_labels: {job: incrd, severity: critical}
             exp_annotations:
               summary: "A counter runs out within a day at its present rate."
-              description: "Find it on the status page, and raise its MAX or move to a new key."
+              description: "The leader's log names it. Raise its MAX or move to a new key."
       - eval_time: 35m
         alertname: IncrdGeneratorRunningOut
         exp_alerts:

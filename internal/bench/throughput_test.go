@@ -86,6 +86,10 @@ func compare(b *testing.B, c throughputCase, peers []string) comparison {
 					if i == 0 {
 						l = c.load
 					}
+					if l.keys > 0 && l.keys != anyKey {
+						// The keys have been idle during the others' turns, and left incrd's cache.
+						load{l.command, l.depth, l.requests / 2, l.keys}.run(b, targets[i])
+					}
 					if m := l.run(b, targets[i]); round > 0 {
 						runs[i] = append(runs[i], m)
 					}

@@ -176,3 +176,10 @@ func TestNewLocalKeysShareCommitsAndDroppedOnesLeave(t *testing.T) {
 		t.Fatalf("the node still holds %d keys", len(n.local.keys))
 	}
 }
+
+func TestTheLogNamesTheCounterThatRunsOutFirst(t *testing.T) {
+	n := startNodes(t, 1)[0]
+	n.must(rule(t, "small", "MAX", "1000"), rule(t, "medium", "MAX", "100000"))
+	n.must(op(fsm.OpIncr, "medium", 100), op(fsm.OpIncr, "small", 100), incr("medium"), incr("small"), incr("large"), incr("large"))
+	n.awaitLog("key=small time_left=")
+}

@@ -17,6 +17,9 @@ const (
 	maxKeyBytes = 4 << 20
 	// meterInterval is how often rates are sampled.
 	meterInterval = time.Second
+	// The log names the counter that runs out first, since the metrics name no key.
+	exhaustionWarning  = 30 * 24 * time.Hour
+	exhaustionReminder = 10 * time.Minute
 )
 
 var leaseSizing = ranges.Sizing{Min: 32, Max: 1 << 32, Horizon: 3 * time.Second}
@@ -24,6 +27,9 @@ var leaseSizing = ranges.Sizing{Min: 32, Max: 1 << 32, Horizon: 3 * time.Second}
 // A counter is a key in use. It has a range lease unless its rule forbids one,
 // or an operation on it is in the log.
 type counter struct {
+	// untallied counts the latest IDs. It lies beside the range, so that serving
+	// an ID writes to one cache line; with many keys, that sets the speed.
+	untallied float64
 	rangeLease
 	key  []byte
 	rule *fsm.Rule
@@ -38,23 +44,31 @@ type counter struct {
 // A rangeLease is the leader's right to the IDs above value, up to the store's value.
 type rangeLease struct {
 	holder int64 // the store's name for the lease; 0 for none
-	cache  ranges.Cache
 	value  int64 // the last ID served
 	// deadlineMs is exact. The store's may be a little later.
 	deadlineMs, storedDeadlineMs int64
+	cache                        ranges.Cache
 	// refilling is set while more IDs are on their way, and for good once there are no more.
 	refilling bool
 }
 
-func (c *counter) count(n int64, now time.Duration) {
-	c.sizer.Count(n)
-	c.taken += float64(n)
-	c.usedAt = now
+func (c *counter) tally(now time.Duration) {
+	if c.untallied > 0 {
+		c.sizer.Count(int64(min(c.untallied, 1<<62)))
+		c.taken, c.untallied, c.usedAt = c.taken+c.untallied, 0, now
+	}
+}
+
+// nextSize counts n more IDs, and returns the size of the next range.
+func (c *counter) nextSize(n int64, now time.Duration) int64 {
+	c.untallied += float64(n)
+	c.tally(now)
+	return c.sizer.Next(leaseSizing, now)
 }
 
 func (c *counter) recentRate() float64 {
 	if c.rate < 0 {
-		return c.taken / meterInterval.Seconds()
+		return (c.taken + c.untallied) / meterInterval.Seconds()
 	}
 	return c.rate
 }
@@ -91,7 +105,9 @@ func (r *round) meter() {
 	}
 	r.meteredAt = r.now.Elapsed
 	var spendRate float64
+	var nearest *counter
 	for _, c := range r.counters {
+		c.tally(r.now.Elapsed)
 		sample := c.taken / period.Seconds()
 		if c.taken = 0; c.rate >= 0 {
 			sample = (c.rate + sample) / 2
@@ -99,9 +115,15 @@ func (r *round) meter() {
 		if c.rate = sample; r.now.Elapsed-c.usedAt >= idleTime {
 			r.evict(c)
 		} else if c.rate > 0 {
-			_, left := c.rule.Following(c.value)
-			spendRate = max(spendRate, c.rate/float64(left))
+			if _, left := c.rule.Following(c.value); c.rate/float64(left) > spendRate {
+				spendRate, nearest = c.rate/float64(left), c
+			}
 		}
+	}
+	if spendRate > 1/exhaustionWarning.Seconds() && time.Since(r.exhaustionWarnedAt) >= exhaustionReminder {
+		r.exhaustionWarnedAt = time.Now()
+		r.log.Warn("a counter runs out within 30 days at its present rate; raise its MAX or move to a new key",
+			"key", fsm.Quote(nearest.key), "time_left", time.Duration(1/spendRate)*time.Second)
 	}
 	r.stats.spendRate.Store(math.Float64bits(spendRate))
 	r.tendGenerators()
@@ -119,8 +141,7 @@ func (r *round) requestRanges() {
 	}
 	for _, c := range r.refills {
 		if c.refilling && c.queued {
-			size := c.sizer.Next(leaseSizing, r.now.Elapsed)
-			r.after = append(r.after, fsm.Op{Kind: fsm.OpExtend, Key: c.key, N: size, K: c.holder})
+			r.after = append(r.after, fsm.Op{Kind: fsm.OpExtend, Key: c.key, N: c.nextSize(0, r.now.Elapsed), K: c.holder})
 		}
 		c.queued = false
 	}
@@ -132,8 +153,7 @@ func (r *round) requestRanges() {
 		}
 		op := fsm.Op{Kind: fsm.OpLease, Key: t.key, N: min(max(leaseSizing.Min, t.taken), leaseSizing.Max), M: t.taken}
 		if c := r.counters[string(t.key)]; c != nil {
-			c.count(t.taken, r.now.Elapsed)
-			op.N = c.sizer.Next(leaseSizing, r.now.Elapsed)
+			op.N, c.usedAt = c.nextSize(t.taken, r.now.Elapsed), r.now.Elapsed
 		}
 		if t.sliding {
 			op.Flags = fsm.Sliding
@@ -149,9 +169,8 @@ func (l *leader) installLease(op *fsm.Op, res *fsm.Result) {
 	}
 	c := l.counters[string(op.Key)]
 	if c == nil {
-		c = &counter{key: bytes.Clone(op.Key), rate: -1}
-		c.count(op.M, l.now.Elapsed)
-		c.sizer.Next(leaseSizing, l.now.Elapsed)
+		c = &counter{key: bytes.Clone(op.Key), rate: -1, usedAt: l.now.Elapsed}
+		c.nextSize(op.M, l.now.Elapsed)
 		l.counters[string(c.key)] = c
 		l.keyBytes += len(c.key)
 	}

@@ -120,10 +120,10 @@ func (l *leader) take(c *counter, n int64, res *fsm.Result) bool {
 		return false
 	}
 	c.value = last
-	c.count(n, l.now.Elapsed)
+	c.untallied += float64(n)
 	if !c.refilling && c.cache.Low() {
 		l.refill(c)
 	}
-	*res = fsm.Result{Code: fsm.OK, N: last, M: c.rule.Increment}
+	*res = fsm.Result{Code: fsm.OK, N: last, M: c.cache.Step()}
 	return true
 }

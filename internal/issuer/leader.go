@@ -9,8 +9,11 @@ import (
 	"github.com/incrd/incrd/snowflake"
 )
 
-// tickInterval paces the work that nobody waits for: refills, expiry and eviction.
-const tickInterval = 100 * time.Millisecond
+const (
+	// tickInterval paces the work that nobody waits for: refills, expiry and eviction.
+	tickInterval  = 100 * time.Millisecond
+	maxGatherTime = 2 * time.Millisecond
+)
 
 // A leader serves one term. Its range leases live and die with it.
 //
@@ -43,6 +46,7 @@ type leader struct {
 	clock    steadyClock
 	now      raftnode.Instant
 	parked   []parkedCall
+	expected int // while above 0, Run waits for this many calls to be parked
 	counters map[string]*counter
 	keyBytes int // of counters
 	refills  []*counter
@@ -52,6 +56,8 @@ type leader struct {
 	warnedAt   map[string]time.Time // of each generator that is near its end
 	undo       []func()
 	meteredAt  time.Duration
+
+	exhaustionWarnedAt time.Time
 }
 
 // A parkedCall waits for the log from one of its operations on.
@@ -100,8 +106,9 @@ func (l *leader) Submit(call *raftnode.Call) bool {
 		l.stats.RangeWaits.Add(1)
 	}
 	if renew && !l.renewing || !done {
-		l.renewing = true
-		l.signal()
+		if l.renewing = true; len(l.parked) >= l.expected {
+			l.signal()
+		}
 	}
 	return done
 }
@@ -125,7 +132,36 @@ func (l *leader) Run() {
 		if r.run() != nil {
 			return
 		}
+		l.gather(r)
 	}
+}
+
+// gather gives the callers that a round has just answered a moment to come
+// back. Otherwise busy callers settle into two groups that take turns, and each
+// waits for the other's commit before its own.
+func (l *leader) gather(r *round) {
+	if r.callers < 2 {
+		return
+	}
+	timeout := time.NewTimer(min(r.commitTime, maxGatherTime))
+	defer timeout.Stop()
+	for waiting := true; waiting; {
+		l.mu.Lock()
+		l.expected = r.callers
+		waiting = len(l.parked) < l.expected
+		l.mu.Unlock()
+		if waiting {
+			select {
+			case <-l.wake:
+			case <-timeout.C:
+				waiting = false
+			}
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.expected = 0
+	l.signal()
 }
 
 // windUp stops serving, finishes what is parked, and only then gives the ranges

@@ -2,6 +2,7 @@ package issuer
 
 import (
 	"slices"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/raftnode"
@@ -26,6 +27,10 @@ type round struct {
 	// barrier means that the entry changes more than single counters.
 	barrier    bool
 	needsZones bool
+
+	// callers is how many calls were logged or parked when the commit ended.
+	callers    int
+	commitTime time.Duration
 }
 
 func newRound(l *leader) *round { return &round{leader: l} }
@@ -38,7 +43,7 @@ func (r *round) run() error {
 	r.mu.Lock()
 	r.readClock()
 	r.plan(calls)
-	batch := fsm.Batch{NowMs: r.now.UnixMs}
+	batch, began := fsm.Batch{NowMs: r.now.UnixMs}, r.now.Elapsed
 	r.mu.Unlock()
 
 	if r.housekeeping && r.store.SweepDue(batch.NowMs) || r.sweeping {
@@ -57,7 +62,7 @@ func (r *round) run() error {
 		}
 		return err
 	}
-	r.complete(results)
+	r.complete(results, began)
 	return nil
 }
 
@@ -93,12 +98,13 @@ func (r *round) collect() (calls []parkedCall, renew bool, err error) {
 }
 
 // complete hands out the results of a committed entry.
-func (r *round) complete(results [][]fsm.Result) {
+func (r *round) complete(results [][]fsm.Result, began time.Duration) {
 	if len(results) == 0 {
 		return
 	}
 	r.mu.Lock()
 	r.readClock()
+	r.callers, r.commitTime = len(r.logged)+len(r.parked), r.now.Elapsed-began
 	for i, call := range r.logged {
 		logged := results[1+i]
 		for j := range logged {
