@@ -40,6 +40,16 @@ func (l *anchoredLog) GetLog(index uint64, entry *raft.Log) error {
 	return err
 }
 
+// LastIndex is never below the snapshot. raft subtracts one from the other,
+// without a sign, and would take a new snapshot twice a second.
+func (l *anchoredLog) LastIndex() (uint64, error) {
+	last, err := l.LogCache.LastIndex()
+	if anchor := l.anchor.Load(); anchor != nil {
+		last = max(last, anchor.Index)
+	}
+	return last, err
+}
+
 // divergent reports whether a log holds entries up to a snapshot without
 // leading to it. raft keeps the tail of such a log, and as leader could later
 // send those entries, which were never committed, to a follower.

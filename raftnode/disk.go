@@ -143,7 +143,7 @@ func (f *folder) openDisk(id identity, cfg *Config, leases *leaseBook) (*disk, e
 	}
 	d.log = &checkedLog{LogStore: cfg.WrapLog(h.log), leases: leases, fail: failIn(logFile)}
 	d.anchored = newAnchoredLog(d.log)
-	d.snapshots = &checkedSnapshots{cfg.WrapSnapshots(h.snapshots), d.snapshotSaved, failIn(snapshotDir)}
+	d.snapshots = &checkedSnapshots{SnapshotStore: cfg.WrapSnapshots(h.snapshots), saved: d.snapshotSaved, fail: failIn(snapshotDir)}
 	if d.log.marks, err = createMark(f.path(markFile), h.reached); err != nil {
 		err = storageError(err)
 	} else if err = d.snapshotSaved(h.snapshot.Index, h.snapshot.Term); err == nil {

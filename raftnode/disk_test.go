@@ -96,6 +96,22 @@ func TestALogThatDoesNotLeadToTheSnapshotIsDropped(t *testing.T) {
 	}
 }
 
+func TestAnOvertakenSnapshotIsDropped(t *testing.T) {
+	b := newBench(t, func(*Config) {})
+	_, encoder := raft.NewInmemTransport("")
+	begin := func(index uint64) raft.SnapshotSink {
+		sink, err := b.snapshots.Create(raft.SnapshotVersionMax, index, 2, raft.Configuration{}, 1, encoder)
+		b.check(err)
+		return sink
+	}
+	own, installed := begin(5), begin(9)
+	b.check(installed.Close())
+	err := own.Close()
+	if last, _ := b.anchored.LastIndex(); err == nil || last != 9 {
+		t.Fatalf("raft would see a log that ends at %d (error: %v)", last, err)
+	}
+}
+
 type fullDisk struct{ LogStore }
 
 func (fullDisk) StoreLogs([]*raft.Log) error { return errors.New("no space") }

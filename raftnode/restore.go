@@ -154,7 +154,7 @@ func (f *folder) writeFirstSnapshot(store *fsm.Store, self Member) error {
 	if err != nil {
 		return err
 	}
-	snapshots := checkedSnapshots{files, func(uint64, uint64) error { return nil }, func(error) {}}
+	snapshots := checkedSnapshots{SnapshotStore: files, saved: func(uint64, uint64) error { return nil }, fail: func(error) {}}
 	members := raft.Configuration{Servers: []raft.Server{{Suffrage: raft.Voter, ID: raft.ServerID(self.ID), Address: self.encode()}}}
 	_, encoder := raft.NewInmemTransport("")
 	// Term 0 lies before any that the new cluster will have, and 2 is the first index that can be anchored.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/raft"
 
@@ -24,6 +25,9 @@ type checkedSnapshots struct {
 	// saved is called once a snapshot is durable.
 	saved func(index, term uint64) error
 	fail  func(error)
+
+	mu     sync.Mutex // held while a snapshot is completed
+	newest uint64
 }
 
 func metaSum(m *raft.SnapshotMeta) []byte {
@@ -87,7 +91,15 @@ func (s *checkedSink) Write(p []byte) (int, error) {
 	return n, s.store.must(err)
 }
 
+// Close refuses a node's own snapshot that one from the leader has overtaken.
+// raft would take it for the latest.
 func (s *checkedSink) Close() error {
+	s.store.mu.Lock()
+	defer s.store.mu.Unlock()
+	if s.index < s.store.newest {
+		return errors.Join(errors.New("a later snapshot has arrived"), s.Cancel())
+	}
+	s.store.newest = s.index
 	err := s.SnapshotSink.Close()
 	if err == nil {
 		err = s.store.saved(s.index, s.term)

@@ -160,7 +160,9 @@ func (db *DB) Replace(fill func(put func(key string, value []byte) error) error)
 	old := db.file
 	db.file, db.active, db.activeBytes = file, new(layer), 0
 	db.mu.Unlock()
-	return old.Close()
+	// Close waits for frozen views, whose holders may be waiting for our caller.
+	go func() { _ = old.Close() }() // the file is unlinked, so nothing can be lost
+	return nil
 }
 
 // ErrDamaged marks a file whose content cannot be trusted.

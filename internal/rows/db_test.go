@@ -110,3 +110,22 @@ func TestAnotherOwnersFileIsRefused(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestAFrozenViewDoesNotHoldUpAReplacement(t *testing.T) {
+	db := open(t, filepath.Join(t.TempDir(), "rows"))
+	db.Do(func(tx *Tx) { tx.Put("k", []byte("old")) })
+	db.Flush()
+	view := db.Freeze()
+	if err := db.Replace(func(put func(string, []byte) error) error { return put("k", []byte("new")) }); err != nil {
+		t.Fatal(err)
+	}
+	db.Do(func(tx *Tx) {
+		if frozen, now := string(view.Get("k")), string(tx.Get("k")); frozen != "old" || now != "new" {
+			t.Errorf("the view has %q and the table %q", frozen, now)
+		}
+	})
+	view.Release()
+	if err := db.Close(); err != nil {
+		t.Fatal(err)
+	}
+}
