@@ -107,6 +107,7 @@ func TestImportWritesNothingUnlessAllIsWell(t *testing.T) {
 	client := node.Client()
 	mentions(t, failedImport(t, node, importSample("rounded_by_spreadsheet.csv")), "line 3", "lost digits", "nothing was imported")
 	mentions(t, failedImport(t, node, importSample("counters.csv"), "--margin", "9223372036854770000"), "line 3", "--margin")
+	mentions(t, failedImport(t, node, importSample("counters.csv"), "--margin=-1"), "--margin", "negative")
 	mentions(t, mustImport(t, node, importSample("tiny_id_info.csv"), "--dry-run"),
 		`create "trip" at 700001`, `rule "coupon": INCREMENT 2 OFFSET 1`, "nothing was written")
 	expect(t, client, "SEQ.RULE LIST", "[]")
@@ -127,7 +128,7 @@ func TestImportOnlyRaisesLiveCounters(t *testing.T) {
 	expect(t, client, "INCRBY high 5000", "5000")
 	expect(t, client, "INCR low", "1")
 	export := writeExport(t, "key,value\nhigh,10\nlow,10\n")
-	mentions(t, mustImport(t, node, export, "--margin", "100"), "0 created, 1 raised, 1 already")
+	mentions(t, mustImport(t, node, export, "--margin", "0100"), "0 created, 1 raised, 1 already")
 	mentions(t, mustImport(t, node, export, "--margin", "100"), "0 created, 0 raised, 2 already")
 	expect(t, client, "INCR high", "5001")
 	expect(t, client, "INCR low", "111")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/incrd/incrd/internal/server"
@@ -28,9 +27,8 @@ Start it with: incrd serve --data %[2]s
 `
 
 func (c *restoreCommand) Run(ctx context.Context) error {
-	// Not kong's integers: they read a leading zero as octal, which would skip too little.
-	skip, err := strconv.ParseInt(c.Skip, 10, 64)
-	if err != nil || skip < 0 {
+	skip, err := parseDistance(c.Skip)
+	if err != nil {
 		return errors.New("--skip N is required, because IDs were issued after the copy was made; " +
 			"give a decimal number above any counter's growth since then")
 	}
