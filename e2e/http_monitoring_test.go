@@ -118,6 +118,10 @@ func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
 		}
 		return nil
 	})
+	info, err := client.Do(t.Context(), "SEQ.INFO", "private").Result()
+	if text := fmt.Sprint(info); err != nil || !regexp.MustCompile(`exhausted_in_seconds:[1-9].* rate:[0.]*[1-9]`).MatchString(text) {
+		t.Errorf("SEQ.INFO shows no rate or end: %s (error: %v)", text, err)
+	}
 	busy := scrapeSeries(t, node)
 	if left := busy["generator_exhaustion_seconds"]; left <= 0 || left > 1<<41/1000 {
 		t.Errorf("js53 has %v s left", left)

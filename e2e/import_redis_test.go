@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"net"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -90,4 +92,24 @@ func TestImportExplainsABadRedisSource(t *testing.T) {
 	expect(t, source, "ACL SETUSER default -getrange", "OK")
 	mentions(t, failedImport(t, node, url), "NOPERM", "GETRANGE")
 	expect(t, node.Client(), "DBSIZE", "0")
+}
+
+func TestImportFromRedisOverTLS(t *testing.T) {
+	authority, secure := testcluster.NewAuthority(t), testcluster.FreeAddr(t)
+	cert := authority.Issue()
+	_, port, _ := net.SplitHostPort(secure)
+	plain, _ := testcluster.Redis(t, testcluster.Tool(t, "redis-server"),
+		"--tls-port", port, "--tls-cert-file", cert.CertFile, "--tls-key-file", cert.KeyFile, "--tls-auth-clients", "no")
+	source := redis.NewClient(&redis.Options{Addr: plain})
+	t.Cleanup(func() { _ = source.Close() })
+	expect(t, source, "SET id 41", "OK")
+	node := testcluster.Alone(t, testcluster.Options{})
+
+	mentions(t, failedImport(t, node, "rediss://"+secure), "SSL_CERT_FILE")
+	cmd := exec.Command(testcluster.Incrd(t), importArgs(node, "rediss://"+secure)...)
+	cmd.Env = []string{"SSL_CERT_FILE=" + authority.File}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	expect(t, node.Client(), "INCR id", "42")
 }

@@ -111,8 +111,8 @@ func DecodeHeader(data []byte) (Header, error) {
 	return h, err
 }
 
-// DecodeEntry reads an entry, whose operations point into data.
-func DecodeEntry(data []byte) (*Entry, error) {
+// decodeEntry reads an entry, whose operations point into data.
+func decodeEntry(data []byte) (*Entry, error) {
 	h, r, err := openEntry(data)
 	if err != nil {
 		return nil, err

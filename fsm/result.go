@@ -35,8 +35,8 @@ type Result struct {
 	Text    string
 }
 
-// Failure returns a failed result. The text starts with a Redis error code.
-func Failure(text string) Result { return Result{Code: Failed, Text: text} }
+// failed returns a failed result. The text starts with a Redis error code.
+func failed(text string) Result { return Result{Code: Failed, Text: text} }
 
 // Err returns the error of an operation that failed, or nil.
 func (r *Result) Err() error {
@@ -51,7 +51,7 @@ type Error string
 
 func (e Error) Error() string { return string(e) }
 
-func refusal(reason string) Result { return Failure("ERR " + reason) }
+func refusal(reason string) Result { return failed("ERR " + reason) }
 
 func number(n int64) Result { return Result{Code: OK, N: n} }
 

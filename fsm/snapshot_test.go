@@ -144,8 +144,8 @@ func TestSkipCoversTheHourThatSummerTimeRepeats(t *testing.T) {
 
 // decodeEverything must not panic, and what it accepts must encode to the same meaning.
 func decodeEverything(t *testing.T, data []byte) {
-	if entry, err := DecodeEntry(codec.Seal(0, bytes.Clone(data))); err == nil {
-		again, err := DecodeEntry(entry.Encode())
+	if entry, err := decodeEntry(codec.Seal(0, bytes.Clone(data))); err == nil {
+		again, err := decodeEntry(entry.Encode())
 		if err != nil || again.Header != entry.Header || len(again.Requests) != len(entry.Requests) {
 			t.Fatalf("%x does not survive encoding: %v", data, err)
 		}
@@ -156,6 +156,9 @@ func decodeEverything(t *testing.T, data []byte) {
 	DecodeRules(string(data))
 	DecodeTokens(string(data))
 	DecodeGenerators(string(data))
+	DecodeSettings(string(data))
+	DecodeInfo(string(data))
+	DecodeStrings(string(data))
 }
 
 func TestDecodersSurviveMutations(t *testing.T) {
@@ -172,7 +175,7 @@ func TestDecodersSurviveMutations(t *testing.T) {
 func FuzzDecoders(f *testing.F) {
 	entry := (&Entry{Header: Header{Kind: Renew}, Batch: Batch{Requests: []Request{{Ops: []Op{incr("k"), expireIn("k", time.Second)}}}}}).Encode()
 	f.Add(entry[:len(entry)-codec.SealSize])
-	f.Add(AppendResults(nil, []Result{number(1), Failure("ERR")}))
+	f.Add(AppendResults(nil, []Result{number(1), failed("ERR")}))
 	f.Add(defaultRule.append(nil))
 	f.Fuzz(decodeEverything)
 }

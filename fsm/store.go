@@ -91,7 +91,7 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 	if index <= s.state.Applied {
 		return outcome, nil
 	}
-	entry, err := DecodeEntry(data)
+	entry, err := decodeEntry(data)
 	if err != nil {
 		return nil, fmt.Errorf("log entry %d: %w", index, err)
 	}

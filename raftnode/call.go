@@ -89,7 +89,7 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 		if began.IsZero() {
 			began = time.Now()
 		}
-		wait := n.cfg.LeaderWait() - time.Since(began)
+		wait := n.cfg.leaderWait() - time.Since(began)
 		if view.Leader != "" && view.Leader != n.self.ID {
 			wait = min(wait, pause)
 		}
@@ -98,7 +98,7 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 		case <-time.After(wait):
 		case <-n.ctx.Done():
 		}
-		if time.Since(began) < n.cfg.LeaderWait() && n.ctx.Err() == nil {
+		if time.Since(began) < n.cfg.leaderWait() && n.ctx.Err() == nil {
 			continue
 		}
 		if s.Retry {

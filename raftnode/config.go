@@ -80,5 +80,5 @@ func (c *Config) callTimeout() time.Duration { return 3 * c.probeTimeout() }
 // commitTimeout bounds one commit, or one forwarded request.
 func (c *Config) commitTimeout() time.Duration { return max(20*c.ElectionTimeout, 5*time.Second) }
 
-// LeaderWait is how long a request waits for a leader.
-func (c *Config) LeaderWait() time.Duration { return max(6*c.ElectionTimeout, 3*time.Second) }
+// leaderWait is how long a request waits for a leader.
+func (c *Config) leaderWait() time.Duration { return max(6*c.ElectionTimeout, 3*time.Second) }

@@ -86,7 +86,7 @@ func (n *Node) askLeader(q question) error {
 	defer cancel()
 	q.Cluster = n.cluster()
 	for {
-		patience, stop := context.WithTimeout(ctx, n.cfg.LeaderWait())
+		patience, stop := context.WithTimeout(ctx, n.cfg.leaderWait())
 		view, ok := n.awaitView(patience, func(v *View) bool { return v.Leader != "" })
 		stop()
 		if !ok {

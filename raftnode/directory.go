@@ -1,13 +1,8 @@
 package raftnode
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"net"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/incrd/incrd/fsm"
 )
@@ -138,101 +133,4 @@ func (n *Node) peerAddr(id string) string {
 		m = listed.Member
 	}
 	return m.Peer
-}
-
-// probe asks an address for its report.
-func (n *Node) probe(ctx context.Context, addr string) sighting {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.probeTimeout())
-	defer cancel()
-	conn := n.directory.swapConn(addr, nil)
-	for pooled := conn != nil; ; pooled = false {
-		var err error
-		if !pooled {
-			if conn, err = n.dial(ctx, addr, hello{Purpose: forControl}); err != nil {
-				return sighting{addr: addr, err: err}
-			}
-		}
-		asked := n.clock.elapsed()
-		a, err := exchange(ctx, conn, question{Verb: verbStatus, Cluster: n.cluster()})
-		if err == nil && a.Report != nil {
-			if spare := n.directory.swapConn(addr, conn); spare != nil {
-				_ = spare.Close()
-			}
-			return sighting{report: *a.Report, addr: addr, originMs: n.clock.originWithin(a.Report.WallMs, asked)}
-		}
-		if _ = conn.Close(); !pooled {
-			if ctx.Err() != nil {
-				err = errSilent
-			}
-			return sighting{addr: addr, err: cmp.Or(err, errNotPeer)}
-		}
-	}
-}
-
-// A survey has one sighting for each address asked, and this node's own first.
-type survey []sighting
-
-// live returns the sighting of a node that answered.
-func (s survey) live(id string) (sighting, bool) {
-	i := slices.IndexFunc(s, func(seen sighting) bool { return seen.err == nil && seen.ID == id })
-	if i < 0 {
-		return sighting{}, false
-	}
-	return s[i], true
-}
-
-// survey asks every member and every --join address at once.
-func (n *Node) survey() survey {
-	addrs := slices.Clone(n.cfg.Join)
-	for _, m := range n.members() {
-		addrs = append(addrs, n.peerAddr(m.ID))
-	}
-	slices.Sort(addrs)
-	addrs = slices.DeleteFunc(slices.Compact(addrs), func(addr string) bool { return addr == "" || addr == n.self.Peer })
-	found := make(survey, 1+len(addrs))
-	var probes sync.WaitGroup
-	for i, addr := range addrs {
-		probes.Go(func() { found[1+i] = n.probe(n.ctx, addr) })
-	}
-	probes.Wait()
-	found[0] = sighting{report: n.report(), addr: n.self.Peer}
-	found[0].originMs = n.clock.originOf(found[0].WallMs)
-	for _, s := range found[1:] {
-		if s.err == nil && s.Cluster != "" && s.Cluster == n.cluster() {
-			n.directory.learn(s.Member)
-		}
-	}
-	return found
-}
-
-// record keeps a survey for others to read, and logs who has come or gone.
-func (n *Node) record(found survey) {
-	seen := map[string]sighting{}
-	for _, m := range n.members() {
-		before, wasUp := n.directory.lastSeen(m.ID)
-		s, up := found.live(m.ID)
-		if !up {
-			i := slices.IndexFunc(found, func(o sighting) bool { return o.addr == n.peerAddr(m.ID) })
-			if i < 0 {
-				continue // it joined or moved during the survey, and has not been asked
-			}
-			s = before
-			s.err = cmp.Or(found[i].err, errors.New("another node answers at its address"))
-		}
-		switch {
-		case !up && before.err == nil:
-			n.log.Warn("member is unreachable", "member", m.Name, "addr", n.peerAddr(m.ID), "cause", s.err)
-		case up && !wasUp && before.err != nil:
-			n.log.Info("member is reachable", "member", m.Name)
-		}
-		if skew := time.Duration(n.clock.skewMs(s.originMs)) * time.Millisecond; up && m.ID != n.self.ID {
-			if s.skewed = skew.Abs() > clockTolerance; s.skewed && !before.skewed {
-				n.log.Warn("a member's clock disagrees with the majority's; check NTP there", "member", m.Name, "skew", skew.String())
-			}
-		}
-		seen[m.ID] = s
-	}
-	n.directory.mu.Lock()
-	defer n.directory.mu.Unlock()
-	n.directory.seen = seen
 }

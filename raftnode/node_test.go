@@ -234,3 +234,19 @@ func TestAFutureThatNeverAnswersEndsWithItsTerm(t *testing.T) {
 		t.Fatal("it was taken for a success")
 	}
 }
+
+func TestMembersAreLimited(t *testing.T) {
+	nodes := startCluster(t, func(*Config) {})
+	absent := func(i int) Member {
+		return Member{fmt.Sprint("id", i), fmt.Sprint("absent", i), testcluster.FreeAddr(t)}
+	}
+	for i := len(nodes); i < maxMembers; i++ {
+		testcluster.Eventually(t, "an enrolment", func() error { return leaderFirst(t, nodes).enrol(absent(i)) })
+	}
+	testcluster.Eventually(t, "a refusal", func() error {
+		if err := leaderFirst(t, nodes).enrol(absent(maxMembers)); !isRefusal(err) {
+			return errors.Join(errors.New("one more member was not refused"), err)
+		}
+		return nil
+	})
+}

@@ -140,7 +140,7 @@ func (n *Node) ServingLeader() (applied uint64, ok bool) {
 // LeaderAddr returns the client address of a leader that answers at this very
 // moment. It waits as long as a request would.
 func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.LeaderWait())
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.leaderWait())
 	defer cancel()
 	for {
 		view, ok := n.awaitView(ctx, func(v *View) bool { return v.Leader != "" })

@@ -21,7 +21,7 @@ var errRemoved = refuse("this node has been removed from its cluster; to add it 
 
 // tend surveys the cluster for as long as the node runs, and acts on what it finds.
 func (n *Node) tend() {
-	remindAt := time.Now().Add(n.cfg.LeaderWait())
+	remindAt := time.Now().Add(n.cfg.leaderWait())
 	for {
 		committed := n.raft().CommitIndex()
 		found := n.survey()
@@ -52,7 +52,7 @@ func (n *Node) tend() {
 			interval = eagerInterval
 		}
 		if n.View().Leader != "" && err == nil {
-			remindAt = time.Now().Add(n.cfg.LeaderWait())
+			remindAt = time.Now().Add(n.cfg.leaderWait())
 		} else if time.Now().After(remindAt) {
 			remindAt = time.Now().Add(reminderInterval)
 			n.explainWait(found, err)

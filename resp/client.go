@@ -19,7 +19,6 @@ const (
 type label struct{ name, library, version string }
 
 func clientCommand() command {
-	acknowledge := func(c *conn, _ [][]byte) { c.ok() }
 	return container("CLIENT", "Describes and names connections",
 		command{name: "ID", arity: 2, flags: forTokens, summary: "Answers the connection's number", run: func(c *conn, _ [][]byte) { c.integer(c.id) }},
 		command{name: "GETNAME", arity: 2, flags: forTokens, summary: "Answers the connection's name", run: runGetName},
@@ -28,7 +27,7 @@ func clientCommand() command {
 		}},
 		command{name: "SETINFO", arity: 4, flags: forTokens, syntax: "LIB-NAME name|LIB-VER version", summary: "Names the client library", run: runSetInfo},
 		command{name: "INFO", arity: 2, flags: forTokens, summary: "Describes this connection", run: func(c *conn, _ [][]byte) { c.describe([]*conn{c}) }},
-		command{name: "LIST", arity: -2, flags: admin, summary: "Describes this node's connections", run: func(c *conn, _ [][]byte) { c.describe(c.server.allConns()) }},
+		command{name: "LIST", arity: -2, flags: admin, syntax: "[ID id...]", summary: "Describes this node's connections", run: runClientList},
 		command{name: "TRACKING", arity: -3, flags: forTokens, syntax: "ON|OFF [OPTIN]", summary: "Accepts only the mode in which nothing is cached", run: runTracking},
 		command{name: "CACHING", arity: 3, flags: forTokens | caches, syntax: "YES|NO", summary: "Is refused, as is the read that it asks to cache", run: func(c *conn, _ [][]byte) { c.fail(errNoCaching) }},
 		command{name: "NO-EVICT", arity: 3, flags: forTokens, syntax: "ON|OFF", summary: "Has no effect", run: acknowledge},
@@ -75,6 +74,34 @@ func runTracking(c *conn, args [][]byte) {
 	} else {
 		c.fail(errNoCaching)
 	}
+}
+
+func acknowledge(c *conn, args [][]byte) {
+	if is(args[2], "ON") || is(args[2], "OFF") {
+		c.ok()
+	} else {
+		c.fail(errSyntax)
+	}
+}
+
+func runClientList(c *conn, args [][]byte) {
+	conns := c.server.allConns()
+	if len(args) > 2 {
+		if len(args) == 3 || !is(args[2], "ID") {
+			c.fail(errSyntax + "; the only filter is ID")
+			return
+		}
+		wanted := map[int64]bool{}
+		for _, arg := range args[3:] {
+			id, ok := parseInt(arg)
+			if wanted[id] = true; !ok {
+				c.fail(fsm.Error("ERR Invalid client ID"))
+				return
+			}
+		}
+		conns = slices.DeleteFunc(conns, func(o *conn) bool { return !wanted[o.id] })
+	}
+	c.describe(conns)
 }
 
 func (c *conn) describe(conns []*conn) {

@@ -13,8 +13,11 @@ import (
 	"github.com/incrd/incrd/internal/testcluster"
 )
 
+// floodCeilingMiB leaves room for garbage beyond the cap on clients' buffers.
+const floodCeilingMiB = 5 * maxBufferedBytes >> 20
+
 // BenchmarkFlood reports the peak memory of a server whose clients all send
-// something costly and never read. Run it with -benchtime 1x.
+// something costly and never read, and fails if it is unbounded. Run it with -benchtime 1x.
 func BenchmarkFlood(b *testing.B) {
 	defer testcluster.RemoveBuilds()
 	const clients = 100
@@ -37,7 +40,10 @@ func BenchmarkFlood(b *testing.B) {
 				senders.Wait()
 				awaitRest(b, node.Pid())
 				resptest.Dial(b, node.Addr).Expect("INCR survivor", ":1")
-				b.ReportMetric(peakMiB(b, node.Pid()), "peak-MiB")
+				peak := peakMiB(b, node.Pid())
+				if b.ReportMetric(peak, "peak-MiB"); peak > floodCeilingMiB {
+					b.Errorf("the process grew to %.0f MiB", peak)
+				}
 				node.Kill()
 			}
 		})

@@ -81,5 +81,5 @@ func (t table) sorted() []*command {
 func dataCommands() table {
 	return newTable(connectionCommands(), introspectionCommands(), subscriptionCommands(), counterCommands(),
 		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ruleCommands(),
-		snowflakeCommands(), raftCommands(), absentCommands())
+		tokenCommands(), snowflakeCommands(), raftCommands(), absentCommands())
 }

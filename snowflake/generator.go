@@ -30,7 +30,7 @@ const (
 // highest worker, because generators in applications count up from 0.
 func Presets() map[string]Generator {
 	preset := func(l Layout, unitMs, epochMs int64) Generator {
-		return Generator{l, unitMs, epochMs, l.MaxWorker()}
+		return Generator{l, unitMs, epochMs, l.maxWorker()}
 	}
 	return map[string]Generator{
 		"twitter":   preset(Layout{41, 10, 12, false}, 1, 1288834974657),
@@ -49,7 +49,7 @@ func Parse(layout string) (Generator, error) {
 		return g, nil
 	}
 	l, err := parseLayout(layout)
-	return Generator{l, 1, ownEpochMs, l.MaxWorker()}, err
+	return Generator{l, 1, ownEpochMs, l.maxWorker()}, err
 }
 
 // Validate returns an error that names the option at fault.
@@ -62,14 +62,14 @@ func (g Generator) Validate() error {
 		return fmt.Errorf("UNIT must be from 1 to %d milliseconds", maxUnitMs)
 	case g.EpochMs < 0 || g.EpochMs > lastMs:
 		return fmt.Errorf("EPOCH must be a time in Unix milliseconds, such as %d", ownEpochMs)
-	case g.Worker < 0 || g.Worker > g.MaxWorker():
-		return fmt.Errorf("WORKER must be from 0 to %d in this layout", g.MaxWorker())
+	case g.Worker < 0 || g.Worker > g.maxWorker():
+		return fmt.Errorf("WORKER must be from 0 to %d in this layout", g.maxWorker())
 	}
 	return nil
 }
 
-// MaxPosition is the position of the generator's last ID.
-func (g Generator) MaxPosition() int64 { return mask(g.TimeBits + g.SeqBits) }
+// maxPosition is the position of the generator's last ID.
+func (g Generator) maxPosition() int64 { return mask(g.TimeBits + g.SeqBits) }
 
 // EndMs is when the time field runs out.
 func (g Generator) EndMs() int64 {
@@ -83,7 +83,7 @@ func (g Generator) EndMs() int64 {
 // the generator's life give its first or last position.
 func (g Generator) PositionAt(ms int64) int64 {
 	if ms >= g.EndMs() {
-		return g.MaxPosition()
+		return g.maxPosition()
 	}
 	return (max(ms-g.EpochMs, 0) / g.UnitMs) << g.SeqBits
 }
@@ -109,7 +109,7 @@ func (g Generator) Take(last, nowMs, count int64, random uint16) (int64, bool) {
 	if floor := g.PositionAt(nowMs); floor > last {
 		last = floor + int64(random)&mask(min(g.SeqBits, 10)) - 1
 	}
-	if last > g.MaxPosition()-count {
+	if last > g.maxPosition()-count {
 		return 0, false
 	}
 	return last + count, true
@@ -151,9 +151,9 @@ func (g Generator) Decode(id int64) (Parts, bool) {
 	}
 	p := Parts{TimestampMs: g.TimeAt(id >> g.WorkerBits)}
 	if g.WorkerLast {
-		p.Worker, p.Sequence = id&g.MaxWorker(), id>>g.WorkerBits&mask(g.SeqBits)
+		p.Worker, p.Sequence = id&g.maxWorker(), id>>g.WorkerBits&mask(g.SeqBits)
 	} else {
-		p.Worker, p.Sequence = id>>g.SeqBits&g.MaxWorker(), id&mask(g.SeqBits)
+		p.Worker, p.Sequence = id>>g.SeqBits&g.maxWorker(), id&mask(g.SeqBits)
 	}
 	return p, true
 }

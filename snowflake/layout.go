@@ -62,8 +62,8 @@ func (l Layout) validate() error {
 	return nil
 }
 
-// MaxWorker is the highest value of the worker field.
-func (l Layout) MaxWorker() int64 { return mask(l.WorkerBits) }
+// maxWorker is the highest value of the worker field.
+func (l Layout) maxWorker() int64 { return mask(l.WorkerBits) }
 
 // String gives the fields from the high bits to the low.
 func (l Layout) String() string {

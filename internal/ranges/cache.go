@@ -39,8 +39,8 @@ func (c *Cache) Take(n int64) (last int64, ok bool) {
 // Step is the distance between the IDs of the last Take.
 func (c *Cache) Step() int64 { return c.current.Step }
 
-// Left is how many IDs the cache holds.
-func (c *Cache) Left() int64 { return c.current.Count + c.spare.Count }
+// left is how many IDs the cache holds.
+func (c *Cache) left() int64 { return c.current.Count + c.spare.Count }
 
 // Low reports whether it is time to fetch the next range.
 func (c *Cache) Low() bool { return c.spare.Count == 0 && c.current.Count <= c.lowWater }

@@ -67,7 +67,7 @@ func (f *Feed) Take(ctx context.Context, n int64) (last, step int64, err error) 
 func (f *Feed) TakeSome() (Range, bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	left := f.cache.Left()
+	left := f.cache.left()
 	if left == 0 {
 		return Range{}, false
 	}
@@ -87,7 +87,7 @@ func (f *Feed) TakeSome() (Range, bool) {
 // Prime returns once the feed holds IDs.
 func (f *Feed) Prime(ctx context.Context) error {
 	f.mu.Lock()
-	if f.cache.Left() > 0 {
+	if f.cache.left() > 0 {
 		f.mu.Unlock()
 		return nil
 	}

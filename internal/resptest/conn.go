@@ -87,7 +87,7 @@ func (c *Conn) Offer(data string) error {
 
 func (c *Conn) read() (Reply, error) {
 	_ = c.SetReadDeadline(time.Now().Add(patience)) // if this fails, so does the read
-	return ReadReply(c.in)
+	return readReply(c.in)
 }
 
 // Reply reads the next reply.

@@ -48,8 +48,8 @@ func (r Reply) Field(name string) Reply {
 	return Reply{Type: '_', null: true}
 }
 
-// ReadReply reads one reply. It returns io.EOF only between replies.
-func ReadReply(in *bufio.Reader) (Reply, error) {
+// readReply reads one reply. It returns io.EOF only between replies.
+func readReply(in *bufio.Reader) (Reply, error) {
 	line, err := in.ReadString('\n')
 	if err != nil && line == "" {
 		return Reply{}, err
@@ -86,7 +86,7 @@ func (r *Reply) readText(in *bufio.Reader, size int64) error {
 
 func (r *Reply) readItems(in *bufio.Reader, count int64) error {
 	for i := range count {
-		item, err := ReadReply(in)
+		item, err := readReply(in)
 		if err != nil {
 			return fmt.Errorf("item %d of %d: %s", i, count, err.Error())
 		}
