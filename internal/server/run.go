@@ -26,6 +26,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err := f.check(); err != nil {
 		return err
 	}
+	paceCollector()
 	log := f.logger(logTo)
 	password, err := f.ReadPassword()
 	if err != nil {

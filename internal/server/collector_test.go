@@ -1,0 +1,30 @@
+package server
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/metrics"
+	"testing"
+
+	"github.com/incrd/incrd/internal/testcluster"
+)
+
+func TestTheCollectorsPaceFollowsTheHeap(t *testing.T) {
+	awaitPercent := func(fits func(uint64) bool) {
+		t.Helper()
+		testcluster.Eventually(t, "a new pace", func() error {
+			runtime.GC()
+			pace := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+			if metrics.Read(pace); !fits(pace[0].Value.Uint64()) {
+				return fmt.Errorf("it is %d%%", pace[0].Value.Uint64())
+			}
+			return nil
+		})
+	}
+	t.Setenv("GOGC", "")
+	paceCollector()
+	held := make([]byte, 2*leastGrowthBytes)
+	awaitPercent(func(percent uint64) bool { return percent == leastGrowthPercent })
+	runtime.KeepAlive(held)
+	awaitPercent(func(percent uint64) bool { return percent > 100 })
+}
