@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"bytes"
 	"math"
 	"slices"
 
@@ -137,11 +138,23 @@ func addSaturating(a, b int64) int64 {
 // that the others follow.
 const longForm = 0x80
 
+// sameOp, in place of an operation, repeats the one before it, as a pipeline often does.
+const sameOp = 0
+
+func (op *Op) equals(other *Op) bool {
+	return op.Kind == other.Kind && op.Flags == other.Flags && op.N == other.N && op.M == other.M && op.K == other.K &&
+		bytes.Equal(op.Key, other.Key) && bytes.Equal(op.Arg, other.Arg)
+}
+
 // AppendOps encodes operations.
 func AppendOps(b []byte, ops []Op) []byte {
 	b = codec.AppendUint(b, uint64(len(ops)))
 	for i := range ops {
 		op := &ops[i]
+		if i > 0 && op.equals(&ops[i-1]) {
+			b = append(b, sameOp)
+			continue
+		}
 		if op.Flags == 0 && op.M == 0 && op.K == 0 && len(op.Arg) == 0 {
 			b = append(b, byte(op.Kind))
 		} else {
@@ -158,8 +171,12 @@ func ReadOps(r *codec.Reader, ops []Op) []Op {
 	const mostReserved = 1024 // a damaged count must not cost much
 	count := r.Len()
 	ops = slices.Grow(ops, min(count, mostReserved))
-	for range count {
-		head := r.Byte()
+	for i := range count {
+		more, head := r.More(), r.Byte()
+		if more && head == sameOp && i > 0 {
+			ops = append(ops, ops[len(ops)-1])
+			continue
+		}
 		ops = append(ops, Op{Kind: Kind(head &^ longForm)})
 		op := &ops[len(ops)-1]
 		if head&longForm != 0 {

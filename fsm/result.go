@@ -84,12 +84,18 @@ func Quote(key []byte) string {
 // out. One error can be the result of a whole block, and must not be stored for each part.
 const sameText = 0x40
 
+// allZero is the whole of a result that is Pending, which most of a logged pipeline's are.
+const allZero = 0x20
+
 // AppendResults encodes results.
 func AppendResults(b []byte, results []Result) []byte {
 	b = codec.AppendUint(b, uint64(len(results)))
 	latest := ""
 	for i := range results {
 		switch res := &results[i]; {
+		case res.Code == Pending && *res == Result{}:
+			b = append(b, allZero)
+			continue
 		case res.K == 0 && res.Text == "":
 			b = append(b, byte(res.Code))
 		case res.K == 0 && res.Text == latest:
@@ -112,6 +118,10 @@ func ReadResults(r *codec.Reader, results []Result) {
 	for i := range results {
 		head := r.Byte()
 		res := &results[i]
+		if head == allZero {
+			*res = Result{}
+			continue
+		}
 		*res = Result{Code: Code(head &^ (longForm | sameText))}
 		if head&longForm != 0 {
 			res.K, latest = r.Int(), r.Text()

@@ -264,3 +264,14 @@ func TestWatchSeesCreationAndDeletion(t *testing.T) {
 	}
 	h.want(op(OpGet, "other", 0), 1)
 }
+
+func TestRepeatedOperationsTakeOneByteEach(t *testing.T) {
+	h := newHarness(t)
+	once, thrice := h.entry(Request{Ops: []Op{incr("k")}}), h.entry(Request{Ops: []Op{incr("k"), incr("k"), incr("k")}})
+	if len(thrice) != len(once)+2 {
+		t.Errorf("entries of %d and %d bytes", len(once), len(thrice))
+	}
+	if res := h.run(incr("k"), incr("k"), op(OpIncr, "k", 10), op(OpIncr, "k", 10), op(OpIncr, "j", 10), incr("k")); res.N != 23 {
+		t.Errorf("got %+v", res)
+	}
+}
