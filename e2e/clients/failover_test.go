@@ -61,11 +61,16 @@ func failOver(t *testing.T, password string, signal syscall.Signal) {
 		if l.section == "rueidis" && signal == syscall.SIGSTOP {
 			continue // it stays with a frozen leader whose Sentinel it listens to, as the docs say
 		}
+		example := page[l.section][sentinelBlock]
+		if l.section == "go-redis" && signal == syscall.SIGSTOP {
+			// It keeps the Sentinel that answers first. The worst case is the one that freezes.
+			example = strings.NewReplacer("26380", "26379", "26381", "26379").Replace(example)
+		}
 		// A missing library skips only this subtest. The program belongs to the whole test.
 		var cmd *exec.Cmd
 		dir := t.TempDir()
 		t.Run("prepare "+l.name(), func(t *testing.T) {
-			cmd = l.runtime(t, dir, aim(t, page[l.section][sentinelBlock]+l.loop, cluster, "shared"))
+			cmd = l.runtime(t, dir, aim(t, example+l.loop, cluster, "shared"))
 		})
 		if cmd != nil {
 			process, log := start(t, cmd, password)
