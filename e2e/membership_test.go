@@ -1,124 +1,30 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/incrd/incrd/internal/testcluster"
 	"github.com/incrd/incrd/raftnode"
 )
 
-// An orderStream takes IDs of one key through some nodes, and reconnects to those that restart.
-type orderStream struct {
-	t       *testing.T
-	stop    context.CancelFunc
-	workers sync.WaitGroup
-
-	mu       sync.Mutex // guards the fields below
-	ids      []int64
-	byNode   map[string]int
-	problems []string
-}
-
-func streamOrders(t *testing.T, nodes ...*testcluster.Node) *orderStream {
-	ctx, stop := context.WithCancel(t.Context())
-	s := &orderStream{t: t, stop: stop, byNode: map[string]int{}}
-	t.Cleanup(s.workers.Wait)
-	for _, node := range slices.Concat(nodes, nodes) {
-		client, name := node.Client(), node.Name
-		s.workers.Go(func() {
-			// A request in flight is never cancelled, or its ID would seem skipped.
-			for last := int64(0); ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
-				id, err := client.Incr(context.Background(), "orders").Result()
-				s.mu.Lock()
-				if errors.As(err, new(redis.Error)) || err == nil && id <= last {
-					s.problems = append(s.problems, fmt.Sprintf("%s answered %d, %v after %d", name, id, err, last))
-				} else if err == nil {
-					s.ids, last = append(s.ids, id), id
-					s.byNode[name]++
-				}
-				s.mu.Unlock()
-			}
-		})
-	}
-	s.flowsThrough(nodes...)
-	return s
-}
-
-// flowsThrough waits until each node has served more IDs.
-func (s *orderStream) flowsThrough(nodes ...*testcluster.Node) {
-	s.t.Helper()
-	served := func(node *testcluster.Node) int {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return s.byNode[node.Name]
-	}
-	for _, node := range nodes {
-		before := served(node)
-		testcluster.Eventually(s.t, "IDs through "+node.Name, func() error {
-			if served(node) < before+20 {
-				return errors.New("too few have come")
-			}
-			return nil
-		})
-	}
-}
-
-// endsUnique stops the stream, and requires no error reply and no repeated ID.
-func (s *orderStream) endsUnique() {
-	s.t.Helper()
-	s.stop()
-	s.workers.Wait()
-	if len(s.problems) > 0 {
-		s.t.Fatalf("%d bad replies, the first: %s", len(s.problems), s.problems[0])
-	}
-	slices.Sort(s.ids)
-	if repeats := len(s.ids) - len(slices.Compact(slices.Clone(s.ids))); repeats > 0 {
-		s.t.Fatalf("%d IDs were repeated", repeats)
-	}
-}
-
-// endsUnbroken also requires every number from first on.
-func (s *orderStream) endsUnbroken(first int64) {
-	s.t.Helper()
-	s.endsUnique()
-	for i, id := range s.ids {
-		if id != first+int64(i) {
-			s.t.Fatalf("the numbers from %d to %d were skipped", first+int64(i), id-1)
-		}
-	}
-}
-
 func TestRollingRestartSkipsNoNumber(t *testing.T) {
 	t.Parallel()
 	c := testcluster.Start(t, 3, unhurried)
 	stream := streamOrders(t, c.Nodes...)
-	restart := func(node *testcluster.Node) {
-		node.Stop()
-		stream.flowsThrough(c.Others(node)...)
-		node.Start()
-		awaitVoters(t, c.Nodes...)
-		stream.flowsThrough(node)
-	}
 	leader := c.Leader()
 	for _, node := range append(c.Others(leader), leader) {
-		restart(node)
+		stream.flowsPastRestart(c, node)
 	}
 	// The worst order stops the leader every time.
 	for range 3 {
-		restart(c.Leader())
+		stream.flowsPastRestart(c, c.Leader())
 	}
 	stream.endsUnbroken(1)
 }

@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -225,6 +227,43 @@ func TestBadBackupsAndRestoresChangeNothing(t *testing.T) {
 	state[len(state)/2] ^= 4
 	succeeds(t, os.WriteFile(states[0], state, 0o600))
 	refused(restoreArgs(node.Dir, dir), filepath.Join(node.Dir, "snapshots"), "another survivor's folder or a backup")
+}
+
+func TestInterruptedRestoreLeavesNothingThatStarts(t *testing.T) {
+	t.Parallel()
+	old := testcluster.Alone(t, testcluster.Options{})
+	expect(t, old.Client(), "SET orders 41", "OK")
+	backup := filepath.Join(t.TempDir(), "incrd.backup")
+	testcluster.MustCLI(t, "backup", backup, "--addr", old.Addr)
+	old.Kill()
+	whole := contentOf(t, backup)
+
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		// A pipe without the backup's last byte holds the restore in mid-course.
+		path := filepath.Join(t.TempDir(), "pipe")
+		succeeds(t, syscall.Mkfifo(path, 0o600))
+		node, log := testcluster.NewNode(t, "restored", testcluster.Options{}), new(testcluster.Log)
+		restore := testcluster.Spawn(t, exec.Command(testcluster.Incrd(t), restoreArgs(path, node.Dir)...), log)
+		var pipe *os.File
+		testcluster.Eventually(t, "the restore to open its source", func() (err error) {
+			pipe, err = os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+			return err
+		})
+		_, err := pipe.Write(whole[:len(whole)-1])
+		succeeds(t, err)
+		if restore.Signal(signal); restore.Wait() == 0 {
+			t.Fatalf("the restore succeeded after %v:\n%s", signal, log)
+		}
+		succeeds(t, pipe.Close())
+		if signal == syscall.SIGINT {
+			mentions(t, log.String(), "interrupted", "restore again")
+		}
+
+		refusesToStart(t, node, filepath.Join(node.Dir, "identity"), "incrd restore")
+		node.Wipe()
+		testcluster.MustCLI(t, restoreArgs(backup, node.Dir)...)
+		expect(t, node.Start().Client(), "INCR orders", strconv.Itoa(restoreSkip+42))
+	}
 }
 
 // Backups travel, and counters jump, in parts.

@@ -157,25 +157,43 @@ func TestPeerSecretAdmitsOnlyThoseWhoKnowIt(t *testing.T) {
 	keepsOut(t, open, []string{"--peer-secret-file", fileWith(t, secret)}, "has the same --peer-secret-file")
 }
 
+func peerTLS(cert testcluster.Certificate, authorityFile string) []string {
+	return []string{"--peer-tls-cert", cert.CertFile, "--peer-tls-key", cert.KeyFile, "--peer-tls-ca", authorityFile}
+}
+
 func TestPeerCertificatesAdmitOnlyTheAuthoritysOwn(t *testing.T) {
 	t.Parallel()
 	authority, stranger := testcluster.NewAuthority(t), testcluster.NewAuthority(t)
-	flags := func(cert testcluster.Certificate, trusted *testcluster.Authority) []string {
-		return []string{"--peer-tls-cert", cert.CertFile, "--peer-tls-key", cert.KeyFile, "--peer-tls-ca", trusted.File}
-	}
 	// As is usual, the certificates name hosts and no IP.
 	c := testcluster.New(t, 2, unhurried)
 	var join []string
 	for _, node := range c.Nodes {
 		node.PeerAddr = strings.Replace(node.PeerAddr, "127.0.0.1", "localhost", 1)
-		node.Flags = append(flags(authority.Issue(func(c *x509.Certificate) { c.IPAddresses = nil }), authority), unhurried.Flags...)
+		node.Flags = append(peerTLS(authority.Issue(func(c *x509.Certificate) { c.IPAddresses = nil }), authority.File), unhurried.Flags...)
 		join = append(join, node.PeerAddr)
 	}
 	c.Nodes[0].Join, c.Nodes[1].Join = join, join
 	expect(t, c.Found().Follower().Client(), "INCR orders", "1")
-	keepsOut(t, c, flags(stranger.Issue(), authority), "--peer-tls")
-	keepsOut(t, c, flags(authority.Issue(), stranger), "unknown authority")
+	keepsOut(t, c, peerTLS(stranger.Issue(), authority.File), "--peer-tls")
+	keepsOut(t, c, peerTLS(authority.Issue(), stranger.File), "unknown authority")
 	keepsOut(t, c, nil, "--peer-tls flags")
+}
+
+func TestPeerAuthorityChangesWithRollingRestarts(t *testing.T) {
+	t.Parallel()
+	old, next := testcluster.NewAuthority(t), testcluster.NewAuthority(t)
+	both := fileWith(t, string(contentOf(t, old.File))+string(contentOf(t, next.File)))
+	oldCert, nextCert := old.Issue(), next.Issue()
+	c := testcluster.Start(t, 3, testcluster.Options{Flags: append(peerTLS(oldCert, old.File), unhurried.Flags...)})
+	stream := streamOrders(t, c.Nodes...)
+	for _, flags := range [][]string{peerTLS(oldCert, both), peerTLS(nextCert, both), peerTLS(nextCert, next.File)} {
+		for _, node := range c.Nodes {
+			node.Flags = slices.Concat(flags, unhurried.Flags)
+			stream.flowsPastRestart(c, node)
+		}
+	}
+	stream.endsUnbroken(1)
+	keepsOut(t, c, peerTLS(oldCert, both), "--peer-tls")
 }
 
 func TestTokensAreLimitedOnEveryPath(t *testing.T) {
