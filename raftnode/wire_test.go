@@ -2,7 +2,6 @@ package raftnode
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math/rand/v2"
 	"testing"
 
@@ -31,7 +30,7 @@ func sampleBodies() [][]byte {
 
 // decodeFromPeer must not panic, and a request that it accepts must survive being sent on.
 func decodeFromPeer(t *testing.T, body []byte) {
-	frame := append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)
+	frame := endFrame(append(beginFrame(nil), body...))
 	_, _ = readMessage[hello](bytes.NewReader(body))
 	_, _ = readMessage[hello](bytes.NewReader(frame))
 	_ = readReply(codec.NewReader(body), &Call{Results: make([]fsm.Result, 2)})
