@@ -26,14 +26,14 @@ lint:
 	golangci-lint run
 
 torture:
-	go run ./internal/torture/cmd/torture $(ARGS)
+	go run ./internal/testing/cmd/torture $(ARGS)
 
 mutants:
-	go run ./internal/torture/cmd/mutants $(ARGS)
+	go run ./internal/testing/cmd/mutants $(ARGS)
 
 bench:
 	scripts/bench-peers.sh
-	cd internal/bench && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h $(ARGS)
+	cd internal/testing/bench && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h $(ARGS)
 
 dist:
 	VERSION=$(VERSION) scripts/dist.sh

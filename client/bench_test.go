@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/client"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func clusterClient(b *testing.B) *client.Client {

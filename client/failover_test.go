@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/client"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func TestNoErrorOrRepeatThroughLeaderCrashes(t *testing.T) {

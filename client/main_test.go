@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/client"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // addrs is a node for the examples, and for the tests that only need keys of their own.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 var (

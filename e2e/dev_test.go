@@ -12,7 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // reserveDevPorts returns a --port for which all twelve of incrd dev's ports are free.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
-	"github.com/incrd/incrd/internal/torture/history"
-	"github.com/incrd/incrd/internal/torture/rig"
-	"github.com/incrd/incrd/internal/torture/workload"
+	"github.com/incrd/incrd/internal/testing/history"
+	"github.com/incrd/incrd/internal/testing/testcluster"
+	"github.com/incrd/incrd/internal/testing/torture/rig"
+	"github.com/incrd/incrd/internal/testing/torture/workload"
 )
 
 func loadOn(t *testing.T, r *rig.Rig) (load *workload.Load) {

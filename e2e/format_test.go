@@ -13,7 +13,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 var writeFixtures = flag.Bool("format.write", false, "write the fixtures of the current data format, if it has none")

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func TestLeafRoutes(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // scrapeSeries returns each series' value by its name and labels, without the prefix incrd_.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func TestTinyidRoutes(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // BenchmarkImportMillionKeys times the whole command, through a follower of a new

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func importSample(name string) string {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func outputIn(t *testing.T, dir string, env []string, program string, args ...string) string {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func TestLoneNodeResumesAtTheNextNumber(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func awaitBuffersAbove(t *testing.T, c *resptest.Conn, bytes int64) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // awaitNoBuffers requires that whatever clients held has been given back.

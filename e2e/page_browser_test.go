@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // A browser is one tab of headless Chromium, driven over the DevTools pipe.

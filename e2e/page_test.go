@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 var screenshotPath = flag.String("screenshot", "", "file to which TestPageScreenshot writes the status page")

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func TestProtocolWithoutPassword(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // A transcriptStep is a request and the indented replies below it:

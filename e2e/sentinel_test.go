@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // sentinelAnswer is how GET-MASTER-ADDR-BY-NAME names a node.

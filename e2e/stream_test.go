@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // An orderStream takes IDs of one key through some nodes, and reconnects to those that restart.

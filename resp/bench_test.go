@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
+	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
 // BenchmarkPipeline measures a whole pipeline over loopback, from the client's

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/internal/resptest"
+	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
 func TestPipelineIsAnsweredInOneWrite(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // floodCeilingMiB leaves room for garbage beyond the cap on clients' buffers.

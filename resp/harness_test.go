@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/internal/issuer"
-	"github.com/incrd/incrd/internal/resptest"
+	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/raftnode"
 )
 

@@ -4,7 +4,7 @@ import (
 	"net"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
+	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
 // A disguise makes loopback connections seem to come from another address.

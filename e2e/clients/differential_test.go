@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/resptest"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 var seeds = flag.Int("seeds", 1, "how many scripts the differential test runs in each mode")

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // A taker is a client that runs its library's loop.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // A runtime turns code into a command, with any files in dir, or skips the test if it is not installed.

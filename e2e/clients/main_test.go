@@ -12,7 +12,7 @@ import (
 	// Its examples are built from the docs, where go mod tidy does not look.
 	_ "github.com/gomodule/redigo/redis"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func TestMain(m *testing.M) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // The code blocks of a client's section, in order.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/incrd/incrd/internal/resptest"
+	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
 // farFuture, in Unix seconds, lies beyond every relative deadline of a script.

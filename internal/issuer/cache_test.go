@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 func randomPipeline(t *testing.T, random *rand.Rand) (ops []fsm.Op) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/internal/testcluster"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // ask calls the handler of a server whose node is still loading, without a socket.

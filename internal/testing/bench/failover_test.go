@@ -1,0 +1,96 @@
+package bench
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+const disruptions = 20
+
+// longestWait returns the longest that any INCR took on some nodes, from before
+// a disruption until each has been served many times after it.
+func longestWait(b *testing.B, nodes []*testcluster.Node, disrupt func()) time.Duration {
+	const around = 500
+	var disrupted atomic.Bool
+	var warm, done sync.WaitGroup
+	waits := make([]time.Duration, len(nodes))
+	for i, n := range nodes {
+		client := n.Client()
+		warm.Add(1)
+		done.Go(func() {
+			for served, after := 0, 0; after < around; served++ {
+				if served == around {
+					waits[i] = 0
+					warm.Done()
+				} else if disrupted.Load() {
+					after++
+				}
+				began := time.Now()
+				if err := client.Incr(b.Context(), "k").Err(); err != nil {
+					b.Error(err)
+				}
+				waits[i] = max(waits[i], time.Since(began))
+			}
+		})
+	}
+	warm.Wait()
+	disrupt()
+	disrupted.Store(true)
+	done.Wait()
+	return slices.Max(waits)
+}
+
+func BenchmarkFailover(b *testing.B) {
+	cluster := testcluster.Start(b, 3, testcluster.Options{})
+	var kills, handovers []time.Duration
+	for range disruptions {
+		leader := cluster.Leader()
+		kills = append(kills, longestWait(b, cluster.Others(leader), leader.Kill))
+		leader.Start()
+		testcluster.Eventually(b, "the node to follow", func() error {
+			if info, err := leader.Info(); err != nil || info["raft_leader"] == "" {
+				return errors.New("it knows of no leader")
+			}
+			return nil
+		})
+		handovers = append(handovers, longestWait(b, cluster.Nodes, func() {
+			if err := leader.Client().Do(b.Context(), "RAFT.TRANSFER").Err(); err != nil {
+				b.Error(err)
+			}
+		}))
+	}
+	report := func(what string, waits []time.Duration) {
+		fmt.Printf("%s, %d times: clients wait %d ms at the median and %d ms at worst\n",
+			what, len(waits), median(waits).Milliseconds(), slices.Max(waits).Milliseconds())
+	}
+	fmt.Println()
+	report("kill -9 of the leader", kills)
+	report("a planned handover", handovers)
+}
+
+func BenchmarkFullLoad(b *testing.B) {
+	cluster := testcluster.Start(b, 3, testcluster.Options{})
+	leader, follower := cluster.Leader(), cluster.Follower()
+	if err := leader.Client().Do(b.Context(), "SEQ.RULE", "SET", "gapless", "MODE", "gapless").Err(); err != nil {
+		b.Fatal(err)
+	}
+	term, requests := raftTerm(b, leader), 0
+	for began := time.Now(); time.Since(began) < *soak; {
+		for _, l := range []load{
+			{"INCR k", 128, 10_000_000, 0}, {"INCR k", 1, 200_000, 0},
+			{"INCR k:__rand_int__", 128, 5_000_000, 10_000}, {"INCR gapless", 16, 500_000, 0},
+		} {
+			l.run(b, clusterTarget(cluster, leader))
+			l.run(b, clusterTarget(cluster, follower))
+			requests += 2 * l.requests
+		}
+	}
+	fmt.Printf("\n%v at full load, %d requests: %d elections\n", *soak, requests, raftTerm(b, leader)-term)
+}

@@ -1,0 +1,92 @@
+package bench
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+// peakHeapMB samples a node's heap, garbage included, while work runs.
+func peakHeapMB(n *testcluster.Node, work func()) float64 {
+	var peak float64
+	var sampler sync.WaitGroup
+	done := make(chan struct{})
+	sampler.Go(func() {
+		for {
+			info, _ := n.Info()
+			heap, _ := strconv.ParseFloat(info["used_memory"], 64)
+			peak = max(peak, heap/1e6)
+			select {
+			case <-done:
+				return
+			case <-time.After(50 * time.Millisecond):
+			}
+		}
+	})
+	work()
+	close(done)
+	sampler.Wait()
+	return peak
+}
+
+func BenchmarkManyKeys(b *testing.B) {
+	fmt.Println("\n| Keys | Seconds to create | Peak heap, MB | Elections | Seconds from kill -9 of all three to an ID |")
+	fmt.Println("|--:|--:|--:|--:|--:|")
+	for _, keys := range []int{100_000, 1_000_000} {
+		within(b, func(s *scope) {
+			cluster := testcluster.Start(s, 3, testcluster.Options{})
+			leader := cluster.Leader()
+			term := raftTerm(b, leader)
+			var m measurement
+			heap := peakHeapMB(leader, func() { m = load{"INCR k:__rand_int__", 16, keys, anyKey}.run(b, clusterTarget(cluster, leader)) })
+			elections := raftTerm(b, leader) - term
+			for _, n := range cluster.Nodes {
+				n.Kill()
+			}
+			began := time.Now()
+			for _, n := range cluster.Nodes {
+				n.Launch()
+			}
+			testcluster.Eventually(s, "an ID", func() error { return leader.Client().Incr(b.Context(), "k").Err() })
+			fmt.Printf("| %d | %.2f | %.0f | %d | %.2f |\n", keys, float64(keys)/m.perSecond, heap, elections, time.Since(began).Seconds())
+		})
+	}
+}
+
+func BenchmarkIdle(b *testing.B) {
+	const clients, settling, watched = 10_000, 10 * time.Second, 10 * time.Second
+	cluster := testcluster.Start(b, 3, testcluster.Options{Flags: []string{"--max-clients", strconv.Itoa(clients + 100)}})
+	leader := cluster.Leader()
+	before := procField(leader.Process, "status", "VmRSS")
+	for range clients {
+		conn, err := net.Dial("tcp", leader.Addr)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Cleanup(func() { _ = conn.Close() })
+		_, _ = conn.Write([]byte("*2\r\n$4\r\nINCR\r\n$1\r\nk\r\n")) // the read reports any failure
+		if reply, err := bufio.NewReaderSize(conn, 16).ReadString('\n'); err != nil || reply[0] != ':' {
+			b.Fatal(reply, err)
+		}
+	}
+	fmt.Printf("\n%d idle connections, after one INCR each: %.0f MB\n", clients, (procField(leader.Process, "status", "VmRSS")-before)*1024/1e6)
+
+	written := func() (bytes float64) {
+		for _, n := range cluster.Nodes {
+			bytes += procField(n.Process, "io", "write_bytes")
+		}
+		return bytes
+	}
+	time.Sleep(settling)
+	processes := clusterTarget(cluster, leader).processes
+	bytes, cpu := written(), cpuSeconds(processes)
+	time.Sleep(watched)
+	fmt.Printf("an idle cluster, over %v: %.0f bytes written, %.1f%% of a core\n",
+		watched, written()-bytes, 100*(cpuSeconds(processes)-cpu)/watched.Seconds())
+}

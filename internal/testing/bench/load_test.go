@@ -1,0 +1,101 @@
+package bench
+
+import (
+	"encoding/csv"
+	"fmt"
+	"net"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+// A target is an address to load, and every process that serves it.
+type target struct {
+	addr      string
+	processes []*testcluster.Process
+}
+
+func clusterTarget(c *testcluster.Cluster, via *testcluster.Node) target {
+	t := target{addr: via.Addr}
+	for _, n := range c.Nodes {
+		t.processes = append(t.processes, n.Process)
+	}
+	return t
+}
+
+// A load is one run of redis-benchmark, with 50 clients.
+type load struct {
+	command         string
+	depth, requests int
+	// keys is how many values __rand_int__ takes.
+	keys int
+}
+
+// anyKey makes nearly every random key a new one.
+const anyKey = 2_000_000_000
+
+type measurement struct{ perSecond, p99Ms, cpuNs float64 }
+
+// issued counts the IDs that a server has given to this load, from its own state.
+func (l load) issued(b *testing.B, addr string) int64 {
+	client := redis.NewClient(&redis.Options{Addr: addr, ReadTimeout: testcluster.Patience})
+	defer func() { _ = client.Close() }()
+	words := strings.Fields(l.command)
+	if len(words) == 1 {
+		n, _ := strconv.ParseInt(client.InfoMap(b.Context(), "stats").Item("Stats", "ids_issued"), 10, 64)
+		return n
+	}
+	if l.keys == anyKey {
+		return client.DBSize(b.Context()).Val()
+	}
+	keys := make([]string, max(l.keys, 1))
+	for i := range keys {
+		keys[i] = strings.Replace(words[1], "__rand_int__", fmt.Sprintf("%012d", i), 1)
+	}
+	var sum int64
+	for _, value := range client.MGet(b.Context(), keys...).Val() {
+		n, _ := strconv.ParseInt(fmt.Sprint(value), 10, 64)
+		sum += n
+	}
+	return sum
+}
+
+// run fails unless the counters moved by as much as was asked.
+func (l load) run(b *testing.B, t target) measurement {
+	host, port, _ := net.SplitHostPort(t.addr)
+	args := strings.Fields(fmt.Sprintf("-h %s -p %s --csv -c 50 -P %d -n %d", host, port, l.depth, l.requests))
+	if l.keys > 0 {
+		args = append(args, "-r", strconv.Itoa(l.keys))
+	}
+	before, cpu := l.issued(b, t.addr), cpuSeconds(t.processes)
+	out, err := exec.CommandContext(b.Context(), needProgram(b, "redis-benchmark"), append(args, strings.Fields(l.command)...)...).Output()
+	cpu = cpuSeconds(t.processes) - cpu
+	table, _ := csv.NewReader(strings.NewReader(string(out))).ReadAll()
+	if err != nil || len(table) != 2 || len(table[1]) < 7 {
+		b.Fatalf("redis-benchmark %v: %v\n%s", args, err, out)
+	}
+	least := int64(l.requests)
+	if l.keys == anyKey {
+		least -= least / 100 // random keys sometimes coincide
+	}
+	if moved := l.issued(b, t.addr) - before; moved < least {
+		b.Fatalf("%s: %d requests moved the counters by %d", l.command, l.requests, moved)
+	}
+	m := measurement{cpuNs: cpu * 1e9 / float64(l.requests)}
+	m.perSecond, _ = strconv.ParseFloat(table[1][1], 64)
+	m.p99Ms, _ = strconv.ParseFloat(table[1][6], 64)
+	return m
+}
+
+func medianOf(runs []measurement) measurement {
+	var rates, p99s, cpus []float64
+	for _, m := range runs {
+		rates, p99s, cpus = append(rates, m.perSecond), append(p99s, m.p99Ms), append(cpus, m.cpuNs)
+	}
+	return measurement{median(rates), median(p99s), median(cpus)}
+}

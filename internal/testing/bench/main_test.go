@@ -1,0 +1,111 @@
+// Package bench measures a real three-node cluster beside Redis and Valkey.
+// Each benchmark runs once and prints a table: see make bench.
+package bench
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+var (
+	rounds   = flag.Int("rounds", 5, "runs of each case, of which the median counts")
+	only     = flag.String("case", "", "run only the throughput cases whose name has this text")
+	plotFile = flag.String("plot", "", "write the throughput ratios to this SVG file")
+	soak     = flag.Duration("soak", 30*time.Second, "how long to run at full load and count elections")
+)
+
+func TestMain(m *testing.M) {
+	defer testcluster.RemoveBuilds()
+	m.Run()
+}
+
+// findProgram prefers what scripts/bench-peers.sh has installed. It returns "" if there is none.
+func findProgram(name string) string {
+	installed, _ := filepath.Glob("../../../.tools/bench-*/bin/" + name)
+	for _, candidate := range append(installed, name) {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func needProgram(b *testing.B, name string) string {
+	path := findProgram(name)
+	if path == "" {
+		b.Fatalf("%s is not installed; install Redis, or micromamba so that make bench can", name)
+	}
+	return path
+}
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// procField reads a number from a file of Linux's /proc. It is NaN elsewhere.
+func procField(p *testcluster.Process, file, name string) float64 {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Pid(), file))
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
+	if fields := strings.Fields(rest); len(fields) > 0 {
+		if n, err := strconv.ParseFloat(fields[0], 64); err == nil {
+			return n
+		}
+	}
+	return math.NaN()
+}
+
+// cpuSeconds is the processor time that processes have used, on Linux, or NaN.
+func cpuSeconds(processes []*testcluster.Process) (total float64) {
+	const ticksPerSecond = 100
+	for _, p := range processes {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Pid()))
+		fields := strings.Fields(string(text))
+		if len(fields) < 15 {
+			return math.NaN()
+		}
+		user, _ := strconv.ParseFloat(fields[13], 64)
+		system, _ := strconv.ParseFloat(fields[14], 64)
+		total += (user + system) / ticksPerSecond
+	}
+	return total
+}
+
+func raftTerm(b *testing.B, n *testcluster.Node) int64 {
+	info, err := n.Info()
+	if err != nil {
+		b.Fatal(err)
+	}
+	value, err := strconv.ParseInt(info["raft_term"], 10, 64)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return value
+}
+
+// A scope ends the processes that were started in it before the benchmark ends.
+type scope struct {
+	*testing.B
+	cleanups []func()
+}
+
+func (s *scope) Cleanup(f func()) { s.cleanups = append(s.cleanups, f) }
+
+func within(b *testing.B, run func(*scope)) {
+	s := &scope{B: b}
+	defer func() {
+		for _, cleanup := range slices.Backward(s.cleanups) {
+			cleanup()
+		}
+	}()
+	run(s)
+}

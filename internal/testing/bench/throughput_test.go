@@ -1,0 +1,138 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+type throughputCase struct {
+	name string
+	load
+	// goal is the least ratio to the faster peer that incrd should reach.
+	goal float64
+	// peerCommand is what the peers run, if they lack the command.
+	peerCommand          string
+	viaFollower, gapless bool
+}
+
+var throughputCases = []throughputCase{
+	{name: "INCR, depth 1", load: load{"INCR userId", 1, 200_000, 0}, goal: 0.8},
+	{name: "INCR, depth 16", load: load{"INCR userId", 16, 2_000_000, 0}, goal: 0.85},
+	{name: "INCR, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 2},
+	{name: "INCRBY k 1, depth 128", load: load{"INCRBY userId 1", 128, 8_000_000, 0}, goal: 2},
+	{name: "10,000 warm keys, depth 128", load: load{"INCR k:__rand_int__", 128, 8_000_000, 10_000}, goal: 2},
+	{name: "via a follower, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 1, viaFollower: true},
+	{name: "SNOWFLAKE, depth 128", load: load{"SNOWFLAKE", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
+	{name: "UUID, depth 128", load: load{"UUID", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
+	{name: "gapless, depth 1", load: load{"INCR userId", 1, 50_000, 0}, goal: 0.3, gapless: true},
+	{name: "gapless, depth 16", load: load{"INCR userId", 16, 600_000, 0}, goal: 0.5, gapless: true},
+	{name: "a million new keys, depth 16", load: load{"INCR k:__rand_int__", 16, 1_000_000, anyKey}, goal: 0.05},
+}
+
+type comparison struct {
+	throughputCase
+	ours, theirs measurement
+	peer         string
+}
+
+func (c comparison) ratio() float64 { return c.ours.perSecond / c.theirs.perSecond }
+
+func BenchmarkThroughput(b *testing.B) {
+	peers := []string{needProgram(b, "redis-server")}
+	if valkey := findProgram("valkey-server"); valkey != "" {
+		peers = append(peers, valkey)
+	}
+	fmt.Printf("\n50 clients; the median of %d runs, in turns; CPU is that of all three nodes\n\n", *rounds)
+	fmt.Println("| Case | incrd/s | Faster peer | Peer/s | Ratio | Goal | p99 ms (peer's) | CPU ns per ID (peer's) |")
+	fmt.Println("|---|--:|---|--:|--:|--:|--:|--:|")
+	var all []comparison
+	for _, c := range throughputCases {
+		if !strings.Contains(c.name, *only) {
+			continue
+		}
+		r := compare(b, c, peers)
+		fmt.Printf("| %s | %.0f | %s | %.0f | %.2f | %g | %.1f (%.1f) | %.0f (%.0f) |\n", c.name, r.ours.perSecond, r.peer,
+			r.theirs.perSecond, r.ratio(), c.goal, r.ours.p99Ms, r.theirs.p99Ms, r.ours.cpuNs, r.theirs.cpuNs)
+		all = append(all, r)
+	}
+	if *plotFile != "" {
+		writePlot(b, all)
+	}
+}
+
+// compare runs a case against incrd and each peer in turns.
+func compare(b *testing.B, c throughputCase, peers []string) comparison {
+	theirLoad := c.load
+	theirLoad.command = cmp.Or(c.peerCommand, c.command)
+	runs := make([][]measurement, 1+len(peers))
+	// New keys need empty servers for every run. The other cases start with a run that does not count.
+	starts, first, last := 1, 0, *rounds
+	if c.keys == anyKey {
+		starts, first, last = *rounds, 1, 1
+	}
+	for range starts {
+		within(b, func(s *scope) {
+			targets := startTargets(s, c, peers)
+			for round := first; round <= last; round++ {
+				for i := len(targets) - 1; i >= 0; i-- {
+					l := theirLoad
+					if i == 0 {
+						l = c.load
+					}
+					if l.keys > 0 && l.keys != anyKey {
+						// The keys have been idle during the others' turns, and left incrd's cache.
+						load{l.command, l.depth, l.requests / 2, l.keys}.run(b, targets[i])
+					}
+					if m := l.run(b, targets[i]); round > 0 {
+						runs[i] = append(runs[i], m)
+					}
+				}
+			}
+		})
+	}
+	result := comparison{throughputCase: c, ours: medianOf(runs[0])}
+	for i, peer := range peers {
+		if m := medianOf(runs[1+i]); m.perSecond > result.theirs.perSecond {
+			result.theirs, result.peer = m, describePeer(peer)
+		}
+	}
+	if c.gapless {
+		result.peer += ", fsync always"
+	}
+	return result
+}
+
+// startTargets returns incrd and then the peers.
+func startTargets(s *scope, c throughputCase, peers []string) []target {
+	cluster := testcluster.Start(s, 3, testcluster.Options{})
+	via := cluster.Leader()
+	if c.viaFollower {
+		via = cluster.Follower()
+	}
+	var flags []string
+	if c.gapless {
+		flags = []string{"--appendonly", "yes", "--appendfsync", "always"}
+		if err := via.Client().Do(s.Context(), "SEQ.RULE", "SET", "*", "MODE", "gapless").Err(); err != nil {
+			s.Fatal(err)
+		}
+	}
+	targets := []target{clusterTarget(cluster, via)}
+	for _, peer := range peers {
+		addr, process := testcluster.Redis(s, peer, flags...)
+		targets = append(targets, target{addr, []*testcluster.Process{process}})
+	}
+	return targets
+}
+
+func describePeer(binary string) string {
+	out, _ := exec.Command(binary, "--version").Output()
+	name, _, _ := strings.Cut(filepath.Base(binary), "-")
+	return name + " " + regexp.MustCompile(`\d+\.\d+`).FindString(string(out))
+}

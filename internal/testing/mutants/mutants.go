@@ -1,0 +1,66 @@
+// Package mutants shows that the tests catch real bugs. It removes one
+// safeguard at a time, with a build overlay, and requires a test to fail.
+package mutants
+
+// A Mutant is the product without one safeguard.
+type Mutant struct {
+	Name  string
+	edits []edit
+	// pkg and test name the test that must catch it, and symptom is what that
+	// test must say. A failure for any other reason is not a catch.
+	pkg, test, symptom string
+}
+
+// An edit replaces text that occurs exactly once in a file.
+type edit struct{ file, old, new string }
+
+const (
+	scenarios = "./internal/testing/torture"
+	repeated  = "ID REPEATED OR WENT BACK"
+)
+
+// All lists the mutants.
+func All() []Mutant {
+	return []Mutant{
+		{
+			"lease-check", []edit{{"internal/issuer/leader.go", "if held && !call.Retry {", "if _ = held; !call.Retry {"}},
+			scenarios, "TestDeposedLeaderServesNothing", repeated,
+		},
+		{
+			"lease-check-in-round", []edit{{"internal/issuer/round.go", "if held || len(calls) == 0 {", "if held || len(calls) >= 0 {"}},
+			scenarios, "TestDeposedLeaderServesNothing", repeated,
+		},
+		{
+			"new-leader-wait", []edit{{"raftnode/leadership.go", "n.leases.remaining()", "0"}},
+			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
+		},
+		{
+			"term-fence", []edit{{"fsm/store.go", "if entry.Term != term {", "if false {"}},
+			"./fsm", "TestEntryFromAnotherTermDoesNothing", "",
+		},
+		{
+			"snowflake-bound", []edit{{"internal/issuer/generator.go", " || last > g.bound", ""}},
+			scenarios, "TestSnowflakesStayBelowTheCommittedBound", repeated,
+		},
+		{
+			"identity-handshake", []edit{{"raftnode/handshake.go", `h.Cluster == "" || h.Cluster != n.cluster() || h.To != n.self.ID`, "false"}},
+			scenarios, "TestWipedNodeDoesNotVoteForItsFormerSelf", repeated,
+		},
+		{
+			"replay", []edit{{"internal/issuer/plan.go", "p.Retry && r.store.Replay(p.ID, p.Results)", "false"}},
+			scenarios, "TestRetriedWriteTakesEffectOnce", "WRITE RAN TWICE",
+		},
+		{
+			"give-back-check", []edit{{"fsm/lease.go", "holder != 0 && rec.holder == holder", "holder != 0"}},
+			"./fsm", "TestGiveBackNeedsTheLatestGrant", "",
+		},
+		{
+			// Either of the two would stop the serving by itself.
+			"stop-before-give-back", []edit{
+				{"internal/issuer/leader.go", "l.closed = true\n\t\tlast =", "last ="},
+				{"internal/issuer/counter.go", "c.rangeLease = rangeLease{value: c.value}", "if !r.last { c.rangeLease = rangeLease{value: c.value} }"},
+			},
+			scenarios, "TestHandoverStopsServingBeforeItGivesBack", repeated,
+		},
+	}
+}

@@ -1,0 +1,80 @@
+package torture
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/internal/testing/torture/faulty"
+	"github.com/incrd/incrd/internal/testing/torture/rig"
+)
+
+func TestLeaderWithAHungDiskIsReplaced(t *testing.T) {
+	arrange(t, func(t *testing.T) bool {
+		r, old := leadWithRange(t, 150*time.Millisecond)
+		last := take(t, old, "INCR", "id")
+		if !freeze(t, old, func() { send(t, old, "SET", "other", 1) }) {
+			return false
+		}
+		other := r.Others(old)[0]
+		insist(t, other, "SET", "other", 2)
+		last, before := take(t, other, "INCR", "id"), last
+		follows(t, last, before)
+		r.Mend()
+		follows(t, take(t, old, "INCR", "id"), last)
+		return true
+	})
+}
+
+func TestLateAnswersDoNotMoveTheClock(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, 3)
+	n := r.Nodes[2]
+	n.Flags = []string{"--election-timeout", "2s"} // it waits eight seconds for an answer
+	r.Found()
+	held := rig.Expect(faulty.BlockedTraffic, n)
+	n.Change(func(s *faulty.Settings) { s.BlockTo = n.Join })
+	held()
+	time.Sleep(3 * time.Second) // the fault's length: half of it exceeds the clock's tolerance
+	r.Mend()
+
+	// A wrong time would last until the next survey, half a second later.
+	client := n.Client()
+	for range 100 {
+		before := time.Now().Truncate(time.Millisecond)
+		told, err := client.Time(t.Context()).Result()
+		if err != nil || told.Before(before) || told.After(time.Now()) {
+			t.Fatalf("every clock is right, but TIME is off by %v (error: %v)", time.Until(told), err)
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
+func TestJoiningNodeDoesNotCallALostGaplessWriteSafeToRetry(t *testing.T) {
+	arrange(t, func(t *testing.T) bool {
+		r := rig.New(t, 3, "--snapshot-entries", "8").Found()
+		insist(t, r.Nodes[0], "SEQ.RULE", "SET", "id", "MODE", "gapless")
+		for range 20 {
+			take(t, r.Nodes[0], "INCR", "id")
+		}
+		for _, n := range r.Nodes {
+			insist(t, n, "RAFT.SNAPSHOT")
+		}
+		// The newcomer knows the leader, but the rule is in a snapshot that it cannot store.
+		n := r.Newcomer("n4")
+		n.Change(func(s *faulty.Settings) { s.Disk = faulty.StalledSnapshots })
+		n.Start()
+		before, err := send(t, n, "INCR", "id").wait()
+		if err != nil {
+			return false
+		}
+		write, unanswered := commitUnanswered(t, n, r.Leader(), before)
+		for _, member := range r.Nodes {
+			member.Kill()
+		}
+		if _, err = write.wait(); unanswered && err != nil && !strings.HasPrefix(err.Error(), "UNKNOWN") {
+			t.Fatalf("a gapless number was taken, but the client heard: %v", err)
+		}
+		return unanswered && err != nil
+	})
+}

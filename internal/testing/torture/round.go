@@ -1,0 +1,149 @@
+package torture
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+	"github.com/incrd/incrd/internal/testing/torture/rig"
+	"github.com/incrd/incrd/internal/testing/torture/workload"
+	"github.com/incrd/incrd/raftnode"
+)
+
+const (
+	// recoveryBound is how long a healed cluster may take to serve every
+	// workload on every node. It allows for a busy machine.
+	recoveryBound = 30 * time.Second
+	// calmRequests is how often each client is served before the first fault.
+	calmRequests = 20
+)
+
+// A round is the life of one cluster. Its record is judged and dropped at its
+// end, so memory does not grow with the length of a run.
+type round struct {
+	*scope
+	seed uint64
+	size int
+
+	rig  *rig.Rig
+	load *workload.Load
+	// leader led when the step began, or has been made to since.
+	leader *rig.Node
+	// down has the nodes that a fault has ended.
+	down map[*rig.Node]bool
+	// lastStrike means that no later fault of this step needs a living node.
+	lastStrike bool
+	oldFiles   map[string][]byte
+
+	timeline []string
+	totals   Totals
+}
+
+// play runs the round's schedule, or as much of it as ctx allows, and judges it.
+func (r *round) play(ctx context.Context, passes int) {
+	r.down, r.oldFiles = map[*rig.Node]bool{}, map[string][]byte{}
+	r.rig = rig.New(r, r.size, "--snapshot-entries", strconv.Itoa(snapshotEntries))
+	r.rig.Found()
+	nodes := rig.Targets(r.rig.Nodes...)
+	testcluster.Eventually(r, "the rules", func() (err error) {
+		r.load, err = workload.New(nodes[0], r.seed)
+		return err
+	})
+	r.runCalm()
+
+	stop := r.load.Start(nodes, workload.All()...)
+	defer stop()
+	// After a failure, clients of a paused node would sit out their timeouts.
+	defer func() {
+		for _, n := range r.rig.Nodes {
+			n.Resume()
+		}
+	}()
+	for _, s := range schedule(r.seed, r.size, passes) {
+		if ctx.Err() == nil {
+			r.runStep(s)
+		}
+	}
+	stop()
+	r.must(judge(r.load.Record(), &r.totals))
+	r.totals.Rounds++
+}
+
+func (r *round) runStep(s step) {
+	r.leader = r.rig.Leader()
+	for i, strike := range s.strikes {
+		r.notef("%s (victim %s, variant %d)", strike.name, r.victim(strike).Name, strike.variant)
+		r.lastStrike = i == len(s.strikes)-1
+		strike.strike(r, strike)
+		r.totals.countFault(strike.name, r.size)
+	}
+	time.Sleep(s.hold)
+	r.notef("healing")
+	r.rig.Mend()
+	healed := time.Now()
+	for _, n := range r.rig.Nodes {
+		if r.down[n] {
+			r.restart(n)
+		}
+	}
+	r.awaitService(healed)
+	r.notef("recovered")
+	time.Sleep(s.rest)
+}
+
+func (r *round) restart(n *rig.Node) {
+	r.keepFiles(n)
+	n.Start()
+	delete(r.down, n)
+}
+
+// awaitService waits until every node votes and has served every workload.
+func (r *round) awaitService(healed time.Time) {
+	served := r.load.Progress(1, rig.Targets(r.rig.Nodes...), workload.All()...)
+	for {
+		for _, n := range r.rig.Nodes {
+			if !n.Running() {
+				r.Fatalf("%s ended by itself, with status %d", n.Name, n.Wait())
+			}
+		}
+		err := served()
+		if err == nil {
+			err = r.allVote()
+		}
+		if took := time.Since(healed); took > recoveryBound {
+			r.Fatalf("service was not back within %v of healing: %v", recoveryBound, err)
+		} else if err == nil {
+			r.totals.Recoveries = append(r.totals.Recoveries, took)
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// allVote asks every node, since a wipe is safe only once all know of the last one.
+func (r *round) allVote() error {
+	for _, n := range r.rig.Nodes {
+		var status raftnode.Status
+		text, err := ask(n, "RAFT.STATUS")
+		if err == nil {
+			err = json.Unmarshal([]byte(text), &status)
+		}
+		if err != nil {
+			return err
+		}
+		if len(status.Members) != r.size || slices.ContainsFunc(status.Members, func(m raftnode.MemberStatus) bool {
+			return !m.Voter || m.Role == raftnode.RoleUnreachable
+		}) {
+			return fmt.Errorf("%s lacks a voter: %s", n.Name, text)
+		}
+	}
+	return nil
+}
+
+func (r *round) notef(format string, args ...any) {
+	r.timeline = append(r.timeline, fmt.Sprintf("%s %v ", time.Now().Format("15:04:05.000"), r.load.Now())+fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,104 @@
+package torture
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/incrd/incrd/internal/testing/history"
+	"github.com/incrd/incrd/internal/testing/torture/workload"
+)
+
+// Totals are what has been struck and checked.
+type Totals struct {
+	Rounds, Faults, IDs int
+	// MixedOps were checked with Porcupine, ExactOps of them with no skip excused.
+	MixedOps, ExactOps int
+	// Recoveries has, for each step, the time from healing to full service.
+	Recoveries []time.Duration
+
+	cells map[cell]int
+}
+
+// A cell is a place in one of the tables.
+type cell struct{ row, column string }
+
+func (t *Totals) count(c cell, n int) {
+	if t.cells == nil {
+		t.cells = map[cell]int{}
+	}
+	t.cells[c] += n
+}
+
+func sizeColumn(size int) string { return fmt.Sprintf("%d-node", size) }
+
+func (t *Totals) countFault(name string, size int) {
+	t.Faults++
+	t.count(cell{name, sizeColumn(size)}, 1)
+}
+
+func (t *Totals) countStream(kind workload.Kind, s *history.Stream) {
+	t.IDs += s.Count()
+	t.count(cell{string(kind), "IDs"}, s.Count())
+	for _, take := range s.Takes {
+		if take.Error == "" {
+			t.count(cell{string(kind), "answered"}, 1)
+		} else {
+			t.count(cell{string(kind), "failed"}, 1)
+		}
+	}
+}
+
+func (t *Totals) add(other *Totals) {
+	t.Rounds += other.Rounds
+	t.Faults += other.Faults
+	t.IDs += other.IDs
+	t.MixedOps += other.MixedOps
+	t.ExactOps += other.ExactOps
+	t.Recoveries = append(t.Recoveries, other.Recoveries...)
+	for c, n := range other.cells {
+		t.count(c, n)
+	}
+}
+
+func (t *Totals) print(out io.Writer, sizes []int) {
+	var names, columns, kinds []string
+	for _, f := range faults() {
+		names = append(names, f.name)
+	}
+	for _, size := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
+		columns = append(columns, sizeColumn(size))
+	}
+	for _, kind := range workload.All() {
+		if t.cells[cell{string(kind), "IDs"}] > 0 {
+			kinds = append(kinds, string(kind))
+		}
+	}
+	t.table(out, "fault", names, columns)
+	t.table(out, "workload", kinds, []string{"IDs", "answered", "failed"})
+	say(out, "\nmixed: %d operations linearizable, %d of them with no leader lost\n", t.MixedOps, t.ExactOps)
+	if times := slices.Sorted(slices.Values(t.Recoveries)); len(times) > 0 {
+		say(out, "recovery: median %v, worst %v, bound %v\n",
+			times[len(times)/2].Round(time.Millisecond), times[len(times)-1].Round(time.Millisecond), recoveryBound)
+	}
+}
+
+func (t *Totals) table(out io.Writer, title string, rows, columns []string) {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	say(w, "\n%-22s\t", title)
+	for _, column := range columns {
+		say(w, "%s\t", column)
+	}
+	for _, row := range rows {
+		say(w, "\n%-22s\t", row)
+		for _, column := range columns {
+			say(w, "%d\t", t.cells[cell{row, column}])
+		}
+	}
+	say(w, "\n")
+	_ = w.Flush() // the verdict is also the exit status
+}
+
+func say(out io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(out, format, args...) }
