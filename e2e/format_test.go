@@ -98,12 +98,12 @@ func holdsTheFixture(t *testing.T, node *testcluster.Node, skip int) {
 
 func TestEveryFormatOpensWhole(t *testing.T) {
 	t.Parallel()
-	if _, err := os.Stat(fixtureDir(fsm.Format)); err != nil && *writeFixtures {
-		writeFormatFixtures(t, fixtureDir(fsm.Format))
+	if _, err := os.Stat(fixtureDir(int(fsm.Format1))); err != nil && *writeFixtures {
+		writeFormatFixtures(t, fixtureDir(int(fsm.Format1)))
 	} else if err != nil {
-		t.Fatalf("format %d has no fixtures; see testdata/README.md", fsm.Format)
+		t.Fatalf("format %d has no fixtures; see testdata/README.md", int(fsm.Format1))
 	}
-	for format := 1; format <= fsm.Format; format++ {
+	for format := 1; format <= int(fsm.Format1); format++ {
 		newNode := func() *testcluster.Node {
 			return testcluster.NewNode(t, "fixture", testcluster.Options{Password: "password"})
 		}
@@ -138,9 +138,9 @@ func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	node.Stop()
 	identity := filepath.Join(node.Dir, "identity")
 	line, _, _ := bytes.Cut(contentOf(t, identity), []byte("\n"))
-	line = bytes.Replace(line, fmt.Appendf(nil, `"format":%d`, fsm.Format), fmt.Appendf(nil, `"format":%d`, fsm.Format+1), 1)
+	line = bytes.Replace(line, fmt.Appendf(nil, `"format":%d`, fsm.Newest()), fmt.Appendf(nil, `"format":%d`, fsm.Newest()+1), 1)
 	succeeds(t, os.WriteFile(identity, fmt.Appendf(line, "\n%08x\n", codec.Sum(0, line)), 0o600))
-	newer := fmt.Sprintf("it has format %d and this release reads up to %d; run a newer incrd", fsm.Format+1, fsm.Format)
+	newer := fmt.Sprintf("it has format %d and this release reads up to %d; run a newer incrd", fsm.Newest()+1, fsm.Newest())
 
 	before := folderDigest(t, node.Dir)
 	failsInOneLine(t, node.Args(), identity, newer)
@@ -149,6 +149,6 @@ func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 		t.Fatal("the folder was changed")
 	}
 	// A backup's first block starts with its format.
-	block := codec.Seal(0, append(binary.BigEndian.AppendUint32(nil, 1), fsm.Format+1))
+	block := codec.Seal(0, append(binary.BigEndian.AppendUint32(nil, 1), byte(fsm.Newest()+1)))
 	failsInOneLine(t, restoreArgs(fileWith(t, "incrd snapshot\n"+string(block)), t.TempDir()), newer)
 }

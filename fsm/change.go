@@ -55,6 +55,8 @@ func (t *txn) set(op *Op, c *counter) Result {
 	}
 	value := op.N
 	switch {
+	case !c.exists && c.rule.Strict:
+		return c.refuseToCreate()
 	case !c.exists && t.state.floor > 0:
 		// After a restore, "SETNX key 0" must not restart a key that the copy missed.
 		value = max(value, t.state.floor)

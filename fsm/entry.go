@@ -2,20 +2,12 @@ package fsm
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/incrd/incrd/internal/codec"
 )
-
-// Format is the version of log entries, stored rows, snapshots and backups.
-const Format = 1
-
-// A NewerFormatError reports data that a later release wrote.
-type NewerFormatError struct{ Format uint64 }
-
-func (e NewerFormatError) Error() string {
-	return fmt.Sprintf("it has format %d and this release reads up to %d; run a newer incrd", e.Format, Format)
-}
 
 // An EntryKind says what an entry does to the leader lease.
 type EntryKind uint8
@@ -31,6 +23,8 @@ const (
 	Release EntryKind = 3
 	// Retire bars a former member from joining again.
 	Retire EntryKind = 4
+	// Activate makes its own format the active one. Format 1 does not have it.
+	Activate EntryKind = 5
 )
 
 // A Header is the part of an entry that concerns leadership.
@@ -48,6 +42,8 @@ type Entry struct {
 	Batch
 	// Member is the node ID of a Retire.
 	Member string
+	// Format is the format to write it in. 0 stands for format 1.
+	Format Version
 }
 
 // A Batch is all the work that waited for one commit.
@@ -74,12 +70,12 @@ type Request struct {
 
 // Encode writes the entry with its format and checksum.
 func (e *Entry) Encode() []byte {
-	b := append(make([]byte, 0, 64), Format, byte(e.Kind))
+	b := append(make([]byte, 0, 64), byte(max(e.Format, Format1)), byte(e.Kind))
 	b = codec.AppendInt(codec.AppendUint(b, e.Term), int64(e.Lease))
 	b = codec.AppendInt(codec.AppendText(b, e.Member), e.NowMs)
 	b = codec.AppendUint(b, uint64(len(e.Zones)))
-	for name, offset := range e.Zones {
-		b = codec.AppendInt(codec.AppendText(b, name), offset)
+	for _, name := range slices.Sorted(maps.Keys(e.Zones)) {
+		b = codec.AppendInt(codec.AppendText(b, name), e.Zones[name])
 	}
 	b = codec.AppendUint(b, uint64(len(e.Requests)))
 	for _, req := range e.Requests {
@@ -89,35 +85,39 @@ func (e *Entry) Encode() []byte {
 	return codec.Seal(0, b)
 }
 
-func openEntry(data []byte) (Header, *codec.Reader, error) {
+// openEntry checks an encoded entry, and reads its format and header into e.
+func openEntry(data []byte, e *Entry) (*codec.Reader, error) {
 	body, err := codec.Unseal(0, data)
 	if err != nil {
-		return Header{}, nil, err
+		return nil, err
 	}
 	r := codec.NewReader(body)
-	if format := r.Byte(); format > Format {
-		return Header{}, nil, NewerFormatError{uint64(format)}
+	e.Format = Version(r.Byte())
+	if e.Format > Newest() {
+		return nil, NewerFormatError{uint64(e.Format)}
 	}
-	h := Header{Kind: EntryKind(r.Byte()), Term: r.Uint(), Lease: time.Duration(r.Int())}
-	if h.Kind < Claim || h.Kind > Retire {
-		return h, nil, codec.ErrMalformed
+	e.Header = Header{Kind: EntryKind(r.Byte()), Term: r.Uint(), Lease: time.Duration(r.Int())}
+	if e.Kind < Claim || e.Kind > Activate || e.Kind == Activate && e.Format < Format2 {
+		return nil, codec.ErrMalformed
 	}
-	return h, r, nil
+	return r, nil
 }
 
 // DecodeHeader checks an encoded entry and reads its header.
 func DecodeHeader(data []byte) (Header, error) {
-	h, _, err := openEntry(data)
-	return h, err
+	var e Entry
+	_, err := openEntry(data, &e)
+	return e.Header, err
 }
 
 // decodeEntry reads an entry, whose operations point into data.
 func decodeEntry(data []byte) (*Entry, error) {
-	h, r, err := openEntry(data)
+	e := new(Entry)
+	r, err := openEntry(data, e)
 	if err != nil {
 		return nil, err
 	}
-	e := &Entry{Header: h, Member: r.Text()}
+	e.Member = r.Text()
 	e.NowMs = r.Int()
 	if n := r.Len(); n > 0 {
 		e.Zones = map[string]int64{}
@@ -131,4 +131,26 @@ func decodeEntry(data []byte) (*Entry, error) {
 		e.Requests[i] = Request{RequestID{r.Uint(), r.Uint()}, r.Bytes(), ReadOps(r, nil)}
 	}
 	return e, r.Err()
+}
+
+// check refuses an entry that is ahead of the active format, or holds what its
+// own format does not have. To answer that with an error and go on would split
+// this replica from those that can read it.
+func (e *Entry) check(active Version) error {
+	if e.Format > active && e.Kind != Activate {
+		return fmt.Errorf("it has format %d, but format %d is active", e.Format, active)
+	}
+	for _, req := range e.Requests {
+		for i := range req.Ops {
+			op := &req.Ops[i]
+			if op.Kind == OpRuleSet && e.Format == Format1 {
+				continue // format 1 answers a patch that it cannot read with an error
+			}
+			needs, err := op.Needs()
+			if err != nil || needs > e.Format {
+				return fmt.Errorf("format %d has no such operation of kind %d: %w", e.Format, op.Kind, codec.ErrMalformed)
+			}
+		}
+	}
+	return nil
 }

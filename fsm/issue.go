@@ -22,6 +22,10 @@ func (c *counter) refuseDated() Result {
 	return refusal(fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", Quote(c.key)))
 }
 
+func (c *counter) refuseToCreate() Result {
+	return refusal(fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", Quote(c.key)))
+}
+
 // origin is the value that a new key, or a new period, counts up from.
 func (t *txn) origin(c *counter) int64 {
 	origin := int64(0)
@@ -40,7 +44,7 @@ func (t *txn) admit(op *Op, c *counter) (Result, bool) {
 		return Result{}, true
 	}
 	if c.rule.Explicit || op.Has(IfPresent) {
-		return refusal(fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", Quote(c.key))), false
+		return c.refuseToCreate(), false
 	}
 	c.value = t.origin(c)
 	return Result{}, true

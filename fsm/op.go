@@ -106,6 +106,15 @@ type Op struct {
 // Has reports whether the operation has any of the flags.
 func (op *Op) Has(flags Flags) bool { return op.Flags&flags != 0 }
 
+// Needs returns the first format that has the operation, or an error if none does.
+// An operation must not enter the log before that format is active.
+func (op *Op) Needs() (Version, error) {
+	if op.Kind == OpRuleSet {
+		return patchNeeds(op)
+	}
+	return Format1, nil
+}
+
 // deadline gives the operation's deadline in Unix milliseconds.
 func (op *Op) deadline(nowMs int64) int64 {
 	if op.Has(Relative) {

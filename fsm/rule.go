@@ -49,6 +49,7 @@ type Rule struct {
 	Start             int64
 	Max               int64 // math.MaxInt64 when unset
 	Explicit, Protect bool
+	Strict            bool // only OpRaise creates a key; Explicit is set too
 	Rewind            Rewind
 	Format, Zone      string
 
@@ -113,20 +114,38 @@ func (r *Rule) validate() (err error) {
 	return nil
 }
 
+// extended, in a rule's mode byte, says that the fields of later formats follow.
+// Format 1 takes such a rule for malformed.
+const extended = 0x80
+
+// append writes format 1's layout, and then each later field that is set. So a
+// rule without any reads the same in every format.
 func (r *Rule) append(b []byte) []byte {
-	b = append(codec.AppendText(b, r.Pattern), byte(r.Mode), byte(r.Rewind))
+	mode := byte(r.Mode)
+	if r.needs() > Format1 {
+		mode |= extended
+	}
+	b = append(codec.AppendText(b, r.Pattern), mode, byte(r.Rewind))
 	for _, n := range [...]int64{r.Step, r.Increment, r.Offset, r.Start, r.Max} {
 		b = codec.AppendInt(b, n)
 	}
 	b = codec.AppendBool(codec.AppendBool(codec.AppendBool(b, r.HasStart), r.Explicit), r.Protect)
-	return codec.AppendText(codec.AppendText(b, r.Format), r.Zone)
+	b = codec.AppendText(codec.AppendText(b, r.Format), r.Zone)
+	if mode&extended != 0 {
+		b = appendLaterFields(b, r)
+	}
+	return b
 }
 
 func readRule(r *codec.Reader) Rule {
+	pattern, mode := r.Text(), r.Byte()
 	rule := Rule{
-		Pattern: r.Text(), Mode: Mode(r.Byte()), Rewind: Rewind(r.Byte()),
+		Pattern: pattern, Mode: Mode(mode &^ extended), Rewind: Rewind(r.Byte()),
 		Step: r.Int(), Increment: r.Int(), Offset: r.Int(), Start: r.Int(), Max: r.Int(),
 		HasStart: r.Bool(), Explicit: r.Bool(), Protect: r.Bool(), Format: r.Text(), Zone: r.Text(),
+	}
+	if mode&extended != 0 {
+		rule = readLaterFields(r, rule)
 	}
 	if rule.Mode > Local || rule.Rewind > RewindAllow {
 		r.Fail()

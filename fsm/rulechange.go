@@ -8,7 +8,7 @@ import (
 const maxRules = 100_000
 
 func (t *txn) setRule(op *Op) Result {
-	patch, err := decodeRulePatch(op.Arg)
+	patch, err := decodeRulePatch(op.Arg, t.format)
 	if err != nil {
 		return refusal(err.Error())
 	}

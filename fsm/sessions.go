@@ -41,6 +41,14 @@ func (s *Store) Replay(id RequestID, results []Result) (found bool) {
 	return found
 }
 
+// Generation is the store's count of minutes with traffic. A sender notes it
+// before a request's first attempt, for Remembers.
+func (s *Store) Generation() int64 { return s.published.Load().generation }
+
+// Remembers reports whether Replay would still find a request that was first
+// sent in a generation, had it been applied.
+func (s *Store) Remembers(generation int64) bool { return generation >= s.Generation()-keptGenerations }
+
 func countPending(results []Result) (n int) {
 	for i := range results {
 		if results[i].Code == Pending {

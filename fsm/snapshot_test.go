@@ -91,7 +91,7 @@ func TestANewerEntryIsNotGuessedAt(t *testing.T) {
 	h := newHarness(t)
 	body := h.entry()
 	body = body[:len(body)-codec.SealSize]
-	body[0] = Format + 1
+	body[0] = byte(Newest() + 1)
 	if _, err := h.Apply(1, 1, codec.Seal(0, body)); !errors.As(err, new(NewerFormatError)) {
 		t.Fatalf("got %v", err)
 	}
@@ -151,7 +151,7 @@ func decodeEverything(t *testing.T, data []byte) {
 		}
 	}
 	ReadResults(codec.NewReader(data), make([]Result, 2))
-	_, _ = decodeRulePatch(data)
+	_, _ = decodeRulePatch(data, Newest())
 	_, _ = VerifySnapshot(bytes.NewReader(append([]byte(snapshotMagic), data...)))
 	DecodeRules(string(data))
 	DecodeTokens(string(data))

@@ -43,7 +43,7 @@ func Open(path, owner string, fail func(error)) (*Store, error) {
 // load reads what the store keeps in memory.
 func (s *Store) load() (err error) {
 	s.rows.Do(func(tx *rows.Tx) {
-		s.state = State{}
+		s.state = State{Format: Format1}
 		if data := tx.Get(stateRow); data != nil {
 			if s.state, err = decodeState(data); err != nil {
 				return
@@ -92,6 +92,9 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 		return outcome, nil
 	}
 	entry, err := decodeEntry(data)
+	if err == nil {
+		err = entry.check(s.state.Format)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("log entry %d: %w", index, err)
 	}
@@ -101,15 +104,22 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 		outcome.Fenced = true
 		return outcome, nil
 	}
-	if entry.Kind == Renew || entry.Kind == Release {
+	switch entry.Kind {
+	case Renew, Release:
 		s.state.Lease = entry.Lease
+	case Activate:
+		s.state.Format = max(s.state.Format, entry.Format)
+	default:
 	}
-	if entry.Kind != Retire && len(entry.Requests) == 0 {
+	if entry.Kind != Retire && entry.Kind != Activate && len(entry.Requests) == 0 {
 		return outcome, nil // a bare renewal stays out of the file
 	}
 	s.state.NowMs = max(s.state.NowMs, entry.NowMs)
 	s.rows.Do(func(tx *rows.Tx) {
-		t := txn{rows: tx, state: &s.state, catalog: s.Catalog, nowMs: s.state.NowMs, zones: entry.Zones, before: before}
+		t := txn{
+			rows: tx, state: &s.state, catalog: s.Catalog,
+			format: entry.Format, nowMs: s.state.NowMs, zones: entry.Zones, before: before,
+		}
 		if entry.Kind == Retire {
 			t.retire(entry.Member)
 		}

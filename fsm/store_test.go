@@ -42,6 +42,7 @@ func (h *harness) reopen() {
 
 func (h *harness) entry(requests ...Request) []byte {
 	e := Entry{Header: Header{Kind: Renew, Term: 1}, Batch: Batch{NowMs: h.now.UnixMilli(), Requests: requests, Zones: map[string]int64{}}}
+	e.Format = h.State().Format
 	for _, name := range h.Zones() {
 		if zone, err := serial.LoadZone(name); err == nil {
 			_, offset := h.now.In(zone).Zone()
@@ -59,6 +60,10 @@ func (h *harness) commit(term uint64, data []byte) *Outcome {
 		h.t.Fatal(err)
 	}
 	return outcome
+}
+
+func activation(format Version) []byte {
+	return (&Entry{Header: Header{Kind: Activate, Term: 1}, Format: format}).Encode()
 }
 
 // run commits the operations as one entry, and returns the last result.

@@ -50,6 +50,8 @@ type State struct {
 	Keys  int64
 	// Epoch counts the changes that make lent ranges of local keys obsolete.
 	Epoch int64
+	// Format is the active format.
+	Format Version
 
 	floor        int64 // new keys start above it
 	clockFloorMs int64 // no Snowflake shows an earlier time
@@ -67,7 +69,7 @@ func (s *State) fields() []*int64 {
 }
 
 func (s *State) encode() []byte {
-	b := codec.AppendUint(append(make([]byte, 0, 64), Format), s.Applied)
+	b := codec.AppendUint(append(make([]byte, 0, 64), byte(s.Format)), s.Applied)
 	for _, field := range s.fields() {
 		b = codec.AppendInt(b, *field)
 	}
@@ -76,10 +78,11 @@ func (s *State) encode() []byte {
 
 func decodeState(data []byte) (State, error) {
 	r := codec.NewReader(data)
-	if format := r.Byte(); format > Format {
+	format := Version(r.Byte())
+	if format > Newest() {
 		return State{}, NewerFormatError{uint64(format)}
 	}
-	s := State{Applied: r.Uint()}
+	s := State{Format: format, Applied: r.Uint()}
 	for _, field := range s.fields() {
 		*field = r.Int()
 	}

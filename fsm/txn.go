@@ -26,6 +26,7 @@ type txn struct {
 	rows    *rows.Tx
 	state   *State
 	catalog *Catalog
+	format  Version // of the entry
 	nowMs   int64
 	zones   map[string]int64
 

@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"sync"
-
-	"github.com/incrd/incrd/fsm"
 )
 
 const maxBackups = 2
@@ -24,16 +22,12 @@ type Backup struct {
 // Backup copies the store with everything committed before the call. The copy
 // goes to a nameless file, so a slow reader holds up nothing.
 func (n *Node) Backup() (*Backup, error) {
-	results := make([]fsm.Result, 1)
-	if _, err := n.Do("", []fsm.Op{{Kind: fsm.OpSize}}, results); err != nil {
-		return nil, ErrNoLeader
-	}
 	ctx, cancel := context.WithTimeout(n.ctx, adminTimeout)
 	defer cancel()
-	for n.Store().State().Applied < uint64(results[0].K) {
-		if !sleep(ctx, retryPause) {
-			return nil, errors.New("this node is too far behind the leader; back up from another")
-		}
+	if err := n.catchUp(ctx); errors.Is(err, ErrNoLeader) {
+		return nil, err
+	} else if err != nil {
+		return nil, errors.New("this node is too far behind the leader; back up from another")
 	}
 	select {
 	case n.backups <- struct{}{}:

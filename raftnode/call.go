@@ -1,37 +1,27 @@
 package raftnode
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
 )
 
 // The ways in which a request can fail.
 var (
 	// ErrNoLeader means that no leader took the request.
-	ErrNoLeader = errors.New("no leader is available")
+	ErrNoLeader = pipeline.ErrNoLeader
 	// ErrUnknown means that the request may or may not have taken effect.
-	ErrUnknown = errors.New("the leader was lost before it answered")
+	ErrUnknown = pipeline.ErrUnknown
 )
 
-// A Call is one pipeline of operations on its way to the leader.
-type Call struct {
-	ID fsm.RequestID
-	// Retry means that an earlier attempt may have reached the log.
-	Retry bool
-	Token fsm.TokenHash
-	Ops   []fsm.Op
-
-	// Results has one place for each operation.
-	Results []fsm.Result
-	// Hold is how long the replies must be held back.
-	Hold time.Duration
-	// Finish is called once, with nil, ErrNoLeader or ErrUnknown. It does not block.
-	Finish func(error)
-}
+// A Call is one pipeline of operations on its way to the leader. The leader
+// fills in its Results and its Hold, and calls its Finish once.
+type Call pipeline.Call
 
 // A session is a Call that is used again and again, under rising numbers.
 type session struct {
@@ -76,6 +66,7 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 	s := n.calls.get()
 	s.ID.Seq++
 	s.Retry, s.Token, s.Ops, s.Results = false, token, ops, results
+	s.Generation = n.Store().Generation()
 	var began time.Time
 	for pause := time.Millisecond; ; pause = min(2*pause, retryPause) {
 		view := n.View()
@@ -109,6 +100,21 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 	}
 }
 
+// catchUp waits until this node has applied everything committed before the
+// call. It returns ErrNoLeader or the error of ctx.
+func (n *Node) catchUp(ctx context.Context) error {
+	results := make([]fsm.Result, 1)
+	if _, err := n.Do("", []fsm.Op{{Kind: fsm.OpSize}}, results); err != nil {
+		return ErrNoLeader
+	}
+	for n.Store().State().Applied < uint64(results[0].K) {
+		if !sleep(ctx, retryPause) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
 func (n *Node) attempt(view *View, s *session) error {
 	s.Hold = 0
 	switch {
@@ -119,7 +125,7 @@ func (n *Node) attempt(view *View, s *session) error {
 	case view.Leader == "" || view.Leader == n.self.ID:
 		return ErrNoLeader
 	default:
-		n.link(view).send(s)
+		n.link(view).send(s, n.activeFormat())
 	}
 	return <-s.done
 }

@@ -5,19 +5,16 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/incrd/incrd/internal/pipeline"
 )
 
 // clockTolerance is how far a clock may be from the majority's and still be used.
 const clockTolerance = time.Second
 
-// An Instant is one reading of both kinds of time.
-type Instant struct {
-	// Elapsed is monotonic, and counts from the node's start.
-	Elapsed time.Duration
-	// UnixMs is this node's wall clock if the majority of voters agrees with it,
-	// and the majority's otherwise. It may step either way.
-	UnixMs int64
-}
+// An Instant is one reading of both kinds of time. Elapsed is monotonic, and
+// counts from the node's start. UnixMs is the majority's, and may step either way.
+type Instant pipeline.Instant
 
 // A clock keeps one node's wall clock from misleading the cluster. It holds the
 // majority's time as an origin: the Unix time at which elapsed time was zero.
@@ -67,7 +64,7 @@ func (c *clock) skewMs(originMs int64) int64 {
 func (n *Node) Now() Instant { return n.clock.now() }
 
 func (c *clock) now() Instant {
-	at := Instant{c.elapsed(), c.wall().UnixMilli()}
+	at := Instant{Elapsed: c.elapsed(), UnixMs: c.wall().UnixMilli()}
 	if skew := c.skewMs(at.UnixMs - at.Elapsed.Milliseconds()); max(skew, -skew) > clockTolerance.Milliseconds() {
 		at.UnixMs -= skew
 	}

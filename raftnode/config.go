@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
 )
 
 // Config describes a node.
@@ -28,6 +30,8 @@ type Config struct {
 	ElectionTimeout time.Duration
 	// SnapshotEntries is how many log entries lead to a snapshot.
 	SnapshotEntries uint64
+	// MaxFormat keeps the cluster from activating a newer data format. 0 is no limit.
+	MaxFormat fsm.Version
 
 	Log *slog.Logger
 	// ObserveCommit is told how long each commit took.

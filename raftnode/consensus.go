@@ -48,7 +48,7 @@ func (n *Node) startConsensus() error {
 
 	n.disk.anchored.outdated.Store(false)
 	trans := n.newTransport(conf.Logger)
-	fsm := &machine{n.disk.store, &n.leases, n.cfg.Fail}
+	fsm := &machine{n.disk.store, &n.leases, n.stampFolder, n.cfg.Fail}
 	r, err := raft.NewRaft(conf, fsm, n.disk.anchored, n.disk.log, n.disk.snapshots, trans)
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", n.cfg.Dir, err), trans.Close())

@@ -104,7 +104,8 @@ func (n *Node) askLeader(q question) error {
 	}
 }
 
-func (n *Node) serveControl(conn net.Conn, from Member) {
+func (n *Node) serveControl(conn net.Conn, h hello) {
+	from := h.From
 	defer context.AfterFunc(n.ctx, func() { _ = conn.Close() })()
 	for conn.SetDeadline(time.Now().Add(controlIdle)) == nil {
 		q, err := readMessage[question](conn)
@@ -118,6 +119,8 @@ func (n *Node) serveControl(conn net.Conn, from Member) {
 			}
 			a.Report = new(n.report())
 			a.Report.YouAreRemoved = n.removed(from.ID)
+		} else if err := n.tooOld(h.reads()); err != nil && q.Verb == verbJoin {
+			a.Error, a.Final = err.Error(), true
 		} else if err := n.obey(from, q); err != nil {
 			a.Error, a.Final = err.Error(), isRefusal(err)
 		}

@@ -3,8 +3,6 @@ package raftnode
 import (
 	"net"
 	"sync"
-
-	"github.com/incrd/incrd/fsm"
 )
 
 // A report is what a node says about itself when asked.
@@ -14,9 +12,10 @@ type report struct {
 	Client   string `json:"client"`
 	Sentinel string `json:"sentinel,omitempty"`
 	Version  string `json:"version"`
-	// Format is the newest that the node reads. A leader must write none newer
-	// than any member's.
+	// Format is the newest that the node lets the cluster activate, and Active the
+	// one that it has applied. A release that knows only format 1 omits the latter.
 	Format uint64 `json:"format"`
+	Active uint64 `json:"active_format,omitempty"`
 	Role   Role   `json:"role"`
 	// LeaderPeer is the leader's peer address, if the node knows of a leader.
 	LeaderPeer string `json:"leader_peer,omitempty"`
@@ -35,7 +34,8 @@ type report struct {
 func (n *Node) report() report {
 	r := report{
 		Member: n.self, Cluster: n.cluster(), Client: n.cfg.ClientAddr, Sentinel: n.cfg.SentinelAddr,
-		Version: n.cfg.Version, Format: fsm.Format, Role: n.role(), Applied: n.raft().AppliedIndex(),
+		Version: n.cfg.Version, Role: n.role(), Applied: n.raft().AppliedIndex(),
+		Format: uint64(n.announcedFormat()), Active: uint64(n.activeFormat()),
 		WallMs: n.cfg.Wall().UnixMilli(), Stopping: n.stopping.Load(), Issued: n.cfg.Issued(),
 	}
 	r.Serving = r.Role == RoleLeader && n.View().serving != nil

@@ -24,6 +24,7 @@ type bench struct {
 
 func newBench(t *testing.T, adjust func(*Config)) *bench {
 	b := &bench{t: t, cfg: testConfig(t, "n"), id: identity{Node: "n"}}
+	b.leases.elapsed = func() time.Duration { return 0 }
 	adjust(&b.cfg)
 	b.folder = &folder{dir: b.cfg.Dir}
 	b.check(b.open())
@@ -123,7 +124,7 @@ func TestAStorageErrorStopsTheNode(t *testing.T) {
 		cfg.Fail = func(err error) { failures = append(failures, err) }
 	})
 	_ = b.log.StoreLog(&raft.Log{Index: 1, Type: raft.LogNoop})
-	(&machine{b.store, &b.leases, b.cfg.Fail}).Apply(&raft.Log{Index: 1, Data: []byte("not an entry")})
+	(&machine{b.store, &b.leases, func() {}, b.cfg.Fail}).Apply(&raft.Log{Index: 1, Data: []byte("not an entry")})
 	if len(failures) != 2 || !strings.Contains(failures[0].Error(), logFile) {
 		t.Fatalf("got %v", failures)
 	}
@@ -143,7 +144,7 @@ func TestANewLeaderWaitsForTheLastRenewal(t *testing.T) {
 	b.append(3, 3, fsm.Header{Kind: fsm.Release, Term: 2})
 	waits(true, "after a release from another term")
 	b.check(b.close())
-	b.leases = leaseBook{}
+	b.leases = leaseBook{elapsed: b.leases.elapsed}
 	b.check(b.open())
 	waits(true, "after a restart")
 	b.append(4, 3, fsm.Header{Kind: fsm.Release, Term: 3})

@@ -124,7 +124,7 @@ func (f *folder) readIdentity() (id identity, err error) {
 		return id, unusable(path, codec.ErrChecksum)
 	}
 	// A later format may change the other fields, so its error comes first.
-	if err = json.Unmarshal(line, &id); id.Format > fsm.Format {
+	if err = json.Unmarshal(line, &id); id.Format > uint64(fsm.Newest()) {
 		err = fsm.NewerFormatError{Format: id.Format}
 	}
 	if err != nil {
@@ -140,7 +140,7 @@ func (f *folder) identify() (identity, error) {
 			return f.readIdentity()
 		}
 	}
-	id := identity{Format: fsm.Format, Node: randomID()}
+	id := identity{Format: uint64(fsm.Format1), Node: randomID()}
 	if err := f.writeIdentity(id); err != nil {
 		return id, fmt.Errorf("cannot write to the data folder: %w; choose a writable one with --data", err)
 	}

@@ -64,10 +64,14 @@ func (n *Node) link(view *View) *link {
 	return l
 }
 
-func (l *link) send(s *session) {
+func (l *link) send(s *session, format fsm.Version) {
 	b := codec.AppendUint(codec.AppendUint(beginFrame(s.frame), s.ID.Session), s.ID.Seq)
 	b = codec.AppendText(codec.AppendBool(b, s.Retry), string(s.Token))
-	s.frame = endFrame(fsm.AppendOps(b, s.Ops))
+	b = fsm.AppendOps(b, s.Ops)
+	if s.Retry && format >= fsm.Format2 {
+		b = codec.AppendInt(b, s.Generation)
+	}
+	s.frame = endFrame(b)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.dead.Load() || !l.out.put(s.frame) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/pipeline"
 )
 
 // maxForwardedCalls bounds one follower's requests that wait for the log.
@@ -120,6 +121,10 @@ func (call *forwardedCall) read(in io.Reader) (err error) {
 	call.ID = fsm.RequestID{Session: r.Uint(), Seq: r.Uint()}
 	call.Retry, call.Token, call.Hold = r.Bool(), fsm.TokenHash(r.Bytes()), 0
 	call.Ops = fsm.ReadOps(r, call.Ops[:0])
+	call.Generation = pipeline.UnknownGeneration
+	if call.Retry && r.More() {
+		call.Generation = r.Int()
+	}
 	call.Results = slices.Grow(call.Results[:0], len(call.Ops))[:len(call.Ops)]
 	return r.Err()
 }

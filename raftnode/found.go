@@ -160,12 +160,18 @@ func chooseFounders(nodes []sighting) ([]Member, error) {
 	return founders, nil
 }
 
-// allVote reports whether every node is a voter and knows of a leader.
+// allVote reports whether every node is a voter, knows of a leader, and has the
+// format that all members read.
 func (n *Node) allVote(nodes []sighting) bool {
 	current, found := voters(n.members()), n.survey()
+	common := uint64(n.announcedFormat())
+	for _, m := range n.members() {
+		s, _ := found.live(m.ID)
+		common = min(common, s.Format)
+	}
 	return !slices.ContainsFunc(nodes, func(s sighting) bool {
 		_, votes := findMember(current, s.ID)
 		now, up := found.live(s.ID)
-		return !votes || !up || now.Role != RoleLeader && now.LeaderPeer == ""
+		return !votes || !up || now.Role != RoleLeader && now.LeaderPeer == "" || max(now.Active, 1) < common
 	})
 }

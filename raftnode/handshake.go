@@ -35,13 +35,17 @@ const (
 type hello struct {
 	Purpose purpose `json:"purpose"`
 	// Format is the format of the entries and requests that the dialler sends.
-	Format  uint64 `json:"format"`
+	Format uint64 `json:"format"`
+	// Reads is the newest format that it reads. A release that knows only format 1 omits it.
+	Reads   uint64 `json:"reads,omitempty"`
 	Cluster string `json:"cluster"`
 	From    Member `json:"from"`
 	// To is the node that the dialler means, and Term the one that it forwards in.
 	To   string `json:"to,omitempty"`
 	Term uint64 `json:"term,omitempty"`
 }
+
+func (h *hello) reads() uint64 { return max(h.Reads, h.Format) }
 
 // dial connects to a peer and completes the handshake.
 func (n *Node) dial(ctx context.Context, addr string, h hello) (net.Conn, error) {
@@ -53,7 +57,8 @@ func (n *Node) dial(ctx context.Context, addr string, h hello) (net.Conn, error)
 	}
 	abort := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	conn := n.cfg.PeerTLS.client(raw, addr)
-	h.Format, h.Cluster, h.From = fsm.Format, n.cluster(), n.self
+	h.Format, h.Reads = uint64(n.activeFormat()), uint64(fsm.Newest())
+	h.Cluster, h.From = n.cluster(), n.self
 	if err = writeMessage(conn, h); err == nil {
 		_, err = readAnswer(conn)
 	}
@@ -89,12 +94,12 @@ func (n *Node) admit(h hello) error {
 		return nil
 	case h.Cluster == "" || h.Cluster != n.cluster() || h.To != n.self.ID:
 		return fmt.Errorf("this is node %s of cluster %q, not node %s of cluster %q", n.self.ID, n.cluster(), h.To, h.Cluster)
-	case h.Format > fsm.Format:
+	case h.Format > uint64(fsm.Newest()):
 		return fsm.NewerFormatError{Format: h.Format}
 	case n.removed(h.From.ID):
 		return errRemoved
 	}
-	return nil
+	return n.tooOld(h.reads())
 }
 
 // A peerServer bounds the connections on the peer port.
@@ -149,7 +154,7 @@ func (n *Node) servePeer(raw net.Conn, greeted func()) {
 		n.serveForwarding(conn, h, welcome)
 	case forControl:
 		if welcome() {
-			n.serveControl(conn, h.From)
+			n.serveControl(conn, h)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/incrd/incrd/fsm"
 )
 
-// A Leader serves requests for one Term.
+// A Leader serves requests for one Tenure.
 type Leader interface {
 	// Run returns when the term is done, or resigning and wound up. By then it
 	// has finished every call, and Submit refuses new ones.
@@ -21,9 +21,9 @@ type Leader interface {
 	Submit(*Call) bool
 }
 
-// A tenure is a Term with the Leader that serves it.
-type tenure struct {
-	*Term
+// A service is a Tenure with the Leader that serves it.
+type service struct {
+	*Tenure
 	Leader
 }
 
@@ -31,12 +31,12 @@ type tenure struct {
 type leadership struct {
 	mu      sync.Mutex // guards all below
 	holds   int        // while above 0, no term begins
-	current *Term
+	current *Tenure
 	ended   chan struct{} // closed when current has been wound up
 }
 
 // Lead makes the node serve, through a new Leader, whenever Raft elects it.
-func (n *Node) Lead(newLeader func(*Term) Leader) {
+func (n *Node) Lead(newLeader func(*Tenure) Leader) {
 	n.workers.Go(func() {
 		var stuckSince time.Time
 		for {
@@ -61,14 +61,15 @@ func (n *Node) Lead(newLeader func(*Term) Leader) {
 	})
 }
 
-func (n *Node) leadOnce(view *View, newLeader func(*Term) Leader) error {
+func (n *Node) leadOnce(view *View, newLeader func(*Tenure) Leader) error {
 	l := &n.leadership
 	l.mu.Lock()
 	if l.holds > 0 {
 		l.mu.Unlock()
 		return nil
 	}
-	term, ended := &Term{node: n, number: view.Term}, make(chan struct{})
+	term, ended := &Tenure{node: n, number: view.Term}, make(chan struct{})
+	term.lease.Length = n.cfg.leaseLength()
 	term.ctx, term.cancel = n.whileView(view)
 	term.resigning, term.resign = context.WithCancel(term.ctx)
 	l.current, l.ended = term, ended
@@ -89,7 +90,10 @@ func (n *Node) leadOnce(view *View, newLeader func(*Term) Leader) error {
 			return nil
 		}
 	}
-	serving := &tenure{term, newLeader(term)}
+	if err := n.activate(term); err != nil {
+		return err
+	}
+	serving := &service{term, newLeader(term)}
 	n.updateView(func(v *View) { v.serving = serving })
 	serving.Run()
 	n.updateView(func(v *View) { v.serving = nil })

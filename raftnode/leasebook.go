@@ -1,28 +1,19 @@
 package raftnode
 
 import (
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/leaderlease"
 )
 
-// A leaseBook knows when the last leader lease that this node has heard of runs
-// out. A new leader's log has every committed renewal, so after that moment no
-// earlier leader can still be serving.
-//
-// One deadline is enough. A leader renews or releases only after it has itself
-// waited out the leases before its own, so each such entry replaces the deadline.
+// A leaseBook keeps a leaderlease.Book by a node's monotonic clock.
 type leaseBook struct {
-	mu       sync.Mutex // guards deadline
-	deadline time.Time
+	book    leaderlease.Book
+	elapsed func() time.Duration
 }
-
-// expiry counts a lease from now, which is later than its leader began it. The
-// extra tenth allows for clocks that tick at different rates.
-func expiry(lease time.Duration) time.Time { return time.Now().Add(lease + lease/10) }
 
 // stored takes note of an entry that has just been stored, or found at a start.
 func (b *leaseBook) stored(entry *raft.Log) error {
@@ -30,27 +21,12 @@ func (b *leaseBook) stored(entry *raft.Log) error {
 		return nil
 	}
 	header, err := fsm.DecodeHeader(entry.Data)
-	if err == nil && header.Term == entry.Term && (header.Kind == fsm.Renew || header.Kind == fsm.Release) {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.deadline = expiry(header.Lease)
+	if err == nil {
+		b.book.Stored(header, entry.Term, b.elapsed())
 	}
 	return err
 }
 
-// inherited takes note of a snapshot, which stands for entries that this node
-// may never have seen. It never shortens the wait.
-func (b *leaseBook) inherited(state fsm.State) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if deadline := expiry(state.Lease); deadline.After(b.deadline) {
-		b.deadline = deadline
-	}
-}
+func (b *leaseBook) inherited(state fsm.State) { b.book.Inherited(state, b.elapsed()) }
 
-// remaining is how long a new leader must still wait.
-func (b *leaseBook) remaining() time.Duration {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return time.Until(b.deadline)
-}
+func (b *leaseBook) remaining() time.Duration { return b.book.Remaining(b.elapsed()) }

@@ -13,7 +13,9 @@ import (
 type machine struct {
 	store  *fsm.Store
 	leases *leaseBook
-	fail   func(error)
+	// changed is called after each entry and each snapshot that the store takes.
+	changed func()
+	fail    func(error)
 }
 
 // Apply answers with an *fsm.Outcome. An entry is never skipped, and a panic
@@ -23,6 +25,7 @@ func (m *machine) Apply(entry *raft.Log) any {
 	if err != nil {
 		m.fail(fmt.Errorf("cannot apply the log: %w", err))
 	}
+	m.changed()
 	return outcome
 }
 
@@ -39,6 +42,7 @@ func (m *machine) Restore(in io.ReadCloser) error {
 		return err
 	}
 	m.leases.inherited(state)
+	m.changed()
 	return nil
 }
 

@@ -16,20 +16,20 @@ const maxMembers = 15
 var errNotLeading = errors.New("leadership is changing; try again")
 
 // changeMembers runs a change while this node serves, one change at a time.
-func (n *Node) changeMembers(change func(*Term) error) error {
+func (n *Node) changeMembers(change func(*Tenure) error) error {
 	n.membersMu.Lock()
 	defer n.membersMu.Unlock()
 	serving := n.View().serving
 	if serving == nil {
 		return errNotLeading
 	}
-	return change(serving.Term)
+	return change(serving.Tenure)
 }
 
 // enrol lists a node under its present name and address. A new one starts
 // without a vote, since raft would count it before it has any data.
 func (n *Node) enrol(node Member) error {
-	return n.changeMembers(func(term *Term) error {
+	return n.changeMembers(func(term *Tenure) error {
 		members := n.members()
 		listed, known := findMember(members, node.ID)
 		if known && listed.Member == node {
@@ -71,7 +71,7 @@ func (n *Node) promote(found survey, committed uint64) {
 		if s, up := found.live(m.ID); m.voter || !up || s.Stopping || s.Applied+maxAppendEntries < committed || s.Applied == 0 {
 			continue
 		}
-		err := n.changeMembers(func(term *Term) error {
+		err := n.changeMembers(func(term *Tenure) error {
 			if now, ok := findMember(n.members(), m.ID); !ok || now != m {
 				return errNotLeading
 			}
@@ -84,7 +84,7 @@ func (n *Node) promote(found survey, committed uint64) {
 }
 
 // retire removes a member. It is barred first, or it could ask to join again in between.
-func (n *Node) retire(term *Term, m membership) error {
+func (n *Node) retire(term *Tenure, m membership) error {
 	if _, err := term.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Retire}, Member: m.ID}); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (n *Node) Remove(name string) error {
 }
 
 func (n *Node) remove(name string) error {
-	return n.changeMembers(func(term *Term) error {
+	return n.changeMembers(func(term *Tenure) error {
 		members := n.members()
 		m, ok := findMember(members, name)
 		if !ok && n.removed(name) {

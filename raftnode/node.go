@@ -56,6 +56,7 @@ func Open(cfg Config) (*Node, error) {
 		cfg: cfg, log: cfg.Log, folder: f, clock: newClock(cfg.Wall, cfg.Log),
 		directory: newDirectory(), expelled: make(chan error, 1), backups: make(chan struct{}, maxBackups),
 	}
+	n.leases.elapsed = n.clock.elapsed
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.view.Store(&View{changed: make(chan struct{})})
 	if err := n.start(); err != nil {
@@ -74,6 +75,7 @@ func (n *Node) start() error {
 	if n.disk, err = n.folder.openDisk(id, &n.cfg, &n.leases); err != nil {
 		return err
 	}
+	n.stampFolder()
 	if err := n.startConsensus(); err != nil {
 		return err
 	}

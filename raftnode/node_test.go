@@ -18,12 +18,12 @@ import (
 
 // A plainLeader commits each call by itself.
 type plainLeader struct {
-	term  *Term
+	term  *Tenure
 	calls chan *Call
 	done  chan struct{}
 }
 
-func newPlainLeader(term *Term) Leader {
+func newPlainLeader(term *Tenure) Leader {
 	return &plainLeader{term, make(chan *Call), make(chan struct{})}
 }
 

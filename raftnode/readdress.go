@@ -36,7 +36,7 @@ func (r *readdressing) holdsBack(id raft.ServerID, to raft.ServerAddress, req *r
 
 // readdress records a voter's new name or address; AddNonvoter leaves its vote
 // as it is. The caller holds membersMu.
-func (n *Node) readdress(term *Term, m Member) error {
+func (n *Node) readdress(term *Tenure, m Member) error {
 	c := n.raft()
 	change := &readdressing{raft.ServerID(m.ID), m.encode(), make(chan struct{}, 1)}
 	if m.ID != n.self.ID {

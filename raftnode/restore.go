@@ -84,7 +84,8 @@ func Restore(opts RestoreOptions) (state fsm.State, err error) {
 		return state, err
 	}
 	// The identity comes last, so a restore that is cut short leaves nothing that would start.
-	return store.State(), f.writeIdentity(identity{Format: fsm.Format, Node: self.ID, Cluster: clusterID([]Member{self})})
+	state = store.State()
+	return state, f.writeIdentity(identity{Format: uint64(state.Format), Node: self.ID, Cluster: clusterID([]Member{self})})
 }
 
 // inspectTarget lists the folders that creating dir makes, deepest first, and

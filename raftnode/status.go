@@ -47,14 +47,16 @@ type Status struct {
 	Node string `json:"node"`
 	Role Role   `json:"role"`
 	// Leader is a name, or empty.
-	Leader        string         `json:"leader"`
-	Term          uint64         `json:"term"`
-	LeaderChanges uint64         `json:"leader_changes"`
-	Commit        uint64         `json:"commit_index"`
-	Applied       uint64         `json:"applied_index"`
-	Voters        int            `json:"voters"`
-	ClockSkewMs   int64          `json:"clock_skew_ms"`
-	Members       []MemberStatus `json:"members"`
+	Leader        string `json:"leader"`
+	Term          uint64 `json:"term"`
+	LeaderChanges uint64 `json:"leader_changes"`
+	Commit        uint64 `json:"commit_index"`
+	Applied       uint64 `json:"applied_index"`
+	Voters        int    `json:"voters"`
+	ClockSkewMs   int64  `json:"clock_skew_ms"`
+	// Format is the active data format.
+	Format  uint64         `json:"format"`
+	Members []MemberStatus `json:"members"`
 }
 
 // MemberStatus is one member in a Status.
@@ -70,7 +72,8 @@ type MemberStatus struct {
 	// Issued counts the IDs that it has handed to its clients since it started.
 	Issued  uint64 `json:"issued"`
 	Version string `json:"version"`
-	Format  uint64 `json:"format"`
+	// Format is the newest data format that it lets the cluster activate.
+	Format uint64 `json:"format"`
 }
 
 // Status describes the cluster as of the latest survey, without waiting.
@@ -85,7 +88,7 @@ func (n *Node) status(seen func(id string) (sighting, bool)) Status {
 		Cluster: n.cluster(), Name: n.self.Name, Node: n.self.ID, Role: n.role(), Term: r.CurrentTerm(),
 		LeaderChanges: n.leaderChanges.Load(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
 		Voters: len(voters(members)), ClockSkewMs: n.clock.skewMs(n.clock.originOf(n.cfg.Wall().UnixMilli())),
-		Members: []MemberStatus{},
+		Format: uint64(n.activeFormat()), Members: []MemberStatus{},
 	}
 	if view.Leader != "" {
 		status.Leader = n.nameOf(r.Raft, view.Leader)

@@ -99,6 +99,9 @@ func (n *Node) record(found survey) {
 				n.log.Warn("a member's clock disagrees with the majority's; check NTP there", "member", m.Name, "skew", skew.String())
 			}
 		}
+		if up && n.tooOld(s.Format) != nil && (!wasUp || s.Version != before.Version) && n.View().Leader == n.self.ID {
+			n.log.Warn("a member runs a release that cannot read the active data format; upgrade it", "member", m.Name, "version", s.Version)
+		}
 		seen[m.ID] = s
 	}
 	n.directory.mu.Lock()

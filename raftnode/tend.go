@@ -39,6 +39,7 @@ func (n *Node) tend() {
 			return
 		}
 		n.promote(found, committed)
+		n.raiseFormat()
 		if n.disk.anchored.outdated.Load() {
 			n.restartConsensus("a snapshot has replaced entries that were never committed")
 		}

@@ -13,7 +13,7 @@ type View struct {
 	// Leader is a node ID, or empty.
 	Leader string
 	// serving is set while this node leads and is ready for requests.
-	serving *tenure
+	serving *service
 	changed chan struct{}
 }
 

@@ -11,7 +11,7 @@ import (
 
 func forwardedFrame(call Call) []byte {
 	s := &session{Call: call}
-	(&link{out: newOutbox(), waiting: map[uint64]waiter{}}).send(s)
+	(&link{out: newOutbox(), waiting: map[uint64]waiter{}}).send(s, fsm.Newest())
 	return s.frame
 }
 

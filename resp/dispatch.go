@@ -147,8 +147,12 @@ func (c *conn) execute(cmd *command, args [][]byte) {
 func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 	r, err := cmd.plan(c, args)
 	for i := c.claimed; i < len(c.ops); i++ {
-		if len(c.ops[i].Key) > fsm.MaxKeyBytes || len(c.ops[i].Arg) > fsm.MaxKeyBytes {
+		op := &c.ops[i]
+		if len(op.Key) > fsm.MaxKeyBytes || len(op.Arg) > fsm.MaxKeyBytes {
 			return nil, errLongKey
+		}
+		if needs, _ := op.Needs(); needs > fsm.Format1 && err == nil {
+			err = c.server.cfg.Issuer.RequireFormat(needs)
 		}
 	}
 	return r, err

@@ -2,7 +2,6 @@ package resp
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/incrd/incrd/fsm"
 )
@@ -12,8 +11,7 @@ func ruleCommands() []command {
 		container("SEQ.RULE", "Manages the rules of keys",
 			command{
 				name: "SET", arity: -3, flags: writes | admin, summary: "Changes the named options of a pattern's rule", plan: planRuleSet,
-				syntax: "pattern [MODE ordered/gapless/local] [STEP n] [INCREMENT n] [OFFSET n] [START n] [MAX n] " +
-					"[CREATE auto/explicit] [REWIND refuse/ignore/allow] [PROTECT yes/no] [FORMAT template] [ZONE name]",
+				syntax: "pattern " + fsm.RuleSyntax(),
 			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "pattern", summary: "Removes a rule", plan: planRuleDel},
 			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the rules", plan: keyless(fsm.OpRuleList, renderRules)},
@@ -47,22 +45,15 @@ func renderRules(c *conn, _ []fsm.Op, results []fsm.Result) {
 	rules := fsm.DecodeRules(results[0].Text)
 	c.array(len(rules))
 	for i := 0; i < len(rules) && c.spill(); i++ {
-		r, create := &rules[i], "auto"
-		if r.Explicit {
-			create = "explicit"
+		settings := rules[i].Settings()
+		c.mapOf(1 + len(settings))
+		c.field("pattern", rules[i].Pattern)
+		for _, s := range settings {
+			if s.Numeric {
+				c.optionalField(s.Name, s.Number, !s.Unset)
+			} else {
+				c.field(s.Name, s.Text)
+			}
 		}
-		c.mapOf(12)
-		c.field("pattern", r.Pattern)
-		c.field("mode", r.Mode.String())
-		c.optionalField("step", r.Step, r.Step > 0)
-		c.intField("increment", r.Increment)
-		c.intField("offset", r.Offset)
-		c.optionalField("start", r.Start, r.HasStart)
-		c.optionalField("max", r.Max, r.Max < math.MaxInt64)
-		c.field("create", create)
-		c.field("rewind", r.Rewind.String())
-		c.field("protect", yesNo(r.Protect))
-		c.field("format", r.Format)
-		c.field("zone", r.Zone)
 	}
 }

@@ -53,20 +53,24 @@ func (c *statusCommand) Run(ctx context.Context) error {
 }
 
 func printStatus(status raftnode.Status) error {
+	format := max(status.Format, 1) // a release that knows no other does not say
 	lines := []string{
-		fmt.Sprintf("cluster %s, term %d, as seen by %s\n", status.Cluster, status.Term, status.Name),
-		"NAME\tROLE\tVOTER\tLAG\tCLOCK\tCLIENT\tPEER\tVERSION",
+		fmt.Sprintf("cluster %s, term %d, data format %d, as seen by %s\n", status.Cluster, status.Term, format, status.Name),
+		"NAME\tROLE\tVOTER\tLAG\tCLOCK\tCLIENT\tPEER\tVERSION\tFORMAT",
 	}
 	for _, m := range status.Members {
-		voter, lag, skew := "no", "-", "-"
+		voter, lag, skew, reads := "no", "-", "-", "-"
 		if m.Voter {
 			voter = "yes"
+		}
+		if m.Format != 0 {
+			reads = strconv.FormatUint(m.Format, 10)
 		}
 		if m.Role != raftnode.RoleUnreachable {
 			lag, skew = strconv.FormatUint(m.Lag, 10), (time.Duration(m.ClockSkewMs) * time.Millisecond).String()
 		}
 		lines = append(lines, strings.Join([]string{
-			m.Name, string(m.Role), voter, lag, skew, cmp.Or(m.Client, "-"), cmp.Or(m.Peer, "-"), cmp.Or(m.Version, "-"),
+			m.Name, string(m.Role), voter, lag, skew, cmp.Or(m.Client, "-"), cmp.Or(m.Peer, "-"), cmp.Or(m.Version, "-"), reads,
 		}, "\t"))
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)

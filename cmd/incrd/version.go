@@ -24,6 +24,6 @@ func currentVersion() string {
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
-	_, err := fmt.Printf("incrd %s (data format %d, %s, %s/%s)\n", currentVersion(), fsm.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	_, err := fmt.Printf("incrd %s (data format %d, %s, %s/%s)\n", currentVersion(), fsm.Newest(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return err
 }

@@ -40,6 +40,17 @@ func New(node *raftnode.Node, stats *Stats, log *slog.Logger) *Issuer {
 // Node gives access to the cluster's status and administration.
 func (is *Issuer) Node() *raftnode.Node { return is.node }
 
+// RequireFormat returns nil once a data format is active, and otherwise says
+// which members to upgrade.
+func (is *Issuer) RequireFormat(format fsm.Version) error {
+	err := is.node.RequireFormat(format)
+	if errors.Is(err, raftnode.ErrNoLeader) {
+		is.stats.Loading.Add(1)
+		return ErrLoading
+	}
+	return err
+}
+
 // Stats counts what the node has done.
 func (is *Issuer) Stats() *Stats { return is.stats }
 

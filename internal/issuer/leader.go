@@ -29,7 +29,7 @@ const (
 //     every key without a range lease.
 type leader struct {
 	*Issuer
-	term  *raftnode.Term
+	term  *raftnode.Tenure
 	store *fsm.Store
 	wake  chan struct{}
 
@@ -66,7 +66,7 @@ type parkedCall struct {
 	from int
 }
 
-func (is *Issuer) newLeader(term *raftnode.Term) raftnode.Leader {
+func (is *Issuer) newLeader(term *raftnode.Tenure) raftnode.Leader {
 	store, elapsed := is.node.Store(), is.node.Now().Elapsed
 	return &leader{
 		Issuer: is, term: term, store: store, wake: make(chan struct{}, 1), listingTurn: make(chan struct{}, 1),

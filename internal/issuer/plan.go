@@ -27,6 +27,8 @@ func (r *round) plan(calls []parkedCall) {
 			r.signal()
 		case p.Retry && r.store.Replay(p.ID, p.Results):
 			p.Finish(nil)
+		case p.Retry && !r.store.Remembers(p.Generation):
+			p.Finish(raftnode.ErrUnknown)
 		case len(p.Ops) == 1 && p.Ops[0].Kind.Lists() && p.Token == "":
 			r.list(p.Call)
 		default:
@@ -68,6 +70,13 @@ func (r *round) planCall(p parkedCall) {
 		end = blockEnd(p.Ops, start)
 		block, results := p.Ops[start:end], p.Results[start:end]
 		if r.serveBlock(p.Call, start, end, r) {
+			continue
+		}
+		if format := r.store.State().Format; slices.ContainsFunc(block, func(op fsm.Op) bool {
+			needs, err := op.Needs()
+			return err != nil || needs > format
+		}) {
+			reject(results, "ERR the active data format does not have this operation; see incrd status")
 			continue
 		}
 		if !r.admitSnowflakes(p.Call, block) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -43,6 +44,7 @@ type Flags struct {
 	ElectionTimeout time.Duration `default:"150ms" help:"Raft's timeout, which scales the leader lease too. Raise it for slow disks and links."`
 	MaxClients      int           `default:"10000" help:"Most connections on each client port."`
 	SnapshotEntries uint64        `default:"16384" help:"Log entries between snapshots."`
+	MaxFormat       uint8         `help:"Keep the cluster from activating a data format above this, so that an upgrade can be undone." placeholder:"N"`
 	LogLevel        string        `default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
 	LogFormat       string        `default:"text" enum:"text,json" help:"Either text or json."`
 }
@@ -68,6 +70,8 @@ func (f *Flags) check() error {
 		return errors.New("--max-clients must be 1 or more")
 	case f.SnapshotEntries < 1:
 		return errors.New("--snapshot-entries must be 1 or more")
+	case fsm.Version(f.MaxFormat) > fsm.Newest():
+		return fmt.Errorf("--max-format must be from 1 to %d, the newest that this release reads", fsm.Newest())
 	}
 	for i := range f.Join {
 		f.Join[i] = strings.TrimSpace(f.Join[i])

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
 	"github.com/incrd/incrd/resp"
@@ -52,7 +53,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	node, err := raftnode.Open(raftnode.Config{
 		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Peers: ports.peer, PeerTLS: peerTLS,
 		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
-		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries,
+		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries, MaxFormat: fsm.Version(f.MaxFormat),
 		Log: log, ObserveCommit: site.ObserveCommit, Issued: stats.Issued, Fail: Exit, Env: env,
 	})
 	if err != nil {

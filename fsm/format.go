@@ -1,0 +1,34 @@
+package fsm
+
+import "fmt"
+
+// A Version is a data format: the layout and the meaning of log entries, stored
+// rows, snapshots, backups and forwarded requests.
+//
+// A store has one active format, which only an Activate entry raises. Each entry
+// names its own format and is applied by that format's rules, so a replay gives
+// what it gave before.
+type Version uint8
+
+// The formats.
+const (
+	Format1 Version = 1
+	// Format2 adds CREATE strict, and the age of a forwarded retry.
+	Format2 Version = 2
+)
+
+// Newest is the newest format that this release reads. It is no constant,
+// since its value rises with the releases.
+func Newest() Version { return Format2 }
+
+// Format is the format that a new store starts in.
+//
+// Deprecated: Use Newest for what this release reads, and State.Format for what a store writes.
+const Format = 1
+
+// A NewerFormatError reports data that a later release wrote.
+type NewerFormatError struct{ Format uint64 }
+
+func (e NewerFormatError) Error() string {
+	return fmt.Sprintf("it has format %d and this release reads up to %d; run a newer incrd", e.Format, Newest())
+}

@@ -1,0 +1,142 @@
+package fsm
+
+import (
+	"math"
+	"strings"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/serial"
+)
+
+// maxStep keeps a fixed range size from spending a counter in a few crashes.
+const maxStep = 1 << 40
+
+// ruleOptions describes every option of a rule. Parsing, patching, encoding,
+// listing, help and the format gate all read it.
+//
+// An option's place is part of the log format, so a new one goes last. It ends
+// in addedIn, and its default is its field's zero value.
+var ruleOptions = []ruleOption{
+	choiceOption("MODE", modeNames, func(r *Rule) *Mode { return &r.Mode }),
+	optionalNumberOption("STEP", 1, maxStep, "adaptive", 0, func(r *Rule) *int64 { return &r.Step }),
+	numberOption("INCREMENT", 1, math.MaxInt64, func(r *Rule) *int64 { return &r.Increment }),
+	numberOption("OFFSET", 0, math.MaxInt64, func(r *Rule) *int64 { return &r.Offset }),
+	startOption(),
+	optionalNumberOption("MAX", 1, math.MaxInt64, "none", math.MaxInt64, func(r *Rule) *int64 { return &r.Max }),
+	createOption(),
+	choiceOption("REWIND", rewindNames, func(r *Rule) *Rewind { return &r.Rewind }),
+	yesNoOption("PROTECT", func(r *Rule) *bool { return &r.Protect }),
+	textOption("FORMAT", "template", checkTemplate, func(r *Rule) *string { return &r.Format }),
+	textOption("ZONE", "name", checkZone, func(r *Rule) *string { return &r.Zone }),
+}
+
+func checkTemplate(text string) (string, error) {
+	if strings.EqualFold(text, "none") {
+		return "", nil
+	}
+	_, err := serial.Parse(text)
+	return text, err
+}
+
+func checkZone(name string) (string, error) {
+	_, err := serial.LoadZone(name)
+	return name, err
+}
+
+// startOption has two fields, since every number is a possible START.
+func startOption() ruleOption {
+	return ruleOption{
+		name: "START", takes: "n",
+		parse: func(r *Rule, text string) (err error) {
+			r.Start, r.HasStart = 0, !strings.EqualFold(text, "none")
+			if r.HasStart {
+				r.Start, err = integer("START", text, -math.MaxInt64, math.MaxInt64)
+			}
+			return err
+		},
+		show: func(r *Rule) Setting { return Setting{Numeric: true, Number: r.Start, Unset: !r.HasStart} },
+		copy: func(to, from *Rule) { to.Start, to.HasStart = from.Start, from.HasStart },
+	}
+}
+
+// createOption has two fields, since format 1 knows only its first two words.
+func createOption() ruleOption {
+	words := []string{"auto", "explicit", "strict"}
+	return ruleOption{
+		name: "CREATE", takes: strings.Join(words, "/"),
+		parse: func(r *Rule, text string) error {
+			i, err := oneOf("CREATE", text, words)
+			r.Explicit, r.Strict = i >= 1, i == 2
+			return err
+		},
+		show:       func(r *Rule) Setting { return Setting{Text: words[flag(r.Explicit)+flag(r.Strict)]} },
+		copy:       func(to, from *Rule) { to.Explicit, to.Strict = from.Explicit, from.Strict },
+		field:      fieldOf(func(r *Rule) *bool { return &r.Strict }, codec.AppendBool, (*codec.Reader).Bool),
+		fieldSince: Format2,
+	}
+}
+
+// RuleSyntax is the options of SEQ.RULE SET, as help shows them.
+func RuleSyntax() string {
+	var parts []string
+	for _, option := range ruleOptions {
+		parts = append(parts, "["+option.name+" "+option.takes+"]")
+	}
+	return strings.Join(parts, " ")
+}
+
+// A Setting is one option of a rule, as a listing shows it.
+type Setting struct {
+	// Name is in lower case.
+	Name string
+	// A Numeric setting is Unset or has a Number. Any other has a Text.
+	Numeric, Unset bool
+	Number         int64
+	Text           string
+}
+
+// Settings lists every option of the rule.
+func (r *Rule) Settings() []Setting {
+	settings := make([]Setting, len(ruleOptions))
+	for i, option := range ruleOptions {
+		settings[i] = option.show(r)
+		settings[i].Name = strings.ToLower(option.name)
+	}
+	return settings
+}
+
+// needs returns the first format that can store the rule.
+func (r *Rule) needs() Version {
+	needs := Format1
+	for i := range ruleOptions {
+		if option := &ruleOptions[i]; option.setLater(r) {
+			needs = max(needs, option.fieldSince)
+		}
+	}
+	return needs
+}
+
+// appendLaterFields writes the fields that format 1 lacks, each after its
+// option's place counted from 1, and then a 0.
+func appendLaterFields(b []byte, r *Rule) []byte {
+	for i := range ruleOptions {
+		if option := &ruleOptions[i]; option.setLater(r) {
+			b = option.field.append(append(b, byte(i+1)), r)
+		}
+	}
+	return append(b, 0)
+}
+
+func readLaterFields(in *codec.Reader, r Rule) Rule {
+	for place := int(in.Byte()); place != 0; place = int(in.Byte()) {
+		if place > len(ruleOptions) || ruleOptions[place-1].fieldSince <= Format1 {
+			in.Fail()
+			break
+		}
+		ruleOptions[place-1].field.read(in, &r)
+	}
+	if r.needs() == Format1 {
+		in.Fail() // append would not have marked it
+	}
+	return r
+}

@@ -1,0 +1,109 @@
+package fsm
+
+import (
+	"encoding/hex"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// samples has a value other than the default for each option.
+var samples = map[string]string{
+	"MODE": "gapless", "STEP": "5", "INCREMENT": "2", "OFFSET": "1", "START": "-3", "MAX": "99", "CREATE": "strict",
+	"REWIND": "allow", "PROTECT": "yes", "FORMAT": "A{n}", "ZONE": "Asia/Tokyo",
+}
+
+// patched sends a patch of some options through its encoding, and applies it to the default rule.
+func patched(t *testing.T, options ...string) (Rule, Version) {
+	t.Helper()
+	var patch RulePatch
+	for i := 0; i < len(options); i += 2 {
+		if err := patch.Set(options[i], options[i+1]); err != nil {
+			t.Fatal(err)
+		}
+	}
+	decoded, err := decodeRulePatch(patch.Encode(), Newest())
+	rule := defaultRule
+	decoded.applyTo(&rule)
+	if err != nil || rule.validate() != nil {
+		t.Fatalf("%v: %v, %v", options, err, rule.validate())
+	}
+	return rule, decoded.needs()
+}
+
+func TestEachOptionChangesItsOwnSettingAndSurvivesStorage(t *testing.T) {
+	for i, option := range ruleOptions {
+		sample, ok := samples[option.name]
+		if !ok {
+			t.Fatalf("add a value for %s to samples", option.name)
+		}
+		rule, _ := patched(t, option.name, sample)
+		for j, setting := range rule.Settings() {
+			if changed := setting != defaultRule.Settings()[j]; changed != (i == j) {
+				t.Errorf("%s %s: %s is %+v", option.name, sample, setting.Name, setting)
+			}
+		}
+		in := codec.NewReader(rule.append(nil))
+		if stored := readRule(in); in.Err() != nil || !reflect.DeepEqual(stored, rule) {
+			t.Errorf("%s: stored %+v and read %+v; a new option needs addedIn", option.name, rule, stored)
+		}
+	}
+}
+
+func TestEachFieldOfARuleBelongsToAnOption(t *testing.T) {
+	var all []string
+	for name, sample := range samples {
+		all = append(all, name, sample)
+	}
+	rule, _ := patched(t, all...)
+	for field, value := range reflect.ValueOf(rule).Fields() {
+		if field.IsExported() && field.Name != "Pattern" && value.Equal(reflect.ValueOf(defaultRule).FieldByIndex(field.Index)) {
+			t.Errorf("no option sets Rule.%s", field.Name)
+		}
+	}
+}
+
+func TestARuleWithoutLaterFieldsKeepsTheBytesOfFormat1(t *testing.T) {
+	var patch RulePatch
+	for name, sample := range samples {
+		if i := slices.IndexFunc(ruleOptions, func(o ruleOption) bool { return o.name == name }); ruleOptions[i].since <= Format1 {
+			_ = patch.Set(name, strings.Replace(sample, "strict", "explicit", 1))
+		}
+	}
+	const released = "ff0f0001020a040205c60101010104417b6e7d0a417369612f546f6b796f"
+	if got := hex.EncodeToString(patch.Encode()); got != released || patch.needs() != Format1 {
+		t.Errorf("got %s, which needs format %d", got, patch.needs())
+	}
+}
+
+// The kinds of option that no later format has used yet must be ready for it.
+func TestAnAddedOptionIsGatedAndStored(t *testing.T) {
+	for _, added := range []struct {
+		option       ruleOption
+		value, reset string
+	}{
+		{numberOption("NEW", 0, 9, func(r *Rule) *int64 { return &r.Offset }), "7", "0"},
+		{choiceOption("NEW", rewindNames, func(r *Rule) *Rewind { return &r.Rewind }), "allow", "refuse"},
+		{yesNoOption("NEW", func(r *Rule) *bool { return &r.Protect }), "yes", "no"},
+		{textOption("NEW", "template", checkTemplate, func(r *Rule) *string { return &r.Format }), "A{n}", "none"},
+	} {
+		released := ruleOptions
+		ruleOptions = append(slices.Clip(released), added.option.addedIn(Format2))
+		rule, needs := patched(t, "NEW", added.value)
+		_, resetNeeds := patched(t, "NEW", added.reset)
+		in := codec.NewReader(appendLaterFields(nil, &rule))
+		read := readLaterFields(in, defaultRule)
+		if needs != Format2 || resetNeeds != Format2 || in.Err() != nil || !slices.Equal(read.Settings(), rule.Settings()) {
+			t.Errorf("NEW %s: needs formats %d and %d, and reads back as %+v", added.value, needs, resetNeeds, read)
+		}
+		stored := rule.append(nil)
+		ruleOptions = released
+		in = codec.NewReader(stored)
+		if readRule(in); in.Err() == nil {
+			t.Errorf("NEW %s: a release without the option read the rule", added.value)
+		}
+	}
+}

@@ -1,0 +1,51 @@
+// Package pipeline has what passes between the node that routes a client's
+// pipeline and the planner that serves it, so that neither imports the other.
+package pipeline
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// The ways in which a call can fail.
+var (
+	// ErrNoLeader means that no leader took the call.
+	ErrNoLeader = errors.New("no leader is available")
+	// ErrUnknown means that the call may or may not have taken effect.
+	ErrUnknown = errors.New("the leader was lost before it answered")
+)
+
+// UnknownGeneration is the Generation of a call that was forwarded in format 1,
+// which has no place for it. Such a retry is taken for a recent one.
+const UnknownGeneration = math.MaxInt64
+
+// A Call is one pipeline of operations on its way to the leader.
+type Call struct {
+	ID fsm.RequestID
+	// Retry means that an earlier attempt may have reached the log.
+	Retry bool
+	// Generation is that of the sender's store before the first attempt. It tells
+	// a retry that never ran from one whose results have been forgotten.
+	Generation int64
+	Token      fsm.TokenHash
+	Ops        []fsm.Op
+
+	// Results has one place for each operation.
+	Results []fsm.Result
+	// Hold is how long the replies must be held back.
+	Hold time.Duration
+	// Finish is called once, with nil, ErrNoLeader or ErrUnknown. It does not block.
+	Finish func(error)
+}
+
+// An Instant is one reading of both kinds of time.
+type Instant struct {
+	// Elapsed is monotonic, and counts from the node's start.
+	Elapsed time.Duration
+	// UnixMs is this node's wall clock if the majority of voters agrees with it,
+	// and the majority's otherwise. It may step either way.
+	UnixMs int64
+}

@@ -1,0 +1,71 @@
+package raftnode
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+func awaitRefusal(t *testing.T, n *Node, ending string) {
+	t.Helper()
+	testcluster.Eventually(t, "a refusal that ends in "+ending, func() error {
+		err := n.RequireFormat(fsm.Format2)
+		if err == nil {
+			t.Fatal("format 2 is active")
+		} else if !strings.HasSuffix(err.Error(), ending) {
+			return err
+		}
+		return nil
+	})
+}
+
+func TestTheFormatRisesOnlyWhenEveryMemberIsUpAndAllowsIt(t *testing.T) {
+	nodes := startCluster(t, func(cfg *Config) {
+		if cfg.Name != "n0" {
+			cfg.MaxFormat = fsm.Format1
+		}
+	})
+	awaitRefusal(t, nodes[0], "upgrade n1, n2")
+	restart := func(i int) {
+		cfg := nodes[i].cfg
+		cfg.MaxFormat = 0
+		nodes[i] = openNode(t, cfg)
+	}
+	_ = nodes[1].Close()
+	restart(1)
+	awaitRefusal(t, nodes[1], "upgrade n2")
+	_ = nodes[2].Close()
+	awaitRefusal(t, nodes[0], "upgrade n2 (unreachable)")
+	last := increment(t, nodes[0])
+
+	restart(2)
+	for _, n := range nodes {
+		testcluster.Eventually(t, "format 2", func() error { return n.RequireFormat(fsm.Format2) })
+		testcluster.Eventually(t, "the folder's format", func() error {
+			if id, err := n.folder.readIdentity(); err != nil || id.Format != 2 || n.Status().Format != 2 {
+				return fmt.Errorf("identity %+v, status %+v", id, n.Status())
+			}
+			return nil
+		})
+	}
+	if next := increment(t, nodes[2]); next != last+1 {
+		t.Fatalf("%d follows %d", next, last)
+	}
+}
+
+func TestAPeerMustReadTheActiveFormatAndSpeakAKnownOne(t *testing.T) {
+	n := openNode(t, testConfig(t, "alone"))
+	increment(t, n)
+	for _, c := range []struct {
+		format, reads uint64
+		admitted      bool
+	}{{1, 0, false}, {1, 2, true}, {2, 2, true}, {2, 3, true}, {3, 3, false}} {
+		err := n.admit(hello{Purpose: forRaft, Format: c.format, Reads: c.reads, Cluster: n.cluster(), To: n.self.ID})
+		if (err == nil) != c.admitted {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
