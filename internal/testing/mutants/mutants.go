@@ -20,7 +20,10 @@ const (
 )
 
 // All lists the mutants.
-func All() []Mutant {
+func All() []Mutant { return append(coreMutants(), nodeMutants()...) }
+
+// coreMutants are those of the planner, the cache and the store.
+func coreMutants() []Mutant {
 	return []Mutant{
 		{
 			"lease-check", []edit{{"internal/issuer/leader.go", "if held && !call.Retry {", "if _ = held; !call.Retry {"}},
@@ -31,20 +34,12 @@ func All() []Mutant {
 			scenarios, "TestDeposedLeaderServesNothing", repeated,
 		},
 		{
-			"new-leader-wait", []edit{{"raftnode/leadership.go", "n.leases.remaining()", "0"}},
-			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
-		},
-		{
 			"term-fence", []edit{{"fsm/store.go", "if entry.Term != term {", "if false {"}},
 			"./fsm", "TestEntryFromAnotherTermDoesNothing", "",
 		},
 		{
 			"snowflake-bound", []edit{{"internal/issuer/generator.go", " || last > g.bound", ""}},
 			scenarios, "TestSnowflakesStayBelowTheCommittedBound", repeated,
-		},
-		{
-			"identity-handshake", []edit{{"raftnode/handshake.go", `h.Cluster == "" || h.Cluster != n.cluster() || h.To != n.self.ID`, "false"}},
-			scenarios, "TestWipedNodeDoesNotVoteForItsFormerSelf", repeated,
 		},
 		{
 			"replay", []edit{{"internal/issuer/plan.go", "p.Retry && r.store.Replay(p.ID, p.Results)", "false"}},

@@ -1,0 +1,15 @@
+package mutants
+
+// nodeMutants are those of raftnode and its parts.
+func nodeMutants() []Mutant {
+	return []Mutant{
+		{
+			"new-leader-wait", []edit{{"raftnode/leadership.go", "n.leases.remaining()", "0"}},
+			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
+		},
+		{
+			"identity-handshake", []edit{{"raftnode/handshake.go", `h.Cluster == "" || h.Cluster != n.cluster() || h.To != n.self.ID`, "false"}},
+			scenarios, "TestWipedNodeDoesNotVoteForItsFormerSelf", repeated,
+		},
+	}
+}
