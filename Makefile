@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
 BENCH ?= .
 
-.PHONY: build run cluster test test-clients lint torture mutants bench dist clean
+.PHONY: build run cluster test test-clients lint apidiff torture mutants bench dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/incrd ./cmd/incrd
@@ -24,6 +24,9 @@ lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet -tags clients ./...
 	golangci-lint run
+
+apidiff:
+	scripts/apidiff.sh
 
 torture:
 	go run ./internal/testing/cmd/torture $(ARGS)
