@@ -1,5 +1,5 @@
-// Package bench measures a real three-node cluster beside Redis and Valkey.
-// Each benchmark runs once and prints a table: see make bench.
+// Package bench measures a real three-node cluster beside Redis, Valkey and the
+// latest release. Each benchmark runs once and prints a table: see make bench.
 package bench
 
 import (
@@ -22,6 +22,7 @@ import (
 var (
 	rounds   = flag.Int("rounds", 5, "runs of each case, of which the median counts")
 	only     = flag.String("case", "", "run only the throughput cases whose name has this text")
+	scale    = flag.Float64("scale", 1, "multiplies the requests in a run of a throughput case")
 	plotFile = flag.String("plot", "", "write the throughput ratios to this SVG file")
 	soak     = flag.Duration("soak", 30*time.Second, "how long to run at full load and count elections")
 )

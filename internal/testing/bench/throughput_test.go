@@ -36,6 +36,32 @@ var throughputCases = []throughputCase{
 	{name: "a million new keys, depth 16", load: load{"INCR k:__rand_int__", 16, 1_000_000, anyKey}, goal: 0.05},
 }
 
+// chosenCases applies -case and -scale.
+func chosenCases() (cases []throughputCase) {
+	for _, c := range throughputCases {
+		if strings.Contains(c.name, *only) {
+			c.requests = int(float64(c.requests) * *scale)
+			cases = append(cases, c)
+		}
+	}
+	return cases
+}
+
+// startCluster starts three nodes of a binary, set up for the case.
+func (c throughputCase) startCluster(s *scope, binary string) target {
+	cluster := testcluster.Start(s, 3, testcluster.Options{Binary: binary})
+	via := cluster.Leader()
+	if c.viaFollower {
+		via = cluster.Follower()
+	}
+	if c.gapless {
+		if err := via.Client().Do(s.Context(), "SEQ.RULE", "SET", "*", "MODE", "gapless").Err(); err != nil {
+			s.Fatal(err)
+		}
+	}
+	return clusterTarget(cluster, via)
+}
+
 type comparison struct {
 	throughputCase
 	ours, theirs measurement
@@ -53,10 +79,7 @@ func BenchmarkThroughput(b *testing.B) {
 	fmt.Println("| Case | incrd/s | Faster peer | Peer/s | Ratio | Goal | p99 ms (peer's) | CPU ns per ID (peer's) |")
 	fmt.Println("|---|--:|---|--:|--:|--:|--:|--:|")
 	var all []comparison
-	for _, c := range throughputCases {
-		if !strings.Contains(c.name, *only) {
-			continue
-		}
+	for _, c := range chosenCases() {
 		r := compare(b, c, peers)
 		fmt.Printf("| %s | %.0f | %s | %.0f | %.2f | %g | %.1f (%.1f) | %.0f (%.0f) |\n", c.name, r.ours.perSecond, r.peer,
 			r.theirs.perSecond, r.ratio(), c.goal, r.ours.p99Ms, r.theirs.p99Ms, r.ours.cpuNs, r.theirs.cpuNs)
@@ -71,32 +94,18 @@ func BenchmarkThroughput(b *testing.B) {
 func compare(b *testing.B, c throughputCase, peers []string) comparison {
 	theirLoad := c.load
 	theirLoad.command = cmp.Or(c.peerCommand, c.command)
-	runs := make([][]measurement, 1+len(peers))
-	// New keys need empty servers for every run. The other cases start with a run that does not count.
-	starts, first, last := 1, 0, *rounds
-	if c.keys == anyKey {
-		starts, first, last = *rounds, 1, 1
+	var flags []string
+	if c.gapless {
+		flags = []string{"--appendonly", "yes", "--appendfsync", "always"}
 	}
-	for range starts {
-		within(b, func(s *scope) {
-			targets := startTargets(s, c, peers)
-			for round := first; round <= last; round++ {
-				for i := len(targets) - 1; i >= 0; i-- {
-					l := theirLoad
-					if i == 0 {
-						l = c.load
-					}
-					if l.keys > 0 && l.keys != anyKey {
-						// The keys have been idle during the others' turns, and left incrd's cache.
-						load{l.command, l.depth, l.requests / 2, l.keys}.run(b, targets[i])
-					}
-					if m := l.run(b, targets[i]); round > 0 {
-						runs[i] = append(runs[i], m)
-					}
-				}
-			}
-		})
-	}
+	runs := inTurns(b, c, func(s *scope) []contender {
+		all := []contender{{c.startCluster(s, testcluster.Incrd(s)), c.load}}
+		for _, peer := range peers {
+			addr, process := testcluster.Redis(s, peer, flags...)
+			all = append(all, contender{target{addr, []*testcluster.Process{process}}, theirLoad})
+		}
+		return all
+	})
 	result := comparison{throughputCase: c, ours: medianOf(runs[0])}
 	for i, peer := range peers {
 		if m := medianOf(runs[1+i]); m.perSecond > result.theirs.perSecond {
@@ -107,28 +116,6 @@ func compare(b *testing.B, c throughputCase, peers []string) comparison {
 		result.peer += ", fsync always"
 	}
 	return result
-}
-
-// startTargets returns incrd and then the peers.
-func startTargets(s *scope, c throughputCase, peers []string) []target {
-	cluster := testcluster.Start(s, 3, testcluster.Options{})
-	via := cluster.Leader()
-	if c.viaFollower {
-		via = cluster.Follower()
-	}
-	var flags []string
-	if c.gapless {
-		flags = []string{"--appendonly", "yes", "--appendfsync", "always"}
-		if err := via.Client().Do(s.Context(), "SEQ.RULE", "SET", "*", "MODE", "gapless").Err(); err != nil {
-			s.Fatal(err)
-		}
-	}
-	targets := []target{clusterTarget(cluster, via)}
-	for _, peer := range peers {
-		addr, process := testcluster.Redis(s, peer, flags...)
-		targets = append(targets, target{addr, []*testcluster.Process{process}})
-	}
-	return targets
 }
 
 func describePeer(binary string) string {

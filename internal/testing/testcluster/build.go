@@ -26,34 +26,58 @@ type T interface {
 
 var builds struct {
 	sync.Mutex
-	dir   string
-	paths map[string]string
+	dir    string
+	byName map[string]*build
+}
+
+// A build has its own lock, so that a slow one holds up only the tests that need it.
+type build struct {
+	binary     string
+	sync.Mutex // guards done, and the file until then
+	done       bool
 }
 
 // Build compiles a main package of this module, once per process, and returns
 // the binary. It has the race detector if this process does. Call RemoveBuilds at the end.
 func Build(t T, pkg string) string {
 	t.Helper()
+	return buildOnce(t, filepath.Base(pkg), func(binary string) {
+		info, _ := debug.ReadBuildInfo()
+		race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+		if out, err := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", binary, module+pkg).CombinedOutput(); err != nil {
+			t.Fatalf("building %s: %v\n%s", pkg, err, out)
+		}
+	})
+}
+
+// buildOnce returns the binary with a name, and has compile write it if there is none yet.
+func buildOnce(t T, name string, compile func(binary string)) string {
+	t.Helper()
+	b := buildNamed(t, name)
+	b.Lock()
+	defer b.Unlock()
+	if !b.done {
+		compile(b.binary)
+		b.done = true
+	}
+	return b.binary
+}
+
+func buildNamed(t T, name string) *build {
+	t.Helper()
 	builds.Lock()
 	defer builds.Unlock()
-	if path, ok := builds.paths[pkg]; ok {
-		return path
-	}
 	if builds.dir == "" {
 		dir, err := os.MkdirTemp("", "incrd-build-")
 		if err != nil {
 			t.Fatalf("%v", err)
 		}
-		builds.dir, builds.paths = dir, map[string]string{}
+		builds.dir, builds.byName = dir, map[string]*build{}
 	}
-	path := filepath.Join(builds.dir, filepath.Base(pkg))
-	info, _ := debug.ReadBuildInfo()
-	race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if out, err := exec.Command("go", "build", fmt.Sprintf("-race=%t", race), "-o", path, module+pkg).CombinedOutput(); err != nil {
-		t.Fatalf("building %s: %v\n%s", pkg, err, out)
+	if builds.byName[name] == nil {
+		builds.byName[name] = &build{binary: filepath.Join(builds.dir, name)}
 	}
-	builds.paths[pkg] = path
-	return path
+	return builds.byName[name]
 }
 
 // Incrd returns the incrd binary.
@@ -62,10 +86,10 @@ func Incrd(t T) string {
 	return Build(t, "cmd/incrd")
 }
 
-// RemoveBuilds deletes what Build has made.
+// RemoveBuilds deletes the binaries that this package has built.
 func RemoveBuilds() {
 	builds.Lock()
 	defer builds.Unlock()
 	_ = os.RemoveAll(builds.dir) // it is in the temporary folder
-	builds.dir, builds.paths = "", nil
+	builds.dir, builds.byName = "", nil
 }

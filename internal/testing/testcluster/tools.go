@@ -15,12 +15,18 @@ import (
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
-	if err != nil && os.Getenv("INCRD_REQUIRE_TOOLS") != "" {
-		t.Fatalf("%s is required: %v", name, err)
-	} else if err != nil {
-		t.Skipf("%s is not installed", name)
+	if err != nil {
+		skipUnlessRequired(t, name+" is not installed")
 	}
 	return path
+}
+
+func skipUnlessRequired(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("INCRD_REQUIRE_TOOLS") != "" {
+		t.Fatalf("INCRD_REQUIRE_TOOLS is set, but %s", why)
+	}
+	t.Skip(why)
 }
 
 // Redis starts a redis-server or a compatible binary, without persistence

@@ -1,0 +1,45 @@
+package bench
+
+import "testing"
+
+// A contender is a server, and what it is asked in a case.
+type contender struct {
+	target target
+	load   load
+}
+
+// inTurns measures each contender once in every round, and returns the runs of
+// each. Every round begins with the next contender, so that none gains by its place.
+func inTurns(b *testing.B, c throughputCase, start func(*scope) []contender) map[int][]measurement {
+	runs := map[int][]measurement{}
+	play := func(first, last int) {
+		within(b, func(s *scope) {
+			all := start(s)
+			for round := first; round <= last; round++ {
+				for turn := range all {
+					i := (round + turn) % len(all)
+					if m := all[i].measure(b); round > 0 {
+						runs[i] = append(runs[i], m)
+					}
+				}
+			}
+		})
+	}
+	// New keys need empty servers for every run. The other cases start with a round that does not count.
+	if c.keys != anyKey {
+		play(0, *rounds)
+		return runs
+	}
+	for round := 1; round <= *rounds; round++ {
+		play(round, round)
+	}
+	return runs
+}
+
+func (c contender) measure(b *testing.B) measurement {
+	if l := c.load; l.keys > 0 && l.keys != anyKey {
+		// The keys have been idle during the others' turns, and left incrd's cache.
+		load{l.command, l.depth, l.requests / 2, l.keys}.run(b, c.target)
+	}
+	return c.load.run(b, c.target)
+}
