@@ -24,8 +24,8 @@ func (c *counter) refuseProtected() Result {
 		Quote(c.key)))
 }
 
-// checkMortal refuses to end a counter whose IDs would then repeat.
-func (c *counter) checkMortal() Result {
+// checkMayDeleteOrExpire refuses to end a counter whose IDs would then repeat.
+func (c *counter) checkMayDeleteOrExpire() Result {
 	switch {
 	case c.rule.Protect:
 		return c.refuseProtected()
@@ -42,18 +42,18 @@ func (c *counter) checkDeletable() Result {
 	if !c.exists {
 		return Result{Code: OK}
 	}
-	return c.checkMortal()
+	return c.checkMayDeleteOrExpire()
 }
 
 func (t *txn) set(op *Op, c *counter) Result {
 	if c.rule.template.Dated() {
 		return c.refuseDated()
 	}
-	res := Result{Code: OK, N: c.value, M: flag(c.exists)}
+	assignment := Assignment{Old: c.value, Existed: c.exists}
 	if op.Has(IfMissing) && c.exists || op.Has(IfPresent) && !c.exists {
-		return res
+		return assignment.result()
 	}
-	value := op.N
+	value := op.value()
 	switch {
 	case !c.exists && c.rule.Strict:
 		return c.refuseToCreate()
@@ -68,17 +68,17 @@ func (t *txn) set(op *Op, c *counter) Result {
 			return failure
 		}
 	}
-	if op.M != 0 {
-		if failure := c.checkMortal(); failure.Code == Failed {
+	if op.deadlineMs() != 0 {
+		if failure := c.checkMayDeleteOrExpire(); failure.Code == Failed {
 			return failure
 		}
 	}
 	if !op.Has(KeepTTL) {
 		c.deadlineMs = op.deadline(t.nowMs)
 	}
-	c.value, res.K = value, 1
+	c.value, assignment.Done = value, true
 	t.saveOrExpire(c)
-	return res
+	return assignment.result()
 }
 
 func (t *txn) saveOrExpire(c *counter) {
@@ -95,16 +95,16 @@ func (t *txn) raise(op *Op, c *counter) Result {
 	if c.period != 0 {
 		return c.refuseDated()
 	}
-	if c.exists && op.N <= c.value {
+	if c.exists && op.value() <= c.value {
 		return number(c.value)
 	}
 	if !c.exists {
 		c.value = t.origin(c)
 		if !c.rule.Protect {
-			c.deadlineMs = op.M
+			c.deadlineMs = op.deadlineMs()
 		}
 	}
-	c.value = max(c.value, op.N)
+	c.value = max(c.value, op.value())
 	t.saveOrExpire(c)
 	return number(c.value)
 }
@@ -112,36 +112,36 @@ func (t *txn) raise(op *Op, c *counter) Result {
 func (t *txn) expire(op *Op, c *counter) Result {
 	deadline, ok := op.NewDeadline(t.nowMs, c.deadlineMs)
 	if !c.exists || !ok {
-		return number(0)
+		return ChangedResult(false)
 	}
-	if failure := c.checkMortal(); failure.Code == Failed {
+	if failure := c.checkMayDeleteOrExpire(); failure.Code == Failed {
 		return failure
 	}
 	c.deadlineMs = max(deadline, 1)
 	t.saveOrExpire(c)
-	return number(1)
+	return ChangedResult(true)
 }
 
-func (t *txn) persist(c *counter) Result {
+func (t *txn) persist(_ *Op, c *counter) Result {
 	if c.deadlineMs == 0 {
-		return number(0)
+		return ChangedResult(false)
 	}
 	c.deadlineMs = 0
 	t.save(c)
-	return number(1)
+	return ChangedResult(true)
 }
 
-func (t *txn) del(c *counter) Result {
+func (t *txn) del(_ *Op, c *counter) Result {
 	if res := c.checkDeletable(); !c.exists || res.Code == Failed {
 		return res
 	}
 	t.remove(c)
-	return number(1)
+	return ChangedResult(true)
 }
 
-func (t *txn) drop(c *counter) Result {
+func (t *txn) drop(_ *Op, c *counter) Result {
 	if !c.exists {
-		return number(0)
+		return ChangedResult(false)
 	}
 	if c.rule.Protect {
 		return c.refuseProtected()
@@ -150,11 +150,16 @@ func (t *txn) drop(c *counter) Result {
 		t.state.Epoch++
 	}
 	t.remove(c)
-	return Result{Code: OK, N: 1, K: t.state.Epoch}
+	return ChangedResult(true).withEpoch(t.state.Epoch)
+}
+
+func (t *txn) setFloor(op *Op) Result {
+	t.state.floor = max(op.value(), 0)
+	return number(t.state.floor)
 }
 
 // flush deletes every counter, or none if any one may not be rewound.
-func (t *txn) flush() Result {
+func (t *txn) flush(*Op) Result {
 	if !t.mayScan() {
 		return tooManyScans
 	}
@@ -162,7 +167,8 @@ func (t *txn) flush() Result {
 	var keys [][]byte
 	t.scanCounters("", func(c *counter) bool {
 		if !t.expired(c) {
-			if res = c.checkMortal(); res.Code == OK && c.rule.Rewind != RewindAllow {
+			res = c.checkMayDeleteOrExpire()
+			if res.Code == OK && c.rule.Rewind != RewindAllow {
 				res = refusal(fmt.Sprintf("refusing to flush, which would rewind %s, since IDs could repeat; "+
 					"to allow it: SEQ.RULE SET %s REWIND allow", Quote(c.key), Quote([]byte(c.rule.Pattern))))
 			}

@@ -143,10 +143,10 @@ func (e *Entry) check(active Version) error {
 	for _, req := range e.Requests {
 		for i := range req.Ops {
 			op := &req.Ops[i]
-			if op.Kind == OpRuleSet && e.Format == Format1 {
-				continue // format 1 answers a patch that it cannot read with an error
-			}
 			needs, err := op.Needs()
+			if op.Kind == OpRuleSet && e.Format == Format1 {
+				needs, err = Format1, nil // format 1 answers a patch that it cannot read with an error
+			}
 			if err != nil || needs > e.Format {
 				return fmt.Errorf("format %d has no such operation of kind %d: %w", e.Format, op.Kind, codec.ErrMalformed)
 			}

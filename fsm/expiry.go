@@ -40,8 +40,8 @@ func (s *Store) SweepDue(nowMs int64) (due bool) {
 	return due
 }
 
-// sweep removes expired rows. Its N is 1 if there may be more.
-func (t *txn) sweep() Result {
+// sweep removes expired rows. Its result is Changed if there may be more.
+func (t *txn) sweep(*Op) Result {
 	due := dueRows(t.rows, t.nowMs, sweepRows)
 	for _, key := range due {
 		_, row := splitNumberedKey(key)
@@ -53,5 +53,5 @@ func (t *txn) sweep() Result {
 			t.state.onceRecords--
 		}
 	}
-	return number(flag(len(due) == sweepRows))
+	return ChangedResult(len(due) == sweepRows)
 }

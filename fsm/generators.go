@@ -93,7 +93,7 @@ func (t *txn) generator(op *Op) Result {
 }
 
 func (t *txn) setGenerator(op *Op) Result {
-	next := DecodeSettings(string(op.Arg))
+	next := op.newSettings()
 	if err := next.Validate(); err != nil {
 		return refusal(err.Error())
 	}

@@ -67,12 +67,8 @@ func (c *counter) take(want, need int64) (first, count int64, failure Result) {
 	return first, count, Result{}
 }
 
-func (c *counter) issuedResult() Result {
-	res := Result{Code: OK, N: c.value, M: c.rule.Increment}
-	if c.rule.Mode == Local {
-		res.Code = OKLocal
-	}
-	return res
+func (c *counter) issue() Issue {
+	return Issue{Last: c.value, Step: c.rule.Increment, Local: c.rule.Mode == Local}
 }
 
 func (t *txn) incr(op *Op, c *counter) Result {
@@ -82,14 +78,16 @@ func (t *txn) incr(op *Op, c *counter) Result {
 	if failure, ok := t.admit(op, c); !ok {
 		return failure
 	}
-	if op.N <= 0 {
-		return t.decr(op.N, c)
+	n := op.delta()
+	if n <= 0 {
+		return t.decr(n, c)
 	}
-	if _, count, failure := c.take(op.N, op.N); count == 0 {
+	_, count, failure := c.take(n, n)
+	if count == 0 {
 		return failure
 	}
 	t.save(c)
-	return c.issuedResult()
+	return c.issue().Result()
 }
 
 func (t *txn) decr(n int64, c *counter) Result {
@@ -111,10 +109,10 @@ func (t *txn) decr(n int64, c *counter) Result {
 func (t *txn) next(op *Op, c *counter) Result {
 	var onceRow string
 	if op.Has(Once) {
-		onceRow = string(append(codec.AppendText([]byte(onceTable), op.Key), op.Arg...))
+		onceRow = string(append(codec.AppendText([]byte(onceTable), op.Key), op.requestID()...))
 		if data := t.rows.Get(onceRow); data != nil {
 			r := codec.NewReader(data)
-			return Result{Code: OK, N: r.Int(), Text: r.Text()}
+			return Issue{Last: r.Int(), Text: r.Text()}.Result()
 		}
 		if t.state.onceRecords >= maxOnceRecords {
 			return refusal(fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
@@ -132,18 +130,19 @@ func (t *txn) next(op *Op, c *counter) Result {
 			c.period, c.deadlineMs = period, 0
 		}
 	}
-	if _, count, failure := c.take(1, 1); count == 0 {
+	_, count, failure := c.take(1, 1)
+	if count == 0 {
 		return failure
 	}
 	t.save(c)
-	res := c.issuedResult()
-	res.Text = c.rule.template.Render(c.period, c.value)
+	issue := c.issue()
+	issue.Text = c.rule.template.Render(c.period, c.value)
 	if op.Has(Once) {
 		t.state.onceRecords++
-		t.rows.Put(onceRow, codec.AppendText(codec.AppendInt(nil, res.N), res.Text))
+		t.rows.Put(onceRow, codec.AppendText(codec.AppendInt(nil, issue.Last), issue.Text))
 		t.moveDeadline(onceRow, 0, t.nowMs+onceLifetimeMs)
 	}
-	return res
+	return issue.Result()
 }
 
 // lend hands out a range that is never given back. Someone may use it at any
@@ -158,7 +157,8 @@ func (t *txn) lend(op *Op, c *counter) Result {
 	if failure, ok := t.admit(op, c); !ok {
 		return failure
 	}
-	want, need := op.N, max(op.M, 1)
+	want, need := op.rangeSize()
+	need = max(need, 1)
 	if op.Has(RuleSized) && c.rule.Step > 0 {
 		want = c.rule.Step
 	}
@@ -169,5 +169,5 @@ func (t *txn) lend(op *Op, c *counter) Result {
 	c.marks |= lent
 	c.deadlineMs = 0
 	t.save(c)
-	return Result{Code: OK, N: c.value, M: c.rule.Increment, K: first, Text: t.info(c)}
+	return Loan{first, c.value, c.rule.Increment}.result(t.info(c))
 }

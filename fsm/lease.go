@@ -36,42 +36,43 @@ func (t *txn) lease(op *Op) Result {
 	if !c.exists || c.marks&fresh != 0 && c.rule.Step == 0 {
 		return Result{Code: Missing}
 	}
-	res := Result{Code: OK, Text: t.info(&c)}
-	size := op.N
+	before, size := t.info(&c), op.leaseSize()
 	if c.rule.Step > 0 {
-		size = c.rule.Step - op.M
+		size = c.rule.Step - op.JustTaken()
 	}
 	if size <= 0 || !c.rule.Cached() {
-		return res
+		return Grant{}.result(before)
 	}
-	if _, res.N, _ = c.take(size, 1); res.N == 0 {
-		return res
+	_, count, _ := c.take(size, 1)
+	if count == 0 {
+		return Grant{}.result(before)
 	}
 	if op.Has(Sliding) && c.deadlineMs != 0 {
 		c.deadlineMs = addSaturating(c.deadlineMs, min((c.deadlineMs-t.nowMs)/20, maxSlackMs))
 	}
 	t.saveHeld(&c, int64(t.state.Applied))
-	res.M, res.K = c.deadlineMs, c.holder
-	return res
+	return Grant{count, c.deadlineMs, c.grantIndex}.result(before)
 }
 
 // heldBy reports whether a range lease made the record's last change. Only then
 // do the IDs at its top still belong to that lease alone.
-func (rec *record) heldBy(holder int64) bool { return holder != 0 && rec.holder == holder }
+func (rec *record) heldBy(grantIndex int64) bool {
+	return grantIndex != 0 && rec.grantIndex == grantIndex
+}
 
 // extend adds to a range lease the IDs that follow it.
 func (t *txn) extend(op *Op) Result {
 	c := t.find(op.Key)
-	if !c.heldBy(op.K) {
+	if !c.heldBy(op.GrantIndex()) {
 		return Result{Code: Missing}
 	}
-	size := op.N
+	size := op.leaseSize()
 	if c.rule.Step > 0 {
 		size = c.rule.Step
 	}
 	first, count, _ := c.take(max(size, 1), 1)
-	t.saveHeld(&c, op.K)
-	return Result{Code: OK, N: count, M: first}
+	t.saveHeld(&c, op.GrantIndex())
+	return Extension{first, count}.result()
 }
 
 // giveBack ends a range lease, and lowers the counter to the last ID served.
@@ -80,10 +81,10 @@ func (t *txn) giveBack(op *Op) Result {
 		return t.giveBackPositions(op)
 	}
 	c := t.peek(op.Key)
-	if !c.heldBy(op.K) {
+	if !c.heldBy(op.GrantIndex()) {
 		return Result{Code: Missing}
 	}
-	c.value, c.deadlineMs = op.N, op.M
+	c.value, c.deadlineMs = op.lastServed(), op.deadlineMs()
 	t.save(&c)
 	return Result{Code: OK}
 }

@@ -12,69 +12,80 @@ const (
 	maxScanCount = 100_000
 )
 
-// list answers a listing from a frozen view, so that entries go on applying.
+// list answers a listing beside the entries, which go on applying. One of keys
+// reads a frozen view of the rows.
 func (s *Store) list(op *Op, nowMs int64) Result {
-	var b []byte
-	switch op.Kind {
-	case OpScan, OpKeys:
-		t := txn{rows: s.rows.Freeze(), catalog: s.Catalog, nowMs: max(nowMs, s.State().NowMs)}
+	t := txn{catalog: s.Catalog, nowMs: max(nowMs, s.State().NowMs)}
+	if op.Kind.Scope() != CatalogOnly {
+		t.rows = s.rows.Freeze()
 		defer t.rows.Release()
-		if op.Kind == OpScan {
-			return t.scan(op)
-		}
-		return t.keys(op)
-	case OpGeneratorList:
-		for _, g := range s.Generators() {
-			b = g.append(b)
-		}
-	default:
-		s.Catalog.mu.RLock()
-		defer s.Catalog.mu.RUnlock()
-		if op.Kind == OpRuleList {
-			for _, pattern := range slices.Sorted(maps.Keys(s.rules)) {
-				b = s.rules[pattern].append(b)
-			}
-			break
-		}
-		for _, hash := range slices.Sorted(maps.Keys(s.tokens)) {
-			b = appendToken(b, hash, s.tokens[hash])
-		}
 	}
+	return operations[op.Kind].apply(&t, op)
+}
+
+func listResult(b []byte) Result {
 	if len(b) > maxListBytes {
 		return refusal(fmt.Sprintf("the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20))
 	}
 	return Result{Code: OK, Text: string(b)}
 }
 
-// scan walks keys in the order of their creation. The cursor is the serial of
-// the next one, so it is valid on any node and across failovers.
+func (t *txn) listGenerators(*Op) Result {
+	var b []byte
+	for _, g := range t.catalog.Generators() {
+		b = g.append(b)
+	}
+	return listResult(b)
+}
+
+func (t *txn) listRules(*Op) Result {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	var b []byte
+	for _, pattern := range slices.Sorted(maps.Keys(t.catalog.rules)) {
+		b = t.catalog.rules[pattern].append(b)
+	}
+	return listResult(b)
+}
+
+func (t *txn) listTokens(*Op) Result {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	var b []byte
+	for _, hash := range slices.Sorted(maps.Keys(t.catalog.tokens)) {
+		b = appendToken(b, hash, t.catalog.tokens[hash])
+	}
+	return listResult(b)
+}
+
+// scan walks keys in the order of their creation. The cursor is the version
+// that created the next one, so it is valid on any node and across failovers.
 func (t *txn) scan(op *Op) Result {
 	var keys []string
 	var cursor int64
-	left, size := min(op.M, maxScanCount), 0
-	t.rows.Scan(serialTable, numberedKey(serialTable, op.N), func(row string, counterRow []byte) bool {
+	from, count := op.page()
+	left, size := min(count, maxScanCount), 0
+	t.rows.Scan(creationTable, numberedKey(creationTable, from), func(row string, counterRow []byte) bool {
 		if left <= 0 || size >= maxListBytes {
 			cursor, _ = splitNumberedKey(row)
 			return false
 		}
 		left--
-		if key := counterRow[len(counterTable):]; matchGlob(op.Arg, key) {
+		if key := counterRow[len(counterTable):]; matchGlob(op.glob(), key) {
 			if c := t.peek(key); !t.expired(&c) {
 				keys, size = append(keys, string(key)), size+len(key)
 			}
 		}
 		return true
 	})
-	res := stringsResult(keys)
-	res.N = cursor
-	return res
+	return pageResult(keys, cursor)
 }
 
 func (t *txn) keys(op *Op) Result {
 	var keys []string
 	size := 0
-	t.scanCounters(globPrefix(op.Arg), func(c *counter) bool {
-		if !t.expired(c) && matchGlob(op.Arg, c.key) {
+	t.scanCounters(globPrefix(op.glob()), func(c *counter) bool {
+		if !t.expired(c) && matchGlob(op.glob(), c.key) {
 			keys, size = append(keys, c.row[len(counterTable):]), size+len(c.key)+2
 		}
 		return size <= maxListBytes

@@ -8,71 +8,6 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A Kind names an operation. The numbers are part of the log format.
-type Kind uint8
-
-// The operations. Each comment gives the fields of the Op that it reads and,
-// after the arrow, those of the Result that it sets.
-const (
-	OpIncr    Kind = 1  // Key, N amount → N value, M increment
-	OpNext    Kind = 2  // Key, Arg request ID if Once → N number, Text the rendered ID
-	OpRange   Kind = 3  // Key, N IDs wanted, M fewest accepted → N last, M increment, K first, Text Info
-	OpRaise   Kind = 4  // Key, N value, M deadline of a new key → N value
-	OpSet     Kind = 5  // Key, N value, M deadline → N old value, M 1 if there was one, K 1 if it was set
-	OpExpire  Kind = 6  // Key, M deadline → N 1 if it changed
-	OpPersist Kind = 7  // Key → N 1 if it changed
-	OpDel     Kind = 8  // Key → N 1 if it existed
-	OpDrop    Kind = 9  // Key → N 1 if it existed, K epoch
-	OpFlush   Kind = 10 // deletes every counter
-	OpFloor   Kind = 11 // N floor
-
-	OpRuleSet      Kind = 12 // Key pattern, Arg RulePatch → K epoch
-	OpRuleDel      Kind = 13 // Key pattern → N 1 if it existed, K epoch
-	OpTokenAdd     Kind = 14 // Key TokenHash, Arg pattern
-	OpTokenDel     Kind = 15 // Key TokenHash → N 1 if it existed
-	OpGeneratorSet Kind = 16 // Key name, Arg generator
-	OpSnowflake    Kind = 17 // Key name, N count, M random, K debt in ms → N last position, Text generator
-
-	// A guard that fails gives its result to the M operations after it, which do not run.
-	OpGuardUnchanged Kind = 18 // Key, N version from OpWatch
-	OpGuardDeletable Kind = 19 // Key
-
-	OpGet       Kind = 20 // Key → N value, M deadline, K the time
-	OpWatch     Kind = 21 // Key → N version
-	OpInfo      Kind = 22 // Key → Text Info
-	OpSize      Kind = 23 // → N keys, M floor, K applied index
-	OpGenerator Kind = 24 // Key name → Text generator
-	OpToken     Kind = 25 // Key TokenHash → Text patterns, for DecodeStrings
-
-	// Listings never enter the log, and must be alone in their request.
-	OpScan          Kind = 26 // Arg glob, N cursor, M count → N cursor, Text keys, for DecodeStrings
-	OpKeys          Kind = 27 // Arg glob → Text keys, for DecodeStrings
-	OpRuleList      Kind = 28 // → Text, for DecodeRules
-	OpTokenList     Kind = 29 // → Text, for DecodeTokens
-	OpGeneratorList Kind = 30 // → Text, for DecodeGenerators
-
-	// The leader's own operations. A holder is the index of the entry that granted a range lease.
-	OpLease    Kind = 31 // Key, N size, M IDs just taken → N IDs granted, M stored deadline, K holder, Text Info before
-	OpExtend   Kind = 32 // Key, N size, K holder → N IDs granted, M first of them
-	OpGiveBack Kind = 33 // Key, N last value served, M exact deadline, K holder
-	OpReserve  Kind = 34 // Key generator, N last position served, M debt in ms, K holder or 0 → N position, M bound, K holder
-	OpSweep    Kind = 35 // removes some of what has expired
-
-	lastKind = OpSweep
-)
-
-// Reads reports whether the operation changes nothing.
-func (k Kind) Reads() bool { return k >= OpGuardUnchanged && k <= OpGeneratorList }
-
-// Guards reports whether the operation can cancel those after it.
-func (k Kind) Guards() bool { return k == OpGuardUnchanged || k == OpGuardDeletable }
-
-// Lists reports whether the operation is a listing.
-func (k Kind) Lists() bool { return k >= OpScan && k <= OpGeneratorList }
-
-// OnCounter reports whether the Key of a client's operation is a counter's.
-func (k Kind) OnCounter() bool { return k <= OpDrop || k >= OpGuardUnchanged && k <= OpInfo }
-
 // Flags modify an operation. The bits are part of the log format.
 type Flags uint16
 
@@ -95,7 +30,8 @@ const (
 // MaxKeyBytes bounds keys, patterns, names and request IDs.
 const MaxKeyBytes = 1024
 
-// An Op is one operation on the store. Its Kind says what the fields mean.
+// An Op is one operation on the store, in its wire form. One with more than a
+// Key comes from the constructor that its Kind names.
 type Op struct {
 	Kind     Kind
 	Flags    Flags
@@ -106,21 +42,12 @@ type Op struct {
 // Has reports whether the operation has any of the flags.
 func (op *Op) Has(flags Flags) bool { return op.Flags&flags != 0 }
 
-// Needs returns the first format that has the operation, or an error if none does.
-// An operation must not enter the log before that format is active.
-func (op *Op) Needs() (Version, error) {
-	if op.Kind == OpRuleSet {
-		return patchNeeds(op)
-	}
-	return Format1, nil
-}
-
 // deadline gives the operation's deadline in Unix milliseconds.
 func (op *Op) deadline(nowMs int64) int64 {
 	if op.Has(Relative) {
-		return addSaturating(nowMs, op.M)
+		return addSaturating(nowMs, op.deadlineMs())
 	}
-	return op.M
+	return op.deadlineMs()
 }
 
 // NewDeadline gives the deadline that an OpExpire asks for, and whether its
@@ -192,7 +119,7 @@ func ReadOps(r *codec.Reader, ops []Op) []Op {
 			op.Flags, op.M, op.K, op.Arg = Flags(r.Uint()), r.Int(), r.Int(), r.Bytes()
 		}
 		op.Key, op.N = r.Bytes(), r.Int()
-		if op.Kind == 0 || op.Kind > lastKind || len(op.Key) > MaxKeyBytes {
+		if !op.Kind.known() || len(op.Key) > MaxKeyBytes {
 			r.Fail()
 			break
 		}

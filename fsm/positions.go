@@ -27,20 +27,21 @@ func (t *txn) snowflake(op *Op) Result {
 	if !ok {
 		return unknownGenerator(op.Key)
 	}
-	last, ok := g.Take(t.position(g.Generator).value, t.nowMs, max(op.N, 1), uint16(op.M))
+	random, debtMs := op.seed()
+	last, ok := g.Take(t.position(g.Generator).value, t.nowMs, max(amount(op), 1), random)
 	if !ok {
 		return refusal(fmt.Sprintf("generator %s ran out on %s; make a new one with SNOWFLAKE.CREATE and a later EPOCH",
 			Quote(op.Key), snowflake.FormatTime(g.EndMs())))
 	}
-	t.savePosition(g.Generator, record{value: last, deadlineMs: addSaturating(t.nowMs, op.K)})
+	t.savePosition(g.Generator, record{value: last, deadlineMs: addSaturating(t.nowMs, debtMs)})
 	if !g.Issued {
 		g.Issued = true
 		t.saveGenerator(g)
 	}
-	return Result{Code: OK, N: last, Text: string(EncodeSettings(g.Generator))}
+	return Flakes{last, string(EncodeSettings(g.Generator))}.Result()
 }
 
-// reserve starts or extends the leader's lease on a generator's positions. The
+// reserve starts or extends the leader's range lease on a generator's positions. The
 // leader serves up to the bound, and the next leader starts above it.
 func (t *txn) reserve(op *Op) Result {
 	g := DecodeSettings(string(op.Key))
@@ -48,25 +49,25 @@ func (t *txn) reserve(op *Op) Result {
 		return Result{Code: Missing}
 	}
 	rec := t.position(g)
-	served := op.N
-	if op.K == 0 {
-		served, rec.holder = rec.value, int64(t.state.Applied)
-	} else if !rec.heldBy(op.K) {
+	served := op.lastServed()
+	if op.GrantIndex() == 0 {
+		served, rec.grantIndex = rec.value, int64(t.state.Applied)
+	} else if !rec.heldBy(op.GrantIndex()) {
 		return Result{Code: Missing}
 	}
 	rec.value = max(rec.value, g.Ahead(max(served, g.PositionAt(t.nowMs)), ReserveAhead))
-	rec.deadlineMs = addSaturating(t.nowMs+ReserveAhead.Milliseconds(), op.M)
+	rec.deadlineMs = addSaturating(t.nowMs+ReserveAhead.Milliseconds(), op.debtMs())
 	t.savePosition(g, rec)
-	return Result{Code: OK, N: served, M: rec.value, K: rec.holder}
+	return Reservation{served, rec.value, rec.grantIndex}.result()
 }
 
 func (t *txn) giveBackPositions(op *Op) Result {
 	row := positionTable + string(op.Key)
 	rec := decodeRecord(t.rows.Get(row))
-	if !rec.heldBy(op.K) {
+	if !rec.heldBy(op.GrantIndex()) {
 		return Result{Code: Missing}
 	}
-	rec.value, rec.holder = op.N, 0
+	rec.value, rec.grantIndex = op.lastServed(), 0
 	t.rows.Put(row, rec.encode())
 	return Result{Code: OK}
 }

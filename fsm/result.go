@@ -28,7 +28,8 @@ const (
 	Rejected
 )
 
-// A Result is the outcome of an Op. The Op's Kind says what the fields mean.
+// A Result is the outcome of an Op, in its wire form. Read it through the view
+// that the Op's Kind names.
 type Result struct {
 	Code    Code
 	N, M, K int64
@@ -52,8 +53,6 @@ type Error string
 func (e Error) Error() string { return string(e) }
 
 func refusal(reason string) Result { return failed("ERR " + reason) }
-
-func number(n int64) Result { return Result{Code: OK, N: n} }
 
 func flag(set bool) int64 {
 	if set {

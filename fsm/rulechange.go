@@ -8,7 +8,7 @@ import (
 const maxRules = 100_000
 
 func (t *txn) setRule(op *Op) Result {
-	patch, err := decodeRulePatch(op.Arg, t.format)
+	patch, err := op.patch(t.format)
 	if err != nil {
 		return refusal(err.Error())
 	}
@@ -28,21 +28,21 @@ func (t *txn) setRule(op *Op) Result {
 	}
 	t.rows.Put(ruleTable+pattern, rule.append(nil))
 	t.catalog.setRule(pattern, &rule)
-	return Result{Code: OK, K: t.state.Epoch}
+	return Result{Code: OK}.withEpoch(t.state.Epoch)
 }
 
 func (t *txn) deleteRule(op *Op) Result {
 	pattern := string(op.Key)
 	old, existed := t.catalog.ruleOf(pattern)
 	if !existed {
-		return number(0)
+		return ChangedResult(false)
 	}
 	if failure := t.admitChange(pattern, old, t.catalog.ruleAround(pattern)); failure.Code == Failed {
 		return failure
 	}
 	t.rows.Delete(ruleTable + pattern)
 	t.catalog.setRule(pattern, nil)
-	return Result{Code: OK, N: 1, K: t.state.Epoch}
+	return ChangedResult(true).withEpoch(t.state.Epoch)
 }
 
 // admitChange moves the keys of a pattern from one rule to another, unless that
@@ -79,7 +79,8 @@ func (t *txn) admitChange(pattern string, from, to *Rule) Result {
 		return res
 	}
 	for i := range expiring {
-		t.persist(&expiring[i])
+		expiring[i].deadlineMs = 0
+		t.save(&expiring[i])
 	}
 	if from.Mode == Local && (from.Increment != to.Increment || from.Offset != to.Offset || from.Max != to.Max) {
 		t.state.Epoch++

@@ -55,13 +55,13 @@ func (p *RulePatch) needs() Version {
 }
 
 func patchNeeds(op *Op) (Version, error) {
-	p, err := decodeRulePatch(op.Arg, Newest())
+	p, err := op.patch(Newest())
 	return p.needs(), err
 }
 
 // PatchedZone returns the zone that an OpRuleSet names, or "".
 func PatchedZone(op *Op) string {
-	p, _ := decodeRulePatch(op.Arg, Newest()) // a malformed one never takes effect
+	p, _ := op.patch(Newest()) // a malformed one never takes effect
 	return p.values.Zone
 }
 

@@ -21,9 +21,10 @@ func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
 		{"MODE", "local"}, {"MODE", "gapless"}, {"INCREMENT", "7"}, {"MAX", "100"}, {"REWIND", "allow"},
 		{"PROTECT", "yes"}, {"PROTECT", "no"}, {"FORMAT", "{yy}{n}"}, {"START", "50"},
 	}
+	kinds := kindsOf(h.State().Format)
 	for range n {
 		next := Op{
-			Kind: Kind(1 + random.IntN(int(lastKind))), Flags: Flags(random.Uint32() & random.Uint32()),
+			Kind: kinds[random.IntN(len(kinds))], Flags: Flags(random.Uint32() & random.Uint32()),
 			Key: []byte(keys[random.IntN(len(keys))]), Arg: []byte(keys[random.IntN(len(keys))]), N: pick(), M: pick(), K: pick(),
 		}
 		if next.Kind == OpRuleSet && random.IntN(4) > 0 {

@@ -15,7 +15,7 @@ const (
 	counterTable    = "c" // key → record
 	deadlineTable   = "d" // deadline, then the key of a counter or once row → nothing
 	generatorTable  = "g" // name → settings, and whether the name has issued
-	serialTable     = "i" // serial → key: the order of SCAN
+	creationTable   = "i" // the version that created a counter → its key: the order of SCAN
 	onceTable       = "o" // key and request ID → the ID given
 	positionTable   = "p" // generator settings → record
 	ruleTable       = "r" // pattern → Rule
@@ -93,14 +93,14 @@ func decodeState(data []byte) (State, error) {
 type record struct {
 	// value is the highest number that may have been issued. While a range
 	// lease is out, that is the end of the range.
-	value      int64
-	deadlineMs int64 // 0 for none
-	version    int64 // for WATCH
-	serial     int64 // the version at creation
-	// holder names the range lease that made the last change, or is 0.
-	holder int64
-	period serial.Period
-	marks  marks
+	value          int64
+	deadlineMs     int64 // 0 for none
+	version        int64 // for WATCH
+	createdVersion int64
+	// grantIndex is the log index that granted the range lease which made the last change, or 0.
+	grantIndex int64
+	period     serial.Period
+	marks      marks
 }
 
 type marks uint8
@@ -113,7 +113,7 @@ const (
 
 func (rec *record) encode() []byte {
 	b := append(make([]byte, 0, 24), byte(rec.marks))
-	for _, n := range [...]int64{rec.value, rec.deadlineMs, rec.version, rec.serial, rec.holder, int64(rec.period)} {
+	for _, n := range [...]int64{rec.value, rec.deadlineMs, rec.version, rec.createdVersion, rec.grantIndex, int64(rec.period)} {
 		b = codec.AppendInt(b, n)
 	}
 	return b
@@ -124,6 +124,6 @@ func decodeRecord(data []byte) record {
 	r := codec.NewReader(data)
 	return record{
 		marks: marks(r.Byte()), value: r.Int(), deadlineMs: r.Int(), version: r.Int(),
-		serial: r.Int(), holder: r.Int(), period: serial.Period(r.Int()),
+		createdVersion: r.Int(), grantIndex: r.Int(), period: serial.Period(r.Int()),
 	}
 }

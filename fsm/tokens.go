@@ -38,33 +38,18 @@ func (c *Catalog) Patterns(token TokenHash) []string {
 	return c.tokens[string(token)]
 }
 
-// Permits reports whether a token with these patterns may run an operation. It
-// may only take and read the IDs of keys and generators that match.
-func Permits(patterns []string, op *Op) bool {
-	switch op.Kind {
-	case OpIncr:
-		if op.N <= 0 {
-			return false
-		}
-	case OpNext, OpRange, OpGet, OpInfo, OpWatch, OpGuardUnchanged, OpSnowflake, OpGenerator:
-	default:
-		return false
-	}
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return Matches(pattern, string(op.Key)) })
-}
-
 func (t *txn) token(op *Op) Result { return stringsResult(t.catalog.Patterns(TokenHash(op.Key))) }
 
 func (t *txn) addToken(op *Op) Result {
 	patterns := t.catalog.Patterns(TokenHash(op.Key))
 	switch {
-	case slices.Contains(patterns, string(op.Arg)):
+	case slices.Contains(patterns, op.tokenPattern()):
 	case len(patterns) >= maxTokenPatterns:
 		return refusal(fmt.Sprintf("the token has the limit of %d patterns; use a prefix pattern", maxTokenPatterns))
 	case len(patterns) == 0 && len(t.catalog.tokens) >= maxTokens:
 		return refusal(fmt.Sprintf("the limit of %d tokens is reached; remove some with SEQ.TOKEN DEL", maxTokens))
 	default:
-		patterns = append(slices.Clone(patterns), string(op.Arg))
+		patterns = append(slices.Clone(patterns), op.tokenPattern())
 		t.rows.Put(tokenTable+string(op.Key), codec.AppendStrings(nil, patterns))
 		t.catalog.mu.Lock()
 		t.catalog.tokens[string(op.Key)] = patterns
@@ -75,13 +60,13 @@ func (t *txn) addToken(op *Op) Result {
 
 func (t *txn) deleteToken(op *Op) Result {
 	if len(t.catalog.Patterns(TokenHash(op.Key))) == 0 {
-		return number(0)
+		return ChangedResult(false)
 	}
 	t.rows.Delete(tokenTable + string(op.Key))
 	t.catalog.mu.Lock()
 	defer t.catalog.mu.Unlock()
 	delete(t.catalog.tokens, string(op.Key))
-	return number(1)
+	return ChangedResult(true)
 }
 
 func appendToken(b []byte, hash string, patterns []string) []byte {

@@ -56,13 +56,15 @@ func (t *txn) runAll(ops []Op) []Result {
 	errorBytes := 0
 	for i := 0; i < len(ops); i++ {
 		op := &ops[i]
-		if results[i] = t.run(op); results[i].Code == Failed {
-			if errorBytes += len(results[i].Text); errorBytes > maxErrorBytes {
+		results[i] = t.run(op)
+		if results[i].Code == Failed {
+			errorBytes += len(results[i].Text)
+			if errorBytes > maxErrorBytes {
 				results[i] = refusal("refused, after too many other errors to explain; send this command alone to see why")
 			}
 		}
 		if op.Kind.Guards() && results[i].Code != OK {
-			for n := op.M; n > 0 && i+1 < len(ops); n-- {
+			for n := op.covered(); n > 0 && i+1 < len(ops); n-- {
 				i++
 				results[i] = results[i-1]
 			}
@@ -72,91 +74,17 @@ func (t *txn) runAll(ops []Op) []Result {
 }
 
 func (t *txn) run(op *Op) Result {
-	repeats := t.incremented && bytes.Equal(op.Key, t.latest.key)
-	if t.incremented = false; op.Kind.OnCounter() {
-		if !repeats {
-			t.latest = t.find(op.Key)
-		}
-		res := t.runOnCounter(op, &t.latest)
-		t.incremented = op.Kind == OpIncr && res.Code == OK
-		return res
+	spec := &operations[op.Kind]
+	if spec.scope == OneCounter && (!t.incremented || !bytes.Equal(op.Key, t.latest.key)) {
+		t.latest = t.find(op.Key)
 	}
-	switch op.Kind {
-	case OpFlush:
-		return t.flush()
-	case OpFloor:
-		t.state.floor = max(op.N, 0)
-		return number(t.state.floor)
-	case OpSize:
-		return Result{Code: OK, N: t.state.Keys, M: t.state.floor, K: int64(t.state.Applied)}
-	case OpRuleSet:
-		return t.setRule(op)
-	case OpRuleDel:
-		return t.deleteRule(op)
-	case OpTokenAdd:
-		return t.addToken(op)
-	case OpTokenDel:
-		return t.deleteToken(op)
-	case OpToken:
-		return t.token(op)
-	case OpGeneratorSet:
-		return t.setGenerator(op)
-	case OpGenerator:
-		return t.generator(op)
-	case OpSnowflake:
-		return t.snowflake(op)
-	case OpReserve:
-		return t.reserve(op)
-	case OpLease:
-		return t.lease(op)
-	case OpExtend:
-		return t.extend(op)
-	case OpGiveBack:
-		return t.giveBack(op)
-	case OpSweep:
-		return t.sweep()
-	default:
+	t.incremented = false
+	if spec.effect == lists {
 		return refusal("a listing cannot share a transaction; send it alone")
 	}
-}
-
-func (t *txn) runOnCounter(op *Op, c *counter) Result {
-	switch op.Kind {
-	case OpIncr:
-		return t.incr(op, c)
-	case OpNext:
-		return t.next(op, c)
-	case OpRange:
-		return t.lend(op, c)
-	case OpRaise:
-		return t.raise(op, c)
-	case OpSet:
-		return t.set(op, c)
-	case OpExpire:
-		return t.expire(op, c)
-	case OpPersist:
-		return t.persist(c)
-	case OpDel:
-		return t.del(c)
-	case OpDrop:
-		return t.drop(c)
-	case OpGuardDeletable:
-		return c.checkDeletable()
-	case OpWatch:
-		return number(t.version(c))
-	case OpGuardUnchanged:
-		if t.version(c) != op.N {
-			return Result{Code: Aborted}
-		}
-		return Result{Code: OK}
-	}
-	if !c.exists {
-		return Result{Code: Missing}
-	}
-	if op.Kind == OpInfo {
-		return Result{Code: OK, N: c.value, Text: t.info(c)}
-	}
-	return Result{Code: OK, N: c.value, M: c.deadlineMs, K: t.nowMs}
+	res := spec.apply(t, op)
+	t.incremented = op.Kind == OpIncr && res.Code == OK
+	return res
 }
 
 // peek loads a counter even if it has expired.
@@ -192,16 +120,16 @@ func (t *txn) find(key []byte) counter {
 // save stores a change to a counter, which ends any range lease's claim on it.
 func (t *txn) save(c *counter) { t.saveHeld(c, 0) }
 
-func (t *txn) saveHeld(c *counter, holder int64) {
+func (t *txn) saveHeld(c *counter, grantIndex int64) {
 	t.noteBefore(c)
 	t.state.version++
-	c.version, c.holder = t.state.version, holder
+	c.version, c.grantIndex = t.state.version, grantIndex
 	c.marks &^= fresh
 	if !c.exists {
-		c.exists, c.serial = true, c.version
+		c.exists, c.createdVersion = true, c.version
 		c.marks |= fresh
 		t.state.Keys++
-		t.rows.Put(numberedKey(serialTable, c.serial), []byte(c.row))
+		t.rows.Put(numberedKey(creationTable, c.createdVersion), []byte(c.row))
 	}
 	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
 	t.rows.Put(c.row, c.encode())
@@ -213,7 +141,7 @@ func (t *txn) remove(c *counter) {
 	t.state.version++
 	t.state.Keys--
 	t.rows.Delete(c.row)
-	t.rows.Delete(numberedKey(serialTable, c.serial))
+	t.rows.Delete(numberedKey(creationTable, c.createdVersion))
 	t.moveDeadline(c.row, c.stored.deadlineMs, 0)
 	t.rows.Put(tombstoneKey(c.key), codec.AppendInt(nil, t.state.version))
 	c.record, c.stored, c.exists = record{}, record{}, false
@@ -230,12 +158,4 @@ func (t *txn) noteBefore(c *counter) {
 
 func tombstoneKey(key []byte) string {
 	return numberedKey(tombstoneTable, int64(codec.Sum(0, key)%tombstoneSlots))
-}
-
-// version changes whenever the key does, even if it is created and deleted again.
-func (t *txn) version(c *counter) int64 {
-	if c.exists {
-		return c.version
-	}
-	return codec.NewReader(t.rows.Get(tombstoneKey(c.key))).Int()
 }

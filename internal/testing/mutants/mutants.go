@@ -46,7 +46,7 @@ func coreMutants() []Mutant {
 			scenarios, "TestRetriedWriteTakesEffectOnce", "WRITE RAN TWICE",
 		},
 		{
-			"give-back-check", []edit{{"fsm/lease.go", "holder != 0 && rec.holder == holder", "holder != 0"}},
+			"give-back-check", []edit{{"fsm/lease.go", "grantIndex != 0 && rec.grantIndex == grantIndex", "grantIndex != 0"}},
 			"./fsm", "TestGiveBackNeedsTheLatestGrant", "",
 		},
 		{

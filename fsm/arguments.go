@@ -1,0 +1,156 @@
+package fsm
+
+import (
+	"time"
+
+	"github.com/incrd/incrd/snowflake"
+)
+
+// This file alone says what an Op's N, M, K and Arg mean. Each constructor is
+// followed by the methods that read its arguments back.
+
+// With returns the operation with more flags.
+func (op Op) With(flags Flags) Op {
+	op.Flags |= flags
+	return op
+}
+
+// IncrOp takes n IDs from a counter, or lowers it if n is negative.
+func IncrOp(key []byte, n int64) Op { return Op{Kind: OpIncr, Key: key, N: n} }
+
+func (op *Op) delta() int64 { return op.N }
+
+func amount(op *Op) int64 { return max(op.N, 0) }
+
+// NextOnceOp takes one ID, or answers the one that a request ID has already got.
+func NextOnceOp(key, requestID []byte) Op {
+	return Op{Kind: OpNext, Flags: Once, Key: key, Arg: requestID}
+}
+
+func (op *Op) requestID() []byte { return op.Arg }
+
+func one(*Op) int64 { return 1 }
+
+// RangeOp lends as many IDs as wanted or, near the counter's end, at least the fewest.
+func RangeOp(key []byte, wanted, fewest int64) Op {
+	return Op{Kind: OpRange, Key: key, N: wanted, M: fewest}
+}
+
+func (op *Op) rangeSize() (wanted, fewest int64) { return op.N, op.M }
+
+// RaiseOp raises a counter to at least a value. Only a new key takes its deadline.
+func RaiseOp(key []byte, value int64) Op { return Op{Kind: OpRaise, Key: key, N: value} }
+
+// SetOp sets a counter's value and deadline.
+func SetOp(key []byte, value int64) Op { return Op{Kind: OpSet, Key: key, N: value} }
+
+// FloorOp sets the value above which new keys start.
+func FloorOp(value int64) Op { return Op{Kind: OpFloor, N: value} }
+
+func (op *Op) value() int64 { return op.N }
+
+// WithDeadline gives an OpSet, OpRaise or OpExpire its deadline in Unix
+// milliseconds or, with the flag Relative, in milliseconds from now.
+func (op Op) WithDeadline(ms int64) Op {
+	op.M = ms
+	return op
+}
+
+func (op *Op) deadlineMs() int64 { return op.M }
+
+// RuleSetOp changes the rule of a pattern.
+func RuleSetOp(pattern []byte, patch *RulePatch) Op {
+	return Op{Kind: OpRuleSet, Key: pattern, Arg: patch.Encode()}
+}
+
+func (op *Op) patch(format Version) (RulePatch, error) { return decodeRulePatch(op.Arg, format) }
+
+// TokenAddOp lets a token use the keys that match a pattern.
+func TokenAddOp(token TokenHash, pattern []byte) Op {
+	return Op{Kind: OpTokenAdd, Key: []byte(token), Arg: pattern}
+}
+
+func (op *Op) tokenPattern() string { return string(op.Arg) }
+
+// GeneratorSetOp gives a name its settings.
+func GeneratorSetOp(name []byte, settings snowflake.Generator) Op {
+	return Op{Kind: OpGeneratorSet, Key: name, Arg: EncodeSettings(settings)}
+}
+
+func (op *Op) newSettings() snowflake.Generator { return DecodeSettings(string(op.Arg)) }
+
+// SnowflakeOp takes count IDs from the generator with a name.
+func SnowflakeOp(name []byte, count int64) Op { return Op{Kind: OpSnowflake, Key: name, N: count} }
+
+// Seed adds to an OpSnowflake what the leader decides for all replicas: the
+// randomness of a new tick's first sequence number, and the generator's debt.
+func (op *Op) Seed(random uint16, debt time.Duration) {
+	op.M, op.K = int64(random), debt.Milliseconds()
+}
+
+func (op *Op) seed() (random uint16, debtMs int64) { return uint16(op.M), op.K }
+
+// GuardUnchangedOp fails unless a key still has the Version that an OpWatch gave.
+func GuardUnchangedOp(key []byte, version int64) Op {
+	return Op{Kind: OpGuardUnchanged, Key: key, N: version}
+}
+
+func (op *Op) watchedVersion() int64 { return op.N }
+
+// Covering makes a guard cancel the n operations after it if it fails.
+func (op Op) Covering(n int) Op {
+	op.M = int64(n)
+	return op
+}
+
+func (op *Op) covered() int64 { return op.M }
+
+// ScanOp looks at count keys from a cursor on, and lists those that match a glob.
+func ScanOp(glob []byte, cursor, count int64) Op {
+	return Op{Kind: OpScan, Arg: glob, N: cursor, M: count}
+}
+
+// KeysOp lists all keys that match a glob.
+func KeysOp(glob []byte) Op { return Op{Kind: OpKeys, Arg: glob} }
+
+func (op *Op) glob() []byte { return op.Arg }
+
+func (op *Op) page() (cursor, count int64) { return op.N, op.M }
+
+// LeaseOp asks for a range lease of a size, after the same entry has taken some IDs.
+func LeaseOp(key []byte, size, justTaken int64) Op {
+	return Op{Kind: OpLease, Key: key, N: size, M: justTaken}
+}
+
+// JustTaken is how many IDs an OpLease's entry took before it.
+func (op *Op) JustTaken() int64 { return op.M }
+
+// ExtendOp adds the IDs that follow a range lease to it.
+func ExtendOp(key []byte, size, grantIndex int64) Op {
+	return Op{Kind: OpExtend, Key: key, N: size, K: grantIndex}
+}
+
+func (op *Op) leaseSize() int64 { return op.N }
+
+// GrantIndex names the range lease that an OpExtend, OpGiveBack or OpReserve is
+// about, by the index of the entry that granted it.
+func (op *Op) GrantIndex() int64 { return op.K }
+
+// GiveBackOp ends a counter's range lease, and stores its exact value and deadline.
+func GiveBackOp(key []byte, lastServed, deadlineMs, grantIndex int64) Op {
+	return Op{Kind: OpGiveBack, Key: key, N: lastServed, M: deadlineMs, K: grantIndex}
+}
+
+// GiveBackPositionsOp ends the range lease of a generator, given by EncodeSettings.
+func GiveBackPositionsOp(settings []byte, lastServed, grantIndex int64) Op {
+	return Op{Kind: OpGiveBack, Flags: OnGenerator, Key: settings, N: lastServed, K: grantIndex}
+}
+
+// ReserveOp moves the bound of a generator's range lease, or starts one if grantIndex is 0.
+func ReserveOp(settings []byte, lastServed int64, debt time.Duration, grantIndex int64) Op {
+	return Op{Kind: OpReserve, Key: settings, N: lastServed, M: debt.Milliseconds(), K: grantIndex}
+}
+
+func (op *Op) lastServed() int64 { return op.N }
+
+func (op *Op) debtMs() int64 { return op.M }

@@ -1,0 +1,98 @@
+package fsm
+
+// A Kind names an operation. The numbers are part of the log format.
+type Kind uint8
+
+// The operations. Each comment names the constructor, if the operation has more
+// than a Key, and after the arrow the view that reads its result.
+const (
+	OpIncr    Kind = 1  // IncrOp → Issue
+	OpNext    Kind = 2  // Key, or NextOnceOp → Issue
+	OpRange   Kind = 3  // RangeOp → Loan, and Text for DecodeInfo
+	OpRaise   Kind = 4  // RaiseOp → Value
+	OpSet     Kind = 5  // SetOp → Assignment
+	OpExpire  Kind = 6  // Key and WithDeadline → Changed
+	OpPersist Kind = 7  // Key → Changed
+	OpDel     Kind = 8  // Key → Changed
+	OpDrop    Kind = 9  // Key → Changed, Epoch
+	OpFlush   Kind = 10 // deletes every counter
+	OpFloor   Kind = 11 // FloorOp → Value
+
+	OpRuleSet      Kind = 12 // RuleSetOp → Epoch
+	OpRuleDel      Kind = 13 // Key is a pattern → Changed, Epoch
+	OpTokenAdd     Kind = 14 // TokenAddOp
+	OpTokenDel     Kind = 15 // Key is a TokenHash → Changed
+	OpGeneratorSet Kind = 16 // GeneratorSetOp
+	OpSnowflake    Kind = 17 // SnowflakeOp → Flakes
+
+	// A guard that fails gives its result to the operations that it is Covering, which do not run.
+	OpGuardUnchanged Kind = 18 // GuardUnchangedOp
+	OpGuardDeletable Kind = 19 // Key
+
+	OpGet       Kind = 20 // Key → Reading
+	OpWatch     Kind = 21 // Key → Version
+	OpInfo      Kind = 22 // Key → Usage, and Text for DecodeInfo
+	OpSize      Kind = 23 // → Size
+	OpGenerator Kind = 24 // Key is a name → Text for DecodeSettings
+	OpToken     Kind = 25 // Key is a TokenHash → Text for DecodeStrings
+
+	// Listings never enter the log, and must be alone in their request.
+	OpScan          Kind = 26 // ScanOp → Cursor, and Text for DecodeStrings
+	OpKeys          Kind = 27 // KeysOp → Text for DecodeStrings
+	OpRuleList      Kind = 28 // → Text for DecodeRules
+	OpTokenList     Kind = 29 // → Text for DecodeTokens
+	OpGeneratorList Kind = 30 // → Text for DecodeGenerators
+
+	// The leader's own operations.
+	OpLease    Kind = 31 // LeaseOp → Grant, and Text for DecodeInfo, as of before it
+	OpExtend   Kind = 32 // ExtendOp → Extension
+	OpGiveBack Kind = 33 // GiveBackOp or GiveBackPositionsOp
+	OpReserve  Kind = 34 // ReserveOp → Reservation
+	OpSweep    Kind = 35 // removes some of what has expired → Changed if there may be more
+)
+
+// operations describes each kind once. Dispatch, tokens, retries, the leader's
+// give-backs and the format gate all read it. A row is never changed once its
+// format is released, since logs replay through it.
+var operations = [256]operation{
+	OpIncr:    {since: Format1, scope: OneCounter, effect: writes, access: tokensIfIssuing, retry: RetrySkips, ids: amount, apply: onCounter((*txn).incr)},
+	OpNext:    {since: Format1, scope: OneCounter, effect: writes, access: tokens, retry: RetrySkips, ids: one, dated: true, apply: onCounter((*txn).next)},
+	OpRange:   {since: Format1, scope: OneCounter, effect: writes, access: tokens, retry: RetrySkips, ids: amount, apply: onCounter((*txn).lend)},
+	OpRaise:   {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).raise)},
+	OpSet:     {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).set)},
+	OpExpire:  {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).expire)},
+	OpPersist: {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).persist)},
+	OpDel:     {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).del)},
+	OpDrop:    {since: Format1, scope: OneCounter, effect: writes, epoch: true, apply: onCounter((*txn).drop)},
+	OpFlush:   {since: Format1, scope: AllCounters, effect: writes, apply: (*txn).flush},
+	OpFloor:   {since: Format1, scope: KeySpace, effect: writes, apply: (*txn).setFloor},
+
+	OpRuleSet:      {since: Format1, scope: MatchingCounters, effect: writes, epoch: true, needs: patchNeeds, apply: (*txn).setRule},
+	OpRuleDel:      {since: Format1, scope: MatchingCounters, effect: writes, epoch: true, apply: (*txn).deleteRule},
+	OpTokenAdd:     {since: Format1, scope: CatalogOnly, effect: writes, apply: (*txn).addToken},
+	OpTokenDel:     {since: Format1, scope: CatalogOnly, effect: writes, apply: (*txn).deleteToken},
+	OpGeneratorSet: {since: Format1, scope: AllGenerators, effect: writes, apply: (*txn).setGenerator},
+	OpSnowflake:    {since: Format1, scope: OneGenerator, effect: writes, access: tokens, retry: RetrySafe, ids: amount, apply: (*txn).snowflake},
+
+	OpGuardUnchanged: {since: Format1, scope: OneCounter, effect: guards, access: tokens, apply: onCounter((*txn).guardUnchanged)},
+	OpGuardDeletable: {since: Format1, scope: OneCounter, effect: guards, apply: onCounter((*txn).guardDeletable)},
+
+	OpGet:       {since: Format1, scope: OneCounter, effect: reads, access: tokens, apply: onCounter((*txn).get)},
+	OpWatch:     {since: Format1, scope: OneCounter, effect: reads, access: tokens, apply: onCounter((*txn).watch)},
+	OpInfo:      {since: Format1, scope: OneCounter, effect: reads, access: tokens, apply: onCounter((*txn).describe)},
+	OpSize:      {since: Format1, scope: KeySpace, effect: reads, apply: (*txn).size},
+	OpGenerator: {since: Format1, scope: CatalogOnly, effect: reads, access: tokens, apply: (*txn).generator},
+	OpToken:     {since: Format1, scope: CatalogOnly, effect: reads, apply: (*txn).token},
+
+	OpScan:          {since: Format1, scope: KeySpace, effect: lists, apply: (*txn).scan},
+	OpKeys:          {since: Format1, scope: KeySpace, effect: lists, apply: (*txn).keys},
+	OpRuleList:      {since: Format1, scope: CatalogOnly, effect: lists, apply: (*txn).listRules},
+	OpTokenList:     {since: Format1, scope: CatalogOnly, effect: lists, apply: (*txn).listTokens},
+	OpGeneratorList: {since: Format1, scope: CatalogOnly, effect: lists, apply: (*txn).listGenerators},
+
+	OpLease:    {since: Format1, scope: LeaderOnly, effect: writes, apply: (*txn).lease},
+	OpExtend:   {since: Format1, scope: LeaderOnly, effect: writes, apply: (*txn).extend},
+	OpGiveBack: {since: Format1, scope: LeaderOnly, effect: writes, apply: (*txn).giveBack},
+	OpReserve:  {since: Format1, scope: LeaderOnly, effect: writes, apply: (*txn).reserve},
+	OpSweep:    {since: Format1, scope: LeaderOnly, effect: writes, apply: (*txn).sweep},
+}

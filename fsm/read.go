@@ -1,0 +1,38 @@
+package fsm
+
+import "github.com/incrd/incrd/internal/codec"
+
+func (t *txn) get(_ *Op, c *counter) Result {
+	if !c.exists {
+		return Result{Code: Missing}
+	}
+	return Reading{c.value, c.deadlineMs, t.nowMs}.Result()
+}
+
+func (t *txn) describe(_ *Op, c *counter) Result {
+	if !c.exists {
+		return Result{Code: Missing}
+	}
+	return Usage{Value: c.value}.Result(t.info(c))
+}
+
+func (t *txn) size(*Op) Result { return Size{t.state.Keys, t.state.floor, t.state.Applied}.result() }
+
+func (t *txn) watch(_ *Op, c *counter) Result { return number(t.version(c)) }
+
+func (t *txn) guardUnchanged(op *Op, c *counter) Result {
+	if t.version(c) != op.watchedVersion() {
+		return Result{Code: Aborted}
+	}
+	return Result{Code: OK}
+}
+
+func (*txn) guardDeletable(_ *Op, c *counter) Result { return c.checkDeletable() }
+
+// version changes whenever the key does, even if it is created and deleted again.
+func (t *txn) version(c *counter) int64 {
+	if c.exists {
+		return c.version
+	}
+	return codec.NewReader(t.rows.Get(tombstoneKey(c.key))).Int()
+}

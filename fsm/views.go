@@ -1,0 +1,180 @@
+package fsm
+
+// This file alone says what a Result's N, M and K mean. Each view reads the
+// result of the kinds that name it, and its Result method makes one. None allocates.
+
+// Value is the counter's value after an OpIncr or OpRaise, or the floor after an OpFloor.
+func (r *Result) Value() int64 { return r.N }
+
+// Version is what an OpWatch found. It changes whenever the key does.
+func (r *Result) Version() int64 { return r.N }
+
+// Cursor is where the next OpScan goes on, or 0 at the end.
+func (r *Result) Cursor() int64 { return r.N }
+
+func number(n int64) Result { return Result{Code: OK, N: n} }
+
+func pageResult(keys []string, cursor int64) Result {
+	res := stringsResult(keys)
+	res.N = cursor
+	return res
+}
+
+// Changed reports whether the operation found something to do.
+func (r *Result) Changed() bool { return r.N != 0 }
+
+// ChangedResult makes the result that Changed reads.
+func ChangedResult(changed bool) Result { return number(flag(changed)) }
+
+// Epoch is the store's after an operation of a kind, or 0 if that kind does not say.
+func (r *Result) Epoch(kind Kind) int64 {
+	if operations[kind].epoch {
+		return r.K
+	}
+	return 0
+}
+
+func (r Result) withEpoch(epoch int64) Result {
+	r.K = epoch
+	return r
+}
+
+// An Issue is one or more IDs of a counter.
+type Issue struct {
+	// Last is the highest, and Step the distance between them.
+	Last, Step int64
+	// Text is Last in the rule's FORMAT, for an OpNext.
+	Text string
+	// Local means that the key is in local mode.
+	Local bool
+}
+
+// Issue reads the result of an OpIncr or OpNext.
+func (r *Result) Issue() Issue { return Issue{r.N, r.M, r.Text, r.Code == OKLocal} }
+
+// Result is the inverse of Result.Issue.
+func (v Issue) Result() Result {
+	code := OK
+	if v.Local {
+		code = OKLocal
+	}
+	return Result{Code: code, N: v.Last, M: v.Step, Text: v.Text}
+}
+
+// A Loan is a range of IDs that is never given back.
+type Loan struct{ First, Last, Step int64 }
+
+// Loan reads the result of an OpRange.
+func (r *Result) Loan() Loan { return Loan{r.K, r.N, r.M} }
+
+// Count is the number of IDs.
+func (v Loan) Count() int64 { return int64(uint64(v.Last-v.First)/uint64(v.Step)) + 1 }
+
+func (v Loan) result(info string) Result {
+	return Result{Code: OK, N: v.Last, M: v.Step, K: v.First, Text: info}
+}
+
+// An Assignment is what an OpSet found and did.
+type Assignment struct {
+	Old int64
+	// Existed means that there was an Old, and Done that the conditions held.
+	Existed, Done bool
+}
+
+// Assignment reads the result of an OpSet.
+func (r *Result) Assignment() Assignment { return Assignment{r.N, r.M == 1, r.K == 1} }
+
+func (v Assignment) result() Result {
+	return Result{Code: OK, N: v.Old, M: flag(v.Existed), K: flag(v.Done)}
+}
+
+// A Reading is a counter at one moment.
+type Reading struct {
+	Value int64
+	// DeadlineMs is 0 for none. NowMs is the leader's time.
+	DeadlineMs, NowMs int64
+}
+
+// Reading reads the result of an OpGet that found its key.
+func (r *Result) Reading() Reading { return Reading{r.N, r.M, r.K} }
+
+// Result is the inverse of Result.Reading.
+func (v Reading) Result() Result { return Result{Code: OK, N: v.Value, M: v.DeadlineMs, K: v.NowMs} }
+
+// A Usage is what the leader adds to the store's account of a counter.
+type Usage struct {
+	// Value is the last ID issued, and RangeSize the size of the latest range lease, or 0.
+	Value, RangeSize int64
+	// Rate is in IDs per second, to a thousandth.
+	Rate float64
+}
+
+const rateScale = 1000
+
+// Usage reads the result of an OpInfo that found its key.
+func (r *Result) Usage() Usage { return Usage{r.N, r.M, float64(r.K) / rateScale} }
+
+// Result is the inverse of Result.Usage. It keeps the store's account as its Text.
+func (v Usage) Result(info string) Result {
+	return Result{Code: OK, N: v.Value, M: v.RangeSize, K: int64(min(v.Rate*rateScale, 1<<62)), Text: info}
+}
+
+// A Size describes the whole store.
+type Size struct {
+	Keys, Floor int64
+	// Applied is the index of the last entry that it reflects.
+	Applied uint64
+}
+
+// Size reads the result of an OpSize.
+func (r *Result) Size() Size { return Size{r.N, r.M, uint64(r.K)} }
+
+func (v Size) result() Result { return Result{Code: OK, N: v.Keys, M: v.Floor, K: int64(v.Applied)} }
+
+// Flakes are consecutive positions of a generator.
+type Flakes struct {
+	Last int64
+	// Settings is for DecodeSettings.
+	Settings string
+}
+
+// Flakes reads the result of an OpSnowflake.
+func (r *Result) Flakes() Flakes { return Flakes{r.N, r.Text} }
+
+// Result is the inverse of Result.Flakes.
+func (v Flakes) Result() Result { return Result{Code: OK, N: v.Last, Text: v.Settings} }
+
+// A Grant is a new range lease on a counter. It is zero if none was granted.
+type Grant struct {
+	// Count is the number of IDs, which follow the counter's value.
+	Count int64
+	// StoredDeadlineMs may be later than the exact one, with the flag Sliding.
+	StoredDeadlineMs int64
+	// Index is that of the entry. It names the range lease from now on.
+	Index int64
+}
+
+// Grant reads the result of an OpLease.
+func (r *Result) Grant() Grant { return Grant{r.N, r.M, r.K} }
+
+func (v Grant) result(info string) Result {
+	return Result{Code: OK, N: v.Count, M: v.StoredDeadlineMs, K: v.Index, Text: info}
+}
+
+// An Extension is the IDs added to a range lease.
+type Extension struct{ First, Count int64 }
+
+// Extension reads the result of an OpExtend.
+func (r *Result) Extension() Extension { return Extension{r.M, r.N} }
+
+func (v Extension) result() Result { return Result{Code: OK, N: v.Count, M: v.First} }
+
+// A Reservation is a generator's range lease: the positions above Served, up to and including Bound.
+type Reservation struct{ Served, Bound, GrantIndex int64 }
+
+// Reservation reads the result of an OpReserve.
+func (r *Result) Reservation() Reservation { return Reservation{r.N, r.M, r.K} }
+
+func (v Reservation) result() Result {
+	return Result{Code: OK, N: v.Served, M: v.Bound, K: v.GrantIndex}
+}
