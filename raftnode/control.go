@@ -4,84 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"time"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 const (
 	// adminTimeout bounds a change of members or of leader.
 	adminTimeout = 20 * time.Second
-	// controlIdle is how long an unused control connection stays open.
-	controlIdle = time.Minute
 )
-
-type verb string
-
-const (
-	verbStatus   verb = "status"
-	verbClaim    verb = "claim"
-	verbJoin     verb = "join"
-	verbLeaving  verb = "leaving"
-	verbTransfer verb = "transfer"
-	verbRemove   verb = "remove"
-)
-
-// A question is what one node asks of another on a control connection.
-type question struct {
-	Verb verb `json:"verb"`
-	// Cluster is the asker's, or for a blank node the one that it wants to join.
-	Cluster  string   `json:"cluster,omitempty"`
-	Name     string   `json:"name,omitempty"`
-	Founders []Member `json:"founders,omitempty"`
-}
-
-type answer struct {
-	Error string `json:"error,omitempty"`
-	// Final means that asking again will not help.
-	Final  bool    `json:"final,omitempty"`
-	Report *report `json:"report,omitempty"`
-}
-
-// A refusal is an error that asking again will not cure.
-type refusal struct{ error }
-
-func refuse(reason string) error { return refusal{errors.New(reason)} }
-
-func isRefusal(err error) bool { return errors.As(err, new(refusal)) }
-
-func readAnswer(r io.Reader) (answer, error) {
-	a, err := readMessage[answer](r)
-	switch {
-	case a.Final:
-		err = refuse(a.Error)
-	case a.Error != "":
-		err = errors.New(a.Error)
-	}
-	return a, err
-}
-
-func exchange(ctx context.Context, conn net.Conn, q question) (answer, error) {
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := writeMessage(conn, q); err != nil {
-		return answer{}, err
-	}
-	return readAnswer(conn)
-}
-
-// ask puts one question to the node at an address.
-func (n *Node) ask(ctx context.Context, addr string, q question) error {
-	conn, err := n.dial(ctx, addr, hello{Purpose: forControl})
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close() }()
-	_, err = exchange(ctx, conn, q)
-	return err
-}
 
 // askLeader puts a question to whoever leads, until it succeeds or is refused.
-func (n *Node) askLeader(q question) error {
+func (n *Node) askLeader(q peer.Request) error {
 	ctx, cancel := context.WithTimeout(n.ctx, adminTimeout)
 	defer cancel()
 	q.Cluster = n.cluster()
@@ -96,57 +30,46 @@ func (n *Node) askLeader(q question) error {
 		if view.Leader == n.self.ID {
 			err = n.obey(n.self, q)
 		} else {
-			err = n.ask(ctx, n.peerAddr(view.Leader), q)
+			err = n.control.Ask(ctx, n.peerAddr(view.Leader), q)
 		}
-		if err == nil || isRefusal(err) || !sleep(ctx, retryPause) {
+		if err == nil || peer.IsRefusal(err) || !sleep(ctx, retryPause) {
 			return err
 		}
 	}
 }
 
-func (n *Node) serveControl(conn net.Conn, h hello) {
-	from := h.From
-	defer context.AfterFunc(n.ctx, func() { _ = conn.Close() })()
-	for conn.SetDeadline(time.Now().Add(controlIdle)) == nil {
-		q, err := readMessage[question](conn)
-		if err != nil {
-			return
-		}
-		var a answer
-		if q.Verb == verbStatus {
-			if q.Cluster != "" && q.Cluster == n.cluster() {
-				n.directory.learn(from)
-			}
-			a.Report = new(n.report())
-			a.Report.YouAreRemoved = n.removed(from.ID)
-		} else if err := n.tooOld(h.reads()); err != nil && q.Verb == verbJoin {
-			a.Error, a.Final = err.Error(), true
-		} else if err := n.obey(from, q); err != nil {
-			a.Error, a.Final = err.Error(), isRefusal(err)
-		}
-		if writeMessage(conn, a) != nil {
-			return
-		}
-	}
-}
-
-func (n *Node) obey(from Member, q question) error {
-	if q.Verb == verbClaim {
+func (n *Node) obey(from peer.Member, q peer.Request) error {
+	if q.Verb == peer.VerbClaim {
 		return n.claim(q.Founders)
 	}
 	if q.Cluster != n.cluster() {
 		return errors.New("it belongs to another cluster")
 	}
 	switch q.Verb {
-	case verbJoin:
+	case peer.VerbJoin:
 		return n.enrol(from)
-	case verbLeaving:
+	case peer.VerbLeaving:
 		return n.settleBefore(from)
-	case verbTransfer:
+	case peer.VerbTransfer:
 		return n.transfer(q.Name)
-	case verbRemove:
+	case peer.VerbRemove:
 		return n.remove(q.Name)
 	default:
-		return refuse(fmt.Sprintf("the leader does not know the request %q; upgrade it", q.Verb))
+		return peer.Refuse(fmt.Sprintf("the leader does not know the request %q; upgrade it", q.Verb))
 	}
+}
+
+func (n *Node) handleControl(_ context.Context, h peer.Hello, q peer.Request) (*peer.Report, error) {
+	if q.Verb == peer.VerbStatus {
+		if q.Cluster != "" && q.Cluster == n.cluster() {
+			n.addresses.Learn(h.From)
+		}
+		r := n.report()
+		r.YouAreRemoved = n.removed(h.From.ID)
+		return &r, nil
+	}
+	if err := peer.CheckReads(h.NewestFormat(), n.activeFormat()); err != nil && q.Verb == peer.VerbJoin {
+		return nil, err
+	}
+	return nil, n.obey(h.From, q)
 }

@@ -1,45 +1,20 @@
 package raftnode
 
 import (
-	"net"
 	"sync"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A report is what a node says about itself when asked.
-type report struct {
-	Member
-	Cluster  string `json:"cluster"`
-	Client   string `json:"client"`
-	Sentinel string `json:"sentinel,omitempty"`
-	Version  string `json:"version"`
-	// Format is the newest that the node lets the cluster activate, and Active the
-	// one that it has applied. A release that knows only format 1 omits the latter.
-	Format uint64 `json:"format"`
-	Active uint64 `json:"active_format,omitempty"`
-	Role   Role   `json:"role"`
-	// LeaderPeer is the leader's peer address, if the node knows of a leader.
-	LeaderPeer string `json:"leader_peer,omitempty"`
-	Applied    uint64 `json:"applied"`
-	Issued     uint64 `json:"issued"`
-	WallMs     int64  `json:"wall_ms"`
-	Stopping   bool   `json:"stopping,omitempty"`
-	// Serving means that the node leads, and is ready for requests.
-	Serving bool `json:"serving,omitempty"`
-	// Founders is set while the node is claimed for a cluster that has not begun.
-	Founders []Member `json:"founders,omitempty"`
-	// YouAreRemoved is about the node that asked.
-	YouAreRemoved bool `json:"you_are_removed,omitempty"`
-}
-
-func (n *Node) report() report {
-	r := report{
+func (n *Node) report() peer.Report {
+	r := peer.Report{
 		Member: n.self, Cluster: n.cluster(), Client: n.cfg.ClientAddr, Sentinel: n.cfg.SentinelAddr,
-		Version: n.cfg.Version, Role: n.role(), Applied: n.raft().AppliedIndex(),
+		Version: n.cfg.Version, Role: peer.Role(n.role()), Applied: n.raft().AppliedIndex(),
 		Format: uint64(n.announcedFormat()), Active: uint64(n.activeFormat()),
 		WallMs: n.cfg.Wall().UnixMilli(), Stopping: n.stopping.Load(), Issued: n.cfg.Issued(),
 	}
-	r.Serving = r.Role == RoleLeader && n.View().serving != nil
-	if r.Role == RoleWaiting {
+	r.Serving = r.Role == peer.RoleLeader && n.View().serving != nil
+	if r.Role == peer.RoleWaiting {
 		r.Founders = n.identity.Load().Founders
 	}
 	if leader := n.View().Leader; leader != "" {
@@ -50,7 +25,7 @@ func (n *Node) report() report {
 
 // A sighting is the outcome of asking an address for its report.
 type sighting struct {
-	report
+	peer.Report
 	addr     string
 	err      error
 	originMs int64 // of its clock
@@ -59,32 +34,15 @@ type sighting struct {
 
 // A directory knows where members are, and how they were when last asked.
 type directory struct {
-	mu sync.Mutex // guards all below
-	// announced has what members have said of themselves since this node
-	// started. It overrides the log, so members may move without a quorum.
-	announced map[string]Member
-	idle      map[string]net.Conn // a control connection for each address
-	seen      map[string]sighting // by node ID; err is set if the latest attempt failed
-	wake      chan struct{}
+	mu   sync.Mutex          // guards all below
+	seen map[string]sighting // by node ID; err is set if the latest attempt failed
+	wake chan struct{}
 }
 
 func newDirectory() *directory {
 	return &directory{
-		announced: map[string]Member{}, idle: map[string]net.Conn{}, seen: map[string]sighting{}, wake: make(chan struct{}, 1),
+		seen: map[string]sighting{}, wake: make(chan struct{}, 1),
 	}
-}
-
-func (d *directory) learn(m Member) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.announced[m.ID] = m
-}
-
-func (d *directory) lookUp(id string) (Member, bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	m, ok := d.announced[id]
-	return m, ok
 }
 
 // hurry brings the next survey forward.
@@ -92,25 +50,6 @@ func (d *directory) hurry() {
 	select {
 	case d.wake <- struct{}{}:
 	default:
-	}
-}
-
-// swapConn stores conn, which may be nil, for an address and returns what was there.
-func (d *directory) swapConn(addr string, conn net.Conn) net.Conn {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	old := d.idle[addr]
-	if delete(d.idle, addr); conn != nil {
-		d.idle[addr] = conn
-	}
-	return old
-}
-
-func (d *directory) close() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, conn := range d.idle {
-		_ = conn.Close()
 	}
 }
 
@@ -127,7 +66,7 @@ func (n *Node) peerAddr(id string) string {
 	if id == n.self.ID {
 		return n.self.Peer
 	}
-	m, ok := n.directory.lookUp(id)
+	m, ok := n.addresses.LookUp(id)
 	if !ok && n.raft() != nil {
 		listed, _ := findMember(n.members(), id)
 		m = listed.Member

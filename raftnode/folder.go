@@ -15,6 +15,7 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/durable"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // The contents of a data folder.
@@ -33,7 +34,7 @@ type identity struct {
 	// Cluster is empty while the node is blank: it has never voted or stored an entry.
 	Cluster string `json:"cluster,omitempty"`
 	// Founders is set on the members that the cluster began with.
-	Founders []Member `json:"founders,omitempty"`
+	Founders []peer.Member `json:"founders,omitempty"`
 }
 
 func randomID() string {

@@ -82,14 +82,6 @@ func (n *Node) stampFolder() {
 	n.log.Info("a newer data format is active; releases that cannot read it no longer start here", "format", format)
 }
 
-// tooOld refuses a node that reads no further than a format which the cluster has left.
-func (n *Node) tooOld(reads uint64) error {
-	if active := n.activeFormat(); reads < uint64(active) {
-		return refuse(fmt.Sprintf("the cluster has data format %d and this release reads up to %d; run a newer incrd", active, reads))
-	}
-	return nil
-}
-
 // RequireFormat returns nil once a format is active. Otherwise it returns
 // ErrNoLeader, or an fsm.Error that names the members to upgrade.
 func (n *Node) RequireFormat(format fsm.Version) error {

@@ -55,17 +55,3 @@ func TestTheFormatRisesOnlyWhenEveryMemberIsUpAndAllowsIt(t *testing.T) {
 		t.Fatalf("%d follows %d", next, last)
 	}
 }
-
-func TestAPeerMustReadTheActiveFormatAndSpeakAKnownOne(t *testing.T) {
-	n := openNode(t, testConfig(t, "alone"))
-	increment(t, n)
-	for _, c := range []struct {
-		format, reads uint64
-		admitted      bool
-	}{{1, 0, false}, {1, 2, true}, {2, 2, true}, {2, 3, true}, {3, 3, false}} {
-		err := n.admit(hello{Purpose: forRaft, Format: c.format, Reads: c.reads, Cluster: n.cluster(), To: n.self.ID})
-		if (err == nil) != c.admitted {
-			t.Errorf("%+v: %v", c, err)
-		}
-	}
-}

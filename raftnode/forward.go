@@ -10,9 +10,13 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-const linkReadBytes = 64 << 10
+const (
+	linkReadBytes   = 64 << 10
+	maxForwardBytes = 256 << 20
+)
 
 // The first byte of a forwarded reply, after its session.
 const (
@@ -65,13 +69,13 @@ func (n *Node) link(view *View) *link {
 }
 
 func (l *link) send(s *session, format fsm.Version) {
-	b := codec.AppendUint(codec.AppendUint(beginFrame(s.frame), s.ID.Session), s.ID.Seq)
+	b := codec.AppendUint(codec.AppendUint(peer.BeginFrame(s.frame), s.ID.Session), s.ID.Seq)
 	b = codec.AppendText(codec.AppendBool(b, s.Retry), string(s.Token))
 	b = fsm.AppendOps(b, s.Ops)
 	if s.Retry && format >= fsm.Format2 {
 		b = codec.AppendInt(b, s.Generation)
 	}
-	s.frame = endFrame(b)
+	s.frame = peer.EndFrame(b)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.dead.Load() || !l.out.put(s.frame) {
@@ -85,7 +89,7 @@ func (n *Node) runLink(l *link, view *View) {
 	defer l.fail()
 	current, cancel := n.whileView(view)
 	defer cancel()
-	conn, err := n.dial(current, n.peerAddr(l.leader), hello{Purpose: forForwarding, To: l.leader, Term: l.term})
+	conn, err := n.endpoint.Dial(current, n.peerAddr(l.leader), peer.Hello{Purpose: peer.ForForwarding, To: l.leader, Term: l.term})
 	if err != nil {
 		return
 	}
@@ -149,7 +153,7 @@ func (l *link) receive(conn net.Conn) {
 	var frame []byte
 	for {
 		var err error
-		if frame, err = readFrame(in, frame, maxForwardBytes); err != nil {
+		if frame, err = peer.ReadFrame(in, frame, maxForwardBytes); err != nil {
 			return
 		}
 		r := codec.NewReader(frame)

@@ -13,6 +13,7 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // maxForwardedCalls bounds one follower's requests that wait for the log.
@@ -51,11 +52,11 @@ type forwardedCall struct {
 	request, reply []byte
 }
 
-func (n *Node) serveForwarding(conn net.Conn, h hello, welcome func() bool) {
-	ctx, cancel := context.WithCancel(n.ctx)
+func (n *Node) serveForwarding(ctx context.Context, conn net.Conn, h peer.Hello, welcome func() bool) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stoppedReading := make(chan struct{})
-	n.peers.forwarders.replace(h.From.ID, func() { cancel(); <-stoppedReading })
+	n.forwarders.replace(h.From.ID, func() { cancel(); <-stoppedReading })
 	l := &inboundLink{conn: conn, out: newOutbox(), slots: make(chan struct{}, maxForwardedCalls)}
 	var writer sync.WaitGroup
 	if welcome() {
@@ -114,7 +115,7 @@ func (l *inboundLink) newCall() *forwardedCall {
 }
 
 func (call *forwardedCall) read(in io.Reader) (err error) {
-	if call.request, err = readFrame(in, call.request, maxForwardBytes); err != nil {
+	if call.request, err = peer.ReadFrame(in, call.request, maxForwardBytes); err != nil {
 		return err
 	}
 	r := codec.NewReader(call.request)
@@ -130,7 +131,7 @@ func (call *forwardedCall) read(in io.Reader) (err error) {
 }
 
 func (call *forwardedCall) encodeReply(err error) []byte {
-	b := codec.AppendUint(beginFrame(call.reply), call.ID.Session)
+	b := codec.AppendUint(peer.BeginFrame(call.reply), call.ID.Session)
 	switch {
 	case err == nil:
 		b = fsm.AppendResults(codec.AppendInt(append(b, replyDone), int64(call.Hold)), call.Results)
@@ -139,6 +140,6 @@ func (call *forwardedCall) encodeReply(err error) []byte {
 	default:
 		b = append(b, replyUnknown)
 	}
-	call.reply = endFrame(b)
+	call.reply = peer.EndFrame(b)
 	return call.reply
 }

@@ -2,49 +2,39 @@ package raftnode
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// clusterID derives a cluster's ID from its founders' random ones. Two inits
-// over the same nodes therefore found the same cluster.
-func clusterID(founders []Member) string {
-	sum := sha256.New()
-	for _, m := range founders {
-		sum.Write([]byte(m.ID))
-	}
-	return hex.EncodeToString(sum.Sum(nil)[:8])
-}
-
 // claim durably binds a blank node to the cluster that founders are forming.
-func (n *Node) claim(founders []Member) error {
-	if !slices.ContainsFunc(founders, func(m Member) bool { return m.ID == n.self.ID }) {
-		return refuse("another node has taken its address; run incrd init again")
+func (n *Node) claim(founders []peer.Member) error {
+	if !slices.ContainsFunc(founders, func(m peer.Member) bool { return m.ID == n.self.ID }) {
+		return peer.Refuse("another node has taken its address; run incrd init again")
 	}
-	if err := n.adopt(clusterID(founders), founders); err != nil {
+	if err := n.adopt(peer.ClusterID(founders), founders); err != nil {
 		return err
 	}
 	if !slices.Equal(n.identity.Load().Founders, founders) {
-		return refuse("another incrd init saw other names or addresses; run it again")
+		return peer.Refuse("another incrd init saw other names or addresses; run it again")
 	}
 	return nil
 }
 
 // adopt gives a blank node its cluster, for good.
-func (n *Node) adopt(cluster string, founders []Member) error {
+func (n *Node) adopt(cluster string, founders []peer.Member) error {
 	n.identityMu.Lock()
 	defer n.identityMu.Unlock()
 	id := *n.identity.Load()
 	if id.Cluster == cluster {
 		return nil
 	} else if id.Cluster != "" {
-		return refuse(fmt.Sprintf("node %s already belongs to cluster %s", n.self.Name, id.Cluster))
+		return peer.Refuse(fmt.Sprintf("node %s already belongs to cluster %s", n.self.Name, id.Cluster))
 	}
 	id.Cluster, id.Founders = cluster, founders
 	if err := n.folder.writeIdentity(id); err != nil {
@@ -57,10 +47,10 @@ func (n *Node) adopt(cluster string, founders []Member) error {
 	return nil
 }
 
-func (n *Node) bootstrap(founders []Member) error {
+func (n *Node) bootstrap(founders []peer.Member) error {
 	var conf raft.Configuration
 	for _, m := range founders {
-		conf.Servers = append(conf.Servers, raft.Server{Suffrage: raft.Voter, ID: raft.ServerID(m.ID), Address: m.encode()})
+		conf.Servers = append(conf.Servers, raft.Server{Suffrage: raft.Voter, ID: raft.ServerID(m.ID), Address: raft.ServerAddress(m.Encode())})
 	}
 	if err := n.await(n.ctx, n.raft().BootstrapCluster(conf)); !errors.Is(err, raft.ErrCantBootstrap) {
 		return err
@@ -88,7 +78,7 @@ func (n *Node) Init() error {
 		if s := nodes[i]; s.ID == n.self.ID {
 			err = n.claim(founders)
 		} else {
-			err = n.ask(ctx, s.addr, question{Verb: verbClaim, Founders: founders})
+			err = n.control.Ask(ctx, s.addr, peer.Request{Verb: peer.VerbClaim, Founders: founders})
 		}
 		if err != nil {
 			return fmt.Errorf("cannot claim %s: %w", nodes[i].addr, err)
@@ -109,7 +99,7 @@ func (n *Node) Init() error {
 
 // planFounding returns the nodes that are to vote, in order of ID, and what
 // chooseFounders makes of them.
-func (n *Node) planFounding() (nodes []sighting, founders []Member, err error) {
+func (n *Node) planFounding() (nodes []sighting, founders []peer.Member, err error) {
 	for _, s := range n.survey() {
 		if s.err != nil && slices.Contains(n.cfg.Join, s.addr) {
 			return nil, nil, fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", s.addr, s.err)
@@ -125,13 +115,13 @@ func (n *Node) planFounding() (nodes []sighting, founders []Member, err error) {
 
 // chooseFounders returns the founders of a cluster that is still to be
 // founded, or nil if the nodes already have one that the blank ones can join.
-func chooseFounders(nodes []sighting) ([]Member, error) {
-	var founders []Member
+func chooseFounders(nodes []sighting) ([]peer.Member, error) {
+	var founders []peer.Member
 	var blank, bound []string
 	clusters := map[string]bool{}
 	led, running := false, false
 	for _, s := range nodes {
-		if slices.ContainsFunc(founders, func(m Member) bool { return m.Name == s.Name }) {
+		if slices.ContainsFunc(founders, func(m peer.Member) bool { return m.Name == s.Name }) {
 			return nil, fmt.Errorf("two nodes are named %q; give each its own --name", s.Name)
 		}
 		founders = append(founders, s.Member)
@@ -140,14 +130,14 @@ func chooseFounders(nodes []sighting) ([]Member, error) {
 			continue
 		}
 		bound, clusters[s.Cluster] = append(bound, s.Name), true
-		led, running = led || s.LeaderPeer != "", running || s.Role != RoleWaiting
+		led, running = led || s.LeaderPeer != "", running || s.Role != peer.RoleWaiting
 	}
 	switch {
 	case len(clusters) > 1:
 		return nil, fmt.Errorf("%s belong to different clusters; correct --join", strings.Join(bound, ", "))
 	case led || running && len(blank) == 0:
 		return nil, nil
-	case running || len(clusters) == 1 && !clusters[clusterID(founders)]:
+	case running || len(clusters) == 1 && !clusters[peer.ClusterID(founders)]:
 		return nil, fmt.Errorf("only some nodes belong to a cluster (%s, but not %s), and a new one would repeat its IDs; "+
 			"start its other members, or run incrd restore if their data is lost", strings.Join(bound, ", "), strings.Join(blank, ", "))
 	}
@@ -172,6 +162,6 @@ func (n *Node) allVote(nodes []sighting) bool {
 	return !slices.ContainsFunc(nodes, func(s sighting) bool {
 		_, votes := findMember(current, s.ID)
 		now, up := found.live(s.ID)
-		return !votes || !up || now.Role != RoleLeader && now.LeaderPeer == "" || max(now.Active, 1) < common
+		return !votes || !up || now.Role != peer.RoleLeader && now.LeaderPeer == "" || max(now.Active, 1) < common
 	})
 }

@@ -7,13 +7,15 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 const handoverAttempts = 3
 
 // Transfer moves leadership to the member with a name, or to any if it is empty.
 func (n *Node) Transfer(name string) error {
-	return n.askLeader(question{Verb: verbTransfer, Name: name})
+	return n.askLeader(peer.Request{Verb: peer.VerbTransfer, Name: name})
 }
 
 func (n *Node) transfer(name string) error {
@@ -30,18 +32,18 @@ func (n *Node) transfer(name string) error {
 }
 
 // successor returns the named voter, or the first to answer, if it can take over.
-func (n *Node) successor(name string) (Member, error) {
+func (n *Node) successor(name string) (peer.Member, error) {
 	candidates, failure := voters(n.members()), "no other voter is up to take over; incrd status shows them"
 	if name != "" {
 		m, ok := findMember(n.members(), name)
 		if !ok {
-			return Member{}, unknownMember(name)
+			return peer.Member{}, unknownMember(name)
 		} else if m.ID == n.self.ID {
 			return m.Member, nil
 		}
 		candidates, failure = []membership{m}, fmt.Sprintf("%s is down or still catching up; incrd status shows the members", m.Name)
 	}
-	fit := make(chan Member, len(candidates))
+	fit := make(chan peer.Member, len(candidates))
 	applied := n.raft().AppliedIndex()
 	for _, m := range candidates {
 		go func() {
@@ -49,8 +51,8 @@ func (n *Node) successor(name string) (Member, error) {
 			if m.voter && m.ID != n.self.ID {
 				s = n.probe(n.ctx, n.peerAddr(m.ID))
 			}
-			if s.ID != m.ID || s.Stopping || s.Role != RoleFollower || s.Applied+caughtUpEntries < applied {
-				m.Member = Member{}
+			if s.ID != m.ID || s.Stopping || s.Role != peer.RoleFollower || s.Applied+caughtUpEntries < applied {
+				m.Member = peer.Member{}
 			}
 			fit <- m.Member
 		}()
@@ -60,13 +62,13 @@ func (n *Node) successor(name string) (Member, error) {
 			return m, nil
 		}
 	}
-	return Member{}, refuse(failure)
+	return peer.Member{}, peer.Refuse(failure)
 }
 
 // handOver makes raft pass leadership on. The node has already stood down.
-func (n *Node) handOver(target Member) (err error) {
+func (n *Node) handOver(target peer.Member) (err error) {
 	for range handoverAttempts {
-		err = n.await(n.ctx, n.raft().LeadershipTransferToServer(raft.ServerID(target.ID), target.encode()))
+		err = n.await(n.ctx, n.raft().LeadershipTransferToServer(raft.ServerID(target.ID), raft.ServerAddress(target.Encode())))
 		ctx, cancel := context.WithTimeout(n.ctx, n.cfg.probeTimeout())
 		view, _ := n.awaitView(ctx, func(v *View) bool {
 			return v.Leader != "" && (v.Leader != n.self.ID || err != nil)
@@ -87,13 +89,13 @@ func (n *Node) announceDeparture() {
 		ctx, cancel := context.WithTimeout(n.ctx, 3*n.cfg.probeTimeout())
 		defer cancel()
 		// Without an answer, at worst some numbers are skipped.
-		_ = n.ask(ctx, n.peerAddr(leader), question{Verb: verbLeaving, Cluster: n.cluster()})
+		_ = n.control.Ask(ctx, n.peerAddr(leader), peer.Request{Verb: peer.VerbLeaving, Cluster: n.cluster()})
 	}
 }
 
 // settleBefore gives all ranges back if a member's departure ends the quorum.
 // That is why stopping a whole cluster, in any order, skips no number.
-func (n *Node) settleBefore(leaving Member) error {
+func (n *Node) settleBefore(leaving peer.Member) error {
 	if !quorumWithout(n.survey(), voters(n.members()), leaving.ID) {
 		time.AfterFunc(n.cfg.probeTimeout(), n.standDown())
 	}

@@ -2,35 +2,21 @@ package raftnode
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A Member is a node as the cluster lists it.
-type Member struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
-	Peer string `json:"peer"`
-}
-
-// encode gives what raft keeps as the member's address. The name and address
-// then travel with Raft's configuration, and are known before any entry applies.
-func (m Member) encode() raft.ServerAddress {
-	text, _ := json.Marshal(m) // strings always encode
-	return raft.ServerAddress(text)
-}
-
 type membership struct {
-	Member
+	peer.Member
 	voter bool
 }
 
 func membersOf(r *raft.Raft) (members []membership) {
 	for _, server := range r.GetConfiguration().Configuration().Servers {
-		m := membership{Member{ID: string(server.ID)}, server.Suffrage == raft.Voter}
-		_ = json.Unmarshal([]byte(server.Address), &m.Member) // without them, the ID still serves
+		m := membership{peer.DecodeMember(string(server.ID), string(server.Address)), server.Suffrage == raft.Voter}
 		members = append(members, m)
 	}
 	return members
@@ -62,7 +48,7 @@ func (n *Node) nameOf(r *raft.Raft, id string) string {
 		return n.self.Name
 	}
 	// A leader introduces itself before it sends a new member the list.
-	if m, ok := n.directory.lookUp(id); ok {
+	if m, ok := n.addresses.LookUp(id); ok {
 		return m.Name
 	}
 	m, _ := findMember(membersOf(r), id)

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 const maxMembers = 15
@@ -28,7 +29,7 @@ func (n *Node) changeMembers(change func(*Tenure) error) error {
 
 // enrol lists a node under its present name and address. A new one starts
 // without a vote, since raft would count it before it has any data.
-func (n *Node) enrol(node Member) error {
+func (n *Node) enrol(node peer.Member) error {
 	return n.changeMembers(func(term *Tenure) error {
 		members := n.members()
 		listed, known := findMember(members, node.ID)
@@ -36,11 +37,11 @@ func (n *Node) enrol(node Member) error {
 			return nil
 		}
 		if n.removed(node.ID) {
-			return errRemoved
+			return peer.ErrRemoved
 		}
 		if old, taken := findMember(members, node.Name); taken && old.ID != node.ID {
 			if s := n.probe(n.ctx, n.peerAddr(old.ID)); known || old.ID == n.self.ID || s.ID == old.ID {
-				return refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name",
+				return peer.Refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name",
 					node.Name, n.peerAddr(old.ID)))
 			}
 			n.log.Info("replacing a member that has lost its data", "member", old.Name)
@@ -48,9 +49,9 @@ func (n *Node) enrol(node Member) error {
 				return err
 			}
 		} else if !known && len(members) >= maxMembers {
-			return refuse(fmt.Sprintf("the cluster has the limit of %d members; remove one first", maxMembers))
+			return peer.Refuse(fmt.Sprintf("the cluster has the limit of %d members; remove one first", maxMembers))
 		}
-		n.directory.learn(node)
+		n.addresses.Learn(node)
 		defer n.directory.hurry()
 		if listed.voter {
 			return n.readdress(term, node)
@@ -60,7 +61,7 @@ func (n *Node) enrol(node Member) error {
 				return err
 			}
 		}
-		return n.await(term.ctx, n.raft().AddNonvoter(raft.ServerID(node.ID), node.encode(), 0, n.cfg.commitTimeout()))
+		return n.await(term.ctx, n.raft().AddNonvoter(raft.ServerID(node.ID), raft.ServerAddress(node.Encode()), 0, n.cfg.commitTimeout()))
 	})
 }
 
@@ -75,7 +76,7 @@ func (n *Node) promote(found survey, committed uint64) {
 			if now, ok := findMember(n.members(), m.ID); !ok || now != m {
 				return errNotLeading
 			}
-			return n.await(term.ctx, n.raft().AddVoter(raft.ServerID(m.ID), m.encode(), 0, n.cfg.commitTimeout()))
+			return n.await(term.ctx, n.raft().AddVoter(raft.ServerID(m.ID), raft.ServerAddress(m.Encode()), 0, n.cfg.commitTimeout()))
 		})
 		if err == nil {
 			n.log.Info("member has caught up and now votes", "member", m.Name)
@@ -98,7 +99,7 @@ func (n *Node) Remove(name string) error {
 	if m, ok := findMember(n.members(), name); ok {
 		name = m.ID
 	}
-	return n.askLeader(question{Verb: verbRemove, Name: name})
+	return n.askLeader(peer.Request{Verb: peer.VerbRemove, Name: name})
 }
 
 func (n *Node) remove(name string) error {
@@ -112,7 +113,7 @@ func (n *Node) remove(name string) error {
 		}
 		rest := slices.DeleteFunc(voters(members), func(v membership) bool { return v.ID == m.ID })
 		if !quorumWithout(n.survey(), rest, m.ID) {
-			return refuse(fmt.Sprintf("removing %s would leave too few running voters for a quorum; "+
+			return peer.Refuse(fmt.Sprintf("removing %s would leave too few running voters for a quorum; "+
 				"first bring back or remove the members that are down, or add one", m.Name))
 		}
 		if m.ID == n.self.ID {
@@ -125,5 +126,5 @@ func (n *Node) remove(name string) error {
 }
 
 func unknownMember(name string) error {
-	return refuse(fmt.Sprintf("no member is named %q; incrd status lists them", name))
+	return peer.Refuse(fmt.Sprintf("no member is named %q; incrd status lists them", name))
 }

@@ -5,18 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // A Node is one member of a cluster.
 type Node struct {
 	cfg    Config
 	log    *slog.Logger
-	self   Member
+	self   peer.Member
 	folder *folder
 	disk   *disk
 	leases leaseBook
@@ -33,7 +35,10 @@ type Node struct {
 
 	leadership leadership
 	directory  *directory
-	peers      peerServer
+	addresses  peer.AddressBook
+	endpoint   *peer.Endpoint
+	control    *peer.ControlClient
+	forwarders forwarders
 	links      forwardLinks
 	calls      callPool
 	backups    chan struct{}
@@ -71,7 +76,9 @@ func (n *Node) start() error {
 		return err
 	}
 	n.identity.Store(&id)
-	n.self = Member{ID: id.Node, Name: n.cfg.Name, Peer: n.cfg.PeerAddr}
+	n.self = peer.Member{ID: id.Node, Name: n.cfg.Name, Peer: n.cfg.PeerAddr}
+	n.endpoint = &peer.Endpoint{Self: n.self, Data: peerData{n}, TLS: (*peer.TLS)(n.cfg.PeerTLS), Connect: n.cfg.Dial, Timeout: n.cfg.probeTimeout()}
+	n.control = peer.NewControlClient(n.endpoint)
 	if n.disk, err = n.folder.openDisk(id, &n.cfg, &n.leases); err != nil {
 		return err
 	}
@@ -101,7 +108,7 @@ func (n *Node) standAlone() error {
 	if n.cluster() == "" {
 		n.log.Warn("STARTING FROM AN EMPTY DATA FOLDER: every counter begins anew. "+
 			"If this server has issued IDs before, stop it and run incrd restore", "data", n.cfg.Dir)
-		if err := n.claim([]Member{n.self}); err != nil {
+		if err := n.claim([]peer.Member{n.self}); err != nil {
 			return err
 		}
 	}
@@ -162,7 +169,9 @@ func (n *Node) shutDown() (err error) {
 	if c := n.consensus.Load(); c != nil {
 		err = c.stop()
 	}
-	n.directory.close()
+	if n.control != nil {
+		n.control.Close()
+	}
 	if n.disk != nil {
 		err = errors.Join(err, n.disk.close())
 	}
@@ -178,5 +187,24 @@ func sleep(ctx context.Context, d time.Duration) bool {
 		return true
 	case <-ctx.Done():
 		return false
+	}
+}
+
+type peerData struct{ n *Node }
+
+func (d peerData) Cluster() string           { return d.n.cluster() }
+func (d peerData) ActiveFormat() fsm.Version { return d.n.activeFormat() }
+
+func (n *Node) servePeers() {
+	server := &peer.Server{Endpoint: n.endpoint, Removed: n.removed, Log: n.log, Handlers: map[peer.Purpose]peer.Handler{
+		peer.ForRaft: n.serveRaft, peer.ForForwarding: n.serveForwarding, peer.ForControl: peer.ControlHandler(n.handleControl),
+	}}
+	server.Serve(n.ctx, n.cfg.Peers)
+}
+
+func (n *Node) serveRaft(ctx context.Context, conn net.Conn, h peer.Hello, welcome func() bool) {
+	n.addresses.Learn(h.From)
+	if welcome() {
+		n.raft().transport.streams.serve(ctx, conn)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // A plainLeader commits each call by itself.
@@ -237,14 +238,14 @@ func TestAFutureThatNeverAnswersEndsWithItsTerm(t *testing.T) {
 
 func TestMembersAreLimited(t *testing.T) {
 	nodes := startCluster(t, func(*Config) {})
-	absent := func(i int) Member {
-		return Member{fmt.Sprint("id", i), fmt.Sprint("absent", i), testcluster.FreeAddr(t)}
+	absent := func(i int) peer.Member {
+		return peer.Member{ID: fmt.Sprint("id", i), Name: fmt.Sprint("absent", i), Peer: testcluster.FreeAddr(t)}
 	}
 	for i := len(nodes); i < maxMembers; i++ {
 		testcluster.Eventually(t, "an enrolment", func() error { return leaderFirst(t, nodes).enrol(absent(i)) })
 	}
 	testcluster.Eventually(t, "a refusal", func() error {
-		if err := leaderFirst(t, nodes).enrol(absent(maxMembers)); !isRefusal(err) {
+		if err := leaderFirst(t, nodes).enrol(absent(maxMembers)); !peer.IsRefusal(err) {
 			return errors.Join(errors.New("one more member was not refused"), err)
 		}
 		return nil

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 var errReaddressing = errors.New("the member's address is being changed")
@@ -36,9 +38,9 @@ func (r *readdressing) holdsBack(id raft.ServerID, to raft.ServerAddress, req *r
 
 // readdress records a voter's new name or address; AddNonvoter leaves its vote
 // as it is. The caller holds membersMu.
-func (n *Node) readdress(term *Tenure, m Member) error {
+func (n *Node) readdress(term *Tenure, m peer.Member) error {
 	c := n.raft()
-	change := &readdressing{raft.ServerID(m.ID), m.encode(), make(chan struct{}, 1)}
+	change := &readdressing{raft.ServerID(m.ID), raft.ServerAddress(m.Encode()), make(chan struct{}, 1)}
 	if m.ID != n.self.ID {
 		c.transport.readdressing.Store(change)
 		defer c.transport.readdressing.Store(nil)

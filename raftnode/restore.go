@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // RestoreOptions describe a restore.
@@ -70,7 +71,7 @@ func Restore(opts RestoreOptions) (state fsm.State, err error) {
 		}
 	}()
 
-	self := Member{ID: randomID()}
+	self := peer.Member{ID: randomID()}
 	store, err := fsm.Open(f.path(storeFile), self.ID, func(err error) { opts.Fail(storageError(err)) })
 	if err != nil {
 		return state, storageError(err)
@@ -85,7 +86,7 @@ func Restore(opts RestoreOptions) (state fsm.State, err error) {
 	}
 	// The identity comes last, so a restore that is cut short leaves nothing that would start.
 	state = store.State()
-	return state, f.writeIdentity(identity{Format: uint64(state.Format), Node: self.ID, Cluster: clusterID([]Member{self})})
+	return state, f.writeIdentity(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self})})
 }
 
 // inspectTarget lists the folders that creating dir makes, deepest first, and
@@ -150,13 +151,13 @@ func loadBackup(store *fsm.Store, path string, size int64, progress func(done, t
 	return nil
 }
 
-func (f *folder) writeFirstSnapshot(store *fsm.Store, self Member) error {
+func (f *folder) writeFirstSnapshot(store *fsm.Store, self peer.Member) error {
 	files, err := raft.NewFileSnapshotStore(f.dir, 1, io.Discard)
 	if err != nil {
 		return err
 	}
 	snapshots := checkedSnapshots{SnapshotStore: files, saved: func(uint64, uint64) error { return nil }, fail: func(error) {}}
-	members := raft.Configuration{Servers: []raft.Server{{Suffrage: raft.Voter, ID: raft.ServerID(self.ID), Address: self.encode()}}}
+	members := raft.Configuration{Servers: []raft.Server{{Suffrage: raft.Voter, ID: raft.ServerID(self.ID), Address: raft.ServerAddress(self.Encode())}}}
 	_, encoder := raft.NewInmemTransport("")
 	// Term 0 lies before any that the new cluster will have, and 2 is the first index that can be anchored.
 	sink, err := snapshots.Create(raft.SnapshotVersionMax, 2, 0, members, 2, encoder)

@@ -7,10 +7,15 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // caughtUpEntries is how far behind a node may be and count as up to date.
 const caughtUpEntries = 1024
+
+// A Member is a node as the cluster lists it: its ID, its Name and its Peer address.
+type Member peer.Member
 
 // A Role is what a node does in its cluster.
 type Role string
@@ -101,11 +106,11 @@ func (n *Node) status(seen func(id string) (sighting, bool)) Status {
 	for _, m := range members {
 		s, up := seen(m.ID)
 		row := MemberStatus{
-			Member: m.Member, Voter: m.voter, Role: RoleUnreachable,
+			Member: Member(m.Member), Voter: m.voter, Role: RoleUnreachable,
 			Client: s.Client, Sentinel: s.Sentinel, Version: s.Version, Format: s.Format, Issued: s.Issued,
 		}
 		if up {
-			row.Member, row.Role, row.Lag, row.ClockSkewMs = s.Member, s.Role, newest-s.Applied, n.clock.skewMs(s.originMs)
+			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(s.Member), Role(s.Role), newest-s.Applied, n.clock.skewMs(s.originMs)
 		}
 		status.Members = append(status.Members, row)
 	}
@@ -135,7 +140,7 @@ func (n *Node) ServingLeader() (applied uint64, ok bool) {
 	if view.Leader != n.self.ID {
 		current, stop := n.whileView(view)
 		defer stop()
-		r = n.probe(current, n.peerAddr(view.Leader)).report
+		r = n.probe(current, n.peerAddr(view.Leader)).Report
 	}
 	return r.Applied, r.ID == view.Leader && r.Serving
 }
@@ -152,13 +157,13 @@ func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
 		}
 		var s sighting
 		if view.Leader == n.self.ID {
-			s.report = n.report()
+			s.Report = n.report()
 		} else {
 			current, stop := n.whileView(view)
 			s = n.probe(current, n.peerAddr(view.Leader))
 			stop()
 		}
-		if s.ID == view.Leader && s.Role == RoleLeader && !s.Stopping {
+		if s.ID == view.Leader && s.Role == peer.RoleLeader && !s.Stopping {
 			return s.Client, nil
 		}
 		if !sleep(ctx, 10*time.Millisecond) {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // streams is raft's stream layer. To raft, a node's address is its ID: the
@@ -43,7 +45,7 @@ func (s *streams) Accept() (net.Conn, error) {
 }
 
 func (s *streams) Dial(id raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	conn, err := s.node.dial(s.ctx, s.node.peerAddr(string(id)), hello{Purpose: forRaft, To: string(id)})
+	conn, err := s.node.endpoint.Dial(s.ctx, s.node.peerAddr(string(id)), peer.Hello{Purpose: peer.ForRaft, To: string(id)})
 	if err != nil {
 		return nil, err
 	}

@@ -7,36 +7,9 @@ import (
 	"slices"
 	"sync"
 	"time"
-)
 
-// probe asks an address for its report.
-func (n *Node) probe(ctx context.Context, addr string) sighting {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.probeTimeout())
-	defer cancel()
-	conn := n.directory.swapConn(addr, nil)
-	for pooled := conn != nil; ; pooled = false {
-		var err error
-		if !pooled {
-			if conn, err = n.dial(ctx, addr, hello{Purpose: forControl}); err != nil {
-				return sighting{addr: addr, err: err}
-			}
-		}
-		asked := n.clock.elapsed()
-		a, err := exchange(ctx, conn, question{Verb: verbStatus, Cluster: n.cluster()})
-		if err == nil && a.Report != nil {
-			if spare := n.directory.swapConn(addr, conn); spare != nil {
-				_ = spare.Close()
-			}
-			return sighting{report: *a.Report, addr: addr, originMs: n.clock.originWithin(a.Report.WallMs, asked)}
-		}
-		if _ = conn.Close(); !pooled {
-			if ctx.Err() != nil {
-				err = errSilent
-			}
-			return sighting{addr: addr, err: cmp.Or(err, errNotPeer)}
-		}
-	}
-}
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
 
 // A survey has one sighting for each address asked, and this node's own first.
 type survey []sighting
@@ -64,11 +37,11 @@ func (n *Node) survey() survey {
 		probes.Go(func() { found[1+i] = n.probe(n.ctx, addr) })
 	}
 	probes.Wait()
-	found[0] = sighting{report: n.report(), addr: n.self.Peer}
+	found[0] = sighting{Report: n.report(), addr: n.self.Peer}
 	found[0].originMs = n.clock.originOf(found[0].WallMs)
 	for _, s := range found[1:] {
 		if s.err == nil && s.Cluster != "" && s.Cluster == n.cluster() {
-			n.directory.learn(s.Member)
+			n.addresses.Learn(s.Member)
 		}
 	}
 	return found
@@ -99,7 +72,7 @@ func (n *Node) record(found survey) {
 				n.log.Warn("a member's clock disagrees with the majority's; check NTP there", "member", m.Name, "skew", skew.String())
 			}
 		}
-		if up && n.tooOld(s.Format) != nil && (!wasUp || s.Version != before.Version) && n.View().Leader == n.self.ID {
+		if up && peer.CheckReads(s.Format, n.activeFormat()) != nil && (!wasUp || s.Version != before.Version) && n.View().Leader == n.self.ID {
 			n.log.Warn("a member runs a release that cannot read the active data format; upgrade it", "member", m.Name, "version", s.Version)
 		}
 		seen[m.ID] = s
@@ -107,4 +80,13 @@ func (n *Node) record(found survey) {
 	n.directory.mu.Lock()
 	defer n.directory.mu.Unlock()
 	n.directory.seen = seen
+}
+
+// probe asks an address for its report.
+func (n *Node) probe(ctx context.Context, addr string) sighting {
+	report, asked, err := n.control.Probe(ctx, addr)
+	if err != nil {
+		return sighting{addr: addr, err: err}
+	}
+	return sighting{Report: report, addr: addr, originMs: n.clock.originWithin(report.WallMs, asked.Sub(n.clock.start))}
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 const (
@@ -16,8 +18,6 @@ const (
 	// reminderInterval spaces out warnings about a state that lasts.
 	reminderInterval = 30 * time.Second
 )
-
-var errRemoved = refuse("this node has been removed from its cluster; to add it again, empty its data folder")
 
 // tend surveys the cluster for as long as the node runs, and acts on what it finds.
 func (n *Node) tend() {
@@ -34,7 +34,7 @@ func (n *Node) tend() {
 		if err == nil {
 			err = n.join(found)
 		}
-		if isRefusal(err) {
+		if peer.IsRefusal(err) {
 			n.expel(err)
 			return
 		}
@@ -109,17 +109,17 @@ func (n *Node) checkBelonging(found survey, starting bool) error {
 		switch {
 		case s.err != nil || s.Cluster == "" || n.cluster() == "":
 		case s.Cluster == n.cluster() && s.YouAreRemoved:
-			return errRemoved
+			return peer.ErrRemoved
 		case s.Cluster != n.cluster():
 			strangers[s.ID] = true
 			err = fmt.Errorf("%s holds data of cluster %s, but the node at %s belongs to cluster %s; "+
 				"correct --join, or empty the data folder of the one that is wrong", n.cfg.Dir, n.cluster(), s.addr, s.Cluster)
 			expected := slices.ContainsFunc(members, func(m membership) bool { return m.Peer == s.addr || m.Peer == s.Peer })
 			if starting && !expected || len(members) > 0 && len(strangers) >= quorum(len(voters(members))) {
-				err = refusal{err}
+				err = peer.Refuse(err.Error())
 			}
 		}
-		if isRefusal(err) {
+		if peer.IsRefusal(err) {
 			return err
 		}
 	}
@@ -152,7 +152,7 @@ func (n *Node) join(found survey) error {
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, adminTimeout)
 	defer cancel()
-	if err := n.ask(ctx, leader, question{Verb: verbJoin, Cluster: cluster}); err != nil {
+	if err := n.control.Ask(ctx, leader, peer.Request{Verb: peer.VerbJoin, Cluster: cluster}); err != nil {
 		return err
 	}
 	return n.adopt(cluster, nil)

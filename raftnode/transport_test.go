@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
@@ -170,28 +168,6 @@ func TestAVoterThatMissedAPromotionStillVotes(t *testing.T) {
 	p.mustInstall(100, 50)
 	p.deliver(p.appendAfter(100, 50, 50))
 	p.getElected()
-}
-
-func TestSilentStrangersDoNotKeepAMemberOut(t *testing.T) {
-	nodes := make([]*Node, 2)
-	for i := range nodes {
-		cfg := testConfig(t, fmt.Sprint("n", i))
-		cfg.PeerAddr, cfg.ElectionTimeout = testcluster.FreeAddr(t), 10*time.Second // a handshake may take 40 s
-		cfg.Join = []string{cfg.PeerAddr}
-		nodes[i] = openNode(t, cfg)
-	}
-	for range 2 * maxHandshakes {
-		conn, err := net.Dial("tcp", nodes[0].cfg.PeerAddr)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = conn.Close() })
-	}
-	conn, err := nodes[1].dial(t.Context(), nodes[0].cfg.PeerAddr, hello{Purpose: forControl})
-	if err != nil {
-		t.Fatal(err)
-	}
-	_ = conn.Close()
 }
 
 func TestANodeThatStoppedWhileJoiningCanJoinUnderAnotherName(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 func forwardedFrame(call Call) []byte {
@@ -21,18 +22,14 @@ func sampleBodies() [][]byte {
 		Ops:     []fsm.Op{{Kind: fsm.OpIncr, Key: []byte("k"), N: 1}, {Kind: fsm.OpNext, Flags: fsm.Once, Key: []byte("k"), Arg: []byte("id")}},
 		Results: []fsm.Result{{Code: fsm.OK, N: 1}, {Code: fsm.Failed, Text: "ERR no"}},
 	}}
-	var greeting bytes.Buffer
-	_ = writeMessage(&greeting, hello{Purpose: forRaft, Cluster: "c", To: "n"})
 	return [][]byte{
-		forwardedFrame(call.Call)[frameHeaderBytes:], call.encodeReply(nil)[frameHeaderBytes+1:], greeting.Bytes()[frameHeaderBytes:],
+		forwardedFrame(call.Call)[len(peer.BeginFrame(nil)):], call.encodeReply(nil)[len(peer.BeginFrame(nil))+1:],
 	}
 }
 
 // decodeFromPeer must not panic, and a request that it accepts must survive being sent on.
 func decodeFromPeer(t *testing.T, body []byte) {
-	frame := endFrame(append(beginFrame(nil), body...))
-	_, _ = readMessage[hello](bytes.NewReader(body))
-	_, _ = readMessage[hello](bytes.NewReader(frame))
+	frame := peer.EndFrame(append(peer.BeginFrame(nil), body...))
 	_ = readReply(codec.NewReader(body), &Call{Results: make([]fsm.Result, 2)})
 	var first, second forwardedCall
 	if first.read(bytes.NewReader(frame)) != nil {

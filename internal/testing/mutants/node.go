@@ -8,7 +8,7 @@ func nodeMutants() []Mutant {
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
 		},
 		{
-			"identity-handshake", []edit{{"raftnode/handshake.go", `h.Cluster == "" || h.Cluster != n.cluster() || h.To != n.self.ID`, "false"}},
+			"identity-handshake", []edit{{"raftnode/internal/peer/handshake.go", `h.Cluster == "" || h.Cluster != cluster || h.To != e.Self.ID`, "false"}},
 			scenarios, "TestWipedNodeDoesNotVoteForItsFormerSelf", repeated,
 		},
 	}

@@ -1,4 +1,4 @@
-package raftnode
+package peer
 
 import (
 	"crypto/ed25519"
@@ -14,21 +14,21 @@ import (
 
 const minSecretBytes = 16
 
-// PeerTLS authenticates and encrypts the peer port.
-type PeerTLS struct{ config *tls.Config }
+// TLS authenticates and encrypts the peer port. A nil *TLS does neither.
+type TLS struct{ config *tls.Config }
 
-// PeerTLSFromCertificate admits peers whose certificates come from an
+// TLSFromCertificate admits peers whose certificates come from an
 // authority. A dialled peer's must also name the host that was dialled.
-func PeerTLSFromCertificate(cert tls.Certificate, authority *x509.CertPool) *PeerTLS {
-	return &PeerTLS{&tls.Config{
+func TLSFromCertificate(cert tls.Certificate, authority *x509.CertPool) *TLS {
+	return &TLS{&tls.Config{
 		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{cert}, SessionTicketsDisabled: true,
 		RootCAs: authority, ClientCAs: authority, ClientAuth: tls.RequireAndVerifyClientCert,
 	}}
 }
 
-// PeerTLSFromSecret admits peers that know a secret. Every member derives the
+// TLSFromSecret admits peers that know a secret. Every member derives the
 // same key from it, and accepts only that key at the other end.
-func PeerTLSFromSecret(secret string) (*PeerTLS, error) {
+func TLSFromSecret(secret string) (*TLS, error) {
 	if len(secret) < minSecretBytes {
 		return nil, fmt.Errorf("the peer secret is shorter than %d bytes; make one with: openssl rand -hex 32", minSecretBytes)
 	}
@@ -42,7 +42,7 @@ func PeerTLSFromSecret(secret string) (*PeerTLS, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &PeerTLS{&tls.Config{
+	return &TLS{&tls.Config{
 		MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true, ClientAuth: tls.RequireAnyClientCert,
 		Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: key}},
 		// The pinned key replaces the check of names and dates.
@@ -56,18 +56,18 @@ func PeerTLSFromSecret(secret string) (*PeerTLS, error) {
 	}}, nil
 }
 
-func (p *PeerTLS) server(conn net.Conn) net.Conn {
-	if p == nil {
+func (t *TLS) server(conn net.Conn) net.Conn {
+	if t == nil {
 		return conn
 	}
-	return tls.Server(conn, p.config)
+	return tls.Server(conn, t.config)
 }
 
-func (p *PeerTLS) client(conn net.Conn, addr string) net.Conn {
-	if p == nil {
+func (t *TLS) client(conn net.Conn, addr string) net.Conn {
+	if t == nil {
 		return conn
 	}
-	config := p.config.Clone()
+	config := t.config.Clone()
 	config.ServerName, _, _ = net.SplitHostPort(addr) // it has just been dialled
 	return tls.Client(conn, config)
 }

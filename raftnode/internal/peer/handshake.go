@@ -1,0 +1,98 @@
+package peer
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// Data is what a handshake must know of the node's data. Both may change while it runs.
+type Data interface {
+	// Cluster is the cluster's ID, or empty while the node is blank.
+	Cluster() string
+	ActiveFormat() fsm.Version
+}
+
+// An Endpoint is this node's end of every peer connection.
+type Endpoint struct {
+	Self Member
+	Data Data
+	TLS  *TLS
+	// Connect opens a plain connection to a peer address.
+	Connect func(ctx context.Context, addr string) (net.Conn, error)
+	// Timeout bounds a dial with its handshake, and a probe.
+	Timeout time.Duration
+}
+
+// Dial connects to a peer and completes the handshake. The caller gives the
+// hello's Purpose, To and Term.
+func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
+	defer cancel()
+	raw, err := e.Connect(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	abort := context.AfterFunc(ctx, func() { _ = raw.Close() })
+	conn := e.TLS.client(raw, addr)
+	h.Format, h.Reads = uint64(e.Data.ActiveFormat()), uint64(fsm.Newest())
+	h.Cluster, h.From = e.Data.Cluster(), e.Self
+	err = writeMessage(conn, h)
+	if err == nil {
+		_, err = readResponse(conn)
+	}
+	if !abort() {
+		err = errSilent
+	}
+	if err != nil {
+		_ = raw.Close()
+		return nil, explainHandshake(err)
+	}
+	return conn, nil
+}
+
+// explainHandshake points to the flags behind a failed handshake. An end that
+// cannot make sense of the other's first bytes simply hangs up.
+func explainHandshake(err error) error {
+	alert, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, io.EOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE), errors.As(err, new(tls.RecordHeaderError)):
+		return errNotPeer
+	case errors.As(err, new(*tls.CertificateVerificationError)), alert != nil && alert.Op == "remote error":
+		return fmt.Errorf("%w; check both nodes' --peer-tls flags and certificates", err)
+	}
+	return err
+}
+
+// admit checks a hello. Raft and forwarding are only for this very node in this
+// very cluster: a wiped node at a member's address must not answer, or vote,
+// for the member that it used to be.
+func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
+	cluster := e.Data.Cluster()
+	switch {
+	case h.Purpose == ForControl:
+		return nil
+	case h.Cluster == "" || h.Cluster != cluster || h.To != e.Self.ID:
+		return fmt.Errorf("this is node %s of cluster %q, not node %s of cluster %q", e.Self.ID, cluster, h.To, h.Cluster)
+	case h.Format > uint64(fsm.Newest()):
+		return fsm.NewerFormatError{Format: h.Format}
+	case removed(h.From.ID):
+		return ErrRemoved
+	}
+	return CheckReads(h.NewestFormat(), e.Data.ActiveFormat())
+}
+
+// CheckReads refuses a node that reads no further than a format which the cluster has left.
+func CheckReads(newest uint64, active fsm.Version) error {
+	if newest < uint64(active) {
+		return Refuse(fmt.Sprintf("the cluster has data format %d and this release reads up to %d; run a newer incrd", active, newest))
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package peer
+
+import (
+	"context"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// clusterAt is the data of a node of cluster "c" whose active format is this one.
+type clusterAt fsm.Version
+
+func (clusterAt) Cluster() string             { return "c" }
+func (c clusterAt) ActiveFormat() fsm.Version { return fsm.Version(c) }
+
+func newEndpoint(id string) *Endpoint {
+	return &Endpoint{
+		Self: Member{ID: id}, Data: clusterAt(fsm.Format2), Timeout: time.Minute,
+		Connect: func(ctx context.Context, addr string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", addr)
+		},
+	}
+}
+
+func isGone(id string) bool { return id == "gone" }
+
+func TestAPeerMustReadTheActiveFormatAndSpeakAKnownOne(t *testing.T) {
+	for _, c := range []struct {
+		format, reads uint64
+		admitted      bool
+	}{{1, 0, false}, {1, 2, true}, {2, 2, true}, {2, 3, true}, {3, 3, false}} {
+		err := newEndpoint("n").admit(Hello{Purpose: ForRaft, Format: c.format, Reads: c.reads, Cluster: "c", To: "n"}, isGone)
+		if (err == nil) != c.admitted {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestOnlyControlIsOpenToNodesThatAreNotMembers(t *testing.T) {
+	for name, h := range map[string]Hello{
+		"a blank node":             {To: "n"},
+		"another cluster's node":   {Cluster: "other", To: "n"},
+		"one that means another":   {Cluster: "c", To: "former"},
+		"one that has been barred": {Cluster: "c", To: "n", From: Member{ID: "gone"}},
+	} {
+		for _, purpose := range []Purpose{ForRaft, ForForwarding, ForControl} {
+			h.Purpose, h.Format = purpose, uint64(fsm.Format2)
+			if err := newEndpoint("n").admit(h, isGone); (err == nil) != (purpose == ForControl) {
+				t.Errorf("%s, for %s: %v", name, purpose, err)
+			}
+		}
+	}
+}

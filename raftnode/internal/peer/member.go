@@ -1,0 +1,38 @@
+package peer
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+)
+
+// A Member is a node as the cluster lists it. Its JSON is on disk as well as on the wire.
+type Member struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	Peer string `json:"peer"`
+}
+
+// Encode gives what raft keeps as the member's address. The name and address
+// then travel with Raft's configuration, and are known before any entry applies.
+func (m Member) Encode() string {
+	text, _ := json.Marshal(m) // strings always encode
+	return string(text)
+}
+
+// DecodeMember returns the member that raft lists under an ID and an address.
+func DecodeMember(id, encoded string) Member {
+	m := Member{ID: id}
+	_ = json.Unmarshal([]byte(encoded), &m) // without a name and address, the ID still serves
+	return m
+}
+
+// ClusterID derives a cluster's ID from its founders' random ones. Two inits
+// over the same nodes therefore found the same cluster.
+func ClusterID(founders []Member) string {
+	sum := sha256.New()
+	for _, m := range founders {
+		sum.Write([]byte(m.ID))
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:8])
+}

@@ -1,0 +1,135 @@
+package peer
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+)
+
+const maxMessageBytes = 64 << 10
+
+// A Purpose says what a connection carries after its handshake.
+type Purpose string
+
+// The purposes.
+const (
+	ForRaft       Purpose = "raft"
+	ForForwarding Purpose = "forward"
+	ForControl    Purpose = "control"
+)
+
+// A Hello opens a connection, and gets a response.
+type Hello struct {
+	Purpose Purpose `json:"purpose"`
+	// Format is the format of the entries and requests that the dialler sends.
+	Format uint64 `json:"format"`
+	// Reads is the newest format that it reads. A release that knows only format 1 omits it.
+	Reads   uint64 `json:"reads,omitempty"`
+	Cluster string `json:"cluster"`
+	From    Member `json:"from"`
+	// To is the node that the dialler means, and Term the Raft term that it forwards in.
+	To   string `json:"to,omitempty"`
+	Term uint64 `json:"term,omitempty"`
+}
+
+// NewestFormat is the newest format that the dialler reads, whatever its release.
+func (h *Hello) NewestFormat() uint64 { return max(h.Reads, h.Format) }
+
+// A Verb says what a Request asks for.
+type Verb string
+
+// The verbs. Any node answers the first two, and the leader the others.
+const (
+	VerbStatus   Verb = "status"
+	VerbClaim    Verb = "claim"
+	VerbJoin     Verb = "join"
+	VerbLeaving  Verb = "leaving"
+	VerbTransfer Verb = "transfer"
+	VerbRemove   Verb = "remove"
+)
+
+// A Request is what one node asks of another on a control connection.
+type Request struct {
+	Verb Verb `json:"verb"`
+	// Cluster is the asker's, or for a blank node the one that it wants to join.
+	Cluster  string   `json:"cluster,omitempty"`
+	Name     string   `json:"name,omitempty"`
+	Founders []Member `json:"founders,omitempty"`
+}
+
+// A response answers a Hello or a Request.
+type response struct {
+	Error string `json:"error,omitempty"`
+	// Final means that asking again will not help.
+	Final  bool    `json:"final,omitempty"`
+	Report *Report `json:"report,omitempty"`
+}
+
+// A Role is what a node does in its cluster.
+type Role string
+
+// The roles that a node may report.
+const (
+	RoleLeader    Role = "leader"
+	RoleFollower  Role = "follower"
+	RoleCandidate Role = "candidate"
+	// RoleWaiting is a node that is in no cluster yet.
+	RoleWaiting Role = "waiting"
+)
+
+// A Report is what a node says about itself when asked.
+type Report struct {
+	Member
+	Cluster  string `json:"cluster"`
+	Client   string `json:"client"`
+	Sentinel string `json:"sentinel,omitempty"`
+	Version  string `json:"version"`
+	// Format is the newest that the node lets the cluster activate, and Active the
+	// one that it has applied. A release that knows only format 1 omits the latter.
+	Format uint64 `json:"format"`
+	Active uint64 `json:"active_format,omitempty"`
+	Role   Role   `json:"role"`
+	// LeaderPeer is the leader's peer address, if the node knows of a leader.
+	LeaderPeer string `json:"leader_peer,omitempty"`
+	Applied    uint64 `json:"applied"`
+	Issued     uint64 `json:"issued"`
+	WallMs     int64  `json:"wall_ms"`
+	Stopping   bool   `json:"stopping,omitempty"`
+	// Serving means that the node leads, and is ready for requests.
+	Serving bool `json:"serving,omitempty"`
+	// Founders is set while the node is claimed for a cluster that has not begun.
+	Founders []Member `json:"founders,omitempty"`
+	// YouAreRemoved is about the node that asked.
+	YouAreRemoved bool `json:"you_are_removed,omitempty"`
+}
+
+// A message is a frame of JSON, so that releases can add fields.
+type message interface{ Hello | Request | response }
+
+func writeMessage[M message](w io.Writer, m M) error {
+	body, err := json.Marshal(m)
+	if err == nil {
+		_, err = w.Write(EndFrame(append(BeginFrame(nil), body...)))
+	}
+	return err
+}
+
+func readMessage[M message](r io.Reader) (m M, err error) {
+	body, err := ReadFrame(r, nil, maxMessageBytes)
+	if err == nil && json.Unmarshal(body, &m) != nil {
+		err = errNotPeer
+	}
+	return m, err
+}
+
+// readResponse returns the report in a response, if any, or the error that it carries.
+func readResponse(r io.Reader) (*Report, error) {
+	resp, err := readMessage[response](r)
+	switch {
+	case resp.Final:
+		err = Refuse(resp.Error)
+	case resp.Error != "":
+		err = errors.New(resp.Error)
+	}
+	return resp.Report, err
+}

@@ -1,0 +1,65 @@
+package peer
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+)
+
+func body[M message](m M) []byte {
+	var frame bytes.Buffer
+	_ = writeMessage(&frame, m) // a buffer takes everything
+	return frame.Bytes()[frameHeaderBytes:]
+}
+
+// sampleBodies has one of each message, with every field set.
+func sampleBodies() [][]byte {
+	m := Member{"i", "n", "p"}
+	return [][]byte{
+		body(Hello{ForForwarding, 1, 2, "c", m, "t", 3}),
+		body(Request{VerbClaim, "c", "n", []Member{m}}),
+		body(response{"e", true, &Report{m, "c", "a", "s", "v", 2, 1, RoleLeader, "l", 3, 4, 5, true, true, []Member{m}, true}}),
+	}
+}
+
+func TestMessagesKeepTheNamesThatOtherReleasesKnow(t *testing.T) {
+	const m = `"id":"i","name":"n","peer":"p"`
+	for i, want := range []string{
+		`{"purpose":"forward","format":1,"reads":2,"cluster":"c","from":{` + m + `},"to":"t","term":3}`,
+		`{"verb":"claim","cluster":"c","name":"n","founders":[{` + m + `}]}`,
+		`{"error":"e","final":true,"report":{` + m + `,"cluster":"c","client":"a","sentinel":"s","version":"v",` +
+			`"format":2,"active_format":1,"role":"leader","leader_peer":"l","applied":3,"issued":4,"wall_ms":5,` +
+			`"stopping":true,"serving":true,"founders":[{` + m + `}],"you_are_removed":true}}`,
+	} {
+		if got := string(sampleBodies()[i]); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+// decodeMessages must not panic, whether data is framed or not.
+func decodeMessages(data []byte) {
+	for _, input := range [][]byte{data, EndFrame(append(BeginFrame(nil), data...))} {
+		_, _ = readMessage[Hello](bytes.NewReader(input))
+		_, _ = readMessage[Request](bytes.NewReader(input))
+		_, _ = readResponse(bytes.NewReader(input))
+	}
+}
+
+func TestMessageDecodersSurviveMutations(*testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 1000 {
+		for _, data := range sampleBodies() {
+			data[random.IntN(len(data))] = byte(random.Uint32())
+			decodeMessages(data)
+			decodeMessages(data[:random.IntN(len(data))])
+		}
+	}
+}
+
+func FuzzMessageDecoders(f *testing.F) {
+	for _, data := range sampleBodies() {
+		f.Add(data)
+	}
+	f.Fuzz(func(_ *testing.T, data []byte) { decodeMessages(data) })
+}

@@ -1,0 +1,77 @@
+package peer
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/internal/accept"
+)
+
+const (
+	maxHandshakes = 128
+	maxConns      = 512
+)
+
+// A Handler serves an admitted connection, which is closed when it returns. It
+// calls welcome to complete the handshake, once it is ready for what the dialler
+// will send, and returns if that fails or soon after ctx ends.
+type Handler func(ctx context.Context, conn net.Conn, h Hello, welcome func() bool)
+
+// A Server answers on the peer port, and bounds the connections there.
+type Server struct {
+	Endpoint *Endpoint
+	// Removed reports whether a node was a member and may not be one again.
+	Removed  func(id string) bool
+	Handlers map[Purpose]Handler
+	Log      *slog.Logger
+
+	// A newcomer takes the oldest place, so silent strangers cannot keep members out.
+	handshakes [maxHandshakes]atomic.Pointer[net.Conn]
+	conns      atomic.Int32 // those that have been admitted
+}
+
+// Serve returns once the listener is closed and every handler has returned.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) {
+	var handlers sync.WaitGroup
+	defer handlers.Wait()
+	next := 0
+	accept.Loop(listener, s.Log, func(raw net.Conn) {
+		if s.conns.Load() >= maxConns {
+			_ = raw.Close()
+			return
+		}
+		place := &s.handshakes[next]
+		next = (next + 1) % maxHandshakes
+		oldest := place.Swap(&raw)
+		if oldest != nil {
+			_ = (*oldest).Close()
+		}
+		handlers.Go(func() { s.serveConn(ctx, raw, func() { place.CompareAndSwap(&raw, nil) }) })
+	})
+}
+
+func (s *Server) serveConn(ctx context.Context, raw net.Conn, greeted func()) {
+	defer func() { _ = raw.Close() }()
+	conn := s.Endpoint.TLS.server(raw)
+	_ = conn.SetDeadline(time.Now().Add(s.Endpoint.Timeout))
+	h, err := readMessage[Hello](conn)
+	greeted()
+	if err != nil {
+		return
+	}
+	if err := s.Endpoint.admit(h, s.Removed); err != nil {
+		_ = writeMessage(conn, response{Error: err.Error()})
+		return
+	}
+	s.conns.Add(1)
+	defer s.conns.Add(-1)
+	if handle, ok := s.Handlers[h.Purpose]; ok {
+		handle(ctx, conn, h, func() bool {
+			return writeMessage(conn, response{}) == nil && conn.SetDeadline(time.Time{}) == nil
+		})
+	}
+}
