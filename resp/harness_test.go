@@ -35,6 +35,7 @@ func nodeConfig(t testing.TB) Config {
 		}
 	})
 	cfg.Issuer = issuer.New(node, stats, cfg.Log)
+	cfg.Cluster, cfg.Admin, cfg.Store = node, node, node.Store()
 	return cfg
 }
 

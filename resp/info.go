@@ -76,7 +76,7 @@ func (s *Server) statsInfo() string {
 }
 
 func (s *Server) raftInfo() string {
-	status := s.cfg.Issuer.Node().Status()
+	status := s.cfg.Cluster.Status()
 	return fmt.Sprintf("raft_role:%s\nraft_leader:%s\nraft_term:%d\nraft_voters:%d\nraft_name:%s\nraft_node_id:%s\nraft_cluster_id:%s\n"+
 		"raft_commit_index:%d\nraft_applied_index:%d\nraft_leader_changes:%d\nraft_format:%d\n",
 		status.Role, status.Leader, status.Term, status.Voters, status.Name, status.Node, status.Cluster,
@@ -84,7 +84,7 @@ func (s *Server) raftInfo() string {
 }
 
 func (s *Server) keyspaceInfo() string {
-	if keys := s.cfg.Issuer.Node().Store().State().Keys; keys > 0 {
+	if keys := s.cfg.Store.State().Keys; keys > 0 {
 		return fmt.Sprintf("db0:keys=%d\n", keys)
 	}
 	return ""

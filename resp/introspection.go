@@ -33,7 +33,7 @@ func absentCommands() (commands []command) {
 }
 
 func runTime(c *conn, _ [][]byte) {
-	ms := c.server.cfg.Issuer.Node().Now().UnixMs
+	ms := c.server.cfg.Cluster.Now().UnixMs
 	c.array(2)
 	c.bulkInt(ms / 1000)
 	c.bulkInt(ms % 1000 * 1000)

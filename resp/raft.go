@@ -23,10 +23,10 @@ func raftCommands() []command {
 	const flags = admin | alone
 	return []command{
 		{name: "RAFT.STATUS", arity: 1, flags: flags, summary: "Describes the members, in JSON", run: runStatus},
-		{name: "RAFT.INIT", arity: 1, flags: flags, summary: "Founds a cluster of the nodes in --join", run: administer(func(n *raftnode.Node, _ string) error { return n.Init() })},
-		{name: "RAFT.TRANSFER", arity: -1, flags: flags, syntax: "[name]", summary: "Moves leadership", run: administer((*raftnode.Node).Transfer)},
-		{name: "RAFT.REMOVE", arity: 2, flags: flags, syntax: "name", summary: "Removes a member", run: administer((*raftnode.Node).Remove)},
-		{name: "RAFT.SNAPSHOT", arity: 1, flags: flags, summary: "Takes a snapshot on this node and compacts its log", run: administer(func(n *raftnode.Node, _ string) error { return n.Snapshot() })},
+		{name: "RAFT.INIT", arity: 1, flags: flags, summary: "Founds a cluster of the nodes in --join", run: administer(func(a clusterAdmin, _ string) error { return a.Init() })},
+		{name: "RAFT.TRANSFER", arity: -1, flags: flags, syntax: "[name]", summary: "Moves leadership", run: administer(clusterAdmin.Transfer)},
+		{name: "RAFT.REMOVE", arity: 2, flags: flags, syntax: "name", summary: "Removes a member", run: administer(clusterAdmin.Remove)},
+		{name: "RAFT.SNAPSHOT", arity: 1, flags: flags, summary: "Takes a snapshot on this node and compacts its log", run: administer(func(a clusterAdmin, _ string) error { return a.Snapshot() })},
 		container("RAFT.BACKUP", "Copies the cluster's state",
 			command{name: "START", arity: 2, flags: flags, summary: "Makes a backup and answers its size", run: runBackupStart},
 			command{name: "READ", arity: 2, flags: flags, summary: "Answers the backup's next part, or null after the last", run: runBackupRead},
@@ -45,7 +45,7 @@ func clusterError(err error) error {
 	}
 }
 
-func administer(act func(node *raftnode.Node, name string) error) func(*conn, [][]byte) {
+func administer(act func(a clusterAdmin, name string) error) func(*conn, [][]byte) {
 	return func(c *conn, args [][]byte) {
 		var name string
 		if len(args) > 2 {
@@ -54,12 +54,12 @@ func administer(act func(node *raftnode.Node, name string) error) func(*conn, []
 		} else if len(args) == 2 {
 			name = string(clip(args[1], echoBytes))
 		}
-		c.okOr(clusterError(act(c.server.cfg.Issuer.Node(), name)))
+		c.okOr(clusterError(act(c.server.cfg.Admin, name)))
 	}
 }
 
 func runStatus(c *conn, _ [][]byte) {
-	text, _ := json.Marshal(c.server.cfg.Issuer.Node().FreshStatus()) // strings and numbers always encode
+	text, _ := json.Marshal(c.server.cfg.Cluster.FreshStatus()) // strings and numbers always encode
 	c.bulk(string(text))
 }
 
@@ -73,7 +73,7 @@ func (c *conn) endBackup() {
 
 func runBackupStart(c *conn, _ [][]byte) {
 	c.endBackup()
-	b, err := c.server.cfg.Issuer.Node().Backup()
+	b, err := c.server.cfg.Admin.Backup()
 	if err != nil {
 		c.fail(clusterError(err))
 		return

@@ -47,14 +47,14 @@ func forMaster(reply func(*conn)) func(*conn, [][]byte) {
 // leader returns the host and port of a leader that is reachable right now. It
 // holds the answer through an election: a client that is given a dead address fails.
 func (s *Server) leader() ([]string, error) {
-	node := s.cfg.Issuer.Node()
+	cluster := s.cfg.Cluster
 	for {
-		term := node.View().Term
-		addr, err := node.LeaderAddr(s.stopping)
+		term := cluster.View().Term
+		addr, err := cluster.LeaderAddr(s.stopping)
 		if err != nil {
 			return nil, issuer.ErrLoading
 		}
-		if node.View().Term == term {
+		if cluster.View().Term == term {
 			host, port, _ := net.SplitHostPort(addr) // checked when its node started
 			s.announce(term, host+" "+port)
 			return []string{host, port}, nil
@@ -90,7 +90,7 @@ func (c *conn) describeLeader(listed bool) {
 	if listed {
 		c.array(1)
 	}
-	status := c.server.cfg.Issuer.Node().Status()
+	status := c.server.cfg.Cluster.Status()
 	c.pairs("name", c.server.cfg.MasterName, "ip", addr[0], "port", addr[1], "runid", status.Cluster,
 		"flags", "master", "role-reported", "master", "num-slaves", "0",
 		"num-other-sentinels", strconv.Itoa(len(otherSentinels(status))),
@@ -98,7 +98,7 @@ func (c *conn) describeLeader(listed bool) {
 }
 
 func listSentinels(c *conn) {
-	others := otherSentinels(c.server.cfg.Issuer.Node().Status())
+	others := otherSentinels(c.server.cfg.Cluster.Status())
 	c.array(len(others))
 	for _, m := range others {
 		host, port, _ := net.SplitHostPort(m.Sentinel) // checked when its node started
@@ -131,7 +131,7 @@ func (s *Server) announce(term uint64, addr string) {
 // followLeaders looks up each new leader, since some clients never ask again.
 func (s *Server) followLeaders() {
 	for s.stopping.Err() == nil {
-		view := s.cfg.Issuer.Node().View()
+		view := s.cfg.Cluster.View()
 		if _, err := s.leader(); err != nil {
 			continue // it has waited already
 		}

@@ -27,6 +27,10 @@ const errProtected = "DENIED incrd has no password, so it serves only clients on
 // Config describes a server.
 type Config struct {
 	Issuer *issuer.Issuer
+	// Cluster, Admin and Store are required, and belong to the Issuer's node.
+	Cluster clusterStatus
+	Admin   clusterAdmin
+	Store   localStore
 	// Password gives full access. Without one, only loopback clients are
 	// served, unless AllowAnonymous is set.
 	Password       string

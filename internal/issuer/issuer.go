@@ -37,9 +37,6 @@ func New(node *raftnode.Node, stats *Stats, log *slog.Logger) *Issuer {
 	return is
 }
 
-// Node gives access to the cluster's status and administration.
-func (is *Issuer) Node() *raftnode.Node { return is.node }
-
 // RequireFormat returns nil once a data format is active, and otherwise says
 // which members to upgrade.
 func (is *Issuer) RequireFormat(format fsm.Version) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/internal/web"
 	"github.com/incrd/incrd/raftnode"
 	"github.com/incrd/incrd/resp"
 )
@@ -60,10 +61,12 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		return err
 	}
 	front := resp.Config{
-		Issuer: issuer.New(node, stats, log), Password: password, AllowAnonymous: f.AllowAnonymous,
+		Issuer: issuer.New(node, stats, log), Cluster: node, Admin: node, Store: node.Store(),
+		Password: password, AllowAnonymous: f.AllowAnonymous,
 		MaxClients: f.MaxClients, TLS: clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
-	site.Attach(front.Issuer) // first, so that a node which answers PING serves on every port
+	// HTTP comes first, so that a node which answers PING serves on every port.
+	site.Attach(web.Sources{Issuer: front.Issuer, Health: node, Cluster: node, Store: node.Store()})
 	data := resp.Serve(ports.client, front)
 	site.CountClients(data.Clients)
 	shutdowns := []func(context.Context){data.Shutdown, site.Shutdown}

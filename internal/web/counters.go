@@ -59,9 +59,8 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// This node's copy is searched, since a listing would hold up the leader's commits.
-	node := b.issuer.Node()
 	keys, next := search(func(op *fsm.Op) fsm.Result {
-		res, _ := node.Store().Read(op, node.Now().UnixMs) // a listing always succeeds
+		res, _ := b.Store.Read(op, b.Cluster.Now().UnixMs) // a listing always succeeds
 		return res
 	}, text, cursor)
 	if text != "" {
@@ -104,19 +103,18 @@ func search(scan func(*fsm.Op) fsm.Result, text string, cursor int64) (keys []st
 
 // describe asks the leader, which alone knows exact values and rates.
 func (b *backend) describe(keys []string) counterPage {
-	node := b.issuer.Node()
 	ops, results := make([]fsm.Op, len(keys)), make([]fsm.Result, len(keys))
 	for i, key := range keys {
 		ops[i] = fsm.Op{Kind: fsm.OpInfo, Key: []byte(key)}
 	}
-	page := counterPage{Counters: []counterRow{}, Stale: node.View().Leader == ""}
+	page := counterPage{Counters: []counterRow{}, Stale: b.Cluster.View().Leader == ""}
 	if !page.Stale {
-		b.issuer.Do("", ops, results)
+		b.Issuer.Do("", ops, results)
 		page.Stale = slices.ContainsFunc(results, func(res fsm.Result) bool { return res.Err() != nil })
 	}
 	for i, key := range keys {
 		if page.Stale {
-			results[i], _ = node.Store().Read(&ops[i], node.Now().UnixMs) // an expired key may linger on the page
+			results[i], _ = b.Store.Read(&ops[i], b.Cluster.Now().UnixMs) // an expired key may linger on the page
 		}
 		if results[i].Code != fsm.OK {
 			continue

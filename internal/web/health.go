@@ -35,7 +35,7 @@ func serveReadiness(w http.ResponseWriter, r *http.Request, b *backend) {
 	switch {
 	case b == nil:
 		writeHealth(w, errLoading)
-	case b.issuer.Node().Stopping():
+	case b.Health.Stopping():
 		writeHealth(w, errStopping)
 	case quorum:
 		writeHealth(w, b.readiness.get(b.checkQuorum))
@@ -45,11 +45,10 @@ func serveReadiness(w http.ResponseWriter, r *http.Request, b *backend) {
 }
 
 func (b *backend) checkQuorum() error {
-	node := b.issuer.Node()
-	switch applied, ok := node.ServingLeader(); {
+	switch applied, ok := b.Health.ServingLeader(); {
 	case !ok:
 		return errNoLeader
-	case !node.CaughtUp(applied):
+	case !b.Health.CaughtUp(applied):
 		return errBehind
 	default:
 		return nil

@@ -49,7 +49,7 @@ func (b *backend) leafFailure(w http.ResponseWriter, token fsm.TokenHash, err er
 	switch {
 	case !errors.Is(err, issuer.ErrDenied):
 		writeText(w, http.StatusInternalServerError, err.Error())
-	case b.issuer.Permits(token, nil):
+	case b.Issuer.Permits(token, nil):
 		writeText(w, http.StatusForbidden, err.Error())
 	default:
 		challenge(w, leafChallenge)
@@ -68,7 +68,7 @@ func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token fsm.
 // leafSnowflake serves every key from one generator, as Leaf does. The key only
 // says which tokens may ask.
 func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
-	if token != "" && !b.issuer.Permits(token, &fsm.Op{Kind: fsm.OpSnowflake, Key: []byte(r.PathValue("key"))}) {
+	if token != "" && !b.Issuer.Permits(token, &fsm.Op{Kind: fsm.OpSnowflake, Key: []byte(r.PathValue("key"))}) {
 		b.leafFailure(w, token, issuer.ErrDenied)
 		return
 	}
@@ -81,7 +81,7 @@ func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token fs
 }
 
 func (b *backend) leafDecode(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
-	if token != "" && !b.issuer.Permits(token, nil) {
+	if token != "" && !b.Issuer.Permits(token, nil) {
 		challenge(w, leafChallenge)
 		return
 	}
@@ -102,7 +102,7 @@ func (b *backend) leafDecode(w http.ResponseWriter, r *http.Request, token fsm.T
 
 // decode uses this node's copy of the generators, so it needs no leader.
 func (b *backend) decode(text, generator string) (snowflake.Parts, error) {
-	g, ok := b.issuer.Node().Store().Generator([]byte(generator))
+	g, ok := b.Store.Generator([]byte(generator))
 	if !ok {
 		return snowflake.Parts{}, errors.New("no generator has that name; see SNOWFLAKE.LIST")
 	}

@@ -49,8 +49,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, value float64) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
 	}
-	node, stats := c.issuer.Node(), c.issuer.Stats()
-	status := node.Status()
+	status, stats := c.Cluster.Status(), c.Issuer.Stats()
 
 	for kind, n := range map[string]uint64{"counter": stats.Counters.Load(), "snowflake": stats.Snowflakes.Load(), "uuid": stats.UUIDs.Load()} {
 		counter("incrd_ids_issued_total", "IDs given to this node's own clients.", n, prometheus.Labels{"kind": kind})
@@ -69,10 +68,10 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_clock_skew_seconds", "How far this node's clock is ahead of the majority's.", float64(status.ClockSkewMs)/1000)
 	gauge("incrd_counter_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.",
 		stats.NearestExhaustion())
-	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued runs out.", generatorExhaustion(node))
+	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued runs out.", c.generatorExhaustion())
 	gauge("incrd_connected_clients", "Open connections on the Redis port.", float64((*c.clients.Load())()))
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
-	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(node.Store().State().Keys))
+	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(c.Store.State().Keys))
 
 	build := prometheus.NewDesc("incrd_build_info", "Always 1.", nil, prometheus.Labels{"version": c.cfg.Version})
 	out <- prometheus.MustNewConstMetric(build, prometheus.GaugeValue, 1)
@@ -92,9 +91,9 @@ func reachableVoters(status *raftnode.Status) (n float64) {
 	return n
 }
 
-func generatorExhaustion(node *raftnode.Node) float64 {
-	seconds, nowMs := math.Inf(1), node.Now().UnixMs
-	for _, g := range node.Store().Generators() {
+func (c nodeCollector) generatorExhaustion() float64 {
+	seconds, nowMs := math.Inf(1), c.Cluster.Now().UnixMs
+	for _, g := range c.Store.Generators() {
 		if g.Issued {
 			seconds = min(seconds, float64(max(g.EndMs()-nowMs, 0))/1000)
 		}

@@ -74,11 +74,10 @@ type generatorRow struct {
 
 // survey asks the members afresh: counts of uneven age would make the plot jump.
 func (b *backend) survey() overview {
-	node := b.issuer.Node()
-	now, status := node.Now(), node.FreshStatus()
+	now, status := b.Cluster.Now(), b.Cluster.FreshStatus()
 	o := overview{
 		Cluster: status.Cluster, Name: status.Name, Version: b.cfg.Version, Leader: status.Leader, Term: status.Term,
-		Keys: node.Store().State().Keys, ElapsedMs: now.Elapsed.Milliseconds(), NowMs: now.UnixMs, Members: []memberRow{},
+		Keys: b.Store.State().Keys, ElapsedMs: now.Elapsed.Milliseconds(), NowMs: now.UnixMs, Members: []memberRow{},
 	}
 	for _, m := range status.Members {
 		o.Members = append(o.Members, memberRow{
@@ -86,7 +85,7 @@ func (b *backend) survey() overview {
 			Lag: m.Lag, SkewMs: m.ClockSkewMs, Issued: m.Issued, Version: m.Version,
 		})
 	}
-	for _, g := range node.Store().Generators() {
+	for _, g := range b.Store.Generators() {
 		o.Generators = append(o.Generators, generatorRow{
 			Name: showName(g.Name), Layout: g.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
 			Worker: g.Worker, Issued: g.Issued,

@@ -22,7 +22,7 @@ func (b *backend) issue(token fsm.TokenHash, op fsm.Op) (fsm.Result, error) {
 	if len(op.Key) > fsm.MaxKeyBytes {
 		return fsm.Result{}, errLongKey
 	}
-	return b.issuer.One(token, op)
+	return b.Issuer.One(token, op)
 }
 
 // beginReply gives the client its full time to read. With a long election

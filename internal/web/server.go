@@ -15,8 +15,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/incrd/incrd/internal/issuer"
 )
 
 const (
@@ -59,7 +57,7 @@ type Server struct {
 // A backend is the part of a server that needs a running node.
 type backend struct {
 	*Server
-	issuer    *issuer.Issuer
+	Sources
 	routes    *http.ServeMux
 	readiness shared[error]
 	overview  shared[overview]
@@ -92,8 +90,8 @@ func (s *Server) Serve(listener net.Listener) {
 }
 
 // Attach opens the routes that need a node.
-func (s *Server) Attach(is *issuer.Issuer) {
-	b := &backend{Server: s, issuer: is, routes: http.NewServeMux(), searches: make(chan struct{}, maxSearches)}
+func (s *Server) Attach(sources Sources) {
+	b := &backend{Server: s, Sources: sources, routes: http.NewServeMux(), searches: make(chan struct{}, maxSearches)}
 	b.routes.Handle("GET /metrics", b.forOperators(b.metrics()))
 	b.routePage()
 	b.routeLeaf()

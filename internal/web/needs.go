@@ -1,0 +1,41 @@
+package web
+
+import (
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/raftnode"
+)
+
+// Sources are what the routes need of a running node.
+type Sources struct {
+	Issuer  *issuer.Issuer
+	Health  Health
+	Cluster Cluster
+	Store   Store
+}
+
+// Health decides whether the node is ready.
+type Health interface {
+	Stopping() bool
+	// ServingLeader asks the leader whether it takes requests, and for its applied index.
+	ServingLeader() (applied uint64, ok bool)
+	// CaughtUp reports whether this node is a voter that has nearly reached a log index.
+	CaughtUp(index uint64) bool
+}
+
+// Cluster describes the members, the leader and the time.
+type Cluster interface {
+	// Status does not wait, and FreshStatus asks every member first.
+	Status() raftnode.Status
+	FreshStatus() raftnode.Status
+	View() *raftnode.View
+	Now() raftnode.Instant
+}
+
+// Store is this node's copy of the store. It needs no leader, and may lag.
+type Store interface {
+	Read(op *fsm.Op, nowMs int64) (res fsm.Result, ok bool)
+	State() fsm.State
+	Generator(name []byte) (fsm.Generator, bool)
+	Generators() []fsm.Generator
+}
