@@ -1,53 +1,41 @@
 package raftnode
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
-	"sync"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/datadir"
 )
 
-const maxBackups = 2
+// A Backup is a copy of the store, of Size bytes, ready to be read. It must be closed.
+type Backup datadir.Backup
 
-// A Backup is a copy of the store, ready to be read. It must be closed.
-type Backup struct {
-	io.Reader
-	Size  int64
-	Close func()
-}
-
-// Backup copies the store with everything committed before the call. The copy
-// goes to a nameless file, so a slow reader holds up nothing.
+// Backup copies the store with everything committed before the call. A slow
+// reader holds up nothing.
 func (n *Node) Backup() (*Backup, error) {
 	ctx, cancel := context.WithTimeout(n.ctx, adminTimeout)
 	defer cancel()
-	if err := n.catchUp(ctx); errors.Is(err, ErrNoLeader) {
+	err := n.catchUp(ctx)
+	if errors.Is(err, ErrNoLeader) {
 		return nil, err
 	} else if err != nil {
 		return nil, errors.New("this node is too far behind the leader; back up from another")
 	}
-	select {
-	case n.backups <- struct{}{}:
-	default:
-		return nil, errors.New("other backups are running on this node; try again when they have ended")
-	}
-	file, err := os.CreateTemp(n.cfg.Dir, "backup-")
-	b := &Backup{Close: sync.OnceFunc(func() { _ = file.Close(); <-n.backups })}
-	if err == nil {
-		snapshot := n.Store().Snapshot()
-		defer snapshot.Release()
-		err = cmp.Or(os.Remove(file.Name()), snapshot.Encode(file))
-	}
-	if err == nil {
-		b.Size, err = file.Seek(0, io.SeekCurrent)
-		b.Reader = io.NewSectionReader(file, 0, b.Size)
-	}
-	if err != nil {
-		b.Close()
-		return nil, fmt.Errorf("the node cannot write the copy: %w; make room in its data folder, or back up from another", err)
-	}
-	return b, nil
+	b, err := n.dir.Backup()
+	return (*Backup)(b), err
+}
+
+// RestoreOptions describe a restore.
+//
+// Source is a backup file, or the data folder of a stopped node. Dir is the new
+// data folder, and must be empty or missing. Skip is how far every counter jumps,
+// and Now a time by which the old cluster had stopped. Reading and Skipping are
+// told of the progress. Fail ends the process after a storage error.
+type RestoreOptions datadir.RestoreOptions
+
+// Restore makes a data folder for a new one-node cluster from a copy of an old
+// one, and returns its state.
+func Restore(opts RestoreOptions) (fsm.State, error) {
+	return datadir.Restore(datadir.RestoreOptions(opts), clockTolerance)
 }

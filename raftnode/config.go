@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/datadir"
 )
 
 // Config describes a node.
@@ -86,3 +87,10 @@ func (c *Config) commitTimeout() time.Duration { return max(20*c.ElectionTimeout
 
 // leaderWait is how long a request waits for a leader.
 func (c *Config) leaderWait() time.Duration { return max(6*c.ElectionTimeout, 3*time.Second) }
+
+func (c *Config) datadir(leases datadir.Leases) datadir.Config {
+	return datadir.Config{
+		Path: c.Dir, Leases: leases, Log: c.Log, Fail: c.Fail, WrapSnapshots: c.WrapSnapshots,
+		WrapLog: func(s datadir.LogStore) datadir.LogStore { return c.WrapLog(s) },
+	}
+}

@@ -46,10 +46,9 @@ func (n *Node) startConsensus() error {
 	conf.BatchApplyCh = false // with it, futures hang at shutdown, and a timed-out entry could overtake a later one
 	conf.Logger = raftLogger(n.log)
 
-	n.disk.anchored.outdated.Store(false)
+	machine, log, stable, snapshots := n.dir.ForRaft()
 	trans := n.newTransport(conf.Logger)
-	fsm := &machine{n.disk.store, &n.leases, n.stampFolder, n.cfg.Fail}
-	r, err := raft.NewRaft(conf, fsm, n.disk.anchored, n.disk.log, n.disk.snapshots, trans)
+	r, err := raft.NewRaft(conf, machine, log, stable, snapshots, trans)
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", n.cfg.Dir, err), trans.Close())
 	}

@@ -15,7 +15,7 @@ func (n *Node) report() peer.Report {
 	}
 	r.Serving = r.Role == peer.RoleLeader && n.View().serving != nil
 	if r.Role == peer.RoleWaiting {
-		r.Founders = n.identity.Load().Founders
+		r.Founders = n.dir.Founders()
 	}
 	if leader := n.View().Leader; leader != "" {
 		r.LeaderPeer = n.peerAddr(leader)

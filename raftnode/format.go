@@ -64,24 +64,6 @@ func (n *Node) raiseFormat() {
 	}
 }
 
-// stampFolder writes the active format into the identity file, which is the
-// first that a start reads. An older release then refuses the folder untouched.
-func (n *Node) stampFolder() {
-	format := uint64(n.activeFormat())
-	if n.identity.Load().Format >= format {
-		return
-	}
-	n.identityMu.Lock()
-	defer n.identityMu.Unlock()
-	id := *n.identity.Load()
-	id.Format = format
-	if err := n.folder.writeIdentity(id); err != nil {
-		n.cfg.Fail(storageError(err))
-	}
-	n.identity.Store(&id)
-	n.log.Info("a newer data format is active; releases that cannot read it no longer start here", "format", format)
-}
-
 // RequireFormat returns nil once a format is active. Otherwise it returns
 // ErrNoLeader, or an fsm.Error that names the members to upgrade.
 func (n *Node) RequireFormat(format fsm.Version) error {

@@ -1,7 +1,10 @@
 package raftnode
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -45,8 +48,9 @@ func TestTheFormatRisesOnlyWhenEveryMemberIsUpAndAllowsIt(t *testing.T) {
 	for _, n := range nodes {
 		testcluster.Eventually(t, "format 2", func() error { return n.RequireFormat(fsm.Format2) })
 		testcluster.Eventually(t, "the folder's format", func() error {
-			if id, err := n.folder.readIdentity(); err != nil || id.Format != 2 || n.Status().Format != 2 {
-				return fmt.Errorf("identity %+v, status %+v", id, n.Status())
+			id, err := os.ReadFile(filepath.Join(n.cfg.Dir, "identity"))
+			if err != nil || !bytes.Contains(id, []byte(`"format":2,`)) || n.Status().Format != 2 {
+				return fmt.Errorf("identity %q, status %+v", id, n.Status())
 			}
 			return nil
 		})

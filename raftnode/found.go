@@ -20,7 +20,7 @@ func (n *Node) claim(founders []peer.Member) error {
 	if err := n.adopt(peer.ClusterID(founders), founders); err != nil {
 		return err
 	}
-	if !slices.Equal(n.identity.Load().Founders, founders) {
+	if !slices.Equal(n.dir.Founders(), founders) {
 		return peer.Refuse("another incrd init saw other names or addresses; run it again")
 	}
 	return nil
@@ -28,19 +28,12 @@ func (n *Node) claim(founders []peer.Member) error {
 
 // adopt gives a blank node its cluster, for good.
 func (n *Node) adopt(cluster string, founders []peer.Member) error {
-	n.identityMu.Lock()
-	defer n.identityMu.Unlock()
-	id := *n.identity.Load()
-	if id.Cluster == cluster {
+	existing := n.dir.Bind(cluster, founders)
+	if existing == cluster {
 		return nil
-	} else if id.Cluster != "" {
-		return peer.Refuse(fmt.Sprintf("node %s already belongs to cluster %s", n.self.Name, id.Cluster))
+	} else if existing != "" {
+		return peer.Refuse(fmt.Sprintf("node %s already belongs to cluster %s", n.self.Name, existing))
 	}
-	id.Cluster, id.Founders = cluster, founders
-	if err := n.folder.writeIdentity(id); err != nil {
-		n.cfg.Fail(storageError(err))
-	}
-	n.identity.Store(&id)
 	if !n.alone() {
 		n.log.Info("joined a cluster", "cluster", cluster, "node", n.self.ID)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/datadir"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -19,8 +20,7 @@ type Node struct {
 	cfg    Config
 	log    *slog.Logger
 	self   peer.Member
-	folder *folder
-	disk   *disk
+	dir    *datadir.Dir
 	leases leaseBook
 	clock  *clock
 
@@ -29,9 +29,7 @@ type Node struct {
 	view      atomic.Pointer[View]
 	viewMu    sync.Mutex // orders updates of view
 
-	identity   atomic.Pointer[identity]
-	identityMu sync.Mutex // held while the node takes on a cluster ID
-	membersMu  sync.Mutex // held by the leader across a change of members
+	membersMu sync.Mutex // held by the leader across a change of members
 
 	leadership leadership
 	directory  *directory
@@ -41,7 +39,6 @@ type Node struct {
 	forwarders forwarders
 	links      forwardLinks
 	calls      callPool
-	backups    chan struct{}
 
 	leaderChanges atomic.Uint64
 	stopping      atomic.Bool
@@ -53,13 +50,9 @@ type Node struct {
 
 // Open checks the data folder and starts Raft. Nothing is served until Lead is called.
 func Open(cfg Config) (*Node, error) {
-	f, err := createFolder(cfg.Dir)
-	if err != nil {
-		return nil, err
-	}
 	n := &Node{
-		cfg: cfg, log: cfg.Log, folder: f, clock: newClock(cfg.Wall, cfg.Log),
-		directory: newDirectory(), expelled: make(chan error, 1), backups: make(chan struct{}, maxBackups),
+		cfg: cfg, log: cfg.Log, clock: newClock(cfg.Wall, cfg.Log),
+		directory: newDirectory(), expelled: make(chan error, 1),
 	}
 	n.leases.elapsed = n.clock.elapsed
 	n.ctx, n.cancel = context.WithCancel(context.Background())
@@ -70,19 +63,14 @@ func Open(cfg Config) (*Node, error) {
 	return n, nil
 }
 
-func (n *Node) start() error {
-	id, err := n.folder.identify()
+func (n *Node) start() (err error) {
+	n.dir, err = datadir.Open(n.cfg.datadir(&n.leases))
 	if err != nil {
 		return err
 	}
-	n.identity.Store(&id)
-	n.self = peer.Member{ID: id.Node, Name: n.cfg.Name, Peer: n.cfg.PeerAddr}
-	n.endpoint = &peer.Endpoint{Self: n.self, Data: peerData{n}, TLS: (*peer.TLS)(n.cfg.PeerTLS), Connect: n.cfg.Dial, Timeout: n.cfg.probeTimeout()}
+	n.self = peer.Member{ID: n.dir.NodeID(), Name: n.cfg.Name, Peer: n.cfg.PeerAddr}
+	n.endpoint = &peer.Endpoint{Self: n.self, Data: n.dir, TLS: (*peer.TLS)(n.cfg.PeerTLS), Connect: n.cfg.Dial, Timeout: n.cfg.probeTimeout()}
 	n.control = peer.NewControlClient(n.endpoint)
-	if n.disk, err = n.folder.openDisk(id, &n.cfg, &n.leases); err != nil {
-		return err
-	}
-	n.stampFolder()
 	if err := n.startConsensus(); err != nil {
 		return err
 	}
@@ -100,7 +88,7 @@ func (n *Node) start() error {
 
 func (n *Node) alone() bool { return len(n.cfg.Join) == 0 }
 
-func (n *Node) cluster() string { return n.identity.Load().Cluster }
+func (n *Node) cluster() string { return n.dir.Cluster() }
 
 // standAlone founds a one-node cluster on an empty folder, and refuses a
 // folder that belongs to a larger one.
@@ -113,7 +101,7 @@ func (n *Node) standAlone() error {
 		}
 	}
 	members := n.members()
-	if founders := n.identity.Load().Founders; len(members) == 0 && len(founders) == 1 {
+	if founders := n.dir.Founders(); len(members) == 0 && len(founders) == 1 {
 		return n.bootstrap(founders)
 	}
 	if len(members) != 1 || members[0].ID != n.self.ID {
@@ -124,7 +112,7 @@ func (n *Node) standAlone() error {
 }
 
 // Store is this node's copy of the state. On a follower it may lag.
-func (n *Node) Store() *fsm.Store { return n.disk.store }
+func (n *Node) Store() *fsm.Store { return n.dir.Store() }
 
 // Expelled delivers the reason if the node finds that it must not go on: it has
 // been removed or refused, or its --join reaches another cluster.
@@ -172,10 +160,10 @@ func (n *Node) shutDown() (err error) {
 	if n.control != nil {
 		n.control.Close()
 	}
-	if n.disk != nil {
-		err = errors.Join(err, n.disk.close())
+	if n.dir != nil {
+		err = errors.Join(err, n.dir.Close())
 	}
-	return errors.Join(err, n.folder.lock.Close())
+	return err
 }
 
 // sleep waits for d, and reports false if ctx ends first.
@@ -189,11 +177,6 @@ func sleep(ctx context.Context, d time.Duration) bool {
 		return false
 	}
 }
-
-type peerData struct{ n *Node }
-
-func (d peerData) Cluster() string           { return d.n.cluster() }
-func (d peerData) ActiveFormat() fsm.Version { return d.n.activeFormat() }
 
 func (n *Node) servePeers() {
 	server := &peer.Server{Endpoint: n.endpoint, Removed: n.removed, Log: n.log, Handlers: map[peer.Purpose]peer.Handler{

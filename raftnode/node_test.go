@@ -202,12 +202,17 @@ func TestAStuckTransferIsRecoveredFrom(t *testing.T) {
 func TestTheLogIsCompactedAndAStartFindsEverything(t *testing.T) {
 	cfg := testConfig(t, "alone")
 	cfg.SnapshotEntries = 16
+	var log LogStore
+	cfg.WrapLog = func(s LogStore) LogStore {
+		log = s
+		return s
+	}
 	n := openNode(t, cfg)
 	for range 40 {
 		increment(t, n)
 	}
 	testcluster.Eventually(t, "compaction", func() error {
-		if first, _ := n.disk.log.FirstIndex(); first < 8 {
+		if first, _ := log.FirstIndex(); first < 8 {
 			return fmt.Errorf("the log begins at %d", first)
 		}
 		return nil

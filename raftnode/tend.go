@@ -40,11 +40,10 @@ func (n *Node) tend() {
 		}
 		n.promote(found, committed)
 		n.raiseFormat()
-		if n.disk.anchored.outdated.Load() {
+		if n.dir.RaftOutdated() {
 			n.restartConsensus("a snapshot has replaced entries that were never committed")
 		}
-		if n.disk.log.grownBytes.Load() > snapshotBytes {
-			n.disk.log.grownBytes.Store(0)
+		if n.dir.SnapshotDue(snapshotBytes) {
 			n.raft().Snapshot()
 		}
 

@@ -37,7 +37,7 @@ type transport struct {
 func (n *Node) newTransport(logger hclog.Logger) *transport {
 	s := &streams{node: n, inbound: make(chan net.Conn)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	diskHung := func() bool { return n.disk.log.hung(n.cfg.commitTimeout()) }
+	diskHung := func() bool { return n.dir.AppendHung(n.cfg.commitTimeout()) }
 	return &transport{streams: s, diskHung: diskHung, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
 		Timeout: n.cfg.callTimeout(),

@@ -148,7 +148,7 @@ func TestAStalledSnapshotDoesNotKeepItsReceiverFromVoting(t *testing.T) {
 	p.state = make([]byte, 4<<20) // more than the sender buffers
 	go func() { _ = p.install(100, 50, io.MultiReader(bytes.NewReader(p.state[1:]), stalledReader{t})) }()
 	testcluster.Eventually(t, "the snapshot to begin", func() error {
-		if begun, _ := filepath.Glob(filepath.Join(p.peer.folder.path(snapshotDir), "*.tmp")); len(begun) == 0 {
+		if begun, _ := filepath.Glob(filepath.Join(p.peer.cfg.Dir, "snapshots", "*.tmp")); len(begun) == 0 {
 			return errors.New("it has not")
 		}
 		return nil

@@ -1,7 +1,8 @@
-package raftnode
+package datadir
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"strings"
 	"testing"
@@ -10,31 +11,46 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/leaderlease"
 )
 
-// A bench is a data folder without a node on it.
+// stoppedLeases keeps a leaderlease.Book by a clock that stands still.
+type stoppedLeases struct{ book leaderlease.Book }
+
+func (l *stoppedLeases) Stored(header fsm.Header, term uint64) { l.book.Stored(header, term, 0) }
+func (l *stoppedLeases) Inherited(state fsm.State)             { l.book.Inherited(state, 0) }
+
+// A bench is a member's data folder without Raft on it.
 type bench struct {
-	*disk
+	*Dir
 	t      *testing.T
 	cfg    Config
-	folder *folder
-	id     identity
-	leases leaseBook
+	leases *stoppedLeases
 }
 
 func newBench(t *testing.T, adjust func(*Config)) *bench {
-	b := &bench{t: t, cfg: testConfig(t, "n"), id: identity{Node: "n"}}
-	b.leases.elapsed = func() time.Duration { return 0 }
+	b := &bench{t: t, cfg: Config{
+		Path: t.TempDir(), Log: slog.New(slog.DiscardHandler), Fail: func(err error) { panic(err) },
+		WrapLog:       func(s LogStore) LogStore { return s },
+		WrapSnapshots: func(s raft.SnapshotStore) raft.SnapshotStore { return s },
+	}}
 	adjust(&b.cfg)
-	b.folder = &folder{dir: b.cfg.Dir}
 	b.check(b.open())
-	b.id.Cluster = "c"
+	b.Bind("c", nil)
 	t.Cleanup(func() {
-		if b.disk != nil {
-			_ = b.close()
+		if b.Dir != nil {
+			_ = b.Close()
 		}
 	})
 	return b
+}
+
+// open starts with nothing in memory, as a new process does.
+func (b *bench) open() (err error) {
+	b.leases = new(stoppedLeases)
+	b.cfg.Leases = b.leases
+	b.Dir, err = Open(b.cfg)
+	return err
 }
 
 func (b *bench) check(err error) {
@@ -42,11 +58,6 @@ func (b *bench) check(err error) {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-}
-
-func (b *bench) open() (err error) {
-	b.disk, err = b.folder.openDisk(b.id, &b.cfg, &b.leases)
-	return err
 }
 
 func (b *bench) append(index, term uint64, header fsm.Header) {
@@ -59,7 +70,7 @@ func TestAVoteIsOneWrite(t *testing.T) {
 	b.check(b.log.SetUint64([]byte(keyVoteTerm), 5))
 	b.check(b.log.Set([]byte(keyVoteCandidate), []byte("old")))
 	b.check(b.log.SetUint64([]byte(keyVoteTerm), 6)) // and then a crash
-	b.check(b.close())
+	b.check(b.Close())
 	b.check(b.open())
 	term, _ := b.log.GetUint64([]byte(keyVoteTerm))
 	if candidate, _ := b.log.Get([]byte(keyVoteCandidate)); term != 5 || string(candidate) != "old" {
@@ -75,9 +86,9 @@ func TestAnOlderCopyOfTheLogIsRefused(t *testing.T) {
 	b.append(2, 2, fsm.Header{Kind: fsm.Claim})
 	b.append(3, 2, fsm.Header{Kind: fsm.Claim})
 	b.check(b.log.DeleteRange(3, 3))
-	b.check(b.close())
+	b.check(b.Close())
 	b.check(b.open()) // raft's own truncation is no loss
-	b.check(b.close())
+	b.check(b.Close())
 	b.check(os.WriteFile(b.folder.path(logFile), older, 0o600))
 	if err := b.open(); err == nil || !strings.Contains(err.Error(), logFile) {
 		t.Fatalf("got %v", err)
@@ -124,7 +135,8 @@ func TestAStorageErrorStopsTheNode(t *testing.T) {
 		cfg.Fail = func(err error) { failures = append(failures, err) }
 	})
 	_ = b.log.StoreLog(&raft.Log{Index: 1, Type: raft.LogNoop})
-	(&machine{b.store, &b.leases, func() {}, b.cfg.Fail}).Apply(&raft.Log{Index: 1, Data: []byte("not an entry")})
+	machine, _, _, _ := b.ForRaft()
+	machine.Apply(&raft.Log{Index: 1, Data: []byte("not an entry")})
 	if len(failures) != 2 || !strings.Contains(failures[0].Error(), logFile) {
 		t.Fatalf("got %v", failures)
 	}
@@ -134,8 +146,8 @@ func TestANewLeaderWaitsForTheLastRenewal(t *testing.T) {
 	b := newBench(t, func(*Config) {})
 	waits := func(want bool, when string) {
 		t.Helper()
-		if (b.leases.remaining() > time.Hour) != want {
-			t.Fatalf("%s: the wait is %v", when, b.leases.remaining())
+		if (b.leases.book.Remaining(0) > time.Hour) != want {
+			t.Fatalf("%s: the wait is %v", when, b.leases.book.Remaining(0))
 		}
 	}
 	b.append(1, 2, fsm.Header{Kind: fsm.Renew, Term: 2, Lease: time.Hour})
@@ -143,12 +155,25 @@ func TestANewLeaderWaitsForTheLastRenewal(t *testing.T) {
 	waits(true, "after a claim")
 	b.append(3, 3, fsm.Header{Kind: fsm.Release, Term: 2})
 	waits(true, "after a release from another term")
-	b.check(b.close())
-	b.leases = leaseBook{elapsed: b.leases.elapsed}
+	b.check(b.Close())
 	b.check(b.open())
 	waits(true, "after a restart")
 	b.append(4, 3, fsm.Header{Kind: fsm.Release, Term: 3})
 	waits(false, "after a release")
-	b.leases.inherited(fsm.State{Lease: time.Hour})
+	b.leases.Inherited(fsm.State{Lease: time.Hour})
 	waits(true, "after a snapshot")
+}
+
+func TestTheIdentityKeepsItsFirstClusterAndTakesTheActiveFormat(t *testing.T) {
+	b := newBench(t, func(*Config) {})
+	node := b.NodeID()
+	if existing := b.Bind("other", nil); existing != "c" {
+		t.Fatalf("it belonged to %q", existing)
+	}
+	machine, _, _, _ := b.ForRaft()
+	activation := fsm.Entry{Header: fsm.Header{Kind: fsm.Activate, Term: 2}, Format: fsm.Format2}
+	machine.Apply(&raft.Log{Index: 1, Term: 2, Data: activation.Encode()})
+	if id, err := b.folder.readIdentity(); err != nil || id.Node != node || id.Cluster != "c" || id.Format != 2 {
+		t.Fatalf("the file has %+v (error: %v)", id, err)
+	}
 }

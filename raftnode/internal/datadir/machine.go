@@ -1,4 +1,4 @@
-package raftnode
+package datadir
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 // A machine presents the store to raft.
 type machine struct {
 	store  *fsm.Store
-	leases *leaseBook
+	leases Leases
 	// changed is called after each entry and each snapshot that the store takes.
 	changed func()
 	fail    func(error)
@@ -41,7 +41,7 @@ func (m *machine) Restore(in io.ReadCloser) error {
 		m.fail(storageError(fmt.Errorf("cannot load the snapshot: %w", err)))
 		return err
 	}
-	m.leases.inherited(state)
+	m.leases.Inherited(state)
 	m.changed()
 	return nil
 }

@@ -1,4 +1,4 @@
-package raftnode
+package datadir
 
 import (
 	"bytes"
@@ -26,7 +26,7 @@ type checkedSnapshots struct {
 	saved func(index, term uint64) error
 	fail  func(error)
 
-	mu     sync.Mutex // held while a snapshot is completed
+	mu     sync.Mutex // guards newest, and is held while a snapshot is completed
 	newest uint64
 }
 
@@ -133,7 +133,8 @@ func newestSnapshot(dir string, store raft.SnapshotStore) (raft.SnapshotMeta, er
 	meta, body, err := openSnapshot(store, id)
 	if err == nil {
 		var size int64
-		if size, err = io.Copy(io.Discard, body); err == nil && size != meta.Size {
+		size, err = io.Copy(io.Discard, body)
+		if err == nil && size != meta.Size {
 			err = errors.New("their sizes disagree")
 		}
 		err = errors.Join(err, body.Close())

@@ -1,4 +1,4 @@
-package raftnode
+package datadir
 
 import (
 	"cmp"
@@ -32,15 +32,10 @@ func loadSurvivor(store *fsm.Store, dir string, progress func(done, total int64)
 		return err
 	}
 	var lastRenewal uint64
-	h, err := f.openHistory(id.Node, true, func(entry *raft.Log) error {
-		if entry.Type != raft.LogCommand {
-			return nil
-		}
-		header, err := fsm.DecodeHeader(entry.Data)
+	h, err := f.openHistory(id.Node, true, func(entry *raft.Log, header fsm.Header) {
 		if header.Kind == fsm.Renew || header.Kind == fsm.Release {
 			lastRenewal = entry.Index
 		}
-		return err
 	})
 	if err != nil {
 		return err
@@ -51,7 +46,8 @@ func loadSurvivor(store *fsm.Store, dir string, progress func(done, total int64)
 	}
 	if h.snapshot.ID != "" {
 		var body io.ReadCloser
-		if _, body, err = openSnapshot(h.snapshots, h.snapshot.ID); err == nil {
+		_, body, err = openSnapshot(h.snapshots, h.snapshot.ID)
+		if err == nil {
 			_, err = store.Restore(&meteredReader{in: body, total: h.snapshot.Size, progress: progress})
 			err = errors.Join(err, body.Close())
 		}
@@ -64,7 +60,8 @@ func loadSurvivor(store *fsm.Store, dir string, progress func(done, total int64)
 	}
 	for index := h.snapshot.Index + 1; index <= h.reached.LastIndex && err == nil; index++ {
 		var entry raft.Log
-		switch err = readEntry(h.log, index, &entry); {
+		err = readEntry(h.log, index, &entry)
+		switch {
 		case err != nil || entry.Type != raft.LogCommand:
 		case index == lastRenewal:
 			err = store.ApplyUncertain(index, entry.Term, entry.Data)

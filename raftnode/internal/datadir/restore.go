@@ -1,4 +1,4 @@
-package raftnode
+package datadir
 
 import (
 	"cmp"
@@ -37,8 +37,9 @@ type RestoreOptions struct {
 
 // Restore makes a data folder for a new one-node cluster from a copy of an old
 // one, and returns its state. raft's own RecoverCluster and Restore will not do:
-// they keep the copy's values, and IDs have been issued since.
-func Restore(opts RestoreOptions) (state fsm.State, err error) {
+// they keep the copy's values, and IDs have been issued since. It refuses a copy
+// that is more than clockTolerance ahead of opts.Now.
+func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State, err error) {
 	info, err := os.Stat(opts.Source)
 	if err != nil {
 		return state, fmt.Errorf("cannot read the source: %w; give a backup file or a stopped node's data folder", err)
@@ -76,12 +77,14 @@ func Restore(opts RestoreOptions) (state fsm.State, err error) {
 	if err != nil {
 		return state, storageError(err)
 	}
-	if err = load(store, &opts, info); err == nil {
+	err = load(store, &opts, info, clockTolerance)
+	if err == nil {
 		total := store.State().Keys
 		store.Skip(opts.Skip, opts.Now, func(done int64) { opts.Skipping(done, total) })
 		err = cmp.Or(f.createLog(self.ID), f.writeFirstSnapshot(store, self))
 	}
-	if err = errors.Join(err, store.Close()); err != nil {
+	err = errors.Join(err, store.Close())
+	if err != nil {
 		return state, err
 	}
 	// The identity comes last, so a restore that is cut short leaves nothing that would start.
@@ -103,7 +106,7 @@ func inspectTarget(dir string, source fs.FileInfo) (missing []string, inside boo
 	return missing, false
 }
 
-func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo) (err error) {
+func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo, clockTolerance time.Duration) (err error) {
 	if source.IsDir() {
 		err = loadSurvivor(store, opts.Source, opts.Reading)
 	} else {

@@ -1,4 +1,4 @@
-package raftnode
+package datadir
 
 import (
 	"encoding/binary"
@@ -40,7 +40,8 @@ func createMark(path string, m mark) (*markWriter, error) {
 		return nil, err
 	}
 	w := &markWriter{file: file}
-	if err = w.update(func(to *mark) { *to = m }); err == nil {
+	err = w.update(func(to *mark) { *to = m })
+	if err == nil {
 		err = file.Sync()
 	}
 	return w, err

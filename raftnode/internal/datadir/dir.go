@@ -1,0 +1,188 @@
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// Config describes a data folder.
+type Config struct {
+	Path   string
+	Leases Leases
+	Log    *slog.Logger
+	// Fail ends the process after a storage error. It must not return.
+	Fail func(error)
+	// WrapLog and WrapSnapshots may put something between the checks and the files.
+	WrapLog       func(LogStore) LogStore
+	WrapSnapshots func(raft.SnapshotStore) raft.SnapshotStore
+}
+
+// Leases is told of everything in the folder that may hold a leader lease.
+type Leases interface {
+	// Stored takes an entry that has just been stored under a Raft term, or found by Open.
+	Stored(header fsm.Header, term uint64)
+	// Inherited takes the state of a snapshot that has just been loaded.
+	Inherited(fsm.State)
+}
+
+// A Dir is everything that a running node keeps in its folder.
+type Dir struct {
+	cfg    Config
+	folder *folder
+
+	identity   atomic.Pointer[identity]
+	identityMu sync.Mutex // held while identity and its file are replaced
+
+	history   *history
+	log       *checkedLog
+	anchored  *anchoredLog
+	snapshots *checkedSnapshots
+	store     *fsm.Store
+	backups   chan struct{} // has a value for each open Backup
+}
+
+// Open locks a data folder and checks it. An empty or missing one becomes a blank node's.
+func Open(cfg Config) (*Dir, error) {
+	f, err := createFolder(cfg.Path)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dir{cfg: cfg, folder: f, backups: make(chan struct{}, maxBackups)}
+	if err := d.open(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Dir) open() error {
+	id, err := d.folder.identify()
+	if err != nil {
+		return err
+	}
+	d.identity.Store(&id)
+	if id.Cluster == "" {
+		if err := d.folder.createLog(id.Node); err != nil {
+			return fmt.Errorf("cannot create %s: %w; check the disk and its free space", d.folder.path(logFile), err)
+		}
+	}
+	if err := d.openRaftStores(); err != nil {
+		return err
+	}
+	if err := d.openStore(); err != nil {
+		return err
+	}
+	leftovers, _ := fs.Glob(os.DirFS(d.folder.path(snapshotDir)), "*.tmp")
+	for _, name := range leftovers {
+		_ = os.RemoveAll(filepath.Join(d.folder.path(snapshotDir), name)) // only wasted space
+	}
+	d.stampFormat()
+	return nil
+}
+
+func (d *Dir) openRaftStores() error {
+	noteLease := func(entry *raft.Log, header fsm.Header) { d.cfg.Leases.Stored(header, entry.Term) }
+	h, err := d.folder.openHistory(d.NodeID(), false, noteLease)
+	if err != nil {
+		return err
+	}
+	d.history = h
+	failIn := func(name string) func(error) {
+		return func(err error) { d.failStorage(fmt.Errorf("%s: %w", d.folder.path(name), err)) }
+	}
+	d.log = &checkedLog{LogStore: d.cfg.WrapLog(h.log), stored: noteLease, fail: failIn(logFile)}
+	d.anchored = newAnchoredLog(d.log)
+	d.snapshots = &checkedSnapshots{SnapshotStore: d.cfg.WrapSnapshots(h.snapshots), saved: d.snapshotSaved, fail: failIn(snapshotDir)}
+	d.log.marks, err = createMark(d.folder.path(markFile), h.reached)
+	if err != nil {
+		return storageError(err)
+	}
+	return d.snapshotSaved(h.snapshot.Index, h.snapshot.Term)
+}
+
+// openStore opens the counter file. All of it follows from the snapshot and
+// the log, so a damaged one is simply built again.
+func (d *Dir) openStore() (err error) {
+	path := d.folder.path(storeFile)
+	d.store, err = fsm.Open(path, d.NodeID(), d.failStorage)
+	if errors.Is(err, fsm.ErrDamaged) {
+		d.cfg.Log.Warn("rebuilding a damaged file from the snapshot and the log", "file", path, "cause", err)
+		err = os.Remove(path)
+		if err == nil {
+			d.store, err = fsm.Open(path, d.NodeID(), d.failStorage)
+		}
+	}
+	if err != nil {
+		return unusable(path, err)
+	}
+	if d.store.State().Applied > d.history.lastIndex() {
+		return unusable(d.folder.path(logFile), errors.New("it has lost entries that were applied"))
+	}
+	return nil
+}
+
+func (d *Dir) failStorage(err error) { d.cfg.Fail(storageError(err)) }
+
+func (d *Dir) snapshotSaved(index, term uint64) error {
+	d.log.grownBytes.Store(0)
+	if err := d.log.marks.update(func(m *mark) { m.SnapshotIndex = max(m.SnapshotIndex, index) }); err != nil {
+		return err
+	}
+	return d.anchored.follow(index, term)
+}
+
+// Store is this node's copy of the state.
+func (d *Dir) Store() *fsm.Store { return d.store }
+
+// ActiveFormat is the cluster's data format, as far as this node has applied the log.
+func (d *Dir) ActiveFormat() fsm.Version { return d.store.State().Format }
+
+// ForRaft returns what a new instance of raft runs on. Any earlier one must have stopped.
+func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore) {
+	d.anchored.outdated.Store(false)
+	return &machine{d.store, d.cfg.Leases, d.stampFormat, d.cfg.Fail}, d.anchored, d.log, d.snapshots
+}
+
+// RaftOutdated reports whether raft remembers entries that a snapshot has replaced.
+// It takes no more until it is started again.
+func (d *Dir) RaftOutdated() bool { return d.anchored.outdated.Load() }
+
+// AppendHung reports whether an append has been under way for longer than limit.
+func (d *Dir) AppendHung(limit time.Duration) bool {
+	since := d.log.appendingSince.Load()
+	return since != nil && time.Since(*since) > limit
+}
+
+// SnapshotDue reports whether more than limitBytes have been appended since the
+// last snapshot, or since it last said so.
+func (d *Dir) SnapshotDue(limitBytes int64) bool {
+	if d.log.grownBytes.Load() <= limitBytes {
+		return false
+	}
+	d.log.grownBytes.Store(0)
+	return true
+}
+
+// Close closes the files and unlocks the folder. Raft must have stopped.
+func (d *Dir) Close() (err error) {
+	if d.store != nil {
+		err = d.store.Close()
+	}
+	if d.log != nil && d.log.marks != nil {
+		err = errors.Join(err, d.log.marks.file.Close())
+	}
+	if d.history != nil {
+		err = errors.Join(err, d.history.log.Close())
+	}
+	return errors.Join(err, d.folder.lock.Close())
+}

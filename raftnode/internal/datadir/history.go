@@ -1,0 +1,124 @@
+package datadir
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"github.com/incrd/incrd/internal/boltfile"
+	"github.com/incrd/incrd/internal/durable"
+)
+
+const logMmapBytes = 256 << 20
+
+// A history is a folder's log and snapshot, checked from end to end.
+type history struct {
+	log       *raftboltdb.BoltStore
+	snapshots raft.SnapshotStore
+	snapshot  raft.SnapshotMeta
+	// firstIndex is the log's first entry, or 0; reached is where all of it ends.
+	firstIndex uint64
+	reached    mark
+}
+
+// createLog gives a blank node an empty log.
+func (f *folder) createLog(node string) error {
+	if err := errors.Join(os.RemoveAll(f.path(logFile)), os.RemoveAll(f.path(markFile))); err != nil {
+		return err
+	}
+	// raft would let other users read the snapshots, if the data folder does.
+	if err := os.MkdirAll(f.path(snapshotDir), 0o700); err != nil {
+		return err
+	}
+	log, err := raftboltdb.New(raftboltdb.Options{Path: f.path(logFile), BoltOptions: boltfile.Options(0)})
+	if err != nil {
+		return err
+	}
+	return errors.Join(writeValue(log, keyOwner, []byte(node)), log.Close(), durable.Sync(f.dir))
+}
+
+// openHistory checks the log and the snapshot, and passes each command to visit.
+func (f *folder) openHistory(node string, readOnly bool, visit commandVisitor) (*history, error) {
+	h := new(history)
+	var err error
+	if readOnly {
+		h.snapshots = readOnlySnapshots(f.path(snapshotDir))
+	} else {
+		h.snapshots, err = raft.NewFileSnapshotStore(f.dir, 1, io.Discard)
+	}
+	if err != nil {
+		// raft has only tried to create a file, so this is no sign of damage.
+		return nil, fmt.Errorf("cannot write to %s: %w; check the disk, its free space and the folder's owner", f.path(snapshotDir), err)
+	}
+	// A copy of a folder may have lost an empty snapshots folder; the mark tells.
+	if _, err := os.Stat(f.path(snapshotDir)); !errors.Is(err, fs.ErrNotExist) {
+		h.snapshot, err = newestSnapshot(f.path(snapshotDir), h.snapshots)
+		if err != nil {
+			return nil, err
+		}
+	}
+	path := f.path(logFile)
+	if err := boltfile.Check(path); err != nil {
+		return nil, unusable(path, err)
+	}
+	options := boltfile.Options(logMmapBytes)
+	options.ReadOnly = readOnly
+	h.log, err = raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: options})
+	if err != nil {
+		return nil, unusable(path, err)
+	}
+	// A damaged mark is only a lost second opinion, and is written anew.
+	promised, _ := readMark(f.path(markFile))
+	err = h.scan(node, visit)
+	if err != nil {
+		err = unusable(path, err)
+	} else if h.snapshot.Index < promised.SnapshotIndex || h.firstIndex > h.snapshot.Index+1 {
+		err = unusable(f.path(snapshotDir), errors.New("the latest snapshot is missing"))
+	} else if h.lastIndex() < promised.LastIndex || h.reached.Term < promised.Term || h.reached.VoteTerm < promised.VoteTerm {
+		err = unusable(path, errors.New("it has lost its latest writes"))
+	}
+	if err != nil {
+		return nil, errors.Join(err, h.log.Close())
+	}
+	return h, nil
+}
+
+func (h *history) lastIndex() uint64 { return max(h.reached.LastIndex, h.snapshot.Index) }
+
+func (h *history) scan(node string, visit commandVisitor) (err error) {
+	// raft-boltdb panics if a bucket or key is not as it wrote it.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.New("its buckets are not a Raft log's")
+		}
+	}()
+	if owner, err := readValue(h.log, keyOwner); err != nil || string(owner) != node {
+		return errors.New("it is not this node's log")
+	}
+	var errs [4]error
+	h.firstIndex, errs[0] = h.log.FirstIndex()
+	h.reached.LastIndex, errs[1] = h.log.LastIndex()
+	h.reached.Term, _, errs[2] = readNumbered(h.log, keyTerm)
+	h.reached.VoteTerm, _, errs[3] = readNumbered(h.log, keyVote)
+	h.reached.SnapshotIndex = h.snapshot.Index
+	if err := cmp.Or(errs[:]...); err != nil {
+		return err
+	}
+	for index := h.firstIndex; h.reached.LastIndex > 0 && index <= h.reached.LastIndex; index++ {
+		var entry raft.Log
+		err = readEntry(h.log, index, &entry)
+		if err == nil {
+			err = visit.ifCommand(&entry)
+		}
+		if err != nil {
+			return fmt.Errorf("entry %d: %w", index, err)
+		}
+	}
+	return nil
+}

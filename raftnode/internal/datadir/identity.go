@@ -1,0 +1,124 @@
+package datadir
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/durable"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// An identity says whose data a folder holds.
+type identity struct {
+	Format uint64 `json:"format"`
+	Node   string `json:"node"`
+	// Cluster is empty while the node is blank: it has never voted or stored an entry.
+	Cluster string `json:"cluster,omitempty"`
+	// Founders is set on the members that the cluster began with.
+	Founders []peer.Member `json:"founders,omitempty"`
+}
+
+func randomID() string {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // never fails
+	return hex.EncodeToString(id[:])
+}
+
+// The identity file is one line of JSON, then its checksum.
+func (id identity) encode() []byte {
+	line, _ := json.Marshal(id) // strings and numbers always encode
+	return fmt.Appendf(line, "\n%08x\n", codec.Sum(0, line))
+}
+
+func (f *folder) writeIdentity(id identity) error {
+	return durable.WriteFile(f.path(identityFile), id.encode())
+}
+
+func (f *folder) readIdentity() (id identity, err error) {
+	path := f.path(identityFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return id, unusable(path, err)
+	}
+	line, sum, _ := bytes.Cut(data, []byte("\n"))
+	if string(bytes.TrimSpace(sum)) != fmt.Sprintf("%08x", codec.Sum(0, line)) {
+		return id, unusable(path, codec.ErrChecksum)
+	}
+	// A later format may change the other fields, so its error comes first.
+	err = json.Unmarshal(line, &id)
+	if id.Format > uint64(fsm.Newest()) {
+		err = fsm.NewerFormatError{Format: id.Format}
+	}
+	if err != nil {
+		return id, unusable(path, err)
+	}
+	return id, nil
+}
+
+// identify reads the folder's identity, or gives a folder without data a new one.
+func (f *folder) identify() (identity, error) {
+	for _, name := range []string{identityFile, logFile, markFile, storeFile, snapshotDir} {
+		if _, err := os.Lstat(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+			return f.readIdentity()
+		}
+	}
+	id := identity{Format: uint64(fsm.Format1), Node: randomID()}
+	if err := f.writeIdentity(id); err != nil {
+		return id, fmt.Errorf("cannot write to the data folder: %w; choose a writable one with --data", err)
+	}
+	return id, nil
+}
+
+// NodeID is the node's ID. It is random, so a wiped node is a new one.
+func (d *Dir) NodeID() string { return d.identity.Load().Node }
+
+// Cluster is the cluster's ID, or empty while the node is blank.
+func (d *Dir) Cluster() string { return d.identity.Load().Cluster }
+
+// Founders lists the members that the cluster began with, if this node is one of them.
+func (d *Dir) Founders() []peer.Member { return d.identity.Load().Founders }
+
+// Bind gives a blank node its cluster, for good, and returns "". A node that has
+// a cluster keeps it, and Bind returns its ID.
+func (d *Dir) Bind(cluster string, founders []peer.Member) (existing string) {
+	d.identityMu.Lock()
+	defer d.identityMu.Unlock()
+	id := *d.identity.Load()
+	if id.Cluster != "" {
+		return id.Cluster
+	}
+	id.Cluster, id.Founders = cluster, founders
+	d.replaceIdentity(id)
+	return ""
+}
+
+// stampFormat writes the active format into the identity file, which is the
+// first that a start reads. An older release then refuses the folder untouched.
+func (d *Dir) stampFormat() {
+	format := uint64(d.ActiveFormat())
+	if d.identity.Load().Format >= format {
+		return
+	}
+	d.identityMu.Lock()
+	defer d.identityMu.Unlock()
+	id := *d.identity.Load()
+	id.Format = format
+	d.replaceIdentity(id)
+	d.cfg.Log.Info("a newer data format is active; releases that cannot read it no longer start here", "format", format)
+}
+
+// replaceIdentity makes id durable before anyone acts on it. The caller holds identityMu.
+func (d *Dir) replaceIdentity(id identity) {
+	if err := d.folder.writeIdentity(id); err != nil {
+		d.failStorage(err)
+	}
+	d.identity.Store(&id)
+}
