@@ -3,10 +3,10 @@ package fsm
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/patterns"
 	"github.com/incrd/incrd/internal/rows"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -15,10 +15,8 @@ import (
 // it never waits for an entry or the disk. On a follower it may lag.
 type Catalog struct {
 	mu         sync.RWMutex // guards all below; the values are never changed in place
-	rules      map[string]*Rule
-	prefixes   [MaxKeyBytes]int32 // how many prefix rules have each length
-	longest    int                // no prefix is longer
-	zones      map[string]int     // how many rules use each zone
+	rules      patterns.Table[*Rule]
+	zones      map[string]int // how many rules use each zone
 	tokens     map[string][]string
 	generators map[string]Generator
 	retired    map[string]bool
@@ -27,9 +25,8 @@ type Catalog struct {
 func (c *Catalog) load(tx *rows.Tx) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.rules, c.zones, c.tokens = map[string]*Rule{}, map[string]int{}, map[string][]string{}
+	c.rules, c.zones, c.tokens = patterns.Table[*Rule]{}, map[string]int{}, map[string][]string{}
 	c.generators, c.retired = map[string]Generator{}, map[string]bool{}
-	clear(c.prefixes[:])
 	presets := snowflake.Presets()
 	presets[DefaultGenerator] = presets["twitter"]
 	for name, settings := range presets {
@@ -51,22 +48,12 @@ func (c *Catalog) load(tx *rows.Tx) {
 func (c *Catalog) Rule(key []byte) *Rule {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	if rule, ok := c.rules[string(key)]; ok && !strings.HasSuffix(rule.Pattern, "*") {
-		return rule
-	}
-	return c.prefixRule(key)
+	return orDefault(c.rules.Match(key))
 }
 
-// prefixRule returns the prefix rule that matches most of text. The caller holds mu.
-func (c *Catalog) prefixRule(text []byte) *Rule {
-	var pattern [128]byte
-	for n := min(len(text), c.longest); n >= 0; n-- {
-		if c.prefixes[n] == 0 {
-			continue
-		}
-		if rule, ok := c.rules[string(append(append(pattern[:0], text[:n]...), '*'))]; ok {
-			return rule
-		}
+func orDefault(rule *Rule, found bool) *Rule {
+	if found {
+		return rule
 	}
 	return &defaultRule
 }
@@ -74,7 +61,7 @@ func (c *Catalog) prefixRule(text []byte) *Rule {
 // ruleOf returns a pattern's own rule and true, or the rule that covers it.
 func (c *Catalog) ruleOf(pattern string) (*Rule, bool) {
 	c.mu.RLock()
-	rule, ok := c.rules[pattern]
+	rule, ok := c.rules.Get(pattern)
 	c.mu.RUnlock()
 	if ok {
 		return rule, true
@@ -86,15 +73,7 @@ func (c *Catalog) ruleOf(pattern string) (*Rule, bool) {
 func (c *Catalog) ruleAround(pattern string) *Rule {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	prefix, wild := strings.CutSuffix(pattern, "*")
-	switch {
-	case !wild:
-		return c.prefixRule([]byte(pattern))
-	case prefix == "":
-		return &defaultRule
-	default:
-		return c.prefixRule([]byte(prefix[:len(prefix)-1]))
-	}
+	return orDefault(c.rules.Around(pattern))
 }
 
 // setRule sets a pattern's rule, or removes it if rule is nil.
@@ -105,22 +84,16 @@ func (c *Catalog) setRule(pattern string, rule *Rule) {
 }
 
 func (c *Catalog) replaceRule(pattern string, rule *Rule) {
-	count := func(r *Rule, delta int) {
-		if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
-			c.prefixes[len(prefix)] += int32(delta)
-			c.longest = max(c.longest, len(prefix))
+	if old, ok := c.rules.Get(pattern); ok {
+		c.rules.Delete(pattern)
+		c.zones[old.Zone]--
+		if c.zones[old.Zone] == 0 {
+			delete(c.zones, old.Zone)
 		}
-		if c.zones[r.Zone] += delta; c.zones[r.Zone] == 0 {
-			delete(c.zones, r.Zone)
-		}
-	}
-	if old, ok := c.rules[pattern]; ok {
-		count(old, -1)
-		delete(c.rules, pattern)
 	}
 	if rule != nil {
-		count(rule, 1)
-		c.rules[pattern] = rule
+		c.rules.Set(pattern, rule)
+		c.zones[rule.Zone]++
 	}
 }
 

@@ -42,8 +42,8 @@ func (t *txn) listRules(*Op) Result {
 	t.catalog.mu.RLock()
 	defer t.catalog.mu.RUnlock()
 	var b []byte
-	for _, pattern := range slices.Sorted(maps.Keys(t.catalog.rules)) {
-		b = t.catalog.rules[pattern].append(b)
+	for _, rule := range t.catalog.rules.Sorted() {
+		b = rule.append(b)
 	}
 	return listResult(b)
 }

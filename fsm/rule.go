@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strings"
 
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/patterns"
 	"github.com/incrd/incrd/internal/serial"
 )
 
@@ -59,12 +59,7 @@ type Rule struct {
 var defaultRule = Rule{Pattern: "*", Increment: 1, Max: math.MaxInt64, Zone: "UTC"}
 
 // Matches reports whether a pattern of a rule or token covers a key.
-func Matches(pattern, key string) bool {
-	if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
-		return strings.HasPrefix(key, prefix)
-	}
-	return pattern == key
-}
+func Matches(pattern, key string) bool { return patterns.Matches(pattern, key) }
 
 // Cached reports whether the leader may serve the rule's keys from range leases.
 func (r *Rule) Cached() bool { return r.Mode == Ordered && !r.template.Dated() }

@@ -14,7 +14,7 @@ func (t *txn) setRule(op *Op) Result {
 	}
 	pattern := string(op.Key)
 	old, existed := t.catalog.ruleOf(pattern)
-	if !existed && len(t.catalog.rules) >= maxRules {
+	if !existed && t.catalog.rules.Len() >= maxRules {
 		return refusal(fmt.Sprintf("the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules))
 	}
 	rule := *old

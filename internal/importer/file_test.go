@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/incrd/incrd/internal/patterns"
 )
 
 // describe writes a plan as "key=value/increment+offset token>key".
@@ -154,7 +156,7 @@ func FuzzReadFile(f *testing.F) {
 			return
 		}
 		for _, c := range p.counters {
-			if c.key == "" || len(c.key) > maxKeyBytes || c.stride.increment > 1 && isPrefixPattern(c.key) {
+			if c.key == "" || len(c.key) > maxKeyBytes || c.stride.increment > 1 && patterns.IsPrefix(c.key) {
 				t.Fatalf("accepted %+v", c)
 			}
 		}

@@ -48,7 +48,3 @@ func isInvisible(r rune) bool {
 	}
 	return r == '\u00a0' || unicode.In(r, unicode.Cc, unicode.Cf) && !unicode.Is(unicode.Join_Control, r)
 }
-
-// isPrefixPattern reports whether the server would read key as a prefix in a
-// rule or token. Patterns have no escape for a final *.
-func isPrefixPattern(key string) bool { return strings.HasSuffix(key, "*") }

@@ -6,40 +6,45 @@ import (
 	"strconv"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/patterns"
 )
 
-// ruleSet holds the stride of each rule on the server, by pattern.
-type ruleSet map[string]stride
+// A rule is what an import needs to know of one on the server.
+type rule struct {
+	pattern string
+	stride  stride
+}
 
-func (w *writer) listRules(ctx context.Context) (ruleSet, error) {
+// A ruleSet holds the server's rules.
+type ruleSet struct{ table patterns.Table[rule] }
+
+func (rules *ruleSet) add(pattern string, s stride) { rules.table.Set(pattern, rule{pattern, s}) }
+
+func (w *writer) listRules(ctx context.Context) (*ruleSet, error) {
 	list := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
 	if err := w.send(ctx, list); err != nil {
 		return nil, fmt.Errorf("cannot list the rules of %s: %w; check the cluster with incrd status, and give its password, not a token",
 			w.target.Options().Addr, err)
 	}
-	rules := make(ruleSet)
-	for _, rule := range list.Val() {
-		pattern, ok := rule["pattern"].(string)
-		increment, incrementErr := strconv.ParseInt(fmt.Sprint(rule["increment"]), 10, 64)
-		offset, offsetErr := strconv.ParseInt(fmt.Sprint(rule["offset"]), 10, 64)
+	rules := new(ruleSet)
+	for _, fields := range list.Val() {
+		pattern, ok := fields["pattern"].(string)
+		increment, incrementErr := strconv.ParseInt(fmt.Sprint(fields["increment"]), 10, 64)
+		offset, offsetErr := strconv.ParseInt(fmt.Sprint(fields["offset"]), 10, 64)
 		if !ok || incrementErr != nil || offsetErr != nil || increment < 1 {
-			return nil, fmt.Errorf("cannot read the rule %v; use the same version of incrd as the server", rule)
+			return nil, fmt.Errorf("cannot read the rule %v; use the same version of incrd as the server", fields)
 		}
-		rules[pattern] = stride{increment: increment, offset: (offset%increment + increment) % increment}
+		rules.add(pattern, stride{increment: increment, offset: (offset%increment + increment) % increment})
 	}
 	return rules, nil
 }
 
 // covering returns the rule that applies to key: its own, or else that of the
 // longest prefix.
-func (rules ruleSet) covering(key string) (pattern string, s stride) {
-	if s, ok := rules[key]; ok {
-		return key, s
-	}
-	for n := len(key); n >= 0; n-- {
-		if s, ok := rules[key[:n]+"*"]; ok {
-			return key[:n] + "*", s
-		}
+func (rules *ruleSet) covering(key string) (pattern string, s stride) {
+	if r, ok := rules.table.Match([]byte(key)); ok {
+		return r.pattern, r.stride
 	}
 	return "", stride{increment: 1}
 }
@@ -50,7 +55,7 @@ func (rules ruleSet) covering(key string) (pattern string, s stride) {
 // cluster apart from another. If the key has a rule of its own, then someone
 // chose it, or the import of another Tinyid database did, and it stands. If it
 // only inherits one, nothing shows which of the two matters.
-func (rules ruleSet) missing(counters []counter, out *report) ([]counter, error) {
+func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error) {
 	var missing []counter
 	for _, c := range counters {
 		want := c.stride

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/incrd/incrd/internal/patterns"
 )
 
 // A table turns the rows of a file into a plan. A further header starts a new
@@ -84,7 +86,7 @@ func (t *table) addGrant(keys, cells []string) error {
 		return err
 	}
 	for _, key := range keys {
-		if isPrefixPattern(key) {
+		if patterns.IsPrefix(key) {
 			return errors.New("the biz_type ends in *, which would open every key with that prefix to the token; delete the row, and use SEQ.TOKEN ADD if that is meant")
 		}
 		if err := t.plan.addGrant(grant{token: token, key: key}); err != nil {
@@ -111,7 +113,7 @@ func (t *table) addCounter(keys, cells []string, line int) error {
 		return err
 	}
 	for _, key := range keys {
-		if s.increment > 1 && isPrefixPattern(key) {
+		if s.increment > 1 && patterns.IsPrefix(key) {
 			return fmt.Errorf("%q ends in *, so a rule for its delta would reach every key with that prefix; rename the key, or set its delta to 1", key)
 		}
 		if err := t.plan.addCounter(counter{key: key, value: value, stride: s}); err != nil {
