@@ -9,6 +9,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 )
 
 // The ways in which a request can fail.
@@ -69,7 +70,7 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 	s.Generation = n.Store().Generation()
 	var began time.Time
 	for pause := time.Millisecond; ; pause = min(2*pause, retryPause) {
-		view := n.View()
+		view := n.views.Current()
 		err := n.attempt(view, s)
 		if err == nil {
 			hold := s.Hold // a defer inside a loop would allocate
@@ -85,7 +86,7 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 			wait = min(wait, pause)
 		}
 		select {
-		case <-view.changed:
+		case <-view.Changed():
 		case <-time.After(wait):
 		case <-n.ctx.Done():
 		}
@@ -115,11 +116,11 @@ func (n *Node) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (n *Node) attempt(view *View, s *session) error {
+func (n *Node) attempt(view *consensus.View, s *session) error {
 	s.Hold = 0
 	switch {
-	case view.serving != nil:
-		if view.serving.Submit(&s.Call) {
+	case view.Service() != nil:
+		if view.Service().Submit((*pipeline.Call)(&s.Call)) {
 			return nil
 		}
 	case view.Leader == "" || view.Leader == n.self.ID:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -21,7 +22,7 @@ func (n *Node) askLeader(q peer.Request) error {
 	q.Cluster = n.cluster()
 	for {
 		patience, stop := context.WithTimeout(ctx, n.cfg.leaderWait())
-		view, ok := n.awaitView(patience, func(v *View) bool { return v.Leader != "" })
+		view, ok := n.views.Await(patience, func(v *consensus.View) bool { return v.Leader != "" })
 		stop()
 		if !ok {
 			return ErrNoLeader
@@ -30,7 +31,7 @@ func (n *Node) askLeader(q peer.Request) error {
 		if view.Leader == n.self.ID {
 			err = n.obey(n.self, q)
 		} else {
-			err = n.control.Ask(ctx, n.peerAddr(view.Leader), q)
+			err = n.control.Ask(ctx, n.raft.PeerAddr(view.Leader), q)
 		}
 		if err == nil || peer.IsRefusal(err) || !sleep(ctx, retryPause) {
 			return err

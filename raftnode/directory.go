@@ -9,16 +9,16 @@ import (
 func (n *Node) report() peer.Report {
 	r := peer.Report{
 		Member: n.self, Cluster: n.cluster(), Client: n.cfg.ClientAddr, Sentinel: n.cfg.SentinelAddr,
-		Version: n.cfg.Version, Role: peer.Role(n.role()), Applied: n.raft().AppliedIndex(),
+		Version: n.cfg.Version, Role: n.raft.Role(), Applied: n.raft.AppliedIndex(),
 		Format: uint64(n.announcedFormat()), Active: uint64(n.activeFormat()),
 		WallMs: n.cfg.Wall().UnixMilli(), Stopping: n.stopping.Load(), Issued: n.cfg.Issued(),
 	}
-	r.Serving = r.Role == peer.RoleLeader && n.View().serving != nil
+	r.Serving = r.Role == peer.RoleLeader && n.views.Current().Service() != nil
 	if r.Role == peer.RoleWaiting {
 		r.Founders = n.dir.Founders()
 	}
-	if leader := n.View().Leader; leader != "" {
-		r.LeaderPeer = n.peerAddr(leader)
+	if leader := n.views.Current().Leader; leader != "" {
+		r.LeaderPeer = n.raft.PeerAddr(leader)
 	}
 	return r
 }
@@ -59,17 +59,4 @@ func (d *directory) lastSeen(id string) (sighting, bool) {
 	defer d.mu.Unlock()
 	s, ok := d.seen[id]
 	return s, ok && s.err == nil
-}
-
-// peerAddr returns a member's peer address, or "".
-func (n *Node) peerAddr(id string) string {
-	if id == n.self.ID {
-		return n.self.Peer
-	}
-	m, ok := n.addresses.LookUp(id)
-	if !ok && n.raft() != nil {
-		listed, _ := findMember(n.members(), id)
-		m = listed.Member
-	}
-	return m.Peer
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 )
 
 // activeFormat is the cluster's data format, as far as this node has applied the log.
@@ -22,7 +23,7 @@ func (n *Node) announcedFormat() fsm.Version {
 // A member without a vote counts too, and so does one that is down: it may come
 // back with any release.
 func (n *Node) holdingBack(format fsm.Version) (names []string) {
-	for _, m := range n.members() {
+	for _, m := range n.raft.Members() {
 		s, up := n.directory.lastSeen(m.ID)
 		if m.ID == n.self.ID {
 			s.Format, up = uint64(n.announcedFormat()), true
@@ -59,7 +60,7 @@ func (n *Node) activate(t *Tenure) error {
 // raiseFormat ends a tenure whose format the members have outgrown. It gives
 // its ranges back, and the next one activates the newer format.
 func (n *Node) raiseFormat() {
-	if n.View().serving != nil && n.commonFormat() > n.activeFormat() {
+	if n.views.Current().Service() != nil && n.commonFormat() > n.activeFormat() {
 		n.standDown()()
 	}
 }
@@ -95,7 +96,7 @@ func (n *Node) RequireFormat(format fsm.Version) error {
 }
 
 func (n *Node) rulesOut(format fsm.Version) bool {
-	return n.announcedFormat() < format || slices.ContainsFunc(n.members(), func(m membership) bool {
+	return n.announcedFormat() < format || slices.ContainsFunc(n.raft.Members(), func(m consensus.Server) bool {
 		s, up := n.directory.lastSeen(m.ID)
 		return up && s.Format < uint64(format)
 	})

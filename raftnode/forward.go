@@ -10,6 +10,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -50,7 +51,7 @@ type waiter struct {
 	tick int // when it was sent
 }
 
-func (n *Node) link(view *View) *link {
+func (n *Node) link(view *consensus.View) *link {
 	usable := func(l *link) bool {
 		return l != nil && !l.dead.Load() && (l.term > view.Term || l.term == view.Term && l.leader == view.Leader)
 	}
@@ -85,11 +86,11 @@ func (l *link) send(s *session, format fsm.Version) {
 	l.waiting[s.ID.Session] = waiter{s, l.ticks}
 }
 
-func (n *Node) runLink(l *link, view *View) {
+func (n *Node) runLink(l *link, view *consensus.View) {
 	defer l.fail()
-	current, cancel := n.whileView(view)
+	current, cancel := n.views.WhileLeads(n.ctx, view.Leader, view.Term)
 	defer cancel()
-	conn, err := n.endpoint.Dial(current, n.peerAddr(l.leader), peer.Hello{Purpose: peer.ForForwarding, To: l.leader, Term: l.term})
+	conn, err := n.endpoint.Dial(current, n.raft.PeerAddr(l.leader), peer.Hello{Purpose: peer.ForForwarding, To: l.leader, Term: l.term})
 	if err != nil {
 		return
 	}

@@ -83,14 +83,12 @@ func (n *Node) readForwarded(ctx context.Context, l *inboundLink, term uint64) {
 			return
 		}
 		// A leader that is about to serve holds its followers' requests here, in order.
-		view, _ := n.awaitView(ctx, func(v *View) bool {
-			return v.serving != nil || v.Leader != n.self.ID || v.Term != term
-		})
+		service := n.views.AwaitService(ctx, n.self.ID, term)
 		l.slots <- struct{}{}
 		l.inFlight.Add(1)
-		if view.serving == nil || view.serving.number != term {
+		if service == nil {
 			call.Finish(ErrNoLeader)
-		} else if view.serving.Submit(&call.Call) {
+		} else if service.Submit((*pipeline.Call)(&call.Call)) {
 			call.Finish(nil)
 		}
 	}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -40,17 +38,6 @@ func (n *Node) adopt(cluster string, founders []peer.Member) error {
 	return nil
 }
 
-func (n *Node) bootstrap(founders []peer.Member) error {
-	var conf raft.Configuration
-	for _, m := range founders {
-		conf.Servers = append(conf.Servers, raft.Server{Suffrage: raft.Voter, ID: raft.ServerID(m.ID), Address: raft.ServerAddress(m.Encode())})
-	}
-	if err := n.await(n.ctx, n.raft().BootstrapCluster(conf)); !errors.Is(err, raft.ErrCantBootstrap) {
-		return err
-	}
-	return nil
-}
-
 // Init founds a cluster of this node and those in its --join, and returns when
 // all are voters. Nothing else ever founds one: nodes that did so because their
 // folders were empty would start every counter again after a loss of disks.
@@ -78,7 +65,7 @@ func (n *Node) Init() error {
 		}
 	}
 	if founders != nil {
-		if err := n.bootstrap(founders); err != nil {
+		if err := n.raft.Bootstrap(n.ctx, founders); err != nil {
 			return err
 		}
 	}
@@ -146,14 +133,14 @@ func chooseFounders(nodes []sighting) ([]peer.Member, error) {
 // allVote reports whether every node is a voter, knows of a leader, and has the
 // format that all members read.
 func (n *Node) allVote(nodes []sighting) bool {
-	current, found := voters(n.members()), n.survey()
+	current, found := n.raft.Members().Voters(), n.survey()
 	common := uint64(n.announcedFormat())
-	for _, m := range n.members() {
+	for _, m := range n.raft.Members() {
 		s, _ := found.live(m.ID)
 		common = min(common, s.Format)
 	}
 	return !slices.ContainsFunc(nodes, func(s sighting) bool {
-		_, votes := findMember(current, s.ID)
+		_, votes := current.Find(s.ID)
 		now, up := found.live(s.ID)
 		return !votes || !up || now.Role != peer.RoleLeader && now.LeaderPeer == "" || max(now.Active, 1) < common
 	})

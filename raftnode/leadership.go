@@ -2,13 +2,12 @@ package raftnode
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 )
 
 // A Leader serves requests for one Tenure.
@@ -38,22 +37,12 @@ type leadership struct {
 // Lead makes the node serve, through a new Leader, whenever Raft elects it.
 func (n *Node) Lead(newLeader func(*Tenure) Leader) {
 	n.workers.Go(func() {
-		var stuckSince time.Time
 		for {
-			view, ok := n.awaitView(n.ctx, func(v *View) bool { return v.Leader == n.self.ID })
+			view, ok := n.views.Await(n.ctx, func(v *consensus.View) bool { return v.Leader == n.self.ID })
 			if !ok {
 				return
 			}
-			switch err := n.leadOnce(view, newLeader); {
-			case !errors.Is(err, raft.ErrLeadershipTransferInProgress):
-				stuckSince = time.Time{}
-			case stuckSince.IsZero():
-				stuckSince = time.Now()
-			case time.Since(stuckSince) > n.cfg.probeTimeout():
-				// raft would refuse all writes, in this term and later ones.
-				n.restartConsensus("a leadership transfer is stuck")
-				stuckSince = time.Time{}
-			}
+			n.raft.RecoverFromStuckTransfer(n.leadOnce(view, newLeader))
 			if !sleep(n.ctx, 2*time.Millisecond) {
 				return
 			}
@@ -61,7 +50,7 @@ func (n *Node) Lead(newLeader func(*Tenure) Leader) {
 	})
 }
 
-func (n *Node) leadOnce(view *View, newLeader func(*Tenure) Leader) error {
+func (n *Node) leadOnce(view *consensus.View, newLeader func(*Tenure) Leader) error {
 	l := &n.leadership
 	l.mu.Lock()
 	if l.holds > 0 {
@@ -70,7 +59,7 @@ func (n *Node) leadOnce(view *View, newLeader func(*Tenure) Leader) error {
 	}
 	term, ended := &Tenure{node: n, number: view.Term}, make(chan struct{})
 	term.lease.Length = n.cfg.leaseLength()
-	term.ctx, term.cancel = n.whileView(view)
+	term.ctx, term.cancel = n.views.WhileLeads(n.ctx, view.Leader, view.Term)
 	term.resigning, term.resign = context.WithCancel(term.ctx)
 	l.current, l.ended = term, ended
 	l.mu.Unlock()
@@ -94,9 +83,9 @@ func (n *Node) leadOnce(view *View, newLeader func(*Tenure) Leader) error {
 		return err
 	}
 	serving := &service{term, newLeader(term)}
-	n.updateView(func(v *View) { v.serving = serving })
+	n.views.SetService(serving)
 	serving.Run()
-	n.updateView(func(v *View) { v.serving = nil })
+	n.views.SetService(nil)
 	// This spares the next leader its wait. It does nothing if the term has failed.
 	_, err := term.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Release}})
 	return err
@@ -120,3 +109,7 @@ func (n *Node) standDown() (resume func()) {
 		l.holds--
 	}
 }
+
+func (s *service) Term() uint64 { return s.number }
+
+func (s *service) Submit(call *pipeline.Call) bool { return s.Leader.Submit((*Call)(call)) }

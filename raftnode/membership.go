@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -20,8 +19,8 @@ var errNotLeading = errors.New("leadership is changing; try again")
 func (n *Node) changeMembers(change func(*Tenure) error) error {
 	n.membersMu.Lock()
 	defer n.membersMu.Unlock()
-	serving := n.View().serving
-	if serving == nil {
+	serving, ok := n.views.Current().Service().(*service)
+	if !ok {
 		return errNotLeading
 	}
 	return change(serving.Tenure)
@@ -31,18 +30,18 @@ func (n *Node) changeMembers(change func(*Tenure) error) error {
 // without a vote, since raft would count it before it has any data.
 func (n *Node) enrol(node peer.Member) error {
 	return n.changeMembers(func(term *Tenure) error {
-		members := n.members()
-		listed, known := findMember(members, node.ID)
+		members := n.raft.Members()
+		listed, known := members.Find(node.ID)
 		if known && listed.Member == node {
 			return nil
 		}
 		if n.removed(node.ID) {
 			return peer.ErrRemoved
 		}
-		if old, taken := findMember(members, node.Name); taken && old.ID != node.ID {
-			if s := n.probe(n.ctx, n.peerAddr(old.ID)); known || old.ID == n.self.ID || s.ID == old.ID {
+		if old, taken := members.Find(node.Name); taken && old.ID != node.ID {
+			if s := n.probe(n.ctx, n.raft.PeerAddr(old.ID)); known || old.ID == n.self.ID || s.ID == old.ID {
 				return peer.Refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name",
-					node.Name, n.peerAddr(old.ID)))
+					node.Name, n.raft.PeerAddr(old.ID)))
 			}
 			n.log.Info("replacing a member that has lost its data", "member", old.Name)
 			if err := n.retire(term, old); err != nil {
@@ -53,30 +52,30 @@ func (n *Node) enrol(node peer.Member) error {
 		}
 		n.addresses.Learn(node)
 		defer n.directory.hurry()
-		if listed.voter {
-			return n.readdress(term, node)
+		if listed.Voter {
+			return n.raft.Readdress(term.ctx, node)
 		} else if known {
 			// It may have stopped before it took the cluster's ID, and so answer no call under its old address.
-			if err := n.await(term.ctx, n.raft().RemoveServer(raft.ServerID(node.ID), 0, n.cfg.commitTimeout())); err != nil {
+			if err := n.raft.Remove(term.ctx, node.ID); err != nil {
 				return err
 			}
 		}
-		return n.await(term.ctx, n.raft().AddNonvoter(raft.ServerID(node.ID), raft.ServerAddress(node.Encode()), 0, n.cfg.commitTimeout()))
+		return n.raft.AddNonvoter(term.ctx, node)
 	})
 }
 
 // promote gives a vote to each member that has applied what was committed
 // before the survey.
 func (n *Node) promote(found survey, committed uint64) {
-	for _, m := range n.members() {
-		if s, up := found.live(m.ID); m.voter || !up || s.Stopping || s.Applied+maxAppendEntries < committed || s.Applied == 0 {
+	for _, m := range n.raft.Members() {
+		if s, up := found.live(m.ID); m.Voter || !up || s.Stopping || s.Applied+consensus.MaxAppendEntries < committed || s.Applied == 0 {
 			continue
 		}
 		err := n.changeMembers(func(term *Tenure) error {
-			if now, ok := findMember(n.members(), m.ID); !ok || now != m {
+			if now, ok := n.raft.Members().Find(m.ID); !ok || now != m {
 				return errNotLeading
 			}
-			return n.await(term.ctx, n.raft().AddVoter(raft.ServerID(m.ID), raft.ServerAddress(m.Encode()), 0, n.cfg.commitTimeout()))
+			return n.raft.Promote(term.ctx, m.Member)
 		})
 		if err == nil {
 			n.log.Info("member has caught up and now votes", "member", m.Name)
@@ -85,18 +84,18 @@ func (n *Node) promote(found survey, committed uint64) {
 }
 
 // retire removes a member. It is barred first, or it could ask to join again in between.
-func (n *Node) retire(term *Tenure, m membership) error {
+func (n *Node) retire(term *Tenure, m consensus.Server) error {
 	if _, err := term.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Retire}, Member: m.ID}); err != nil {
 		return err
 	}
-	return n.await(term.ctx, n.raft().RemoveServer(raft.ServerID(m.ID), 0, n.cfg.commitTimeout()))
+	return n.raft.Remove(term.ctx, m.ID)
 }
 
 // Remove takes the member with a name or ID out of the cluster, unless that
 // would leave it without a quorum.
 func (n *Node) Remove(name string) error {
 	// By ID, so that a repeated question cannot hit a successor of the same name.
-	if m, ok := findMember(n.members(), name); ok {
+	if m, ok := n.raft.Members().Find(name); ok {
 		name = m.ID
 	}
 	return n.askLeader(peer.Request{Verb: peer.VerbRemove, Name: name})
@@ -104,14 +103,14 @@ func (n *Node) Remove(name string) error {
 
 func (n *Node) remove(name string) error {
 	return n.changeMembers(func(term *Tenure) error {
-		members := n.members()
-		m, ok := findMember(members, name)
+		members := n.raft.Members()
+		m, ok := members.Find(name)
 		if !ok && n.removed(name) {
 			return nil
 		} else if !ok {
 			return unknownMember(name)
 		}
-		rest := slices.DeleteFunc(voters(members), func(v membership) bool { return v.ID == m.ID })
+		rest := slices.DeleteFunc(members.Voters(), func(v consensus.Server) bool { return v.ID == m.ID })
 		if !quorumWithout(n.survey(), rest, m.ID) {
 			return peer.Refuse(fmt.Sprintf("removing %s would leave too few running voters for a quorum; "+
 				"first bring back or remove the members that are down, or add one", m.Name))

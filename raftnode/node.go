@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -24,10 +24,8 @@ type Node struct {
 	leases leaseBook
 	clock  *clock
 
-	consensus atomic.Pointer[consensus]
-	restartMu sync.Mutex // held while consensus is replaced
-	view      atomic.Pointer[View]
-	viewMu    sync.Mutex // orders updates of view
+	raft  *consensus.Raft
+	views *consensus.Views
 
 	membersMu sync.Mutex // held by the leader across a change of members
 
@@ -40,12 +38,11 @@ type Node struct {
 	links      forwardLinks
 	calls      callPool
 
-	leaderChanges atomic.Uint64
-	stopping      atomic.Bool
-	expelled      chan error
-	ctx           context.Context // ends with Close
-	cancel        context.CancelFunc
-	workers       sync.WaitGroup
+	stopping atomic.Bool
+	expelled chan error
+	ctx      context.Context // ends with Close
+	cancel   context.CancelFunc
+	workers  sync.WaitGroup
 }
 
 // Open checks the data folder and starts Raft. Nothing is served until Lead is called.
@@ -56,7 +53,7 @@ func Open(cfg Config) (*Node, error) {
 	}
 	n.leases.elapsed = n.clock.elapsed
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.view.Store(&View{changed: make(chan struct{})})
+	n.views = consensus.NewViews()
 	if err := n.start(); err != nil {
 		return nil, errors.Join(err, n.shutDown())
 	}
@@ -71,7 +68,12 @@ func (n *Node) start() (err error) {
 	n.self = peer.Member{ID: n.dir.NodeID(), Name: n.cfg.Name, Peer: n.cfg.PeerAddr}
 	n.endpoint = &peer.Endpoint{Self: n.self, Data: n.dir, TLS: (*peer.TLS)(n.cfg.PeerTLS), Connect: n.cfg.Dial, Timeout: n.cfg.probeTimeout()}
 	n.control = peer.NewControlClient(n.endpoint)
-	if err := n.startConsensus(); err != nil {
+	n.raft, err = consensus.Start(n.ctx, consensus.Config{
+		Self: n.self, Alone: n.alone(), Storage: n.dir, Dir: n.cfg.Dir, Dial: n.endpoint.Dial, Addresses: &n.addresses, Views: n.views,
+		ElectionTimeout: n.cfg.ElectionTimeout, ProbeTimeout: n.cfg.probeTimeout(), CallTimeout: n.cfg.callTimeout(), CommitTimeout: n.cfg.commitTimeout(),
+		SnapshotEntries: n.cfg.SnapshotEntries, Log: n.log, Fail: n.cfg.Fail,
+	})
+	if err != nil {
 		return err
 	}
 	if n.alone() {
@@ -100,9 +102,9 @@ func (n *Node) standAlone() error {
 			return err
 		}
 	}
-	members := n.members()
+	members := n.raft.Members()
 	if founders := n.dir.Founders(); len(members) == 0 && len(founders) == 1 {
-		return n.bootstrap(founders)
+		return n.raft.Bootstrap(n.ctx, founders)
 	}
 	if len(members) != 1 || members[0].ID != n.self.ID {
 		return fmt.Errorf("%s belongs to a member of a larger cluster; start it with --join, "+
@@ -138,7 +140,7 @@ func (n *Node) BeginStop() { n.stopping.Store(true) }
 //  4. Replies to forwarded requests are sent, and Raft and the files are closed.
 func (n *Node) Close() error {
 	n.BeginStop()
-	if n.View().Leader == n.self.ID && len(voters(n.members())) > 1 {
+	if n.views.Current().Leader == n.self.ID && len(n.raft.Members().Voters()) > 1 {
 		if err := n.transfer(""); err != nil {
 			n.log.Info("stopping without a handover", "cause", err)
 		}
@@ -154,8 +156,8 @@ func (n *Node) shutDown() (err error) {
 		_ = n.cfg.Peers.Close() // nothing is lost if this fails
 	}
 	n.workers.Wait()
-	if c := n.consensus.Load(); c != nil {
-		err = c.stop()
+	if n.raft != nil {
+		err = n.raft.Stop()
 	}
 	if n.control != nil {
 		n.control.Close()
@@ -180,14 +182,12 @@ func sleep(ctx context.Context, d time.Duration) bool {
 
 func (n *Node) servePeers() {
 	server := &peer.Server{Endpoint: n.endpoint, Removed: n.removed, Log: n.log, Handlers: map[peer.Purpose]peer.Handler{
-		peer.ForRaft: n.serveRaft, peer.ForForwarding: n.serveForwarding, peer.ForControl: peer.ControlHandler(n.handleControl),
+		peer.ForRaft: n.raft.ServePeer, peer.ForForwarding: n.serveForwarding, peer.ForControl: peer.ControlHandler(n.handleControl),
 	}}
 	server.Serve(n.ctx, n.cfg.Peers)
 }
 
-func (n *Node) serveRaft(ctx context.Context, conn net.Conn, h peer.Hello, welcome func() bool) {
-	n.addresses.Learn(h.From)
-	if welcome() {
-		n.raft().transport.streams.serve(ctx, conn)
-	}
-}
+// Snapshot takes a snapshot of this node's store and compacts its log.
+func (n *Node) Snapshot() error { return n.raft.Snapshot() }
+
+const retryPause = 20 * time.Millisecond

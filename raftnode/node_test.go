@@ -1,16 +1,16 @@
 package raftnode
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
@@ -103,7 +103,7 @@ func leaderFirst(t *testing.T, nodes []*Node) *Node {
 	t.Helper()
 	testcluster.Eventually(t, "a leader", func() error {
 		for i, n := range nodes {
-			if n.View().serving != nil {
+			if n.views.Current().Service() != nil {
 				nodes[0], nodes[i] = n, nodes[0]
 				return nil
 			}
@@ -113,90 +113,19 @@ func leaderFirst(t *testing.T, nodes []*Node) *Node {
 	return nodes[0]
 }
 
-func increment(t *testing.T, n *Node) int64 {
+func do(t *testing.T, n *Node, op fsm.Op) *fsm.Result {
 	t.Helper()
 	results := make([]fsm.Result, 1)
 	testcluster.Eventually(t, "a commit", func() error {
-		_, err := n.Do("", []fsm.Op{{Kind: fsm.OpIncr, Key: []byte("k"), N: 1}}, results)
+		_, err := n.Do("", []fsm.Op{op}, results)
 		return err
 	})
-	return results[0].N
+	return &results[0]
 }
 
-func TestTransportKeepsPreVoteAndDeclinesTheUnsafePaths(t *testing.T) {
-	nodes := startCluster(t, func(*Config) {})
-	leader := leaderFirst(t, nodes)
-	var trans raft.Transport = nodes[1].raft().transport
-	if _, ok := trans.(raft.WithPreVote); !ok {
-		t.Error("raft would turn pre-vote off")
-	}
-	if _, err := trans.AppendEntriesPipeline(raft.ServerID(leader.self.ID), ""); !errors.Is(err, raft.ErrPipelineReplicationNotSupported) {
-		t.Errorf("pipelining: %v", err)
-	}
-	trans.SetHeartbeatHandler(func(raft.RPC) { t.Error("a heartbeat took the fast path") })
-	heartbeat := raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, Addr: []byte("x")}, Term: 1}
-	if err := leader.raft().transport.AppendEntries(raft.ServerID(nodes[1].self.ID), "", &heartbeat, new(raft.AppendEntriesResponse)); err != nil {
-		t.Error(err)
-	}
-}
-
-// raft backs off after each failed call, so it must see none while a member is merely down.
-func TestAnAbsentPeerIsRetriedBelowRaft(t *testing.T) {
-	var failedDials atomic.Int64
-	nodes := startCluster(t, func(cfg *Config) {
-		cfg.ElectionTimeout = time.Second
-		cfg.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
-			conn, err := SystemEnv().Dial(ctx, addr)
-			if err != nil {
-				failedDials.Add(1)
-			}
-			return conn, err
-		}
-	})
-	leader, absent := leaderFirst(t, nodes), nodes[1]
-	failures := make(chan raft.Observation, 1)
-	leader.raft().RegisterObserver(raft.NewObserver(failures, false, func(o *raft.Observation) bool {
-		_, failed := o.Data.(raft.FailedHeartbeatObservation)
-		return failed
-	}))
-	_ = absent.shutDown()
-	testcluster.Eventually(t, "many failed dials", func() error {
-		if failedDials.Load() < 50 {
-			return errors.New("too few")
-		}
-		return nil
-	})
-	if len(failures) > 0 {
-		t.Fatal("raft saw a failure")
-	}
-	openNode(t, absent.cfg)
-	_ = nodes[2].shutDown()
-	increment(t, leader)
-}
-
-func TestAStuckTransferIsRecoveredFrom(t *testing.T) {
-	nodes := startCluster(t, func(*Config) {})
-	// A transfer to a dead member blocks for good on the replication goroutine,
-	// once that has a first transfer's request queued.
-	leader, dead := leaderFirst(t, nodes), nodes[1]
-	_ = dead.shutDown()
-	before, stuck := increment(t, leader), leader.raft()
-	testcluster.Eventually(t, "Raft to be restarted", func() error {
-		for _, n := range []*Node{leader, nodes[2]} {
-			if n.View().serving != nil {
-				leader, stuck = n, n.raft()
-				_ = stuck.LeadershipTransferToServer(raft.ServerID(dead.self.ID), "").Error()
-				increment(t, n)
-			}
-		}
-		if leader.raft() == stuck {
-			return errors.New("it has not been")
-		}
-		return nil
-	})
-	if after := increment(t, leader); after <= before {
-		t.Fatalf("%d follows %d", after, before)
-	}
+func increment(t *testing.T, n *Node) int64 {
+	t.Helper()
+	return do(t, n, fsm.IncrOp([]byte("k"), 1)).Value()
 }
 
 func TestTheLogIsCompactedAndAStartFindsEverything(t *testing.T) {
@@ -226,21 +155,6 @@ func TestTheLogIsCompactedAndAStartFindsEverything(t *testing.T) {
 	}
 }
 
-type silentFuture chan struct{}
-
-func (f silentFuture) Error() error { <-f; return nil }
-
-func TestAFutureThatNeverAnswersEndsWithItsTerm(t *testing.T) {
-	n := openNode(t, testConfig(t, "alone"))
-	future := make(silentFuture)
-	defer close(future)
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if err := n.await(ctx, future); err == nil {
-		t.Fatal("it was taken for a success")
-	}
-}
-
 func TestMembersAreLimited(t *testing.T) {
 	nodes := startCluster(t, func(*Config) {})
 	absent := func(i int) peer.Member {
@@ -252,6 +166,73 @@ func TestMembersAreLimited(t *testing.T) {
 	testcluster.Eventually(t, "a refusal", func() error {
 		if err := leaderFirst(t, nodes).enrol(absent(maxMembers)); !peer.IsRefusal(err) {
 			return errors.Join(errors.New("one more member was not refused"), err)
+		}
+		return nil
+	})
+}
+
+func TestANodeThatStoppedWhileJoiningCanJoinUnderAnotherName(t *testing.T) {
+	nodes := startCluster(t, func(*Config) {})
+	cfg := testConfig(t, "early")
+	cfg.PeerAddr = testcluster.FreeAddr(t)
+	cfg.Join = []string{cfg.PeerAddr}
+	blank := openNode(t, cfg)
+	_ = blank.shutDown()
+	testcluster.Eventually(t, "its enrolment", func() error { return leaderFirst(t, nodes).enrol(blank.self) })
+	cfg.Name, cfg.Join = "late", nodes[0].cfg.Join
+	n := openNode(t, cfg)
+	testcluster.Eventually(t, "its vote", func() error {
+		if m, _ := n.raft.Members().Find("late"); !m.Voter || m.ID != blank.self.ID {
+			return fmt.Errorf("it is listed as %+v", m)
+		}
+		return nil
+	})
+}
+
+// A restartCounter is a log that counts the restarts of Raft.
+type restartCounter struct{ atomic.Int64 }
+
+func (c *restartCounter) Write(line []byte) (int, error) {
+	c.Add(int64(bytes.Count(line, []byte("restarting Raft"))))
+	return len(line), nil
+}
+
+func TestAStuckTransferIsRecoveredFrom(t *testing.T) {
+	var restarts restartCounter
+	nodes := startCluster(t, func(cfg *Config) { cfg.Log = slog.New(slog.NewTextHandler(&restarts, nil)) })
+	// A transfer to a dead member blocks for good on the replication goroutine,
+	// once that has a first transfer's request queued.
+	leader, dead := leaderFirst(t, nodes), nodes[1]
+	_ = dead.shutDown()
+	before := increment(t, leader)
+	testcluster.Eventually(t, "Raft to be restarted", func() error {
+		for _, n := range []*Node{leader, nodes[2]} {
+			if n.views.Current().Service() != nil && restarts.Load() == 0 {
+				leader = n
+				_ = n.raft.TransferTo(t.Context(), dead.self)
+				increment(t, n)
+			}
+		}
+		if restarts.Load() == 0 {
+			return errors.New("it has not been")
+		}
+		return nil
+	})
+	if after := increment(t, leader); after <= before {
+		t.Fatalf("%d follows %d", after, before)
+	}
+}
+
+func TestAFewLargeEntriesLeadToASnapshot(t *testing.T) {
+	n := openNode(t, testConfig(t, "alone"))
+	padded := fsm.IncrOp([]byte("k"), 1)
+	padded.Arg = make([]byte, 4<<20) // the store ignores it, but the log keeps it
+	for range 17 {
+		do(t, n, padded)
+	}
+	testcluster.Eventually(t, "a snapshot", func() error {
+		if taken, _ := os.ReadDir(filepath.Join(n.cfg.Dir, "snapshots")); len(taken) == 0 {
+			return errors.New("there is none")
 		}
 		return nil
 	})

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hashicorp/raft"
-
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -30,19 +29,6 @@ const (
 	// RoleUnreachable is a member that does not answer.
 	RoleUnreachable Role = "unreachable"
 )
-
-func (n *Node) role() Role {
-	switch r := n.raft(); {
-	case len(r.GetConfiguration().Configuration().Servers) == 0:
-		return RoleWaiting
-	case r.State() == raft.Leader:
-		return RoleLeader
-	case r.State() == raft.Candidate:
-		return RoleCandidate
-	default:
-		return RoleFollower
-	}
-}
 
 // Status is the cluster as one node sees it. Its JSON is that of incrd status.
 type Status struct {
@@ -88,15 +74,15 @@ func (n *Node) Status() Status { return n.status(n.directory.lastSeen) }
 func (n *Node) FreshStatus() Status { return n.status(n.survey().live) }
 
 func (n *Node) status(seen func(id string) (sighting, bool)) Status {
-	r, view, members := n.raft(), n.View(), n.members()
+	r, view, members := n.raft, n.views.Current(), n.raft.Members()
 	status := Status{
-		Cluster: n.cluster(), Name: n.self.Name, Node: n.self.ID, Role: n.role(), Term: r.CurrentTerm(),
-		LeaderChanges: n.leaderChanges.Load(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
-		Voters: len(voters(members)), ClockSkewMs: n.clock.skewMs(n.clock.originOf(n.cfg.Wall().UnixMilli())),
+		Cluster: n.cluster(), Name: n.self.Name, Node: n.self.ID, Role: Role(n.raft.Role()), Term: r.Term(),
+		LeaderChanges: r.LeaderChanges(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
+		Voters: len(members.Voters()), ClockSkewMs: n.clock.skewMs(n.clock.originOf(n.cfg.Wall().UnixMilli())),
 		Format: uint64(n.activeFormat()), Members: []MemberStatus{},
 	}
 	if view.Leader != "" {
-		status.Leader = n.nameOf(r.Raft, view.Leader)
+		status.Leader = r.Name(view.Leader)
 	}
 	var newest uint64
 	for _, m := range members {
@@ -106,7 +92,7 @@ func (n *Node) status(seen func(id string) (sighting, bool)) Status {
 	for _, m := range members {
 		s, up := seen(m.ID)
 		row := MemberStatus{
-			Member: Member(m.Member), Voter: m.voter, Role: RoleUnreachable,
+			Member: Member(m.Member), Voter: m.Voter, Role: RoleUnreachable,
 			Client: s.Client, Sentinel: s.Sentinel, Version: s.Version, Format: s.Format, Issued: s.Issued,
 		}
 		if up {
@@ -123,8 +109,8 @@ func (n *Node) Stopping() bool { return n.stopping.Load() }
 
 // CaughtUp reports whether this node is a voter that has nearly reached a log index.
 func (n *Node) CaughtUp(index uint64) bool {
-	m, _ := findMember(n.members(), n.self.ID)
-	return m.voter && n.raft().AppliedIndex()+caughtUpEntries >= index
+	m, _ := n.raft.Members().Find(n.self.ID)
+	return m.Voter && n.raft.AppliedIndex()+caughtUpEntries >= index
 }
 
 // ServingLeader asks the leader, once, whether it takes requests, and returns
@@ -132,15 +118,15 @@ func (n *Node) CaughtUp(index uint64) bool {
 // it writes nothing. It implies a quorum, since Raft deposes a leader that has
 // not heard from one for an election timeout.
 func (n *Node) ServingLeader() (applied uint64, ok bool) {
-	view := n.View()
+	view := n.views.Current()
 	if view.Leader == "" {
 		return 0, false
 	}
 	r := n.report()
 	if view.Leader != n.self.ID {
-		current, stop := n.whileView(view)
+		current, stop := n.views.WhileLeads(n.ctx, view.Leader, view.Term)
 		defer stop()
-		r = n.probe(current, n.peerAddr(view.Leader)).Report
+		r = n.probe(current, n.raft.PeerAddr(view.Leader)).Report
 	}
 	return r.Applied, r.ID == view.Leader && r.Serving
 }
@@ -151,7 +137,7 @@ func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, n.cfg.leaderWait())
 	defer cancel()
 	for {
-		view, ok := n.awaitView(ctx, func(v *View) bool { return v.Leader != "" })
+		view, ok := n.views.Await(ctx, func(v *consensus.View) bool { return v.Leader != "" })
 		if !ok {
 			return "", ErrNoLeader
 		}
@@ -159,8 +145,8 @@ func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
 		if view.Leader == n.self.ID {
 			s.Report = n.report()
 		} else {
-			current, stop := n.whileView(view)
-			s = n.probe(current, n.peerAddr(view.Leader))
+			current, stop := n.views.WhileLeads(n.ctx, view.Leader, view.Term)
+			s = n.probe(current, n.raft.PeerAddr(view.Leader))
 			stop()
 		}
 		if s.ID == view.Leader && s.Role == peer.RoleLeader && !s.Stopping {

@@ -26,8 +26,8 @@ func (s survey) live(id string) (sighting, bool) {
 // survey asks every member and every --join address at once.
 func (n *Node) survey() survey {
 	addrs := slices.Clone(n.cfg.Join)
-	for _, m := range n.members() {
-		addrs = append(addrs, n.peerAddr(m.ID))
+	for _, m := range n.raft.Members() {
+		addrs = append(addrs, n.raft.PeerAddr(m.ID))
 	}
 	slices.Sort(addrs)
 	addrs = slices.DeleteFunc(slices.Compact(addrs), func(addr string) bool { return addr == "" || addr == n.self.Peer })
@@ -50,11 +50,11 @@ func (n *Node) survey() survey {
 // record keeps a survey for others to read, and logs who has come or gone.
 func (n *Node) record(found survey) {
 	seen := map[string]sighting{}
-	for _, m := range n.members() {
+	for _, m := range n.raft.Members() {
 		before, wasUp := n.directory.lastSeen(m.ID)
 		s, up := found.live(m.ID)
 		if !up {
-			i := slices.IndexFunc(found, func(o sighting) bool { return o.addr == n.peerAddr(m.ID) })
+			i := slices.IndexFunc(found, func(o sighting) bool { return o.addr == n.raft.PeerAddr(m.ID) })
 			if i < 0 {
 				continue // it joined or moved during the survey, and has not been asked
 			}
@@ -63,7 +63,7 @@ func (n *Node) record(found survey) {
 		}
 		switch {
 		case !up && before.err == nil:
-			n.log.Warn("member is unreachable", "member", m.Name, "addr", n.peerAddr(m.ID), "cause", s.err)
+			n.log.Warn("member is unreachable", "member", m.Name, "addr", n.raft.PeerAddr(m.ID), "cause", s.err)
 		case up && !wasUp && before.err != nil:
 			n.log.Info("member is reachable", "member", m.Name)
 		}
@@ -72,7 +72,7 @@ func (n *Node) record(found survey) {
 				n.log.Warn("a member's clock disagrees with the majority's; check NTP there", "member", m.Name, "skew", skew.String())
 			}
 		}
-		if up && peer.CheckReads(s.Format, n.activeFormat()) != nil && (!wasUp || s.Version != before.Version) && n.View().Leader == n.self.ID {
+		if up && peer.CheckReads(s.Format, n.activeFormat()) != nil && (!wasUp || s.Version != before.Version) && n.views.Current().Leader == n.self.ID {
 			n.log.Warn("a member runs a release that cannot read the active data format; upgrade it", "member", m.Name, "version", s.Version)
 		}
 		seen[m.ID] = s

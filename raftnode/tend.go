@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -23,7 +24,7 @@ const (
 func (n *Node) tend() {
 	remindAt := time.Now().Add(n.cfg.leaderWait())
 	for {
-		committed := n.raft().CommitIndex()
+		committed := n.raft.CommitIndex()
 		found := n.survey()
 		if n.ctx.Err() != nil {
 			return
@@ -40,18 +41,13 @@ func (n *Node) tend() {
 		}
 		n.promote(found, committed)
 		n.raiseFormat()
-		if n.dir.RaftOutdated() {
-			n.restartConsensus("a snapshot has replaced entries that were never committed")
-		}
-		if n.dir.SnapshotDue(snapshotBytes) {
-			n.raft().Snapshot()
-		}
+		n.raft.Maintain()
 
-		members, interval := n.members(), surveyInterval
-		if n.View().Leader == "" || len(voters(members)) < len(members) {
+		members, interval := n.raft.Members(), surveyInterval
+		if n.views.Current().Leader == "" || len(members.Voters()) < len(members) {
 			interval = eagerInterval
 		}
-		if n.View().Leader != "" && err == nil {
+		if n.views.Current().Leader != "" && err == nil {
 			remindAt = time.Now().Add(n.cfg.leaderWait())
 		} else if time.Now().After(remindAt) {
 			remindAt = time.Now().Add(reminderInterval)
@@ -77,7 +73,7 @@ func (n *Node) explainWait(found survey, cause error) {
 		log = log.With("cause", cause)
 	}
 	switch {
-	case n.View().Leader != "":
+	case n.views.Current().Leader != "":
 		log.Warn("check this node's --join")
 	case slices.ContainsFunc(found, func(s sighting) bool { return s.Cluster != "" }):
 		log.Warn("no leader; start a majority of the members, or run incrd restore if their data is lost")
@@ -87,7 +83,7 @@ func (n *Node) explainWait(found survey, cause error) {
 }
 
 func (n *Node) voteOnTime(found survey) {
-	all := voters(n.members())
+	all := n.raft.Members().Voters()
 	var origins []int64
 	for _, m := range all {
 		if s, ok := found.live(m.ID); ok {
@@ -101,7 +97,7 @@ func (n *Node) voteOnTime(found survey) {
 // is not of the cluster that its --join reaches. One stray node at a member's
 // address does not count, or it could stop a healthy cluster.
 func (n *Node) checkBelonging(found survey, starting bool) error {
-	members := n.members()
+	members := n.raft.Members()
 	strangers := map[string]bool{}
 	var err error
 	for _, s := range found {
@@ -113,8 +109,8 @@ func (n *Node) checkBelonging(found survey, starting bool) error {
 			strangers[s.ID] = true
 			err = fmt.Errorf("%s holds data of cluster %s, but the node at %s belongs to cluster %s; "+
 				"correct --join, or empty the data folder of the one that is wrong", n.cfg.Dir, n.cluster(), s.addr, s.Cluster)
-			expected := slices.ContainsFunc(members, func(m membership) bool { return m.Peer == s.addr || m.Peer == s.Peer })
-			if starting && !expected || len(members) > 0 && len(strangers) >= quorum(len(voters(members))) {
+			expected := slices.ContainsFunc(members, func(m consensus.Server) bool { return m.Peer == s.addr || m.Peer == s.Peer })
+			if starting && !expected || len(members) > 0 && len(strangers) >= quorum(len(members.Voters())) {
 				err = peer.Refuse(err.Error())
 			}
 		}
@@ -130,7 +126,7 @@ func (n *Node) checkBelonging(found survey, starting bool) error {
 
 // join asks the leader to list this node under its present name and address.
 func (n *Node) join(found survey) error {
-	if m, ok := findMember(n.members(), n.self.ID); ok && m.Member == n.self || n.stopping.Load() {
+	if m, ok := n.raft.Members().Find(n.self.ID); ok && m.Member == n.self || n.stopping.Load() {
 		return nil
 	}
 	cluster, leader := n.cluster(), ""
@@ -143,7 +139,7 @@ func (n *Node) join(found survey) error {
 		}
 		leader = cmp.Or(leader, s.LeaderPeer)
 	}
-	if n.View().Leader == n.self.ID {
+	if n.views.Current().Leader == n.self.ID {
 		return n.enrol(n.self)
 	}
 	if leader == "" {

@@ -67,12 +67,11 @@ func (t *Tenure) propose(entry *fsm.Entry) (outcome *fsm.Outcome, err error) {
 		return nil, err
 	}
 	entry.Term, entry.Format = t.number, max(entry.Format, t.node.activeFormat())
-	future := t.node.raft().Apply(entry.Encode(), t.node.cfg.commitTimeout())
-	if err := t.node.await(t.ctx, future); err != nil {
+	outcome, err = t.node.raft.Apply(t.ctx, entry.Encode())
+	if err != nil {
 		return nil, err
 	}
-	outcome, ok := future.Response().(*fsm.Outcome)
-	if !ok || outcome.Fenced || len(outcome.Results) != len(entry.Requests) {
+	if outcome == nil || outcome.Fenced || len(outcome.Results) != len(entry.Requests) {
 		return nil, errors.New("the entry did not apply in its own term")
 	}
 	return outcome, nil

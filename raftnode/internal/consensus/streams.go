@@ -1,4 +1,4 @@
-package raftnode
+package consensus
 
 import (
 	"context"
@@ -6,14 +6,16 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
-
-	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // streams is raft's stream layer. To raft, a node's address is its ID: the
 // real address is looked up at each dial, and the handshake checks the ID.
 type streams struct {
-	node    *Node
+	self string
+	dial func(ctx context.Context, id string) (net.Conn, error)
+	// stallTimeout bounds a pause in the middle of an inbound request.
+	stallTimeout time.Duration
+
 	inbound chan net.Conn
 	ctx     context.Context // ends with Close, and closes every stream
 	cancel  context.CancelFunc
@@ -24,7 +26,7 @@ type nodeAddr string
 func (nodeAddr) Network() string  { return "incrd" }
 func (a nodeAddr) String() string { return string(a) }
 
-func (s *streams) Addr() net.Addr { return nodeAddr(s.node.self.ID) }
+func (s *streams) Addr() net.Addr { return nodeAddr(s.self) }
 
 func (s *streams) ServerAddr(id raft.ServerID) (raft.ServerAddress, error) {
 	return raft.ServerAddress(id), nil
@@ -45,7 +47,7 @@ func (s *streams) Accept() (net.Conn, error) {
 }
 
 func (s *streams) Dial(id raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	conn, err := s.node.endpoint.Dial(s.ctx, s.node.peerAddr(string(id)), peer.Hello{Purpose: peer.ForRaft, To: string(id)})
+	conn, err := s.dial(s.ctx, string(id))
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +60,7 @@ func (s *streams) serve(ctx context.Context, conn net.Conn) {
 	defer opened.cancel()
 	defer context.AfterFunc(ctx, opened.cancel)()
 	select {
-	case s.inbound <- &inboundStream{stream: opened, timeout: s.node.cfg.callTimeout()}:
+	case s.inbound <- &inboundStream{stream: opened, timeout: s.stallTimeout}:
 		<-opened.ctx.Done()
 	case <-opened.ctx.Done():
 	}
@@ -93,7 +95,8 @@ type inboundStream struct {
 }
 
 func (s *inboundStream) Read(p []byte) (int, error) {
-	if s.reads++; s.reads > 1 {
+	s.reads++
+	if s.reads > 1 {
 		_ = s.SetReadDeadline(time.Now().Add(s.timeout)) // if this fails, so does the read
 	}
 	n, err := s.Conn.Read(p)

@@ -1,4 +1,4 @@
-package raftnode
+package consensus
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 const (
@@ -34,13 +36,16 @@ type transport struct {
 	readdressing atomic.Pointer[readdressing]
 }
 
-func (n *Node) newTransport(logger hclog.Logger) *transport {
-	s := &streams{node: n, inbound: make(chan net.Conn)}
+func (r *Raft) newTransport(logger hclog.Logger) *transport {
+	dial := func(ctx context.Context, id string) (net.Conn, error) {
+		return r.cfg.Dial(ctx, r.PeerAddr(id), peer.Hello{Purpose: peer.ForRaft, To: id})
+	}
+	s := &streams{self: r.cfg.Self.ID, dial: dial, stallTimeout: r.cfg.CallTimeout, inbound: make(chan net.Conn)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	diskHung := func() bool { return n.dir.AppendHung(n.cfg.commitTimeout()) }
+	diskHung := func() bool { return r.cfg.Storage.AppendHung(r.cfg.CommitTimeout) }
 	return &transport{streams: s, diskHung: diskHung, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
-		Timeout: n.cfg.callTimeout(),
+		Timeout: r.cfg.CallTimeout,
 		// Pipelined replication deadlocks after one store error on a follower.
 		MaxRPCsInFlight: 1,
 	})}
@@ -54,15 +59,20 @@ func (t *transport) SetHeartbeatHandler(func(raft.RPC)) {}
 // persist repeats a call while this node leads in a term and the peer is a
 // member. After a failure raft would back off for up to ten seconds, and not
 // notice when the peer returns.
-func (t *transport) persist(term uint64, peer raft.ServerID, call func() error) error {
+func (t *transport) persist(term uint64, id raft.ServerID, call func() error) error {
 	for {
 		err := call()
-		if err == nil || !sleep(t.streams.ctx, retryPause) {
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-t.streams.ctx.Done():
 			return err
 		}
 		r := t.raft.Load()
 		if r == nil || r.State() != raft.Leader || r.CurrentTerm() != term ||
-			!slices.ContainsFunc(r.GetConfiguration().Configuration().Servers, func(s raft.Server) bool { return s.ID == peer }) {
+			!slices.ContainsFunc(r.GetConfiguration().Configuration().Servers, func(s raft.Server) bool { return s.ID == id }) {
 			return err
 		}
 	}
@@ -74,7 +84,8 @@ func (t *transport) persist(term uint64, peer raft.ServerID, call func() error) 
 func trim(req *raft.AppendEntriesRequest) {
 	size := 0
 	for i, entry := range req.Entries {
-		if size += len(entry.Data); size > maxAppendBytes && i > 0 {
+		size += len(entry.Data)
+		if size > maxAppendBytes && i > 0 {
 			req.Entries = req.Entries[:i]
 			break
 		}
@@ -117,7 +128,8 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress,
 func pastStaleConns(call func() error) (err error) {
 	began := time.Now()
 	for range pooledConns + 1 {
-		if err = call(); err == nil || time.Since(began) > retryPause {
+		err = call()
+		if err == nil || time.Since(began) > retryPause {
 			break
 		}
 	}
@@ -142,7 +154,7 @@ func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress,
 ) error {
 	names := []string{string(req.ID)}
 	if r := t.raft.Load(); r != nil {
-		for _, m := range voters(membersOf(r)) {
+		for _, m := range configurationOf(r).Voters() {
 			if m.ID != names[0] {
 				names = append(names, m.ID)
 			}

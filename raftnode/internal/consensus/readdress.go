@@ -1,6 +1,7 @@
-package raftnode
+package consensus
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -36,20 +37,20 @@ func (r *readdressing) holdsBack(id raft.ServerID, to raft.ServerAddress, req *r
 	return true
 }
 
-// readdress records a voter's new name or address; AddNonvoter leaves its vote
-// as it is. The caller holds membersMu.
-func (n *Node) readdress(term *Tenure, m peer.Member) error {
-	c := n.raft()
-	change := &readdressing{raft.ServerID(m.ID), raft.ServerAddress(m.Encode()), make(chan struct{}, 1)}
-	if m.ID != n.self.ID {
-		c.transport.readdressing.Store(change)
-		defer c.transport.readdressing.Store(nil)
+// Readdress records a voter's new name or address; raft's AddNonvoter leaves its
+// vote as it is. No other change of members may run at the same time.
+func (r *Raft) Readdress(ctx context.Context, m peer.Member) error {
+	in := r.instance()
+	change := &readdressing{raft.ServerID(m.ID), addressOf(m), make(chan struct{}, 1)}
+	if m.ID != r.cfg.Self.ID {
+		in.transport.readdressing.Store(change)
+		defer in.transport.readdressing.Store(nil)
 		// Even an idle leader replicates ten times a second.
 		select {
 		case <-change.held:
-		case <-time.After(n.cfg.probeTimeout()):
+		case <-time.After(r.cfg.ProbeTimeout):
 			return errors.New("the leader cannot reach this node at its new address; check --peer-advertise")
 		}
 	}
-	return n.await(term.ctx, c.AddNonvoter(change.id, change.to, 0, n.cfg.commitTimeout()))
+	return r.await(ctx, in.AddNonvoter(change.id, change.to, 0, r.cfg.CommitTimeout))
 }

@@ -1,12 +1,16 @@
-package raftnode
+package consensus
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
@@ -18,34 +22,34 @@ import (
 type puppet struct {
 	*transport
 	t          *testing.T
-	self, peer *Node
+	self, peer *node
 	// members is the list that the puppet's snapshots carry, and state their content.
 	members raft.Configuration
 	state   []byte
 }
 
 func newPuppet(t *testing.T) *puppet {
-	nodes := startCluster(t, func(*Config) {})
-	self := leaderFirst(t, nodes)
-	increment(t, self)
+	nodes := startCluster(t, func(*settings) {})
+	self := nodes[0]
 	var state bytes.Buffer
-	snapshot := self.Store().Snapshot()
+	snapshot := self.dir.Store().Snapshot()
 	if err := snapshot.Encode(&state); err != nil {
 		t.Fatal(err)
 	}
 	snapshot.Release()
-	_, _ = nodes[2].shutDown(), self.shutDown()
-	p := &puppet{self.newTransport(hclog.NewNullLogger()), t, self, nodes[1], self.raft().GetConfiguration().Configuration(), state.Bytes()}
-	p.raft.Store(self.raft().Raft)
+	nodes[2].stop()
+	self.stop()
+	p := &puppet{self.newTransport(hclog.NewNullLogger()), t, self, nodes[1], self.instance().GetConfiguration().Configuration(), state.Bytes()}
+	p.raft.Store(self.instance().Raft)
 	t.Cleanup(func() { _ = p.Close() })
 	return p
 }
 
 func (p *puppet) header() raft.RPCHeader {
-	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(p.self.self.ID), Addr: []byte(p.self.self.ID)}
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(p.self.id), Addr: []byte(p.self.id)}
 }
 
-func (p *puppet) peerID() raft.ServerID { return raft.ServerID(p.peer.self.ID) }
+func (p *puppet) peerID() raft.ServerID { return raft.ServerID(p.peer.id) }
 
 func (p *puppet) install(index, term uint64, data io.Reader) error {
 	req := raft.InstallSnapshotRequest{
@@ -106,8 +110,8 @@ func TestTheFirstAppendAfterASnapshotCanBeRepeated(t *testing.T) {
 	req := p.appendAfter(100, 50, 50, nil, nil)
 	p.deliver(req)
 	p.deliver(req)
-	_ = p.peer.shutDown()
-	p.peer = openNode(t, p.peer.cfg)
+	p.peer.stop()
+	p.peer = startNode(t, p.peer.settings)
 	p.deliver(req)
 }
 
@@ -125,13 +129,13 @@ func TestAnAppendIsBoundedAndCommitsOnlyWhatItHasChecked(t *testing.T) {
 	p.deliver(p.appendAfter(100, 50, 50, nil, nil))
 	req := p.appendAfter(101, 50, 51)
 	req.LeaderCommitIndex = 200
-	if p.deliver(req); p.peer.raft().CommitIndex() != 101 {
-		t.Fatalf("it has committed up to %d", p.peer.raft().CommitIndex())
+	if p.deliver(req); p.peer.instance().CommitIndex() != 101 {
+		t.Fatalf("it has committed up to %d", p.peer.instance().CommitIndex())
 	}
 	large := make([]byte, maxAppendBytes+1)
 	req = p.appendAfter(101, 50, 51, large, large)
-	if p.deliver(req); len(req.Entries) != 1 || p.peer.raft().LastIndex() != 102 {
-		t.Fatalf("raft would go on after %d entries, and the peer's log ends at %d", len(req.Entries), p.peer.raft().LastIndex())
+	if p.deliver(req); len(req.Entries) != 1 || p.peer.instance().LastIndex() != 102 {
+		t.Fatalf("raft would go on after %d entries, and the peer's log ends at %d", len(req.Entries), p.peer.instance().LastIndex())
 	}
 }
 
@@ -148,7 +152,7 @@ func TestAStalledSnapshotDoesNotKeepItsReceiverFromVoting(t *testing.T) {
 	p.state = make([]byte, 4<<20) // more than the sender buffers
 	go func() { _ = p.install(100, 50, io.MultiReader(bytes.NewReader(p.state[1:]), stalledReader{t})) }()
 	testcluster.Eventually(t, "the snapshot to begin", func() error {
-		if begun, _ := filepath.Glob(filepath.Join(p.peer.cfg.Dir, "snapshots", "*.tmp")); len(begun) == 0 {
+		if begun, _ := filepath.Glob(filepath.Join(p.peer.settings.path, "snapshots", "*.tmp")); len(begun) == 0 {
 			return errors.New("it has not")
 		}
 		return nil
@@ -161,7 +165,7 @@ func TestAVoterThatMissedAPromotionStillVotes(t *testing.T) {
 	// As far as the peer knows, it and the puppet are still catching up.
 	p.members = p.members.Clone()
 	for i, s := range p.members.Servers {
-		if s.ID == p.peerID() || string(s.ID) == p.self.self.ID {
+		if s.ID == p.peerID() || string(s.ID) == p.self.id {
 			p.members.Servers[i].Suffrage = raft.Nonvoter
 		}
 	}
@@ -170,20 +174,53 @@ func TestAVoterThatMissedAPromotionStillVotes(t *testing.T) {
 	p.getElected()
 }
 
-func TestANodeThatStoppedWhileJoiningCanJoinUnderAnotherName(t *testing.T) {
-	nodes := startCluster(t, func(*Config) {})
-	cfg := testConfig(t, "early")
-	cfg.PeerAddr = testcluster.FreeAddr(t)
-	cfg.Join = []string{cfg.PeerAddr}
-	blank := openNode(t, cfg)
-	_ = blank.shutDown()
-	testcluster.Eventually(t, "its enrolment", func() error { return leaderFirst(t, nodes).enrol(blank.self) })
-	cfg.Name, cfg.Join = "late", nodes[0].cfg.Join
-	n := openNode(t, cfg)
-	testcluster.Eventually(t, "its vote", func() error {
-		if m, _ := findMember(n.members(), "late"); !m.voter || m.ID != blank.self.ID {
-			return fmt.Errorf("it is listed as %+v", m)
+func TestTransportKeepsPreVoteAndDeclinesTheUnsafePaths(t *testing.T) {
+	nodes := startCluster(t, func(*settings) {})
+	leader := nodes[0]
+	var trans raft.Transport = nodes[1].instance().transport
+	if _, ok := trans.(raft.WithPreVote); !ok {
+		t.Error("raft would turn pre-vote off")
+	}
+	if _, err := trans.AppendEntriesPipeline(raft.ServerID(leader.id), ""); !errors.Is(err, raft.ErrPipelineReplicationNotSupported) {
+		t.Errorf("pipelining: %v", err)
+	}
+	trans.SetHeartbeatHandler(func(raft.RPC) { t.Error("a heartbeat took the fast path") })
+	heartbeat := raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, Addr: []byte("x")}, Term: 1}
+	if err := leader.instance().transport.AppendEntries(raft.ServerID(nodes[1].id), "", &heartbeat, new(raft.AppendEntriesResponse)); err != nil {
+		t.Error(err)
+	}
+}
+
+// raft backs off after each failed call, so it must see none while a member is merely down.
+func TestAnAbsentPeerIsRetriedBelowRaft(t *testing.T) {
+	var failedDials atomic.Int64
+	nodes := startCluster(t, func(s *settings) {
+		s.electionTimeout = time.Second
+		s.connect = func(ctx context.Context, addr string) (net.Conn, error) {
+			conn, err := connect(ctx, addr)
+			if err != nil {
+				failedDials.Add(1)
+			}
+			return conn, err
+		}
+	})
+	leader, absent := nodes[0], nodes[1]
+	failures := make(chan raft.Observation, 1)
+	leader.instance().RegisterObserver(raft.NewObserver(failures, false, func(o *raft.Observation) bool {
+		_, failed := o.Data.(raft.FailedHeartbeatObservation)
+		return failed
+	}))
+	absent.stop()
+	testcluster.Eventually(t, "many failed dials", func() error {
+		if failedDials.Load() < 50 {
+			return errors.New("too few")
 		}
 		return nil
 	})
+	if len(failures) > 0 {
+		t.Fatal("raft saw a failure")
+	}
+	startNode(t, absent.settings)
+	nodes[2].stop()
+	commitOnAny(t, leader)
 }

@@ -1,0 +1,131 @@
+package consensus
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/testing/testcluster"
+	"github.com/incrd/incrd/raftnode/internal/datadir"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// A node is a Raft with its folder and its peer port, and nothing above them.
+type node struct {
+	*Raft
+	id       string
+	dir      *datadir.Dir
+	settings settings
+	stop     func()
+}
+
+type settings struct {
+	path, addr      string
+	electionTimeout time.Duration
+	connect         func(ctx context.Context, addr string) (net.Conn, error)
+}
+
+type noLeases struct{}
+
+func (noLeases) Stored(fsm.Header, uint64) {}
+func (noLeases) Inherited(fsm.State)       {}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func connect(ctx context.Context, addr string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", addr)
+}
+
+func startNode(t *testing.T, s settings) *node {
+	t.Helper()
+	log, fail := slog.New(slog.DiscardHandler), func(err error) { panic(err) }
+	dir, err := datadir.Open(datadir.Config{
+		Path: s.path, Leases: noLeases{}, Log: log, Fail: fail,
+		WrapLog:       func(l datadir.LogStore) datadir.LogStore { return l },
+		WrapSnapshots: func(s raft.SnapshotStore) raft.SnapshotStore { return s },
+	})
+	check(t, err)
+	dir.Bind("c", nil)
+	listener, err := net.Listen("tcp", s.addr)
+	check(t, err)
+	probeTimeout := 4 * s.electionTimeout
+	endpoint := &peer.Endpoint{Self: peer.Member{ID: dir.NodeID(), Peer: s.addr}, Data: dir, Connect: s.connect, Timeout: probeTimeout}
+	ctx, cancel := context.WithCancel(t.Context())
+	r, err := Start(ctx, Config{
+		Self: endpoint.Self, Storage: dir, Dial: endpoint.Dial, Addresses: new(peer.AddressBook), Views: NewViews(),
+		ElectionTimeout: s.electionTimeout, ProbeTimeout: probeTimeout, CallTimeout: 3 * probeTimeout, CommitTimeout: 5 * time.Second,
+		SnapshotEntries: 1 << 20, Log: log, Fail: fail,
+	})
+	check(t, err)
+	server := &peer.Server{
+		Endpoint: endpoint, Removed: func(string) bool { return false }, Log: log,
+		Handlers: map[peer.Purpose]peer.Handler{peer.ForRaft: r.ServePeer},
+	}
+	var workers sync.WaitGroup
+	workers.Go(func() { server.Serve(ctx, listener) })
+	workers.Go(func() {
+		for tick := time.Tick(50 * time.Millisecond); ctx.Err() == nil; <-tick {
+			r.Maintain()
+		}
+	})
+	n := &node{r, dir.NodeID(), dir, s, sync.OnceFunc(func() {
+		cancel()
+		_ = listener.Close()
+		workers.Wait()
+		_, _ = r.Stop(), dir.Close()
+	})}
+	t.Cleanup(n.stop)
+	return n
+}
+
+// startCluster returns three voters, the leader first.
+func startCluster(t *testing.T, adjust func(*settings)) []*node {
+	t.Helper()
+	var nodes []*node
+	var founders []peer.Member
+	for range 3 {
+		s := settings{t.TempDir(), testcluster.FreeAddr(t), 150 * time.Millisecond, connect}
+		adjust(&s)
+		n := startNode(t, s)
+		nodes, founders = append(nodes, n), append(founders, n.cfg.Self)
+	}
+	check(t, nodes[0].Bootstrap(t.Context(), founders))
+	testcluster.Eventually(t, "every node to have the list", func() error {
+		if slices.ContainsFunc(nodes, func(n *node) bool { return len(n.Members()) == 0 }) {
+			return errors.New("one has not")
+		}
+		return nil
+	})
+	i := slices.Index(nodes, commitOnAny(t, nodes...))
+	nodes[0], nodes[i] = nodes[i], nodes[0]
+	return nodes
+}
+
+// commitOnAny waits for one of the nodes to commit an entry, and returns that node.
+func commitOnAny(t *testing.T, nodes ...*node) (leader *node) {
+	t.Helper()
+	testcluster.Eventually(t, "a commit", func() (err error) {
+		for _, leader = range nodes {
+			claim := fsm.Entry{Header: fsm.Header{Kind: fsm.Claim, Term: leader.Term()}}
+			_, err = leader.Apply(t.Context(), claim.Encode())
+			if err == nil {
+				break
+			}
+		}
+		return err
+	})
+	return leader
+}

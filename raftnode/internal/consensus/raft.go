@@ -1,0 +1,205 @@
+package consensus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// MaxAppendEntries keeps a catching-up follower's writes short, since
+// heartbeats queue behind them.
+const MaxAppendEntries = 16
+
+// Storage is what raft runs on.
+type Storage interface {
+	// ForRaft is called for each new instance, after the one before has stopped.
+	ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore)
+	// RaftOutdated reports whether raft remembers entries that a snapshot has replaced.
+	RaftOutdated() bool
+	// AppendHung reports whether an append has been under way for longer than limit.
+	AppendHung(limit time.Duration) bool
+	// SnapshotDue reports, once, that the log has grown by more than limitBytes.
+	SnapshotDue(limitBytes int64) bool
+}
+
+// Config describes one member's Raft.
+type Config struct {
+	Self peer.Member
+	// Alone means that the node has no peers, and never will.
+	Alone   bool
+	Storage Storage
+	// Dir names the storage in errors.
+	Dir       string
+	Dial      func(ctx context.Context, addr string, h peer.Hello) (net.Conn, error)
+	Addresses *peer.AddressBook
+	// Views is kept in step with raft.
+	Views *Views
+
+	ElectionTimeout time.Duration
+	// ProbeTimeout is how long a peer that is up may take to be reached.
+	ProbeTimeout time.Duration
+	// CallTimeout bounds one of raft's calls to a peer.
+	CallTimeout time.Duration
+	// CommitTimeout bounds one commit.
+	CommitTimeout time.Duration
+	// SnapshotEntries is how many log entries lead to a snapshot.
+	SnapshotEntries uint64
+
+	Log *slog.Logger
+	// Fail ends the process if raft cannot be restarted. It must not return.
+	Fail func(error)
+}
+
+// A Raft is this node's part in the consensus.
+type Raft struct {
+	cfg Config
+	ctx context.Context // once it ends, the view has no leader
+
+	current   atomic.Pointer[instance]
+	restartMu sync.Mutex // held while current is replaced
+
+	leaderChanges atomic.Uint64
+	stuckSince    time.Time // owned by the goroutine that calls RecoverFromStuckTransfer
+}
+
+// An instance is one run of raft.
+type instance struct {
+	*raft.Raft
+	transport *transport
+	stopWatch func()
+}
+
+// Start starts raft. It runs until Stop, but the view loses its leader as soon as ctx ends.
+func Start(ctx context.Context, cfg Config) (*Raft, error) {
+	r := &Raft{cfg: cfg, ctx: ctx}
+	if err := r.startInstance(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Raft) startInstance() error {
+	conf := r.cfg.raftConfig()
+	machine, log, stable, snapshots := r.cfg.Storage.ForRaft()
+	trans := r.newTransport(conf.Logger)
+	running, err := raft.NewRaft(conf, machine, log, stable, snapshots, trans)
+	if err != nil {
+		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", r.cfg.Dir, err), trans.Close())
+	}
+	trans.raft.Store(running)
+	r.current.Store(&instance{running, trans, r.watchView(running)})
+	return nil
+}
+
+func (c *Config) raftConfig() *raft.Config {
+	conf := raft.DefaultConfig()
+	conf.LocalID = raft.ServerID(c.Self.ID)
+	conf.HeartbeatTimeout, conf.ElectionTimeout = c.ElectionTimeout, c.ElectionTimeout
+	if c.Alone {
+		conf.HeartbeatTimeout = 10 * time.Millisecond // there is nobody to wait for
+	}
+	conf.LeaderLeaseTimeout = conf.HeartbeatTimeout
+	conf.MaxAppendEntries = MaxAppendEntries
+	conf.SnapshotThreshold, conf.SnapshotInterval = c.SnapshotEntries, 500*time.Millisecond
+	// The repeat of an append must still find the entry before it.
+	conf.TrailingLogs = min(max(c.SnapshotEntries/4, MaxAppendEntries+1), 4096)
+	conf.ShutdownOnRemove = false
+	conf.BatchApplyCh = false // with it, futures hang at shutdown, and a timed-out entry could overtake a later one
+	conf.Logger = raftLogger(c.Log)
+	return conf
+}
+
+func (r *Raft) instance() *instance { return r.current.Load() }
+
+// Stop shuts raft down. The storage may then be closed.
+func (r *Raft) Stop() error {
+	in := r.instance()
+	in.stopWatch()
+	done := in.Shutdown()
+	// raft closes its transport last, and would first sit out every call in flight.
+	return errors.Join(in.transport.Close(), done.Error())
+}
+
+// ServePeer is the peer.Handler for Raft's connections.
+func (r *Raft) ServePeer(ctx context.Context, conn net.Conn, h peer.Hello, welcome func() bool) {
+	r.cfg.Addresses.Learn(h.From)
+	if welcome() {
+		r.instance().transport.streams.serve(ctx, conn)
+	}
+}
+
+// Apply commits an entry, and returns the store's outcome or nil if it gave none.
+// After an error, the entry may still commit.
+func (r *Raft) Apply(ctx context.Context, entry []byte) (*fsm.Outcome, error) {
+	future := r.instance().Apply(entry, r.cfg.CommitTimeout)
+	if err := r.await(ctx, future); err != nil {
+		return nil, err
+	}
+	outcome, _ := future.Response().(*fsm.Outcome)
+	return outcome, nil
+}
+
+// TransferTo asks raft to pass leadership to a voter. Only the view tells whether it has.
+func (r *Raft) TransferTo(ctx context.Context, m peer.Member) error {
+	return r.await(ctx, r.instance().LeadershipTransferToServer(raft.ServerID(m.ID), addressOf(m)))
+}
+
+// Snapshot takes a snapshot of the store and compacts the log.
+func (r *Raft) Snapshot() error {
+	if err := r.instance().Snapshot().Error(); !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		return err
+	}
+	return nil
+}
+
+// await puts a deadline on a future. raft's own timeouts cover only the enqueue.
+func (r *Raft) await(ctx context.Context, future raft.Future) error {
+	done := make(chan error, 1)
+	go func() { done <- future.Error() }()
+	timer := time.NewTimer(r.cfg.CommitTimeout)
+	defer timer.Stop()
+	select {
+	case err := <-done:
+		return err
+	case <-timer.C:
+		return errors.New("timed out waiting for a quorum")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Role is what this node does at the moment.
+func (r *Raft) Role() peer.Role {
+	switch in := r.instance(); {
+	case len(in.GetConfiguration().Configuration().Servers) == 0:
+		return peer.RoleWaiting
+	case in.State() == raft.Leader:
+		return peer.RoleLeader
+	case in.State() == raft.Candidate:
+		return peer.RoleCandidate
+	default:
+		return peer.RoleFollower
+	}
+}
+
+// Term is the current Raft term.
+func (r *Raft) Term() uint64 { return r.instance().CurrentTerm() }
+
+// CommitIndex is the last entry that this node knows to be committed.
+func (r *Raft) CommitIndex() uint64 { return r.instance().CommitIndex() }
+
+// AppliedIndex is the last entry that raft has passed on to the store.
+func (r *Raft) AppliedIndex() uint64 { return r.instance().AppliedIndex() }
+
+// LeaderChanges counts the Raft terms in which this node has seen a leader.
+func (r *Raft) LeaderChanges() uint64 { return r.leaderChanges.Load() }

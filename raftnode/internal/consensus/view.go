@@ -1,0 +1,147 @@
+package consensus
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// A View is who leads, as far as this node knows. It never changes; a newer one replaces it.
+type View struct {
+	Term uint64
+	// Leader is a node ID, or empty.
+	Leader string
+
+	service Service
+	changed chan struct{}
+}
+
+// A Service takes requests on the leader. It is part of the view, so that one
+// atomic load routes a request, and one channel wakes those that wait.
+type Service interface {
+	// Term is the Raft term that it began in.
+	Term() uint64
+	// Submit either answers a call at once and returns true, or returns false
+	// and calls its Finish, possibly before it returns.
+	Submit(*pipeline.Call) bool
+}
+
+// Service is nil unless this node leads and is ready for requests.
+func (v *View) Service() Service { return v.service }
+
+// Changed is closed when a newer view exists.
+func (v *View) Changed() <-chan struct{} { return v.changed }
+
+// Views holds the current view.
+type Views struct {
+	current atomic.Pointer[View]
+	mu      sync.Mutex // orders updates of current
+}
+
+// NewViews begins with a view that has no leader.
+func NewViews() *Views {
+	vs := new(Views)
+	vs.current.Store(&View{changed: make(chan struct{})})
+	return vs
+}
+
+// Current returns the current view.
+func (vs *Views) Current() *View { return vs.current.Load() }
+
+// SetLeader records who leads in a Raft term. A Raft calls it for its Config.Views.
+func (vs *Views) SetLeader(leader string, term uint64) {
+	vs.update(func(v *View) { v.Leader, v.Term = leader, term })
+}
+
+// SetService records that this node serves, or with nil that it has ceased to.
+func (vs *Views) SetService(s Service) { vs.update(func(v *View) { v.service = s }) }
+
+func (vs *Views) update(change func(*View)) {
+	vs.mu.Lock()
+	defer vs.mu.Unlock()
+	old := vs.Current()
+	next := *old
+	change(&next)
+	if next == *old {
+		return
+	}
+	next.changed = make(chan struct{})
+	vs.current.Store(&next)
+	close(old.changed)
+}
+
+// Await waits until the view satisfies done, and reports false if ctx ends first.
+func (vs *Views) Await(ctx context.Context, done func(*View) bool) (*View, bool) {
+	for {
+		v := vs.Current()
+		if done(v) {
+			return v, true
+		}
+		select {
+		case <-v.changed:
+		case <-ctx.Done():
+			return v, false
+		}
+	}
+}
+
+// AwaitService waits for as long as self leads in a Raft term without serving. It
+// returns the service of that term, or nil.
+func (vs *Views) AwaitService(ctx context.Context, self string, term uint64) Service {
+	v, _ := vs.Await(ctx, func(v *View) bool { return v.service != nil || v.Leader != self || v.Term != term })
+	if v.service == nil || v.service.Term() != term {
+		return nil
+	}
+	return v.service
+}
+
+// WhileLeads returns a context that also ends when the view has another leader or Raft term.
+func (vs *Views) WhileLeads(ctx context.Context, leader string, term uint64) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		vs.Await(ctx, func(v *View) bool { return v.Term != term || v.Leader != leader })
+		cancel()
+	}()
+	return ctx, cancel
+}
+
+// watchView keeps the view in step with raft until stop is called. raft drops
+// notifications, so they only prompt a fresh look, as does a timer.
+func (r *Raft) watchView(running *raft.Raft) (stop func()) {
+	events := make(chan raft.Observation, 1)
+	running.RegisterObserver(raft.NewObserver(events, false, nil))
+	ctx, cancel := context.WithCancel(r.ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer r.cfg.Views.update(func(v *View) { v.Leader = "" })
+		tick := time.NewTicker(r.cfg.ElectionTimeout / 2)
+		defer tick.Stop()
+		var lastTerm uint64
+		for {
+			term := running.CurrentTerm()
+			_, leader := running.LeaderWithID()
+			if running.CurrentTerm() != term {
+				continue
+			}
+			r.cfg.Views.SetLeader(string(leader), term)
+			if leader != "" && term != lastTerm {
+				lastTerm = term
+				r.leaderChanges.Add(1)
+				r.cfg.Log.Info("new leader", "leader", r.nameIn(running, string(leader)), "term", term)
+			}
+			select {
+			case <-events:
+			case <-tick.C:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return func() { cancel(); <-done }
+}
