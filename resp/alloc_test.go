@@ -15,7 +15,7 @@ func TestIncrAllocatesNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	// One range then lasts the whole test, so no commit is counted.
-	if _, err := cfg.Issuer.One("", fsm.Op{Kind: fsm.OpRuleSet, Key: []byte("*"), Arg: patch.Encode()}); err != nil {
+	if _, err := cfg.Issuer.One("", fsm.RuleSetOp([]byte("*"), &patch)); err != nil {
 		t.Fatal(err)
 	}
 	frames := [][]byte{[]byte("*2\r\n$4\r\nincr\r\n$1\r\na\r\n"), []byte("*3\r\n$6\r\nINCRBY\r\n$1\r\na\r\n$1\r\n1\r\n")}

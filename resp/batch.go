@@ -129,4 +129,13 @@ func firstError(results []fsm.Result) error {
 
 func renderOK(c *conn, _ []fsm.Op, _ []fsm.Result) { c.ok() }
 
-func renderNumber(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].N) }
+func renderValue(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].Value()) }
+
+// renderChanged answers how many operations found something to do.
+func renderChanged(c *conn, _ []fsm.Op, results []fsm.Result) {
+	changed := 0
+	for i := range results {
+		changed += count(results[i].Changed())
+	}
+	c.integer(int64(changed))
+}

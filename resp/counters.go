@@ -31,14 +31,15 @@ func incrBy(sign int64) planner {
 		n := int64(1)
 		if len(args) == 3 {
 			var ok bool
-			if n, ok = parseInt(args[2]); !ok {
+			n, ok = parseInt(args[2])
+			if !ok {
 				return nil, errNotInteger
 			} else if sign < 0 && n == math.MinInt64 {
 				return nil, fsm.Error("ERR decrement would overflow")
 			}
 		}
-		c.add(fsm.Op{Kind: fsm.OpIncr, Key: args[1], N: sign * n})
-		return renderNumber, nil
+		c.add(fsm.IncrOp(args[1], sign*n))
+		return renderValue, nil
 	}
 }
 
@@ -62,7 +63,7 @@ func (c *conn) valueOrNull(value int64, exists bool) {
 
 func renderGet(c *conn, _ []fsm.Op, results []fsm.Result) {
 	for i := 0; i < len(results) && c.spill(); i++ {
-		c.valueOrNull(results[i].N, results[i].Code == fsm.OK)
+		c.valueOrNull(results[i].Reading().Value, results[i].Code == fsm.OK)
 	}
 }
 
@@ -72,73 +73,78 @@ func renderMget(c *conn, ops []fsm.Op, results []fsm.Result) {
 }
 
 func renderSet(c *conn, _ []fsm.Op, results []fsm.Result) {
-	if results[0].K == 1 {
+	if results[0].Assignment().Done {
 		c.ok()
 	} else {
 		c.null()
 	}
 }
 
-func renderWasSet(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].K) }
-
-func renderOldValue(c *conn, _ []fsm.Op, results []fsm.Result) {
-	c.valueOrNull(results[0].N, results[0].M == 1)
+func renderWasSet(c *conn, _ []fsm.Op, results []fsm.Result) {
+	c.integer(int64(count(results[0].Assignment().Done)))
 }
 
-func (c *conn) addSet(op fsm.Op, value []byte, r render) (render, error) {
-	var ok bool
-	if op.N, ok = parseInt(value); !ok {
-		return nil, errNotInteger
+func renderOldValue(c *conn, _ []fsm.Op, results []fsm.Result) {
+	assignment := results[0].Assignment()
+	c.valueOrNull(assignment.Old, assignment.Existed)
+}
+
+func (c *conn) addSet(key, value []byte, flags fsm.Flags, until deadline) error {
+	n, ok := parseInt(value)
+	if !ok {
+		return errNotInteger
 	}
-	op.Kind = fsm.OpSet
-	c.add(op)
-	return r, nil
+	c.add(until.on(fsm.SetOp(key, n).With(flags)))
+	return nil
 }
 
 func setWith(flags fsm.Flags, r render) planner {
 	return func(c *conn, args [][]byte) (render, error) {
-		return c.addSet(fsm.Op{Flags: flags, Key: args[1]}, args[2], r)
+		return r, c.addSet(args[1], args[2], flags, deadline{})
 	}
 }
 
 func setExpiring(name string, unit timeUnit) planner {
 	return func(c *conn, args [][]byte) (render, error) {
-		op := fsm.Op{Key: args[1]}
-		if err := unit.parse(&op, args[2], name, 1); err != nil {
+		until, err := unit.parse(args[2], name, 1)
+		if err != nil {
 			return nil, err
 		}
-		return c.addSet(op, args[3], renderOK)
+		return renderOK, c.addSet(args[1], args[3], 0, until)
 	}
 }
 
 var setUnits = map[string]timeUnit{"EX": inSeconds, "PX": inMs, "EXAT": atSeconds, "PXAT": atMs}
 
 func planSet(c *conn, args [][]byte) (render, error) {
-	op, r := fsm.Op{Key: args[1]}, renderSet
+	r := renderSet
+	var flags fsm.Flags
 	var unit timeUnit
 	var expiry []byte
 	for i := 3; i < len(args); i++ {
 		named, isUnit := setUnits[strings.ToUpper(string(args[i]))]
 		switch arg := args[i]; {
-		case is(arg, "NX") && !op.Has(fsm.IfPresent):
-			op.Flags |= fsm.IfMissing
-		case is(arg, "XX") && !op.Has(fsm.IfMissing):
-			op.Flags |= fsm.IfPresent
+		case is(arg, "NX") && flags&fsm.IfPresent == 0:
+			flags |= fsm.IfMissing
+		case is(arg, "XX") && flags&fsm.IfMissing == 0:
+			flags |= fsm.IfPresent
 		case is(arg, "GET"):
 			r = renderOldValue
 		case is(arg, "KEEPTTL") && unit == timeUnit{}:
-			op.Flags |= fsm.KeepTTL
-		case isUnit && i+1 < len(args) && !op.Has(fsm.KeepTTL) && (unit == timeUnit{} || unit == named):
+			flags |= fsm.KeepTTL
+		case isUnit && i+1 < len(args) && flags&fsm.KeepTTL == 0 && (unit == timeUnit{} || unit == named):
 			i++
 			unit, expiry = named, args[i]
 		default:
 			return nil, errSyntax
 		}
 	}
-	if unit != (timeUnit{}) {
-		if err := unit.parse(&op, expiry, "set", 1); err != nil {
-			return nil, err
-		}
+	if unit == (timeUnit{}) {
+		return r, c.addSet(args[1], args[2], flags, deadline{})
 	}
-	return c.addSet(op, args[2], r)
+	until, err := unit.parse(expiry, "set", 1)
+	if err != nil {
+		return nil, err
+	}
+	return r, c.addSet(args[1], args[2], flags, until)
 }

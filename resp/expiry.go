@@ -39,36 +39,44 @@ func expiryCommands() []command {
 		expire("EXPIRE", "seconds", inSeconds), expire("PEXPIRE", "milliseconds", inMs),
 		expire("EXPIREAT", "unix-seconds", atSeconds), expire("PEXPIREAT", "unix-milliseconds", atMs),
 		ttl("TTL", inSeconds), ttl("PTTL", inMs), ttl("EXPIRETIME", atSeconds), ttl("PEXPIRETIME", atMs),
-		{name: "PERSIST", arity: 2, flags: writes, syntax: "key", summary: "Removes a counter's expiry", plan: onKeys(fsm.OpPersist, renderNumber)},
+		{name: "PERSIST", arity: 2, flags: writes, syntax: "key", summary: "Removes a counter's expiry", plan: onKeys(fsm.OpPersist, renderChanged)},
 	}
 }
 
-// parse gives an operation its deadline.
-func (u timeUnit) parse(op *fsm.Op, arg []byte, command string, lowest int64) error {
+// A deadline is one that a client gave. The zero value is none.
+type deadline struct {
+	ms    int64
+	flags fsm.Flags // Relative, or none
+}
+
+// on gives an operation the deadline.
+func (d deadline) on(op fsm.Op) fsm.Op { return op.WithDeadline(d.ms).With(d.flags) }
+
+func (u timeUnit) parse(arg []byte, command string, lowest int64) (deadline, error) {
 	n, ok := parseInt(arg)
 	if !ok {
-		return errNotInteger
+		return deadline{}, errNotInteger
 	}
-	op.M = n * u.ms
-	if n < lowest || op.M/u.ms != n || u.relative && op.M > 1<<62 && op.M > math.MaxInt64-time.Now().UnixMilli() {
-		return fsm.Error(fmt.Sprintf("ERR invalid expire time in '%s' command", command))
+	ms := n * u.ms
+	if n < lowest || ms/u.ms != n || u.relative && ms > 1<<62 && ms > math.MaxInt64-time.Now().UnixMilli() {
+		return deadline{}, fsm.Error(fmt.Sprintf("ERR invalid expire time in '%s' command", command))
 	}
 	if u.relative {
-		op.Flags |= fsm.Relative
+		return deadline{ms, fsm.Relative}, nil
 	}
-	return nil
+	return deadline{ms: ms}, nil
 }
 
 func (u timeUnit) render(c *conn, _ []fsm.Op, results []fsm.Result) {
-	res := &results[0]
-	ms := res.M
+	reading := results[0].Reading()
+	ms := reading.DeadlineMs
 	if u.relative {
-		ms -= res.K
+		ms -= reading.NowMs
 	}
 	switch {
-	case res.Code == fsm.Missing:
+	case results[0].Code == fsm.Missing:
 		c.integer(-2)
-	case res.M == 0:
+	case reading.DeadlineMs == 0:
 		c.integer(-1)
 	default:
 		c.integer(ms/u.ms + (ms%u.ms+u.ms/2)/u.ms)
@@ -93,10 +101,11 @@ func planExpire(name string, unit timeUnit) planner {
 		case op.Has(fsm.IfLater) && op.Has(fsm.IfSooner):
 			return nil, fsm.Error("ERR GT and LT options at the same time are not compatible")
 		}
-		if err := unit.parse(&op, args[2], name, math.MinInt64); err != nil {
+		until, err := unit.parse(args[2], name, math.MinInt64)
+		if err != nil {
 			return nil, err
 		}
-		c.add(op)
-		return renderNumber, nil
+		c.add(until.on(op))
+		return renderChanged, nil
 	}
 }

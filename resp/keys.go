@@ -15,7 +15,7 @@ func keyCommands() []command {
 		{name: "TYPE", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Answers string for a counter", plan: onKeys(fsm.OpGet, renderType)},
 		{name: "SCAN", arity: -2, flags: reads | alone, syntax: "cursor [MATCH pattern] [COUNT count] [TYPE type]", summary: "Lists counters a few at a time", plan: planScan},
 		{name: "KEYS", arity: 2, flags: reads | alone, syntax: "pattern", summary: "Lists the counters that match", plan: planKeys},
-		{name: "DBSIZE", arity: 1, flags: reads, summary: "Counts the counters", plan: keyless(fsm.OpSize, renderNumber)},
+		{name: "DBSIZE", arity: 1, flags: reads, summary: "Counts the counters", plan: keyless(fsm.OpSize, renderKeyCount)},
 		{name: "FLUSHDB", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlush},
 		{name: "FLUSHALL", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlush},
 	}
@@ -32,19 +32,13 @@ func keyless(kind fsm.Kind, r render) planner {
 func planDel(c *conn, args [][]byte) (render, error) {
 	if keys := args[1:]; len(keys) > 1 {
 		for i, key := range keys {
-			c.add(fsm.Op{Kind: fsm.OpGuardDeletable, Key: key, M: int64(2*len(keys) - i - 1)})
+			c.add(fsm.Op{Kind: fsm.OpGuardDeletable, Key: key}.Covering(2*len(keys) - i - 1))
 		}
 	}
-	return onKeys(fsm.OpDel, renderSum)(c, args)
+	return onKeys(fsm.OpDel, renderChanged)(c, args)
 }
 
-func renderSum(c *conn, _ []fsm.Op, results []fsm.Result) {
-	var sum int64
-	for i := range results {
-		sum += results[i].N
-	}
-	c.integer(sum)
-}
+func renderKeyCount(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].Size().Keys) }
 
 func renderExists(c *conn, _ []fsm.Op, results []fsm.Result) {
 	var found int64
@@ -72,7 +66,7 @@ func planFlush(c *conn, args [][]byte) (render, error) {
 }
 
 func planKeys(c *conn, args [][]byte) (render, error) {
-	c.add(fsm.Op{Kind: fsm.OpKeys, Arg: args[1]})
+	c.add(fsm.KeysOp(args[1]))
 	return renderKeys, nil
 }
 
@@ -93,35 +87,34 @@ func planScan(c *conn, args [][]byte) (render, error) {
 	if err != nil {
 		return nil, fsm.Error("ERR invalid cursor")
 	}
-	op := fsm.Op{Kind: fsm.OpScan, Arg: []byte("*"), N: int64(min(cursor, math.MaxInt64)), M: 10}
-	otherType := false
+	glob, pageSize, otherType := []byte("*"), int64(10), false
 	for options := args[2:]; len(options) > 0; options = options[2:] {
 		ok := true
 		switch {
 		case len(options) < 2:
 			return nil, errSyntax
 		case is(options[0], "MATCH"):
-			op.Arg = options[1]
+			glob = options[1]
 		case is(options[0], "TYPE"):
 			otherType = !is(options[1], "STRING")
 		case is(options[0], "COUNT"):
-			op.M, ok = parseInt(options[1])
+			pageSize, ok = parseInt(options[1])
 		default:
 			return nil, errSyntax
 		}
 		if !ok {
 			return nil, errNotInteger
-		} else if op.M < 1 {
+		} else if pageSize < 1 {
 			return nil, errSyntax
 		}
 	}
 	if otherType {
-		op.N = math.MaxInt64 // every key is a string
+		cursor = math.MaxInt64 // every key is a string
 	}
-	c.add(op)
+	c.add(fsm.ScanOp(glob, int64(min(cursor, math.MaxInt64)), pageSize))
 	return func(c *conn, ops []fsm.Op, results []fsm.Result) {
 		c.array(2)
-		c.bulkInt(results[0].N)
+		c.bulkInt(results[0].Cursor())
 		renderKeys(c, ops, results)
 	}, nil
 }

@@ -32,13 +32,13 @@ func planRuleSet(c *conn, args [][]byte) (render, error) {
 			return nil, asError(err)
 		}
 	}
-	c.add(fsm.Op{Kind: fsm.OpRuleSet, Key: args[2], Arg: patch.Encode()})
+	c.add(fsm.RuleSetOp(args[2], &patch))
 	return renderOK, nil
 }
 
 func planRuleDel(c *conn, args [][]byte) (render, error) {
 	c.add(fsm.Op{Kind: fsm.OpRuleDel, Key: args[2]})
-	return renderNumber, nil
+	return renderChanged, nil
 }
 
 func renderRules(c *conn, _ []fsm.Op, results []fsm.Result) {

@@ -13,7 +13,7 @@ func sequenceCommands() []command {
 		{name: "SEQ.NEXT", arity: -2, flags: writes | forTokens, syntax: "key [ONCE request-id]", summary: "Issues the next ID as a string, in the rule's FORMAT", plan: planNext},
 		{name: "SEQ.RANGE", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Lends a range of IDs: its first, its last and the increment", plan: planRange},
 		{name: "SEQ.RAISE", arity: -3, flags: writes, syntax: "key value [PXAT unix-milliseconds]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
-		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(fsm.OpDrop, renderNumber)},
+		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(fsm.OpDrop, renderChanged)},
 		{name: "SEQ.FLOOR", arity: -1, flags: writes | admin, syntax: "[value]", summary: "Reads or sets the value above which new keys start", plan: planFloor},
 		{name: "SEQ.INFO", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Describes a counter", plan: onKeys(fsm.OpInfo, renderInfo)},
 	}
@@ -29,10 +29,10 @@ func planNext(c *conn, args [][]byte) (render, error) {
 		// An unset variable would give every order the same number.
 		return nil, fsm.Error("ERR ONCE needs a request ID that is not empty")
 	default:
-		op.Flags, op.Arg = fsm.Once, args[3]
+		op = fsm.NextOnceOp(args[1], args[3])
 	}
 	c.add(op)
-	return func(c *conn, _ []fsm.Op, results []fsm.Result) { c.bulk(results[0].Text) }, nil
+	return func(c *conn, _ []fsm.Op, results []fsm.Result) { c.bulk(results[0].Issue().Text) }, nil
 }
 
 func planRange(c *conn, args [][]byte) (render, error) {
@@ -42,12 +42,13 @@ func planRange(c *conn, args [][]byte) (render, error) {
 	} else if n < 1 {
 		return nil, fsm.Error("ERR the count of a range must be 1 or more")
 	}
-	c.add(fsm.Op{Kind: fsm.OpRange, Key: args[1], N: n, M: n})
+	c.add(fsm.RangeOp(args[1], n, n))
 	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
+		loan := results[0].Loan()
 		c.array(3)
-		c.integer(results[0].K)
-		c.integer(results[0].N)
-		c.integer(results[0].M)
+		c.integer(loan.First)
+		c.integer(loan.Last)
+		c.integer(loan.Step)
 	}, nil
 }
 
@@ -56,23 +57,25 @@ func planRaise(c *conn, args [][]byte) (render, error) {
 	if !ok {
 		return nil, errNotInteger
 	}
-	op := fsm.Op{Kind: fsm.OpRaise, Key: args[1], N: n}
+	op := fsm.RaiseOp(args[1], n)
 	if len(args) > 3 {
 		if len(args) != 5 || !is(args[3], "PXAT") {
 			return nil, errSyntax
 		}
-		if err := atMs.parse(&op, args[4], "seq.raise", 1); err != nil {
+		until, err := atMs.parse(args[4], "seq.raise", 1)
+		if err != nil {
 			return nil, err
 		}
+		op = until.on(op)
 	}
 	c.add(op)
-	return renderNumber, nil
+	return renderValue, nil
 }
 
 func planFloor(c *conn, args [][]byte) (render, error) {
 	if len(args) == 1 {
 		c.add(fsm.Op{Kind: fsm.OpSize})
-		return func(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].M) }, nil
+		return func(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].Size().Floor) }, nil
 	}
 	n, ok := parseInt(args[1])
 	switch {
@@ -83,7 +86,7 @@ func planFloor(c *conn, args [][]byte) (render, error) {
 	case n < 0:
 		return nil, fsm.Error("ERR the floor must be 0 or more")
 	}
-	c.add(fsm.Op{Kind: fsm.OpFloor, N: n})
+	c.add(fsm.FloorOp(n))
 	return renderOK, nil
 }
 

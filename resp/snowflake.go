@@ -35,35 +35,35 @@ func parseCount(arg []byte) (int64, error) {
 }
 
 func planSnowflake(c *conn, args [][]byte) (r render, err error) {
-	op, options := fsm.Op{Kind: fsm.OpSnowflake, Key: defaultGenerator, N: 1}, args[1:]
+	name, n, options := defaultGenerator, int64(1), args[1:]
 	if len(options) > 0 && !is(options[0], "COUNT") {
-		op.Key, options = options[0], options[1:]
+		name, options = options[0], options[1:]
 	}
 	switch {
 	case len(options) == 0:
 		r = renderSnowflakes
 	case len(options) == 2 && is(options[0], "COUNT"):
 		r = renderSnowflakeArray
-		op.N, err = parseCount(options[1])
+		n, err = parseCount(options[1])
 	default:
 		err = errSyntax
 	}
-	c.add(op)
+	c.add(fsm.SnowflakeOp(name, n))
 	return r, err
 }
 
 func renderSnowflakeArray(c *conn, ops []fsm.Op, results []fsm.Result) {
-	c.array(int(ops[0].N))
+	c.array(int(ops[0].IDs()))
 	renderSnowflakes(c, ops, results)
 }
 
 func renderSnowflakes(c *conn, ops []fsm.Op, results []fsm.Result) {
-	res := &results[0]
-	if res.Text != c.settingsText {
-		c.settingsText, c.settings = res.Text, fsm.DecodeSettings(res.Text)
+	flakes := results[0].Flakes()
+	if flakes.Settings != c.settingsText {
+		c.settingsText, c.settings = flakes.Settings, fsm.DecodeSettings(flakes.Settings)
 	}
-	for back := ops[0].N - 1; back >= 0 && c.spill(); back-- {
-		c.bulkInt(c.settings.ID(res.N - back))
+	for back := ops[0].IDs() - 1; back >= 0 && c.spill(); back-- {
+		c.bulkInt(c.settings.ID(flakes.Last - back))
 	}
 }
 
@@ -97,7 +97,7 @@ func planCreate(c *conn, args [][]byte) (render, error) {
 	if err := g.Validate(); err != nil {
 		return nil, asError(err)
 	}
-	c.add(fsm.Op{Kind: fsm.OpGeneratorSet, Key: args[1], Arg: fsm.EncodeSettings(g)})
+	c.add(fsm.GeneratorSetOp(args[1], g))
 	return renderOK, nil
 }
 

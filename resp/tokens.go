@@ -16,13 +16,13 @@ func planTokenAdd(c *conn, args [][]byte) (render, error) {
 	if token := args[2]; len(token) == 0 || len(token) > fsm.MaxKeyBytes || c.server.isPassword(token) {
 		return nil, fsm.Error("ERR a token must have 1 to 1024 bytes, and differ from the password")
 	}
-	c.add(fsm.Op{Kind: fsm.OpTokenAdd, Key: []byte(fsm.HashToken(args[2])), Arg: args[3]})
+	c.add(fsm.TokenAddOp(fsm.HashToken(args[2]), args[3]))
 	return renderOK, nil
 }
 
 func planTokenDel(c *conn, args [][]byte) (render, error) {
 	c.add(fsm.Op{Kind: fsm.OpTokenDel, Key: []byte(fsm.HashToken(args[2]))})
-	return renderNumber, nil
+	return renderChanged, nil
 }
 
 func renderTokens(c *conn, _ []fsm.Op, results []fsm.Result) {

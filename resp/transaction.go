@@ -90,7 +90,7 @@ func planWatch(c *conn, args [][]byte) (render, error) {
 		}
 		for i := range ops {
 			if _, already := t.watched[string(ops[i].Key)]; !already {
-				t.watched[string(ops[i].Key)] = results[i].N
+				t.watched[string(ops[i].Key)] = results[i].Version()
 				t.watchedSize += len(ops[i].Key)
 			}
 		}
@@ -164,7 +164,7 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 	}
 	header, first := len(c.replies), len(c.ops)
 	for key, version := range t.watched {
-		c.add(fsm.Op{Kind: fsm.OpGuardUnchanged, Key: []byte(key), N: version})
+		c.add(fsm.GuardUnchangedOp([]byte(key), version))
 	}
 	c.expect(nil)
 	for _, q := range t.queued {
@@ -176,7 +176,7 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 			block[i].Flags |= fsm.Joined
 		}
 		if i < len(t.watched) {
-			block[i].M = int64(len(block) - i - 1)
+			block[i] = block[i].Covering(len(block) - i - 1)
 		}
 	}
 	c.replies[header].to, c.replies[header].inner = int32(len(c.ops)), int32(1+len(t.queued))

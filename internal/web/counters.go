@@ -58,11 +58,7 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 		writeText(w, http.StatusServiceUnavailable, "too many searches are running; try again")
 		return
 	}
-	// This node's copy is searched, since a listing would hold up the leader's commits.
-	keys, next := search(func(op *fsm.Op) fsm.Result {
-		res, _ := b.Store.Read(op, b.Cluster.Now().UnixMs) // a listing always succeeds
-		return res
-	}, text, cursor)
+	keys, next := search(b.scanLocally, text, cursor)
 	if text != "" {
 		// A key that is named in full comes first, however far away it lies.
 		if keys = slices.DeleteFunc(keys, func(key string) bool { return key == text }); cursor == 0 {
@@ -74,9 +70,19 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, page)
 }
 
+// A scanner looks at count keys from a cursor on. It returns those that match a
+// glob, and the next cursor or 0.
+type scanner func(glob []byte, cursor, count int64) (keys []string, next int64)
+
+// scanLocally reads this node's copy, since a listing would hold up the leader's commits.
+func (b *backend) scanLocally(glob []byte, cursor, count int64) (keys []string, next int64) {
+	res, _ := b.Store.Read(new(fsm.ScanOp(glob, cursor, count)), b.Cluster.Now().UnixMs) // a listing always succeeds
+	return fsm.DecodeStrings(res.Text), res.Cursor()
+}
+
 // search returns up to pageRows keys that contain text, oldest first, and the
 // cursor from which to go on.
-func search(scan func(*fsm.Op) fsm.Result, text string, cursor int64) (keys []string, next int64) {
+func search(scan scanner, text string, cursor int64) (keys []string, next int64) {
 	glob := []byte{'*'}
 	for _, c := range []byte(text) {
 		glob = append(glob, '\\', c)
@@ -84,16 +90,16 @@ func search(scan func(*fsm.Op) fsm.Result, text string, cursor int64) (keys []st
 	glob = append(glob, '*')
 	began, stride := time.Now(), int64(pageRows)
 	for left := int64(searchKeys); left > 0 && len(keys) < pageRows && time.Since(began) < searchTime; {
-		op := fsm.Op{Kind: fsm.OpScan, Arg: glob, N: cursor, M: min(stride, left)}
-		res := scan(&op)
-		left -= op.M
-		found, room := fsm.DecodeStrings(res.Text), pageRows-len(keys)
-		if len(found) > room {
+		count := min(stride, left)
+		found, after := scan(glob, cursor, count)
+		left -= count
+		if room := pageRows - len(keys); len(found) > room {
 			// A cursor cannot point into a stride, so take it again in smaller ones.
 			stride = int64(room)
 			continue
 		}
-		if keys, cursor = append(keys, found...), res.N; cursor == 0 {
+		keys, cursor = append(keys, found...), after
+		if cursor == 0 {
 			break
 		}
 		stride = min(2*stride, maxStride)

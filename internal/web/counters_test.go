@@ -4,25 +4,21 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-
-	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/codec"
 )
 
 // millionKeys scans keys of which those that match lie at the given positions,
 // and adds up how many it was asked to look at.
-func millionKeys(matches func(position int64) bool, looked *int64) func(*fsm.Op) fsm.Result {
+func millionKeys(matches func(position int64) bool, looked *int64) scanner {
 	const size = 1_000_000
-	return func(op *fsm.Op) fsm.Result {
-		var keys []string
-		end := min(op.N+op.M, size)
-		for position := op.N; position < end; position++ {
+	return func(_ []byte, cursor, count int64) (keys []string, next int64) {
+		end := min(cursor+count, size)
+		for position := cursor; position < end; position++ {
 			if matches(position) {
 				keys = append(keys, fmt.Sprint(position))
 			}
 		}
-		*looked += op.M
-		return fsm.Result{Code: fsm.OK, N: end % size, Text: string(codec.AppendStrings(nil, keys))}
+		*looked += count
+		return keys, end % size
 	}
 }
 
@@ -42,7 +38,7 @@ func TestSearchIsBoundedAndMissesNothing(t *testing.T) {
 			}
 			got, cursor = append(got, keys...), next
 		}
-		if want := fsm.DecodeStrings(millionKeys(matches, new(int64))(&fsm.Op{M: 1_000_000}).Text); !slices.Equal(got, want) {
+		if want, _ := millionKeys(matches, new(int64))(nil, 0, 1_000_000); !slices.Equal(got, want) {
 			t.Errorf("%s: found %d keys, want %d", name, len(got), len(want))
 		}
 	}

@@ -57,27 +57,28 @@ func (b *backend) leafFailure(w http.ResponseWriter, token fsm.TokenHash, err er
 }
 
 func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
-	res, err := b.issue(token, fsm.Op{Kind: fsm.OpIncr, Flags: fsm.IfPresent, Key: []byte(r.PathValue("key")), N: 1})
+	res, err := b.issue(token, fsm.IncrOp([]byte(r.PathValue("key")), 1).With(fsm.IfPresent))
 	if err != nil {
 		b.leafFailure(w, token, err)
 		return
 	}
-	writeText(w, http.StatusOK, strconv.FormatInt(res.N, 10))
+	writeText(w, http.StatusOK, strconv.FormatInt(res.Value(), 10))
 }
 
 // leafSnowflake serves every key from one generator, as Leaf does. The key only
 // says which tokens may ask.
 func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
-	if token != "" && !b.Issuer.Permits(token, &fsm.Op{Kind: fsm.OpSnowflake, Key: []byte(r.PathValue("key"))}) {
+	if token != "" && !b.Issuer.Permits(token, new(fsm.SnowflakeOp([]byte(r.PathValue("key")), 1))) {
 		b.leafFailure(w, token, issuer.ErrDenied)
 		return
 	}
-	res, err := b.issue("", fsm.Op{Kind: fsm.OpSnowflake, Key: []byte(fsm.DefaultGenerator), N: 1})
+	res, err := b.issue("", fsm.SnowflakeOp([]byte(fsm.DefaultGenerator), 1))
 	if err != nil {
 		b.leafFailure(w, token, err)
 		return
 	}
-	writeText(w, http.StatusOK, strconv.FormatInt(fsm.DecodeSettings(res.Text).ID(res.N), 10))
+	flakes := res.Flakes()
+	writeText(w, http.StatusOK, strconv.FormatInt(fsm.DecodeSettings(flakes.Settings).ID(flakes.Last), 10))
 }
 
 func (b *backend) leafDecode(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {

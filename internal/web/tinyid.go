@@ -81,16 +81,18 @@ func (b *backend) takeBatch(r *http.Request, token fsm.TokenHash, key []byte) (b
 		}
 	}
 	count = min(count, issuer.MaxCount)
-	res, err := b.issue(token, fsm.Op{Kind: fsm.OpIncr, Flags: fsm.IfPresent, Key: key, N: count})
-	return batch{last: res.N, count: count, step: res.M}, err
+	res, err := b.issue(token, fsm.IncrOp(key, count).With(fsm.IfPresent))
+	issue := res.Issue()
+	return batch{last: issue.Last, count: count, step: issue.Step}, err
 }
 
 func (b *backend) takeSegment(_ *http.Request, token fsm.TokenHash, key []byte) (segment, error) {
-	res, err := b.issue(token, fsm.Op{Kind: fsm.OpRange, Flags: fsm.IfPresent | fsm.RuleSized, Key: key, N: defaultSegment, M: 1})
+	res, err := b.issue(token, fsm.RangeOp(key, defaultSegment, 1).With(fsm.IfPresent|fsm.RuleSized))
 	if err != nil {
 		return segment{}, err
 	}
-	first, last, delta := res.K, res.N, res.M
+	loan := res.Loan()
+	first, last, delta := loan.First, loan.Last, loan.Step
 	if first < 0 && delta > 1 {
 		// Java's remainder of a negative number is negative, so the client would pick other IDs.
 		return segment{}, errors.New("a counter with an INCREMENT must be raised to 0 before it serves segments")
