@@ -1,0 +1,44 @@
+package resp
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// validArgs has the commands that need more than a 1 for each required argument.
+var validArgs = map[string]string{"SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1"}
+
+func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
+	for _, cmd := range everyCommand() {
+		if cmd.plan == nil || cmd.flags&controls != 0 || cmd.name == "UNWATCH" {
+			continue
+		}
+		var args [][]byte
+		for word := range strings.FieldsSeq(strings.Replace(cmd.name, "|", " ", 1) + " " + validArgs[cmd.name]) {
+			args = append(args, []byte(word))
+		}
+		for len(args) < max(cmd.arity, -cmd.arity) {
+			args = append(args, []byte("1"))
+		}
+		c := &conn{server: newServer(nil, bareConfig(), nil), batch: new(batch)}
+		if _, err := cmd.plan(c, args); err != nil || len(c.ops) == 0 {
+			t.Errorf("%s plans %d operations (%v); give it a row in validArgs", args, len(c.ops), err)
+			continue
+		}
+		check := func(name string, flag commandFlags, want bool) {
+			if has := cmd.flags&flag != 0; has != want {
+				t.Errorf("the flag %s of %s is %v, but by its operations it must be %v", name, cmd.name, has, want)
+			}
+		}
+		changes := slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !op.Kind.Reads() })
+		check("writes", writes, changes)
+		check("reads", reads, !changes)
+		check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !fsm.Permits([]string{"*"}, &op) }))
+		if c.ops[0].Kind.Lists() {
+			check("alone", alone, true)
+		}
+	}
+}
