@@ -25,6 +25,7 @@ type batch struct {
 	// claimed is how many of ops belong to replies.
 	claimed int
 	buffer  []byte
+	refusal formatRefusal
 
 	// settings is the generator of the latest Snowflake, decoded from settingsText.
 	settings     snowflake.Generator
@@ -84,12 +85,19 @@ func (c *conn) later(write func()) {
 
 // replyError ends the current command with an error, and drops its operations.
 func (c *conn) replyError(err error) {
-	c.ops = c.ops[:c.claimed]
+	c.dropOps()
 	c.later(func() { c.fail(err) })
+}
+
+// dropOps takes back the current command's operations.
+func (c *conn) dropOps() {
+	clear(c.ops[c.claimed:])
+	c.ops = c.ops[:c.claimed]
 }
 
 // settle runs the gathered operations and writes the replies.
 func (c *conn) settle() {
+	c.refusal = formatRefusal{}
 	if len(c.replies) == 0 {
 		return
 	}

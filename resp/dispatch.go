@@ -146,14 +146,14 @@ func (c *conn) execute(cmd *command, args [][]byte) {
 // that could not be applied would stop every node.
 func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 	r, err := cmd.plan(c, args)
-	for i := c.claimed; i < len(c.ops); i++ {
-		op := &c.ops[i]
-		if len(op.Key) > fsm.MaxKeyBytes || len(op.Arg) > fsm.MaxKeyBytes {
+	ops := c.ops[c.claimed:]
+	for i := range ops {
+		if len(ops[i].Key) > fsm.MaxKeyBytes || len(ops[i].Arg) > fsm.MaxKeyBytes {
 			return nil, errLongKey
 		}
-		if needs, _ := op.Needs(); needs > fsm.Format1 && err == nil {
-			err = c.server.cfg.Issuer.RequireFormat(needs)
-		}
 	}
-	return r, err
+	if err != nil {
+		return nil, err
+	}
+	return r, c.requireFormat(ops)
 }

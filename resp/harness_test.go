@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/raftnode"
@@ -20,11 +21,17 @@ func bareConfig() Config {
 // nodeConfig starts a node that stands alone, in this process.
 func nodeConfig(t testing.TB) Config {
 	t.Helper()
+	return nodeConfigUpTo(t, fsm.Newest())
+}
+
+// nodeConfigUpTo starts such a node that activates no format beyond one.
+func nodeConfigUpTo(t testing.TB, format fsm.Version) Config {
+	t.Helper()
 	cfg, stats := bareConfig(), new(issuer.Stats)
 	node, err := raftnode.Open(raftnode.Config{
 		Dir: t.TempDir(), Name: "alone", ClientAddr: "127.0.0.1:6379", ElectionTimeout: time.Second, SnapshotEntries: 16384,
 		Log: cfg.Log, ObserveCommit: func(time.Duration) {}, Issued: stats.Issued, Fail: func(err error) { panic(err) },
-		Env: raftnode.SystemEnv(),
+		Env: raftnode.SystemEnv(), MaxFormat: format,
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -31,4 +32,11 @@ type clusterAdmin interface {
 // localStore is this node's copy of the store. On a follower it may lag.
 type localStore interface {
 	State() fsm.State
+}
+
+// formatGate says whether the cluster may use a data format.
+type formatGate interface {
+	// RequireFormat returns nil, or an error for the client. It may wait for a leader.
+	RequireFormat(format fsm.Version) error
+	Stats() *issuer.Stats
 }

@@ -49,6 +49,7 @@ type Server struct {
 	cfg       Config
 	listener  net.Listener
 	commands  table
+	formats   formatGate
 	sentinel  bool
 	started   time.Time
 	announced announcement
@@ -73,7 +74,7 @@ func Serve(listener net.Listener, cfg Config) *Server {
 func newServer(listener net.Listener, cfg Config, commands table) *Server {
 	s := &Server{
 		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
-		refusals: make(chan struct{}, maxRefusals), memory: newMemory(),
+		refusals: make(chan struct{}, maxRefusals), memory: newMemory(), formats: cfg.Issuer,
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s

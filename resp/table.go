@@ -45,7 +45,9 @@ type command struct {
 	sub  table
 }
 
-// A planner adds a command's operations to the batch, and says how to write its reply.
+// A planner adds a command's operations to the batch, and says how to write its
+// reply. That of a command which reads or writes must do nothing else, since it
+// also runs when MULTI queues the command.
 type planner func(c *conn, args [][]byte) (render, error)
 
 // A table finds commands by their upper-case names.

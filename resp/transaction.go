@@ -114,8 +114,8 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 		err = fsm.Error("ERR Command not allowed inside a transaction")
 	case t.queuedArgs+len(args) > maxArgs || t.queuedSize+size > maxCommandBytes:
 		err = errLongTransaction
-	case c.token != "" && !c.tokenPermits(cmd, args):
-		err = issuer.ErrDenied
+	default:
+		err = c.mayQueue(cmd, args)
 	}
 	if err != nil {
 		t.spoiled = true
@@ -132,20 +132,24 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 	c.expect(func(c *conn, _ []fsm.Op, _ []fsm.Result) { c.status("QUEUED") })
 }
 
-// tokenPermits plans a command only to see which keys it would use.
-func (c *conn) tokenPermits(cmd *command, args [][]byte) bool {
+// mayQueue plans a command only to see whether the token and the active format
+// allow it. If they do not, none of the block runs. Any other error is EXEC's to report.
+func (c *conn) mayQueue(cmd *command, args [][]byte) error {
 	if cmd.flags&(reads|writes) == 0 || cmd.plan == nil {
-		return true
+		return nil
 	}
-	_, _ = cmd.plan(c, args) // an error is EXEC's to report
-	planned := c.ops[c.claimed:]
-	c.ops = c.ops[:c.claimed]
-	for i := range planned {
-		if !c.server.cfg.Issuer.Permits(c.token, &planned[i]) {
-			return false
+	_, malformed := cmd.plan(c, args)
+	defer c.dropOps()
+	ops := c.ops[c.claimed:]
+	for i := range ops {
+		if c.token != "" && !c.server.cfg.Issuer.Permits(c.token, &ops[i]) {
+			return issuer.ErrDenied
 		}
 	}
-	return true
+	if malformed != nil {
+		return nil
+	}
+	return c.requireFormat(ops)
 }
 
 func planExec(c *conn, _ [][]byte) (render, error) {

@@ -1,0 +1,38 @@
+package resp
+
+import (
+	"errors"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+// A formatRefusal is why a data format cannot be used yet. A batch keeps it until
+// it is settled, since finding out can take a whole wait for a leader.
+type formatRefusal struct {
+	format fsm.Version
+	err    error
+}
+
+// requireFormat refuses operations that the active data format does not have.
+func (c *conn) requireFormat(ops []fsm.Op) error {
+	format := fsm.Format1
+	for i := range ops {
+		needs, _ := ops[i].Needs() // the leader refuses one that no format has
+		format = max(format, needs)
+	}
+	if format == fsm.Format1 {
+		return nil
+	}
+	if c.refusal.err != nil && format >= c.refusal.format {
+		if errors.Is(c.refusal.err, issuer.ErrLoading) {
+			c.server.formats.Stats().Loading.Add(1) // RequireFormat counted only the first
+		}
+		return c.refusal.err
+	}
+	err := c.server.formats.RequireFormat(format)
+	if err != nil {
+		c.refusal = formatRefusal{format, err}
+	}
+	return err
+}
