@@ -2,8 +2,6 @@ package resp
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"time"
 
@@ -34,12 +32,7 @@ func connectionCommands() []command {
 }
 
 // open reports whether clients need not authenticate.
-func (s *Server) open() bool { return s.sentinel || s.cfg.Password == "" }
-
-func (s *Server) isPassword(secret []byte) bool {
-	given, wanted := sha256.Sum256(secret), sha256.Sum256([]byte(s.cfg.Password))
-	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && s.cfg.Password != ""
-}
+func (s *Server) open() bool { return s.sentinel || s.access.Open() }
 
 // authenticate takes the password or a token. A failure changes nothing.
 func (c *conn) authenticate(user, secret []byte) error {
@@ -49,7 +42,7 @@ func (c *conn) authenticate(user, secret []byte) error {
 		token = ""
 	case user != nil && string(user) != "default":
 		return errWrongPass
-	case s.isPassword(secret):
+	case s.access.IsPassword(secret):
 		token = ""
 	case s.cfg.Issuer.Permits(token, nil):
 	case !s.open():

@@ -15,14 +15,14 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/internal/accept"
+	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
 // maxRefusals bounds the connections that are being told why they are refused.
 const maxRefusals = 64
 
-const errProtected = "DENIED incrd has no password, so it serves only clients on its own host. " +
-	"Start it with --password or --password-file, or with --allow-anonymous if the network is trusted"
+const errProtected = "DENIED " + credentials.LoopbackOnlyReason
 
 // Config describes a server.
 type Config struct {
@@ -47,6 +47,7 @@ type Config struct {
 // A Server serves one port: either data or Sentinel.
 type Server struct {
 	cfg       Config
+	access    credentials.Access
 	listener  net.Listener
 	commands  table
 	formats   formatGate
@@ -75,6 +76,7 @@ func newServer(listener net.Listener, cfg Config, commands table) *Server {
 	s := &Server{
 		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
 		refusals: make(chan struct{}, maxRefusals), memory: newMemory(), formats: cfg.Issuer,
+		access: credentials.Access{Password: cfg.Password, AllowAnonymous: cfg.AllowAnonymous},
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s
@@ -104,7 +106,7 @@ func (s *Server) admit(socket net.Conn) {
 	var refusal string
 	s.mu.Lock()
 	switch {
-	case s.cfg.Password == "" && !s.cfg.AllowAnonymous && !accept.IsLoopback(socket.RemoteAddr()):
+	case s.access.LoopbackOnly() && !accept.IsLoopback(socket.RemoteAddr()):
 		refusal = errProtected
 	case len(s.conns) >= s.cfg.MaxClients:
 		refusal = "ERR max number of clients reached"

@@ -13,7 +13,7 @@ func tokenCommands() []command {
 }
 
 func planTokenAdd(c *conn, args [][]byte) (render, error) {
-	if token := args[2]; len(token) == 0 || len(token) > fsm.MaxKeyBytes || c.server.isPassword(token) {
+	if token := args[2]; len(token) == 0 || len(token) > fsm.MaxKeyBytes || c.server.access.IsPassword(token) {
 		return nil, fsm.Error("ERR a token must have 1 to 1024 bytes, and differ from the password")
 	}
 	c.add(fsm.TokenAddOp(fsm.HashToken(args[2]), args[3]))

@@ -1,5 +1,5 @@
 // Package credentials reads passwords, secrets and certificates for the server
-// and for the subcommands that talk to it.
+// and for the subcommands that talk to it, and checks the password.
 package credentials
 
 import (

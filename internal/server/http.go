@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 
+	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/web"
 )
 
@@ -14,7 +15,7 @@ import (
 // abort ends it at once, for a start that fails.
 func startHTTP(listener net.Listener, f *Flags, password string, clientTLS *tls.Config, version string, log *slog.Logger) (site *web.Server, abort func()) {
 	site = web.New(web.Config{
-		Password: password, AllowAnonymous: f.AllowAnonymous, OpenLeaf: f.OpenLeaf,
+		Access: credentials.Access{Password: password, AllowAnonymous: f.AllowAnonymous}, OpenLeaf: f.OpenLeaf,
 		MaxClients: f.MaxClients, TLS: clientTLS, Version: version, Log: log,
 	})
 	if listener != nil {

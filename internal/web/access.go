@@ -1,20 +1,15 @@
 package web
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"strings"
 )
 
-const errProtected = "incrd has no password, so it serves only clients on its own host. " +
-	"Start it with --password or --password-file, or with --allow-anonymous if the network is trusted"
-
 // isStranger reports whether a request comes from another host to a node that
-// has neither a password nor leave to do without one.
+// serves only its own.
 func (s *Server) isStranger(r *http.Request) bool {
-	if s.cfg.Password != "" || s.cfg.AllowAnonymous {
+	if !s.cfg.Access.LoopbackOnly() {
 		return false
 	}
 	remote, err := netip.ParseAddrPort(r.RemoteAddr)
@@ -34,12 +29,7 @@ func secretOf(r *http.Request) string {
 
 // hasFullAccess reports whether a request has the password, or needs none.
 func (s *Server) hasFullAccess(r *http.Request) bool {
-	if s.cfg.Password == "" {
-		return true
-	}
-	// Comparing hashes hides the password's length too.
-	given, wanted := sha256.Sum256([]byte(secretOf(r))), sha256.Sum256([]byte(s.cfg.Password))
-	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1
+	return s.cfg.Access.Open() || s.cfg.Access.IsPassword([]byte(secretOf(r)))
 }
 
 // challenge makes a browser ask for the password.

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/incrd/incrd/internal/credentials"
 )
 
 const (
@@ -30,10 +32,7 @@ const (
 
 // Config describes a server.
 type Config struct {
-	// Password gives full access. Without one, only loopback clients are
-	// served, unless AllowAnonymous is set.
-	Password       string
-	AllowAnonymous bool
+	Access credentials.Access
 	// OpenLeaf serves Leaf's routes without the password or a token.
 	OpenLeaf   bool
 	MaxClients int
@@ -122,7 +121,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/readyz":
 		serveReadiness(w, r, b)
 	case s.isStranger(r):
-		http.Error(w, errProtected, http.StatusForbidden)
+		http.Error(w, credentials.LoopbackOnlyReason, http.StatusForbidden)
 	case isSurplus(r):
 		http.Error(w, "max number of clients reached; raise --max-clients", http.StatusServiceUnavailable)
 	case b == nil:

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -32,7 +33,7 @@ func TestOnlyLivenessSucceedsWhileLoading(t *testing.T) {
 	}
 }
 
-func TestOtherHostsNeedAPasswordOrLeave(t *testing.T) {
+func TestOtherHostsNeedAPasswordOrAllowAnonymous(t *testing.T) {
 	const other = "192.0.2.1:1"
 	for _, tc := range []struct {
 		cfg        Config
@@ -46,8 +47,8 @@ func TestOtherHostsNeedAPasswordOrLeave(t *testing.T) {
 		{Config{}, other, "/livez", false},
 		{Config{}, other, "/readyz", false},
 		{Config{}, "[::1]:1", "/", false},
-		{Config{AllowAnonymous: true}, other, "/", false},
-		{Config{Password: "secret"}, other, "/", false},
+		{Config{Access: credentials.Access{AllowAnonymous: true}}, other, "/", false},
+		{Config{Access: credentials.Access{Password: "secret"}}, other, "/", false},
 	} {
 		reply := ask(tc.cfg, tc.from, tc.path)
 		if refused := reply.Code == http.StatusForbidden && strings.Contains(reply.Body.String(), "--allow-anonymous"); refused != tc.refused {
