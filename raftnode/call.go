@@ -3,8 +3,6 @@ package raftnode
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -24,47 +22,11 @@ var (
 // fills in its Results and its Hold, and calls its Finish once.
 type Call pipeline.Call
 
-// A session is a Call that is used again and again, under rising numbers.
-type session struct {
-	Call
-	done  chan error
-	frame []byte
-}
-
-// A callPool reuses the latest session first, so the store keeps results for
-// only as many sessions as there have been requests in flight at once.
-type callPool struct {
-	mu   sync.Mutex // guards free
-	free []*session
-}
-
-func (p *callPool) get() *session {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if last := len(p.free) - 1; last >= 0 {
-		s := p.free[last]
-		p.free = p.free[:last]
-		return s
-	}
-	s := &session{done: make(chan error, 1)}
-	s.ID.Session, s.Finish = rand.Uint64(), func(err error) { s.done <- err }
-	return s
-}
-
-func (p *callPool) put(s *session) {
-	if s.Ops, s.Results = nil, nil; cap(s.frame) > keptBufferBytes/16 {
-		s.frame = nil
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.free = append(p.free, s)
-}
-
 // Do runs operations on the leader, wherever that is, and fills in their
 // results. It waits through an election and tries again; whatever reaches the
 // log takes effect once. It returns how long the replies must be held back.
 func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time.Duration, error) {
-	s := n.calls.get()
+	s := n.sessions.get()
 	s.ID.Seq++
 	s.Retry, s.Token, s.Ops, s.Results = false, token, ops, results
 	s.Generation = n.Store().Generation()
@@ -74,7 +36,7 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 		err := n.attempt(view, s)
 		if err == nil {
 			hold := s.Hold // a defer inside a loop would allocate
-			n.calls.put(s)
+			n.sessions.put(s)
 			return hold, nil
 		}
 		s.Retry = s.Retry || errors.Is(err, ErrUnknown)
@@ -96,7 +58,7 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 		if s.Retry {
 			return 0, ErrUnknown // the session is not reused, as its request may yet apply
 		}
-		n.calls.put(s)
+		n.sessions.put(s)
 		return 0, ErrNoLeader
 	}
 }
@@ -108,7 +70,7 @@ func (n *Node) catchUp(ctx context.Context) error {
 	if _, err := n.Do("", []fsm.Op{{Kind: fsm.OpSize}}, results); err != nil {
 		return ErrNoLeader
 	}
-	for n.Store().State().Applied < uint64(results[0].K) {
+	for n.Store().State().Applied < results[0].Size().Applied {
 		if !sleep(ctx, retryPause) {
 			return ctx.Err()
 		}
@@ -120,13 +82,13 @@ func (n *Node) attempt(view *consensus.View, s *session) error {
 	s.Hold = 0
 	switch {
 	case view.Service() != nil:
-		if view.Service().Submit((*pipeline.Call)(&s.Call)) {
+		if view.Service().Submit(&s.Call.Call) {
 			return nil
 		}
 	case view.Leader == "" || view.Leader == n.self.ID:
 		return ErrNoLeader
 	default:
-		n.link(view).send(s, n.activeFormat())
+		n.forwarder.Send(view.Leader, view.Term, &s.Call, n.activeFormat())
 	}
 	return <-s.done
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
+	"github.com/incrd/incrd/raftnode/internal/forward"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -34,9 +36,8 @@ type Node struct {
 	addresses  peer.AddressBook
 	endpoint   *peer.Endpoint
 	control    *peer.ControlClient
-	forwarders forwarders
-	links      forwardLinks
-	calls      callPool
+	forwarder  *forward.Client
+	sessions   sessionPool
 
 	stopping atomic.Bool
 	expelled chan error
@@ -76,6 +77,12 @@ func (n *Node) start() (err error) {
 	if err != nil {
 		return err
 	}
+	n.forwarder = forward.NewClient(n.ctx, forward.ClientConfig{
+		WhileLeads: n.views.WhileLeads, CallTimeout: n.cfg.commitTimeout(), Linger: n.cfg.ElectionTimeout,
+		Dial: func(ctx context.Context, leader string, term uint64) (net.Conn, error) {
+			return n.endpoint.Dial(ctx, n.raft.PeerAddr(leader), peer.Hello{Purpose: peer.ForForwarding, To: leader, Term: term})
+		},
+	})
 	if n.alone() {
 		err = n.standAlone()
 	} else {
@@ -181,8 +188,14 @@ func sleep(ctx context.Context, d time.Duration) bool {
 }
 
 func (n *Node) servePeers() {
+	links := &forward.Server{
+		WriteTimeout: n.cfg.probeTimeout(), Linger: n.cfg.ElectionTimeout,
+		AwaitService: func(ctx context.Context, term uint64) forward.Service {
+			return n.views.AwaitService(ctx, n.self.ID, term)
+		},
+	}
 	server := &peer.Server{Endpoint: n.endpoint, Removed: n.removed, Log: n.log, Handlers: map[peer.Purpose]peer.Handler{
-		peer.ForRaft: n.raft.ServePeer, peer.ForForwarding: n.serveForwarding, peer.ForControl: peer.ControlHandler(n.handleControl),
+		peer.ForRaft: n.raft.ServePeer, peer.ForForwarding: links.ServePeer, peer.ForControl: peer.ControlHandler(n.handleControl),
 	}}
 	server.Serve(n.ctx, n.cfg.Peers)
 }

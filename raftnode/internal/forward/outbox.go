@@ -1,13 +1,10 @@
-package raftnode
+package forward
 
 import (
 	"net"
 	"sync"
 	"time"
 )
-
-// keptBufferBytes is the largest buffer that is kept for reuse.
-const keptBufferBytes = 256 << 10
 
 // An outbox gathers frames from many goroutines, so that one write sends all
 // that have arrived since the last.
@@ -25,7 +22,7 @@ func newOutbox() *outbox { return &outbox{wake: make(chan struct{}, 1)} }
 func (o *outbox) put(frame []byte) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.queued) > maxForwardBytes {
+	if len(o.queued) > maxFrameBytes {
 		return false
 	}
 	if len(o.queued) == 0 {

@@ -1,0 +1,76 @@
+package forward
+
+import (
+	"context"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// A Call is a pipeline.Call with the buffer that it is encoded in, so that both can be reused.
+type Call struct {
+	pipeline.Call
+	frame []byte
+}
+
+// Release lets go of the caller's memory, and of a buffer that is too large to keep.
+func (c *Call) Release() {
+	c.Ops, c.Results = nil, nil
+	if cap(c.frame) > keptBufferBytes/16 {
+		c.frame = nil
+	}
+}
+
+// ClientConfig describes a follower's end.
+type ClientConfig struct {
+	// Dial opens a connection for forwarding to the node with an ID, in a Raft term.
+	Dial func(ctx context.Context, leader string, term uint64) (net.Conn, error)
+	// WhileLeads returns a context that also ends when there is another leader or Raft term.
+	WhileLeads func(ctx context.Context, leader string, term uint64) (context.Context, context.CancelFunc)
+	// CallTimeout is how long a call may wait before its link is given up.
+	CallTimeout time.Duration
+	// Linger is how long a link still takes replies from a leader that has been replaced.
+	Linger time.Duration
+}
+
+// A Client holds the link to the current leader.
+type Client struct {
+	cfg ClientConfig
+	ctx context.Context // ends every link
+
+	current atomic.Pointer[link]
+	mu      sync.Mutex // held while current is replaced
+}
+
+// NewClient returns a client that works until ctx ends.
+func NewClient(ctx context.Context, cfg ClientConfig) *Client { return &Client{cfg: cfg, ctx: ctx} }
+
+// Send sends a call, in a data format, to the leader of a Raft term or of a later
+// one. The call's Finish is called once, possibly before Send returns.
+func (c *Client) Send(leader string, term uint64, call *Call, format fsm.Version) {
+	l := c.linkTo(leader, term)
+	call.frame = encodeRequest(call.frame, &call.Call, format)
+	l.send(call)
+}
+
+func (c *Client) linkTo(leader string, term uint64) *link {
+	usable := func(l *link) bool {
+		return l != nil && !l.dead.Load() && (l.term > term || l.term == term && l.leader == leader)
+	}
+	if l := c.current.Load(); usable(l) {
+		return l
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l := c.current.Load()
+	if !usable(l) {
+		l = &link{leader: leader, term: term, out: newOutbox(), waiting: map[uint64]waiter{}}
+		c.current.Store(l)
+		go l.run(c.ctx, &c.cfg)
+	}
+	return l
+}

@@ -1,0 +1,136 @@
+package forward
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// maxCallsInFlight bounds one follower's requests that wait for the log.
+const maxCallsInFlight = 1 << 14
+
+// A Service takes calls on the leader.
+type Service interface {
+	// Submit either answers a call at once and returns true, or returns false
+	// and calls its Finish, possibly before it returns.
+	Submit(*pipeline.Call) bool
+}
+
+// A Server is the leader's end of its followers' links.
+type Server struct {
+	// AwaitService returns this node's service in a Raft term, or nil if it has
+	// none and is not about to.
+	AwaitService func(ctx context.Context, term uint64) Service
+	// WriteTimeout bounds one write of replies.
+	WriteTimeout time.Duration
+	// Linger is how long a follower has to take the last replies and hang up.
+	Linger time.Duration
+
+	mu     sync.Mutex        // guards cutOff, and is held until an old link has stopped reading
+	cutOff map[string]func() // by follower
+}
+
+// replace lets each follower have one link at a time. Once a follower has
+// given up on a link and sent its requests again, whatever is still on its way
+// over the old one must never run.
+func (s *Server) replace(follower string, cutOff func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if old, ok := s.cutOff[follower]; ok {
+		old()
+	} else if s.cutOff == nil {
+		s.cutOff = map[string]func(){}
+	}
+	s.cutOff[follower] = cutOff
+}
+
+// ServePeer is the peer.Handler for links. It returns once every call that it
+// has read is finished.
+func (s *Server) ServePeer(ctx context.Context, conn net.Conn, h peer.Hello, welcome func() bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stoppedReading := make(chan struct{})
+	s.replace(h.From.ID, func() { cancel(); <-stoppedReading })
+	l := &inboundLink{conn: conn, out: newOutbox(), slots: make(chan struct{}, maxCallsInFlight)}
+	var writer sync.WaitGroup
+	if welcome() {
+		context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })
+		writer.Go(func() { defer cancel(); _ = l.out.drain(conn, s.WriteTimeout) })
+		s.read(ctx, l, h.Term)
+	}
+	close(stoppedReading)
+	l.inFlight.Wait()
+	l.out.close()
+	writer.Wait()
+	// Closing with input unread would reset the connection, and could discard the last replies.
+	if half, ok := conn.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_ = conn.SetReadDeadline(time.Now().Add(s.Linger))
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}
+
+func (s *Server) read(ctx context.Context, l *inboundLink, term uint64) {
+	in := bufio.NewReaderSize(l.conn, readBufferBytes)
+	for ctx.Err() == nil {
+		call := l.newCall()
+		if err := call.read(in); err != nil {
+			return
+		}
+		// A leader that is about to serve holds its followers' requests here, in order.
+		service := s.AwaitService(ctx, term)
+		l.slots <- struct{}{}
+		l.inFlight.Add(1)
+		if service == nil {
+			call.Finish(pipeline.ErrNoLeader)
+		} else if service.Submit(&call.Call) {
+			call.Finish(nil)
+		}
+	}
+}
+
+// An inboundLink is the leader's end of one link.
+type inboundLink struct {
+	conn     net.Conn
+	out      *outbox
+	slots    chan struct{} // has a value for each call in flight
+	inFlight sync.WaitGroup
+	idle     sync.Pool // of *inboundCall
+}
+
+type inboundCall struct {
+	pipeline.Call
+	request, reply []byte
+}
+
+func (l *inboundLink) newCall() *inboundCall {
+	if call, ok := l.idle.Get().(*inboundCall); ok {
+		return call
+	}
+	call := new(inboundCall)
+	call.Finish = func(err error) {
+		call.reply = encodeReply(call.reply, &call.Call, err)
+		if !l.out.put(call.reply) {
+			_ = l.conn.SetDeadline(time.Now())
+		}
+		if cap(call.request) <= keptBufferBytes {
+			l.idle.Put(call)
+		}
+		<-l.slots
+		l.inFlight.Done()
+	}
+	return call
+}
+
+func (call *inboundCall) read(in io.Reader) (err error) {
+	call.request, err = peer.ReadFrame(in, call.request, maxFrameBytes)
+	if err != nil {
+		return err
+	}
+	return decodeRequest(call.request, &call.Call)
+}

@@ -1,0 +1,81 @@
+package forward
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+const (
+	// maxFrameBytes bounds a request or a reply, and what an outbox has queued.
+	maxFrameBytes   = 256 << 20
+	readBufferBytes = 64 << 10
+	// keptBufferBytes is the largest buffer that is kept for reuse.
+	keptBufferBytes = 256 << 10
+)
+
+// The first byte of a reply, after its session.
+const (
+	replyDone byte = iota
+	replyNoLeader
+	replyUnknown
+)
+
+// encodeRequest makes a frame in buf.
+func encodeRequest(buf []byte, call *pipeline.Call, format fsm.Version) []byte {
+	b := codec.AppendUint(codec.AppendUint(peer.BeginFrame(buf), call.ID.Session), call.ID.Seq)
+	b = codec.AppendText(codec.AppendBool(b, call.Retry), string(call.Token))
+	b = fsm.AppendOps(b, call.Ops)
+	if call.Retry && format >= fsm.Format2 {
+		b = codec.AppendInt(b, call.Generation)
+	}
+	return peer.EndFrame(b)
+}
+
+// decodeRequest reads a frame's content into a call, whose operations then point into it.
+func decodeRequest(content []byte, call *pipeline.Call) error {
+	r := codec.NewReader(content)
+	call.ID = fsm.RequestID{Session: r.Uint(), Seq: r.Uint()}
+	call.Retry, call.Token, call.Hold = r.Bool(), fsm.TokenHash(r.Bytes()), 0
+	call.Ops = fsm.ReadOps(r, call.Ops[:0])
+	call.Generation = pipeline.UnknownGeneration
+	if call.Retry && r.More() {
+		call.Generation = r.Int()
+	}
+	call.Results = slices.Grow(call.Results[:0], len(call.Ops))[:len(call.Ops)]
+	return r.Err()
+}
+
+// encodeReply makes a frame in buf, for a call that has finished with err.
+func encodeReply(buf []byte, call *pipeline.Call, err error) []byte {
+	b := codec.AppendUint(peer.BeginFrame(buf), call.ID.Session)
+	switch {
+	case err == nil:
+		b = fsm.AppendResults(codec.AppendInt(append(b, replyDone), int64(call.Hold)), call.Results)
+	case errors.Is(err, pipeline.ErrNoLeader):
+		b = append(b, replyNoLeader)
+	default:
+		b = append(b, replyUnknown)
+	}
+	return peer.EndFrame(b)
+}
+
+// decodeReply reads what follows a reply's session into its call, and returns how the call has finished.
+func decodeReply(r *codec.Reader, call *pipeline.Call) error {
+	switch r.Byte() {
+	case replyNoLeader:
+		return pipeline.ErrNoLeader
+	case replyDone:
+		call.Hold = time.Duration(r.Int())
+		fsm.ReadResults(r, call.Results)
+		if r.Err() == nil {
+			return nil
+		}
+	}
+	return pipeline.ErrUnknown
+}

@@ -1,0 +1,71 @@
+package forward
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+func content(frame []byte) []byte { return frame[len(peer.BeginFrame(nil)):] }
+
+func sampleCall() *pipeline.Call {
+	return &pipeline.Call{
+		ID: fsm.RequestID{Session: 7, Seq: 9}, Token: "token",
+		Ops:     []fsm.Op{fsm.IncrOp([]byte("k"), 1), fsm.NextOnceOp([]byte("k"), []byte("id"))},
+		Results: []fsm.Result{fsm.ChangedResult(true), {Code: fsm.Failed, Text: "ERR no"}},
+	}
+}
+
+func sampleBodies() [][]byte {
+	const sessionBytes = 1
+	call := sampleCall()
+	return [][]byte{content(encodeRequest(nil, call, fsm.Newest())), content(encodeReply(nil, call, nil))[sessionBytes:]}
+}
+
+// decodeFromPeer must not panic, and a request that it accepts must survive being sent on.
+func decodeFromPeer(t *testing.T, body []byte) {
+	_ = decodeReply(codec.NewReader(body), &pipeline.Call{Results: make([]fsm.Result, 2)})
+	var first, second inboundCall
+	if first.read(bytes.NewReader(peer.EndFrame(append(peer.BeginFrame(nil), body...)))) != nil {
+		return
+	}
+	sent := encodeRequest(nil, &first.Call, fsm.Newest())
+	err := second.read(bytes.NewReader(sent))
+	if err != nil || second.ID != first.ID || !bytes.Equal(encodeRequest(nil, &second.Call, fsm.Newest()), sent) {
+		t.Fatalf("%x does not survive encoding: %v", body, err)
+	}
+}
+
+func TestPeerDecodersSurviveMutations(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 1000 {
+		for _, body := range sampleBodies() {
+			body[random.IntN(len(body))] = byte(random.Uint32())
+			decodeFromPeer(t, body)
+			decodeFromPeer(t, body[:random.IntN(len(body))])
+		}
+	}
+}
+
+func FuzzPeerDecoders(f *testing.F) {
+	for _, body := range sampleBodies() {
+		f.Add(body)
+	}
+	f.Fuzz(decodeFromPeer)
+}
+
+func TestARetryCarriesItsGenerationFromFormat2(t *testing.T) {
+	sent := sampleCall()
+	sent.Retry, sent.Generation = true, 42
+	for format, want := range map[fsm.Version]int64{fsm.Format1: pipeline.UnknownGeneration, fsm.Format2: 42} {
+		var got pipeline.Call
+		if err := decodeRequest(content(encodeRequest(nil, sent, format)), &got); err != nil || got.Generation != want {
+			t.Errorf("format %d: generation %d (error: %v)", format, got.Generation, err)
+		}
+	}
+}
