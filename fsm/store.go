@@ -33,6 +33,12 @@ func Open(path, owner string, fail func(error)) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	return NewStore(db)
+}
+
+// NewStore makes a store of a table, which it closes in the end. Only incrd's own
+// packages can make one; others use Open.
+func NewStore(db *rows.DB) (*Store, error) {
 	s := &Store{rows: db, Catalog: new(Catalog)}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(err, db.Close())

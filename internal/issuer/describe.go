@@ -6,9 +6,6 @@ import (
 	"github.com/incrd/incrd/fsm"
 )
 
-// rateScale is the unit of a rate in a result: thousandths of an ID per second.
-const rateScale = 1000
-
 // A Description is what SEQ.INFO says of a counter.
 type Description struct {
 	Rule fsm.Rule
@@ -25,9 +22,9 @@ type Description struct {
 
 // Describe reads the result of an fsm.OpInfo that found its key.
 func Describe(res *fsm.Result) Description {
-	info := fsm.DecodeInfo(res.Text)
+	info, usage := fsm.DecodeInfo(res.Text), res.Usage()
 	d := Description{
-		Rule: info.Rule, Value: res.N, Reserved: info.Value, Step: res.M, Lent: info.Lent, Rate: float64(res.K) / rateScale,
+		Rule: info.Rule, Value: usage.Value, Reserved: info.Value, Step: usage.RangeSize, Lent: info.Lent, Rate: usage.Rate,
 	}
 	if info.Rule.Step > 0 {
 		d.Step = info.Rule.Step
@@ -46,19 +43,4 @@ func (d *Description) SecondsLeft() float64 {
 	default:
 		return float64(d.Remaining) / d.Rate
 	}
-}
-
-// describe adds to the store's account of a counter what only the leader knows.
-func (l *leader) describe(op *fsm.Op, res *fsm.Result) {
-	c := l.counters[string(op.Key)]
-	if op.Kind != fsm.OpInfo || res.Code != fsm.OK || c == nil {
-		return
-	}
-	if c.holder != 0 {
-		res.N = c.value
-	}
-	if c.rule.Cached() {
-		res.M = c.sizer.Size()
-	}
-	res.K = int64(min(c.recentRate()*rateScale, 1<<62))
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/planner"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/ranges"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -19,12 +21,22 @@ const MaxCount = 100_000
 const (
 	ErrLoading = fsm.Error("LOADING no leader is available: start a majority of the nodes, or run incrd init for a new cluster; it is safe to retry")
 	ErrUnknown = fsm.Error("UNKNOWN the leader was lost, and this write may or may not have happened; read the key before retrying")
-	ErrDenied  = fsm.Error("NOPERM this token may only take and read the IDs of its own keys; see SEQ.TOKEN ADD")
+	ErrDenied  = planner.ErrDenied
 )
+
+// A node is what an issuer needs of the node that it runs on. See raftnode.Node.
+type node interface {
+	Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (hold time.Duration, err error)
+	Store() *fsm.Store
+	Now() raftnode.Instant
+	View() *raftnode.View
+	CaughtUp(index uint64) bool
+	RequireFormat(fsm.Version) error
+}
 
 // An Issuer serves one node's clients.
 type Issuer struct {
-	node  *raftnode.Node
+	node  node
 	log   *slog.Logger
 	stats *Stats
 	local localKeys
@@ -32,9 +44,13 @@ type Issuer struct {
 
 // New starts serving on a node.
 func New(node *raftnode.Node, stats *Stats, log *slog.Logger) *Issuer {
-	is := &Issuer{node: node, log: log, stats: stats, local: localKeys{keys: map[string]*localKey{}}}
-	node.Lead(is.newLeader)
+	is := newIssuer(node, stats, log)
+	node.Lead(func(tenure *raftnode.Tenure) raftnode.Leader { return is.newLeader(tenure) })
 	return is
+}
+
+func newIssuer(node node, stats *Stats, log *slog.Logger) *Issuer {
+	return &Issuer{node: node, log: log, stats: stats, local: localKeys{keys: map[string]*localKey{}}}
 }
 
 // RequireFormat returns nil once a data format is active, and otherwise says
@@ -81,7 +97,7 @@ func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result)
 	}
 	var newFeeds []*ranges.Feed
 	for i := range results {
-		if results[i].Code != fsm.OKLocal && results[i].K == 0 {
+		if results[i].Code != fsm.OKLocal && results[i].Epoch(ops[i].Kind) == 0 {
 			continue
 		}
 		if feed := is.noteLocal(&ops[i], &results[i]); feed != nil {
@@ -100,7 +116,7 @@ func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result)
 // fail answers operations that got no answer from a leader.
 func (is *Issuer) fail(ops []fsm.Op, results []fsm.Result, uncertain bool) {
 	for start, end := 0, 0; start < len(ops); start = end {
-		end = blockEnd(ops, start)
+		end = pipeline.BlockEnd(ops, start)
 		err, count := ErrLoading, &is.stats.Loading
 		for i := start; uncertain && i < end; i++ {
 			if !is.repeatable(&ops[i]) {
@@ -108,36 +124,18 @@ func (is *Issuer) fail(ops []fsm.Op, results []fsm.Result, uncertain bool) {
 			}
 		}
 		count.Add(1)
-		reject(results[start:end], err)
+		pipeline.Reject(results[start:end], err)
 	}
 }
 
 // repeatable reports whether running an operation twice at worst skips numbers
 // that were not promised.
 func (is *Issuer) repeatable(op *fsm.Op) bool {
-	switch op.Kind {
-	case fsm.OpIncr, fsm.OpNext, fsm.OpRange:
-		takes := op.Kind != fsm.OpIncr || op.N > 0
-		// A node that is still joining may lack any rule, however old.
-		return op.Has(fsm.Once) || takes && is.node.CaughtUp(0) && is.node.Store().Rule(op.Key).Mode != fsm.Gapless
-	default:
-		return op.Kind == fsm.OpSnowflake || op.Kind.Reads()
+	if retry := op.Retry(); retry != fsm.RetrySkips {
+		return retry == fsm.RetrySafe
 	}
-}
-
-func reject(results []fsm.Result, err fsm.Error) {
-	for i := range results {
-		results[i] = fsm.Result{Code: fsm.Rejected, Text: string(err)}
-	}
-}
-
-// blockEnd returns where the block of joined operations that begins at start ends.
-func blockEnd(ops []fsm.Op, start int) int {
-	end := start + 1
-	for end < len(ops) && ops[end].Flags&fsm.Joined != 0 {
-		end++
-	}
-	return end
+	// A node that is still joining may lack any rule, however old.
+	return is.node.CaughtUp(0) && is.node.Store().Rule(op.Key).Mode != fsm.Gapless
 }
 
 // Permits reports whether a token exists and, if op is not nil, may run it. It

@@ -1,206 +1,170 @@
 package issuer
 
 import (
+	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/internal/issuer/planner"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode"
-	"github.com/incrd/incrd/snowflake"
 )
 
-const (
-	// tickInterval paces the work that nobody waits for: refills, expiry and eviction.
-	tickInterval  = 100 * time.Millisecond
-	maxGatherTime = 2 * time.Millisecond
-)
+const maxGatherTime = 2 * time.Millisecond
 
-// A leader serves one term. Its range leases live and die with it.
-//
-// A pipeline runs on its caller's goroutine for as long as the cache can answer
-// it. At the first operation that the cache cannot, the rest is parked. Run
-// takes everything parked, makes one log entry of it, and commits that before it
-// takes more. Three invariants follow:
-//
-//   - Operations take effect in the order in which they were handled under mu.
-//   - A key with an operation in the entry in flight has no range lease, so
-//     later operations on it are parked behind that entry.
-//   - While a round is planned no entry is in flight, so the store is exact for
-//     every key without a range lease.
+// A replicatedLog is what a leader needs of its tenure. See raftnode.Tenure.
+type replicatedLog interface {
+	Lease(elapsed time.Duration) (held, renew bool)
+	Commit(fsm.Batch) ([][]fsm.Result, error)
+	Resigning() <-chan struct{}
+}
+
+// A leader drives a planner through one tenure: it adds the lock, the clock and
+// the commits, and decides nothing about IDs.
 type leader struct {
-	*Issuer
-	term  *raftnode.Tenure
-	store *fsm.Store
-	wake  chan struct{}
+	log      replicatedLog
+	node     node
+	stats    *Stats
+	warnings *warnings
+	wake     chan struct{}
 
 	listings    sync.WaitGroup
 	listingTurn chan struct{}
 
-	// Only Run uses these two. sweeping says that more has expired than one entry removed.
-	sweeping bool
-	zones    map[string]*time.Location
-
-	mu       sync.Mutex // guards all below, and is never held across a commit
-	closed   bool
-	renewing bool // the next round must commit, if only to renew the leader lease
-	clock    steadyClock
-	now      raftnode.Instant
-	parked   []parkedCall
+	mu       sync.Mutex // guards the fields below, and is never held across a commit
+	planner  *planner.Planner
 	expected int // while above 0, Run waits for this many calls to be parked
-	counters map[string]*counter
-	keyBytes int // of counters
-	refills  []*counter
-	// generators is keyed by settings; named has the names that the store has confirmed.
-	generators map[snowflake.Generator]*generator
-	named      map[string]*generator
-	warnedAt   map[string]time.Time // of each generator that is near its end
-	undo       []func()
-	meteredAt  time.Duration
-
-	exhaustionWarnedAt time.Time
 }
 
-// A parkedCall waits for the log from one of its operations on.
-type parkedCall struct {
-	*raftnode.Call
-	from int
-}
-
-func (is *Issuer) newLeader(term *raftnode.Tenure) raftnode.Leader {
-	store, elapsed := is.node.Store(), is.node.Now().Elapsed
+func (is *Issuer) newLeader(log replicatedLog) *leader {
+	cfg := planner.Config{
+		Store: is.node.Store(), Lease: log.Lease, Limits: cache.DefaultLimits, Random: rand.Uint32, ZoneOffset: newZones(is.log).offset,
+	}
 	return &leader{
-		Issuer: is, term: term, store: store, wake: make(chan struct{}, 1), listingTurn: make(chan struct{}, 1),
-		clock: steadyClock{raftnode.Instant{Elapsed: elapsed, UnixMs: store.State().NowMs}}, meteredAt: elapsed,
-		counters: map[string]*counter{}, generators: map[snowflake.Generator]*generator{}, named: map[string]*generator{},
-		warnedAt: map[string]time.Time{}, zones: map[string]*time.Location{},
+		log: log, node: is.node, stats: is.stats, warnings: newWarnings(is.log),
+		wake: make(chan struct{}, 1), listingTurn: make(chan struct{}, 1), planner: planner.New(cfg, is.node.Now().Elapsed),
 	}
 }
 
-func (l *leader) signal() {
-	select {
-	case l.wake <- struct{}{}:
-	default:
+// now must be read under mu, so that the planner's times follow its calls and one another.
+func (l *leader) now() pipeline.Instant { return pipeline.Instant(l.node.Now()) }
+
+// wakeIfDue has Run plan another round. The caller holds mu.
+func (l *leader) wakeIfDue() {
+	if l.planner.Due() && l.planner.Parked() >= l.expected {
+		select {
+		case l.wake <- struct{}{}:
+		default:
+		}
 	}
 }
 
-// readClock sets l.now. The caller holds mu.
-func (l *leader) readClock() { l.now = l.clock.advance(l.node.Now()) }
-
-// Submit checks the leader lease once for a whole pipeline.
+// Submit runs a pipeline on its caller's goroutine, as far as the cache goes.
 func (l *leader) Submit(call *raftnode.Call) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed {
-		call.Finish(raftnode.ErrNoLeader)
-		return false
-	}
-	l.readClock()
-	held, renew := l.term.Lease(l.now.Elapsed)
-	served := 0
-	if held && !call.Retry {
-		served = l.servePrefix(call)
-	}
-	done := served == len(call.Ops)
+	done := l.planner.Submit((*pipeline.Call)(call), l.now())
 	if !done {
-		l.parked = append(l.parked, parkedCall{call, served})
 		l.stats.RangeWaits.Add(1)
 	}
-	if renew && !l.renewing || !done {
-		if l.renewing = true; len(l.parked) >= l.expected {
-			l.signal()
-		}
-	}
+	l.wakeIfDue()
 	return done
 }
 
-// Run commits rounds until the term ends.
+// locked runs a step of the planner.
+func (l *leader) locked(step func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	step()
+}
+
+// Run commits rounds until the tenure ends.
 func (l *leader) Run() {
 	defer l.listings.Wait()
-	defer l.abandon()
-	tick := time.NewTicker(tickInterval)
+	defer l.stats.setSpendRate(0)
+	defer l.locked(l.planner.Abandon)
+	tick := time.NewTicker(planner.TickInterval)
 	defer tick.Stop()
 	for {
-		r := newRound(l)
 		select {
 		case <-l.wake:
 		case <-tick.C:
-			r.housekeeping = true
-		case <-l.term.Resigning():
-			l.windUp()
+			l.locked(l.planner.Tick)
+		case <-l.log.Resigning():
+			l.locked(l.planner.Resign)
+		}
+		var round *planner.Round
+		l.locked(func() { round = l.planner.Plan(l.now()) })
+		l.startListings(round)
+		if round.Forecast != nil {
+			l.stats.setSpendRate(round.Forecast.SpendRate)
+			l.warnings.give(round.Forecast, round.NowMs)
+		}
+		if l.commit(round) != nil || round.Last {
 			return
 		}
-		if r.run() != nil {
-			return
-		}
-		l.gather(r)
+		l.locked(l.wakeIfDue)
 	}
+}
+
+func (l *leader) commit(round *planner.Round) error {
+	batch, ok := round.Batch()
+	if !ok {
+		return nil
+	}
+	began := time.Now()
+	results, err := l.log.Commit(batch)
+	if err != nil {
+		return err
+	}
+	var callers int
+	l.locked(func() {
+		l.planner.Complete(results, l.now())
+		callers = round.Callers() + l.planner.Parked()
+	})
+	round.Answer()
+	if len(results) > 0 && callers > 1 {
+		l.gather(callers, min(time.Since(began), maxGatherTime))
+	}
+	return nil
 }
 
 // gather gives the callers that a round has just answered a moment to come
 // back. Otherwise busy callers settle into two groups that take turns, and each
 // waits for the other's commit before its own.
-func (l *leader) gather(r *round) {
-	if r.callers < 2 {
-		return
-	}
-	timeout := time.NewTimer(min(r.commitTime, maxGatherTime))
+func (l *leader) gather(callers int, limit time.Duration) {
+	defer l.locked(func() { l.expected = 0 })
+	timeout := time.NewTimer(limit)
 	defer timeout.Stop()
-	for waiting := true; waiting; {
-		l.mu.Lock()
-		l.expected = r.callers
-		waiting = len(l.parked) < l.expected
-		l.mu.Unlock()
-		if waiting {
-			select {
-			case <-l.wake:
-			case <-timeout.C:
-				waiting = false
-			}
+	for {
+		var parked int
+		l.locked(func() { l.expected, parked = callers, l.planner.Parked() })
+		if parked >= callers {
+			return
 		}
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.expected = 0
-	l.signal()
-}
-
-// windUp stops serving, finishes what is parked, and only then gives the ranges
-// back. An ID served after that would be issued again by the next leader.
-func (l *leader) windUp() {
-	for last := false; !last; {
-		l.mu.Lock()
-		l.closed = true
-		last = len(l.parked) == 0
-		l.mu.Unlock()
-		r := newRound(l)
-		r.windingUp, r.last = true, last
-		if r.run() != nil {
+		select {
+		case <-l.wake:
+		case <-timeout.C:
 			return
 		}
 	}
 }
 
-// abandon ends the term. Whatever is left of its range leases is skipped.
-func (l *leader) abandon() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
-	for _, p := range l.parked {
-		p.Finish(raftnode.ErrNoLeader)
+// startListings answers listings beside the rounds, one at a time. Each may take
+// seconds, in which commits and the leader lease must go on.
+func (l *leader) startListings(round *planner.Round) {
+	for _, call := range round.Listings {
+		l.listings.Go(func() {
+			select {
+			case l.listingTurn <- struct{}{}:
+				call.Results[0], _ = l.node.Store().Read(&call.Ops[0], round.NowMs)
+				<-l.listingTurn
+				call.Finish(nil)
+			case <-l.log.Resigning():
+				call.Finish(pipeline.ErrNoLeader)
+			}
+		})
 	}
-	l.parked = nil
-	l.stats.spendRate.Store(0)
-}
-
-// A steadyClock never goes back. After the wall clock has stepped back it runs
-// at half speed, so keys go on expiring and the wall clock catches up.
-type steadyClock struct{ anchor raftnode.Instant }
-
-func (c *steadyClock) advance(now raftnode.Instant) raftnode.Instant {
-	if least := c.anchor.UnixMs + (now.Elapsed-c.anchor.Elapsed).Milliseconds()/2; now.UnixMs < least {
-		now.UnixMs = least
-	} else {
-		c.anchor = now
-	}
-	return now
 }

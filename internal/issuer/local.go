@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/ranges"
 )
 
@@ -48,7 +49,8 @@ func (lk *localKeys) raiseEpoch(epoch int64) {
 func (lk *localKeys) forget(key []byte, k *localKey) {
 	lk.mu.Lock()
 	defer lk.mu.Unlock()
-	if k.retired.Store(true); lk.keys[string(key)] == k {
+	k.retired.Store(true)
+	if lk.keys[string(key)] == k {
 		delete(lk.keys, string(key))
 	}
 }
@@ -82,8 +84,8 @@ func (is *Issuer) findLocal(key []byte) *localKey {
 // servesLocally returns the ranges that can serve the operation at an index, or nil.
 func (is *Issuer) servesLocally(token fsm.TokenHash, ops []fsm.Op, i int) *localKey {
 	op := &ops[i]
-	if op.Kind == fsm.OpRange || idsTaken(op) == 0 || op.Has(fsm.Once|fsm.Joined) || blockEnd(ops, i) != i+1 ||
-		token != "" && !fsm.Permits(is.node.Store().Patterns(token), op) {
+	if op.Kind != fsm.OpIncr && op.Kind != fsm.OpNext || op.IDs() == 0 || op.Has(fsm.Once|fsm.Joined) ||
+		pipeline.BlockEnd(ops, i) != i+1 || token != "" && !fsm.Permits(is.node.Store().Patterns(token), op) {
 		return nil
 	}
 	return is.findLocal(op.Key)
@@ -124,14 +126,15 @@ func (is *Issuer) doWithLocal(token fsm.TokenHash, ops []fsm.Op, results []fsm.R
 }
 
 func (is *Issuer) takeLocal(ctx context.Context, k *localKey, op *fsm.Op, res *fsm.Result) error {
-	last, step, err := k.feed.Take(ctx, idsTaken(op))
+	last, step, err := k.feed.Take(ctx, op.IDs())
 	if err != nil {
 		return err
 	}
-	*res = fsm.Result{Code: fsm.OKLocal, N: last, M: step}
+	issue := fsm.Issue{Last: last, Step: step, Local: true}
 	if op.Kind == fsm.OpNext {
-		res.Text = k.first.Load().Rule.Render(last)
+		issue.Text = k.first.Load().Rule.Render(last)
 	}
+	*res = issue.Result()
 	if k.retired.Load() {
 		is.noteLocal(op, res)
 	}
@@ -142,19 +145,19 @@ func (is *Issuer) takeLocal(ctx context.Context, k *localKey, op *fsm.Op, res *f
 // ranges. The node's later IDs must lie above it. If the key is new to this
 // node, it returns the feed, which is still empty.
 func (is *Issuer) noteLocal(op *fsm.Op, res *fsm.Result) *ranges.Feed {
-	if op.Kind == fsm.OpDrop || op.Kind == fsm.OpRuleSet || op.Kind == fsm.OpRuleDel {
-		is.local.raiseEpoch(res.K)
-	}
+	is.local.raiseEpoch(res.Epoch(op.Kind))
 	if res.Code != fsm.OKLocal {
 		return nil
 	}
 	k, created := is.findLocal(op.Key), false
 	if k == nil {
-		if k, created = is.addLocal(op.Key); k == nil {
-			return nil
-		}
+		k, created = is.addLocal(op.Key)
 	}
-	if k.feed.SkipThrough(res.N); created {
+	if k == nil {
+		return nil
+	}
+	k.feed.SkipThrough(res.Issue().Last)
+	if created {
 		return k.feed
 	}
 	return nil
@@ -180,7 +183,8 @@ func (is *Issuer) addLocal(name []byte) (k *localKey, created bool) {
 		is.local.purged = epoch
 		maps.DeleteFunc(is.local.keys, func(_ string, k *localKey) bool { return k.retireBefore(epoch) })
 	}
-	if k = is.local.keys[string(name)]; k != nil || len(is.local.keys) >= maxLocalKeys {
+	k = is.local.keys[string(name)]
+	if k != nil || len(is.local.keys) >= maxLocalKeys {
 		return k, false
 	}
 	key := bytes.Clone(name)
@@ -194,7 +198,7 @@ func (is *Issuer) addLocal(name []byte) (k *localKey, created bool) {
 }
 
 func (is *Issuer) fetchLocal(key []byte, k *localKey, want, need int64) (ranges.Range, error) {
-	op := fsm.Op{Kind: fsm.OpRange, Flags: fsm.LocalOnly | fsm.RuleSized, Key: key, N: want, M: need}
+	op := fsm.RangeOp(key, want, need).With(fsm.LocalOnly | fsm.RuleSized)
 	results := make([]fsm.Result, 1)
 	if _, err := is.node.Do("", []fsm.Op{op}, results); err != nil {
 		return ranges.Range{}, ErrLoading
@@ -202,7 +206,8 @@ func (is *Issuer) fetchLocal(key []byte, k *localKey, want, need int64) (ranges.
 	res := results[0]
 	if res.Code == fsm.OK {
 		info := fsm.DecodeInfo(res.Text)
-		if k.first.CompareAndSwap(nil, &info); k.first.Load().Epoch != info.Epoch {
+		k.first.CompareAndSwap(nil, &info)
+		if k.first.Load().Epoch != info.Epoch {
 			res = fsm.NotLocal
 		}
 	}
@@ -212,5 +217,6 @@ func (is *Issuer) fetchLocal(key []byte, k *localKey, want, need int64) (ranges.
 	if err := res.Err(); err != nil {
 		return ranges.Range{}, err
 	}
-	return ranges.Range{First: res.K, Count: int64(uint64(res.N-res.K)/uint64(res.M)) + 1, Step: res.M}, nil
+	loan := res.Loan()
+	return ranges.Range{First: loan.First, Count: loan.Count(), Step: loan.Step}, nil
 }

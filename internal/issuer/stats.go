@@ -28,17 +28,19 @@ func (s *Stats) Issued() uint64 { return s.Counters.Load() + s.Snowflakes.Load()
 // runs out at its recent rate. It is +Inf if none does, and on a follower.
 func (s *Stats) NearestExhaustion() float64 { return 1 / math.Float64frombits(s.spendRate.Load()) }
 
+func (s *Stats) setSpendRate(rate float64) { s.spendRate.Store(math.Float64bits(rate)) }
+
 func (s *Stats) countIssued(ops []fsm.Op, results []fsm.Result) {
 	var counters, snowflakes uint64
 	for i := range ops {
 		switch op := &ops[i]; {
 		case results[i].Code > fsm.OKLocal:
 		case op.Kind == fsm.OpSnowflake:
-			snowflakes += uint64(op.N)
+			snowflakes += uint64(op.IDs())
 		case op.Kind == fsm.OpRange:
-			counters += uint64(results[i].N-results[i].K)/uint64(results[i].M) + 1
+			counters += uint64(results[i].Loan().Count())
 		default:
-			counters += uint64(idsTaken(op))
+			counters += uint64(op.IDs())
 		}
 	}
 	if counters > 0 {
@@ -46,17 +48,5 @@ func (s *Stats) countIssued(ops []fsm.Op, results []fsm.Result) {
 	}
 	if snowflakes > 0 {
 		s.Snowflakes.Add(snowflakes)
-	}
-}
-
-// idsTaken is how many of a counter's IDs an operation asks for.
-func idsTaken(op *fsm.Op) int64 {
-	switch op.Kind {
-	case fsm.OpIncr, fsm.OpRange:
-		return max(op.N, 0)
-	case fsm.OpNext:
-		return 1
-	default:
-		return 0
 	}
 }

@@ -19,7 +19,7 @@ var (
 )
 
 // UnknownGeneration is the Generation of a call that was forwarded in format 1,
-// which has no place for it. Such a retry is taken for a recent one.
+// which has no place for it. Only while that format is active does such a retry run.
 const UnknownGeneration = math.MaxInt64
 
 // A Call is one pipeline of operations on its way to the leader.

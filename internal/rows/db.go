@@ -39,7 +39,7 @@ type DB struct {
 	flushMu sync.Mutex // held while the file is written or replaced; taken before mu
 
 	mu               sync.Mutex // guards all below
-	file             *bbolt.DB
+	file             *bbolt.DB // nil for a table that is only in memory
 	active, flushing *layer
 	activeBytes      int
 	firstAt, lastAt  time.Time // of the changes in active
@@ -62,8 +62,17 @@ func Open(path, owner string, fail func(error)) (*DB, error) {
 	return db, nil
 }
 
+// InMemory returns an empty table that has no file and starts no goroutine. All
+// its rows stay unflushed changes.
+func InMemory() *DB { return &DB{active: new(layer), flushing: new(layer)} }
+
+func (db *DB) inMemory() bool { return db.path == "" }
+
 // Close flushes and closes the file.
 func (db *DB) Close() error {
+	if db.inMemory() {
+		return nil
+	}
 	close(db.stop)
 	<-db.stopped
 	db.Flush()
@@ -77,7 +86,8 @@ func (db *DB) Do(fn func(*Tx)) {
 	fn(&tx)
 	tx.Release()
 	if tx.written > 0 {
-		if db.lastAt = time.Now(); db.activeBytes == 0 {
+		db.lastAt = time.Now()
+		if db.activeBytes == 0 {
 			db.firstAt = db.lastAt
 		}
 		db.activeBytes += tx.written
@@ -102,12 +112,17 @@ func (db *DB) Freeze() *Tx {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	tx := &Tx{db: db, file: db.file, active: db.active.Copy(), flushing: db.flushing}
-	tx.stored()
+	if tx.file != nil {
+		tx.stored()
+	}
 	return tx
 }
 
 // Flush writes all changes so far to the file.
 func (db *DB) Flush() {
+	if db.inMemory() {
+		return
+	}
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
 	db.mu.Lock()
@@ -150,6 +165,9 @@ func (db *DB) flushBehind() {
 // Replace swaps the whole table for the rows that fill puts, in one step. If
 // fill fails, nothing changes.
 func (db *DB) Replace(fill func(put func(key string, value []byte) error) error) error {
+	if db.inMemory() {
+		return db.replaceInMemory(fill)
+	}
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
 	file, err := buildFile(db.path, db.owner, fill)
@@ -163,6 +181,20 @@ func (db *DB) Replace(fill func(put func(key string, value []byte) error) error)
 	// Close waits for frozen views, whose holders may be waiting for our caller.
 	go func() { _ = old.Close() }() // the file is unlinked, so nothing can be lost
 	return nil
+}
+
+func (db *DB) replaceInMemory(fill func(put func(key string, value []byte) error) error) error {
+	all := new(layer)
+	err := fill(func(key string, value []byte) error {
+		all.Load(key, value)
+		return nil
+	})
+	if err == nil {
+		db.mu.Lock()
+		defer db.mu.Unlock()
+		db.active = all
+	}
+	return err
 }
 
 // ErrDamaged marks a file whose content cannot be trusted.

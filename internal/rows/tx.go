@@ -43,6 +43,9 @@ func (tx *Tx) Get(key string) []byte {
 	if value, ok := tx.flushing.Get(key); ok {
 		return value
 	}
+	if tx.file == nil {
+		return nil
+	}
 	if k, sealed := tx.stored().Seek([]byte(key)); string(k) == key {
 		return tx.unseal(k, sealed)
 	}
@@ -74,8 +77,12 @@ func (tx *Tx) Delete(key string) { tx.Put(key, nil) }
 func (tx *Tx) Scan(prefix, from string, visit func(key string, value []byte) bool) {
 	from = max(from, prefix)
 	layers := [2]layerCursor{seek(tx.active, from), seek(tx.flushing, from)}
-	file := tx.stored().Bucket().Cursor()
-	fileKey, sealed := file.Seek([]byte(from))
+	var file *bbolt.Cursor
+	var fileKey, sealed []byte
+	if tx.file != nil {
+		file = tx.stored().Bucket().Cursor()
+		fileKey, sealed = file.Seek([]byte(from))
+	}
 	for {
 		key, found := string(fileKey), fileKey != nil
 		for i := range layers {

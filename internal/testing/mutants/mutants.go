@@ -26,11 +26,11 @@ func All() []Mutant { return append(coreMutants(), nodeMutants()...) }
 func coreMutants() []Mutant {
 	return []Mutant{
 		{
-			"lease-check", []edit{{"internal/issuer/leader.go", "if held && !call.Retry {", "if _ = held; !call.Retry {"}},
+			"lease-check", []edit{{"internal/issuer/planner/planner.go", "if held && !call.Retry {", "if _ = held; !call.Retry {"}},
 			scenarios, "TestDeposedLeaderServesNothing", repeated,
 		},
 		{
-			"lease-check-in-round", []edit{{"internal/issuer/round.go", "if held || len(calls) == 0 {", "if held || len(calls) >= 0 {"}},
+			"lease-check-in-round", []edit{{"internal/issuer/planner/round.go", "if !held {", "if _ = held; false {"}},
 			scenarios, "TestDeposedLeaderServesNothing", repeated,
 		},
 		{
@@ -38,11 +38,11 @@ func coreMutants() []Mutant {
 			"./fsm", "TestEntryFromAnotherTermDoesNothing", "",
 		},
 		{
-			"snowflake-bound", []edit{{"internal/issuer/generator.go", " || last > g.bound", ""}},
+			"snowflake-bound", []edit{{"internal/issuer/cache/generator.go", " || last > g.bound", ""}},
 			scenarios, "TestSnowflakesStayBelowTheCommittedBound", repeated,
 		},
 		{
-			"replay", []edit{{"internal/issuer/plan.go", "p.Retry && r.store.Replay(p.ID, p.Results)", "false"}},
+			"replay", []edit{{"internal/issuer/planner/draft.go", "call.Retry && store.Replay(call.ID, call.Results)", "false"}},
 			scenarios, "TestRetriedWriteTakesEffectOnce", "WRITE RAN TWICE",
 		},
 		{
@@ -52,8 +52,11 @@ func coreMutants() []Mutant {
 		{
 			// Either of the two would stop the serving by itself.
 			"stop-before-give-back", []edit{
-				{"internal/issuer/leader.go", "l.closed = true\n\t\tlast =", "last ="},
-				{"internal/issuer/counter.go", "c.rangeLease = rangeLease{value: c.value}", "if !r.last { c.rangeLease = rangeLease{value: c.value} }"},
+				{"internal/issuer/planner/planner.go", "if p.closed {", "if false {"},
+				{
+					"internal/issuer/cache/cache.go", "GiveBackAll() {\n",
+					"GiveBackAll() {\nfor _, k := range c.counters { defer func(kept rangeLease) { k.rangeLease = kept }(k.rangeLease) }\n",
+				},
 			},
 			scenarios, "TestHandoverStopsServingBeforeItGivesBack", repeated,
 		},

@@ -1,0 +1,201 @@
+// Package cache holds a leader's range leases on counters and generators, and
+// serves IDs from them. It does no I/O, reads no clock and knows nothing of
+// Raft. It changes the store only by the operations that it hands its caller.
+package cache
+
+import (
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/snowflake"
+)
+
+// A Catalog is what the cache looks up in the store.
+type Catalog interface {
+	Rule(key []byte) *fsm.Rule
+	Generator(name []byte) (fsm.Generator, bool)
+	Debt(settings snowflake.Generator, nowMs int64) time.Duration
+}
+
+// Limits bound the counters in the cache, and so the entry that gives all back.
+type Limits struct{ Keys, KeyBytes int }
+
+// DefaultLimits are those of a server.
+var DefaultLimits = Limits{Keys: 1 << 16, KeyBytes: 4 << 20}
+
+// A Cache serves one tenure. It is not safe for concurrent use, and the same
+// calls with the same random numbers always give the same results.
+//
+// It keeps two invariants:
+//
+//   - It serves only IDs that a committed entry has granted it.
+//   - It lets go of a range lease before it hands out the give-back, so no ID is
+//     served after the value that the give-back stores.
+type Cache struct {
+	catalog Catalog
+	limits  Limits
+	random  func() uint32
+	now     pipeline.Instant
+
+	// counters and generators have what the maps have, in an order that repeats.
+	counters   []*counter
+	byKey      map[string]*counter
+	keyBytes   int
+	generators []*generator
+	bySettings map[snowflake.Generator]*generator
+	// byName has the names that the store has issued under in this tenure.
+	byName map[string]*generator
+
+	refills   []*counter
+	giveBacks []fsm.Op
+	urgent    bool
+	saved     []savedLease
+	meteredAt time.Duration
+}
+
+// New returns an empty cache.
+func New(catalog Catalog, limits Limits, random func() uint32, now pipeline.Instant) *Cache {
+	return &Cache{
+		catalog: catalog, limits: limits, random: random, now: now, meteredAt: now.Elapsed,
+		byKey: map[string]*counter{}, bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{},
+	}
+}
+
+// SetTime gives the time for the calls that follow. Neither part may go back.
+func (c *Cache) SetTime(now pipeline.Instant) { c.now = now }
+
+// An Answer says how far Serve got.
+type Answer uint8
+
+// The answers.
+const (
+	// Served means that the result is filled in.
+	Served Answer = iota
+	// NotLeased means that no range lease hides anything from the operation.
+	NotLeased
+	// NeedsLog means that the operation must give a range lease back first.
+	NeedsLog
+)
+
+// Serve answers an operation from a range lease, or changes nothing. It raises
+// hold to how long the reply must be held back.
+func (c *Cache) Serve(op *fsm.Op, res *fsm.Result, hold *time.Duration) Answer {
+	switch op.Kind.Scope() {
+	case fsm.OneCounter:
+		if k := c.byKey[string(op.Key)]; k != nil && k.grantIndex != 0 {
+			return c.serveCounter(k, op, res)
+		}
+	case fsm.OneGenerator:
+		if g := c.byName[string(op.Key)]; g != nil && g.grantIndex != 0 {
+			return c.serveGenerator(g, op, res, hold)
+		}
+	default:
+	}
+	return NotLeased
+}
+
+// A savedLease is a counter's or a generator's range lease as it was before an operation.
+type savedLease struct {
+	counter   *counter
+	lease     rangeLease
+	generator *generator
+	position  int64
+	pace      snowflake.Pace
+}
+
+// Save notes what serving an operation could change, for Undo.
+func (c *Cache) Save(op *fsm.Op) {
+	switch op.Kind.Scope() {
+	case fsm.OneCounter:
+		if k := c.byKey[string(op.Key)]; k != nil && !op.Kind.Reads() {
+			c.saved = append(c.saved, savedLease{counter: k, lease: k.rangeLease})
+		}
+	case fsm.OneGenerator:
+		if g := c.byName[string(op.Key)]; g != nil {
+			c.saved = append(c.saved, savedLease{generator: g, position: g.position, pace: g.pace})
+		}
+	default:
+	}
+}
+
+// Undo takes back the operations saved since the last Undo or Keep.
+func (c *Cache) Undo() {
+	for _, s := range slices.Backward(c.saved) {
+		if s.counter != nil {
+			s.counter.rangeLease = s.lease
+		} else {
+			s.generator.position, s.generator.pace = s.position, s.pace
+		}
+	}
+	c.Keep()
+}
+
+// Keep lets the operations saved since the last Undo or Keep stand.
+func (c *Cache) Keep() {
+	const keptSaves = 1024 // one huge block must not pin its memory
+	clear(c.saved)
+	c.saved = c.saved[:0]
+	if cap(c.saved) > keptSaves {
+		c.saved = nil
+	}
+}
+
+// GiveBack ends the range leases within a scope, so that an operation with that
+// scope and key sees exact values. GiveBacks returns the operations that say so.
+func (c *Cache) GiveBack(scope fsm.Scope, key []byte) {
+	switch scope {
+	case fsm.OneCounter:
+		c.detachKey(key)
+	case fsm.MatchingCounters:
+		c.detachMatching(string(key))
+	case fsm.AllCounters:
+		c.detachMatching("*")
+	case fsm.OneGenerator:
+		if g := c.generatorNamed(key); g != nil {
+			c.detachGenerator(g)
+		}
+	case fsm.AllGenerators:
+		c.detachGenerators()
+	case fsm.KeySpace, fsm.CatalogOnly:
+	default:
+		c.GiveBackAll()
+	}
+}
+
+// GiveBackAll ends every range lease.
+func (c *Cache) GiveBackAll() {
+	c.detachMatching("*")
+	c.detachGenerators()
+}
+
+// GiveBacks returns the give-backs since the last call. They must come first in the next entry.
+func (c *Cache) GiveBacks() []fsm.Op {
+	ops := c.giveBacks
+	c.giveBacks = nil
+	return ops
+}
+
+// Urgent reports whether a range lease will run out unless Refills are committed soon.
+func (c *Cache) Urgent() bool { return c.urgent }
+
+// Refills returns the operations that extend the range leases which are running
+// low, and start those of the generators in use. They must come last in the entry.
+func (c *Cache) Refills() []fsm.Op {
+	c.urgent = false
+	return c.appendReserves(c.appendExtends(nil))
+}
+
+// Install takes the result of a committed operation from Refills or Lease.
+func (c *Cache) Install(op *fsm.Op, res *fsm.Result) {
+	switch op.Kind {
+	case fsm.OpLease:
+		c.installGrant(op, res)
+	case fsm.OpExtend:
+		c.installExtension(op, res)
+	case fsm.OpReserve:
+		c.installReservation(op, res)
+	default:
+	}
+}

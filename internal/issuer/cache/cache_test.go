@@ -1,0 +1,148 @@
+package cache
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/rows"
+)
+
+// A bench is a cache with range leases from a real store.
+type bench struct {
+	*Cache
+	t     *testing.T
+	store *fsm.Store
+}
+
+var flake = fsm.SnowflakeOp([]byte(fsm.DefaultGenerator), 1)
+
+// newBench leases the default generator, and each key after its ID 2.
+func newBench(t *testing.T, keys ...string) *bench {
+	store, err := fsm.NewStore(rows.InMemory())
+	if err != nil {
+		t.Fatal(err)
+	}
+	now := pipeline.Instant{UnixMs: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC).UnixMilli()}
+	b := &bench{New(store, DefaultLimits, func() uint32 { return 0 }, now), t, store}
+	for _, key := range keys {
+		b.commit(incr(key), incr(key), b.Lease([]byte(key), 2))
+	}
+	first := flake
+	b.Seed(&first)
+	b.commit(append([]fsm.Op{first}, b.Refills()...)...)
+	b.Confirm(flake.Key)
+	return b
+}
+
+func incr(key string) fsm.Op { return fsm.IncrOp([]byte(key), 1) }
+
+func (b *bench) apply(ops ...fsm.Op) []fsm.Result {
+	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: fsm.Batch{NowMs: b.now.UnixMs, Requests: []fsm.Request{{Ops: ops}}}}
+	outcome, err := b.store.Apply(b.store.State().Applied+1, 0, entry.Encode())
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return outcome.Results[0]
+}
+
+func (b *bench) commit(ops ...fsm.Op) {
+	for i, res := range b.apply(ops...) {
+		b.Install(&ops[i], &res)
+	}
+}
+
+func (b *bench) serves(op fsm.Op) bool {
+	return b.Serve(&op, new(fsm.Result), new(time.Duration)) == Served
+}
+
+// drain serves k until its range lease has run out, and returns the last ID.
+func (b *bench) drain() (last int64) {
+	for {
+		op, res := incr("k"), new(fsm.Result)
+		if b.Serve(&op, res, new(time.Duration)) != Served {
+			return last
+		}
+		last = res.Value()
+	}
+}
+
+func TestAGiveBackReachesExactlyItsScope(t *testing.T) {
+	all := []string{"a", "ab", "b", fsm.DefaultGenerator}
+	for _, c := range []struct {
+		scope fsm.Scope
+		key   string
+		kept  []string
+	}{
+		{fsm.OneCounter, "a", all[1:]},
+		{fsm.MatchingCounters, "a", all[1:]},
+		{fsm.MatchingCounters, "a*", all[2:]},
+		{fsm.AllCounters, "", all[3:]},
+		{fsm.OneGenerator, "twitter", all[:3]}, // another name for the same settings
+		{fsm.OneGenerator, "discord", all},
+		{fsm.AllGenerators, "", all[:3]},
+		{fsm.KeySpace, "a", all},
+		{fsm.CatalogOnly, "a", all},
+		{99, "", nil}, // a scope that the cache has not heard of
+	} {
+		b := newBench(t, all[:3]...)
+		b.GiveBack(c.scope, []byte(c.key))
+		var kept []string
+		for _, op := range []fsm.Op{incr("a"), incr("ab"), incr("b"), flake} {
+			if b.serves(op) {
+				kept = append(kept, string(op.Key))
+			}
+		}
+		if giveBacks := b.GiveBacks(); !slices.Equal(kept, c.kept) || len(giveBacks) != len(all)-len(kept) {
+			t.Errorf("scope %d of %q: still serves %q, after %d give-backs", c.scope, c.key, kept, len(giveBacks))
+		}
+	}
+}
+
+func TestOnlyCommittedIDsAreServed(t *testing.T) {
+	b := newBench(t, "k")
+	if last := b.drain(); last != 34 || !b.Urgent() {
+		t.Fatalf("served up to %d; urgent: %v", last, b.Urgent())
+	}
+	refills := b.Refills()
+	if last := b.drain(); last != 0 || b.Urgent() || len(b.Refills()) > 0 {
+		t.Fatalf("with the refill on its way: served up to %d, or asked again", last)
+	}
+	b.commit(refills...)
+	if last, stored := b.drain(), b.apply(fsm.Op{Kind: fsm.OpGet, Key: []byte("k")})[0]; last <= 34 || last != stored.Value() {
+		t.Fatalf("served up to %d, and the store has %+v", last, stored)
+	}
+}
+
+func TestARefillDoesNotReviveARangeLeaseThatHasEnded(t *testing.T) {
+	b := newBench(t, "k")
+	b.drain()
+	refills := b.Refills()
+	b.GiveBackAll()
+	b.commit(refills...)
+	if b.serves(incr("k")) {
+		t.Fatal("an ID was served after the give-back")
+	}
+}
+
+func TestUndoTakesBackIDsAndPositions(t *testing.T) {
+	b := newBench(t, "k")
+	block := func() (results []fsm.Result) {
+		for _, op := range []fsm.Op{incr("k"), flake, incr("k")} {
+			b.Save(&op)
+			results = append(results, fsm.Result{})
+			b.Serve(&op, &results[len(results)-1], new(time.Duration))
+		}
+		return results
+	}
+	undone := block()
+	b.Undo()
+	kept := block()
+	b.Keep()
+	b.Undo()
+	if next := block(); !slices.Equal(undone, kept) || kept[2].Value() != 4 || next[0].Value() != 5 || next[1] == kept[1] {
+		t.Fatalf("undone %+v, kept %+v, next %+v", undone, kept, next)
+	}
+}

@@ -1,0 +1,130 @@
+package cache
+
+import (
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/snowflake"
+)
+
+// A generator is one set of Snowflake settings in use. With a range lease, it may
+// serve the positions above position, up to and including bound.
+type generator struct {
+	snowflake.Generator
+	encoded string
+
+	grantIndex, position, bound int64
+	// refillAt is the position at which to move the bound, and refilling says that it is wanted.
+	refillAt  int64
+	refilling bool
+
+	pace   snowflake.Pace
+	usedAt time.Duration
+}
+
+func (c *Cache) generatorOf(settings snowflake.Generator) *generator {
+	g := c.bySettings[settings]
+	if g == nil {
+		g = &generator{Generator: settings, encoded: string(fsm.EncodeSettings(settings)), usedAt: c.now.Elapsed}
+		g.pace = snowflake.NewPace(c.now.Elapsed, c.catalog.Debt(settings, c.now.UnixMs))
+		c.generators = append(c.generators, g)
+		c.bySettings[settings] = g
+	}
+	return g
+}
+
+// generatorNamed goes by the store's names. It returns nil for an unknown one.
+func (c *Cache) generatorNamed(name []byte) *generator {
+	named, ok := c.catalog.Generator(name)
+	if !ok {
+		return nil
+	}
+	return c.generatorOf(named.Generator)
+}
+
+// charge paces count IDs, and reports false if the wait would be too long.
+func (c *Cache) charge(g *generator, count int64, hold *time.Duration) bool {
+	wait, ok := g.pace.Charge(c.now.Elapsed, g.Duration(count))
+	*hold, g.usedAt = max(*hold, wait), c.now.Elapsed
+	return ok
+}
+
+func (c *Cache) serveGenerator(g *generator, op *fsm.Op, res *fsm.Result, hold *time.Duration) Answer {
+	if op.Kind != fsm.OpSnowflake {
+		return NeedsLog
+	}
+	count := op.IDs()
+	last, ok := g.Take(g.position, c.now.UnixMs, count, uint16(c.random()))
+	if !ok || last > g.bound || !c.charge(g, count, hold) {
+		return NeedsLog
+	}
+	g.position = last
+	if last >= g.refillAt && !g.refilling && g.Ahead(last, fsm.ReserveAhead) > g.bound {
+		g.refilling, c.urgent = true, true
+	}
+	*res = fsm.Flakes{Last: last, Settings: g.encoded}.Result()
+	return Served
+}
+
+// Pace charges an OpSnowflake that is bound for the log, and raises hold as Serve
+// does. It reports false if the wait would be too long.
+func (c *Cache) Pace(op *fsm.Op, hold *time.Duration) bool {
+	g := c.generatorNamed(op.Key)
+	return g == nil || c.charge(g, op.IDs(), hold)
+}
+
+// Seed readies an OpSnowflake for the log, after its generator's give-back. The
+// entry's Refills will ask for a new range lease.
+func (c *Cache) Seed(op *fsm.Op) {
+	var debt time.Duration
+	if g := c.generatorNamed(op.Key); g != nil {
+		g.refilling, debt = true, g.pace.Debt(c.now.Elapsed)
+	}
+	op.Seed(uint16(c.random()), debt)
+}
+
+// Confirm lets a name be served from the cache, now that the store has issued under it.
+func (c *Cache) Confirm(name []byte) {
+	if g := c.generatorNamed(name); g != nil {
+		c.byName[string(name)] = g
+	}
+}
+
+func (c *Cache) detachGenerator(g *generator) {
+	if g.grantIndex != 0 {
+		c.giveBacks = append(c.giveBacks, fsm.GiveBackPositionsOp([]byte(g.encoded), g.position, g.grantIndex))
+	}
+	g.grantIndex, g.refilling = 0, false
+}
+
+// detachGenerators ends every generator's range lease, and forgets the names.
+func (c *Cache) detachGenerators() {
+	for _, g := range c.generators {
+		c.detachGenerator(g)
+	}
+	clear(c.byName)
+}
+
+func (c *Cache) appendReserves(ops []fsm.Op) []fsm.Op {
+	for _, g := range c.generators {
+		if g.refilling {
+			ops = append(ops, fsm.ReserveOp([]byte(g.encoded), g.position, g.pace.Debt(c.now.Elapsed), g.grantIndex))
+		}
+	}
+	return ops
+}
+
+// installReservation lets a generator serve up to a bound that is now committed.
+func (c *Cache) installReservation(op *fsm.Op, res *fsm.Result) {
+	g, granted := c.generatorOf(fsm.DecodeSettings(string(op.Key))), res.Reservation()
+	g.refilling = false
+	if res.Code != fsm.OK {
+		g.grantIndex = 0
+		return
+	}
+	if op.GrantIndex() == 0 {
+		g.position = granted.Served
+	}
+	g.grantIndex, g.bound = granted.GrantIndex, granted.Bound
+	g.refillAt = g.PositionAt(g.TimeAt(g.bound) - fsm.ReserveAhead.Milliseconds()/2)
+}

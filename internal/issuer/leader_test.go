@@ -1,0 +1,202 @@
+package issuer
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/planner"
+	"github.com/incrd/incrd/snowflake"
+)
+
+// logged waits for the next sample of rates, and counts a text in the log.
+func (n *virtualNode) logged(text string) int {
+	time.Sleep(time.Second + 2*planner.TickInterval)
+	return strings.Count(n.output.String(), text)
+}
+
+// Without the wait for the callers just answered, they would split into two groups that take turns.
+func TestGaplessRequestsShareCommits(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(rule(t, "k", "MODE", "gapless"))
+		const clients, each = 50, 40
+		var group sync.WaitGroup
+		for i := range clients {
+			group.Go(func() {
+				time.Sleep(time.Duration(i) * commitTime / clients)
+				for range each {
+					n.must(incr("k"))
+					time.Sleep(commitTime / 10) // the way to the client and back
+				}
+			})
+		}
+		group.Wait()
+		if n.storedK() != clients*each || n.entries() > each*5/4 {
+			t.Fatalf("the store has %d after %d commits", n.storedK(), n.entries())
+		}
+	})
+}
+
+func TestAnIdleKeyGivesItsRangeBackAndAnExpiredOneGoes(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(incr("k"), incr("k"), incr("brief"), expireIn("brief", time.Millisecond))
+		if d := Describe(n.must(incr("k"), onKey(fsm.OpInfo, "k"))); d.Value != 3 || d.Reserved != 34 || d.Step != 32 {
+			t.Fatalf("got %+v", d)
+		}
+		time.Sleep(4 * time.Second)
+		if n.storedK() != 34 || n.store.State().Keys != 1 {
+			t.Fatalf("after 4 s the store has %d, and %d keys", n.storedK(), n.store.State().Keys)
+		}
+		time.Sleep(4 * time.Second)
+		entries := n.entries()
+		time.Sleep(time.Hour)
+		if n.storedK() != 3 || n.entries() != entries {
+			t.Fatalf("the store has %d, and an idle hour took %d entries", n.storedK(), n.entries()-entries)
+		}
+	})
+}
+
+func TestAFailedCommitSaysWhatIsSafeToRetry(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(rule(t, "invoice", "MODE", "gapless"))
+		n.broken.Store(true)
+		ops := []fsm.Op{incr("order"), incr("invoice"), fsm.NextOnceOp([]byte("invoice"), []byte("id")), fsm.SetOp([]byte("order"), 9)}
+		results := make([]fsm.Result, len(ops))
+		n.Do("", ops, results)
+		for i, want := range []error{ErrLoading, ErrUnknown, ErrLoading, ErrUnknown} {
+			if !errors.Is(results[i].Err(), want) {
+				t.Errorf("operation %d: got %+v, want %v", i, results[i], want)
+			}
+		}
+		if _, err := n.One("", incr("invoice")); !errors.Is(err, ErrLoading) {
+			t.Errorf("after the tenure has ended: got %v", err)
+		}
+	})
+}
+
+func TestAListingRunsBesideTheRounds(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(incr("a"), incr("b"))
+		n.leader.listingTurn <- struct{}{} // as if a long one were running
+		listed := make(chan []string, 1)
+		go func() { listed <- fsm.DecodeStrings(n.must(fsm.KeysOp([]byte("[ab]"))).Text) }()
+		time.Sleep(time.Minute)
+		if n.must(incr("c")).Value() != 1 || len(listed) > 0 {
+			t.Fatal("the listing did not wait its turn")
+		}
+		<-n.leader.listingTurn
+		if keys := <-listed; !slices.Equal(keys, []string{"a", "b"}) {
+			t.Fatalf("got %q", keys)
+		}
+	})
+}
+
+func TestNewLocalKeysShareCommitsAndDroppedOnesLeave(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		const keys = 500
+		ops := []fsm.Op{rule(t, "*", "MODE", "local")}
+		for i := range keys {
+			ops = append(ops, incr(fmt.Sprint(i)))
+		}
+		n.must(ops...)
+		if n.entries() > keys/4 {
+			t.Fatalf("%d keys took %d commits", keys, n.entries())
+		}
+		n.must(onKey(fsm.OpDrop, "0"))
+		if id := n.must(incr("0")).Value(); id != 1 {
+			t.Fatalf("a dropped key went on with %d", id)
+		}
+		n.local.mu.RLock()
+		defer n.local.mu.RUnlock()
+		if len(n.local.keys) > keys/2 {
+			t.Fatalf("the node still holds %d keys", len(n.local.keys))
+		}
+	})
+}
+
+func TestTheLogNamesTheCounterThatRunsOutFirst(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(rule(t, "small", "MAX", "10000"), rule(t, "medium", "MAX", "100000"))
+		for _, want := range []int{1, 1, 2} {
+			n.must(fsm.IncrOp([]byte("medium"), 100), fsm.IncrOp([]byte("small"), 100), incr("medium"), incr("small"), incr("large"), incr("large"))
+			if got := n.logged("key=small time_left="); got != want || n.Stats().NearestExhaustion() > 1000 {
+				t.Fatalf("%d warnings, want %d; %v s left:\n%s", got, want, n.Stats().NearestExhaustion(), &n.output)
+			}
+			time.Sleep(counterReminder / 2)
+		}
+	})
+}
+
+func TestAClockThatStepsBackBlocksNothing(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		flakes := stream{name: "js53"}
+		flakes.take(&n.client, 1)
+		n.stepClock(-time.Hour)
+		for range 3 {
+			for range 10 {
+				near(t, flakes.take(&n.client, MaxCount), 0)
+			}
+			n.handOver()
+		}
+		n.must(incr("brief"), expireIn("brief", time.Second))
+		time.Sleep(2 * time.Second) // the store's time runs at half speed
+		if n.must(onKey(fsm.OpGet, "brief")).Code != fsm.Missing {
+			t.Fatal("the key has not expired")
+		}
+	})
+}
+
+func TestABurstWaitsForTheClock(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		flakes := stream{name: "sonyflake"}
+		const oneSecond = 25_600
+		for _, count := range []int64{oneSecond / 2, oneSecond, 2 * oneSecond, 1} {
+			if lead := flakes.take(&n.client, count); lead > snowflake.MaxLead+100*time.Millisecond {
+				t.Fatalf("an ID is %v ahead", lead)
+			}
+		}
+		slow := snowflake.Presets()["js53"]
+		slow.SeqBits, slow.UnitMs = 1, 1000
+		n.must(fsm.GeneratorSetOp([]byte("slow"), slow))
+		if _, err := n.One("", fsm.SnowflakeOp([]byte("slow"), 1000)); !errors.Is(err, planner.ErrTooFast) {
+			t.Fatalf("a wait of minutes: got %v", err)
+		}
+	})
+}
+
+func TestABurstIsNotForgivenByAHandover(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		// The node's own Do returns the hold instead of sitting it out.
+		hold, err := n.node.Do("", []fsm.Op{fsm.SnowflakeOp([]byte("sonyflake"), MaxCount)}, make([]fsm.Result, 1))
+		if err != nil || hold == 0 {
+			t.Fatal(hold, err)
+		}
+		n.handOver()
+		if lead := (&stream{name: "sonyflake"}).take(&n.client, 1); lead > snowflake.MaxLead+100*time.Millisecond {
+			t.Fatalf("an ID is %v ahead", lead)
+		}
+	})
+}
+
+func TestALayoutWarnsAndThenFails(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		flakes := stream{name: "twitter"}
+		left := time.Until(time.UnixMilli(snowflake.Presets()["twitter"].EndMs()))
+		for want, early := range []time.Duration{year + month, year - month} {
+			n.stepClock(left - early)
+			flakes.take(&n.client, 1)
+			if got := n.logged("runs out within a year"); got != want {
+				t.Fatalf("%v before the end, there are %d warnings", early, got)
+			}
+		}
+		n.stepClock(left + time.Second)
+		if _, err := n.One("", fsm.SnowflakeOp([]byte("twitter"), 1)); err == nil || !strings.Contains(err.Error(), "ran out on 2080") {
+			t.Fatalf("got %v", err)
+		}
+	})
+}

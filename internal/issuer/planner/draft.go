@@ -1,0 +1,188 @@
+package planner
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/snowflake"
+)
+
+// errNotInFormat is the last line of defence: a front end refuses such an
+// operation first, and names the members to upgrade.
+const errNotInFormat = fsm.Error("ERR the active data format has no such operation; incrd status shows the members to upgrade")
+
+// ErrTooFast answers a block whose Snowflakes would have to wait too long.
+var ErrTooFast = fsm.Error(fmt.Sprintf("ERR the generator cannot make these IDs within %v; "+
+	"ask for fewer, or use a layout with more sequence bits", snowflake.MaxWait))
+
+// A draft is a round while its calls are added. It knows what the entry so far
+// would change, which later calls must not read from the store.
+type draft struct {
+	planner *Planner
+	round   *Round
+	// touches has one for each counter in the entry, and places finds it by key.
+	touches []touch
+	places  map[string]int
+	// barrier means that the entry changes more than single counters and generators.
+	barrier bool
+}
+
+// A touch is what an entry does to one counter.
+type touch struct {
+	key                 []byte
+	taken               int64
+	wantsLease, sliding bool
+}
+
+func (d *draft) add(call parkedCall) {
+	store := d.planner.cfg.Store
+	switch {
+	case call.Retry && slices.ContainsFunc(d.round.logged, func(first *pipeline.Call) bool { return first.ID == call.ID }):
+		// Its first attempt is in this very entry; the next round replays it.
+		d.planner.parked = append(d.planner.parked, call)
+	case call.Retry && store.Replay(call.ID, call.Results):
+		call.Finish(nil)
+	case call.Retry && d.mayBeForgotten(call.Call):
+		call.Finish(pipeline.ErrUnknown)
+	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && call.Token == "":
+		d.round.Listings = append(d.round.Listings, call.Call)
+	default:
+		d.addBlocks(call)
+	}
+}
+
+// mayBeForgotten reports whether a retry is so old that it could have run without
+// the store still having its results.
+func (d *draft) mayBeForgotten(call *pipeline.Call) bool {
+	if call.Generation == pipeline.UnknownGeneration {
+		// A sender that is only behind tries again, and says once it has applied the activation.
+		return d.planner.format >= fsm.Format2
+	}
+	return !d.planner.cfg.Store.Remembers(call.Generation)
+}
+
+func (d *draft) addBlocks(call parkedCall) {
+	var ops []fsm.Op
+	for start, end := call.from, 0; start < len(call.Ops); start = end {
+		end = pipeline.BlockEnd(call.Ops, start)
+		block, results := call.Ops[start:end], call.Results[start:end]
+		if d.planner.serveBlock(call.Call, start, end, d.read) {
+			continue
+		}
+		if refusal := d.admit(call.Call, block); refusal != "" {
+			pipeline.Reject(results, refusal)
+			continue
+		}
+		for i := range block {
+			d.touch(&block[i])
+		}
+		if ops == nil {
+			ops = make([]fsm.Op, 0, len(call.Ops)-start)
+		}
+		ops = append(ops, block...)
+		clear(results)
+	}
+	if ops == nil {
+		call.Finish(nil)
+		return
+	}
+	d.round.requests = append(d.round.requests, fsm.Request{ID: call.ID, Served: fsm.AppendResults(nil, call.Results), Ops: ops})
+	d.round.logged = append(d.round.logged, call.Call)
+}
+
+// read answers an operation from the store, if nothing in this entry bears on it.
+func (d *draft) read(op *fsm.Op, res *fsm.Result) (ok bool) {
+	if !op.Kind.Reads() || op.Kind.Guards() || op.Kind.Lists() || d.barrier {
+		return false
+	}
+	switch op.Kind.Scope() {
+	case fsm.OneCounter:
+		_, touched := d.places[string(op.Key)]
+		ok = !touched
+	case fsm.KeySpace:
+		ok = len(d.touches) == 0
+	case fsm.CatalogOnly:
+		ok = true
+	default: // range leases may hide some of what it reads
+	}
+	if ok {
+		*res, ok = d.planner.cfg.Store.Read(op, d.round.NowMs)
+	}
+	if ok && op.Kind == fsm.OpInfo {
+		d.planner.cache.Describe(op.Key, res)
+	}
+	return ok
+}
+
+// admit returns why a block may not enter the log, or nothing. An entry with an
+// operation that the active format lacks would stop every node.
+func (d *draft) admit(call *pipeline.Call, block []fsm.Op) fsm.Error {
+	for i := range block {
+		needs, err := block[i].Needs()
+		if err != nil || needs > d.planner.format || block[i].Kind.Scope() == fsm.LeaderOnly {
+			return errNotInFormat
+		}
+	}
+	for i := range block {
+		if block[i].Kind == fsm.OpSnowflake && !d.planner.cache.Pace(&block[i], &call.Hold) {
+			return ErrTooFast
+		}
+	}
+	return ""
+}
+
+// touch gives back the unused IDs within an operation's scope, so that it sees exact values.
+func (d *draft) touch(op *fsm.Op) {
+	d.round.dated = d.round.dated || op.Kind.Dated()
+	scope := op.Kind.Scope()
+	if scope == fsm.OneCounter {
+		d.touchCounter(op)
+		return
+	}
+	d.planner.cache.GiveBack(scope, op.Key)
+	if op.Kind == fsm.OpSnowflake {
+		d.planner.cache.Seed(op)
+	} else if !op.Kind.Reads() {
+		d.barrier = true
+	}
+}
+
+func (d *draft) touchCounter(op *fsm.Op) {
+	place, touched := d.places[string(op.Key)]
+	if !touched {
+		if d.places == nil {
+			d.places = map[string]int{}
+		}
+		place = len(d.touches)
+		d.touches, d.places[string(op.Key)] = append(d.touches, touch{key: op.Key}), place
+		d.planner.cache.GiveBack(fsm.OneCounter, op.Key)
+	}
+	switch t, n := &d.touches[place], op.IDs(); {
+	case n > 0:
+		t.wantsLease, t.taken = true, t.taken+min(n, math.MaxInt64-t.taken)
+	case op.Kind == fsm.OpExpire:
+		t.sliding = true
+		t.wantsLease = t.wantsLease || d.planner.cache.Knows(op.Key)
+	case op.Kind == fsm.OpWatch:
+		// The cache would change the key without changing its version.
+		t.wantsLease = false
+	}
+}
+
+// appendLeases asks for a range lease on each key that the entry takes IDs from.
+func (d *draft) appendLeases(ops []fsm.Op) []fsm.Op {
+	for _, t := range d.touches {
+		if !t.wantsLease {
+			continue
+		}
+		op := d.planner.cache.Lease(t.key, t.taken)
+		if t.sliding {
+			op = op.With(fsm.Sliding)
+		}
+		ops = append(ops, op)
+	}
+	return ops
+}

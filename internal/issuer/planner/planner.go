@@ -1,0 +1,153 @@
+// Package planner decides everything that a leader does with clients' calls:
+// what the cache answers, what goes into the next log entry, and what each caller
+// is told. It starts no goroutine, sets no timer and knows nothing of Raft. Its
+// driver passes in the time, commits each round, and hands the results back:
+//
+//	round := p.Plan(now)
+//	if batch, ok := round.Batch(); ok {
+//		results, err := commit(batch) // after an error: p.Abandon()
+//		p.Complete(results, now)
+//		round.Answer()
+//	}
+package planner
+
+import (
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// TickInterval is how often the driver calls Tick.
+const TickInterval = 100 * time.Millisecond
+
+// Config has all that a planner takes from outside.
+type Config struct {
+	Store *fsm.Store
+	// Lease reports whether the leader lease held at an elapsed time, and whether
+	// it is time to renew it. Each commit renews it.
+	Lease  func(elapsed time.Duration) (held, renew bool)
+	Limits cache.Limits
+	Random func() uint32
+	// ZoneOffset gives a zone's seconds east of UTC at a time, or false if it is unknown.
+	ZoneOffset func(name string, unixMs int64) (int64, bool)
+}
+
+// A Planner serves one tenure. Its range leases live and die with it. It is not
+// safe for concurrent use.
+//
+// Submit answers a pipeline for as long as the cache can. At the first operation
+// that the cache cannot, the rest is parked. Plan makes one log entry of what is
+// parked, which is committed before the next Plan. Four invariants follow:
+//
+//   - Operations take effect in the order in which the planner handled them.
+//   - A key with an operation in the entry in flight has no range lease, so
+//     later operations on it are parked behind that entry.
+//   - While a round is planned no entry is in flight, so the store is exact for
+//     every key without a range lease.
+//   - Nothing is answered unless this node led at some moment after the call was
+//     read: the leader lease held then, or an entry proposed since was committed.
+type Planner struct {
+	cfg    Config
+	format fsm.Version // the same throughout a tenure
+	cache  *cache.Cache
+	clock  steadyClock
+	now    pipeline.Instant
+
+	parked []parkedCall
+	// vouched is how many of the first parked calls were read before the latest
+	// committed entry was proposed.
+	vouched  int
+	inFlight *Round
+
+	renewing bool // there has been traffic since the last round, so the leader lease is worth renewing
+	ticked   bool // the next round does the housekeeping
+	sweeping bool // more has expired than one entry removed
+	closed   bool
+}
+
+// A parkedCall waits for the log from one of its operations on.
+type parkedCall struct {
+	*pipeline.Call
+	from int
+}
+
+// New starts a tenure at an elapsed time. The store must have every entry of earlier ones.
+func New(cfg Config, elapsed time.Duration) *Planner {
+	state := cfg.Store.State()
+	now := pipeline.Instant{Elapsed: elapsed, UnixMs: state.NowMs}
+	return &Planner{
+		cfg: cfg, format: state.Format, cache: cache.New(cfg.Store, cfg.Limits, cfg.Random, now), clock: steadyClock{now}, now: now,
+	}
+}
+
+func (p *Planner) setTime(now pipeline.Instant) {
+	p.now = p.clock.advance(now)
+	p.cache.SetTime(p.now)
+}
+
+// Submit either answers a call at once and returns true, or returns false and
+// calls its Finish, now or later. The time must be read after the call was.
+func (p *Planner) Submit(call *pipeline.Call, now pipeline.Instant) bool {
+	if p.closed {
+		call.Finish(pipeline.ErrNoLeader)
+		return false
+	}
+	p.setTime(now)
+	held, renew := p.cfg.Lease(now.Elapsed)
+	served := 0
+	if held && !call.Retry {
+		served = p.servePrefix(call)
+	}
+	done := served == len(call.Ops)
+	if !done {
+		p.parked = append(p.parked, parkedCall{call, served})
+	}
+	p.renewing = p.renewing || renew || !done
+	return done
+}
+
+// Parked is the number of calls that wait for a round.
+func (p *Planner) Parked() int { return len(p.parked) }
+
+// Due reports whether the next round should be planned without waiting for a tick.
+func (p *Planner) Due() bool {
+	return len(p.parked) > 0 || p.renewing || p.sweeping || p.closed || p.cache.Urgent()
+}
+
+// Tick has the next round do the work that nobody waits for: slow refills, expiry and eviction.
+func (p *Planner) Tick() { p.ticked = true }
+
+// Resign stops the serving. The rounds that follow finish what is parked, and only
+// then does the Last give the ranges back. An ID served after that would be issued
+// again by the next leader.
+func (p *Planner) Resign() { p.closed = true }
+
+// Abandon ends the tenure, and finishes every call that waits. Whatever is left
+// of its range leases is skipped.
+func (p *Planner) Abandon() {
+	p.closed = true
+	if p.inFlight != nil {
+		for _, call := range p.inFlight.logged {
+			call.Finish(pipeline.ErrUnknown)
+		}
+	}
+	for _, call := range p.parked {
+		call.Finish(pipeline.ErrNoLeader)
+	}
+	p.parked, p.inFlight = nil, nil
+}
+
+// A steadyClock never goes back. After the wall clock has stepped back it runs
+// at half speed, so keys go on expiring and the wall clock catches up.
+type steadyClock struct{ anchor pipeline.Instant }
+
+func (c *steadyClock) advance(now pipeline.Instant) pipeline.Instant {
+	if least := c.anchor.UnixMs + (now.Elapsed-c.anchor.Elapsed).Milliseconds()/2; now.UnixMs < least {
+		now.UnixMs = least
+	} else {
+		c.anchor = now
+	}
+	return now
+}

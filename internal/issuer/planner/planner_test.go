@@ -1,0 +1,211 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// counterKinds lists every kind that works on one counter, so that a new one is
+// tested without a change here.
+func counterKinds() (kinds []fsm.Kind) {
+	for kind := range fsm.Kind(128) {
+		// Versions count the store's changes, and the cache spares it most of those.
+		if kind.OnCounter() && kind != fsm.OpWatch && kind != fsm.OpGuardUnchanged {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+func randomOp(t *testing.T, random *rand.Rand) fsm.Op {
+	options := [][2]string{
+		{"MODE", "gapless"}, {"MODE", "ordered"}, {"MODE", "ordered"}, {"STEP", "3"}, {"STEP", "adaptive"}, {"INCREMENT", "5"},
+		{"INCREMENT", "1"}, {"OFFSET", "2"}, {"MAX", "3000"}, {"MAX", "none"}, {"REWIND", "allow"}, {"PROTECT", "yes"},
+		{"PROTECT", "no"}, {"PROTECT", "no"}, {"CREATE", "strict"}, {"CREATE", "auto"}, {"CREATE", "auto"}, {"FORMAT", "A{n:4}"},
+	}
+	name, option := string(rune('a'+random.IntN(3))), options[random.IntN(len(options))]
+	key := []byte(name)
+	switch n := random.IntN(200); {
+	case n < 2:
+		return rule(t, []string{name, "*"}[n], option[0], option[1])
+	case n < 3:
+		return fsm.Op{Kind: fsm.OpRuleDel, Key: key}
+	case n < 4:
+		return fsm.Op{Kind: []fsm.Kind{fsm.OpSize, fsm.OpFlush}[random.IntN(2)]}
+	case n < 14:
+		kinds := counterKinds()
+		return fsm.Op{Kind: kinds[random.IntN(len(kinds))], Key: key, N: 1 + random.Int64N(400)}
+	case n < 22:
+		return expireIn(name, time.Duration(2000+random.IntN(100))*time.Millisecond).With([]fsm.Flags{0, fsm.IfLater, fsm.IfSooner}[n%3])
+	case n < 28:
+		return fsm.IncrOp(key, random.Int64N(80)-5)
+	case n < 36:
+		return fsm.Op{Kind: fsm.OpNext, Key: key}
+	case n < 50:
+		return fsm.Op{Kind: fsm.OpGet, Key: key}
+	default:
+		return incr(name)
+	}
+}
+
+// withoutLeases leaves out the parts of a result that are meant to show the cache.
+func withoutLeases(kind fsm.Kind, res fsm.Result) fsm.Result {
+	switch {
+	case res.Code != fsm.OK:
+	case kind == fsm.OpSize:
+		return fsm.Result{Code: fsm.OK, Text: fmt.Sprint(res.Size().Floor)} // expired keys count until they are swept
+	case kind == fsm.OpInfo:
+		return fsm.Usage{Value: res.Usage().Value}.Result(fsm.DecodeInfo(res.Text).Rule.Pattern)
+	}
+	return res
+}
+
+// Without a fault, nobody can tell the leader's cache from a store that commits everything.
+func TestTheCacheIsInvisible(t *testing.T) {
+	const pipelines = 3000
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		r, plain := newRig(t, cache.Limits{Keys: 2 + int(seed%2), KeyBytes: 100}), newStore(t)
+		for _, store := range []*fsm.Store{r.store, plain} {
+			apply(t, store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()})
+		}
+		r.beginTenure()
+		fromCache := 0
+		for i := range pipelines {
+			var ops []fsm.Op
+			for j := range 1 + random.IntN(8) {
+				ops = append(ops, randomOp(t, random))
+				if j > 0 && random.IntN(4) == 0 {
+					ops[j].Flags |= fsm.Joined
+				}
+			}
+			batch := fsm.Batch{NowMs: r.now().UnixMs, Requests: []fsm.Request{{Ops: ops}}}
+			want := apply(t, plain, renewal(batch))[0]
+			got, cached := r.do(ops...)
+			if cached {
+				fromCache++
+			}
+			for j := range ops {
+				if withoutLeases(ops[j].Kind, got[j]) != withoutLeases(ops[j].Kind, want[j]) {
+					t.Fatalf("seed %d, pipeline %d, operation %d of %+v: got %+v, want %+v", seed, i, j, ops, got[j], want[j])
+				}
+			}
+			switch random.IntN(300) {
+			case 0:
+				r.handOver()
+			case 1:
+				r.pass(7 * time.Second)
+			default:
+				r.pass(time.Duration(random.IntN(40)) * time.Millisecond)
+			}
+		}
+		if fromCache < pipelines/20 {
+			t.Fatalf("seed %d: only %d pipelines came from the cache", seed, fromCache)
+		}
+	}
+}
+
+func TestADaysKeyNeedsFewCommits(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	const orders = 20_000
+	for i := range int64(orders) {
+		r.pass(time.Millisecond)
+		results, _ := r.do(incr("day"), expireIn("day", 24*time.Hour).With(fsm.Flags(i%2)*fsm.Joined))
+		if results[0].Value() != i+1 || !results[1].Changed() {
+			t.Fatalf("order %d: %+v", i+1, results)
+		}
+	}
+	if commits := r.store.State().Applied; commits > orders/20 {
+		t.Fatalf("%d orders took %d commits", orders, commits)
+	}
+}
+
+func TestEvictionFromAFullCacheSkipsNothing(t *testing.T) {
+	const keys, fit, keyBytes = 30, 8, 10
+	for _, limits := range []cache.Limits{{Keys: fit, KeyBytes: 1000}, {Keys: 1000, KeyBytes: fit * keyBytes}} {
+		r := newRig(t, limits)
+		name := func(i int) string { return fmt.Sprintf("%0*d", keyBytes, i) }
+		for want := int64(1); want <= 4; want++ {
+			for i := range keys {
+				if results, _ := r.do(incr(name(i))); results[0].Value() != want {
+					t.Fatalf("key %d: got %+v, want %d", i, results[0], want)
+				}
+			}
+		}
+		r.pass(TickInterval)
+		leased := 0
+		for i := range keys {
+			if r.stored(name(i)) != 4 {
+				leased++
+			}
+		}
+		if leased != fit {
+			t.Errorf("with %+v, %d keys hold a range lease, want %d", limits, leased, fit)
+		}
+	}
+}
+
+func TestAnEntryIsBoundedAndTheRestWaitsForTheNext(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	r.do(rule(t, "k", "MODE", "gapless"))
+	var calls []*pipeline.Call
+	for range 5 {
+		calls = append(calls, r.newCall(slices.Repeat([]fsm.Op{incr("k")}, maxRoundOps/2), func(error) {}))
+		r.Submit(calls[len(calls)-1], r.now())
+	}
+	before := r.store.State().Applied
+	r.settle()
+	if entries, last := r.store.State().Applied-before, calls[4].Results[maxRoundOps/2-1]; entries != 3 || last.Value() != 5*maxRoundOps/2 {
+		t.Fatalf("%d entries, ending in %+v", entries, last)
+	}
+}
+
+func TestWhatNoReplicaCouldApplyStaysOutOfTheLog(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	for _, op := range []fsm.Op{
+		rule(t, "k", "CREATE", "strict"), {Kind: fsm.OpRuleSet, Key: []byte("k")}, {Kind: 99},
+		incr(string(make([]byte, fsm.MaxKeyBytes+1))), fsm.GiveBackOp([]byte("k"), 0, 0, 1),
+	} {
+		results, _ := r.do(incr("joined"), op.With(fsm.Joined))
+		if results[0].Text != string(errNotInFormat) || results[1].Code != fsm.Rejected || r.stored("joined") != -1 {
+			t.Errorf("kind %d: got %+v", op.Kind, results)
+		}
+	}
+}
+
+func TestServingFromTheCacheAllocatesNothing(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	r.do(rule(t, "k", "STEP", "1000000"), incr("k"), expireIn("k", time.Hour), fsm.SnowflakeOp([]byte("default"), 1))
+	call := r.newCall([]fsm.Op{incr("k"), incr("k"), expireIn("k", time.Hour).With(fsm.Joined), fsm.SnowflakeOp([]byte("default"), 1)}, nil)
+	if allocs := testing.AllocsPerRun(100, func() {
+		if !r.Submit(call, r.now()) {
+			t.Fatal("the call was parked")
+		}
+	}); allocs != 0 {
+		t.Fatalf("%v allocations", allocs)
+	}
+}
+
+func TestARetryOfUnknownAgeRunsOnlyInFormat1(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	for _, want := range []error{nil, pipeline.ErrUnknown} {
+		got := pipeline.ErrNoLeader
+		call := r.newCall([]fsm.Op{incr("k")}, func(err error) { got = err })
+		call.Retry, call.Generation = true, pipeline.UnknownGeneration
+		r.Submit(call, r.now())
+		r.settle()
+		if !errors.Is(got, want) || r.stored("k") != 1 {
+			t.Fatalf("in format %d: got %v, and the store has %d", r.store.State().Format, got, r.stored("k"))
+		}
+		apply(t, r.store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Format2})
+		r.beginTenure()
+	}
+}

@@ -1,0 +1,172 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// maxRoundOps bounds an entry, short of splitting a pipeline.
+const maxRoundOps = 8192
+
+// A Round is at most one log entry:
+//
+//	give-backs of the keys that it must see exactly, the calls' operations, new range leases
+//
+// Its methods touch nothing of the planner's, so the driver calls them without its lock.
+type Round struct {
+	// Listings are calls of one listing each, which may take seconds. The driver
+	// answers them beside the rounds, from the store as of NowMs.
+	Listings []*pipeline.Call
+	NowMs    int64
+	// Forecast is set about once a second.
+	Forecast *cache.Forecast
+	// Last means that the round gives all ranges back, and none follows it.
+	Last bool
+
+	cfg               *Config
+	giveBacks, leases []fsm.Op
+	requests          []fsm.Request
+	logged            []*pipeline.Call // one for each of requests
+	// renews means that even an empty entry is committed, for the leader lease.
+	renews bool
+	// vouches is how many calls stayed parked.
+	vouches                 int
+	dated, sweeps, maySweep bool
+}
+
+// Plan answers what it can of the parked calls, and makes an entry of the rest.
+// The time must be read after they were. No entry may be in flight.
+func (p *Planner) Plan(now pipeline.Instant) *Round {
+	p.setTime(now)
+	r := &Round{NowMs: p.now.UnixMs, Last: p.closed && len(p.parked) == 0, cfg: &p.cfg}
+	held, renew := p.cfg.Lease(now.Elapsed)
+	ready := len(p.parked)
+	if !held {
+		ready = p.vouched
+	}
+	if ready == 0 && len(p.parked) > 0 {
+		r.renews = true // only a commit can show that this node still leads
+	} else {
+		r.renews, p.renewing = renew && p.renewing, false
+		p.fill(r, p.takeParked(ready))
+	}
+	r.vouches, p.inFlight = len(p.parked), r
+	return r
+}
+
+// takeParked takes as many of the first ready calls as one entry holds.
+func (p *Planner) takeParked(ready int) []parkedCall {
+	n := 0
+	for ops := 0; n < ready && ops < maxRoundOps; n++ {
+		ops += len(p.parked[n].Ops)
+		// A new generator, which comes alone, ends the round: its IDs cannot be paced until the store has it.
+		if p.parked[n].Ops[0].Kind.Scope() == fsm.AllGenerators {
+			ops = maxRoundOps
+		}
+	}
+	calls := p.parked[:n:n]
+	p.parked, p.vouched = p.parked[n:], max(p.vouched-n, 0)
+	if len(p.parked) == 0 {
+		p.parked = nil
+	}
+	return calls
+}
+
+func (p *Planner) fill(r *Round, calls []parkedCall) {
+	d := draft{planner: p, round: r}
+	for _, call := range calls {
+		d.add(call)
+	}
+	switch {
+	case r.Last:
+		p.cache.GiveBackAll()
+	case !p.closed:
+		if p.ticked {
+			r.Forecast = p.cache.Meter()
+		}
+		p.cache.Trim()
+		r.leases = d.appendLeases(p.cache.Refills())
+		r.sweeps, r.maySweep = p.sweeping, p.ticked
+	}
+	r.giveBacks, p.ticked = p.cache.GiveBacks(), false
+}
+
+// Batch returns the entry's content, or false if there is nothing to commit. Call it once.
+func (r *Round) Batch() (fsm.Batch, bool) {
+	batch := fsm.Batch{NowMs: r.NowMs}
+	if r.sweeps || r.maySweep && r.cfg.Store.SweepDue(r.NowMs) {
+		r.leases = append(r.leases, fsm.Op{Kind: fsm.OpSweep})
+	}
+	if len(r.giveBacks)+len(r.requests)+len(r.leases) == 0 {
+		return batch, r.renews
+	}
+	batch.Requests = slices.Concat([]fsm.Request{{Ops: r.giveBacks}}, r.requests, []fsm.Request{{Ops: r.leases}})
+	if r.dated {
+		batch.Zones = r.zoneOffsets()
+	}
+	return batch, true
+}
+
+// zoneOffsets looks up every zone that an operation of this entry could meet.
+func (r *Round) zoneOffsets() map[string]int64 {
+	names := r.cfg.Store.Zones()
+	for _, req := range r.requests {
+		for i := range req.Ops {
+			if req.Ops[i].Kind == fsm.OpRuleSet {
+				names = append(names, fsm.PatchedZone(&req.Ops[i]))
+			}
+		}
+	}
+	offsets := map[string]int64{}
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		if offset, ok := r.cfg.ZoneOffset(name, r.NowMs); ok {
+			offsets[name] = offset
+		}
+	}
+	return offsets
+}
+
+// Complete takes the results of the round in flight, now that it is committed.
+func (p *Planner) Complete(results [][]fsm.Result, now pipeline.Instant) {
+	r := p.inFlight
+	p.setTime(now)
+	p.inFlight, p.vouched = nil, r.vouches
+	if len(results) == 0 {
+		return
+	}
+	for i, call := range r.logged {
+		logged := results[1+i]
+		for j := range logged {
+			switch op := &r.requests[i].Ops[j]; {
+			case op.Kind == fsm.OpInfo:
+				p.cache.Describe(op.Key, &logged[j])
+			case op.Kind == fsm.OpSnowflake && logged[j].Code == fsm.OK:
+				p.cache.Confirm(op.Key)
+			}
+		}
+		fsm.FillPending(call.Results, logged)
+	}
+	for i := range r.leases {
+		if op, res := &r.leases[i], &results[len(results)-1][i]; op.Kind == fsm.OpSweep {
+			p.sweeping = res.Changed()
+		} else {
+			p.cache.Install(op, res)
+		}
+	}
+}
+
+// Callers is the number of calls in the entry.
+func (r *Round) Callers() int { return len(r.logged) }
+
+// Answer finishes the calls in the entry, after Complete.
+func (r *Round) Answer() {
+	for _, call := range r.logged {
+		call.Finish(nil)
+	}
+}

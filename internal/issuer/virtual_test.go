@@ -1,0 +1,118 @@
+package issuer
+
+import (
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/internal/rows"
+	"github.com/incrd/incrd/raftnode"
+)
+
+const commitTime = time.Millisecond
+
+// A virtualNode is a lone leader in virtual time: the real issuer and store, over
+// a log that only takes its time.
+type virtualNode struct {
+	client
+	store   *fsm.Store
+	started time.Time
+	// broken makes commits fail.
+	broken atomic.Bool
+
+	lease           *leaderlease.Lease
+	leader          *leader
+	resigning, done chan struct{}
+}
+
+func runVirtual(t *testing.T, test func(*virtualNode)) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)))
+		store, err := fsm.NewStore(rows.InMemory())
+		if err != nil {
+			t.Fatal(err)
+		}
+		n := &virtualNode{client: client{t: t}, store: store, started: time.Now()}
+		n.Issuer = newIssuer(nodeOf{n}, new(Stats), slog.New(slog.NewTextHandler(&n.output, nil)))
+		n.lead()
+		defer n.resign()
+		test(n)
+	})
+}
+
+func (n *virtualNode) lead() {
+	n.lease = &leaderlease.Lease{Length: 400 * time.Millisecond}
+	n.resigning, n.done = make(chan struct{}), make(chan struct{})
+	n.leader = n.newLeader(logOf{n})
+	go func() {
+		defer close(n.done)
+		n.leader.Run()
+	}()
+}
+
+func (n *virtualNode) resign() {
+	close(n.resigning)
+	<-n.done
+}
+
+func (n *virtualNode) handOver() {
+	n.resign()
+	n.lead()
+}
+
+func (n *virtualNode) entries() uint64 { return n.store.State().Applied }
+
+// storedK is the value of k in the store, with any range lease.
+func (n *virtualNode) storedK() int64 {
+	res, _ := n.store.Read(new(onKey(fsm.OpGet, "k")), 0)
+	return res.Reading().Value
+}
+
+type logOf struct{ *virtualNode }
+
+func (l logOf) Resigning() <-chan struct{} { return l.resigning }
+
+func (l logOf) Lease(elapsed time.Duration) (held, renew bool) { return l.lease.Held(elapsed) }
+
+func (l logOf) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
+	began := time.Since(l.started)
+	time.Sleep(commitTime)
+	if l.broken.Load() {
+		return nil, errors.New("no quorum")
+	}
+	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: batch}
+	outcome, err := l.store.Apply(l.entries()+1, 0, entry.Encode())
+	if err != nil {
+		panic(err)
+	}
+	l.lease.Renewed(began)
+	return outcome.Results, nil
+}
+
+type nodeOf struct{ *virtualNode }
+
+func (n nodeOf) Store() *fsm.Store             { return n.store }
+func (nodeOf) View() *raftnode.View            { return &raftnode.View{Leader: "self"} }
+func (nodeOf) CaughtUp(uint64) bool            { return true }
+func (nodeOf) RequireFormat(fsm.Version) error { return nil }
+
+func (n nodeOf) Now() raftnode.Instant {
+	return raftnode.Instant{Elapsed: time.Since(n.started), UnixMs: n.wall().UnixMilli()}
+}
+
+func (n nodeOf) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (hold time.Duration, err error) {
+	done := make(chan error, 1)
+	call := raftnode.Call{
+		ID: fsm.RequestID{Session: rand.Uint64(), Seq: 1}, Token: token, Ops: ops, Results: results, Finish: func(err error) { done <- err },
+	}
+	if !n.leader.Submit(&call) {
+		err = <-done
+	}
+	return call.Hold, err
+}

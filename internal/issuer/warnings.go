@@ -1,0 +1,45 @@
+package issuer
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/snowflake"
+)
+
+const (
+	// The log names the counter that runs out first, since the metrics name no key.
+	counterWarning  = 30 * 24 * time.Hour
+	counterReminder = 10 * time.Minute
+
+	generatorWarning  = 365 * 24 * time.Hour
+	generatorReminder = 24 * time.Hour
+)
+
+// warnings tells the log what is about to run out, and remembers when it last did.
+type warnings struct {
+	log          *slog.Logger
+	ofCounter    time.Time
+	ofGenerators map[string]time.Time
+}
+
+func newWarnings(log *slog.Logger) *warnings {
+	return &warnings{log: log, ofGenerators: map[string]time.Time{}}
+}
+
+func (w *warnings) give(forecast *cache.Forecast, nowMs int64) {
+	if forecast.SpendRate > 1/counterWarning.Seconds() && time.Since(w.ofCounter) >= counterReminder {
+		w.ofCounter = time.Now()
+		w.log.Warn("a counter runs out within 30 days at its present rate; raise its MAX or move to a new key",
+			"key", fsm.Quote(forecast.Key), "time_left", time.Duration(1/forecast.SpendRate)*time.Second)
+	}
+	for name, endMs := range forecast.EndsMs {
+		if endMs-nowMs < generatorWarning.Milliseconds() && time.Since(w.ofGenerators[name]) >= generatorReminder {
+			w.ofGenerators[name] = time.Now()
+			w.log.Warn("a Snowflake generator runs out within a year; move to one with a later EPOCH or more time bits",
+				"generator", name, "runs_out", snowflake.FormatTime(endMs))
+		}
+	}
+}

@@ -1,0 +1,33 @@
+package issuer
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/incrd/incrd/internal/serial"
+)
+
+// zones loads each time zone once. Only a leader's Run uses it.
+type zones struct {
+	log    *slog.Logger
+	loaded map[string]*time.Location // nil for an unknown one
+}
+
+func newZones(log *slog.Logger) *zones { return &zones{log, map[string]*time.Location{}} }
+
+func (z *zones) offset(name string, unixMs int64) (int64, bool) {
+	zone, ok := z.loaded[name]
+	if !ok {
+		var err error
+		zone, err = serial.LoadZone(name)
+		if err != nil {
+			z.log.Error("this node does not know a rule's zone, and uses UTC; upgrade it", "zone", name)
+		}
+		z.loaded[name] = zone
+	}
+	if zone == nil {
+		return 0, false
+	}
+	_, offset := time.UnixMilli(unixMs).In(zone).Zone()
+	return int64(offset), true
+}
