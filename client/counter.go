@@ -89,7 +89,8 @@ func (c *Counter) replace(spent *block) bool {
 	return ok
 }
 
-// lease serves every caller that waits, so no one caller's context may end it.
+// lease asks for a range lease. It serves every caller that waits, so no one
+// caller's context may end it.
 func (c *Counter) lease(want, need int64) (ranges.Range, error) {
 	for {
 		reply, err := request(context.Background(), c.client, func(ctx context.Context, node *redis.Client) ([]int64, error) {

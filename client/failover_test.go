@@ -147,7 +147,8 @@ func TestWaitsEndWithTheContextOrClose(t *testing.T) {
 			c := connect(t, client.Options{Addrs: []string{addr}, Timeout: time.Hour})
 			ctx, cancel := context.WithTimeout(t.Context(), testcluster.Patience)
 			go func() {
-				if <-asked; errors.Is(want, client.ErrClosed) {
+				<-asked
+				if errors.Is(want, client.ErrClosed) {
 					_ = c.Close()
 				} else {
 					cancel()

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxBatch is how many operations or replies are gathered before they are settled.
+	// maxBatch is how many operations or replies a batch gathers before it runs.
 	maxBatch = 1024
 	// opBytes is about what an operation costs in memory on its way through.
 	opBytes = 256
@@ -35,7 +35,7 @@ type batch struct {
 // A render writes the reply to operations that did not fail.
 type render func(c *conn, ops []fsm.Op, results []fsm.Result)
 
-// A reply is owed to the client.
+// A reply is written once its operations have run.
 type reply struct {
 	render   render
 	from, to int32 // its operations

@@ -94,7 +94,8 @@ func runClientList(c *conn, args [][]byte) {
 		wanted := map[int64]bool{}
 		for _, arg := range args[3:] {
 			id, ok := parseInt(arg)
-			if wanted[id] = true; !ok {
+			wanted[id] = true
+			if !ok {
 				c.fail(fsm.Error("ERR Invalid client ID"))
 				return
 			}

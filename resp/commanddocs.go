@@ -141,7 +141,8 @@ func parseSyntax(syntax string) (arguments []argument) {
 		case item[0] >= 'a':
 			arg.value = item
 		default:
-			if arg.keyword, arg.value, _ = strings.Cut(item, " "); strings.Contains(arg.value, "/") {
+			arg.keyword, arg.value, _ = strings.Cut(item, " ")
+			if strings.Contains(arg.value, "/") {
 				for word := range strings.SplitSeq(arg.value, "/") {
 					arg.choices = append(arg.choices, argument{keyword: word})
 				}

@@ -54,8 +54,8 @@ type conn struct {
 
 	held    atomic.Int64 // bytes counted against maxBufferedBytes
 	evicted atomic.Bool
-	// hasTurn means that it holds one of the turns for large commands.
-	hasTurn bool
+	// hasSlot means that it holds one of the slots for large commands.
+	hasSlot bool
 
 	deadlineMu sync.Mutex // keeps a new deadline from undoing Shutdown's
 	hangingUp  bool       // guarded by deadlineMu
@@ -64,7 +64,8 @@ type conn struct {
 func newConn(s *Server, socket net.Conn) *conn {
 	c := &conn{server: s, id: s.accepted.Add(1), since: time.Now(), authenticated: s.open()}
 	c.socket = newOutlet(socket, c.charge)
-	if c.stream = c.socket; s.cfg.TLS != nil {
+	c.stream = c.socket
+	if s.cfg.TLS != nil {
 		c.stream = tls.Server(c.socket, s.cfg.TLS)
 	}
 	return c
@@ -93,7 +94,8 @@ func (c *conn) serve() {
 	c.in = make([]byte, 0, minInputBytes)
 	for !c.closing {
 		n, err := c.stream.Read(c.in[len(c.in):cap(c.in)])
-		if c.in = c.in[:len(c.in)+n]; n > 0 {
+		c.in = c.in[:len(c.in)+n]
+		if n > 0 {
 			c.keep(c.handleInput())
 		}
 		if err != nil {
@@ -118,7 +120,7 @@ func (c *conn) handleInput() []byte {
 			err = errLongGuest
 		}
 		if err == nil && size > 0 {
-			if c.guard.args > maxBatch && !c.takeTurn() {
+			if c.guard.args > maxBatch && !c.takeSlot() {
 				break
 			}
 			c.args, err = parseCommand(in[:size], c.args)
@@ -131,14 +133,15 @@ func (c *conn) handleInput() []byte {
 		if err != nil || size == 0 {
 			break
 		}
-		if in = in[size:]; len(c.args) > 0 {
+		in = in[size:]
+		if len(c.args) > 0 {
 			c.dispatch(c.args)
-			c.endTurn()
+			c.releaseSlot()
 			commands++
 		}
 	}
 	c.settle()
-	c.endTurn()
+	c.releaseSlot()
 	c.send()
 	c.server.processed.Add(commands)
 	return in
@@ -173,9 +176,10 @@ func (c *conn) send() {
 	if len(c.out) == 0 {
 		return
 	}
-	c.endTurn() // the others must not wait for this client to read
+	c.releaseSlot() // the others must not wait for this client to read
 	_, err := c.stream.Write(c.out)
-	if c.out = c.out[:0]; err != nil || c.socket.waitBelow(maxBacklogBytes) != nil || !c.awaitRoom() {
+	c.out = c.out[:0]
+	if err != nil || c.socket.waitBelow(maxBacklogBytes) != nil || !c.awaitRoom() {
 		c.closing, c.broken = true, true
 	}
 }

@@ -42,7 +42,8 @@ func TestInputBufferFollowsDemand(t *testing.T) {
 		}
 		large := resptest.Encode("ECHO", strings.Repeat("x", maxArgBytes))
 		c.Send(large[:len(large)-1])
-		if size(); s.memory.used.Load() == 0 {
+		synctest.Wait()
+		if s.memory.used.Load() == 0 {
 			t.Error("a large, unfinished command is not counted against the cap")
 		}
 		c.Send("\n")
@@ -66,11 +67,13 @@ func TestSilentGuestIsClosedButIdleClientIsNot(t *testing.T) {
 		reset.Expect("AUTH secret", "+OK")
 		reset.Expect("RESET", "+RESET")
 		time.Sleep(authTimeout - time.Second)
-		if chatty.Expect("PING", "-NOAUTH …"); s.Clients() != 4 {
+		chatty.Expect("PING", "-NOAUTH …")
+		if s.Clients() != 4 {
 			t.Fatalf("%d of 4 clients are left before the timeout", s.Clients())
 		}
 		time.Sleep(2 * time.Second)
-		if synctest.Wait(); s.Clients() != 1 {
+		synctest.Wait()
+		if s.Clients() != 1 {
 			t.Fatalf("%d clients are left after the timeout, want 1", s.Clients())
 		}
 		silent.ExpectClosed()
@@ -91,7 +94,8 @@ func TestDeafClientIsClosedButSlowReaderIsNot(t *testing.T) {
 			slow.ExpectReply(`"xxx…"`)
 		}
 		deaf.ExpectClosed()
-		if synctest.Wait(); s.Clients() != 1 || s.memory.used.Load() != 0 {
+		synctest.Wait()
+		if s.Clients() != 1 || s.memory.used.Load() != 0 {
 			t.Errorf("%d clients hold %d bytes, want 1 and 0", s.Clients(), s.memory.used.Load())
 		}
 	})
@@ -142,7 +146,8 @@ func TestAcceptPausesWithoutFileDescriptors(t *testing.T) {
 		_, dial := servePipes(t, func(l net.Listener, cfg Config) *Server {
 			return Serve(exhaustedListener{l, time.Now().Add(10 * time.Second), &attempts}, cfg)
 		}, bareConfig())
-		if dial().Expect("PING", "+PONG"); attempts.Load() > 100 {
+		dial().Expect("PING", "+PONG")
+		if attempts.Load() > 100 {
 			t.Errorf("%d attempts to accept in 10 s", attempts.Load())
 		}
 	})

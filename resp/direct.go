@@ -47,7 +47,8 @@ func (d *direct) Read(p []byte) (int, error) {
 	if d.raw != nil {
 		d.reading.buffer = p
 		err := d.raw.Read(d.reading.attempt)
-		if d.reading.buffer = nil; err == nil && d.reading.moved > 0 {
+		d.reading.buffer = nil
+		if err == nil && d.reading.moved > 0 {
 			return d.reading.moved, nil
 		}
 	}

@@ -36,7 +36,8 @@ func (t table) find(name []byte) *command {
 		return nil
 	}
 	for i, c := range name {
-		if upper[i] = c; c >= 'a' && c <= 'z' {
+		upper[i] = c
+		if c >= 'a' && c <= 'z' {
 			upper[i] -= 'a' - 'A'
 		}
 	}
@@ -48,7 +49,8 @@ func (t table) find(name []byte) *command {
 func (c *conn) lookUp(args [][]byte) (*command, error) {
 	cmd := c.latest
 	if cmd == nil || string(args[0]) != cmd.name && !is(args[0], cmd.name) {
-		if cmd = c.server.commands.find(args[0]); cmd == nil {
+		cmd = c.server.commands.find(args[0])
+		if cmd == nil {
 			return nil, unknownCommand(args)
 		}
 		c.latest = cmd
@@ -89,7 +91,7 @@ func (c *conn) dispatch(args [][]byte) {
 		c.resetTransaction()
 		c.replyError(fsm.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR ")))
 	case err != nil:
-		c.transaction.spoiled = c.transaction.open
+		c.transaction.commandRefused = c.transaction.open
 		c.replyError(err)
 	case c.transaction.open && cmd.flags&controls == 0:
 		c.enqueue(cmd, args)

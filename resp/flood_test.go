@@ -41,7 +41,8 @@ func BenchmarkFlood(b *testing.B) {
 				awaitRest(b, node.Pid())
 				resptest.Dial(b, node.Addr).Expect("INCR survivor", ":1")
 				peak := peakMiB(b, node.Pid())
-				if b.ReportMetric(peak, "peak-MiB"); peak > floodCeilingMiB {
+				b.ReportMetric(peak, "peak-MiB")
+				if peak > floodCeilingMiB {
 					b.Errorf("the process grew to %.0f MiB", peak)
 				}
 				node.Kill()
@@ -64,7 +65,8 @@ func awaitRest(b *testing.B, pid int) {
 	quiet := 0
 	testcluster.Eventually(b, "the server to rest", func() error {
 		times := strings.Fields(procFile(b, pid, "stat"))[13:15]
-		if quiet++; !slices.Equal(times, last) {
+		quiet++
+		if !slices.Equal(times, last) {
 			last, quiet = times, 0
 		}
 		if quiet < 10 {

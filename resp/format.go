@@ -8,7 +8,7 @@ import (
 )
 
 // A formatRefusal is why a data format cannot be used yet. A batch keeps it until
-// it is settled, since finding out can take a whole wait for a leader.
+// it has run, since finding out can take a whole wait for a leader.
 type formatRefusal struct {
 	format fsm.Version
 	err    error

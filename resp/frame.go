@@ -101,7 +101,8 @@ func (g *guard) nextLine(in []byte) (int, error) {
 	if size > maxArgBytes+2 {
 		return 0, errLongInline
 	}
-	if g.pos, g.args = 0, size/2; i < 0 {
+	g.pos, g.args = 0, size/2
+	if i < 0 {
 		g.pos, size = size, 0
 	}
 	return size, nil
@@ -123,7 +124,8 @@ func readLength(in []byte, start int) (n, end int) {
 	for i := first; i < len(in); i++ {
 		switch c := in[i]; {
 		case c-'0' <= 9 && (n > 0 || i == first):
-			if n = n*10 + int(c-'0'); i-first == maxLengthDigits-1 {
+			n = n*10 + int(c-'0')
+			if i-first == maxLengthDigits-1 {
 				if sign < 0 {
 					return 0, malformed
 				}

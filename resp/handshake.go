@@ -87,7 +87,8 @@ func runHello(c *conn, args [][]byte) {
 	c.field("version", redisVersion)
 	c.intField("proto", version)
 	c.intField("id", c.id)
-	if c.field("mode", c.server.mode()); !c.server.sentinel {
+	c.field("mode", c.server.mode())
+	if !c.server.sentinel {
 		c.field("role", "master")
 	}
 	c.bulk("modules")
@@ -166,7 +167,8 @@ func runReset(c *conn, _ [][]byte) {
 	c.server.mu.Lock()
 	c.label.name, c.resp3 = "", false
 	c.server.mu.Unlock()
-	if c.authenticated, c.token = c.server.open(), ""; !c.authenticated {
+	c.authenticated, c.token = c.server.open(), ""
+	if !c.authenticated {
 		c.setReadDeadline(time.Now().Add(authTimeout))
 	}
 	c.status("RESET")

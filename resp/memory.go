@@ -11,9 +11,9 @@ const (
 	// maxBufferedBytes bounds all clients' buffers together, beyond the small
 	// input buffer that each has of its own.
 	maxBufferedBytes = 256 << 20
-	// maxTurns is how many commands of over maxBatch arguments run at once. Each
-	// takes up to 40 times its size on the wire, so the cap alone would act too late.
-	maxTurns = 2
+	// largeCommandSlots is how many commands of over maxBatch arguments run at once.
+	// Each takes up to 40 times its size on the wire, so the cap alone would act too late.
+	largeCommandSlots = 2
 )
 
 // memory is the account of what a server's clients hold.
@@ -21,13 +21,13 @@ type memory struct {
 	used atomic.Int64
 	// crowded wakes shedLoad.
 	crowded chan struct{}
-	turns   chan struct{}
+	slots   chan struct{}
 	// relief is signalled when used falls to the cap, and when clients are evicted.
 	relief *sync.Cond
 }
 
 func newMemory() *memory {
-	return &memory{crowded: make(chan struct{}, 1), turns: make(chan struct{}, maxTurns), relief: sync.NewCond(new(sync.Mutex))}
+	return &memory{crowded: make(chan struct{}, 1), slots: make(chan struct{}, largeCommandSlots), relief: sync.NewCond(new(sync.Mutex))}
 }
 
 func (m *memory) relieve() {
@@ -76,20 +76,20 @@ func (c *conn) survives() bool {
 	return !c.broken
 }
 
-// takeTurn waits for leave to run a large command, and reports false if the
-// client was evicted meanwhile.
-func (c *conn) takeTurn() bool {
-	if !c.hasTurn {
-		c.server.memory.turns <- struct{}{}
-		c.hasTurn = true
+// takeSlot takes one of the two slots for large commands, and reports false if
+// the client was evicted while it waited.
+func (c *conn) takeSlot() bool {
+	if !c.hasSlot {
+		c.server.memory.slots <- struct{}{}
+		c.hasSlot = true
 	}
 	return c.survives()
 }
 
-func (c *conn) endTurn() {
-	if c.hasTurn {
-		<-c.server.memory.turns
-		c.hasTurn = false
+func (c *conn) releaseSlot() {
+	if c.hasSlot {
+		<-c.server.memory.slots
+		c.hasSlot = false
 	}
 }
 

@@ -76,7 +76,8 @@ func (o *outlet) drain() {
 			o.mu.Unlock()
 			_ = o.SetWriteDeadline(time.Now().Add(stallTimeout)) // if this fails, so does the write
 			_, err := o.Conn.Write(chunk)
-			if _ = o.SetWriteDeadline(time.Time{}); err != nil {
+			_ = o.SetWriteDeadline(time.Time{})
+			if err != nil {
 				_ = o.Close()
 			}
 			o.mu.Lock()

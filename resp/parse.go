@@ -43,7 +43,10 @@ func splitInline(line []byte, args [][]byte) ([][]byte, error) {
 		for len(line) > 0 && !isSpace(line[0]) {
 			if c := line[0]; c != '"' && c != '\'' {
 				words, line = append(words, c), line[1:]
-			} else if words, line = unquote(words, line); line == nil || len(line) > 0 && !isSpace(line[0]) {
+				continue
+			}
+			words, line = unquote(words, line)
+			if line == nil || len(line) > 0 && !isSpace(line[0]) {
 				return args, errUnbalancedQuotes
 			}
 		}

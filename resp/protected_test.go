@@ -47,8 +47,10 @@ func TestProtectedMode(t *testing.T) {
 				listener := loopback(t)
 				s := stopAtEnd(t, serve(disguise{listener, tc.ip}, cfg))
 				c := resptest.Dial(t, listener.Addr().String())
-				if c.Expect("PING", want); want == denied {
-					if c.ExpectClosed(); s.processed.Load() != 0 {
+				c.Expect("PING", want)
+				if want == denied {
+					c.ExpectClosed()
+					if s.processed.Load() != 0 {
 						t.Error("a refused client's command ran")
 					}
 				}

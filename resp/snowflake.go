@@ -90,7 +90,8 @@ func planCreate(c *conn, args [][]byte) (render, error) {
 		if !ok {
 			return nil, fsm.Error(fmt.Sprintf("ERR unknown option %s; use LAYOUT, UNIT, EPOCH and WORKER", name))
 		}
-		if *field, ok = parseInt(value); !ok {
+		*field, ok = parseInt(value)
+		if !ok {
 			return nil, fsm.Error(fmt.Sprintf("ERR %s must be an integer", name))
 		}
 	}

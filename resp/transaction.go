@@ -17,8 +17,8 @@ const (
 // A transaction is a connection's MULTI block and watched keys.
 type transaction struct {
 	open bool
-	// spoiled means that a command was refused; unwatched, that a WATCH was.
-	spoiled, unwatched bool
+	// commandRefused makes EXEC answer EXECABORT, and watchFailed makes it answer null.
+	commandRefused, watchFailed bool
 
 	queued                 []queuedCommand
 	queuedArgs, queuedSize int
@@ -78,14 +78,15 @@ func planWatch(c *conn, args [][]byte) (render, error) {
 		return nil, fsm.Error("ERR WATCH inside MULTI is not allowed")
 	}
 	// If the WATCH fails, an EXEC that was pipelined behind it must not run unguarded.
-	before := t.unwatched
-	t.unwatched = true
+	before := t.watchFailed
+	t.watchFailed = true
 	if len(t.watched)+len(args)-1 > maxArgs || t.watchedSize+sizeOf(args[1:]) > maxCommandBytes {
 		return nil, errLongWatch
 	}
 	return onKeys(fsm.OpWatch, func(c *conn, ops []fsm.Op, results []fsm.Result) {
 		held := t.heldBytes()
-		if t.unwatched = before; t.watched == nil {
+		t.watchFailed = before
+		if t.watched == nil {
 			t.watched = map[string]int64{}
 		}
 		for i := range ops {
@@ -118,7 +119,7 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 		err = c.mayQueue(cmd, args)
 	}
 	if err != nil {
-		t.spoiled = true
+		t.commandRefused = true
 		c.replyError(err)
 		return
 	}
@@ -157,13 +158,13 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 	if !t.open {
 		return nil, fsm.Error("ERR EXEC without MULTI")
 	}
-	if t.queuedArgs+len(t.watched) > maxBatch && !c.takeTurn() {
+	if t.queuedArgs+len(t.watched) > maxBatch && !c.takeSlot() {
 		return nil, nil // it is closed, and gets no reply
 	}
 	c.resetTransaction()
-	if t.spoiled {
+	if t.commandRefused {
 		return nil, fsm.Error("EXECABORT Transaction discarded because of previous errors.")
-	} else if t.unwatched {
+	} else if t.watchFailed {
 		return func(c *conn, _ []fsm.Op, _ []fsm.Result) { c.nullArray() }, nil
 	}
 	header, first := len(c.replies), len(c.ops)

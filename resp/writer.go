@@ -95,7 +95,8 @@ func (w *writer) intField(name string, value int64) {
 
 // optionalField writes a null unless the value is set.
 func (w *writer) optionalField(name string, value int64, set bool) {
-	if w.bulk(name); set {
+	w.bulk(name)
+	if set {
 		w.integer(value)
 	} else {
 		w.null()

@@ -64,7 +64,8 @@ func (b *boxed) border(line string) {
 	for dashes := range strings.SplitSeq(line[1:len(line)-1], "+") {
 		b.widths = append(b.widths, len(dashes))
 	}
-	if b.borders++; b.borders%3 == 2 {
+	b.borders++
+	if b.borders%3 == 2 {
 		b.rows = 0
 	}
 }
@@ -82,7 +83,8 @@ func (b *boxed) cells(inner string, columns int) ([]string, error) {
 		columns = 0 // A header: the table before it does not count.
 	}
 	if columns > 0 && len(cells) > columns {
-		if cells = b.align(cells); len(cells) != columns {
+		cells = b.align(cells)
+		if len(cells) != columns {
 			return nil, errors.New("a cell holds a |, and the row does not line up with the border; export the table with mysql -B")
 		}
 	}
@@ -128,7 +130,8 @@ func (b *boxed) align(pieces []string) []string {
 func fit(pieces []string, column int) int {
 	total := -1
 	for i, piece := range pieces {
-		if total += 1 + displayWidth(piece); total == column {
+		total += 1 + displayWidth(piece)
+		if total == column {
 			return i + 1
 		}
 	}

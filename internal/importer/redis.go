@@ -86,7 +86,8 @@ func (s *redisSource) scan(ctx context.Context, match string, out *report) error
 		if err := s.fetch(ctx, keys); err != nil {
 			return err
 		}
-		if cursor = next; cursor == 0 {
+		cursor = next
+		if cursor == 0 {
 			return nil
 		}
 		out.progressf("scanning: %d counters so far", len(s.plan.counters))

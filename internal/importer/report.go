@@ -54,7 +54,8 @@ func (r *report) previewf(format string, args ...any) {
 	if !r.dryRun {
 		return
 	}
-	if r.previewed++; r.previewed <= maxPreviewLines {
+	r.previewed++
+	if r.previewed <= maxPreviewLines {
 		printLine(r.stdout, format, args...)
 	}
 }

@@ -33,7 +33,8 @@ func readText(r io.Reader) (string, error) {
 		}
 	}
 	if order, ok := utf16Order(raw); ok {
-		if raw, err = utf16.UTF16(order, utf16.IgnoreBOM).NewDecoder().Bytes(raw); err != nil {
+		raw, err = utf16.UTF16(order, utf16.IgnoreBOM).NewDecoder().Bytes(raw)
+		if err != nil {
 			return "", fmt.Errorf("decoding UTF-16: %w; save the file as UTF-8", err)
 		}
 	}

@@ -15,7 +15,8 @@ func TestTheCollectorsPaceFollowsTheHeap(t *testing.T) {
 		testcluster.Eventually(t, "a new pace", func() error {
 			runtime.GC()
 			pace := []metrics.Sample{{Name: "/gc/gogc:percent"}}
-			if metrics.Read(pace); !fits(pace[0].Value.Uint64()) {
+			metrics.Read(pace)
+			if !fits(pace[0].Value.Uint64()) {
 				return fmt.Errorf("it is %d%%", pace[0].Value.Uint64())
 			}
 			return nil

@@ -72,7 +72,8 @@ func (p *ports) advertise(f *Flags) error {
 		return err
 	}
 	if p.sentinel != nil {
-		if p.sentinelAddr = asGiven(f.Sentinel, p.sentinel); f.Advertise != "" || unspecified(p.sentinel) {
+		p.sentinelAddr = asGiven(f.Sentinel, p.sentinel)
+		if f.Advertise != "" || unspecified(p.sentinel) {
 			host, _, _ := net.SplitHostPort(p.clientAddr) // checked above
 			p.sentinelAddr = withPort(host, p.sentinel)
 		}

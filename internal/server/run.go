@@ -87,7 +87,8 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		draining.Go(func() { shutdown(drain) })
 	}
 	draining.Wait()
-	if err = errors.Join(err, node.Close()); err == nil {
+	err = errors.Join(err, node.Close())
+	if err == nil {
 		log.Info("stopped")
 	}
 	return err

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// isStranger reports whether a request comes from another host to a node that
+// refusesHost reports whether a request comes from another host to a node that
 // serves only its own.
-func (s *Server) isStranger(r *http.Request) bool {
+func (s *Server) refusesHost(r *http.Request) bool {
 	if !s.cfg.Access.LoopbackOnly() {
 		return false
 	}

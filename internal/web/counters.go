@@ -61,7 +61,8 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 	keys, next := search(b.scanLocally, text, cursor)
 	if text != "" {
 		// A key that is named in full comes first, however far away it lies.
-		if keys = slices.DeleteFunc(keys, func(key string) bool { return key == text }); cursor == 0 {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return key == text })
+		if cursor == 0 {
 			keys = slices.Insert(keys, 0, text)
 		}
 	}

@@ -27,7 +27,8 @@ func serveReadiness(w http.ResponseWriter, r *http.Request, b *backend) {
 	quorum := true
 	if query := r.URL.Query(); query.Has("quorum") {
 		var err error
-		if quorum, err = strconv.ParseBool(query.Get("quorum")); err != nil {
+		quorum, err = strconv.ParseBool(query.Get("quorum"))
+		if err != nil {
 			http.Error(w, "quorum must be true or false", http.StatusBadRequest)
 			return
 		}

@@ -120,7 +120,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		writeHealth(w, nil)
 	case r.URL.Path == "/readyz":
 		serveReadiness(w, r, b)
-	case s.isStranger(r):
+	case s.refusesHost(r):
 		http.Error(w, credentials.LoopbackOnlyReason, http.StatusForbidden)
 	case isSurplus(r):
 		http.Error(w, "max number of clients reached; raise --max-clients", http.StatusServiceUnavailable)

@@ -76,7 +76,8 @@ func (b *backend) takeBatch(r *http.Request, token fsm.TokenHash, key []byte) (b
 	count := int64(1)
 	if text := r.FormValue("batchSize"); text != "" {
 		// ParseInt gives 0 for what is no number, and the nearest for one that is too large.
-		if count, _ = strconv.ParseInt(text, 10, 64); count < 1 {
+		count, _ = strconv.ParseInt(text, 10, 64)
+		if count < 1 {
 			return batch{}, errors.New("batchSize must be an integer of 1 or more")
 		}
 	}
