@@ -3,7 +3,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
 BENCH ?= .
 
-.PHONY: build run cluster test test-clients lint apidiff torture mutants bench dist clean
+.PHONY: build run cluster test test-clients lint apidiff simulate torture mutants bench dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/incrd ./cmd/incrd
@@ -27,6 +27,9 @@ lint:
 
 apidiff:
 	scripts/apidiff.sh
+
+simulate:
+	go test ./internal/testing/simulation -v -run Schedules -timeout 2h -schedules 100000 $(ARGS)
 
 torture:
 	go run ./internal/testing/cmd/torture $(ARGS)

@@ -1,0 +1,183 @@
+package simulation
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// A router takes the steps of raftnode's Do, and of the link to the leader.
+type router struct {
+	requests []*request
+	sessions []fsm.RequestID // that are free
+	link     *link
+	// newestLinks has each follower's latest link that has reached this node.
+	newestLinks map[*node]int
+}
+
+// A link is a follower's connection to one leader in one term.
+type link struct {
+	number  int
+	leader  *node
+	term    uint64
+	waiting []*request
+}
+
+// A request is a client's pipeline on the node that read it.
+type request struct {
+	pipeline.Call
+	// giveUpAt is set at the first failure.
+	giveUpAt time.Duration
+	// done gets the results, or ErrNoLeader if nothing ran, or ErrUnknown.
+	done func([]fsm.Result, error)
+}
+
+func (n *node) do(ops []fsm.Op, done func([]fsm.Result, error)) {
+	r := &request{Call: pipeline.Call{Ops: ops}, done: done}
+	n.requests = append(n.requests, r)
+	n.soon(func() {
+		r.ID.Session = n.w.random.Uint64()
+		if last := len(n.sessions) - 1; last >= 0 {
+			r.ID, n.sessions = n.sessions[last], n.sessions[:last]
+		}
+		r.ID.Seq++
+		r.Generation = n.store.Generation()
+		n.attempt(r)
+	})
+}
+
+// copyFor makes the call of one attempt, as if it had crossed the wire.
+func (r *request) copyFor(finish func(*pipeline.Call, error)) *pipeline.Call {
+	call := &pipeline.Call{ID: r.ID, Retry: r.Retry, Generation: r.Generation, Ops: slices.Clone(r.Ops), Results: make([]fsm.Result, len(r.Ops))}
+	call.Finish = func(err error) { finish(call, err) }
+	return call
+}
+
+func (n *node) serving() *tenure {
+	if n.tenure == nil || n.tenure.planner == nil {
+		return nil
+	}
+	return n.tenure
+}
+
+func (n *node) attempt(r *request) {
+	if r.Retry {
+		n.w.note("retry", "%s: %v", n.name, shownOps(r.Ops))
+	}
+	switch t := n.serving(); {
+	case t != nil:
+		t.submit(r.copyFor(func(call *pipeline.Call, err error) { n.soon(func() { n.attempted(r, call, err) }) }))
+	case n.leader == nil || n.leader == n:
+		n.attempted(r, nil, pipeline.ErrNoLeader)
+	default:
+		n.forward(r)
+	}
+}
+
+func (n *node) attempted(r *request, call *pipeline.Call, err error) {
+	if err == nil {
+		n.after(call.Hold, func() { n.answer(r, call.Results, nil) })
+		return
+	}
+	r.Retry = r.Retry || errors.Is(err, pipeline.ErrUnknown)
+	if r.giveUpAt == 0 {
+		r.giveUpAt = n.elapsed() + leaderWait
+	}
+	n.after(n.w.upTo(electionTimeout), func() {
+		switch {
+		case n.elapsed() < r.giveUpAt:
+			n.attempt(r)
+		case r.Retry:
+			n.answer(r, nil, pipeline.ErrUnknown)
+		default:
+			n.answer(r, nil, pipeline.ErrNoLeader)
+		}
+	})
+}
+
+func (n *node) answer(r *request, results []fsm.Result, err error) {
+	n.requests = slices.DeleteFunc(n.requests, func(other *request) bool { return other == r })
+	if !errors.Is(err, pipeline.ErrUnknown) {
+		n.sessions = append(n.sessions, r.ID)
+	}
+	r.done(results, err)
+}
+
+// dropRequests leaves the clients of a crashed node in doubt.
+func (n *node) dropRequests() {
+	for _, r := range n.requests {
+		r.done(nil, pipeline.ErrUnknown)
+	}
+}
+
+func (n *node) forward(r *request) {
+	if n.link == nil {
+		n.w.counts["link"]++
+		n.link = &link{number: n.w.counts["link"], leader: n.leader, term: n.term}
+	}
+	l, p := n.link, n.process
+	l.waiting = append(l.waiting, r)
+	answered := false
+	call := r.copyFor(func(call *pipeline.Call, err error) {
+		if n.w.weather.lossy && n.w.oneIn(40) {
+			n.w.note("lost reply", "to %s: %v", n.name, shownOps(call.Ops))
+			return
+		}
+		l.leader.send(n, func() {
+			if i := slices.Index(l.waiting, r); i >= 0 && n.process == p {
+				l.waiting, answered = slices.Delete(l.waiting, i, i+1), true
+				n.attempted(r, call, err)
+			}
+		})
+	})
+	if n.store.State().Format < fsm.Format2 {
+		call.Generation = pipeline.UnknownGeneration
+	}
+	n.send(l.leader, func() { l.leader.receive(n, l, call) })
+	patience := commitTimeout
+	if n.w.weather.lossy {
+		patience = electionTimeout*11/10 + n.w.upTo(pick(n.w, electionTimeout, commitTimeout)) // the connection may break
+	}
+	n.after(patience, func() {
+		if !answered {
+			n.breakLink(l)
+		}
+	})
+}
+
+// receive drops what arrives over a link that a newer one has cut off.
+func (n *node) receive(from *node, l *link, call *pipeline.Call) {
+	if l.number < n.newestLinks[from] {
+		return
+	}
+	if n.newestLinks == nil {
+		n.newestLinks = map[*node]int{}
+	}
+	n.newestLinks[from] = l.number
+	if t := n.serving(); t != nil && t.number == l.term {
+		t.submit(call)
+	} else {
+		call.Finish(pipeline.ErrNoLeader)
+	}
+}
+
+// retireLink gives the replies from a former leader a moment to arrive.
+func (n *node) retireLink() {
+	if l := n.link; l != nil {
+		n.link = nil
+		n.after(electionTimeout, func() { n.breakLink(l) })
+	}
+}
+
+func (n *node) breakLink(l *link) {
+	if n.link == l {
+		n.link = nil
+	}
+	for _, r := range l.waiting {
+		n.attempted(r, nil, pipeline.ErrUnknown)
+	}
+	l.waiting = nil
+}

@@ -1,0 +1,210 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/testing/history"
+)
+
+// maxRequestsPerNode keeps a node that does not answer from taking all of a schedule's requests.
+const maxRequestsPerNode = 4
+
+// A workload is the clients, and all that they saw.
+type workload struct {
+	sent, waiting int
+
+	// Each of ordered has range leases of another size.
+	ordered             []*history.Stream
+	gapless, snowflakes *history.Stream
+	// once has one take for each request ID, under that ID's name.
+	once   *history.Stream
+	echoes []history.Echo
+	lives  []*history.Life
+	reigns []history.Reign
+	// drawn counts the operations on lives.
+	drawn int
+}
+
+func newWorkload() workload {
+	return workload{
+		ordered: []*history.Stream{
+			{Name: "adaptive", Promise: history.Ordered}, {Name: "small", Promise: history.Ordered}, {Name: "large", Promise: history.Ordered},
+		},
+		gapless:    &history.Stream{Name: "gapless:invoice", Promise: history.Gapless},
+		snowflakes: &history.Stream{Name: fsm.DefaultGenerator, Promise: history.Ordered},
+		once:       &history.Stream{Name: "gapless:once", Promise: history.Local},
+	}
+}
+
+func (w *world) idle() bool { return w.waiting == 0 }
+
+// request sends a pipeline to a node, and reports when it was sent and answered.
+func (w *world) request(n *node, ops []fsm.Op, done func(history.Span, []fsm.Result, error)) {
+	began := w.now
+	w.sent++
+	w.waiting++
+	w.note("request", "%s: %v", n.name, shownOps(ops))
+	n.do(ops, func(results []fsm.Result, err error) {
+		w.waiting--
+		switch {
+		case err == nil:
+			w.note("reply", "%s: %v: %v", n.name, shownOps(ops), results)
+		case errors.Is(err, pipeline.ErrUnknown):
+			w.note("unknown", "%s: %v", n.name, shownOps(ops))
+		default:
+			w.note("no leader", "%s: %v", n.name, shownOps(ops))
+		}
+		done(history.Span{Call: began, Return: w.now}, results, err)
+	})
+}
+
+func ruleOp(pattern, option, value string) fsm.Op {
+	var patch fsm.RulePatch
+	if err := patch.Set(option, value); err != nil {
+		panic(err)
+	}
+	return fsm.RuleSetOp([]byte(pattern), &patch)
+}
+
+func (w *world) setUpKeys() {
+	rules := []fsm.Op{
+		ruleOp("small", "STEP", "4"), ruleOp("large", "STEP", "1000"), ruleOp("gapless:*", "MODE", "gapless"), ruleOp("life:*", "STEP", "8"),
+	}
+	w.request(w.nodes[0], rules, func(_ history.Span, _ []fsm.Result, err error) {
+		if err != nil {
+			w.setUpKeys()
+		}
+	})
+}
+
+// scheduleRequests sends them whether or not earlier ones were answered, as many clients would.
+func (w *world) scheduleRequests() {
+	w.after(w.interval(w.weather.requestGap), func() {
+		if w.weather.mended {
+			return
+		}
+		if n := pick(w, w.nodes...); n.process != nil && len(n.requests) < maxRequestsPerNode {
+			pick(w, w.takeOrdered, w.takeOrdered, w.takeOrdered, w.takeGapless, w.takeSnowflakes, w.takeOnce, w.takePair, w.live, w.live)(n)
+		}
+		w.scheduleRequests()
+	})
+}
+
+// sendLastRequests asks each node for one of everything. They show what the faults
+// left behind, and each must be answered.
+func (w *world) sendLastRequests() {
+	for _, n := range w.nodes {
+		for _, s := range append(w.ordered, w.gapless) {
+			w.take(n, s, fsm.IncrOp([]byte(s.Name), 1))
+		}
+		w.takeSnowflakes(n)
+	}
+}
+
+func (w *world) takeOrdered(n *node) {
+	s := pick(w, w.ordered...)
+	key := []byte(s.Name)
+	ops := []fsm.Op{fsm.IncrOp(key, pick[int64](w, 1, 1, 1, 3))}
+	for w.oneIn(4) {
+		// Those that issue nothing make the leader give its range back.
+		op := pick(w, ops[0], ops[0], fsm.RangeOp(key, 5, 5), fsm.RaiseOp(key, 0), fsm.Op{Kind: fsm.OpWatch, Key: key}, ruleOp("la*", "STEP", "9"))
+		if w.oneIn(3) {
+			op = op.With(fsm.Joined)
+		}
+		ops = append(ops, op)
+	}
+	w.take(n, s, ops...)
+}
+
+func (w *world) takeGapless(n *node) { w.take(n, w.gapless, fsm.IncrOp([]byte(w.gapless.Name), 1)) }
+
+func (w *world) takeSnowflakes(n *node) {
+	w.take(n, w.snowflakes, fsm.SnowflakeOp([]byte(w.snowflakes.Name), pick[int64](w, 1, 3)))
+}
+
+// take sends a pipeline whose IDs all belong to one stream.
+func (w *world) take(n *node, s *history.Stream, ops ...fsm.Op) {
+	mustServe := w.weather.mended || w.weather.calm
+	w.request(n, ops, func(span history.Span, results []fsm.Result, err error) {
+		take := &history.Take{Span: span, Node: n.name}
+		s.Takes = append(s.Takes, take)
+		for i := range ops {
+			switch op := &ops[i]; {
+			case err != nil && mustServe:
+				w.fail("NO SERVICE: %v: %w", take, err)
+			case errors.Is(err, pipeline.ErrUnknown):
+				take.Maybe += int(op.IDs())
+			case err != nil:
+			case results[i].Err() != nil:
+				w.fail("REFUSED: %v: %w", take, results[i].Err())
+			default:
+				for back := op.IDs() - 1; back >= 0; back-- {
+					take.IDs = append(take.IDs, lastID(op, &results[i])-back)
+				}
+			}
+		}
+	})
+}
+
+func lastID(op *fsm.Op, res *fsm.Result) int64 {
+	switch op.Kind {
+	case fsm.OpRange:
+		return res.Loan().Last
+	case fsm.OpSnowflake:
+		return res.Flakes().Last
+	default:
+		return res.Issue().Last
+	}
+}
+
+// takeOnce uses few request IDs, so that most are repeated.
+func (w *world) takeOnce(n *node) {
+	id := fmt.Sprint("request ", w.random.IntN(8))
+	w.request(n, []fsm.Op{fsm.NextOnceOp([]byte(w.once.Name), []byte(id))}, func(span history.Span, results []fsm.Result, err error) {
+		if err != nil {
+			return
+		}
+		got := results[0].Issue().Last
+		for _, first := range w.once.Takes {
+			if first.Node == id {
+				w.echoes = append(w.echoes, history.Echo{What: id, First: first.IDs[0], Second: got})
+				return
+			}
+		}
+		w.once.Takes = append(w.once.Takes, &history.Take{Span: span, Node: id, IDs: []int64{got}})
+	})
+}
+
+// takePair moves two counters in one block, and nothing else moves them.
+func (w *world) takePair(n *node) {
+	ops := []fsm.Op{fsm.IncrOp([]byte("gapless:left"), 1), fsm.IncrOp([]byte("gapless:right"), 1).With(fsm.Joined)}
+	w.request(n, ops, func(_ history.Span, results []fsm.Result, err error) {
+		if err == nil {
+			w.echoes = append(w.echoes, history.Echo{What: "a block", First: results[0].Issue().Last, Second: results[1].Issue().Last})
+		}
+	})
+}
+
+const forever = time.Duration(1<<63 - 1)
+
+// beginReign notes that a tenure serves, unless it is already deposed.
+func (w *world) beginReign(t *tenure) {
+	for _, n := range w.nodes {
+		if n.term > t.number {
+			return
+		}
+	}
+	w.reigns = append(w.reigns, history.Reign{From: w.now, To: forever, Leader: t.name})
+	t.reign = len(w.reigns)
+}
+
+func (w *world) endReign(t *tenure) {
+	if t != nil && t.reign > 0 {
+		reign := &w.reigns[t.reign-1]
+		reign.To = min(reign.To, w.now)
+	}
+}
