@@ -39,7 +39,7 @@ type DB struct {
 	flushMu sync.Mutex // held while the file is written or replaced; taken before mu
 
 	mu               sync.Mutex // guards all below
-	file             *bbolt.DB // nil for a table that is only in memory
+	file             *bbolt.DB  // nil for a table that is only in memory
 	active, flushing *layer
 	activeBytes      int
 	firstAt, lastAt  time.Time // of the changes in active

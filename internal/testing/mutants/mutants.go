@@ -2,6 +2,8 @@
 // safeguard at a time, with a build overlay, and requires a test to fail.
 package mutants
 
+import "slices"
+
 // A Mutant is the product without one safeguard.
 type Mutant struct {
 	Name  string
@@ -17,22 +19,32 @@ type edit struct{ file, old, new string }
 const (
 	scenarios = "./internal/testing/torture"
 	repeated  = "ID REPEATED OR WENT BACK"
+	ranTwice  = "WRITE RAN TWICE"
 )
 
 // All lists the mutants.
-func All() []Mutant { return append(coreMutants(), nodeMutants()...) }
+func All() []Mutant { return slices.Concat(coreMutants(), nodeMutants(), simulatedMutants()) }
+
+// These edits are tried against the simulation as well.
+var (
+	leaseCheck        = edit{"internal/issuer/planner/planner.go", "if held && !call.Retry {", "if _ = held; !call.Retry {"}
+	leaseCheckInRound = edit{"internal/issuer/planner/round.go", "if !held {", "if _ = held; false {"}
+	replay            = edit{"internal/issuer/planner/draft.go", "call.Retry && store.Replay(call.ID, call.Results)", "false && store != nil"}
+	// Either of the two would stop the serving by itself.
+	stopBeforeGiveBack = []edit{
+		{"internal/issuer/planner/planner.go", "if p.closed {", "if false {"},
+		{
+			"internal/issuer/cache/cache.go", "GiveBackAll() {\n",
+			"GiveBackAll() {\nfor _, k := range c.counters { defer func(kept rangeLease) { k.rangeLease = kept }(k.rangeLease) }\n",
+		},
+	}
+)
 
 // coreMutants are those of the planner, the cache and the store.
 func coreMutants() []Mutant {
 	return []Mutant{
-		{
-			"lease-check", []edit{{"internal/issuer/planner/planner.go", "if held && !call.Retry {", "if _ = held; !call.Retry {"}},
-			scenarios, "TestDeposedLeaderServesNothing", repeated,
-		},
-		{
-			"lease-check-in-round", []edit{{"internal/issuer/planner/round.go", "if !held {", "if _ = held; false {"}},
-			scenarios, "TestDeposedLeaderServesNothing", repeated,
-		},
+		{"lease-check", []edit{leaseCheck}, scenarios, "TestDeposedLeaderServesNothing", repeated},
+		{"lease-check-in-round", []edit{leaseCheckInRound}, scenarios, "TestDeposedLeaderServesNothing", repeated},
 		{
 			"term-fence", []edit{{"fsm/store.go", "if entry.Term != term {", "if false {"}},
 			"./fsm", "TestEntryFromAnotherTermDoesNothing", "",
@@ -41,24 +53,11 @@ func coreMutants() []Mutant {
 			"snowflake-bound", []edit{{"internal/issuer/cache/generator.go", " || last > g.bound", ""}},
 			scenarios, "TestSnowflakesStayBelowTheCommittedBound", repeated,
 		},
-		{
-			"replay", []edit{{"internal/issuer/planner/draft.go", "call.Retry && store.Replay(call.ID, call.Results)", "false"}},
-			scenarios, "TestRetriedWriteTakesEffectOnce", "WRITE RAN TWICE",
-		},
+		{"replay", []edit{replay}, scenarios, "TestRetriedWriteTakesEffectOnce", ranTwice},
 		{
 			"give-back-check", []edit{{"fsm/lease.go", "grantIndex != 0 && rec.grantIndex == grantIndex", "grantIndex != 0"}},
 			"./fsm", "TestGiveBackNeedsTheLatestGrant", "",
 		},
-		{
-			// Either of the two would stop the serving by itself.
-			"stop-before-give-back", []edit{
-				{"internal/issuer/planner/planner.go", "if p.closed {", "if false {"},
-				{
-					"internal/issuer/cache/cache.go", "GiveBackAll() {\n",
-					"GiveBackAll() {\nfor _, k := range c.counters { defer func(kept rangeLease) { k.rangeLease = kept }(k.rangeLease) }\n",
-				},
-			},
-			scenarios, "TestHandoverStopsServingBeforeItGivesBack", repeated,
-		},
+		{"stop-before-give-back", stopBeforeGiveBack, scenarios, "TestHandoverStopsServingBeforeItGivesBack", repeated},
 	}
 }

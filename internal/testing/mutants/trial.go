@@ -51,7 +51,11 @@ func (m Mutant) verdict(out string) error {
 }
 
 func (m Mutant) runTest(ctx context.Context, root, overlay string) string {
-	out, err := goCommand(ctx, root, overlay, "test", "-v", "-count=1", "-vet=off", "-timeout=5m", "-run=^"+m.test+"$", m.pkg).CombinedOutput()
+	args := []string{"test", "-v", "-count=1", "-vet=off", "-timeout=5m", "-run=^" + m.test + "$", m.pkg}
+	if m.pkg == simulation {
+		args = append(args, "-schedules", simulatedSchedules)
+	}
+	out, err := goCommand(ctx, root, overlay, args...).CombinedOutput()
 	if err != nil {
 		out = fmt.Appendln(out, err)
 	}

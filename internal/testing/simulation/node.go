@@ -94,12 +94,10 @@ func (n *node) after(d time.Duration, event func()) {
 func (n *node) soon(event func()) { n.after(n.w.delay(200*time.Microsecond), event) }
 
 // send runs an event on another node, unless the network loses it.
-func (n *node) send(to *node, event func()) (sent bool) {
-	sent = to.process != nil && n.side == to.side
-	if sent {
+func (n *node) send(to *node, event func()) {
+	if to.process != nil && n.side == to.side {
 		to.after(n.w.delay(n.w.weather.latency), event)
 	}
-	return sent
 }
 
 // start boots from the disk. The counter file is taken for lost, which is the hardest case.

@@ -56,6 +56,7 @@ func (t *tenure) serve() {
 		return
 	}
 	t.w.note("tenure", "%s serves in term %d", t.name, t.number)
+	t.checkEarlierLeases()
 	t.planner = planner.New(planner.Config{
 		Store: t.store, Lease: t.lease.Held, Limits: t.w.weather.limits, Random: t.w.random.Uint32,
 		ZoneOffset: func(string, int64) (int64, bool) { return 0, true },
@@ -64,6 +65,18 @@ func (t *tenure) serve() {
 	t.tick()
 	if t.resigning {
 		t.resign(t.successor)
+	}
+}
+
+// checkEarlierLeases catches an overlap that is too short for a client to fall into.
+func (t *tenure) checkEarlierLeases() {
+	for _, n := range t.w.nodes {
+		if n.process == nil || n.serving() == nil || n.tenure.number >= t.number || n.tenure.resigning {
+			continue
+		}
+		if held, _ := n.tenure.lease.Held(n.elapsed()); held {
+			t.w.fail("LEADER LEASES OVERLAP: %s begins to serve, and that of %s still holds", t.name, n.name)
+		}
 	}
 }
 

@@ -52,9 +52,14 @@ func (f *flags) run(ctx context.Context) error {
 		return fmt.Errorf("finding the module: %w; run this inside a clone", err)
 	}
 	root, caught := strings.TrimSpace(string(out)), 0
+	controls := map[string]error{} // by test, since mutants share them
 	for _, m := range chosen {
-		fmt.Printf("%-22s ", m.Name)
-		err := m.Control(ctx, root)
+		fmt.Printf("%-32s ", m.Name)
+		err, done := controls[m.Test()]
+		if !done {
+			err = m.Control(ctx, root)
+			controls[m.Test()] = err
+		}
 		for i := 0; err == nil && i < max(f.Count, 1); i++ {
 			err = m.Catch(ctx, root)
 		}

@@ -1,0 +1,26 @@
+package mutants
+
+const (
+	simulation = "./internal/testing/simulation"
+	// simulatedSchedules is how many a mutant may survive.
+	simulatedSchedules = "3000"
+)
+
+// simulatedMutants must be caught by seeded schedules alone, none of which was written for them.
+func simulatedMutants() []Mutant {
+	const book, overlap = "internal/leaderlease/leaderlease.go", "LEADER LEASES OVERLAP"
+	var all []Mutant
+	add := func(name, symptom string, edits ...edit) {
+		all = append(all, Mutant{"simulated-" + name, edits, simulation, "TestSchedules", symptom})
+	}
+	add("lease-check", repeated, leaseCheck)
+	add("lease-check-in-round", "NOT LINEARIZABLE", leaseCheckInRound)
+	add("new-leader-wait", overlap, edit{book, "return b.deadline - now", "return 0"})
+	add("lease-margin", overlap, edit{book, "return length + length/10", "return length"})
+	add("replay", ranTwice, replay)
+	add("stale-retry", ranTwice, edit{"internal/issuer/planner/draft.go", "call.Retry && d.mayBeForgotten(call.Call)", "false"})
+	add("stop-before-give-back", repeated, stopBeforeGiveBack...)
+	add("give-back-value", repeated, edit{"internal/issuer/cache/counter.go", "fsm.GiveBackOp(k.key, k.value,", "fsm.GiveBackOp(k.key, k.value-1,"})
+	add("give-back-at-handover", "NOT GAPLESS", edit{"internal/issuer/planner/round.go", "p.cache.GiveBackAll()", ""})
+	return all
+}
