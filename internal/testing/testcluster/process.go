@@ -116,7 +116,12 @@ func command(ctx context.Context, binary string, args ...string) *exec.Cmd {
 // CLI runs incrd to its end, and returns its output and whether it succeeded.
 func CLI(t T, args ...string) (output string, ok bool) {
 	t.Helper()
-	binary := Incrd(t)
+	return CLIOf(t, Incrd(t), args...)
+}
+
+// CLIOf is CLI for another build of incrd.
+func CLIOf(t T, binary string, args ...string) (output string, ok bool) {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*Patience)
 	defer cancel()
 	out, err := command(ctx, binary, args...).CombinedOutput()
@@ -129,7 +134,13 @@ func CLI(t T, args ...string) (output string, ok bool) {
 // MustCLI runs incrd and requires success.
 func MustCLI(t T, args ...string) string {
 	t.Helper()
-	out, ok := CLI(t, args...)
+	return MustCLIOf(t, Incrd(t), args...)
+}
+
+// MustCLIOf is MustCLI for another build of incrd.
+func MustCLIOf(t T, binary string, args ...string) string {
+	t.Helper()
+	out, ok := CLIOf(t, binary, args...)
 	if !ok {
 		t.Fatalf("incrd %s failed:\n%s", strings.Join(args, " "), out)
 	}

@@ -1,0 +1,182 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/serial"
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+const (
+	fixtureZone       = "America/New_York"
+	fixtureExpiryUnix = 4102444800 // 2100
+	fixtureSkip       = 1000
+)
+
+// A fixture is a lone node's folder and backup, with all that a format can store.
+// Everything is there twice: once in the snapshot, if any, and once in the log after it.
+type fixture struct {
+	format         fsm.Version
+	folder, backup string
+	// day is the date of its dated serials.
+	day          string
+	restoreFlags []string
+}
+
+var (
+	fixtureParts = []string{"snapshot", "log"}
+	// guarded has the password without which tokens restrict nobody.
+	guarded = testcluster.Options{Password: "password"}
+)
+
+type snapshotting bool
+
+const (
+	withSnapshot    snapshotting = true
+	withoutSnapshot snapshotting = false
+)
+
+// write fills a running node, and takes its backup.
+func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotting) {
+	t.Helper()
+	client := node.Client()
+	for _, part := range fixtureParts {
+		steps := [][2]string{
+			{"SEQ.RULE SET %:* MODE gapless", "OK"},
+			{"SEQ.RULE SET %:odd INCREMENT 2 OFFSET 1 START 101 MAX 9999 PROTECT yes", "OK"},
+			{"SEQ.RULE SET %:dated FORMAT INV-{yyyy}{mm}{dd}-{n:4} ZONE " + fixtureZone, "OK"},
+			{"SET %:plain 41", "OK"},
+			{"SET %:expiring 7 EXAT " + strconv.Itoa(fixtureExpiryUnix), "OK"},
+			{"INCR %:odd", "101"},
+			{"SEQ.NEXT %:once ONCE request", "1"},
+			{"SEQ.RANGE %-lent 10", "[1 10 1]"},
+			{"INCR %-ordered", "1"},
+			{"SEQ.TOKEN ADD %-token %:*", "OK"},
+			{"SNOWFLAKE.CREATE %:flakes LAYOUT twitter WORKER " + strconv.Itoa(len(part)), "OK"},
+		}
+		if f.format >= fsm.Format2 {
+			steps = append(steps, [2]string{"SEQ.RULE SET %:strict CREATE strict", "OK"})
+		}
+		for _, step := range steps {
+			expect(t, client, strings.ReplaceAll(step[0], "%", part), step[1])
+		}
+		f.isSerial(t, do(t, client, "SEQ.NEXT "+part+":dated"), 1)
+		expect(t, client, "SET "+part+":last-flake "+do(t, client, "SNOWFLAKE "+part+":flakes"), "OK")
+		if part == "snapshot" && snapshot {
+			expect(t, client, "RAFT.SNAPSHOT", "OK")
+		}
+	}
+	testcluster.MustCLIOf(t, node.Binary, "backup", f.backup, "--addr", node.Addr)
+}
+
+// isHeldBy checks all that write wrote, after counters have jumped by skip. It changes them.
+func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
+	t.Helper()
+	client := node.Client()
+	expect(t, client, "DBSIZE", "16")
+	for _, part := range fixtureParts {
+		expect(t, client, "INCR "+part+":plain", strconv.Itoa(42+skip))
+		expect(t, client, "INCR "+part+":odd", strconv.Itoa(103+skip))
+		mentions(t, do(t, client, "DEL "+part+":odd"), "protected")
+		expect(t, client, "GET "+part+":expiring", strconv.Itoa(7+skip))
+		// A restore stops the clock of a time to live, for up to an hour since the copy.
+		if late := number(t, client, "EXPIRETIME "+part+":expiring") - fixtureExpiryUnix; late < 0 || late > 3600 || skip == 0 && late != 0 {
+			t.Errorf("%s:expiring expires %d s late", part, late)
+		}
+		f.isSerial(t, do(t, client, "SEQ.NEXT "+part+":dated"), 2+skip)
+		expect(t, client, "SEQ.NEXT "+part+":once ONCE another", strconv.Itoa(2+skip))
+		expect(t, client, "SEQ.NEXT "+part+":once ONCE request", "1")
+		mentions(t, do(t, client, "DEL "+part+"-lent"), "lent ranges")
+		highestIDs{"INCR " + part + "-ordered": int64(1 + skip)}.rise(t, client, "INCR "+part+"-ordered")
+
+		holder := clientWith(t, node.Addr, part+"-token", nil)
+		mentions(t, do(t, holder, "INCR other"), "NOPERM")
+		flake := number(t, holder, "SNOWFLAKE "+part+":flakes")
+		if last := number(t, holder, "GET "+part+":last-flake") - int64(skip); flake <= last || flake>>12&1023 != int64(len(part)) {
+			t.Errorf("%s:flakes gave %d after %d", part, flake, last)
+		}
+		if f.format >= fsm.Format2 {
+			mentions(t, do(t, client, "SET "+part+":strict 1"), "ERR no such counter")
+		}
+	}
+}
+
+// isSerial requires the nth serial of the fixture's day, or any of today if midnight has passed since.
+func (f fixture) isSerial(t *testing.T, got string, n int) {
+	t.Helper()
+	if today := dayInFixtureZone(t); today > f.day && strings.HasPrefix(got, "INV-"+today) {
+		return
+	}
+	if want := fmt.Sprintf("INV-%s-%04d", f.day, n); got != want {
+		t.Fatalf("got the serial %q, want %q", got, want)
+	}
+}
+
+func dayInFixtureZone(t *testing.T) string {
+	zone, err := serial.LoadZone(fixtureZone)
+	succeeds(t, err)
+	return time.Now().In(zone).Format("20060102")
+}
+
+// copiedFor prepares a node on a copy of the folder.
+func (f fixture) copiedFor(t *testing.T, r release) *testcluster.Node {
+	t.Helper()
+	node := testcluster.NewNode(t, "fixture", r.with(guarded))
+	copyFolder(t, f.folder, node.Dir)
+	return node
+}
+
+// restoredFor prepares a node from the folder or the backup.
+func (f fixture) restoredFor(t *testing.T, r release, source string) *testcluster.Node {
+	t.Helper()
+	node := testcluster.NewNode(t, "fixture", r.with(guarded))
+	args := []string{"restore", source, "--data", node.Dir, "--skip", strconv.Itoa(fixtureSkip)}
+	testcluster.MustCLIOf(t, r.binary, append(args, f.restoreFlags...)...)
+	return node
+}
+
+func copyFolder(t *testing.T, from, to string) {
+	t.Helper()
+	succeeds(t, os.Mkdir(to, 0o700))
+	succeeds(t, os.CopyFS(to, os.DirFS(from)))
+}
+
+// opensWhole requires a release to find everything, by each way into the fixture.
+func (f fixture) opensWhole(t *testing.T, r release) {
+	way := func(name string, open func(t *testing.T)) {
+		t.Run(name, func(t *testing.T) { t.Parallel(); open(t) })
+	}
+	// Without the counter file, the snapshot and the log are read instead.
+	withoutCounters := func(t *testing.T, node *testcluster.Node) *testcluster.Node {
+		succeeds(t, os.Remove(filepath.Join(node.Dir, "counters.db")))
+		return node
+	}
+	way("as it is", func(t *testing.T) {
+		node := f.copiedFor(t, r).Start()
+		f.isHeldBy(t, node, 0)
+		if node.Stop(); strings.Contains(node.Log.String(), "level=WARN") {
+			t.Error("it opened with a warning")
+		}
+	})
+	way("without counters.db", func(t *testing.T) {
+		f.isHeldBy(t, withoutCounters(t, f.copiedFor(t, r)).Start(), 0)
+	})
+	if f.format < r.announces {
+		way("from a log of both formats", func(t *testing.T) {
+			node := f.copiedFor(t, r).Start()
+			awaitFormat(r.announces, node)
+			node.Kill()
+			f.isHeldBy(t, withoutCounters(t, node).Start(), 0)
+		})
+	}
+	for name, source := range map[string]string{"restored from the folder": f.folder, "restored from the backup": f.backup} {
+		way(name, func(t *testing.T) { f.isHeldBy(t, f.restoredFor(t, r, source).Start(), fixtureSkip) })
+	}
+}
