@@ -24,7 +24,12 @@ var brisk = testcluster.Options{Flags: []string{"--election-timeout", "400ms"}}
 // failsInOneLine requires a subcommand to fail with one line that has each of the parts.
 func failsInOneLine(t *testing.T, args []string, parts ...string) string {
 	t.Helper()
-	out, ok := testcluster.CLI(t, args...)
+	return binaryFailsInOneLine(t, testcluster.Incrd(t), args, parts...)
+}
+
+func binaryFailsInOneLine(t *testing.T, binary string, args []string, parts ...string) string {
+	t.Helper()
+	out, ok := testcluster.CLIOf(t, binary, args...)
 	if ok || !strings.HasPrefix(out, "incrd: ") || strings.Count(out, "\n") != 1 {
 		t.Fatalf("incrd %s: want a failure in one line, got success=%t and:\n%s", strings.Join(args, " "), ok, out)
 	}

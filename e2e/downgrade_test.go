@@ -1,0 +1,108 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+// tooNewForTheRelease ends each refusal of the previous release.
+var tooNewForTheRelease = fmt.Sprintf("format %d and this release reads up to %d; run a newer incrd", fsm.Newest(), releasedFormat)
+
+func TestDowngradeRefusesANewerFolderAndBackup(t *testing.T) {
+	t.Parallel()
+	previous := previousRelease(t)
+	// The data has nothing that the previous release lacks, but for the format itself.
+	f := freshFixture(t, previous, withSnapshot, (*testcluster.Process).Stop)
+	node := f.copiedFor(t, currentRelease(t))
+	node.Password = ""
+	awaitFormat(fsm.Newest(), node.Start())
+	backup := filepath.Join(t.TempDir(), "backup")
+	testcluster.MustCLI(t, "backup", backup, "--addr", node.Addr)
+	node.Kill()
+
+	before := folderDigest(t, node.Dir)
+	binaryFailsInOneLine(t, previous.binary, node.Args(), tooNewForTheRelease)
+	for _, source := range []string{node.Dir, backup} {
+		target := filepath.Join(t.TempDir(), "restored")
+		binaryFailsInOneLine(t, previous.binary, restoreArgs(source, target), source, tooNewForTheRelease)
+		if left, _ := filepath.Glob(target); left != nil {
+			t.Errorf("the restore from %s left a folder behind", source)
+		}
+	}
+	if folderDigest(t, node.Dir) != before {
+		t.Fatal("the folder was changed")
+	}
+	node.Options = guarded
+	f.isHeldBy(t, node.Start(), 0)
+}
+
+func TestDowngradeCannotJoinANewerCluster(t *testing.T) {
+	t.Parallel()
+	previous := previousRelease(t)
+	c := testcluster.Start(t, 3, unhurried)
+	awaitFormat(fsm.Newest(), c.Nodes...)
+	before := awaitVoters(t, c.Nodes...)
+	absent := c.Follower()
+	absent.Stop()
+	stream := streamOrders(t, c.Others(absent)...)
+
+	// Under the name of a member that is down, a newcomer would otherwise replace it.
+	for _, name := range []string{"newcomer", absent.Name} {
+		blank := testcluster.NewNode(t, name, previous.with(unhurried))
+		blank.Join = absent.Join
+		refusesToStart(t, blank, tooNewForTheRelease)
+	}
+	absent.Start()
+	for i, member := range awaitVoters(t, c.Nodes...).Members {
+		if member.Member != before.Members[i].Member {
+			t.Errorf("%+v has replaced %+v", member.Member, before.Members[i].Member)
+		}
+	}
+	stream.flowsThrough(c.Others(absent)...)
+	stream.endsUnbroken(1)
+}
+
+// A member can announce the newer format, stop before it hears of the activation,
+// and go back. Nothing in its folder then keeps the previous release from starting.
+func TestDowngradeThatMissedTheActivationServesNothing(t *testing.T) {
+	t.Parallel()
+	previous := previousRelease(t)
+	c := testcluster.Start(t, 3, heldRelease(t).with(brisk))
+	late := c.Follower()
+	expect(t, late.Client(), "SEQ.RULE SET * MODE gapless", "OK")
+	expect(t, late.Client(), "INCR orders", "1")
+	late.Stop()
+	// The moment is too short to hit, so a copy of the folder stands in for it.
+	unaware := filepath.Join(t.TempDir(), "unaware")
+	copyFolder(t, late.Dir, unaware)
+	for _, node := range c.Others(late) {
+		node.Stop()
+	}
+	for _, node := range c.Nodes {
+		node.Options = brisk
+		node.Start()
+	}
+	awaitFormat(fsm.Newest(), c.Nodes...)
+	late.Stop()
+	leader := c.Leader()
+	client := leader.Client()
+	expect(t, client, setStrictRule, "OK")
+
+	late.Dir, late.Options = unaware, previous.with(brisk)
+	mentions(t, do(t, late.Start().Client(), "SET strict:key 1"), "LOADING")
+	expect(t, client, "INCR orders", "2")
+	leader.AwaitLog(`cannot read the active data format; upgrade it" name=` + leader.Name + " member=" + late.Name)
+
+	late.Stop()
+	late.Options = brisk
+	awaitFormat(fsm.Newest(), late.Start())
+	awaitWeb(t, late, "GET /readyz", 200)
+	makeLeader(t, late)
+	expect(t, late.Client(), "INCR orders", "3")
+	expect(t, late.Client(), "EXISTS strict:key", "0")
+	createsOnlyByRaising(t, late)
+}

@@ -1,0 +1,160 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+const setStrictRule = "SEQ.RULE SET strict:* CREATE strict"
+
+// A rollout is a cluster under load whose nodes change their releases.
+type rollout struct {
+	t       *testing.T
+	cluster *testcluster.Cluster
+	load    *drainedLoad
+	runs    map[*testcluster.Node]release
+}
+
+func startRollout(t *testing.T, first release) *rollout {
+	t.Helper()
+	r := &rollout{t: t, cluster: testcluster.Start(t, 3, first.with(unhurried)), runs: map[*testcluster.Node]release{}}
+	for _, node := range r.cluster.Nodes {
+		r.runs[node] = first
+	}
+	awaitVoters(t, r.cluster.Nodes...)
+	r.load = startDrainedLoad(t, r.cluster.Nodes...)
+	return r
+}
+
+// restart follows the runbook for one node.
+func (r *rollout) restart(node *testcluster.Node, with release) {
+	r.t.Helper()
+	r.load.drain(node)
+	node.Stop()
+	r.load.flows()
+	node.Options, r.runs[node] = with.with(unhurried), with
+	awaitWeb(r.t, node.Start(), "GET /readyz", http.StatusOK)
+	r.load.admit(node)
+	r.load.flows()
+}
+
+// lead has a node lead the traffic of all.
+func (r *rollout) lead(node *testcluster.Node) {
+	r.t.Helper()
+	makeLeader(r.t, node)
+	r.load.flows()
+}
+
+func makeLeader(t *testing.T, node *testcluster.Node) {
+	t.Helper()
+	expect(t, node.Client(), "RAFT.TRANSFER "+node.Name, "OK")
+	node.AwaitInfo("raft_role", "leader")
+}
+
+// isHeldBackBy requires every node to refuse what needs format 2, and those that
+// know of it to name the members to upgrade.
+func (r *rollout) isHeldBackBy(names string) {
+	r.t.Helper()
+	for node, runs := range r.runs {
+		client := node.Client()
+		if runs.binary != testcluster.Incrd(r.t) {
+			expect(r.t, client, setStrictRule, "ERR CREATE must be one of auto, explicit")
+			continue
+		}
+		// For a moment, a node may take a member that has just restarted for unreachable.
+		testcluster.Eventually(r.t, node.Name+" to name "+names, func() error {
+			reply := do(r.t, client, setStrictRule)
+			mentions(r.t, reply, "ERR this command needs data format 2")
+			if !strings.HasSuffix(reply, "; upgrade "+names) {
+				return errors.New(reply)
+			}
+			return nil
+		})
+		r.reports(node, releasedFormat)
+	}
+}
+
+// reports requires a node's status to have the active format, and what each member announces.
+func (r *rollout) reports(node *testcluster.Node, active fsm.Version) {
+	r.t.Helper()
+	awaitFormat(active, node)
+	status := awaitVoters(r.t, append([]*testcluster.Node{node}, r.cluster.Others(node)...)...)
+	if status.Format != uint64(active) {
+		r.t.Fatalf("%s has format %d in its status, want %d", node.Name, status.Format, active)
+	}
+	for i, member := range r.cluster.Nodes {
+		runs, row := r.runs[member], status.Members[i]
+		if row.Format != uint64(runs.announces) || (row.Version == testcluster.ReleasedVersion) == (runs.binary == testcluster.Incrd(r.t)) {
+			r.t.Fatalf("%s sees %+v, which runs %+v", node.Name, row, runs)
+		}
+	}
+}
+
+func TestUpgradeOneNodeAtATimeUnderLoad(t *testing.T) {
+	t.Parallel()
+	previous, held, current := previousRelease(t), heldRelease(t), currentRelease(t)
+	r := startRollout(t, previous)
+	n1, n2, n3 := r.cluster.Nodes[0], r.cluster.Nodes[1], r.cluster.Nodes[2]
+
+	t.Log("one node is upgraded; it follows, and then leads")
+	r.lead(n1)
+	r.restart(n3, current)
+	r.isHeldBackBy("n1, n2")
+	r.lead(n3)
+	r.isHeldBackBy("n1, n2")
+
+	t.Log("it goes back, and leads from the snapshot and the log that it wrote meanwhile")
+	expect(t, n3.Client(), "RAFT.SNAPSHOT", "OK")
+	r.load.flows()
+	r.restart(n3, previous)
+	r.lead(n3)
+
+	t.Log("two nodes are upgraded; the third leads, and then follows")
+	r.restart(n3, current)
+	r.restart(n2, current)
+	r.lead(n1)
+	r.isHeldBackBy("n1")
+	r.lead(n2)
+	r.isHeldBackBy("n1")
+
+	t.Log("all are upgraded, but --max-format on one lets any go back")
+	r.restart(n1, held)
+	for _, node := range []*testcluster.Node{n1, n2} {
+		r.lead(node)
+		r.isHeldBackBy("n1")
+	}
+	r.restart(n2, previous)
+	r.lead(n2)
+	r.isHeldBackBy("n1, n2")
+	r.restart(n2, current)
+
+	t.Log("without the flag, the format rises")
+	r.lead(n3)
+	r.restart(n1, current)
+	for _, node := range r.cluster.Nodes {
+		r.reports(node, fsm.Newest())
+		mentions(t, testcluster.MustCLI(t, "status", "--addr", node.Addr), fmt.Sprintf("data format %d,", fsm.Newest()))
+	}
+	expect(t, n1.Client(), setStrictRule, "OK")
+	for _, node := range r.cluster.Nodes {
+		r.lead(node)
+		createsOnlyByRaising(t, node)
+	}
+	r.load.endsUnbroken()
+}
+
+func createsOnlyByRaising(t *testing.T, node *testcluster.Node) {
+	t.Helper()
+	client, key := node.Client(), "strict:"+node.Name
+	for _, command := range []string{"INCR " + key, "SET " + key + " 1", "SETNX " + key + " 1"} {
+		mentions(t, do(t, client, command), "ERR no such counter")
+	}
+	expect(t, client, "SEQ.RAISE "+key+" 41", "41")
+	expect(t, client, "INCR "+key, "42")
+}
