@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -9,7 +10,7 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// tooNewForTheRelease ends each refusal of the previous release.
+// tooNewForTheRelease is in each refusal of the previous release.
 var tooNewForTheRelease = fmt.Sprintf("format %d and this release reads up to %d; run a newer incrd", fsm.Newest(), releasedFormat)
 
 func TestDowngradeRefusesANewerFolderAndBackup(t *testing.T) {
@@ -105,4 +106,40 @@ func TestDowngradeThatMissedTheActivationServesNothing(t *testing.T) {
 	expect(t, late.Client(), "INCR orders", "3")
 	expect(t, late.Client(), "EXISTS strict:key", "0")
 	createsOnlyByRaising(t, late)
+}
+
+// A node stores an entry or a snapshot before it applies it, and only then stamps
+// its identity. After a crash in between, the newer format is only in that data.
+func TestDowngradeStopsAtNewerDataInAnUnstampedFolder(t *testing.T) {
+	t.Parallel()
+	previous := previousRelease(t)
+	for part, c := range map[string]struct {
+		snapshot snapshotting
+		blamed   string
+	}{
+		"raft.db":   {withoutSnapshot, "raft.db"},
+		"snapshots": {withSnapshot, "cannot load the snapshot"},
+	} {
+		t.Run(part, func(t *testing.T) {
+			t.Parallel()
+			f := freshFixture(t, previous, withoutSnapshot, (*testcluster.Process).Stop)
+			ahead := f.copiedFor(t, currentRelease(t))
+			awaitFormat(fsm.Newest(), ahead.Start())
+			expect(t, ahead.Client(), setStrictRule, "OK")
+			if c.snapshot {
+				expect(t, ahead.Client(), "RAFT.SNAPSHOT", "OK")
+			}
+			ahead.Stop()
+
+			node := f.copiedFor(t, previous)
+			newer := filepath.Join(node.Dir, part)
+			succeeds(t, os.RemoveAll(newer))
+			succeeds(t, os.Rename(filepath.Join(ahead.Dir, part), newer))
+			refusesToStart(t, node, c.blamed, tooNewForTheRelease)
+
+			node.Options = guarded
+			f.isHeldBy(t, node.Start(), 0)
+			createsOnlyByRaising(t, node)
+		})
+	}
 }
