@@ -3,10 +3,15 @@ package raftnode
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
+	"github.com/incrd/incrd/raftnode/internal/members"
 )
+
+// backupWait is how long a backup waits for the node to catch up.
+const backupWait = 20 * time.Second
 
 // A Backup is a copy of the store, of Size bytes, ready to be read. It must be closed.
 type Backup datadir.Backup
@@ -14,7 +19,7 @@ type Backup datadir.Backup
 // Backup copies the store with everything committed before the call. A slow
 // reader holds up nothing.
 func (n *Node) Backup() (*Backup, error) {
-	ctx, cancel := context.WithTimeout(n.ctx, adminTimeout)
+	ctx, cancel := context.WithTimeout(n.ctx, backupWait)
 	defer cancel()
 	err := n.catchUp(ctx)
 	if errors.Is(err, ErrNoLeader) {
@@ -37,5 +42,5 @@ type RestoreOptions datadir.RestoreOptions
 // Restore makes a data folder for a new one-node cluster from a copy of an old
 // one, and returns its state.
 func Restore(opts RestoreOptions) (fsm.State, error) {
-	return datadir.Restore(datadir.RestoreOptions(opts), clockTolerance)
+	return datadir.Restore(datadir.RestoreOptions(opts), members.ClockTolerance)
 }

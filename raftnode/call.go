@@ -10,6 +10,9 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 )
 
+// retryPause is the longest pause between two attempts, or two looks at a condition.
+const retryPause = 20 * time.Millisecond
+
 // The ways in which a request can fail.
 var (
 	// ErrNoLeader means that no leader took the request.
@@ -80,15 +83,26 @@ func (n *Node) catchUp(ctx context.Context) error {
 
 func (n *Node) attempt(view *consensus.View, s *session) error {
 	s.Hold = 0
+	service := view.Service()
 	switch {
-	case view.Service() != nil:
-		if view.Service().Submit(&s.Call.Call) {
+	case service != nil:
+		if service.Submit(&s.Call.Call) {
 			return nil
 		}
 	case view.Leader == "" || view.Leader == n.self.ID:
 		return ErrNoLeader
 	default:
-		n.forwarder.Send(view.Leader, view.Term, &s.Call, n.activeFormat())
+		n.forwarder.Send(view.Leader, view.Term, &s.Call, n.dir.ActiveFormat())
 	}
 	return <-s.done
+}
+
+// sleep waits for d, and reports false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

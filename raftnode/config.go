@@ -1,5 +1,3 @@
-// Package raftnode runs one member of a cluster: its data folder, Raft, the
-// leader lease, membership, and the routing of requests to the leader.
 package raftnode
 
 import (
@@ -11,7 +9,6 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/raftnode/internal/datadir"
 )
 
 // Config describes a node.
@@ -73,10 +70,12 @@ func SystemEnv() Env {
 	}
 }
 
-// leaseLength outlasts an election by little, so that waiting it out costs little.
-func (c *Config) leaseLength() time.Duration { return c.ElectionTimeout * 8 / 3 }
+func (c *Config) alone() bool { return len(c.Join) == 0 }
 
-// probeTimeout bounds a dial, a handshake or a question to a peer.
+// leaderLease outlasts an election by little, so that waiting it out costs little.
+func (c *Config) leaderLease() time.Duration { return c.ElectionTimeout * 8 / 3 }
+
+// probeTimeout bounds a dial, a handshake or a request to a peer.
 func (c *Config) probeTimeout() time.Duration { return max(4*c.ElectionTimeout, 600*time.Millisecond) }
 
 // callTimeout bounds one of Raft's calls to a peer.
@@ -87,10 +86,3 @@ func (c *Config) commitTimeout() time.Duration { return max(20*c.ElectionTimeout
 
 // leaderWait is how long a request waits for a leader.
 func (c *Config) leaderWait() time.Duration { return max(6*c.ElectionTimeout, 3*time.Second) }
-
-func (c *Config) datadir(leases datadir.Leases) datadir.Config {
-	return datadir.Config{
-		Path: c.Dir, Leases: leases, Log: c.Log, Fail: c.Fail, WrapSnapshots: c.WrapSnapshots,
-		WrapLog: func(s datadir.LogStore) datadir.LogStore { return c.WrapLog(s) },
-	}
-}

@@ -8,11 +8,12 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/members"
 )
 
 // A Leader serves requests for one Tenure.
 type Leader interface {
-	// Run returns when the term is done, or resigning and wound up. By then it
+	// Run returns when the tenure is done, or resigning and wound up. By then it
 	// has finished every call, and Submit refuses new ones.
 	Run()
 	// Submit either answers a call at once and returns true, or returns false
@@ -20,87 +21,106 @@ type Leader interface {
 	Submit(*Call) bool
 }
 
-// A service is a Tenure with the Leader that serves it.
-type service struct {
-	*Tenure
-	Leader
-}
-
-// leadership lets others keep the node from leading.
+// leadership turns Raft's elections into tenures, one at a time. A tenure serves
+// only once, in this order,
+//
+//  1. its claim has applied, and with it every earlier entry,
+//  2. every earlier leader lease has run out,
+//  3. the majority's time is known, and
+//  4. the newest format that all members allow is active.
 type leadership struct {
+	self          string
+	alone         bool
+	leaseLength   time.Duration // of the leader lease
+	leases        *leaseBook
+	clock         *members.Clock
+	raft          *consensus.Raft
+	views         *consensus.Views
+	roster        *members.Roster
+	activeFormat  func() fsm.Version
+	observeCommit func(time.Duration)
+
 	mu      sync.Mutex // guards all below
-	holds   int        // while above 0, no term begins
+	holds   int        // while above 0, no tenure begins
 	current *Tenure
 	ended   chan struct{} // closed when current has been wound up
 }
 
-// Lead makes the node serve, through a new Leader, whenever Raft elects it.
-func (n *Node) Lead(newLeader func(*Tenure) Leader) {
-	n.workers.Go(func() {
-		for {
-			view, ok := n.views.Await(n.ctx, func(v *consensus.View) bool { return v.Leader == n.self.ID })
-			if !ok {
-				return
-			}
-			n.raft.RecoverFromStuckTransfer(n.leadOnce(view, newLeader))
-			if !sleep(n.ctx, 2*time.Millisecond) {
-				return
-			}
+// run leads whenever Raft elects this node, until ctx ends.
+func (l *leadership) run(ctx context.Context, newLeader func(*Tenure) Leader) {
+	for {
+		view, ok := l.views.Await(ctx, func(v *consensus.View) bool { return v.Leader == l.self })
+		if !ok {
+			return
 		}
-	})
+		err := l.leadOnce(ctx, view.Term, newLeader)
+		l.raft.RecoverFromStuckTransfer(err)
+		if !sleep(ctx, 2*time.Millisecond) {
+			return
+		}
+	}
 }
 
-func (n *Node) leadOnce(view *consensus.View, newLeader func(*Tenure) Leader) error {
-	l := &n.leadership
+// begin returns a new tenure and the function that ends it, or nil while the node stands down.
+func (l *leadership) begin(ctx context.Context, term uint64) (t *Tenure, end func()) {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.holds > 0 {
-		l.mu.Unlock()
+		return nil, nil
+	}
+	t = &Tenure{raft: l.raft, clock: l.clock, activeFormat: l.activeFormat, observeCommit: l.observeCommit, term: term}
+	t.lease.Length = l.leaseLength
+	t.ctx, t.cancel = l.views.WhileLeads(ctx, l.self, term)
+	t.resigning, t.resign = context.WithCancel(t.ctx)
+	ended := make(chan struct{})
+	l.current, l.ended = t, ended
+	return t, func() {
+		t.cancel()
+		close(ended)
+	}
+}
+
+func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*Tenure) Leader) error {
+	t, end := l.begin(ctx, term)
+	if t == nil {
 		return nil
 	}
-	term, ended := &Tenure{node: n, number: view.Term}, make(chan struct{})
-	term.lease.Length = n.cfg.leaseLength()
-	term.ctx, term.cancel = n.views.WhileLeads(n.ctx, view.Leader, view.Term)
-	term.resigning, term.resign = context.WithCancel(term.ctx)
-	l.current, l.ended = term, ended
-	l.mu.Unlock()
-	defer close(ended)
-	defer term.cancel()
+	defer end()
 
-	// Once this has applied, so has every entry of earlier leaders and terms.
-	if _, err := term.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Claim}}); err != nil {
+	// Once this has applied, so has every entry of earlier leaders and tenures.
+	if _, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Claim}}); err != nil {
 		return err
 	}
-	if !n.alone() && !sleep(term.resigning, n.leases.remaining()) {
+	if !l.alone && !sleep(t.resigning, l.leases.remaining()) {
 		return nil
 	}
-	for !n.clock.settled() {
-		n.directory.hurry()
-		if !sleep(term.resigning, 5*time.Millisecond) {
+	for !l.clock.Settled() {
+		l.roster.Hurry()
+		if !sleep(t.resigning, 5*time.Millisecond) {
 			return nil
 		}
 	}
-	if err := n.activate(term); err != nil {
+	if err := l.activateFormat(t); err != nil {
 		return err
 	}
-	serving := &service{term, newLeader(term)}
-	n.views.SetService(serving)
-	serving.Run()
-	n.views.SetService(nil)
-	// This spares the next leader its wait. It does nothing if the term has failed.
-	_, err := term.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Release}})
+	leader := newLeader(t)
+	l.views.SetService(&service{t, leader})
+	leader.Run()
+	l.views.SetService(nil)
+	// This spares the next leader its wait. It does nothing if the tenure has failed.
+	_, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Release}})
 	return err
 }
 
-// standDown winds up the current term, if any, and keeps the node from
+// StandDown winds up the current tenure, if any, and keeps the node from
 // beginning another until resume is called.
-func (n *Node) standDown() (resume func()) {
-	l := &n.leadership
+func (l *leadership) StandDown() (resume func()) {
 	l.mu.Lock()
 	l.holds++
-	term, ended := l.current, l.ended
+	t, ended := l.current, l.ended
 	l.mu.Unlock()
-	if term != nil {
-		term.resign()
+	if t != nil {
+		t.resign()
 		<-ended
 	}
 	return func() {
@@ -110,6 +130,27 @@ func (n *Node) standDown() (resume func()) {
 	}
 }
 
-func (s *service) Term() uint64 { return s.number }
+// Serving returns the tenure in which the node takes requests, if there is one.
+func (l *leadership) Serving() (members.Tenure, bool) {
+	t, ok := l.views.Current().Service().(members.Tenure)
+	return t, ok
+}
 
-func (s *service) Submit(call *pipeline.Call) bool { return s.Leader.Submit((*Call)(call)) }
+// A service is a Tenure with the Leader that serves it, as the parts see the two.
+type service struct {
+	tenure *Tenure
+	leader Leader
+}
+
+var _ members.Tenure = (*service)(nil)
+
+func (s *service) Term() uint64 { return s.tenure.term }
+
+func (s *service) Submit(call *pipeline.Call) bool { return s.leader.Submit((*Call)(call)) }
+
+func (s *service) Context() context.Context { return s.tenure.ctx }
+
+func (s *service) Bar(id string) error {
+	_, err := s.tenure.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Retire}, Member: id})
+	return err
+}

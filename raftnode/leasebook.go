@@ -17,4 +17,5 @@ func (b *leaseBook) Stored(header fsm.Header, term uint64) { b.book.Stored(heade
 
 func (b *leaseBook) Inherited(state fsm.State) { b.book.Inherited(state, b.elapsed()) }
 
+// remaining is how long a new leader must still wait for earlier leader leases.
 func (b *leaseBook) remaining() time.Duration { return b.book.Remaining(b.elapsed()) }

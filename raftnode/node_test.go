@@ -19,13 +19,13 @@ import (
 
 // A plainLeader commits each call by itself.
 type plainLeader struct {
-	term  *Tenure
-	calls chan *Call
-	done  chan struct{}
+	tenure *Tenure
+	calls  chan *Call
+	done   chan struct{}
 }
 
-func newPlainLeader(term *Tenure) Leader {
-	return &plainLeader{term, make(chan *Call), make(chan struct{})}
+func newPlainLeader(tenure *Tenure) Leader {
+	return &plainLeader{tenure, make(chan *Call), make(chan struct{})}
 }
 
 func (l *plainLeader) Submit(call *Call) bool {
@@ -41,10 +41,10 @@ func (l *plainLeader) Run() {
 	defer close(l.done)
 	for {
 		select {
-		case <-l.term.Resigning():
+		case <-l.tenure.Resigning():
 			return
 		case call := <-l.calls:
-			results, err := l.term.Commit(fsm.Batch{Requests: []fsm.Request{{Ops: call.Ops}}})
+			results, err := l.tenure.Commit(fsm.Batch{Requests: []fsm.Request{{Ops: call.Ops}}})
 			if err != nil {
 				call.Finish(ErrUnknown)
 				return
@@ -156,15 +156,16 @@ func TestTheLogIsCompactedAndAStartFindsEverything(t *testing.T) {
 }
 
 func TestMembersAreLimited(t *testing.T) {
+	const maxMembers = 15
 	nodes := startCluster(t, func(*Config) {})
 	absent := func(i int) peer.Member {
 		return peer.Member{ID: fmt.Sprint("id", i), Name: fmt.Sprint("absent", i), Peer: testcluster.FreeAddr(t)}
 	}
 	for i := len(nodes); i < maxMembers; i++ {
-		testcluster.Eventually(t, "an enrolment", func() error { return leaderFirst(t, nodes).enrol(absent(i)) })
+		testcluster.Eventually(t, "an enrolment", func() error { return askToJoin(t, nodes, absent(i)) })
 	}
 	testcluster.Eventually(t, "a refusal", func() error {
-		if err := leaderFirst(t, nodes).enrol(absent(maxMembers)); !peer.IsRefusal(err) {
+		if err := askToJoin(t, nodes, absent(maxMembers)); !peer.IsRefusal(err) {
 			return errors.Join(errors.New("one more member was not refused"), err)
 		}
 		return nil
@@ -178,7 +179,7 @@ func TestANodeThatStoppedWhileJoiningCanJoinUnderAnotherName(t *testing.T) {
 	cfg.Join = []string{cfg.PeerAddr}
 	blank := openNode(t, cfg)
 	_ = blank.shutDown()
-	testcluster.Eventually(t, "its enrolment", func() error { return leaderFirst(t, nodes).enrol(blank.self) })
+	testcluster.Eventually(t, "its enrolment", func() error { return askToJoin(t, nodes, blank.self) })
 	cfg.Name, cfg.Join = "late", nodes[0].cfg.Join
 	n := openNode(t, cfg)
 	testcluster.Eventually(t, "its vote", func() error {
@@ -236,4 +237,11 @@ func TestAFewLargeEntriesLeadToASnapshot(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// askToJoin has the leader handle a node's request to join.
+func askToJoin(t *testing.T, nodes []*Node, from peer.Member) error {
+	leader, hello := leaderFirst(t, nodes), peer.Hello{From: from, Reads: uint64(fsm.Newest())}
+	_, err := leader.manager.HandleControl(t.Context(), hello, peer.Request{Verb: peer.VerbJoin, Cluster: leader.dir.Cluster()})
+	return err
 }

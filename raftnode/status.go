@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
-
-// caughtUpEntries is how far behind a node may be and count as up to date.
-const caughtUpEntries = 1024
 
 // A Member is a node as the cluster lists it: its ID, its Name and its Peer address.
 type Member peer.Member
@@ -21,11 +19,11 @@ type Role string
 
 // The roles.
 const (
-	RoleLeader    Role = "leader"
-	RoleFollower  Role = "follower"
-	RoleCandidate Role = "candidate"
+	RoleLeader    = Role(peer.RoleLeader)
+	RoleFollower  = Role(peer.RoleFollower)
+	RoleCandidate = Role(peer.RoleCandidate)
 	// RoleWaiting is a node that is in no cluster yet.
-	RoleWaiting Role = "waiting"
+	RoleWaiting = Role(peer.RoleWaiting)
 	// RoleUnreachable is a member that does not answer.
 	RoleUnreachable Role = "unreachable"
 )
@@ -68,35 +66,35 @@ type MemberStatus struct {
 }
 
 // Status describes the cluster as of the latest survey, without waiting.
-func (n *Node) Status() Status { return n.status(n.directory.lastSeen) }
+func (n *Node) Status() Status { return n.status(n.roster.LastSeen) }
 
 // FreshStatus asks every member first.
-func (n *Node) FreshStatus() Status { return n.status(n.survey().live) }
+func (n *Node) FreshStatus() Status { return n.status(n.roster.Survey(n.ctx).Live) }
 
-func (n *Node) status(seen func(id string) (sighting, bool)) Status {
-	r, view, members := n.raft, n.views.Current(), n.raft.Members()
+func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
+	r, view, listed := n.raft, n.views.Current(), n.raft.Members()
 	status := Status{
-		Cluster: n.cluster(), Name: n.self.Name, Node: n.self.ID, Role: Role(n.raft.Role()), Term: r.Term(),
+		Cluster: n.dir.Cluster(), Name: n.self.Name, Node: n.self.ID, Role: Role(n.raft.Role()), Term: r.Term(),
 		LeaderChanges: r.LeaderChanges(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
-		Voters: len(members.Voters()), ClockSkewMs: n.clock.skewMs(n.clock.originOf(n.cfg.Wall().UnixMilli())),
-		Format: uint64(n.activeFormat()), Members: []MemberStatus{},
+		Voters: len(listed.Voters()), ClockSkewMs: n.clock.OwnSkewMs(),
+		Format: uint64(n.dir.ActiveFormat()), Members: []MemberStatus{},
 	}
 	if view.Leader != "" {
 		status.Leader = r.Name(view.Leader)
 	}
 	var newest uint64
-	for _, m := range members {
-		s, _ := seen(m.ID)
-		newest = max(newest, s.Applied)
+	for _, m := range listed {
+		p, _ := seen(m.ID)
+		newest = max(newest, p.Applied)
 	}
-	for _, m := range members {
-		s, up := seen(m.ID)
+	for _, m := range listed {
+		p, up := seen(m.ID)
 		row := MemberStatus{
 			Member: Member(m.Member), Voter: m.Voter, Role: RoleUnreachable,
-			Client: s.Client, Sentinel: s.Sentinel, Version: s.Version, Format: s.Format, Issued: s.Issued,
+			Client: p.Client, Sentinel: p.Sentinel, Version: p.Version, Format: p.Format, Issued: p.Issued,
 		}
 		if up {
-			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(s.Member), Role(s.Role), newest-s.Applied, n.clock.skewMs(s.originMs)
+			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(p.Member), Role(p.Role), newest-p.Applied, n.clock.SkewMs(p)
 		}
 		status.Members = append(status.Members, row)
 	}
@@ -105,13 +103,10 @@ func (n *Node) status(seen func(id string) (sighting, bool)) Status {
 }
 
 // Stopping reports whether the node has begun to stop.
-func (n *Node) Stopping() bool { return n.stopping.Load() }
+func (n *Node) Stopping() bool { return n.roster.Stopping() }
 
 // CaughtUp reports whether this node is a voter that has nearly reached a log index.
-func (n *Node) CaughtUp(index uint64) bool {
-	m, _ := n.raft.Members().Find(n.self.ID)
-	return m.Voter && n.raft.AppliedIndex()+caughtUpEntries >= index
-}
+func (n *Node) CaughtUp(index uint64) bool { return n.roster.CaughtUp(index) }
 
 // ServingLeader asks the leader, once, whether it takes requests, and returns
 // its applied index. Unlike a request, this does not renew the leader lease, so
@@ -122,13 +117,8 @@ func (n *Node) ServingLeader() (applied uint64, ok bool) {
 	if view.Leader == "" {
 		return 0, false
 	}
-	r := n.report()
-	if view.Leader != n.self.ID {
-		current, stop := n.views.WhileLeads(n.ctx, view.Leader, view.Term)
-		defer stop()
-		r = n.probe(current, n.raft.PeerAddr(view.Leader)).Report
-	}
-	return r.Applied, r.ID == view.Leader && r.Serving
+	report, ok := n.roster.LeaderReport(n.ctx, view)
+	return report.Applied, ok && report.Serving
 }
 
 // LeaderAddr returns the client address of a leader that answers at this very
@@ -141,16 +131,9 @@ func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
 		if !ok {
 			return "", ErrNoLeader
 		}
-		var s sighting
-		if view.Leader == n.self.ID {
-			s.Report = n.report()
-		} else {
-			current, stop := n.views.WhileLeads(n.ctx, view.Leader, view.Term)
-			s = n.probe(current, n.raft.PeerAddr(view.Leader))
-			stop()
-		}
-		if s.ID == view.Leader && s.Role == peer.RoleLeader && !s.Stopping {
-			return s.Client, nil
+		report, ok := n.roster.LeaderReport(n.ctx, view)
+		if ok && report.Role == peer.RoleLeader && !report.Stopping {
+			return report.Client, nil
 		}
 		if !sleep(ctx, 10*time.Millisecond) {
 			return "", ErrNoLeader

@@ -7,6 +7,8 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/members"
 )
 
 // Term is a Tenure.
@@ -19,8 +21,13 @@ type Term = Tenure
 // it, since the commit's outcome is unknown. The node may then begin another
 // Tenure, even within the same Raft term. The data format is the same throughout.
 type Tenure struct {
-	node   *Node
-	number uint64
+	raft          *consensus.Raft
+	clock         *members.Clock
+	activeFormat  func() fsm.Version
+	observeCommit func(time.Duration)
+
+	term uint64 // the Raft term that it lies in
+
 	ctx    context.Context
 	cancel context.CancelFunc
 	// resigning ends when the node wants to stand down in good order.
@@ -32,8 +39,8 @@ type Tenure struct {
 // Done is closed when the tenure is over.
 func (t *Tenure) Done() <-chan struct{} { return t.ctx.Done() }
 
-// Resigning is closed when the leader should finish its work, give its ranges
-// back and return, or when the tenure is over.
+// Resigning is closed when the leader should finish its work, give its range
+// leases back and return, or when the tenure is over.
 func (t *Tenure) Resigning() <-chan struct{} { return t.resigning.Done() }
 
 // Lease reports whether the leader lease held at an elapsed time, and whether
@@ -47,13 +54,13 @@ func (t *Tenure) Lease(elapsed time.Duration) (held, renew bool) { return t.leas
 // success also proves that no later leader had begun when it was called. Only
 // one Commit may be in flight.
 func (t *Tenure) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
-	began := t.node.clock.elapsed()
+	began := t.clock.Elapsed()
 	outcome, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Renew, Lease: t.lease.Length}, Batch: batch})
 	if err != nil {
 		return nil, err
 	}
 	t.lease.Renewed(began)
-	t.node.cfg.ObserveCommit(t.node.clock.elapsed() - began)
+	t.observeCommit(t.clock.Elapsed() - began)
 	return outcome.Results, nil
 }
 
@@ -66,8 +73,8 @@ func (t *Tenure) propose(entry *fsm.Entry) (outcome *fsm.Outcome, err error) {
 	if err := t.ctx.Err(); err != nil {
 		return nil, err
 	}
-	entry.Term, entry.Format = t.number, max(entry.Format, t.node.activeFormat())
-	outcome, err = t.node.raft.Apply(t.ctx, entry.Encode())
+	entry.Term, entry.Format = t.term, max(entry.Format, t.activeFormat())
+	outcome, err = t.raft.Apply(t.ctx, entry.Encode())
 	if err != nil {
 		return nil, err
 	}

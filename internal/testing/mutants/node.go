@@ -4,7 +4,7 @@ package mutants
 func nodeMutants() []Mutant {
 	return []Mutant{
 		{
-			"new-leader-wait", []edit{{"raftnode/leadership.go", "n.leases.remaining()", "0"}},
+			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.remaining()", "0"}},
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
 		},
 		{

@@ -1,4 +1,4 @@
-package raftnode
+package members
 
 import (
 	"log/slog"
@@ -9,7 +9,7 @@ import (
 func TestTheMajorityDecidesTheTime(t *testing.T) {
 	const year = 365 * 24 * time.Hour
 	own := time.Duration(0)
-	c := newClock(func() time.Time { return time.Now().Add(own) }, slog.New(slog.DiscardHandler))
+	c := NewClock(func() time.Time { return time.Now().Add(own) }, slog.New(slog.DiscardHandler))
 	for _, step := range []struct {
 		name   string
 		voters int
@@ -33,7 +33,7 @@ func TestTheMajorityDecidesTheTime(t *testing.T) {
 			origins = append(origins, c.originOf(time.Now().Add(offset).UnixMilli()))
 		}
 		c.vote(origins, step.voters)
-		if got := time.Until(time.UnixMilli(c.now().UnixMs)); (got - step.want).Abs() > time.Minute {
+		if got := time.Until(time.UnixMilli(c.Now().UnixMs)); (got - step.want).Abs() > time.Minute {
 			t.Errorf("%s: the time is off by %v, want %v", step.name, got, step.want)
 		}
 	}

@@ -1,0 +1,130 @@
+package members
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+const maxMembers = 15
+
+// changeMembers runs a change while this node serves, one change at a time.
+func (mgr *Manager) changeMembers(change func(Tenure) error) error {
+	mgr.changeMu.Lock()
+	defer mgr.changeMu.Unlock()
+	tenure, ok := mgr.leadership.Serving()
+	if !ok {
+		return errNotLeading
+	}
+	return change(tenure)
+}
+
+// enrol lists a node under its present name and address. A new one starts
+// without a vote, since raft would count it before it has any data.
+func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
+	return mgr.changeMembers(func(tenure Tenure) error {
+		members := mgr.members()
+		listed, known := members.Find(node.ID)
+		if known && listed.Member == node {
+			return nil
+		}
+		if mgr.roster.Removed(node.ID) {
+			return peer.ErrRemoved
+		}
+		old, taken := members.Find(node.Name)
+		if taken && old.ID != node.ID {
+			p := mgr.roster.probe(ctx, mgr.cfg.Replica.PeerAddr(old.ID))
+			if known || old.ID == mgr.cfg.Self.ID || p.ID == old.ID {
+				return peer.Refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name",
+					node.Name, mgr.cfg.Replica.PeerAddr(old.ID)))
+			}
+			mgr.cfg.Log.Info("replacing a member that has lost its data", "member", old.Name)
+			if err := mgr.retire(tenure, old); err != nil {
+				return err
+			}
+		} else if !known && len(members) >= maxMembers {
+			return peer.Refuse(fmt.Sprintf("the cluster has the limit of %d members; remove one first", maxMembers))
+		}
+		mgr.cfg.Addresses.Learn(node)
+		defer mgr.roster.Hurry()
+		if listed.Voter {
+			return mgr.raft.Readdress(tenure.Context(), node)
+		} else if known {
+			// It may have stopped before it took the cluster's ID, and so answer no call under its old address.
+			if err := mgr.raft.Remove(tenure.Context(), node.ID); err != nil {
+				return err
+			}
+		}
+		return mgr.raft.AddNonvoter(tenure.Context(), node)
+	})
+}
+
+// promote gives a vote to each member that has applied what was committed
+// before the survey.
+func (mgr *Manager) promote(found Survey, committed uint64) {
+	for _, m := range mgr.members() {
+		p, up := found.Live(m.ID)
+		if m.Voter || !up || p.Stopping || p.Applied+consensus.MaxAppendEntries < committed || p.Applied == 0 {
+			continue
+		}
+		err := mgr.changeMembers(func(tenure Tenure) error {
+			now, ok := mgr.members().Find(m.ID)
+			if !ok || now != m {
+				return errNotLeading
+			}
+			return mgr.raft.Promote(tenure.Context(), m.Member)
+		})
+		if err == nil {
+			mgr.cfg.Log.Info("member has caught up and now votes", "member", m.Name)
+		}
+	}
+}
+
+// retire removes a member. It is barred first, or it could ask to join again in between.
+func (mgr *Manager) retire(tenure Tenure, m consensus.Server) error {
+	if err := tenure.Bar(m.ID); err != nil {
+		return err
+	}
+	return mgr.raft.Remove(tenure.Context(), m.ID)
+}
+
+// Remove takes the member with a name or ID out of the cluster, unless that
+// would leave it without a quorum.
+func (mgr *Manager) Remove(ctx context.Context, name string) error {
+	// By ID, so that a repeated request cannot hit a successor of the same name.
+	if m, ok := mgr.members().Find(name); ok {
+		name = m.ID
+	}
+	return mgr.askLeader(ctx, peer.Request{Verb: peer.VerbRemove, Name: name})
+}
+
+func (mgr *Manager) remove(ctx context.Context, name string) error {
+	return mgr.changeMembers(func(tenure Tenure) error {
+		members := mgr.members()
+		m, ok := members.Find(name)
+		if !ok && mgr.roster.Removed(name) {
+			return nil
+		} else if !ok {
+			return unknownMember(name)
+		}
+		rest := slices.DeleteFunc(members.Voters(), func(v consensus.Server) bool { return v.ID == m.ID })
+		if !mgr.roster.Survey(ctx).quorumWithout(rest, m.ID) {
+			return peer.Refuse(fmt.Sprintf("removing %s would leave too few running voters for a quorum; "+
+				"first bring back or remove the members that are down, or add one", m.Name))
+		}
+		if m.ID == mgr.cfg.Self.ID {
+			// The next leader does it, so that none ever removes itself.
+			return cmp.Or(mgr.transfer(ctx, ""), errNotLeading)
+		}
+		mgr.cfg.Log.Info("removing a member", "member", m.Name)
+		return mgr.retire(tenure, m)
+	})
+}
+
+func unknownMember(name string) error {
+	return peer.Refuse(fmt.Sprintf("no member is named %q; incrd status lists them", name))
+}

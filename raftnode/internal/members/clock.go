@@ -1,0 +1,108 @@
+package members
+
+import (
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// ClockTolerance is how far a clock may be from the majority's and still be used.
+const ClockTolerance = time.Second
+
+// A Clock keeps one node's wall clock from misleading the cluster. It holds the
+// majority's time as an origin: the Unix time at which elapsed time was zero.
+// A step of the node's own clock therefore shows at the very next reading.
+type Clock struct {
+	wall  func() time.Time
+	start time.Time
+	log   *slog.Logger
+
+	originMs atomic.Int64 // 0 until a majority has been heard
+	// sole is set while this node is the only voter, and so its own majority.
+	sole   atomic.Bool
+	warned bool // owned by the goroutine that calls vote
+}
+
+// NewClock returns a clock that goes by wall until a majority has been heard.
+func NewClock(wall func() time.Time, log *slog.Logger) *Clock {
+	return &Clock{wall: wall, start: time.Now(), log: log}
+}
+
+// Elapsed is monotonic, and counts from NewClock.
+func (c *Clock) Elapsed() time.Duration { return time.Since(c.start) }
+
+// Settled reports whether a majority's time has been heard.
+func (c *Clock) Settled() bool { return c.originMs.Load() != 0 }
+
+// originOf converts a wall clock reading taken now.
+func (c *Clock) originOf(unixMs int64) int64 { return unixMs - c.Elapsed().Milliseconds() }
+
+// originWithin converts a wall clock reading taken at some time since asked. Of
+// the origins that fit, it takes the one nearest to what the node already goes
+// by: a late request or answer is no evidence of a wrong clock.
+func (c *Clock) originWithin(unixMs int64, asked time.Time) int64 {
+	believed := c.originMs.Load()
+	if !c.Settled() {
+		believed = c.originOf(c.wall().UnixMilli())
+	}
+	return min(max(believed, c.originOf(unixMs)), unixMs-asked.Sub(c.start).Milliseconds())
+}
+
+// skewMs is how far a clock with some origin is ahead of the majority's.
+func (c *Clock) skewMs(originMs int64) int64 {
+	if !c.Settled() || c.sole.Load() {
+		return 0
+	}
+	return originMs - c.originMs.Load()
+}
+
+// OwnSkewMs is how far this node's wall clock is ahead of the majority's.
+func (c *Clock) OwnSkewMs() int64 { return c.skewMs(c.originOf(c.wall().UnixMilli())) }
+
+// SkewMs is how far the wall clock of a node that has answered is ahead of the majority's.
+func (c *Clock) SkewMs(p ProbeResult) int64 { return c.skewMs(p.originMs) }
+
+// Now reads the time.
+func (c *Clock) Now() pipeline.Instant {
+	at := pipeline.Instant{Elapsed: c.Elapsed(), UnixMs: c.wall().UnixMilli()}
+	skew := c.skewMs(at.UnixMs - at.Elapsed.Milliseconds())
+	if max(skew, -skew) > ClockTolerance.Milliseconds() {
+		at.UnixMs -= skew
+	}
+	return at
+}
+
+// vote settles the majority's time from the origins of the voters that answer.
+func (c *Clock) vote(origins []int64, voters int) {
+	need := quorum(voters)
+	if len(origins) < need {
+		return
+	}
+	slices.Sort(origins)
+	// The latest time that a majority has reached: no minority can push it forward.
+	origin, agreed := origins[len(origins)-need], false
+	for i := 0; i+need <= len(origins); i++ {
+		if origins[i+need-1]-origins[i] <= ClockTolerance.Milliseconds() {
+			origin, agreed = origins[i], true
+		}
+	}
+	// With a voter missing and the rest at odds, what was last agreed is the better guess.
+	if agreed || len(origins) == voters || !c.Settled() {
+		c.originMs.Store(origin)
+	}
+	c.sole.Store(voters == 1)
+
+	skew := time.Duration(c.OwnSkewMs()) * time.Millisecond
+	wrong := skew.Abs() > ClockTolerance
+	if wrong != c.warned {
+		c.warned = wrong
+		if wrong {
+			c.log.Warn("this node's clock disagrees with the majority's, whose time is used instead; check NTP", "skew", skew.String())
+		} else {
+			c.log.Info("this node's clock agrees with the majority's again")
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package members
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// Config describes this node, and how it learns of the others.
+type Config struct {
+	Self peer.Member
+	// ClientAddr, SentinelAddr, Version and Issued only go into its report.
+	ClientAddr, SentinelAddr, Version string
+	Issued                            func() uint64
+	// MaxFormat limits the data format that it announces. 0 is no limit.
+	MaxFormat fsm.Version
+	// Join lists peer addresses.
+	Join []string
+
+	Data Data
+	// Dir names the data in messages.
+	Dir string
+	// Retired reports whether the log has barred a node.
+	Retired   func(id string) bool
+	Replica   Replica
+	Views     *consensus.Views
+	Peers     Peers
+	Addresses *peer.AddressBook
+	Clock     *Clock
+
+	// ProbeTimeout is how long a peer that is up may take to answer.
+	ProbeTimeout time.Duration
+	// LeaderWait is how long a request waits for a leader.
+	LeaderWait time.Duration
+	Log        *slog.Logger
+}
+
+// Data is what the node's folder says about its cluster.
+type Data interface {
+	// Cluster is the cluster's ID, or empty while the node is blank.
+	Cluster() string
+	// Founders lists the members that the cluster began with, if this node is one of them.
+	Founders() []peer.Member
+	// Bind durably gives a blank node its cluster, or returns the one that it has.
+	Bind(cluster string, founders []peer.Member) (existing string)
+	ActiveFormat() fsm.Version
+}
+
+// A Replica is what this node's Raft knows, without the means to change it.
+type Replica interface {
+	// Members returns the latest configuration in the log.
+	Members() consensus.Configuration
+	// PeerAddr returns a member's peer address, or "".
+	PeerAddr(id string) string
+	Role() peer.Role
+	CommitIndex() uint64
+	AppliedIndex() uint64
+}
+
+// Peers puts requests to the nodes at peer addresses.
+type Peers interface {
+	Ask(ctx context.Context, addr string, req peer.Request) error
+	// Probe returns a report that was made at some time since asked.
+	Probe(ctx context.Context, addr string) (_ peer.Report, asked time.Time, err error)
+}

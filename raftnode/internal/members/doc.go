@@ -1,0 +1,16 @@
+// Package members decides who is in the cluster, and knows how each member is.
+//
+// A [Roster] observes. It makes this node's report and surveys the others for theirs,
+// which yields their addresses, their data formats and the majority's time in a [Clock].
+//
+// A [Manager] acts. It founds and joins a cluster, and on the leader it changes the
+// members and hands leadership over. It keeps these rules:
+//
+//   - Only Init founds a cluster of several nodes, and it claims all before it bootstraps.
+//   - Members change one at a time, and only while this node serves as leader.
+//   - A new member has no vote until it has caught up.
+//   - A member is barred before it is removed, and no leader removes itself.
+//   - A node stands down before it hands over.
+//
+// Neither has a socket or a file, so both run against fakes in virtual time.
+package members

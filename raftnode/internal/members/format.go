@@ -1,0 +1,50 @@
+package members
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
+)
+
+// announcedFormat is the newest format that this node lets the cluster activate.
+func (r *Roster) announcedFormat() fsm.Version {
+	return max(r.cfg.Data.ActiveFormat(), cmp.Or(r.cfg.MaxFormat, fsm.Newest()))
+}
+
+// HoldingBack names the members that did not announce a format when last asked.
+// A member without a vote counts too, and so does one that is down: it may come
+// back with any release.
+func (r *Roster) HoldingBack(format fsm.Version) (names []string) {
+	for _, m := range r.cfg.Replica.Members() {
+		p, up := r.LastSeen(m.ID)
+		if m.ID == r.cfg.Self.ID {
+			p.Format, up = uint64(r.announcedFormat()), true
+		}
+		if !up {
+			names = append(names, m.Name+" (unreachable)")
+		} else if p.Format < uint64(format) {
+			names = append(names, m.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// CommonFormat is the newest format that every member announces, or the active one.
+func (r *Roster) CommonFormat() fsm.Version {
+	format, active := r.announcedFormat(), r.cfg.Data.ActiveFormat()
+	for format > active && len(r.HoldingBack(format)) > 0 {
+		format--
+	}
+	return format
+}
+
+// RulesOut reports whether this node, or a member that is up, does not announce a format.
+func (r *Roster) RulesOut(format fsm.Version) bool {
+	return r.announcedFormat() < format || slices.ContainsFunc(r.cfg.Replica.Members(), func(m consensus.Server) bool {
+		p, up := r.LastSeen(m.ID)
+		return up && p.Format < uint64(format)
+	})
+}

@@ -1,0 +1,155 @@
+package members
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// claim durably binds a blank node to the cluster that founders are forming.
+func (mgr *Manager) claim(founders []peer.Member) error {
+	if !slices.ContainsFunc(founders, func(m peer.Member) bool { return m.ID == mgr.cfg.Self.ID }) {
+		return peer.Refuse("another node has taken its address; run incrd init again")
+	}
+	if err := mgr.adopt(peer.ClusterID(founders), founders); err != nil {
+		return err
+	}
+	if !slices.Equal(mgr.cfg.Data.Founders(), founders) {
+		return peer.Refuse("another incrd init saw other names or addresses; run it again")
+	}
+	return nil
+}
+
+// Init founds a cluster of this node and those in its --join, and returns when
+// all are voters. Nothing else ever founds one: nodes that did so because their
+// folders were empty would start every counter again after a loss of disks.
+func (mgr *Manager) Init(ctx context.Context) error {
+	nodes, founders, err := mgr.planFounding(ctx)
+	if err != nil {
+		// A survey is not one instant: during another init it can see one node
+		// before its claim and the next after its bootstrap. A second one cannot.
+		nodes, founders, err = mgr.planFounding(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	// All are claimed before any bootstraps, so overlapping inits cannot both succeed.
+	for i := range founders {
+		if p := nodes[i]; p.ID == mgr.cfg.Self.ID {
+			err = mgr.claim(founders)
+		} else {
+			err = mgr.cfg.Peers.Ask(limited, p.addr, peer.Request{Verb: peer.VerbClaim, Founders: founders})
+		}
+		if err != nil {
+			return fmt.Errorf("cannot claim %s: %w", nodes[i].addr, err)
+		}
+	}
+	if founders != nil {
+		if err := mgr.raft.Bootstrap(ctx, founders); err != nil {
+			return err
+		}
+	}
+	for !mgr.allVote(ctx, nodes) {
+		if !sleep(limited, retryPause) {
+			return errors.New("the nodes have not all become voters in time; look at their logs, then run incrd init again")
+		}
+	}
+	return nil
+}
+
+// planFounding returns the nodes that are to vote, in order of ID, and what
+// chooseFounders makes of them.
+func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, founders []peer.Member, err error) {
+	for _, p := range mgr.roster.Survey(ctx) {
+		if p.err != nil && slices.Contains(mgr.cfg.Join, p.addr) {
+			return nil, nil, fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", p.addr, p.err)
+		}
+		if p.err == nil && !slices.ContainsFunc(nodes, func(o ProbeResult) bool { return o.ID == p.ID }) {
+			nodes = append(nodes, p)
+		}
+	}
+	slices.SortFunc(nodes, func(a, b ProbeResult) int { return strings.Compare(a.ID, b.ID) })
+	founders, err = chooseFounders(nodes)
+	return nodes, founders, err
+}
+
+// chooseFounders returns the founders of a cluster that is still to be
+// founded, or nil if the nodes already have one that the blank ones can join.
+func chooseFounders(nodes []ProbeResult) ([]peer.Member, error) {
+	var founders []peer.Member
+	var blank, bound []string
+	clusters := map[string]bool{}
+	led, running := false, false
+	for _, p := range nodes {
+		if slices.ContainsFunc(founders, func(m peer.Member) bool { return m.Name == p.Name }) {
+			return nil, fmt.Errorf("two nodes are named %q; give each its own --name", p.Name)
+		}
+		founders = append(founders, p.Member)
+		if p.Cluster == "" {
+			blank = append(blank, p.Name)
+			continue
+		}
+		bound, clusters[p.Cluster] = append(bound, p.Name), true
+		led, running = led || p.LeaderPeer != "", running || p.Role != peer.RoleWaiting
+	}
+	switch {
+	case len(clusters) > 1:
+		return nil, fmt.Errorf("%s belong to different clusters; correct --join", strings.Join(bound, ", "))
+	case led || running && len(blank) == 0:
+		return nil, nil
+	case running || len(clusters) == 1 && !clusters[peer.ClusterID(founders)]:
+		return nil, fmt.Errorf("only some nodes belong to a cluster (%s, but not %s), and a new one would repeat its IDs; "+
+			"start its other members, or run incrd restore if their data is lost", strings.Join(bound, ", "), strings.Join(blank, ", "))
+	}
+	// A rerun finishes what the first began, under the names and addresses of that time.
+	for _, p := range nodes {
+		if p.Founders != nil {
+			return p.Founders, nil
+		}
+	}
+	return founders, nil
+}
+
+// allVote reports whether every node is a voter, knows of a leader, and has the
+// format that all members read.
+func (mgr *Manager) allVote(ctx context.Context, nodes []ProbeResult) bool {
+	current, found := mgr.members().Voters(), mgr.roster.Survey(ctx)
+	common := uint64(mgr.roster.announcedFormat())
+	for _, m := range mgr.members() {
+		p, _ := found.Live(m.ID)
+		common = min(common, p.Format)
+	}
+	return !slices.ContainsFunc(nodes, func(p ProbeResult) bool {
+		_, votes := current.Find(p.ID)
+		now, up := found.Live(p.ID)
+		return !votes || !up || now.Role != peer.RoleLeader && now.LeaderPeer == "" || max(now.Active, 1) < common
+	})
+}
+
+// StandAlone founds a one-node cluster on an empty folder, and refuses a
+// folder that belongs to a larger one.
+func (mgr *Manager) StandAlone(ctx context.Context) error {
+	if mgr.cfg.Data.Cluster() == "" {
+		mgr.cfg.Log.Warn("STARTING FROM AN EMPTY DATA FOLDER: every counter begins anew. "+
+			"If this server has issued IDs before, stop it and run incrd restore", "data", mgr.cfg.Dir)
+		if err := mgr.claim([]peer.Member{mgr.cfg.Self}); err != nil {
+			return err
+		}
+	}
+	members := mgr.members()
+	founders := mgr.cfg.Data.Founders()
+	if len(members) == 0 && len(founders) == 1 {
+		return mgr.raft.Bootstrap(ctx, founders)
+	}
+	if len(members) != 1 || members[0].ID != mgr.cfg.Self.ID {
+		return fmt.Errorf("%s belongs to a member of a larger cluster; start it with --join, "+
+			"or use incrd restore if the other members are lost", mgr.cfg.Dir)
+	}
+	return nil
+}

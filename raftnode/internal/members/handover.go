@@ -1,0 +1,117 @@
+package members
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+const handoverAttempts = 3
+
+// Transfer moves leadership to the member with a name, or to any if it is empty.
+func (mgr *Manager) Transfer(ctx context.Context, name string) error {
+	return mgr.askLeader(ctx, peer.Request{Verb: peer.VerbTransfer, Name: name})
+}
+
+func (mgr *Manager) transfer(ctx context.Context, name string) error {
+	if mgr.leader() != mgr.cfg.Self.ID {
+		return errNotLeading
+	}
+	// Choosing may take a probe's time, so it comes before service stops.
+	target, err := mgr.successor(ctx, name)
+	if err != nil || target.ID == mgr.cfg.Self.ID {
+		return err
+	}
+	resume := mgr.leadership.StandDown()
+	defer resume()
+	return mgr.handOver(ctx, target)
+}
+
+// successor returns the named voter, or the first to answer, if it can take over.
+func (mgr *Manager) successor(ctx context.Context, name string) (peer.Member, error) {
+	candidates, failure := mgr.members().Voters(), "no other voter is up to take over; incrd status shows them"
+	if name != "" {
+		m, ok := mgr.members().Find(name)
+		if !ok {
+			return peer.Member{}, unknownMember(name)
+		} else if m.ID == mgr.cfg.Self.ID {
+			return m.Member, nil
+		}
+		candidates, failure = consensus.Configuration{m}, fmt.Sprintf("%s is down or still catching up; incrd status shows the members", m.Name)
+	}
+	fit := make(chan peer.Member, len(candidates))
+	applied := mgr.cfg.Replica.AppliedIndex()
+	for _, m := range candidates {
+		go func() {
+			var p ProbeResult
+			if m.Voter && m.ID != mgr.cfg.Self.ID {
+				p = mgr.roster.probe(ctx, mgr.cfg.Replica.PeerAddr(m.ID))
+			}
+			if p.ID != m.ID || p.Stopping || p.Role != peer.RoleFollower || p.Applied+caughtUpEntries < applied {
+				m.Member = peer.Member{}
+			}
+			fit <- m.Member
+		}()
+	}
+	for range candidates {
+		m := <-fit
+		if m.ID != "" {
+			return m, nil
+		}
+	}
+	return peer.Member{}, peer.Refuse(failure)
+}
+
+// handOver makes raft pass leadership on. The node has already stood down.
+func (mgr *Manager) handOver(ctx context.Context, target peer.Member) (err error) {
+	for range handoverAttempts {
+		err = mgr.raft.TransferTo(ctx, target)
+		limited, cancel := context.WithTimeout(ctx, mgr.cfg.ProbeTimeout)
+		view, _ := mgr.cfg.Views.Await(limited, func(v *consensus.View) bool {
+			return v.Leader != "" && (v.Leader != mgr.cfg.Self.ID || err != nil)
+		})
+		cancel()
+		if view.Leader == target.ID {
+			return nil
+		} else if view.Leader != mgr.cfg.Self.ID {
+			break
+		}
+	}
+	return fmt.Errorf("%s did not take over: %w", target.Name, cmp.Or(err, errNotLeading))
+}
+
+// Leave prepares for this node's stop. A leader hands over if it can. The node then
+// stands down for good, and tells whoever leads.
+func (mgr *Manager) Leave(ctx context.Context) {
+	mgr.roster.BeginStop()
+	if mgr.leader() == mgr.cfg.Self.ID && len(mgr.members().Voters()) > 1 {
+		if err := mgr.transfer(ctx, ""); err != nil {
+			mgr.cfg.Log.Info("stopping without a handover", "cause", err)
+		}
+	}
+	mgr.leadership.StandDown()
+	mgr.announceDeparture(ctx)
+}
+
+// announceDeparture lets the leader act while this node still counts for a quorum.
+func (mgr *Manager) announceDeparture(ctx context.Context) {
+	if leader := mgr.leader(); leader != "" && leader != mgr.cfg.Self.ID {
+		ctx, cancel := context.WithTimeout(ctx, 3*mgr.cfg.ProbeTimeout)
+		defer cancel()
+		// Without an answer, at worst some numbers are skipped.
+		_ = mgr.cfg.Peers.Ask(ctx, mgr.cfg.Replica.PeerAddr(leader), peer.Request{Verb: peer.VerbLeaving, Cluster: mgr.cfg.Data.Cluster()})
+	}
+}
+
+// settleBefore gives all range leases back if a member's departure ends the quorum.
+// That is why stopping a whole cluster, in any order, skips no number.
+func (mgr *Manager) settleBefore(ctx context.Context, leaving peer.Member) {
+	if !mgr.roster.Survey(ctx).quorumWithout(mgr.members().Voters(), leaving.ID) {
+		resume := mgr.leadership.StandDown()
+		time.AfterFunc(mgr.cfg.ProbeTimeout, resume)
+	}
+}

@@ -1,0 +1,91 @@
+package members
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// CheckStart surveys the cluster once, and refuses a start that would do harm.
+func (mgr *Manager) CheckStart(ctx context.Context) error {
+	return mgr.checkBelonging(mgr.roster.Survey(ctx), true)
+}
+
+// checkBelonging refuses to go on if the node has been removed, or if its data
+// is not of the cluster that its --join reaches. One stray node at a member's
+// address does not count, or it could stop a healthy cluster.
+func (mgr *Manager) checkBelonging(found Survey, starting bool) error {
+	members := mgr.members()
+	strangers := map[string]bool{}
+	var err error
+	for _, p := range found {
+		switch {
+		case p.err != nil || p.Cluster == "" || mgr.cfg.Data.Cluster() == "":
+		case p.Cluster == mgr.cfg.Data.Cluster() && p.YouAreRemoved:
+			return peer.ErrRemoved
+		case p.Cluster != mgr.cfg.Data.Cluster():
+			strangers[p.ID] = true
+			err = fmt.Errorf("%s holds data of cluster %s, but the node at %s belongs to cluster %s; "+
+				"correct --join, or empty the data folder of the one that is wrong", mgr.cfg.Dir, mgr.cfg.Data.Cluster(), p.addr, p.Cluster)
+			expected := slices.ContainsFunc(members, func(m consensus.Server) bool { return m.Peer == p.addr || m.Peer == p.Peer })
+			if starting && !expected || len(members) > 0 && len(strangers) >= quorum(len(members.Voters())) {
+				err = peer.Refuse(err.Error())
+			}
+		}
+		if peer.IsRefusal(err) {
+			return err
+		}
+	}
+	if starting {
+		return nil
+	}
+	return err
+}
+
+// join asks the leader to list this node under its present name and address.
+func (mgr *Manager) join(ctx context.Context, found Survey) error {
+	listed, ok := mgr.members().Find(mgr.cfg.Self.ID)
+	if ok && listed.Member == mgr.cfg.Self || mgr.roster.Stopping() {
+		return nil
+	}
+	cluster, leader := mgr.cfg.Data.Cluster(), ""
+	for _, p := range found {
+		if p.err != nil || p.Cluster == "" {
+			continue
+		}
+		cluster = cmp.Or(cluster, p.Cluster)
+		if p.Cluster != cluster {
+			return errors.New("--join reaches two different clusters")
+		}
+		leader = cmp.Or(leader, p.LeaderPeer)
+	}
+	if mgr.leader() == mgr.cfg.Self.ID {
+		return mgr.enrol(ctx, mgr.cfg.Self)
+	}
+	if leader == "" {
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	if err := mgr.cfg.Peers.Ask(limited, leader, peer.Request{Verb: peer.VerbJoin, Cluster: cluster}); err != nil {
+		return err
+	}
+	return mgr.adopt(cluster, nil)
+}
+
+// adopt gives a blank node its cluster, for good.
+func (mgr *Manager) adopt(cluster string, founders []peer.Member) error {
+	existing := mgr.cfg.Data.Bind(cluster, founders)
+	if existing != "" && existing != cluster {
+		return peer.Refuse(fmt.Sprintf("node %s already belongs to cluster %s", mgr.cfg.Self.Name, existing))
+	}
+	if existing == "" && len(mgr.cfg.Join) > 0 {
+		mgr.cfg.Log.Info("joined a cluster", "cluster", cluster, "node", mgr.cfg.Self.ID)
+	}
+	return nil
+}

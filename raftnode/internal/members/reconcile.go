@@ -1,0 +1,79 @@
+package members
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+const (
+	surveyInterval = 500 * time.Millisecond
+	// eagerInterval applies while the node has no leader or a member is joining.
+	eagerInterval = 50 * time.Millisecond
+	// reminderInterval spaces out warnings about a state that lasts.
+	reminderInterval = 30 * time.Second
+)
+
+// Reconcile surveys the cluster again and again, acts on what it finds, and then calls
+// upkeep. It returns nil when ctx ends, or the reason why this node must not go on.
+func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
+	remindAt := time.Now().Add(mgr.cfg.LeaderWait)
+	for {
+		committed := mgr.cfg.Replica.CommitIndex()
+		found := mgr.roster.Survey(ctx)
+		if ctx.Err() != nil {
+			return nil
+		}
+		mgr.roster.voteOnTime(found)
+		mgr.roster.record(found)
+		err := mgr.checkBelonging(found, false)
+		if err == nil {
+			err = mgr.join(ctx, found)
+		}
+		if peer.IsRefusal(err) {
+			return err
+		}
+		mgr.promote(found, committed)
+		upkeep()
+
+		members, interval := mgr.members(), surveyInterval
+		if mgr.leader() == "" || len(members.Voters()) < len(members) {
+			interval = eagerInterval
+		}
+		if mgr.leader() != "" && err == nil {
+			remindAt = time.Now().Add(mgr.cfg.LeaderWait)
+		} else if time.Now().After(remindAt) {
+			remindAt = time.Now().Add(reminderInterval)
+			mgr.explainWait(found, err)
+		}
+		select {
+		case <-time.After(interval):
+		case <-mgr.roster.wake:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (mgr *Manager) explainWait(found Survey, cause error) {
+	for _, p := range found {
+		if cause == nil && p.err != nil {
+			cause = fmt.Errorf("%s: %w", p.addr, p.err)
+		}
+	}
+	log := mgr.cfg.Log
+	if cause != nil {
+		log = log.With("cause", cause)
+	}
+	switch {
+	case mgr.leader() != "":
+		log.Warn("check this node's --join")
+	case slices.ContainsFunc(found, func(p ProbeResult) bool { return p.Cluster != "" }):
+		log.Warn("no leader; start a majority of the members, or run incrd restore if their data is lost")
+	default:
+		log.Warn("waiting for a cluster; if this is a new one, run incrd init once")
+	}
+}

@@ -1,0 +1,137 @@
+package members
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// caughtUpEntries is how far behind a node may be and count as up to date.
+const caughtUpEntries = 1024
+
+// A Roster knows how this node is, and how the members were when last asked.
+type Roster struct {
+	cfg      Config
+	stopping atomic.Bool
+	wake     chan struct{} // cuts the wait for the next survey short
+
+	mu   sync.Mutex             // guards seen
+	seen map[string]ProbeResult // by node ID; err is set if the latest attempt failed
+}
+
+// NewRoster returns a roster that has seen nobody. Manager.Reconcile keeps it up to date.
+func NewRoster(cfg Config) *Roster { return &Roster{cfg: cfg, wake: make(chan struct{}, 1)} }
+
+// BeginStop makes this node's reports say that others must not count on it.
+func (r *Roster) BeginStop() { r.stopping.Store(true) }
+
+// Stopping reports whether BeginStop has been called.
+func (r *Roster) Stopping() bool { return r.stopping.Load() }
+
+// report is what this node says about itself.
+func (r *Roster) report() peer.Report {
+	c := &r.cfg
+	report := peer.Report{
+		Member: c.Self, Cluster: c.Data.Cluster(), Client: c.ClientAddr, Sentinel: c.SentinelAddr,
+		Version: c.Version, Role: c.Replica.Role(), Applied: c.Replica.AppliedIndex(),
+		Format: uint64(r.announcedFormat()), Active: uint64(c.Data.ActiveFormat()),
+		WallMs: c.Clock.wall().UnixMilli(), Stopping: r.Stopping(), Issued: c.Issued(),
+	}
+	report.Serving = report.Role == peer.RoleLeader && c.Views.Current().Service() != nil
+	if report.Role == peer.RoleWaiting {
+		report.Founders = c.Data.Founders()
+	}
+	if leader := c.Views.Current().Leader; leader != "" {
+		report.LeaderPeer = c.Replica.PeerAddr(leader)
+	}
+	return report
+}
+
+// LeaderReport asks a view's leader for its report, once. It reports false if that
+// node does not answer, or is replaced first.
+func (r *Roster) LeaderReport(ctx context.Context, view *consensus.View) (peer.Report, bool) {
+	if view.Leader == r.cfg.Self.ID {
+		return r.report(), true
+	}
+	ctx, cancel := r.cfg.Views.WhileLeads(ctx, view.Leader, view.Term)
+	defer cancel()
+	p := r.probe(ctx, r.cfg.Replica.PeerAddr(view.Leader))
+	return p.Report, p.ID == view.Leader
+}
+
+// CaughtUp reports whether this node is a voter that has nearly reached a log index.
+func (r *Roster) CaughtUp(index uint64) bool {
+	m, _ := r.cfg.Replica.Members().Find(r.cfg.Self.ID)
+	return m.Voter && r.cfg.Replica.AppliedIndex()+caughtUpEntries >= index
+}
+
+// Removed reports whether a node was a member and may not be one again.
+func (r *Roster) Removed(id string) bool {
+	if !r.cfg.Retired(id) {
+		return false
+	}
+	_, listed := r.cfg.Replica.Members().Find(id)
+	return !listed
+}
+
+// Hurry brings the next survey forward.
+func (r *Roster) Hurry() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+// LastSeen returns how a node was when it last answered, and whether that was at
+// the latest survey.
+func (r *Roster) LastSeen(id string) (ProbeResult, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p, ok := r.seen[id]
+	return p, ok && p.err == nil
+}
+
+// record keeps a survey for others to read, and logs who has come or gone.
+func (r *Roster) record(found Survey) {
+	seen := map[string]ProbeResult{}
+	for _, m := range r.cfg.Replica.Members() {
+		before, wasUp := r.LastSeen(m.ID)
+		p, up := found.Live(m.ID)
+		if !up {
+			i := slices.IndexFunc(found, func(o ProbeResult) bool { return o.addr == r.cfg.Replica.PeerAddr(m.ID) })
+			if i < 0 {
+				continue // it joined or moved during the survey, and has not been asked
+			}
+			p = before
+			p.err = cmp.Or(found[i].err, errors.New("another node answers at its address"))
+		}
+		switch {
+		case !up && before.err == nil:
+			r.cfg.Log.Warn("member is unreachable", "member", m.Name, "addr", r.cfg.Replica.PeerAddr(m.ID), "cause", p.err)
+		case up && !wasUp && before.err != nil:
+			r.cfg.Log.Info("member is reachable", "member", m.Name)
+		}
+		if up && m.ID != r.cfg.Self.ID {
+			skew := time.Duration(r.cfg.Clock.SkewMs(p)) * time.Millisecond
+			p.skewed = skew.Abs() > ClockTolerance
+			if p.skewed && !before.skewed {
+				r.cfg.Log.Warn("a member's clock disagrees with the majority's; check NTP there", "member", m.Name, "skew", skew.String())
+			}
+		}
+		tooOld := peer.CheckReads(p.Format, r.cfg.Data.ActiveFormat()) != nil
+		if up && tooOld && (!wasUp || p.Version != before.Version) && r.cfg.Views.Current().Leader == r.cfg.Self.ID {
+			r.cfg.Log.Warn("a member runs a release that cannot read the active data format; upgrade it", "member", m.Name, "version", p.Version)
+		}
+		seen[m.ID] = p
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.seen = seen
+}
