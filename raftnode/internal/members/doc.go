@@ -2,6 +2,7 @@
 //
 // A [Roster] observes. It makes this node's report and surveys the others for theirs,
 // which yields their addresses, their data formats and the majority's time in a [Clock].
+// It allows a newer format only once every member announces it.
 //
 // A [Manager] acts. It founds and joins a cluster, and on the leader it changes the
 // members and hands leadership over. It keeps these rules:

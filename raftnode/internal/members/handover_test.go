@@ -1,0 +1,66 @@
+package members
+
+import (
+	"testing"
+	"testing/synctest"
+)
+
+func TestALeaderStandsDownBeforeItHandsOver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, _, b, _ := threeVoters(t)
+		succeeds(t, b.manager.Transfer(t.Context(), "a"))
+		fc.expect()
+
+		succeeds(t, b.manager.Transfer(t.Context(), "c"))
+		fc.expect("a stands down", "a transfers to c", "a resumes")
+	})
+}
+
+func TestALeaderServesAgainAfterAFailedHandover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, _, _ := threeVoters(t)
+		fc.fail("a transfers to b")
+		failsWith(t, a.manager.transfer(t.Context(), "b"), "b did not take over")
+		fc.expect("a stands down", "a resumes")
+	})
+}
+
+func TestALeaderKeepsServingWithoutAFitSuccessor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, b, c := threeVoters(t)
+		d := fc.add("d")
+		d.reconcile()
+		fc.pass(surveyInterval)
+		fc.expect("a adds d", "d binds") // and it has no vote
+		b.setLag(caughtUpEntries + 1)
+		c.roster.BeginStop()
+		for _, name := range []string{"b", "c", "d"} {
+			isRefused(t, a.manager.Transfer(t.Context(), name), name+" is down or still catching up")
+		}
+		isRefused(t, a.manager.Transfer(t.Context(), ""), "no other voter is up")
+		fc.expect()
+	})
+}
+
+func TestALeaderThatLeavesHandsOverAndStaysDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, _, c := threeVoters(t)
+		c.setLag(caughtUpEntries + 1)
+		a.manager.Leave(t.Context())
+		fc.pass(2 * probeTimeout)
+		fc.expect("a stands down", "a transfers to b", "a resumes", "a stands down")
+	})
+}
+
+func TestTheLeaderStandsDownBeforeADepartureEndsTheQuorum(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, _, b, c := threeVoters(t)
+		c.manager.Leave(t.Context())
+		fc.expect("c stands down")
+
+		b.manager.Leave(t.Context())
+		fc.expect("b stands down", "a stands down")
+		fc.pass(probeTimeout)
+		fc.expect("a resumes")
+	})
+}
