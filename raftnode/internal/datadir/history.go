@@ -76,11 +76,12 @@ func (f *folder) openHistory(node string, readOnly bool, visit commandVisitor) (
 	// A damaged mark is only a lost second opinion, and is written anew.
 	promised, _ := readMark(f.path(markFile))
 	err = h.scan(node, visit)
-	if err != nil {
+	switch {
+	case err != nil:
 		err = unusable(path, err)
-	} else if h.snapshot.Index < promised.SnapshotIndex || h.firstIndex > h.snapshot.Index+1 {
+	case h.snapshot.Index < promised.SnapshotIndex || h.firstIndex > h.snapshot.Index+1:
 		err = unusable(f.path(snapshotDir), errors.New("the latest snapshot is missing"))
-	} else if h.lastIndex() < promised.LastIndex || h.reached.Term < promised.Term || h.reached.VoteTerm < promised.VoteTerm {
+	case h.lastIndex() < promised.LastIndex || h.reached.Term < promised.Term || h.reached.VoteTerm < promised.VoteTerm:
 		err = unusable(path, errors.New("it has lost its latest writes"))
 	}
 	if err != nil {
