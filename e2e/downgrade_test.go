@@ -64,7 +64,7 @@ func TestDowngradeCannotJoinANewerCluster(t *testing.T) {
 		}
 	}
 	stream.flowsThrough(c.Others(absent)...)
-	stream.endsUnbroken(1)
+	stream.endsUnbroken()
 }
 
 // A member can announce the newer format, stop before it hears of the activation,
@@ -123,7 +123,8 @@ func TestDowngradeStopsAtNewerDataInAnUnstampedFolder(t *testing.T) {
 		t.Run(part, func(t *testing.T) {
 			t.Parallel()
 			f := freshFixture(t, previous, withoutSnapshot, (*testcluster.Process).Stop)
-			ahead := f.copiedFor(t, currentRelease(t))
+			node, ahead := f.copiedFor(t, previous), f.writer
+			ahead.Options = testcluster.Options{}
 			awaitFormat(fsm.Newest(), ahead.Start())
 			expect(t, ahead.Client(), setStrictRule, "OK")
 			if c.snapshot {
@@ -131,7 +132,6 @@ func TestDowngradeStopsAtNewerDataInAnUnstampedFolder(t *testing.T) {
 			}
 			ahead.Stop()
 
-			node := f.copiedFor(t, previous)
 			newer := filepath.Join(node.Dir, part)
 			succeeds(t, os.RemoveAll(newer))
 			succeeds(t, os.Rename(filepath.Join(ahead.Dir, part), newer))

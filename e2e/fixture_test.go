@@ -28,6 +28,8 @@ type fixture struct {
 	// day is the date of its dated serials.
 	day          string
 	restoreFlags []string
+	// writer is the node that owns the folder of a fresh fixture.
+	writer *testcluster.Node
 }
 
 var (

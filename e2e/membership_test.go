@@ -26,7 +26,7 @@ func TestRollingRestartSkipsNoNumber(t *testing.T) {
 	for range 3 {
 		stream.flowsPastRestart(c, c.Leader())
 	}
-	stream.endsUnbroken(1)
+	stream.endsUnbroken()
 }
 
 func TestClusterGrowsAndShrinksUnderLoad(t *testing.T) {
@@ -56,7 +56,7 @@ func TestClusterGrowsAndShrinksUnderLoad(t *testing.T) {
 		awaitVoters(t, c.Nodes...)
 		stream.flowsThrough(first)
 	}
-	stream.endsUnbroken(1)
+	stream.endsUnbroken()
 
 	refusesToStart(t, fifth, "has been removed", "empty its data folder")
 	fifth.Join = nil

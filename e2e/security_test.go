@@ -192,7 +192,7 @@ func TestPeerAuthorityChangesWithRollingRestarts(t *testing.T) {
 			stream.flowsPastRestart(c, node)
 		}
 	}
-	stream.endsUnbroken(1)
+	stream.endsUnbroken()
 	keepsOut(t, c, peerTLS(oldCert, both), "--peer-tls")
 }
 

@@ -94,13 +94,13 @@ func (s *orderStream) endsUnique() {
 	}
 }
 
-// endsUnbroken also requires every number from first on.
-func (s *orderStream) endsUnbroken(first int64) {
+// endsUnbroken also requires every number from 1 on.
+func (s *orderStream) endsUnbroken() {
 	s.t.Helper()
 	s.endsUnique()
 	for i, id := range s.ids {
-		if id != first+int64(i) {
-			s.t.Fatalf("the numbers from %d to %d were skipped", first+int64(i), id-1)
+		if id != int64(i+1) {
+			s.t.Fatalf("the numbers from %d to %d were skipped", i+1, id-1)
 		}
 	}
 }

@@ -11,7 +11,10 @@ import (
 func freshFixture(t *testing.T, r release, snapshot snapshotting, end func(*testcluster.Process)) fixture {
 	t.Helper()
 	node := testcluster.Alone(t, r.with(testcluster.Options{}))
-	f := fixture{format: r.announces, folder: node.Dir, backup: filepath.Join(t.TempDir(), "backup"), day: dayInFixtureZone(t)}
+	f := fixture{
+		format: r.announces, day: dayInFixtureZone(t), writer: node,
+		folder: node.Dir, backup: filepath.Join(t.TempDir(), "backup"),
+	}
 	f.write(t, node, snapshot)
 	end(node.Process)
 	if taken, _ := filepath.Glob(filepath.Join(node.Dir, "snapshots", "*")); len(taken) > 0 != snapshot {
