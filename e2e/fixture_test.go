@@ -64,7 +64,12 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 			{"SNOWFLAKE.CREATE %:flakes LAYOUT twitter WORKER " + strconv.Itoa(len(part)), "OK"},
 		}
 		if f.format >= fsm.Format2 {
-			steps = append(steps, [2]string{"SEQ.RULE SET %:strict CREATE strict", "OK"})
+			steps = append(steps, [][2]string{
+				{"SEQ.RULE SET %:strict CREATE strict", "OK"},
+				{"SEQ.RULE SET %-*-infix START 5", "OK"},
+				{"SEQ.RULE SET %-* MAX 9999 CASCADE", "OK"},
+				{"SEQ.TOKEN ADD %-token %-*-infix", "OK"},
+			}...)
 		}
 		for _, step := range steps {
 			expect(t, client, strings.ReplaceAll(step[0], "%", part), step[1])
@@ -106,6 +111,7 @@ func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 		}
 		if f.format >= fsm.Format2 {
 			mentions(t, do(t, client, "SET "+part+":strict 1"), "ERR no such counter")
+			mentions(t, do(t, holder, "INCRBY "+part+"-1-infix 9996"), "would pass its MAX of 9999")
 		}
 	}
 }

@@ -68,6 +68,16 @@ func TestSchemes(t *testing.T) {
 			DEL trip => ERR*SEQ.DROP trip
 			SEQ.DROP trip => 1
 			SEQ.INFO trip => (nil)`,
+		"migration guards": `
+			SEQ.RULE SET shop:*:invoice MODE gapless START 100 => OK
+			SEQ.RULE SET shop:* CREATE strict CASCADE => OK
+			SETNX shop:7:invoice 0 => ERR no such counter*
+			INCR shop:7:invoice => ERR no such counter*
+			SEQ.RAISE shop:7:invoice 0 => 99
+			INCR shop:7:invoice => 100
+			SEQ.INFO shop:7:invoice => map[*mode:gapless*rule:shop:*:invoice*
+			SEQ.RULE SET shop:* MAX 50 CASCADE => ERR CASCADE to the rule shop:*:invoice: no ID*
+			SEQ.RULE SET shop:*:invoice:* MODE gapless => ERR*more than one*`,
 		"serials": `
 			SEQ.RULE SET order FORMAT INV-{yyyy}{mm}{dd}-{n:6} ZONE Asia/Shanghai => OK
 			SEQ.NEXT order => INV-2*-000001

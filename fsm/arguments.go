@@ -3,6 +3,7 @@ package fsm
 import (
 	"time"
 
+	"github.com/incrd/incrd/internal/patterns"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -60,17 +61,31 @@ func (op *Op) deadlineMs() int64 { return op.M }
 
 // RuleSetOp changes the rule of a pattern.
 func RuleSetOp(pattern []byte, patch *RulePatch) Op {
-	return Op{Kind: OpRuleSet, Key: pattern, Arg: patch.Encode()}
+	return Op{Kind: OpRuleSet, Flags: patternFlags(pattern), Key: pattern, Arg: patch.Encode()}
+}
+
+func patternFlags(pattern []byte) Flags {
+	if patterns.Parse(string(pattern)).Infix() {
+		return Infix
+	}
+	return 0
+}
+
+func patternNeeds(op *Op) (Version, error) {
+	if op.Has(Infix | Cascade) {
+		return Format2, nil
+	}
+	return Format1, nil
 }
 
 func (op *Op) patch(format Version) (RulePatch, error) { return decodeRulePatch(op.Arg, format) }
 
 // TokenAddOp lets a token use the keys that match a pattern.
 func TokenAddOp(token TokenHash, pattern []byte) Op {
-	return Op{Kind: OpTokenAdd, Key: []byte(token), Arg: pattern}
+	return Op{Kind: OpTokenAdd, Flags: patternFlags(pattern), Key: []byte(token), Arg: pattern}
 }
 
-func (op *Op) tokenPattern() string { return string(op.Arg) }
+func (op *Op) tokenPattern() []byte { return op.Arg }
 
 // GeneratorSetOp gives a name its settings.
 func GeneratorSetOp(name []byte, settings snowflake.Generator) Op {

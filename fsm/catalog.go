@@ -3,6 +3,7 @@ package fsm
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/incrd/incrd/internal/codec"
@@ -12,12 +13,13 @@ import (
 )
 
 // A Catalog is the small tables of the store, kept in memory as well. Reading
-// it never waits for an entry or the disk. On a follower it may lag.
+// it never waits for an entry or the disk. On a follower it may lag. Only an entry
+// changes it, so an entry reads it without the lock.
 type Catalog struct {
 	mu         sync.RWMutex // guards all below; the values are never changed in place
 	rules      patterns.Table[*Rule]
 	zones      map[string]int // how many rules use each zone
-	tokens     map[string][]string
+	tokens     map[TokenHash]Reach
 	generators map[string]Generator
 	retired    map[string]bool
 }
@@ -25,7 +27,7 @@ type Catalog struct {
 func (c *Catalog) load(tx *rows.Tx) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.rules, c.zones, c.tokens = patterns.Table[*Rule]{}, map[string]int{}, map[string][]string{}
+	c.rules, c.zones, c.tokens = patterns.Table[*Rule]{}, map[string]int{}, map[TokenHash]Reach{}
 	c.generators, c.retired = map[string]Generator{}, map[string]bool{}
 	presets := snowflake.Presets()
 	presets[DefaultGenerator] = presets["twitter"]
@@ -38,13 +40,13 @@ func (c *Catalog) load(tx *rows.Tx) {
 			return true
 		})
 	}
-	each(ruleTable, func(pattern string, r *codec.Reader) { c.replaceRule(pattern, new(readRule(r))) })
-	each(tokenTable, func(hash string, r *codec.Reader) { c.tokens[hash] = r.Strings() })
+	each(ruleTable, func(_ string, r *codec.Reader) { c.addRule(new(readRule(r))) })
+	each(tokenTable, func(hash string, r *codec.Reader) { c.tokens[TokenHash(hash)] = readReach(r) })
 	each(generatorTable, func(name string, r *codec.Reader) { c.generators[name] = readGenerator(r) })
 	each(retirementTable, func(id string, _ *codec.Reader) { c.retired[id] = true })
 }
 
-// Rule returns the rule with the longest pattern that matches a key.
+// Rule returns the rule with the best pattern for a key.
 func (c *Catalog) Rule(key []byte) *Rule {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -58,42 +60,61 @@ func orDefault(rule *Rule, found bool) *Rule {
 	return &defaultRule
 }
 
-// ruleOf returns a pattern's own rule and true, or the rule that covers it.
-func (c *Catalog) ruleOf(pattern string) (*Rule, bool) {
-	c.mu.RLock()
-	rule, ok := c.rules.Get(pattern)
-	c.mu.RUnlock()
-	if ok {
+// ruleNamed returns the rule whose pattern is written in some way. There is at most one.
+func (c *Catalog) ruleNamed(text string) (*Rule, bool) {
+	if rule, ok := c.rules.Get(patterns.Parse(text)); ok {
 		return rule, true
 	}
-	return c.ruleAround(pattern), false
+	return c.rules.Get(patterns.ParseFinal(text))
 }
 
-// ruleAround returns the rule that a pattern's keys would have without it.
-func (c *Catalog) ruleAround(pattern string) *Rule {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
+// ruleAround returns the best other rule that covers a pattern.
+func (c *Catalog) ruleAround(pattern patterns.Pattern) *Rule {
 	return orDefault(c.rules.Around(pattern))
 }
 
-// setRule sets a pattern's rule, or removes it if rule is nil.
-func (c *Catalog) setRule(pattern string, rule *Rule) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.replaceRule(pattern, rule)
-}
-
-func (c *Catalog) replaceRule(pattern string, rule *Rule) {
-	if old, ok := c.rules.Get(pattern); ok {
-		c.rules.Delete(pattern)
-		c.zones[old.Zone]--
-		if c.zones[old.Zone] == 0 {
-			delete(c.zones, old.Zone)
+// rulesWithin lists the rules that a pattern covers, its own included, in the order of their patterns.
+func (c *Catalog) rulesWithin(outer patterns.Pattern) []*Rule {
+	c.mu.RLock()
+	var within []*Rule
+	for inner, rule := range c.rules.All() {
+		if outer.Covers(inner) {
+			within = append(within, rule)
 		}
 	}
-	if rule != nil {
-		c.rules.Set(pattern, rule)
-		c.zones[rule.Zone]++
+	c.mu.RUnlock()
+	slices.SortFunc(within, func(a, b *Rule) int { return strings.Compare(a.Pattern, b.Pattern) })
+	return within
+}
+
+// setRules adds rules, each in place of any whose pattern is written alike.
+func (c *Catalog) setRules(rules []*Rule) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, rule := range rules {
+		if old, ok := c.ruleNamed(rule.Pattern); ok {
+			c.removeRule(old)
+		}
+		c.addRule(rule)
+	}
+}
+
+func (c *Catalog) deleteRule(rule *Rule) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.removeRule(rule)
+}
+
+func (c *Catalog) addRule(rule *Rule) {
+	c.rules.Set(rule.pattern(), rule)
+	c.zones[rule.Zone]++
+}
+
+func (c *Catalog) removeRule(rule *Rule) {
+	c.rules.Delete(rule.pattern())
+	c.zones[rule.Zone]--
+	if c.zones[rule.Zone] == 0 {
+		delete(c.zones, rule.Zone)
 	}
 }
 

@@ -23,7 +23,7 @@ func BenchmarkRule(b *testing.B) {
 			}
 			defer func() { _ = store.Close() }()
 			for _, pattern := range tc.patterns {
-				store.setRule(pattern, &Rule{Pattern: pattern})
+				store.setRules([]*Rule{{Pattern: pattern}})
 			}
 			key := []byte(tc.key)
 			b.ReportAllocs()

@@ -145,7 +145,7 @@ func (e *Entry) check(active Version) error {
 			op := &req.Ops[i]
 			needs, err := op.Needs()
 			if op.Kind == OpRuleSet && e.Format == Format1 {
-				needs, err = Format1, nil // format 1 answers a patch that it cannot read with an error
+				needs, err = patternNeeds(op) // format 1 answers a patch that it cannot read with an error
 			}
 			if err != nil || needs > e.Format {
 				return fmt.Errorf("format %d has no such operation of kind %d: %w", e.Format, op.Kind, codec.ErrMalformed)

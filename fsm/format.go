@@ -13,7 +13,7 @@ type Version uint8
 // The formats.
 const (
 	Format1 Version = 1
-	// Format2 adds CREATE strict, and the age of a forwarded retry.
+	// Format2 adds what docs/operations.md lists under "Data formats".
 	Format2 Version = 2
 )
 

@@ -39,10 +39,8 @@ func (t *txn) listGenerators(*Op) Result {
 }
 
 func (t *txn) listRules(*Op) Result {
-	t.catalog.mu.RLock()
-	defer t.catalog.mu.RUnlock()
 	var b []byte
-	for _, rule := range t.catalog.rules.Sorted() {
+	for _, rule := range t.catalog.rulesWithin(defaultRule.pattern()) {
 		b = rule.append(b)
 	}
 	return listResult(b)

@@ -25,6 +25,8 @@ const (
 	LocalOnly                     // OpRange is for a node's own cache
 	Sliding                       // OpLease also leases a little time beyond the deadline
 	OnGenerator                   // OpGiveBack's Key is a generator
+	Infix                         // a * before the end of an OpRuleSet's or OpTokenAdd's pattern is a wildcard
+	Cascade                       // OpRuleSet also changes the rules that its pattern covers
 )
 
 // MaxKeyBytes bounds keys, patterns, names and request IDs.

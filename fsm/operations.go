@@ -18,7 +18,7 @@ const (
 	OpFlush   Kind = 10 // deletes every counter
 	OpFloor   Kind = 11 // FloorOp → Value
 
-	OpRuleSet      Kind = 12 // RuleSetOp → Epoch
+	OpRuleSet      Kind = 12 // RuleSetOp, and the flag Cascade → Epoch
 	OpRuleDel      Kind = 13 // Key is a pattern → Changed, Epoch
 	OpTokenAdd     Kind = 14 // TokenAddOp
 	OpTokenDel     Kind = 15 // Key is a TokenHash → Changed
@@ -34,7 +34,7 @@ const (
 	OpInfo      Kind = 22 // Key → Usage, and Text for DecodeInfo
 	OpSize      Kind = 23 // → Size
 	OpGenerator Kind = 24 // Key is a name → Text for DecodeSettings
-	OpToken     Kind = 25 // Key is a TokenHash → Text for DecodeStrings
+	OpToken     Kind = 25 // Key is a TokenHash → Text for DecodeReach
 
 	// Listings never enter the log, and must be alone in their request.
 	OpScan          Kind = 26 // ScanOp → Cursor, and Text for DecodeStrings
@@ -69,7 +69,7 @@ var operations = [256]operation{
 
 	OpRuleSet:      {since: Format1, scope: MatchingCounters, effect: writes, epoch: true, needs: patchNeeds, apply: (*txn).setRule},
 	OpRuleDel:      {since: Format1, scope: MatchingCounters, effect: writes, epoch: true, apply: (*txn).deleteRule},
-	OpTokenAdd:     {since: Format1, scope: CatalogOnly, effect: writes, apply: (*txn).addToken},
+	OpTokenAdd:     {since: Format1, scope: CatalogOnly, effect: writes, needs: patternNeeds, apply: (*txn).addToken},
 	OpTokenDel:     {since: Format1, scope: CatalogOnly, effect: writes, apply: (*txn).deleteToken},
 	OpGeneratorSet: {since: Format1, scope: AllGenerators, effect: writes, apply: (*txn).setGenerator},
 	OpSnowflake:    {since: Format1, scope: OneGenerator, effect: writes, access: tokens, retry: RetrySafe, ids: amount, apply: (*txn).snowflake},

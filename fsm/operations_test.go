@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/incrd/incrd/internal/patterns"
 	"github.com/incrd/incrd/internal/rows"
 )
 
@@ -87,7 +88,7 @@ func TestOperationsKeepWithinTheirScopeAndEffect(t *testing.T) {
 	changers := map[Scope]bool{}
 	for i := range 6000 {
 		next := randomOps(h, random, 1)[0]
-		if _, err := next.Needs(); err != nil || next.Kind.Scope() == LeaderOnly {
+		if next.Kind.Scope() == LeaderOnly {
 			continue
 		}
 		if i%50 == 0 { // or rules and loans would soon freeze every key
@@ -103,7 +104,7 @@ func TestOperationsKeepWithinTheirScopeAndEffect(t *testing.T) {
 		for _, key := range changedKeys(counters, h.tableOf(counterTable)) {
 			changers[scope] = true
 			within := scope == AllCounters || scope == OneCounter && key == string(next.Key) ||
-				scope == MatchingCounters && Matches(string(next.Key), key)
+				scope == MatchingCounters && patterns.Parse(string(next.Key)).Matches(key)
 			if !within || next.Kind.Reads() {
 				t.Fatalf("%+v changed the counter %q", next, key)
 			}

@@ -40,7 +40,7 @@ func (r Rewind) String() string { return rewindNames[r] }
 
 // A Rule has every option of the keys that match its pattern.
 type Rule struct {
-	// Pattern is a key, or a prefix followed by "*".
+	// Pattern is a key, or has a "*" that stands for any bytes.
 	Pattern           string
 	Mode              Mode
 	Step              int64 // 0 for adaptive
@@ -53,13 +53,33 @@ type Rule struct {
 	Rewind            Rewind
 	Format, Zone      string
 
+	// infix means that the * is before the Pattern's end. Without it, only a final one is a wildcard.
+	infix    bool
 	template serial.Template
 }
 
 var defaultRule = Rule{Pattern: "*", Increment: 1, Max: math.MaxInt64, Zone: "UTC"}
 
-// Matches reports whether a pattern of a rule or token covers a key.
-func Matches(pattern, key string) bool { return patterns.Matches(pattern, key) }
+// Matches reports whether a pattern in which only a final * is a wildcard covers a key.
+//
+// Deprecated: Use Catalog.Rule and Catalog.Reach.
+func Matches(pattern, key string) bool { return patterns.ParseFinal(pattern).Matches(key) }
+
+func (r *Rule) pattern() patterns.Pattern {
+	if r.infix {
+		return patterns.Parse(r.Pattern)
+	}
+	return patterns.ParseFinal(r.Pattern)
+}
+
+// Literal reports whether the rule is that of one key, although its Pattern would be
+// a wider one if it were set today.
+func (r *Rule) Literal() bool { return r.pattern() != patterns.Parse(r.Pattern) }
+
+// SameIDs reports whether two rules have the same stride and end.
+func (r *Rule) SameIDs(other *Rule) bool {
+	return r.Increment == other.Increment && r.Offset == other.Offset && r.Max == other.Max
+}
 
 // Cached reports whether the leader may serve the rule's keys from range leases.
 func (r *Rule) Cached() bool { return r.Mode == Ordered && !r.template.Dated() }
@@ -109,9 +129,11 @@ func (r *Rule) validate() (err error) {
 	return nil
 }
 
-// extended, in a rule's mode byte, says that the fields of later formats follow.
-// Format 1 takes such a rule for malformed.
-const extended = 0x80
+// These bits are in a rule's mode byte. Format 1 takes a rule with either for malformed.
+const (
+	extended     = 0x80 // the fields of later formats follow
+	infixPattern = 0x40
+)
 
 // append writes format 1's layout, and then each later field that is set. So a
 // rule without any reads the same in every format.
@@ -119,6 +141,9 @@ func (r *Rule) append(b []byte) []byte {
 	mode := byte(r.Mode)
 	if r.needs() > Format1 {
 		mode |= extended
+	}
+	if r.infix {
+		mode |= infixPattern
 	}
 	b = append(codec.AppendText(b, r.Pattern), mode, byte(r.Rewind))
 	for _, n := range [...]int64{r.Step, r.Increment, r.Offset, r.Start, r.Max} {
@@ -135,7 +160,7 @@ func (r *Rule) append(b []byte) []byte {
 func readRule(r *codec.Reader) Rule {
 	pattern, mode := r.Text(), r.Byte()
 	rule := Rule{
-		Pattern: pattern, Mode: Mode(mode &^ extended), Rewind: Rewind(r.Byte()),
+		Pattern: pattern, infix: mode&infixPattern != 0, Mode: Mode(mode &^ (extended | infixPattern)), Rewind: Rewind(r.Byte()),
 		Step: r.Int(), Increment: r.Int(), Offset: r.Int(), Start: r.Int(), Max: r.Int(),
 		HasStart: r.Bool(), Explicit: r.Bool(), Protect: r.Bool(), Format: r.Text(), Zone: r.Text(),
 	}

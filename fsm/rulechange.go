@@ -2,88 +2,150 @@ package fsm
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/incrd/incrd/internal/patterns"
 )
 
-const maxRules = 100_000
+const (
+	maxRules = 100_000
+	// maxInfixRules bounds a key's look-up, which may take a step for each.
+	maxInfixRules = 1000
+)
 
 func (t *txn) setRule(op *Op) Result {
 	patch, err := op.patch(t.format)
 	if err != nil {
 		return refusal(err.Error())
 	}
-	pattern := string(op.Key)
-	old, existed := t.catalog.ruleOf(pattern)
-	if !existed && t.catalog.rules.Len() >= maxRules {
-		return refusal(fmt.Sprintf("the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules))
+	pattern := t.pattern(op, op.Key)
+	old, existed := t.catalog.ruleNamed(string(op.Key))
+	if !existed {
+		old = t.catalog.ruleAround(pattern)
+	} else if old.infix {
+		pattern = old.pattern()
 	}
-	rule := *old
-	rule.Pattern = pattern
-	patch.applyTo(&rule)
-	if err := rule.validate(); err != nil {
+	// A rule that was stored for one key with a * in it gets its wildcard when it is set again.
+	isNew := !existed || old.pattern() != pattern
+	if failure := t.admitPattern(pattern, existed, isNew); failure.Code == Failed {
+		return failure
+	}
+	rule := new(*old)
+	rule.Pattern, rule.infix = pattern.String(), pattern.Infix()
+	if err := patch.applyTo(rule); err != nil {
 		return refusal(err.Error())
 	}
-	if failure := t.admitChange(pattern, old, &rule); failure.Code == Failed {
-		return failure
-	}
-	t.rows.Put(ruleTable+pattern, rule.append(nil))
-	t.catalog.setRule(pattern, &rule)
-	return Result{Code: OK}.withEpoch(t.state.Epoch)
-}
 
-func (t *txn) deleteRule(op *Op) Result {
-	pattern := string(op.Key)
-	old, existed := t.catalog.ruleOf(pattern)
-	if !existed {
-		return ChangedResult(false)
-	}
-	if failure := t.admitChange(pattern, old, t.catalog.ruleAround(pattern)); failure.Code == Failed {
-		return failure
-	}
-	t.rows.Delete(ruleTable + pattern)
-	t.catalog.setRule(pattern, nil)
-	return ChangedResult(true).withEpoch(t.state.Epoch)
-}
-
-// admitChange moves the keys of a pattern from one rule to another, unless that
-// could repeat an ID. Keys that become protected lose their expiry.
-func (t *txn) admitChange(pattern string, from, to *Rule) Result {
-	leavesLocal := from.Mode == Local && to.Mode != Local
-	reformats := from.Format != to.Format || from.Zone != to.Zone
-	protects := to.Protect && !from.Protect
-	res := Result{Code: OK}
-	var expiring []counter
-	check := func(c *counter) bool {
-		switch {
-		case !c.exists || t.expired(c) || c.rule != from: // a longer pattern has this key
-		case leavesLocal:
-			res = refusal(fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
-				"use a new key, or SEQ.DROP %[1]s", Quote(c.key)))
-		case reformats && c.marks&issued != 0:
-			res = refusal(fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
-		case protects && c.deadlineMs != 0:
-			expiring = append(expiring, *c)
+	change := settingOf(rule)
+	if existed {
+		next := rule
+		if around := t.catalog.ruleAround(old.pattern()); around.pattern().Outranks(pattern) {
+			next = around // the key with a * in it no longer has a rule of its own
 		}
-		return res.Code == OK
+		change.replace(old, next)
 	}
-	switch prefix, wild := strings.CutSuffix(pattern, "*"); {
-	case !leavesLocal && !reformats && !protects:
-	case !wild:
-		check(new(t.peek([]byte(pattern))))
-	case t.mayScan():
-		t.scanCounters(prefix, check)
-	default:
-		res = tooManyScans
+	res := Result{Code: OK}
+	if isNew {
+		res = t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{other, rule} })
+	}
+	if res.Code == OK && op.Has(Cascade) {
+		res = t.cascade(change, &patch)
+	}
+	if res.Code == OK {
+		res = t.admitChange(change)
 	}
 	if res.Code != OK {
 		return res
 	}
-	for i := range expiring {
-		expiring[i].deadlineMs = 0
-		t.save(&expiring[i])
+	for _, rule := range change.written {
+		t.rows.Put(ruleTable+rule.Pattern, rule.append(nil))
 	}
-	if from.Mode == Local && (from.Increment != to.Increment || from.Offset != to.Offset || from.Max != to.Max) {
-		t.state.Epoch++
-	}
-	return res
+	t.catalog.setRules(change.written)
+	return res.withEpoch(t.state.Epoch)
 }
+
+// settingOf begins the change that sets a rule.
+func settingOf(rule *Rule) *ruleChange {
+	change := &ruleChange{within: rule.pattern(), written: []*Rule{rule}, successors: map[*Rule]*Rule{}}
+	change.after = func(c *counter) *Rule {
+		if next, ok := change.successors[c.rule]; ok {
+			return next
+		}
+		if c.rule.pattern().Outranks(change.within) {
+			return c.rule
+		}
+		return rule
+	}
+	return change
+}
+
+// cascade patches the other rules that a change's pattern covers.
+func (t *txn) cascade(change *ruleChange, patch *RulePatch) Result {
+	if !t.mayLookAtRules(t.catalog.rules.Len()) {
+		return tooManyScans
+	}
+	for _, inner := range t.catalog.rulesWithin(change.within) {
+		if inner.Pattern == change.within.String() {
+			continue
+		}
+		patched := new(*inner)
+		if err := patch.applyTo(patched); err != nil {
+			return refusal(fmt.Sprintf("CASCADE to the rule %s: %v", Quote([]byte(inner.Pattern)), err))
+		}
+		change.written = append(change.written, patched)
+		change.replace(inner, patched)
+	}
+	return Result{Code: OK}
+}
+
+// pattern reads the pattern in an operation's Key or Arg.
+func (t *txn) pattern(op *Op, text []byte) patterns.Pattern {
+	if t.format >= Format2 && op.Has(Infix) {
+		return patterns.Parse(string(text))
+	}
+	return patterns.ParseFinal(string(text))
+}
+
+// checkStars refuses a new pattern that would not match what it seems to.
+func (t *txn) checkStars(text string) Result {
+	if t.format >= Format2 && patterns.Stars(text) > 1 {
+		return refusal(fmt.Sprintf("the pattern %s has more than one *; use one, which may stand for several parts of a key", Quote([]byte(text))))
+	}
+	return Result{Code: OK}
+}
+
+func (t *txn) admitPattern(pattern patterns.Pattern, existed, isNew bool) Result {
+	switch {
+	case !existed && t.catalog.rules.Len() >= maxRules:
+		return refusal(fmt.Sprintf("the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules))
+	case isNew && pattern.Infix() && t.catalog.rules.Infixes() >= maxInfixRules:
+		return refusal(fmt.Sprintf("the limit of %d rules with a * before their end is reached; use prefix patterns", maxInfixRules))
+	case !existed:
+		return t.checkStars(pattern.String())
+	}
+	return Result{Code: OK}
+}
+
+func (t *txn) deleteRule(op *Op) Result {
+	old, existed := t.catalog.ruleNamed(string(op.Key))
+	if !existed {
+		return ChangedResult(false)
+	}
+	change := &ruleChange{within: old.pattern()}
+	change.after = func(c *counter) *Rule {
+		if c.rule != old {
+			return c.rule
+		}
+		return orDefault(t.catalog.rules.MatchBelow(change.within, c.key))
+	}
+	res := t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{old, other} })
+	if res.Code == OK {
+		res = t.admitChange(change)
+	}
+	if res.Code != OK {
+		return res
+	}
+	t.rows.Delete(ruleTable + old.Pattern)
+	t.catalog.deleteRule(old)
+	return ChangedResult(true).withEpoch(t.state.Epoch)
+}
+

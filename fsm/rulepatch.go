@@ -37,7 +37,7 @@ func decodeRulePatch(arg []byte, format Version) (RulePatch, error) {
 		const optionsOfFormat1 = 11 // it ignores the bits of any others
 		p.named &= 1<<optionsOfFormat1 - 1
 	}
-	if p.named>>len(ruleOptions) != 0 || p.needs() > format {
+	if p.named>>len(ruleOptions) != 0 || p.needs() > format || p.values.infix {
 		r.Fail()
 	}
 	return p, r.Err()
@@ -56,7 +56,8 @@ func (p *RulePatch) needs() Version {
 
 func patchNeeds(op *Op) (Version, error) {
 	p, err := op.patch(Newest())
-	return p.needs(), err
+	ofPattern, _ := patternNeeds(op)
+	return max(p.needs(), ofPattern), err
 }
 
 // PatchedZone returns the zone that an OpRuleSet names, or "".
@@ -65,10 +66,12 @@ func PatchedZone(op *Op) string {
 	return p.values.Zone
 }
 
-func (p *RulePatch) applyTo(r *Rule) {
+// applyTo sets the named options, and checks how they combine with the others.
+func (p *RulePatch) applyTo(r *Rule) error {
 	for i, option := range ruleOptions {
 		if p.named&(1<<i) != 0 {
 			option.copy(r, &p.values)
 		}
 	}
+	return r.validate()
 }

@@ -16,7 +16,7 @@ import (
 func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
 	numbers := []int64{-1 << 63, -5, 0, 1, 1, 1, 2, 30, 5000, 1<<63 - 1}
 	pick := func() int64 { return numbers[random.IntN(len(numbers))] }
-	keys := []string{"", "a", "ab", "b", "*", "a*", "twitter"}
+	keys := []string{"", "a", "ab", "b", "*", "a*", "*b", "twitter"}
 	options := [][]string{
 		{"MODE", "local"}, {"MODE", "gapless"}, {"INCREMENT", "7"}, {"MAX", "100"}, {"REWIND", "allow"},
 		{"PROTECT", "yes"}, {"PROTECT", "no"}, {"FORMAT", "{yy}{n}"}, {"START", "50"},
@@ -28,7 +28,12 @@ func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
 			Key: []byte(keys[random.IntN(len(keys))]), Arg: []byte(keys[random.IntN(len(keys))]), N: pick(), M: pick(), K: pick(),
 		}
 		if next.Kind == OpRuleSet && random.IntN(4) > 0 {
-			next = h.ruleOp(string(next.Key), options[random.IntN(len(options))]...)
+			next = h.ruleOp(string(next.Key), options[random.IntN(len(options))]...).With(next.Flags & (Infix | Cascade))
+		}
+		if h.State().Format == Format1 {
+			next.Flags &^= Infix | Cascade
+		} else if _, err := next.Needs(); err != nil {
+			next = h.ruleOp("*")
 		}
 		ops = append(ops, next)
 	}
@@ -40,7 +45,11 @@ func TestReplicasAgree(t *testing.T) {
 	for seed := range uint64(5) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		a, b := newHarness(t), newHarness(t)
-		for range 300 {
+		for i := range 600 {
+			if i == 300 {
+				a.commit(1, activation(Newest()))
+				b.commit(1, activation(Newest()))
+			}
 			a.now = a.now.Add(time.Duration(random.IntN(3000)-1000) * time.Millisecond)
 			entry := a.entry(Request{ID: RequestID{1, a.index}, Ops: randomOps(a, random, 8)})
 			want := a.commit(1, entry)

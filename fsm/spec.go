@@ -1,10 +1,6 @@
 package fsm
 
-import (
-	"slices"
-
-	"github.com/incrd/incrd/internal/codec"
-)
+import "github.com/incrd/incrd/internal/codec"
 
 // An operation is one row of operations. The first three fields and apply are
 // required. The zero value of each other field is the cautious choice.
@@ -130,13 +126,4 @@ func (op *Op) Needs() (Version, error) {
 	}
 	needs, err := spec.needs(op)
 	return max(needs, spec.since), err
-}
-
-// Permits reports whether a token with these patterns may run an operation. It
-// may only take and read the IDs of keys and generators that match.
-func Permits(patterns []string, op *Op) bool {
-	if access := operations[op.Kind].access; access == noTokens || access == tokensIfIssuing && op.IDs() == 0 {
-		return false
-	}
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return Matches(pattern, string(op.Key)) })
 }

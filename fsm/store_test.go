@@ -26,6 +26,12 @@ func newHarness(t *testing.T) *harness {
 	return h
 }
 
+func newestHarness(t *testing.T) *harness {
+	h := newHarness(t)
+	h.commit(1, activation(Newest()))
+	return h
+}
+
 func (h *harness) open() {
 	var err error
 	if h.Store, err = Open(h.path, "node", func(err error) { panic(err) }); err != nil {

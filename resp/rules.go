@@ -11,7 +11,7 @@ func ruleCommands() []command {
 		container("SEQ.RULE", "Manages the rules of keys",
 			command{
 				name: "SET", arity: -3, flags: writes | admin, summary: "Changes the named options of a pattern's rule", plan: planRuleSet,
-				syntax: "pattern " + fsm.RuleSyntax(),
+				syntax: "pattern " + fsm.RuleSyntax() + " [CASCADE]",
 			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "pattern", summary: "Removes a rule", plan: planRuleDel},
 			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the rules", plan: keyless(fsm.OpRuleList, renderRules)},
@@ -24,15 +24,21 @@ func asError(err error) error { return fsm.Error("ERR " + err.Error()) }
 
 func planRuleSet(c *conn, args [][]byte) (render, error) {
 	var patch fsm.RulePatch
-	for options := args[3:]; len(options) > 0; options = options[2:] {
+	var flags fsm.Flags
+	for options := args[3:]; len(options) > 0; {
+		if is(options[0], "CASCADE") {
+			flags, options = fsm.Cascade, options[1:]
+			continue
+		}
 		if len(options) < 2 {
 			return nil, fsm.Error(fmt.Sprintf("ERR the option %s needs a value", clip(options[0], echoBytes)))
 		}
 		if err := patch.Set(string(options[0]), string(options[1])); err != nil {
 			return nil, asError(err)
 		}
+		options = options[2:]
 	}
-	c.add(fsm.RuleSetOp(args[2], &patch))
+	c.add(fsm.RuleSetOp(args[2], &patch).With(flags))
 	return renderOK, nil
 }
 
@@ -46,6 +52,9 @@ func renderRules(c *conn, _ []fsm.Op, results []fsm.Result) {
 	c.array(len(rules))
 	for i := 0; i < len(rules) && c.spill(); i++ {
 		settings := rules[i].Settings()
+		if rules[i].Literal() {
+			settings = append(settings, fsm.Setting{Name: "literal", Text: "yes"})
+		}
 		c.mapOf(1 + len(settings))
 		c.field("pattern", rules[i].Pattern)
 		for _, s := range settings {

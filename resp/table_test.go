@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/codec"
 )
 
 // validArgs has the commands that need more than a 1 for each required argument.
 var validArgs = map[string]string{"SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1"}
 
 func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
+	everything := fsm.DecodeReach(string(codec.AppendStrings(nil, []string{"*"})))
 	for _, cmd := range everyCommand() {
 		if cmd.plan == nil || cmd.flags&controls != 0 || cmd.name == "UNWATCH" {
 			continue
@@ -36,7 +38,7 @@ func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 		changes := slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !op.Kind.Reads() })
 		check("writes", writes, changes)
 		check("reads", reads, !changes)
-		check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !fsm.Permits([]string{"*"}, &op) }))
+		check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !everything.Permits(&op) }))
 		if c.ops[0].Kind.Lists() {
 			check("alone", alone, true)
 		}

@@ -156,7 +156,7 @@ func FuzzReadFile(f *testing.F) {
 			return
 		}
 		for _, c := range p.counters {
-			if c.key == "" || len(c.key) > maxKeyBytes || c.stride.increment > 1 && patterns.IsPrefix(c.key) {
+			if c.key == "" || len(c.key) > maxKeyBytes || c.stride.increment > 1 && patterns.Stars(c.key) > 0 {
 				t.Fatalf("accepted %+v", c)
 			}
 		}

@@ -19,7 +19,7 @@ type rule struct {
 // A ruleSet holds the server's rules.
 type ruleSet struct{ table patterns.Table[rule] }
 
-func (rules *ruleSet) add(pattern string, s stride) { rules.table.Set(pattern, rule{pattern, s}) }
+func (rules *ruleSet) add(p patterns.Pattern, s stride) { rules.table.Set(p, rule{p.String(), s}) }
 
 func (w *writer) listRules(ctx context.Context) (*ruleSet, error) {
 	list := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
@@ -35,13 +35,16 @@ func (w *writer) listRules(ctx context.Context) (*ruleSet, error) {
 		if !ok || incrementErr != nil || offsetErr != nil || increment < 1 {
 			return nil, fmt.Errorf("cannot read the rule %v; use the same version of incrd as the server", fields)
 		}
-		rules.add(pattern, stride{increment: increment, offset: (offset%increment + increment) % increment})
+		parse := patterns.Parse
+		if fields["literal"] != nil {
+			parse = patterns.ParseFinal
+		}
+		rules.add(parse(pattern), stride{increment: increment, offset: (offset%increment + increment) % increment})
 	}
 	return rules, nil
 }
 
-// covering returns the rule that applies to key: its own, or else that of the
-// longest prefix.
+// covering returns the rule that applies to key.
 func (rules *ruleSet) covering(key string) (pattern string, s stride) {
 	if r, ok := rules.table.Match([]byte(key)); ok {
 		return r.pattern, r.stride

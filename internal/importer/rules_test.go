@@ -4,6 +4,8 @@ import (
 	"io"
 	"strings"
 	"testing"
+
+	"github.com/incrd/incrd/internal/patterns"
 )
 
 type strides map[string]stride
@@ -11,7 +13,7 @@ type strides map[string]stride
 func (byPattern strides) onServer() *ruleSet {
 	rules := new(ruleSet)
 	for pattern, s := range byPattern {
-		rules.add(pattern, s)
+		rules.add(patterns.Parse(pattern), s)
 	}
 	return rules
 }
@@ -30,6 +32,7 @@ func TestAStrideOnTheServerIsNeverReplaced(t *testing.T) {
 		{name: "the same stride", rules: strides{"coupon": {2, 1}}},
 		{name: "a narrower stride", rules: strides{"*": {4, 3}}},
 		{name: "the key's own stride", rules: strides{"coupon": {2, 0}}, warns: true},
+		{name: "a stride from an infix pattern", rules: strides{"c*n": {2, 0}}, refuse: true},
 		{name: "an inherited stride", rules: strides{"*": {2, 0}}, refuse: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -86,8 +86,8 @@ func (t *table) addGrant(keys, cells []string) error {
 		return err
 	}
 	for _, key := range keys {
-		if patterns.IsPrefix(key) {
-			return errors.New("the biz_type ends in *, which would open every key with that prefix to the token; delete the row, and use SEQ.TOKEN ADD if that is meant")
+		if patterns.Stars(key) > 0 {
+			return errors.New("the biz_type has a *, which would open other keys to the token; delete the row, and use SEQ.TOKEN ADD if that is meant")
 		}
 		if err := t.plan.addGrant(grant{token: token, key: key}); err != nil {
 			return err
@@ -113,8 +113,8 @@ func (t *table) addCounter(keys, cells []string, line int) error {
 		return err
 	}
 	for _, key := range keys {
-		if s.increment > 1 && patterns.IsPrefix(key) {
-			return fmt.Errorf("%q ends in *, so a rule for its delta would reach every key with that prefix; rename the key, or set its delta to 1", key)
+		if s.increment > 1 && patterns.Stars(key) > 0 {
+			return fmt.Errorf("%q has a *, so a rule for its delta would reach other keys; rename the key, or set its delta to 1", key)
 		}
 		if err := t.plan.addCounter(counter{key: key, value: value, stride: s}); err != nil {
 			return err

@@ -141,10 +141,8 @@ func (is *Issuer) repeatable(op *fsm.Op) bool {
 // Permits reports whether a token exists and, if op is not nil, may run it. It
 // lets a front end refuse early; the leader checks every operation again.
 func (is *Issuer) Permits(token fsm.TokenHash, op *fsm.Op) bool {
-	permits := func(patterns []string) bool {
-		return len(patterns) > 0 && (op == nil || fsm.Permits(patterns, op))
-	}
-	if permits(is.node.Store().Patterns(token)) {
+	permits := func(reach fsm.Reach) bool { return !reach.Empty() && (op == nil || reach.Permits(op)) }
+	if permits(is.node.Store().Reach(token)) {
 		return true
 	}
 	if is.node.View().Leader == "" {
@@ -152,5 +150,5 @@ func (is *Issuer) Permits(token fsm.TokenHash, op *fsm.Op) bool {
 	}
 	// This node's copy may not have the latest SEQ.TOKEN ADD yet.
 	res, err := is.One("", fsm.Op{Kind: fsm.OpToken, Key: []byte(token)})
-	return err == nil && permits(fsm.DecodeStrings(res.Text))
+	return err == nil && permits(fsm.DecodeReach(res.Text))
 }

@@ -85,7 +85,7 @@ func (is *Issuer) findLocal(key []byte) *localKey {
 func (is *Issuer) servesLocally(token fsm.TokenHash, ops []fsm.Op, i int) *localKey {
 	op := &ops[i]
 	if op.Kind != fsm.OpIncr && op.Kind != fsm.OpNext || op.IDs() == 0 || op.Has(fsm.Once|fsm.Joined) ||
-		pipeline.BlockEnd(ops, i) != i+1 || token != "" && !fsm.Permits(is.node.Store().Patterns(token), op) {
+		pipeline.BlockEnd(ops, i) != i+1 || token != "" && !is.node.Store().Reach(token).Permits(op) {
 		return nil
 	}
 	return is.findLocal(op.Key)

@@ -1,8 +1,7 @@
 // Package patterns matches keys against the patterns of rules and tokens.
 //
-// A pattern is either one key, or a prefix followed by "*". There is no escape:
-// any other * is an ordinary character, as is every * in a key. So "a*" matches
-// the key "a*" only as a prefix, and "a**" matches more of it.
+// A pattern is either one key, or has a wildcard that stands for any bytes, or
+// none. There is no escape, and every * in a key is an ordinary character.
 //
 // Logs replay through this package, so what matches what must never change.
 package patterns
@@ -11,13 +10,81 @@ import "strings"
 
 const wildcard = "*"
 
-// IsPrefix reports whether a pattern stands for a prefix, and not for one key.
-func IsPrefix(pattern string) bool { return strings.HasSuffix(pattern, wildcard) }
+// A Pattern matches the keys that begin with Prefix and then end with Suffix if it
+// is Wild, and otherwise only the key Prefix.
+type Pattern struct {
+	Prefix, Suffix string
+	Wild           bool
+}
 
-// Matches reports whether a pattern covers a key.
-func Matches(pattern, key string) bool {
-	if prefix, ok := strings.CutSuffix(pattern, wildcard); ok {
-		return strings.HasPrefix(key, prefix)
+// Parse takes a text's one * for the wildcard, wherever it is. A text with several
+// is left to ParseFinal.
+func Parse(text string) Pattern {
+	if Stars(text) != 1 {
+		return ParseFinal(text)
 	}
-	return pattern == key
+	prefix, suffix, _ := strings.Cut(text, wildcard)
+	return Pattern{prefix, suffix, true}
+}
+
+// ParseFinal reads a text as data format 1 does: only a final * is a wildcard.
+func ParseFinal(text string) Pattern {
+	prefix, wild := strings.CutSuffix(text, wildcard)
+	return Pattern{Prefix: prefix, Wild: wild}
+}
+
+// Stars counts the characters of a text that look like a wildcard.
+func Stars(text string) int { return strings.Count(text, wildcard) }
+
+func (p Pattern) String() string {
+	if p.Wild {
+		return p.Prefix + wildcard + p.Suffix
+	}
+	return p.Prefix
+}
+
+// Infix reports whether the pattern has a wildcard before its end.
+func (p Pattern) Infix() bool { return p.Suffix != "" }
+
+// Matches reports whether the pattern covers a key.
+func (p Pattern) Matches(key string) bool {
+	if !p.Wild {
+		return key == p.Prefix
+	}
+	rest, ok := strings.CutPrefix(key, p.Prefix)
+	return ok && strings.HasSuffix(rest, p.Suffix)
+}
+
+// Covers reports whether the pattern matches every key that another does.
+func (p Pattern) Covers(inner Pattern) bool {
+	if !inner.Wild {
+		return p.Matches(inner.Prefix)
+	}
+	return p.Wild && strings.HasPrefix(inner.Prefix, p.Prefix) && strings.HasSuffix(inner.Suffix, p.Suffix)
+}
+
+// overlaps reports whether two wild patterns have a key in common.
+func (p Pattern) overlaps(q Pattern) bool {
+	return (strings.HasPrefix(p.Prefix, q.Prefix) || strings.HasPrefix(q.Prefix, p.Prefix)) &&
+		(strings.HasSuffix(p.Suffix, q.Suffix) || strings.HasSuffix(q.Suffix, p.Suffix))
+}
+
+// Outranks reports whether the pattern wins a key that another matches too. The key
+// itself wins, then the pattern with more literal bytes, then that with the longer Prefix.
+func (p Pattern) Outranks(q Pattern) bool {
+	return q.Wild && (!p.Wild || p.shape().compare(q.shape()) < 0)
+}
+
+// A shape is the lengths of a wild pattern's two parts. Of each shape, at most one
+// pattern matches a key.
+type shape struct{ prefix, suffix int }
+
+func (p Pattern) shape() shape { return shape{len(p.Prefix), len(p.Suffix)} }
+
+// compare puts the higher rank first.
+func (s shape) compare(other shape) int {
+	if more := other.prefix + other.suffix - s.prefix - s.suffix; more != 0 {
+		return more
+	}
+	return other.prefix - s.prefix
 }

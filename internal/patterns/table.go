@@ -1,107 +1,129 @@
 package patterns
 
 import (
+	"iter"
 	"maps"
 	"slices"
-	"strings"
 )
 
-// A Table gives each of its patterns a value, and finds the best pattern for a
-// key: the key itself, or else its longest prefix. A lookup allocates nothing.
+// A Table gives each of its patterns a value, and finds the pattern that outranks
+// all others for a key. That takes one look-up for each shape, and allocates nothing.
 //
 // The zero Table is empty. It may be read concurrently while nothing changes it.
 type Table[V any] struct {
-	exact    map[string]V
-	prefixes map[string]V // without their final *
-	// lengths counts the prefixes of each length, so that a lookup tries no others.
-	lengths []int32
+	values map[Pattern]V
+	// infixes has those of values whose pattern is Infix.
+	infixes map[Pattern]V
+	// shapes has the highest rank first, and uses counts the patterns of each.
+	shapes []shape
+	uses   map[shape]int
 }
 
 // Len is the number of patterns.
-func (t *Table[V]) Len() int { return len(t.exact) + len(t.prefixes) }
+func (t *Table[V]) Len() int { return len(t.values) }
+
+// Infixes is the number of patterns that are Infix.
+func (t *Table[V]) Infixes() int { return len(t.infixes) }
+
+// All visits the patterns in no order.
+func (t *Table[V]) All() iter.Seq2[Pattern, V] { return maps.All(t.values) }
 
 // Get returns the value of a pattern itself.
-func (t *Table[V]) Get(pattern string) (value V, ok bool) {
-	if prefix, isPrefix := strings.CutSuffix(pattern, wildcard); isPrefix {
-		value, ok = t.prefixes[prefix]
-	} else {
-		value, ok = t.exact[pattern]
-	}
+func (t *Table[V]) Get(p Pattern) (value V, ok bool) {
+	value, ok = t.values[p]
 	return value, ok
 }
 
 // Set adds a pattern, or replaces its value.
-func (t *Table[V]) Set(pattern string, value V) {
-	if t.exact == nil {
-		t.exact, t.prefixes = map[string]V{}, map[string]V{}
+func (t *Table[V]) Set(p Pattern, value V) {
+	if t.values == nil {
+		t.values, t.infixes, t.uses = map[Pattern]V{}, map[Pattern]V{}, map[shape]int{}
 	}
-	prefix, isPrefix := strings.CutSuffix(pattern, wildcard)
-	if !isPrefix {
-		t.exact[pattern] = value
-		return
-	}
-	if _, known := t.prefixes[prefix]; !known {
-		for len(t.lengths) <= len(prefix) {
-			t.lengths = append(t.lengths, 0)
+	if _, known := t.values[p]; !known && p.Wild {
+		t.uses[p.shape()]++
+		if place, found := slices.BinarySearchFunc(t.shapes, p.shape(), shape.compare); !found {
+			t.shapes = slices.Insert(t.shapes, place, p.shape())
 		}
-		t.lengths[len(prefix)]++
 	}
-	t.prefixes[prefix] = value
+	t.values[p] = value
+	if p.Infix() {
+		t.infixes[p] = value
+	}
 }
 
 // Delete removes a pattern, if it is there.
-func (t *Table[V]) Delete(pattern string) {
-	if prefix, isPrefix := strings.CutSuffix(pattern, wildcard); !isPrefix {
-		delete(t.exact, pattern)
-	} else if _, known := t.prefixes[prefix]; known {
-		delete(t.prefixes, prefix)
-		t.lengths[len(prefix)]--
+func (t *Table[V]) Delete(p Pattern) {
+	if _, known := t.values[p]; known && p.Wild {
+		t.uses[p.shape()]--
+		if t.uses[p.shape()] == 0 {
+			delete(t.uses, p.shape())
+			t.shapes = slices.DeleteFunc(t.shapes, func(s shape) bool { return s == p.shape() })
+		}
 	}
+	delete(t.values, p)
+	delete(t.infixes, p)
 }
 
 // Match returns the value of the best pattern for a key.
 func (t *Table[V]) Match(key []byte) (V, bool) {
-	if value, ok := t.exact[string(key)]; ok {
+	if value, ok := t.values[Pattern{Prefix: string(key)}]; ok {
 		return value, true
 	}
-	return t.longestPrefix(key)
+	return t.best(t.shapes, key, key, len(key))
 }
 
-// Around returns the value of the narrowest other pattern that covers every key
-// of a pattern, whether or not the table has that one.
-func (t *Table[V]) Around(pattern string) (none V, ok bool) {
-	switch prefix, isPrefix := strings.CutSuffix(pattern, wildcard); {
-	case !isPrefix:
-		return t.longestPrefix([]byte(pattern))
-	case prefix == "":
-		return none, false
-	default:
-		return t.longestPrefix([]byte(prefix[:len(prefix)-1]))
+// MatchBelow returns the value of the best pattern for a key among those that p outranks.
+func (t *Table[V]) MatchBelow(p Pattern, key []byte) (V, bool) {
+	return t.best(t.shapesBelow(p), key, key, len(key))
+}
+
+// Around returns the value of the best other pattern that covers p, whether or not the table has p.
+func (t *Table[V]) Around(p Pattern) (V, bool) {
+	if !p.Wild {
+		return t.MatchBelow(p, []byte(p.Prefix))
 	}
+	return t.best(t.shapesBelow(p), []byte(p.Prefix), []byte(p.Suffix), len(p.Prefix)+len(p.Suffix))
 }
 
-func (t *Table[V]) longestPrefix(text []byte) (none V, ok bool) {
-	for n := min(len(text), len(t.lengths)-1); n >= 0; n-- {
-		if t.lengths[n] == 0 {
+// Rivals returns, in no order, the values of the patterns that share some of p's keys
+// without covering it, and lose them to it. It also says how many it has looked at.
+// Only an infix pattern has or is one.
+func (t *Table[V]) Rivals(p Pattern) (rivals []V, looked int) {
+	if !p.Wild {
+		return nil, 0
+	}
+	candidates := t.infixes
+	if p.Infix() {
+		candidates = t.values
+	}
+	for q, value := range candidates {
+		if p.Outranks(q) && p.overlaps(q) && !q.Covers(p) {
+			rivals = append(rivals, value)
+		}
+	}
+	return rivals, len(candidates)
+}
+
+func (t *Table[V]) shapesBelow(p Pattern) []shape {
+	if !p.Wild {
+		return t.shapes
+	}
+	place, found := slices.BinarySearchFunc(t.shapes, p.shape(), shape.compare)
+	if found {
+		place++
+	}
+	return t.shapes[place:]
+}
+
+// best looks for a pattern of at most some literal bytes, whose Prefix begins head and whose Suffix ends tail.
+func (t *Table[V]) best(shapes []shape, head, tail []byte, literal int) (none V, ok bool) {
+	for _, s := range shapes {
+		if s.prefix > len(head) || s.suffix > len(tail) || s.prefix+s.suffix > literal {
 			continue
 		}
-		if value, ok := t.prefixes[string(text[:n])]; ok {
+		if value, ok := t.values[Pattern{string(head[:s.prefix]), string(tail[len(tail)-s.suffix:]), true}]; ok {
 			return value, true
 		}
 	}
 	return none, false
-}
-
-// Sorted returns the values in the byte order of their patterns.
-func (t *Table[V]) Sorted() []V {
-	all := slices.AppendSeq(make([]string, 0, t.Len()), maps.Keys(t.exact))
-	for prefix := range t.prefixes {
-		all = append(all, prefix+wildcard)
-	}
-	slices.Sort(all)
-	values := make([]V, len(all))
-	for i, pattern := range all {
-		values[i], _ = t.Get(pattern)
-	}
-	return values
 }

@@ -2,10 +2,10 @@ package cache
 
 import (
 	"bytes"
-	"strings"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/patterns"
 	"github.com/incrd/incrd/internal/ranges"
 )
 
@@ -172,13 +172,15 @@ func (c *Cache) detachKey(key []byte) {
 	}
 }
 
-func (c *Cache) detachMatching(pattern string) {
-	if !strings.HasSuffix(pattern, "*") {
-		c.detachKey([]byte(pattern))
+// detachMatching takes a pattern in its widest sense, which covers that of any format.
+func (c *Cache) detachMatching(text string) {
+	pattern := patterns.Parse(text)
+	if !pattern.Wild {
+		c.detachKey([]byte(text))
 		return
 	}
 	for _, k := range c.counters {
-		if fsm.Matches(pattern, string(k.key)) {
+		if pattern.Matches(string(k.key)) {
 			c.detach(k)
 		}
 	}

@@ -58,9 +58,9 @@ func (p *Planner) serve(call *pipeline.Call, i int, read storeReader) bool {
 }
 
 func (p *Planner) permitted(token fsm.TokenHash, ops []fsm.Op) bool {
-	patterns := p.cfg.Store.Patterns(token)
+	reach := p.cfg.Store.Reach(token)
 	for i := range ops {
-		if !fsm.Permits(patterns, &ops[i]) {
+		if !reach.Permits(&ops[i]) {
 			return false
 		}
 	}
