@@ -164,11 +164,11 @@ func TestBytesPointsIntoTheInputButCannotGrowOverIt(t *testing.T) {
 	if &first[0] != &data[1] {
 		t.Error("Bytes made a copy")
 	}
-	grown := append(first, "!!"...)
+	first = append(first, "!!"...)
 	second := r.Text()
 	clear(data)
-	if string(grown) != "one!!" || second != "two" {
-		t.Errorf("got %q and %q, which should share no memory with the input", grown, second)
+	if string(first) != "one!!" || second != "two" {
+		t.Errorf("got %q and %q, which should share no memory with the input", first, second)
 	}
 }
 
