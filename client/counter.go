@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,8 @@ type Counter struct {
 	client *Client
 	key    string
 	feed   *ranges.Feed
+	// leased is the highest ID that it has leased. Only lease uses it, which runs once at a time.
+	leased int64
 
 	// block is what Next serves without a lock. It is replaced only once it is
 	// spent, and by a higher one, so IDs rise across goroutines too.
@@ -46,7 +49,7 @@ type block struct {
 //
 // Once a key has lent a range, the server refuses to delete, expire or lower it.
 func (c *Client) NewCounter(key string) *Counter {
-	counter := &Counter{client: c, key: key}
+	counter := &Counter{client: c, key: key, leased: math.MinInt64}
 	sizing := ranges.Sizing{Min: min(minRange, c.maxRange), Max: c.maxRange, Horizon: rangeHorizon}
 	counter.feed = ranges.NewFeed(sizing, counter.lease)
 	counter.block.Store(new(block))
@@ -97,7 +100,7 @@ func (c *Counter) lease(want, need int64) (ranges.Range, error) {
 			return node.Do(ctx, "SEQ.RANGE", c.key, want).Int64Slice()
 		})
 		if err == nil {
-			return rangeOf(reply, want)
+			return c.accept(reply, want)
 		}
 		if want <= need || !isPastEnd(err) {
 			return ranges.Range{}, err
@@ -105,6 +108,20 @@ func (c *Counter) lease(want, need int64) (ranges.Range, error) {
 		// A range is all or nothing, and a smaller one may still fit below MAX.
 		want = max(want/4, need)
 	}
+}
+
+// accept refuses a range from a counter that has gone back, as after SEQ.DROP or a restore that skipped too little.
+func (c *Counter) accept(reply []int64, count int64) (ranges.Range, error) {
+	r, err := rangeOf(reply, count)
+	if err != nil {
+		return r, err
+	}
+	if r.First <= c.leased {
+		return ranges.Range{}, fmt.Errorf("incrd: the counter %q has gone back from %d to %d, so its IDs would repeat; "+
+			"raise it above all that were issued with SEQ.RAISE", c.key, c.leased, r.First)
+	}
+	c.leased = reply[1]
+	return r, nil
 }
 
 func isPastEnd(err error) bool {

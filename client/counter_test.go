@@ -148,3 +148,27 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestACounterThatHasGoneBackIsRefused(t *testing.T) {
+	counter := connect(t, client.Options{Addrs: addrs, MaxRange: 100}).NewCounter(keyOf(t))
+	send(t, shared, "SEQ.RAISE", keyOf(t), 1_000_000)
+	last := next(t, counter)
+	send(t, shared, "SEQ.DROP", keyOf(t))
+	for {
+		id, err := counter.Next(t.Context())
+		if err != nil && strings.Contains(err.Error(), "has gone back") {
+			break
+		} else if id <= last {
+			t.Fatalf("after %d came %d, %v", last, id, err)
+		}
+		last = id
+	}
+	send(t, shared, "SEQ.RAISE", keyOf(t), 2_000_000)
+	testcluster.Eventually(t, "an ID", func() error {
+		id, err := counter.Next(t.Context())
+		if err == nil && id <= 2_000_000 {
+			t.Fatalf("got %d after the raise", id)
+		}
+		return err
+	})
+}
