@@ -69,6 +69,9 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 				{"SEQ.RULE SET %-*-infix START 5", "OK"},
 				{"SEQ.RULE SET %-* MAX 9999 CASCADE", "OK"},
 				{"SEQ.TOKEN ADD %-token %-*-infix", "OK"},
+				{"SEQ.RULE SET %-ordered MODE local STEP 10", "OK"},
+				{"INCR %-ordered", "2"},
+				{"SEQ.RAISE %-ordered 5", "12"},
 			}...)
 		}
 		for _, step := range steps {
@@ -112,6 +115,7 @@ func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 		if f.format >= fsm.Format2 {
 			mentions(t, do(t, client, "SET "+part+":strict 1"), "ERR no such counter")
 			mentions(t, do(t, holder, "INCRBY "+part+"-1-infix 9996"), "would pass its MAX of 9999")
+			mentions(t, do(t, client, "SEQ.INFO "+part+"-ordered"), "lent:yes lent_to_clients:no")
 		}
 	}
 }

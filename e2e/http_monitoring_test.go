@@ -110,7 +110,7 @@ func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
 	do(t, client, "UUID COUNT 2")
 	awaitSeries(t, node, map[string]float64{
 		`ids_issued_total{kind="counter"}`: 6, `ids_issued_total{kind="snowflake"}`: 3, `ids_issued_total{kind="uuid"}`: 2,
-		"keys": 1, "connected_clients": 1, "clock_skew_seconds": 0,
+		"keys": 1, "connected_clients": 1, "clock_skew_seconds": 0, "clock_lead_seconds": 0,
 	})
 	testcluster.Eventually(t, "the counter's rate", func() error {
 		if number(t, client, "INCR private"); math.IsInf(scrapeSeries(t, node)["counter_exhaustion_seconds"], 1) {

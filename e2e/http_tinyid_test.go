@@ -43,6 +43,9 @@ func TestTinyidRoutes(t *testing.T) {
 			expectWeb(t, node, route+"Simple?token=tok&bizType="+key, "")
 		}
 	}
+	play(t, client, "SEQ.RULE SET tax MODE gapless => OK\nINCR tax => 1")
+	mentions(t, webBody(t, node, "GET "+at+"nextSegmentId?bizType=tax&token=tok", http.StatusOK), `"code":6`, "tax is gapless")
+	expectWeb(t, node, "GET "+at+"nextIdSimple?bizType=tax&token=tok", "2")
 	for _, size := range []string{"0", "-5", "1.5", "many"} {
 		mentions(t, webBody(t, node, "GET "+at+"nextId?bizType=test&token=tok&batchSize="+size, http.StatusOK), `"code":6`, "batchSize")
 	}

@@ -82,6 +82,12 @@ func TestSchemes(t *testing.T) {
 			SEQ.RULE SET order FORMAT INV-{yyyy}{mm}{dd}-{n:6} ZONE Asia/Shanghai => OK
 			SEQ.NEXT order => INV-2*-000001
 			INCR order => ERR*SEQ.NEXT
+			SEQ.RULE SET yearly FORMAT {yyyy}/{n} => OK
+			SEQ.NEXT yearly => 2*/1
+			SEQ.RAISE yearly 41 => 41
+			SEQ.NEXT yearly => 2*/42
+			SEQ.CLOCK => map[lead_ms:* time:2*Z time_ms:*]
+			SEQ.CLOCK NOW => ERR syntax error
 			SEQ.RULE SET order ZONE UTC => ERR FORMAT and ZONE are fixed*
 			SEQ.RULE SET other FORMAT {mm}{n} => ERR FORMAT has {mm} without {yyyy}*
 			SEQ.RULE SET other STEP 5 ZONE Nowhere => ERR ZONE*
@@ -193,16 +199,18 @@ func TestLocalCountersOutliveTheQuorum(t *testing.T) {
 	for _, n := range cluster.Nodes {
 		take(n, 300)
 	}
+}
 
-	// A new stride reaches the ranges that nodes hold.
-	expect(t, survivor.Client(), "SEQ.RULE SET k INCREMENT 1000000", "OK")
-	for _, n := range cluster.Nodes {
-		client := n.Client()
-		testcluster.Eventually(t, "the new stride", func() error {
-			if id := number(t, client, "INCR k"); id%1000000 != 0 {
-				return fmt.Errorf("got %d", id)
-			}
-			return nil
-		})
+func TestARuleWhosePeriodsSummerTimeMergesIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	node := testcluster.Alone(t, testcluster.Options{})
+	play(t, node.Client(), `
+		SEQ.RULE SET hourly FORMAT {yy}{mm}{dd}{hh}{n} ZONE Europe/Berlin => OK
+		SEQ.RULE SET steady FORMAT {yy}{mm}{dd}{hh}{mi}{n} ZONE Asia/Shanghai => OK
+		SEQ.RULE SET fine FORMAT {yy}{mm}{dd}{hh}{mi}{n} => OK
+		SEQ.RULE SET f* ZONE Europe/Berlin CASCADE => OK`)
+	node.AwaitLog("rule=fine zone=Europe/Berlin")
+	if log := node.Log.String(); strings.Count(log, "the whole repeated hour is one period") != 1 {
+		t.Fatalf("want one warning in:\n%s", log)
 	}
 }

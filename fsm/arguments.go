@@ -105,6 +105,15 @@ func (op *Op) Seed(random uint16, debt time.Duration) {
 
 func (op *Op) seed() (random uint16, debtMs int64) { return uint16(op.M), op.K }
 
+// SetMajorityTime adds the majority's time to an operation that takes it. The leader calls it.
+func (op *Op) SetMajorityTime(unixMs int64) {
+	if operations[op.Kind].timed {
+		op.N = unixMs
+	}
+}
+
+func (op *Op) majorityMs() int64 { return max(op.N, 0) }
+
 // GuardUnchangedOp fails unless a key still has the Version that an OpWatch gave.
 func GuardUnchangedOp(key []byte, version int64) Op {
 	return Op{Kind: OpGuardUnchanged, Key: key, N: version}

@@ -31,7 +31,7 @@ func (c *counter) checkMayDeleteOrExpire() Result {
 		return c.refuseProtected()
 	case c.marks&lent != 0:
 		return c.refuseLent("delete or expire")
-	case c.period != 0:
+	case c.period != 0 && c.marks&issued != 0:
 		return refusal(fmt.Sprintf("refusing to delete or expire %[1]s, whose dated serials would repeat; "+
 			"to do it anyway: SEQ.DROP %[1]s", Quote(c.key)))
 	}
@@ -77,6 +77,7 @@ func (t *txn) set(op *Op, c *counter) Result {
 		c.deadlineMs = op.deadline(t.nowMs)
 	}
 	c.value, assignment.Done = value, true
+	assignment.epoch = t.noteRaise(c, op.value())
 	t.saveOrExpire(c)
 	return assignment.result()
 }
@@ -89,14 +90,10 @@ func (t *txn) saveOrExpire(c *counter) {
 	}
 }
 
+// raise takes a dated counter's value for that of its present period.
 func (t *txn) raise(op *Op, c *counter) Result {
-	// A dated key may be raised until it first issues, to take over a day that
-	// another system began.
-	if c.period != 0 {
+	if t.format < Format2 && c.period != 0 {
 		return c.refuseDated()
-	}
-	if c.exists && op.value() <= c.value {
-		return number(c.value)
 	}
 	if !c.exists {
 		c.value = t.origin(c)
@@ -104,9 +101,15 @@ func (t *txn) raise(op *Op, c *counter) Result {
 			c.deadlineMs = op.deadlineMs()
 		}
 	}
+	if t.format >= Format2 && c.rule.Dated() {
+		t.enterPeriod(c)
+	}
 	c.value = max(c.value, op.value())
-	t.saveOrExpire(c)
-	return number(c.value)
+	epoch := t.noteRaise(c, op.value())
+	if !c.exists || c.record != c.stored {
+		t.saveOrExpire(c)
+	}
+	return number(c.value).withEpoch(epoch)
 }
 
 func (t *txn) expire(op *Op, c *counter) Result {

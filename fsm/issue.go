@@ -12,11 +12,7 @@ const (
 	maxOnceRecords = 5_000_000
 )
 
-var (
-	overflow = refusal("increment or decrement would overflow")
-	// NotLocal answers a node that asks for a range of a key that is not a live local key.
-	NotLocal = refusal("the key is not in local mode")
-)
+var overflow = refusal("increment or decrement would overflow")
 
 func (c *counter) refuseDated() Result {
 	return refusal(fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", Quote(c.key)))
@@ -122,13 +118,9 @@ func (t *txn) next(op *Op, c *counter) Result {
 	if failure, ok := t.admit(op, c); !ok {
 		return failure
 	}
-	if template := c.rule.template; template.Dated() {
-		if period := template.Period(t.nowMs, t.zones[c.rule.Zone]); period > c.period {
-			if c.period != 0 {
-				c.value = t.origin(c)
-			}
-			c.period, c.deadlineMs = period, 0
-		}
+	if c.rule.Dated() {
+		t.enterPeriod(c)
+		c.deadlineMs = 0
 	}
 	_, count, failure := c.take(1, 1)
 	if count == 0 {
@@ -143,31 +135,4 @@ func (t *txn) next(op *Op, c *counter) Result {
 		t.moveDeadline(onceRow, 0, t.nowMs+onceLifetimeMs)
 	}
 	return issue.Result()
-}
-
-// lend hands out a range that is never given back. Someone may use it at any
-// later time, so the counter must outlive it.
-func (t *txn) lend(op *Op, c *counter) Result {
-	if op.Has(LocalOnly) && (!c.exists || c.rule.Mode != Local) {
-		return NotLocal
-	}
-	if c.rule.template.Dated() {
-		return c.refuseDated()
-	}
-	if failure, ok := t.admit(op, c); !ok {
-		return failure
-	}
-	want, need := op.rangeSize()
-	need = max(need, 1)
-	if op.Has(RuleSized) && c.rule.Step > 0 {
-		want = c.rule.Step
-	}
-	first, count, failure := c.take(max(want, need), need)
-	if count == 0 {
-		return failure
-	}
-	c.marks |= lent
-	c.deadlineMs = 0
-	t.save(c)
-	return Loan{first, c.value, c.rule.Increment}.result(t.info(c))
 }

@@ -14,18 +14,28 @@ type Info struct {
 	// Epoch is the store's, when the counter was read.
 	Epoch int64
 	Rule  Rule
+	Loans Loans
 }
 
 func (t *txn) info(c *counter) string {
 	b := codec.AppendInt(codec.AppendInt(make([]byte, 0, 64), c.value), c.deadlineMs)
 	b = codec.AppendInt(codec.AppendBool(b, c.marks&lent != 0), t.state.Epoch)
-	return string(c.rule.append(b))
+	b = c.rule.append(b)
+	if t.state.Format >= Format2 && c.rule.Mode == Local {
+		loans := c.loans()
+		b = codec.AppendInt(codec.AppendBool(codec.AppendInt(b, loans.Floor), loans.NodesOnly), loans.life)
+	}
+	return string(b)
 }
 
 // DecodeInfo reads the Text of a result that describes a counter.
 func DecodeInfo(text string) Info {
 	r := codec.NewReader([]byte(text))
-	return Info{Value: r.Int(), DeadlineMs: r.Int(), Lent: r.Bool(), Epoch: r.Int(), Rule: readRule(r)}
+	info := Info{Value: r.Int(), DeadlineMs: r.Int(), Lent: r.Bool(), Epoch: r.Int(), Rule: readRule(r), Loans: noLoans}
+	if r.More() {
+		info.Loans = Loans{r.Int(), r.Bool(), r.Int()}
+	}
+	return info
 }
 
 // lease grants the leader the IDs that follow a counter's value. It grants

@@ -9,8 +9,8 @@ const (
 	OpIncr    Kind = 1  // IncrOp → Issue
 	OpNext    Kind = 2  // Key, or NextOnceOp → Issue
 	OpRange   Kind = 3  // RangeOp → Loan, and Text for DecodeInfo
-	OpRaise   Kind = 4  // RaiseOp → Value
-	OpSet     Kind = 5  // SetOp → Assignment
+	OpRaise   Kind = 4  // RaiseOp → Value, Epoch
+	OpSet     Kind = 5  // SetOp → Assignment, Epoch
 	OpExpire  Kind = 6  // Key and WithDeadline → Changed
 	OpPersist Kind = 7  // Key → Changed
 	OpDel     Kind = 8  // Key → Changed
@@ -18,7 +18,7 @@ const (
 	OpFlush   Kind = 10 // deletes every counter
 	OpFloor   Kind = 11 // FloorOp → Value
 
-	OpRuleSet      Kind = 12 // RuleSetOp, and the flag Cascade → Epoch
+	OpRuleSet      Kind = 12 // RuleSetOp, and the flag Cascade → Epoch, and Text for DecodeRules: some with {mi} in a zone
 	OpRuleDel      Kind = 13 // Key is a pattern → Changed, Epoch
 	OpTokenAdd     Kind = 14 // TokenAddOp
 	OpTokenDel     Kind = 15 // Key is a TokenHash → Changed
@@ -49,6 +49,9 @@ const (
 	OpGiveBack Kind = 33 // GiveBackOp or GiveBackPositionsOp
 	OpReserve  Kind = 34 // ReserveOp → Reservation
 	OpSweep    Kind = 35 // removes some of what has expired → Changed if there may be more
+
+	OpClock      Kind = 36 // → StoreTime
+	OpClockReset Kind = 37 // → StoreTime; it must be alone in its request
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -58,17 +61,17 @@ var operations = [256]operation{
 	OpIncr:    {since: Format1, scope: OneCounter, effect: writes, access: tokensIfIssuing, retry: RetrySkips, ids: amount, apply: onCounter((*txn).incr)},
 	OpNext:    {since: Format1, scope: OneCounter, effect: writes, access: tokens, retry: RetrySkips, ids: one, dated: true, apply: onCounter((*txn).next)},
 	OpRange:   {since: Format1, scope: OneCounter, effect: writes, access: tokens, retry: RetrySkips, ids: amount, apply: onCounter((*txn).lend)},
-	OpRaise:   {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).raise)},
-	OpSet:     {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).set)},
+	OpRaise:   {since: Format1, scope: OneCounter, effect: writes, dated: true, epoch: plainEpoch, apply: onCounter((*txn).raise)},
+	OpSet:     {since: Format1, scope: OneCounter, effect: writes, epoch: assignedEpoch, apply: onCounter((*txn).set)},
 	OpExpire:  {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).expire)},
 	OpPersist: {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).persist)},
 	OpDel:     {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).del)},
-	OpDrop:    {since: Format1, scope: OneCounter, effect: writes, epoch: true, apply: onCounter((*txn).drop)},
+	OpDrop:    {since: Format1, scope: OneCounter, effect: writes, epoch: plainEpoch, apply: onCounter((*txn).drop)},
 	OpFlush:   {since: Format1, scope: AllCounters, effect: writes, apply: (*txn).flush},
 	OpFloor:   {since: Format1, scope: KeySpace, effect: writes, apply: (*txn).setFloor},
 
-	OpRuleSet:      {since: Format1, scope: MatchingCounters, effect: writes, epoch: true, needs: patchNeeds, apply: (*txn).setRule},
-	OpRuleDel:      {since: Format1, scope: MatchingCounters, effect: writes, epoch: true, apply: (*txn).deleteRule},
+	OpRuleSet:      {since: Format1, scope: MatchingCounters, effect: writes, dated: true, epoch: plainEpoch, needs: patchNeeds, apply: (*txn).setRule},
+	OpRuleDel:      {since: Format1, scope: MatchingCounters, effect: writes, dated: true, epoch: plainEpoch, apply: (*txn).deleteRule},
 	OpTokenAdd:     {since: Format1, scope: CatalogOnly, effect: writes, needs: patternNeeds, apply: (*txn).addToken},
 	OpTokenDel:     {since: Format1, scope: CatalogOnly, effect: writes, apply: (*txn).deleteToken},
 	OpGeneratorSet: {since: Format1, scope: AllGenerators, effect: writes, apply: (*txn).setGenerator},
@@ -95,4 +98,7 @@ var operations = [256]operation{
 	OpGiveBack: {since: Format1, scope: LeaderOnly, effect: writes, apply: (*txn).giveBack},
 	OpReserve:  {since: Format1, scope: LeaderOnly, effect: writes, apply: (*txn).reserve},
 	OpSweep:    {since: Format1, scope: LeaderOnly, effect: writes, apply: (*txn).sweep},
+
+	OpClock:      {since: Format2, scope: CatalogOnly, effect: reads, timed: true, apply: (*txn).clock},
+	OpClockReset: {since: Format2, scope: WholeStore, effect: writes, retry: RetrySafe, timed: true, apply: (*txn).resetClock},
 }

@@ -111,7 +111,7 @@ func TestOperationsKeepWithinTheirScopeAndEffect(t *testing.T) {
 		}
 		if len(changedKeys(positions, h.tableOf(positionTable))) > 0 {
 			changers[scope] = true
-			if scope != OneGenerator && scope != AllGenerators || next.Kind.Reads() {
+			if scope != OneGenerator && scope != AllGenerators && scope != WholeStore || next.Kind.Reads() {
 				t.Fatalf("%+v changed a generator's position", next)
 			}
 		}

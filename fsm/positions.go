@@ -18,6 +18,15 @@ func (t *txn) position(g snowflake.Generator) record {
 	return rec
 }
 
+// positioned lists the settings that have a position.
+func (t *txn) positioned() (all []snowflake.Generator) {
+	t.rows.Scan(positionTable, "", func(row string, _ []byte) bool {
+		all = append(all, DecodeSettings(row[len(positionTable):]))
+		return true
+	})
+	return all
+}
+
 func (t *txn) savePosition(g snowflake.Generator, rec record) {
 	t.rows.Put(positionKey(g), rec.encode())
 }

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -30,6 +31,7 @@ func (s *Store) ApplyUncertain(index, term uint64, data []byte) error {
 			if !c.exists || c.value < old.value {
 				c.value, c.period = old.value, max(c.period, old.period)
 				c.marks |= old.marks
+				c.raisedTo, c.past = max(c.raisedTo, old.raisedTo), cmp.Or(c.past, old.past)
 			}
 			if old.deadlineMs == 0 || c.deadlineMs != 0 && c.deadlineMs < old.deadlineMs {
 				c.deadlineMs = old.deadlineMs
@@ -90,15 +92,12 @@ func (t *txn) skipCounter(key []byte, n, ageMs int64) {
 	// The old cluster may have begun the current period. Numbering goes on from
 	// the skipped value, and restarts with the next one.
 	if c.period != 0 {
-		at := time.UnixMilli(t.nowMs + ageMs + borrowMarginMs)
-		offset := 14 * 60 * 60 // no zone is further east
+		atMs := t.nowMs + ageMs + borrowMarginMs
+		offset := int64(14 * 60 * 60) // no zone is further east
 		if zone, err := serial.LoadZone(c.rule.Zone); err == nil {
-			// Just after summer time ends, the local clock has already been later than it is now.
-			_, now := at.In(zone).Zone()
-			_, earlier := at.Add(-3 * time.Hour).In(zone).Zone()
-			offset = max(now, earlier)
+			offset = serial.Offset(zone, atMs)
 		}
-		c.period = max(c.period, c.rule.template.Period(at.UnixMilli(), int64(offset)))
+		t.skipPeriods(&c, c.rule.template.Period(atMs, offset), n)
 	}
 	t.save(&c)
 }
@@ -106,12 +105,7 @@ func (t *txn) skipCounter(key []byte, n, ageMs int64) {
 // skipGenerators keeps each generator's lead over the clock, which is large
 // if the clock once stepped back.
 func (t *txn) skipGenerators(ageMs int64) {
-	var all []snowflake.Generator
-	t.rows.Scan(positionTable, "", func(row string, _ []byte) bool {
-		all = append(all, DecodeSettings(row[len(positionTable):]))
-		return true
-	})
-	for _, g := range all {
+	for _, g := range t.positioned() {
 		lead := time.Duration(ageMs+borrowMarginMs) * time.Millisecond
 		t.savePosition(g, record{value: g.Ahead(t.position(g).value, lead)})
 	}

@@ -76,8 +76,8 @@ func (r *Rule) pattern() patterns.Pattern {
 // a wider one if it were set today.
 func (r *Rule) Literal() bool { return r.pattern() != patterns.Parse(r.Pattern) }
 
-// SameIDs reports whether two rules have the same stride and end.
-func (r *Rule) SameIDs(other *Rule) bool {
+// sameIDs reports whether two rules have the same stride and end.
+func (r *Rule) sameIDs(other *Rule) bool {
 	return r.Increment == other.Increment && r.Offset == other.Offset && r.Max == other.Max
 }
 

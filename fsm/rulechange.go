@@ -60,7 +60,23 @@ func (t *txn) setRule(op *Op) Result {
 		t.rows.Put(ruleTable+rule.Pattern, rule.append(nil))
 	}
 	t.catalog.setRules(change.written)
+	if t.format >= Format2 {
+		res.Text = withinHours(change.written)
+	}
 	return res.withEpoch(t.state.Epoch)
+}
+
+// withinHours encodes the first few rules whose periods summer time could merge. Whether
+// it does is for the front end to say, since replicas may know different zones.
+func withinHours(rules []*Rule) string {
+	const enoughBytes = 4 << 10
+	var b []byte
+	for _, rule := range rules {
+		if rule.template.WithinHours() && rule.Zone != defaultRule.Zone && len(b) < enoughBytes {
+			b = rule.append(b)
+		}
+	}
+	return string(b)
 }
 
 // settingOf begins the change that sets a rule.
@@ -148,4 +164,3 @@ func (t *txn) deleteRule(op *Op) Result {
 	t.catalog.deleteRule(old)
 	return ChangedResult(true).withEpoch(t.state.Epoch)
 }
-

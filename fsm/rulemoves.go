@@ -19,7 +19,7 @@ func (m ruleMove) protects() bool { return m.to.Protect && !m.from.Protect }
 // bearsOnKeys reports whether the move must look at the keys that make it.
 func (m ruleMove) bearsOnKeys() bool { return m.leavesLocal() || m.reformats() || m.protects() }
 
-func (m ruleMove) outdatesRanges() bool { return m.from.Mode == Local && !m.from.SameIDs(m.to) }
+func (m ruleMove) outdatesRanges() bool { return m.from.Mode == Local && !m.from.sameIDs(m.to) }
 
 // A ruleChange is what one operation does to the rules.
 type ruleChange struct {
@@ -99,6 +99,9 @@ func (t *txn) move(c *counter, m ruleMove) Result {
 			"use a new key, or SEQ.DROP %[1]s", Quote(c.key)))
 	case m.reformats() && c.marks&issued != 0:
 		return refusal(fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
+	}
+	if m.reformats() && t.format >= Format2 {
+		t.redate(c, m.to)
 	}
 	if m.protects() {
 		c.deadlineMs = 0

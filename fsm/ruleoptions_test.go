@@ -27,9 +27,8 @@ func patched(t *testing.T, options ...string) (Rule, Version) {
 	}
 	decoded, err := decodeRulePatch(patch.Encode(), Newest())
 	rule := defaultRule
-	decoded.applyTo(&rule)
-	if err != nil || rule.validate() != nil {
-		t.Fatalf("%v: %v, %v", options, err, rule.validate())
+	if invalid := decoded.applyTo(&rule); err != nil || invalid != nil {
+		t.Fatalf("%v: %v, %v", options, err, invalid)
 	}
 	return rule, decoded.needs()
 }

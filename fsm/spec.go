@@ -15,8 +15,10 @@ type operation struct {
 	retry Retry
 	// ids says how many IDs it asks for.
 	ids func(*Op) int64
-	// dated means that it reads the entry's zone offsets, and epoch that its result has an Epoch.
-	dated, epoch bool
+	// dated means that it reads the entry's zone offsets, and timed that it takes the majority's time.
+	dated, timed bool
+	// epoch reads the epoch in its result, if it can outdate the nodes' ranges.
+	epoch func(Result) int64
 	// needs returns the first format that has its arguments, if a later one than since adds any.
 	needs func(*Op) (Version, error)
 	apply func(*txn, *Op) Result
@@ -34,8 +36,9 @@ const (
 	OneGenerator // the positions of the generator named by Key
 	AllGenerators
 	KeySpace    // which counters exist and where new ones start, but no value
-	CatalogOnly // rules, tokens or generators' settings, in ways that no range lease depends on
+	CatalogOnly // rules, tokens, generators' settings or the time, in ways that no range lease depends on
 	LeaderOnly  // the range leases themselves; no client may send it
+	WholeStore  // every counter and generator
 )
 
 type effect uint8

@@ -51,8 +51,7 @@ func (h *harness) entry(requests ...Request) []byte {
 	e.Format = h.State().Format
 	for _, name := range h.Zones() {
 		if zone, err := serial.LoadZone(name); err == nil {
-			_, offset := h.now.In(zone).Zone()
-			e.Zones[name] = int64(offset)
+			e.Zones[name] = serial.Offset(zone, h.now.UnixMilli())
 		}
 	}
 	return e.Encode()

@@ -45,10 +45,10 @@ type State struct {
 	Applied uint64
 	// Lease is the length of the latest leader lease, or 0 after a release.
 	Lease time.Duration
-	// NowMs is the store's time. It never moves back.
+	// NowMs is the store's time. Only an OpClockReset moves it back.
 	NowMs int64
 	Keys  int64
-	// Epoch counts the changes that make lent ranges of local keys obsolete.
+	// Epoch counts the changes that make some of the nodes' ranges of local keys obsolete.
 	Epoch int64
 	// Format is the active format.
 	Format Version
@@ -59,13 +59,18 @@ type State struct {
 	onceRecords  int64
 	// Sessions age by generation, so that a clock step cannot age them at once.
 	generation, generationMs int64
+	clockResets              int64
 }
 
 func (s *State) fields() []*int64 {
-	return []*int64{
+	fields := []*int64{
 		(*int64)(&s.Lease), &s.NowMs, &s.Keys, &s.Epoch, &s.floor, &s.clockFloorMs,
 		&s.version, &s.onceRecords, &s.generation, &s.generationMs,
 	}
+	if s.Format >= Format2 {
+		fields = append(fields, &s.clockResets)
+	}
+	return fields
 }
 
 func (s *State) encode() []byte {
@@ -101,6 +106,10 @@ type record struct {
 	grantIndex int64
 	period     serial.Period
 	marks      marks
+
+	// Format 1 has neither of these. raisedTo counts only with the mark raised, and past is for readPast.
+	raisedTo int64
+	past     string
 }
 
 type marks uint8
@@ -109,6 +118,8 @@ const (
 	fresh  marks = 1 << iota // unchanged since its creation
 	issued                   // has handed out an ID
 	lent                     // has handed out a range that is never given back
+	lentToNodesOnly
+	raised
 )
 
 func (rec *record) encode() []byte {
@@ -116,14 +127,27 @@ func (rec *record) encode() []byte {
 	for _, n := range [...]int64{rec.value, rec.deadlineMs, rec.version, rec.createdVersion, rec.grantIndex, int64(rec.period)} {
 		b = codec.AppendInt(b, n)
 	}
+	if rec.marks&raised != 0 {
+		b = codec.AppendInt(b, rec.raisedTo)
+	}
+	if rec.past != "" {
+		b = codec.AppendText(b, rec.past)
+	}
 	return b
 }
 
 // decodeRecord, like the other decoders of rows, relies on the row's checksum.
 func decodeRecord(data []byte) record {
 	r := codec.NewReader(data)
-	return record{
+	rec := record{
 		marks: marks(r.Byte()), value: r.Int(), deadlineMs: r.Int(), version: r.Int(),
 		createdVersion: r.Int(), grantIndex: r.Int(), period: serial.Period(r.Int()),
 	}
+	if rec.marks&raised != 0 {
+		rec.raisedTo = r.Int()
+	}
+	if r.More() {
+		rec.past = r.Text()
+	}
+	return rec
 }

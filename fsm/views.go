@@ -28,11 +28,13 @@ func ChangedResult(changed bool) Result { return number(flag(changed)) }
 
 // Epoch is the store's after an operation of a kind, or 0 if that kind does not say.
 func (r *Result) Epoch(kind Kind) int64 {
-	if operations[kind].epoch {
-		return r.K
+	if epoch := operations[kind].epoch; epoch != nil {
+		return epoch(*r)
 	}
 	return 0
 }
+
+func plainEpoch(r Result) int64 { return r.K }
 
 func (r Result) withEpoch(epoch int64) Result {
 	r.K = epoch
@@ -79,13 +81,16 @@ type Assignment struct {
 	Old int64
 	// Existed means that there was an Old, and Done that the conditions held.
 	Existed, Done bool
+	epoch         int64
 }
 
 // Assignment reads the result of an OpSet.
-func (r *Result) Assignment() Assignment { return Assignment{r.N, r.M == 1, r.K == 1} }
+func (r *Result) Assignment() Assignment { return Assignment{r.N, r.M == 1, r.K&1 == 1, r.K >> 1} }
+
+func assignedEpoch(r Result) int64 { return r.Assignment().epoch }
 
 func (v Assignment) result() Result {
-	return Result{Code: OK, N: v.Old, M: flag(v.Existed), K: flag(v.Done)}
+	return Result{Code: OK, N: v.Old, M: flag(v.Existed), K: v.epoch<<1 | flag(v.Done)}
 }
 
 // A Reading is a counter at one moment.
@@ -130,6 +135,18 @@ type Size struct {
 func (r *Result) Size() Size { return Size{r.N, r.M, uint64(r.K)} }
 
 func (v Size) result() Result { return Result{Code: OK, N: v.Keys, M: v.Floor, K: int64(v.Applied)} }
+
+// A StoreTime is the time by which keys expire and serials are dated.
+type StoreTime struct {
+	UnixMs int64
+	// LeadMs is how far that is ahead of the majority's time.
+	LeadMs int64
+}
+
+// StoreTime reads the result of an OpClock, or what an OpClockReset found.
+func (r *Result) StoreTime() StoreTime { return StoreTime{r.N, r.M} }
+
+func (v StoreTime) result() Result { return Result{Code: OK, N: v.UnixMs, M: v.LeadMs} }
 
 // Flakes are consecutive positions of a generator.
 type Flakes struct {

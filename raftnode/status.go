@@ -43,6 +43,10 @@ type Status struct {
 	Applied       uint64 `json:"applied_index"`
 	Voters        int    `json:"voters"`
 	ClockSkewMs   int64  `json:"clock_skew_ms"`
+	// ClockLeadMs is how far the store's time is ahead of the majority's.
+	ClockLeadMs int64 `json:"clock_lead_ms"`
+	// Unconfirmed names the members that may still serve local keys from ranges which a change has outdated.
+	Unconfirmed []string `json:"unconfirmed,omitempty"`
 	// Format is the active data format.
 	Format  uint64         `json:"format"`
 	Members []MemberStatus `json:"members"`
@@ -76,7 +80,7 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 	status := Status{
 		Cluster: n.dir.Cluster(), Name: n.self.Name, Node: n.self.ID, Role: Role(n.raft.Role()), Term: r.Term(),
 		LeaderChanges: r.LeaderChanges(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
-		Voters: len(listed.Voters()), ClockSkewMs: n.clock.OwnSkewMs(),
+		Voters: len(listed.Voters()), ClockSkewMs: n.clock.OwnSkewMs(), ClockLeadMs: max(n.Store().State().NowMs-n.Now().UnixMs, 0),
 		Format: uint64(n.dir.ActiveFormat()), Members: []MemberStatus{},
 	}
 	if view.Leader != "" {
@@ -95,6 +99,9 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		}
 		if up {
 			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(p.Member), Role(p.Role), newest-p.Applied, n.clock.SkewMs(p)
+		}
+		if last, _ := n.roster.LastSeen(m.ID); m.ID != n.self.ID && max(p.Epoch, last.Epoch) < n.Epoch() {
+			status.Unconfirmed = append(status.Unconfirmed, m.Name)
 		}
 		status.Members = append(status.Members, row)
 	}

@@ -42,6 +42,7 @@ func nodeConfigUpTo(t testing.TB, format fsm.Version) Config {
 		}
 	})
 	cfg.Issuer = issuer.New(node, stats, cfg.Log)
+	t.Cleanup(cfg.Issuer.Close)
 	cfg.Cluster, cfg.Admin, cfg.Store = node, node, node.Store()
 	return cfg
 }

@@ -78,9 +78,9 @@ func (s *Server) statsInfo() string {
 func (s *Server) raftInfo() string {
 	status := s.cfg.Cluster.Status()
 	return fmt.Sprintf("raft_role:%s\nraft_leader:%s\nraft_term:%d\nraft_voters:%d\nraft_name:%s\nraft_node_id:%s\nraft_cluster_id:%s\n"+
-		"raft_commit_index:%d\nraft_applied_index:%d\nraft_leader_changes:%d\nraft_format:%d\n",
+		"raft_commit_index:%d\nraft_applied_index:%d\nraft_leader_changes:%d\nraft_format:%d\nraft_clock_lead_ms:%d\n",
 		status.Role, status.Leader, status.Term, status.Voters, status.Name, status.Node, status.Cluster,
-		status.Commit, status.Applied, status.LeaderChanges, status.Format)
+		status.Commit, status.Applied, status.LeaderChanges, status.Format, status.ClockLeadMs)
 }
 
 func (s *Server) keyspaceInfo() string {

@@ -11,7 +11,6 @@ import (
 
 func introspectionCommands() []command {
 	return []command{
-		{name: "TIME", arity: 1, flags: forTokens, summary: "Answers the cluster's time", run: runTime},
 		container("CONFIG", "Reads the settings that Redis tools ask for",
 			command{name: "GET", arity: -3, flags: forTokens, syntax: "pattern...", summary: "Reads settings", run: runConfigGet}),
 	}
@@ -30,13 +29,6 @@ func absentCommands() (commands []command) {
 		}
 	}
 	return commands
-}
-
-func runTime(c *conn, _ [][]byte) {
-	ms := c.server.cfg.Cluster.Now().UnixMs
-	c.array(2)
-	c.bulkInt(ms / 1000)
-	c.bulkInt(ms % 1000 * 1000)
 }
 
 func runConfigGet(c *conn, args [][]byte) {

@@ -2,8 +2,10 @@ package resp
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/serial"
 )
 
 func ruleCommands() []command {
@@ -39,7 +41,23 @@ func planRuleSet(c *conn, args [][]byte) (render, error) {
 		options = options[2:]
 	}
 	c.add(fsm.RuleSetOp(args[2], &patch).With(flags))
-	return renderOK, nil
+	return renderRuleSet, nil
+}
+
+// renderRuleSet warns in the log, since clients require a bare OK.
+func renderRuleSet(c *conn, _ []fsm.Op, results []fsm.Result) {
+	for _, rule := range fsm.DecodeRules(results[0].Text) {
+		zone, err := serial.LoadZone(rule.Zone)
+		if err != nil {
+			continue
+		}
+		if at, ok := serial.NextRepeat(zone, time.UnixMilli(c.server.cfg.Cluster.Now().UnixMs)); ok {
+			c.server.cfg.Log.Warn("when summer time ends, the whole repeated hour is one period of this FORMAT, so its number grows "+
+				"for an hour and a MAX may run out; use ZONE UTC, or leave room for that",
+				"rule", fsm.Quote([]byte(rule.Pattern)), "zone", rule.Zone, "next", at.Format(time.DateOnly))
+		}
+	}
+	c.ok()
 }
 
 func planRuleDel(c *conn, args [][]byte) (render, error) {

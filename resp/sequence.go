@@ -97,7 +97,8 @@ func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
 	}
 	d := issuer.Describe(&results[0])
 	seconds := d.SecondsLeft()
-	c.mapOf(9)
+	local := d.Rule.Mode == fsm.Local
+	c.mapOf(9 + count(local))
 	c.intField("value", d.Value)
 	c.intField("reserved", d.Reserved)
 	c.intField("step", d.Step)
@@ -107,6 +108,9 @@ func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
 	c.intField("remaining", d.Remaining)
 	c.field("lent", yesNo(d.Lent))
 	c.field("rule", d.Rule.Pattern)
+	if local {
+		c.field("lent_to_clients", yesNo(d.LentToClients))
+	}
 }
 
 func yesNo(yes bool) string {

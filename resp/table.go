@@ -83,5 +83,5 @@ func (t table) sorted() []*command {
 func dataCommands() table {
 	return newTable(connectionCommands(), introspectionCommands(), subscriptionCommands(), counterCommands(),
 		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ruleCommands(),
-		tokenCommands(), snowflakeCommands(), raftCommands(), absentCommands())
+		tokenCommands(), clockCommands(), snowflakeCommands(), raftCommands(), absentCommands())
 }

@@ -10,7 +10,9 @@ import (
 )
 
 // validArgs has the commands that need more than a 1 for each required argument.
-var validArgs = map[string]string{"SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1"}
+var validArgs = map[string]string{
+	"SEQ.CLOCK":        "RESET",
+	"SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1"}
 
 func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 	everything := fsm.DecodeReach(string(codec.AppendStrings(nil, []string{"*"})))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -72,6 +73,14 @@ func printStatus(status raftnode.Status) error {
 		lines = append(lines, strings.Join([]string{
 			m.Name, string(m.Role), voter, lag, skew, cmp.Or(m.Client, "-"), cmp.Or(m.Peer, "-"), cmp.Or(m.Version, "-"), reads,
 		}, "\t"))
+	}
+	if lead := time.Duration(status.ClockLeadMs) * time.Millisecond; lead > issuer.LeadTolerance {
+		lines = append(lines, fmt.Sprintf("\nwarning: the store's time is %v ahead of the majority's; "+
+			"once the clocks are right, run SEQ.CLOCK RESET", lead.Round(time.Second)))
+	}
+	if len(status.Unconfirmed) > 0 {
+		lines = append(lines, fmt.Sprintf("\nwarning: %s may serve local keys from ranges that a raise or a change has outdated; "+
+			"stop or reconnect each", strings.Join(status.Unconfirmed, ", ")))
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, err := fmt.Fprintln(table, strings.Join(lines, "\n"))

@@ -98,6 +98,15 @@ groups:
           summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} from the majority's."
           description: "Fix its time service. IDs stay unique, but timestamps, dates and expiry follow the clock."
 
+      - alert: IncrdClockLead
+        expr: max by (job, cluster) (incrd_clock_lead_seconds) > 5
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The store's time is {{ $value | humanizeDuration }} ahead of the clocks."
+          description: "Dates and expiry are wrong. Once the clocks are right, run SEQ.CLOCK RESET."
+
       - alert: IncrdCounterRunningOut
         expr: min by (job, cluster) (incrd_counter_exhaustion_seconds) < 30 * 86400
         for: 30m

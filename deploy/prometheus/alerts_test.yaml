@@ -228,6 +228,22 @@ tests:
               summary: "The clock of a is 3s from the majority's."
               description: "Fix its time service. IDs stay unique, but timestamps, dates and expiry follow the clock."
 
+  - name: the store has taken a lead
+    interval: 1m
+    input_series:
+      - series: incrd_clock_lead_seconds{job="incrd", instance="a"}
+        values: '1x10 86400x10'
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: IncrdClockLead
+      - eval_time: 14m
+        alertname: IncrdClockLead
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: critical}
+            exp_annotations:
+              summary: "The store's time is 1d 0h 0m 0s ahead of the clocks."
+              description: "Dates and expiry are wrong. Once the clocks are right, run SEQ.CLOCK RESET."
+
   - name: a counter and a generator run out
     interval: 1m
     input_series:

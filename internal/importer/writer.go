@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,9 +26,10 @@ const (
 
 // A writer sends a plan to incrd. In a dry run it sends only the reads.
 type writer struct {
-	target *redis.Client
-	out    *report
-	dryRun bool
+	target  *redis.Client
+	out     *report
+	dryRun  bool
+	holders holders
 }
 
 func (w *writer) write(ctx context.Context, p *plan) error {
@@ -43,6 +45,9 @@ func (w *writer) write(ctx context.Context, p *plan) error {
 	err = w.setRules(ctx, missing)
 	if err == nil {
 		err = w.raiseAll(ctx, p)
+	}
+	if err == nil {
+		err = w.reportHolders(ctx)
 	}
 	if err == nil {
 		err = w.addGrants(ctx, p.grants)
@@ -122,12 +127,16 @@ func (w *writer) compare(ctx context.Context, batch []counter) error {
 	if len(values.Val()) != len(batch) {
 		return fmt.Errorf("MGET of %d keys gave %d values", len(batch), len(values.Val()))
 	}
+	var existing []counter
 	for i, reply := range values.Val() {
 		text, _ := reply.(string)
 		current, err := strconv.ParseInt(text, 10, 64)
 		w.out.counter(batch[i], current, err == nil)
+		if err == nil {
+			existing = append(existing, batch[i])
+		}
 	}
-	return nil
+	return w.findHolders(ctx, existing)
 }
 
 func (w *writer) addGrants(ctx context.Context, grants []grant) error {
@@ -166,6 +175,12 @@ func (w *writer) send(ctx context.Context, cmds ...redis.Cmder) error {
 			_ = pipe.Process(ctx, cmd) // It only queues.
 		}
 		_, err := pipe.Exec(ctx)
+		for i := 0; errors.Is(err, redis.Nil) && i < len(cmds); i++ {
+			err = cmp.Or(cmds[i].Err(), err) // a null is no failure, but may hide a later one
+		}
+		if errors.Is(err, redis.Nil) {
+			return nil
+		}
 		if err == nil || attempt == maxAttempts || !isPassing(err) {
 			return err
 		}

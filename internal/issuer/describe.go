@@ -13,7 +13,8 @@ type Description struct {
 	Value, Reserved int64
 	// Step is the size of the latest range lease, or 0 if there is none.
 	Step int64
-	Lent bool
+	// LentToClients leaves out the ranges that are known to have gone to nodes.
+	Lent, LentToClients bool
 	// Rate is in IDs per second.
 	Rate float64
 	// Remaining is how many IDs are left.
@@ -24,7 +25,8 @@ type Description struct {
 func Describe(res *fsm.Result) Description {
 	info, usage := fsm.DecodeInfo(res.Text), res.Usage()
 	d := Description{
-		Rule: info.Rule, Value: usage.Value, Reserved: info.Value, Step: usage.RangeSize, Lent: info.Lent, Rate: usage.Rate,
+		Rule: info.Rule, Value: usage.Value, Reserved: info.Value, Step: usage.RangeSize, Rate: usage.Rate,
+		Lent: info.Lent, LentToClients: info.Lent && !info.Loans.NodesOnly,
 	}
 	if info.Rule.Step > 0 {
 		d.Step = info.Rule.Step

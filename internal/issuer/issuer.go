@@ -3,14 +3,16 @@
 package issuer
 
 import (
+	"context"
 	"errors"
 	"log/slog"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/internal/pipeline"
-	"github.com/incrd/incrd/internal/ranges"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -32,6 +34,8 @@ type node interface {
 	View() *raftnode.View
 	CaughtUp(index uint64) bool
 	RequireFormat(fsm.Version) error
+	Epoch() int64
+	AnnounceEpoch(epoch int64) (unconfirmed []string)
 }
 
 // An Issuer serves one node's clients.
@@ -40,9 +44,12 @@ type Issuer struct {
 	log   *slog.Logger
 	stats *Stats
 	local localKeys
+
+	stop   context.CancelFunc
+	upkeep sync.WaitGroup
 }
 
-// New starts serving on a node.
+// New starts serving on a node. Close the issuer before the node.
 func New(node *raftnode.Node, stats *Stats, log *slog.Logger) *Issuer {
 	is := newIssuer(node, stats, log)
 	node.Lead(func(tenure *raftnode.Tenure) raftnode.Leader { return is.newLeader(tenure) })
@@ -50,7 +57,16 @@ func New(node *raftnode.Node, stats *Stats, log *slog.Logger) *Issuer {
 }
 
 func newIssuer(node node, stats *Stats, log *slog.Logger) *Issuer {
-	return &Issuer{node: node, log: log, stats: stats, local: localKeys{keys: map[string]*localKey{}}}
+	ctx, stop := context.WithCancel(context.Background())
+	is := &Issuer{node: node, log: log, stats: stats, local: localKeys{keys: map[string]*localKey{}}, stop: stop}
+	is.upkeep.Go(func() { is.keepStocked(ctx) })
+	return is
+}
+
+// Close ends the work in the background.
+func (is *Issuer) Close() {
+	is.stop()
+	is.upkeep.Wait()
 }
 
 // RequireFormat returns nil once a data format is active, and otherwise says
@@ -95,17 +111,21 @@ func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result)
 		is.fail(ops, results, errors.Is(err, raftnode.ErrUnknown))
 		return false
 	}
-	var newFeeds []*ranges.Feed
+	var epoch int64
+	var passed []*localKey
 	for i := range results {
-		if results[i].Code != fsm.OKLocal && results[i].Epoch(ops[i].Kind) == 0 {
-			continue
-		}
-		if feed := is.noteLocal(&ops[i], &results[i]); feed != nil {
-			newFeeds = append(newFeeds, feed)
+		if results[i].Code != fsm.OKLocal {
+			epoch = max(epoch, results[i].Epoch(ops[i].Kind))
+		} else if k := is.passLocal(ops[i].Key, results[i].Issue().Last); k != nil {
+			passed = append(passed, k)
 		}
 	}
-	if newFeeds != nil {
-		prime(newFeeds)
+	if epoch > 0 {
+		is.announce(epoch)
+	}
+	if passed != nil {
+		// So a client that has been served once can be served without a quorum.
+		restock(context.Background(), slices.Compact(passed))
 	}
 	if hold > 0 {
 		time.Sleep(hold)

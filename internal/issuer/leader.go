@@ -101,6 +101,7 @@ func (l *leader) Run() {
 		if round.Forecast != nil {
 			l.stats.setSpendRate(round.Forecast.SpendRate)
 			l.warnings.give(round.Forecast, round.NowMs)
+			l.warnings.noteLead(time.Duration(round.NowMs-round.MajorityMs) * time.Millisecond)
 		}
 		if l.commit(round) != nil || round.Last {
 			return

@@ -111,10 +111,12 @@ func TestNewLocalKeysShareCommitsAndDroppedOnesLeave(t *testing.T) {
 		if id := n.must(incr("0")).Value(); id != 1 {
 			t.Fatalf("a dropped key went on with %d", id)
 		}
-		n.local.mu.RLock()
-		defer n.local.mu.RUnlock()
-		if len(n.local.keys) > keys/2 {
-			t.Fatalf("the node still holds %d keys", len(n.local.keys))
+		for i := 1; i < keys; i++ {
+			n.must(onKey(fsm.OpDrop, fmt.Sprint(i)))
+		}
+		time.Sleep(2 * stockInterval)
+		if held := len(n.local.all()); held != 1 {
+			t.Fatalf("the node still holds %d keys", held)
 		}
 	})
 }
@@ -198,5 +200,43 @@ func TestALayoutWarnsAndThenFails(t *testing.T) {
 		if _, err := n.One("", fsm.SnowflakeOp([]byte("twitter"), 1)); err == nil || !strings.Contains(err.Error(), "ran out on 2080") {
 			t.Fatalf("got %v", err)
 		}
+	})
+}
+
+func TestAWrongTimeThatNobodySawLeavesNoLead(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(rule(t, "inv", "FORMAT", "{yyyy}-{n}"))
+		for _, offset := range []time.Duration{year, 0} {
+			n.stepClock(offset)
+			time.Sleep(time.Minute)
+		}
+		if serial := n.must(onKey(fsm.OpNext, "inv")).Text; serial != "2026-1" {
+			t.Fatalf("got %s", serial)
+		}
+	})
+}
+
+func TestALeadIsLoggedUntilItIsReset(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		flakes := stream{name: "default"}
+		lead := func() time.Duration {
+			return time.Duration(n.must(fsm.Op{Kind: fsm.OpClock}).StoreTime().LeadMs) * time.Millisecond
+		}
+		n.stepClock(year)
+		flakes.take(&n.client, 1)
+		n.stepClock(0)
+		if near(t, lead(), year); n.logged("run SEQ.CLOCK RESET") != 1 {
+			t.Fatalf("the log has:\n%s", &n.output)
+		}
+		flakes.take(&n.client, 1)
+		n.must(incr("k"), incr("k"))
+		n.must(fsm.Op{Kind: fsm.OpClockReset})
+		until := onKey(fsm.OpExpire, "k").WithDeadline(time.Now().Add(time.Hour).UnixMilli())
+		if id := n.must(until, incr("k")).Value(); id != 3 || lead() != 0 || n.logged("the majority's again") != 1 {
+			t.Fatalf("got %d, with a lead of %v:\n%s", id, lead(), &n.output)
+		}
+		n.handOver()
+		near(t, flakes.take(&n.client, 1), year)
+		near(t, (&stream{name: "js53"}).take(&n.client, 1), 0)
 	})
 }

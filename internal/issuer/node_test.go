@@ -57,6 +57,7 @@ func (n *testNode) start() {
 
 func (n *testNode) stop() {
 	if n.Issuer != nil {
+		n.Close()
 		if err := n.node.Close(); err != nil {
 			n.t.Error(err)
 		}

@@ -25,6 +25,8 @@ type virtualNode struct {
 	started time.Time
 	// broken makes commits fail.
 	broken atomic.Bool
+	// heardEpoch stands for one that another member has announced.
+	heardEpoch atomic.Int64
 
 	lease           *leaderlease.Lease
 	leader          *leader
@@ -38,10 +40,15 @@ func runVirtual(t *testing.T, test func(*virtualNode)) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		activation := fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()}
+		if _, err := store.Apply(1, 0, activation.Encode()); err != nil {
+			t.Fatal(err)
+		}
 		n := &virtualNode{client: client{t: t}, store: store, started: time.Now()}
 		n.Issuer = newIssuer(nodeOf{n}, new(Stats), slog.New(slog.NewTextHandler(&n.output, nil)))
 		n.lead()
 		defer n.resign()
+		defer n.Close()
 		test(n)
 	})
 }
@@ -86,7 +93,7 @@ func (l logOf) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
 	if l.broken.Load() {
 		return nil, errors.New("no quorum")
 	}
-	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: batch}
+	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: batch, Format: fsm.Newest()}
 	outcome, err := l.store.Apply(l.entries()+1, 0, entry.Encode())
 	if err != nil {
 		panic(err)
@@ -99,6 +106,8 @@ type nodeOf struct{ *virtualNode }
 
 func (n nodeOf) Store() *fsm.Store             { return n.store }
 func (nodeOf) View() *raftnode.View            { return &raftnode.View{Leader: "self"} }
+func (n nodeOf) Epoch() int64                  { return max(n.store.Epoch(), n.heardEpoch.Load()) }
+func (nodeOf) AnnounceEpoch(int64) []string    { return nil }
 func (nodeOf) CaughtUp(uint64) bool            { return true }
 func (nodeOf) RequireFormat(fsm.Version) error { return nil }
 

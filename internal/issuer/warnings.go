@@ -16,12 +16,17 @@ const (
 
 	generatorWarning  = 365 * 24 * time.Hour
 	generatorReminder = 24 * time.Hour
+
+	// LeadTolerance is the lead of the store's time that two leaders with good clocks can cause.
+	LeadTolerance = 2 * time.Second
+	leadReminder  = 10 * time.Minute
 )
 
-// warnings tells the log what is about to run out, and remembers when it last did.
+// warnings tells the log what is about to run out or has gone wrong with the time, and remembers when it last did.
 type warnings struct {
 	log          *slog.Logger
 	ofCounter    time.Time
+	ofLead       time.Time // zero while there is none
 	ofGenerators map[string]time.Time
 }
 
@@ -41,5 +46,17 @@ func (w *warnings) give(forecast *cache.Forecast, nowMs int64) {
 			w.log.Warn("a Snowflake generator runs out within a year; move to one with a later EPOCH or more time bits",
 				"generator", name, "runs_out", snowflake.FormatTime(endMs))
 		}
+	}
+}
+
+func (w *warnings) noteLead(lead time.Duration) {
+	switch {
+	case lead > LeadTolerance && time.Since(w.ofLead) >= leadReminder:
+		w.ofLead = time.Now()
+		w.log.Warn("the store's time is ahead of the majority's, so dates and expiry are wrong; "+
+			"once the clocks are right, run SEQ.CLOCK RESET", "lead", lead.Round(time.Second).String())
+	case lead == 0 && !w.ofLead.IsZero():
+		w.ofLead = time.Time{}
+		w.log.Info("the store's time is the majority's again")
 	}
 }

@@ -28,6 +28,5 @@ func (z *zones) offset(name string, unixMs int64) (int64, bool) {
 	if zone == nil {
 		return 0, false
 	}
-	_, offset := time.UnixMilli(unixMs).In(zone).Zone()
-	return int64(offset), true
+	return serial.Offset(zone, unixMs), true
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -84,10 +85,35 @@ func TestFeedHandsOutEachIDOnce(t *testing.T) {
 		})
 	}
 	group.Wait()
-	feed.SkipThrough(50_000)
-	if id, _, err := feed.Take(t.Context(), 1); id != 50_001 {
-		t.Fatalf("got %d, %v after skipping", id, err)
-	}
+}
+
+func TestFeedSkipsWhatItHoldsOrHasAskedForAndNoMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		grants := make(chan Range, 1)
+		defer close(grants)
+		feed := NewFeed(Sizing{Min: 10, Max: 10}, func(int64, int64) (Range, error) { return <-grants, nil })
+		next := func(want int64) {
+			t.Helper()
+			if id, _, err := feed.Take(t.Context(), 1); id != want {
+				t.Fatalf("got %d, %v; want %d", id, err, want)
+			}
+		}
+		grants <- Range{1, 10, 1}
+		next(1)
+		feed.SkipThrough(7)
+		next(8) // and the next range is asked for
+		feed.SkipThrough(19)
+		grants <- Range{11, 10, 1}
+		synctest.Wait()
+		feed.SkipThrough(1e12)
+		grants <- Range{1, 10, 1} // the counter has begun anew
+		next(1)
+		feed.SkipThrough(7)
+		next(8)
+		feed.SkipThrough(14)
+		grants <- Range{11, 10, 1}
+		next(15)
+	})
 }
 
 func TestFeedServesWhatItHasWhileItsSourceIsDown(t *testing.T) {

@@ -26,18 +26,18 @@ type Feed struct {
 	sizer       Sizer
 	flight      *flight
 	pausedUntil time.Duration
-	floor       int64 // no ID at or below it is handed out
 }
 
 type flight struct {
-	done chan struct{}
-	need int64
-	err  error
+	done  chan struct{}
+	need  int64
+	floor int64 // no ID of its range at or below this is handed out
+	err   error
 }
 
 // NewFeed returns an empty feed.
 func NewFeed(sizing Sizing, fetch Fetch) *Feed {
-	return &Feed{fetch: fetch, sizing: sizing, start: time.Now(), floor: math.MinInt64}
+	return &Feed{fetch: fetch, sizing: sizing, start: time.Now()}
 }
 
 // Take hands out n > 0 consecutive IDs, and returns the last and the distance
@@ -84,10 +84,17 @@ func (f *Feed) TakeSome() (Range, bool) {
 	return Range{First: last - (n-1)*step, Count: n, Step: step}, true
 }
 
-// Prime returns once the feed holds IDs.
+// Prime waits for a fetch if the feed is empty.
 func (f *Feed) Prime(ctx context.Context) error {
+	return f.fetchIf(ctx, func(c *Cache) bool { return c.left() == 0 })
+}
+
+// Refill waits for a fetch if the next range is due.
+func (f *Feed) Refill(ctx context.Context) error { return f.fetchIf(ctx, (*Cache).Low) }
+
+func (f *Feed) fetchIf(ctx context.Context, wanted func(*Cache) bool) error {
 	f.mu.Lock()
-	if f.cache.left() > 0 {
+	if !wanted(&f.cache) {
 		f.mu.Unlock()
 		return nil
 	}
@@ -96,12 +103,26 @@ func (f *Feed) Prime(ctx context.Context) error {
 	return pending.wait(ctx, 1)
 }
 
-// SkipThrough makes every later ID exceed id.
+// SkipThrough drops the IDs up to and including id that the feed holds or has asked for.
+// Later ranges are left alone: either they lie above id, or the counter has begun anew
+// and may never get there.
 func (f *Feed) SkipThrough(id int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.floor = max(f.floor, id)
-	f.cache.skipThrough(f.floor)
+	f.cache.skipThrough(id)
+	if f.flight != nil {
+		f.flight.floor = max(f.flight.floor, id)
+	}
+}
+
+// Discard drops all IDs that the feed holds or has asked for.
+func (f *Feed) Discard() { f.SkipThrough(math.MaxInt64) }
+
+// Low reports whether the next range is due.
+func (f *Feed) Low() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.cache.Low()
 }
 
 // prefetch starts the next fetch if it is due. The caller holds mu.
@@ -116,7 +137,7 @@ func (f *Feed) refill(need int64) *flight {
 	if f.flight != nil {
 		return f.flight
 	}
-	pending := &flight{done: make(chan struct{}), need: need}
+	pending := &flight{done: make(chan struct{}), need: need, floor: math.MinInt64}
 	f.flight = pending
 	want := max(f.sizer.Next(f.sizing, time.Since(f.start)), need)
 	go func() {
@@ -127,7 +148,7 @@ func (f *Feed) refill(need int64) *flight {
 			f.pausedUntil = time.Since(f.start) + prefetchPause
 		} else {
 			f.cache.Add(r)
-			f.cache.skipThrough(f.floor)
+			f.cache.skipThrough(pending.floor)
 		}
 		f.flight, pending.err = nil, err
 		close(pending.done)

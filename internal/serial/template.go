@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // zones must work on a host without tzdata
 )
 
 const (
@@ -25,6 +24,12 @@ type Period int64
 
 // scale is the value of one unit of each date field in a Period.
 var scale = []int64{1e10, 1e8, 1e6, 1e4, 1e2, 1}
+
+// Seconds places a period on a scale of seconds, to measure its distance from another of the same template.
+func (p Period) Seconds() int64 {
+	field := func(i int) int { return int(int64(p) / scale[i] % 100) }
+	return time.Date(int(int64(p)/scale[0]), time.Month(field(1)), field(2), field(3), field(4), field(5), 0, time.UTC).Unix()
+}
 
 // A Template is a parsed FORMAT. The zero value renders the bare number.
 type Template struct {
@@ -105,6 +110,9 @@ func parseField(name string) (date, width int, ok bool) {
 // Dated reports whether numbering restarts with the date.
 func (t Template) Dated() bool { return t.depth > 0 }
 
+// WithinHours reports whether numbering restarts more often than each hour.
+func (t Template) WithinHours() bool { return t.depth > slices.Index(dateFields, "hh")+1 }
+
 // Period returns the period of a dated template that holds a time, in a zone
 // offsetSeconds east of UTC.
 func (t Template) Period(unixMs, offsetSeconds int64) Period {
@@ -137,14 +145,4 @@ func (t Template) Render(period Period, n int64) string {
 		out = fmt.Appendf(out, "%0*d", p.width, value)
 	}
 	return string(out)
-}
-
-// LoadZone finds an IANA time zone.
-func LoadZone(name string) (*time.Location, error) {
-	zone, err := time.LoadLocation(name)
-	// The last three differ from host to host.
-	if err != nil || slices.Contains([]string{"", "Local", "localtime", "posixrules"}, name) {
-		return nil, fmt.Errorf("ZONE %.64q is unknown; use an IANA name such as UTC or Asia/Shanghai", name)
-	}
-	return zone, nil
 }

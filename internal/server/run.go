@@ -60,8 +60,9 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err != nil {
 		return err
 	}
+	ids := issuer.New(node, stats, log)
 	front := resp.Config{
-		Issuer: issuer.New(node, stats, log), Cluster: node, Admin: node, Store: node.Store(),
+		Issuer: ids, Cluster: node, Admin: node, Store: node.Store(),
 		Password: password, AllowAnonymous: f.AllowAnonymous,
 		MaxClients: f.MaxClients, TLS: clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
@@ -87,6 +88,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		draining.Go(func() { shutdown(drain) })
 	}
 	draining.Wait()
+	ids.Close()
 	err = errors.Join(err, node.Close())
 	if err == nil {
 		log.Info("stopped")

@@ -66,6 +66,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_raft_voters", "Members that vote.", float64(status.Voters))
 	gauge("incrd_raft_voters_reachable", "Voters that answer this node, itself included.", reachableVoters(&status))
 	gauge("incrd_clock_skew_seconds", "How far this node's clock is ahead of the majority's.", float64(status.ClockSkewMs)/1000)
+	gauge("incrd_clock_lead_seconds", "How far the store's time is ahead of the majority's.", float64(status.ClockLeadMs)/1000)
 	gauge("incrd_counter_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.",
 		stats.NearestExhaustion())
 	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued runs out.", c.generatorExhaustion())

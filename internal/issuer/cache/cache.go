@@ -63,7 +63,7 @@ func New(catalog Catalog, limits Limits, random func() uint32, now pipeline.Inst
 	}
 }
 
-// SetTime gives the time for the calls that follow. Neither part may go back.
+// SetTime gives the time for the calls that follow. Its Elapsed may not go back.
 func (c *Cache) SetTime(now pipeline.Instant) { c.now = now }
 
 // An Answer says how far Serve got.
@@ -159,7 +159,7 @@ func (c *Cache) GiveBack(scope fsm.Scope, key []byte) {
 	case fsm.AllGenerators:
 		c.detachGenerators()
 	case fsm.KeySpace, fsm.CatalogOnly:
-	default:
+	default: // the whole store
 		c.GiveBackAll()
 	}
 }

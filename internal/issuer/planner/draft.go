@@ -69,6 +69,9 @@ func (d *draft) addBlocks(call parkedCall) {
 	for start, end := call.from, 0; start < len(call.Ops); start = end {
 		end = pipeline.BlockEnd(call.Ops, start)
 		block, results := call.Ops[start:end], call.Results[start:end]
+		for i := range block {
+			block[i].SetMajorityTime(d.round.MajorityMs)
+		}
 		if d.planner.serveBlock(call.Call, start, end, d.read) {
 			continue
 		}

@@ -78,7 +78,7 @@ func New(cfg Config, elapsed time.Duration) *Planner {
 	state := cfg.Store.State()
 	now := pipeline.Instant{Elapsed: elapsed, UnixMs: state.NowMs}
 	return &Planner{
-		cfg: cfg, format: state.Format, cache: cache.New(cfg.Store, cfg.Limits, cfg.Random, now), clock: steadyClock{now}, now: now,
+		cfg: cfg, format: state.Format, cache: cache.New(cfg.Store, cfg.Limits, cfg.Random, now), clock: newSteadyClock(now), now: now,
 	}
 }
 
@@ -95,6 +95,7 @@ func (p *Planner) Submit(call *pipeline.Call, now pipeline.Instant) bool {
 		return false
 	}
 	p.setTime(now)
+	p.clock.keep()
 	held, renew := p.cfg.Lease(now.Elapsed)
 	served := 0
 	if held && !call.Retry {
@@ -137,17 +138,4 @@ func (p *Planner) Abandon() {
 		call.Finish(pipeline.ErrNoLeader)
 	}
 	p.parked, p.inFlight = nil, nil
-}
-
-// A steadyClock never goes back. After the wall clock has stepped back it runs
-// at half speed, so keys go on expiring and the wall clock catches up.
-type steadyClock struct{ anchor pipeline.Instant }
-
-func (c *steadyClock) advance(now pipeline.Instant) pipeline.Instant {
-	if least := c.anchor.UnixMs + (now.Elapsed-c.anchor.Elapsed).Milliseconds()/2; now.UnixMs < least {
-		now.UnixMs = least
-	} else {
-		c.anchor = now
-	}
-	return now
 }

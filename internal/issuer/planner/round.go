@@ -20,7 +20,8 @@ type Round struct {
 	// Listings are calls of one listing each, which may take seconds. The driver
 	// answers them beside the rounds, from the store as of NowMs.
 	Listings []*pipeline.Call
-	NowMs    int64
+	// NowMs is the store's time, which is ahead of MajorityMs after that has stepped back.
+	NowMs, MajorityMs int64
 	// Forecast is set about once a second.
 	Forecast *cache.Forecast
 	// Last means that the round gives all ranges back, and none follows it.
@@ -40,8 +41,12 @@ type Round struct {
 // Plan answers what it can of the parked calls, and makes an entry of the rest.
 // The time must be read after they were. No entry may be in flight.
 func (p *Planner) Plan(now pipeline.Instant) *Round {
+	p.clock.forgetUnseen()
 	p.setTime(now)
-	r := &Round{NowMs: p.now.UnixMs, Last: p.closed && len(p.parked) == 0, cfg: &p.cfg}
+	if len(p.parked) > 0 {
+		p.clock.keep()
+	}
+	r := &Round{NowMs: p.now.UnixMs, MajorityMs: now.UnixMs, Last: p.closed && len(p.parked) == 0, cfg: &p.cfg}
 	held, renew := p.cfg.Lease(now.Elapsed)
 	ready := len(p.parked)
 	if !held {
@@ -62,8 +67,9 @@ func (p *Planner) takeParked(ready int) []parkedCall {
 	n := 0
 	for ops := 0; n < ready && ops < maxRoundOps; n++ {
 		ops += len(p.parked[n].Ops)
-		// A new generator, which comes alone, ends the round: its IDs cannot be paced until the store has it.
-		if p.parked[n].Ops[0].Kind.Scope() == fsm.AllGenerators {
+		// These come alone, and end the round. A new generator's IDs cannot be paced until
+		// the store has it, and after a reset of the clock the round's time is wrong.
+		if scope := p.parked[n].Ops[0].Kind.Scope(); scope == fsm.AllGenerators || scope == fsm.WholeStore {
 			ops = maxRoundOps
 		}
 	}
@@ -140,6 +146,7 @@ func (p *Planner) Complete(results [][]fsm.Result, now pipeline.Instant) {
 	if len(results) == 0 {
 		return
 	}
+	p.clock.keep()
 	for i, call := range r.logged {
 		logged := results[1+i]
 		for j := range logged {
@@ -148,6 +155,9 @@ func (p *Planner) Complete(results [][]fsm.Result, now pipeline.Instant) {
 				p.cache.Describe(op.Key, &logged[j])
 			case op.Kind == fsm.OpSnowflake && logged[j].Code == fsm.OK:
 				p.cache.Confirm(op.Key)
+			case op.Kind == fsm.OpClockReset:
+				p.clock = newSteadyClock(pipeline.Instant{Elapsed: now.Elapsed, UnixMs: p.cfg.Store.State().NowMs})
+				p.setTime(now)
 			}
 		}
 		fsm.FillPending(call.Results, logged)

@@ -23,7 +23,9 @@ const (
 )
 
 // All lists the mutants.
-func All() []Mutant { return slices.Concat(coreMutants(), nodeMutants(), simulatedMutants()) }
+func All() []Mutant {
+	return slices.Concat(coreMutants(), nodeMutants(), rangeMutants(), timeMutants(), simulatedMutants())
+}
 
 // These edits are tried against the simulation as well.
 var (

@@ -22,5 +22,6 @@ func simulatedMutants() []Mutant {
 	add("stop-before-give-back", repeated, stopBeforeGiveBack...)
 	add("give-back-value", repeated, edit{"internal/issuer/cache/counter.go", "fsm.GiveBackOp(k.key, k.value,", "fsm.GiveBackOp(k.key, k.value-1,"})
 	add("give-back-at-handover", "NOT GAPLESS", edit{"internal/issuer/planner/round.go", "p.cache.GiveBackAll()", ""})
+	add("past-periods", repeated, pastPeriods)
 	return all
 }

@@ -18,7 +18,9 @@ type weather struct {
 	// requestGap and faultGap bound the time between two requests, and two faults.
 	requestGap, faultGap time.Duration
 	// skew bounds how far a wall clock is from the truth.
-	skew   time.Duration
+	skew time.Duration
+	// With leaps, all clocks go wrong together. Expiry then promises nothing, so no key has a deadline.
+	leaps  bool
 	limits cache.Limits
 	// lull is set while requests come minutes apart, so that hours pass in few events.
 	lull   bool
@@ -28,7 +30,7 @@ type weather struct {
 func (w *world) pickWeather() weather {
 	calm := w.oneIn(6)
 	return weather{
-		calm: calm, stalls: !calm && w.oneIn(2), lossy: !calm && w.oneIn(2),
+		calm: calm, stalls: !calm && w.oneIn(2), lossy: !calm && w.oneIn(2), leaps: !calm && w.oneIn(5),
 		latency:    pick(w, 200*time.Microsecond, 2*time.Millisecond, 10*time.Millisecond),
 		requestGap: pick(w, 10*time.Millisecond, 30*time.Millisecond, 100*time.Millisecond),
 		faultGap:   pick(w, 300*time.Millisecond, time.Second, 3*time.Second),
@@ -65,6 +67,9 @@ func (w *world) scheduleFaults() {
 		fault := pick(w, w.handOver, w.handOver, w.upgrade, w.compact, w.stepClock)
 		if !w.weather.calm && !w.oneIn(3) {
 			fault = pick(w, w.crash, w.crash, w.pause, w.pauseForHours, w.isolate, w.isolate, w.elect)
+		}
+		if w.weather.leaps && w.oneIn(3) {
+			fault = w.leap
 		}
 		if victim.running() && !w.weather.lull {
 			fault(victim)

@@ -68,7 +68,7 @@ func (n *node) running() bool { return n.process != nil && !n.paused }
 func (n *node) elapsed() time.Duration { return time.Duration(float64(n.w.now-n.startedAt) * n.rate) }
 
 func (n *node) now() pipeline.Instant {
-	return pipeline.Instant{Elapsed: n.elapsed(), UnixMs: unixMs(n.w.now + n.skew)}
+	return pipeline.Instant{Elapsed: n.elapsed(), UnixMs: unixMs(n.w.now + n.w.lead + n.skew)}
 }
 
 func (n *node) stepClock() {

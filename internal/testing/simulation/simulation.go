@@ -42,7 +42,9 @@ type world struct {
 	failure error
 
 	// now is the true time, which no node can read.
-	now       time.Duration
+	now time.Duration
+	// lead is how far the majority's clocks are ahead of it.
+	lead      time.Duration
 	events    btree.Map[time.Duration, func()]
 	nodes     []*node
 	weather   weather

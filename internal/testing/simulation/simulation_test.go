@@ -22,8 +22,8 @@ var (
 
 // mustHappen keeps the schedules from going tame unnoticed.
 var mustHappen = []string{
-	"activation", "cache hit", "clock step", "crash", "election", "exact operation", "installation", "long pause",
-	"lost reply", "no leader", "partition", "pause", "release", "retry", "truncation", "unknown",
+	"activation", "cache hit", "clock step", "crash", "election", "exact operation", "installation", "leap", "long pause",
+	"lost reply", "no leader", "partition", "pause", "release", "reset", "retry", "truncation", "unknown",
 }
 
 func TestSchedules(t *testing.T) {

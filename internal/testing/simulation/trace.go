@@ -18,6 +18,7 @@ var kindNames = map[fsm.Kind]string{
 	fsm.OpIncr: "incr", fsm.OpNext: "next", fsm.OpRange: "range", fsm.OpRaise: "raise", fsm.OpSet: "set", fsm.OpExpire: "expire",
 	fsm.OpPersist: "persist", fsm.OpDel: "del", fsm.OpRuleSet: "rule", fsm.OpSnowflake: "snowflake", fsm.OpGet: "get", fsm.OpWatch: "watch",
 	fsm.OpLease: "lease", fsm.OpExtend: "extend", fsm.OpGiveBack: "give-back", fsm.OpReserve: "reserve", fsm.OpSweep: "sweep",
+	fsm.OpClockReset: "reset",
 }
 
 // String gives the wire form, which fsm/arguments.go explains.

@@ -21,16 +21,18 @@ type workload struct {
 	ordered             []*history.Stream
 	gapless, snowflakes *history.Stream
 	// once has one take for each request ID, under that ID's name.
-	once   *history.Stream
-	echoes []history.Echo
-	lives  []*history.Life
-	reigns []history.Reign
+	once    *history.Stream
+	echoes  []history.Echo
+	serials map[string]bool
+	lives   []*history.Life
+	reigns  []history.Reign
 	// drawn counts the operations on lives.
 	drawn int
 }
 
 func newWorkload() workload {
 	return workload{
+		serials: map[string]bool{},
 		ordered: []*history.Stream{
 			{Name: "adaptive", Promise: history.Ordered}, {Name: "small", Promise: history.Ordered}, {Name: "large", Promise: history.Ordered},
 		},
@@ -73,6 +75,7 @@ func ruleOp(pattern, option, value string) fsm.Op {
 func (w *world) setUpKeys() {
 	rules := []fsm.Op{
 		ruleOp("small", "STEP", "4"), ruleOp("large", "STEP", "1000"), ruleOp("gapless:*", "MODE", "gapless"), ruleOp("life:*", "STEP", "8"),
+		ruleOp(serialKey, "FORMAT", serialFormat),
 	}
 	w.request(w.nodes[0], rules, func(_ history.Span, _ []fsm.Result, err error) {
 		if err != nil {
@@ -88,7 +91,11 @@ func (w *world) scheduleRequests() {
 			return
 		}
 		if n := pick(w, w.nodes...); n.process != nil && len(n.requests) < maxRequestsPerNode {
-			pick(w, w.takeOrdered, w.takeOrdered, w.takeOrdered, w.takeGapless, w.takeSnowflakes, w.takeOnce, w.takePair, w.live, w.live)(n)
+			timed := pick(w, w.live, w.live, w.live, w.live, w.takeSerial)
+			if w.weather.leaps {
+				timed = w.takeSerial
+			}
+			pick(w, w.takeOrdered, w.takeOrdered, w.takeOrdered, w.takeGapless, w.takeSnowflakes, w.takeOnce, w.takePair, timed, timed)(n)
 		}
 		w.scheduleRequests()
 	})

@@ -84,14 +84,15 @@ func TestSnowflakesStayBelowTheCommittedBound(t *testing.T) {
 	r := rig.New(t, 1, "--election-timeout", "10s").Found()
 	n := r.Nodes[0]
 	last := take(t, n, "SNOWFLAKE")
-	// The clock leaps past the bound, and no new one can be committed.
-	n.Change(func(s *faulty.Settings) { s.Disk, s.ClockOffset = faulty.Stalled, time.Hour })
+	// The clock leaps past the bound, by so little that it is believed, and no new one can be committed.
+	n.Change(func(s *faulty.Settings) { s.Disk, s.ClockOffset = faulty.Stalled, 900*time.Millisecond })
 	leap := sendAndPark(t, n, "SNOWFLAKE")
 	n.Kill()
 	if id, err := leap.wait(); err == nil {
 		last = id
 	}
 	r.Mend()
+	n.Change(func(s *faulty.Settings) { s.ClockOffset = -time.Hour })
 	n.Start()
 	follows(t, take(t, n, "SNOWFLAKE"), last)
 }

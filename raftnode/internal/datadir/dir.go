@@ -147,6 +147,9 @@ func (d *Dir) Store() *fsm.Store { return d.store }
 // ActiveFormat is the cluster's data format, as far as this node has applied the log.
 func (d *Dir) ActiveFormat() fsm.Version { return d.store.State().Format }
 
+// Epoch is the store's.
+func (d *Dir) Epoch() int64 { return d.store.Epoch() }
+
 // ForRaft returns what a new instance of raft runs on. Any earlier one must have stopped.
 func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore) {
 	d.anchored.outdated.Store(false)

@@ -9,12 +9,20 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
-// ClockTolerance is how far a clock may be from the majority's and still be used.
-const ClockTolerance = time.Second
+const (
+	// ClockTolerance is how far a clock may be from the majority's and still be used.
+	ClockTolerance = time.Second
+	// stepPatience is how long the majority's clocks must stay ahead after a step to be followed.
+	stepPatience = 5 * time.Second
+)
 
 // A Clock keeps one node's wall clock from misleading the cluster. It holds the
 // majority's time as an origin: the Unix time at which elapsed time was zero.
 // A step of the node's own clock therefore shows at the very next reading.
+//
+// The store's time never goes back by itself, so a wrong time that is too late does
+// lasting harm, and one that is too early does none. The Clock therefore follows the
+// majority back at once, and forward only once the step has lasted.
 type Clock struct {
 	wall  func() time.Time
 	start time.Time
@@ -22,8 +30,13 @@ type Clock struct {
 
 	originMs atomic.Int64 // 0 until a majority has been heard
 	// sole is set while this node is the only voter, and so its own majority.
-	sole   atomic.Bool
-	warned bool // owned by the goroutine that calls vote
+	sole atomic.Bool
+
+	// The goroutine that calls vote owns these. lastingMs is the latest origin that has
+	// lasted, and steppedMs another that the majority has had since steppedAt, or 0.
+	lastingMs, steppedMs int64
+	steppedAt            time.Duration
+	warned, holding      bool
 }
 
 // NewClock returns a clock that goes by wall until a majority has been heard.
@@ -53,10 +66,14 @@ func (c *Clock) originWithin(unixMs int64, asked time.Time) int64 {
 
 // skewMs is how far a clock with some origin is ahead of the majority's.
 func (c *Clock) skewMs(originMs int64) int64 {
-	if !c.Settled() || c.sole.Load() {
+	if !c.Settled() {
 		return 0
 	}
-	return originMs - c.originMs.Load()
+	skew := originMs - c.originMs.Load()
+	if c.sole.Load() && skew <= ClockTolerance.Milliseconds() {
+		return 0
+	}
+	return skew
 }
 
 // OwnSkewMs is how far this node's wall clock is ahead of the majority's.
@@ -91,13 +108,13 @@ func (c *Clock) vote(origins []int64, voters int) {
 	}
 	// With a voter missing and the rest at odds, what was last agreed is the better guess.
 	if agreed || len(origins) == voters || !c.Settled() {
-		c.originMs.Store(origin)
+		c.follow(origin)
 	}
 	c.sole.Store(voters == 1)
 
 	skew := time.Duration(c.OwnSkewMs()) * time.Millisecond
 	wrong := skew.Abs() > ClockTolerance
-	if wrong != c.warned {
+	if wrong != c.warned && !c.holding {
 		c.warned = wrong
 		if wrong {
 			c.log.Warn("this node's clock disagrees with the majority's, whose time is used instead; check NTP", "skew", skew.String())
@@ -105,4 +122,24 @@ func (c *Clock) vote(origins []int64, voters int) {
 			c.log.Info("this node's clock agrees with the majority's again")
 		}
 	}
+}
+
+// follow takes the majority's origin, unless that is a step forward which has yet to last.
+func (c *Clock) follow(originMs int64) {
+	near := func(otherMs int64) bool {
+		return max(originMs-otherMs, otherMs-originMs) <= ClockTolerance.Milliseconds()
+	}
+	step := (time.Duration(originMs-c.lastingMs) * time.Millisecond).Round(time.Second).String()
+	switch {
+	case !c.Settled() || near(c.lastingMs):
+		c.lastingMs, c.steppedMs = originMs, 0
+	case !near(c.steppedMs):
+		c.steppedMs, c.steppedAt = originMs, c.Elapsed()
+		c.log.Warn("the majority's clocks have stepped; a step forward is followed only if it lasts", "step", step, "wait", stepPatience.String())
+	case c.Elapsed()-c.steppedAt >= stepPatience:
+		c.lastingMs, c.steppedMs = originMs, 0
+		c.log.Warn("the step of the majority's clocks has lasted, and is followed", "step", step)
+	}
+	c.holding = originMs > c.lastingMs
+	c.originMs.Store(min(originMs, c.lastingMs))
 }

@@ -2,39 +2,96 @@ package members
 
 import (
 	"log/slog"
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
-func TestTheMajorityDecidesTheTime(t *testing.T) {
-	const year = 365 * 24 * time.Hour
-	own := time.Duration(0)
-	c := NewClock(func() time.Time { return time.Now().Add(own) }, slog.New(slog.DiscardHandler))
-	for _, step := range []struct {
-		name   string
-		voters int
-		clocks []time.Duration // this node's first
-		want   time.Duration
-	}{
-		{"the first sight of two at odds", 3, []time.Duration{year, 0}, 0},
-		{"this node ahead", 3, []time.Duration{year, 0, 0}, 0},
-		{"another ahead", 3, []time.Duration{0, year, 0}, 0},
-		{"this node behind", 3, []time.Duration{-time.Hour, 0, 0}, 0},
-		{"one down and one behind", 3, []time.Duration{0, -year}, 0},
-		{"no quorum", 3, []time.Duration{year}, 0},
-		{"two of five ahead", 5, []time.Duration{year, year, 0, 0, 0}, 0},
-		{"all at odds", 3, []time.Duration{year, 0, time.Hour}, time.Hour},
-		{"all ahead", 3, []time.Duration{year, year}, year},
-		{"alone", 1, []time.Duration{-year}, -year},
-	} {
-		own = step.clocks[0]
+const year = 365 * 24 * time.Hour
+
+// A testClock is a Clock in virtual time, whose wall clock can be stepped.
+type testClock struct {
+	*Clock
+	own time.Duration
+}
+
+func runClock(t *testing.T, test func(*testing.T, *testClock)) {
+	synctest.Test(t, func(t *testing.T) {
+		c := new(testClock)
+		c.Clock = NewClock(func() time.Time { return time.Now().Add(c.own) }, slog.New(slog.DiscardHandler))
+		test(t, c)
+	})
+}
+
+// survey has the voters that answer show some clocks, this node's first, for a time.
+func (c *testClock) survey(d time.Duration, voters int, clocks ...time.Duration) {
+	c.own = clocks[0]
+	for ; d > 0; d -= surveyInterval {
 		var origins []int64
-		for _, offset := range step.clocks {
+		for _, offset := range clocks {
 			origins = append(origins, c.originOf(time.Now().Add(offset).UnixMilli()))
 		}
-		c.vote(origins, step.voters)
-		if got := time.Until(time.UnixMilli(c.Now().UnixMs)); (got - step.want).Abs() > time.Minute {
-			t.Errorf("%s: the time is off by %v, want %v", step.name, got, step.want)
+		c.vote(origins, voters)
+		time.Sleep(surveyInterval)
+	}
+}
+
+func (c *testClock) off() time.Duration { return time.Until(time.UnixMilli(c.Now().UnixMs)) }
+
+func TestTheMajorityDecidesTheTime(t *testing.T) {
+	runClock(t, func(t *testing.T, c *testClock) {
+		for _, step := range []struct {
+			name   string
+			voters int
+			clocks []time.Duration
+			want   time.Duration
+		}{
+			{"the first sight of two at odds", 3, []time.Duration{year, 0}, 0},
+			{"this node ahead", 3, []time.Duration{year, 0, 0}, 0},
+			{"another ahead", 3, []time.Duration{0, year, 0}, 0},
+			{"this node behind", 3, []time.Duration{-time.Hour, 0, 0}, 0},
+			{"one down and one behind", 3, []time.Duration{0, -year}, 0},
+			{"no quorum", 3, []time.Duration{year}, 0},
+			{"two of five ahead", 5, []time.Duration{year, year, 0, 0, 0}, 0},
+			{"all at odds", 3, []time.Duration{year, 0, time.Hour}, time.Hour},
+			{"all ahead", 3, []time.Duration{year, year}, year},
+			{"alone", 1, []time.Duration{-year}, -year},
+		} {
+			c.survey(2*stepPatience, step.voters, step.clocks...)
+			if c.off() != step.want {
+				t.Errorf("%s: the time is off by %v, want %v", step.name, c.off(), step.want)
+			}
 		}
+	})
+}
+
+func TestAStepForwardIsFollowedOnlyOnceItHasLasted(t *testing.T) {
+	const brief = stepPatience - time.Second
+	for _, voters := range []int{1, 3} {
+		runClock(t, func(t *testing.T, c *testClock) {
+			for _, step := range []struct {
+				name         string
+				clock, lasts time.Duration
+				want         time.Duration
+			}{
+				{"a start in a glitch", year, surveyInterval, year},
+				{"its end", 0, surveyInterval, 0},
+				{"the right time", 0, 2 * stepPatience, 0},
+				{"a glitch between two surveys", year, 0, 0},
+				{"a glitch", year, brief, 0},
+				{"its end", 0, surveyInterval, 0},
+				{"the same again", year, brief, 0},
+				{"another straight after", 2 * year, brief, 0},
+				{"a glitch backwards", -year, brief, -year},
+				{"its end", 0, surveyInterval, 0},
+				{"a step that lasts", year, stepPatience + time.Second, year},
+			} {
+				c.survey(step.lasts, voters, slices.Repeat([]time.Duration{step.clock}, voters)...)
+				if c.off() != step.want {
+					t.Errorf("%d voters, %s: the time is off by %v, want %v", voters, step.name, c.off(), step.want)
+				}
+			}
+		})
 	}
 }

@@ -244,6 +244,8 @@ func (n *fakeNode) Bind(cluster string, founders []peer.Member) (existing string
 	return existing
 }
 
+func (*fakeNode) Epoch() int64 { return 0 }
+
 func (n *fakeNode) ActiveFormat() fsm.Version {
 	return read(n.c, func() fsm.Version {
 		if !n.replicates() {

@@ -48,6 +48,7 @@ type Data interface {
 	// Bind durably gives a blank node its cluster, or returns the one that it has.
 	Bind(cluster string, founders []peer.Member) (existing string)
 	ActiveFormat() fsm.Version
+	Epoch() int64
 }
 
 // A Replica is what this node's Raft knows, without the means to change it.

@@ -39,6 +39,8 @@ func (mgr *Manager) handleChange(ctx context.Context, from peer.Member, request 
 	switch request.Verb {
 	case peer.VerbJoin:
 		return mgr.enrol(ctx, from)
+	case peer.VerbEpoch:
+		return mgr.roster.hearEpoch(request)
 	case peer.VerbLeaving:
 		mgr.settleBefore(ctx, from)
 		return nil

@@ -21,6 +21,8 @@ type Roster struct {
 	cfg      Config
 	stopping atomic.Bool
 	wake     chan struct{} // cuts the wait for the next survey short
+	// heardEpoch may be ahead of the store's. The others have been told of announcedEpoch, or could not be.
+	heardEpoch, announcedEpoch highWater
 
 	mu   sync.Mutex             // guards seen
 	seen map[string]ProbeResult // by node ID; err is set if the latest attempt failed
@@ -42,7 +44,7 @@ func (r *Roster) report() peer.Report {
 		Member: c.Self, Cluster: c.Data.Cluster(), Client: c.ClientAddr, Sentinel: c.SentinelAddr,
 		Version: c.Version, Role: c.Replica.Role(), Applied: c.Replica.AppliedIndex(),
 		Format: uint64(r.announcedFormat()), Active: uint64(c.Data.ActiveFormat()),
-		WallMs: c.Clock.wall().UnixMilli(), Stopping: r.Stopping(), Issued: c.Issued(),
+		WallMs: c.Clock.wall().UnixMilli(), Stopping: r.Stopping(), Issued: c.Issued(), Epoch: r.Epoch(),
 	}
 	report.Serving = report.Role == peer.RoleLeader && c.Views.Current().Service() != nil
 	if report.Role == peer.RoleWaiting {

@@ -58,6 +58,7 @@ func (r *Roster) Survey(ctx context.Context) Survey {
 	for _, p := range found[1:] {
 		if p.err == nil && p.Cluster != "" && p.Cluster == r.cfg.Data.Cluster() {
 			r.cfg.Addresses.Learn(p.Member)
+			r.heardEpoch.raise(p.Epoch)
 		}
 	}
 	return found

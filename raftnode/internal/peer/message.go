@@ -38,10 +38,11 @@ func (h *Hello) NewestFormat() uint64 { return max(h.Reads, h.Format) }
 // A Verb says what a Request asks for.
 type Verb string
 
-// The verbs. Any node answers the first two, and the leader the others.
+// The verbs. Any node answers the first three, and the leader the others.
 const (
 	VerbStatus   Verb = "status"
 	VerbClaim    Verb = "claim"
+	VerbEpoch    Verb = "epoch"
 	VerbJoin     Verb = "join"
 	VerbLeaving  Verb = "leaving"
 	VerbTransfer Verb = "transfer"
@@ -55,6 +56,7 @@ type Request struct {
 	Cluster  string   `json:"cluster,omitempty"`
 	Name     string   `json:"name,omitempty"`
 	Founders []Member `json:"founders,omitempty"`
+	Epoch    int64    `json:"epoch,omitempty"`
 }
 
 // A response answers a Hello or a Request.
@@ -95,6 +97,8 @@ type Report struct {
 	Issued     uint64 `json:"issued"`
 	WallMs     int64  `json:"wall_ms"`
 	Stopping   bool   `json:"stopping,omitempty"`
+	// Epoch is the highest of the store's that the node has applied or been told of.
+	Epoch int64 `json:"epoch,omitempty"`
 	// Serving means that the node leads, and is ready for requests.
 	Serving bool `json:"serving,omitempty"`
 	// Founders is set while the node is claimed for a cluster that has not begun.

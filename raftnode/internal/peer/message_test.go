@@ -17,8 +17,8 @@ func sampleBodies() [][]byte {
 	m := Member{"i", "n", "p"}
 	return [][]byte{
 		body(Hello{ForForwarding, 1, 2, "c", m, "t", 3}),
-		body(Request{VerbClaim, "c", "n", []Member{m}}),
-		body(response{"e", true, &Report{m, "c", "a", "s", "v", 2, 1, RoleLeader, "l", 3, 4, 5, true, true, []Member{m}, true}}),
+		body(Request{VerbClaim, "c", "n", []Member{m}, 6}),
+		body(response{"e", true, &Report{m, "c", "a", "s", "v", 2, 1, RoleLeader, "l", 3, 4, 5, true, 6, true, []Member{m}, true}}),
 	}
 }
 
@@ -26,10 +26,10 @@ func TestMessagesKeepTheNamesThatOtherReleasesKnow(t *testing.T) {
 	const m = `"id":"i","name":"n","peer":"p"`
 	for i, want := range []string{
 		`{"purpose":"forward","format":1,"reads":2,"cluster":"c","from":{` + m + `},"to":"t","term":3}`,
-		`{"verb":"claim","cluster":"c","name":"n","founders":[{` + m + `}]}`,
+		`{"verb":"claim","cluster":"c","name":"n","founders":[{` + m + `}],"epoch":6}`,
 		`{"error":"e","final":true,"report":{` + m + `,"cluster":"c","client":"a","sentinel":"s","version":"v",` +
 			`"format":2,"active_format":1,"role":"leader","leader_peer":"l","applied":3,"issued":4,"wall_ms":5,` +
-			`"stopping":true,"serving":true,"founders":[{` + m + `}],"you_are_removed":true}}`,
+			`"stopping":true,"epoch":6,"serving":true,"founders":[{` + m + `}],"you_are_removed":true}}`,
 	} {
 		if got := string(sampleBodies()[i]); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

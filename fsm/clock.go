@@ -1,0 +1,22 @@
+package fsm
+
+func (t *txn) clock(op *Op) Result {
+	return StoreTime{t.nowMs, max(t.nowMs-op.majorityMs(), 0)}.result()
+}
+
+// resetClock takes the store's time back to the majority's. Each dated counter follows
+// at its next use. Generators and deadlines stay where they are: the one must keep
+// rising, and the other must not come early.
+func (t *txn) resetClock(op *Op) Result {
+	before := t.clock(op)
+	leadMs := before.StoreTime().LeadMs
+	t.nowMs -= leadMs
+	t.state.NowMs, t.state.generationMs = t.nowMs, min(t.state.generationMs, t.nowMs)
+	t.state.clockResets++
+	for _, g := range t.positioned() {
+		rec := decodeRecord(t.rows.Get(positionKey(g)))
+		rec.deadlineMs -= leadMs // or the lead would count as a debt
+		t.savePosition(g, rec)
+	}
+	return before
+}

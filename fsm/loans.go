@@ -1,0 +1,94 @@
+package fsm
+
+import (
+	"fmt"
+	"math"
+)
+
+// NotLocal answers a node that asks for a range of a key that is not a live local key.
+var NotLocal = refusal("the key is not in local mode")
+
+// lend hands out a range that is never given back. Someone may use it at any
+// later time, so the counter must outlive it.
+func (t *txn) lend(op *Op, c *counter) Result {
+	switch {
+	case op.Has(LocalOnly) && (!c.exists || c.rule.Mode != Local):
+		return NotLocal
+	case c.rule.template.Dated():
+		return c.refuseDated()
+	case t.format >= Format2 && op.Has(RuleSized) && c.rule.Mode == Gapless:
+		return refusal(fmt.Sprintf("%s is gapless, and a segment would skip the numbers that its holder does not use; "+
+			"take IDs one by one, or change its MODE", Quote(c.key)))
+	}
+	if failure, ok := t.admit(op, c); !ok {
+		return failure
+	}
+	want, need := op.rangeSize()
+	need = max(need, 1)
+	if op.Has(RuleSized) && c.rule.Step > 0 {
+		want = c.rule.Step
+	}
+	first, count, failure := c.take(max(want, need), need)
+	if count == 0 {
+		return failure
+	}
+	if !op.Has(LocalOnly) {
+		c.marks &^= lentToNodesOnly
+	} else if t.format >= Format2 && c.marks&lent == 0 {
+		c.marks |= lentToNodesOnly
+	}
+	c.marks |= lent
+	c.deadlineMs = 0
+	t.save(c)
+	return Loan{first, c.value, c.rule.Increment}.result(t.info(c))
+}
+
+// heldByNodes reports whether nodes may serve the counter from ranges of their own.
+func (c *counter) heldByNodes() bool { return c.rule.Mode == Local && c.marks&lent != 0 }
+
+// noteRaise keeps the value that a client has asked the counter to be above, where
+// the counter's own value does not see to that: in the nodes' ranges, and in a dated
+// key that may go back to an earlier period. It returns the epoch that nodes must reach.
+func (t *txn) noteRaise(c *counter, value int64) (epoch int64) {
+	if t.format < Format2 || !c.heldByNodes() && !c.rule.Dated() {
+		return 0
+	}
+	higher := c.marks&raised == 0 || value > c.raisedTo
+	if higher {
+		c.marks |= raised
+		c.raisedTo = value
+	}
+	if !c.heldByNodes() {
+		return 0
+	}
+	if higher {
+		t.state.Epoch++
+	}
+	return t.state.Epoch
+}
+
+// Loans describes the ranges that a local key has lent. Format 1 knows nothing of them.
+type Loans struct {
+	// Floor is the highest value that the key has been raised or set to since the first.
+	Floor int64
+	// NodesOnly means that none went to a client.
+	NodesOnly bool
+	// life tells the key from an earlier one of its name, or is 0.
+	life int64
+}
+
+var noLoans = Loans{Floor: math.MinInt64}
+
+func (c *counter) loans() Loans {
+	loans := Loans{noLoans.Floor, c.marks&lentToNodesOnly != 0, c.createdVersion}
+	if c.marks&raised != 0 {
+		loans.Floor = c.raisedTo
+	}
+	return loans
+}
+
+// Continues reports whether a range that was lent when the counter was as earlier
+// describes it may still be used, above the Floor.
+func (info *Info) Continues(earlier *Info) bool {
+	return info.Loans.life != 0 && info.Loans.life == earlier.Loans.life && info.Rule.sameIDs(&earlier.Rule)
+}

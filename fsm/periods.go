@@ -1,0 +1,156 @@
+package fsm
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/serial"
+)
+
+// A past is what a dated counter remembers of the periods that it has left. After a
+// reset of the clock, that lets it go back to today, and later pass through the
+// periods that it had used too early, without repeating a serial.
+type past struct {
+	// since is the earliest period that it knows of. Format 1 kept no past.
+	since serial.Period
+	// clockResets is the store's count when the counter entered its present period.
+	clockResets int64
+	// spans has the latest last.
+	spans []span
+}
+
+// A span is some periods in none of which a counter went above a number.
+type span struct {
+	from, to serial.Period
+	highest  int64
+}
+
+// A past keeps the latest exactSpans periods apart. To stay within maxSpans it joins
+// older ones, which can only make the counter skip.
+const exactSpans, maxSpans = 3, 8
+
+func (rec *record) readPast() past {
+	if rec.past == "" {
+		return past{since: rec.period}
+	}
+	r := codec.NewReader([]byte(rec.past))
+	p := past{since: serial.Period(r.Int()), clockResets: r.Int()}
+	for r.More() {
+		p.spans = append(p.spans, span{serial.Period(r.Int()), serial.Period(r.Int()), r.Int()})
+	}
+	return p
+}
+
+func (p *past) encode() string {
+	b := codec.AppendInt(codec.AppendInt(nil, int64(p.since)), p.clockResets)
+	for _, s := range p.spans {
+		b = codec.AppendInt(codec.AppendInt(codec.AppendInt(b, int64(s.from)), int64(s.to)), s.highest)
+	}
+	return string(b)
+}
+
+// highest bounds the numbers that a period has had.
+func (p *past) highest(period serial.Period) int64 {
+	highest := int64(math.MinInt64)
+	for _, s := range p.spans {
+		if s.from <= period && period <= s.to {
+			highest = max(highest, s.highest)
+		}
+	}
+	return highest
+}
+
+// add makes room by joining the two older spans that are nearest in time. So the leap
+// of a wrong clock stays a gap, whose periods start afresh.
+func (p *past) add(latest span) {
+	p.spans = append(p.spans, latest)
+	if len(p.spans) <= maxSpans {
+		return
+	}
+	older := p.spans[:len(p.spans)-exactSpans]
+	slices.SortStableFunc(older, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	gap := func(i int) int64 { return older[i+1].from.Seconds() - older[i].to.Seconds() }
+	nearest := 0
+	for i := range len(older) - 1 {
+		if gap(i) < gap(nearest) {
+			nearest = i
+		}
+	}
+	a, b := older[nearest], older[nearest+1]
+	p.spans = slices.Replace(p.spans, nearest, nearest+2, span{a.from, max(a.to, b.to), max(a.highest, b.highest)})
+}
+
+func (t *txn) periodAt(c *counter, unixMs int64) serial.Period {
+	return c.rule.template.Period(unixMs, t.zones[c.rule.Zone])
+}
+
+// enterPeriod moves a dated counter to the period of the store's time, without saving it.
+// It stays in a later one, unless the clock has been reset since it got there.
+func (t *txn) enterPeriod(c *counter) {
+	period := t.periodAt(c, t.nowMs)
+	switch {
+	case period == c.period:
+	case t.format >= Format2:
+		t.changePeriod(c, period)
+	case period > c.period:
+		if c.period != 0 {
+			c.value = t.origin(c)
+		}
+		c.period = period
+	}
+}
+
+func (t *txn) changePeriod(c *counter, period serial.Period) {
+	past, back := c.readPast(), period < c.period
+	if back && (past.clockResets == t.state.clockResets || period < past.since) {
+		return
+	}
+	if c.period != 0 {
+		past.add(span{c.period, c.period, c.value})
+		c.value = max(t.origin(c), past.highest(period))
+		if t.state.floor > 0 && period <= t.periodAt(c, t.state.clockFloorMs) {
+			c.value = max(c.value, t.state.floor) // the cluster before a restore may have begun this period
+		}
+		if back && c.marks&raised != 0 {
+			c.value = max(c.value, c.raisedTo) // the raise was meant for the true today
+		} else {
+			c.marks &^= raised
+		}
+	}
+	past.clockResets = t.state.clockResets
+	c.period, c.past = period, past.encode()
+}
+
+// redate gives a counter that has not issued the present period of its next rule, if
+// that is dated. So the value that it was raised to does not outlast that period.
+func (t *txn) redate(c *counter, next *Rule) {
+	if c.period != 0 {
+		t.enterPeriod(c)
+	}
+	c.period, c.past, c.rule = 0, "", next
+	if next.Dated() {
+		t.enterPeriod(c)
+	}
+}
+
+// skipPeriods takes a restored counter, whose value has been raised by n, to the latest
+// period that the old cluster may have begun. That may have used any period up to there.
+func (t *txn) skipPeriods(c *counter, latest serial.Period, n int64) {
+	c.period = max(c.period, latest)
+	if c.past == "" {
+		return
+	}
+	past := c.readPast()
+	for i := range past.spans {
+		past.spans[i].highest = addSaturating(past.spans[i].highest, n)
+	}
+	c.value = max(c.value, past.highest(c.period), n)
+	all := span{0, c.period, c.value}
+	for _, s := range past.spans {
+		all.highest = max(all.highest, s.highest)
+	}
+	past.add(all)
+	c.past = past.encode()
+}

@@ -1,0 +1,193 @@
+package fsm
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/snowflake"
+)
+
+const (
+	day  = 24 * time.Hour
+	year = 365 * day
+)
+
+func (h *harness) serials(key string, want ...string) {
+	h.t.Helper()
+	for _, serial := range want {
+		if res := h.run(op(OpNext, key, 0)); res.Text != serial {
+			h.t.Fatalf("%s gave %+v, want %s", key, res, serial)
+		}
+	}
+}
+
+// resetTo puts the clock right, and takes the store's time back to it.
+func (h *harness) resetTo(now time.Time) StoreTime {
+	h.now = now
+	res := h.run(op(OpClockReset, "", now.UnixMilli()))
+	return res.StoreTime()
+}
+
+func (h *harness) restore(skip int64) {
+	h.Skip(skip, h.now, func(int64) {})
+	h.index = 1
+}
+
+func dailyHarness(t *testing.T) *harness {
+	h := newestHarness(t)
+	h.rule("inv*", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	return h
+}
+
+func TestARaiseCountsWithinItsPeriod(t *testing.T) {
+	h := dailyHarness(t)
+	h.serials("inv", "20260301-1")
+	h.want(op(OpRaise, "inv", 40), 40)
+	h.want(op(OpRaise, "inv", 7), 40)
+	h.serials("inv", "20260301-41")
+	h.run(op(OpRaise, "inv:imported", 500), op(OpRaise, "inv:twice", 500), op(OpRaise, "inv:mistake", 500), op(OpRaise, "early", 500))
+	h.want(op(OpDel, "inv:mistake", 0), 1)
+	h.rule("early", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+
+	h.now = h.now.Add(day)
+	h.reopen()
+	h.want(op(OpRaise, "inv", 7), 7)
+	h.serials("inv", "20260302-8")
+	h.serials("inv:imported", "20260302-1")
+	h.serials("early", "20260302-1")
+	h.want(op(OpRaise, "inv:twice", 3), 3)
+	h.rule("inv:twice", "FORMAT", "{yy}{mm}/{n}")
+	h.serials("inv:twice", "2603/4")
+}
+
+func TestFormat1RefusesToRaiseADatedKeyThatHasIssued(t *testing.T) {
+	h := newHarness(t)
+	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.want(op(OpRaise, "inv", 40), 40)
+	h.now = h.now.Add(day)
+	h.serials("inv", "20260302-41")
+	h.refused(op(OpRaise, "inv", 50), "dated FORMAT")
+}
+
+func TestAResetTakesSerialsBackToToday(t *testing.T) {
+	h := dailyHarness(t)
+	today := h.now
+	h.serials("inv", "20260301-1", "20260301-2")
+	h.now = today.Add(year)
+	h.serials("inv", "20270301-1", "20270301-2", "20270301-3")
+	h.serials("inv:new", "20270301-1")
+	h.run(op(OpRaise, "inv:imported", 500))
+	h.now = today
+	h.serials("inv", "20270301-4")
+
+	if found := h.resetTo(today); found.LeadMs != year.Milliseconds() || h.State().NowMs != today.UnixMilli() {
+		t.Fatalf("the reset found %+v, and left the time at %d", found, h.State().NowMs)
+	}
+	h.reopen()
+	h.serials("inv", "20260301-3")
+	h.serials("inv:new", "20260301-1")
+	h.serials("inv:imported", "20260301-501")
+	for days := 1; days < 365; days++ {
+		h.now = today.Add(time.Duration(days) * day)
+		h.serials("inv", h.now.Format("20060102")+"-1")
+	}
+	h.now = today.Add(year)
+	h.serials("inv", "20270301-5")
+	h.serials("inv:new", "20270301-2")
+}
+
+func TestAKeyFromFormat1DoesNotGoBackBeyondWhatItKnows(t *testing.T) {
+	h := newHarness(t)
+	today := h.now
+	h.rule("inv*", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.serials("inv", "20260301-1")
+	h.serials("inv:quiet", "20260301-1")
+	h.now = today.Add(year)
+	h.serials("inv", "20270301-1")
+	h.commit(1, activation(Format2))
+	h.serials("inv:quiet", "20270301-1")
+	h.resetTo(today)
+	h.serials("inv", "20270301-2")
+	h.serials("inv:quiet", "20260301-2")
+}
+
+func TestNoLeapResetOrRestoreRepeatsASerial(t *testing.T) {
+	for seed := range uint64(40) {
+		random, h := rand.New(rand.NewPCG(seed, 0)), dailyHarness(t)
+		truth, issued := h.now, map[string]bool{}
+		for range 400 {
+			switch n := random.IntN(100); {
+			case n < 20:
+				passed := time.Duration(random.IntN(3)) * day
+				truth, h.now = truth.Add(passed), h.now.Add(passed)
+			case n < 24:
+				h.now = truth.Add(time.Duration(random.IntN(40)) * day)
+			case n < 28:
+				h.resetTo(truth)
+			case n < 29:
+				h.restore(0)
+			case n < 32:
+				h.run(op(OpRaise, "inv", random.Int64N(5)))
+			default:
+				serial := h.run(op(OpNext, "inv", 0)).Text
+				if date := time.UnixMilli(h.State().NowMs).UTC().Format("20060102"); issued[serial] || serial[:8] != date {
+					t.Fatalf("seed %d: got %s on %s; again: %v", seed, serial, date, issued[serial])
+				}
+				issued[serial] = true
+			}
+		}
+	}
+}
+
+func TestAResetLeavesGeneratorsRisingAndWithoutDebt(t *testing.T) {
+	h := newestHarness(t)
+	today := h.now
+	h.now = today.Add(year)
+	ahead := h.flake("twitter")
+	h.run(incr("k"), expireIn("k", time.Minute))
+	h.resetTo(today)
+	if debt := h.Debt(snowflake.Presets()["twitter"], today.UnixMilli()); debt > 0 || h.flake("twitter") <= ahead {
+		t.Fatalf("the generator has gone back, or has a debt of %v", debt)
+	}
+	h.want(incr("k"), 2)
+	generation := h.Generation()
+	h.now = today.Add(2 * time.Minute)
+	if h.run(incr("k")); h.Generation() == generation {
+		t.Fatal("the results kept for retries no longer age")
+	}
+}
+
+func TestAKeyThatTheCopyLacksSkipsEveryPeriodThatTheOldClusterMayHaveBegun(t *testing.T) {
+	for name, restoredAt := range map[string]time.Time{
+		"in the repeated hour":     time.Date(2026, 11, 1, 6, 10, 0, 0, time.UTC),
+		"just before a new period": time.Date(2026, 6, 1, 5, 58, 58, 0, time.UTC),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newestHarness(t)
+			h.rule("inv", "FORMAT", "{yy}{mm}{dd}{hh}{mi}-{n}", "ZONE", "America/New_York")
+			h.now = restoredAt
+			h.restore(1000)
+			// The old cluster has had every minute up to 01:59.
+			for range 200 {
+				issue := new(h.run(op(OpNext, "inv", 0))).Issue()
+				if old := issue.Text[6:10] <= "0159"; old != (issue.Last > 1000) {
+					t.Fatalf("got %s", issue.Text)
+				}
+				h.now = h.now.Add(20 * time.Second)
+			}
+		})
+	}
+}
+
+func TestARestoredKeyGoesBackOnlyAboveWhatTheOldClusterMayHaveIssued(t *testing.T) {
+	h := dailyHarness(t)
+	today := h.now
+	h.now = today.Add(year)
+	h.serials("inv", "20270301-1")
+	h.now = today
+	h.restore(1000) // since the copy, the old cluster may have been reset and have issued today
+	h.run(op(OpFloor, "", 0))
+	h.resetTo(today)
+	h.serials("inv", "20260301-1002")
+}

@@ -1,0 +1,105 @@
+package issuer
+
+import (
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// aside runs operations as a client of another node would, of which this one hears only through its store.
+func (n *virtualNode) aside(ops ...fsm.Op) {
+	n.t.Helper()
+	results := make([]fsm.Result, len(ops))
+	if _, err := n.node.Do("", ops, results); err != nil || results[len(ops)-1].Err() != nil {
+		n.t.Fatal(err, results)
+	}
+}
+
+// alone takes an ID that must come from the node's own range.
+func (n *virtualNode) alone(key string) int64 {
+	n.t.Helper()
+	entries := n.entries()
+	id := n.must(incr(key)).Value()
+	if n.entries() != entries {
+		n.t.Fatalf("%s needed a commit for %d", key, id)
+	}
+	return id
+}
+
+func runLocal(t *testing.T, test func(*virtualNode)) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(rule(t, "*", "MODE", "local"), incr("k"), incr("other"))
+		test(n)
+	})
+}
+
+func TestARaiseReachesTheRangeOfItsKeyAlone(t *testing.T) {
+	runLocal(t, func(n *virtualNode) {
+		n.aside(fsm.RaiseOp([]byte("k"), 100))
+		if k, other := n.alone("k"), n.alone("other"); k != 101 || other != 2 {
+			t.Fatalf("got %d and %d", k, other)
+		}
+		n.aside(fsm.SetOp([]byte("k"), 50_000))
+		if id := n.must(incr("k")).Value(); id != 50_001 {
+			t.Fatalf("got %d", id)
+		}
+	})
+}
+
+func TestANodeWhoseStoreIsBehindAnEpochLeavesItsKeysToTheLeader(t *testing.T) {
+	runLocal(t, func(n *virtualNode) {
+		n.heardEpoch.Store(1)
+		if stored, id := n.storedK(), n.must(incr("k")).Value(); id <= stored {
+			t.Fatalf("got %d from a range that ends at %d", id, stored)
+		}
+	})
+}
+
+func TestAnEmptiedRangeIsRefilledWithoutARequest(t *testing.T) {
+	runLocal(t, func(n *virtualNode) {
+		n.must(fsm.NextOnceOp([]byte("k"), []byte("request")))
+		n.alone("k")
+		for _, change := range []fsm.Op{fsm.RaiseOp([]byte("k"), 50_000), rule(t, "k", "INCREMENT", "7")} {
+			n.aside(change)
+			time.Sleep(2 * stockInterval)
+			if id := n.alone("k"); id <= 50_000 || change.Kind == fsm.OpRuleSet && id%7 != 0 {
+				t.Fatalf("got %d after %+v", id, change)
+			}
+		}
+	})
+}
+
+func TestAKeyAtItsEndIsNotAskedForAgainAndAgain(t *testing.T) {
+	runLocal(t, func(n *virtualNode) {
+		n.must(rule(t, "k", "MAX", "5"))
+		time.Sleep(time.Minute)
+		entries := n.entries()
+		time.Sleep(time.Hour)
+		if n.entries() != entries {
+			t.Fatalf("an idle hour took %d entries", n.entries()-entries)
+		}
+		n.must(rule(t, "k", "MAX", "none"))
+		time.Sleep(2 * stockInterval)
+		n.alone("k")
+	})
+}
+
+func TestALocalKeyThatBeginsAnewIsNotHeldToItsOldValue(t *testing.T) {
+	for _, end := range []fsm.Kind{fsm.OpDrop, fsm.OpDel} {
+		runLocal(t, func(n *virtualNode) {
+			key := []byte("high")
+			n.must(fsm.SetOp(key, 1e12))
+			if end == fsm.OpDrop {
+				n.must(incr("high"))
+			}
+			n.must(incr("high"), onKey(end, "high").With(fsm.Joined), fsm.SetOp(key, 0).With(fsm.Joined))
+			// Skipping up to the old value would take a billion ranges.
+			stop := time.AfterFunc(time.Minute, func() { n.broken.Store(true) })
+			defer stop.Stop()
+			if id := n.must(incr("high")).Value(); id > 10*localSizing.Min {
+				t.Fatalf("got %d", id)
+			}
+		})
+	}
+}

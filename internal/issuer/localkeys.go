@@ -1,0 +1,207 @@
+package issuer
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/ranges"
+)
+
+const (
+	// maxLocalKeys bounds a node's own ranges. The leader serves any further keys.
+	maxLocalKeys = 1 << 16
+	// stockInterval is how often a node looks for ranges that have run low without a
+	// request to refill them, and how long it waits for maxRefills of those at a time.
+	stockInterval = time.Second
+	maxRefills    = 1024
+)
+
+// localSizing is generous, since a range is what a node lives on without a quorum.
+var localSizing = ranges.Sizing{Min: 1000, Max: 1 << 32, Horizon: time.Minute}
+
+// localKeys has this node's ranges of the keys in local mode.
+//
+//   - A node learns that a key is local from the leader's answer, never from its own
+//     copy of the rules, which may lag.
+//   - A change that bears on such ranges raises the store's epoch, and is acknowledged
+//     only once every member that can be reached knows of that epoch.
+//   - A node serves a key only after checking its ranges against the highest epoch that it knows of.
+type localKeys struct {
+	any  atomic.Bool
+	mu   sync.RWMutex // guards keys
+	keys map[string]*localKey
+}
+
+type localKey struct {
+	name []byte
+	feed *ranges.Feed
+	// epoch is the latest that the ranges have been checked against, and info the key as of then.
+	epoch   atomic.Int64
+	info    atomic.Pointer[fsm.Info]
+	checkMu sync.Mutex // held while those two are changed
+	// refused is set while the leader lends no more, and forgotten once the key has left localKeys.
+	refused, forgotten atomic.Bool
+}
+
+func (lk *localKeys) get(name []byte) *localKey {
+	lk.mu.RLock()
+	defer lk.mu.RUnlock()
+	return lk.keys[string(name)]
+}
+
+func (lk *localKeys) all() []*localKey {
+	lk.mu.RLock()
+	defer lk.mu.RUnlock()
+	return slices.Collect(maps.Values(lk.keys))
+}
+
+func (lk *localKeys) forget(k *localKey) {
+	lk.mu.Lock()
+	defer lk.mu.Unlock()
+	if !k.forgotten.Swap(true) {
+		k.feed.Discard()
+		delete(lk.keys, string(k.name))
+	}
+}
+
+// check drops the IDs that the key's state at another epoch rules out. That may be an
+// earlier one, if a check has overtaken a fetch.
+func (k *localKey) check(info *fsm.Info) {
+	k.checkMu.Lock()
+	defer k.checkMu.Unlock()
+	epoch, known := k.epoch.Load(), k.info.Load()
+	if info.Epoch != epoch && (known == nil || !info.Continues(known)) {
+		k.feed.Discard()
+	}
+	if info.Epoch >= epoch {
+		k.feed.SkipThrough(info.Loans.Floor)
+		k.refused.Store(false)
+		k.info.Store(info)
+		k.epoch.Store(info.Epoch)
+	}
+}
+
+// upToDate checks a key's ranges if need be, and reports whether they may be served.
+// They may not while this node's store is behind an epoch that it has been told of.
+func (is *Issuer) upToDate(k *localKey) bool {
+	epoch := is.node.Epoch()
+	if k.epoch.Load() < epoch && is.node.Store().Epoch() >= epoch {
+		res, _ := is.node.Store().Read(&fsm.Op{Kind: fsm.OpInfo, Key: k.name}, 0)
+		if info := fsm.DecodeInfo(res.Text); res.Code == fsm.OK && info.Lent && info.Rule.Mode == fsm.Local {
+			k.check(&info)
+		} else {
+			is.local.forget(k)
+		}
+	}
+	return k.epoch.Load() >= epoch
+}
+
+// findLocal returns the node's ranges of a key, if it may serve from them.
+func (is *Issuer) findLocal(name []byte) *localKey {
+	if k := is.local.get(name); k != nil && is.upToDate(k) {
+		return k
+	}
+	return nil
+}
+
+// announce holds a reply back until the other members know of an epoch.
+func (is *Issuer) announce(epoch int64) {
+	if names := is.node.AnnounceEpoch(epoch); len(names) > 0 {
+		is.log.Warn("a local key was raised or changed, and a member that could not be told may still serve it "+
+			"from its old range; stop or reconnect it", "unreachable", strings.Join(names, ","))
+	}
+}
+
+// passLocal makes the node's later IDs of a local key exceed one that the leader has
+// issued. It returns nil if the node has no room for the key.
+func (is *Issuer) passLocal(name []byte, id int64) *localKey {
+	k := is.local.get(name)
+	if k == nil {
+		k = is.addLocal(name)
+	}
+	if k != nil {
+		k.feed.SkipThrough(id)
+	}
+	return k
+}
+
+func (is *Issuer) addLocal(name []byte) *localKey {
+	is.local.mu.Lock()
+	defer is.local.mu.Unlock()
+	k := is.local.keys[string(name)]
+	if k != nil || len(is.local.keys) >= maxLocalKeys {
+		return k
+	}
+	k = &localKey{name: bytes.Clone(name)}
+	k.epoch.Store(is.node.Epoch())
+	k.feed = ranges.NewFeed(localSizing, func(want, need int64) (ranges.Range, error) { return is.fetchLocal(k, want, need) })
+	is.local.keys[string(k.name)] = k
+	is.local.any.Store(true)
+	return k
+}
+
+func (is *Issuer) fetchLocal(k *localKey, want, need int64) (ranges.Range, error) {
+	results := []fsm.Result{fsm.NotLocal}
+	if !k.forgotten.Load() {
+		op := fsm.RangeOp(k.name, want, need).With(fsm.LocalOnly | fsm.RuleSized)
+		if _, err := is.node.Do("", []fsm.Op{op}, results); err != nil {
+			return ranges.Range{}, ErrLoading
+		}
+	}
+	res := results[0]
+	if res == fsm.NotLocal {
+		is.local.forget(k)
+	}
+	if err := res.Err(); err != nil {
+		k.refused.Store(need == 1)
+		return ranges.Range{}, err
+	}
+	k.check(new(fsm.DecodeInfo(res.Text)))
+	loan := res.Loan()
+	return ranges.Range{First: loan.First, Count: loan.Count(), Step: loan.Step}, nil
+}
+
+// restock refills the keys that have run low. The fetches share commits and one deadline.
+func restock(ctx context.Context, keys []*localKey) {
+	ctx, cancel := context.WithTimeout(ctx, stockInterval)
+	defer cancel()
+	var fetches sync.WaitGroup
+	for _, k := range keys {
+		if k.wantsStock() {
+			fetches.Go(func() {
+				if k.feed.Refill(ctx) == nil {
+					_ = k.feed.Prime(ctx) // the first may have been under way already, for IDs that have been passed
+				}
+			})
+		}
+	}
+	fetches.Wait()
+}
+
+func (k *localKey) wantsStock() bool { return !k.refused.Load() && k.feed.Low() }
+
+// keepStocked readies the node for the next outage, after a change or an outage has emptied its ranges.
+func (is *Issuer) keepStocked(ctx context.Context) {
+	tick := time.NewTicker(stockInterval)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+		case <-ctx.Done():
+			return
+		}
+		low := slices.DeleteFunc(is.local.all(), func(k *localKey) bool { return !is.upToDate(k) || !k.wantsStock() })
+		for keys := range slices.Chunk(low, maxRefills) {
+			if is.node.View().Leader != "" && ctx.Err() == nil {
+				restock(ctx, keys)
+			}
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package serial
+
+import (
+	"fmt"
+	"slices"
+	"time"
+	_ "time/tzdata" // zones must work on a host without tzdata
+)
+
+// LoadZone finds an IANA time zone.
+func LoadZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	// The last three differ from host to host.
+	if err != nil || slices.Contains([]string{"", "Local", "localtime", "posixrules"}, name) {
+		return nil, fmt.Errorf("ZONE %.64q is unknown; use an IANA name such as UTC or Asia/Shanghai", name)
+	}
+	return zone, nil
+}
+
+// Offset gives a zone's seconds east of UTC at a time, for a local clock that never
+// goes back: while the zone repeats an hour, it stands at the last second before that.
+func Offset(zone *time.Location, unixMs int64) int64 {
+	at := time.UnixMilli(unixMs).In(zone)
+	_, offset := at.Zone()
+	began, _ := at.ZoneBounds()
+	if began.IsZero() {
+		return int64(offset)
+	}
+	last := began.Add(-time.Second)
+	_, earlier := last.Zone()
+	return max(int64(offset), last.Unix()+int64(earlier)-at.Unix())
+}
+
+// NextRepeat returns when a zone's clocks next go back, if they do within a year.
+func NextRepeat(zone *time.Location, now time.Time) (time.Time, bool) {
+	for at := now.In(zone); at.Before(now.AddDate(1, 0, 0)); {
+		_, before := at.Zone()
+		_, at = at.ZoneBounds()
+		if at.IsZero() {
+			break
+		}
+		if _, after := at.Zone(); after < before {
+			return at, true
+		}
+	}
+	return time.Time{}, false
+}

@@ -1,0 +1,40 @@
+package mutants
+
+// rangeMutants are those of local and lent ranges, and of the checks on changes of rules.
+func rangeMutants() []Mutant {
+	const issuer, keys, oldRange = "./internal/issuer", "internal/issuer/localkeys.go", "SERVED FROM AN OLD RANGE"
+	return []Mutant{
+		{
+			"local-floor", []edit{{keys, "k.feed.SkipThrough(info.Loans.Floor)", ""}},
+			scenarios, "TestAnAcknowledgedChangeHasReachedEveryRange", oldRange,
+		},
+		{
+			"local-stride", []edit{{"fsm/loans.go", " && info.Rule.sameIDs(&earlier.Rule)", ""}},
+			scenarios, "TestAnAcknowledgedChangeHasReachedEveryRange", oldRange,
+		},
+		{
+			"local-announcement", []edit{{"raftnode/internal/members/epoch.go", "r.heardEpoch.raise(request.Epoch)", ""}},
+			scenarios, "TestANodeWhoseLogIsStuckServesNoOldRange", oldRange,
+		},
+		{
+			"local-restock", []edit{{"internal/issuer/issuer.go", "restock(context.Background(), slices.Compact(passed))", "_ = slices.Compact(passed)"}},
+			issuer, "TestAnEmptiedRangeIsRefilledWithoutARequest", "needed a commit",
+		},
+		{
+			"gapless-segment", []edit{{"fsm/loans.go", "op.Has(RuleSized) && c.rule.Mode == Gapless", "false"}},
+			"./fsm", "TestAGaplessKeyLendsNoSegment", "",
+		},
+		{
+			"client-order", []edit{{"client/counter.go", "if r.First <= c.leased {", "if false {"}},
+			"./client", "TestACounterThatHasGoneBackIsRefused", "came",
+		},
+		{
+			"strict-create", []edit{{"fsm/change.go", "!c.exists && c.rule.Strict", "false"}},
+			"./fsm", "TestStrictKeysComeOnlyFromARaise", "",
+		},
+		{
+			"rival-rules", []edit{{"fsm/rulemoves.go", "append(rivals, ", "append(rivals[:0], "}},
+			"./fsm", "TestNoChangeOfRulesGetsPastTheChecksOfAKey", "moved",
+		},
+	}
+}

@@ -1,0 +1,57 @@
+package members
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// A highWater is a number that only rises.
+type highWater struct{ atomic.Int64 }
+
+func (h *highWater) raise(n int64) {
+	for seen := h.Load(); n > seen && !h.CompareAndSwap(seen, n); {
+		seen = h.Load()
+	}
+}
+
+// Epoch is the highest of the store's epochs that this node has applied or been told of.
+// Reports carry it, so it also reaches a node that hears any member but not the leader.
+func (r *Roster) Epoch() int64 { return max(r.heardEpoch.Load(), r.cfg.Data.Epoch()) }
+
+// AnnounceEpoch tells every member of an epoch, unless this node has already tried to.
+// It names those that did not confirm it in time.
+func (r *Roster) AnnounceEpoch(ctx context.Context, epoch int64) (unconfirmed []string) {
+	if epoch <= r.announcedEpoch.Load() {
+		return nil
+	}
+	defer r.announcedEpoch.raise(epoch)
+	r.heardEpoch.raise(epoch)
+	ctx, cancel := context.WithTimeout(ctx, r.cfg.ProbeTimeout)
+	defer cancel()
+	members := r.cfg.Replica.Members()
+	names := make([]string, len(members))
+	var calls sync.WaitGroup
+	for i, m := range members {
+		calls.Go(func() {
+			request := peer.Request{Verb: peer.VerbEpoch, Cluster: r.cfg.Data.Cluster(), Name: m.ID, Epoch: epoch}
+			if m.ID != r.cfg.Self.ID && r.cfg.Peers.Ask(ctx, r.cfg.Replica.PeerAddr(m.ID), request) != nil {
+				names[i] = m.Name
+			}
+		})
+	}
+	calls.Wait()
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+func (r *Roster) hearEpoch(request peer.Request) error {
+	if request.Name != r.cfg.Self.ID {
+		return errors.New("another node answers at its address")
+	}
+	r.heardEpoch.raise(request.Epoch)
+	return nil
+}
