@@ -164,6 +164,7 @@ func (s *Store) Restore(in io.Reader) (State, error) {
 	if state.Applied <= s.state.Applied {
 		return state, nil
 	}
+	s.term.Store(0)
 	if err := s.rows.Replace(r.eachRow); err != nil {
 		return state, err
 	}

@@ -18,6 +18,7 @@ type Store struct {
 
 	rows      *rows.DB
 	published atomic.Pointer[State]
+	term      atomic.Uint64
 
 	mu    sync.Mutex // guards state, and makes entries, reads and restores take turns
 	state State
@@ -69,6 +70,9 @@ func (s *Store) publish() {
 // State returns the state after the latest entry, without waiting for the next.
 func (s *Store) State() State { return *s.published.Load() }
 
+// Term is the Raft term of the latest entry that has begun to apply, or 0 if a snapshot came after it.
+func (s *Store) Term() uint64 { return s.term.Load() }
+
 // Flush writes everything applied so far to the disk.
 func (s *Store) Flush() { s.rows.Flush() }
 
@@ -106,6 +110,7 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 	}
 	defer s.publish()
 	s.state.Applied = index
+	s.term.Store(term)
 	if entry.Term != term {
 		outcome.Fenced = true
 		return outcome, nil

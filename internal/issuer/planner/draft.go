@@ -114,6 +114,8 @@ func (d *draft) read(op *fsm.Op, res *fsm.Result) (ok bool) {
 	if ok {
 		*res, ok = d.planner.cfg.Store.Read(op, d.round.NowMs)
 	}
+	// During a pause the store may have applied a later leader's range leases, whose ends are no one's IDs.
+	ok = ok && d.planner.cfg.Store.Term() == d.planner.term
 	if ok && op.Kind == fsm.OpInfo {
 		d.planner.cache.Describe(op.Key, res)
 	}

@@ -49,8 +49,10 @@ type Config struct {
 //   - Nothing is answered unless this node led at some moment after the call was
 //     read: the leader lease held then, or an entry proposed since was committed.
 type Planner struct {
-	cfg    Config
-	format fsm.Version // the same throughout a tenure
+	cfg Config
+	// format and term are the store's, and the same throughout a tenure.
+	format fsm.Version
+	term   uint64
 	cache  *cache.Cache
 	clock  steadyClock
 	now    pipeline.Instant
@@ -78,7 +80,8 @@ func New(cfg Config, elapsed time.Duration) *Planner {
 	state := cfg.Store.State()
 	now := pipeline.Instant{Elapsed: elapsed, UnixMs: state.NowMs}
 	return &Planner{
-		cfg: cfg, format: state.Format, cache: cache.New(cfg.Store, cfg.Limits, cfg.Random, now), clock: newSteadyClock(now), now: now,
+		cfg: cfg, format: state.Format, term: cfg.Store.Term(),
+		cache: cache.New(cfg.Store, cfg.Limits, cfg.Random, now), clock: newSteadyClock(now), now: now,
 	}
 }
 

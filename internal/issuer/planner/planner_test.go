@@ -209,3 +209,22 @@ func TestARetryOfUnknownAgeRunsOnlyInFormat1(t *testing.T) {
 		r.beginTenure()
 	}
 }
+
+// A leader may be paused at any point, and its store may then apply the next leader's entries.
+func TestADeposedLeaderDoesNotReadItsSuccessorsRangeLease(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	r.do(incr("k"))
+	answered := false
+	get := r.newCall([]fsm.Op{{Kind: fsm.OpGet, Key: []byte("k")}}, func(error) { answered = true })
+	r.Submit(get, r.now())
+	checkedAt := r.now()
+
+	successor := renewal(fsm.Batch{Requests: []fsm.Request{{Ops: []fsm.Op{incr("k"), fsm.LeaseOp([]byte("k"), 32, 1)}}}})
+	successor.Term = 1
+	if _, err := r.store.Apply(r.store.State().Applied+1, 1, successor.Encode()); err != nil {
+		t.Fatal(err)
+	}
+	if r.Plan(checkedAt); answered {
+		t.Fatalf("GET gave %d, and the next ID is 3", get.Results[0].Reading().Value)
+	}
+}

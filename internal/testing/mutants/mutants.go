@@ -55,6 +55,10 @@ func coreMutants() []Mutant {
 			"snowflake-bound", []edit{{"internal/issuer/cache/generator.go", " || last > g.bound", ""}},
 			scenarios, "TestSnowflakesStayBelowTheCommittedBound", repeated,
 		},
+		{
+			"read-fence", []edit{{"internal/issuer/planner/draft.go", " && d.planner.cfg.Store.Term() == d.planner.term", " && true"}},
+			"./internal/issuer/planner", "TestADeposedLeaderDoesNotReadItsSuccessorsRangeLease", "GET gave",
+		},
 		{"replay", []edit{replay}, scenarios, "TestRetriedWriteTakesEffectOnce", ranTwice},
 		{
 			"give-back-check", []edit{{"fsm/lease.go", "grantIndex != 0 && rec.grantIndex == grantIndex", "grantIndex != 0"}},
