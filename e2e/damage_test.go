@@ -79,8 +79,8 @@ func TestDamagedFilesAreRepairedOrRefused(t *testing.T) {
 				}
 				return err
 			}))
-			if len(files) != 6 {
-				t.Fatalf("the manual lists six files, but there are %v", files)
+			if len(files) != 7 {
+				t.Fatalf("the manual lists seven files for a lone node, but there are %v", files)
 			}
 			random := rand.New(rand.NewPCG(*damageSeed, uint64(len(name))))
 			for _, file := range append(files, "snapshots") {
@@ -93,7 +93,7 @@ func TestDamagedFilesAreRepairedOrRefused(t *testing.T) {
 					t.Run(filepath.Base(file)+" "+harm.name, func(t *testing.T) {
 						if startsDespite(t, dir, file, harm, issued) {
 							served++
-						} else if file == "counters.db" || file == "raft.mark" {
+						} else if file == "counters.db" || file == "raft.mark" || file == "runs" {
 							t.Error("this file can be built again, but the node refused")
 						}
 					})

@@ -89,6 +89,12 @@ func TestDowngradeThatMissedTheActivationServesNothing(t *testing.T) {
 	}
 	awaitFormat(fsm.Newest(), c.Nodes...)
 	late.Stop()
+	// The others must not know the copy for one.
+	for _, node := range c.Others(late) {
+		node.Stop()
+		succeeds(t, os.Remove(filepath.Join(node.Dir, "witness")))
+		node.Start()
+	}
 	leader := c.Leader()
 	client := leader.Client()
 	expect(t, client, setStrictRule, "OK")

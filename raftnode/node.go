@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
@@ -11,7 +12,11 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/forward"
 	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/internal/peer"
+	"github.com/incrd/incrd/raftnode/internal/witness"
 )
+
+// notesInterval is how much of the other members' progress a crash makes this one forget.
+const notesInterval = time.Second
 
 // A Node is one member of a cluster.
 type Node struct {
@@ -22,6 +27,7 @@ type Node struct {
 	clock      *members.Clock
 	leases     *leaseBook
 	dir        *datadir.Dir
+	witness    *witness.Witness
 	addresses  peer.AddressBook
 	endpoint   *peer.Endpoint
 	control    *peer.ControlClient
@@ -61,6 +67,7 @@ func (n *Node) start() (err error) {
 	}
 	if err == nil {
 		n.workers.Go(n.reconcile)
+		n.workers.Go(n.keepNotes)
 	}
 	return err
 }
@@ -78,6 +85,14 @@ func (n *Node) reconcile() {
 	}
 }
 
+// keepNotes writes what the witness has learnt, until the node stops.
+func (n *Node) keepNotes() {
+	for sleep(n.ctx, notesInterval) {
+		n.witness.Forget(n.roster.Removed)
+		n.witness.Flush()
+	}
+}
+
 // Lead makes the node serve, through a new Leader, whenever Raft elects it.
 func (n *Node) Lead(newLeader func(*Tenure) Leader) {
 	n.workers.Go(func() { n.leadership.run(n.ctx, newLeader) })
@@ -87,7 +102,7 @@ func (n *Node) Lead(newLeader func(*Tenure) Leader) {
 func (n *Node) Store() *fsm.Store { return n.dir.Store() }
 
 // Expelled delivers the reason if the node finds that it must not go on: it has
-// been removed or refused, or its --join reaches another cluster.
+// been removed or refused, is a copy or has been rolled back, or its --join reaches another cluster.
 func (n *Node) Expelled() <-chan error { return n.expelled }
 
 // BeginStop tells the other members not to count on this one. It still serves.
@@ -116,6 +131,9 @@ func (n *Node) shutDown() (err error) {
 	}
 	if n.control != nil {
 		n.control.Close()
+	}
+	if n.witness != nil {
+		n.witness.Flush()
 	}
 	if n.dir != nil {
 		err = errors.Join(err, n.dir.Close())

@@ -50,6 +50,8 @@ type Status struct {
 	// Format is the active data format.
 	Format  uint64         `json:"format"`
 	Members []MemberStatus `json:"members"`
+	// AwaitsInit means that the node knows of no cluster that has begun.
+	AwaitsInit bool `json:"awaits_init,omitempty"`
 }
 
 // MemberStatus is one member in a Status.
@@ -81,7 +83,7 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		Cluster: n.dir.Cluster(), Name: n.self.Name, Node: n.self.ID, Role: Role(n.raft.Role()), Term: r.Term(),
 		LeaderChanges: r.LeaderChanges(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
 		Voters: len(listed.Voters()), ClockSkewMs: n.clock.OwnSkewMs(), ClockLeadMs: max(n.Store().State().NowMs-n.Now().UnixMs, 0),
-		Format: uint64(n.dir.ActiveFormat()), Members: []MemberStatus{},
+		Format: uint64(n.dir.ActiveFormat()), Members: []MemberStatus{}, AwaitsInit: n.roster.AwaitsInit(),
 	}
 	if view.Leader != "" {
 		status.Leader = r.Name(view.Leader)

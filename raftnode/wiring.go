@@ -9,6 +9,7 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/forward"
 	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/internal/peer"
+	"github.com/incrd/incrd/raftnode/internal/witness"
 )
 
 // wire makes the parts, each from those before it. The folder is then open and Raft runs.
@@ -25,13 +26,19 @@ func (n *Node) wire() (err error) {
 	}
 
 	n.self = peer.Member{ID: n.dir.NodeID(), Name: c.Name, Peer: c.PeerAddr}
-	n.endpoint = &peer.Endpoint{Self: n.self, Data: n.dir, TLS: (*peer.TLS)(c.PeerTLS), Connect: c.Dial, Timeout: c.probeTimeout()}
+	n.witness, err = beginRun(c, n.self, n.dir)
+	if err != nil {
+		return err
+	}
+	n.endpoint = &peer.Endpoint{
+		Self: n.self, Data: n.dir, Witness: n.witness, TLS: (*peer.TLS)(c.PeerTLS), Connect: c.Dial, Timeout: c.probeTimeout(),
+	}
 	n.control = peer.NewControlClient(n.endpoint)
 
 	n.views = consensus.NewViews()
 	n.raft, err = consensus.Start(n.ctx, consensus.Config{
 		Self: n.self, Alone: c.alone(), Storage: n.dir, Dir: c.Dir, SnapshotEntries: c.SnapshotEntries,
-		Dial: n.endpoint.Dial, Addresses: &n.addresses, Views: n.views,
+		Dial: n.endpoint.Dial, Addresses: &n.addresses, Views: n.views, Reached: n.witness.Reached,
 		ElectionTimeout: c.ElectionTimeout, ProbeTimeout: c.probeTimeout(),
 		CallTimeout: c.callTimeout(), CommitTimeout: c.commitTimeout(),
 		Log: c.Log, Fail: c.Fail,
@@ -43,7 +50,7 @@ func (n *Node) wire() (err error) {
 	n.roster = members.NewRoster(members.Config{
 		Self: n.self, ClientAddr: c.ClientAddr, SentinelAddr: c.SentinelAddr, Version: c.Version, Issued: c.Issued,
 		MaxFormat: c.MaxFormat, Join: c.Join, Data: n.dir, Dir: c.Dir, Retired: n.dir.Store().Retired,
-		Replica: n.raft, Views: n.views, Peers: n.control, Addresses: &n.addresses, Clock: n.clock,
+		Replica: n.raft, Views: n.views, Peers: n.control, Addresses: &n.addresses, Clock: n.clock, Witness: n.witness,
 		ProbeTimeout: c.probeTimeout(), LeaderWait: c.leaderWait(), Log: c.Log,
 	})
 	n.leadership = &leadership{
@@ -61,6 +68,19 @@ func (n *Node) wire() (err error) {
 	return nil
 }
 
+// beginRun puts this start on record in the folder.
+func beginRun(c *Config, self peer.Member, dir *datadir.Dir) (*witness.Witness, error) {
+	lineage, err := datadir.OpenRecord[witness.Lineage](dir, datadir.RunsFile)
+	if err != nil {
+		return nil, err
+	}
+	notes, err := datadir.OpenRecord[witness.Notes](dir, datadir.WitnessFile)
+	if err != nil {
+		return nil, err
+	}
+	return witness.Begin(witness.Config{Self: self, Data: dir, Lineage: lineage, Notes: notes, Dir: c.Dir, Log: c.Log})
+}
+
 // peerServer gives each kind of peer connection to its part.
 func (n *Node) peerServer() *peer.Server {
 	links := &forward.Server{
@@ -70,11 +90,11 @@ func (n *Node) peerServer() *peer.Server {
 		},
 	}
 	return &peer.Server{
-		Endpoint: n.endpoint, Removed: n.roster.Removed, Log: n.cfg.Log,
+		Endpoint: n.endpoint, Removed: n.roster.Removed, Called: n.roster.NoteCaller, Log: n.cfg.Log,
 		Handlers: map[peer.Purpose]peer.Handler{
 			peer.ForRaft:       n.raft.ServePeer,
 			peer.ForForwarding: links.ServePeer,
-			peer.ForControl:    peer.ControlHandler(n.manager.HandleControl),
+			peer.ForControl:    peer.ControlHandler(n.witness, n.manager.HandleControl),
 		},
 	}
 }

@@ -44,9 +44,12 @@ func (c *statusCommand) Run(ctx context.Context) error {
 		case status.Role != raftnode.RoleWaiting:
 			err = printStatus(status)
 		}
-		if status.Role == raftnode.RoleWaiting {
+		switch {
+		case status.AwaitsInit:
 			return fmt.Errorf("%s is in no cluster yet; see its log, or run incrd init if the cluster is new", status.Name)
-		} else if status.Leader == "" {
+		case status.Role == raftnode.RoleWaiting:
+			return fmt.Errorf("%s is in no cluster yet; see its log", status.Name)
+		case status.Leader == "":
 			return errors.New("the cluster has no leader; start a majority of its members")
 		}
 		return err

@@ -21,10 +21,13 @@ const MaxCount = 100_000
 
 // The errors of a request that did not get through.
 const (
-	ErrLoading = fsm.Error("LOADING no leader is available: start a majority of the nodes, or run incrd init for a new cluster; it is safe to retry")
+	ErrLoading = fsm.Error("LOADING no leader is available: start a majority of the nodes; it is safe to retry")
 	ErrUnknown = fsm.Error("UNKNOWN the leader was lost, and this write may or may not have happened; read the key before retrying")
 	ErrDenied  = planner.ErrDenied
 )
+
+// errNoCluster is ErrLoading on a node that knows of no cluster.
+const errNoCluster = fsm.Error("LOADING no leader is available: start a majority of the nodes, or run incrd init for a new cluster; it is safe to retry")
 
 // A node is what an issuer needs of the node that it runs on. See raftnode.Node.
 type node interface {
@@ -36,6 +39,7 @@ type node interface {
 	RequireFormat(fsm.Version) error
 	Epoch() int64
 	AnnounceEpoch(epoch int64) (unconfirmed []string)
+	Status() raftnode.Status
 }
 
 // An Issuer serves one node's clients.
@@ -135,9 +139,13 @@ func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result)
 
 // fail answers operations that got no answer from a leader.
 func (is *Issuer) fail(ops []fsm.Op, results []fsm.Result, uncertain bool) {
+	loading := ErrLoading
+	if is.node.Status().AwaitsInit {
+		loading = errNoCluster
+	}
 	for start, end := 0, 0; start < len(ops); start = end {
 		end = pipeline.BlockEnd(ops, start)
-		err, count := ErrLoading, &is.stats.Loading
+		err, count := loading, &is.stats.Loading
 		for i := start; uncertain && i < end; i++ {
 			if !is.repeatable(&ops[i]) {
 				err, count = ErrUnknown, &is.stats.Unknown

@@ -108,6 +108,7 @@ func (n nodeOf) Store() *fsm.Store             { return n.store }
 func (nodeOf) View() *raftnode.View            { return &raftnode.View{Leader: "self"} }
 func (n nodeOf) Epoch() int64                  { return max(n.store.Epoch(), n.heardEpoch.Load()) }
 func (nodeOf) AnnounceEpoch(int64) []string    { return nil }
+func (nodeOf) Status() raftnode.Status         { return raftnode.Status{} }
 func (nodeOf) CaughtUp(uint64) bool            { return true }
 func (nodeOf) RequireFormat(fsm.Version) error { return nil }
 

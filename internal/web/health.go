@@ -8,10 +8,11 @@ import (
 )
 
 var (
-	errLoading  = errors.New("the node is loading its data")
-	errStopping = errors.New("the node is stopping")
-	errNoLeader = errors.New("no leader is serving; start a majority of the nodes, or run incrd init for a new cluster")
-	errBehind   = errors.New("the node is not yet a voter that has caught up")
+	errLoading   = errors.New("the node is loading its data")
+	errStopping  = errors.New("the node is stopping")
+	errNoLeader  = errors.New("no leader is serving; start a majority of the nodes")
+	errNoCluster = errors.New("no leader is serving; start a majority of the nodes, or run incrd init for a new cluster")
+	errBehind    = errors.New("the node is not yet a voter that has caught up")
 )
 
 func writeHealth(w http.ResponseWriter, problem error) {
@@ -47,6 +48,8 @@ func serveReadiness(w http.ResponseWriter, r *http.Request, b *backend) {
 
 func (b *backend) checkQuorum() error {
 	switch applied, ok := b.Health.ServingLeader(); {
+	case !ok && b.Health.Status().AwaitsInit:
+		return errNoCluster
 	case !ok:
 		return errNoLeader
 	case !b.Health.CaughtUp(applied):

@@ -17,6 +17,7 @@ type Sources struct {
 // Health decides whether the node is ready.
 type Health interface {
 	Stopping() bool
+	Status() raftnode.Status
 	// ServingLeader asks the leader whether it takes requests, and for its applied index.
 	ServingLeader() (applied uint64, ok bool)
 	// CaughtUp reports whether this node is a voter that has nearly reached a log index.

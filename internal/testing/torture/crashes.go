@@ -15,7 +15,7 @@ import (
 )
 
 // laggingFiles are those of a data folder that the node may leave behind its log.
-var laggingFiles = []string{"raft.mark", "counters.db"}
+var laggingFiles = []string{"raft.mark", "counters.db", "witness"}
 
 func (r *round) kill(nodes ...*rig.Node) {
 	for _, n := range nodes {
@@ -78,7 +78,7 @@ func (r *round) cutPower(s strike) {
 			if kept {
 				r.must(os.WriteFile(path, old, 0o600))
 			} else {
-				r.must(os.Remove(path))
+				r.must(os.RemoveAll(path))
 			}
 		}
 	}

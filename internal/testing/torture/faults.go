@@ -18,6 +18,8 @@ func faults() []*fault {
 		{"snapshot installation", operation, true, (*round).install},
 		{"removed member", operation, true, (*round).remove},
 		{"wiped node", operation, true, (*round).wipe},
+		{"cloned folder", operation, true, (*round).clone},
+		{"rolled-back folder", operation, true, (*round).rollBack},
 		{"full disk", operation, false, (*round).fillDisk},
 		{"failing disk", operation, false, (*round).failDisk},
 		{"lost unsynced writes", operation, false, (*round).cutPower},

@@ -38,6 +38,17 @@ type noLeases struct{}
 func (noLeases) Stored(fsm.Header, uint64) {}
 func (noLeases) Inherited(fsm.State)       {}
 
+// A credulous witness accepts everyone.
+type credulous struct{}
+
+func (credulous) Standing() *peer.Standing { return &peer.Standing{Stage: peer.Running} }
+
+func (credulous) JudgeCaller(*peer.Standing) (context.Context, error) {
+	return context.Background(), nil
+}
+
+func (c credulous) ExpectAnswer() func(*peer.Standing) (context.Context, error) { return c.JudgeCaller }
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -62,16 +73,16 @@ func startNode(t *testing.T, s settings) *node {
 	listener, err := net.Listen("tcp", s.addr)
 	check(t, err)
 	probeTimeout := 4 * s.electionTimeout
-	endpoint := &peer.Endpoint{Self: peer.Member{ID: dir.NodeID(), Peer: s.addr}, Data: dir, Connect: s.connect, Timeout: probeTimeout}
+	endpoint := &peer.Endpoint{Self: peer.Member{ID: dir.NodeID(), Peer: s.addr}, Data: dir, Witness: credulous{}, Connect: s.connect, Timeout: probeTimeout}
 	ctx, cancel := context.WithCancel(t.Context())
 	r, err := Start(ctx, Config{
 		Self: endpoint.Self, Storage: dir, Dial: endpoint.Dial, Addresses: new(peer.AddressBook), Views: NewViews(),
 		ElectionTimeout: s.electionTimeout, ProbeTimeout: probeTimeout, CallTimeout: 3 * probeTimeout, CommitTimeout: 5 * time.Second,
-		SnapshotEntries: 1 << 20, Log: log, Fail: fail,
+		Reached: func(string, peer.Position) {}, SnapshotEntries: 1 << 20, Log: log, Fail: fail,
 	})
 	check(t, err)
 	server := &peer.Server{
-		Endpoint: endpoint, Removed: func(string) bool { return false }, Log: log,
+		Endpoint: endpoint, Removed: func(string) bool { return false }, Called: func(peer.Hello) {}, Log: log,
 		Handlers: map[peer.Purpose]peer.Handler{peer.ForRaft: r.ServePeer},
 	}
 	var workers sync.WaitGroup

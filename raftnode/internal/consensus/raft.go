@@ -44,6 +44,9 @@ type Config struct {
 	Addresses *peer.AddressBook
 	// Views is kept in step with raft.
 	Views *Views
+	// Reached is told of positions that other members have durably reached, and cannot
+	// be cut back from. It is on the path of every commit.
+	Reached func(id string, p peer.Position)
 
 	ElectionTimeout time.Duration
 	// ProbeTimeout is how long a peer that is up may take to be reached.
@@ -92,7 +95,7 @@ func (r *Raft) startInstance() error {
 	conf := r.cfg.raftConfig()
 	machine, log, stable, snapshots := r.cfg.Storage.ForRaft()
 	trans := r.newTransport(conf.Logger)
-	running, err := raft.NewRaft(conf, machine, log, stable, snapshots, trans)
+	running, err := raft.NewRaft(conf, machine, watchedLog{log, trans}, stable, snapshots, trans)
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", r.cfg.Dir, err), trans.Close())
 	}

@@ -32,6 +32,7 @@ type transport struct {
 	streams  *streams
 	raft     atomic.Pointer[raft.Raft]
 	diskHung func() bool
+	reached  func(id string, p peer.Position)
 
 	readdressing atomic.Pointer[readdressing]
 }
@@ -43,7 +44,7 @@ func (r *Raft) newTransport(logger hclog.Logger) *transport {
 	s := &streams{self: r.cfg.Self.ID, dial: dial, stallTimeout: r.cfg.CallTimeout, inbound: make(chan net.Conn)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	diskHung := func() bool { return r.cfg.Storage.AppendHung(r.cfg.CommitTimeout) }
-	return &transport{streams: s, diskHung: diskHung, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	return &transport{streams: s, diskHung: diskHung, reached: r.cfg.Reached, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
 		Timeout: r.cfg.CallTimeout,
 		// Pipelined replication deadlocks after one store error on a follower.
@@ -105,6 +106,9 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 		}
 		return t.NetworkTransport.AppendEntries(id, to, req, resp)
 	})
+	if err == nil && resp.Success {
+		t.noteAppended(id, req)
+	}
 	if t.readdressing.Load().holdsBack(id, to, req) {
 		return errReaddressing
 	}

@@ -5,7 +5,8 @@
 //
 //   - One process at a time has the folder.
 //   - Open checks every file from end to end. It rebuilds the store's file, which
-//     follows from the others, and refuses damage to any of those.
+//     follows from the others, and refuses damage to any of those. Only a [Record]
+//     may be lost.
 //   - The log and the snapshots reach at least as far as the mark says.
 //   - The first storage error ends the process.
 //   - The identity gets its cluster once, before the node votes or stores an entry.

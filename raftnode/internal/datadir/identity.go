@@ -1,7 +1,6 @@
 package datadir
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -11,7 +10,6 @@ import (
 	"os"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/durable"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -32,11 +30,7 @@ func randomID() string {
 	return hex.EncodeToString(id[:])
 }
 
-// The identity file is one line of JSON, then its checksum.
-func (id identity) encode() []byte {
-	line, _ := json.Marshal(id) // strings and numbers always encode
-	return fmt.Appendf(line, "\n%08x\n", codec.Sum(0, line))
-}
+func (id identity) encode() []byte { return sealLine(id) }
 
 func (f *folder) writeIdentity(id identity) error {
 	return durable.WriteFile(f.path(identityFile), id.encode())
@@ -44,13 +38,9 @@ func (f *folder) writeIdentity(id identity) error {
 
 func (f *folder) readIdentity() (id identity, err error) {
 	path := f.path(identityFile)
-	data, err := os.ReadFile(path)
+	line, err := readLine(path)
 	if err != nil {
 		return id, unusable(path, err)
-	}
-	line, sum, _ := bytes.Cut(data, []byte("\n"))
-	if string(bytes.TrimSpace(sum)) != fmt.Sprintf("%08x", codec.Sum(0, line)) {
-		return id, unusable(path, codec.ErrChecksum)
 	}
 	// A later format may change the other fields, so its error comes first.
 	err = json.Unmarshal(line, &id)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // A mark says how far the log and the snapshots have certainly come. A damaged
@@ -45,6 +46,15 @@ func createMark(path string, m mark) (*markWriter, error) {
 		err = file.Sync()
 	}
 	return w, err
+}
+
+// Position is the folder's term and last index. Both are durable, and raft has told nobody of more.
+func (d *Dir) Position() peer.Position {
+	w := d.log.marks
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// Term 1 goes back to 0 if the log is empty at a start; see GetUint64.
+	return peer.Position{Term: max(w.mark.Term, 1), Index: max(w.mark.LastIndex, w.mark.SnapshotIndex)}
 }
 
 func (w *markWriter) update(change func(*mark)) error {

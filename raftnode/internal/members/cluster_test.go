@@ -16,6 +16,7 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
+	"github.com/incrd/incrd/raftnode/internal/witness"
 )
 
 const (
@@ -57,6 +58,8 @@ type fakeNode struct {
 	peer.Member
 	c       *fakeCluster
 	views   *consensus.Views
+	witness *witness.Witness
+	lineage *memoryFile[witness.Lineage]
 	roster  *Roster
 	manager *Manager
 
@@ -99,6 +102,9 @@ func (c *fakeCluster) add(name string, adjust ...func(*Config)) *fakeNode {
 		f(&cfg)
 	}
 	n.Member = cfg.Self
+	n.beginRun(witness.Lineage{})
+	n.witness.Enter(peer.Running)
+	cfg.Witness = n.witness
 	n.roster = NewRoster(cfg)
 	n.manager = NewManager(n.roster, n, n)
 	c.change(func() { c.nodes = append(c.nodes, n) })
@@ -309,6 +315,10 @@ func (n *fakeNode) Ask(_ context.Context, addr string, request peer.Request) err
 }
 
 func (n *fakeNode) Probe(_ context.Context, addr string) (peer.Report, time.Time, error) {
+	intercept := read(n.c, func() func(string) error { return n.c.intercept })
+	if err := intercept(n.Peer + " probes " + addr + " while " + string(n.witness.Standing().Stage)); err != nil {
+		return peer.Report{}, time.Time{}, err
+	}
 	asked := time.Now()
 	report, err := n.send(addr, peer.Request{Verb: peer.VerbStatus, Cluster: n.Cluster()})
 	if err != nil {
@@ -334,7 +344,17 @@ func (n *fakeNode) send(addr string, request peer.Request) (*peer.Report, error)
 		Purpose: peer.ForControl, From: n.Member, Cluster: n.Cluster(),
 		Format: uint64(n.ActiveFormat()), Reads: uint64(fsm.Newest()),
 	}
-	return to.manager.HandleControl(n.c.t.Context(), hello, request)
+	request.Standing = n.witness.Standing()
+	judge := n.witness.ExpectAnswer()
+	if _, err := to.witness.JudgeCaller(request.Standing); err != nil {
+		return nil, peer.DisownedError{Cause: err.Error()}
+	}
+	report, err := to.manager.HandleControl(n.c.t.Context(), hello, request)
+	if report != nil {
+		report.Standing = to.witness.Standing()
+		_, err = judge(report.Standing)
+	}
+	return report, err
 }
 
 // The node's Raft.

@@ -31,6 +31,7 @@ type Config struct {
 	Peers     Peers
 	Addresses *peer.AddressBook
 	Clock     *Clock
+	Witness   Witness
 
 	// ProbeTimeout is how long a peer that is up may take to answer.
 	ProbeTimeout time.Duration
@@ -60,6 +61,15 @@ type Replica interface {
 	Role() peer.Role
 	CommitIndex() uint64
 	AppliedIndex() uint64
+}
+
+// A Witness speaks for this process, and remembers how far the other members have come.
+type Witness interface {
+	Standing() *peer.Standing
+	Enter(peer.Stage)
+	// Disown takes this process out of Raft for good, and returns the refusal to end with.
+	Disown(cause string) error
+	Reached(id string, p peer.Position)
 }
 
 // Peers puts requests to the nodes at peer addresses.

@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,9 +13,11 @@ import (
 
 // HandleControl answers a request on a control connection.
 func (mgr *Manager) HandleControl(ctx context.Context, h peer.Hello, request peer.Request) (*peer.Report, error) {
+	h.Cluster = cmp.Or(h.Cluster, request.Cluster) // it may have got one since it dialled
+	mgr.roster.NoteCaller(h)
 	switch request.Verb {
 	case peer.VerbStatus:
-		if request.Cluster != "" && request.Cluster == mgr.cfg.Data.Cluster() {
+		if request.Cluster != "" && request.Cluster == mgr.cfg.Data.Cluster() && request.Standing.Admitted() {
 			mgr.cfg.Addresses.Learn(h.From)
 		}
 		report := mgr.roster.report()
@@ -25,13 +28,16 @@ func (mgr *Manager) HandleControl(ctx context.Context, h peer.Hello, request pee
 			return nil, err
 		}
 	}
+	if !request.Standing.Admitted() || !mgr.cfg.Witness.Standing().Admitted() {
+		return nil, peer.ErrNotRunning
+	}
 	return nil, mgr.handleChange(ctx, h.From, request)
 }
 
 // handleChange carries out a request, of this node or another, that changes something.
 func (mgr *Manager) handleChange(ctx context.Context, from peer.Member, request peer.Request) error {
 	if request.Verb == peer.VerbClaim {
-		return mgr.claim(request.Founders)
+		return mgr.claimUnlessCalled(ctx, request.Founders)
 	}
 	if request.Cluster != mgr.cfg.Data.Cluster() {
 		return errors.New("it belongs to another cluster")

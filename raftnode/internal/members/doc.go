@@ -8,6 +8,8 @@
 // members and hands leadership over. It keeps these rules:
 //
 //   - Only Init founds a cluster of several nodes, and it claims all before it bootstraps.
+//   - A blank node that members call joins through them, and takes part in no founding.
+//   - A process takes no part, and teaches no address, until it has asked the members in reach.
 //   - Members change one at a time, and only while this node serves as leader.
 //   - A new member has no vote until it has caught up.
 //   - A member is barred before it is removed, and no leader removes itself.

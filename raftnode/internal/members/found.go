@@ -6,9 +6,57 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
+
+// listenTime is how long a blank node listens for members before it takes part in
+// a founding. A leader calls far more often, and any member once in each survey.
+const listenTime = surveyInterval + 200*time.Millisecond
+
+// listen waits until a blank node has given members the time to call it.
+func (mgr *Manager) listen(ctx context.Context) error {
+	left := listenTime - time.Since(mgr.roster.began)
+	if mgr.cfg.Data.Cluster() == "" && left > 0 && !sleep(ctx, left) {
+		return ctx.Err()
+	}
+	return nil
+}
+
+// checkNoOtherCluster refuses a founding if a survey shows that a cluster has begun.
+func (mgr *Manager) checkNoOtherCluster(found Survey, founders []peer.Member) error {
+	refuse := func(node, addr string) error {
+		return peer.Refuse(fmt.Sprintf("%s has heard from a member of a cluster at %s, and a new one would repeat its IDs; "+
+			"start its members, or run incrd restore if their data is lost; if it is meant to be gone, stop them and restart %[1]s", node, addr))
+	}
+	for _, p := range found[1:] {
+		if cluster := p.begunCluster(); cluster != "" && cluster != peer.ClusterID(founders) {
+			return refuse(mgr.cfg.Self.Name, p.addr)
+		}
+	}
+	// That node would refuse its claim, but by then others might be bound for nothing.
+	for _, p := range found[1:] {
+		if p.MemberAt != "" && slices.Contains(founders, p.Member) {
+			return refuse(p.Name, p.MemberAt)
+		}
+	}
+	return nil
+}
+
+// claimUnlessCalled is claim for a node with a peer port. The init may come from
+// a node that no member calls, so this one looks for itself.
+func (mgr *Manager) claimUnlessCalled(ctx context.Context, founders []peer.Member) error {
+	if err := mgr.listen(ctx); err != nil {
+		return err
+	}
+	if mgr.cfg.Data.Cluster() == "" {
+		if err := mgr.checkNoOtherCluster(mgr.roster.Survey(ctx), founders); err != nil {
+			return err
+		}
+	}
+	return mgr.claim(founders)
+}
 
 // claim durably binds a blank node to the cluster that founders are forming.
 func (mgr *Manager) claim(founders []peer.Member) error {
@@ -28,6 +76,9 @@ func (mgr *Manager) claim(founders []peer.Member) error {
 // all are voters. Nothing else ever founds one: nodes that did so because their
 // folders were empty would start every counter again after a loss of disks.
 func (mgr *Manager) Init(ctx context.Context) error {
+	if err := mgr.listen(ctx); err != nil {
+		return err
+	}
 	nodes, founders, err := mgr.planFounding(ctx)
 	if err != nil {
 		// A survey is not one instant: during another init it can see one node
@@ -66,7 +117,8 @@ func (mgr *Manager) Init(ctx context.Context) error {
 // planFounding returns the nodes that are to vote, in order of ID, and what
 // chooseFounders makes of them.
 func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, founders []peer.Member, err error) {
-	for _, p := range mgr.roster.Survey(ctx) {
+	found := mgr.roster.Survey(ctx)
+	for _, p := range found {
 		if p.err != nil && slices.Contains(mgr.cfg.Join, p.addr) {
 			return nil, nil, fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", p.addr, p.err)
 		}
@@ -76,6 +128,9 @@ func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, foun
 	}
 	slices.SortFunc(nodes, func(a, b ProbeResult) int { return strings.Compare(a.ID, b.ID) })
 	founders, err = chooseFounders(nodes)
+	if founders != nil {
+		err = mgr.checkNoOtherCluster(found, founders)
+	}
 	return nodes, founders, err
 }
 

@@ -11,15 +11,15 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// CheckStart surveys the cluster once, and refuses a start that would do harm.
-func (mgr *Manager) CheckStart(ctx context.Context) error {
-	return mgr.checkBelonging(mgr.roster.Survey(ctx), true)
-}
-
-// checkBelonging refuses to go on if the node has been removed, or if its data
+// checkBelonging refuses to go on if the node has been removed or disowned, or if its data
 // is not of the cluster that its --join reaches. One stray node at a member's
 // address does not count, or it could stop a healthy cluster.
 func (mgr *Manager) checkBelonging(found Survey, starting bool) error {
+	for _, p := range found {
+		if err := mgr.checkNotDisowned(p); err != nil {
+			return err
+		}
+	}
 	members := mgr.members()
 	strangers := map[string]bool{}
 	var err error
@@ -54,13 +54,15 @@ func (mgr *Manager) join(ctx context.Context, found Survey) error {
 		return nil
 	}
 	cluster, leader := mgr.cfg.Data.Cluster(), ""
+	// Callers count only if --join reaches no cluster, or a stray one could keep the node out.
+	reached := slices.ContainsFunc(found, func(p ProbeResult) bool { return !p.unlisted && p.begunCluster() != "" && p.err == nil })
 	for _, p := range found {
-		if p.err != nil || p.Cluster == "" {
+		if p.err != nil || p.Cluster == "" || p.unlisted && reached {
 			continue
 		}
 		cluster = cmp.Or(cluster, p.Cluster)
 		if p.Cluster != cluster {
-			return errors.New("--join reaches two different clusters")
+			return errors.New("--join reaches two different clusters, or members of two call this node")
 		}
 		leader = cmp.Or(leader, p.LeaderPeer)
 	}

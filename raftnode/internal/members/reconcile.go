@@ -3,7 +3,6 @@ package members
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -71,7 +70,7 @@ func (mgr *Manager) explainWait(found Survey, cause error) {
 	switch {
 	case mgr.leader() != "":
 		log.Warn("check this node's --join")
-	case slices.ContainsFunc(found, func(p ProbeResult) bool { return p.Cluster != "" }):
+	case !mgr.roster.AwaitsInit():
 		log.Warn("no leader; start a majority of the members, or run incrd restore if their data is lost")
 	default:
 		log.Warn("waiting for a cluster; if this is a new one, run incrd init once")

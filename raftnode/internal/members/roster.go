@@ -23,13 +23,19 @@ type Roster struct {
 	wake     chan struct{} // cuts the wait for the next survey short
 	// heardEpoch may be ahead of the store's. The others have been told of announcedEpoch, or could not be.
 	heardEpoch, announcedEpoch highWater
+	began                      time.Time // just before the peer port first answered
+	callers                    callers
+	// begunAt is an address at which the latest survey showed a cluster that has begun, or nil.
+	begunAt atomic.Pointer[string]
 
 	mu   sync.Mutex             // guards seen
 	seen map[string]ProbeResult // by node ID; err is set if the latest attempt failed
 }
 
 // NewRoster returns a roster that has seen nobody. Manager.Reconcile keeps it up to date.
-func NewRoster(cfg Config) *Roster { return &Roster{cfg: cfg, wake: make(chan struct{}, 1)} }
+func NewRoster(cfg Config) *Roster {
+	return &Roster{cfg: cfg, wake: make(chan struct{}, 1), began: time.Now()}
+}
 
 // BeginStop makes this node's reports say that others must not count on it.
 func (r *Roster) BeginStop() { r.stopping.Store(true) }
@@ -46,9 +52,15 @@ func (r *Roster) report() peer.Report {
 		Format: uint64(r.announcedFormat()), Active: uint64(c.Data.ActiveFormat()),
 		WallMs: c.Clock.wall().UnixMilli(), Stopping: r.Stopping(), Issued: c.Issued(), Epoch: r.Epoch(),
 	}
+	committed := c.Replica.CommitIndex()
+	report.Committed = c.Witness.Standing().Now
+	report.Committed.Index = min(report.Committed.Index, committed)
 	report.Serving = report.Role == peer.RoleLeader && c.Views.Current().Service() != nil
 	if report.Role == peer.RoleWaiting {
 		report.Founders = c.Data.Founders()
+	}
+	if addr := r.begunAt.Load(); addr != nil && report.Cluster == "" {
+		report.MemberAt = *addr
 	}
 	if leader := c.Views.Current().Leader; leader != "" {
 		report.LeaderPeer = c.Replica.PeerAddr(leader)

@@ -2,6 +2,7 @@ package members
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -16,15 +17,40 @@ type ProbeResult struct {
 	err      error
 	originMs int64 // of its clock
 	skewed   bool  // its clock has been reported as wrong
+	// named is the cluster that the node named when it called this blank one.
+	named string
+	// unlisted means that it was asked for no other reason.
+	unlisted bool
+	// stage is that of the process that answered, if it has one. witness is its node's
+	// ID, if that is another of this cluster. Both are set in spite of err.
+	stage   peer.Stage
+	witness string
 }
 
-// probe asks an address for its report.
+// probe asks an address for its report. Only a process that takes part counts as having answered.
 func (r *Roster) probe(ctx context.Context, addr string) ProbeResult {
 	report, asked, err := r.cfg.Peers.Probe(ctx, addr)
 	if err != nil {
 		return ProbeResult{addr: addr, err: err}
 	}
-	return ProbeResult{Report: report, addr: addr, originMs: r.cfg.Clock.originWithin(report.WallMs, asked)}
+	p := ProbeResult{addr: addr}
+	var run peer.Run
+	if report.Standing != nil {
+		p.stage, run = report.Standing.Stage, report.Standing.Run
+		if report.ID != r.cfg.Self.ID && report.Cluster != "" && report.Cluster == r.cfg.Data.Cluster() {
+			p.witness = report.ID
+		}
+	}
+	switch {
+	case report.ID == r.cfg.Self.ID && run != r.cfg.Witness.Standing().Run:
+		p.err = errTwin
+	case !report.Standing.Admitted():
+		p.err = peer.ErrNotRunning
+	default:
+		p.Report, p.originMs = report, r.cfg.Clock.originWithin(report.WallMs, asked)
+		r.cfg.Witness.Reached(report.ID, report.Committed)
+	}
+	return p
 }
 
 // A Survey has one result for each address asked, and this node's own first.
@@ -39,18 +65,39 @@ func (s Survey) Live(id string) (ProbeResult, bool) {
 	return s[i], true
 }
 
-// Survey asks every member and every --join address at once.
-func (r *Roster) Survey(ctx context.Context) Survey {
+// Survey asks every member and every --join address at once. A blank node also
+// asks its callers, whose results come last.
+func (r *Roster) Survey(ctx context.Context) Survey { return r.survey(ctx, "") }
+
+// survey also asks one more address, unless it is "", even if that is this node's own.
+func (r *Roster) survey(ctx context.Context, also string) Survey {
 	addrs := slices.Clone(r.cfg.Join)
 	for _, m := range r.cfg.Replica.Members() {
 		addrs = append(addrs, r.cfg.Replica.PeerAddr(m.ID))
 	}
 	slices.Sort(addrs)
 	addrs = slices.DeleteFunc(slices.Compact(addrs), func(addr string) bool { return addr == "" || addr == r.cfg.Self.Peer })
+	if also != "" && !slices.Contains(addrs, also) {
+		addrs = append(addrs, also)
+	}
+	listed := len(addrs)
+	var named map[string]string
+	if r.cfg.Data.Cluster() == "" {
+		named = r.callers.all()
+	}
+	for _, addr := range slices.Sorted(maps.Keys(named)) {
+		if !slices.Contains(addrs, addr) {
+			addrs = append(addrs, addr)
+		}
+	}
 	found := make(Survey, 1+len(addrs))
 	var probes sync.WaitGroup
 	for i, addr := range addrs {
-		probes.Go(func() { found[1+i] = r.probe(ctx, addr) })
+		probes.Go(func() {
+			p := r.probe(ctx, addr)
+			p.named, p.unlisted = named[addr], i >= listed
+			found[1+i] = p
+		})
 	}
 	probes.Wait()
 	found[0] = ProbeResult{Report: r.report(), addr: r.cfg.Self.Peer}
@@ -60,8 +107,12 @@ func (r *Roster) Survey(ctx context.Context) Survey {
 			r.cfg.Addresses.Learn(p.Member)
 			r.heardEpoch.raise(p.Epoch)
 		}
+		if p.named != "" && p.begunCluster() == "" {
+			r.callers.forget(p.addr)
+		}
 	}
-	return found
+	r.noteBegun(found)
+	return slices.DeleteFunc(found, func(p ProbeResult) bool { return p.unlisted && p.begunCluster() == "" })
 }
 
 func (r *Roster) voteOnTime(found Survey) {

@@ -3,6 +3,7 @@ package peer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -31,7 +32,7 @@ func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error
 		return err
 	}
 	defer func() { _ = conn.Close() }()
-	_, err = exchange(ctx, conn, req)
+	_, err = c.exchange(ctx, conn, req)
 	return err
 }
 
@@ -49,7 +50,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 			}
 		}
 		asked = time.Now()
-		report, err := exchange(ctx, conn, Request{Verb: VerbStatus, Cluster: c.endpoint.Data.Cluster()})
+		report, err := c.exchange(ctx, conn, Request{Verb: VerbStatus, Cluster: c.endpoint.Data.Cluster()})
 		if err == nil && report != nil {
 			if spare := c.swapIdle(addr, conn); spare != nil {
 				_ = spare.Close()
@@ -58,7 +59,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 		}
 		_ = conn.Close()
 		if !pooled {
-			if ctx.Err() != nil {
+			if ctx.Err() != nil && !errors.As(err, new(DisownedError)) {
 				err = errSilent
 			}
 			return Report{}, asked, cmp.Or(err, errNotPeer)
@@ -87,17 +88,30 @@ func (c *ControlClient) Close() {
 	}
 }
 
-func exchange(ctx context.Context, conn net.Conn, req Request) (*Report, error) {
+func (c *ControlClient) exchange(ctx context.Context, conn net.Conn, req Request) (*Report, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := writeMessage(conn, req); err != nil {
-		return nil, err
+	req.Standing = c.endpoint.Witness.Standing()
+	resp, _, err := c.endpoint.roundTrip(conn, func() error { return writeMessage(conn, req) })
+	if resp.Report != nil {
+		resp.Report.Standing = resp.Standing
 	}
-	return readResponse(conn)
+	return resp.Report, err
 }
 
 // ControlHandler returns a Handler that passes each request of a control
-// connection to handle. Only the answer to VerbStatus has a report.
-func ControlHandler(handle func(context.Context, Hello, Request) (*Report, error)) Handler {
+// connection to handle, unless the witness refuses its sender. Only the answer to
+// VerbStatus has a report.
+func ControlHandler(w Witness, handle func(context.Context, Hello, Request) (*Report, error)) Handler {
+	answer := func(ctx context.Context, h Hello, req Request) response {
+		if _, err := w.JudgeCaller(req.Standing); err != nil {
+			return response{Error: err.Error(), Disowned: true}
+		}
+		report, err := handle(ctx, h, req)
+		if err != nil {
+			return response{Error: err.Error(), Final: IsRefusal(err)}
+		}
+		return response{Report: report, Standing: w.Standing()}
+	}
 	return func(ctx context.Context, conn net.Conn, h Hello, welcome func() bool) {
 		if !welcome() {
 			return
@@ -105,15 +119,7 @@ func ControlHandler(handle func(context.Context, Hello, Request) (*Report, error
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 		for conn.SetDeadline(time.Now().Add(controlIdle)) == nil {
 			req, err := readMessage[Request](conn)
-			if err != nil {
-				return
-			}
-			report, err := handle(ctx, h, req)
-			resp := response{Report: report}
-			if err != nil {
-				resp.Error, resp.Final = err.Error(), IsRefusal(err)
-			}
-			if writeMessage(conn, resp) != nil {
+			if err != nil || writeMessage(conn, answer(ctx, h, req)) != nil {
 				return
 			}
 		}

@@ -22,9 +22,10 @@ type Data interface {
 
 // An Endpoint is this node's end of every peer connection.
 type Endpoint struct {
-	Self Member
-	Data Data
-	TLS  *TLS
+	Self    Member
+	Data    Data
+	TLS     *TLS
+	Witness Witness
 	// Connect opens a plain connection to a peer address.
 	Connect func(ctx context.Context, addr string) (net.Conn, error)
 	// Timeout bounds a dial with its handshake, and a probe.
@@ -32,8 +33,13 @@ type Endpoint struct {
 }
 
 // Dial connects to a peer and completes the handshake. The caller gives the
-// hello's Purpose, To and Term.
+// hello's Purpose, To and Term. A connection for Raft or forwarding is closed when the
+// process at either end loses its standing.
 func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, error) {
+	h.Standing = e.Witness.Standing()
+	if h.Purpose != ForControl && h.Standing.Stage != Running {
+		return nil, ErrNotRunning
+	}
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
 	defer cancel()
 	raw, err := e.Connect(ctx, addr)
@@ -44,10 +50,7 @@ func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, er
 	conn := e.TLS.client(raw, addr)
 	h.Format, h.Reads = uint64(e.Data.ActiveFormat()), uint64(fsm.Newest())
 	h.Cluster, h.From = e.Data.Cluster(), e.Self
-	err = writeMessage(conn, h)
-	if err == nil {
-		_, err = readResponse(conn)
-	}
+	_, admitted, err := e.roundTrip(conn, func() error { return writeMessage(conn, h) })
 	if !abort() {
 		err = errSilent
 	}
@@ -55,7 +58,38 @@ func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, er
 		_ = raw.Close()
 		return nil, explainHandshake(err)
 	}
-	return conn, nil
+	if h.Purpose == ForControl {
+		return conn, nil // each request and response is judged anew
+	}
+	return &admittedConn{conn, context.AfterFunc(admitted, func() { _ = raw.Close() })}, nil
+}
+
+// An admittedConn is closed when a context ends.
+type admittedConn struct {
+	net.Conn
+	stop func() bool
+}
+
+func (c *admittedConn) Close() error {
+	c.stop()
+	return c.Conn.Close()
+}
+
+// roundTrip sends a message and reads its response, which the witness must accept.
+func (e *Endpoint) roundTrip(conn net.Conn, send func() error) (_ response, admitted context.Context, err error) {
+	judge := e.Witness.ExpectAnswer()
+	if err := send(); err != nil {
+		return response{}, nil, err
+	}
+	resp, err := readResponse(conn)
+	if err != nil {
+		return response{}, nil, err
+	}
+	admitted, err = judge(resp.Standing)
+	if err != nil {
+		return response{}, nil, fmt.Errorf("the process there is refused, and is told: %w", err)
+	}
+	return resp, admitted, nil
 }
 
 // explainHandshake points to the flags behind a failed handshake. An end that
@@ -85,6 +119,8 @@ func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 		return fsm.NewerFormatError{Format: h.Format}
 	case removed(h.From.ID):
 		return ErrRemoved
+	case e.Witness.Standing().Stage != Running:
+		return ErrNotRunning
 	}
 	return CheckReads(h.NewestFormat(), e.Data.ActiveFormat())
 }

@@ -15,9 +15,18 @@ type clusterAt fsm.Version
 func (clusterAt) Cluster() string             { return "c" }
 func (c clusterAt) ActiveFormat() fsm.Version { return fsm.Version(c) }
 
+// A credulous witness accepts everyone.
+type credulous struct{}
+
+func (credulous) Standing() *Standing { return &Standing{Stage: Running} }
+
+func (credulous) JudgeCaller(*Standing) (context.Context, error) { return context.Background(), nil }
+
+func (c credulous) ExpectAnswer() func(*Standing) (context.Context, error) { return c.JudgeCaller }
+
 func newEndpoint(id string) *Endpoint {
 	return &Endpoint{
-		Self: Member{ID: id}, Data: clusterAt(fsm.Format2), Timeout: time.Minute,
+		Self: Member{ID: id}, Data: clusterAt(fsm.Format2), Witness: credulous{}, Timeout: time.Minute,
 		Connect: func(ctx context.Context, addr string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr)
 		},

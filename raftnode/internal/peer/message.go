@@ -30,6 +30,8 @@ type Hello struct {
 	// To is the node that the dialler means, and Term the Raft term that it forwards in.
 	To   string `json:"to,omitempty"`
 	Term uint64 `json:"term,omitempty"`
+	// Standing is the dialler's.
+	Standing *Standing `json:"standing,omitempty"`
 }
 
 // NewestFormat is the newest format that the dialler reads, whatever its release.
@@ -57,6 +59,8 @@ type Request struct {
 	Name     string   `json:"name,omitempty"`
 	Founders []Member `json:"founders,omitempty"`
 	Epoch    int64    `json:"epoch,omitempty"`
+	// Standing is the asker's. A ControlClient fills it in.
+	Standing *Standing `json:"standing,omitempty"`
 }
 
 // A response answers a Hello or a Request.
@@ -65,6 +69,10 @@ type response struct {
 	// Final means that asking again will not help.
 	Final  bool    `json:"final,omitempty"`
 	Report *Report `json:"report,omitempty"`
+	// Disowned means that Error is a witness's cause for refusing the asker.
+	Disowned bool `json:"disowned,omitempty"`
+	// Standing is that of the process that answers, unless it has an error.
+	Standing *Standing `json:"standing,omitempty"`
 }
 
 // A Role is what a node does in its cluster.
@@ -103,6 +111,12 @@ type Report struct {
 	Serving bool `json:"serving,omitempty"`
 	// Founders is set while the node is claimed for a cluster that has not begun.
 	Founders []Member `json:"founders,omitempty"`
+	// MemberAt is set on a blank node that has heard from a member of a cluster, to its address.
+	MemberAt string `json:"member_at,omitempty"`
+	// Committed is the node's term, and the last entry of its log that it knows to be committed.
+	Committed Position `json:"committed,omitzero"`
+	// Standing is that of the response which brought the report.
+	Standing *Standing `json:"-"`
 	// YouAreRemoved is about the node that asked.
 	YouAreRemoved bool `json:"you_are_removed,omitempty"`
 }
@@ -126,14 +140,16 @@ func readMessage[M message](r io.Reader) (m M, err error) {
 	return m, err
 }
 
-// readResponse returns the report in a response, if any, or the error that it carries.
-func readResponse(r io.Reader) (*Report, error) {
+// readResponse returns a response, or the error that it carries.
+func readResponse(r io.Reader) (response, error) {
 	resp, err := readMessage[response](r)
 	switch {
+	case resp.Disowned:
+		err = DisownedError{resp.Error}
 	case resp.Final:
 		err = Refuse(resp.Error)
 	case resp.Error != "":
 		err = errors.New(resp.Error)
 	}
-	return resp.Report, err
+	return resp, err
 }

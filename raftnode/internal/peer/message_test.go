@@ -15,21 +15,25 @@ func body[M message](m M) []byte {
 // sampleBodies has one of each message, with every field set.
 func sampleBodies() [][]byte {
 	m := Member{"i", "n", "p"}
+	s := &Standing{m, "c", Running, Run{2, "b"}, []string{"a"}, Position{1, 2}, Position{3, 4}}
 	return [][]byte{
-		body(Hello{ForForwarding, 1, 2, "c", m, "t", 3}),
-		body(Request{VerbClaim, "c", "n", []Member{m}, 6}),
-		body(response{"e", true, &Report{m, "c", "a", "s", "v", 2, 1, RoleLeader, "l", 3, 4, 5, true, 6, true, []Member{m}, true}}),
+		body(Hello{ForForwarding, 1, 2, "c", m, "t", 3, s}),
+		body(Request{VerbClaim, "c", "n", []Member{m}, 6, s}),
+		body(response{"e", true, &Report{m, "c", "a", "s", "v", 2, 1, RoleLeader, "l", 3, 4, 5, true, 6, true, []Member{m}, "m", Position{6, 7}, s, true}, true, s}),
 	}
 }
 
 func TestMessagesKeepTheNamesThatOtherReleasesKnow(t *testing.T) {
 	const m = `"id":"i","name":"n","peer":"p"`
+	const s = `"standing":{` + m + `,"cluster":"c","stage":"running","run":{"count":2,"nonce":"b"},"earlier":["a"],` +
+		`"began":{"term":1,"index":2},"now":{"term":3,"index":4}}`
 	for i, want := range []string{
-		`{"purpose":"forward","format":1,"reads":2,"cluster":"c","from":{` + m + `},"to":"t","term":3}`,
-		`{"verb":"claim","cluster":"c","name":"n","founders":[{` + m + `}],"epoch":6}`,
+		`{"purpose":"forward","format":1,"reads":2,"cluster":"c","from":{` + m + `},"to":"t","term":3,` + s + `}`,
+		`{"verb":"claim","cluster":"c","name":"n","founders":[{` + m + `}],"epoch":6,` + s + `}`,
 		`{"error":"e","final":true,"report":{` + m + `,"cluster":"c","client":"a","sentinel":"s","version":"v",` +
 			`"format":2,"active_format":1,"role":"leader","leader_peer":"l","applied":3,"issued":4,"wall_ms":5,` +
-			`"stopping":true,"epoch":6,"serving":true,"founders":[{` + m + `}],"you_are_removed":true}}`,
+			`"stopping":true,"epoch":6,"serving":true,"founders":[{` + m + `}],"member_at":"m","committed":{"term":6,"index":7},"you_are_removed":true},` +
+			`"disowned":true,` + s + `}`,
 	} {
 		if got := string(sampleBodies()[i]); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

@@ -25,7 +25,9 @@ type Handler func(ctx context.Context, conn net.Conn, h Hello, welcome func() bo
 type Server struct {
 	Endpoint *Endpoint
 	// Removed reports whether a node was a member and may not be one again.
-	Removed  func(id string) bool
+	Removed func(id string) bool
+	// Called is told of every hello, before it is admitted or turned away.
+	Called   func(Hello)
 	Handlers map[Purpose]Handler
 	Log      *slog.Logger
 
@@ -63,15 +65,24 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn, greeted func()) {
 	if err != nil {
 		return
 	}
+	s.Called(h)
 	if err := s.Endpoint.admit(h, s.Removed); err != nil {
 		_ = writeMessage(conn, response{Error: err.Error()})
 		return
+	}
+	admitted, err := s.Endpoint.Witness.JudgeCaller(h.Standing)
+	if err != nil {
+		_ = writeMessage(conn, response{Error: err.Error(), Disowned: true})
+		return
+	}
+	if h.Purpose != ForControl {
+		defer context.AfterFunc(admitted, func() { _ = raw.Close() })()
 	}
 	s.conns.Add(1)
 	defer s.conns.Add(-1)
 	if handle, ok := s.Handlers[h.Purpose]; ok {
 		handle(ctx, conn, h, func() bool {
-			return writeMessage(conn, response{}) == nil && conn.SetDeadline(time.Time{}) == nil
+			return writeMessage(conn, response{Standing: s.Endpoint.Witness.Standing()}) == nil && conn.SetDeadline(time.Time{}) == nil
 		})
 	}
 }

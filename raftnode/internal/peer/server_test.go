@@ -17,8 +17,8 @@ func serveControl(t *testing.T, handle func(context.Context, Hello, Request) (*R
 		t.Fatal(err)
 	}
 	s := &Server{
-		Endpoint: newEndpoint("server"), Removed: isGone, Log: slog.New(slog.DiscardHandler),
-		Handlers: map[Purpose]Handler{ForControl: ControlHandler(handle)},
+		Endpoint: newEndpoint("server"), Removed: isGone, Called: func(Hello) {}, Log: slog.New(slog.DiscardHandler),
+		Handlers: map[Purpose]Handler{ForControl: ControlHandler(credulous{}, handle)},
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { s.Serve(t.Context(), listener) })
