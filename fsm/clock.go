@@ -11,7 +11,8 @@ func (t *txn) resetClock(op *Op) Result {
 	before := t.clock(op)
 	leadMs := before.StoreTime().LeadMs
 	t.nowMs -= leadMs
-	t.state.NowMs, t.state.generationMs = t.nowMs, min(t.state.generationMs, t.nowMs)
+	t.state.NowMs, t.state.LeadMs = t.nowMs, 0
+	t.state.generationMs = min(t.state.generationMs, t.nowMs)
 	t.state.clockResets++
 	for _, g := range t.positioned() {
 		rec := decodeRecord(t.rows.Get(positionKey(g)))

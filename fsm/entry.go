@@ -49,6 +49,8 @@ type Entry struct {
 // A Batch is all the work that waited for one commit.
 type Batch struct {
 	NowMs int64
+	// LeadMs is how far NowMs is ahead of the majority's time. Format 1 leaves it out.
+	LeadMs int64
 	// Zones gives each zone's seconds east of UTC at NowMs. The leader looks
 	// them up, since members may have different time zone databases.
 	Zones    map[string]int64
@@ -73,6 +75,9 @@ func (e *Entry) Encode() []byte {
 	b := append(make([]byte, 0, 64), byte(max(e.Format, Format1)), byte(e.Kind))
 	b = codec.AppendInt(codec.AppendUint(b, e.Term), int64(e.Lease))
 	b = codec.AppendInt(codec.AppendText(b, e.Member), e.NowMs)
+	if e.Format >= Format2 {
+		b = codec.AppendInt(b, e.LeadMs)
+	}
 	b = codec.AppendUint(b, uint64(len(e.Zones)))
 	for _, name := range slices.Sorted(maps.Keys(e.Zones)) {
 		b = codec.AppendInt(codec.AppendText(b, name), e.Zones[name])
@@ -119,6 +124,9 @@ func decodeEntry(data []byte) (*Entry, error) {
 	}
 	e.Member = r.Text()
 	e.NowMs = r.Int()
+	if e.Format >= Format2 {
+		e.LeadMs = r.Int()
+	}
 	if n := r.Len(); n > 0 {
 		e.Zones = map[string]int64{}
 		for range n {

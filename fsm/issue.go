@@ -129,7 +129,8 @@ func (t *txn) next(op *Op, c *counter) Result {
 	t.save(c)
 	issue := c.issue()
 	issue.Text = c.rule.template.Render(c.period, c.value)
-	if op.Has(Once) {
+	// If an entry was never committed, another request may have got its ID.
+	if uncertain := t.before != nil; op.Has(Once) && !uncertain {
 		t.state.onceRecords++
 		t.rows.Put(onceRow, codec.AppendText(codec.AppendInt(nil, issue.Last), issue.Text))
 		t.moveDeadline(onceRow, 0, t.nowMs+onceLifetimeMs)

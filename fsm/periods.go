@@ -110,14 +110,14 @@ func (t *txn) changePeriod(c *counter, period serial.Period) {
 	if c.period != 0 {
 		past.add(span{c.period, c.period, c.value})
 		c.value = max(t.origin(c), past.highest(period))
-		if t.state.floor > 0 && period <= t.periodAt(c, t.state.clockFloorMs) {
-			c.value = max(c.value, t.state.floor) // the cluster before a restore may have begun this period
-		}
 		if back && c.marks&raised != 0 {
 			c.value = max(c.value, c.raisedTo) // the raise was meant for the true today
 		} else {
 			c.marks &^= raised
 		}
+	} else if t.state.floor > 0 && t.state.clockFloorMs > 0 {
+		// The cluster before a restore may have had this key, in any period up to then.
+		past.add(span{0, t.periodAt(c, t.state.clockFloorMs), t.state.floor})
 	}
 	past.clockResets = t.state.clockResets
 	c.period, c.past = period, past.encode()
@@ -130,8 +130,12 @@ func (t *txn) redate(c *counter, next *Rule) {
 		t.enterPeriod(c)
 	}
 	c.period, c.past, c.rule = 0, "", next
+	c.marks &^= raised
 	if next.Dated() {
 		t.enterPeriod(c)
+		if c.value > t.origin(c) {
+			t.noteRaise(c, c.value)
+		}
 	}
 }
 

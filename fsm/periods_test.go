@@ -158,36 +158,20 @@ func TestAResetLeavesGeneratorsRisingAndWithoutDebt(t *testing.T) {
 	}
 }
 
-func TestAKeyThatTheCopyLacksSkipsEveryPeriodThatTheOldClusterMayHaveBegun(t *testing.T) {
-	for name, restoredAt := range map[string]time.Time{
-		"in the repeated hour":     time.Date(2026, 11, 1, 6, 10, 0, 0, time.UTC),
-		"just before a new period": time.Date(2026, 6, 1, 5, 58, 58, 0, time.UTC),
-	} {
-		t.Run(name, func(t *testing.T) {
-			h := newestHarness(t)
-			h.rule("inv", "FORMAT", "{yy}{mm}{dd}{hh}{mi}-{n}", "ZONE", "America/New_York")
-			h.now = restoredAt
-			h.restore(1000)
-			// The old cluster has had every minute up to 01:59.
-			for range 200 {
-				issue := new(h.run(op(OpNext, "inv", 0))).Issue()
-				if old := issue.Text[6:10] <= "0159"; old != (issue.Last > 1000) {
-					t.Fatalf("got %s", issue.Text)
-				}
-				h.now = h.now.Add(20 * time.Second)
-			}
-		})
-	}
+func TestARaiseOutlastsANewFormatAndAReset(t *testing.T) {
+	h := newestHarness(t)
+	today := h.now
+	h.now = today.Add(day)
+	h.want(op(OpRaise, "inv", 500), 500)
+	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.resetTo(today)
+	h.serials("inv", "20260301-501")
 }
 
-func TestARestoredKeyGoesBackOnlyAboveWhatTheOldClusterMayHaveIssued(t *testing.T) {
+func TestAKeyThatIsNoLongerDatedForgetsItsRaise(t *testing.T) {
 	h := dailyHarness(t)
-	today := h.now
-	h.now = today.Add(year)
-	h.serials("inv", "20270301-1")
-	h.now = today
-	h.restore(1000) // since the copy, the old cluster may have been reset and have issued today
-	h.run(op(OpFloor, "", 0))
-	h.resetTo(today)
-	h.serials("inv", "20260301-1002")
+	h.run(op(OpRaise, "inv", 1e15), h.ruleOp("inv", "FORMAT", "none", "REWIND", "allow", "MODE", "local"), op(OpSet, "inv", 0))
+	if floor := h.info("inv").Loans.Floor; floor > 0 {
+		t.Fatalf("nodes would skip every range up to %d", floor)
+	}
 }

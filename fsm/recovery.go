@@ -76,7 +76,7 @@ func (s *Store) Skip(n int64, now time.Time, progress func(done int64)) {
 	}
 	s.edit(func(t *txn) {
 		t.skipGenerators(ageMs)
-		t.state.Applied, t.state.Lease = 1, 0
+		t.state.Applied, t.state.Lease, t.state.LeadMs = 1, 0, 0
 		t.state.floor = addSaturating(t.state.floor, n)
 		t.state.NowMs, t.state.clockFloorMs = nowMs, max(t.state.clockFloorMs, nowMs)+borrowMarginMs
 	})

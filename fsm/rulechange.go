@@ -47,6 +47,9 @@ func (t *txn) setRule(op *Op) Result {
 	if isNew {
 		res = t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{other, rule} })
 	}
+	if res.Code == OK && isNew {
+		res = t.checkGuardsKept(change, rule, &patch)
+	}
 	if res.Code == OK && op.Has(Cascade) {
 		res = t.cascade(change, &patch)
 	}
@@ -92,6 +95,25 @@ func settingOf(rule *Rule) *ruleChange {
 		return rule
 	}
 	return change
+}
+
+// checkGuardsKept refuses a new pattern that would take keys from a rule that it is no
+// copy of, and so silently end what keeps their IDs apart, gapless or alive.
+func (t *txn) checkGuardsKept(change *ruleChange, rule *Rule, patch *RulePatch) Result {
+	around := t.catalog.ruleAround(change.within)
+	var loser *Rule
+	var option string
+	for _, m := range change.moves {
+		mayHaveKeys := m.from == around || m.from.pattern().Outranks(around.pattern())
+		if lost := m.losesUnasked(patch); lost != "" && mayHaveKeys && (loser == nil || m.from.Pattern < loser.Pattern) {
+			loser, option = m.from, lost
+		}
+	}
+	if loser == nil {
+		return Result{Code: OK}
+	}
+	return refusal(fmt.Sprintf("refusing to let %s take keys from the rule %s, whose %s they would lose; "+
+		"narrow the pattern, or name that option too", Quote([]byte(rule.Pattern)), Quote([]byte(loser.Pattern)), option))
 }
 
 // cascade patches the other rules that a change's pattern covers.

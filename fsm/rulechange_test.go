@@ -149,3 +149,16 @@ func (h *harness) checkMoves(keys []string, change Op) {
 		}
 	}
 }
+
+func TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked(t *testing.T) {
+	h := newestHarness(t)
+	options := []string{"INCREMENT", "2", "OFFSET", "1", "MODE", "gapless", "PROTECT", "yes"}
+	h.rule("photo:*", options...)
+	for named := 0; named < len(options); named += 2 {
+		h.refused(h.anyRuleOp("*:counter", options[:named]...), "from the rule photo:*, whose "+options[named])
+	}
+	h.want(h.anyRuleOp("photo:*:total", "MAX", "100"), 0) // a copy of it
+	h.want(h.anyRuleOp("*:n", "MAX", "100"), 0)           // outranked by it
+	h.want(h.anyRuleOp("*:counter", options...), 0)
+	h.refused(h.ruleOp("a-longer-prefix:*", "MAX", "100"), "from the rule *:counter")
+}

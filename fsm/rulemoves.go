@@ -21,6 +21,21 @@ func (m ruleMove) bearsOnKeys() bool { return m.leavesLocal() || m.reformats() |
 
 func (m ruleMove) outdatesRanges() bool { return m.from.Mode == Local && !m.from.sameIDs(m.to) }
 
+// losesUnasked names an option on which a guarantee rests, if the move ends it without a patch naming it.
+func (m ruleMove) losesUnasked(patch *RulePatch) string {
+	switch {
+	case m.from.Increment > 1 && m.to.Increment != m.from.Increment && !patch.names("INCREMENT"):
+		return "INCREMENT"
+	case m.from.Increment > 1 && m.to.Offset != m.from.Offset && !patch.names("OFFSET"):
+		return "OFFSET"
+	case m.from.Mode == Gapless && m.to.Mode != Gapless && !patch.names("MODE"):
+		return "MODE"
+	case m.from.Protect && !m.to.Protect && !patch.names("PROTECT"):
+		return "PROTECT"
+	}
+	return ""
+}
+
 // A ruleChange is what one operation does to the rules.
 type ruleChange struct {
 	// within has every key that moves.

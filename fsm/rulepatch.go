@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/incrd/incrd/internal/codec"
@@ -24,6 +25,10 @@ func (p *RulePatch) Set(name, text string) error {
 		names = append(names, option.name)
 	}
 	return fmt.Errorf("unknown rule option %.64q; use %s", name, strings.Join(names, ", "))
+}
+
+func (p *RulePatch) names(option string) bool {
+	return p.named&(1<<slices.IndexFunc(ruleOptions, func(o ruleOption) bool { return o.name == option })) != 0
 }
 
 // Encode gives the Arg of an OpRuleSet.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/snowflake"
 )
 
 // randomOps makes any operation, sensible or not, on a few keys.
@@ -105,51 +104,6 @@ func TestANewerEntryIsNotGuessedAt(t *testing.T) {
 	if _, err := h.Apply(1, 1, codec.Seal(0, body)); !errors.As(err, new(NewerFormatError)) {
 		t.Fatalf("got %v", err)
 	}
-}
-
-func TestAnUncertainEntryLowersNothing(t *testing.T) {
-	h := newHarness(t)
-	h.rule("*", "REWIND", "allow")
-	h.run(op(OpSet, "deleted", 500), op(OpSet, "lowered", 600), op(OpSet, "raised", 1), op(OpSet, "expiring", 700))
-	entry := h.entry(Request{Ops: []Op{op(OpDel, "deleted", 0), op(OpSet, "lowered", 0), op(OpSet, "raised", 9), expireIn("expiring", time.Second)}})
-	h.index++
-	if err := h.ApplyUncertain(h.index, 1, entry); err != nil {
-		t.Fatal(err)
-	}
-	h.now = h.now.Add(time.Hour)
-	for key, want := range map[string]int64{"deleted": 501, "lowered": 601, "raised": 10, "expiring": 701} {
-		h.want(incr(key), want)
-	}
-}
-
-func TestSkipPassesWhatTheOldClusterMayHaveIssued(t *testing.T) {
-	h := newHarness(t)
-	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
-	h.run(incr("k"), expireIn("k", time.Hour), op(OpNext, "inv", 0))
-	h.now = h.now.Add(48 * time.Hour)
-	h.Skip(1000, h.now, func(int64) {})
-	h.index = 1
-	h.want(incr("k"), 1002)
-	h.want(incr("unknown"), 1001)
-	g := snowflake.Presets()["discord"]
-	if parts, _ := g.Decode(h.flake("discord")); parts.TimestampMs <= h.now.Add(snowflake.MaxWait+snowflake.MaxLead).UnixMilli() {
-		t.Fatalf("a generator resumes at %s", snowflake.FormatTime(parts.TimestampMs))
-	}
-	for _, want := range []string{"20260303-1002", "20260304-1"} {
-		if res := h.run(op(OpNext, "inv", 0)); res.Text != want {
-			t.Fatalf("got %q, want %q", res.Text, want)
-		}
-		h.now = h.now.Add(24 * time.Hour)
-	}
-}
-
-func TestSkipCoversTheHourThatSummerTimeRepeats(t *testing.T) {
-	h := newHarness(t)
-	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}{hh}{mi}-{n}", "ZONE", "America/New_York")
-	h.run(op(OpNext, "inv", 0))
-	h.Skip(1000, time.Date(2026, 11, 1, 6, 10, 0, 0, time.UTC), func(int64) {})
-	h.index, h.now = 1, time.Date(2026, 11, 1, 6, 30, 0, 0, time.UTC) // 01:30, for the second time
-	h.want(op(OpNext, "inv", 0), 1002)
 }
 
 // decodeEverything must not panic, and what it accepts must encode to the same meaning.

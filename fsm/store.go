@@ -125,7 +125,9 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 	if entry.Kind != Retire && entry.Kind != Activate && len(entry.Requests) == 0 {
 		return outcome, nil // a bare renewal stays out of the file
 	}
-	s.state.NowMs = max(s.state.NowMs, entry.NowMs)
+	if entry.NowMs >= s.state.NowMs {
+		s.state.NowMs, s.state.LeadMs = entry.NowMs, entry.LeadMs
+	}
 	s.rows.Do(func(tx *rows.Tx) {
 		t := txn{
 			rows: tx, state: &s.state, catalog: s.Catalog,

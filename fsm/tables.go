@@ -47,7 +47,9 @@ type State struct {
 	Lease time.Duration
 	// NowMs is the store's time. Only an OpClockReset moves it back.
 	NowMs int64
-	Keys  int64
+	// LeadMs is how far that was ahead of the majority's time, as far as is known.
+	LeadMs int64
+	Keys   int64
 	// Epoch counts the changes that make some of the nodes' ranges of local keys obsolete.
 	Epoch int64
 	// Format is the active format.
@@ -68,7 +70,7 @@ func (s *State) fields() []*int64 {
 		&s.version, &s.onceRecords, &s.generation, &s.generationMs,
 	}
 	if s.Format >= Format2 {
-		fields = append(fields, &s.clockResets)
+		fields = append(fields, &s.LeadMs, &s.clockResets)
 	}
 	return fields
 }

@@ -118,7 +118,7 @@ func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result)
 	var epoch int64
 	var passed []*localKey
 	for i := range results {
-		if results[i].Code != fsm.OKLocal {
+		if !is.isLocalID(&ops[i], &results[i]) {
 			epoch = max(epoch, results[i].Epoch(ops[i].Kind))
 		} else if k := is.passLocal(ops[i].Key, results[i].Issue().Last); k != nil {
 			passed = append(passed, k)

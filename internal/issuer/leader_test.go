@@ -230,6 +230,7 @@ func TestALeadIsLoggedUntilItIsReset(t *testing.T) {
 		}
 		flakes.take(&n.client, 1)
 		n.must(incr("k"), incr("k"))
+		near(t, time.Duration(n.store.State().LeadMs)*time.Millisecond, year)
 		n.must(fsm.Op{Kind: fsm.OpClockReset})
 		until := onKey(fsm.OpExpire, "k").WithDeadline(time.Now().Add(time.Hour).UnixMilli())
 		if id := n.must(until, incr("k")).Value(); id != 3 || lead() != 0 || n.logged("the majority's again") != 1 {

@@ -64,3 +64,9 @@ func (k *localKey) take(ctx context.Context, op *fsm.Op, res *fsm.Result) error 
 	*res = issue.Result()
 	return nil
 }
+
+// isLocalID reports whether the leader has answered with an ID of a local key. The
+// answer to a repeated ONCE does not say, so this node's rules have to do.
+func (is *Issuer) isLocalID(op *fsm.Op, res *fsm.Result) bool {
+	return res.Code == fsm.OKLocal || op.Has(fsm.Once) && res.Code == fsm.OK && is.node.Store().Rule(op.Key).Mode == fsm.Local
+}

@@ -103,3 +103,13 @@ func TestALocalKeyThatBeginsAnewIsNotHeldToItsOldValue(t *testing.T) {
 		})
 	}
 }
+
+func TestARepeatedONCEKeepsTheNodeRising(t *testing.T) {
+	runLocal(t, func(n *virtualNode) {
+		once := fsm.NextOnceOp([]byte("k"), []byte("request"))
+		n.aside(once) // its reply is lost
+		if first, next := n.must(once).Value(), n.alone("k"); next <= first {
+			t.Fatalf("%d follows %d", next, first)
+		}
+	})
+}

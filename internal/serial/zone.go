@@ -35,10 +35,14 @@ func Offset(zone *time.Location, unixMs int64) int64 {
 func NextRepeat(zone *time.Location, now time.Time) (time.Time, bool) {
 	for at := now.In(zone); at.Before(now.AddDate(1, 0, 0)); {
 		_, before := at.Zone()
-		_, at = at.ZoneBounds()
-		if at.IsZero() {
+		_, end := at.ZoneBounds()
+		if end.IsZero() {
 			break
 		}
+		if !end.After(at) { // Go ends a leap year's last stretch a day early
+			end = at.Add(24 * time.Hour)
+		}
+		at = end
 		if _, after := at.Zone(); after < before {
 			return at, true
 		}

@@ -29,3 +29,12 @@ func TestTheLocalClockStandsStillInARepeatedHour(t *testing.T) {
 		}
 	}
 }
+
+func TestTheNextRepeatIsFoundAcrossTheEndOfALeapYear(t *testing.T) {
+	zone, _ := LoadZone("Europe/Berlin")
+	for _, year := range []int{2028, 2040} {
+		if at, ok := NextRepeat(zone, time.Date(year, 11, 15, 0, 0, 0, 0, time.UTC)); !ok || at.Year() != year+1 || at.Month() != time.October {
+			t.Errorf("after November %d: got %v, %v", year, at, ok)
+		}
+	}
+}

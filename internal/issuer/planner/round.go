@@ -102,7 +102,7 @@ func (p *Planner) fill(r *Round, calls []parkedCall) {
 
 // Batch returns the entry's content, or false if there is nothing to commit. Call it once.
 func (r *Round) Batch() (fsm.Batch, bool) {
-	batch := fsm.Batch{NowMs: r.NowMs}
+	batch := fsm.Batch{NowMs: r.NowMs, LeadMs: r.NowMs - r.MajorityMs}
 	if r.sweeps || r.maySweep && r.cfg.Store.SweepDue(r.NowMs) {
 		r.leases = append(r.leases, fsm.Op{Kind: fsm.OpSweep})
 	}

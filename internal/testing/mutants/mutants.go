@@ -59,6 +59,7 @@ func coreMutants() []Mutant {
 			"read-fence", []edit{{"internal/issuer/planner/draft.go", " && d.planner.cfg.Store.Term() == d.planner.term", " && true"}},
 			"./internal/issuer/planner", "TestADeposedLeaderDoesNotReadItsSuccessorsRangeLease", "GET gave",
 		},
+		{"uncertain-once", []edit{{"fsm/issue.go", "t.before != nil", "false"}}, "./fsm", "TestAnUncertainONCEIsNotAnsweredAgain", ""},
 		{"replay", []edit{replay}, scenarios, "TestRetriedWriteTakesEffectOnce", ranTwice},
 		{
 			"give-back-check", []edit{{"fsm/lease.go", "grantIndex != 0 && rec.grantIndex == grantIndex", "grantIndex != 0"}},

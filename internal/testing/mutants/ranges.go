@@ -33,6 +33,10 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestStrictKeysComeOnlyFromARaise", "",
 		},
 		{
+			"rival-guards", []edit{{"fsm/rulechange.go", "res.Code == OK && isNew {", "false {"}},
+			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
+		},
+		{
 			"rival-rules", []edit{{"fsm/rulemoves.go", "append(rivals, ", "append(rivals[:0], "}},
 			"./fsm", "TestNoChangeOfRulesGetsPastTheChecksOfAKey", "moved",
 		},

@@ -21,6 +21,10 @@ func timeMutants() []Mutant {
 		{"repeated-hour", []edit{{"internal/serial/zone.go", "if began.IsZero() {", "if true {"}}, "./fsm", lacking, "in_the_repeated_hour"},
 		{"restored-period", []edit{{periods, "t.state.floor > 0 && ", "false && "}}, "./fsm", lacking, "just_before_a_new_period"},
 		{
+			"restored-lead", []edit{{"raftnode/internal/datadir/restore.go", "sinceMs >= 2*copied.LeadMs", "true"}},
+			"./raftnode/internal/datadir", "TestARestorePassesTheTimeThatALeadWentOnTo", "resumes at",
+		},
+		{
 			"raised-period", []edit{{"fsm/change.go", "t.format >= Format2 && c.rule.Dated()", "false"}},
 			"./fsm", "TestARaiseCountsWithinItsPeriod", "",
 		},

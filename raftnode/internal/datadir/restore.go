@@ -80,7 +80,7 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 	err = load(store, &opts, info, clockTolerance)
 	if err == nil {
 		total := store.State().Keys
-		store.Skip(opts.Skip, opts.Now, func(done int64) { opts.Skipping(done, total) })
+		store.Skip(opts.Skip, latestTime(store.State(), opts.Now), func(done int64) { opts.Skipping(done, total) })
 		err = cmp.Or(f.createLog(self.ID), f.writeFirstSnapshot(store, self))
 	}
 	err = errors.Join(err, store.Close())
@@ -90,6 +90,17 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 	// The identity comes last, so a restore that is cut short leaves nothing that would start.
 	state = store.State()
 	return state, f.writeIdentity(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self})})
+}
+
+// latestTime bounds the old store's time by the moment that it stopped. With a lead, it
+// went on at half speed beyond what any clock showed. A moment that is still to come is
+// the operator's own bound.
+func latestTime(copied fsm.State, stopped time.Time) time.Time {
+	sinceMs := stopped.UnixMilli() - (copied.NowMs - copied.LeadMs)
+	if stopped.After(time.Now()) || sinceMs >= 2*copied.LeadMs {
+		return stopped
+	}
+	return time.UnixMilli(copied.NowMs + sinceMs/2)
 }
 
 // inspectTarget lists the folders that creating dir makes, deepest first, and
@@ -118,7 +129,7 @@ func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo, clockToler
 	// Such a clock cannot say how far Snowflakes and dates have moved since.
 	if copied := time.UnixMilli(store.State().NowMs); err == nil && copied.After(opts.Now.Add(clockTolerance)) {
 		return fmt.Errorf("the copy dates from %s, which is ahead of this clock; correct the clock, "+
-			"or give --not-before a time that the old cluster's clocks never reached", copied.UTC().Format(time.RFC3339))
+			"or give --not-before that time plus the time since the copy was made", copied.UTC().Format(time.RFC3339))
 	}
 	return err
 }

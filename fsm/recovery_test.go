@@ -1,0 +1,121 @@
+package fsm
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/snowflake"
+)
+
+func (h *harness) copy() *harness {
+	other := newHarness(h.t)
+	if _, err := other.Restore(bytes.NewReader(h.snapshot())); err != nil {
+		h.t.Fatal(err)
+	}
+	other.index, other.now = h.index, h.now
+	return other
+}
+
+func TestAnUncertainEntryLowersNothing(t *testing.T) {
+	h := newHarness(t)
+	h.rule("*", "REWIND", "allow")
+	h.run(op(OpSet, "deleted", 500), op(OpSet, "lowered", 600), op(OpSet, "raised", 1), op(OpSet, "expiring", 700))
+	entry := h.entry(Request{Ops: []Op{op(OpDel, "deleted", 0), op(OpSet, "lowered", 0), op(OpSet, "raised", 9), expireIn("expiring", time.Second)}})
+	h.index++
+	if err := h.ApplyUncertain(h.index, 1, entry); err != nil {
+		t.Fatal(err)
+	}
+	h.now = h.now.Add(time.Hour)
+	for key, want := range map[string]int64{"deleted": 501, "lowered": 601, "raised": 10, "expiring": 701} {
+		h.want(incr(key), want)
+	}
+}
+
+func TestSkipPassesWhatTheOldClusterMayHaveIssued(t *testing.T) {
+	h := newHarness(t)
+	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.run(incr("k"), expireIn("k", time.Hour), op(OpNext, "inv", 0))
+	h.now = h.now.Add(48 * time.Hour)
+	h.Skip(1000, h.now, func(int64) {})
+	h.index = 1
+	h.want(incr("k"), 1002)
+	h.want(incr("unknown"), 1001)
+	g := snowflake.Presets()["discord"]
+	if parts, _ := g.Decode(h.flake("discord")); parts.TimestampMs <= h.now.Add(snowflake.MaxWait+snowflake.MaxLead).UnixMilli() {
+		t.Fatalf("a generator resumes at %s", snowflake.FormatTime(parts.TimestampMs))
+	}
+	for _, want := range []string{"20260303-1002", "20260304-1"} {
+		if res := h.run(op(OpNext, "inv", 0)); res.Text != want {
+			t.Fatalf("got %q, want %q", res.Text, want)
+		}
+		h.now = h.now.Add(24 * time.Hour)
+	}
+}
+
+func TestSkipCoversTheHourThatSummerTimeRepeats(t *testing.T) {
+	h := newHarness(t)
+	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}{hh}{mi}-{n}", "ZONE", "America/New_York")
+	h.run(op(OpNext, "inv", 0))
+	h.Skip(1000, time.Date(2026, 11, 1, 6, 10, 0, 0, time.UTC), func(int64) {})
+	h.index, h.now = 1, time.Date(2026, 11, 1, 6, 30, 0, 0, time.UTC) // 01:30, for the second time
+	h.want(op(OpNext, "inv", 0), 1002)
+}
+
+func TestAnUncertainONCEIsNotAnsweredAgain(t *testing.T) {
+	majority := newestHarness(t)
+	survivor, lost := majority.copy(), NextOnceOp([]byte("inv"), []byte("a"))
+	if err := survivor.ApplyUncertain(survivor.index+1, 1, survivor.entry(Request{Ops: []Op{lost}})); err != nil {
+		t.Fatal(err)
+	}
+	majority.want(NextOnceOp([]byte("inv"), []byte("b")), 1)
+	survivor.restore(1000)
+	survivor.want(lost, 1002)
+}
+
+func TestAKeyThatTheCopyLacksStaysAboveTheFloorOnceThatIsLifted(t *testing.T) {
+	h := dailyHarness(t)
+	today := h.now
+	h.now = today.Add(day) // the old cluster's clocks were ahead
+	h.restore(1000)
+	h.serials("inv", "20260302-1001")
+	h.run(FloorOp(0))
+	h.resetTo(today)
+	h.serials("inv", "20260301-1001")
+	h.now = today.Add(2 * day)
+	h.serials("inv", "20260303-1")
+}
+
+func TestAKeyThatTheCopyLacksSkipsEveryPeriodThatTheOldClusterMayHaveBegun(t *testing.T) {
+	for name, restoredAt := range map[string]time.Time{
+		"in the repeated hour":     time.Date(2026, 11, 1, 6, 10, 0, 0, time.UTC),
+		"just before a new period": time.Date(2026, 6, 1, 5, 58, 58, 0, time.UTC),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newestHarness(t)
+			h.rule("inv", "FORMAT", "{yy}{mm}{dd}{hh}{mi}-{n}", "ZONE", "America/New_York")
+			h.now = restoredAt
+			h.restore(1000)
+			// The old cluster has had every minute up to 01:59. The margin for its clock may reach into 02:00.
+			for range 200 {
+				issue := new(h.run(op(OpNext, "inv", 0))).Issue()
+				if minute := issue.Text[6:10]; minute != "0200" && (minute < "0200") != (issue.Last > 1000) {
+					t.Fatalf("got %s", issue.Text)
+				}
+				h.now = h.now.Add(20 * time.Second)
+			}
+		})
+	}
+}
+
+func TestARestoredKeyGoesBackOnlyAboveWhatTheOldClusterMayHaveIssued(t *testing.T) {
+	h := dailyHarness(t)
+	today := h.now
+	h.now = today.Add(year)
+	h.serials("inv", "20270301-1")
+	h.now = today
+	h.restore(1000) // since the copy, the old cluster may have been reset and have issued today
+	h.run(op(OpFloor, "", 0))
+	h.resetTo(today)
+	h.serials("inv", "20260301-1002")
+}
