@@ -66,7 +66,7 @@ func TestASilentCallerBlocksInitUntilItsAddressAnswersAsBlank(t *testing.T) {
 		fc, seed, b := wipedSeed(t, false)
 		fc.pass(time.Second)
 		b.setDown(true)
-		fc.pass(time.Hour)
+		fc.pass(time.Minute)
 		failsWith(t, seed.manager.Init(t.Context()), "restart a")
 		fc.expect()
 
