@@ -19,6 +19,9 @@ func (op Op) With(flags Flags) Op {
 // IncrOp takes n IDs from a counter, or lowers it if n is negative.
 func IncrOp(key []byte, n int64) Op { return Op{Kind: OpIncr, Key: key, N: n} }
 
+// SetIncr is IncrOp in place, for an operation that has only its flags.
+func (op *Op) SetIncr(key []byte, n int64) { op.Kind, op.Key, op.N = OpIncr, key, n }
+
 func (op *Op) delta() int64 { return op.N }
 
 func amount(op *Op) int64 { return max(op.N, 0) }
@@ -96,6 +99,11 @@ func (op *Op) newSettings() snowflake.Generator { return DecodeSettings(string(o
 
 // SnowflakeOp takes count IDs from the generator with a name.
 func SnowflakeOp(name []byte, count int64) Op { return Op{Kind: OpSnowflake, Key: name, N: count} }
+
+// SetSnowflake is SnowflakeOp in place, for an operation that has only its flags.
+func (op *Op) SetSnowflake(name []byte, count int64) {
+	op.Kind, op.Key, op.N = OpSnowflake, name, count
+}
 
 // Seed adds to an OpSnowflake what the leader decides for all replicas: the
 // randomness of a new tick's first sequence number, and the generator's debt.

@@ -63,6 +63,10 @@ func (v Issue) Result() Result {
 	return Result{Code: code, N: v.Last, M: v.Step, Text: v.Text}
 }
 
+// SetIssue makes r the result of an Issue with no Text that is not Local. It is for
+// the cache: copying a Result that was just built costs a tenth of a pipelined INCR.
+func (r *Result) SetIssue(last, step int64) { *r = Result{Code: OK, N: last, M: step} }
+
 // A Loan is a range of IDs that is never given back.
 type Loan struct{ First, Last, Step int64 }
 
@@ -160,6 +164,11 @@ func (r *Result) Flakes() Flakes { return Flakes{r.N, r.Text} }
 
 // Result is the inverse of Result.Flakes.
 func (v Flakes) Result() Result { return Result{Code: OK, N: v.Last, Text: v.Settings} }
+
+// SetFlakes is to Flakes.Result what SetIssue is to Issue.Result.
+func (r *Result) SetFlakes(last int64, settings string) {
+	*r = Result{Code: OK, N: last, Text: settings}
+}
 
 // A Grant is a new range lease on a counter. It is zero if none was granted.
 type Grant struct {

@@ -61,10 +61,19 @@ func (c *conn) returnBatch() {
 
 // add gives the current command one more operation.
 func (c *conn) add(op fsm.Op) {
-	if len(c.ops) > c.claimed {
-		op.Flags |= fsm.Joined
+	blank := c.addBlank()
+	*blank = op.With(blank.Flags)
+}
+
+// addBlank is add for the commands that pipelines are made of. They fill the
+// operation in where it lies, since copying one that was just built stalls the CPU.
+func (c *conn) addBlank() *fsm.Op {
+	c.ops = append(c.ops, fsm.Op{})
+	op := &c.ops[len(c.ops)-1]
+	if len(c.ops)-1 > c.claimed {
+		op.Flags = fsm.Joined
 	}
-	c.ops = append(c.ops, op)
+	return op
 }
 
 // expect ends the current command.

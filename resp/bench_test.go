@@ -17,6 +17,7 @@ func BenchmarkPipeline(b *testing.B) {
 	}{
 		{"INCR", []string{"INCR order"}},
 		{"INCRBY", []string{"INCRBY order 1"}},
+		{"SNOWFLAKE", []string{"SNOWFLAKE"}},
 		{"INCR+EXPIRE", []string{"INCR order", "EXPIRE order 86400"}},
 	} {
 		for _, depth := range []int{1, 16, 256} {

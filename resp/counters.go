@@ -38,7 +38,7 @@ func incrBy(sign int64) planner {
 				return nil, fsm.Error("ERR decrement would overflow")
 			}
 		}
-		c.add(fsm.IncrOp(args[1], sign*n))
+		c.addBlank().SetIncr(args[1], sign*n)
 		return renderValue, nil
 	}
 }

@@ -117,6 +117,9 @@ const (
 // readLength reads a decimal and CRLF at start, and returns it and where it ends.
 // A number too long for any limit comes back at once, as one above them all.
 func readLength(in []byte, start int) (n, end int) {
+	if rest := in[start:]; len(rest) >= 3 && rest[0]-'0' <= 9 && rest[1] == '\r' && rest[2] == '\n' {
+		return int(rest[0] - '0'), start + 3 // most lengths are one digit
+	}
 	sign, first := 1, start
 	if start < len(in) && in[start] == '-' {
 		sign, first = -1, start+1

@@ -48,7 +48,7 @@ func planSnowflake(c *conn, args [][]byte) (r render, err error) {
 	default:
 		err = errSyntax
 	}
-	c.add(fsm.SnowflakeOp(name, n))
+	c.addBlank().SetSnowflake(name, n)
 	return r, err
 }
 

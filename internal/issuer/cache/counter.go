@@ -79,11 +79,11 @@ func (c *Cache) take(k *counter, op *fsm.Op, res *fsm.Result) Answer {
 		c.refills = append(c.refills, k)
 		c.urgent = c.urgent || c.now.Elapsed-k.grantedAt < lastingTime
 	}
-	issue := fsm.Issue{Last: last, Step: k.ids.Step()}
 	if op.Kind == fsm.OpNext {
-		issue.Text = k.rule.Render(last)
+		*res = fsm.Issue{Last: last, Step: k.ids.Step(), Text: k.rule.Render(last)}.Result()
+	} else {
+		res.SetIssue(last, k.ids.Step())
 	}
-	*res = issue.Result()
 	return Served
 }
 

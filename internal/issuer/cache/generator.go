@@ -62,7 +62,7 @@ func (c *Cache) serveGenerator(g *generator, op *fsm.Op, res *fsm.Result, hold *
 	if last >= g.refillAt && !g.refilling && g.Ahead(last, fsm.ReserveAhead) > g.bound {
 		g.refilling, c.urgent = true, true
 	}
-	*res = fsm.Flakes{Last: last, Settings: g.encoded}.Result()
+	res.SetFlakes(last, g.encoded)
 	return Served
 }
 
