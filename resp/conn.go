@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"crypto/tls"
 	"io"
 	"net"
@@ -114,8 +115,14 @@ func (c *conn) handleInput() []byte {
 	c.borrowBatch()
 	defer c.returnBatch()
 	in, commands := c.in, int64(0)
+	var latest []byte // the command that c.args holds
 	for !c.closing {
-		size, err := c.guard.next(in)
+		// A pipeline often repeats one command, which then needs no second parse.
+		repeated := len(latest) > 0 && bytes.HasPrefix(in, latest)
+		size, err := len(latest), error(nil)
+		if !repeated {
+			size, err = c.guard.next(in)
+		}
 		if !c.authenticated && (size > maxGuestBytes || size == 0 && len(in) > maxGuestBytes) {
 			err = errLongGuest
 		}
@@ -123,7 +130,9 @@ func (c *conn) handleInput() []byte {
 			if c.guard.args > maxBatch && !c.takeSlot() {
 				break
 			}
-			c.args, err = parseCommand(in[:size], c.args)
+			if !repeated {
+				c.args, err = parseCommand(in[:size], c.args)
+			}
 		}
 		if err != nil {
 			c.replyError(err)
@@ -133,7 +142,7 @@ func (c *conn) handleInput() []byte {
 		if err != nil || size == 0 {
 			break
 		}
-		in = in[size:]
+		latest, in = in[:size], in[size:]
 		if len(c.args) > 0 {
 			c.dispatch(c.args)
 			c.releaseSlot()

@@ -24,6 +24,21 @@ func TestPipelineIsAnsweredInOneWrite(t *testing.T) {
 	}
 }
 
+// A command that repeats the one before it is not parsed again.
+func TestRepeatedCommandsAreToldFromSimilarOnes(t *testing.T) {
+	_, dial := servePipes(t, Serve, nodeConfig(t))
+	c := dial()
+	a, ab, b := resptest.Encode("INCR", "a"), resptest.Encode("INCR", "ab"), resptest.Encode("INCR", "b")
+	c.Send(a + a + b + a + ab + ab + "INCR a\nINCR a\nINCR ab\n\n\n*0\r\n*0\r\n" + a + a[:len(a)-3])
+	for _, want := range []string{":1", ":2", ":1", ":3", ":1", ":2", ":4", ":5", ":3", ":6"} {
+		c.ExpectReply(want)
+	}
+	c.Send("b\r\n" + b + a)
+	for _, want := range []string{":2", ":3", ":7"} {
+		c.ExpectReply(want)
+	}
+}
+
 // redcon's own reader doubles its buffer under a long pipeline, and never shrinks it.
 func TestInputBufferFollowsDemand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
