@@ -64,7 +64,7 @@ func (v Issue) Result() Result {
 }
 
 // SetIssue makes r the result of an Issue with no Text that is not Local. It is for
-// the cache: copying a Result that was just built costs a tenth of a pipelined INCR.
+// the cache: copying a Result that was just built stalls the CPU on every ID.
 func (r *Result) SetIssue(last, step int64) { *r = Result{Code: OK, N: last, M: step} }
 
 // A Loan is a range of IDs that is never given back.
