@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -35,6 +36,8 @@ type DB struct {
 	wake        chan struct{}
 	stop        chan struct{}
 	stopped     chan struct{}
+
+	backlogged atomic.Bool // activeBytes has reached flushBytes; written under mu
 
 	flushMu sync.Mutex // held while the file is written or replaced; taken before mu
 
@@ -90,7 +93,7 @@ func (db *DB) Do(fn func(*Tx)) {
 		if db.activeBytes == 0 {
 			db.firstAt = db.lastAt
 		}
-		db.activeBytes += tx.written
+		db.setActiveBytes(db.activeBytes + tx.written)
 	}
 	dirty := db.activeBytes
 	db.mu.Unlock()
@@ -105,6 +108,16 @@ func (db *DB) Do(fn func(*Tx)) {
 		}
 	}
 }
+
+func (db *DB) setActiveBytes(n int) {
+	db.activeBytes = n
+	db.backlogged.Store(n >= flushBytes && !db.inMemory())
+}
+
+// Backlogged reports whether a full batch of changes waits for the disk. Work
+// that can wait should, so that Do never has to. It takes no lock, and turns
+// false by itself when the batch's flush begins.
+func (db *DB) Backlogged() bool { return db.backlogged.Load() }
 
 // Freeze returns a read-only view of the table as it is now. Release it soon:
 // it keeps the file from reusing pages.
@@ -127,7 +140,8 @@ func (db *DB) Flush() {
 	defer db.flushMu.Unlock()
 	db.mu.Lock()
 	changes := db.active
-	db.active, db.flushing, db.activeBytes = new(layer), changes, 0
+	db.active, db.flushing = new(layer), changes
+	db.setActiveBytes(0)
 	db.mu.Unlock()
 	if changes.Len() == 0 {
 		return
@@ -176,7 +190,8 @@ func (db *DB) Replace(fill func(put func(key string, value []byte) error) error)
 	}
 	db.mu.Lock()
 	old := db.file
-	db.file, db.active, db.activeBytes = file, new(layer), 0
+	db.file, db.active = file, new(layer)
+	db.setActiveBytes(0)
 	db.mu.Unlock()
 	// Close waits for frozen views, whose holders may be waiting for our caller.
 	go func() { _ = old.Close() }() // the file is unlinked, so nothing can be lost
