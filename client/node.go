@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/turnaway"
 )
 
 // newNode returns the connections behind one of the addresses.
@@ -21,25 +23,34 @@ func newNode(addr string, opts Options, timeout time.Duration) *redis.Client {
 	}
 	data := settings()
 	data.Password = opts.Password
-	if opts.MasterName == "" {
-		return redis.NewClient(data)
-	}
-	// Each Sentinel gets its own pool, rather than all sharing go-redis's failover
-	// client, so that a silent one is left as a silent node is. Nothing needs to
-	// watch for a new leader: a connection to a former one is forwarded.
 	dial := redis.NewDialer(settings())
-	data.Dialer = func(ctx context.Context, network, _ string) (net.Conn, error) {
-		leader, err := askSentinel(ctx, settings(), opts.MasterName)
+	if opts.MasterName != "" {
+		dial = throughSentinel(dial, settings, opts.MasterName)
+	}
+	data.Dialer = withoutBreaker(dial)
+	node := redis.NewClient(data)
+	node.AddHook(turnaway.Hook{})
+	return node
+}
+
+// throughSentinel dials the leader that a Sentinel names. Each Sentinel gets its
+// own pool, rather than all sharing go-redis's failover client, so that a silent
+// one is left as a silent node is. Nothing needs to watch for a new leader: a
+// connection to a former one is forwarded.
+func throughSentinel(dial dialer, settings func() *redis.Options, masterName string) dialer {
+	return func(ctx context.Context, network, _ string) (net.Conn, error) {
+		leader, err := askSentinel(ctx, settings(), masterName)
 		if err != nil {
 			return nil, err
 		}
 		return dial(ctx, network, leader)
 	}
-	return redis.NewClient(data)
 }
 
 func askSentinel(ctx context.Context, settings *redis.Options, masterName string) (string, error) {
+	settings.Dialer = withoutBreaker(redis.NewDialer(settings)) // or go-redis logs each failure
 	sentinel := redis.NewSentinelClient(settings)
+	sentinel.AddHook(turnaway.Hook{})
 	defer func() { _ = sentinel.Close() }()
 	addr, err := sentinel.GetMasterAddrByName(ctx, masterName).Result()
 	switch {

@@ -24,6 +24,7 @@ type command[T any] func(context.Context, *redis.Client) (T, error)
 // request runs a command on one node after another, until one answers.
 func request[T any](ctx context.Context, c *Client, run command[T]) (none T, _ error) {
 	began, pause := time.Now(), firstPause
+	var failed failures
 	for tried := 1; ; tried++ {
 		if err := c.interrupted(ctx); err != nil {
 			return none, err
@@ -43,8 +44,9 @@ func request[T any](ctx context.Context, c *Client, run command[T]) (none T, _ e
 		// A deadline moves on too, or callers with short ones would never leave a
 		// silent node. Of the requests that fail together, only one does it.
 		c.current.CompareAndSwap(current, (current+1)%int64(len(c.nodes)))
-		if tried >= len(c.nodes) && time.Since(began)/2 >= c.timeout {
-			return none, fmt.Errorf("incrd: no node served in %d attempts; the last said: %w", tried, err)
+		failed.note(c.nodes[current], err)
+		if failed.denials() == len(c.nodes) || tried >= len(c.nodes) && time.Since(began)/2 >= c.timeout {
+			return none, fmt.Errorf("incrd: no node served in %d attempts; %w", tried, failed)
 		}
 		if tried%len(c.nodes) == 0 {
 			select {
@@ -91,7 +93,7 @@ func attempt[T any](ctx context.Context, c *Client, node *redis.Client, run comm
 // isFinal reports whether an error is an answer that any node would give again.
 func isFinal(err error) bool {
 	reply, fromServer := errors.AsType[redis.Error](err)
-	return fromServer && !slices.ContainsFunc([]string{"LOADING", "UNKNOWN", "ERR max number of clients"}, func(prefix string) bool {
+	return fromServer && !slices.ContainsFunc([]string{"LOADING", "UNKNOWN", "DENIED", "ERR max number of clients"}, func(prefix string) bool {
 		return strings.HasPrefix(reply.Error(), prefix)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/incrd/incrd/internal/credentials"
+	"github.com/incrd/incrd/internal/turnaway"
 )
 
 const (
@@ -44,6 +45,7 @@ func (c *connection) with(ctx context.Context, use func(*redis.Client) error) er
 		Addr: c.Addr, Password: password, TLSConfig: tlsConfig, MaxRetries: -1, DialerRetries: 1,
 		DialTimeout: dialTimeout, ReadTimeout: replyTimeout, ContextTimeoutEnabled: true,
 	})
+	client.AddHook(turnaway.Hook{})
 	defer func() { _ = client.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 	if err := c.greet(ctx, client); err != nil {
@@ -77,6 +79,10 @@ func (c *connection) greet(ctx context.Context, client *redis.Client) error {
 	switch {
 	case redis.HasErrorPrefix(err, "NOAUTH") || redis.HasErrorPrefix(err, "WRONGPASS"):
 		return fmt.Errorf("%s refused the password; give the right one with --password or --password-file", c.Addr)
+	case turnaway.IsDenied(err):
+		return fmt.Errorf("%s refused the connection: %w", c.Addr, err)
+	case redis.IsMaxClientsError(err):
+		return fmt.Errorf("%s refused the connection: %w; give --addr another node, close some clients, or raise its --max-clients", c.Addr, err)
 	case err != nil:
 		return fmt.Errorf("cannot talk to %s: %w; check that a node runs there, and --addr and the --tls flags", c.Addr, err)
 	case !strings.Contains(info, "incrd_version:") || strings.Contains(info, "redis_mode:sentinel"):

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/turnaway"
 )
 
 const (
@@ -29,6 +31,7 @@ func readRedis(ctx context.Context, opts Options, out *report) (*plan, error) {
 		return nil, err
 	}
 	s := redisSource{client: redis.NewClient(config), plan: newPlan(opts.Margin), skipped: make(map[string]bool)}
+	s.client.AddHook(turnaway.Hook{})
 	defer func() { _ = s.client.Close() }()
 
 	match := opts.Match
