@@ -55,6 +55,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	for _, option := range [][2]string{
 		{"MODE", "fast"}, {"STEP", "0"}, {"INCREMENT", "0"}, {"OFFSET", "-1"}, {"START", "x"}, {"MAX", "9223372036854775808"},
 		{"CREATE", ""}, {"REWIND", "yes"}, {"PROTECT", "1"}, {"FORMAT", "INV"}, {"ZONE", "Mars/Olympus"}, {"COLOUR", "red"},
+		{"ZONE", "posix/Asia/Shanghai"}, {"ZONE", "Asia//Shanghai"},
 	} {
 		if err := new(RulePatch).Set(option[0], option[1]); err == nil || !strings.Contains(err.Error(), option[0]) {
 			t.Errorf("%v: got %v", option, err)

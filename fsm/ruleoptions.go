@@ -38,10 +38,7 @@ func checkTemplate(text string) (string, error) {
 	return text, err
 }
 
-func checkZone(name string) (string, error) {
-	_, err := serial.LoadZone(name)
-	return name, err
-}
+func checkZone(name string) (string, error) { return name, serial.CheckZone(name) }
 
 // startOption has two fields, since every number is a possible START.
 func startOption() ruleOption {

@@ -21,7 +21,7 @@ func (z *zones) offset(name string, unixMs int64) (int64, bool) {
 		var err error
 		zone, err = serial.LoadZone(name)
 		if err != nil {
-			z.log.Error("this node does not know a rule's zone, and uses UTC; upgrade it", "zone", name)
+			z.log.Error("this node does not know a rule's zone, and uses UTC; upgrade it, or give it the other nodes' time zone files", "zone", name)
 		}
 		z.loaded[name] = zone
 	}

@@ -1,18 +1,20 @@
 package serial
 
 import (
-	"fmt"
 	"slices"
 	"time"
 	_ "time/tzdata" // zones must work on a host without tzdata
 )
 
-// LoadZone finds an IANA time zone.
+// LoadZone finds the zone of a stored rule, which may have a name that CheckZone refuses.
 func LoadZone(name string) (*time.Location, error) {
+	if builtIn, ok := builtInName(name); ok {
+		name = builtIn
+	}
 	zone, err := time.LoadLocation(name)
 	// The last three differ from host to host.
 	if err != nil || slices.Contains([]string{"", "Local", "localtime", "posixrules"}, name) {
-		return nil, fmt.Errorf("ZONE %.64q is unknown; use an IANA name such as UTC or Asia/Shanghai", name)
+		return nil, unknownZone(name)
 	}
 	return zone, nil
 }

@@ -1,6 +1,11 @@
 package serial
 
 import (
+	"archive/zip"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -35,6 +40,48 @@ func TestTheNextRepeatIsFoundAcrossTheEndOfALeapYear(t *testing.T) {
 	for _, year := range []int{2028, 2040} {
 		if at, ok := NextRepeat(zone, time.Date(year, 11, 15, 0, 0, 0, 0, time.UTC)); !ok || at.Year() != year+1 || at.Month() != time.October {
 			t.Errorf("after November %d: got %v, %v", year, at, ok)
+		}
+	}
+}
+
+func TestOnlyNamesThatEveryHostHasAreAccepted(t *testing.T) {
+	for _, name := range []string{"UTC", "Asia/Shanghai", "Asia/Calcutta", "Etc/GMT+8", "America/Argentina/Buenos_Aires"} {
+		if err := CheckZone(name); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, name := range []string{"", "Local", "localtime", "posixrules", "./localtime", "posix/", "Asia", "SystemV/EST5", "tzdata.zi", "UTC\nZulu"} {
+		if err := CheckZone(name); err == nil || !strings.Contains(err.Error(), "an IANA name") {
+			t.Errorf("%q: got %v", name, err)
+		}
+	}
+}
+
+func TestOneHostsSpellingIsRefusedButLoadsEverywhere(t *testing.T) {
+	for _, name := range []string{"posix/Asia/Shanghai", "right/Asia/Shanghai", "asia/shanghai", "POSIX/ASIA/SHANGHAI", "./Asia//Shanghai"} {
+		if err := CheckZone(name); err == nil || !strings.HasSuffix(err.Error(), "use Asia/Shanghai") {
+			t.Errorf("%q: got %v", name, err)
+		}
+		if zone, err := LoadZone(name); err != nil || zone.String() != "Asia/Shanghai" {
+			t.Errorf("%q loads as %v, %v", name, zone, err)
+		}
+	}
+}
+
+// time/tzdata is made from this archive. A later Go may have more names.
+func TestEveryListedZoneIsBuiltIn(t *testing.T) {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	archive, err := zip.OpenReader(filepath.Join(strings.TrimSpace(string(root)), "lib", "time", "zoneinfo.zip"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = archive.Close() }()
+	for name := range strings.FieldsSeq(zoneList) {
+		if _, err := fs.Stat(archive, name); err != nil || CheckZone(name) != nil {
+			t.Errorf("%s: %v, %v", name, err, CheckZone(name))
 		}
 	}
 }
