@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/redis/go-redis/v9"
 
@@ -25,23 +24,25 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	if _, err := os.Lstat(c.File); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s exists or cannot be created; choose another name", c.File)
 	}
-	temp, err := os.CreateTemp(filepath.Dir(c.File), ".incrd-backup-")
+	draft, err := durable.NewDraft(c.File)
 	if err != nil {
 		return fmt.Errorf("cannot create %s: %w; choose a writable folder", c.File, err)
 	}
-	defer func() { _, _ = temp.Close(), os.Remove(temp.Name()) }()
+	defer func() { _ = draft.Close() }()
 	var size int64
 	if err := c.with(ctx, func(client *redis.Client) (err error) {
-		size, err = download(ctx, client, temp)
+		size, err = download(ctx, client, draft)
 		return err
 	}); err != nil {
 		return err
 	}
-	state, err := fsm.VerifySnapshot(io.NewSectionReader(temp, 0, size))
+	state, err := fsm.VerifySnapshot(io.NewSectionReader(draft, 0, size))
 	if err != nil {
 		return fmt.Errorf("the backup did not arrive whole: %w; try again", err)
 	}
-	if err := durable.Rename(temp.Name(), c.File); err != nil {
+	if err := draft.Publish(); errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("something else has created %s meanwhile; choose another name", c.File)
+	} else if err != nil {
 		return fmt.Errorf("cannot write %s: %w; check the disk and its free space", c.File, err)
 	}
 	_, err = fmt.Printf("wrote %s: %d counters, %d bytes\n", c.File, state.Keys, size)

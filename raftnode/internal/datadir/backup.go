@@ -1,7 +1,6 @@
 package datadir
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,9 +28,12 @@ func (d *Dir) Backup() (*Backup, error) {
 	file, err := os.CreateTemp(d.cfg.Path, "backup-")
 	b := &Backup{Close: sync.OnceFunc(func() { _ = file.Close(); <-d.backups })}
 	if err == nil {
+		err = os.Remove(file.Name()) // before the snapshot, which may have to wait
+	}
+	if err == nil {
 		snapshot := d.store.Snapshot()
 		defer snapshot.Release()
-		err = cmp.Or(os.Remove(file.Name()), snapshot.Encode(file))
+		err = snapshot.Encode(file)
 	}
 	if err == nil {
 		b.Size, err = file.Seek(0, io.SeekCurrent)
