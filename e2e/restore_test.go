@@ -259,8 +259,11 @@ func TestInterruptedRestoreLeavesNothingThatStarts(t *testing.T) {
 			mentions(t, log.String(), "interrupted", "restore again")
 		}
 
-		refusesToStart(t, node, filepath.Join(node.Dir, "identity"), "incrd restore")
-		node.Wipe()
+		refusesToStart(t, node, "a restore into "+node.Dir+" did not finish", "incrd restore")
+		failsInOneLine(t, restoreArgs(node.Dir, t.TempDir()), "did not finish")
+		// A rerun that fails must not leave an empty folder, which would start at 1.
+		failsInOneLine(t, restoreArgs(fileWith(t, "no backup"), node.Dir), "use another backup")
+		refusesToStart(t, node, "did not finish")
 		testcluster.MustCLI(t, restoreArgs(backup, node.Dir)...)
 		expect(t, node.Start().Client(), "INCR orders", strconv.Itoa(restoreSkip+42))
 	}

@@ -34,9 +34,10 @@ func (n *Node) Backup() (*Backup, error) {
 // RestoreOptions describe a restore.
 //
 // Source is a backup file, or the data folder of a stopped node. Dir is the new
-// data folder, and must be empty or missing. Skip is how far every counter jumps,
-// and Now a time by which the old cluster had stopped. Reading and Skipping are
-// told of the progress. Fail ends the process after a storage error.
+// data folder, and must be empty, missing, or left by an unfinished restore. Skip
+// is how far every counter jumps, and Now a time by which the old cluster had
+// stopped. Reading and Skipping are told of the progress.
+// Fail ends the process after a storage error.
 type RestoreOptions datadir.RestoreOptions
 
 // Restore makes a data folder for a new one-node cluster from a copy of an old

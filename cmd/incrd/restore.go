@@ -12,7 +12,7 @@ import (
 
 type restoreCommand struct {
 	Source    string    `arg:"" help:"A backup, or the data folder of a stopped survivor."`
-	Data      string    `required:"" help:"The new data folder, which must be empty." placeholder:"DIR"`
+	Data      string    `required:"" help:"The new data folder, which must be empty, or left by an unfinished restore." placeholder:"DIR"`
 	Skip      string    `help:"How far every counter jumps: more than any has grown since the copy. Required." placeholder:"N"`
 	NotBefore time.Time `help:"Resume Snowflakes and dates after this RFC 3339 time, if the old clocks were ahead of this one." placeholder:"TIME"`
 }
@@ -37,7 +37,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 		now = c.NotBefore
 	}
 	defer context.AfterFunc(ctx, func() {
-		server.Exit(fmt.Errorf("interrupted; empty %s and restore again", c.Data))
+		server.Exit(fmt.Errorf("interrupted; restore again before starting a node on %s", c.Data))
 	})()
 	state, err := raftnode.Restore(raftnode.RestoreOptions{
 		Source: c.Source, Dir: c.Data, Skip: skip, Now: now,

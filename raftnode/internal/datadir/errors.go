@@ -42,3 +42,7 @@ func unusable(path string, cause error) error {
 func storageError(err error) error {
 	return fmt.Errorf("storage error: %w; check the disk and its free space, then start the node again", err)
 }
+
+func restoreStorageError(err error) error {
+	return fmt.Errorf("storage error: %w; check the disk and its free space, then restore again", err)
+}

@@ -55,6 +55,9 @@ func (f *folder) readIdentity() (id identity, err error) {
 
 // identify reads the folder's identity, or gives a folder without data a new one.
 func (f *folder) identify() (identity, error) {
+	if f.restoreUnfinished() {
+		return identity{}, fmt.Errorf("a restore into %s did not finish; run incrd restore again with the same --data", f.dir)
+	}
 	for _, name := range []string{identityFile, logFile, markFile, storeFile, snapshotDir} {
 		if _, err := os.Lstat(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
 			return f.readIdentity()

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 
@@ -22,7 +21,7 @@ import (
 type RestoreOptions struct {
 	// Source is a backup file, or the data folder of a stopped node.
 	Source string
-	// Dir is the new data folder. It must be empty or missing.
+	// Dir is the new data folder. It must be empty, missing, or left by an unfinished restore.
 	Dir string
 	// Skip is how far every counter jumps.
 	Skip int64
@@ -60,22 +59,21 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 		return state, err
 	}
 	defer func() { err = errors.Join(err, f.lock.Close()) }()
-	names, err := f.lock.Readdirnames(0)
-	if err != nil || slices.ContainsFunc(names, func(name string) bool { return name != "lost+found" }) {
-		return state, fmt.Errorf("%s is not empty; give --data a new or empty folder", opts.Dir)
+	rerun := f.restoreUnfinished()
+	if err := f.beginRestore(); err != nil {
+		return state, err
 	}
 	defer func() {
-		if err != nil {
-			for _, name := range []string{logFile, storeFile, snapshotDir} {
-				_ = os.RemoveAll(f.path(name)) // what stays is refused, having no identity
-			}
+		// A folder that refused to start must go on refusing: an empty one would count from 1.
+		if err != nil && f.discardRestored() == nil && !rerun {
+			_ = os.Remove(f.path(restoringFile))
 		}
 	}()
 
 	self := peer.Member{ID: randomID()}
-	store, err := fsm.Open(f.path(storeFile), self.ID, func(err error) { opts.Fail(storageError(err)) })
+	store, err := fsm.Open(f.path(storeFile), self.ID, func(err error) { opts.Fail(restoreStorageError(err)) })
 	if err != nil {
-		return state, storageError(err)
+		return state, restoreStorageError(err)
 	}
 	err = load(store, &opts, info, clockTolerance)
 	if err == nil {
@@ -87,9 +85,8 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 	if err != nil {
 		return state, err
 	}
-	// The identity comes last, so a restore that is cut short leaves nothing that would start.
 	state = store.State()
-	return state, f.writeIdentity(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self})})
+	return state, f.finishRestore(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self})})
 }
 
 // latestTime bounds the old store's time by the moment that it stopped. With a lead, it

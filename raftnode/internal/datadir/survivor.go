@@ -24,6 +24,9 @@ func loadSurvivor(store *fsm.Store, dir string, progress func(done, total int64)
 		return err
 	}
 	defer func() { err = errors.Join(err, f.lock.Close()) }()
+	if f.restoreUnfinished() {
+		return fmt.Errorf("a restore into %s did not finish, so it holds no copy; give the source of that restore", dir)
+	}
 	if _, err := os.Stat(f.path(identityFile)); err != nil {
 		return fmt.Errorf("%s is not an incrd data folder; give a backup file or a stopped node's --data folder", dir)
 	}

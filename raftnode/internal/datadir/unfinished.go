@@ -1,0 +1,71 @@
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/internal/durable"
+)
+
+// restoringFile is the first file that a restore writes, and its last step renames
+// it to identityFile. So a folder that has it and no identity holds only what a
+// restore has left: nothing that may start, and nothing that would be missed.
+const restoringFile = "restoring"
+
+func (f *folder) restoreUnfinished() bool {
+	_, marker := os.Lstat(f.path(restoringFile))
+	_, id := os.Lstat(f.path(identityFile))
+	return marker == nil && errors.Is(id, fs.ErrNotExist)
+}
+
+// writtenByRestore includes the temporary forms of the files, such as counters.db.new.
+func writtenByRestore(name string) bool {
+	return slices.Contains([]string{logFile, storeFile, snapshotDir}, strings.TrimSuffix(name, ".new"))
+}
+
+// beginRestore takes a folder that is empty, or that an unfinished restore has left.
+func (f *folder) beginRestore() error {
+	rerun := f.restoreUnfinished()
+	entries, err := os.ReadDir(f.dir)
+	if err != nil {
+		return fmt.Errorf("cannot read the data folder: %w; choose another with --data", err)
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		leftover := rerun && (name == restoringFile || writtenByRestore(name))
+		if !leftover && name != "lost+found" {
+			return fmt.Errorf("%s is not empty, for it has %q; give --data a new or empty folder", f.dir, name)
+		}
+	}
+	if rerun {
+		err = f.discardRestored()
+	} else if err = os.WriteFile(f.path(restoringFile), nil, 0o600); err == nil {
+		err = durable.Sync(f.dir)
+	}
+	if err != nil {
+		return restoreStorageError(err)
+	}
+	return nil
+}
+
+// discardRestored removes all that a restore has written, except restoringFile.
+func (f *folder) discardRestored() error {
+	entries, err := os.ReadDir(f.dir)
+	for _, entry := range entries {
+		if writtenByRestore(entry.Name()) {
+			err = errors.Join(err, os.RemoveAll(f.path(entry.Name())))
+		}
+	}
+	return err
+}
+
+func (f *folder) finishRestore(id identity) error {
+	if err := os.WriteFile(f.path(restoringFile), id.encode(), 0o600); err != nil {
+		return err
+	}
+	return durable.Rename(f.path(restoringFile), f.path(identityFile))
+}
