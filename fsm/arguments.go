@@ -1,8 +1,10 @@
 package fsm
 
 import (
+	"encoding/binary"
 	"time"
 
+	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/patterns"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -32,6 +34,17 @@ func NextOnceOp(key, requestID []byte) Op {
 }
 
 func (op *Op) requestID() []byte { return op.Arg }
+
+// SetCaller adds to an operation with a request ID the token that has sent it. The leader calls it.
+func (op *Op) SetCaller(token TokenHash) {
+	if op.Kind == OpNext && op.Has(Once) {
+		var start [8]byte
+		copy(start[:], token)
+		op.K = int64(binary.BigEndian.Uint64(start[:]))
+	}
+}
+
+func (op *Op) caller() int64 { return op.K }
 
 func one(*Op) int64 { return 1 }
 
@@ -82,6 +95,32 @@ func patternNeeds(op *Op) (Version, error) {
 }
 
 func (op *Op) patch(format Version) (RulePatch, error) { return decodeRulePatch(op.Arg, format) }
+
+// SurveyOp takes one step towards running an operation that was deferred.
+func SurveyOp(deferred *Op) Op {
+	return Op{Kind: OpSurvey, Flags: deferred.Flags &^ Joined, Key: deferred.Key, Arg: deferred.Arg, N: int64(deferred.Kind)}
+}
+
+func (op *Op) surveyed() Op {
+	return Op{Kind: Kind(op.N), Flags: op.Flags &^ Joined, Key: op.Key, Arg: op.Arg}
+}
+
+func surveyNeeds(op *Op) (Version, error) {
+	switch deferred := op.surveyed(); deferred.Kind {
+	case OpRuleSet:
+		return patchNeeds(&deferred)
+	case OpRuleDel, OpFlush:
+		return Format2, nil
+	default:
+		return 0, codec.ErrMalformed
+	}
+}
+
+// SweepOp removes some of what has expired, and goes on with what is left of a
+// flush or a rule change. A survey ages by the sweeps that a tick has caused.
+func SweepOp(onTick bool) Op { return Op{Kind: OpSweep, N: flag(onTick)} }
+
+func (op *Op) onTick() bool { return op.N != 0 }
 
 // TokenAddOp lets a token use the keys that match a pattern.
 func TokenAddOp(token TokenHash, pattern []byte) Op {

@@ -14,6 +14,7 @@ func (t *txn) resetClock(op *Op) Result {
 	t.state.NowMs, t.state.LeadMs = t.nowMs, 0
 	t.state.generationMs = min(t.state.generationMs, t.nowMs)
 	t.state.clockResets++
+	t.dropSurvey() // it has passed over counters that had expired
 	for _, g := range t.positioned() {
 		rec := decodeRecord(t.rows.Get(positionKey(g)))
 		rec.deadlineMs -= leadMs // or the lead would count as a debt

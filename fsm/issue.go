@@ -3,13 +3,6 @@ package fsm
 import (
 	"fmt"
 	"math"
-
-	"github.com/incrd/incrd/internal/codec"
-)
-
-const (
-	onceLifetimeMs = 24 * 60 * 60 * 1000
-	maxOnceRecords = 5_000_000
 )
 
 var overflow = refusal("increment or decrement would overflow")
@@ -103,16 +96,9 @@ func (t *txn) decr(n int64, c *counter) Result {
 }
 
 func (t *txn) next(op *Op, c *counter) Result {
-	var onceRow string
 	if op.Has(Once) {
-		onceRow = string(append(codec.AppendText([]byte(onceTable), op.Key), op.requestID()...))
-		if data := t.rows.Get(onceRow); data != nil {
-			r := codec.NewReader(data)
-			return Issue{Last: r.Int(), Text: r.Text()}.Result()
-		}
-		if t.state.onceRecords >= maxOnceRecords {
-			return refusal(fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
-				maxOnceRecords))
+		if res, answered := t.recallOnce(op); answered {
+			return res
 		}
 	}
 	if failure, ok := t.admit(op, c); !ok {
@@ -131,9 +117,7 @@ func (t *txn) next(op *Op, c *counter) Result {
 	issue.Text = c.rule.template.Render(c.period, c.value)
 	// If an entry was never committed, another request may have got its ID.
 	if uncertain := t.before != nil; op.Has(Once) && !uncertain {
-		t.state.onceRecords++
-		t.rows.Put(onceRow, codec.AppendText(codec.AppendInt(nil, issue.Last), issue.Text))
-		t.moveDeadline(onceRow, 0, t.nowMs+onceLifetimeMs)
+		t.recordOnce(op, issue)
 	}
 	return issue.Result()
 }

@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,18 +10,33 @@ import (
 const (
 	// maxListBytes bounds the keys of one reply.
 	maxListBytes = 16 << 20
-	maxScanCount = 100_000
+	// A page of SCAN looks at up to maxScanCount keys, and ends early if its glob
+	// may have taken maxGlobSteps. One of up to shortScanCount is quick.
+	maxScanCount, shortScanCount = 100_000, 1000
+	maxGlobSteps                 = 1 << 27
+	// cancelRows is how often KEYS asks whether to go on.
+	cancelRows = 256
 )
 
-// list answers a listing beside the entries, which go on applying. One of keys
-// reads a frozen view of the rows.
-func (s *Store) list(op *Op, nowMs int64) Result {
-	t := txn{catalog: s.Catalog, nowMs: max(nowMs, s.State().NowMs)}
+var cancelledListing = refusal("the listing was cancelled")
+
+// List answers a listing beside the entries, which go on applying. One of keys
+// reads a frozen view of the rows, and gives up when ctx ends.
+func (s *Store) List(ctx context.Context, op *Op, nowMs int64) Result {
+	t := txn{catalog: s.Catalog, nowMs: max(nowMs, s.State().NowMs), cancelled: func() bool { return ctx.Err() != nil }}
 	if op.Kind.Scope() != CatalogOnly {
-		t.rows = s.rows.Freeze()
+		s.mu.Lock()
+		t.rows, t.work = s.rows.Freeze(), new(s.work)
+		s.mu.Unlock()
 		defer t.rows.Release()
 	}
 	return operations[op.Kind].apply(&t, op)
+}
+
+// ListsMany reports whether the operation is a listing that may take long.
+func (op *Op) ListsMany() bool {
+	_, count := op.page()
+	return op.Kind == OpKeys || op.Kind == OpScan && count > shortScanCount
 }
 
 func listResult(b []byte) Result {
@@ -62,13 +78,14 @@ func (t *txn) scan(op *Op) Result {
 	var keys []string
 	var cursor int64
 	from, count := op.page()
-	left, size := min(count, maxScanCount), 0
+	from = max(from, t.work.purge.flushedVersion)
+	left, size, steps := min(count, maxScanCount), 0, 0
 	t.rows.Scan(creationTable, numberedKey(creationTable, from), func(row string, counterRow []byte) bool {
-		if left <= 0 || size >= maxListBytes {
+		if left <= 0 || size >= maxListBytes || steps >= maxGlobSteps {
 			cursor, _ = splitNumberedKey(row)
 			return false
 		}
-		left--
+		left, steps = left-1, steps+len(op.glob())*len(counterRow)
 		if key := counterRow[len(counterTable):]; matchGlob(op.glob(), key) {
 			if c := t.peek(key); !t.expired(&c) {
 				keys, size = append(keys, string(key)), size+len(key)
@@ -81,13 +98,17 @@ func (t *txn) scan(op *Op) Result {
 
 func (t *txn) keys(op *Op) Result {
 	var keys []string
-	size := 0
+	size, cancelled := 0, false
 	t.scanCounters(globPrefix(op.glob()), func(c *counter) bool {
-		if !t.expired(c) && matchGlob(op.glob(), c.key) {
-			keys, size = append(keys, c.row[len(counterTable):]), size+len(c.key)+2
+		if t.live(c) && matchGlob(op.glob(), c.key) {
+			keys, size = append(keys, c.name()), size+len(c.key)+2
 		}
-		return size <= maxListBytes
+		cancelled = t.scannedRows%cancelRows == 0 && t.cancelled()
+		return size <= maxListBytes && !cancelled
 	})
+	if cancelled {
+		return cancelledListing
+	}
 	if size > maxListBytes {
 		return refusal(fmt.Sprintf("the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20))
 	}

@@ -48,10 +48,11 @@ const (
 	OpExtend   Kind = 32 // ExtendOp → Extension
 	OpGiveBack Kind = 33 // GiveBackOp or GiveBackPositionsOp
 	OpReserve  Kind = 34 // ReserveOp → Reservation
-	OpSweep    Kind = 35 // removes some of what has expired → Changed if there may be more
+	OpSweep    Kind = 35 // SweepOp → Changed if there may be more to do
 
 	OpClock      Kind = 36 // → StoreTime
 	OpClockReset Kind = 37 // → StoreTime; it must be alone in its request
+	OpSurvey     Kind = 38 // SurveyOp → SurveyStep
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -101,4 +102,5 @@ var operations = [256]operation{
 
 	OpClock:      {since: Format2, scope: CatalogOnly, effect: reads, timed: true, apply: (*txn).clock},
 	OpClockReset: {since: Format2, scope: WholeStore, effect: writes, retry: RetrySafe, timed: true, apply: (*txn).resetClock},
+	OpSurvey:     {since: Format2, scope: CatalogOnly, effect: writes, retry: RetrySafe, needs: surveyNeeds, apply: (*txn).advanceSurvey},
 }

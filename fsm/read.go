@@ -34,5 +34,5 @@ func (t *txn) version(c *counter) int64 {
 	if c.exists {
 		return c.version
 	}
-	return codec.NewReader(t.rows.Get(tombstoneKey(c.key))).Int()
+	return max(codec.NewReader(t.rows.Get(tombstoneKey(c.key))).Int(), t.work.purge.flushedVersion)
 }

@@ -47,7 +47,7 @@ func (s *Store) edit(change func(*txn)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rows.Do(func(tx *rows.Tx) {
-		change(&txn{rows: tx, state: &s.state, catalog: s.Catalog, nowMs: s.state.NowMs})
+		change(s.newTxn(tx, s.state.NowMs))
 		tx.Put(stateRow, s.state.encode())
 	})
 	s.publish()
@@ -60,6 +60,12 @@ func (s *Store) edit(change func(*txn)) {
 func (s *Store) Skip(n int64, now time.Time, progress func(done int64)) {
 	ageMs := max(now.UnixMilli()-s.State().NowMs, 0)
 	nowMs := s.State().NowMs + ageMs
+	for more := true; more; {
+		s.edit(func(t *txn) {
+			t.dropSurvey()
+			more = t.purgeSome() || t.refitSome()
+		})
+	}
 	var done int64
 	for from, more := "", true; more; progress(done) {
 		s.edit(func(t *txn) {

@@ -64,7 +64,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	h := newHarness(t)
 	h.refused(h.ruleOp("k", "START", "10", "MAX", "9"), "START")
 	h.refused(h.ruleOp("k", "MODE", "local", "FORMAT", "{yyyy}{n}"), "FORMAT")
-	if rules := DecodeRules(h.list(&Op{Kind: OpRuleList}, 0).Text); len(rules) != 0 {
+	if rules := DecodeRules(h.List(t.Context(), &Op{Kind: OpRuleList}, 0).Text); len(rules) != 0 {
 		t.Fatalf("refused rules were kept: %+v", rules)
 	}
 }

@@ -13,9 +13,28 @@ const (
 )
 
 func (t *txn) setRule(op *Op) Result {
+	change, res := t.planRuleSet(op, t.admitPattern)
+	if change != nil {
+		res = t.admitChange(op, change)
+	}
+	if res.Code != OK {
+		return res
+	}
+	for _, rule := range change.written {
+		t.rows.Put(ruleTable+rule.Pattern, rule.append(nil))
+	}
+	t.catalog.setRules(change.written)
+	if t.format >= Format2 {
+		res.Text = withinHours(change.written)
+	}
+	return res.withEpoch(t.state.Epoch)
+}
+
+// planRuleSet returns a change, or nil and a refusal. It looks at no counter, and changes nothing.
+func (t *txn) planRuleSet(op *Op, admit func(p patterns.Pattern, existed, isNew bool) Result) (*ruleChange, Result) {
 	patch, err := op.patch(t.format)
 	if err != nil {
-		return refusal(err.Error())
+		return nil, refusal(err.Error())
 	}
 	pattern := t.pattern(op, op.Key)
 	old, existed := t.catalog.ruleNamed(string(op.Key))
@@ -26,13 +45,13 @@ func (t *txn) setRule(op *Op) Result {
 	}
 	// A rule that was stored for one key with a * in it gets its wildcard when it is set again.
 	isNew := !existed || old.pattern() != pattern
-	if failure := t.admitPattern(pattern, existed, isNew); failure.Code == Failed {
-		return failure
+	if failure := admit(pattern, existed, isNew); failure.Code == Failed {
+		return nil, failure
 	}
 	rule := new(*old)
 	rule.Pattern, rule.infix = pattern.String(), pattern.Infix()
 	if err := patch.applyTo(rule); err != nil {
-		return refusal(err.Error())
+		return nil, refusal(err.Error())
 	}
 
 	change := settingOf(rule)
@@ -53,20 +72,10 @@ func (t *txn) setRule(op *Op) Result {
 	if res.Code == OK && op.Has(Cascade) {
 		res = t.cascade(change, &patch)
 	}
-	if res.Code == OK {
-		res = t.admitChange(change)
-	}
 	if res.Code != OK {
-		return res
+		return nil, res
 	}
-	for _, rule := range change.written {
-		t.rows.Put(ruleTable+rule.Pattern, rule.append(nil))
-	}
-	t.catalog.setRules(change.written)
-	if t.format >= Format2 {
-		res.Text = withinHours(change.written)
-	}
-	return res.withEpoch(t.state.Epoch)
+	return change, res
 }
 
 // withinHours encodes the first few rules whose periods summer time could merge. Whether
@@ -164,9 +173,24 @@ func (t *txn) admitPattern(pattern patterns.Pattern, existed, isNew bool) Result
 }
 
 func (t *txn) deleteRule(op *Op) Result {
+	change, res := t.planRuleDel(op)
+	if change == nil {
+		return res
+	}
+	if res := t.admitChange(op, change); res.Code != OK {
+		return res
+	}
+	old, _ := t.catalog.ruleNamed(string(op.Key))
+	t.rows.Delete(ruleTable + old.Pattern)
+	t.catalog.deleteRule(old)
+	return ChangedResult(true).withEpoch(t.state.Epoch)
+}
+
+// planRuleDel returns a change, or nil and the operation's result.
+func (t *txn) planRuleDel(op *Op) (*ruleChange, Result) {
 	old, existed := t.catalog.ruleNamed(string(op.Key))
 	if !existed {
-		return ChangedResult(false)
+		return nil, ChangedResult(false)
 	}
 	change := &ruleChange{within: old.pattern()}
 	change.after = func(c *counter) *Rule {
@@ -176,13 +200,8 @@ func (t *txn) deleteRule(op *Op) Result {
 		return orDefault(t.catalog.rules.MatchBelow(change.within, c.key))
 	}
 	res := t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{old, other} })
-	if res.Code == OK {
-		res = t.admitChange(change)
-	}
 	if res.Code != OK {
-		return res
+		return nil, res
 	}
-	t.rows.Delete(ruleTable + old.Pattern)
-	t.catalog.deleteRule(old)
-	return ChangedResult(true).withEpoch(t.state.Epoch)
+	return change, res
 }

@@ -66,7 +66,7 @@ func TestAnUpgradeWidensNoPattern(t *testing.T) {
 	if rule := h.hasRule("axb", "a*b"); rule.Mode != Gapless || rule.Literal() || !h.Reach("token").Permits(new(incr("axb"))) {
 		t.Fatal("a pattern that is set again still stands for one key")
 	}
-	if rules := DecodeRules(h.list(new(op(OpRuleList, "", 0)), 0).Text); len(rules) != 3 {
+	if rules := DecodeRules(h.List(t.Context(), new(op(OpRuleList, "", 0)), 0).Text); len(rules) != 3 {
 		t.Fatalf("the rules are %+v", rules)
 	}
 }

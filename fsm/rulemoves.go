@@ -71,43 +71,62 @@ func (t *txn) mayLookAtRules(n int) bool {
 	return t.scannedRows < maxScannedRows
 }
 
+func (change *ruleChange) bearsOnKeys() bool {
+	return slices.ContainsFunc(change.moves, ruleMove.bearsOnKeys)
+}
+
 // admitChange moves keys from their rules to others, unless that could repeat an ID.
-func (t *txn) admitChange(change *ruleChange) Result {
+func (t *txn) admitChange(op *Op, change *ruleChange) Result {
 	res := Result{Code: OK}
-	var adjusted []counter
-	check := func(c *counter) bool {
-		if !c.exists || t.expired(c) || !change.within.Matches(c.row[len(counterTable):]) {
-			return true
+	switch s := t.takeSurvey(op); {
+	case t.overlapsRefit(op):
+		res = tooManyKeys
+	case s != nil:
+		res = t.verdict(s)
+		if res.Code == OK && s.unfit {
+			t.beginRefit(change)
 		}
-		res = t.move(c, ruleMove{c.rule, change.after(c)})
-		if c.record != c.stored {
-			adjusted = append(adjusted, *c)
-		}
-		return res.Code == OK
+	case change.bearsOnKeys():
+		res = t.moveAll(change)
 	}
-	switch {
-	case !slices.ContainsFunc(change.moves, ruleMove.bearsOnKeys):
-	case !change.within.Wild:
-		check(new(t.peek([]byte(change.within.Prefix))))
-	case t.mayScan():
-		t.scanCounters(change.within.Prefix, check)
-	default:
-		res = tooManyScans
-	}
-	if res.Code != OK {
-		return res
-	}
-	for i := range adjusted {
-		t.save(&adjusted[i])
-	}
-	if slices.ContainsFunc(change.moves, ruleMove.outdatesRanges) {
+	if res.Code == OK && slices.ContainsFunc(change.moves, ruleMove.outdatesRanges) {
 		t.state.Epoch++
 	}
 	return res
 }
 
-// move fits a counter to its next rule, without saving it.
-func (t *txn) move(c *counter, m ruleMove) Result {
+// moveAll checks and fits all the counters of a change within this entry.
+func (t *txn) moveAll(change *ruleChange) Result {
+	res := Result{Code: OK}
+	var adjusted []counter
+	move := func(c *counter) bool {
+		if !t.live(c) || !change.within.Matches(c.name()) {
+			return true
+		}
+		m := ruleMove{c.rule, change.after(c)}
+		res = m.check(c)
+		if res.Code != OK {
+			return false
+		}
+		t.fit(c, m)
+		if c.record != c.stored {
+			adjusted = append(adjusted, *c)
+		}
+		return true
+	}
+	if !change.within.Wild {
+		move(new(t.peek([]byte(change.within.Prefix))))
+	} else if res = t.admitScan(change.within.Prefix); res.Code == OK {
+		t.scanCounters(change.within.Prefix, move)
+	}
+	for i := 0; i < len(adjusted) && res.Code == OK; i++ {
+		t.save(&adjusted[i])
+	}
+	return res
+}
+
+// check refuses a move that could repeat one of a counter's IDs.
+func (m ruleMove) check(c *counter) Result {
 	switch {
 	case m.leavesLocal():
 		return refusal(fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
@@ -115,11 +134,15 @@ func (t *txn) move(c *counter, m ruleMove) Result {
 	case m.reformats() && c.marks&issued != 0:
 		return refusal(fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
 	}
+	return Result{Code: OK}
+}
+
+// fit fits a counter to its next rule, without saving it.
+func (t *txn) fit(c *counter, m ruleMove) {
 	if m.reformats() && t.format >= Format2 {
 		t.redate(c, m.to)
 	}
 	if m.protects() {
 		c.deadlineMs = 0
 	}
-	return Result{Code: OK}
 }

@@ -92,6 +92,10 @@ func (k Kind) Lists() bool { return operations[k].effect == lists }
 // OnCounter reports whether the Key of a client's operation is a counter's.
 func (k Kind) OnCounter() bool { return operations[k].scope == OneCounter }
 
+// Wide reports whether the operation may bear on any number of counters. From
+// format 2 on it can be deferred, and with it the rest of its request.
+func (k Kind) Wide() bool { return k.Scope() == MatchingCounters || k.Scope() == AllCounters }
+
 // Dated reports whether the operation needs its entry to carry the zones' offsets.
 func (k Kind) Dated() bool { return operations[k].dated }
 

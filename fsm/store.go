@@ -4,6 +4,7 @@
 package fsm
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -20,8 +21,11 @@ type Store struct {
 	published atomic.Pointer[State]
 	term      atomic.Uint64
 
-	mu    sync.Mutex // guards state, and makes entries, reads and restores take turns
+	limits limits
+
+	mu    sync.Mutex // guards state and work, and makes entries, reads and restores take turns
 	state State
+	work  work
 }
 
 // ErrDamaged marks a store file that cannot be trusted.
@@ -40,7 +44,7 @@ func Open(path, owner string, fail func(error)) (*Store, error) {
 // NewStore makes a store of a table, which it closes in the end. Only incrd's own
 // packages can make one; others use Open.
 func NewStore(db *rows.DB) (*Store, error) {
-	s := &Store{rows: db, Catalog: new(Catalog)}
+	s := &Store{rows: db, Catalog: new(Catalog), limits: formatLimits}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -57,9 +61,16 @@ func (s *Store) load() (err error) {
 			}
 		}
 		s.Catalog.load(tx)
+		t := s.newTxn(tx, s.state.NowMs)
+		t.format = s.state.Format
+		err = t.loadWork()
 	})
 	s.publish()
 	return err
+}
+
+func (s *Store) newTxn(tx *rows.Tx, nowMs int64) *txn {
+	return &txn{rows: tx, state: &s.state, catalog: s.Catalog, work: &s.work, limits: &s.limits, nowMs: nowMs}
 }
 
 func (s *Store) publish() {
@@ -129,10 +140,8 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 		s.state.NowMs, s.state.LeadMs = entry.NowMs, entry.LeadMs
 	}
 	s.rows.Do(func(tx *rows.Tx) {
-		t := txn{
-			rows: tx, state: &s.state, catalog: s.Catalog,
-			format: entry.Format, nowMs: s.state.NowMs, zones: entry.Zones, before: before,
-		}
+		t := s.newTxn(tx, s.state.NowMs)
+		t.format, t.zones, t.before = entry.Format, entry.Zones, before
 		if entry.Kind == Retire {
 			t.retire(entry.Member)
 		}
@@ -152,14 +161,15 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 // leader with a slower clock would bring the key back.
 func (s *Store) Read(op *Op, nowMs int64) (res Result, ok bool) {
 	if op.Kind.Lists() {
-		return s.list(op, nowMs), true
+		return s.List(context.Background(), op, nowMs), true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rows.Do(func(tx *rows.Tx) {
-		t := txn{rows: tx, state: &s.state, catalog: s.Catalog, nowMs: max(nowMs, s.state.NowMs), readOnly: true}
+		t := s.newTxn(tx, max(nowMs, s.state.NowMs))
+		t.readOnly = true
 		res = t.run(op)
-		ok = !t.sawExpired
+		ok = !t.needsLog
 	})
 	return res, ok
 }

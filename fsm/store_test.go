@@ -235,7 +235,7 @@ func TestExpiredKeysLeaveNothingBehind(t *testing.T) {
 	h := newHarness(t)
 	churn := func(prefix string) int {
 		var ops []Op
-		for i := range 3 * sweepRows {
+		for i := range 3 * formatLimits.sweepRows {
 			key := prefix + strings.Repeat("x", i%7) + time.Duration(i).String()
 			ops = append(ops, incr(key), expireIn(key, time.Hour), expireIn(key, time.Second),
 				Op{Kind: OpNext, Flags: Once, Key: []byte("once"), Arg: []byte(key)})

@@ -11,18 +11,23 @@ import (
 // The first byte of a row's key names its table. It also keeps the empty
 // counter name from being an empty key, which bbolt rejects.
 const (
-	stateRow        = "!" // State
-	counterTable    = "c" // key → record
-	deadlineTable   = "d" // deadline, then the key of a counter or once row → nothing
-	generatorTable  = "g" // name → settings, and whether the name has issued
-	creationTable   = "i" // the version that created a counter → its key: the order of SCAN
-	onceTable       = "o" // key and request ID → the ID given
-	positionTable   = "p" // generator settings → record
-	ruleTable       = "r" // pattern → Rule
-	sessionTable    = "s" // session → its latest logged request's results
-	tokenTable      = "t" // TokenHash → patterns
-	tombstoneTable  = "v" // a slot of key hashes → the version of its latest deletion
-	retirementTable = "x" // node ID → nothing
+	stateRow        = "!"  // State
+	counterTable    = "c"  // key → record
+	deadlineTable   = "d"  // deadline, then the key of a counter or once row → nothing
+	purgeRow        = "f"  // purge
+	generatorTable  = "g"  // name → settings, and whether the name has issued
+	creationTable   = "i"  // the version that created a counter → its key: the order of SCAN
+	onceTable       = "o"  // key and request ID → the ID given, and to which token
+	positionTable   = "p"  // generator settings → record
+	shareTable      = "q"  // a token → how many once rows it has made
+	ruleTable       = "r"  // pattern → Rule
+	sessionTable    = "s"  // session → its latest logged request's results
+	tokenTable      = "t"  // TokenHash → patterns
+	surveyRow       = "u"  // survey
+	tombstoneTable  = "v"  // a slot of key hashes → the version of its latest deletion
+	refitRow        = "w"  // refit
+	refitNextRow    = "w+" // the counter row at which its sweeps go on
+	retirementTable = "x"  // node ID → nothing
 )
 
 // present is the value of a row that is only its key.

@@ -11,27 +11,26 @@ import (
 // fails needlessly if another key of its slot is deleted meanwhile.
 const tombstoneSlots = 1 << 14
 
-// Every replica applies an entry, again at each replay, and keeps its results.
-// These bound what one can cost.
-const (
-	maxErrorBytes  = 1 << 20 // for each request
-	maxScans       = 128
-	maxScannedRows = 2_000_000 // no scan begins after this many
-)
-
-var tooManyScans = refusal("too many flushes and rule changes at once; send them one at a time")
+// maxErrorBytes bounds the errors of one request, since every replica keeps its results.
+const maxErrorBytes = 1 << 20
 
 // A txn runs the operations of one entry, or one read.
 type txn struct {
 	rows    *rows.Tx
 	state   *State
 	catalog *Catalog
+	work    *work
+	limits  *limits
 	format  Version // of the entry
 	nowMs   int64
 	zones   map[string]int64
 
-	readOnly, sawExpired bool
-	scans, scannedRows   int
+	// needsLog is set when a read meets a counter that must be changed first.
+	readOnly, needsLog bool
+	// scannedRows counts the counters and rules visited, and admittedRows the counters of scans.
+	scans, scannedRows, admittedRows int
+	// cancelled ends a listing.
+	cancelled func() bool
 	// before, if set, collects each changed counter's highest earlier record.
 	before map[string]record
 
@@ -49,13 +48,23 @@ type counter struct {
 	rule   *Rule
 	exists bool
 	stored record
+	// flushed means that it does not exist, but its rows still do.
+	flushed bool
 }
+
+func (c *counter) name() string { return c.row[len(counterTable):] }
 
 func (t *txn) runAll(ops []Op) []Result {
 	results := make([]Result, len(ops))
-	errorBytes := 0
+	errorBytes, undeferred := 0, 0
 	for i := 0; i < len(ops); i++ {
 		op := &ops[i]
+		if i >= undeferred && t.format >= Format2 && (op.Kind.Wide() || i+1 < len(ops) && ops[i+1].Has(Joined)) {
+			undeferred = blockEnd(ops, i)
+			if t.deferBlock(ops[i:undeferred], results[i:]) {
+				break
+			}
+		}
 		results[i] = t.run(op)
 		if results[i].Code == Failed {
 			errorBytes += len(results[i].Text)
@@ -95,24 +104,38 @@ func (t *txn) peek(key []byte) counter {
 
 func (t *txn) counterOf(key []byte, row string, data []byte) counter {
 	c := counter{key: key, row: row, rule: t.catalog.Rule(key)}
-	if data != nil {
-		c.record, c.exists = decodeRecord(data), true
-		c.stored = c.record
+	if data == nil {
+		return c
+	}
+	c.stored = decodeRecord(data)
+	if c.stored.createdVersion <= t.work.purge.flushedVersion {
+		c.flushed = true
+		return c
+	}
+	c.record, c.exists = c.stored, true
+	if t.work.refit != nil {
+		c = t.work.refit.fitted(c)
 	}
 	return c
 }
 
+func (t *txn) live(c *counter) bool { return c.exists && !t.expired(c) }
+
 func (t *txn) expired(c *counter) bool { return c.deadlineMs != 0 && c.deadlineMs <= t.nowMs }
 
-// find loads a counter, and removes it first if it has expired.
+// find loads a counter, and first brings its rows into line if it has expired, or been flushed or refitted.
 func (t *txn) find(key []byte) counter {
 	c := t.peek(key)
-	if t.expired(&c) {
-		if t.readOnly {
-			t.sawExpired = true
-		} else {
-			t.remove(&c)
-		}
+	switch expired := t.expired(&c); {
+	case !expired && c.record == c.stored:
+	case t.readOnly:
+		t.needsLog = t.needsLog || !c.flushed
+	case c.flushed:
+		t.deleteRows(&c)
+	case expired:
+		t.remove(&c)
+	default:
+		t.save(&c)
 	}
 	return c
 }
@@ -125,6 +148,10 @@ func (t *txn) saveHeld(c *counter, grantIndex int64) {
 	t.state.version++
 	c.version, c.grantIndex = t.state.version, grantIndex
 	c.marks &^= fresh
+	if c.flushed {
+		t.deleteRows(new(*c))
+		c.stored, c.flushed = record{}, false
+	}
 	if !c.exists {
 		c.exists, c.createdVersion = true, c.version
 		c.marks |= fresh
@@ -134,17 +161,24 @@ func (t *txn) saveHeld(c *counter, grantIndex int64) {
 	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
 	t.rows.Put(c.row, c.encode())
 	c.stored = c.record
+	if s := t.work.survey; s != nil && t.inspect(s, new(*c)) {
+		t.saveSurvey(s)
+	}
 }
 
 func (t *txn) remove(c *counter) {
 	t.noteBefore(c)
 	t.state.version++
 	t.state.Keys--
-	t.rows.Delete(c.row)
-	t.rows.Delete(numberedKey(creationTable, c.createdVersion))
-	t.moveDeadline(c.row, c.stored.deadlineMs, 0)
 	t.rows.Put(tombstoneKey(c.key), codec.AppendInt(nil, t.state.version))
-	c.record, c.stored, c.exists = record{}, record{}, false
+	t.deleteRows(c)
+}
+
+func (t *txn) deleteRows(c *counter) {
+	t.rows.Delete(c.row)
+	t.rows.Delete(numberedKey(creationTable, c.stored.createdVersion))
+	t.moveDeadline(c.row, c.stored.deadlineMs, 0)
+	c.record, c.stored, c.exists, c.flushed = record{}, record{}, false, false
 }
 
 func (t *txn) noteBefore(c *counter) {

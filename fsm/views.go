@@ -41,6 +41,33 @@ func (r Result) withEpoch(epoch int64) Result {
 	return r
 }
 
+// Deferred reports whether the operation has not run, since its block or an earlier
+// one of its request must wait. Send a SurveyOp for the one that is the cause until
+// that is done, and then send them all again.
+func (r *Result) Deferred() (deferred, cause bool) {
+	deferred = r.Code == Rejected && r.Text == deferredText
+	return deferred, deferred && r.N != 0
+}
+
+func deferral(cause bool) Result { return Result{Code: Rejected, N: flag(cause), Text: deferredText} }
+
+// A SurveyStep says what follows an OpSurvey.
+type SurveyStep int64
+
+// The steps.
+const (
+	// SurveyDone means that the deferred operation can be sent again.
+	SurveyDone SurveyStep = iota
+	// SurveyGoesOn asks for the next OpSurvey at once, and SurveyWaits after a pause.
+	SurveyGoesOn
+	SurveyWaits
+)
+
+// SurveyStep reads the result of an OpSurvey.
+func (r *Result) SurveyStep() SurveyStep { return SurveyStep(r.N) }
+
+func (v SurveyStep) result() Result { return number(int64(v)) }
+
 // An Issue is one or more IDs of a counter.
 type Issue struct {
 	// Last is the highest, and Step the distance between them.

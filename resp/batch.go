@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -116,7 +117,7 @@ func (c *conn) settle() {
 	}
 	if len(c.ops) > 0 && !c.broken {
 		c.results = slices.Grow(c.results[:0], len(c.ops))[:len(c.ops)]
-		c.server.cfg.Issuer.Do(c.token, c.ops, c.results)
+		c.runOps()
 	}
 	for i := 0; i < len(c.replies) && c.spill(); i++ {
 		r := &c.replies[i]
@@ -133,6 +134,17 @@ func (c *conn) settle() {
 	}
 	clear(c.ops)
 	c.ops, c.replies, c.claimed = c.ops[:0], c.replies[:0], 0
+}
+
+// runOps lets a write run on after its client has left, as Redis does.
+func (c *conn) runOps() {
+	ctx := c.server.stopping
+	if c.ops[0].ListsMany() {
+		var cancel context.CancelFunc
+		ctx, cancel = c.whileConnected()
+		defer cancel()
+	}
+	c.server.cfg.Issuer.DoContext(ctx, c.token, c.ops, c.results)
 }
 
 func firstError(results []fsm.Result) error {

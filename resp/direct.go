@@ -55,6 +55,15 @@ func (d *direct) Read(p []byte) (int, error) {
 	return d.Conn.Read(p)
 }
 
+// hasLeft reports whether the client has closed its end, or this one is closed. It reads nothing.
+func (d *direct) hasLeft() (left bool) {
+	if d.raw == nil {
+		return false
+	}
+	err := d.raw.Control(func(fd uintptr) { left = closedByPeer(fd) })
+	return left || err != nil
+}
+
 // writeSome writes what the socket takes without waiting, and returns the rest.
 func (d *direct) writeSome(p []byte) (rest []byte, err error) {
 	if d.raw == nil {

@@ -49,6 +49,8 @@ type Issuer struct {
 	stats *Stats
 	local localKeys
 
+	listingTurns chan struct{} // has a value for each long listing that runs
+
 	stop   context.CancelFunc
 	upkeep sync.WaitGroup
 }
@@ -62,7 +64,10 @@ func New(node *raftnode.Node, stats *Stats, log *slog.Logger) *Issuer {
 
 func newIssuer(node node, stats *Stats, log *slog.Logger) *Issuer {
 	ctx, stop := context.WithCancel(context.Background())
-	is := &Issuer{node: node, log: log, stats: stats, local: localKeys{keys: map[string]*localKey{}}, stop: stop}
+	is := &Issuer{
+		node: node, log: log, stats: stats, local: localKeys{keys: map[string]*localKey{}},
+		listingTurns: make(chan struct{}, longListings), stop: stop,
+	}
 	is.upkeep.Go(func() { is.keepStocked(ctx) })
 	return is
 }
@@ -90,10 +95,22 @@ func (is *Issuer) Stats() *Stats { return is.stats }
 // Do runs a pipeline of operations in order, and fills in a result for each.
 // A token limits what they may do; the empty one is full access.
 func (is *Issuer) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
-	if is.local.any.Load() {
-		is.doWithLocal(token, ops, results)
-	} else {
-		is.route(token, ops, results)
+	is.DoContext(context.Background(), token, ops, results)
+}
+
+// DoContext is Do, but gives up a long listing, flush or rule change when ctx ends. Other operations ignore it.
+func (is *Issuer) DoContext(ctx context.Context, token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+	switch {
+	case len(ops) == 1 && ops[0].ListsMany() && token == "":
+		var err error
+		results[0], err = is.listHere(ctx, &ops[0])
+		if refusal, failed := errors.AsType[fsm.Error](err); failed {
+			pipeline.Reject(results, refusal)
+		}
+	case is.local.any.Load():
+		is.doWithLocal(ctx, token, ops, results)
+	default:
+		is.route(ctx, token, ops, results)
 	}
 	is.stats.countIssued(ops, results)
 }
@@ -105,20 +122,22 @@ func (is *Issuer) One(token fsm.TokenHash, op fsm.Op) (fsm.Result, error) {
 	return results[0], results[0].Err()
 }
 
-// route sends operations to the leader, and reports whether they got through.
-func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) bool {
+// send makes one request of the leader, and reports whether it got through and some of it was deferred.
+func (is *Issuer) send(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (deferred, ok bool) {
 	if len(ops) == 0 {
-		return true
+		return false, true
 	}
 	hold, err := is.node.Do(token, ops, results)
 	if err != nil {
 		is.fail(ops, results, errors.Is(err, raftnode.ErrUnknown))
-		return false
+		return false, false
 	}
 	var epoch int64
 	var passed []*localKey
 	for i := range results {
-		if !is.isLocalID(&ops[i], &results[i]) {
+		if results[i].Code == fsm.Rejected {
+			deferred = deferred || isCause(results[i])
+		} else if !is.isLocalID(&ops[i], &results[i]) {
 			epoch = max(epoch, results[i].Epoch(ops[i].Kind))
 		} else if k := is.passLocal(ops[i].Key, results[i].Issue().Last); k != nil {
 			passed = append(passed, k)
@@ -134,7 +153,7 @@ func (is *Issuer) route(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result)
 	if hold > 0 {
 		time.Sleep(hold)
 	}
-	return true
+	return deferred, true
 }
 
 // fail answers operations that got no answer from a leader.

@@ -153,8 +153,8 @@ func (l *leader) gather(callers int, limit time.Duration) {
 	}
 }
 
-// startListings answers listings beside the rounds, one at a time. Each may take
-// seconds, in which commits and the leader lease must go on.
+// startListings answers listings beside the rounds, one at a time. Nodes keep long
+// ones to themselves, but those of format 1 send them here.
 func (l *leader) startListings(round *planner.Round) {
 	for _, call := range round.Listings {
 		l.listings.Go(func() {

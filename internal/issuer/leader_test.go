@@ -84,7 +84,7 @@ func TestAListingRunsBesideTheRounds(t *testing.T) {
 		n.must(incr("a"), incr("b"))
 		n.leader.listingTurn <- struct{}{} // as if a long one were running
 		listed := make(chan []string, 1)
-		go func() { listed <- fsm.DecodeStrings(n.must(fsm.KeysOp([]byte("[ab]"))).Text) }()
+		go func() { listed <- fsm.DecodeStrings(n.must(fsm.ScanOp([]byte("[ab]"), 0, 10)).Text) }()
 		time.Sleep(time.Minute)
 		if n.must(incr("c")).Value() != 1 || len(listed) > 0 {
 			t.Fatal("the listing did not wait its turn")

@@ -20,14 +20,15 @@ func (is *Issuer) servesLocally(token fsm.TokenHash, ops []fsm.Op, i int) *local
 
 // doWithLocal serves what it can from the node's own ranges, and routes the
 // stretches in between. After one failure, the rest of the pipeline waits no more.
-func (is *Issuer) doWithLocal(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+// Only long work ends with long.
+func (is *Issuer) doWithLocal(long context.Context, token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
 	ctx, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
 	start := 0
 	routeUpTo := func(end int) {
 		if ctx.Err() != nil {
 			is.fail(ops[start:end], results[start:end], false)
-		} else if !is.route(token, ops[start:end], results[start:end]) {
+		} else if !is.route(long, token, ops[start:end], results[start:end]) {
 			giveUp()
 		}
 		start = end

@@ -25,6 +25,9 @@ func (t *Table[V]) Len() int { return len(t.values) }
 // Infixes is the number of patterns that are Infix.
 func (t *Table[V]) Infixes() int { return len(t.infixes) }
 
+// LookUps is the most that Match takes.
+func (t *Table[V]) LookUps() int { return 1 + len(t.shapes) }
+
 // All visits the patterns in no order.
 func (t *Table[V]) All() iter.Seq2[Pattern, V] { return maps.All(t.values) }
 

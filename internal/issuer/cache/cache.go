@@ -19,11 +19,16 @@ type Catalog interface {
 	Debt(settings snowflake.Generator, nowMs int64) time.Duration
 }
 
-// Limits bound the counters in the cache, and so the entry that gives all back.
-type Limits struct{ Keys, KeyBytes int }
+// Limits bound the cache, and its share of each round.
+type Limits struct {
+	Keys, KeyBytes int
+	// RoundLeases bounds an entry's refills, and its give-backs of counters that no
+	// operation names. RoundLookUps bounds the search for those.
+	RoundLeases, RoundLookUps int
+}
 
 // DefaultLimits are those of a server.
-var DefaultLimits = Limits{Keys: 1 << 16, KeyBytes: 4 << 20}
+var DefaultLimits = Limits{Keys: 1 << 16, KeyBytes: 4 << 20, RoundLeases: 4096, RoundLookUps: 1 << 15}
 
 // A Cache serves one tenure. It is not safe for concurrent use, and the same
 // calls with the same random numbers always give the same results.
@@ -50,6 +55,8 @@ type Cache struct {
 
 	refills   []*counter
 	giveBacks []fsm.Op
+	drain     *drain
+	lookUps   int // by drains, for the next entry
 	urgent    bool
 	saved     []savedLease
 	meteredAt time.Duration
@@ -144,36 +151,25 @@ func (c *Cache) Keep() {
 
 // GiveBack ends the range leases within a scope, so that an operation with that
 // scope and key sees exact values. GiveBacks returns the operations that say so.
+// Counters that the key does not name are left to a drain.
 func (c *Cache) GiveBack(scope fsm.Scope, key []byte) {
 	switch scope {
-	case fsm.OneCounter:
+	case fsm.OneCounter, fsm.MatchingCounters:
 		c.detachKey(key)
-	case fsm.MatchingCounters:
-		c.detachMatching(string(key))
-	case fsm.AllCounters:
-		c.detachMatching("*")
 	case fsm.OneGenerator:
 		if g := c.generatorNamed(key); g != nil {
 			c.detachGenerator(g)
 		}
-	case fsm.AllGenerators:
+	case fsm.AllCounters, fsm.KeySpace, fsm.CatalogOnly:
+	default:
 		c.detachGenerators()
-	case fsm.KeySpace, fsm.CatalogOnly:
-	default: // the whole store
-		c.GiveBackAll()
 	}
-}
-
-// GiveBackAll ends every range lease.
-func (c *Cache) GiveBackAll() {
-	c.detachMatching("*")
-	c.detachGenerators()
 }
 
 // GiveBacks returns the give-backs since the last call. They must come first in the next entry.
 func (c *Cache) GiveBacks() []fsm.Op {
 	ops := c.giveBacks
-	c.giveBacks = nil
+	c.giveBacks, c.lookUps = nil, 0
 	return ops
 }
 
@@ -183,8 +179,9 @@ func (c *Cache) Urgent() bool { return c.urgent }
 // Refills returns the operations that extend the range leases which are running
 // low, and start those of the generators in use. They must come last in the entry.
 func (c *Cache) Refills() []fsm.Op {
-	c.urgent = false
-	return c.appendReserves(c.appendExtends(nil))
+	ops := c.appendExtends(nil)
+	c.urgent = len(c.refills) > 0
+	return c.appendReserves(ops)
 }
 
 // Install takes the result of a committed operation from Refills or Lease.

@@ -78,14 +78,12 @@ func TestAGiveBackReachesExactlyItsScope(t *testing.T) {
 	}{
 		{fsm.OneCounter, "a", all[1:]},
 		{fsm.MatchingCounters, "a", all[1:]},
-		{fsm.MatchingCounters, "a*", all[2:]},
-		{fsm.AllCounters, "", all[3:]},
 		{fsm.OneGenerator, "twitter", all[:3]}, // another name for the same settings
 		{fsm.OneGenerator, "discord", all},
 		{fsm.AllGenerators, "", all[:3]},
 		{fsm.KeySpace, "a", all},
 		{fsm.CatalogOnly, "a", all},
-		{99, "", nil}, // a scope that the cache has not heard of
+		{fsm.WholeStore, "", all[:3]}, // its counters are for a drain
 	} {
 		b := newBench(t, all[:3]...)
 		b.GiveBack(c.scope, []byte(c.key))
@@ -120,7 +118,7 @@ func TestARefillDoesNotReviveARangeLeaseThatHasEnded(t *testing.T) {
 	b := newBench(t, "k")
 	b.drain()
 	refills := b.Refills()
-	b.GiveBackAll()
+	b.GiveBack(fsm.OneCounter, []byte("k"))
 	b.commit(refills...)
 	if b.serves(incr("k")) {
 		t.Fatal("an ID was served after the give-back")

@@ -2,10 +2,10 @@ package cache
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/patterns"
 	"github.com/incrd/incrd/internal/ranges"
 )
 
@@ -115,14 +115,14 @@ func (c *Cache) Lease(key []byte, taken int64) fsm.Op {
 }
 
 func (c *Cache) appendExtends(ops []fsm.Op) []fsm.Op {
-	for _, k := range c.refills {
+	n := min(len(c.refills), c.limits.RoundLeases)
+	for _, k := range c.refills[:n] {
 		if k.refilling && k.queued {
 			ops = append(ops, fsm.ExtendOp(k.key, k.nextSize(0, c.now.Elapsed), k.grantIndex))
 		}
 		k.queued = false
 	}
-	clear(c.refills)
-	c.refills = c.refills[:0]
+	c.refills = slices.Delete(c.refills, 0, n)
 	return ops
 }
 
@@ -169,20 +169,6 @@ func (c *Cache) detach(k *counter) {
 func (c *Cache) detachKey(key []byte) {
 	if k := c.byKey[string(key)]; k != nil {
 		c.detach(k)
-	}
-}
-
-// detachMatching takes a pattern in its widest sense, which covers that of any format.
-func (c *Cache) detachMatching(text string) {
-	pattern := patterns.Parse(text)
-	if !pattern.Wild {
-		c.detachKey([]byte(text))
-		return
-	}
-	for _, k := range c.counters {
-		if pattern.Matches(string(k.key)) {
-			c.detach(k)
-		}
 	}
 }
 

@@ -37,7 +37,7 @@ func (c *Cache) Meter() *Forecast {
 	forecast := &Forecast{EndsMs: map[string]int64{}}
 	for place, k := range slices.Backward(c.counters) {
 		k.sample(period, c.now.Elapsed)
-		if c.now.Elapsed-k.usedAt >= idleTime {
+		if c.now.Elapsed-k.usedAt >= idleTime && c.hasRoom() {
 			c.evict(place)
 		} else if k.rate > 0 {
 			_, left := k.rule.Following(k.value)

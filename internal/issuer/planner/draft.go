@@ -44,11 +44,13 @@ func (d *draft) add(call parkedCall) {
 		// Its first attempt is in this very entry; the next round replays it.
 		d.planner.parked = append(d.planner.parked, call)
 	case call.Retry && store.Replay(call.ID, call.Results):
-		call.Finish(nil)
+		d.planner.finish(call, nil)
 	case call.Retry && d.mayBeForgotten(call.Call):
-		call.Finish(pipeline.ErrUnknown)
+		d.planner.finish(call, pipeline.ErrUnknown)
 	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && call.Token == "":
 		d.round.Listings = append(d.round.Listings, call.Call)
+	case !d.drained(call):
+		d.planner.parked = append(d.planner.parked, call)
 	default:
 		d.addBlocks(call)
 	}
@@ -66,13 +68,17 @@ func (d *draft) mayBeForgotten(call *pipeline.Call) bool {
 
 func (d *draft) addBlocks(call parkedCall) {
 	var ops []fsm.Op
+	mayBeDeferred := false // then all that follows must be in the entry, to be deferred too
 	for start, end := call.from, 0; start < len(call.Ops); start = end {
 		end = pipeline.BlockEnd(call.Ops, start)
 		block, results := call.Ops[start:end], call.Results[start:end]
 		for i := range block {
 			block[i].SetMajorityTime(d.round.MajorityMs)
+			if d.planner.format >= fsm.Format2 {
+				block[i].SetCaller(call.Token)
+			}
 		}
-		if d.planner.serveBlock(call.Call, start, end, d.read) {
+		if !mayBeDeferred && d.planner.serveBlock(call.Call, start, end, d.read) {
 			continue
 		}
 		if refusal := d.admit(call.Call, block); refusal != "" {
@@ -81,6 +87,7 @@ func (d *draft) addBlocks(call parkedCall) {
 		}
 		for i := range block {
 			d.touch(&block[i])
+			mayBeDeferred = mayBeDeferred || block[i].Kind.Wide() && d.planner.format >= fsm.Format2
 		}
 		if ops == nil {
 			ops = make([]fsm.Op, 0, len(call.Ops)-start)
@@ -180,7 +187,7 @@ func (d *draft) touchCounter(op *fsm.Op) {
 // appendLeases asks for a range lease on each key that the entry takes IDs from.
 func (d *draft) appendLeases(ops []fsm.Op) []fsm.Op {
 	for _, t := range d.touches {
-		if !t.wantsLease {
+		if !t.wantsLease || d.planner.cache.Drains(t.key) {
 			continue
 		}
 		op := d.planner.cache.Lease(t.key, t.taken)

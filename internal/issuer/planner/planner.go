@@ -62,11 +62,14 @@ type Planner struct {
 	// committed entry was proposed.
 	vouched  int
 	inFlight *Round
+	// draining is the parked call that the cache's drain is for.
+	draining *pipeline.Call
 
-	renewing bool // there has been traffic since the last round, so the leader lease is worth renewing
-	ticked   bool // the next round does the housekeeping
-	sweeping bool // more has expired than one entry removed
-	closed   bool
+	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
+	ticked    bool // the next round does the housekeeping
+	sweeping  bool // the last sweep has left more to do
+	closed    bool
+	windingUp bool // it is closed, has finished its calls, and gives all ranges back
 }
 
 // A parkedCall waits for the log from one of its operations on.
@@ -124,7 +127,7 @@ func (p *Planner) Due() bool {
 func (p *Planner) Tick() { p.ticked = true }
 
 // Resign stops the serving. The rounds that follow finish what is parked, and only
-// then does the Last give the ranges back. An ID served after that would be issued
+// then give the ranges back, up to the Last. An ID served after that would be issued
 // again by the next leader.
 func (p *Planner) Resign() { p.closed = true }
 

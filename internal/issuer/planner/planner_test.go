@@ -73,7 +73,7 @@ func TestTheCacheIsInvisible(t *testing.T) {
 	const pipelines = 3000
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		r, plain := newRig(t, cache.Limits{Keys: 2 + int(seed%2), KeyBytes: 100}), newStore(t)
+		r, plain := newRig(t, cache.Limits{Keys: 2 + int(seed%2), KeyBytes: 100, RoundLeases: 1, RoundLookUps: 4}), newStore(t)
 		for _, store := range []*fsm.Store{r.store, plain} {
 			apply(t, store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()})
 		}
@@ -131,6 +131,7 @@ func TestADaysKeyNeedsFewCommits(t *testing.T) {
 func TestEvictionFromAFullCacheSkipsNothing(t *testing.T) {
 	const keys, fit, keyBytes = 30, 8, 10
 	for _, limits := range []cache.Limits{{Keys: fit, KeyBytes: 1000}, {Keys: 1000, KeyBytes: fit * keyBytes}} {
+		limits.RoundLeases = cache.DefaultLimits.RoundLeases
 		r := newRig(t, limits)
 		name := func(i int) string { return fmt.Sprintf("%0*d", keyBytes, i) }
 		for want := int64(1); want <= 4; want++ {

@@ -24,7 +24,7 @@ type Round struct {
 	NowMs, MajorityMs int64
 	// Forecast is set about once a second.
 	Forecast *cache.Forecast
-	// Last means that the round gives all ranges back, and none follows it.
+	// Last means that the round gives the last ranges back, and none follows it.
 	Last bool
 
 	cfg               *Config
@@ -35,7 +35,7 @@ type Round struct {
 	renews bool
 	// vouches is how many calls stayed parked.
 	vouches                 int
-	dated, sweeps, maySweep bool
+	dated, ticked, maySweep bool
 }
 
 // Plan answers what it can of the parked calls, and makes an entry of the rest.
@@ -46,7 +46,7 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 	if len(p.parked) > 0 {
 		p.clock.keep()
 	}
-	r := &Round{NowMs: p.now.UnixMs, MajorityMs: now.UnixMs, Last: p.closed && len(p.parked) == 0, cfg: &p.cfg}
+	r := &Round{NowMs: p.now.UnixMs, MajorityMs: now.UnixMs, cfg: &p.cfg}
 	held, renew := p.cfg.Lease(now.Elapsed)
 	ready := len(p.parked)
 	if !held {
@@ -87,15 +87,15 @@ func (p *Planner) fill(r *Round, calls []parkedCall) {
 		d.add(call)
 	}
 	switch {
-	case r.Last:
-		p.cache.GiveBackAll()
+	case p.closed && len(calls)+len(p.parked) == 0:
+		r.Last = p.windUp()
 	case !p.closed:
 		if p.ticked {
 			r.Forecast = p.cache.Meter()
 		}
 		p.cache.Trim()
 		r.leases = d.appendLeases(p.cache.Refills())
-		r.sweeps, r.maySweep = p.sweeping, p.ticked
+		r.maySweep, r.ticked, p.sweeping = p.sweeping || p.ticked, p.ticked, false
 	}
 	r.giveBacks, p.ticked = p.cache.GiveBacks(), false
 }
@@ -103,8 +103,8 @@ func (p *Planner) fill(r *Round, calls []parkedCall) {
 // Batch returns the entry's content, or false if there is nothing to commit. Call it once.
 func (r *Round) Batch() (fsm.Batch, bool) {
 	batch := fsm.Batch{NowMs: r.NowMs, LeadMs: r.NowMs - r.MajorityMs}
-	if r.sweeps || r.maySweep && r.cfg.Store.SweepDue(r.NowMs) {
-		r.leases = append(r.leases, fsm.Op{Kind: fsm.OpSweep})
+	if r.maySweep && r.cfg.Store.SweepDue(r.NowMs) {
+		r.leases = append(r.leases, fsm.SweepOp(r.ticked))
 	}
 	if len(r.giveBacks)+len(r.requests)+len(r.leases) == 0 {
 		return batch, r.renews

@@ -36,8 +36,8 @@ var (
 	stopBeforeGiveBack = []edit{
 		{"internal/issuer/planner/planner.go", "if p.closed {", "if false {"},
 		{
-			"internal/issuer/cache/cache.go", "GiveBackAll() {\n",
-			"GiveBackAll() {\nfor _, k := range c.counters { defer func(kept rangeLease) { k.rangeLease = kept }(k.rangeLease) }\n",
+			"internal/issuer/cache/drain.go", "Drain() bool {\n",
+			"Drain() bool {\nfor _, k := range c.counters { defer func(kept rangeLease) { k.rangeLease = kept }(k.rangeLease) }\n",
 		},
 	}
 )

@@ -33,6 +33,26 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestStrictKeysComeOnlyFromARaise", "",
 		},
 		{
+			"survey-saves", []edit{{"fsm/txn.go", "s != nil && t.inspect(s, new(*c))", "false"}},
+			"./fsm", "TestASurveySeesWhatChangesBehindIt", "",
+		},
+		{
+			"survey-rules", []edit{{"fsm/deferral.go", "s != nil && mayShareKeys(op, s.within) || ", "s != nil && false || "}},
+			"./fsm", "TestOnlyChangesOfTheSameKeysWaitForEachOther", "under a survey",
+		},
+		{
+			"survey-clock", []edit{{"fsm/clock.go", "t.dropSurvey()", ""}},
+			"./fsm", "TestASurveyEndsWithAResetOfTheClock", "not deferred",
+		},
+		{
+			"refit", []edit{{"fsm/rulemoves.go", "res.Code == OK && s.unfit", "false"}},
+			"./fsm", "TestWorkInPiecesLooksLikeOneEntry", "want",
+		},
+		{
+			"drained-lease", []edit{{"internal/issuer/planner/draft.go", " || d.planner.cache.Drains(t.key)", ""}},
+			"./internal/issuer/planner", "TestAKeyGetsNoRangeLeaseBehindADrain", "after the change",
+		},
+		{
 			"rival-guards", []edit{{"fsm/rulechange.go", "res.Code == OK && isNew {", "false {"}},
 			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
 		},

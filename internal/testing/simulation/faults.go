@@ -35,7 +35,7 @@ func (w *world) pickWeather() weather {
 		requestGap: pick(w, 10*time.Millisecond, 30*time.Millisecond, 100*time.Millisecond),
 		faultGap:   pick(w, 300*time.Millisecond, time.Second, 3*time.Second),
 		skew:       pick(w, 0, 0, maxSkew),
-		limits:     cache.Limits{Keys: pick(w, 1, 3, 100, 100), KeyBytes: 1000},
+		limits:     cache.Limits{Keys: pick(w, 1, 3, 100, 100), KeyBytes: 1000, RoundLeases: pick(w, 1, 100), RoundLookUps: pick(w, 1, 100)},
 	}
 }
 

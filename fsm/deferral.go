@@ -1,0 +1,152 @@
+package fsm
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/internal/patterns"
+)
+
+// Format 1 has only these bounds on the flushes and rule changes of one entry.
+const (
+	maxScans       = 128
+	maxScannedRows = 2_000_000 // no scan begins after this many
+)
+
+const deferredText = "ERR the operation needs a survey of its keys; nothing has changed"
+
+var (
+	tooManyScans = refusal("too many flushes and rule changes at once; send them one at a time")
+	tooManyKeys  = refusal("this flush or rule change bears on too many keys to follow the others in its transaction; send it alone")
+)
+
+func blockEnd(ops []Op, start int) int {
+	if joined := slices.IndexFunc(ops[start+1:], func(op Op) bool { return !op.Has(Joined) }); joined >= 0 {
+		return start + 1 + joined
+	}
+	return len(ops)
+}
+
+// deferBlock rejects a block that has a flush or a rule change which cannot run
+// yet, and the rest of its request too, to keep their order.
+func (t *txn) deferBlock(block []Op, results []Result) bool {
+	cause := t.causeOfDeferral(block)
+	if cause < 0 {
+		return false
+	}
+	for i := range results {
+		results[i] = deferral(i == cause)
+	}
+	return true
+}
+
+// causeOfDeferral returns the place of the operation that a block must wait for, or -1.
+func (t *txn) causeOfDeferral(block []Op) int {
+	first := slices.IndexFunc(block, func(op Op) bool { return op.Kind.Wide() })
+	if first < 0 || t.entryIsBusy() {
+		return first
+	}
+	s := t.work.survey
+	if own := slices.IndexFunc(block, func(op Op) bool { return s.isOf(&op) }); own >= 0 {
+		if s.finished && t.verdict(s) == tooManyKeys {
+			t.dropSurvey()
+		} else if s.finished {
+			return -1
+		}
+		return own
+	}
+	for i := first; i < len(block); i++ {
+		if block[i].Kind.Wide() && t.overlapsWork(&block[i]) {
+			return i
+		}
+	}
+	// A trial must not use up what the block itself may look at.
+	trial := *t
+	for i := first; i < len(block) && trial.scannedRows < t.scannedRows+t.limits.entryRows; i++ {
+		if block[i].Kind.Wide() {
+			if in, ok := trial.inspectionOf(&block[i]); ok && trial.tooLarge(in) {
+				t.scannedRows = trial.scannedRows
+				return i
+			}
+		}
+	}
+	return -1
+}
+
+// entryIsBusy reports whether the entry has done enough for flushes and rule changes.
+func (t *txn) entryIsBusy() bool { return t.scannedRows >= t.limits.pieceRows || t.scans >= maxScans/2 }
+
+// overlapsWork reports whether an operation would disturb the survey or the refit.
+func (t *txn) overlapsWork(op *Op) bool {
+	s := t.work.survey
+	return s != nil && mayShareKeys(op, s.within) || t.overlapsRefit(op)
+}
+
+func (t *txn) overlapsRefit(op *Op) bool {
+	return t.work.refit != nil && mayShareKeys(op, t.work.refit.within)
+}
+
+// mayShareKeys takes an operation's pattern in its widest sense. A flush has the empty one.
+func mayShareKeys(op *Op, within patterns.Pattern) bool {
+	prefix, _, wild := strings.Cut(string(op.Key), "*")
+	return op.Kind == OpFlush || strings.HasPrefix(prefix, within.Prefix) || wild && strings.HasPrefix(within.Prefix, prefix)
+}
+
+func (t *txn) tooLarge(in inspection) bool {
+	rows := t.countCounters(in.within.Prefix, t.limits.pieceRows+1)
+	t.scannedRows += rows
+	return rows > t.limits.pieceRows
+}
+
+// admitScan says whether this entry may still visit all counters with a prefix.
+func (t *txn) admitScan(prefix string) Result {
+	t.scans++
+	if t.scans > maxScans || t.scannedRows >= maxScannedRows {
+		return tooManyScans
+	}
+	if t.format >= Format2 {
+		left := t.limits.entryRows - t.admittedRows
+		rows := t.countCounters(prefix, left+1)
+		t.admittedRows += rows
+		if rows > left {
+			return tooManyKeys
+		}
+	}
+	return Result{Code: OK}
+}
+
+func (t *txn) countCounters(prefix string, limit int) (n int) {
+	t.rows.Scan(counterTable+prefix, "", func(string, []byte) bool {
+		n++
+		return n < limit
+	})
+	return n
+}
+
+// scanCounters visits the rows of the counters with a prefix, expired and flushed ones included.
+func (t *txn) scanCounters(prefix string, visit func(*counter) bool) {
+	t.scanCountersFrom(prefix, "", visit)
+}
+
+func (t *txn) scanCountersFrom(prefix, from string, visit func(*counter) bool) {
+	var c counter
+	t.rows.Scan(counterTable+prefix, from, func(row string, data []byte) bool {
+		t.scannedRows++
+		c = t.counterOf([]byte(row[len(counterTable):]), row, data)
+		return visit(&c)
+	})
+}
+
+// scanPiece visits some counters from a row on, and returns the next row, or "" at the end.
+func (t *txn) scanPiece(prefix, from string, limit int, visit func(*counter)) (next string) {
+	t.scanCountersFrom(prefix, from, func(c *counter) bool {
+		if limit == 0 {
+			next = c.row
+			return false
+		}
+		limit--
+		visit(c)
+		return true
+	})
+	return next
+}

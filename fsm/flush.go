@@ -1,0 +1,102 @@
+package fsm
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// A purge is what is left to do of a flush that was too large for one entry. The
+// counters created up to a version are gone, but keep their rows until a sweep
+// or their next use.
+type purge struct {
+	flushedVersion int64
+	// purgedVersion is how far the sweeps have come.
+	purgedVersion int64
+}
+
+func (p purge) pending() bool { return p.purgedVersion < p.flushedVersion }
+
+func (t *txn) savePurge(p purge) {
+	t.work.purge = p
+	t.rows.Put(purgeRow, codec.AppendInt(codec.AppendInt(nil, p.flushedVersion), p.purgedVersion))
+}
+
+func (c *counter) checkFlushable() Result {
+	res := c.checkMayDeleteOrExpire()
+	if res.Code == OK && c.rule.Rewind != RewindAllow {
+		res = refusal(fmt.Sprintf("refusing to flush, which would rewind %s, since IDs could repeat; "+
+			"to allow it: SEQ.RULE SET %s REWIND allow", Quote(c.key), Quote([]byte(c.rule.Pattern))))
+	}
+	return res
+}
+
+// flush deletes every counter, or none if any one may not be rewound.
+func (t *txn) flush(op *Op) Result {
+	if t.overlapsRefit(op) {
+		return tooManyKeys
+	}
+	if s := t.takeSurvey(op); s != nil {
+		res := t.verdict(s)
+		if res.Code == OK {
+			t.flushLazily()
+		}
+		return res
+	}
+	res := t.admitScan("")
+	if res.Code != OK {
+		return res
+	}
+	var keys [][]byte
+	t.scanCounters("", func(c *counter) bool {
+		if t.live(c) {
+			res = c.checkFlushable()
+		}
+		if c.exists {
+			keys = append(keys, c.key)
+		}
+		return res.Code == OK
+	})
+	if res.Code == OK {
+		for _, key := range keys {
+			c := t.peek(key)
+			t.remove(&c)
+		}
+	}
+	return res
+}
+
+func (t *txn) flushLazily() {
+	if t.before != nil {
+		t.scanCounters("", func(c *counter) bool { t.noteBefore(c); return true })
+	}
+	t.state.version++
+	t.state.Keys = 0
+	t.savePurge(purge{t.state.version, t.work.purge.purgedVersion})
+}
+
+// purgeSome deletes the rows of some flushed counters, and reports whether there are more.
+func (t *txn) purgeSome() bool {
+	p := t.work.purge
+	if !p.pending() {
+		return false
+	}
+	var keys [][]byte
+	t.rows.Scan(creationTable, numberedKey(creationTable, p.purgedVersion), func(row string, counterRow []byte) bool {
+		version, _ := splitNumberedKey(row)
+		if version > p.flushedVersion {
+			return false
+		}
+		keys, p.purgedVersion = append(keys, bytes.Clone(counterRow[len(counterTable):])), version
+		return len(keys) < t.limits.sweepRows
+	})
+	if len(keys) < t.limits.sweepRows {
+		p.purgedVersion = p.flushedVersion
+	}
+	for _, key := range keys {
+		t.find(key)
+	}
+	t.savePurge(p)
+	return p.pending()
+}

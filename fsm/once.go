@@ -1,0 +1,79 @@
+package fsm
+
+import (
+	"fmt"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+const (
+	onceLifetimeMs = 24 * 60 * 60 * 1000
+	maxOnceRecords = 5_000_000
+)
+
+func onceKey(op *Op) string {
+	return string(append(codec.AppendText([]byte(onceTable), op.Key), op.requestID()...))
+}
+
+// recallOnce answers a request ID that already has an ID, or has no room for one.
+func (t *txn) recallOnce(op *Op) (res Result, answered bool) {
+	if data := t.rows.Get(onceKey(op)); data != nil {
+		r := codec.NewReader(data)
+		return Issue{Last: r.Int(), Text: r.Text()}.Result(), true
+	}
+	free := maxOnceRecords - t.state.onceRecords
+	if free <= 0 {
+		return refusal(fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
+			maxOnceRecords)), true
+	}
+	// So a token gets at most half of what the others leave, and there is room for the next.
+	if held := t.onceRecordsOf(t.caller(op)); held >= free {
+		return refusal(fmt.Sprintf("this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
+			"retry when older ones have expired", held, maxOnceRecords)), true
+	}
+	return Result{}, false
+}
+
+func (t *txn) recordOnce(op *Op, issue Issue) {
+	row, data := onceKey(op), codec.AppendText(codec.AppendInt(nil, issue.Last), issue.Text)
+	if caller := t.caller(op); caller != 0 {
+		data = codec.AppendInt(data, caller)
+	}
+	t.rows.Put(row, data)
+	t.moveDeadline(row, 0, t.nowMs+onceLifetimeMs)
+	t.countOnce(t.caller(op), 1)
+}
+
+func (t *txn) forgetOnce(row string) {
+	r := codec.NewReader(t.rows.Get(row))
+	_, _, caller := r.Int(), r.Bytes(), r.Int()
+	t.rows.Delete(row)
+	t.countOnce(caller, -1)
+}
+
+// caller stands for the token that has sent an operation, or is 0.
+func (t *txn) caller(op *Op) int64 {
+	if t.format < Format2 {
+		return 0
+	}
+	return op.caller()
+}
+
+func (t *txn) onceRecordsOf(caller int64) int64 {
+	if caller == 0 {
+		return 0
+	}
+	return codec.NewReader(t.rows.Get(numberedKey(shareTable, caller))).Int()
+}
+
+func (t *txn) countOnce(caller, change int64) {
+	t.state.onceRecords += change
+	if caller == 0 {
+		return
+	}
+	if held := t.onceRecordsOf(caller) + change; held > 0 {
+		t.rows.Put(numberedKey(shareTable, caller), codec.AppendInt(nil, held))
+	} else {
+		t.rows.Delete(numberedKey(shareTable, caller))
+	}
+}

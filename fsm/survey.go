@@ -1,0 +1,171 @@
+package fsm
+
+import (
+	"bytes"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/patterns"
+)
+
+// maxIdleTicks is how many of the leader's ticks a survey outlives its sender.
+const maxIdleTicks = 30
+
+// An inspection is what a flush or a rule change asks of each live counter within a pattern.
+type inspection struct {
+	within patterns.Pattern
+	// check returns a refusal, or says whether the counter must be fitted to its next rule.
+	check func(*counter) (res Result, unfit bool)
+}
+
+// inspectionOf returns false for an operation that would look at one counter, or at none.
+func (t *txn) inspectionOf(op *Op) (inspection, bool) {
+	if op.Kind == OpFlush {
+		return inspection{defaultRule.pattern(), func(c *counter) (Result, bool) { return c.checkFlushable(), false }}, true
+	}
+	var change *ruleChange
+	if op.Kind == OpRuleDel {
+		change, _ = t.planRuleDel(op)
+	} else {
+		// The limits on rules are left for the change itself. They depend on rules that may change during a survey.
+		change, _ = t.planRuleSet(op, func(patterns.Pattern, bool, bool) Result { return Result{Code: OK} })
+	}
+	if change == nil || !change.within.Wild || !change.bearsOnKeys() {
+		return inspection{}, false
+	}
+	return inspection{change.within, func(c *counter) (Result, bool) {
+		m := ruleMove{c.rule, change.after(c)}
+		return m.check(c), m.reformats() || m.protects() && c.deadlineMs != 0
+	}}, true
+}
+
+// A survey runs an inspection over many entries. Counters go on changing meanwhile,
+// so it also checks each one that is saved. What it has found thus holds for the
+// present, as long as the rules of its counters stay and the time does not go back.
+type survey struct {
+	op Op
+	inspection
+	// next is the row at which it goes on, unless it is finished.
+	next     string
+	finished bool
+	// blocker is the row of the counter that has finished it with a refusal, if one has.
+	blocker   string
+	unfit     bool
+	idleTicks int64
+}
+
+func (s *survey) isOf(op *Op) bool {
+	return s != nil && s.op.Kind == op.Kind && s.op.Flags == op.Flags&^Joined &&
+		bytes.Equal(s.op.Key, op.Key) && bytes.Equal(s.op.Arg, op.Arg)
+}
+
+func (t *txn) saveSurvey(s *survey) {
+	b := codec.AppendBool(codec.AppendText(AppendOps(nil, []Op{s.op}), s.next), s.finished)
+	t.rows.Put(surveyRow, codec.AppendInt(codec.AppendBool(codec.AppendText(b, s.blocker), s.unfit), s.idleTicks))
+	t.work.survey = s
+}
+
+func (t *txn) decodeSurvey(data []byte) *survey {
+	r := codec.NewReader(bytes.Clone(data))
+	s := &survey{op: ReadOps(r, nil)[0], next: r.Text(), finished: r.Bool(), blocker: r.Text(), unfit: r.Bool(), idleTicks: r.Int()}
+	s.inspection, _ = t.inspectionOf(&s.op)
+	return s
+}
+
+func (t *txn) dropSurvey() {
+	if t.work.survey != nil {
+		t.rows.Delete(surveyRow)
+		t.work.survey = nil
+	}
+}
+
+func (t *txn) ageSurvey() {
+	switch s := t.work.survey; {
+	case s == nil:
+	case s.idleTicks >= maxIdleTicks:
+		t.dropSurvey()
+	default:
+		s.idleTicks++
+		t.saveSurvey(s)
+	}
+}
+
+// inspect has the survey check a counter, and reports whether that has told it anything new.
+func (t *txn) inspect(s *survey, c *counter) bool {
+	if s.blocker != "" || !t.live(c) || !s.within.Matches(c.name()) {
+		return false
+	}
+	switch res, unfit := s.check(c); {
+	case res.Code != OK:
+		s.blocker, s.finished = c.row, true
+	case unfit && !s.unfit:
+		s.unfit = true
+	default:
+		return false
+	}
+	return true
+}
+
+// advanceSurvey takes the next step towards running a deferred operation.
+func (t *txn) advanceSurvey(op *Op) Result {
+	deferred := op.surveyed()
+	s := t.work.survey
+	switch {
+	case t.entryIsBusy():
+		return SurveyGoesOn.result()
+	case s.isOf(&deferred):
+	case t.overlapsWork(&deferred):
+		return SurveyWaits.result()
+	default:
+		in, ok := t.inspectionOf(&deferred)
+		switch {
+		case !ok || !t.tooLarge(in):
+			return SurveyDone.result()
+		case s != nil || t.work.refit != nil:
+			return SurveyWaits.result()
+		}
+		deferred.Key, deferred.Arg = bytes.Clone(deferred.Key), bytes.Clone(deferred.Arg)
+		s = &survey{op: deferred, inspection: in}
+	}
+	if !s.finished {
+		s.next = t.scanPiece(s.within.Prefix, s.next, t.limits.pieceRows, func(c *counter) { t.inspect(s, c) })
+		s.finished = s.finished || s.next == ""
+	}
+	s.idleTicks = 0
+	t.saveSurvey(s)
+	if s.finished {
+		return SurveyDone.result()
+	}
+	return SurveyGoesOn.result()
+}
+
+// takeSurvey ends an operation's finished survey and returns it, or returns nil.
+func (t *txn) takeSurvey(op *Op) *survey {
+	s := t.work.survey
+	if !s.isOf(op) || !s.finished {
+		t.dropSurveyOf(op)
+		return nil
+	}
+	t.dropSurvey()
+	return s
+}
+
+// dropSurveyOf ends a survey whose findings an operation could make wrong.
+func (t *txn) dropSurveyOf(op *Op) {
+	if s := t.work.survey; s != nil && mayShareKeys(op, s.within) {
+		t.dropSurvey()
+	}
+}
+
+// verdict is OK or a counter's refusal. If that counter no longer refuses, the
+// survey has nothing to say, since it did not go on to the others.
+func (t *txn) verdict(s *survey) Result {
+	if s.blocker == "" {
+		return Result{Code: OK}
+	}
+	if c := t.peek([]byte(s.blocker[len(counterTable):])); t.live(&c) {
+		if res, _ := s.check(&c); res.Code != OK {
+			return res
+		}
+	}
+	return tooManyKeys
+}

@@ -1,0 +1,53 @@
+package cache
+
+import (
+	"github.com/incrd/incrd/internal/patterns"
+)
+
+// A drain ends the range leases of the counters that match some patterns, over as
+// many entries as that takes. Those counters get no new ones meanwhile.
+type drain struct {
+	patterns patterns.Table[struct{}]
+	// left is how many of the first counters it has yet to look at. It works
+	// backwards, since an eviction moves the last counter forward.
+	left int
+}
+
+// BeginDrain starts giving back the range leases of all counters that match, in place of any earlier drain.
+func (c *Cache) BeginDrain(within []patterns.Pattern) {
+	c.drain = &drain{left: len(c.counters)}
+	for _, pattern := range within {
+		c.drain.patterns.Set(pattern, struct{}{})
+	}
+}
+
+// Drain goes on as far as one entry allows, and reports whether the drain is over.
+func (c *Cache) Drain() bool {
+	d := c.drain
+	d.left = min(d.left, len(c.counters))
+	for ; d.left > 0 && c.hasRoom() && c.lookUps < c.limits.RoundLookUps; d.left-- {
+		c.lookUps += d.patterns.LookUps()
+		if k := c.counters[d.left-1]; k.grantIndex != 0 && c.Drains(k.key) {
+			c.detach(k)
+		}
+	}
+	if d.left == 0 {
+		c.EndDrain()
+	}
+	return c.drain == nil
+}
+
+// Drains reports whether a counter must not get a range lease for now.
+func (c *Cache) Drains(key []byte) bool {
+	if c.drain == nil {
+		return false
+	}
+	_, matches := c.drain.patterns.Match(key)
+	return matches
+}
+
+// EndDrain gives a drain up.
+func (c *Cache) EndDrain() { c.drain = nil }
+
+// hasRoom reports whether the next entry may take a give-back that nobody's operation names.
+func (c *Cache) hasRoom() bool { return len(c.giveBacks) < c.limits.RoundLeases }

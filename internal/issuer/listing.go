@@ -1,0 +1,61 @@
+package issuer
+
+import (
+	"context"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const (
+	// longListings is how many run at once on a node. Each takes a core.
+	longListings = 1
+	// catchUpTime is how long one waits for this node's store.
+	catchUpTime  = 3 * time.Second
+	catchUpPause = 2 * time.Millisecond
+)
+
+const errBehind = fsm.Error("LOADING this node is still catching up; ask another, or use SCAN with a COUNT of up to 1000; it is safe to retry")
+
+// listHere answers a long listing from this node's own store, once that has all
+// that the leader had. So it holds up no link and no leader, and ends with ctx.
+func (is *Issuer) listHere(ctx context.Context, op *fsm.Op) (fsm.Result, error) {
+	nowMs, err := is.catchUp()
+	if err != nil {
+		return fsm.Result{}, err
+	}
+	select {
+	case is.listingTurns <- struct{}{}:
+		defer func() { <-is.listingTurns }()
+	case <-ctx.Done():
+		return fsm.Result{}, errCancelled
+	}
+	res := is.node.Store().List(ctx, op, nowMs)
+	if res.Code != fsm.OK && ctx.Err() != nil {
+		return fsm.Result{}, errCancelled
+	}
+	return res, nil
+}
+
+// catchUp waits for this node's store, and returns the leader's time.
+func (is *Issuer) catchUp() (nowMs int64, err error) {
+	store := is.node.Store()
+	ops := []fsm.Op{{Kind: fsm.OpSize}}
+	if store.State().Format >= fsm.Format2 {
+		ops = append(ops, fsm.Op{Kind: fsm.OpClock})
+	}
+	results := make([]fsm.Result, len(ops))
+	is.send("", ops, results)
+	if err := results[0].Err(); err != nil {
+		return 0, err
+	}
+	for began := time.Now(); store.State().Applied < results[0].Size().Applied; time.Sleep(catchUpPause) {
+		if time.Since(began) > catchUpTime {
+			return 0, errBehind
+		}
+	}
+	if len(results) > 1 {
+		return results[1].StoreTime().UnixMs, nil
+	}
+	return is.node.Now().UnixMs, nil
+}

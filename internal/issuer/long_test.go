@@ -1,0 +1,80 @@
+package issuer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// manyKeys is more than one entry may check.
+const manyKeys = 5000
+
+func (c *client) createMany() {
+	ops := []fsm.Op{rule(c.t, "*", "REWIND", "allow")}
+	for i := range manyKeys {
+		ops = append(ops, incr(fmt.Sprint("k", i)))
+	}
+	c.must(ops...)
+}
+
+func TestALargeFlushKeepsItsPlaceInAPipelineThroughAFollower(t *testing.T) {
+	nodes := startNodes(t)
+	nodes[0].lead()
+	n := nodes[1]
+	n.createMany()
+	n.must(incr("hot"), incr("hot"))
+	ops := []fsm.Op{incr("hot"), incr("k1"), {Kind: fsm.OpFlush, Flags: fsm.Joined}, incr("hot"), {Kind: fsm.OpSize}}
+	results := make([]fsm.Result, len(ops))
+	n.Do("", ops, results)
+	for i, want := range []int64{3, 2, 0, 1, 1} {
+		if results[i].Code != fsm.OK || results[i].Value() != want {
+			t.Errorf("operation %d: got %+v, want %d", i, results[i], want)
+		}
+	}
+	if keys := fsm.DecodeStrings(nodes[2].must(fsm.KeysOp([]byte("*"))).Text); len(keys) != 1 {
+		t.Errorf("the other follower lists %d keys", len(keys))
+	}
+}
+
+func TestLargeChangesAreRefusedAndCancelledWithoutEffect(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.createMany()
+		n.must(rule(t, "k999", "PROTECT", "yes"))
+		if _, err := n.One("", fsm.Op{Kind: fsm.OpFlush}); err == nil || !strings.Contains(err.Error(), "k999 is protected") {
+			t.Fatalf("got %v", err)
+		}
+		ended, end := context.WithCancel(context.Background())
+		end()
+		for _, op := range []fsm.Op{rule(t, "*", "PROTECT", "yes"), fsm.KeysOp([]byte("*"))} {
+			results := make([]fsm.Result, 1)
+			if n.DoContext(ended, "", []fsm.Op{op}, results); !errors.Is(results[0].Err(), errCancelled) {
+				t.Fatalf("operation %d: got code %d", op.Kind, results[0].Code)
+			}
+		}
+		n.must(rule(t, "k1", "MAX", "9")) // it waits for the abandoned survey to end
+		if res := n.must(onKey(fsm.OpDel, "k1"), fsm.Op{Kind: fsm.OpSize}); res.Size().Keys != manyKeys-1 {
+			t.Fatalf("got %+v", res)
+		}
+	})
+}
+
+func TestAShortScanDoesNotQueueBehindKeys(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(incr("a"))
+		n.listingTurns <- struct{}{} // as if KEYS were running
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		results := make([]fsm.Result, 1)
+		if n.DoContext(ctx, "", []fsm.Op{fsm.KeysOp([]byte("*"))}, results); !errors.Is(results[0].Err(), errCancelled) {
+			t.Fatalf("got %+v", results[0])
+		}
+		if keys := fsm.DecodeStrings(n.must(fsm.ScanOp([]byte("*"), 0, 1000)).Text); len(keys) != 1 {
+			t.Fatalf("got %q", keys)
+		}
+	})
+}

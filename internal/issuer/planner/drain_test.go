@@ -1,0 +1,108 @@
+package planner
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+)
+
+const (
+	leasedKeys  = 100
+	roundLeases = 8
+)
+
+// newLeasedRig has range leases on the keys t0 to t99 and on hot, whose values are 2.
+func newLeasedRig(t *testing.T) *rig {
+	r := newRig(t, cache.Limits{Keys: 1000, KeyBytes: 1 << 20, RoundLeases: roundLeases, RoundLookUps: 40})
+	r.do(incr("hot"), incr("hot"))
+	for i := range leasedKeys {
+		r.do(incr(fmt.Sprint("t", i)), incr(fmt.Sprint("t", i)))
+	}
+	return r
+}
+
+// step commits one round, which may have only a few of the leader's own operations.
+func (r *rig) step() *Round {
+	r.t.Helper()
+	round := r.Plan(r.now())
+	if len(round.giveBacks) > roundLeases || len(round.leases) > roundLeases {
+		r.t.Fatalf("a round has %d give-backs and %d leases", len(round.giveBacks), len(round.leases))
+	}
+	if batch, ok := round.Batch(); ok {
+		r.commit(round, batch, r.elapsed)
+	}
+	return round
+}
+
+func (r *rig) wantAllGivenBack() {
+	r.t.Helper()
+	for i := range leasedKeys {
+		if stored := r.stored(fmt.Sprint("t", i)); stored != 2 {
+			r.t.Fatalf("t%d is stored at %d", i, stored)
+		}
+	}
+}
+
+func TestARuleChangeDrainsItsKeysInPiecesWhileOthersAreServed(t *testing.T) {
+	r := newLeasedRig(t)
+	waiting := 2
+	for _, pattern := range []string{"t*", "none:*"} {
+		r.Submit(r.newCall([]fsm.Op{rule(t, pattern, "MAX", "2")}, func(error) { waiting-- }), r.now())
+	}
+	for waiting > 0 {
+		r.step()
+		if !r.Submit(r.newCall([]fsm.Op{{Kind: fsm.OpGet, Key: []byte("hot")}}, nil), r.now()) {
+			t.Fatal("another key had to wait")
+		}
+	}
+	r.wantAllGivenBack()
+}
+
+func TestAKeyGetsNoRangeLeaseBehindADrain(t *testing.T) {
+	r := newLeasedRig(t)
+	done := false
+	r.Submit(r.newCall([]fsm.Op{rule(t, "t*", "INCREMENT", "1000")}, func(error) { done = true }), r.now())
+	r.step()
+	r.Submit(r.newCall([]fsm.Op{incr("t99")}, func(error) {}), r.now())
+	for !done {
+		r.step()
+	}
+	if results, _ := r.do(incr("t99")); results[0].Value() != 1000 {
+		t.Fatalf("after the change: %+v", results[0])
+	}
+}
+
+func TestAHandoverGivesBackInPieces(t *testing.T) {
+	r := newLeasedRig(t)
+	r.Resign()
+	for !r.step().Last {
+	}
+	r.wantAllGivenBack()
+}
+
+func TestRefillsAndEvictionsComeInPieces(t *testing.T) {
+	r := newLeasedRig(t)
+	for i := range leasedKeys {
+		if !r.Submit(r.newCall([]fsm.Op{fsm.IncrOp([]byte(fmt.Sprint("t", i)), 30)}, nil), r.now()) {
+			t.Fatal("the range is too small")
+		}
+	}
+	before := r.stored("t99")
+	for r.Due() {
+		r.step()
+	}
+	if r.stored("t99") == before {
+		t.Fatal("the last key was not refilled")
+	}
+	for range 30 {
+		r.elapsed += time.Second
+		r.Tick()
+		r.step()
+	}
+	if first, last := r.stored("t0"), r.stored("t99"); first != 32 || last != 32 {
+		t.Fatalf("idle keys are stored at %d and %d", first, last)
+	}
+}

@@ -1,0 +1,73 @@
+package issuer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+const (
+	surveyPause = 20 * time.Millisecond
+	// maxSurveyTime bounds one pipeline's wait for its own survey and others' work.
+	maxSurveyTime = 10 * time.Minute
+)
+
+const (
+	errCancelled = fsm.Error("LOADING the node is stopping, or the client has left; the command has not run, and it is safe to retry")
+	errSurveyed  = fsm.Error("ERR the keys could not be checked within 10 minutes, and nothing has changed; " +
+		"send fewer flushes and rule changes at once, or use a narrower pattern")
+)
+
+func isCause(res fsm.Result) bool {
+	_, cause := res.Deferred()
+	return cause
+}
+
+// route sends operations to the leader, and reports whether they got through. It
+// sees a flush or a rule change through its survey, one short request at a time.
+func (is *Issuer) route(ctx context.Context, token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) bool {
+	deferred, ok := is.send(token, ops, results)
+	if !deferred {
+		return ok
+	}
+	for deadline := time.Now().Add(maxSurveyTime); deferred; deferred, ok = is.send(token, ops, results) {
+		cause := slices.IndexFunc(results, isCause)
+		start := cause
+		for start > 0 && ops[start].Has(fsm.Joined) {
+			start--
+		}
+		if start > 0 {
+			deadline = time.Now().Add(maxSurveyTime)
+		}
+		err := is.survey(ctx, &ops[cause], deadline)
+		ops, results = ops[start:], results[start:]
+		if refusal, failed := errors.AsType[fsm.Error](err); failed {
+			pipeline.Reject(results, refusal)
+			return false
+		}
+	}
+	return ok
+}
+
+// survey returns once a deferred operation can be sent again, or an fsm.Error.
+func (is *Issuer) survey(ctx context.Context, deferred *fsm.Op, deadline time.Time) error {
+	for {
+		res, err := is.One("", fsm.SurveyOp(deferred))
+		switch {
+		case err != nil:
+			return err
+		case time.Now().After(deadline):
+			return errSurveyed
+		case res.SurveyStep() == fsm.SurveyDone:
+			return nil
+		case ctx.Err() != nil:
+			return errCancelled
+		case res.SurveyStep() == fsm.SurveyWaits:
+			time.Sleep(surveyPause)
+		}
+	}
+}
