@@ -12,16 +12,18 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// peakHeapMB samples a node's heap, garbage included, while work runs.
-func peakHeapMB(n *testcluster.Node, work func()) float64 {
+// peakHeapMB samples the heaps of some nodes, garbage included, while work runs. It returns the largest.
+func peakHeapMB(work func(), nodes ...*testcluster.Node) float64 {
 	var peak float64
 	var sampler sync.WaitGroup
 	done := make(chan struct{})
 	sampler.Go(func() {
 		for {
-			info, _ := n.Info()
-			heap, _ := strconv.ParseFloat(info["used_memory"], 64)
-			peak = max(peak, heap/1e6)
+			for _, n := range nodes {
+				info, _ := n.Info()
+				heap, _ := strconv.ParseFloat(info["used_memory"], 64)
+				peak = max(peak, heap/1e6)
+			}
 			select {
 			case <-done:
 				return
@@ -44,7 +46,7 @@ func BenchmarkManyKeys(b *testing.B) {
 			leader := cluster.Leader()
 			term := raftTerm(b, leader)
 			var m measurement
-			heap := peakHeapMB(leader, func() { m = load{"INCR k:__rand_int__", 16, keys, anyKey}.run(b, clusterTarget(cluster, leader)) })
+			heap := peakHeapMB(func() { m = load{"INCR k:__rand_int__", 16, keys, anyKey}.run(b, clusterTarget(cluster, leader)) }, leader)
 			elections := raftTerm(b, leader) - term
 			for _, n := range cluster.Nodes {
 				n.Kill()

@@ -1,0 +1,236 @@
+package bench
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+var storeKeys = flag.Int("keys", 2_000_000, "how many keys the heavy commands work on")
+
+const (
+	activeKeys = 60_000
+	// The bounds that a neighbour may count on.
+	worstWait   = 250 * time.Millisecond
+	worstHeapMB = 512
+	longTime    = 5 * time.Minute
+)
+
+// A neighbourhood is a cluster in which one tenant does heavy work.
+type neighbourhood struct {
+	*testing.B
+	cluster                 *testcluster.Cluster
+	leader, follower, spare *testcluster.Node
+	// admin sends the heavy commands, through the follower.
+	admin *redis.Client
+	// names is in no order, which costs the disk most.
+	names []string
+}
+
+// BenchmarkNeighbour runs everything that is heavy beside two hot keys, and fails if they notice.
+func BenchmarkNeighbour(b *testing.B) {
+	h := &neighbourhood{B: b, cluster: testcluster.Start(b, 3, testcluster.Options{Dial: func(o *redis.Options) { o.ReadTimeout = longTime }})}
+	h.leader = h.cluster.Leader()
+	others := h.cluster.Others(h.leader)
+	h.follower, h.spare, h.admin = others[0], others[1], others[0].Client()
+	for _, i := range rand.Perm(*storeKeys) {
+		h.names = append(h.names, fmt.Sprintf("key:%012d", i))
+	}
+	h.do("SEQ.RULE SET * REWIND allow", "SEQ.RULE SET gapless MODE gapless")
+	create := func() { h.each(h.names, "INCR") }
+
+	fmt.Println("\n| Work | Seconds | Worst wait of the hot key, ms | Of a gapless one | Peak heap of a node, MB | Largest folder after it, MB |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|")
+	h.measure("Creating the keys", create)
+	h.measure("KEYS and a whole SCAN", h.list)
+	h.measure("A backup", func() {
+		testcluster.MustCLI(b, "backup", filepath.Join(b.TempDir(), "backup"), "--addr", h.leader.Addr)
+	})
+	h.measure("500 rule changes, and one of all keys, with 60,000 active", h.changeRules)
+	h.measure("MGET, DEL and MULTI at their limits", h.sendLargest)
+	h.measure("A refused FLUSHALL and a refused FORMAT", h.beRefused)
+	h.measure("Replacing a member", h.replaceMember)
+	h.measure("Giving every key a deadline", func() { h.each(h.names, "EXPIRE", "86400") })
+	h.measure("PROTECT, which cancels the deadlines, and its end", func() {
+		h.do("SEQ.RULE SET key:* PROTECT yes", "SEQ.RULE SET key:* PROTECT no")
+	})
+	h.measure("FLUSHALL, and creating the keys again", func() { h.do("FLUSHALL"); create() })
+	h.measure("All keys expire at once", h.expireAll)
+}
+
+// measure fails if a hot key gets an error or waits too long, a heap grows too large, or there is an election.
+func (h *neighbourhood) measure(what string, work func()) {
+	term := raftTerm(h.B, h.leader)
+	var stop atomic.Bool
+	var clients sync.WaitGroup
+	waits := make([]time.Duration, 3)
+	for i, node := range []*testcluster.Node{h.leader, h.follower, h.leader} {
+		client, key := node.Client(), []string{"hot", "hot", "gapless"}[i]
+		clients.Go(func() {
+			for !stop.Load() {
+				began := time.Now()
+				if err := client.Incr(h.Context(), key).Err(); err != nil {
+					h.Errorf("%s: INCR %s: %v", what, key, err)
+					return
+				}
+				waits[i] = max(waits[i], time.Since(began))
+				time.Sleep(500 * time.Microsecond) // the cores are for the nodes
+			}
+		})
+	}
+	began := time.Now()
+	heap := peakHeapMB(work, h.cluster.Nodes...)
+	stop.Store(true)
+	clients.Wait()
+	hot := max(waits[0], waits[1])
+	fmt.Printf("| %s | %.1f | %d | %d | %.0f | %.0f |\n", what, time.Since(began).Seconds(), hot.Milliseconds(), waits[2].Milliseconds(), heap, h.folderMB())
+	if elections := raftTerm(h.B, h.leader) - term; hot > worstWait || heap > worstHeapMB || elections > 0 {
+		h.Errorf("%s: a wait of %v, a heap of %.0f MB and %d elections", what, hot, heap, elections)
+	}
+}
+
+func (h *neighbourhood) folderMB() (largest float64) {
+	for _, n := range h.cluster.Nodes {
+		var size int64
+		_ = filepath.Walk(n.Dir, func(_ string, info os.FileInfo, err error) error {
+			if err == nil { // files come and go
+				size += info.Size()
+			}
+			return nil
+		})
+		largest = max(largest, float64(size)/1e6)
+	}
+	return largest
+}
+
+func (h *neighbourhood) command(words ...string) *redis.Cmd {
+	args := make([]any, len(words))
+	for i, word := range words {
+		args[i] = word
+	}
+	return redis.NewCmd(h.Context(), args...)
+}
+
+// run sends commands in one pipeline, and returns the first error.
+func (h *neighbourhood) run(pipe redis.Pipeliner, commands ...[]string) error {
+	for _, words := range commands {
+		_ = pipe.Process(h.Context(), h.command(words...)) // Exec reports any error
+	}
+	_, err := pipe.Exec(h.Context())
+	return err
+}
+
+func (h *neighbourhood) must(err error) {
+	if err != nil {
+		h.Error(err)
+	}
+}
+
+func (h *neighbourhood) do(lines ...string) {
+	var commands [][]string
+	for _, line := range lines {
+		commands = append(commands, strings.Fields(line))
+	}
+	h.must(h.run(h.admin.Pipeline(), commands...))
+}
+
+func onEach(keys []string, command string, args ...string) (commands [][]string) {
+	for _, key := range keys {
+		commands = append(commands, append([]string{command, key}, args...))
+	}
+	return commands
+}
+
+// each runs a command on some keys, over four connections.
+func (h *neighbourhood) each(keys []string, command string, args ...string) {
+	var senders sync.WaitGroup
+	for share := range slices.Chunk(keys, len(keys)/4+1) {
+		senders.Go(func() {
+			for chunk := range slices.Chunk(share, 1000) {
+				h.must(h.run(h.admin.Pipeline(), onEach(chunk, command, args...)...))
+			}
+		})
+	}
+	senders.Wait()
+}
+
+func (h *neighbourhood) list() {
+	for _, client := range []*redis.Client{h.admin, h.leader.Client()} {
+		if keys, err := client.Keys(h.Context(), "*:000000001234").Result(); len(keys) != 1 {
+			h.Error(keys, err)
+		}
+	}
+	found := 0
+	for keys := h.admin.Scan(h.Context(), 0, "key:*", 100_000).Iterator(); keys.Next(h.Context()); {
+		found++
+	}
+	if found != len(h.names) {
+		h.Errorf("SCAN found %d keys", found)
+	}
+}
+
+func (h *neighbourhood) changeRules() {
+	var lines []string
+	for i := range 500 {
+		lines = append(lines, fmt.Sprintf("SEQ.RULE SET t%d:* MAX 999", i))
+	}
+	h.each(h.names[:activeKeys], "INCR")
+	h.do(append(lines, "SEQ.RULE SET * MAX 1000000000000")...)
+}
+
+func (h *neighbourhood) sendLargest() {
+	keys := h.names[:min(len(h.names), 99_999)]
+	h.must(h.run(h.admin.Pipeline(), append([]string{"MGET"}, keys...), append([]string{"DEL"}, keys...)))
+	h.must(h.run(h.admin.TxPipeline(), onEach(keys[:len(keys)/2], "INCR")...))
+}
+
+func (h *neighbourhood) beRefused() {
+	h.do("SEQ.RULE SET zz PROTECT yes", "INCR zz") // the last key that a flush looks at
+	for _, line := range []string{"FLUSHALL", "SEQ.RULE SET * FORMAT X{n}"} {
+		if err := h.run(h.admin.Pipeline(), strings.Fields(line)); !errors.As(err, new(redis.Error)) {
+			h.Errorf("%s: got %v", line, err)
+		}
+	}
+	h.do("SEQ.RULE DEL zz")
+}
+
+func (h *neighbourhood) replaceMember() {
+	h.spare.Kill()
+	h.spare.Wipe()
+	h.spare.Start()
+	h.await("a new voter", func() bool {
+		resp, err := http.Get("http://" + h.spare.HTTPAddr + "/readyz")
+		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
+	})
+}
+
+func (h *neighbourhood) expireAll() {
+	began := time.Now()
+	h.each(h.names, "EXPIRE", "86400")
+	at := time.Now().Add(time.Since(began) * 3 / 2)
+	h.each(h.names, "PEXPIREAT", fmt.Sprint(at.UnixMilli()))
+	h.await("the keys to go", func() bool { return h.admin.DBSize(h.Context()).Val() <= 2 })
+}
+
+func (h *neighbourhood) await(what string, done func() bool) {
+	for began := time.Now(); !done(); time.Sleep(100 * time.Millisecond) {
+		if time.Since(began) > longTime {
+			h.Errorf("gave up waiting for %s", what)
+			return
+		}
+	}
+}
