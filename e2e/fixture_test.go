@@ -171,8 +171,9 @@ func (f fixture) opensWhole(t *testing.T, r release) {
 		return node
 	}
 	way("as it is", func(t *testing.T) {
-		node := f.copiedFor(t, r).Start()
-		f.isHeldBy(t, node, 0)
+		node := f.copiedFor(t, r)
+		node.Flags = append(node.Flags, fewClients...)
+		f.isHeldBy(t, node.Start(), 0)
 		if node.Stop(); strings.Contains(node.Log.String(), "level=WARN") {
 			t.Error("it opened with a warning")
 		}

@@ -18,7 +18,7 @@ import (
 
 func TestLoneNodeResumesAtTheNextNumber(t *testing.T) {
 	t.Parallel()
-	node := testcluster.Alone(t, testcluster.Options{})
+	node := testcluster.Alone(t, testcluster.Options{Flags: fewClients})
 	expect(t, node.Client(), "SET userId 1", "OK")
 	for i, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT} {
 		expect(t, node.Client(), "INCR userId", strconv.Itoa(2+i))

@@ -23,6 +23,9 @@ type Config struct {
 	Peers net.Listener
 	// PeerTLS authenticates both ends of peer connections, or is nil.
 	PeerTLS *PeerTLS
+	// MaxHandshakes and MaxPeerConns bound the peer port's connections before and
+	// after their handshake. 0 is a default.
+	MaxHandshakes, MaxPeerConns int
 
 	// ElectionTimeout also scales the leader lease and the peer timeouts.
 	ElectionTimeout time.Duration

@@ -91,6 +91,7 @@ func (n *Node) peerServer() *peer.Server {
 	}
 	return &peer.Server{
 		Endpoint: n.endpoint, Removed: n.roster.Removed, Called: n.roster.NoteCaller, Log: n.cfg.Log,
+		MaxHandshakes: n.cfg.MaxHandshakes, MaxConns: n.cfg.MaxPeerConns,
 		Handlers: map[peer.Purpose]peer.Handler{
 			peer.ForRaft:       n.raft.ServePeer,
 			peer.ForForwarding: links.ServePeer,

@@ -90,7 +90,7 @@ func (c *conn) serve() {
 		return
 	}
 	if c.authenticated {
-		c.setReadDeadline(time.Time{})
+		c.welcome()
 	}
 	c.in = make([]byte, 0, minInputBytes)
 	for !c.closing {
@@ -206,6 +206,7 @@ func (c *conn) end() {
 	c.hangUp()
 	c.server.mu.Lock()
 	delete(c.server.conns, c)
+	c.server.guests.Remove(c)
 	c.server.mu.Unlock()
 	c.resetTransaction()
 	c.charge(-c.inputCharge - c.subscriptions.bytes)

@@ -54,7 +54,7 @@ func (c *conn) authenticate(user, secret []byte) error {
 		token = ""
 	}
 	c.authenticated, c.token = true, token
-	c.setReadDeadline(time.Time{})
+	c.welcome()
 	return nil
 }
 
@@ -166,8 +166,11 @@ func runReset(c *conn, _ [][]byte) {
 	c.subscriptions = subscriptions{}
 	c.server.mu.Lock()
 	c.label.name, c.resp3 = "", false
-	c.server.mu.Unlock()
 	c.authenticated, c.token = c.server.open(), ""
+	if !c.authenticated && !c.evicted.Load() {
+		c.server.guests.Add(c)
+	}
+	c.server.mu.Unlock()
 	if !c.authenticated {
 		c.setReadDeadline(time.Now().Add(authTimeout))
 	}

@@ -3,6 +3,7 @@
 package resp
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -19,8 +20,8 @@ import (
 	"github.com/incrd/incrd/internal/issuer"
 )
 
-// maxRefusals bounds the connections that are being told why they are refused.
-const maxRefusals = 64
+// defaultRefusals is Config.MaxRefusals if that is 0.
+const defaultRefusals = 64
 
 const errProtected = "DENIED " + credentials.LoopbackOnlyReason
 
@@ -36,6 +37,8 @@ type Config struct {
 	Password       string
 	AllowAnonymous bool
 	MaxClients     int
+	// MaxRefusals bounds the further connections that are being told why they are refused.
+	MaxRefusals int
 	// TLS is nil for plain TCP.
 	TLS *tls.Config
 	// MasterName is what Sentinel calls the cluster.
@@ -63,8 +66,10 @@ type Server struct {
 
 	accepted, processed, refused atomic.Int64
 
-	mu    sync.Mutex // guards conns, and each one's label and protocol
+	mu    sync.Mutex // guards conns and guests, and each one's label and protocol
 	conns map[*conn]struct{}
+	// guests have yet to finish TLS and authenticate or, on the Sentinel port, to subscribe.
+	guests accept.Guests[*conn]
 }
 
 // Serve starts serving data on a listener.
@@ -75,7 +80,7 @@ func Serve(listener net.Listener, cfg Config) *Server {
 func newServer(listener net.Listener, cfg Config, commands table) *Server {
 	s := &Server{
 		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
-		refusals: make(chan struct{}, maxRefusals), memory: newMemory(), formats: cfg.Issuer,
+		refusals: make(chan struct{}, cmp.Or(cfg.MaxRefusals, defaultRefusals)), memory: newMemory(), formats: cfg.Issuer,
 		access: credentials.Access{Password: cfg.Password, AllowAnonymous: cfg.AllowAnonymous},
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
@@ -101,19 +106,51 @@ func (s *Server) allConns() []*conn {
 	return slices.Collect(maps.Keys(s.conns))
 }
 
+// seat finds a connection a place, which may be that of a guest that must then be closed.
+func (s *Server) seat(c *conn) (displaced *conn, refusal string) {
+	if s.access.LoopbackOnly() && !accept.IsLoopback(c.socket.RemoteAddr()) {
+		return nil, errProtected
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.conns) >= s.cfg.MaxClients {
+		displaced, _ = s.guests.Displace(s.cfg.MaxClients)
+		if displaced == nil {
+			return nil, "ERR max number of clients reached"
+		}
+		displaced.evicted.Store(true)
+		delete(s.conns, displaced)
+	}
+	s.conns[c] = struct{}{}
+	if s.sentinel || !c.authenticated || s.cfg.TLS != nil {
+		s.guests.Add(c)
+	}
+	return displaced, ""
+}
+
+// keepPlace ends a connection's time as a guest. One that has just been displaced runs no more commands.
+func (c *conn) keepPlace() {
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.server.guests.Remove(c)
+	c.survives()
+}
+
+// welcome lifts the limits on a client that has authenticated, or need not.
+func (c *conn) welcome() {
+	c.setReadDeadline(time.Time{})
+	if !c.server.sentinel {
+		c.keepPlace()
+	}
+}
+
 func (s *Server) admit(socket net.Conn) {
 	c := newConn(s, socket)
-	var refusal string
-	s.mu.Lock()
-	switch {
-	case s.access.LoopbackOnly() && !accept.IsLoopback(socket.RemoteAddr()):
-		refusal = errProtected
-	case len(s.conns) >= s.cfg.MaxClients:
-		refusal = "ERR max number of clients reached"
-	default:
-		s.conns[c] = struct{}{}
+	displaced, refusal := s.seat(c)
+	if displaced != nil {
+		s.refused.Add(1)
+		_ = displaced.socket.Close()
 	}
-	s.mu.Unlock()
 	if refusal == "" {
 		s.workers.Go(c.serve)
 		return

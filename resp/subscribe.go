@@ -65,6 +65,7 @@ func subscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
 			c.fail(errSubscriptions)
 			return
 		}
+		c.keepPlace()
 		for _, name := range args[1:] {
 			c.changeSubscription(kind, verb, string(name), true)
 		}

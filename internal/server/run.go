@@ -42,18 +42,23 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err != nil {
 		return err
 	}
+	caps, err := f.planDescriptors(openFileLimit())
+	if err != nil {
+		return err
+	}
 	var ports ports
 	defer ports.close()
 	if err := ports.open(&f, peerTLS != nil); err != nil {
 		return err
 	}
-	site, abort := startHTTP(ports.http, &f, password, clientTLS, version, log)
+	site, abort := startHTTP(ports.http, &f, caps, password, clientTLS, version, log)
 	defer abort()
 
 	stats := new(issuer.Stats)
 	node, err := raftnode.Open(raftnode.Config{
 		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Peers: ports.peer, PeerTLS: peerTLS,
 		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
+		MaxHandshakes: caps.handshakes, MaxPeerConns: caps.peersIn,
 		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries, MaxFormat: fsm.Version(f.MaxFormat),
 		Log: log, ObserveCommit: site.ObserveCommit, Issued: stats.Issued, Fail: Exit, Env: env,
 	})
@@ -64,7 +69,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	front := resp.Config{
 		Issuer: ids, Cluster: node, Admin: node, Store: node.Store(),
 		Password: password, AllowAnonymous: f.AllowAnonymous,
-		MaxClients: f.MaxClients, TLS: clientTLS, MasterName: f.MasterName, Version: version, Log: log,
+		MaxClients: caps.data, MaxRefusals: caps.refusals, TLS: clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
 	// HTTP comes first, so that a node which answers PING serves on every port.
 	site.Attach(web.Sources{Issuer: front.Issuer, Health: node, Cluster: node, Store: node.Store()})
@@ -72,8 +77,10 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	site.CountClients(data.Clients)
 	shutdowns := []func(context.Context){data.Shutdown, site.Shutdown}
 	if ports.sentinel != nil {
+		front.MaxClients = caps.sentinel
 		shutdowns = append(shutdowns, resp.ServeSentinel(ports.sentinel, front).Shutdown)
 	}
+	f.explain(caps, log)
 	log.Info("listening", "addr", ports.client.Addr().String(), "data", f.Data, "version", version)
 
 	select {

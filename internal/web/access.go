@@ -32,8 +32,9 @@ func (s *Server) hasFullAccess(r *http.Request) bool {
 	return s.cfg.Access.Open() || s.cfg.Access.IsPassword([]byte(secretOf(r)))
 }
 
-// challenge makes a browser ask for the password.
+// challenge makes a browser ask for the password. A stranger does not keep its connection.
 func challenge(w http.ResponseWriter, reason string) {
+	w.Header().Set("Connection", "close")
 	w.Header().Set("WWW-Authenticate", `Basic realm="incrd", charset="UTF-8"`)
 	http.Error(w, reason, http.StatusUnauthorized)
 }

@@ -3,6 +3,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -36,6 +37,9 @@ type Config struct {
 	// OpenLeaf serves Leaf's routes without the password or a token.
 	OpenLeaf   bool
 	MaxClients int
+	// MaxSurplus is how many connections beyond MaxClients get one reply: a health
+	// check, so that a busy node is not taken for dead, or the reason for a refusal.
+	MaxSurplus int
 	// TLS is nil for plain HTTP.
 	TLS     *tls.Config
 	Version string
@@ -65,7 +69,7 @@ type backend struct {
 
 // New returns a server that does not listen yet.
 func New(cfg Config) *Server {
-	s := &Server{cfg: cfg, conns: newConnections(cfg.MaxClients), commits: newCommitHistogram()}
+	s := &Server{cfg: cfg, conns: newConnections(cfg.MaxClients, cmp.Or(cfg.MaxSurplus, defaultSurplus)), commits: newCommitHistogram()}
 	s.CountClients(func() int { return 0 })
 	s.http = &http.Server{
 		Handler: http.HandlerFunc(s.serve), ErrorLog: log.New(errorLog{cfg.Log}, "", 0),
@@ -115,6 +119,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if isSurplus(r) {
 		header.Set("Connection", "close")
 	}
+	if s.cfg.Access.Open() {
+		s.conns.settle(r)
+	}
 	switch b := s.backend.Load(); {
 	case r.URL.Path == "/livez":
 		writeHealth(w, nil)
@@ -123,10 +130,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case s.refusesHost(r):
 		http.Error(w, credentials.LoopbackOnlyReason, http.StatusForbidden)
 	case isSurplus(r):
-		http.Error(w, "max number of clients reached; raise --max-clients", http.StatusServiceUnavailable)
+		http.Error(w, "max number of clients reached; raise --max-clients, or the limit on open files", http.StatusServiceUnavailable)
 	case b == nil:
 		writeHealth(w, errLoading)
 	default:
+		s.conns.settle(r) // a challenge ends the connection
 		b.routes.ServeHTTP(w, r)
 	}
 }

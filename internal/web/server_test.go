@@ -66,7 +66,7 @@ func TestSilentConnectionsAreBoundedAndClosedByAShutdown(t *testing.T) {
 	s.http.ReadHeaderTimeout = time.Hour // only the limit and the shutdown may close them
 	s.Serve(listener)
 	var conns []net.Conn
-	for range 1 + maxSurplus + 1 {
+	for range 3 {
 		conn, err := net.Dial("tcp", listener.Addr().String())
 		if err != nil {
 			t.Fatal(err)
@@ -81,7 +81,8 @@ func TestSilentConnectionsAreBoundedAndClosedByAShutdown(t *testing.T) {
 			t.Fatalf("got %v, want the connection closed", err)
 		}
 	}
-	expectClosed(conns[len(conns)-1])
+	expectClosed(conns[0])
+	expectClosed(conns[1])
 	s.Shutdown(t.Context())
 	for _, conn := range conns {
 		expectClosed(conn)
@@ -103,4 +104,42 @@ func TestSharedValueIsNeverOlderThanItsRequest(t *testing.T) {
 		})
 	}
 	callers.Wait()
+}
+
+func TestSilentSurplusDoesNotKeepAHealthCheckOut(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := New(Config{MaxClients: 1, MaxSurplus: 2, Log: slog.Default()})
+	s.http.ReadHeaderTimeout = time.Hour
+	s.Serve(listener)
+	defer s.Shutdown(t.Context())
+	check := func(client *http.Client, wantSurplus bool) {
+		t.Helper()
+		reply, err := client.Get("http://" + listener.Addr().String() + "/livez")
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = io.Copy(io.Discard, reply.Body)
+		if _ = reply.Body.Close(); reply.StatusCode != http.StatusOK || reply.Close != wantSurplus {
+			t.Fatalf("got %+v", reply)
+		}
+	}
+	regular := &http.Client{Transport: new(http.Transport)}
+	check(regular, false)
+	for range 5 {
+		conn, err := net.Dial("tcp", listener.Addr().String())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = conn.Close() })
+	}
+	check(&http.Client{Transport: new(http.Transport)}, true)
+	check(regular, false)
+	s.conns.mu.Lock()
+	defer s.conns.mu.Unlock()
+	if len(s.conns.open) > 3 {
+		t.Errorf("%d connections are open", len(s.conns.open))
+	}
 }

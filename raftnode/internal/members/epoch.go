@@ -29,8 +29,15 @@ func (r *Roster) AnnounceEpoch(ctx context.Context, epoch int64) (unconfirmed []
 	if epoch <= r.announcedEpoch.Load() {
 		return nil
 	}
-	defer r.announcedEpoch.raise(epoch)
 	r.heardEpoch.raise(epoch)
+	// Those who wait here share the next announcement, and so its connections.
+	r.announcing <- struct{}{}
+	defer func() { <-r.announcing }()
+	if epoch <= r.announcedEpoch.Load() {
+		return nil
+	}
+	epoch = r.Epoch()
+	defer r.announcedEpoch.raise(epoch)
 	ctx, cancel := context.WithTimeout(ctx, r.cfg.ProbeTimeout)
 	defer cancel()
 	members := r.cfg.Replica.Members()

@@ -16,6 +16,9 @@ import (
 // caughtUpEntries is how far behind a node may be and count as up to date.
 const caughtUpEntries = 1024
 
+// maxAnnouncements is how many epochs are announced at once.
+const maxAnnouncements = 4
+
 // A Roster knows how this node is, and how the members were when last asked.
 type Roster struct {
 	cfg      Config
@@ -23,7 +26,8 @@ type Roster struct {
 	wake     chan struct{} // cuts the wait for the next survey short
 	// heardEpoch may be ahead of the store's. The others have been told of announcedEpoch, or could not be.
 	heardEpoch, announcedEpoch highWater
-	began                      time.Time // just before the peer port first answered
+	announcing                 chan struct{} // has a value for each announcement under way
+	began                      time.Time     // just before the peer port first answered
 	callers                    callers
 	// begunAt is an address at which the latest survey showed a cluster that has begun, or nil.
 	begunAt atomic.Pointer[string]
@@ -34,7 +38,7 @@ type Roster struct {
 
 // NewRoster returns a roster that has seen nobody. Manager.Reconcile keeps it up to date.
 func NewRoster(cfg Config) *Roster {
-	return &Roster{cfg: cfg, wake: make(chan struct{}, 1), began: time.Now()}
+	return &Roster{cfg: cfg, wake: make(chan struct{}, 1), announcing: make(chan struct{}, maxAnnouncements), began: time.Now()}
 }
 
 // BeginStop makes this node's reports say that others must not count on it.

@@ -16,17 +16,31 @@ const controlIdle = time.Minute
 type ControlClient struct {
 	endpoint *Endpoint
 
-	mu   sync.Mutex          // guards idle
-	idle map[string]net.Conn // a connection for each address that has been probed
+	mu       sync.Mutex          // guards contacts
+	contacts map[string]*contact // by address
 }
 
 // NewControlClient returns a client that must be closed.
 func NewControlClient(e *Endpoint) *ControlClient {
-	return &ControlClient{endpoint: e, idle: map[string]net.Conn{}}
+	return &ControlClient{endpoint: e, contacts: map[string]*contact{}}
+}
+
+func (c *ControlClient) contact(addr string) *contact {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.contacts[addr] == nil {
+		c.contacts[addr] = newContact()
+	}
+	return c.contacts[addr]
 }
 
 // Ask puts one request to the node at an address, over a new connection.
 func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error {
+	asks := c.contact(addr).asks
+	if !asks.take(ctx) {
+		return errSilent
+	}
+	defer asks.release()
 	conn, err := c.endpoint.Dial(ctx, addr, Hello{Purpose: ForControl})
 	if err != nil {
 		return err
@@ -37,11 +51,20 @@ func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error
 }
 
 // Probe asks the node at an address for its report, and keeps the connection for
-// the next time. The report was made at some time since asked.
+// the next time. The report was made at some time since asked, which is after
+// the call. Callers that have to wait for their turn share a report.
 func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.endpoint.Timeout)
 	defer cancel()
-	conn := c.swapIdle(addr, nil)
+	to, called := c.contact(addr), time.Now()
+	if !to.probes.take(ctx) {
+		return Report{}, asked, errSilent
+	}
+	defer to.probes.release()
+	if report, asked, ok := to.reportSince(called); ok {
+		return report, asked, nil
+	}
+	conn := to.swapIdle(nil)
 	for pooled := conn != nil; ; pooled = false {
 		if !pooled {
 			conn, err = c.endpoint.Dial(ctx, addr, Hello{Purpose: ForControl})
@@ -52,7 +75,8 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 		asked = time.Now()
 		report, err := c.exchange(ctx, conn, Request{Verb: VerbStatus, Cluster: c.endpoint.Data.Cluster()})
 		if err == nil && report != nil {
-			if spare := c.swapIdle(addr, conn); spare != nil {
+			to.remember(*report, asked)
+			if spare := to.swapIdle(conn); spare != nil {
 				_ = spare.Close()
 			}
 			return *report, asked, nil
@@ -67,24 +91,14 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 	}
 }
 
-// swapIdle stores conn, which may be nil, for an address and returns what was there.
-func (c *ControlClient) swapIdle(addr string, conn net.Conn) net.Conn {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	old := c.idle[addr]
-	delete(c.idle, addr)
-	if conn != nil {
-		c.idle[addr] = conn
-	}
-	return old
-}
-
 // Close closes the connections that have been kept.
 func (c *ControlClient) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, conn := range c.idle {
-		_ = conn.Close()
+	for _, to := range c.contacts {
+		if conn := to.swapIdle(nil); conn != nil {
+			_ = conn.Close()
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net"
@@ -12,8 +13,8 @@ import (
 )
 
 const (
-	maxHandshakes = 128
-	maxConns      = 512
+	defaultHandshakes = 128
+	defaultConns      = 512
 )
 
 // A Handler serves an admitted connection, which is closed when it returns. It
@@ -30,24 +31,22 @@ type Server struct {
 	Called   func(Hello)
 	Handlers map[Purpose]Handler
 	Log      *slog.Logger
+	// MaxHandshakes bounds the connections that have yet to send their hello, and
+	// MaxConns those that have. 0 is a default.
+	MaxHandshakes, MaxConns int
 
-	// A newcomer takes the oldest place, so silent strangers cannot keep members out.
-	handshakes [maxHandshakes]atomic.Pointer[net.Conn]
-	conns      atomic.Int32 // those that have been admitted
+	conns atomic.Int64
 }
 
 // Serve returns once the listener is closed and every handler has returned.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
-	next := 0
+	// A newcomer takes the oldest place, so silent strangers cannot keep members out.
+	handshakes, next := make([]atomic.Pointer[net.Conn], cmp.Or(s.MaxHandshakes, defaultHandshakes)), 0
 	accept.Loop(listener, s.Log, func(raw net.Conn) {
-		if s.conns.Load() >= maxConns {
-			_ = raw.Close()
-			return
-		}
-		place := &s.handshakes[next]
-		next = (next + 1) % maxHandshakes
+		place := &handshakes[next]
+		next = (next + 1) % len(handshakes)
 		oldest := place.Swap(&raw)
 		if oldest != nil {
 			_ = (*oldest).Close()
@@ -65,6 +64,11 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn, greeted func()) {
 	if err != nil {
 		return
 	}
+	defer s.conns.Add(-1)
+	if s.conns.Add(1) > int64(cmp.Or(s.MaxConns, defaultConns)) {
+		_ = writeMessage(conn, response{Error: "it has too many peer connections; raise its limit on open files"})
+		return
+	}
 	s.Called(h)
 	if err := s.Endpoint.admit(h, s.Removed); err != nil {
 		_ = writeMessage(conn, response{Error: err.Error()})
@@ -78,8 +82,6 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn, greeted func()) {
 	if h.Purpose != ForControl {
 		defer context.AfterFunc(admitted, func() { _ = raw.Close() })()
 	}
-	s.conns.Add(1)
-	defer s.conns.Add(-1)
 	if handle, ok := s.Handlers[h.Purpose]; ok {
 		handle(ctx, conn, h, func() bool {
 			return writeMessage(conn, response{Standing: s.Endpoint.Witness.Standing()}) == nil && conn.SetDeadline(time.Time{}) == nil

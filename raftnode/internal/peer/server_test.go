@@ -7,7 +7,9 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // serveControl answers control requests on a loopback port until the test ends.
@@ -31,7 +33,7 @@ func serveControl(t *testing.T, handle func(context.Context, Hello, Request) (*R
 
 func TestSilentStrangersDoNotKeepAMemberOut(t *testing.T) {
 	addr := serveControl(t, nil)
-	for range 2 * maxHandshakes {
+	for range 2 * defaultHandshakes {
 		conn, err := net.Dial("tcp", addr)
 		if err != nil {
 			t.Fatal(err)
@@ -68,7 +70,7 @@ func TestAProbeKeepsItsConnectionAndReplacesABrokenOne(t *testing.T) {
 		if report, _, err := client.Probe(t.Context(), addr); err != nil || report.ID != "client" {
 			t.Fatalf("got %+v, %v", report, err)
 		}
-		return client.idle[addr]
+		return client.contact(addr).idle
 	}
 	first := probe()
 	if probe() != first {
@@ -78,4 +80,42 @@ func TestAProbeKeepsItsConnectionAndReplacesABrokenOne(t *testing.T) {
 	if probe() == first {
 		t.Error("it kept the broken connection")
 	}
+}
+
+func TestACrowdOfProbesSharesAFewConnections(t *testing.T) {
+	var reports atomic.Uint64
+	addr := serveControl(t, func(context.Context, Hello, Request) (*Report, error) { return &Report{Applied: reports.Add(1)}, nil })
+	endpoint := newEndpoint("client")
+	endpoint.Timeout = time.Minute
+	var open atomic.Int32
+	connect := endpoint.Connect
+	endpoint.Connect = func(ctx context.Context, addr string) (net.Conn, error) {
+		if n := open.Add(1); n > maxProbes+1 {
+			t.Errorf("%d connections are open", n)
+		}
+		conn, err := connect(ctx, addr)
+		return closeHook{conn, sync.OnceFunc(func() { open.Add(-1) })}, err
+	}
+	client := NewControlClient(endpoint)
+	defer client.Close()
+	var crowd sync.WaitGroup
+	for range 300 {
+		crowd.Go(func() {
+			before := reports.Load()
+			if report, _, err := client.Probe(t.Context(), addr); err != nil || report.Applied <= before {
+				t.Errorf("got report %d after %d had been made (error: %v)", report.Applied, before, err)
+			}
+		})
+	}
+	crowd.Wait()
+}
+
+type closeHook struct {
+	net.Conn
+	closed func()
+}
+
+func (c closeHook) Close() error {
+	c.closed()
+	return c.Conn.Close()
 }

@@ -1,0 +1,59 @@
+package accept
+
+import (
+	"container/list"
+	"time"
+)
+
+// GuestGrace is ample for a real client to finish TLS and authenticate.
+const GuestGrace = time.Second
+
+// Guests are the connections of a port that have not shown a right to their
+// place, in order of arrival. When the port is full they give way to newcomers,
+// so idle strangers cannot lock clients out. The zero value is empty. It is not
+// safe for concurrent use.
+type Guests[C comparable] struct {
+	queue  list.List // of guest[C]
+	places map[C]*list.Element
+}
+
+type guest[C comparable] struct {
+	conn  C
+	since time.Time
+}
+
+// Add makes a connection a guest. One that is already keeps its turn.
+func (g *Guests[C]) Add(conn C) {
+	if g.places == nil {
+		g.places = map[C]*list.Element{}
+	}
+	if g.places[conn] == nil {
+		g.places[conn] = g.queue.PushBack(guest[C]{conn, time.Now()})
+	}
+}
+
+// Remove does nothing unless the connection is a guest.
+func (g *Guests[C]) Remove(conn C) {
+	if place := g.places[conn]; place != nil {
+		g.queue.Remove(place)
+		delete(g.places, conn)
+	}
+}
+
+// Len is the number of guests.
+func (g *Guests[C]) Len() int { return len(g.places) }
+
+// Displace removes the oldest guest of a full port, for the caller to close.
+// Within GuestGrace that happens only if guests hold most of the places: a flood
+// that reconnects would otherwise keep them all.
+func (g *Guests[C]) Displace(places int) (conn C, ok bool) {
+	if g.Len() == 0 {
+		return conn, false
+	}
+	oldest, _ := g.queue.Front().Value.(guest[C])
+	if time.Since(oldest.since) < GuestGrace && g.Len() <= places/2 {
+		return conn, false
+	}
+	g.Remove(oldest.conn)
+	return oldest.conn, true
+}
