@@ -56,6 +56,7 @@ func TestDevKeepsItsData(t *testing.T) {
 			}
 			return nil
 		})
+		succeeds(t, syscall.Kill(-dev.Pid(), syscall.SIGHUP))
 		for node := range 3 {
 			client := redis.NewClient(&redis.Options{Addr: fmt.Sprintf("127.0.0.1:%d", port+node), ReadTimeout: testcluster.Patience})
 			expect(t, client, "INCR orders", strconv.Itoa(next))

@@ -116,6 +116,9 @@ func TestBadCredentialsFailInOneLine(t *testing.T) {
 		"is empty; write the secret":        {"--password-file", fileWith(t, "\n")},
 		"is UTF-16":                         {"--password-file", fileWith(t, "\xff\xfea\x00")},
 		"--password and --password-file":    {"--password", "hunter2", "--password-file", text},
+		"needs a present password":          {"--old-password-file", text},
+		"needs a present secret":            {"--old-peer-secret-file", text},
+		"cannot read --old-password-file":   {"--password-file", text, "--old-password-file", missing},
 		"--password=SECRET":                 {"--password", "-hunter2"},
 		// This is refused before anything is bound.
 		"is open to other hosts; set --peer-secret-file": {"--peer-listen", ":" + peerPort, "--peer-advertise", node.PeerAddr},

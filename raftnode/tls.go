@@ -17,7 +17,13 @@ func PeerTLSFromCertificate(cert tls.Certificate, authority *x509.CertPool) *Pee
 }
 
 // PeerTLSFromSecret admits peers that know a secret, of at least 16 bytes.
-func PeerTLSFromSecret(secret string) (*PeerTLS, error) {
-	t, err := peer.TLSFromSecret(secret)
+func PeerTLSFromSecret(secret string) (*PeerTLS, error) { return PeerTLSFromSecrets(secret, "") }
+
+// PeerTLSFromSecrets also admits peers that use a second secret, unless that is empty.
+func PeerTLSFromSecrets(secret, second string) (*PeerTLS, error) {
+	t, err := peer.TLSFromSecrets(secret, second)
 	return (*PeerTLS)(t), err
 }
+
+// Replace makes new connections use the settings of next. Open ones go on.
+func (t *PeerTLS) Replace(next *PeerTLS) { (*peer.TLS)(t).Replace((*peer.TLS)(next)) }

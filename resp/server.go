@@ -36,7 +36,9 @@ type Config struct {
 	// served, unless AllowAnonymous is set.
 	Password       string
 	AllowAnonymous bool
-	MaxClients     int
+	// Passwords, unless nil, takes the place of Password and may change.
+	Passwords  *credentials.Passwords
+	MaxClients int
 	// MaxRefusals bounds the further connections that are being told why they are refused.
 	MaxRefusals int
 	// TLS is nil for plain TCP.
@@ -81,7 +83,7 @@ func newServer(listener net.Listener, cfg Config, commands table) *Server {
 	s := &Server{
 		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
 		refusals: make(chan struct{}, cmp.Or(cfg.MaxRefusals, defaultRefusals)), memory: newMemory(), formats: cfg.Issuer,
-		access: credentials.Access{Password: cfg.Password, AllowAnonymous: cfg.AllowAnonymous},
+		access: credentials.Access{Passwords: cmp.Or(cfg.Passwords, credentials.NewPasswords(cfg.Password, "")), AllowAnonymous: cfg.AllowAnonymous},
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s

@@ -29,6 +29,15 @@ type commands struct {
 }
 
 func main() {
+	// This comes before the flags are parsed, which takes a while.
+	if len(os.Args) > 1 {
+		switch os.Args[1] {
+		case "serve":
+			server.CatchHangups()
+		case "dev":
+			signal.Ignore(syscall.SIGHUP) // its nodes have no files to reload
+		}
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	parser := kong.Must(new(commands), kong.Name("incrd"), kong.DefaultEnvars("INCRD"), kong.BindFor(ctx),

@@ -3,30 +3,55 @@ package credentials
 import (
 	"crypto/sha256"
 	"crypto/subtle"
+	"sync/atomic"
 )
 
 // LoopbackOnlyReason tells a client on another host why it is refused.
 const LoopbackOnlyReason = "incrd has no password, so it serves only clients on its own host. " +
 	"Start it with --password or --password-file, or with --allow-anonymous if the network is trusted"
 
+// Passwords are those that give full access. They may be replaced while in use.
+type Passwords struct {
+	// Comparing hashes hides a password's length too.
+	hashes atomic.Pointer[[2][sha256.Size]byte]
+}
+
+// NewPasswords returns nil if the password is empty. The old one is empty for none.
+func NewPasswords(password, old string) *Passwords {
+	if password == "" {
+		return nil
+	}
+	if old == "" {
+		old = password
+	}
+	p := new(Passwords)
+	p.hashes.Store(&[2][sha256.Size]byte{sha256.Sum256([]byte(password)), sha256.Sum256([]byte(old))})
+	return p
+}
+
+// Replace accepts the passwords of next from now on, and no others.
+func (p *Passwords) Replace(next *Passwords) { p.hashes.Store(next.hashes.Load()) }
+
 // Access says who has full access to a node's client ports.
 type Access struct {
-	// Password is empty for none.
-	Password string
+	// Passwords is nil for none.
+	Passwords *Passwords
 	// AllowAnonymous serves other hosts although there is no password.
 	AllowAnonymous bool
 }
 
-// Open reports whether clients need not authenticate.
-func (a Access) Open() bool { return a.Password == "" }
+// Open reports whether clients need not authenticate. It never changes.
+func (a Access) Open() bool { return a.Passwords == nil }
 
 // LoopbackOnly reports whether clients on other hosts must be refused.
 func (a Access) LoopbackOnly() bool { return a.Open() && !a.AllowAnonymous }
 
-// IsPassword reports in constant time whether a secret is the password. If
-// there is none, then no secret is, not even the empty one.
+// IsPassword reports in constant time whether a secret is the password or the
+// old one. If there is none, then no secret is, not even the empty one.
 func (a Access) IsPassword(secret []byte) bool {
-	// Comparing hashes hides the password's length too.
-	given, wanted := sha256.Sum256(secret), sha256.Sum256([]byte(a.Password))
-	return subtle.ConstantTimeCompare(given[:], wanted[:]) == 1 && !a.Open()
+	if a.Open() {
+		return false
+	}
+	given, wanted := sha256.Sum256(secret), a.Passwords.hashes.Load()
+	return subtle.ConstantTimeCompare(given[:], wanted[0][:])|subtle.ConstantTimeCompare(given[:], wanted[1][:]) == 1
 }

@@ -83,14 +83,24 @@ func readFile(flag, path string) ([]byte, error) {
 // ReadSecret reads a file with one secret, without the byte order mark and
 // line ends that editors add.
 func ReadSecret(flag, path string) (string, error) {
+	secret, err := ReadSpareSecret(flag, path)
+	if err == nil && secret == "" {
+		err = fmt.Errorf("%s %s is empty; write the secret into it", flag, path)
+	}
+	return secret, err
+}
+
+// ReadSpareSecret is ReadSecret, but returns "" for an empty path or file.
+func ReadSpareSecret(flag, path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
 	data, err := readFile(flag, path)
 	if err != nil {
 		return "", err
 	}
 	secret := strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
-	if secret == "" {
-		return "", fmt.Errorf("%s %s is empty; write the secret into it", flag, path)
-	} else if strings.HasPrefix(secret, "\xff\xfe") || strings.HasPrefix(secret, "\xfe\xff") {
+	if strings.HasPrefix(secret, "\xff\xfe") || strings.HasPrefix(secret, "\xfe\xff") {
 		return "", fmt.Errorf("%s %s is UTF-16; save it as UTF-8", flag, path)
 	}
 	return secret, nil

@@ -15,7 +15,6 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/credentials"
-	"github.com/incrd/incrd/raftnode"
 )
 
 // Flags are those of incrd serve.
@@ -35,8 +34,10 @@ type Flags struct {
 	OpenLeaf   bool   `help:"Serve Leaf's routes without the password or a token."`
 
 	credentials.Flags `embed:""`
+	OldPasswordFile   string `help:"File with a second password, for a rotation; may be empty." placeholder:"FILE"`
 	AllowAnonymous    bool   `help:"Serve other hosts even without a password."`
 	PeerSecretFile    string `help:"File with a secret that all members share." placeholder:"FILE"`
+	OldPeerSecretFile string `help:"File with a second secret that is accepted, for a rotation; may be empty." placeholder:"FILE"`
 	PeerTLSCert       string `name:"peer-tls-cert" help:"PEM certificate for the peer port." placeholder:"FILE"`
 	PeerTLSKey        string `name:"peer-tls-key" help:"PEM key of that certificate." placeholder:"FILE"`
 	PeerTLSCA         string `name:"peer-tls-ca" help:"PEM authority of all members' certificates." placeholder:"FILE"`
@@ -90,31 +91,6 @@ func checkReachable(flag, addr string) error {
 		return fmt.Errorf("%s %q is not an address that others can reach; give a host name or IP, not 0.0.0.0, and a port", flag, addr)
 	}
 	return nil
-}
-
-// peerTLS returns nil if the peer port is not authenticated.
-func (f *Flags) peerTLS() (*raftnode.PeerTLS, error) {
-	certified := f.PeerTLSCert != "" || f.PeerTLSKey != "" || f.PeerTLSCA != ""
-	switch {
-	case certified && f.PeerSecretFile != "":
-		return nil, errors.New("both --peer-secret-file and --peer-tls flags are set; keep one kind")
-	case f.PeerSecretFile != "":
-		secret, err := credentials.ReadSecret("--peer-secret-file", f.PeerSecretFile)
-		if err != nil {
-			return nil, err
-		}
-		return raftnode.PeerTLSFromSecret(secret)
-	case !certified:
-		return nil, nil
-	case f.PeerTLSCA == "":
-		return nil, errors.New("peer TLS needs --peer-tls-ca, to check the other members' certificates")
-	}
-	cert, err := credentials.ReadCertificate("--peer-tls", f.PeerTLSCert, f.PeerTLSKey)
-	if err != nil {
-		return nil, err
-	}
-	authority, err := credentials.ReadAuthority("--peer-tls-ca", f.PeerTLSCA)
-	return raftnode.PeerTLSFromCertificate(cert, authority), err
 }
 
 func (f *Flags) logger(out io.Writer) *slog.Logger {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/tls"
 	"log/slog"
 	"net"
 
@@ -13,10 +12,10 @@ import (
 // startHTTP serves before the data is loaded, so that a supervisor can tell a
 // slow start from a dead process. Without a listener the server stays idle.
 // abort ends it at once, for a start that fails.
-func startHTTP(listener net.Listener, f *Flags, caps budget, password string, clientTLS *tls.Config, version string, log *slog.Logger) (site *web.Server, abort func()) {
+func startHTTP(listener net.Listener, f *Flags, caps budget, keys *liveKeys, version string, log *slog.Logger) (site *web.Server, abort func()) {
 	site = web.New(web.Config{
-		Access: credentials.Access{Password: password, AllowAnonymous: f.AllowAnonymous}, OpenLeaf: f.OpenLeaf,
-		MaxClients: caps.http, MaxSurplus: caps.refusals, TLS: clientTLS, Version: version, Log: log,
+		Access: credentials.Access{Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous}, OpenLeaf: f.OpenLeaf,
+		MaxClients: caps.http, MaxSurplus: caps.refusals, TLS: keys.clientTLS, Version: version, Log: log,
 	})
 	if listener != nil {
 		site.Serve(listener)

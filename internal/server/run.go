@@ -30,33 +30,29 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	}
 	paceCollector()
 	log := f.logger(logTo)
-	password, err := f.ReadPassword()
+	first, err := f.readKeyring()
 	if err != nil {
 		return err
 	}
-	clientTLS, err := f.ServerTLS()
-	if err != nil {
-		return err
-	}
-	peerTLS, err := f.peerTLS()
-	if err != nil {
-		return err
-	}
+	keys := newLiveKeys(first)
 	caps, err := f.planDescriptors(openFileLimit())
 	if err != nil {
 		return err
 	}
 	var ports ports
 	defer ports.close()
-	if err := ports.open(&f, peerTLS != nil); err != nil {
+	if err := ports.open(&f, keys.peerTLS != nil); err != nil {
 		return err
 	}
-	site, abort := startHTTP(ports.http, &f, caps, password, clientTLS, version, log)
+	reloading, stopReloading := context.WithCancel(ctx)
+	defer stopReloading()
+	go keys.reloadOnHangup(reloading, &f, ports.peerAddr, log)
+	site, abort := startHTTP(ports.http, &f, caps, keys, version, log)
 	defer abort()
 
 	stats := new(issuer.Stats)
 	node, err := raftnode.Open(raftnode.Config{
-		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Peers: ports.peer, PeerTLS: peerTLS,
+		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Peers: ports.peer, PeerTLS: keys.peerTLS,
 		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
 		MaxHandshakes: caps.handshakes, MaxPeerConns: caps.peersIn,
 		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries, MaxFormat: fsm.Version(f.MaxFormat),
@@ -68,8 +64,8 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	ids := issuer.New(node, stats, log)
 	front := resp.Config{
 		Issuer: ids, Cluster: node, Admin: node, Store: node.Store(),
-		Password: password, AllowAnonymous: f.AllowAnonymous,
-		MaxClients: caps.data, MaxRefusals: caps.refusals, TLS: clientTLS, MasterName: f.MasterName, Version: version, Log: log,
+		Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous,
+		MaxClients: caps.data, MaxRefusals: caps.refusals, TLS: keys.clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
 	// HTTP comes first, so that a node which answers PING serves on every port.
 	site.Attach(web.Sources{Issuer: front.Issuer, Health: node, Cluster: node, Store: node.Store()})

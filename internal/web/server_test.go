@@ -48,7 +48,7 @@ func TestOtherHostsNeedAPasswordOrAllowAnonymous(t *testing.T) {
 		{Config{}, other, "/readyz", false},
 		{Config{}, "[::1]:1", "/", false},
 		{Config{Access: credentials.Access{AllowAnonymous: true}}, other, "/", false},
-		{Config{Access: credentials.Access{Password: "secret"}}, other, "/", false},
+		{Config{Access: credentials.Access{Passwords: credentials.NewPasswords("secret", "")}}, other, "/", false},
 	} {
 		reply := ask(tc.cfg, tc.from, tc.path)
 		if refused := reply.Code == http.StatusForbidden && strings.Contains(reply.Body.String(), "--allow-anonymous"); refused != tc.refused {

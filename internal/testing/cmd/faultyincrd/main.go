@@ -15,6 +15,7 @@ import (
 )
 
 func main() {
+	server.CatchHangups()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var commands struct {
