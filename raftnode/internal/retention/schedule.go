@@ -1,0 +1,92 @@
+package retention
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// snapshotBytes of log lead to a snapshot, however few the entries.
+	snapshotBytes = 64 << 20
+	// tailBytes bounds the tail that is kept behind a snapshot. It exceeds one append.
+	tailBytes = 8 << 20
+
+	// settleTime is how long a state must last before disk space is given back, so
+	// that steady traffic does not pay for that again and again.
+	settleTime = 5 * time.Second
+	// A snapshot of more than negligibleBytes may hold much that has been deleted,
+	// so it is replaced at maxSnapshotAge if anything has changed.
+	negligibleBytes = 1 << 20
+	maxSnapshotAge  = time.Hour
+
+	// In a file without free space, entries take up to fileFactor times their size,
+	// and the file grows ahead of them by less than fileSlackBytes.
+	fileFactor     = 3
+	fileSlackBytes = 32 << 20
+)
+
+// Progress is how far a node's store has come.
+type Progress struct {
+	Applied uint64
+	Keys    int64
+}
+
+// A Schedule says when a snapshot is due, and when the log's file should shrink.
+// It learns from being asked, so ask it regularly, from one goroutine.
+type Schedule struct {
+	Log *Ledger
+	// SnapshotEntries lead to a snapshot, however small they are.
+	SnapshotEntries uint64
+
+	applied, snapshot, oversized watch
+}
+
+// A watch knows how long a value has been the same.
+type watch struct {
+	value uint64
+	since time.Time
+}
+
+func (w *watch) unchangedFor(value uint64, now time.Time) time.Duration {
+	if w.since.IsZero() || value != w.value {
+		*w = watch{value, now}
+	}
+	return now.Sub(w.since)
+}
+
+// SnapshotDue reports whether a new snapshot is worth its cost.
+func (s *Schedule) SnapshotDue(last Snapshot, store Progress, now time.Time) bool {
+	idle := s.applied.unchangedFor(store.Applied, now) >= settleTime
+	old := s.snapshot.unchangedFor(last.Index, now) >= maxSnapshotAge
+	if store.Applied <= last.Index {
+		return false
+	}
+	grownBytes := s.Log.Bytes(last.Index+1, store.Applied)
+	switch {
+	case grownBytes >= last.costBytes() && (grownBytes >= snapshotBytes || store.Applied-last.Index >= s.SnapshotEntries):
+		return true
+	case idle && grownBytes > last.Bytes+tailBytes:
+		return true
+	default:
+		return last.Bytes > negligibleBytes && (old || idle && 2*store.Keys < last.Keys)
+	}
+}
+
+// ShrinkDue reports whether the log's file has been mostly free space for a while.
+// Once it has said so, that while begins again.
+func (s *Schedule) ShrinkDue(fileBytes int64, now time.Time) bool {
+	oversized := fileBytes > fileFactor*s.Log.Bytes(0, math.MaxUint64)+fileSlackBytes
+	due := oversized && s.oversized.unchangedFor(0, now) >= settleTime
+	if due || !oversized {
+		s.oversized = watch{}
+	}
+	return due
+}
+
+// Tail returns the first index that a log keeps in any case: that of its last
+// entries, or fewer if they are large. It includes the entry before the last
+// append, which a repeat of that append must find.
+func Tail(log *Ledger, entries uint64) uint64 {
+	_, last := log.Bounds()
+	return max(last+1-min(entries, last), max(log.tail(tailBytes), 1)-1)
+}

@@ -1,0 +1,66 @@
+package retention
+
+import (
+	"testing"
+	"time"
+)
+
+const mib = 1 << 20
+
+var epoch = time.Unix(1e9, 0)
+
+func TestWhenASnapshotIsDue(t *testing.T) {
+	small, large := Snapshot{Bytes: 1000, Keys: 10}, Snapshot{Bytes: 108 * mib, Keys: 2e6}
+	for name, c := range map[string]struct {
+		last       Snapshot
+		entries    uint64
+		entryBytes int
+		keys       int64
+		idle       time.Duration
+		want       bool
+	}{
+		"few small entries":               {small, 99, 300, 10, 2 * time.Hour, false},
+		"enough small entries":            {small, 100, 300, 10, 0, true},
+		"few large entries":               {small, 63, mib, 10, 0, false},
+		"enough large entries":            {small, 64, mib, 10, 0, true},
+		"a burst is over":                 {small, 9, mib, 10, settleTime, true},
+		"a large store's log is shorter":  {large, 99_000, 1024, 2e6, time.Minute, false},
+		"a large store's log is as long":  {large, 102_400, 1024, 2e6, 0, true},
+		"most keys have just gone":        {large, 1, 300, 9e5, 0, false},
+		"most keys are gone":              {large, 1, 300, 9e5, settleTime, true},
+		"a small store's keys are gone":   {small, 1, 300, 0, settleTime, false},
+		"something changed an hour ago":   {large, 1, 300, 2e6, time.Hour, true},
+		"nothing has changed for an hour": {large, 0, 300, 0, time.Hour, false},
+	} {
+		s := Schedule{Log: ledgerOf(c.entries, c.entryBytes), SnapshotEntries: 100}
+		store := Progress{Applied: c.entries, Keys: c.keys}
+		s.SnapshotDue(c.last, store, epoch)
+		if got := s.SnapshotDue(c.last, store, epoch.Add(c.idle)); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestTheFileShrinksOnlyOnceItHasStayedMostlyFree(t *testing.T) {
+	s := Schedule{Log: ledgerOf(10, mib)}
+	for i, c := range []struct {
+		fileBytes int64
+		want      bool
+	}{{63 * mib, false}, {62 * mib, false}, {62 * mib, false}, {63 * mib, false}, {63 * mib, true}, {63 * mib, false}} {
+		if got := s.ShrinkDue(c.fileBytes, epoch.Add(time.Duration(i)*settleTime)); got != c.want {
+			t.Errorf("step %d: got %v", i, got)
+		}
+	}
+}
+
+func TestTheTailIsBoundedInEntriesAndInBytes(t *testing.T) {
+	for _, c := range []struct {
+		entries    uint64
+		entryBytes int
+		want       uint64
+	}{{100, 300, 81}, {10, 300, 1}, {100, mib, 91}, {100, 20 * mib, 99}} {
+		if got := Tail(ledgerOf(c.entries, c.entryBytes), 20); got != c.want {
+			t.Errorf("%+v: it begins at %d", c, got)
+		}
+	}
+}
