@@ -14,7 +14,7 @@ const (
 
 // nodeMutants are those of raftnode and its parts.
 func nodeMutants() []Mutant {
-	return slices.Concat(blankMutants(), copyMutants(), []Mutant{
+	return slices.Concat(blankMutants(), copyMutants(), logMutants(), []Mutant{
 		{
 			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.remaining()", "0"}},
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
@@ -111,6 +111,33 @@ func copyMutants() []Mutant {
 		{
 			"copy-marked", []edit{{witness + "/witness.go", `w.lineage.Disowned != ""`, "false"}},
 			endToEnd, "TestMemberThatWasDownRefusesARolledBackNodeLater", letIn,
+		},
+	}
+}
+
+// logMutants let the log lose a write, or take an entry that does not belong in it.
+func logMutants() []Mutant {
+	const (
+		datadir   = "./raftnode/internal/datadir"
+		consensus = "./raftnode/internal/consensus"
+		lostWrite = "THE LOG HAS LOST A WRITE"
+		shrinking = "TestACopyOfTheLogLosesNoWrite"
+	)
+	return []Mutant{
+		{"shrink-revised", []edit{{datadir + "/shrink.go", "l.revisions != c.revisions", "false"}}, datadir, shrinking, lostWrite},
+		{
+			"shrink-last-step", []edit{{datadir + "/shrink.go", "c.step(); err != nil {\n\t\treturn false", "error(nil); err != nil {\n\t\treturn false"}},
+			datadir, shrinking, lostWrite,
+		},
+		{"shrink-near", []edit{{datadir + "/shrink.go", "math.MaxUint64) > copyStepBytes", "math.MaxUint64) < 0"}}, datadir, shrinking, lostWrite},
+		{"shrink-vote", []edit{{datadir + "/stable.go", "keyTerm, keyVote}", "keyTerm}"}}, datadir, shrinking, lostWrite},
+		{
+			"compact-to-snapshot", []edit{{datadir + "/compact.go", "min(before, d.newest.Index)", "min(before, d.newest.Index+2)"}},
+			datadir, "TestCompactionStopsAtTheSnapshot", lostWrite,
+		},
+		{
+			"extend-term", []edit{{consensus + "/batch.go", "term() == req.Term", "true"}},
+			consensus, "TestADeposedLeaderDoesNotExtendAnAppend", "its successor's entries",
 		},
 	}
 }

@@ -31,6 +31,8 @@ type settings struct {
 	path, addr      string
 	electionTimeout time.Duration
 	connect         func(ctx context.Context, addr string) (net.Conn, error)
+	snapshotEntries uint64
+	wrapSnapshots   func(raft.SnapshotStore) raft.SnapshotStore
 }
 
 type noLeases struct{}
@@ -66,7 +68,7 @@ func startNode(t *testing.T, s settings) *node {
 	dir, err := datadir.Open(datadir.Config{
 		Path: s.path, Leases: noLeases{}, Log: log, Fail: fail,
 		WrapLog:       func(l datadir.LogStore) datadir.LogStore { return l },
-		WrapSnapshots: func(s raft.SnapshotStore) raft.SnapshotStore { return s },
+		WrapSnapshots: s.wrapSnapshots,
 	})
 	check(t, err)
 	dir.Bind("c", nil)
@@ -78,7 +80,7 @@ func startNode(t *testing.T, s settings) *node {
 	r, err := Start(ctx, Config{
 		Self: endpoint.Self, Storage: dir, Dial: endpoint.Dial, Addresses: new(peer.AddressBook), Views: NewViews(),
 		ElectionTimeout: s.electionTimeout, ProbeTimeout: probeTimeout, CallTimeout: 3 * probeTimeout, CommitTimeout: 5 * time.Second,
-		Reached: func(string, peer.Position) {}, SnapshotEntries: 1 << 20, Log: log, Fail: fail,
+		Reached: func(string, peer.Position) {}, SnapshotEntries: s.snapshotEntries, Log: log, Fail: fail,
 	})
 	check(t, err)
 	server := &peer.Server{
@@ -108,7 +110,7 @@ func startCluster(t *testing.T, adjust func(*settings)) []*node {
 	var nodes []*node
 	var founders []peer.Member
 	for range 3 {
-		s := settings{t.TempDir(), testcluster.FreeAddr(t), 150 * time.Millisecond, connect}
+		s := settings{t.TempDir(), testcluster.FreeAddr(t), 150 * time.Millisecond, connect, 1 << 20, func(s raft.SnapshotStore) raft.SnapshotStore { return s }}
 		adjust(&s)
 		n := startNode(t, s)
 		nodes, founders = append(nodes, n), append(founders, n.cfg.Self)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -14,11 +15,8 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/raftnode/internal/peer"
+	"github.com/incrd/incrd/raftnode/internal/retention"
 )
-
-// MaxAppendEntries keeps a catching-up follower's writes short, since
-// heartbeats queue behind them.
-const MaxAppendEntries = 16
 
 // Storage is what raft runs on.
 type Storage interface {
@@ -28,8 +26,16 @@ type Storage interface {
 	RaftOutdated() bool
 	// AppendHung reports whether an append has been under way for longer than limit.
 	AppendHung(limit time.Duration) bool
-	// SnapshotDue reports, once, that the log has grown by more than limitBytes.
-	SnapshotDue(limitBytes int64) bool
+
+	// Ledger has the sizes of the log's entries.
+	Ledger() *retention.Ledger
+	NewestSnapshot() retention.Snapshot
+	Progress() retention.Progress
+	// Compact deletes the entries before an index, as far as the snapshot replaces them.
+	Compact(ctx context.Context, before uint64)
+	LogFileBytes() int64
+	// ShrinkLog tries to give the free space in the log's file back.
+	ShrinkLog(context.Context)
 }
 
 // Config describes one member's Raft.
@@ -55,7 +61,7 @@ type Config struct {
 	CallTimeout time.Duration
 	// CommitTimeout bounds one commit.
 	CommitTimeout time.Duration
-	// SnapshotEntries is how many log entries lead to a snapshot.
+	// SnapshotEntries is how many log entries lead to a snapshot of a small store.
 	SnapshotEntries uint64
 
 	Log *slog.Logger
@@ -79,6 +85,7 @@ type Raft struct {
 type instance struct {
 	*raft.Raft
 	transport *transport
+	upkeep    *upkeep
 	stopWatch func()
 }
 
@@ -94,13 +101,14 @@ func Start(ctx context.Context, cfg Config) (*Raft, error) {
 func (r *Raft) startInstance() error {
 	conf := r.cfg.raftConfig()
 	machine, log, stable, snapshots := r.cfg.Storage.ForRaft()
-	trans := r.newTransport(conf.Logger)
-	running, err := raft.NewRaft(conf, machine, watchedLog{log, trans}, stable, snapshots, trans)
+	trans := r.newTransport(log, conf.Logger)
+	paced := pacedLog{log, trans.backlogBytes, r.cfg.CallTimeout / 2, trans.streams.ctx}
+	running, err := raft.NewRaft(conf, machine, watchedLog{paced, trans}, stable, snapshots, trans)
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", r.cfg.Dir, err), trans.Close())
 	}
 	trans.raft.Store(running)
-	r.current.Store(&instance{running, trans, r.watchView(running)})
+	r.current.Store(&instance{running, trans, startUpkeep(&r.cfg, running, &trans.needs), r.watchView(running)})
 	return nil
 }
 
@@ -112,10 +120,8 @@ func (c *Config) raftConfig() *raft.Config {
 		conf.HeartbeatTimeout = 10 * time.Millisecond // there is nobody to wait for
 	}
 	conf.LeaderLeaseTimeout = conf.HeartbeatTimeout
-	conf.MaxAppendEntries = MaxAppendEntries
-	conf.SnapshotThreshold, conf.SnapshotInterval = c.SnapshotEntries, 500*time.Millisecond
-	// The repeat of an append must still find the entry before it.
-	conf.TrailingLogs = min(max(c.SnapshotEntries/4, MaxAppendEntries+1), 4096)
+	conf.MaxAppendEntries = raftBatchEntries
+	conf.SnapshotThreshold, conf.TrailingLogs = math.MaxUint64, math.MaxUint64 // see upkeep
 	conf.ShutdownOnRemove = false
 	conf.BatchApplyCh = false // with it, futures hang at shutdown, and a timed-out entry could overtake a later one
 	conf.Logger = raftLogger(c.Log)
@@ -129,6 +135,7 @@ func (r *Raft) Stop() error {
 	in := r.instance()
 	in.stopWatch()
 	done := in.Shutdown()
+	defer in.upkeep.stop()
 	// raft closes its transport last, and would first sit out every call in flight.
 	return errors.Join(in.transport.Close(), done.Error())
 }
@@ -155,14 +162,6 @@ func (r *Raft) Apply(ctx context.Context, entry []byte) (*fsm.Outcome, error) {
 // TransferTo asks raft to pass leadership to a voter. Only the view tells whether it has.
 func (r *Raft) TransferTo(ctx context.Context, m peer.Member) error {
 	return r.await(ctx, r.instance().LeadershipTransferToServer(raft.ServerID(m.ID), addressOf(m)))
-}
-
-// Snapshot takes a snapshot of the store and compacts the log.
-func (r *Raft) Snapshot() error {
-	if err := r.instance().Snapshot().Error(); !errors.Is(err, raft.ErrNothingNewToSnapshot) {
-		return err
-	}
-	return nil
 }
 
 // await puts a deadline on a future. raft's own timeouts cover only the enqueue.

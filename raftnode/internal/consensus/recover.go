@@ -8,16 +8,10 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// snapshotBytes of log lead to a snapshot, however few the entries.
-const snapshotBytes = 64 << 20
-
 // Maintain does what raft does not notice the need for. Call it regularly.
 func (r *Raft) Maintain() {
 	if r.cfg.Storage.RaftOutdated() {
 		r.restart("a snapshot has replaced entries that were never committed")
-	}
-	if r.cfg.Storage.SnapshotDue(snapshotBytes) {
-		r.instance().Snapshot()
 	}
 }
 

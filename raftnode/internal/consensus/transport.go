@@ -3,7 +3,6 @@ package consensus
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -13,13 +12,12 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/raftnode/internal/peer"
+	"github.com/incrd/incrd/raftnode/internal/retention"
 )
 
 const (
 	pooledConns = 2
 	retryPause  = 20 * time.Millisecond
-	// maxAppendBytes lets a follower on a slow link take one call's entries in time.
-	maxAppendBytes = 4 << 20
 )
 
 var errDiskHung = errors.New("this node's disk does not answer")
@@ -33,23 +31,32 @@ type transport struct {
 	raft     atomic.Pointer[raft.Raft]
 	diskHung func() bool
 	reached  func(id string, p peer.Position)
+	storage  Storage
+	log      raft.LogStore
+	// batchEntries is the most that one append carries.
+	batchEntries uint64
+	needs        retention.Needs
 
 	readdressing atomic.Pointer[readdressing]
 }
 
-func (r *Raft) newTransport(logger hclog.Logger) *transport {
+func (r *Raft) newTransport(log raft.LogStore, logger hclog.Logger) *transport {
 	dial := func(ctx context.Context, id string) (net.Conn, error) {
 		return r.cfg.Dial(ctx, r.PeerAddr(id), peer.Hello{Purpose: peer.ForRaft, To: id})
 	}
 	s := &streams{self: r.cfg.Self.ID, dial: dial, stallTimeout: r.cfg.CallTimeout, inbound: make(chan net.Conn)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	diskHung := func() bool { return r.cfg.Storage.AppendHung(r.cfg.CommitTimeout) }
-	return &transport{streams: s, diskHung: diskHung, reached: r.cfg.Reached, NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	t := &transport{streams: s, diskHung: diskHung, reached: r.cfg.Reached, storage: r.cfg.Storage, log: log}
+	// The repeat of an append must still find the entry before it.
+	t.batchEntries = min(MaxAppendEntries, r.cfg.tailEntries()-1)
+	t.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
 		Timeout: r.cfg.CallTimeout,
 		// Pipelined replication deadlocks after one store error on a follower.
 		MaxRPCsInFlight: 1,
-	})}
+	})
+	return t
 }
 
 // SetHeartbeatHandler declines raft's fast path for heartbeats. It changes the
@@ -79,33 +86,14 @@ func (t *transport) persist(term uint64, id raft.ServerID, call func() error) er
 	}
 }
 
-// trim cuts a request down to maxAppendBytes, or one entry; raft goes on from
-// what is left of it. A follower commits as much of its log as it is told to,
-// even a tail that the request has not checked, so the commit index is cut too.
-func trim(req *raft.AppendEntriesRequest) {
-	size := 0
-	for i, entry := range req.Entries {
-		size += len(entry.Data)
-		if size > maxAppendBytes && i > 0 {
-			req.Entries = req.Entries[:i]
-			break
-		}
-	}
-	req.LeaderCommitIndex = min(req.LeaderCommitIndex, req.PrevLogEntry+uint64(len(req.Entries)))
-}
-
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
+	if r := t.raft.Load(); r != nil && len(req.Entries) == raftBatchEntries {
+		extend(req, t.log, min(r.LastIndex(), req.PrevLogEntry+t.batchEntries), r.CurrentTerm)
+	}
 	trim(req)
-	err := t.persist(req.Term, id, func() error {
-		// raft's heartbeats never touch the disk, so a leader that cannot commit
-		// would otherwise keep the others from electing one that can.
-		if t.diskHung() {
-			return errDiskHung
-		}
-		return t.NetworkTransport.AppendEntries(id, to, req, resp)
-	})
+	err := t.persist(req.Term, id, func() error { return t.appendOnce(id, to, req, resp) })
 	if err == nil && resp.Success {
 		t.noteAppended(id, req)
 	}
@@ -115,16 +103,23 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 	return err
 }
 
-// InstallSnapshot cannot be repeated, as it consumes its data, so it waits for
-// the peer to answer a heartbeat first.
-func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress,
-	req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader,
+func (t *transport) appendOnce(id raft.ServerID, to raft.ServerAddress,
+	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
-	heartbeat := raft.AppendEntriesRequest{RPCHeader: req.RPCHeader, Term: req.Term}
-	if err := t.AppendEntries(id, to, &heartbeat, new(raft.AppendEntriesResponse)); err != nil {
-		return err
+	// raft's heartbeats never touch the disk, so a leader that cannot commit
+	// would otherwise keep the others from electing one that can.
+	if t.diskHung() {
+		return errDiskHung
 	}
-	return t.NetworkTransport.InstallSnapshot(id, to, req, resp, data)
+	err := t.NetworkTransport.AppendEntries(id, to, req, resp)
+	switch last := req.PrevLogEntry + uint64(len(req.Entries)); {
+	case last == 0: // a heartbeat, which waits in vain while the peer installs a snapshot
+	case err != nil:
+		t.needs.Failed(string(id))
+	case resp.Success:
+		t.needs.Progressed(string(id), last, time.Now())
+	}
+	return err
 }
 
 // pastStaleConns repeats a call that may have failed only because the peer has

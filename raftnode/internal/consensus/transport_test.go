@@ -39,7 +39,7 @@ func newPuppet(t *testing.T) *puppet {
 	snapshot.Release()
 	nodes[2].stop()
 	self.stop()
-	p := &puppet{self.newTransport(hclog.NewNullLogger()), t, self, nodes[1], self.instance().GetConfiguration().Configuration(), state.Bytes()}
+	p := &puppet{self.newTransport(nil, hclog.NewNullLogger()), t, self, nodes[1], self.instance().GetConfiguration().Configuration(), state.Bytes()}
 	p.raft.Store(self.instance().Raft)
 	t.Cleanup(func() { _ = p.Close() })
 	return p
@@ -223,4 +223,37 @@ func TestAnAbsentPeerIsRetriedBelowRaft(t *testing.T) {
 	startNode(t, absent.settings)
 	nodes[2].stop()
 	commitOnAny(t, leader)
+}
+
+// A closeWatcher is a snapshot that tells when it is closed.
+type closeWatcher struct {
+	io.Reader
+	closed chan struct{}
+}
+
+func (c closeWatcher) Close() error {
+	close(c.closed)
+	return nil
+}
+
+func TestASnapshotIsNotHeldOpenForAnAbsentPeer(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, unhurried)
+	leader, absent := nodes[0], nodes[1]
+	absent.stop()
+	data, failure := closeWatcher{bytes.NewReader(nil), make(chan struct{})}, make(chan error, 1)
+	go func() {
+		header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.id), Addr: []byte(leader.id)}
+		req := &raft.InstallSnapshotRequest{RPCHeader: header, Term: leader.Term()}
+		failure <- leader.instance().transport.InstallSnapshot(raft.ServerID(absent.id), "", req, new(raft.InstallSnapshotResponse), data)
+	}()
+	select {
+	case <-data.closed:
+	case <-time.After(testcluster.Patience):
+		t.Fatal("it is still open")
+	}
+	startNode(t, absent.settings)
+	if err := <-failure; !errors.Is(err, errSnapshotOutdated) {
+		t.Fatalf("raft would not open the latest snapshot: %v", err)
+	}
 }

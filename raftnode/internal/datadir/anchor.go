@@ -3,12 +3,17 @@ package datadir
 import (
 	"errors"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 )
 
-const cachedEntries = 16
+// The latest entries stay in memory, unless they are large.
+const (
+	cachedEntries       = 16
+	maxCachedEntryBytes = 1 << 20
+)
 
 // An anchoredLog is the log as raft sees it, joined up with a snapshot that
 // came from the leader.
@@ -18,6 +23,7 @@ const cachedEntries = 16
 // is lost, the follower would refuse its repeat, and get the snapshot for ever.
 type anchoredLog struct {
 	*raft.LogCache
+	uncached raft.LogStore
 	// anchor stands in for the snapshot's last entry. It is never sent to anyone,
 	// as that would take the entry before it.
 	anchor atomic.Pointer[raft.Log]
@@ -28,7 +34,15 @@ type anchoredLog struct {
 
 func newAnchoredLog(log raft.LogStore) *anchoredLog {
 	cache, _ := raft.NewLogCache(cachedEntries, log) // fails only without a capacity
-	return &anchoredLog{LogCache: cache}
+	return &anchoredLog{LogCache: cache, uncached: log}
+}
+
+// StoreLogs may pass the cache by: raft deletes an entry before it replaces it, and that empties the cache.
+func (l *anchoredLog) StoreLogs(entries []*raft.Log) error {
+	if slices.ContainsFunc(entries, func(e *raft.Log) bool { return len(e.Data) > maxCachedEntryBytes }) {
+		return l.uncached.StoreLogs(entries)
+	}
+	return l.LogCache.StoreLogs(entries)
 }
 
 func (l *anchoredLog) GetLog(index uint64, entry *raft.Log) error {
@@ -40,8 +54,7 @@ func (l *anchoredLog) GetLog(index uint64, entry *raft.Log) error {
 	return err
 }
 
-// LastIndex is never below the snapshot. raft subtracts one from the other,
-// without a sign, and would take a new snapshot twice a second.
+// LastIndex is never below the snapshot. raft subtracts one from the other, without a sign.
 func (l *anchoredLog) LastIndex() (uint64, error) {
 	last, err := l.LogCache.LastIndex()
 	if anchor := l.anchor.Load(); anchor != nil {

@@ -50,6 +50,10 @@ type Dir struct {
 	snapshots *checkedSnapshots
 	store     *fsm.Store
 	backups   chan struct{} // has a value for each open Backup
+
+	compactMu    sync.Mutex // guards newest, and is held while the log is cut to fit it
+	newest       raft.SnapshotMeta
+	snapshotKeys atomic.Int64
 }
 
 // Open locks a data folder and checks it. An empty or missing one becomes a blank node's.
@@ -86,6 +90,7 @@ func (d *Dir) open() error {
 	for _, name := range leftovers {
 		_ = os.RemoveAll(filepath.Join(d.folder.path(snapshotDir), name)) // only wasted space
 	}
+	_ = os.Remove(d.folder.path(logFile + copySuffix)) // likewise
 	d.stampFormat()
 	return nil
 }
@@ -107,7 +112,7 @@ func (d *Dir) openRaftStores() error {
 	if err != nil {
 		return storageError(err)
 	}
-	return d.snapshotSaved(h.snapshot.Index, h.snapshot.Term)
+	return d.snapshotSaved(h.snapshot)
 }
 
 // openStore opens the counter file. All of it follows from the snapshot and
@@ -133,12 +138,14 @@ func (d *Dir) openStore() (err error) {
 
 func (d *Dir) failStorage(err error) { d.cfg.Fail(storageError(err)) }
 
-func (d *Dir) snapshotSaved(index, term uint64) error {
-	d.log.grownBytes.Store(0)
-	if err := d.log.marks.update(func(m *mark) { m.SnapshotIndex = max(m.SnapshotIndex, index) }); err != nil {
+func (d *Dir) snapshotSaved(meta raft.SnapshotMeta) error {
+	if err := d.log.marks.update(func(m *mark) { m.SnapshotIndex = max(m.SnapshotIndex, meta.Index) }); err != nil {
 		return err
 	}
-	return d.anchored.follow(index, term)
+	d.compactMu.Lock()
+	defer d.compactMu.Unlock()
+	d.newest = meta
+	return d.anchored.follow(meta.Index, meta.Term)
 }
 
 // Store is this node's copy of the state.
@@ -153,7 +160,8 @@ func (d *Dir) Epoch() int64 { return d.store.Epoch() }
 // ForRaft returns what a new instance of raft runs on. Any earlier one must have stopped.
 func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore) {
 	d.anchored.outdated.Store(false)
-	return &machine{d.store, d.cfg.Leases, d.stampFormat, d.cfg.Fail}, d.anchored, d.log, d.snapshots
+	m := &machine{store: d.store, leases: d.cfg.Leases, snapshotKeys: &d.snapshotKeys, changed: d.stampFormat, fail: d.cfg.Fail}
+	return m, d.anchored, d.log, d.snapshots
 }
 
 // RaftOutdated reports whether raft remembers entries that a snapshot has replaced.
@@ -164,16 +172,6 @@ func (d *Dir) RaftOutdated() bool { return d.anchored.outdated.Load() }
 func (d *Dir) AppendHung(limit time.Duration) bool {
 	since := d.log.appendingSince.Load()
 	return since != nil && time.Since(*since) > limit
-}
-
-// SnapshotDue reports whether more than limitBytes have been appended since the
-// last snapshot, or since it last said so.
-func (d *Dir) SnapshotDue(limitBytes int64) bool {
-	if d.log.grownBytes.Load() <= limitBytes {
-		return false
-	}
-	d.log.grownBytes.Store(0)
-	return true
 }
 
 // Close closes the files and unlocks the folder. Raft must have stopped.

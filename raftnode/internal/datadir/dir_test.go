@@ -101,7 +101,7 @@ func TestALogThatDoesNotLeadToTheSnapshotIsDropped(t *testing.T) {
 		for index := range uint64(3) {
 			b.append(index+1, 2, fsm.Header{Kind: fsm.Claim})
 		}
-		b.check(b.snapshotSaved(c.index, c.term))
+		b.check(b.snapshotSaved(raft.SnapshotMeta{Index: c.index, Term: c.term}))
 		if last, _ := b.log.LastIndex(); last != c.wantLast {
 			t.Errorf("%+v: the log ends at %d", c, last)
 		}

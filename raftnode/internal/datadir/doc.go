@@ -12,5 +12,5 @@
 //   - The identity gets its cluster once, before the node votes or stores an entry.
 //
 // The workarounds for raft that decide what is on the disk are here, in anchor.go,
-// stable.go, logstore.go and snapshots.go. Package consensus has all others.
+// stable.go, logstore.go, machine.go and snapshots.go. Package consensus has all others.
 package datadir

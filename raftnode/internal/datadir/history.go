@@ -15,11 +15,9 @@ import (
 	"github.com/incrd/incrd/internal/durable"
 )
 
-const logMmapBytes = 256 << 20
-
 // A history is a folder's log and snapshot, checked from end to end.
 type history struct {
-	log       *raftboltdb.BoltStore
+	log       *boltLog
 	snapshots raft.SnapshotStore
 	snapshot  raft.SnapshotMeta
 	// firstIndex is the log's first entry, or 0; reached is where all of it ends.
@@ -67,9 +65,8 @@ func (f *folder) openHistory(node string, readOnly bool, visit commandVisitor) (
 	if err := boltfile.Check(path); err != nil {
 		return nil, unusable(path, err)
 	}
-	options := boltfile.Options(logMmapBytes)
-	options.ReadOnly = readOnly
-	h.log, err = raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: options})
+	h.log = &boltLog{path: path}
+	h.log.file, err = openLogFile(path, readOnly)
 	if err != nil {
 		return nil, unusable(path, err)
 	}
@@ -120,6 +117,7 @@ func (h *history) scan(node string, visit commandVisitor) (err error) {
 		if err != nil {
 			return fmt.Errorf("entry %d: %w", index, err)
 		}
+		h.log.ledger.Append(index, len(entry.Data))
 	}
 	return nil
 }

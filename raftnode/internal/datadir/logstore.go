@@ -14,10 +14,6 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// compactionChunk is how many old entries one transaction deletes, so that
-// appends are not held up for long.
-const compactionChunk = 512
-
 // A LogStore is the durable part of Raft.
 type LogStore interface {
 	raft.LogStore
@@ -47,8 +43,6 @@ type checkedLog struct {
 	stored commandVisitor // is told of each command once it is durable
 	fail   func(error)
 
-	// grownBytes is how much has been appended since the last snapshot.
-	grownBytes atomic.Int64
 	// appendingSince is set while an append is on its way to the disk.
 	appendingSince atomic.Pointer[time.Time]
 	// voteTerm waits here for its candidate. Only raft's main goroutine votes.
@@ -96,7 +90,6 @@ func (l *checkedLog) StoreLogs(entries []*raft.Log) error {
 	for i, entry := range entries {
 		sealed[i] = new(*entry)
 		sealed[i].Extensions = entrySum(entry)
-		l.grownBytes.Add(int64(len(entry.Data)))
 	}
 	if err := l.must(l.LogStore.StoreLogs(sealed)); err != nil {
 		return err
@@ -116,10 +109,6 @@ func (l *checkedLog) DeleteRange(first, last uint64) error {
 	}
 	if last >= end {
 		err = l.marks.update(func(m *mark) { m.LastIndex = min(m.LastIndex, max(first, 1)-1) })
-	} else {
-		for ; err == nil && first+compactionChunk <= last; first += compactionChunk {
-			err = l.LogStore.DeleteRange(first, first+compactionChunk-1)
-		}
 	}
 	if err == nil {
 		err = l.LogStore.DeleteRange(first, last)

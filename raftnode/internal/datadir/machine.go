@@ -1,8 +1,10 @@
 package datadir
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 
@@ -13,14 +15,20 @@ import (
 type machine struct {
 	store  *fsm.Store
 	leases Leases
+	// snapshotKeys gets the number of keys in each snapshot that is taken or loaded.
+	snapshotKeys *atomic.Int64
 	// changed is called after each entry and each snapshot that the store takes.
 	changed func()
 	fail    func(error)
+
+	// given is how far raft has brought the store. After a start, the store may be ahead of that.
+	given uint64
 }
 
 // Apply answers with an *fsm.Outcome. An entry is never skipped, and a panic
 // would answer the proposer with a false success, so a failure ends the process.
 func (m *machine) Apply(entry *raft.Log) any {
+	m.given = entry.Index
 	outcome, err := m.store.Apply(entry.Index, entry.Term, entry.Data)
 	if err != nil {
 		m.fail(fmt.Errorf("cannot apply the log: %w", err))
@@ -29,7 +37,18 @@ func (m *machine) Apply(entry *raft.Log) any {
 	return outcome
 }
 
+// StoreConfiguration makes raft count a change of members as applied. It would
+// otherwise refuse every snapshot until another entry follows.
+func (m *machine) StoreConfiguration(uint64, raft.Configuration) {}
+
+// Snapshot refuses during a replay. raft would give the snapshot too early an index,
+// and a member that installed it would find at its next start that its log lacks entries.
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
+	state := m.store.State()
+	if state.Applied > m.given {
+		return nil, errors.New("the node is replaying its log; try again when it has caught up")
+	}
+	m.snapshotKeys.Store(state.Keys)
 	return machineSnapshot{m.store.Snapshot(), m.store}, nil
 }
 
@@ -41,7 +60,9 @@ func (m *machine) Restore(in io.ReadCloser) error {
 		m.fail(storageError(fmt.Errorf("cannot load the snapshot: %w", err)))
 		return err
 	}
+	m.given = state.Applied
 	m.leases.Inherited(state)
+	m.snapshotKeys.Store(state.Keys)
 	m.changed()
 	return nil
 }

@@ -167,7 +167,7 @@ func (f *folder) writeFirstSnapshot(store *fsm.Store, self peer.Member) error {
 	if err != nil {
 		return err
 	}
-	snapshots := checkedSnapshots{SnapshotStore: files, saved: func(uint64, uint64) error { return nil }, fail: func(error) {}}
+	snapshots := checkedSnapshots{SnapshotStore: files, saved: func(raft.SnapshotMeta) error { return nil }, fail: func(error) {}}
 	members := raft.Configuration{Servers: []raft.Server{{Suffrage: raft.Voter, ID: raft.ServerID(self.ID), Address: raft.ServerAddress(self.Encode())}}}
 	_, encoder := raft.NewInmemTransport("")
 	// Term 0 lies before any that the new cluster will have, and 2 is the first index that can be anchored.

@@ -23,7 +23,7 @@ import (
 type checkedSnapshots struct {
 	raft.SnapshotStore
 	// saved is called once a snapshot is durable.
-	saved func(index, term uint64) error
+	saved func(raft.SnapshotMeta) error
 	fail  func(error)
 
 	mu     sync.Mutex // guards newest, and is held while a snapshot is completed
@@ -52,7 +52,7 @@ func (s *checkedSnapshots) Create(version raft.SnapshotVersion, index, term uint
 	if s.must(err) != nil {
 		return nil, err
 	}
-	sink := &checkedSink{inner, s, index, term}
+	sink := &checkedSink{inner, s, raft.SnapshotMeta{Index: index, Term: term}}
 	_, err = sink.Write(metaSum(&raft.SnapshotMeta{
 		Version: version, Index: index, Term: term, Configuration: members, ConfigurationIndex: membersIndex,
 	}))
@@ -82,12 +82,13 @@ func openSnapshot(store raft.SnapshotStore, id string) (*raft.SnapshotMeta, io.R
 
 type checkedSink struct {
 	raft.SnapshotSink
-	store       *checkedSnapshots
-	index, term uint64
+	store *checkedSnapshots
+	meta  raft.SnapshotMeta // only its index, term and size
 }
 
 func (s *checkedSink) Write(p []byte) (int, error) {
 	n, err := s.SnapshotSink.Write(p)
+	s.meta.Size += int64(n)
 	return n, s.store.must(err)
 }
 
@@ -96,13 +97,13 @@ func (s *checkedSink) Write(p []byte) (int, error) {
 func (s *checkedSink) Close() error {
 	s.store.mu.Lock()
 	defer s.store.mu.Unlock()
-	if s.index < s.store.newest {
+	if s.meta.Index < s.store.newest {
 		return errors.Join(errors.New("a later snapshot has arrived"), s.Cancel())
 	}
-	s.store.newest = s.index
+	s.store.newest = s.meta.Index
 	err := s.SnapshotSink.Close()
 	if err == nil {
-		err = s.store.saved(s.index, s.term)
+		err = s.store.saved(s.meta)
 	}
 	return s.store.must(err)
 }

@@ -19,6 +19,9 @@ const (
 	keyOwner         = "Owner"
 )
 
+// stableKeys are those that reach the file.
+var stableKeys = []string{keyOwner, keyTerm, keyVote}
+
 // readValue returns a stable value, or nil if it was never set.
 func readValue(log raft.StableStore, key string) ([]byte, error) {
 	sealed, err := log.Get([]byte(key))

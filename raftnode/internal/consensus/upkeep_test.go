@@ -1,0 +1,164 @@
+package consensus
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/testing/testcluster"
+	"github.com/incrd/incrd/raftnode/internal/retention"
+)
+
+// unhurried keeps a busy machine from causing elections.
+func unhurried(s *settings) { s.electionTimeout, s.snapshotEntries = time.Second, 64 }
+
+// commit adds entries of about a size, which change nothing.
+func (n *node) commit(t *testing.T, entries, bytes int) {
+	t.Helper()
+	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Retire}, Member: strings.Repeat("x", bytes)}
+	for range entries {
+		_, err := n.Apply(t.Context(), entry.Encode())
+		check(t, err)
+	}
+}
+
+func (n *node) awaitApplied(t *testing.T, index uint64) {
+	t.Helper()
+	testcluster.Eventually(t, "a member to catch up", func() error {
+		if applied := n.dir.Progress().Applied; applied < index {
+			return fmt.Errorf("it has applied %d of %d entries", applied, index)
+		}
+		return nil
+	})
+}
+
+func (n *node) awaitCompaction(t *testing.T, past uint64) {
+	t.Helper()
+	testcluster.Eventually(t, "compaction", func() error {
+		if first, _ := n.dir.Ledger().Bounds(); first <= past {
+			return fmt.Errorf("the log begins at %d", first)
+		}
+		return nil
+	})
+}
+
+// gatedSnapshots holds each snapshot up until it is opened.
+type gatedSnapshots struct {
+	raft.SnapshotStore
+	begun *atomic.Int64
+	open  chan struct{}
+}
+
+func (g gatedSnapshots) Create(version raft.SnapshotVersion, index, term uint64,
+	members raft.Configuration, membersIndex uint64, trans raft.Transport,
+) (raft.SnapshotSink, error) {
+	g.begun.Add(1)
+	<-g.open
+	return g.SnapshotStore.Create(version, index, term, members, membersIndex, trans)
+}
+
+func TestTheLogIsKeptForAMemberThatInstallsASnapshot(t *testing.T) {
+	t.Parallel()
+	leader := startCluster(t, unhurried)[0]
+	leader.commit(t, 40, 1)
+	check(t, leader.Snapshot())
+	leader.awaitCompaction(t, 1)
+	sent, term := leader.dir.NewestSnapshot().Index, leader.Term()
+
+	gate := gatedSnapshots{begun: new(atomic.Int64), open: make(chan struct{})}
+	s := leader.settings
+	s.path, s.addr, s.snapshotEntries = t.TempDir(), testcluster.FreeAddr(t), math.MaxInt64
+	s.wrapSnapshots = func(store raft.SnapshotStore) raft.SnapshotStore {
+		gate.SnapshotStore = store
+		return gate
+	}
+	joiner, open := startNode(t, s), sync.OnceFunc(func() { close(gate.open) })
+	defer open()
+	check(t, leader.AddNonvoter(t.Context(), joiner.cfg.Self))
+	testcluster.Eventually(t, "the installation", func() error {
+		if gate.begun.Load() == 0 {
+			return errors.New("it has not begun")
+		}
+		return nil
+	})
+	for range 2 {
+		leader.commit(t, 40, 1)
+		check(t, leader.Snapshot())
+	}
+	open()
+	joiner.awaitApplied(t, leader.CommitIndex())
+	if gate.begun.Load() != 1 || leader.Term() != term {
+		t.Fatalf("it installed %d snapshots, and the term went from %d to %d", gate.begun.Load(), term, leader.Term())
+	}
+	leader.awaitCompaction(t, sent)
+}
+
+func TestTheLogIsNotKeptForAMemberThatIsDown(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, unhurried)
+	leader, down := nodes[0], nodes[1]
+	down.awaitApplied(t, leader.CommitIndex())
+	down.stop()
+	reached := leader.CommitIndex()
+	leader.commit(t, 70, 1)
+	leader.awaitCompaction(t, reached+1)
+	startNode(t, down.settings).awaitApplied(t, leader.CommitIndex())
+}
+
+func TestABurstOfLargeEntriesLeavesLittleOnAnyDisk(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, unhurried)
+	for _, n := range nodes {
+		n.instance().upkeep.stop() // the test takes its steps, by a clock of its own
+	}
+	nodes[2].stop()
+	leader, nodes := nodes[0], nodes[:2]
+	settle := func(maxLogBytes, maxFileBytes int64) {
+		t.Helper()
+		nodes[1].awaitApplied(t, leader.CommitIndex())
+		for _, n := range nodes {
+			u := &upkeep{cfg: &n.cfg, raft: n.instance().Raft, needs: &n.instance().transport.needs, ctx: t.Context()}
+			schedule := &retention.Schedule{Log: n.dir.Ledger(), SnapshotEntries: n.cfg.SnapshotEntries}
+			u.step(schedule, time.Now())
+			u.step(schedule, time.Now().Add(time.Minute))
+			if log, file := n.dir.Ledger().Bytes(0, math.MaxUint64), n.dir.LogFileBytes(); log > maxLogBytes || file > maxFileBytes {
+				t.Fatalf("the log holds %d bytes, in a file of %d", log, file)
+			}
+		}
+	}
+	leader.commit(t, 12, 3<<20)
+	settle(13<<20, math.MaxInt64)
+	leader.commit(t, 64, 1)
+	settle(1<<20, 17<<20)
+	commitOnAny(t, nodes...)
+}
+
+func TestASnapshotCanFollowAChangeOfMembers(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, unhurried)
+	check(t, nodes[0].Remove(t.Context(), nodes[2].id))
+	changed := nodes[0].CommitIndex()
+	for _, n := range nodes[:2] {
+		testcluster.Eventually(t, "a snapshot with the change", func() error {
+			check(t, n.Snapshot())
+			if index := n.dir.NewestSnapshot().Index; index != changed {
+				return fmt.Errorf("it ends at %d, not %d", index, changed)
+			}
+			return nil
+		})
+	}
+	nodes[1].stop()
+	restarted := startNode(t, nodes[1].settings)
+	if members := restarted.Members(); len(members) != 2 {
+		t.Fatalf("the members are %v", members)
+	}
+	commitOnAny(t, nodes[0], restarted)
+}

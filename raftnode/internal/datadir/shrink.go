@@ -1,0 +1,145 @@
+package datadir
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+
+	"github.com/hashicorp/raft"
+	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"github.com/incrd/incrd/internal/durable"
+)
+
+const (
+	// copySuffix marks a copy of the log that has not replaced it. Nothing ever reads one.
+	copySuffix = ".new"
+	// copyStepBytes is how much of the log one transaction copies, and so the most that an append waits for.
+	copyStepBytes = 1 << 20
+	// maxChaseBytes is how much may be appended during a copy before it is given up.
+	maxChaseBytes = 64 << 20
+)
+
+var errCopyOutdated = errors.New("the log has changed too much during the copy")
+
+// LogFileBytes is the size of the log's file.
+func (d *Dir) LogFileBytes() int64 {
+	info, err := os.Stat(d.history.log.path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// ShrinkLog gives the free space in the log's file back, which bbolt never does,
+// by replacing the file with a copy. Appends go on meanwhile. If the copy fails,
+// the log is as it was. Only one goroutine may call it.
+func (d *Dir) ShrinkLog(ctx context.Context) {
+	c, err := d.history.log.beginCopy(d.log.fail)
+	if err == nil {
+		err = errors.Join(c.complete(ctx), c.close())
+	}
+	if err != nil && ctx.Err() == nil && !errors.Is(err, errCopyOutdated) {
+		d.cfg.Log.Warn("cannot give the log's free space back; check the disk", "file", d.history.log.path, "cause", err)
+	}
+}
+
+// A logCopy is a new file on its way to replacing a log's. It does so only while
+// writes are held up, with every entry, and if the log has had nothing but appends
+// since the copy began. So a crash leaves a whole log under the name, whichever it is.
+type logCopy struct {
+	log       *boltLog
+	revisions uint64
+	// next is the first entry that the copy lacks, and end the log's last when it began.
+	next, end uint64
+	// file is the copy, and after the swap the former file.
+	file *raftboltdb.BoltStore
+	fail func(error)
+}
+
+func (l *boltLog) beginCopy(fail func(error)) (*logCopy, error) {
+	if err := os.RemoveAll(l.path + copySuffix); err != nil {
+		return nil, err
+	}
+	file, err := openLogFile(l.path+copySuffix, false)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(l.path+copySuffix))
+	}
+	c := &logCopy{log: l, file: file, fail: fail}
+	l.writeMu.Lock()
+	c.revisions = l.revisions
+	c.next, c.end = l.ledger.Bounds()
+	l.writeMu.Unlock()
+	for _, key := range stableKeys {
+		value, err := readValue(l, key)
+		if value != nil {
+			err = writeValue(file, key, value)
+		}
+		if err != nil {
+			return nil, errors.Join(err, c.close())
+		}
+	}
+	return c, nil
+}
+
+func (c *logCopy) close() error {
+	return errors.Join(c.file.Close(), os.RemoveAll(c.log.path+copySuffix))
+}
+
+func (c *logCopy) complete(ctx context.Context) error {
+	for ctx.Err() == nil {
+		if err := c.step(); err != nil {
+			return err
+		}
+		if swapped, err := c.swapIfNear(); swapped || err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// step copies the next entries, if there are any.
+func (c *logCopy) step() error {
+	first, _ := c.log.ledger.Bounds()
+	c.next = max(c.next, first) // the log may have been empty
+	var entries []*raft.Log
+	for last := c.log.ledger.Span(c.next, copyStepBytes); c.next <= last && last > 0; c.next++ {
+		entry := new(raft.Log)
+		if err := c.log.GetLog(c.next, entry); errors.Is(err, raft.ErrLogNotFound) {
+			return errCopyOutdated
+		} else if err != nil {
+			return err
+		}
+		entries = append(entries, entry)
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	return c.file.StoreLogs(entries)
+}
+
+// swapIfNear puts the copy in the log's place if it lacks no more than one step.
+func (c *logCopy) swapIfNear() (swapped bool, err error) {
+	l := c.log
+	l.writeMu.Lock()
+	defer l.writeMu.Unlock()
+	if l.revisions != c.revisions || l.ledger.Bytes(c.end+1, math.MaxUint64) > maxChaseBytes {
+		return false, errCopyOutdated
+	}
+	if l.ledger.Bytes(c.next, math.MaxUint64) > copyStepBytes {
+		return false, nil
+	}
+	if err := c.step(); err != nil {
+		return false, err
+	}
+	// After an error here, nobody knows which file a start would find.
+	if err := durable.Rename(l.path+copySuffix, l.path); err != nil {
+		c.fail(err)
+		return false, err
+	}
+	l.fileMu.Lock()
+	defer l.fileMu.Unlock()
+	l.file, c.file = c.file, l.file
+	return true, nil
+}
