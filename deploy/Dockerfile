@@ -16,8 +16,6 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
 FROM scratch
 # For clients that verify a public certificate.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-# For the ZONE option of rules.
-COPY --from=build /usr/local/go/lib/time/zoneinfo.zip /usr/share/zoneinfo.zip
 COPY --from=build /out/incrd /usr/local/bin/incrd
 # A new named volume takes its owner from the image.
 COPY --from=build --chown=65532:65532 /out/volume /var/lib/incrd
@@ -25,7 +23,6 @@ COPY --from=build --chown=65532:65532 /out/volume /var/lib/incrd
 # The data is one level down because a volume's root may belong to root and
 # hold lost+found. INCRD_ADVERTISE has no default: only the operator knows it.
 ENV PATH=/usr/local/bin \
-    ZONEINFO=/usr/share/zoneinfo.zip \
     INCRD_DATA=/var/lib/incrd/data \
     INCRD_LISTEN=0.0.0.0:6379
 # Numeric, so that Kubernetes can verify runAsNonRoot.

@@ -16,6 +16,8 @@ x-node: &node
   restart: unless-stopped
   # A node needs up to 15 s to hand over. Killing it sooner skips numbers.
   stop_grace_period: 30s
+  # For the heap, the clients' buffers and the mapped files.
+  mem_reservation: 2g
   secrets: [password, peer-secret]
   healthcheck:
     # Passes once the cluster has a leader.

@@ -5,7 +5,7 @@ metadata:
   labels:
     app.kubernetes.io/name: incrd
 spec:
-  # Two of three nodes are a quorum, so a drain may take only one at a time.
+  # Two of three nodes are a quorum, so a drain or update.sh may take only one at a time.
   maxUnavailable: 1
   selector:
     matchLabels:

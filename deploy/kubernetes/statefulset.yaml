@@ -10,9 +10,10 @@ spec:
   serviceName: incrd-peers
   # Starting in order would wait for ever for incrd-0, which cannot be ready alone.
   podManagementPolicy: Parallel
-  # Updates still replace one pod at a time, and wait until it is ready.
+  # A rolling update of parallel pods deletes a healthy one while another is down,
+  # and ignores the disruption budget. Run update.sh after changing the template.
   updateStrategy:
-    type: RollingUpdate
+    type: OnDelete
   minReadySeconds: 5
   selector:
     matchLabels:
@@ -109,8 +110,9 @@ spec:
             preStop:
               sleep: {seconds: 5}
           # No CPU limit: a throttled leader misses heartbeats and is deposed.
+          # The memory is for the heap, the clients' buffers and the mapped files.
           resources:
-            requests: {cpu: 500m, memory: 512Mi}
+            requests: {cpu: 500m, memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
