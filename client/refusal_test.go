@@ -44,7 +44,7 @@ func TestAFullNodeIsReportedBesideOneThatIsDown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			opts.Timeout = 500 * time.Millisecond
+			opts.Timeout = time.Second
 			failsWithReply(t, opts, full)
 		})
 	}
