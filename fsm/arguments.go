@@ -122,6 +122,10 @@ func SweepOp(onTick bool) Op { return Op{Kind: OpSweep, N: flag(onTick)} }
 
 func (op *Op) onTick() bool { return op.N != 0 }
 
+// ScriptOp has the leader do something with the script that has a SHA-1. Only the
+// front end, which also runs it there, can read the request.
+func ScriptOp(sha, request []byte) Op { return Op{Kind: OpScript, Key: sha, Arg: request} }
+
 // TokenAddOp lets a token use the keys that match a pattern.
 func TokenAddOp(token TokenHash, pattern []byte) Op {
 	return Op{Kind: OpTokenAdd, Flags: patternFlags(pattern), Key: []byte(token), Arg: pattern}

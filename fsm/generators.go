@@ -75,6 +75,9 @@ func (c *Catalog) Generators() []Generator {
 
 func (t *txn) saveGenerator(g Generator) {
 	t.rows.Put(generatorTable+g.Name, g.append(nil))
+	if t.trial {
+		return
+	}
 	t.catalog.mu.Lock()
 	defer t.catalog.mu.Unlock()
 	t.catalog.generators[g.Name] = g

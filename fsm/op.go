@@ -27,6 +27,7 @@ const (
 	OnGenerator                   // OpGiveBack's Key is a generator
 	Infix                         // a * before the end of an OpRuleSet's or OpTokenAdd's pattern is a wildcard
 	Cascade                       // OpRuleSet also changes the rules that its pattern covers
+	ReadOnly                      // OpScript may change no counter
 )
 
 // MaxKeyBytes bounds keys, patterns, names and request IDs.

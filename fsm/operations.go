@@ -53,6 +53,9 @@ const (
 	OpClock      Kind = 36 // → StoreTime
 	OpClockReset Kind = 37 // → StoreTime; it must be alone in its request
 	OpSurvey     Kind = 38 // SurveyOp → SurveyStep
+
+	OpScript  Kind = 39 // ScriptOp → ScriptReply; it never enters the log
+	OpEffects Kind = 40 // Effects.Op → ScriptReply
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -103,4 +106,7 @@ var operations = [256]operation{
 	OpClock:      {since: Format2, scope: CatalogOnly, effect: reads, timed: true, apply: (*txn).clock},
 	OpClockReset: {since: Format2, scope: WholeStore, effect: writes, retry: RetrySafe, timed: true, apply: (*txn).resetClock},
 	OpSurvey:     {since: Format2, scope: CatalogOnly, effect: writes, retry: RetrySafe, needs: surveyNeeds, apply: (*txn).advanceSurvey},
+
+	OpScript:  {since: Format2, scope: AsItsCommands, effect: writes, apply: (*txn).refuseScript},
+	OpEffects: {since: Format2, scope: LeaderOnly, effect: writes}, // effects.go has the rest
 }

@@ -35,10 +35,11 @@ const (
 	AllCounters
 	OneGenerator // the positions of the generator named by Key
 	AllGenerators
-	KeySpace    // which counters exist and where new ones start, but no value
-	CatalogOnly // rules, tokens, generators' settings or the time, in ways that no range lease depends on
-	LeaderOnly  // the range leases themselves; no client may send it
-	WholeStore  // every counter and generator
+	KeySpace      // which counters exist and where new ones start, but no value
+	CatalogOnly   // rules, tokens, generators' settings or the time, in ways that no range lease depends on
+	LeaderOnly    // the range leases themselves; no client may send it
+	WholeStore    // every counter and generator
+	AsItsCommands // a script: the leader finds out by running it
 )
 
 type effect uint8
@@ -109,10 +110,27 @@ func (op *Op) IDs() int64 {
 	return 0
 }
 
+// Issued is how many IDs of counters and of generators the operation has handed out.
+func (op *Op) Issued(res *Result) (counters, snowflakes int64) {
+	switch {
+	case res.Code > OKLocal:
+		return 0, 0
+	case op.Kind == OpSnowflake:
+		return 0, op.IDs()
+	case op.Kind == OpRange:
+		return res.Loan().Count(), 0
+	case op.Kind == OpScript:
+		reply := res.ScriptReply()
+		return reply.Counters, reply.Snowflakes
+	default:
+		return op.IDs(), 0
+	}
+}
+
 // Retry says what happens if a client runs the operation a second time.
 func (op *Op) Retry() Retry {
 	switch retry := operations[op.Kind].retry; {
-	case op.Kind.Reads(), retry == RetrySkips && op.Has(Once):
+	case op.Kind.Reads(), op.Has(ReadOnly), retry == RetrySkips && op.Has(Once):
 		return RetrySafe
 	case retry == RetrySkips && op.IDs() == 0:
 		return RetryUnsafe // it lowers the counter

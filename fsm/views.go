@@ -1,5 +1,7 @@
 package fsm
 
+import "github.com/incrd/incrd/internal/codec"
+
 // This file alone says what a Result's N, M and K mean. Each view reads the
 // result of the kinds that name it, and its Result method makes one. None allocates.
 
@@ -42,11 +44,18 @@ func (r Result) withEpoch(epoch int64) Result {
 }
 
 // Deferred reports whether the operation has not run, since its block or an earlier
-// one of its request must wait. Send a SurveyOp for the one that is the cause until
-// that is done, and then send them all again.
+// one of its request must wait. If the one that is the cause is Wide, send a SurveyOp
+// for it until that is done. Then send them all again.
 func (r *Result) Deferred() (deferred, cause bool) {
 	deferred = r.Code == Rejected && r.Text == deferredText
 	return deferred, deferred && r.N != 0
+}
+
+// Defer answers the operations of a request from some block on, because of the first.
+func Defer(results []Result) {
+	for i := range results {
+		results[i] = deferral(i == 0)
+	}
 }
 
 func deferral(cause bool) Result { return Result{Code: Rejected, N: flag(cause), Text: deferredText} }
@@ -67,6 +76,34 @@ const (
 func (r *Result) SurveyStep() SurveyStep { return SurveyStep(r.N) }
 
 func (v SurveyStep) result() Result { return number(int64(v)) }
+
+// A ScriptReply is the end of a script.
+type ScriptReply struct {
+	// Reply is in RESP.
+	Reply string
+	// Counters and Snowflakes count the IDs that it has taken.
+	Counters, Snowflakes int64
+	forNodes             string
+}
+
+// ScriptReply reads the result of an OpScript.
+func (r *Result) ScriptReply() ScriptReply { return ScriptReply{r.Text[:r.N], r.M, r.K, r.Text[r.N:]} }
+
+func (v ScriptReply) result() Result {
+	return Result{Code: OK, N: int64(len(v.Reply)), M: v.Counters, K: v.Snowflakes, Text: v.Reply + v.forNodes}
+}
+
+// ForNodes returns those of the script's operations that may bear on a node's own ranges.
+func (v ScriptReply) ForNodes() ([]Op, []Result) {
+	if v.forNodes == "" {
+		return nil, nil
+	}
+	r := codec.NewReader([]byte(v.forNodes))
+	ops := ReadOps(r, nil)
+	results := make([]Result, len(ops))
+	ReadResults(r, results)
+	return ops, results
+}
 
 // An Issue is one or more IDs of a counter.
 type Issue struct {

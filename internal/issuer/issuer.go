@@ -132,28 +132,44 @@ func (is *Issuer) send(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) 
 		is.fail(ops, results, errors.Is(err, raftnode.ErrUnknown))
 		return false, false
 	}
-	var epoch int64
-	var passed []*localKey
-	for i := range results {
-		if results[i].Code == fsm.Rejected {
-			deferred = deferred || isCause(results[i])
-		} else if !is.isLocalID(&ops[i], &results[i]) {
-			epoch = max(epoch, results[i].Epoch(ops[i].Kind))
-		} else if k := is.passLocal(ops[i].Key, results[i].Issue().Last); k != nil {
-			passed = append(passed, k)
-		}
+	var r review
+	r.add(is, ops, results)
+	if r.epoch > 0 {
+		is.announce(r.epoch)
 	}
-	if epoch > 0 {
-		is.announce(epoch)
-	}
-	if passed != nil {
+	if passed := r.passed; passed != nil {
 		// So a client that has been served once can be served without a quorum.
 		restock(context.Background(), slices.Compact(passed))
 	}
 	if hold > 0 {
 		time.Sleep(hold)
 	}
-	return deferred, true
+	return r.deferred, true
+}
+
+// A review is what a node must do about the leader's results before it replies.
+type review struct {
+	deferred bool
+	epoch    int64
+	passed   []*localKey
+}
+
+func (r *review) add(is *Issuer, ops []fsm.Op, results []fsm.Result) {
+	for i := range results {
+		switch op, res := &ops[i], &results[i]; {
+		case res.Code == fsm.Rejected:
+			r.deferred = r.deferred || isCause(*res)
+		case op.Kind == fsm.OpScript && res.Code == fsm.OK:
+			ops, results := res.ScriptReply().ForNodes()
+			r.add(is, ops, results)
+		case !is.isLocalID(op, res):
+			r.epoch = max(r.epoch, res.Epoch(op.Kind))
+		default:
+			if k := is.passLocal(op.Key, res.Issue().Last); k != nil {
+				r.passed = append(r.passed, k)
+			}
+		}
+	}
 }
 
 // fail answers operations that got no answer from a leader.

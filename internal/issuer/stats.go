@@ -33,15 +33,8 @@ func (s *Stats) setSpendRate(rate float64) { s.spendRate.Store(math.Float64bits(
 func (s *Stats) countIssued(ops []fsm.Op, results []fsm.Result) {
 	var counters, snowflakes uint64
 	for i := range ops {
-		switch op := &ops[i]; {
-		case results[i].Code > fsm.OKLocal:
-		case op.Kind == fsm.OpSnowflake:
-			snowflakes += uint64(op.IDs())
-		case op.Kind == fsm.OpRange:
-			counters += uint64(results[i].Loan().Count())
-		default:
-			counters += uint64(op.IDs())
-		}
+		ofCounter, ofGenerator := ops[i].Issued(&results[i])
+		counters, snowflakes = counters+uint64(ofCounter), snowflakes+uint64(ofGenerator)
 	}
 	if counters > 0 {
 		s.Counters.Add(counters)

@@ -55,7 +55,7 @@ func (is *Issuer) route(ctx context.Context, token fsm.TokenHash, ops []fsm.Op, 
 
 // survey returns once a deferred operation can be sent again, or an fsm.Error.
 func (is *Issuer) survey(ctx context.Context, deferred *fsm.Op, deadline time.Time) error {
-	for {
+	for deferred.Kind.Wide() {
 		res, err := is.One("", fsm.SurveyOp(deferred))
 		switch {
 		case err != nil:
@@ -70,4 +70,5 @@ func (is *Issuer) survey(ctx context.Context, deferred *fsm.Op, deadline time.Ti
 			time.Sleep(surveyPause)
 		}
 	}
+	return nil
 }

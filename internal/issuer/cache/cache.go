@@ -166,6 +166,9 @@ func (c *Cache) GiveBack(scope fsm.Scope, key []byte) {
 	}
 }
 
+// GiveBacksSoFar shows what GiveBacks would return.
+func (c *Cache) GiveBacksSoFar() []fsm.Op { return c.giveBacks }
+
 // GiveBacks returns the give-backs since the last call. They must come first in the next entry.
 func (c *Cache) GiveBacks() []fsm.Op {
 	ops := c.giveBacks

@@ -26,13 +26,20 @@ type draft struct {
 	// touches has one for each counter in the entry, and places finds it by key.
 	touches []touch
 	places  map[string]int
-	// barrier means that the entry changes more than single counters and generators.
-	barrier bool
+	// reshaped means that the entry changes more than single counters and generators,
+	// and drains that it has give-backs which no touch accounts for.
+	reshaped, drains bool
+	// ops has those of the call that is being added.
+	ops []fsm.Op
+
+	// steps counts the work of scripts, and tried is for those that need the log.
+	steps int
+	tried tried
 }
 
 // A touch is what an entry does to one counter.
 type touch struct {
-	key                 []byte
+	key                 string
 	taken               int64
 	wantsLease, sliding bool
 }
@@ -67,45 +74,62 @@ func (d *draft) mayBeForgotten(call *pipeline.Call) bool {
 }
 
 func (d *draft) addBlocks(call parkedCall) {
-	var ops []fsm.Op
 	mayBeDeferred := false // then all that follows must be in the entry, to be deferred too
 	for start, end := call.from, 0; start < len(call.Ops); start = end {
 		end = pipeline.BlockEnd(call.Ops, start)
 		block, results := call.Ops[start:end], call.Results[start:end]
+		scripted, wide := false, false
 		for i := range block {
-			block[i].SetMajorityTime(d.round.MajorityMs)
-			if d.planner.format >= fsm.Format2 {
-				block[i].SetCaller(call.Token)
+			d.stamp(call.Call, &block[i])
+			scripted, wide = scripted || block[i].Kind == fsm.OpScript, wide || block[i].Kind.Wide()
+		}
+		if scripted && !d.hasRoomForScripts() {
+			if d.ops == nil {
+				d.planner.parked = append(d.planner.parked, parkedCall{call.Call, start})
+				return
 			}
+			fsm.Defer(call.Results[start:])
+			break
 		}
-		if !mayBeDeferred && d.planner.serveBlock(call.Call, start, end, d.read) {
+		if !mayBeDeferred && d.planner.serveBlock(call.Call, start, end, d.read, &d.steps) {
 			continue
 		}
-		if refusal := d.admit(call.Call, block); refusal != "" {
+		switch refusal := d.admit(call.Call, block); {
+		case refusal != "":
 			pipeline.Reject(results, refusal)
-			continue
+		case scripted && followsReshaping(block):
+			pipeline.Reject(results, errLateScript)
+		case scripted:
+			d.addWithScripts(call.Call, block, results)
+		default:
+			for i := range block {
+				d.touch(&block[i])
+			}
+			d.ops = append(slices.Grow(d.ops, len(call.Ops)-start), block...)
+			clear(results)
 		}
-		for i := range block {
-			d.touch(&block[i])
-			mayBeDeferred = mayBeDeferred || block[i].Kind.Wide() && d.planner.format >= fsm.Format2
-		}
-		if ops == nil {
-			ops = make([]fsm.Op, 0, len(call.Ops)-start)
-		}
-		ops = append(ops, block...)
-		clear(results)
+		mayBeDeferred = mayBeDeferred || wide && d.planner.format >= fsm.Format2
 	}
-	if ops == nil {
+	if d.ops == nil {
 		call.Finish(nil)
 		return
 	}
-	d.round.requests = append(d.round.requests, fsm.Request{ID: call.ID, Served: fsm.AppendResults(nil, call.Results), Ops: ops})
+	d.round.requests = append(d.round.requests, fsm.Request{ID: call.ID, Served: fsm.AppendResults(nil, call.Results), Ops: d.ops})
 	d.round.logged = append(d.round.logged, call.Call)
+	d.ops = nil
+}
+
+// stamp adds to an operation what only the leader knows.
+func (d *draft) stamp(call *pipeline.Call, op *fsm.Op) {
+	op.SetMajorityTime(d.round.MajorityMs)
+	if d.planner.format >= fsm.Format2 {
+		op.SetCaller(call.Token)
+	}
 }
 
 // read answers an operation from the store, if nothing in this entry bears on it.
 func (d *draft) read(op *fsm.Op, res *fsm.Result) (ok bool) {
-	if !op.Kind.Reads() || op.Kind.Guards() || op.Kind.Lists() || d.barrier {
+	if !op.Kind.Reads() || op.Kind.Guards() || op.Kind.Lists() || d.reshaped || d.drains {
 		return false
 	}
 	switch op.Kind.Scope() {
@@ -157,9 +181,12 @@ func (d *draft) touch(op *fsm.Op) {
 	d.planner.cache.GiveBack(scope, op.Key)
 	if op.Kind == fsm.OpSnowflake {
 		d.planner.cache.Seed(op)
-	} else if !op.Kind.Reads() {
-		d.barrier = true
 	}
+	d.reshaped = d.reshaped || reshapes(op)
+}
+
+func reshapes(op *fsm.Op) bool {
+	return !op.Kind.Reads() && !op.Kind.Scriptable() && op.Kind != fsm.OpScript
 }
 
 func (d *draft) touchCounter(op *fsm.Op) {
@@ -169,7 +196,8 @@ func (d *draft) touchCounter(op *fsm.Op) {
 			d.places = map[string]int{}
 		}
 		place = len(d.touches)
-		d.touches, d.places[string(op.Key)] = append(d.touches, touch{key: op.Key}), place
+		key := string(op.Key) // a script's lasts only for its command
+		d.touches, d.places[key] = append(d.touches, touch{key: key}), place
 		d.planner.cache.GiveBack(fsm.OneCounter, op.Key)
 	}
 	switch t, n := &d.touches[place], op.IDs(); {
@@ -187,10 +215,10 @@ func (d *draft) touchCounter(op *fsm.Op) {
 // appendLeases asks for a range lease on each key that the entry takes IDs from.
 func (d *draft) appendLeases(ops []fsm.Op) []fsm.Op {
 	for _, t := range d.touches {
-		if !t.wantsLease || d.planner.cache.Drains(t.key) {
+		if !t.wantsLease || d.planner.cache.Drains([]byte(t.key)) {
 			continue
 		}
-		op := d.planner.cache.Lease(t.key, t.taken)
+		op := d.planner.cache.Lease([]byte(t.key), t.taken)
 		if t.sliding {
 			op = op.With(fsm.Sliding)
 		}

@@ -11,7 +11,7 @@ var everyCounter = []patterns.Pattern{{Wild: true}}
 func widePatterns(ops []fsm.Op) (all []patterns.Pattern) {
 	for i := range ops {
 		switch ops[i].Kind.Scope() {
-		case fsm.OneCounter, fsm.OneGenerator, fsm.AllGenerators, fsm.KeySpace, fsm.CatalogOnly, fsm.LeaderOnly:
+		case fsm.OneCounter, fsm.OneGenerator, fsm.AllGenerators, fsm.KeySpace, fsm.CatalogOnly, fsm.LeaderOnly, fsm.AsItsCommands:
 		case fsm.MatchingCounters:
 			// This is the pattern's widest sense, which covers that of any format.
 			if pattern := patterns.Parse(string(ops[i].Key)); pattern.Wild {
@@ -39,7 +39,7 @@ func (d *draft) drained(call parkedCall) bool {
 		p.draining = call.Call
 		p.cache.BeginDrain(within)
 	}
-	d.barrier = true // the store has yet to get these give-backs
+	d.drains = true
 	if p.cache.Drain() {
 		p.draining = nil
 	}

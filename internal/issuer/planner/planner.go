@@ -12,6 +12,7 @@
 package planner
 
 import (
+	"sync"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -32,6 +33,9 @@ type Config struct {
 	Random func() uint32
 	// ZoneOffset gives a zone's seconds east of UTC at a time, or false if it is unknown.
 	ZoneOffset func(name string, unixMs int64) (int64, bool)
+	Scripts    pipeline.Scripts
+	// Lock is the driver's. Plan lets go of it while a script runs, and Submit may be called meanwhile.
+	Lock sync.Locker
 }
 
 // A Planner serves one tenure. Its range leases live and die with it. It is not
@@ -56,6 +60,7 @@ type Planner struct {
 	cache  *cache.Cache
 	clock  steadyClock
 	now    pipeline.Instant
+	quick  quickRun // the script that runs from the cache; it is here to spare an allocation
 
 	parked []parkedCall
 	// vouched is how many of the first parked calls were read before the latest

@@ -31,6 +31,8 @@ type Round struct {
 	giveBacks, leases []fsm.Op
 	requests          []fsm.Request
 	logged            []*pipeline.Call // one for each of requests
+	// generators has the names under which scripts take Snowflakes.
+	generators []string
 	// renews means that even an empty entry is committed, for the leader lease.
 	renews bool
 	// vouches is how many calls stayed parked.
@@ -86,6 +88,7 @@ func (p *Planner) fill(r *Round, calls []parkedCall) {
 	for _, call := range calls {
 		d.add(call)
 	}
+	d.endTrial()
 	switch {
 	case p.closed && len(calls)+len(p.parked) == 0:
 		r.Last = p.windUp()
@@ -161,6 +164,9 @@ func (p *Planner) Complete(results [][]fsm.Result, now pipeline.Instant) {
 			}
 		}
 		fsm.FillPending(call.Results, logged)
+	}
+	for _, name := range r.generators {
+		p.cache.Confirm([]byte(name))
 	}
 	for i := range r.leases {
 		if op, res := &r.leases[i], &results[len(results)-1][i]; op.Kind == fsm.OpSweep {

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"time"
+
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
@@ -18,10 +20,10 @@ func noReads(*fsm.Op, *fsm.Result) bool { return false }
 // servePrefix answers a call's operations from the cache until one needs the
 // log, and returns how many it answered.
 func (p *Planner) servePrefix(call *pipeline.Call) int {
-	start := 0
+	start, steps := 0, 0
 	for start < len(call.Ops) {
 		end := pipeline.BlockEnd(call.Ops, start)
-		if !p.serveBlock(call, start, end, noReads) {
+		if !p.serveBlock(call, start, end, noReads, &steps) {
 			break
 		}
 		start = end
@@ -29,19 +31,25 @@ func (p *Planner) servePrefix(call *pipeline.Call) int {
 	return start
 }
 
-// serveBlock answers a whole block without the log, or changes nothing.
-func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeReader) bool {
+// serveBlock answers a whole block without the log, or changes nothing. It adds its scripts' work to steps.
+func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeReader, steps *int) bool {
 	if call.Token != "" && !p.permitted(call.Token, call.Ops[start:end]) {
 		pipeline.Reject(call.Results[start:end], ErrDenied)
 		return true
 	}
-	if end == start+1 {
-		return p.serve(call, start, read)
+	if op := &call.Ops[start]; end == start+1 && op.Kind != fsm.OpScript {
+		return p.serve(op, &call.Results[start], &call.Hold, read)
 	}
 	hold := call.Hold
 	for i := start; i < end; i++ {
-		p.cache.Save(&call.Ops[i])
-		if !p.serve(call, i, read) {
+		var served bool
+		if op := &call.Ops[i]; op.Kind == fsm.OpScript {
+			served = p.serveScript(call, i, read, steps)
+		} else {
+			p.cache.Save(op)
+			served = p.serve(op, &call.Results[i], &call.Hold, read)
+		}
+		if !served {
 			p.cache.Undo()
 			call.Hold = hold
 			return false
@@ -51,9 +59,8 @@ func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeRead
 	return true
 }
 
-func (p *Planner) serve(call *pipeline.Call, i int, read storeReader) bool {
-	op, res := &call.Ops[i], &call.Results[i]
-	answer := p.cache.Serve(op, res, &call.Hold)
+func (p *Planner) serve(op *fsm.Op, res *fsm.Result, hold *time.Duration, read storeReader) bool {
+	answer := p.cache.Serve(op, res, hold)
 	return answer == cache.Served || answer == cache.NotLeased && read(op, res)
 }
 

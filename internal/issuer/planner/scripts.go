@@ -1,0 +1,211 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+const (
+	// turnSteps is the work after which a Submit or a round begins no more scripts.
+	turnSteps = 300_000
+	// storeSteps is about what the store takes for an operation.
+	storeSteps = 200
+	// voidHold holds back the reply to a script that has broken a limit, so that a
+	// client which keeps sending it leaves most rounds to the others.
+	voidHold = 100 * time.Millisecond
+)
+
+const errLateScript = fsm.Error("ERR a script cannot follow a flush or a change of rules, tokens or the floor in one transaction; send that first")
+
+func isScript(op fsm.Op) bool { return op.Kind == fsm.OpScript }
+
+// A quickRun serves a script's commands as serveBlock serves a block's.
+type quickRun struct {
+	planner *Planner
+	call    *pipeline.Call
+	read    storeReader
+	effects fsm.Effects
+}
+
+// serveScript runs a short script from the cache, or reports that it cannot. The caller undoes its operations then.
+func (p *Planner) serveScript(call *pipeline.Call, i int, read storeReader, steps *int) bool {
+	if *steps >= turnSteps {
+		return false
+	}
+	p.quick = quickRun{planner: p, call: call, read: read}
+	end := p.cfg.Scripts.Run(&call.Ops[i], pipeline.ScriptRun{Commands: &p.quick, Quick: true, NowMs: p.now.UnixMs})
+	*steps += end.Cost.Steps + end.Cost.Ops*storeSteps/4
+	call.Results[i] = p.quick.effects.Result(end.Reply)
+	p.quick = quickRun{}
+	return !end.Void
+}
+
+func (q *quickRun) Do(ops []fsm.Op, results []fsm.Result) bool {
+	p := q.planner
+	if q.call.Token != "" && !p.permitted(q.call.Token, ops) {
+		pipeline.Reject(results, ErrDenied)
+		return true
+	}
+	for i := range ops {
+		p.cache.Save(&ops[i])
+		if !p.serve(&ops[i], &results[i], &q.call.Hold, q.read) {
+			return false
+		}
+	}
+	q.effects.Count(ops, results)
+	return true
+}
+
+// hasRoomForScripts reports whether a block's scripts can run in this round. A
+// trial cannot foresee what follows a change of the catalog or of many counters.
+func (d *draft) hasRoomForScripts() bool { return d.steps < turnSteps && !d.reshaped }
+
+func followsReshaping(block []fsm.Op) bool {
+	first := slices.IndexFunc(block, func(op fsm.Op) bool { return reshapes(&op) })
+	return first >= 0 && slices.ContainsFunc(block[first:], isScript)
+}
+
+// addWithScripts adds a block to the entry, with each script's effects in its place.
+// A script that is the whole block and has no effects is answered at once.
+func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fsm.Result) {
+	clear(results)
+	var spent pipeline.ScriptCost
+	start, aborted := len(d.ops), false
+	for i := range block {
+		if !isScript(block[i]) {
+			d.touch(&block[i])
+			d.ops = append(d.ops, block[i])
+			continue
+		}
+		run := slowRun{draft: d, call: call}
+		var end pipeline.ScriptEnd
+		d.unlocked(func() {
+			aborted = aborted || len(d.ops) > start && d.catchUp() == fsm.Aborted
+			if !aborted {
+				end = d.planner.cfg.Scripts.Run(&block[i], pipeline.ScriptRun{Commands: &run, Spent: spent, NowMs: d.round.NowMs})
+			}
+		})
+		spent = spent.Add(end.Cost)
+		if end.Void {
+			run.effects, call.Hold = fsm.Effects{}, max(call.Hold, voidHold)
+			d.endTrial()
+		}
+		if len(block) == 1 && run.effects.Len() == 0 {
+			results[0] = run.effects.Result(end.Reply)
+			break
+		}
+		d.ops = append(d.ops, run.effects.Op(end.Reply).With(block[i].Flags&fsm.Joined))
+		if run.effects.Len() > 0 {
+			d.tried.ops = len(d.ops)
+		}
+	}
+	if aborted {
+		d.endTrial() // it would take the rest of the block for a block of its own
+	}
+	d.steps += spent.Steps + spent.Ops*storeSteps + spent.ReplyBytes/8
+}
+
+// A slowRun tries a script's commands after all that the entry has so far. The
+// lock is not held, so the cache goes on serving other keys.
+type slowRun struct {
+	draft   *draft
+	call    *pipeline.Call
+	effects fsm.Effects
+}
+
+func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
+	d := s.draft
+	var refusal fsm.Error
+	d.locked(func() {
+		refusal = s.admit(ops)
+		for i := 0; i < len(ops) && refusal == ""; i++ {
+			d.stamp(s.call, &ops[i])
+			d.touch(&ops[i])
+		}
+	})
+	if refusal != "" {
+		pipeline.Reject(results, refusal)
+		return true
+	}
+	d.catchUp()
+	copy(results, d.try(ops))
+	s.effects.Add(ops, results)
+	d.locked(func() {
+		for i := range ops {
+			if ops[i].Kind == fsm.OpInfo {
+				d.planner.cache.Describe(ops[i].Key, &results[i])
+			} else if ops[i].Kind == fsm.OpSnowflake && results[i].Code == fsm.OK {
+				d.round.generators = append(d.round.generators, string(ops[i].Key))
+			}
+		}
+	})
+	return true
+}
+
+func (s *slowRun) admit(ops []fsm.Op) fsm.Error {
+	switch {
+	case s.call.Token != "" && !s.draft.planner.permitted(s.call.Token, ops):
+		return ErrDenied
+	case slices.ContainsFunc(ops, func(op fsm.Op) bool { return !op.Kind.Scriptable() }):
+		return errNotInFormat
+	default:
+		return s.draft.admit(s.call, ops)
+	}
+}
+
+func (d *draft) locked(work func()) {
+	d.planner.cfg.Lock.Lock()
+	defer d.planner.cfg.Lock.Unlock()
+	work()
+}
+
+func (d *draft) unlocked(work func()) {
+	d.planner.cfg.Lock.Unlock()
+	defer d.planner.cfg.Lock.Lock()
+	work()
+}
+
+// tried says how much of the entry a trial has run: ops counts within the first request that it has not finished.
+type tried struct {
+	trial                    *fsm.Trial
+	giveBacks, requests, ops int
+	zones                    map[string]int64
+}
+
+// catchUp runs what the entry has gained in the trial, and returns the code of the
+// last result. A give-back comes before its key's operations, so it may come late.
+func (d *draft) catchUp() (last fsm.Code) {
+	if d.tried.trial == nil {
+		d.tried.trial = d.planner.cfg.Store.Try(d.round.NowMs)
+	}
+	replay := func(ops []fsm.Op, done *int) {
+		if rest := ops[*done:]; len(rest) > 0 {
+			last = d.try(rest)[len(rest)-1].Code
+			d.steps += len(rest) * storeSteps
+		}
+		*done = len(ops)
+	}
+	replay(d.planner.cache.GiveBacksSoFar(), &d.tried.giveBacks)
+	for ; d.tried.requests < len(d.round.requests); d.tried.requests, d.tried.ops = d.tried.requests+1, 0 {
+		replay(d.round.requests[d.tried.requests].Ops, &d.tried.ops)
+	}
+	replay(d.ops, &d.tried.ops)
+	return last
+}
+
+func (d *draft) try(ops []fsm.Op) []fsm.Result {
+	if d.round.dated && d.tried.zones == nil {
+		d.tried.zones = d.round.zoneOffsets()
+	}
+	return d.tried.trial.Run(ops, d.tried.zones)
+}
+
+func (d *draft) endTrial() {
+	if d.tried.trial != nil {
+		d.tried.trial.Release()
+	}
+	d.tried = tried{}
+}
