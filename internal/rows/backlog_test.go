@@ -37,7 +37,7 @@ func TestABacklogEndsByItself(t *testing.T) {
 
 func TestATableInMemoryHasNoBacklog(t *testing.T) {
 	db := InMemory()
-	if putMegabytes(db, 2*stallBytes>>20); db.Backlogged() {
+	if putMegabytes(db, 3*paceBytes>>20); db.Backlogged() {
 		t.Fatal("backlogged")
 	}
 }

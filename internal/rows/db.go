@@ -20,8 +20,10 @@ const (
 	quietTime  = time.Second
 	maxAge     = 20 * time.Second
 	flushBytes = 24 << 20
-	// stallBytes of unflushed changes make Do wait for the disk.
-	stallBytes = 3 * flushBytes
+	// Changes beyond paceBytes make Do keep pace with the flush before them, which
+	// allows as much again bit by bit. So a disk that is too slow makes many
+	// updates wait a little, and none for a whole flush.
+	paceBytes = 28 << 20
 	// rowOverheadBytes is about what a change costs in memory beyond its own bytes.
 	rowOverheadBytes = 64
 )
@@ -46,6 +48,8 @@ type DB struct {
 	active, flushing *layer
 	activeBytes      int
 	firstAt, lastAt  time.Time // of the changes in active
+	flushed          float64   // the share of flushing that is written
+	progressed       sync.Cond // flushed has risen, or activeBytes has fallen
 }
 
 // Open opens or creates the file of an owner and checks all of it. A file that
@@ -61,6 +65,7 @@ func Open(path, owner string, fail func(error)) (*DB, error) {
 		fail: func(err error) { fail(fmt.Errorf("%s: %w", path, err)) },
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
+	db.progressed.L = &db.mu
 	go db.flushBehind()
 	return db, nil
 }
@@ -88,30 +93,39 @@ func (db *DB) Do(fn func(*Tx)) {
 	tx := Tx{db: db, file: db.file, active: db.active, flushing: db.flushing}
 	fn(&tx)
 	tx.Release()
-	if tx.written > 0 {
-		db.lastAt = time.Now()
-		if db.activeBytes == 0 {
-			db.firstAt = db.lastAt
-		}
-		db.setActiveBytes(db.activeBytes + tx.written)
+	if tx.written > 0 && !db.inMemory() {
+		db.noteWritten(tx.written)
 	}
-	dirty := db.activeBytes
 	db.mu.Unlock()
-	switch {
-	case tx.written == 0:
-	case dirty >= stallBytes:
-		db.Flush()
-	case dirty >= flushBytes:
-		select {
-		case db.wake <- struct{}{}:
-		default:
-		}
+}
+
+// noteWritten counts an update's changes, and waits while they are too far ahead of the disk.
+func (db *DB) noteWritten(bytes int) {
+	db.lastAt = time.Now()
+	if db.activeBytes == 0 {
+		db.firstAt = db.lastAt
+	}
+	db.activeBytes += bytes
+	if db.activeBytes < flushBytes {
+		return
+	}
+	db.backlogged.Store(true)
+	select {
+	case db.wake <- struct{}{}:
+	default:
+	}
+	for db.activeBytes > int(paceBytes*(1+db.flushed)) {
+		db.progressed.Wait()
 	}
 }
 
-func (db *DB) setActiveBytes(n int) {
-	db.activeBytes = n
-	db.backlogged.Store(n >= flushBytes && !db.inMemory())
+// takeActive starts a new layer for changes, and returns the old one.
+func (db *DB) takeActive() *layer {
+	changes := db.active
+	db.active, db.activeBytes = new(layer), 0
+	db.backlogged.Store(false)
+	db.progressed.Broadcast()
+	return changes
 }
 
 // Backlogged reports whether a full batch of changes waits for the disk. Work
@@ -139,26 +153,34 @@ func (db *DB) Flush() {
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
 	db.mu.Lock()
-	changes := db.active
-	db.active, db.flushing = new(layer), changes
-	db.setActiveBytes(0)
+	changes := db.takeActive()
+	db.flushing = changes
 	db.mu.Unlock()
 	if changes.Len() == 0 {
 		return
 	}
+	// Readers never see a flush half done, since its layer covers the file till the end.
 	// bbolt accepts writes again after a failed one, which would leave a hole.
-	if err := writeRows(db.file, db.owner, changes); err != nil {
+	if err := writeChanges(db.file, db.owner, changes, db.noteFlushed); err != nil {
 		db.fail(err)
 	}
 	db.mu.Lock()
-	db.flushing = new(layer)
+	db.flushing, db.flushed = new(layer), 0
 	db.mu.Unlock()
+}
+
+func (db *DB) noteFlushed(share float64) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.flushed = share
+	db.progressed.Broadcast()
 }
 
 func (db *DB) flushBehind() {
 	defer close(db.stopped)
 	tick := time.NewTicker(quietTime / 2)
 	defer tick.Stop()
+	var shrinkAt time.Time
 	for {
 		select {
 		case <-db.stop:
@@ -173,6 +195,15 @@ func (db *DB) flushBehind() {
 		if due {
 			db.Flush()
 		}
+		if time.Now().Before(shrinkAt) {
+			continue
+		}
+		// A file that could not shrink is as good as before, unless it proved damaged.
+		if err := db.shrink(); errors.Is(err, ErrDamaged) {
+			db.fail(err)
+		} else if err != nil {
+			shrinkAt = time.Now().Add(shrinkRetryTime)
+		}
 	}
 }
 
@@ -184,18 +215,23 @@ func (db *DB) Replace(fill func(put func(key string, value []byte) error) error)
 	}
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
-	file, err := buildFile(db.path, db.owner, fill)
+	file, err := replaceFile(db.path, db.owner, fill)
 	if err != nil {
 		return err
 	}
 	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.takeActive()
+	db.adopt(file)
+	return nil
+}
+
+// adopt switches to a file that has taken the old one's name. It needs both locks.
+func (db *DB) adopt(file *bbolt.DB) {
 	old := db.file
-	db.file, db.active = file, new(layer)
-	db.setActiveBytes(0)
-	db.mu.Unlock()
+	db.file = file
 	// Close waits for frozen views, whose holders may be waiting for our caller.
 	go func() { _ = old.Close() }() // the file is unlinked, so nothing can be lost
-	return nil
 }
 
 func (db *DB) replaceInMemory(fill func(put func(key string, value []byte) error) error) error {

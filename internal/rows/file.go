@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
+	"syscall"
 
 	"go.etcd.io/bbolt"
 
@@ -15,9 +17,13 @@ import (
 )
 
 const (
-	mmapBytes = 1 << 30
-	// buildRows is how many rows of a new file share a transaction.
-	buildRows = 1 << 16
+	// mmapBytes is address space, and more than a file should ever need: one that
+	// outgrows its map holds up every reader until all frozen views are released.
+	mmapBytes = min(32<<30, math.MaxInt/2+1)
+	// smallMmapBytes is for a process whose address space is limited.
+	smallMmapBytes = 1 << 30
+	// newSuffix names a file while it is built.
+	newSuffix = ".new"
 )
 
 var (
@@ -41,49 +47,66 @@ func weight(sealed []byte) uint64 {
 	return 1<<40 + uint64(binary.LittleEndian.Uint32(sealed[len(sealed)-codec.SealSize:]))
 }
 
-func readDigest(meta *bbolt.Bucket, owner string) (uint64, error) {
-	data, err := codec.Unseal(codec.Sum(0, []byte(owner)), meta.Get(digestKey))
+func readSealed(meta *bbolt.Bucket, key []byte, owner string) (uint64, error) {
+	data, err := codec.Unseal(codec.Sum(0, []byte(owner)), meta.Get(key))
 	if err != nil || len(data) != 8 {
 		return 0, fmt.Errorf("%w, or another node's file", ErrDamaged)
 	}
 	return binary.LittleEndian.Uint64(data), nil
 }
 
-func writeDigest(meta *bbolt.Bucket, owner string, digest uint64) error {
-	return meta.Put(digestKey, codec.Seal(codec.Sum(0, []byte(owner)), binary.LittleEndian.AppendUint64(nil, digest)))
+func writeSealed(meta *bbolt.Bucket, key []byte, owner string, n uint64) error {
+	return meta.Put(key, codec.Seal(codec.Sum(0, []byte(owner)), binary.LittleEndian.AppendUint64(nil, n)))
+}
+
+func openBolt(path string) (*bbolt.DB, error) {
+	file, err := bbolt.Open(path, 0o600, boltfile.Options(mmapBytes))
+	if errors.Is(err, syscall.ENOMEM) {
+		return bbolt.Open(path, 0o600, boltfile.Options(smallMmapBytes))
+	}
+	return file, err
 }
 
 func openFile(path, owner string) (*bbolt.DB, error) {
 	if err := boltfile.Check(path); errors.Is(err, fs.ErrNotExist) {
-		return buildFile(path, owner, func(func(string, []byte) error) error { return nil })
+		return replaceFile(path, owner, func(putFunc) error { return nil })
 	} else if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	file, err := bbolt.Open(path, 0o600, boltfile.Options(mmapBytes))
+	file, err := openBolt(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := file.View(func(tx *bbolt.Tx) error { return verify(tx, owner) }); err != nil {
+	_ = os.RemoveAll(path + newSuffix) // left by a crash, and only a waste of space
+	err = file.View(func(tx *bbolt.Tx) error {
+		return eachRow(tx, owner, func(_, _ []byte) error { return nil })
+	})
+	if err == nil {
+		err = finishFlush(file, owner)
+	}
+	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
 }
 
-func verify(tx *bbolt.Tx, owner string) error {
+// eachRow visits and checks all the rows of a file.
+func eachRow(tx *bbolt.Tx, owner string, visit func(key, value []byte) error) error {
 	table, meta := tx.Bucket(rowsBucket), tx.Bucket(metaBucket)
 	if table == nil || meta == nil {
 		return fmt.Errorf("%w: a bucket is missing", ErrDamaged)
 	}
-	digest, err := readDigest(meta, owner)
+	digest, err := readSealed(meta, digestKeyOf(meta), owner)
 	if err != nil {
 		return err
 	}
 	err = table.ForEach(func(key, sealed []byte) error {
-		if _, err := unsealRow(key, sealed); err != nil {
+		value, err := unsealRow(key, sealed)
+		if err != nil {
 			return err
 		}
 		digest -= weight(sealed)
-		return nil
+		return visit(key, value)
 	})
 	if err == nil && digest != 0 {
 		return fmt.Errorf("%w: rows are missing or stale", ErrDamaged)
@@ -91,64 +114,42 @@ func verify(tx *bbolt.Tx, owner string) error {
 	return err
 }
 
-// writeRows commits changes in key order, since bbolt takes quadratic time
-// over unsorted inserts.
-func writeRows(file *bbolt.DB, owner string, changes *layer) error {
-	return file.Update(func(tx *bbolt.Tx) error {
-		table, meta := tx.Bucket(rowsBucket), tx.Bucket(metaBucket)
-		table.FillPercent = 0.8
-		digest, err := readDigest(meta, owner)
-		if err != nil {
-			return err
-		}
-		cursor := table.Cursor()
-		found, old := cursor.First()
-		changes.Scan(func(name string, value []byte) bool {
-			key := []byte(name)
-			// No row lies between the previous change and the one that was found for it.
-			if found != nil && string(found) <= name {
-				found, old = cursor.Seek(key)
-			}
-			if string(found) == name {
-				digest -= weight(old)
-			}
-			if value != nil {
-				sealed := codec.Seal(codec.Sum(0, key), append(make([]byte, 0, len(value)+codec.SealSize), value...))
-				digest += weight(sealed)
-				err = table.Put(key, sealed)
-			} else if string(found) == name {
-				err = cursor.Delete()
-			}
-			return err == nil
-		})
-		if err != nil {
-			return err
-		}
-		return writeDigest(meta, owner, digest)
-	})
-}
+// A putFunc takes the rows of a new file. It keeps the value.
+type putFunc = func(key string, value []byte) error
 
-// buildFile writes a new file beside path and moves it into place, so that a
-// crash never leaves half of one.
-func buildFile(path, owner string, fill func(put func(string, []byte) error) error) (*bbolt.DB, error) {
-	temp := path + ".new"
-	if err := os.RemoveAll(temp); err != nil {
-		return nil, err
-	}
-	file, err := bbolt.Open(temp, 0o600, boltfile.Options(mmapBytes))
+// replaceFile moves a new file into place, so that a crash never leaves half of one.
+func replaceFile(path, owner string, fill func(putFunc) error) (*bbolt.DB, error) {
+	file, err := buildFile(path+newSuffix, owner, fill)
 	if err != nil {
 		return nil, err
 	}
-	if err = fillFile(file, owner, fill); err == nil {
-		err = durable.Rename(temp, path)
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close(), os.RemoveAll(temp))
+	if err := durable.Rename(path+newSuffix, path); err != nil {
+		return nil, errors.Join(err, discard(file))
 	}
 	return file, nil
 }
 
-func fillFile(file *bbolt.DB, owner string, fill func(put func(string, []byte) error) error) error {
+// buildFile writes and syncs a new file. If it fails, it leaves none.
+func buildFile(path, owner string, fill func(putFunc) error) (*bbolt.DB, error) {
+	if err := os.RemoveAll(path); err != nil {
+		return nil, err
+	}
+	file, err := openBolt(path)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(path))
+	}
+	if err := fillFile(file, owner, fill); err != nil {
+		return nil, errors.Join(err, discard(file))
+	}
+	return file, nil
+}
+
+func discard(file *bbolt.DB) error {
+	path := file.Path() // which Close forgets
+	return errors.Join(file.Close(), os.RemoveAll(path))
+}
+
+func fillFile(file *bbolt.DB, owner string, fill func(putFunc) error) error {
 	err := file.Update(func(tx *bbolt.Tx) error {
 		if _, err := tx.CreateBucket(rowsBucket); err != nil {
 			return err
@@ -157,21 +158,33 @@ func fillFile(file *bbolt.DB, owner string, fill func(put func(string, []byte) e
 		if err != nil {
 			return err
 		}
-		return writeDigest(meta, owner, 0)
+		return writeSealed(meta, digestKey, owner, 0)
 	})
 	if err != nil {
 		return err
 	}
-	batch := new(layer)
+	// Nobody opens a file that is half built, so its pieces need no journal.
+	batch, batchBytes := new(layer), 0
+	write := func() (err error) {
+		for rest := seek(batch, ""); rest.valid && err == nil; {
+			err = file.Update(func(tx *bbolt.Tx) error {
+				_, err := writePiece(tx, owner, &rest)
+				return err
+			})
+		}
+		batch, batchBytes = new(layer), 0
+		return err
+	}
 	err = fill(func(key string, value []byte) error {
-		if batch.Load(key, value); batch.Len() < buildRows {
+		batch.Load(key, value)
+		batchBytes += changeBytes(key, value)
+		if batchBytes < pieceBytes {
 			return nil
 		}
-		defer batch.Clear()
-		return writeRows(file, owner, batch)
+		return write()
 	})
 	if err != nil {
 		return err
 	}
-	return writeRows(file, owner, batch)
+	return write()
 }

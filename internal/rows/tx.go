@@ -62,12 +62,14 @@ func (tx *Tx) unseal(key, sealed []byte) []byte {
 
 // Put sets a row to a value that is not nil, and keeps the value.
 func (tx *Tx) Put(key string, value []byte) {
-	if _, replaced := tx.active.Set(key, value); replaced {
-		tx.written++
+	if old, replaced := tx.active.Set(key, value); replaced {
+		tx.written += max(len(value)-len(old), 1)
 	} else {
-		tx.written += len(key) + len(value) + rowOverheadBytes
+		tx.written += changeBytes(key, value)
 	}
 }
+
+func changeBytes(key string, value []byte) int { return len(key) + len(value) + rowOverheadBytes }
 
 // Delete removes a row.
 func (tx *Tx) Delete(key string) { tx.Put(key, nil) }
