@@ -21,6 +21,9 @@ var (
 	ErrUnknown = pipeline.ErrUnknown
 )
 
+// errGivenUp means that the leader still has a call.
+var errGivenUp = errors.New("the call was given up")
+
 // A Call is one pipeline of operations on its way to the leader. The leader
 // fills in its Results and its Hold, and calls its Finish once.
 type Call pipeline.Call
@@ -28,12 +31,13 @@ type Call pipeline.Call
 // Do runs operations on the leader, wherever that is, and fills in their
 // results. It waits through an election and tries again; whatever reaches the
 // log takes effect once. It returns how long the replies must be held back.
+// Nothing touches ops or results after it has returned.
 func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time.Duration, error) {
 	s := n.sessions.get()
 	s.ID.Seq++
 	s.Retry, s.Token, s.Ops, s.Results = false, token, ops, results
 	s.Generation = n.Store().Generation()
-	var began time.Time
+	s.Deadline = time.Time{}
 	for pause := time.Millisecond; ; pause = min(2*pause, retryPause) {
 		view := n.views.Current()
 		err := n.attempt(view, s)
@@ -41,12 +45,11 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 			hold := s.Hold // a defer inside a loop would allocate
 			n.sessions.put(s)
 			return hold, nil
+		} else if errors.Is(err, errGivenUp) {
+			return 0, ErrUnknown // the session is the leader's now
 		}
 		s.Retry = s.Retry || errors.Is(err, ErrUnknown)
-		if began.IsZero() {
-			began = time.Now()
-		}
-		wait := n.cfg.leaderWait() - time.Since(began)
+		wait := time.Until(n.deadline(s))
 		if view.Leader != "" && view.Leader != n.self.ID {
 			wait = min(wait, pause)
 		}
@@ -55,7 +58,7 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 		case <-time.After(wait):
 		case <-n.ctx.Done():
 		}
-		if time.Since(began) < n.cfg.leaderWait() && n.ctx.Err() == nil {
+		if time.Now().Before(s.Deadline) && n.ctx.Err() == nil {
 			continue
 		}
 		if s.Retry {
@@ -64,6 +67,15 @@ func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time
 		n.sessions.put(s)
 		return 0, ErrNoLeader
 	}
+}
+
+// deadline is when a call is given up. It is set at the first wait, so a call that
+// the leader's cache answers reads no clock here.
+func (n *Node) deadline(s *session) time.Time {
+	if s.Deadline.IsZero() {
+		s.Deadline = time.Now().Add(n.cfg.leaderWait())
+	}
+	return s.Deadline
 }
 
 // catchUp waits until this node has applied everything committed before the
@@ -83,18 +95,38 @@ func (n *Node) catchUp(ctx context.Context) error {
 
 func (n *Node) attempt(view *consensus.View, s *session) error {
 	s.Hold = 0
-	service := view.Service()
+	own, leads := view.Service().(*service)
 	switch {
-	case service != nil:
-		if service.Submit(&s.Call.Call) {
+	case leads:
+		ops, results := s.Ops, s.Results
+		if own.Submit(&s.Call.Call) {
 			return nil
+		} else if s.detached {
+			return n.awaitDetached(own.tenure, s, ops, results)
 		}
 	case view.Leader == "" || view.Leader == n.self.ID:
 		return ErrNoLeader
 	default:
+		n.deadline(s)
 		n.forwarder.Send(view.Leader, view.Term, &s.Call, n.dir.ActiveFormat())
 	}
 	return <-s.done
+}
+
+// awaitDetached waits for this node's own leader. Past the deadline it goes on only
+// while commits do: to give calls up that are merely queued would let the queue grow without bound.
+func (n *Node) awaitDetached(t *Tenure, s *session, ops []fsm.Op, results []fsm.Result) error {
+	for wait := time.Until(n.deadline(s)); ; wait = retryPause {
+		select {
+		case err := <-s.done:
+			s.reattach(ops, results)
+			return err
+		case <-s.after(wait):
+			if t.commitAge() > n.cfg.leaderWait()/3 {
+				return errGivenUp
+			}
+		}
+	}
 }
 
 // sleep waits for d, and reports false if ctx ends first.

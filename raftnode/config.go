@@ -54,6 +54,8 @@ type LogStore interface {
 type Env struct {
 	// Wall reads the wall clock. Elapsed time is always the real one.
 	Wall func() time.Time
+	// LookUp returns a host name's IPs. If it is nil, Dial is given the names.
+	LookUp func(ctx context.Context, host string) ([]string, error)
 	// Dial connects to a peer address.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
 	// WrapLog and WrapSnapshots may put something between the node and its disk.
@@ -64,7 +66,7 @@ type Env struct {
 // SystemEnv is the real clock, network and disk.
 func SystemEnv() Env {
 	return Env{
-		Wall: time.Now,
+		Wall: time.Now, LookUp: net.DefaultResolver.LookupHost,
 		Dial: func(ctx context.Context, addr string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr)
 		},
@@ -84,8 +86,11 @@ func (c *Config) probeTimeout() time.Duration { return max(4*c.ElectionTimeout, 
 // callTimeout bounds one of Raft's calls to a peer.
 func (c *Config) callTimeout() time.Duration { return 3 * c.probeTimeout() }
 
-// commitTimeout bounds one commit, or one forwarded request.
+// commitTimeout bounds one commit, or the leader's work on one forwarded request.
 func (c *Config) commitTimeout() time.Duration { return max(20*c.ElectionTimeout, 5*time.Second) }
 
-// leaderWait is how long a request waits for a leader.
+// linkSilence leaves a request time to try another connection to the leader.
+func (c *Config) linkSilence() time.Duration { return c.leaderWait() / 2 }
+
+// leaderWait is how long a request waits for a leader's answer.
 func (c *Config) leaderWait() time.Duration { return max(6*c.ElectionTimeout, 3*time.Second) }

@@ -29,6 +29,9 @@ func newPlainLeader(tenure *Tenure) Leader {
 }
 
 func (l *plainLeader) Submit(call *Call) bool {
+	if call.Detach != nil {
+		call.Detach()
+	}
 	select {
 	case l.calls <- call:
 	case <-l.done:
@@ -71,6 +74,12 @@ func openNode(t *testing.T, cfg Config) *Node {
 			t.Fatal(err)
 		}
 	}
+	return openListening(t, cfg)
+}
+
+// openListening opens a node whose peer port, if any, is in cfg.
+func openListening(t *testing.T, cfg Config) *Node {
+	t.Helper()
 	n, err := Open(cfg)
 	if err != nil {
 		t.Fatal(err)

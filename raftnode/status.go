@@ -118,12 +118,16 @@ func (n *Node) Stopping() bool { return n.roster.Stopping() }
 func (n *Node) CaughtUp(index uint64) bool { return n.roster.CaughtUp(index) }
 
 // ServingLeader asks the leader, once, whether it takes requests, and returns
-// its applied index. Unlike a request, this does not renew the leader lease, so
-// it writes nothing. It implies a quorum, since Raft deposes a leader that has
-// not heard from one for an election timeout.
+// its applied index. A follower also asks over the link that its requests take.
+// Unlike a request, this does not renew the leader lease, so it writes nothing. It
+// implies a quorum, since Raft deposes a leader that has not heard from one for an
+// election timeout.
 func (n *Node) ServingLeader() (applied uint64, ok bool) {
 	view := n.views.Current()
 	if view.Leader == "" {
+		return 0, false
+	}
+	if view.Leader != n.self.ID && n.forwarder.Ping(view.Leader, view.Term, time.Now().Add(n.cfg.probeTimeout())) != nil {
 		return 0, false
 	}
 	report, ok := n.roster.LeaderReport(n.ctx, view)
@@ -140,7 +144,7 @@ func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
 		if !ok {
 			return "", ErrNoLeader
 		}
-		report, ok := n.roster.LeaderReport(n.ctx, view)
+		report, ok := n.roster.LeaderReport(ctx, view)
 		if ok && report.Role == peer.RoleLeader && !report.Stopping {
 			return report.Client, nil
 		}

@@ -3,6 +3,7 @@ package raftnode
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -34,6 +35,8 @@ type Tenure struct {
 	resigning context.Context
 	resign    context.CancelFunc
 	lease     leaderlease.Lease
+	// committing is the elapsed time at which the Commit in flight began, or 0.
+	committing atomic.Int64
 }
 
 // Done is closed when the tenure is over.
@@ -55,6 +58,8 @@ func (t *Tenure) Lease(elapsed time.Duration) (held, renew bool) { return t.leas
 // one Commit may be in flight.
 func (t *Tenure) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
 	began := t.clock.Elapsed()
+	t.committing.Store(int64(began))
+	defer t.committing.Store(0)
 	outcome, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Renew, Lease: t.lease.Length}, Batch: batch})
 	if err != nil {
 		return nil, err
@@ -62,6 +67,14 @@ func (t *Tenure) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
 	t.lease.Renewed(began)
 	t.observeCommit(t.clock.Elapsed() - began)
 	return outcome.Results, nil
+}
+
+// commitAge is how long the Commit in flight has taken, or 0.
+func (t *Tenure) commitAge() time.Duration {
+	if began := time.Duration(t.committing.Load()); began != 0 {
+		return t.clock.Elapsed() - began
+	}
+	return 0
 }
 
 func (t *Tenure) propose(entry *fsm.Entry) (outcome *fsm.Outcome, err error) {

@@ -30,8 +30,9 @@ func (n *Node) wire() (err error) {
 	if err != nil {
 		return err
 	}
+	dialer := peer.Dialer{Names: peer.NewNames(n.ctx, c.LookUp, c.Log), Connect: c.Dial}
 	n.endpoint = &peer.Endpoint{
-		Self: n.self, Data: n.dir, Witness: n.witness, TLS: (*peer.TLS)(c.PeerTLS), Connect: c.Dial, Timeout: c.probeTimeout(),
+		Self: n.self, Data: n.dir, Witness: n.witness, TLS: (*peer.TLS)(c.PeerTLS), Connect: dialer.Dial, Timeout: c.probeTimeout(),
 	}
 	n.control = peer.NewControlClient(n.endpoint)
 
@@ -60,7 +61,7 @@ func (n *Node) wire() (err error) {
 	n.manager = members.NewManager(n.roster, n.raft, n.leadership)
 
 	n.forwarder = forward.NewClient(n.ctx, forward.ClientConfig{
-		WhileLeads: n.views.WhileLeads, CallTimeout: c.commitTimeout(), Linger: c.ElectionTimeout,
+		WhileLeads: n.views.WhileLeads, CallTimeout: c.commitTimeout(), Silence: c.linkSilence(), Linger: c.ElectionTimeout,
 		Dial: func(ctx context.Context, leader string, term uint64) (net.Conn, error) {
 			return n.endpoint.Dial(ctx, n.raft.PeerAddr(leader), peer.Hello{Purpose: peer.ForForwarding, To: leader, Term: term})
 		},

@@ -39,6 +39,9 @@ type Call struct {
 	Hold time.Duration
 	// Finish is called once, with nil, ErrNoLeader or ErrUnknown. It does not block.
 	Finish func(error)
+	// Detach, unless nil, replaces Ops and Results with copies that are the call's own.
+	// A sender can stop waiting only for a call that Submit has detached.
+	Detach func()
 }
 
 // An Instant is one reading of both kinds of time.

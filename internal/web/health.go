@@ -12,6 +12,7 @@ var (
 	errStopping  = errors.New("the node is stopping")
 	errNoLeader  = errors.New("no leader is serving; start a majority of the nodes")
 	errNoCluster = errors.New("no leader is serving; start a majority of the nodes, or run incrd init for a new cluster")
+	errNoLink    = errors.New("no leader is serving; start a majority of the nodes, or check that this one can reach the leader's peer port")
 	errBehind    = errors.New("the node is not yet a voter that has caught up")
 )
 
@@ -50,6 +51,8 @@ func (b *backend) checkQuorum() error {
 	switch applied, ok := b.Health.ServingLeader(); {
 	case !ok && b.Health.Status().AwaitsInit:
 		return errNoCluster
+	case !ok && b.Health.Status().Leader != "":
+		return errNoLink
 	case !ok:
 		return errNoLeader
 	case !b.Health.CaughtUp(applied):

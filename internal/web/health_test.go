@@ -11,10 +11,13 @@ import (
 
 type fakeHealth struct {
 	stopping, leaderServes, awaitsInit bool
+	leader                             string
 	applied, leaderApplied             uint64
 }
 
-func (h fakeHealth) Status() raftnode.Status       { return raftnode.Status{AwaitsInit: h.awaitsInit} }
+func (h fakeHealth) Status() raftnode.Status {
+	return raftnode.Status{AwaitsInit: h.awaitsInit, Leader: h.leader}
+}
 func (h fakeHealth) Stopping() bool                { return h.stopping }
 func (h fakeHealth) ServingLeader() (uint64, bool) { return h.leaderApplied, h.leaderServes }
 func (h fakeHealth) CaughtUp(index uint64) bool    { return h.applied >= index }
@@ -27,6 +30,7 @@ func TestReadinessSaysWhatIsWrong(t *testing.T) {
 		"caught up":          {fakeHealth{leaderServes: true, applied: 7, leaderApplied: 7}, nil, nil},
 		"behind":             {fakeHealth{leaderServes: true, applied: 6, leaderApplied: 7}, errBehind, nil},
 		"no leader":          {fakeHealth{}, errNoLeader, nil},
+		"no link":            {fakeHealth{leader: "n1"}, errNoLink, nil},
 		"no cluster":         {fakeHealth{awaitsInit: true}, errNoCluster, nil},
 		"stopping":           {fakeHealth{stopping: true, leaderServes: true}, errStopping, errStopping},
 		"stopping, and last": {fakeHealth{stopping: true}, errStopping, errStopping},

@@ -114,6 +114,9 @@ func (p *Planner) Submit(call *pipeline.Call, now pipeline.Instant) bool {
 	}
 	done := served == len(call.Ops)
 	if !done {
+		if call.Detach != nil {
+			call.Detach()
+		}
 		p.parked = append(p.parked, parkedCall{call, served})
 	}
 	p.renewing = p.renewing || renew || !done

@@ -2,6 +2,7 @@ package forward
 
 import (
 	"context"
+	"math/rand/v2"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -14,7 +15,10 @@ import (
 // A Call is a pipeline.Call with the buffer that it is encoded in, so that both can be reused.
 type Call struct {
 	pipeline.Call
-	frame []byte
+	// Deadline is when the link gives the call up. The leader may still have it,
+	// so after an ErrUnknown that comes this late its session must not be used again.
+	Deadline time.Time
+	frame    []byte
 }
 
 // Release lets go of the caller's memory, and of a buffer that is too large to keep.
@@ -31,8 +35,9 @@ type ClientConfig struct {
 	Dial func(ctx context.Context, leader string, term uint64) (net.Conn, error)
 	// WhileLeads returns a context that also ends when there is another leader or Raft term.
 	WhileLeads func(ctx context.Context, leader string, term uint64) (context.Context, context.CancelFunc)
-	// CallTimeout is how long a call may wait before its link is given up.
-	CallTimeout time.Duration
+	// A link is given up once a call has had no reply for CallTimeout, or calls wait
+	// and none has had one for Silence. Another connection may get through.
+	CallTimeout, Silence time.Duration
 	// Linger is how long a link still takes replies from a leader that has been replaced.
 	Linger time.Duration
 }
@@ -55,6 +60,18 @@ func (c *Client) Send(leader string, term uint64, call *Call, format fsm.Version
 	l := c.linkTo(leader, term)
 	call.frame = encodeRequest(call.frame, &call.Call, format)
 	l.send(call)
+}
+
+// Ping takes the way of a call as far as the leader's service, and returns nil if
+// there is one. It commits nothing.
+func (c *Client) Ping(leader string, term uint64, deadline time.Time) error {
+	done := make(chan error, 1)
+	// A leader of the first release knows no pings, and runs the operation.
+	c.Send(leader, term, &Call{Deadline: deadline, Call: pipeline.Call{
+		ID: fsm.RequestID{Session: rand.Uint64(), Seq: pingSeq}, Ops: []fsm.Op{{Kind: fsm.OpSize}}, Results: make([]fsm.Result, 1),
+		Finish: func(err error) { done <- err },
+	}}, fsm.Format1)
+	return <-done
 }
 
 func (c *Client) linkTo(leader string, term uint64) *link {

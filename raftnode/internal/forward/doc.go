@@ -5,6 +5,7 @@
 //
 //   - Every call is finished once. ErrNoLeader means that it has not run and never
 //     will; where that is in doubt, it gets ErrUnknown.
+//   - That is at its deadline at the latest, and the link never touches it afterwards.
 //   - A call runs only in the Raft term of the link that carried it.
 //   - A follower's newer link cuts off its older one before it carries anything, so a
 //     late frame never runs after its retry.

@@ -13,6 +13,10 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
+// tick is how often a link looks at its calls, which so need no timers of their own.
+// Its timeouts count ticks, so a pause of this process is not held against the leader.
+const tick = 50 * time.Millisecond
+
 // A link carries all of a follower's requests to one leader in one Raft term.
 // Replies come back in any order.
 type link struct {
@@ -21,78 +25,104 @@ type link struct {
 	out    *outbox
 	dead   atomic.Bool // set under mu
 
-	mu        sync.Mutex        // guards the fields below
-	waiting   map[uint64]waiter // by session
+	mu      sync.Mutex        // guards the fields below
+	waiting map[uint64]waiter // by session
+	// Until the link is connected nothing is in out, so a call can still be taken back.
 	connected bool
-	ticks     int
+	// age is that of the link, and heard its age at the latest reply.
+	age, heard time.Duration
 }
 
 type waiter struct {
-	call *Call
-	tick int // when it was sent
+	call *Call // nil once it has been given up; its reply is then dropped
+	sent time.Duration
 }
 
 // send queues a call that has been encoded.
 func (l *link) send(call *Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.dead.Load() || !l.out.put(call.frame) {
+	if l.dead.Load() || l.connected && !l.out.put(call.frame) {
 		call.Finish(pipeline.ErrNoLeader)
 		return
 	}
-	l.waiting[call.ID.Session] = waiter{call, l.ticks}
+	l.waiting[call.ID.Session] = waiter{call, l.age}
 }
 
-// run connects the link and keeps it going. When it fails, so do the calls that still wait.
+// run keeps the link going. When it fails, so do the calls that still wait.
 func (l *link) run(ctx context.Context, cfg *ClientConfig) {
 	defer l.fail()
 	current, cancel := cfg.WhileLeads(ctx, l.leader, l.term)
 	defer cancel()
-	conn, err := cfg.Dial(current, l.leader, l.term)
-	if err != nil {
-		return
-	}
-	defer func() { _ = conn.Close() }()
-	l.mu.Lock()
-	l.connected = true
-	l.mu.Unlock()
 	open, broken := context.WithCancel(ctx)
 	defer broken()
-	go func() { defer broken(); _ = l.out.drain(conn, cfg.CallTimeout) }()
-	go func() { defer broken(); l.receive(conn) }()
+	go func() {
+		defer broken()
+		conn, err := cfg.Dial(current, l.leader, l.term)
+		if err != nil {
+			return
+		}
+		context.AfterFunc(open, func() { _ = conn.Close() })
+		if l.connect() {
+			go func() { defer broken(); _ = l.out.drain(conn, cfg.CallTimeout) }()
+			l.receive(conn)
+		}
+	}()
 
-	const ticksToTimeout = 10
-	tick := time.NewTicker(cfg.CallTimeout / ticksToTimeout)
-	defer tick.Stop()
-	for {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for deposed := current.Done(); ; {
 		select {
 		case <-open.Done():
 			return
-		case <-current.Done():
+		case <-deposed:
 			// A leader that has handed over has answered everything. Giving up
 			// on replies that are on their way would skip their numbers.
-			select {
-			case <-time.After(cfg.Linger):
-			case <-open.Done():
-			}
-			return
-		case <-tick.C:
-			if l.oldestTicks() > ticksToTimeout {
+			deposed = nil
+			time.AfterFunc(cfg.Linger, broken)
+		case <-ticker.C:
+			if !l.review(cfg) {
 				return
 			}
 		}
 	}
 }
 
-// oldestTicks counts one tick, and returns the age of the oldest request.
-func (l *link) oldestTicks() (age int) {
+// connect sends the calls that have waited for the dial, unless the link has failed meanwhile.
+func (l *link) connect() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.ticks++
-	for _, w := range l.waiting {
-		age = max(age, l.ticks-w.tick)
+	l.connected, l.heard = true, l.age
+	for id, w := range l.waiting {
+		if !l.out.put(w.call.frame) {
+			delete(l.waiting, id)
+			w.call.Finish(pipeline.ErrNoLeader)
+		}
 	}
-	return age
+	return !l.dead.Load()
+}
+
+// review counts a tick, gives up the calls that are past their deadline, and
+// reports whether the link is worth keeping.
+func (l *link) review(cfg *ClientConfig) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.age += tick
+	now, oldest := time.Now(), l.age
+	for id, w := range l.waiting {
+		oldest = min(oldest, w.sent)
+		switch {
+		case w.call == nil || now.Before(w.call.Deadline):
+		case l.connected:
+			l.waiting[id] = waiter{sent: w.sent}
+			w.call.Finish(pipeline.ErrUnknown)
+		default:
+			delete(l.waiting, id)
+			w.call.Finish(pipeline.ErrNoLeader)
+		}
+	}
+	silent := l.connected && l.age-max(oldest, l.heard) > cfg.Silence
+	return !silent && l.age-oldest <= cfg.CallTimeout
 }
 
 func (l *link) fail() {
@@ -105,7 +135,9 @@ func (l *link) fail() {
 		err = pipeline.ErrUnknown
 	}
 	for _, w := range l.waiting {
-		w.call.Finish(err)
+		if w.call != nil {
+			w.call.Finish(err)
+		}
 	}
 	clear(l.waiting)
 }
@@ -124,11 +156,14 @@ func (l *link) receive(conn net.Conn) {
 		l.mu.Lock()
 		w, ok := l.waiting[id]
 		delete(l.waiting, id)
+		l.heard = l.age
 		l.mu.Unlock()
 		if !ok {
 			return
 		}
-		w.call.Finish(decodeReply(r, &w.call.Call))
+		if w.call != nil {
+			w.call.Finish(decodeReply(r, &w.call.Call))
+		}
 		if cap(frame) > keptBufferBytes {
 			frame = nil
 		}

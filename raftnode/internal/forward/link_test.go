@@ -17,6 +17,7 @@ import (
 
 const (
 	callTimeout = 5 * time.Second
+	silence     = 2 * time.Second
 	linger      = 150 * time.Millisecond
 	servedTerm  = 3
 )
@@ -48,12 +49,13 @@ func newPair(t *testing.T, service serviceFunc) *pair {
 	leads, depose := context.WithCancel(context.Background())
 	p.depose = depose
 	p.Client = NewClient(t.Context(), ClientConfig{
-		CallTimeout: callTimeout, Linger: linger, Dial: p.dial,
+		CallTimeout: callTimeout, Silence: silence, Linger: linger, Dial: p.dial,
 		WhileLeads: func(context.Context, string, uint64) (context.Context, context.CancelFunc) {
 			return context.WithCancel(leads)
 		},
 	})
 	p.call.Ops, p.call.Results = []fsm.Op{fsm.IncrOp([]byte("k"), 1)}, make([]fsm.Result, 1)
+	p.call.ID.Seq, p.call.Deadline = 1, time.Now().Add(time.Hour)
 	p.call.Finish = func(err error) { p.done <- err }
 	return p
 }
@@ -106,8 +108,8 @@ func TestALinkWaitsOnlySoLongForAReply(t *testing.T) {
 		delay   time.Duration
 		want    error
 	}{
-		"a slow leader":              {false, callTimeout - time.Millisecond, nil},
-		"a silent leader":            {false, 2 * callTimeout, pipeline.ErrUnknown},
+		"a slow leader":              {false, silence - time.Millisecond, nil},
+		"a silent leader":            {false, silence + 3*tick, pipeline.ErrUnknown},
 		"one that has handed over":   {true, linger / 2, nil},
 		"one that has been replaced": {true, 2 * linger, pipeline.ErrUnknown},
 	} {
@@ -147,5 +149,71 @@ func TestANewerLinkCutsOffTheOlder(t *testing.T) {
 		if err != nil || served.Load() != 1 {
 			t.Fatalf("it ran %d times (error: %v)", served.Load(), err)
 		}
+	})
+}
+
+// expectAt requires a call to finish with an error within a tick after its deadline.
+func (p *pair) expectAt(t *testing.T, wait time.Duration, want error) {
+	t.Helper()
+	p.call.Deadline = time.Now().Add(wait)
+	err := p.do("leader", servedTerm)
+	if late := time.Since(p.call.Deadline); !errors.Is(err, want) || late < 0 || late > tick {
+		t.Fatalf("got %v, %v after the deadline; want %v", err, late, want)
+	}
+}
+
+func TestALateReplyLeavesAGivenUpCallAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var held *pipeline.Call
+		p := newPair(t, func(call *pipeline.Call) bool {
+			held = call
+			return false
+		})
+		p.expectAt(t, silence/2, pipeline.ErrUnknown)
+		link := p.current.Load()
+		synctest.Wait()
+		answer(held)
+		held.Finish(nil)
+		time.Sleep(2 * callTimeout)
+		if p.call.Results[0].Value() != 0 || len(p.done) > 0 || link.dead.Load() {
+			t.Fatalf("the call is %+v and has %d more outcomes; the link is dead: %v", p.call.Call, len(p.done), link.dead.Load())
+		}
+	})
+}
+
+func TestACallGivenUpDuringTheDialNeverRuns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPair(t, func(*pipeline.Call) bool {
+			t.Error("it ran")
+			return true
+		})
+		p.cfg.Dial = func(ctx context.Context, leader string, term uint64) (net.Conn, error) {
+			time.Sleep(time.Second)
+			return p.dial(ctx, leader, term)
+		}
+		p.expectAt(t, time.Second/2, pipeline.ErrNoLeader)
+		if err := p.Ping("leader", servedTerm, time.Now().Add(time.Second)); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+func TestALinkThatAnswersOthersWaitsOnlySoLongForOneCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var held *pipeline.Call
+		p := newPair(t, func(call *pipeline.Call) bool {
+			held = call
+			return false
+		})
+		began := time.Now()
+		p.Send("leader", servedTerm, &p.call, fsm.Newest())
+		for len(p.done) == 0 {
+			_ = p.Ping("leader", servedTerm, time.Now().Add(time.Second))
+			time.Sleep(tick)
+		}
+		if took := time.Since(began); !errors.Is(<-p.done, pipeline.ErrUnknown) || took < callTimeout || took > callTimeout+3*tick {
+			t.Errorf("it was given up after %v", took)
+		}
+		held.Finish(nil)
 	})
 }

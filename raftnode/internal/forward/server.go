@@ -86,9 +86,13 @@ func (s *Server) read(ctx context.Context, l *inboundLink, term uint64) {
 		service := s.AwaitService(ctx, term)
 		l.slots <- struct{}{}
 		l.inFlight.Add(1)
-		if service == nil {
+		switch {
+		case service == nil:
 			call.Finish(pipeline.ErrNoLeader)
-		} else if service.Submit(&call.Call) {
+		case call.ID.Seq == pingSeq:
+			clear(call.Results)
+			call.Finish(nil)
+		case service.Submit(&call.Call):
 			call.Finish(nil)
 		}
 	}

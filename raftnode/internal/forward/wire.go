@@ -19,6 +19,9 @@ const (
 	keptBufferBytes = 256 << 10
 )
 
+// pingSeq marks a ping. A session numbers its calls from 1.
+const pingSeq = 0
+
 // The first byte of a reply, after its session.
 const (
 	replyDone byte = iota

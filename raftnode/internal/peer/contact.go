@@ -14,12 +14,18 @@ const (
 	maxAsks   = 6
 )
 
+// aliasLife is how long a connection is kept to a node that names another address
+// as its own. It may have the former IP of the one that was meant.
+const aliasLife = time.Second
+
 // A contact is what a ControlClient keeps for one address.
 type contact struct {
 	probes, asks slots
 
 	mu   sync.Mutex // guards the fields below
 	idle net.Conn
+	// aliasSince is when idle first led to a node with another address, or zero.
+	aliasSince time.Time
 	// latest is the newest report, which was made at some time since asked.
 	latest Report
 	asked  time.Time
@@ -29,13 +35,33 @@ func newContact() *contact {
 	return &contact{probes: make(slots, maxProbes), asks: make(slots, maxAsks)}
 }
 
-// swapIdle stores conn, which may be nil, and returns what was there.
-func (c *contact) swapIdle(conn net.Conn) net.Conn {
+// takeIdle returns nil if no connection has been kept.
+func (c *contact) takeIdle() net.Conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	old := c.idle
-	c.idle = conn
-	return old
+	conn := c.idle
+	c.idle = nil
+	return conn
+}
+
+// keep saves a connection for the next probe, or closes it.
+func (c *contact) keep(conn net.Conn, ownAddress bool) {
+	c.mu.Lock()
+	switch {
+	case ownAddress:
+		c.aliasSince = time.Time{}
+	case c.aliasSince.IsZero():
+		c.aliasSince = time.Now()
+	}
+	if ownAddress || time.Since(c.aliasSince) < aliasLife {
+		c.idle, conn = conn, c.idle
+	} else {
+		c.aliasSince = time.Time{}
+	}
+	c.mu.Unlock()
+	if conn != nil {
+		_ = conn.Close()
+	}
 }
 
 func (c *contact) remember(report Report, asked time.Time) {

@@ -64,7 +64,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 	if report, asked, ok := to.reportSince(called); ok {
 		return report, asked, nil
 	}
-	conn := to.swapIdle(nil)
+	conn := to.takeIdle()
 	for pooled := conn != nil; ; pooled = false {
 		if !pooled {
 			conn, err = c.endpoint.Dial(ctx, addr, Hello{Purpose: ForControl})
@@ -76,9 +76,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 		report, err := c.exchange(ctx, conn, Request{Verb: VerbStatus, Cluster: c.endpoint.Data.Cluster()})
 		if err == nil && report != nil {
 			to.remember(*report, asked)
-			if spare := to.swapIdle(conn); spare != nil {
-				_ = spare.Close()
-			}
+			to.keep(conn, report.Peer == addr)
 			return *report, asked, nil
 		}
 		_ = conn.Close()
@@ -96,7 +94,7 @@ func (c *ControlClient) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, to := range c.contacts {
-		if conn := to.swapIdle(nil); conn != nil {
+		if conn := to.takeIdle(); conn != nil {
 			_ = conn.Close()
 		}
 	}

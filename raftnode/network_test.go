@@ -1,0 +1,217 @@
+package raftnode
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/testing/testcluster"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// A nameServer answers on loopback, with 127.0.0.1 for every name that has not moved.
+type nameServer struct {
+	socket net.PacketConn
+	silent atomic.Bool
+	moved  sync.Map // from a name with its final dot to a netip.Addr
+}
+
+func startNameServer(t *testing.T) *nameServer {
+	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = socket.Close() })
+	s := &nameServer{socket: socket}
+	go s.serve()
+	return s
+}
+
+func (s *nameServer) serve() {
+	for packet := make([]byte, 1500); ; {
+		n, from, err := s.socket.ReadFrom(packet)
+		if err != nil {
+			return
+		}
+		var m dnsmessage.Message
+		if s.silent.Load() || m.Unpack(packet[:n]) != nil {
+			continue
+		}
+		m.Response, m.Authoritative, m.Additionals = true, true, nil
+		if q := m.Questions[0]; q.Type == dnsmessage.TypeA {
+			ip, _ := s.moved.LoadOrStore(q.Name.String(), netip.MustParseAddr("127.0.0.1"))
+			m.Answers = []dnsmessage.Resource{{
+				Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: &dnsmessage.AResource{A: ip.(netip.Addr).As4()},
+			}}
+		}
+		reply, _ := m.Pack()
+		_, _ = s.socket.WriteTo(reply, from)
+	}
+}
+
+func (s *nameServer) resolver() *net.Resolver {
+	return &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "udp", s.socket.LocalAddr().String())
+	}}
+}
+
+func awaitReady(t *testing.T, n *Node, want bool) {
+	t.Helper()
+	testcluster.Eventually(t, fmt.Sprint("readiness to be ", want), func() error {
+		if _, ready := n.ServingLeader(); ready != want {
+			return errors.New("it is not")
+		}
+		return nil
+	})
+}
+
+func TestAClusterFollowsItsNamesAndOutlivesDNS(t *testing.T) {
+	t.Parallel()
+	dns := startNameServer(t)
+	open := func(cfg Config, ip string) *Node {
+		_, port, _ := net.SplitHostPort(cfg.PeerAddr)
+		var err error
+		if cfg.Peers, err = net.Listen("tcp", net.JoinHostPort(ip, port)); errors.Is(err, syscall.EADDRNOTAVAIL) {
+			t.Skipf("this machine's loopback lacks %s", ip)
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		return openListening(t, cfg)
+	}
+	var join []string
+	for i := range 3 {
+		_, port, _ := net.SplitHostPort(testcluster.FreeAddr(t))
+		join = append(join, fmt.Sprintf("n%d.incrd.test.:%s", i, port))
+	}
+	var nodes []*Node
+	for i, addr := range join {
+		cfg := testConfig(t, fmt.Sprint("n", i))
+		cfg.PeerAddr, cfg.Join, cfg.LookUp = addr, join, dns.resolver().LookupHost
+		nodes = append(nodes, open(cfg, "127.0.0.1"))
+	}
+	testcluster.Eventually(t, "init", nodes[0].Init)
+
+	mover := nodes[2].cfg
+	_ = nodes[2].shutDown()
+	dns.moved.Store("n2.incrd.test.", netip.MustParseAddr("127.0.0.2"))
+	nodes[2] = open(mover, "127.0.0.2")
+	for _, n := range nodes {
+		testcluster.Eventually(t, "every member to answer", func() error {
+			for _, m := range n.FreshStatus().Members {
+				if m.Role == RoleUnreachable {
+					return fmt.Errorf("%s does not", m.Name)
+				}
+			}
+			return nil
+		})
+	}
+	before := increment(t, nodes[2])
+
+	dns.silent.Store(true)
+	_ = leaderFirst(t, nodes).shutDown()
+	for _, n := range nodes[1:] {
+		if after := increment(t, n); after <= before {
+			t.Fatalf("%d follows %d", after, before)
+		}
+		awaitReady(t, n, true)
+	}
+	leaderFirst(t, nodes[1:])
+	testcluster.Eventually(t, "a request to the leader", func() error { return nodes[2].Remove(nodes[0].self.Name) })
+}
+
+// A linkFilter drops what a node sends over its links for forwarding, and nothing else.
+type linkFilter struct {
+	net.Conn
+	drops  *atomic.Bool
+	isLink bool
+}
+
+func (c *linkFilter) Write(p []byte) (int, error) {
+	c.isLink = c.isLink || bytes.Contains(p, []byte(`"purpose":"`+peer.ForForwarding))
+	if c.isLink && c.drops.Load() {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+// failsInTime requires a call to fail at its deadline, and not at the later timeout of a
+// commit or a link. It then reuses the call's memory, and returns its results.
+func failsInTime(t *testing.T, n *Node) []fsm.Result {
+	t.Helper()
+	key, results, began := []byte("k"), make([]fsm.Result, 1), time.Now()
+	ops := []fsm.Op{fsm.IncrOp(key, 1)}
+	_, err := n.Do("", ops, results)
+	if took := time.Since(began); err == nil || took < n.cfg.leaderWait() || took >= n.cfg.commitTimeout() {
+		t.Fatalf("got %v after %v", err, took)
+	}
+	key[0], ops[0], results[0] = 'x', fsm.IncrOp(key, 100), fsm.Result{}
+	return results
+}
+
+func TestAFollowerWhoseLinkIsBlockedSaysSoInTime(t *testing.T) {
+	t.Parallel()
+	var drops atomic.Bool
+	nodes := startCluster(t, func(cfg *Config) {
+		cfg.ElectionTimeout = 500 * time.Millisecond
+		cfg.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
+			conn, err := SystemEnv().Dial(ctx, addr)
+			return &linkFilter{Conn: conn, drops: &drops}, err
+		}
+	})
+	leaderFirst(t, nodes)
+	follower := nodes[1]
+	before := increment(t, follower)
+	awaitReady(t, follower, true)
+	drops.Store(true)
+	failsInTime(t, follower)
+	if _, ready := follower.ServingLeader(); ready {
+		t.Error("it is ready")
+	}
+	drops.Store(false)
+	awaitReady(t, follower, true)
+	if after := increment(t, follower); after != before+1 {
+		t.Fatalf("%d follows %d", after, before)
+	}
+}
+
+// A gatedLog's writes wait for a lock.
+type gatedLog struct {
+	LogStore
+	gate *sync.Mutex
+}
+
+func (l gatedLog) StoreLogs(entries []*raft.Log) error {
+	l.gate.Lock()
+	defer l.gate.Unlock()
+	return l.LogStore.StoreLogs(entries)
+}
+
+func TestALeaderWhoseDiskHangsSaysSoInTime(t *testing.T) {
+	t.Parallel()
+	var gate sync.Mutex
+	cfg := testConfig(t, "alone")
+	cfg.ElectionTimeout = 500 * time.Millisecond
+	cfg.WrapLog = func(s LogStore) LogStore { return gatedLog{s, &gate} }
+	n := openNode(t, cfg)
+	before := increment(t, n)
+	results := func() []fsm.Result {
+		gate.Lock()
+		defer gate.Unlock()
+		return failsInTime(t, n)
+	}()
+	if after := increment(t, n); after != before+2 || results[0] != (fsm.Result{}) {
+		t.Fatalf("%d follows %d and the call that was given up, whose results became %+v", after, before, results)
+	}
+}
