@@ -70,7 +70,7 @@ func besideAHotRow(b *testing.B, db *DB, name string, work func()) {
 	b.ReportMetric(float64(peak>>20), name+"-live-MiB")
 }
 
-// BenchmarkTwoMillionKeys takes about a minute. Its load is as fast as Do allows;
+// BenchmarkTwoMillionKeys takes a minute or two. Its load is as fast as Do allows;
 // its deletion is paced by Backlogged.
 func BenchmarkTwoMillionKeys(b *testing.B) {
 	defer debug.SetGCPercent(debug.SetGCPercent(60)) // as in the server

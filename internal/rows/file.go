@@ -165,13 +165,10 @@ func fillFile(file *bbolt.DB, owner string, fill func(putFunc) error) error {
 	}
 	// Nobody opens a file that is half built, so its pieces need no journal.
 	batch, batchBytes := new(layer), 0
-	write := func() (err error) {
-		for rest := seek(batch, ""); rest.valid && err == nil; {
-			err = file.Update(func(tx *bbolt.Tx) error {
-				_, err := writePiece(tx, owner, &rest)
-				return err
-			})
-		}
+	write := func() error {
+		err := inPieces(file, batch, func(float64) {}, func(tx *bbolt.Tx, rest *layerCursor) (int, error) {
+			return writePiece(tx, owner, rest)
+		})
 		batch, batchBytes = new(layer), 0
 		return err
 	}

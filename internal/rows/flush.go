@@ -69,7 +69,7 @@ func writeChanges(file *bbolt.DB, owner string, changes *layer, progress func(sh
 }
 
 // inPieces gives piece one transaction after another, until it has used up the
-// changes, which must not be empty. Piece returns how many it took.
+// changes. Piece returns how many it took.
 func inPieces(file *bbolt.DB, changes *layer, progress func(share float64), piece func(*bbolt.Tx, *layerCursor) (int, error)) error {
 	for rest, done := seek(changes, ""), 0; rest.valid; {
 		err := file.Update(func(tx *bbolt.Tx) error {

@@ -8,5 +8,5 @@ import "syscall"
 func roomBytes(dir string) (uint64, error) {
 	var disk syscall.Statfs_t
 	err := syscall.Statfs(dir, &disk)
-	return uint64(max(disk.Bavail, 0)) * uint64(disk.Bsize), err
+	return uint64(max(disk.Bavail, 0)) * uint64(disk.Bsize), err //nolint:unconvert // the types differ by system
 }
