@@ -1,0 +1,43 @@
+package resp
+
+import "github.com/incrd/incrd/fsm"
+
+const errWrongPass = fsm.Error("WRONGPASS invalid username-password pair or user is disabled.")
+
+// open reports whether clients need not authenticate.
+func (s *Server) open() bool { return s.sentinel || s.access.Open() }
+
+// authenticate takes the password or a token. A failure changes nothing.
+func (c *conn) authenticate(user, secret []byte) error {
+	s, token := c.server, fsm.HashToken(secret)
+	switch {
+	case s.sentinel: // some clients send it their data password
+		token = ""
+	case user != nil && string(user) != "default":
+		return errWrongPass
+	case s.access.IsPassword(secret):
+		token = ""
+	case s.cfg.Issuer.Permits(token, nil):
+	case !s.open():
+		return errWrongPass
+	case user == nil:
+		return fsm.Error("ERR AUTH <password> called without any password configured for the default user. " +
+			"Are you sure your configuration is correct?")
+	default:
+		token = ""
+	}
+	c.authenticated, c.token = true, token
+	c.welcome()
+	return nil
+}
+
+func runAuth(c *conn, args [][]byte) {
+	switch len(args) {
+	case 2:
+		c.okOr(c.authenticate(nil, args[1]))
+	case 3:
+		c.okOr(c.authenticate(args[1], args[2]))
+	default:
+		c.fail(errSyntax)
+	}
+}
