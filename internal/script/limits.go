@@ -1,0 +1,123 @@
+package script
+
+import "fmt"
+
+// Limits bound one run. None depends on a clock or on an earlier run, so a run
+// that fits within some limits does just the same within larger ones.
+type Limits struct {
+	// Steps counts work: one for each name, constant, operator and statement,
+	// and for a library function as many as its work is worth.
+	Steps int
+	// MemoryBytes counts all that a run allocates, whether or not it keeps it:
+	// KEYS, ARGV, strings, tables, commands, their replies and its own reply.
+	MemoryBytes int
+	// Calls counts commands.
+	Calls int
+}
+
+// QuickLimits end any run in well under a millisecond, the Host's time apart.
+func QuickLimits() Limits { return Limits{Steps: 2000, MemoryBytes: 64 << 10, Calls: 32} }
+
+// FullLimits end an endless loop in about a twentieth of a second.
+func FullLimits() Limits { return Limits{Steps: 5_000_000, MemoryBytes: 32 << 20, Calls: 10_000} }
+
+const (
+	// MaxSourceBytes is the size of the longest script.
+	MaxSourceBytes = 64 << 10
+	// maxDepth bounds all recursion: in the source, calls, patterns and replies.
+	maxDepth = 200
+	// These are Lua's own.
+	maxLocals    = 200
+	maxUpvalues  = 60
+	maxUnpacked  = 8000
+	maxMetaChain = 100
+)
+
+// The prices of things, in steps and in bytes. A step is worth about 10 ns;
+// BenchmarkWorstCases shows how well they agree.
+const (
+	bytesCopiedPerStep  = 64
+	bytesScannedPerStep = 4
+
+	callSteps    = 3
+	objectSteps  = 8
+	entrySteps   = 12
+	lookupSteps  = 2
+	mathSteps    = 8
+	floatSteps   = 20
+	commandSteps = 20
+	raiseSteps   = 100
+	// slowFloatSteps is for conversions that may need long arithmetic.
+	slowFloatSteps = 1000
+
+	valueBytes = 48
+	// A list has up to twice the room that it needs, and an entry is indexed too.
+	listItemBytes = 2 * valueBytes
+	entryBytes    = 5 * valueBytes
+	tableBytes    = 96
+	closureBytes  = 48
+)
+
+// A Limit is something of which a run can use too much.
+type Limit uint8
+
+// The first three are the fields of Limits. Depth is the same for every run.
+const (
+	Steps Limit = iota
+	Memory
+	Calls
+	Depth
+)
+
+// A LimitError ends a run that broke a limit. Its text is fit to follow "ERR ".
+type LimitError struct {
+	Limit Limit
+	Max   int
+}
+
+func (e *LimitError) Error() string {
+	return fmt.Sprintf([...]string{
+		Steps:  "script exceeded the limit of %d steps; look for an endless loop or a slow pattern, or split the work among several scripts",
+		Memory: "script exceeded the limit of %d bytes of memory; build fewer or smaller strings and tables, or split the work among several scripts",
+		Calls:  "script exceeded the limit of %d commands; split the work among several scripts",
+		Depth:  "script exceeded the limit of %d levels of depth; look for endless recursion, a table that contains itself or a very long pattern",
+	}[e.Limit], e.Max)
+}
+
+// spend charges for work, which should follow the charge, not precede it.
+func (m *machine) spend(steps int) {
+	m.left.Steps -= steps
+	if m.left.Steps < 0 {
+		m.exceed(Steps, m.limits.Steps)
+	}
+}
+
+// spendOnBytes charges for copying, comparing or hashing.
+func (m *machine) spendOnBytes(size int) { m.spend(size / bytesCopiedPerStep) }
+
+// spendOnScan charges for a loop over bytes.
+func (m *machine) spendOnScan(size int) { m.spend(size / bytesScannedPerStep) }
+
+func (m *machine) allocate(size int) {
+	m.left.MemoryBytes -= size
+	if m.left.MemoryBytes < 0 {
+		m.exceed(Memory, m.limits.MemoryBytes)
+	}
+	m.spendOnBytes(size)
+}
+
+func (m *machine) checkDepth(depth int) {
+	if depth > maxDepth {
+		m.exceed(Depth, maxDepth)
+	}
+}
+
+//go:noinline
+func (m *machine) exceed(limit Limit, most int) { m.abort(&LimitError{limit, most}) }
+
+// write appends to a buffer, and charges for the room.
+func (m *machine) write(buffer []byte, text string) []byte {
+	m.spend(1)
+	m.allocate(len(text))
+	return append(buffer, text...)
+}

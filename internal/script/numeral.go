@@ -1,0 +1,103 @@
+package script
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+)
+
+const spaces = " \t\n\v\f\r"
+
+// parseNumber reads what C's strtod does, but keeps any int64 exact.
+func parseNumber(text string) (value, bool) {
+	text = strings.Trim(text, spaces)
+	sign, digits := "", text
+	if text != "" && (text[0] == '-' || text[0] == '+') {
+		sign, digits = text[:1], text[1:]
+	}
+	if digits == "" || strings.Contains(digits, "_") {
+		return value{}, false
+	}
+	whole, base := text, 10
+	if len(digits) > 2 && digits[0] == '0' && digits[1]|0x20 == 'x' && isHex(digits[2]) {
+		whole, base = sign+digits[2:], 16
+		if !strings.ContainsAny(digits, "pP") {
+			text += "p0"
+		}
+	}
+	if n, err := strconv.ParseInt(whole, base, 64); err == nil && (n != 0 || sign != "-") {
+		return integerValue(n), true
+	}
+	f, err := strconv.ParseFloat(text, 64)
+	if errors.Is(err, strconv.ErrRange) && !strings.ContainsAny(digits, "eEpP") {
+		// As infinities, two such integers would be equal. As rough floats, they are refused.
+		f = math.Copysign(math.MaxFloat64, f)
+	}
+	return floatValue(f), err == nil || errors.Is(err, strconv.ErrRange)
+}
+
+// toNumber accepts a number, or a string that spells one.
+func (m *machine) toNumber(v value) (value, bool) {
+	if v.kind != stringKind {
+		return v, v.isNumber()
+	}
+	m.spend(4 + len(v.text))
+	n, ok := parseNumber(v.text)
+	if whole, isWhole := n.integer(); !isWhole || whole == 0 && len(v.text) > 1 || len(v.text) > 20 {
+		m.spend(floatSteps)
+		if size := math.Abs(n.float()); ok && (len(v.text) > 24 || size > 1e30 || size < 1e-30 && strings.ContainsAny(v.text, "eE")) {
+			m.spend(slowFloatSteps)
+		}
+	}
+	return n, ok
+}
+
+// numberText is Lua's "%.14g", except that an integer keeps all its digits.
+func (m *machine) numberText(v value) string {
+	m.allocate(24)
+	if n, ok := v.integer(); ok && (n != 0 || v.bits == 0) {
+		m.spend(4)
+		return strconv.FormatInt(n, 10)
+	}
+	if text, ok := m.specialText(v); ok {
+		return text
+	}
+	return strconv.FormatFloat(v.float(), 'g', 14, 64)
+}
+
+// specialText names an infinity or NaN. For any other float it charges for the
+// conversion that must follow.
+func (m *machine) specialText(v value) (string, bool) {
+	switch f := v.float(); {
+	case v.isRough():
+		m.refuseInexact("turn this number into text")
+	case math.IsNaN(f):
+		return "nan", true
+	case math.IsInf(f, 1):
+		return "inf", true
+	case math.IsInf(f, -1):
+		return "-inf", true
+	}
+	m.spend(floatSteps)
+	return "", false
+}
+
+// preciseText is how Redis writes a number in a command or as a double: with
+// the fewest digits that tell it from all others.
+func (m *machine) preciseText(v value) string {
+	if n, ok := v.integer(); ok {
+		return m.numberText(integerValue(n))
+	}
+	if text, ok := m.specialText(v); ok {
+		return text
+	}
+	m.spend(floatSteps)
+	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(v.float(), 'e', -1, 64), "e")
+	scale, _ := strconv.Atoi(exponent)
+	_, fraction, _ := strings.Cut(mantissa, ".")
+	if len(fraction)-scale < 7 || -4 < scale && scale < 4 {
+		return strconv.FormatFloat(v.float(), 'f', -1, 64)
+	}
+	return mantissa + "e" + exponent[:1] + strings.TrimLeft(exponent[1:], "0")
+}
