@@ -18,7 +18,7 @@ test:
 	go test $(RACE) -count=1 -timeout 15m ./...
 
 test-clients:
-	go test -tags clients -count=1 -timeout 10m ./e2e/clients/...
+	go test -tags clients -count=1 -timeout 10m ./e2e/clients/... ./internal/script
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

@@ -94,9 +94,10 @@ func (c *compiler) expression(node ast.Expr) expression {
 	case *ast.StringConcatOpExpr:
 		return c.concatenation(e)
 	case *ast.ArithmeticOpExpr:
-		at, operator, left, right := c.site(e, e.Lhs, e.Rhs), e.Operator[0], c.expression(e.Lhs), c.expression(e.Rhs)
+		at, operator, operands := c.site(e, e.Lhs, e.Rhs), e.Operator[0], c.operands(e.Lhs, e.Rhs)
 		return func(m *machine) value {
-			a, b := left(m), right(m)
+			var a, b value
+			operands.evaluate(m, &a, &b)
 			if a.isNumber() && b.isNumber() {
 				return m.calculate(operator, a, b)
 			}
@@ -202,20 +203,39 @@ func (c *compiler) call(e *ast.FuncCallExpr) pusher {
 	}
 }
 
+// A pair is the operands of an operator.
+type pair struct {
+	left, right expression
+	// Lua reads a local on the left last, so it sees what the right did to it.
+	leftIsLocal bool
+}
+
+func (c *compiler) operands(left, right ast.Expr) *pair {
+	return &pair{c.expression(left), c.expression(right), c.describe(left).role == "local"}
+}
+
+func (p *pair) evaluate(m *machine, a, b *value) {
+	if p.leftIsLocal {
+		*b, *a = p.right(m), p.left(m)
+	} else {
+		*a, *b = p.left(m), p.right(m)
+	}
+}
+
 func (c *compiler) comparison(e *ast.RelationalOpExpr) expression {
-	at, left, right := c.site(e), c.expression(e.Lhs), c.expression(e.Rhs)
-	orEqual := len(e.Operator) == 2
-	switch e.Operator[0] {
-	case '<':
-		return func(m *machine) value { return booleanValue(m.less(left(m), right(m), orEqual, at)) }
-	case '>':
-		return func(m *machine) value {
-			a := left(m)
-			return booleanValue(m.less(right(m), a, orEqual, at))
+	at, operands := c.site(e), c.operands(e.Lhs, e.Rhs)
+	operator, orEqual := e.Operator[0], len(e.Operator) == 2
+	return func(m *machine) value {
+		var a, b value
+		operands.evaluate(m, &a, &b)
+		switch operator {
+		case '<':
+			return booleanValue(m.less(a, b, orEqual, at))
+		case '>':
+			return booleanValue(m.less(b, a, orEqual, at))
+		default:
+			return booleanValue(m.equal(a, b, at) == (operator == '='))
 		}
-	default:
-		wanted := e.Operator == "=="
-		return func(m *machine) value { return booleanValue(m.equal(left(m), right(m), at) == wanted) }
 	}
 }
 

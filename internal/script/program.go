@@ -5,7 +5,7 @@
 // gopher-lua parses a script, and this package turns the tree into closures.
 // gopher-lua's own machine will not do: it gets `a, b = b, a` wrong, detaches
 // closures from their variables at each caught error, cannot bound the work of
-// one instruction, and has only floats. TestLanguage has the cases.
+// one instruction, and has only floats. testdata/language.txt has cases.
 package script
 
 import (
