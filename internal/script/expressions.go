@@ -64,6 +64,9 @@ func (c *compiler) expression(node ast.Expr) expression {
 	case *ast.IdentExpr:
 		return c.name(e)
 	case *ast.AttrGetExpr:
+		if v := c.libraryValue(e); !v.isNil() {
+			return constant(v)
+		}
 		at, object, key := c.site(e, e.Object), c.expression(e.Object), c.expression(e.Key)
 		return func(m *machine) value { return m.index(object(m), key(m), at) }
 	case *ast.FuncCallExpr:
@@ -123,7 +126,11 @@ func (c *compiler) expression(node ast.Expr) expression {
 func (c *compiler) name(e *ast.IdentExpr) expression {
 	switch v := c.visible[e.Value]; {
 	case v == nil:
-		return c.global(e.Value, c.site(e))
+		if v := c.libraryValue(e); !v.isNil() {
+			return constant(v)
+		}
+		name, at := e.Value, c.site(e)
+		return func(m *machine) value { return m.globalOfRun(name, at) }
 	case v.owner == c.scope.prototype:
 		return func(m *machine) value { return *m.local(v) }
 	default:
@@ -132,12 +139,23 @@ func (c *compiler) name(e *ast.IdentExpr) expression {
 	}
 }
 
-// global looks a name up now, since no script can change the globals.
-func (c *compiler) global(name string, at *site) expression {
-	if i := c.library.globals.names[name]; i > 0 {
-		return constant(c.library.globals.entries[i-1].value)
+// libraryValue looks up such names as type and redis.call now, since no script
+// can change them. For anything else it returns nil.
+func (c *compiler) libraryValue(node ast.Expr) value {
+	switch e := node.(type) {
+	case *ast.IdentExpr:
+		if c.visible[e.Value] == nil {
+			return c.library.globals.indexed(e.Value)
+		}
+	case *ast.AttrGetExpr:
+		name, isName := e.Object.(*ast.IdentExpr)
+		if key, ok := e.Key.(*ast.StringExpr); ok && isName {
+			if module := c.libraryValue(name); module.kind == tableKind {
+				return module.table.indexed(key.Value)
+			}
+		}
 	}
-	return func(m *machine) value { return m.globalOfRun(name, at) }
+	return value{}
 }
 
 func (c *compiler) checkVariadic(e *ast.Comma3Expr) {
@@ -284,6 +302,7 @@ func (c *compiler) constructor(e *ast.TableExpr) expression {
 				continue
 			}
 			m.spend(objectSteps)
+			m.allocate(2 * valueBytes)
 			named = append(named, entry{f.key(m), f.value(m)})
 			m.checkKey(named[len(named)-1].key, where)
 		}

@@ -19,27 +19,27 @@ var baseFunctions = builtins{
 	"setmetatable": baseSetMetatable,
 	"type":         func(c call) { c.push(stringValue(c.anyArg(1).typeName())) },
 	"rawequal":     func(c call) { c.push(booleanValue(c.rawEqual(c.anyArg(1), c.anyArg(2)))) },
-	"rawget":       func(c call) { c.push(c.get(c.tableArg(1), c.anyArg(2))) },
+	"rawget":       func(c call) { c.push(c.get(c.tableArg(), c.anyArg(2))) },
 	"rawset": func(c call) {
-		t, key, v := c.tableArg(1), c.anyArg(2), c.anyArg(3)
+		t, key, v := c.tableArg(), c.anyArg(2), c.anyArg(3)
 		c.checkKey(key, nil)
 		c.set(t, key, v)
 		c.push(c.arg(1))
 	},
 	"next": func(c call) {
-		e := c.next(c.tableArg(1), c.arg(2))
+		e := c.next(c.tableArg(), c.arg(2))
 		c.push(e.key)
 		if !e.key.isNil() {
 			c.push(e.value)
 		}
 	},
-	"pairs":  func(c call) { c.pushAll([]value{c.library.next, tableValue(c.tableArg(1)), {}}) },
-	"ipairs": func(c call) { c.pushAll([]value{c.library.nextItem, tableValue(c.tableArg(1)), intValue(0)}) },
+	"pairs":  func(c call) { c.pushAll([]value{c.library.next, tableValue(c.tableArg()), {}}) },
+	"ipairs": func(c call) { c.pushAll([]value{c.library.nextItem, tableValue(c.tableArg()), intValue(0)}) },
 }
 
 func nextItem(c call) {
 	key := intValue(c.intArg(2) + 1)
-	if v := c.get(c.tableArg(1), key); !v.isNil() {
+	if v := c.get(c.tableArg(), key); !v.isNil() {
 		c.push(key)
 		c.push(v)
 	}
@@ -121,14 +121,13 @@ func baseSelect(c call) {
 }
 
 func baseUnpack(c call) {
-	t := c.tableArg(1)
+	t := c.tableArg()
 	first, last := c.optionalIntArg(2, 1), c.optionalIntArg(3, len(t.list))
 	if last-first >= maxUnpacked {
 		c.refuse("too many results to unpack")
 	}
 	for i := first; i <= last; i++ {
-		c.spend(2)
-		c.push(c.get(t, intValue(i)))
+		c.push(c.item(t, i))
 	}
 }
 
@@ -178,7 +177,7 @@ func baseGetMetatable(c call) {
 }
 
 func baseSetMetatable(c call) {
-	t, meta := c.tableArg(1), c.arg(2)
+	t, meta := c.tableArg(), c.arg(2)
 	if len(c.args) < 2 || !meta.isNil() && meta.kind != tableKind {
 		c.refuseArg(2, "nil or table expected")
 	}

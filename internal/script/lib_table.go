@@ -7,10 +7,10 @@ var tableFunctions = builtins{
 	"insert": tableInsert,
 	"remove": tableRemove,
 	"sort":   tableSort,
-	"getn":   func(c call) { c.push(intValue(len(c.tableArg(1).list))) },
+	"getn":   func(c call) { c.push(intValue(len(c.tableArg().list))) },
 	"maxn": func(c call) {
 		most := intValue(0)
-		for key := range c.all(c.tableArg(1)) {
+		for key := range c.all(c.tableArg()) {
 			if key.isNumber() && c.compareNumbers(most, key) < 0 {
 				most = key
 			}
@@ -20,12 +20,12 @@ var tableFunctions = builtins{
 }
 
 func (m *machine) item(t *table, i int) value {
-	m.spend(2)
+	m.spend(3)
 	return m.get(t, intValue(i))
 }
 
 func (m *machine) setItem(t *table, i int, v value) {
-	m.spend(2)
+	m.spend(3)
 	m.set(t, intValue(i), v)
 }
 
@@ -34,7 +34,7 @@ func tableConcat(c call) {
 	if !c.arg(2).isNil() {
 		separator = c.textArg(2)
 	}
-	t := c.tableArg(1)
+	t := c.tableArg()
 	first, last := c.optionalIntArg(3, 1), c.optionalIntArg(4, len(t.list))
 	var joined []byte
 	for i := first; i <= last; i++ {
@@ -51,7 +51,7 @@ func tableConcat(c call) {
 }
 
 func tableInsert(c call) {
-	t := c.tableArg(1)
+	t := c.tableArg()
 	end := len(t.list) + 1
 	switch len(c.args) {
 	case 2:
@@ -73,7 +73,7 @@ func tableInsert(c call) {
 }
 
 func tableRemove(c call) {
-	t := c.tableArg(1)
+	t := c.tableArg()
 	last := len(t.list)
 	place := c.optionalIntArg(2, last)
 	if place < 1 || place > last {
@@ -87,7 +87,7 @@ func tableRemove(c call) {
 }
 
 func tableSort(c call) {
-	s := sorter{c, c.tableArg(1)}
+	s := sorter{c, c.tableArg()}
 	if order := c.arg(2); !order.isNil() && order.kind != functionKind {
 		c.refuseType(2, "function")
 	}

@@ -134,11 +134,12 @@ func (c call) anyArg(n int) value {
 	return c.arg(n)
 }
 
-func (c call) tableArg(n int) *table {
-	if c.arg(n).kind != tableKind {
-		c.refuseType(n, "table")
+// tableArg returns the first argument, which is where the library takes a table.
+func (c call) tableArg() *table {
+	if c.arg(1).kind != tableKind {
+		c.refuseType(1, "table")
 	}
-	return c.arg(n).table
+	return c.arg(1).table
 }
 
 func (c call) textArg(n int) string {

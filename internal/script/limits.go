@@ -1,6 +1,9 @@
 package script
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Limits bound one run. None depends on a clock or on an earlier run, so a run
 // that fits within some limits does just the same within larger ones.
@@ -18,8 +21,8 @@ type Limits struct {
 // QuickLimits end any run in well under a millisecond, the Host's time apart.
 func QuickLimits() Limits { return Limits{Steps: 2000, MemoryBytes: 64 << 10, Calls: 32} }
 
-// FullLimits end an endless loop in about a twentieth of a second.
-func FullLimits() Limits { return Limits{Steps: 5_000_000, MemoryBytes: 32 << 20, Calls: 10_000} }
+// FullLimits end an endless loop in about a tenth of a second, or sooner.
+func FullLimits() Limits { return Limits{Steps: 5_000_000, MemoryBytes: 16 << 20, Calls: 10_000} }
 
 const (
 	// MaxSourceBytes is the size of the longest script.
@@ -33,7 +36,7 @@ const (
 	maxMetaChain = 100
 )
 
-// The prices of things, in steps and in bytes. A step is worth about 10 ns;
+// The prices of things, in steps and in bytes. A step is worth 10 to 20 ns;
 // BenchmarkWorstCases shows how well they agree.
 const (
 	bytesCopiedPerStep  = 64
@@ -42,7 +45,7 @@ const (
 	callSteps    = 3
 	objectSteps  = 8
 	entrySteps   = 12
-	lookupSteps  = 2
+	lookupSteps  = 3
 	mathSteps    = 8
 	floatSteps   = 20
 	commandSteps = 20
@@ -119,5 +122,14 @@ func (m *machine) exceed(limit Limit, most int) { m.abort(&LimitError{limit, mos
 func (m *machine) write(buffer []byte, text string) []byte {
 	m.spend(1)
 	m.allocate(len(text))
-	return append(buffer, text...)
+	return append(makeRoom(buffer, len(text)), text...)
+}
+
+// makeRoom doubles a buffer that is too small. append grows a large one by a
+// quarter, and so would allocate five times what was charged.
+func makeRoom[T any](buffer []T, more int) []T {
+	if more <= cap(buffer)-len(buffer) {
+		return buffer
+	}
+	return slices.Grow(buffer, max(more, len(buffer)))
 }

@@ -3,6 +3,7 @@ package script_test
 import (
 	"errors"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/incrd/incrd/internal/script"
@@ -40,13 +41,16 @@ var runaways = []struct {
 	{"order", script.Steps, long + forever(`local _ = s < z`)},
 	{"hashing", script.Steps, long + forever(`local _ = string[s]`)},
 	{"sha1", script.Steps, long + forever(`redis.sha1hex(s)`)},
-	{"upper", script.Steps, long + forever(`s:upper()`)},
+	{"upper", script.Memory, long + forever(`s:upper()`)},
 	{"long numeral", script.Steps, `local s = ('1'):rep(300) ` + forever(`tonumber(s)`)},
 	{"tiny numeral", script.Steps, forever(`tonumber('4.9e-324')`)},
 	{"not a numeral", script.Steps, forever(`tonumber('x')`)},
+	{"halfway numeral", script.Steps, forever(`tonumber('9007199254740993.0')`)},
 	{"tostring", script.Steps, forever(`tostring(0.1)`)},
+	{"tiny tostring", script.Steps, forever(`tostring(5e-324)`)},
 	{"format", script.Steps, forever(`string.format('%5d', 1)`)},
 	{"long format", script.Steps, forever(`string.format('%.99e', 1e-300)`)},
+	{"fixed format", script.Steps, forever(`string.format('%.17f', 1e-29)`)},
 	{"wide format", script.Steps, forever(`string.format('%.0f', 2^62)`)},
 	{"gsub", script.Steps, long + forever(`s:gsub('', '')`)},
 	{"sort", script.Steps, `local t = {('ab'):rep(50):byte(1, -1)} ` + forever(`table.sort(t)`)},
@@ -55,7 +59,7 @@ var runaways = []struct {
 	{"unpack", script.Steps, forever(`unpack(KEYS, 1, 500)`)},
 	{"varargs", script.Steps, `local function f(...) ` + forever(`select('#', ...)`) + ` end f(unpack(KEYS, 1, 200))`},
 	{"dead keys", script.Steps, `local t = {} for i = 2, 1e9 do t[i] = 1 t[i] = nil next(t) end`},
-	{"json", script.Steps, forever(`cjson.decode(cjson.encode({1, 'a', {b = 0.5}}))`)},
+	{"json", script.Memory, forever(`cjson.decode(cjson.encode({1, 'a', {b = 0.5}}))`)},
 	{"doubling", script.Memory, `local s = 'x' ` + forever(`s = s .. s`)},
 	{"caught doubling", script.Memory, `local s = 'x' ` + forever(`pcall(function() s = s .. s end)`)},
 	{"rep", script.Memory, `return ('x'):rep(1e18)`},
@@ -65,13 +69,16 @@ var runaways = []struct {
 	{"huge indexes", script.Memory, `local t = {} for i = 1, 1e9 do t[i * 6e7] = i end`},
 	{"names", script.Memory, `local t = {} for i = 1, 1e9 do t['k' .. i] = i end`},
 	{"tables", script.Memory, `local t ` + forever(`t = {t}`)},
-	{"closures", script.Steps, `local f ` + forever(`local g = f f = function() return g end`)},
+	{"closures", script.Memory, `local f ` + forever(`local g = f f = function() return g end`)},
 	{"repeated reply", script.Memory, long + `local t = s for i = 1, 50 do t = {t, t} end return t`},
-	{"branching reply", script.Steps, `local t = {} for i = 1, 50 do t = {t, t} end return t`},
+	{"branching reply", script.Memory, `local t = {} for i = 1, 50 do t = {t, t} end return t`},
 	{"long commands", script.Memory, long + forever(`redis.call('x', s)`)},
 	{"commands", script.Calls, forever(`pcall(redis.call, 'x')`)},
 	{"recursion", script.Depth, `local function f() return f() end f()`},
 	{"nested recursion", script.Depth, `local function f() return ` + strings.Repeat("not ", 150) + `f() end f()`},
+	{"recursion in tables", script.Depth, `local function f() return ` + strings.Repeat("{x=", 10) + `f()` + strings.Repeat("}", 10) + ` end f()`},
+	{"recursion in arguments", script.Depth, `local function f() return ` + strings.Repeat("1+(", 90) + `f()` + strings.Repeat(")", 90) + ` end f()`},
+	{"caught deep recursion", script.Steps, `local function f(n) return ` + strings.Repeat("not ", 150) + `(n == 0 and error() or f(n - 1)) end ` + forever(`pcall(f, 8)`)},
 	{"caught recursion", script.Depth, `local function f() pcall(f) end f()`},
 	{"metamethods", script.Depth, `return setmetatable({}, {__index = function(t, k) return t[k] end}).x`},
 	{"nested gsub", script.Depth, `local function f(s) return s:gsub('.', f) end f('a')`},
@@ -95,6 +102,22 @@ func TestLimits(t *testing.T) {
 				t.Errorf("%s within %v: got %.80q, %v", c.name, limits, result.Reply, err)
 			}
 		}
+	}
+}
+
+func TestARateLimiterFitsTheQuickLimits(t *testing.T) {
+	t.Parallel()
+	const limiter = `
+		local key, window = KEYS[1] .. ':' .. ARGV[1], tonumber('60000')
+		redis.call('SET', key, 0, 'PX', window, 'NX')
+		local used, left = redis.call('INCRBY', key, 1), redis.call('PTTL', key)
+		if left < window then redis.call('PEXPIRE', key, window) end
+		return cjson.encode({used = used, left = math.max(left, 0)})`
+	in := input(script.QuickLimits())
+	in.Limits.Steps /= 2
+	result, err := compile(t, limiter).Run(fixedHost(":7\r\n"), in, nil)
+	if got := show(limiter, result.Reply); err != nil || got != `$19 {"used":7,"left":7}` {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 
@@ -130,9 +153,14 @@ func BenchmarkWorstCases(b *testing.B) {
 				program := compile(b, c.source)
 				b.ReportAllocs()
 				for b.Loop() {
-					if _, err := program.Run(fixedHost(":1\r\n"), input(limits), nil); err == nil {
-						b.Fatal("it ended within its limits")
-					}
+					// A new goroutine has to grow its stack.
+					var running sync.WaitGroup
+					running.Go(func() {
+						if _, err := program.Run(fixedHost(":1\r\n"), input(limits), nil); err == nil {
+							b.Error("it ended within its limits")
+						}
+					})
+					running.Wait()
 				}
 			})
 		}

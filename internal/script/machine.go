@@ -1,9 +1,6 @@
 package script
 
-import (
-	"slices"
-	"strconv"
-)
+import "strconv"
 
 // A machine is the state of one run. Only the library outlives it.
 //
@@ -85,7 +82,7 @@ func (m *machine) setTop(top int) {
 
 func (m *machine) growStack(top int) {
 	m.allocate((top - m.peak) * valueBytes)
-	m.stack = slices.Grow(m.stack, top-len(m.stack))
+	m.stack = makeRoom(m.stack, top-len(m.stack))
 	m.peak = top
 }
 
@@ -199,7 +196,7 @@ func (m *machine) abort(err error) {
 
 // raise throws a Lua error. Without a site it blames the innermost call.
 func (m *machine) raise(at *site, v value) {
-	m.spend(raiseSteps + len(m.callers))
+	m.spend(raiseSteps + 10*len(m.callers))
 	for i := len(m.callers) - 1; at == nil && i >= 0; i-- {
 		at = m.callers[i]
 	}

@@ -44,11 +44,13 @@ func (m *machine) toNumber(v value) (value, bool) {
 	}
 	m.spend(4 + len(v.text))
 	n, ok := parseNumber(v.text)
-	if whole, isWhole := n.integer(); !isWhole || whole == 0 && len(v.text) > 1 || len(v.text) > 20 {
-		m.spend(floatSteps)
-		if size := math.Abs(n.float()); ok && (len(v.text) > 24 || size > 1e30 || size < 1e-30 && strings.ContainsAny(v.text, "eE")) {
-			m.spend(slowFloatSteps)
-		}
+	if ok && len(v.text) < 20 && strings.Trim(v.text, "-0123456789") == "" {
+		return n, true
+	}
+	m.spend(2 * floatSteps)
+	// Only a long numeral or an extreme exponent takes strconv's slow path.
+	if size := math.Abs(n.float()); ok && (len(v.text) > 20 || (size > 1e30 || size < 1e-30) && strings.ContainsAny(v.text, "eE")) {
+		m.spend(slowFloatSteps)
 	}
 	return n, ok
 }

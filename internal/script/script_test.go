@@ -156,6 +156,15 @@ func TestCommands(t *testing.T) {
 	})
 }
 
+// A local of the same name hides a part of the library.
+func TestShadowing(t *testing.T) {
+	t.Parallel()
+	expectReplies(t, map[string]string{
+		`local redis, type, KEYS = {call = 1}, 2, 3 return {redis.call, type, KEYS}`: "*3 :1 :2 :3",
+		`do local redis end return redis.call('protocol')`:                           ":2",
+	})
+}
+
 func TestEndings(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -281,6 +290,37 @@ func TestRunsAreIsolatedAndRepeat(t *testing.T) {
 	spoiling.Seed = 1
 	if draw := `return math.random(1e9)`; eval(draw, spoiling) == eval(draw, input(script.FullLimits())) {
 		t.Error("the seed made no difference")
+	}
+}
+
+// TestLibraryTakesAnyArguments calls every function with triples of some
+// awkward values. It may fail or be stopped, but not by a bug.
+func TestLibraryTakesAnyArguments(t *testing.T) {
+	t.Parallel()
+	const prelude = `local v = {0, -1, 2.5, 2^31, -2^62, 1e300, 0/0, -1/0, '', 'a(%1', '%5.1s%d', '[^', {}, {3, 'x', 1}, type, cjson.null} `
+	const count = 17 // the last is nil
+	listed := eval(`local names = {}
+		for name, g in pairs(_G) do
+			if type(g) == 'function' then names[#names+1] = name end
+			if type(g) == 'table' and g ~= _G then
+				for field, f in pairs(g) do
+					if type(f) == 'function' then names[#names+1] = name .. '.' .. field end
+				end
+			end
+		end
+		return {ok = table.concat(names, ' ')}`, input(script.FullLimits()))
+	if !strings.Contains(listed, " string.gsub ") {
+		t.Fatal(listed)
+	}
+	in := input(script.QuickLimits())
+	for name := range strings.FieldsSeq(listed[1:]) {
+		program := compile(t, prelude+"local a, b, c = ARGV[1]:byte(1, 3) return "+name+"(unpack({v[a], v[b], v[c]}))")
+		for i := 0; i < count*count*count; i += 7 {
+			in.Args[0] = []byte{byte(1 + i%count), byte(1 + i/count%count), byte(1 + i/count/count)}
+			if _, err := program.Run(fixedHost(":1\r\n"), in, nil); err != nil && strings.HasPrefix(err.Error(), "internal error") {
+				t.Fatalf("%s of the values %d: %v", name, in.Args[0], err)
+			}
+		}
 	}
 }
 

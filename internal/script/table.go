@@ -75,7 +75,7 @@ func (m *machine) canonical(key value) value {
 func (m *machine) find(t *table, key value) int {
 	key = m.canonical(key)
 	if t.names == nil {
-		m.spend(len(t.entries) / 2)
+		m.spend(1 + len(t.entries))
 		m.spendOnBytes(len(key.text) * len(t.entries))
 		for i := range t.entries {
 			if t.entries[i].key == key {
@@ -103,6 +103,14 @@ func (m *machine) get(t *table, key value) value {
 	}
 	if i := m.find(t, key); i >= 0 {
 		return t.entries[i].value
+	}
+	return value{}
+}
+
+// indexed returns a field if the table has an index of names, and otherwise nil.
+func (t *table) indexed(name string) value {
+	if i := t.names[name]; i > 0 {
+		return t.entries[i-1].value
 	}
 	return value{}
 }
@@ -141,7 +149,7 @@ func (m *machine) extend(t *table, v value) {
 	for !v.isNil() {
 		m.spend(2)
 		m.allocate(listItemBytes)
-		t.list = append(t.list, v)
+		t.list = append(makeRoom(t.list, 1), v)
 		v = m.takeEntry(t, intValue(len(t.list)+1))
 	}
 }
@@ -160,7 +168,7 @@ func (m *machine) takeEntry(t *table, key value) value {
 func (m *machine) addEntry(t *table, key, v value) {
 	m.spend(entrySteps)
 	m.allocate(entryBytes)
-	t.entries = append(t.entries, entry{key, v})
+	t.entries = append(makeRoom(t.entries, 1), entry{key, v})
 	first := len(t.entries) - 1
 	if t.names == nil {
 		if len(t.entries) <= maxSearchedEntries {
