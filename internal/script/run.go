@@ -35,6 +35,8 @@ type Result struct {
 	// Raised is set if the script did not return, but ended with an error of Lua
 	// or of a command. The reply is then that error.
 	Raised bool
+	// Steps is how many the run has taken, whatever its end.
+	Steps int
 }
 
 // Run runs the program and appends its reply to out. If it returns an error,
@@ -50,6 +52,7 @@ func (p *Program) Run(host Host, in Input, out []byte) (result Result, err error
 				err = fmt.Errorf("internal error in a script: %s", oneLine(fmt.Sprint(cause)))
 			}
 		}
+		result.Steps = in.Limits.Steps - max(m.left.Steps, 0)
 		m.reset()
 		machines.Put(m)
 	}()
