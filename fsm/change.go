@@ -51,7 +51,7 @@ func (t *txn) set(op *Op, c *counter) Result {
 	}
 	assignment := Assignment{Old: c.value, Existed: c.exists}
 	if op.Has(IfMissing) && c.exists || op.Has(IfPresent) && !c.exists {
-		return assignment.result()
+		return assignment.Result()
 	}
 	value := op.value()
 	switch {
@@ -79,7 +79,7 @@ func (t *txn) set(op *Op, c *counter) Result {
 	c.value, assignment.Done = value, true
 	assignment.epoch = t.noteRaise(c, op.value())
 	t.saveOrExpire(c)
-	return assignment.result()
+	return assignment.Result()
 }
 
 func (t *txn) saveOrExpire(c *counter) {

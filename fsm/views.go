@@ -157,7 +157,8 @@ func (r *Result) Assignment() Assignment { return Assignment{r.N, r.M == 1, r.K&
 
 func assignedEpoch(r Result) int64 { return r.Assignment().epoch }
 
-func (v Assignment) result() Result {
+// Result is the inverse of Result.Assignment.
+func (v Assignment) Result() Result {
 	return Result{Code: OK, N: v.Old, M: flag(v.Existed), K: v.epoch<<1 | flag(v.Done)}
 }
 

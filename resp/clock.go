@@ -17,10 +17,7 @@ func clockCommands() []command {
 
 // runTime answers the time by which keys expire, since clients work out deadlines from it.
 func runTime(c *conn, _ [][]byte) {
-	nowMs := max(c.server.cfg.Cluster.Now().UnixMs, c.server.cfg.Store.State().NowMs)
-	c.array(2)
-	c.bulkInt(nowMs / 1000)
-	c.bulkInt(nowMs % 1000 * 1000)
+	c.time(max(c.server.cfg.Cluster.Now().UnixMs, c.server.cfg.Store.State().NowMs))
 }
 
 func planClock(c *conn, args [][]byte) (render, error) {

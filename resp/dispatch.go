@@ -150,7 +150,7 @@ func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 	r, err := cmd.plan(c, args)
 	ops := c.ops[c.claimed:]
 	for i := range ops {
-		if len(ops[i].Key) > fsm.MaxKeyBytes || len(ops[i].Arg) > fsm.MaxKeyBytes {
+		if isTooLong(&ops[i]) {
 			return nil, errLongKey
 		}
 	}
@@ -158,4 +158,8 @@ func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 		return nil, err
 	}
 	return r, c.requireFormat(ops)
+}
+
+func isTooLong(op *fsm.Op) bool {
+	return len(op.Key) > fsm.MaxKeyBytes || len(op.Arg) > fsm.MaxKeyBytes && op.Kind != fsm.OpScript
 }

@@ -19,8 +19,8 @@ func introspectionCommands() []command {
 // absentCommands explain features of Redis that clients probe for or users try.
 func absentCommands() (commands []command) {
 	for reason, names := range map[fsm.Error][]string{
-		"ERR This instance has cluster support disabled":                                 {"CLUSTER", "READONLY", "READWRITE"},
-		"ERR incrd has no Lua scripting; use MULTI and EXEC, or SEQ.RAISE and SEQ.RANGE": {"EVAL", "EVALSHA", "EVAL_RO", "EVALSHA_RO", "SCRIPT", "FCALL", "FUNCTION"},
+		"ERR This instance has cluster support disabled": {"CLUSTER", "READONLY", "READWRITE"},
+		"ERR incrd has no functions; use EVAL":           {"FCALL", "FUNCTION"},
 	} {
 		for _, name := range names {
 			commands = append(commands, command{

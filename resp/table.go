@@ -26,6 +26,8 @@ const (
 	manyKeys
 	// caches marks the command that asks to cache what is read next.
 	caches
+	// scripting commands run or manage scripts, and no script may call them.
+	scripting
 )
 
 // A command is one row of the table that drives dispatch, access checks and COMMAND.
@@ -83,5 +85,5 @@ func (t table) sorted() []*command {
 func dataCommands() table {
 	return newTable(connectionCommands(), introspectionCommands(), subscriptionCommands(), counterCommands(),
 		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ruleCommands(),
-		tokenCommands(), clockCommands(), snowflakeCommands(), raftCommands(), absentCommands())
+		tokenCommands(), clockCommands(), snowflakeCommands(), raftCommands(), scriptCommands(), absentCommands())
 }

@@ -8,6 +8,11 @@ import (
 )
 
 func runUUID(c *conn, args [][]byte) {
+	c.server.cfg.Issuer.Stats().UUIDs.Add(uint64(writeUUIDs(c, args)))
+}
+
+// writeUUIDs returns how many were asked for.
+func writeUUIDs(c *conn, args [][]byte) int64 {
 	generate, dashes, count, listed := uuid.NewV7, true, int64(1), false
 	for i := 1; i < len(args); i++ {
 		var err error
@@ -27,18 +32,18 @@ func runUUID(c *conn, args [][]byte) {
 		}
 		if err != nil {
 			c.fail(err)
-			return
+			return 0
 		}
 	}
 	if listed {
 		c.array(int(count))
 	}
-	c.server.cfg.Issuer.Stats().UUIDs.Add(uint64(count))
-	for ; count > 0 && c.spill(); count-- {
+	for left := count; left > 0 && c.spill(); left-- {
 		id := uuid.Must(generate()) // crypto/rand never fails
 		var text [36]byte
 		c.out = redcon.AppendBulk(c.out, appendUUID(text[:0], id, dashes))
 	}
+	return count
 }
 
 func appendUUID(b []byte, id uuid.UUID, dashes bool) []byte {

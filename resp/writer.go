@@ -34,6 +34,13 @@ func (w *writer) bulkInt(n int64) {
 	w.out = redcon.AppendBulk(w.out, strconv.AppendInt(digits[:0], n, 10))
 }
 
+// time writes seconds and microseconds.
+func (w *writer) time(unixMs int64) {
+	w.array(2)
+	w.bulkInt(unixMs / 1000)
+	w.bulkInt(unixMs % 1000 * 1000)
+}
+
 func (w *writer) header(resp3Type byte, n, resp2Length int) {
 	if w.resp3 {
 		w.out = append(strconv.AppendInt(append(w.out, resp3Type), int64(n), 10), '\r', '\n')

@@ -44,10 +44,11 @@ type node interface {
 
 // An Issuer serves one node's clients.
 type Issuer struct {
-	node  node
-	log   *slog.Logger
-	stats *Stats
-	local localKeys
+	node    node
+	log     *slog.Logger
+	stats   *Stats
+	scripts pipeline.Scripts
+	local   localKeys
 
 	listingTurns chan struct{} // has a value for each long listing that runs
 
@@ -56,8 +57,9 @@ type Issuer struct {
 }
 
 // New starts serving on a node. Close the issuer before the node.
-func New(node *raftnode.Node, stats *Stats, log *slog.Logger) *Issuer {
+func New(node *raftnode.Node, scripts pipeline.Scripts, stats *Stats, log *slog.Logger) *Issuer {
 	is := newIssuer(node, stats, log)
+	is.scripts = scripts
 	node.Lead(func(tenure *raftnode.Tenure) raftnode.Leader { return is.newLeader(tenure) })
 	return is
 }

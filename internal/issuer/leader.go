@@ -39,13 +39,14 @@ type leader struct {
 }
 
 func (is *Issuer) newLeader(log replicatedLog) *leader {
-	cfg := planner.Config{
+	l := &leader{
+		log: log, node: is.node, stats: is.stats, warnings: newWarnings(is.log), wake: make(chan struct{}, 1), listingTurn: make(chan struct{}, 1),
+	}
+	l.planner = planner.New(planner.Config{
 		Store: is.node.Store(), Lease: log.Lease, Limits: cache.DefaultLimits, Random: rand.Uint32, ZoneOffset: newZones(is.log).offset,
-	}
-	return &leader{
-		log: log, node: is.node, stats: is.stats, warnings: newWarnings(is.log),
-		wake: make(chan struct{}, 1), listingTurn: make(chan struct{}, 1), planner: planner.New(cfg, is.node.Now().Elapsed),
-	}
+		Scripts: is.scripts, Lock: &l.mu,
+	}, is.node.Now().Elapsed)
+	return l
 }
 
 // now must be read under mu, so that the planner's times follow its calls and one another.

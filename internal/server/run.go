@@ -61,7 +61,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err != nil {
 		return err
 	}
-	ids := issuer.New(node, stats, log)
+	ids := issuer.New(node, resp.Scripts(), stats, log)
 	front := resp.Config{
 		Issuer: ids, Cluster: node, Admin: node, Store: node.Store(),
 		Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous,

@@ -54,6 +54,12 @@ func (c *Cache) serveCounter(k *counter, op *fsm.Op, res *fsm.Result) Answer {
 	case fsm.OpGet:
 		*res = fsm.Reading{Value: k.value, DeadlineMs: k.deadlineMs, NowMs: c.now.UnixMs}.Result()
 		return Served
+	case fsm.OpSet:
+		if !op.Has(fsm.IfMissing) {
+			return NeedsLog
+		}
+		*res = fsm.Assignment{Old: k.value, Existed: true}.Result()
+		return Served
 	case fsm.OpExpire:
 		return c.moveDeadline(k, op, res)
 	case fsm.OpInfo:

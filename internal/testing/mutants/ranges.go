@@ -53,6 +53,10 @@ func rangeMutants() []Mutant {
 			"./internal/issuer/planner", "TestAKeyGetsNoRangeLeaseBehindADrain", "after the change",
 		},
 		{
+			"foreseen-reply", []edit{{"fsm/effects.go", "t.runAll(ops))) != op.N", "t.runAll(ops))) < 0"}},
+			"./fsm", "TestAReplyThatWasNotForeseenIsWithheld", "given again",
+		},
+		{
 			"rival-guards", []edit{{"fsm/rulechange.go", "res.Code == OK && isNew {", "false {"}},
 			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
 		},

@@ -1,0 +1,167 @@
+package resp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// Redis's errors, which a script can catch.
+const (
+	errUnknownInScript = fsm.Error("ERR Unknown Redis command called from script")
+	errArityInScript   = fsm.Error("ERR Wrong number of args calling Redis command from script")
+	errNotInScripts    = fsm.Error("ERR This Redis command is not allowed from script")
+	errWriteInScript   = fsm.Error("ERR Write commands are not allowed from read-only scripts.")
+)
+
+// These end a script, and void its commands.
+var (
+	errNotQuick         = errors.New("the script needs more than a quick run")
+	errManyScriptOps    = fmt.Errorf("script exceeded the limit of %d operations on keys; split the work among several scripts", maxScriptOps)
+	errLongCommandReply = fmt.Errorf("a command's reply exceeded the limit of %d KiB within a script; ask for fewer IDs or keys", chunkBytes>>10)
+)
+
+// scriptableCommands is the command table as a script sees it. Those that it may not call have no plan and no run.
+func scriptableCommands() table {
+	t := dataCommands()
+	for name, cmd := range t {
+		keyed := cmd.plan != nil && cmd.flags&(reads|writes) != 0 && cmd.flags&(admin|alone|scripting) == 0
+		if !keyed && name != "PING" && name != "ECHO" {
+			t[name] = &command{name: name, arity: -1}
+		}
+	}
+	t["SELECT"] = &command{name: "SELECT", arity: 2, run: func(c *conn, _ [][]byte) { c.ok() }}
+	t["UUID"] = &command{name: "UUID", arity: -1, run: func(c *conn, args [][]byte) { writeUUIDs(c, args) }}
+	t["TIME"] = &command{name: "TIME", arity: 1} // the host has the round's time
+	return t
+}
+
+// A scriptHost runs a script's commands, through a connection that has no client.
+type scriptHost struct {
+	conn    *conn
+	request scriptRequest
+	reply   writer
+
+	run      pipeline.ScriptRun
+	readOnly bool
+	cost     pipeline.ScriptCost
+	// declared has the request's keys, if they are many.
+	declared map[string]bool
+}
+
+// noClient breaks a script's connection once a reply is long enough to be sent in parts.
+type noClient struct{ net.Conn }
+
+func (noClient) Write([]byte) (int, error) { return 0, net.ErrClosed }
+
+func newScriptHost(server *Server) *scriptHost {
+	return &scriptHost{conn: &conn{server: server, batch: new(batch), stream: noClient{}}}
+}
+
+func (h *scriptHost) begin(op *fsm.Op, run pipeline.ScriptRun) {
+	h.request.read(op)
+	h.run, h.readOnly, h.reply.out = run, op.Has(fsm.ReadOnly), h.reply.out[:0]
+	h.cost = pipeline.ScriptCost{Steps: startSteps + 10*len(h.request.words)}
+}
+
+// end lets go of the run's memory, and reports whether the host is fit for another.
+func (h *scriptHost) end() bool {
+	clear(h.request.words)
+	h.request.source, h.run, h.declared = nil, pipeline.ScriptRun{}, nil
+	return !h.conn.broken && max(cap(h.request.words), cap(h.conn.ops)) <= maxBatch && cap(h.reply.out) <= chunkBytes
+}
+
+// Call is that of script.Host.
+func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
+	c := h.conn
+	c.out, c.resp3 = c.out[:0], protocol == 3
+	cmd, err := c.lookUp(args)
+	switch {
+	case cmd == nil:
+		c.fail(errUnknownInScript)
+	case err != nil:
+		c.fail(errArityInScript)
+	case cmd.name == "TIME":
+		c.time(h.run.NowMs)
+	case cmd.run != nil:
+		cmd.run(c, args)
+	case cmd.plan == nil:
+		c.fail(errNotInScripts)
+	case h.readOnly && cmd.flags&writes != 0:
+		c.fail(errWriteInScript)
+	default:
+		if err := h.runPlanned(cmd, args); err != nil {
+			return nil, err
+		}
+	}
+	h.cost.Steps += len(c.out) / 4
+	if c.broken {
+		return nil, errLongCommandReply
+	}
+	return c.out, nil
+}
+
+func (h *scriptHost) runPlanned(cmd *command, args [][]byte) error {
+	c := h.conn
+	defer c.dropOps()
+	render, err := cmd.plan(c, args)
+	switch {
+	case slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return isTooLong(&op) }):
+		err = errLongKey
+	case slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !op.Kind.Scriptable() }):
+		err = errNotInScripts
+	}
+	if err != nil {
+		c.fail(err)
+		return nil
+	}
+	if err := h.admit(c.ops); err != nil {
+		return err
+	}
+	c.results = slices.Grow(c.results[:0], len(c.ops))[:len(c.ops)]
+	if !h.run.Commands.Do(c.ops, c.results) {
+		return errNotQuick
+	}
+	if err := firstError(c.results); err != nil {
+		c.fail(err)
+	} else {
+		render(c, c.ops, c.results)
+	}
+	return nil
+}
+
+func (h *scriptHost) admit(ops []fsm.Op) error {
+	h.cost.Ops += len(ops)
+	switch {
+	case h.run.Quick && h.cost.Ops > quickScriptOps:
+		return errNotQuick
+	case h.run.Spent.Ops+h.cost.Ops > maxScriptOps:
+		return errManyScriptOps
+	}
+	for i := range ops {
+		if ops[i].Kind.OnCounter() && !h.declares(ops[i].Key) {
+			return fmt.Errorf("the script uses the key %s, which it has not declared; pass it among the KEYS", fsm.Quote(ops[i].Key))
+		}
+	}
+	return nil
+}
+
+func (h *scriptHost) declares(key []byte) bool {
+	const few = 16
+	keys := h.request.words[:h.request.keys]
+	if len(keys) <= few {
+		return slices.ContainsFunc(keys, func(declared []byte) bool { return bytes.Equal(declared, key) })
+	}
+	if h.declared == nil {
+		h.declared = make(map[string]bool, len(keys))
+		for _, declared := range keys {
+			h.declared[string(declared)] = true
+		}
+	}
+	return h.declared[string(key)]
+}

@@ -1,0 +1,108 @@
+package resp
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/script"
+)
+
+const (
+	// The scripts of one block share these limits, and the sandbox's on steps.
+	maxScriptOps        = 8192
+	maxScriptReplyBytes = 1 << 20
+	// A quick run takes at most these.
+	quickScriptOps, quickRequestBytes = 64, 16 << 10
+
+	// What a run and each byte of a source cost, in steps.
+	startSteps, compileSteps = 100, 40
+)
+
+var errLongScriptReply = fmt.Errorf("the replies of scripts exceed the limit of %d MiB; return less", maxScriptReplyBytes>>20)
+
+// A scriptRunner runs the scripts of all nodes' clients while its node leads.
+type scriptRunner struct {
+	cache *scriptCache
+	hosts sync.Pool // of *scriptHost
+}
+
+// Scripts returns what a node's issuer needs to run scripts. Only incrd's own packages can use it.
+func Scripts() pipeline.Scripts {
+	commands := &Server{commands: scriptableCommands()}
+	return &scriptRunner{cache: newScriptCache(), hosts: sync.Pool{New: func() any { return newScriptHost(commands) }}}
+}
+
+func (r *scriptRunner) Run(op *fsm.Op, run pipeline.ScriptRun) pipeline.ScriptEnd {
+	if run.Quick && len(op.Arg) > quickRequestBytes {
+		return pipeline.ScriptEnd{Void: true}
+	}
+	h, _ := r.hosts.Get().(*scriptHost)
+	h.begin(op, run)
+	var name scriptName
+	copy(name[:], op.Key)
+	err := r.serve(h, name)
+	if err == nil && run.Spent.ReplyBytes+len(h.reply.out) > maxScriptReplyBytes {
+		err = errLongScriptReply
+	}
+	if err != nil && !run.Quick {
+		h.reply.out = h.reply.out[:0]
+		h.reply.fail(asError(err))
+	}
+	h.cost.ReplyBytes = len(h.reply.out)
+	end := pipeline.ScriptEnd{Reply: string(h.reply.out), Void: err != nil, Cost: h.cost}
+	if h.end() {
+		r.hosts.Put(h)
+	}
+	return end
+}
+
+// serve writes the reply, or returns why the run is void.
+func (r *scriptRunner) serve(h *scriptHost, name scriptName) error {
+	program, action := r.cache.find(name), h.request.action
+	limits := script.QuickLimits()
+	if !h.run.Quick {
+		limits = script.FullLimits()
+	}
+	switch {
+	case action == findScript:
+		h.reply.integer(int64(count(program != nil)))
+		return nil
+	case h.run.Quick && (program == nil || action == forgetScripts):
+		return errNotQuick // an earlier script of the round may yet load it
+	case h.run.Spent.Steps >= limits.Steps:
+		return &script.LimitError{Limit: script.Steps, Max: limits.Steps}
+	case action == forgetScripts:
+		r.cache.clear()
+		h.reply.ok()
+		return nil
+	case program == nil && action == evalKnown:
+		h.reply.fail(errNoScript)
+		return nil
+	case program == nil:
+		h.cost.Steps += compileSteps * len(h.request.source)
+		var err error
+		program, err = script.Compile(h.request.source)
+		if err != nil {
+			h.reply.fail(asError(err))
+			return nil
+		}
+		r.cache.add(name, knownScript{program, len(h.request.source)})
+	}
+	if action == loadScript {
+		h.reply.bulk(program.SHA())
+		return nil
+	}
+	limits.Steps -= h.run.Spent.Steps
+	h.readOnly = h.readOnly || program.NoWrites()
+	words, keys := h.request.words, h.request.keys
+	result, err := program.Run(h, script.Input{
+		Keys: words[:keys], Args: words[keys:], Protocol: 2 + count(h.request.resp3),
+		Limits: limits, Seed: rand.Int32(), RedisVersion: redisVersion,
+	}, h.reply.out)
+	h.reply.out = result.Reply
+	h.cost.Steps += result.Steps
+	return err
+}
