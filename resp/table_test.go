@@ -7,12 +7,14 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/script"
 )
 
 // validArgs has the commands that need more than a 1 for each required argument.
 var validArgs = map[string]string{
-	"SEQ.CLOCK":        "RESET",
-	"SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1"}
+	"SEQ.CLOCK": "RESET", "SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1",
+	"EVAL": "return 0", "EVAL_RO": "return 0", "EVALSHA": script.SHA(nil) + " 0", "EVALSHA_RO": script.SHA(nil) + " 0",
+}
 
 func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 	everything := fsm.DecodeReach(string(codec.AppendStrings(nil, []string{"*"})))
@@ -37,10 +39,12 @@ func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 				t.Errorf("the flag %s of %s is %v, but by its operations it must be %v", name, cmd.name, has, want)
 			}
 		}
-		changes := slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !op.Kind.Reads() })
+		changes := slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !op.Kind.Reads() && !op.Has(fsm.ReadOnly) })
 		check("writes", writes, changes)
 		check("reads", reads, !changes)
-		check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !everything.Permits(&op) }))
+		if cmd.flags&scripting == 0 { // these share one kind of operation, though only some are for tokens
+			check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !everything.Permits(&op) }))
+		}
 		if c.ops[0].Kind.Lists() {
 			check("alone", alone, true)
 		}

@@ -133,8 +133,8 @@ func (db *DB) takeActive() *layer {
 // false by itself when the batch's flush begins.
 func (db *DB) Backlogged() bool { return db.backlogged.Load() }
 
-// Freeze returns a read-only view of the table as it is now. Release it soon:
-// it keeps the file from reusing pages.
+// Freeze returns the table as it is now, as a copy whose changes nobody else sees.
+// Release it soon: it keeps the file from reusing pages.
 func (db *DB) Freeze() *Tx {
 	db.mu.Lock()
 	defer db.mu.Unlock()
