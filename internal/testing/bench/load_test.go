@@ -65,6 +65,26 @@ func (l load) issued(b *testing.B, addr string) int64 {
 	return sum
 }
 
+// dailyScript is what the command "EVALSHA key" of a load runs.
+const dailyScript = `local n = redis.call('INCR', KEYS[1]); redis.call('EXPIRE', KEYS[1], ARGV[1]); return n`
+
+func (l load) scripted() bool { return strings.HasPrefix(l.command, "EVALSHA ") }
+
+// words returns the command, once the server has any script that it needs.
+func (l load) words(b *testing.B, addr string) []string {
+	words := strings.Fields(l.command)
+	if !l.scripted() {
+		return words
+	}
+	client := redis.NewClient(&redis.Options{Addr: addr, ReadTimeout: testcluster.Patience})
+	defer func() { _ = client.Close() }()
+	sha, err := client.ScriptLoad(b.Context(), dailyScript).Result()
+	if err != nil {
+		b.Fatal(err)
+	}
+	return []string{words[0], sha, "1", words[1], "86400"}
+}
+
 // run fails unless the counters moved by as much as was asked.
 func (l load) run(b *testing.B, t target) measurement {
 	host, port, _ := net.SplitHostPort(t.addr)
@@ -73,7 +93,7 @@ func (l load) run(b *testing.B, t target) measurement {
 		args = append(args, "-r", strconv.Itoa(l.keys))
 	}
 	before, cpu := l.issued(b, t.addr), cpuSeconds(t.processes)
-	out, err := exec.CommandContext(b.Context(), needProgram(b, "redis-benchmark"), append(args, strings.Fields(l.command)...)...).Output()
+	out, err := exec.CommandContext(b.Context(), needProgram(b, "redis-benchmark"), append(args, l.words(b, t.addr)...)...).Output()
 	cpu = cpuSeconds(t.processes) - cpu
 	table, _ := csv.NewReader(strings.NewReader(string(out))).ReadAll()
 	if err != nil || len(table) != 2 || len(table[1]) < 7 {

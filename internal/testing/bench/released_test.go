@@ -23,6 +23,9 @@ func BenchmarkReleased(b *testing.B) {
 	fmt.Println("| Case | Now/s | Released/s | Ratio | Least and most | CPU ns per ID (released) |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|")
 	for _, c := range chosenCases() {
+		if c.scripted() {
+			continue // the release has no scripts
+		}
 		runs := inTurns(b, c, func(s *scope) []contender {
 			return []contender{{c.startCluster(s, unreleased), c.load}, {c.startCluster(s, released), c.load}}
 		})

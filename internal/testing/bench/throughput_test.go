@@ -31,6 +31,7 @@ var throughputCases = []throughputCase{
 	{name: "via a follower, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 1, viaFollower: true},
 	{name: "SNOWFLAKE, depth 128", load: load{"SNOWFLAKE", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
 	{name: "UUID, depth 128", load: load{"UUID", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
+	{name: "INCR and EXPIRE in a script, depth 16", load: load{"EVALSHA userId", 16, 800_000, 0}, goal: 0.7},
 	{name: "gapless, depth 1", load: load{"INCR userId", 1, 50_000, 0}, goal: 0.3, gapless: true},
 	{name: "gapless, depth 16", load: load{"INCR userId", 16, 600_000, 0}, goal: 0.5, gapless: true},
 	{name: "a million new keys, depth 16", load: load{"INCR k:__rand_int__", 16, 1_000_000, anyKey}, goal: 0.05},

@@ -23,7 +23,7 @@ const (
 	farMs = 10 * 24 * 60 * 60 * 1000
 )
 
-// mixed runs one random command or MULTI block on the key of the moment.
+// mixed runs one random command, MULTI block or script on the key of the moment.
 func (w *worker) mixed() bool {
 	n := w.mixedOps.Add(1) / opsPerLife
 	life := history.Life{Key: orderedLives + strconv.FormatInt(n, 10)}
@@ -35,7 +35,11 @@ func (w *worker) mixed() bool {
 	for _, c := range op.Commands {
 		commands = append(commands, spell(life.Key, c))
 	}
-	if len(commands) > 1 {
+	scripted := w.rand.IntN(4) == 0 && !slices.ContainsFunc(op.Commands, setsRule)
+	switch {
+	case scripted:
+		commands = []command{asScript(life.Key, commands)}
+	case len(commands) > 1:
 		commands = slices.Concat([]command{{"MULTI"}}, commands, []command{{"EXEC"}})
 	}
 	op.Call, op.EarliestMs = w.Now(), time.Now().UnixMilli()
@@ -44,7 +48,7 @@ func (w *worker) mixed() bool {
 	skewMs := w.skewMs.Load()
 	op.EarliestMs, op.LatestMs = op.EarliestMs-skewMs, op.LatestMs+skewMs
 
-	err := readReplies(op.Commands, last)
+	err := readReplies(op.Commands, last, scripted || len(op.Commands) > 1)
 	if op.Maybe = err != nil; op.Maybe {
 		switch f := fateOf(err); {
 		case f == unexpected:
@@ -61,6 +65,24 @@ func (w *worker) mixed() bool {
 	w.record.Lives[life.Key].Ops = append(w.record.Lives[life.Key].Ops, op)
 	return !op.Maybe
 }
+
+// script runs the commands that its arguments spell, two for each, and returns all their replies.
+const script = `local replies = {}
+for i = 1, #ARGV, 2 do
+	local words = {ARGV[i], KEYS[1], ARGV[i + 1] ~= '' and ARGV[i + 1] or nil}
+	replies[#replies + 1] = redis.pcall(unpack(words))
+end
+return replies`
+
+func asScript(key string, commands []command) command {
+	eval := command{"EVAL", script, "1", key}
+	for _, c := range commands {
+		eval = append(eval, c[0], strings.Join(c[2:], ""))
+	}
+	return eval
+}
+
+func setsRule(c history.Command) bool { return c.Verb == history.SetMode || c.Verb == history.SetRewind }
 
 func writes(c history.Command) bool { return c.Verb != history.Get && c.Verb != history.ExpireTime }
 
@@ -116,9 +138,9 @@ func spell(key string, c history.Command) command {
 	}
 }
 
-// readReplies fills in the replies of a command, or of a block from EXEC's.
-func readReplies(commands []history.Command, r reply) (err error) {
-	if len(commands) == 1 {
+// readReplies fills in the replies of a command, or of a block or a script from its array.
+func readReplies(commands []history.Command, r reply, array bool) (err error) {
+	if !array {
 		commands[0].Reply, err = r.mixed()
 		return err
 	} else if r.err != nil {
@@ -132,7 +154,7 @@ func readReplies(commands []history.Command, r reply) (err error) {
 		inner := reply{value: value}
 		inner.err, _ = value.(error)
 		if commands[i].Reply, err = inner.mixed(); err != nil {
-			return redis.Error("inside EXEC: " + err.Error())
+			return redis.Error("inside an array: " + err.Error())
 		}
 	}
 	return nil
