@@ -136,6 +136,10 @@ func logMutants() []Mutant {
 			datadir, "TestCompactionStopsAtTheSnapshot", lostWrite,
 		},
 		{
+			"cached-deletion", []edit{{datadir + "/cache.go", "first <= entry.Index && entry.Index <= last", "false"}},
+			datadir, "TestTheCacheForgetsDeletedEntries", "is found: true",
+		},
+		{
 			"extend-term", []edit{{consensus + "/batch.go", "term() == req.Term", "true"}},
 			consensus, "TestADeposedLeaderDoesNotExtendAnAppend", "its successor's entries",
 		},

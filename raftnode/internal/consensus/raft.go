@@ -33,7 +33,7 @@ type Storage interface {
 	Progress() retention.Progress
 	// Compact deletes the entries before an index, as far as the snapshot replaces them.
 	Compact(ctx context.Context, before uint64)
-	LogFileBytes() int64
+	LogFile() retention.File
 	// ShrinkLog tries to give the free space in the log's file back.
 	ShrinkLog(context.Context)
 }

@@ -71,7 +71,7 @@ func (u *upkeep) step(schedule *retention.Schedule, now time.Time) {
 		_ = u.raft.Snapshot().Error() // it stays due, and a storage error ends the process
 	}
 	u.compact()
-	if schedule.ShrinkDue(storage.LogFileBytes(), now) {
+	if schedule.ShrinkDue(storage.LogFile(), now) {
 		storage.ShrinkLog(u.ctx)
 	}
 }

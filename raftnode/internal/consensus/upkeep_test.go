@@ -129,7 +129,7 @@ func TestABurstOfLargeEntriesLeavesLittleOnAnyDisk(t *testing.T) {
 			schedule := &retention.Schedule{Log: n.dir.Ledger(), SnapshotEntries: n.cfg.SnapshotEntries}
 			u.step(schedule, time.Now())
 			u.step(schedule, time.Now().Add(time.Minute))
-			if log, file := n.dir.Ledger().Bytes(0, math.MaxUint64), n.dir.LogFileBytes(); log > maxLogBytes || file > maxFileBytes {
+			if log, file := n.dir.Ledger().Bytes(0, math.MaxUint64), n.dir.LogFile().Bytes; log > maxLogBytes || file > maxFileBytes {
 				t.Fatalf("the log holds %d bytes, in a file of %d", log, file)
 			}
 		}

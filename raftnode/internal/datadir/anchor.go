@@ -3,16 +3,9 @@ package datadir
 import (
 	"errors"
 	"math"
-	"slices"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
-)
-
-// The latest entries stay in memory, unless they are large.
-const (
-	cachedEntries       = 16
-	maxCachedEntryBytes = 1 << 20
 )
 
 // An anchoredLog is the log as raft sees it, joined up with a snapshot that
@@ -22,8 +15,7 @@ const (
 // only while the log is empty. If the reply to the first append after a snapshot
 // is lost, the follower would refuse its repeat, and get the snapshot for ever.
 type anchoredLog struct {
-	*raft.LogCache
-	uncached raft.LogStore
+	raft.LogStore
 	// anchor stands in for the snapshot's last entry. It is never sent to anyone,
 	// as that would take the entry before it.
 	anchor atomic.Pointer[raft.Log]
@@ -32,21 +24,8 @@ type anchoredLog struct {
 	outdated atomic.Bool
 }
 
-func newAnchoredLog(log raft.LogStore) *anchoredLog {
-	cache, _ := raft.NewLogCache(cachedEntries, log) // fails only without a capacity
-	return &anchoredLog{LogCache: cache, uncached: log}
-}
-
-// StoreLogs may pass the cache by: raft deletes an entry before it replaces it, and that empties the cache.
-func (l *anchoredLog) StoreLogs(entries []*raft.Log) error {
-	if slices.ContainsFunc(entries, func(e *raft.Log) bool { return len(e.Data) > maxCachedEntryBytes }) {
-		return l.uncached.StoreLogs(entries)
-	}
-	return l.LogCache.StoreLogs(entries)
-}
-
 func (l *anchoredLog) GetLog(index uint64, entry *raft.Log) error {
-	err := l.LogCache.GetLog(index, entry)
+	err := l.LogStore.GetLog(index, entry)
 	if anchor := l.anchor.Load(); errors.Is(err, raft.ErrLogNotFound) && anchor != nil && anchor.Index == index && !l.outdated.Load() {
 		*entry = *anchor
 		return nil
@@ -56,7 +35,7 @@ func (l *anchoredLog) GetLog(index uint64, entry *raft.Log) error {
 
 // LastIndex is never below the snapshot. raft subtracts one from the other, without a sign.
 func (l *anchoredLog) LastIndex() (uint64, error) {
-	last, err := l.LogCache.LastIndex()
+	last, err := l.LogStore.LastIndex()
 	if anchor := l.anchor.Load(); anchor != nil {
 		last = max(last, anchor.Index)
 	}
@@ -80,11 +59,11 @@ func divergent(log raft.LogStore, index, term uint64) (bool, error) {
 
 // follow makes the log fit a snapshot that is durable.
 func (l *anchoredLog) follow(index, term uint64) error {
-	stale, err := divergent(l.LogCache, index, term)
+	stale, err := divergent(l.LogStore, index, term)
 	if err != nil {
 		return err
 	}
-	held := l.LogCache.GetLog(index, new(raft.Log)) == nil
+	held := l.LogStore.GetLog(index, new(raft.Log)) == nil
 	if (stale || !held) && index > 1 { // the first entry would need none before it
 		l.anchor.Store(&raft.Log{Index: index, Term: term, Type: raft.LogNoop})
 	}

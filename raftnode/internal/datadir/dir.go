@@ -106,7 +106,7 @@ func (d *Dir) openRaftStores() error {
 		return func(err error) { d.failStorage(fmt.Errorf("%s: %w", d.folder.path(name), err)) }
 	}
 	d.log = &checkedLog{LogStore: d.cfg.WrapLog(h.log), stored: noteLease, fail: failIn(logFile)}
-	d.anchored = newAnchoredLog(d.log)
+	d.anchored = &anchoredLog{LogStore: &cachedLog{LogStore: d.log}}
 	d.snapshots = &checkedSnapshots{SnapshotStore: d.cfg.WrapSnapshots(h.snapshots), saved: d.snapshotSaved, fail: failIn(snapshotDir)}
 	d.log.marks, err = createMark(d.folder.path(markFile), h.reached)
 	if err != nil {

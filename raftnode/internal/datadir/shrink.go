@@ -10,6 +10,7 @@ import (
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
 	"github.com/incrd/incrd/internal/durable"
+	"github.com/incrd/incrd/raftnode/internal/retention"
 )
 
 const (
@@ -23,13 +24,16 @@ const (
 
 var errCopyOutdated = errors.New("the log has changed too much during the copy")
 
-// LogFileBytes is the size of the log's file.
-func (d *Dir) LogFileBytes() int64 {
-	info, err := os.Stat(d.history.log.path)
+// LogFile measures the log's file.
+func (d *Dir) LogFile() retention.File {
+	l := d.history.log
+	info, err := os.Stat(l.path)
 	if err != nil {
-		return 0
+		return retention.File{}
 	}
-	return info.Size()
+	l.fileMu.RLock()
+	defer l.fileMu.RUnlock()
+	return retention.File{Bytes: info.Size(), FreeBytes: int64(l.file.Stats().FreeAlloc)}
 }
 
 // ShrinkLog gives the free space in the log's file back, which bbolt never does,

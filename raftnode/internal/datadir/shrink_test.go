@@ -67,7 +67,7 @@ func TestTheLogGivesItsSpaceBackWhileItIsUsed(t *testing.T) {
 	b.fill(1, 80, 2, 512<<10)
 	b.snapshot(72, 2)
 	b.Compact(t.Context(), 70)
-	before := b.LogFileBytes()
+	before := b.LogFile()
 	var shrinking sync.WaitGroup
 	shrinking.Go(func() { b.ShrinkLog(t.Context()) })
 	for index := uint64(81); index <= 130; index++ {
@@ -75,8 +75,8 @@ func TestTheLogGivesItsSpaceBackWhileItIsUsed(t *testing.T) {
 		b.check(b.log.GetLog(index-10, new(raft.Log)))
 	}
 	shrinking.Wait()
-	if after := b.LogFileBytes(); after > before/2 {
-		t.Fatalf("the file went from %d bytes to %d", before, after)
+	if after := b.LogFile(); before.FreeBytes < 69*512<<10 || after.Bytes > before.Bytes/2 || after.FreeBytes > after.Bytes/2 {
+		t.Fatalf("the file went from %+v to %+v", before, after)
 	}
 	b.fill(131, 131, 2, 10)
 	b.expectAfterStart(70, 131, 2, 2)
@@ -131,19 +131,6 @@ func TestCompactionStopsAtTheSnapshot(t *testing.T) {
 	b.snapshot(2*compactionEntries+5, 2)
 	b.Compact(t.Context(), math.MaxUint64)
 	b.expectAfterStart(2*compactionEntries+5, 3*compactionEntries, 2, 2)
-}
-
-func TestLargeEntriesDoNotStayInMemory(t *testing.T) {
-	t.Parallel()
-	b := newBench(t, func(*Config) {})
-	for i, bytes := range []int{maxCachedEntryBytes, maxCachedEntryBytes + 1} {
-		stored, read := &raft.Log{Index: uint64(i + 1), Type: raft.LogNoop, Data: make([]byte, bytes)}, new(raft.Log)
-		b.check(b.anchored.StoreLogs([]*raft.Log{stored}))
-		b.check(b.anchored.GetLog(stored.Index, read))
-		if cached := &read.Data[0] == &stored.Data[0]; cached != (bytes <= maxCachedEntryBytes) {
-			t.Errorf("an entry of %d bytes is cached: %v", bytes, cached)
-		}
-	}
 }
 
 func TestNoSnapshotIsTakenDuringAReplay(t *testing.T) {

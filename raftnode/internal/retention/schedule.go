@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"math"
 	"time"
 )
 
@@ -19,10 +18,10 @@ const (
 	negligibleBytes = 1 << 20
 	maxSnapshotAge  = time.Hour
 
-	// In a file without free space, entries take up to fileFactor times their size,
-	// and the file grows ahead of them by less than fileSlackBytes.
-	fileFactor     = 3
-	fileSlackBytes = 32 << 20
+	// A file shrinks if more than half of it is free, and at least leastFreeBytes.
+	leastFreeBytes = 16 << 20
+	// retryTime spaces out attempts that have failed, or have gained too little.
+	retryTime = time.Hour
 )
 
 // Progress is how far a node's store has come.
@@ -30,6 +29,9 @@ type Progress struct {
 	Applied uint64
 	Keys    int64
 }
+
+// A File describes the log's file.
+type File struct{ Bytes, FreeBytes int64 }
 
 // A Schedule says when a snapshot is due, and when the log's file should shrink.
 // It learns from being asked, so ask it regularly, from one goroutine.
@@ -39,6 +41,8 @@ type Schedule struct {
 	SnapshotEntries uint64
 
 	applied, snapshot, oversized watch
+	// shrunkFrom is where the log began when a shrink was last due, plus one.
+	shrunkFrom uint64
 }
 
 // A watch knows how long a value has been the same.
@@ -73,14 +77,21 @@ func (s *Schedule) SnapshotDue(last Snapshot, store Progress, now time.Time) boo
 }
 
 // ShrinkDue reports whether the log's file has been mostly free space for a while.
-// Once it has said so, that while begins again.
-func (s *Schedule) ShrinkDue(fileBytes int64, now time.Time) bool {
-	oversized := fileBytes > fileFactor*s.Log.Bytes(0, math.MaxUint64)+fileSlackBytes
-	due := oversized && s.oversized.unchangedFor(0, now) >= settleTime
-	if due || !oversized {
+func (s *Schedule) ShrinkDue(file File, now time.Time) bool {
+	if file.FreeBytes < leastFreeBytes || 2*file.FreeBytes <= file.Bytes {
 		s.oversized = watch{}
+		return false
 	}
-	return due
+	first, _ := s.Log.Bounds()
+	wait := settleTime
+	if s.shrunkFrom == first+1 {
+		wait = retryTime
+	}
+	if s.oversized.unchangedFor(0, now) < wait {
+		return false
+	}
+	s.oversized, s.shrunkFrom = watch{}, first+1
+	return true
 }
 
 // Tail returns the first index that a log keeps in any case: that of its last

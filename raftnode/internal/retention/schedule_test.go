@@ -43,14 +43,26 @@ func TestWhenASnapshotIsDue(t *testing.T) {
 
 func TestTheFileShrinksOnlyOnceItHasStayedMostlyFree(t *testing.T) {
 	s := Schedule{Log: ledgerOf(10, mib)}
-	for i, c := range []struct {
-		fileBytes int64
-		want      bool
-	}{{63 * mib, false}, {62 * mib, false}, {62 * mib, false}, {63 * mib, false}, {63 * mib, true}, {63 * mib, false}} {
-		if got := s.ShrinkDue(c.fileBytes, epoch.Add(time.Duration(i)*settleTime)); got != c.want {
-			t.Errorf("step %d: got %v", i, got)
+	now, free := epoch, File{100 * mib, 51 * mib}
+	expect := func(when string, after time.Duration, file File, want bool) {
+		t.Helper()
+		now = now.Add(after)
+		if got := s.ShrinkDue(file, now); got != want {
+			t.Fatalf("%s: got %v", when, got)
 		}
 	}
+	expect("at first", 0, free, false)
+	expect("half used", settleTime, File{100 * mib, 50 * mib}, false)
+	expect("free again", settleTime, free, false)
+	expect("little to gain", settleTime, File{16 * mib, 15 * mib}, false)
+	expect("free again", settleTime, free, false)
+	expect("still free", settleTime, free, true)
+	expect("after a failure", 0, free, false)
+	expect("soon after it", time.Minute, free, false)
+	expect("long after it", retryTime, free, true)
+	s.Log.Delete(1, 1)
+	expect("after a compaction", 0, free, false)
+	expect("soon after that", settleTime, free, true)
 }
 
 func TestTheTailIsBoundedInEntriesAndInBytes(t *testing.T) {
