@@ -7,6 +7,9 @@ import (
 const (
 	// snapshotBytes of log lead to a snapshot, however few the entries.
 	snapshotBytes = 64 << 20
+	// A start reads every entry, so each is worth at least
+	// entryWorthBytes of a snapshot, however small it is.
+	entryWorthBytes = 2 << 10
 	// tailBytes bounds the tail that is kept behind a snapshot. It exceeds one append.
 	tailBytes = 8 << 20
 
@@ -65,9 +68,10 @@ func (s *Schedule) SnapshotDue(last Snapshot, store Progress, now time.Time) boo
 	if store.Applied <= last.Index {
 		return false
 	}
-	grownBytes := s.Log.Bytes(last.Index+1, store.Applied)
+	entries, grownBytes := store.Applied-last.Index, s.Log.Bytes(last.Index+1, store.Applied)
+	worthBytes := max(grownBytes, int64(entries)*entryWorthBytes)
 	switch {
-	case grownBytes >= last.costBytes() && (grownBytes >= snapshotBytes || store.Applied-last.Index >= s.SnapshotEntries):
+	case worthBytes >= last.costBytes() && (grownBytes >= snapshotBytes || entries >= s.SnapshotEntries):
 		return true
 	case idle && grownBytes > last.Bytes+tailBytes:
 		return true
