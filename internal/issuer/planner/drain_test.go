@@ -2,6 +2,8 @@ package planner
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -104,5 +106,17 @@ func TestRefillsAndEvictionsComeInPieces(t *testing.T) {
 	}
 	if first, last := r.stored("t0"), r.stored("t99"); first != 32 || last != 32 {
 		t.Fatalf("idle keys are stored at %d and %d", first, last)
+	}
+}
+
+func TestARoundIsBoundedInBytes(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	r.do(incr("first"))
+	long := slices.Repeat([]fsm.Op{incr(strings.Repeat("k", fsm.MaxKeyBytes))}, 256)
+	for range 8 {
+		r.Submit(r.newCall(long, func(error) {}), r.now())
+	}
+	if callers := r.Plan(r.now()).Callers(); callers != maxRoundBytes/sizeOf(long) {
+		t.Fatalf("a round took %d calls of %d bytes", callers, sizeOf(long))
 	}
 }

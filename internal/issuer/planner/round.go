@@ -8,8 +8,8 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
-// maxRoundOps bounds an entry, short of splitting a pipeline.
-const maxRoundOps = 8192
+// These bound an entry, short of splitting a pipeline.
+const maxRoundOps, maxRoundBytes = 8192, 512 << 10
 
 // A Round is at most one log entry:
 //
@@ -67,8 +67,8 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 // takeParked takes as many of the first ready calls as one entry holds.
 func (p *Planner) takeParked(ready int) []parkedCall {
 	n := 0
-	for ops := 0; n < ready && ops < maxRoundOps; n++ {
-		ops += len(p.parked[n].Ops)
+	for ops, bytes := 0, 0; n < ready && ops < maxRoundOps && bytes < maxRoundBytes; n++ {
+		ops, bytes = ops+len(p.parked[n].Ops), bytes+sizeOf(p.parked[n].Ops)
 		// These come alone, and end the round. A new generator's IDs cannot be paced until
 		// the store has it, and after a reset of the clock the round's time is wrong.
 		if scope := p.parked[n].Ops[0].Kind.Scope(); scope == fsm.AllGenerators || scope == fsm.WholeStore {
@@ -81,6 +81,13 @@ func (p *Planner) takeParked(ready int) []parkedCall {
 		p.parked = nil
 	}
 	return calls
+}
+
+func sizeOf(ops []fsm.Op) (bytes int) {
+	for i := range ops {
+		bytes += len(ops[i].Key) + len(ops[i].Arg)
+	}
+	return bytes
 }
 
 func (p *Planner) fill(r *Round, calls []parkedCall) {
