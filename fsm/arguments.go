@@ -1,7 +1,9 @@
 package fsm
 
 import (
+	"bytes"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/incrd/incrd/internal/codec"
@@ -131,7 +133,35 @@ func TokenAddOp(token TokenHash, pattern []byte) Op {
 	return Op{Kind: OpTokenAdd, Flags: patternFlags(pattern), Key: []byte(token), Arg: pattern}
 }
 
+// WithTokenSettings makes an OpTokenAdd also set the token's name, unless that is empty, and its access, unless that is 0.
+func (op Op) WithTokenSettings(name []byte, access TokenAccess) Op {
+	op.Key, op.M, op.K = slices.Concat(op.Key, name), int64(len(name)), int64(access)
+	return op
+}
+
 func (op *Op) tokenPattern() []byte { return op.Arg }
+
+func (op *Op) addedToken() (token TokenHash, name string, access TokenAccess) {
+	end := int64(len(op.Key)) - min(max(op.M, 0), int64(len(op.Key)))
+	return TokenHash(op.Key[:end]), string(op.Key[end:]), TokenAccess(op.K)
+}
+
+func tokenNeeds(op *Op) (Version, error) {
+	if op.M != 0 || op.K != 0 {
+		return Format2, nil
+	}
+	return patternNeeds(op)
+}
+
+// TokenRevokeOp removes the token with an id or a name.
+func TokenRevokeOp(idOrName []byte) Op {
+	if tokenID.Match(idOrName) {
+		return Op{Kind: OpTokenRevoke, Arg: bytes.ToLower(idOrName)}
+	}
+	return Op{Kind: OpTokenRevoke, Key: []byte(hashName(string(idOrName)))}
+}
+
+func (op *Op) revoked() (id string, name nameHash) { return string(op.Arg), nameHash(op.Key) }
 
 // GeneratorSetOp gives a name its settings.
 func GeneratorSetOp(name []byte, settings snowflake.Generator) Op {

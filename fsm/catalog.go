@@ -20,6 +20,7 @@ type Catalog struct {
 	rules      patterns.Table[*Rule]
 	zones      map[string]int // how many rules use each zone
 	tokens     map[TokenHash]Reach
+	tokenNames map[nameHash]TokenHash
 	generators map[string]Generator
 	retired    map[string]bool
 }
@@ -28,7 +29,7 @@ func (c *Catalog) load(tx *rows.Tx) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.rules, c.zones, c.tokens = patterns.Table[*Rule]{}, map[string]int{}, map[TokenHash]Reach{}
-	c.generators, c.retired = map[string]Generator{}, map[string]bool{}
+	c.tokenNames, c.generators, c.retired = map[nameHash]TokenHash{}, map[string]Generator{}, map[string]bool{}
 	presets := snowflake.Presets()
 	presets[DefaultGenerator] = presets["twitter"]
 	for name, settings := range presets {
@@ -41,7 +42,7 @@ func (c *Catalog) load(tx *rows.Tx) {
 		})
 	}
 	each(ruleTable, func(_ string, r *codec.Reader) { c.addRule(new(readRule(r))) })
-	each(tokenTable, func(hash string, r *codec.Reader) { c.tokens[TokenHash(hash)] = readReach(r) })
+	each(tokenTable, func(hash string, r *codec.Reader) { c.setToken(TokenHash(hash), readReach(r)) })
 	each(generatorTable, func(name string, r *codec.Reader) { c.generators[name] = readGenerator(r) })
 	each(retirementTable, func(id string, _ *codec.Reader) { c.retired[id] = true })
 }

@@ -23,7 +23,8 @@ var cancelledListing = refusal("the listing was cancelled")
 // List answers a listing beside the entries, which go on applying. One of keys
 // reads a frozen view of the rows, and gives up when ctx ends.
 func (s *Store) List(ctx context.Context, op *Op, nowMs int64) Result {
-	t := txn{catalog: s.Catalog, nowMs: max(nowMs, s.State().NowMs), cancelled: func() bool { return ctx.Err() != nil }}
+	state := s.State()
+	t := txn{catalog: s.Catalog, format: state.Format, nowMs: max(nowMs, state.NowMs), cancelled: func() bool { return ctx.Err() != nil }}
 	if op.Kind.Scope() != CatalogOnly {
 		s.mu.Lock()
 		t.rows, t.work = s.rows.Freeze(), new(s.work)
@@ -67,7 +68,7 @@ func (t *txn) listTokens(*Op) Result {
 	defer t.catalog.mu.RUnlock()
 	var b []byte
 	for _, hash := range slices.Sorted(maps.Keys(t.catalog.tokens)) {
-		b = appendToken(b, hash, t.catalog.tokens[hash])
+		b = appendToken(b, hash, t.catalog.tokens[hash], t.format)
 	}
 	return listResult(b)
 }

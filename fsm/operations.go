@@ -20,7 +20,7 @@ const (
 
 	OpRuleSet      Kind = 12 // RuleSetOp, and the flag Cascade → Epoch, and Text for DecodeRules: some with {mi} in a zone
 	OpRuleDel      Kind = 13 // Key is a pattern → Changed, Epoch
-	OpTokenAdd     Kind = 14 // TokenAddOp
+	OpTokenAdd     Kind = 14 // TokenAddOp, and WithTokenSettings
 	OpTokenDel     Kind = 15 // Key is a TokenHash → Changed
 	OpGeneratorSet Kind = 16 // GeneratorSetOp
 	OpSnowflake    Kind = 17 // SnowflakeOp → Flakes
@@ -56,6 +56,8 @@ const (
 
 	OpScript  Kind = 39 // ScriptOp → ScriptReply; it never enters the log
 	OpEffects Kind = 40 // Effects.Op → ScriptReply
+
+	OpTokenRevoke Kind = 41 // TokenRevokeOp → Changed
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -65,24 +67,24 @@ var operations = [256]operation{
 	OpIncr:    {since: Format1, scope: OneCounter, effect: writes, access: tokensIfIssuing, retry: RetrySkips, ids: amount, apply: onCounter((*txn).incr)},
 	OpNext:    {since: Format1, scope: OneCounter, effect: writes, access: tokens, retry: RetrySkips, ids: one, dated: true, apply: onCounter((*txn).next)},
 	OpRange:   {since: Format1, scope: OneCounter, effect: writes, access: tokens, retry: RetrySkips, ids: amount, apply: onCounter((*txn).lend)},
-	OpRaise:   {since: Format1, scope: OneCounter, effect: writes, dated: true, epoch: plainEpoch, apply: onCounter((*txn).raise)},
-	OpSet:     {since: Format1, scope: OneCounter, effect: writes, epoch: assignedEpoch, apply: onCounter((*txn).set)},
-	OpExpire:  {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).expire)},
-	OpPersist: {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).persist)},
-	OpDel:     {since: Format1, scope: OneCounter, effect: writes, apply: onCounter((*txn).del)},
+	OpRaise:   {since: Format1, scope: OneCounter, effect: writes, access: writers, dated: true, epoch: plainEpoch, apply: onCounter((*txn).raise)},
+	OpSet:     {since: Format1, scope: OneCounter, effect: writes, access: writers, epoch: assignedEpoch, apply: onCounter((*txn).set)},
+	OpExpire:  {since: Format1, scope: OneCounter, effect: writes, access: writers, apply: onCounter((*txn).expire)},
+	OpPersist: {since: Format1, scope: OneCounter, effect: writes, access: writers, apply: onCounter((*txn).persist)},
+	OpDel:     {since: Format1, scope: OneCounter, effect: writes, access: writers, apply: onCounter((*txn).del)},
 	OpDrop:    {since: Format1, scope: OneCounter, effect: writes, epoch: plainEpoch, apply: onCounter((*txn).drop)},
 	OpFlush:   {since: Format1, scope: AllCounters, effect: writes, apply: (*txn).flush},
 	OpFloor:   {since: Format1, scope: KeySpace, effect: writes, apply: (*txn).setFloor},
 
 	OpRuleSet:      {since: Format1, scope: MatchingCounters, effect: writes, dated: true, epoch: plainEpoch, needs: patchNeeds, apply: (*txn).setRule},
 	OpRuleDel:      {since: Format1, scope: MatchingCounters, effect: writes, dated: true, epoch: plainEpoch, apply: (*txn).deleteRule},
-	OpTokenAdd:     {since: Format1, scope: CatalogOnly, effect: writes, needs: patternNeeds, apply: (*txn).addToken},
+	OpTokenAdd:     {since: Format1, scope: CatalogOnly, effect: writes, needs: tokenNeeds, apply: (*txn).addToken},
 	OpTokenDel:     {since: Format1, scope: CatalogOnly, effect: writes, apply: (*txn).deleteToken},
 	OpGeneratorSet: {since: Format1, scope: AllGenerators, effect: writes, apply: (*txn).setGenerator},
 	OpSnowflake:    {since: Format1, scope: OneGenerator, effect: writes, access: tokens, retry: RetrySafe, ids: amount, apply: (*txn).snowflake},
 
 	OpGuardUnchanged: {since: Format1, scope: OneCounter, effect: guards, access: tokens, apply: onCounter((*txn).guardUnchanged)},
-	OpGuardDeletable: {since: Format1, scope: OneCounter, effect: guards, apply: onCounter((*txn).guardDeletable)},
+	OpGuardDeletable: {since: Format1, scope: OneCounter, effect: guards, access: writers, apply: onCounter((*txn).guardDeletable)},
 
 	OpGet:       {since: Format1, scope: OneCounter, effect: reads, access: tokens, apply: onCounter((*txn).get)},
 	OpWatch:     {since: Format1, scope: OneCounter, effect: reads, access: tokens, apply: onCounter((*txn).watch)},
@@ -107,6 +109,8 @@ var operations = [256]operation{
 	OpClockReset: {since: Format2, scope: WholeStore, effect: writes, retry: RetrySafe, timed: true, apply: (*txn).resetClock},
 	OpSurvey:     {since: Format2, scope: CatalogOnly, effect: writes, retry: RetrySafe, needs: surveyNeeds, apply: (*txn).advanceSurvey},
 
-	OpScript:  {since: Format2, scope: AsItsCommands, effect: writes, apply: (*txn).refuseScript},
+	OpScript:  {since: Format2, scope: AsItsCommands, effect: writes, access: writersAnywhere, apply: (*txn).refuseScript},
 	OpEffects: {since: Format2, scope: LeaderOnly, effect: writes}, // effects.go has the rest
+
+	OpTokenRevoke: {since: Format2, scope: CatalogOnly, effect: writes, apply: (*txn).revokeToken},
 }

@@ -31,6 +31,9 @@ func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
 		}
 		if h.State().Format == Format1 {
 			next.Flags &^= Infix | Cascade
+			if next.Kind == OpTokenAdd {
+				next.M, next.K = 0, 0
+			}
 		} else if _, err := next.Needs(); err != nil {
 			next = h.ruleOp("*")
 		}

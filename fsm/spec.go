@@ -57,7 +57,9 @@ type access uint8
 const (
 	noTokens access = iota
 	tokens
-	tokensIfIssuing
+	tokensIfIssuing // and writers, whatever it does
+	writers         // those with AccessWrite
+	writersAnywhere // whatever the Key
 )
 
 // A Retry says what happens if a client runs an operation a second time.

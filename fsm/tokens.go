@@ -1,8 +1,8 @@
 package fsm
 
 import (
+	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -30,18 +30,51 @@ type Token struct {
 	// ID is the start of the token's SHA-256, in hexadecimal.
 	ID       string
 	Patterns []string
+	// Name may be empty. In format 1 it is, and Access is 0.
+	Name   string
+	Access TokenAccess
+}
+
+// A TokenAccess is what a token may do with its keys. The numbers are part of the log format.
+type TokenAccess uint8
+
+// The kinds of access.
+const (
+	// AccessIssue takes and reads IDs.
+	AccessIssue TokenAccess = 1
+	// AccessWrite also changes counters within their rules, and runs scripts.
+	AccessWrite TokenAccess = 2
+)
+
+func (a TokenAccess) String() string {
+	if a == AccessWrite {
+		return "write"
+	}
+	return "issue"
 }
 
 // A Reach is the keys and generators of a token. That of an unknown one is empty.
-type Reach struct{ patterns []patterns.Pattern }
+type Reach struct {
+	patterns []patterns.Pattern
+	name     string
+	writes   bool
+}
+
+// Name is the token's, or empty.
+func (r Reach) Name() string { return r.name }
+
+// Writes reports whether the token has AccessWrite.
+func (r Reach) Writes() bool { return r.writes }
 
 // Empty reports whether there is no such token.
 func (r Reach) Empty() bool { return len(r.patterns) == 0 }
 
-// Permits reports whether the token may run an operation. It may only take and
-// read the IDs of keys and generators that match.
+// Permits reports whether the token may run an operation.
 func (r Reach) Permits(op *Op) bool {
-	if access := operations[op.Kind].access; access == noTokens || access == tokensIfIssuing && op.IDs() == 0 {
+	switch access := operations[op.Kind].access; {
+	case access == writersAnywhere:
+		return r.writes
+	case access == noTokens, !r.writes && (access == writers || access == tokensIfIssuing && op.IDs() == 0):
 		return false
 	}
 	return slices.ContainsFunc(r.patterns, func(p patterns.Pattern) bool { return p.Matches(string(op.Key)) })
@@ -55,13 +88,20 @@ func (r Reach) texts() []string {
 	return texts
 }
 
-// encode writes the patterns as format 1 does, and then the places of any that are infix.
+// settingsFollow is no pattern's place.
+const settingsFollow = 1 << 20
+
+// encode writes the patterns as format 1 does, then the places of any that are
+// infix, and then the name and the access unless they are format 1's.
 func (r Reach) encode() []byte {
 	b := codec.AppendStrings(nil, r.texts())
 	for i, p := range r.patterns {
 		if p.Infix() {
 			b = codec.AppendUint(b, uint64(i))
 		}
+	}
+	if r.name != "" || r.writes {
+		b = codec.AppendBool(codec.AppendText(codec.AppendUint(b, settingsFollow), r.name), r.writes)
 	}
 	return b
 }
@@ -82,6 +122,8 @@ func readReach(in *codec.Reader) Reach {
 	for in.More() {
 		if i := in.Uint(); i < uint64(len(texts)) {
 			r.patterns[i] = patterns.Parse(texts[i])
+		} else if i == settingsFollow {
+			r.name, r.writes = in.Text(), in.Bool()
 		}
 	}
 	return r
@@ -109,12 +151,15 @@ func (t *txn) token(op *Op) Result {
 }
 
 func (t *txn) addToken(op *Op) Result {
-	token, pattern := TokenHash(op.Key), t.pattern(op, op.tokenPattern())
-	all := slices.Clone(t.catalog.Reach(token).patterns)
+	token, name, access := op.addedToken()
+	pattern, reach := t.pattern(op, op.tokenPattern()), t.catalog.Reach(token)
+	if owner, taken := t.catalog.tokenNames[hashName(name)]; taken && owner != token {
+		return refusal(fmt.Sprintf("the token %[1]s has the name %[2]s; choose another, or first: SEQ.TOKEN REVOKE %[2]s", owner.ID(), name))
+	}
+	all := slices.Clone(reach.patterns)
 	place := slices.IndexFunc(all, func(p patterns.Pattern) bool { return p.String() == pattern.String() })
 	switch {
 	case place >= 0 && (all[place] == pattern || all[place].Infix()):
-		return Result{Code: OK}
 	case place >= 0: // it was stored as a key with a * in it
 		all[place] = pattern
 	case len(all) >= maxTokenPatterns:
@@ -127,33 +172,48 @@ func (t *txn) addToken(op *Op) Result {
 		}
 		all = append(all, pattern)
 	}
-	t.rows.Put(tokenTable+string(token), Reach{all}.encode())
+	reach = Reach{all, cmp.Or(name, reach.name), access == AccessWrite || access == 0 && reach.writes}
+	t.rows.Put(tokenTable+string(token), reach.encode())
 	t.catalog.mu.Lock()
 	defer t.catalog.mu.Unlock()
-	t.catalog.tokens[token] = Reach{all}
+	t.catalog.setToken(token, reach)
 	return Result{Code: OK}
 }
 
-func (t *txn) deleteToken(op *Op) Result {
-	if t.catalog.Reach(TokenHash(op.Key)).Empty() {
+func (t *txn) deleteToken(op *Op) Result { return t.removeToken(TokenHash(op.Key)) }
+
+func (t *txn) removeToken(token TokenHash) Result {
+	if t.catalog.Reach(token).Empty() {
 		return ChangedResult(false)
 	}
-	t.rows.Delete(tokenTable + string(op.Key))
+	t.rows.Delete(tokenTable + string(token))
 	t.catalog.mu.Lock()
 	defer t.catalog.mu.Unlock()
-	delete(t.catalog.tokens, TokenHash(op.Key))
+	t.catalog.setToken(token, Reach{})
 	return ChangedResult(true)
 }
 
-func appendToken(b []byte, hash TokenHash, reach Reach) []byte {
-	id := hex.EncodeToString([]byte(hash[:min(len(hash), 4)]))
-	return codec.AppendStrings(codec.AppendText(b, id), reach.texts())
+// appendToken writes a token for a listing. From format 2 on, an empty text, its name and its access come first.
+func appendToken(b []byte, hash TokenHash, reach Reach, format Version) []byte {
+	if format >= Format2 {
+		b = codec.AppendBool(codec.AppendText(codec.AppendText(b, ""), reach.name), reach.writes)
+	}
+	return codec.AppendStrings(codec.AppendText(b, hash.ID()), reach.texts())
 }
 
 // DecodeTokens reads the result of an OpTokenList.
 func DecodeTokens(text string) (tokens []Token) {
 	for r := codec.NewReader([]byte(text)); r.More(); {
-		tokens = append(tokens, Token{r.Text(), r.Strings()})
+		token := Token{ID: r.Text()}
+		if token.ID == "" {
+			token.Name, token.Access = r.Text(), AccessIssue
+			if r.Bool() {
+				token.Access = AccessWrite
+			}
+			token.ID = r.Text()
+		}
+		token.Patterns = r.Strings()
+		tokens = append(tokens, token)
 	}
 	return tokens
 }

@@ -7,14 +7,16 @@ const errWrongPass = fsm.Error("WRONGPASS invalid username-password pair or user
 // open reports whether clients need not authenticate.
 func (s *Server) open() bool { return s.sentinel || s.access.Open() }
 
-// authenticate takes the password or a token. A failure changes nothing.
+// authenticate takes the password or a token, and as the user default or that token's name. A failure changes nothing.
 func (c *conn) authenticate(user, secret []byte) error {
 	s, token := c.server, fsm.HashToken(secret)
 	switch {
 	case s.sentinel: // some clients send it their data password
 		token = ""
 	case user != nil && string(user) != "default":
-		return errWrongPass
+		if len(user) == 0 || !s.cfg.Issuer.HasToken(token, func(r fsm.Reach) bool { return r.Name() == string(user) }) {
+			return errWrongPass
+		}
 	case s.access.IsPassword(secret):
 		token = ""
 	case s.cfg.Issuer.Permits(token, nil):
@@ -40,4 +42,12 @@ func runAuth(c *conn, args [][]byte) {
 	default:
 		c.fail(errSyntax)
 	}
+}
+
+// tokenMayRun checks the command. The leader checks its keys.
+func (c *conn) tokenMayRun(cmd *command) bool {
+	if cmd.flags&forTokens != 0 {
+		return c.server.cfg.Issuer.Permits(c.token, nil)
+	}
+	return cmd.flags&forWriters != 0 && c.server.cfg.Issuer.HasToken(c.token, fsm.Reach.Writes)
 }

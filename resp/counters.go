@@ -11,18 +11,18 @@ func counterCommands() []command {
 	return []command{
 		{name: "INCR", arity: 2, flags: writes | forTokens, syntax: "key", summary: "Issues a counter's next ID", plan: incrBy(1)},
 		{name: "INCRBY", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Issues a block of IDs and answers the last", plan: incrBy(1)},
-		{name: "DECR", arity: 2, flags: writes, syntax: "key", summary: "Lowers a counter by one, if its rule allows rewinds", plan: incrBy(-1)},
-		{name: "DECRBY", arity: 3, flags: writes, syntax: "key count", summary: "Lowers a counter, if its rule allows rewinds", plan: incrBy(-1)},
+		{name: "DECR", arity: 2, flags: writes | forWriters, syntax: "key", summary: "Lowers a counter by one, if its rule allows rewinds", plan: incrBy(-1)},
+		{name: "DECRBY", arity: 3, flags: writes | forWriters, syntax: "key count", summary: "Lowers a counter, if its rule allows rewinds", plan: incrBy(-1)},
 		{name: "GET", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Reads a counter", plan: onKeys(fsm.OpGet, renderGet)},
 		{name: "MGET", arity: -2, flags: reads | forTokens | manyKeys, syntax: "key...", summary: "Reads several counters at one moment", plan: onKeys(fsm.OpGet, renderMget)},
 		{
-			name: "SET", arity: -3, flags: writes, summary: "Creates or raises a counter", plan: planSet,
+			name: "SET", arity: -3, flags: writes | forWriters, summary: "Creates or raises a counter", plan: planSet,
 			syntax: "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|KEEPTTL]",
 		},
-		{name: "SETNX", arity: 3, flags: writes, syntax: "key value", summary: "Creates a counter if it is missing", plan: setWith(fsm.IfMissing, renderWasSet)},
-		{name: "GETSET", arity: 3, flags: writes, syntax: "key value", summary: "Sets a counter and answers its old value", plan: setWith(0, renderOldValue)},
-		{name: "SETEX", arity: 4, flags: writes, syntax: "key seconds value", summary: "Sets a counter and its time to live", plan: setExpiring("setex", inSeconds)},
-		{name: "PSETEX", arity: 4, flags: writes, syntax: "key milliseconds value", summary: "Sets a counter and its time to live", plan: setExpiring("psetex", inMs)},
+		{name: "SETNX", arity: 3, flags: writes | forWriters, syntax: "key value", summary: "Creates a counter if it is missing", plan: setWith(fsm.IfMissing, renderWasSet)},
+		{name: "GETSET", arity: 3, flags: writes | forWriters, syntax: "key value", summary: "Sets a counter and answers its old value", plan: setWith(0, renderOldValue)},
+		{name: "SETEX", arity: 4, flags: writes | forWriters, syntax: "key seconds value", summary: "Sets a counter and its time to live", plan: setExpiring("setex", inSeconds)},
+		{name: "PSETEX", arity: 4, flags: writes | forWriters, syntax: "key milliseconds value", summary: "Sets a counter and its time to live", plan: setExpiring("psetex", inMs)},
 	}
 }
 

@@ -113,7 +113,7 @@ func (c *conn) mayRun(cmd *command) error {
 	case cmd.flags&guest != 0:
 	case !c.authenticated:
 		return errNoAuth
-	case c.token != "" && (cmd.flags&forTokens == 0 || !c.server.cfg.Issuer.Permits(c.token, nil)):
+	case c.token != "" && !c.tokenMayRun(cmd):
 		return issuer.ErrDenied
 	case c.caching && cmd.flags&reads != 0:
 		// rueidis ignores the refusal of CLIENT CACHING, and would cache this reply.

@@ -25,7 +25,7 @@ var (
 func expiryCommands() []command {
 	expire := func(name, argument string, unit timeUnit) command {
 		return command{
-			name: name, arity: -3, flags: writes, syntax: "key " + argument + " [NX|XX|GT|LT]",
+			name: name, arity: -3, flags: writes | forWriters, syntax: "key " + argument + " [NX|XX|GT|LT]",
 			summary: "Sets when a counter ends", plan: planExpire(strings.ToLower(name), unit),
 		}
 	}
@@ -39,7 +39,7 @@ func expiryCommands() []command {
 		expire("EXPIRE", "seconds", inSeconds), expire("PEXPIRE", "milliseconds", inMs),
 		expire("EXPIREAT", "unix-seconds", atSeconds), expire("PEXPIREAT", "unix-milliseconds", atMs),
 		ttl("TTL", inSeconds), ttl("PTTL", inMs), ttl("EXPIRETIME", atSeconds), ttl("PEXPIRETIME", atMs),
-		{name: "PERSIST", arity: 2, flags: writes, syntax: "key", summary: "Removes a counter's expiry", plan: onKeys(fsm.OpPersist, renderChanged)},
+		{name: "PERSIST", arity: 2, flags: writes | forWriters, syntax: "key", summary: "Removes a counter's expiry", plan: onKeys(fsm.OpPersist, renderChanged)},
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 
 func keyCommands() []command {
 	return []command{
-		{name: "DEL", arity: -2, flags: writes | manyKeys, syntax: "key...", summary: "Ends counters", plan: planDel},
-		{name: "UNLINK", arity: -2, flags: writes | manyKeys, syntax: "key...", summary: "Ends counters", plan: planDel},
+		{name: "DEL", arity: -2, flags: writes | forWriters | manyKeys, syntax: "key...", summary: "Ends counters", plan: planDel},
+		{name: "UNLINK", arity: -2, flags: writes | forWriters | manyKeys, syntax: "key...", summary: "Ends counters", plan: planDel},
 		{name: "EXISTS", arity: -2, flags: reads | forTokens | manyKeys, syntax: "key...", summary: "Counts the keys that exist", plan: onKeys(fsm.OpGet, renderExists)},
 		{name: "TYPE", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Answers string for a counter", plan: onKeys(fsm.OpGet, renderType)},
 		{name: "SCAN", arity: -2, flags: reads | alone, syntax: "cursor [MATCH pattern] [COUNT count] [TYPE type]", summary: "Lists counters a few at a time", plan: planScan},

@@ -12,7 +12,8 @@ func sequenceCommands() []command {
 	return []command{
 		{name: "SEQ.NEXT", arity: -2, flags: writes | forTokens, syntax: "key [ONCE request-id]", summary: "Issues the next ID as a string, in the rule's FORMAT", plan: planNext},
 		{name: "SEQ.RANGE", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Lends a range of IDs: its first, its last and the increment", plan: planRange},
-		{name: "SEQ.RAISE", arity: -3, flags: writes, syntax: "key value [PXAT unix-milliseconds]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
+		{name: "SEQ.RAISE", arity: -3, flags: writes | forWriters, syntax: "key value [PXAT unix-milliseconds]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
+		// No token may drop a key: only an operator can know that its lent ranges are no longer in use.
 		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(fsm.OpDrop, renderChanged)},
 		{name: "SEQ.FLOOR", arity: -1, flags: writes | admin, syntax: "[value]", summary: "Reads or sets the value above which new keys start", plan: planFloor},
 		{name: "SEQ.INFO", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Describes a counter", plan: onKeys(fsm.OpInfo, renderInfo)},

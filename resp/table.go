@@ -15,6 +15,8 @@ const (
 	// guest commands need no authentication, and a token may run those forTokens.
 	guest
 	forTokens
+	// forWriters commands take a token only if it has ACCESS write.
+	forWriters
 	// controls commands run at once inside MULTI.
 	controls
 	// alone commands share no batch and no transaction.

@@ -18,6 +18,8 @@ var validArgs = map[string]string{
 
 func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 	everything := fsm.DecodeReach(string(codec.AppendStrings(nil, []string{"*"})))
+	const settingsFollow = 1 << 20
+	writer := fsm.DecodeReach(string(codec.AppendBool(codec.AppendText(codec.AppendUint(codec.AppendStrings(nil, []string{"*"}), settingsFollow), ""), true)))
 	for _, cmd := range everyCommand() {
 		if cmd.plan == nil || cmd.flags&controls != 0 || cmd.name == "UNWATCH" {
 			continue
@@ -44,6 +46,7 @@ func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 		check("reads", reads, !changes)
 		if cmd.flags&scripting == 0 { // these share one kind of operation, though only some are for tokens
 			check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !everything.Permits(&op) }))
+			check("forWriters", forWriters, cmd.flags&forTokens == 0 && !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !writer.Permits(&op) }))
 		}
 		if c.ops[0].Kind.Lists() {
 			check("alone", alone, true)

@@ -1,13 +1,23 @@
 package resp
 
-import "github.com/incrd/incrd/fsm"
+import (
+	"bytes"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const errTokenOptions = errSyntax + "; after one pattern, the options are NAME name and ACCESS issue or write"
 
 func tokenCommands() []command {
 	return []command{
 		container("SEQ.TOKEN", "Manages passwords that are limited to some keys",
-			command{name: "ADD", arity: 4, flags: writes | admin, syntax: "token pattern", summary: "Lets a token take and read the IDs of matching keys", plan: planTokenAdd},
+			command{
+				name: "ADD", arity: -4, flags: writes | admin, summary: "Lets a token use matching keys", plan: planTokenAdd,
+				syntax: "token pattern [NAME name] [ACCESS issue/write]",
+			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "token", summary: "Revokes a token", plan: planTokenDel},
-			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the tokens' patterns", plan: keyless(fsm.OpTokenList, renderTokens)},
+			command{name: "REVOKE", arity: 3, flags: writes | admin, syntax: "id-or-name", summary: "Revokes a token without its secret", plan: planTokenRevoke},
+			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the tokens, without their secrets", plan: keyless(fsm.OpTokenList, renderTokens)},
 		),
 	}
 }
@@ -16,8 +26,34 @@ func planTokenAdd(c *conn, args [][]byte) (render, error) {
 	if token := args[2]; len(token) == 0 || len(token) > fsm.MaxKeyBytes || c.server.access.IsPassword(token) {
 		return nil, fsm.Error("ERR a token must have 1 to 1024 bytes, and differ from the password")
 	}
-	c.add(fsm.TokenAddOp(fsm.HashToken(args[2]), args[3]))
+	var name []byte
+	var access fsm.TokenAccess
+	for options := args[4:]; len(options) > 0; options = options[2:] {
+		switch {
+		case len(options) < 2:
+			return nil, errTokenOptions
+		case is(options[0], "NAME"):
+			name = options[1]
+			if err := fsm.CheckTokenName(name); err != nil {
+				return nil, err
+			} else if bytes.Equal(name, args[2]) || c.server.access.IsPassword(name) {
+				return nil, fsm.Error("ERR a token's name is listed and logged, so it must differ from the token and the password")
+			}
+		case is(options[0], "ACCESS") && is(options[1], "ISSUE"):
+			access = fsm.AccessIssue
+		case is(options[0], "ACCESS") && is(options[1], "WRITE"):
+			access = fsm.AccessWrite
+		default:
+			return nil, errTokenOptions
+		}
+	}
+	c.add(fsm.TokenAddOp(fsm.HashToken(args[2]), args[3]).WithTokenSettings(name, access))
 	return renderOK, nil
+}
+
+func planTokenRevoke(c *conn, args [][]byte) (render, error) {
+	c.add(fsm.TokenRevokeOp(args[2]))
+	return renderChanged, nil
 }
 
 func planTokenDel(c *conn, args [][]byte) (render, error) {
@@ -29,9 +65,20 @@ func renderTokens(c *conn, _ []fsm.Op, results []fsm.Result) {
 	tokens := fsm.DecodeTokens(results[0].Text)
 	c.array(len(tokens))
 	for i := 0; i < len(tokens) && c.spill(); i++ {
-		c.mapOf(2)
+		described := tokens[i].Access != 0
+		c.mapOf(2 + 2*count(described))
 		c.field("id", tokens[i].ID)
 		c.bulk("patterns")
 		c.strings(tokens[i].Patterns)
+		if !described {
+			continue
+		}
+		c.bulk("name")
+		if tokens[i].Name == "" {
+			c.null()
+		} else {
+			c.bulk(tokens[i].Name)
+		}
+		c.field("access", tokens[i].Access.String())
 	}
 }

@@ -206,7 +206,12 @@ func (is *Issuer) repeatable(op *fsm.Op) bool {
 // Permits reports whether a token exists and, if op is not nil, may run it. It
 // lets a front end refuse early; the leader checks every operation again.
 func (is *Issuer) Permits(token fsm.TokenHash, op *fsm.Op) bool {
-	permits := func(reach fsm.Reach) bool { return !reach.Empty() && (op == nil || reach.Permits(op)) }
+	return is.HasToken(token, func(reach fsm.Reach) bool { return op == nil || reach.Permits(op) })
+}
+
+// HasToken reports whether a token exists and passes a test.
+func (is *Issuer) HasToken(token fsm.TokenHash, test func(fsm.Reach) bool) bool {
+	permits := func(reach fsm.Reach) bool { return !reach.Empty() && test(reach) }
 	if permits(is.node.Store().Reach(token)) {
 		return true
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // ErrDenied answers a block that its token does not cover.
-const ErrDenied = fsm.Error("NOPERM this token may only take and read the IDs of its own keys; see SEQ.TOKEN ADD")
+const ErrDenied = fsm.Error("NOPERM this token does not cover the command or its keys; see SEQ.TOKEN ADD and its ACCESS")
 
 // A storeReader answers an operation from the store, or reports that it must not.
 type storeReader func(*fsm.Op, *fsm.Result) bool

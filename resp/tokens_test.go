@@ -1,0 +1,76 @@
+package resp
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+func TestWriteTokenChangesOnlyItsOwnKeysWithinTheirRules(t *testing.T) {
+	t.Parallel()
+	_, dial := servePipes(t, Serve, nodeConfig(t))
+	admin, app := dial(), dial()
+	admin.Expect("SEQ.TOKEN ADD s3cret shop:* NAME shop ACCESS write", "+OK")
+	admin.Expect("SEQ.TOKEN ADD s3cret cart:*", "+OK")
+	admin.Expect("SEQ.TOKEN LIST", `*[*["id" … "patterns" *["shop:*" "cart:*"] "name" "shop" "access" "write"]]`)
+	for _, wrong := range []string{"AUTH other s3cret", "AUTH shop wrong", `AUTH "" s3cret`} {
+		app.Expect(wrong, "-WRONGPASS …")
+	}
+	app.Expect("HELLO 2 AUTH shop s3cret SETNAME web", "*[…]")
+	for _, command := range []string{"SETNX shop:a 1", "EXPIRE shop:a 100", "PERSIST shop:a", "SEQ.RAISE cart:a 1", "DEL cart:a cart:b"} {
+		app.Expect(command, ":1")
+	}
+	app.Expect("DECR shop:a", "-ERR refusing to rewind …")
+	const read = `EVAL "return redis.call('EXISTS', KEYS[1])" 1 `
+	app.Expect(read+"shop:a", ":1")
+	app.Expect(read+"bank", "-NOPERM …")
+	for _, command := range []string{"SET bank 1", "DEL shop:a bank", "SEQ.DROP shop:a", "FLUSHALL", "KEYS *", "SEQ.TOKEN REVOKE shop"} {
+		app.Expect(command, "-NOPERM …")
+	}
+	admin.Expect("SEQ.TOKEN ADD s3cret shop:* ACCESS issue NAME till", "+OK")
+	app.Expect("SET shop:a 5", "-NOPERM …")
+	app.Expect(read+"shop:a", "-NOPERM …")
+	app.Expect("INCR shop:a", ":2")
+	admin.Expect("SEQ.TOKEN REVOKE shop", ":0")
+	admin.Expect("SEQ.TOKEN REVOKE till", ":1")
+	app.Expect("INCR shop:a", "-NOPERM …")
+	admin.Expect("SEQ.TOKEN ADD another x NAME till", "+OK")
+}
+
+func TestTokensNamesAndIDsAreUnambiguous(t *testing.T) {
+	t.Parallel()
+	_, dial := servePipes(t, Serve, nodeConfig(t))
+	c := dial()
+	for _, name := range []string{`""`, "Default", "deadbeef", `"a\nb"`, "a:b", "s3cret"} {
+		c.Expect("SEQ.TOKEN ADD s3cret * NAME "+name, "-ERR a token's name …")
+	}
+	c.Expect("SEQ.TOKEN ADD s3cret * ACCESS all", "-ERR syntax error…")
+	c.Expect(`SEQ.TOKEN REVOKE ""`, ":0")
+
+	var first, second string
+	for seen, i := map[string]string{}, 0; first == ""; i++ {
+		second = strconv.Itoa(i)
+		id := fsm.HashToken([]byte(second)).ID()
+		first, seen[id] = seen[id], second
+	}
+	id := fsm.HashToken([]byte(first)).ID()
+	c.Expect("SEQ.TOKEN ADD "+first+" * NAME one", "+OK")
+	c.Expect("SEQ.TOKEN ADD "+second+" * NAME one", "-ERR the token "+id+" has the name one…")
+	c.Expect("SEQ.TOKEN ADD "+second+" *", "+OK")
+	c.Expect("SEQ.TOKEN REVOKE "+id, "-ERR several tokens …")
+	c.Expect("SEQ.TOKEN REVOKE one", ":1")
+	c.Expect("SEQ.TOKEN REVOKE "+id, ":1")
+	c.Expect("SEQ.TOKEN LIST", "*[]")
+}
+
+func TestFormat1KeepsItsTokens(t *testing.T) {
+	t.Parallel()
+	_, dial := servePipes(t, Serve, nodeConfigUpTo(t, fsm.Format1))
+	c := dial()
+	for _, command := range []string{"ADD t * NAME n", "ADD t * ACCESS write", "REVOKE n"} {
+		c.Expect("SEQ.TOKEN "+command, "-ERR this command needs data format 2…")
+	}
+	c.Expect("SEQ.TOKEN ADD t *", "+OK")
+	c.Expect("SEQ.TOKEN LIST", `*[*["id" "`+fsm.HashToken([]byte("t")).ID()+`" "patterns" *["*"]]]`)
+}
