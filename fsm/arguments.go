@@ -3,6 +3,7 @@ package fsm
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 	"time"
 
@@ -29,6 +30,27 @@ func (op *Op) SetIncr(key []byte, n int64) { op.Kind, op.Key, op.N = OpIncr, key
 func (op *Op) delta() int64 { return op.N }
 
 func amount(op *Op) int64 { return max(op.N, 0) }
+
+// IncrWithinOp is IncrOp within bounds. It also sets the deadline, or removes it if
+// it has none, unless it has KeepTTL, or IfMissing and the key has a deadline.
+func IncrWithinOp(key []byte, n int64, bounds Bounds) Op {
+	op := Op{Kind: OpIncrWithin, Key: key, N: n, K: flag(bounds.Saturate)}
+	if bounds.Lower != math.MinInt64 || bounds.Upper != math.MaxInt64 {
+		op.Arg = binary.BigEndian.AppendUint64(make([]byte, 0, boundsBytes), uint64(bounds.Lower))
+		op.Arg = binary.BigEndian.AppendUint64(op.Arg, uint64(bounds.Upper))
+	}
+	return op
+}
+
+const boundsBytes = 16
+
+// Bounds are those of an OpIncrWithin.
+func (op *Op) Bounds() Bounds {
+	if len(op.Arg) != boundsBytes {
+		return Bounds{math.MinInt64, math.MaxInt64, op.K != 0}
+	}
+	return Bounds{int64(binary.BigEndian.Uint64(op.Arg)), int64(binary.BigEndian.Uint64(op.Arg[boundsBytes/2:])), op.K != 0}
+}
 
 // NextOnceOp takes one ID, or answers the one that a request ID has already got.
 func NextOnceOp(key, requestID []byte) Op {
@@ -62,6 +84,20 @@ func RaiseOp(key []byte, value int64) Op { return Op{Kind: OpRaise, Key: key, N:
 
 // SetOp sets a counter's value and deadline.
 func SetOp(key []byte, value int64) Op { return Op{Kind: OpSet, Key: key, N: value} }
+
+// Comparing makes an OpSet depend on whether GET would answer a text: it must if equal, and otherwise must not.
+func (op Op) Comparing(text []byte, equal bool) Op {
+	const longerThanAnyValue = len("-9223372036854775808") + 1
+	op.Kind, op.Arg, op.K = OpSetIf, text[:min(len(text), longerThanAnyValue)], flag(equal)
+	return op
+}
+
+func (op *Op) comparison() (text []byte, equal bool) { return op.Arg, op.K != 0 }
+
+// GuardSettableOp fails unless an OpSet with the same flags and no deadline would set the value.
+func GuardSettableOp(key []byte, value int64) Op {
+	return Op{Kind: OpGuardSettable, Key: key, N: value}
+}
 
 // FloorOp sets the value above which new keys start.
 func FloorOp(value int64) Op { return Op{Kind: OpFloor, N: value} }

@@ -1,6 +1,9 @@
 package fsm
 
-import "fmt"
+import (
+	"fmt"
+	"strconv"
+)
 
 // checkRewind refuses to lower a counter unless its rule allows that.
 func (c *counter) checkRewind() Result {
@@ -45,18 +48,19 @@ func (c *counter) checkDeletable() Result {
 	return c.checkMayDeleteOrExpire()
 }
 
-func (t *txn) set(op *Op, c *counter) Result {
+// checkSet returns the value that an OpSet would store, if its Code is OK. It is
+// Missing if the conditions do not hold.
+func (t *txn) checkSet(op *Op, c *counter) (int64, Result) {
 	if c.rule.template.Dated() {
-		return c.refuseDated()
+		return 0, c.refuseDated()
 	}
-	assignment := Assignment{Old: c.value, Existed: c.exists}
-	if op.Has(IfMissing) && c.exists || op.Has(IfPresent) && !c.exists {
-		return assignment.Result()
+	if op.Has(IfMissing) && c.exists || op.Has(IfPresent) && !c.exists || op.Kind == OpSetIf && !op.comparisonHolds(c) {
+		return 0, Result{Code: Missing}
 	}
 	value := op.value()
 	switch {
 	case !c.exists && c.rule.Strict:
-		return c.refuseToCreate()
+		return 0, c.refuseToCreate()
 	case !c.exists && t.state.floor > 0:
 		// After a restore, "SETNX key 0" must not restart a key that the copy missed.
 		value = max(value, t.state.floor)
@@ -64,9 +68,28 @@ func (t *txn) set(op *Op, c *counter) Result {
 	case c.rule.Rewind == RewindIgnore:
 		value = c.value
 	default:
-		if failure := c.checkRewind(); failure.Code == Failed {
-			return failure
-		}
+		return value, c.checkRewind()
+	}
+	return value, Result{Code: OK}
+}
+
+func (op *Op) comparisonHolds(c *counter) bool {
+	text, equal := op.comparison()
+	return equal == (c.exists && strconv.FormatInt(c.value, 10) == string(text))
+}
+
+func (t *txn) guardSettable(op *Op, c *counter) Result {
+	_, verdict := t.checkSet(op, c)
+	return verdict
+}
+
+func (t *txn) set(op *Op, c *counter) Result {
+	assignment := Assignment{Old: c.value, Existed: c.exists}
+	value, verdict := t.checkSet(op, c)
+	if verdict.Code == Missing {
+		return assignment.Result()
+	} else if verdict.Code == Failed {
+		return verdict
 	}
 	if op.deadlineMs() != 0 {
 		if failure := c.checkMayDeleteOrExpire(); failure.Code == Failed {

@@ -58,6 +58,10 @@ const (
 	OpEffects Kind = 40 // Effects.Op → ScriptReply
 
 	OpTokenRevoke Kind = 41 // TokenRevokeOp → Changed
+
+	OpIncrWithin    Kind = 42 // IncrWithinOp → Value, Applied
+	OpSetIf         Kind = 43 // SetOp and Comparing → Assignment, Epoch
+	OpGuardSettable Kind = 44 // GuardSettableOp; Missing if its conditions do not hold
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -113,4 +117,8 @@ var operations = [256]operation{
 	OpEffects: {since: Format2, scope: LeaderOnly, effect: writes}, // effects.go has the rest
 
 	OpTokenRevoke: {since: Format2, scope: CatalogOnly, effect: writes, apply: (*txn).revokeToken},
+
+	OpIncrWithin:    {since: Format2, scope: OneCounter, effect: writes, access: writers, ids: amount, apply: onCounter((*txn).incrWithin)},
+	OpSetIf:         {since: Format2, scope: OneCounter, effect: writes, access: writers, epoch: assignedEpoch, apply: onCounter((*txn).set)},
+	OpGuardSettable: {since: Format2, scope: OneCounter, effect: guards, access: writers, apply: onCounter((*txn).guardSettable)},
 }

@@ -119,6 +119,8 @@ func (op *Op) Issued(res *Result) (counters, snowflakes int64) {
 		return 0, 0
 	case op.Kind == OpSnowflake:
 		return 0, op.IDs()
+	case op.Kind == OpIncrWithin:
+		return max(res.Applied(), 0), 0
 	case op.Kind == OpRange:
 		return res.Loan().Count(), 0
 	case op.Kind == OpScript:

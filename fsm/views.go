@@ -5,7 +5,7 @@ import "github.com/incrd/incrd/internal/codec"
 // This file alone says what a Result's N, M and K mean. Each view reads the
 // result of the kinds that name it, and its Result method makes one. None allocates.
 
-// Value is the counter's value after an OpIncr or OpRaise, or the floor after an OpFloor.
+// Value is the counter's value after an OpIncr, OpIncrWithin or OpRaise, or the floor after an OpFloor.
 func (r *Result) Value() int64 { return r.N }
 
 // Version is what an OpWatch found. It changes whenever the key does.
@@ -130,6 +130,16 @@ func (v Issue) Result() Result {
 // SetIssue makes r the result of an Issue with no Text that is not Local. It is for
 // the cache: copying a Result that was just built stalls the CPU on every ID.
 func (r *Result) SetIssue(last, step int64) { *r = Result{Code: OK, N: last, M: step} }
+
+// Applied is how many IDs an OpIncrWithin has taken or, if negative, by how many
+// it has lowered the counter. Unless it is positive, the Value is nobody's ID.
+func (r *Result) Applied() int64 { return r.K }
+
+// WithApplied makes the result of an OpIncrWithin from that of an OpIncr.
+func (r Result) WithApplied(n int64) Result {
+	r.K = n
+	return r
+}
 
 // A Loan is a range of IDs that is never given back.
 type Loan struct{ First, Last, Step int64 }

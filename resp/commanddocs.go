@@ -63,14 +63,14 @@ func (c *conn) commandInfo(commands []*command) {
 		}
 		c.statusSet(flags)
 		var first, last int64
-		if cmd.flags&manyKeys != 0 {
+		if cmd.flags&(manyKeys|keysAndValues) != 0 {
 			first, last = 1, -1
 		} else if strings.HasPrefix(cmd.syntax, "key") {
 			first, last = 1, 1
 		}
 		c.integer(first)
 		c.integer(last)
-		c.integer(first)
+		c.integer(first + int64(count(cmd.flags&keysAndValues != 0)))
 		c.set(0) // ACL categories, tips and key specifications
 		c.set(0)
 		c.set(0)

@@ -1,8 +1,10 @@
 package resp
 
 import (
+	"bytes"
 	"math"
-	"strings"
+	"slices"
+	"strconv"
 
 	"github.com/incrd/incrd/fsm"
 )
@@ -13,11 +15,20 @@ func counterCommands() []command {
 		{name: "INCRBY", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Issues a block of IDs and answers the last", plan: incrBy(1)},
 		{name: "DECR", arity: 2, flags: writes | forWriters, syntax: "key", summary: "Lowers a counter by one, if its rule allows rewinds", plan: incrBy(-1)},
 		{name: "DECRBY", arity: 3, flags: writes | forWriters, syntax: "key count", summary: "Lowers a counter, if its rule allows rewinds", plan: incrBy(-1)},
+		{
+			name: "INCREX", arity: -2, flags: writes | forWriters, summary: "Issues IDs within bounds, and sets when the counter ends", plan: planIncrEx,
+			syntax: "key [BYINT count] [LBOUND lowest] [UBOUND highest] [SATURATE] [" + expirySyntax + "|PERSIST] [ENX]",
+		},
+		{name: "GETDEL", arity: 2, flags: writes | forWriters, syntax: "key", summary: "Reads a counter and ends it", plan: planGetDel},
+		{name: "GETEX", arity: -2, flags: writes | forWriters, syntax: "key [" + expirySyntax + "|PERSIST]", summary: "Reads a counter and sets when it ends", plan: planGetEx},
+		{name: "STRLEN", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Answers the length of a counter's value", plan: onKeys(fsm.OpGet, renderLength)},
+		{name: "MSET", arity: -3, flags: writes | forWriters | keysAndValues, syntax: "key value [key-and-value...]", summary: "Sets several counters, or none", plan: setAll(0, renderOK)},
+		{name: "MSETNX", arity: -3, flags: writes | forWriters | keysAndValues, syntax: "key value [key-and-value...]", summary: "Creates several counters if all are missing", plan: setAll(fsm.IfMissing, renderWasSet)},
 		{name: "GET", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Reads a counter", plan: onKeys(fsm.OpGet, renderGet)},
 		{name: "MGET", arity: -2, flags: reads | forTokens | manyKeys, syntax: "key...", summary: "Reads several counters at one moment", plan: onKeys(fsm.OpGet, renderMget)},
 		{
 			name: "SET", arity: -3, flags: writes | forWriters, summary: "Creates or raises a counter", plan: planSet,
-			syntax: "key value [NX|XX] [GET] [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|KEEPTTL]",
+			syntax: "key value [NX|XX|IFEQ value|IFNE value] [GET] [" + expirySyntax + "|KEEPTTL]",
 		},
 		{name: "SETNX", arity: 3, flags: writes | forWriters, syntax: "key value", summary: "Creates a counter if it is missing", plan: setWith(fsm.IfMissing, renderWasSet)},
 		{name: "GETSET", arity: 3, flags: writes | forWriters, syntax: "key value", summary: "Sets a counter and answers its old value", plan: setWith(0, renderOldValue)},
@@ -72,6 +83,77 @@ func renderMget(c *conn, ops []fsm.Op, results []fsm.Result) {
 	renderGet(c, ops, results)
 }
 
+func renderFirstGet(c *conn, ops []fsm.Op, results []fsm.Result) { renderGet(c, ops[:1], results[:1]) }
+
+func renderLength(c *conn, _ []fsm.Op, results []fsm.Result) {
+	if results[0].Code == fsm.OK {
+		c.integer(int64(len(strconv.FormatInt(results[0].Reading().Value, 10))))
+	} else {
+		c.integer(0)
+	}
+}
+
+func planGetDel(c *conn, args [][]byte) (render, error) {
+	c.add(fsm.Op{Kind: fsm.OpGet, Key: args[1]})
+	c.add(fsm.Op{Kind: fsm.OpDel, Key: args[1]})
+	return renderFirstGet, nil
+}
+
+func planGetEx(c *conn, args [][]byte) (render, error) {
+	var expiry expiryOption
+	for options := args[2:]; len(options) > 0; {
+		taken := expiry.take(options, "PERSIST")
+		if taken == 0 {
+			return nil, errSyntax
+		}
+		options = options[taken:]
+	}
+	c.add(fsm.Op{Kind: fsm.OpGet, Key: args[1]})
+	switch until, err := expiry.deadline("getex"); {
+	case err != nil: // Redis minds it only if the key exists
+		return func(c *conn, _ []fsm.Op, results []fsm.Result) {
+			if results[0].Code == fsm.OK {
+				c.fail(err)
+			} else {
+				c.null()
+			}
+		}, nil
+	case expiry.word:
+		c.add(fsm.Op{Kind: fsm.OpPersist, Key: args[1]})
+	case expiry.timed():
+		c.add(until.on(fsm.Op{Kind: fsm.OpExpire, Key: args[1]}))
+	}
+	return renderFirstGet, nil
+}
+
+// setAll sets all of the keys or, if one is refused, none. Of a key's values only the last counts.
+func setAll(flags fsm.Flags, r render) planner {
+	return func(c *conn, args [][]byte) (render, error) {
+		if len(args)%2 == 0 {
+			return nil, wrongArity(string(args[0]))
+		}
+		var keys [][]byte
+		values := map[string]int64{}
+		for pair := range slices.Chunk(args[1:], 2) {
+			value, ok := parseInt(pair[1])
+			if !ok {
+				return nil, errNotInteger
+			}
+			if _, seen := values[string(pair[0])]; !seen {
+				keys = append(keys, pair[0])
+			}
+			values[string(pair[0])] = value
+		}
+		for i := 0; i < len(keys) && len(keys) > 1; i++ {
+			c.add(fsm.GuardSettableOp(keys[i], values[string(keys[i])]).With(flags).Covering(2*len(keys) - i - 1))
+		}
+		for _, key := range keys {
+			c.add(fsm.SetOp(key, values[string(key)]).With(flags))
+		}
+		return r, nil
+	}
+}
+
 func renderSet(c *conn, _ []fsm.Op, results []fsm.Result) {
 	if results[0].Assignment().Done {
 		c.ok()
@@ -81,7 +163,7 @@ func renderSet(c *conn, _ []fsm.Op, results []fsm.Result) {
 }
 
 func renderWasSet(c *conn, _ []fsm.Op, results []fsm.Result) {
-	c.integer(int64(count(results[0].Assignment().Done)))
+	c.integer(int64(count(results[len(results)-1].Assignment().Done)))
 }
 
 func renderOldValue(c *conn, _ []fsm.Op, results []fsm.Result) {
@@ -114,37 +196,39 @@ func setExpiring(name string, unit timeUnit) planner {
 	}
 }
 
-var setUnits = map[string]timeUnit{"EX": inSeconds, "PX": inMs, "EXAT": atSeconds, "PXAT": atMs}
-
 func planSet(c *conn, args [][]byte) (render, error) {
 	r := renderSet
 	var flags fsm.Flags
-	var unit timeUnit
-	var expiry []byte
-	for i := 3; i < len(args); i++ {
-		named, isUnit := setUnits[strings.ToUpper(string(args[i]))]
-		switch arg := args[i]; {
+	var expiry expiryOption
+	var comparison [][]byte // IFEQ or IFNE, and its value
+	for options, taken := args[3:], 0; len(options) > 0; options = options[taken:] {
+		taken = 1
+		switch arg := options[0]; {
 		case is(arg, "NX") && flags&fsm.IfPresent == 0:
 			flags |= fsm.IfMissing
 		case is(arg, "XX") && flags&fsm.IfMissing == 0:
 			flags |= fsm.IfPresent
 		case is(arg, "GET"):
 			r = renderOldValue
-		case is(arg, "KEEPTTL") && unit == timeUnit{}:
-			flags |= fsm.KeepTTL
-		case isUnit && i+1 < len(args) && flags&fsm.KeepTTL == 0 && (unit == timeUnit{} || unit == named):
-			i++
-			unit, expiry = named, args[i]
+		case (is(arg, "IFEQ") || is(arg, "IFNE")) && len(options) > 1 && flags == 0 && (comparison == nil || bytes.EqualFold(arg, comparison[0])):
+			comparison, taken = options[:2], 2
 		default:
+			taken = expiry.take(options, "KEEPTTL")
+		}
+		if taken == 0 {
 			return nil, errSyntax
 		}
 	}
-	if unit == (timeUnit{}) {
-		return r, c.addSet(args[1], args[2], flags, deadline{})
+	if expiry.word {
+		flags |= fsm.KeepTTL
 	}
-	until, err := unit.parse(expiry, "set", 1)
-	if err != nil {
-		return nil, err
+	until, err := expiry.deadline("set")
+	if err == nil {
+		err = c.addSet(args[1], args[2], flags, until)
 	}
-	return r, c.addSet(args[1], args[2], flags, until)
+	if err == nil && comparison != nil {
+		set := &c.ops[len(c.ops)-1]
+		*set = set.Comparing(comparison[1], is(comparison[0], "IFEQ"))
+	}
+	return r, err
 }

@@ -67,6 +67,41 @@ func (u timeUnit) parse(arg []byte, command string, lowest int64) (deadline, err
 	return deadline{ms: ms}, nil
 }
 
+const expirySyntax = "EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds"
+
+var expiryUnits = map[string]timeUnit{"EX": inSeconds, "PX": inMs, "EXAT": atSeconds, "PXAT": atMs}
+
+// An expiryOption is one of expirySyntax, or the word that a command takes in their place.
+type expiryOption struct {
+	unit timeUnit
+	time []byte
+	word bool
+}
+
+func (e *expiryOption) timed() bool { return e.unit != timeUnit{} }
+
+// take reads the first of some options, and returns how many arguments that has.
+// It is 0 for another option, or one that contradicts an earlier one.
+func (e *expiryOption) take(options [][]byte, word string) int {
+	if is(options[0], word) && !e.timed() {
+		e.word = true
+		return 1
+	}
+	unit, known := expiryUnits[strings.ToUpper(string(options[0]))]
+	if !known || len(options) < 2 || e.word || e.timed() && e.unit != unit {
+		return 0
+	}
+	e.unit, e.time = unit, options[1]
+	return 2
+}
+
+func (e *expiryOption) deadline(command string) (deadline, error) {
+	if !e.timed() {
+		return deadline{}, nil
+	}
+	return e.unit.parse(e.time, command, 1)
+}
+
 func (u timeUnit) render(c *conn, _ []fsm.Op, results []fsm.Result) {
 	reading := results[0].Reading()
 	ms := reading.DeadlineMs

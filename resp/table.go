@@ -26,6 +26,8 @@ const (
 	whileSubscribed
 	// manyKeys commands take keys from the first argument to the last.
 	manyKeys
+	// keysAndValues commands take a key in every second argument.
+	keysAndValues
 	// caches marks the command that asks to cache what is read next.
 	caches
 	// scripting commands run or manage scripts, and no script may call them.

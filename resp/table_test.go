@@ -12,7 +12,7 @@ import (
 
 // validArgs has the commands that need more than a 1 for each required argument.
 var validArgs = map[string]string{
-	"SEQ.CLOCK": "RESET", "SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1",
+	"SEQ.CLOCK": "RESET", "SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1", "GETEX": "key PERSIST",
 	"EVAL": "return 0", "EVAL_RO": "return 0", "EVALSHA": script.SHA(nil) + " 0", "EVALSHA_RO": script.SHA(nil) + " 0",
 }
 

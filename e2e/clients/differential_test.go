@@ -95,7 +95,7 @@ func TestSameRepliesAsRedis(t *testing.T) {
 					var twins [2]*twin
 					var history []string
 					for i := range twins {
-						twins[i] = &twin{ours: resptest.Dial(t, follower.Addr), theirs: resptest.Dial(t, redis), script: script{Rand: random}}
+						twins[i] = &twin{ours: resptest.Dial(t, follower.Addr), theirs: resptest.Dial(t, redis), script: script{Rand: random, recent: build == "redis-8"}}
 						twins[i].ours.Expect("HELLO "+protocol, `…"proto" :`+protocol+"…")
 						twins[i].theirs.Expect("HELLO "+protocol, `…"proto" :`+protocol+"…")
 						twins[i].run(t, [][]string{{"FLUSHALL"}}, &history)

@@ -18,6 +18,8 @@ const farFuture = 100_000_000_000
 type script struct {
 	*rand.Rand
 	inMulti, watching bool
+	// recent adds the commands and options that need Redis 8.8.
+	recent bool
 	// other is the script of the second connection.
 	other *script
 }
@@ -29,6 +31,7 @@ var templates = strings.Split(
 	"INCR $key,INCR $key,INCR $key,incr $key,INCRBY $key $number,INCRBY $key $int,DECR $key,DECRBY $key $number,"+
 		"GET $key,GET $key,MGET $keys,EXISTS $keys,TYPE $key,DEL $key,DEL $keys,UNLINK $keys,"+
 		"SET $key $int,SET $key $int $set,SET $key $int $set $set,SET $key $int $set $set $set,SETNX $key $int,GETSET $key $int,"+
+		"MSET $key $int,MSET $key $int $key $int $key $int,MSETNX $key $int $key $int,GETDEL $key,STRLEN $key,$recent,$recent,$recent,$recent,"+
 		"SETEX $key $seconds $int,PSETEX $key $ms $int,"+
 		"EXPIRE $key $seconds $if,PEXPIRE $key $ms $if,EXPIREAT $key $at $if,PEXPIREAT $key $atms $if $if,PERSIST $key,"+
 		"TTL $key,PTTL $key,EXPIRETIME $key,PEXPIRETIME $key,DBSIZE,$flush,KEYS $glob,SCAN 0 COUNT 1000 MATCH $glob $type,"+
@@ -59,6 +62,20 @@ func (s *script) expand(word string) string {
 		return usually(at+s.oneOf("000", "499", "500"), s.oneOf("0", "-1", "x", "1"))
 	case "$set":
 		return s.oneOf("NX", "xx", "GET", "GET", "KEEPTTL", "EX $seconds", "px $ms", "EXAT $at", "PXAT $atms", usually("GET", "nope"))
+	case "$recent":
+		if !s.recent {
+			return "GETEX $key " + s.oneOf("", "PERSIST", "EX "+seconds, "EXAT "+at)
+		}
+		return s.oneOf("INCREX $key $increx", "INCREX $key $increx $increx", "INCREX $key SATURATE $bound $increx $increx", "INCREX $key BYINT $int $bound $increx",
+			"GETEX $key $expiry", "GETEX $key $expiry $expiry", "SET $key $int $compare", "SET $key $int $compare $set", "SET $key 1 $set $compare", "SET $key 1 $compare $compare")
+	case "$increx":
+		return s.oneOf("", "BYINT $number", "$bound", "saturate", "$expiry", "$expiry", "EX $seconds ENX", usually("", "ENX"))
+	case "$bound":
+		return s.oneOf("LBOUND $number", "ubound $number")
+	case "$expiry":
+		return s.oneOf("", "PERSIST", "EX $seconds", "px $ms", "EXAT $at", "PXAT $atms", usually("", "KEEPTTL"))
+	case "$compare":
+		return s.oneOf("IFEQ ", "ifne ") + s.oneOf("1", "1", "2", "01", "$number")
 	case "$if":
 		return s.oneOf("", "", "", "NX", "XX", "gt", "LT", usually("", "nope"))
 	case "$glob":
@@ -94,9 +111,12 @@ func (s *script) next() [][]string {
 		}
 	}
 	name := args[0]
+	if strings.HasPrefix(name, "MSET") && len(args)%2 == 0 && !s.recent {
+		return s.next() // older releases word this error differently
+	}
 	setsInPast := name == "SET" && strings.Contains(strings.Join(args, " ")+" ", "XAT 1 ")
 	// When these change nothing, incrd and Redis can differ on whether that aborts a watcher.
-	mayChangeNothing := setsInPast || strings.HasSuffix(name, "CRBY") || strings.Contains(name, "EXPIRE") && len(args) > 3
+	mayChangeNothing := setsInPast || name == "INCREX" || name == "GETEX" || strings.HasSuffix(name, "CRBY") || strings.Contains(name, "EXPIRE") && len(args) > 3
 	switch {
 	case s.inMulti && (name == "KEYS" || name == "SCAN"),
 		mayChangeNothing && (s.watching || s.other.watching), name == "WATCH" && s.other.inMulti:

@@ -51,6 +51,8 @@ func (c *Cache) serveCounter(k *counter, op *fsm.Op, res *fsm.Result) Answer {
 	switch op.Kind {
 	case fsm.OpIncr, fsm.OpNext:
 		return c.take(k, op, res)
+	case fsm.OpIncrWithin:
+		return c.takeWithin(k, op, res)
 	case fsm.OpGet:
 		*res = fsm.Reading{Value: k.value, DeadlineMs: k.deadlineMs, NowMs: c.now.UnixMs}.Result()
 		return Served
@@ -93,10 +95,35 @@ func (c *Cache) take(k *counter, op *fsm.Op, res *fsm.Result) Answer {
 	return Served
 }
 
+// takeWithin serves IDs that lie within the bounds, and the refusal of those above them.
+func (c *Cache) takeWithin(k *counter, op *fsm.Op, res *fsm.Result) Answer {
+	n, bounds := op.IDs(), op.Bounds()
+	first, available := k.rule.Following(k.value)
+	if n == 0 || n > available {
+		return NeedsLog
+	}
+	last := first + (n-1)*k.rule.Increment
+	if last > bounds.Upper && !bounds.Saturate {
+		*res = fsm.Issue{Last: k.value}.Result()
+		return Served
+	}
+	deadlineMs, _ := op.DeadlineAfterIncr(c.now.UnixMs, k.deadlineMs)
+	if last < bounds.Lower || last > bounds.Upper || !k.holdsDeadline(deadlineMs) || c.take(k, op, res) != Served {
+		return NeedsLog
+	}
+	k.deadlineMs, *res = deadlineMs, res.WithApplied(n)
+	return Served
+}
+
+// holdsDeadline reports whether a deadline lies within the time that the store has leased.
+func (l *rangeLease) holdsDeadline(ms int64) bool {
+	return ms == l.deadlineMs || l.deadlineMs != 0 && ms > l.deadlineMs && ms <= l.storedDeadlineMs
+}
+
 // moveDeadline needs no commit within the time that the store has leased.
 func (c *Cache) moveDeadline(k *counter, op *fsm.Op, res *fsm.Result) Answer {
 	deadlineMs, applies := op.NewDeadline(c.now.UnixMs, k.deadlineMs)
-	if k.deadlineMs == 0 || applies && (deadlineMs < k.deadlineMs || deadlineMs > k.storedDeadlineMs) {
+	if k.deadlineMs == 0 || applies && !k.holdsDeadline(deadlineMs) {
 		return NeedsLog
 	}
 	if applies {

@@ -203,6 +203,7 @@ func (d *draft) touchCounter(op *fsm.Op) {
 	switch t, n := &d.touches[place], op.IDs(); {
 	case n > 0:
 		t.wantsLease, t.taken = true, t.taken+min(n, math.MaxInt64-t.taken)
+		t.sliding = t.sliding || op.Slides()
 	case op.Kind == fsm.OpExpire:
 		t.sliding = true
 		t.wantsLease = t.wantsLease || d.planner.cache.Knows(op.Key)

@@ -1,0 +1,106 @@
+package resp
+
+import (
+	"math"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// increxOptions are read in two steps, which gives Redis's order of errors.
+type increxOptions struct {
+	n int64
+	// lower and upper are empty, or hold the bound.
+	lower, upper             [][]byte
+	expiry                   expiryOption
+	counted, saturate, ifNew bool
+}
+
+// take reads the first of some options, and returns how many arguments that has. None may come twice.
+func (o *increxOptions) take(options [][]byte) (int, error) {
+	switch word, valued := options[0], len(options) > 1; {
+	case is(word, "BYINT") && valued && !o.counted:
+		o.n, o.counted = parseInt(options[1])
+		if !o.counted {
+			return 0, fsm.Error("ERR Increment is not an integer or out of range")
+		}
+		return 2, nil
+	case is(word, "BYFLOAT") && valued && !o.counted:
+		return 0, fsm.Error("ERR counters are integers; use BYINT in place of BYFLOAT")
+	case is(word, "LBOUND") && valued && o.lower == nil:
+		o.lower = options[1:2]
+		return 2, nil
+	case is(word, "UBOUND") && valued && o.upper == nil:
+		o.upper = options[1:2]
+		return 2, nil
+	case is(word, "SATURATE") && !o.saturate:
+		o.saturate = true
+		return 1, nil
+	case is(word, "ENX") && !o.ifNew:
+		o.ifNew = true
+		return 1, nil
+	case !o.expiry.timed() && !o.expiry.word:
+		if taken := o.expiry.take(options, "PERSIST"); taken > 0 {
+			return taken, nil
+		}
+	}
+	return 0, errSyntax
+}
+
+func (o *increxOptions) bounds() (fsm.Bounds, error) {
+	lower, lowerOK := parseBound(o.lower, math.MinInt64)
+	upper, upperOK := parseBound(o.upper, math.MaxInt64)
+	switch {
+	case !lowerOK:
+		return fsm.Bounds{}, fsm.Error("ERR LBOUND is not an integer or out of range")
+	case !upperOK:
+		return fsm.Bounds{}, fsm.Error("ERR UBOUND is not an integer or out of range")
+	case lower > upper:
+		return fsm.Bounds{}, fsm.Error("ERR LBOUND can't be greater than UBOUND")
+	}
+	return fsm.Bounds{Lower: lower, Upper: upper, Saturate: o.saturate}, nil
+}
+
+func parseBound(given [][]byte, otherwise int64) (int64, bool) {
+	if given == nil {
+		return otherwise, true
+	}
+	return parseInt(given[0])
+}
+
+func planIncrEx(c *conn, args [][]byte) (render, error) {
+	o := increxOptions{n: 1}
+	for options := args[2:]; len(options) > 0; {
+		taken, err := o.take(options)
+		if err != nil {
+			return nil, err
+		} else if o.ifNew && o.expiry.word {
+			return nil, errSyntax
+		}
+		options = options[taken:]
+	}
+	bounds, err := o.bounds()
+	if err != nil {
+		return nil, err
+	}
+	until, err := o.expiry.deadline("increx")
+	if err != nil {
+		return nil, err
+	}
+	op := until.on(fsm.IncrWithinOp(args[1], o.n, bounds))
+	switch {
+	case o.ifNew && !o.expiry.timed():
+		return nil, fsm.Error("ERR ENX flag requires an expiration")
+	case o.ifNew:
+		op.Flags |= fsm.IfMissing
+	case !o.expiry.timed() && !o.expiry.word:
+		op.Flags |= fsm.KeepTTL
+	}
+	c.add(op)
+	return renderIncrEx, nil
+}
+
+func renderIncrEx(c *conn, _ []fsm.Op, results []fsm.Result) {
+	c.array(2)
+	c.integer(results[0].Value())
+	c.integer(results[0].Applied())
+}
