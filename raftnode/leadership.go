@@ -68,7 +68,7 @@ func (l *leadership) begin(ctx context.Context, term uint64) (t *Tenure, end fun
 	if l.holds > 0 {
 		return nil, nil
 	}
-	t = &Tenure{raft: l.raft, clock: l.clock, activeFormat: l.activeFormat, observeCommit: l.observeCommit, term: term}
+	t = &Tenure{raft: l.raft, clock: l.clock, leases: l.leases, activeFormat: l.activeFormat, observeCommit: l.observeCommit, term: term}
 	t.lease.Length = l.leaseLength
 	t.ctx, t.cancel = l.views.WhileLeads(ctx, l.self, term)
 	t.resigning, t.resign = context.WithCancel(t.ctx)

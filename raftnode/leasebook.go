@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -11,9 +12,16 @@ import (
 type leaseBook struct {
 	book    leaderlease.Book
 	elapsed func() time.Duration
+	// latestRenewal is the log index of the last one that was stored.
+	latestRenewal atomic.Uint64
 }
 
-func (b *leaseBook) Stored(header fsm.Header, term uint64) { b.book.Stored(header, term, b.elapsed()) }
+func (b *leaseBook) Stored(header fsm.Header, term, index uint64) {
+	b.book.Stored(header, term, b.elapsed())
+	if header.Kind == fsm.Renew && header.Term == term {
+		b.latestRenewal.Store(index)
+	}
+}
 
 func (b *leaseBook) Inherited(state fsm.State) { b.book.Inherited(state, b.elapsed()) }
 

@@ -24,6 +24,7 @@ type Term = Tenure
 type Tenure struct {
 	raft          *consensus.Raft
 	clock         *members.Clock
+	leases        *leaseBook
 	activeFormat  func() fsm.Version
 	observeCommit func(time.Duration)
 
@@ -60,11 +61,14 @@ func (t *Tenure) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
 	began := t.clock.Elapsed()
 	t.committing.Store(int64(began))
 	defer t.committing.Store(0)
-	outcome, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Renew, Lease: t.lease.Length}, Batch: batch})
+	var outcome *fsm.Outcome
+	err := leaseKeeper{&t.lease, t}.commit(func() (err error) {
+		outcome, err = t.propose(t.renewal(batch))
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	t.lease.Renewed(began)
 	t.observeCommit(t.clock.Elapsed() - began)
 	return outcome.Results, nil
 }
@@ -75,6 +79,21 @@ func (t *Tenure) commitAge() time.Duration {
 		return t.clock.Elapsed() - began
 	}
 	return 0
+}
+
+func (t *Tenure) renewal(batch fsm.Batch) *fsm.Entry {
+	return &fsm.Entry{Header: fsm.Header{Kind: fsm.Renew, Lease: t.lease.Length}, Batch: batch}
+}
+
+func (t *Tenure) renew() { _, _ = t.propose(t.renewal(fsm.Batch{})) } // a failure ends the tenure
+
+func (t *Tenure) elapsed() time.Duration { return t.clock.Elapsed() }
+
+func (t *Tenure) latestRenewal() uint64 { return t.leases.latestRenewal.Load() }
+
+// committed reads the term last, since a later leader may commit another entry at the index.
+func (t *Tenure) committed(index uint64) bool {
+	return t.raft.CommitIndex() >= index && t.raft.Term() == t.term && t.ctx.Err() == nil
 }
 
 func (t *Tenure) propose(entry *fsm.Entry) (outcome *fsm.Outcome, err error) {

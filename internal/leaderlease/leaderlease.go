@@ -21,8 +21,8 @@ type Lease struct {
 	end    atomic.Int64
 }
 
-// Renewed takes note of a committed renewal that was proposed after began.
-func (l *Lease) Renewed(began time.Duration) { l.end.Store(int64(began + l.Length)) }
+// Renewed takes note of a committed renewal that was proposed after began. Its calls take turns.
+func (l *Lease) Renewed(began time.Duration) { l.end.Store(max(l.end.Load(), int64(began+l.Length))) }
 
 // Held reports whether the lease held at a time, and whether it is time to
 // renew it. The time must be read after the request that is to be served.

@@ -29,6 +29,7 @@ type draft struct {
 	// reshaped means that the entry changes more than single counters and generators,
 	// and drains that it has give-backs which no touch accounts for.
 	reshaped, drains bool
+	reads            int // of the store
 	// ops has those of the call that is being added.
 	ops []fsm.Op
 
@@ -129,7 +130,7 @@ func (d *draft) stamp(call *pipeline.Call, op *fsm.Op) {
 
 // read answers an operation from the store, if nothing in this entry bears on it.
 func (d *draft) read(op *fsm.Op, res *fsm.Result) (ok bool) {
-	if !op.Kind.Reads() || op.Kind.Guards() || op.Kind.Lists() || d.reshaped || d.drains {
+	if !op.Kind.Reads() || op.Kind.Guards() || op.Kind.Lists() || d.reshaped || d.drains || d.reads >= maxRoundReads {
 		return false
 	}
 	switch op.Kind.Scope() {
@@ -143,6 +144,7 @@ func (d *draft) read(op *fsm.Op, res *fsm.Result) (ok bool) {
 	default: // range leases may hide some of what it reads
 	}
 	if ok {
+		d.reads++
 		*res, ok = d.planner.cfg.Store.Read(op, d.round.NowMs)
 	}
 	// During a pause the store may have applied a later leader's range leases, whose ends are no one's IDs.

@@ -11,6 +11,9 @@ import (
 // These bound an entry, short of splitting a pipeline.
 const maxRoundOps, maxRoundBytes = 8192, 512 << 10
 
+// maxRoundReads bounds a round's reads of the store under the lock. More go through the log.
+const maxRoundReads = 2 * maxRoundOps
+
 // A Round is at most one log entry:
 //
 //	give-backs of the keys that it must see exactly, the calls' operations, new range leases

@@ -57,6 +57,14 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestAReplyThatWasNotForeseenIsWithheld", "given again",
 		},
 		{
+			"kept-lease-commit", []edit{{"raftnode/leasekeeper.go", " || !k.log.committed(index)", ""}},
+			"./raftnode", "TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk", "still holds",
+		},
+		{
+			"kept-lease-entry", []edit{{"raftnode/leasekeeper.go", "index == before || ", ""}},
+			"./raftnode", "TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk", "still holds",
+		},
+		{
 			"rival-guards", []edit{{"fsm/rulechange.go", "res.Code == OK && isNew {", "false {"}},
 			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
 		},

@@ -31,7 +31,7 @@ type Config struct {
 // Leases is told of everything in the folder that may hold a leader lease.
 type Leases interface {
 	// Stored takes an entry that has just been stored under a Raft term, or found by Open.
-	Stored(header fsm.Header, term uint64)
+	Stored(header fsm.Header, term, index uint64)
 	// Inherited takes the state of a snapshot that has just been loaded.
 	Inherited(fsm.State)
 }
@@ -96,7 +96,7 @@ func (d *Dir) open() error {
 }
 
 func (d *Dir) openRaftStores() error {
-	noteLease := func(entry *raft.Log, header fsm.Header) { d.cfg.Leases.Stored(header, entry.Term) }
+	noteLease := func(entry *raft.Log, header fsm.Header) { d.cfg.Leases.Stored(header, entry.Term, entry.Index) }
 	h, err := d.folder.openHistory(d.NodeID(), false, noteLease)
 	if err != nil {
 		return err

@@ -1,0 +1,67 @@
+package raftnode
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/incrd/incrd/internal/leaderlease"
+)
+
+const keptLease = 400 * time.Millisecond
+
+// A stalledLog applies nothing until applied is closed. Its disk and its quorum work until their times.
+type stalledLog struct {
+	started              time.Time
+	diskEnds, quorumEnds time.Duration
+	stored, agreed       atomic.Uint64
+	applied              chan struct{}
+	proposers            atomic.Int64
+}
+
+func (l *stalledLog) elapsed() time.Duration      { return time.Since(l.started) }
+func (l *stalledLog) latestRenewal() uint64       { return l.stored.Load() }
+func (l *stalledLog) committed(index uint64) bool { return index <= l.agreed.Load() }
+
+func (l *stalledLog) renew() {
+	l.proposers.Add(1)
+	defer l.proposers.Add(-1)
+	if l.elapsed() < l.diskEnds {
+		index := l.stored.Add(1)
+		if l.elapsed() < l.quorumEnds {
+			l.agreed.Store(index)
+		}
+	}
+	<-l.applied
+}
+
+func TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk(t *testing.T) {
+	const never, failure = time.Hour, time.Second
+	for _, ends := range [][2]time.Duration{{never, never}, {failure, never}, {never, failure}} {
+		synctest.Test(t, func(t *testing.T) {
+			log := &stalledLog{started: time.Now(), diskEnds: ends[0], quorumEnds: ends[1], applied: make(chan struct{})}
+			lease := &leaderlease.Lease{Length: keptLease}
+			var leader sync.WaitGroup
+			leader.Go(func() {
+				_ = leaseKeeper{lease, log}.commit(func() error { log.renew(); return errors.New("timed out") })
+				if n := log.proposers.Load(); n > 0 {
+					t.Errorf("%d renewals outlive the commit", n)
+				}
+			})
+			defer leader.Wait()
+			defer close(log.applied)
+			for time.Sleep(keptLease / 4); log.elapsed() < 3*time.Second; time.Sleep(time.Millisecond) {
+				now, end := log.elapsed(), min(ends[0], ends[1])
+				switch held, _ := lease.Held(now); {
+				case !held && now < end:
+					t.Fatalf("the lease has lapsed at %v", now)
+				case held && now >= end+keptLease:
+					t.Fatalf("the lease still holds at %v, with no commit since %v", now, end)
+				}
+			}
+		})
+	}
+}
