@@ -22,6 +22,12 @@ func TestLeafRoutes(t *testing.T) {
 	webBody(t, node, "GET /api/segment/get/orders", http.StatusForbidden, "Sec-Fetch-Site: cross-site")
 	expectWeb(t, node, "POST /api/segment/get/orders", "9007199254740994")
 	expect(t, client, "INCR orders", "9007199254740995")
+	expect(t, client, "SET shop.orders 1", "OK")
+	expectWeb(t, node, "GET /api/segment/get/shop.orders/", "2")
+	expectWeb(t, node, "GET /api/segment/get/shop.orders", "3")
+	webBody(t, node, "GET /api/segment/get/shop.orders/more", http.StatusNotFound)
+	webBody(t, node, "GET /api/segment/get/shop.orders/", http.StatusForbidden, "Sec-Fetch-Site: cross-site")
+	webBody(t, node, "GET /api/snowflake/get/shop.orders/", http.StatusOK)
 	expect(t, client, "SET a/订单 1", "OK")
 	expectWeb(t, node, "GET /api/segment/get/a%2F%E8%AE%A2%E5%8D%95", "2")
 	mentions(t, webBody(t, node, "GET /api/segment/get/"+strings.Repeat("k", 1025), http.StatusInternalServerError), "1024 bytes")
@@ -35,6 +41,7 @@ func TestLeafRoutes(t *testing.T) {
 	sample := strconv.FormatInt((1567733700834-1288834974657)<<22|39<<12|3448, 10)
 	const decoded = `{"timestamp":"1567733700834(2019-09-06 09:35:00.834)","sequenceId":"3448","workerId":"39"}`
 	expectWeb(t, node, "GET /decodeSnowflakeId?snowflakeId="+sample, decoded)
+	expectWeb(t, node, "GET /decodeSnowflakeId/?snowflakeId="+sample, decoded)
 	expectWeb(t, node, "POST /decodeSnowflakeId snowflakeId="+sample, decoded)
 	for _, bad := range []string{"", "x", "-1", "9223372036854775808"} {
 		mentions(t, webBody(t, node, "GET /decodeSnowflakeId?snowflakeId="+bad, http.StatusOK), `{"errorMsg":"`)

@@ -54,6 +54,7 @@ func TestTinyidRoutes(t *testing.T) {
 	if len(ids) != 100_000 || ids[0] != "10007" || ids[len(ids)-1] != "110006" {
 		t.Fatalf("the largest batch has %d IDs, from %s to %s", len(ids), ids[0], ids[len(ids)-1])
 	}
+	expectWeb(t, node, "POST "+at+"nextIdSimple/ bizType=test&token=tok", "110007")
 }
 
 // A tinyidClient follows Tinyid's Java client: it asks a random server for a

@@ -24,7 +24,7 @@ func (b *backend) routeLeaf() {
 		"/api/snowflake/get/{key}": b.leafSnowflake,
 		"/decodeSnowflakeId":       b.leafDecode,
 	} {
-		b.routes.Handle(path, notFromOtherSites(b.forLeaf(handle)))
+		b.routeAsSpring(path, b.forLeaf(handle))
 	}
 }
 

@@ -102,6 +102,13 @@ func (s *Server) Attach(sources Sources) {
 	s.backend.Store(b)
 }
 
+// routeAsSpring serves a path with and without a trailing slash. Leaf's callers
+// add one to a key with dots, whose end Spring would otherwise take for a file extension.
+func (b *backend) routeAsSpring(path string, handle http.HandlerFunc) {
+	b.routes.Handle(path, notFromOtherSites(handle))
+	b.routes.Handle(path+"/{$}", notFromOtherSites(handle))
+}
+
 // Shutdown answers the requests that have been read, and closes all
 // connections. Those that are not done when ctx ends are cut off.
 func (s *Server) Shutdown(ctx context.Context) {

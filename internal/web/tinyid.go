@@ -47,7 +47,7 @@ func (b *backend) routeTinyid() {
 		"nextSegmentId":       tinyRoute(b.takeSegment, writeSegmentJSON, writeTinyError),
 		"nextSegmentIdSimple": tinyRoute(b.takeSegment, writeSegmentText, writeNothing),
 	} {
-		b.routes.Handle("/tinyid/id/"+name, notFromOtherSites(handle))
+		b.routeAsSpring("/tinyid/id/"+name, handle)
 	}
 }
 
