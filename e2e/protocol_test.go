@@ -141,7 +141,7 @@ func TestProtocolAcrossNodes(t *testing.T) {
 		}
 		conns[0].Expect("INCR last", ":1")
 		for _, node := range cluster.Nodes {
-			node.AwaitInfo("db0", "keys=2")
+			node.AwaitInfo("db0", "keys=2,expires=0,avg_ttl=0")
 		}
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/snowflake"
@@ -39,7 +40,8 @@ type render func(c *conn, ops []fsm.Op, results []fsm.Result)
 // A reply is written once its operations have run.
 type reply struct {
 	render   render
-	from, to int32 // its operations
+	command  *command // for the slow log
+	from, to int32    // its operations
 	// inner is 0, or for EXEC 1 plus the number of replies that follow as its elements.
 	inner int32
 }
@@ -79,7 +81,7 @@ func (c *conn) addBlank() *fsm.Op {
 
 // expect ends the current command.
 func (c *conn) expect(r render) {
-	c.replies = append(c.replies, reply{render: r, from: int32(c.claimed), to: int32(len(c.ops))})
+	c.replies = append(c.replies, reply{render: r, command: c.latest, from: int32(c.claimed), to: int32(len(c.ops))})
 	c.claimed = len(c.ops)
 }
 
@@ -115,7 +117,7 @@ func (c *conn) settle() {
 		c.charge(excess)
 		defer c.charge(-excess)
 	}
-	if len(c.ops) > 0 && !c.broken {
+	if len(c.ops) > 0 && c.survives() {
 		c.results = slices.Grow(c.results[:0], len(c.ops))[:len(c.ops)]
 		c.runOps()
 	}
@@ -134,17 +136,22 @@ func (c *conn) settle() {
 	}
 	clear(c.ops)
 	c.ops, c.replies, c.claimed = c.ops[:0], c.replies[:0], 0
+	c.plannedDatabase = c.label.database
 }
 
-// runOps lets a write run on after its client has left, as Redis does.
+// runOps lets a write run on after its client has left, as Redis does, unless it was killed.
 func (c *conn) runOps() {
-	ctx := c.server.stopping
+	ctx := c.work
 	if c.ops[0].ListsMany() {
 		var cancel context.CancelFunc
 		ctx, cancel = c.whileConnected()
 		defer cancel()
 	}
+	began := time.Since(c.since) // reads one clock, where time.Now reads two
 	c.server.cfg.Issuer.DoContext(ctx, c.token, c.ops, c.results)
+	if took := time.Since(c.since) - began; took >= slowThreshold {
+		c.logSlowBatch(took)
+	}
 }
 
 func firstError(results []fsm.Result) error {

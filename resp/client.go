@@ -15,11 +15,15 @@ const (
 	errNoCaching  = fsm.Error("ERR incrd sends no invalidations, so a cached value would go stale; turn client-side caching off")
 )
 
-// A label is what a client says about itself.
-type label struct{ name, library, version string }
+// A label is what other clients can learn about a connection.
+type label struct {
+	name, library, version string
+	database               int
+	subscribed             bool
+}
 
 func clientCommand() command {
-	return container("CLIENT", "Describes and names connections",
+	return container("CLIENT", "Describes, names and closes connections",
 		command{name: "ID", arity: 2, flags: forTokens, summary: "Answers the connection's number", run: func(c *conn, _ [][]byte) { c.integer(c.id) }},
 		command{name: "GETNAME", arity: 2, flags: forTokens, summary: "Answers the connection's name", run: runGetName},
 		command{name: "SETNAME", arity: 3, flags: forTokens, syntax: "name", summary: "Names the connection", run: func(c *conn, args [][]byte) {
@@ -28,6 +32,8 @@ func clientCommand() command {
 		command{name: "SETINFO", arity: 4, flags: forTokens, syntax: "LIB-NAME name|LIB-VER version", summary: "Names the client library", run: runSetInfo},
 		command{name: "INFO", arity: 2, flags: forTokens, summary: "Describes this connection", run: func(c *conn, _ [][]byte) { c.describe([]*conn{c}) }},
 		command{name: "LIST", arity: -2, flags: admin, syntax: "[ID id...]", summary: "Describes this node's connections", run: runClientList},
+		command{name: "KILL", arity: -3, flags: admin | settles, run: runClientKill, summary: "Closes connections to this node, and ends their long work",
+			syntax: "[addr] [ID id] [TYPE type] [USER username] [ADDR addr] [LADDR addr] [SKIPME YES/NO] [MAXAGE seconds]"},
 		command{name: "TRACKING", arity: -3, flags: forTokens, syntax: "ON|OFF [OPTIN]", summary: "Accepts only the mode in which nothing is cached", run: runTracking},
 		command{name: "CACHING", arity: 3, flags: forTokens | caches, syntax: "YES|NO", summary: "Is refused, as is the read that it asks to cache", run: func(c *conn, _ [][]byte) { c.fail(errNoCaching) }},
 		command{name: "NO-EVICT", arity: 3, flags: forTokens, syntax: "ON|OFF", summary: "Has no effect", run: acknowledge},
@@ -45,6 +51,15 @@ func (c *conn) setLabel(field *string, what string, value []byte) error {
 	defer c.server.mu.Unlock()
 	*field = string(value)
 	return nil
+}
+
+// labelSubscriber lets other clients see whether this one has subscriptions.
+func (c *conn) labelSubscriber() {
+	if subscribed := c.subscriptions.bytes > 0; subscribed != c.label.subscribed {
+		c.server.mu.Lock()
+		defer c.server.mu.Unlock()
+		c.label.subscribed = subscribed
+	}
 }
 
 func runGetName(c *conn, _ [][]byte) {
@@ -115,8 +130,12 @@ func (c *conn) describe(conns []*conn) {
 			version = 3
 		}
 		c.server.mu.Unlock()
-		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d flags=N db=0 omem=%d tot-mem=%d user=default resp=%d lib-name=%s lib-ver=%s\n",
-			o.id, o.socket.RemoteAddr(), o.socket.LocalAddr(), label.name, int(time.Since(o.since).Seconds()),
+		flags := "N"
+		if label.subscribed {
+			flags = "P"
+		}
+		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d flags=%s db=%d omem=%d tot-mem=%d user=default resp=%d lib-name=%s lib-ver=%s\n",
+			o.id, o.socket.RemoteAddr(), o.socket.LocalAddr(), label.name, int(time.Since(o.since).Seconds()), flags, label.database,
 			o.socket.unsent(), o.held.Load(), version, label.library, label.version)
 	}
 	c.text(text.String())

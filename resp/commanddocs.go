@@ -66,11 +66,12 @@ func (c *conn) commandInfo(commands []*command) {
 		if cmd.flags&(manyKeys|keysAndValues) != 0 {
 			first, last = 1, -1
 		} else if strings.HasPrefix(cmd.syntax, "key") {
-			first, last = 1, 1
+			first = int64(1 + strings.Count(cmd.name, "|"))
+			last = first
 		}
 		c.integer(first)
 		c.integer(last)
-		c.integer(first + int64(count(cmd.flags&keysAndValues != 0)))
+		c.integer(min(first, 1) + int64(count(cmd.flags&keysAndValues != 0)))
 		c.set(0) // ACL categories, tips and key specifications
 		c.set(0)
 		c.set(0)

@@ -2,6 +2,7 @@ package resp
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"io"
 	"net"
@@ -33,6 +34,9 @@ type conn struct {
 	stream net.Conn // socket, or TLS over it
 	id     int64
 	since  time.Time
+	// work ends when the server stops or the client is killed. Any goroutine may cancel it.
+	work       context.Context
+	cancelWork context.CancelFunc
 
 	in          []byte
 	inputCharge int // how much of in is counted against maxBufferedBytes
@@ -43,6 +47,8 @@ type conn struct {
 	closing, broken bool
 	// caching means that the client will cache the next command's or block's replies.
 	caching bool
+	// plannedDatabase is the label's database, or what it becomes if the batch runs as planned.
+	plannedDatabase int
 
 	authenticated bool
 	token         fsm.TokenHash
@@ -64,6 +70,7 @@ type conn struct {
 
 func newConn(s *Server, socket net.Conn) *conn {
 	c := &conn{server: s, id: s.accepted.Add(1), since: time.Now(), authenticated: s.open()}
+	c.work, c.cancelWork = context.WithCancel(s.stopping)
 	c.socket = newOutlet(socket, c.charge)
 	c.stream = c.socket
 	if s.cfg.TLS != nil {
@@ -151,6 +158,7 @@ func (c *conn) handleInput() []byte {
 	}
 	c.settle()
 	c.releaseSlot()
+	c.labelSubscriber()
 	c.send()
 	c.server.processed.Add(commands)
 	return in
@@ -202,6 +210,7 @@ func (c *conn) spill() bool {
 }
 
 func (c *conn) end() {
+	c.cancelWork()
 	c.endBackup()
 	c.hangUp()
 	c.server.mu.Lock()

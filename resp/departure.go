@@ -13,9 +13,9 @@ const (
 	departureInterval = 50 * time.Millisecond
 )
 
-// whileConnected returns a context for a long read, which ends when the client leaves or the server stops.
+// whileConnected returns a context for a long read, which ends when the client leaves or is killed, or the server stops.
 func (c *conn) whileConnected() (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(c.server.stopping)
+	ctx, cancel := context.WithCancel(c.work)
 	go func() {
 		defer cancel()
 		for pause := graceTime; ; pause = departureInterval {

@@ -103,7 +103,7 @@ func (c *conn) dispatch(args [][]byte) {
 		c.execute(cmd, args)
 	}
 	c.caching = c.caching && c.transaction.open || err == nil && cmd.flags&caches != 0 && is(args[2], "YES")
-	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && cmd.flags&settles != 0 {
+	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && cmd.flags&settles != 0 || c.selecting() {
 		c.settle()
 	}
 }

@@ -22,7 +22,7 @@ func connectionCommands() []command {
 		{name: "ECHO", arity: 2, flags: forTokens, syntax: "message", summary: "Answers the message", run: func(c *conn, args [][]byte) { c.bulk(string(args[1])) }},
 		{name: "QUIT", arity: -1, flags: always, summary: "Closes the connection", run: func(c *conn, _ [][]byte) { c.ok(); c.closing = true }},
 		{name: "RESET", arity: 1, flags: always, summary: "Makes the connection as new", run: runReset},
-		{name: "SELECT", arity: 2, flags: forTokens, syntax: "index", summary: "Accepts database 0, the only one", run: runSelect},
+		{name: "SELECT", arity: 2, flags: forTokens, syntax: "index", summary: "Chooses a database; all name the same counters", plan: planSelect},
 		{name: "INFO", arity: -1, flags: forTokens, syntax: "[section...]", summary: "Describes this node, even without a leader", run: runInfo},
 		{name: "ROLE", arity: 1, flags: forTokens, summary: "Answers master, since every node takes writes", run: runRole},
 		clientCommand(), commandCommand(),
@@ -126,6 +126,7 @@ func runReset(c *conn, _ [][]byte) {
 	c.subscriptions = subscriptions{}
 	c.server.mu.Lock()
 	c.label.name, c.resp3 = "", false
+	c.label.database, c.plannedDatabase = 0, 0
 	c.authenticated, c.token = c.server.open(), ""
 	if !c.authenticated && !c.evicted.Load() {
 		c.server.guests.Add(c)
@@ -135,17 +136,6 @@ func runReset(c *conn, _ [][]byte) {
 		c.setReadDeadline(time.Now().Add(authTimeout))
 	}
 	c.status("RESET")
-}
-
-func runSelect(c *conn, args [][]byte) {
-	switch index, ok := parseInt(args[1]); {
-	case !ok:
-		c.fail(errNotInteger)
-	case index != 0:
-		c.fail(fsm.Error("ERR DB index is out of range"))
-	default:
-		c.ok()
-	}
 }
 
 // runRole says master on every node: some clients refuse to write to a replica.

@@ -23,7 +23,7 @@ var (
 		{"Clients", (*Server).clientsInfo},
 		{"Memory", memoryInfo},
 		// Clients wait, or refuse to write, unless every node says these two.
-		{"Persistence", func(*Server) string { return "loading:0\n" }},
+		{"Persistence", func(*Server) string { return "loading:0\nrdb_bgsave_in_progress:0\naof_rewrite_in_progress:0\n" }},
 		{"Replication", func(*Server) string { return "role:master\nconnected_slaves:0\n" }},
 		{"Stats", (*Server).statsInfo},
 		{"Raft", (*Server).raftInfo},
@@ -60,13 +60,13 @@ func (s *Server) serverInfo() string {
 }
 
 func (s *Server) clientsInfo() string {
-	return fmt.Sprintf("connected_clients:%d\nmaxclients:%d\nclient_buffer_bytes:%d\n", s.Clients(), s.cfg.MaxClients, s.memory.used.Load())
+	return fmt.Sprintf("connected_clients:%d\nblocked_clients:0\nmaxclients:%d\nclient_buffer_bytes:%d\n", s.Clients(), s.cfg.MaxClients, s.memory.used.Load())
 }
 
 func memoryInfo(*Server) string {
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(samples)
-	return fmt.Sprintf("used_memory:%d\nmaxmemory:0\n", samples[0].Value.Uint64())
+	return fmt.Sprintf("used_memory:%d\nmaxmemory:0\nmaxmemory_policy:noeviction\n", samples[0].Value.Uint64())
 }
 
 func (s *Server) statsInfo() string {
@@ -83,9 +83,10 @@ func (s *Server) raftInfo() string {
 		status.Commit, status.Applied, status.LeaderChanges, status.Format, status.ClockLeadMs)
 }
 
+// keyspaceInfo has all three of Redis's fields, or tools skip the line. The store keeps no count of deadlines.
 func (s *Server) keyspaceInfo() string {
 	if keys := s.cfg.Store.State().Keys; keys > 0 {
-		return fmt.Sprintf("db0:keys=%d\n", keys)
+		return fmt.Sprintf("db0:keys=%d,expires=0,avg_ttl=0\n", keys)
 	}
 	return ""
 }

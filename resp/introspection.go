@@ -13,6 +13,10 @@ func introspectionCommands() []command {
 	return []command{
 		container("CONFIG", "Reads the settings that Redis tools ask for",
 			command{name: "GET", arity: -3, flags: forTokens, syntax: "pattern...", summary: "Reads settings", run: runConfigGet}),
+		container("MEMORY", "Estimates sizes",
+			command{name: "USAGE", arity: -3, flags: reads | forTokens, syntax: "key [SAMPLES count]", summary: "Estimates a counter's bytes in the store", plan: planMemoryUsage}),
+		{name: "WAIT", arity: 3, flags: forTokens, syntax: "replicas timeout", summary: "Answers at once how many followers a majority has", run: runWait},
+		slowLogCommand(),
 	}
 }
 
@@ -31,11 +35,34 @@ func absentCommands() (commands []command) {
 	return commands
 }
 
+// planMemoryUsage counts the key twice, since the store also lists keys in order of creation.
+func planMemoryUsage(c *conn, args [][]byte) (render, error) {
+	// rowBytes is about what a counter's fields and the headers of its two rows take.
+	const rowBytes = 64
+	for options := args[3:]; len(options) > 0; options = options[2:] {
+		if len(options) < 2 || !is(options[0], "SAMPLES") {
+			return nil, errSyntax
+		} else if samples, ok := parseInt(options[1]); !ok {
+			return nil, errNotInteger
+		} else if samples < 0 {
+			return nil, errSyntax
+		}
+	}
+	return onKeys(fsm.OpGet, func(c *conn, ops []fsm.Op, results []fsm.Result) {
+		if results[0].Code == fsm.OK {
+			c.integer(int64(2*len(ops[0].Key) + rowBytes))
+		} else {
+			c.null()
+		}
+	})(c, args[1:3])
+}
+
 func runConfigGet(c *conn, args [][]byte) {
 	var found []string
 	for _, setting := range [][]string{
-		{"appendfsync", "always"}, {"appendonly", "yes"}, {"databases", "1"}, {"maxclients", strconv.Itoa(c.server.cfg.MaxClients)},
+		{"appendfsync", "always"}, {"appendonly", "yes"}, {"databases", strconv.Itoa(databases)}, {"maxclients", strconv.Itoa(c.server.cfg.MaxClients)},
 		{"maxmemory", "0"}, {"maxmemory-policy", "noeviction"}, {"save", ""}, {"timeout", "0"},
+		{"slowlog-log-slower-than", strconv.FormatInt(slowThreshold.Microseconds(), 10)}, {"slowlog-max-len", strconv.Itoa(maxSlowEntries)},
 	} {
 		if slices.ContainsFunc(args[2:], func(glob []byte) bool {
 			ok, _ := path.Match(strings.ToLower(string(glob)), setting[0]) // a malformed one matches nothing

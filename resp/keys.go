@@ -16,7 +16,7 @@ func keyCommands() []command {
 		{name: "SCAN", arity: -2, flags: reads | alone, syntax: "cursor [MATCH pattern] [COUNT count] [TYPE type]", summary: "Lists counters a few at a time", plan: planScan},
 		{name: "KEYS", arity: 2, flags: reads | alone, syntax: "pattern", summary: "Lists the counters that match", plan: planKeys},
 		{name: "DBSIZE", arity: 1, flags: reads, summary: "Counts the counters", plan: keyless(fsm.OpSize, renderKeyCount)},
-		{name: "FLUSHDB", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlush},
+		{name: "FLUSHDB", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlushDatabase},
 		{name: "FLUSHALL", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlush},
 	}
 }

@@ -35,7 +35,7 @@ func scriptableCommands() table {
 			t[name] = &command{name: name, arity: -1}
 		}
 	}
-	t["SELECT"] = &command{name: "SELECT", arity: 2, run: func(c *conn, _ [][]byte) { c.ok() }}
+	t["SELECT"] = &command{name: "SELECT", arity: 2, run: runSelectInScript}
 	t["UUID"] = &command{name: "UUID", arity: -1, run: func(c *conn, args [][]byte) { writeUUIDs(c, args) }}
 	t["TIME"] = &command{name: "TIME", arity: 1} // the host has the round's time
 	return t

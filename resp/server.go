@@ -65,6 +65,7 @@ type Server struct {
 	workers  sync.WaitGroup
 	refusals chan struct{}
 	memory   *memory
+	slow     slowLog
 
 	accepted, processed, refused atomic.Int64
 
@@ -157,6 +158,7 @@ func (s *Server) admit(socket net.Conn) {
 		s.workers.Go(c.serve)
 		return
 	}
+	c.cancelWork()
 	s.refused.Add(1)
 	select {
 	case s.refusals <- struct{}{}:

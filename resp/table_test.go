@@ -21,7 +21,7 @@ func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 	const settingsFollow = 1 << 20
 	writer := fsm.DecodeReach(string(codec.AppendBool(codec.AppendText(codec.AppendUint(codec.AppendStrings(nil, []string{"*"}), settingsFollow), ""), true)))
 	for _, cmd := range everyCommand() {
-		if cmd.plan == nil || cmd.flags&controls != 0 || cmd.name == "UNWATCH" {
+		if cmd.plan == nil || cmd.flags&controls != 0 || cmd.name == "UNWATCH" || cmd.name == "SELECT" {
 			continue
 		}
 		var args [][]byte

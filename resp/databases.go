@@ -1,0 +1,59 @@
+package resp
+
+import (
+	"math"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// databases is how many numbers SELECT takes, as in a default Redis. All name the
+// same counters: a key that had counted in one would otherwise start again in another.
+const databases = 16
+
+const errSharedDatabase = fsm.Error("ERR every database names the same counters, so FLUSHDB would end those of all; " +
+	"DEL the keys, or SELECT 0 first if that is what you want")
+
+func parseDatabase(arg []byte) (int, error) {
+	switch index, ok := parseInt(arg); {
+	case !ok:
+		return 0, errNotInteger
+	case index < math.MinInt32 || index > math.MaxInt32:
+		return 0, fsm.Error("ERR value is out of range, value must between -2147483648 and 2147483647")
+	case index < 0 || index >= databases:
+		return 0, fsm.Error("ERR DB index is out of range")
+	default:
+		return int(index), nil
+	}
+}
+
+// planSelect changes the database at once for the rest of its block, and for
+// good only with its reply, since the block may yet be aborted.
+func planSelect(c *conn, args [][]byte) (render, error) {
+	index, err := parseDatabase(args[1])
+	if err != nil {
+		return nil, err
+	}
+	c.plannedDatabase = index
+	return func(c *conn, _ []fsm.Op, _ []fsm.Result) {
+		c.server.mu.Lock()
+		c.label.database = index
+		c.server.mu.Unlock()
+		c.ok()
+	}, nil
+}
+
+// selecting reports whether the batch must run before the database of the next command is known.
+func (c *conn) selecting() bool { return c.plannedDatabase != c.label.database }
+
+func runSelectInScript(c *conn, args [][]byte) {
+	_, err := parseDatabase(args[1])
+	c.okOr(err)
+}
+
+func planFlushDatabase(c *conn, args [][]byte) (render, error) {
+	r, err := planFlush(c, args)
+	if err == nil && c.plannedDatabase != 0 {
+		return nil, errSharedDatabase
+	}
+	return r, err
+}

@@ -1,0 +1,120 @@
+package resp
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// A clientFilter is called with the server's mu held.
+type clientFilter func(*conn) bool
+
+func runClientKill(c *conn, args [][]byte) {
+	switch {
+	case c.server.sentinel:
+		c.fail(fsm.Error("ERR the Sentinel port has no password, so it closes no clients; send CLIENT KILL to the data port"))
+	case len(args) > 3:
+		if filters, err := c.parseKillFilters(args[2:]); err != nil {
+			c.fail(err)
+		} else {
+			c.integer(int64(c.kill(filters...)))
+		}
+	case c.kill(hasAddr(string(args[2]))) > 0:
+		c.ok()
+	default:
+		c.fail(fsm.Error("ERR No such client"))
+	}
+}
+
+// parseKillFilters keeps the last filter of each name, as Redis does.
+func (c *conn) parseKillFilters(args [][]byte) ([]clientFilter, error) {
+	var id, kind, addr, localAddr, age clientFilter
+	skipMe := true
+	for ; len(args) >= 2; args = args[2:] {
+		name, value := args[0], args[1]
+		number, isNumber := parseInt(value)
+		var err error
+		switch {
+		case is(name, "ID") && (!isNumber || number < 1):
+			err = fsm.Error("ERR client-id should be greater than 0")
+		case is(name, "ID"):
+			id = func(o *conn) bool { return o.id == number }
+		case is(name, "MAXAGE") && !isNumber:
+			err = fsm.Error("ERR maxage is not an integer or out of range")
+		case is(name, "MAXAGE") && number < 1:
+			err = fsm.Error("ERR maxage should be greater than 0")
+		case is(name, "MAXAGE"):
+			age = func(o *conn) bool { return int64(time.Since(o.since).Seconds()) >= number }
+		case is(name, "TYPE"):
+			kind, err = hasType(value)
+		case is(name, "ADDR"):
+			addr = hasAddr(string(value))
+		case is(name, "LADDR"):
+			wanted := string(value)
+			localAddr = func(o *conn) bool { return o.socket.LocalAddr().String() == wanted }
+		case is(name, "USER"):
+			if string(value) != "default" {
+				err = fsm.Error(fmt.Sprintf("ERR No such user '%s'", clip(value, echoBytes)))
+			}
+		case is(name, "SKIPME") && (is(value, "YES") || is(value, "NO")):
+			skipMe = is(value, "YES")
+		default:
+			err = errSyntax
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(args) > 0 {
+		return nil, errSyntax
+	}
+	filters := []clientFilter{id, kind, addr, localAddr, age, func(o *conn) bool { return o != c || !skipMe }}
+	return slices.DeleteFunc(filters, func(f clientFilter) bool { return f == nil }), nil
+}
+
+func hasAddr(addr string) clientFilter {
+	return func(o *conn) bool { return o.socket.RemoteAddr().String() == addr }
+}
+
+func hasType(name []byte) (clientFilter, error) {
+	switch {
+	case is(name, "NORMAL"), is(name, "PUBSUB"):
+		subscribed := is(name, "PUBSUB")
+		return func(o *conn) bool { return o.label.subscribed == subscribed }, nil
+	case is(name, "MASTER"), is(name, "REPLICA"), is(name, "SLAVE"):
+		return func(*conn) bool { return false }, nil // members have a port of their own
+	default:
+		return nil, fsm.Error(fmt.Sprintf("ERR Unknown client type '%s'", clip(name, echoBytes)))
+	}
+}
+
+// kill closes the connections that pass every filter, ends their long work, and
+// counts them. The caller's own closes after the reply.
+func (c *conn) kill(filters ...clientFilter) (killed int) {
+	s := c.server
+	var others []*conn
+	s.mu.Lock()
+	for o := range s.conns {
+		if slices.ContainsFunc(filters, func(passes clientFilter) bool { return !passes(o) }) {
+			continue
+		}
+		killed++
+		if o == c {
+			c.closing = true
+			continue
+		}
+		o.evicted.Store(true)
+		delete(s.conns, o)
+		s.guests.Remove(o)
+		others = append(others, o)
+	}
+	s.mu.Unlock()
+	for _, o := range others {
+		_ = o.socket.Close()
+		o.cancelWork()
+	}
+	s.memory.relieve() // some may be waiting for room
+	return killed
+}

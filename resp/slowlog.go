@@ -1,0 +1,133 @@
+package resp
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// These are Redis's defaults.
+const (
+	slowThreshold   = 10 * time.Millisecond
+	maxSlowEntries  = 128
+	defaultSlowPage = 10
+)
+
+// A slowLog has the latest batches whose operations took slowThreshold or more.
+// Of the commands it keeps only names and a counter's key, so it can hold no secret.
+type slowLog struct {
+	mu      sync.Mutex  // guards all below
+	entries []slowEntry // newest first
+	nextID  int64
+}
+
+type slowEntry struct {
+	id         int64
+	at         time.Time
+	took       time.Duration
+	words      []string
+	addr, name string
+}
+
+func slowLogCommand() command {
+	return container("SLOWLOG", "Shows this node's slow requests",
+		command{name: "GET", arity: -2, flags: admin, syntax: "[count]", summary: "Lists the latest slow requests", run: runSlowLogGet},
+		command{name: "LEN", arity: 2, flags: admin, summary: "Counts the slow requests that are kept", run: func(c *conn, _ [][]byte) {
+			c.integer(int64(len(c.server.slow.all())))
+		}},
+		command{name: "RESET", arity: 2, flags: admin, summary: "Forgets the slow requests", run: func(c *conn, _ [][]byte) {
+			c.server.slow.reset()
+			c.ok()
+		}},
+	)
+}
+
+func (l *slowLog) add(entry slowEntry) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	entry.id = l.nextID
+	l.nextID++
+	l.entries = slices.Insert(l.entries[:min(len(l.entries), maxSlowEntries-1)], 0, entry)
+}
+
+func (l *slowLog) all() []slowEntry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.entries)
+}
+
+func (l *slowLog) reset() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.entries = nil
+}
+
+func (c *conn) logSlowBatch(took time.Duration) {
+	c.server.slow.add(slowEntry{at: time.Now(), took: took, words: c.summary(), addr: c.socket.RemoteAddr().String(), name: c.label.name})
+}
+
+// summary gives the first command that has operations, its first key, and the names of the others.
+func (b *batch) summary() (words []string) {
+	var others []string
+	more := 0
+	for i := 0; i < len(b.replies); i++ {
+		r := &b.replies[i]
+		i += max(int(r.inner)-1, 0) // a block counts as its EXEC
+		switch {
+		case r.from == r.to:
+		case words == nil:
+			words = []string{r.command.name}
+			if op := &b.ops[r.from]; op.Kind.OnCounter() {
+				words = append(words, shorten(op.Key))
+			}
+		default:
+			more++
+			if !slices.Contains(others, r.command.name) {
+				others = append(others, r.command.name)
+			}
+		}
+	}
+	if more > 0 {
+		words = append(words, fmt.Sprintf("... (%d more commands: %s)", more, strings.Join(others, ", ")))
+	}
+	return words
+}
+
+func shorten(key []byte) string {
+	if len(key) <= echoBytes {
+		return string(key)
+	}
+	return fmt.Sprintf("%s... (%d more bytes)", key[:echoBytes], len(key)-echoBytes)
+}
+
+func runSlowLogGet(c *conn, args [][]byte) {
+	wanted, ok := int64(defaultSlowPage), true
+	if len(args) == 3 {
+		wanted, ok = parseInt(args[2])
+	}
+	if len(args) > 3 {
+		c.fail(fsm.Error(fmt.Sprintf("ERR unknown subcommand or wrong number of arguments for '%s'. Try SLOWLOG HELP.", args[1])))
+		return
+	} else if !ok || wanted < -1 {
+		c.fail(fsm.Error("ERR count should be greater than or equal to -1"))
+		return
+	}
+	entries := c.server.slow.all()
+	if wanted >= 0 {
+		entries = entries[:min(wanted, int64(len(entries)))]
+	}
+	c.array(len(entries))
+	for _, entry := range entries {
+		c.array(6)
+		c.integer(entry.id)
+		c.integer(entry.at.Unix())
+		c.integer(entry.took.Microseconds())
+		c.strings(entry.words)
+		c.bulk(entry.addr)
+		c.bulk(entry.name)
+	}
+}
