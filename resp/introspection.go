@@ -17,6 +17,10 @@ func introspectionCommands() []command {
 			command{name: "USAGE", arity: -3, flags: reads | forTokens, syntax: "key [SAMPLES count]", summary: "Estimates a counter's bytes in the store", plan: planMemoryUsage}),
 		{name: "WAIT", arity: 3, flags: forTokens, syntax: "replicas timeout", summary: "Answers at once how many followers a majority has", run: runWait},
 		slowLogCommand(),
+		// Exporters log an error without these. Redis answers so when its latency tracking is off.
+		container("LATENCY", "Has no samples; see SLOWLOG",
+			command{name: "LATEST", arity: 2, flags: admin, summary: "Answers an empty list", run: func(c *conn, _ [][]byte) { c.array(0) }},
+			command{name: "HISTOGRAM", arity: -2, flags: admin, syntax: "[command...]", summary: "Answers an empty map", run: func(c *conn, _ [][]byte) { c.mapOf(0) }}),
 	}
 }
 
