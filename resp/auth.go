@@ -29,6 +29,7 @@ func (c *conn) authenticate(user, secret []byte) error {
 		token = ""
 	}
 	c.authenticated, c.token = true, token
+	c.labelUser()
 	c.welcome()
 	return nil
 }

@@ -18,8 +18,23 @@ const (
 // A label is what other clients can learn about a connection.
 type label struct {
 	name, library, version string
-	database               int
-	subscribed             bool
+	// tokenName is empty for the password, and for a token without a name.
+	tokenName  string
+	database   int
+	subscribed bool
+}
+
+func (l label) user() string { return cmp.Or(l.tokenName, "default") }
+
+// labelUser lets other clients see which token this one has authenticated with.
+func (c *conn) labelUser() {
+	var name string
+	if c.token != "" {
+		c.server.cfg.Issuer.HasToken(c.token, func(r fsm.Reach) bool { name = r.Name(); return true })
+	}
+	c.server.mu.Lock()
+	defer c.server.mu.Unlock()
+	c.label.tokenName = name
 }
 
 func clientCommand() command {
@@ -134,9 +149,9 @@ func (c *conn) describe(conns []*conn) {
 		if label.subscribed {
 			flags = "P"
 		}
-		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d flags=%s db=%d omem=%d tot-mem=%d user=default resp=%d lib-name=%s lib-ver=%s\n",
+		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d flags=%s db=%d omem=%d tot-mem=%d user=%s resp=%d lib-name=%s lib-ver=%s\n",
 			o.id, o.socket.RemoteAddr(), o.socket.LocalAddr(), label.name, int(time.Since(o.since).Seconds()), flags, label.database,
-			o.socket.unsent(), o.held.Load(), version, label.library, label.version)
+			o.socket.unsent(), o.held.Load(), label.user(), version, label.library, label.version)
 	}
 	c.text(text.String())
 }

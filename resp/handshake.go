@@ -125,7 +125,7 @@ func runReset(c *conn, _ [][]byte) {
 	c.charge(-c.subscriptions.bytes)
 	c.subscriptions = subscriptions{}
 	c.server.mu.Lock()
-	c.label.name, c.resp3 = "", false
+	c.label.name, c.label.tokenName, c.resp3 = "", "", false
 	c.label.database, c.plannedDatabase = 0, 0
 	c.authenticated, c.token = c.server.open(), ""
 	if !c.authenticated && !c.evicted.Load() {

@@ -30,7 +30,7 @@ func runClientKill(c *conn, args [][]byte) {
 
 // parseKillFilters keeps the last filter of each name, as Redis does.
 func (c *conn) parseKillFilters(args [][]byte) ([]clientFilter, error) {
-	var id, kind, addr, localAddr, age clientFilter
+	var id, kind, user, addr, localAddr, age clientFilter
 	skipMe := true
 	for ; len(args) >= 2; args = args[2:] {
 		name, value := args[0], args[1]
@@ -55,9 +55,7 @@ func (c *conn) parseKillFilters(args [][]byte) ([]clientFilter, error) {
 			wanted := string(value)
 			localAddr = func(o *conn) bool { return o.socket.LocalAddr().String() == wanted }
 		case is(name, "USER"):
-			if string(value) != "default" {
-				err = fsm.Error(fmt.Sprintf("ERR No such user '%s'", clip(value, echoBytes)))
-			}
+			user, err = c.server.hasUser(value)
 		case is(name, "SKIPME") && (is(value, "YES") || is(value, "NO")):
 			skipMe = is(value, "YES")
 		default:
@@ -70,12 +68,26 @@ func (c *conn) parseKillFilters(args [][]byte) ([]clientFilter, error) {
 	if len(args) > 0 {
 		return nil, errSyntax
 	}
-	filters := []clientFilter{id, kind, addr, localAddr, age, func(o *conn) bool { return o != c || !skipMe }}
+	filters := []clientFilter{id, kind, user, addr, localAddr, age, func(o *conn) bool { return o != c || !skipMe }}
 	return slices.DeleteFunc(filters, func(f clientFilter) bool { return f == nil }), nil
 }
 
 func hasAddr(addr string) clientFilter {
 	return func(o *conn) bool { return o.socket.RemoteAddr().String() == addr }
+}
+
+// hasUser knows the names that are connected, so it finds the clients of a token that has been revoked.
+func (s *Server) hasUser(name []byte) (clientFilter, error) {
+	wanted := string(name)
+	filter := func(o *conn) bool { return o.label.user() == wanted }
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for o := range s.conns {
+		if wanted == "default" || filter(o) {
+			return filter, nil
+		}
+	}
+	return nil, fsm.Error(fmt.Sprintf("ERR No such user '%s'", clip(name, echoBytes)))
 }
 
 func hasType(name []byte) (clientFilter, error) {

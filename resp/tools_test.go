@@ -89,6 +89,16 @@ func TestClientKillFilters(t *testing.T) {
 	dial().Expect("INCR a", ":2")
 }
 
+func TestClientKillByTokenName(t *testing.T) {
+	t.Parallel()
+	_, dial := serveAlone(t)
+	admin, shop := dial(), dial()
+	admin.Expect("SEQ.TOKEN ADD secret shop:* NAME shop", "+OK")
+	inOneWrite(shop, "AUTH secret", "+OK", "RESET", "+RESET", "CLIENT INFO", "… user=default …", "AUTH secret", "+OK", "CLIENT INFO", "… user=shop …")
+	inOneWrite(admin, "CLIENT KILL USER default", ":0", "CLIENT KILL USER shoq", "-ERR No such user 'shoq'", "SEQ.TOKEN REVOKE shop", ":1", "CLIENT KILL USER shop", ":1")
+	shop.ExpectClosed()
+}
+
 func TestClientKillByAge(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, dial := servePipes(t, Serve, bareConfig())
