@@ -48,3 +48,18 @@ func trim(req *raft.AppendEntriesRequest) {
 	}
 	req.LeaderCommitIndex = min(req.LeaderCommitIndex, req.PrevLogEntry+uint64(len(req.Entries)))
 }
+
+// probeFor returns a request that asks whether a member has the entries that it has
+// just refused, or nil if it cannot have any. After a lost reply, one with a shorter tail
+// than this node's may lack the entry before them. raft would then go ever further back,
+// and end up sending a snapshot that is older than the member's own, which it refuses too.
+func probeFor(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) *raft.AppendEntriesRequest {
+	if resp.Success || resp.Term > req.Term || resp.LastLog <= req.PrevLogEntry || len(req.Entries) == 0 {
+		return nil
+	}
+	last := req.Entries[min(resp.LastLog-req.PrevLogEntry, uint64(len(req.Entries)))-1]
+	probe := *req
+	probe.PrevLogEntry, probe.PrevLogTerm, probe.Entries = last.Index, last.Term, nil
+	trim(&probe)
+	return &probe
+}

@@ -94,6 +94,10 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 	}
 	trim(req)
 	err := t.persist(req.Term, id, func() error { return t.appendOnce(id, to, req, resp) })
+	if probe := probeFor(req, resp); err == nil && probe != nil {
+		err = t.persist(req.Term, id, func() error { return t.appendOnce(id, to, probe, resp) })
+		req.Entries = req.Entries[:probe.PrevLogEntry-req.PrevLogEntry]
+	}
 	if err == nil && resp.Success {
 		t.noteAppended(id, req)
 	}

@@ -162,3 +162,40 @@ func TestASnapshotCanFollowAChangeOfMembers(t *testing.T) {
 	}
 	commitOnAny(t, nodes[0], restarted)
 }
+
+func TestTheRepeatOfAnAppendSucceedsAtAMemberWithAShorterTail(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, func(s *settings) { s.electionTimeout = time.Second })
+	leader, s := nodes[0], nodes[1].settings
+	nodes[1].stop()
+	before := leader.CommitIndex()
+	leader.commit(t, 40, 1)
+	s.snapshotEntries = 1
+	member := startNode(t, s)
+	member.awaitApplied(t, leader.CommitIndex())
+	member.awaitCompaction(t, before)
+
+	// The member has taken all that in one append. Suppose that its reply was lost.
+	trans := leader.instance().transport
+	repeat := func(term uint64) (last uint64, ok bool) {
+		req := &raft.AppendEntriesRequest{
+			RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.id), Addr: []byte(addressOf(leader.cfg.Self))},
+			Term:      leader.Term(), PrevLogEntry: before, PrevLogTerm: term,
+		}
+		for index := before + 1; index <= leader.CommitIndex(); index++ {
+			entry := new(raft.Log)
+			check(t, trans.log.GetLog(index, entry))
+			entry.Term = term
+			req.Entries = append(req.Entries, entry)
+		}
+		resp := new(raft.AppendEntriesResponse)
+		check(t, trans.AppendEntries(raft.ServerID(member.id), addressOf(member.cfg.Self), req, resp))
+		return req.PrevLogEntry + uint64(len(req.Entries)), resp.Success
+	}
+	if last, ok := repeat(leader.Term()); !ok || last != leader.CommitIndex() {
+		t.Errorf("up to entry %d of %d, the member's answer is %v", last, leader.CommitIndex(), ok)
+	}
+	if _, ok := repeat(leader.Term() - 1); ok {
+		t.Error("the member counts as having entries of another term")
+	}
+}
