@@ -16,14 +16,9 @@ const (
 	// little: that much is free whenever a snapshot has outlasted a scattered flush.
 	shrinkBytes     = 32 << 20
 	shrinkRetryTime = 10 * time.Second
-	// spareBytes of the disk are left to its other users, for whom a full one is fatal.
-	spareBytes = 64 << 20
 )
 
-var (
-	errGaveWay = errors.New("a flush or Close is waiting")
-	errNoRoom  = errors.New("the disk has no room for a copy")
-)
+var errGaveWay = errors.New("a flush or Close is waiting")
 
 // shrink replaces a mostly free file with a copy of its rows, since bbolt never
 // gives pages back. No flush runs meanwhile, so both files hold the same state, and
@@ -82,9 +77,5 @@ func (db *DB) mayShrink(bytes int64) error {
 	if db.Backlogged() {
 		return errGaveWay
 	}
-	room, err := roomBytes(filepath.Dir(db.path))
-	if err == nil && room < uint64(bytes)+spareBytes {
-		return errNoRoom
-	}
-	return err
+	return durable.CheckRoom(filepath.Dir(db.path), bytes)
 }

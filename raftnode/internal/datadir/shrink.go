@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"path/filepath"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
@@ -93,6 +94,9 @@ func (c *logCopy) close() error {
 
 func (c *logCopy) complete(ctx context.Context) error {
 	for ctx.Err() == nil {
+		if err := durable.CheckRoom(filepath.Dir(c.log.path), c.log.ledger.Bytes(c.next, math.MaxUint64)); err != nil {
+			return err
+		}
 		if err := c.step(); err != nil {
 			return err
 		}

@@ -1,8 +1,8 @@
 //go:build !(linux || darwin || freebsd)
 
-package rows
+package durable
 
 import "errors"
 
-// roomBytes is unknown here, so files never shrink.
+// roomBytes is unknown here, so no copy is made.
 func roomBytes(string) (uint64, error) { return 0, errors.ErrUnsupported }

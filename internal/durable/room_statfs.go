@@ -1,6 +1,6 @@
 //go:build linux || darwin || freebsd
 
-package rows
+package durable
 
 import "syscall"
 
