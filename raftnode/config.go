@@ -54,7 +54,8 @@ type LogStore interface {
 type Env struct {
 	// Wall reads the wall clock. Elapsed time is always the real one.
 	Wall func() time.Time
-	// LookUp returns a host name's IPs. If it is nil, Dial is given the names.
+	// LookUp returns a host name's IPs, which the node then keeps through a failure
+	// of DNS. If it is nil, as in SystemEnv, Dial is given the names.
 	LookUp func(ctx context.Context, host string) ([]string, error)
 	// Dial connects to a peer address.
 	Dial func(ctx context.Context, addr string) (net.Conn, error)
@@ -66,7 +67,7 @@ type Env struct {
 // SystemEnv is the real clock, network and disk.
 func SystemEnv() Env {
 	return Env{
-		Wall: time.Now, LookUp: net.DefaultResolver.LookupHost,
+		Wall: time.Now,
 		Dial: func(ctx context.Context, addr string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr)
 		},

@@ -215,3 +215,26 @@ func TestALeaderWhoseDiskHangsSaysSoInTime(t *testing.T) {
 		t.Fatalf("%d follows %d and the call that was given up, whose results became %+v", after, before, results)
 	}
 }
+
+// Such a Dial may go through a proxy that alone knows the names.
+func TestAProgramsOwnDialIsGivenNames(t *testing.T) {
+	t.Parallel()
+	_, port, _ := net.SplitHostPort(testcluster.FreeAddr(t))
+	other, dialled := "localhost:"+port, make(chan string, 1)
+	cfg := testConfig(t, "n0")
+	cfg.PeerAddr = testcluster.FreeAddr(t)
+	cfg.Join = []string{cfg.PeerAddr, other}
+	cfg.Dial = func(_ context.Context, addr string) (net.Conn, error) {
+		if addr != cfg.PeerAddr {
+			select {
+			case dialled <- addr:
+			default:
+			}
+		}
+		return nil, syscall.ECONNREFUSED
+	}
+	openNode(t, cfg)
+	if addr := <-dialled; addr != other {
+		t.Fatalf("it was given %s, not %s", addr, other)
+	}
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"net"
 	"os"
 
 	"github.com/incrd/incrd/internal/server"
@@ -13,5 +14,7 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	return server.Run(ctx, c.Flags, currentVersion(), raftnode.SystemEnv(), os.Stderr)
+	env := raftnode.SystemEnv()
+	env.LookUp = net.DefaultResolver.LookupHost
+	return server.Run(ctx, c.Flags, currentVersion(), env, os.Stderr)
 }
