@@ -1,5 +1,10 @@
 package raftnode
 
+import "github.com/incrd/incrd/raftnode/internal/peer"
+
+// IsRefusal reports whether an error of Init, Transfer or Remove is a member's refusal, and not a failure on the way.
+func IsRefusal(err error) bool { return peer.IsRefusal(err) }
+
 // Init founds a cluster of this node and those in its --join, and returns when
 // all are voters. Nothing else ever founds one: nodes that did so because their
 // folders were empty would start every counter again after a loss of disks.

@@ -28,7 +28,7 @@ func (c *conn) authenticate(user, secret []byte) error {
 	default:
 		token = ""
 	}
-	c.authenticated, c.token = true, token
+	c.authenticated, c.token, c.oldPassword = true, token, s.access.IsOldPassword(secret)
 	c.labelUser()
 	c.welcome()
 	return nil

@@ -120,6 +120,7 @@ func (c *conn) settle() {
 	if len(c.ops) > 0 && c.survives() {
 		c.results = slices.Grow(c.results[:0], len(c.ops))[:len(c.ops)]
 		c.runOps()
+		c.logChanges()
 	}
 	for i := 0; i < len(c.replies) && c.spill(); i++ {
 		r := &c.replies[i]

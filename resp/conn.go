@@ -51,7 +51,9 @@ type conn struct {
 	plannedDatabase int
 
 	authenticated bool
+	oldPassword   bool
 	token         fsm.TokenHash
+	changes       []change
 	transaction   transaction
 	backup        *backup
 

@@ -133,6 +133,9 @@ func (c *conn) execute(cmd *command, args [][]byte) {
 		if r, err := c.planned(cmd, args); err != nil {
 			c.replyError(err)
 		} else if r != nil {
+			if cmd.audited() {
+				c.noteChange(cmd, args)
+			}
 			c.expect(r)
 		}
 	case len(c.replies) == 0:

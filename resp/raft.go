@@ -26,7 +26,7 @@ func raftCommands() []command {
 		{name: "RAFT.INIT", arity: 1, flags: flags, summary: "Founds a cluster of the nodes in --join", run: administer(func(a clusterAdmin, _ string) error { return a.Init() })},
 		{name: "RAFT.TRANSFER", arity: -1, flags: flags, syntax: "[name]", summary: "Moves leadership", run: administer(clusterAdmin.Transfer)},
 		{name: "RAFT.REMOVE", arity: 2, flags: flags, syntax: "name", summary: "Removes a member", run: administer(clusterAdmin.Remove)},
-		{name: "RAFT.SNAPSHOT", arity: 1, flags: flags, summary: "Takes a snapshot on this node and compacts its log", run: administer(func(a clusterAdmin, _ string) error { return a.Snapshot() })},
+		{name: "RAFT.SNAPSHOT", arity: 1, flags: flags, summary: "Takes a snapshot on this node and compacts its log", run: runSnapshot},
 		container("RAFT.BACKUP", "Copies the cluster's state",
 			command{name: "START", arity: 2, flags: flags, summary: "Makes a backup and answers its size", run: runBackupStart},
 			command{name: "READ", arity: 2, flags: flags, summary: "Answers the backup's next part, or null after the last", run: runBackupRead},
@@ -45,6 +45,7 @@ func clusterError(err error) error {
 	}
 }
 
+// administer runs a command that changes the members or their leader.
 func administer(act func(a clusterAdmin, name string) error) func(*conn, [][]byte) {
 	return func(c *conn, args [][]byte) {
 		var name string
@@ -54,9 +55,15 @@ func administer(act func(a clusterAdmin, name string) error) func(*conn, [][]byt
 		} else if len(args) == 2 {
 			name = string(clip(args[1], echoBytes))
 		}
-		c.okOr(clusterError(act(c.server.cfg.Admin, name)))
+		err := act(c.server.cfg.Admin, name)
+		if err == nil || !raftnode.IsRefusal(err) && !c.server.cfg.Cluster.Status().AwaitsInit {
+			c.logChange(withoutSecrets(c.latest, args), err == nil)
+		}
+		c.okOr(clusterError(err))
 	}
 }
+
+func runSnapshot(c *conn, _ [][]byte) { c.okOr(clusterError(c.server.cfg.Admin.Snapshot())) }
 
 func runStatus(c *conn, _ [][]byte) {
 	text, _ := json.Marshal(c.server.cfg.Cluster.FreshStatus()) // strings and numbers always encode

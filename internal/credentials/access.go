@@ -55,3 +55,12 @@ func (a Access) IsPassword(secret []byte) bool {
 	given, wanted := sha256.Sum256(secret), a.Passwords.hashes.Load()
 	return subtle.ConstantTimeCompare(given[:], wanted[0][:])|subtle.ConstantTimeCompare(given[:], wanted[1][:]) == 1
 }
+
+// IsOldPassword reports whether a secret is the old password, and not also the present one.
+func (a Access) IsOldPassword(secret []byte) bool {
+	if a.Open() {
+		return false
+	}
+	given, wanted := sha256.Sum256(secret), a.Passwords.hashes.Load()
+	return subtle.ConstantTimeCompare(given[:], wanted[1][:])&^subtle.ConstantTimeCompare(given[:], wanted[0][:]) == 1
+}

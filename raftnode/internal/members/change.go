@@ -59,6 +59,7 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 				return err
 			}
 		}
+		mgr.cfg.Log.Info("adding a member at its own request", "member", node.Name, "node", node.ID)
 		return mgr.raft.AddNonvoter(tenure.Context(), node)
 	})
 }
