@@ -88,7 +88,8 @@ func (t *txn) set(op *Op, c *counter) Result {
 	value, verdict := t.checkSet(op, c)
 	if verdict.Code == Missing {
 		return assignment.Result()
-	} else if verdict.Code == Failed {
+	}
+	if verdict.Code == Failed {
 		return verdict
 	}
 	if op.deadlineMs() != 0 {
