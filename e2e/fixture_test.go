@@ -69,6 +69,12 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 				{"SEQ.RULE SET %-*-infix START 5", "OK"},
 				{"SEQ.RULE SET %-* MAX 9999 CASCADE", "OK"},
 				{"SEQ.TOKEN ADD %-token %-*-infix", "OK"},
+				{"SEQ.TOKEN ADD %-writer %:* NAME % ACCESS write", "OK"},
+				{"SEQ.TOKEN ADD %-revoked %:* NAME %-gone", "OK"},
+				{"SEQ.TOKEN REVOKE %-gone", "1"},
+				{"MSET %:plain 41 %:odd 101", "OK"},
+				{"SET %:plain 41 IFEQ 41", "OK"},
+				{"INCREX %:plain BYINT 5 UBOUND 41 SATURATE", "[41 0]"},
 				{"SEQ.RULE SET %-ordered MODE local STEP 10", "OK"},
 				{"INCR %-ordered", "2"},
 				{"SEQ.RAISE %-ordered 5", "12"},
@@ -113,6 +119,9 @@ func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 			t.Errorf("%s:flakes gave %d after %d", part, flake, last)
 		}
 		if f.format >= fsm.Format2 {
+			expect(t, clientWith(t, node.Addr, part+"-writer", nil), "PERSIST "+part+":plain", "0")
+			expect(t, client, "SEQ.TOKEN REVOKE "+part+"-gone", "0")
+			expect(t, client, "SEQ.TOKEN REVOKE "+part, "1")
 			mentions(t, do(t, client, "SET "+part+":strict 1"), "ERR no such counter")
 			mentions(t, do(t, holder, "INCRBY "+part+"-1-infix 9996"), "would pass its MAX of 9999")
 			mentions(t, do(t, client, "SEQ.INFO "+part+"-ordered"), "lent:yes lent_to_clients:no")
