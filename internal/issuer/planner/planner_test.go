@@ -51,6 +51,12 @@ func randomOp(t *testing.T, random *rand.Rand) fsm.Op {
 		return fsm.Op{Kind: fsm.OpNext, Key: key}
 	case n < 50:
 		return fsm.Op{Kind: fsm.OpGet, Key: key}
+	case n < 60:
+		op := fsm.IncrWithinOp(key, 1+random.Int64N(3), fsm.Bounds{Lower: random.Int64N(20), Upper: 20 + random.Int64N(2000), Saturate: n == 50})
+		if n < 57 {
+			return op.With(fsm.KeepTTL)
+		}
+		return op.WithDeadline(2000).With(fsm.Relative | []fsm.Flags{0, fsm.IfMissing}[n%2])
 	default:
 		return incr(name)
 	}
