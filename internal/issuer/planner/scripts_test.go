@@ -1,0 +1,130 @@
+package planner
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// goScripts are scripts by name. None is quick.
+type goScripts map[string]func(pipeline.ScriptRun) pipeline.ScriptEnd
+
+func (s goScripts) Run(op *fsm.Op, run pipeline.ScriptRun) pipeline.ScriptEnd {
+	if run.Quick {
+		return pipeline.ScriptEnd{Void: true}
+	}
+	return s[string(op.Key)](run)
+}
+
+func script(name string) fsm.Op { return fsm.ScriptOp([]byte(name), nil) }
+
+// noLock suits a rig, which has one goroutine.
+type noLock struct{}
+
+func (noLock) Lock()   {}
+func (noLock) Unlock() {}
+
+var fillsItsRound = pipeline.ScriptEnd{Cost: pipeline.ScriptCost{Steps: turnSteps}}
+
+func newScriptRig(t *testing.T, scripts goScripts) *rig {
+	r := newRig(t, cache.DefaultLimits)
+	apply(t, r.store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()})
+	r.beginTenure()
+	r.cfg.Scripts, r.cfg.Lock = scripts, noLock{}
+	r.do(rule(t, "g", "MODE", "gapless"))
+	return r
+}
+
+func (r *rig) park(ops ...fsm.Op) *pipeline.Call {
+	call := r.newCall(ops, func(error) {})
+	r.Submit(call, r.now())
+	return call
+}
+
+func (r *rig) parkRetry(first *pipeline.Call) {
+	retry := r.newCall(first.Ops, func(error) {})
+	retry.ID, retry.Retry = first.ID, true
+	r.Submit(retry, r.now())
+}
+
+func takeFromG(run pipeline.ScriptRun) pipeline.ScriptEnd {
+	run.Commands.Do([]fsm.Op{incr("g")}, make([]fsm.Result, 1))
+	return pipeline.ScriptEnd{}
+}
+
+func TestAScriptThatItsRetryHasOvertakenRunsOnce(t *testing.T) {
+	scripts := goScripts{"take": takeFromG}
+	r := newScriptRig(t, scripts)
+	r.park(script("long"))
+	first := r.park(script("take"))
+	scripts["long"] = func(pipeline.ScriptRun) pipeline.ScriptEnd {
+		r.parkRetry(first)
+		return fillsItsRound
+	}
+	r.settle()
+	if got := r.stored("g"); got != 1 {
+		t.Fatalf("one request took %d gapless IDs", got)
+	}
+}
+
+func TestARuleChangeThatItsRetryHasOvertakenRunsOnce(t *testing.T) {
+	r := newScriptRig(t, nil)
+	r.limits.RoundLeases = 1
+	r.beginTenure()
+	for range 3 {
+		r.do(incr("a1"), incr("a2"), incr("a3"))
+	}
+	bulk := slices.Repeat([]fsm.Op{{Kind: fsm.OpGet, Key: []byte("other")}}, maxRoundOps)
+	r.park(rule(t, "a*", "MAX", "999")) // its drain takes three rounds
+	r.park(bulk...)
+	first := r.park(rule(t, "b*", "MAX", "999"), incr("g"))
+	r.park(bulk...)
+	round := r.Plan(r.now())
+	batch, _ := round.Batch()
+	r.commit(round, batch, r.elapsed)
+	r.parkRetry(first)
+	r.settle()
+	if got := r.stored("g"); got != 1 {
+		t.Fatalf("one request took %d gapless IDs", got)
+	}
+}
+
+func TestLaterScriptsDoNotStarveOneThatWaits(t *testing.T) {
+	const arrivals = 100
+	scripts, later, overtaken := goScripts{}, 0, 0
+	r := newScriptRig(t, scripts)
+	scripts["long"] = func(pipeline.ScriptRun) pipeline.ScriptEnd {
+		if later++; later <= arrivals {
+			r.park(script("long"))
+		}
+		return fillsItsRound
+	}
+	scripts["short"] = func(pipeline.ScriptRun) pipeline.ScriptEnd {
+		overtaken = later - 1
+		return pipeline.ScriptEnd{}
+	}
+	r.park(script("long"))
+	r.park(script("short"))
+	r.settle()
+	if overtaken > 0 {
+		t.Fatalf("%d scripts that came later ran first", overtaken)
+	}
+}
+
+func TestVoidScriptsInABlockDoNotEachReplayIt(t *testing.T) {
+	const n = 300
+	r := newScriptRig(t, goScripts{"void": func(pipeline.ScriptRun) pipeline.ScriptEnd { return pipeline.ScriptEnd{Void: true} }})
+	block := []fsm.Op{incr("g")}
+	for range n {
+		block = append(block, script("void").With(fsm.Joined))
+	}
+	d := draft{planner: r.Planner, round: &Round{cfg: &r.cfg}}
+	d.add(parkedCall{Call: r.newCall(block, func(error) {})})
+	d.endTrial()
+	if tried := d.steps / storeSteps; tried > 10*n {
+		t.Fatalf("a block of %d operations ran %d in trials", len(block), tried)
+	}
+}

@@ -1,0 +1,50 @@
+package resp
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/testing/resptest"
+)
+
+func storedBytes(t *testing.T, cfg Config) int {
+	var all bytes.Buffer
+	store, _ := cfg.Store.(*fsm.Store)
+	snapshot := store.Snapshot()
+	defer snapshot.Release()
+	if err := snapshot.Encode(&all); err != nil {
+		t.Fatal(err)
+	}
+	return all.Len()
+}
+
+func TestAVoidScriptDoesNotLetAGeneratorGoBack(t *testing.T) {
+	_, dial := serveNode(t, fsm.Newest())
+	c := dial()
+	c.Expect("SNOWFLAKE.CREATE g LAYOUT twitter EPOCH 1300000000000", "+OK")
+	c.Do("EVAL", `redis.call('SNOWFLAKE', 'g'); redis.call('INCR', 'undeclared')`, "0")
+	before := c.Do("SNOWFLAKE", "g")
+	if reply := c.Do("SNOWFLAKE.CREATE", "g", "LAYOUT", "twitter", "EPOCH", "1600000000000").String(); !strings.Contains(reply, "has issued IDs") {
+		t.Fatalf("a later EPOCH got %s; the IDs were %s and then %s", reply, before, c.Do("SNOWFLAKE", "g"))
+	}
+}
+
+func TestAPipelineOfLongScriptRepliesMakesNoHugeEntry(t *testing.T) {
+	cfg, dial := serveNode(t, fsm.Newest())
+	const scripts = 30
+	c := dial()
+	const source = `return string.rep(ARGV[1], 1000000)`
+	pair := resptest.Encode("EVAL", source, "0", "x") + resptest.Encode("EVAL", source, "0", "y") // equal replies are stored once
+	request := strings.Repeat(pair, scripts/2) + resptest.Encode("INCR", "k")
+	// The ECHO makes the connection's buffer grow, so that the pipeline is one batch.
+	c.Send(resptest.Encode("ECHO", strings.Repeat("e", 17<<10)) + request)
+	for range 1 + scripts {
+		c.Reply()
+	}
+	c.ExpectReply(":1")
+	if size := storedBytes(t, cfg); size > maxCommandBytes {
+		t.Fatalf("a request of %d bytes left %d in the store", len(request), size)
+	}
+}
