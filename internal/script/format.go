@@ -30,7 +30,7 @@ func stringFormat(c call) {
 			continue
 		}
 		n++
-		if n > len(c.args) {
+		if n > c.argCount {
 			c.refuseArg(n, "no value")
 		}
 		c.spend(floatSteps)
@@ -133,13 +133,13 @@ func (c call) convertFloat(d directive, v value) string {
 		d.precision = 6
 	}
 	c.spend(4 * floatSteps)
-	if size := math.Abs(v.float()); d.precision > 17 || size != 0 && size < 1e-30 {
+	if size := math.Abs(float(v)); d.precision > 17 || size != 0 && size < 1e-30 {
 		c.spend(slowFloatSteps)
 	}
 	// An integer that is long enough to be an ID must keep all its digits.
-	n, isWhole := v.integer()
-	if !isWhole || math.Abs(v.float()) < 1e14 {
-		return fmt.Sprintf(d.layout(d.verb), v.float())
+	n, isWhole := integer(v)
+	if !isWhole || math.Abs(float(v)) < 1e14 {
+		return fmt.Sprintf(d.layout(d.verb), float(v))
 	}
 	shown := d.precision
 	if d.verb|0x20 == 'e' {

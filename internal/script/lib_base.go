@@ -4,52 +4,70 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
+var borrowedBase = builtins{
+	"type getmetatable ipairs": func(call) {},
+	"select": func(c call) {
+		if stringOf(c.arg(1)) != "#" {
+			c.state.Replace(1, intValue(c.intArg(1)))
+		}
+	},
+	"rawget": func(c call) { c.checkKey(c.arg(2)) },
+	"setmetatable": func(c call) {
+		c.checkWritable(c.tableArg())
+		c.metatables = min(c.metatables+1, maxMetaChain)
+	},
+	"unpack": func(c call) {
+		t := c.tableArg()
+		first, last := c.optionalIntArg(2, 1), c.optionalIntArg(3, c.length(t))
+		if last-first >= maxUnpacked {
+			c.refuse("too many results to unpack")
+		}
+		c.spend(max(0, last-first))
+		c.setArgs(t, intValue(first), intValue(last))
+	},
+}
+
 var baseFunctions = builtins{
-	"assert":       baseAssert,
-	"error":        baseError,
-	"pcall":        basePcall,
-	"xpcall":       baseXpcall,
-	"select":       baseSelect,
-	"unpack":       baseUnpack,
-	"tonumber":     baseToNumber,
-	"tostring":     baseToString,
-	"getmetatable": baseGetMetatable,
-	"setmetatable": baseSetMetatable,
-	"type":         func(c call) { c.push(stringValue(c.anyArg(1).typeName())) },
-	"rawequal":     func(c call) { c.push(booleanValue(c.rawEqual(c.anyArg(1), c.anyArg(2)))) },
-	"rawget":       func(c call) { c.push(c.get(c.tableArg(), c.anyArg(2))) },
+	"assert":   baseAssert,
+	"error":    baseError,
+	"pcall":    basePcall,
+	"xpcall":   baseXpcall,
+	"tonumber": baseToNumber,
+	"tostring": baseToString,
+	"rawequal": func(c call) { c.push(lua.LBool(c.equal(c.anyArg(1), c.anyArg(2), c.state.RawEqual))) },
 	"rawset": func(c call) {
-		t, key, v := c.tableArg(), c.anyArg(2), c.anyArg(3)
-		c.checkKey(key, nil)
-		c.set(t, key, v)
+		c.checkWritable(c.tableArg())
+		c.set(c.tableArg(), c.anyArg(2), c.anyArg(3))
 		c.push(c.arg(1))
 	},
 	"next": func(c call) {
-		e := c.next(c.tableArg(), c.arg(2))
-		c.push(e.key)
-		if !e.key.isNil() {
-			c.push(e.value)
+		key, v := c.next(c.tableArg(), c.arg(2))
+		c.push(key)
+		if key != lua.LNil {
+			c.push(v)
 		}
 	},
-	"pairs":  func(c call) { c.pushAll([]value{c.library.next, tableValue(c.tableArg()), {}}) },
-	"ipairs": func(c call) { c.pushAll([]value{c.library.nextItem, tableValue(c.tableArg()), intValue(0)}) },
+	"pairs": func(c call) { c.push(c.index(c.environment, lua.LString("next")), c.tableArg(), lua.LNil) },
 }
 
-func nextItem(c call) {
-	key := intValue(c.intArg(2) + 1)
-	if v := c.get(c.tableArg(), key); !v.isNil() {
-		c.push(key)
-		c.push(v)
+// argsFrom copies the arguments from the nth onwards.
+func (c call) argsFrom(n int) (args []value) {
+	c.spend(objectSteps + c.argCount)
+	for ; n <= c.argCount; n++ {
+		args = append(args, c.arg(n))
 	}
+	return args
 }
 
 func baseAssert(c call) {
 	switch {
-	case c.anyArg(1).isTrue():
-		c.pushAll(c.args)
-	case c.arg(2).isNil():
+	case lua.LVAsBool(c.anyArg(1)):
+		c.push(c.argsFrom(1)...)
+	case c.arg(2) == lua.LNil:
 		c.refuse("assertion failed!")
 	default:
 		c.refuse(c.textArg(2))
@@ -57,78 +75,37 @@ func baseAssert(c call) {
 }
 
 func baseError(c call) {
-	v := c.arg(1)
-	if level := c.optionalIntArg(2, 1); v.isText() && level > 0 {
-		prefix := ""
-		if at := c.caller(level); at != nil {
-			prefix = position(at.line)
-		}
-		v = c.join([]value{stringValue(prefix), v})
+	if level := c.optionalIntArg(2, 1); isText(c.arg(1)) && level > 0 {
+		c.raiseAt(level, c.textArg(1))
 	}
-	c.raise(nil, v)
-}
-
-// try pushes true and a function's results, or else only false.
-func (c call) try(callee value, args []value) bool {
-	c.spend(callSteps)
-	c.push(booleanValue(true))
-	at := len(c.stack)
-	ok := c.protect(func() {
-		c.pushAll(args)
-		c.call(callee, at, nil)
-	})
-	c.stack[at-1] = booleanValue(ok)
-	return ok
+	c.raise(c.arg(1))
 }
 
 func basePcall(c call) {
-	if c.try(c.anyArg(1), c.args[1:]) {
-		return
-	}
-	// Redis's pcall gives the text of an error reply, not its table.
-	caught := c.raised
-	if caught.kind == tableKind {
-		if text := c.field(caught.table, "err"); text.isText() {
-			caught = text
+	results, ok := c.protect(c.anyArg(1), c.argsFrom(2))
+	c.spend(2*objectSteps + len(results))
+	if !ok {
+		// Redis's pcall gives the text of an error reply, not its table.
+		if t, isTable := results[0].(*lua.LTable); isTable && isText(t.RawGetString("err")) {
+			results[0] = t.RawGetString("err")
 		}
 	}
-	c.push(caught)
+	c.push(lua.LBool(ok))
+	c.push(results...)
 }
 
 func baseXpcall(c call) {
 	handler := c.anyArg(2)
-	if c.try(c.arg(1), nil) {
-		return
+	results, ok := c.protect(c.arg(1), nil)
+	if !ok {
+		outcome, handled := c.protect(handler, results)
+		if results = append(outcome, lua.LNil)[:1]; !handled {
+			results[0] = lua.LString("error in error handling")
+		}
 	}
-	outcome := stringValue("error in error handling")
-	c.protect(func() { outcome = c.callForOne(handler, nil, c.raised) })
-	c.push(outcome)
-}
-
-func baseSelect(c call) {
-	if strings.HasPrefix(c.arg(1).text, "#") {
-		c.push(intValue(len(c.args) - 1))
-		return
-	}
-	first := c.intArg(1)
-	if first < 0 {
-		first += len(c.args)
-	}
-	if first < 1 {
-		c.refuseArg(1, "index out of range")
-	}
-	c.pushAll(c.args[min(first, len(c.args)):])
-}
-
-func baseUnpack(c call) {
-	t := c.tableArg()
-	first, last := c.optionalIntArg(2, 1), c.optionalIntArg(3, len(t.list))
-	if last-first >= maxUnpacked {
-		c.refuse("too many results to unpack")
-	}
-	for i := first; i <= last; i++ {
-		c.push(c.item(t, i))
-	}
+	c.spend(2*objectSteps + len(results))
+	c.push(lua.LBool(ok))
+	c.push(results...)
 }
 
 func baseToNumber(c call) {
@@ -136,7 +113,7 @@ func baseToNumber(c call) {
 	if base == 10 {
 		n, ok := c.toNumber(c.anyArg(1))
 		if !ok {
-			n = value{}
+			n = lua.LNil
 		}
 		c.push(n)
 		return
@@ -156,35 +133,14 @@ func baseToNumber(c call) {
 	case errors.Is(err, strconv.ErrRange):
 		c.refuseInexact("read this number")
 	default:
-		c.push(value{})
+		c.push(lua.LNil)
 	}
 }
 
 func baseToString(c call) {
-	if handler := c.metamethod(c.anyArg(1), "__tostring"); !handler.isNil() {
-		c.push(c.callForOne(handler, nil, c.arg(1)))
+	if handler := c.state.GetMetaField(c.anyArg(1), "__tostring"); handler != lua.LNil {
+		c.push(c.callForOne(handler, c.arg(1)))
 		return
 	}
-	c.push(stringValue(c.toText(c.arg(1))))
-}
-
-func baseGetMetatable(c call) {
-	shown := c.metamethod(c.anyArg(1), "__metatable")
-	if meta := c.metatable(c.arg(1)); meta != nil && shown.isNil() {
-		shown = tableValue(meta)
-	}
-	c.push(shown)
-}
-
-func baseSetMetatable(c call) {
-	t, meta := c.tableArg(), c.arg(2)
-	if len(c.args) < 2 || !meta.isNil() && meta.kind != tableKind {
-		c.refuseArg(2, "nil or table expected")
-	}
-	if !c.metamethod(c.arg(1), "__metatable").isNil() {
-		c.refuse("cannot change a protected metatable")
-	}
-	c.checkWritable(t)
-	t.meta = meta.table
-	c.push(c.arg(1))
+	c.push(lua.LString(c.toText(c.arg(1))))
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
 var bitFunctions = builtins{
@@ -25,14 +27,14 @@ var bitFunctions = builtins{
 		}
 		c.spend(floatSteps)
 		c.allocate(8)
-		c.push(stringValue(fmt.Sprintf(format, n)[8-min(digits, 8):]))
+		c.push(lua.LString(fmt.Sprintf(format, n)[8-min(digits, 8):]))
 	},
 }
 
 // bitsArg refuses a wide integer: the library has only 32 bits, and would
 // silently drop the rest of an ID.
 func (c call) bitsArg(n int) uint32 {
-	f := c.numberArg(n).float()
+	f := float(c.numberArg(n))
 	if !isSmall(f) {
 		c.refuseInexact("give this number to the bit library")
 	}
@@ -44,7 +46,7 @@ func (c call) pushBits(n uint32) { c.push(intValue(int(int32(n)))) }
 func folding(combine func(a, b uint32) uint32) func(call) {
 	return func(c call) {
 		result := c.bitsArg(1)
-		for n := 2; n <= len(c.args); n++ {
+		for n := 2; n <= c.argCount; n++ {
 			result = combine(result, c.bitsArg(n))
 		}
 		c.pushBits(result)

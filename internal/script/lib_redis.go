@@ -3,6 +3,8 @@ package script
 import (
 	"strconv"
 	"strings"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
 const (
@@ -19,7 +21,7 @@ var redisFunctions = builtins{
 	"call": func(c call) {
 		reply, failed := c.command()
 		if failed {
-			c.raise(nil, reply)
+			c.raise(reply)
 		}
 		c.push(reply)
 	},
@@ -28,19 +30,19 @@ var redisFunctions = builtins{
 		c.push(reply)
 	},
 	"error_reply":        replyHelper(func(c call, text string) value { return c.errorReply(strings.TrimPrefix(text, "-")) }),
-	"status_reply":       replyHelper(func(c call, text string) value { return c.newRecord("ok", stringValue(text)) }),
+	"status_reply":       replyHelper(func(c call, text string) value { return c.newRecord("ok", lua.LString(text)) }),
 	"sha1hex":            redisSHA1,
 	"log":                redisLog,
 	"setresp":            redisSetResp,
 	"set_repl":           redisSetRepl,
-	"replicate_commands": func(c call) { c.push(booleanValue(true)) },
+	"replicate_commands": func(c call) { c.push(lua.LBool(true)) },
 }
 
 // redisVersionField supplies the fields that come from the run's input.
 func redisVersionField(c call) {
-	switch c.arg(2).text {
+	switch stringOf(c.arg(2)) {
 	case "REDIS_VERSION":
-		c.push(stringValue(c.redisVersion))
+		c.push(lua.LString(c.redisVersion))
 	case "REDIS_VERSION_NUM":
 		c.spend(objectSteps)
 		number := 0
@@ -60,32 +62,33 @@ func (m *machine) errorReply(text string) value {
 	if !found {
 		code, message = "ERR", text
 	}
-	return m.newRecord("err", stringValue(code+" "+strings.Trim(message, "\r\n")))
+	return m.newRecord("err", lua.LString(code+" "+strings.Trim(message, "\r\n")))
 }
 
-func (c call) raiseReply(message string) { c.raise(nil, c.errorReply("ERR "+message)) }
+func (c call) raiseReply(message string) { c.raise(c.errorReply("ERR " + message)) }
 
 // command sends the arguments to the Host.
 func (c call) command() (reply value, failed bool) {
-	if len(c.args) == 0 {
+	if c.argCount == 0 {
 		return c.errorReply("ERR Please specify at least one argument for this redis lib call"), true
 	}
 	c.spend(commandSteps)
 	args, text := c.commandArgs[:0], c.commandText[:0]
-	for _, arg := range c.args {
-		if !arg.isText() {
+	for n := range c.argCount {
+		arg := c.arg(n + 1)
+		if !isText(arg) {
 			return c.errorReply("ERR Lua redis lib command arguments must be strings or integers"), true
 		}
-		if arg.isRough() {
+		if isRough(arg) {
 			c.refuseInexact("pass this number to a command")
 		}
-		if arg.isNumber() {
-			arg = stringValue(c.preciseText(arg))
+		if isNumber(arg) {
+			arg = lua.LString(c.preciseText(arg))
 		}
 		// If the buffer moves, the earlier arguments keep the old one.
 		start := len(text)
-		c.allocate(valueBytes / 2)
-		text = c.write(text, arg.text)
+		c.allocate(2 * valueBytes)
+		text = c.write(text, stringOf(arg))
 		args = append(args, text[start:len(text):len(text)])
 	}
 	c.commandArgs, c.commandText = args, text
@@ -102,32 +105,32 @@ func (c call) command() (reply value, failed bool) {
 
 func replyHelper(build func(c call, text string) value) func(call) {
 	return func(c call) {
-		if len(c.args) != 1 || c.arg(1).kind != stringKind {
+		if c.argCount != 1 || !isString(c.arg(1)) {
 			c.push(c.errorReply("ERR wrong number or type of arguments"))
 			return
 		}
-		c.push(build(c, c.arg(1).text))
+		c.push(build(c, stringOf(c.arg(1))))
 	}
 }
 
 func redisSHA1(c call) {
-	if len(c.args) != 1 {
+	if c.argCount != 1 {
 		c.raiseReply("wrong number of arguments")
 	}
 	text := ""
-	if c.arg(1).isText() {
+	if isText(c.arg(1)) {
 		text = c.textArg(1)
 	}
 	c.spend(30)
 	c.spendOnScan(len(text))
 	c.allocate(40)
-	c.push(stringValue(SHA([]byte(text))))
+	c.push(lua.LString(SHA([]byte(text))))
 }
 
 // redisLog writes nothing: a script may run more than once, and its client must
 // not be able to fill the server's log.
 func redisLog(c call) {
-	if len(c.args) < 2 {
+	if c.argCount < 2 {
 		c.raiseReply("redis.log() requires two arguments or more.")
 	}
 	if _, ok := c.toNumber(c.arg(1)); !ok {
@@ -140,7 +143,7 @@ func redisLog(c call) {
 
 // setting returns the only argument as an integer, or 0 if it is no number.
 func (c call) setting(function string) int {
-	if len(c.args) != 1 {
+	if c.argCount != 1 {
 		c.raiseReply(function + " requires one argument.")
 	}
 	if _, ok := c.toNumber(c.arg(1)); !ok {

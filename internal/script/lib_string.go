@@ -1,24 +1,58 @@
 package script
 
 import (
-	"slices"
 	"strings"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
+var borrowedString = builtins{
+	"len": func(c call) { c.setArgs(lua.LString(c.textArg(1))) },
+	"sub": func(c call) {
+		c.setArgs(lua.LString(c.textArg(1)), intValue(c.intArg(2)), intValue(c.optionalIntArg(3, -1)))
+	},
+	"reverse": func(c call) {
+		text := c.textArg(1)
+		c.spendOnScan(len(text))
+		c.allocate(3 * len(text))
+		c.setArgs(lua.LString(text))
+	},
+	"rep": func(c call) {
+		text, count := c.textArg(1), max(0, c.intArg(2))
+		c.allocate(len(text) * count)
+		c.setArgs(lua.LString(text), intValue(count))
+	},
+	"byte": func(c call) {
+		text, first := c.textArg(1), c.optionalIntArg(2, 1)
+		first, last := max(1, fromStart(first, text)), min(len(text), fromStart(c.optionalIntArg(3, first), text))
+		if last-first >= maxUnpacked {
+			c.refuse("stack overflow (string slice too long)")
+		}
+		c.spend(2 * max(0, last-first))
+		c.setArgs(lua.LString(text), intValue(first), intValue(last))
+	},
+	"char": func(c call) {
+		c.allocate(c.argCount)
+		for n := 1; n <= c.argCount; n++ {
+			code := c.intArg(n)
+			if code < 0 || code > 255 {
+				c.refuseArg(n, "invalid value")
+			}
+			c.state.Replace(n, intValue(code))
+		}
+	},
+}
+
+// The library's patterns cannot be interrupted, its format is Go's and not C's,
+// and its upper and lower damage bytes that are not UTF-8.
 var stringFunctions = builtins{
-	"len":     func(c call) { c.push(intValue(len(c.textArg(1)))) },
-	"sub":     func(c call) { c.push(stringValue(substring(c.textArg(1), c.intArg(2), c.optionalIntArg(3, -1)))) },
-	"upper":   changingCase(isLower),
-	"lower":   changingCase(isUpper),
-	"byte":    stringByte,
-	"char":    stringChar,
-	"rep":     stringRep,
-	"format":  stringFormat,
-	"find":    func(c call) { c.search(true) },
-	"match":   func(c call) { c.search(false) },
-	"gmatch":  stringGmatch,
-	"gsub":    stringGsub,
-	"reverse": editing(slices.Reverse[[]byte]),
+	"upper":  changingCase(isLower),
+	"lower":  changingCase(isUpper),
+	"format": stringFormat,
+	"find":   func(c call) { c.search(true) },
+	"match":  func(c call) { c.search(false) },
+	"gmatch": stringGmatch,
+	"gsub":   stringGsub,
 }
 
 // fromStart turns a position that may count from the end into one that does not.
@@ -29,67 +63,17 @@ func fromStart(position int, text string) int {
 	return position
 }
 
-func substring(text string, first, last int) string {
-	first, last = max(1, fromStart(first, text)), min(len(text), fromStart(last, text))
-	if first > last {
-		return ""
-	}
-	return text[first-1 : last]
-}
-
-func editing(edit func([]byte)) func(call) {
-	return func(c call) {
-		text := c.textArg(1)
-		c.spendOnScan(len(text))
-		edited := c.write(nil, text)
-		edit(edited)
-		c.pushBytes(edited)
-	}
-}
-
 func changingCase(changes func(byte) bool) func(call) {
-	return editing(func(text []byte) {
+	return func(c call) {
+		text := c.write(nil, c.textArg(1))
+		c.spendOnScan(len(text))
 		for i, b := range text {
 			if changes(b) {
 				text[i] ^= 'a' - 'A'
 			}
 		}
-	})
-}
-
-func stringByte(c call) {
-	text, first := c.textArg(1), c.optionalIntArg(2, 1)
-	text = substring(text, first, c.optionalIntArg(3, first))
-	if len(text) > maxUnpacked {
-		c.refuse("stack overflow (string slice too long)")
+		c.pushBytes(text)
 	}
-	c.spend(len(text))
-	for i := range len(text) {
-		c.push(intValue(int(text[i])))
-	}
-}
-
-func stringChar(c call) {
-	c.allocate(len(c.args))
-	text := make([]byte, len(c.args))
-	for i := range text {
-		code := c.intArg(i + 1)
-		if code < 0 || code > 255 {
-			c.refuseArg(i+1, "invalid value")
-		}
-		text[i] = byte(code)
-	}
-	c.pushBytes(text)
-}
-
-func stringRep(c call) {
-	text, count := c.textArg(1), max(0, c.intArg(2))
-	if len(text) > 0 && count > c.left.MemoryBytes/len(text) {
-		c.exceed(Memory, c.limits.MemoryBytes)
-	}
-	c.spend(objectSteps)
-	c.allocate(len(text) * count)
-	c.push(stringValue(strings.Repeat(text, count)))
 }
 
 // search is string.find, which gives positions, or string.match.
@@ -97,7 +81,7 @@ func (c call) search(wantsPositions bool) {
 	text, pattern := c.textArg(1), c.textArg(2)
 	start := min(max(0, fromStart(c.optionalIntArg(3, 1), text)-1), len(text))
 	c.spendOnScan(len(pattern))
-	if wantsPositions && (c.arg(4).isTrue() || !strings.ContainsAny(pattern, "^$*+?.([%-")) {
+	if wantsPositions && (lua.LVAsBool(c.arg(4)) || !strings.ContainsAny(pattern, "^$*+?.([%-")) {
 		c.searchPlain(text, pattern, start)
 		return
 	}
@@ -106,9 +90,9 @@ func (c call) search(wantsPositions bool) {
 	start, end := p.find(start, isAnchored)
 	switch {
 	case end == noMatch:
-		c.push(value{})
+		c.push(lua.LNil)
 	case wantsPositions:
-		c.pushAll([]value{intValue(start + 1), intValue(end)})
+		c.push(intValue(start+1), intValue(end))
 		p.pushCaptures(p.count, start, end)
 	default:
 		p.pushCaptures(max(1, p.count), start, end)
@@ -124,11 +108,11 @@ func (c call) searchPlain(text, wanted string, start int) {
 		}
 		c.spendOnBytes(len(wanted))
 		if strings.HasPrefix(text[start:], wanted) {
-			c.pushAll([]value{intValue(start + 1), intValue(start + len(wanted))})
+			c.push(intValue(start+1), intValue(start+len(wanted)))
 			return
 		}
 	}
-	c.push(value{})
+	c.push(lua.LNil)
 }
 
 func stringGmatch(c call) {
@@ -148,9 +132,9 @@ func stringGsub(c call) {
 	text := c.textArg(1)
 	pattern, isAnchored := strings.CutPrefix(c.textArg(2), "^")
 	most, replacement := c.optionalIntArg(4, len(text)+1), c.arg(3)
-	if replacement.isText() {
-		replacement = stringValue(c.textArg(3))
-	} else if replacement.kind != tableKind && replacement.kind != functionKind {
+	if isText(replacement) {
+		replacement = lua.LString(c.textArg(3))
+	} else if replacement.Type() != lua.LTTable && replacement.Type() != lua.LTFunction {
 		c.refuseArg(3, "string/function/table expected")
 	}
 	if isAnchored {
@@ -173,22 +157,24 @@ func stringGsub(c call) {
 
 func (p *matcher) appendReplacement(out []byte, replacement value, start, end int) []byte {
 	var v value
-	switch replacement.kind {
-	case stringKind:
-		return p.appendTemplate(out, replacement.text, start, end)
-	case tableKind:
-		v = p.index(replacement, p.capture(0, start, end), nil)
+	switch replacement.Type() {
+	case lua.LTString:
+		return p.appendTemplate(out, stringOf(replacement), start, end)
+	case lua.LTTable:
+		v = p.index(replacement, p.capture(0, start, end))
 	default:
-		at := len(p.stack)
+		p.push(replacement)
 		p.pushCaptures(max(1, p.count), start, end)
-		p.machine.call(replacement, at, nil)
-		v = p.popFirst(at)
+		p.spend(2 * callSteps)
+		p.state.Call(max(1, p.count), 1)
+		v = p.state.Get(-1)
+		p.state.Pop(1)
 	}
-	if !v.isTrue() {
+	if lua.LVIsFalse(v) {
 		return p.write(out, p.text[start:end])
 	}
-	if !v.isText() {
-		p.refuse("invalid replacement value (a " + v.typeName() + ")")
+	if !isText(v) {
+		p.refuse("invalid replacement value (a " + v.Type().String() + ")")
 	}
 	return p.write(out, p.toText(v))
 }

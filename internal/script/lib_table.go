@@ -1,173 +1,83 @@
 package script
 
-import "strconv"
+import (
+	"fmt"
+	"slices"
 
-var tableFunctions = builtins{
-	"concat": tableConcat,
-	"insert": tableInsert,
-	"remove": tableRemove,
-	"sort":   tableSort,
-	"getn":   func(c call) { c.push(intValue(len(c.tableArg().list))) },
-	"maxn": func(c call) {
-		most := intValue(0)
-		for key := range c.all(c.tableArg()) {
-			if key.isNumber() && c.compareNumbers(most, key) < 0 {
-				most = key
-			}
+	lua "github.com/yuin/gopher-lua"
+)
+
+var borrowedTable = builtins{
+	"getn": func(c call) { c.spendOnHoles() },
+	"remove": func(c call) {
+		t, size := c.listArg()
+		place := c.optionalIntArg(2, size)
+		if place < 1 || place > size {
+			// The library removes nothing from beyond the end.
+			place = maxListItems + 1
 		}
-		c.push(most)
+		c.spend(max(0, size-place) / 4)
+		c.setArgs(t, intValue(place))
 	},
 }
 
-func (m *machine) item(t *table, i int) value {
-	m.spend(3)
-	return m.get(t, intValue(i))
-}
+// The library's insert, concat and sort know neither limits nor wide integers.
+var tableFunctions = builtins{"insert": tableInsert, "concat": tableConcat, "sort": tableSort}
 
-func (m *machine) setItem(t *table, i int, v value) {
-	m.spend(3)
-	m.set(t, intValue(i), v)
-}
-
-func tableConcat(c call) {
-	separator := ""
-	if !c.arg(2).isNil() {
-		separator = c.textArg(2)
-	}
+// listArg returns a table that is about to change, and its length.
+func (c call) listArg() (*lua.LTable, int) {
 	t := c.tableArg()
-	first, last := c.optionalIntArg(3, 1), c.optionalIntArg(4, len(t.list))
-	var joined []byte
-	for i := first; i <= last; i++ {
-		v := c.item(t, i)
-		if !v.isText() {
-			c.refuse("invalid value (" + v.typeName() + ") at index " + strconv.Itoa(i) + " in table for 'concat'")
-		}
-		joined = c.write(joined, c.toText(v))
-		if i < last {
-			joined = c.write(joined, separator)
-		}
-	}
-	c.pushBytes(joined)
+	c.checkWritable(t)
+	return t, c.length(t)
 }
 
 func tableInsert(c call) {
-	t := c.tableArg()
-	end := len(t.list) + 1
-	switch len(c.args) {
-	case 2:
-		c.setItem(t, end, c.arg(2))
-	case 3:
-		place := c.intArg(2)
-		if place >= end {
-			// The number itself, which intArg may have clamped.
-			c.set(t, integerValue(c.truncate(c.numberArg(2), "use this number as a table's key")), c.arg(3))
-			return
-		}
-		for i := end; i > place; i-- {
-			c.setItem(t, i, c.item(t, i-1))
-		}
-		c.setItem(t, place, c.arg(3))
-	default:
+	t, size := c.listArg()
+	place := size + 1
+	if c.argCount == 3 {
+		place = c.intArg(2)
+	} else if c.argCount != 2 {
 		c.refuse("wrong number of arguments to 'insert'")
 	}
+	for i := size; i >= place; i-- {
+		c.set(t, intValue(i+1), t.RawGet(intValue(i)))
+	}
+	c.set(t, intValue(place), c.arg(c.argCount))
 }
 
-func tableRemove(c call) {
-	t := c.tableArg()
-	last := len(t.list)
-	place := c.optionalIntArg(2, last)
-	if place < 1 || place > last {
-		return
+func tableConcat(c call) {
+	t, separator := c.tableArg(), ""
+	if c.arg(2) != lua.LNil {
+		separator = c.textArg(2)
 	}
-	c.checkWritable(t)
-	c.push(t.list[place-1])
-	c.spendOnBytes((last - place) * valueBytes)
-	copy(t.list[place-1:], t.list[place:])
-	c.setItem(t, last, value{})
+	var out []byte
+	for i, last := c.optionalIntArg(3, 1), c.optionalIntArg(4, c.length(t)); i <= last; i++ {
+		item := t.RawGet(intValue(i))
+		if !isText(item) {
+			c.refuse(fmt.Sprintf("invalid value (%s) at index %d in table for 'concat'", item.Type(), i))
+		}
+		if out = c.write(out, c.toText(item)); i < last {
+			out = c.write(out, separator)
+		}
+	}
+	c.pushBytes(out)
 }
 
 func tableSort(c call) {
-	s := sorter{c, c.tableArg()}
-	if order := c.arg(2); !order.isNil() && order.kind != functionKind {
-		c.refuseType(2, "function")
+	t, size := c.listArg()
+	c.allocate(size * valueBytes)
+	items := make([]value, size)
+	for i := range items {
+		items[i] = t.RawGetInt(i + 1)
 	}
-	s.sort(1, len(s.list.list))
-}
-
-// A sorter picks pivots and swaps as Lua's quicksort does, so that items that
-// tie end in the same order as in Redis.
-type sorter struct {
-	call
-	list *table
-}
-
-func (s sorter) at(i int) value { return s.item(s.list, i) }
-
-func (s sorter) precedes(a, b value) bool {
-	if order := s.arg(2); !order.isNil() {
-		return s.callForOne(order, nil, a, b).isTrue()
-	}
-	return s.less(a, b, false, nil)
-}
-
-func (s sorter) swap(i, j int) {
-	a, b := s.at(i), s.at(j)
-	s.setItem(s.list, i, b)
-	s.setItem(s.list, j, a)
-}
-
-// order swaps two items that are out of order, and reports whether it did.
-func (s sorter) order(i, j int) bool {
-	swapped := s.precedes(s.at(j), s.at(i))
-	if swapped {
-		s.swap(i, j)
-	}
-	return swapped
-}
-
-func (s sorter) sort(low, high int) {
-	for low < high {
-		s.order(low, high)
-		if high-low == 1 {
-			return
+	slices.SortFunc(items, func(a, b value) int {
+		c.spend(callSteps)
+		if order := c.arg(2); order == lua.LNil && c.less(a, b, false) || order != lua.LNil && lua.LVAsBool(c.callForOne(order, a, b)) {
+			return -1
 		}
-		middle := (low + high) / 2
-		if !s.order(low, middle) {
-			s.order(middle, high)
-		}
-		if high-low == 2 {
-			return
-		}
-		// Recursion takes the smaller part, so it stays shallow.
-		if i := s.partition(low, middle, high); i-low < high-i {
-			s.sort(low, i-1)
-			low = i + 1
-		} else {
-			s.sort(i+1, high)
-			high = i - 1
-		}
-	}
-}
-
-// partition returns where the item in the middle ends up.
-func (s sorter) partition(low, middle, high int) int {
-	const invalid = "invalid order function for sorting"
-	pivot := s.at(middle)
-	s.swap(middle, high-1)
-	for i, j := low, high-1; ; s.swap(i, j) {
-		for i++; s.precedes(s.at(i), pivot); i++ {
-			if i > high {
-				s.refuse(invalid)
-			}
-		}
-		for j--; s.precedes(pivot, s.at(j)); j-- {
-			if j < low {
-				s.refuse(invalid)
-			}
-		}
-		if j < i {
-			s.swap(high-1, i)
-			return i
-		}
+		return 1
+	})
+	for i, item := range items {
+		c.set(t, intValue(i+1), item)
 	}
 }

@@ -8,8 +8,8 @@ import (
 // Limits bound one run. None depends on a clock or on an earlier run, so a run
 // that fits within some limits does just the same within larger ones.
 type Limits struct {
-	// Steps counts work: one for each name, constant, operator and statement,
-	// and for a library function as many as its work is worth.
+	// Steps counts work: a few for each instruction of the VM, and for a
+	// library function as many as its work is worth.
 	Steps int
 	// MemoryBytes counts all that a run allocates, whether or not it keeps it:
 	// KEYS, ARGV, strings, tables, commands, their replies and its own reply.
@@ -28,37 +28,45 @@ const (
 	// MaxSourceBytes is the size of the longest script.
 	MaxSourceBytes = 64 << 10
 	// maxDepth bounds all recursion: in the source, calls, patterns and replies.
-	maxDepth = 200
+	maxDepth      = 200
+	maxPcallDepth = 32
+	maxMetaChain  = 8
+	maxRegisters  = 16 << 10
+	maxListItems  = 1 << 17
+	maxConstants  = 2000
+	maxNameBytes  = 128
 	// These are Lua's own.
-	maxLocals    = 200
-	maxUpvalues  = 60
-	maxUnpacked  = 8000
-	maxMetaChain = 100
+	maxLocals   = 200
+	maxUpvalues = 60
+	maxUnpacked = 8000
 )
 
-// The prices of things, in steps and in bytes. A step is worth 10 to 20 ns;
+// The prices of things, in steps and in bytes. A step is worth about 10 ns;
 // BenchmarkWorstCases shows how well they agree.
 const (
 	bytesCopiedPerStep  = 64
 	bytesScannedPerStep = 4
+	holesPerStep        = 2
 
-	callSteps    = 3
-	objectSteps  = 8
-	entrySteps   = 12
-	lookupSteps  = 3
-	mathSteps    = 8
-	floatSteps   = 20
-	commandSteps = 20
-	raiseSteps   = 100
+	instructionSteps = 3
+	callSteps        = 8
+	objectSteps      = 8
+	entrySteps       = 30
+	lookupSteps      = 5
+	mathSteps        = 8
+	floatSteps       = 20
+	commandSteps     = 20
+	raiseSteps       = 100
 	// slowFloatSteps is for conversions that may need long arithmetic.
 	slowFloatSteps = 1000
 
-	valueBytes = 48
-	// A list has up to twice the room that it needs, and an entry is indexed too.
-	listItemBytes = 2 * valueBytes
-	entryBytes    = 5 * valueBytes
-	tableBytes    = 96
-	closureBytes  = 48
+	valueBytes = 16
+	// A list is copied as it grows, and an entry is in two maps and a list.
+	listItemBytes = 6 * valueBytes
+	entryBytes    = 400
+	tableBytes    = 200
+	closureBytes  = 64
+	threadBytes   = 24 << 10
 )
 
 // A Limit is something of which a run can use too much.

@@ -1,227 +1,206 @@
 package script
 
-import "strconv"
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
 
-// A machine is the state of one run. Only the library outlives it.
-//
-// The stack holds, for each function in progress, its arguments and locals and
-// then the values of the expression in hand. A call finds its arguments on top,
-// and leaves its results in their place.
-//
-// Both a Lua error and an abort are panics. Only the first sets raising, and
-// so only the first is caught by protect.
+	lua "github.com/yuin/gopher-lua"
+)
+
+// A machine serves one run at a time. Scripts cannot change its library.
 type machine struct {
-	library *library
-	host    Host
+	library
+	// threads has one for each level of pcall. See protect.
+	threads []*lua.LState
+	// These are buffers.
+	commandArgs [][]byte
+	commandText []byte
+	run
+}
 
+// A run is all that a script can change.
+type run struct {
+	host         Host
 	limits, left Limits
+	aborted      error
+	raisedLine   int
+	// isRaising tells our errors from those of the library.
+	isRaising bool
 
-	stack []value
-	// peak is the height of the stack that has been paid for.
-	peak int
-	// cells runs beside the stack, and has the locals that closures capture.
-	cells []*value
-	frame frame
-	// callers has the site of each call in progress, or nil for a call from Go.
-	callers []*site
+	// state is the thread that is running, and level counts those in use.
+	state            *lua.LState
+	level, peakLevel int
 
-	raising    bool
-	raised     value
-	raisedLine int
-	aborted    error
+	// These make the VM's work dearer. See meter.Done and spendOnHoles.
+	instructionSteps, metatables, holes int
+	captured                            []*lua.Upvalue
 
-	keys, argv table
-	lastID     uint32
-	random     rand48
+	keys, argv *lua.LTable
+	serials    map[value]int
+	random     rand.PCG
 	// protocol is that of the replies to commands, which redis.setresp sets.
 	protocol, clientProtocol int
 	redisVersion             string
-	commandArgs              [][]byte
-	commandText              []byte
 }
 
-// A frame belongs to the Lua function that is running.
-type frame struct {
-	// base is the place of its first local.
-	base     int
-	upvalues []*value
-	varargs  []value
+// A meter counts steps: the VM asks its context for Done before each instruction.
+type meter struct {
+	context.Context
+	m *machine
 }
 
-// A function has either a builtin or a prototype.
-type function struct {
-	builtin   func(call)
-	prototype *prototype
-	upvalues  []*value
-	id        uint32
+func (c meter) Done() <-chan struct{} {
+	c.m.spend(c.m.instructionSteps + c.m.metatables + len(c.m.captured)/16)
+	return nil
 }
 
-// A site is a place in the source where an error can arise.
-type site struct {
-	line int
-	// operands describes them. A call has one: the function.
-	operands [2]operand
-}
-
-// An operand says where a value came from, such as local 'a', if it has a name.
-type operand struct{ role, name string }
-
-func (m *machine) push(v value) {
-	top := len(m.stack)
-	m.setTop(top + 1)
-	m.stack[top] = v
-}
-
-// setTop may uncover old values, which must be overwritten before they are read.
-func (m *machine) setTop(top int) {
-	if top > m.peak {
-		m.growStack(top)
+// protect calls a function, and returns its results or else its error.
+//
+// An error detaches every closure of its thread from its variables, even those
+// outside the pcall. So each level of pcall has a thread of its own.
+func (m *machine) protect(callee value, args []value) (results []value, ok bool) {
+	outer, thread := m.state, m.nextThread()
+	thread.Push(m.launcher)
+	thread.Push(callee)
+	for _, arg := range args {
+		thread.Push(arg)
 	}
-	m.stack = m.stack[:top]
-}
-
-func (m *machine) growStack(top int) {
-	m.allocate((top - m.peak) * valueBytes)
-	m.stack = makeRoom(m.stack, top-len(m.stack))
-	m.peak = top
-}
-
-func (m *machine) pushAll(values []value) {
-	m.spend(len(values))
-	top := len(m.stack)
-	m.setTop(top + len(values))
-	copy(m.stack[top:], values)
-}
-
-// adjust drops values or adds nils, until the stack has this height.
-func (m *machine) adjust(top int) {
-	for len(m.stack) < top {
-		m.push(value{})
+	m.state, m.level = thread, m.level+1
+	err := thread.PCall(1+len(args), lua.MultRet, nil)
+	m.state, m.level = outer, m.level-1
+	if m.aborted != nil {
+		m.abort(m.aborted)
 	}
-	m.stack = m.stack[:top]
-}
-
-// popFirst removes the values from a place upwards, and returns the first.
-func (m *machine) popFirst(at int) (first value) {
-	if len(m.stack) > at {
-		first = m.stack[at]
-	}
-	m.stack = m.stack[:at]
-	return first
-}
-
-// call replaces the arguments, from at upwards, with the results.
-func (m *machine) call(callee value, at int, from *site) {
-	if callee.kind != functionKind {
-		callee = m.callHandler(callee, at, from)
-	}
-	m.spend(callSteps)
-	m.checkDepth(len(m.callers))
-	m.callers = append(m.callers, from)
-	results := len(m.stack)
-	if f := callee.function; f.builtin != nil {
-		f.builtin(call{m, m.stack[at:]})
-	} else {
-		results = m.enter(f, at)
-	}
-	m.callers = m.callers[:len(m.callers)-1]
-	m.spend((len(m.stack) - results) / 2)
-	m.stack = m.stack[:at+copy(m.stack[at:], m.stack[results:])]
-}
-
-// callHandler returns __call, and makes the callee its first argument.
-func (m *machine) callHandler(callee value, at int, from *site) value {
-	handler := m.metamethod(callee, "__call")
-	if handler.kind != functionKind {
-		m.failOperand(from, "call", 0, callee)
-	}
-	m.spend(len(m.stack) - at)
-	m.push(value{})
-	copy(m.stack[at+1:], m.stack[at:])
-	m.stack[at] = callee
-	return handler
-}
-
-// enter runs a Lua function, and returns the place of its results.
-func (m *machine) enter(f *function, at int) int {
-	p, outer := f.prototype, m.frame
-	m.frame = frame{base: at, upvalues: f.upvalues}
-	m.spend(len(p.parameters))
-	if named := at + len(p.parameters); p.isVariadic && len(m.stack) > named {
-		// The extra arguments stay where they are, below the frame.
-		m.frame.base, m.frame.varargs = len(m.stack), m.stack[named:]
-		m.pushAll(m.stack[at:named])
-	} else {
-		m.adjust(named)
-	}
-	results := m.frame.base + p.slots
-	m.setTop(results)
-	for _, parameter := range p.parameters {
-		if parameter.captured {
-			m.declare(parameter, m.stack[m.frame.base+parameter.slot])
+	if err != nil {
+		fault, _ := errors.AsType[*lua.ApiError](err)
+		if fault.Type == lua.ApiErrorPanic {
+			m.abort(internalError(fault.Object.String()))
 		}
+		return []value{fault.Object}, false
 	}
-	p.body(m)
-	m.frame = outer
-	return results
+	results = make([]value, thread.GetTop())
+	for i := range results {
+		results[i] = thread.Get(i + 1)
+	}
+	thread.SetTop(0)
+	return results, true
 }
 
-func (m *machine) callForOne(callee value, from *site, args ...value) value {
-	at := len(m.stack)
-	m.pushAll(args)
-	m.call(callee, at, from)
-	return m.popFirst(at)
+func internalError(cause string) error {
+	return fmt.Errorf("internal error in a script: %s", oneLine(cause))
 }
 
-// protect reports whether body ended without a Lua error. If not, the error is
-// in m.raised, and the stack is as high as it was before.
-func (m *machine) protect(body func()) (ok bool) {
-	top, depth, outer := len(m.stack), len(m.callers), m.frame
-	defer func() {
-		if m.raising {
-			_ = recover()
-			m.raising = false
-			m.stack, m.callers, m.frame = m.stack[:top], m.callers[:depth], outer
+func (m *machine) nextThread() *lua.LState {
+	if m.level == maxPcallDepth {
+		m.exceed(Depth, maxPcallDepth)
+	}
+	if m.level > m.peakLevel {
+		m.peakLevel = m.level
+		m.allocate(threadBytes)
+	}
+	if m.level == len(m.threads) {
+		thread, _ := m.root.NewThread()
+		thread.SetContext(meter{context.Background(), m})
+		m.threads = append(m.threads, thread)
+	}
+	return m.threads[m.level]
+}
+
+// newLauncher makes a function that calls its first argument, once it has
+// replaced the Panic that PCall sets.
+func (m *machine) newLauncher() *lua.LFunction {
+	throw := m.throw
+	return m.root.NewFunction(func(thread *lua.LState) int {
+		thread.Panic = throw
+		thread.Call(thread.GetTop()-1, lua.MultRet)
+		return thread.GetTop()
+	})
+}
+
+// throw sees every Lua error, whether ours or the library's.
+func (m *machine) throw(thread *lua.LState) {
+	thrown := thread.Get(-1)
+	if text := stringOf(thrown); text != "" && !m.isRaising {
+		if strings.HasSuffix(text, " stack overflow") || strings.HasSuffix(text, " registry overflow") {
+			m.exceed(Depth, maxDepth)
 		}
-	}()
-	body()
-	return true
+		m.allocate(len(text))
+		// The key of a failed lookup would show an address.
+		text, _, _ = strings.Cut(text, " with key 'table: ")
+		text, _, _ = strings.Cut(text, " with key 'function: ")
+		text, _, _ = strings.Cut(text, " with key 'userdata: ")
+		thrown = lua.LString(strings.TrimPrefix(text, " "))
+	}
+	m.isRaising = false
+	m.spend(raiseSteps)
+	m.raisedLine = 0
+	// Unwinding costs more the deeper it starts.
+	for level := 0; ; level++ {
+		m.spend(10 + level/8)
+		line, ok := m.line(level)
+		if !ok {
+			break
+		}
+		m.raisedLine = cmp.Or(m.raisedLine, max(line, 0))
+	}
+	unwind(thrown)
+}
+
+// unwind gives PCall a trace, to keep it from building one.
+func unwind(thrown value) {
+	panic(&lua.ApiError{Type: lua.ApiErrorRun, Object: thrown, StackTrace: "none"})
+}
+
+// line returns where a call in progress has got to, or less than 1 if it is in Go.
+func (m *machine) line(level int) (int, bool) {
+	frame, ok := m.state.GetStack(level)
+	if !ok {
+		return 0, false
+	}
+	_, _ = m.state.GetInfo("l", frame, lua.LNil)
+	return frame.CurrentLine, true
 }
 
 // abort ends the run, past every pcall.
 func (m *machine) abort(err error) {
 	m.aborted = err
-	panic(err)
+	unwind(lua.LNil)
 }
 
-// raise throws a Lua error. Without a site it blames the innermost call.
-func (m *machine) raise(at *site, v value) {
-	m.spend(raiseSteps + 10*len(m.callers))
-	for i := len(m.callers) - 1; at == nil && i >= 0; i-- {
-		at = m.callers[i]
-	}
-	if at != nil {
-		m.raisedLine = at.line
-	}
-	m.raising, m.raised = true, v
-	panic("Lua error")
+// raise throws a Lua error.
+func (m *machine) raise(v value) {
+	m.isRaising = true
+	m.state.Error(v, 0)
 }
 
-// fail throws a message, which begins with the site's line if there is one.
-func (m *machine) fail(at *site, message string) {
-	m.allocate(len(message))
-	if at != nil {
-		message = position(at.line) + message
+// refuse throws a message that begins with the line of the caller.
+func (m *machine) refuse(message string) { m.raiseAt(1, message) }
+
+func (m *machine) raiseAt(level int, message string) {
+	if line, _ := m.line(level); line > 0 {
+		m.raise(m.join(position(line), message))
 	}
-	m.raise(at, stringValue(message))
+	m.raise(lua.LString(message))
 }
 
 func position(line int) string { return chunkName + ":" + strconv.Itoa(line) + ": " }
 
-func (m *machine) failOperand(at *site, action string, index int, v value) {
-	what := "a " + v.typeName() + " value"
-	if at != nil && at.operands[index].role != "" {
-		what = at.operands[index].role + " '" + at.operands[index].name + "' (" + what + ")"
+func (m *machine) push(values ...value) {
+	for _, v := range values {
+		m.state.Push(v)
 	}
-	m.fail(at, "attempt to "+action+" "+what)
+}
+
+func (m *machine) callForOne(callee value, args ...value) value {
+	m.spend(2 * callSteps)
+	m.push(callee)
+	m.push(args...)
+	m.state.Call(len(args), 1)
+	defer m.state.Pop(1)
+	return m.state.Get(-1)
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"math"
 	"math/bits"
+	"strconv"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
 // A number is one of three sorts:
@@ -30,54 +33,63 @@ func (e *InexactError) Error() string {
 
 func (m *machine) refuseInexact(action string) { m.abort(&InexactError{action}) }
 
-func integerValue(n int64) value {
-	if -firstWide < n && n < firstWide {
-		return floatValue(float64(n))
-	}
-	return value{kind: wideKind, bits: uint64(n)}
+// A wide is a number to scripts, but not to the VM, which never calculates with it.
+type wide int64
+
+func (w wide) String() string     { return strconv.FormatInt(int64(w), 10) }
+func (wide) Type() lua.LValueType { return lua.LTNumber }
+
+func isWide(v value) bool {
+	_, ok := v.(wide)
+	return ok
 }
 
-// float rounds a wide integer.
-func (v value) float() float64 {
-	if v.kind == wideKind {
-		return float64(int64(v.bits))
+func integerValue(n int64) value {
+	if -firstWide < n && n < firstWide {
+		return lua.LNumber(n)
 	}
-	return math.Float64frombits(v.bits)
+	return wide(n)
+}
+
+// float rounds a wide integer, and returns 0 for what is not a number.
+func float(v value) float64 {
+	if w, ok := v.(wide); ok {
+		return float64(w)
+	}
+	f, _ := v.(lua.LNumber)
+	return float64(f)
 }
 
 func isSmall(f float64) bool { return math.Abs(f) < firstWide }
 
-func (v value) isRough() bool {
-	size := math.Abs(math.Float64frombits(v.bits))
-	return v.kind == floatKind && size >= firstWide && size <= math.MaxFloat64
+func isRough(v value) bool {
+	size := math.Abs(float(v))
+	return size >= firstWide && size <= math.MaxFloat64 && !isWide(v)
 }
 
 // integer returns a number that is exactly an integer.
-func (v value) integer() (int64, bool) {
-	if v.kind == wideKind {
-		return int64(v.bits), true
+func integer(v value) (int64, bool) {
+	if w, ok := v.(wide); ok {
+		return int64(w), true
 	}
-	f := math.Float64frombits(v.bits)
-	if v.kind != floatKind || !isSmall(f) {
-		return 0, false
-	}
-	return int64(f), float64(int64(f)) == f
+	f, ok := v.(lua.LNumber)
+	return int64(f), ok && isSmall(float64(f)) && lua.LNumber(int64(f)) == f
 }
 
 // truncate drops a number's fraction, for an action that lets its digits out.
 func (m *machine) truncate(v value, action string) int64 {
-	if v.kind == wideKind {
-		return int64(v.bits)
+	if w, ok := v.(wide); ok {
+		return int64(w)
 	}
-	if !isSmall(v.float()) {
+	if !isSmall(float(v)) {
 		m.refuseInexact(action)
 	}
-	return int64(v.float())
+	return int64(float(v))
 }
 
 // calculate applies one of + - * / % ^ to two numbers.
 func (m *machine) calculate(operator byte, a, b value) value {
-	x, y := a.float(), b.float()
+	x, y := float(a), float(b)
 	var f float64
 	switch operator {
 	case '+':
@@ -97,10 +109,10 @@ func (m *machine) calculate(operator byte, a, b value) value {
 	}
 	// A remainder's product may round though the operands and the result are small.
 	if isSmall(x) && isSmall(y) && isSmall(f) && operator != '%' {
-		return floatValue(f)
+		return lua.LNumber(f)
 	}
-	i, isWhole := a.integer()
-	if j, ok := b.integer(); ok && isWhole {
+	i, isWhole := integer(a)
+	if j, ok := integer(b); ok && isWhole {
 		if n, ok := calculateExactly(operator, i, j); ok {
 			return integerValue(n)
 		}
@@ -111,10 +123,10 @@ func (m *machine) calculate(operator byte, a, b value) value {
 // approximate accepts the result of floating-point work on a and b, unless it
 // would pass for exact or one of them is a wide integer.
 func (m *machine) approximate(f float64, a, b value) value {
-	if a.kind == wideKind || b.kind == wideKind || isSmall(f) && (a.isRough() || b.isRough()) {
+	if isWide(a) || isWide(b) || isSmall(f) && (isRough(a) || isRough(b)) {
 		m.refuseInexact("do this arithmetic")
 	}
-	return floatValue(f)
+	return lua.LNumber(f)
 }
 
 // calculateExactly reports whether the result is an int64.
@@ -158,22 +170,15 @@ func power(base, exponent int64) (int64, bool) {
 	return n, ok
 }
 
-func (m *machine) negate(v value) value {
-	if v.kind == wideKind {
-		return m.calculate('-', intValue(0), v)
-	}
-	return floatValue(-v.float())
-}
-
 // unordered is how NaN compares. It is above 0, so NaN is not <, <= or ==.
 const unordered = 2
 
 // compareNumbers returns -1, 0, 1 or unordered.
 func (m *machine) compareNumbers(a, b value) int {
-	if a.kind == wideKind && b.kind == wideKind {
-		return cmp.Compare(int64(a.bits), int64(b.bits))
+	if isWide(a) && isWide(b) {
+		return cmp.Compare(a.(wide), b.(wide))
 	}
-	switch x, y := a.float(), b.float(); {
+	switch x, y := float(a), float(b); {
 	case x < y:
 		return -1
 	case x > y:
@@ -181,7 +186,7 @@ func (m *machine) compareNumbers(a, b value) int {
 	case x != y:
 		return unordered
 	}
-	if a.isRough() || b.isRough() {
+	if isRough(a) || isRough(b) {
 		m.refuseInexact("compare these numbers")
 	}
 	return 0

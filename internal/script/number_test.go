@@ -16,25 +16,23 @@ func TestWideIntegersStayExact(t *testing.T) {
 	t.Parallel()
 	replies := map[string]string{}
 	for source, want := range map[string]string{
-		`return {id, {id}, type(id)}`:                                    "*3 :1900000000000000001 *1 :1900000000000000001 $6 number",
-		`return {id + 1, 1 - id, -id, id * 2, id % 4096}`:                "*5 :1900000000000000002 :-1900000000000000000 :-1900000000000000001 :3800000000000000002 :1",
-		`return (id - id % 2^22) / 2^22`:                                 ":452995300292",
-		`return {id > id - 1, id ~= id + 1, id > 0.5, id < 1/0}`:         "*4 :1 :1 :1 :1",
-		`return id == 1900000000000000001`:                               ":1",
-		`return tonumber('1900000000000000002') - id`:                    ":1",
-		`return tonumber('9007199254740993') == 9007199254740992`:        "$-1",
-		`return '9007199254740992' + 1`:                                  ":9007199254740993",
-		`return 9007199254740991 + 2`:                                    ":9007199254740993",
-		`return tonumber('7fffffffffffffff', 16) - 0x7ffffffffffffffe`:   ":1",
-		`return ({[id] = 1, [id + 1] = 2})[id]`:                          ":1",
-		`local n = 0 for i = id, id + 2 do n = n + i % 10 end return n`:  ":6",
-		`for i = 0x7fffffffffffffff, 0x7fffffffffffffff do end return 1`: ":1",
-		`local t = {id + 1, id} table.sort(t) return t[1] == id`:         ":1",
-		`return math.max(id - 1, math.floor(math.abs(-id)))`:             ":1900000000000000001",
-		`return math.fmod(-id, 10)`:                                      ":-1",
-		`return cjson.decode('[1900000000000000001]')[1] == id`:          ":1",
-		`return tostring(123456789012345) .. 9007199254740991`:           "$31 1234567890123459007199254740991",
-		`return {1e300 > id, 1e19 * 10 > 1e19}`:                          "*2 :1 :1",
+		`return {id, {id}, type(id)}`:                                  "*3 :1900000000000000001 *1 :1900000000000000001 $6 number",
+		`return {id + 1, 1 - id, -id, id * 2, id % 4096}`:              "*5 :1900000000000000002 :-1900000000000000000 :-1900000000000000001 :3800000000000000002 :1",
+		`return (id - id % 2^22) / 2^22`:                               ":452995300292",
+		`return {id > id - 1, id ~= id + 1, id > 0.5, id < 1/0}`:       "*4 :1 :1 :1 :1",
+		`return id == 1900000000000000001`:                             ":1",
+		`return tonumber('1900000000000000002') - id`:                  ":1",
+		`return tonumber('9007199254740993') == 9007199254740992`:      "$-1",
+		`return '9007199254740992' + 1`:                                ":9007199254740993",
+		`return 9007199254740991 + 2`:                                  ":9007199254740993",
+		`return tonumber('7fffffffffffffff', 16) - 0x7ffffffffffffffe`: ":1",
+		`return ({[id] = 1, [id + 1] = 2})[id]`:                        ":1",
+		`local t = {id + 1, id} table.sort(t) return t[1] == id`:       ":1",
+		`return math.max(id - 1, math.floor(math.abs(-id)))`:           ":1900000000000000001",
+		`return math.fmod(-id, 10)`:                                    ":-1",
+		`return cjson.decode('[1900000000000000001]')[1] == id`:        ":1",
+		`return tostring(123456789012345) .. 9007199254740991`:         "$31 1234567890123459007199254740991",
+		`return {1e300 > id, 1e19 * 10 > 1e19}`:                        "*2 :1 :1",
 	} {
 		replies[withID+source] = want
 	}
@@ -51,9 +49,10 @@ func TestRoundingIsRefused(t *testing.T) {
 	t.Parallel()
 	sources := []string{
 		`return 1e18`, `return {1, {2^64}}`, `return 1/0`, `return 0/0`, `return {double = id}`, `error(1e18)`,
+		`for i = id, id + 2 do end`, `for i = 2^53 - 1, 0, -2 do end`, `for i = 2^51, 1/0, 2^51 do redis.sha1hex(i) end`,
 	}
 	for _, e := range []string{
-		`id / 1000`, `id + 0.5`, `id * 10`, `id ^ 2`, `id % 0`, `id + 1e18`, `math.sqrt(id)`, `math.ldexp(id, -22)`, `bit.rshift(id, 22)`,
+		`id / 1000`, `id + 0.5`, `id * 10`, `id ^ 2`, `id % 0`, `id + 1e18`, `math.sqrt(id)`, `math.modf(id)`, `bit.rshift(id, 22)`,
 		`-(-9223372036854775807 - 1)`, `2^64 % 10`, `2^64 - 2^64`, `math.fmod(2^64, 10)`, `id == 1.9e18`, `({})[2^64]`,
 		`tostring(2^64)`, `2^64 .. ''`, `redis.pcall('x', 2^64)`, `cjson.encode(2^64)`, `table.concat({2^64})`,
 		`('%d'):format(2^64)`, `('%.0f'):format(2^64)`, `('%.17g'):format(id)`, `('%.14g'):format(123456789012345)`, `('%e'):format(id)`,

@@ -2,228 +2,157 @@ package script
 
 import (
 	"math"
+	"slices"
 	"strings"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
-func (m *machine) metatable(v value) *table {
-	switch v.kind {
-	case tableKind:
-		return v.table.meta
-	case stringKind:
-		return m.library.stringMeta
-	default:
-		return nil
-	}
-}
+// operators are what the rewriter makes scripts call.
+var operators = builtins{
+	"+": arithmetic('+', "__add"), "-": arithmetic('-', "__sub"), "*": arithmetic('*', "__mul"),
+	"/": arithmetic('/', "__div"), "%": arithmetic('%', "__mod"), "^": arithmetic('^', "__pow"),
 
-func (m *machine) metamethod(v value, event string) value {
-	if meta := m.metatable(v); meta != nil {
-		m.spend(lookupSteps)
-		return m.field(meta, event)
-	}
-	return value{}
-}
-
-func (m *machine) eitherMetamethod(a, b value, event string) value {
-	if handler := m.metamethod(a, event); !handler.isNil() {
-		return handler
-	}
-	return m.metamethod(b, event)
-}
-
-// sharedMetamethod returns a handler only if both tables have the same one.
-func (m *machine) sharedMetamethod(a, b value, event string) value {
-	if handler := m.metamethod(a, event); handler.kind == functionKind && handler == m.metamethod(b, event) {
-		return handler
-	}
-	return value{}
-}
-
-func (m *machine) index(object, key value, at *site) value {
-	for range maxMetaChain {
-		if object.kind == tableKind {
-			if v := m.get(object.table, key); !v.isNil() || object.table.meta == nil {
-				return v
-			}
-		}
-		handler := m.metamethod(object, "__index")
-		switch {
-		case handler.kind == functionKind:
-			return m.callForOne(handler, at, object, key)
-		case !handler.isNil():
-			object = handler
-		case object.kind == tableKind:
-			return value{}
-		default:
-			m.failOperand(at, "index", 0, object)
-		}
-	}
-	m.fail(at, "loop in gettable")
-	return value{}
-}
-
-func (m *machine) store(object, key, v value, at *site) {
-	for range maxMetaChain {
-		handler := m.metamethod(object, "__newindex")
-		if object.kind == tableKind {
-			if object.table.readOnly {
-				m.fail(at, readOnlyMessage)
-			}
-			if handler.isNil() || !m.get(object.table, key).isNil() {
-				m.checkKey(key, at)
-				m.set(object.table, key, v)
-				return
-			}
-		}
-		switch handler.kind {
-		case nilKind:
-			m.failOperand(at, "index", 0, object)
-		case functionKind:
-			m.callForOne(handler, at, object, key, v)
-			return
-		default:
-			object = handler
-		}
-	}
-	m.fail(at, "loop in settable")
-}
-
-func (m *machine) checkKey(key value, at *site) {
-	if key.isNil() {
-		m.fail(at, "table index is nil")
-	}
-	if key.kind == floatKind && math.IsNaN(key.float()) {
-		m.fail(at, "table index is NaN")
-	}
-}
-
-// unaryMinus is an operator for arithmetic, which gives it one operand twice.
-const unaryMinus = '_'
-
-var arithmeticEvents = map[byte]string{
-	'+': "__add", '-': "__sub", '*': "__mul", '/': "__div", '%': "__mod", '^': "__pow", unaryMinus: "__unm",
-}
-
-func (m *machine) arithmetic(operator byte, a, b value, at *site) value {
-	x, firstIsNumber := m.toNumber(a)
-	if y, ok := m.toNumber(b); ok && firstIsNumber {
-		if operator == unaryMinus {
-			return m.negate(x)
-		}
-		return m.calculate(operator, x, y)
-	}
-	handler := m.eitherMetamethod(a, b, arithmeticEvents[operator])
-	if handler.isNil() {
-		m.failBinary(at, "perform arithmetic on", firstIsNumber, a, b)
-	}
-	return m.callForOne(handler, at, a, b)
-}
-
-func (m *machine) failBinary(at *site, action string, firstIsFit bool, a, b value) {
-	if firstIsFit {
-		m.failOperand(at, action, 1, b)
-	}
-	m.failOperand(at, action, 0, a)
-}
-
-func (m *machine) length(v value, at *site) value {
-	if v.kind == tableKind {
-		return intValue(len(v.table.list))
-	}
-	if v.kind != stringKind {
-		m.failOperand(at, "get length of", 0, v)
-	}
-	return intValue(len(v.text))
-}
-
-// concatenate joins the values from a place upwards, and pops them. sites has
-// one for each operator between them.
-func (m *machine) concatenate(at int, sites []*site) value {
-	for last := len(m.stack) - 1; last > at; last = len(m.stack) - 1 {
-		first := last + 1
-		for first > at && m.stack[first-1].isText() {
-			first--
-		}
-		var joined value
-		if first < last {
-			joined = m.join(m.stack[first:])
+	"==": func(c call) { c.push(lua.LBool(c.equal(c.arg(1), c.arg(2), c.state.Equal))) },
+	"~=": func(c call) { c.push(lua.LBool(!c.equal(c.arg(1), c.arg(2), c.state.Equal))) },
+	"<":  func(c call) { c.push(lua.LBool(c.less(c.arg(1), c.arg(2), false))) },
+	"<=": func(c call) { c.push(lua.LBool(c.less(c.arg(1), c.arg(2), true))) },
+	">":  func(c call) { c.push(lua.LBool(c.less(c.arg(2), c.arg(1), false))) },
+	">=": func(c call) { c.push(lua.LBool(c.less(c.arg(2), c.arg(1), true))) },
+	"..": func(c call) {
+		if isText(c.arg(1)) && isText(c.arg(2)) {
+			c.push(c.join(c.textArg(1), c.textArg(2)))
 		} else {
-			first = last - 1
-			a, b := m.stack[first], m.stack[last]
-			handler := m.eitherMetamethod(a, b, "__concat")
-			if handler.isNil() {
-				m.failBinary(sites[first-at], "concatenate", a.isText(), a, b)
-			}
-			joined = m.callForOne(handler, sites[first-at], a, b)
+			c.delegate("__concat", "concatenate", isText(c.arg(1)))
 		}
-		m.stack = append(m.stack[:first], joined)
-	}
-	return m.popFirst(at)
+	},
+	"negate": func(c call) {
+		if n, ok := c.toNumber(c.arg(1)); ok {
+			c.push(c.calculate('*', n, intValue(-1)))
+		} else {
+			c.delegate("__unm", "perform arithmetic on", false)
+		}
+	},
+	"#": func(c call) {
+		switch v := c.arg(1).(type) {
+		case lua.LString:
+			c.push(intValue(len(v)))
+		case *lua.LTable:
+			c.push(intValue(c.length(v)))
+		default:
+			c.refuse("attempt to get length of a " + v.Type().String() + " value")
+		}
+	},
+	"get": func(c call) { c.push(c.index(c.arg(1), c.arg(2))) },
+	"set": func(c call) { c.assign(c.arg(1), c.arg(2), c.arg(3)) },
+	"fill": func(c call) {
+		t, ok := c.arg(1).(*lua.LTable)
+		if !ok {
+			t = c.newTable()
+		}
+		for n := 2; n < c.argCount; n += 2 {
+			c.set(t, c.arg(n), c.arg(n+1))
+		}
+		c.push(t)
+	},
+	"extend": func(c call) {
+		for n := 3; n <= c.argCount; n++ {
+			c.set(c.tableArg(), intValue(int(float(c.arg(2)))+n-3), c.arg(n))
+		}
+		c.push(c.arg(1))
+	},
+	"set global": func(c call) { c.refuse(readOnlyMessage) },
+	"swap":       func(c call) { c.push(c.arg(2), c.arg(1)) },
+	"iterate":    func(c call) { c.push(c.arg(1), c.arg(2), c.arg(3)) },
+	"for":        loopBound,
+	"function":   payForClosure,
 }
 
-// join overwrites the numbers among the parts with their text.
-func (m *machine) join(parts []value) value {
-	m.spend(4 + len(parts))
-	size := 0
-	for i, part := range parts {
-		parts[i] = stringValue(m.toText(part))
-		size += len(parts[i].text)
+func arithmetic(operator byte, event string) func(call) {
+	return func(c call) {
+		a, isFirstGood := c.toNumber(c.arg(1))
+		if b, ok := c.toNumber(c.arg(2)); ok && isFirstGood {
+			c.push(c.calculate(operator, a, b))
+		} else {
+			c.delegate(event, "perform arithmetic on", isFirstGood)
+		}
 	}
-	m.allocate(size)
-	var joined strings.Builder
-	joined.Grow(size)
-	for _, part := range parts {
-		joined.WriteString(part.text)
-	}
-	return stringValue(joined.String())
 }
 
-func (m *machine) rawEqual(a, b value) bool {
-	if a.isNumber() && b.isNumber() {
+// delegate leaves an operation to a metamethod of either operand.
+func (c call) delegate(event, action string, isFirstGood bool) {
+	a, b := c.arg(1), c.arg(2)
+	for _, operand := range [...]value{a, b} {
+		if handler := c.state.GetMetaField(operand, event); handler != lua.LNil {
+			c.push(c.callForOne(handler, a, b))
+			return
+		}
+	}
+	if isFirstGood {
+		a = b
+	}
+	c.refuse("attempt to " + action + " a " + a.Type().String() + " value")
+}
+
+func (m *machine) join(a, b string) value {
+	m.spend(objectSteps)
+	m.allocate(len(a) + len(b))
+	return lua.LString(a + b)
+}
+
+func (m *machine) equal(a, b value, otherwise func(a, b value) bool) bool {
+	if isNumber(a) && isNumber(b) {
 		return m.compareNumbers(a, b) == 0
 	}
-	if len(a.text) == len(b.text) {
-		m.spendOnBytes(len(a.text))
-	}
-	return a == b
+	m.spendOnBytes(min(len(stringOf(a)), len(stringOf(b))))
+	return otherwise(a, b)
 }
 
-func (m *machine) equal(a, b value, at *site) bool {
-	if a.kind != tableKind || b.kind != tableKind || a.table == b.table {
-		return m.rawEqual(a, b)
-	}
-	handler := m.sharedMetamethod(a, b, "__eq")
-	return !handler.isNil() && m.callForOne(handler, at, a, b).isTrue()
-}
-
-// less is a < b, or a <= b.
-func (m *machine) less(a, b value, orEqual bool, at *site) bool {
+func (m *machine) less(a, b value, orEqual bool) bool {
 	var order int
 	switch {
-	case a.isNumber() && b.isNumber():
+	case isNumber(a) && isNumber(b):
 		order = m.compareNumbers(a, b)
-	case a.kind == stringKind && b.kind == stringKind:
-		m.spendOnBytes(min(len(a.text), len(b.text)))
-		order = strings.Compare(a.text, b.text)
+	case isString(a) && isString(b):
+		m.spendOnBytes(min(len(stringOf(a)), len(stringOf(b))))
+		order = strings.Compare(stringOf(a), stringOf(b))
+	case !orEqual || a.Type() != b.Type():
+		m.spend(objectSteps)
+		return m.state.LessThan(a, b)
 	default:
-		return m.lessByMetamethod(a, b, orEqual, at)
+		if handler := m.state.GetMetaField(a, "__le"); handler != lua.LNil {
+			return lua.LVAsBool(m.callForOne(handler, a, b))
+		}
+		return !m.less(b, a, false)
 	}
 	return order < 0 || orEqual && order == 0
 }
 
-func (m *machine) lessByMetamethod(a, b value, orEqual bool, at *site) bool {
-	if a.typeName() != b.typeName() {
-		m.fail(at, "attempt to compare "+a.typeName()+" with "+b.typeName())
+// loopBound checks a number of a for loop. The VM counts in floats, and begins
+// by subtracting the step, which must not round.
+func loopBound(c call) {
+	what := c.textArg(1)
+	n, ok := c.toNumber(c.arg(2))
+	if !ok {
+		c.refuse("'for' " + what + " must be a number")
 	}
-	if orEqual {
-		if handler := m.sharedMetamethod(a, b, "__le"); !handler.isNil() {
-			return m.callForOne(handler, at, a, b).isTrue()
+	if isWide(n) || what != "limit" && math.Abs(float(n)) >= firstWide/2 {
+		c.refuseInexact("count a for loop with this number")
+	}
+	c.push(n)
+}
+
+// payForClosure also notes the captured variables that are still in scope,
+// because the VM walks through all of them at each return and each capture.
+func payForClosure(c call) {
+	f := c.state.CheckFunction(1)
+	c.allocate(closureBytes * (1 + len(f.Upvalues)))
+	c.spend(objectSteps + (1+len(f.Upvalues))*(2+len(c.captured)/2))
+	c.captured = slices.DeleteFunc(c.captured, (*lua.Upvalue).IsClosed)
+	for _, variable := range f.Upvalues {
+		if !slices.Contains(c.captured, variable) {
+			c.captured = append(c.captured, variable)
 		}
-		a, b = b, a
 	}
-	handler := m.sharedMetamethod(a, b, "__lt")
-	if handler.isNil() {
-		m.fail(at, "attempt to compare two "+a.typeName()+" values")
-	}
-	return m.callForOne(handler, at, a, b).isTrue() != orEqual
+	c.push(f)
 }

@@ -1,6 +1,10 @@
 package script
 
-import "strings"
+import (
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+)
 
 // A matcher matches Lua's patterns by backtracking, and pays for each attempt.
 // In its methods s is a place in the text, and i one in the pattern.
@@ -170,11 +174,11 @@ func (p *matcher) repeated(s, n int) int {
 		p.refuse("invalid capture index")
 	}
 	earlier := p.capture(n, 0, 0)
-	p.spendOnBytes(len(earlier.text))
-	if earlier.kind != stringKind || !strings.HasPrefix(p.text[s:], earlier.text) {
+	p.spendOnBytes(len(stringOf(earlier)))
+	if !isString(earlier) || !strings.HasPrefix(p.text[s:], stringOf(earlier)) {
 		return noMatch
 	}
-	return s + len(earlier.text)
+	return s + len(stringOf(earlier))
 }
 
 // class returns the part of the pattern at i that stands for one byte.
@@ -282,7 +286,7 @@ func (p *matcher) capture(n, start, end int) value {
 		if n > 0 {
 			p.refuse("invalid capture index")
 		}
-		return stringValue(p.text[start:end])
+		return lua.LString(p.text[start:end])
 	}
 	capture := p.captures[n]
 	switch capture.size {
@@ -291,7 +295,7 @@ func (p *matcher) capture(n, start, end int) value {
 	case positionOnly:
 		return intValue(int(capture.start) + 1)
 	}
-	return stringValue(p.text[capture.start : capture.start+capture.size])
+	return lua.LString(p.text[capture.start : capture.start+capture.size])
 }
 
 func (p *matcher) pushCaptures(count, start, end int) {

@@ -2,10 +2,9 @@
 // deterministic, counts its steps and its memory, shares nothing that can
 // change with other runs, and never rounds an integer.
 //
-// gopher-lua parses a script, and this package turns the tree into closures.
-// gopher-lua's own machine will not do: it gets `a, b = b, a` wrong, detaches
-// closures from their variables at each caught error, cannot bound the work of
-// one instruction, and has only floats. testdata/language.txt has cases.
+// gopher-lua compiles and runs a script, after rewrite.go has replaced its
+// operators with calls that are exact and bounded. Its library is used where it
+// can be bounded and agrees with Redis.
 package script
 
 import (
@@ -16,6 +15,7 @@ import (
 	"fmt"
 	"strings"
 
+	lua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/ast"
 	"github.com/yuin/gopher-lua/parse"
 )
@@ -28,7 +28,9 @@ const chunkName = "user_script"
 type Program struct {
 	sha      string
 	noWrites bool
-	main     function
+	main     *lua.FunctionProto
+	// registers is the most that any of its functions has. A call clears them all.
+	registers int
 }
 
 // SHA returns the name by which EVALSHA knows the program.
@@ -59,8 +61,7 @@ func syntaxError(line int, text string) *CompileError {
 	return refuseSource("Error compiling script (new function): %s", position(line)+text)
 }
 
-// Compile takes time and memory in proportion to the size of the source, which
-// it does not keep. Its error is a *CompileError.
+// Compile does not keep the source. Its error is a *CompileError.
 func Compile(source []byte) (program *Program, err error) {
 	if len(source) > MaxSourceBytes {
 		return nil, &CompileError{fmt.Sprintf("script is longer than %d bytes; shorten it, and pass data in ARGV", MaxSourceBytes)}
@@ -76,9 +77,29 @@ func Compile(source []byte) (program *Program, err error) {
 	}()
 	program = &Program{sha: SHA(source)}
 	tree := parseSource(program.readShebang(source))
-	c := compiler{library: sharedLibrary(), visible: map[string]*variable{}}
-	program.main.prototype = c.prototype(&ast.FunctionExpr{ParList: &ast.ParList{HasVargs: true}, Stmts: tree})
+	chunk, err := lua.Compile(rewrite(tree), chunkName)
+	if fault, ok := errors.AsType[*lua.CompileError](err); ok {
+		return nil, syntaxError(max(1, fault.Line), fault.Message)
+	}
+	program.main = chunk.FunctionPrototypes[0]
+	program.inspect(program.main)
 	return program, nil
+}
+
+func (p *Program) inspect(f *lua.FunctionProto) {
+	// Lua 5.0's table `arg` would be built at each call, and not paid for.
+	f.IsVarArg &^= lua.VarArgNeedsArg
+	if len(f.DbgCalls) > maxConstants {
+		// An error would search them all for the name of a function.
+		f.DbgCalls = nil
+	}
+	p.registers = max(p.registers, int(f.NumUsedRegisters))
+	if len(f.DbgUpvalues) > maxUpvalues {
+		panic(syntaxError(f.LineDefined, "function has too many upvalues"))
+	}
+	for _, inner := range f.FunctionPrototypes {
+		p.inspect(inner)
+	}
 }
 
 // readShebang returns the rest of the source, with its lines still in place.

@@ -36,7 +36,9 @@ func TestSameRepliesAsRedis(t *testing.T) {
 			}
 		}
 		for _, transcript := range transcripts(t) {
-			compare(transcript.source)
+			if !transcript.differs {
+				compare(transcript.source)
+			}
 		}
 		random := rand.New(rand.NewPCG(uint64(protocol), 0))
 		for range *generated {
@@ -72,8 +74,8 @@ var grammar = map[string][]string{
 		"return {string.sub(@text, @int, @int), string.byte(@text, @int, @int)}",
 		"return string.format('%@flag@width@integerVerb %@flag@width@floatVerb %@widths', @int * 37 + 1, @int / 7 * 10 ^ @int, @text)",
 		"return {{double = @int / 3 * 10 ^ @int + 1e-9}, tostring(@int / 7 * 10 ^ @int)}",
-		"local t = {@list} for i, v in ipairs(t) do t[i] = {v, i} end table.sort(t, function(a, b) return a[1] < b[1] end) return t",
-		"return cjson.encode(cjson.decode('@json'))",
+		"local t = {@list} for i, v in ipairs(t) do t[i] = {v, i} end table.sort(t, function(a, b) return a[1] < b[1] or a[1] == b[1] and a[2] < b[2] end) return t",
+		"local ok, v = pcall(cjson.decode, '@json') return ok and cjson.encode(v)",
 		"local a, b, t = @int, @int, {@list} local function f(x, ...) b = (b + 1) % 50 return x, ... end @block return {a, b, t}",
 		"local a, b, t = @int, @int, {@list} local function f(...) return select('#', ...), a end @block @block return {a, b, t}",
 	},
@@ -92,7 +94,8 @@ var grammar = map[string][]string{
 	"block":       {"@statement", "@statement @block", "@statement @block"},
 	"statement": {
 		"a = @number", "a, b = @number, @number", "b, a = f(@number, @number)", "t[#t+1] = @number", "t[1], a = a, t[1]",
-		"local a = @number", "local b, a = a, @number", "table.insert(t, 1, @number)", "if #t > 1 then b = table.remove(t, #t - 1) end",
+		"local a = @number", "a = @maybe or @number", "t[2] = @maybe or b", "t.x = @maybe; a = t.x or 4", "local c, d = @maybe; b = c or d or a",
+		"local b, a = a, @number", "table.insert(t, 1, @number)", "if #t > 1 then b = table.remove(t, #t - 1) end",
 		"if @test then @block elseif @test then @block else @block end", "do @block end",
 		"for i = 1, 3 do @block if @test then break end a = i end", "for _, b in ipairs({a, b}) do @block end",
 		"pcall(function() @block assert(@test) @block end)", "repeat local n = @number; @block until n",
@@ -101,7 +104,8 @@ var grammar = map[string][]string{
 		"a", "b", "@int", "#t", "t[1]", "(f(@number))", "(@number + @number) % 97", "(@number * @number) % 89", "(@number - @number) % -13",
 		"math.floor(@number / 3)", "(@test and @number or @number)", "#(math.floor(@number + 0.5) .. 'x')", "math.max(@number, @number)",
 	},
-	"test": {"a < b", "@number <= @number", "@number == @number", "not (@test)", "(@test and @test)", "(@test or @test)"},
+	"maybe": {"nil", "a", "false", "@test and @maybe", "(@maybe or @maybe)", "(@maybe and @maybe)", "(not (@maybe) and b)", "(true and @maybe)"},
+	"test":  {"a < b", "@number <= @number", "@number == @number", "not (@test)", "(@test and @test)", "(@test or @test)"},
 }
 
 // expand replaces each @name with one of that rule's choices.

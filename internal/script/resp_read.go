@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"strconv"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
 var errMalformedReply = errors.New("internal error in a script: a command's reply is not RESP")
@@ -45,23 +47,23 @@ func (r *replyReader) value(depth int) value {
 	case ':':
 		return integerValue(r.integer(line))
 	case '+':
-		return r.newRecord("ok", stringValue(string(line)))
+		return r.newRecord("ok", lua.LString(string(line)))
 	case '-':
 		return r.errorReply(string(line))
 	case '_':
-		return value{}
+		return lua.LNil
 	case '#':
-		return booleanValue(string(line) == "t")
+		return lua.LBool(string(line) == "t")
 	case ',':
-		n, ok := r.toNumber(stringValue(string(line)))
+		n, ok := r.toNumber(lua.LString(string(line)))
 		r.require(ok)
 		return r.newRecord("double", n)
 	case '(':
-		return r.newRecord("big_number", stringValue(string(line)))
+		return r.newRecord("big_number", lua.LString(string(line)))
 	}
 	size := r.integer(line)
 	if size < 0 {
-		return booleanValue(false)
+		return lua.LBool(false)
 	}
 	r.require(size <= int64(len(r.rest)))
 	if sort == '$' || sort == '=' {
@@ -75,11 +77,11 @@ func (r *replyReader) bulk(sort byte, size int) value {
 	text := string(r.rest[:size])
 	r.rest = r.rest[size+2:]
 	if sort == '$' {
-		return stringValue(text)
+		return lua.LString(text)
 	}
 	r.require(size >= len("txt:"))
-	verbatim := r.newRecord("string", stringValue(text[4:]))
-	r.set(verbatim.table, stringValue("format"), stringValue(text[:3]))
+	verbatim := r.newRecord("string", lua.LString(text[4:]))
+	r.set(verbatim, lua.LString("format"), lua.LString(text[:3]))
 	return r.newRecord("verbatim_string", verbatim)
 }
 
@@ -92,17 +94,17 @@ func (r *replyReader) aggregate(sort byte, count, depth int) value {
 		case '%':
 			key, v = v, r.value(depth)
 		case '~':
-			key, v = v, booleanValue(true)
+			key, v = v, lua.LBool(true)
 		}
-		r.checkKey(key, nil)
+		r.require(key != lua.LNil)
 		r.set(t, key, v)
 	}
 	switch sort {
 	case '%':
-		return r.newRecord("map", tableValue(t))
+		return r.newRecord("map", t)
 	case '~':
-		return r.newRecord("set", tableValue(t))
+		return r.newRecord("set", t)
 	default:
-		return tableValue(t)
+		return t
 	}
 }

@@ -3,6 +3,8 @@ package script
 import (
 	"strconv"
 	"strings"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
 var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
@@ -27,11 +29,11 @@ func (m *machine) appendBulk(out []byte, sort byte, text string) []byte {
 }
 
 // appendRaised writes the error that ended a run.
-func (m *machine) appendRaised(out []byte, sha string) []byte {
+func (m *machine) appendRaised(out []byte, raised value, sha string) []byte {
 	text := "ERR unknown error"
-	if m.raised.kind != tableKind {
-		text = "ERR " + m.toText(m.raised)
-	} else if given := m.field(m.raised.table, "err"); given.isText() {
+	if t, ok := raised.(*lua.LTable); !ok {
+		text = "ERR " + m.toText(raised)
+	} else if given := t.RawGetString("err"); isText(given) {
 		text = m.toText(given)
 	}
 	text, _, _ = strings.Cut(text, "\x00")
@@ -43,16 +45,18 @@ func (m *machine) appendReply(out []byte, v value, depth int) []byte {
 	m.checkDepth(depth)
 	m.spend(3)
 	switch {
-	case v.isNumber():
+	case isNumber(v):
 		return m.appendNumber(out, ':', m.truncate(v, "return this number"))
-	case v.kind == stringKind:
-		return m.appendBulk(out, '$', v.text)
-	case v.kind == tableKind:
-		return m.appendTable(out, v.table, depth+1)
-	case v.kind == booleanKind && m.protocol == 3 && m.clientProtocol == 3:
+	case isString(v):
+		return m.appendBulk(out, '$', stringOf(v))
+	case v.Type() == lua.LTTable:
+		return m.appendTable(out, v.(*lua.LTable), depth+1)
+	case v.Type() == lua.LTBool && m.protocol == 3 && m.clientProtocol == 3:
 		return m.appendLine(out, '#', m.toText(v)[:1])
-	case v.kind == booleanKind && (m.protocol == 3 || v.isTrue()):
-		return m.appendNumber(out, ':', int64(v.bits))
+	case v == lua.LTrue:
+		return m.appendNumber(out, ':', 1)
+	case v == lua.LFalse && m.protocol == 3:
+		return m.appendNumber(out, ':', 0)
 	case m.clientProtocol == 3:
 		return m.write(out, "_\r\n")
 	default:
@@ -60,56 +64,54 @@ func (m *machine) appendReply(out []byte, v value, depth int) []byte {
 	}
 }
 
-func (m *machine) appendTable(out []byte, t *table, depth int) []byte {
-	if len(t.entries) > 0 {
-		if typed := m.appendTyped(out, t, depth); typed != nil {
-			return typed
-		}
+func (m *machine) appendTable(out []byte, t *lua.LTable, depth int) []byte {
+	if typed := m.appendTyped(out, t, depth); typed != nil {
+		return typed
 	}
 	count := 0
-	for count < len(t.list) && !t.list[count].isNil() {
+	for t.RawGetInt(count+1) != lua.LNil {
 		m.spend(1)
 		count++
 	}
 	out = m.appendNumber(out, '*', int64(count))
-	for _, item := range t.list[:count] {
-		out = m.appendReply(out, item, depth)
+	for i := range count {
+		out = m.appendReply(out, t.RawGetInt(i+1), depth)
 	}
 	return out
 }
 
 // appendTyped writes a table that stands for another type than an array, and
 // returns nil for any other.
-func (m *machine) appendTyped(out []byte, t *table, depth int) []byte {
+func (m *machine) appendTyped(out []byte, t *lua.LTable, depth int) []byte {
 	m.spend(objectSteps)
-	if v := m.field(t, "err"); v.kind == stringKind {
-		return m.appendLine(out, '-', v.text)
+	if v := t.RawGetString("err"); isString(v) {
+		return m.appendLine(out, '-', stringOf(v))
 	}
-	if v := m.field(t, "ok"); v.kind == stringKind {
-		return m.appendLine(out, '+', v.text)
+	if v := t.RawGetString("ok"); isString(v) {
+		return m.appendLine(out, '+', stringOf(v))
 	}
-	if v := m.field(t, "double"); v.isNumber() {
-		if v.kind == wideKind {
+	if v := t.RawGetString("double"); isNumber(v) {
+		if isWide(v) {
 			m.refuseInexact("return this number as a double")
 		}
 		return m.appendLineOrBulk(out, ',', m.preciseText(v))
 	}
-	if v := m.field(t, "big_number"); v.kind == stringKind {
-		return m.appendLineOrBulk(out, '(', v.text)
+	if v := t.RawGetString("big_number"); isString(v) {
+		return m.appendLineOrBulk(out, '(', stringOf(v))
 	}
-	if v := m.field(t, "verbatim_string"); v.kind == tableKind {
-		if format, text := m.field(v.table, "format"), m.field(v.table, "string"); format.kind == stringKind && text.kind == stringKind {
+	if v, ok := t.RawGetString("verbatim_string").(*lua.LTable); ok {
+		if format, text := v.RawGetString("format"), v.RawGetString("string"); isString(format) && isString(text) {
 			if m.clientProtocol != 3 {
-				return m.appendBulk(out, '$', text.text)
+				return m.appendBulk(out, '$', stringOf(text))
 			}
-			return m.appendBulk(out, '=', (format.text[:min(3, len(format.text))] + "   ")[:3]+":"+text.text)
+			return m.appendBulk(out, '=', (stringOf(format)[:min(3, len(stringOf(format)))] + "   ")[:3]+":"+stringOf(text))
 		}
 	}
-	if v := m.field(t, "map"); v.kind == tableKind {
-		return m.appendPairs(out, '%', v.table, depth)
+	if v, ok := t.RawGetString("map").(*lua.LTable); ok {
+		return m.appendPairs(out, '%', v, depth)
 	}
-	if v := m.field(t, "set"); v.kind == tableKind {
-		return m.appendPairs(out, '~', v.table, depth)
+	if v, ok := t.RawGetString("set").(*lua.LTable); ok {
+		return m.appendPairs(out, '~', v, depth)
 	}
 	return nil
 }
@@ -124,7 +126,7 @@ func (m *machine) appendLineOrBulk(out []byte, sort byte, text string) []byte {
 }
 
 // appendPairs writes a map, or a set of the keys.
-func (m *machine) appendPairs(out []byte, sort byte, t *table, depth int) []byte {
+func (m *machine) appendPairs(out []byte, sort byte, t *lua.LTable, depth int) []byte {
 	var count int64
 	for range m.all(t) {
 		count++

@@ -2,8 +2,9 @@ package script
 
 import (
 	"fmt"
-	"strings"
 	"sync"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
 // A Host runs a script's commands.
@@ -49,62 +50,49 @@ func (p *Program) Run(host Host, in Input, out []byte) (result Result, err error
 		if cause := recover(); cause != nil {
 			result, err = Result{Reply: out}, m.aborted
 			if err == nil {
-				err = fmt.Errorf("internal error in a script: %s", oneLine(fmt.Sprint(cause)))
+				err = internalError(fmt.Sprint(cause))
 			}
 		}
 		result.Steps = in.Limits.Steps - max(m.left.Steps, 0)
-		m.reset()
+		m.reset(err == nil)
 		machines.Put(m)
 	}()
-	m.start(host, &in)
-	var returned value
-	if !m.protect(func() { returned = m.callForOne(functionValue(&p.main), nil) }) {
-		return Result{Reply: m.appendRaised(out, p.sha), Raised: true}, nil
+	m.run = run{
+		host: host, limits: in.Limits, left: in.Limits, instructionSteps: instructionSteps + p.registers/16,
+		protocol: 2, clientProtocol: in.Protocol, redisVersion: in.RedisVersion,
 	}
-	return Result{Reply: m.appendReply(out, returned, 0)}, nil
+	m.random.Seed(uint64(in.Seed), 0)
+	m.keys, m.argv = m.newList(in.Keys), m.newList(in.Args)
+	results, ok := m.protect(&lua.LFunction{Env: m.environment, Proto: p.main}, []value{m.keys, m.argv})
+	if !ok {
+		return Result{Reply: m.appendRaised(out, results[0], p.sha), Raised: true}, nil
+	}
+	if len(results) == 0 {
+		results = []value{lua.LNil}
+	}
+	return Result{Reply: m.appendReply(out, results[0], 0)}, nil
 }
 
-var machines = sync.Pool{New: func() any { return &machine{library: sharedLibrary()} }}
+var machines = sync.Pool{New: func() any { return newMachine() }}
 
-func (m *machine) start(host Host, in *Input) {
-	m.host, m.limits, m.left = host, in.Limits, in.Limits
-	m.clientProtocol, m.protocol = in.Protocol, 2
-	m.redisVersion = in.RedisVersion
-	m.random.seed(in.Seed)
-	m.lastID = m.library.lastID
-	m.fillList(&m.keys, in.Keys)
-	m.fillList(&m.argv, in.Args)
-}
-
-func (m *machine) fillList(t *table, items [][]byte) {
-	m.spend(len(items))
-	size := 0
+func (m *machine) newList(items [][]byte) *lua.LTable {
+	m.spend(objectSteps * (1 + len(items)))
+	t := m.root.CreateTable(len(items), 0)
 	for _, item := range items {
-		size += len(item)
+		m.allocate(listItemBytes + len(item))
+		t.Append(lua.LString(item))
 	}
-	m.allocate(size + len(items)*valueBytes)
-	// One allocation serves all the items.
-	var joined strings.Builder
-	joined.Grow(size)
-	for _, item := range items {
-		joined.Write(item)
-		t.list = append(t.list, stringValue(joined.String()[joined.Len()-len(item):]))
-	}
-	t.id = m.nextID()
+	return t
 }
 
-// reset leaves nothing of a run but empty buffers.
-func (m *machine) reset() {
-	*m = machine{
-		library:     m.library,
-		stack:       recycle(m.stack[:m.peak]),
-		cells:       recycle(m.cells),
-		callers:     recycle(m.callers[:cap(m.callers)]),
-		keys:        table{list: recycle(m.keys.list)},
-		argv:        table{list: recycle(m.argv.list)},
-		commandArgs: recycle(m.commandArgs[:cap(m.commandArgs)]),
-		commandText: recycle(m.commandText),
+// reset leaves nothing of a run. It drops threads that were stopped midway, or
+// whose dead registers may hold on to much memory.
+func (m *machine) reset(finished bool) {
+	if !finished || m.limits.MemoryBytes-m.left.MemoryBytes > QuickLimits().MemoryBytes {
+		m.threads = nil
 	}
+	m.commandArgs, m.commandText = recycle(m.commandArgs[:cap(m.commandArgs)]), recycle(m.commandText)
+	m.run = run{}
 }
 
 // recycle empties a buffer, or drops one that an unusual run has grown.

@@ -84,6 +84,8 @@ func expectReplies(t *testing.T, replies map[string]string) {
 type transcript struct {
 	source  string
 	replies []string
+	// differs is set if the replies are ours, and not Redis's.
+	differs bool
 }
 
 func transcripts(t testing.TB) (all []transcript) {
@@ -97,7 +99,7 @@ func transcripts(t testing.TB) (all []transcript) {
 			if reply, ok := strings.CutPrefix(line, "\t"); ok {
 				all[len(all)-1].replies = append(all[len(all)-1].replies, reply)
 			} else if line != "" && !strings.HasPrefix(line, "--") {
-				all = append(all, transcript{source: strings.ReplaceAll(line, "¶", "\n")})
+				all = append(all, transcript{source: strings.ReplaceAll(line, "¶", "\n"), differs: filepath.Base(file) == "differences.txt"})
 			}
 		}
 	}
@@ -165,6 +167,17 @@ func TestShadowing(t *testing.T) {
 	})
 }
 
+func TestErrorsShowNoAddresses(t *testing.T) {
+	t.Parallel()
+	const want = "$55 user_script:1: attempt to index a non-table object(nil)"
+	for _, key := range []string{"{}", "type", "cjson.null"} {
+		got := eval("return select(2, pcall(function() local t return t["+key+"] end))", input(script.QuickLimits()))
+		if got != want {
+			t.Errorf("%s: %s", key, got)
+		}
+	}
+}
+
 func TestEndings(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -213,7 +226,7 @@ func TestRefusedSources(t *testing.T) {
 		"return function() f(...) end": "cannot use '...'",
 		"while true do f(function() break end) end":                       "no loop to break",
 		strings.Repeat(" ", script.MaxSourceBytes+1):                      "longer than 65536 bytes",
-		strings.Repeat("local a ", 201):                                   "more than 200 local variables",
+		strings.Repeat("local a ", 201):                                   "too many local variables",
 		"return " + strings.Repeat("not ", 9999) + "1":                    "too many syntax levels",
 		"return 1" + strings.Repeat("+1", 9999):                           "too many syntax levels",
 		"f" + strings.Repeat("()", 9999):                                  "too many syntax levels",
@@ -285,7 +298,7 @@ func TestRunsAreIsolatedAndRepeat(t *testing.T) {
 		}
 	}
 	expectReplies(t, map[string]string{
-		`local t = {} for k in pairs({z=1, 'x', a=1, [9]=1, m=1}) do t[#t+1] = k end return table.concat(t)`: "$5 1za9m",
+		`local t = {} for k in pairs({z=1, 'x', a=1, [9]=1, m=1}) do t[#t+1] = k end return table.concat(t)`: "$5 19zam",
 	})
 	spoiling.Seed = 1
 	if draw := `return math.random(1e9)`; eval(draw, spoiling) == eval(draw, input(script.FullLimits())) {

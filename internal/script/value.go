@@ -1,87 +1,46 @@
 package script
 
 import (
-	"math"
 	"strconv"
+
+	lua "github.com/yuin/gopher-lua"
 )
 
-type kind uint8
+type value = lua.LValue
 
-const (
-	nilKind kind = iota
-	booleanKind
-	// Scripts see floats and wide integers as one type. See number.go.
-	floatKind
-	wideKind
-	stringKind
-	tableKind
-	functionKind
-	// nullKind has one value, cjson.null.
-	nullKind
-)
+func intValue(n int) value { return lua.LNumber(n) }
 
-// A value is any value of Lua. The zero value is nil. Fields that its kind does
-// not use are zero, so == tells whether two are the same, floats apart.
-type value struct {
-	kind     kind
-	bits     uint64
-	text     string
-	table    *table
-	function *function
-}
-
-func booleanValue(b bool) value {
-	if b {
-		return value{kind: booleanKind, bits: 1}
-	}
-	return value{kind: booleanKind}
-}
-
-func floatValue(f float64) value      { return value{kind: floatKind, bits: math.Float64bits(f)} }
-func intValue(n int) value            { return floatValue(float64(n)) }
-func stringValue(s string) value      { return value{kind: stringKind, text: s} }
-func tableValue(t *table) value       { return value{kind: tableKind, table: t} }
-func functionValue(f *function) value { return value{kind: functionKind, function: f} }
-
-func (v value) isNil() bool    { return v.kind == nilKind }
-func (v value) isTrue() bool   { return v.kind > booleanKind || v.bits != 0 }
-func (v value) isNumber() bool { return v.kind == floatKind || v.kind == wideKind }
+func isNumber(v value) bool { return v.Type() == lua.LTNumber }
+func isString(v value) bool { return v.Type() == lua.LTString }
 
 // isText reports whether v will do where a string is wanted.
-func (v value) isText() bool { return v.kind == stringKind || v.isNumber() }
+func isText(v value) bool { return isString(v) || isNumber(v) }
 
-var typeNames = [...]string{"nil", "boolean", "number", "number", "string", "table", "function", "userdata"}
+// stringOf returns "" for anything but a string.
+func stringOf(v value) string {
+	s, _ := v.(lua.LString)
+	return string(s)
+}
 
-func (v value) typeName() string { return typeNames[v.kind] }
-
-// toText is tostring without metamethods.
+// toText is tostring without metamethods. An object has a serial number where
+// Lua has an address, so that a run repeats.
 func (m *machine) toText(v value) string {
-	switch v.kind {
-	case stringKind:
-		return v.text
-	case floatKind, wideKind:
+	switch v.Type() {
+	case lua.LTNumber:
 		return m.numberText(v)
-	case booleanKind:
-		return strconv.FormatBool(v.isTrue())
-	case tableKind:
-		return m.objectText("table", v.table.id)
-	case functionKind:
-		return m.objectText("function", v.function.id)
-	case nullKind:
+	case lua.LTUserData:
 		return "userdata: (nil)"
+	case lua.LTTable, lua.LTFunction:
+		m.spend(entrySteps)
+		m.allocate(listItemBytes)
+		if m.serials == nil {
+			m.serials = map[value]int{}
+		}
+		if m.serials[v] == 0 {
+			m.serials[v] = len(m.serials) + 1
+		}
+		return v.Type().String() + ": 0x" + strconv.Itoa(m.serials[v])
 	default:
-		return "nil"
+		return v.String()
 	}
-}
-
-// objectText has a serial number where Lua has an address, so that it repeats.
-func (m *machine) objectText(name string, id uint32) string {
-	m.spend(objectSteps)
-	m.allocate(len(name) + 12)
-	return name + ": 0x" + strconv.FormatUint(uint64(id), 16)
-}
-
-func (m *machine) nextID() uint32 {
-	m.lastID++
-	return m.lastID
 }
