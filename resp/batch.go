@@ -13,6 +13,8 @@ import (
 const (
 	// maxBatch is how many operations or replies a batch gathers before it runs.
 	maxBatch = 1024
+	// maxBatchScripts is lower, since each may have a long reply.
+	maxBatchScripts = 32
 	// opBytes is about what an operation costs in memory on its way through.
 	opBytes = 256
 )

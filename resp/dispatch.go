@@ -103,9 +103,13 @@ func (c *conn) dispatch(args [][]byte) {
 		c.execute(cmd, args)
 	}
 	c.caching = c.caching && c.transaction.open || err == nil && cmd.flags&caches != 0 && is(args[2], "YES")
-	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && cmd.flags&settles != 0 || c.selecting() {
+	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && c.endsBatch(cmd) || c.selecting() {
 		c.settle()
 	}
+}
+
+func (c *conn) endsBatch(cmd *command) bool {
+	return cmd.flags&settles != 0 || cmd.flags&scripting != 0 && len(c.ops) >= maxBatchScripts
 }
 
 func (c *conn) mayRun(cmd *command) error {

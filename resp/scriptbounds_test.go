@@ -35,7 +35,7 @@ func TestAPipelineOfLongScriptRepliesMakesNoHugeEntry(t *testing.T) {
 	cfg, dial := serveNode(t, fsm.Newest())
 	const scripts = 30
 	c := dial()
-	const source = `return string.rep(ARGV[1], 1000000)`
+	const source = `return string.rep(ARGV[1], 250000)`
 	pair := resptest.Encode("EVAL", source, "0", "x") + resptest.Encode("EVAL", source, "0", "y") // equal replies are stored once
 	request := strings.Repeat(pair, scripts/2) + resptest.Encode("INCR", "k")
 	// The ECHO makes the connection's buffer grow, so that the pipeline is one batch.
@@ -44,7 +44,7 @@ func TestAPipelineOfLongScriptRepliesMakesNoHugeEntry(t *testing.T) {
 		c.Reply()
 	}
 	c.ExpectReply(":1")
-	if size := storedBytes(t, cfg); size > maxCommandBytes {
+	if size := storedBytes(t, cfg); size > 4*maxScriptReplyBytes {
 		t.Fatalf("a request of %d bytes left %d in the store", len(request), size)
 	}
 }

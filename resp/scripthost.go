@@ -136,7 +136,9 @@ func (h *scriptHost) runPlanned(cmd *command, args [][]byte) error {
 }
 
 func (h *scriptHost) admit(ops []fsm.Op) error {
-	h.cost.Ops += len(ops)
+	for i := range ops {
+		h.cost.Ops += 1 + (len(ops[i].Key)+len(ops[i].Arg))/scriptOpBytes
+	}
 	switch {
 	case h.run.Quick && h.cost.Ops > quickScriptOps:
 		return errNotQuick

@@ -13,7 +13,9 @@ import (
 const (
 	// The scripts of one block share these limits, and the sandbox's on steps.
 	maxScriptOps        = 8192
-	maxScriptReplyBytes = 1 << 20
+	maxScriptReplyBytes = 256 << 10
+	// An operation counts once more for each scriptOpBytes of its key and request ID.
+	scriptOpBytes = 256
 	// A quick run takes at most these.
 	quickScriptOps, quickRequestBytes = 64, 16 << 10
 
@@ -21,7 +23,7 @@ const (
 	startSteps, compileSteps = 100, 40
 )
 
-var errLongScriptReply = fmt.Errorf("the replies of scripts exceed the limit of %d MiB; return less", maxScriptReplyBytes>>20)
+var errLongScriptReply = fmt.Errorf("the replies of scripts exceed the limit of %d KiB; return less", maxScriptReplyBytes>>10)
 
 // A scriptRunner runs the scripts of all nodes' clients while its node leads.
 type scriptRunner struct {

@@ -83,9 +83,10 @@ func (c *Cache) Seed(op *fsm.Op) {
 	op.Seed(uint16(c.random()), debt)
 }
 
-// Confirm lets a name be served from the cache, now that the store has issued under it.
+// Confirm lets a name be served from the cache, if the store has issued under it.
 func (c *Cache) Confirm(name []byte) {
-	if g := c.generatorNamed(name); g != nil {
+	stored, _ := c.catalog.Generator(name)
+	if g := c.generatorNamed(name); g != nil && stored.Issued {
 		c.byName[string(name)] = g
 	}
 }

@@ -30,6 +30,11 @@ type draft struct {
 	// and drains that it has give-backs which no touch accounts for.
 	reshaped, drains bool
 	reads            int // of the store
+	// These count the operations of the calls so far, and ended means that no call may follow.
+	takenOps, takenBytes int
+	ended                bool
+	// waiting has the calls that must stay parked.
+	waiting []parkedCall
 	// ops has those of the call that is being added.
 	ops []fsm.Op
 
@@ -48,20 +53,34 @@ type touch struct {
 func (d *draft) add(call parkedCall) {
 	store := d.planner.cfg.Store
 	switch {
-	case call.Retry && slices.ContainsFunc(d.round.logged, func(first *pipeline.Call) bool { return first.ID == call.ID }):
-		// Its first attempt is in this very entry; the next round replays it.
-		d.planner.parked = append(d.planner.parked, call)
+	case call.awaitsDrain && d.planner.drainsForAnother(call), call.awaitsRoom && !d.hasRoomForScripts():
+		d.waiting = append(d.waiting, call)
+	case call.Retry && d.hasAttemptOf(call.ID):
+		d.waiting = append(d.waiting, call) // a later round replays it
 	case call.Retry && store.Replay(call.ID, call.Results):
+		d.takenOps += len(call.Ops)
 		d.planner.finish(call, nil)
 	case call.Retry && d.mayBeForgotten(call.Call):
 		d.planner.finish(call, pipeline.ErrUnknown)
 	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && call.Token == "":
+		d.takenOps++
 		d.round.Listings = append(d.round.Listings, call.Call)
 	case !d.drained(call):
-		d.planner.parked = append(d.planner.parked, call)
+		d.waiting = append(d.waiting, parkedCall{Call: call.Call, from: call.from, awaitsDrain: true})
 	default:
 		d.addBlocks(call)
 	}
+}
+
+// hasAttemptOf reports whether a request is in this entry, or waits for a later one.
+func (d *draft) hasAttemptOf(id fsm.RequestID) bool {
+	return slices.ContainsFunc(d.round.logged, func(first *pipeline.Call) bool { return first.ID == id }) ||
+		slices.ContainsFunc(d.waiting, func(first parkedCall) bool { return first.ID == id })
+}
+
+// full reports whether the round takes no more calls.
+func (d *draft) full() bool {
+	return d.ended || d.takenOps >= maxRoundOps || d.takenBytes >= maxRoundBytes
 }
 
 // mayBeForgotten reports whether a retry is so old that it could have run without
@@ -79,16 +98,13 @@ func (d *draft) addBlocks(call parkedCall) {
 	for start, end := call.from, 0; start < len(call.Ops); start = end {
 		end = pipeline.BlockEnd(call.Ops, start)
 		block, results := call.Ops[start:end], call.Results[start:end]
-		scripted, wide := false, false
-		for i := range block {
-			d.stamp(call.Call, &block[i])
-			scripted, wide = scripted || block[i].Kind == fsm.OpScript, wide || block[i].Kind.Wide()
-		}
+		scripted, wide := d.take(call.Call, block)
 		if scripted && !d.hasRoomForScripts() {
-			if d.ops == nil {
-				d.planner.parked = append(d.planner.parked, parkedCall{call.Call, start})
+			if start == call.from {
+				d.waiting = append(d.waiting, parkedCall{Call: call.Call, from: start, awaitsRoom: true})
 				return
 			}
+			// It has had its turn. This also bounds the replies that one request gathers.
 			fsm.Defer(call.Results[start:])
 			break
 		}
@@ -118,6 +134,21 @@ func (d *draft) addBlocks(call parkedCall) {
 	d.round.requests = append(d.round.requests, fsm.Request{ID: call.ID, Served: fsm.AppendResults(nil, call.Results), Ops: d.ops})
 	d.round.logged = append(d.round.logged, call.Call)
 	d.ops = nil
+}
+
+// take counts a block towards the round, and reports whether it has a script or a wide operation.
+func (d *draft) take(call *pipeline.Call, block []fsm.Op) (scripted, wide bool) {
+	d.takenOps += len(block)
+	for i := range block {
+		op := &block[i]
+		d.stamp(call, op)
+		d.takenBytes += len(op.Key) + len(op.Arg)
+		// These come alone, and end the round. A new generator's IDs cannot be paced until
+		// the store has it, and after a reset of the clock the round's time is wrong.
+		d.ended = d.ended || op.Kind.Scope() == fsm.AllGenerators || op.Kind.Scope() == fsm.WholeStore
+		scripted, wide = scripted || op.Kind == fsm.OpScript, wide || op.Kind.Wide()
+	}
+	return scripted, wide
 }
 
 // stamp adds to an operation what only the leader knows.

@@ -46,6 +46,10 @@ func (d *draft) drained(call parkedCall) bool {
 	return p.draining == nil
 }
 
+func (p *Planner) drainsForAnother(call parkedCall) bool {
+	return p.draining != nil && p.draining != call.Call
+}
+
 // finish answers a call that does not run, and ends its drain if it has one.
 func (p *Planner) finish(call parkedCall, err error) {
 	if p.draining == call.Call {

@@ -116,7 +116,7 @@ func TestARoundIsBoundedInBytes(t *testing.T) {
 	for range 8 {
 		r.Submit(r.newCall(long, func(error) {}), r.now())
 	}
-	if callers := r.Plan(r.now()).Callers(); callers != maxRoundBytes/sizeOf(long) {
-		t.Fatalf("a round took %d calls of %d bytes", callers, sizeOf(long))
+	if callers := r.Plan(r.now()).Callers(); callers != maxRoundBytes/(len(long)*fsm.MaxKeyBytes) {
+		t.Fatalf("a round took %d calls", callers)
 	}
 }

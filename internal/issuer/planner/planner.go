@@ -81,6 +81,8 @@ type Planner struct {
 type parkedCall struct {
 	*pipeline.Call
 	from int
+	// These say why an earlier round has passed it over, which spares later ones a look at its operations.
+	awaitsDrain, awaitsRoom bool
 }
 
 // New starts a tenure at an elapsed time. The store must have every entry of earlier ones.
@@ -117,7 +119,7 @@ func (p *Planner) Submit(call *pipeline.Call, now pipeline.Instant) bool {
 		if call.Detach != nil {
 			call.Detach()
 		}
-		p.parked = append(p.parked, parkedCall{call, served})
+		p.parked = append(p.parked, parkedCall{Call: call, from: served})
 	}
 	p.renewing = p.renewing || renew || !done
 	return done

@@ -61,46 +61,28 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 		r.renews = true // only a commit can show that this node still leads
 	} else {
 		r.renews, p.renewing = renew && p.renewing, false
-		p.fill(r, p.takeParked(ready))
+		p.fill(r, ready)
 	}
 	r.vouches, p.inFlight = len(p.parked), r
 	return r
 }
 
-// takeParked takes as many of the first ready calls as one entry holds.
-func (p *Planner) takeParked(ready int) []parkedCall {
-	n := 0
-	for ops, bytes := 0, 0; n < ready && ops < maxRoundOps && bytes < maxRoundBytes; n++ {
-		ops, bytes = ops+len(p.parked[n].Ops), bytes+sizeOf(p.parked[n].Ops)
-		// These come alone, and end the round. A new generator's IDs cannot be paced until
-		// the store has it, and after a reset of the clock the round's time is wrong.
-		if scope := p.parked[n].Ops[0].Kind.Scope(); scope == fsm.AllGenerators || scope == fsm.WholeStore {
-			ops = maxRoundOps
-		}
-	}
-	calls := p.parked[:n:n]
-	p.parked, p.vouched = p.parked[n:], max(p.vouched-n, 0)
-	if len(p.parked) == 0 {
-		p.parked = nil
-	}
-	return calls
-}
-
-func sizeOf(ops []fsm.Op) (bytes int) {
-	for i := range ops {
-		bytes += len(ops[i].Key) + len(ops[i].Arg)
-	}
-	return bytes
-}
-
-func (p *Planner) fill(r *Round, calls []parkedCall) {
-	d := draft{planner: p, round: r}
-	for _, call := range calls {
-		d.add(call)
+func (p *Planner) fill(r *Round, ready int) {
+	d, idle := draft{planner: p, round: r}, len(p.parked) == 0
+	taken := 0
+	for ; taken < ready && !d.full(); taken++ {
+		d.add(p.parked[taken])
 	}
 	d.endTrial()
+	p.parked, p.vouched = p.parked[taken:], max(p.vouched-taken, 0)
+	if d.waiting != nil {
+		// They keep their places, or a retry could run before its first attempt.
+		p.parked, p.vouched = append(d.waiting, p.parked...), 0
+	} else if len(p.parked) == 0 {
+		p.parked = nil
+	}
 	switch {
-	case p.closed && len(calls)+len(p.parked) == 0:
+	case p.closed && idle:
 		r.Last = p.windUp()
 	case !p.closed:
 		if p.ticked {

@@ -12,13 +12,17 @@ const (
 	// turnSteps is the work after which a Submit or a round begins no more scripts.
 	turnSteps = 300_000
 	// storeSteps is about what the store takes for an operation.
-	storeSteps = 200
+	storeSteps        = 200
+	replyBytesPerStep = 2
 	// voidHold holds back the reply to a script that has broken a limit, so that a
 	// client which keeps sending it leaves most rounds to the others.
 	voidHold = 100 * time.Millisecond
 )
 
 const errLateScript = fsm.Error("ERR a script cannot follow a flush or a change of rules, tokens or the floor in one transaction; send that first")
+
+// afterVoid answers the later scripts of a block, each of which could have the trial start anew.
+const afterVoid = "-ERR the script has not run, since an earlier one of its transaction was undone\r\n"
 
 func isScript(op fsm.Op) bool { return op.Kind == fsm.OpScript }
 
@@ -37,7 +41,7 @@ func (p *Planner) serveScript(call *pipeline.Call, i int, read storeReader, step
 	}
 	p.quick = quickRun{planner: p, call: call, read: read}
 	end := p.cfg.Scripts.Run(&call.Ops[i], pipeline.ScriptRun{Commands: &p.quick, Quick: true, NowMs: p.now.UnixMs})
-	*steps += end.Cost.Steps + end.Cost.Ops*storeSteps/4
+	*steps += end.Cost.Steps + end.Cost.Ops*storeSteps/4 + end.Cost.ReplyBytes/replyBytesPerStep
 	call.Results[i] = p.quick.effects.Result(end.Reply)
 	p.quick = quickRun{}
 	return !end.Void
@@ -73,7 +77,7 @@ func followsReshaping(block []fsm.Op) bool {
 func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fsm.Result) {
 	clear(results)
 	var spent pipeline.ScriptCost
-	start, aborted := len(d.ops), false
+	start, aborted, void := len(d.ops), false, false
 	for i := range block {
 		if !isScript(block[i]) {
 			d.touch(&block[i])
@@ -81,15 +85,18 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fs
 			continue
 		}
 		run := slowRun{draft: d, call: call}
-		var end pipeline.ScriptEnd
-		d.unlocked(func() {
-			aborted = aborted || len(d.ops) > start && d.catchUp() == fsm.Aborted
-			if !aborted {
-				end = d.planner.cfg.Scripts.Run(&block[i], pipeline.ScriptRun{Commands: &run, Spent: spent, NowMs: d.round.NowMs})
-			}
-		})
+		end := pipeline.ScriptEnd{Reply: afterVoid}
+		if !aborted && !void {
+			d.unlocked(func() {
+				aborted = len(d.ops) > start && d.catchUp() == fsm.Aborted
+				if !aborted {
+					end = d.planner.cfg.Scripts.Run(&block[i], pipeline.ScriptRun{Commands: &run, Spent: spent, NowMs: d.round.NowMs})
+				}
+			})
+		}
 		spent = spent.Add(end.Cost)
 		if end.Void {
+			void = true
 			run.effects, call.Hold = fsm.Effects{}, max(call.Hold, voidHold)
 			d.endTrial()
 		}
@@ -105,7 +112,7 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fs
 	if aborted {
 		d.endTrial() // it would take the rest of the block for a block of its own
 	}
-	d.steps += spent.Steps + spent.Ops*storeSteps + spent.ReplyBytes/8
+	d.steps += spent.Steps + spent.Ops*storeSteps + spent.ReplyBytes/replyBytesPerStep
 }
 
 // A slowRun tries a script's commands after all that the entry has so far. The

@@ -65,6 +65,14 @@ func rangeMutants() []Mutant {
 			"./raftnode", "TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk", "still holds",
 		},
 		{
+			"waiting-retry", []edit{{"internal/issuer/planner/round.go", "append(d.waiting, p.parked...)", "append(p.parked, d.waiting...)"}},
+			"./internal/issuer/planner", "TestAScriptThatItsRetryHasOvertakenRunsOnce", "gapless IDs",
+		},
+		{
+			"unissued-generator", []edit{{"internal/issuer/cache/generator.go", "&& stored.Issued", "&& (stored.Issued || true)"}},
+			"./resp", "TestAVoidScriptDoesNotLetAGeneratorGoBack", "a later EPOCH",
+		},
+		{
 			"rival-guards", []edit{{"fsm/rulechange.go", "res.Code == OK && isNew {", "false {"}},
 			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
 		},

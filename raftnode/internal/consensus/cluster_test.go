@@ -38,7 +38,7 @@ type settings struct {
 type noLeases struct{}
 
 func (noLeases) Stored(fsm.Header, uint64, uint64) {}
-func (noLeases) Inherited(fsm.State)       {}
+func (noLeases) Inherited(fsm.State)               {}
 
 // A credulous witness accepts everyone.
 type credulous struct{}

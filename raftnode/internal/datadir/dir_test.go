@@ -18,7 +18,7 @@ import (
 type stoppedLeases struct{ book leaderlease.Book }
 
 func (l *stoppedLeases) Stored(header fsm.Header, term, _ uint64) { l.book.Stored(header, term, 0) }
-func (l *stoppedLeases) Inherited(state fsm.State)             { l.book.Inherited(state, 0) }
+func (l *stoppedLeases) Inherited(state fsm.State)                { l.book.Inherited(state, 0) }
 
 // A bench is a member's data folder without Raft on it.
 type bench struct {

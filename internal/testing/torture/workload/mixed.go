@@ -82,7 +82,9 @@ func asScript(key string, commands []command) command {
 	return eval
 }
 
-func setsRule(c history.Command) bool { return c.Verb == history.SetMode || c.Verb == history.SetRewind }
+func setsRule(c history.Command) bool {
+	return c.Verb == history.SetMode || c.Verb == history.SetRewind
+}
 
 func writes(c history.Command) bool { return c.Verb != history.Get && c.Verb != history.ExpireTime }
 
