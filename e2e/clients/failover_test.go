@@ -77,13 +77,18 @@ func failOver(t *testing.T, password string, signal syscall.Signal) {
 			takers = append(takers, &taker{l.name(), process, log})
 		}
 	}
+	outliveLeader(t, cluster, signal, "shared", takers)
+}
+
+// outliveLeader requires the takers of a key's IDs to carry on after the leader gets a signal, and to repeat none.
+func outliveLeader(t *testing.T, cluster *testcluster.Cluster, signal syscall.Signal, key string, takers []*taker) {
 	for _, c := range takers {
 		c.awaitIDsAbove(t, 0)
 	}
 	old := cluster.Leader()
 	old.Signal(signal)
 	cluster.Nodes = cluster.Others(old)
-	mark, err := cluster.Leader().Client().Incr(t.Context(), "shared").Result()
+	mark, err := cluster.Leader().Client().Incr(t.Context(), key).Result()
 	if err != nil {
 		t.Fatal(err)
 	}

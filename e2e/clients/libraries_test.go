@@ -72,10 +72,10 @@ var libraries = []library{
 	{"rueidis", "", goWith("github.com/redis/rueidis"), goLoop(`client.Do(ctx, client.B().Incr().Key("order:id").Build()).AsInt64()`)},
 	{"redigo", "", goWith("github.com/gomodule/redigo/redis"), goLoop(
 		`func() (int64, error) { conn := pool.Get(); defer conn.Close(); return redis.Int64(conn.Do("INCR", "order:id")) }()`)},
-	{"ioredis", "previous", nodeWith("node-previous"), jsLoop},
-	{"ioredis", "latest", nodeWith("node-latest"), jsLoop},
-	{"node-redis", "previous", nodeWith("node-previous"), jsLoop},
-	{"node-redis", "latest", nodeWith("node-latest"), jsLoop},
+	{"ioredis", "previous", nodeWith("node-previous", "ioredis"), jsLoop},
+	{"ioredis", "latest", nodeWith("node-latest", "ioredis"), jsLoop},
+	{"node-redis", "previous", nodeWith("node-previous", "redis"), jsLoop},
+	{"node-redis", "latest", nodeWith("node-latest", "redis"), jsLoop},
 	{"redis-py", "system", interpreter("/usr/bin/python3", "-c", "import redis"), pythonLoop},
 	{"redis-py", "latest", interpreter(installed("python/bin/python"), "-c", "import redis"), pythonLoop},
 	{"Ruby redis", "", interpreter("ruby", "-e", `require "redis"`), rubyLoop},
@@ -100,10 +100,10 @@ func interpreter(program, flag, probe string) runtime {
 	}
 }
 
-func nodeWith(folder string) runtime {
+func nodeWith(folder, module string) runtime {
 	return func(t *testing.T, _, code string) *exec.Cmd {
 		node := testcluster.Tool(t, "node")
-		probe, cmd := exec.Command(node, "-e", `require.resolve("ioredis"); require.resolve("redis")`), exec.Command(node, "--input-type=module", "-e", code)
+		probe, cmd := exec.Command(node, "-e", "require.resolve(process.argv[1])", module), exec.Command(node, "--input-type=module", "-e", code)
 		probe.Dir, cmd.Dir = installed(folder), installed(folder)
 		needs(t, probe)
 		return cmd
