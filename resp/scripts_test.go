@@ -101,6 +101,14 @@ func TestAScriptKeepsALocalKeyRisingOnItsNode(t *testing.T) {
 	}
 }
 
+// A script's commands share a buffer, so the second key takes the place of the first.
+func TestAScriptTellsKeysOfOneLengthApart(t *testing.T) {
+	_, dial := serveNode(t, fsm.Newest())
+	c := dial()
+	c.Expect("MSET a 10 b 20", "+OK")
+	c.Expect(`EVAL "return {redis.call('INCR', KEYS[1]), redis.call('INCR', KEYS[2])}" 2 a b`, "*[:11 :21]")
+}
+
 func TestScriptsNeedFormat2(t *testing.T) {
 	_, dial := serveNode(t, fsm.Format1)
 	dial().Expect("EVAL return 0", "-ERR this command needs data format 2…")
