@@ -98,7 +98,7 @@ func TestSameRepliesAsRedis(t *testing.T) {
 						twins[i] = &twin{ours: resptest.Dial(t, follower.Addr), theirs: resptest.Dial(t, redis), script: script{Rand: random, recent: build == "redis-8"}}
 						twins[i].ours.Expect("HELLO "+protocol, `…"proto" :`+protocol+"…")
 						twins[i].theirs.Expect("HELLO "+protocol, `…"proto" :`+protocol+"…")
-						twins[i].run(t, [][]string{{"FLUSHALL"}}, &history)
+						twins[i].run(t, [][]string{{"FLUSHALL"}, {"SCRIPT", "FLUSH"}}, &history)
 					}
 					twins[0].script.other, twins[1].script.other = &twins[1].script, &twins[0].script
 					// A pipeline takes one commit, where its commands alone take one each.

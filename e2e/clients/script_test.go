@@ -18,13 +18,19 @@ const farFuture = 100_000_000_000
 type script struct {
 	*rand.Rand
 	inMulti, watching bool
+	// flushed means that the block has a flush, which no script may follow.
+	flushed bool
 	// recent adds the commands and options that need Redis 8.8.
 	recent bool
 	// other is the script of the second connection.
 	other *script
+	// luaRuns are the latest Lua scripts, which EVALSHA may find.
+	luaRuns []luaRun
 }
 
 func (s *script) oneOf(choices ...string) string { return choices[s.IntN(len(choices))] }
+
+const keyNames = `a b order:1 order/2 "" "\x00\xff\r\n"`
 
 // Templates have words with these placeholders; a repeated one is likelier.
 var templates = strings.Split(
@@ -45,7 +51,7 @@ func (s *script) expand(word string) string {
 	usually := func(usual, rare string) string { return s.oneOf(usual, usual, usual, usual, usual, rare) }
 	switch word {
 	case "$key":
-		return s.oneOf("a", "a", "a", "b", "b", "order:1", "order/2", `""`, `"\x00\xff\r\n"`)
+		return s.oneOf(strings.Fields("a a b " + keyNames)...)
 	case "$keys":
 		return s.oneOf("$key", "$key $key", "$key $key $key")
 	case "$int":
@@ -102,8 +108,21 @@ func (s *script) fill(template string) (args []string) {
 	return args
 }
 
+func setsInPast(args []string) bool {
+	return args[0] == "SET" && strings.Contains(strings.Join(args, " ")+" ", "XAT 1 ")
+}
+
+// When these change nothing, incrd and Redis can differ on whether that aborts a watcher.
+func mayChangeNothing(args []string) bool {
+	name := args[0]
+	return setsInPast(args) || name == "INCREX" || name == "GETEX" || strings.HasSuffix(name, "CRBY") || strings.Contains(name, "EXPIRE") && len(args) > 3
+}
+
 // next returns a command, and any that must follow it.
 func (s *script) next() [][]string {
+	if s.IntN(6) == 0 && !(s.inMulti && s.flushed) {
+		return [][]string{s.nextLua()}
+	}
 	args := s.fill(s.oneOf(templates...))
 	if s.IntN(50) == 0 && !strings.HasPrefix(args[0], "CL") && args[0] != "SCAN" {
 		if args = append(args, "7"); len(args) > 2 && s.IntN(2) == 0 {
@@ -114,20 +133,19 @@ func (s *script) next() [][]string {
 	if strings.HasPrefix(name, "MSET") && len(args)%2 == 0 && !s.recent {
 		return s.next() // older releases word this error differently
 	}
-	setsInPast := name == "SET" && strings.Contains(strings.Join(args, " ")+" ", "XAT 1 ")
-	// When these change nothing, incrd and Redis can differ on whether that aborts a watcher.
-	mayChangeNothing := setsInPast || name == "INCREX" || name == "GETEX" || strings.HasSuffix(name, "CRBY") || strings.Contains(name, "EXPIRE") && len(args) > 3
 	switch {
 	case s.inMulti && (name == "KEYS" || name == "SCAN"),
-		mayChangeNothing && (s.watching || s.other.watching), name == "WATCH" && s.other.inMulti:
+		mayChangeNothing(args) && (s.watching || s.other.watching), name == "WATCH" && s.other.inMulti:
 		return s.next()
 	case name == "MULTI" && len(args) == 1:
-		s.inMulti = true
+		s.inMulti, s.flushed = true, s.inMulti && s.flushed
+	case strings.HasPrefix(name, "FLUSH"):
+		s.flushed = true
 	case name == "WATCH" && !s.inMulti:
 		s.watching = true
 	case name == "EXEC" && s.inMulti, name == "DISCARD" && s.inMulti && len(args) == 1, name == "UNWATCH" && !s.inMulti && len(args) == 1:
 		s.inMulti, s.watching = false, false
-	case setsInPast:
+	case setsInPast(args):
 		// Redis 7.0 stores a key whose deadline has passed, and DBSIZE counts it until it is read.
 		return [][]string{args, {"EXISTS", args[1]}}
 	}

@@ -24,7 +24,7 @@ type Reply struct {
 // ="txt:verbatim", the nulls $-1, *-1 and _, and *[...], %[...], ~[...] and >[...].
 func (r Reply) String() string {
 	switch {
-	case r.null || strings.IndexByte("+-:", r.Type) >= 0:
+	case r.null || strings.IndexByte("+-:#", r.Type) >= 0:
 		return string(r.Type) + r.Text
 	case r.Type == '$':
 		return strconv.Quote(r.Text)
@@ -59,7 +59,7 @@ func readReply(in *bufio.Reader) (Reply, error) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	switch {
 	case !ended || strings.Contains(text, "\r"):
-	case r.Type == '+' || r.Type == '-' || r.Type == ':' && err == nil:
+	case r.Type == '+' || r.Type == '-' || r.Type == ':' && err == nil || line == "#t\r\n" || line == "#f\r\n":
 		return r, nil
 	case line == "_\r\n" || line == "$-1\r\n" || line == "*-1\r\n":
 		r.null = true
