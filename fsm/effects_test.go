@@ -29,6 +29,18 @@ func TestATrialChangesNothingAndItsEffectsGiveItsReply(t *testing.T) {
 	h.want(op(OpGet, "k", 0), 7)
 }
 
+func TestATrialKeepsNoKeyOfItsCaller(t *testing.T) {
+	h := newestHarness(t)
+	trial := h.Try(h.now.UnixMilli())
+	defer trial.Release()
+	ops := []Op{incr("a")}
+	trial.Run(ops, nil)
+	copy(ops[0].Key, "b")
+	if res := trial.Run(ops, nil)[0]; res.Code != OK || res.N != 1 {
+		t.Fatalf("a new key gave %+v", res)
+	}
+}
+
 func TestAReplyThatWasNotForeseenIsWithheld(t *testing.T) {
 	h := newestHarness(t)
 	effects := h.try(incr("k"))

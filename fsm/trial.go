@@ -19,6 +19,7 @@ func (s *Store) Try(nowMs int64) *Trial {
 // Run runs operations after those before. zones is the entry's, if one of them is Dated.
 func (trial *Trial) Run(ops []Op, zones map[string]int64) []Result {
 	trial.t.zones = zones
+	trial.t.incremented = false // the caller may have reused the bytes of the latest key
 	return trial.t.runAll(ops)
 }
 

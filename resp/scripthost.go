@@ -123,10 +123,6 @@ func (h *scriptHost) runPlanned(cmd *command, args [][]byte) error {
 	if err := h.admit(c.ops); err != nil {
 		return err
 	}
-	// A trial remembers its latest key, and the script's next command reuses the bytes of this one.
-	for i := 0; i < len(c.ops) && !h.run.Quick; i++ {
-		c.ops[i].Key = bytes.Clone(c.ops[i].Key)
-	}
 	c.results = slices.Grow(c.results[:0], len(c.ops))[:len(c.ops)]
 	if !h.run.Commands.Do(c.ops, c.results) {
 		return errNotQuick
