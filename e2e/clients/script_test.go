@@ -120,7 +120,7 @@ func mayChangeNothing(args []string) bool {
 
 // next returns a command, and any that must follow it.
 func (s *script) next() [][]string {
-	if s.IntN(6) == 0 && !(s.inMulti && s.flushed) {
+	if s.IntN(6) == 0 && (!s.inMulti || !s.flushed) {
 		return [][]string{s.nextLua()}
 	}
 	args := s.fill(s.oneOf(templates...))

@@ -27,7 +27,10 @@ type noLock struct{}
 func (noLock) Lock()   {}
 func (noLock) Unlock() {}
 
-var fillsItsRound = pipeline.ScriptEnd{Cost: pipeline.ScriptCost{Steps: turnSteps}}
+var (
+	endsAtOnce    = pipeline.ScriptEnd{Reply: "+OK\r\n"}
+	fillsItsRound = pipeline.ScriptEnd{Cost: pipeline.ScriptCost{Steps: turnSteps}}
+)
 
 func newScriptRig(t *testing.T, scripts goScripts) *rig {
 	r := newRig(t, cache.DefaultLimits)
@@ -52,7 +55,7 @@ func (r *rig) parkRetry(first *pipeline.Call) {
 
 func takeFromG(run pipeline.ScriptRun) pipeline.ScriptEnd {
 	run.Commands.Do([]fsm.Op{incr("g")}, make([]fsm.Result, 1))
-	return pipeline.ScriptEnd{}
+	return endsAtOnce
 }
 
 func TestAScriptThatItsRetryHasOvertakenRunsOnce(t *testing.T) {
@@ -104,7 +107,7 @@ func TestLaterScriptsDoNotStarveOneThatWaits(t *testing.T) {
 	}
 	scripts["short"] = func(pipeline.ScriptRun) pipeline.ScriptEnd {
 		overtaken = later - 1
-		return pipeline.ScriptEnd{}
+		return endsAtOnce
 	}
 	r.park(script("long"))
 	r.park(script("short"))

@@ -175,7 +175,7 @@ func (h *neighbourhood) list() {
 		}
 	}
 	found := 0
-	for keys := h.admin.Scan(h.Context(), 0, "key:*", 100_000).Iterator(); keys.Next(h.Context()); {
+	for range h.admin.Scan(h.Context(), 0, "key:*", 100_000).Iterator().Vals(h.Context()) {
 		found++
 	}
 	if found != len(h.names) {
