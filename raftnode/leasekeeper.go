@@ -63,7 +63,8 @@ func (k leaseKeeper) keep(ctx context.Context, began time.Duration, before uint6
 			continue
 		}
 		k.lease.Renewed(began)
-		if !sleep(ctx, began+k.lease.Length/4-k.log.elapsed()) {
+		// An entry that was only slow to commit is about to apply, and must not wait for another.
+		if !sleep(ctx, max(began+k.lease.Length/4-k.log.elapsed(), k.lease.Length/16)) {
 			return
 		}
 		began, before = k.log.elapsed(), index

@@ -65,3 +65,31 @@ func TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk(t *testing.T) {
 		})
 	}
 }
+
+// A slowLog takes long to commit each entry, and applies it quickly.
+type slowLog struct {
+	started       time.Time
+	commit, apply time.Duration
+	stored, done  atomic.Uint64
+}
+
+func (l *slowLog) elapsed() time.Duration      { return time.Since(l.started) }
+func (l *slowLog) latestRenewal() uint64       { return l.stored.Load() }
+func (l *slowLog) committed(index uint64) bool { return index <= l.done.Load() }
+
+func (l *slowLog) renew() {
+	index := l.stored.Add(1)
+	time.Sleep(l.commit)
+	l.done.Store(index)
+	time.Sleep(l.apply)
+}
+
+func TestASlowCommitWaitsForNoSecondOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := &slowLog{started: time.Now(), commit: 112 * time.Millisecond, apply: 4 * time.Millisecond}
+		_ = leaseKeeper{&leaderlease.Lease{Length: keptLease}, log}.commit(func() error { log.renew(); return nil })
+		if took, want := log.elapsed(), log.commit+log.apply; took > want {
+			t.Errorf("the commit took %v, though its entry had applied after %v", took, want)
+		}
+	})
+}
