@@ -8,8 +8,13 @@ import (
 	"github.com/incrd/incrd/internal/leaderlease"
 )
 
-// keeperPause is how often a leaseKeeper looks whether an entry has been committed.
-const keeperPause = 5 * time.Millisecond
+const (
+	// keeperPause is how often a leaseKeeper looks whether an entry has been committed.
+	keeperPause = 5 * time.Millisecond
+	// maxBareRenewals bounds the renewals behind one entry. Raft's main loop blocks once 128
+	// entries wait to apply, and could then neither commit nor step down.
+	maxBareRenewals = 100
+)
 
 // A renewalLog is what a leaseKeeper needs of its tenure.
 type renewalLog interface {
@@ -57,7 +62,7 @@ func (k leaseKeeper) commit(propose func() error) error {
 func (k leaseKeeper) keep(ctx context.Context, began time.Duration, before uint64) {
 	var renewals sync.WaitGroup
 	defer renewals.Wait()
-	for sleep(ctx, keeperPause) {
+	for proposed := 0; proposed < maxBareRenewals && sleep(ctx, keeperPause); {
 		index := k.log.latestRenewal()
 		if index == before || !k.log.committed(index) {
 			continue
@@ -69,5 +74,6 @@ func (k leaseKeeper) keep(ctx context.Context, began time.Duration, before uint6
 		}
 		began, before = k.log.elapsed(), index
 		renewals.Go(k.log.renew)
+		proposed++
 	}
 }

@@ -93,3 +93,15 @@ func TestASlowCommitWaitsForNoSecondOne(t *testing.T) {
 		}
 	})
 }
+
+func TestRenewalsBehindAStalledEntryFitInRaftsQueue(t *testing.T) {
+	const raftApplyQueue = 128
+	synctest.Test(t, func(t *testing.T) {
+		log := &stalledLog{started: time.Now(), diskEnds: time.Hour, quorumEnds: time.Hour, applied: make(chan struct{})}
+		time.AfterFunc(time.Minute, func() { close(log.applied) })
+		_ = leaseKeeper{&leaderlease.Lease{Length: keptLease}, log}.commit(func() error { log.renew(); return nil })
+		if n := log.stored.Load(); n >= raftApplyQueue {
+			t.Errorf("%d entries wait to apply, and raft stops at %d", n, raftApplyQueue)
+		}
+	})
+}
