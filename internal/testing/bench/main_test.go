@@ -81,12 +81,14 @@ func cpuSeconds(processes []*testcluster.Process) (total float64) {
 	return total
 }
 
-func raftTerm(b *testing.B, n *testcluster.Node) int64 {
+func raftTerm(b *testing.B, n *testcluster.Node) int64 { return infoNumber(b, n, "raft_term") }
+
+func infoNumber(b *testing.B, n *testcluster.Node, field string) int64 {
 	info, err := n.Info()
 	if err != nil {
 		b.Fatal(err)
 	}
-	value, err := strconv.ParseInt(info["raft_term"], 10, 64)
+	value, err := strconv.ParseInt(info[field], 10, 64)
 	if err != nil {
 		b.Fatal(err)
 	}

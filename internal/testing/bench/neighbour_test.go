@@ -53,8 +53,8 @@ func BenchmarkNeighbour(b *testing.B) {
 	h.do("SEQ.RULE SET * REWIND allow", "SEQ.RULE SET gapless MODE gapless")
 	create := func() { h.each(h.names, "INCR") }
 
-	fmt.Println("\n| Work | Seconds | Worst wait of the hot key, ms | Of a gapless one | Peak heap of a node, MB | Largest folder after it, MB |")
-	fmt.Println("|---|--:|--:|--:|--:|--:|")
+	fmt.Println("\n| Work | Seconds | Commits a second | Worst wait of the hot key, ms | Of a gapless one | Peak heap of a node, MB | Largest folder after it, MB |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|")
 	h.measure("Creating the keys", create)
 	h.measure("KEYS and a whole SCAN", h.list)
 	h.measure("A backup", func() {
@@ -74,7 +74,7 @@ func BenchmarkNeighbour(b *testing.B) {
 
 // measure fails if a hot key gets an error or waits too long, a heap grows too large, or there is an election.
 func (h *neighbourhood) measure(what string, work func()) {
-	term := raftTerm(h.B, h.leader)
+	term, index := raftTerm(h.B, h.leader), h.commitIndex()
 	var stop atomic.Bool
 	var clients sync.WaitGroup
 	waits := make([]time.Duration, 3)
@@ -96,12 +96,15 @@ func (h *neighbourhood) measure(what string, work func()) {
 	heap := peakHeapMB(work, h.cluster.Nodes...)
 	stop.Store(true)
 	clients.Wait()
-	hot := max(waits[0], waits[1])
-	fmt.Printf("| %s | %.1f | %d | %d | %.0f | %.0f |\n", what, time.Since(began).Seconds(), hot.Milliseconds(), waits[2].Milliseconds(), heap, h.folderMB())
+	hot, seconds := max(waits[0], waits[1]), time.Since(began).Seconds()
+	fmt.Printf("| %s | %.1f | %.0f | %d | %d | %.0f | %.0f |\n",
+		what, seconds, float64(h.commitIndex()-index)/seconds, hot.Milliseconds(), waits[2].Milliseconds(), heap, h.folderMB())
 	if elections := raftTerm(h.B, h.leader) - term; hot > worstWait || heap > worstHeapMB || elections > 0 {
 		h.Errorf("%s: a wait of %v, a heap of %.0f MB and %d elections", what, hot, heap, elections)
 	}
 }
+
+func (h *neighbourhood) commitIndex() int64 { return infoNumber(h.B, h.leader, "raft_commit_index") }
 
 func (h *neighbourhood) folderMB() (largest float64) {
 	for _, n := range h.cluster.Nodes {
@@ -208,7 +211,20 @@ func (h *neighbourhood) beRefused() {
 	h.do("SEQ.RULE DEL zz")
 }
 
+// replaceMember commits as fast as it can meanwhile, so that the log runs away from the new member.
 func (h *neighbourhood) replaceMember() {
+	var replaced atomic.Bool
+	var writers sync.WaitGroup
+	for range 2 {
+		client := h.leader.Client()
+		writers.Go(func() {
+			for !replaced.Load() && !h.Failed() {
+				h.must(client.Incr(h.Context(), "gapless").Err())
+			}
+		})
+	}
+	defer writers.Wait()
+	defer replaced.Store(true)
 	h.spare.Kill()
 	h.spare.Wipe()
 	h.spare.Start()
