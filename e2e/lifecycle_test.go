@@ -84,7 +84,8 @@ func TestClusterResumesAtTheNextNumber(t *testing.T) {
 
 func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 	t.Parallel()
-	c := testcluster.Start(t, 3, unhurried)
+	// The default needs more open files than some machines allow, which a node rightly logs.
+	c := testcluster.Start(t, 3, testcluster.Options{Flags: append([]string{"--max-clients", "100"}, unhurried.Flags...)})
 	for _, node := range c.Nodes {
 		node.AwaitLog(`msg="new leader"`)
 		if line := regexp.MustCompile(`new leader.*`).FindString(node.Log.String()); !strings.Contains(line, " leader=n") {
