@@ -111,6 +111,9 @@ func ReadOps(r *codec.Reader, ops []Op) []Op {
 	count := r.Len()
 	ops = slices.Grow(ops, min(count, mostReserved))
 	for i := range count {
+		if len(ops) == cap(ops) {
+			ops = slices.Grow(ops, min(count-i, 3*i)) // append's small steps would copy a long list many times
+		}
 		more, head := r.More(), r.Byte()
 		if more && head == sameOp && i > 0 {
 			ops = append(ops, ops[len(ops)-1])

@@ -1,7 +1,9 @@
 package resp
 
 import (
+	"bytes"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/incrd/incrd/fsm"
@@ -28,8 +30,16 @@ func keyless(kind fsm.Kind, r render) planner {
 	}
 }
 
+// maxUnsortedKeys is the longest DEL that keeps its order, so that a refusal names the first refused key.
+const maxUnsortedKeys = 4096
+
 // planDel deletes all of the keys or, if one is refused, none.
 func planDel(c *conn, args [][]byte) (render, error) {
+	if len(args)-1 > maxUnsortedKeys {
+		// Other commits wait for this entry, and the store walks sorted keys faster.
+		args = slices.Clone(args)
+		slices.SortFunc(args[1:], bytes.Compare)
+	}
 	if keys := args[1:]; len(keys) > 1 {
 		for i, key := range keys {
 			c.add(fsm.Op{Kind: fsm.OpGuardDeletable, Key: key}.Covering(2*len(keys) - i - 1))

@@ -108,7 +108,7 @@ func (d *draft) addBlocks(call parkedCall) {
 			fsm.Defer(call.Results[start:])
 			break
 		}
-		if !mayBeDeferred && d.planner.serveBlock(call.Call, start, end, d.read, &d.steps) {
+		if !mayBeDeferred && d.planner.serveBlock(call.Call, start, end, d.readerFor(block), &d.steps) {
 			continue
 		}
 		switch refusal := d.admit(call.Call, block); {
@@ -157,6 +157,14 @@ func (d *draft) stamp(call *pipeline.Call, op *fsm.Op) {
 	if d.planner.format >= fsm.Format2 {
 		op.SetCaller(call.Token)
 	}
+}
+
+// readerFor spares the lock the reads of a block that is too long to be finished with them.
+func (d *draft) readerFor(block []fsm.Op) storeReader {
+	if len(block) > maxRoundReads {
+		return noReads
+	}
+	return d.read
 }
 
 // read answers an operation from the store, if nothing in this entry bears on it.
