@@ -12,7 +12,11 @@ import (
 	"github.com/incrd/incrd/raftnode"
 )
 
-const maxGatherTime = 2 * time.Millisecond
+const (
+	maxGatherTime = 2 * time.Millisecond
+	// lapsePause is how often a slow commit looks whether the leader lease is back.
+	lapsePause = 10 * time.Millisecond
+)
 
 // A replicatedLog is what a leader needs of its tenure. See raftnode.Tenure.
 type replicatedLog interface {
@@ -117,7 +121,7 @@ func (l *leader) commit(round *planner.Round) error {
 		return nil
 	}
 	began := time.Now()
-	results, err := l.log.Commit(batch)
+	results, err := l.commitAndServe(batch)
 	if err != nil {
 		return err
 	}
@@ -131,6 +135,23 @@ func (l *leader) commit(round *planner.Round) error {
 		l.gather(callers, min(time.Since(began), maxGatherTime))
 	}
 	return nil
+}
+
+// commitAndServe commits a batch, and meanwhile serves the calls that need only the leader lease.
+func (l *leader) commitAndServe(batch fsm.Batch) (results [][]fsm.Result, err error) {
+	committed := make(chan struct{})
+	go func() {
+		defer close(committed)
+		results, err = l.log.Commit(batch)
+	}()
+	for {
+		select {
+		case <-committed:
+			return results, err
+		case <-time.After(lapsePause):
+			l.locked(func() { l.planner.ServeLapsed(l.now()) })
+		}
+	}
 }
 
 // gather gives the callers that a round has just answered a moment to come

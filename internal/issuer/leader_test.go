@@ -42,6 +42,28 @@ func TestGaplessRequestsShareCommits(t *testing.T) {
 	})
 }
 
+func TestACallThatMetALapsedLeaseDoesNotWaitForASlowEntry(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.must(incr("k"), incr("k"))
+		const lapse = 50 * time.Millisecond
+		var neighbour sync.WaitGroup
+		n.slowEntry.Store(new(func() {
+			time.Sleep(n.lease.Length)
+			neighbour.Go(func() {
+				began := time.Now()
+				if id := n.must(incr("k")).Value(); id != 3 || time.Since(began) < lapse || time.Since(began) > 2*lapse {
+					t.Errorf("got %d after %v, with the lease back after %v", id, time.Since(began), lapse)
+				}
+			})
+			time.Sleep(lapse)
+			n.lease.Renewed(time.Since(n.started)) // by a bare renewal behind the entry
+			time.Sleep(2 * time.Second)
+		}))
+		n.must(onKey(fsm.OpDel, "other"))
+		neighbour.Wait()
+	})
+}
+
 func TestAnIdleKeyGivesItsRangeBackAndAnExpiredOneGoes(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		n.must(incr("k"), incr("k"), incr("brief"), expireIn("brief", time.Millisecond))

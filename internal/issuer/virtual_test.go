@@ -25,6 +25,8 @@ type virtualNode struct {
 	started time.Time
 	// broken makes commits fail.
 	broken atomic.Bool
+	// slowEntry, if set, runs once in the next commit, before its entry applies.
+	slowEntry atomic.Pointer[func()]
 	// heardEpoch stands for one that another member has announced.
 	heardEpoch atomic.Int64
 
@@ -92,6 +94,9 @@ func (l logOf) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
 	time.Sleep(commitTime)
 	if l.broken.Load() {
 		return nil, errors.New("no quorum")
+	}
+	if slow := l.slowEntry.Swap(nil); slow != nil {
+		(*slow)()
 	}
 	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: batch, Format: fsm.Newest()}
 	outcome, err := l.store.Apply(l.entries()+1, 0, entry.Encode())

@@ -83,6 +83,8 @@ type parkedCall struct {
 	from int
 	// These say why an earlier round has passed it over, which spares later ones a look at its operations.
 	awaitsDrain, awaitsRoom bool
+	// metLapse means that the cache has not seen it, since the leader lease had lapsed.
+	metLapse bool
 }
 
 // New starts a tenure at an elapsed time. The store must have every entry of earlier ones.
@@ -119,7 +121,7 @@ func (p *Planner) Submit(call *pipeline.Call, now pipeline.Instant) bool {
 		if call.Detach != nil {
 			call.Detach()
 		}
-		p.parked = append(p.parked, parkedCall{Call: call, from: served})
+		p.parked = append(p.parked, parkedCall{Call: call, from: served, metLapse: !held && !call.Retry})
 	}
 	p.renewing = p.renewing || renew || !done
 	return done

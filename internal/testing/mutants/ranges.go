@@ -65,6 +65,14 @@ func rangeMutants() []Mutant {
 			"./raftnode", "TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk", "still holds",
 		},
 		{
+			"lapsed-lease", []edit{{"internal/issuer/planner/lapse.go", "!held || p.closed", "!held && false || p.closed"}},
+			"./internal/issuer/planner", "TestLapsedCallsAreServedOnceAndOnlyUnderTheLease", "without the lease",
+		},
+		{
+			"lapsed-proof", []edit{{"internal/issuer/planner/lapse.go", "i < p.inFlight.vouches", "i >= 0"}},
+			"./internal/issuer/planner", "TestAServedCallDoesNotPassItsProofToALaterOne", "lapsed again",
+		},
+		{
 			"waiting-retry", []edit{{"internal/issuer/planner/round.go", "append(d.waiting, p.parked...)", "append(p.parked, d.waiting...)"}},
 			"./internal/issuer/planner", "TestAScriptThatItsRetryHasOvertakenRunsOnce", "gapless IDs",
 		},

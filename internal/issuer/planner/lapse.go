@@ -1,0 +1,34 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+// ServeLapsed offers the cache the calls that were parked only because the leader lease
+// had lapsed, if it holds again. The driver calls it while an entry is slow to apply,
+// which they would otherwise wait for.
+func (p *Planner) ServeLapsed(now pipeline.Instant) {
+	if held, _ := p.cfg.Lease(now.Elapsed); !held || p.closed {
+		return
+	}
+	p.setTime(now)
+	still, vouches, ops := p.parked[:0], 0, 0
+	for i, call := range p.parked {
+		if call.metLapse && ops < maxRoundOps {
+			p.clock.keep()
+			ops += len(call.Ops)
+			call.metLapse, call.from = false, p.servePrefix(call.Call)
+			if call.from == len(call.Ops) {
+				call.Finish(nil)
+				continue
+			}
+		}
+		still = append(still, call)
+		if i < p.inFlight.vouches {
+			vouches++
+		}
+	}
+	p.parked, p.inFlight.vouches = slices.Delete(p.parked, len(still), len(p.parked)), vouches
+}
