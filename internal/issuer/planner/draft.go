@@ -159,7 +159,8 @@ func (d *draft) stamp(call *pipeline.Call, op *fsm.Op) {
 	}
 }
 
-// readerFor spares the lock the reads of a block that is too long to be finished with them.
+// readerFor reads nothing for a block that may need more reads than a round has, since they
+// would hold the lock in vain. Unless the cache has all of its keys, it goes through the log.
 func (d *draft) readerFor(block []fsm.Op) storeReader {
 	if len(block) > maxRoundReads {
 		return noReads

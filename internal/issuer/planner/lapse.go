@@ -14,12 +14,12 @@ func (p *Planner) ServeLapsed(now pipeline.Instant) {
 		return
 	}
 	p.setTime(now)
-	still, vouches, ops := p.parked[:0], 0, 0
+	still, vouches, ops, steps := p.parked[:0], 0, 0, 0
 	for i, call := range p.parked {
-		if call.metLapse && ops < maxRoundOps {
+		if call.metLapse && ops < maxRoundOps && steps < turnSteps {
 			p.clock.keep()
 			ops += len(call.Ops)
-			call.metLapse, call.from = false, p.servePrefix(call.Call)
+			call.metLapse, call.from = false, p.servePrefix(call.Call, &steps)
 			if call.from == len(call.Ops) {
 				call.Finish(nil)
 				continue

@@ -89,3 +89,20 @@ func TestAResignedLeaderLeavesLapsedCallsToItsRounds(t *testing.T) {
 	r.ServeLapsed(r.now())
 	r.expectFinished("after resigning")
 }
+
+// costlyScripts are served from the cache, and each takes a whole turn.
+type costlyScripts struct{}
+
+func (costlyScripts) Run(*fsm.Op, pipeline.ScriptRun) pipeline.ScriptEnd { return fillsItsRound }
+
+func TestLapsedScriptsTakeTurnsWithTheLock(t *testing.T) {
+	r := newLapsedRig(t)
+	r.cfg.Scripts = costlyScripts{}
+	first, second := r.park(false, script("a")), r.park(false, script("b"))
+	r.propose()
+	r.lease.Renewed(r.elapsed)
+	r.ServeLapsed(r.now())
+	r.expectFinished("after one turn", first)
+	r.ServeLapsed(r.now())
+	r.expectFinished("after two", first, second)
+}

@@ -114,7 +114,7 @@ func (p *Planner) Submit(call *pipeline.Call, now pipeline.Instant) bool {
 	held, renew := p.cfg.Lease(now.Elapsed)
 	served := 0
 	if held && !call.Retry {
-		served = p.servePrefix(call)
+		served = p.servePrefix(call, new(int))
 	}
 	done := served == len(call.Ops)
 	if !done {

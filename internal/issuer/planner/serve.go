@@ -18,12 +18,12 @@ type storeReader func(*fsm.Op, *fsm.Result) bool
 func noReads(*fsm.Op, *fsm.Result) bool { return false }
 
 // servePrefix answers a call's operations from the cache until one needs the
-// log, and returns how many it answered.
-func (p *Planner) servePrefix(call *pipeline.Call) int {
-	start, steps := 0, 0
+// log, and returns how many it answered. It adds its scripts' work to steps.
+func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
+	start := 0
 	for start < len(call.Ops) {
 		end := pipeline.BlockEnd(call.Ops, start)
-		if !p.serveBlock(call, start, end, noReads, &steps) {
+		if !p.serveBlock(call, start, end, noReads, steps) {
 			break
 		}
 		start = end

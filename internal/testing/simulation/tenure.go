@@ -185,6 +185,11 @@ func (t *tenure) plan() {
 func (t *tenure) complete(round *planner.Round, results [][]fsm.Result, began time.Duration) {
 	t.lease.Renewed(began)
 	t.soon(func() {
+		if t.w.random.IntN(2) == 0 { // the leader's timer may come first
+			parked := t.planner.Parked()
+			t.planner.ServeLapsed(t.now())
+			t.w.counts["call served after a lapse"] += parked - t.planner.Parked()
+		}
 		t.planner.Complete(results, t.now())
 		t.soon(func() {
 			round.Answer()
