@@ -2,9 +2,12 @@ package resp
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/resptest"
@@ -21,16 +24,52 @@ func TestKeysEndsWhenItsClientHasLeft(t *testing.T) {
 	}
 	cfg.Issuer.Do("", ops, make([]fsm.Result, len(ops)))
 
-	for command, reply := range map[string]string{"KEYS none": "*[]", "KEYS " + glob: "-LOADING …the client has left…"} {
-		socket, err := net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
-		if err != nil {
-			t.Fatal(err)
-		}
-		c := resptest.Over(t, socket)
-		c.Send(command + "\r\n")
-		if err := socket.CloseWrite(); err != nil {
-			t.Fatal(err)
-		}
-		c.ExpectReply(reply)
+	sendAndLeave(t, listener, "KEYS "+glob).ExpectReply("-LOADING …the client has left…")
+}
+
+func TestAClientThatHasClosedItsOwnDirectionGetsItsKeys(t *testing.T) {
+	t.Parallel()
+	cfg, listener := nodeConfig(t), loopback(t)
+	stopAtEnd(t, Serve(listener, cfg))
+	cfg.Issuer.Do("", []fsm.Op{fsm.IncrOp([]byte("k"), 1)}, make([]fsm.Result, 1))
+	sendAndLeave(t, listener, "KEYS *").ExpectReply(`*["k"]`)
+}
+
+func TestAReadHasItsGraceTimeAfterTheClientHasLeft(t *testing.T) {
+	t.Parallel()
+	listener := loopback(t)
+	sendAndLeave(t, listener, "PING")
+	socket, err := listener.Accept()
+	if err != nil {
+		t.Fatal(err)
 	}
+	defer func() { _ = socket.Close() }()
+	if _, err := io.ReadAll(socket); err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		c := &conn{work: t.Context(), socket: newOutlet(socket, func(int) {})}
+		ctx, cancel := c.whileConnected()
+		defer cancel()
+		time.Sleep(graceTime - time.Millisecond)
+		early := ctx.Err()
+		time.Sleep(departureInterval)
+		if early != nil || ctx.Err() == nil {
+			t.Errorf("got %v just before the grace time ends, and %v after it", early, ctx.Err())
+		}
+	})
+}
+
+// sendAndLeave sends a command, and closes the client's own direction.
+func sendAndLeave(t *testing.T, listener net.Listener, command string) *resptest.Conn {
+	socket, err := net.DialTCP("tcp", nil, listener.Addr().(*net.TCPAddr))
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := resptest.Over(t, socket)
+	c.Send(command + "\r\n")
+	if err := socket.CloseWrite(); err != nil {
+		t.Fatal(err)
+	}
+	return c
 }
