@@ -12,8 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -87,31 +85,4 @@ func read(ctx context.Context, opts Options, out *report) (*plan, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-}
-
-func readPath(opts Options) (*plan, error) {
-	name, in := "standard input", opts.Stdin
-	if opts.Source != "-" {
-		f, err := os.Open(opts.Source)
-		if err != nil {
-			return nil, openError(opts.Source, err)
-		}
-		defer func() { _ = f.Close() }()
-		name, in = opts.Source, f
-	}
-	p, err := readFile(in, opts.Margin)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return p, nil
-}
-
-func openError(path string, err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	if strings.Contains(path, "@") {
-		path = "the source" // It may be a mistyped URL with a password.
-	}
-	return fmt.Errorf("cannot open %s: %w; give a file, - for standard input, or a redis:// URL", path, err)
 }
