@@ -11,11 +11,14 @@ import (
 )
 
 type importCommand struct {
-	Source     string `arg:"" help:"An export of counters or Tinyid tokens, - for standard input, or a redis:// or rediss:// URL."`
-	Match      string `help:"Read only the Redis keys that match this SCAN pattern." placeholder:"PATTERN"`
-	Margin     string `default:"0" help:"Add this to every value, to stay clear of a system that still issues IDs." placeholder:"N"`
-	DryRun     bool   `help:"Show what would change, and write nothing."`
-	connection `embed:""`
+	Source      string `arg:"" help:"An export of counters or Tinyid tokens, - for standard input, or a redis:// or rediss:// URL."`
+	Match       string `help:"Read only the Redis keys that match this SCAN pattern." placeholder:"PATTERN"`
+	KeyColumn   string `help:"The column that holds the keys, in a table with another header." placeholder:"NAME"`
+	ValueColumn string `help:"The column that holds the highest ID which may have been issued." placeholder:"NAME"`
+	Prefix      string `help:"Put this before every key." placeholder:"TEXT"`
+	Margin      string `default:"0" help:"Add this to every value, to stay clear of a system that still issues IDs." placeholder:"N"`
+	DryRun      bool   `help:"Show what would change, and write nothing."`
+	connection  `embed:""`
 }
 
 func (c *importCommand) Run(ctx context.Context) error {
@@ -26,6 +29,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	return c.with(ctx, func(client *redis.Client) error {
 		return importer.Run(ctx, client, importer.Options{
 			Source: c.Source, Match: c.Match, Margin: margin, DryRun: c.DryRun,
+			KeyColumn: c.KeyColumn, ValueColumn: c.ValueColumn, Prefix: c.Prefix,
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		})
 	})

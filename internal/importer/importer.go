@@ -23,6 +23,11 @@ type Options struct {
 	Source string
 	// Match is a SCAN pattern for a Redis source. Empty means every key.
 	Match string
+	// KeyColumn and ValueColumn name the columns of a table whose header does not
+	// tell. The value is the highest ID that may have been issued.
+	KeyColumn, ValueColumn string
+	// Prefix goes before every key.
+	Prefix string
 	// Margin is added to every value.
 	Margin int64
 	// DryRun compares the source with the server and writes nothing.
@@ -46,6 +51,9 @@ func Run(ctx context.Context, target *redis.Client, opts Options) error {
 func run(ctx context.Context, target *redis.Client, opts Options) error {
 	out := newReport(opts.Stdout, opts.Stderr, opts.DryRun)
 	p, err := read(ctx, opts, out)
+	if err == nil {
+		err = p.addPrefix(opts.Prefix)
+	}
 	if err != nil {
 		return untouched(err)
 	}
@@ -77,6 +85,9 @@ func read(ctx context.Context, opts Options, out *report) (*plan, error) {
 	done := make(chan result, 1)
 	go func() {
 		p, err := readPath(opts)
+		if err == nil {
+			p.warnOfCase()
+		}
 		done <- result{p, err}
 	}()
 	select {

@@ -3,7 +3,10 @@ package importer
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
+
+	"github.com/incrd/incrd/internal/patterns"
 )
 
 const (
@@ -34,6 +37,10 @@ type counter struct {
 	value      int64
 	stride     stride
 	lifetimeMS int64 // after plan.began; 0 if the key never expires
+	// origin names what the key was derived from, such as "the table shop.orders".
+	// Two origins for one key earn a warning. It is empty where a key may well
+	// have several rows.
+	origin string
 }
 
 // A stride is the IDs with id % increment == offset. Zero means that the source
@@ -85,6 +92,9 @@ func (p *plan) merge(a, b counter) (counter, error) {
 	if b.value > a.value {
 		a, b = b, a
 	}
+	if a.origin != b.origin && a.origin != "" && b.origin != "" {
+		p.warnf("%q comes from both %s and %s; the former's value is taken, since it is not the lower", a.key, a.origin, b.origin)
+	}
 	switch {
 	case a.stride == stride{}:
 		a.stride = b.stride
@@ -106,6 +116,57 @@ func (p *plan) addGrant(g grant) error {
 	return p.checkSize()
 }
 
+// addPrefix puts prefix before every key. Nothing may be added afterwards.
+func (p *plan) addPrefix(prefix string) error {
+	if prefix == "" {
+		return nil
+	}
+	p.index, p.granted = nil, nil
+	prefixed := func(key *string, inPattern bool) error {
+		*key = prefix + *key
+		switch {
+		case len(*key) > maxKeyBytes:
+			return fmt.Errorf("with its prefix, the key %.200q is longer than 1 KiB; use a shorter --prefix", *key)
+		case inPattern && patterns.Stars(*key) > 0:
+			return fmt.Errorf("the rule or token of %q would read the * as a wildcard; use a --prefix without one", *key)
+		}
+		return nil
+	}
+	for i, c := range p.counters {
+		if err := prefixed(&p.counters[i].key, c.stride.increment > 1); err != nil {
+			return err
+		}
+	}
+	for i := range p.grants {
+		if err := prefixed(&p.grants[i].key, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// warnOfCase names keys that differ only in case. MySQL's usual collations take
+// them for one, so a caller may be spelling its key either way.
+func (p *plan) warnOfCase() {
+	byLower := make(map[string]string) // only keys with capitals, since p.index has the rest
+	for _, c := range p.counters {
+		lower := strings.ToLower(c.key)
+		if lower == c.key {
+			continue
+		}
+		other, seen := byLower[lower]
+		if _, planned := p.index[lower]; planned {
+			other, seen = lower, true
+		}
+		if seen {
+			p.warnf("%q and %q differ only in case, and are two counters in incrd; MySQL takes them for the same, so check which one each caller sends",
+				other, c.key)
+		} else {
+			byLower[lower] = c.key
+		}
+	}
+}
+
 func (p *plan) checkSize() error {
 	if len(p.counters)+len(p.grants)+p.skipped > maxEntries {
 		return fmt.Errorf("the source has more than %d keys; import it in parts", maxEntries)
@@ -116,6 +177,7 @@ func (p *plan) checkSize() error {
 // maxWarnings keeps a Redis full of cached pages from burying the summary.
 const maxWarnings = 200
 
+// warnf notes a warning, which is printed once the whole source has been read.
 func (p *plan) warnf(format string, args ...any) {
 	switch n := len(p.warnings); {
 	case n < maxWarnings:
