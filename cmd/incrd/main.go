@@ -24,7 +24,8 @@ type commands struct {
 	Remove   removeCommand   `cmd:"" help:"Remove a member."`
 	Backup   backupCommand   `cmd:"" help:"Write a backup of a running cluster."`
 	Restore  restoreCommand  `cmd:"" help:"Make a new one-node cluster from a backup or a survivor's folder."`
-	Import   importCommand   `cmd:"" help:"Raise counters to those of a Redis, or of an export from Leaf, Tinyid or MySQL."`
+	Import   importCommand   `cmd:"" help:"Raise counters to those of a Redis, a database, a dump or an exported table."`
+	Export   exportCommand   `cmd:"" help:"Write every counter to standard output, as a CSV that import reads."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`
 }
 

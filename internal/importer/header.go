@@ -16,20 +16,24 @@ const (
 	deltaRole
 	remainderRole
 	tokenRole
+	keyHexRole
+	ttlRole
 	roleCount
 )
 
 // roles holds only names that are known to mean the highest ID which may have
 // been issued. In some tables a current_id or next_id is far below that.
 var roles = map[string]role{
-	"key":       keyRole,
-	"biztag":    keyRole,
-	"biztype":   keyRole,
-	"value":     valueRole,
-	"maxid":     valueRole,
-	"delta":     deltaRole,
-	"remainder": remainderRole,
-	"token":     tokenRole,
+	"key":        keyRole,
+	"biztag":     keyRole,
+	"biztype":    keyRole,
+	"value":      valueRole,
+	"maxid":      valueRole,
+	"delta":      deltaRole,
+	"remainder":  remainderRole,
+	"token":      tokenRole,
+	"keyhex":     keyHexRole,
+	"ttlseconds": ttlRole,
 }
 
 var errNoHeader = errors.New("no header names a key column (key, biz_tag or biz_type) and a value column (value or max_id), " +
@@ -43,7 +47,13 @@ type header struct {
 
 func (h *header) has(r role) bool { return h.columns[r] != 0 }
 
-func (h *header) cell(cells []string, r role) string { return cells[h.columns[r]-1] }
+// cell is empty for a column that the table lacks.
+func (h *header) cell(cells []string, r role) string {
+	if !h.has(r) {
+		return ""
+	}
+	return cells[h.columns[r]-1]
+}
 
 // parseHeader returns nil, and no error, for cells that are not a header.
 func parseHeader(cells []string) (*header, error) {
@@ -76,6 +86,9 @@ func parseHeader(cells []string) (*header, error) {
 	}
 	if !tinyid {
 		h.columns[tokenRole] = 0 // Only Tinyid's tokens are meant to be passwords.
+	}
+	if !h.has(keyHexRole) {
+		h.columns[ttlRole] = 0 // Only in incrd's own exports is it known to be the counter's.
 	}
 
 	switch {

@@ -50,7 +50,7 @@ func (t *table) add(cells []string, line int) error {
 	if err := t.header.checkWidth(cells); err != nil {
 		return err
 	}
-	keys, err := t.keys(t.header.cell(cells, keyRole), line)
+	keys, err := t.keys(cells, line)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,12 @@ func (t *table) add(cells []string, line int) error {
 // keys returns the keys that a cell may stand for. Accents can be stored apart
 // from their letters, and nothing tells whether the application or an editor did
 // that, so such a key is imported under both spellings.
-func (t *table) keys(cell string, line int) ([]string, error) {
+func (t *table) keys(cells []string, line int) ([]string, error) {
+	cell := t.header.cell(cells, keyRole)
+	if digits := strings.TrimSpace(t.header.cell(cells, keyHexRole)); digits != "" {
+		key, err := exportedKey(cell, digits)
+		return []string{key}, err
+	}
 	key := strings.TrimSpace(cell)
 	if err := t.checkName("key", key); err != nil {
 		return nil, err
@@ -101,12 +106,18 @@ func (t *table) addCounter(keys, cells []string, line int) error {
 	if err != nil {
 		return err
 	}
-	if t.rows > 1 && value == t.sum && isTotalLabel(keys[0]) {
+	if t.rows > 1 && value == t.sum && isTotalLabel(keys[0]) && t.header.cell(cells, keyHexRole) == "" {
 		return fmt.Errorf("%q looks like a total of the rows above; delete it, or move it to the top if it is a counter", keys[0])
 	}
 	t.rows++
 	t.sum += value
-	t.rounding.observe(value, line)
+	if !strings.HasPrefix(t.header.cell(cells, valueRole), "0") { // A spreadsheet would have dropped it.
+		t.rounding.observe(value, line)
+	}
+	lifetimeMS, err := t.lifetimeMS(cells)
+	if err != nil {
+		return err
+	}
 
 	s, err := t.stride(cells)
 	if err != nil {
@@ -116,11 +127,25 @@ func (t *table) addCounter(keys, cells []string, line int) error {
 		if s.increment > 1 && patterns.Stars(key) > 0 {
 			return fmt.Errorf("%q has a *, so a rule for its delta would reach other keys; rename the key, or set its delta to 1", key)
 		}
-		if err := t.plan.addCounter(counter{key: key, value: value, stride: s}); err != nil {
+		if err := t.plan.addCounter(counter{key: key, value: value, stride: s, lifetimeMS: lifetimeMS}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *table) lifetimeMS(cells []string) (int64, error) {
+	if strings.TrimSpace(t.header.cell(cells, ttlRole)) == "" {
+		return 0, nil
+	}
+	seconds, err := t.number(cells, ttlRole, "ttl_seconds")
+	switch {
+	case err != nil || seconds > foreverMS/1000:
+		return 0, err
+	case seconds < 1:
+		return 0, fmt.Errorf("the ttl_seconds %d is not positive; leave the cell empty for a key that never expires", seconds)
+	}
+	return seconds * 1000, nil
 }
 
 func (t *table) stride(cells []string) (stride, error) {
