@@ -206,6 +206,43 @@ func GeneratorSetOp(name []byte, settings snowflake.Generator) Op {
 
 func (op *Op) newSettings() snowflake.Generator { return DecodeSettings(string(op.Arg)) }
 
+// WithPool gives an OpGeneratorSet the workers that the generator may lease.
+func (op Op) WithPool(pool Pool) Op {
+	op.N, op.M = pool.First, pool.Count
+	return op
+}
+
+func (op *Op) pool() Pool { return Pool{op.N, op.M} }
+
+func poolNeeds(op *Op) (Version, error) {
+	if op.pool() != (Pool{}) {
+		return Format2, nil
+	}
+	return Format1, nil
+}
+
+// MeaningItsEpoch lets an OpGeneratorSet have an epoch that looks like seconds.
+func (op Op) MeaningItsEpoch() Op {
+	op.K = 1
+	return op
+}
+
+func (op *Op) epochIsMeant() bool { return op.K != 0 }
+
+// WorkerLeaseOp gives a holder a window on one of a generator's workers.
+func WorkerLeaseOp(name, holder []byte, lengthMs int64) Op {
+	return Op{Kind: OpWorkerLease, Key: name, Arg: holder, N: lengthMs}
+}
+
+// WorkerReleaseOp lets others have the later windows of a holder's worker.
+func WorkerReleaseOp(name, holder []byte) Op {
+	return Op{Kind: OpWorkerRelease, Key: name, Arg: holder}
+}
+
+func (op *Op) holder() []byte { return op.Arg }
+
+func (op *Op) windowMs() int64 { return op.N }
+
 // SnowflakeOp takes count IDs from the generator with a name.
 func SnowflakeOp(name []byte, count int64) Op { return Op{Kind: OpSnowflake, Key: name, N: count} }
 

@@ -27,6 +27,11 @@ type Generator struct {
 	snowflake.Generator
 	Name   string
 	Issued bool
+	Pool   Pool
+
+	// leased means that it may have leased a worker. The next search for one starts at nextWorker.
+	leased     bool
+	nextWorker int64
 }
 
 // EncodeSettings gives the form that settings have in operations and results.
@@ -42,12 +47,26 @@ func DecodeSettings(text string) snowflake.Generator {
 	return snowflake.Generator{Layout: layout, UnitMs: r.Int(), EpochMs: r.Int(), Worker: r.Int()}
 }
 
+// poolFollows is a bit beside that of Issued. Format 1 never sets it.
+const poolFollows = 2
+
 func (g Generator) append(b []byte) []byte {
-	return codec.AppendBool(codec.AppendText(codec.AppendText(b, EncodeSettings(g.Generator)), g.Name), g.Issued)
+	b = codec.AppendText(codec.AppendText(b, EncodeSettings(g.Generator)), g.Name)
+	if g.Pool.Count == 0 && !g.leased {
+		return codec.AppendBool(b, g.Issued)
+	}
+	b = codec.AppendInt(codec.AppendInt(append(b, byte(flag(g.Issued))|poolFollows), g.Pool.First), g.Pool.Count)
+	return codec.AppendInt(codec.AppendBool(b, g.leased), g.nextWorker)
 }
 
 func readGenerator(r *codec.Reader) Generator {
-	return Generator{DecodeSettings(r.Text()), r.Text(), r.Bool()}
+	g := Generator{Generator: DecodeSettings(r.Text()), Name: r.Text()}
+	bits := r.Byte()
+	g.Issued = bits&1 != 0
+	if bits&poolFollows != 0 {
+		g.Pool, g.leased, g.nextWorker = Pool{r.Int(), r.Int()}, r.Bool(), r.Int()
+	}
+	return g
 }
 
 // DecodeGenerators reads the result of an OpGeneratorList.
@@ -87,6 +106,11 @@ func unknownGenerator(name []byte) Result {
 	return refusal(fmt.Sprintf("no generator is named %s; see SNOWFLAKE.LIST, or make it with SNOWFLAKE.CREATE", Quote(name)))
 }
 
+func (g *Generator) ranOut() Result {
+	return refusal(fmt.Sprintf("generator %s ran out on %s; make a new one with SNOWFLAKE.CREATE and a later EPOCH",
+		Quote([]byte(g.Name)), snowflake.FormatTime(g.EndMs())))
+}
+
 func (t *txn) generator(op *Op) Result {
 	g, ok := t.catalog.Generator(op.Key)
 	if !ok {
@@ -101,7 +125,19 @@ func (t *txn) setGenerator(op *Op) Result {
 		return refusal(err.Error())
 	}
 	old, existed := t.catalog.Generator(op.Key)
+	g := old
+	g.Generator, g.Name, g.Pool = next, string(op.Key), op.pool()
+	if t.format >= Format2 {
+		if res := t.checkPool(&g); res.Code != OK {
+			return res
+		}
+	}
 	switch {
+	case t.format >= Format2 && looksLikeSeconds(next.EpochMs) && next.EpochMs != old.EpochMs && !op.epochIsMeant():
+		return refusal(fmt.Sprintf("EPOCH %[1]d looks like seconds, but counts milliseconds; write %[1]d000 for %[2]s, or %[1]dms if you mean 1970",
+			next.EpochMs, snowflake.FormatTime(1000*next.EpochMs)))
+	case old.leased && !sameSpace(old.Generator, next):
+		return refusal(fmt.Sprintf("%s has leased workers, so its LAYOUT, UNIT and EPOCH are fixed; use a new name", Quote(op.Key)))
 	case next.EpochMs > t.nowMs:
 		return refusal(fmt.Sprintf("EPOCH %s is in the future; give a past time in Unix milliseconds",
 			snowflake.FormatTime(next.EpochMs)))
@@ -114,9 +150,15 @@ func (t *txn) setGenerator(op *Op) Result {
 		return refusal(fmt.Sprintf("%s has issued IDs, and this LAYOUT, UNIT and EPOCH would give lower ones; use a new name",
 			Quote(op.Key)))
 	}
-	t.saveGenerator(Generator{next, string(op.Key), old.Issued})
+	if t.format >= Format2 {
+		t.passWindows(next)
+	}
+	t.saveGenerator(g)
 	return Result{Code: OK}
 }
+
+// looksLikeSeconds holds from 1973 to 2286 if the number is seconds, and for some months of 1970 if not.
+func looksLikeSeconds(epochMs int64) bool { return epochMs >= 1e8 && epochMs < 1e10 }
 
 // continueAbove makes every later ID of next exceed all of old's. It reports
 // false if next would have to jump into the future for that.

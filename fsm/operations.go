@@ -22,7 +22,7 @@ const (
 	OpRuleDel      Kind = 13 // Key is a pattern → Changed, Epoch
 	OpTokenAdd     Kind = 14 // TokenAddOp, and WithTokenSettings
 	OpTokenDel     Kind = 15 // Key is a TokenHash → Changed
-	OpGeneratorSet Kind = 16 // GeneratorSetOp
+	OpGeneratorSet Kind = 16 // GeneratorSetOp, and WithPool
 	OpSnowflake    Kind = 17 // SnowflakeOp → Flakes
 
 	// A guard that fails gives its result to the operations that it is Covering, which do not run.
@@ -62,6 +62,9 @@ const (
 	OpIncrWithin    Kind = 42 // IncrWithinOp → Value, Applied
 	OpSetIf         Kind = 43 // SetOp and Comparing → Assignment, Epoch
 	OpGuardSettable Kind = 44 // GuardSettableOp; Missing if its conditions do not hold
+
+	OpWorkerLease   Kind = 45 // WorkerLeaseOp → Window
+	OpWorkerRelease Kind = 46 // WorkerReleaseOp → Changed
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -84,7 +87,7 @@ var operations = [256]operation{
 	OpRuleDel:      {since: Format1, scope: MatchingCounters, effect: writes, dated: true, epoch: plainEpoch, apply: (*txn).deleteRule},
 	OpTokenAdd:     {since: Format1, scope: CatalogOnly, effect: writes, needs: tokenNeeds, apply: (*txn).addToken},
 	OpTokenDel:     {since: Format1, scope: CatalogOnly, effect: writes, apply: (*txn).deleteToken},
-	OpGeneratorSet: {since: Format1, scope: AllGenerators, effect: writes, apply: (*txn).setGenerator},
+	OpGeneratorSet: {since: Format1, scope: AllGenerators, effect: writes, needs: poolNeeds, apply: (*txn).setGenerator},
 	OpSnowflake:    {since: Format1, scope: OneGenerator, effect: writes, access: tokens, retry: RetrySafe, ids: amount, apply: (*txn).snowflake},
 
 	OpGuardUnchanged: {since: Format1, scope: OneCounter, effect: guards, access: tokens, apply: onCounter((*txn).guardUnchanged)},
@@ -121,4 +124,7 @@ var operations = [256]operation{
 	OpIncrWithin:    {since: Format2, scope: OneCounter, effect: writes, access: writers, ids: amount, apply: onCounter((*txn).incrWithin)},
 	OpSetIf:         {since: Format2, scope: OneCounter, effect: writes, access: writers, epoch: assignedEpoch, apply: onCounter((*txn).set)},
 	OpGuardSettable: {since: Format2, scope: OneCounter, effect: guards, access: writers, apply: onCounter((*txn).guardSettable)},
+
+	OpWorkerLease:   {since: Format2, scope: CatalogOnly, effect: writes, access: tokens, retry: RetrySafe, apply: (*txn).leaseWorker},
+	OpWorkerRelease: {since: Format2, scope: CatalogOnly, effect: writes, access: tokens, retry: RetrySafe, apply: (*txn).releaseWorker},
 }

@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/incrd/incrd/internal/rows"
@@ -39,8 +38,7 @@ func (t *txn) snowflake(op *Op) Result {
 	random, debtMs := op.seed()
 	last, ok := g.Take(t.position(g.Generator).value, t.nowMs, max(amount(op), 1), random)
 	if !ok {
-		return refusal(fmt.Sprintf("generator %s ran out on %s; make a new one with SNOWFLAKE.CREATE and a later EPOCH",
-			Quote(op.Key), snowflake.FormatTime(g.EndMs())))
+		return g.ranOut()
 	}
 	t.savePosition(g.Generator, record{value: last, deadlineMs: addSaturating(t.nowMs, debtMs)})
 	if !g.Issued {

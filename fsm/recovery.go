@@ -111,6 +111,12 @@ func (t *txn) skipCounter(key []byte, n, ageMs int64) {
 // skipGenerators keeps each generator's lead over the clock, which is large
 // if the clock once stepped back.
 func (t *txn) skipGenerators(ageMs int64) {
+	for _, g := range t.catalog.Generators() {
+		if g.Pool.Count > 0 {
+			g.leased = true // perhaps since the copy
+			t.saveGenerator(g)
+		}
+	}
 	for _, g := range t.positioned() {
 		lead := time.Duration(ageMs+borrowMarginMs) * time.Millisecond
 		t.savePosition(g, record{value: g.Ahead(t.position(g).value, lead)})

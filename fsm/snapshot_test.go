@@ -33,6 +33,8 @@ func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
 			next.Flags &^= Infix | Cascade
 			if next.Kind == OpTokenAdd {
 				next.M, next.K = 0, 0
+			} else if next.Kind == OpGeneratorSet {
+				next = next.WithPool(Pool{})
 			}
 		} else if _, err := next.Needs(); err != nil {
 			next = h.ruleOp("*")

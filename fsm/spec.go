@@ -36,7 +36,7 @@ const (
 	OneGenerator // the positions of the generator named by Key
 	AllGenerators
 	KeySpace      // which counters exist and where new ones start, but no value
-	CatalogOnly   // rules, tokens, generators' settings or the time, in ways that no range lease depends on
+	CatalogOnly   // rules, tokens, generators' settings, worker leases or the time, in ways that no range lease depends on
 	LeaderOnly    // the range leases themselves; no client may send it
 	WholeStore    // every counter and generator
 	AsItsCommands // a script: the leader finds out by running it

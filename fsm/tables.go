@@ -16,7 +16,9 @@ const (
 	deadlineTable   = "d"  // deadline, then the key of a counter or once row → nothing
 	purgeRow        = "f"  // purge
 	generatorTable  = "g"  // name → settings, and whether the name has issued
+	holderTable     = "h"  // generator and holder → the worker that it has
 	creationTable   = "i"  // the version that created a counter → its key: the order of SCAN
+	workerTable     = "k"  // generator settings → worker
 	onceTable       = "o"  // key and request ID → the ID given, and to which token
 	positionTable   = "p"  // generator settings → record
 	shareTable      = "q"  // a token → how many once rows it has made

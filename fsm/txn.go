@@ -29,6 +29,7 @@ type txn struct {
 	readOnly, needsLog bool
 	// scannedRows counts the counters and rules visited, and admittedRows the counters of scans.
 	scans, scannedRows, admittedRows int
+	probedWorkers                    int
 	// trial means that the rows are a private copy, but the catalog is not.
 	trial bool
 	// cancelled ends a listing.

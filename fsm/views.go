@@ -1,6 +1,9 @@
 package fsm
 
-import "github.com/incrd/incrd/internal/codec"
+import (
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/snowflake"
+)
 
 // This file alone says what a Result's N, M and K mean. Each view reads the
 // result of the kinds that name it, and its Result method makes one. None allocates.
@@ -243,6 +246,20 @@ func (v Flakes) Result() Result { return Result{Code: OK, N: v.Last, Text: v.Set
 // SetFlakes is to Flakes.Result what SetIssue is to Issue.Result.
 func (r *Result) SetFlakes(last int64, settings string) {
 	*r = Result{Code: OK, N: last, Text: settings}
+}
+
+// A Window is a worker lease: the times from FromMs up to, but not including, UntilMs.
+type Window struct {
+	FromMs, UntilMs int64
+	// Settings has the leased worker.
+	Settings snowflake.Generator
+}
+
+// Window reads the result of an OpWorkerLease.
+func (r *Result) Window() Window { return Window{r.N, r.M, DecodeSettings(r.Text)} }
+
+func (v Window) result() Result {
+	return Result{Code: OK, N: v.FromMs, M: v.UntilMs, Text: string(EncodeSettings(v.Settings))}
 }
 
 // A Grant is a new range lease on a counter. It is zero if none was granted.

@@ -2,7 +2,6 @@ package resp
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
@@ -14,12 +13,7 @@ var defaultGenerator = []byte(fsm.DefaultGenerator)
 func snowflakeCommands() []command {
 	return []command{
 		{name: "SNOWFLAKE", arity: -1, flags: writes | forTokens, syntax: "[name] [COUNT n]", summary: "Issues time-ordered 63-bit IDs, as strings", plan: planSnowflake},
-		{
-			name: "SNOWFLAKE.CREATE", arity: -4, flags: writes | admin | alone, summary: "Defines a generator", plan: planCreate,
-			syntax: "name LAYOUT preset-or-fields [UNIT milliseconds] [EPOCH unix-milliseconds] [WORKER n]",
-		},
 		{name: "SNOWFLAKE.DECODE", arity: -2, flags: reads | forTokens, syntax: "id [name]", summary: "Splits an ID into its time, worker and sequence", plan: planDecode},
-		{name: "SNOWFLAKE.LIST", arity: 1, flags: reads | alone, summary: "Lists the generators and when each runs out", plan: keyless(fsm.OpGeneratorList, renderGenerators)},
 		{name: "UUID", arity: -1, flags: forTokens, syntax: "[V7|V4] [NODASH] [COUNT n]", summary: "Issues UUIDs; needs no leader", run: runUUID},
 	}
 }
@@ -67,41 +61,6 @@ func renderSnowflakes(c *conn, ops []fsm.Op, results []fsm.Result) {
 	}
 }
 
-func planCreate(c *conn, args [][]byte) (render, error) {
-	if len(args[1]) == 0 || is(args[1], "COUNT") {
-		return nil, fsm.Error("ERR a generator's name cannot be empty or COUNT")
-	}
-	options := map[string][]byte{}
-	for rest := args[2:]; len(rest) > 0; rest = rest[2:] {
-		name := strings.ToUpper(string(clip(rest[0], echoBytes)))
-		if len(rest) < 2 {
-			return nil, fsm.Error(fmt.Sprintf("ERR the option %s needs a value", name))
-		}
-		options[name] = rest[1]
-	}
-	g, err := snowflake.Parse(string(options["LAYOUT"]))
-	if err != nil {
-		return nil, asError(err)
-	}
-	delete(options, "LAYOUT")
-	fields := map[string]*int64{"UNIT": &g.UnitMs, "EPOCH": &g.EpochMs, "WORKER": &g.Worker}
-	for name, value := range options {
-		field, ok := fields[name]
-		if !ok {
-			return nil, fsm.Error(fmt.Sprintf("ERR unknown option %s; use LAYOUT, UNIT, EPOCH and WORKER", name))
-		}
-		*field, ok = parseInt(value)
-		if !ok {
-			return nil, fsm.Error(fmt.Sprintf("ERR %s must be an integer", name))
-		}
-	}
-	if err := g.Validate(); err != nil {
-		return nil, asError(err)
-	}
-	c.add(fsm.GeneratorSetOp(args[1], g))
-	return renderOK, nil
-}
-
 func planDecode(c *conn, args [][]byte) (render, error) {
 	op := fsm.Op{Kind: fsm.OpGenerator, Key: defaultGenerator}
 	id, ok := parseInt(args[1])
@@ -127,19 +86,4 @@ func planDecode(c *conn, args [][]byte) (render, error) {
 		c.intField("sequence", parts.Sequence)
 		c.field("time", snowflake.FormatTime(parts.TimestampMs))
 	}, nil
-}
-
-func renderGenerators(c *conn, _ []fsm.Op, results []fsm.Result) {
-	generators := fsm.DecodeGenerators(results[0].Text)
-	c.array(len(generators))
-	for _, g := range generators {
-		c.mapOf(7)
-		c.field("name", g.Name)
-		c.field("layout", g.String())
-		c.intField("unit_ms", g.UnitMs)
-		c.intField("epoch_ms", g.EpochMs)
-		c.intField("worker", g.Worker)
-		c.field("runs_out", snowflake.FormatTime(g.EndMs()))
-		c.field("issued", yesNo(g.Issued))
-	}
 }

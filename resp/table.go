@@ -89,5 +89,5 @@ func (t table) sorted() []*command {
 func dataCommands() table {
 	return newTable(connectionCommands(), introspectionCommands(), subscriptionCommands(), counterCommands(),
 		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ruleCommands(),
-		tokenCommands(), clockCommands(), snowflakeCommands(), raftCommands(), scriptCommands(), absentCommands())
+		tokenCommands(), clockCommands(), snowflakeCommands(), generatorCommands(), raftCommands(), scriptCommands(), absentCommands())
 }

@@ -39,6 +39,9 @@ func parseLayout(text string) (Layout, error) {
 			l.WorkerLast = bits > 0 && slices.Contains(names, "seq")
 		case "seq":
 			l.SeqBits = uint8(bits)
+		case "datacenter", "dc", "region", "machine", "node", "process", "shard":
+			return l, fmt.Errorf("LAYOUT has one worker field, and no %[1]s; join them into one: "+
+				"%[1]s:5,worker:5 is worker:10, and %[1]s 3 with worker 7 is WORKER 103, which is 3 * 32 + 7", name)
 		default:
 			return l, errLayoutSyntax
 		}

@@ -1,0 +1,239 @@
+package fsm
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/snowflake"
+)
+
+// A worker lease is a window of time on a worker number, whose holder alone may make
+// Snowflakes with that worker and those times. Generators that differ only in their
+// own worker share their workers' windows. Three invariants keep IDs apart, and none
+// rests on a clock being right:
+//
+//   - A worker's row is never deleted, and each window begins at or after the end of the last.
+//   - A worker is in a pool or is a generator's own, never both. When it changes sides, it
+//     goes on above all that it may have made.
+//   - A window ends within MaxWindow of the store's time. So a restore knows where all
+//     the windows that its copy lacks have ended.
+
+// MaxWindow is how far beyond the store's time a worker lease may reach.
+const MaxWindow = 10 * time.Minute
+
+// maxPoolWorkers also bounds an entry's search for free workers, to less than twice as many.
+const maxPoolWorkers = 1 << 16
+
+// A Pool is the worker numbers that a generator leases. The zero value has none.
+type Pool struct{ First, Count int64 }
+
+// Last is the highest worker.
+func (p Pool) Last() int64 { return p.First + p.Count - 1 }
+
+func (p Pool) has(worker int64) bool { return worker >= p.First && worker-p.First < p.Count }
+
+// sameSpace reports whether two settings make the same IDs when they have the same worker.
+func sameSpace(a, b snowflake.Generator) bool { return withWorker(a, b.Worker) == b }
+
+func withWorker(g snowflake.Generator, worker int64) snowflake.Generator {
+	g.Worker = worker
+	return g
+}
+
+// A worker is the row of a number that has been leased.
+type worker struct {
+	// untilMs is the end of its latest window.
+	untilMs int64
+	// holder is the key of its holder's row, or empty after a release.
+	holder string
+}
+
+func workerKey(g snowflake.Generator) string { return workerTable + string(EncodeSettings(g)) }
+
+func holderKey(op *Op) string {
+	return string(append(codec.AppendText([]byte(holderTable), op.Key), op.holder()...))
+}
+
+func (t *txn) worker(g snowflake.Generator) worker {
+	r := codec.NewReader(t.rows.Get(workerKey(g)))
+	return worker{r.Int(), r.Text()}
+}
+
+func (t *txn) saveWorker(g snowflake.Generator, w worker) {
+	t.rows.Put(workerKey(g), codec.AppendText(codec.AppendInt(nil, w.untilMs), w.holder))
+}
+
+// heldWorker returns the settings of the worker that a holder has had last, if no other has had it since.
+func (t *txn) heldWorker(g *Generator, holder string) (snowflake.Generator, bool) {
+	data := t.rows.Get(holder)
+	if data == nil {
+		return snowflake.Generator{}, false
+	}
+	return withWorker(g.Generator, int64(binary.BigEndian.Uint64(data))), true
+}
+
+// windowFloorMs is where the windows of the cluster before a restore have all ended.
+func (t *txn) windowFloorMs() int64 {
+	if t.state.clockFloorMs == 0 {
+		return 0
+	}
+	return t.state.clockFloorMs - borrowMarginMs + MaxWindow.Milliseconds()
+}
+
+// tickAt is the start of the tick that holds a time, and tickFrom the first start at or after it.
+func tickAt(g snowflake.Generator, ms int64) int64 {
+	return g.EpochMs + max(ms-g.EpochMs, 0)/g.UnitMs*g.UnitMs
+}
+
+func tickFrom(g snowflake.Generator, ms int64) int64 { return tickAt(g, ms+g.UnitMs-1) }
+
+// nextWindow returns a worker's next window, which is empty if that may not begin yet.
+func (t *txn) nextWindow(g snowflake.Generator, w worker, lengthMs int64) Window {
+	fromMs := max(tickAt(g, t.nowMs), tickFrom(g, max(w.untilMs, t.windowFloorMs())))
+	if data := t.rows.Get(positionKey(g)); data != nil { // it has been a generator's own
+		fromMs = max(fromMs, g.TimeAt(decodeRecord(data).value)+g.UnitMs)
+	}
+	untilMs := min(tickFrom(g, fromMs+lengthMs), tickAt(g, min(t.nowMs+MaxWindow.Milliseconds(), g.EndMs())))
+	return Window{fromMs, untilMs, g}
+}
+
+func (v Window) open() bool { return v.UntilMs > v.FromMs }
+
+func (t *txn) leaseWorker(op *Op) Result {
+	g, ok := t.catalog.Generator(op.Key)
+	switch {
+	case !ok:
+		return unknownGenerator(op.Key)
+	case g.Pool.Count == 0:
+		return refusal(fmt.Sprintf("generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", Quote(op.Key)))
+	case t.nowMs+g.UnitMs > g.EndMs():
+		return g.ranOut()
+	}
+	holder, lengthMs := holderKey(op), min(max(op.windowMs(), 1), MaxWindow.Milliseconds())
+	var window Window
+	if held, ok := t.heldWorker(&g, holder); ok && g.Pool.has(held.Worker) {
+		window = t.nextWindow(held, t.worker(held), lengthMs)
+	}
+	if !window.open() {
+		var failure Result
+		if window, failure = t.findWindow(&g, holder, lengthMs); !window.open() {
+			return failure
+		}
+		t.release(&g, holder)
+		if former := t.worker(window.Settings).holder; former != "" {
+			t.rows.Delete(former)
+		}
+		t.rows.Put(holder, binary.BigEndian.AppendUint64(nil, uint64(window.Settings.Worker)))
+		g.leased, g.nextWorker = true, window.Settings.Worker+1
+		t.saveGenerator(g)
+	}
+	t.saveWorker(window.Settings, worker{window.UntilMs, holder})
+	return window.result()
+}
+
+// findWindow goes round the pool from where the last search ended, so that a fleet
+// that starts finds each worker at once. It takes the first free one whose window
+// begins now, or else the free one whose window begins first.
+func (t *txn) findWindow(g *Generator, holder string, lengthMs int64) (best Window, failure Result) {
+	if t.probedWorkers >= maxPoolWorkers {
+		return best, failed("TRYAGAIN too many holders are looking for a worker at once; retry, or widen the POOL")
+	}
+	start, freeAtMs := int64(0), g.EndMs()
+	if g.Pool.has(g.nextWorker) {
+		start = g.nextWorker - g.Pool.First
+	}
+	for i := range g.Pool.Count {
+		t.probedWorkers++
+		settings := withWorker(g.Generator, g.Pool.First+(start+i)%g.Pool.Count)
+		w := t.worker(settings)
+		window := t.nextWindow(settings, w, lengthMs)
+		atMs := window.FromMs + g.UnitMs - MaxWindow.Milliseconds()
+		if w.holder != "" && w.holder != holder {
+			atMs = max(atMs, t.heldUntilMs(w))
+		}
+		freeAtMs = min(freeAtMs, atMs)
+		if atMs > t.nowMs || !window.open() || best.open() && best.FromMs <= window.FromMs {
+			continue
+		}
+		best = window
+		if best.FromMs <= max(t.nowMs, tickFrom(settings, t.windowFloorMs())) {
+			break
+		}
+	}
+	if best.open() {
+		return best, Result{}
+	}
+	return best, failed(fmt.Sprintf("TRYAGAIN all %d workers of %s are taken, and the first can be free in %d ms; retry then, or widen its POOL",
+		g.Pool.Count, Quote([]byte(g.Name)), max(freeAtMs-t.nowMs, 1)))
+}
+
+// heldUntilMs is how long a worker is kept for its holder: to the end of its window.
+// After a restore, windows lie ahead of the clock, and only their distance from the
+// floor counts. Otherwise each holder that died would keep its worker for a MaxWindow.
+func (t *txn) heldUntilMs(w worker) int64 {
+	if floorMs := t.windowFloorMs(); t.nowMs < floorMs {
+		return floorMs - MaxWindow.Milliseconds() + (w.untilMs - floorMs)
+	}
+	return w.untilMs
+}
+
+func (t *txn) releaseWorker(op *Op) Result {
+	g, ok := t.catalog.Generator(op.Key)
+	if !ok {
+		return unknownGenerator(op.Key)
+	}
+	return ChangedResult(t.release(&g, holderKey(op)))
+}
+
+// release ends a holder's claim on its worker's later windows. Those that it has stay its own.
+func (t *txn) release(g *Generator, holder string) bool {
+	held, ok := t.heldWorker(g, holder)
+	if ok {
+		t.saveWorker(held, worker{untilMs: t.worker(held).untilMs})
+		t.rows.Delete(holder)
+	}
+	return ok
+}
+
+// checkPool refuses a generator whose own worker is in a pool, or whose pool has a generator's own worker.
+func (t *txn) checkPool(next *Generator) Result {
+	pool, highest := next.Pool, int64(1)<<next.WorkerBits-1
+	switch {
+	case pool.Count < 0 || pool.First < 0 || pool.Count > 0 && pool.Count-1 > highest-pool.First:
+		return refusal(fmt.Sprintf("POOL needs a first and a last worker from 0 to %d in this layout", highest))
+	case pool.Count > maxPoolWorkers:
+		return refusal(fmt.Sprintf("a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers))
+	case pool.has(next.Worker):
+		return refusal(fmt.Sprintf("POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker))
+	}
+	for _, other := range t.catalog.Generators() {
+		switch name := Quote([]byte(other.Name)); {
+		case other.Name == next.Name || !sameSpace(other.Generator, next.Generator):
+		case pool.has(other.Worker):
+			return refusal(fmt.Sprintf("POOL has worker %d, which is that of the generator %s with the same layout, so IDs would repeat; leave it out",
+				other.Worker, name))
+		case other.Pool.has(next.Worker):
+			return refusal(fmt.Sprintf("WORKER %d is in the POOL of the generator %s with the same layout, so IDs would repeat; give another",
+				next.Worker, name))
+		}
+	}
+	return Result{Code: OK}
+}
+
+// passWindows takes a generator's own worker beyond the windows that it may have been leased for.
+func (t *txn) passWindows(g snowflake.Generator) {
+	untilMs := t.worker(g).untilMs
+	for _, other := range t.catalog.Generators() {
+		if other.Generator == g {
+			return // it has been a generator's own all along
+		}
+		if other.leased && sameSpace(other.Generator, g) {
+			untilMs = max(untilMs, t.windowFloorMs())
+		}
+	}
+	if last := g.PositionAt(tickFrom(g, untilMs)); untilMs > 0 && last > t.position(g).value {
+		t.savePosition(g, record{value: last})
+	}
+}

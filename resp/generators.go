@@ -1,0 +1,151 @@
+package resp
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/snowflake"
+)
+
+const defaultWindow = 30 * time.Second
+
+func generatorCommands() []command {
+	return []command{
+		{
+			name: "SNOWFLAKE.CREATE", arity: -4, flags: writes | admin | alone, summary: "Defines a generator", plan: planCreate,
+			syntax: "name LAYOUT preset-or-fields [UNIT milliseconds] [EPOCH unix-milliseconds] [WORKER n] [POOL first last]",
+		},
+		{name: "SNOWFLAKE.LIST", arity: 1, flags: reads | alone, summary: "Lists the generators and when each runs out", plan: keyless(fsm.OpGeneratorList, renderGenerators)},
+		{name: "SNOWFLAKE.LEASE", arity: -3, flags: writes | forTokens, syntax: "name holder [milliseconds]", summary: "Leases a window of time on a worker number", plan: planWorkerLease},
+		{name: "SNOWFLAKE.RELEASE", arity: 3, flags: writes | forTokens, syntax: "name holder", summary: "Lets others lease a holder's worker", plan: planWorkerRelease},
+	}
+}
+
+// generatorOptions takes POOL out of a command's options, and returns the others by name.
+func generatorOptions(args [][]byte) (options map[string][]byte, pool fsm.Pool, err error) {
+	options = map[string][]byte{}
+	for len(args) > 0 {
+		switch name := strings.ToUpper(string(clip(args[0], echoBytes))); {
+		case name == "POOL":
+			pool, err = parsePool(args[1:])
+			if err != nil {
+				return nil, pool, err
+			}
+			args = args[3:]
+		case len(args) < 2:
+			return nil, pool, fsm.Error(fmt.Sprintf("ERR the option %s needs a value", name))
+		default:
+			options[name], args = args[1], args[2:]
+		}
+	}
+	return options, pool, nil
+}
+
+func parsePool(args [][]byte) (fsm.Pool, error) {
+	if len(args) >= 2 {
+		first, firstOK := parseInt(args[0])
+		last, lastOK := parseInt(args[1])
+		if pool := (fsm.Pool{First: first, Count: last - first + 1}); firstOK && lastOK && first >= 0 && last >= first && pool.Count > 0 {
+			return pool, nil
+		}
+	}
+	return fsm.Pool{}, fsm.Error("ERR POOL needs its first and its last worker, such as POOL 0 999")
+}
+
+func planCreate(c *conn, args [][]byte) (render, error) {
+	if len(args[1]) == 0 || is(args[1], "COUNT") {
+		return nil, fsm.Error("ERR a generator's name cannot be empty or COUNT")
+	}
+	options, pool, err := generatorOptions(args[2:])
+	if err != nil {
+		return nil, err
+	}
+	g, err := snowflake.Parse(string(options["LAYOUT"]))
+	if err != nil {
+		return nil, asError(err)
+	}
+	delete(options, "LAYOUT")
+	epoch, meant := bytes.CutSuffix(options["EPOCH"], []byte("ms"))
+	if meant {
+		options["EPOCH"] = epoch
+	}
+	fields := map[string]*int64{"UNIT": &g.UnitMs, "EPOCH": &g.EpochMs, "WORKER": &g.Worker}
+	for name, value := range options {
+		field, ok := fields[name]
+		if name == "DATACENTER" {
+			return nil, fsm.Error("ERR there is no DATACENTER; it is the high bits of WORKER: with five bits each, " +
+				"datacenter 3 and worker 7 are WORKER 103, which is 3 * 32 + 7")
+		} else if !ok {
+			return nil, fsm.Error(fmt.Sprintf("ERR unknown option %s; use LAYOUT, UNIT, EPOCH, WORKER and POOL", name))
+		}
+		*field, ok = parseInt(value)
+		if !ok {
+			return nil, fsm.Error(fmt.Sprintf("ERR %s must be an integer", name))
+		}
+	}
+	if err := g.Validate(); err != nil {
+		return nil, asError(err)
+	}
+	op := fsm.GeneratorSetOp(args[1], g).WithPool(pool)
+	if meant {
+		op = op.MeaningItsEpoch()
+	}
+	c.add(op)
+	return renderOK, nil
+}
+
+func renderGenerators(c *conn, _ []fsm.Op, results []fsm.Result) {
+	generators := fsm.DecodeGenerators(results[0].Text)
+	c.array(len(generators))
+	for _, g := range generators {
+		c.mapOf(7 + 2*count(g.Pool.Count > 0))
+		c.field("name", g.Name)
+		c.field("layout", g.String())
+		c.intField("unit_ms", g.UnitMs)
+		c.intField("epoch_ms", g.EpochMs)
+		c.intField("worker", g.Worker)
+		c.field("runs_out", snowflake.FormatTime(g.EndMs()))
+		c.field("issued", yesNo(g.Issued))
+		if g.Pool.Count > 0 {
+			c.intField("pool_first", g.Pool.First)
+			c.intField("pool_last", g.Pool.Last())
+		}
+	}
+}
+
+func planWorkerLease(c *conn, args [][]byte) (render, error) {
+	lengthMs, ok := defaultWindow.Milliseconds(), true
+	if len(args) == 4 {
+		lengthMs, ok = parseInt(args[3])
+	}
+	switch {
+	case len(args) > 4:
+		return nil, wrongArity("snowflake.lease")
+	case len(args[2]) == 0:
+		// With an unset variable, a whole fleet would queue up on one worker.
+		return nil, fsm.Error("ERR the holder cannot be empty; give each process a name of its own")
+	case !ok:
+		return nil, errNotInteger
+	case lengthMs < 1 || lengthMs > fsm.MaxWindow.Milliseconds():
+		return nil, fsm.Error(fmt.Sprintf("ERR a window has from 1 to %d ms; lease again before it ends", fsm.MaxWindow.Milliseconds()))
+	}
+	c.add(fsm.WorkerLeaseOp(args[1], args[2], lengthMs))
+	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
+		window := results[0].Window()
+		c.mapOf(6)
+		c.intField("worker", window.Settings.Worker)
+		c.intField("from_ms", window.FromMs)
+		c.intField("until_ms", window.UntilMs)
+		c.field("layout", window.Settings.String())
+		c.intField("unit_ms", window.Settings.UnitMs)
+		c.intField("epoch_ms", window.Settings.EpochMs)
+	}, nil
+}
+
+func planWorkerRelease(c *conn, args [][]byte) (render, error) {
+	c.add(fsm.WorkerReleaseOp(args[1], args[2]))
+	return renderChanged, nil
+}
