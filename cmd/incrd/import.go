@@ -18,6 +18,7 @@ type importCommand struct {
 	Prefix      string `help:"Put this before every key." placeholder:"TEXT"`
 	Margin      string `default:"0" help:"Add this to every value, to stay clear of a system that still issues IDs." placeholder:"N"`
 	DryRun      bool   `help:"Show what would change, and write nothing."`
+	Check       bool   `help:"Write nothing, and fail if any counter could still issue an ID at or below its source's value."`
 	connection  `embed:""`
 }
 
@@ -28,7 +29,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	}
 	return c.with(ctx, func(client *redis.Client) error {
 		return importer.Run(ctx, client, importer.Options{
-			Source: c.Source, Match: c.Match, Margin: margin, DryRun: c.DryRun,
+			Source: c.Source, Match: c.Match, Margin: margin, DryRun: c.DryRun, Check: c.Check,
 			KeyColumn: c.KeyColumn, ValueColumn: c.ValueColumn, Prefix: c.Prefix,
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		})

@@ -2,7 +2,8 @@
 //
 // An import has two halves. A reader turns a file or a live Redis into a plan,
 // and refuses whatever it could misread, since a counter that comes out too low
-// or under the wrong key repeats IDs. Only then does the writer send the plan.
+// or under the wrong key repeats IDs. The writer then compares the plan with
+// the server, refuses whatever the server would, and only then writes.
 // Every command that it sends is idempotent, so the cure for an interrupted
 // import is to run it again.
 package importer
@@ -32,6 +33,8 @@ type Options struct {
 	Margin int64
 	// DryRun compares the source with the server and writes nothing.
 	DryRun bool
+	// Check writes nothing, and fails if a counter could issue an ID at or below its source's value.
+	Check bool
 
 	Stdin  io.Reader
 	Stdout io.Writer // the summary
@@ -52,14 +55,30 @@ func run(ctx context.Context, target *redis.Client, opts Options) error {
 	out := newReport(opts.Stdout, opts.Stderr, opts.DryRun)
 	p, err := read(ctx, opts, out)
 	if err == nil {
-		err = p.addPrefix(opts.Prefix)
+		err = p.finish(opts.Prefix)
 	}
 	if err != nil {
 		return untouched(err)
 	}
 	out.sourceRead(p)
-	w := writer{target: target, out: out, dryRun: opts.DryRun}
-	return w.write(ctx, p)
+	s, err := openServer(ctx, target)
+	if err != nil {
+		return untouched(err)
+	}
+	if opts.Check {
+		return check(ctx, s, p, out)
+	}
+	w := writer{target: target, plan: p, out: out}
+	if err := w.prepare(ctx, s); err != nil {
+		return untouched(err)
+	}
+	if !opts.DryRun {
+		if err := w.write(ctx); err != nil {
+			return err
+		}
+	}
+	out.summary(p)
+	return nil
 }
 
 func untouched(err error) error {

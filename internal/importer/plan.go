@@ -3,6 +3,7 @@ package importer
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,11 +25,12 @@ type plan struct {
 	warnings []string
 	skipped  int // keys of a Redis source that are no counters
 
-	margin   int64
-	began    time.Time // what lifetimes count from, on the monotonic clock
-	expiring bool      // some counter has a lifetime
-	index    map[string]int
-	granted  map[grant]bool
+	margin      int64
+	began       time.Time     // what lifetimes count from, on the monotonic clock
+	expiring    bool          // some counter has a lifetime
+	slowestRead time.Duration // by how much a lifetime may be too long
+	index       map[string]int
+	granted     map[grant]bool
 }
 
 // A counter says that IDs up to and including value may have been issued.
@@ -116,12 +118,18 @@ func (p *plan) addGrant(g grant) error {
 	return p.checkSize()
 }
 
-// addPrefix puts prefix before every key. Nothing may be added afterwards.
+// finish puts prefix before every key, and sorts the counters. Nothing may be added afterwards.
+func (p *plan) finish(prefix string) error {
+	p.index, p.granted = nil, nil
+	// In key order, a batch touches a few pages of the server's B-tree, not one for each key.
+	slices.SortFunc(p.counters, func(a, b counter) int { return strings.Compare(a.key, b.key) })
+	return p.addPrefix(prefix)
+}
+
 func (p *plan) addPrefix(prefix string) error {
 	if prefix == "" {
 		return nil
 	}
-	p.index, p.granted = nil, nil
 	prefixed := func(key *string, inPattern bool) error {
 		*key = prefix + *key
 		switch {

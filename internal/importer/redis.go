@@ -132,11 +132,13 @@ func (s *redisSource) fetch(ctx context.Context, keys []string) error {
 		ttls[i] = redis.NewIntCmd(ctx, "PTTL", key)
 		_ = pipe.Process(ctx, ttls[i])
 	}
+	asked := time.Now()
 	if _, err := pipe.Exec(ctx); err != nil && !isWrongType(err) {
 		return s.failure(err)
 	}
 	// Measured after the replies and rounded up, so that no key expires early.
 	elapsedMS := time.Since(s.plan.began).Milliseconds() + 1
+	s.plan.slowestRead = max(s.plan.slowestRead, time.Since(asked))
 
 	for i, key := range keys {
 		text, err := values[i].Result()

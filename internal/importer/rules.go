@@ -1,55 +1,95 @@
 package importer
 
 import (
-	"context"
 	"fmt"
-	"strconv"
+	"math"
+	"strings"
 
-	"github.com/redis/go-redis/v9"
-
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/patterns"
 )
+
+// maxRules is the server's limit.
+const maxRules = 100_000
 
 // A rule is what an import needs to know of one on the server.
 type rule struct {
 	pattern string
-	stride  stride
+	// ids has the options that say which numbers are IDs: the stride, START and MAX.
+	ids                       fsm.Rule
+	format                    string
+	gapless, explicit, paused bool
+}
+
+var defaultRule = rule{ids: fsm.Rule{Increment: 1, Max: math.MaxInt64}}
+
+func (r *rule) stride() stride { return stride{r.ids.Increment, r.ids.Offset % r.ids.Increment} }
+
+func (r *rule) withStride(s stride) *rule {
+	next := *r
+	next.ids.Increment, next.ids.Offset = s.increment, s.offset
+	return &next
+}
+
+func (r *rule) hasIDs() bool {
+	_, left := r.ids.Following(r.origin(0))
+	return left > 0 || !r.ids.HasStart
+}
+
+// dated reports whether the numbering may restart, for which a FORMAT needs a year.
+func (r *rule) dated() bool {
+	return strings.Contains(r.format, "{yy") || strings.Contains(r.format, "{fy")
+}
+
+// origin is the value that a new key counts up from.
+func (r *rule) origin(floor int64) int64 {
+	origin := int64(0)
+	if r.ids.HasStart {
+		origin = r.ids.Start - 1
+	}
+	if floor > 0 {
+		origin = max(origin, floor)
+	}
+	return origin
 }
 
 // A ruleSet holds the server's rules.
-type ruleSet struct{ table patterns.Table[rule] }
+type ruleSet struct{ table patterns.Table[*rule] }
 
-func (rules *ruleSet) add(p patterns.Pattern, s stride) { rules.table.Set(p, rule{p.String(), s}) }
-
-func (w *writer) listRules(ctx context.Context) (*ruleSet, error) {
-	list := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
-	if err := w.send(ctx, list); err != nil {
-		return nil, fmt.Errorf("cannot list the rules of %s: %w; check the cluster with incrd status, and give its password, not a token",
-			w.target.Options().Addr, err)
-	}
+// parseRules reads the reply to SEQ.RULE LIST, and ignores the options that it does not know.
+func parseRules(list []map[string]any) (*ruleSet, error) {
 	rules := new(ruleSet)
-	for _, fields := range list.Val() {
-		pattern, ok := fields["pattern"].(string)
-		increment, incrementErr := strconv.ParseInt(fmt.Sprint(fields["increment"]), 10, 64)
-		offset, offsetErr := strconv.ParseInt(fmt.Sprint(fields["offset"]), 10, 64)
-		if !ok || incrementErr != nil || offsetErr != nil || increment < 1 {
+	for _, fields := range list {
+		r := defaultRule
+		var named bool
+		r.pattern, named = fields["pattern"].(string)
+		r.ids.Increment, _ = fields["increment"].(int64)
+		r.ids.Offset, _ = fields["offset"].(int64)
+		if !named || r.ids.Increment < 1 || r.ids.Offset < 0 {
 			return nil, fmt.Errorf("cannot read the rule %v; use the same version of incrd as the server", fields)
 		}
+		r.ids.Start, r.ids.HasStart = fields["start"].(int64)
+		if highest, ok := fields["max"].(int64); ok {
+			r.ids.Max = highest
+		}
+		r.format, _ = fields["format"].(string)
+		r.gapless, r.explicit, r.paused = fields["mode"] == "gapless", fields["create"] != "auto", fields["paused"] == "yes"
+
 		parse := patterns.Parse
 		if fields["literal"] != nil {
 			parse = patterns.ParseFinal
 		}
-		rules.add(parse(pattern), stride{increment: increment, offset: (offset%increment + increment) % increment})
+		rules.table.Set(parse(r.pattern), &r)
 	}
 	return rules, nil
 }
 
 // covering returns the rule that applies to key.
-func (rules *ruleSet) covering(key string) (pattern string, s stride) {
+func (rules *ruleSet) covering(key string) *rule {
 	if r, ok := rules.table.Match([]byte(key)); ok {
-		return r.pattern, r.stride
+		return r
 	}
-	return "", stride{increment: 1}
+	return &defaultRule
 }
 
 // missing returns the counters whose stride the server lacks.
@@ -60,21 +100,33 @@ func (rules *ruleSet) covering(key string) (pattern string, s stride) {
 // only inherits one, nothing shows which of the two matters.
 func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error) {
 	var missing []counter
+	total := rules.table.Len()
 	for _, c := range counters {
 		want := c.stride
 		if want.increment <= 1 {
 			continue
 		}
-		switch pattern, have := rules.covering(c.key); {
+		r := rules.covering(c.key)
+		switch have := r.stride(); {
 		case have.within(want):
 		case have.increment == 1:
+			if !r.withStride(want).hasIDs() {
+				return nil, fmt.Errorf("%q needs %v, which leaves no ID between its START and MAX; change those in the rule %q", c.key, want, r.pattern)
+			}
 			missing = append(missing, c)
-		case pattern == c.key:
-			out.warn(fmt.Sprintf("%q keeps its rule of %v, although the source has %v", c.key, have, want))
+			if r.pattern != c.key {
+				total++
+			}
+		case r.pattern == c.key:
+			out.warnOfKey("stride", c.key, fmt.Sprintf("keeps its rule of %v, although the source has %v", have, want))
 		default:
 			return nil, fmt.Errorf("%q needs %v, but the rule %q gives it %v; choose with SEQ.RULE SET %[1]q INCREMENT n OFFSET m, then import again",
-				c.key, want, pattern, have)
+				c.key, want, r.pattern, have)
 		}
+	}
+	if total > maxRules {
+		return nil, fmt.Errorf("the source's increments would take the server to %d rules, and it allows %d; "+
+			"give the keys their INCREMENT and OFFSET through a prefix, then import again", total, maxRules)
 	}
 	return missing, nil
 }

@@ -13,7 +13,9 @@ type strides map[string]stride
 func (byPattern strides) onServer() *ruleSet {
 	rules := new(ruleSet)
 	for pattern, s := range byPattern {
-		rules.add(patterns.Parse(pattern), s)
+		r := defaultRule.withStride(s)
+		r.pattern = pattern
+		rules.table.Set(patterns.Parse(pattern), r)
 	}
 	return rules
 }
@@ -48,7 +50,7 @@ func TestAStrideOnTheServerIsNeverReplaced(t *testing.T) {
 // A final * in a key is an ordinary character, so "a*" is not that key's own rule.
 func TestAKeyThatEndsInAStarGetsTheRuleThatTheServerGivesIt(t *testing.T) {
 	rules := strides{"a*": {2, 0}, "a**": {3, 1}}.onServer()
-	if pattern, s := rules.covering("a*"); pattern != "a**" || s != (stride{3, 1}) {
-		t.Fatalf("got the rule %q with %v", pattern, s)
+	if r := rules.covering("a*"); r.pattern != "a**" || r.stride() != (stride{3, 1}) {
+		t.Fatalf("got the rule %q with %v", r.pattern, r.stride())
 	}
 }

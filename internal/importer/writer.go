@@ -1,206 +1,163 @@
 package importer
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-const (
-	// batchSize commands share a pipeline. With keys of 1 KiB that is still well
-	// below the server's 8 MiB for one command.
-	batchSize    = 2000
-	batchTimeout = time.Minute
-	// A node holds a request for 3 s before it answers LOADING, so these attempts
-	// outlast several elections.
-	maxAttempts = 5
-	retryPause  = 200 * time.Millisecond
-)
-
-// A writer sends a plan to incrd. In a dry run it sends only the reads.
+// A writer brings a plan to the server. It first prepares, which only reads and
+// finds whatever the server would refuse. That is all of a dry run.
 type writer struct {
-	target  *redis.Client
-	out     *report
-	dryRun  bool
-	holders holders
+	target *redis.Client
+	plan   *plan
+	out    *report
+
+	needRules []counter
+	frozen    map[string]bool // keys that are not to be raised
+	anyLocal  bool
 }
 
-func (w *writer) write(ctx context.Context, p *plan) error {
-	rules, err := w.listRules(ctx)
-	if err != nil {
-		return untouched(err)
+func (w *writer) prepare(ctx context.Context, s *server) error {
+	var err error
+	if w.needRules, err = s.rules.missing(w.plan.counters, w.out); err != nil {
+		return err
 	}
-	missing, err := rules.missing(p.counters, w.out)
-	if err != nil {
-		return untouched(err)
+	for _, c := range w.needRules {
+		w.out.rule(c)
 	}
-	// Rules go first: a raise creates the key, and callers may use it at once.
-	err = w.setRules(ctx, missing)
-	if err == nil {
-		err = w.raiseAll(ctx, p)
+	w.frozen = make(map[string]bool)
+	if err := s.survey(ctx, w.plan, w.out, w.admit); err != nil {
+		return err
 	}
-	if err == nil {
-		err = w.reportHolders(ctx)
+	for _, g := range w.plan.grants {
+		w.out.previewf("a token reaches %q", g.key)
 	}
-	if err == nil {
-		err = w.addGrants(ctx, p.grants)
+	return admitGrants(ctx, w.target, w.plan.grants)
+}
+
+func (w *writer) admit(st *standing) error {
+	if st.frozen && st.current < st.value {
+		return fmt.Errorf("%q is dated, and raising it from %d to %d needs data format 2; finish the upgrade, or leave the key out",
+			st.key, st.current, st.value)
 	}
-	switch {
-	case err != nil && w.dryRun:
-		return untouched(err)
-	case err != nil:
-		return fmt.Errorf("%w; the import is incomplete, and is safe to run again once that is put right", err)
+	w.out.counter(st)
+	w.anyLocal = w.anyLocal || st.lentToNodes
+	if st.frozen {
+		w.frozen[st.key] = true
+		w.out.warnOfKey("frozen", st.key, frozenDanger)
 	}
-	w.out.summary(p, len(missing))
+	if st.lentToClients {
+		w.out.warnOfKey("lent", st.key, st.loanDanger())
+	}
+	if st.expiresEarly {
+		w.out.warnOfKey("expiry", st.key, expiryDanger)
+	}
+	// A gapless key that is in service has rightly gone on from its source.
+	if exact := st.value - w.plan.margin; st.rule.gapless && st.landing() > exact && (!st.exists || st.current < st.value || st.rule.paused) {
+		w.out.warnOfKey("gap", st.key, fmt.Sprintf("is gapless, and will stand at %d, not at the source's %d; "+
+			"check --margin, SEQ.FLOOR and the rule's START", st.landing(), exact))
+	}
+	if _, left := st.rule.ids.Following(st.landing()); left == 0 {
+		w.out.warnOfKey("spent", st.key, fmt.Sprintf("will have no ID left above %d; check the source, and the rule's MAX", st.landing()))
+	}
 	return nil
 }
 
-func (w *writer) setRules(ctx context.Context, counters []counter) error {
-	for batch := range slices.Chunk(counters, batchSize) {
+func (w *writer) write(ctx context.Context) error {
+	// Rules go first: a raise creates the key, and callers may use it at once.
+	for _, step := range []func(context.Context) error{w.setRules, w.raiseAll, w.warnOfUnreachedNodes, w.addGrants} {
+		if err := step(ctx); err != nil {
+			return fmt.Errorf("%w; the import is incomplete, and is safe to run again once that is put right", err)
+		}
+	}
+	return nil
+}
+
+func (w *writer) setRules(ctx context.Context) error {
+	for batch := range slices.Chunk(w.needRules, batchSize) {
 		cmds := make([]redis.Cmder, len(batch))
 		for i, c := range batch {
-			w.out.previewf("rule %q: %v", c.key, c.stride)
 			cmds[i] = redis.NewCmd(ctx, "SEQ.RULE", "SET", c.key, "INCREMENT", c.stride.increment, "OFFSET", c.stride.offset)
 		}
-		if i, err := w.change(ctx, cmds); err != nil {
-			return fmt.Errorf("setting the rule of %q: %w", batch[i].key, err)
+		if err := w.send(ctx, cmds...); err != nil {
+			return fmt.Errorf("setting the rule of %q: %w", batch[firstFailed(cmds)].key, err)
 		}
 	}
 	return nil
 }
 
-func (w *writer) raiseAll(ctx context.Context, p *plan) error {
-	// Expiry goes by the server's clock, which need not agree with the source's
-	// or with this host's. Any error in beganMS makes keys live longer.
-	var beganMS int64
-	if p.expiring {
-		elapsed := time.Since(p.began)
-		now := redis.NewTimeCmd(ctx, "TIME")
-		if err := w.send(ctx, now); err != nil {
-			return fmt.Errorf("reading the server's clock: %w", err)
-		}
-		beganMS = now.Val().Add(-elapsed).UnixMilli() + 1
+// raiseAll includes keys that are high enough, since nodes may hold lower ranges of them.
+func (w *writer) raiseAll(ctx context.Context) error {
+	clock, err := readClock(ctx, w.target, w.plan)
+	if err != nil {
+		return err
 	}
-
-	// In key order, a batch touches a few pages of the server's B-tree, not one
-	// for each key.
-	sorted := slices.SortedFunc(slices.Values(p.counters), func(a, b counter) int { return strings.Compare(a.key, b.key) })
+	counters := w.plan.counters
+	if len(w.frozen) > 0 {
+		counters = slices.DeleteFunc(slices.Clone(counters), func(c counter) bool { return w.frozen[c.key] })
+	}
 	done := 0
-	for batch := range slices.Chunk(sorted, batchSize) {
-		if err := w.compare(ctx, batch); err != nil {
-			return err
-		}
+	for batch := range slices.Chunk(counters, batchSize) {
 		cmds := make([]redis.Cmder, len(batch))
 		for i, c := range batch {
 			if c.lifetimeMS == 0 {
 				cmds[i] = redis.NewIntCmd(ctx, "SEQ.RAISE", c.key, c.value)
 			} else {
-				cmds[i] = redis.NewIntCmd(ctx, "SEQ.RAISE", c.key, c.value, "PXAT", beganMS+c.lifetimeMS)
+				cmds[i] = redis.NewIntCmd(ctx, "SEQ.RAISE", c.key, c.value, "PXAT", clock.deadlineMS(c))
 			}
 		}
-		if i, err := w.change(ctx, cmds); err != nil {
-			return fmt.Errorf("raising %q: %w", batch[i].key, err)
+		if err := w.send(ctx, cmds...); err != nil {
+			return fmt.Errorf("raising %q: %w", batch[firstFailed(cmds)].key, err)
 		}
 		done += len(batch)
-		w.out.progressf("%d of %d counters (%d%%)", done, len(p.counters), 100*done/len(p.counters))
+		w.out.progressf("%d of %d counters (%d%%)", done, len(counters), 100*done/len(counters))
 	}
 	return nil
 }
 
-// compare tells the report what a batch changes. The raises do not depend on it.
-func (w *writer) compare(ctx context.Context, batch []counter) error {
-	args := append(make([]any, 0, 1+len(batch)), "MGET")
-	for _, c := range batch {
-		args = append(args, c.key)
+func (w *writer) warnOfUnreachedNodes(ctx context.Context) error {
+	if !w.anyLocal {
+		return nil
 	}
-	values := redis.NewSliceCmd(ctx, args...)
-	if err := w.send(ctx, values); err != nil {
-		return fmt.Errorf("reading the server's counters: %w", err)
+	reply := redis.NewStringCmd(ctx, "RAFT.STATUS")
+	var status struct{ Unconfirmed []string }
+	err := w.send(ctx, reply)
+	if err == nil {
+		err = json.Unmarshal([]byte(reply.Val()), &status)
 	}
-	if len(values.Val()) != len(batch) {
-		return fmt.Errorf("MGET of %d keys gave %d values", len(batch), len(values.Val()))
+	if err != nil {
+		return fmt.Errorf("asking which nodes have heard of the raises: %w", err)
 	}
-	var existing []counter
-	for i, reply := range values.Val() {
-		text, _ := reply.(string)
-		current, err := strconv.ParseInt(text, 10, 64)
-		w.out.counter(batch[i], current, err == nil)
-		if err == nil {
-			existing = append(existing, batch[i])
-		}
+	if len(status.Unconfirmed) > 0 {
+		w.out.warn(fmt.Sprintf("%s could not be reached, and may still serve local keys from lower ranges; stop or reconnect each",
+			strings.Join(status.Unconfirmed, ", ")))
 	}
-	return w.findHolders(ctx, existing)
+	return nil
 }
 
-func (w *writer) addGrants(ctx context.Context, grants []grant) error {
-	for batch := range slices.Chunk(grants, batchSize) {
+func (w *writer) addGrants(ctx context.Context) error {
+	for batch := range slices.Chunk(w.plan.grants, batchSize) {
 		cmds := make([]redis.Cmder, len(batch))
 		for i, g := range batch {
-			w.out.previewf("a token reaches %q", g.key)
 			cmds[i] = redis.NewCmd(ctx, "SEQ.TOKEN", "ADD", g.token, g.key)
 		}
-		if i, err := w.change(ctx, cmds); err != nil {
-			return fmt.Errorf("adding a token for %q: %w", batch[i].key, redact(err, batch[i].token))
+		if err := w.send(ctx, cmds...); err != nil {
+			g := batch[firstFailed(cmds)]
+			return fmt.Errorf("adding a token for %q: %w", g.key, redact(err, g.token))
 		}
 	}
 	return nil
 }
 
-// change sends writes, unless this is a dry run. With an error it returns the
-// index of the first command that failed.
-func (w *writer) change(ctx context.Context, cmds []redis.Cmder) (int, error) {
-	if w.dryRun {
-		return 0, nil
-	}
-	err := w.send(ctx, cmds...)
-	return max(0, slices.IndexFunc(cmds, func(c redis.Cmder) bool { return c.Err() != nil })), err
-}
-
-// send runs one pipeline, and repeats it through a change of leader or a broken
-// connection.
 func (w *writer) send(ctx context.Context, cmds ...redis.Cmder) error {
-	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
-	defer cancel()
-	for attempt := 1; ; attempt++ {
-		pipe := w.target.Pipeline()
-		for _, cmd := range cmds {
-			cmd.SetErr(nil)
-			_ = pipe.Process(ctx, cmd) // It only queues.
-		}
-		_, err := pipe.Exec(ctx)
-		for i := 0; errors.Is(err, redis.Nil) && i < len(cmds); i++ {
-			err = cmp.Or(cmds[i].Err(), err) // a null is no failure, but may hide a later one
-		}
-		if errors.Is(err, redis.Nil) {
-			return nil
-		}
-		if err == nil || attempt == maxAttempts || !isPassing(err) {
-			return err
-		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	return send(ctx, w.target, cmds...)
 }
 
-func isPassing(err error) bool {
-	_, isReply := errors.AsType[redis.Error](err)
-	return !isReply || redis.HasErrorPrefix(err, "LOADING") || redis.HasErrorPrefix(err, "UNKNOWN")
-}
-
-// redact removes a secret from an error, in case a server has echoed it.
-func redact(err error, secret string) error {
-	if secret == "" || !strings.Contains(err.Error(), secret) {
-		return err
-	}
-	return errors.New(strings.ReplaceAll(err.Error(), secret, "***"))
+func firstFailed(cmds []redis.Cmder) int {
+	return max(0, slices.IndexFunc(cmds, func(c redis.Cmder) bool { return c.Err() != nil }))
 }

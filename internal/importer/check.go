@@ -1,0 +1,62 @@
+package importer
+
+import (
+	"context"
+	"fmt"
+)
+
+// check fails unless no counter can issue an ID at or below the source's value.
+func check(ctx context.Context, s *server, p *plan, out *report) error {
+	failed := 0
+	err := s.survey(ctx, p, out, func(st *standing) error {
+		if danger := st.danger(); danger != "" {
+			failed++
+			out.listf("%q %s", st.key, danger)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	out.checked(p, failed)
+	if failed > 0 {
+		return fmt.Errorf("the check failed: %d of %s could repeat the source's IDs; import the source, put right what is then left, and check again",
+			failed, plural(len(p.counters), "counter"))
+	}
+	return nil
+}
+
+// danger says why the key is not known to stay above the source's value, or is empty.
+func (st *standing) danger() string {
+	next, left := st.rule.ids.Following(st.current)
+	tooLow := left > 0 && next <= st.value
+	switch {
+	case !st.exists && tooLow:
+		return fmt.Sprintf("is missing, and would issue %d first, while the source is at %d", next, st.value)
+	case !st.exists && st.rule.explicit:
+		return "is missing, and its rule lets no caller's INCR create it"
+	case tooLow:
+		return fmt.Sprintf("would issue %d next, while the source is at %d", next, st.value)
+	case st.frozen:
+		return frozenDanger
+	case st.expiresEarly:
+		return expiryDanger
+	case st.lentToClients:
+		return st.loanDanger()
+	case st.lentToNodes:
+		return fmt.Sprintf("is local, and no read shows whether the nodes' ranges lie above %d; "+
+			"they do after an import that warns of no node", st.value)
+	}
+	return ""
+}
+
+// These dangers outlast an import, which warns of them too.
+const (
+	frozenDanger = "is dated, and in data format 1 its value may be that of an earlier period; finish the upgrade, and import again"
+	expiryDanger = "expires while the source's lives on, and then starts again; keep it with PERSIST or a later EXPIRE"
+)
+
+func (st *standing) loanDanger() string {
+	return fmt.Sprintf("has lent ranges, whose holders may still issue IDs at or below %d; "+
+		"restart the Go clients, Tinyid clients and other users of SEQ.RANGE", st.value)
+}

@@ -1,0 +1,94 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	// batchSize commands share a pipeline. With keys of 1 KiB that is still well
+	// below the server's 8 MiB for one command.
+	batchSize    = 2000
+	batchTimeout = time.Minute
+	// A node holds a request for 3 s before it answers LOADING, so these attempts
+	// outlast several elections.
+	maxAttempts = 5
+	retryPause  = 200 * time.Millisecond
+)
+
+// A server is the incrd cluster, with the settings that decide what a raise does.
+type server struct {
+	client *redis.Client
+	rules  *ruleSet
+	floor  int64
+	// format1 means that it has no scripts, and cannot raise a dated key.
+	format1 bool
+}
+
+func openServer(ctx context.Context, client *redis.Client) (*server, error) {
+	s := &server{client: client}
+	rules := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
+	floor, info := redis.NewIntCmd(ctx, "SEQ.FLOOR"), redis.NewInfoCmd(ctx, "INFO", "raft")
+	if err := send(ctx, s.client, rules, floor, info); err != nil {
+		return nil, fmt.Errorf("cannot list the rules of %s: %w; check the cluster with incrd status, and give its password, not a token",
+			client.Options().Addr, err)
+	}
+	s.floor = floor.Val()
+	s.format1 = cmp.Or(info.Item("Raft", "raft_format"), "1") == "1"
+	var err error
+	s.rules, err = parseRules(rules.Val())
+	return s, err
+}
+
+// send runs one pipeline, and repeats it through a change of leader or a broken
+// connection. It returns the first failure.
+func send(ctx context.Context, client *redis.Client, cmds ...redis.Cmder) error {
+	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
+	defer cancel()
+	for attempt := 1; ; attempt++ {
+		pipe := client.Pipeline()
+		for _, cmd := range cmds {
+			cmd.SetErr(nil)
+			_ = pipe.Process(ctx, cmd) // It only queues.
+		}
+		_, err := pipe.Exec(ctx)
+		for i := 0; isAnswer(err) && i < len(cmds); i++ {
+			err = cmp.Or(cmds[i].Err(), err) // an answer may hide a later failure
+		}
+		if err == nil || isAnswer(err) {
+			return nil
+		}
+		if attempt == maxAttempts || !isPassing(err) {
+			return err
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// isAnswer reports whether an error is how a command succeeds: a null, or the end of a rehearsal.
+func isAnswer(err error) bool {
+	return errors.Is(err, redis.Nil) || err != nil && rehearsalEnd.MatchString(err.Error())
+}
+
+func isPassing(err error) bool {
+	_, isReply := errors.AsType[redis.Error](err)
+	return !isReply || redis.HasErrorPrefix(err, "LOADING") || redis.HasErrorPrefix(err, "UNKNOWN")
+}
+
+// redact removes a secret from an error, in case a server has echoed it.
+func redact(err error, secret string) error {
+	if secret == "" || !strings.Contains(err.Error(), secret) {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), secret, "***"))
+}
