@@ -19,6 +19,8 @@ type Config struct {
 	PeerAddr, ClientAddr, SentinelAddr string
 	// Join lists peer addresses. Without any, the node stands alone.
 	Join []string
+	// Standby makes a member that has the log, forwards requests and never votes. It needs Join.
+	Standby bool
 	// Peers is the peer port, or nil for a node that stands alone.
 	Peers net.Listener
 	// PeerTLS authenticates both ends of peer connections, or is nil.

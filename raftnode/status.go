@@ -11,7 +11,8 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A Member is a node as the cluster lists it: its ID, its Name and its Peer address.
+// A Member is a node as the cluster lists it: its ID, its Name, its Peer address,
+// and whether it is a Standby.
 type Member peer.Member
 
 // A Role is what a node does in its cluster.
@@ -22,6 +23,8 @@ const (
 	RoleLeader    = Role(peer.RoleLeader)
 	RoleFollower  = Role(peer.RoleFollower)
 	RoleCandidate = Role(peer.RoleCandidate)
+	// RoleStandby is a follower that never votes.
+	RoleStandby Role = "standby"
 	// RoleWaiting is a node that is in no cluster yet.
 	RoleWaiting = Role(peer.RoleWaiting)
 	// RoleUnreachable is a member that does not answer.
@@ -62,8 +65,10 @@ type MemberStatus struct {
 	Role     Role   `json:"role"`
 	Voter    bool   `json:"voter"`
 	// Lag is how many entries it is behind the most advanced member.
-	Lag         uint64 `json:"lag"`
-	ClockSkewMs int64  `json:"clock_skew_ms"`
+	Lag uint64 `json:"lag"`
+	// StandbyLagMs is how long ago a standby is last known to have had every commit.
+	StandbyLagMs int64 `json:"standby_lag_ms,omitempty"`
+	ClockSkewMs  int64 `json:"clock_skew_ms"`
 	// Issued counts the IDs that it has handed to its clients since it started.
 	Issued  uint64 `json:"issued"`
 	Version string `json:"version"`
@@ -80,7 +85,7 @@ func (n *Node) FreshStatus() Status { return n.status(n.roster.Survey(n.ctx).Liv
 func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 	r, view, listed := n.raft, n.views.Current(), n.raft.Members()
 	status := Status{
-		Cluster: n.dir.Cluster(), Name: n.self.Name, Node: n.self.ID, Role: Role(n.raft.Role()), Term: r.Term(),
+		Cluster: n.dir.Cluster(), Name: n.self.Name, Node: n.self.ID, Role: roleOf(n.self, n.raft.Role()), Term: r.Term(),
 		LeaderChanges: r.LeaderChanges(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
 		Voters: len(listed.Voters()), ClockSkewMs: n.clock.OwnSkewMs(), ClockLeadMs: max(n.Store().State().NowMs-n.Now().UnixMs, 0),
 		Format: uint64(n.dir.ActiveFormat()), Members: []MemberStatus{}, AwaitsInit: n.roster.AwaitsInit(),
@@ -98,11 +103,12 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		row := MemberStatus{
 			Member: Member(m.Member), Voter: m.Voter, Role: RoleUnreachable,
 			Client: p.Client, Sentinel: p.Sentinel, Version: p.Version, Format: p.Format, Issued: p.Issued,
+			StandbyLagMs: n.roster.StandbyLag(m.ID).Milliseconds(),
 		}
 		if up {
-			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(p.Member), Role(p.Role), newest-p.Applied, n.clock.SkewMs(p)
+			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(p.Member), roleOf(m.Member, p.Role), newest-p.Applied, n.clock.SkewMs(p)
 		}
-		if last, _ := n.roster.LastSeen(m.ID); m.ID != n.self.ID && max(p.Epoch, last.Epoch) < n.Epoch() {
+		if last, _ := n.roster.LastSeen(m.ID); m.ID != n.self.ID && !m.Standby && max(p.Epoch, last.Epoch) < n.Epoch() {
 			status.Unconfirmed = append(status.Unconfirmed, m.Name)
 		}
 		status.Members = append(status.Members, row)
@@ -111,10 +117,18 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 	return status
 }
 
+// roleOf names standbys, which peers know as followers.
+func roleOf(m peer.Member, reported peer.Role) Role {
+	if m.Standby && reported == peer.RoleFollower {
+		return RoleStandby
+	}
+	return Role(reported)
+}
+
 // Stopping reports whether the node has begun to stop.
 func (n *Node) Stopping() bool { return n.roster.Stopping() }
 
-// CaughtUp reports whether this node is a voter that has nearly reached a log index.
+// CaughtUp reports whether this node is a voter or a standby that has nearly reached a log index.
 func (n *Node) CaughtUp(index uint64) bool { return n.roster.CaughtUp(index) }
 
 // ServingLeader asks the leader, once, whether it takes requests, and returns

@@ -25,7 +25,7 @@ func (n *Node) wire() (err error) {
 		return err
 	}
 
-	n.self = peer.Member{ID: n.dir.NodeID(), Name: c.Name, Peer: c.PeerAddr}
+	n.self = peer.Member{ID: n.dir.NodeID(), Name: c.Name, Peer: c.PeerAddr, Standby: c.Standby}
 	n.witness, err = beginRun(c, n.self, n.dir)
 	if err != nil {
 		return err

@@ -72,9 +72,10 @@ func runMasterAddr(c *conn, args [][]byte) {
 	}
 }
 
+// otherSentinels leaves standbys out, or clients would come to ask another site, and wait for it.
 func otherSentinels(status raftnode.Status) (others []raftnode.MemberStatus) {
 	for _, m := range status.Members {
-		if m.ID != status.Node && m.Sentinel != "" && m.Role != raftnode.RoleUnreachable {
+		if m.ID != status.Node && m.Sentinel != "" && !m.Standby && m.Role != raftnode.RoleUnreachable {
 			others = append(others, m)
 		}
 	}

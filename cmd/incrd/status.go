@@ -77,6 +77,12 @@ func printStatus(status raftnode.Status) error {
 			m.Name, string(m.Role), voter, lag, skew, cmp.Or(m.Client, "-"), cmp.Or(m.Peer, "-"), cmp.Or(m.Version, "-"), reads,
 		}, "\t"))
 	}
+	for _, m := range status.Members {
+		if m.Standby {
+			lag := (time.Duration(m.StandbyLagMs) * time.Millisecond).Round(100 * time.Millisecond)
+			lines = append(lines, fmt.Sprintf("\nthe standby %s was up to date %v ago", m.Name, lag))
+		}
+	}
 	if lead := time.Duration(status.ClockLeadMs) * time.Millisecond; lead > issuer.LeadTolerance {
 		lines = append(lines, fmt.Sprintf("\nwarning: the store's time is %v ahead of the majority's; "+
 			"once the clocks are right, run SEQ.CLOCK RESET", lead.Round(time.Second)))

@@ -27,6 +27,7 @@ type Flags struct {
 	Join          []string `help:"Peer addresses of the cluster. Without them the node stands alone." placeholder:"ADDR"`
 	PeerListen    string   `default:"127.0.0.1:7379" help:"Address for Raft and forwarding (${default})." placeholder:"ADDR"`
 	PeerAdvertise string   `help:"Address at which peers reach this node, if not --peer-listen." placeholder:"ADDR"`
+	Standby       bool     `help:"Join as a member that has the log and forwards requests, and never votes."`
 
 	Sentinel   string `help:"Address for Sentinel discovery." placeholder:"ADDR"`
 	MasterName string `default:"incrd" help:"The cluster's name in Sentinel."`
@@ -67,6 +68,8 @@ func (f *Flags) check() error {
 		return errors.New("--master-name must be 1 to 128 letters, digits, dots, dashes or underscores")
 	case f.ElectionTimeout < 20*time.Millisecond || f.ElectionTimeout > 10*time.Second:
 		return errors.New("--election-timeout must be from 20ms to 10s")
+	case f.Standby && len(f.Join) == 0:
+		return errors.New("--standby needs --join, with the peer addresses of the voters")
 	case f.MaxClients < 1:
 		return errors.New("--max-clients must be 1 or more")
 	case f.SnapshotEntries < 1:

@@ -52,7 +52,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 
 	stats := new(issuer.Stats)
 	node, err := raftnode.Open(raftnode.Config{
-		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Peers: ports.peer, PeerTLS: keys.peerTLS,
+		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Standby: f.Standby, Peers: ports.peer, PeerTLS: keys.peerTLS,
 		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
 		MaxHandshakes: caps.handshakes, MaxPeerConns: caps.peersIn,
 		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries, MaxFormat: fsm.Version(f.MaxFormat),

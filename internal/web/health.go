@@ -5,15 +5,18 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+
+	"github.com/incrd/incrd/raftnode"
 )
 
 var (
-	errLoading   = errors.New("the node is loading its data")
-	errStopping  = errors.New("the node is stopping")
-	errNoLeader  = errors.New("no leader is serving; start a majority of the nodes")
-	errNoCluster = errors.New("no leader is serving; start a majority of the nodes, or run incrd init for a new cluster")
-	errNoLink    = errors.New("no leader is serving; start a majority of the nodes, or check that this one can reach the leader's peer port")
-	errBehind    = errors.New("the node is not yet a voter that has caught up")
+	errLoading       = errors.New("the node is loading its data")
+	errStopping      = errors.New("the node is stopping")
+	errNoLeader      = errors.New("no leader is serving; start a majority of the nodes")
+	errNoCluster     = errors.New("no leader is serving; start a majority of the nodes, or run incrd init for a new cluster")
+	errNoLink        = errors.New("no leader is serving; start a majority of the nodes, or check that this one can reach the leader's peer port")
+	errBehind        = errors.New("the node is not yet a voter that has caught up")
+	errStandbyBehind = errors.New("the standby has not caught up")
 )
 
 func writeHealth(w http.ResponseWriter, problem error) {
@@ -55,9 +58,11 @@ func (b *backend) checkQuorum() error {
 		return errNoLink
 	case !ok:
 		return errNoLeader
-	case !b.Health.CaughtUp(applied):
-		return errBehind
-	default:
+	case b.Health.CaughtUp(applied):
 		return nil
+	case b.Health.Status().Role == raftnode.RoleStandby:
+		return errStandbyBehind
+	default:
+		return errBehind
 	}
 }

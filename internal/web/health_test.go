@@ -13,10 +13,11 @@ type fakeHealth struct {
 	stopping, leaderServes, awaitsInit bool
 	leader                             string
 	applied, leaderApplied             uint64
+	role                               raftnode.Role
 }
 
 func (h fakeHealth) Status() raftnode.Status {
-	return raftnode.Status{AwaitsInit: h.awaitsInit, Leader: h.leader}
+	return raftnode.Status{AwaitsInit: h.awaitsInit, Leader: h.leader, Role: h.role}
 }
 func (h fakeHealth) Stopping() bool                { return h.stopping }
 func (h fakeHealth) ServingLeader() (uint64, bool) { return h.leaderApplied, h.leaderServes }
@@ -29,6 +30,7 @@ func TestReadinessSaysWhatIsWrong(t *testing.T) {
 	}{
 		"caught up":          {fakeHealth{leaderServes: true, applied: 7, leaderApplied: 7}, nil, nil},
 		"behind":             {fakeHealth{leaderServes: true, applied: 6, leaderApplied: 7}, errBehind, nil},
+		"standby behind":     {fakeHealth{leaderServes: true, leaderApplied: 7, role: raftnode.RoleStandby}, errStandbyBehind, nil},
 		"no leader":          {fakeHealth{}, errNoLeader, nil},
 		"no link":            {fakeHealth{leader: "n1"}, errNoLink, nil},
 		"no cluster":         {fakeHealth{awaitsInit: true}, errNoCluster, nil},

@@ -65,6 +65,10 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_raft_term", "The Raft term.", float64(status.Term))
 	gauge("incrd_raft_voters", "Members that vote.", float64(status.Voters))
 	gauge("incrd_raft_voters_reachable", "Voters that answer this node, itself included.", reachableVoters(&status))
+	standbys := summariseStandbys(&status)
+	gauge("incrd_raft_standbys", "Members that have the log and never vote.", standbys.listed)
+	gauge("incrd_raft_standbys_reachable", "Standbys that answer this node, itself included.", standbys.reachable)
+	gauge("incrd_standby_lag_seconds", "How long ago the slowest standby is last known to have had every commit.", standbys.lagSeconds)
 	gauge("incrd_clock_skew_seconds", "How far this node's clock is ahead of the majority's.", float64(status.ClockSkewMs)/1000)
 	gauge("incrd_clock_lead_seconds", "How far the store's time is ahead of the majority's.", float64(status.ClockLeadMs)/1000)
 	gauge("incrd_counter_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.",
@@ -90,6 +94,17 @@ func reachableVoters(status *raftnode.Status) (n float64) {
 		n += oneIf(m.Voter && (m.ID == status.Node || m.Role != raftnode.RoleUnreachable))
 	}
 	return n
+}
+
+type standbySummary struct{ listed, reachable, lagSeconds float64 }
+
+func summariseStandbys(status *raftnode.Status) (s standbySummary) {
+	for _, m := range status.Members {
+		s.listed += oneIf(m.Standby)
+		s.reachable += oneIf(m.Standby && (m.ID == status.Node || m.Role != raftnode.RoleUnreachable))
+		s.lagSeconds = max(s.lagSeconds, float64(m.StandbyLagMs)/1000)
+	}
+	return s
 }
 
 func (c nodeCollector) generatorExhaustion() float64 {

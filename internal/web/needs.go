@@ -20,7 +20,7 @@ type Health interface {
 	Status() raftnode.Status
 	// ServingLeader asks the leader whether it takes requests, and for its applied index.
 	ServingLeader() (applied uint64, ok bool)
-	// CaughtUp reports whether this node is a voter that has nearly reached a log index.
+	// CaughtUp reports whether this node is a voter or a standby that has nearly reached a log index.
 	CaughtUp(index uint64) bool
 }
 

@@ -14,7 +14,7 @@ const (
 
 // nodeMutants are those of raftnode and its parts.
 func nodeMutants() []Mutant {
-	return slices.Concat(blankMutants(), copyMutants(), logMutants(), []Mutant{
+	return slices.Concat(blankMutants(), copyMutants(), logMutants(), standbyMutants(), []Mutant{
 		{
 			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.remaining()", "0"}},
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
@@ -44,6 +44,40 @@ func blankMutants() []Mutant {
 		{
 			"blank-silent-caller", []edit{{members + "/callers.go", "return p.named", `return ""`}},
 			members, "TestASilentCallerBlocksInitUntilItsAddressAnswersAsBlank", "got <nil>",
+		},
+	}
+}
+
+// standbyMutants give a standby a say, or let it hold others up.
+func standbyMutants() []Mutant {
+	return []Mutant{
+		{
+			"standby-promotion", []edit{{members + "/change.go", "m.Voter || m.Standby ||", "m.Voter ||"}},
+			members, "TestNoLeaderGivesAStandbyAVote", "promotes s",
+		},
+		{
+			"standby-old-leader", []edit{{members + "/standby.go", "p.Active >= uint64(standbyFormat)", "true"}},
+			endToEnd, "TestStandbyWaitsUntilNoLeaderCouldPromoteIt", "A STANDBY WAS LISTED",
+		},
+		{
+			"standby-old-format", []edit{{members + "/change.go", "node.Standby && mgr.cfg.Data.ActiveFormat() < standbyFormat", "false"}},
+			members, "TestAStandbyJoinsOnlyUnderItsFormat", "got <nil>",
+		},
+		{
+			"standby-for-life", []edit{{members + "/standby.go", "listed.Standby == node.Standby", "true"}},
+			members, "TestANodeIsAStandbyForLifeOrNever", "got <nil>",
+		},
+		{
+			"standby-founder", []edit{{members + "/found.go", " && !p.Standby", ""}},
+			members, "TestAStandbyIsNoFounder", "a standby founds no cluster",
+		},
+		{
+			"standby-time", []edit{{members + "/survey.go", "Members().Voters()", "Members()"}},
+			members, "TestStandbysHaveNoSayInTheTime", "the time is off",
+		},
+		{
+			"standby-local-range", []edit{{"raftnode/call.go", "n.self.Standby && borrows", "false && borrows"}},
+			endToEnd, "TestStandbyForwardsAndNeverVotes", "SEQ.RANGE local",
 		},
 	}
 }

@@ -21,6 +21,7 @@ type Node struct {
 	Name, Dir                              string
 	Addr, PeerAddr, SentinelAddr, HTTPAddr string
 	Join                                   []string
+	Standby                                bool
 	// Log has the output of all its processes.
 	Log *Log
 
@@ -64,6 +65,9 @@ func (n *Node) Args() []string {
 	}
 	if len(n.Join) > 0 {
 		args = append(args, "--join", strings.Join(n.Join, ","))
+	}
+	if n.Standby {
+		args = append(args, "--standby")
 	}
 	return slices.Concat(args, n.Flags)
 }

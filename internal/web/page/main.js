@@ -4,7 +4,7 @@ import { showGenerators } from "./snowflake.js";
 import { badge, byId, cell, fill, get, grouped, perSecond } from "./view.js";
 
 const pollMs = 1000;
-const roleTones = { leader: "good", follower: "quiet", unreachable: "bad" };
+const roleTones = { leader: "good", follower: "quiet", standby: "quiet", unreachable: "bad" };
 
 function showHealth(text, tone) {
   byId("health").textContent = text;
@@ -22,7 +22,7 @@ function health({ members, leader }) {
 function showMembers(members, rates) {
   fill(byId("members"), members.map((member) => {
     const known = (text) => (member.role === "unreachable" ? "–" : text);
-    const role = member.voter || member.role === "unreachable" ? member.role : "joining";
+    const role = member.voter || ["standby", "unreachable"].includes(member.role) ? member.role : "joining";
     return [
       cell(member.name, "mono"),
       cell(badge(role, roleTones[role] ?? "warn")),

@@ -25,6 +25,11 @@ func (c Configuration) Voters() Configuration {
 	return slices.DeleteFunc(slices.Clone(c), func(s Server) bool { return !s.Voter })
 }
 
+// Standbys returns the members that never get a vote.
+func (c Configuration) Standbys() Configuration {
+	return slices.DeleteFunc(slices.Clone(c), func(s Server) bool { return !s.Standby })
+}
+
 // Find looks a member up by its ID or its name.
 func (c Configuration) Find(idOrName string) (Server, bool) {
 	i := slices.IndexFunc(c, func(s Server) bool { return s.ID == idOrName })

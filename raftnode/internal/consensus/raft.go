@@ -118,6 +118,9 @@ func (c *Config) raftConfig() *raft.Config {
 	conf.HeartbeatTimeout, conf.ElectionTimeout = c.ElectionTimeout, c.ElectionTimeout
 	if c.Alone {
 		conf.HeartbeatTimeout = 10 * time.Millisecond // there is nobody to wait for
+	} else if c.Self.Standby {
+		// It calls no election, so all that this does is to keep its leader over a slow link.
+		conf.HeartbeatTimeout, conf.ElectionTimeout = c.ProbeTimeout, c.ProbeTimeout
 	}
 	conf.LeaderLeaseTimeout = conf.HeartbeatTimeout
 	conf.MaxAppendEntries = raftBatchEntries

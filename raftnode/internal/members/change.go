@@ -35,12 +35,22 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 		if mgr.roster.Removed(node.ID) {
 			return peer.ErrRemoved
 		}
+		if err := checkSameKind(listed, node); err != nil {
+			return err
+		}
+		if node.Standby && mgr.cfg.Data.ActiveFormat() < standbyFormat {
+			return standbyWaitError{}
+		}
 		old, taken := members.Find(node.Name)
 		if taken && old.ID != node.ID {
 			p := mgr.roster.probe(ctx, mgr.cfg.Replica.PeerAddr(old.ID))
 			if known || old.ID == mgr.cfg.Self.ID || p.ID == old.ID {
 				return peer.Refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name",
 					node.Name, mgr.cfg.Replica.PeerAddr(old.ID)))
+			}
+			if old.Voter && node.Standby {
+				return peer.Refuse(fmt.Sprintf("the name %q belongs to a voter, which a standby does not replace; "+
+					"give this node another --name, or run incrd remove first", node.Name))
 			}
 			mgr.cfg.Log.Info("replacing a member that has lost its data", "member", old.Name)
 			if err := mgr.retire(tenure, old); err != nil {
@@ -59,17 +69,17 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 				return err
 			}
 		}
-		mgr.cfg.Log.Info("adding a member at its own request", "member", node.Name, "node", node.ID)
+		mgr.cfg.Log.Info("adding a member at its own request", "member", node.Name, "node", node.ID, "standby", node.Standby)
 		return mgr.raft.AddNonvoter(tenure.Context(), node)
 	})
 }
 
-// promote gives a vote to each member that has applied what was committed
-// before the survey.
+// promote gives a vote to each member, other than a standby, that has applied what
+// was committed before the survey.
 func (mgr *Manager) promote(found Survey, committed uint64) {
 	for _, m := range mgr.members() {
 		p, up := found.Live(m.ID)
-		if m.Voter || !up || p.Stopping || p.Applied+consensus.MaxAppendEntries < committed || p.Applied == 0 {
+		if m.Voter || m.Standby || !up || p.Stopping || p.Applied+consensus.MaxAppendEntries < committed || p.Applied == 0 {
 			continue
 		}
 		err := mgr.changeMembers(func(tenure Tenure) error {

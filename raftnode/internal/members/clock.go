@@ -31,6 +31,8 @@ type Clock struct {
 	originMs atomic.Int64 // 0 until a majority has been heard
 	// sole is set while this node is the only voter, and so its own majority.
 	sole atomic.Bool
+	// standby is set before the first vote, if this node is never part of a majority.
+	standby bool
 
 	// The goroutine that calls vote owns these. lastingMs is the latest origin that has
 	// lasted, and steppedMs another that the majority has had since steppedAt, or 0.
@@ -110,7 +112,7 @@ func (c *Clock) vote(origins []int64, voters int) {
 	if agreed || len(origins) == voters || !c.Settled() {
 		c.follow(origin)
 	}
-	c.sole.Store(voters == 1)
+	c.sole.Store(voters == 1 && !c.standby)
 
 	skew := time.Duration(c.OwnSkewMs()) * time.Millisecond
 	wrong := skew.Abs() > ClockTolerance

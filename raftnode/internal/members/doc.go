@@ -12,6 +12,8 @@
 //   - A process takes no part, and teaches no address, until it has asked the members in reach.
 //   - Members change one at a time, and only while this node serves as leader.
 //   - A new member has no vote until it has caught up.
+//   - A standby is listed as one, and only under a format whose leaders know what that
+//     means. It never votes or founds, and no node becomes one or ceases to be one.
 //   - A member is barred before it is removed, and no leader removes itself.
 //   - A node stands down before it hands over.
 //

@@ -24,7 +24,7 @@ func (h *highWater) raise(n int64) {
 func (r *Roster) Epoch() int64 { return max(r.heardEpoch.Load(), r.cfg.Data.Epoch()) }
 
 // AnnounceEpoch tells every member of an epoch, unless this node has already tried to.
-// It names those that did not confirm it in time.
+// It names those that did not confirm it in time. A standby has no ranges, and is left out.
 func (r *Roster) AnnounceEpoch(ctx context.Context, epoch int64) (unconfirmed []string) {
 	if epoch <= r.announcedEpoch.Load() {
 		return nil
@@ -46,7 +46,7 @@ func (r *Roster) AnnounceEpoch(ctx context.Context, epoch int64) (unconfirmed []
 	for i, m := range members {
 		calls.Go(func() {
 			request := peer.Request{Verb: peer.VerbEpoch, Cluster: r.cfg.Data.Cluster(), Name: m.ID, Epoch: epoch}
-			if m.ID != r.cfg.Self.ID && r.cfg.Peers.Ask(ctx, r.cfg.Replica.PeerAddr(m.ID), request) != nil {
+			if m.ID != r.cfg.Self.ID && !m.Standby && r.cfg.Peers.Ask(ctx, r.cfg.Replica.PeerAddr(m.ID), request) != nil {
 				names[i] = m.Name
 			}
 		})

@@ -60,6 +60,9 @@ func (mgr *Manager) claimUnlessCalled(ctx context.Context, founders []peer.Membe
 
 // claim durably binds a blank node to the cluster that founders are forming.
 func (mgr *Manager) claim(founders []peer.Member) error {
+	if mgr.cfg.Self.Standby {
+		return errStandbyFounds
+	}
 	if !slices.ContainsFunc(founders, func(m peer.Member) bool { return m.ID == mgr.cfg.Self.ID }) {
 		return peer.Refuse("another node has taken its address; run incrd init again")
 	}
@@ -76,6 +79,9 @@ func (mgr *Manager) claim(founders []peer.Member) error {
 // all are voters. Nothing else ever founds one: nodes that did so because their
 // folders were empty would start every counter again after a loss of disks.
 func (mgr *Manager) Init(ctx context.Context) error {
+	if mgr.cfg.Self.Standby {
+		return errStandbyFounds
+	}
 	if err := mgr.listen(ctx); err != nil {
 		return err
 	}
@@ -122,7 +128,7 @@ func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, foun
 		if p.err != nil && slices.Contains(mgr.cfg.Join, p.addr) {
 			return nil, nil, fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", p.addr, p.err)
 		}
-		if p.err == nil && !slices.ContainsFunc(nodes, func(o ProbeResult) bool { return o.ID == p.ID }) {
+		if p.err == nil && !p.Standby && !slices.ContainsFunc(nodes, func(o ProbeResult) bool { return o.ID == p.ID }) {
 			nodes = append(nodes, p)
 		}
 	}

@@ -40,6 +40,8 @@ func (mgr *Manager) successor(ctx context.Context, name string) (peer.Member, er
 			return peer.Member{}, unknownMember(name)
 		} else if m.ID == mgr.cfg.Self.ID {
 			return m.Member, nil
+		} else if m.Standby {
+			return peer.Member{}, peer.Refuse(fmt.Sprintf("%s is a standby, and never leads; name a voter", m.Name))
 		}
 		candidates, failure = consensus.Configuration{m}, fmt.Sprintf("%s is down or still catching up; incrd status shows the members", m.Name)
 	}

@@ -29,10 +29,14 @@ func (mgr *Manager) checkBelonging(found Survey, starting bool) error {
 		case p.Cluster == mgr.cfg.Data.Cluster() && p.YouAreRemoved:
 			return peer.ErrRemoved
 		case p.Cluster != mgr.cfg.Data.Cluster():
-			strangers[p.ID] = true
+			here := func(m consensus.Server) bool { return m.Peer == p.addr || m.Peer == p.Peer }
+			// A standby's machine is where a restore is tried out.
+			if !slices.ContainsFunc(members.Standbys(), here) {
+				strangers[p.ID] = true
+			}
 			err = fmt.Errorf("%s holds data of cluster %s, but the node at %s belongs to cluster %s; "+
 				"correct --join, or empty the data folder of the one that is wrong", mgr.cfg.Dir, mgr.cfg.Data.Cluster(), p.addr, p.Cluster)
-			expected := slices.ContainsFunc(members, func(m consensus.Server) bool { return m.Peer == p.addr || m.Peer == p.Peer })
+			expected := slices.ContainsFunc(members, here)
 			if starting && !expected || len(members) > 0 && len(strangers) >= quorum(len(members.Voters())) {
 				err = peer.Refuse(err.Error())
 			}
@@ -71,6 +75,11 @@ func (mgr *Manager) join(ctx context.Context, found Survey) error {
 	}
 	if leader == "" {
 		return nil
+	}
+	if mgr.cfg.Self.Standby {
+		if err := checkLeaderKnowsStandbys(found, cluster); err != nil {
+			return err
+		}
 	}
 	limited, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()

@@ -21,13 +21,14 @@ const (
 func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	remindAt := time.Now().Add(mgr.cfg.LeaderWait)
 	for {
-		committed := mgr.cfg.Replica.CommitIndex()
+		surveyedAt, committed := mgr.cfg.Clock.Elapsed(), mgr.cfg.Replica.CommitIndex()
 		found := mgr.roster.Survey(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
 		mgr.roster.voteOnTime(found)
 		mgr.roster.record(found)
+		mgr.roster.followStandbys(found, committed, surveyedAt)
 		err := mgr.checkBelonging(found, false)
 		if err == nil {
 			err = mgr.join(ctx, found)
@@ -39,7 +40,7 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 		upkeep()
 
 		members, interval := mgr.members(), surveyInterval
-		if mgr.leader() == "" || len(members.Voters()) < len(members) {
+		if mgr.leader() == "" || len(members.Voters())+len(members.Standbys()) < len(members) {
 			interval = eagerInterval
 		}
 		if mgr.leader() != "" && err == nil {
@@ -68,6 +69,8 @@ func (mgr *Manager) explainWait(found Survey, cause error) {
 		log = log.With("cause", cause)
 	}
 	switch {
+	case isStandbyWait(cause):
+		log.Warn("waiting to join as a standby")
 	case mgr.leader() != "":
 		log.Warn("check this node's --join")
 	case !mgr.roster.AwaitsInit():

@@ -32,12 +32,14 @@ type Roster struct {
 	// begunAt is an address at which the latest survey showed a cluster that has begun, or nil.
 	begunAt atomic.Pointer[string]
 
-	mu   sync.Mutex             // guards seen
-	seen map[string]ProbeResult // by node ID; err is set if the latest attempt failed
+	mu     sync.Mutex             // guards seen and trails
+	seen   map[string]ProbeResult // by node ID; err is set if the latest attempt failed
+	trails map[string]trail       // of the standbys, by node ID
 }
 
 // NewRoster returns a roster that has seen nobody. Manager.Reconcile keeps it up to date.
 func NewRoster(cfg Config) *Roster {
+	cfg.Clock.standby = cfg.Self.Standby
 	return &Roster{cfg: cfg, wake: make(chan struct{}, 1), announcing: make(chan struct{}, maxAnnouncements), began: time.Now()}
 }
 
@@ -84,10 +86,10 @@ func (r *Roster) LeaderReport(ctx context.Context, view *consensus.View) (peer.R
 	return p.Report, p.ID == view.Leader
 }
 
-// CaughtUp reports whether this node is a voter that has nearly reached a log index.
+// CaughtUp reports whether this node is a voter or a standby that has nearly reached a log index.
 func (r *Roster) CaughtUp(index uint64) bool {
 	m, _ := r.cfg.Replica.Members().Find(r.cfg.Self.ID)
-	return m.Voter && r.cfg.Replica.AppliedIndex()+caughtUpEntries >= index
+	return (m.Voter || m.Standby) && r.cfg.Replica.AppliedIndex()+caughtUpEntries >= index
 }
 
 // Removed reports whether a node was a member and may not be one again.

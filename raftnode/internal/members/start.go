@@ -15,8 +15,11 @@ var errTwin = errors.New("another process has this node's identity")
 // CheckStart asks every member that it can reach whether this process may take part,
 // and refuses a start that would do harm. Until it succeeds, Raft is kept from all peers.
 func (mgr *Manager) CheckStart(ctx context.Context) error {
-	// This changes nothing, so a copy that one member refuses displaces the original at no other.
 	listed, _ := mgr.members().Find(mgr.cfg.Self.ID)
+	if err := checkSameKind(listed, mgr.cfg.Self); err != nil {
+		return err
+	}
+	// This changes nothing, so a copy that one member refuses displaces the original at no other.
 	found := mgr.roster.survey(ctx, listed.Peer)
 	for _, p := range found {
 		// Of two that are both starting, at most one is at the listed address.

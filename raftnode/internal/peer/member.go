@@ -11,6 +11,8 @@ type Member struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	Peer string `json:"peer"`
+	// Standby means that it has the log and never votes. A node is one for life, or never.
+	Standby bool `json:"standby,omitempty"`
 }
 
 // Encode gives what raft keeps as the member's address. The name and address

@@ -14,7 +14,7 @@ func body[M message](m M) []byte {
 
 // sampleBodies has one of each message, with every field set.
 func sampleBodies() [][]byte {
-	m := Member{"i", "n", "p"}
+	m := Member{"i", "n", "p", true}
 	s := &Standing{m, "c", Running, Run{2, "b"}, []string{"a"}, Position{1, 2}, Position{3, 4}}
 	return [][]byte{
 		body(Hello{ForForwarding, 1, 2, "c", m, "t", 3, s}),
@@ -24,7 +24,7 @@ func sampleBodies() [][]byte {
 }
 
 func TestMessagesKeepTheNamesThatOtherReleasesKnow(t *testing.T) {
-	const m = `"id":"i","name":"n","peer":"p"`
+	const m = `"id":"i","name":"n","peer":"p","standby":true`
 	const s = `"standing":{` + m + `,"cluster":"c","stage":"running","run":{"count":2,"nonce":"b"},"earlier":["a"],` +
 		`"began":{"term":1,"index":2},"now":{"term":3,"index":4}}`
 	for i, want := range []string{

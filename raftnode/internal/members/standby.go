@@ -1,0 +1,122 @@
+package members
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// standbyFormat must be active before a standby is listed. A release that knows only
+// format 1 gives a vote to every member that catches up, and cannot lead from then on.
+const standbyFormat = fsm.Format2
+
+var errStandbyFounds = peer.Refuse("a standby founds no cluster; run incrd init on a node without --standby")
+
+// checkSameKind refuses a node that has gained or lost --standby since it was listed.
+// To follow the flag would let one slip in the settings change the size of the majority.
+func checkSameKind(listed consensus.Server, node peer.Member) error {
+	switch {
+	case listed.ID == "" || listed.Standby == node.Standby:
+		return nil
+	case listed.Standby:
+		return peer.Refuse("this node is a standby; start it with --standby, or empty its data folder to make it a voter")
+	default:
+		return peer.Refuse("this node is a voter; start it without --standby, " +
+			"or run incrd remove and empty its data folder to make it a standby")
+	}
+}
+
+// checkLeaderKnowsStandbys keeps a standby from asking a leader that would take it for a voter.
+func checkLeaderKnowsStandbys(found Survey, cluster string) error {
+	var behind []string
+	for _, p := range found {
+		if p.err != nil || p.Cluster != cluster {
+			continue
+		}
+		if p.Active >= uint64(standbyFormat) {
+			return nil
+		} else if p.Format < uint64(standbyFormat) {
+			behind = append(behind, p.Name)
+		}
+	}
+	return standbyWaitError{behind}
+}
+
+// A standbyWaitError names members that hold standbyFormat back.
+type standbyWaitError struct{ behind []string }
+
+func (e standbyWaitError) Error() string {
+	text := fmt.Sprintf("a standby needs data format %d, which begins once every member is up and runs a release "+
+		"that reads it, without --max-format", standbyFormat)
+	if len(e.behind) > 0 {
+		text += "; upgrade " + strings.Join(e.behind, ", ")
+	}
+	return text
+}
+
+func isStandbyWait(err error) bool { return errors.As(err, new(standbyWaitError)) }
+
+// A trail turns a standby's lag in entries into one in time. It sets the standby a
+// mark, the commit index of some moment, and a new one whenever it has reached that.
+// Times are those of Clock.Elapsed.
+type trail struct {
+	// completeAt is the latest moment of which the standby is known to have every commit.
+	completeAt time.Duration
+	markIndex  uint64
+	markAt     time.Duration
+}
+
+// advance takes what a standby has applied, in answer to a survey that began at a commit index.
+func (t trail) advance(applied, committed uint64, surveyedAt time.Duration) trail {
+	switch {
+	case applied >= committed:
+		return trail{surveyedAt, committed, surveyedAt}
+	case applied >= t.markIndex:
+		return trail{t.markAt, committed, surveyedAt}
+	default:
+		return t
+	}
+}
+
+// followStandbys keeps the trails up to date. That of a standby that does not answer stands still.
+func (r *Roster) followStandbys(found Survey, committed uint64, surveyedAt time.Duration) {
+	standbys := r.cfg.Replica.Members().Standbys()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// This node's commit index is as late as its log.
+	for _, p := range found {
+		if p.err == nil && p.Cluster == found[0].Cluster {
+			committed = max(committed, p.Applied)
+		}
+	}
+	trails := map[string]trail{}
+	for _, m := range standbys {
+		t, known := r.trails[m.ID]
+		if !known {
+			t = trail{surveyedAt, committed, surveyedAt}
+		}
+		// Without a leader, nothing says how far the cluster has come.
+		if p, up := found.Live(m.ID); up && p.LeaderPeer != "" {
+			t = t.advance(p.Applied, committed, surveyedAt)
+		}
+		trails[m.ID] = t
+	}
+	r.trails = trails
+}
+
+// StandbyLag is how long ago a standby is last known to have had every commit, or
+// this node first knew of it. It is 0 for other members.
+func (r *Roster) StandbyLag(id string) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t, ok := r.trails[id]
+	if !ok {
+		return 0
+	}
+	return r.cfg.Clock.Elapsed() - t.completeAt
+}
