@@ -113,3 +113,49 @@ func TestImportFromRedisOverTLS(t *testing.T) {
 	}
 	expect(t, node.Client(), "INCR id", "42")
 }
+
+func TestImportFromRedisWithOnlyAPasswordInTheURL(t *testing.T) {
+	source, url := importSource(t)
+	expect(t, source, "SET id 41", "OK")
+	node := testcluster.Alone(t, testcluster.Options{})
+	mentions(t, failedImport(t, node, strings.Replace(url, ":s3cret", "not-s3cret", 1)), "WRONGPASS")
+	mustImport(t, node, strings.Replace(url, ":s3cret", "s3cret", 1))
+	expect(t, node.Client(), "INCR id", "42")
+}
+
+// Spring's RedisTemplate writes a key as a serialized Java string, unless it is told otherwise.
+func TestImportMatchesJavaSerializedKeys(t *testing.T) {
+	const order, other = "\xac\xed\x00\x05t\x00\x08order:id", "\xac\xed\x00\x05t\x00\x08other:id"
+	source, url := importSource(t)
+	expect(t, source, "MSET order:plain 7 "+order+" 41 "+other+" 5", "OK")
+	node := testcluster.Alone(t, testcluster.Options{})
+	mentions(t, mustImport(t, node, url, "--match", "order:*"), "2 created", "serialized by Java", `"order:id"`)
+	expect(t, node.Client(), "INCR "+order, "42")
+}
+
+func TestImportKnowsAReplicaWithoutINFO(t *testing.T) {
+	source, _ := importSource(t)
+	expect(t, source, "SET id 41", "OK")
+	expect(t, source, "ACL SETUSER reader on >s3cret ~* +scan +getrange +pttl", "OK")
+	url := "redis://reader:s3cret@" + source.Options().Addr
+	node := testcluster.Alone(t, testcluster.Options{})
+	if out := mustImport(t, node, url); strings.Contains(out, "replica") || !strings.Contains(out, "other databases") {
+		t.Fatal(out)
+	}
+	expect(t, source, "REPLICAOF "+strings.Replace(testcluster.FreeAddr(t), ":", " ", 1), "OK")
+	mentions(t, mustImport(t, node, url), "this is a replica")
+}
+
+func TestImportCheckComparesLifetimes(t *testing.T) {
+	source, url := importSource(t)
+	expect(t, source, "SET id 41 EX 10000", "OK")
+	node := testcluster.Alone(t, testcluster.Options{})
+	mustImport(t, node, url)
+	mentions(t, mustImport(t, node, url, "--check"), "check passed")
+
+	expect(t, source, "EXPIRE id 20000", "1")
+	mentions(t, mustImport(t, node, url), `warning: "id" expires while`)
+	mentions(t, failedImport(t, node, url, "--check"), `"id" expires while`)
+	expect(t, node.Client(), "PERSIST id", "1")
+	mustImport(t, node, url, "--check")
+}

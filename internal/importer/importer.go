@@ -24,6 +24,8 @@ type Options struct {
 	Source string
 	// Match is a SCAN pattern for a Redis source. Empty means every key.
 	Match string
+	// OneNode reads only the URL's node of a Redis Cluster.
+	OneNode bool
 	// KeyColumn and ValueColumn name the columns of a table whose header does not
 	// tell. The value is the highest ID that may have been issued.
 	KeyColumn, ValueColumn string

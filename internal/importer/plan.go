@@ -23,7 +23,7 @@ type plan struct {
 	counters []counter
 	grants   []grant
 	warnings []string
-	skipped  int // keys of a Redis source that are no counters
+	skipped  int // keys of the source that are no counters
 
 	margin      int64
 	began       time.Time     // what lifetimes count from, on the monotonic clock
@@ -115,6 +115,13 @@ func (p *plan) addGrant(g grant) error {
 		p.granted[g] = true
 		p.grants = append(p.grants, g)
 	}
+	return p.checkSize()
+}
+
+// skip notes something of the source that is no counter.
+func (p *plan) skip(key, reason string) error {
+	p.skipped++
+	p.warnf("skipped %.200q: %s", key, reason)
 	return p.checkSize()
 }
 

@@ -80,9 +80,13 @@ func isAnswer(err error) bool {
 	return errors.Is(err, redis.Nil) || err != nil && rehearsalEnd.MatchString(err.Error())
 }
 
+func isReply(err error) bool {
+	_, ok := errors.AsType[redis.Error](err)
+	return ok
+}
+
 func isPassing(err error) bool {
-	_, isReply := errors.AsType[redis.Error](err)
-	return !isReply || redis.HasErrorPrefix(err, "LOADING") || redis.HasErrorPrefix(err, "UNKNOWN")
+	return !isReply(err) || redis.HasErrorPrefix(err, "LOADING") || redis.HasErrorPrefix(err, "UNKNOWN")
 }
 
 // redact removes a secret from an error, in case a server has echoed it.
