@@ -62,6 +62,9 @@ func TestImportSamplesOnceOrTwice(t *testing.T) {
 		"tiny_id_info.csv":  {"trip 700002", "coupon 300003", "coupon 300005"},
 		"segment_table.csv": {"1 2001", "2 5001"},
 		"counters.csv":      {"userId 1042", "invoice:café 9007199254740994"},
+		"leaf_dump.sql":     {"parcel 700002", "voucher 300002"},
+		"pg_dump.sql":       {"orders_id_seq 1042", "billing.refund_no 7000"},
+		"counters.json":     {"parcel 700002", "voucher 300002"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			node := testcluster.Alone(t, testcluster.Options{})
@@ -79,6 +82,25 @@ func TestImportSamplesOnceOrTwice(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestImportSamplesOfOneCounter(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	client := node.Client()
+	for _, c := range []struct{ name, key, next, output string }{
+		{"mysqldump.sql", "bill", "1042", "1 created"},
+		{"psql_table.txt", "used", "1042", "1 created"},
+		{"escaped_keys.csv", "订单", "1042", "decoded"},
+		{"other_columns.csv", "parcel", "700002", "1 created"},
+		{"unused_sequence.csv", "used", "1042", `"fresh" has no value`},
+	} {
+		mentions(t, mustImport(t, node, importSample(c.name)), c.output)
+		expect(t, client, "INCR "+c.key, c.next)
+		expect(t, client, "DEL "+c.key, "1")
+		expect(t, client, "DBSIZE", "0")
+	}
+	mustImport(t, node, writeExport(t, "name,last_id\nbill,7\n"), "--key-column", "name", "--value-column", "last_id")
+	expect(t, client, "INCR bill", "8")
 }
 
 func TestImportTokens(t *testing.T) {

@@ -8,19 +8,28 @@ import (
 	"strings"
 )
 
-// delimited reads rows of cells separated by commas, semicolons or tabs.
+// delimited reads rows of cells separated by commas, semicolons, tabs or bars.
 //
 // A spreadsheet quotes cells, and mysql -B writes quotes as they are. The lazy
 // mode of encoding/csv accepts both, but lets one stray quote swallow the rows
 // below it. So a row is read as strict CSV if it is that, and is otherwise one
 // line split at every separator.
 type delimited struct {
-	separator string
-	buffer    *bufio.Reader // reused by the CSV reader of each quoted row
+	separator  string
+	closingBar bool          // the header ends with one
+	buffer     *bufio.Reader // reused by the CSV reader of each quoted row
 }
 
 func newDelimited(separator string) *delimited {
 	return &delimited{separator: separator, buffer: bufio.NewReader(nil)}
+}
+
+func delimitedBy(separator string) style {
+	return func(header lines) syntax {
+		d := newDelimited(separator)
+		d.closingBar = strings.HasSuffix(strings.TrimSpace(header.peek()), "|")
+		return d
+	}
 }
 
 func (d *delimited) row(in *lines, width int) ([]string, error) {
@@ -30,6 +39,10 @@ func (d *delimited) row(in *lines, width int) ([]string, error) {
 		return nil, err
 	}
 	plain := strings.Split(line, d.separator)
+	if d.separator == "|" && width > 0 && len(plain) > width && !d.closingBar {
+		// psql quotes nothing, so even a blank cell too many shows that others have slid.
+		return nil, errors.New("the row has more columns than the header, as when a cell holds a |; export the table with psql --csv")
+	}
 	if !strings.Contains(line, `"`) {
 		return plain, nil
 	}
@@ -40,7 +53,7 @@ func (d *delimited) row(in *lines, width int) ([]string, error) {
 	}
 	_, below, _ := strings.Cut(text, "\n")
 	if len(plain) == width && d.holdsRow(below, width) {
-		if d.separator == "\t" {
+		if d.separator == "\t" || d.separator == "|" {
 			return unquote(plain), nil
 		}
 		return nil, errors.New("a quote opens here and encloses what looks like further rows; close it on this line, or export only the key and value columns")

@@ -22,13 +22,13 @@ func exportHeader() []string { return []string{"key", "value", "key_hex", "ttl_s
 // exportRow gives a key that could change on its way a second time, in hex.
 func exportRow(key string, value int64, ttlSeconds string) []string {
 	row := []string{key, strconv.FormatInt(value, 10), "", ttlSeconds}
-	if !plainKey.MatchString(key) || notText.MatchString(key) || isTotalLabel(key) || new(table).checkName("key", key) != nil {
+	if !plainKey.MatchString(key) || notText.MatchString(key) || isTotalLabel(key) || new(nameReader).check("key", key) != nil {
 		row[0], row[2] = keyLabel(key), "0x"+hex.EncodeToString([]byte(key))
 	}
 	// A value that looks rounded gets a leading zero, which shows that no
 	// spreadsheet has saved it.
 	var r rounding
-	if r.observe(value, 0); r.check(0) != nil {
+	if r.observe(value, 0); r.unit > 0 {
 		row[1] = "0" + row[1]
 	}
 	return row
@@ -54,10 +54,8 @@ func exportedKey(label, digits string) (string, error) {
 	switch {
 	case err != nil:
 		return "", errors.New("the key_hex is not pairs of hex digits; export it again")
-	case len(key) > maxKeyBytes:
-		return "", errors.New("the key is longer than 1 KiB; shorten it, or delete the row")
 	case bare(label) != "" && bare(label) != bare(keyLabel(string(key))) && label != string(key):
 		return "", errors.New("the key and its key_hex disagree, as after an edit or a change of encoding; empty the cell that is wrong")
 	}
-	return string(key), nil
+	return string(key), checkLength("key", string(key))
 }

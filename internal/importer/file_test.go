@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -30,7 +32,7 @@ func describe(p *plan) string {
 
 func wantPlan(t *testing.T, text string, margin int64, want string) {
 	t.Helper()
-	p, err := readFile(strings.NewReader(text), margin)
+	p, err := readFile(strings.NewReader(text), Options{Margin: margin})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,12 +51,24 @@ func sample(t testing.TB, name string) string {
 }
 
 var samples = map[string]string{
-	"leaf_alloc.tsv":    "order=4002001 user=91001",
-	"leaf_alloc.txt":    "order=4002001 user=91001",
-	"tiny_id_info.csv":  "trip=700001 coupon=300001/2+1",
-	"tiny_id_token.csv": "sample-token-1>trip sample-token-1>coupon",
-	"segment_table.csv": "1=2000 2=5000",
-	"counters.csv":      "userId=1041 invoice:café=9007199254740993",
+	"leaf_alloc.tsv":      "order=4002001 user=91001",
+	"leaf_alloc.txt":      "order=4002001 user=91001",
+	"tiny_id_info.csv":    "trip=700001 coupon=300001/2+1",
+	"tiny_id_token.csv":   "sample-token-1>trip sample-token-1>coupon",
+	"segment_table.csv":   "1=2000 2=5000",
+	"counters.csv":        "userId=1041 invoice:café=9007199254740993",
+	"psql_table.txt":      "used=1041",
+	"escaped_keys.csv":    "订单=1041",
+	"other_columns.csv":   "parcel=700001",
+	"unused_sequence.csv": "used=1041",
+}
+
+// programSamples have a syntax of their own, with no separator to change and no room for a title.
+var programSamples = map[string]string{
+	"leaf_dump.sql": "parcel=700001 voucher=300001",
+	"mysqldump.sql": "bill=1041",
+	"pg_dump.sql":   "orders_id_seq=1041 billing.refund_no=6999",
+	"counters.json": "parcel=700001 voucher=300001",
 }
 
 func TestSamplesReadTheSameHoweverTheyAreSaved(t *testing.T) {
@@ -92,6 +106,90 @@ func TestSamplesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 			t.Run(name+"/"+way, func(t *testing.T) { wantPlan(t, save(sample(t, name)), 0, want) })
 		}
 	}
+	for _, way := range []string{"semicolons", "tabs", "title"} {
+		delete(ways, way)
+	}
+	for name, want := range programSamples {
+		for way, save := range ways {
+			t.Run(name+"/"+way, func(t *testing.T) { wantPlan(t, save(sample(t, name)), 0, want) })
+		}
+	}
+}
+
+// A reading is a file, its plan, and a part of each of its warnings.
+type reading struct {
+	name, text, want string
+	warnings         []string
+}
+
+func testReadings(t *testing.T, opts Options, readings []reading) {
+	for _, c := range readings {
+		t.Run(c.name, func(t *testing.T) {
+			p, err := readFile(iotest.HalfReader(strings.NewReader(c.text)), opts)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := describe(p); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+			if !slices.EqualFunc(p.warnings, c.warnings, strings.Contains) {
+				t.Errorf("got the warnings %q, want %q", p.warnings, c.warnings)
+			}
+		})
+	}
+}
+
+func warns(parts ...string) []string { return parts }
+
+// A refusal is a file, and the line and cause in its error.
+type refusal struct{ name, text, line, cause string }
+
+func testRefusals(t *testing.T, opts Options, refusals []refusal) {
+	for _, c := range refusals {
+		t.Run(c.name, func(t *testing.T) {
+			_, err := readFile(strings.NewReader(c.text), opts)
+			wantError(t, err, c.line, c.cause)
+		})
+	}
+}
+
+func TestNamedColumns(t *testing.T) {
+	opts := Options{KeyColumn: "Seq Name", ValueColumn: "current_id"}
+	testReadings(t, opts, []reading{
+		{"CSV", "seq_name,CURRENT_ID\na,5\n", "a=5", nil},
+		{"they replace the known names", "key,seq_name,max_id,current_id\nx,a,9,5\n", "a=5", nil},
+		{"JSON", `[{"seqName": "a", "current_id": "5"}]`, "a=5", nil},
+		{"a dump keeps its other counters", "CREATE TABLE t (id int) AUTO_INCREMENT=8;\nINSERT INTO s (seq_name, current_id) VALUES ('a', 5);\n" +
+			"INSERT INTO leaf_alloc (biz_tag, max_id) VALUES ('b', 6);", "a=5 b=6 t=7", nil},
+	})
+	testRefusals(t, opts, []refusal{
+		{"a table without them", "key,value\na,5\n", "line 1:", "Seq Name and current_id"},
+		{"a dump without them", sample(t, "leaf_dump.sql"), "", "--key-column"},
+	})
+	testReadings(t, Options{ValueColumn: "max_id"}, []reading{{"one settles a conflict", "key,value,max_id\na,5,6\n", "a=6", nil}})
+	testReadings(t, Options{}, []reading{
+		{"Hibernate's names yield to the others", "key,value,sequence_name,next_val\na,5,b,6\n", "a=5", nil},
+		{"a sequence that was never called", sample(t, "unused_sequence.csv"), "used=1041", warns(`"fresh" has no value`)},
+		{"only an export has lifetimes", "key,value,ttl_seconds\na,5,never\n", "a=5", nil},
+	})
+	testRefusals(t, Options{}, []refusal{
+		{"half of Hibernate's names", "biz_type,next_val\na,5\n", "line 1:", "--value-column"},
+		{"no sequence was called", "key,value\na,\n", "", "no row has a value"},
+	})
+}
+
+func TestNamesFormatsThatItDoesNotRead(t *testing.T) {
+	testRefusals(t, Options{}, []refusal{
+		{"RDB", "REDIS0011\xfa\x09redis-ver", "RDB", "incrd import redis://"},
+		{"AOF", "*2\r\n$6\r\nSELECT\r\n$1\r\n0\r\n", "append-only", "--appendonly yes"},
+		{"AOF manifest", "file appendonly.aof.1.base.rdb seq 1 type b\n", "manifest", "--appendonly yes"},
+		{"gzip", "\x1f\x8b\x08\x00", "gzip", "gzip -dc FILE | incrd import -"},
+		{"tar", strings.Repeat("\x00", 257) + "ustar\x0000", "tar archive", "tar -xOf"},
+		{"SQLite", "SQLite format 3\x00", "SQLite", "sqlite_sequence"},
+		{"XML dump", "<?xml version=\"1.0\"?>\n<mysqldump>\n<table_structure name=\"a\">", "XML", "as SQL"},
+	})
+	_, err := readPath(Options{Source: t.TempDir()})
+	wantError(t, err, "folder", "pg_restore")
 }
 
 const (
@@ -141,7 +239,7 @@ func TestMargin(t *testing.T) {
 	wantPlan(t, "key,value\na,9223372036854775806\n", 1, "a=9223372036854775807")
 	wantPlan(t, "key,value\na,1541815603606030000\n", 10_000, "a=1541815603606040000")
 
-	_, err := readFile(strings.NewReader("key,value\na,9223372036854775806\n"), 2)
+	_, err := readFile(strings.NewReader("key,value\na,9223372036854775806\n"), Options{Margin: 2})
 	wantError(t, err, "line 2", "smaller --margin")
 }
 
@@ -149,14 +247,21 @@ func FuzzReadFile(f *testing.F) {
 	for name := range samples {
 		f.Add(sample(f, name))
 	}
+	for name := range programSamples {
+		f.Add(sample(f, name))
+	}
+	for _, c := range slices.Concat(printedReadings, jsonReadings, dumpReadings) {
+		f.Add(c.text)
+	}
 	f.Fuzz(func(t *testing.T, text string) {
-		p, err := readFile(strings.NewReader(text), 0)
+		p, err := readFile(strings.NewReader(text), Options{})
 		if err != nil {
 			wantError(t, err)
 			return
 		}
 		for _, c := range p.counters {
-			if c.key == "" || len(c.key) > maxKeyBytes || c.stride.increment > 1 && patterns.Stars(c.key) > 0 {
+			// Only SQL and hex can spell the empty key.
+			if c.key == "" && !strings.ContainsAny(text, "'\"`$\\xX") || len(c.key) > maxKeyBytes || c.stride.increment > 1 && patterns.Stars(c.key) > 0 {
 				t.Fatalf("accepted %+v", c)
 			}
 		}

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -36,8 +37,35 @@ var roles = map[string]role{
 	"ttlseconds": ttlRole,
 }
 
-var errNoHeader = errors.New("no header names a key column (key, biz_tag or biz_type) and a value column (value or max_id), " +
-	"or token and biz_type; add a first line such as key,value, or rename the columns")
+// hibernateRoles count only together, and where no other names do. Its
+// generators issue no ID above next_val, and some of them issue that one.
+var hibernateRoles = map[string]role{"sequencename": keyRole, "nextval": valueRole}
+
+// columnNames are those of --key-column and --value-column. Each replaces the
+// known names of its role, unless it is empty.
+type columnNames struct{ key, value string }
+
+func (n columnNames) errNoHeader() error {
+	if n == (columnNames{}) {
+		return errors.New("no header names a key column (key, biz_tag or biz_type) and a value column (value or max_id), " +
+			"or token and biz_type; add a first line such as key,value, or name the columns with --key-column and --value-column")
+	}
+	return fmt.Errorf("no header names both %s and %s; check --key-column and --value-column",
+		cmp.Or(n.key, "a key column (key, biz_tag or biz_type)"), cmp.Or(n.value, "a value column (value or max_id)"))
+}
+
+func (n columnNames) role(name string, known map[string]role) (role, bool) {
+	switch r, ok := known[name]; {
+	case n.key != "" && name == columnName(n.key):
+		return keyRole, true
+	case n.value != "" && name == columnName(n.value):
+		return valueRole, true
+	case n.key != "" && (r == keyRole || r == keyHexRole), n.value != "" && (r == valueRole || r == tokenRole):
+		return 0, false
+	default:
+		return r, ok
+	}
+}
 
 // A header says where the columns of a table are.
 type header struct {
@@ -56,13 +84,19 @@ func (h *header) cell(cells []string, r role) string {
 }
 
 // parseHeader returns nil, and no error, for cells that are not a header.
-func parseHeader(cells []string) (*header, error) {
+func (n columnNames) parseHeader(cells []string) (*header, error) {
 	for _, cell := range cells {
 		if isDigits(strings.TrimSpace(cell)) {
 			return nil, nil // A row, even if its key is "key" and its description "value".
 		}
 	}
+	if h, err := n.headerOf(cells, roles); h != nil || err != nil {
+		return h, err
+	}
+	return n.headerOf(cells, hibernateRoles)
+}
 
+func (n columnNames) headerOf(cells []string, known map[string]role) (*header, error) {
 	var (
 		h        header
 		tinyid   bool
@@ -73,12 +107,12 @@ func parseHeader(cells []string) (*header, error) {
 			h.width = i + 1
 		}
 		name := columnName(cell)
-		r, known := roles[name]
-		if !known {
+		r, ok := n.role(name, known)
+		if !ok {
 			continue
 		}
 		if h.has(r) {
-			conflict = fmt.Errorf("the columns %q and %q mean the same, so either could be the right one; remove or rename the other",
+			conflict = fmt.Errorf("the columns %q and %q mean the same, so either could be the right one; remove one, or choose with --key-column and --value-column",
 				h.cell(cells, r), cell)
 		}
 		h.columns[r] = i + 1
@@ -92,7 +126,7 @@ func parseHeader(cells []string) (*header, error) {
 	}
 
 	switch {
-	case !h.has(keyRole) || !h.has(valueRole) && !h.has(tokenRole):
+	case !h.has(keyRole) && !h.has(keyHexRole) || !h.has(valueRole) && !h.has(tokenRole):
 		return nil, nil
 	case conflict != nil:
 		return nil, conflict

@@ -3,6 +3,7 @@ package importer
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -90,11 +91,32 @@ func (r *rounding) observe(value int64, line int) {
 	}
 }
 
+// observeFloat is observe for JSON, whose numbers many tools pass through a
+// float64. They then write the fewest digits that tell that from its neighbours.
+func (r *rounding) observeFloat(value int64, line int) {
+	if value < 1<<53 {
+		return
+	}
+	unit := int64(1) << (bits.Len64(uint64(value)) - 53)
+	switch {
+	case strconv.FormatFloat(float64(value), 'f', -1, 64) != strconv.FormatInt(value, 10):
+		r.cleared = true
+	case unit > r.unit && value%1e6 != 0:
+		r.line, r.value, r.unit = line, value, unit
+	}
+}
+
+// These say why a value is suspect.
+const (
+	spreadsheetDigits = "it has only zeros after the 15 that a spreadsheet keeps"
+	floatDigits       = "it is just what JavaScript makes of a larger number"
+)
+
 // check passes a suspect file if the margin makes up for what it may have lost.
-func (r *rounding) check(margin int64) error {
+func (r *rounding) check(margin int64, why string) error {
 	if r.cleared || margin >= r.unit {
 		return nil
 	}
-	return atLine(r.line, fmt.Errorf("the value %d may have lost digits: it has only zeros after the 15 that a spreadsheet keeps; "+
-		"export it again straight from the database, or cover the loss with --margin %d", r.value, r.unit))
+	return atLine(r.line, fmt.Errorf("the value %d may have lost digits: %s; "+
+		"export it again straight from the database, or cover the loss with --margin %d", r.value, why, r.unit))
 }

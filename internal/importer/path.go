@@ -16,9 +16,12 @@ func readPath(opts Options) (*plan, error) {
 			return nil, openError(opts.Source, err)
 		}
 		defer func() { _ = f.Close() }()
+		if info, err := f.Stat(); err == nil && info.IsDir() {
+			return nil, fmt.Errorf("%s is a folder; for one from pg_dump, run pg_restore -f - FOLDER | incrd import -, and for SQL files, cat FOLDER/*.sql | incrd import -", opts.Source)
+		}
 		name, in = opts.Source, f
 	}
-	p, err := readFile(in, opts.Margin)
+	p, err := readFile(in, opts)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -32,5 +35,5 @@ func openError(path string, err error) error {
 	if strings.Contains(path, "@") {
 		path = "the source" // It may be a mistyped URL with a password.
 	}
-	return fmt.Errorf("cannot open %s: %w; give a file, - for standard input, or a redis:// URL", path, err)
+	return fmt.Errorf("cannot open %s: %w; give a file, - for standard input, or a redis://, mysql:// or postgres:// URL", path, err)
 }

@@ -68,7 +68,7 @@ func TestRefusesWhatItCouldMisread(t *testing.T) {
 		{"rows after a paste", boxHeader + row + border + "b,x,6\n", "line 6:", "whole row"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			_, err := readFile(strings.NewReader(c.text), 0)
+			_, err := readFile(strings.NewReader(c.text), Options{})
 			wantError(t, err, c.line, c.cause)
 		})
 	}

@@ -1,11 +1,11 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/incrd/incrd/internal/patterns"
 )
@@ -16,15 +16,31 @@ import (
 // An error about a row of tokens quotes no cell: in a damaged row, any cell
 // could be the token.
 type table struct {
-	plan           *plan
-	tabs           bool // backslashes may be mysql's escapes
-	legacyEncoding bool // the file is not UTF-8
+	nameReader
+	plan   *plan
+	names  columnNames
+	origin string // of the counters, where the file names its tables
 
-	header   *header
-	rows     int   // of counters, under this header
-	sum      int64 // of those rows; it may wrap
-	trimmed  bool  // a key has lost spaces, and the user has been told
-	rounding rounding
+	header  *header
+	columns []string // the header's cells
+	line    int      // of the present row
+	seen    int      // rows under this header
+	rows    int      // those of them that are counters
+	sum     int64    // of those; it may wrap
+
+	warned           map[string]bool
+	rounding, floats rounding
+}
+
+func newTable(p *plan, names columnNames) *table {
+	t := &table{plan: p, names: names, warned: make(map[string]bool)}
+	t.warn = func(warning string) {
+		if !t.warned[warning] {
+			t.warned[warning] = true
+			t.plan.warnf("line %d and below: %s", t.line, warning)
+		}
+	}
+	return t
 }
 
 func (t *table) width() int {
@@ -34,60 +50,94 @@ func (t *table) width() int {
 	return t.header.width
 }
 
+func (t *table) start(h *header, columns []string) {
+	t.header, t.columns, t.seen, t.rows, t.sum = h, columns, 0, 0, 0
+}
+
+// add takes a header or a row.
 func (t *table) add(cells []string, line int) error {
 	if isBlank(cells) {
 		return nil
 	}
-	switch h, err := parseHeader(cells); {
+	switch h, err := t.names.parseHeader(cells); {
 	case err != nil:
 		return err
 	case h != nil:
-		t.header, t.rows, t.sum = h, 0, 0
+		t.start(h, cells)
 		return nil
 	case t.header == nil:
-		return errNoHeader
+		return t.names.errNoHeader()
 	}
+	return t.addCells(cells, line)
+}
+
+// addRecord takes a row that names its own columns.
+func (t *table) addRecord(r record, line int) error {
+	if t.header == nil || !slices.Equal(r.names, t.columns) {
+		h, err := t.names.parseHeader(r.names)
+		if h == nil {
+			return cmp.Or(err, t.names.errNoHeader())
+		}
+		t.start(h, r.names)
+	}
+	return t.addCells(r.values, line)
+}
+
+func (t *table) addCells(cells []string, line int) error {
+	t.line = line
+	t.seen++
 	if err := t.header.checkWidth(cells); err != nil {
 		return err
 	}
-	keys, err := t.keys(cells, line)
-	if err != nil {
+	keys, err := t.rowKeys(cells)
+	switch {
+	case err != nil:
+		return err
+	case t.header.has(tokenRole):
+		return t.addGrant(keys, cells)
+	case strings.TrimSpace(t.header.cell(cells, valueRole)) == "":
+		t.plan.warnf("line %d: %q has no value, and is not imported; a sequence shows none until it is first called, or to a user who may not read it", line, keys[0])
+		return nil
+	}
+	if err := t.checkUnedited(keys[0], cells); err != nil {
 		return err
 	}
-	if t.header.has(tokenRole) {
-		return t.addGrant(keys, cells)
-	}
-	return t.addCounter(keys, cells, line)
+	return t.addCounter(keys, cells)
 }
 
-// keys returns the keys that a cell may stand for. Accents can be stored apart
-// from their letters, and nothing tells whether the application or an editor did
-// that, so such a key is imported under both spellings.
-func (t *table) keys(cells []string, line int) ([]string, error) {
+func (t *table) rowKeys(cells []string) ([]string, error) {
 	cell := t.header.cell(cells, keyRole)
 	if digits := strings.TrimSpace(t.header.cell(cells, keyHexRole)); digits != "" {
 		key, err := exportedKey(cell, digits)
 		return []string{key}, err
 	}
-	key := strings.TrimSpace(cell)
-	if err := t.checkName("key", key); err != nil {
-		return nil, err
+	return t.keys(cell)
+}
+
+// checkUnedited looks for what a spreadsheet does to a table: a row of totals, and rounding.
+func (t *table) checkUnedited(key string, cells []string) error {
+	value, err := t.number(cells, valueRole, "value")
+	if err != nil {
+		return err
 	}
-	if key != cell && !t.trimmed {
-		t.trimmed = true
-		t.plan.warnf("line %d: spaces around keys are dropped, here and below", line)
+	if t.rows > 1 && value == t.sum && isTotalLabel(key) && t.header.cell(cells, keyHexRole) == "" {
+		return fmt.Errorf("%q looks like a total of the rows above; delete it, or move it to the top if it is a counter", key)
 	}
-	if norm.NFC.IsNormalString(key) {
-		return []string{key}, nil
+	t.rows++
+	t.sum += value
+	// An export marks an exact value with a leading zero, which a spreadsheet would drop.
+	if !t.header.has(keyHexRole) || !strings.HasPrefix(t.header.cell(cells, valueRole), "0") {
+		t.rounding.observe(value, t.line)
 	}
-	t.plan.warnf("line %d: the key is not in Unicode's composed form (NFC), and is imported in both forms", line)
-	composed := norm.NFC.String(key)
-	return []string{composed, key}, t.checkName("key", composed)
+	if t.untrimmed {
+		t.floats.observeFloat(value, t.line)
+	}
+	return nil
 }
 
 func (t *table) addGrant(keys, cells []string) error {
 	token := strings.TrimSpace(t.header.cell(cells, tokenRole))
-	if err := t.checkName("token", token); err != nil {
+	if err := t.check("token", token); err != nil {
 		return err
 	}
 	for _, key := range keys {
@@ -101,18 +151,10 @@ func (t *table) addGrant(keys, cells []string) error {
 	return nil
 }
 
-func (t *table) addCounter(keys, cells []string, line int) error {
+func (t *table) addCounter(keys, cells []string) error {
 	value, err := t.number(cells, valueRole, "value")
 	if err != nil {
 		return err
-	}
-	if t.rows > 1 && value == t.sum && isTotalLabel(keys[0]) && t.header.cell(cells, keyHexRole) == "" {
-		return fmt.Errorf("%q looks like a total of the rows above; delete it, or move it to the top if it is a counter", keys[0])
-	}
-	t.rows++
-	t.sum += value
-	if !strings.HasPrefix(t.header.cell(cells, valueRole), "0") { // A spreadsheet would have dropped it.
-		t.rounding.observe(value, line)
 	}
 	lifetimeMS, err := t.lifetimeMS(cells)
 	if err != nil {
@@ -127,7 +169,7 @@ func (t *table) addCounter(keys, cells []string, line int) error {
 		if s.increment > 1 && patterns.Stars(key) > 0 {
 			return fmt.Errorf("%q has a *, so a rule for its delta would reach other keys; rename the key, or set its delta to 1", key)
 		}
-		if err := t.plan.addCounter(counter{key: key, value: value, stride: s, lifetimeMS: lifetimeMS}); err != nil {
+		if err := t.plan.addCounter(counter{key: key, value: value, stride: s, lifetimeMS: lifetimeMS, origin: t.origin}); err != nil {
 			return err
 		}
 	}
@@ -178,10 +220,16 @@ func (t *table) number(cells []string, r role, what string) (int64, error) {
 }
 
 func (t *table) finish() (*plan, error) {
-	if len(t.plan.counters)+len(t.plan.grants) == 0 {
+	switch {
+	case t.header == nil:
+		return nil, t.names.errNoHeader()
+	case len(t.plan.counters)+len(t.plan.grants) > 0:
+	case t.seen > 0:
+		return nil, errors.New("no row has a value, as when no sequence has been called yet; import from the database, or check the query that exported it")
+	default:
 		return nil, errors.New("the file has a header but no rows; check the query that exported it")
 	}
-	if err := t.rounding.check(t.plan.margin); err != nil {
+	if err := cmp.Or(t.rounding.check(t.plan.margin, spreadsheetDigits), t.floats.check(t.plan.margin, floatDigits)); err != nil {
 		return nil, err
 	}
 	return t.plan, nil

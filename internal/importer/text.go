@@ -1,7 +1,7 @@
 package importer
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	utf16 "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -16,55 +17,56 @@ const (
 	maxLineBytes = 1 << 20
 )
 
-// readText returns a whole file with LF line ends. It converts UTF-16 and leaves
-// other bytes alone: a description in a legacy encoding does no harm, and a
-// guess at the encoding of a key would.
-func readText(r io.Reader) (string, error) {
-	raw, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
-	if err != nil {
-		return "", err
+// decode returns a file's text without its byte-order mark. It converts UTF-16
+// and leaves other bytes alone: a description in a legacy encoding does no harm,
+// and a guess at the encoding of a key would.
+func decode(r io.Reader) (io.Reader, error) {
+	raw := bufio.NewReader(r)
+	head, err := raw.Peek(512)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
 	}
-	if len(raw) > maxFileBytes {
-		return "", errors.New("the file is larger than 1 GiB; split it, with the header in each part")
+	if err := checkSignature(head); err != nil {
+		return nil, err
 	}
-	for _, magic := range []string{"PK\x03\x04", "\xd0\xcf\x11\xe0", "\x1f\x8b"} {
-		if bytes.HasPrefix(raw, []byte(magic)) {
-			return "", errors.New("this is a workbook or a compressed file, not text; unpack it, or export the table as CSV")
-		}
-	}
-	if order, ok := utf16Order(raw); ok {
-		raw, err = utf16.UTF16(order, utf16.IgnoreBOM).NewDecoder().Bytes(raw)
-		if err != nil {
-			return "", fmt.Errorf("decoding UTF-16: %w; save the file as UTF-8", err)
-		}
-	}
-
-	text := strings.ReplaceAll(string(raw), "\r\n", "\n")
-	// Among LFs, a CR is part of a cell: mysql -B does not escape it.
-	if strings.Count(text, "\r") > strings.Count(text, "\n") {
-		text = strings.ReplaceAll(text, "\r", "\n")
-	}
-	return text, nil
+	return transform.NewReader(raw, utf16.BOMOverride(withoutMark(head))), nil
 }
 
-// utf16Order recognises UTF-16 by its byte-order mark or, without one, by the
-// zero byte in each ASCII character.
-func utf16Order(raw []byte) (utf16.Endianness, bool) {
+// withoutMark recognises UTF-16 by the zero byte in each ASCII character.
+func withoutMark(head []byte) transform.Transformer {
 	var zeros [2]int
-	head := raw[:min(len(raw), 512)]
 	for i, b := range head {
 		if b == 0 {
 			zeros[i%2]++
 		}
 	}
 	switch {
-	case bytes.HasPrefix(raw, []byte("\xff\xfe")):
-		return utf16.LittleEndian, true
-	case bytes.HasPrefix(raw, []byte("\xfe\xff")), zeros[0] > len(head)/4:
-		return utf16.BigEndian, true
-	default:
-		return utf16.LittleEndian, zeros[1] > len(head)/4
+	case zeros[0] > len(head)/4:
+		return utf16.UTF16(utf16.BigEndian, utf16.IgnoreBOM).NewDecoder()
+	case zeros[1] > len(head)/4:
+		return utf16.UTF16(utf16.LittleEndian, utf16.IgnoreBOM).NewDecoder()
 	}
+	return transform.Nop
+}
+
+// readText returns a whole text with LF line ends.
+func readText(r io.Reader) (string, error) {
+	var text strings.Builder
+	if n, err := io.Copy(&text, io.LimitReader(r, maxFileBytes+1)); err != nil {
+		return "", err
+	} else if n > maxFileBytes {
+		return "", errors.New("the file is larger than 1 GiB, and is no SQL dump; split it, with the header in each part")
+	}
+	return unifyLineEnds(text.String()), nil
+}
+
+func unifyLineEnds(text string) string {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	// Among LFs, a CR is part of a cell: mysql -B does not escape it.
+	if strings.Count(text, "\r") > strings.Count(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	return text
 }
 
 // lines is a position in a text. A copy is a bookmark.
@@ -84,6 +86,20 @@ func (l *lines) next() (string, error) {
 		return "", errors.New("the line is longer than 1 MiB; export only the key and value columns")
 	}
 	return line, nil
+}
+
+// peek returns the next line, or nothing if that is too long.
+func (l *lines) peek() string {
+	ahead := *l
+	line, _ := ahead.next()
+	return line
+}
+
+// below returns the first line after the next that is not blank.
+func (l *lines) below() string {
+	_, rest, _ := strings.Cut(l.rest, "\n")
+	ahead := lines{rest: strings.TrimLeftFunc(rest, unicode.IsSpace)}
+	return strings.TrimSpace(ahead.peek())
 }
 
 // isFiller reports whether a line is blank or a Markdown code fence.

@@ -1,0 +1,145 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/incrd/incrd/internal/importer/sqldump"
+)
+
+// A dumpReader turns an SQL dump into a plan.
+type dumpReader struct {
+	dumpRows
+	dump *sqldump.Dump
+	// defaultSchema is left out of keys.
+	defaultSchema string
+}
+
+func readDump(in io.Reader, t *table) (*plan, error) {
+	d := dumpReader{dumpRows: newDumpRows(t)}
+	var err error
+	if d.dump, err = sqldump.Read(in, d.choose); err != nil {
+		return nil, err
+	}
+	d.findDefaultSchema()
+	d.table.legacyEncoding = d.dump.Charset != ""
+	if err := d.finishRows(d.key); err != nil {
+		return nil, err
+	}
+	for _, t := range d.dump.Tables {
+		if err := d.addAutoIncrement(t); err != nil {
+			return nil, atLine(t.Line, err)
+		}
+	}
+	for _, s := range d.dump.Sequences {
+		if err := d.addSequence(s); err != nil {
+			return nil, atLine(s.Line, err)
+		}
+	}
+	if len(t.plan.counters)+len(t.plan.grants) == 0 {
+		return nil, errors.New("the dump has no AUTO_INCREMENT value, no setval and no rows of a known table of counters; " +
+			"dump both schema and data, or name a table's columns with --key-column and --value-column")
+	}
+	return t.plan, nil
+}
+
+// findDefaultSchema takes MySQL's database for the default if the dump has only one.
+func (d *dumpReader) findDefaultSchema() {
+	if !d.dump.MySQL {
+		d.defaultSchema = "public"
+		return
+	}
+	schemas := make(map[string]bool)
+	for _, t := range d.dump.Tables {
+		schemas[t.Schema] = true
+	}
+	for _, s := range d.dump.Sequences {
+		schemas[s.Schema] = true
+	}
+	delete(schemas, "")
+	for schema := range schemas {
+		if len(schemas) == 1 {
+			d.defaultSchema = schema
+		}
+	}
+}
+
+// key is the same as an import from the live database gives.
+func (d *dumpReader) key(name sqldump.Name) (string, error) {
+	key := name.Name
+	if name.Schema != "" && name.Schema != d.defaultSchema {
+		key = name.Schema + "." + key
+	}
+	return key, d.table.checkText("name", key)
+}
+
+func originOf(kind string, name sqldump.Name) string {
+	origin := name.Name
+	if name.Schema != "" {
+		origin = name.Schema + "." + origin
+	}
+	if name.Database != "" {
+		origin += " of " + name.Database
+	}
+	return fmt.Sprintf("the %s %q", kind, origin)
+}
+
+func isSystemTable(dump *sqldump.Dump, name sqldump.Name) bool {
+	return dump.MySQL && slices.Contains([]string{"mysql", "sys", "information_schema", "performance_schema"}, name.Schema)
+}
+
+func (d *dumpReader) addAutoIncrement(t *sqldump.Table) error {
+	highest, counts := t.HighestRow()
+	if !counts || isSystemTable(d.dump, t.Name) || d.holdsCounters(t.Name) {
+		return nil
+	}
+	d.table.line = t.Line
+	key, err := d.key(t.Name)
+	switch {
+	case err != nil:
+		return err
+	case t.AutoIncrement != 0:
+	case highest > 0:
+		d.table.plan.warnf("the dump gives %q no AUTO_INCREMENT value, so its highest row counts; cover deleted rows with --margin", key)
+	case !d.dump.Signed:
+		d.table.plan.warnf("the dump gives %q no AUTO_INCREMENT value and no rows, so it is not imported", key)
+		return nil
+	}
+	// The stated value may be from cached statistics, or from before the last rows came.
+	return d.table.plan.addCounter(counter{key: key, value: max(t.AutoIncrement-1, highest), origin: originOf("table", t.Name)})
+}
+
+// addSequence makes the next ID the one that the sequence would give. That
+// passes the block which a pooling caller takes with each value.
+func (d *dumpReader) addSequence(s *sqldump.Sequence) error {
+	d.table.line = s.Line
+	key, err := d.key(s.Name)
+	if err != nil {
+		return err
+	}
+	p, increment := d.table.plan, cmp.Or(s.Increment, 1)
+	value := max(s.Value, math.MinInt64+1) - 1
+	switch {
+	case !s.Positioned:
+		p.warnf("the dump has no setval for the sequence %q, so it is not imported; dump the data too", key)
+		return nil
+	case increment < 0:
+		p.warnf("the sequence %q counts down, and is not imported", key)
+		return nil
+	case s.Called:
+		value = min(value, math.MaxInt64-increment) + increment
+	case !d.dump.MySQL: // MariaDB's dumps always give the next value.
+		p.warnf("the sequence %q has not been called since it was created or set, so its next ID is %d", key, s.Value)
+	}
+	if increment > 1 {
+		p.warnf("the sequence %q has the increment %d, and its key counts by 1 unless a rule says otherwise", key, increment)
+	}
+	if s.Cycles {
+		p.warnf("the sequence %q cycles, so it may have issued IDs above its present value", key)
+	}
+	return p.addCounter(counter{key: key, value: value, origin: originOf("sequence", s.Name)})
+}
