@@ -99,6 +99,24 @@ func GuardSettableOp(key []byte, value int64) Op {
 	return Op{Kind: OpGuardSettable, Key: key, N: value}
 }
 
+// LedgerOp lists up to count entries of a key's ledger, from a position on.
+func LedgerOp(key []byte, from, count int64) Op {
+	return Op{Kind: OpLedger, Key: key, N: from, M: count}
+}
+
+// LookUpOp finds the entry of an ID in a key's ledger.
+func LookUpOp(key, id []byte) Op { return Op{Kind: OpLookUp, Key: key, Arg: id, N: int64(len(id))} }
+
+// VoidOp marks the entry of an ID as void.
+func VoidOp(key, id, reason []byte) Op {
+	return Op{Kind: OpVoid, Key: key, Arg: slices.Concat(id, reason), N: int64(len(id))}
+}
+
+func (op *Op) idAndReason() (id, reason string) {
+	end := min(max(op.N, 0), int64(len(op.Arg)))
+	return string(op.Arg[:end]), string(op.Arg[end:])
+}
+
 // FloorOp sets the value above which new keys start.
 func FloorOp(value int64) Op { return Op{Kind: OpFloor, N: value} }
 

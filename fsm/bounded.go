@@ -54,10 +54,8 @@ func (op *Op) Slides() bool {
 // fit returns how many steps a counter moves when n are asked for, or else the result.
 // The rule's MAX is no bound here: to pass that is an error.
 func (b Bounds) fit(rule *Rule, value, n int64) (int64, Result) {
-	unlimited := Rule{Increment: rule.Increment, Offset: rule.Offset}
 	idsUpTo := func(limit int64) int64 {
-		unlimited.Max = limit
-		_, count := unlimited.Following(value)
+		_, count := rule.followingUpTo(value, limit)
 		return count
 	}
 	stepsDownTo := func(limit int64) uint64 { return uint64(value-limit) / uint64(rule.Increment) }

@@ -10,6 +10,8 @@ func (c *counter) checkRewind() Result {
 	switch {
 	case c.marks&lent != 0:
 		return c.refuseLent("rewind")
+	case c.keepsLedger() || c.hasLedger():
+		return c.refuseLedger("rewind")
 	case c.rule.Rewind != RewindAllow:
 		return refusal(fmt.Sprintf("refusing to rewind %[1]s from %[2]d, since IDs could repeat; "+
 			"to allow it: SEQ.RULE SET %[1]s REWIND allow", Quote(c.key), c.value))
@@ -20,6 +22,11 @@ func (c *counter) checkRewind() Result {
 func (c *counter) refuseLent(verb string) Result {
 	return refusal(fmt.Sprintf("refusing to %[1]s %[2]s, which has lent ranges that may still be in use; "+
 		"once they are not: SEQ.DROP %[2]s", verb, Quote(c.key)))
+}
+
+func (c *counter) refuseLedger(verb string) Result {
+	return refusal(fmt.Sprintf("refusing to %[1]s %[2]s, which has a ledger; to end both for good: "+
+		"SEQ.RULE SET %[2]s LEDGER no, and then SEQ.DROP %[2]s", verb, Quote(c.key)))
 }
 
 func (c *counter) refuseProtected() Result {
@@ -34,6 +41,8 @@ func (c *counter) checkMayDeleteOrExpire() Result {
 		return c.refuseProtected()
 	case c.marks&lent != 0:
 		return c.refuseLent("delete or expire")
+	case c.keepsLedger() || c.hasLedger():
+		return c.refuseLedger("delete or expire")
 	case c.period != 0 && c.marks&issued != 0:
 		return refusal(fmt.Sprintf("refusing to delete or expire %[1]s, whose dated serials would repeat; "+
 			"to do it anyway: SEQ.DROP %[1]s", Quote(c.key)))
@@ -61,9 +70,9 @@ func (t *txn) checkSet(op *Op, c *counter) (int64, Result) {
 	switch {
 	case !c.exists && c.rule.Strict:
 		return 0, c.refuseToCreate()
-	case !c.exists && t.state.floor > 0:
+	case !c.exists && t.floor(c) > 0:
 		// After a restore, "SETNX key 0" must not restart a key that the copy missed.
-		value = max(value, t.state.floor)
+		value = max(value, t.floor(c))
 	case !c.exists || value >= c.value:
 	case c.rule.Rewind == RewindIgnore:
 		value = c.value
@@ -100,6 +109,10 @@ func (t *txn) set(op *Op, c *counter) Result {
 	if !op.Has(KeepTTL) {
 		c.deadlineMs = op.deadline(t.nowMs)
 	}
+	if c.exists {
+		t.recordGap(c, c.value)
+	}
+	t.recordSkip(c, value, reasonRaise)
 	c.value, assignment.Done = value, true
 	assignment.epoch = t.noteRaise(c, op.value())
 	t.saveOrExpire(c)
@@ -121,14 +134,16 @@ func (t *txn) raise(op *Op, c *counter) Result {
 	}
 	if !c.exists {
 		c.value = t.origin(c)
-		if !c.rule.Protect {
+		if !c.rule.keepsAlive() {
 			c.deadlineMs = op.deadlineMs()
 		}
 	}
 	if t.format >= Format2 && c.rule.Dated() {
 		t.enterPeriod(c)
 	}
+	t.recordGap(c, c.value)
 	c.value = max(c.value, op.value())
+	t.recordSkip(c, c.value, reasonRaise)
 	epoch := t.noteRaise(c, op.value())
 	if !c.exists || c.record != c.stored {
 		t.saveOrExpire(c)
@@ -172,6 +187,9 @@ func (t *txn) drop(_ *Op, c *counter) Result {
 	}
 	if c.rule.Protect {
 		return c.refuseProtected()
+	}
+	if c.keepsLedger() || c.hasLedger() && t.before != nil { // an uncertain entry must lose nothing
+		return c.refuseLedger("drop")
 	}
 	if c.rule.Mode == Local {
 		t.state.Epoch++

@@ -68,6 +68,8 @@ type Request struct {
 	// places of Ops. A retry gets them all again, so nothing runs twice.
 	Served []byte
 	Ops    []Op
+	// By names the token that has sent it, for ledgers. Format 1 leaves it out.
+	By string
 }
 
 // Encode writes the entry with its format and checksum.
@@ -86,6 +88,11 @@ func (e *Entry) Encode() []byte {
 	for _, req := range e.Requests {
 		b = codec.AppendUint(codec.AppendUint(b, req.ID.Session), req.ID.Seq)
 		b = AppendOps(codec.AppendText(b, req.Served), req.Ops)
+	}
+	if e.Format >= Format2 && slices.ContainsFunc(e.Requests, func(req Request) bool { return req.By != "" }) {
+		for _, req := range e.Requests {
+			b = codec.AppendText(b, req.By)
+		}
 	}
 	return codec.Seal(0, b)
 }
@@ -136,7 +143,12 @@ func decodeEntry(data []byte) (*Entry, error) {
 	}
 	e.Requests = make([]Request, r.Len())
 	for i := range e.Requests {
-		e.Requests[i] = Request{RequestID{r.Uint(), r.Uint()}, r.Bytes(), ReadOps(r, nil)}
+		e.Requests[i] = Request{ID: RequestID{r.Uint(), r.Uint()}, Served: r.Bytes(), Ops: ReadOps(r, nil)}
+	}
+	if e.Format >= Format2 && r.More() {
+		for i := range e.Requests {
+			e.Requests[i].By = r.Text()
+		}
 	}
 	return e, r.Err()
 }

@@ -1,7 +1,5 @@
 package fsm
 
-import "strings"
-
 // moveDeadline keeps the deadline table in step with a row. 0 is no deadline.
 func (t *txn) moveDeadline(row string, fromMs, toMs int64) {
 	if fromMs == toMs {
@@ -33,17 +31,25 @@ func (t *txn) dueRows(limit int) (due []string) {
 	return due
 }
 
-// expireSome removes some expired rows, and reports whether there may be more.
+// expireSome removes some of what is due, and reports whether there may be more: counters, once
+// rows, the old entries of a key's ledger, and the ledgers of keys that have been dropped.
 func (t *txn) expireSome() bool {
 	due := t.dueRows(t.limits.sweepRows)
+	ledgerRows := t.limits.sweepRows
 	for _, key := range due {
-		_, row := splitNumberedKey(key)
-		if name, ok := strings.CutPrefix(row, counterTable); ok {
-			t.find([]byte(name))
-		} else {
+		switch _, row := splitNumberedKey(key); row[:1] {
+		case counterTable:
+			t.find([]byte(row[1:]))
+		case trimJob:
+			t.trimLedger([]byte(row[1:]), &ledgerRows)
+		case ledgerTable:
+			if t.deleteSome(row, &ledgerRows) {
+				t.rows.Delete(key)
+			}
+		default:
 			t.rows.Delete(key)
 			t.forgetOnce(row)
 		}
 	}
-	return len(due) == t.limits.sweepRows
+	return len(due) == t.limits.sweepRows || ledgerRows <= 0
 }

@@ -15,16 +15,28 @@ func (c *counter) refuseToCreate() Result {
 	return refusal(fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", Quote(c.key)))
 }
 
+// floor is the value above which a counter starts if it is new, or 0.
+func (t *txn) floor(c *counter) int64 {
+	if t.state.floor == c.rule.pause.waivedFloor {
+		return 0
+	}
+	return t.state.floor
+}
+
+// origin is the value that a key counts up from, floors aside.
+func (r *Rule) origin() int64 {
+	if r.HasStart {
+		return r.Start - 1
+	}
+	return 0
+}
+
 // origin is the value that a new key, or a new period, counts up from.
 func (t *txn) origin(c *counter) int64 {
-	origin := int64(0)
-	if c.rule.HasStart {
-		origin = c.rule.Start - 1
+	if floor := t.floor(c); !c.exists && floor > 0 {
+		return max(c.rule.origin(), floor)
 	}
-	if !c.exists && t.state.floor > 0 {
-		origin = max(origin, t.state.floor)
-	}
-	return origin
+	return c.rule.origin()
 }
 
 // admit gives a missing counter its first value, or refuses to create it.
@@ -43,17 +55,30 @@ func (t *txn) admit(op *Op, c *counter) (Result, bool) {
 // returns the first of them and their number.
 func (c *counter) take(want, need int64) (first, count int64, failure Result) {
 	first, available := c.rule.Following(c.value)
-	if available < need {
-		if c.rule.Max == math.MaxInt64 {
-			return 0, 0, overflow
-		}
-		return 0, 0, refusal(fmt.Sprintf("%[1]s would pass its MAX of %[2]d; raise that with SEQ.RULE SET %[1]s MAX <n>",
-			Quote(c.key), c.rule.Max))
+	switch {
+	case c.rule.pause.on:
+		return 0, 0, refusal(fmt.Sprintf("%s is paused; once its counter is right: SEQ.RULE SET %s PAUSED no",
+			Quote(c.key), Quote([]byte(c.rule.Pattern))))
+	case available < need:
+		return 0, 0, c.refusePastEnd()
+	case first < 0 && c.rule.template.Coded():
+		return 0, 0, refusal(fmt.Sprintf("%[1]s is below 0, where a {code} has no IDs; SEQ.RAISE %[1]s 0", Quote(c.key)))
 	}
 	count = min(want, available)
 	c.value = first + (count-1)*c.rule.Increment
 	c.marks |= issued
 	return first, count, Result{}
+}
+
+func (c *counter) refusePastEnd() Result {
+	switch last := c.rule.last(); {
+	case last < c.rule.Max:
+		return refusal(fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}; use a new key with a wider one", Quote(c.key), last))
+	case last < math.MaxInt64:
+		return refusal(fmt.Sprintf("%[1]s would pass its MAX of %[2]d; raise that with SEQ.RULE SET %[1]s MAX <n>", Quote(c.key), last))
+	default:
+		return overflow
+	}
 }
 
 func (c *counter) issue() Issue {
@@ -71,10 +96,16 @@ func (t *txn) incr(op *Op, c *counter) Result {
 	if n <= 0 {
 		return t.decr(n, c)
 	}
-	_, count, failure := c.take(n, n)
+	if n > maxLedgerCount && c.keepsLedger() {
+		return refusal(fmt.Sprintf("%s keeps a ledger, so a command takes at most %d of its numbers; to skip more, use SEQ.RAISE",
+			Quote(c.key), maxLedgerCount))
+	}
+	before := c.value
+	first, count, failure := c.take(n, n)
 	if count == 0 {
 		return failure
 	}
+	t.recordIssue(c, before, first, 0, nil)
 	t.save(c)
 	return c.issue().Result()
 }
@@ -85,7 +116,7 @@ func (t *txn) decr(n int64, c *counter) Result {
 	if delta/c.rule.Increment != n || value > c.value {
 		return overflow
 	}
-	if value < c.value && (c.exists || t.state.floor > 0) {
+	if value < c.value && (c.exists || t.floor(c) > 0) {
 		if failure := c.checkRewind(); failure.Code == Failed {
 			return failure
 		}
@@ -97,7 +128,7 @@ func (t *txn) decr(n int64, c *counter) Result {
 
 func (t *txn) next(op *Op, c *counter) Result {
 	if op.Has(Once) {
-		if res, answered := t.recallOnce(op); answered {
+		if res, answered := t.recallOnce(op, c); answered {
 			return res
 		}
 	}
@@ -108,15 +139,21 @@ func (t *txn) next(op *Op, c *counter) Result {
 		t.enterPeriod(c)
 		c.deadlineMs = 0
 	}
-	_, count, failure := c.take(1, 1)
+	before, stamp := c.value, t.stamp(c)
+	first, count, failure := c.take(1, 1)
 	if count == 0 {
 		return failure
 	}
+	var requestID []byte
+	if op.Has(Once) {
+		requestID = op.requestID()
+	}
+	t.recordIssue(c, before, first, stamp, requestID)
 	t.save(c)
 	issue := c.issue()
-	issue.Text = c.rule.template.Render(c.period, c.value)
+	issue.Text = c.rule.template.Render(c.key, stamp, c.value)
 	// If an entry was never committed, another request may have got its ID.
-	if uncertain := t.before != nil; op.Has(Once) && !uncertain {
+	if uncertain := t.before != nil; op.Has(Once) && !uncertain && !c.keepsLedger() {
 		t.recordOnce(op, issue)
 	}
 	return issue.Result()

@@ -16,6 +16,8 @@ func (t *txn) lend(op *Op, c *counter) Result {
 		return NotLocal
 	case c.rule.template.Dated():
 		return c.refuseDated()
+	case c.keepsLedger():
+		return refusal(fmt.Sprintf("%s keeps a ledger, which could not say what becomes of a range; take its IDs with SEQ.NEXT", Quote(c.key)))
 	case t.format >= Format2 && op.Has(RuleSized) && c.rule.Mode == Gapless:
 		return refusal(fmt.Sprintf("%s is gapless, and a segment would skip the numbers that its holder does not use; "+
 			"take IDs one by one, or change its MODE", Quote(c.key)))

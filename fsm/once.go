@@ -16,10 +16,13 @@ func onceKey(op *Op) string {
 }
 
 // recallOnce answers a request ID that already has an ID, or has no room for one.
-func (t *txn) recallOnce(op *Op) (res Result, answered bool) {
+func (t *txn) recallOnce(op *Op, c *counter) (res Result, answered bool) {
 	if data := t.rows.Get(onceKey(op)); data != nil {
 		r := codec.NewReader(data)
 		return Issue{Last: r.Int(), Text: r.Text()}.Result(), true
+	}
+	if issue, found := t.recallFromLedger(c, op.requestID()); found || c.keepsLedger() {
+		return issue.Result(), found
 	}
 	free := maxOnceRecords - t.state.onceRecords
 	if free <= 0 {

@@ -65,6 +65,11 @@ const (
 
 	OpWorkerLease   Kind = 45 // WorkerLeaseOp → Window
 	OpWorkerRelease Kind = 46 // WorkerReleaseOp → Changed
+
+	OpSpec   Kind = 47 // Key → Text, which says how its IDs are written, as an Issue's Spec does
+	OpLedger Kind = 48 // LedgerOp → Text for DecodeLedger; a listing
+	OpLookUp Kind = 49 // LookUpOp → Text for DecodeLedger, or Missing
+	OpVoid   Kind = 50 // VoidOp → Changed
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -127,4 +132,9 @@ var operations = [256]operation{
 
 	OpWorkerLease:   {since: Format2, scope: CatalogOnly, effect: writes, access: tokens, retry: RetrySafe, apply: (*txn).leaseWorker},
 	OpWorkerRelease: {since: Format2, scope: CatalogOnly, effect: writes, access: tokens, retry: RetrySafe, apply: (*txn).releaseWorker},
+
+	OpSpec:   {since: Format2, scope: OneCounter, effect: reads, access: tokens, apply: onCounter((*txn).spec)},
+	OpLedger: {since: Format2, scope: KeySpace, effect: lists, access: tokens, apply: (*txn).listLedger},
+	OpLookUp: {since: Format2, scope: OneCounter, effect: reads, access: tokens, apply: onCounter((*txn).lookUp)},
+	OpVoid:   {since: Format2, scope: OneCounter, effect: writes, access: writers, retry: RetrySafe, apply: onCounter((*txn).void)},
 }

@@ -19,8 +19,9 @@ type ruleOption struct {
 	// parse reads what a user wrote. It runs on the node that got the command,
 	// never in the store, so it may consult that machine.
 	parse func(r *Rule, text string) error
-	show  func(r *Rule) Setting
-	copy  func(to, from *Rule)
+	// show is nil for a secret.
+	show func(r *Rule) Setting
+	copy func(to, from *Rule)
 	// field is stored after format 1's layout if fieldSince is a later format.
 	field      ruleField
 	fieldSince Version
@@ -114,6 +115,19 @@ func textOption(name, takes string, check func(string) (string, error), field fu
 		show:  func(v string) Setting { return Setting{Text: v} },
 		write: codec.AppendText[string], read: (*codec.Reader).Text,
 	}.option(name, field)
+}
+
+// numberKind is for a number that is written as a text.
+func numberKind[T interface {
+	~int64
+	fmt.Stringer
+}](takes string, parse func(string) (T, error)) valueKind[T] {
+	return valueKind[T]{
+		takes: takes, parse: parse,
+		show:  func(v T) Setting { return Setting{Text: v.String()} },
+		write: func(b []byte, v T) []byte { return codec.AppendInt(b, int64(v)) },
+		read:  func(in *codec.Reader) T { return T(in.Int()) },
+	}
 }
 
 func numberOption(name string, lowest, highest int64, field func(*Rule) *int64) ruleOption {

@@ -86,6 +86,14 @@ func (t *txn) periodAt(c *counter, unixMs int64) serial.Period {
 	return c.rule.template.Period(unixMs, t.zones[c.rule.Zone])
 }
 
+// stamp is the date that a counter's next ID shows, once it has entered its period.
+func (t *txn) stamp(c *counter) serial.Stamp {
+	if !c.rule.Dated() {
+		return 0
+	}
+	return c.rule.template.Stamp(c.period, t.nowMs, t.zones[c.rule.Zone])
+}
+
 // enterPeriod moves a dated counter to the period of the store's time, without saving it.
 // It stays in a later one, unless the clock has been reset since it got there.
 func (t *txn) enterPeriod(c *counter) {
@@ -115,9 +123,9 @@ func (t *txn) changePeriod(c *counter, period serial.Period) {
 		} else {
 			c.marks &^= raised
 		}
-	} else if t.state.floor > 0 && t.state.clockFloorMs > 0 {
+	} else if floor := t.floor(c); floor > 0 && t.state.clockFloorMs > 0 {
 		// The cluster before a restore may have had this key, in any period up to then.
-		past.add(span{0, t.periodAt(c, t.state.clockFloorMs), t.state.floor})
+		past.add(span{0, t.periodAt(c, t.state.clockFloorMs), floor})
 	}
 	past.clockResets = t.state.clockResets
 	c.period, c.past = period, past.encode()

@@ -16,6 +16,10 @@ func (t *txn) describe(_ *Op, c *counter) Result {
 	return Usage{Value: c.value}.Result(t.info(c))
 }
 
+func (*txn) spec(_ *Op, c *counter) Result {
+	return Result{Code: OK, Text: new(c.rule.spec()).Encode()}
+}
+
 func (t *txn) size(*Op) Result { return Size{t.state.Keys, t.state.floor, t.state.Applied}.result() }
 
 func (t *txn) watch(_ *Op, c *counter) Result { return number(t.version(c)) }

@@ -53,29 +53,79 @@ func (s *Store) edit(change func(*txn)) {
 	s.publish()
 }
 
-// Skip turns an old copy into the start of a new cluster, whose log begins
-// after index 1. It moves everything past what the old cluster may have issued
-// between the copy and now: each counter by n, and generators and dates by
-// the time. It calls progress with the number of counters done.
+// A Recovery says how a copy becomes a new cluster.
+type Recovery struct {
+	// Skip is how far every counter jumps, and Now a time by which the old cluster had stopped.
+	Skip int64
+	Now  time.Time
+	// Hold has patterns whose keys get no skip and no floor, and are paused. Give
+	// them to Store.Hold as well, before a survivor's uncertain entry is applied.
+	Hold []string
+	// Progress is told the number of counters done.
+	Progress func(done int64)
+}
+
+// Recovered counts the keys that need an operator, and names the first few of each kind.
+type Recovered struct {
+	// Held keys are paused. The others are PastMax if the skip has left them no ID.
+	Held, PastMax         int64
+	SomeHeld, SomePastMax []string
+}
+
+func noteKey(count *int64, some *[]string, key string) {
+	const named = 20
+	*count++
+	if len(*some) < named {
+		*some = append(*some, key)
+	}
+}
+
+// Skip is Recover without holds.
 func (s *Store) Skip(n int64, now time.Time, progress func(done int64)) {
-	ageMs := max(now.UnixMilli()-s.State().NowMs, 0)
-	nowMs := s.State().NowMs + ageMs
+	_, _ = s.Recover(Recovery{Skip: n, Now: now, Progress: progress}) // only a hold can fail
+}
+
+func (s *Store) finishWork() {
 	for more := true; more; {
 		s.edit(func(t *txn) {
 			t.dropSurvey()
 			more = t.purgeSome() || t.refitSome()
 		})
 	}
+}
+
+// Recover turns an old copy into the start of a new cluster, whose log begins
+// after index 1. It moves everything past what the old cluster may have issued
+// between the copy and now: each counter by the skip, and generators and dates by the time.
+func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
+	ageMs := max(r.Now.UnixMilli()-s.State().NowMs, 0)
+	nowMs := s.State().NowMs + ageMs
+	s.finishWork()
+	if err := s.Hold(r.Hold); err != nil {
+		return recovered, err
+	}
+	held := s.heldRules(r.Hold)
 	var done int64
-	for from, more := "", true; more; progress(done) {
+	for from, more := "", true; more; r.Progress(done) {
 		s.edit(func(t *txn) {
+			t.nowMs = nowMs
 			var keys []string
 			t.rows.Scan(counterTable, from, func(row string, _ []byte) bool {
 				keys, from = append(keys, row[len(counterTable):]), row+"\x00"
 				return len(keys) < skipRows
 			})
 			for _, key := range keys {
-				t.skipCounter([]byte(key), n, ageMs)
+				c := t.peek([]byte(key))
+				// The old cluster may have renewed the deadline, so its clock stands still.
+				if c.deadlineMs != 0 {
+					c.deadlineMs = addSaturating(c.deadlineMs, ageMs)
+				}
+				if held[c.rule] {
+					noteKey(&recovered.Held, &recovered.SomeHeld, key)
+				} else if t.skipCounter(&c, r.Skip) {
+					noteKey(&recovered.PastMax, &recovered.SomePastMax, key)
+				}
+				t.save(&c)
 			}
 			done, more = done+int64(len(keys)), len(keys) == skipRows
 		})
@@ -83,29 +133,34 @@ func (s *Store) Skip(n int64, now time.Time, progress func(done int64)) {
 	s.edit(func(t *txn) {
 		t.skipGenerators(ageMs)
 		t.state.Applied, t.state.Lease, t.state.LeadMs = 1, 0, 0
-		t.state.floor = addSaturating(t.state.floor, n)
+		t.state.floor = addSaturating(t.state.floor, r.Skip)
 		t.state.NowMs, t.state.clockFloorMs = nowMs, max(t.state.clockFloorMs, nowMs)+borrowMarginMs
+		for rule := range held {
+			t.waiveFloor(*rule)
+		}
 	})
+	return recovered, nil
 }
 
-func (t *txn) skipCounter(key []byte, n, ageMs int64) {
-	c := t.peek(key)
+// skipCounter reports whether it has taken a counter's last ID away.
+func (t *txn) skipCounter(c *counter, n int64) (spent bool) {
+	_, before := c.rule.Following(c.value)
+	t.recordGap(c, c.value)
 	c.value = addSaturating(c.value, n)
-	// The old cluster may have renewed the deadline, so its clock stands still.
-	if c.deadlineMs != 0 {
-		c.deadlineMs = addSaturating(c.deadlineMs, ageMs)
-	}
+	t.recordSkip(c, c.value, reasonRestore)
 	// The old cluster may have begun the current period. Numbering goes on from
 	// the skipped value, and restarts with the next one.
 	if c.period != 0 {
-		atMs := t.nowMs + ageMs + borrowMarginMs
+		atMs := t.nowMs + borrowMarginMs
 		offset := int64(14 * 60 * 60) // no zone is further east
 		if zone, err := serial.LoadZone(c.rule.Zone); err == nil {
 			offset = serial.Offset(zone, atMs)
 		}
-		t.skipPeriods(&c, c.rule.template.Period(atMs, offset), n)
+		t.skipPeriods(c, c.rule.template.Period(atMs, offset), n)
+		t.recordSkip(c, c.value, reasonRestore)
 	}
-	t.save(&c)
+	_, after := c.rule.Following(c.value)
+	return before > 0 && after == 0
 }
 
 // skipGenerators keeps each generator's lead over the clock, which is large

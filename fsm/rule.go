@@ -54,8 +54,42 @@ type Rule struct {
 	Format, Zone      string
 
 	// infix means that the * is before the Pattern's end. Without it, only a final one is a wildcard.
-	infix    bool
-	template serial.Template
+	infix bool
+
+	// keyPart is what the * matched in the pattern that Format was set for. A copy of the
+	// rule keeps it, so a tenant's IDs stay as they are when it gets a rule of its own.
+	keyPart   serial.KeyPart
+	reset     serial.Reset
+	yearStart serial.YearStart
+	alphabet  serial.Alphabet
+	secret    string
+	pause     pause
+	ledger    retention
+
+	// These follow from the others. encodedSpec is set only with a {code}.
+	template    serial.Template
+	encodedSpec string
+}
+
+// A pause keeps a rule's keys from issuing.
+type pause struct {
+	on bool
+	// waivedFloor is the floor of a restore that has held the keys. It does not apply to them.
+	waivedFloor int64
+}
+
+func (r *Rule) spec() serial.Spec {
+	return serial.Spec{Format: r.Format, KeyPart: r.keyPart, Reset: r.reset, YearStart: r.yearStart, Alphabet: r.alphabet, Secret: r.secret}
+}
+
+func (r *Rule) compile() (err error) {
+	spec := r.spec()
+	r.template, err = serial.Compile(spec)
+	r.encodedSpec = ""
+	if r.template.Coded() {
+		r.encodedSpec = spec.Encode()
+	}
+	return err
 }
 
 var defaultRule = Rule{Pattern: "*", Increment: 1, Max: math.MaxInt64, Zone: "UTC"}
@@ -76,23 +110,52 @@ func (r *Rule) pattern() patterns.Pattern {
 // a wider one if it were set today.
 func (r *Rule) Literal() bool { return r.pattern() != patterns.Parse(r.Pattern) }
 
-// sameIDs reports whether two rules have the same stride and end.
+// sameIDs reports whether two rules have the same stride and end, and both issue or neither.
 func (r *Rule) sameIDs(other *Rule) bool {
-	return r.Increment == other.Increment && r.Offset == other.Offset && r.Max == other.Max
+	return r.Increment == other.Increment && r.Offset == other.Offset && r.last() == other.last() && r.pause.on == other.pause.on
 }
 
 // Cached reports whether the leader may serve the rule's keys from range leases.
-func (r *Rule) Cached() bool { return r.Mode == Ordered && !r.template.Dated() }
+func (r *Rule) Cached() bool { return r.Mode == Ordered && !r.template.Dated() && !r.pause.on }
 
-// Dated reports whether the rule's numbering restarts with the date.
+// Paused reports whether the rule's keys issue nothing.
+func (r *Rule) Paused() bool { return r.pause.on }
+
+// keepsAlive reports whether the rule's keys can neither be deleted nor expire.
+func (r *Rule) keepsAlive() bool { return r.Protect || r.ledger != noLedger }
+
+// Dated reports whether the rule's IDs show a date, with which their numbering may restart.
 func (r *Rule) Dated() bool { return r.template.Dated() }
 
 // Render writes out an ID of a rule that is not dated.
-func (r *Rule) Render(n int64) string { return r.template.Render(0, n) }
+//
+// Deprecated: An ID can depend on its key. Use Issue.
+func (r *Rule) Render(n int64) string { return r.template.Render(nil, 0, n) }
+
+// Issue is a key's number as an OpNext answers it, under a rule that is not dated. It leaves
+// a {code} to be encrypted by whoever gets the result, so that no lock need be held for that.
+func (r *Rule) Issue(key []byte, n int64) Issue {
+	if r.encodedSpec != "" {
+		return Issue{Last: n, Step: r.Increment, Spec: r.encodedSpec}
+	}
+	return Issue{Last: n, Step: r.Increment, Text: r.template.Render(key, 0, n)}
+}
+
+// last is the highest number that a key can issue.
+func (r *Rule) last() int64 {
+	if r.template.Coded() {
+		return min(r.Max, r.template.Last())
+	}
+	return r.Max
+}
 
 // Following returns the first ID above value, and how many IDs remain from there on.
 func (r *Rule) Following(value int64) (first, available int64) {
-	if value >= r.Max {
+	return r.followingUpTo(value, r.last())
+}
+
+func (r *Rule) followingUpTo(value, last int64) (first, available int64) {
+	if value >= last {
 		return 0, 0
 	}
 	residue := value % r.Increment
@@ -103,7 +166,7 @@ func (r *Rule) Following(value int64) (first, available int64) {
 	if gap <= 0 {
 		gap += r.Increment
 	}
-	room := uint64(r.Max - value) // exact even where the difference overflows int64
+	room := uint64(last - value) // exact even where the difference overflows int64
 	if room < uint64(gap) {
 		return 0, 0
 	}
@@ -111,8 +174,8 @@ func (r *Rule) Following(value int64) (first, available int64) {
 }
 
 // validate checks how the options combine, and parses the format.
-func (r *Rule) validate() (err error) {
-	if r.template, err = serial.Parse(r.Format); err != nil {
+func (r *Rule) validate() error {
+	if err := r.compile(); err != nil {
 		return err
 	}
 	switch {
@@ -120,8 +183,12 @@ func (r *Rule) validate() (err error) {
 		return errors.New("INCREMENT, OFFSET, STEP or START is out of range")
 	case r.Mode == Local && r.template.Dated():
 		return errors.New("a FORMAT with a date cannot have MODE local; use MODE ordered or gapless")
+	case r.ledger != noLedger && r.Mode != Gapless:
+		return errors.New("a LEDGER needs MODE gapless, since the other modes skip numbers; set that too, or LEDGER no")
 	case !r.HasStart:
 		return nil
+	case r.template.Coded() && (r.Start < 0 || r.Start > r.template.Last()):
+		return fmt.Errorf("START must be from 0 to %d, the numbers that this {code} has", r.template.Last())
 	}
 	if _, available := r.Following(r.Start - 1); available == 0 {
 		return fmt.Errorf("no ID lies between START %d and MAX %d; lower START or raise MAX", r.Start, r.Max)
@@ -170,7 +237,7 @@ func readRule(r *codec.Reader) Rule {
 	if rule.Mode > Local || rule.Rewind > RewindAllow {
 		r.Fail()
 	}
-	rule.template, _ = serial.Parse(rule.Format) // validate reports a bad one
+	_ = rule.compile() // validate reports a bad one
 	return rule
 }
 

@@ -48,6 +48,7 @@ func (t *txn) planRuleSet(op *Op, admit func(p patterns.Pattern, existed, isNew 
 	if failure := admit(pattern, existed, isNew); failure.Code == Failed {
 		return nil, failure
 	}
+	patch.bindKey(pattern)
 	rule := new(*old)
 	rule.Pattern, rule.infix = pattern.String(), pattern.Infix()
 	if err := patch.applyTo(rule); err != nil {

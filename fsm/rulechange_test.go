@@ -115,7 +115,7 @@ func TestInfixRulesAreLimited(t *testing.T) {
 func TestNoChangeOfRulesGetsPastTheChecksOfAKey(t *testing.T) {
 	texts := []string{"*", "a*", "ab*", "*b", "*bb", "a*b", "ab", "a*b*", "b*"}
 	keys := []string{"a", "ab", "abb", "aab", "bb", "a*b"}
-	options := [][]string{{"MODE", "local"}, {"MODE", "ordered"}, {"FORMAT", "x{n}"}, {"FORMAT", "none"}, {"PROTECT", "yes"}, {"PROTECT", "no"}, {"MAX", "99"}, {"MAX", "999"}}
+	options := [][]string{{"MODE", "local"}, {"MODE", "ordered"}, {"FORMAT", "1{n}"}, {"FORMAT", "none"}, {"PROTECT", "yes"}, {"PROTECT", "no"}, {"MAX", "99"}, {"MAX", "999"}}
 	for seed := range uint64(30) {
 		random, h := rand.New(rand.NewPCG(seed, 0)), newHarness(t)
 		for step := range 150 {
@@ -144,7 +144,7 @@ func (h *harness) checkMoves(keys []string, change Op) {
 	h.run(change)
 	for _, key := range keys {
 		m, res := ruleMove{before[key], h.Rule([]byte(key))}, h.run(op(OpGet, key, 0))
-		if res.Code == OK && (m.leavesLocal() || m.reformats() || m.to.Protect && res.Reading().DeadlineMs != 0 || m.outdatesRanges() && h.Epoch() == epoch) {
+		if res.Code == OK && (m.leavesLocal() || m.reformats() || m.to.Protect && res.Reading().DeadlineMs != 0 || m.outdatesRanges(Format2) && h.Epoch() == epoch) {
 			h.t.Fatalf("%+v moved %s from %+v to %+v", change, key, m.from, m.to)
 		}
 	}

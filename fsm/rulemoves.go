@@ -12,14 +12,21 @@ type ruleMove struct{ from, to *Rule }
 
 func (m ruleMove) leavesLocal() bool { return m.from.Mode == Local && m.to.Mode != Local }
 
-func (m ruleMove) reformats() bool { return m.from.Format != m.to.Format || m.from.Zone != m.to.Zone }
+func (m ruleMove) reformats() bool { return m.from.spec() != m.to.spec() || m.from.Zone != m.to.Zone }
 
-func (m ruleMove) protects() bool { return m.to.Protect && !m.from.Protect }
+func (m ruleMove) protects() bool { return m.to.keepsAlive() && !m.from.keepsAlive() }
+
+func (m ruleMove) changesRetention() bool { return m.from.ledger.days() != m.to.ledger.days() }
 
 // bearsOnKeys reports whether the move must look at the keys that make it.
-func (m ruleMove) bearsOnKeys() bool { return m.leavesLocal() || m.reformats() || m.protects() }
+func (m ruleMove) bearsOnKeys() bool {
+	return m.leavesLocal() || m.reformats() || m.protects() || m.changesRetention()
+}
 
-func (m ruleMove) outdatesRanges() bool { return m.from.Mode == Local && !m.from.sameIDs(m.to) }
+// outdatesRanges reports whether the nodes must look at the rule again before they serve from their ranges.
+func (m ruleMove) outdatesRanges(format Version) bool {
+	return m.from.Mode == Local && (!m.from.sameIDs(m.to) || format >= Format2 && m.reformats())
+}
 
 // losesUnasked names an option on which a guarantee rests, if the move ends it without a patch naming it.
 func (m ruleMove) losesUnasked(patch *RulePatch) string {
@@ -32,6 +39,10 @@ func (m ruleMove) losesUnasked(patch *RulePatch) string {
 		return "MODE"
 	case m.from.Protect && !m.to.Protect && !patch.names("PROTECT"):
 		return "PROTECT"
+	case m.from.ledger != noLedger && m.to.ledger != m.from.ledger && !patch.names("LEDGER"):
+		return "LEDGER"
+	case m.from.pause.on && !m.to.pause.on && !patch.names("PAUSED"):
+		return "PAUSED"
 	}
 	return ""
 }
@@ -89,7 +100,7 @@ func (t *txn) admitChange(op *Op, change *ruleChange) Result {
 	case change.bearsOnKeys():
 		res = t.moveAll(change)
 	}
-	if res.Code == OK && slices.ContainsFunc(change.moves, ruleMove.outdatesRanges) {
+	if res.Code == OK && slices.ContainsFunc(change.moves, func(m ruleMove) bool { return m.outdatesRanges(t.format) }) {
 		t.state.Epoch++
 	}
 	return res
@@ -104,7 +115,7 @@ func (t *txn) moveAll(change *ruleChange) Result {
 			return true
 		}
 		m := ruleMove{c.rule, change.after(c)}
-		res = m.check(c)
+		res = m.check(c, t.format)
 		if res.Code != OK {
 			return false
 		}
@@ -126,23 +137,35 @@ func (t *txn) moveAll(change *ruleChange) Result {
 }
 
 // check refuses a move that could repeat one of a counter's IDs.
-func (m ruleMove) check(c *counter) Result {
+func (m ruleMove) check(c *counter, format Version) Result {
 	switch {
 	case m.leavesLocal():
 		return refusal(fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
 			"use a new key, or SEQ.DROP %[1]s", Quote(c.key)))
-	case m.reformats() && c.marks&issued != 0:
+	case !m.reformats() || c.marks&issued == 0:
+	case format < Format2 || c.marks&negative != 0 || c.value < 0 || m.from.Dated() && m.from.Zone != m.to.Zone:
 		return refusal(fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
+	case !m.to.template.Continues(&m.from.template, c.key):
+		return refusal(fmt.Sprintf("this change could repeat an ID that %s has issued: its FORMAT's fields, RESET, YEARSTART, ALPHABET and SECRET "+
+			"are fixed now; change only the padding and the text between the groups of digits, or use a new key", Quote(c.key)))
 	}
 	return Result{Code: OK}
 }
 
+// changes reports whether fit may change a counter.
+func (m ruleMove) changes(c *counter) bool {
+	return m.reformats() && c.marks&issued == 0 || m.protects() && c.deadlineMs != 0 || m.changesRetention() && c.hasLedger()
+}
+
 // fit fits a counter to its next rule, without saving it.
 func (t *txn) fit(c *counter, m ruleMove) {
-	if m.reformats() && t.format >= Format2 {
+	if m.reformats() && t.format >= Format2 && c.marks&issued == 0 {
 		t.redate(c, m.to)
 	}
 	if m.protects() {
 		c.deadlineMs = 0
+	}
+	if m.changesRetention() && c.hasLedger() {
+		c.ledger.trimAtMs = flag(m.to.ledger.days() > 0) // at the next sweep, or never
 	}
 }

@@ -1,7 +1,12 @@
 package fsm
 
 import (
+	"cmp"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/incrd/incrd/internal/codec"
@@ -10,6 +15,8 @@ import (
 
 // maxStep keeps a fixed range size from spending a counter in a few crashes.
 const maxStep = 1 << 40
+
+const randomSecretBytes = 32
 
 // ruleOptions describes every option of a rule. Parsing, patching, encoding,
 // listing, help and the format gate all read it.
@@ -26,19 +33,82 @@ var ruleOptions = []ruleOption{
 	createOption(),
 	choiceOption("REWIND", rewindNames, func(r *Rule) *Rewind { return &r.Rewind }),
 	yesNoOption("PROTECT", func(r *Rule) *bool { return &r.Protect }),
-	textOption("FORMAT", "template", checkTemplate, func(r *Rule) *string { return &r.Format }),
+	formatOption(),
 	textOption("ZONE", "name", checkZone, func(r *Rule) *string { return &r.Zone }),
+	choiceOption("RESET", serial.ResetNames, func(r *Rule) *serial.Reset { return &r.reset }).addedIn(Format2),
+	yearStartOption().addedIn(Format2),
+	choiceOption("ALPHABET", serial.AlphabetNames, func(r *Rule) *serial.Alphabet { return &r.alphabet }).addedIn(Format2),
+	secretOption().addedIn(Format2),
+	ledgerOption().addedIn(Format2),
+	pausedOption().addedIn(Format2),
 }
 
 func checkTemplate(text string) (string, error) {
 	if strings.EqualFold(text, "none") {
 		return "", nil
 	}
-	_, err := serial.Parse(text)
+	_, err := serial.FieldsOf(text)
 	return text, err
 }
 
 func checkZone(name string) (string, error) { return name, serial.CheckZone(name) }
+
+// formatOption also has the part of the key that {key} shows. With a {code}, it gives the
+// patch a random secret for the rules that have none, since the store cannot make one.
+func formatOption() ruleOption {
+	option := textOption("FORMAT", "template", checkTemplate, func(r *Rule) *string { return &r.Format })
+	parseText := option.parse
+	option.parse = func(r *Rule, text string) error {
+		err := parseText(r, text)
+		if r.fields().Coded() && r.secret == "" {
+			secret := make([]byte, randomSecretBytes)
+			rand.Read(secret)
+			r.secret = string(secret)
+		}
+		return err
+	}
+	option.copy = func(to, from *Rule) {
+		to.Format, to.keyPart, to.secret = from.Format, from.keyPart, cmp.Or(to.secret, from.secret)
+	}
+	option.field = fieldOf(func(r *Rule) *serial.KeyPart { return &r.keyPart }, serial.AppendKeyPart, serial.ReadKeyPart)
+	option.fieldSince = Format2
+	return option
+}
+
+// fields is empty for a FORMAT that cannot be read.
+func (r *Rule) fields() serial.Fields {
+	fields, _ := serial.FieldsOf(r.Format)
+	return fields
+}
+
+func yearStartOption() ruleOption {
+	return numberKind("mm-dd", serial.ParseYearStart).option("YEARSTART", func(r *Rule) *serial.YearStart { return &r.yearStart })
+}
+
+func ledgerOption() ruleOption {
+	return numberKind("no/yes/days", parseRetention).option("LEDGER", func(r *Rule) *retention { return &r.ledger })
+}
+
+func secretOption() ruleOption {
+	option := textOption("SECRET", "hex", func(text string) (string, error) {
+		secret, err := hex.DecodeString(text)
+		if err != nil || !slices.Contains([]int{16, 24, 32}, len(secret)) {
+			return "", errors.New("SECRET must be 32, 48 or 64 hex digits; make one with: openssl rand -hex 32")
+		}
+		return string(secret), nil
+	}, func(r *Rule) *string { return &r.secret })
+	option.show = nil
+	return option
+}
+
+// pausedOption also stores the waived floor, which no command sets.
+func pausedOption() ruleOption {
+	option := yesNoOption("PAUSED", func(r *Rule) *bool { return &r.pause.on })
+	option.field = fieldOf(func(r *Rule) *pause { return &r.pause },
+		func(b []byte, p pause) []byte { return codec.AppendInt(codec.AppendBool(b, p.on), p.waivedFloor) },
+		func(in *codec.Reader) pause { return pause{in.Bool(), in.Int()} })
+	return option
+}
 
 // startOption has two fields, since every number is a possible START.
 func startOption() ruleOption {
@@ -92,12 +162,15 @@ type Setting struct {
 	Text           string
 }
 
-// Settings lists every option of the rule.
+// Settings lists every option of the rule but its SECRET.
 func (r *Rule) Settings() []Setting {
-	settings := make([]Setting, len(ruleOptions))
-	for i, option := range ruleOptions {
-		settings[i] = option.show(r)
-		settings[i].Name = strings.ToLower(option.name)
+	settings := make([]Setting, 0, len(ruleOptions))
+	for _, option := range ruleOptions {
+		if option.show != nil {
+			setting := option.show(r)
+			setting.Name = strings.ToLower(option.name)
+			settings = append(settings, setting)
+		}
 	}
 	return settings
 }

@@ -10,10 +10,13 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
+const testSecret = "2b7e151628aed2a6abf7158809cf4f3c"
+
 // samples has a value other than the default for each option.
 var samples = map[string]string{
 	"MODE": "gapless", "STEP": "5", "INCREMENT": "2", "OFFSET": "1", "START": "-3", "MAX": "99", "CREATE": "strict",
 	"REWIND": "allow", "PROTECT": "yes", "FORMAT": "A{n}", "ZONE": "Asia/Tokyo",
+	"RESET": "never", "YEARSTART": "04-01", "ALPHABET": "base32", "SECRET": testSecret, "LEDGER": "30", "PAUSED": "yes",
 }
 
 // patched sends a patch of some options through its encoding, and applies it to the default rule.
@@ -34,14 +37,18 @@ func patched(t *testing.T, options ...string) (Rule, Version) {
 }
 
 func TestEachOptionChangesItsOwnSettingAndSurvivesStorage(t *testing.T) {
-	for i, option := range ruleOptions {
+	for _, option := range ruleOptions {
 		sample, ok := samples[option.name]
 		if !ok {
 			t.Fatalf("add a value for %s to samples", option.name)
 		}
-		rule, _ := patched(t, option.name, sample)
+		named := []string{option.name, sample}
+		if option.name == "LEDGER" {
+			named = append(named, "MODE", "gapless")
+		}
+		rule, _ := patched(t, named...)
 		for j, setting := range rule.Settings() {
-			if changed := setting != defaultRule.Settings()[j]; changed != (i == j) {
+			if changed := setting != defaultRule.Settings()[j]; changed != slices.Contains(named, strings.ToUpper(setting.Name)) {
 				t.Errorf("%s %s: %s is %+v", option.name, sample, setting.Name, setting)
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/patterns"
+	"github.com/incrd/incrd/internal/serial"
 )
 
 // A RulePatch is the options that one SEQ.RULE SET names.
@@ -51,6 +53,9 @@ func decodeRulePatch(arg []byte, format Version) (RulePatch, error) {
 // needs returns the first format that has all that the patch names.
 func (p *RulePatch) needs() Version {
 	needs := p.values.needs()
+	if !p.values.fields().Plain() {
+		needs = Format2
+	}
 	for i := range ruleOptions {
 		if p.named&(1<<i) != 0 {
 			needs = max(needs, ruleOptions[i].since)
@@ -69,6 +74,13 @@ func patchNeeds(op *Op) (Version, error) {
 func PatchedZone(op *Op) string {
 	p, _ := op.patch(Newest()) // a malformed one never takes effect
 	return p.values.Zone
+}
+
+// bindKey makes a {key} in the patch's FORMAT stand for what a pattern's * matches.
+func (p *RulePatch) bindKey(pattern patterns.Pattern) {
+	if pattern.Wild && p.values.fields().Keyed() {
+		p.values.keyPart = serial.KeyPart{Prefix: uint64(len(pattern.Prefix)), Suffix: uint64(len(pattern.Suffix))}
+	}
 }
 
 // applyTo sets the named options, and checks how they combine with the others.

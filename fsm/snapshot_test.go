@@ -20,6 +20,10 @@ func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
 		{"MODE", "local"}, {"MODE", "gapless"}, {"INCREMENT", "7"}, {"MAX", "100"}, {"REWIND", "allow"},
 		{"PROTECT", "yes"}, {"PROTECT", "no"}, {"FORMAT", "{yy}{n}"}, {"START", "50"},
 	}
+	if h.State().Format >= Format2 {
+		options = append(options, []string{"MODE", "gapless", "LEDGER", "1"}, []string{"LEDGER", "no"}, []string{"FORMAT", "{key}{code:6}"},
+			[]string{"PAUSED", "yes"}, []string{"PAUSED", "no"}, []string{"RESET", "never"})
+	}
 	kinds := kindsOf(h.State().Format)
 	for range n {
 		next := Op{

@@ -146,6 +146,7 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 			t.retire(entry.Member)
 		}
 		for _, req := range entry.Requests {
+			t.by = req.By
 			results := t.runAll(req.Ops)
 			t.remember(req, results)
 			outcome.Results = append(outcome.Results, results)

@@ -34,7 +34,7 @@ func (t *txn) inspectionOf(op *Op) (inspection, bool) {
 	}
 	return inspection{change.within, func(c *counter) (Result, bool) {
 		m := ruleMove{c.rule, change.after(c)}
-		return m.check(c), m.reformats() || m.protects() && c.deadlineMs != 0
+		return m.check(c, Format2), m.changes(c)
 	}}, true
 }
 

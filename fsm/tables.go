@@ -13,12 +13,13 @@ import (
 const (
 	stateRow        = "!"  // State
 	counterTable    = "c"  // key → record
-	deadlineTable   = "d"  // deadline, then the key of a counter or once row → nothing
+	deadlineTable   = "d"  // deadline, then what is due: see expireSome → nothing
 	purgeRow        = "f"  // purge
 	generatorTable  = "g"  // name → settings, and whether the name has issued
 	holderTable     = "h"  // generator and holder → the worker that it has
 	creationTable   = "i"  // the version that created a counter → its key: the order of SCAN
 	workerTable     = "k"  // generator settings → worker
+	ledgerTable     = "l"  // a ledger's number, then a row of that ledger; see ledger.go
 	onceTable       = "o"  // key and request ID → the ID given, and to which token
 	positionTable   = "p"  // generator settings → record
 	shareTable      = "q"  // a token → how many once rows it has made
@@ -116,9 +117,10 @@ type record struct {
 	period     serial.Period
 	marks      marks
 
-	// Format 1 has neither of these. raisedTo counts only with the mark raised, and past is for readPast.
+	// Format 1 has none of these. raisedTo counts only with the mark raised, and past is for readPast.
 	raisedTo int64
 	past     string
+	ledger   ledgerHead
 }
 
 type marks uint8
@@ -129,6 +131,8 @@ const (
 	lent                     // has handed out a range that is never given back
 	lentToNodesOnly
 	raised
+	negative // has been below 0, as far as format 2 knows
+	ledgered
 )
 
 func (rec *record) encode() []byte {
@@ -138,6 +142,9 @@ func (rec *record) encode() []byte {
 	}
 	if rec.marks&raised != 0 {
 		b = codec.AppendInt(b, rec.raisedTo)
+	}
+	if rec.hasLedger() {
+		b = rec.ledger.append(b)
 	}
 	if rec.past != "" {
 		b = codec.AppendText(b, rec.past)
@@ -154,6 +161,9 @@ func decodeRecord(data []byte) record {
 	}
 	if rec.marks&raised != 0 {
 		rec.raisedTo = r.Int()
+	}
+	if rec.hasLedger() {
+		rec.ledger = readLedgerHead(r)
 	}
 	if r.More() {
 		rec.past = r.Text()

@@ -23,5 +23,8 @@ func (trial *Trial) Run(ops []Op, zones map[string]int64) []Result {
 	return trial.t.runAll(ops)
 }
 
+// SetBy gives the operations that follow the By of their Request.
+func (trial *Trial) SetBy(by string) { trial.t.by = by }
+
 // Release ends the trial.
 func (trial *Trial) Release() { trial.t.rows.Release() }

@@ -24,6 +24,7 @@ type txn struct {
 	format  Version // of the entry
 	nowMs   int64
 	zones   map[string]int64
+	by      string // the By of the request that runs
 
 	// needsLog is set when a read meets a counter that must be changed first.
 	readOnly, needsLog bool
@@ -151,6 +152,9 @@ func (t *txn) saveHeld(c *counter, grantIndex int64) {
 	t.state.version++
 	c.version, c.grantIndex = t.state.version, grantIndex
 	c.marks &^= fresh
+	if c.value < 0 && t.format >= Format2 {
+		c.marks |= negative
+	}
 	if c.flushed {
 		t.deleteRows(new(*c))
 		c.stored, c.flushed = record{}, false
@@ -162,6 +166,9 @@ func (t *txn) saveHeld(c *counter, grantIndex int64) {
 		t.rows.Put(numberedKey(creationTable, c.createdVersion), []byte(c.row))
 	}
 	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
+	if c.stored.ledger.trimAtMs != c.ledger.trimAtMs {
+		t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, c.ledger.trimAtMs)
+	}
 	t.rows.Put(c.row, c.encode())
 	c.stored = c.record
 	if s := t.work.survey; s != nil && t.inspect(s, new(*c)) {
@@ -181,6 +188,9 @@ func (t *txn) deleteRows(c *counter) {
 	t.rows.Delete(c.row)
 	t.rows.Delete(numberedKey(creationTable, c.stored.createdVersion))
 	t.moveDeadline(c.row, c.stored.deadlineMs, 0)
+	if c.stored.hasLedger() {
+		t.discardLedger(c)
+	}
 	c.record, c.stored, c.exists, c.flushed = record{}, record{}, false, false
 }
 

@@ -116,16 +116,26 @@ type Issue struct {
 	Text string
 	// Local means that the key is in local mode.
 	Local bool
+	// Spec, if set, stands in for Text. It says how the front end makes that.
+	Spec string
 }
 
 // Issue reads the result of an OpIncr or OpNext.
-func (r *Result) Issue() Issue { return Issue{r.N, r.M, r.Text, r.Code == OKLocal} }
+func (r *Result) Issue() Issue {
+	if r.M < 0 {
+		return Issue{Last: r.N, Step: -r.M, Local: r.Code == OKLocal, Spec: r.Text}
+	}
+	return Issue{Last: r.N, Step: r.M, Text: r.Text, Local: r.Code == OKLocal}
+}
 
 // Result is the inverse of Result.Issue.
 func (v Issue) Result() Result {
 	code := OK
 	if v.Local {
 		code = OKLocal
+	}
+	if v.Spec != "" {
+		return Result{Code: code, N: v.Last, M: -v.Step, Text: v.Spec}
 	}
 	return Result{Code: code, N: v.Last, M: v.Step, Text: v.Text}
 }

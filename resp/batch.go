@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/serial"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -34,6 +35,9 @@ type batch struct {
 	// settings is the generator of the latest Snowflake, decoded from settingsText.
 	settings     snowflake.Generator
 	settingsText string
+	// template is that of the latest ID to be written or read here, made of templateSpec.
+	template     serial.Template
+	templateSpec string
 }
 
 // A render writes the reply to operations that did not fail.

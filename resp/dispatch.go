@@ -168,5 +168,13 @@ func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 }
 
 func isTooLong(op *fsm.Op) bool {
-	return len(op.Key) > fsm.MaxKeyBytes || len(op.Arg) > fsm.MaxKeyBytes && op.Kind != fsm.OpScript
+	const longestID = fsm.MaxKeyBytes + 512 // with {key}
+	switch {
+	case len(op.Key) > fsm.MaxKeyBytes:
+		return true
+	case op.Kind == fsm.OpLookUp || op.Kind == fsm.OpVoid:
+		return len(op.Arg) > longestID+fsm.MaxKeyBytes // and a reason
+	default:
+		return len(op.Arg) > fsm.MaxKeyBytes && op.Kind != fsm.OpScript
+	}
 }

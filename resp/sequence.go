@@ -1,16 +1,20 @@
 package resp
 
 import (
-	"math"
-	"strconv"
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/redcon"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/internal/serial"
 )
 
 func sequenceCommands() []command {
 	return []command{
 		{name: "SEQ.NEXT", arity: -2, flags: writes | forTokens, syntax: "key [ONCE request-id]", summary: "Issues the next ID as a string, in the rule's FORMAT", plan: planNext},
+		{name: "SEQ.DECODE", arity: 3, flags: reads | forTokens, syntax: "key id", summary: "Gives the number that an ID stands for, and checks its shape", plan: planSeqDecode},
 		{name: "SEQ.RANGE", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Lends a range of IDs: its first, its last and the increment", plan: planRange},
 		{name: "SEQ.RAISE", arity: -3, flags: writes | forWriters, syntax: "key value [PXAT unix-milliseconds]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
 		// No token may drop a key: only an operator can know that its lent ranges are no longer in use.
@@ -33,7 +37,48 @@ func planNext(c *conn, args [][]byte) (render, error) {
 		op = fsm.NextOnceOp(args[1], args[3])
 	}
 	c.add(op)
-	return func(c *conn, _ []fsm.Op, results []fsm.Result) { c.bulk(results[0].Issue().Text) }, nil
+	return renderNext, nil
+}
+
+func renderNext(c *conn, ops []fsm.Op, results []fsm.Result) {
+	issue := results[0].Issue()
+	if issue.Spec == "" {
+		c.bulk(issue.Text)
+		return
+	}
+	var room [64]byte
+	c.out = redcon.AppendBulk(c.out, c.templateOf(issue.Spec).Append(room[:0], ops[0].Key, 0, issue.Last))
+}
+
+// templateOf keeps the latest, since a pipeline's keys tend to share a rule.
+func (b *batch) templateOf(spec string) *serial.Template {
+	if spec != b.templateSpec {
+		b.templateSpec = spec
+		b.template, _ = serial.Compile(serial.DecodeSpec(spec)) // it is that of a stored rule
+	}
+	return &b.template
+}
+
+func planSeqDecode(c *conn, args [][]byte) (render, error) {
+	id := string(args[2])
+	c.add(fsm.Op{Kind: fsm.OpSpec, Key: args[1]})
+	return func(c *conn, ops []fsm.Op, results []fsm.Result) {
+		template := c.templateOf(results[0].Text)
+		decoded, err := template.Decode(ops[0].Key, id)
+		switch period := template.Name(decoded.Period); {
+		case errors.Is(err, serial.ErrShape):
+			format := cmp.Or(serial.DecodeSpec(results[0].Text).Format, "{n}")
+			c.fail(fsm.Error(fmt.Sprintf("ERR %v of %s, which is %s", err, fsm.Quote(ops[0].Key), fsm.Quote([]byte(format)))))
+		case err != nil:
+			c.fail(fsm.Error(fmt.Sprintf("ERR %v; look for a typing error", err)))
+		default:
+			c.mapOf(1 + count(period != ""))
+			c.intField("number", decoded.Number)
+			if period != "" {
+				c.field("period", period)
+			}
+		}
+	}, nil
 }
 
 func planRange(c *conn, args [][]byte) (render, error) {
@@ -89,34 +134,4 @@ func planFloor(c *conn, args [][]byte) (render, error) {
 	}
 	c.add(fsm.FloorOp(n))
 	return renderOK, nil
-}
-
-func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
-	if results[0].Code == fsm.Missing {
-		c.null()
-		return
-	}
-	d := issuer.Describe(&results[0])
-	seconds := d.SecondsLeft()
-	local := d.Rule.Mode == fsm.Local
-	c.mapOf(9 + count(local))
-	c.intField("value", d.Value)
-	c.intField("reserved", d.Reserved)
-	c.intField("step", d.Step)
-	c.field("mode", d.Rule.Mode.String())
-	c.field("rate", strconv.FormatFloat(d.Rate, 'f', -1, 64))
-	c.optionalField("exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
-	c.intField("remaining", d.Remaining)
-	c.field("lent", yesNo(d.Lent))
-	c.field("rule", d.Rule.Pattern)
-	if local {
-		c.field("lent_to_clients", yesNo(d.LentToClients))
-	}
-}
-
-func yesNo(yes bool) string {
-	if yes {
-		return "yes"
-	}
-	return "no"
 }

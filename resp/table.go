@@ -88,6 +88,6 @@ func (t table) sorted() []*command {
 
 func dataCommands() table {
 	return newTable(connectionCommands(), introspectionCommands(), subscriptionCommands(), counterCommands(),
-		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ruleCommands(),
+		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ledgerCommands(), ruleCommands(),
 		tokenCommands(), clockCommands(), snowflakeCommands(), generatorCommands(), raftCommands(), scriptCommands(), absentCommands())
 }

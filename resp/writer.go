@@ -100,6 +100,16 @@ func (w *writer) intField(name string, value int64) {
 	w.integer(value)
 }
 
+// textField writes a null for the empty text.
+func (w *writer) textField(name, value string) {
+	w.bulk(name)
+	if value != "" {
+		w.bulk(value)
+	} else {
+		w.null()
+	}
+}
+
 // optionalField writes a null unless the value is set.
 func (w *writer) optionalField(name string, value int64, set bool) {
 	w.bulk(name)

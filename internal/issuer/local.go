@@ -58,10 +58,11 @@ func (k *localKey) take(ctx context.Context, op *fsm.Op, res *fsm.Result) error 
 	if err != nil {
 		return err
 	}
-	issue := fsm.Issue{Last: last, Step: step, Local: true}
+	var issue fsm.Issue
 	if op.Kind == fsm.OpNext {
-		issue.Text = k.info.Load().Rule.Render(last)
+		issue = k.info.Load().Rule.Issue(op.Key, last)
 	}
+	issue.Last, issue.Step, issue.Local = last, step, true
 	*res = issue.Result()
 	return nil
 }

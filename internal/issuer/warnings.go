@@ -37,8 +37,12 @@ func newWarnings(log *slog.Logger) *warnings {
 func (w *warnings) give(forecast *cache.Forecast, nowMs int64) {
 	if forecast.SpendRate > 1/counterWarning.Seconds() && time.Since(w.ofCounter) >= counterReminder {
 		w.ofCounter = time.Now()
-		w.log.Warn("a counter runs out within 30 days at its present rate; raise its MAX or move to a new key",
-			"key", fsm.Quote(forecast.Key), "time_left", time.Duration(1/forecast.SpendRate)*time.Second)
+		message := "a counter runs out within 30 days at its present rate; raise its MAX or move to a new key"
+		if forecast.OfWidth {
+			message = "a counter outgrows the width of its FORMAT within 30 days at its present rate, and longer IDs " +
+				"may be another key's; widen {n:width}, or set a MAX"
+		}
+		w.log.Warn(message, "key", fsm.Quote(forecast.Key), "time_left", time.Duration(1/forecast.SpendRate)*time.Second)
 	}
 	for name, endMs := range forecast.EndsMs {
 		if endMs-nowMs < generatorWarning.Milliseconds() && time.Since(w.ofGenerators[name]) >= generatorReminder {

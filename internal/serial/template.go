@@ -1,148 +1,142 @@
-// Package serial renders numbers such as INV-20260105-000042 from a template.
 package serial
 
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
+
+	"github.com/incrd/incrd/internal/ff1"
 )
 
-const (
-	maxTemplateBytes = 256
-	maxWidth         = 20
-)
-
-// dateFields run from the coarsest to the finest.
-var dateFields = []string{"yyyy", "mm", "dd", "hh", "mi", "ss"}
-
-// A Period is the digits yyyymmddhhmiss of a local time, with zeros in the
-// fields that a template lacks. A later period is a larger number.
-type Period int64
-
-// scale is the value of one unit of each date field in a Period.
-var scale = []int64{1e10, 1e8, 1e6, 1e4, 1e2, 1}
-
-// Seconds places a period on a scale of seconds, to measure its distance from another of the same template.
-func (p Period) Seconds() int64 {
-	field := func(i int) int { return int(int64(p) / scale[i] % 100) }
-	return time.Date(int(int64(p)/scale[0]), time.Month(field(1)), field(2), field(3), field(4), field(5), 0, time.UTC).Unix()
-}
-
-// A Template is a parsed FORMAT. The zero value renders the bare number.
+// A Template is a Spec that is ready for use. The zero value renders the bare number.
+//
+// Of one key, two different pairs of a period and a number never render alike: every
+// field but the number has a fixed width, and the date fields tell the period.
 type Template struct {
-	parts []part
-	// depth is how many date fields it has.
-	depth int
-}
-
-// A part is literal text followed by a field, if width is not 0.
-type part struct {
-	text  string
-	date  int // index into dateFields, or -1 for the number
+	parts  []part
+	fields Fields
+	calendar
+	keyPart KeyPart
+	// width is that of the number or the code.
 	width int
+	// Without a {code}, alphabet is Digits and the others are empty.
+	alphabet Alphabet
+	secret   string
+	cipher   *ff1.Cipher
 }
 
-// Parse reads a template. Date fields have a fixed width and the number
-// appears once, so different periods or numbers never render alike.
-func Parse(text string) (Template, error) {
-	var t Template
-	if text == "" {
+// Compile refuses a Spec whose IDs could repeat.
+func Compile(spec Spec) (t Template, err error) {
+	if t.parts, t.fields, err = parse(spec.Format); err != nil {
+		return Template{}, err
+	}
+	if int(spec.Reset) >= len(ResetNames) || int(spec.Alphabet) >= len(AlphabetNames) {
+		return Template{}, errors.New("RESET or ALPHABET is out of range")
+	}
+	if t.calendar, err = newCalendar(t.fields, spec.Reset, spec.YearStart); err != nil {
+		return Template{}, err
+	}
+	t.keyPart = spec.KeyPart
+	for _, p := range t.parts {
+		if p.field == number || p.field == code {
+			t.width = p.width
+		}
+	}
+	if !t.Coded() {
 		return t, nil
 	}
-	if len(text) > maxTemplateBytes {
-		return t, fmt.Errorf("FORMAT is longer than %d bytes", maxTemplateBytes)
-	}
-	numbers, dates := 0, 0
-	for text != "" {
-		literal, rest, opened := strings.Cut(text, "{")
-		name, after, closed := strings.Cut(rest, "}")
-		if strings.Contains(literal, "}") || opened != closed {
-			return t, errors.New("FORMAT has an unmatched brace")
-		}
-		p := part{text: literal}
-		if opened {
-			var ok bool
-			if p.date, p.width, ok = parseField(name); !ok {
-				return t, fmt.Errorf("FORMAT has the unknown field %q; use {yyyy} or {yy}, {mm}, {dd}, {hh}, {mi}, {ss}, "+
-					"and {n} or {n:width} with a width from 1 to %d", "{"+name+"}", maxWidth)
-			}
-			if p.date < 0 {
-				numbers++
-			} else {
-				dates |= 1 << p.date
-				t.depth = max(t.depth, p.date+1)
-			}
-		}
-		t.parts, text = append(t.parts, p), after
-	}
-	if numbers != 1 {
-		return t, errors.New("FORMAT needs {n} or {n:width} exactly once")
-	}
-	for i := range t.depth {
-		if dates&(1<<i) == 0 {
-			return t, fmt.Errorf("FORMAT has {%s} without {%s}, so its numbers would repeat; date fields run from the year down",
-				dateFields[t.depth-1], dateFields[i])
-		}
+	t.alphabet, t.secret = spec.Alphabet, spec.Secret
+	t.cipher, err = ff1.New([]byte(spec.Secret), uint8(t.alphabet.radix()), t.width)
+	switch {
+	case errors.Is(err, ff1.ErrTooFew):
+		return Template{}, fmt.Errorf("FORMAT's {code:%d} has fewer than a million values in the ALPHABET %s, so it could be guessed; "+
+			"use at least 6 digits, or 4 symbols of base32 or base62", t.width, AlphabetNames[t.alphabet])
+	case err != nil:
+		return Template{}, errors.New("FORMAT's {code} needs a SECRET of 16, 24 or 32 bytes")
 	}
 	return t, nil
 }
 
-func parseField(name string) (date, width int, ok bool) {
-	switch name {
-	case "n":
-		return -1, 1, true
-	case "yyyy":
-		return 0, 4, true
-	case "yy":
-		return 0, 2, true
+// Dated reports whether IDs show a date.
+func (t *Template) Dated() bool { return t.fields.dated() }
+
+// Coded reports whether IDs hide their number.
+func (t *Template) Coded() bool { return t.fields.Coded() }
+
+// Last is the highest number that can be rendered. A code has none below 0.
+func (t *Template) Last() int64 {
+	if t.cipher == nil {
+		return math.MaxInt64
 	}
-	if digits, found := strings.CutPrefix(name, "n:"); found {
-		n, err := strconv.ParseUint(digits, 10, 8)
-		return -1, int(n), err == nil && n >= 1 && n <= maxWidth
-	}
-	date = slices.Index(dateFields, name)
-	return date, 2, date >= 0
+	return t.cipher.Last()
 }
 
-// Dated reports whether numbering restarts with the date.
-func (t Template) Dated() bool { return t.depth > 0 }
-
-// WithinHours reports whether numbering restarts more often than each hour.
-func (t Template) WithinHours() bool { return t.depth > slices.Index(dateFields, "hh")+1 }
-
-// Period returns the period of a dated template that holds a time, in a zone
-// offsetSeconds east of UTC.
-func (t Template) Period(unixMs, offsetSeconds int64) Period {
-	at := time.UnixMilli(unixMs + offsetSeconds*1000).UTC()
-	fields := []int{at.Year(), int(at.Month()), at.Day(), at.Hour(), at.Minute(), at.Second()}
-	var p int64
-	for i := range t.depth {
-		p += int64(fields[i]) * scale[i]
+// Widest is the highest number that fits the width of {n:width}, or 0 if there is no such limit.
+func (t *Template) Widest() int64 {
+	const int64Digits = 19
+	if t.Coded() || t.width >= int64Digits {
+		return 0
 	}
-	return Period(p)
+	limit := int64(1)
+	for range t.width {
+		limit *= 10
+	}
+	return limit - 1
 }
 
-// Render writes out the number n of a period.
-func (t Template) Render(period Period, n int64) string {
+// Render writes out a key's number, with the date of a stamp.
+func (t *Template) Render(key []byte, stamp Stamp, n int64) string {
+	var room [64]byte
+	return string(t.Append(room[:0], key, stamp, n))
+}
+
+// Append is Render onto a buffer.
+func (t *Template) Append(out, key []byte, stamp Stamp, n int64) []byte {
 	if len(t.parts) == 0 {
-		return strconv.FormatInt(n, 10)
+		return strconv.AppendInt(out, n, 10)
 	}
-	var out []byte
+	var room [maxWidth + 1]byte
+	numeral := room[:t.width]
+	if t.cipher == nil {
+		numeral = appendPadded(numeral[:0], n, t.width)
+	} else {
+		x := t.cipher.Encrypt(t.tweak(key, t.PeriodOf(stamp)), t.cipher.Numeral(n))
+		t.alphabet.write(numeral[:t.width/2], x.Left)
+		t.alphabet.write(numeral[t.width/2:], x.Right)
+	}
 	for _, p := range t.parts {
 		out = append(out, p.text...)
-		if p.width == 0 {
-			continue
+		switch p.field {
+		case noField:
+		case number, code:
+			out = append(out, numeral...)
+		case check:
+			out = append(out, t.alphabet.check(numeral))
+		case keyName:
+			out = append(out, t.keyPart.of(key)...)
+		default:
+			out = appendPadded(out, t.value(p, stamp), p.width)
 		}
-		value := n
-		if p.date >= 0 {
-			if value = int64(period) / scale[p.date]; p.width == 2 {
-				value %= 100
-			}
-		}
-		out = fmt.Appendf(out, "%0*d", p.width, value)
 	}
-	return string(out)
+	return out
+}
+
+func (t *Template) tweak(key []byte, period Period) []byte {
+	return append(slices.Clip(key), t.Name(period)...)
+}
+
+// appendPadded counts a minus sign towards the width.
+func appendPadded(out []byte, n int64, width int) []byte {
+	var room [maxWidth]byte
+	digits := strconv.AppendInt(room[:0], n, 10)
+	zeros := width - len(digits)
+	if n < 0 {
+		out, digits = append(out, '-'), digits[1:]
+	}
+	for range zeros {
+		out = append(out, '0')
+	}
+	return append(out, digits...)
 }

@@ -25,9 +25,9 @@ type counter struct {
 	key  []byte
 	rule *fsm.Rule
 
-	queued            bool // it is in the cache's refills
-	sizer             ranges.Sizer
-	grantedAt, usedAt time.Duration
+	queued                      bool // it is in the cache's refills
+	sizer                       ranges.Sizer
+	cachedAt, grantedAt, usedAt time.Duration
 	// taken counts IDs since the last sample; rate is per second, or negative before the first.
 	taken, rate float64
 }
@@ -66,6 +66,8 @@ func (c *Cache) serveCounter(k *counter, op *fsm.Op, res *fsm.Result) Answer {
 		return c.moveDeadline(k, op, res)
 	case fsm.OpInfo:
 		return NotLeased // it shows the store's value, and Describe adds the exact one
+	case fsm.OpSpec, fsm.OpLookUp:
+		return NotLeased // they do not depend on the value
 	default:
 		return NeedsLog
 	}
@@ -88,7 +90,7 @@ func (c *Cache) take(k *counter, op *fsm.Op, res *fsm.Result) Answer {
 		c.urgent = c.urgent || c.now.Elapsed-k.grantedAt < lastingTime
 	}
 	if op.Kind == fsm.OpNext {
-		*res = fsm.Issue{Last: last, Step: k.ids.Step(), Text: k.rule.Render(last)}.Result()
+		*res = k.rule.Issue(k.key, last).Result()
 	} else {
 		res.SetIssue(last, k.ids.Step())
 	}
@@ -165,7 +167,7 @@ func (c *Cache) installGrant(op *fsm.Op, res *fsm.Result) {
 	}
 	k := c.byKey[string(op.Key)]
 	if k == nil {
-		k = &counter{key: bytes.Clone(op.Key), rate: -1, usedAt: c.now.Elapsed}
+		k = &counter{key: bytes.Clone(op.Key), rate: -1, cachedAt: c.now.Elapsed, usedAt: c.now.Elapsed}
 		k.nextSize(op.JustTaken(), c.now.Elapsed)
 		c.counters = append(c.counters, k)
 		c.byKey[string(k.key)] = k

@@ -13,6 +13,8 @@ const (
 	meterInterval = time.Second
 	// A key that is idle for idleTime gives its range back and leaves the cache.
 	idleTime = 5 * time.Second
+	// A key that has stayed for steadyTime has a rate that is more than one request's.
+	steadyTime = 2 * idleTime
 	// generatorIdleTime outlasts any debt in a generator's pace.
 	generatorIdleTime = snowflake.MaxWait + 2*snowflake.MaxLead
 )
@@ -23,6 +25,8 @@ type Forecast struct {
 	// remaining IDs that it spends each second. Both are zero if none is in use.
 	Key       []byte
 	SpendRate float64
+	// OfWidth means that what runs out is the width of its {n:width}.
+	OfWidth bool
 	// EndsMs has the end of each generator's layout, by name.
 	EndsMs map[string]int64
 }
@@ -36,14 +40,11 @@ func (c *Cache) Meter() *Forecast {
 	c.meteredAt = c.now.Elapsed
 	forecast := &Forecast{EndsMs: map[string]int64{}}
 	for place, k := range slices.Backward(c.counters) {
-		k.sample(period, c.now.Elapsed)
+		taken := k.sample(period, c.now.Elapsed)
 		if c.now.Elapsed-k.usedAt >= idleTime && c.hasRoom() {
 			c.evict(place)
 		} else if k.rate > 0 {
-			_, left := k.rule.Following(k.value)
-			if spendRate := k.rate / float64(left); spendRate > forecast.SpendRate {
-				forecast.Key, forecast.SpendRate = k.key, spendRate
-			}
+			forecast.add(k, taken, c.now.Elapsed-k.cachedAt >= steadyTime)
 		}
 	}
 	for name, g := range c.byName {
@@ -59,6 +60,21 @@ func (c *Cache) Meter() *Forecast {
 		return idle
 	})
 	return forecast
+}
+
+// add takes in a counter that has just issued some IDs. One that outgrew its width before those is past warning.
+func (f *Forecast) add(k *counter, taken float64, steady bool) {
+	_, left := k.rule.Following(k.value)
+	if spendRate := k.rate / float64(left); spendRate > f.SpendRate {
+		f.Key, f.SpendRate, f.OfWidth = k.key, spendRate, false
+	}
+	width, ok := k.rule.Width(k.value)
+	if !ok || !steady && !width.Nearly || float64(k.value-width.Last) > taken*float64(k.rule.Increment) {
+		return
+	}
+	if seconds, ends := width.SecondsLeft(k.rate); ends && 1/seconds > f.SpendRate {
+		f.Key, f.SpendRate, f.OfWidth = k.key, 1/seconds, true
+	}
 }
 
 // Describe adds to the store's answer to an OpInfo what only the cache knows.
@@ -88,13 +104,15 @@ func (k *counter) tally(now time.Duration) {
 	}
 }
 
-func (k *counter) sample(period, now time.Duration) {
+// sample returns how many IDs the counter has issued since the last.
+func (k *counter) sample(period, now time.Duration) (taken float64) {
 	k.tally(now)
 	rate := k.taken / period.Seconds()
 	if k.rate >= 0 {
 		rate = (k.rate + rate) / 2
 	}
-	k.taken, k.rate = 0, rate
+	taken, k.taken, k.rate = k.taken, 0, rate
+	return taken
 }
 
 // nextSize counts n more IDs, and returns the size of the next range.

@@ -62,7 +62,7 @@ func (d *draft) add(call parkedCall) {
 		d.planner.finish(call, nil)
 	case call.Retry && d.mayBeForgotten(call.Call):
 		d.planner.finish(call, pipeline.ErrUnknown)
-	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && call.Token == "":
+	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && (call.Token == "" || d.planner.permitted(call.Token, call.Ops)):
 		d.takenOps++
 		d.round.Listings = append(d.round.Listings, call.Call)
 	case !d.drained(call):
@@ -131,9 +131,21 @@ func (d *draft) addBlocks(call parkedCall) {
 		call.Finish(nil)
 		return
 	}
-	d.round.requests = append(d.round.requests, fsm.Request{ID: call.ID, Served: fsm.AppendResults(nil, call.Results), Ops: d.ops})
+	request := fsm.Request{ID: call.ID, Served: fsm.AppendResults(nil, call.Results), Ops: d.ops, By: d.senderOf(call.Call)}
+	d.round.requests = append(d.round.requests, request)
 	d.round.logged = append(d.round.logged, call.Call)
 	d.ops = nil
+}
+
+// senderOf names a call's token for a ledger.
+func (d *draft) senderOf(call *pipeline.Call) string {
+	if call.Token == "" {
+		return ""
+	}
+	if name := d.planner.cfg.Store.Reach(call.Token).Name(); name != "" {
+		return name
+	}
+	return call.Token.ID()
 }
 
 // take counts a block towards the round, and reports whether it has a script or a wide operation.

@@ -88,7 +88,7 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fs
 		end := pipeline.ScriptEnd{Reply: afterVoid}
 		if !aborted && !void {
 			d.unlocked(func() {
-				aborted = len(d.ops) > start && d.catchUp() == fsm.Aborted
+				aborted = len(d.ops) > start && d.catchUp(call) == fsm.Aborted
 				if !aborted {
 					end = d.planner.cfg.Scripts.Run(&block[i], pipeline.ScriptRun{Commands: &run, Spent: spent, NowMs: d.round.NowMs})
 				}
@@ -137,7 +137,7 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 		pipeline.Reject(results, refusal)
 		return true
 	}
-	d.catchUp()
+	d.catchUp(s.call)
 	copy(results, d.try(ops))
 	s.effects.Add(ops, results)
 	d.locked(func() {
@@ -184,7 +184,7 @@ type tried struct {
 
 // catchUp runs what the entry has gained in the trial, and returns the code of the
 // last result. A give-back comes before its key's operations, so it may come late.
-func (d *draft) catchUp() (last fsm.Code) {
+func (d *draft) catchUp(call *pipeline.Call) (last fsm.Code) {
 	if d.tried.trial == nil {
 		d.tried.trial = d.planner.cfg.Store.Try(d.round.NowMs)
 	}
@@ -197,8 +197,11 @@ func (d *draft) catchUp() (last fsm.Code) {
 	}
 	replay(d.planner.cache.GiveBacksSoFar(), &d.tried.giveBacks)
 	for ; d.tried.requests < len(d.round.requests); d.tried.requests, d.tried.ops = d.tried.requests+1, 0 {
-		replay(d.round.requests[d.tried.requests].Ops, &d.tried.ops)
+		request := &d.round.requests[d.tried.requests]
+		d.tried.trial.SetBy(request.By)
+		replay(request.Ops, &d.tried.ops)
 	}
+	d.tried.trial.SetBy(d.senderOf(call))
 	replay(d.ops, &d.tried.ops)
 	return last
 }

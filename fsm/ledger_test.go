@@ -1,0 +1,242 @@
+package fsm
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func ledgerHarness(t *testing.T, options ...string) *harness {
+	h := newestHarness(t)
+	h.rule("inv*", append([]string{"MODE", "gapless", "LEDGER", "yes"}, options...)...)
+	return h
+}
+
+func once(key, requestID string) Op { return NextOnceOp([]byte(key), []byte(requestID)) }
+
+func voiding(id string) Op { return VoidOp([]byte("inv"), []byte(id), []byte("torn")) }
+
+func (h *harness) entries(key string) (all []LedgerEntry) {
+	h.t.Helper()
+	for from := int64(1); ; from = all[len(all)-1].Position + 1 {
+		res, _ := h.Read(new(LedgerOp([]byte(key), from, 7)), h.now.UnixMilli())
+		if res.Code != OK {
+			h.t.Fatal(res.Text)
+		} else if res.Text == "" {
+			return all
+		}
+		all = append(all, DecodeLedger(res.Text)...)
+	}
+}
+
+func (e LedgerEntry) summary() string {
+	text := fmt.Sprint(e.Position, " ", e.ID)
+	if e.ID == "" {
+		text += fmt.Sprintf("%d..%d", e.First, e.Last)
+	}
+	if e.Void != nil {
+		text += " void: " + e.Void.Reason
+	}
+	reason, _, _ := strings.Cut(e.Reason, ":")
+	return strings.Join(strings.Fields(strings.Join([]string{text, e.Request, reason}, " ")), " ")
+}
+
+func (h *harness) ledger(key string, want ...string) {
+	h.t.Helper()
+	var got []string
+	for _, e := range h.entries(key) {
+		got = append(got, e.summary())
+	}
+	if !slices.Equal(got, want) {
+		h.t.Fatalf("the ledger is\n%q, want\n%q", got, want)
+	}
+}
+
+func (h *harness) found(id, want string) {
+	h.t.Helper()
+	got, res := "", h.run(LookUpOp([]byte("inv"), []byte(id)))
+	if res.Code == OK {
+		got = DecodeLedger(res.Text)[0].summary()
+	}
+	if got != want || res.Err() != nil {
+		h.t.Fatalf("%s has the entry %q (%v), want %q", id, got, res.Err(), want)
+	}
+}
+
+func TestALedgerAccountsForEveryNumber(t *testing.T) {
+	h := ledgerHarness(t, "FORMAT", "INV-{n:4}", "START", "1041")
+	h.ledger("inv")
+	h.run(once("inv", "a"), op(OpIncr, "inv", 2), op(OpRaise, "inv", 1050), op(OpRaise, "inv", 7), op(OpSet, "inv", 1051), incr("inv"))
+	h.want(voiding("INV-1043"), 1)
+	h.want(voiding("INV-1043"), 0)
+	h.refused(voiding("INV-1044"), "was skipped")
+	h.refused(voiding("INV-1053"), "has no ID")
+	h.refused(voiding("CRN-1042"), "has no ID")
+	h.reopen()
+	h.restore(100)
+	h.want(once("inv", "b"), 1153)
+	h.ledger("inv", "1 INV-1041 a", "2 INV-1042", "3 INV-1043 void: torn", "4 1044..1050 raised", "5 1051..1051 raised", "6 INV-1052",
+		"7 1053..1152 restore", "8 INV-1153 b")
+	h.found("INV-1042", "2 INV-1042")
+	h.found("INV-1047", "4 1044..1050 raised")
+	h.found("INV-1040", "")
+	h.found("1042", "")
+	h.serials("inv2", "INV-1041") // the floor of 100 is below START
+	h.run(FloorOp(2000), incr("inv3"))
+	h.ledger("inv3", "1 1041..2000 below the floor", "2 INV-2001")
+}
+
+func TestAnEntrySaysWhoAndWhen(t *testing.T) {
+	h := ledgerHarness(t)
+	issuedAt := h.now.UnixMilli()
+	h.commit(1, h.entry(Request{Ops: []Op{incr("inv")}}, Request{Ops: []Op{incr("inv")}, By: "shop"}))
+	h.now = h.now.Add(time.Hour)
+	h.commit(1, h.entry(Request{Ops: []Op{voiding("2")}, By: "audit"}))
+	entries := h.entries("inv")
+	if e := entries[1]; entries[0].By != "" || e.By != "shop" || e.TimeMs != issuedAt || *e.Void != (Voiding{"torn", "audit", h.now.UnixMilli()}) {
+		t.Errorf("got %+v, voided by %+v", entries, e.Void)
+	}
+}
+
+func TestALedgersKeyRefusesWhatItCouldNotAccountFor(t *testing.T) {
+	h := newestHarness(t)
+	h.refused(h.ruleOp("inv", "LEDGER", "yes"), "MODE gapless")
+	h.refused(voiding("1"), "has no ledger")
+	h.run(op(OpSet, "inv", 41), expireIn("inv", time.Hour))
+	h.rule("inv", "MODE", "gapless", "LEDGER", "yes", "REWIND", "allow")
+	h.now = h.now.Add(2 * time.Hour)
+	h.want(incr("inv"), 42)
+	for _, refused := range []Op{
+		RangeOp([]byte("inv"), 5, 5), op(OpIncr, "inv", -1), op(OpSet, "inv", 1), op(OpDel, "inv", 0), op(OpDrop, "inv", 0),
+		expireIn("inv", time.Hour), op(OpFlush, "", 0), op(OpIncr, "inv", maxLedgerCount+1),
+	} {
+		h.refused(refused, "ledger")
+	}
+	h.ledger("inv", "1 42")
+}
+
+func TestALedgerOutlastsLEDGERNoButNotItsKey(t *testing.T) {
+	h := ledgerHarness(t)
+	h.limits.sweepRows = 2
+	h.run(once("inv", "a"), op(OpRaise, "inv", 5), incr("inv"), voiding("6"))
+	h.rule("inv*", "LEDGER", "no")
+	h.want(op(OpIncr, "inv", 3), 9)
+	h.refused(op(OpDel, "inv", 0), "SEQ.DROP")
+	h.rule("inv*", "LEDGER", "yes")
+	h.run(incr("inv"))
+	h.ledger("inv", "1 1 a", "2 2..5 raised", "3 6 void: torn", "4 7..9 not recorded", "5 10")
+
+	h.run(h.ruleOp("inv*", "LEDGER", "no"), op(OpDrop, "inv", 0), h.ruleOp("inv*", "LEDGER", "yes"), incr("inv"))
+	h.want(once("inv", "a"), 2)
+	h.sweepAll()
+	h.ledger("inv", "1 1", "2 2 a")
+	if rows := h.tableOf(ledgerTable); len(rows) != 3 {
+		t.Errorf("the rows of two lines and a request are left as %q", rows)
+	}
+}
+
+func TestONCEHoldsForAsLongAsItsEntry(t *testing.T) {
+	h := ledgerHarness(t, "LEDGER", "30")
+	h.limits.sweepRows, h.limits.pieceRows = 2, 1
+	h.run(incr("inv2"), once("inv", "a"), op(OpIncr, "inv", 5), voiding("3"), op(OpRaise, "inv", 9))
+	h.now = h.now.Add(29 * day)
+	h.sweepAll()
+	h.want(once("inv", "a"), 1)
+	h.want(once("inv", "b"), 10)
+
+	h.surveyed(h.ruleOp("inv*", "LEDGER", "40"))
+	h.now = h.now.Add(10 * day)
+	h.sweepAll()
+	h.found("1", "1 1 a")
+	h.now = h.now.Add(2 * day)
+	h.sweepAll()
+	h.found("1", "")
+	h.ledger("inv", "8 10 b")
+	h.want(once("inv", "a"), 11)
+
+	h.surveyed(h.ruleOp("inv*", "LEDGER", "1"))
+	h.sweepAll()
+	h.ledger("inv", "9 11 a")
+	h.now = h.now.Add(2 * day)
+	h.sweepAll()
+	if rows, due := h.tableOf(ledgerTable), h.tableOf(deadlineTable); len(rows)+len(due) > 0 {
+		t.Errorf("%q and %q are left", rows, due)
+	}
+	h.run(op(OpRaise, "inv", 20))
+	h.ledger("inv", "10 12..20 raised")
+}
+
+// surveyed runs an operation that needs a survey.
+func (h *harness) surveyed(op Op) {
+	h.t.Helper()
+	for new(h.run(SurveyOp(&op))).SurveyStep() != SurveyDone {
+		h.run(SweepOp(false))
+	}
+	h.want(op, 0)
+}
+
+func TestALedgerKeepsEachIDAsItWasIssued(t *testing.T) {
+	h := ledgerHarness(t, "FORMAT", "A-{yy}{mm}-{n:2}", "RESET", "yearly")
+	h.run(once("inv", "a"))
+	h.now = h.now.AddDate(0, 1, 0)
+	h.rule("inv*", "FORMAT", "B/{yy}{mm}/{n:4}")
+	h.run(op(OpNext, "inv", 0))
+	h.now = h.now.AddDate(1, 0, 0)
+	h.run(op(OpNext, "inv", 0))
+	h.ledger("inv", "1 A-2603-01 a", "2 B/2604/0002", "3 B/2704/0001")
+	h.found("A-2603-01", "1 A-2603-01 a")
+	h.found("B/2603/0001", "")
+	h.found("B/2605/0002", "")
+	if res := h.run(once("inv", "a")); res.Issue().Text != "A-2603-01" {
+		t.Errorf("got %+v", res)
+	}
+}
+
+func TestAnUncertainNumberIsNotEnteredAsIssued(t *testing.T) {
+	h := ledgerHarness(t)
+	h.run(incr("inv"))
+	h.index++
+	if err := h.ApplyUncertain(h.index, 1, h.entry(Request{Ops: []Op{once("inv", "a"), h.ruleOp("inv*", "LEDGER", "no"), op(OpDrop, "inv", 0)}})); err != nil {
+		t.Fatal(err)
+	}
+	h.ledger("inv", "1 1", "2 2..2 a restore")
+}
+
+// Whatever moves a dated counter, each period's entries count up from 1, and every ID is found.
+func TestNoPeriodOfALedgerHasAHoleOrADouble(t *testing.T) {
+	for seed := range uint64(10) {
+		random, h := rand.New(rand.NewPCG(seed, 0)), ledgerHarness(t, "FORMAT", "{yy}{mm}{dd}-{code:6}{check}")
+		var ids []string
+		for range 400 {
+			switch n := random.IntN(100); {
+			case n < 60:
+				ids = append(ids, new(h.run(op(OpNext, "inv", 0))).Issue().Text)
+			case n < 70:
+				h.run(op(OpRaise, "inv", random.Int64N(30)))
+			case n < 90:
+				h.now = h.now.Add(time.Duration(random.IntN(40)) * time.Hour)
+			case n < 97:
+				h.resetTo(h.now.Add(-time.Duration(random.IntN(100)) * time.Hour))
+			default:
+				h.restore(3)
+			}
+		}
+		reached, issued := map[string]int64{}, []string{}
+		for i, e := range h.entries("inv") {
+			if e.Position != int64(i+1) || e.First != reached[e.Period]+1 {
+				t.Fatalf("seed %d: entry %d is %+v, after %d", seed, i+1, e, reached[e.Period])
+			}
+			reached[e.Period] = e.Last
+			if e.ID != "" {
+				issued = append(issued, e.ID)
+				h.found(e.ID, e.summary())
+			}
+		}
+		if !slices.Equal(issued, ids) {
+			t.Fatalf("seed %d: the ledger has\n%v, but the key issued\n%v", seed, issued, ids)
+		}
+	}
+}

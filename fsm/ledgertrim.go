@@ -1,0 +1,88 @@
+package fsm
+
+import "github.com/incrd/incrd/internal/serial"
+
+// trimJob and a key, in the deadline table, say that its ledger has entries to remove.
+const trimJob = "m"
+
+const (
+	dayMs = 24 * 60 * 60 * 1000
+	// trimSlackMs lets old entries gather, so that they do not cost a sweep each.
+	trimSlackMs = 60_000
+)
+
+// trimAtMs is when to remove an entry of some time, or 0 for never.
+func (r retention) trimAtMs(timeMs int64) int64 {
+	if r.days() == 0 {
+		return 0
+	}
+	return timeMs + r.days()*dayMs + trimSlackMs
+}
+
+// trimLedger removes the lines that are older than the key's present rule keeps them, as
+// far as a number of rows goes. So a longer retention also saves the entries from before it.
+func (t *txn) trimLedger(key []byte, rowsLeft *int) {
+	if *rowsLeft <= 0 {
+		return
+	}
+	c := t.find(key)
+	if c.ledger.trimAtMs == 0 || c.ledger.trimAtMs > t.nowMs {
+		return // a refit has moved it
+	}
+	var old []*line
+	dueMs := c.ledger.trimAtMs
+	c.ledger.trimAtMs = 0
+	t.scanLines(&c, c.ledger.trimmed+1, func(l *line) bool {
+		switch atMs := c.rule.ledger.trimAtMs(l.timeMs); {
+		case atMs == 0 || atMs-trimSlackMs > t.nowMs:
+			c.ledger.trimAtMs = atMs
+		case *rowsLeft <= 0:
+			c.ledger.trimAtMs = dueMs
+		default:
+			old, *rowsLeft = append(old, l), *rowsLeft-int(l.lastPosition()-l.position+1)
+			return true
+		}
+		return false
+	})
+	for _, l := range old {
+		t.deleteLine(&c, l)
+	}
+	t.save(&c)
+}
+
+func (t *txn) deleteLine(c *counter, l *line) {
+	head := &c.ledger
+	head.trimmed = l.lastPosition()
+	t.rows.Delete(head.key(lineRows, head.trimmed))
+	if l.request != "" && l.step != 0 {
+		t.rows.Delete(head.key(requestRows) + l.request)
+	}
+	for position := l.position; position <= head.trimmed; position++ {
+		if key := head.key(voidRows, position); t.rows.Get(key) != nil {
+			t.rows.Delete(key)
+		}
+	}
+	if r, found := t.runBelow(c, serial.Serial{Period: l.period, Number: l.first}); found && r.lastPosition() == head.trimmed {
+		t.rows.Delete(head.runKey(r.period, r.first))
+	}
+}
+
+// discardLedger leaves the ledger of a counter that ends to the sweeps.
+func (t *txn) discardLedger(c *counter) {
+	t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, 0)
+	t.moveDeadline(c.stored.ledger.prefix(), 0, 1)
+}
+
+// deleteSome deletes the rows with a prefix as far as a number of rows goes, and reports whether that was all.
+func (t *txn) deleteSome(prefix string, rowsLeft *int) (all bool) {
+	var keys []string
+	t.rows.Scan(prefix, "", func(key string, _ []byte) bool {
+		keys = append(keys, key)
+		return len(keys) < *rowsLeft
+	})
+	for _, key := range keys {
+		t.rows.Delete(key)
+	}
+	*rowsLeft -= len(keys)
+	return *rowsLeft > 0
+}

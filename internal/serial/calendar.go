@@ -1,0 +1,199 @@
+package serial
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// A Stamp is the digits yyyymmddhhmiss of a local time.
+type Stamp int64
+
+// A Period is a time in which numbering does not restart: a Stamp with zeros in
+// its finer fields. A later period is a larger number.
+type Period int64
+
+// forever is the one period of a dated template that never restarts.
+const forever Period = 1
+
+// scale is the value of one unit of each field of the calendar.
+var scale = [...]int64{1e10, 1e8, 1e6, 1e4, 1e2, 1}
+
+func stampOf(at time.Time) (s Stamp) {
+	for f, value := range [...]int{at.Year(), int(at.Month()), at.Day(), at.Hour(), at.Minute(), at.Second()} {
+		s += Stamp(int64(value) * scale[f])
+	}
+	return s
+}
+
+func (s Stamp) get(f field) int64 {
+	if f == year {
+		return int64(s) / scale[year]
+	}
+	return int64(s) / scale[f] % 100
+}
+
+func (s Stamp) time() time.Time {
+	get := func(f field) int { return int(s.get(f)) }
+	return time.Date(get(year), time.Month(get(month)), get(day), get(hour), get(minute), get(second), 0, time.UTC)
+}
+
+// Seconds places a period on a scale of seconds, to measure its distance from another of the same template.
+func (p Period) Seconds() int64 { return Stamp(p).time().Unix() }
+
+// A calendar is how a template divides time. Two that are equal have the same periods and fiscal years.
+type calendar struct {
+	// depth is how many fields a period has, from the year down. It is 0 if numbering never restarts.
+	depth field
+	// yearStart is that of the fiscal fields, and periodStart that of a period which is a year.
+	yearStart, periodStart YearStart
+}
+
+// newCalendar refuses fields that could show two periods alike.
+func newCalendar(fields Fields, reset Reset, start YearStart) (c calendar, err error) {
+	if fields.fiscal() {
+		c.yearStart = start
+	}
+	switch reset {
+	case Never:
+		return c, nil
+	case Auto:
+		c.depth = depthOf(fields)
+		c.periodStart = c.yearStart
+	default:
+		c.depth = field(reset-Yearly) + 1
+		c.periodStart = start
+	}
+	if c.depth != 1 {
+		c.periodStart = 0
+	}
+	missing, ok := c.missing(fields)
+	switch {
+	case ok:
+		return c, nil
+	case reset == Auto && !fields.fiscal():
+		return c, fmt.Errorf("FORMAT has {%s} without {%s}, so its numbers would repeat; date fields run from the year down",
+			calendarNames[c.depth-1], missing)
+	case reset == Auto:
+		return c, fmt.Errorf("FORMAT has {%s} without {%s}, so its numbers would repeat; add that, or restart with RESET yearly",
+			calendarNames[c.depth-1], missing)
+	default:
+		return c, fmt.Errorf("with RESET %s and no {%s} in the FORMAT, IDs would repeat; add that, or use RESET never", ResetNames[reset], missing)
+	}
+}
+
+func depthOf(fields Fields) (depth field) {
+	if fields.fiscal() {
+		depth = 1
+	}
+	for f := range second + 1 {
+		if fields.has(f) {
+			depth = f + 1
+		}
+	}
+	return depth
+}
+
+// missing names a field that an ID needs to show its period.
+func (c calendar) missing(fields Fields) (name string, complete bool) {
+	// A calendar year and a fiscal one tell each other, given which side of the start a day is on.
+	sideShown := func(start YearStart) bool {
+		return start == 0 || fields.has(month) && (start.digits()%100 == 1 || fields.has(day))
+	}
+	switch {
+	case c.depth == 0:
+		return "", true
+	case c.periodStart != 0:
+		return "fy", fields.fiscal() || fields.has(year) && sideShown(c.periodStart)
+	case !fields.has(year) && !fields.fiscal():
+		return "yyyy", false
+	}
+	for f := month; f < c.depth; f++ {
+		if !fields.has(f) {
+			return calendarNames[f], false
+		}
+	}
+	return "yyyy", fields.has(year) || sideShown(c.yearStart)
+}
+
+// yearOf is the year in which the one that begins at start and holds a stamp has begun.
+func (start YearStart) yearOf(s Stamp) int64 {
+	if 100*s.get(month)+s.get(day) < start.digits() {
+		return s.get(year) - 1
+	}
+	return s.get(year)
+}
+
+// value is what a date field shows.
+func (c calendar) value(p part, s Stamp) (value int64) {
+	switch {
+	case p.field < fiscalYear:
+		value = s.get(p.field)
+	case p.field == fiscalYearEnd && c.yearStart != 0:
+		value = c.yearStart.yearOf(s) + 1
+	default:
+		value = c.yearStart.yearOf(s)
+	}
+	if p.width == 2 {
+		return value % 100
+	}
+	return value
+}
+
+// PeriodOf returns the period that holds a stamp, or 0 if the template has no date.
+func (t *Template) PeriodOf(s Stamp) Period {
+	switch {
+	case !t.Dated():
+		return 0
+	case t.depth == 0:
+		return forever
+	case t.depth == 1:
+		return Period(t.periodStart.yearOf(s) * scale[year])
+	default:
+		return Period(int64(s) / scale[t.depth-1] * scale[t.depth-1])
+	}
+}
+
+func localStamp(unixMs, offsetSeconds int64) Stamp {
+	return stampOf(time.UnixMilli(unixMs + offsetSeconds*1000).UTC())
+}
+
+// Period returns the period that holds a time, in a zone offsetSeconds east of UTC.
+func (t *Template) Period(unixMs, offsetSeconds int64) Period {
+	return t.PeriodOf(localStamp(unixMs, offsetSeconds))
+}
+
+// Stamp is the date that an ID of a period shows at a time. A counter can be in a period
+// that has not begun, and then shows its start: any other date would be another period's.
+func (t *Template) Stamp(period Period, unixMs, offsetSeconds int64) Stamp {
+	switch now := localStamp(unixMs, offsetSeconds); {
+	case !t.Dated():
+		return 0
+	case t.PeriodOf(now) == period:
+		return now
+	case t.depth == 1:
+		return Stamp(int64(period) + t.periodStart.digits()*scale[day])
+	case t.depth == 2:
+		return Stamp(int64(period) + scale[day])
+	default:
+		return Stamp(period)
+	}
+}
+
+// Name writes a period as the digits of its fields, such as 202601 for a month. A fiscal
+// year is that in which it starts. The name is empty if numbering never restarts.
+func (t *Template) Name(p Period) string {
+	if t.depth == 0 || p <= forever {
+		return ""
+	}
+	return strconv.FormatInt(int64(p)/scale[t.depth-1], 10)
+}
+
+// PeriodLength is about how long a period lasts, or 0 if numbering never restarts.
+func (t *Template) PeriodLength() time.Duration {
+	const aDay = 24 * time.Hour
+	return [...]time.Duration{0, 366 * aDay, 31 * aDay, aDay, time.Hour, time.Minute, time.Second}[t.depth]
+}
+
+// WithinHours reports whether numbering restarts more often than each hour.
+func (t *Template) WithinHours() bool { return t.depth > hour+1 }

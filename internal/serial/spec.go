@@ -1,0 +1,90 @@
+// Package serial renders IDs such as INV-20260105-000042 from a template, and reads them back.
+//
+// Logs replay through it and ledgers store its arguments, so what a Spec renders must never change.
+package serial
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// A Spec is all that decides how a key's numbers are written, and when they restart.
+// The zero value writes the bare number.
+type Spec struct {
+	Format    string
+	KeyPart   KeyPart
+	Reset     Reset
+	YearStart YearStart
+	Alphabet  Alphabet
+	// Secret is the AES key of {code}.
+	Secret string
+}
+
+// Encode gives the form that DecodeSpec reads.
+func (s *Spec) Encode() string {
+	b := AppendKeyPart(codec.AppendText(nil, s.Format), s.KeyPart)
+	b = codec.AppendInt(append(b, byte(s.Reset), byte(s.Alphabet)), int64(s.YearStart))
+	return string(codec.AppendText(b, s.Secret))
+}
+
+// DecodeSpec reads what Encode wrote.
+func DecodeSpec(text string) Spec {
+	r := codec.NewReader([]byte(text))
+	return Spec{
+		Format: r.Text(), KeyPart: ReadKeyPart(r), Reset: Reset(r.Byte()), Alphabet: Alphabet(r.Byte()),
+		YearStart: YearStart(r.Int()), Secret: r.Text(),
+	}
+}
+
+// A KeyPart is how many bytes {key} leaves out at each end of a key.
+type KeyPart struct{ Prefix, Suffix uint64 }
+
+func (p KeyPart) of(key []byte) []byte {
+	key = key[min(p.Prefix, uint64(len(key))):]
+	return key[:uint64(len(key))-min(p.Suffix, uint64(len(key)))]
+}
+
+// AppendKeyPart encodes a KeyPart.
+func AppendKeyPart(b []byte, p KeyPart) []byte {
+	return codec.AppendUint(codec.AppendUint(b, p.Prefix), p.Suffix)
+}
+
+// ReadKeyPart reads what AppendKeyPart wrote.
+func ReadKeyPart(r *codec.Reader) KeyPart { return KeyPart{r.Uint(), r.Uint()} }
+
+// A Reset says when numbering restarts. The numbers are part of the store's format.
+type Reset uint8
+
+// The choices. Auto follows the finest date field.
+const (
+	Auto Reset = iota
+	Never
+	Yearly
+	Monthly
+	Daily
+	Hourly
+)
+
+// ResetNames has the word for each Reset.
+var ResetNames = []string{"auto", "never", "yearly", "monthly", "daily", "hourly"}
+
+// A YearStart is the first day of the fiscal year: its digits mmdd, less those of 1 January.
+type YearStart int64
+
+const newYear = 101
+
+// ParseYearStart reads mm-dd.
+func ParseYearStart(text string) (YearStart, error) {
+	day, err := time.Parse(time.DateOnly, "2001-"+text)
+	if err != nil {
+		return 0, errors.New("YEARSTART must be a day that every year has, as mm-dd; 1 April is 04-01")
+	}
+	return YearStart(100*int(day.Month()) + day.Day() - newYear), nil
+}
+
+func (s YearStart) digits() int64 { return int64(s) + newYear }
+
+func (s YearStart) String() string { return fmt.Sprintf("%02d-%02d", s.digits()/100, s.digits()%100) }

@@ -1,0 +1,53 @@
+package resp
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
+	if results[0].Code == fsm.Missing {
+		c.null()
+		return
+	}
+	d := issuer.Describe(&results[0])
+	seconds := d.SecondsLeft()
+	local := d.Rule.Mode == fsm.Local
+	width, padded := d.Rule.Width(d.Value)
+	c.mapOf(9 + count(local) + count(d.Rule.Paused()) + 2*count(padded) + count(width.Nearly))
+	c.intField("value", d.Value)
+	c.intField("reserved", d.Reserved)
+	c.intField("step", d.Step)
+	c.field("mode", d.Rule.Mode.String())
+	c.field("rate", strconv.FormatFloat(d.Rate, 'f', -1, 64))
+	c.optionalField("exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
+	c.intField("remaining", d.Remaining)
+	c.field("lent", yesNo(d.Lent))
+	c.field("rule", d.Rule.Pattern)
+	if local {
+		c.field("lent_to_clients", yesNo(d.LentToClients))
+	}
+	if d.Rule.Paused() {
+		c.field("paused", "yes")
+	}
+	if padded {
+		seconds, ends := width.SecondsLeft(d.Rate)
+		c.intField("width_remaining", width.Left)
+		c.optionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), ends)
+	}
+	if width.Nearly {
+		c.field("warning", fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may be another key's IDs; "+
+			"widen {n:width}, or set a MAX", width.Last))
+	}
+}
+
+func yesNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
+}
