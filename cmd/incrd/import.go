@@ -11,8 +11,9 @@ import (
 )
 
 type importCommand struct {
-	Source      string `arg:"" help:"An export of counters or Tinyid tokens, - for standard input, or a redis:// or rediss:// URL."`
-	Match       string `help:"Read only the Redis keys that match this SCAN pattern." placeholder:"PATTERN"`
+	Source      string `arg:"" help:"An export or a dump, - for standard input, or a redis://, rediss://, mysql:// or postgres:// URL."`
+	Match       string `help:"Read only those keys of a URL that match this glob." placeholder:"PATTERN"`
+	Query       string `help:"Read the keys and last IDs that this statement selects from a database." placeholder:"SQL"`
 	OneNode     bool   `help:"Of a Redis Cluster, read only the URL's node."`
 	KeyColumn   string `help:"The column that holds the keys, in a table with another header." placeholder:"NAME"`
 	ValueColumn string `help:"The column that holds the highest ID which may have been issued." placeholder:"NAME"`
@@ -30,7 +31,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	}
 	return c.with(ctx, func(client *redis.Client) error {
 		return importer.Run(ctx, client, importer.Options{
-			Source: c.Source, Match: c.Match, OneNode: c.OneNode, Margin: margin, DryRun: c.DryRun, Check: c.Check,
+			Source: c.Source, Match: c.Match, Query: c.Query, OneNode: c.OneNode, Margin: margin, DryRun: c.DryRun, Check: c.Check,
 			KeyColumn: c.KeyColumn, ValueColumn: c.ValueColumn, Prefix: c.Prefix,
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		})

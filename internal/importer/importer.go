@@ -1,6 +1,6 @@
 // Package importer raises incrd's counters to those of another ID system.
 //
-// An import has two halves. A reader turns a file or a live Redis into a plan,
+// An import has two halves. A reader turns a file or a live server into a plan,
 // and refuses whatever it could misread, since a counter that comes out too low
 // or under the wrong key repeats IDs. The writer then compares the plan with
 // the server, refuses whatever the server would, and only then writes.
@@ -16,14 +16,18 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/importer/database"
 )
 
 // Options describes one import.
 type Options struct {
-	// Source is a file's path, "-" for Stdin, or a redis:// or rediss:// URL.
+	// Source is a file's path, "-" for Stdin, or the URL of a Redis or a SQL server.
 	Source string
-	// Match is a SCAN pattern for a Redis source. Empty means every key.
+	// Match is a glob for the keys of a URL. Empty means every key.
 	Match string
+	// Query is the SQL that gives the counters, in place of those that a database is searched for.
+	Query string
 	// OneNode reads only the URL's node of a Redis Cluster.
 	OneNode bool
 	// KeyColumn and ValueColumn name the columns of a table whose header does not
@@ -88,13 +92,23 @@ func untouched(err error) error {
 }
 
 func read(ctx context.Context, opts Options, out *report) (*plan, error) {
+	isDatabase := database.IsURL(opts.Source)
+	isRedis := !isDatabase && strings.Contains(opts.Source, "://")
 	switch {
 	case opts.Margin < 0:
 		return nil, errors.New("a negative --margin would repeat IDs; give 0 or more")
-	case strings.Contains(opts.Source, "://"):
+	case opts.Query != "" && !isDatabase:
+		return nil, errors.New("--query applies only to a mysql:// or postgres:// source")
+	case opts.OneNode && !isRedis:
+		return nil, errors.New("--one-node applies only to a redis:// source")
+	case opts.KeyColumn+opts.ValueColumn != "" && (isRedis || isDatabase && opts.Query == ""):
+		return nil, errors.New("--key-column and --value-column apply only to a file, or to the result of --query")
+	case isDatabase:
+		return readDatabase(ctx, opts, out)
+	case isRedis:
 		return readRedis(ctx, opts, out)
 	case opts.Match != "":
-		return nil, errors.New("--match applies only to a redis:// source; leave it out, and filter the file's rows instead")
+		return nil, errors.New("--match applies only to a URL; leave it out, and filter the file's rows instead")
 	}
 
 	// A pipe or terminal can block for ever, and a read of one cannot be

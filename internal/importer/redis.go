@@ -58,7 +58,7 @@ func visitRedis(ctx context.Context, config *redis.Options, visit func(context.C
 
 // parseRedisURL drops the parser's errors, because they quote the URL.
 func parseRedisURL(source string) (*redis.Options, error) {
-	bad := errors.New("the source is not a URL of the form redis://[user:password@]host[:port][/database], or rediss://; " +
+	bad := errors.New("the source is not a URL of the form redis://[user:password@]host[:port][/database], or rediss://, mysql:// or postgres://; " +
 		"percent-encode any / ? # or % in the password")
 	u, err := url.Parse(source)
 	// An @ after the host means that the host is really the start of a password.

@@ -21,6 +21,7 @@ type Database struct {
 	Addr, URL string
 
 	t          T
+	stop       syscall.Signal
 	bin        string   // the folder of its client programs
 	client     []string // the one that runs SQL from standard input, with its flags
 	connection []string // the flags that lead any of them to this server and no other
@@ -57,7 +58,7 @@ func startMySQL(t T, dir, bin string, server *exec.Cmd) *Database {
 	host, port, _ := net.SplitHostPort(addr)
 	server.Args = append(server.Args, "--bind-address="+host, "--port="+port, "--socket="+dir+"/socket")
 	d := &Database{
-		Addr: addr, URL: "mysql://root@" + addr + "/shop", t: t, bin: bin,
+		Addr: addr, URL: "mysql://root@" + addr + "/shop", t: t, bin: bin, stop: syscall.SIGKILL,
 		client:     []string{"mysql", "--batch", "--skip-column-names", "--default-character-set=utf8mb4"},
 		connection: []string{"--no-defaults", "--protocol=tcp", "--host=" + host, "--port=" + port, "--user=root"},
 	}
@@ -78,12 +79,11 @@ func Postgres(t T, flags ...string) *Database {
 	d := &Database{
 		Addr: addr, URL: "postgres://postgres@" + addr + "/shop", t: t, bin: bin,
 		client:     []string{"psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"},
+		stop:       syscall.SIGQUIT, // Unlike SIGKILL, it ends the server's children and frees its shared memory.
 		connection: []string{"--host=" + host, "--port=" + port, "--username=postgres"},
 	}
 	d.start(unprivileged(dir, bin+"/postgres", append([]string{"-D", "data", "-h", host, "-p", port, "-k", "", "-F"}, flags...)...),
 		"postgres", "CREATE DATABASE shop")
-	// Unlike SIGKILL, this ends the server's children and frees its shared memory.
-	t.Cleanup(func() { d.Signal(syscall.SIGQUIT); d.Wait() })
 	return d
 }
 
@@ -91,6 +91,7 @@ func (d *Database) start(server *exec.Cmd, database, firstSQL string) *Database 
 	d.t.Helper()
 	log := new(Log)
 	d.Process = Spawn(d.t, server, log)
+	d.t.Cleanup(d.end)
 	Eventually(d.t, server.Path, func() error {
 		if !d.Running() {
 			d.t.Fatalf("%s ended at its start:\n%s", server.Path, log)
@@ -99,6 +100,20 @@ func (d *Database) start(server *exec.Cmd, database, firstSQL string) *Database 
 		return err
 	})
 	return d
+}
+
+func (d *Database) end() {
+	d.Signal(d.stop)
+	d.Wait()
+}
+
+// Restart ends the server without a clean shutdown, and starts it again.
+func (d *Database) Restart() {
+	d.t.Helper()
+	d.end()
+	server := exec.Command(d.cmd.Path, d.cmd.Args[1:]...)
+	server.Dir, server.Env, server.SysProcAttr = d.cmd.Dir, d.cmd.Env, d.cmd.SysProcAttr
+	d.start(server, "shop", "SELECT 1")
 }
 
 // SQL runs statements in shop as the superuser, and returns their rows without a header.
