@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/incrd/incrd/internal/importer/sqldump"
+	"github.com/incrd/incrd/internal/patterns"
 )
 
 // A dumpReader turns an SQL dump into a plan.
@@ -50,7 +50,6 @@ func readDump(in io.Reader, t *table) (*plan, error) {
 // findDefaultSchema takes MySQL's database for the default if the dump has only one.
 func (d *dumpReader) findDefaultSchema() {
 	if !d.dump.MySQL {
-		d.defaultSchema = "public"
 		return
 	}
 	schemas := make(map[string]bool)
@@ -105,7 +104,7 @@ func (d *dumpReader) addAutoIncrement(t *sqldump.Table) error {
 	case t.AutoIncrement != 0:
 	case highest > 0:
 		d.table.plan.warnf("the dump gives %q no AUTO_INCREMENT value, so its highest row counts; cover deleted rows with --margin", key)
-	case !d.dump.Signed:
+	case !d.dump.Signed || !t.HasOptions:
 		d.table.plan.warnf("the dump gives %q no AUTO_INCREMENT value and no rows, so it is not imported", key)
 		return nil
 	}
@@ -116,30 +115,42 @@ func (d *dumpReader) addAutoIncrement(t *sqldump.Table) error {
 // addSequence makes the next ID the one that the sequence would give. That
 // passes the block which a pooling caller takes with each value.
 func (d *dumpReader) addSequence(s *sqldump.Sequence) error {
+	if s.Owner != nil && d.holdsCounters(s.Owner.Name) {
+		return nil
+	}
 	d.table.line = s.Line
 	key, err := d.key(s.Name)
 	if err != nil {
 		return err
 	}
-	p, increment := d.table.plan, cmp.Or(s.Increment, 1)
-	value := max(s.Value, math.MinInt64+1) - 1
+	p := d.table.plan
+	c := counter{key: key, value: max(s.Value, math.MinInt64+1) - 1, origin: originOf("sequence", s.Name)}
 	switch {
 	case !s.Positioned:
 		p.warnf("the dump has no setval for the sequence %q, so it is not imported; dump the data too", key)
 		return nil
-	case increment < 0:
+	case s.Increment < 0:
 		p.warnf("the sequence %q counts down, and is not imported", key)
 		return nil
+	case s.Increment > 1 && patterns.Stars(key) > 0:
+		return fmt.Errorf("%q has a *, so a rule for its increment would reach other keys; dump without that sequence", key)
 	case s.Called:
-		value = min(value, math.MaxInt64-increment) + increment
+		c.value = min(c.value, math.MaxInt64-s.Increment) + s.Increment
 	case !d.dump.MySQL: // MariaDB's dumps always give the next value.
-		p.warnf("the sequence %q has not been called since it was created or set, so its next ID is %d", key, s.Value)
+		p.warnf("the sequence %q has not been called since it was created or set, so its next value is %d", key, s.Value)
 	}
-	if increment > 1 {
-		p.warnf("the sequence %q has the increment %d, and its key counts by 1 unless a rule says otherwise", key, increment)
+	if s.Increment > 1 {
+		c.stride = stride{s.Increment, s.Value % s.Increment}
+		if c.stride.offset < 0 {
+			c.stride.offset += s.Increment
+		}
 	}
 	if s.Cycles {
 		p.warnf("the sequence %q cycles, so it may have issued IDs above its present value", key)
 	}
-	return p.addCounter(counter{key: key, value: value, origin: originOf("sequence", s.Name)})
+	if highest := s.HighestRow(); highest > max(c.value, 0) {
+		c.value = highest
+		p.warnf("the sequence %q is behind its table, and is imported at the highest ID there, %d", key, highest)
+	}
+	return p.addCounter(c)
 }

@@ -41,13 +41,19 @@ var dumpReadings = []reading{
 	{"routines are not run", mysqlStart + "DELIMITER $$\nCREATE PROCEDURE p() BEGIN SELECT 1;\n" + insertLeaf + "('x',1); END$$\nDELIMITER ;\n" +
 		"# " + insertLeaf + "('y',1);\n" + insertLeaf + "('a',5);", "a=5", nil},
 	{"functions are not run", "CREATE FUNCTION f() AS $$ BEGIN; SELECT setval('x', 1); END $$;\nSELECT setval('a', 5);", "a=5", nil},
+	{"nor are rules and atomic bodies", postgresStart + "CREATE FUNCTION f() BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; SELECT setval('x', 1); END;\n" +
+		"CREATE RULE r AS ON UPDATE TO t DO (SELECT 1; SELECT setval('y', 1););\nSELECT setval('a', 5);", "a=5", nil},
+	{"MariaDB's binary strings", "CREATE TABLE `t` (biz_tag varbinary(9), max_id int);\nINSERT INTO t VALUES ('\xff??', 5);", "\xff??=5", nil},
+	{"an unused table", "-- Server version\t8.0\n" + billTable + " ENGINE=InnoDB;\nCREATE TABLE ansi (id int AUTO_INCREMENT);\n-- Dump completed", "bill=0", warns(`"ansi" no AUTO_INCREMENT`)},
 	{"several databases", "USE a;\n" + billTable + " AUTO_INCREMENT=3;\nUSE b;\n" + billTable + " AUTO_INCREMENT=4;\nUSE mysql;\n" + billTable + " AUTO_INCREMENT=5;",
 		"a.bill=2 b.bill=3", nil},
 	{"an old search_path", "SET search_path = Billing, pg_catalog;\nSELECT pg_catalog.setval('Ids'::regclass, 7, true);", "billing.ids=7", nil},
-	{"two sources", "\\connect one\nSELECT setval('a', 7);\n\\connect two\nSELECT setval('a', 5);", "a=7", warns(`both the sequence "public.a of one" and`)},
+	{"two sources", "\\connect one\nSELECT setval('a', 7);\n\\connect two\nSELECT setval('a', 5);", "a=7", warns(`both the sequence "a of one" and`)},
 	{"increments", "CREATE SEQUENCE a INCREMENT BY 50 NO CYCLE;\nCREATE SEQUENCE b INCREMENT BY -1;\nCREATE SEQUENCE c CYCLE;\nCREATE SEQUENCE d INCREMENT 5;\n" +
-		"SELECT setval('a', 101), setval('b', -5), setval('c', 3);\nALTER SEQUENCE d RESTART WITH 20;", "a=150 c=3 d=19",
-		warns("increment 50", "counts down", "cycles", "not been called", "increment 5")},
+		"SELECT setval('a', 101), setval('b', -5), setval('c', 3);\nALTER SEQUENCE d RESTART WITH 20;", "a=150/50+1 c=3 d=19/5+0",
+		warns("counts down", "cycles", "not been called")},
+	{"a sequence behind its table", "CREATE SEQUENCE s.a;\nALTER SEQUENCE s.a OWNED BY s.t.id;\nCOPY s.t (n, id) FROM stdin;\n99\t40\n\\.\nSELECT setval('s.a', 5);",
+		"s.a=40", warns("behind its table")},
 	{"a serial without its setval", "CREATE TABLE public.t (id serial4 NOT NULL);\nSELECT setval('a', 5);", "a=5", warns(`no setval for the sequence "t_id_seq"`)},
 	{"no AUTO_INCREMENT value", billTable + ";\nINSERT INTO `bill` VALUES (7, 99);\nCREATE TABLE e (id int AUTO_INCREMENT);", "bill=7", warns("highest row", "not imported")},
 	{"Hibernate", mysqlStart + "INSERT INTO hibernate_sequence (next_val) VALUES (5),(9);\nINSERT INTO hibernate_sequences (sequence_name, next_val) VALUES ('a', 6);\n" +

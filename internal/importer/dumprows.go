@@ -86,7 +86,7 @@ func (d *dumpRows) taker(dump *sqldump.Dump, t *dumpTable) (takeRow, error) {
 	if d.named = d.named || named; !named {
 		h, err = columnNames{}.parseHeader(t.columns)
 	}
-	certain := named || has("maxid") || has("nextval") || has("token") && has("biztype") && strings.Contains(strings.ToLower(t.name.Name), "tiny")
+	certain := named || has("maxid") || has("nextval") || has("token") && has("biztype") && strings.EqualFold(t.name.Name, "tiny_id_token")
 	switch {
 	case len(t.columns) == 1 && has("nextval"):
 		return t.takeNextValue, nil

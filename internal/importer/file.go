@@ -57,7 +57,7 @@ func readFile(r io.Reader, opts Options) (*plan, error) {
 // isDump tells SQL from a table that has some in its title or its cells.
 func isDump(head string, names columnNames) bool {
 	sql := sqlStart.FindStringIndex(head)
-	if sql == nil {
+	if sql == nil || strings.HasPrefix(head, "<?xml") {
 		return false
 	}
 	start, _ := findTable(head, names)

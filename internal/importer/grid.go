@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/rivo/uniseg"
@@ -155,7 +156,7 @@ func wholeRow(in *lines, line string, split func(string) ([]string, error)) ([]s
 	}
 	cells := make([]string, len(above))
 	for i := range above {
-		cells[i] = strings.TrimSpace(above[i])
+		cells[i] = strings.TrimLeftFunc(above[i], unicode.IsSpace)
 	}
 	for slices.ContainsFunc(above, hasRunOnMark) && !isFiller(in.peek()) {
 		below, err := split(in.peek())
@@ -167,12 +168,31 @@ func wholeRow(in *lines, line string, split func(string) ([]string, error)) ([]s
 		}
 		for i := range cells {
 			if hasRunOnMark(above[i]) && !strings.HasSuffix(cells[i], runsOn) {
-				cells[i] += runsOn
+				cells[i] = unwrap(cells[i], below[i])
 			}
 		}
 		above = below
 	}
+	for i := range cells {
+		cells[i] = strings.TrimSpace(cells[i])
+	}
 	return cells, nil
+}
+
+// unwrap joins two lines of a cell that psql has wrapped, with a dot on each
+// side of the break. Beside that, a space may be the text's own or padding.
+func unwrap(start, rest string) string {
+	for _, dot := range []string{".", "…"} {
+		before, ends := strings.CutSuffix(start, dot)
+		after, begins := strings.CutPrefix(rest, dot)
+		if isDigits(before) && isDigits(strings.TrimSpace(after)) {
+			after = strings.TrimSpace(after) // A number is aligned to the right.
+		}
+		if ends && begins && len(before) <= maxKeyBytes && !strings.HasSuffix(before, " ") && !strings.HasPrefix(after, " ") {
+			return before + after
+		}
+	}
+	return start + runsOn
 }
 
 func continues(above, below []string) bool {

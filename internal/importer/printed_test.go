@@ -12,6 +12,7 @@ var printedReadings = []reading{
 		"shop=# TABLE u;\n value | key \n-------+-----\n     7 | c\n(1 行记录)\n\nshop=# ", "a=5 a|b=6 c=7", nil},
 	{"a note of two lines", psqlHeader + " c++ |     5 | x   +\n     |       | y\n b   |     6 | z.\n(2 rows)\n", "c++=5 b=6", nil},
 	{"a sequence that was never called", " key | value \n-----+-------\n a   |      \n b   |     6\n(2 rows)\n", "b=6", warns(`"a" has no value`)},
+	{"wrapped", psqlHeader + " abc.| 40020.| \n.def.|.   01 | \n.g   |       | \n(1 row)\n", "abcdefg=4002001", nil},
 	{"border 0", "key  value note \n---- ----- ----\n订单     5 x y\na b      6 \n(2 rows)\n", "订单=5 a b=6", nil},
 	{"Unicode", "┌─────┬───────┐\n│ key │ value │\n├─────┼───────┤\n│ a|b │     5 │\n└─────┴───────┘\n(1 row)\n", "a|b=5", nil},
 	{"unaligned", "key|value|note\na|5|\"x\nb|6|y\"\n(2 rows)\n", "a=5 b=6", nil},
@@ -38,7 +39,7 @@ func TestPrintedTables(t *testing.T) {
 	testRefusals(t, Options{}, []refusal{
 		{"a row is missing", psqlHeader + " a   |     5 | \n(2 rows)\n", "line 4:", "counted 2"},
 		{"a key of two lines", psqlHeader + " a  +|     5 | \n b   |       | \n(1 row)\n", "line 3:", "line break"},
-		{"a wrapped value", psqlHeader + " a   |  4002.| \n     |.001   | \n(1 row)\n", "line 3:", "not a whole number"},
+		{"a key wrapped at a space", psqlHeader + " ab .|     5 | \n.c   |       | \n(1 row)\n", "line 3:", "line break"},
 		{"a row has slid", "key value\n--- -----\norder   5\n", "line 3:", "whole row"},
 		{"a bar in an unaligned key", "key|value|note\na|7|5|\n", "line 2:", "holds a |"},
 		{"a record's key of two lines", "* Record 1\nkey   a\n      b\nvalue 5\n", "line 1:", "line break"},

@@ -25,7 +25,8 @@ const (
 type Name struct {
 	// Database is PostgreSQL's, where a dump has several.
 	Database string
-	// Schema is PostgreSQL's schema or MySQL's database. It is empty if the dump does not say.
+	// Schema is PostgreSQL's schema or MySQL's database. It is empty for
+	// the schema public, or if the dump does not say.
 	Schema string
 	Name   string
 }
@@ -94,7 +95,7 @@ func (r *reader) statement() error {
 	case r.isWord("INSERT") || r.isWord("REPLACE"):
 		return r.insert()
 	}
-	ts, whole := r.collect(func() bool { return false })
+	ts, whole := r.collect(r.passBodies())
 	if r.kind == endOfInput {
 		return errCut
 	}
@@ -133,6 +134,27 @@ func (r *reader) collect(stop func() bool) (ts tokens, whole bool) {
 		}
 	}
 	return ts, size <= maxStatementBytes
+}
+
+// passBodies returns a stop for collect that never stops. Instead it hides the
+// semicolons within PostgreSQL's rules and BEGIN ATOMIC, which end no statement.
+func (r *reader) passBodies() func() bool {
+	parentheses, blocks, afterBegin := 0, 0, false
+	return func() bool {
+		switch {
+		case r.isSymbol('('):
+			parentheses++
+		case r.isSymbol(')'):
+			parentheses--
+		case afterBegin && r.isWord("ATOMIC"), blocks > 0 && r.isWord("CASE"):
+			blocks++
+		case blocks > 0 && r.isWord("END"):
+			blocks--
+		}
+		afterBegin = r.isWord("BEGIN")
+		r.inBody = r.dialect == standard && (parentheses > 0 || blocks > 0)
+		return false
+	}
 }
 
 // clientCommand reads a line that is meant for mysql or psql, and has no delimiter.
@@ -198,6 +220,9 @@ func (r *reader) name(ts *tokens) Name {
 		n.Schema, last = r.identifier(last), ts.pop()
 	}
 	n.Name = r.identifier(last)
+	if n.Schema == "public" && r.dialect == standard {
+		n.Schema = ""
+	}
 	return n
 }
 

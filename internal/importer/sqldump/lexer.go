@@ -62,6 +62,7 @@ type lexer struct {
 	alwaysEscapes bool // standard_conforming_strings is off
 	doubleByte    bool // a character's second byte may be ASCII
 	delimiter     string
+	inBody        bool // the delimiter is an ordinary symbol
 	inCode        bool // within /*! */, which MySQL runs
 	signed        bool // it has had an opening comment
 	unfinished    int  // the line of an opening comment that awaits its closing one
@@ -86,7 +87,7 @@ func (l *lexer) next() {
 	switch c := l.at(0); {
 	case l.err != nil || l.ended():
 		l.kind = endOfInput
-	case c == l.delimiter[0] && l.startsWith(l.delimiter):
+	case c == l.delimiter[0] && !l.inBody && l.startsWith(l.delimiter):
 		l.kind = endOfStatement
 		l.skip(len(l.delimiter))
 	case c == '\'':

@@ -25,6 +25,7 @@ var (
 type load struct {
 	table   *Table
 	columns []string
+	highest []int64                           // by column
 	take    func(line int, row []Value) error // nil if the rows are not wanted
 }
 
@@ -38,6 +39,7 @@ func (r *reader) startLoad(ts *tokens) (load, error) {
 			l.columns = append(l.columns, r.identifier(item.at(0)))
 		}
 	}
+	l.highest = make([]int64, len(l.columns))
 	r.dump.MySQL = r.dialect == mysql
 	var err error
 	l.take, err = r.rows(&r.dump, l.table.Name, l.columns)
@@ -50,9 +52,12 @@ func (l *load) add(line int, row []Value) error {
 		return fmt.Errorf("a row of %q has %d values for %d columns; dump again, with the columns' names in each INSERT", l.table.Name.Name, len(row), len(l.columns))
 	}
 	for i, v := range row {
-		// Without the table's definition, the spelling has to tell.
-		if l.table.bytea[l.columns[i]] || l.table.columns == nil && byteaHex.MatchString(v.Text) {
+		switch columnType := l.table.types[l.columns[i]]; {
+		case v.Kind != Text:
+		case columnType == "bytea", columnType == "" && byteaHex.MatchString(v.Text): // Without a definition, the spelling has to tell.
 			row[i] = v.asBytea()
+		case strings.HasSuffix(columnType, "binary") || strings.HasSuffix(columnType, "blob"):
+			row[i].Kind = Bytes
 		}
 	}
 	return l.take(line, row)
@@ -89,7 +94,6 @@ func (r *reader) insert() error {
 }
 
 func (r *reader) insertRows(l *load) error {
-	highest := make([]int64, len(l.columns))
 	for more := true; more; more = r.isSymbol(',') {
 		if r.next(); !r.isSymbol('(') {
 			if l.take != nil {
@@ -98,7 +102,7 @@ func (r *reader) insertRows(l *load) error {
 			break
 		}
 		r.errorLine = r.line
-		row, err := r.row(l.take != nil, highest)
+		row, err := r.row(l.take != nil, l.highest)
 		if err == nil && l.take != nil {
 			err = l.add(r.errorLine, row)
 		}
@@ -107,8 +111,13 @@ func (r *reader) insertRows(l *load) error {
 		}
 		r.next()
 	}
-	for i, n := range highest {
-		if n == 0 || r.dialect == standard {
+	r.endLoad(l)
+	return nil
+}
+
+func (r *reader) endLoad(l *load) {
+	for i, n := range l.highest {
+		if n == 0 {
 			continue
 		}
 		column := strings.ToLower(l.columns[i])
@@ -117,7 +126,6 @@ func (r *reader) insertRows(l *load) error {
 		}
 		l.table.highest[column] = max(l.table.highest[column], n)
 	}
-	return nil
 }
 
 // row reads from a row's ( to its ), and notes each column's highest integer. It
@@ -196,11 +204,11 @@ func (r *reader) copy(ts tokens) error {
 			return errors.New(`the dump ends before the \. that closes this COPY, so it is cut short; dump again`)
 		case r.startsWith(`\.`):
 			r.restOfLine()
+			r.endLoad(&l)
 			return nil
-		case l.take == nil:
-			r.restOfLine()
-		default:
-			if err := l.add(line, r.copyRow()); err != nil {
+		}
+		if row := r.copyRow(l.take != nil, l.highest); row != nil {
+			if err := l.add(line, row); err != nil {
 				r.errorLine = line
 				return err
 			}
@@ -208,17 +216,23 @@ func (r *reader) copy(ts tokens) error {
 	}
 }
 
-func (r *reader) copyRow() []Value {
+// copyRow is row for one line of a COPY.
+func (r *reader) copyRow(wanted bool, highest []int64) []Value {
 	var row []Value
-	for {
+	for column := 0; ; column++ {
 		r.startToken()
 		r.takeUntil(fieldEnds)
-		field := token{postgresString, string(r.text), r.long}
-		if field.text == `\N` {
-			field = token{kind: word, text: "NULL"}
+		if column < len(highest) {
+			highest[column] = max(highest[column], digitsValue(r.text))
 		}
-		row = append(row, literal(tokens{field}))
-		if r.at(0) != '\t' || len(row) > maxColumns {
+		switch {
+		case !wanted || column > maxColumns:
+		case string(r.text) == `\N`:
+			row = append(row, Value{Kind: Null})
+		default:
+			row = append(row, literal(tokens{{postgresString, string(r.text), r.long}}))
+		}
+		if r.at(0) != '\t' {
 			return row
 		}
 		r.skip(1)

@@ -11,24 +11,33 @@ import (
 type Sequence struct {
 	Name
 	Line int
-	// Increment is 0 if the dump does not define the sequence.
+	// Increment is 1 if the dump does not define the sequence.
 	Increment int64
 	Cycles    bool
 	// Positioned tells whether the dump gives Value, which has been issued if
 	// Called, and otherwise comes next.
 	Positioned, Called bool
 	Value              int64
+	// Owner is the table whose column it fills, or nil.
+	Owner *Table
+
+	column string
+}
+
+// HighestRow returns the highest value in the column that the sequence fills, or 0.
+func (s *Sequence) HighestRow() int64 {
+	if s.Owner == nil {
+		return 0
+	}
+	return s.Owner.highest[strings.ToLower(s.column)]
 }
 
 var errSetval = errors.New("this setval has no plain name and number, so only the database knows its result; import from there, or from pg_dump's output")
 
 func (r *reader) sequence(name Name) *Sequence {
-	if r.dialect != mysql && name.Schema == "" {
-		name.Schema = "public"
-	}
 	s := r.sequences[name]
 	if s == nil {
-		s = &Sequence{Name: name, Line: r.errorLine}
+		s = &Sequence{Name: name, Line: r.errorLine, Increment: 1}
 		r.sequences[name], r.dump.Sequences = s, append(r.dump.Sequences, s)
 		r.definitions++
 	}
@@ -41,6 +50,12 @@ func (r *reader) defineSequence(ts tokens) error {
 	}
 	r.learn(standard)
 	s := r.sequence(r.name(&ts))
+	if owner, ok := ts.after("OWNED", "BY"); ok && owner.at(1).is(".") {
+		if owner.at(3).is(".") {
+			owner = owner[2:] // The table is in the sequence's schema.
+		}
+		s.Owner, s.column = r.table(Name{s.Database, s.Schema, r.identifier(owner.at(0))}), r.identifier(owner.at(2))
+	}
 	if ts.at(0).isAny("OWNED", "OWNER") {
 		return nil
 	}
@@ -48,9 +63,6 @@ func (r *reader) defineSequence(ts tokens) error {
 }
 
 func (s *Sequence) readOptions(ts tokens) error {
-	if s.Increment == 0 {
-		s.Increment = 1
-	}
 	for len(ts) > 0 {
 		var err error
 		switch option := ts.pop(); {

@@ -12,12 +12,14 @@ type Table struct {
 	Line int
 	// AutoIncrement is the next value as the dump states it, or 0.
 	AutoIncrement int64
+	// HasOptions tells that the dump has not left out the table's options, as its ANSI mode does.
+	HasOptions bool
 
 	autoColumn string
-	columns    []string         // nil without a CREATE TABLE
-	bytea      map[string]bool  // by column
-	highest    map[string]int64 // of each column's integers; the dump may name autoColumn after the rows
-	read       bool             // Rows has chosen it
+	columns    []string          // nil without a CREATE TABLE
+	types      map[string]string // by column, in lower case
+	highest    map[string]int64  // of each column's integers; the dump may name autoColumn after the rows
+	read       bool              // Rows has chosen it
 }
 
 // HighestRow returns the highest value in the auto-increment column, or 0. It
@@ -29,7 +31,7 @@ func (t *Table) HighestRow() (int64, bool) {
 func (r *reader) table(name Name) *Table {
 	t := r.tables[name]
 	if t == nil {
-		t = &Table{Name: name, Line: r.errorLine, bytea: make(map[string]bool), highest: make(map[string]int64)}
+		t = &Table{Name: name, Line: r.errorLine, types: make(map[string]string), highest: make(map[string]int64)}
 		r.tables[name], r.dump.Tables = t, append(r.dump.Tables, t)
 		r.definitions++
 	}
@@ -48,10 +50,12 @@ func (r *reader) create(ts tokens, whole bool) error {
 	case !whole:
 		return errors.New("the table's definition is longer than 8 MiB; import from the database")
 	}
-	if _, ok := ts.after("ENGINE", "="); ok {
+	_, hasOptions := ts.after("ENGINE", "=")
+	if hasOptions {
 		r.learn(mysql)
 	}
 	t := r.table(r.name(&ts))
+	t.HasOptions = hasOptions
 	if !ts.accept("(") {
 		return nil
 	}
@@ -61,7 +65,7 @@ func (r *reader) create(ts tokens, whole bool) error {
 			continue
 		}
 		column := r.identifier(item.pop())
-		t.columns = append(t.columns, column)
+		t.columns, t.types[column] = append(t.columns, column), strings.ToLower(item.at(0).text)
 		r.definitions++
 		if err := r.defineColumn(t, column, item); err != nil {
 			return err
@@ -84,9 +88,6 @@ func (r *reader) isConstraint(item tokens) bool {
 }
 
 func (r *reader) defineColumn(t *Table, column string, definition tokens) error {
-	if definition.at(0).is("bytea") {
-		t.bytea[column] = true
-	}
 	if _, ok := definition.after("AUTO_INCREMENT"); ok {
 		r.learn(mysql)
 		t.autoColumn = column
@@ -102,7 +103,9 @@ func (r *reader) defineColumn(t *Table, column string, definition tokens) error 
 	if given, ok := options.after("SEQUENCE", "NAME"); ok {
 		name = r.name(&given)
 	}
-	return r.sequence(name).readOptions(definition)
+	s := r.sequence(name)
+	s.Owner, s.column = t, column
+	return s.readOptions(definition)
 }
 
 func (t *Table) readOptions(ts tokens) error {

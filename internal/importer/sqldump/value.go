@@ -48,7 +48,7 @@ func literal(ts tokens) Value {
 	}
 	bytea := false
 	if cast, ok := ts.after(":", ":"); ok {
-		ts, bytea = ts[:len(ts)-len(cast)-2], cast.at(0).is("bytea")
+		ts, bytea = ts[:len(ts)-len(cast)-2], strings.EqualFold(cast.at(0).text, "bytea")
 	}
 	binary := ts.at(0).is("_binary")
 	if len(ts) == 2 && ts[0].isAny("N", "_binary", "_utf8", "_utf8mb3", "_utf8mb4") {
