@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // Config describes a node.
@@ -41,6 +42,8 @@ type Config struct {
 	ObserveCommit func(time.Duration)
 	// Issued counts the IDs that this node has handed to its clients.
 	Issued func() uint64
+	// Backups, unless it is nil, gives what this node tells the others of scheduled backups.
+	Backups func() BackupState
 	// Fail ends the process after a storage error. It must not return.
 	Fail func(error)
 	Env
@@ -76,6 +79,13 @@ func SystemEnv() Env {
 		WrapLog:       func(s LogStore) LogStore { return s },
 		WrapSnapshots: func(s raft.SnapshotStore) raft.SnapshotStore { return s },
 	}
+}
+
+func (c *Config) backupState() peer.BackupState {
+	if c.Backups == nil {
+		return peer.BackupState{}
+	}
+	return peer.BackupState(c.Backups())
 }
 
 func (c *Config) alone() bool { return len(c.Join) == 0 }

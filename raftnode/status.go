@@ -73,7 +73,8 @@ type MemberStatus struct {
 	Issued  uint64 `json:"issued"`
 	Version string `json:"version"`
 	// Format is the newest data format that it lets the cluster activate.
-	Format uint64 `json:"format"`
+	Format  uint64      `json:"format"`
+	Backups BackupState `json:"backups,omitzero"`
 }
 
 // Status describes the cluster as of the latest survey, without waiting.
@@ -103,7 +104,7 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		row := MemberStatus{
 			Member: Member(m.Member), Voter: m.Voter, Role: RoleUnreachable,
 			Client: p.Client, Sentinel: p.Sentinel, Version: p.Version, Format: p.Format, Issued: p.Issued,
-			StandbyLagMs: n.roster.StandbyLag(m.ID).Milliseconds(),
+			StandbyLagMs: n.roster.StandbyLag(m.ID).Milliseconds(), Backups: BackupState(p.Backups),
 		}
 		if up {
 			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(p.Member), roleOf(m.Member, p.Role), newest-p.Applied, n.clock.SkewMs(p)

@@ -7,20 +7,64 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 
+	"github.com/mattn/go-isatty"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/durable"
+	"github.com/incrd/incrd/internal/server"
 )
 
 type backupCommand struct {
-	File       string `arg:"" help:"The file to create."`
+	File       string `arg:"" help:"The file to create, or - for standard output."`
 	connection `embed:""`
 }
 
-// Run gives the file its name only once it is whole and checked.
+// standardStream stands for standard input or output in place of a file's name.
+const standardStream = "-"
+
 func (c *backupCommand) Run(ctx context.Context) error {
+	if c.File == standardStream {
+		return c.toStandardOutput(ctx)
+	}
+	return c.toFile(ctx)
+}
+
+// toStandardOutput checks the backup as it passes, so only the exit status says whether it is whole.
+func (c *backupCommand) toStandardOutput(ctx context.Context) error {
+	if isatty.IsTerminal(os.Stdout.Fd()) {
+		return errors.New("standard output is a terminal; pipe the backup on, or name a file")
+	}
+	// A write to a reader that has stalled would not notice.
+	defer context.AfterFunc(ctx, func() { server.Exit(errors.New("interrupted; the output is not a whole backup")) })()
+	passed, passing := io.Pipe()
+	var state fsm.State
+	var damage error
+	var checking sync.WaitGroup
+	checking.Go(func() {
+		state, damage = fsm.VerifySnapshot(passed)
+		_, _ = io.Copy(io.Discard, passed)
+	})
+	size, err := c.fetch(ctx, io.MultiWriter(os.Stdout, passing))
+	_ = passing.Close() // never fails
+	checking.Wait()
+	if err != nil {
+		return err
+	} else if damage != nil {
+		return notWhole(damage)
+	}
+	_, err = fmt.Fprintf(os.Stderr, "wrote %d counters, %d bytes\n", state.Keys, size)
+	return err
+}
+
+func notWhole(damage error) error {
+	return fmt.Errorf("the backup did not arrive whole: %w; try again", damage)
+}
+
+// toFile gives the file its name only once it is whole and checked.
+func (c *backupCommand) toFile(ctx context.Context) error {
 	if _, err := os.Lstat(c.File); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s exists or cannot be created; choose another name", c.File)
 	}
@@ -29,16 +73,13 @@ func (c *backupCommand) Run(ctx context.Context) error {
 		return fmt.Errorf("cannot create %s: %w; choose a writable folder", c.File, err)
 	}
 	defer func() { _ = draft.Close() }()
-	var size int64
-	if err := c.with(ctx, func(client *redis.Client) (err error) {
-		size, err = download(ctx, client, draft)
-		return err
-	}); err != nil {
+	size, err := c.fetch(ctx, draft)
+	if err != nil {
 		return err
 	}
 	state, err := fsm.VerifySnapshot(io.NewSectionReader(draft, 0, size))
 	if err != nil {
-		return fmt.Errorf("the backup did not arrive whole: %w; try again", err)
+		return notWhole(err)
 	}
 	if err := draft.Publish(); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("something else has created %s meanwhile; choose another name", c.File)
@@ -47,6 +88,14 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	}
 	_, err = fmt.Printf("wrote %s: %d counters, %d bytes\n", c.File, state.Keys, size)
 	return err
+}
+
+func (c *backupCommand) fetch(ctx context.Context, to io.Writer) (size int64, err error) {
+	err = c.with(ctx, func(client *redis.Client) (err error) {
+		size, err = download(ctx, client, to)
+		return err
+	})
+	return size, err
 }
 
 func download(ctx context.Context, client *redis.Client, to io.Writer) (int64, error) {

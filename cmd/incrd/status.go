@@ -56,6 +56,34 @@ func (c *statusCommand) Run(ctx context.Context) error {
 	})
 }
 
+// describeCopies says how old the standbys and the last scheduled backup are.
+func describeCopies(status raftnode.Status) (notes []string) {
+	var scheduled bool
+	var lastMs int64
+	var unscheduled []string
+	for _, m := range status.Members {
+		scheduled, lastMs = scheduled || m.Backups.EveryMs > 0, max(lastMs, m.Backups.LastMs)
+		if m.Standby {
+			lag := (time.Duration(m.StandbyLagMs) * time.Millisecond).Round(100 * time.Millisecond)
+			notes = append(notes, fmt.Sprintf("the standby %s was up to date %v ago", m.Name, lag))
+		} else if m.Backups.EveryMs == 0 && m.Role != raftnode.RoleUnreachable {
+			unscheduled = append(unscheduled, m.Name)
+		}
+	}
+	switch {
+	case !scheduled:
+		return notes
+	case lastMs == 0:
+		notes = append(notes, "there is no scheduled backup yet; if that lasts, see the leader's log")
+	default:
+		notes = append(notes, "the last scheduled backup is of "+time.UnixMilli(lastMs).UTC().Format(time.RFC3339))
+	}
+	if len(unscheduled) > 0 {
+		notes = append(notes, fmt.Sprintf("warning: there are no backups while %s leads; give every voter --backup-to", strings.Join(unscheduled, " or ")))
+	}
+	return notes
+}
+
 func printStatus(status raftnode.Status) error {
 	format := max(status.Format, 1) // a release that knows no other does not say
 	lines := []string{
@@ -77,11 +105,8 @@ func printStatus(status raftnode.Status) error {
 			m.Name, string(m.Role), voter, lag, skew, cmp.Or(m.Client, "-"), cmp.Or(m.Peer, "-"), cmp.Or(m.Version, "-"), reads,
 		}, "\t"))
 	}
-	for _, m := range status.Members {
-		if m.Standby {
-			lag := (time.Duration(m.StandbyLagMs) * time.Millisecond).Round(100 * time.Millisecond)
-			lines = append(lines, fmt.Sprintf("\nthe standby %s was up to date %v ago", m.Name, lag))
-		}
+	if notes := describeCopies(status); len(notes) > 0 {
+		lines = append(lines, "\n"+strings.Join(notes, "\n"))
 	}
 	if lead := time.Duration(status.ClockLeadMs) * time.Millisecond; lead > issuer.LeadTolerance {
 		lines = append(lines, fmt.Sprintf("\nwarning: the store's time is %v ahead of the majority's; "+

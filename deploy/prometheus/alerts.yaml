@@ -59,6 +59,28 @@ groups:
           summary: "The number of voters is even, which survives no more failures than one fewer."
           description: "Finish adding or removing a node."
 
+      # The lag also grows while a standby is down.
+      - alert: IncrdStandbyBehind
+        expr: max by (job, cluster) (incrd_standby_lag_seconds and incrd_is_leader == 1) > 60
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A standby is down or behind: a restore from it would lose up to {{ $value | humanizeDuration }}."
+          description: "Find it with incrd status, and check its log, its disk and its link."
+
+      # A node that knows of no backup reports 0, so this also fires if none was ever made.
+      - alert: IncrdBackupOverdue
+        expr: >-
+          time() - max by (job, cluster) (incrd_backup_last_success_timestamp_seconds)
+          > 2 * max by (job, cluster) (incrd_backup_interval_seconds > 0)
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "There has been no verified backup for twice --backup-every."
+          description: "The leader's log has the cause. Check that every voter has --backup-to."
+
       # A rolling restart moves leadership up to once for each node.
       - alert: IncrdLeaderFlapping
         expr: max by (job, cluster) (increase(incrd_leader_changes_total[15m])) > 6

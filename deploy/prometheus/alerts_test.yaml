@@ -32,6 +32,12 @@ tests:
         values: 0x10 50x80
       - series: incrd_clock_skew_seconds{job="incrd", instance="a"}
         values: 0.01x90
+      - series: incrd_standby_lag_seconds{job="incrd", instance="a"}
+        values: 0.5x10 90 0.5x80
+      - series: incrd_backup_interval_seconds{job="incrd", instance="a"}
+        values: 600x90
+      - series: incrd_backup_last_success_timestamp_seconds{job="incrd", instance="a"}
+        values: 0x10 600+60x80
       - series: incrd_counter_exhaustion_seconds{job="incrd", instance="a"}
         values: '+Inf +Inf +Inf +Inf +Inf +Inf +Inf +Inf'
       - series: incrd_generator_exhaustion_seconds{job="incrd", instance="a"}
@@ -274,3 +280,49 @@ tests:
             exp_annotations:
               summary: "A Snowflake generator in use runs out within a year."
               description: "Find it with SNOWFLAKE.LIST, and plan the move to another layout."
+
+  - name: a standby falls behind, as the leader sees it
+    interval: 1m
+    input_series:
+      - series: incrd_is_leader{job="incrd", instance="a"}
+        values: 1x30
+      - series: incrd_is_leader{job="incrd", instance="b"}
+        values: 0x30
+      - series: incrd_standby_lag_seconds{job="incrd", instance="a"}
+        values: 0x10 60+60x20
+      - series: incrd_standby_lag_seconds{job="incrd", instance="b"}
+        values: 9000x30
+    alert_rule_test:
+      - {eval_time: 15m, alertname: IncrdStandbyBehind, exp_alerts: []}
+      - eval_time: 20m
+        alertname: IncrdStandbyBehind
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "A standby is down or behind: a restore from it would lose up to 10m 0s."
+              description: "Find it with incrd status, and check its log, its disk and its link."
+
+  - name: backups stop in one cluster, and another has no schedule
+    interval: 1m
+    input_series:
+      - series: incrd_backup_interval_seconds{job="incrd", cluster="x", instance="a"}
+        values: 600x60
+      - series: incrd_backup_last_success_timestamp_seconds{job="incrd", cluster="x", instance="a"}
+        values: 0x10 600x50
+      - series: incrd_backup_interval_seconds{job="incrd", cluster="x", instance="b"}
+        values: 0x60
+      - series: incrd_backup_last_success_timestamp_seconds{job="incrd", cluster="x", instance="b"}
+        values: 0x60
+      - series: incrd_backup_interval_seconds{job="incrd", cluster="y", instance="c"}
+        values: 0x60
+      - series: incrd_backup_last_success_timestamp_seconds{job="incrd", cluster="y", instance="c"}
+        values: 0x60
+    alert_rule_test:
+      - {eval_time: 44m, alertname: IncrdBackupOverdue, exp_alerts: []}
+      - eval_time: 50m
+        alertname: IncrdBackupOverdue
+        exp_alerts:
+          - exp_labels: {job: incrd, cluster: x, severity: warning}
+            exp_annotations:
+              summary: "There has been no verified backup for twice --backup-every."
+              description: "The leader's log has the cause. Check that every voter has --backup-to."

@@ -34,6 +34,10 @@ type Flags struct {
 	HTTP       string `name:"http" help:"Address for the status page, metrics, health checks and Leaf and Tinyid routes." placeholder:"ADDR"`
 	OpenLeaf   bool   `help:"Serve Leaf's routes without the password or a token."`
 
+	BackupTo    string        `help:"Folder, or s3://BUCKET/PREFIX, to which the leader writes backups." placeholder:"DIR|URL"`
+	BackupEvery time.Duration `default:"1h" help:"Time between scheduled backups."`
+	BackupKeep  int           `default:"48" help:"How many of this cluster's scheduled backups stay; 0 keeps all."`
+
 	credentials.Flags `embed:""`
 	OldPasswordFile   string `help:"File with a second password, for a rotation; may be empty." placeholder:"FILE"`
 	AllowAnonymous    bool   `help:"Serve other hosts even without a password."`

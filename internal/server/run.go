@@ -39,6 +39,10 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err != nil {
 		return err
 	}
+	scheduler, err := f.backupScheduler(log)
+	if err != nil {
+		return err
+	}
 	var ports ports
 	defer ports.close()
 	if err := ports.open(&f, keys.peerTLS != nil); err != nil {
@@ -56,7 +60,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
 		MaxHandshakes: caps.handshakes, MaxPeerConns: caps.peersIn,
 		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries, MaxFormat: fsm.Version(f.MaxFormat),
-		Log: log, ObserveCommit: site.ObserveCommit, Issued: stats.Issued, Fail: Exit, Env: env,
+		Log: log, ObserveCommit: site.ObserveCommit, Issued: stats.Issued, Backups: scheduler.State, Fail: Exit, Env: env,
 	})
 	if err != nil {
 		return err
@@ -68,7 +72,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		MaxClients: caps.data, MaxRefusals: caps.refusals, TLS: keys.clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
 	// HTTP comes first, so that a node which answers PING serves on every port.
-	site.Attach(web.Sources{Issuer: front.Issuer, Health: node, Cluster: node, Store: node.Store()})
+	site.Attach(web.Sources{Issuer: front.Issuer, Health: node, Cluster: node, Store: node.Store(), Backups: scheduler})
 	data := resp.Serve(ports.client, front)
 	site.CountClients(data.Clients)
 	shutdowns := []func(context.Context){data.Shutdown, site.Shutdown}
@@ -76,6 +80,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		front.MaxClients = caps.sentinel
 		shutdowns = append(shutdowns, resp.ServeSentinel(ports.sentinel, front).Shutdown)
 	}
+	stopBackups := startBackups(ctx, scheduler, node)
 	f.explain(caps, log)
 	log.Info("listening", "addr", ports.client.Addr().String(), "data", f.Data, "version", version)
 
@@ -91,6 +96,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		draining.Go(func() { shutdown(drain) })
 	}
 	draining.Wait()
+	stopBackups()
 	ids.Close()
 	err = errors.Join(err, node.Close())
 	if err == nil {

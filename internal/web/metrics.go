@@ -78,6 +78,12 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
 	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(c.Store.State().Keys))
 
+	backups := c.Backups.State()
+	gauge("incrd_backup_interval_seconds", "Time between scheduled backups; 0 if this node has no schedule.", float64(backups.EveryMs)/1000)
+	gauge("incrd_backup_last_success_timestamp_seconds", "When the cluster's last verified backup was begun; 0 if this node knows of none.",
+		float64(backups.LastMs)/1000)
+	counter("incrd_backup_failures_total", "This node's failed attempts at a scheduled backup.", c.Backups.Failures(), nil)
+
 	build := prometheus.NewDesc("incrd_build_info", "Always 1.", nil, prometheus.Labels{"version": c.cfg.Version})
 	out <- prometheus.MustNewConstMetric(build, prometheus.GaugeValue, 1)
 }

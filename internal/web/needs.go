@@ -12,6 +12,13 @@ type Sources struct {
 	Health  Health
 	Cluster Cluster
 	Store   Store
+	Backups Backups
+}
+
+// Backups tells how the scheduled backups are doing.
+type Backups interface {
+	State() raftnode.BackupState
+	Failures() uint64
 }
 
 // Health decides whether the node is ready.

@@ -6,6 +6,7 @@ const (
 	endToEnd = "./e2e"
 	members  = "./raftnode/internal/members"
 	peer     = "./raftnode/internal/peer"
+	backups  = "./internal/backups"
 	witness  = "./raftnode/internal/witness"
 
 	secondCluster = "A SECOND CLUSTER WAS FOUNDED"
@@ -14,7 +15,7 @@ const (
 
 // nodeMutants are those of raftnode and its parts.
 func nodeMutants() []Mutant {
-	return slices.Concat(blankMutants(), copyMutants(), logMutants(), standbyMutants(), []Mutant{
+	return slices.Concat(blankMutants(), copyMutants(), logMutants(), standbyMutants(), backupMutants(), []Mutant{
 		{
 			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.remaining()", "0"}},
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
@@ -78,6 +79,37 @@ func standbyMutants() []Mutant {
 		{
 			"standby-local-range", []edit{{"raftnode/call.go", "n.self.Standby && borrows", "false && borrows"}},
 			endToEnd, "TestStandbyForwardsAndNeverVotes", "SEQ.RANGE local",
+		},
+	}
+}
+
+// backupMutants lose a good backup, or make too many or too few.
+func backupMutants() []Mutant {
+	const scheduler, wrong = backups + "/scheduler.go", "the backups are"
+	return []Mutant{
+		{
+			"backup-read-back", []edit{{scheduler, "return backup, s.readBack(ctx, backup)", "return backup, nil"}},
+			backups, "TestAFailingStoreCostsNoGoodBackup", wrong,
+		},
+		{
+			"backup-lost-connection", []edit{{backups + "/store.go", "in.failure != nil", "false"}},
+			backups, "TestABackupThatCannotBeReadBackCountsOnceItCan", wrong,
+		},
+		{
+			"backup-own-cluster", []edit{{backups + "/retention.go", "clusterPrefix(upTo.cluster)", "namePrefix"}},
+			backups, "TestRetentionDeletesOnlyThisClustersOlderBackups", "no such file",
+		},
+		{
+			"backup-later-dated", []edit{{backups + "/retention.go", " && l.unix <= upTo.unix", ""}},
+			backups, "TestAClockThatWasAheadStarvesNothing", wrong,
+		},
+		{
+			"backup-of-another", []edit{{scheduler, "believed(m.Backups.LastMs)", "0"}},
+			backups, "TestFailoversNeitherDoubleNorStarveBackups", wrong,
+		},
+		{
+			"backup-under-way", []edit{{scheduler, "|| m.Backups.Running &&", "|| false &&"}},
+			backups, "TestFailoversNeitherDoubleNorStarveBackups", wrong,
 		},
 	}
 }

@@ -106,11 +106,20 @@ func command(ctx context.Context, binary string, args ...string) *exec.Cmd {
 	// The race detector would otherwise sleep for a second at every exit.
 	cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
 	for _, v := range os.Environ() {
-		if !strings.HasPrefix(v, "INCRD_") {
+		if !strings.HasPrefix(v, "INCRD_") && !strings.HasPrefix(v, "AWS_") {
 			cmd.Env = append(cmd.Env, v)
 		}
 	}
 	return cmd
+}
+
+// Command prepares incrd for a test that sets its streams or variables. It is killed if it takes too long.
+func Command(t T, args ...string) *exec.Cmd {
+	t.Helper()
+	binary := Incrd(t)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*Patience)
+	t.Cleanup(cancel)
+	return command(ctx, binary, args...)
 }
 
 // CLI runs incrd to its end, and returns its output and whether it succeeded.

@@ -1,11 +1,15 @@
 package datadir
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+
+	"github.com/incrd/incrd/internal/durable"
 )
 
 const maxBackups = 2
@@ -20,28 +24,54 @@ type Backup struct {
 // Backup copies the store as it is now. The copy goes to a nameless file, so a
 // slow reader holds up nothing.
 func (d *Dir) Backup() (*Backup, error) {
+	content, release, err := d.copyStore(func(int) error { return nil })
+	if err != nil {
+		return nil, err
+	}
+	return &Backup{content, content.Size(), release}, nil
+}
+
+// BackupIfRoom is Backup, but gives up when ctx ends, and leaves the disk's spare room alone.
+func (d *Dir) BackupIfRoom(ctx context.Context) (content *io.SectionReader, release func(), err error) {
+	return d.copyStore(func(bytes int) error { return cmp.Or(context.Cause(ctx), durable.CheckRoom(d.cfg.Path, int64(bytes))) })
+}
+
+// A guardedWriter asks before each write.
+type guardedWriter struct {
+	out      io.Writer
+	mayWrite func(bytes int) error
+}
+
+func (w guardedWriter) Write(p []byte) (int, error) {
+	if err := w.mayWrite(len(p)); err != nil {
+		return 0, err
+	}
+	return w.out.Write(p)
+}
+
+func (d *Dir) copyStore(mayWrite func(bytes int) error) (content *io.SectionReader, release func(), err error) {
 	select {
 	case d.backups <- struct{}{}:
 	default:
-		return nil, errors.New("other backups are running on this node; try again when they have ended")
+		return nil, nil, errors.New("other backups are running on this node; try again when they have ended")
 	}
 	file, err := os.CreateTemp(d.cfg.Path, "backup-")
-	b := &Backup{Close: sync.OnceFunc(func() { _ = file.Close(); <-d.backups })}
+	release = sync.OnceFunc(func() { _ = file.Close(); <-d.backups })
 	if err == nil {
 		err = os.Remove(file.Name()) // before the snapshot, which may have to wait
 	}
 	if err == nil {
 		snapshot := d.store.Snapshot()
 		defer snapshot.Release()
-		err = snapshot.Encode(file)
+		err = snapshot.Encode(guardedWriter{file, mayWrite})
 	}
+	var size int64
 	if err == nil {
-		b.Size, err = file.Seek(0, io.SeekCurrent)
-		b.Reader = io.NewSectionReader(file, 0, b.Size)
+		size, err = file.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {
-		b.Close()
-		return nil, fmt.Errorf("the node cannot write the copy: %w; make room in its data folder, or back up from another", err)
+		release()
+		return nil, nil, fmt.Errorf("the node cannot write the copy: %w; make room in its data folder, or back up from another", err)
 	}
-	return b, nil
+	return io.NewSectionReader(file, 0, size), release, nil
 }

@@ -2,8 +2,10 @@ package datadir
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/durable"
 	"github.com/incrd/incrd/internal/testing/smalldisk"
 )
@@ -31,4 +33,28 @@ func TestACopyOfTheLogLeavesTheDisksLastSpace(t *testing.T) {
 		t.Error("it did not shrink once there was room")
 	}
 	b.expectAfterStart(37, 40, 2, 2)
+}
+
+func TestAScheduledBackupLeavesTheDisksLastSpace(t *testing.T) {
+	t.Parallel()
+	dir, leaveFree := smalldisk.Enter(t)
+	if dir == "" {
+		return
+	}
+	b := newBench(t, func(cfg *Config) { cfg.Path = filepath.Join(dir, "data") })
+	leaveFree(16 << 20)
+	for range maxBackups + 1 {
+		if _, _, err := b.BackupIfRoom(t.Context()); err == nil || !strings.Contains(err.Error(), "no room") {
+			t.Fatalf("beside the disk's last space: %v", err)
+		}
+	}
+	leaveFree(2 * durable.SpareBytes)
+	content, release, err := b.BackupIfRoom(t.Context())
+	if err == nil {
+		defer release()
+		_, err = fsm.VerifySnapshot(content)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }

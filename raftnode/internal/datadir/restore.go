@@ -21,6 +21,9 @@ import (
 type RestoreOptions struct {
 	// Source is a backup file, or the data folder of a stopped node.
 	Source string
+	// Stream, unless it is nil, is read as a backup of StreamBytes, and Source only names it.
+	Stream      io.Reader
+	StreamBytes int64
 	// Dir is the new data folder. It must be empty, missing, or left by an unfinished restore.
 	Dir string
 	// Skip is how far every counter jumps.
@@ -39,7 +42,10 @@ type RestoreOptions struct {
 // they keep the copy's values, and IDs have been issued since. It refuses a copy
 // that is more than clockTolerance ahead of opts.Now.
 func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State, err error) {
-	info, err := os.Stat(opts.Source)
+	var info fs.FileInfo
+	if opts.Stream == nil {
+		info, err = os.Stat(opts.Source)
+	}
 	if err != nil {
 		return state, fmt.Errorf("cannot read the source: %w; give a backup file or a stopped node's data folder", err)
 	}
@@ -101,7 +107,7 @@ func latestTime(copied fsm.State, stopped time.Time) time.Time {
 }
 
 // inspectTarget lists the folders that creating dir makes, deepest first, and
-// reports whether dir is source or lies within it.
+// reports whether dir is source, which may be nil, or lies within it.
 func inspectTarget(dir string, source fs.FileInfo) (missing []string, inside bool) {
 	dir, _ = filepath.Abs(dir) // without a working folder, creating it fails too
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -115,10 +121,13 @@ func inspectTarget(dir string, source fs.FileInfo) (missing []string, inside boo
 }
 
 func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo, clockTolerance time.Duration) (err error) {
-	if source.IsDir() {
+	switch {
+	case opts.Stream != nil:
+		err = loadBackup(store, opts, opts.Stream, opts.StreamBytes)
+	case source.IsDir():
 		err = loadSurvivor(store, opts.Source, opts.Reading)
-	} else {
-		err = loadBackup(store, opts.Source, source.Size(), opts.Reading)
+	default:
+		err = loadBackupFile(store, opts, source.Size())
 	}
 	if damage, ok := errors.AsType[damageError](err); ok {
 		return fmt.Errorf("%s is damaged (%w); restore from another survivor's folder or a backup", damage.path, damage.cause)
@@ -145,12 +154,18 @@ func (r *meteredReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func loadBackup(store *fsm.Store, path string, size int64, progress func(done, total int64)) error {
-	file, err := os.Open(path)
-	if err == nil {
-		defer func() { _ = file.Close() }()
-		_, err = store.Restore(&meteredReader{in: file, total: size, progress: progress})
+func loadBackupFile(store *fsm.Store, opts *RestoreOptions, size int64) error {
+	file, err := os.Open(opts.Source)
+	if err != nil {
+		return fmt.Errorf("cannot restore from %s: %w; use another backup", opts.Source, err)
 	}
+	defer func() { _ = file.Close() }()
+	return loadBackup(store, opts, file, size)
+}
+
+func loadBackup(store *fsm.Store, opts *RestoreOptions, in io.Reader, size int64) error {
+	path := opts.Source
+	_, err := store.Restore(&meteredReader{in: in, total: size, progress: opts.Reading})
 	switch {
 	case errors.As(err, new(fsm.NewerFormatError)):
 		return unusable(path, err)

@@ -13,9 +13,10 @@ import (
 // Config describes this node, and how it learns of the others.
 type Config struct {
 	Self peer.Member
-	// ClientAddr, SentinelAddr, Version and Issued only go into its report.
+	// ClientAddr, SentinelAddr, Version, Issued and Backups only go into its report.
 	ClientAddr, SentinelAddr, Version string
 	Issued                            func() uint64
+	Backups                           func() peer.BackupState
 	// MaxFormat limits the data format that it announces. 0 is no limit.
 	MaxFormat fsm.Version
 	// Join lists peer addresses.

@@ -56,7 +56,7 @@ func (r *Roster) report() peer.Report {
 		Member: c.Self, Cluster: c.Data.Cluster(), Client: c.ClientAddr, Sentinel: c.SentinelAddr,
 		Version: c.Version, Role: c.Replica.Role(), Applied: c.Replica.AppliedIndex(),
 		Format: uint64(r.announcedFormat()), Active: uint64(c.Data.ActiveFormat()),
-		WallMs: c.Clock.wall().UnixMilli(), Stopping: r.Stopping(), Issued: c.Issued(), Epoch: r.Epoch(),
+		WallMs: c.Clock.wall().UnixMilli(), Stopping: r.Stopping(), Issued: c.Issued(), Epoch: r.Epoch(), Backups: c.Backups(),
 	}
 	committed := c.Replica.CommitIndex()
 	report.Committed = c.Witness.Standing().Now

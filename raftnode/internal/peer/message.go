@@ -114,11 +114,22 @@ type Report struct {
 	// MemberAt is set on a blank node that has heard from a member of a cluster, to its address.
 	MemberAt string `json:"member_at,omitempty"`
 	// Committed is the node's term, and the last entry of its log that it knows to be committed.
-	Committed Position `json:"committed,omitzero"`
+	Committed Position    `json:"committed,omitzero"`
+	Backups   BackupState `json:"backups,omitzero"`
 	// Standing is that of the response which brought the report.
 	Standing *Standing `json:"-"`
 	// YouAreRemoved is about the node that asked.
 	YouAreRemoved bool `json:"you_are_removed,omitempty"`
+}
+
+// A BackupState is what a node knows of its cluster's scheduled backups.
+type BackupState struct {
+	// EveryMs is 0 on a node that has no schedule.
+	EveryMs int64 `json:"every_ms"`
+	// LastMs is when the last verified one was begun, by any member, or 0.
+	LastMs int64 `json:"last_ms"`
+	// Running means that this node is making one.
+	Running bool `json:"running,omitempty"`
 }
 
 // A message is a frame of JSON, so that releases can add fields.

@@ -1,0 +1,82 @@
+package backups
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/incrd/incrd/internal/durable"
+)
+
+// listedAtOnce is how many of a folder's names are in memory.
+const listedAtOnce = 1000
+
+// A folder is a Store that only its owner can read. The first Put creates it.
+type folder string
+
+func (f folder) String() string { return strings.TrimSuffix(string(f), "/") + "/" }
+
+func (f folder) path(name string) string { return filepath.Join(string(f), name) }
+
+func (f folder) Put(_ context.Context, name string, content *io.SectionReader) error {
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return err
+	}
+	// The data folder may be on the same disk.
+	if err := durable.CheckRoom(string(f), content.Size()); err != nil {
+		return err
+	}
+	draft, err := durable.NewDraft(f.path(name))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = draft.Close() }()
+	if _, err := io.Copy(draft, content); err != nil {
+		return err
+	}
+	return draft.Publish()
+}
+
+func (f folder) Open(_ context.Context, name string) (io.ReadCloser, int64, error) {
+	info, err := os.Stat(f.path(name))
+	if err != nil {
+		return nil, 0, err
+	}
+	file, err := os.Open(f.path(name))
+	return file, info.Size(), err
+}
+
+func (f folder) List(_ context.Context, prefix string, visit func(name string)) error {
+	dir, err := os.Open(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Close() }()
+	for {
+		names, err := dir.Readdirnames(listedAtOnce)
+		for _, name := range names {
+			if strings.HasPrefix(name, prefix) {
+				visit(name)
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// Delete takes a missing file for deleted, as S3 does.
+func (f folder) Delete(_ context.Context, name string) error {
+	if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

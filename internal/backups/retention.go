@@ -1,0 +1,53 @@
+package backups
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// MaxKeep bounds the labels that are in memory.
+const MaxKeep = 10_000
+
+// each visits a cluster's backups, up to a label. Any later one was made since, or by a
+// clock that was ahead, so it neither counts nor is deleted.
+func each(ctx context.Context, store Store, upTo label, visit func(label)) error {
+	return store.List(ctx, clusterPrefix(upTo.cluster), func(name string) {
+		if l, ok := parseName(name); ok && l.unix <= upTo.unix {
+			visit(l)
+		}
+	})
+}
+
+// newest returns the times of a cluster's last n backups up to a label, oldest first.
+func newest(ctx context.Context, store Store, upTo label, n int) (times []int64, err error) {
+	err = each(ctx, store, upTo, func(l label) {
+		i, _ := slices.BinarySearch(times, l.unix)
+		times = slices.Insert(times, i, l.unix)
+		times = times[max(len(times)-n, 0):]
+	})
+	return times, err
+}
+
+// prune keeps a backup that has just been verified, and keep-1 before it. 0 keeps all.
+func prune(ctx context.Context, store Store, verified label, keep int) error {
+	if keep == 0 {
+		return nil
+	}
+	kept, err := newest(ctx, store, verified, keep)
+	if err != nil || len(kept) < keep {
+		return err
+	}
+	var doomed []label
+	err = each(ctx, store, verified, func(l label) {
+		if l.unix < kept[0] && len(doomed) < MaxKeep {
+			doomed = append(doomed, l)
+		}
+	})
+	for _, l := range doomed {
+		if err := store.Delete(ctx, l.name()); err != nil {
+			return fmt.Errorf("%s: %w", l.name(), err)
+		}
+	}
+	return err
+}

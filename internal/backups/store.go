@@ -1,0 +1,74 @@
+// Package backups keeps a cluster's backups in a folder or an S3 bucket: it makes them
+// on a schedule, verifies and prunes them, and opens one for a restore.
+package backups
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// A Store holds files by name. Its methods may outlast their contexts, as a call to a
+// network file system does. Neither its errors nor its String show a secret.
+type Store interface {
+	// Put writes a file, which has no name until it is whole.
+	Put(ctx context.Context, name string, content *io.SectionReader) error
+	// Open returns a file and its size. A missing one is fs.ErrNotExist.
+	Open(ctx context.Context, name string) (io.ReadCloser, int64, error)
+	// List visits the names that begin with a prefix, in any order.
+	List(ctx context.Context, prefix string, visit func(name string)) error
+	Delete(ctx context.Context, name string) error
+	// String is the store's location, and ends with a slash.
+	String() string
+}
+
+// NewStore returns the store at a folder or at s3://BUCKET/PREFIX. It does no I/O.
+func NewStore(location string) (Store, error) {
+	switch {
+	case IsS3(location):
+		return newBucket(location)
+	case strings.Contains(location, "://"):
+		return nil, errors.New("only a folder or s3://BUCKET/PREFIX will do; give an S3 server's address in " + endpointVariable)
+	default:
+		return folder(location), nil
+	}
+}
+
+// errDamaged marks a file that was read without a hitch, and is no backup.
+var errDamaged = errors.New("it is not a whole backup")
+
+// verify reads a stored backup from end to end.
+func verify(ctx context.Context, store Store, name string) (fsm.State, error) {
+	file, _, err := store.Open(ctx, name)
+	if err != nil {
+		return fsm.State{}, err
+	}
+	defer func() { _ = file.Close() }()
+	in := &watchedReader{in: file}
+	state, err := fsm.VerifySnapshot(in)
+	switch {
+	case in.failure != nil:
+		return state, in.failure
+	case err != nil:
+		return state, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return state, nil
+}
+
+// A watchedReader keeps the error that broke its reading off.
+type watchedReader struct {
+	in      io.Reader
+	failure error
+}
+
+func (r *watchedReader) Read(p []byte) (int, error) {
+	n, err := r.in.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped one is a lost connection
+		r.failure = err
+	}
+	return n, err
+}

@@ -1,0 +1,53 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+
+	"github.com/incrd/incrd/internal/backups"
+)
+
+// backupScheduler checks the backup flags. It does not try the store, since a node must start without it.
+func (f *Flags) backupScheduler(log *slog.Logger) (*backups.Scheduler, error) {
+	cfg := backups.Config{Every: f.BackupEvery, Keep: f.BackupKeep, Log: log}
+	switch {
+	case f.BackupTo == "":
+		return backups.NewScheduler(cfg), nil
+	case f.BackupEvery < backups.MinEvery:
+		return nil, fmt.Errorf("--backup-every must be %v or more", backups.MinEvery)
+	case f.BackupKeep < 0 || f.BackupKeep > backups.MaxKeep:
+		return nil, fmt.Errorf("--backup-keep must be from 1 to %d, or 0 to keep all", backups.MaxKeep)
+	case !backups.IsS3(f.BackupTo) && within(f.Data, f.BackupTo):
+		return nil, errors.New("--backup-to lies in the data folder, and would be lost with it; give a folder on another disk, or s3://BUCKET/PREFIX")
+	}
+	var err error
+	cfg.Store, err = backups.NewStore(f.BackupTo)
+	if err != nil {
+		return nil, fmt.Errorf("--backup-to: %w", err)
+	}
+	return backups.NewScheduler(cfg), nil
+}
+
+// within goes by the names alone.
+func within(dir, path string) bool {
+	// Without a working folder, the data folder cannot be opened either.
+	dir, _ = filepath.Abs(dir)
+	path, _ = filepath.Abs(path)
+	rest, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rest)
+}
+
+// startBackups runs a scheduler until ctx ends or stop is called. After stop, the node may be closed.
+func startBackups(ctx context.Context, scheduler *backups.Scheduler, node backups.Node) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { scheduler.Run(ctx, node) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
