@@ -6,6 +6,9 @@
 // IDs that are ordered everywhere, send INCR with any Redis client, or use
 // [Client.Snowflakes].
 //
+// A [Generator] leases a worker number and makes Snowflakes with it. They are
+// unique across all processes, and rise within the Generator.
+//
 // An error that the server sent satisfies go-redis's redis.Error, through
 // [errors.As].
 package client
@@ -20,14 +23,17 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/holder"
 )
 
 const (
 	defaultTimeout  = 5 * time.Second
 	defaultMaxRange = 1 << 30
+	defaultWindow   = 30 * time.Second
 )
 
-// ErrClosed is the error of every call after [Client.Close].
+// ErrClosed is the error of every call after [Client.Close] or [Generator.Close].
 var ErrClosed = errors.New("incrd: the client is closed")
 
 // Options configure a [Client]. Only Addrs is required.
@@ -48,6 +54,10 @@ type Options struct {
 	// MaxRange bounds the number of IDs in one range; 0 means 2^30. A Counter that
 	// is abandoned skips at most twice as many.
 	MaxRange int64
+	// Window is the length of a Generator's worker leases, from 1 s to 5 minutes; 0
+	// means 30 s. A Generator outlasts an outage of about half that. One that is
+	// abandoned keeps its worker for less than twice that.
+	Window time.Duration
 }
 
 // A Client is a pool of connections to one cluster. It is safe for concurrent use.
@@ -57,6 +67,7 @@ type Client struct {
 	current  atomic.Int64
 	timeout  time.Duration
 	maxRange int64
+	window   time.Duration
 
 	closed atomic.Bool
 	life   context.Context // ends with Close
@@ -77,7 +88,11 @@ func New(opts Options) (*Client, error) {
 	if opts.Timeout < 0 || opts.MaxRange < 0 {
 		return nil, errors.New("incrd: Options.Timeout and Options.MaxRange cannot be negative")
 	}
-	c := &Client{timeout: cmp.Or(opts.Timeout, defaultTimeout), maxRange: cmp.Or(opts.MaxRange, defaultMaxRange)}
+	window := cmp.Or(opts.Window, defaultWindow)
+	if window < time.Second || window > holder.MaxLength {
+		return nil, errors.New("incrd: Options.Window must be from 1 s to 5 minutes, such as 30 * time.Second")
+	}
+	c := &Client{timeout: cmp.Or(opts.Timeout, defaultTimeout), maxRange: cmp.Or(opts.MaxRange, defaultMaxRange), window: window}
 	c.life, c.end = context.WithCancel(context.Background())
 	for _, addr := range opts.Addrs {
 		c.nodes = append(c.nodes, newNode(addr, opts, c.timeout))
@@ -86,7 +101,8 @@ func New(opts Options) (*Client, error) {
 }
 
 // Close ends the calls that are waiting, and closes the connections. The IDs
-// that its Counters still hold are never issued. Closing twice does nothing.
+// that its Counters still hold are never issued, and its Generators end. Closing
+// twice does nothing.
 func (c *Client) Close() (err error) {
 	if c.closed.Swap(true) {
 		return nil

@@ -30,6 +30,32 @@ func Example() {
 	// 3
 }
 
+func ExampleGenerator() {
+	c, err := client.New(client.Options{Addrs: addrs})
+	if err != nil {
+		log.Panic(err)
+	}
+	defer func() { _ = c.Close() }()
+
+	// An operator has sent: SNOWFLAKE.CREATE events LAYOUT twitter POOL 0 999
+	events := c.NewGenerator("events")
+	defer func() { _ = events.Close() }()
+
+	var last int64
+	for range 3 {
+		id, err := events.Next(context.Background())
+		if err != nil {
+			log.Panic(err)
+		}
+		fmt.Println(id > last)
+		last = id
+	}
+	// Output:
+	// true
+	// true
+	// true
+}
+
 func ExampleClient_Snowflakes() {
 	c, err := client.New(client.Options{Addrs: addrs})
 	if err != nil {

@@ -138,6 +138,7 @@ func mute(t *testing.T) (string, <-chan struct{}) {
 func TestWaitsEndWithTheContextOrClose(t *testing.T) {
 	calls := map[string]func(context.Context, *client.Client) error{
 		"Next":       func(ctx context.Context, c *client.Client) error { _, err := c.NewCounter("k").Next(ctx); return err },
+		"Generator":  func(ctx context.Context, c *client.Client) error { _, err := c.NewGenerator("").Next(ctx); return err },
 		"Snowflakes": func(ctx context.Context, c *client.Client) error { _, err := c.Snowflakes(ctx, "", 1); return err },
 		"UUIDs":      func(ctx context.Context, c *client.Client) error { _, err := c.UUIDs(ctx, 1); return err },
 	}

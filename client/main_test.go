@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"log"
@@ -24,7 +25,16 @@ func TestMain(m *testing.M) {
 	defer whole.cleanUp()
 	shared = testcluster.Alone(whole, steady)
 	addrs = []string{shared.Addr}
+	makePool(whole, shared, "events")
 	m.Run()
+}
+
+// makePool waits until a generator with Twitter's layout can lease workers.
+func makePool(t testcluster.T, node *testcluster.Node, name string) {
+	admin := node.Client()
+	testcluster.Eventually(t, "a pool", func() error {
+		return admin.Do(context.Background(), "SNOWFLAKE.CREATE", name, "LAYOUT", "twitter", "POOL", 0, 999).Err()
+	})
 }
 
 // steady keeps a busy machine from causing elections, which skip numbers.
