@@ -10,6 +10,7 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/internal/testing/torture/rig"
 	"github.com/incrd/incrd/internal/testing/torture/workload"
+	"github.com/incrd/incrd/snowflake"
 )
 
 // lifeTimeout bounds the search for one key's linearization. Reaching it is a failure.
@@ -50,6 +51,11 @@ func judge(record *workload.Record, totals *Totals) error {
 		}
 		errs = append(errs, s.Judge())
 		totals.countStream(kind, s)
+	}
+	if made, issued := record.Streams[workload.Holders], record.Streams[workload.Snowflake]; made != nil && issued != nil {
+		errs = append(errs, history.JudgeWindows(record.Windows), history.JudgeApart(made, issued),
+			history.JudgeWithinWindows(made, record.Windows, snowflake.Presets()[workload.HoldersPreset]))
+		totals.Windows += len(record.Windows)
 	}
 	if len(record.Lives) == 0 {
 		errs = append(errs, errors.New("too little traffic: no mixed operations"))

@@ -53,6 +53,7 @@ func (r *round) play(ctx context.Context, passes int) {
 		r.load, err = workload.New(nodes[0], r.seed)
 		return err
 	})
+	testcluster.Eventually(r, "the newer workloads", func() error { return workload.Prepare(nodes[0]) })
 	r.runCalm()
 
 	stop := r.load.Start(nodes, workload.All()...)

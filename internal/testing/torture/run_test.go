@@ -3,6 +3,7 @@ package torture
 import (
 	"context"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,13 +54,16 @@ func TestFailedRoundGivesItsSeedAndSavesItsHistory(t *testing.T) {
 
 func TestEveryJudgeHasASay(t *testing.T) {
 	for want, spoil := range map[string]func(*workload.Record){
-		"":               func(*workload.Record) {},
-		"no local IDs":   func(r *workload.Record) { delete(r.Streams, workload.Local) },
-		"no mixed":       func(r *workload.Record) { clear(r.Lives) },
-		"twice":          func(r *workload.Record) { r.Streams[workload.Snowflake].Takes[0].IDs[1] = 1 },
-		"differ":         func(r *workload.Record) { r.Echoes = []history.Echo{{First: 1, Second: 2}} },
-		"linearizable":   func(r *workload.Record) { r.Lives["k"].Ops[0].Commands[0].Reply = 1 },
-		"ERR unexpected": func(r *workload.Record) { r.Surprise = "ERR unexpected" },
+		"":                   func(*workload.Record) {},
+		"no local IDs":       func(r *workload.Record) { delete(r.Streams, workload.Local) },
+		"no mixed":           func(r *workload.Record) { clear(r.Lives) },
+		"twice":              func(r *workload.Record) { r.Streams[workload.Snowflake].Takes[0].IDs[1] = 1 },
+		"differ":             func(r *workload.Record) { r.Echoes = []history.Echo{{First: 1, Second: 2}} },
+		"linearizable":       func(r *workload.Record) { r.Lives["k"].Ops[0].Commands[0].Reply = 1 },
+		"overlap":            func(r *workload.Record) { r.Windows = append(r.Windows, r.Windows[0]) },
+		"in no window":       func(r *workload.Record) { r.Windows[0].Worker++ },
+		"4 was issued twice": func(r *workload.Record) { r.Streams[workload.Snowflake].Takes[0].IDs[1] = 4 },
+		"ERR unexpected":     func(r *workload.Record) { r.Surprise = "ERR unexpected" },
 	} {
 		record := &workload.Record{Streams: map[workload.Kind]*history.Stream{}, Lives: map[string]*history.Life{
 			"k": {Ops: []history.Op{{Commands: []history.Command{{Verb: history.Del}}}}},
@@ -67,6 +71,8 @@ func TestEveryJudgeHasASay(t *testing.T) {
 		for _, kind := range workload.All() {
 			record.Streams[kind] = &history.Stream{Takes: []*history.Take{{IDs: []int64{1, 2}}}}
 		}
+		record.Streams[workload.Holders].Takes[0].IDs = []int64{3, 4}
+		record.Windows = []history.WorkerLease{{UntilMs: math.MaxInt64}}
 		spoil(record)
 		if err := judge(record, new(Totals)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -16,6 +16,8 @@ type Totals struct {
 	Rounds, Faults, IDs int
 	// MixedOps were checked with Porcupine, ExactOps of them with no skip excused.
 	MixedOps, ExactOps int
+	// Windows are the worker leases that were checked.
+	Windows int
 	// Recoveries has, for each step, the time from healing to full service.
 	Recoveries []time.Duration
 
@@ -57,6 +59,7 @@ func (t *Totals) add(other *Totals) {
 	t.IDs += other.IDs
 	t.MixedOps += other.MixedOps
 	t.ExactOps += other.ExactOps
+	t.Windows += other.Windows
 	t.Recoveries = append(t.Recoveries, other.Recoveries...)
 	for c, n := range other.cells {
 		t.count(c, n)
@@ -79,6 +82,7 @@ func (t *Totals) print(out io.Writer, sizes []int) {
 	t.table(out, "fault", names, columns)
 	t.table(out, "workload", kinds, []string{"IDs", "answered", "failed"})
 	say(out, "\nmixed: %d operations linearizable, %d of them with no leader lost\n", t.MixedOps, t.ExactOps)
+	say(out, "holders: %d windows checked\n", t.Windows)
 	if times := slices.Sorted(slices.Values(t.Recoveries)); len(times) > 0 {
 		say(out, "recovery: median %v, worst %v, bound %v\n",
 			times[len(times)/2].Round(time.Millisecond), times[len(times)-1].Round(time.Millisecond), recoveryBound)

@@ -3,6 +3,7 @@ package workload
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -104,6 +105,24 @@ func (r reply) numbers() ([]int64, error) {
 	}
 	n, err := redis.Int64(r.value, nil)
 	return []int64{n}, err
+}
+
+// fieldsOf reads a map as text, with a null as the empty string.
+func fieldsOf(value any) map[string]string {
+	var words []string
+	items, _ := redis.Values(value, nil) // another reply has no fields
+	for _, item := range items {
+		word, _ := redis.String(item, nil)
+		if n, ok := item.(int64); ok {
+			word = strconv.FormatInt(n, 10)
+		}
+		words = append(words, word)
+	}
+	fields := map[string]string{}
+	for ; len(words) >= 2; words = words[2:] {
+		fields[words[0]] = words[1]
+	}
+	return fields
 }
 
 // take sends a pipeline whose commands each ask for one ID or an array of them.

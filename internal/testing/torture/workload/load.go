@@ -26,6 +26,8 @@ const (
 	Once      Kind = "once"
 	Pair      Kind = "pair"
 	Mixed     Kind = "mixed"
+	// Holders make Snowflakes in process, from worker leases. They need Prepare.
+	Holders Kind = "holders"
 	// Hasty adds to the ordered stream from clients that give up soon and
 	// reconnect. Only such clients have fresh requests waiting for a leader
 	// that wakes from a pause.
@@ -33,7 +35,9 @@ const (
 )
 
 // All lists the workloads.
-func All() []Kind { return []Kind{Ordered, Gapless, Local, Snowflake, Once, Pair, Mixed, Hasty} }
+func All() []Kind {
+	return []Kind{Ordered, Gapless, Local, Snowflake, Once, Pair, Holders, Mixed, Hasty}
+}
 
 // A Record is what the clients of one cluster saw.
 type Record struct {
@@ -41,6 +45,7 @@ type Record struct {
 	Echoes  []history.Echo
 	Lives   map[string]*history.Life
 	Reigns  []history.Reign
+	Windows []history.WorkerLease
 	// Surprise is the first reply that no fault excuses.
 	Surprise string
 }
@@ -71,8 +76,6 @@ func New(through Target, seed uint64) (*Load, error) {
 		start: time.Now(), seed: seed, served: map[service]int{},
 		record: Record{Streams: map[Kind]*history.Stream{}, Lives: map[string]*history.Life{}},
 	}
-	c := client{Target: through, timeout: patience}
-	defer c.close()
 	var rules []command
 	for pattern, mode := range map[string]history.Promise{
 		"gapless": history.Gapless, "once": history.Gapless, "pair*": history.Gapless, gaplessLives + "*": history.Gapless,
@@ -80,12 +83,21 @@ func New(through Target, seed uint64) (*Load, error) {
 	} {
 		rules = append(rules, command{"SEQ.RULE", "SET", pattern, "MODE", string(mode)})
 	}
-	for _, r := range c.send(rules...) {
+	return l, setUp(through, rules)
+}
+
+// Prepare sets up the workloads that a cluster of the first data format lacks.
+func Prepare(through Target) error { return setUp(through, pools) }
+
+func setUp(through Target, commands []command) error {
+	c := client{Target: through, timeout: patience}
+	defer c.close()
+	for i, r := range c.send(commands...) {
 		if r.err != nil {
-			return nil, fmt.Errorf("setting the rules: %w", r.err)
+			return fmt.Errorf("%s: %w", commands[i], r.err)
 		}
 	}
-	return l, nil
+	return nil
 }
 
 // Now reads the clock of the record.

@@ -27,6 +27,8 @@ type worker struct {
 	rand   *rand.Rand
 	// others has a connection to each node, for retries.
 	others []*client
+	// process is the application that a worker of Holders runs.
+	process *process
 }
 
 func (w *worker) run(ctx context.Context, kind Kind) {
@@ -47,6 +49,7 @@ func (w *worker) run(ctx context.Context, kind Kind) {
 		}
 		time.Sleep(pause)
 	}
+	w.endProcess()
 	for _, c := range append(w.others, w.client) {
 		c.close()
 	}
@@ -72,6 +75,8 @@ func (w *worker) request(ctx context.Context, kind Kind) (served bool) {
 		return w.add(kind, history.Ordered, pipeline(2, "SNOWFLAKE", "COUNT", strconv.Itoa(1+w.rand.IntN(maxPipeline/2))))
 	case Once:
 		return w.once(ctx)
+	case Holders:
+		return w.hold(ctx)
 	case Pair:
 		return w.pair()
 	default:
