@@ -81,7 +81,7 @@ func TestItStopsAtTheEndOfItsWindow(t *testing.T) {
 }
 
 func TestALostReplyOnlyWastesItsWindow(t *testing.T) {
-	inRig(t, "twitter", func(t *testing.T, r *rig) {
+	inRig(t, "twitter", func(_ *testing.T, r *rig) {
 		r.expect(0, 0)
 		r.change(func(s *script) { s.deaf = true })
 		time.Sleep(17 * time.Second)
