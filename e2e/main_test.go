@@ -18,15 +18,18 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func words(command string) (args []any) {
+	for word := range strings.FieldsSeq(command) {
+		args = append(args, word)
+	}
+	return args
+}
+
 // do sends words separated by spaces, and returns the reply as text: "(nil)"
 // for a null, and the error's own text for an error.
 func do(t *testing.T, client *redis.Client, command string) string {
 	t.Helper()
-	var args []any
-	for word := range strings.FieldsSeq(command) {
-		args = append(args, word)
-	}
-	reply, err := client.Do(t.Context(), args...).Result()
+	reply, err := client.Do(t.Context(), words(command)...).Result()
 	switch {
 	case errors.Is(err, redis.Nil):
 		return "(nil)"

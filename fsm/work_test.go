@@ -69,6 +69,7 @@ func (h *harness) randomWideOp(random *rand.Rand) Op {
 	options := [][]string{
 		{"PROTECT", "yes"}, {"PROTECT", "yes"}, {"PROTECT", "no"}, {"PROTECT", "no", "REWIND", "allow", "FORMAT", "none"}, {"MAX", "900"},
 		{"FORMAT", "{yyyy}{mm}{dd}{hh}{mi}-{n}"}, {"FORMAT", "{yyyy}{mm}{dd}{hh}-{n}"}, {"FORMAT", "none"}, {"MODE", "local"}, {"MODE", "ordered"},
+		{"FORMAT", "A{n:3}"}, {"RESET", "yearly"}, {"RESET", "auto"},
 	}
 	pattern := []string{"*", "*", "a*", "a*", "b*", "*1", "a*2", "a1*", "a3"}[random.IntN(9)]
 	switch n := random.IntN(10); {

@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+var (
+	consoleBlock = regexp.MustCompile("(?s)```console\n> (.*?)\n```")
+	// These parts of an example's reply depend on when it runs: times, dates, UUIDs and Snowflakes.
+	ofTheMoment = regexp.MustCompile(`2026-12-25T\S+|20261225|2026-27/12|[0-9a-f-]{36}|\b(17981\d{8}|213\d{16})\b`)
+)
+
+// flat writes a reply of RESP2 on one line.
+func flat(reply any) string {
+	switch reply := reply.(type) {
+	case nil:
+		return "(nil)"
+	case []any:
+		var parts []string
+		for _, part := range reply {
+			parts = append(parts, flat(part))
+		}
+		return strings.Join(parts, " ")
+	default:
+		return fmt.Sprint(reply)
+	}
+}
+
+func TestTheExamplesOfTheSchemesRun(t *testing.T) {
+	t.Parallel()
+	for _, page := range []string{"schemes.md", "ledger.md"} {
+		opts := steadyLeader
+		opts.Dial = func(o *redis.Options) { o.Protocol = 2 }
+		client := testcluster.Start(t, 3, opts).Follower().Client()
+		blocks := consoleBlock.FindAllStringSubmatch(string(contentOf(t, "../docs/"+page)), -1)
+		if len(blocks) == 0 {
+			t.Errorf("%s has no example", page)
+		}
+		for _, block := range blocks {
+			for step := range strings.SplitSeq(block[1], "\n> ") {
+				command, want, _ := strings.Cut(step, "\n")
+				reply, err := client.Do(t.Context(), words(command)...).Result()
+				got := flat(reply)
+				if err != nil && !errors.Is(err, redis.Nil) {
+					got = err.Error()
+				}
+				pattern := strings.ReplaceAll(regexp.QuoteMeta(ofTheMoment.ReplaceAllString(want, "\x00")), "\x00", `[0-9a-f][0-9a-f/:.TZ-]+`)
+				if !regexp.MustCompile("^" + pattern + "$").MatchString(got) {
+					t.Errorf("%s: %s gave\n%s\nbut the page has\n%s", page, command, got, want)
+				}
+			}
+		}
+	}
+}
