@@ -83,12 +83,12 @@ func (s *server) readValues(ctx context.Context, batch []counter) ([]standing, e
 
 func (s *server) readDetails(ctx context.Context, standings []standing, clock serverClock) error {
 	type details struct {
-		info      *redis.MapStringInterfaceCmd
-		deadline  *redis.IntCmd
-		rehearsal *redis.Cmd
+		info     *redis.MapStringInterfaceCmd
+		deadline *redis.IntCmd
 	}
 	asked := make([]details, len(standings))
 	var cmds []redis.Cmder
+	var uncertain []*standing
 	for i, st := range standings {
 		d := &asked[i]
 		if st.exists {
@@ -97,8 +97,7 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 		}
 		// Where a paused key starts depends on the restore that has held it.
 		if !s.format1 && (st.rule.dated() || st.rule.paused && !st.exists) {
-			d.rehearsal = newRehearsal(ctx, st.key)
-			cmds = append(cmds, d.rehearsal)
+			uncertain = append(uncertain, &standings[i])
 		}
 	}
 	if err := send(ctx, s.client, cmds...); err != nil {
@@ -113,14 +112,8 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			st.expiresEarly = clock.outlives(st.counter, d.deadline.Val())
 			st.frozen = s.format1 && st.rule.dated()
 		}
-		if d.rehearsal != nil {
-			var err error
-			if st.current, err = rehearsedValue(d.rehearsal); err != nil {
-				return err
-			}
-		}
 	}
-	return nil
+	return rehearse(ctx, s.client, uncertain)
 }
 
 // A serverClock turns a plan's lifetimes into deadlines. Expiry goes by the

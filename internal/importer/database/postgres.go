@@ -39,9 +39,23 @@ func locatePostgres(u *url.URL) (*location, error) {
 		product: "PostgreSQL", addr: addr, password: config.Password, passwordVariable: "PGPASSWORD",
 		connect: func(ctx context.Context) (session, error) {
 			conn, err := pgconn.ConnectConfig(ctx, config)
-			return &postgresSession{conn}, err
+			if err != nil {
+				return nil, tellingAttempt(err)
+			}
+			return &postgresSession{conn}, nil
 		},
 	}, nil
+}
+
+// tellingAttempt picks from a failure that has a line for each attempt, with and without TLS.
+func tellingAttempt(err error) error {
+	if reply, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return reply
+	}
+	if attempts, ok := errors.Unwrap(err).(interface{ Unwrap() []error }); ok {
+		return attempts.Unwrap()[len(attempts.Unwrap())-1]
+	}
+	return err
 }
 
 type postgresSession struct{ conn *pgconn.PgConn }
