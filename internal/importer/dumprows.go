@@ -11,8 +11,11 @@ import (
 	"github.com/incrd/incrd/internal/importer/sqldump"
 )
 
-// counterTables are known by name, which is all that a dump without a schema gives.
-var counterTables = []string{"leaf_alloc", "tiny_id_info", "tiny_id_token", "hibernate_sequence", "hibernate_sequences"}
+// isCounterTable goes by the name, which is all that a dump without a schema or without rows gives.
+func isCounterTable(table sqldump.Name) bool {
+	known := []string{"leaf_alloc", "tiny_id_info", "tiny_id_token", "hibernate_sequence", "hibernate_sequences"}
+	return slices.Contains(known, strings.ToLower(table.Name))
+}
 
 // dumpRows finds a dump's tables of counters by their columns.
 type dumpRows struct {
@@ -46,7 +49,7 @@ func newDumpRows(t *table) dumpRows {
 
 func (d *dumpRows) holdsCounters(name sqldump.Name) bool {
 	t := d.byName[name]
-	return t != nil && t.take != nil && !t.isSetting
+	return t != nil && t.take != nil && !t.isSetting || isCounterTable(name)
 }
 
 func (d *dumpRows) choose(dump *sqldump.Dump, name sqldump.Name, columns []string) (takeRow, error) {
@@ -54,7 +57,7 @@ func (d *dumpRows) choose(dump *sqldump.Dump, name sqldump.Name, columns []strin
 	switch {
 	case isSystemTable(dump, name):
 		return nil, nil
-	case columns == nil && slices.Contains(counterTables, strings.ToLower(name.Name)):
+	case columns == nil && isCounterTable(name):
 		return nil, fmt.Errorf("the dump does not name the columns of %q; dump its schema too, or use --complete-insert or --column-inserts", name.Name)
 	case t == nil:
 		t = &dumpTable{name: name}
@@ -95,8 +98,11 @@ func (d *dumpRows) taker(dump *sqldump.Dump, t *dumpTable) (takeRow, error) {
 		return nil, nil
 	case certain && h != nil:
 		return t.rowsInto(d.table, h, dump), nil
-	case certain:
+	case certain && err != nil:
 		return nil, err
+	case h == nil && (isCounterTable(t.name) || has("nextval")):
+		d.table.plan.warnf("%s may hold counters, but is not imported; name its columns with --key-column and --value-column", originOf("table", t.name))
+		return nil, nil
 	case h == nil:
 		return nil, nil
 	case h.has(tokenRole):

@@ -49,6 +49,7 @@ var textFormats = []struct {
 }{
 	{regexp.MustCompile(`^(#TS:\d+\s+)?\*\d+\s+\$\d+\s`), aofName, aofRemedy},
 	{regexp.MustCompile(`^file \S+ seq \d+ type [bi]`), "the manifest of " + aofName, aofRemedy},
+	{regexp.MustCompile(`(?m)^\s*(\[\s*)?\{\s*"[^"]*"\s*:`), "JSON below a comment or other text", "delete that text"},
 	{regexp.MustCompile(`<mysqldump\b|<pma_xml_export\b`), "a dump in XML", "dump again as SQL"},
 	{regexp.MustCompile(`^\s*<\?xml`), "XML of another kind than mysql -X prints", "export the table as CSV"},
 	{regexp.MustCompile(`\\begin\{(tabular|longtable)\}`), "a table in LaTeX", "print it again with psql --csv"},

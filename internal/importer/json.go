@@ -61,7 +61,7 @@ func readJSON(text string, t *table) error {
 }
 
 func (r *jsonReader) broken() error {
-	return atLine(r.here(), errors.New("this is not valid JSON, so the file may be cut short; export it again"))
+	return atLine(r.here(), errors.New("this is not valid JSON, as when it is cut short or has a comment, a NaN or a comma too many; export it again"))
 }
 
 func (r *jsonReader) here() int {

@@ -23,6 +23,7 @@ func TestJSON(t *testing.T) {
 	testRefusals(t, Options{}, []refusal{
 		{"cut short", row + `{"key":"b","value":6}`, "line 2:", "cut short"},
 		{"a stray bracket", row + `{"key":"b","value":6}]]`, "line 2:", "not valid"},
+		{"a comment", "// counters\n" + row, "", "comment"},
 		{"too deep", strings.Repeat("[", 1000), "line 1:", "not valid"},
 		{"a row without a value", row + `{"key":"b"}]`, "line 2:", "lacks the columns"},
 		{"a short array", "[[\"key\",\"value\"],\n[\"a\"]]", "line 2:", "lacks the columns"},

@@ -28,6 +28,7 @@ var printedReadings = []reading{
 	{"Markdown's markup", "| key | value |\n| :--- | :--- |\n| a\\_b\\|c | 5 |\n| `d_e` | 6 |\n", "a_b|c=5 d_e=6", nil},
 	{"Markdown without a frame", "key | value\n--- | ---:\na | 5\n", "a=5", nil},
 	{"HTML", "<html><body><table>\n<tr><th>key</th><th>value</th></tr>\n<tr><td><b>a&amp;b</b></td><td>5</td></tr></table>", "a&b=5", nil},
+	{"the total of one row", "key,value\na,5\nTotal,5\n", "a=5 Total=5", warns("may be the total")},
 	{"SQL as a title", "CREATE TABLE t (key text, value int);\nkey,value\na,5\n", "a=5", nil},
 	{"a title that sounds like SQL", "Insert into incrd tonight\nkey,value\na,5\n", "a=5", nil},
 	{"SQL in a note", "key,value,note\na,5,x; DROP TABLE t\n", "a=5", nil},

@@ -120,8 +120,12 @@ func (t *table) checkUnedited(key string, cells []string) error {
 	if err != nil {
 		return err
 	}
-	if t.rows > 1 && value == t.sum && isTotalLabel(key) && t.header.cell(cells, keyHexRole) == "" {
+	switch {
+	case t.rows == 0 || value != t.sum || !isTotalLabel(key) || t.header.cell(cells, keyHexRole) != "":
+	case t.rows > 1:
 		return fmt.Errorf("%q looks like a total of the rows above; delete it, or move it to the top if it is a counter", key)
+	default:
+		t.plan.warnf("line %d: %q may be the total of the row above, and is imported as a counter", t.line, key)
 	}
 	t.rows++
 	t.sum += value

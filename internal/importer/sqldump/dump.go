@@ -21,6 +21,13 @@ const (
 	maxDefinitions = 5_000_000
 )
 
+// verbs begin the statements that a dump or a script may have.
+var verbs = strings.Fields(`SET CREATE ALTER DROP SELECT DO COPY UPDATE DELETE TRUNCATE LOCK UNLOCK COMMENT GRANT REVOKE
+	BEGIN START COMMIT END ROLLBACK SAVEPOINT RELEASE PRAGMA ANALYZE VACUUM OPTIMIZE REINDEX CLUSTER REFRESH FLUSH RESET
+	CHANGE STOP INSTALL UNINSTALL RENAME SECURITY REASSIGN IMPORT PREPARE EXECUTE DEALLOCATE CALL WITH SHOW DESC DESCRIBE EXPLAIN`)
+
+var errUnended = errors.New("another statement begins within this one; add the closing ; above that")
+
 // A Name is that of a table or sequence.
 type Name struct {
 	// Database is PostgreSQL's, where a dump has several.
@@ -94,6 +101,17 @@ func (r *reader) statement() error {
 		return r.clientCommand()
 	case r.isWord("INSERT") || r.isWord("REPLACE"):
 		return r.insert()
+	case r.isWord("USE"): // mysql needs no delimiter after it.
+		r.learn(mysql)
+		r.next()
+		r.schema, r.kind = string(r.text), endOfStatement
+		return nil
+	case r.kind == word && (r.at(0) == ':' || r.isWord("Enter")): // A tool's message, saved with its output.
+		r.restOfLine()
+		r.kind = endOfStatement
+		return nil
+	case !r.token().isAny(verbs...):
+		return errors.New("no SQL statement begins like this, so the one below could be missed; delete the line, or start it with --")
 	}
 	ts, whole := r.collect(r.passBodies())
 	if r.kind == endOfInput {
@@ -114,9 +132,6 @@ func (r *reader) statement() error {
 		}
 	case first.is("SET"):
 		r.set(ts)
-	case first.is("USE"):
-		r.learn(mysql)
-		r.schema = ts.pop().text
 	case first.is("PRAGMA"):
 		r.learn(standard)
 	}

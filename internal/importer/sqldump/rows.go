@@ -99,7 +99,7 @@ func (r *reader) insertRows(l *load) error {
 			if l.take != nil {
 				return errNotRows
 			}
-			break
+			return nil
 		}
 		r.errorLine = r.line
 		row, err := r.row(l.take != nil, l.highest)
@@ -112,6 +112,9 @@ func (r *reader) insertRows(l *load) error {
 		r.next()
 	}
 	r.endLoad(l)
+	if r.inStatement() && r.token().isAny("INSERT", "REPLACE", "CREATE", "ALTER", "SELECT", "(") {
+		return errUnended
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package sqldump
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -70,6 +71,9 @@ func (r *reader) create(ts tokens, whole bool) error {
 		if err := r.defineColumn(t, column, item); err != nil {
 			return err
 		}
+	}
+	if slices.ContainsFunc(ts, func(t token) bool { return t.isAny("CREATE", "INSERT", "ALTER") }) {
+		return errUnended
 	}
 	return t.readOptions(ts)
 }
