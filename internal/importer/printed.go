@@ -14,7 +14,7 @@ const maxTitleLines = 100
 
 var (
 	// countLine is what a client prints below a table. psql translates its words.
-	countLine = regexp.MustCompile(`(?i)^(?:(\d+) rows? (?:in set(?:, \d+ warnings?)?(?: \([^)]*\))?|selected\.)|\((\d+) ?[\pL\pM ]+\))$`)
+	countLine = regexp.MustCompile(`(?i)^(?:(\d+) rows? (?:in set(?:, \d+ warnings?)?(?: \([^)]*\)| [^\t;,|]*)?|selected\.)|\((\d+) ?[\pL\pM ]+\))$`)
 	// promptLine is what else a pasted session holds between its tables.
 	promptLine = regexp.MustCompile(`(?i)^((mysql|mariadb)[^>]*>|->|Empty set|Database changed|Bye$|[\w.-]+[=(-][*!]?[#>]( |$)|Time: [\d.,]+ ms)`)
 	queryLine  = regexp.MustCompile(`(?i)^((mysql|mariadb)[^>]*>|->|[\w.-]+[=(-][*!]?[#>]) |^SELECT .*\bFROM\b`)
