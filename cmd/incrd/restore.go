@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/mattn/go-isatty"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/backups"
 	"github.com/incrd/incrd/internal/server"
 	"github.com/incrd/incrd/raftnode"
@@ -18,23 +20,18 @@ type restoreCommand struct {
 	Source    string    `arg:"" help:"A backup, - for standard input, s3://BUCKET/KEY, or the data folder of a stopped member."`
 	Data      string    `required:"" help:"The new data folder, which must be empty, or left by an unfinished restore." placeholder:"DIR"`
 	Skip      string    `help:"How far every counter jumps: more than any has grown since the copy. Required." placeholder:"N"`
+	Hold      []string  `sep:"none" help:"Give the keys that match this rule pattern no skip, and pause them until they have been raised. May be repeated." placeholder:"PATTERN"`
 	NotBefore time.Time `help:"Resume Snowflakes and dates after this RFC 3339 time, if the old clocks were ahead of this one." placeholder:"TIME"`
 }
-
-const restoreConditions = `No ID repeats provided that:
-  - the old nodes are stopped, for good, and their clocks had not passed %[3]s;
-  - %[1]d exceeds each key's growth since the copy, raises and earlier restores included;
-  - %[1]d exceeds the value of each key created since the copy;
-  - changes to rules, generators and tokens since the copy are made again, before clients connect.
-Keys that the copy does not know start above the floor until SEQ.FLOOR 0.
-Start it with: incrd serve --data %[2]s
-`
 
 func (c *restoreCommand) Run(ctx context.Context) error {
 	skip, err := parseDistance(c.Skip)
 	if err != nil {
 		return errors.New("--skip N is required, because IDs were issued after the copy was made; " +
 			"give a decimal number above any counter's growth since then")
+	}
+	if slices.Contains(c.Hold, "") {
+		return errors.New("--hold is empty; give a key or a pattern, such as 'invoice:*'")
 	}
 	now := time.Now()
 	if c.NotBefore.After(now) {
@@ -43,8 +40,9 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() {
 		server.Exit(fmt.Errorf("interrupted; restore again before starting a node on %s", c.Data))
 	})()
+	var recovered fsm.Recovered
 	opts := raftnode.RestoreOptions{
-		Source: c.Source, Dir: c.Data, Skip: skip, Now: now,
+		Source: c.Source, Dir: c.Data, Skip: skip, Hold: c.Hold, Now: now, Recovered: func(r fsm.Recovered) { recovered = r },
 		Reading: newProgress("bytes"), Skipping: newProgress("counters"), Fail: server.Exit,
 	}
 	switch {
@@ -65,7 +63,6 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("restored %d counters into %s, as a new one-node cluster\n", state.Keys, c.Data)
-	_, err = fmt.Printf(restoreConditions, skip, c.Data, now.UTC().Format(time.RFC3339))
+	_, err = fmt.Print(restoreReport(&opts, state, recovered))
 	return err
 }

@@ -83,7 +83,7 @@ func standbyMutants() []Mutant {
 	}
 }
 
-// backupMutants lose a good backup, or make too many or too few.
+// backupMutants lose a good backup, make too many or too few, or put a hole in held numbers.
 func backupMutants() []Mutant {
 	const scheduler, wrong = backups + "/scheduler.go", "the backups are"
 	return []Mutant{
@@ -106,6 +106,10 @@ func backupMutants() []Mutant {
 		{
 			"backup-of-another", []edit{{scheduler, "believed(m.Backups.LastMs)", "0"}},
 			backups, "TestFailoversNeitherDoubleNorStarveBackups", wrong,
+		},
+		{
+			"restore-uncertain-hold", []edit{{"raftnode/internal/datadir/survivor.go", "store.Hold(hold)", "store.Hold(nil)"}},
+			endToEnd, "TestAHeldKeyTakesNoNumberFromAnUncommittedEntry", "SEQ.NEXT invoice",
 		},
 		{
 			"backup-under-way", []edit{{scheduler, "|| m.Backups.Running &&", "|| false &&"}},

@@ -28,11 +28,15 @@ type RestoreOptions struct {
 	Dir string
 	// Skip is how far every counter jumps.
 	Skip int64
+	// Hold has patterns whose keys get no skip and no floor, and are paused.
+	Hold []string
 	// Now is a time by which the old cluster had stopped.
 	Now time.Time
 	// Reading is told how many bytes of the copy are loaded, and then Skipping
 	// how many counters have jumped.
 	Reading, Skipping func(done, total int64)
+	// Recovered, unless it is nil, is told of the keys that need an operator.
+	Recovered func(fsm.Recovered)
 	// Fail ends the process after a storage error. It must not return.
 	Fail func(error)
 }
@@ -83,8 +87,9 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 	}
 	err = load(store, &opts, info, clockTolerance)
 	if err == nil {
-		total := store.State().Keys
-		store.Skip(opts.Skip, latestTime(store.State(), opts.Now), func(done int64) { opts.Skipping(done, total) })
+		err = moveOn(store, &opts)
+	}
+	if err == nil {
 		err = cmp.Or(f.createLog(self.ID), f.writeFirstSnapshot(store, self))
 	}
 	err = errors.Join(err, store.Close())
@@ -93,6 +98,19 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 	}
 	state = store.State()
 	return state, f.finishRestore(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self})})
+}
+
+// moveOn takes a loaded copy past all that the old cluster may have issued since.
+func moveOn(store *fsm.Store, opts *RestoreOptions) error {
+	copied := store.State()
+	recovered, err := store.Recover(fsm.Recovery{
+		Skip: opts.Skip, Now: latestTime(copied, opts.Now), Hold: opts.Hold,
+		Progress: func(done int64) { opts.Skipping(done, copied.Keys) },
+	})
+	if err == nil && opts.Recovered != nil {
+		opts.Recovered(recovered)
+	}
+	return err
 }
 
 // latestTime bounds the old store's time by the moment that it stopped. With a lead, it
@@ -125,7 +143,7 @@ func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo, clockToler
 	case opts.Stream != nil:
 		err = loadBackup(store, opts, opts.Stream, opts.StreamBytes)
 	case source.IsDir():
-		err = loadSurvivor(store, opts.Source, opts.Reading)
+		err = loadSurvivor(store, opts.Source, opts.Hold, opts.Reading)
 	default:
 		err = loadBackupFile(store, opts, source.Size())
 	}

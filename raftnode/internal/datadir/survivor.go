@@ -17,8 +17,9 @@ import (
 )
 
 // loadSurvivor replays a stopped node's snapshot and whole log. A leader has one
-// batch in flight at a time, so only the last one may be uncommitted.
-func loadSurvivor(store *fsm.Store, dir string, progress func(done, total int64)) (err error) {
+// batch in flight at a time, so only the last one may be uncommitted. Held keys take no
+// number from that one: if it reached nobody, it would leave a hole.
+func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(done, total int64)) (err error) {
 	f, err := lockFolder(dir)
 	if err != nil {
 		return err
@@ -67,7 +68,10 @@ func loadSurvivor(store *fsm.Store, dir string, progress func(done, total int64)
 		switch {
 		case err != nil || entry.Type != raft.LogCommand:
 		case index == lastRenewal:
-			err = store.ApplyUncertain(index, entry.Term, entry.Data)
+			err = store.Hold(hold)
+			if err == nil {
+				err = store.ApplyUncertain(index, entry.Term, entry.Data)
+			}
 		default:
 			_, err = store.Apply(index, entry.Term, entry.Data)
 		}
