@@ -63,6 +63,36 @@ func TestImportWarnsOfAMarginOnGaplessKeys(t *testing.T) {
 	expect(t, node.Client(), "INCR invoice", "42")
 }
 
+func TestImportLandsExactlyOnPausedKeys(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	client := node.Client()
+	expect(t, client, "SEQ.RULE SET invoice:* MODE gapless LEDGER yes", "OK")
+	expect(t, client, "SEQ.RULE SET bill:* MODE gapless LEDGER yes FORMAT {key}/{fy}/{n} RESET yearly YEARSTART 04-01", "OK")
+	expect(t, client, "SEQ.RULE SET ticket FORMAT {code:6} ALPHABET base32", "OK")
+	expect(t, client, "SEQ.NEXT invoice:old", "1")
+	mentions(t, do(t, client, "SEQ.NEXT bill:old"), "/1")
+	expect(t, client, "SEQ.RULE SET * PAUSED yes CASCADE", "OK")
+
+	export := writeExport(t, "key,value\ninvoice:old,41\ninvoice:new,7\nbill:old,41\nbill:new,7\nticket,5\n")
+	ledgers := func() string { return do(t, client, "SEQ.LEDGER bill:old") + do(t, client, "SEQ.LEDGER bill:new") }
+	before := ledgers()
+	mentions(t, failedImport(t, node, export, "--check"), "5 of 5")
+	if after := ledgers(); after != before {
+		t.Fatalf("the check has changed the ledgers from %s to %s", before, after)
+	}
+	if out := dryThenReal(t, node, export); strings.Contains(out, "warning") {
+		t.Fatal(out)
+	}
+	mustImport(t, node, export, "--check")
+	mentions(t, mustImport(t, node, writeExport(t, "key,value\ninvoice:old,40\n")), `"invoice:old" is gapless, and will stand at 41`)
+
+	expect(t, client, "SEQ.RULE SET * PAUSED no CASCADE", "OK")
+	expect(t, client, "SEQ.NEXT invoice:old", "42")
+	expect(t, client, "SEQ.NEXT invoice:new", "8")
+	mentions(t, do(t, client, "SEQ.NEXT bill:old"), "/42")
+	mentions(t, do(t, client, "SEQ.NEXT bill:new"), "/8")
+}
+
 func TestImportComparesADatedKeyInItsPresentPeriod(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()

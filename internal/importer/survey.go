@@ -95,8 +95,8 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			d.info, d.deadline = redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", st.key), redis.NewIntCmd(ctx, "PEXPIRETIME", st.key)
 			cmds = append(cmds, d.info, d.deadline)
 		}
-		// Where a paused key starts depends on the restore that has held it.
-		if !s.format1 && (st.rule.dated() || st.rule.paused && !st.exists) {
+		// A restore may have waived the floor for a rule, which no listing shows.
+		if !s.format1 && (st.rule.dated() || s.floor > 0 && !st.exists) {
 			uncertain = append(uncertain, &standings[i])
 		}
 	}

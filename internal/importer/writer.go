@@ -60,7 +60,7 @@ func (w *writer) admit(st *standing) error {
 	// A gapless key that is in service has rightly gone on from its source.
 	if exact := st.value - w.plan.margin; st.rule.gapless && st.landing() > exact && (!st.exists || st.current < st.value || st.rule.paused) {
 		w.out.warnOfKey("gap", st.key, fmt.Sprintf("is gapless, and will stand at %d, not at the source's %d; "+
-			"check --margin, SEQ.FLOOR and the rule's START", st.landing(), exact))
+			"check that the source has every number, and --margin, SEQ.FLOOR and the rule's START", st.landing(), exact))
 	}
 	if _, left := st.rule.ids.Following(st.landing()); left == 0 {
 		w.out.warnOfKey("spent", st.key, fmt.Sprintf("will have no ID left above %d; check the source, and the rule's MAX", st.landing()))
