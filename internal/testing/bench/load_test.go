@@ -68,6 +68,9 @@ func (l load) issued(b *testing.B, addr string) int64 {
 // dailyScript is what the command "EVALSHA key" of a load runs.
 const dailyScript = `local n = redis.call('INCR', KEYS[1]); redis.call('EXPIRE', KEYS[1], ARGV[1]); return n`
 
+// once reports whether the command ends with a random request ID.
+func (l load) once() bool { return strings.HasSuffix(l.command, " ONCE __rand_int__") }
+
 func (l load) scripted() bool { return strings.HasPrefix(l.command, "EVALSHA ") }
 
 // words returns the command, once the server has any script that it needs.
@@ -91,6 +94,8 @@ func (l load) run(b *testing.B, t target) measurement {
 	args := strings.Fields(fmt.Sprintf("-h %s -p %s --csv -c 50 -P %d -n %d", host, port, l.depth, l.requests))
 	if l.keys > 0 {
 		args = append(args, "-r", strconv.Itoa(l.keys))
+	} else if l.once() {
+		args = append(args, "-r", strconv.Itoa(anyKey))
 	}
 	before, cpu := l.issued(b, t.addr), cpuSeconds(t.processes)
 	out, err := exec.CommandContext(b.Context(), needProgram(b, "redis-benchmark"), append(args, l.words(b, t.addr)...)...).Output()
@@ -100,8 +105,8 @@ func (l load) run(b *testing.B, t target) measurement {
 		b.Fatalf("redis-benchmark %v: %v\n%s", args, err, out)
 	}
 	least := int64(l.requests)
-	if l.keys == anyKey {
-		least -= least / 100 // random keys sometimes coincide
+	if l.keys == anyKey || l.once() {
+		least -= least / 100 // random keys and request IDs sometimes coincide
 	}
 	if moved := l.issued(b, t.addr) - before; moved < least {
 		b.Fatalf("%s: %d requests moved the counters by %d", l.command, l.requests, moved)

@@ -51,6 +51,9 @@ func needProgram(b *testing.B, name string) string {
 	return path
 }
 
+// scaled applies -scale.
+func scaled(requests int) int { return int(float64(requests) * *scale) }
+
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // procField reads a number from a file of Linux's /proc. It is NaN elsewhere.

@@ -41,7 +41,7 @@ var throughputCases = []throughputCase{
 func chosenCases() (cases []throughputCase) {
 	for _, c := range throughputCases {
 		if strings.Contains(c.name, *only) {
-			c.requests = int(float64(c.requests) * *scale)
+			c.requests = scaled(c.requests)
 			cases = append(cases, c)
 		}
 	}
