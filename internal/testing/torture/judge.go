@@ -36,7 +36,8 @@ func (r *round) runCalm() {
 
 // judge returns every breach in a record, and adds what it checked to totals.
 func judge(record *workload.Record, totals *Totals) error {
-	errs := []error{history.JudgeEchoes(record.Echoes)}
+	errs := []error{history.JudgeEchoes(record.Echoes), record.Ledger.Judge()}
+	totals.countLedger(record.Ledger.Entries)
 	if record.Surprise != "" {
 		errs = append(errs, errors.New(record.Surprise))
 	}

@@ -70,6 +70,7 @@ func (r *round) play(ctx context.Context, passes int) {
 		}
 	}
 	stop()
+	testcluster.Eventually(r, "the ledger", func() error { return r.load.ReadLedger(nodes[len(nodes)-1]) })
 	r.must(judge(r.load.Record(), &r.totals))
 	r.totals.Rounds++
 }

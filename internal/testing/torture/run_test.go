@@ -25,6 +25,13 @@ func TestShortRun(t *testing.T) {
 			t.Errorf("%s was never struck", f.name)
 		}
 	}
+	for _, state := range ledgerStates {
+		for _, column := range ledgerColumns {
+			if totals.cells[cell{state, column}] == 0 {
+				t.Errorf("no ledger entry was %s %s", state, column)
+			}
+		}
+	}
 }
 
 func TestRunThatEndsShortOfItsGoalsFails(t *testing.T) {
@@ -63,7 +70,10 @@ func TestEveryJudgeHasASay(t *testing.T) {
 		"overlap":            func(r *workload.Record) { r.Windows = append(r.Windows, r.Windows[0]) },
 		"in no window":       func(r *workload.Record) { r.Windows[0].Worker++ },
 		"4 was issued twice": func(r *workload.Record) { r.Streams[workload.Snowflake].Takes[0].IDs[1] = 4 },
-		"ERR unexpected":     func(r *workload.Record) { r.Surprise = "ERR unexpected" },
+		"ledger: ": func(r *workload.Record) {
+			r.Ledger.Ops = []history.LedgerOp{{Verb: history.TakeBlock, Arg: 1, Reply: 1}}
+		},
+		"ERR unexpected": func(r *workload.Record) { r.Surprise = "ERR unexpected" },
 	} {
 		record := &workload.Record{Streams: map[workload.Kind]*history.Stream{}, Lives: map[string]*history.Life{
 			"k": {Ops: []history.Op{{Commands: []history.Command{{Verb: history.Del}}}}},

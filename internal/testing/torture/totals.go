@@ -53,6 +53,21 @@ func (t *Totals) countStream(kind workload.Kind, s *history.Stream) {
 	}
 }
 
+var (
+	ledgerStates  = []string{"issued", "void", "skipped"}
+	ledgerColumns = []string{"by a token", "without"}
+)
+
+func (t *Totals) countLedger(entries []history.LedgerEntry) {
+	for _, e := range entries {
+		column := ledgerColumns[0]
+		if e.By == "" {
+			column = ledgerColumns[1]
+		}
+		t.count(cell{e.State, column}, 1)
+	}
+}
+
 func (t *Totals) add(other *Totals) {
 	t.Rounds += other.Rounds
 	t.Faults += other.Faults
@@ -81,6 +96,7 @@ func (t *Totals) print(out io.Writer, sizes []int) {
 	}
 	t.table(out, "fault", names, columns)
 	t.table(out, "workload", kinds, []string{"IDs", "answered", "failed"})
+	t.table(out, "ledger entries", ledgerStates, ledgerColumns)
 	say(out, "\nmixed: %d operations linearizable, %d of them with no leader lost\n", t.MixedOps, t.ExactOps)
 	say(out, "holders: %d windows checked\n", t.Windows)
 	if times := slices.Sorted(slices.Values(t.Recoveries)); len(times) > 0 {

@@ -22,7 +22,9 @@ type Target struct{ Name, Addr string }
 type client struct {
 	Target
 	timeout time.Duration
-	conn    redis.Conn
+	// user names the token with which it connects, if any.
+	user string
+	conn redis.Conn
 }
 
 // A command is a name and its arguments.
@@ -48,8 +50,11 @@ func (c *client) close() {
 func (c *client) send(commands ...command) []reply {
 	replies := make([]reply, len(commands))
 	if c.conn == nil {
-		conn, err := redis.Dial("tcp", c.Addr,
-			redis.DialConnectTimeout(c.timeout), redis.DialReadTimeout(c.timeout), redis.DialWriteTimeout(c.timeout))
+		options := []redis.DialOption{redis.DialConnectTimeout(c.timeout), redis.DialReadTimeout(c.timeout), redis.DialWriteTimeout(c.timeout)}
+		if c.user != "" {
+			options = append(options, redis.DialUsername(c.user), redis.DialPassword(tokenOf(c.user)))
+		}
+		conn, err := redis.Dial("tcp", c.Addr, options...)
 		if err != nil {
 			for i := range replies {
 				replies[i].err = unsentError{err}

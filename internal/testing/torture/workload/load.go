@@ -28,6 +28,8 @@ const (
 	Mixed     Kind = "mixed"
 	// Holders make Snowflakes in process, from worker leases. They need Prepare.
 	Holders Kind = "holders"
+	// Ledger takes, voids and skips the numbers of a key with a ledger. It needs Prepare.
+	Ledger Kind = "ledger"
 	// Hasty adds to the ordered stream from clients that give up soon and
 	// reconnect. Only such clients have fresh requests waiting for a leader
 	// that wakes from a pause.
@@ -36,7 +38,7 @@ const (
 
 // All lists the workloads.
 func All() []Kind {
-	return []Kind{Ordered, Gapless, Local, Snowflake, Once, Pair, Holders, Mixed, Hasty}
+	return []Kind{Ordered, Gapless, Local, Snowflake, Once, Pair, Holders, Ledger, Mixed, Hasty}
 }
 
 // A Record is what the clients of one cluster saw.
@@ -46,6 +48,7 @@ type Record struct {
 	Lives   map[string]*history.Life
 	Reigns  []history.Reign
 	Windows []history.WorkerLease
+	Ledger  history.Ledger
 	// Surprise is the first reply that no fault excuses.
 	Surprise string
 }
@@ -57,6 +60,8 @@ type Load struct {
 	clients  atomic.Uint64
 	requests atomic.Int64 // names ONCE requests
 	mixedOps atomic.Int64
+	// ledgerRequests names the ledger's ONCE requests, and booked is a number that it has lately issued.
+	ledgerRequests, booked atomic.Int64
 	// skewMs is the furthest that any node's clock has been set from the real time.
 	skewMs atomic.Int64
 
@@ -87,7 +92,7 @@ func New(through Target, seed uint64) (*Load, error) {
 }
 
 // Prepare sets up the workloads that a cluster of the first data format lacks.
-func Prepare(through Target) error { return setUp(through, pools) }
+func Prepare(through Target) error { return setUp(through, slices.Concat(pools, ledgerSetUp)) }
 
 func setUp(through Target, commands []command) error {
 	c := client{Target: through, timeout: patience}

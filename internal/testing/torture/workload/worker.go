@@ -25,7 +25,7 @@ type worker struct {
 	client *client
 	nodes  []Target
 	rand   *rand.Rand
-	// others has a connection to each node, for retries.
+	// others has a connection to each node, for retries, and those with tokens.
 	others []*client
 	// process is the application that a worker of Holders runs.
 	process *process
@@ -77,6 +77,8 @@ func (w *worker) request(ctx context.Context, kind Kind) (served bool) {
 		return w.once(ctx)
 	case Holders:
 		return w.hold(ctx)
+	case Ledger:
+		return w.book()
 	case Pair:
 		return w.pair()
 	default:
