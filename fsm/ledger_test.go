@@ -240,3 +240,12 @@ func TestNoPeriodOfALedgerHasAHoleOrADouble(t *testing.T) {
 		}
 	}
 }
+
+func TestARestoreAccountsForBothPeriodsThatItSkips(t *testing.T) {
+	h := ledgerHarness(t, "FORMAT", "{yy}{mm}{dd}-{n}")
+	h.serials("inv", "260301-1")
+	h.now = h.now.Add(day)
+	h.restore(10)
+	h.ledger("inv", "1 260301-1", "2 2..11 restore", "3 1..11 restore")
+	h.found("260302-5", "3 1..11 restore")
+}

@@ -41,6 +41,7 @@ func incr(key string) fsm.Op { return fsm.IncrOp([]byte(key), 1) }
 
 func (b *bench) apply(ops ...fsm.Op) []fsm.Result {
 	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: fsm.Batch{NowMs: b.now.UnixMs, Requests: []fsm.Request{{Ops: ops}}}}
+	entry.Format = b.store.State().Format
 	outcome, err := b.store.Apply(b.store.State().Applied+1, 0, entry.Encode())
 	if err != nil {
 		b.t.Fatal(err)
