@@ -199,6 +199,6 @@ func (t *txn) drop(_ *Op, c *counter) Result {
 }
 
 func (t *txn) setFloor(op *Op) Result {
-	t.state.floor = max(op.value(), 0)
+	t.state.setFloor(max(op.value(), 0))
 	return number(t.state.floor)
 }

@@ -107,3 +107,14 @@ func TestTheNewFieldsNeedFormat2(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyThatHasBeenBelowZeroKeepsItsFormat(t *testing.T) {
+	h := newHarness(t)
+	h.rule("old", "FORMAT", "A{n}", "START", "-1")
+	h.serials("old", "A-1", "A0")
+	h.commit(1, activation(Newest()))
+	h.run(h.ruleOp("new", "FORMAT", "A{n}"), op(OpSet, "new", -2))
+	h.serials("new", "A-1", "A0")
+	h.refused(h.ruleOp("old", "FORMAT", "A-{n}"), "fixed")
+	h.refused(h.ruleOp("new", "FORMAT", "A-{n}"), "fixed")
+}

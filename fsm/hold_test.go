@@ -20,8 +20,10 @@ func TestAPausedKeyIssuesNothingButCanBeRaised(t *testing.T) {
 	h := newestHarness(t)
 	h.run(once("k", "a"), incr("k"), h.ruleOp("k*", "PAUSED", "yes"))
 	for _, refused := range []Op{incr("k"), incr("k2"), once("k", "b"), RangeOp([]byte("k"), 5, 5), IncrWithinOp([]byte("k"), 1, Bounds{0, 9, false})} {
-		h.refused(refused, "SEQ.RULE SET k* PAUSED no")
+		h.refused(refused, "is paused")
 	}
+	h.refused(incr("k2"), "SEQ.RULE SET k2 PAUSED no") // and not that of the others, which may not be ready
+	h.refused(op(OpRuleDel, "k*", 0), "paused")
 	h.want(LeaseOp([]byte("k"), 32, 0), 0)
 	h.want(once("k", "a"), 1)
 	h.want(op(OpRaise, "k", 7), 7)
@@ -54,9 +56,10 @@ func TestHeldKeysResumeAtTheNumberAfterTheOneThatTheyAreRaisedTo(t *testing.T) {
 		h.serials(key, next)
 	}
 
-	h.recover(1000)
+	h.run(FloorOp(0))
+	h.recover(1000) // the same floor again, but not the one that was waived
 	h.serials("inv:a", "1044")
-	h.serials("inv:newer", "2001")
+	h.serials("inv:newer", "1001")
 }
 
 func TestAHoldTakesNoKeysFromOtherRules(t *testing.T) {
@@ -64,5 +67,18 @@ func TestAHoldTakesNoKeysFromOtherRules(t *testing.T) {
 	h.rule("a:*", "MODE", "gapless")
 	if err := h.Hold([]string{"*:invoice"}); err == nil || !strings.Contains(err.Error(), "the rule a:*") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAHoldReachesTheKeysThatAnotherRuleHasWon(t *testing.T) {
+	h := newestHarness(t)
+	h.run(h.ruleOp("inv:*", "MAX", "5000"), h.anyRuleOp("*:acme-corp", "MODE", "gapless"), incr("inv:acme-corp"), incr("order:acme-corp"))
+	h.recover(1000, "inv:*")
+	h.refused(incr("inv:acme-corp"), "paused")
+	h.want(incr("order:acme-corp"), 1002)
+	h.run(h.ruleOp("inv:*", "PAUSED", "no").With(Cascade))
+	h.want(incr("inv:acme-corp"), 2)
+	if rule := h.Rule([]byte("inv:acme-corp")); rule.Mode != Gapless {
+		t.Errorf("its rule is now %+v", rule)
 	}
 }

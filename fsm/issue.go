@@ -17,7 +17,7 @@ func (c *counter) refuseToCreate() Result {
 
 // floor is the value above which a counter starts if it is new, or 0.
 func (t *txn) floor(c *counter) int64 {
-	if t.state.floor == c.rule.pause.waivedFloor {
+	if waived := c.rule.pause.waivedFloor; waived != 0 && waived == t.state.floors {
 		return 0
 	}
 	return t.state.floor
@@ -57,8 +57,7 @@ func (c *counter) take(want, need int64) (first, count int64, failure Result) {
 	first, available := c.rule.Following(c.value)
 	switch {
 	case c.rule.pause.on:
-		return 0, 0, refusal(fmt.Sprintf("%s is paused; once its counter is right: SEQ.RULE SET %s PAUSED no",
-			Quote(c.key), Quote([]byte(c.rule.Pattern))))
+		return 0, 0, refusal(fmt.Sprintf("%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", Quote(c.key)))
 	case available < need:
 		return 0, 0, c.refusePastEnd()
 	case first < 0 && c.rule.template.Coded():
@@ -72,6 +71,9 @@ func (c *counter) take(want, need int64) (first, count int64, failure Result) {
 
 func (c *counter) refusePastEnd() Result {
 	switch last := c.rule.last(); {
+	case last < c.rule.Max && !c.exists && c.value > c.rule.origin():
+		return refusal(fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}, since new keys start above the floor; see SEQ.FLOOR",
+			Quote(c.key), last))
 	case last < c.rule.Max:
 		return refusal(fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}; use a new key with a wider one", Quote(c.key), last))
 	case last < math.MaxInt64:
@@ -116,7 +118,7 @@ func (t *txn) decr(n int64, c *counter) Result {
 	if delta/c.rule.Increment != n || value > c.value {
 		return overflow
 	}
-	if value < c.value && (c.exists || t.floor(c) > 0) {
+	if value < c.value && (c.exists || t.floor(c) > 0 || c.keepsLedger()) {
 		if failure := c.checkRewind(); failure.Code == Failed {
 			return failure
 		}

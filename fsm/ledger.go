@@ -235,6 +235,8 @@ func (t *txn) accounted(c *counter, upTo int64) int64 {
 		return c.ledger.latest.last
 	case !c.hasLedger() && c.exists && c.stored.period == c.period:
 		return c.stored.value // the ledger begins here
+	case c.stored.marks&issued == 0 && c.exists && c.stored.period == c.period && c.stored.value == c.ledger.latest.last:
+		return c.stored.value // a new FORMAT has taken the value of a raise into another period
 	}
 	if r, found := t.runBelow(c, serial.Serial{Period: c.period, Number: upTo}); found {
 		return r.last // a reset of the clock has brought the period back

@@ -116,6 +116,8 @@ func TestALedgersKeyRefusesWhatItCouldNotAccountFor(t *testing.T) {
 		h.refused(refused, "ledger")
 	}
 	h.ledger("inv", "1 42")
+	h.rule("new", "MODE", "gapless", "LEDGER", "yes", "START", "1042")
+	h.refused(op(OpIncr, "new", -5), "ledger")
 }
 
 func TestALedgerOutlastsLEDGERNoButNotItsKey(t *testing.T) {
@@ -248,4 +250,23 @@ func TestARestoreAccountsForBothPeriodsThatItSkips(t *testing.T) {
 	h.restore(10)
 	h.ledger("inv", "1 260301-1", "2 2..11 restore", "3 1..11 restore")
 	h.found("260302-5", "3 1..11 restore")
+}
+
+func TestARaiseBeforeTheFormatIsEnteredOnce(t *testing.T) {
+	h := ledgerHarness(t)
+	h.run(op(OpRaise, "inv", 1041))
+	h.rule("inv*", "FORMAT", "{yy}-{n}")
+	h.run(op(OpNext, "inv", 0))
+	h.ledger("inv", "1 1..1041 raised", "2 26-1042")
+}
+
+func TestAnUncertainEntryInANewPeriodBlamesTheRestore(t *testing.T) {
+	h := ledgerHarness(t, "FORMAT", "{yy}{mm}{dd}-{n}")
+	h.run(op(OpRaise, "inv", 4))
+	h.now = h.now.Add(day)
+	if err := h.ApplyUncertain(h.index+1, 1, h.entry(Request{Ops: []Op{op(OpNext, "inv", 0)}})); err != nil {
+		t.Fatal(err)
+	}
+	h.restore(10)
+	h.ledger("inv", "1 1..4 raised", "2 1..1 restore", "3 2..4 restore", "4 5..14 restore")
 }

@@ -32,6 +32,7 @@ func (s *Store) ApplyUncertain(index, term uint64, data []byte) error {
 				c.value, c.period = old.value, max(c.period, old.period)
 				c.marks |= old.marks
 				c.raisedTo, c.past = max(c.raisedTo, old.raisedTo), cmp.Or(c.past, old.past)
+				t.recordSkip(&c, c.value, reasonRestore)
 			}
 			if old.deadlineMs == 0 || c.deadlineMs != 0 && c.deadlineMs < old.deadlineMs {
 				c.deadlineMs = old.deadlineMs
@@ -133,7 +134,7 @@ func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 	s.edit(func(t *txn) {
 		t.skipGenerators(ageMs)
 		t.state.Applied, t.state.Lease, t.state.LeadMs = 1, 0, 0
-		t.state.floor = addSaturating(t.state.floor, r.Skip)
+		t.state.setFloor(addSaturating(t.state.floor, r.Skip))
 		t.state.NowMs, t.state.clockFloorMs = nowMs, max(t.state.clockFloorMs, nowMs)+borrowMarginMs
 		for rule := range held {
 			t.waiveFloor(*rule)

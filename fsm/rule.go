@@ -74,7 +74,7 @@ type Rule struct {
 // A pause keeps a rule's keys from issuing.
 type pause struct {
 	on bool
-	// waivedFloor is the floor of a restore that has held the keys. It does not apply to them.
+	// waivedFloor names the floor of a restore that has held the keys, by State.floors. It does not apply to them.
 	waivedFloor int64
 }
 

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/incrd/incrd/internal/patterns"
 )
@@ -201,6 +202,10 @@ func (t *txn) planRuleDel(op *Op) (*ruleChange, Result) {
 		return orDefault(t.catalog.rules.MatchBelow(change.within, c.key))
 	}
 	res := t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{old, other} })
+	if res.Code == OK && slices.ContainsFunc(change.moves, ruleMove.resumes) {
+		res = refusal(fmt.Sprintf("refusing to delete the rule %[1]s, whose keys are paused; once they have all been raised: "+
+			"SEQ.RULE SET %[1]s PAUSED no", Quote(op.Key)))
+	}
 	if res.Code != OK {
 		return nil, res
 	}

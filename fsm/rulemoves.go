@@ -16,6 +16,8 @@ func (m ruleMove) reformats() bool { return m.from.spec() != m.to.spec() || m.fr
 
 func (m ruleMove) protects() bool { return m.to.keepsAlive() && !m.from.keepsAlive() }
 
+func (m ruleMove) resumes() bool { return m.from.pause.on && !m.to.pause.on }
+
 func (m ruleMove) changesRetention() bool { return m.from.ledger.days() != m.to.ledger.days() }
 
 // bearsOnKeys reports whether the move must look at the keys that make it.
@@ -41,7 +43,7 @@ func (m ruleMove) losesUnasked(patch *RulePatch) string {
 		return "PROTECT"
 	case m.from.ledger != noLedger && m.to.ledger != m.from.ledger && !patch.names("LEDGER"):
 		return "LEDGER"
-	case m.from.pause.on && !m.to.pause.on && !patch.names("PAUSED"):
+	case m.resumes() && !patch.names("PAUSED"):
 		return "PAUSED"
 	}
 	return ""
@@ -143,11 +145,11 @@ func (m ruleMove) check(c *counter, format Version) Result {
 		return refusal(fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
 			"use a new key, or SEQ.DROP %[1]s", Quote(c.key)))
 	case !m.reformats() || c.marks&issued == 0:
-	case format < Format2 || c.marks&negative != 0 || c.value < 0 || m.from.Dated() && m.from.Zone != m.to.Zone:
+	case format < Format2 || c.marks&negative != 0 || min(c.value, m.from.Start) < 0 || m.from.Dated() && m.from.Zone != m.to.Zone:
 		return refusal(fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
 	case !m.to.template.Continues(&m.from.template, c.key):
 		return refusal(fmt.Sprintf("this change could repeat an ID that %s has issued: its FORMAT's fields, RESET, YEARSTART, ALPHABET and SECRET "+
-			"are fixed now; change only the padding and the text between the groups of digits, or use a new key", Quote(c.key)))
+			"are fixed now; change only the padding and what stands between the groups of digits (and letters, if a code has those), or use a new key", Quote(c.key)))
 	}
 	return Result{Code: OK}
 }

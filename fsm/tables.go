@@ -70,6 +70,8 @@ type State struct {
 	// Sessions age by generation, so that a clock step cannot age them at once.
 	generation, generationMs int64
 	clockResets              int64
+	// floors counts the times that the floor has been set in format 2.
+	floors int64
 }
 
 func (s *State) fields() []*int64 {
@@ -88,6 +90,9 @@ func (s *State) encode() []byte {
 	for _, field := range s.fields() {
 		b = codec.AppendInt(b, *field)
 	}
+	if s.floors != 0 {
+		b = codec.AppendInt(b, s.floors)
+	}
 	return b
 }
 
@@ -101,7 +106,17 @@ func decodeState(data []byte) (State, error) {
 	for _, field := range s.fields() {
 		*field = r.Int()
 	}
+	if format >= Format2 && r.More() {
+		s.floors = r.Int()
+	}
 	return s, r.Err()
+}
+
+func (s *State) setFloor(floor int64) {
+	s.floor = floor
+	if s.Format >= Format2 {
+		s.floors++
+	}
 }
 
 // A record is a counter, or a generator's position.

@@ -110,6 +110,9 @@ func (t *txn) leaseWorker(op *Op) Result {
 		return refusal(fmt.Sprintf("generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", Quote(op.Key)))
 	case t.nowMs+g.UnitMs > g.EndMs():
 		return g.ranOut()
+	case t.windowFloorMs() > t.nowMs+MaxWindow.Milliseconds()+borrowMarginMs:
+		return refusal(fmt.Sprintf("no worker can be leased before %s, a time that the cluster before the restore may have reached; "+
+			"until then, take IDs with SNOWFLAKE", snowflake.FormatTime(t.windowFloorMs()-MaxWindow.Milliseconds())))
 	}
 	holder, lengthMs := holderKey(op), min(max(op.windowMs(), 1), MaxWindow.Milliseconds())
 	var window Window

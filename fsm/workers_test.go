@@ -158,3 +158,13 @@ func TestNoTwoWindowsOfAWorkerOverlap(t *testing.T) {
 		}
 	}
 }
+
+func TestNoWorkerIsLeasedBeforeTheTimeOfARestore(t *testing.T) {
+	h := newestHarness(t)
+	h.want(pooled("app", "twitter", 1023, 0, 9), 0)
+	today := h.now
+	h.now = today.Add(day)
+	h.restore(1)
+	h.resetTo(today)
+	h.refused(leaseOf("app", "a", time.Second), "before 2026-03-02T12:00:00Z")
+}

@@ -36,16 +36,23 @@ func WriteCSV(ctx context.Context, client *redis.Client, key string, out io.Writ
 	return w.Error()
 }
 
+const (
+	formula = `[-=+@'＝＋－＠]`
+	words   = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|[ap]m`
+)
+
 var (
 	// A spreadsheet runs such a cell as a formula, or makes a number or a date of it.
-	changed = regexp.MustCompile(`^[\s\pZ]*[-=+@'＝＋－＠]|^[0-9][-+0-9 .,/:eE%]*$`)
+	changed = regexp.MustCompile(`(?i)^[\s\pZ]*(` + formula + `|([-+0-9 .,/:e%()$€£]|` + words + `)*[0-9]([-+0-9 .,/:e%()$€£]|` + words + `)*$|(true|false)$)`)
+	// Where the list separator is a semicolon, a cell begins after each.
+	laterCell = regexp.MustCompile(`;([\s\pZ"]*` + formula + `)`)
 	// It leaves these as they are.
 	exactInteger = regexp.MustCompile(`^(0|-?[1-9][0-9]{0,14})$`)
 )
 
 // cell keeps a text a text, by an apostrophe in front of it. No other cell starts with one.
 func cell(text *string) string {
-	value := orEmpty(text)
+	value := laterCell.ReplaceAllString(orEmpty(text), ";'$1")
 	if !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
 		return fsm.Quote([]byte(value))
 	}
