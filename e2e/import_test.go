@@ -92,7 +92,7 @@ func TestImportSamplesOfOneCounter(t *testing.T) {
 		{"psql_table.txt", "used", "1042", "1 created"},
 		{"escaped_keys.csv", "订单", "1042", "decoded"},
 		{"other_columns.csv", "parcel", "700002", "1 created"},
-		{"unused_sequence.csv", "used", "1042", `"fresh" has no value`},
+		{"unused_sequence.csv", "used", "1042", `skipped "fresh": line`},
 	} {
 		mentions(t, mustImport(t, node, importSample(c.name)), c.output)
 		expect(t, client, "INCR "+c.key, c.next)

@@ -54,6 +54,14 @@ func (f fileTarget) isRefused(cause, command string, args ...string) {
 	f.try(command, args, func(to importTarget, file string) { to.refuses(cause, file) })
 }
 
+// agreesWithServer requires the live database to give what its dump gives.
+func (f fileTarget) agreesWithServer(next map[string]int64) {
+	must(f.T, f.node.Client().FlushAll(f.Context()).Err())
+	to := importTarget{f.T, f.node}
+	to.mustImport(f.db.URL)
+	to.hasOnly(next)
+}
+
 func saved(t *testing.T, text string) string {
 	file := filepath.Join(t.TempDir(), "saved")
 	must(t, os.WriteFile(file, []byte(text), 0o600))
@@ -116,6 +124,7 @@ func testMySQLFiles(f fileTarget, sequences map[string]int64) {
 	} {
 		f.gives(joined(tags, named), dump+flags, "shop")
 	}
+	f.agreesWithServer(joined(tags, named))
 	f.try(dump+"--compatible=ansi", []string{"shop", "bill", "leaf_alloc"}, func(to importTarget, file string) {
 		to.mustImport(file).warnsOf("its highest row counts", "spaces around keys are kept")
 		to.hasOnly(joined(printableTags, awkwardTags, map[string]int64{"bill": 8}))
@@ -161,7 +170,7 @@ INSERT INTO binary_tags VALUES ('\xACED0005740001275C', 11);
 CREATE TABLE orders (id bigserial, note text, tags int[]);
 INSERT INTO orders (note, tags) VALUES (E'\\.\nSELECT setval(''x'', 1); -- $$ \\', '{1,2}');
 SELECT setval('orders_id_seq', 1041);
-CREATE TABLE loaded (id serial);
+CREATE TABLE loaded (id serial PRIMARY KEY);
 INSERT INTO loaded VALUES (500);
 CREATE SCHEMA billing;
 CREATE SEQUENCE billing.refund_no START 7000;
@@ -182,6 +191,7 @@ func TestImportFilesOfPostgres(t *testing.T) {
 	for _, flags := range []string{"", "--inserts", "--column-inserts --on-conflict-do-nothing", "--rows-per-insert=2 --quote-all-identifiers", "--clean --create --disable-dollar-quoting"} {
 		f.gives(all, "pg_dump "+flags, "shop")
 	}
+	f.agreesWithServer(all)
 	f.gives(all, "pg_dumpall")
 	f.gives(all, "pg_dump -d", "dbname=shop options='-c standard_conforming_strings=off -c bytea_output=escape'", "--inserts")
 	f.try("pg_dump --schema=billing", []string{"shop"}, func(to importTarget, file string) {

@@ -105,8 +105,7 @@ func (d *dumpReader) addAutoIncrement(t *sqldump.Table) error {
 	case highest > 0:
 		d.table.plan.warnf("the dump gives %q no AUTO_INCREMENT value, so its highest row counts; cover deleted rows with --margin", key)
 	case !d.dump.Signed || !t.HasOptions:
-		d.table.plan.warnf("the dump gives %q no AUTO_INCREMENT value and no rows, so it is not imported", key)
-		return nil
+		return d.table.plan.skip(key, "the dump gives the table no AUTO_INCREMENT value and no rows")
 	}
 	// The stated value may be from cached statistics, or from before the last rows came.
 	return d.table.plan.addCounter(counter{key: key, value: max(t.AutoIncrement-1, highest), origin: originOf("table", t.Name)})
@@ -127,11 +126,9 @@ func (d *dumpReader) addSequence(s *sqldump.Sequence) error {
 	c := counter{key: key, value: max(s.Value, math.MinInt64+1) - 1, origin: originOf("sequence", s.Name)}
 	switch {
 	case !s.Positioned:
-		p.warnf("the dump has no setval for the sequence %q, so it is not imported; dump the data too", key)
-		return nil
+		return p.skip(key, "the dump has no setval for the sequence; dump the data too")
 	case s.Increment < 0:
-		p.warnf("the sequence %q counts down, and is not imported", key)
-		return nil
+		return p.skip(key, "the sequence counts down")
 	case s.Increment > 1 && patterns.Stars(key) > 0:
 		return fmt.Errorf("%q has a *, so a rule for its increment would reach other keys; dump without that sequence", key)
 	case s.Called:

@@ -44,7 +44,7 @@ var dumpReadings = []reading{
 	{"nor are rules and atomic bodies", postgresStart + "CREATE FUNCTION f() BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; SELECT setval('x', 1); END;\n" +
 		"CREATE RULE r AS ON UPDATE TO t DO (SELECT 1; SELECT setval('y', 1););\nSELECT setval('a', 5);", "a=5", nil},
 	{"MariaDB's binary strings", "CREATE TABLE `t` (biz_tag varbinary(9), max_id int);\nINSERT INTO t VALUES ('\xff??', 5);", "\xff??=5", nil},
-	{"an unused table", "-- Server version\t8.0\n" + billTable + " ENGINE=InnoDB;\nCREATE TABLE ansi (id int AUTO_INCREMENT);\n-- Dump completed", "bill=0", warns(`"ansi" no AUTO_INCREMENT`)},
+	{"an unused table", "-- Server version\t8.0\n" + billTable + " ENGINE=InnoDB;\nCREATE TABLE ansi (id int AUTO_INCREMENT);\n-- Dump completed", "bill=0", warns(`skipped "ansi"`)},
 	{"a tool's messages", "mysqldump: [Warning] It's insecure.\nEnter password: \nUSE shop\n" + billTable + " AUTO_INCREMENT=5;", "bill=4", nil},
 	{"an empty table of counters", "CREATE TABLE leaf_alloc (id int AUTO_INCREMENT) AUTO_INCREMENT=2;\n" + billTable + " AUTO_INCREMENT=5;", "bill=4", nil},
 	{"a known table with other columns", "INSERT INTO leaf_alloc (tag, max_id) VALUES ('b', 6);\nSELECT setval('a', 5);", "a=5", warns("--key-column")},
@@ -57,8 +57,8 @@ var dumpReadings = []reading{
 		warns("counts down", "cycles", "not been called")},
 	{"a sequence behind its table", "CREATE SEQUENCE s.a;\nALTER SEQUENCE s.a OWNED BY s.t.id;\nCOPY s.t (n, id) FROM stdin;\n99\t40\n\\.\nSELECT setval('s.a', 5);",
 		"s.a=40", warns("behind its table")},
-	{"a serial without its setval", "CREATE TABLE public.t (id serial4 NOT NULL);\nSELECT setval('a', 5);", "a=5", warns(`no setval for the sequence "t_id_seq"`)},
-	{"no AUTO_INCREMENT value", billTable + ";\nINSERT INTO `bill` VALUES (7, 99);\nCREATE TABLE e (id int AUTO_INCREMENT);", "bill=7", warns("highest row", "not imported")},
+	{"a serial without its setval", "CREATE TABLE public.t (id serial4 NOT NULL);\nSELECT setval('a', 5);", "a=5", warns(`skipped "t_id_seq": the dump has no setval`)},
+	{"no AUTO_INCREMENT value", billTable + ";\nINSERT INTO `bill` VALUES (7, 99);\nCREATE TABLE e (id int AUTO_INCREMENT);", "bill=7", warns("highest row", `skipped "e"`)},
 	{"Hibernate", mysqlStart + "INSERT INTO hibernate_sequence (next_val) VALUES (5),(9);\nINSERT INTO hibernate_sequences (sequence_name, next_val) VALUES ('a', 6);\n" +
 		"INSERT INTO old (sequence_name, sequence_next_hi_value) VALUES ('b', 2);", "a=6 hibernate_sequence=9", warns("hi/lo")},
 	{"Tinyid", "INSERT INTO tiny_id_info (biz_type, max_id, delta, remainder) VALUES ('a', 5, 2, 1);\nINSERT INTO tiny_id_token (token, biz_type) VALUES ('t', 'a');\n" +
@@ -71,6 +71,7 @@ func TestDumps(t *testing.T) {
 	testReadings(t, Options{}, dumpReadings)
 	testRefusals(t, Options{}, []refusal{
 		{"cut in a number", mysqlStart + billTable + " AUTO_INCREMENT=10", "line 2:", "cut short"},
+		{"cut in a keyword", mysqlStart + "INSE", "line 2:", "cut short"},
 		{"cut between rows", mysqlStart + insertLeaf + "('a',5)", "line 2:", "cut short"},
 		{"cut in a string", mysqlStart + insertLeaf + "('a',5);\nINSERT INTO t VALUES ('a;", "line 3:", "cut short"},
 		{"cut in a COPY", copyLeaf + "1\ta\t5\t1\n", "line 1:", "cut short"},

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -19,7 +18,11 @@ const exportPage = 1000
 // Export writes the counters that match a SCAN pattern, or all of them, as a CSV
 // that Run reads. It holds one page of keys at a time.
 func Export(ctx context.Context, source *redis.Client, match string, stdout, stderr io.Writer) error {
-	e := exporter{server: writer{target: source}, file: csv.NewWriter(stdout), out: newReport(stdout, stderr, false)}
+	s, err := openServer(ctx, source)
+	if err != nil {
+		return err
+	}
+	e := exporter{server: s, file: csv.NewWriter(stdout), out: newReport(stdout, stderr, false)}
 	if err := e.run(ctx, cmp.Or(match, "*")); err != nil {
 		return fmt.Errorf("%w; the export is incomplete, so run it again once that is put right", cmp.Or(context.Cause(ctx), err))
 	}
@@ -32,22 +35,18 @@ func Export(ctx context.Context, source *redis.Client, match string, stdout, std
 }
 
 type exporter struct {
-	server     writer // only sends reads
-	file       *csv.Writer
-	out        *report
-	datedRules map[string]bool // by pattern
+	server *server
+	file   *csv.Writer
+	out    *report
 
 	written, dated int
 }
 
 func (e *exporter) run(ctx context.Context, match string) error {
-	if err := e.findDatedRules(ctx); err != nil {
-		return err
-	}
 	rows := [][]string{exportHeader()}
 	for cursor := uint64(0); ; rows = rows[:0] {
 		scan := redis.NewScanCmd(ctx, nil, "SCAN", cursor, "MATCH", match, "COUNT", exportPage)
-		err := e.server.send(ctx, scan)
+		err := send(ctx, e.server.client, scan)
 		if err != nil {
 			return fmt.Errorf("listing the keys: %w", err)
 		}
@@ -66,20 +65,6 @@ func (e *exporter) run(ctx context.Context, match string) error {
 	}
 }
 
-func (e *exporter) findDatedRules(ctx context.Context) error {
-	list := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
-	if err := e.server.send(ctx, list); err != nil {
-		return fmt.Errorf("listing the rules, which takes the cluster's password and not a token: %w", err)
-	}
-	e.datedRules = make(map[string]bool)
-	for _, rule := range list.Val() {
-		pattern, _ := rule["pattern"].(string)
-		format, _ := rule["format"].(string)
-		e.datedRules[pattern] = rule["reset"] != "never" && (strings.Contains(format, "{yy") || strings.Contains(format, "{fy"))
-	}
-	return nil
-}
-
 func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []string) ([][]string, error) {
 	infos, ttls := make([]*redis.MapStringInterfaceCmd, len(keys)), make([]*redis.IntCmd, len(keys))
 	var cmds []redis.Cmder
@@ -87,7 +72,7 @@ func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []strin
 		infos[i], ttls[i] = redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", key), redis.NewIntCmd(ctx, "PTTL", key)
 		cmds = append(cmds, infos[i], ttls[i])
 	}
-	if err := e.server.send(ctx, cmds...); err != nil {
+	if err := send(ctx, e.server.client, cmds...); err != nil {
 		return nil, fmt.Errorf("reading the counters: %w", err)
 	}
 	for i, key := range keys {
@@ -107,7 +92,7 @@ func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []strin
 		}
 		rows = append(rows, exportRow(key, reserved, ttl))
 		e.written++
-		if pattern, _ := info["rule"].(string); e.datedRules[pattern] {
+		if e.server.rules.covering(key).dated() {
 			e.dated++
 		}
 	}

@@ -169,7 +169,7 @@ func TestNamedColumns(t *testing.T) {
 	testReadings(t, Options{ValueColumn: "max_id"}, []reading{{"one settles a conflict", "key,value,max_id\na,5,6\n", "a=6", nil}})
 	testReadings(t, Options{}, []reading{
 		{"Hibernate's names yield to the others", "key,value,sequence_name,next_val\na,5,b,6\n", "a=5", nil},
-		{"a sequence that was never called", sample(t, "unused_sequence.csv"), "used=1041", warns(`"fresh" has no value`)},
+		{"a sequence that was never called", sample(t, "unused_sequence.csv"), "used=1041", warns(`skipped "fresh": line`)},
 		{"only an export has lifetimes", "key,value,ttl_seconds\na,5,never\n", "a=5", nil},
 	})
 	testRefusals(t, Options{}, []refusal{

@@ -96,8 +96,7 @@ func (t *table) addCells(cells []string, line int) error {
 	case t.header.has(tokenRole):
 		return t.addGrant(keys, cells)
 	case strings.TrimSpace(t.header.cell(cells, valueRole)) == "":
-		t.plan.warnf("line %d: %q has no value, and is not imported; a sequence shows none until it is first called, or to a user who may not read it", line, keys[0])
-		return nil
+		return t.plan.skip(keys[0], fmt.Sprintf("line %d has no value; a sequence shows none until it is first called, or to a user who may not read it", line))
 	}
 	if err := t.checkUnedited(keys[0], cells); err != nil {
 		return err

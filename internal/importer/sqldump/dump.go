@@ -110,7 +110,7 @@ func (r *reader) statement() error {
 		r.restOfLine()
 		r.kind = endOfStatement
 		return nil
-	case !r.token().isAny(verbs...):
+	case !r.token().isAny(verbs...) && !r.ended():
 		return errors.New("no SQL statement begins like this, so the one below could be missed; delete the line, or start it with --")
 	}
 	ts, whole := r.collect(r.passBodies())
