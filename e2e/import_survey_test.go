@@ -170,6 +170,14 @@ func TestImportIntoTheReleasedServerWithADatedKey(t *testing.T) {
 	mentions(t, failedImport(t, node, same, "--check"), `"serial" is dated`)
 }
 
+// A file does not say when its times to live began.
+func TestImportCheckTakesAnyExpiryForThatOfAFile(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	expect(t, node.Client(), "SET id 41 EX 10000", "OK")
+	mustImport(t, node, writeExport(t, "key,value,key_hex,ttl_seconds\nid,41,,20000\n"), "--check")
+	mentions(t, failedImport(t, node, writeExport(t, "key,value,key_hex,ttl_seconds\nid,41,,\n"), "--check"), `"id" expires`)
+}
+
 func TestImportCheck(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()

@@ -121,6 +121,7 @@ func read(ctx context.Context, opts Options, out *report) (*plan, error) {
 	go func() {
 		p, err := readPath(opts)
 		if err == nil {
+			p.fromFile = true
 			p.warnOfCase()
 		}
 		done <- result{p, err}

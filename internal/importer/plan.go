@@ -25,10 +25,13 @@ type plan struct {
 	warnings []string
 	skipped  int // keys of the source that are no counters
 
-	margin      int64
-	began       time.Time     // what lifetimes count from, on the monotonic clock
-	expiring    bool          // some counter has a lifetime
-	slowestRead time.Duration // by how much a lifetime may be too long
+	margin   int64
+	began    time.Time // what lifetimes count from, on the monotonic clock
+	expiring bool      // some counter has a lifetime
+	// slowestRead is by how much a lifetime may be too long. Nothing bounds that
+	// for a file, which may be of any age.
+	slowestRead time.Duration
+	fromFile    bool
 	index       map[string]int
 	granted     map[grant]bool
 }

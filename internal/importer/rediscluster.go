@@ -50,7 +50,7 @@ func (s *redisSource) readMasters(ctx context.Context, first *redis.Client) erro
 
 // slotOwners returns the address of each slot's master.
 func slotOwners(ctx context.Context, node *redis.Client) (map[int]string, error) {
-	ranges, err := node.ClusterSlots(ctx).Result()
+	ranges, err := node.ClusterSlots(ctx).Result() //nolint:staticcheck // CLUSTER SHARDS needs Redis 7.
 	if err != nil {
 		return nil, fmt.Errorf("this is one node of a Redis Cluster, and does not name the others: %w; let the URL's user run CLUSTER SLOTS and CLUSTER NODES", err)
 	}

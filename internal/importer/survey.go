@@ -136,10 +136,14 @@ func readClock(ctx context.Context, client *redis.Client, p *plan) (serverClock,
 	if err := send(ctx, client, now); err != nil {
 		return serverClock{}, fmt.Errorf("reading the server's clock: %w", err)
 	}
-	return serverClock{
+	clock := serverClock{
 		beganMS: now.Val().Add(-asked.Sub(p.began)).UnixMilli() + 1,
 		slackMS: (p.slowestRead + time.Since(asked)).Milliseconds() + driftMS,
-	}, nil
+	}
+	if p.fromFile {
+		clock.slackMS = foreverMS
+	}
+	return clock, nil
 }
 
 func (clock serverClock) deadlineMS(c counter) int64 { return clock.beganMS + c.lifetimeMS }
