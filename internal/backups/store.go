@@ -67,7 +67,7 @@ type watchedReader struct {
 
 func (r *watchedReader) Read(p []byte) (int, error) {
 	n, err := r.in.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped one is a lost connection
+	if err != nil && err != io.EOF { // a wrapped one is a lost connection
 		r.failure = err
 	}
 	return n, err

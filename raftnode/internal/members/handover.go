@@ -36,11 +36,12 @@ func (mgr *Manager) successor(ctx context.Context, name string) (peer.Member, er
 	candidates, failure := mgr.members().Voters(), "no other voter is up to take over; incrd status shows them"
 	if name != "" {
 		m, ok := mgr.members().Find(name)
-		if !ok {
+		switch {
+		case !ok:
 			return peer.Member{}, unknownMember(name)
-		} else if m.ID == mgr.cfg.Self.ID {
+		case m.ID == mgr.cfg.Self.ID:
 			return m.Member, nil
-		} else if m.Standby {
+		case m.Standby:
 			return peer.Member{}, peer.Refuse(fmt.Sprintf("%s is a standby, and never leads; name a voter", m.Name))
 		}
 		candidates, failure = consensus.Configuration{m}, fmt.Sprintf("%s is down or still catching up; incrd status shows the members", m.Name)
