@@ -38,7 +38,9 @@ func (w *worker) book() bool {
 		r.value = []byte(strings.TrimPrefix(string(id), ledgerPrefix))
 	}
 	w.note(t, sent, r)
-	op.Span, op.Maybe = t.Span, t.Maybe > 0
+	// LOADING promises only that a retry is safe, which for these holds even if they have run.
+	repeatable := op.Verb == history.NextOnce || op.Verb == history.VoidID
+	op.Span, op.Maybe = t.Span, t.Maybe > 0 || repeatable && r.err != nil && fateOf(r.err) == loading
 	answered := len(t.IDs) == 1
 	if answered {
 		op.Reply, t.IDs = t.IDs[0], nil
