@@ -194,6 +194,8 @@ func TestImportCheck(t *testing.T) {
 		"expiring": {"SET expiring 50 EX 10000", "expires"},
 		"lent":     {"SEQ.RANGE lent 1000", "has lent ranges"},
 		"local":    {"SEQ.RULE SET local MODE local; INCR local", "is local"},
+		"raised":   {"SEQ.RULE SET raised MODE local; INCR raised; SEQ.RAISE raised 41", ""},
+		"short":    {"SEQ.RULE SET short MODE local; INCR short; SEQ.RAISE short 40", "is local"},
 		"unserved": {"SEQ.RULE SET unserved MODE local; SEQ.RAISE unserved 41", ""},
 		"dated":    {"SEQ.RULE SET dated FORMAT {yyyy}-{n}; SEQ.RAISE dated 41", ""},
 		"undated":  {"SEQ.RULE SET undated FORMAT {yyyy}-{n}", "is missing, and would issue 1 first"},

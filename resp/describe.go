@@ -18,7 +18,7 @@ func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
 	seconds := d.SecondsLeft()
 	local := d.Rule.Mode == fsm.Local
 	width, padded := d.Rule.Width(d.Value)
-	c.mapOf(9 + count(local) + count(d.Rule.Paused()) + 2*count(padded) + count(width.Nearly))
+	c.mapOf(9 + 2*count(local) + count(d.Rule.Paused()) + 2*count(padded) + count(width.Nearly))
 	c.intField("value", d.Value)
 	c.intField("reserved", d.Reserved)
 	c.intField("step", d.Step)
@@ -30,6 +30,7 @@ func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
 	c.field("rule", d.Rule.Pattern)
 	if local {
 		c.field("lent_to_clients", yesNo(d.LentToClients))
+		c.optionalField("raised_to", d.RaisedTo, d.RaisedTo != math.MinInt64)
 	}
 	if d.Rule.Paused() {
 		c.field("paused", "yes")

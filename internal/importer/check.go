@@ -7,8 +7,9 @@ import (
 
 // check fails unless no counter can issue an ID at or below the source's value.
 func check(ctx context.Context, s *server, p *plan, out *report) error {
-	failed := 0
+	failed, anyLocal := 0, false
 	err := s.survey(ctx, p, out, func(st *standing) error {
+		anyLocal = anyLocal || st.lentToNodes
 		if danger := st.danger(); danger != "" {
 			failed++
 			out.listf("%q %s", st.key, danger)
@@ -17,6 +18,13 @@ func check(ctx context.Context, s *server, p *plan, out *report) error {
 	})
 	if err != nil {
 		return err
+	}
+	if anyLocal && failed == 0 {
+		if unreached, err := unreachedNodes(ctx, s.client); err != nil {
+			return err
+		} else if unreached != "" {
+			return fmt.Errorf("the check failed: %s", unreached)
+		}
 	}
 	out.checked(p, failed)
 	if failed > 0 {
@@ -43,9 +51,8 @@ func (st *standing) danger() string {
 		return expiryDanger
 	case st.lentToClients:
 		return st.loanDanger()
-	case st.lentToNodes:
-		return fmt.Sprintf("is local, and no read shows whether the nodes' ranges lie above %d; "+
-			"they do after an import that warns of no node", st.value)
+	case st.lentToNodes && !st.nodesRaised:
+		return fmt.Sprintf("is local, and nodes may hold ranges at or below %d", st.value)
 	}
 	return ""
 }

@@ -26,6 +26,8 @@ type standing struct {
 	// A raise cannot call back the ranges of clients, and reaches those of a node
 	// only if the node can be reached.
 	lentToClients, lentToNodes bool
+	// nodesRaised means that the nodes have been told to pass the source's value.
+	nodesRaised bool
 }
 
 // landing is the key's value after the import.
@@ -109,6 +111,8 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			fields := d.info.Val()
 			lent := fields["lent"] == "yes"
 			st.lentToClients, st.lentToNodes = lent && fields["lent_to_clients"] != "no", lent && fields["mode"] == "local"
+			raisedTo, raised := fields["raised_to"].(int64)
+			st.nodesRaised = raised && raisedTo >= st.value
 			st.expiresEarly = clock.outlives(st.counter, d.deadline.Val())
 			st.frozen = s.format1 && st.rule.dated()
 		}

@@ -124,20 +124,29 @@ func (w *writer) warnOfUnreachedNodes(ctx context.Context) error {
 	if !w.anyLocal {
 		return nil
 	}
+	unreached, err := unreachedNodes(ctx, w.target)
+	if unreached != "" {
+		w.out.warn(unreached)
+	}
+	return err
+}
+
+// unreachedNodes describes those that have missed a raise of a local key, or is empty.
+func unreachedNodes(ctx context.Context, client *redis.Client) (string, error) {
 	reply := redis.NewStringCmd(ctx, "RAFT.STATUS")
 	var status struct{ Unconfirmed []string }
-	err := w.send(ctx, reply)
+	err := send(ctx, client, reply)
 	if err == nil {
 		err = json.Unmarshal([]byte(reply.Val()), &status)
 	}
 	if err != nil {
-		return fmt.Errorf("asking which nodes have heard of the raises: %w", err)
+		return "", fmt.Errorf("asking which nodes have heard of the raises: %w", err)
 	}
-	if len(status.Unconfirmed) > 0 {
-		w.out.warn(fmt.Sprintf("%s could not be reached, and may still serve local keys from lower ranges; stop or reconnect each",
-			strings.Join(status.Unconfirmed, ", ")))
+	if len(status.Unconfirmed) == 0 {
+		return "", nil
 	}
-	return nil
+	return strings.Join(status.Unconfirmed, ", ") +
+		" could not be reached, and may still serve local keys from lower ranges; stop or reconnect each", nil
 }
 
 func (w *writer) addGrants(ctx context.Context) error {

@@ -15,6 +15,8 @@ type Description struct {
 	Step int64
 	// LentToClients leaves out the ranges that are known to have gone to nodes.
 	Lent, LentToClients bool
+	// RaisedTo bounds from below the IDs in the nodes' ranges of a local key, or is math.MinInt64.
+	RaisedTo int64
 	// Rate is in IDs per second.
 	Rate float64
 	// Remaining is how many IDs are left.
@@ -26,7 +28,7 @@ func Describe(res *fsm.Result) Description {
 	info, usage := fsm.DecodeInfo(res.Text), res.Usage()
 	d := Description{
 		Rule: info.Rule, Value: usage.Value, Reserved: info.Value, Step: usage.RangeSize, Rate: usage.Rate,
-		Lent: info.Lent, LentToClients: info.Lent && !info.Loans.NodesOnly,
+		Lent: info.Lent, LentToClients: info.Lent && !info.Loans.NodesOnly, RaisedTo: info.Loans.Floor,
 	}
 	if info.Rule.Step > 0 {
 		d.Step = info.Rule.Step
