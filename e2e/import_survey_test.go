@@ -112,7 +112,7 @@ func TestImportComparesADatedKeyInItsPresentPeriod(t *testing.T) {
 	mentions(t, dryThenReal(t, node, export), `raise "tick" from 0 to 41`, "1 raised")
 }
 
-func TestImportRehearsesManyDatedKeysWithLongValues(t *testing.T) {
+func TestImportComparesManyDatedKeysWithLongValues(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	expect(t, client, "SEQ.RULE SET * FORMAT {yyyy}-{n} START -9223372036854775807", "OK")
@@ -123,9 +123,6 @@ func TestImportRehearsesManyDatedKeysWithLongValues(t *testing.T) {
 	mentions(t, dryThenReal(t, node, writeExport(t, export)), `create "key1" at -9223372036854775102`, "100 created")
 	mentions(t, mustImport(t, node, writeExport(t, export), "--check"), "check passed")
 
-	// The key is the one by which a rehearsal of it would end.
-	expect(t, client, "SEQ.RULE SET rehearsed:0 START none", "OK")
-	mentions(t, dryThenReal(t, node, writeExport(t, "key,value\nrehearsed:0,5\n")), `create "rehearsed:0" at 5`)
 }
 
 func TestImportRefusesBeforeItsFirstWrite(t *testing.T) {

@@ -70,6 +70,8 @@ const (
 	OpLedger Kind = 48 // LedgerOp → Text for DecodeLedger; a listing
 	OpLookUp Kind = 49 // LookUpOp → Text for DecodeLedger, or Missing
 	OpVoid   Kind = 50 // VoidOp → Changed
+
+	OpCurrent Kind = 51 // Key → Value
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -137,4 +139,6 @@ var operations = [256]operation{
 	OpLedger: {since: Format2, scope: KeySpace, effect: lists, access: tokens, apply: (*txn).listLedger},
 	OpLookUp: {since: Format2, scope: OneCounter, effect: reads, access: tokens, apply: onCounter((*txn).lookUp)},
 	OpVoid:   {since: Format2, scope: OneCounter, effect: writes, access: writers, retry: RetrySafe, apply: onCounter((*txn).void)},
+
+	OpCurrent: {since: Format2, scope: OneCounter, effect: reads, access: tokens, dated: true, apply: onCounter((*txn).current)},
 }

@@ -175,3 +175,17 @@ func TestAKeyThatIsNoLongerDatedForgetsItsRaise(t *testing.T) {
 		t.Fatalf("nodes would skip every range up to %d", floor)
 	}
 }
+
+func TestCurrentIsWhatAKeyWouldCountUpFrom(t *testing.T) {
+	h := dailyHarness(t)
+	h.run(op(OpRaise, "inv", 41), FloorOp(7))
+	h.want(op(OpCurrent, "inv", 0), 41)
+	h.want(op(OpCurrent, "new", 0), 7)
+	h.now = h.now.Add(day)
+	h.want(op(OpCurrent, "inv", 0), 0)
+	h.want(op(OpGet, "inv", 0), 41)
+	h.missing("new")
+	if _, ok := h.Read(new(op(OpCurrent, "inv", 0)), h.now.UnixMilli()); ok {
+		t.Error("a dated key was read without its zone's offset")
+	}
+}

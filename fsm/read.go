@@ -9,6 +9,18 @@ func (t *txn) get(_ *Op, c *counter) Result {
 	return Reading{c.value, c.deadlineMs, t.nowMs}.Result()
 }
 
+// current is the value that a counter would count up from now, even if it is missing or its period is over.
+func (t *txn) current(_ *Op, c *counter) Result {
+	if !c.exists {
+		c.value = t.origin(c)
+	}
+	if c.rule.Dated() {
+		t.needsLog = true // only an entry has the zone's offset
+		t.enterPeriod(c)
+	}
+	return number(c.value)
+}
+
 func (t *txn) describe(_ *Op, c *counter) Result {
 	if !c.exists {
 		return Result{Code: Missing}

@@ -159,7 +159,7 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 
 // Read answers an operation that only reads, without the log. It reports false
 // if the key has expired: that must be logged before anyone sees it, or a
-// leader with a slower clock would bring the key back.
+// leader with a slower clock would bring the key back. It also does if the answer depends on a zone.
 func (s *Store) Read(op *Op, nowMs int64) (res Result, ok bool) {
 	if op.Kind.Lists() {
 		return s.List(context.Background(), op, nowMs), true

@@ -8,7 +8,7 @@ import (
 // This file alone says what a Result's N, M and K mean. Each view reads the
 // result of the kinds that name it, and its Result method makes one. None allocates.
 
-// Value is the counter's value after an OpIncr, OpIncrWithin or OpRaise, or the floor after an OpFloor.
+// Value is the counter's value after an OpIncr, OpIncrWithin, OpRaise or OpCurrent, or the floor after an OpFloor.
 func (r *Result) Value() int64 { return r.N }
 
 // Version is what an OpWatch found. It changes whenever the key does.

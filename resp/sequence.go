@@ -20,6 +20,7 @@ func sequenceCommands() []command {
 		// No token may drop a key: only an operator can know that its lent ranges are no longer in use.
 		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(fsm.OpDrop, renderChanged)},
 		{name: "SEQ.FLOOR", arity: -1, flags: writes | admin, syntax: "[value]", summary: "Reads or sets the value above which new keys start", plan: planFloor},
+		{name: "SEQ.CURRENT", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Gives the value that a key would count up from now", plan: onKeys(fsm.OpCurrent, renderValue)},
 		{name: "SEQ.INFO", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Describes a counter", plan: onKeys(fsm.OpInfo, renderInfo)},
 	}
 }

@@ -58,10 +58,10 @@ func send(ctx context.Context, client *redis.Client, cmds ...redis.Cmder) error 
 			_ = pipe.Process(ctx, cmd) // It only queues.
 		}
 		_, err := pipe.Exec(ctx)
-		for i := 0; isAnswer(err) && i < len(cmds); i++ {
-			err = cmp.Or(cmds[i].Err(), err) // an answer may hide a later failure
+		for i := 0; errors.Is(err, redis.Nil) && i < len(cmds); i++ {
+			err = cmp.Or(cmds[i].Err(), err) // a null may hide a later failure
 		}
-		if err == nil || isAnswer(err) {
+		if err == nil || errors.Is(err, redis.Nil) {
 			return nil
 		}
 		if attempt == maxAttempts || !isPassing(err) {
@@ -73,11 +73,6 @@ func send(ctx context.Context, client *redis.Client, cmds ...redis.Cmder) error 
 			return context.Cause(ctx)
 		}
 	}
-}
-
-// isAnswer reports whether an error is how a command succeeds: a null, or the end of a rehearsal.
-func isAnswer(err error) bool {
-	return errors.Is(err, redis.Nil) || err != nil && rehearsalEnd.MatchString(err.Error())
 }
 
 func isReply(err error) bool {

@@ -87,19 +87,20 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 	type details struct {
 		info     *redis.MapStringInterfaceCmd
 		deadline *redis.IntCmd
+		current  *redis.IntCmd
 	}
 	asked := make([]details, len(standings))
 	var cmds []redis.Cmder
-	var uncertain []*standing
 	for i, st := range standings {
 		d := &asked[i]
 		if st.exists {
 			d.info, d.deadline = redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", st.key), redis.NewIntCmd(ctx, "PEXPIRETIME", st.key)
 			cmds = append(cmds, d.info, d.deadline)
 		}
-		// A restore may have waived the floor for a rule, which no listing shows.
+		// A dated key's value may be that of a period which is over, and a restore may have waived the floor.
 		if !s.format1 && (st.rule.dated() || s.floor > 0 && !st.exists) {
-			uncertain = append(uncertain, &standings[i])
+			d.current = redis.NewIntCmd(ctx, "SEQ.CURRENT", st.key)
+			cmds = append(cmds, d.current)
 		}
 	}
 	if err := send(ctx, s.client, cmds...); err != nil {
@@ -107,6 +108,9 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 	}
 	for i, d := range asked {
 		st := &standings[i]
+		if d.current != nil {
+			st.current = d.current.Val()
+		}
 		if st.exists {
 			fields := d.info.Val()
 			lent := fields["lent"] == "yes"
@@ -117,7 +121,7 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			st.frozen = s.format1 && st.rule.dated()
 		}
 	}
-	return rehearse(ctx, s.client, uncertain)
+	return nil
 }
 
 // A serverClock turns a plan's lifetimes into deadlines. Expiry goes by the
