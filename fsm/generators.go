@@ -132,7 +132,11 @@ func (t *txn) setGenerator(op *Op) Result {
 			return res
 		}
 	}
+	leasedUntilMs := t.leasedUntilMs(next)
 	switch {
+	case leasedUntilMs > t.nowMs:
+		return refusal(fmt.Sprintf("WORKER %d may be leased until %s; take it out of the POOL and wait until then, or give another",
+			next.Worker, snowflake.FormatTime(leasedUntilMs)))
 	case t.format >= Format2 && looksLikeSeconds(next.EpochMs) && next.EpochMs != old.EpochMs && !op.epochIsMeant():
 		return refusal(fmt.Sprintf("EPOCH %[1]d looks like seconds, but counts milliseconds; write %[1]d000 for %[2]s, or %[1]dms if you mean 1970",
 			next.EpochMs, snowflake.FormatTime(1000*next.EpochMs)))
@@ -150,9 +154,7 @@ func (t *txn) setGenerator(op *Op) Result {
 		return refusal(fmt.Sprintf("%s has issued IDs, and this LAYOUT, UNIT and EPOCH would give lower ones; use a new name",
 			Quote(op.Key)))
 	}
-	if t.format >= Format2 {
-		t.passWindows(next)
-	}
+	t.passWindows(next, leasedUntilMs)
 	t.saveGenerator(g)
 	return Result{Code: OK}
 }

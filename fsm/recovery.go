@@ -12,8 +12,10 @@ import (
 )
 
 const (
+	// clockMarginMs allows for the old cluster's clocks being a little ahead of the restore's.
+	clockMarginMs = 4000
 	// borrowMarginMs exceeds how far ahead of the clock a generator can have run.
-	borrowMarginMs = int64((snowflake.MaxWait + snowflake.MaxLead + 4*time.Second) / time.Millisecond)
+	borrowMarginMs = int64((snowflake.MaxWait+snowflake.MaxLead)/time.Millisecond) + clockMarginMs
 	// skipRows is how many counters Skip changes at a time.
 	skipRows = 1 << 14
 )

@@ -16,7 +16,8 @@ import (
 //
 //   - A worker's row is never deleted, and each window begins at or after the end of the last.
 //   - A worker is in a pool or is a generator's own, never both. When it changes sides, it
-//     goes on above all that it may have made.
+//     goes on above all that it may have made. It leaves a pool only once its windows have
+//     ended, since a restore does not expect a generator to be minutes ahead.
 //   - A window ends within MaxWindow of the store's time. So a restore knows where all
 //     the windows that its copy lacks have ended.
 
@@ -79,7 +80,7 @@ func (t *txn) windowFloorMs() int64 {
 	if t.state.clockFloorMs == 0 {
 		return 0
 	}
-	return t.state.clockFloorMs - borrowMarginMs + MaxWindow.Milliseconds()
+	return t.state.clockFloorMs - borrowMarginMs + clockMarginMs + MaxWindow.Milliseconds()
 }
 
 // tickAt is the start of the tick that holds a time, and tickFrom the first start at or after it.
@@ -225,17 +226,25 @@ func (t *txn) checkPool(next *Generator) Result {
 	return Result{Code: OK}
 }
 
-// passWindows takes a generator's own worker beyond the windows that it may have been leased for.
-func (t *txn) passWindows(g snowflake.Generator) {
+// leasedUntilMs is the end of the windows that a generator's new own worker may have been leased for, or 0.
+func (t *txn) leasedUntilMs(g snowflake.Generator) int64 {
+	if t.format < Format2 {
+		return 0
+	}
 	untilMs := t.worker(g).untilMs
 	for _, other := range t.catalog.Generators() {
 		if other.Generator == g {
-			return // it has been a generator's own all along
+			return 0 // it has been a generator's own all along
 		}
 		if other.leased && sameSpace(other.Generator, g) {
 			untilMs = max(untilMs, t.windowFloorMs())
 		}
 	}
+	return untilMs
+}
+
+// passWindows keeps a generator above its worker's past windows, also after a reset of the clock.
+func (t *txn) passWindows(g snowflake.Generator, untilMs int64) {
 	if last := g.PositionAt(tickFrom(g, untilMs)); untilMs > 0 && last > t.position(g).value {
 		t.savePosition(g, record{value: last})
 	}

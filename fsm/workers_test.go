@@ -75,9 +75,12 @@ func TestAWorkerThatChangesSidesGoesOnAboveWhatItMade(t *testing.T) {
 	g := snowflake.Presets()["twitter"]
 	h.want(pooled("app", "twitter", 1, 0, 0), 0)
 	h.window(leaseOf("app", "a", time.Minute), 0, 0, time.Minute)
+	h.refused(pooled("app", "twitter", 0, 1, 1), "may be leased until 2026-03-01T12:01:00Z")
+	h.now = h.now.Add(time.Minute)
 	ownUntil := g.TimeAt(h.run(op(OpSnowflake, "app", 100_000)).N)
 
 	h.want(pooled("app", "twitter", 0, 1, 1), 0)
+	h.resetTo(h.now.Add(-time.Minute))
 	if parts, _ := g.Decode(h.flake("app")); parts.Worker != 0 || parts.TimestampMs < h.now.Add(time.Minute).UnixMilli() {
 		t.Errorf("the generator made %+v within a window", parts)
 	}
@@ -90,7 +93,9 @@ func TestARestoredPoolLeasesBeyondTheOldWindowsAndReusesItsWorkers(t *testing.T)
 	h := newestHarness(t)
 	h.want(pooled("app", "twitter", 1023, 0, 0), 0)
 	h.restore(1)
-	h.now = h.now.Add(5 * time.Second)
+	h.refused(leaseOf("app", "a", time.Minute), "free in 4001 ms")
+	h.refused(pooled("app", "twitter", 0, 1, 1), "may be leased until")
+	h.now = h.now.Add(9 * time.Second)
 	h.window(leaseOf("app", "a", time.Minute), 0, MaxWindow-5*time.Second, MaxWindow)
 	h.now = h.now.Add(5 * time.Second)
 	h.window(leaseOf("app", "b", time.Minute), 0, MaxWindow-5*time.Second, MaxWindow)
@@ -166,5 +171,5 @@ func TestNoWorkerIsLeasedBeforeTheTimeOfARestore(t *testing.T) {
 	h.now = today.Add(day)
 	h.restore(1)
 	h.resetTo(today)
-	h.refused(leaseOf("app", "a", time.Second), "before 2026-03-02T12:00:00Z")
+	h.refused(leaseOf("app", "a", time.Second), "before 2026-03-02T12:00:04Z")
 }

@@ -24,7 +24,7 @@ const (
 
 // All lists the mutants.
 func All() []Mutant {
-	return slices.Concat(coreMutants(), nodeMutants(), rangeMutants(), timeMutants(), workerMutants(), simulatedMutants())
+	return slices.Concat(coreMutants(), nodeMutants(), rangeMutants(), timeMutants(), workerMutants(), serialMutants(), simulatedMutants())
 }
 
 // These edits are tried against the simulation as well.
