@@ -69,8 +69,9 @@ func TestStandbyForwardsAndNeverVotes(t *testing.T) {
 	refusesToStart(t, leader, "this node is a voter", "start it without --standby")
 
 	// Two voters of three are a majority without it, frozen as it is.
+	stream.endsUnique()
 	standby.Signal(syscall.SIGSTOP)
-	stream.flowsThrough(c.Others(leader)...)
+	stream = streamOrders(t, c.Others(leader)...)
 	second, third := c.Others(leader)[0], c.Others(leader)[1]
 	awaitLag := func(above bool) {
 		t.Helper()
