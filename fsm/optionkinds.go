@@ -28,7 +28,7 @@ type ruleOption struct {
 }
 
 // addedIn marks an option that format 1 does not have.
-func (o ruleOption) addedIn(format Version) ruleOption {
+func (o ruleOption) addedIn(format Version) ruleOption { //nolint:unparam // each row names its format
 	o.since, o.fieldSince = format, format
 	return o
 }

@@ -35,10 +35,12 @@ func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
 		}
 		if h.State().Format == Format1 {
 			next.Flags &^= Infix | Cascade
-			if next.Kind == OpTokenAdd {
+			switch next.Kind {
+			case OpTokenAdd:
 				next.M, next.K = 0, 0
-			} else if next.Kind == OpGeneratorSet {
+			case OpGeneratorSet:
 				next = next.WithPool(Pool{})
+			default:
 			}
 		} else if _, err := next.Needs(); err != nil {
 			next = h.ruleOp("*")
