@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
+	"github.com/incrd/incrd/internal/importer/sequence"
 	"github.com/incrd/incrd/internal/importer/sqldump"
 	"github.com/incrd/incrd/internal/patterns"
 )
@@ -111,43 +111,30 @@ func (d *dumpReader) addAutoIncrement(t *sqldump.Table) error {
 	return d.table.plan.addCounter(counter{key: key, value: max(t.AutoIncrement-1, highest), origin: originOf("table", t.Name)})
 }
 
-// addSequence makes the next ID the one that the sequence would give. That
-// passes the block which a pooling caller takes with each value.
 func (d *dumpReader) addSequence(s *sqldump.Sequence) error {
 	if s.Owner != nil && d.holdsCounters(s.Owner.Name) {
 		return nil
 	}
 	d.table.line = s.Line
 	key, err := d.key(s.Name)
-	if err != nil {
-		return err
-	}
 	p := d.table.plan
-	c := counter{key: key, value: max(s.Value, math.MinInt64+1) - 1, origin: originOf("sequence", s.Name)}
 	switch {
+	case err != nil:
+		return err
 	case !s.Positioned:
 		return p.skip(key, "the dump has no setval for the sequence; dump the data too")
 	case s.Increment < 0:
-		return p.skip(key, "the sequence counts down")
+		return p.skip(key, sequence.CountsDown)
 	case s.Increment > 1 && patterns.Stars(key) > 0:
 		return fmt.Errorf("%q has a *, so a rule for its increment would reach other keys; dump without that sequence", key)
-	case s.Called:
-		c.value = min(c.value, math.MaxInt64-s.Increment) + s.Increment
-	case !d.dump.MySQL: // MariaDB's dumps always give the next value.
+	case !s.Called && !d.dump.MySQL: // MariaDB's dumps always give the next value.
 		p.warnf("the sequence %q has not been called since it was created or set, so its next value is %d", key, s.Value)
 	}
-	if s.Increment > 1 {
-		c.stride = stride{s.Increment, s.Value % s.Increment}
-		if c.stride.offset < 0 {
-			c.stride.offset += s.Increment
-		}
+	state := sequence.State{Key: key, Position: s.Value, Used: s.Called, Increment: s.Increment, Cycles: s.Cycles}
+	if highest := s.HighestRow(); highest > 0 {
+		state.HighestRow = &highest
 	}
-	if s.Cycles {
-		p.warnf("the sequence %q cycles, so it may have issued IDs above its present value", key)
-	}
-	if highest := s.HighestRow(); highest > max(c.value, 0) {
-		c.value = highest
-		p.warnf("the sequence %q is behind its table, and is imported at the highest ID there, %d", key, highest)
-	}
+	c := counter{key: key, origin: originOf("sequence", s.Name)}
+	c.value, c.stride.increment, c.stride.offset = state.Counter(p.warnf)
 	return p.addCounter(c)
 }

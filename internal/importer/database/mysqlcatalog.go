@@ -81,7 +81,8 @@ func (s *mysqlSession) readSequences(ctx context.Context, except map[name]bool, 
 		return fmt.Errorf("listing the auto-increments: %w", err)
 	}
 	for _, o := range objects {
-		q, read := sequence{key: o.key(s.schema), origin: fmt.Sprintf("the table %q", o.name)}, s.readAutoIncrement
+		q, read := liveSequence{origin: fmt.Sprintf("the table %q", o.name)}, s.readAutoIncrement
+		q.Key = o.key(s.schema)
 		if o.isSequence {
 			q.origin, read = fmt.Sprintf("the sequence %q", o.name), s.readSequence
 		}
@@ -97,16 +98,16 @@ func (s *mysqlSession) readSequences(ctx context.Context, except map[name]bool, 
 
 // readAutoIncrement also finds the highest row, which AUTO_INCREMENT does not pass
 // once the column's type is used up, nor in every engine after an UPDATE.
-func (s *mysqlSession) readAutoIncrement(ctx context.Context, o mysqlObject, q *sequence) error {
-	q.position, q.increment = 1, 1
+func (s *mysqlSession) readAutoIncrement(ctx context.Context, o mysqlObject, q *liveSequence) error {
+	q.Position, q.Increment = 1, 1
 	if o.next != nil {
-		q.position = max(*o.next, 1)
+		q.Position = max(*o.next, 1)
 	}
 	if o.column == "" { // hidden from the user
 		return nil
 	}
 	err := s.query(ctx, "SELECT MAX("+s.quote(o.column)+") FROM "+o.in(s), func(r row) (err error) {
-		q.highestRow, err = r.optionalInteger(0)
+		q.HighestRow, err = r.optionalInteger(0)
 		return err
 	})
 	if o.next != nil && isMySQLError(err, mysqlTableDenied, mysqlColumnDenied) {
@@ -115,13 +116,12 @@ func (s *mysqlSession) readAutoIncrement(ctx context.Context, o mysqlObject, q *
 	return err
 }
 
-func (s *mysqlSession) readSequence(ctx context.Context, o mysqlObject, q *sequence) error {
+func (s *mysqlSession) readSequence(ctx context.Context, o mysqlObject, q *liveSequence) error {
 	return s.query(ctx, "SELECT next_not_cached_value, increment, maximum_value, start_value, cache_size, cycle_option, cycle_count FROM "+o.in(s),
 		func(r row) error {
 			var start, cache, cycles, rounds int64
-			err := r.integers(0, &q.position, &q.increment, &q.highest, &start, &cache, &cycles, &rounds)
-			q.increment = cmp.Or(q.increment, 1) // 0 follows auto_increment_increment
-			q.cached, q.cycles, q.wrapped = cache > 1 && q.position != start, cycles != 0, rounds > 0
+			err := r.integers(0, &q.Position, &q.Increment, &q.Highest, &start, &cache, &cycles, &rounds)
+			q.Cached, q.Cycles, q.Wrapped = cache > 1 && q.Position != start, cycles != 0, rounds > 0
 			return err
 		})
 }

@@ -46,7 +46,7 @@ func (s *postgresSession) tables(ctx context.Context) ([]table, error) {
 
 // A postgresSequence is what the catalogs have of one, and the statement for the rest.
 type postgresSequence struct {
-	sequence
+	liveSequence
 	statement string
 }
 
@@ -57,10 +57,10 @@ func (s *postgresSession) readSequences(ctx context.Context, except map[name]boo
 	}
 	for _, q := range sequences {
 		err := s.query(ctx, q.statement, func(r row) (err error) {
-			q.used = r.text(1) == "t"
-			q.cached = q.cached && q.used
-			if q.position, err = r.integer(0); err == nil {
-				q.highestRow, err = r.optionalInteger(2)
+			q.Used = r.text(1) == "t"
+			q.Cached = q.Cached && q.Used
+			if q.Position, err = r.integer(0); err == nil {
+				q.HighestRow, err = r.optionalInteger(2)
 			}
 			return err
 		})
@@ -78,8 +78,9 @@ func (s *postgresSession) listSequences(ctx context.Context, except map[name]boo
 	err = s.query(ctx, postgresSequences, func(r row) error {
 		// A sequence is always in the schema of its table.
 		n, owner := name{r.text(0), r.text(1)}, name{r.text(0), r.text(7)}
-		q := sequence{key: n.key(postgresDefaultSchema), origin: fmt.Sprintf("the sequence %q", n), cycles: r.text(6) == "t"}
-		if except[owner] || !sink.Wants(q.key) {
+		q := liveSequence{origin: fmt.Sprintf("the sequence %q", n)}
+		q.Key, q.Cycles = n.key(postgresDefaultSchema), r.text(6) == "t"
+		if except[owner] || !sink.Wants(q.Key) {
 			return nil
 		}
 		if r.text(2) != "t" {
@@ -87,10 +88,10 @@ func (s *postgresSession) listSequences(ctx context.Context, except map[name]boo
 				"or choose other keys with --match", q.origin, s.quote(n.schema))
 		}
 		var cache int64
-		if err := r.integers(3, &q.increment, &q.highest, &cache); err != nil {
+		if err := r.integers(3, &q.Increment, &q.Highest, &cache); err != nil {
 			return err
 		}
-		q.cached = cache > 1
+		q.Cached = cache > 1
 		highestRow := "NULL"
 		if column := r.text(8); column != "" {
 			highestRow = "(SELECT max(" + s.quote(column) + ") FROM " + owner.in(s) + ")"

@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/incrd/incrd/internal/importer/sequence"
 )
 
 // A transcript is a Sink that writes down what it gets.
@@ -63,14 +65,14 @@ func TestColumnsOfAQuery(t *testing.T) {
 }
 
 func TestSequencesAtTheEndsOfTheirRange(t *testing.T) {
-	for want, q := range map[string]sequence{
-		"=9223372036854775807 %50+7": {position: math.MaxInt64, increment: 50, used: true},
-		"=9223372036854775807 %0+0":  {position: math.MaxInt64, increment: 1, used: true},
-		"=-9223372036854775808 %0+0": {position: math.MinInt64, increment: 1},
-		"=-8 %3+2":                   {position: -7, increment: 3},
+	for want, q := range map[string]sequence.State{
+		"=9223372036854775807 %50+7": {Position: math.MaxInt64, Increment: 50, Used: true},
+		"=9223372036854775807 %0+0":  {Position: math.MaxInt64, Increment: 1, Used: true},
+		"=-9223372036854775808 %0+0": {Position: math.MinInt64, Increment: 1},
+		"=-8 %3+2":                   {Position: -7, Increment: 3},
 	} {
 		got := new(transcript)
-		if err := q.passTo(got); err != nil || got.String() != want {
+		if err := (liveSequence{State: q}).passTo(got); err != nil || got.String() != want {
 			t.Errorf("%+v: got %s and %v, want %s", q, got, err, want)
 		}
 	}
