@@ -93,7 +93,7 @@ func isSystemTable(dump *sqldump.Dump, name sqldump.Name) bool {
 
 func (d *dumpReader) addAutoIncrement(t *sqldump.Table) error {
 	highest, counts := t.HighestRow()
-	if !counts || isSystemTable(d.dump, t.Name) || d.holdsCounters(t.Name) {
+	if !counts || isSystemTable(d.dump, t.Name) || d.isGeneratorTable(t.Name) {
 		return nil
 	}
 	d.table.line = t.Line
@@ -112,7 +112,7 @@ func (d *dumpReader) addAutoIncrement(t *sqldump.Table) error {
 }
 
 func (d *dumpReader) addSequence(s *sqldump.Sequence) error {
-	if s.Owner != nil && d.holdsCounters(s.Owner.Name) {
+	if s.Owner != nil && d.isGeneratorTable(s.Owner.Name) {
 		return nil
 	}
 	d.table.line = s.Line

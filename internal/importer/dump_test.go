@@ -64,6 +64,8 @@ var dumpReadings = []reading{
 		"INSERT INTO old (sequence_name, sequence_next_hi_value) VALUES ('b', 2);", "a=6 hibernate_sequence=9", warns("hi/lo")},
 	{"Tinyid", "INSERT INTO tiny_id_info (biz_type, max_id, delta, remainder) VALUES ('a', 5, 2, 1);\nINSERT INTO tiny_id_token (token, biz_type) VALUES ('t', 'a');\n" +
 		"INSERT INTO logins (token, biz_type) VALUES ('u', 'a');", "a=5/2+1 t>a", warns("under another name")},
+	{"a table of key and value keeps its own IDs", "CREATE TABLE `meta` (`id` int AUTO_INCREMENT, `key` text, `value` text) AUTO_INCREMENT=900;\n" +
+		"INSERT INTO `meta` VALUES (1, 'age', '31');", "age=31 meta=899", warns(`"meta" is taken`)},
 	{"settings are no counters", "CREATE TABLE settings (key text, value text);\nINSERT INTO settings VALUES ('size', '5'), ('name', 'x');\n" +
 		"CREATE TABLE counters (key varchar(9), value bigint);\nINSERT INTO counters VALUES ('a', 5);", "a=5", warns(`"settings" has keys and values`, `"counters" is taken`)},
 }

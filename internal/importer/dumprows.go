@@ -30,6 +30,8 @@ type dumpTable struct {
 	name    sqldump.Name
 	columns []string
 	take    takeRow // nil if it holds no counters
+	// knownColumns means those of Leaf, Tinyid or Hibernate.
+	knownColumns bool
 
 	// A table of key and value is as likely to hold settings. So its rows wait in
 	// a plan of their own, until all have proved to be numbers.
@@ -47,9 +49,11 @@ func newDumpRows(t *table) dumpRows {
 	return dumpRows{table: t, byName: make(map[sqldump.Name]*dumpTable)}
 }
 
-func (d *dumpRows) holdsCounters(name sqldump.Name) bool {
+// isGeneratorTable reports whether a table is an ID generator's own, so that the IDs of
+// its rows mean nothing. Any other that holds counters may be the application's.
+func (d *dumpRows) isGeneratorTable(name sqldump.Name) bool {
 	t := d.byName[name]
-	return t != nil && t.take != nil && !t.isSetting || isCounterTable(name)
+	return t != nil && t.take != nil && t.knownColumns || isCounterTable(name)
 }
 
 func (d *dumpRows) choose(dump *sqldump.Dump, name sqldump.Name, columns []string) (takeRow, error) {
@@ -89,7 +93,8 @@ func (d *dumpRows) taker(dump *sqldump.Dump, t *dumpTable) (takeRow, error) {
 	if d.named = d.named || named; !named {
 		h, err = columnNames{}.parseHeader(t.columns)
 	}
-	certain := named || has("maxid") || has("nextval") || has("token") && has("biztype") && strings.EqualFold(t.name.Name, "tiny_id_token")
+	t.knownColumns = has("maxid") || has("nextval") || has("token") && has("biztype") && strings.EqualFold(t.name.Name, "tiny_id_token")
+	certain := named || t.knownColumns
 	switch {
 	case len(t.columns) == 1 && has("nextval"):
 		return t.takeNextValue, nil

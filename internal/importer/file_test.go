@@ -161,6 +161,7 @@ func TestNamedColumns(t *testing.T) {
 		{"JSON", `[{"seqName": "a", "current_id": "5"}]`, "a=5", nil},
 		{"a dump keeps its other counters", "CREATE TABLE t (id int) AUTO_INCREMENT=8;\nINSERT INTO s (seq_name, current_id) VALUES ('a', 5);\n" +
 			"INSERT INTO leaf_alloc (biz_tag, max_id) VALUES ('b', 6);", "a=5 b=6 t=7", nil},
+		{"and the table's own IDs", "CREATE TABLE s (id int) AUTO_INCREMENT=8;\nINSERT INTO s (seq_name, current_id) VALUES ('a', 5);", "a=5 s=7", nil},
 	})
 	testRefusals(t, opts, []refusal{
 		{"a table without them", "key,value\na,5\n", "line 1:", "Seq Name and current_id"},
