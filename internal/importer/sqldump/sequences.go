@@ -111,7 +111,7 @@ func (r *reader) setvalArguments(args []tokens) error {
 		return errSetval
 	}
 	nameTokens := args[0]
-	if first := nameTokens.at(0); first.kind != word && first.kind != quotedName {
+	if !nameTokens.at(0).isName() {
 		// PostgreSQL takes the name as a string, in which it is quoted as anywhere else.
 		text := literal(nameTokens)
 		if text.Kind != Text {
