@@ -44,7 +44,21 @@ func readDump(in io.Reader, t *table) (*plan, error) {
 		return nil, errors.New("the dump has no AUTO_INCREMENT value, no setval and no rows of a known table of counters; " +
 			"dump both schema and data, or name a table's columns with --key-column and --value-column")
 	}
+	d.warnOfMissingSchema()
 	return t.plan, nil
+}
+
+// warnOfMissingSchema is for a dump tool whose flags have left out what counts.
+func (d *dumpReader) warnOfMissingSchema() {
+	showsOptions := func(t *sqldump.Table) bool { _, counts := t.HighestRow(); return counts || t.HasOptions }
+	switch p := d.table.plan; {
+	case !d.dump.Signed:
+	case d.dump.MySQL && len(d.dump.Tables) > 0 && !slices.ContainsFunc(d.dump.Tables, showsOptions):
+		p.warnf("the dump leaves out the tables' options, so any auto-increments are missing; " +
+			"dump without --skip-opt, --skip-create-options, --compatible and --no-create-info")
+	case slices.ContainsFunc(d.dump.Sequences, func(s *sqldump.Sequence) bool { return !s.Defined }):
+		p.warnf("the dump has no schema for some sequences, so each counts by 1, which is too low if callers take blocks of IDs; dump the schema too")
+	}
 }
 
 // findDefaultSchema takes MySQL's database for the default if the dump has only one.

@@ -57,6 +57,8 @@ var dumpReadings = []reading{
 		warns("counts down", "cycles", "not been called")},
 	{"MariaDB's increment of 0", "CREATE SEQUENCE `s` INCREMENT BY 0 ENGINE=InnoDB;\nDO SETVAL(`s`, 7);", "s=7", nil},
 	{"a sequence in MariaDB's ANSI mode", mysqlStart + `DO SETVAL("Ids", 7, 0);` + insertLeaf + `('a\\b',5);`, `a\b=5 Ids=6`, nil},
+	{"mysqldump --skip-opt", "-- Server version\t8.0\nCREATE TABLE `bill` (`id` int);\n" + insertLeaf + "('a',5);\n-- Dump completed", "a=5", warns("--skip-opt")},
+	{"pg_dump --data-only", "-- Dumped by pg_dump version 15\nSELECT setval('a', 101), setval('b', 1);\n-- PostgreSQL database dump complete", "a=101 b=1", warns("no schema")},
 	{"a sequence behind its table", "CREATE SEQUENCE s.a;\nALTER SEQUENCE s.a OWNED BY s.t.id;\nCOPY s.t (n, id) FROM stdin;\n99\t40\n\\.\nSELECT setval('s.a', 5);",
 		"s.a=40", warns("behind its table")},
 	{"a serial without its setval", "CREATE TABLE public.t (id serial4 NOT NULL);\nSELECT setval('a', 5);", "a=5", warns(`skipped "t_id_seq": the dump has no setval`)},

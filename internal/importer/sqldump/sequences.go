@@ -11,8 +11,9 @@ import (
 type Sequence struct {
 	Name
 	Line int
-	// Increment is 1 if the dump does not define the sequence.
+	// Increment is 1 unless the dump has Defined the sequence.
 	Increment int64
+	Defined   bool
 	Cycles    bool
 	// Positioned tells whether the dump gives Value, which has been issued if
 	// Called, and otherwise comes next.
@@ -63,6 +64,7 @@ func (r *reader) defineSequence(ts tokens) error {
 }
 
 func (s *Sequence) readOptions(ts tokens) error {
+	s.Defined = true
 	for len(ts) > 0 {
 		var err error
 		switch option := ts.pop(); {
