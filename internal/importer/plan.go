@@ -100,6 +100,10 @@ func (p *plan) merge(a, b counter) (counter, error) {
 	if a.origin != b.origin && a.origin != "" && b.origin != "" {
 		p.warnf("%q comes from both %s and %s; the former's value is taken, since it is not the lower", a.key, a.origin, b.origin)
 	}
+	// A key that expired while either source's lived on would start again.
+	if a.lifetimeMS != 0 && (b.lifetimeMS == 0 || b.lifetimeMS > a.lifetimeMS) {
+		a.lifetimeMS = b.lifetimeMS
+	}
 	switch {
 	case a.stride == stride{}:
 		a.stride = b.stride

@@ -25,6 +25,15 @@ func TestTwoSourcesForOneKeyEarnAWarning(t *testing.T) {
 	}
 }
 
+func TestTheLongestLifetimeOfAKeyCounts(t *testing.T) {
+	for _, c := range []struct{ high, low, want int64 }{{60, 0, 0}, {0, 60, 0}, {60, 90, 90}, {90, 60, 90}} {
+		p := planOf(t, counter{key: "a", value: 9, lifetimeMS: c.high}, counter{key: "a", value: 5, lifetimeMS: c.low})
+		if got := p.counters[0].lifetimeMS; got != c.want {
+			t.Errorf("%+v: got %d", c, got)
+		}
+	}
+}
+
 func TestKeysThatDifferOnlyInCaseEarnAWarning(t *testing.T) {
 	p := planOf(t, counter{key: "Bill"}, counter{key: "bill"}, counter{key: "Été"}, counter{key: "ÉTÉ"}, counter{key: "Trip"})
 	p.warnOfCase()
