@@ -32,8 +32,8 @@ func openError(path string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	if strings.Contains(path, "@") {
-		path = "the source" // It may be a mistyped URL with a password.
+	if strings.ContainsAny(path, "@=") {
+		path = "the source" // It may be a mistyped URL or a connection string, with a password.
 	}
 	return fmt.Errorf("cannot open %s: %w; give a file, - for standard input, or a redis://, mysql:// or postgres:// URL", path, err)
 }

@@ -104,7 +104,7 @@ func TestRefusesBadOptionsWithoutShowingPasswords(t *testing.T) {
 	for cause, list := range map[string][]Options{
 		"negative --margin": {{Source: "-", Margin: -1}},
 		"--match applies":   {{Source: "-", Match: "a*"}},
-		"cannot open":       {{Source: "testdata/absent.csv"}, {Source: "redis:/:s3cret@127.0.0.1"}},
+		"cannot open":       {{Source: "testdata/absent.csv"}, {Source: "redis:/:s3cret@127.0.0.1"}, {Source: "host=127.0.0.1 password=s3cret"}},
 	} {
 		for _, opts := range list {
 			opts.Stdout, opts.Stderr = io.Discard, io.Discard
