@@ -3,6 +3,7 @@ package importer
 import (
 	"bytes"
 	"errors"
+	"io"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -37,6 +38,9 @@ func readMarkup(text string, t *table) error {
 				cell.WriteString(runsOn)
 			}
 		case "td", "th", "field":
+			if opens && cell != nil {
+				return atLine(from, errNotRow)
+			}
 			if opens {
 				cell = new(strings.Builder)
 				row.names = appendName(row.names, token)
@@ -53,6 +57,9 @@ func readMarkup(text string, t *table) error {
 		if len(row.values) > maxFields || len(row.names) > maxFields {
 			return atLine(from, errNotRow)
 		}
+	}
+	if !errors.Is(tokens.Err(), io.EOF) {
+		return atLine(line, errors.New("a tag or text here is longer than 1 MiB; delete it, or export the table as CSV"))
 	}
 	if open || row.values != nil || cell != nil {
 		return atLine(line, errors.New("the table is not closed, so rows may be missing; "+exportInstead))

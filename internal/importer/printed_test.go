@@ -1,9 +1,13 @@
 package importer
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const (
 	psqlHeader  = " key | value | note \n-----+-------+------\n"
+	htmlStart   = "<table><tr><th>key</th><th>value</th></tr>\n"
 	firstRecord = "*************************** 1. row ***************************\n  key: a\nvalue: 5\n"
 )
 
@@ -48,6 +52,9 @@ func TestPrintedTables(t *testing.T) {
 		{"a later record is missing", firstRecord + "*** 3. row ***\n  key: b\nvalue: 6\n", "line 4:", "missing above row 3"},
 		{"a record is cut short", firstRecord + "*** 2. row ***\n  key: b\n", "line 4:", "cut short"},
 		{"pairs that begin within a record", "value|4\n\nkey|a\nvalue|5\n\nkey|b\nvalue|6\n", "line 7:", "columns"},
+		{"HTML with open cells", htmlStart + "<tr><td>a<td>5<tr><td>b</td><td>6</td></tr></table>", "line 2:", "whole row"},
+		{"an image between HTML tables", htmlStart + "<tr><td>a</td><td>5</td></tr></table><img src=" + strings.Repeat("x", 2*maxLineBytes) + ">" +
+			htmlStart + "<tr><td>b</td><td>6</td></tr></table>", "line 2:", "1 MiB"},
 		{"HTML is cut short", "<table><tr><th>key</th><th>value</th></tr>\n<tr><td>a</td><td>5</td></tr>", "line 2:", "not closed"},
 	})
 }
