@@ -76,6 +76,15 @@ func joined(all ...map[string]int64) map[string]int64 {
 	return sum
 }
 
+// alsoInHex adds each key as mysql shows it, which could be a name too.
+func alsoInHex(next map[string]int64) map[string]int64 {
+	both := maps.Clone(next)
+	for key, id := range next {
+		both[fmt.Sprintf("0x%X", key)] = id
+	}
+	return both
+}
+
 var (
 	// Any table can show printableTags; only a dump or JSON can hold awkwardTags.
 	printableTags = map[string]int64{"order": 4002002, "订单😀": 9007199254740994, "c++ é": 8}
@@ -150,11 +159,11 @@ func testMySQLFiles(f fileTarget, sequences map[string]int64) {
 	for _, style := range []string{"--batch", "--batch --raw", "--table", "--table -vvv", "--vertical", "--vertical -vv", "--html", "--xml"} {
 		f.gives(printableTags, client+style, "shop", "-e", query)
 	}
-	f.gives(printableTags, client+"--table --binary-as-hex", "shop", "-e", "SELECT CAST(biz_tag AS BINARY) AS biz_tag, max_id FROM leaf_alloc WHERE id < 4")
+	f.gives(alsoInHex(printableTags), client+"--table --binary-as-hex", "shop", "-e", "SELECT CAST(biz_tag AS BINARY) AS biz_tag, max_id FROM leaf_alloc WHERE id < 4")
 	f.gives(binaryTags, client+"--table", "shop", "-e", "SELECT HEX(biz_tag) AS key_hex, max_id FROM binary_tags")
 	f.gives(joined(printableTags, awkwardTags), client+"--raw --skip-column-names", "shop", "-e",
 		"SELECT JSON_ARRAYAGG(JSON_OBJECT('key', biz_tag, 'value', max_id)) FROM leaf_alloc")
-	f.isRefused("key_hex", client+"--binary-as-hex", "shop", "-e", "SELECT * FROM binary_tags")
+	f.gives(alsoInHex(binaryTags), client+"--binary-as-hex", "shop", "-e", "SELECT * FROM binary_tags")
 	f.isRefused("utf8mb4", "mysql --default-character-set=latin1", "shop", "-e", query)
 	for style, cause := range map[string]string{"--batch": "backslash", "--table": "line break", "--vertical": "line break"} {
 		f.isRefused(cause, client+style, "shop", "-e", `SELECT 'a\nb' AS biz_tag, 5 AS max_id`)

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -25,10 +24,10 @@ var (
 // the wrong key leaves the right one to start at 1.
 type nameReader struct {
 	tabs           bool // backslashes may be mysql's escapes
+	delimited      bool // the table has no columns that could be too narrow
 	legacyEncoding bool // the file is not UTF-8
 	untrimmed      bool // the format keeps every character of a cell, as JSON does
 
-	hexSeen [fromHex + 1]bool // by spelling
 	// warn is called for every key that it concerns.
 	warn func(warning string)
 }
@@ -49,26 +48,19 @@ func (n *nameReader) keys(cell string) ([]string, error) {
 		// check has the cause.
 	case err != nil:
 		return nil, err
-	case how == fromEscapes:
-		return n.decoded(decoded)
-	case how != asWritten:
-		if n.hexSeen[how] = true; n.hexSeen[fromHex] && n.hexSeen[hexAsWritten] {
-			return nil, errors.New("some keys that start with 0x spell text and others do not, so they may be names or bytes; " + exactInstead)
-		}
-		if how == fromHex {
-			return n.decoded(decoded)
-		}
+	case how == encoded:
+		n.warn("keys in hex or with escapes are decoded")
+		return []string{decoded}, checkLength("key", decoded)
+	case how == eitherForm:
+		n.warn("keys that may be names, or else hex or escapes, are imported in both forms")
+		return []string{decoded, key}, n.check("key", key)
+	case how == hexAsWritten:
 		n.warn("keys such as 0x1F are taken as written; for binary ones, name the column key_hex")
 	}
 	if err := n.check("key", key); err != nil {
 		return nil, err
 	}
 	return n.otherForms(key)
-}
-
-func (n *nameReader) decoded(key string) ([]string, error) {
-	n.warn("keys in hex or with escapes are decoded")
-	return []string{key}, checkLength("key", key)
 }
 
 func (n *nameReader) otherForms(key string) ([]string, error) {
@@ -80,8 +72,8 @@ func (n *nameReader) otherForms(key string) ([]string, error) {
 	if n.untrimmed {
 		return []string{key}, nil
 	}
-	if unescaped, whole := unescapeRedis(key); whole && unescaped != key {
-		if strings.Contains(key, `\\`) {
+	if unescaped, whole := unescape(key); whole && unescaped != key || octalEscape.MatchString(key) {
+		if whole && strings.Contains(key, `\\`) {
 			n.warn("a doubled backslash may be an escape, so such keys are imported in both forms")
 			return []string{unescaped, key}, nil
 		}
@@ -113,7 +105,7 @@ func (n *nameReader) check(what, name string) error {
 		problem = "holds a line break, control code or invisible character; " + byHand
 	case strings.IndexAny(name, `"'“‘`) == 0 || strings.HasSuffix(name, `"`):
 		problem = "starts or ends with a quote that may not be part of it; " + byHand
-	case strings.HasSuffix(name, "...") || strings.HasSuffix(name, "…"):
+	case !n.delimited && (strings.HasSuffix(name, "...") || strings.HasSuffix(name, "…")):
 		problem = "ends in an ellipsis, so a narrow column may have cut it short; export the table as CSV, or " + exactInstead
 	case n.tabs && strings.Contains(name, `\`):
 		problem = "holds a backslash, which mysql -B uses as an escape and other programs do not; export as CSV"
@@ -152,12 +144,14 @@ func checkLength(what, name string) error {
 }
 
 // isMojibake reports whether a name's characters, as bytes of MySQL's latin1,
-// are the UTF-8 of another.
+// are the UTF-8 of another. One pair of them is so by chance, as in VÝŠKA, unless
+// it stands for a Latin letter or sign.
 func isMojibake(name string) bool {
 	if !strings.ContainsFunc(name, isBeyondASCII) {
 		return false
 	}
 	var raw []byte
+	beyond := 0
 	for _, r := range name {
 		b, ok := charmap.Windows1252.EncodeRune(r)
 		if r <= unicode.MaxLatin1 {
@@ -166,8 +160,11 @@ func isMojibake(name string) bool {
 			return false
 		}
 		raw = append(raw, b)
+		if isBeyondASCII(r) {
+			beyond++
+		}
 	}
-	return utf8.Valid(raw)
+	return utf8.Valid(raw) && (beyond > 2 || strings.ContainsAny(name, "ÂÃÄÅ"))
 }
 
 func isBeyondASCII(r rune) bool { return r >= utf8.RuneSelf }

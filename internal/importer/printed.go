@@ -47,6 +47,7 @@ func readPrinted(text string, t *table) error {
 		return err
 	}
 	t.tabs = start.tabs()
+	_, t.delimited = start.syntax.(*delimited)
 	counted := false // no row has followed the last count
 	for in := start.at; in.more(); {
 		number, line := in.number+1, strings.TrimSpace(in.peek())

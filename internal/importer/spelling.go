@@ -14,13 +14,19 @@ import (
 const exactInstead = "export its bytes in a column named key_hex, as with HEX(k) or encode(k, 'hex')"
 
 var (
-	mysqlHex    = regexp.MustCompile(`^(?:_binary )?0x((?:[[:xdigit:]]{2})+)$`)
-	sqlHex      = regexp.MustCompile(`^(?:_binary )?[xX]'((?:[[:xdigit:]]{2})*)'$`)
-	byteaHex    = regexp.MustCompile(`^\\x((?:[[:xdigit:]]{2})*)$`)
-	byteEscape  = regexp.MustCompile(`\\x[[:xdigit:]]{2}`)
-	redisEscape = regexp.MustCompile(`\\(x[[:xdigit:]]{2}|[\\"nrtab])`)
+	mysqlHex = regexp.MustCompile(`^(?:_binary )?0x((?:[[:xdigit:]]{2})+)$`)
+	sqlHex   = regexp.MustCompile(`^(?:_binary )?[xX]'((?:[[:xdigit:]]{2})*)'$`)
+	byteaHex = regexp.MustCompile(`^\\x((?:[[:xdigit:]]{2})*)$`)
+	// certainEscapes matches what no path or account name has: a tool writes a
+	// character beyond ASCII as several escapes in a row.
+	certainEscapes = regexp.MustCompile(`(^|\\x[[:xdigit:]]{2})\\x[[:xdigit:]]{2}|\\x00`)
+	// loneEscape may as well be bin\x86 or CORP\u1234. No tool escapes printable ASCII alone.
+	loneEscape  = regexp.MustCompile(`\\(x[0189a-fA-F][[:xdigit:]]|x7f|u[[:xdigit:]]{4})`)
+	knownEscape = regexp.MustCompile(`\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4}|[\\"nrtab])`)
+	octalEscape = regexp.MustCompile(`\\[0-3][0-7]{2}`)
 	// otherSpelling matches literals and escapes that more than one tool writes, each in its own way.
-	otherSpelling = regexp.MustCompile(`^(_binary ?|_utf8\w*|[bBeEN]|[uU]&)'.*'$|\\\\x[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\\(0[0-3]|[23][0-7])[0-7]|&#\d{3,};`)
+	otherSpelling = regexp.MustCompile(`^(_binary ?|_utf8\w*|[bBeEN]|[uU]&)'.*'$|\\\\x[0189a-fA-F][[:xdigit:]]|` +
+		`(^|\\u[[:xdigit:]]{4})\\u[[:xdigit:]]{4}|(^|\\[23][0-7]{2})\\[023][0-7]{2}|&#\d{3,};`)
 )
 
 // A spelling is what a cell turned out to be.
@@ -29,48 +35,49 @@ type spelling int
 const (
 	asWritten    spelling = iota
 	hexAsWritten          // such as 0x1F, which is more likely a name than bytes
-	fromHex               // such as 0x6F72646572
-	fromEscapes
+	encoded
+	// eitherForm may be a name or an encoding. A key too many does no harm, so both are imported.
+	eitherForm
 )
 
 // respell undoes the ways in which tools write a key that is binary, or that
-// they take for binary. It refuses where two readings are likely.
+// they take for binary. It refuses an encoding that it cannot undo.
 func respell(cell string) (string, spelling, error) {
 	if !strings.ContainsAny(cell, `\'&`) && !strings.Contains(cell, "0x") {
 		return cell, asWritten, nil
 	}
 	const longBytes = 8 // than which few names in hex are longer
 	if key, ok := hexIn(sqlHex, cell); ok {
-		return key, fromEscapes, nil
+		return key, encoded, nil
 	}
 	if key, ok := hexIn(mysqlHex, cell); ok {
 		switch {
-		case len(key) >= 3 && isReadable(key) || cell[0] == '_':
-			return key, fromHex, nil
-		case len(key) >= longBytes && cell[2:] == strings.ToUpper(cell[2:]):
-			return "", 0, errors.New("the key may be a name, or the hex in which mysql shows binary data; " + exactInstead)
+		case cell[0] == '_':
+			return key, encoded, nil
+		case len(key) >= 3 && isReadable(key), len(key) >= longBytes && cell[2:] == strings.ToUpper(cell[2:]):
+			return key, eitherForm, nil
 		}
 		return cell, hexAsWritten, nil
 	}
 	if key, ok := hexIn(byteaHex, cell); ok {
 		// redis-cli would escape only the first of these bytes, and only if it is not printable.
 		if len(key) < 2 || len(key) >= longBytes || isReadable(key) || isReadable(key[:1]) {
-			return key, fromEscapes, nil
+			return key, encoded, nil
 		}
 		return "", 0, errors.New(`the key may be PostgreSQL's bytea, or one \x escape and then digits; ` + exactInstead)
 	}
 	if otherSpelling.MatchString(cell) {
 		return "", 0, errors.New("the key is written as a literal or with escapes, which tools read in different ways; " + exactInstead)
 	}
-	escapes := len(byteEscape.FindAllStringIndex(cell, 2))
-	if escapes == 0 {
-		return cell, asWritten, nil
+	switch key, whole := unescape(cell); {
+	case certainEscapes.MatchString(cell) && whole:
+		return key, encoded, nil
+	case certainEscapes.MatchString(cell):
+		return "", 0, errors.New(`the key has both redis-cli's \x escapes and a backslash of its own; import from the Redis itself, or ` + exactInstead)
+	case whole && loneEscape.MatchString(cell):
+		return key, eitherForm, nil
 	}
-	key, whole := unescapeRedis(cell)
-	if !whole || escapes == 1 && cell[0] != '\\' && !utf8.ValidString(key) {
-		return "", 0, errors.New(`the key has what may be redis-cli's \x escapes, or a backslash of its own; import from the Redis itself, or ` + exactInstead)
-	}
-	return key, fromEscapes, nil
+	return cell, asWritten, nil
 }
 
 func hexIn(form *regexp.Regexp, cell string) (string, bool) {
@@ -82,13 +89,13 @@ func hexIn(form *regexp.Regexp, cell string) (string, bool) {
 	return string(key), err == nil
 }
 
-// unescapeRedis also reports whether every backslash was part of an escape.
-func unescapeRedis(cell string) (key string, whole bool) {
-	key = redisEscape.ReplaceAllStringFunc(cell, func(escape string) string {
-		b, _, _, _ := strconv.UnquoteChar(escape, '"')
-		return string([]byte{byte(b)})
+// unescape also reports whether every backslash was part of an escape.
+func unescape(cell string) (key string, whole bool) {
+	key = knownEscape.ReplaceAllStringFunc(cell, func(escape string) string {
+		text, _ := strconv.Unquote(`"` + escape + `"`)
+		return text
 	})
-	return key, !strings.Contains(redisEscape.ReplaceAllString(cell, ""), `\`)
+	return key, !strings.Contains(knownEscape.ReplaceAllString(cell, ""), `\`)
 }
 
 func isReadable(s string) bool {
