@@ -52,6 +52,18 @@ func TestDryRunTellsWhereNewKeysLand(t *testing.T) {
 	expect(t, client, "MGET low late invoice small", "[100 4999 100 300]")
 }
 
+func TestImportWarnsOfAKeyBeyondItsLastCode(t *testing.T) {
+	t.Parallel()
+	node := testcluster.Alone(t, testcluster.Options{})
+	expect(t, node.Client(), "SEQ.RULE SET narrow FORMAT {code:6}", "OK")
+	expect(t, node.Client(), "SEQ.RULE SET wide FORMAT {yyyy}-{code:6} ALPHABET base32", "OK")
+	out := dryThenReal(t, node, writeExport(t, "key,value\nnarrow,4002001\nwide,4002001\n"))
+	mentions(t, out, `"narrow" will have no ID left`)
+	if strings.Contains(out, `"wide" will have`) {
+		t.Fatalf("wide has codes left, but the import says:\n%s", out)
+	}
+}
+
 func TestImportWarnsOfAMarginOnGaplessKeys(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{})
 	expect(t, node.Client(), "SEQ.RULE SET invoice MODE gapless", "OK")
@@ -134,6 +146,7 @@ func TestImportRefusesBeforeItsFirstWrite(t *testing.T) {
 	for cause, c := range map[string]struct{ setup, export string }{
 		"is incrd's password":       {"SEQ.RULE SET other MAX 5", counters + "token,biz_type\ns3cret,a\n"},
 		"more than 1000 patterns":   {"SEQ.TOKEN ADD caller earlier", counters + "token,biz_type\n" + manyKeys.String()},
+		"leaves no ID":              {"SEQ.RULE SET z START 999998 FORMAT {code:6}", counters + "z,1,10,1\n"},
 		"between its START and MAX": {"SEQ.RULE SET z START 10 MAX 10", counters + "z,1,2,1\n"},
 	} {
 		t.Run(cause, func(t *testing.T) {

@@ -3,10 +3,12 @@ package importer
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/patterns"
+	"github.com/incrd/incrd/internal/serial"
 )
 
 // maxRules is the server's limit.
@@ -73,6 +75,8 @@ func parseRules(list []map[string]any) (*ruleSet, error) {
 			r.ids.Max = highest
 		}
 		r.format, _ = fields["format"].(string)
+		alphabet, _ := fields["alphabet"].(string)
+		r.ids.Max = min(r.ids.Max, lastNumber(r.format, alphabet))
 		r.gapless, r.explicit, r.paused = fields["mode"] == "gapless", fields["create"] != "auto", fields["paused"] == "yes"
 
 		parse := patterns.Parse
@@ -82,6 +86,18 @@ func parseRules(list []map[string]any) (*ruleSet, error) {
 		rules.table.Set(parse(r.pattern), &r)
 	}
 	return rules, nil
+}
+
+// lastNumber is the highest that a FORMAT can write, which a {code} limits.
+func lastNumber(format, alphabet string) int64 {
+	template, err := serial.Compile(serial.Spec{
+		Format: format, Reset: serial.Never, Alphabet: serial.Alphabet(max(0, slices.Index(serial.AlphabetNames, alphabet))),
+		Secret: strings.Repeat("0", 16), // Any will do.
+	})
+	if err != nil || !template.Coded() {
+		return math.MaxInt64
+	}
+	return template.Last()
 }
 
 // covering returns the rule that applies to key.

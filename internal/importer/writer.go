@@ -63,7 +63,7 @@ func (w *writer) admit(st *standing) error {
 			"check that the source has every number, and --margin, SEQ.FLOOR and the rule's START", st.landing(), exact))
 	}
 	if _, left := st.rule.ids.Following(st.landing()); left == 0 {
-		w.out.warnOfKey("spent", st.key, fmt.Sprintf("will have no ID left above %d; check the source, and the rule's MAX", st.landing()))
+		w.out.warnOfKey("spent", st.key, fmt.Sprintf("will have no ID left above %d; check the source, and the rule's MAX or {code}", st.landing()))
 	}
 	return nil
 }
