@@ -33,10 +33,6 @@ type Call pipeline.Call
 // log takes effect once. It returns how long the replies must be held back.
 // Nothing touches ops or results after it has returned.
 func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time.Duration, error) {
-	if n.self.Standby && borrowsLocalRange(ops) {
-		results[0] = fsm.NotLocal
-		return 0, nil
-	}
 	s := n.sessions.get()
 	s.ID.Seq++
 	s.Retry, s.Token, s.Ops, s.Results = false, token, ops, results

@@ -126,6 +126,9 @@ func roleOf(m peer.Member, reported peer.Role) Role {
 	return Role(reported)
 }
 
+// IsStandby reports whether this node is a member that never votes.
+func (n *Node) IsStandby() bool { return n.self.Standby }
+
 // Stopping reports whether the node has begun to stop.
 func (n *Node) Stopping() bool { return n.roster.Stopping() }
 

@@ -36,6 +36,7 @@ type node interface {
 	Now() raftnode.Instant
 	View() *raftnode.View
 	CaughtUp(index uint64) bool
+	IsStandby() bool
 	RequireFormat(fsm.Version) error
 	Epoch() int64
 	AnnounceEpoch(epoch int64) (unconfirmed []string)

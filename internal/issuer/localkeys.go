@@ -120,7 +120,7 @@ func (is *Issuer) announce(epoch int64) {
 }
 
 // passLocal makes the node's later IDs of a local key exceed one that the leader has
-// issued. It returns nil if the node has no room for the key.
+// issued. It returns nil if the node leaves the key to the leader.
 func (is *Issuer) passLocal(name []byte, id int64) *localKey {
 	k := is.local.get(name)
 	if k == nil {
@@ -133,6 +133,10 @@ func (is *Issuer) passLocal(name []byte, id int64) *localKey {
 }
 
 func (is *Issuer) addLocal(name []byte) *localKey {
+	// Whoever holds a range must be told of a raise before that is acknowledged, and nothing may wait for a standby.
+	if is.node.IsStandby() {
+		return nil
+	}
 	is.local.mu.Lock()
 	defer is.local.mu.Unlock()
 	k := is.local.keys[string(name)]

@@ -115,6 +115,7 @@ func (n nodeOf) Epoch() int64                  { return max(n.store.Epoch(), n.h
 func (nodeOf) AnnounceEpoch(int64) []string    { return nil }
 func (nodeOf) Status() raftnode.Status         { return raftnode.Status{} }
 func (nodeOf) CaughtUp(uint64) bool            { return true }
+func (nodeOf) IsStandby() bool                 { return false }
 func (nodeOf) RequireFormat(fsm.Version) error { return nil }
 
 func (n nodeOf) Now() raftnode.Instant {

@@ -77,7 +77,7 @@ func standbyMutants() []Mutant {
 			members, "TestStandbysHaveNoSayInTheTime", "the time is off",
 		},
 		{
-			"standby-local-range", []edit{{"raftnode/call.go", "n.self.Standby && borrows", "false && borrows"}},
+			"standby-local-range", []edit{{"internal/issuer/localkeys.go", "is.node.IsStandby()", "false"}},
 			endToEnd, "TestStandbyForwardsAndNeverVotes", "SEQ.RANGE local",
 		},
 	}
