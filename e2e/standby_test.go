@@ -27,7 +27,12 @@ func awaitStandby(t *testing.T, standby *testcluster.Node) {
 	if !regexp.MustCompile(`(?m)^far +standby +no `).MatchString(table) || strings.Count(table, " yes ") != 3 {
 		t.Fatalf("want three voters and a standby:\n%s", table)
 	}
-	mentions(t, table, "the standby far was up to date")
+	testcluster.Eventually(t, "a survey to find the standby up to date", func() error {
+		if table := testcluster.MustCLI(t, "status", "--addr", standby.Addr); !strings.Contains(table, "the standby far was up to date") {
+			return errors.New(table)
+		}
+		return nil
+	})
 }
 
 func TestStandbyForwardsAndNeverVotes(t *testing.T) {

@@ -66,9 +66,11 @@ type MemberStatus struct {
 	Voter    bool   `json:"voter"`
 	// Lag is how many entries it is behind the most advanced member.
 	Lag uint64 `json:"lag"`
-	// StandbyLagMs is how long ago a standby is last known to have had every commit.
-	StandbyLagMs int64 `json:"standby_lag_ms,omitempty"`
-	ClockSkewMs  int64 `json:"clock_skew_ms"`
+	// StandbyLagMs is how long ago a standby is last known to have had every commit. Without
+	// StandbyLagProven it is only a lower bound: how long this node has known of the standby.
+	StandbyLagMs     int64 `json:"standby_lag_ms,omitempty"`
+	StandbyLagProven bool  `json:"standby_lag_proven,omitempty"`
+	ClockSkewMs      int64 `json:"clock_skew_ms"`
 	// Issued counts the IDs that it has handed to its clients since it started.
 	Issued  uint64 `json:"issued"`
 	Version string `json:"version"`
@@ -101,10 +103,11 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 	}
 	for _, m := range listed {
 		p, up := seen(m.ID)
+		standbyLag, proven := n.roster.StandbyLag(m.ID)
 		row := MemberStatus{
 			Member: Member(m.Member), Voter: m.Voter, Role: RoleUnreachable,
 			Client: p.Client, Sentinel: p.Sentinel, Version: p.Version, Format: p.Format, Issued: p.Issued,
-			StandbyLagMs: n.roster.StandbyLag(m.ID).Milliseconds(), Backups: BackupState(p.Backups),
+			StandbyLagMs: standbyLag.Milliseconds(), StandbyLagProven: proven, Backups: BackupState(p.Backups),
 		}
 		if up {
 			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(p.Member), roleOf(m.Member, p.Role), newest-p.Applied, n.clock.SkewMs(p)

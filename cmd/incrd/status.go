@@ -64,8 +64,7 @@ func describeCopies(status raftnode.Status) (notes []string) {
 	for _, m := range status.Members {
 		scheduled, lastMs = scheduled || m.Backups.EveryMs > 0, max(lastMs, m.Backups.LastMs)
 		if m.Standby {
-			lag := (time.Duration(m.StandbyLagMs) * time.Millisecond).Round(100 * time.Millisecond)
-			notes = append(notes, fmt.Sprintf("the standby %s was up to date %v ago", m.Name, lag))
+			notes = append(notes, describeStandby(&m, status.Name))
 		} else if m.Backups.EveryMs == 0 && m.Role != raftnode.RoleUnreachable {
 			unscheduled = append(unscheduled, m.Name)
 		}
@@ -82,6 +81,14 @@ func describeCopies(status raftnode.Status) (notes []string) {
 		notes = append(notes, fmt.Sprintf("warning: there are no backups while %s leads; give every voter --backup-to", strings.Join(unscheduled, " or ")))
 	}
 	return notes
+}
+
+func describeStandby(m *raftnode.MemberStatus, observer string) string {
+	lag := (time.Duration(m.StandbyLagMs) * time.Millisecond).Round(100 * time.Millisecond)
+	if !m.StandbyLagProven {
+		return fmt.Sprintf("the standby %s may be far behind: %s has watched it for %v, and not seen it up to date", m.Name, observer, lag)
+	}
+	return fmt.Sprintf("the standby %s was up to date %v ago", m.Name, lag)
 }
 
 func printStatus(status raftnode.Status) error {

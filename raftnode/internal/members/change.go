@@ -48,7 +48,7 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 				return peer.Refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name",
 					node.Name, mgr.cfg.Replica.PeerAddr(old.ID)))
 			}
-			if old.Voter && node.Standby {
+			if node.Standby && !old.Standby {
 				return peer.Refuse(fmt.Sprintf("the name %q belongs to a voter, which a standby does not replace; "+
 					"give this node another --name, or run incrd remove first", node.Name))
 			}

@@ -24,7 +24,8 @@ func checkSameKind(listed consensus.Server, node peer.Member) error {
 	case listed.ID == "" || listed.Standby == node.Standby:
 		return nil
 	case listed.Standby:
-		return peer.Refuse("this node is a standby; start it with --standby, or empty its data folder to make it a voter")
+		return peer.Refuse("this node is a standby; start it with --standby, or run incrd restore on its data folder " +
+			"if the voters are lost; only while they run, empty the folder to make it a voter")
 	default:
 		return peer.Refuse("this node is a voter; start it without --standby, " +
 			"or run incrd remove and empty its data folder to make it a standby")
@@ -65,9 +66,11 @@ func isStandbyWait(err error) bool { return errors.As(err, new(standbyWaitError)
 // mark, the commit index of some moment, and a new one whenever it has reached that.
 // Times are those of Clock.Elapsed.
 type trail struct {
-	// completeAt is the latest moment of which the standby is known to have every commit.
+	// completeAt is the latest moment of which the standby is known to have every
+	// commit. Until one is proven, it is when this node first knew of the standby.
 	completeAt time.Duration
-	markIndex  uint64
+	proven     bool
+	markIndex  uint64 // 0 before the first mark
 	markAt     time.Duration
 }
 
@@ -75,9 +78,11 @@ type trail struct {
 func (t trail) advance(applied, committed uint64, surveyedAt time.Duration) trail {
 	switch {
 	case applied >= committed:
-		return trail{surveyedAt, committed, surveyedAt}
+		return trail{surveyedAt, true, committed, surveyedAt}
+	case t.markIndex == 0:
+		return trail{t.completeAt, false, committed, surveyedAt}
 	case applied >= t.markIndex:
-		return trail{t.markAt, committed, surveyedAt}
+		return trail{t.markAt, true, committed, surveyedAt}
 	default:
 		return t
 	}
@@ -89,19 +94,20 @@ func (r *Roster) followStandbys(found Survey, committed uint64, surveyedAt time.
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// This node's commit index is as late as its log.
+	led := false
 	for _, p := range found {
 		if p.err == nil && p.Cluster == found[0].Cluster {
-			committed = max(committed, p.Applied)
+			committed, led = max(committed, p.Applied), led || p.Role == peer.RoleLeader
 		}
 	}
 	trails := map[string]trail{}
 	for _, m := range standbys {
 		t, known := r.trails[m.ID]
 		if !known {
-			t = trail{surveyedAt, committed, surveyedAt}
+			t.completeAt = surveyedAt
 		}
-		// Without a leader, nothing says how far the cluster has come.
-		if p, up := found.Live(m.ID); up && p.LeaderPeer != "" {
+		// Without a leader's answer, nothing says how far the cluster has come.
+		if p, up := found.Live(m.ID); up && led {
 			t = t.advance(p.Applied, committed, surveyedAt)
 		}
 		trails[m.ID] = t
@@ -109,14 +115,14 @@ func (r *Roster) followStandbys(found Survey, committed uint64, surveyedAt time.
 	r.trails = trails
 }
 
-// StandbyLag is how long ago a standby is last known to have had every commit, or
-// this node first knew of it. It is 0 for other members.
-func (r *Roster) StandbyLag(id string) time.Duration {
+// StandbyLag is how long ago a standby is last known to have had every commit. Unless that
+// is proven, it counts from when this node first knew of the standby. It is 0 for other members.
+func (r *Roster) StandbyLag(id string) (lag time.Duration, proven bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t, ok := r.trails[id]
 	if !ok {
-		return 0
+		return 0, false
 	}
-	return r.cfg.Clock.Elapsed() - t.completeAt
+	return r.cfg.Clock.Elapsed() - t.completeAt, t.proven
 }

@@ -76,7 +76,7 @@ func TestANodeIsAStandbyForLifeOrNever(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fc, a, b, _ := threeVoters(t)
 		s := fc.addStandby("s")
-		for node, refusal := range map[*fakeNode]string{s: "start it with --standby", b: "start it without --standby"} {
+		for node, refusal := range map[*fakeNode]string{s: "start it with --standby, or run incrd restore", b: "start it without --standby"} {
 			changed := node.Member
 			changed.Standby = !changed.Standby
 			// The leader decides for a node whose own log does not list it yet.
@@ -191,7 +191,7 @@ func TestAStandbysLagGrowsWhileItIsBehindOrDown(t *testing.T) {
 			t.Helper()
 			fc.pass(time.Minute)
 			for _, n := range observers {
-				if lag := n.roster.StandbyLag(s.ID); (lag - want).Abs() > surveyInterval {
+				if lag, _ := n.roster.StandbyLag(s.ID); (lag - want).Abs() > surveyInterval {
 					t.Fatalf("%s sees a lag of %v, want %v", n.Name, lag, want)
 				}
 			}
@@ -216,4 +216,46 @@ func TestATrailFollowsAStandbyThatNeverQuiteCatchesUp(t *testing.T) {
 			t.Fatalf("after %v, the lag is %v", now, lag)
 		}
 	}
+}
+
+func TestAStandbyIsNotCalledUpToDateBeforeItHasBeenSeenSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, b, _ := threeVoters(t)
+		s := fc.add("s", asStandby)
+		succeeds(t, s.askToJoin(a))
+		s.Bind(a.Cluster(), nil)
+		isProven := func(want bool) {
+			t.Helper()
+			fc.pass(time.Minute)
+			if lag, proven := b.roster.StandbyLag(s.ID); proven != want {
+				t.Fatalf("the lag of %v is proven: %v", lag, proven)
+			}
+		}
+		// To b, which has just started, it may have been down for weeks.
+		s.setDown(true)
+		b.reconcile()
+		isProven(false)
+		s.setLag(1)
+		s.setDown(false)
+		isProven(false)
+		// Only the leader can say how far the cluster has come.
+		a.setDown(true)
+		s.setLag(0)
+		isProven(false)
+		a.setDown(false)
+		isProven(true)
+		s.setDown(true)
+		isProven(true)
+	})
+}
+
+func TestAStandbyDoesNotReplaceAVoterThatIsStillJoining(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, _, _ := threeVoters(t)
+		joining := fc.add("d")
+		succeeds(t, joining.askToJoin(a))
+		joining.setDown(true)
+		namesake := fc.add("d", asStandby, func(cfg *Config) { cfg.Self.ID, cfg.Self.Peer = "id-d2", "d:2" })
+		isRefused(t, namesake.askToJoin(a), "belongs to a voter")
+	})
 }
