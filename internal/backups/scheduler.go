@@ -155,7 +155,9 @@ func (s *Scheduler) takeOver(ctx context.Context, now label) (backup label, foun
 	if err != nil {
 		return backup, false, fmt.Errorf("cannot list the backups: %w", err)
 	}
-	if len(times) == 0 || times[0] <= s.lastUnix.Load() || time.Duration(now.unix-times[0])*time.Second >= s.cfg.Every {
+	// One that is dated before it was due is from a clock that was ahead, and older than it seems.
+	dueUnix := s.lastUnix.Load() + int64(s.cfg.Every/time.Second)
+	if len(times) == 0 || times[0] < dueUnix || time.Duration(now.unix-times[0])*time.Second >= s.cfg.Every {
 		return backup, false, nil
 	}
 	backup = label{now.cluster, times[0]}

@@ -348,6 +348,17 @@ func TestAHangingStoreHoldsUpNeitherTheNextLeaderNorAStop(t *testing.T) {
 	})
 }
 
+func TestABackupFromAClockThatWasAheadReplacesNoNewerOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFolder(t)
+		succeeds(t, f.Put(t.Context(), label{clusterID, time.Now().Add(every + every/2).Unix()}.name(), sectionOf(wholeBackup(t))))
+		c := start(t, 1, f)
+		pass(2*every + time.Second)
+		c.holds(only(f), 2*every)
+		c.lastIsAt(2 * every)
+	})
+}
+
 func TestAClockThatWasAheadStarvesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const year = 365 * 24 * time.Hour

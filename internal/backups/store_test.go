@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // withoutAWS hides the settings of whoever runs the test.
@@ -61,5 +62,18 @@ func TestOnlyTheOwnerCanReadAFoldersBackups(t *testing.T) {
 		if info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %v", path, info.Mode())
 		}
+	}
+}
+
+func TestABackupDatedInTheFutureIsNotTakenForTheNewest(t *testing.T) {
+	f := folder(t.TempDir())
+	present, future := label{clusterID, time.Now().Unix()}.name(), label{clusterID, time.Now().Add(time.Hour).Unix()}.name()
+	succeeds(t, f.Put(t.Context(), present, sectionOf(nil)))
+	if name, err := soleNewest(t.Context(), f); name != present {
+		t.Fatalf("got %q, %v", name, err)
+	}
+	succeeds(t, f.Put(t.Context(), future, sectionOf(nil)))
+	if name, err := soleNewest(t.Context(), f); err == nil || !strings.Contains(err.Error(), future+" is dated ahead") {
+		t.Fatalf("got %q, %v", name, err)
 	}
 }

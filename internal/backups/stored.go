@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // maxClusters is how many clusters an error names.
@@ -59,17 +60,24 @@ func unreadable(location string, cause error) error {
 }
 
 // soleNewest does not choose between clusters: the newest may be an empty one, founded by mistake.
+// Nor does it trust a date that is still to come: that backup may be of any age.
 func soleNewest(ctx context.Context, store Store) (string, error) {
 	latest := map[string]string{} // by cluster
+	ahead, limit := "", time.Now().Add(futureTolerance).Unix()
 	err := store.List(ctx, namePrefix, func(name string) {
 		l, ok := parseName(name)
-		if ok && (latest[l.cluster] != "" || len(latest) < maxClusters) {
+		if ok && l.unix > limit {
+			ahead = name
+		} else if ok && (latest[l.cluster] != "" || len(latest) < maxClusters) {
 			latest[l.cluster] = max(latest[l.cluster], name)
 		}
 	})
 	switch names := slices.Sorted(maps.Values(latest)); {
 	case err != nil:
 		return "", unreadable(store.String(), err)
+	case ahead != "":
+		return "", fmt.Errorf("%s%s is dated ahead of this clock, so the newest backup cannot be told; check the clock, or add the name of one: %s",
+			store, ahead, strings.Join(append(names, ahead), ", "))
 	case len(names) == 0:
 		return "", fmt.Errorf("%s is no object, and has no scheduled backup under it; give a backup's whole name, or what --backup-to was",
 			strings.TrimSuffix(store.String(), "/"))

@@ -104,6 +104,10 @@ func backupMutants() []Mutant {
 			backups, "TestAClockThatWasAheadStarvesNothing", wrong,
 		},
 		{
+			"backup-dated-too-early", []edit{{scheduler, "times[0] < dueUnix", "times[0] <= s.lastUnix.Load() || dueUnix < 0"}},
+			backups, "TestABackupFromAClockThatWasAheadReplacesNoNewerOne", wrong,
+		},
+		{
 			"backup-of-another", []edit{{scheduler, "believed(m.Backups.LastMs)", "0"}},
 			backups, "TestFailoversNeitherDoubleNorStarveBackups", wrong,
 		},
