@@ -210,3 +210,26 @@ func TestRestoreNamesTheKeysThatNeedAnOperator(t *testing.T) {
 		"past their MAX, so they issue nothing: small:00, ", "small:19 and 3 more", "Held and paused: a,b, ", `SET 'it'\''s' PAUSED no`)
 	expect(t, node.Start().Client(), "MGET a,b it's orders", fmt.Sprintf("[7 8 %d]", restoreSkip+9))
 }
+
+func TestAStaleStandbyAndItsRestoreShowItsAge(t *testing.T) {
+	t.Parallel()
+	c := testcluster.Start(t, 1, unhurried)
+	standby := newStandby(t, c, unhurried).Start()
+	awaitWeb(t, standby, "GET /readyz", http.StatusOK)
+	before := time.Now().Truncate(time.Second)
+	expect(t, standby.Client(), "SET orders 1", "OK")
+	number(t, standby.Client(), "RAFT.BACKUP START") // returns once it has that
+	standby.Kill()
+	killed := time.Now()
+	c.Nodes[0].Stop()
+	c.Nodes[0].Start()
+	expect(t, c.Nodes[0].Client(), "SET orders 500", "OK")
+	mentions(t, testcluster.MustCLI(t, "status", "--addr", c.Nodes[0].Addr), "the standby far may be far behind")
+
+	report := testcluster.MustCLI(t, append(restoreArgs(standby.Dir, t.TempDir()), "--not-before", killed.Add(time.Hour).Format(time.RFC3339))...)
+	_, rest, _ := strings.Cut(report, "The copy's last write is of ")
+	text, _, _ := strings.Cut(rest, ".\n")
+	if at, err := time.Parse(time.RFC3339, text); err != nil || at.Before(before) || at.After(killed) {
+		t.Fatalf("want a time from %v to %v:\n%s", before, killed, report)
+	}
+}

@@ -59,7 +59,7 @@ type BackupState peer.BackupState
 // is how far every counter jumps, and Now a time by which the old cluster had
 // stopped. Reading and Skipping are told of the progress.
 // Keys that match a pattern in Hold get no skip and no floor, and are paused. Recovered,
-// unless it is nil, is told of those, and of the keys that the skip has left without an ID.
+// unless it is nil, is told of the copy, of those, and of the keys that the skip has left without an ID.
 // Fail ends the process after a storage error.
 type RestoreOptions datadir.RestoreOptions
 

@@ -40,10 +40,12 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() {
 		server.Exit(fmt.Errorf("interrupted; restore again before starting a node on %s", c.Data))
 	})()
+	var copied fsm.State
 	var recovered fsm.Recovered
 	opts := raftnode.RestoreOptions{
-		Source: c.Source, Dir: c.Data, Skip: skip, Hold: c.Hold, Now: now, Recovered: func(r fsm.Recovered) { recovered = r },
-		Reading: newProgress("bytes"), Skipping: newProgress("counters"), Fail: server.Exit,
+		Source: c.Source, Dir: c.Data, Skip: skip, Hold: c.Hold, Now: now,
+		Recovered: func(s fsm.State, r fsm.Recovered) { copied, recovered = s, r },
+		Reading:   newProgress("bytes"), Skipping: newProgress("counters"), Fail: server.Exit,
 	}
 	switch {
 	case c.Source == standardStream && isatty.IsTerminal(os.Stdin.Fd()):
@@ -63,6 +65,6 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Print(restoreReport(&opts, state, recovered))
+	_, err = fmt.Print(restoreReport(&opts, copied, state, recovered))
 	return err
 }

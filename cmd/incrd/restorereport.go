@@ -25,9 +25,13 @@ const heldSteps = `They have no skip, so they repeat IDs unless they are raised.
 `
 
 // restoreReport says what a restore has done, and what the operator must do next.
-func restoreReport(opts *raftnode.RestoreOptions, state fsm.State, recovered fsm.Recovered) string {
-	report := fmt.Sprintf("restored %d counters into %s, as a new one-node cluster\n", state.Keys, opts.Dir) +
-		fmt.Sprintf(restoreConditions, opts.Skip, opts.Dir, opts.Now.UTC().Format(time.RFC3339))
+func restoreReport(opts *raftnode.RestoreOptions, copied, state fsm.State, recovered fsm.Recovered) string {
+	report := fmt.Sprintf("restored %d counters into %s, as a new one-node cluster\n", state.Keys, opts.Dir)
+	// Nothing else tells how far behind a member's folder was.
+	if copied.NowMs > 0 {
+		report += "The copy's last write is of " + time.UnixMilli(copied.NowMs).UTC().Format(time.RFC3339) + ".\n"
+	}
+	report += fmt.Sprintf(restoreConditions, opts.Skip, opts.Dir, opts.Now.UTC().Format(time.RFC3339))
 	if len(opts.Hold) > 0 {
 		if recovered.Held == 0 {
 			report += "\nwarning: no key of the copy matches --hold; if that is a slip, restore again into another folder.\n" +

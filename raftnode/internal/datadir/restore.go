@@ -35,8 +35,8 @@ type RestoreOptions struct {
 	// Reading is told how many bytes of the copy are loaded, and then Skipping
 	// how many counters have jumped.
 	Reading, Skipping func(done, total int64)
-	// Recovered, unless it is nil, is told of the keys that need an operator.
-	Recovered func(fsm.Recovered)
+	// Recovered, unless it is nil, is told of the copy as it was read, and of the keys that need an operator.
+	Recovered func(copied fsm.State, keys fsm.Recovered)
 	// Fail ends the process after a storage error. It must not return.
 	Fail func(error)
 }
@@ -108,7 +108,7 @@ func moveOn(store *fsm.Store, opts *RestoreOptions) error {
 		Progress: func(done int64) { opts.Skipping(done, copied.Keys) },
 	})
 	if err == nil && opts.Recovered != nil {
-		opts.Recovered(recovered)
+		opts.Recovered(copied, recovered)
 	}
 	return err
 }
