@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -76,6 +77,9 @@ func (l load) scripted() bool { return strings.HasPrefix(l.command, "EVALSHA ") 
 // words returns the command, once the server has any script that it needs.
 func (l load) words(b *testing.B, addr string) []string {
 	words := strings.Fields(l.command)
+	if l.once() { // redis-benchmark seeds with the time xor its process ID, which two runs can share
+		words[len(words)-1] += "-" + strconv.FormatInt(time.Now().UnixMilli(), 36)
+	}
 	if !l.scripted() {
 		return words
 	}
