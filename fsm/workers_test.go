@@ -89,6 +89,20 @@ func TestAWorkerThatChangesSidesGoesOnAboveWhatItMade(t *testing.T) {
 	}
 }
 
+// The generator has made no ID, so only the window tells it where to start.
+func TestAGeneratorStaysAboveItsWorkersWindowsWhenTheClockIsReset(t *testing.T) {
+	h := newestHarness(t)
+	h.want(pooled("app", "twitter", 1, 0, 0), 0)
+	h.window(leaseOf("app", "a", time.Minute), 0, 0, time.Minute)
+	h.now = h.now.Add(time.Minute)
+	untilMs := h.now.UnixMilli()
+	h.want(pooled("app", "twitter", 0, 1, 1), 0)
+	h.resetTo(h.now.Add(-time.Minute))
+	if parts, _ := snowflake.Presets()["twitter"].Decode(h.flake("app")); parts.Worker != 0 || parts.TimestampMs < untilMs {
+		t.Errorf("the generator made %+v within a window", parts)
+	}
+}
+
 func TestARestoredPoolLeasesBeyondTheOldWindowsAndReusesItsWorkers(t *testing.T) {
 	h := newestHarness(t)
 	h.want(pooled("app", "twitter", 1023, 0, 0), 0)

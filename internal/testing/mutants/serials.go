@@ -8,7 +8,7 @@ func serialMutants() []Mutant {
 		holds                   = "TestHeldKeysResumeAtTheNumberAfterTheOneThatTheyAreRaisedTo"
 	)
 	return []Mutant{
-		{"format-period", []edit{{calendar, " || sideShown(c.yearStart)", " || true"}}, "./internal/serial", "TestATemplateIsAcceptedIfItsFieldsTellThePeriod", "repeats: true"},
+		{"format-period", []edit{{calendar, " || sideShown(c.yearStart)", " || true"}}, "./internal/serial", "TestATemplateIsAcceptedIfItsFieldsTellThePeriod", "decodes to"},
 		{"format-stamp", []edit{{calendar, "t.PeriodOf(now) == period", "true"}}, "./internal/serial", "TestACounterInALaterPeriodShowsThatPeriodsStart", ""},
 		{"format-groups", []edit{{moves, "!m.to.template.Continues(&m.from.template, c.key)", "false"}}, "./fsm", reformats, ""},
 		{"format-negative", []edit{{moves, " || c.marks&negative != 0", ""}}, "./fsm", "TestAKeyThatHasBeenBelowZeroKeepsItsFormat", ""},

@@ -23,7 +23,10 @@ func workerMutants() []Mutant {
 		{"window-own-other", []edit{{workers, "case pool.has(other.Worker):", "case false:"}}, "./fsm", pools, "generator default"},
 		{"window-own-taken", []edit{{workers, "case other.Pool.has(next.Worker):", "case false:"}}, "./fsm", pools, "POOL of the generator app"},
 		{"window-own-before", []edit{{workers, "positionKey(g)); data != nil", "positionKey(g)); false"}}, "./fsm", sides, "own IDs"},
-		{"window-own-after", []edit{{"fsm/generators.go", "t.passWindows(next, leasedUntilMs)", ""}}, "./fsm", sides, "within a window"},
+		{
+			"window-own-after", []edit{{"fsm/generators.go", "t.passWindows(next, leasedUntilMs)", ""}},
+			"./fsm", "TestAGeneratorStaysAboveItsWorkersWindowsWhenTheClockIsReset", "within a window",
+		},
 		{"window-own-live", []edit{{"fsm/generators.go", "leasedUntilMs > t.nowMs", "false"}}, "./fsm", sides, "may be leased until"},
 		{
 			"window-client-end", []edit{{holderStock, "w.TimeAt(position) < w.UntilMs", "w.TimeAt(position) <= w.UntilMs"}},
