@@ -7,10 +7,13 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
@@ -130,7 +133,17 @@ func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
 		t.Errorf("the series went from %v to %v", idle, busy)
 	}
 
+	if got, want := busy["key_exhaustion_seconds"], busy["counter_exhaustion_seconds"]; got != want {
+		t.Errorf("the first counter runs out in %v s, and by the former name in %v s", got, want)
+	}
+
 	text := webBody(t, node, "GET /metrics", http.StatusOK)
+	// These are the checks of promtool. Its older releases also refuse any type within a name, and one released name has that.
+	problems, err := promlint.New(strings.NewReader(text)).Lint()
+	typed := regexp.MustCompile(`TYPE incrd\w*_(counter|gauge|histogram|summary)`).FindAllString(text, -1)
+	if err != nil || len(problems) > 0 || !slices.Equal(typed, []string{"TYPE incrd_counter"}) {
+		t.Errorf("the metrics break Prometheus's conventions: %v %q (error: %v)", problems, typed, err)
+	}
 	mentions(t, text, "incrd_build_info{version=", "go_goroutines")
 	if strings.Contains(text, "private") {
 		t.Errorf("the metrics name a key:\n%s", text)

@@ -130,7 +130,7 @@ groups:
           description: "Dates and expiry are wrong. Once the clocks are right, run SEQ.CLOCK RESET."
 
       - alert: IncrdCounterRunningOut
-        expr: min by (job, cluster) (incrd_counter_exhaustion_seconds) < 30 * 86400
+        expr: min by (job, cluster) (incrd_key_exhaustion_seconds) < 30 * 86400
         for: 30m
         labels:
           severity: warning
@@ -139,7 +139,7 @@ groups:
           description: "The leader's log names it. Raise its MAX or move to a new key."
 
       - alert: IncrdCounterNearlyOut
-        expr: min by (job, cluster) (incrd_counter_exhaustion_seconds) < 86400
+        expr: min by (job, cluster) (incrd_key_exhaustion_seconds) < 86400
         for: 5m
         labels:
           severity: critical

@@ -38,7 +38,7 @@ tests:
         values: 600x90
       - series: incrd_backup_last_success_timestamp_seconds{job="incrd", instance="a"}
         values: 0x10 600+60x80
-      - series: incrd_counter_exhaustion_seconds{job="incrd", instance="a"}
+      - series: incrd_key_exhaustion_seconds{job="incrd", instance="a"}
         values: '+Inf +Inf +Inf +Inf +Inf +Inf +Inf +Inf'
       - series: incrd_generator_exhaustion_seconds{job="incrd", instance="a"}
         values: 1e9x90
@@ -253,7 +253,7 @@ tests:
   - name: a counter and a generator run out
     interval: 1m
     input_series:
-      - series: incrd_counter_exhaustion_seconds{job="incrd", instance="a"}
+      - series: incrd_key_exhaustion_seconds{job="incrd", instance="a"}
         values: 864000x40 3600x10
       - series: incrd_generator_exhaustion_seconds{job="incrd", instance="a"}
         values: 8640000x40

@@ -71,8 +71,9 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_standby_lag_seconds", "How long ago the slowest standby is last known to have had every commit.", standbys.lagSeconds)
 	gauge("incrd_clock_skew_seconds", "How far this node's clock is ahead of the majority's.", float64(status.ClockSkewMs)/1000)
 	gauge("incrd_clock_lead_seconds", "How far the store's time is ahead of the majority's.", float64(status.ClockLeadMs)/1000)
-	gauge("incrd_counter_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.",
-		stats.NearestExhaustion())
+	exhaustion := stats.NearestExhaustion()
+	gauge("incrd_key_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.", exhaustion)
+	gauge("incrd_counter_exhaustion_seconds", "The former name of incrd_key_exhaustion_seconds.", exhaustion)
 	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued runs out.", c.generatorExhaustion())
 	gauge("incrd_connected_clients", "Open connections on the Redis port.", float64((*c.clients.Load())()))
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
