@@ -64,7 +64,7 @@ func TestHTTPHealthAndMetricsFollowTheCluster(t *testing.T) {
 	awaitSeries(t, leader, map[string]float64{"is_leader": 1, "has_leader": 1, "raft_voters": 3, "raft_voters_reachable": 3})
 
 	// If a probe were a request, the leader would renew its lease before it ran out.
-	const lease = 500 * time.Millisecond * 8 / 3
+	const lease = 500 * time.Millisecond * 5 / 3
 	before, since := scrapeSeries(t, leader), time.Now()
 	testcluster.Eventually(t, "a leader lease's length of probes without a commit", func() error {
 		for _, node := range cluster.Nodes {

@@ -90,8 +90,9 @@ func (c *Config) backupState() peer.BackupState {
 
 func (c *Config) alone() bool { return len(c.Join) == 0 }
 
-// leaderLease outlasts an election by little, so that waiting it out costs little.
-func (c *Config) leaderLease() time.Duration { return c.ElectionTimeout * 8 / 3 }
+// leaderLease outlasts an election by little, so that waiting it out costs little. A
+// shorter one would let a briefer stall of the log hold up the keys that have range leases.
+func (c *Config) leaderLease() time.Duration { return c.ElectionTimeout * 5 / 3 }
 
 // probeTimeout bounds a dial, a handshake or a request to a peer.
 func (c *Config) probeTimeout() time.Duration { return max(4*c.ElectionTimeout, 600*time.Millisecond) }

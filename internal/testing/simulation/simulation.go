@@ -18,7 +18,7 @@ import (
 // The server's timing, with its default election timeout.
 const (
 	electionTimeout = 150 * time.Millisecond
-	leaseLength     = electionTimeout * 8 / 3
+	leaseLength     = electionTimeout * 5 / 3
 	commitTimeout   = 5 * time.Second
 	leaderWait      = 3 * time.Second
 )

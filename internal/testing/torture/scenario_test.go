@@ -16,7 +16,7 @@ import (
 // matters. Package mutants shows that each fails without its safeguard.
 
 // longTimeout gives a leader lease of four seconds, far longer than an election.
-const longTimeout = 1500 * time.Millisecond
+const longTimeout = 2400 * time.Millisecond
 
 // askDeposed lets the others replace a frozen leader, and then asks it for an ID.
 func askDeposed(t *testing.T, r *rig.Rig, old *rig.Node) (arranged bool) {

@@ -31,6 +31,7 @@ type settings struct {
 	path, addr      string
 	electionTimeout time.Duration
 	connect         func(ctx context.Context, addr string) (net.Conn, error)
+	listen          func(addr string) (net.Listener, error)
 	snapshotEntries uint64
 	wrapSnapshots   func(raft.SnapshotStore) raft.SnapshotStore
 }
@@ -62,6 +63,8 @@ func connect(ctx context.Context, addr string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", addr)
 }
 
+func listen(addr string) (net.Listener, error) { return net.Listen("tcp", addr) }
+
 func startNode(t *testing.T, s settings) *node {
 	t.Helper()
 	log, fail := slog.New(slog.DiscardHandler), func(err error) { panic(err) }
@@ -72,7 +75,7 @@ func startNode(t *testing.T, s settings) *node {
 	})
 	check(t, err)
 	dir.Bind("c", nil)
-	listener, err := net.Listen("tcp", s.addr)
+	listener, err := s.listen(s.addr)
 	check(t, err)
 	probeTimeout := 4 * s.electionTimeout
 	endpoint := &peer.Endpoint{Self: peer.Member{ID: dir.NodeID(), Peer: s.addr}, Data: dir, Witness: credulous{}, Connect: s.connect, Timeout: probeTimeout}
@@ -110,7 +113,7 @@ func startCluster(t *testing.T, adjust func(*settings)) []*node {
 	var nodes []*node
 	var founders []peer.Member
 	for range 3 {
-		s := settings{t.TempDir(), testcluster.FreeAddr(t), 150 * time.Millisecond, connect, 1 << 20, func(s raft.SnapshotStore) raft.SnapshotStore { return s }}
+		s := settings{t.TempDir(), testcluster.FreeAddr(t), 150 * time.Millisecond, connect, listen, 1 << 20, func(s raft.SnapshotStore) raft.SnapshotStore { return s }}
 		adjust(&s)
 		n := startNode(t, s)
 		nodes, founders = append(nodes, n), append(founders, n.cfg.Self)

@@ -11,6 +11,6 @@
 // gets wrong. Only the leader lease gives the right to serve.
 //
 // Each workaround has a comment at its place: in raft.go, recover.go, transport.go,
-// streams.go, batch.go, backlog.go, install.go, upkeep.go, readdress.go and view.go. Those
-// that decide what is on the disk are in package datadir.
+// streams.go, batch.go, backlog.go, install.go, upkeep.go, readdress.go, hangup.go,
+// heartbeats.go and view.go. Those that decide what is on the disk are in package datadir.
 package consensus

@@ -16,12 +16,13 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress,
 	req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader,
 ) error {
 	heartbeat, answer := &raft.AppendEntriesRequest{RPCHeader: req.RPCHeader, Term: req.Term}, new(raft.AppendEntriesResponse)
-	if pastStaleConns(func() error { return t.appendOnce(id, to, heartbeat, answer) }) != nil {
+	greet := func() error { return t.appendOnce(id, to, heartbeat, answer) }
+	if pastStaleConns(greet) != nil {
 		// The wait may be long. An open snapshot would keep its disk space, and lead nowhere in the end.
 		if file, ok := data.(io.Closer); ok {
 			_ = file.Close() // raft does so again
 		}
-		return errors.Join(errSnapshotOutdated, t.AppendEntries(id, to, heartbeat, answer))
+		return errors.Join(errSnapshotOutdated, t.persist(req.Term, id, greet))
 	}
 	progressed := func() { t.needs.Progressed(string(id), req.LastLogIndex, time.Now()) }
 	progressed()

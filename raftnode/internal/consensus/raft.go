@@ -87,6 +87,8 @@ type instance struct {
 	transport *transport
 	upkeep    *upkeep
 	stopWatch func()
+	// silenceCheck runs after the leader has hung up.
+	silenceCheck *time.Timer
 }
 
 // Start starts raft. It runs until Stop, but the view loses its leader as soon as ctx ends.
@@ -108,7 +110,7 @@ func (r *Raft) startInstance() error {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", r.cfg.Dir, err), trans.Close())
 	}
 	trans.raft.Store(running)
-	r.current.Store(&instance{running, trans, startUpkeep(&r.cfg, running, &trans.needs), r.watchView(running)})
+	r.current.Store(&instance{running, trans, startUpkeep(&r.cfg, running, &trans.needs), r.watchView(running), newSilenceCheck(running)})
 	return nil
 }
 
@@ -123,6 +125,7 @@ func (c *Config) raftConfig() *raft.Config {
 		conf.HeartbeatTimeout, conf.ElectionTimeout = c.ProbeTimeout, c.ProbeTimeout
 	}
 	conf.LeaderLeaseTimeout = conf.HeartbeatTimeout
+	conf.CommitTimeout = c.appendInterval()
 	conf.MaxAppendEntries = raftBatchEntries
 	conf.SnapshotThreshold, conf.TrailingLogs = math.MaxUint64, math.MaxUint64 // see upkeep
 	conf.ShutdownOnRemove = false
@@ -137,6 +140,7 @@ func (r *Raft) instance() *instance { return r.current.Load() }
 func (r *Raft) Stop() error {
 	in := r.instance()
 	in.stopWatch()
+	in.silenceCheck.Stop()
 	done := in.Shutdown()
 	defer in.upkeep.stop()
 	// raft closes its transport last, and would first sit out every call in flight.
@@ -148,6 +152,7 @@ func (r *Raft) ServePeer(ctx context.Context, conn net.Conn, h peer.Hello, welco
 	r.cfg.Addresses.Learn(h.From)
 	if welcome() {
 		r.instance().transport.streams.serve(ctx, conn)
+		r.noteHangUp(h.From.ID)
 	}
 }
 

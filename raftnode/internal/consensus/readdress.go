@@ -45,7 +45,7 @@ func (r *Raft) Readdress(ctx context.Context, m peer.Member) error {
 	if m.ID != r.cfg.Self.ID {
 		in.transport.readdressing.Store(change)
 		defer in.transport.readdressing.Store(nil)
-		// Even an idle leader replicates ten times a second.
+		// Even an idle leader replicates at least ten times a second.
 		select {
 		case <-change.held:
 		case <-time.After(r.cfg.ProbeTimeout):

@@ -36,6 +36,9 @@ type transport struct {
 	// batchEntries is the most that one append carries.
 	batchEntries uint64
 	needs        retention.Needs
+	heartbeats   heartbeatGate
+	// preVotePause is how long a candidate waits before it asks again for a pre-vote.
+	preVotePause time.Duration
 
 	readdressing atomic.Pointer[readdressing]
 }
@@ -48,6 +51,8 @@ func (r *Raft) newTransport(log raft.LogStore, logger hclog.Logger) *transport {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	diskHung := func() bool { return r.cfg.Storage.AppendHung(r.cfg.CommitTimeout) }
 	t := &transport{streams: s, diskHung: diskHung, reached: r.cfg.Reached, storage: r.cfg.Storage, log: log}
+	t.heartbeats = heartbeatGate{electionTimeout: r.cfg.ElectionTimeout, holds: map[termPeer]hold{}}
+	t.preVotePause = r.cfg.ElectionTimeout / 2
 	// The repeat of an append must still find the entry before it.
 	t.batchEntries = min(MaxAppendEntries, r.cfg.tailEntries()-1)
 	t.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
@@ -73,22 +78,37 @@ func (t *transport) persist(term uint64, id raft.ServerID, call func() error) er
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-t.streams.ctx.Done():
-			return err
-		}
-		r := t.raft.Load()
-		if r == nil || r.State() != raft.Leader || r.CurrentTerm() != term ||
-			!slices.ContainsFunc(r.GetConfiguration().Configuration().Servers, func(s raft.Server) bool { return s.ID == id }) {
+		if !t.pause(retryPause) || !t.is(raft.Leader, term) ||
+			!slices.ContainsFunc(t.raft.Load().GetConfiguration().Configuration().Servers, func(s raft.Server) bool { return s.ID == id }) {
 			return err
 		}
 	}
 }
 
+// pause waits, and reports false if the transport closes first.
+func (t *transport) pause(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-t.streams.ctx.Done():
+		return false
+	}
+}
+
+// is reports whether this node has a role in a term.
+func (t *transport) is(state raft.RaftState, term uint64) bool {
+	r := t.raft.Load()
+	return r != nil && r.State() == state && r.CurrentTerm() == term
+}
+
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
+	if !isHeartbeat(req) {
+		t.heartbeats.noteAppend(id, req)
+	} else if t.heartbeats.await(id, req.Term, t.streams.ctx.Done()) && !t.is(raft.Leader, req.Term) {
+		return raft.ErrNotLeader // it would put off the election of a successor
+	}
 	if r := t.raft.Load(); r != nil && len(req.Entries) == raftBatchEntries {
 		extend(req, t.log, min(r.LastIndex(), req.PrevLogEntry+t.batchEntries), r.CurrentTerm)
 	}
@@ -150,9 +170,21 @@ func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress,
 	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, &unnamed, resp) })
 }
 
-// RequestPreVote meets the same refusal, but must name someone. So it names each
-// voter in turn, since the peer is sure to list some of them.
+// RequestPreVote asks twice. A voter refuses until it has missed the leader too, and then stands
+// itself. If its log is the shorter, nobody would win before this candidate's next timeout.
 func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress,
+	req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
+) error {
+	err := t.requestPreVoteOnce(id, to, req, resp)
+	if err != nil || resp.Granted || resp.Term > req.Term || !t.pause(t.preVotePause) || !t.is(raft.Candidate, req.Term-1) {
+		return err
+	}
+	return t.requestPreVoteOnce(id, to, req, resp)
+}
+
+// requestPreVoteOnce meets the same refusal as RequestVote, but must name someone. So it
+// names each voter in turn, since the peer is sure to list some of them.
+func (t *transport) requestPreVoteOnce(id raft.ServerID, to raft.ServerAddress,
 	req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
 ) error {
 	names := []string{string(req.ID)}

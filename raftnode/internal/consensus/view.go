@@ -120,8 +120,6 @@ func (r *Raft) watchView(running *raft.Raft) (stop func()) {
 	go func() {
 		defer close(done)
 		defer r.cfg.Views.update(func(v *View) { v.Leader = "" })
-		tick := time.NewTicker(r.cfg.ElectionTimeout / 2)
-		defer tick.Stop()
 		var lastTerm uint64
 		for {
 			term := running.CurrentTerm()
@@ -135,9 +133,13 @@ func (r *Raft) watchView(running *raft.Raft) (stop func()) {
 				r.leaderChanges.Add(1)
 				r.cfg.Log.Info("new leader", "leader", r.nameIn(running, string(leader)), "term", term)
 			}
+			patience := r.cfg.ElectionTimeout / 2
+			if leader != "" {
+				patience = r.cfg.ProbeTimeout // raft reports the loss of a leader before anything else changes
+			}
 			select {
 			case <-events:
-			case <-tick.C:
+			case <-time.After(patience):
 			case <-ctx.Done():
 				return
 			}

@@ -1,0 +1,83 @@
+package consensus
+
+import (
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// idleAfter is how long after its last entry a leader counts as idle.
+const idleAfter = time.Second
+
+// appendInterval is the least time between two of raft's appends when it has no entries
+// to send. It adds up to as much again at random.
+func (c *Config) appendInterval() time.Duration { return min(c.ElectionTimeout/4, 50*time.Millisecond) }
+
+// A heartbeatGate holds a member's heartbeats back while it gets appends, which tell it as
+// much. raft sends both, and on an idle cluster waking up for them is most of the work.
+//
+// An idle leader lets half an election timeout pass, so that its empty appends are enough. One
+// with traffic is more likely to stall, and keeps to raft's tenth.
+type heartbeatGate struct {
+	electionTimeout time.Duration
+
+	mu        sync.Mutex // guards all below
+	holds     map[termPeer]hold
+	lastEntry time.Time // when one was last sent to anyone
+}
+
+type termPeer struct {
+	term uint64
+	id   raft.ServerID
+}
+
+type hold struct {
+	timer *time.Timer // closes over
+	over  chan struct{}
+}
+
+func isHeartbeat(req *raft.AppendEntriesRequest) bool {
+	return req.PrevLogEntry == 0 && len(req.Entries) == 0
+}
+
+// noteAppend begins or prolongs a hold, as an append is about to be sent.
+func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequest) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(req.Entries) > 0 {
+		g.lastEntry = time.Now()
+	}
+	length := g.electionTimeout / 10
+	if time.Since(g.lastEntry) > idleAfter {
+		length = g.electionTimeout / 2
+	}
+	key := termPeer{req.Term, id}
+	if h, ok := g.holds[key]; ok {
+		if h.timer.Stop() {
+			h.timer.Reset(length)
+		}
+		return
+	}
+	over := make(chan struct{})
+	g.holds[key] = hold{over: over, timer: time.AfterFunc(length, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		delete(g.holds, key)
+		close(over)
+	})}
+}
+
+// await returns once a heartbeat is needed, or stopped is closed. It reports whether it has waited.
+func (g *heartbeatGate) await(id raft.ServerID, term uint64, stopped <-chan struct{}) bool {
+	g.mu.Lock()
+	h, held := g.holds[termPeer{term, id}]
+	g.mu.Unlock()
+	if held {
+		select {
+		case <-h.over:
+		case <-stopped:
+		}
+	}
+	return held
+}
