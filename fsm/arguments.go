@@ -79,6 +79,13 @@ func RangeOp(key []byte, wanted, fewest int64) Op {
 
 func (op *Op) rangeSize() (wanted, fewest int64) { return op.N, op.M }
 
+// ReportOp is an OpInfo that also tells the leader how many IDs of a local key a node
+// has issued since its last. That is for the key's rate, and the store ignores it.
+func ReportOp(key []byte, issued int64) Op { return Op{Kind: OpInfo, Key: key, N: issued} }
+
+// Reported is the number of IDs in a ReportOp, or 0.
+func (op *Op) Reported() int64 { return amount(op) }
+
 // RaiseOp raises a counter to at least a value. Only a new key takes its deadline.
 func RaiseOp(key []byte, value int64) Op { return Op{Kind: OpRaise, Key: key, N: value} }
 

@@ -1,6 +1,10 @@
 package fsm
 
-import "github.com/incrd/incrd/internal/codec"
+import (
+	"encoding/binary"
+
+	"github.com/incrd/incrd/internal/codec"
+)
 
 // maxSlackMs bounds how much later than asked a key may expire after a crash.
 const maxSlackMs = 1000
@@ -36,6 +40,12 @@ func DecodeInfo(text string) Info {
 		info.Loans = Loans{r.Int(), r.Bool(), r.Int()}
 	}
 	return info
+}
+
+// DecodeInfoHead is DecodeInfo for the Value and the DeadlineMs alone, at a fraction of the cost.
+func DecodeInfoHead(text string) (value, deadlineMs int64) {
+	r := codec.NewReader([]byte(text[:min(len(text), 2*binary.MaxVarintLen64)]))
+	return r.Int(), r.Int()
 }
 
 // lease grants the leader the IDs that follow a counter's value. It grants

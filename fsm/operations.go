@@ -31,7 +31,7 @@ const (
 
 	OpGet       Kind = 20 // Key → Reading
 	OpWatch     Kind = 21 // Key → Version
-	OpInfo      Kind = 22 // Key → Usage, and Text for DecodeInfo
+	OpInfo      Kind = 22 // Key, or ReportOp → Usage, and Text for DecodeInfo
 	OpSize      Kind = 23 // → Size
 	OpGenerator Kind = 24 // Key is a name → Text for DecodeSettings
 	OpToken     Kind = 25 // Key is a TokenHash → Text for DecodeReach

@@ -204,16 +204,28 @@ type Usage struct {
 	Value, RangeSize int64
 	// Rate is in IDs per second, to a thousandth.
 	Rate float64
+	// Fine keeps a Rate below 1 to a millionth. Only nodes that know format 2 can read that.
+	Fine bool
 }
 
-const rateScale = 1000
+// A negative number stands for a fine rate.
+const rateScale, fineRateScale = 1000, -1_000_000
 
 // Usage reads the result of an OpInfo that found its key.
-func (r *Result) Usage() Usage { return Usage{r.N, r.M, float64(r.K) / rateScale} }
+func (r *Result) Usage() Usage {
+	if r.K < 0 {
+		return Usage{r.N, r.M, float64(r.K) / fineRateScale, true}
+	}
+	return Usage{r.N, r.M, float64(r.K) / rateScale, false}
+}
 
 // Result is the inverse of Result.Usage. It keeps the store's account as its Text.
 func (v Usage) Result(info string) Result {
-	return Result{Code: OK, N: v.Value, M: v.RangeSize, K: int64(min(v.Rate*rateScale, 1<<62)), Text: info}
+	scaled := min(v.Rate*rateScale, 1<<62)
+	if v.Fine && v.Rate < 1 {
+		scaled = v.Rate * fineRateScale
+	}
+	return Result{Code: OK, N: v.Value, M: v.RangeSize, K: int64(scaled), Text: info}
 }
 
 // A Size describes the whole store.

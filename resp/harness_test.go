@@ -41,7 +41,7 @@ func nodeConfigUpTo(t testing.TB, format fsm.Version) Config {
 			t.Error(err)
 		}
 	})
-	cfg.Issuer = issuer.New(node, Scripts(), stats, cfg.Log)
+	cfg.Issuer = issuer.New(node, Scripts(), 1<<20, stats, cfg.Log)
 	t.Cleanup(cfg.Issuer.Close)
 	cfg.Cluster, cfg.Admin, cfg.Store = node, node, node.Store()
 	return cfg

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode"
@@ -49,6 +50,7 @@ type Issuer struct {
 	log     *slog.Logger
 	stats   *Stats
 	scripts pipeline.Scripts
+	limits  cache.Limits
 	local   localKeys
 
 	listingTurns chan struct{} // has a value for each long listing that runs
@@ -57,10 +59,11 @@ type Issuer struct {
 	upkeep sync.WaitGroup
 }
 
-// New starts serving on a node. Close the issuer before the node.
-func New(node *raftnode.Node, scripts pipeline.Scripts, stats *Stats, log *slog.Logger) *Issuer {
+// New starts serving on a node, which caches up to cacheKeys while it leads. Close the issuer before the node.
+func New(node *raftnode.Node, scripts pipeline.Scripts, cacheKeys int, stats *Stats, log *slog.Logger) *Issuer {
 	is := newIssuer(node, stats, log)
-	is.scripts = scripts
+	is.scripts, is.limits = scripts, cache.LimitsFor(cacheKeys)
+	stats.CacheLimit.Store(int64(cacheKeys))
 	node.Lead(func(tenure *raftnode.Tenure) raftnode.Leader { return is.newLeader(tenure) })
 	return is
 }
@@ -68,7 +71,7 @@ func New(node *raftnode.Node, scripts pipeline.Scripts, stats *Stats, log *slog.
 func newIssuer(node node, stats *Stats, log *slog.Logger) *Issuer {
 	ctx, stop := context.WithCancel(context.Background())
 	is := &Issuer{
-		node: node, log: log, stats: stats, local: localKeys{keys: map[string]*localKey{}},
+		node: node, log: log, stats: stats, limits: cache.DefaultLimits, local: localKeys{keys: map[string]*localKey{}},
 		listingTurns: make(chan struct{}, longListings), stop: stop,
 	}
 	is.upkeep.Go(func() { is.keepStocked(ctx) })

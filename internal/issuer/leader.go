@@ -47,13 +47,13 @@ func (is *Issuer) newLeader(log replicatedLog) *leader {
 		log: log, node: is.node, stats: is.stats, warnings: newWarnings(is.log), wake: make(chan struct{}, 1), listingTurn: make(chan struct{}, 1),
 	}
 	l.planner = planner.New(planner.Config{
-		Store: is.node.Store(), Lease: log.Lease, Limits: cache.DefaultLimits, Random: rand.Uint32, ZoneOffset: newZones(is.log).offset,
+		Store: is.node.Store(), Lease: log.Lease, Limits: is.limits, Random: rand.Uint32, ZoneOffset: newZones(is.log).offset,
 		Scripts: is.scripts, Lock: &l.mu,
 	}, is.node.Now().Elapsed)
 	return l
 }
 
-// now must be read under mu, so that the planner's times follow its calls and one another.
+// now must be read under mu, so that a round's time follows all its calls. Only Submit may read it before.
 func (l *leader) now() pipeline.Instant { return pipeline.Instant(l.node.Now()) }
 
 // wakeIfDue has Run plan another round. The caller holds mu.
@@ -68,9 +68,10 @@ func (l *leader) wakeIfDue() {
 
 // Submit runs a pipeline on its caller's goroutine, as far as the cache goes.
 func (l *leader) Submit(call *raftnode.Call) bool {
+	now := l.now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	done := l.planner.Submit((*pipeline.Call)(call), l.now())
+	done := l.planner.Submit((*pipeline.Call)(call), now)
 	if !done {
 		l.stats.RangeWaits.Add(1)
 	}
@@ -88,7 +89,7 @@ func (l *leader) locked(step func()) {
 // Run commits rounds until the tenure ends.
 func (l *leader) Run() {
 	defer l.listings.Wait()
-	defer l.stats.setSpendRate(0)
+	defer l.stats.note(new(cache.Forecast))
 	defer l.locked(l.planner.Abandon)
 	tick := time.NewTicker(planner.TickInterval)
 	defer tick.Stop()
@@ -104,7 +105,7 @@ func (l *leader) Run() {
 		l.locked(func() { round = l.planner.Plan(l.now()) })
 		l.startListings(round)
 		if round.Forecast != nil {
-			l.stats.setSpendRate(round.Forecast.SpendRate)
+			l.stats.note(round.Forecast)
 			l.warnings.give(round.Forecast, round.NowMs)
 			l.warnings.noteLead(time.Duration(round.NowMs-round.MajorityMs) * time.Millisecond)
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -70,11 +71,11 @@ func TestAnIdleKeyGivesItsRangeBackAndAnExpiredOneGoes(t *testing.T) {
 		if d := Describe(n.must(incr("k"), onKey(fsm.OpInfo, "k"))); d.Value != 3 || d.Reserved != 34 || d.Step != 32 {
 			t.Fatalf("got %+v", d)
 		}
-		time.Sleep(4 * time.Second)
+		time.Sleep(9 * time.Minute)
 		if n.storedK() != 34 || n.store.State().Keys != 1 {
-			t.Fatalf("after 4 s the store has %d, and %d keys", n.storedK(), n.store.State().Keys)
+			t.Fatalf("after 9 minutes the store has %d, and %d keys", n.storedK(), n.store.State().Keys)
 		}
-		time.Sleep(4 * time.Second)
+		time.Sleep(2 * time.Minute)
 		entries := n.entries()
 		time.Sleep(time.Hour)
 		if n.storedK() != 3 || n.entries() != entries {
@@ -147,11 +148,49 @@ func TestTheLogNamesTheCounterThatRunsOutFirst(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		n.must(rule(t, "small", "MAX", "10000"), rule(t, "medium", "MAX", "100000"))
 		for _, want := range []int{1, 1, 2} {
-			n.must(fsm.IncrOp([]byte("medium"), 100), fsm.IncrOp([]byte("small"), 100), incr("medium"), incr("small"), incr("large"), incr("large"))
+			for range 3 {
+				n.must(fsm.IncrOp([]byte("medium"), 500), fsm.IncrOp([]byte("small"), 500), incr("medium"), incr("small"), incr("large"), incr("large"))
+				time.Sleep(time.Second)
+			}
 			if got := n.logged("key=small time_left="); got != want || n.Stats().NearestExhaustion() > 1000 {
 				t.Fatalf("%d warnings, want %d; %v s left:\n%s", got, want, n.Stats().NearestExhaustion(), &n.output)
 			}
 			time.Sleep(counterReminder / 2)
+		}
+	})
+}
+
+func TestTheForecastOfALocalKeyGoesByWhatTheNodeIssues(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		const perSecond, last = 25, 25_000
+		n.must(rule(t, "k", "MODE", "local"), rule(t, "k", "MAX", fmt.Sprint(last)))
+		for i := range 120 * perSecond {
+			id := n.must(incr("k")).Value()
+			time.Sleep(time.Second / perSecond)
+			if i < 5*perSecond || i%perSecond != 0 {
+				continue
+			}
+			want := float64(last-id) / perSecond
+			described := Describe(n.must(onKey(fsm.OpInfo, "k")))
+			for _, got := range []float64{described.SecondsLeft(), n.Stats().NearestExhaustion()} {
+				if got < 0.8*want || got > 1.2*want {
+					t.Fatalf("after ID %d the forecast is %.0f s; want %.0f", id, got, want)
+				}
+			}
+		}
+	})
+}
+
+func TestAFullCacheIsCountedAndLogged(t *testing.T) {
+	runVirtual(t, func(n *virtualNode) {
+		n.limits = cache.LimitsFor(2)
+		n.handOver()
+		for i := range 30 {
+			n.must(incr(fmt.Sprint(i % 3)))
+		}
+		time.Sleep(2 * time.Second)
+		if stats := n.Stats(); stats.CachedKeys.Load() != 2 || stats.CacheOverflows.Load() == 0 || n.logged("raise --cache-keys") != 1 {
+			t.Fatalf("%d keys, %d overflows:\n%s", stats.CachedKeys.Load(), stats.CacheOverflows.Load(), &n.output)
 		}
 	})
 }

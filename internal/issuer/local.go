@@ -58,6 +58,7 @@ func (k *localKey) take(ctx context.Context, op *fsm.Op, res *fsm.Result) error 
 	if err != nil {
 		return err
 	}
+	k.unreported.Add(op.IDs())
 	var issue fsm.Issue
 	if op.Kind == fsm.OpNext {
 		issue = k.info.Load().Rule.Issue(op.Key, last)

@@ -48,6 +48,8 @@ type localKey struct {
 	checkMu sync.Mutex // held while those two are changed
 	// refused is set while the leader lends no more, and forgotten once the key has left localKeys.
 	refused, forgotten atomic.Bool
+	// unreported counts the IDs that this node has issued from its ranges, and not told the leader of.
+	unreported atomic.Int64
 }
 
 func (lk *localKeys) get(name []byte) *localKey {
@@ -191,6 +193,20 @@ func restock(ctx context.Context, keys []*localKey) {
 
 func (k *localKey) wantsStock() bool { return !k.refused.Load() && k.feed.Low() }
 
+// reportUsage tells the leader what some local keys have issued, for their rates: a loan
+// says nothing of when its IDs are used. The keys come in random order, so all get their turn.
+func (is *Issuer) reportUsage() {
+	var ops []fsm.Op
+	for _, k := range is.local.all() {
+		if len(ops) < maxRefills && k.unreported.Load() > 0 && is.node.View().Leader != "" {
+			ops = append(ops, fsm.ReportOp(k.name, k.unreported.Swap(0)))
+		}
+	}
+	if ops != nil {
+		_, _ = is.node.Do("", ops, make([]fsm.Result, len(ops))) // a lost report only lowers a rate for a while
+	}
+}
+
 // keepStocked readies the node for the next outage, after a change or an outage has emptied its ranges.
 func (is *Issuer) keepStocked(ctx context.Context) {
 	tick := time.NewTicker(stockInterval)
@@ -201,6 +217,7 @@ func (is *Issuer) keepStocked(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
+		is.reportUsage()
 		low := slices.DeleteFunc(is.local.all(), func(k *localKey) bool { return !is.upToDate(k) || !k.wantsStock() })
 		for keys := range slices.Chunk(low, maxRefills) {
 			if is.node.View().Leader != "" && ctx.Err() == nil {

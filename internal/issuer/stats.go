@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
 // Stats counts what one node has done since it started.
@@ -13,6 +14,10 @@ type Stats struct {
 	Counters, Snowflakes, UUIDs atomic.Uint64
 	// RangeWaits counts the pipelines that had to wait for the log on this node, as leader.
 	RangeWaits atomic.Uint64
+	// CachedKeys is the number in this node's cache, as leader, and CacheLimit the most.
+	CachedKeys, CacheLimit atomic.Int64
+	// CacheOverflows counts the times that a key found the cache full of others in use.
+	CacheOverflows atomic.Uint64
 	// Loading and Unknown count the requests that failed with those errors.
 	Loading, Unknown atomic.Uint64
 
@@ -28,7 +33,11 @@ func (s *Stats) Issued() uint64 { return s.Counters.Load() + s.Snowflakes.Load()
 // runs out at its recent rate. It is +Inf if none does, and on a follower.
 func (s *Stats) NearestExhaustion() float64 { return 1 / math.Float64frombits(s.spendRate.Load()) }
 
-func (s *Stats) setSpendRate(rate float64) { s.spendRate.Store(math.Float64bits(rate)) }
+func (s *Stats) note(forecast *cache.Forecast) {
+	s.spendRate.Store(math.Float64bits(forecast.SpendRate))
+	s.CachedKeys.Store(int64(forecast.Keys))
+	s.CacheOverflows.Add(forecast.Overflows)
+}
 
 func (s *Stats) countIssued(ops []fsm.Op, results []fsm.Result) {
 	var counters, snowflakes uint64

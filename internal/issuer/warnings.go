@@ -24,10 +24,10 @@ const (
 
 // warnings tells the log what is about to run out or has gone wrong with the time, and remembers when it last did.
 type warnings struct {
-	log          *slog.Logger
-	ofCounter    time.Time
-	ofLead       time.Time // zero while there is none
-	ofGenerators map[string]time.Time
+	log                *slog.Logger
+	ofCounter, ofCache time.Time
+	ofLead             time.Time // zero while there is none
+	ofGenerators       map[string]time.Time
 }
 
 func newWarnings(log *slog.Logger) *warnings {
@@ -43,6 +43,10 @@ func (w *warnings) give(forecast *cache.Forecast, nowMs int64) {
 				"may be another key's; widen {n:width}, or set a MAX"
 		}
 		w.log.Warn(message, "key", fsm.Quote(forecast.Key), "time_left", time.Duration(1/forecast.SpendRate)*time.Second)
+	}
+	if forecast.Overflows > 0 && time.Since(w.ofCache) >= counterReminder {
+		w.ofCache = time.Now()
+		w.log.Warn("more keys are in use than the cache holds, and the others need a commit for each ID; raise --cache-keys", "keys", forecast.Keys)
 	}
 	for name, endMs := range forecast.EndsMs {
 		if endMs-nowMs < generatorWarning.Milliseconds() && time.Since(w.ofGenerators[name]) >= generatorReminder {

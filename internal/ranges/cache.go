@@ -101,6 +101,9 @@ func (s *Sizer) Count(n int64) { s.taken += float64(n) }
 // Size is the size of the latest range, or 0.
 func (s *Sizer) Size() int64 { return s.size }
 
+// SizedAt is the time of the latest Next.
+func (s *Sizer) SizedAt() time.Duration { return s.sizedAt }
+
 // Next returns the size of the next range. The time is any monotonic reading.
 func (s *Sizer) Next(sizing Sizing, now time.Duration) int64 {
 	want := s.taken

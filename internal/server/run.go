@@ -65,7 +65,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err != nil {
 		return err
 	}
-	ids := issuer.New(node, resp.Scripts(), stats, log)
+	ids := issuer.New(node, resp.Scripts(), f.CacheKeys, stats, log)
 	front := resp.Config{
 		Issuer: ids, Cluster: node, Admin: node, Store: node.Store(),
 		Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous,

@@ -4,6 +4,7 @@
 package cache
 
 import (
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 
 // A Catalog is what the cache looks up in the store.
 type Catalog interface {
+	State() fsm.State
+	Read(op *fsm.Op, nowMs int64) (fsm.Result, bool)
 	Rule(key []byte) *fsm.Rule
 	Generator(name []byte) (fsm.Generator, bool)
 	Debt(settings snowflake.Generator, nowMs int64) time.Duration
@@ -23,12 +26,20 @@ type Catalog interface {
 type Limits struct {
 	Keys, KeyBytes int
 	// RoundLeases bounds an entry's refills, and its give-backs of counters that no
-	// operation names. RoundLookUps bounds the search for those.
+	// operation names. RoundLookUps bounds each search for those.
 	RoundLeases, RoundLookUps int
 }
 
-// DefaultLimits are those of a server.
-var DefaultLimits = Limits{Keys: 1 << 16, KeyBytes: 4 << 20, RoundLeases: 4096, RoundLookUps: 1 << 15}
+// DefaultLimits are those of a server without --cache-keys.
+var DefaultLimits = LimitsFor(1 << 20)
+
+// MaxKeys is the highest limit on keys.
+const MaxKeys = 1 << 24
+
+// LimitsFor returns the limits for a number of keys, whose names have up to 64 bytes on average.
+func LimitsFor(keys int) Limits {
+	return Limits{Keys: keys, KeyBytes: max(64*keys, fsm.MaxKeyBytes), RoundLeases: 4096, RoundLookUps: 1 << 15}
+}
 
 // A Cache serves one tenure. It is not safe for concurrent use, and the same
 // calls with the same random numbers always give the same results.
@@ -44,29 +55,28 @@ type Cache struct {
 	random  func() uint32
 	now     pipeline.Instant
 
-	// counters and generators have what the maps have, in an order that repeats.
-	counters   []*counter
-	byKey      map[string]*counter
-	keyBytes   int
+	counters table
+	// generators has what bySettings has, in an order that repeats.
 	generators []*generator
 	bySettings map[snowflake.Generator]*generator
 	// byName has the names that the store has issued under in this tenure.
 	byName map[string]*generator
 
-	refills   []*counter
+	refills   []int // places of counters, some of which may have changed hands
 	giveBacks []fsm.Op
 	drain     *drain
 	lookUps   int // by drains, for the next entry
 	urgent    bool
 	saved     []savedLease
-	meteredAt time.Duration
+	overflows uint64 // since the last forecast
+	census    census
 }
 
 // New returns an empty cache.
 func New(catalog Catalog, limits Limits, random func() uint32, now pipeline.Instant) *Cache {
 	return &Cache{
-		catalog: catalog, limits: limits, random: random, now: now, meteredAt: now.Elapsed,
-		byKey: map[string]*counter{}, bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{},
+		catalog: catalog, limits: limits, random: random, now: now, census: census{beganAt: now.Elapsed}, counters: table{seed: maphash.MakeSeed()},
+		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{},
 	}
 }
 
@@ -91,7 +101,7 @@ const (
 func (c *Cache) Serve(op *fsm.Op, res *fsm.Result, hold *time.Duration) Answer {
 	switch op.Kind.Scope() {
 	case fsm.OneCounter:
-		if k := c.byKey[string(op.Key)]; k != nil && k.grantIndex != 0 {
+		if k, ok := c.counters.find(op.Key); ok && k.grantIndex != 0 {
 			return c.serveCounter(k, op, res)
 		}
 	case fsm.OneGenerator:
@@ -105,7 +115,7 @@ func (c *Cache) Serve(op *fsm.Op, res *fsm.Result, hold *time.Duration) Answer {
 
 // A savedLease is a counter's or a generator's range lease as it was before an operation.
 type savedLease struct {
-	counter   *counter
+	counter   *slot
 	lease     rangeLease
 	generator *generator
 	position  int64
@@ -116,8 +126,8 @@ type savedLease struct {
 func (c *Cache) Save(op *fsm.Op) {
 	switch op.Kind.Scope() {
 	case fsm.OneCounter:
-		if k := c.byKey[string(op.Key)]; k != nil && !op.Kind.Reads() {
-			c.saved = append(c.saved, savedLease{counter: k, lease: k.rangeLease})
+		if k, ok := c.counters.find(op.Key); ok && !op.Kind.Reads() {
+			c.saved = append(c.saved, savedLease{counter: k.slot, lease: k.rangeLease})
 		}
 	case fsm.OneGenerator:
 		if g := c.byName[string(op.Key)]; g != nil {

@@ -28,7 +28,7 @@ func newBench(t *testing.T, keys ...string) *bench {
 	now := pipeline.Instant{UnixMs: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC).UnixMilli()}
 	b := &bench{New(store, DefaultLimits, func() uint32 { return 0 }, now), t, store}
 	for _, key := range keys {
-		b.commit(incr(key), incr(key), b.Lease([]byte(key), 2))
+		b.commit(incr(key), incr(key), b.lease(key, 2))
 	}
 	first := flake
 	b.Seed(&first)
@@ -53,6 +53,14 @@ func (b *bench) commit(ops ...fsm.Op) {
 	for i, res := range b.apply(ops...) {
 		b.Install(&ops[i], &res)
 	}
+}
+
+func (b *bench) lease(key string, taken int64) fsm.Op {
+	op, admitted := b.Lease([]byte(key), taken)
+	if !admitted {
+		b.t.Fatalf("%s has no place", key)
+	}
+	return op
 }
 
 func (b *bench) serves(op fsm.Op) bool {

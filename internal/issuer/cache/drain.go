@@ -15,7 +15,7 @@ type drain struct {
 
 // BeginDrain starts giving back the range leases of all counters that match, in place of any earlier drain.
 func (c *Cache) BeginDrain(within []patterns.Pattern) {
-	c.drain = &drain{left: len(c.counters)}
+	c.drain = &drain{left: c.counters.length}
 	for _, pattern := range within {
 		c.drain.patterns.Set(pattern, struct{}{})
 	}
@@ -24,10 +24,10 @@ func (c *Cache) BeginDrain(within []patterns.Pattern) {
 // Drain goes on as far as one entry allows, and reports whether the drain is over.
 func (c *Cache) Drain() bool {
 	d := c.drain
-	d.left = min(d.left, len(c.counters))
+	d.left = min(d.left, c.counters.length)
 	for ; d.left > 0 && c.hasRoom() && c.lookUps < c.limits.RoundLookUps; d.left-- {
 		c.lookUps += d.patterns.LookUps()
-		if k := c.counters[d.left-1]; k.grantIndex != 0 && c.Drains(k.key) {
+		if k := c.counters.at(d.left - 1); k.grantIndex != 0 && c.Drains(k.key()) {
 			c.detach(k)
 		}
 	}

@@ -18,7 +18,7 @@ func formatted(t *testing.T, format string, value int64) *bench {
 	if _, err := b.store.Apply(b.store.State().Applied+1, 0, activation.Encode()); err != nil {
 		t.Fatal(err)
 	}
-	b.commit(fsm.RuleSetOp(next.Key, &patch), fsm.RaiseOp(next.Key, value-1), next, b.Lease(next.Key, 1))
+	b.commit(fsm.RuleSetOp(next.Key, &patch), fsm.RaiseOp(next.Key, value-1), next, b.lease("k", 1))
 	return b
 }
 
@@ -51,7 +51,7 @@ func TestTheForecastHasAWidthThatIsAboutToBeOutgrown(t *testing.T) {
 		var forecast *Forecast
 		for range c.seconds {
 			if !b.serves(next) {
-				b.commit(next, b.Lease(next.Key, 1))
+				b.commit(next, b.lease("k", 1))
 			}
 			b.now.Elapsed += time.Second
 			forecast = b.Meter()

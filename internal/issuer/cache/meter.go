@@ -9,47 +9,43 @@ import (
 )
 
 const (
-	// meterInterval is how often rates are sampled.
+	// meterInterval is the least time between two samples of a key's rate.
 	meterInterval = time.Second
-	// A key that is idle for idleTime gives its range back and leaves the cache.
-	idleTime = 5 * time.Second
-	// A key that has stayed for steadyTime has a rate that is more than one request's.
-	steadyTime = 2 * idleTime
+	// An idle key gives back a range that its traffic had grown after grownIdleTime, so that
+	// a crash skips little of it, and any other after idleTime. It leaves after forgetTime.
+	grownIdleTime = 5 * time.Second
+	idleTime      = 10 * time.Minute
+	forgetTime    = time.Hour
 	// generatorIdleTime outlasts any debt in a generator's pace.
 	generatorIdleTime = snowflake.MaxWait + 2*snowflake.MaxLead
 )
 
-// A Forecast says what runs out when, of all that is in use.
-type Forecast struct {
-	// Key is the counter that runs out first, and SpendRate the share of its
-	// remaining IDs that it spends each second. Both are zero if none is in use.
-	Key       []byte
-	SpendRate float64
-	// OfWidth means that what runs out is the width of its {n:width}.
-	OfWidth bool
-	// EndsMs has the end of each generator's layout, by name.
-	EndsMs map[string]int64
+// A census is one walk over all counters, which may take several rounds.
+type census struct {
+	beganAt time.Duration
+	// left is how many of the first counters it has yet to visit. Like a drain, it works backwards.
+	left     int
+	rankings rankings
 }
 
-// Meter samples the rates and evicts what is idle. It returns nil if the last sample is too recent.
+// Meter samples some rates, and lets go of what is idle. After the last counter
+// it returns a forecast, and otherwise nil. No entry may be in flight.
 func (c *Cache) Meter() *Forecast {
-	period := c.now.Elapsed - c.meteredAt
-	if period < meterInterval {
+	walk := &c.census
+	if walk.left == 0 {
+		if c.now.Elapsed-walk.beganAt < meterInterval {
+			return nil
+		}
+		*walk = census{beganAt: c.now.Elapsed, left: c.counters.length}
+	}
+	walk.left = min(walk.left, c.counters.length)
+	for end := max(walk.left-c.limits.RoundLookUps, 0); walk.left > end; walk.left-- {
+		c.visit(c.counters.at(walk.left - 1))
+	}
+	if walk.left > 0 {
 		return nil
 	}
-	c.meteredAt = c.now.Elapsed
-	forecast := &Forecast{EndsMs: map[string]int64{}}
-	for place, k := range slices.Backward(c.counters) {
-		taken := k.sample(period, c.now.Elapsed)
-		if c.now.Elapsed-k.usedAt >= idleTime && c.hasRoom() {
-			c.evict(place)
-		} else if k.rate > 0 {
-			forecast.add(k, taken, c.now.Elapsed-k.cachedAt >= steadyTime)
-		}
-	}
-	for name, g := range c.byName {
-		forecast.EndsMs[name] = g.EndMs()
-	}
+	forecast := c.forecast(&walk.rankings)
 	c.generators = slices.DeleteFunc(c.generators, func(g *generator) bool {
 		idle := c.now.Elapsed-g.usedAt >= generatorIdleTime
 		if idle {
@@ -62,62 +58,52 @@ func (c *Cache) Meter() *Forecast {
 	return forecast
 }
 
-// add takes in a counter that has just issued some IDs. One that outgrew its width before those is past warning.
-func (f *Forecast) add(k *counter, taken float64, steady bool) {
-	_, left := k.rule.Following(k.value)
-	if spendRate := k.rate / float64(left); spendRate > f.SpendRate {
-		f.Key, f.SpendRate, f.OfWidth = k.key, spendRate, false
-	}
-	width, ok := k.rule.Width(k.value)
-	if !ok || !steady && !width.Nearly || float64(k.value-width.Last) > taken*float64(k.rule.Increment) {
+func (c *Cache) visit(k counter) {
+	k.tally()
+	k.rate.sample(c.now.Elapsed)
+	idle := k.rate.idleFor(c.now.Elapsed)
+	grown := k.left > 2*leaseSizing.Min && k.rule.Step == 0
+	switch {
+	case !c.hasRoom():
+	case idle >= forgetTime, k.expired(c.now.UnixMs):
+		c.evict(k)
 		return
+	case idle >= idleTime, idle >= grownIdleTime && grown:
+		c.detach(k)
 	}
-	if seconds, ends := width.SecondsLeft(k.rate); ends && 1/seconds > f.SpendRate {
-		f.Key, f.SpendRate, f.OfWidth = k.key, 1/seconds, true
-	}
+	c.census.rankings.add(k, c.now.Elapsed)
 }
 
-// Describe adds to the store's answer to an OpInfo what only the cache knows.
-func (c *Cache) Describe(key []byte, res *fsm.Result) {
-	k := c.byKey[string(key)]
-	if k == nil || res.Code != fsm.OK {
+// Describe adds to the store's answer to an OpInfo what only the cache knows, and
+// counts the IDs that the operation reports.
+func (c *Cache) Describe(op *fsm.Op, res *fsm.Result) {
+	if res.Code != fsm.OK {
 		return
 	}
-	usage := res.Usage()
-	if k.grantIndex != 0 {
-		usage.Value = k.value
+	k, known := c.counters.find(op.Key)
+	switch {
+	case known && op.Reported() > 0:
+		k.rate.count(op.Reported())
+		k.rate.sample(c.now.Elapsed)
+	case known:
+	case op.Reported() > 0 && !c.exceeds(1, len(op.Key)):
+		k = c.add(op.Key)
+	default:
+		return
 	}
+	c.refresh(k, res)
+	k.tally()
+	usage := fsm.Usage{Value: k.value, Rate: k.rate.perSecond(c.now.Elapsed), Fine: c.catalog.State().Format >= fsm.Format2}
 	if k.rule.Cached() {
 		usage.RangeSize = k.sizer.Size()
-	}
-	usage.Rate = k.rate
-	if k.rate < 0 {
-		usage.Rate = (k.taken + k.untallied) / meterInterval.Seconds()
 	}
 	*res = usage.Result(res.Text)
 }
 
-func (k *counter) tally(now time.Duration) {
-	if k.untallied > 0 {
-		k.sizer.Count(int64(min(k.untallied, 1<<62)))
-		k.taken, k.untallied, k.usedAt = k.taken+k.untallied, 0, now
+// refresh takes the store's answer to an OpInfo, which is exact for a counter without a range lease.
+func (c *Cache) refresh(k counter, info *fsm.Result) {
+	if k.grantIndex == 0 {
+		k.value, k.deadlineMs = fsm.DecodeInfoHead(info.Text)
+		k.rule = c.catalog.Rule(k.key())
 	}
-}
-
-// sample returns how many IDs the counter has issued since the last.
-func (k *counter) sample(period, now time.Duration) (taken float64) {
-	k.tally(now)
-	rate := k.taken / period.Seconds()
-	if k.rate >= 0 {
-		rate = (k.rate + rate) / 2
-	}
-	taken, k.taken, k.rate = k.taken, 0, rate
-	return taken
-}
-
-// nextSize counts n more IDs, and returns the size of the next range.
-func (k *counter) nextSize(n int64, now time.Duration) int64 {
-	k.untallied += float64(n)
-	k.tally(now)
-	return k.sizer.Next(leaseSizing, now)
 }

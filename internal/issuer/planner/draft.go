@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -202,7 +203,7 @@ func (d *draft) read(op *fsm.Op, res *fsm.Result) (ok bool) {
 	// During a pause the store may have applied a later leader's range leases, whose ends are no one's IDs.
 	ok = ok && d.planner.cfg.Store.Term() == d.planner.term
 	if ok && op.Kind == fsm.OpInfo {
-		d.planner.cache.Describe(op.Key, res)
+		d.planner.cache.Describe(op, res)
 	}
 	return ok
 }
@@ -256,7 +257,7 @@ func (d *draft) touchCounter(op *fsm.Op) {
 	}
 	switch t, n := &d.touches[place], op.IDs(); {
 	case n > 0:
-		t.wantsLease, t.taken = true, t.taken+min(n, math.MaxInt64-t.taken)
+		t.wantsLease, t.taken = true, t.taken+min(d.spent(op), math.MaxInt64-t.taken)
 		t.sliding = t.sliding || op.Slides()
 	case op.Kind == fsm.OpExpire:
 		t.sliding = true
@@ -267,13 +268,28 @@ func (d *draft) touchCounter(op *fsm.Op) {
 	}
 }
 
+// spent is how many IDs an operation adds to its key's rate.
+func (d *draft) spent(op *fsm.Op) int64 {
+	switch {
+	case op.Kind != fsm.OpRange:
+	case op.Has(fsm.LocalOnly):
+		return 0 // the node reports them as it issues them
+	case op.Has(fsm.RuleSized):
+		return cmp.Or(d.planner.cfg.Store.Rule(op.Key).Step, op.IDs())
+	}
+	return op.IDs()
+}
+
 // appendLeases asks for a range lease on each key that the entry takes IDs from.
 func (d *draft) appendLeases(ops []fsm.Op) []fsm.Op {
 	for _, t := range d.touches {
 		if !t.wantsLease || d.planner.cache.Drains([]byte(t.key)) {
 			continue
 		}
-		op := d.planner.cache.Lease([]byte(t.key), t.taken)
+		op, admitted := d.planner.cache.Lease([]byte(t.key), t.taken)
+		if !admitted {
+			continue
+		}
 		if t.sliding {
 			op = op.With(fsm.Sliding)
 		}

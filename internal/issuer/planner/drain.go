@@ -61,11 +61,8 @@ func (p *Planner) finish(call parkedCall, err error) {
 
 // windUp gives back some of the range leases of a planner that has resigned, and reports whether none is left.
 func (p *Planner) windUp() bool {
-	if !p.windingUp {
-		p.windingUp = true
-		p.cache.BeginDrain(everyCounter)
-	}
-	if !p.cache.Drain() {
+	p.cache.Trim()
+	if p.cache.Keys() > 0 {
 		return false
 	}
 	p.cache.GiveBack(fsm.AllGenerators, nil)

@@ -85,6 +85,27 @@ func TestAHandoverGivesBackInPieces(t *testing.T) {
 	r.wantAllGivenBack()
 }
 
+func TestCallsGoOnWhileAHandoverGivesBackMany(t *testing.T) {
+	r := newLeasedRig(t)
+	r.Resign()
+	issued, rounds := int64(2), 0
+	for last := false; !last; rounds++ {
+		call := r.newCall([]fsm.Op{incr("t99")}, nil)
+		call.Finish = func(err error) {
+			if err == nil {
+				issued++
+			}
+		}
+		if r.Submit(call, r.now()) {
+			issued++
+		}
+		last = r.step().Last
+	}
+	if stored := r.stored("t99"); stored != issued || issued-2 < int64(rounds)-2 || rounds < leasedKeys/roundLeases {
+		t.Fatalf("%d rounds issued up to %d, and the store has %d", rounds, issued, stored)
+	}
+}
+
 func TestRefillsAndEvictionsComeInPieces(t *testing.T) {
 	r := newLeasedRig(t)
 	for i := range leasedKeys {
@@ -99,8 +120,8 @@ func TestRefillsAndEvictionsComeInPieces(t *testing.T) {
 	if r.stored("t99") == before {
 		t.Fatal("the last key was not refilled")
 	}
-	for range 30 {
-		r.elapsed += time.Second
+	for range 100 {
+		r.elapsed += 10 * time.Second
 		r.Tick()
 		r.step()
 	}

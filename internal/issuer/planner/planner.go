@@ -73,8 +73,10 @@ type Planner struct {
 	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
 	ticked    bool // the next round does the housekeeping
 	sweeping  bool // the last sweep has left more to do
-	closed    bool
-	windingUp bool // it is closed, has finished its calls, and gives all ranges back
+	resigning bool // it gives all ranges back
+	closed    bool // it takes no more calls
+
+	busiest, nearest []string // of the latest forecast
 }
 
 // A parkedCall waits for the log from one of its operations on.
@@ -109,9 +111,11 @@ func (p *Planner) Submit(call *pipeline.Call, now pipeline.Instant) bool {
 		call.Finish(pipeline.ErrNoLeader)
 		return false
 	}
-	p.setTime(now)
+	if now.Elapsed >= p.now.Elapsed { // or a later reading has overtaken it, and serves as well
+		p.setTime(now)
+	}
 	p.clock.keep()
-	held, renew := p.cfg.Lease(now.Elapsed)
+	held, renew := p.cfg.Lease(p.now.Elapsed)
 	served := 0
 	if held && !call.Retry {
 		served = p.servePrefix(call, new(int))
@@ -132,16 +136,25 @@ func (p *Planner) Parked() int { return len(p.parked) }
 
 // Due reports whether the next round should be planned without waiting for a tick.
 func (p *Planner) Due() bool {
-	return len(p.parked) > 0 || p.renewing || p.sweeping || p.closed || p.cache.Urgent()
+	return len(p.parked) > 0 || p.renewing || p.sweeping || p.resigning || p.closed || p.cache.Urgent()
 }
 
 // Tick has the next round do the work that nobody waits for: slow refills, expiry and eviction.
 func (p *Planner) Tick() { p.ticked = true }
 
-// Resign stops the serving. The rounds that follow finish what is parked, and only
-// then give the ranges back, up to the Last. An ID served after that would be issued
-// again by the next leader.
-func (p *Planner) Resign() { p.closed = true }
+// Resign has the rounds that follow give all ranges back, up to the Last. That may take
+// seconds, so calls go on, through the log if need be, until one entry can take the rest.
+// Then the serving stops, and what is parked is finished before the last give-backs.
+// An ID served after those would be issued again by the next leader.
+func (p *Planner) Resign() {
+	p.resigning = true
+	p.cache.Empty()
+	p.closeIfNearlyEmpty()
+}
+
+func (p *Planner) closeIfNearlyEmpty() {
+	p.closed = p.closed || p.resigning && p.cache.Keys() <= p.cfg.Limits.RoundLeases
+}
 
 // Abandon ends the tenure, and finishes every call that waits. Whatever is left
 // of its range leases is skipped.

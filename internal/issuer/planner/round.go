@@ -86,14 +86,26 @@ func (p *Planner) fill(r *Round, ready int) {
 		r.Last = p.windUp()
 	case !p.closed:
 		if p.ticked {
-			r.Forecast = p.cache.Meter()
+			r.Forecast = p.meter()
 		}
 		p.cache.Trim()
 		r.leases = d.appendLeases(p.cache.Refills())
 		r.maySweep, r.ticked, p.sweeping = p.sweeping || p.ticked, p.ticked, false
 	}
 	r.giveBacks, p.ticked = p.cache.GiveBacks(), false
+	p.closeIfNearlyEmpty()
 }
+
+func (p *Planner) meter() *cache.Forecast {
+	forecast := p.cache.Meter()
+	if forecast != nil {
+		p.busiest, p.nearest = forecast.Busiest, forecast.Nearest
+	}
+	return forecast
+}
+
+// Ranking returns those of the latest forecast. The caller must not change them.
+func (p *Planner) Ranking() (busiest, nearest []string) { return p.busiest, p.nearest }
 
 // Batch returns the entry's content, or false if there is nothing to commit. Call it once.
 func (r *Round) Batch() (fsm.Batch, bool) {
@@ -147,7 +159,7 @@ func (p *Planner) Complete(results [][]fsm.Result, now pipeline.Instant) {
 		for j := range logged {
 			switch op := &r.requests[i].Ops[j]; {
 			case op.Kind == fsm.OpInfo:
-				p.cache.Describe(op.Key, &logged[j])
+				p.cache.Describe(op, &logged[j])
 			case op.Kind == fsm.OpSnowflake && logged[j].Code == fsm.OK:
 				p.cache.Confirm(op.Key)
 			case op.Kind == fsm.OpClockReset:

@@ -143,7 +143,7 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 	d.locked(func() {
 		for i := range ops {
 			if ops[i].Kind == fsm.OpInfo {
-				d.planner.cache.Describe(ops[i].Key, &results[i])
+				d.planner.cache.Describe(&ops[i], &results[i])
 			} else if ops[i].Kind == fsm.OpSnowflake && results[i].Code == fsm.OK {
 				d.round.generators = append(d.round.generators, string(ops[i].Key))
 			}

@@ -21,7 +21,14 @@ func noReads(*fsm.Op, *fsm.Result) bool { return false }
 // log, and returns how many it answered. It adds its scripts' work to steps.
 func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
 	start := 0
+	permitted := call.Token == "" || p.permitted(call.Token, call.Ops)
 	for start < len(call.Ops) {
+		if permitted && call.Ops[start].Kind == fsm.OpIncr {
+			start += p.cache.ServeIncrements(call.Ops[start:], call.Results[start:])
+			if start == len(call.Ops) {
+				break
+			}
+		}
 		end := pipeline.BlockEnd(call.Ops, start)
 		if !p.serveBlock(call, start, end, noReads, steps) {
 			break

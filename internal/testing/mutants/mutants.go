@@ -35,9 +35,11 @@ var (
 	// Either of the two would stop the serving by itself.
 	stopBeforeGiveBack = []edit{
 		{"internal/issuer/planner/planner.go", "if p.closed {", "if false {"},
+		{"internal/issuer/planner/drain.go", "p.cache.Keys() > 0", "false"},
 		{
-			"internal/issuer/cache/drain.go", "Drain() bool {\n",
-			"Drain() bool {\nfor _, k := range c.counters { defer func(kept rangeLease) { k.rangeLease = kept }(k.rangeLease) }\n",
+			"internal/issuer/cache/room.go", "Trim() {\n",
+			"Trim() {\nif c.emptying() { for i := range c.counters.length { k := c.counters.at(i); lease, details := k.rangeLease, *k.details; " +
+				"c.detach(k); k.rangeLease, *k.details = lease, details }; return }\n",
 		},
 	}
 )

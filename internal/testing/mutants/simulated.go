@@ -22,7 +22,7 @@ func simulatedMutants() []Mutant {
 	add("replay", ranTwice, replay)
 	add("stale-retry", ranTwice, edit{"internal/issuer/planner/draft.go", "call.Retry && d.mayBeForgotten(call.Call)", "false"})
 	add("stop-before-give-back", repeated, stopBeforeGiveBack...)
-	add("give-back-value", repeated, edit{"internal/issuer/cache/counter.go", "fsm.GiveBackOp(k.key, k.value,", "fsm.GiveBackOp(k.key, k.value-1,"})
+	add("give-back-value", repeated, edit{"internal/issuer/cache/grants.go", "(k.key()), k.value,", "(k.key()), k.value-1,"})
 	add("give-back-at-handover", "NOT GAPLESS", edit{"internal/issuer/planner/round.go", "p.windUp()", "true"})
 	add("past-periods", repeated, pastPeriods)
 	return all

@@ -1,0 +1,118 @@
+package cache
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/ranges"
+)
+
+// lastingTime is how long a range must have lasted for its refill not to be
+// urgent. Its second half will last until the next tick, whose commit it shares.
+const lastingTime = 500 * time.Millisecond
+
+var leaseSizing = ranges.Sizing{Min: 32, Max: 1 << 32, Horizon: 3 * time.Second}
+
+// Knows reports whether a key is in use, with or without a range lease.
+func (c *Cache) Knows(key []byte) bool {
+	_, ok := c.counters.find(key)
+	return ok
+}
+
+// Lease returns the operation that asks for a range lease on a key, at the end of
+// an entry that takes some of its IDs. It reports false if the key gets no place.
+func (c *Cache) Lease(key []byte, taken int64) (fsm.Op, bool) {
+	taken = min(taken, leaseSizing.Max)
+	k, known := c.counters.find(key)
+	if !known {
+		return fsm.LeaseOp(key, max(leaseSizing.Min, taken), taken), c.admits(key, taken)
+	}
+	k.count(taken)
+	return fsm.LeaseOp(key, k.nextSize(c.now.Elapsed), taken), !c.emptying()
+}
+
+func (c *Cache) queueRefill(k counter) {
+	k.low = queued
+	c.refills = append(c.refills, k.place)
+	c.urgent = c.urgent || c.now.Elapsed-k.sizer.SizedAt() < lastingTime
+}
+
+func (c *Cache) appendExtends(ops []fsm.Op) []fsm.Op {
+	n := min(len(c.refills), c.limits.RoundLeases)
+	for _, place := range c.refills[:n] {
+		if place >= c.counters.length {
+			continue
+		}
+		if k := c.counters.at(place); k.low == queued {
+			k.low = asked
+			ops = append(ops, fsm.ExtendOp(bytes.Clone(k.key()), k.nextSize(c.now.Elapsed), k.grantIndex))
+		}
+	}
+	c.refills = c.refills[n:]
+	return ops
+}
+
+func (c *Cache) installGrant(op *fsm.Op, res *fsm.Result) {
+	if res.Code != fsm.OK {
+		return
+	}
+	k, known := c.counters.find(op.Key)
+	if !known {
+		k = c.add(op.Key)
+		k.sizer.Count(op.JustTaken())
+		k.nextSize(c.now.Elapsed)
+	}
+	grant := res.Grant()
+	k.grantIndex, k.storedDeadlineMs, k.talliedLeft = grant.Index, grant.StoredDeadlineMs, 0
+	k.rangeLease = rangeLease{low: asked, rule: c.catalog.Rule(op.Key)}
+	k.value, k.deadlineMs = fsm.DecodeInfoHead(res.Text)
+	first, _ := k.rule.Following(k.value)
+	k.extend(first, grant.Count)
+}
+
+// installExtension joins a refill to the range lease that asked for it.
+func (c *Cache) installExtension(op *fsm.Op, res *fsm.Result) {
+	if k, ok := c.counters.find(op.Key); ok && k.grantIndex == op.GrantIndex() && res.Code == fsm.OK {
+		k.extend(res.Extension().First, res.Extension().Count)
+	}
+}
+
+// extend adds granted IDs, if they follow those that are left by one increment. After a SET
+// between two IDs they do not. The next ID then goes through the log, which gives them back.
+func (k counter) extend(first, count int64) {
+	if count > 0 && first == k.value+(k.left+1)*k.rule.Increment {
+		k.left, k.talliedLeft, k.low = k.left+count, k.talliedLeft+count, count/2
+	}
+}
+
+// detach ends a counter's range lease for good, before its give-back is proposed.
+func (c *Cache) detach(k counter) {
+	if k.grantIndex != 0 {
+		c.giveBacks = append(c.giveBacks, fsm.GiveBackOp(bytes.Clone(k.key()), k.value, k.deadlineMs, k.grantIndex))
+		k.tally()
+		k.grantIndex, k.left, k.talliedLeft, k.low = 0, 0, 0, asked
+	}
+}
+
+func (c *Cache) detachKey(key []byte) {
+	if k, ok := c.counters.find(key); ok {
+		c.detach(k)
+	}
+}
+
+func (k counter) count(ids int64) {
+	k.sizer.Count(ids)
+	k.rate.count(ids)
+}
+
+// tally counts the IDs that have been served since the last tally.
+func (k counter) tally() {
+	k.count(k.talliedLeft - k.left)
+	k.talliedLeft = k.left
+}
+
+func (k counter) nextSize(now time.Duration) int64 {
+	k.tally()
+	return k.sizer.Next(leaseSizing, now)
+}

@@ -1,0 +1,77 @@
+package cache
+
+import "github.com/incrd/incrd/fsm"
+
+// stride is how many keys are looked up together. The CPU waits for the memory
+// of all of them at once, where one look-up after another would wait for each.
+const stride = 32
+
+// ServeIncrements answers the plain increments that some operations begin with, just as
+// Serve would, and returns how many. It may stop at one that Serve can answer.
+func (c *Cache) ServeIncrements(ops []fsm.Op, results []fsm.Result) int {
+	var latest counter
+	var guesses [stride]guess
+	guessed := 0 // the operations before this one have guesses
+	for i := range ops {
+		op := &ops[i]
+		if op.Kind != fsm.OpIncr || op.Flags != 0 || i+1 < len(ops) && ops[i+1].Has(fsm.Joined) {
+			return i
+		}
+		if i >= guessed && (i == 0 || !latest.is(op.Key)) {
+			guessed = i + 1
+			if i > 0 { // the pipeline has several keys
+				guessed = min(i+stride, len(ops))
+			}
+			c.counters.guess(ops[i:guessed], &guesses, i)
+		}
+		if i < guessed {
+			next := guesses[uint(i)%stride].next
+			if next == 0 {
+				return i
+			}
+			if latest = c.counters.at(int(next - 1)); !latest.is(op.Key) {
+				return i
+			}
+		}
+		if latest.expired(c.now.UnixMs) || !c.take(latest, op.IDs()) {
+			return i
+		}
+		results[i].SetIssue(latest.value, latest.rule.Increment)
+	}
+	return len(ops)
+}
+
+func (k counter) is(key []byte) bool { return string(k.key()) == string(key) }
+
+// A guess is the first cell that has a key's tag. Very rarely, that is another key's.
+type guess struct {
+	cell
+	shard *shard
+	size  uint8 // of the slot's key; reading it fetches the slot
+}
+
+// guess fills in a ring of guesses from some position on. Each loop's loads are independent.
+func (t *table) guess(ops []fsm.Op, ring *[stride]guess, from int) {
+	at := func(i int) *guess { return &ring[uint(from+i)%stride] }
+	for i := range ops {
+		g := at(i)
+		g.shard, g.tag = t.hash(ops[i].Key)
+	}
+	for i := range ops {
+		if g := at(i); g.shard.used > 0 {
+			g.next = g.shard.cells[g.tag&g.shard.mask()].next
+		}
+	}
+	for i := range ops {
+		if g := at(i); g.shard.used > 0 {
+			g.next = g.shard.cells[g.shard.probe(g.tag, g.tag)].next
+		} else {
+			g.next = 0
+		}
+	}
+	for i := range ops {
+		if g := at(i); g.next != 0 {
+			g.size = t.at(int(g.next - 1)).size
+		}
+	}
+}

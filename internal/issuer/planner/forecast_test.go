@@ -1,0 +1,100 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+)
+
+func newFormat2Rig(t *testing.T, limits cache.Limits) *rig {
+	r := newRig(t, limits)
+	apply(t, r.store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Format2})
+	r.beginTenure()
+	return r
+}
+
+func (r *rig) rate(key string) float64 {
+	results, _ := r.do(fsm.Op{Kind: fsm.OpInfo, Key: []byte(key)})
+	return results[0].Usage().Rate
+}
+
+func TestTheRateIsRightThroughoutHoweverAKeyIsUsed(t *testing.T) {
+	loan := fsm.RangeOp([]byte("k"), 1000, 1)
+	for name, c := range map[string]struct {
+		option, value string
+		first, each   fsm.Op
+		pause         time.Duration
+		want          float64
+	}{
+		"busy":              {"MODE", "ordered", incr("k"), fsm.IncrOp([]byte("k"), 50), 100 * time.Millisecond, 500},
+		"slow":              {"MODE", "ordered", incr("k"), incr("k"), 30 * time.Second, 1.0 / 30},
+		"very slow":         {"MODE", "ordered", incr("k"), incr("k"), 12 * time.Minute, 1.0 / 720},
+		"slow and gapless":  {"MODE", "gapless", incr("k"), incr("k"), 30 * time.Second, 1.0 / 30},
+		"lent to a client":  {"MODE", "ordered", loan, loan, 40 * time.Second, 25},
+		"segments":          {"STEP", "4000", loan, loan.With(fsm.RuleSized), 40 * time.Second, 100},
+		"issued by a node":  {"MODE", "local", loan.With(fsm.LocalOnly), fsm.ReportOp([]byte("k"), 24), time.Second, 24},
+		"slowly, by a node": {"MODE", "local", loan.With(fsm.LocalOnly), fsm.ReportOp([]byte("k"), 1), time.Minute, 1.0 / 60},
+	} {
+		r := newFormat2Rig(t, cache.DefaultLimits)
+		r.do(rule(t, "k", c.option, c.value), incr("k"), c.first)
+		if rate := r.rate("k"); rate != 0 {
+			t.Errorf("%s: one use gave a rate of %v", name, rate)
+		}
+		for use := range max(4, int(10*time.Second/c.pause)) {
+			for range 2 {
+				r.pass(c.pause / 2)
+				if rate := r.rate("k"); use > 0 && r.elapsed > 2*time.Second && (rate < c.want*0.8 || rate > c.want*1.2) {
+					t.Fatalf("%s: after %v the rate is %v; want %v", name, r.elapsed, rate, c.want)
+				}
+			}
+			r.do(c.each)
+		}
+		r.pass(10 * max(c.pause, time.Second))
+		if rate := r.rate("k"); rate != 0 {
+			t.Errorf("%s: the key has stopped, and its rate is %v", name, rate)
+		}
+	}
+}
+
+func TestALoanToANodeAddsNothingToTheRate(t *testing.T) {
+	r := newFormat2Rig(t, cache.DefaultLimits)
+	r.do(rule(t, "k", "MODE", "local"), incr("k"))
+	for range 3 {
+		r.do(fsm.RangeOp([]byte("k"), 1000, 1).With(fsm.LocalOnly))
+		r.pass(time.Second)
+	}
+	if rate := r.rate("k"); rate != 0 {
+		t.Fatalf("got %v", rate)
+	}
+}
+
+func TestTheRankingsCoverEveryKeyAndFollowChanges(t *testing.T) {
+	const keys = 200
+	limits := cache.DefaultLimits
+	limits.RoundLookUps = keys / 3
+	r := newFormat2Rig(t, limits)
+	r.do(rule(t, "k7", "MAX", "1000"), rule(t, "k3", "MAX", "10000"), rule(t, "k5", "MAX", "100000"))
+	var ops []fsm.Op
+	for i := range keys {
+		ops = append(ops, fsm.IncrOp(fmt.Append(nil, "k", i), int64(1+i)))
+	}
+	for range 5 {
+		r.do(ops...)
+		r.pass(time.Second)
+	}
+	check := func(wantBusiest, wantNearest []string) {
+		t.Helper()
+		busiest, nearest := r.Ranking()
+		if len(busiest) > cache.Ranked || !slices.Equal(busiest[:2], wantBusiest) || !slices.Equal(nearest[:2], wantNearest) {
+			t.Fatalf("busiest: %q; nearest: %q", busiest, nearest)
+		}
+	}
+	check([]string{"k199", "k198"}, []string{"k7", "k3"})
+	r.do(fsm.Op{Kind: fsm.OpDrop, Key: []byte("k199")}, rule(t, "k7", "MAX", "none"))
+	r.pass(1500 * time.Millisecond)
+	check([]string{"k198", "k197"}, []string{"k3", "k5"})
+}
