@@ -25,7 +25,7 @@ type controlPlane struct {
 
 func startControlPlane(t *testing.T) *controlPlane {
 	if *kubernetesBin == "" {
-		t.Skip("needs -kubernetes; see docs/deploy.md")
+		t.Skip("needs -kubernetes; see docs/testing.md")
 	}
 	spawn := func(program string, args ...string) {
 		log := new(testcluster.Log)

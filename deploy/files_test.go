@@ -98,7 +98,7 @@ func mebibytes(t *testing.T, size string) int {
 }
 
 func TestNodesAskForEnoughMemory(t *testing.T) {
-	const heapMiB, buffersMiB, mappedMiB = 512, 600, 900 // as in docs/deploy.md
+	const heapMiB, buffersMiB, mappedMiB = 512, 640, 860 // as in docs/deploy.md
 	check := func(what, request, limit string) {
 		if got := mebibytes(t, request); got < heapMiB+buffersMiB+mappedMiB || limit != "" && mebibytes(t, limit) < got {
 			t.Errorf("%s asks for %s, with the limit %q", what, request, limit)
