@@ -68,6 +68,8 @@ type fakeNode struct {
 	down     bool   // it can neither ask nor be asked
 	lag      uint64 // in log entries
 	holds    int    // while above 0, it does not serve
+	// windUp is how long it takes to stand down.
+	windUp time.Duration
 }
 
 func newFakeCluster(t *testing.T) *fakeCluster {
@@ -306,13 +308,26 @@ func (n *fakeNode) AppliedIndex() uint64 {
 
 // The node's Peers.
 
-func (n *fakeNode) Ask(_ context.Context, addr string, request peer.Request) error {
+func (n *fakeNode) Ask(ctx context.Context, addr string, request peer.Request) error {
 	intercept := read(n.c, func() func(string) error { return n.c.intercept })
 	if err := intercept(label(n.ID) + " asks " + addr + " to " + string(request.Verb)); err != nil {
 		return err
 	}
-	_, err := n.send(addr, request)
-	return err
+	if request.Verb != peer.VerbLeaving { // only that one is ever slow
+		_, err := n.send(addr, request)
+		return err
+	}
+	answer := make(chan error, 1)
+	go func() {
+		_, err := n.send(addr, request)
+		answer <- err
+	}()
+	select {
+	case err := <-answer:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (n *fakeNode) Probe(_ context.Context, addr string) (peer.Report, time.Time, error) {
@@ -404,6 +419,7 @@ func (n *fakeNode) Serving() (Tenure, bool) {
 }
 
 func (n *fakeNode) StandDown() (resume func()) {
+	time.Sleep(read(n.c, func() time.Duration { return n.windUp }))
 	n.c.change(func() {
 		n.holds++
 		n.note("stands down")

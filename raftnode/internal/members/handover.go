@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-const handoverAttempts = 3
+const (
+	handoverAttempts = 3
+	// maxWindUp bounds the wait for a leader that gives its range leases back, which takes seconds for each million.
+	maxWindUp = 5 * time.Minute
+)
 
 // Transfer moves leadership to the member with a name, or to any if it is empty.
 func (mgr *Manager) Transfer(ctx context.Context, name string) error {
@@ -101,13 +106,25 @@ func (mgr *Manager) Leave(ctx context.Context) {
 }
 
 // announceDeparture lets the leader act while this node still counts for a quorum.
+// It waits for that as long as the leader answers probes.
 func (mgr *Manager) announceDeparture(ctx context.Context) {
-	if leader := mgr.leader(); leader != "" && leader != mgr.cfg.Self.ID {
-		ctx, cancel := context.WithTimeout(ctx, 3*mgr.cfg.ProbeTimeout)
-		defer cancel()
-		// Without an answer, at worst some numbers are skipped.
-		_ = mgr.cfg.Peers.Ask(ctx, mgr.cfg.Replica.PeerAddr(leader), peer.Request{Verb: peer.VerbLeaving, Cluster: mgr.cfg.Data.Cluster()})
+	leader := mgr.leader()
+	if leader == "" || leader == mgr.cfg.Self.ID {
+		return
 	}
+	addr := mgr.cfg.Replica.PeerAddr(leader)
+	ctx, cancel := context.WithTimeout(ctx, maxWindUp)
+	var watch sync.WaitGroup
+	defer watch.Wait()
+	defer cancel()
+	watch.Go(func() {
+		defer cancel()
+		for sleep(ctx, 2*mgr.cfg.ProbeTimeout) && mgr.roster.probe(ctx, addr).ID == leader {
+			mgr.cfg.Log.Debug("waiting for the leader to give its ranges back")
+		}
+	})
+	// Without an answer, at worst some numbers are skipped.
+	_ = mgr.cfg.Peers.Ask(ctx, addr, peer.Request{Verb: peer.VerbLeaving, Cluster: mgr.cfg.Data.Cluster()})
 }
 
 // settleBefore gives all range leases back if a member's departure ends the quorum.

@@ -3,6 +3,7 @@ package members
 import (
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestALeaderStandsDownBeforeItHandsOver(t *testing.T) {
@@ -62,5 +63,32 @@ func TestTheLeaderStandsDownBeforeADepartureEndsTheQuorum(t *testing.T) {
 		fc.expect("b stands down", "a stands down")
 		fc.pass(probeTimeout)
 		fc.expect("a resumes")
+	})
+}
+
+func TestTheLastOfAQuorumStaysWhileTheLeaderGivesManyRangesBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, b, c := threeVoters(t)
+		c.setDown(true)
+		fc.change(func() { a.windUp = time.Minute })
+		defer fc.pass(2 * time.Minute)
+		b.manager.Leave(t.Context())
+		fc.expect("b stands down", "a stands down")
+	})
+}
+
+func TestADepartureDoesNotWaitForALeaderThatHasFallenSilent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, b, c := threeVoters(t)
+		c.setDown(true)
+		fc.change(func() { a.windUp = time.Minute })
+		defer fc.pass(2 * time.Minute)
+		const silentAfter = 10 * time.Second
+		time.AfterFunc(silentAfter, func() { a.setDown(true) })
+		began := time.Now()
+		b.manager.Leave(t.Context())
+		if waited := time.Since(began); waited > silentAfter+3*probeTimeout {
+			t.Fatalf("it waited for %v", waited)
+		}
 	})
 }
