@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
 // manyKeys is more than one entry may check.
@@ -61,6 +64,51 @@ func TestLargeChangesAreRefusedAndCancelledWithoutEffect(t *testing.T) {
 			t.Fatalf("got %+v", res)
 		}
 	})
+}
+
+func TestNoCallWaitsForAllOfALongDrain(t *testing.T) {
+	stride, limit := rule(t, "k*", "INCREMENT", "1000"), rule(t, "k1*", "MAX", "1000000000")
+	for name, pipelines := range map[string][][]fsm.Op{
+		"alone":          {{stride}},
+		"in a pipeline":  {{incr("other"), stride}},
+		"in a block":     {{incr("other"), stride.With(fsm.Joined)}},
+		"beside another": {{stride}, {limit}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			runVirtual(t, func(n *virtualNode) {
+				n.limits = cache.DefaultLimits
+				n.limits.RoundLeases = 1 // so a drain takes 5 s
+				n.handOver()
+				var useAll []fsm.Op
+				for i := range manyKeys {
+					useAll = append(useAll, incr(fmt.Sprint("k", i)))
+				}
+				n.must(slices.Concat(useAll, useAll)...)
+				ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+				var traffic, changes sync.WaitGroup
+				defer traffic.Wait()
+				defer cancel()
+				traffic.Go(func() {
+					for ; ctx.Err() == nil; time.Sleep(time.Second) {
+						n.Do("", useAll, make([]fsm.Result, manyKeys))
+					}
+				})
+				for _, ops := range pipelines {
+					changes.Go(func() {
+						results := make([]fsm.Result, len(ops))
+						n.DoContext(ctx, "", slices.Clone(ops), results)
+						if err := results[len(ops)-1].Err(); err != nil || len(ops) > 1 && results[0].Value() != 1 {
+							t.Errorf("got %+v", results)
+						}
+					})
+				}
+				changes.Wait()
+				if id := n.must(incr("k2")).Value(); id < 1000 || n.overdue.Load() {
+					t.Errorf("the next ID is %d; a call was overdue: %t", id, n.overdue.Load())
+				}
+			})
+		})
+	}
 }
 
 func TestAShortScanDoesNotQueueBehindKeys(t *testing.T) {

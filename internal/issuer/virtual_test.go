@@ -15,7 +15,7 @@ import (
 	"github.com/incrd/incrd/raftnode"
 )
 
-const commitTime = time.Millisecond
+const commitTime, linkSilence = time.Millisecond, 1500 * time.Millisecond
 
 // A virtualNode is a lone leader in virtual time: the real issuer and store, over
 // a log that only takes its time.
@@ -29,6 +29,8 @@ type virtualNode struct {
 	slowEntry atomic.Pointer[func()]
 	// heardEpoch stands for one that another member has announced.
 	heardEpoch atomic.Int64
+	// overdue is set once a call has taken so long that a follower's link would have been given up.
+	overdue atomic.Bool
 
 	lease           *leaderlease.Lease
 	leader          *leader
@@ -128,6 +130,7 @@ func (n nodeOf) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (hol
 		ID: fsm.RequestID{Session: rand.Uint64(), Seq: 1}, Token: token, Ops: ops, Results: results, Finish: func(err error) { done <- err },
 	}
 	if !n.leader.Submit(&call) {
+		defer time.AfterFunc(linkSilence, func() { n.overdue.Store(true) }).Stop()
 		err = <-done
 	}
 	return call.Hold, err

@@ -54,7 +54,9 @@ type touch struct {
 func (d *draft) add(call parkedCall) {
 	store := d.planner.cfg.Store
 	switch {
-	case call.awaitsDrain && d.planner.drainsForAnother(call), call.awaitsRoom && !d.hasRoomForScripts():
+	case call.awaitsDrain && d.planner.drainsForAnother(call):
+		d.awaitDrain(call)
+	case call.awaitsRoom && !d.hasRoomForScripts():
 		d.waiting = append(d.waiting, call)
 	case call.Retry && d.hasAttemptOf(call.ID):
 		d.waiting = append(d.waiting, call) // a later round replays it
@@ -67,7 +69,7 @@ func (d *draft) add(call parkedCall) {
 		d.takenOps++
 		d.round.Listings = append(d.round.Listings, call.Call)
 	case !d.drained(call):
-		d.waiting = append(d.waiting, parkedCall{Call: call.Call, from: call.from, awaitsDrain: true})
+		d.awaitDrain(call)
 	default:
 		d.addBlocks(call)
 	}

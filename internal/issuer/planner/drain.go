@@ -1,8 +1,19 @@
 package planner
 
 import (
+	"slices"
+	"time"
+
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/patterns"
+	"github.com/incrd/incrd/internal/pipeline"
+)
+
+const (
+	// maxDrainWait is well within the time for which a follower bears a silent link.
+	maxDrainWait = 500 * time.Millisecond
+	// drainKeptTime is how long a deferred call has to come again.
+	drainKeptTime = 3 * time.Second
 )
 
 var everyCounter = []patterns.Pattern{{Wild: true}}
@@ -24,37 +35,83 @@ func widePatterns(ops []fsm.Op) (all []patterns.Pattern) {
 	return all
 }
 
+// A drainTurn says whom the cache's drain is for. The zero value means that there is none.
+type drainTurn struct {
+	within []patterns.Pattern
+	// call is nil once it has been deferred. Until keptUntil, one with the same patterns may then go on with the drain.
+	call      *pipeline.Call
+	keptUntil time.Duration
+}
+
 // drained reports whether no counter has a range lease that a call's operations
 // bear on without naming it. Until then, each round gives some back. Calls take turns.
 func (d *draft) drained(call parkedCall) bool {
-	p := d.planner
-	if p.draining != call.Call {
+	p, turn := d.planner, &d.planner.draining
+	if turn.call != call.Call {
 		if call.Token != "" {
 			return true // it will be refused any such operation
 		}
-		within := widePatterns(call.Ops[call.from:])
-		if within == nil || p.draining != nil {
-			return within == nil
+		switch within := widePatterns(call.Ops[call.from:]); {
+		case within == nil:
+			return true
+		case turn.within == nil:
+			turn.within = within
+			p.cache.BeginDrain(within)
+		case turn.call != nil || !slices.Equal(turn.within, within):
+			return false
 		}
-		p.draining = call.Call
-		p.cache.BeginDrain(within)
+		turn.call = call.Call
 	}
 	d.drains = true
 	if p.cache.Drain() {
-		p.draining = nil
+		*turn = drainTurn{}
 	}
-	return p.draining == nil
+	return turn.within == nil
 }
 
 func (p *Planner) drainsForAnother(call parkedCall) bool {
-	return p.draining != nil && p.draining != call.Call
+	return p.draining.call != nil && p.draining.call != call.Call
+}
+
+// awaitDrain keeps a call parked, or defers it once it has waited long. A drain of many
+// keys would outlast the call's deadline, and the survey that the call has just had.
+func (d *draft) awaitDrain(call parkedCall) {
+	p := d.planner
+	if !call.awaitsDrain {
+		call = parkedCall{Call: call.Call, from: call.from, awaitsDrain: true, deferAt: p.now.Elapsed + maxDrainWait}
+	}
+	if p.now.Elapsed < call.deferAt || p.format < fsm.Format2 {
+		d.waiting = append(d.waiting, call)
+		return
+	}
+	if p.draining.call == call.Call {
+		p.draining.call, p.draining.keptUntil = nil, p.now.Elapsed+drainKeptTime
+	}
+	d.takenOps += len(call.Ops)
+	results, block := call.Results[call.from:], call.Ops[call.from:pipeline.BlockEnd(call.Ops, call.from)]
+	fsm.Defer(results)
+	if wide := slices.IndexFunc(block, func(op fsm.Op) bool { return op.Kind.Wide() }); wide > 0 {
+		results[0], results[wide] = results[wide], results[0] // its sender keeps the cause's survey alive
+	}
+	call.Finish(nil)
+}
+
+// endUnclaimedDrain gives a drain up whose deferred call has not come again.
+func (p *Planner) endUnclaimedDrain() {
+	if turn := p.draining; turn.within != nil && turn.call == nil && p.now.Elapsed >= turn.keptUntil {
+		p.endDrain()
+	}
+}
+
+func (p *Planner) endDrain() {
+	p.draining = drainTurn{}
+	p.cache.EndDrain()
 }
 
 // finish answers a call that does not run, and ends its drain if it has one.
 func (p *Planner) finish(call parkedCall, err error) {
-	if p.draining == call.Call {
-		p.draining = nil
-		p.cache.EndDrain()
+	if p.draining.call == call.Call {
+		p.endDrain()
 	}
 	call.Finish(err)
 }

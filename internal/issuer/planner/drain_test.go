@@ -77,6 +77,46 @@ func TestAKeyGetsNoRangeLeaseBehindADrain(t *testing.T) {
 	}
 }
 
+func TestADeferredCallsDrainIsKeptForItAndThenGivenUp(t *testing.T) {
+	for _, comesAgain := range []bool{true, false} {
+		r := newLeasedRig(t)
+		r.Resign()
+		r.settle()
+		apply(t, r.store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Format2})
+		r.beginTenure()
+		for i := range leasedKeys {
+			r.do(incr(fmt.Sprint("t", i)))
+		}
+		block, finished := []fsm.Op{incr("hot"), rule(t, "t*", "INCREMENT", "1000").With(fsm.Joined)}, false
+		call := r.newCall(block, func(error) { finished = true })
+		for r.Submit(call, r.now()); !finished; r.elapsed += TickInterval {
+			r.step()
+		}
+		deferred, _ := call.Results[0].Deferred()
+		if _, cause := call.Results[1].Deferred(); !deferred || !cause {
+			t.Fatalf("got %+v", call.Results)
+		}
+		if r.do(incr("t99")); r.stored("t99") != 4 {
+			t.Fatal("a key got a range lease behind the drain")
+		}
+		if !comesAgain {
+			r.pass(drainKeptTime)
+			if r.do(incr("t99")); r.stored("t99") == 5 {
+				t.Fatal("the drain goes on for nobody")
+			}
+			continue
+		}
+		if results, _ := r.do(block...); results[0].Value() != 3 || results[1].Err() != nil {
+			t.Fatalf("got %+v", results)
+		}
+		for i := range leasedKeys {
+			if results, _ := r.do(incr(fmt.Sprint("t", i))); results[0].Value() != 1000 {
+				t.Fatalf("after the change t%d got %+v", i, results[0])
+			}
+		}
+	}
+}
+
 func TestAHandoverGivesBackInPieces(t *testing.T) {
 	r := newLeasedRig(t)
 	r.Resign()

@@ -67,8 +67,7 @@ type Planner struct {
 	// committed entry was proposed.
 	vouched  int
 	inFlight *Round
-	// draining is the parked call that the cache's drain is for.
-	draining *pipeline.Call
+	draining drainTurn
 
 	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
 	ticked    bool // the next round does the housekeeping
@@ -85,6 +84,8 @@ type parkedCall struct {
 	from int
 	// These say why an earlier round has passed it over, which spares later ones a look at its operations.
 	awaitsDrain, awaitsRoom bool
+	// deferAt is the elapsed time at which it stops waiting for a drain.
+	deferAt time.Duration
 	// metLapse means that the cache has not seen it, since the leader lease had lapsed.
 	metLapse bool
 }

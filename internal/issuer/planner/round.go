@@ -69,6 +69,7 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 
 func (p *Planner) fill(r *Round, ready int) {
 	d, idle := draft{planner: p, round: r}, len(p.parked) == 0
+	p.endUnclaimedDrain()
 	taken := 0
 	for ; taken < ready && !d.full(); taken++ {
 		d.add(p.parked[taken])

@@ -35,6 +35,31 @@ type request struct {
 	done func([]fsm.Result, error)
 }
 
+// route sends again what the leader has deferred, as the issuer does. No store here needs a survey.
+func (n *node) route(ops []fsm.Op, done func([]fsm.Result, error)) {
+	n.do(ops, func(results []fsm.Result, err error) {
+		start := slices.IndexFunc(results, func(res fsm.Result) bool {
+			deferred, _ := res.Deferred()
+			return deferred
+		})
+		if start < 0 {
+			done(results, err)
+			return
+		}
+		n.w.note("deferred", "%s: %v", n.name, shownOps(ops[start:]))
+		n.route(ops[start:], func(rest []fsm.Result, err error) {
+			switch {
+			case err == nil:
+				done(append(results[:start], rest...), nil)
+			case start > 0:
+				done(nil, pipeline.ErrUnknown)
+			default:
+				done(nil, err)
+			}
+		})
+	})
+}
+
 func (n *node) do(ops []fsm.Op, done func([]fsm.Result, error)) {
 	r := &request{Call: pipeline.Call{Ops: ops}, done: done}
 	n.requests = append(n.requests, r)

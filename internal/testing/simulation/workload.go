@@ -50,7 +50,7 @@ func (w *world) request(n *node, ops []fsm.Op, done func(history.Span, []fsm.Res
 	w.sent++
 	w.waiting++
 	w.note("request", "%s: %v", n.name, shownOps(ops))
-	n.do(ops, func(results []fsm.Result, err error) {
+	n.route(ops, func(results []fsm.Result, err error) {
 		w.waiting--
 		switch {
 		case err == nil:
