@@ -13,6 +13,9 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
+// calmElections keeps a busy machine from changing the leader.
+var calmElections = []string{"--election-timeout", "500ms"}
+
 func TestMain(m *testing.M) {
 	defer testcluster.RemoveBuilds()
 	m.Run()
@@ -45,6 +48,14 @@ func expect(t *testing.T, client *redis.Client, command, want string) {
 	t.Helper()
 	if got := do(t, client, command); got != want {
 		t.Fatalf("%s: got %q, want %q", command, got, want)
+	}
+}
+
+// configure runs commands that answer OK.
+func configure(t *testing.T, client *redis.Client, commands ...string) {
+	t.Helper()
+	for _, command := range commands {
+		expect(t, client, command, "OK")
 	}
 }
 

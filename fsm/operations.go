@@ -72,6 +72,7 @@ const (
 	OpVoid   Kind = 50 // VoidOp → Changed
 
 	OpCurrent Kind = 51 // Key → Value
+	OpRanking Kind = 52 // → Ranking; a listing
 )
 
 // operations describes each kind once. Dispatch, tokens, retries, the leader's
@@ -141,4 +142,5 @@ var operations = [256]operation{
 	OpVoid:   {since: Format2, scope: OneCounter, effect: writes, access: writers, retry: RetrySafe, apply: onCounter((*txn).void)},
 
 	OpCurrent: {since: Format2, scope: OneCounter, effect: reads, access: tokens, dated: true, apply: onCounter((*txn).current)},
+	OpRanking: {since: Format2, scope: CatalogOnly, effect: lists, apply: (*txn).rank},
 }

@@ -89,5 +89,5 @@ func (t table) sorted() []*command {
 func dataCommands() table {
 	return newTable(connectionCommands(), introspectionCommands(), subscriptionCommands(), counterCommands(),
 		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ledgerCommands(), ruleCommands(),
-		tokenCommands(), clockCommands(), snowflakeCommands(), generatorCommands(), raftCommands(), scriptCommands(), absentCommands())
+		tokenCommands(), topCommands(), clockCommands(), snowflakeCommands(), generatorCommands(), raftCommands(), scriptCommands(), absentCommands())
 }

@@ -65,6 +65,10 @@ func (d *draft) add(call parkedCall) {
 		d.planner.finish(call, nil)
 	case call.Retry && d.mayBeForgotten(call.Call):
 		d.planner.finish(call, pipeline.ErrUnknown)
+	case len(call.Ops) == 1 && call.Ops[0].Kind == fsm.OpRanking && call.Token == "":
+		d.takenOps++
+		call.Results[0] = d.planner.rank()
+		d.planner.finish(call, nil)
 	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && (call.Token == "" || d.planner.permitted(call.Token, call.Ops)):
 		d.takenOps++
 		d.round.Listings = append(d.round.Listings, call.Call)

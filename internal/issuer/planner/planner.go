@@ -68,6 +68,7 @@ type Planner struct {
 	vouched  int
 	inFlight *Round
 	draining drainTurn
+	refusals refusals
 
 	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
 	ticked    bool // the next round does the housekeeping

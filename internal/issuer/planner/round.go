@@ -159,6 +159,8 @@ func (p *Planner) Complete(results [][]fsm.Result, now pipeline.Instant) {
 		logged := results[1+i]
 		for j := range logged {
 			switch op := &r.requests[i].Ops[j]; {
+			case logged[j].PastEnd() && op.IDs() > 0:
+				p.refusals.note(op.Key, p.now.Elapsed)
 			case op.Kind == fsm.OpInfo:
 				p.cache.Describe(op, &logged[j])
 			case op.Kind == fsm.OpSnowflake && logged[j].Code == fsm.OK:

@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"fmt"
+	"regexp"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
+)
+
+// awaitReply repeats some traffic until a command's reply matches a pattern.
+func awaitReply(t *testing.T, client *redis.Client, traffic func(), command, pattern string) {
+	t.Helper()
+	testcluster.Eventually(t, command, func() error {
+		traffic()
+		if reply := do(t, client, command); !regexp.MustCompile(pattern).MatchString(reply) {
+			return fmt.Errorf("%s does not match %s", reply, pattern)
+		}
+		return nil
+	})
+}
+
+func TestTopRanksThroughAnyNode(t *testing.T) {
+	t.Parallel()
+	cluster := testcluster.Start(t, 3, testcluster.Options{Password: "secret", Flags: calmElections})
+	follower := cluster.Follower()
+	client := follower.Client()
+	awaitFormat(2, follower)
+	expect(t, client, "SEQ.TOP BUSIEST", "[]")
+	for command, refusal := range map[string]string{
+		"SEQ.TOP": "wrong number", "SEQ.TOP SLOWEST": "use SEQ.TOP BUSIEST", "SEQ.TOP BUSIEST COUNT": "syntax error",
+		"SEQ.TOP BUSIEST COUNT 0": "from 1 to 25", "SEQ.TOP EXHAUSTION COUNT 26": "from 1 to 25",
+	} {
+		mentions(t, do(t, client, command), refusal)
+	}
+	configure(t, client, "SEQ.TOKEN ADD token * ACCESS write", "SEQ.RULE SET capped MAX 100000000", "SEQ.RULE SET spent MAX 5", "SET spent 5",
+		"SEQ.RULE SET padded FORMAT {n:6}", "SET padded 950000")
+	mentions(t, do(t, clientWith(t, follower.Addr, "token", nil), "SEQ.TOP BUSIEST"), "NOPERM")
+
+	traffic := func() {
+		for _, command := range []string{"INCRBY busy 1000", "INCRBY capped 30", "INCR padded"} {
+			number(t, client, command)
+		}
+	}
+	awaitReply(t, client, traffic, "SEQ.TOP BUSIEST", `key:busy .*key:capped .*key:padded `)
+	awaitReply(t, client, traffic, "SEQ.TOP busiest count 1", `^\[map\[exhausted_in_seconds:\d+ key:busy limit:max rate:[\d.]+ remaining:\d+ value:\d+\]\]$`)
+	awaitReply(t, client, traffic, "SEQ.TOP EXHAUSTION", `key:padded limit:width .*key:capped limit:max .*key:busy `)
+
+	// One that has run out has no rate. It comes first until it is mended.
+	mentions(t, do(t, client, "INCR spent"), "would pass its MAX")
+	mentions(t, do(t, client, "SEQ.TOP EXHAUSTION COUNT 1"), "exhausted_in_seconds:0 key:spent", "remaining:0")
+	expect(t, client, "DEL spent", "1")
+	awaitReply(t, client, traffic, "SEQ.TOP EXHAUSTION COUNT 1", "key:padded")
+}
+
+func TestTopWaitsForFormat2(t *testing.T) {
+	t.Parallel()
+	node := testcluster.Alone(t, heldRelease(t).with(testcluster.Options{}))
+	mentions(t, do(t, node.Client(), "SEQ.TOP BUSIEST"), "needs data format 2", "upgrade alone")
+}

@@ -1,0 +1,16 @@
+package fsm
+
+import "testing"
+
+func TestPastEndKnowsEachWayToRunOut(t *testing.T) {
+	h := newestHarness(t)
+	h.rule("capped", "MAX", "5")
+	h.rule("coded", "FORMAT", "{code:6}")
+	h.rule("paused", "PAUSED", "yes")
+	for key, value := range map[string]int64{"capped": 5, "coded": 999_999, "full": 1<<63 - 1, "paused": 1, "fine": 1} {
+		h.run(op(OpRaise, key, value))
+		if res := h.run(incr(key)); res.PastEnd() != (value > 1) {
+			t.Errorf("%s: %+v", key, res)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package issuer
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer/cache"
+)
+
+// MaxRanked is the most counters in a ranking.
+const MaxRanked = cache.Ranked
+
+// Rankings have the counters with the highest rates, and those that run out soonest, in order.
+type Rankings struct{ Busiest, Nearest []Ranked }
+
+// A Ranked is a counter in a ranking.
+type Ranked struct {
+	Key string
+	Description
+}
+
+// Rankings asks the leader for its candidates, which are up to a second old, and then
+// for each one's exact state. So a key that has been deleted or mended since is left out.
+func (is *Issuer) Rankings() (Rankings, error) {
+	if err := is.RequireFormat(fsm.Format2); err != nil {
+		return Rankings{}, err
+	}
+	res, err := is.One("", fsm.Op{Kind: fsm.OpRanking})
+	if err != nil {
+		return Rankings{}, err
+	}
+	candidates := res.Ranking()
+	counters, err := is.describeAll(slices.Concat(candidates.Busiest, candidates.Nearest))
+	return Rankings{
+		Busiest: lowest(counters, candidates.Busiest, func(d *Description) float64 { return 1 / d.Rate }),
+		Nearest: lowest(counters, candidates.Nearest, func(d *Description) float64 { return d.Outlook().Seconds }),
+	}, err
+}
+
+// describeAll describes each key that exists once, in the order of their names.
+func (is *Issuer) describeAll(keys []string) (counters []Ranked, err error) {
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+	ops, results := make([]fsm.Op, len(keys)), make([]fsm.Result, len(keys))
+	for i, key := range keys {
+		ops[i] = fsm.Op{Kind: fsm.OpInfo, Key: []byte(key)}
+	}
+	is.Do("", ops, results)
+	for i, key := range keys {
+		if err := results[i].Err(); err != nil {
+			return nil, err
+		} else if results[i].Code == fsm.OK {
+			counters = append(counters, Ranked{key, Describe(&results[i])})
+		}
+	}
+	return counters, nil
+}
+
+// lowest orders the counters with some keys by some seconds, and leaves out those for which they are infinite.
+func lowest(counters []Ranked, keys []string, seconds func(*Description) float64) []Ranked {
+	finite := slices.DeleteFunc(slices.Clone(counters), func(c Ranked) bool {
+		return !slices.Contains(keys, c.Key) || math.IsInf(seconds(&c.Description), 1)
+	})
+	slices.SortFunc(finite, func(a, b Ranked) int {
+		return cmp.Or(cmp.Compare(seconds(&a.Description), seconds(&b.Description)), strings.Compare(a.Key, b.Key))
+	})
+	return finite[:min(len(finite), MaxRanked)]
+}

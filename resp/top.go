@@ -1,0 +1,63 @@
+package resp
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
+)
+
+const defaultTop = 10
+
+// No token may rank: as with KEYS, the answer is about all keys.
+func topCommands() []command {
+	return []command{{
+		name: "SEQ.TOP", arity: -2, flags: reads | admin | alone, syntax: "BUSIEST|EXHAUSTION [COUNT n]", run: runTop,
+		summary: "Lists the counters with the highest rates, or those that run out soonest",
+	}}
+}
+
+func runTop(c *conn, args [][]byte) {
+	counters, err := c.top(args)
+	if err != nil {
+		c.fail(err)
+		return
+	}
+	c.array(len(counters))
+	for i := range counters {
+		counter := &counters[i]
+		outlook, limit := counter.Outlook(), "max"
+		if outlook.OfWidth {
+			limit = "width"
+		}
+		c.mapOf(6)
+		c.field("key", counter.Key)
+		c.intField("value", counter.Value)
+		c.field("rate", strconv.FormatFloat(counter.Rate, 'f', -1, 64))
+		c.field("limit", limit)
+		c.intField("remaining", outlook.Remaining)
+		c.optionalField("exhausted_in_seconds", int64(min(outlook.Seconds, 1<<62)), !math.IsInf(outlook.Seconds, 1))
+	}
+}
+
+func (c *conn) top(args [][]byte) ([]issuer.Ranked, error) {
+	busiest, n := is(args[1], "BUSIEST"), int64(defaultTop)
+	switch {
+	case !busiest && !is(args[1], "EXHAUSTION"), len(args) != 2 && (len(args) != 4 || !is(args[2], "COUNT")):
+		return nil, fsm.Error("ERR syntax error; use SEQ.TOP BUSIEST or SEQ.TOP EXHAUSTION, and optionally COUNT n")
+	case len(args) == 4:
+		var ok bool
+		n, ok = parseInt(args[3])
+		if !ok || n < 1 || n > issuer.MaxRanked {
+			return nil, fsm.Error(fmt.Sprintf("ERR COUNT must be from 1 to %d", issuer.MaxRanked))
+		}
+	}
+	rankings, err := c.server.cfg.Issuer.Rankings()
+	counters := rankings.Nearest
+	if busiest {
+		counters = rankings.Busiest
+	}
+	return counters[:min(len(counters), int(n))], err
+}
