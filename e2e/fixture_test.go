@@ -49,6 +49,9 @@ const (
 func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotting) {
 	t.Helper()
 	client := node.Client()
+	if f.format >= fsm.Format2 {
+		configure(t, client, "SEQ.RULE SET flushed REWIND allow", "SET flushed 1", "FLUSHALL", "SEQ.FLOOR 0")
+	}
 	for _, part := range fixtureParts {
 		steps := [][2]string{
 			{"SEQ.RULE SET %:* MODE gapless", "OK"},
@@ -84,6 +87,9 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 			expect(t, client, strings.ReplaceAll(step[0], "%", part), step[1])
 		}
 		f.isSerial(t, do(t, client, "SEQ.NEXT "+part+":dated"), 1)
+		if f.format >= fsm.Format2 {
+			writeFormat2(t, node, part)
+		}
 		expect(t, client, "SET "+part+":last-flake "+do(t, client, "SNOWFLAKE "+part+":flakes"), "OK")
 		if part == "snapshot" && snapshot {
 			expect(t, client, "RAFT.SNAPSHOT", "OK")
@@ -96,7 +102,7 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 	t.Helper()
 	client := node.Client()
-	expect(t, client, "DBSIZE", "16")
+	expect(t, client, "DBSIZE", map[fsm.Version]string{fsm.Format1: "16", fsm.Format2: "34"}[f.format])
 	for _, part := range fixtureParts {
 		expect(t, client, "INCR "+part+":plain", strconv.Itoa(42+skip))
 		expect(t, client, "INCR "+part+":odd", strconv.Itoa(103+skip))
@@ -125,6 +131,7 @@ func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 			mentions(t, do(t, client, "SET "+part+":strict 1"), "ERR no such counter")
 			mentions(t, do(t, holder, "INCRBY "+part+"-1-infix 9996"), "would pass its MAX of 9999")
 			mentions(t, do(t, client, "SEQ.INFO "+part+"-ordered"), "lent:yes lent_to_clients:no")
+			holdsFormat2(t, node, part, skip)
 		}
 	}
 }
