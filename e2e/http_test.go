@@ -92,14 +92,19 @@ func TestHTTPOperatorRoutesNeedThePassword(t *testing.T) {
 	const password, token = "the-password", "the-token"
 	node := testcluster.Alone(t, testcluster.Options{Password: password, Flags: []string{"--log-level", "debug"}})
 	expect(t, node.Client(), "SEQ.TOKEN ADD "+token+" *", "OK")
+	expect(t, node.Client(), "INCR orders", "1")
 	awaitWeb(t, node, "GET /readyz", http.StatusOK)
 	expectWeb(t, node, "GET /livez", "ok\n")
 	shown := ""
-	for _, path := range []string{"/", "/page/main.js", "/metrics", "/status/overview", "/status/counters", "/status/decode?id=1&generator=js53"} {
+	for _, path := range []string{
+		"/", "/page/main.js", "/metrics", "/status/overview", "/status/counters", "/status/decode?id=1&generator=js53",
+		"/status/counter?key=orders", "/status/rankings", "/status/rules", "/status/workers",
+	} {
 		shown += webBody(t, node, "GET "+path, http.StatusUnauthorized)
 		for _, header := range []string{bearerHeader(token), bearerHeader(""), basicHeader(password, "wrong")} {
 			shown += webBody(t, node, "GET "+path, http.StatusUnauthorized, header)
 		}
+		shown += webBody(t, node, "GET "+path, http.StatusForbidden, bearerHeader(token), "X-Requested-With: fetch")
 		shown += webBody(t, node, "GET "+path, http.StatusOK, bearerHeader(password))
 		shown += webBody(t, node, "GET "+path, http.StatusOK, basicHeader("anyone", password))
 		webBody(t, node, "POST "+path, http.StatusMethodNotAllowed, bearerHeader(password))

@@ -40,6 +40,7 @@ type devtoolsMessage struct {
 	Params json.RawMessage
 	Result struct {
 		TargetID, SessionID string
+		WindowID            int
 		Data                []byte
 		ExceptionDetails    json.RawMessage
 		Result              struct{ Value string }
@@ -75,8 +76,40 @@ func openBrowser(t *testing.T, password string) *browser {
 	b.call("Runtime.enable", nil)
 	b.call("Log.enable", nil)
 	b.call("Fetch.enable", devtoolsParams{"handleAuthRequests": true})
-	b.call("Emulation.setDeviceMetricsOverride", devtoolsParams{"width": 1280, "height": 900, "deviceScaleFactor": 1, "mobile": false})
+	b.resize(1280, 900)
+	t.Cleanup(func() {
+		if len(b.complaints) > 0 {
+			t.Errorf("the browser complained: %v", b.complaints)
+		}
+	})
 	return b
+}
+
+func (b *browser) resize(width, height int) {
+	b.t.Helper()
+	b.call("Emulation.setDeviceMetricsOverride", devtoolsParams{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < height})
+}
+
+func (b *browser) visits(node *testcluster.Node) {
+	b.t.Helper()
+	b.call("Page.navigate", devtoolsParams{"url": "http://" + node.HTTPAddr + "/"})
+}
+
+// reloads waits for the new document.
+func (b *browser) reloads() {
+	b.t.Helper()
+	b.eval("window.outdated = true")
+	b.call("Page.reload", nil)
+	b.awaits("!window.outdated")
+}
+
+// setHidden minimizes the window, or brings it back.
+func (b *browser) setHidden(hidden bool) {
+	b.t.Helper()
+	state := map[bool]string{true: "minimized", false: "normal"}[hidden]
+	window := b.call("Browser.getWindowForTarget", nil).Result.WindowID
+	b.call("Browser.setWindowBounds", devtoolsParams{"windowId": window, "bounds": devtoolsParams{"windowState": state}})
+	b.awaits(fmt.Sprintf("document.hidden === %t", hidden))
 }
 
 func (b *browser) send(method string, params devtoolsParams) int {
@@ -144,10 +177,74 @@ func (b *browser) eval(script string) string {
 	return b.call("Runtime.evaluate", devtoolsParams{"expression": "String(" + script + ")"}).Result.Result.Value
 }
 
+// awaits waits until an expression is true.
+func (b *browser) awaits(script string) {
+	b.t.Helper()
+	testcluster.Eventually(b.t, script, func() error {
+		if got := b.eval(script); got != "true" {
+			return fmt.Errorf("it is %s; complaints: %v", got, b.complaints)
+		}
+		return nil
+	})
+}
+
+// is requires the value of an expression, at once.
+func (b *browser) is(script, want string) {
+	b.t.Helper()
+	if got := b.eval(script); got != want {
+		b.t.Fatalf("%s is %q, want %q", script, got, want)
+	}
+}
+
+// requestsFor counts the requests so far for a route under /status/.
+func (b *browser) requestsFor(route string) (n int) {
+	b.t.Helper()
+	b.eval("0") // takes in the events
+	for _, url := range b.requested {
+		if strings.Contains(url, "/status/"+route+"?") {
+			n++
+		}
+	}
+	return n
+}
+
+// polls waits until the page has asked for some more overviews.
+func (b *browser) polls(more int) {
+	b.t.Helper()
+	want := b.requestsFor("overview") + more
+	testcluster.Eventually(b.t, "the page's polls", func() error {
+		if got := b.requestsFor("overview"); got < want {
+			return fmt.Errorf("it has made %d of %d", got, want)
+		}
+		return nil
+	})
+}
+
+// clicks waits for an element, and gives it the focus too.
+func (b *browser) clicks(selector string) {
+	b.t.Helper()
+	b.awaits(fmt.Sprintf("(e => { e?.focus(); e?.click(); return !!e })(document.querySelector(%q))", selector))
+}
+
+// presses sends Enter or Escape to the element that has the focus.
+func (b *browser) presses(key string) {
+	b.t.Helper()
+	code := map[string]int{"Enter": '\r', "Escape": 27}[key]
+	b.call("Input.dispatchKeyEvent", devtoolsParams{"type": "keyDown", "key": key, "windowsVirtualKeyCode": code, "text": string(rune(code))})
+	b.call("Input.dispatchKeyEvent", devtoolsParams{"type": "keyUp", "key": key, "windowsVirtualKeyCode": code})
+}
+
 // sees waits until an element shows all the parts.
 func (b *browser) sees(selector string, parts ...string) {
 	b.t.Helper()
+	b.seesDuring(func() {}, selector, parts...)
+}
+
+// seesDuring is sees, and repeats some traffic meanwhile.
+func (b *browser) seesDuring(traffic func(), selector string, parts ...string) {
+	b.t.Helper()
 	testcluster.Eventually(b.t, selector, func() error {
+		traffic()
 		text := b.eval(fmt.Sprintf("document.querySelector(%q)?.innerText", selector))
 		for _, part := range parts {
 			if !strings.Contains(text, part) {

@@ -1,34 +1,38 @@
 package e2e
 
 import (
-	"context"
-	"flag"
 	"fmt"
-	"math"
-	"os"
+	"net/http"
 	"strings"
-	"sync"
 	"testing"
-	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-var screenshotPath = flag.String("screenshot", "", "file to which TestPageScreenshot writes the status page")
+// makeOrders sets the counters order:0, order:1 and so on, without using them.
+func makeOrders(t *testing.T, client *redis.Client, n int) {
+	t.Helper()
+	fill := client.Pipeline()
+	for i := range n {
+		fill.Set(t.Context(), fmt.Sprintf("order:%d", i), 1234567, 0)
+	}
+	_, err := fill.Exec(t.Context())
+	succeeds(t, err)
+}
 
 func TestPageInChromium(t *testing.T) {
 	b := openBrowser(t, "secret")
-	cluster := testcluster.Start(t, 3, testcluster.Options{Password: "secret", Flags: []string{"--election-timeout", "500ms"}})
+	cluster := testcluster.Start(t, 3, testcluster.Options{Password: "secret", Flags: calmElections})
 	leader := cluster.Leader()
 	viewed, other := cluster.Others(leader)[0], cluster.Others(leader)[1]
 	client := other.Client()
 	const markup = `<img/src=x/onerror=document.title="run">`
-	for _, command := range []string{
-		"SET exact 9007199254740993", "SET " + markup + " 1", "SET bad\xff\u202e 1", "SEQ.RULE SET tickets MAX 100000000", "SET tickets 0",
+	configure(t, client,
+		"SET exact 9007199254740993", "SET "+markup+" 1", "SET bad\xff\u202e 1", "SEQ.RULE SET tickets MAX 100000000", "SET tickets 0",
 		"SNOWFLAKE.CREATE <b>wide</b> LAYOUT time:41,worker:10,seq:12",
-	} {
-		expect(t, client, command, "OK")
-	}
+	)
 	fill := client.Pipeline()
 	for i := range 60 {
 		fill.Incr(t.Context(), fmt.Sprintf("day:%02d", i))
@@ -50,8 +54,8 @@ func TestPageInChromium(t *testing.T) {
 	b.sees("#counters tr", "day:21")
 	b.eval(`document.querySelector("#previous").click()`)
 	b.sees("#counters tr", "exact")
-	b.enters("#search", "*")
-	b.sees("#counters-note", "No key contains")
+	b.enters("#search", "?")
+	b.sees("#counters-note", "No key matches")
 	b.enters("#search", "y:59")
 	b.sees("#counters tr", "day:59")
 
@@ -75,7 +79,8 @@ func TestPageInChromium(t *testing.T) {
 	})
 
 	leader.Kill()
-	b.sees("#health", "1 of 3 members unreachable")
+	b.sees("#health", "1 of 3 members unreachable", " leads")
+	b.sees("#members", leader.Addr)
 	other.Kill()
 	b.sees("#health", "No leader")
 	viewed.Kill()
@@ -85,54 +90,145 @@ func TestPageInChromium(t *testing.T) {
 			t.Errorf("the page loaded %s", url)
 		}
 	}
-	if len(b.complaints) > 0 {
-		t.Errorf("the browser complained: %v", b.complaints)
-	}
+	complaints := b.complaints
 	if outcome := b.eval(`(() => { try { document.body.innerHTML = "<b>"; } catch (e) { return e.name; } })()`); outcome != "TypeError" {
 		t.Errorf("the page's policy lets text become markup: %s", outcome)
 	}
+	b.eval("0")
+	b.complaints = complaints // all but that of the attempt
 }
 
-// TestPageScreenshot makes the picture in the manual, from a minute of traffic:
-//
-//	go test ./e2e -run PageScreenshot -screenshot ../docs/status-page.png
-func TestPageScreenshot(t *testing.T) {
-	if *screenshotPath == "" {
-		t.Skip("it needs -screenshot")
-	}
+func TestPageOpensDetailsOnDemand(t *testing.T) {
 	b := openBrowser(t, "")
-	cluster := testcluster.Start(t, 3, testcluster.Options{Flags: []string{"--election-timeout", "1s"}})
-	for _, command := range []string{
-		"SET orders 48210557", "SEQ.RULE SET messages MAX 2147483647", "SET messages 1203994812", "SEQ.RULE SET invoices MODE gapless",
-		"SET invoices 90417", "SEQ.RULE SET events MODE local", "SET events 9007199254740993", "SET users 771204",
+	node := testcluster.Alone(t, testcluster.Options{Flags: []string{"--backup-to", t.TempDir()}})
+	client := node.Client()
+	const secret = "000102030405060708090a0b0c0d0e0f"
+	configure(t, client,
+		"SEQ.RULE SET invoice:* MODE gapless LEDGER yes FORMAT <i>{key}-{yyyy}-{n:4}", "SEQ.RULE SET coupons FORMAT C{code:8}{check} SECRET "+secret,
+		"SEQ.RULE SET serials FORMAT {yyyy}{mm}{dd}/{n}", "SNOWFLAKE.CREATE fleet LAYOUT twitter WORKER 7 POOL 100 199", "SET visits 5 EX 7300",
+	)
+	var invoice, coupon string
+	for range 12 {
+		invoice, coupon = do(t, client, "SEQ.NEXT invoice:acme"), do(t, client, "SEQ.NEXT coupons")
+	}
+	serial := do(t, client, "SEQ.NEXT serials")
+	expect(t, client, "SEQ.VOID invoice:acme "+invoice+" <b>misprint", "1")
+	mentions(t, do(t, client, "SNOWFLAKE.LEASE fleet <b>pod-1 600000"), "worker:100")
+
+	b.visits(node)
+	b.sees("#facts", "Data format 2", "Last backup", "clock on time")
+	b.sees("#counters", "invoice:acme")
+	if n := b.requestsFor("counter") + b.requestsFor("rules") + b.requestsFor("workers"); n > 0 {
+		t.Errorf("the page made %d requests for details that are closed", n)
+	}
+	for key, parts := range map[string][]string{
+		"coupons":      {"Last ID", coupon, "FORMAT C{code:8}{check}"},
+		"serials":      {serial, "Period", serial[:8]},
+		"visits":       {"the defaults", "Expires in", "2 hours"},
+		"invoice:acme": {"Last ID\n" + invoice, "invoice:*", "MODE gapless", "LEDGER yes", "9,987", "void", "<b>misprint", "-0003"},
 	} {
-		expect(t, cluster.Nodes[0].Client(), command, "OK")
+		b.clicks(fmt.Sprintf("#counters [data-key=%q]", key))
+		b.sees("#details", parts...)
+		b.is(`document.querySelectorAll("#ledger tr").length`, map[bool]string{true: "10", false: "0"}[key == "invoice:acme"])
+		b.presses("Escape")
+		b.awaits(fmt.Sprintf("!details.open && document.activeElement.dataset.key === %q", key))
 	}
-	var load sync.WaitGroup
-	defer load.Wait()
-	ctx, stop := context.WithTimeout(t.Context(), 62*time.Second)
-	defer stop()
-	for i, node := range cluster.Nodes {
-		client := node.Client()
-		load.Go(func() {
-			for began := time.Now(); ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-				client.IncrBy(ctx, "orders", int64(150+60*math.Sin(time.Since(began).Seconds()/6))*int64(i+1))
-				client.IncrBy(ctx, "messages", 7)
-				client.Incr(ctx, "invoices")
-				client.Do(ctx, "SNOWFLAKE", "COUNT", 10)
-			}
-		})
+
+	b.clicks(`[data-key="invoice:acme"]`)
+	expect(t, client, "SEQ.RAISE invoice:acme 20", "20")
+	b.sees("#ledger tr", "13 to 20", "skipped", "raised")
+	b.reloads()
+	b.sees("#ledger tr", "13 to 20")
+	b.clicks("#details-close")
+
+	b.clicks("#rules-panel summary")
+	b.sees("#rules", "coupons", "invoice:*", "FORMAT <i>{key}-{yyyy}-{n:4}")
+	configure(t, client, "SEQ.RULE SET visits PAUSED yes")
+	b.sees("#rules", "PAUSED yes")
+	b.sees("#counters", "paused")
+	b.clicks("#workers-panel summary")
+	b.sees("#workers-panel", "<b>pod-1", "100", "minutes", "fleet has leased 1 of its 100 workers")
+	expect(t, client, "SNOWFLAKE.RELEASE fleet <b>pod-1", "1")
+	b.sees("#workers-panel", "fleet has leased 0 of")
+	b.is(`document.querySelectorAll("b, i").length`, "0")
+	for _, route := range []string{"rules", "counter?key=coupons"} {
+		if body := webBody(t, node, "GET /status/"+route, http.StatusOK); strings.Contains(body, "SECRET") || strings.Contains(body, secret) {
+			t.Errorf("%s shows the secret: %s", route, body)
+		}
 	}
-	b.call("Page.navigate", devtoolsParams{"url": "http://" + cluster.Nodes[0].HTTPAddr})
-	b.sees("#generators", "in use")
-	b.enters("#decode-id", "1541815603606036480")
-	for ctx.Err() == nil {
-		b.sees("#health", "Healthy")
-		time.Sleep(20 * time.Millisecond)
+}
+
+func TestPageTakesPastedInput(t *testing.T) {
+	b := openBrowser(t, "")
+	node := testcluster.Alone(t, testcluster.Options{})
+	makeOrders(t, node.Client(), 5000)
+	b.visits(node)
+	b.sees("#counters tr", "order:0")
+
+	const id = "1541815603606036480"
+	for _, pasted := range []string{`"` + id + `"`, strings.Repeat(" ", 50) + id, "1) (integer) " + id, id + ","} {
+		b.enters("#decode-id", "x")
+		b.sees("#decoded", "decimal integer")
+		b.enters("#decode-id", pasted)
+		b.sees("#decoded", "2022-06-28T16:07:40.105Z", "378")
 	}
-	b.eval("document.activeElement.blur()")
-	picture := b.call("Page.captureScreenshot", devtoolsParams{"captureBeyondViewport": true}).Result.Data
-	if err := os.WriteFile(*screenshotPath, picture, 0o644); err != nil {
-		t.Fatal(err)
+
+	for _, c := range []struct{ pasted, first, rows string }{
+		{" order:4321", "order:4321", "1"}, {`2) "order:4323"`, "order:4323", "1"}, {"ORDER:4322", "order:4322", "1"},
+		{"*:4999", "order:4999", "1"}, {"order:43*", "order:43", "25"},
+	} {
+		b.enters("#search", c.pasted)
+		b.awaits(fmt.Sprintf(`document.querySelector("#counters button")?.innerText === %q && counters.rows.length === %s`, c.first, c.rows))
 	}
+	b.reloads()
+	b.sees("#counters tr", "order:43")
+	b.is("search.value", "order:43*")
+
+	b.enters("#search", strings.Repeat("k", 2000))
+	b.sees("#counters-note", "longer than the limit")
+	b.is("counters.rows.length", "0")
+	b.enters("#search", "order:1")
+	b.sees("#counters tr", "order:1")
+	node.Kill()
+	b.enters("#search", "order:2")
+	b.sees("#counters-note", "does not answer")
+	b.is("counters.rows.length", "0")
+}
+
+func TestPageFitsAPhoneAndServesAKeyboard(t *testing.T) {
+	b := openBrowser(t, "")
+	node := testcluster.Alone(t, testcluster.Options{})
+	client := node.Client()
+	configure(t, client, "SET tenant:northwind-traders:invoice:outgoing:wholesale 9007199254740993", "SET "+strings.Repeat("k", 200)+" 1")
+	makeOrders(t, client, 30)
+	b.resize(360, 740)
+	b.visits(node)
+	b.sees("#health", "Healthy")
+	b.sees("#counters", "9007199254740993", "1234567")
+	b.is(`[...document.querySelectorAll("html, .scroll")].filter(e => e.scrollWidth > e.clientWidth).length + " " + innerWidth`, "0 360")
+	b.is(`[...document.querySelectorAll('#counters [data-label="Runs out in"]')].filter(e => e.offsetWidth && e.getBoundingClientRect().right < 360).length`, "25")
+	// The long key wraps, and each of its words is on one line.
+	b.is(`(lines => [lines.length, new Set(lines.flat().map(box => box.top)).size > 1, lines.every(boxes => boxes.length === 1)])(
+		[...counters.querySelector("button").childNodes].filter(node => node.data).map(word => {
+			const range = new Range();
+			range.selectNode(word);
+			return [...range.getClientRects()];
+		}))`, "6,true,true")
+
+	b.eval("next.focus()")
+	b.presses("Enter")
+	b.sees("#counters", "order:29")
+	b.is("document.activeElement.id + next.ariaDisabled", "nexttrue")
+	b.eval("previous.focus()")
+	b.presses("Enter")
+	b.sees("#counters tr", "tenant:")
+	b.is("document.activeElement.id", "previous")
+
+	b.eval(`(window.announced = 0, document.querySelectorAll("[role=status], [aria-live]").forEach(region =>
+		new MutationObserver(() => announced++).observe(region, { subtree: true, childList: true, characterData: true, attributes: true })))`)
+	b.eval(`document.querySelector('[data-key="order:3"]').focus()`)
+	configure(t, client, "SET order:3 7654321")
+	b.sees("#counters", "7654321")
+	b.polls(2)
+	b.is("announced + ' ' + document.activeElement.innerText", "0 order:3")
 }

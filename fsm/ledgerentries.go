@@ -24,6 +24,18 @@ type LedgerEntry struct {
 	Void *Voiding
 }
 
+// State is issued, void or skipped. The last two have a reason.
+func (e *LedgerEntry) State() (state, reason string) {
+	switch {
+	case e.Void != nil:
+		return "void", e.Void.Reason
+	case e.ID == "":
+		return "skipped", e.Reason
+	default:
+		return "issued", ""
+	}
+}
+
 // A Voiding says why, when and by which token an ID was voided.
 type Voiding struct {
 	Reason, By string

@@ -20,6 +20,7 @@ type Store struct {
 	rows      *rows.DB
 	published atomic.Pointer[State]
 	term      atomic.Uint64
+	changed   atomic.Uint64
 
 	limits limits
 
@@ -65,6 +66,7 @@ func (s *Store) load() (err error) {
 		t.format = s.state.Format
 		err = t.loadWork()
 	})
+	s.changed.Store(s.state.Applied)
 	s.publish()
 	return err
 }
@@ -83,6 +85,10 @@ func (s *Store) State() State { return *s.published.Load() }
 
 // Term is the Raft term of the latest entry that has begun to apply, or 0 if a snapshot came after it.
 func (s *Store) Term() uint64 { return s.term.Load() }
+
+// LastChange is the index of the latest entry that may have changed a row. A read
+// that only renews the leader lease leaves it alone.
+func (s *Store) LastChange() uint64 { return s.changed.Load() }
 
 // Flush writes everything applied so far to the disk.
 func (s *Store) Flush() { s.rows.Flush() }
@@ -154,6 +160,7 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 		t.ageSessions()
 		tx.Put(stateRow, s.state.encode())
 	})
+	s.changed.Store(index)
 	return outcome, nil
 }
 

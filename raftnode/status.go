@@ -63,7 +63,9 @@ type MemberStatus struct {
 	Client   string `json:"client"`
 	Sentinel string `json:"sentinel,omitempty"`
 	Role     Role   `json:"role"`
-	Voter    bool   `json:"voter"`
+	// LastRole is what a member that is unreachable was when this node last reached it, if ever.
+	LastRole Role `json:"last_role,omitempty"`
+	Voter    bool `json:"voter"`
 	// Lag is how many entries it is behind the most advanced member.
 	Lag uint64 `json:"lag"`
 	// StandbyLagMs is how long ago a standby is last known to have had every commit. Without
@@ -84,6 +86,16 @@ func (n *Node) Status() Status { return n.status(n.roster.LastSeen) }
 
 // FreshStatus asks every member first.
 func (n *Node) FreshStatus() Status { return n.status(n.roster.Survey(n.ctx).Live) }
+
+// StatusWithin is FreshStatus, but takes a member that has not answered in time for unreachable.
+func (n *Node) StatusWithin(limit time.Duration) Status {
+	if n.dir.Cluster() == "" {
+		return n.Status() // it has no members, and what it concludes from a survey needs the full time
+	}
+	ctx, cancel := context.WithTimeout(n.ctx, limit)
+	defer cancel()
+	return n.status(n.roster.Survey(ctx).Live)
+}
 
 func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 	r, view, listed := n.raft, n.views.Current(), n.raft.Members()
@@ -109,10 +121,13 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 			Client: p.Client, Sentinel: p.Sentinel, Version: p.Version, Format: p.Format, Issued: p.Issued,
 			StandbyLagMs: standbyLag.Milliseconds(), StandbyLagProven: proven, Backups: BackupState(p.Backups),
 		}
+		last, _ := n.roster.LastSeen(m.ID)
 		if up {
 			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(p.Member), roleOf(m.Member, p.Role), newest-p.Applied, n.clock.SkewMs(p)
+		} else {
+			row.Client, row.LastRole = last.Client, roleOf(m.Member, last.Role)
 		}
-		if last, _ := n.roster.LastSeen(m.ID); m.ID != n.self.ID && !m.Standby && max(p.Epoch, last.Epoch) < n.Epoch() {
+		if m.ID != n.self.ID && !m.Standby && max(p.Epoch, last.Epoch) < n.Epoch() {
 			status.Unconfirmed = append(status.Unconfirmed, m.Name)
 		}
 		status.Members = append(status.Members, row)

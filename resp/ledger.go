@@ -68,12 +68,7 @@ func planVoid(c *conn, args [][]byte) (render, error) {
 }
 
 func (w *writer) ledgerEntry(e *fsm.LedgerEntry) {
-	state, reason := "issued", e.Reason
-	if e.Void != nil {
-		state, reason = "void", e.Void.Reason
-	} else if e.ID == "" {
-		state = "skipped"
-	}
+	state, reason := e.State()
 	w.mapOf(9 + count(e.Period != "") + 2*count(e.Void != nil))
 	w.intField("position", e.Position)
 	w.field("state", state)

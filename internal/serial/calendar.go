@@ -180,6 +180,12 @@ func (t *Template) Stamp(period Period, unixMs, offsetSeconds int64) Stamp {
 	}
 }
 
+// StampOf is the date that every ID of a period shows. It reports false if they show several.
+func (t *Template) StampOf(period Period) (Stamp, bool) {
+	splitsMonth := t.depth == month+1 && t.yearStart.digits()%100 != 1
+	return t.Stamp(period, 0, 0), depthOf(t.fields) <= t.depth && !splitsMonth
+}
+
 // Name writes a period as the digits of its fields, such as 202601 for a month. A fiscal
 // year is that in which it starts. The name is empty if numbering never restarts.
 func (t *Template) Name(p Period) string {

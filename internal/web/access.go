@@ -43,11 +43,16 @@ func challenge(w http.ResponseWriter, reason string) {
 // show more than its own keys.
 func (s *Server) forOperators(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !s.hasFullAccess(r) {
+		switch {
+		case s.hasFullAccess(r):
+			next.ServeHTTP(w, r)
+		case r.Header.Get("X-Requested-With") != "" && secretOf(r) != "":
+			// The poll of an open page. After a 401, the browser would hold this or the next one up behind a prompt.
+			w.Header().Set("Connection", "close")
+			http.Error(w, "The password has changed.", http.StatusForbidden)
+		default:
 			challenge(w, "give the password by basic authentication, with any user name, or as a bearer token")
-			return
 		}
-		next.ServeHTTP(w, r)
 	})
 }
 

@@ -54,3 +54,24 @@ func TestShownNamesAreVisibleAndReadBack(t *testing.T) {
 		}
 	}
 }
+
+func TestPastedTextLosesOnlyItsWrapping(t *testing.T) {
+	for pasted, want := range map[string]string{
+		" a b\n": "a b", `"a "`: "a ", `'a:*'`: "a:*", `"a",`: "a", "a,": "a,", `12) "\xe8\xae\xa2"`: "订", "(integer) 7": "7",
+		"1)": "1)", `"`: `"`, `'`: `'`, `"a`: `"a`, "": "",
+	} {
+		if got := readPasted(pasted); got != want {
+			t.Errorf("%q reads as %q, want %q", pasted, got, want)
+		}
+	}
+}
+
+func TestASearchIgnoresCaseAndKnowsOnlyTheStar(t *testing.T) {
+	for text, want := range map[string]string{
+		"": "**", "aB": "*[aA][Bb]*", "4*": `\4*`, "[?": `*\[\?*`, "é": "*\\\xc3[\xa9\x89]*", "\xff": "*\\\xff*",
+	} {
+		if got := string(globOf(text)); got != want {
+			t.Errorf("%q gives the glob %q, want %q", text, got, want)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -16,10 +17,34 @@ func showName(name string) string {
 	return name
 }
 
+// showText is showName for a text that may be absent.
+func showText(text string) string {
+	if text == "" {
+		return ""
+	}
+	return showName(text)
+}
+
 // readName undoes showName.
 func readName(shown string) string {
 	if name, err := strconv.Unquote(shown); err == nil && shown[0] == '"' {
 		return name
 	}
 	return shown
+}
+
+// replyLabel is what redis-cli prints before a value, as in `2) (integer) 7`.
+var replyLabel = regexp.MustCompile(`^(\d+\)\s+)*(\(integer\)\s+)?`)
+
+// readPasted takes a key or an ID as it is copied from this page, redis-cli, a shell or JSON.
+func readPasted(text string) string {
+	text = replyLabel.ReplaceAllString(strings.TrimSpace(text), "")
+	quoted := strings.TrimSuffix(text, ",")
+	if name := readName(quoted); name != quoted {
+		return name
+	}
+	if last := len(quoted) - 1; last > 0 && quoted[0] == '\'' && quoted[last] == '\'' {
+		return quoted[1:last]
+	}
+	return text
 }

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"time"
+
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
@@ -33,9 +35,9 @@ type Health interface {
 
 // Cluster describes the members, the leader and the time.
 type Cluster interface {
-	// Status does not wait, and FreshStatus asks every member first.
+	// Status does not wait, and StatusWithin asks every member first.
 	Status() raftnode.Status
-	FreshStatus() raftnode.Status
+	StatusWithin(limit time.Duration) raftnode.Status
 	View() *raftnode.View
 	Now() raftnode.Instant
 }
@@ -46,4 +48,8 @@ type Store interface {
 	State() fsm.State
 	Generator(name []byte) (fsm.Generator, bool)
 	Generators() []fsm.Generator
+	Rules() []*fsm.Rule
+	LastChange() uint64
+	Profile(key []byte, value int64) fsm.Profile
+	WorkerLeases(nowMs int64, limit int) (leases []fsm.WorkerLease, more bool)
 }

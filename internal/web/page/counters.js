@@ -1,93 +1,103 @@
-import { byId, cell, day, duration, fill, get, grouped, perSecond } from "./view.js";
+import { recall, remember } from "./address.js";
+import { boundsNote, keyCell, rateCell, runsOut } from "./counter.js";
+import { Feed, get } from "./feed.js";
+import { byId, cell, fill, setText } from "./view.js";
+import { grouped } from "./words.js";
 
 // cursors has the start of each page up to the one that is shown.
 let cursors = ["0"];
 let next = "0";
-// latest names the newest load, so that a slower, older one is dropped.
-let latest = 0;
-let loading = false;
-let moving = false;
-let loadedAtMs = 0;
-let loadedFor = "";
+// A search that has gone through a great many keys in vain is repeated only now and then.
+let restUntilMs = 0;
+const restMs = 30000;
 
-function runsOut({ secondsLeft, remaining }) {
-  if (remaining === "0") return cell("ran out", "number bad");
-  if (secondsLeft === null) return cell("–", "number quiet");
-  const tone = secondsLeft < day ? "bad" : secondsLeft < 30 * day ? "warn" : "";
-  return cell(duration(secondsLeft), `number ${tone}`);
-}
+const text = () => byId("search").value.trim();
 
-function note(page, text) {
-  if (page.stale) return "There is no leader. Each value is the highest that this node knows may have been issued.";
-  if (page.counters.length > 0) return "";
+function note(page) {
+  if (page.counters.length > 0) return page.stale ? boundsNote : "";
   if (cursors.length > 1) return "There are no more.";
-  return text ? "No key contains this text." : "There are no counters yet. INCR makes one.";
+  return text() ? "No key matches this text." : "There are no counters yet. INCR makes one.";
 }
 
-function show(page, text) {
-  fill(byId("counters"), page.counters.map((counter) => [
-    cell(counter.key, "name mono"),
-    cell(counter.mode),
-    cell(counter.value, "number mono"),
-    cell(perSecond(counter.rate), counter.rate ? "number" : "number quiet"),
-    cell(grouped(counter.remaining), "number quiet"),
-    runsOut(counter),
+// The buttons stay where they are, and enabled, so that they keep the focus.
+function showPager() {
+  byId("pager").hidden = cursors.length === 1 && next === "0";
+  byId("previous").ariaDisabled = cursors.length === 1;
+  byId("next").ariaDisabled = next === "0";
+  setText("page-number", `Page ${cursors.length}`);
+}
+
+function show(page) {
+  const unknown = () => cell("–", "quiet");
+  setText("value-head", page.stale ? "Reserved" : "Value");
+  fill("counters", page.counters.map((counter) => [
+    keyCell(counter),
+    cell(counter.mode + (counter.paused ? ", paused" : "")),
+    cell(counter.value, page.stale ? "mono warn" : "mono"),
+    ...(page.stale ? [unknown(), unknown(), unknown()] : [rateCell(counter), cell(grouped(counter.remaining), "quiet"), cell(...runsOut(counter))]),
   ]));
   next = page.next;
-  moving = page.stale || page.counters.some(({ rate }) => rate > 0);
-  byId("counters-note").textContent = note(page, text);
-  byId("previous").hidden = cursors.length === 1;
-  byId("next").hidden = next === "0";
+  setText("counters-note", note(page), page.stale && page.counters.length > 0 ? "note pinned warn" : "note quiet");
+  showPager();
+  return page.stale || page.counters.some(({ rate }) => rate > 0);
+}
+
+function showNothing(why, tone) {
+  fill("counters", []);
+  next = "0";
+  setText("counters-note", why, `note ${tone}`);
+  showPager();
 }
 
 // Each request searches a bounded stretch of the keys, so load goes on past empty ones.
-async function load() {
-  const [mine, q] = [++latest, byId("search").value];
-  loading = true;
-  try {
-    for (let cursor = cursors.at(-1); ; ) {
-      const page = await get("counters", { q, cursor });
-      if (mine !== latest) return;
-      if (page.counters.length > 0 || page.next === "0") {
-        if (page.counters.length > 0) cursors[cursors.length - 1] = cursor;
-        show(page, q);
-        break;
-      }
-      byId("counters-note").textContent = "Searching…";
-      cursor = page.next;
+async function load(wanted) {
+  restUntilMs = 0;
+  for (let cursor = cursors.at(-1); ; ) {
+    const page = await get("counters", { q: text(), cursor });
+    if (!wanted()) return page;
+    if (page.counters.length > 0) {
+      cursors[cursors.length - 1] = cursor;
+      return page;
     }
-  } catch (error) {
-    if (mine !== latest) return;
-    byId("counters-note").textContent = error.message;
-    moving = true;
+    if (page.next === "0") {
+      if (cursor !== cursors.at(-1)) restUntilMs = performance.now() + restMs;
+      return page;
+    }
+    showNothing("Searching…", "quiet");
+    cursor = page.next;
   }
-  loading = false;
-  loadedAtMs = performance.now();
 }
 
-// refreshCounters mostly leaves an idle cluster alone, since reading a counter
-// renews the leader lease with a write.
+const feed = new Feed({ panels: [byId("counters-panel")], load, show, fail: ({ message }) => showNothing(message, "bad") });
+
 export function refreshCounters(overview) {
-  const state = JSON.stringify([overview.keys, overview.leader, overview.members.map(({ issued }) => issued)]);
-  const ageMs = performance.now() - loadedAtMs;
-  if (loading || (state === loadedFor && !moving && ageMs < 30000)) return;
-  loadedFor = state;
-  load();
+  setText("keys", grouped(overview.keys));
+  if (performance.now() >= restUntilMs) feed.refresh(overview);
 }
 
 let typing;
-byId("search").addEventListener("input", () => {
-  latest++;
-  loading = true;
-  cursors = ["0"];
+
+function search() {
+  feed.suspend();
+  [cursors, next] = [["0"], "0"];
   clearTimeout(typing);
-  typing = setTimeout(load, 150);
+  typing = setTimeout(() => {
+    remember("q", text());
+    feed.reload();
+  }, 150);
+}
+
+function turn(to) {
+  [cursors, next] = [to, "0"];
+  feed.reload();
+}
+
+byId("search").value = recall("q");
+byId("search").addEventListener("input", search);
+addEventListener("hashchange", () => {
+  if (recall("q") === text()) return;
+  byId("search").value = recall("q");
+  search();
 });
-byId("next").addEventListener("click", () => {
-  if (next !== cursors.at(-1)) cursors.push(next);
-  load();
-});
-byId("previous").addEventListener("click", () => {
-  if (cursors.length > 1) cursors.pop();
-  load();
-});
+byId("next").addEventListener("click", () => next !== "0" && turn([...cursors, next]));
+byId("previous").addEventListener("click", () => cursors.length > 1 && turn(cursors.slice(0, -1)));

@@ -1,60 +1,62 @@
 import { refreshCounters } from "./counters.js";
-import { plot } from "./plot.js";
+import { refreshDetails } from "./details.js";
+import { get, overdueMs } from "./feed.js";
+import { noteFailure, noteHidden, noteOverview } from "./health.js";
+import { showMembers } from "./members.js";
+import { interruptPlot, plot } from "./plot.js";
+import { refreshRankings } from "./rankings.js";
+import { refreshRules } from "./rules.js";
 import { showGenerators } from "./snowflake.js";
-import { badge, byId, cell, fill, get, grouped, perSecond } from "./view.js";
+import { setText } from "./view.js";
+import { refreshWorkers } from "./workers.js";
 
 const pollMs = 1000;
-const roleTones = { leader: "good", follower: "quiet", standby: "quiet", unreachable: "bad" };
-
-function showHealth(text, tone) {
-  byId("health").textContent = text;
-  byId("health").className = `badge ${tone}`;
-}
-
-function health({ members, leader }) {
-  const missing = members.filter(({ role }) => role === "unreachable").length;
-  if (members.length === 0) return ["Waiting for a cluster", "warn"];
-  if (!leader) return ["No leader", "bad"];
-  if (missing > 0) return [`${missing} of ${members.length} members unreachable`, "warn"];
-  return [`Healthy, led by ${leader}`, "good"];
-}
-
-function showMembers(members, rates) {
-  fill(byId("members"), members.map((member) => {
-    const known = (text) => (member.role === "unreachable" ? "–" : text);
-    const role = member.voter || ["standby", "unreachable"].includes(member.role) ? member.role : "joining";
-    return [
-      cell(member.name, "mono"),
-      cell(badge(role, roleTones[role] ?? "warn")),
-      cell(known(member.client), "mono"),
-      cell(rates.has(member.id) ? perSecond(rates.get(member.id)) : "–", "number"),
-      cell(known(grouped(member.lag)), "number"),
-      cell(known(`${grouped(member.skewMs)} ms`), Math.abs(member.skewMs) > 1000 ? "number warn" : "number"),
-      cell(known(member.version), "quiet"),
-    ];
-  }));
-}
+// latest names the newest poll. One that was begun before the page was hidden is dropped.
+let latest = 0;
+let nextPoll, watchdog;
 
 function show(overview) {
   const cluster = overview.cluster && ` of cluster ${overview.cluster}`;
   document.title = `${overview.name} · incrd`;
-  byId("identity").textContent = `${overview.version} · node ${overview.name}${cluster}`;
-  byId("term").textContent = `term ${overview.term}`;
-  byId("keys").textContent = grouped(overview.keys);
-  showHealth(...health(overview));
-  showMembers(overview.members, plot(overview));
+  setText("identity", `${overview.version} · node ${overview.name}${cluster}`);
+  noteOverview(overview);
+  showMembers(overview, plot(overview));
   showGenerators(overview);
-  refreshCounters(overview);
+  for (const refresh of [refreshRankings, refreshCounters, refreshDetails, refreshRules, refreshWorkers]) refresh(overview);
+}
+
+function fail(error) {
+  clearTimeout(watchdog);
+  interruptPlot();
+  noteFailure(error);
+}
+
+// A frozen node leaves a request open, so silence is noticed apart from it.
+function watch() {
+  clearTimeout(watchdog);
+  watchdog = setTimeout(fail, overdueMs);
 }
 
 async function poll() {
-  if (!document.hidden) {
-    const overview = await get("overview").catch(() => null);
-    document.body.classList.toggle("offline", !overview);
-    if (overview) show(overview);
-    else showHealth("This node does not answer", "bad");
-  }
-  setTimeout(poll, pollMs);
+  const [mine, beganAtMs] = [++latest, performance.now()];
+  const { overview, error } = await get("overview").then((overview) => ({ overview }), (error) => ({ error }));
+  if (mine !== latest) return;
+  nextPoll = setTimeout(poll, pollMs - (performance.now() - beganAtMs));
+  if (error) return fail(error);
+  watch();
+  show(overview);
 }
 
-poll();
+function follow() {
+  latest++;
+  clearTimeout(nextPoll);
+  clearTimeout(watchdog);
+  interruptPlot();
+  noteHidden();
+  if (document.hidden) return;
+  watch();
+  poll();
+}
+
+document.addEventListener("visibilitychange", follow);
+follow();

@@ -1,15 +1,18 @@
-import { badge, byId, cell, date, element, fill, get, year } from "./view.js";
+import { get } from "./feed.js";
+import { badge, breakable, byId, cell, fill, list } from "./view.js";
+import { date, year } from "./words.js";
 
 export function showGenerators({ generators, nowMs }) {
-  fill(byId("generators"), generators.map((g) => {
+  fill("generators", generators.map((g) => {
     const secondsLeft = (g.endMs - nowMs) / 1000;
-    const tone = !g.issued ? "quiet" : secondsLeft <= 0 ? "bad" : secondsLeft < year ? "warn" : "good";
-    const state = secondsLeft <= 0 ? "ran out" : g.issued ? "in use" : "";
+    const used = g.issued || g.poolSize > 0;
+    const tone = !used ? "quiet" : secondsLeft <= 0 ? "bad" : secondsLeft < year ? "warn" : "good";
+    const state = secondsLeft <= 0 ? "ran out" : used ? "in use" : "";
     return [
-      cell(g.name, "name mono"),
+      cell(breakable(g.name), "name mono"),
       cell(g.layout, "mono"),
-      cell(`${g.unitMs} ms`, "number"),
-      cell(g.worker, "number"),
+      cell(`${g.unitMs} ms`),
+      cell(g.worker),
       cell(date(g.epochMs)),
       cell(date(g.endMs)),
       cell(state && badge(state, tone), "number"),
@@ -35,8 +38,7 @@ async function decode() {
   } catch (error) {
     fields = [["Error", error.message, "bad"]];
   }
-  if (mine !== latest) return;
-  byId("decoded").replaceChildren(...fields.flatMap(([name, value, tone]) => [element("dt", name), element("dd", value, tone)]));
+  if (mine === latest) list("decoded", fields);
 }
 
 byId("decode-id").addEventListener("input", decode);

@@ -1,0 +1,102 @@
+package web
+
+import (
+	"time"
+
+	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/raftnode"
+)
+
+// surveyTime is how long the page waits for a member. With a longer wait, a silent
+// member would make the page take its own node for frozen.
+const surveyTime = 700 * time.Millisecond
+
+// An overview is what the page polls for. Here and in the page's other replies,
+// a number that may pass 2^53 is a string, since JavaScript would round it.
+type overview struct {
+	Cluster string `json:"cluster"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Leader  string `json:"leader"`
+	Term    uint64 `json:"term"`
+	Keys    int64  `json:"keys"`
+	Format  uint64 `json:"format"`
+	// LastChange tells the page when to read counters again, which costs an idle cluster a write.
+	LastChange uint64 `json:"lastChange,string"`
+	// ElapsedMs is when the members were asked, on a clock that never steps.
+	ElapsedMs int64 `json:"elapsedMs"`
+	NowMs     int64 `json:"nowMs"`
+	// ClockLeadMs is 0 for a lead that good clocks can cause.
+	ClockLeadMs int64          `json:"clockLeadMs"`
+	Backup      backupSummary  `json:"backup"`
+	Unconfirmed []string       `json:"unconfirmed,omitempty"`
+	Members     []memberRow    `json:"members"`
+	Generators  []generatorRow `json:"generators"`
+}
+
+type backupSummary struct {
+	// EveryMs is 0 if no member has a schedule, and LastMs if none knows of a backup.
+	EveryMs int64 `json:"everyMs"`
+	LastMs  int64 `json:"lastMs"`
+	Running bool  `json:"running"`
+}
+
+type memberRow struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Client is empty if this node has never reached the member.
+	Client       string        `json:"client"`
+	Peer         string        `json:"peer"`
+	Role         raftnode.Role `json:"role"`
+	LastRole     raftnode.Role `json:"lastRole"`
+	Voter        bool          `json:"voter"`
+	Lag          uint64        `json:"lag"`
+	StandbyLagMs int64         `json:"standbyLagMs"`
+	SkewMs       int64         `json:"skewMs"`
+	Issued       uint64        `json:"issued,string"`
+	// Version is empty, and Format is 0, while the member is unreachable.
+	Version string `json:"version"`
+	Format  uint64 `json:"format"`
+}
+
+type generatorRow struct {
+	Name    string `json:"name"`
+	Layout  string `json:"layout"`
+	UnitMs  int64  `json:"unitMs"`
+	EpochMs int64  `json:"epochMs"`
+	EndMs   int64  `json:"endMs"`
+	Worker  int64  `json:"worker,string"`
+	Issued  bool   `json:"issued"`
+	// PoolSize is how many workers it may lease.
+	PoolSize int64 `json:"poolSize"`
+}
+
+// survey asks the members afresh: counts of uneven age would make the plot jump.
+func (b *backend) survey() overview {
+	now, status, own := b.Cluster.Now(), b.Cluster.StatusWithin(surveyTime), b.Backups.State()
+	o := overview{
+		Cluster: status.Cluster, Name: status.Name, Version: b.cfg.Version, Leader: status.Leader, Term: status.Term,
+		Keys: b.Store.State().Keys, Format: status.Format, LastChange: b.Store.LastChange(),
+		ElapsedMs: now.Elapsed.Milliseconds(), NowMs: now.UnixMs,
+		Backup: backupSummary(own), Unconfirmed: status.Unconfirmed, Members: []memberRow{},
+	}
+	if status.ClockLeadMs > issuer.LeadTolerance.Milliseconds() {
+		o.ClockLeadMs = status.ClockLeadMs
+	}
+	for _, m := range status.Members {
+		o.Members = append(o.Members, memberRow{
+			ID: m.ID, Name: m.Name, Client: m.Client, Peer: m.Peer, Role: m.Role, LastRole: m.LastRole, Voter: m.Voter,
+			Lag: m.Lag, StandbyLagMs: m.StandbyLagMs, SkewMs: m.ClockSkewMs, Issued: m.Issued, Version: m.Version, Format: m.Format,
+		})
+		o.Backup = backupSummary{
+			max(o.Backup.EveryMs, m.Backups.EveryMs), max(o.Backup.LastMs, m.Backups.LastMs), o.Backup.Running || m.Backups.Running,
+		}
+	}
+	for _, g := range b.Store.Generators() {
+		o.Generators = append(o.Generators, generatorRow{
+			Name: showName(g.Name), Layout: g.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
+			Worker: g.Worker, Issued: g.Issued, PoolSize: g.Pool.Count,
+		})
+	}
+	return o
+}

@@ -1,0 +1,31 @@
+// The parts of a counter that several panels show.
+
+import { breakable, cell, element } from "./view.js";
+import { day, duration, perSecond } from "./words.js";
+
+// The bounds are those of the alert rules.
+export function urgency({ secondsLeft }) {
+  if (secondsLeft === null || secondsLeft >= 30 * day) return "";
+  return secondsLeft < day ? "bad" : "warn";
+}
+
+export const hasRunOut = ({ remaining }) => remaining === "0";
+
+export function runsOut(counter) {
+  if (hasRunOut(counter)) return ["ran out", "bad"];
+  if (counter.secondsLeft === null) return ["–", "quiet"];
+  return [duration(counter.secondsLeft) + (counter.ofWidth ? " (width)" : ""), urgency(counter)];
+}
+
+// A click on it opens the counter's details.
+export function keyButton({ key }) {
+  const button = element("button", breakable(key), "link name mono");
+  button.dataset.key = key;
+  return button;
+}
+
+export const keyCell = (counter) => cell(keyButton(counter), "name");
+export const rateCell = ({ rate }) => cell(perSecond(rate), rate ? "" : "quiet");
+
+// Without a leader the store has only the ends of range leases, which say nothing of what is left.
+export const boundsNote = "No leader answers, so these are not the last IDs. Each is the highest that this node knows may have been issued.";

@@ -1,0 +1,43 @@
+package web
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const maxRuleRows = 200
+
+type ruleList struct {
+	Rules []ruleRow `json:"rules"`
+	Total int       `json:"total"`
+}
+
+type ruleRow struct {
+	Pattern string `json:"pattern"`
+	// Options has those that are not the default, as SEQ.RULE SET takes them. The SECRET is never among them.
+	Options []string `json:"options"`
+}
+
+func (b *backend) serveRules(w http.ResponseWriter, _ *http.Request) {
+	rules := b.Store.Rules()
+	list := ruleList{Rules: []ruleRow{}, Total: len(rules)}
+	for _, rule := range rules[:min(len(rules), maxRuleRows)] {
+		list.Rules = append(list.Rules, showRule(rule))
+	}
+	writeJSON(w, list)
+}
+
+func showRule(rule *fsm.Rule) ruleRow {
+	row := ruleRow{Pattern: showName(rule.Pattern), Options: []string{}}
+	for _, s := range rule.ChosenSettings() {
+		value := showName(s.Text)
+		if s.Numeric {
+			value = strconv.FormatInt(s.Number, 10)
+		}
+		row.Options = append(row.Options, strings.ToUpper(s.Name)+" "+value)
+	}
+	return row
+}

@@ -1,0 +1,49 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/incrd/incrd/snowflake"
+)
+
+const maxWorkerRows = 200
+
+type workerList struct {
+	Leases []workerRow `json:"leases"`
+	More   bool        `json:"more"`
+}
+
+type workerRow struct {
+	Generator string `json:"generator"`
+	Worker    int64  `json:"worker,string"`
+	Holder    string `json:"holder"`
+	LeftMs    int64  `json:"leftMs"`
+}
+
+func (b *backend) serveWorkers(w http.ResponseWriter, _ *http.Request) {
+	nowMs := b.storeTimeMs()
+	leases, more := b.Store.WorkerLeases(nowMs, maxWorkerRows)
+	list := workerList{Leases: []workerRow{}, More: more}
+	for _, lease := range leases {
+		list.Leases = append(list.Leases, workerRow{showName(lease.Generator), lease.Worker, showName(lease.Holder), lease.UntilMs - nowMs})
+	}
+	writeJSON(w, list)
+}
+
+// storeTimeMs is the time by which keys expire and windows end.
+func (b *backend) storeTimeMs() int64 { return max(b.Cluster.Now().UnixMs, b.Store.State().NowMs) }
+
+func (b *backend) serveDecode(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	parts, err := b.decode(strings.Trim(readPasted(query.Get("id")), " ,"), readName(query.Get("generator")))
+	if err != nil {
+		writeText(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	writeJSON(w, struct {
+		Time     string `json:"time"`
+		Worker   int64  `json:"worker,string"`
+		Sequence int64  `json:"sequence,string"`
+	}{snowflake.FormatTime(parts.TimestampMs), parts.Worker, parts.Sequence})
+}
