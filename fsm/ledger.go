@@ -1,11 +1,6 @@
 package fsm
 
 import (
-	"encoding/binary"
-	"errors"
-	"strconv"
-	"strings"
-
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/serial"
 )
@@ -18,14 +13,6 @@ import (
 // stands for an entry for each; one of skipped numbers is one entry. Lines whose numbers
 // rise evenly form a run, within which a number gives its position. So a busy key needs
 // no index beyond a row for each raise and period.
-//
-// These follow the ledger's number in its rows' keys.
-const (
-	lineRows    = "e" // its last position → line
-	runRows     = "n" // period and first number, both falling → run; not the latest, which is in the head
-	requestRows = "o" // request ID → position
-	voidRows    = "v" // position → Voiding
-)
 
 // maxLedgerCount keeps a slip of the hand from spending a great many numbers.
 const maxLedgerCount = 1000
@@ -40,149 +27,10 @@ const (
 	reasonUsed      = "not recorded: may have been issued before a restore or a reset of the clock, or while LEDGER was off"
 )
 
-// A retention is the option LEDGER: a number of days, or one of these.
-type retention int64
-
-const (
-	noLedger retention = 0
-	forEver  retention = -1
-
-	maxRetentionDays = 36_500
-)
-
-func parseRetention(text string) (retention, error) {
-	switch days, err := strconv.ParseInt(text, 10, 64); {
-	case strings.EqualFold(text, "no"):
-		return noLedger, nil
-	case strings.EqualFold(text, "yes"):
-		return forEver, nil
-	case err != nil || days < 1 || days > maxRetentionDays:
-		return 0, errors.New("LEDGER must be no, yes to keep entries for ever, or a number of days from 1 to 36500")
-	default:
-		return retention(days), nil
-	}
-}
-
-func (r retention) String() string {
-	switch r {
-	case noLedger:
-		return "no"
-	case forEver:
-		return "yes"
-	default:
-		return strconv.FormatInt(int64(r), 10)
-	}
-}
-
-// days is 0 if entries are never removed.
-func (r retention) days() int64 { return max(int64(r), 0) }
-
 // keepsLedger reports whether the counter's numbers are recorded now, and hasLedger whether any have been.
 func (c *counter) keepsLedger() bool { return c.rule.ledger != noLedger }
 
 func (rec *record) hasLedger() bool { return rec.marks&ledgered != 0 }
-
-// A ledgerHead is the part of a ledger that is in its counter's record.
-type ledgerHead struct {
-	// number tells it from every other, also from an earlier one of its key.
-	number int64
-	// trimmed is the last position that has been removed for its age, and trimAtMs when to look again, or 0.
-	trimmed, trimAtMs int64
-	latest            run
-}
-
-// A run is the numbers of some adjacent entries. With a step of 0, it is one entry of skipped numbers.
-type run struct {
-	period            serial.Period
-	first, last, step int64
-	// position is that of its first number.
-	position int64
-}
-
-func (r run) positionOf(n int64) int64 {
-	if r.step == 0 {
-		return r.position
-	}
-	return r.position + int64(uint64(n-r.first)/uint64(r.step))
-}
-
-func (r run) lastPosition() int64 { return r.positionOf(r.last) }
-
-func (r run) has(s serial.Serial) bool {
-	return r.period == s.Period && r.first <= s.Number && s.Number <= r.last && (r.step == 0 || uint64(s.Number-r.first)%uint64(r.step) == 0)
-}
-
-func (r run) append(b []byte) []byte {
-	for _, n := range [...]int64{int64(r.period), r.first, r.last - r.first, r.step, r.position} {
-		b = codec.AppendInt(b, n)
-	}
-	return b
-}
-
-func readRun(in *codec.Reader) run {
-	r := run{serial.Period(in.Int()), in.Int(), in.Int(), in.Int(), in.Int()}
-	r.last += r.first
-	return r
-}
-
-func (h *ledgerHead) append(b []byte) []byte {
-	return h.latest.append(codec.AppendInt(codec.AppendInt(codec.AppendInt(b, h.number), h.trimmed), h.trimAtMs))
-}
-
-func readLedgerHead(in *codec.Reader) ledgerHead {
-	return ledgerHead{in.Int(), in.Int(), in.Int(), readRun(in)}
-}
-
-func (h *ledgerHead) prefix() string { return numberedKey(ledgerTable, h.number) }
-
-// key names a row by a kind and some numbers, which sort as unsigned.
-func (h *ledgerHead) key(kind string, numbers ...int64) string {
-	var room [32]byte
-	b := append(binary.BigEndian.AppendUint64(append(room[:0], ledgerTable...), uint64(h.number)), kind...)
-	for _, n := range numbers {
-		b = binary.BigEndian.AppendUint64(b, uint64(n))
-	}
-	return string(b)
-}
-
-// falling makes signed numbers sort from the highest down, so that a scan finds the nearest one below.
-func falling(n int64) int64 { return n ^ (1<<63 - 1) }
-
-func (h *ledgerHead) runKey(period serial.Period, first int64) string {
-	return h.key(runRows, falling(int64(period)), falling(first))
-}
-
-// A line is what one operation has recorded.
-type line struct {
-	run
-	timeMs int64
-	// by is the token's name. reason is set for skipped numbers.
-	by, request, reason string
-	// These are what the IDs were written with. The rest of a rule's Spec is fixed once a key has issued.
-	format  string
-	keyPart serial.KeyPart
-	stamp   serial.Stamp
-}
-
-func (l *line) encode() []byte {
-	b := make([]byte, 0, 40+len(l.by)+len(l.request)+len(l.reason)+len(l.format))
-	b = codec.AppendText(codec.AppendText(codec.AppendInt(l.append(b), l.timeMs), l.by), l.request)
-	if l.step == 0 {
-		return codec.AppendText(b, l.reason)
-	}
-	return codec.AppendInt(serial.AppendKeyPart(codec.AppendText(b, l.format), l.keyPart), int64(l.stamp))
-}
-
-func decodeLine(data []byte) line {
-	in := codec.NewReader(data)
-	l := line{run: readRun(in), timeMs: in.Int(), by: in.Text(), request: in.Text()}
-	if l.step == 0 {
-		l.reason = in.Text()
-	} else {
-		l.format, l.keyPart, l.stamp = in.Text(), serial.ReadKeyPart(in), serial.Stamp(in.Int())
-	}
-	return l
-}
 
 // recordIssue enters the numbers from first to the counter's value, which was before
 // until it took them. Like the other functions that record, it must be followed by a save.

@@ -1,6 +1,12 @@
 package fsm
 
-import "github.com/incrd/incrd/internal/serial"
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/incrd/incrd/internal/serial"
+)
 
 // trimJob and a key, in the deadline table, say that its ledger has entries to remove.
 const trimJob = "m"
@@ -10,6 +16,43 @@ const (
 	// trimSlackMs lets old entries gather, so that they do not cost a sweep each.
 	trimSlackMs = 60_000
 )
+
+// A retention is the option LEDGER: a number of days, or one of these.
+type retention int64
+
+const (
+	noLedger retention = 0
+	forEver  retention = -1
+
+	maxRetentionDays = 36_500
+)
+
+func parseRetention(text string) (retention, error) {
+	switch days, err := strconv.ParseInt(text, 10, 64); {
+	case strings.EqualFold(text, "no"):
+		return noLedger, nil
+	case strings.EqualFold(text, "yes"):
+		return forEver, nil
+	case err != nil || days < 1 || days > maxRetentionDays:
+		return 0, errors.New("LEDGER must be no, yes to keep entries for ever, or a number of days from 1 to 36500")
+	default:
+		return retention(days), nil
+	}
+}
+
+func (r retention) String() string {
+	switch r {
+	case noLedger:
+		return "no"
+	case forEver:
+		return "yes"
+	default:
+		return strconv.FormatInt(int64(r), 10)
+	}
+}
+
+// days is 0 if entries are never removed.
+func (r retention) days() int64 { return max(int64(r), 0) }
 
 // trimAtMs is when to remove an entry of some time, or 0 for never.
 func (r retention) trimAtMs(timeMs int64) int64 {

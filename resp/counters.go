@@ -1,9 +1,7 @@
 package resp
 
 import (
-	"bytes"
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/incrd/incrd/fsm"
@@ -124,111 +122,4 @@ func planGetEx(c *conn, args [][]byte) (render, error) {
 		c.add(until.on(fsm.Op{Kind: fsm.OpExpire, Key: args[1]}))
 	}
 	return renderFirstGet, nil
-}
-
-// setAll sets all of the keys or, if one is refused, none. Of a key's values only the last counts.
-func setAll(flags fsm.Flags, r render) planner {
-	return func(c *conn, args [][]byte) (render, error) {
-		if len(args)%2 == 0 {
-			return nil, wrongArity(string(args[0]))
-		}
-		var keys [][]byte
-		values := map[string]int64{}
-		for pair := range slices.Chunk(args[1:], 2) {
-			value, ok := parseInt(pair[1])
-			if !ok {
-				return nil, errNotInteger
-			}
-			if _, seen := values[string(pair[0])]; !seen {
-				keys = append(keys, pair[0])
-			}
-			values[string(pair[0])] = value
-		}
-		for i := 0; i < len(keys) && len(keys) > 1; i++ {
-			c.add(fsm.GuardSettableOp(keys[i], values[string(keys[i])]).With(flags).Covering(2*len(keys) - i - 1))
-		}
-		for _, key := range keys {
-			c.add(fsm.SetOp(key, values[string(key)]).With(flags))
-		}
-		return r, nil
-	}
-}
-
-func renderSet(c *conn, _ []fsm.Op, results []fsm.Result) {
-	if results[0].Assignment().Done {
-		c.ok()
-	} else {
-		c.null()
-	}
-}
-
-func renderWasSet(c *conn, _ []fsm.Op, results []fsm.Result) {
-	c.integer(int64(count(results[len(results)-1].Assignment().Done)))
-}
-
-func renderOldValue(c *conn, _ []fsm.Op, results []fsm.Result) {
-	assignment := results[0].Assignment()
-	c.valueOrNull(assignment.Old, assignment.Existed)
-}
-
-func (c *conn) addSet(key, value []byte, flags fsm.Flags, until deadline) error {
-	n, ok := parseInt(value)
-	if !ok {
-		return errNotInteger
-	}
-	c.add(until.on(fsm.SetOp(key, n).With(flags)))
-	return nil
-}
-
-func setWith(flags fsm.Flags, r render) planner {
-	return func(c *conn, args [][]byte) (render, error) {
-		return r, c.addSet(args[1], args[2], flags, deadline{})
-	}
-}
-
-func setExpiring(name string, unit timeUnit) planner {
-	return func(c *conn, args [][]byte) (render, error) {
-		until, err := unit.parse(args[2], name, 1)
-		if err != nil {
-			return nil, err
-		}
-		return renderOK, c.addSet(args[1], args[3], 0, until)
-	}
-}
-
-func planSet(c *conn, args [][]byte) (render, error) {
-	r := renderSet
-	var flags fsm.Flags
-	var expiry expiryOption
-	var comparison [][]byte // IFEQ or IFNE, and its value
-	for options, taken := args[3:], 0; len(options) > 0; options = options[taken:] {
-		taken = 1
-		switch arg := options[0]; {
-		case is(arg, "NX") && flags&fsm.IfPresent == 0:
-			flags |= fsm.IfMissing
-		case is(arg, "XX") && flags&fsm.IfMissing == 0:
-			flags |= fsm.IfPresent
-		case is(arg, "GET"):
-			r = renderOldValue
-		case (is(arg, "IFEQ") || is(arg, "IFNE")) && len(options) > 1 && flags == 0 && (comparison == nil || bytes.EqualFold(arg, comparison[0])):
-			comparison, taken = options[:2], 2
-		default:
-			taken = expiry.take(options, "KEEPTTL")
-		}
-		if taken == 0 {
-			return nil, errSyntax
-		}
-	}
-	if expiry.word {
-		flags |= fsm.KeepTTL
-	}
-	until, err := expiry.deadline("set")
-	if err == nil {
-		err = c.addSet(args[1], args[2], flags, until)
-	}
-	if err == nil && comparison != nil {
-		set := &c.ops[len(c.ops)-1]
-		*set = set.Comparing(comparison[1], is(comparison[0], "IFEQ"))
-	}
-	return r, err
 }
