@@ -6,8 +6,7 @@ import "github.com/incrd/incrd/raftnode/internal/peer"
 func IsRefusal(err error) bool { return peer.IsRefusal(err) }
 
 // Init founds a cluster of this node and those in its --join, and returns when
-// all are voters. Nothing else ever founds one: nodes that did so because their
-// folders were empty would start every counter again after a loss of disks.
+// all are voters. Nothing else ever founds one.
 func (n *Node) Init() error { return n.manager.Init(n.ctx) }
 
 // Transfer moves leadership to the member with a name, or to any if it is empty.

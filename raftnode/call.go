@@ -7,6 +7,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 )
 
@@ -86,7 +87,7 @@ func (n *Node) catchUp(ctx context.Context) error {
 		return ErrNoLeader
 	}
 	for n.Store().State().Applied < results[0].Size().Applied {
-		if !sleep(ctx, retryPause) {
+		if !sleep.For(ctx, retryPause) {
 			return ctx.Err()
 		}
 	}
@@ -126,15 +127,5 @@ func (n *Node) awaitDetached(t *Tenure, s *session, ops []fsm.Op, results []fsm.
 				return errGivenUp
 			}
 		}
-	}
-}
-
-// sleep waits for d, and reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/sleep"
 )
 
 // activateFormat raises the format if every member allows it. It runs before a
@@ -43,7 +44,7 @@ func (n *Node) RequireFormat(format fsm.Version) error {
 		}
 		n.roster.Hurry()
 		for n.dir.ActiveFormat() < format && len(n.roster.HoldingBack(format)) == 0 {
-			if !sleep(ctx, retryPause) {
+			if !sleep.For(ctx, retryPause) {
 				return ErrNoLeader
 			}
 		}

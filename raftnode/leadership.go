@@ -7,6 +7,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/members"
 )
@@ -55,7 +56,7 @@ func (l *leadership) run(ctx context.Context, newLeader func(*Tenure) Leader) {
 		}
 		err := l.leadOnce(ctx, view.Term, newLeader)
 		l.raft.RecoverFromStuckTransfer(err)
-		if !sleep(ctx, 2*time.Millisecond) {
+		if !sleep.For(ctx, 2*time.Millisecond) {
 			return
 		}
 	}
@@ -91,12 +92,12 @@ func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*
 	if _, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Claim}}); err != nil {
 		return err
 	}
-	if !l.alone && !sleep(t.resigning, l.leases.remaining()) {
+	if !l.alone && !sleep.For(t.resigning, l.leases.remaining()) {
 		return nil
 	}
 	for !l.clock.Settled() {
 		l.roster.Hurry()
-		if !sleep(t.resigning, 5*time.Millisecond) {
+		if !sleep.For(t.resigning, 5*time.Millisecond) {
 			return nil
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/internal/sleep"
 )
 
 const (
@@ -62,14 +63,14 @@ func (k leaseKeeper) commit(propose func() error) error {
 func (k leaseKeeper) keep(ctx context.Context, began time.Duration, before uint64) {
 	var renewals sync.WaitGroup
 	defer renewals.Wait()
-	for proposed := 0; proposed < maxBareRenewals && sleep(ctx, keeperPause); {
+	for proposed := 0; proposed < maxBareRenewals && sleep.For(ctx, keeperPause); {
 		index := k.log.latestRenewal()
 		if index == before || !k.log.committed(index) {
 			continue
 		}
 		k.lease.Renewed(began)
 		// An entry that was only slow to commit is about to apply, and must not wait for another.
-		if !sleep(ctx, max(began+k.lease.Length/4-k.log.elapsed(), k.lease.Length/16)) {
+		if !sleep.For(ctx, max(began+k.lease.Length/4-k.log.elapsed(), k.lease.Length/16)) {
 			return
 		}
 		began, before = k.log.elapsed(), index

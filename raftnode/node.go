@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
 	"github.com/incrd/incrd/raftnode/internal/forward"
@@ -87,7 +88,7 @@ func (n *Node) reconcile() {
 
 // keepNotes writes what the witness has learnt, until the node stops.
 func (n *Node) keepNotes() {
-	for sleep(n.ctx, notesInterval) {
+	for sleep.For(n.ctx, notesInterval) {
 		n.witness.Forget(n.roster.Removed)
 		n.witness.Flush()
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -184,7 +185,7 @@ func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
 		if ok && report.Role == peer.RoleLeader && !report.Stopping {
 			return report.Client, nil
 		}
-		if !sleep(ctx, 10*time.Millisecond) {
+		if !sleep.For(ctx, 10*time.Millisecond) {
 			return "", ErrNoLeader
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/sleep"
 )
 
 const (
@@ -120,9 +122,7 @@ func (c *devCommand) found(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
+		if !sleep.For(ctx, 50*time.Millisecond) {
 			return fmt.Errorf("the cluster did not start; see the nodes' messages above (%w)", err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -93,9 +94,7 @@ func (s *Scheduler) Run(ctx context.Context, node Node) {
 				pause = firstPause
 			}
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollInterval) {
 			return
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -58,10 +59,7 @@ func (r *renewer) run() {
 		}
 		r.finish(err)
 		// At the horizon, a second lease within a tick would use up another worker.
-		select {
-		case <-time.After(max(r.length/100, time.Duration(r.latest.UnitMs)*time.Millisecond)):
-		case <-r.life.Done():
-		}
+		sleep.For(r.life, max(r.length/100, time.Duration(r.latest.UnitMs)*time.Millisecond))
 	}
 }
 

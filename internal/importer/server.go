@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/internal/sleep"
 )
 
 const (
@@ -67,9 +69,7 @@ func send(ctx context.Context, client *redis.Client, cmds ...redis.Cmder) error 
 		if attempt == maxAttempts || !isPassing(err) {
 			return err
 		}
-		select {
-		case <-time.After(retryPause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, retryPause) {
 			return context.Cause(ctx)
 		}
 	}

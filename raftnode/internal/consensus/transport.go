@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
@@ -86,14 +87,7 @@ func (t *transport) persist(term uint64, id raft.ServerID, call func() error) er
 }
 
 // pause waits, and reports false if the transport closes first.
-func (t *transport) pause(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-t.streams.ctx.Done():
-		return false
-	}
-}
+func (t *transport) pause(d time.Duration) bool { return sleep.For(t.streams.ctx, d) }
 
 // is reports whether this node has a role in a term.
 func (t *transport) is(state raft.RaftState, term uint64) bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -77,7 +78,7 @@ func (mgr *Manager) askLeader(ctx context.Context, request peer.Request) error {
 		} else {
 			err = mgr.cfg.Peers.Ask(limited, mgr.cfg.Replica.PeerAddr(view.Leader), request)
 		}
-		if err == nil || peer.IsRefusal(err) || !sleep(limited, retryPause) {
+		if err == nil || peer.IsRefusal(err) || !sleep.For(limited, retryPause) {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -18,7 +19,7 @@ const listenTime = surveyInterval + 200*time.Millisecond
 // listen waits until a blank node has given members the time to call it.
 func (mgr *Manager) listen(ctx context.Context) error {
 	left := listenTime - time.Since(mgr.roster.began)
-	if mgr.cfg.Data.Cluster() == "" && left > 0 && !sleep(ctx, left) {
+	if mgr.cfg.Data.Cluster() == "" && left > 0 && !sleep.For(ctx, left) {
 		return ctx.Err()
 	}
 	return nil
@@ -113,7 +114,7 @@ func (mgr *Manager) Init(ctx context.Context) error {
 		}
 	}
 	for !mgr.allVote(ctx, nodes) {
-		if !sleep(limited, retryPause) {
+		if !sleep.For(limited, retryPause) {
 			return errors.New("the nodes have not all become voters in time; look at their logs, then run incrd init again")
 		}
 	}

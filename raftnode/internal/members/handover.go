@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -119,7 +120,7 @@ func (mgr *Manager) announceDeparture(ctx context.Context) {
 	defer cancel()
 	watch.Go(func() {
 		defer cancel()
-		for sleep(ctx, 2*mgr.cfg.ProbeTimeout) && mgr.roster.probe(ctx, addr).ID == leader {
+		for sleep.For(ctx, 2*mgr.cfg.ProbeTimeout) && mgr.roster.probe(ctx, addr).ID == leader {
 			mgr.cfg.Log.Debug("waiting for the leader to give its ranges back")
 		}
 	})

@@ -65,13 +65,3 @@ func NewManager(roster *Roster, raft Raft, leadership Leadership) *Manager {
 func (mgr *Manager) members() consensus.Configuration { return mgr.cfg.Replica.Members() }
 
 func (mgr *Manager) leader() string { return mgr.cfg.Views.Current().Leader }
-
-// sleep waits for d, and reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
