@@ -2,7 +2,7 @@
 # Installs current Redis and Valkey under .tools for make bench. Without
 # micromamba, the benchmark uses the redis-server and redis-benchmark on PATH.
 set -uo pipefail
-cd "$(dirname "$0")/.."
+cd "$(dirname "$0")/.." || exit
 
 command -v micromamba >/dev/null || exit 0
 for peer in redis valkey; do
