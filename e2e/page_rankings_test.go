@@ -38,6 +38,11 @@ func TestPageRanksAllKeysAndWarns(t *testing.T) {
 	b.sees("#details", "order:3800", "MAX 1300000", "ran out")
 	configure(t, client, "SEQ.RULE SET order:3800 MAX none")
 	b.sees("#health", "Healthy")
+
+	configure(t, client, "SEQ.RULE SET tickets MODE local MAX 3")
+	expect(t, client, "INCRBY tickets 3", "3")
+	mentions(t, do(t, client, "INCR tickets"), "would pass its MAX")
+	b.sees("#notices", "tickets has lent its last IDs")
 }
 
 func TestPageRankingsWaitForFormat2(t *testing.T) {

@@ -207,13 +207,15 @@ func TestPageFitsAPhoneAndServesAKeyboard(t *testing.T) {
 	b.sees("#counters", "9007199254740993", "1234567")
 	b.is(`[...document.querySelectorAll("html, .scroll")].filter(e => e.scrollWidth > e.clientWidth).length + " " + innerWidth`, "0 360")
 	b.is(`[...document.querySelectorAll('#counters [data-label="Runs out in"]')].filter(e => e.offsetWidth && e.getBoundingClientRect().right < 360).length`, "25")
+	const linesOf = `text => { const range = new Range(); range.selectNode(text); return [...range.getClientRects()] }`
 	// The long key wraps, and each of its words is on one line.
 	b.is(`(lines => [lines.length, new Set(lines.flat().map(box => box.top)).size > 1, lines.every(boxes => boxes.length === 1)])(
-		[...counters.querySelector("button").childNodes].filter(node => node.data).map(word => {
-			const range = new Range();
-			range.selectNode(word);
-			return [...range.getClientRects()];
-		}))`, "6,true,true")
+		[...counters.querySelector("button").childNodes].filter(node => node.data).map(`+linesOf+`))`, "6,true,true")
+
+	b.clicks(`[data-key="order:0"]`)
+	b.sees("#details", "9,223,372,036,853,541,240")
+	b.is(`[...details.querySelectorAll("dd")].flatMap(dd => [...dd.childNodes]).filter(node => node.data && (`+linesOf+`)(node).length > 1).length`, "0")
+	b.presses("Escape")
 
 	b.eval("next.focus()")
 	b.presses("Enter")

@@ -37,7 +37,9 @@ func TestTopRanksThroughAnyNode(t *testing.T) {
 	}
 	configure(t, client, "SEQ.TOKEN ADD token * ACCESS write", "SEQ.RULE SET capped MAX 100000000", "SEQ.RULE SET spent MAX 5", "SET spent 5",
 		"SEQ.RULE SET padded FORMAT {n:6}", "SET padded 950000")
-	mentions(t, do(t, clientWith(t, follower.Addr, "token", nil), "SEQ.TOP BUSIEST"), "NOPERM")
+	holder := clientWith(t, follower.Addr, "token", nil)
+	mentions(t, do(t, holder, "SEQ.TOP BUSIEST"), "NOPERM")
+	mentions(t, do(t, holder, "EVAL return(redis.call('SEQ.TOP','BUSIEST')) 0"), "not allowed from script")
 
 	traffic := func() {
 		for _, command := range []string{"INCRBY busy 1000", "INCRBY capped 30", "INCR padded"} {

@@ -22,8 +22,8 @@ function fields(c) {
     ["Rule", breakable(c.rule.pattern), "mono"],
     ["Options", showOptions(c.rule)],
     live && ["IDs/s", perSecond(c.rate)],
-    live && ["IDs left", grouped(c.remaining)],
-    live && c.widthLeft !== null && ["Within the width", grouped(c.widthLeft), c.widthLeft === "0" ? "warn" : ""],
+    live && ["IDs left", breakable(grouped(c.remaining))],
+    live && c.widthLeft !== null && ["Within the width", breakable(grouped(c.widthLeft)), c.widthLeft === "0" ? "warn" : ""],
     live && ["Runs out in", ...runsOut(c)],
     c.expiresInMs !== null && ["Expires in", duration(c.expiresInMs / 1000)],
   ].filter(Boolean);

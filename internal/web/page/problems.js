@@ -46,7 +46,9 @@ function ofCounters(nearest) {
   const others = later.filter((counter) => urgency(counter) === tone);
   const remedy = " Raise its MAX, or move to a new key.";
   return [
-    ended && problem("bad", "A counter has run out", keyButton(ended), " refuses requests for IDs.", remedy, more(othersEnded)),
+    ended && problem("bad", "A counter has run out", keyButton(ended),
+      ended.mode === "local" ? " has lent its last IDs. Each node refuses requests once its range is spent." : " refuses requests for IDs.",
+      remedy, more(othersEnded)),
     first && problem(tone, `A counter runs out within ${tone === "bad" ? "a day" : "30 days"}`, keyButton(first),
       first.ofWidth ? " outgrows the width of its FORMAT" : " reaches its end", ` in ${duration(first.secondsLeft)} at its present rate.`,
       first.ofWidth ? " Longer IDs may be another key's. Widen {n:width}, or set a MAX." : remedy, more(others)),
