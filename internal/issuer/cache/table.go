@@ -47,9 +47,10 @@ type table struct {
 	length, keyBytes int
 }
 
+// A page has slices, since indexing through a pointer to an array would read its first line too.
 type page struct {
-	slots   *[pageSlots]slot
-	details *[pageSlots]details
+	slots   []slot
+	details []details
 }
 
 // A shard is a hash table with linear probing. It is empty, or at most three quarters full.
@@ -107,7 +108,7 @@ func (t *table) find(key []byte) (counter, bool) {
 // add takes in a key that the table lacks.
 func (t *table) add(key []byte) counter {
 	if t.length == len(t.pages)*pageSlots {
-		t.pages = append(t.pages, page{new([pageSlots]slot), new([pageSlots]details)})
+		t.pages = append(t.pages, page{make([]slot, pageSlots), make([]details, pageSlots)})
 	}
 	k := t.at(t.length)
 	t.length, t.keyBytes = t.length+1, t.keyBytes+len(key)

@@ -17,7 +17,7 @@ var epoch = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 // A rig drives a planner by hand over a real store. Its log is the store itself.
 type rig struct {
 	*Planner
-	t       *testing.T
+	t       testing.TB
 	store   *fsm.Store
 	limits  cache.Limits
 	lease   *leaderlease.Lease
@@ -25,7 +25,7 @@ type rig struct {
 	calls   uint64
 }
 
-func newStore(t *testing.T) *fsm.Store {
+func newStore(t testing.TB) *fsm.Store {
 	store, err := fsm.NewStore(rows.InMemory())
 	if err != nil {
 		t.Fatal(err)
@@ -33,7 +33,7 @@ func newStore(t *testing.T) *fsm.Store {
 	return store
 }
 
-func newRig(t *testing.T, limits cache.Limits) *rig {
+func newRig(t testing.TB, limits cache.Limits) *rig {
 	r := &rig{t: t, store: newStore(t), limits: limits}
 	r.beginTenure()
 	return r
@@ -51,7 +51,7 @@ func (r *rig) now() pipeline.Instant {
 	return pipeline.Instant{Elapsed: r.elapsed, UnixMs: epoch.Add(r.elapsed).UnixMilli()}
 }
 
-func apply(t *testing.T, store *fsm.Store, entry fsm.Entry) [][]fsm.Result {
+func apply(t testing.TB, store *fsm.Store, entry fsm.Entry) [][]fsm.Result {
 	t.Helper()
 	entry.Format = max(entry.Format, store.State().Format)
 	outcome, err := store.Apply(store.State().Applied+1, 0, entry.Encode())
@@ -137,7 +137,7 @@ func expireIn(key string, d time.Duration) fsm.Op {
 	return fsm.Op{Kind: fsm.OpExpire, Flags: fsm.Relative, Key: []byte(key)}.WithDeadline(d.Milliseconds())
 }
 
-func rule(t *testing.T, pattern, option, value string) fsm.Op {
+func rule(t testing.TB, pattern, option, value string) fsm.Op {
 	var patch fsm.RulePatch
 	if err := patch.Set(option, value); err != nil {
 		t.Fatal(err)
