@@ -7,8 +7,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func readNow(fd uintptr, p []byte) (int, error)  { return moveNow(syscall.SYS_READ, fd, p) }
-func writeNow(fd uintptr, p []byte) (int, error) { return moveNow(syscall.SYS_WRITE, fd, p) }
+// These calls go straight to the socket, where read and write first pass through the file layer.
+func readNow(fd uintptr, p []byte) (int, error) { return moveNow(unix.SYS_RECVFROM, fd, p, 0) }
+func writeNow(fd uintptr, p []byte) (int, error) {
+	return moveNow(unix.SYS_SENDTO, fd, p, unix.MSG_NOSIGNAL)
+}
 
 // closedByPeer sees the end of the input even behind commands that wait to be read.
 func closedByPeer(fd uintptr) bool {
@@ -16,8 +19,8 @@ func closedByPeer(fd uintptr) bool {
 	return ready > 0
 }
 
-func moveNow(call, fd uintptr, p []byte) (int, error) {
-	n, _, errno := syscall.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+func moveNow(call, fd uintptr, p []byte, flags uintptr) (int, error) {
+	n, _, errno := syscall.RawSyscall6(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), flags, 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}
