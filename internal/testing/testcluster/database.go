@@ -13,6 +13,12 @@ import (
 	"syscall"
 )
 
+// Where Debian installs the servers.
+const (
+	MariaDBServer = "/usr/sbin/mariadbd"
+	PostgresBin   = "/usr/lib/postgresql/15/bin"
+)
+
 // A Database is a SQL server on loopback that ends with the test. It has the
 // empty database shop, and a superuser without a password.
 type Database struct {
@@ -34,7 +40,7 @@ func MariaDB(t T, flags ...string) *Database {
 	common := []string{"--no-defaults", "--datadir=" + dir + "/data", "--innodb-log-file-size=4M", "--innodb-flush-method=nosync"}
 	runToEnd(t, unprivileged(dir, "/usr/bin/mariadb-install-db",
 		slices.Concat(common, []string{"--auth-root-authentication-method=normal", "--skip-test-db", "--skip-name-resolve"})...))
-	return startMySQL(t, dir, "/usr/bin", unprivileged(dir, "/usr/sbin/mariadbd", slices.Concat(common, flags)...))
+	return startMySQL(t, dir, "/usr/bin", unprivileged(dir, MariaDBServer, slices.Concat(common, flags)...))
 }
 
 // MySQL starts the MySQL whose programs are in the folder bin.
@@ -68,21 +74,20 @@ func startMySQL(t T, dir, bin string, server *exec.Cmd) *Database {
 // Postgres starts Debian's PostgreSQL, with further flags for the server.
 func Postgres(t T, flags ...string) *Database {
 	t.Helper()
-	const bin = "/usr/lib/postgresql/15/bin"
 	dir, addr := serverDir(t), FreeAddr(t)
 	host, port, _ := net.SplitHostPort(addr)
-	runToEnd(t, unprivileged(dir, bin+"/initdb", "--pgdata=data", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"))
+	runToEnd(t, unprivileged(dir, PostgresBin+"/initdb", "--pgdata=data", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"))
 	// Whoever a test creates with a password has to give it.
 	if err := os.WriteFile(dir+"/data/pg_hba.conf", []byte("host all postgres samehost trust\nhost all all samehost scram-sha-256\n"), 0o600); err != nil {
 		t.Fatalf("%v", err)
 	}
 	d := &Database{
-		Addr: addr, URL: "postgres://postgres@" + addr + "/shop", t: t, bin: bin,
+		Addr: addr, URL: "postgres://postgres@" + addr + "/shop", t: t, bin: PostgresBin,
 		client:     []string{"psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1"},
 		stop:       syscall.SIGQUIT, // Unlike SIGKILL, it ends the server's children and frees its shared memory.
 		connection: []string{"--host=" + host, "--port=" + port, "--username=postgres"},
 	}
-	d.start(unprivileged(dir, bin+"/postgres", append([]string{"-D", "data", "-h", host, "-p", port, "-k", "", "-F"}, flags...)...),
+	d.start(unprivileged(dir, PostgresBin+"/postgres", append([]string{"-D", "data", "-h", host, "-p", port, "-k", "", "-F"}, flags...)...),
 		"postgres", "CREATE DATABASE shop")
 	return d
 }
