@@ -49,7 +49,14 @@ func longestWait(b *testing.B, nodes []*testcluster.Node, disrupt func()) time.D
 
 func BenchmarkFailover(b *testing.B) {
 	cluster := testcluster.Start(b, 3, testcluster.Options{})
-	var kills, handovers []time.Duration
+	var kills, handovers, busyHandovers []time.Duration
+	handOver := func() time.Duration {
+		return longestWait(b, cluster.Nodes, func() {
+			if err := cluster.Nodes[0].Client().Do(b.Context(), "RAFT.TRANSFER").Err(); err != nil {
+				b.Error(err)
+			}
+		})
+	}
 	for range disruptions {
 		leader := cluster.Leader()
 		kills = append(kills, longestWait(b, cluster.Others(leader), leader.Kill))
@@ -60,12 +67,12 @@ func BenchmarkFailover(b *testing.B) {
 			}
 			return nil
 		})
-		handovers = append(handovers, longestWait(b, cluster.Nodes, func() {
-			if err := leader.Client().Do(b.Context(), "RAFT.TRANSFER").Err(); err != nil {
-				b.Error(err)
-			}
-		}))
+		handovers = append(handovers, handOver())
 	}
+	for range disruptions {
+		busyHandovers = append(busyHandovers, withActiveKeys(b, cluster, 10_000, handOver))
+	}
+	crowdedHandover := withActiveKeys(b, cluster, 1_000_000, handOver)
 	report := func(what string, waits []time.Duration) {
 		fmt.Printf("%s, %d times: clients wait %d ms at the median and %d ms at worst\n",
 			what, len(waits), median(waits).Milliseconds(), slices.Max(waits).Milliseconds())
@@ -73,6 +80,20 @@ func BenchmarkFailover(b *testing.B) {
 	fmt.Println()
 	report("kill -9 of the leader", kills)
 	report("a planned handover", handovers)
+	report("the same with 10,000 active keys", busyHandovers)
+	fmt.Printf("the same with a million, once: %d ms\n", crowdedHandover.Milliseconds())
+}
+
+// withActiveKeys runs a handover while keys have range leases, and fails if it skips any of their IDs.
+func withActiveKeys(b *testing.B, cluster *testcluster.Cluster, keys int, handOver func() time.Duration) time.Duration {
+	l, addr := load{command: "INCR k:__rand_int__", keys: keys}, cluster.Leader().Addr
+	l.activate(b, addr)
+	before := l.issued(b, addr)
+	wait := handOver()
+	if skipped := l.issued(b, addr) - before; skipped != 0 {
+		b.Errorf("a handover with %d active keys skipped %d IDs", keys, skipped)
+	}
+	return wait
 }
 
 func BenchmarkFullLoad(b *testing.B) {

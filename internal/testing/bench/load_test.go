@@ -3,8 +3,10 @@ package bench
 import (
 	"encoding/csv"
 	"fmt"
+	"iter"
 	"net"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -54,16 +56,48 @@ func (l load) issued(b *testing.B, addr string) int64 {
 	if l.keys == anyKey {
 		return client.DBSize(b.Context()).Val()
 	}
-	keys := make([]string, max(l.keys, 1))
-	for i := range keys {
-		keys[i] = strings.Replace(words[1], "__rand_int__", fmt.Sprintf("%012d", i), 1)
-	}
 	var sum int64
-	for _, value := range client.MGet(b.Context(), keys...).Val() {
-		n, _ := strconv.ParseInt(fmt.Sprint(value), 10, 64)
-		sum += n
+	for keys := range l.keyBatches() {
+		values, err := client.MGet(b.Context(), keys...).Result()
+		if err != nil {
+			b.Fatal(err)
+		}
+		for _, value := range values {
+			n, _ := strconv.ParseInt(fmt.Sprint(value), 10, 64)
+			sum += n
+		}
 	}
 	return sum
+}
+
+// keyBatches names all the keys of a load.
+func (l load) keyBatches() iter.Seq[[]string] {
+	pattern, keys := strings.Fields(l.command)[1], make([]string, max(l.keys, 1))
+	for i := range keys {
+		keys[i] = strings.Replace(pattern, "__rand_int__", fmt.Sprintf("%012d", i), 1)
+	}
+	return slices.Chunk(keys, 4096)
+}
+
+// activate makes the keys of a load look as if they had long been in use. Each has a range lease, and
+// they are evenly spread over the first one's 32 IDs, so a run pays for its full share of extensions.
+func (l load) activate(b *testing.B, addr string) {
+	if l.keys == 0 || l.keys == anyKey {
+		return
+	}
+	client := redis.NewClient(&redis.Options{Addr: addr, ReadTimeout: testcluster.Patience})
+	defer func() { _ = client.Close() }()
+	for keys := range l.keyBatches() {
+		for _, spread := range []int{1, 1, 32} {
+			pipe := client.Pipeline()
+			for i, key := range keys {
+				pipe.IncrBy(b.Context(), key, int64(1+i%spread))
+			}
+			if _, err := pipe.Exec(b.Context()); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
 }
 
 // dailyScript is what the command "EVALSHA key" of a load runs.

@@ -23,18 +23,20 @@ type throughputCase struct {
 }
 
 var throughputCases = []throughputCase{
-	{name: "INCR, depth 1", load: load{"INCR userId", 1, 200_000, 0}, goal: 0.8},
+	{name: "INCR, depth 1", load: load{"INCR userId", 1, 200_000, 0}, goal: 0.95},
 	{name: "INCR, depth 16", load: load{"INCR userId", 16, 2_000_000, 0}, goal: 0.85},
-	{name: "INCR, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 2},
+	{name: "INCR, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 2.4},
 	{name: "INCRBY k 1, depth 128", load: load{"INCRBY userId 1", 128, 8_000_000, 0}, goal: 2},
-	{name: "10,000 warm keys, depth 128", load: load{"INCR k:__rand_int__", 128, 8_000_000, 10_000}, goal: 2},
-	{name: "via a follower, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 1, viaFollower: true},
+	{name: "10,000 active keys, depth 128", load: load{"INCR k:__rand_int__", 128, 8_000_000, 10_000}, goal: 2},
+	{name: "200,000 active keys, depth 128", load: load{"INCR k:__rand_int__", 128, 6_000_000, 200_000}, goal: 1},
+	{name: "a million active keys, depth 128", load: load{"INCR k:__rand_int__", 128, 6_000_000, 1_000_000}, goal: 0.5},
+	{name: "via a follower, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 1.5, viaFollower: true},
 	{name: "SNOWFLAKE, depth 128", load: load{"SNOWFLAKE", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
 	{name: "UUID, depth 128", load: load{"UUID", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
 	{name: "INCR and EXPIRE in a script, depth 16", load: load{"EVALSHA userId", 16, 800_000, 0}, goal: 0.7},
-	{name: "gapless, depth 1", load: load{"INCR userId", 1, 50_000, 0}, goal: 0.3, gapless: true},
-	{name: "gapless, depth 16", load: load{"INCR userId", 16, 600_000, 0}, goal: 0.5, gapless: true},
-	{name: "a million new keys, depth 16", load: load{"INCR k:__rand_int__", 16, 1_000_000, anyKey}, goal: 0.05},
+	{name: "gapless, depth 1", load: load{"INCR userId", 1, 50_000, 0}, goal: 0.35, gapless: true},
+	{name: "gapless, depth 16", load: load{"INCR userId", 16, 600_000, 0}, goal: 0.7, gapless: true},
+	{name: "a million new keys, depth 16", load: load{"INCR k:__rand_int__", 16, 1_000_000, anyKey}, goal: 0.15},
 }
 
 // chosenCases applies -case and -scale.

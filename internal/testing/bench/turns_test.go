@@ -15,10 +15,13 @@ func inTurns(b *testing.B, c throughputCase, start func(*scope) []contender) map
 	play := func(first, last int) {
 		within(b, func(s *scope) {
 			all := start(s)
+			for _, c := range all {
+				c.load.activate(b, c.target.addr)
+			}
 			for round := first; round <= last; round++ {
 				for turn := range all {
 					i := (round + turn) % len(all)
-					if m := all[i].measure(b); round > 0 {
+					if m := all[i].load.run(b, all[i].target); round > 0 {
 						runs[i] = append(runs[i], m)
 					}
 				}
@@ -34,12 +37,4 @@ func inTurns(b *testing.B, c throughputCase, start func(*scope) []contender) map
 		play(round, round)
 	}
 	return runs
-}
-
-func (c contender) measure(b *testing.B) measurement {
-	if l := c.load; l.keys > 0 && l.keys != anyKey {
-		// The keys have been idle during the others' turns, and left incrd's cache.
-		load{l.command, l.depth, l.requests / 2, l.keys}.run(b, c.target)
-	}
-	return c.load.run(b, c.target)
 }
