@@ -129,6 +129,15 @@ groups:
           summary: "The store's time is {{ $value | humanizeDuration }} ahead of the clocks."
           description: "Dates and expiry are wrong. Once the clocks are right, run SEQ.CLOCK RESET."
 
+      - alert: IncrdCacheFull
+        expr: sum by (job, cluster) (rate(incrd_cache_overflows_total[5m])) > 100
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "More keys are in use than the leader's cache holds."
+          description: "The others need a commit for each ID. Raise --cache-keys on every voter."
+
       - alert: IncrdCounterRunningOut
         expr: min by (job, cluster) (incrd_key_exhaustion_seconds) < 30 * 86400
         for: 30m

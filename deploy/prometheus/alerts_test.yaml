@@ -326,3 +326,20 @@ tests:
             exp_annotations:
               summary: "There has been no verified backup for twice --backup-every."
               description: "The leader's log has the cause. Check that every voter has --backup-to."
+
+  - name: a few keys miss the cache, and later many
+    interval: 1m
+    input_series:
+      - series: incrd_cache_overflows_total{job="incrd", instance="a"}
+        values: 0+600x30 18600+60000x30
+      - series: incrd_cache_overflows_total{job="incrd", instance="b"}
+        values: 0x61
+    alert_rule_test:
+      - {eval_time: 30m, alertname: IncrdCacheFull, exp_alerts: []}
+      - eval_time: 50m
+        alertname: IncrdCacheFull
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "More keys are in use than the leader's cache holds."
+              description: "The others need a commit for each ID. Raise --cache-keys on every voter."
