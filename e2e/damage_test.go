@@ -79,8 +79,8 @@ func TestDamagedFilesAreRepairedOrRefused(t *testing.T) {
 				}
 				return err
 			}))
-			if len(files) != 7 {
-				t.Fatalf("the manual lists seven files for a lone node, but there are %v", files)
+			if want := map[string]int{"clean stop": 7, "kill -9": 8}[name]; len(files) != want {
+				t.Fatalf("the manual lists %d files for a lone node, but there are %v", want, files)
 			}
 			random := rand.New(rand.NewPCG(*damageSeed, uint64(len(name))))
 			for _, file := range append(files, "snapshots") {

@@ -7,15 +7,17 @@ const (
 	members  = "./raftnode/internal/members"
 	peer     = "./raftnode/internal/peer"
 	backups  = "./internal/backups"
+	datadir  = "./raftnode/internal/datadir"
 	witness  = "./raftnode/internal/witness"
 
 	secondCluster = "A SECOND CLUSTER WAS FOUNDED"
 	letIn         = "AN IMPOSTOR WAS LET IN"
+	lostWrite     = "THE LOG HAS LOST A WRITE"
 )
 
 // nodeMutants are those of raftnode and its parts.
 func nodeMutants() []Mutant {
-	return slices.Concat(blankMutants(), copyMutants(), logMutants(), standbyMutants(), backupMutants(), []Mutant{
+	return slices.Concat(blankMutants(), copyMutants(), logMutants(), tailMutants(), standbyMutants(), backupMutants(), []Mutant{
 		{
 			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.remaining()", "0"}},
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
@@ -30,9 +32,7 @@ func nodeMutants() []Mutant {
 // logMutants let the log lose a write, or take an entry that does not belong in it.
 func logMutants() []Mutant {
 	const (
-		datadir   = "./raftnode/internal/datadir"
 		consensus = "./raftnode/internal/consensus"
-		lostWrite = "THE LOG HAS LOST A WRITE"
 		shrinking = "TestACopyOfTheLogLosesNoWrite"
 	)
 	return []Mutant{
@@ -54,6 +54,27 @@ func logMutants() []Mutant {
 		{
 			"extend-term", []edit{{consensus + "/batch.go", "term() == req.Term", "true"}},
 			consensus, "TestADeposedLeaderDoesNotExtendAnAppend", "its successor's entries",
+		},
+	}
+}
+
+// tailMutants lose an entry that only the log's tail has, or bring a deleted one back.
+func tailMutants() []Mutant {
+	const tail, recent = datadir + "/tail.go", datadir + "/recent.go"
+	const cutting, refusing = "TestAPowerCutAfterAnyWriteLeavesTheWholeLog", "TestALogWithoutItsWholeTailIsRefused"
+	return []Mutant{
+		{"tail-sync", []edit{{tail, "return t.file.SyncData()", "return nil"}}, datadir, cutting, lostWrite},
+		{"tail-truncation", []edit{{datadir + "/boltlog.go", "last >= end", "last >= end && false"}}, datadir, cutting, lostWrite},
+		{"tail-shrink", []edit{{datadir + "/stable.go", "keyOwner, keyTail,", "keyOwner,"}}, datadir, cutting, lostWrite},
+		{"tail-gap", []edit{{tail, "if entry.Index > last+1 {", "if entry.Index > last+1 {\nbreak\n} else if false {"}}, datadir, refusing, lostWrite},
+		{"tail-owner", []edit{{tail, "!bytes.HasPrefix(content, salt)", "false"}}, datadir, refusing, lostWrite},
+		{
+			"tail-second-copy", []edit{{tail, "copy(pages[size:], pages[:size])", ""}},
+			datadir, "TestDamageToAnyPageOfTheTailLosesNoEntry", lostWrite,
+		},
+		{
+			"tail-format", []edit{{recent, "l.format() >= tailFormat && ", ""}},
+			datadir, "TestOnlyARunningNodeOfANewerFormatHasATail", "format 1 has a tail",
 		},
 	}
 }

@@ -1,11 +1,13 @@
 package datadir
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/boltfile"
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
@@ -13,17 +15,22 @@ import (
 const logMmapBytes = 256 << 20
 
 // A boltLog is raft-boltdb's store in a file that can be replaced while it is in
-// use, with a ledger of its entries.
+// use, with a ledger of its entries. The most recent ones may be in a tail instead.
 type boltLog struct {
 	path   string
 	ledger retention.Ledger
+	// format is the one that the folder's identity has on the disk. Only appends need it.
+	format func() fsm.Version
 
-	writeMu sync.Mutex // held for each write, and guards revisions; taken before fileMu
+	writeMu sync.Mutex // held for each write, and guards revisions and tail; taken before fileMu
 	// revisions counts the writes other than appends.
 	revisions uint64
+	tail      *tail // nil until an append needs it
 
-	fileMu sync.RWMutex // held for each read. To replace file takes both locks
+	fileMu sync.RWMutex // held for each read. To change the fields below takes both locks
 	file   *raftboltdb.BoltStore
+	// recent has the entries that file lacks.
+	recent []*raft.Log
 }
 
 func openLogFile(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
@@ -41,12 +48,19 @@ func (l *boltLog) FirstIndex() (uint64, error) {
 func (l *boltLog) LastIndex() (uint64, error) {
 	l.fileMu.RLock()
 	defer l.fileMu.RUnlock()
+	if len(l.recent) > 0 {
+		return l.recent[len(l.recent)-1].Index, nil
+	}
 	return l.file.LastIndex()
 }
 
 func (l *boltLog) GetLog(index uint64, entry *raft.Log) error {
 	l.fileMu.RLock()
 	defer l.fileMu.RUnlock()
+	if len(l.recent) > 0 && index >= l.recent[0].Index && index-l.recent[0].Index < uint64(len(l.recent)) {
+		*entry = *l.recent[index-l.recent[0].Index]
+		return nil
+	}
 	return l.file.GetLog(index, entry)
 }
 
@@ -67,7 +81,7 @@ func (l *boltLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.L
 func (l *boltLog) StoreLogs(entries []*raft.Log) error {
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
-	if err := l.file.StoreLogs(entries); err != nil {
+	if err := l.store(entries); err != nil {
 		return err
 	}
 	for _, entry := range entries {
@@ -86,6 +100,14 @@ func (l *boltLog) revise(write func() error) error {
 
 func (l *boltLog) DeleteRange(first, last uint64) error {
 	return l.revise(func() error {
+		_, end := l.ledger.Bounds()
+		err := l.settle()
+		if err == nil && last >= end {
+			err = l.endTail()
+		}
+		if err != nil {
+			return err
+		}
 		l.ledger.Delete(first, last)
 		return l.file.DeleteRange(first, last)
 	})
@@ -99,5 +121,5 @@ func (l *boltLog) SetUint64(key []byte, n uint64) error {
 	return l.revise(func() error { return l.file.SetUint64(key, n) })
 }
 
-// Close must not meet a shrink.
-func (l *boltLog) Close() error { return l.file.Close() }
+// Close writes nothing. It must not meet a shrink.
+func (l *boltLog) Close() error { return errors.Join(l.closeTail(), l.file.Close()) }

@@ -102,6 +102,11 @@ func (d *Dir) openRaftStores() error {
 		return err
 	}
 	d.history = h
+	h.log.format = func() fsm.Version { return fsm.Version(d.identity.Load().Format) }
+	// The process that wrote the tail's last record may not have lived to sync it.
+	if err := h.log.revise(h.log.endTail); err != nil {
+		return storageError(fmt.Errorf("%s: %w", h.log.path, err))
+	}
 	failIn := func(name string) func(error) {
 		return func(err error) { d.failStorage(fmt.Errorf("%s: %w", d.folder.path(name), err)) }
 	}
@@ -183,7 +188,8 @@ func (d *Dir) Close() (err error) {
 		err = errors.Join(err, d.log.marks.file.Close())
 	}
 	if d.history != nil {
-		err = errors.Join(err, d.history.log.Close())
+		log := d.history.log
+		err = errors.Join(err, log.revise(log.endTail), log.Close())
 	}
 	return errors.Join(err, d.folder.lock.Close())
 }

@@ -14,6 +14,7 @@ import (
 const (
 	identityFile = "identity"
 	logFile      = "raft.db"
+	tailFile     = "raft.tail"
 	markFile     = "raft.mark"
 	storeFile    = "counters.db"
 	snapshotDir  = "snapshots"

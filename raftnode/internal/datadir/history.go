@@ -74,6 +74,8 @@ func (f *folder) openHistory(node string, readOnly bool, visit commandVisitor) (
 	promised, _ := readMark(f.path(markFile))
 	err = h.scan(node, visit)
 	switch {
+	case errors.As(err, new(tailError)):
+		err = unusable(f.path(tailFile), err)
 	case err != nil:
 		err = unusable(path, err)
 	case h.snapshot.Index < promised.SnapshotIndex || h.firstIndex > h.snapshot.Index+1:
@@ -98,6 +100,9 @@ func (h *history) scan(node string, visit commandVisitor) (err error) {
 	}()
 	if owner, err := readValue(h.log, keyOwner); err != nil || string(owner) != node {
 		return errors.New("it is not this node's log")
+	}
+	if err := h.log.loadRecent(); err != nil {
+		return err
 	}
 	var errs [4]error
 	h.firstIndex, errs[0] = h.log.FirstIndex()

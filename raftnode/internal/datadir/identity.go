@@ -58,7 +58,7 @@ func (f *folder) identify() (identity, error) {
 	if f.restoreUnfinished() {
 		return identity{}, fmt.Errorf("a restore into %s did not finish; run incrd restore again with the same --data", f.dir)
 	}
-	for _, name := range []string{identityFile, logFile, markFile, storeFile, snapshotDir} {
+	for _, name := range []string{identityFile, logFile, tailFile, markFile, storeFile, snapshotDir} {
 		if _, err := os.Lstat(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
 			return f.readIdentity()
 		}

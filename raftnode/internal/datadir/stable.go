@@ -17,10 +17,11 @@ const (
 	keyVoteCandidate = "LastVoteCand"
 	keyVote          = "Vote"
 	keyOwner         = "Owner"
+	keyTail          = "Tail"
 )
 
 // stableKeys are those that reach the file.
-var stableKeys = []string{keyOwner, keyTerm, keyVote}
+var stableKeys = []string{keyOwner, keyTail, keyTerm, keyVote}
 
 // readValue returns a stable value, or nil if it was never set.
 func readValue(log raft.StableStore, key string) ([]byte, error) {

@@ -1,0 +1,17 @@
+package durable
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// SyncData flushes a file's content, without waiting for its times to be written too.
+func SyncData(file *os.File) error {
+	for {
+		err := syscall.Fdatasync(int(file.Fd()))
+		if !errors.Is(err, syscall.EINTR) {
+			return os.NewSyscallError("fdatasync", err)
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package datadir
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/durable"
+)
+
+const (
+	tailPageBytes = 4 << 10
+	tailBytes     = 1 << 20
+	// maxTailAppendBytes keeps out the appends for which bbolt's second sync is the smaller cost.
+	maxTailAppendBytes = 64 << 10
+	saltBytes          = 16
+)
+
+// A tail is a file that makes an append durable with one write and one sync, where
+// bbolt takes several writes and two syncs. It has all its pages from the start, so that
+// the file system has nothing of its own to sync.
+//
+// The first page has a random salt. Each append is a record with that salt and a checksum,
+// which neither a former tail nor a client's data can imitate.
+//
+//   - A record has its pages to itself, so a torn write harms no earlier one.
+//   - It is written twice. A write that was torn has not been acknowledged, and may be
+//     dropped. Damage to the last record would look the same, but leaves the other copy.
+//   - Once bbolt has all the entries, the file is used again from its start. The records
+//     that are left over are known by their indexes.
+type tail struct {
+	file syncedFile
+	salt []byte
+	// next is the offset of the next record.
+	next int64
+}
+
+// A syncedFile has written nothing for certain until SyncData returns.
+type syncedFile interface {
+	io.WriterAt
+	io.Closer
+	SyncData() error
+}
+
+type diskFile struct{ *os.File }
+
+func (f diskFile) SyncData() error { return durable.SyncData(f.File) }
+
+// createTail returns once an empty tail is durable.
+func createTail(path string) (*tail, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	t := &tail{file: diskFile{file}, salt: make([]byte, saltBytes), next: tailPageBytes}
+	_, _ = rand.Read(t.salt) // never fails
+	page := make([]byte, tailPageBytes)
+	copy(page, t.salt)
+	// After one large write, Linux would cache the file in large pieces, which are slower to sync.
+	for written := 0; written < tailBytes && err == nil; written += len(page) {
+		_, err = file.Write(page)
+		clear(page)
+	}
+	if err == nil {
+		err = errors.Join(file.Sync(), durable.Sync(filepath.Dir(path)))
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return t, nil
+}
+
+// encode returns both copies of a record, in whole pages.
+func (t *tail) encode(entries []*raft.Log) []byte {
+	var body []byte
+	for _, entry := range entries {
+		body = append(codec.AppendUint(codec.AppendUint(body, entry.Index), entry.Term), byte(entry.Type))
+		body = codec.AppendText(codec.AppendText(body, entry.Extensions), entry.Data)
+	}
+	body = codec.Seal(0, body)
+	head := codec.AppendUint(bytes.Clone(t.salt), uint64(len(body)))
+	size := (len(head) + len(body) + tailPageBytes - 1) / tailPageBytes * tailPageBytes
+	pages := make([]byte, 2*size)
+	copy(pages[copy(pages, head):], body)
+	copy(pages[size:], pages[:size])
+	return pages
+}
+
+func (t *tail) hasRoom(pages []byte) bool { return t.next+int64(len(pages)) <= tailBytes }
+
+// rewind gives up every record so far.
+func (t *tail) rewind() { t.next = tailPageBytes }
+
+// append returns once what encode made is durable.
+func (t *tail) append(pages []byte) error {
+	if _, err := t.file.WriteAt(pages, t.next); err != nil {
+		return err
+	}
+	t.next += int64(len(pages))
+	return t.file.SyncData()
+}
+
+// readTail returns the entries that a tail has after an index.
+func readTail(path string, salt []byte, last uint64) (entries []*raft.Log, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }() // nothing was written
+	content := make([]byte, tailBytes)
+	if _, err := io.ReadFull(file, content); err != nil {
+		return nil, fmt.Errorf("it cannot be read to its end: %w", err)
+	}
+	if !bytes.HasPrefix(content, salt) {
+		return nil, errors.New("it belongs to another log")
+	}
+	for at := tailPageBytes; at < tailBytes; at += tailPageBytes {
+		for _, entry := range decodeRecord(content[at:], salt) {
+			if entry.Index > last+1 {
+				return nil, fmt.Errorf("neither it nor %s has entry %d", filepath.Join(filepath.Dir(path), logFile), last+1)
+			} else if entry.Index > last {
+				entries, last = append(entries, entry), entry.Index
+			}
+		}
+	}
+	return entries, nil
+}
+
+// decodeRecord returns nothing unless data begins with a whole record.
+func decodeRecord(data, salt []byte) (entries []*raft.Log) {
+	data, salted := bytes.CutPrefix(data, salt)
+	if !salted {
+		return nil
+	}
+	body, err := codec.Unseal(0, codec.NewReader(data).Bytes())
+	if err != nil {
+		return nil
+	}
+	r := codec.NewReader(body)
+	for r.More() {
+		entries = append(entries, &raft.Log{Index: r.Uint(), Term: r.Uint(), Type: raft.LogType(r.Byte()), Extensions: r.Bytes(), Data: r.Bytes()})
+	}
+	if r.Err() != nil {
+		return nil
+	}
+	return entries
+}

@@ -1,0 +1,258 @@
+package datadir
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// A tailBench is a folder whose format has a tail, and what its log must hold.
+type tailBench struct {
+	*bench
+	want   []*raft.Log
+	random *rand.ChaCha8
+}
+
+func newTailBench(t *testing.T) *tailBench {
+	b := &tailBench{bench: newBench(t, func(*Config) {}), random: rand.NewChaCha8([32]byte{})}
+	id := *b.identity.Load()
+	id.Format = uint64(tailFormat)
+	b.replaceIdentity(id)
+	b.add(10) // an empty log has no tail
+	b.add(10)
+	return b
+}
+
+func (b *tailBench) last() uint64 { return b.want[len(b.want)-1].Index }
+
+// add appends an entry of each size, all at once. A tail that exists gets only what is synced.
+func (b *tailBench) add(sizes ...int) {
+	b.t.Helper()
+	if tail := b.history.log.tail; tail != nil {
+		tail.file = &cachedFile{syncedFile: tail.file}
+		defer func() { tail.file = tail.file.(*cachedFile).syncedFile }()
+	}
+	for _, size := range sizes {
+		entry := &raft.Log{Index: 1, Term: 3, Type: raft.LogNoop, Data: make([]byte, size)}
+		if len(b.want) > 0 {
+			entry.Index = b.last() + 1
+		}
+		_, _ = b.random.Read(entry.Data) // never fails
+		b.want = append(b.want, entry)
+	}
+	b.check(b.log.StoreLogs(b.want[len(b.want)-len(sizes):]))
+}
+
+// A cachedFile keeps writes from the disk until they are synced.
+type cachedFile struct {
+	syncedFile
+	writes []func() error
+}
+
+func (f *cachedFile) WriteAt(data []byte, offset int64) (int, error) {
+	f.writes = append(f.writes, func() error {
+		_, err := f.syncedFile.WriteAt(data, offset)
+		return err
+	})
+	return len(data), nil
+}
+
+func (f *cachedFile) SyncData() (err error) {
+	for _, write := range f.writes {
+		err = errors.Join(err, write())
+	}
+	f.writes = nil
+	return err
+}
+
+func (b *tailBench) tailContent() []byte {
+	b.t.Helper()
+	content, err := os.ReadFile(b.folder.path(tailFile))
+	b.check(err)
+	return content
+}
+
+// afterPowerCut starts on a copy of the folder, without the mark's second opinion, and
+// returns its log. harm may change the tail's file first.
+func (b *tailBench) afterPowerCut(harm func(path string) error) ([]*raft.Log, error) {
+	b.t.Helper()
+	cfg := b.cfg
+	cfg.Path = b.t.TempDir()
+	defer func() { b.check(os.RemoveAll(cfg.Path)) }()
+	b.check(os.CopyFS(cfg.Path, os.DirFS(b.cfg.Path)))
+	b.check(errors.Join(os.Remove(filepath.Join(cfg.Path, markFile)), harm(filepath.Join(cfg.Path, tailFile))))
+	d, err := Open(cfg)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { b.check(d.Close()) }()
+	return entriesOf(d.log)
+}
+
+func unharmed(string) error { return nil }
+
+func replacedBy(content []byte) func(string) error {
+	return func(path string) error { return os.WriteFile(path, content, 0o600) }
+}
+
+func entriesOf(log raft.LogStore) (entries []*raft.Log, err error) {
+	first, firstErr := log.FirstIndex()
+	last, lastErr := log.LastIndex()
+	err = errors.Join(firstErr, lastErr)
+	for index := first; index <= last && err == nil; index++ {
+		entries = append(entries, new(raft.Log))
+		err = log.GetLog(index, entries[len(entries)-1])
+	}
+	return entries, err
+}
+
+func sameEntries(a, b []*raft.Log) bool {
+	return slices.EqualFunc(a, b, func(a, b *raft.Log) bool {
+		return a.Index == b.Index && a.Term == b.Term && a.Type == b.Type && bytes.Equal(a.Data, b.Data)
+	})
+}
+
+func (b *tailBench) expect(got []*raft.Log, err error) {
+	b.t.Helper()
+	if err != nil || !sameEntries(got, b.want) {
+		b.t.Fatalf("%s: it has %d entries, which are not the %d that were stored (error: %v)", lostWrite, len(got), len(b.want), err)
+	}
+}
+
+func TestAPowerCutAfterAnyWriteLeavesTheWholeLog(t *testing.T) {
+	t.Parallel()
+	b := newTailBench(t)
+	random := rand.New(b.random)
+	steps := []func(){
+		func() { b.add(maxTailAppendBytes + 1) },
+		func() { b.add(0, tailPageBytes, 100) },
+		func() { b.vote(3) },
+		func() { b.ShrinkLog(t.Context()) },
+		func() { b.check(b.Close()); b.check(b.open()) },
+		func() { // a later leader replaces the end
+			b.add(10)
+			b.add(10)
+			b.check(b.log.DeleteRange(b.last()-1, b.last()))
+			b.want = b.want[:len(b.want)-2]
+		},
+		func() {
+			b.add(10)
+			b.snapshot(b.last(), 3)
+			b.Compact(t.Context(), b.last())
+			b.want = b.want[len(b.want)-1:]
+		},
+		func() { // the tail is used again from its start
+			for range tailBytes / maxTailAppendBytes {
+				b.add(maxTailAppendBytes - random.IntN(maxTailAppendBytes/2))
+			}
+		},
+	}
+	for range 4 {
+		for _, i := range random.Perm(len(steps)) {
+			for _, step := range []func(){steps[i], func() { b.add(random.IntN(2 * tailPageBytes)) }} {
+				step()
+				b.expect(entriesOf(b.log))
+				b.expect(b.afterPowerCut(unharmed))
+			}
+		}
+	}
+}
+
+func TestATornAppendIsWholeOrAbsentAndHarmsNoOther(t *testing.T) {
+	t.Parallel()
+	b := newTailBench(t)
+	b.add(3 * tailPageBytes)
+	b.add(maxTailAppendBytes + 1) // the torn append then lands on old records
+	b.add(10)
+	before, start := b.tailContent(), int(b.history.log.tail.next)
+	b.add(tailPageBytes, 10)
+	after := b.tailContent()
+	const pages, firstCopy, secondCopy = 4, 0b0011, 0b1100
+	for landed := range 1 << pages {
+		torn := slices.Clone(before)
+		for page := range pages {
+			if at := start + page*tailPageBytes; landed>>page&1 == 1 {
+				copy(torn[at:], after[at:at+tailPageBytes])
+			}
+		}
+		want := b.want
+		if landed&firstCopy != firstCopy && landed&secondCopy != secondCopy {
+			want = want[:len(want)-2]
+		}
+		if got, err := b.afterPowerCut(replacedBy(torn)); err != nil || !sameEntries(got, want) {
+			t.Errorf("with the pages %04b, the log has %d of %d entries (error: %v)", landed, len(got), len(want), err)
+		}
+	}
+}
+
+func TestDamageToAnyPageOfTheTailLosesNoEntry(t *testing.T) {
+	t.Parallel()
+	b := newTailBench(t)
+	b.add(tailPageBytes)
+	b.add(100)
+	for at := tailPageBytes; at < int(b.history.log.tail.next); at += tailPageBytes {
+		for _, offset := range []int{0, saltBytes, saltBytes + 3, saltBytes + 12} {
+			damaged := b.tailContent()
+			damaged[at+offset] ^= 1
+			b.expect(b.afterPowerCut(replacedBy(damaged)))
+		}
+	}
+}
+
+func TestALogWithoutItsWholeTailIsRefused(t *testing.T) {
+	t.Parallel()
+	b := newTailBench(t)
+	b.add(10)
+	holed := b.tailContent()
+	clear(holed[tailPageBytes : 3*tailPageBytes])
+	for name, harm := range map[string]func(string) error{
+		"deleted":                 os.Remove,
+		"cut":                     replacedBy(b.tailContent()[:3*tailPageBytes]),
+		"zeroed":                  replacedBy(make([]byte, tailBytes)),
+		"another log's":           replacedBy(newTailBench(t).tailContent()),
+		"both copies of a record": replacedBy(holed),
+	} {
+		if _, err := b.afterPowerCut(harm); err == nil || !strings.Contains(err.Error(), tailFile+" is damaged") {
+			t.Errorf("%s: %s, but the start gave %v", lostWrite, name, err)
+		}
+	}
+}
+
+func TestASurvivorsTailIsReadAndLeftAsItIs(t *testing.T) {
+	b := newTailBench(t)
+	b.add(10)
+	copied := &folder{dir: t.TempDir()}
+	b.check(os.CopyFS(copied.dir, os.DirFS(b.cfg.Path)))
+	h, err := copied.openHistory(b.NodeID(), true, func(*raft.Log, fsm.Header) {})
+	b.check(err)
+	b.expect(entriesOf(h.log))
+	b.check(h.log.Close())
+	if left, err := os.ReadFile(copied.path(tailFile)); !bytes.Equal(left, b.tailContent()) {
+		t.Fatalf("the tail has changed (error: %v)", err)
+	}
+}
+
+func TestOnlyARunningNodeOfANewerFormatHasATail(t *testing.T) {
+	old, stopped := newBench(t, func(*Config) {}), newTailBench(t)
+	for index := range uint64(3) {
+		old.fill(index+1, index+1, 2, 10)
+	}
+	stopped.check(stopped.Close())
+	for _, b := range []*bench{old, stopped.bench} {
+		if _, err := os.Stat(b.folder.path(tailFile)); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("a folder of format %d has a tail (error: %v)", b.identity.Load().Format, err)
+		}
+	}
+	stopped.check(stopped.open())
+	stopped.expect(entriesOf(stopped.log))
+}
