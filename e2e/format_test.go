@@ -43,7 +43,7 @@ func storeFixture(t *testing.T) {
 	draft := t.TempDir()
 	f := fixture{format: fsm.Newest(), day: fixtureDay, backup: filepath.Join(draft, "backup")}
 	f.write(t, node.Start(), withSnapshot)
-	node.Stop()
+	node.Kill() // a clean stop would leave no raft.tail
 	outputIn(t, node.Dir, nil, "tar", "--owner=0", "--group=0", "--numeric-owner", "-czf", filepath.Join(draft, "data.tar.gz"), ".")
 	succeeds(t, os.RemoveAll(dir))
 	succeeds(t, os.CopyFS(dir, os.DirFS(draft)))
