@@ -31,6 +31,10 @@ func (l *boltLog) tailPath() string { return filepath.Join(filepath.Dir(l.path),
 // loadRecent reads the tail that a crash has left, if any. It writes nothing.
 func (l *boltLog) loadRecent() error {
 	salt, err := readValue(l, keyTail)
+	// bbolt has no checksums on keys. A log that has given a tail up keeps the key, with no salt.
+	if err == nil && salt == nil && hasRecord(l.tailPath()) {
+		return errors.New("it knows nothing of the entries in " + l.tailPath())
+	}
 	if err != nil || len(salt) == 0 {
 		return err
 	}

@@ -133,6 +133,12 @@ func readTail(path string, salt []byte, last uint64) (entries []*raft.Log, err e
 	return entries, nil
 }
 
+// hasRecord reports whether there is a tail that has taken an append.
+func hasRecord(path string) bool {
+	content, err := os.ReadFile(path)
+	return err == nil && len(content) == tailBytes && decodeRecord(content[tailPageBytes:], content[:saltBytes]) != nil
+}
+
 // decodeRecord returns nothing unless data begins with a whole record.
 func decodeRecord(data, salt []byte) (entries []*raft.Log) {
 	data, salted := bytes.CutPrefix(data, salt)

@@ -228,6 +228,41 @@ func TestALogWithoutItsWholeTailIsRefused(t *testing.T) {
 	}
 }
 
+func TestALogThatHasForgottenItsTailIsRefused(t *testing.T) {
+	t.Parallel()
+	b := newTailBench(t)
+	_, err := b.afterPowerCut(func(tailPath string) error {
+		path := filepath.Join(filepath.Dir(tailPath), logFile)
+		content, err := os.ReadFile(path)
+		b.check(err)
+		flipped := []byte(keyTail)
+		flipped[len(flipped)-1] ^= 1
+		return os.WriteFile(path, bytes.ReplaceAll(content, []byte(keyTail), flipped), 0o600)
+	})
+	if err == nil || !strings.Contains(err.Error(), logFile+" is damaged") {
+		t.Fatalf("%s, but the start gave %v", lostWrite, err)
+	}
+}
+
+func TestATailThatIsNotInUseIsIgnored(t *testing.T) {
+	t.Parallel()
+	b := newTailBench(t)
+	givenUp := b.tailContent()
+	b.check(b.log.DeleteRange(b.last(), b.last()))
+	b.want = b.want[:1]
+	b.ShrinkLog(t.Context())
+	b.expect(b.afterPowerCut(replacedBy(givenUp)))
+
+	// The log's first tail is made before bbolt hears of it.
+	first := &tailBench{bench: newBench(t, func(*Config) {}), random: b.random}
+	first.add(10)
+	first.expect(first.afterPowerCut(func(path string) error {
+		made, err := createTail(path)
+		first.check(err)
+		return made.file.Close()
+	}))
+}
+
 func TestASurvivorsTailIsReadAndLeftAsItIs(t *testing.T) {
 	b := newTailBench(t)
 	b.add(10)
