@@ -49,6 +49,12 @@ func (l *boltLog) loadRecent() error {
 	return nil
 }
 
+// namesTail reports whether bbolt holds a tail's salt.
+func (l *boltLog) namesTail() bool {
+	salt, _ := readValue(l, keyTail) // loadRecent has reported any error
+	return len(salt) > 0
+}
+
 // store makes entries durable. The caller holds writeMu.
 func (l *boltLog) store(entries []*raft.Log) error {
 	if !l.suitsTail(entries) {

@@ -228,6 +228,21 @@ func TestALogWithoutItsWholeTailIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnOlderCopyOfTheTailIsRefusedByName(t *testing.T) {
+	t.Parallel()
+	b := newTailBench(t)
+	older := b.tailContent()
+	b.add(10)
+	promised, err := os.ReadFile(b.folder.path(markFile))
+	b.check(err)
+	_, err = b.afterPowerCut(func(path string) error {
+		return errors.Join(replacedBy(older)(path), replacedBy(promised)(filepath.Join(filepath.Dir(path), markFile)))
+	})
+	if err == nil || !strings.Contains(err.Error(), tailFile+" is damaged") {
+		t.Fatalf("got %v", err)
+	}
+}
+
 func TestALogThatHasForgottenItsTailIsRefused(t *testing.T) {
 	t.Parallel()
 	b := newTailBench(t)
