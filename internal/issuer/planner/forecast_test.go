@@ -17,8 +17,8 @@ func newFormat2Rig(t *testing.T, limits cache.Limits) *rig {
 	return r
 }
 
-func (r *rig) rate(key string) float64 {
-	results, _ := r.do(fsm.Op{Kind: fsm.OpInfo, Key: []byte(key)})
+func (r *rig) rate() float64 {
+	results, _ := r.do(fsm.Op{Kind: fsm.OpInfo, Key: []byte("k")})
 	return results[0].Usage().Rate
 }
 
@@ -41,20 +41,20 @@ func TestTheRateIsRightThroughoutHoweverAKeyIsUsed(t *testing.T) {
 	} {
 		r := newFormat2Rig(t, cache.DefaultLimits)
 		r.do(rule(t, "k", c.option, c.value), incr("k"), c.first)
-		if rate := r.rate("k"); rate != 0 {
+		if rate := r.rate(); rate != 0 {
 			t.Errorf("%s: one use gave a rate of %v", name, rate)
 		}
 		for use := range max(4, int(10*time.Second/c.pause)) {
 			for range 2 {
 				r.pass(c.pause / 2)
-				if rate := r.rate("k"); use > 0 && r.elapsed > 2*time.Second && (rate < c.want*0.8 || rate > c.want*1.2) {
+				if rate := r.rate(); use > 0 && r.elapsed > 2*time.Second && (rate < c.want*0.8 || rate > c.want*1.2) {
 					t.Fatalf("%s: after %v the rate is %v; want %v", name, r.elapsed, rate, c.want)
 				}
 			}
 			r.do(c.each)
 		}
 		r.pass(10 * max(c.pause, time.Second))
-		if rate := r.rate("k"); rate != 0 {
+		if rate := r.rate(); rate != 0 {
 			t.Errorf("%s: the key has stopped, and its rate is %v", name, rate)
 		}
 	}
@@ -67,7 +67,7 @@ func TestALoanToANodeAddsNothingToTheRate(t *testing.T) {
 		r.do(fsm.RangeOp([]byte("k"), 1000, 1).With(fsm.LocalOnly))
 		r.pass(time.Second)
 	}
-	if rate := r.rate("k"); rate != 0 {
+	if rate := r.rate(); rate != 0 {
 		t.Fatalf("got %v", rate)
 	}
 }
