@@ -14,6 +14,8 @@ const (
 	counterWarning  = 30 * 24 * time.Hour
 	counterReminder = 10 * time.Minute
 
+	widthRemedy = "longer IDs may be another key's; widen {n:width}, or set a MAX"
+
 	generatorWarning  = 365 * 24 * time.Hour
 	generatorReminder = 24 * time.Hour
 
@@ -24,10 +26,10 @@ const (
 
 // warnings tells the log what is about to run out or has gone wrong with the time, and remembers when it last did.
 type warnings struct {
-	log                *slog.Logger
-	ofCounter, ofCache time.Time
-	ofLead             time.Time // zero while there is none
-	ofGenerators       map[string]time.Time
+	log                         *slog.Logger
+	ofCounter, ofWidth, ofCache time.Time
+	ofLead                      time.Time // zero while there is none
+	ofGenerators                map[string]time.Time
 }
 
 func newWarnings(log *slog.Logger) *warnings {
@@ -39,10 +41,14 @@ func (w *warnings) give(forecast *cache.Forecast, nowMs int64) {
 		w.ofCounter = time.Now()
 		message := "a counter runs out within 30 days at its present rate; raise its MAX or move to a new key"
 		if forecast.OfWidth {
-			message = "a counter outgrows the width of its FORMAT within 30 days at its present rate, and longer IDs " +
-				"may be another key's; widen {n:width}, or set a MAX"
+			message = "a counter outgrows the width of its FORMAT within 30 days at its present rate, and " + widthRemedy
 		}
 		w.log.Warn(message, "key", fsm.Quote(forecast.Key), "time_left", time.Duration(1/forecast.SpendRate)*time.Second)
+	}
+	if forecast.NearWidth != "" && time.Since(w.ofWidth) >= counterReminder {
+		w.ofWidth = time.Now()
+		w.log.Warn("less than a tenth is left until a counter outgrows the width of its FORMAT, and "+widthRemedy,
+			"key", fsm.Quote([]byte(forecast.NearWidth)))
 	}
 	if forecast.Overflows > 0 && time.Since(w.ofCache) >= counterReminder {
 		w.ofCache = time.Now()

@@ -19,6 +19,8 @@ type Forecast struct {
 	SpendRate float64
 	// OfWidth means that what runs out is the width of its {n:width}.
 	OfWidth bool
+	// NearWidth is a counter, if any, that has spent nine tenths of its width and is used too seldom to have a rate.
+	NearWidth string
 	// Busiest has the keys with the highest rates, and Nearest those that run out soonest, in order.
 	Busiest, Nearest []string
 	// EndsMs has the end of each generator's layout, by name.
@@ -30,7 +32,10 @@ type Forecast struct {
 	Overflows uint64
 }
 
-type rankings struct{ busiest, nearest ranking }
+type rankings struct {
+	busiest, nearest ranking
+	nearWidth        []string // at most one key
+}
 
 // A ranking has the keys with the highest scores, from the highest down.
 type ranking []ranked
@@ -62,6 +67,10 @@ func (r *rankings) add(k counter, now time.Duration) {
 		r.busiest.add(k, perSecond, false)
 		spendRate, ofWidth := k.spendRate(perSecond)
 		r.nearest.add(k, spendRate, ofWidth)
+	} else if r.nearWidth == nil && !k.rate.measured() {
+		if width, ok := k.rule.Width(k.value); ok && width.Nearly && k.value <= width.Last {
+			r.nearWidth = []string{string(k.key())}
+		}
 	}
 }
 
@@ -85,7 +94,7 @@ func (k counter) spendRate(perSecond float64) (share float64, ofWidth bool) {
 // deleted or changed since its last use, so the store has the last word on those.
 func (c *Cache) forecast(found *rankings) *Forecast {
 	var final rankings
-	keys := slices.Concat(found.busiest.keys(), found.nearest.keys())
+	keys := slices.Concat(found.busiest.keys(), found.nearest.keys(), found.nearWidth)
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		if k, ok := c.counters.find([]byte(key)); ok && c.confirm(k) {
@@ -100,6 +109,9 @@ func (c *Cache) forecast(found *rankings) *Forecast {
 	if len(final.nearest) > 0 {
 		first := final.nearest[0]
 		f.Key, f.SpendRate, f.OfWidth = []byte(first.key), first.score, first.ofWidth
+	}
+	if final.nearWidth != nil {
+		f.NearWidth = final.nearWidth[0]
 	}
 	for name, g := range c.byName {
 		f.EndsMs[name] = g.EndMs()

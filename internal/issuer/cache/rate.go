@@ -55,5 +55,8 @@ func (r rate) perSecond(now time.Duration) float64 {
 	return float64(r.ids / max(r.span+max(idle-r.gap, 0), float32(meterInterval.Seconds())))
 }
 
+// measured reports whether the key has been used again since the clock started.
+func (r *rate) measured() bool { return r.ids > 0 }
+
 // steady reports whether the estimate rests on more than one burst of requests.
 func (r *rate) steady() bool { return r.span >= gapsRemembered/2 }
