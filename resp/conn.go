@@ -1,7 +1,6 @@
 package resp
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"io"
@@ -126,10 +125,9 @@ func (c *conn) handleInput() []byte {
 	in, commands := c.in, int64(0)
 	var latest []byte // the command that c.args holds
 	for !c.closing {
-		// A pipeline often repeats one command, which then needs no second parse.
-		repeated := len(latest) > 0 && bytes.HasPrefix(in, latest)
+		parsed := parseLike(in, latest, c.args)
 		size, err := len(latest), error(nil)
-		if !repeated {
+		if !parsed {
 			size, err = c.guard.next(in)
 		}
 		if !c.authenticated && (size > maxGuestBytes || size == 0 && len(in) > maxGuestBytes) {
@@ -139,7 +137,7 @@ func (c *conn) handleInput() []byte {
 			if c.guard.args > maxBatch && !c.takeSlot() {
 				break
 			}
-			if !repeated {
+			if !parsed {
 				c.args, err = parseCommand(in[:size], c.args)
 			}
 		}

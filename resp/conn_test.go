@@ -24,7 +24,7 @@ func TestPipelineIsAnsweredInOneWrite(t *testing.T) {
 	}
 }
 
-// A command that repeats the one before it is not parsed again.
+// A command that is like the one before it is not parsed again.
 func TestRepeatedCommandsAreToldFromSimilarOnes(t *testing.T) {
 	_, dial := servePipes(t, Serve, nodeConfig(t))
 	c := dial()

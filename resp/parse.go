@@ -26,6 +26,22 @@ func parseCommand(frame []byte, args [][]byte) ([][]byte, error) {
 	return args, err
 }
 
+// parseLike spares most frames of a pipeline the guard and the parser. It reports whether in
+// begins with the frame latest, which was split into args, but for the text of the last
+// argument. It then puts that text in args.
+func parseLike(in, latest []byte, args [][]byte) bool {
+	if len(latest) == 0 || latest[0] != '*' || len(args) == 0 || len(in) < len(latest) {
+		return false
+	}
+	last, end := len(args)-1, len(latest)-len("\r\n")
+	start := end - len(args[last])
+	if !bytes.Equal(in[:start], latest[:start]) || in[end] != '\r' || in[end+1] != '\n' {
+		return false
+	}
+	args[last] = in[start:end]
+	return true
+}
+
 func isSpace(c byte) bool { return c == ' ' || c >= '\t' && c <= '\r' }
 
 // splitInline splits a line as Redis does, with its quotes and escapes. redcon's

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"runtime"
@@ -8,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
 var inlineCases = map[string][]string{
@@ -114,5 +117,33 @@ func FuzzParseInt(f *testing.F) {
 func TestParseIntOnMutatedNumbers(t *testing.T) {
 	for _, in := range mutations(intSeeds, 20_000) {
 		checkInt(t, in)
+	}
+}
+
+func TestParseLikeAgreesWithTheGuardAndTheParser(t *testing.T) {
+	seeds := []string{
+		resptest.Encode("INCR", "order:1"), resptest.Encode("INCRBY", "k", "10"), resptest.Encode("UUID"),
+		resptest.Encode("ECHO", ""), "INCR k\r\n", "*0\r\n", "*-1\r\n",
+	}
+	taken := 0
+	for _, in := range mutations(seeds, 20_000) {
+		for _, latest := range seeds {
+			args, _ := parseCommand([]byte(latest), nil)
+			if !parseLike(in, []byte(latest), args) {
+				continue
+			}
+			if !bytes.HasPrefix(in, []byte(latest)) {
+				taken++
+			}
+			if size, err := new(guard).next(in); err != nil || size != len(latest) {
+				t.Fatalf("%q was taken to be like %q, but the guard gives %d, %v", in, latest, size, err)
+			}
+			if want, _ := parseCommand(in[:len(latest)], nil); !slices.EqualFunc(args, want, bytes.Equal) {
+				t.Fatalf("%q after %q gives %q, want %q", in, latest, args, want)
+			}
+		}
+	}
+	if taken == 0 {
+		t.Fatal("no frame with another last argument was taken")
 	}
 }
