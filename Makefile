@@ -39,7 +39,7 @@ mutants:
 
 bench:
 	scripts/bench-peers.sh
-	cd internal/testing/bench && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h $(ARGS)
+	cd internal/testing/bench && go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h $(ARGS)
 
 dist:
 	VERSION=$(VERSION) scripts/dist.sh
