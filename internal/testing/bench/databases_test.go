@@ -40,7 +40,7 @@ func BenchmarkDatabases(b *testing.B) {
 	postgres := testcluster.Postgres(b, "-c", "fsync=on", "-N", "200")
 	postgres.SQL("CREATE SEQUENCE orders; CREATE TABLE counters (name text PRIMARY KEY, n bigint); INSERT INTO counters VALUES ('invoice', 0)")
 	mariaDB := testcluster.MariaDB(b, "--innodb-flush-method=O_DIRECT", "--innodb-log-file-size=96M")
-	// The ticket table is the usual one, in MyISAM, which syncs nothing. In InnoDB its REPLACEs deadlock.
+	// The ticket table is the usual one, in MyISAM, which syncs nothing.
 	mariaDB.SQL(`CREATE TABLE tickets (id BIGINT AUTO_INCREMENT PRIMARY KEY, stub CHAR(1) UNIQUE) ENGINE=MyISAM;
 		CREATE TABLE counters (name CHAR(16) PRIMARY KEY, n BIGINT) ENGINE=InnoDB; INSERT INTO counters VALUES ('invoice', 0)`)
 	dsn := "root@tcp(" + mariaDB.Addr + ")/shop"
