@@ -14,11 +14,12 @@ const idleAfter = time.Second
 // to send. It adds up to as much again at random.
 func (c *Config) appendInterval() time.Duration { return min(c.ElectionTimeout/4, 50*time.Millisecond) }
 
-// A heartbeatGate holds a member's heartbeats back while it gets appends, which tell it as
-// much. raft sends both, and on an idle cluster waking up for them is most of the work.
+// A heartbeatGate holds an idle leader's heartbeats back for half an election timeout after each
+// empty append, which tells a member as much. raft sends both, and waking up for them is most of
+// an idle cluster's work.
 //
-// An idle leader lets half an election timeout pass, so that its empty appends are enough. One
-// with traffic is more likely to stall, and keeps to raft's tenth.
+// A leader with traffic holds none back. On a loaded machine each wake-up can take tens of
+// milliseconds, and a leader that hears nothing for one timeout steps down.
 type heartbeatGate struct {
 	electionTimeout time.Duration
 
@@ -41,14 +42,14 @@ func isHeartbeat(req *raft.AppendEntriesRequest) bool {
 	return req.PrevLogEntry == 0 && len(req.Entries) == 0
 }
 
-// noteAppend begins or prolongs a hold, as an append is about to be sent.
+// noteAppend begins, prolongs or ends a hold, as an append is about to be sent.
 func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequest) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(req.Entries) > 0 {
 		g.lastEntry = time.Now()
 	}
-	length := g.electionTimeout / 10
+	var length time.Duration
 	if time.Since(g.lastEntry) > idleAfter {
 		length = g.electionTimeout / 2
 	}
@@ -57,6 +58,9 @@ func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequ
 		if h.timer.Stop() {
 			h.timer.Reset(length)
 		}
+		return
+	}
+	if length == 0 {
 		return
 	}
 	over := make(chan struct{})

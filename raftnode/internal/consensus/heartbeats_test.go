@@ -2,7 +2,10 @@ package consensus
 
 import (
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -44,6 +47,27 @@ func TestALeaderWithTrafficKeepsRaftsPaceOfHeartbeats(t *testing.T) {
 		})
 		if silence > nodes[0].cfg.ElectionTimeout/5 {
 			t.Fatalf("a silence of %v", silence)
+		}
+	})
+}
+
+func TestOnlyAnIdleLeaderHoldsHeartbeatsBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := heartbeatGate{electionTimeout: time.Second, holds: map[termPeer]hold{}}
+		empty := &raft.AppendEntriesRequest{PrevLogEntry: 1}
+		waitAfter := func(appends ...*raft.AppendEntriesRequest) time.Duration {
+			began := time.Now()
+			for _, req := range appends {
+				g.noteAppend("n2", req)
+			}
+			g.await("n2", 0, nil)
+			return time.Since(began)
+		}
+		if idle := waitAfter(empty); idle != g.electionTimeout/2 {
+			t.Errorf("an idle leader's heartbeat waited %v", idle)
+		}
+		if busy := waitAfter(empty, &raft.AppendEntriesRequest{Entries: []*raft.Log{{}}}) + waitAfter(empty); busy != 0 {
+			t.Errorf("a busy leader's heartbeats waited %v", busy)
 		}
 	})
 }
