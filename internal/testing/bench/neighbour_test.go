@@ -203,7 +203,7 @@ func (h *neighbourhood) sendLargest() {
 
 func (h *neighbourhood) beRefused() {
 	h.do("SEQ.RULE SET zz PROTECT yes", "INCR zz") // the last key that a flush looks at
-	for _, line := range []string{"FLUSHALL", "SEQ.RULE SET * FORMAT X{n}"} {
+	for _, line := range []string{"FLUSHALL", "SEQ.RULE SET * FORMAT {n}{check}"} {
 		if err := h.run(h.admin.Pipeline(), strings.Fields(line)); !errors.As(err, new(redis.Error)) {
 			h.Errorf("%s: got %v", line, err)
 		}
