@@ -18,7 +18,8 @@ var frameSeeds = []string{
 }
 
 // mutations returns count inputs made by splicing the seeds, the same ones every time.
-func mutations(seeds []string, count int) (inputs [][]byte) {
+func mutations(seeds []string) (inputs [][]byte) {
+	const count = 20_000
 	random := rand.New(rand.NewPCG(1, 2))
 	for range count {
 		input := []byte(seeds[random.IntN(len(seeds))])
@@ -97,7 +98,7 @@ func FuzzGuard(f *testing.F) {
 }
 
 func TestGuardOnMutatedFrames(t *testing.T) {
-	for _, in := range mutations(frameSeeds, 20_000) {
+	for _, in := range mutations(frameSeeds) {
 		checkGuard(t, in)
 	}
 }

@@ -88,7 +88,7 @@ func FuzzSplitInline(f *testing.F) {
 }
 
 func TestSplitInlineOnMutatedLines(t *testing.T) {
-	for _, in := range mutations(inlineSeeds, 20_000) {
+	for _, in := range mutations(inlineSeeds) {
 		checkInline(t, in)
 	}
 }
@@ -115,7 +115,7 @@ func FuzzParseInt(f *testing.F) {
 }
 
 func TestParseIntOnMutatedNumbers(t *testing.T) {
-	for _, in := range mutations(intSeeds, 20_000) {
+	for _, in := range mutations(intSeeds) {
 		checkInt(t, in)
 	}
 }
@@ -126,7 +126,7 @@ func TestParseLikeAgreesWithTheGuardAndTheParser(t *testing.T) {
 		resptest.Encode("ECHO", ""), "INCR k\r\n", "*0\r\n", "*-1\r\n",
 	}
 	taken := 0
-	for _, in := range mutations(seeds, 20_000) {
+	for _, in := range mutations(seeds) {
 		for _, latest := range seeds {
 			args, _ := parseCommand([]byte(latest), nil)
 			if !parseLike(in, []byte(latest), args) {
