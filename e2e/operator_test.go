@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -92,7 +93,8 @@ func enlist(t *testing.T, c *testcluster.Cluster, name string) *testcluster.Node
 	return node.Start()
 }
 
-// folderDigest describes everything under a folder, the times of changes included.
+// folderDigest describes everything under a folder, the times of changes included. A
+// node may be running on it, so a file can be renamed between the listing and the read.
 func folderDigest(t *testing.T, dir string) string {
 	t.Helper()
 	var digest strings.Builder
@@ -107,6 +109,9 @@ func folderDigest(t *testing.T, dir string) string {
 		}
 		if err == nil {
 			fmt.Fprintf(&digest, "%s %v %d %x\n", path, info.Mode(), info.ModTime().UnixNano(), sha256.Sum256(content))
+		} else if path != dir && errors.Is(err, fs.ErrNotExist) {
+			fmt.Fprintf(&digest, "%s has just gone\n", path)
+			return nil
 		}
 		return err
 	})
