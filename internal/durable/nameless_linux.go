@@ -2,8 +2,10 @@ package durable
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +22,11 @@ func createNameless(path string) (*os.File, error) {
 		return nil, err
 	}
 	return file, nil
+}
+
+func isNameless(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return ok && stat.Nlink == 0
 }
 
 func linkNameless(file *os.File, path string) error {

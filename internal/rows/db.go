@@ -7,12 +7,15 @@ package rows
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/btree"
 	"go.etcd.io/bbolt"
+
+	"github.com/incrd/incrd/internal/durable"
 )
 
 const (
@@ -215,23 +218,33 @@ func (db *DB) Replace(fill func(put func(key string, value []byte) error) error)
 	}
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
+	former := db.holdFile()
 	file, err := replaceFile(db.path, db.owner, fill)
 	if err != nil {
+		former.Close()
 		return err
 	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	db.takeActive()
-	db.adopt(file)
+	db.adopt(file, former)
 	return nil
 }
 
+// holdFile comes before another file takes the name.
+func (db *DB) holdFile() durable.Outgoing {
+	return durable.HoldOutgoing(filepath.Dir(db.path), filepath.Base(db.path))
+}
+
 // adopt switches to a file that has taken the old one's name. It needs both locks.
-func (db *DB) adopt(file *bbolt.DB) {
+func (db *DB) adopt(file *bbolt.DB, former durable.Outgoing) {
 	old := db.file
 	db.file = file
 	// Close waits for frozen views, whose holders may be waiting for our caller.
-	go func() { _ = old.Close() }() // the file is unlinked, so nothing can be lost
+	go func() {
+		_ = old.Close() // the file is unlinked, so nothing can be lost
+		former.Free()
+	}()
 }
 
 func (db *DB) replaceInMemory(fill func(put func(key string, value []byte) error) error) error {

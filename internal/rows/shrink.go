@@ -43,11 +43,13 @@ func (db *DB) shrink() error {
 	if file == nil {
 		return err
 	}
+	former := db.holdFile()
 	if err := os.Rename(db.path+newSuffix, db.path); err != nil {
+		former.Close()
 		return errors.Join(err, discard(file))
 	}
 	db.mu.Lock()
-	db.adopt(file)
+	db.adopt(file, former)
 	db.mu.Unlock()
 	// If this fails, a power cut may bring the old file back, which only lags.
 	return durable.Sync(filepath.Dir(db.path))

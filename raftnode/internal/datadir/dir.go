@@ -86,7 +86,7 @@ func (d *Dir) open() error {
 	if err := d.openStore(); err != nil {
 		return err
 	}
-	leftovers, _ := fs.Glob(os.DirFS(d.folder.path(snapshotDir)), "*.tmp")
+	leftovers, _ := fs.Glob(os.DirFS(d.folder.path(snapshotDir)), "*"+unfinishedSnapshot)
 	for _, name := range leftovers {
 		_ = os.RemoveAll(filepath.Join(d.folder.path(snapshotDir), name)) // only wasted space
 	}
@@ -112,7 +112,8 @@ func (d *Dir) openRaftStores() error {
 	}
 	d.log = &checkedLog{LogStore: d.cfg.WrapLog(h.log), stored: noteLease, fail: failIn(logFile)}
 	d.anchored = &anchoredLog{LogStore: &cachedLog{LogStore: d.log}}
-	d.snapshots = &checkedSnapshots{SnapshotStore: d.cfg.WrapSnapshots(h.snapshots), saved: d.snapshotSaved, fail: failIn(snapshotDir)}
+	paced := &pacedSnapshots{SnapshotStore: h.snapshots, dir: d.folder.path(snapshotDir)}
+	d.snapshots = &checkedSnapshots{SnapshotStore: d.cfg.WrapSnapshots(paced), saved: d.snapshotSaved, fail: failIn(snapshotDir)}
 	d.log.marks, err = createMark(d.folder.path(markFile), h.reached)
 	if err != nil {
 		return storageError(err)

@@ -20,6 +20,12 @@ const (
 	snapshotDir  = "snapshots"
 )
 
+// raft gives each snapshot a folder with this file, and a suffix until it is whole.
+const (
+	snapshotStateFile  = "state.bin"
+	unfinishedSnapshot = ".tmp"
+)
+
 // A folder is a locked data folder.
 type folder struct {
 	dir  string

@@ -41,11 +41,17 @@ func (d *Dir) LogFile() retention.File {
 // by replacing the file with a copy. Appends go on meanwhile. If the copy fails,
 // the log is as it was. Only one goroutine may call it.
 func (d *Dir) ShrinkLog(ctx context.Context) {
+	former := durable.HoldOutgoing(d.folder.dir, logFile)
 	c, err := d.history.log.beginCopy(d.log.fail)
 	if err == nil {
 		err = errors.Join(c.complete(ctx), c.close())
 	}
-	if err != nil && ctx.Err() == nil && !errors.Is(err, errCopyOutdated) {
+	if err == nil {
+		former.Free()
+		return
+	}
+	former.Close()
+	if ctx.Err() == nil && !errors.Is(err, errCopyOutdated) {
 		d.cfg.Log.Warn("cannot give the log's free space back; check the disk", "file", d.history.log.path, "cause", err)
 	}
 }

@@ -120,14 +120,14 @@ func newestSnapshot(dir string, store raft.SnapshotStore) (raft.SnapshotMeta, er
 	for _, entry := range entries {
 		var at [3]uint64 // term, index, time: raft's own order
 		_, err := fmt.Sscanf(entry.Name(), "%d-%d-%d", &at[0], &at[1], &at[2])
-		if err == nil && !strings.HasSuffix(entry.Name(), ".tmp") && slices.Compare(at[:], newest[:]) > 0 {
+		if err == nil && !strings.HasSuffix(entry.Name(), unfinishedSnapshot) && slices.Compare(at[:], newest[:]) > 0 {
 			id, newest = entry.Name(), at
 		}
 	}
 	if id == "" {
 		return raft.SnapshotMeta{}, nil
 	}
-	metaPath, statePath := filepath.Join(dir, id, "meta.json"), filepath.Join(dir, id, "state.bin")
+	metaPath, statePath := filepath.Join(dir, id, "meta.json"), filepath.Join(dir, id, snapshotStateFile)
 	if list, err := store.List(); err != nil || len(list) == 0 || list[0].ID != id {
 		return raft.SnapshotMeta{}, unusable(metaPath, codec.ErrMalformed)
 	}

@@ -92,7 +92,7 @@ func (readOnlySnapshots) Create(raft.SnapshotVersion, uint64, uint64, raft.Confi
 func (dir readOnlySnapshots) List() (list []*raft.SnapshotMeta, err error) {
 	entries, err := os.ReadDir(string(dir))
 	for _, entry := range entries {
-		if meta, err := dir.meta(entry.Name()); err == nil && !strings.HasSuffix(entry.Name(), ".tmp") {
+		if meta, err := dir.meta(entry.Name()); err == nil && !strings.HasSuffix(entry.Name(), unfinishedSnapshot) {
 			list = append(list, meta)
 		}
 	}
@@ -107,7 +107,7 @@ func (dir readOnlySnapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser,
 	if err != nil {
 		return nil, nil, err
 	}
-	body, err := os.Open(filepath.Join(string(dir), id, "state.bin"))
+	body, err := os.Open(filepath.Join(string(dir), id, snapshotStateFile))
 	if err != nil {
 		return nil, nil, err
 	}
