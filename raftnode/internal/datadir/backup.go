@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/incrd/incrd/internal/durable"
@@ -56,14 +57,17 @@ func (d *Dir) copyStore(mayWrite func(bytes int) error) (content *io.SectionRead
 		return nil, nil, errors.New("other backups are running on this node; try again when they have ended")
 	}
 	file, err := os.CreateTemp(d.cfg.Path, "backup-")
-	release = sync.OnceFunc(func() { _ = file.Close(); <-d.backups })
+	var outgoing durable.Outgoing
+	release = sync.OnceFunc(func() { _ = file.Close(); outgoing.Free(); <-d.backups })
 	if err == nil {
+		outgoing = durable.HoldOutgoing(d.cfg.Path, filepath.Base(file.Name()))
 		err = os.Remove(file.Name()) // before the snapshot, which may have to wait
 	}
 	if err == nil {
 		snapshot := d.store.Snapshot()
 		defer snapshot.Release()
-		err = snapshot.Encode(guardedWriter{file, mayWrite})
+		// The copy need not be durable, but the system may otherwise write all of it out at once.
+		err = snapshot.Encode(guardedWriter{durable.Paced(file, file.Sync), mayWrite})
 	}
 	var size int64
 	if err == nil {

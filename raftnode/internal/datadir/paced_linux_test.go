@@ -2,6 +2,7 @@ package datadir
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -64,6 +65,19 @@ func TestAFormerSnapshotIsFreedInStepsUnlessItIsBeingRead(t *testing.T) {
 	}
 	b.check(body.Close())
 	if !b.isEmptiedBy(filepath.Join(b.folder.path(snapshotDir), second, snapshotStateFile), func() { b.largeSnapshot(3) }) {
+		t.Error("it was freed at once")
+	}
+}
+
+func TestTheCopyForABackupIsFreedInSteps(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, func(*Config) {})
+	content, release, err := b.BackupIfRoom(t.Context())
+	b.check(err)
+	outer, _, _ := content.Outer()
+	file, _ := outer.(*os.File)
+	b.check(file.Truncate(largeBytes))
+	if !b.isEmptiedBy(fmt.Sprintf("/proc/self/fd/%d", file.Fd()), release) {
 		t.Error("it was freed at once")
 	}
 }
