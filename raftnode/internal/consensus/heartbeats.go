@@ -49,20 +49,26 @@ func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequ
 	if len(req.Entries) > 0 {
 		g.lastEntry = time.Now()
 	}
-	var length time.Duration
-	if time.Since(g.lastEntry) > idleAfter {
-		length = g.electionTimeout / 2
+	idle, length, key := time.Since(g.lastEntry) > idleAfter, g.electionTimeout/2, termPeer{req.Term, id}
+	switch h, held := g.holds[key]; {
+	case idle && held:
+		h.endIn(length)
+	case idle:
+		g.begin(key, length)
+	case held:
+		h.endIn(0)
 	}
-	key := termPeer{req.Term, id}
-	if h, ok := g.holds[key]; ok {
-		if h.timer.Stop() {
-			h.timer.Reset(length)
-		}
-		return
+}
+
+// endIn moves a hold's end, unless that has come.
+func (h hold) endIn(wait time.Duration) {
+	if h.timer.Stop() {
+		h.timer.Reset(wait)
 	}
-	if length == 0 {
-		return
-	}
+}
+
+// begin needs mu.
+func (g *heartbeatGate) begin(key termPeer, length time.Duration) {
 	over := make(chan struct{})
 	g.holds[key] = hold{over: over, timer: time.AfterFunc(length, func() {
 		g.mu.Lock()

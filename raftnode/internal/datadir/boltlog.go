@@ -100,10 +100,11 @@ func (l *boltLog) revise(write func() error) error {
 
 func (l *boltLog) DeleteRange(first, last uint64) error {
 	return l.revise(func() error {
-		_, end := l.ledger.Bounds()
-		err := l.settle()
-		if err == nil && last >= end {
+		var err error
+		if _, end := l.ledger.Bounds(); last >= end {
 			err = l.endTail()
+		} else {
+			err = l.settle()
 		}
 		if err != nil {
 			return err

@@ -81,7 +81,7 @@ func (f *folder) openHistory(node string, readOnly bool, visit commandVisitor) (
 	case h.snapshot.Index < promised.SnapshotIndex || h.firstIndex > h.snapshot.Index+1:
 		err = unusable(f.path(snapshotDir), errors.New("the latest snapshot is missing"))
 	case h.lastIndex() < promised.LastIndex && h.log.namesTail():
-		err = unusable(f.path(tailFile), fmt.Errorf("neither it nor %s has entry %d", path, h.lastIndex()+1))
+		err = unusable(f.path(tailFile), entryMissing(f.path(tailFile), h.lastIndex()+1))
 	case h.lastIndex() < promised.LastIndex || h.reached.Term < promised.Term || h.reached.VoteTerm < promised.VoteTerm:
 		err = unusable(path, errors.New("it has lost its latest writes"))
 	}

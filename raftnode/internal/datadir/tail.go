@@ -107,8 +107,7 @@ func (t *tail) append(pages []byte) error {
 	return t.file.SyncData()
 }
 
-// readTail returns the entries that a tail has after an index.
-func readTail(path string, salt []byte, last uint64) (entries []*raft.Log, err error) {
+func readTailFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -118,13 +117,27 @@ func readTail(path string, salt []byte, last uint64) (entries []*raft.Log, err e
 	if _, err := io.ReadFull(file, content); err != nil {
 		return nil, fmt.Errorf("it cannot be read to its end: %w", err)
 	}
+	return content, nil
+}
+
+// entryMissing is what is wrong with a tail that does not lead on from the log's file, or ends too soon.
+func entryMissing(tailPath string, index uint64) error {
+	return fmt.Errorf("neither it nor %s has entry %d", filepath.Join(filepath.Dir(tailPath), logFile), index)
+}
+
+// readTail returns the entries that a tail has after an index.
+func readTail(path string, salt []byte, last uint64) (entries []*raft.Log, err error) {
+	content, err := readTailFile(path)
+	if err != nil {
+		return nil, err
+	}
 	if !bytes.HasPrefix(content, salt) {
 		return nil, errors.New("it belongs to another log")
 	}
 	for at := tailPageBytes; at < tailBytes; at += tailPageBytes {
 		for _, entry := range decodeRecord(content[at:], salt) {
 			if entry.Index > last+1 {
-				return nil, fmt.Errorf("neither it nor %s has entry %d", filepath.Join(filepath.Dir(path), logFile), last+1)
+				return nil, entryMissing(path, last+1)
 			} else if entry.Index > last {
 				entries, last = append(entries, entry), entry.Index
 			}
@@ -135,8 +148,8 @@ func readTail(path string, salt []byte, last uint64) (entries []*raft.Log, err e
 
 // hasRecord reports whether there is a tail that has taken an append.
 func hasRecord(path string) bool {
-	content, err := os.ReadFile(path)
-	return err == nil && len(content) == tailBytes && decodeRecord(content[tailPageBytes:], content[:saltBytes]) != nil
+	content, err := readTailFile(path)
+	return err == nil && decodeRecord(content[tailPageBytes:], content[:saltBytes]) != nil
 }
 
 // decodeRecord returns nothing unless data begins with a whole record.
