@@ -84,13 +84,20 @@ func TestClusterResumesAtTheNextNumber(t *testing.T) {
 
 func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 	t.Parallel()
+	began := time.Now()
 	// The default needs more open files than some machines allow, which a node rightly logs.
 	c := testcluster.Start(t, 3, testcluster.Options{Flags: append([]string{"--max-clients", "100"}, unhurried.Flags...)})
 	for _, node := range c.Nodes {
 		node.AwaitLog(`msg="new leader"`)
+		node.AwaitLog("a newer data format is active") // which can come after init has returned
 		if line := regexp.MustCompile(`new leader.*`).FindString(node.Log.String()); !strings.Contains(line, " leader=n") {
 			t.Errorf("%s does not name its first leader: %s", node.Name, line)
 		}
+	}
+	c.Nodes[0].AwaitLog("command=RAFT.INIT")
+	linesEach := 5
+	if time.Since(began) > 6*time.Second { // a node that has been without a leader for so long must say so
+		linesEach++
 	}
 	logs := func() (all string) {
 		for _, node := range c.Nodes {
@@ -99,7 +106,7 @@ func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 		return all
 	}
 	atStart := logs()
-	if strings.Count(atStart, "\n") > 3*5 {
+	if strings.Count(atStart, "\n") > 3*linesEach {
 		t.Errorf("founding the cluster logged too much:\n%s", atStart)
 	}
 	for _, node := range c.Nodes {
