@@ -74,6 +74,7 @@ func (d *Dir) copyStore(mayWrite func(bytes int) error) (content *io.SectionRead
 		size, err = file.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {
+		outgoing.Close() // the disk may be full, and then the log needs the room at once
 		release()
 		return nil, nil, fmt.Errorf("the node cannot write the copy: %w; make room in its data folder, or back up from another", err)
 	}

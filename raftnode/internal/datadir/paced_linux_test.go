@@ -67,6 +67,17 @@ func TestAFormerSnapshotIsFreedInStepsUnlessItIsBeingRead(t *testing.T) {
 	if !b.isEmptiedBy(filepath.Join(b.folder.path(snapshotDir), second, snapshotStateFile), func() { b.largeSnapshot(3) }) {
 		t.Error("it was freed at once")
 	}
+	if left, err := os.ReadDir(b.folder.path(snapshotDir)); len(left) != 1 {
+		t.Errorf("want only the last snapshot, got %v (error: %v)", left, err)
+	}
+}
+
+func TestASnapshotThatStaysIsLeftWhole(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, func(*Config) {})
+	if b.isEmptiedBy(filepath.Join(b.folder.path(snapshotDir), b.largeSnapshot(2), snapshotStateFile), func() { b.largeSnapshot(1) }) {
+		t.Error("an earlier snapshot has emptied it")
+	}
 }
 
 func TestTheCopyForABackupIsFreedInSteps(t *testing.T) {

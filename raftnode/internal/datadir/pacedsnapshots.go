@@ -2,6 +2,7 @@ package datadir
 
 import (
 	"io"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -10,6 +11,9 @@ import (
 
 	"github.com/incrd/incrd/internal/durable"
 )
+
+// formerSnapshot has the suffix that makes a start delete it.
+const formerSnapshot = "former" + unfinishedSnapshot
 
 // pacedSnapshots keeps raft's file store from holding up the log's syncs. By itself
 // that syncs a whole snapshot at once, and then deletes the former one at once.
@@ -60,12 +64,16 @@ type pacedSink struct {
 func (s *pacedSink) Write(p []byte) (int, error) { return s.paced.Write(p) }
 
 func (s *pacedSink) Close() error {
+	// A second name keeps the former snapshot's content. To hold it open instead would keep
+	// some network file systems from deleting its folder.
+	kept := filepath.Join(s.store.dir, formerSnapshot)
 	older, _ := s.store.List() // the store's Close meets the same error
-	if len(older) == 0 {
+	if len(older) == 0 || os.Link(filepath.Join(s.store.dir, older[0].ID, snapshotStateFile), kept) != nil {
 		return s.SnapshotSink.Close()
 	}
-	former := durable.HoldOutgoing(s.store.dir, filepath.Join(older[0].ID, snapshotStateFile))
 	err := s.SnapshotSink.Close()
+	former := durable.HoldOutgoing(s.store.dir, formerSnapshot)
+	_ = os.Remove(kept) // only wasted space
 	// A member may still be receiving the former snapshot, but nobody can open it from here on.
 	if s.store.readers.Load() > 0 {
 		former.Close()
