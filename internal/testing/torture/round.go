@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
@@ -77,7 +78,9 @@ func (r *round) play(ctx context.Context, passes int) {
 
 func (r *round) runStep(s step) {
 	r.leader = r.rig.Leader()
+	var faults []string
 	for i, strike := range s.strikes {
+		faults = append(faults, strike.name)
 		r.notef("%s (victim %s, variant %d)", strike.name, r.victim(strike).Name, strike.variant)
 		r.lastStrike = i == len(s.strikes)-1
 		strike.strike(r, strike)
@@ -92,7 +95,8 @@ func (r *round) runStep(s step) {
 			r.restart(n)
 		}
 	}
-	r.awaitService(healed)
+	after := fmt.Sprintf("%s (seed %d, %d-node)", strings.Join(faults, ", "), r.seed, r.size)
+	r.totals.Recoveries = append(r.totals.Recoveries, Recovery{r.awaitService(healed), after})
 	r.notef("recovered")
 	time.Sleep(s.rest)
 }
@@ -103,8 +107,8 @@ func (r *round) restart(n *rig.Node) {
 	delete(r.down, n)
 }
 
-// awaitService waits until every node votes and has served every workload.
-func (r *round) awaitService(healed time.Time) {
+// awaitService waits until every node votes and has served every workload, and returns how long after healing that was.
+func (r *round) awaitService(healed time.Time) time.Duration {
 	served := r.load.Progress(1, rig.Targets(r.rig.Nodes...), workload.All()...)
 	for {
 		for _, n := range r.rig.Nodes {
@@ -119,8 +123,7 @@ func (r *round) awaitService(healed time.Time) {
 		if took := time.Since(healed); took > recoveryBound {
 			r.Fatalf("service was not back within %v of healing: %v", recoveryBound, err)
 		} else if err == nil {
-			r.totals.Recoveries = append(r.totals.Recoveries, took)
-			return
+			return took
 		}
 		time.Sleep(20 * time.Millisecond)
 	}

@@ -1,6 +1,7 @@
 package torture
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -18,10 +19,17 @@ type Totals struct {
 	MixedOps, ExactOps int
 	// Windows are the worker leases that were checked.
 	Windows int
-	// Recoveries has, for each step, the time from healing to full service.
-	Recoveries []time.Duration
+	// Recoveries has one for each step.
+	Recoveries []Recovery
 
 	cells map[cell]int
+}
+
+// A Recovery is the time from healing to full service.
+type Recovery struct {
+	Took time.Duration
+	// After names the round and the step's faults.
+	After string
 }
 
 // A cell is a place in one of the tables.
@@ -99,9 +107,12 @@ func (t *Totals) print(out io.Writer, sizes []int) {
 	t.table(out, "ledger entries", ledgerStates, ledgerColumns)
 	say(out, "\nmixed: %d operations linearizable, %d of them with no leader lost\n", t.MixedOps, t.ExactOps)
 	say(out, "holders: %d windows checked\n", t.Windows)
-	if times := slices.Sorted(slices.Values(t.Recoveries)); len(times) > 0 {
-		say(out, "recovery: median %v, worst %v, bound %v\n",
-			times[len(times)/2].Round(time.Millisecond), times[len(times)-1].Round(time.Millisecond), recoveryBound)
+	slowest := slices.SortedFunc(slices.Values(t.Recoveries), func(a, b Recovery) int { return cmp.Compare(b.Took, a.Took) })
+	if len(slowest) > 0 {
+		say(out, "recovery: median %v, bound %v; the slowest:\n", slowest[len(slowest)/2].Took.Round(time.Millisecond), recoveryBound)
+	}
+	for _, r := range slowest[:min(len(slowest), 5)] {
+		say(out, "  %v after %s\n", r.Took.Round(time.Millisecond), r.After)
 	}
 }
 
