@@ -3,9 +3,11 @@ package bench
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -41,15 +43,26 @@ func longestWait(b *testing.B, nodes []*testcluster.Node, disrupt func()) time.D
 		})
 	}
 	warm.Wait()
+	// A successor waits out the leader lease, so the wait depends on how long ago that was renewed.
+	time.Sleep(rand.N(250 * time.Millisecond))
 	disrupt()
 	disrupted.Store(true)
 	done.Wait()
 	return slices.Max(waits)
 }
 
+func awaitFollowing(b *testing.B, former *testcluster.Node) {
+	testcluster.Eventually(b, "the node to follow", func() error {
+		if info, err := former.Info(); err != nil || info["raft_leader"] == "" || info["raft_leader"] == former.Name {
+			return errors.New("it knows of no other leader")
+		}
+		return nil
+	})
+}
+
 func BenchmarkFailover(b *testing.B) {
 	cluster := testcluster.Start(b, 3, testcluster.Options{})
-	var kills, handovers, busyHandovers []time.Duration
+	var kills, freezes, handovers, busyHandovers []time.Duration
 	handOver := func() time.Duration {
 		return longestWait(b, cluster.Nodes, func() {
 			if err := cluster.Nodes[0].Client().Do(b.Context(), "RAFT.TRANSFER").Err(); err != nil {
@@ -61,13 +74,13 @@ func BenchmarkFailover(b *testing.B) {
 		leader := cluster.Leader()
 		kills = append(kills, longestWait(b, cluster.Others(leader), leader.Kill))
 		leader.Start()
-		testcluster.Eventually(b, "the node to follow", func() error {
-			if info, err := leader.Info(); err != nil || info["raft_leader"] == "" {
-				return errors.New("it knows of no leader")
-			}
-			return nil
-		})
+		awaitFollowing(b, leader)
 		handovers = append(handovers, handOver())
+
+		leader = cluster.Leader()
+		freezes = append(freezes, longestWait(b, cluster.Others(leader), func() { leader.Signal(syscall.SIGSTOP) }))
+		leader.Signal(syscall.SIGCONT)
+		awaitFollowing(b, leader)
 	}
 	for range disruptions {
 		busyHandovers = append(busyHandovers, withActiveKeys(b, cluster, 10_000, handOver))
@@ -79,6 +92,7 @@ func BenchmarkFailover(b *testing.B) {
 	}
 	fmt.Println()
 	report("kill -9 of the leader", kills)
+	report("SIGSTOP of the leader", freezes)
 	report("a planned handover", handovers)
 	report("the same with 10,000 active keys", busyHandovers)
 	fmt.Printf("the same with a million, once: %d ms\n", crowdedHandover.Milliseconds())

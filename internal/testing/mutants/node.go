@@ -48,6 +48,14 @@ func logMutants() []Mutant {
 			datadir, "TestCompactionStopsAtTheSnapshot", lostWrite,
 		},
 		{
+			"free-named", []edit{{"internal/durable/outgoing.go", " || !isNameless(info)", ""}},
+			datadir, "TestASnapshotThatStaysIsLeftWhole", "has emptied it",
+		},
+		{
+			"free-read", []edit{{datadir + "/pacedsnapshots.go", "s.store.readers.Load() > 0", "false"}},
+			datadir, "TestAFormerSnapshotIsFreedInStepsUnlessItIsBeingRead", "a reader got",
+		},
+		{
 			"cached-deletion", []edit{{datadir + "/cache.go", "first <= entry.Index && entry.Index <= last", "false"}},
 			datadir, "TestTheCacheForgetsDeletedEntries", "is found: true",
 		},
