@@ -85,7 +85,9 @@ func TestAFlushInPieces(t *testing.T) {
 		}
 	})
 	after := whole(db)
+	db.mu.Lock()
 	db.flushing = db.takeActive()
+	db.mu.Unlock()
 	var crashes []string
 	var views []*Tx
 	must(t, writeChanges(db.file, db.owner, db.flushing, func(float64) {
