@@ -19,7 +19,8 @@ func awaitNoBuffers(t *testing.T, node *testcluster.Node) {
 // TestLimitsOnRequests tries each limit exactly, and then just beyond.
 func TestLimitsOnRequests(t *testing.T) {
 	t.Parallel()
-	node := testcluster.Alone(t, testcluster.Options{Password: "secret"})
+	// A request is given up after six of these timeouts, and the largest take seconds on a busy machine.
+	node := testcluster.Alone(t, testcluster.Options{Password: "secret", Flags: []string{"--election-timeout", "10s"}})
 	x := func(n int) string { return strings.Repeat("x", n) }
 	words := func(name, word string, n int) string {
 		return resptest.Encode(append([]string{name}, slices.Repeat([]string{word}, n)...)...)

@@ -90,6 +90,10 @@ func TestPageInAPartition(t *testing.T) {
 	b.visits(former.Node)
 	b.sees("#health", "Healthy, led by "+former.Name)
 
+	// A node learns the others' client addresses from its regular survey.
+	for _, node := range cluster.Nodes {
+		awaitSeries(t, node.Node, map[string]float64{"raft_voters_reachable": 3})
+	}
 	cluster.Isolate(former)
 	others := cluster.Others(former)
 	b.sees("#health", "No leader", former.Name+" led last")
