@@ -73,7 +73,7 @@ func (c *backupCommand) toFile(ctx context.Context) error {
 		return fmt.Errorf("cannot create %s: %w; choose a writable folder", c.File, err)
 	}
 	defer func() { _ = draft.Close() }()
-	size, err := c.fetch(ctx, durable.Paced(draft, draft.Sync))
+	size, err := c.fetch(ctx, draft)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (f folder) Put(_ context.Context, name string, content *io.SectionReader) e
 		return err
 	}
 	defer func() { _ = draft.Close() }()
-	if _, err := io.Copy(durable.Paced(draft, draft.Sync), content); err != nil {
+	if _, err := io.Copy(draft, content); err != nil {
 		return err
 	}
 	return draft.Publish()

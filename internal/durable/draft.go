@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,7 +11,9 @@ import (
 // it has none, so a process that is killed leaves nothing. Where the system cannot
 // do that, it is called NAME.DIGITS.partial, in plain sight.
 type Draft struct {
-	*os.File
+	io.Writer // it is Paced
+	io.ReaderAt
+	file *os.File
 	path string
 	// partial is its name for now, or "".
 	partial string
@@ -19,7 +22,7 @@ type Draft struct {
 // NewDraft begins a file that is to be called path. It must be closed.
 func NewDraft(path string) (*Draft, error) {
 	if file, err := createNameless(path); err == nil {
-		return &Draft{File: file, path: path}, nil
+		return draftOf(file, path, ""), nil
 	}
 	return newNamedDraft(path)
 }
@@ -29,12 +32,16 @@ func newNamedDraft(path string) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Draft{File: file, path: path, partial: file.Name()}, nil
+	return draftOf(file, path, file.Name()), nil
+}
+
+func draftOf(file *os.File, path, partial string) *Draft {
+	return &Draft{Writer: Paced(file, file.Sync), ReaderAt: file, file: file, path: path, partial: partial}
 }
 
 // Publish flushes the file and names it. It fails if the name has been taken.
 func (d *Draft) Publish() error {
-	if err := d.Sync(); err != nil {
+	if err := d.file.Sync(); err != nil {
 		return err
 	}
 	if err := d.takeName(); err != nil {
@@ -45,7 +52,7 @@ func (d *Draft) Publish() error {
 
 func (d *Draft) takeName() error {
 	if d.partial == "" {
-		return linkNameless(d.File, d.path)
+		return linkNameless(d.file, d.path)
 	}
 	// A link would check this in the same step, but not every file system has links.
 	if _, err := os.Lstat(d.path); err == nil {
@@ -59,5 +66,5 @@ func (d *Draft) Close() error {
 	if d.partial != "" {
 		_ = os.Remove(d.partial) // gone if it was published
 	}
-	return d.File.Close()
+	return d.file.Close()
 }

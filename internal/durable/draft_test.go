@@ -22,7 +22,7 @@ func TestOnlyAPublishedDraftStays(t *testing.T) {
 			write := func(text string) *Draft {
 				d, err := create(path)
 				succeeds(t, err)
-				_, err = d.WriteString(text)
+				_, err = d.Write([]byte(text))
 				succeeds(t, err)
 				return d
 			}
