@@ -84,6 +84,7 @@ func TestClusterResumesAtTheNextNumber(t *testing.T) {
 
 func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 	t.Parallel()
+	testcluster.Incrd(t) // its build is no part of the founding
 	began := time.Now()
 	// The default needs more open files than some machines allow, which a node rightly logs.
 	c := testcluster.Start(t, 3, testcluster.Options{Flags: append([]string{"--max-clients", "100"}, unhurried.Flags...)})
@@ -95,9 +96,12 @@ func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 		}
 	}
 	c.Nodes[0].AwaitLog("command=RAFT.INIT")
-	linesEach := 5
-	if time.Since(began) > 6*time.Second { // a node that has been without a leader for so long must say so
-		linesEach++
+	// Only a node that has been without a leader for six election timeouts may say so, and only once.
+	reminders := 0
+	for _, node := range c.Nodes {
+		if time.Since(began) > 6*time.Second && regexp.MustCompile(`msg="(no leader|waiting for a cluster);`).MatchString(node.Log.String()) {
+			reminders++
+		}
 	}
 	logs := func() (all string) {
 		for _, node := range c.Nodes {
@@ -106,7 +110,7 @@ func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 		return all
 	}
 	atStart := logs()
-	if strings.Count(atStart, "\n") > 3*linesEach {
+	if strings.Count(atStart, "\n") > 3*5+reminders {
 		t.Errorf("founding the cluster logged too much:\n%s", atStart)
 	}
 	for _, node := range c.Nodes {
