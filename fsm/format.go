@@ -15,11 +15,13 @@ const (
 	Format1 Version = 1
 	// Format2 adds what docs/operations.md lists under "Data formats".
 	Format2 Version = 2
+	// Format3 adds the safe defaults: rules that inherit, protected and held counters, and the cluster's seed.
+	Format3 Version = 3
 )
 
 // Newest is the newest format that this release reads. It is no constant,
 // since its value rises with the releases.
-func Newest() Version { return Format2 }
+func Newest() Version { return Format3 }
 
 // Format is the format that a new store starts in.
 //
