@@ -1,6 +1,6 @@
 package fsm
 
-var appliedOverflow = refusal("applied increment would overflow")
+var appliedOverflow = failed("ERR applied increment would overflow")
 
 // Bounds limit the value that an OpIncrWithin may leave.
 type Bounds struct {

@@ -9,28 +9,28 @@ import (
 func (c *counter) checkRewind() Result {
 	switch {
 	case c.marks&lent != 0:
-		return c.refuseLent("rewind")
+		return c.refuseLent(WouldRewind, "rewind")
 	case c.keepsLedger() || c.hasLedger():
-		return c.refuseLedger("rewind")
+		return c.refuseLedger(WouldRewind, "rewind")
 	case c.rule.Rewind != RewindAllow:
-		return refusal(fmt.Sprintf("refusing to rewind %[1]s from %[2]d, since IDs could repeat; "+
+		return refusal(WouldRewind, fmt.Sprintf("refusing to rewind %[1]s from %[2]d, since IDs could repeat; "+
 			"to allow it: SEQ.RULE SET %[1]s REWIND allow", Quote(c.key), c.value))
 	}
 	return Result{Code: OK}
 }
 
-func (c *counter) refuseLent(verb string) Result {
-	return refusal(fmt.Sprintf("refusing to %[1]s %[2]s, which has lent ranges that may still be in use; "+
+func (c *counter) refuseLent(cause Cause, verb string) Result {
+	return refusal(cause, fmt.Sprintf("refusing to %[1]s %[2]s, which has lent ranges that may still be in use; "+
 		"once they are not: SEQ.DROP %[2]s", verb, Quote(c.key)))
 }
 
-func (c *counter) refuseLedger(verb string) Result {
-	return refusal(fmt.Sprintf("refusing to %[1]s %[2]s, which has a ledger; to end both for good: "+
+func (c *counter) refuseLedger(cause Cause, verb string) Result {
+	return refusal(cause, fmt.Sprintf("refusing to %[1]s %[2]s, which has a ledger; to end both for good: "+
 		"SEQ.RULE SET %[2]s LEDGER no, and then SEQ.DROP %[2]s", verb, Quote(c.key)))
 }
 
 func (c *counter) refuseProtected() Result {
-	return refusal(fmt.Sprintf("%[1]s is protected from deletion and expiry; to allow them: SEQ.RULE SET %[1]s PROTECT no",
+	return refusal(Protected, fmt.Sprintf("%[1]s is protected from deletion and expiry; to allow them: SEQ.RULE SET %[1]s PROTECT no",
 		Quote(c.key)))
 }
 
@@ -40,11 +40,11 @@ func (c *counter) checkMayDeleteOrExpire() Result {
 	case c.rule.Protect:
 		return c.refuseProtected()
 	case c.marks&lent != 0:
-		return c.refuseLent("delete or expire")
+		return c.refuseLent(Protected, "delete or expire")
 	case c.keepsLedger() || c.hasLedger():
-		return c.refuseLedger("delete or expire")
+		return c.refuseLedger(Protected, "delete or expire")
 	case c.period != 0 && c.marks&issued != 0:
-		return refusal(fmt.Sprintf("refusing to delete or expire %[1]s, whose dated serials would repeat; "+
+		return refusal(Protected, fmt.Sprintf("refusing to delete or expire %[1]s, whose dated serials would repeat; "+
 			"to do it anyway: SEQ.DROP %[1]s", Quote(c.key)))
 	}
 	return Result{Code: OK}
@@ -189,7 +189,7 @@ func (t *txn) drop(_ *Op, c *counter) Result {
 		return c.refuseProtected()
 	}
 	if c.keepsLedger() || c.hasLedger() && t.before != nil { // an uncertain entry must lose nothing
-		return c.refuseLedger("drop")
+		return c.refuseLedger(Protected, "drop")
 	}
 	if c.rule.Mode == Local {
 		t.state.Epoch++

@@ -13,11 +13,12 @@ const (
 	maxScannedRows = 2_000_000 // no scan begins after this many
 )
 
+// deferredText is part of format 2, whose release sends no Cause and tells a deferral by this text.
 const deferredText = "ERR the operation needs a survey of its keys; nothing has changed"
 
 var (
-	tooManyScans = refusal("too many flushes and rule changes at once; send them one at a time")
-	tooManyKeys  = refusal("this flush or rule change bears on too many keys to follow the others in its transaction; send it alone")
+	tooManyScans = refusal(OverLimit, "too many flushes and rule changes at once; send them one at a time")
+	tooManyKeys  = refusal(OverLimit, "this flush or rule change bears on too many keys to follow the others in its transaction; send it alone")
 )
 
 func blockEnd(ops []Op, start int) int {

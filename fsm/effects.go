@@ -60,11 +60,15 @@ func (e *Effects) Op(reply string) Op {
 }
 
 // sumResults leaves out the texts that show the store's versions, which differ in a Trial.
+// It also leaves out why an operation has failed, which may differ between releases.
 func sumResults(ops []Op, results []Result) (sum uint32) {
 	var b []byte
 	for i, res := range results {
 		if ops[i].Kind != OpNext || res.Code >= Failed {
 			res.Text = ""
+		}
+		if res.Code >= Failed {
+			res = res.causedBy(noCause)
 		}
 		b = AppendResults(b[:0], []Result{res})
 		sum = codec.Sum(sum, b)
@@ -104,4 +108,4 @@ func init() {
 	operations[OpEffects].apply, operations[OpEffects].needs = (*txn).runEffects, effectsNeeds
 }
 
-func (*txn) refuseScript(*Op) Result { return refusal("only the leader runs a script") }
+func (*txn) refuseScript(*Op) Result { return refusal(Invalid, "only the leader runs a script") }

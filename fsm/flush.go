@@ -26,7 +26,7 @@ func (t *txn) savePurge(p purge) {
 func (c *counter) checkFlushable() Result {
 	res := c.checkMayDeleteOrExpire()
 	if res.Code == OK && c.rule.Rewind != RewindAllow {
-		res = refusal(fmt.Sprintf("refusing to flush, which would rewind %s, since IDs could repeat; "+
+		res = refusal(WouldRewind, fmt.Sprintf("refusing to flush, which would rewind %s, since IDs could repeat; "+
 			"to allow it: SEQ.RULE SET %s REWIND allow", Quote(c.key), Quote([]byte(c.rule.Pattern))))
 	}
 	return res

@@ -103,11 +103,11 @@ func (t *txn) saveGenerator(g Generator) {
 }
 
 func unknownGenerator(name []byte) Result {
-	return refusal(fmt.Sprintf("no generator is named %s; see SNOWFLAKE.LIST, or make it with SNOWFLAKE.CREATE", Quote(name)))
+	return refusal(NotCreated, fmt.Sprintf("no generator is named %s; see SNOWFLAKE.LIST, or make it with SNOWFLAKE.CREATE", Quote(name)))
 }
 
 func (g *Generator) ranOut() Result {
-	return refusal(fmt.Sprintf("generator %s ran out on %s; make a new one with SNOWFLAKE.CREATE and a later EPOCH",
+	return refusal(Exhausted, fmt.Sprintf("generator %s ran out on %s; make a new one with SNOWFLAKE.CREATE and a later EPOCH",
 		Quote([]byte(g.Name)), snowflake.FormatTime(g.EndMs())))
 }
 
@@ -122,7 +122,7 @@ func (t *txn) generator(op *Op) Result {
 func (t *txn) setGenerator(op *Op) Result {
 	next := op.newSettings()
 	if err := next.Validate(); err != nil {
-		return refusal(err.Error())
+		return refusal(Invalid, err.Error())
 	}
 	old, existed := t.catalog.Generator(op.Key)
 	g := old
@@ -135,23 +135,23 @@ func (t *txn) setGenerator(op *Op) Result {
 	leasedUntilMs := t.leasedUntilMs(next)
 	switch {
 	case leasedUntilMs > t.nowMs:
-		return refusal(fmt.Sprintf("WORKER %d may be leased until %s; take it out of the POOL and wait until then, or give another",
+		return refusal(UnsafeChange, fmt.Sprintf("WORKER %d may be leased until %s; take it out of the POOL and wait until then, or give another",
 			next.Worker, snowflake.FormatTime(leasedUntilMs)))
 	case t.format >= Format2 && looksLikeSeconds(next.EpochMs) && next.EpochMs != old.EpochMs && !op.epochIsMeant():
-		return refusal(fmt.Sprintf("EPOCH %[1]d looks like seconds, but counts milliseconds; write %[1]d000 for %[2]s, or %[1]dms if you mean 1970",
+		return refusal(Invalid, fmt.Sprintf("EPOCH %[1]d looks like seconds, but counts milliseconds; write %[1]d000 for %[2]s, or %[1]dms if you mean 1970",
 			next.EpochMs, snowflake.FormatTime(1000*next.EpochMs)))
 	case old.leased && !sameSpace(old.Generator, next):
-		return refusal(fmt.Sprintf("%s has leased workers, so its LAYOUT, UNIT and EPOCH are fixed; use a new name", Quote(op.Key)))
+		return refusal(UnsafeChange, fmt.Sprintf("%s has leased workers, so its LAYOUT, UNIT and EPOCH are fixed; use a new name", Quote(op.Key)))
 	case next.EpochMs > t.nowMs:
-		return refusal(fmt.Sprintf("EPOCH %s is in the future; give a past time in Unix milliseconds",
+		return refusal(Invalid, fmt.Sprintf("EPOCH %s is in the future; give a past time in Unix milliseconds",
 			snowflake.FormatTime(next.EpochMs)))
 	case next.EndMs() <= t.nowMs:
-		return refusal(fmt.Sprintf("this LAYOUT ran out on %s; give a later EPOCH or more bits of time",
+		return refusal(Invalid, fmt.Sprintf("this LAYOUT ran out on %s; give a later EPOCH or more bits of time",
 			snowflake.FormatTime(next.EndMs())))
 	case !existed && len(t.catalog.generators) >= maxGenerators:
-		return refusal(fmt.Sprintf("the limit of %d generators is reached; reuse one", maxGenerators))
+		return refusal(OverLimit, fmt.Sprintf("the limit of %d generators is reached; reuse one", maxGenerators))
 	case old.Issued && old.Generator != next && !t.continueAbove(old.Generator, next):
-		return refusal(fmt.Sprintf("%s has issued IDs, and this LAYOUT, UNIT and EPOCH would give lower ones; use a new name",
+		return refusal(UnsafeChange, fmt.Sprintf("%s has issued IDs, and this LAYOUT, UNIT and EPOCH would give lower ones; use a new name",
 			Quote(op.Key)))
 	}
 	t.passWindows(next, leasedUntilMs)

@@ -48,7 +48,7 @@ func (t *txn) hold(text string) error {
 		op = op.With(Cascade)
 	}
 	if res := t.setRule(&op); res.Code != OK {
-		return fmt.Errorf("cannot hold %s: %s", Quote([]byte(text)), strings.TrimPrefix(res.Text, "ERR "))
+		return fmt.Errorf("cannot hold %s: %s", Quote([]byte(text)), strings.TrimPrefix(res.Text, refusedCode))
 	}
 	return nil
 }

@@ -5,14 +5,14 @@ import (
 	"math"
 )
 
-var overflow = refusal("increment or decrement would overflow")
+var overflow = failed("ERR increment or decrement would overflow").causedBy(overflowed)
 
 func (c *counter) refuseDated() Result {
-	return refusal(fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", Quote(c.key)))
+	return refusal(WrongCommand, fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", Quote(c.key)))
 }
 
 func (c *counter) refuseToCreate() Result {
-	return refusal(fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", Quote(c.key)))
+	return refusal(NotCreated, fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", Quote(c.key)))
 }
 
 // floor is the value above which a counter starts if it is new, or 0.
@@ -57,11 +57,11 @@ func (c *counter) take(want, need int64) (first, count int64, failure Result) {
 	first, available := c.rule.Following(c.value)
 	switch {
 	case c.rule.pause.on:
-		return 0, 0, refusal(fmt.Sprintf("%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", Quote(c.key)))
+		return 0, 0, refusal(Paused, fmt.Sprintf("%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", Quote(c.key)))
 	case available < need:
 		return 0, 0, c.refusePastEnd()
 	case first < 0 && c.rule.template.Coded():
-		return 0, 0, refusal(fmt.Sprintf("%[1]s is below 0, where a {code} has no IDs; SEQ.RAISE %[1]s 0", Quote(c.key)))
+		return 0, 0, refusal(WrongCommand, fmt.Sprintf("%[1]s is below 0, where a {code} has no IDs; SEQ.RAISE %[1]s 0", Quote(c.key)))
 	}
 	count = min(want, available)
 	c.value = first + (count-1)*c.rule.Increment
@@ -72,12 +72,12 @@ func (c *counter) take(want, need int64) (first, count int64, failure Result) {
 func (c *counter) refusePastEnd() Result {
 	switch last := c.rule.last(); {
 	case last < c.rule.Max && !c.exists && c.value > c.rule.origin():
-		return refusal(fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}, since new keys start above the floor; see SEQ.FLOOR",
+		return refusal(Exhausted, fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}, since new keys start above the floor; see SEQ.FLOOR",
 			Quote(c.key), last))
 	case last < c.rule.Max:
-		return refusal(fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}; use a new key with a wider one", Quote(c.key), last))
+		return refusal(Exhausted, fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}; use a new key with a wider one", Quote(c.key), last))
 	case last < math.MaxInt64:
-		return refusal(fmt.Sprintf("%[1]s would pass its MAX of %[2]d; raise that with SEQ.RULE SET %[1]s MAX <n>", Quote(c.key), last))
+		return refusal(Exhausted, fmt.Sprintf("%[1]s would pass its MAX of %[2]d; raise that with SEQ.RULE SET %[1]s MAX <n>", Quote(c.key), last))
 	default:
 		return overflow
 	}
@@ -99,7 +99,7 @@ func (t *txn) incr(op *Op, c *counter) Result {
 		return t.decr(n, c)
 	}
 	if n > maxLedgerCount && c.keepsLedger() {
-		return refusal(fmt.Sprintf("%s keeps a ledger, so a command takes at most %d of its numbers; to skip more, use SEQ.RAISE",
+		return refusal(OverLimit, fmt.Sprintf("%s keeps a ledger, so a command takes at most %d of its numbers; to skip more, use SEQ.RAISE",
 			Quote(c.key), maxLedgerCount))
 	}
 	before := c.value

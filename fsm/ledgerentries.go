@@ -120,7 +120,7 @@ func (t *txn) entryAt(c *counter, position int64) (e LedgerEntry, found bool) {
 
 func (c *counter) checkLedger() Result {
 	if !c.keepsLedger() && !c.hasLedger() {
-		return refusal(fmt.Sprintf("%[1]s has no ledger; to begin one: SEQ.RULE SET %[1]s MODE gapless LEDGER yes", Quote(c.key)))
+		return refusal(WrongCommand, fmt.Sprintf("%[1]s has no ledger; to begin one: SEQ.RULE SET %[1]s MODE gapless LEDGER yes", Quote(c.key)))
 	}
 	return Result{Code: OK}
 }
@@ -186,9 +186,9 @@ func (t *txn) void(op *Op, c *counter) Result {
 	id, reason := op.idAndReason()
 	switch e, found := t.findEntry(c, id); {
 	case !found:
-		return refusal(fmt.Sprintf("the ledger of %s has no ID %s; give it as SEQ.LEDGER shows it", Quote(c.key), Quote([]byte(id))))
+		return refusal(Invalid, fmt.Sprintf("the ledger of %s has no ID %s; give it as SEQ.LEDGER shows it", Quote(c.key), Quote([]byte(id))))
 	case e.ID == "":
-		return refusal(fmt.Sprintf("%s was skipped (%s), and only an issued ID can be voided", Quote([]byte(id)), e.Reason))
+		return refusal(Invalid, fmt.Sprintf("%s was skipped (%s), and only an issued ID can be voided", Quote([]byte(id)), e.Reason))
 	case e.Void != nil:
 		return ChangedResult(false)
 	default:

@@ -18,7 +18,7 @@ const (
 	cancelRows = 256
 )
 
-var cancelledListing = refusal("the listing was cancelled")
+var cancelledListing = refusal(Invalid, "the listing was cancelled")
 
 // List answers a listing beside the entries, which go on applying. One of keys
 // reads a frozen view of the rows, and gives up when ctx ends.
@@ -42,7 +42,7 @@ func (op *Op) ListsMany() bool {
 
 func listResult(b []byte) Result {
 	if len(b) > maxListBytes {
-		return refusal(fmt.Sprintf("the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20))
+		return refusal(OverLimit, fmt.Sprintf("the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20))
 	}
 	return Result{Code: OK, Text: string(b)}
 }
@@ -111,7 +111,7 @@ func (t *txn) keys(op *Op) Result {
 		return cancelledListing
 	}
 	if size > maxListBytes {
-		return refusal(fmt.Sprintf("the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20))
+		return refusal(OverLimit, fmt.Sprintf("the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20))
 	}
 	return stringsResult(keys)
 }

@@ -5,21 +5,18 @@ import (
 	"math"
 )
 
-// NotLocal answers a node that asks for a range of a key that is not a live local key.
-var NotLocal = refusal("the key is not in local mode")
-
 // lend hands out a range that is never given back. Someone may use it at any
 // later time, so the counter must outlive it.
 func (t *txn) lend(op *Op, c *counter) Result {
 	switch {
 	case op.Has(LocalOnly) && (!c.exists || c.rule.Mode != Local):
-		return NotLocal
+		return refusal(NotLocal, "the key is not in local mode")
 	case c.rule.template.Dated():
 		return c.refuseDated()
 	case c.keepsLedger():
-		return refusal(fmt.Sprintf("%s keeps a ledger, which could not say what becomes of a range; take its IDs with SEQ.NEXT", Quote(c.key)))
+		return refusal(WrongCommand, fmt.Sprintf("%s keeps a ledger, which could not say what becomes of a range; take its IDs with SEQ.NEXT", Quote(c.key)))
 	case t.format >= Format2 && op.Has(RuleSized) && c.rule.Mode == Gapless:
-		return refusal(fmt.Sprintf("%s is gapless, and a segment would skip the numbers that its holder does not use; "+
+		return refusal(WrongCommand, fmt.Sprintf("%s is gapless, and a segment would skip the numbers that its holder does not use; "+
 			"take IDs one by one, or change its MODE", Quote(c.key)))
 	}
 	if failure, ok := t.admit(op, c); !ok {

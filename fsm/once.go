@@ -26,12 +26,12 @@ func (t *txn) recallOnce(op *Op, c *counter) (res Result, answered bool) {
 	}
 	free := maxOnceRecords - t.state.onceRecords
 	if free <= 0 {
-		return refusal(fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
+		return refusal(OverLimit, fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
 			maxOnceRecords)), true
 	}
 	// So a token gets at most half of what the others leave, and there is room for the next.
 	if held := t.onceRecordsOf(t.caller(op)); held >= free {
-		return refusal(fmt.Sprintf("this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
+		return refusal(OverLimit, fmt.Sprintf("this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
 			"retry when older ones have expired", held, maxOnceRecords)), true
 	}
 	return Result{}, false

@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"strings"
 	"time"
 
 	"github.com/incrd/incrd/internal/codec"
@@ -26,12 +25,6 @@ func (v Ranking) Result() Result {
 
 // rank names no counter, since the store has no rates. The planner answers in its place.
 func (*txn) rank(*Op) Result { return Ranking{}.Result() }
-
-// PastEnd reports whether a request for IDs was refused because its counter has too few left.
-// Results are stored, and those of format 1 have only their text to tell by.
-func (r *Result) PastEnd() bool {
-	return r.Code == Failed && (r.Text == overflow.Text || strings.Contains(r.Text, " would pass its MAX of "))
-}
 
 // PeriodLength is about how long numbering runs before it restarts, or 0 if it never does.
 func (r *Rule) PeriodLength() time.Duration { return r.template.PeriodLength() }

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"encoding/hex"
+	"errors"
 	"strings"
 
 	"github.com/incrd/incrd/internal/codec"
@@ -36,23 +37,28 @@ type Result struct {
 	Text    string
 }
 
-// failed returns a failed result. The text starts with a Redis error code.
+// failed returns a failed result that is no refusal. The text starts with a Redis error code.
 func failed(text string) Result { return Result{Code: Failed, Text: text} }
 
-// Err returns the error of an operation that failed, or nil.
-func (r *Result) Err() error {
-	if r.Code >= Failed {
-		return Error(r.Text)
-	}
-	return nil
+func refusal(cause Cause, reason string) Result { return Failure(Refuse(cause, reason)) }
+
+// Failure is the failed result of an Error or a Refusal.
+func Failure(err error) Result {
+	refusal, _ := errors.AsType[Refusal](err)
+	return failed(err.Error()).causedBy(refusal.Cause)
 }
 
-// An Error is a Redis error line.
-type Error string
-
-func (e Error) Error() string { return string(e) }
-
-func refusal(reason string) Result { return failed("ERR " + reason) }
+// Err returns the Error or the Refusal of an operation that failed, or nil.
+func (r *Result) Err() error {
+	switch cause := r.Cause(); {
+	case r.Code < Failed:
+		return nil
+	case cause >= Invalid:
+		return Refuse(cause, strings.TrimPrefix(r.Text, refusedCode))
+	default:
+		return Error(r.Text)
+	}
+}
 
 func flag(set bool) int64 {
 	if set {
@@ -131,6 +137,8 @@ func ReadResults(r *codec.Reader, results []Result) {
 		res.N, res.M = r.Int(), r.Int()
 		if res.Code > Rejected {
 			r.Fail()
+		} else if res.Code == Rejected && res.Text == deferredText {
+			*res = res.causedBy(deferred)
 		}
 	}
 }

@@ -35,7 +35,7 @@ func (t *txn) setRule(op *Op) Result {
 func (t *txn) planRuleSet(op *Op, admit func(p patterns.Pattern, existed, isNew bool) Result) (*ruleChange, Result) {
 	patch, err := op.patch(t.format)
 	if err != nil {
-		return nil, refusal(err.Error())
+		return nil, refusal(Invalid, err.Error())
 	}
 	pattern := t.pattern(op, op.Key)
 	old, existed := t.catalog.ruleNamed(string(op.Key))
@@ -53,7 +53,7 @@ func (t *txn) planRuleSet(op *Op, admit func(p patterns.Pattern, existed, isNew 
 	rule := new(*old)
 	rule.Pattern, rule.infix = pattern.String(), pattern.Infix()
 	if err := patch.applyTo(rule); err != nil {
-		return nil, refusal(err.Error())
+		return nil, refusal(Invalid, err.Error())
 	}
 
 	change := settingOf(rule)
@@ -123,7 +123,7 @@ func (t *txn) checkGuardsKept(change *ruleChange, rule *Rule, patch *RulePatch) 
 	if loser == nil {
 		return Result{Code: OK}
 	}
-	return refusal(fmt.Sprintf("refusing to let %s take keys from the rule %s, whose %s they would lose; "+
+	return refusal(UnsafeChange, fmt.Sprintf("refusing to let %s take keys from the rule %s, whose %s they would lose; "+
 		"narrow the pattern, or name that option too", Quote([]byte(rule.Pattern)), Quote([]byte(loser.Pattern)), option))
 }
 
@@ -138,7 +138,7 @@ func (t *txn) cascade(change *ruleChange, patch *RulePatch) Result {
 		}
 		patched := new(*inner)
 		if err := patch.applyTo(patched); err != nil {
-			return refusal(fmt.Sprintf("CASCADE to the rule %s: %v", Quote([]byte(inner.Pattern)), err))
+			return refusal(UnsafeChange, fmt.Sprintf("CASCADE to the rule %s: %v", Quote([]byte(inner.Pattern)), err))
 		}
 		change.written = append(change.written, patched)
 		change.replace(inner, patched)
@@ -157,7 +157,7 @@ func (t *txn) pattern(op *Op, text []byte) patterns.Pattern {
 // checkStars refuses a new pattern that would not match what it seems to.
 func (t *txn) checkStars(text string) Result {
 	if t.format >= Format2 && patterns.Stars(text) > 1 {
-		return refusal(fmt.Sprintf("the pattern %s has more than one *; use one, which may stand for several parts of a key", Quote([]byte(text))))
+		return refusal(Invalid, fmt.Sprintf("the pattern %s has more than one *; use one, which may stand for several parts of a key", Quote([]byte(text))))
 	}
 	return Result{Code: OK}
 }
@@ -165,9 +165,9 @@ func (t *txn) checkStars(text string) Result {
 func (t *txn) admitPattern(pattern patterns.Pattern, existed, isNew bool) Result {
 	switch {
 	case !existed && t.catalog.rules.Len() >= maxRules:
-		return refusal(fmt.Sprintf("the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules))
+		return refusal(OverLimit, fmt.Sprintf("the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules))
 	case isNew && pattern.Infix() && t.catalog.rules.Infixes() >= maxInfixRules:
-		return refusal(fmt.Sprintf("the limit of %d rules with a * before their end is reached; use prefix patterns", maxInfixRules))
+		return refusal(OverLimit, fmt.Sprintf("the limit of %d rules with a * before their end is reached; use prefix patterns", maxInfixRules))
 	case !existed:
 		return t.checkStars(pattern.String())
 	}
@@ -203,7 +203,7 @@ func (t *txn) planRuleDel(op *Op) (*ruleChange, Result) {
 	}
 	res := t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{old, other} })
 	if res.Code == OK && slices.ContainsFunc(change.moves, ruleMove.resumes) {
-		res = refusal(fmt.Sprintf("refusing to delete the rule %[1]s, whose keys are paused; once they have all been raised: "+
+		res = refusal(UnsafeChange, fmt.Sprintf("refusing to delete the rule %[1]s, whose keys are paused; once they have all been raised: "+
 			"SEQ.RULE SET %[1]s PAUSED no", Quote(op.Key)))
 	}
 	if res.Code != OK {

@@ -142,13 +142,13 @@ func (t *txn) moveAll(change *ruleChange) Result {
 func (m ruleMove) check(c *counter, format Version) Result {
 	switch {
 	case m.leavesLocal():
-		return refusal(fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
+		return refusal(UnsafeChange, fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
 			"use a new key, or SEQ.DROP %[1]s", Quote(c.key)))
 	case !m.reformats() || c.marks&issued == 0:
 	case format < Format2 || c.marks&negative != 0 || min(c.value, m.from.Start) < 0 || m.from.Dated() && m.from.Zone != m.to.Zone:
-		return refusal(fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
+		return refusal(UnsafeChange, fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", Quote(c.key)))
 	case !m.to.template.Continues(&m.from.template, c.key):
-		return refusal(fmt.Sprintf("this change could repeat an ID that %s has issued: its FORMAT's fields, RESET, YEARSTART, ALPHABET and SECRET "+
+		return refusal(UnsafeChange, fmt.Sprintf("this change could repeat an ID that %s has issued: its FORMAT's fields, RESET, YEARSTART, ALPHABET and SECRET "+
 			"are fixed now; change only the padding and what stands between the groups of digits (and letters, if a code has those), or use a new key", Quote(c.key)))
 	}
 	return Result{Code: OK}

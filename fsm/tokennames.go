@@ -23,9 +23,9 @@ func (h TokenHash) ID() string { return hex.EncodeToString([]byte(h[:min(len(h),
 func CheckTokenName(name []byte) error {
 	switch {
 	case !tokenName.Match(name):
-		return Error("ERR a token's name must have 1 to 64 letters, digits, dots, dashes and underscores, and start with a letter or digit")
+		return Refuse(Invalid, "a token's name must have 1 to 64 letters, digits, dots, dashes and underscores, and start with a letter or digit")
 	case tokenID.Match(name), strings.EqualFold(string(name), "default"):
-		return Error("ERR a token's name cannot be default, or 8 to 16 hex digits like an id; choose another")
+		return Refuse(Invalid, "a token's name cannot be default, or 8 to 16 hex digits like an id; choose another")
 	}
 	return nil
 }
@@ -67,6 +67,6 @@ func (t *txn) revokeToken(op *Op) Result {
 	case 1:
 		return t.removeToken(found[0])
 	default:
-		return refusal(fmt.Sprintf("several tokens have the id %s; give a name or up to 16 digits of the SHA-256, or use SEQ.TOKEN DEL", id))
+		return refusal(Invalid, fmt.Sprintf("several tokens have the id %s; give a name or up to 16 digits of the SHA-256, or use SEQ.TOKEN DEL", id))
 	}
 }

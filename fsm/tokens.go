@@ -154,7 +154,7 @@ func (t *txn) addToken(op *Op) Result {
 	token, name, access := op.addedToken()
 	pattern, reach := t.pattern(op, op.tokenPattern()), t.catalog.Reach(token)
 	if owner, taken := t.catalog.tokenNames[hashName(name)]; taken && owner != token {
-		return refusal(fmt.Sprintf("the token %[1]s has the name %[2]s; choose another, or first: SEQ.TOKEN REVOKE %[2]s", owner.ID(), name))
+		return refusal(Invalid, fmt.Sprintf("the token %[1]s has the name %[2]s; choose another, or first: SEQ.TOKEN REVOKE %[2]s", owner.ID(), name))
 	}
 	all := slices.Clone(reach.patterns)
 	place := slices.IndexFunc(all, func(p patterns.Pattern) bool { return p.String() == pattern.String() })
@@ -163,9 +163,9 @@ func (t *txn) addToken(op *Op) Result {
 	case place >= 0: // it was stored as a key with a * in it
 		all[place] = pattern
 	case len(all) >= maxTokenPatterns:
-		return refusal(fmt.Sprintf("the token has the limit of %d patterns; use a prefix pattern", maxTokenPatterns))
+		return refusal(OverLimit, fmt.Sprintf("the token has the limit of %d patterns; use a prefix pattern", maxTokenPatterns))
 	case len(all) == 0 && len(t.catalog.tokens) >= maxTokens:
-		return refusal(fmt.Sprintf("the limit of %d tokens is reached; remove some with SEQ.TOKEN DEL", maxTokens))
+		return refusal(OverLimit, fmt.Sprintf("the limit of %d tokens is reached; remove some with SEQ.TOKEN DEL", maxTokens))
 	default:
 		if failure := t.checkStars(pattern.String()); failure.Code == Failed {
 			return failure

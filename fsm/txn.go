@@ -73,7 +73,7 @@ func (t *txn) runAll(ops []Op) []Result {
 		if results[i].Code == Failed {
 			errorBytes += len(results[i].Text)
 			if errorBytes > maxErrorBytes {
-				results[i] = refusal("refused, after too many other errors to explain; send this command alone to see why")
+				results[i] = refusal(OverLimit, "refused, after too many other errors to explain; send this command alone to see why")
 			}
 		}
 		if op.Kind.Guards() && results[i].Code != OK {
@@ -93,7 +93,7 @@ func (t *txn) run(op *Op) Result {
 	}
 	t.incremented = false
 	if spec.effect == lists {
-		return refusal("a listing cannot share a transaction; send it alone")
+		return refusal(Invalid, "a listing cannot share a transaction; send it alone")
 	}
 	res := spec.apply(t, op)
 	t.incremented = op.Kind == OpIncr && res.Code == OK

@@ -49,9 +49,9 @@ func (r Result) withEpoch(epoch int64) Result {
 // Deferred reports whether the operation has not run, since its block or an earlier
 // one of its request must wait. If the one that is the cause is Wide, send a SurveyOp
 // for it until that is done. Then send them all again.
-func (r *Result) Deferred() (deferred, cause bool) {
-	deferred = r.Code == Rejected && r.Text == deferredText
-	return deferred, deferred && r.N != 0
+func (r *Result) Deferred() (waits, cause bool) {
+	waits = r.Cause() == deferred
+	return waits, waits && r.N != 0
 }
 
 // Defer answers the operations of a request from some block on, because of the first.
@@ -61,7 +61,25 @@ func Defer(results []Result) {
 	}
 }
 
-func deferral(cause bool) Result { return Result{Code: Rejected, N: flag(cause), Text: deferredText} }
+func deferral(cause bool) Result {
+	return Result{Code: Rejected, N: flag(cause), Text: deferredText}.causedBy(deferred)
+}
+
+// Cause says why an operation has failed, if that is known.
+func (r *Result) Cause() Cause {
+	if r.Code < Failed || uint64(r.M) >= uint64(Causes) { // a later release may know more
+		return noCause
+	}
+	return Cause(r.M)
+}
+
+func (r Result) causedBy(cause Cause) Result {
+	r.M = int64(cause)
+	return r
+}
+
+// PastEnd reports whether a request for IDs has failed because too few are left.
+func (r *Result) PastEnd() bool { return r.Cause() == Exhausted || r.Cause() == overflowed }
 
 // A SurveyStep says what follows an OpSurvey.
 type SurveyStep int64

@@ -108,11 +108,11 @@ func (t *txn) leaseWorker(op *Op) Result {
 	case !ok:
 		return unknownGenerator(op.Key)
 	case g.Pool.Count == 0:
-		return refusal(fmt.Sprintf("generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", Quote(op.Key)))
+		return refusal(WrongCommand, fmt.Sprintf("generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", Quote(op.Key)))
 	case t.nowMs+g.UnitMs > g.EndMs():
 		return g.ranOut()
 	case t.windowFloorMs() > t.nowMs+MaxWindow.Milliseconds()+borrowMarginMs:
-		return refusal(fmt.Sprintf("no worker can be leased before %s, a time that the cluster before the restore may have reached; "+
+		return refusal(Held, fmt.Sprintf("no worker can be leased before %s, a time that the cluster before the restore may have reached; "+
 			"until then, take IDs with SNOWFLAKE", snowflake.FormatTime(t.windowFloorMs()-MaxWindow.Milliseconds())))
 	}
 	holder, lengthMs := holderKey(op), min(max(op.windowMs(), 1), MaxWindow.Milliseconds())
@@ -206,20 +206,20 @@ func (t *txn) checkPool(next *Generator) Result {
 	pool, highest := next.Pool, int64(1)<<next.WorkerBits-1
 	switch {
 	case pool.Count < 0 || pool.First < 0 || pool.Count > 0 && pool.Count-1 > highest-pool.First:
-		return refusal(fmt.Sprintf("POOL needs a first and a last worker from 0 to %d in this layout", highest))
+		return refusal(Invalid, fmt.Sprintf("POOL needs a first and a last worker from 0 to %d in this layout", highest))
 	case pool.Count > maxPoolWorkers:
-		return refusal(fmt.Sprintf("a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers))
+		return refusal(OverLimit, fmt.Sprintf("a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers))
 	case pool.has(next.Worker):
-		return refusal(fmt.Sprintf("POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker))
+		return refusal(UnsafeChange, fmt.Sprintf("POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker))
 	}
 	for _, other := range t.catalog.Generators() {
 		switch name := Quote([]byte(other.Name)); {
 		case other.Name == next.Name || !sameSpace(other.Generator, next.Generator):
 		case pool.has(other.Worker):
-			return refusal(fmt.Sprintf("POOL has worker %d, which is that of the generator %s with the same layout, so IDs would repeat; leave it out",
+			return refusal(UnsafeChange, fmt.Sprintf("POOL has worker %d, which is that of the generator %s with the same layout, so IDs would repeat; leave it out",
 				other.Worker, name))
 		case other.Pool.has(next.Worker):
-			return refusal(fmt.Sprintf("WORKER %d is in the POOL of the generator %s with the same layout, so IDs would repeat; give another",
+			return refusal(UnsafeChange, fmt.Sprintf("WORKER %d is in the POOL of the generator %s with the same layout, so IDs would repeat; give another",
 				next.Worker, name))
 		}
 	}

@@ -30,7 +30,7 @@ func (l *leadership) raiseFormat() {
 }
 
 // RequireFormat returns nil once a format is active. Otherwise it returns
-// ErrNoLeader, or an fsm.Error that names the members to upgrade.
+// ErrNoLeader, or an fsm.Refusal that names the members to upgrade.
 func (n *Node) RequireFormat(format fsm.Version) error {
 	if n.dir.ActiveFormat() >= format {
 		return nil
@@ -55,6 +55,6 @@ func (n *Node) RequireFormat(format fsm.Version) error {
 	} else if len(names) == 0 {
 		return ErrNoLeader // the last member has just been upgraded
 	}
-	return fsm.Error(fmt.Sprintf("ERR this command needs data format %d, which begins once every member runs a release "+
+	return fsm.Refuse(fsm.NeedsUpgrade, fmt.Sprintf("this command needs data format %d, which begins once every member runs a release "+
 		"that reads it, without --max-format; upgrade %s", format, strings.Join(names, ", ")))
 }

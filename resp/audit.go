@@ -68,7 +68,8 @@ func mayFindNothing(kind fsm.Kind) bool {
 
 // isUncertain knows that an operation which is safe to repeat gets LOADING in place of UNKNOWN.
 func isUncertain(op *fsm.Op, res *fsm.Result) bool {
-	return strings.HasPrefix(res.Text, "UNKNOWN ") || strings.HasPrefix(res.Text, "LOADING ") && op.Retry() == fsm.RetrySafe
+	code := errorCode(res.Err())
+	return code == "UNKNOWN" || code == "LOADING" && op.Retry() == fsm.RetrySafe
 }
 
 func (c *conn) logChange(command string, certain bool) {

@@ -10,10 +10,9 @@ import (
 	"github.com/incrd/incrd/fsm"
 )
 
-const (
-	maxLabelBytes = 256
-	errNoCaching  = fsm.Error("ERR incrd sends no invalidations, so a cached value would go stale; turn client-side caching off")
-)
+const maxLabelBytes = 256
+
+var errNoCaching = fsm.Refuse(fsm.Unsupported, "incrd sends no invalidations, so a cached value would go stale; turn client-side caching off")
 
 // A label is what other clients can learn about a connection.
 type label struct {
@@ -60,7 +59,7 @@ func (c *conn) setLabel(field *string, what string, value []byte) error {
 	if slices.ContainsFunc(value, func(b byte) bool { return b < '!' || b > '~' }) {
 		return fsm.Error(fmt.Sprintf("ERR %s cannot contain spaces, newlines or special characters.", what))
 	} else if len(value) > maxLabelBytes {
-		return fsm.Error(fmt.Sprintf("ERR %s cannot be longer than %d bytes.", what, maxLabelBytes))
+		return fsm.Refuse(fsm.OverLimit, fmt.Sprintf("%s cannot be longer than %d bytes.", what, maxLabelBytes))
 	}
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
@@ -118,7 +117,7 @@ func runClientList(c *conn, args [][]byte) {
 	conns := c.server.allConns()
 	if len(args) > 2 {
 		if len(args) == 3 || !is(args[2], "ID") {
-			c.fail(errSyntax + "; the only filter is ID")
+			c.fail(fsm.Refuse(fsm.Unsupported, "syntax error; the only filter is ID"))
 			return
 		}
 		wanted := map[int64]bool{}

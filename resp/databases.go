@@ -10,7 +10,7 @@ import (
 // same counters: a key that had counted in one would otherwise start again in another.
 const databases = 16
 
-const errSharedDatabase = fsm.Error("ERR every database names the same counters, so FLUSHDB would end those of all; " +
+var errSharedDatabase = fsm.Refuse(fsm.Unsupported, "every database names the same counters, so FLUSHDB would end those of all; "+
 	"DEL the keys, or SELECT 0 first if that is what you want")
 
 func parseDatabase(arg []byte) (int, error) {

@@ -1,7 +1,6 @@
 package resp
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,26 +8,6 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
 )
-
-// Redis's own errors, and ours that several commands share.
-const (
-	errSyntax     = fsm.Error("ERR syntax error")
-	errNotInteger = fsm.Error("ERR value is not an integer or out of range")
-	errNoAuth     = fsm.Error("NOAUTH Authentication required.")
-	errLongKey    = fsm.Error("ERR the key, pattern or request ID is longer than the limit of 1024 bytes (1 KiB)")
-)
-
-// echoBytes is how much of a client's text an error repeats.
-const echoBytes = 128
-
-func clip(arg []byte, limit int) []byte {
-	arg, _, _ = bytes.Cut(arg[:min(len(arg), limit)], []byte{0})
-	return arg
-}
-
-func wrongArity(name string) error {
-	return fsm.Error(fmt.Sprintf("ERR wrong number of arguments for '%s' command", strings.ToLower(name)))
-}
 
 func (t table) find(name []byte) *command {
 	var upper [32]byte
@@ -66,17 +45,6 @@ func (c *conn) lookUp(args [][]byte) (*command, error) {
 		return cmd, wrongArity(cmd.name)
 	}
 	return cmd, nil
-}
-
-func unknownCommand(args [][]byte) error {
-	var echo []byte
-	for _, arg := range args[1:] {
-		if len(echo) >= echoBytes {
-			break
-		}
-		echo = fmt.Appendf(echo, "'%s' ", clip(arg, echoBytes-len(echo)))
-	}
-	return fsm.Error(fmt.Sprintf("ERR unknown command '%s', with args beginning with: %s", clip(args[0], echoBytes), echo))
 }
 
 // dispatch takes one command from the client.

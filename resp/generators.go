@@ -36,7 +36,7 @@ func generatorOptions(args [][]byte) (options map[string][]byte, pool fsm.Pool, 
 			}
 			args = args[3:]
 		case len(args) < 2:
-			return nil, pool, fsm.Error(fmt.Sprintf("ERR the option %s needs a value", name))
+			return nil, pool, fsm.Refuse(fsm.Invalid, fmt.Sprintf("the option %s needs a value", name))
 		default:
 			options[name], args = args[1], args[2:]
 		}
@@ -52,12 +52,12 @@ func parsePool(args [][]byte) (fsm.Pool, error) {
 			return pool, nil
 		}
 	}
-	return fsm.Pool{}, fsm.Error("ERR POOL needs its first and its last worker, such as POOL 0 999")
+	return fsm.Pool{}, fsm.Refuse(fsm.Invalid, "POOL needs its first and its last worker, such as POOL 0 999")
 }
 
 func planCreate(c *conn, args [][]byte) (render, error) {
 	if len(args[1]) == 0 || is(args[1], "COUNT") {
-		return nil, fsm.Error("ERR a generator's name cannot be empty or COUNT")
+		return nil, fsm.Refuse(fsm.Invalid, "a generator's name cannot be empty or COUNT")
 	}
 	options, pool, err := generatorOptions(args[2:])
 	if err != nil {
@@ -65,7 +65,7 @@ func planCreate(c *conn, args [][]byte) (render, error) {
 	}
 	g, err := snowflake.Parse(string(options["LAYOUT"]))
 	if err != nil {
-		return nil, asError(err)
+		return nil, refuseInvalid(err)
 	}
 	delete(options, "LAYOUT")
 	epoch, meant := bytes.CutSuffix(options["EPOCH"], []byte("ms"))
@@ -76,18 +76,18 @@ func planCreate(c *conn, args [][]byte) (render, error) {
 	for name, value := range options {
 		field, ok := fields[name]
 		if name == "DATACENTER" {
-			return nil, fsm.Error("ERR there is no DATACENTER; it is the high bits of WORKER: with five bits each, " +
+			return nil, fsm.Refuse(fsm.Invalid, "there is no DATACENTER; it is the high bits of WORKER: with five bits each, "+
 				"datacenter 3 and worker 7 are WORKER 103, which is 3 * 32 + 7")
 		} else if !ok {
-			return nil, fsm.Error(fmt.Sprintf("ERR unknown option %s; use LAYOUT, UNIT, EPOCH, WORKER and POOL", name))
+			return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("unknown option %s; use LAYOUT, UNIT, EPOCH, WORKER and POOL", name))
 		}
 		*field, ok = parseInt(value)
 		if !ok {
-			return nil, fsm.Error(fmt.Sprintf("ERR %s must be an integer", name))
+			return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("%s must be an integer", name))
 		}
 	}
 	if err := g.Validate(); err != nil {
-		return nil, asError(err)
+		return nil, refuseInvalid(err)
 	}
 	op := fsm.GeneratorSetOp(args[1], g).WithPool(pool)
 	if meant {
@@ -126,11 +126,11 @@ func planWorkerLease(c *conn, args [][]byte) (render, error) {
 		return nil, wrongArity("snowflake.lease")
 	case len(args[2]) == 0:
 		// With an unset variable, a whole fleet would queue up on one worker.
-		return nil, fsm.Error("ERR the holder cannot be empty; give each process a name of its own")
+		return nil, fsm.Refuse(fsm.Invalid, "the holder cannot be empty; give each process a name of its own")
 	case !ok:
 		return nil, errNotInteger
 	case lengthMs < 1 || lengthMs > fsm.MaxWindow.Milliseconds():
-		return nil, fsm.Error(fmt.Sprintf("ERR a window has from 1 to %d ms; lease again before it ends", fsm.MaxWindow.Milliseconds()))
+		return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("a window has from 1 to %d ms; lease again before it ends", fsm.MaxWindow.Milliseconds()))
 	}
 	c.add(fsm.WorkerLeaseOp(args[1], args[2], lengthMs))
 	return func(c *conn, _ []fsm.Op, results []fsm.Result) {

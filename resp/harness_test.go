@@ -15,7 +15,7 @@ import (
 
 // bareConfig is enough for commands that need no node, such as PING.
 func bareConfig() Config {
-	return Config{MaxClients: 100, MasterName: "incrd", Log: slog.New(slog.DiscardHandler)}
+	return Config{Refusals: new(issuer.Refusals), MaxClients: 100, MasterName: "incrd", Log: slog.New(slog.DiscardHandler)}
 }
 
 // nodeConfig starts a node that stands alone, in this process.
@@ -41,7 +41,8 @@ func nodeConfigUpTo(t testing.TB, format fsm.Version) Config {
 			t.Error(err)
 		}
 	})
-	cfg.Issuer = issuer.New(node, Scripts(), 1<<20, stats, cfg.Log)
+	cfg.Refusals = &stats.Refusals
+	cfg.Issuer = issuer.New(node, Scripts(cfg.Refusals, cfg.Log), 1<<20, stats, cfg.Log)
 	t.Cleanup(cfg.Issuer.Close)
 	cfg.Cluster, cfg.Admin, cfg.Store = node, node, node.Store()
 	return cfg

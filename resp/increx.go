@@ -25,7 +25,7 @@ func (o *increxOptions) take(options [][]byte) (int, error) {
 		}
 		return 2, nil
 	case is(word, "BYFLOAT") && valued && !o.counted:
-		return 0, fsm.Error("ERR counters are integers; use BYINT in place of BYFLOAT")
+		return 0, fsm.Refuse(fsm.Unsupported, "counters are integers; use BYINT in place of BYFLOAT")
 	case is(word, "LBOUND") && valued && o.lower == nil:
 		o.lower = options[1:2]
 		return 2, nil

@@ -26,9 +26,9 @@ func introspectionCommands() []command {
 
 // absentCommands explain features of Redis that clients probe for or users try.
 func absentCommands() (commands []command) {
-	for reason, names := range map[fsm.Error][]string{
-		"ERR This instance has cluster support disabled": {"CLUSTER", "READONLY", "READWRITE"},
-		"ERR incrd has no functions; use EVAL":           {"FCALL", "FUNCTION"},
+	for reason, names := range map[error][]string{
+		fsm.Error("ERR This instance has cluster support disabled"):     {"CLUSTER", "READONLY", "READWRITE"},
+		fsm.Refuse(fsm.Unsupported, "incrd has no functions; use EVAL"): {"FCALL", "FUNCTION"},
 	} {
 		for _, name := range names {
 			commands = append(commands, command{

@@ -14,7 +14,7 @@ type clientFilter func(*conn) bool
 func runClientKill(c *conn, args [][]byte) {
 	switch {
 	case c.server.sentinel:
-		c.fail(fsm.Error("ERR the Sentinel port has no password, so it closes no clients; send CLIENT KILL to the data port"))
+		c.fail(fsm.Refuse(fsm.Unsupported, "the Sentinel port has no password, so it closes no clients; send CLIENT KILL to the data port"))
 	case len(args) > 3:
 		if filters, err := c.parseKillFilters(args[2:]); err != nil {
 			c.fail(err)

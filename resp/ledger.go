@@ -34,9 +34,9 @@ func planLedger(c *conn, args [][]byte) (render, error) {
 	}
 	switch {
 	case from < 1:
-		return nil, fsm.Error("ERR positions count from 1")
+		return nil, fsm.Refuse(fsm.Invalid, "positions count from 1")
 	case n < 1 || n > fsm.MaxLedgerPage:
-		return nil, fsm.Error(fmt.Sprintf("ERR COUNT must be from 1 to %d; go on with FROM, or export all with: incrd ledger", fsm.MaxLedgerPage))
+		return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("COUNT must be from 1 to %d; go on with FROM, or export all with: incrd ledger", fsm.MaxLedgerPage))
 	}
 	c.add(fsm.LedgerOp(args[1], from, n))
 	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
@@ -61,7 +61,7 @@ func planLookUp(c *conn, args [][]byte) (render, error) {
 
 func planVoid(c *conn, args [][]byte) (render, error) {
 	if len(args[3]) == 0 || len(args[3]) > fsm.MaxKeyBytes {
-		return nil, fsm.Error(fmt.Sprintf("ERR the reason must have from 1 to %d bytes", fsm.MaxKeyBytes))
+		return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("the reason must have from 1 to %d bytes", fsm.MaxKeyBytes))
 	}
 	c.add(fsm.VoidOp(args[1], args[2], args[3]))
 	return renderChanged, nil

@@ -41,7 +41,7 @@ func clusterError(err error) error {
 	case errors.Is(err, raftnode.ErrNoLeader):
 		return issuer.ErrLoading
 	default:
-		return asError(err)
+		return refuseInvalid(err)
 	}
 }
 
@@ -91,14 +91,14 @@ func runBackupStart(c *conn, _ [][]byte) {
 
 func runBackupRead(c *conn, _ [][]byte) {
 	if c.backup == nil {
-		c.fail(fsm.Error("ERR this connection has no backup; send RAFT.BACKUP START"))
+		c.fail(fsm.Refuse(fsm.Invalid, "this connection has no backup; send RAFT.BACKUP START"))
 		return
 	}
 	c.backup.stall.Reset(stallTimeout)
 	part, err := io.ReadAll(io.LimitReader(c.backup, backupChunkBytes))
 	switch {
 	case err != nil:
-		c.fail(asError(err))
+		c.fail(refuseInvalid(err))
 	case len(part) == 0:
 		c.null()
 	default:

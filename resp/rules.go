@@ -21,9 +21,6 @@ func ruleCommands() []command {
 	}
 }
 
-// asError gives an error from outside the store its Redis code.
-func asError(err error) error { return fsm.Error("ERR " + err.Error()) }
-
 func planRuleSet(c *conn, args [][]byte) (render, error) {
 	var patch fsm.RulePatch
 	var flags fsm.Flags
@@ -33,10 +30,10 @@ func planRuleSet(c *conn, args [][]byte) (render, error) {
 			continue
 		}
 		if len(options) < 2 {
-			return nil, fsm.Error(fmt.Sprintf("ERR the option %s needs a value", clip(options[0], echoBytes)))
+			return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("the option %s needs a value", clip(options[0], echoBytes)))
 		}
 		if err := patch.Set(string(options[0]), string(options[1])); err != nil {
-			return nil, asError(err)
+			return nil, refuseInvalid(err)
 		}
 		options = options[2:]
 	}

@@ -13,11 +13,17 @@ import (
 
 // Redis's errors, which a script can catch.
 const (
-	errUnknownInScript = fsm.Error("ERR Unknown Redis command called from script")
-	errArityInScript   = fsm.Error("ERR Wrong number of args calling Redis command from script")
-	errNotInScripts    = fsm.Error("ERR This Redis command is not allowed from script")
-	errWriteInScript   = fsm.Error("ERR Write commands are not allowed from read-only scripts.")
+	errArityInScript = fsm.Error("ERR Wrong number of args calling Redis command from script")
+	errWriteInScript = fsm.Error("ERR Write commands are not allowed from read-only scripts.")
 )
+
+func notInScripts(cmd *command) error {
+	const text = "This Redis command is not allowed from script"
+	if slices.Contains(notInRedisScripts, cmd.name) {
+		return fsm.Error("ERR " + text)
+	}
+	return fsm.Refuse(fsm.Unsupported, text)
+}
 
 // These end a script, and void its commands.
 var (
@@ -83,7 +89,7 @@ func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
 	cmd, err := c.lookUp(args)
 	switch {
 	case cmd == nil:
-		c.fail(errUnknownInScript)
+		c.fail(errorUnlessRedisRuns(args[0], "Unknown Redis command called from script"))
 	case err != nil:
 		c.fail(errArityInScript)
 	case cmd.name == "TIME":
@@ -91,7 +97,7 @@ func (h *scriptHost) Call(args [][]byte, protocol int) ([]byte, error) {
 	case cmd.run != nil:
 		cmd.run(c, args)
 	case cmd.plan == nil:
-		c.fail(errNotInScripts)
+		c.fail(notInScripts(cmd))
 	case h.readOnly && cmd.flags&writes != 0:
 		c.fail(errWriteInScript)
 	default:
@@ -114,7 +120,7 @@ func (h *scriptHost) runPlanned(cmd *command, args [][]byte) error {
 	case slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return isTooLong(&op) }):
 		err = errLongKey
 	case slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !op.Kind.Scriptable() }):
-		err = errNotInScripts
+		err = notInScripts(cmd)
 	}
 	if err != nil {
 		c.fail(err)
@@ -147,7 +153,7 @@ func (h *scriptHost) admit(ops []fsm.Op) error {
 	}
 	for i := range ops {
 		if ops[i].Kind.OnCounter() && !h.declares(ops[i].Key) {
-			return fmt.Errorf("the script uses the key %s, which it has not declared; pass it among the KEYS", fsm.Quote(ops[i].Key))
+			return fsm.Refuse(fsm.Unsupported, fmt.Sprintf("the script uses the key %s, which it has not declared; pass it among the KEYS", fsm.Quote(ops[i].Key)))
 		}
 	}
 	return nil

@@ -1,11 +1,14 @@
 package resp
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"sync"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/script"
 )
@@ -32,8 +35,8 @@ type scriptRunner struct {
 }
 
 // Scripts returns what a node's issuer needs to run scripts. Only incrd's own packages can use it.
-func Scripts() pipeline.Scripts {
-	commands := &Server{commands: scriptableCommands()}
+func Scripts(refusals *issuer.Refusals, log *slog.Logger) pipeline.Scripts {
+	commands := &Server{commands: scriptableCommands(), cfg: Config{Refusals: refusals, Log: log}}
 	return &scriptRunner{cache: newScriptCache(), hosts: sync.Pool{New: func() any { return newScriptHost(commands) }}}
 }
 
@@ -50,8 +53,7 @@ func (r *scriptRunner) Run(op *fsm.Op, run pipeline.ScriptRun) pipeline.ScriptEn
 		err = errLongScriptReply
 	}
 	if err != nil && !run.Quick {
-		h.reply.out = h.reply.out[:0]
-		h.reply.fail(asError(err))
+		h.refuse(err)
 	}
 	h.cost.ReplyBytes = len(h.reply.out)
 	end := pipeline.ScriptEnd{Reply: string(h.reply.out), Void: err != nil, Cost: h.cost}
@@ -59,6 +61,17 @@ func (r *scriptRunner) Run(op *fsm.Op, run pipeline.ScriptRun) pipeline.ScriptEn
 		r.hosts.Put(h)
 	}
 	return end
+}
+
+// refuse replaces the reply. An error that is no fsm.Refusal is that of a limit which Redis does not have.
+func (h *scriptHost) refuse(err error) {
+	refusal, ok := errors.AsType[fsm.Refusal](err)
+	if !ok {
+		refusal = fsm.Refuse(fsm.OverLimit, err.Error())
+	}
+	h.conn.out = h.conn.out[:0]
+	h.conn.fail(refusal)
+	h.reply.out = append(h.reply.out[:0], h.conn.out...)
 }
 
 // serve writes the reply, or returns why the run is void.
@@ -87,8 +100,11 @@ func (r *scriptRunner) serve(h *scriptHost, name scriptName) error {
 		h.cost.Steps += compileSteps * len(h.request.source)
 		var err error
 		program, err = script.Compile(h.request.source)
-		if err != nil {
-			h.reply.fail(asError(err))
+		if fault, ok := errors.AsType[*script.CompileError](err); ok && fault.OverLimit {
+			h.refuse(err)
+			return nil
+		} else if err != nil {
+			h.reply.fail(fsm.Error("ERR " + err.Error()))
 			return nil
 		}
 		r.cache.add(name, knownScript{program, len(h.request.source)})

@@ -33,7 +33,7 @@ func planNext(c *conn, args [][]byte) (render, error) {
 		return nil, errSyntax
 	case len(args[3]) == 0:
 		// An unset variable would give every order the same number.
-		return nil, fsm.Error("ERR ONCE needs a request ID that is not empty")
+		return nil, fsm.Refuse(fsm.Invalid, "ONCE needs a request ID that is not empty")
 	default:
 		op = fsm.NextOnceOp(args[1], args[3])
 	}
@@ -69,9 +69,9 @@ func planSeqDecode(c *conn, args [][]byte) (render, error) {
 		switch period := template.Name(decoded.Period); {
 		case errors.Is(err, serial.ErrShape):
 			format := cmp.Or(serial.DecodeSpec(results[0].Text).Format, "{n}")
-			c.fail(fsm.Error(fmt.Sprintf("ERR %v of %s, which is %s", err, fsm.Quote(ops[0].Key), fsm.Quote([]byte(format)))))
+			c.fail(fsm.Refuse(fsm.Invalid, fmt.Sprintf("%v of %s, which is %s", err, fsm.Quote(ops[0].Key), fsm.Quote([]byte(format)))))
 		case err != nil:
-			c.fail(fsm.Error(fmt.Sprintf("ERR %v; look for a typing error", err)))
+			c.fail(fsm.Refuse(fsm.Invalid, fmt.Sprintf("%v; look for a typing error", err)))
 		default:
 			c.mapOf(1 + count(period != ""))
 			c.intField("number", decoded.Number)
@@ -87,7 +87,7 @@ func planRange(c *conn, args [][]byte) (render, error) {
 	if !ok {
 		return nil, errNotInteger
 	} else if n < 1 {
-		return nil, fsm.Error("ERR the count of a range must be 1 or more")
+		return nil, fsm.Refuse(fsm.Invalid, "the count of a range must be 1 or more")
 	}
 	c.add(fsm.RangeOp(args[1], n, n))
 	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
@@ -131,7 +131,7 @@ func planFloor(c *conn, args [][]byte) (render, error) {
 	case !ok:
 		return nil, errNotInteger
 	case n < 0:
-		return nil, fsm.Error("ERR the floor must be 0 or more")
+		return nil, fsm.Refuse(fsm.Invalid, "the floor must be 0 or more")
 	}
 	c.add(fsm.FloorOp(n))
 	return renderOK, nil

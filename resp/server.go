@@ -28,6 +28,8 @@ const errProtected = "DENIED " + credentials.LoopbackOnlyReason
 // Config describes a server.
 type Config struct {
 	Issuer *issuer.Issuer
+	// Refusals counts those of this node's clients.
+	Refusals *issuer.Refusals
 	// Cluster, Admin and Store are required, and belong to the Issuer's node.
 	Cluster clusterStatus
 	Admin   clusterAdmin

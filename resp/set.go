@@ -18,7 +18,7 @@ func setAll(flags fsm.Flags, r render) planner {
 		for pair := range slices.Chunk(args[1:], 2) {
 			value, ok := parseInt(pair[1])
 			if !ok {
-				return nil, errNotInteger
+				return nil, errTextValue
 			}
 			if _, seen := values[string(pair[0])]; !seen {
 				keys = append(keys, pair[0])
@@ -55,7 +55,7 @@ func renderOldValue(c *conn, _ []fsm.Op, results []fsm.Result) {
 func (c *conn) addSet(key, value []byte, flags fsm.Flags, until deadline) error {
 	n, ok := parseInt(value)
 	if !ok {
-		return errNotInteger
+		return errTextValue
 	}
 	c.add(until.on(fsm.SetOp(key, n).With(flags)))
 	return nil

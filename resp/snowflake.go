@@ -23,7 +23,7 @@ func parseCount(arg []byte) (int64, error) {
 	if !ok {
 		return 0, errNotInteger
 	} else if n < 1 || n > issuer.MaxCount {
-		return 0, fsm.Error(fmt.Sprintf("ERR COUNT must be from 1 to %d", issuer.MaxCount))
+		return 0, fsm.Refuse(fsm.Invalid, fmt.Sprintf("COUNT must be from 1 to %d", issuer.MaxCount))
 	}
 	return n, nil
 }
@@ -77,7 +77,7 @@ func planDecode(c *conn, args [][]byte) (render, error) {
 		g := fsm.DecodeSettings(results[0].Text)
 		parts, ok := g.Decode(id)
 		if !ok {
-			c.fail(fsm.Error(fmt.Sprintf("ERR %d does not fit the layout %s; name the generator that made it", id, g.Layout)))
+			c.fail(fsm.Refuse(fsm.Invalid, fmt.Sprintf("%d does not fit the layout %s; name the generator that made it", id, g.Layout)))
 			return
 		}
 		c.mapOf(4)

@@ -7,10 +7,9 @@ import (
 	"github.com/incrd/incrd/fsm"
 )
 
-const (
-	maxSubscriptionBytes = 64 << 10
-	errSubscriptions     = fsm.Error("ERR the connection's subscriptions exceed the limit of 64 KiB; unsubscribe from some")
-)
+const maxSubscriptionBytes = 64 << 10
+
+var errSubscriptions = fsm.Refuse(fsm.OverLimit, "the connection's subscriptions exceed the limit of 64 KiB; unsubscribe from some")
 
 // subscriptions are a connection's channels and patterns. Only the Sentinel
 // port ever publishes, but some clients subscribe on the data port too.

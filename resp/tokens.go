@@ -24,7 +24,7 @@ func tokenCommands() []command {
 
 func planTokenAdd(c *conn, args [][]byte) (render, error) {
 	if token := args[2]; len(token) == 0 || len(token) > fsm.MaxKeyBytes || c.server.access.IsPassword(token) {
-		return nil, fsm.Error("ERR a token must have 1 to 1024 bytes, and differ from the password")
+		return nil, fsm.Refuse(fsm.Invalid, "a token must have 1 to 1024 bytes, and differ from the password")
 	}
 	var name []byte
 	var access fsm.TokenAccess
@@ -37,7 +37,7 @@ func planTokenAdd(c *conn, args [][]byte) (render, error) {
 			if err := fsm.CheckTokenName(name); err != nil {
 				return nil, err
 			} else if bytes.Equal(name, args[2]) || c.server.access.IsPassword(name) {
-				return nil, fsm.Error("ERR a token's name is listed and logged, so it must differ from the token and the password")
+				return nil, fsm.Refuse(fsm.Invalid, "a token's name is listed and logged, so it must differ from the token and the password")
 			}
 		case is(options[0], "ACCESS") && is(options[1], "ISSUE"):
 			access = fsm.AccessIssue

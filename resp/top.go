@@ -51,7 +51,7 @@ func (c *conn) top(args [][]byte) ([]issuer.Ranked, error) {
 		var ok bool
 		n, ok = parseInt(args[3])
 		if !ok || n < 1 || n > issuer.MaxRanked {
-			return nil, fsm.Error(fmt.Sprintf("ERR COUNT must be from 1 to %d", issuer.MaxRanked))
+			return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("COUNT must be from 1 to %d", issuer.MaxRanked))
 		}
 	}
 	rankings, err := c.server.cfg.Issuer.Rankings()

@@ -7,12 +7,13 @@ import (
 	"github.com/incrd/incrd/internal/issuer"
 )
 
-const (
-	errLongTransaction = fsm.Error("ERR the transaction exceeds the limit of 8 MiB or 100000 arguments; split it")
-	errLongWatch       = fsm.Error("ERR the watched keys exceed the limit of 8 MiB or 100000 keys; watch fewer")
-	// sliceBytes is about what a kept argument costs beyond its own bytes.
-	sliceBytes = 48
+var (
+	errLongTransaction = fsm.Refuse(fsm.OverLimit, "the transaction exceeds the limit of 8 MiB or 100000 arguments; split it")
+	errLongWatch       = fsm.Refuse(fsm.OverLimit, "the watched keys exceed the limit of 8 MiB or 100000 keys; watch fewer")
 )
+
+// sliceBytes is about what a kept argument costs beyond its own bytes.
+const sliceBytes = 48
 
 // A transaction is a connection's MULTI block and watched keys.
 type transaction struct {
@@ -112,7 +113,7 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 	var err error
 	switch {
 	case cmd.flags&alone != 0:
-		err = fsm.Error("ERR Command not allowed inside a transaction")
+		err = fsm.Refuse(fsm.Unsupported, "Command not allowed inside a transaction")
 	case t.queuedArgs+len(args) > maxArgs || t.queuedSize+size > maxCommandBytes:
 		err = errLongTransaction
 	default:

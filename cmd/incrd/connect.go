@@ -53,7 +53,7 @@ func (c *connection) with(ctx context.Context, use func(*redis.Client) error) er
 	}
 	err = use(client)
 	if reply := redis.Error(nil); errors.As(err, &reply) {
-		return errors.New(strings.TrimPrefix(err.Error(), "ERR "))
+		return errors.New(strings.TrimPrefix(strings.TrimPrefix(err.Error(), "ERR "), "REFUSED "))
 	}
 	switch {
 	case !brokeOff(err):

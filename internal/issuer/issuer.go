@@ -110,8 +110,8 @@ func (is *Issuer) DoContext(ctx context.Context, token fsm.TokenHash, ops []fsm.
 	case len(ops) == 1 && ops[0].ListsMany() && token == "":
 		var err error
 		results[0], err = is.listHere(ctx, &ops[0])
-		if refusal, failed := errors.AsType[fsm.Error](err); failed {
-			pipeline.Reject(results, refusal)
+		if err != nil {
+			pipeline.Reject(results, err)
 		}
 	case is.local.any.Load():
 		is.doWithLocal(ctx, token, ops, results)
@@ -121,11 +121,15 @@ func (is *Issuer) DoContext(ctx context.Context, token fsm.TokenHash, ops []fsm.
 	is.stats.countIssued(ops, results)
 }
 
-// One runs a single operation.
+// One runs a single operation, and notes a refusal.
 func (is *Issuer) One(token fsm.TokenHash, op fsm.Op) (fsm.Result, error) {
 	results := make([]fsm.Result, 1)
 	is.Do(token, []fsm.Op{op}, results)
-	return results[0], results[0].Err()
+	err := results[0].Err()
+	if refusal, ok := errors.AsType[fsm.Refusal](err); ok {
+		is.stats.Refusals.Note(refusal, is.log, func() string { return "HTTP" })
+	}
+	return results[0], err
 }
 
 // send makes one request of the leader, and reports whether it got through and some of it was deferred.

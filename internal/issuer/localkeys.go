@@ -3,6 +3,7 @@ package issuer
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ const (
 	stockInterval = time.Second
 	maxRefills    = 1024
 )
+
+var errForgotten = errors.New("the node no longer keeps ranges of the key")
 
 // localSizing is generous, since a range is what a node lives on without a quorum.
 var localSizing = ranges.Sizing{Min: 1000, Max: 1 << 32, Horizon: time.Minute}
@@ -154,15 +157,15 @@ func (is *Issuer) addLocal(name []byte) *localKey {
 }
 
 func (is *Issuer) fetchLocal(k *localKey, want, need int64) (ranges.Range, error) {
-	results := []fsm.Result{fsm.NotLocal}
-	if !k.forgotten.Load() {
-		op := fsm.RangeOp(k.name, want, need).With(fsm.LocalOnly | fsm.RuleSized)
-		if _, err := is.node.Do("", []fsm.Op{op}, results); err != nil {
-			return ranges.Range{}, ErrLoading
-		}
+	if k.forgotten.Load() {
+		return ranges.Range{}, errForgotten
+	}
+	results := make([]fsm.Result, 1)
+	if _, err := is.node.Do("", []fsm.Op{fsm.RangeOp(k.name, want, need).With(fsm.LocalOnly | fsm.RuleSized)}, results); err != nil {
+		return ranges.Range{}, ErrLoading
 	}
 	res := results[0]
-	if res == fsm.NotLocal {
+	if res.Cause() == fsm.NotLocal {
 		is.local.forget(k)
 	}
 	if err := res.Err(); err != nil {

@@ -20,6 +20,7 @@ type Stats struct {
 	CacheOverflows atomic.Uint64
 	// Loading and Unknown count the requests that failed with those errors.
 	Loading, Unknown atomic.Uint64
+	Refusals         Refusals
 
 	// spendRate holds the bits of the highest share per second at which any
 	// counter spends the IDs that it has left.

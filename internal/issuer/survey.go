@@ -2,7 +2,6 @@ package issuer
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -16,9 +15,9 @@ const (
 	maxSurveyTime = 10 * time.Minute
 )
 
-const (
+var (
 	errCancelled = fsm.Error("LOADING the node is stopping, or the client has left; the command has not run, and it is safe to retry")
-	errSurveyed  = fsm.Error("ERR the keys could not be checked within 10 minutes, and nothing has changed; " +
+	errSurveyed  = fsm.Refuse(fsm.OverLimit, "the keys could not be checked within 10 minutes, and nothing has changed; "+
 		"send fewer flushes and rule changes at once, or use a narrower pattern")
 )
 
@@ -45,15 +44,15 @@ func (is *Issuer) route(ctx context.Context, token fsm.TokenHash, ops []fsm.Op, 
 		}
 		err := is.survey(ctx, &ops[cause], deadline)
 		ops, results = ops[start:], results[start:]
-		if refusal, failed := errors.AsType[fsm.Error](err); failed {
-			pipeline.Reject(results, refusal)
+		if err != nil {
+			pipeline.Reject(results, err)
 			return false
 		}
 	}
 	return ok
 }
 
-// survey returns once a deferred operation can be sent again, or an fsm.Error.
+// survey returns once a deferred operation can be sent again, or an error for the client.
 func (is *Issuer) survey(ctx context.Context, deferred *fsm.Op, deadline time.Time) error {
 	for deferred.Kind.Wide() {
 		res, err := is.One("", fsm.SurveyOp(deferred))

@@ -12,9 +12,11 @@ func BlockEnd(ops []fsm.Op, start int) int {
 	return end
 }
 
-// Reject answers a whole block with an error.
-func Reject(results []fsm.Result, err fsm.Error) {
+// Reject answers a whole block with an fsm.Error or an fsm.Refusal.
+func Reject(results []fsm.Result, err error) {
+	rejection := fsm.Failure(err)
+	rejection.Code = fsm.Rejected
 	for i := range results {
-		results[i] = fsm.Result{Code: fsm.Rejected, Text: string(err)}
+		results[i] = rejection
 	}
 }

@@ -80,7 +80,7 @@ const (
 	Depth
 )
 
-// A LimitError ends a run that broke a limit. Its text is fit to follow "ERR ".
+// A LimitError ends a run that broke a limit. Its text is fit to follow an error code.
 type LimitError struct {
 	Limit Limit
 	Max   int

@@ -20,7 +20,7 @@ import (
 const firstWide = 1 << 53
 
 // An InexactError ends a run that would have used a rounded integer. Its text
-// is fit to follow "ERR ".
+// is fit to follow an error code.
 type InexactError struct {
 	// action completes "script cannot".
 	action string

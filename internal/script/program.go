@@ -47,14 +47,18 @@ func SHA(source []byte) string {
 }
 
 // A CompileError says what is wrong with a script. Its text is one line, fit
-// to follow "ERR ".
-type CompileError struct{ text string }
+// to follow an error code.
+type CompileError struct {
+	text string
+	// OverLimit means that the script may be sound, but is longer than MaxSourceBytes.
+	OverLimit bool
+}
 
 func (e *CompileError) Error() string { return e.text }
 
 func refuseSource(format, detail string) *CompileError {
 	const maxDetailBytes = 200
-	return &CompileError{oneLine(fmt.Sprintf(format, detail[:min(len(detail), maxDetailBytes)]))}
+	return &CompileError{text: oneLine(fmt.Sprintf(format, detail[:min(len(detail), maxDetailBytes)]))}
 }
 
 func syntaxError(line int, text string) *CompileError {
@@ -64,7 +68,7 @@ func syntaxError(line int, text string) *CompileError {
 // Compile does not keep the source. Its error is a *CompileError.
 func Compile(source []byte) (program *Program, err error) {
 	if len(source) > MaxSourceBytes {
-		return nil, &CompileError{fmt.Sprintf("script is longer than %d bytes; shorten it, and pass data in ARGV", MaxSourceBytes)}
+		return nil, &CompileError{fmt.Sprintf("script is longer than %d bytes; shorten it, and pass data in ARGV", MaxSourceBytes), true}
 	}
 	defer func() {
 		switch cause := recover().(type) {
@@ -109,7 +113,7 @@ func (p *Program) readShebang(source []byte) []byte {
 	}
 	end := bytes.IndexByte(source, '\n')
 	if end < 0 {
-		panic(&CompileError{"Invalid script shebang"})
+		panic(&CompileError{text: "Invalid script shebang"})
 	}
 	words := strings.Fields(string(source[:end]))
 	if words[0] != "#!lua" {

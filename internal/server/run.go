@@ -65,9 +65,9 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err != nil {
 		return err
 	}
-	ids := issuer.New(node, resp.Scripts(), f.CacheKeys, stats, log)
+	ids := issuer.New(node, resp.Scripts(&stats.Refusals, log), f.CacheKeys, stats, log)
 	front := resp.Config{
-		Issuer: ids, Cluster: node, Admin: node, Store: node.Store(),
+		Issuer: ids, Refusals: &stats.Refusals, Cluster: node, Admin: node, Store: node.Store(),
 		Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous,
 		MaxClients: caps.data, MaxRefusals: caps.refusals, TLS: keys.clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}

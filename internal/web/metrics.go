@@ -57,6 +57,9 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	for cause, n := range map[string]uint64{"loading": stats.Loading.Load(), "unknown": stats.Unknown.Load()} {
 		counter("incrd_request_failures_total", "Requests that no leader answered.", n, prometheus.Labels{"error": cause})
 	}
+	for cause, n := range stats.Refusals.Counts() {
+		counter("incrd_refusals_total", "Commands that were answered with REFUSED.", n, prometheus.Labels{"kind": cause.String()})
+	}
 	counter("incrd_range_waits_total", "Pipelines that this node, as leader, could not answer from its ranges.", stats.RangeWaits.Load(), nil)
 	counter("incrd_cache_overflows_total", "Times that a key found this leader's cache full of others in use.", stats.CacheOverflows.Load(), nil)
 	counter("incrd_leader_changes_total", "Terms in which this node has seen a leader.", status.LeaderChanges, nil)

@@ -15,7 +15,7 @@ const (
 	jsonType  = "application/json"
 )
 
-var errLongKey = fsm.Error(fmt.Sprintf("ERR the key is longer than the limit of %d bytes", fsm.MaxKeyBytes))
+var errLongKey = fsm.Refuse(fsm.OverLimit, fmt.Sprintf("the key is longer than the limit of %d bytes", fsm.MaxKeyBytes))
 
 // issue runs one operation for a client.
 func (b *backend) issue(token fsm.TokenHash, op fsm.Op) (fsm.Result, error) {

@@ -13,10 +13,10 @@ import (
 
 // errNotInFormat is the last line of defence: a front end refuses such an
 // operation first, and names the members to upgrade.
-const errNotInFormat = fsm.Error("ERR the active data format has no such operation; incrd status shows the members to upgrade")
+var errNotInFormat = fsm.Refuse(fsm.NeedsUpgrade, "the active data format has no such operation; incrd status shows the members to upgrade")
 
 // ErrTooFast answers a block whose Snowflakes would have to wait too long.
-var ErrTooFast = fsm.Error(fmt.Sprintf("ERR the generator cannot make these IDs within %v; "+
+var ErrTooFast = fsm.Refuse(fsm.OverLimit, fmt.Sprintf("the generator cannot make these IDs within %v; "+
 	"ask for fewer, or use a layout with more sequence bits", snowflake.MaxWait))
 
 // A draft is a round while its calls are added. It knows what the entry so far
@@ -119,7 +119,7 @@ func (d *draft) addBlocks(call parkedCall) {
 			continue
 		}
 		switch refusal := d.admit(call.Call, block); {
-		case refusal != "":
+		case refusal != nil:
 			pipeline.Reject(results, refusal)
 		case scripted && followsReshaping(block):
 			pipeline.Reject(results, errLateScript)
@@ -216,7 +216,7 @@ func (d *draft) read(op *fsm.Op, res *fsm.Result) (ok bool) {
 
 // admit returns why a block may not enter the log, or nothing. An entry with an
 // operation that the active format lacks would stop every node.
-func (d *draft) admit(call *pipeline.Call, block []fsm.Op) fsm.Error {
+func (d *draft) admit(call *pipeline.Call, block []fsm.Op) error {
 	for i := range block {
 		needs, err := block[i].Needs()
 		if err != nil || needs > d.planner.format || block[i].Kind.Scope() == fsm.LeaderOnly {
@@ -228,7 +228,7 @@ func (d *draft) admit(call *pipeline.Call, block []fsm.Op) fsm.Error {
 			return ErrTooFast
 		}
 	}
-	return ""
+	return nil
 }
 
 // touch gives back the unused IDs within an operation's scope, so that it sees exact values.

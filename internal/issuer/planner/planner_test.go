@@ -182,7 +182,7 @@ func TestWhatNoReplicaCouldApplyStaysOutOfTheLog(t *testing.T) {
 		incr(string(make([]byte, fsm.MaxKeyBytes+1))), fsm.GiveBackOp([]byte("k"), 0, 0, 1),
 	} {
 		results, _ := r.do(incr("joined"), op.With(fsm.Joined))
-		if results[0].Text != string(errNotInFormat) || results[1].Code != fsm.Rejected || r.stored("joined") != -1 {
+		if results[0].Text != errNotInFormat.Error() || results[1].Code != fsm.Rejected || r.stored("joined") != -1 {
 			t.Errorf("kind %d: got %+v", op.Kind, results)
 		}
 	}

@@ -19,10 +19,10 @@ const (
 	voidHold = 100 * time.Millisecond
 )
 
-const errLateScript = fsm.Error("ERR a script cannot follow a flush or a change of rules, tokens or the floor in one transaction; send that first")
+var errLateScript = fsm.Refuse(fsm.Unsupported, "a script cannot follow a flush or a change of rules, tokens or the floor in one transaction; send that first")
 
 // afterVoid answers the later scripts of a block, each of which could have the trial start anew.
-const afterVoid = "-ERR the script has not run, since an earlier one of its transaction was undone\r\n"
+const afterVoid = "-REFUSED the script has not run, since an earlier one of its transaction was undone\r\n"
 
 func isScript(op fsm.Op) bool { return op.Kind == fsm.OpScript }
 
@@ -125,15 +125,15 @@ type slowRun struct {
 
 func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 	d := s.draft
-	var refusal fsm.Error
+	var refusal error
 	d.locked(func() {
 		refusal = s.admit(ops)
-		for i := 0; i < len(ops) && refusal == ""; i++ {
+		for i := 0; i < len(ops) && refusal == nil; i++ {
 			d.stamp(s.call, &ops[i])
 			d.touch(&ops[i])
 		}
 	})
-	if refusal != "" {
+	if refusal != nil {
 		pipeline.Reject(results, refusal)
 		return true
 	}
@@ -152,7 +152,7 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 	return true
 }
 
-func (s *slowRun) admit(ops []fsm.Op) fsm.Error {
+func (s *slowRun) admit(ops []fsm.Op) error {
 	switch {
 	case s.call.Token != "" && !s.draft.planner.permitted(s.call.Token, ops):
 		return ErrDenied

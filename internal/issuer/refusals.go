@@ -1,0 +1,58 @@
+package issuer
+
+import (
+	"iter"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// refusalLogPause is how long the log stays silent about a cause after a sample of it.
+const refusalLogPause = time.Minute
+
+// Refusals counts refusals by their cause, and logs a sample of each. It is safe for concurrent use.
+type Refusals struct {
+	mu       sync.Mutex // guards all below
+	counts   [fsm.Causes]uint64
+	loggedAt [fsm.Causes]time.Time
+}
+
+// Note counts a refusal. It asks for the client's description only if it logs this one.
+func (r *Refusals) Note(refusal fsm.Refusal, log *slog.Logger, client func() string) {
+	count, sampled := r.count(refusal.Cause)
+	if !sampled {
+		return
+	}
+	log = log.With("kind", refusal.Cause.String(), "client", client(), "since_start", count)
+	// These two repeat what the client has sent, which may be a misplaced secret or its users' data.
+	if refusal.Cause != fsm.Invalid && refusal.Cause != fsm.Unsupported {
+		log = log.With("reason", refusal.Reason)
+	}
+	log.Warn("a command was refused; each kind is logged at most once a minute")
+}
+
+func (r *Refusals) count(cause fsm.Cause) (count uint64, sampled bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.counts[cause]++
+	if now := time.Now(); now.Sub(r.loggedAt[cause]) >= refusalLogPause {
+		r.loggedAt[cause], sampled = now, true
+	}
+	return r.counts[cause], sampled
+}
+
+// Counts gives every cause that a client can be told of, also those that have not occurred.
+func (r *Refusals) Counts() iter.Seq2[fsm.Cause, uint64] {
+	r.mu.Lock()
+	counts := r.counts
+	r.mu.Unlock()
+	return func(yield func(fsm.Cause, uint64) bool) {
+		for cause := range fsm.Causes {
+			if cause.String() != "" && !yield(cause, counts[cause]) {
+				return
+			}
+		}
+	}
+}

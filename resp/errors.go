@@ -1,0 +1,78 @@
+package resp
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// Redis's own errors that several commands share.
+const (
+	errSyntax     = fsm.Error("ERR syntax error")
+	errNotInteger = fsm.Error("ERR value is not an integer or out of range")
+	errNoAuth     = fsm.Error("NOAUTH Authentication required.")
+)
+
+var (
+	errTextValue = fsm.Refuse(fsm.TextValue, "value is not an integer or out of range")
+	errLongKey   = fsm.Refuse(fsm.OverLimit, "the key, pattern or request ID is longer than the limit of 1024 bytes (1 KiB)")
+)
+
+// refuseInvalid makes a refusal of an error from a package that knows nothing of Redis.
+func refuseInvalid(err error) error { return fsm.Refuse(fsm.Invalid, err.Error()) }
+
+// errorCode is the first word of an fsm.Error, and empty for any other error.
+func errorCode(err error) string {
+	line, _ := errors.AsType[fsm.Error](err)
+	return line.Code()
+}
+
+// fail writes an error, and notes it if it is a refusal, since some frameworks hide every error from their users.
+func (c *conn) fail(err error) {
+	c.writer.fail(err)
+	if refusal, ok := errors.AsType[fsm.Refusal](err); ok {
+		c.server.cfg.Refusals.Note(refusal, c.server.cfg.Log, c.origin)
+	}
+}
+
+// origin says who has sent a command, for the log.
+func (c *conn) origin() string {
+	if c.socket == nil {
+		return "a script"
+	}
+	return c.socket.RemoteAddr().String()
+}
+
+// echoBytes is how much of a client's text an error repeats.
+const echoBytes = 128
+
+func clip(arg []byte, limit int) []byte {
+	arg, _, _ = bytes.Cut(arg[:min(len(arg), limit)], []byte{0})
+	return arg
+}
+
+func wrongArity(name string) error {
+	return fsm.Error(fmt.Sprintf("ERR wrong number of arguments for '%s' command", strings.ToLower(name)))
+}
+
+func unknownCommand(args [][]byte) error {
+	var echo []byte
+	for _, arg := range args[1:] {
+		if len(echo) >= echoBytes {
+			break
+		}
+		echo = fmt.Appendf(echo, "'%s' ", clip(arg, echoBytes-len(echo)))
+	}
+	return errorUnlessRedisRuns(args[0], fmt.Sprintf("unknown command '%s', with args beginning with: %s", clip(args[0], echoBytes), echo))
+}
+
+// errorUnlessRedisRuns gives a text the code ERR, or makes it a refusal if Redis would have run the command.
+func errorUnlessRedisRuns(command []byte, text string) error {
+	if isRedisDataCommand(command) {
+		return fsm.Refuse(fsm.Unsupported, text)
+	}
+	return fsm.Error("ERR " + text)
+}
