@@ -22,7 +22,7 @@ func (t *txn) incrWithin(op *Op, c *counter) Result {
 		return res
 	}
 	if deadlineMs, changes := op.DeadlineAfterIncr(t.nowMs, c.deadlineMs); changes {
-		if failure := c.checkMayDeleteOrExpire(); deadlineMs != 0 && failure.Code == Failed {
+		if failure := t.checkDeadline(c, deadlineMs); deadlineMs != 0 && failure.Code == Failed {
 			return failure
 		}
 		c.deadlineMs = deadlineMs

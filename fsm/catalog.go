@@ -21,6 +21,7 @@ type Catalog struct {
 	zones      map[string]int // how many rules use each zone
 	tokens     map[TokenHash]Reach
 	tokenNames map[nameHash]TokenHash
+	tokenIDs   map[nameHash]int // how many tokens have each id
 	generators map[string]Generator
 	retired    map[string]bool
 }
@@ -30,6 +31,7 @@ func (c *Catalog) load(tx *rows.Tx) {
 	defer c.mu.Unlock()
 	c.rules, c.zones, c.tokens = patterns.Table[*Rule]{}, map[string]int{}, map[TokenHash]Reach{}
 	c.tokenNames, c.generators, c.retired = map[nameHash]TokenHash{}, map[string]Generator{}, map[string]bool{}
+	c.tokenIDs = map[nameHash]int{}
 	presets := snowflake.Presets()
 	presets[DefaultGenerator] = presets["twitter"]
 	for name, settings := range presets {

@@ -1,64 +1,11 @@
 package fsm
 
 import (
-	"fmt"
 	"strconv"
 )
 
-// checkRewind refuses to lower a counter unless its rule allows that.
-func (c *counter) checkRewind() Result {
-	switch {
-	case c.marks&lent != 0:
-		return c.refuseLent(WouldRewind, "rewind")
-	case c.keepsLedger() || c.hasLedger():
-		return c.refuseLedger(WouldRewind, "rewind")
-	case c.rule.Rewind != RewindAllow:
-		return refusal(WouldRewind, fmt.Sprintf("refusing to rewind %[1]s from %[2]d, since IDs could repeat; "+
-			"to allow it: SEQ.RULE SET %[1]s REWIND allow", Quote(c.key), c.value))
-	}
-	return Result{Code: OK}
-}
-
-func (c *counter) refuseLent(cause Cause, verb string) Result {
-	return refusal(cause, fmt.Sprintf("refusing to %[1]s %[2]s, which has lent ranges that may still be in use; "+
-		"once they are not: SEQ.DROP %[2]s", verb, Quote(c.key)))
-}
-
-func (c *counter) refuseLedger(cause Cause, verb string) Result {
-	return refusal(cause, fmt.Sprintf("refusing to %[1]s %[2]s, which has a ledger; to end both for good: "+
-		"SEQ.RULE SET %[2]s LEDGER no, and then SEQ.DROP %[2]s", verb, Quote(c.key)))
-}
-
-func (c *counter) refuseProtected() Result {
-	return refusal(Protected, fmt.Sprintf("%[1]s is protected from deletion and expiry; to allow them: SEQ.RULE SET %[1]s PROTECT no",
-		Quote(c.key)))
-}
-
-// checkMayDeleteOrExpire refuses to end a counter whose IDs would then repeat.
-func (c *counter) checkMayDeleteOrExpire() Result {
-	switch {
-	case c.rule.Protect:
-		return c.refuseProtected()
-	case c.marks&lent != 0:
-		return c.refuseLent(Protected, "delete or expire")
-	case c.keepsLedger() || c.hasLedger():
-		return c.refuseLedger(Protected, "delete or expire")
-	case c.period != 0 && c.marks&issued != 0:
-		return refusal(Protected, fmt.Sprintf("refusing to delete or expire %[1]s, whose dated serials would repeat; "+
-			"to do it anyway: SEQ.DROP %[1]s", Quote(c.key)))
-	}
-	return Result{Code: OK}
-}
-
-func (c *counter) checkDeletable() Result {
-	if !c.exists {
-		return Result{Code: OK}
-	}
-	return c.checkMayDeleteOrExpire()
-}
-
 // checkSet returns the value that an OpSet would store, if its Code is OK. It is
-// Missing if the conditions do not hold.
+// Missing if the conditions do not hold; for Aborted, see checkFirstValue.
 func (t *txn) checkSet(op *Op, c *counter) (int64, Result) {
 	if c.rule.template.Dated() {
 		return 0, c.refuseDated()
@@ -70,14 +17,17 @@ func (t *txn) checkSet(op *Op, c *counter) (int64, Result) {
 	switch {
 	case !c.exists && c.rule.Strict:
 		return 0, c.refuseToCreate()
+	case t.held(c):
+		return 0, c.refuseHeld()
+	case !c.exists && t.format >= Format3:
+		return t.checkFirstValue(op, c)
 	case !c.exists && t.floor(c) > 0:
-		// After a restore, "SETNX key 0" must not restart a key that the copy missed.
 		value = max(value, t.floor(c))
 	case !c.exists || value >= c.value:
-	case c.rule.Rewind == RewindIgnore:
+	case c.rule.Rewind == RewindIgnore && !c.rule.tally:
 		value = c.value
 	default:
-		return value, c.checkRewind()
+		return value, t.checkRewind(c)
 	}
 	return value, Result{Code: OK}
 }
@@ -102,7 +52,7 @@ func (t *txn) set(op *Op, c *counter) Result {
 		return verdict
 	}
 	if op.deadlineMs() != 0 {
-		if failure := c.checkMayDeleteOrExpire(); failure.Code == Failed {
+		if failure := t.checkDeadline(c, op.deadline(t.nowMs)); failure.Code == Failed {
 			return failure
 		}
 	}
@@ -114,6 +64,9 @@ func (t *txn) set(op *Op, c *counter) Result {
 	}
 	t.recordSkip(c, value, reasonRaise)
 	c.value, assignment.Done = value, true
+	if verdict.Code == Aborted {
+		assignment = Assignment{Old: value, Existed: true}
+	}
 	assignment.epoch = t.noteRaise(c, op.value())
 	t.saveOrExpire(c)
 	return assignment.Result()
@@ -137,11 +90,13 @@ func (t *txn) raise(op *Op, c *counter) Result {
 		if !c.rule.keepsAlive() {
 			c.deadlineMs = op.deadlineMs()
 		}
+		c.carriedOver = c.deadlineMs == 0
 	}
 	if t.format >= Format2 && c.rule.Dated() {
 		t.enterPeriod(c)
 	}
 	t.recordGap(c, c.value)
+	c.held = c.held && op.value() < c.value // a lower one may be a program's routine, and says nothing of the last ID
 	c.value = max(c.value, op.value())
 	t.recordSkip(c, c.value, reasonRaise)
 	epoch := t.noteRaise(c, op.value())
@@ -156,7 +111,7 @@ func (t *txn) expire(op *Op, c *counter) Result {
 	if !c.exists || !ok {
 		return ChangedResult(false)
 	}
-	if failure := c.checkMayDeleteOrExpire(); failure.Code == Failed {
+	if failure := t.checkDeadline(c, deadline); failure.Code == Failed {
 		return failure
 	}
 	c.deadlineMs = max(deadline, 1)
@@ -174,7 +129,7 @@ func (t *txn) persist(_ *Op, c *counter) Result {
 }
 
 func (t *txn) del(_ *Op, c *counter) Result {
-	if res := c.checkDeletable(); !c.exists || res.Code == Failed {
+	if res := t.checkDeletable(c); !c.exists || res.Code == Failed {
 		return res
 	}
 	t.remove(c)
@@ -196,9 +151,4 @@ func (t *txn) drop(_ *Op, c *counter) Result {
 	}
 	t.remove(c)
 	return ChangedResult(true).withEpoch(t.state.Epoch)
-}
-
-func (t *txn) setFloor(op *Op) Result {
-	t.state.setFloor(max(op.value(), 0))
-	return number(t.state.floor)
 }

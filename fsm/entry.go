@@ -42,6 +42,8 @@ type Entry struct {
 	Batch
 	// Member is the node ID of a Retire.
 	Member string
+	// Seed is for an Activate of format 3 or later. A store keeps the first that it gets.
+	Seed Seed
 	// Format is the format to write it in. 0 stands for format 1.
 	Format Version
 }
@@ -80,6 +82,9 @@ func (e *Entry) Encode() []byte {
 	if e.Format >= Format2 {
 		b = codec.AppendInt(b, e.LeadMs)
 	}
+	if e.hasSeed() {
+		b = codec.AppendText(b, e.Seed[:])
+	}
 	b = codec.AppendUint(b, uint64(len(e.Zones)))
 	for _, name := range slices.Sorted(maps.Keys(e.Zones)) {
 		b = codec.AppendInt(codec.AppendText(b, name), e.Zones[name])
@@ -96,6 +101,8 @@ func (e *Entry) Encode() []byte {
 	}
 	return codec.Seal(0, b)
 }
+
+func (e *Entry) hasSeed() bool { return e.Kind == Activate && e.Format >= Format3 }
 
 // openEntry checks an encoded entry, and reads its format and header into e.
 func openEntry(data []byte, e *Entry) (*codec.Reader, error) {
@@ -133,6 +140,9 @@ func decodeEntry(data []byte) (*Entry, error) {
 	e.NowMs = r.Int()
 	if e.Format >= Format2 {
 		e.LeadMs = r.Int()
+	}
+	if e.hasSeed() {
+		copy(e.Seed[:], r.Bytes())
 	}
 	if n := r.Len(); n > 0 {
 		e.Zones = map[string]int64{}

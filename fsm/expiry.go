@@ -1,5 +1,33 @@
 package fsm
 
+// Deadlines sums up the deadlines of counters.
+type Deadlines struct {
+	Count int64
+	// unixSeconds is their sum. Each counts as no later than latestCountedSeconds, so that it fits.
+	unixSeconds int64
+}
+
+const latestCountedSeconds = 1 << 34 // in the year 2514
+
+// MeanMs is their mean in Unix milliseconds, or 0 if there is none.
+func (d Deadlines) MeanMs() int64 { return d.unixSeconds / max(d.Count, 1) * 1000 }
+
+// move notes a counter's new deadline. 0 is none.
+func (d *Deadlines) move(fromMs, toMs int64) {
+	d.Count += flag(toMs != 0) - flag(fromMs != 0)
+	d.unixSeconds += min(toMs/1000, latestCountedSeconds) - min(fromMs/1000, latestCountedSeconds)
+}
+
+func (t *txn) countDeadlines() {
+	t.rows.Scan(deadlineTable, "", func(key string, _ []byte) bool {
+		deadlineMs, row := splitNumberedKey(key)
+		if row[:1] == counterTable && (!t.work.purge.pending() || t.peek([]byte(row[1:])).exists) {
+			t.state.Deadlines.move(0, deadlineMs)
+		}
+		return true
+	})
+}
+
 // moveDeadline keeps the deadline table in step with a row. 0 is no deadline.
 func (t *txn) moveDeadline(row string, fromMs, toMs int64) {
 	if fromMs == toMs {

@@ -24,8 +24,8 @@ func (t *txn) savePurge(p purge) {
 }
 
 func (c *counter) checkFlushable() Result {
-	res := c.checkMayDeleteOrExpire()
-	if res.Code == OK && c.rule.Rewind != RewindAllow {
+	res := c.checkMayEnd()
+	if res.Code == OK && !c.rule.mayRewind() {
 		res = refusal(WouldRewind, fmt.Sprintf("refusing to flush, which would rewind %s, since IDs could repeat; "+
 			"to allow it: SEQ.RULE SET %s REWIND allow", Quote(c.key), Quote([]byte(c.rule.Pattern))))
 	}
@@ -72,7 +72,7 @@ func (t *txn) flushLazily() {
 		t.scanCounters("", func(c *counter) bool { t.noteBefore(c); return true })
 	}
 	t.state.version++
-	t.state.Keys = 0
+	t.state.Keys, t.state.Deadlines = 0, Deadlines{}
 	t.savePurge(purge{t.state.version, t.work.purge.purgedVersion})
 }
 

@@ -3,89 +3,75 @@ package fsm
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/patterns"
 )
 
-// Hold pauses the keys that match some patterns, as SEQ.RULE SET with CASCADE does, and
-// for that makes format 2 active. Call it before ApplyUncertain, as well as giving Recover
-// the patterns: a number that such an entry takes may have reached nobody, and would leave a hole.
-func (s *Store) Hold(held []string) (err error) {
-	if len(held) == 0 {
-		return nil
-	}
-	s.finishWork()
-	s.edit(func(t *txn) {
-		t.state.Format = max(t.state.Format, Format2)
-		t.format = t.state.Format
-		for i := 0; i < len(held) && err == nil; i++ {
-			err = t.hold(held[i])
-		}
-		for i := 0; i < len(held) && err == nil; i++ {
-			err = t.holdStrays(patterns.Parse(held[i]), held)
-		}
-	})
-	return err
+// A restore cannot know how far the lost cluster took a key. Most keys jump past any number that
+// it may have reached. A gapless key must not jump, so the restore holds it: the key issues nothing
+// until a raise, to at least its value, has said where it stands. A key that the copy has bears
+// the hold in its record. One that the copy lacks is held for as long as the restore is open.
+
+// maxHoldBytes bounds the patterns of held keys, which are written with every entry.
+const maxHoldBytes = 16 << 10
+
+// A restoreState is what restores have left for the keys that their copies lacked. SEQ.FLOOR 0 clears it.
+type restoreState struct {
+	// open means that a missing key may be one that a lost cluster had.
+	open bool
+	// skipped is the sum of the skips.
+	skipped int64
+	// heldPatterns is a list of texts. Keys that match one are held, though they are not gapless.
+	heldPatterns string
 }
 
-func (t *txn) hold(text string) error {
-	var patch RulePatch
-	_ = patch.Set("PAUSED", "yes") // cannot fail
-	if len(text) > MaxKeyBytes {
-		return fmt.Errorf("a pattern to hold has at most %d bytes", MaxKeyBytes)
-	}
-	t.scannedRows = 0 // no log waits for this
-	pattern := patterns.Parse(text)
-	if _, exists := t.catalog.rules.Get(pattern); !exists {
-		if rivals, _ := t.catalog.rules.Rivals(pattern); len(rivals) > 0 {
-			return fmt.Errorf("cannot hold %s, which would take keys from the rule %s; hold the patterns of the keys' own rules",
-				Quote([]byte(text)), Quote([]byte(rivals[0].Pattern)))
+func (r *restoreState) append(b []byte) []byte {
+	return codec.AppendText(codec.AppendInt(codec.AppendBool(b, r.open), r.skipped), r.heldPatterns)
+}
+
+func readRestoreState(in *codec.Reader) restoreState {
+	return restoreState{in.Bool(), in.Int(), in.Text()}
+}
+
+// hold adds patterns.
+func (r *restoreState) hold(texts []string) error {
+	for _, text := range texts {
+		if patterns.Stars(text) > 1 {
+			return fmt.Errorf("cannot hold %s, which has more than one *; use one, which may stand for several parts of a key", Quote([]byte(text)))
 		}
 	}
-	op := RuleSetOp([]byte(text), &patch)
-	if pattern.Wild {
-		op = op.With(Cascade)
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(DecodeStrings(r.heldPatterns), texts))))
+	if len(all) > 0 {
+		r.heldPatterns = string(codec.AppendStrings(nil, all))
 	}
-	if res := t.setRule(&op); res.Code != OK {
-		return fmt.Errorf("cannot hold %s: %s", Quote([]byte(text)), strings.TrimPrefix(res.Text, refusedCode))
+	if len(r.heldPatterns) > maxHoldBytes {
+		return fmt.Errorf("the patterns to hold exceed the limit of %d KiB; cover several keys with one *", maxHoldBytes>>10)
 	}
 	return nil
 }
 
-// holdStrays gives a rule of its own to each key of a held pattern that an overlapping rule has won.
-func (t *txn) holdStrays(pattern patterns.Pattern, held []string) (err error) {
-	var strays []string
-	t.scanCounters(pattern.Prefix, func(c *counter) bool {
-		covers := func(p string) bool { return patterns.Parse(p).Covers(c.rule.pattern()) }
-		if pattern.Matches(c.name()) && !slices.ContainsFunc(held, covers) {
-			strays = append(strays, c.name())
-		}
-		return len(strays) <= maxRules
-	})
-	for i := 0; i < len(strays) && err == nil; i++ {
-		if patterns.Parse(strays[i]).Wild {
-			return fmt.Errorf("cannot hold %s, since its name has a * and another rule has won it; hold that rule's pattern too", Quote([]byte(strays[i])))
-		}
-		err = t.hold(strays[i])
+// holds reports whether a restore holds a counter, in place of letting it jump.
+func (r *restoreState) holds(c *counter) bool {
+	if c.rule.Gapless() {
+		return true
 	}
-	return err
+	return r.heldPatterns != "" && !c.rule.tally &&
+		slices.ContainsFunc(DecodeStrings(r.heldPatterns), func(text string) bool { return patterns.Parse(text).Matches(c.name()) })
 }
 
-// heldRules has the rules that Hold has paused for some patterns.
-func (c *Catalog) heldRules(held []string) map[*Rule]bool {
-	rules := map[*Rule]bool{}
-	for _, pattern := range held {
-		for _, rule := range c.rulesWithin(patterns.Parse(pattern)) {
-			rules[rule] = true
-		}
-	}
-	return rules
+// held reports whether a counter waits for a raise. In an entry that may never have been committed, so
+// does each one that the restore will hold: a number from that entry may have reached nobody, and leave a gap.
+func (t *txn) held(c *counter) bool {
+	uncertain := t.before != nil
+	return c.held && !c.rule.tally || (uncertain || !c.exists && t.state.restore.open) && t.state.restore.holds(c)
 }
 
-// waiveFloor lets a rule's new keys start afresh, until the floor next changes.
-func (t *txn) waiveFloor(rule Rule) {
-	rule.pause.waivedFloor = t.state.floors
-	t.rows.Put(ruleTable+rule.Pattern, rule.append(nil))
-	t.catalog.setRules([]*Rule{&rule})
+func (c *counter) refuseHeld() Result {
+	if !c.exists {
+		return refusal(Held, fmt.Sprintf("%[1]s is held since a restore, whose copy may lack it; give its last ID, or 0 if it is new: "+
+			"SEQ.RAISE %[1]s <its last ID>; once all keys of the lost cluster have been raised or used, SEQ.FLOOR 0 lets new ones start", Quote(c.key)))
+	}
+	return refusal(Held, fmt.Sprintf("%[1]s is held since a restore, whose copy may lack its latest IDs; "+
+		"to go on: SEQ.RAISE %[1]s <its last ID, at least %[2]d>", Quote(c.key), c.value))
 }

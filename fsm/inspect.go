@@ -83,5 +83,8 @@ func (c *Catalog) Rules() []*Rule { return c.rulesWithin(defaultRule.pattern()) 
 // ChosenSettings is Settings without the defaults.
 func (r *Rule) ChosenSettings() []Setting {
 	defaults := defaultRule.Settings()
+	if r.inherits {
+		defaults = inheritedDefaults.Settings()
+	}
 	return slices.DeleteFunc(r.Settings(), func(s Setting) bool { return slices.Contains(defaults, s) })
 }

@@ -11,53 +11,15 @@ func (c *counter) refuseDated() Result {
 	return refusal(WrongCommand, fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", Quote(c.key)))
 }
 
-func (c *counter) refuseToCreate() Result {
-	return refusal(NotCreated, fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", Quote(c.key)))
-}
-
-// floor is the value above which a counter starts if it is new, or 0.
-func (t *txn) floor(c *counter) int64 {
-	if waived := c.rule.pause.waivedFloor; waived != 0 && waived == t.state.floors {
-		return 0
-	}
-	return t.state.floor
-}
-
-// origin is the value that a key counts up from, floors aside.
-func (r *Rule) origin() int64 {
-	if r.HasStart {
-		return r.Start - 1
-	}
-	return 0
-}
-
-// origin is the value that a new key, or a new period, counts up from.
-func (t *txn) origin(c *counter) int64 {
-	if floor := t.floor(c); !c.exists && floor > 0 {
-		return max(c.rule.origin(), floor)
-	}
-	return c.rule.origin()
-}
-
-// admit gives a missing counter its first value, or refuses to create it.
-func (t *txn) admit(op *Op, c *counter) (Result, bool) {
-	if c.exists {
-		return Result{}, true
-	}
-	if c.rule.Explicit || op.Has(IfPresent) {
-		return c.refuseToCreate(), false
-	}
-	c.value = t.origin(c)
-	return Result{}, true
-}
-
 // take advances the counter over at least need and at most want IDs, and
 // returns the first of them and their number.
-func (c *counter) take(want, need int64) (first, count int64, failure Result) {
+func (t *txn) take(c *counter, want, need int64) (first, count int64, failure Result) {
 	first, available := c.rule.Following(c.value)
 	switch {
 	case c.rule.pause.on:
 		return 0, 0, refusal(Paused, fmt.Sprintf("%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", Quote(c.key)))
+	case t.held(c):
+		return 0, 0, c.refuseHeld()
 	case available < need:
 		return 0, 0, c.refusePastEnd()
 	case first < 0 && c.rule.template.Coded():
@@ -71,6 +33,9 @@ func (c *counter) take(want, need int64) (first, count int64, failure Result) {
 
 func (c *counter) refusePastEnd() Result {
 	switch last := c.rule.last(); {
+	case last < c.rule.Max && !c.rule.template.Coded():
+		return refusal(Exhausted, fmt.Sprintf("%s would pass its MAX of %d, beyond which its FORMAT could write another key's IDs; "+
+			"use a new key, with a separator before {n}", Quote(c.key), last))
 	case last < c.rule.Max && !c.exists && c.value > c.rule.origin():
 		return refusal(Exhausted, fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}, since new keys start above the floor; see SEQ.FLOOR",
 			Quote(c.key), last))
@@ -103,7 +68,7 @@ func (t *txn) incr(op *Op, c *counter) Result {
 			Quote(c.key), maxLedgerCount))
 	}
 	before := c.value
-	first, count, failure := c.take(n, n)
+	first, count, failure := t.take(c, n, n)
 	if count == 0 {
 		return failure
 	}
@@ -118,8 +83,11 @@ func (t *txn) decr(n int64, c *counter) Result {
 	if delta/c.rule.Increment != n || value > c.value {
 		return overflow
 	}
-	if value < c.value && (c.exists || t.floor(c) > 0 || c.keepsLedger()) {
-		if failure := c.checkRewind(); failure.Code == Failed {
+	if t.held(c) {
+		return c.refuseHeld()
+	}
+	if value < c.value && (c.exists || t.floor(c) > 0 || c.keepsLedger() || t.format >= Format3 && c.value > 0) {
+		if failure := t.checkRewind(c); failure.Code == Failed {
 			return failure
 		}
 	}
@@ -142,7 +110,7 @@ func (t *txn) next(op *Op, c *counter) Result {
 		c.deadlineMs = 0
 	}
 	before, stamp := c.value, t.stamp(c)
-	first, count, failure := c.take(1, 1)
+	first, count, failure := t.take(c, 1, 1)
 	if count == 0 {
 		return failure
 	}

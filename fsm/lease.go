@@ -15,15 +15,27 @@ type Info struct {
 	Value      int64
 	DeadlineMs int64
 	Lent       bool
+	// Held means that it waits for a raise, after a restore.
+	Held bool
+	// Database is the one that it belongs to, or 0.
+	Database uint8
 	// Epoch is the store's, when the counter was read.
 	Epoch int64
 	Rule  Rule
 	Loans Loans
 }
 
+// One byte of an encoded Info has these, and the database above them. Before format 3 it is only infoLent.
+const (
+	infoLent = 1 << iota
+	infoHeld
+	infoDatabase
+)
+
 func (t *txn) info(c *counter) string {
 	b := codec.AppendInt(codec.AppendInt(make([]byte, 0, 64), c.value), c.deadlineMs)
-	b = codec.AppendInt(codec.AppendBool(b, c.marks&lent != 0), t.state.Epoch)
+	b = append(b, byte(flag(c.marks&lent != 0)*infoLent+flag(t.held(c))*infoHeld)+c.database*infoDatabase)
+	b = codec.AppendInt(b, t.state.Epoch)
 	b = c.rule.append(b)
 	if t.state.Format >= Format2 && c.rule.Mode == Local {
 		loans := c.loans()
@@ -35,17 +47,21 @@ func (t *txn) info(c *counter) string {
 // DecodeInfo reads the Text of a result that describes a counter.
 func DecodeInfo(text string) Info {
 	r := codec.NewReader([]byte(text))
-	info := Info{Value: r.Int(), DeadlineMs: r.Int(), Lent: r.Bool(), Epoch: r.Int(), Rule: readRule(r), Loans: noLoans}
+	value, deadlineMs, bits := r.Int(), r.Int(), r.Byte()
+	info := Info{
+		Value: value, DeadlineMs: deadlineMs, Lent: bits&infoLent != 0, Held: bits&infoHeld != 0, Database: bits / infoDatabase,
+		Epoch: r.Int(), Rule: readRule(r), Loans: noLoans,
+	}
 	if r.More() {
 		info.Loans = Loans{r.Int(), r.Bool(), r.Int()}
 	}
 	return info
 }
 
-// DecodeInfoHead is DecodeInfo for the Value and the DeadlineMs alone, at a fraction of the cost.
-func DecodeInfoHead(text string) (value, deadlineMs int64) {
-	r := codec.NewReader([]byte(text[:min(len(text), 2*binary.MaxVarintLen64)]))
-	return r.Int(), r.Int()
+// DecodeInfoHead is DecodeInfo for the Value, the DeadlineMs and the Database alone, at a fraction of the cost.
+func DecodeInfoHead(text string) (value, deadlineMs int64, database uint8) {
+	r := codec.NewReader([]byte(text[:min(len(text), 2*binary.MaxVarintLen64+1)]))
+	return r.Int(), r.Int(), r.Byte() / infoDatabase
 }
 
 // lease grants the leader the IDs that follow a counter's value. It grants
@@ -63,7 +79,7 @@ func (t *txn) lease(op *Op) Result {
 	if size <= 0 || !c.rule.Cached() {
 		return Grant{}.result(before)
 	}
-	_, count, _ := c.take(size, 1)
+	_, count, _ := t.take(&c, size, 1)
 	if count == 0 {
 		return Grant{}.result(before)
 	}
@@ -90,7 +106,7 @@ func (t *txn) extend(op *Op) Result {
 	if c.rule.Step > 0 {
 		size = c.rule.Step
 	}
-	first, count, _ := c.take(max(size, 1), 1)
+	first, count, _ := t.take(&c, max(size, 1), 1)
 	t.saveHeld(&c, op.GrantIndex())
 	return Extension{first, count}.result()
 }

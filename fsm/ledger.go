@@ -19,12 +19,11 @@ const maxLedgerCount = 1000
 
 // The reasons for which numbers are skipped.
 const (
-	reasonRaise     = "raised"
-	reasonRestore   = "restore"
-	reasonUncertain = "restore: the lost cluster was issuing this when it stopped"
-	reasonFloor     = "below the floor"
-	reasonOff       = "not recorded: LEDGER was off"
-	reasonUsed      = "not recorded: may have been issued before a restore or a reset of the clock, or while LEDGER was off"
+	reasonRaise   = "raised"
+	reasonRestore = "restore"
+	reasonFloor   = "below the floor"
+	reasonOff     = "not recorded: LEDGER was off"
+	reasonUsed    = "not recorded: may have been issued before a restore or a reset of the clock, or while LEDGER was off"
 )
 
 // keepsLedger reports whether the counter's numbers are recorded now, and hasLedger whether any have been.
@@ -40,13 +39,9 @@ func (t *txn) recordIssue(c *counter, before, first int64, stamp serial.Stamp, r
 	}
 	t.recordGap(c, before)
 	l := line{run: run{period: c.period, first: first, last: c.value}, by: t.by, request: string(requestID)}
-	if uncertain := t.before != nil; uncertain {
-		l.reason = reasonUncertain
-	} else {
-		l.step, l.format, l.keyPart, l.stamp = c.rule.Increment, c.rule.Format, c.rule.keyPart, stamp
-	}
+	l.step, l.format, l.keyPart, l.stamp = c.rule.Increment, c.rule.Format, c.rule.keyPart, stamp
 	t.appendLine(c, &l)
-	if l.request != "" && l.step != 0 {
+	if l.request != "" {
 		t.rows.Put(c.ledger.key(requestRows)+l.request, codec.AppendInt(nil, l.position))
 	}
 }

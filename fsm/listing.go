@@ -88,7 +88,7 @@ func (t *txn) scan(op *Op) Result {
 		}
 		left, steps = left-1, steps+len(op.glob())*len(counterRow)
 		if key := counterRow[len(counterTable):]; matchGlob(op.glob(), key) {
-			if c := t.peek(key); !t.expired(&c) {
+			if c := t.peek(key); !t.expired(&c) && c.reachedBy(op) {
 				keys, size = append(keys, string(key)), size+len(key)
 			}
 		}
@@ -101,7 +101,7 @@ func (t *txn) keys(op *Op) Result {
 	var keys []string
 	size, cancelled := 0, false
 	t.scanCounters(globPrefix(op.glob()), func(c *counter) bool {
-		if t.live(c) && matchGlob(op.glob(), c.key) {
+		if t.live(c) && c.reachedBy(op) && matchGlob(op.glob(), c.key) {
 			keys, size = append(keys, c.name()), size+len(c.key)+2
 		}
 		cancelled = t.scannedRows%cancelRows == 0 && t.cancelled()

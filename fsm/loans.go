@@ -18,6 +18,11 @@ func (t *txn) lend(op *Op, c *counter) Result {
 	case t.format >= Format2 && op.Has(RuleSized) && c.rule.Mode == Gapless:
 		return refusal(WrongCommand, fmt.Sprintf("%s is gapless, and a segment would skip the numbers that its holder does not use; "+
 			"take IDs one by one, or change its MODE", Quote(c.key)))
+	case c.rule.tally:
+		return refusal(WrongCommand, fmt.Sprintf("%s is a tally, which may go down, so a range of it would not be unique; use another key", Quote(c.key)))
+	case t.format >= Format3 && c.rule.Mode == Gapless:
+		return refusal(WrongCommand, fmt.Sprintf("%s is gapless, and a range would skip the numbers that its holder does not use; "+
+			"take IDs with SEQ.NEXT or INCRBY, or change its MODE", Quote(c.key)))
 	}
 	if failure, ok := t.admit(op, c); !ok {
 		return failure
@@ -27,7 +32,7 @@ func (t *txn) lend(op *Op, c *counter) Result {
 	if op.Has(RuleSized) && c.rule.Step > 0 {
 		want = c.rule.Step
 	}
-	first, count, failure := c.take(max(want, need), need)
+	first, count, failure := t.take(c, max(want, need), need)
 	if count == 0 {
 		return failure
 	}

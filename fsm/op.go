@@ -28,6 +28,7 @@ const (
 	Infix                         // a * before the end of an OpRuleSet's or OpTokenAdd's pattern is a wildcard
 	Cascade                       // OpRuleSet also changes the rules that its pattern covers
 	ReadOnly                      // OpScript may change no counter
+	AfterRead                     // an earlier step of the same transaction or script may have found the key missing
 )
 
 // MaxKeyBytes bounds keys, patterns, names and request IDs.
@@ -36,7 +37,9 @@ const MaxKeyBytes = 1024
 // An Op is one operation on the store, in its wire form. One with more than a
 // Key comes from the constructor that its Kind names.
 type Op struct {
-	Kind     Kind
+	Kind Kind
+	// Database is the one that the client has selected.
+	Database uint8
 	Flags    Flags
 	Key, Arg []byte
 	N, M, K  int64
@@ -77,12 +80,15 @@ func addSaturating(a, b int64) int64 {
 // that the others follow.
 const longForm = 0x80
 
+// databaseShift puts the database above the flags, where the release of format 2 ignores it.
+const databaseShift = 16
+
 // sameOp, in place of an operation, repeats the one before it, as a pipeline often does.
 const sameOp = 0
 
 func (op *Op) equals(other *Op) bool {
-	return op.Kind == other.Kind && op.Flags == other.Flags && op.N == other.N && op.M == other.M && op.K == other.K &&
-		bytes.Equal(op.Key, other.Key) && bytes.Equal(op.Arg, other.Arg)
+	return op.Kind == other.Kind && op.Database == other.Database && op.Flags == other.Flags &&
+		op.N == other.N && op.M == other.M && op.K == other.K && bytes.Equal(op.Key, other.Key) && bytes.Equal(op.Arg, other.Arg)
 }
 
 // AppendOps encodes operations.
@@ -94,10 +100,10 @@ func AppendOps(b []byte, ops []Op) []byte {
 			b = append(b, sameOp)
 			continue
 		}
-		if op.Flags == 0 && op.M == 0 && op.K == 0 && len(op.Arg) == 0 {
+		if op.Flags == 0 && op.Database == 0 && op.M == 0 && op.K == 0 && len(op.Arg) == 0 {
 			b = append(b, byte(op.Kind))
 		} else {
-			b = codec.AppendUint(append(b, byte(op.Kind)|longForm), uint64(op.Flags))
+			b = codec.AppendUint(append(b, byte(op.Kind)|longForm), uint64(op.Flags)|uint64(op.Database)<<databaseShift)
 			b = codec.AppendText(codec.AppendInt(codec.AppendInt(b, op.M), op.K), op.Arg)
 		}
 		b = codec.AppendInt(codec.AppendText(b, op.Key), op.N)
@@ -122,7 +128,9 @@ func ReadOps(r *codec.Reader, ops []Op) []Op {
 		ops = append(ops, Op{Kind: Kind(head &^ longForm)})
 		op := &ops[len(ops)-1]
 		if head&longForm != 0 {
-			op.Flags, op.M, op.K, op.Arg = Flags(r.Uint()), r.Int(), r.Int(), r.Bytes()
+			flags := r.Uint()
+			op.Flags, op.Database = Flags(flags), uint8(flags>>databaseShift)%Databases
+			op.M, op.K, op.Arg = r.Int(), r.Int(), r.Bytes()
 		}
 		op.Key, op.N = r.Bytes(), r.Int()
 		if !op.Kind.known() || len(op.Key) > MaxKeyBytes {

@@ -22,13 +22,14 @@ type ruleOption struct {
 	// show is nil for a secret.
 	show func(r *Rule) Setting
 	copy func(to, from *Rule)
+	same func(a, b *Rule) bool
 	// field is stored after format 1's layout if fieldSince is a later format.
 	field      ruleField
 	fieldSince Version
 }
 
 // addedIn marks an option that format 1 does not have.
-func (o ruleOption) addedIn(format Version) ruleOption { //nolint:unparam // each row names its format
+func (o ruleOption) addedIn(format Version) ruleOption {
 	o.since, o.fieldSince = format, format
 	return o
 }
@@ -70,6 +71,7 @@ func (k valueKind[T]) option(name string, field func(*Rule) *T) ruleOption {
 		},
 		show:  func(r *Rule) Setting { return k.show(*field(r)) },
 		copy:  func(to, from *Rule) { *field(to) = *field(from) },
+		same:  func(a, b *Rule) bool { return *field(a) == *field(b) },
 		field: fieldOf(field, k.write, k.read),
 	}
 }

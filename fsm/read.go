@@ -43,7 +43,7 @@ func (t *txn) guardUnchanged(op *Op, c *counter) Result {
 	return Result{Code: OK}
 }
 
-func (*txn) guardDeletable(_ *Op, c *counter) Result { return c.checkDeletable() }
+func (t *txn) guardDeletable(_ *Op, c *counter) Result { return t.checkDeletable(c) }
 
 // version changes whenever the key does, even if it is created and deleted again.
 func (t *txn) version(c *counter) int64 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/incrd/incrd/internal/patterns"
 	"github.com/incrd/incrd/internal/rows"
 	"github.com/incrd/incrd/internal/serial"
 	"github.com/incrd/incrd/snowflake"
@@ -21,8 +22,11 @@ const (
 )
 
 // ApplyUncertain applies an entry that may never have been committed. Whatever
-// it raises stays raised, but no counter ends lower or is lost.
-func (s *Store) ApplyUncertain(index, term uint64, data []byte) error {
+// it raises stays raised, but no counter ends lower or is lost. hold is that of the Recovery.
+func (s *Store) ApplyUncertain(index, term uint64, data []byte, hold []string) error {
+	if err := s.hold(hold); err != nil {
+		return err
+	}
 	before := map[string]record{}
 	if _, err := s.apply(index, term, data, before); err != nil {
 		return err
@@ -33,6 +37,7 @@ func (s *Store) ApplyUncertain(index, term uint64, data []byte) error {
 			if !c.exists || c.value < old.value {
 				c.value, c.period = old.value, max(c.period, old.period)
 				c.marks |= old.marks
+				c.standing, c.carriedOver = old.standing, true
 				c.raisedTo, c.past = max(c.raisedTo, old.raisedTo), cmp.Or(c.past, old.past)
 				t.recordSkip(&c, c.value, reasonRestore)
 			}
@@ -43,6 +48,11 @@ func (s *Store) ApplyUncertain(index, term uint64, data []byte) error {
 		}
 	})
 	return nil
+}
+
+func (s *Store) hold(texts []string) (err error) {
+	s.edit(func(t *txn) { err = t.state.restore.hold(texts) })
+	return err
 }
 
 // edit changes the store outside the log.
@@ -61,18 +71,23 @@ type Recovery struct {
 	// Skip is how far every counter jumps, and Now a time by which the old cluster had stopped.
 	Skip int64
 	Now  time.Time
-	// Hold has patterns whose keys get no skip and no floor, and are paused. Give
-	// them to Store.Hold as well, before a survivor's uncertain entry is applied.
+	// Hold has the patterns of keys to hold besides the gapless ones.
 	Hold []string
+	// Seed is for a copy from before format 3, which has none.
+	Seed Seed
 	// Progress is told the number of counters done.
 	Progress func(done int64)
 }
 
 // Recovered counts the keys that need an operator, and names the first few of each kind.
 type Recovered struct {
-	// Held keys are paused. The others are PastMax if the skip has left them no ID.
+	// Held keys wait for a raise. The others are PastMax if the skip has left them no ID.
 	Held, PastMax         int64
 	SomeHeld, SomePastMax []string
+	// Expiring counts the keys with a deadline that have jumped. Some may be limiters.
+	Expiring int64
+	// Unmatched has the patterns to hold that no key has matched.
+	Unmatched []string
 }
 
 func noteKey(count *int64, some *[]string, key string) {
@@ -81,11 +96,6 @@ func noteKey(count *int64, some *[]string, key string) {
 	if len(*some) < named {
 		*some = append(*some, key)
 	}
-}
-
-// Skip is Recover without holds.
-func (s *Store) Skip(n int64, now time.Time, progress func(done int64)) {
-	_, _ = s.Recover(Recovery{Skip: n, Now: now, Progress: progress}) // only a hold can fail
 }
 
 func (s *Store) finishWork() {
@@ -98,16 +108,17 @@ func (s *Store) finishWork() {
 }
 
 // Recover turns an old copy into the start of a new cluster, whose log begins
-// after index 1. It moves everything past what the old cluster may have issued
-// between the copy and now: each counter by the skip, and generators and dates by the time.
+// after index 1, in the newest format. It moves everything past what the old cluster may have issued
+// between the copy and now: each counter by the skip unless it is held, and generators and dates by the time.
 func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 	ageMs := max(r.Now.UnixMilli()-s.State().NowMs, 0)
 	nowMs := s.State().NowMs + ageMs
 	s.finishWork()
-	if err := s.Hold(r.Hold); err != nil {
+	s.edit(func(t *txn) { t.activate(Newest(), r.Seed) })
+	if err := s.hold(r.Hold); err != nil {
 		return recovered, err
 	}
-	held := s.heldRules(r.Hold)
+	recovered.Unmatched = slices.Clone(r.Hold)
 	var done int64
 	for from, more := "", true; more; r.Progress(done) {
 		s.edit(func(t *txn) {
@@ -123,11 +134,7 @@ func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 				if c.deadlineMs != 0 {
 					c.deadlineMs = addSaturating(c.deadlineMs, ageMs)
 				}
-				if held[c.rule] {
-					noteKey(&recovered.Held, &recovered.SomeHeld, key)
-				} else if t.skipCounter(&c, r.Skip) {
-					noteKey(&recovered.PastMax, &recovered.SomePastMax, key)
-				}
+				recovered.add(t, &c, r.Skip)
 				t.save(&c)
 			}
 			done, more = done+int64(len(keys)), len(keys) == skipRows
@@ -138,19 +145,34 @@ func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 		t.state.Applied, t.state.Lease, t.state.LeadMs = 1, 0, 0
 		t.state.setFloor(addSaturating(t.state.floor, r.Skip))
 		t.state.NowMs, t.state.clockFloorMs = nowMs, max(t.state.clockFloorMs, nowMs)+borrowMarginMs
-		for rule := range held {
-			t.waiveFloor(*rule)
-		}
+		t.state.restore.open, t.state.restore.skipped = true, addSaturating(t.state.restore.skipped, r.Skip)
 	})
 	return recovered, nil
+}
+
+// add holds a counter or lets it jump, unless it is a tally, and counts it.
+func (r *Recovered) add(t *txn, c *counter, skip int64) {
+	switch {
+	case c.rule.tally:
+	case c.held || t.state.restore.holds(c):
+		c.held = true
+		r.Unmatched = slices.DeleteFunc(r.Unmatched, func(text string) bool { return patterns.Parse(text).Matches(c.name()) })
+		noteKey(&r.Held, &r.SomeHeld, c.name())
+	default:
+		r.Expiring += flag(c.deadlineMs != 0)
+		if t.skipCounter(c, skip) {
+			noteKey(&r.PastMax, &r.SomePastMax, c.name())
+		}
+	}
 }
 
 // skipCounter reports whether it has taken a counter's last ID away.
 func (t *txn) skipCounter(c *counter, n int64) (spent bool) {
 	_, before := c.rule.Following(c.value)
-	t.recordGap(c, c.value)
+	if c.deadlineMs != 0 || c.period != 0 {
+		c.value = max(c.value, c.rule.origin()) // it may have started again since, at a START above its value
+	}
 	c.value = addSaturating(c.value, n)
-	t.recordSkip(c, c.value, reasonRestore)
 	// The old cluster may have begun the current period. Numbering goes on from
 	// the skipped value, and restarts with the next one.
 	if c.period != 0 {
@@ -160,7 +182,6 @@ func (t *txn) skipCounter(c *counter, n int64) (spent bool) {
 			offset = serial.Offset(zone, atMs)
 		}
 		t.skipPeriods(c, c.rule.template.Period(atMs, offset), n)
-		t.recordSkip(c, c.value, reasonRestore)
 	}
 	_, after := c.rule.Following(c.value)
 	return before > 0 && after == 0

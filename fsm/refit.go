@@ -73,7 +73,7 @@ func (f *refit) fitted(c counter) counter {
 	from, to := orDefault(f.former.Match(c.key)), c.rule
 	// Or else a rule that the change has left alone still wins it.
 	moved := to == &defaultRule || f.written[to.Pattern] || from.pattern().Outranks(to.pattern())
-	then := txn{state: new(f.state), format: Format2, nowMs: f.state.NowMs, zones: f.zones}
+	then := txn{state: new(f.state), format: f.state.Format, nowMs: f.state.NowMs, zones: f.zones}
 	if moved && then.live(&c) {
 		c.rule = from
 		then.fit(&c, ruleMove{from, to})

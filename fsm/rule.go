@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"math"
@@ -65,6 +67,11 @@ type Rule struct {
 	secret    string
 	pause     pause
 	ledger    retention
+	// protectAuto is PROTECT auto. With neither it nor Protect, the option is no.
+	protectAuto, tally bool
+	// inherits is set from format 3 on. The rule then has the named options of its own, and follows others in the rest.
+	inherits bool
+	named    optionSet
 
 	// These follow from the others. encodedSpec is set only with a {code}.
 	template    serial.Template
@@ -74,7 +81,8 @@ type Rule struct {
 // A pause keeps a rule's keys from issuing.
 type pause struct {
 	on bool
-	// waivedFloor names the floor of a restore that has held the keys, by State.floors. It does not apply to them.
+	// waivedFloor names the floor of a restore that has held the keys, by State.floors. It does not apply to
+	// them. Only the release of format 2 sets it.
 	waivedFloor int64
 }
 
@@ -116,7 +124,34 @@ func (r *Rule) sameIDs(other *Rule) bool {
 }
 
 // Cached reports whether the leader may serve the rule's keys from range leases.
-func (r *Rule) Cached() bool { return r.Mode == Ordered && !r.template.Dated() && !r.pause.on }
+func (r *Rule) Cached() bool {
+	return r.Mode == Ordered && !r.template.Dated() && !r.pause.on && !r.tally
+}
+
+// Exact reports whether the rule's keys must never skip a number. A tally that did would count what has not happened.
+func (r *Rule) Exact() bool { return r.Mode == Gapless || r.tally }
+
+// Gapless reports whether the rule's keys are IDs of which each must be accounted for.
+func (r *Rule) Gapless() bool { return r.Mode == Gapless && !r.tally }
+
+// Tally reports whether the rule's keys count something other than IDs.
+func (r *Rule) Tally() bool { return r.tally }
+
+func (r *Rule) mayRewind() bool { return r.Rewind == RewindAllow || r.tally }
+
+// protectsSequences reports whether PROTECT auto has a say, from format 3 on. It counts the end of a sequence as a rewind.
+func (r *Rule) protectsSequences() bool {
+	return (r.protectAuto || r == &defaultRule) && !r.mayRewind()
+}
+
+// SecretID tells the SECRET of a {code} from others without revealing it. It is empty without a {code}.
+func (r *Rule) SecretID() string {
+	if !r.template.Coded() {
+		return ""
+	}
+	sum := sha256.Sum256([]byte("the id of a secret " + r.secret))
+	return hex.EncodeToString(sum[:8])
+}
 
 // Paused reports whether the rule's keys issue nothing.
 func (r *Rule) Paused() bool { return r.pause.on }
@@ -146,7 +181,15 @@ func (r *Rule) last() int64 {
 	if r.template.Coded() {
 		return min(r.Max, r.template.Last())
 	}
-	return r.Max
+	return min(r.Max, r.cap())
+}
+
+// cap is the last number of a width that is a MAX, or the highest of all numbers.
+func (r *Rule) cap() int64 {
+	if last := r.template.Cap(); r.inherits && last != 0 {
+		return last
+	}
+	return math.MaxInt64
 }
 
 // Following returns the first ID above value, and how many IDs remain from there on.
@@ -185,10 +228,14 @@ func (r *Rule) validate() error {
 		return errors.New("a FORMAT with a date cannot have MODE local; use MODE ordered or gapless")
 	case r.ledger != noLedger && r.Mode != Gapless:
 		return errors.New("a LEDGER needs MODE gapless, since the other modes skip numbers; set that too, or LEDGER no")
+	case r.tally && (r.Mode == Local || r.Format != "" || r.keepsAlive()):
+		return errors.New("TALLY yes is for keys that are not IDs, so it cannot go with MODE local, a FORMAT, a LEDGER or PROTECT yes; name TALLY no for these keys")
 	case !r.HasStart:
 		return nil
 	case r.template.Coded() && (r.Start < 0 || r.Start > r.template.Last()):
 		return fmt.Errorf("START must be from 0 to %d, the numbers that this {code} has", r.template.Last())
+	case r.Start > r.cap():
+		return fmt.Errorf("START must be at most %d, since a longer number could be another key's ID; widen {n:width}", r.cap())
 	}
 	if _, available := r.Following(r.Start - 1); available == 0 {
 		return fmt.Errorf("no ID lies between START %d and MAX %d; lower START or raise MAX", r.Start, r.Max)
@@ -196,10 +243,11 @@ func (r *Rule) validate() error {
 	return nil
 }
 
-// These bits are in a rule's mode byte. Format 1 takes a rule with either for malformed.
+// These bits are in a rule's mode byte. A format takes a rule with one that it lacks for malformed.
 const (
 	extended     = 0x80 // the fields of later formats follow
 	infixPattern = 0x40
+	inheriting   = 0x20 // the named options come last
 )
 
 // append writes format 1's layout, and then each later field that is set. So a
@@ -212,6 +260,9 @@ func (r *Rule) append(b []byte) []byte {
 	if r.infix {
 		mode |= infixPattern
 	}
+	if r.inherits {
+		mode |= inheriting
+	}
 	b = append(codec.AppendText(b, r.Pattern), mode, byte(r.Rewind))
 	for _, n := range [...]int64{r.Step, r.Increment, r.Offset, r.Start, r.Max} {
 		b = codec.AppendInt(b, n)
@@ -221,18 +272,24 @@ func (r *Rule) append(b []byte) []byte {
 	if mode&extended != 0 {
 		b = appendLaterFields(b, r)
 	}
+	if r.inherits {
+		b = codec.AppendUint(b, uint64(r.named))
+	}
 	return b
 }
 
 func readRule(r *codec.Reader) Rule {
 	pattern, mode := r.Text(), r.Byte()
 	rule := Rule{
-		Pattern: pattern, infix: mode&infixPattern != 0, Mode: Mode(mode &^ (extended | infixPattern)), Rewind: Rewind(r.Byte()),
+		Pattern: pattern, infix: mode&infixPattern != 0, Mode: Mode(mode &^ (extended | infixPattern | inheriting)), Rewind: Rewind(r.Byte()),
 		Step: r.Int(), Increment: r.Int(), Offset: r.Int(), Start: r.Int(), Max: r.Int(),
 		HasStart: r.Bool(), Explicit: r.Bool(), Protect: r.Bool(), Format: r.Text(), Zone: r.Text(),
 	}
 	if mode&extended != 0 {
 		rule = readLaterFields(r, rule)
+	}
+	if mode&inheriting != 0 {
+		rule.inherits, rule.named = true, optionSet(r.Uint())
 	}
 	if rule.Mode > Local || rule.Rewind > RewindAllow {
 		r.Fail()

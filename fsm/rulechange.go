@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -21,14 +22,18 @@ func (t *txn) setRule(op *Op) Result {
 	if res.Code != OK {
 		return res
 	}
-	for _, rule := range change.written {
-		t.rows.Put(ruleTable+rule.Pattern, rule.append(nil))
-	}
-	t.catalog.setRules(change.written)
+	t.saveRules(change.written)
 	if t.format >= Format2 {
 		res.Text = withinHours(change.written)
 	}
 	return res.withEpoch(t.state.Epoch)
+}
+
+func (t *txn) saveRules(rules []*Rule) {
+	for _, rule := range rules {
+		t.rows.Put(ruleTable+rule.Pattern, rule.append(nil))
+	}
+	t.catalog.setRules(rules)
 }
 
 // planRuleSet returns a change, or nil and a refusal. It looks at no counter, and changes nothing.
@@ -52,28 +57,75 @@ func (t *txn) planRuleSet(op *Op, admit func(p patterns.Pattern, existed, isNew 
 	patch.bindKey(pattern)
 	rule := new(*old)
 	rule.Pattern, rule.infix = pattern.String(), pattern.Infix()
-	if err := patch.applyTo(rule); err != nil {
+	set := ruleSetting{rule: rule, patch: &patch, isNew: isNew, cascades: op.Has(Cascade)}
+	if existed {
+		set.old = old
+	}
+	if t.format < Format3 {
+		return t.planCopies(set)
+	}
+	return t.planHeirs(set)
+}
+
+// A ruleSetting is what an OpRuleSet asks for.
+type ruleSetting struct {
+	// rule has the pattern, and is otherwise a copy of old or, if that is nil, of the rule around it.
+	rule, old *Rule
+	patch     *RulePatch
+	// isNew means that no rule has had the pattern.
+	isNew, cascades bool
+}
+
+// planHeirs plans a setting from format 3 on, where rules inherit.
+func (t *txn) planHeirs(set ruleSetting) (*ruleChange, Result) {
+	own, n := set.rule, &renaming{catalog: t.catalog, replaced: map[*Rule]*Rule{}}
+	if set.old == nil {
+		own.inherits, own.named = true, 0
+	}
+	set.patch.copyTo(own)
+	own.named = own.named&^set.patch.inherited | set.patch.named
+	if set.isNew {
+		n.added = own
+	} else {
+		n.replaced[set.old] = own
+	}
+	rule, err := t.resolve(n.lineageOf(own))
+	if err != nil {
 		return nil, refusal(Invalid, err.Error())
 	}
-
+	var cascaded optionSet
+	if set.cascades {
+		cascaded = set.patch.named | set.patch.inherited
+	}
 	change := settingOf(rule)
-	if existed {
+	res := t.passOn(change, n, set.old, cascaded)
+	if res.Code == OK {
+		res = t.addOwnMoves(change, set)
+	}
+	if res.Code == OK {
+		res = t.checkOverlaps(change, n, set.patch.named)
+	}
+	return change.unless(res)
+}
+
+// addOwnMoves adds the moves of the keys that had, or will have, the rule that a change sets.
+func (t *txn) addOwnMoves(change *ruleChange, set ruleSetting) Result {
+	rule := change.written[0]
+	if set.old != nil {
 		next := rule
-		if around := t.catalog.ruleAround(old.pattern()); around.pattern().Outranks(pattern) {
-			next = around // the key with a * in it no longer has a rule of its own
+		if around := t.catalog.ruleAround(set.old.pattern()); around.pattern().Outranks(change.within) {
+			next = cmp.Or(change.successors[around], around) // the key with a * in it no longer has a rule of its own
 		}
-		change.replace(old, next)
+		change.replace(set.old, next)
 	}
-	res := Result{Code: OK}
-	if isNew {
-		res = t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{other, rule} })
+	if !set.isNew {
+		return Result{Code: OK}
 	}
-	if res.Code == OK && isNew {
-		res = t.checkGuardsKept(change, rule, &patch)
-	}
-	if res.Code == OK && op.Has(Cascade) {
-		res = t.cascade(change, &patch)
-	}
+	return t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{other, rule} })
+}
+
+// unless returns the change if a result is OK, and otherwise nil.
+func (change *ruleChange) unless(res Result) (*ruleChange, Result) {
 	if res.Code != OK {
 		return nil, res
 	}
@@ -106,44 +158,6 @@ func settingOf(rule *Rule) *ruleChange {
 		return rule
 	}
 	return change
-}
-
-// checkGuardsKept refuses a new pattern that would take keys from a rule that it is no
-// copy of, and so silently end what keeps their IDs apart, gapless or alive.
-func (t *txn) checkGuardsKept(change *ruleChange, rule *Rule, patch *RulePatch) Result {
-	around := t.catalog.ruleAround(change.within)
-	var loser *Rule
-	var option string
-	for _, m := range change.moves {
-		mayHaveKeys := m.from == around || m.from.pattern().Outranks(around.pattern())
-		if lost := m.losesUnasked(patch); lost != "" && mayHaveKeys && (loser == nil || m.from.Pattern < loser.Pattern) {
-			loser, option = m.from, lost
-		}
-	}
-	if loser == nil {
-		return Result{Code: OK}
-	}
-	return refusal(UnsafeChange, fmt.Sprintf("refusing to let %s take keys from the rule %s, whose %s they would lose; "+
-		"narrow the pattern, or name that option too", Quote([]byte(rule.Pattern)), Quote([]byte(loser.Pattern)), option))
-}
-
-// cascade patches the other rules that a change's pattern covers.
-func (t *txn) cascade(change *ruleChange, patch *RulePatch) Result {
-	if !t.mayLookAtRules(t.catalog.rules.Len()) {
-		return tooManyScans
-	}
-	for _, inner := range t.catalog.rulesWithin(change.within) {
-		if inner.Pattern == change.within.String() {
-			continue
-		}
-		patched := new(*inner)
-		if err := patch.applyTo(patched); err != nil {
-			return refusal(UnsafeChange, fmt.Sprintf("CASCADE to the rule %s: %v", Quote([]byte(inner.Pattern)), err))
-		}
-		change.written = append(change.written, patched)
-		change.replace(inner, patched)
-	}
-	return Result{Code: OK}
 }
 
 // pattern reads the pattern in an operation's Key or Arg.
@@ -185,6 +199,7 @@ func (t *txn) deleteRule(op *Op) Result {
 	old, _ := t.catalog.ruleNamed(string(op.Key))
 	t.rows.Delete(ruleTable + old.Pattern)
 	t.catalog.deleteRule(old)
+	t.saveRules(change.written)
 	return ChangedResult(true).withEpoch(t.state.Epoch)
 }
 
@@ -194,20 +209,23 @@ func (t *txn) planRuleDel(op *Op) (*ruleChange, Result) {
 	if !existed {
 		return nil, ChangedResult(false)
 	}
-	change := &ruleChange{within: old.pattern()}
+	change := &ruleChange{within: old.pattern(), successors: map[*Rule]*Rule{}}
 	change.after = func(c *counter) *Rule {
 		if c.rule != old {
-			return c.rule
+			return cmp.Or(change.successors[c.rule], c.rule)
 		}
 		return orDefault(t.catalog.rules.MatchBelow(change.within, c.key))
 	}
 	res := t.addRivals(change, func(other *Rule) ruleMove { return ruleMove{old, other} })
+	if res.Code == OK && t.format >= Format3 {
+		n := &renaming{catalog: t.catalog, replaced: map[*Rule]*Rule{old: nil}}
+		if res = t.passOn(change, n, old, 0); res.Code == OK {
+			res = t.checkOverlaps(change, n, 0)
+		}
+	}
 	if res.Code == OK && slices.ContainsFunc(change.moves, ruleMove.resumes) {
 		res = refusal(UnsafeChange, fmt.Sprintf("refusing to delete the rule %[1]s, whose keys are paused; once they have all been raised: "+
 			"SEQ.RULE SET %[1]s PAUSED no", Quote(op.Key)))
 	}
-	if res.Code != OK {
-		return nil, res
-	}
-	return change, res
+	return change.unless(res)
 }

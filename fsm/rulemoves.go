@@ -30,25 +30,6 @@ func (m ruleMove) outdatesRanges(format Version) bool {
 	return m.from.Mode == Local && (!m.from.sameIDs(m.to) || format >= Format2 && m.reformats())
 }
 
-// losesUnasked names an option on which a guarantee rests, if the move ends it without a patch naming it.
-func (m ruleMove) losesUnasked(patch *RulePatch) string {
-	switch {
-	case m.from.Increment > 1 && m.to.Increment != m.from.Increment && !patch.names("INCREMENT"):
-		return "INCREMENT"
-	case m.from.Increment > 1 && m.to.Offset != m.from.Offset && !patch.names("OFFSET"):
-		return "OFFSET"
-	case m.from.Mode == Gapless && m.to.Mode != Gapless && !patch.names("MODE"):
-		return "MODE"
-	case m.from.Protect && !m.to.Protect && !patch.names("PROTECT"):
-		return "PROTECT"
-	case m.from.ledger != noLedger && m.to.ledger != m.from.ledger && !patch.names("LEDGER"):
-		return "LEDGER"
-	case m.resumes() && !patch.names("PAUSED"):
-		return "PAUSED"
-	}
-	return ""
-}
-
 // A ruleChange is what one operation does to the rules.
 type ruleChange struct {
 	// within has every key that moves.
@@ -150,6 +131,9 @@ func (m ruleMove) check(c *counter, format Version) Result {
 	case !m.to.template.Continues(&m.from.template, c.key):
 		return refusal(UnsafeChange, fmt.Sprintf("this change could repeat an ID that %s has issued: its FORMAT's fields, RESET, YEARSTART, ALPHABET and SECRET "+
 			"are fixed now; change only the padding and what stands between the groups of digits (and letters, if a code has those), or use a new key", Quote(c.key)))
+	case format >= Format3 && m.to.template.ShiftsKey(&m.from.template):
+		return refusal(UnsafeChange, fmt.Sprintf("the width of {n} is fixed now that %s has issued IDs, since only that tells them from "+
+			"another {key}'s; put a separator between the two, or use a new key", Quote(c.key)))
 	}
 	return Result{Code: OK}
 }

@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -28,34 +27,34 @@ var ruleOptions = []ruleOption{
 	optionalNumberOption("STEP", 1, maxStep, "adaptive", 0, func(r *Rule) *int64 { return &r.Step }),
 	numberOption("INCREMENT", 1, math.MaxInt64, func(r *Rule) *int64 { return &r.Increment }),
 	numberOption("OFFSET", 0, math.MaxInt64, func(r *Rule) *int64 { return &r.Offset }),
-	startOption(),
+	startRow(),
 	optionalNumberOption("MAX", 1, math.MaxInt64, "none", math.MaxInt64, func(r *Rule) *int64 { return &r.Max }),
-	createOption(),
+	createRow(),
 	choiceOption("REWIND", rewindNames, func(r *Rule) *Rewind { return &r.Rewind }),
-	yesNoOption("PROTECT", func(r *Rule) *bool { return &r.Protect }),
-	formatOption(),
+	protectRow(),
+	formatRow(),
 	textOption("ZONE", "name", checkZone, func(r *Rule) *string { return &r.Zone }),
 	choiceOption("RESET", serial.ResetNames, func(r *Rule) *serial.Reset { return &r.reset }).addedIn(Format2),
-	yearStartOption().addedIn(Format2),
+	yearStartRow().addedIn(Format2),
 	choiceOption("ALPHABET", serial.AlphabetNames, func(r *Rule) *serial.Alphabet { return &r.alphabet }).addedIn(Format2),
-	secretOption().addedIn(Format2),
-	ledgerOption().addedIn(Format2),
-	pausedOption().addedIn(Format2),
+	secretRow().addedIn(Format2),
+	ledgerRow().addedIn(Format2),
+	pausedRow().addedIn(Format2),
+	yesNoOption("TALLY", func(r *Rule) *bool { return &r.tally }).addedIn(Format3),
 }
 
 func checkTemplate(text string) (string, error) {
 	if strings.EqualFold(text, "none") {
 		return "", nil
 	}
-	_, err := serial.FieldsOf(text)
-	return text, err
+	return text, serial.CheckFormat(text)
 }
 
 func checkZone(name string) (string, error) { return name, serial.CheckZone(name) }
 
-// formatOption also has the part of the key that {key} shows. With a {code}, it gives the
-// patch a random secret for the rules that have none, since the store cannot make one.
-func formatOption() ruleOption {
+// formatRow also has the part of the key that {key} shows. With a {code}, it gives the
+// patch a random secret for the rules that have none, since a store in format 2 has no seed.
+func formatRow() ruleOption {
 	option := textOption("FORMAT", "template", checkTemplate, func(r *Rule) *string { return &r.Format })
 	parseText := option.parse
 	option.parse = func(r *Rule, text string) error {
@@ -67,9 +66,8 @@ func formatOption() ruleOption {
 		}
 		return err
 	}
-	option.copy = func(to, from *Rule) {
-		to.Format, to.keyPart, to.secret = from.Format, from.keyPart, cmp.Or(to.secret, from.secret)
-	}
+	option.copy = func(to, from *Rule) { to.Format, to.keyPart = from.Format, from.keyPart }
+	option.same = func(a, b *Rule) bool { return a.Format == b.Format && a.keyPart == b.keyPart }
 	option.field = fieldOf(func(r *Rule) *serial.KeyPart { return &r.keyPart }, serial.AppendKeyPart, serial.ReadKeyPart)
 	option.fieldSince = Format2
 	return option
@@ -81,15 +79,15 @@ func (r *Rule) fields() serial.Fields {
 	return fields
 }
 
-func yearStartOption() ruleOption {
+func yearStartRow() ruleOption {
 	return numberKind("mm-dd", serial.ParseYearStart).option("YEARSTART", func(r *Rule) *serial.YearStart { return &r.yearStart })
 }
 
-func ledgerOption() ruleOption {
+func ledgerRow() ruleOption {
 	return numberKind("no/yes/days", parseRetention).option("LEDGER", func(r *Rule) *retention { return &r.ledger })
 }
 
-func secretOption() ruleOption {
+func secretRow() ruleOption {
 	option := textOption("SECRET", "hex", func(text string) (string, error) {
 		secret, err := hex.DecodeString(text)
 		if err != nil || !slices.Contains([]int{16, 24, 32}, len(secret)) {
@@ -101,8 +99,8 @@ func secretOption() ruleOption {
 	return option
 }
 
-// pausedOption also stores the waived floor, which no command sets.
-func pausedOption() ruleOption {
+// pausedRow also stores the waived floor, which no command sets.
+func pausedRow() ruleOption {
 	option := yesNoOption("PAUSED", func(r *Rule) *bool { return &r.pause.on })
 	option.field = fieldOf(func(r *Rule) *pause { return &r.pause },
 		func(b []byte, p pause) []byte { return codec.AppendInt(codec.AppendBool(b, p.on), p.waivedFloor) },
@@ -110,8 +108,8 @@ func pausedOption() ruleOption {
 	return option
 }
 
-// startOption has two fields, since every number is a possible START.
-func startOption() ruleOption {
+// startRow has two fields, since every number is a possible START.
+func startRow() ruleOption {
 	return ruleOption{
 		name: "START", takes: "n",
 		parse: func(r *Rule, text string) (err error) {
@@ -123,11 +121,12 @@ func startOption() ruleOption {
 		},
 		show: func(r *Rule) Setting { return Setting{Numeric: true, Number: r.Start, Unset: !r.HasStart} },
 		copy: func(to, from *Rule) { to.Start, to.HasStart = from.Start, from.HasStart },
+		same: func(a, b *Rule) bool { return a.Start == b.Start && a.HasStart == b.HasStart },
 	}
 }
 
-// createOption has two fields, since format 1 knows only its first two words.
-func createOption() ruleOption {
+// createRow has two fields, since format 1 knows only its first two words.
+func createRow() ruleOption {
 	words := []string{"auto", "explicit", "strict"}
 	return ruleOption{
 		name: "CREATE", takes: strings.Join(words, "/"),
@@ -138,8 +137,27 @@ func createOption() ruleOption {
 		},
 		show:       func(r *Rule) Setting { return Setting{Text: words[flag(r.Explicit)+flag(r.Strict)]} },
 		copy:       func(to, from *Rule) { to.Explicit, to.Strict = from.Explicit, from.Strict },
+		same:       func(a, b *Rule) bool { return a.Explicit == b.Explicit && a.Strict == b.Strict },
 		field:      fieldOf(func(r *Rule) *bool { return &r.Strict }, codec.AppendBool, (*codec.Reader).Bool),
 		fieldSince: Format2,
+	}
+}
+
+// protectRow has two fields, since only format 3 knows auto.
+func protectRow() ruleOption {
+	words := []string{"no", "yes", "auto"}
+	return ruleOption{
+		name: "PROTECT", takes: "auto/yes/no",
+		parse: func(r *Rule, text string) error {
+			i, err := oneOf("PROTECT", text, words)
+			r.Protect, r.protectAuto = i == 1, i == 2
+			return err
+		},
+		show:       func(r *Rule) Setting { return Setting{Text: words[flag(r.Protect)+2*flag(r.protectAuto)]} },
+		copy:       func(to, from *Rule) { to.Protect, to.protectAuto = from.Protect, from.protectAuto },
+		same:       func(a, b *Rule) bool { return a.Protect == b.Protect && a.protectAuto == b.protectAuto },
+		field:      fieldOf(func(r *Rule) *bool { return &r.protectAuto }, codec.AppendBool, (*codec.Reader).Bool),
+		fieldSince: Format3,
 	}
 }
 

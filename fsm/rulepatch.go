@@ -12,39 +12,47 @@ import (
 
 // A RulePatch is the options that one SEQ.RULE SET names.
 type RulePatch struct {
-	named  uint64 // one bit for each of ruleOptions
-	values Rule
+	// named has the options with a value, and inherited those with the word inherit.
+	named, inherited optionSet
+	values           Rule
 }
 
 // Set adds an option as a user wrote it. An error names the option.
 func (p *RulePatch) Set(name, text string) error {
-	var names []string
-	for i, option := range ruleOptions {
-		if strings.EqualFold(name, option.name) {
-			p.named |= 1 << i
-			return option.parse(&p.values, text)
-		}
-		names = append(names, option.name)
+	i := slices.IndexFunc(ruleOptions, func(o ruleOption) bool { return strings.EqualFold(name, o.name) })
+	switch {
+	case i < 0:
+		return fmt.Errorf("unknown rule option %.64q; use %s", name, strings.Join(allOptions.names(), ", "))
+	case strings.EqualFold(text, "inherit"):
+		p.named, p.inherited = p.named&^(1<<i), p.inherited|1<<i
+		return nil
+	default:
+		p.named, p.inherited = p.named|1<<i, p.inherited&^(1<<i)
+		return ruleOptions[i].parse(&p.values, text)
 	}
-	return fmt.Errorf("unknown rule option %.64q; use %s", name, strings.Join(names, ", "))
-}
-
-func (p *RulePatch) names(option string) bool {
-	return p.named&(1<<slices.IndexFunc(ruleOptions, func(o ruleOption) bool { return o.name == option })) != 0
 }
 
 // Encode gives the Arg of an OpRuleSet.
-func (p *RulePatch) Encode() []byte { return p.values.append(codec.AppendUint(nil, p.named)) }
+func (p *RulePatch) Encode() []byte {
+	b := p.values.append(codec.AppendUint(nil, uint64(p.named)))
+	if p.inherited != 0 {
+		b = codec.AppendUint(b, uint64(p.inherited))
+	}
+	return b
+}
 
 // decodeRulePatch reads a patch as a format does.
 func decodeRulePatch(arg []byte, format Version) (RulePatch, error) {
 	r := codec.NewReader(arg)
-	p := RulePatch{named: r.Uint(), values: readRule(r)}
+	p := RulePatch{named: optionSet(r.Uint()), values: readRule(r)}
+	if r.More() {
+		p.inherited = optionSet(r.Uint())
+	}
 	if format == Format1 {
 		const optionsOfFormat1 = 11 // it ignores the bits of any others
 		p.named &= 1<<optionsOfFormat1 - 1
 	}
-	if p.named>>len(ruleOptions) != 0 || p.needs() > format || p.values.infix {
+	if (p.named|p.inherited)&^allOptions != 0 || p.needs() > format || p.values.infix || p.values.inherits {
 		r.Fail()
 	}
 	return p, r.Err()
@@ -54,10 +62,13 @@ func decodeRulePatch(arg []byte, format Version) (RulePatch, error) {
 func (p *RulePatch) needs() Version {
 	needs := p.values.needs()
 	if !p.values.fields().Plain() {
-		needs = Format2
+		needs = max(needs, Format2)
+	}
+	if p.inherited != 0 {
+		needs = max(needs, Format3)
 	}
 	for i := range ruleOptions {
-		if p.named&(1<<i) != 0 {
+		if p.named.has(1 << i) {
 			needs = max(needs, ruleOptions[i].since)
 		}
 	}
@@ -83,12 +94,10 @@ func (p *RulePatch) bindKey(pattern patterns.Pattern) {
 	}
 }
 
-// applyTo sets the named options, and checks how they combine with the others.
-func (p *RulePatch) applyTo(r *Rule) error {
-	for i, option := range ruleOptions {
-		if p.named&(1<<i) != 0 {
-			option.copy(r, &p.values)
+func (p *RulePatch) copyTo(r *Rule) {
+	for i := range ruleOptions {
+		if p.named.has(1 << i) {
+			ruleOptions[i].copy(r, &p.values)
 		}
 	}
-	return r.validate()
 }

@@ -42,6 +42,15 @@ func Open(path, owner string, fail func(error)) (*Store, error) {
 	return NewStore(db)
 }
 
+// PeekState reads the state in the store file of a node that has stopped, and writes nothing.
+func PeekState(path, owner string) (State, error) {
+	data, err := rows.Peek(path, owner, stateRow)
+	if err != nil {
+		return State{}, err
+	}
+	return decodeState(data)
+}
+
 // NewStore makes a store of a table, which it closes in the end. Only incrd's own
 // packages can make one; others use Open.
 func NewStore(db *rows.DB) (*Store, error) {
@@ -63,8 +72,8 @@ func (s *Store) load() (err error) {
 		}
 		s.Catalog.load(tx)
 		t := s.newTxn(tx, s.state.NowMs)
-		t.format = s.state.Format
 		err = t.loadWork()
+		t.countDeadlines()
 	})
 	s.changed.Store(s.state.Applied)
 	s.publish()
@@ -72,7 +81,7 @@ func (s *Store) load() (err error) {
 }
 
 func (s *Store) newTxn(tx *rows.Tx, nowMs int64) *txn {
-	return &txn{rows: tx, state: &s.state, catalog: s.Catalog, work: &s.work, limits: &s.limits, nowMs: nowMs}
+	return &txn{rows: tx, state: &s.state, catalog: s.Catalog, work: &s.work, limits: &s.limits, format: s.state.Format, nowMs: nowMs}
 }
 
 func (s *Store) publish() {
@@ -132,12 +141,8 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 		outcome.Fenced = true
 		return outcome, nil
 	}
-	switch entry.Kind {
-	case Renew, Release:
+	if entry.Kind == Renew || entry.Kind == Release {
 		s.state.Lease = entry.Lease
-	case Activate:
-		s.state.Format = max(s.state.Format, entry.Format)
-	default:
 	}
 	if entry.Kind != Retire && entry.Kind != Activate && len(entry.Requests) == 0 {
 		return outcome, nil // a bare renewal stays out of the file
@@ -148,8 +153,12 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 	s.rows.Do(func(tx *rows.Tx) {
 		t := s.newTxn(tx, s.state.NowMs)
 		t.format, t.zones, t.before = entry.Format, entry.Zones, before
-		if entry.Kind == Retire {
+		switch entry.Kind {
+		case Retire:
 			t.retire(entry.Member)
+		case Activate:
+			t.activate(entry.Format, entry.Seed)
+		default:
 		}
 		for _, req := range entry.Requests {
 			t.by = req.By

@@ -32,9 +32,10 @@ func (t *txn) inspectionOf(op *Op) (inspection, bool) {
 	if change == nil || !change.within.Wild || !change.bearsOnKeys() {
 		return inspection{}, false
 	}
+	format := t.format
 	return inspection{change.within, func(c *counter) (Result, bool) {
 		m := ruleMove{c.rule, change.after(c)}
-		return m.check(c, Format2), m.changes(c)
+		return m.check(c, format), m.changes(c)
 	}}, true
 }
 

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/serial"
 )
 
 // The first byte of a row's key names its table. It also keeps the empty
 // counter name from being an empty key, which bbolt rejects.
 const (
 	stateRow        = "!"  // State
+	seedRow         = "#"  // Seed
 	counterTable    = "c"  // key → record
 	deadlineTable   = "d"  // deadline, then what is due: see expireSome → nothing
 	purgeRow        = "f"  // purge
@@ -58,6 +58,8 @@ type State struct {
 	// LeadMs is how far that was ahead of the majority's time, as far as is known.
 	LeadMs int64
 	Keys   int64
+	// Deadlines describes the keys that expire. It is not stored, but counted when the store opens.
+	Deadlines Deadlines
 	// Epoch counts the changes that make some of the nodes' ranges of local keys obsolete.
 	Epoch int64
 	// Format is the active format.
@@ -70,8 +72,9 @@ type State struct {
 	// Sessions age by generation, so that a clock step cannot age them at once.
 	generation, generationMs int64
 	clockResets              int64
-	// floors counts the times that the floor has been set in format 2.
-	floors int64
+	// floors counts the times that the floor has been set from format 2 on.
+	floors  int64
+	restore restoreState
 }
 
 func (s *State) fields() []*int64 {
@@ -90,8 +93,11 @@ func (s *State) encode() []byte {
 	for _, field := range s.fields() {
 		b = codec.AppendInt(b, *field)
 	}
-	if s.floors != 0 {
+	if s.floors != 0 || s.Format >= Format3 {
 		b = codec.AppendInt(b, s.floors)
+	}
+	if s.Format >= Format3 {
+		b = s.restore.append(b)
 	}
 	return b
 }
@@ -109,6 +115,9 @@ func decodeState(data []byte) (State, error) {
 	if format >= Format2 && r.More() {
 		s.floors = r.Int()
 	}
+	if format >= Format3 {
+		s.restore = readRestoreState(r)
+	}
 	return s, r.Err()
 }
 
@@ -117,71 +126,4 @@ func (s *State) setFloor(floor int64) {
 	if s.Format >= Format2 {
 		s.floors++
 	}
-}
-
-// A record is a counter, or a generator's position.
-type record struct {
-	// value is the highest number that may have been issued. While a range
-	// lease is out, that is the end of the range.
-	value          int64
-	deadlineMs     int64 // 0 for none
-	version        int64 // for WATCH
-	createdVersion int64
-	// grantIndex is the log index that granted the range lease which made the last change, or 0.
-	grantIndex int64
-	period     serial.Period
-	marks      marks
-
-	// Format 1 has none of these. raisedTo counts only with the mark raised, and past is for readPast.
-	raisedTo int64
-	past     string
-	ledger   ledgerHead
-}
-
-type marks uint8
-
-const (
-	fresh  marks = 1 << iota // unchanged since its creation
-	issued                   // has handed out an ID
-	lent                     // has handed out a range that is never given back
-	lentToNodesOnly
-	raised
-	negative // has been below 0, as far as format 2 knows
-	ledgered
-)
-
-func (rec *record) encode() []byte {
-	b := append(make([]byte, 0, 24), byte(rec.marks))
-	for _, n := range [...]int64{rec.value, rec.deadlineMs, rec.version, rec.createdVersion, rec.grantIndex, int64(rec.period)} {
-		b = codec.AppendInt(b, n)
-	}
-	if rec.marks&raised != 0 {
-		b = codec.AppendInt(b, rec.raisedTo)
-	}
-	if rec.hasLedger() {
-		b = rec.ledger.append(b)
-	}
-	if rec.past != "" {
-		b = codec.AppendText(b, rec.past)
-	}
-	return b
-}
-
-// decodeRecord, like the other decoders of rows, relies on the row's checksum.
-func decodeRecord(data []byte) record {
-	r := codec.NewReader(data)
-	rec := record{
-		marks: marks(r.Byte()), value: r.Int(), deadlineMs: r.Int(), version: r.Int(),
-		createdVersion: r.Int(), grantIndex: r.Int(), period: serial.Period(r.Int()),
-	}
-	if rec.marks&raised != 0 {
-		rec.raisedTo = r.Int()
-	}
-	if rec.hasLedger() {
-		rec.ledger = readLedgerHead(r)
-	}
-	if r.More() {
-		rec.past = r.Text()
-	}
-	return rec
 }

@@ -38,6 +38,11 @@ func hashName(name string) nameHash { return nameHash(HashToken([]byte(name))) }
 // setToken stores a token, or removes it if the reach is empty. The caller holds the lock.
 func (c *Catalog) setToken(token TokenHash, reach Reach) {
 	delete(c.tokenNames, hashName(c.tokens[token].name))
+	id := hashName(token.ID())
+	c.tokenIDs[id] += int(flag(!reach.Empty()) - flag(!c.tokens[token].Empty()))
+	if c.tokenIDs[id] == 0 {
+		delete(c.tokenIDs, id)
+	}
 	if reach.Empty() {
 		delete(c.tokens, token)
 		return
@@ -46,6 +51,21 @@ func (c *Catalog) setToken(token TokenHash, reach Reach) {
 	if reach.name != "" {
 		c.tokenNames[hashName(reach.name)] = token
 	}
+}
+
+// checkSecrecy refuses a token whose secret would be listed and logged, as the name or the id of a token.
+func (t *txn) checkSecrecy(token TokenHash, name string) Result {
+	owner, isName := t.catalog.tokenNames[nameHash(token)]
+	switch isNew := t.catalog.Reach(token).Empty(); {
+	case isNew && isName:
+		return refusal(UnsafeChange, fmt.Sprintf("that is the name of the token %s, and would become a secret that anyone can guess; "+
+			"to add a pattern, give the token's secret", owner.ID()))
+	case isNew && t.catalog.tokenIDs[nameHash(token)] > 0:
+		return refusal(UnsafeChange, "that is the id of a token, and would become a secret that is listed; to add a pattern, give the token's secret")
+	case name != "" && !t.catalog.Reach(TokenHash(hashName(name))).Empty():
+		return refusal(UnsafeChange, "a token's name is listed and logged, so it must differ from every token's secret")
+	}
+	return Result{Code: OK}
 }
 
 func (t *txn) revokeToken(op *Op) Result {

@@ -156,6 +156,9 @@ func (t *txn) addToken(op *Op) Result {
 	if owner, taken := t.catalog.tokenNames[hashName(name)]; taken && owner != token {
 		return refusal(Invalid, fmt.Sprintf("the token %[1]s has the name %[2]s; choose another, or first: SEQ.TOKEN REVOKE %[2]s", owner.ID(), name))
 	}
+	if res := t.checkSecrecy(token, name); t.format >= Format3 && res.Code != OK {
+		return res
+	}
 	all := slices.Clone(reach.patterns)
 	place := slices.IndexFunc(all, func(p patterns.Pattern) bool { return p.String() == pattern.String() })
 	switch {

@@ -54,6 +54,8 @@ type counter struct {
 	stored record
 	// flushed means that it does not exist, but its rows still do.
 	flushed bool
+	// carriedOver means that it is being created to go on with a sequence, so it counts as old.
+	carriedOver bool
 }
 
 func (c *counter) name() string { return c.row[len(counterTable):] }
@@ -94,6 +96,12 @@ func (t *txn) run(op *Op) Result {
 	t.incremented = false
 	if spec.effect == lists {
 		return refusal(Invalid, "a listing cannot share a transaction; send it alone")
+	}
+	if spec.scope == OneCounter && op.Database != 0 {
+		if !t.latest.reachedBy(op) {
+			return t.latest.refuseDatabase()
+		}
+		t.claim(op, &t.latest)
 	}
 	res := spec.apply(t, op)
 	t.incremented = op.Kind == OpIncr && res.Code == OK
@@ -162,10 +170,14 @@ func (t *txn) saveHeld(c *counter, grantIndex int64) {
 	if !c.exists {
 		c.exists, c.createdVersion = true, c.version
 		c.marks |= fresh
+		if t.format >= Format3 && !c.carriedOver {
+			c.createdMs = t.nowMs
+		}
 		t.state.Keys++
 		t.rows.Put(numberedKey(creationTable, c.createdVersion), []byte(c.row))
 	}
 	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
+	t.state.Deadlines.move(c.stored.deadlineMs, c.deadlineMs)
 	if c.stored.ledger.trimAtMs != c.ledger.trimAtMs {
 		t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, c.ledger.trimAtMs)
 	}
@@ -180,6 +192,7 @@ func (t *txn) remove(c *counter) {
 	t.noteBefore(c)
 	t.state.version++
 	t.state.Keys--
+	t.state.Deadlines.move(c.stored.deadlineMs, 0)
 	t.rows.Put(tombstoneKey(c.key), codec.AppendInt(nil, t.state.version))
 	t.deleteRows(c)
 }

@@ -16,7 +16,7 @@ type Width struct {
 // Width reports false unless the rule has a width that a counter can outgrow.
 func (r *Rule) Width(value int64) (Width, bool) {
 	last := r.template.Widest()
-	if last == 0 || last >= r.Max {
+	if last == 0 || last >= r.Max || last == r.cap() {
 		return Width{}, false
 	}
 	_, left := r.followingUpTo(value, last)

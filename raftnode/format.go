@@ -16,7 +16,7 @@ func (l *leadership) activateFormat(t *Tenure) error {
 	if format <= l.activeFormat() {
 		return nil
 	}
-	_, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: format})
+	_, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: format, Seed: fsm.NewSeed()})
 	return err
 }
 

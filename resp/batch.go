@@ -56,7 +56,7 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 
 func (c *conn) borrowBatch() {
 	c.batch, _ = batches.Get().(*batch)
-	c.out = c.buffer[:0]
+	c.out, c.outage.withheld = append(c.buffer[:0], c.outage.withheld...), nil
 }
 
 func (c *conn) returnBatch() {
@@ -71,6 +71,7 @@ func (c *conn) returnBatch() {
 // add gives the current command one more operation.
 func (c *conn) add(op fsm.Op) {
 	blank := c.addBlank()
+	op.Database = blank.Database
 	*blank = op.With(blank.Flags)
 }
 
@@ -79,6 +80,7 @@ func (c *conn) add(op fsm.Op) {
 func (c *conn) addBlank() *fsm.Op {
 	c.ops = append(c.ops, fsm.Op{})
 	op := &c.ops[len(c.ops)-1]
+	op.Database = c.plannedDatabase
 	if len(c.ops)-1 > c.claimed {
 		op.Flags = fsm.Joined
 	}
@@ -104,6 +106,7 @@ func (c *conn) later(write func()) {
 // replyError ends the current command with an error, and drops its operations.
 func (c *conn) replyError(err error) {
 	c.dropOps()
+	c.outage.note(err) // now, since the commands that follow may share this batch
 	c.later(func() { c.fail(err) })
 }
 
@@ -148,6 +151,10 @@ func (c *conn) settle() {
 
 // runOps lets a write run on after its client has left, as Redis does, unless it was killed.
 func (c *conn) runOps() {
+	if c.outage.lasts() {
+		c.server.cfg.Issuer.DoWithoutLeader(c.token, c.ops, c.results)
+		return
+	}
 	ctx := c.work
 	if c.ops[0].ListsMany() {
 		var cancel context.CancelFunc

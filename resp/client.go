@@ -19,7 +19,7 @@ type label struct {
 	name, library, version string
 	// tokenName is empty for the password, and for a token without a name.
 	tokenName  string
-	database   int
+	database   uint8
 	subscribed bool
 }
 
@@ -88,6 +88,7 @@ func runSetInfo(c *conn, args [][]byte) {
 	switch {
 	case is(args[2], "LIB-NAME"):
 		c.okOr(c.setLabel(&c.label.library, string(args[2]), args[3]))
+		c.roundsIntegers = roundsIntegers(c.label.library)
 	case is(args[2], "LIB-VER"):
 		c.okOr(c.setLabel(&c.label.version, string(args[2]), args[3]))
 	default:

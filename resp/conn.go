@@ -47,7 +47,8 @@ type conn struct {
 	// caching means that the client will cache the next command's or block's replies.
 	caching bool
 	// plannedDatabase is the label's database, or what it becomes if the batch runs as planned.
-	plannedDatabase int
+	plannedDatabase uint8
+	outage          outage
 
 	authenticated bool
 	oldPassword   bool
@@ -91,6 +92,15 @@ func (c *conn) setReadDeadline(deadline time.Time) {
 	}
 }
 
+// resetReadDeadline leaves a client without one, or gives it its time to authenticate.
+func (c *conn) resetReadDeadline() {
+	if c.authenticated {
+		c.setReadDeadline(time.Time{})
+	} else {
+		c.setReadDeadline(time.Now().Add(authTimeout))
+	}
+}
+
 func (c *conn) serve() {
 	defer c.end()
 	c.setReadDeadline(time.Now().Add(authTimeout))
@@ -107,7 +117,7 @@ func (c *conn) serve() {
 		if n > 0 {
 			c.keep(c.handleInput())
 		}
-		if err != nil {
+		if err != nil && (!c.outage.lasts() || !c.endOutage(err)) {
 			return
 		}
 	}
@@ -159,7 +169,7 @@ func (c *conn) handleInput() []byte {
 	c.settle()
 	c.releaseSlot()
 	c.labelSubscriber()
-	c.send()
+	c.sendOrWithhold()
 	c.server.processed.Add(commands)
 	return in
 }

@@ -6,23 +6,19 @@ import (
 	"github.com/incrd/incrd/fsm"
 )
 
-// databases is how many numbers SELECT takes, as in a default Redis. All name the
-// same counters: a key that had counted in one would otherwise start again in another.
-const databases = 16
-
 var errSharedDatabase = fsm.Refuse(fsm.Unsupported, "every database names the same counters, so FLUSHDB would end those of all; "+
 	"DEL the keys, or SELECT 0 first if that is what you want")
 
-func parseDatabase(arg []byte) (int, error) {
+func parseDatabase(arg []byte) (uint8, error) {
 	switch index, ok := parseInt(arg); {
 	case !ok:
 		return 0, errNotInteger
 	case index < math.MinInt32 || index > math.MaxInt32:
 		return 0, fsm.Error("ERR value is out of range, value must between -2147483648 and 2147483647")
-	case index < 0 || index >= databases:
+	case index < 0 || index >= fsm.Databases:
 		return 0, fsm.Error("ERR DB index is out of range")
 	default:
-		return int(index), nil
+		return uint8(index), nil
 	}
 }
 
@@ -45,8 +41,12 @@ func planSelect(c *conn, args [][]byte) (render, error) {
 // selecting reports whether the batch must run before the database of the next command is known.
 func (c *conn) selecting() bool { return c.plannedDatabase != c.label.database }
 
+// runSelectInScript changes the database for the rest of the script alone.
 func runSelectInScript(c *conn, args [][]byte) {
-	_, err := parseDatabase(args[1])
+	index, err := parseDatabase(args[1])
+	if err == nil {
+		c.plannedDatabase = index
+	}
 	c.okOr(err)
 }
 

@@ -18,7 +18,9 @@ func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
 	seconds := d.SecondsLeft()
 	local := d.Rule.Mode == fsm.Local
 	width, padded := d.Rule.Width(d.Value)
-	c.mapOf(9 + 2*count(local) + count(d.Rule.Paused()) + 2*count(padded) + count(width.Nearly))
+	secretID := d.Rule.SecretID()
+	c.mapOf(9 + 2*count(local) + count(d.Rule.Paused()) + count(d.Held) + count(d.Rule.Tally()) + count(d.Database != 0) + count(secretID != "") +
+		2*count(padded) + count(width.Nearly))
 	c.intField("value", d.Value)
 	c.intField("reserved", d.Reserved)
 	c.intField("step", d.Step)
@@ -34,6 +36,18 @@ func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
 	}
 	if d.Rule.Paused() {
 		c.field("paused", "yes")
+	}
+	if d.Held {
+		c.field("held", "yes")
+	}
+	if d.Rule.Tally() {
+		c.field("tally", "yes")
+	}
+	if d.Database != 0 {
+		c.intField("database", int64(d.Database))
+	}
+	if secretID != "" {
+		c.field("secret_id", secretID)
 	}
 	if padded {
 		seconds, ends := width.SecondsLeft(d.Rate)

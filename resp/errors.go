@@ -33,6 +33,7 @@ func errorCode(err error) string {
 // fail writes an error, and notes it if it is a refusal, since some frameworks hide every error from their users.
 func (c *conn) fail(err error) {
 	c.writer.fail(err)
+	c.outage.note(err)
 	if refusal, ok := errors.AsType[fsm.Refusal](err); ok {
 		c.server.cfg.Refusals.Note(refusal, c.server.cfg.Log, c.origin)
 	}

@@ -3,7 +3,6 @@ package resp
 import (
 	"bytes"
 	"fmt"
-	"time"
 
 	"github.com/incrd/incrd/fsm"
 )
@@ -22,7 +21,7 @@ func connectionCommands() []command {
 		{name: "ECHO", arity: 2, flags: forTokens, syntax: "message", summary: "Answers the message", run: func(c *conn, args [][]byte) { c.bulk(string(args[1])) }},
 		{name: "QUIT", arity: -1, flags: always, summary: "Closes the connection", run: func(c *conn, _ [][]byte) { c.ok(); c.closing = true }},
 		{name: "RESET", arity: 1, flags: always, summary: "Makes the connection as new", run: runReset},
-		{name: "SELECT", arity: 2, flags: forTokens, syntax: "index", summary: "Chooses a database; all name the same counters", plan: planSelect},
+		{name: "SELECT", arity: 2, flags: forTokens, syntax: "index", summary: "Chooses a database; a key belongs to the first that writes it", plan: planSelect},
 		{name: "INFO", arity: -1, flags: forTokens, syntax: "[section...]", summary: "Describes this node, even without a leader", run: runInfo},
 		{name: "ROLE", arity: 1, flags: forTokens, summary: "Answers master, since every node takes writes", run: runRole},
 		clientCommand(), commandCommand(),
@@ -132,9 +131,7 @@ func runReset(c *conn, _ [][]byte) {
 		c.server.guests.Add(c)
 	}
 	c.server.mu.Unlock()
-	if !c.authenticated {
-		c.setReadDeadline(time.Now().Add(authTimeout))
-	}
+	c.resetReadDeadline()
 	c.status("RESET")
 }
 

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/incrd/incrd/raftnode"
 )
 
 type infoSection struct {
@@ -22,9 +24,9 @@ var (
 		{"Server", (*Server).serverInfo},
 		{"Clients", (*Server).clientsInfo},
 		{"Memory", memoryInfo},
-		// Clients wait, or refuse to write, unless every node says these two.
+		// Clients wait unless every node says loading:0.
 		{"Persistence", func(*Server) string { return "loading:0\nrdb_bgsave_in_progress:0\naof_rewrite_in_progress:0\n" }},
-		{"Replication", func(*Server) string { return "role:master\nconnected_slaves:0\n" }},
+		{"Replication", (*Server).replicationInfo},
 		{"Stats", (*Server).statsInfo},
 		{"Raft", (*Server).raftInfo},
 		{"Cluster", func(*Server) string { return "cluster_enabled:0\n" }},
@@ -83,10 +85,22 @@ func (s *Server) raftInfo() string {
 		status.Commit, status.Applied, status.LeaderChanges, status.Format, status.ClockLeadMs)
 }
 
-// keyspaceInfo has all three of Redis's fields, or tools skip the line. The store keeps no count of deadlines.
-func (s *Server) keyspaceInfo() string {
-	if keys := s.cfg.Store.State().Keys; keys > 0 {
-		return fmt.Sprintf("db0:keys=%d,expires=0,avg_ttl=0\n", keys)
+// replicationInfo says master on every node, or clients would refuse to write. The other members
+// that answer are its replicas. They are not listed, since some clients would then send them reads.
+func (s *Server) replicationInfo() string {
+	status, others := s.cfg.Cluster.Status(), 0
+	for _, m := range status.Members {
+		others += count(m.ID != status.Node && m.Role != raftnode.RoleUnreachable)
 	}
-	return ""
+	return fmt.Sprintf("role:master\nconnected_slaves:%d\n", others)
+}
+
+// keyspaceInfo counts all keys under database 0, which reaches them all.
+func (s *Server) keyspaceInfo() string {
+	state := s.cfg.Store.State()
+	if state.Keys == 0 {
+		return ""
+	}
+	meanTTL := max(state.Deadlines.MeanMs()-max(s.cfg.Cluster.Now().UnixMs, state.NowMs), 0)
+	return fmt.Sprintf("db0:keys=%d,expires=%d,avg_ttl=%d\n", state.Keys, state.Deadlines.Count, meanTTL)
 }

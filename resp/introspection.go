@@ -64,7 +64,7 @@ func planMemoryUsage(c *conn, args [][]byte) (render, error) {
 func runConfigGet(c *conn, args [][]byte) {
 	var found []string
 	for _, setting := range [][]string{
-		{"appendfsync", "always"}, {"appendonly", "yes"}, {"databases", strconv.Itoa(databases)}, {"maxclients", strconv.Itoa(c.server.cfg.MaxClients)},
+		{"appendfsync", "always"}, {"appendonly", "yes"}, {"databases", strconv.Itoa(fsm.Databases)}, {"maxclients", strconv.Itoa(c.server.cfg.MaxClients)},
 		{"maxmemory", "0"}, {"maxmemory-policy", "noeviction"}, {"save", ""}, {"timeout", "0"},
 		{"slowlog-log-slower-than", strconv.FormatInt(slowThreshold.Microseconds(), 10)}, {"slowlog-max-len", strconv.Itoa(maxSlowEntries)},
 	} {

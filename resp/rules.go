@@ -12,7 +12,7 @@ func ruleCommands() []command {
 	return []command{
 		container("SEQ.RULE", "Manages the rules of keys",
 			command{
-				name: "SET", arity: -3, flags: writes | admin, summary: "Changes the named options of a pattern's rule", plan: planRuleSet,
+				name: "SET", arity: -3, flags: writes | admin, summary: "Names options for a pattern's rule; the value inherit ends a naming", plan: planRuleSet,
 				syntax: "pattern " + fsm.RuleSyntax() + " [CASCADE]",
 			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "pattern", summary: "Removes a rule", plan: planRuleDel},
@@ -70,7 +70,11 @@ func renderRules(c *conn, _ []fsm.Op, results []fsm.Result) {
 		if rules[i].Literal() {
 			settings = append(settings, fsm.Setting{Name: "literal", Text: "yes"})
 		}
-		c.mapOf(1 + len(settings))
+		if id := rules[i].SecretID(); id != "" {
+			settings = append(settings, fsm.Setting{Name: "secret_id", Text: id})
+		}
+		named, inherits := rules[i].Named()
+		c.mapOf(1 + len(settings) + count(inherits))
 		c.field("pattern", rules[i].Pattern)
 		for _, s := range settings {
 			if s.Numeric {
@@ -78,6 +82,10 @@ func renderRules(c *conn, _ []fsm.Op, results []fsm.Result) {
 			} else {
 				c.field(s.Name, s.Text)
 			}
+		}
+		if inherits {
+			c.bulk("named")
+			c.strings(named)
 		}
 	}
 }

@@ -56,8 +56,10 @@ type scriptHost struct {
 	run      pipeline.ScriptRun
 	readOnly bool
 	cost     pipeline.ScriptCost
-	// declared has the request's keys, if they are many.
-	declared map[string]bool
+	// declared has the first place of each of the request's keys, if they are many.
+	declared map[string]int
+	// seen says for each of those places whether the script may know that the key is missing.
+	seen []bool
 }
 
 // noClient breaks a script's connection once a reply is long enough to be sent in parts.
@@ -72,6 +74,10 @@ func newScriptHost(server *Server) *scriptHost {
 func (h *scriptHost) begin(op *fsm.Op, run pipeline.ScriptRun) {
 	h.request.read(op)
 	h.run, h.readOnly, h.reply.out = run, op.Has(fsm.ReadOnly), h.reply.out[:0]
+	h.conn.plannedDatabase, h.seen = op.Database, h.seen[:0]
+	for range h.request.keys {
+		h.seen = append(h.seen, op.Has(fsm.AfterRead))
+	}
 	h.cost = pipeline.ScriptCost{Steps: startSteps + 10*len(h.request.words)}
 }
 
@@ -133,10 +139,13 @@ func (h *scriptHost) runPlanned(cmd *command, args [][]byte) error {
 	if !h.run.Commands.Do(c.ops, c.results) {
 		return errNotQuick
 	}
-	if err := firstError(c.results); err != nil {
-		c.fail(err)
-	} else {
+	switch err := firstError(c.results); {
+	case err == nil:
 		render(c, c.ops, c.results)
+	case slices.ContainsFunc(c.results, func(res fsm.Result) bool { return res.Cause() == fsm.StartsHigher }):
+		return err // a script that caught it would go on with the value that it has assumed
+	default:
+		c.fail(err)
 	}
 	return nil
 }
@@ -152,24 +161,38 @@ func (h *scriptHost) admit(ops []fsm.Op) error {
 		return errManyScriptOps
 	}
 	for i := range ops {
-		if ops[i].Kind.OnCounter() && !h.declares(ops[i].Key) {
-			return fsm.Refuse(fsm.Unsupported, fmt.Sprintf("the script uses the key %s, which it has not declared; pass it among the KEYS", fsm.Quote(ops[i].Key)))
+		op := &ops[i]
+		if !op.Kind.OnCounter() {
+			continue
 		}
+		place := h.placeOf(op.Key)
+		if place < 0 {
+			return fsm.Refuse(fsm.Unsupported, fmt.Sprintf("the script uses the key %s, which it has not declared; pass it among the KEYS", fsm.Quote(op.Key)))
+		}
+		// Nothing can come between a script's commands, so it may rely on a value that it has set.
+		if h.seen[place] && reliesOnRead(op) || setsValue(op) {
+			op.Flags |= fsm.AfterRead
+		}
+		h.seen[place] = true
 	}
 	return nil
 }
 
-func (h *scriptHost) declares(key []byte) bool {
+// placeOf finds a key among those that the request declares, or returns -1.
+func (h *scriptHost) placeOf(key []byte) int {
 	const few = 16
 	keys := h.request.words[:h.request.keys]
 	if len(keys) <= few {
-		return slices.ContainsFunc(keys, func(declared []byte) bool { return bytes.Equal(declared, key) })
+		return slices.IndexFunc(keys, func(declared []byte) bool { return bytes.Equal(declared, key) })
 	}
 	if h.declared == nil {
-		h.declared = make(map[string]bool, len(keys))
-		for _, declared := range keys {
-			h.declared[string(declared)] = true
+		h.declared = make(map[string]int, len(keys))
+		for place, declared := range slices.Backward(keys) {
+			h.declared[string(declared)] = place
 		}
 	}
-	return h.declared[string(key)]
+	if place, ok := h.declared[string(key)]; ok {
+		return place
+	}
+	return -1
 }

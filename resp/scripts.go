@@ -113,7 +113,7 @@ func planEval(action scriptAction, flags fsm.Flags) planner {
 
 func renderScripts(c *conn, _ []fsm.Op, results []fsm.Result) {
 	for i := 0; i < len(results) && c.spill(); i++ {
-		c.out = append(c.out, results[i].ScriptReply().Reply...)
+		c.encoded(results[i].ScriptReply().Reply)
 		results[i] = fsm.Result{} // the batch is kept for reuse
 	}
 }

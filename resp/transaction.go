@@ -177,6 +177,7 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 		c.execute(q.command, q.args)
 	}
 	block := c.ops[first:]
+	markAfterReads(block)
 	for i := range block {
 		if i > 0 {
 			block[i].Flags |= fsm.Joined

@@ -10,12 +10,13 @@ import (
 type writer struct {
 	out   []byte
 	resp3 bool
+	// roundsIntegers means that the client would read a large integer as a float.
+	roundsIntegers bool
 }
 
-func (w *writer) ok()             { w.out = redcon.AppendOK(w.out) }
-func (w *writer) integer(n int64) { w.out = redcon.AppendInt(w.out, n) }
-func (w *writer) bulk(s string)   { w.out = redcon.AppendBulkString(w.out, s) }
-func (w *writer) array(n int)     { w.out = redcon.AppendArray(w.out, n) }
+func (w *writer) ok()           { w.out = redcon.AppendOK(w.out) }
+func (w *writer) bulk(s string) { w.out = redcon.AppendBulkString(w.out, s) }
+func (w *writer) array(n int)   { w.out = redcon.AppendArray(w.out, n) }
 
 // status and fail replace line breaks, so that echoed text cannot forge a reply.
 func (w *writer) status(s string) { w.out = redcon.AppendString(w.out, s) }
@@ -26,6 +27,14 @@ func (w *writer) okOr(err error) {
 		w.fail(err)
 	} else {
 		w.ok()
+	}
+}
+
+func (w *writer) integer(n int64) {
+	if w.roundsIntegers && !fitsFloat(n) {
+		w.bulkInt(n)
+	} else {
+		w.out = redcon.AppendInt(w.out, n)
 	}
 }
 

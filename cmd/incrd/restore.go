@@ -19,8 +19,8 @@ import (
 type restoreCommand struct {
 	Source    string    `arg:"" help:"A backup, - for standard input, s3://BUCKET/KEY, or the data folder of a stopped member."`
 	Data      string    `required:"" help:"The new data folder, which must be empty, or left by an unfinished restore." placeholder:"DIR"`
-	Skip      string    `help:"How far every counter jumps: more than any has grown since the copy. Required." placeholder:"N"`
-	Hold      []string  `sep:"none" help:"Give the keys that match this rule pattern no skip, and pause them until they have been raised. May be repeated." placeholder:"PATTERN"`
+	Skip      string    `help:"How far every counter that is not held jumps: more than any has grown since the copy. Required." placeholder:"N"`
+	Hold      []string  `sep:"none" help:"Hold the keys that match, as gapless keys are: no skip, and no ID until each has been raised. May be repeated." placeholder:"PATTERN"`
 	NotBefore time.Time `help:"Resume Snowflakes and dates after this RFC 3339 time, if the old clocks were ahead of this one." placeholder:"TIME"`
 }
 

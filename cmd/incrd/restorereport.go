@@ -12,16 +12,20 @@ import (
 const restoreConditions = `No ID repeats provided that:
   - the old nodes are stopped, for good, and their clocks had not passed %[3]s;
   - %[1]d exceeds each key's growth since the copy, raises and earlier restores included;
-  - %[1]d exceeds the value of each key created since the copy;
+  - %[1]d exceeds how far each key created since the copy has come from its START;
   - changes to rules, generators and tokens since the copy are made again, before clients connect.
-Keys that the copy does not know start above the floor until SEQ.FLOOR 0.
+Until SEQ.FLOOR 0, a key that the copy lacks starts higher by the skip or, if it is gapless, is held.
 Start it with: incrd serve --data %[2]s
 `
 
-const heldSteps = `They have no skip, so they repeat IDs unless they are raised. Once the node runs:
-  1. Raise each to the last number in your database, also those that the copy lacks:
-       incrd import last-numbers.csv
-  2. Unpause them:
+const heldSteps = `They have no skip, and issue nothing until each has been raised to the last number in your database.
+Once the node runs, and also for the keys that the copy lacks:
+    incrd import last-numbers.csv
+`
+
+const expiringAdvice = `
+%d keys with a time to live have jumped too. If they are limiters and not IDs, new ones would start above their
+limits; before clients connect: redis-cli SEQ.RULE SET 'their-prefix*' TALLY yes
 `
 
 // restoreReport says what a restore has done, and what the operator must do next.
@@ -32,17 +36,15 @@ func restoreReport(opts *raftnode.RestoreOptions, copied, state fsm.State, recov
 		report += "The copy's last write is of " + time.UnixMilli(copied.NowMs).UTC().Format(time.RFC3339) + ".\n"
 	}
 	report += fmt.Sprintf(restoreConditions, opts.Skip, opts.Dir, opts.Now.UTC().Format(time.RFC3339))
-	if len(opts.Hold) > 0 {
-		if recovered.Held == 0 {
-			report += "\nwarning: no key of the copy matches --hold; if that is a slip, restore again into another folder.\n" +
-				"New keys that match are paused.\n"
-		} else {
-			report += "\nHeld and paused: " + nameKeys(recovered.SomeHeld, recovered.Held) + "\n"
-		}
-		report += heldSteps
-		for _, pattern := range opts.Hold {
-			report += fmt.Sprintf("       redis-cli SEQ.RULE SET '%s' PAUSED no CASCADE\n", strings.ReplaceAll(pattern, "'", `'\''`))
-		}
+	if recovered.Held > 0 {
+		report += "\nHeld: " + nameKeys(recovered.SomeHeld, recovered.Held) + "\n" + heldSteps
+	}
+	if len(recovered.Unmatched) > 0 {
+		report += "\nwarning: no key of the copy matches --hold " + nameKeys(recovered.Unmatched, 0) +
+			"; if that is a slip, restore again into another folder. New keys that match are held.\n"
+	}
+	if recovered.Expiring > 0 {
+		report += fmt.Sprintf(expiringAdvice, recovered.Expiring)
 	}
 	if recovered.PastMax > 0 {
 		report += "\nwarning: the skip has pushed these past their MAX, so they issue nothing: " + nameKeys(recovered.SomePastMax, recovered.PastMax) +

@@ -15,6 +15,10 @@ type Description struct {
 	Step int64
 	// LentToClients leaves out the ranges that are known to have gone to nodes.
 	Lent, LentToClients bool
+	// Held means that the key waits for a raise, after a restore.
+	Held bool
+	// Database is the one that the key belongs to, or 0.
+	Database uint8
 	// RaisedTo bounds from below the IDs in the nodes' ranges of a local key, or is math.MinInt64.
 	RaisedTo int64
 	// Rate is in IDs per second.
@@ -29,6 +33,7 @@ func Describe(res *fsm.Result) Description {
 	d := Description{
 		Rule: info.Rule, Value: usage.Value, Reserved: info.Value, Step: usage.RangeSize, Rate: usage.Rate,
 		Lent: info.Lent, LentToClients: info.Lent && !info.Loans.NodesOnly, RaisedTo: info.Loans.Floor,
+		Held: info.Held, Database: info.Database,
 	}
 	if info.Rule.Step > 0 {
 		d.Step = info.Rule.Step

@@ -114,7 +114,7 @@ func (is *Issuer) DoContext(ctx context.Context, token fsm.TokenHash, ops []fsm.
 			pipeline.Reject(results, err)
 		}
 	case is.local.any.Load():
-		is.doWithLocal(ctx, token, ops, results)
+		is.doWithLocal(context.Background(), ctx, token, ops, results)
 	default:
 		is.route(ctx, token, ops, results)
 	}
@@ -182,23 +182,20 @@ func (r *review) add(is *Issuer, ops []fsm.Op, results []fsm.Result) {
 	}
 }
 
-// fail answers operations that got no answer from a leader.
+// fail answers operations that got no answer from a leader. If one of them may have run and must not
+// run twice, none gets LOADING, which makes some clients send the whole pipeline again.
 func (is *Issuer) fail(ops []fsm.Op, results []fsm.Result, uncertain bool) {
-	loading := ErrLoading
-	if is.node.Status().AwaitsInit {
-		loading = errNoCluster
+	err, count := ErrLoading, &is.stats.Loading
+	switch {
+	case uncertain && slices.ContainsFunc(ops, func(op fsm.Op) bool { return !is.repeatable(&op) }):
+		err, count = ErrUnknown, &is.stats.Unknown
+	case is.node.Status().AwaitsInit:
+		err = errNoCluster
 	}
-	for start, end := 0, 0; start < len(ops); start = end {
-		end = pipeline.BlockEnd(ops, start)
-		err, count := loading, &is.stats.Loading
-		for i := start; uncertain && i < end; i++ {
-			if !is.repeatable(&ops[i]) {
-				err, count = ErrUnknown, &is.stats.Unknown
-			}
-		}
+	for start := 0; start < len(ops); start = pipeline.BlockEnd(ops, start) {
 		count.Add(1)
-		pipeline.Reject(results[start:end], err)
 	}
+	pipeline.Reject(results, err)
 }
 
 // repeatable reports whether running an operation twice at worst skips numbers
@@ -208,7 +205,7 @@ func (is *Issuer) repeatable(op *fsm.Op) bool {
 		return retry == fsm.RetrySafe
 	}
 	// A node that is still joining may lack any rule, however old.
-	return is.node.CaughtUp(0) && is.node.Store().Rule(op.Key).Mode != fsm.Gapless
+	return is.node.CaughtUp(0) && !is.node.Store().Rule(op.Key).Exact()
 }
 
 // Permits reports whether a token exists and, if op is not nil, may run it. It

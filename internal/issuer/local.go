@@ -15,20 +15,36 @@ func (is *Issuer) servesLocally(token fsm.TokenHash, ops []fsm.Op, i int) *local
 		pipeline.BlockEnd(ops, i) != i+1 || token != "" && !is.node.Store().Reach(token).Permits(op) {
 		return nil
 	}
-	return is.findLocal(op.Key)
+	k := is.findLocal(op.Key)
+	if k == nil || op.Database == 0 || is.node.Store().State().Format < fsm.Format3 {
+		return k
+	}
+	// The leader refuses another database, or gives the key to this one.
+	if info := k.info.Load(); info == nil || info.Database != op.Database {
+		return nil
+	}
+	return k
+}
+
+// DoWithoutLeader is Do for the rest of a pipeline that has met no leader. Only the node's own ranges serve it.
+func (is *Issuer) DoWithoutLeader(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+	ended, end := context.WithCancel(context.Background())
+	end()
+	is.doWithLocal(ended, ended, token, ops, results)
+	is.stats.countIssued(ops, results)
 }
 
 // doWithLocal serves what it can from the node's own ranges, and routes the
-// stretches in between. After one failure, the rest of the pipeline waits no more.
-// Only long work ends with long.
-func (is *Issuer) doWithLocal(long context.Context, token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
-	ctx, giveUp := context.WithCancel(context.Background())
+// stretches in between. After one failure, or once waiting has ended, the rest of the
+// pipeline is not sent. clientCtx cancels only flushes and rule changes.
+func (is *Issuer) doWithLocal(waiting, clientCtx context.Context, token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+	ctx, giveUp := context.WithCancel(waiting)
 	defer giveUp()
 	start := 0
 	routeUpTo := func(end int) {
 		if ctx.Err() != nil {
 			is.fail(ops[start:end], results[start:end], false)
-		} else if !is.route(long, token, ops[start:end], results[start:end]) {
+		} else if !is.route(clientCtx, token, ops[start:end], results[start:end]) {
 			giveUp()
 		}
 		start = end

@@ -75,6 +75,18 @@ func (p Pattern) Outranks(q Pattern) bool {
 	return q.Wild && (!p.Wild || p.shape().compare(q.shape()) < 0)
 }
 
+// CompareRank sorts each pattern before those that outrank it, and so before those that it covers.
+func (p Pattern) CompareRank(q Pattern) int {
+	switch {
+	case p.Outranks(q):
+		return 1
+	case q.Outranks(p):
+		return -1
+	default:
+		return 0
+	}
+}
+
 // A shape is the lengths of a wild pattern's two parts. Of each shape, at most one
 // pattern matches a key.
 type shape struct{ prefix, suffix int }

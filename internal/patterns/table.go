@@ -81,17 +81,38 @@ func (t *Table[V]) MatchBelow(p Pattern, key []byte) (V, bool) {
 }
 
 // Around returns the value of the best other pattern that covers p, whether or not the table has p.
-func (t *Table[V]) Around(p Pattern) (V, bool) {
-	if !p.Wild {
-		return t.MatchBelow(p, []byte(p.Prefix))
+func (t *Table[V]) Around(p Pattern) (none V, ok bool) {
+	for value := range t.Covering(p) {
+		return value, true
 	}
-	return t.best(t.shapesBelow(p), []byte(p.Prefix), []byte(p.Suffix), len(p.Prefix)+len(p.Suffix))
+	return none, false
 }
 
-// Rivals returns, in no order, the values of the patterns that share some of p's keys
-// without covering it, and lose them to it. It also says how many it has looked at.
-// Only an infix pattern has or is one.
-func (t *Table[V]) Rivals(p Pattern) (rivals []V, looked int) {
+// Covering visits the values of all other patterns that cover p, best first.
+func (t *Table[V]) Covering(p Pattern) iter.Seq[V] {
+	head, tail := []byte(p.Prefix), []byte(p.Suffix)
+	if !p.Wild {
+		tail = head
+	}
+	return func(yield func(V) bool) {
+		for shape := range slices.Chunk(t.shapesBelow(p), 1) {
+			if value, ok := t.best(shape, head, tail, len(p.Prefix)+len(p.Suffix)); ok && !yield(value) {
+				return
+			}
+		}
+	}
+}
+
+// Overlapping returns, in no order, the values of the patterns that share keys with p while neither
+// covers the other. It also says how many it has looked at. Only an infix pattern has or is one.
+func (t *Table[V]) Overlapping(p Pattern) (values []V, looked int) {
+	return t.overlapping(p, func(q Pattern) bool { return !p.Covers(q) })
+}
+
+// Rivals is Overlapping for the patterns that lose the shared keys to p.
+func (t *Table[V]) Rivals(p Pattern) (values []V, looked int) { return t.overlapping(p, p.Outranks) }
+
+func (t *Table[V]) overlapping(p Pattern, wanted func(Pattern) bool) (values []V, looked int) {
 	if !p.Wild {
 		return nil, 0
 	}
@@ -100,11 +121,11 @@ func (t *Table[V]) Rivals(p Pattern) (rivals []V, looked int) {
 		candidates = t.values
 	}
 	for q, value := range candidates {
-		if p.Outranks(q) && p.overlaps(q) && !q.Covers(p) {
-			rivals = append(rivals, value)
+		if q.Wild && wanted(q) && p.overlaps(q) && !q.Covers(p) {
+			values = append(values, value)
 		}
 	}
-	return rivals, len(candidates)
+	return values, len(candidates)
 }
 
 func (t *Table[V]) shapesBelow(p Pattern) []shape {

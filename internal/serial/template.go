@@ -21,6 +21,7 @@ type Template struct {
 	keyPart KeyPart
 	// width is that of the number or the code.
 	width int
+	cap   int64
 	// Without a {code}, alphabet is Digits and the others are empty.
 	alphabet Alphabet
 	secret   string
@@ -43,6 +44,9 @@ func Compile(spec Spec) (t Template, err error) {
 		if p.field == number || p.field == code {
 			t.width = p.width
 		}
+	}
+	if needsWidth(t.parts) {
+		t.cap = t.Widest()
 	}
 	if !t.Coded() {
 		return t, nil

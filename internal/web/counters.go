@@ -24,6 +24,8 @@ type counterRow struct {
 	Key       string  `json:"key"`
 	Mode      string  `json:"mode"`
 	Paused    bool    `json:"paused"`
+	Held      bool    `json:"held"`
+	Tally     bool    `json:"tally"`
 	Value     int64   `json:"value,string"`
 	Remaining int64   `json:"remaining,string"`
 	Rate      float64 `json:"rate"`
@@ -37,7 +39,7 @@ func showCounter(key string, d *issuer.Description) counterRow {
 	outlook := d.Outlook()
 	row := counterRow{
 		Key: showName(key), Mode: d.Rule.Mode.String(), Paused: d.Rule.Paused(), Value: d.Value, Remaining: d.Remaining,
-		Rate: d.Rate, OfWidth: outlook.OfWidth,
+		Held: d.Held, Tally: d.Rule.Tally(), Rate: d.Rate, OfWidth: outlook.OfWidth,
 	}
 	if !math.IsInf(outlook.Seconds, 1) {
 		row.SecondsLeft = &outlook.Seconds

@@ -54,6 +54,8 @@ type Cache struct {
 	limits  Limits
 	random  func() uint32
 	now     pipeline.Instant
+	// sharedKeys means that no key belongs to a database, as before format 3.
+	sharedKeys bool
 
 	counters table
 	// generators has what bySettings has, in an order that repeats.
@@ -76,7 +78,7 @@ type Cache struct {
 func New(catalog Catalog, limits Limits, random func() uint32, now pipeline.Instant) *Cache {
 	return &Cache{
 		catalog: catalog, limits: limits, random: random, now: now, census: census{beganAt: now.Elapsed}, counters: table{seed: maphash.MakeSeed()},
-		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{},
+		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{}, sharedKeys: catalog.State().Format < fsm.Format3,
 	}
 }
 

@@ -31,13 +31,19 @@ type details struct {
 	talliedLeft int64
 	sizer       ranges.Sizer
 	rate        rate
+	database    uint8 // that the key belongs to, or 0
 }
 
 func (l *rangeLease) expired(nowMs int64) bool { return l.deadlineMs != 0 && l.deadlineMs <= nowMs }
 
+// serves reports whether an operation's database has nothing to claim of a counter, and nothing to be refused.
+func (c *Cache) serves(k counter, op *fsm.Op) bool {
+	return op.Database == 0 || op.Database == k.database || c.sharedKeys || k.database == 0 && op.Kind.Reads()
+}
+
 // serveCounter answers the kinds that it names. Any other goes through the log.
 func (c *Cache) serveCounter(k counter, op *fsm.Op, res *fsm.Result) Answer {
-	if k.expired(c.now.UnixMs) {
+	if k.expired(c.now.UnixMs) || !c.serves(k, op) {
 		return NeedsLog
 	}
 	switch op.Kind {

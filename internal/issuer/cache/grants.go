@@ -66,7 +66,7 @@ func (c *Cache) installGrant(op *fsm.Op, res *fsm.Result) {
 	grant := res.Grant()
 	k.grantIndex, k.storedDeadlineMs, k.talliedLeft = grant.Index, grant.StoredDeadlineMs, 0
 	k.rangeLease = rangeLease{low: asked, rule: c.catalog.Rule(op.Key)}
-	k.value, k.deadlineMs = fsm.DecodeInfoHead(res.Text)
+	k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(res.Text)
 	first, _ := k.rule.Following(k.value)
 	k.extend(first, grant.Count)
 }

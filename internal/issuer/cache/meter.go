@@ -103,7 +103,7 @@ func (c *Cache) Describe(op *fsm.Op, res *fsm.Result) {
 // refresh takes the store's answer to an OpInfo, which is exact for a counter without a range lease.
 func (c *Cache) refresh(k counter, info *fsm.Result) {
 	if k.grantIndex == 0 {
-		k.value, k.deadlineMs = fsm.DecodeInfoHead(info.Text)
+		k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(info.Text)
 		k.rule = c.catalog.Rule(k.key())
 	}
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -95,7 +96,8 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fs
 			})
 		}
 		spent = spent.Add(end.Cost)
-		if end.Void {
+		// A script that fails gives its caller no ID, so it must not keep a gapless one.
+		if end.Void || run.tookGapless && strings.HasPrefix(end.Reply, "-") {
 			void = true
 			run.effects, call.Hold = fsm.Effects{}, max(call.Hold, voidHold)
 			d.endTrial()
@@ -121,6 +123,8 @@ type slowRun struct {
 	draft   *draft
 	call    *pipeline.Call
 	effects fsm.Effects
+	// tookGapless means that a command has taken numbers from a gapless key.
+	tookGapless bool
 }
 
 func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
@@ -142,6 +146,9 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 	s.effects.Add(ops, results)
 	d.locked(func() {
 		for i := range ops {
+			if taken, _ := ops[i].Issued(&results[i]); taken > 0 && d.planner.cfg.Store.Rule(ops[i].Key).Gapless() {
+				s.tookGapless = true
+			}
 			if ops[i].Kind == fsm.OpInfo {
 				d.planner.cache.Describe(&ops[i], &results[i])
 			} else if ops[i].Kind == fsm.OpSnowflake && results[i].Code == fsm.OK {

@@ -32,7 +32,7 @@ function show(page) {
   setText("value-head", page.stale ? "Reserved" : "Value");
   fill("counters", page.counters.map((counter) => [
     keyCell(counter),
-    cell(counter.mode + (counter.paused ? ", paused" : "")),
+    cell((counter.tally ? "tally" : counter.mode) + (counter.paused ? ", paused" : "") + (counter.held ? ", held" : "")),
     cell(counter.value, page.stale ? "mono warn" : "mono"),
     ...(page.stale ? [unknown(), unknown(), unknown()] : [rateCell(counter), cell(grouped(counter.remaining), "quiet"), cell(...runsOut(counter))]),
   ]));

@@ -18,7 +18,12 @@ function fields(c) {
     lastId && [lends ? "Highest ID lent" : "Last ID", lastId, "mono"],
     lastId !== c.value && [live ? "Value" : "Reserved", c.value, "mono"],
     c.period && ["Period", c.period, "mono"],
-    ["Mode", c.mode + (c.paused ? ", paused: it issues nothing" : ""), c.paused ? "warn" : ""],
+    [
+      "Mode",
+      (c.tally ? "tally" : c.mode) + (c.paused ? ", paused: it issues nothing" : "") +
+        (c.held ? ", held since a restore: it issues nothing until it is raised" : ""),
+      c.paused || c.held ? "warn" : "",
+    ],
     ["Rule", breakable(c.rule.pattern), "mono"],
     ["Options", showOptions(c.rule)],
     live && ["IDs/s", perSecond(c.rate)],

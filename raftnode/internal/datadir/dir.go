@@ -166,7 +166,7 @@ func (d *Dir) Epoch() int64 { return d.store.Epoch() }
 // ForRaft returns what a new instance of raft runs on. Any earlier one must have stopped.
 func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore) {
 	d.anchored.outdated.Store(false)
-	m := &machine{store: d.store, leases: d.cfg.Leases, snapshotKeys: &d.snapshotKeys, changed: d.stampFormat, fail: d.cfg.Fail}
+	m := &machine{store: d.store, leases: d.cfg.Leases, snapshotKeys: &d.snapshotKeys, committed: d.noteCommitted, changed: d.stampFormat, fail: d.cfg.Fail}
 	return m, d.anchored, d.log, d.snapshots
 }
 

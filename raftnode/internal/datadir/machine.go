@@ -17,6 +17,8 @@ type machine struct {
 	leases Leases
 	// snapshotKeys gets the number of keys in each snapshot that is taken or loaded.
 	snapshotKeys *atomic.Int64
+	// committed is called before each entry.
+	committed func(index uint64)
 	// changed is called after each entry and each snapshot that the store takes.
 	changed func()
 	fail    func(error)
@@ -29,6 +31,7 @@ type machine struct {
 // would answer the proposer with a false success, so a failure ends the process.
 func (m *machine) Apply(entry *raft.Log) any {
 	m.given = entry.Index
+	m.committed(entry.Index)
 	outcome, err := m.store.Apply(entry.Index, entry.Term, entry.Data)
 	if err != nil {
 		m.fail(fmt.Errorf("cannot apply the log: %w", err))

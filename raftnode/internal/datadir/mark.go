@@ -16,7 +16,12 @@ import (
 // The mark moves forward after the write that it describes, without a sync: a
 // power cut can only leave it behind, which is harmless. It moves back, with a
 // sync, before the deletion that it describes.
-type mark struct{ LastIndex, SnapshotIndex, Term, VoteTerm uint64 }
+type mark struct {
+	LastIndex, SnapshotIndex, Term, VoteTerm uint64
+	// Committed is the latest entry that this run has applied. It tells a restore that the entry
+	// is certain. The marks of formats 1 and 2 end before it.
+	Committed uint64
+}
 
 func readMark(path string) (m mark, err error) {
 	data, err := os.ReadFile(path)
@@ -24,7 +29,7 @@ func readMark(path string) (m mark, err error) {
 		data, err = codec.Unseal(0, data)
 	}
 	if err == nil {
-		_, err = binary.Decode(data, binary.LittleEndian, &m)
+		_, err = binary.Decode(append(data, make([]byte, binary.Size(m.Committed))...), binary.LittleEndian, &m)
 	}
 	return m, err
 }
@@ -57,12 +62,19 @@ func (d *Dir) Position() peer.Position {
 	return peer.Position{Term: max(w.mark.Term, 1), Index: max(w.mark.LastIndex, w.mark.SnapshotIndex)}
 }
 
+// noteCommitted runs before an entry's results can reach anyone.
+func (d *Dir) noteCommitted(index uint64) {
+	if err := d.log.marks.update(func(m *mark) { m.Committed = index }); err != nil {
+		d.failStorage(err)
+	}
+}
+
 func (w *markWriter) update(change func(*mark)) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	before := w.mark.LastIndex
 	change(&w.mark)
-	data, err := binary.Append(make([]byte, 0, 40), binary.LittleEndian, w.mark)
+	data, err := binary.Append(make([]byte, 0, 48), binary.LittleEndian, w.mark)
 	if err == nil {
 		_, err = w.file.WriteAt(codec.Seal(0, data), 0)
 	}

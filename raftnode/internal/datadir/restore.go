@@ -28,7 +28,7 @@ type RestoreOptions struct {
 	Dir string
 	// Skip is how far every counter jumps.
 	Skip int64
-	// Hold has patterns whose keys get no skip and no floor, and are paused.
+	// Hold has patterns whose keys are held as gapless ones are: they get no skip, and wait for a raise.
 	Hold []string
 	// Now is a time by which the old cluster had stopped.
 	Now time.Time
@@ -104,7 +104,7 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 func moveOn(store *fsm.Store, opts *RestoreOptions) error {
 	copied := store.State()
 	recovered, err := store.Recover(fsm.Recovery{
-		Skip: opts.Skip, Now: latestTime(copied, opts.Now), Hold: opts.Hold,
+		Skip: opts.Skip, Now: latestTime(copied, opts.Now), Hold: opts.Hold, Seed: fsm.NewSeed(),
 		Progress: func(done int64) { opts.Skipping(done, copied.Keys) },
 	})
 	if err == nil && opts.Recovered != nil {

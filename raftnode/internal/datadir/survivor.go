@@ -17,8 +17,8 @@ import (
 )
 
 // loadSurvivor replays a stopped node's snapshot and whole log. A leader has one
-// batch in flight at a time, so only the last one may be uncommitted. Held keys take no
-// number from that one: if it reached nobody, it would leave a hole.
+// batch in flight at a time, so only the last one may be uncommitted, and that only
+// if the node is not known to have applied it.
 func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(done, total int64)) (err error) {
 	f, err := lockFolder(dir)
 	if err != nil {
@@ -67,16 +67,26 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 		err = readEntry(h.log, index, &entry)
 		switch {
 		case err != nil || entry.Type != raft.LogCommand:
-		case index == lastRenewal:
-			err = store.Hold(hold)
-			if err == nil {
-				err = store.ApplyUncertain(index, entry.Term, entry.Data)
-			}
+		case index == lastRenewal && index > f.knownCommitted(id.Node):
+			err = store.ApplyUncertain(index, entry.Term, entry.Data, hold)
 		default:
 			_, err = store.Apply(index, entry.Term, entry.Data)
 		}
 	}
 	return err
+}
+
+// knownCommitted is the latest entry that a stopped node is known to have applied. The mark
+// has it at once, and the store's file a little later, but also after a power cut or a restart.
+// A file that cannot be read says nothing.
+func (f *folder) knownCommitted(node string) (index uint64) {
+	if m, err := readMark(f.path(markFile)); err == nil {
+		index = m.Committed
+	}
+	if state, err := fsm.PeekState(f.path(storeFile), node); err == nil {
+		index = max(index, state.Applied)
+	}
+	return index
 }
 
 // readOnlySnapshots reads the folder of raft's file snapshot store. That store

@@ -1,0 +1,48 @@
+package serial
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// Only {n} and {key} vary in length. If nothing but digits stands between the two, an ID does not show
+// where one ends: {key}{n} writes 111 for both the key 1 and the key 11. Likewise 1{n:3} at 1001
+// writes what 11{n:3} does at 1. A fixed width tells them apart, for as long as the number fits it.
+
+func isDigit(r rune) bool { return r >= '0' && r <= '9' }
+
+func numberAt(parts []part) int {
+	return slices.IndexFunc(parts, func(p part) bool { return p.field == number })
+}
+
+// touchesKey reports whether only digits can stand between {n} and {key}.
+func touchesKey(parts []part) bool {
+	n, key := numberAt(parts), slices.IndexFunc(parts, func(p part) bool { return p.field == keyName })
+	return n >= 0 && key >= 0 && !slices.ContainsFunc(parts[min(n, key)+1:max(n, key)+1], func(p part) bool {
+		return strings.TrimFunc(p.text, isDigit) != ""
+	})
+}
+
+// needsWidth reports whether a number that outgrew its width could be another key's ID.
+func needsWidth(parts []part) bool {
+	n := numberAt(parts)
+	return n >= 0 && (touchesKey(parts) || strings.TrimRightFunc(parts[n].text, isDigit) != parts[n].text)
+}
+
+// CheckFormat refuses a FORMAT that cannot be read, or would give two keys the same ID.
+func CheckFormat(format string) error {
+	parts, _, err := parse(format)
+	if err == nil && touchesKey(parts) && parts[numberAt(parts)].width == 0 {
+		return errors.New("FORMAT would give the keys 1 and 11 the same IDs; put a separator such as - between {key} and {n}, or use {n:width}")
+	}
+	return err
+}
+
+// Cap is the highest number that cannot run into another key's IDs, or 0 if there is no such limit.
+func (t *Template) Cap() int64 { return t.cap }
+
+// ShiftsKey reports whether the template moves the end of {key} within an earlier one's IDs, by another width.
+func (t *Template) ShiftsKey(earlier *Template) bool {
+	return earlier.width != 0 && t.width != earlier.width && touchesKey(earlier.parts) && touchesKey(t.parts)
+}

@@ -1,0 +1,43 @@
+package resp
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+)
+
+// ioredis and node-redis read an integer reply into a float, and round it without a word. A
+// connection that has named itself as one of them gets large integers as bulk strings.
+
+// maxFloatInteger is the largest that both read exactly. It is a little below 2^53, since they
+// add each digit's character before they subtract that of 0.
+const maxFloatInteger = 1<<53 - '9'
+
+func roundsIntegers(library string) bool {
+	name, _, _ := strings.Cut(library, "(") // a wrapper may add its own name
+	return name == "ioredis" || name == "node-redis"
+}
+
+func fitsFloat(n int64) bool { return n >= -maxFloatInteger && n <= maxFloatInteger }
+
+// encoded writes a reply that is already in RESP, such as a script's.
+func (w *writer) encoded(reply string) {
+	if !w.roundsIntegers {
+		w.out = append(w.out, reply...)
+		return
+	}
+	for rest := []byte(reply); len(rest) > 0; {
+		line, _, _ := bytes.Cut(rest, []byte("\r\n"))
+		size := len(line) + 2
+		n, err := strconv.ParseInt(string(line[1:]), 10, 64)
+		if err == nil && n >= 0 && (line[0] == '$' || line[0] == '=') {
+			size += int(n) + 2
+		}
+		if err == nil && line[0] == ':' {
+			w.integer(n)
+		} else {
+			w.out = append(w.out, rest[:size]...)
+		}
+		rest = rest[size:]
+	}
+}
