@@ -15,7 +15,8 @@ func (h *harness) try(ops ...Op) *Effects {
 }
 
 func TestATrialChangesNothingAndItsEffectsGiveItsReply(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
+	h.rule("k", "TALLY", "yes")
 	h.want(incr("k"), 1)
 	h.Flush()
 	before := h.snapshot()
@@ -30,7 +31,7 @@ func TestATrialChangesNothingAndItsEffectsGiveItsReply(t *testing.T) {
 }
 
 func TestATrialKeepsNoKeyOfItsCaller(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	trial := h.Try(h.now.UnixMilli())
 	defer trial.Release()
 	ops := []Op{incr("a")}
@@ -42,7 +43,7 @@ func TestATrialKeepsNoKeyOfItsCaller(t *testing.T) {
 }
 
 func TestAReplyThatWasNotForeseenIsWithheld(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	effects := h.try(incr("k"))
 	if res := h.run(incr("k"), effects.Op("1")); res.Code != Failed || !strings.HasPrefix(res.Text, "UNKNOWN") {
 		t.Fatalf("ID 1 was given again: %+v", res)

@@ -25,7 +25,7 @@ func (h *harness) stops(data []byte, reason string) {
 }
 
 func TestOnlyAnActivationInItsOwnTermRaisesTheFormat(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	has := func(h *harness, want Version, when string) {
 		t.Helper()
 		if got := h.State().Format; got != want {
@@ -42,7 +42,7 @@ func TestOnlyAnActivationInItsOwnTermRaisesTheFormat(t *testing.T) {
 	h.reopen()
 	has(h, Format2, "after a restart")
 	h.want(incr("k"), 2)
-	replica := newHarness(t)
+	replica := format1Harness(t)
 	if _, err := replica.Restore(bytes.NewReader(h.snapshot())); err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +51,7 @@ func TestOnlyAnActivationInItsOwnTermRaisesTheFormat(t *testing.T) {
 
 // The first byte of each is all that the first release looks at before it refuses.
 func TestEntriesAndSnapshotsBeginWithTheActiveFormat(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	for format := Format1; format <= Newest(); format++ {
 		if format > Format1 {
 			h.commit(1, activation(format))
@@ -64,7 +64,7 @@ func TestEntriesAndSnapshotsBeginWithTheActiveFormat(t *testing.T) {
 }
 
 func TestAnEntryIsAppliedByItsOwnFormat(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	h.commit(1, activation(Format2))
 	strict := h.ruleOp("k", "CREATE", "strict")
 	unknownOption := Op{Kind: OpRuleSet, Key: []byte("k"), Arg: defaultRule.append(codec.AppendUint(nil, 1<<60))}
@@ -82,7 +82,7 @@ func TestAnEntryIsAppliedByItsOwnFormat(t *testing.T) {
 }
 
 func TestStrictKeysComeOnlyFromARaise(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	h.commit(1, activation(Format2))
 	h.rule("s:*", "CREATE", "strict")
 	h.rule("s:k", "STEP", "5") // a copy of the rule around it
@@ -101,7 +101,7 @@ func TestStrictKeysComeOnlyFromARaise(t *testing.T) {
 }
 
 func TestARetryIsRememberedAsLongAsItsResults(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	h.run(incr("k"))
 	id, sent := RequestID{1, 1}, h.Generation()
 	h.commit(1, h.entry(Request{ID: id, Served: AppendResults(nil, []Result{{}}), Ops: []Op{incr("k")}}))

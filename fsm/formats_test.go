@@ -8,7 +8,7 @@ import (
 )
 
 func TestAFiscalYearRestartsOnItsFirstDay(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.rule("inv:*", "FORMAT", "{key}/{fy}-{fyend:2}/{mm}/{n:3}", "RESET", "yearly", "YEARSTART", "04-01", "ZONE", "Asia/Kolkata")
 	h.serials("inv:acme", "acme/2025-26/03/001", "acme/2025-26/03/002")
 	h.now = time.Date(2026, 3, 31, 18, 30, 0, 0, time.UTC)
@@ -26,7 +26,7 @@ func TestAFiscalYearRestartsOnItsFirstDay(t *testing.T) {
 }
 
 func TestATenantWithARuleOfItsOwnKeepsItsName(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.want(RuleSetOp([]byte("org:*:inv"), new(patchOf(t, "FORMAT", "{key}-{n}"))), 0)
 	h.serials("org:7:inv", "7-1")
 	h.rule("org:7:inv", "MAX", "99")
@@ -66,7 +66,7 @@ func TestAFormatChangesOnALiveKeyOnlyWhereNoIDCanRepeat(t *testing.T) {
 		{"FORMAT A{n} START -1", "FORMAT A-{n} START 1", ""},
 	} {
 		t.Run(c.from+" to "+c.change, func(t *testing.T) {
-			h := newestHarness(t)
+			h := newHarness(t)
 			h.rule("k*", strings.Fields(c.from)...)
 			h.run(op(OpNext, "k", 0))
 			if c.next == "" {
@@ -80,17 +80,17 @@ func TestAFormatChangesOnALiveKeyOnlyWhereNoIDCanRepeat(t *testing.T) {
 	}
 }
 
-func TestACodeKeepsItsRandomSecretAndEndsAfterItsLast(t *testing.T) {
-	h := newestHarness(t)
+func TestACodeKeepsItsSecretAndEndsAfterItsLast(t *testing.T) {
+	h := newHarness(t)
 	h.rule("a", "FORMAT", "{code:12}")
 	secret := h.Rule([]byte("a")).secret
 	h.run(op(OpNext, "a", 0))
 	h.rule("a", "FORMAT", "T-{code:12}")
 	h.refused(op(OpRuleDel, "a", 0), "could repeat")
 	h.rule("b", "FORMAT", "{code:6}")
-	a, b := h.Rule([]byte("a")), h.Rule([]byte("b"))
-	if len(secret) != randomSecretBytes || a.secret != secret || b.secret == secret || strings.Contains(fmt.Sprint(a.Settings()), "secret") {
-		t.Errorf("the secrets are %x, then %x, and %x; listed: %v", secret, a.secret, b.secret, a.Settings())
+	a := h.Rule([]byte("a"))
+	if len(secret) != randomSecretBytes || a.secret != secret || strings.Contains(fmt.Sprint(a.Settings()), "secret") {
+		t.Errorf("the secrets are %x, then %x; listed: %v", secret, a.secret, a.Settings())
 	}
 	h.run(op(OpRaise, "b", 999_998))
 	h.want(op(OpNext, "b", 0), 999_999)
@@ -101,7 +101,7 @@ func TestACodeKeepsItsRandomSecretAndEndsAfterItsLast(t *testing.T) {
 }
 
 func TestTheNewFieldsNeedFormat2(t *testing.T) {
-	for format, want := range map[string]Version{"{yy}{n:3}": Format1, "{key}{n}": Format2, "{fy}{n}": Format2, "{n}{check}": Format2, "{code:6}": Format2} {
+	for format, want := range map[string]Version{"{yy}{n:3}": Format1, "{key}-{n}": Format2, "{fy}{n}": Format2, "{n}{check}": Format2, "{code:6}": Format2} {
 		if got, err := new(RuleSetOp([]byte("k"), new(patchOf(t, "FORMAT", format)))).Needs(); got != want || err != nil {
 			t.Errorf("%s needs format %d, %v", format, got, err)
 		}

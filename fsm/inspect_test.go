@@ -20,7 +20,7 @@ func TestAProfileShowsOnlyAnIDThatItKnows(t *testing.T) {
 		{[]string{"FORMAT", "{yyyy}-{n}", "RESET", "never"}, false},
 		{[]string{"FORMAT", "{fy}/{yyyy}{mm}-{n}", "YEARSTART", "03-06"}, false},
 	} {
-		h := newestHarness(t)
+		h := newHarness(t)
 		h.rule("k", c.options...)
 		h.run(op(OpRaise, "k", 0))
 		if id := h.Profile([]byte("k"), 0).ID; id != "" {
@@ -39,7 +39,7 @@ func TestAProfileShowsOnlyAnIDThatItKnows(t *testing.T) {
 }
 
 func TestWorkerLeasesLeaveOutEndedWindowsAndHaveABound(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.run(pooled("g", "twitter", 1023, 0, 9))
 	h.run(leaseOf("g", "a", time.Minute), leaseOf("g", "b", time.Minute), leaseOf("g", "c", time.Second))
 	nowMs := h.now.Add(2 * time.Second).UnixMilli()

@@ -10,7 +10,7 @@ import (
 )
 
 func ledgerHarness(t *testing.T, options ...string) *harness {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.rule("inv*", append([]string{"MODE", "gapless", "LEDGER", "yes"}, options...)...)
 	return h
 }
@@ -76,15 +76,16 @@ func TestALedgerAccountsForEveryNumber(t *testing.T) {
 	h.refused(voiding("INV-1053"), "has no ID")
 	h.refused(voiding("CRN-1042"), "has no ID")
 	h.reopen()
-	h.restore(100)
+	h.recover(100)
+	h.run(op(OpRaise, "inv", 1152), FloorOp(0))
 	h.want(once("inv", "b"), 1153)
 	h.ledger("inv", "1 INV-1041 a", "2 INV-1042", "3 INV-1043 void: torn", "4 1044..1050 raised", "5 1051..1051 raised", "6 INV-1052",
-		"7 1053..1152 restore", "8 INV-1153 b")
+		"7 1053..1152 raised", "8 INV-1153 b")
 	h.found("INV-1042", "2 INV-1042")
 	h.found("INV-1047", "4 1044..1050 raised")
 	h.found("INV-1040", "")
 	h.found("1042", "")
-	h.serials("inv2", "INV-1041") // the floor of 100 is below START
+	h.serials("inv2", "INV-1041")
 	h.run(FloorOp(2000), incr("inv3"))
 	h.ledger("inv3", "1 1041..2000 below the floor", "2 INV-2001")
 }
@@ -102,7 +103,7 @@ func TestAnEntrySaysWhoAndWhen(t *testing.T) {
 }
 
 func TestALedgersKeyRefusesWhatItCouldNotAccountFor(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.refused(h.ruleOp("inv", "LEDGER", "yes"), "MODE gapless")
 	h.refused(voiding("1"), "has no ledger")
 	h.run(op(OpSet, "inv", 41), expireIn("inv", time.Hour))
@@ -201,10 +202,10 @@ func TestAnUncertainNumberIsNotEnteredAsIssued(t *testing.T) {
 	h := ledgerHarness(t)
 	h.run(incr("inv"))
 	h.index++
-	if err := h.ApplyUncertain(h.index, 1, h.entry(Request{Ops: []Op{once("inv", "a"), h.ruleOp("inv*", "LEDGER", "no"), op(OpDrop, "inv", 0)}})); err != nil {
+	if err := h.ApplyUncertain(h.index, 1, h.entry(Request{Ops: []Op{once("inv", "a"), h.ruleOp("inv*", "LEDGER", "no"), op(OpDrop, "inv", 0)}}), nil); err != nil {
 		t.Fatal(err)
 	}
-	h.ledger("inv", "1 1", "2 2..2 a restore")
+	h.ledger("inv", "1 1")
 }
 
 // Whatever moves a dated counter, each period's entries count up from 1, and every ID is found.
@@ -223,7 +224,8 @@ func TestNoPeriodOfALedgerHasAHoleOrADouble(t *testing.T) {
 			case n < 97:
 				h.resetTo(h.now.Add(-time.Duration(random.IntN(100)) * time.Hour))
 			default:
-				h.restore(3)
+				h.recover(3)
+				h.run(op(OpRaise, "inv", new(h.run(op(OpCurrent, "inv", 0))).Value()+random.Int64N(3)))
 			}
 		}
 		reached, issued := map[string]int64{}, []string{}
@@ -243,13 +245,14 @@ func TestNoPeriodOfALedgerHasAHoleOrADouble(t *testing.T) {
 	}
 }
 
-func TestARestoreAccountsForBothPeriodsThatItSkips(t *testing.T) {
+func TestTheRaiseOfAHeldKeyAccountsForThePresentPeriod(t *testing.T) {
 	h := ledgerHarness(t, "FORMAT", "{yy}{mm}{dd}-{n}")
 	h.serials("inv", "260301-1")
 	h.now = h.now.Add(day)
-	h.restore(10)
-	h.ledger("inv", "1 260301-1", "2 2..11 restore", "3 1..11 restore")
-	h.found("260302-5", "3 1..11 restore")
+	h.recover(10)
+	h.run(op(OpRaise, "inv", 11))
+	h.ledger("inv", "1 260301-1", "2 1..11 raised")
+	h.found("260302-5", "2 1..11 raised")
 }
 
 func TestARaiseBeforeTheFormatIsEnteredOnce(t *testing.T) {
@@ -260,13 +263,15 @@ func TestARaiseBeforeTheFormatIsEnteredOnce(t *testing.T) {
 	h.ledger("inv", "1 1..1041 raised", "2 26-1042")
 }
 
-func TestAnUncertainEntryInANewPeriodBlamesTheRestore(t *testing.T) {
+func TestAnUncertainEntryInANewPeriodLeavesNoGap(t *testing.T) {
 	h := ledgerHarness(t, "FORMAT", "{yy}{mm}{dd}-{n}")
 	h.run(op(OpRaise, "inv", 4))
 	h.now = h.now.Add(day)
-	if err := h.ApplyUncertain(h.index+1, 1, h.entry(Request{Ops: []Op{op(OpNext, "inv", 0)}})); err != nil {
+	if err := h.ApplyUncertain(h.index+1, 1, h.entry(Request{Ops: []Op{op(OpNext, "inv", 0)}}), nil); err != nil {
 		t.Fatal(err)
 	}
-	h.restore(10)
-	h.ledger("inv", "1 1..4 raised", "2 1..1 restore", "3 2..4 restore", "4 5..14 restore")
+	h.recover(10)
+	h.run(op(OpRaise, "inv", 0))
+	h.serials("inv", "260302-1")
+	h.ledger("inv", "1 1..4 raised", "2 260302-1")
 }

@@ -7,7 +7,7 @@ func nodeRange(key string) Op { return RangeOp([]byte(key), 100, 1).With(LocalOn
 func (h *harness) info(key string) *Info { return new(DecodeInfo(h.run(op(OpInfo, key, 0)).Text)) }
 
 func TestARaiseOfALocalKeyIsNewsForTheNodes(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.rule("k", "MODE", "local", "REWIND", "ignore")
 	h.run(op(OpRaise, "k", 5), nodeRange("k"), op(OpRange, "ordered", 100))
 	before := h.info("k")
@@ -38,7 +38,7 @@ func TestARaiseOfALocalKeyIsNewsForTheNodes(t *testing.T) {
 }
 
 func TestAKeyKnowsWhetherClientsHoldRanges(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.rule("*", "MODE", "local")
 	h.run(incr("nodes"), nodeRange("nodes"), incr("first"), nodeRange("first"), op(OpRange, "first", 5), op(OpRange, "last", 5), nodeRange("last"))
 	for key, want := range map[string]bool{"nodes": true, "first": false, "last": false} {
@@ -48,9 +48,10 @@ func TestAKeyKnowsWhetherClientsHoldRanges(t *testing.T) {
 	}
 }
 
-func TestAGaplessKeyLendsNoSegment(t *testing.T) {
-	h := newestHarness(t)
+func TestAGaplessKeyLendsNoRange(t *testing.T) {
+	h := newHarness(t)
 	h.rule("k", "MODE", "gapless")
 	h.refused(op(OpRange, "k", 10_000).With(RuleSized), "k is gapless")
-	h.want(op(OpRange, "k", 3), 3)
+	h.refused(op(OpRange, "k", 3), "k is gapless")
+	h.want(incr("k"), 1)
 }

@@ -83,7 +83,7 @@ func changedKeys(before, after map[string]string) (keys []string) {
 
 // The leader's cache is exact only if no operation changes more than its row admits.
 func TestOperationsKeepWithinTheirScopeAndEffect(t *testing.T) {
-	h, random := newHarness(t), rand.New(rand.NewPCG(1, 2))
+	h, random := format1Harness(t), rand.New(rand.NewPCG(1, 2))
 	h.commit(1, activation(Newest()))
 	changers := map[Scope]bool{}
 	for i := range 6000 {

@@ -40,7 +40,7 @@ func (s optionSet) names() (names []string) {
 	return names
 }
 
-func (s optionSet) String() string { return strings.Join(s.names(), " and ") }
+func (s optionSet) String() string { return strings.Join(s.names(), ", ") }
 
 // differences returns the options in whose values two rules differ.
 func (r *Rule) differences(other *Rule) (set optionSet) {

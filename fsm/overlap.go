@@ -36,11 +36,11 @@ func (t *txn) checkOverlaps(change *ruleChange, n *renaming, named optionSet) Re
 			if rule.pattern().Outranks(other.pattern()) {
 				if lost := n.lostTo(rule, other) & changed; lost != 0 {
 					return refusal(UnsafeChange, fmt.Sprintf("refusing to let %s take keys from the rule %s, whose %s they would lose; "+
-						"narrow the pattern, or name that option too", Quote([]byte(rule.Pattern)), Quote([]byte(other.Pattern)), lost))
+						"narrow the pattern, or name those options too", Quote([]byte(rule.Pattern)), Quote([]byte(other.Pattern)), lost))
 				}
 			} else if lost := n.lostTo(other, rule) & named; i == 0 && lost != 0 {
 				return refusal(UnsafeChange, fmt.Sprintf("refusing to set %s for %s, since the rule %s wins some of its keys and would ignore that; "+
-					"narrow a pattern, or first name that option in that rule", lost, Quote([]byte(rule.Pattern)), Quote([]byte(other.Pattern))))
+					"narrow a pattern, or first name those options in that rule", lost, Quote([]byte(rule.Pattern)), Quote([]byte(other.Pattern))))
 			}
 		}
 	}

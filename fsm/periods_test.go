@@ -29,13 +29,8 @@ func (h *harness) resetTo(now time.Time) StoreTime {
 	return res.StoreTime()
 }
 
-func (h *harness) restore(skip int64) {
-	h.Skip(skip, h.now, func(int64) {})
-	h.index = 1
-}
-
 func dailyHarness(t *testing.T) *harness {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.rule("inv*", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 	return h
 }
@@ -47,7 +42,7 @@ func TestARaiseCountsWithinItsPeriod(t *testing.T) {
 	h.want(op(OpRaise, "inv", 7), 40)
 	h.serials("inv", "20260301-41")
 	h.run(op(OpRaise, "inv:imported", 500), op(OpRaise, "inv:twice", 500), op(OpRaise, "inv:mistake", 500), op(OpRaise, "early", 500))
-	h.want(op(OpDel, "inv:mistake", 0), 1)
+	h.want(op(OpDrop, "inv:mistake", 0), 1)
 	h.rule("early", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 
 	h.now = h.now.Add(day)
@@ -62,7 +57,7 @@ func TestARaiseCountsWithinItsPeriod(t *testing.T) {
 }
 
 func TestFormat1RefusesToRaiseADatedKeyThatHasIssued(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 	h.want(op(OpRaise, "inv", 40), 40)
 	h.now = h.now.Add(day)
@@ -98,7 +93,7 @@ func TestAResetTakesSerialsBackToToday(t *testing.T) {
 }
 
 func TestAKeyFromFormat1DoesNotGoBackBeyondWhatItKnows(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	today := h.now
 	h.rule("inv*", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 	h.serials("inv", "20260301-1")
@@ -126,7 +121,7 @@ func TestNoLeapResetOrRestoreRepeatsASerial(t *testing.T) {
 			case n < 28:
 				h.resetTo(truth)
 			case n < 29:
-				h.restore(0)
+				h.recover(0)
 			case n < 32:
 				h.run(op(OpRaise, "inv", random.Int64N(5)))
 			default:
@@ -141,7 +136,7 @@ func TestNoLeapResetOrRestoreRepeatsASerial(t *testing.T) {
 }
 
 func TestAResetLeavesGeneratorsRisingAndWithoutDebt(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	today := h.now
 	h.now = today.Add(year)
 	ahead := h.flake("twitter")
@@ -159,7 +154,7 @@ func TestAResetLeavesGeneratorsRisingAndWithoutDebt(t *testing.T) {
 }
 
 func TestARaiseOutlastsANewFormatAndAReset(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	today := h.now
 	h.now = today.Add(day)
 	h.want(op(OpRaise, "inv", 500), 500)

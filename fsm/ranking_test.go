@@ -3,7 +3,7 @@ package fsm
 import "testing"
 
 func TestPastEndKnowsEachWayToRunOut(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.rule("capped", "MAX", "5")
 	h.rule("coded", "FORMAT", "{code:6}")
 	h.rule("paused", "PAUSED", "yes")

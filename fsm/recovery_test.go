@@ -9,7 +9,7 @@ import (
 )
 
 func (h *harness) copy() *harness {
-	other := newHarness(h.t)
+	other := format1Harness(h.t)
 	if _, err := other.Restore(bytes.NewReader(h.snapshot())); err != nil {
 		h.t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ func TestAnUncertainEntryLowersNothing(t *testing.T) {
 	h.run(op(OpSet, "deleted", 500), op(OpSet, "lowered", 600), op(OpSet, "raised", 1), op(OpSet, "expiring", 700))
 	entry := h.entry(Request{Ops: []Op{op(OpDel, "deleted", 0), op(OpSet, "lowered", 0), op(OpSet, "raised", 9), expireIn("expiring", time.Second)}})
 	h.index++
-	if err := h.ApplyUncertain(h.index, 1, entry); err != nil {
+	if err := h.ApplyUncertain(h.index, 1, entry, nil); err != nil {
 		t.Fatal(err)
 	}
 	h.now = h.now.Add(time.Hour)
@@ -37,8 +37,7 @@ func TestSkipPassesWhatTheOldClusterMayHaveIssued(t *testing.T) {
 	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 	h.run(incr("k"), expireIn("k", time.Hour), op(OpNext, "inv", 0))
 	h.now = h.now.Add(48 * time.Hour)
-	h.Skip(1000, h.now, func(int64) {})
-	h.index = 1
+	h.recover(1000)
 	h.want(incr("k"), 1002)
 	h.want(incr("unknown"), 1001)
 	g := snowflake.Presets()["discord"]
@@ -57,19 +56,20 @@ func TestSkipCoversTheHourThatSummerTimeRepeats(t *testing.T) {
 	h := newHarness(t)
 	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}{hh}{mi}-{n}", "ZONE", "America/New_York")
 	h.run(op(OpNext, "inv", 0))
-	h.Skip(1000, time.Date(2026, 11, 1, 6, 10, 0, 0, time.UTC), func(int64) {})
+	h.now = time.Date(2026, 11, 1, 6, 10, 0, 0, time.UTC)
+	h.recover(1000)
 	h.index, h.now = 1, time.Date(2026, 11, 1, 6, 30, 0, 0, time.UTC) // 01:30, for the second time
 	h.want(op(OpNext, "inv", 0), 1002)
 }
 
 func TestAnUncertainONCEIsNotAnsweredAgain(t *testing.T) {
-	majority := newestHarness(t)
+	majority := newHarness(t)
 	survivor, lost := majority.copy(), NextOnceOp([]byte("inv"), []byte("a"))
-	if err := survivor.ApplyUncertain(survivor.index+1, 1, survivor.entry(Request{Ops: []Op{lost}})); err != nil {
+	if err := survivor.ApplyUncertain(survivor.index+1, 1, survivor.entry(Request{Ops: []Op{lost}}), nil); err != nil {
 		t.Fatal(err)
 	}
 	majority.want(NextOnceOp([]byte("inv"), []byte("b")), 1)
-	survivor.restore(1000)
+	survivor.recover(1000)
 	survivor.want(lost, 1002)
 }
 
@@ -77,7 +77,7 @@ func TestAKeyThatTheCopyLacksStaysAboveTheFloorOnceThatIsLifted(t *testing.T) {
 	h := dailyHarness(t)
 	today := h.now
 	h.now = today.Add(day) // the old cluster's clocks were ahead
-	h.restore(1000)
+	h.recover(1000)
 	h.serials("inv", "20260302-1001")
 	h.run(FloorOp(0))
 	h.resetTo(today)
@@ -92,10 +92,10 @@ func TestAKeyThatTheCopyLacksSkipsEveryPeriodThatTheOldClusterMayHaveBegun(t *te
 		"just before a new period": time.Date(2026, 6, 1, 5, 58, 58, 0, time.UTC),
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := newestHarness(t)
+			h := newHarness(t)
 			h.rule("inv", "FORMAT", "{yy}{mm}{dd}{hh}{mi}-{n}", "ZONE", "America/New_York")
 			h.now = restoredAt
-			h.restore(1000)
+			h.recover(1000)
 			// The old cluster has had every minute up to 01:59. The margin for its clock may reach into 02:00.
 			for range 200 {
 				issue := new(h.run(op(OpNext, "inv", 0))).Issue()
@@ -114,7 +114,7 @@ func TestARestoredKeyGoesBackOnlyAboveWhatTheOldClusterMayHaveIssued(t *testing.
 	h.now = today.Add(year)
 	h.serials("inv", "20270301-1")
 	h.now = today
-	h.restore(1000) // since the copy, the old cluster may have been reset and have issued today
+	h.recover(1000) // since the copy, the old cluster may have been reset and have issued today
 	h.run(op(OpFloor, "", 0))
 	h.resetTo(today)
 	h.serials("inv", "20260301-1002")

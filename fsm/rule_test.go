@@ -72,9 +72,10 @@ func TestBadOptionsAreNamed(t *testing.T) {
 func TestRewinds(t *testing.T) {
 	h := newHarness(t)
 	h.run(op(OpSet, "k", 10))
-	for _, rewind := range []Op{op(OpSet, "k", 9), op(OpIncr, "k", -1), {Kind: OpFlush}} {
-		h.refused(rewind, "REWIND allow")
+	for _, rewind := range []Op{op(OpSet, "k", 9), op(OpIncr, "k", -1)} {
+		h.refused(rewind, "SEQ.RULE SET k TALLY yes")
 	}
+	h.refused(Op{Kind: OpFlush}, "REWIND allow")
 	h.rule("k", "REWIND", "ignore")
 	h.want(op(OpSet, "k", 0), 10)
 	h.want(incr("k"), 11)
@@ -127,7 +128,7 @@ func TestOneEntryHasABoundedCost(t *testing.T) {
 			t.Fatalf("the errors take %d bytes", size)
 		}
 	}
-	if res := newHarness(t).run(slices.Repeat([]Op{{Kind: OpFlush}}, maxScans+1)...); res != tooManyScans {
+	if res := format1Harness(t).run(slices.Repeat([]Op{{Kind: OpFlush}}, maxScans+1)...); res != tooManyScans {
 		t.Fatalf("got %+v", res)
 	}
 }
@@ -139,8 +140,9 @@ func TestRuleChangesThatCouldRepeatAreRefused(t *testing.T) {
 	h.refused(h.ruleOp("l*", "MODE", "ordered"), "MODE")
 	h.refused(h.ruleOp("l1", "MODE", "gapless"), "MODE")
 	h.refused(op(OpRuleDel, "l*", 0), "MODE")
-	h.refused(h.ruleOp("p*", "FORMAT", "{n:4}"), "FORMAT")
-	h.refused(h.ruleOp("plain", "ZONE", "Asia/Tokyo"), "ZONE")
+	h.refused(h.ruleOp("p*", "FORMAT", "1{n:4}"), "FORMAT")
+	h.run(h.ruleOp("dated", "FORMAT", "{yy}-{n}"), op(OpNext, "dated", 0))
+	h.refused(h.ruleOp("dated", "ZONE", "Asia/Tokyo"), "ZONE")
 	h.rule("l2", "MODE", "ordered")
 	h.rule("unused", "FORMAT", "U{n:4}")
 	if res := h.want(op(OpNext, "unused", 0), 100); res.Text != "U0100" {
@@ -163,7 +165,7 @@ func TestDatesNeverGoBack(t *testing.T) {
 			t.Fatalf("at %s: got %q, want %q", step[0], res.Text, step[1])
 		}
 	}
-	for _, other := range []Op{incr("inv"), op(OpSet, "inv", 50), op(OpRaise, "inv", 50), op(OpRange, "inv", 5)} {
+	for _, other := range []Op{incr("inv"), op(OpSet, "inv", 50), op(OpRange, "inv", 5)} {
 		h.refused(other, "SEQ.NEXT")
 	}
 	h.refused(op(OpDel, "inv", 0), "SEQ.DROP")

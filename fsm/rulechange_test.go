@@ -22,7 +22,7 @@ func (h *harness) hasRule(key, pattern string) *Rule {
 }
 
 func TestAWildcardMayStandAnywhere(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.rule("org:*", "START", "100")
 	h.want(h.anyRuleOp("org:*:invoice", "INCREMENT", "10"), 0)
 	h.run(TokenAddOp("token", []byte("org:*:invoice")))
@@ -43,7 +43,7 @@ func TestAWildcardMayStandAnywhere(t *testing.T) {
 }
 
 func TestAnUpgradeWidensNoPattern(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	token := TokenAddOp("token", []byte("a*b"))
 	h.stops(entryIn(Format1, token), "format 1 has no such operation")
 	h.stops(entryIn(Format1, h.anyRuleOp("a*b")), "format 1 has no such operation")
@@ -72,8 +72,8 @@ func TestAnUpgradeWidensNoPattern(t *testing.T) {
 }
 
 func TestCascadeReachesTheRulesThatItsPatternCovers(t *testing.T) {
-	h := newestHarness(t)
-	h.run(h.anyRuleOp("a:1", "STEP", "1"), h.anyRuleOp("a:2*", "STEP", "2"), h.anyRuleOp("a:*:z", "STEP", "3"), h.anyRuleOp("*:other", "STEP", "4"))
+	h := newHarness(t)
+	h.run(h.anyRuleOp("a:1", "STEP", "1"), h.anyRuleOp("a:2*", "STEP", "2"), h.anyRuleOp("a:*:z", "STEP", "3"), h.anyRuleOp("*:other", "STEP", "4", "CREATE", "auto"))
 	h.want(h.ruleOp("a:*", "CREATE", "strict").With(Cascade), 0)
 	h.reopen()
 	for key, step := range map[string]int64{"a:0": 0, "a:1": 1, "a:22": 2, "a:3:z": 3} {
@@ -86,11 +86,11 @@ func TestCascadeReachesTheRulesThatItsPatternCovers(t *testing.T) {
 }
 
 func TestCascadeChangesAllOrNothing(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.rule("a", "START", "100")
 	h.rule("b", "MODE", "local")
 	h.run(incr("b"), incr("a"), expireIn("a", time.Hour))
-	h.refused(h.ruleOp("*", "MAX", "50").With(Cascade), "CASCADE to the rule a: no ID lies between")
+	h.refused(h.ruleOp("*", "MAX", "50").With(Cascade), "the rule a would inherit this change: no ID lies between")
 	h.refused(h.ruleOp("*", "MODE", "gapless", "PROTECT", "yes").With(Cascade), "b cannot leave local mode")
 	if h.Rule([]byte("a")).Protect || h.Rule([]byte("c")).Protect || h.run(op(OpGet, "a", 0)).M == 0 {
 		t.Fatal("a refused change has left a trace")
@@ -103,7 +103,7 @@ func TestCascadeChangesAllOrNothing(t *testing.T) {
 }
 
 func TestInfixRulesAreLimited(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	for i := range maxInfixRules {
 		h.want(h.anyRuleOp(fmt.Sprint("*:", i)), 0)
 	}
@@ -117,10 +117,10 @@ func TestNoChangeOfRulesGetsPastTheChecksOfAKey(t *testing.T) {
 	keys := []string{"a", "ab", "abb", "aab", "bb", "a*b"}
 	options := [][]string{{"MODE", "local"}, {"MODE", "ordered"}, {"FORMAT", "1{n}"}, {"FORMAT", "none"}, {"PROTECT", "yes"}, {"PROTECT", "no"}, {"MAX", "99"}, {"MAX", "999"}}
 	for seed := range uint64(30) {
-		random, h := rand.New(rand.NewPCG(seed, 0)), newHarness(t)
+		random, h := rand.New(rand.NewPCG(seed, 0)), format1Harness(t)
 		for step := range 150 {
-			if step == 10 {
-				h.commit(1, activation(Format2))
+			if format, ok := map[int]Version{10: Format2, 40: Format3}[step]; ok {
+				h.commit(1, activation(format))
 			}
 			key, text := keys[random.IntN(len(keys))], texts[random.IntN(len(texts))]
 			h.run([]Op{incr(key), expireIn(key, time.Hour), op(OpDrop, key, 0), op(OpDrop, key, 0)}[random.IntN(4)])
@@ -151,14 +151,17 @@ func (h *harness) checkMoves(keys []string, change Op) {
 }
 
 func TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked(t *testing.T) {
-	h := newestHarness(t)
-	options := []string{"INCREMENT", "2", "OFFSET", "1", "MODE", "gapless", "PROTECT", "yes"}
+	h := newHarness(t)
+	options := []string{"MODE", "gapless", "INCREMENT", "2", "OFFSET", "1", "START", "7", "CREATE", "strict", "PROTECT", "yes", "FORMAT", "P{n}"}
 	h.rule("photo:*", options...)
 	for named := 0; named < len(options); named += 2 {
 		h.refused(h.anyRuleOp("*:counter", options[:named]...), "from the rule photo:*, whose "+options[named])
 	}
-	h.want(h.anyRuleOp("photo:*:total", "MAX", "100"), 0) // a copy of it
-	h.want(h.anyRuleOp("*:n", "MAX", "100"), 0)           // outranked by it
+	h.want(h.anyRuleOp("photo:*:total", "MAX", "100"), 0) // it inherits
+	h.refused(h.anyRuleOp("*:n", "MAX", "100"), "since the rule photo:* wins some of its keys")
+	h.want(h.anyRuleOp("*:n", "STEP", "100", "REWIND", "allow", "PROTECT", "no"), 0) // losing these repeats nothing
 	h.want(h.anyRuleOp("*:counter", options...), 0)
+	h.refused(h.anyRuleOp("*:counter", "START", "inherit"), "whose START they would lose")
+	h.refused(h.ruleOp("photo:*", "MAX", "100"), "since the rule *:counter wins")
 	h.refused(h.ruleOp("a-longer-prefix:*", "MAX", "100"), "from the rule *:counter")
 }

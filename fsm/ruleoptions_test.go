@@ -17,6 +17,7 @@ var samples = map[string]string{
 	"MODE": "gapless", "STEP": "5", "INCREMENT": "2", "OFFSET": "1", "START": "-3", "MAX": "99", "CREATE": "strict",
 	"REWIND": "allow", "PROTECT": "yes", "FORMAT": "A{n}", "ZONE": "Asia/Tokyo",
 	"RESET": "never", "YEARSTART": "04-01", "ALPHABET": "base32", "SECRET": testSecret, "LEDGER": "30", "PAUSED": "yes",
+	"TALLY": "yes",
 }
 
 // patched sends a patch of some options through its encoding, and applies it to the default rule.
@@ -62,7 +63,9 @@ func TestEachOptionChangesItsOwnSettingAndSurvivesStorage(t *testing.T) {
 func TestEachFieldOfARuleBelongsToAnOption(t *testing.T) {
 	var all []string
 	for name, sample := range samples {
-		all = append(all, name, sample)
+		if name != "TALLY" { // it excludes others
+			all = append(all, name, sample)
+		}
 	}
 	rule, _ := patched(t, all...)
 	for field, value := range reflect.ValueOf(rule).Fields() {
@@ -97,7 +100,7 @@ func TestAnAddedOptionIsGatedAndStored(t *testing.T) {
 		{textOption("NEW", "template", checkTemplate, func(r *Rule) *string { return &r.Format }), "A{n}", "none"},
 	} {
 		released := ruleOptions
-		ruleOptions = append(slices.Clip(released), added.option.addedIn(Format2))
+		ruleOptions, allOptions = append(slices.Clip(released), added.option.addedIn(Format2)), allOptions<<1|1
 		rule, needs := patched(t, "NEW", added.value)
 		_, resetNeeds := patched(t, "NEW", added.reset)
 		in := codec.NewReader(appendLaterFields(nil, &rule))
@@ -106,7 +109,7 @@ func TestAnAddedOptionIsGatedAndStored(t *testing.T) {
 			t.Errorf("NEW %s: needs formats %d and %d, and reads back as %+v", added.value, needs, resetNeeds, read)
 		}
 		stored := rule.append(nil)
-		ruleOptions = released
+		ruleOptions, allOptions = released, allOptions>>1
 		in = codec.NewReader(stored)
 		if readRule(in); in.Err() == nil {
 			t.Errorf("NEW %s: a release without the option read the rule", added.value)

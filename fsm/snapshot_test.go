@@ -108,7 +108,7 @@ func TestADamagedSnapshotChangesNothing(t *testing.T) {
 }
 
 func TestANewerEntryIsNotGuessedAt(t *testing.T) {
-	h := newHarness(t)
+	h := format1Harness(t)
 	body := h.entry()
 	body = body[:len(body)-codec.SealSize]
 	body[0] = byte(Newest() + 1)

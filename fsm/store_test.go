@@ -19,15 +19,17 @@ type harness struct {
 	now   time.Time
 }
 
-func newHarness(t *testing.T) *harness {
+// format1Harness has an empty store, which is in format 1 until it is given an activation or a snapshot.
+func format1Harness(t *testing.T) *harness {
 	h := &harness{t: t, path: filepath.Join(t.TempDir(), "counters.db"), now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
 	h.open()
 	t.Cleanup(func() { _ = h.Close() })
 	return h
 }
 
-func newestHarness(t *testing.T) *harness {
-	h := newHarness(t)
+// newHarness has a store in the newest format.
+func newHarness(t *testing.T) *harness {
+	h := format1Harness(t)
 	h.commit(1, activation(Newest()))
 	return h
 }
@@ -90,6 +92,13 @@ func (h *harness) refused(op Op, reason string) {
 	h.t.Helper()
 	if res := h.run(op); res.Code != Failed || !strings.Contains(res.Text, reason) {
 		h.t.Fatalf("op %d on %q: got %+v, want an error with %q", op.Kind, op.Key, res, reason)
+	}
+}
+
+func (h *harness) refusedAs(op Op, cause Cause) {
+	h.t.Helper()
+	if res := h.run(op); res.Cause() != cause || !strings.HasPrefix(res.Text, "REFUSED ") {
+		h.t.Fatalf("op %d on %q: got %+v, want a refusal as %v", op.Kind, op.Key, res, cause)
 	}
 }
 
@@ -156,8 +165,9 @@ func TestReplayedEntriesApplyOnce(t *testing.T) {
 func TestRenewalsStayOutOfTheFile(t *testing.T) {
 	h := newHarness(t)
 	h.want(incr("k"), 1)
+	written := h.index
 	h.commit(1, h.entry())
-	if h.reopen(); h.State().Applied != 1 {
+	if h.reopen(); h.State().Applied != written {
 		t.Fatalf("the file is at entry %d", h.State().Applied)
 	}
 }
@@ -248,7 +258,7 @@ func TestExpiredKeysLeaveNothingBehind(t *testing.T) {
 		rows, view := 0, h.rows.Freeze()
 		defer view.Release()
 		view.Scan("", "", func(key string, _ []byte) bool {
-			if !strings.HasPrefix(key, tombstoneTable) { // a fixed number of slots
+			if key != seedRow && !strings.HasPrefix(key, tombstoneTable) { // a fixed number of slots
 				rows++
 			}
 			return true

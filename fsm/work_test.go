@@ -16,11 +16,13 @@ import (
 var tinyLimits = limits{pieceRows: 3, entryRows: 6, sweepRows: 2}
 
 // memoryHarness has the newest format, and no file.
-func memoryHarness(t *testing.T, l limits) *harness {
+func memoryHarness(t *testing.T, l limits) *harness { return memoryHarnessIn(t, Newest(), l) }
+
+func memoryHarnessIn(t *testing.T, format Version, l limits) *harness {
 	h := &harness{t: t, now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
 	h.Store, _ = NewStore(rows.InMemory()) // an empty table always loads
 	h.limits = l
-	h.commit(1, activation(Newest()))
+	h.commit(1, activation(format))
 	return h
 }
 
@@ -69,7 +71,7 @@ func (h *harness) randomWideOp(random *rand.Rand) Op {
 	options := [][]string{
 		{"PROTECT", "yes"}, {"PROTECT", "yes"}, {"PROTECT", "no"}, {"PROTECT", "no", "REWIND", "allow", "FORMAT", "none"}, {"MAX", "900"},
 		{"FORMAT", "{yyyy}{mm}{dd}{hh}{mi}-{n}"}, {"FORMAT", "{yyyy}{mm}{dd}{hh}-{n}"}, {"FORMAT", "none"}, {"MODE", "local"}, {"MODE", "ordered"},
-		{"FORMAT", "A{n:3}"}, {"RESET", "yearly"}, {"RESET", "auto"},
+		{"FORMAT", "A{n:3}"}, {"RESET", "yearly"}, {"RESET", "auto"}, {"PROTECT", "inherit", "FORMAT", "inherit"}, {"TALLY", "no"},
 	}
 	pattern := []string{"*", "*", "a*", "a*", "b*", "*1", "a*2", "a1*", "a3"}[random.IntN(9)]
 	switch n := random.IntN(10); {
@@ -102,7 +104,7 @@ func randomCounterOp(random *rand.Rand, issuing bool) Op {
 // shown is what a client sees of a result. A refusal may name any of the keys that cause it.
 func shown(res Result) Result {
 	if res.Code == Failed {
-		res.Text = ""
+		res.Text, res.M = "", 0
 	}
 	return res
 }
@@ -176,7 +178,8 @@ func TestWorkInPiecesLooksLikeOneEntry(t *testing.T) {
 		}
 		pieces.sweepAll()
 		whole.sweepAll()
-		if got, want := pieces.withoutVersions(), whole.withoutVersions(); !maps.Equal(got, want) || pieces.State().Keys != int64(len(want)) {
+		if got, want := pieces.withoutVersions(), whole.withoutVersions(); !maps.Equal(got, want) || pieces.State().Keys != int64(len(want)) ||
+			pieces.State().Deadlines != whole.State().Deadlines {
 			t.Fatalf("seed %d: %d counters\n%+v, want\n%+v", seed, pieces.State().Keys, got, want)
 		}
 		for _, table := range []string{creationTable, deadlineTable, surveyRow, refitRow} {
@@ -265,7 +268,7 @@ func TestATransactionHasOneSurvey(t *testing.T) {
 		t.Fatalf("got %+v", res)
 	}
 	h.refused(op(OpDel, "a0", 0), "protected")
-	h.want(op(OpDel, "b0", 0), 1)
+	h.want(op(OpDrop, "b0", 0), 1)
 }
 
 func TestWatchSeesALargeFlushAndALargeRuleChange(t *testing.T) {
@@ -293,13 +296,13 @@ func TestRecoveryUndoesAnUncertainFlushAndFinishesARefit(t *testing.T) {
 	flush, protect := Op{Kind: OpFlush}, h.ruleOp("*", "PROTECT", "yes")
 	h.survey(flush)
 	h.index++
-	if err := h.ApplyUncertain(h.index, 1, h.entry(Request{Ops: []Op{flush}})); err != nil {
+	if err := h.ApplyUncertain(h.index, 1, h.entry(Request{Ops: []Op{flush}}), nil); err != nil {
 		t.Fatal(err)
 	}
 	h.run(expireIn("k9", time.Hour))
 	h.survey(protect)
 	h.want(protect, 0)
-	h.Skip(100, h.now, func(int64) {})
+	h.recover(100)
 	h.now = h.now.Add(2 * time.Hour)
 	h.sweepAll()
 	h.want(incr("k9"), 102)

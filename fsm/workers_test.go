@@ -28,7 +28,7 @@ func (h *harness) window(op Op, worker int64, from, until time.Duration) {
 }
 
 func TestAHolderKeepsItsWorkerAndOthersReuseIt(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.refused(leaseOf("twitter", "a", time.Minute), "POOL")
 	h.want(pooled("app", "twitter", 1023, 4, 5), 0)
 	h.window(leaseOf("app", "a", time.Minute), 4, 0, time.Minute)
@@ -47,7 +47,7 @@ func TestAHolderKeepsItsWorkerAndOthersReuseIt(t *testing.T) {
 }
 
 func TestAFleetThatRestartsLeavesNoRowsBehind(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.want(pooled("app", "twitter", 1023, 0, 2), 0)
 	for i := range int64(300) {
 		h.window(leaseOf("app", fmt.Sprint("pod-", i), 3*time.Second), i%3, 0, 3*time.Second)
@@ -59,7 +59,7 @@ func TestAFleetThatRestartsLeavesNoRowsBehind(t *testing.T) {
 }
 
 func TestAPoolNeverHasAGeneratorsOwnWorker(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.refused(pooled("app", "twitter", 7, 0, 9), "own WORKER 7")
 	h.refused(pooled("app", "twitter", 7, 8, 1023), "generator default")
 	h.refused(pooled("app", "twitter", 7, 8, 1024), "from 0 to 1023")
@@ -71,7 +71,7 @@ func TestAPoolNeverHasAGeneratorsOwnWorker(t *testing.T) {
 }
 
 func TestAWorkerThatChangesSidesGoesOnAboveWhatItMade(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	g := snowflake.Presets()["twitter"]
 	h.want(pooled("app", "twitter", 1, 0, 0), 0)
 	h.window(leaseOf("app", "a", time.Minute), 0, 0, time.Minute)
@@ -91,7 +91,7 @@ func TestAWorkerThatChangesSidesGoesOnAboveWhatItMade(t *testing.T) {
 
 // The generator has made no ID, so only the window tells it where to start.
 func TestAGeneratorStaysAboveItsWorkersWindowsWhenTheClockIsReset(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.want(pooled("app", "twitter", 1, 0, 0), 0)
 	h.window(leaseOf("app", "a", time.Minute), 0, 0, time.Minute)
 	h.now = h.now.Add(time.Minute)
@@ -104,9 +104,9 @@ func TestAGeneratorStaysAboveItsWorkersWindowsWhenTheClockIsReset(t *testing.T) 
 }
 
 func TestARestoredPoolLeasesBeyondTheOldWindowsAndReusesItsWorkers(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.want(pooled("app", "twitter", 1023, 0, 0), 0)
-	h.restore(1)
+	h.recover(1)
 	h.refused(leaseOf("app", "a", time.Minute), "free in 4001 ms")
 	h.refused(pooled("app", "twitter", 0, 1, 1), "may be leased until")
 	h.now = h.now.Add(9 * time.Second)
@@ -119,7 +119,7 @@ func TestAnEpochInSecondsIsRefusedUnlessItIsMeantOrStored(t *testing.T) {
 	inSeconds := func(name string) Op {
 		return create(name, "twitter", func(g *snowflake.Generator) { g.EpochMs = 1288834974 })
 	}
-	h := newHarness(t)
+	h := format1Harness(t)
 	h.want(inSeconds("old"), 0)
 	h.commit(1, activation(Newest()))
 	h.want(inSeconds("old"), 0)
@@ -130,7 +130,7 @@ func TestAnEpochInSecondsIsRefusedUnlessItIsMeantOrStored(t *testing.T) {
 // Two generators share workers and trade them, while the clock leaps and old copies are restored.
 func TestNoTwoWindowsOfAWorkerOverlap(t *testing.T) {
 	for seed := range uint64(10) {
-		random, h := rand.New(rand.NewPCG(seed, 0)), newestHarness(t)
+		random, h := rand.New(rand.NewPCG(seed, 0)), newHarness(t)
 		preset, names := []string{"twitter", "sonyflake"}[seed%2], []string{"x", "y"}
 		var windows []Window
 		claim := func(w Window) {
@@ -169,7 +169,7 @@ func TestNoTwoWindowsOfAWorkerOverlap(t *testing.T) {
 			default:
 				h = backup.copy()
 				h.now = latest
-				h.restore(1)
+				h.recover(1)
 			}
 		}
 		if len(windows) < 300 {
@@ -179,11 +179,11 @@ func TestNoTwoWindowsOfAWorkerOverlap(t *testing.T) {
 }
 
 func TestNoWorkerIsLeasedBeforeTheTimeOfARestore(t *testing.T) {
-	h := newestHarness(t)
+	h := newHarness(t)
 	h.want(pooled("app", "twitter", 1023, 0, 9), 0)
 	today := h.now
 	h.now = today.Add(day)
-	h.restore(1)
+	h.recover(1)
 	h.resetTo(today)
 	h.refused(leaseOf("app", "a", time.Second), "before 2026-03-02T12:00:04Z")
 }

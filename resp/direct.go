@@ -64,6 +64,17 @@ func (d *direct) hasLeft() (left bool) {
 	return left || err != nil
 }
 
+// hasInput reports whether bytes wait to be read. It reads nothing, and ignores the deadline.
+func (d *direct) hasInput() (waits bool) {
+	if d.raw != nil {
+		_ = d.raw.Control(func(fd uintptr) { // fails only once closed
+			n, _, _ := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK|syscall.MSG_DONTWAIT)
+			waits = n > 0
+		})
+	}
+	return waits
+}
+
 // writeSome writes what the socket takes without waiting, and returns the rest.
 func (d *direct) writeSome(p []byte) (rest []byte, err error) {
 	if d.raw == nil {

@@ -13,7 +13,7 @@ import (
 const needsFormat2 = "SEQ.RULE SET k CREATE strict"
 
 func TestBlockWithACommandOfANewerFormatDoesNotRun(t *testing.T) {
-	const upgrade = "-ERR this command needs data format 2, …upgrade alone"
+	const upgrade = "-REFUSED this command needs data format 2, …upgrade alone"
 	_, dial := servePipes(t, Serve, nodeConfigUpTo(t, fsm.Format1))
 	c := dial()
 	c.Expect(needsFormat2, upgrade)
@@ -27,7 +27,7 @@ func TestBlockWithACommandOfANewerFormatDoesNotRun(t *testing.T) {
 	c.Expect("MULTI", "+OK")
 	c.Expect(needsFormat2+" STEP x", "+QUEUED")
 	c.Expect("SETNX k 0", "+QUEUED")
-	c.Expect("EXEC", "*[-ERR …STEP… :1]")
+	c.Expect("EXEC", "*[-REFUSED …STEP… :1]")
 }
 
 func TestBlockRunsOnceItsFormatIsActive(t *testing.T) {
@@ -36,7 +36,7 @@ func TestBlockRunsOnceItsFormatIsActive(t *testing.T) {
 	c.Expect("MULTI", "+OK")
 	c.Expect(needsFormat2, "+QUEUED")
 	c.Expect("SETNX k 0", "+QUEUED")
-	c.Expect("EXEC", "*[+OK -ERR no such counter…]")
+	c.Expect("EXEC", "*[+OK -REFUSED no such counter…]")
 }
 
 // leaderless waits for a leader that never comes.
@@ -64,8 +64,8 @@ func TestPipelineWaitsForALeaderOnceAndTheNextWaitsAgain(t *testing.T) {
 			for _, reply := range replies {
 				c.ExpectReply(reply)
 			}
-			if took := time.Since(began); took != leaderWait {
-				t.Errorf("%q took %v, want %v", commands, took, leaderWait)
+			if took := time.Since(began); took != leaderWait+pipelineSilence {
+				t.Errorf("%q took %v, want one wait of %v", commands, took, leaderWait)
 			}
 		}
 		const loading = "-LOADING …"

@@ -38,8 +38,8 @@ func TestIncrExOnAGaplessKeyReservesNothing(t *testing.T) {
 	c.Expect("SEQ.INFO k", `*["value" :50 "reserved" :50 …]`)
 	c.Expect("INCREX k BYINT 10 UBOUND 55", "*[:50 :0]")
 	c.Expect("INCREX k BYINT 10 UBOUND 55 SATURATE", "*[:55 :5]")
-	c.Expect("INCREX k BYINT -1", "-ERR refusing to rewind …")
-	c.Expect("INCREX k UBOUND 3 SATURATE", "-ERR refusing to rewind …")
+	c.Expect("INCREX k BYINT -1", "-REFUSED refusing to rewind …")
+	c.Expect("INCREX k UBOUND 3 SATURATE", "-REFUSED refusing to rewind …")
 	c.Expect("INCR k", ":56")
 	c.Expect("SEQ.INFO k", `*["value" :56 "reserved" :56 …]`)
 }
@@ -50,8 +50,8 @@ func TestIncrExOnALocalKeyStaysClearOfTheNodesRanges(t *testing.T) {
 	c.Expect("SEQ.RULE SET k MODE local STEP 1000", "+OK")
 	c.Expect("INCR k", ":1")
 	c.Expect("INCREX k UBOUND 500", "*[:"+c.Do("GET", "k").Text+" :0]") // the bound applies to the end of the node's range
-	c.Expect("INCREX k EX 1000", "-ERR refusing to delete or expire …")
-	c.Expect("INCREX k BYINT -1", "-ERR refusing to rewind …")
+	c.Expect("INCREX k EX 1000", "-REFUSED refusing to delete or expire …")
+	c.Expect("INCREX k BYINT -1", "-REFUSED refusing to rewind …")
 	last := 1
 	for range 20 {
 		reply := c.Do("INCREX", "k", "BYINT", "3")

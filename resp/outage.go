@@ -49,7 +49,8 @@ func (c *conn) sendOrWithhold() {
 func (c *conn) endOutage(readErr error) bool {
 	silent := errors.Is(readErr, os.ErrDeadlineExceeded) && c.server.stopping.Err() == nil
 	c.closing = c.closing || !silent
-	if len(c.in) == 0 { // otherwise the rest of a command is still on its way
+	// A read also times out if this goroutine was too late for it, and the rest of a command may be on its way.
+	if len(c.in) == 0 && !c.socket.hasInput() {
 		c.outage.began = time.Time{}
 		c.resetReadDeadline()
 	}

@@ -69,7 +69,7 @@ func TestConcurrentScriptsAreAtomicAndInOrder(t *testing.T) {
 					id, _ := strconv.Atoi(reply.Items[0].Text)
 					ids[i] = append(ids[i], id)
 				}
-				c.ExpectReply("-ERR the script uses the key undeclared…")
+				c.ExpectReply("-REFUSED the script uses the key undeclared…")
 			}
 		})
 	}
@@ -111,7 +111,7 @@ func TestAScriptTellsKeysOfOneLengthApart(t *testing.T) {
 
 func TestScriptsNeedFormat2(t *testing.T) {
 	_, dial := serveNode(t, fsm.Format1)
-	dial().Expect("EVAL return 0", "-ERR this command needs data format 2…")
+	dial().Expect("EVAL return 0", "-REFUSED this command needs data format 2…")
 }
 
 func TestTheScriptCacheIsBounded(t *testing.T) {

@@ -24,15 +24,15 @@ func TestOnlyAWriteTokenRunsScriptsAndOnlyOnItsOwnKeys(t *testing.T) {
 		writer.Expect(run+"1 shop:a GET shop:a", `"5"`)
 		writer.Expect(run+"1 bank GET bank", "-NOPERM …")
 		writer.Expect(run+"2 shop:a bank GET shop:a", "-NOPERM …")
-		writer.Expect(run+"1 shop:a GET bank", "-ERR the script uses the key bank…")
+		writer.Expect(run+"1 shop:a GET bank", "-REFUSED the script uses the key bank…")
 		issuer.Expect(run+"1 shop:a GET shop:a", "-NOPERM …")
 		issuer.Expect(run+"0 PING", "-NOPERM …")
 	}
 	issuer.Expect(eval+"1 shop:a INCR shop:a", "-NOPERM …")
 	writer.Expect(eval+"1 shop:a SEQ.DROP shop:a", "-NOPERM …")
 	writer.Expect(eval+"0 SNOWFLAKE banks", "-NOPERM …")
-	writer.Expect(eval+"0 FLUSHALL", "-ERR This Redis command is not allowed from script…")
-	writer.Expect(eval+"1 shop:a DECR shop:a", "-ERR refusing to rewind …")
+	writer.Expect(eval+"0 FLUSHALL", "-REFUSED This Redis command is not allowed from script…")
+	writer.Expect(eval+"1 shop:a DECR shop:a", "-REFUSED refusing to rewind …")
 
 	writer.Expect("MULTI", "+OK")
 	writer.Expect(eval+"1 shop:a INCR shop:a", "+QUEUED")

@@ -13,6 +13,8 @@ func TestWriteTokenChangesOnlyItsOwnKeysWithinTheirRules(t *testing.T) {
 	admin, app := dial(), dial()
 	admin.Expect("SEQ.TOKEN ADD s3cret shop:* NAME shop ACCESS write", "+OK")
 	admin.Expect("SEQ.TOKEN ADD s3cret cart:*", "+OK")
+	admin.Expect("SEQ.TOKEN ADD shop more:*", "-REFUSED that is the name of the token …")
+	admin.Expect("SEQ.RULE SET cart:* PROTECT no", "+OK")
 	admin.Expect("SEQ.TOKEN LIST", `*[*["id" … "patterns" *["shop:*" "cart:*"] "name" "shop" "access" "write"]]`)
 	for _, wrong := range []string{"AUTH other s3cret", "AUTH shop wrong", `AUTH "" s3cret`} {
 		app.Expect(wrong, "-WRONGPASS …")
@@ -21,7 +23,7 @@ func TestWriteTokenChangesOnlyItsOwnKeysWithinTheirRules(t *testing.T) {
 	for _, command := range []string{"SETNX shop:a 1", "EXPIRE shop:a 100", "PERSIST shop:a", "SEQ.RAISE cart:a 1", "DEL cart:a cart:b"} {
 		app.Expect(command, ":1")
 	}
-	app.Expect("DECR shop:a", "-ERR refusing to rewind …")
+	app.Expect("DECR shop:a", "-REFUSED refusing to rewind …")
 	const read = `EVAL "return redis.call('EXISTS', KEYS[1])" 1 `
 	app.Expect(read+"shop:a", ":1")
 	app.Expect(read+"bank", "-NOPERM …")
@@ -43,7 +45,7 @@ func TestTokensNamesAndIDsAreUnambiguous(t *testing.T) {
 	_, dial := servePipes(t, Serve, nodeConfig(t))
 	c := dial()
 	for _, name := range []string{`""`, "Default", "deadbeef", `"a\nb"`, "a:b", "s3cret"} {
-		c.Expect("SEQ.TOKEN ADD s3cret * NAME "+name, "-ERR a token's name …")
+		c.Expect("SEQ.TOKEN ADD s3cret * NAME "+name, "-REFUSED a token's name …")
 	}
 	c.Expect("SEQ.TOKEN ADD s3cret * ACCESS all", "-ERR syntax error…")
 	c.Expect(`SEQ.TOKEN REVOKE ""`, ":0")
@@ -56,9 +58,9 @@ func TestTokensNamesAndIDsAreUnambiguous(t *testing.T) {
 	}
 	id := fsm.HashToken([]byte(first)).ID()
 	c.Expect("SEQ.TOKEN ADD "+first+" * NAME one", "+OK")
-	c.Expect("SEQ.TOKEN ADD "+second+" * NAME one", "-ERR the token "+id+" has the name one…")
+	c.Expect("SEQ.TOKEN ADD "+second+" * NAME one", "-REFUSED the token "+id+" has the name one…")
 	c.Expect("SEQ.TOKEN ADD "+second+" *", "+OK")
-	c.Expect("SEQ.TOKEN REVOKE "+id, "-ERR several tokens …")
+	c.Expect("SEQ.TOKEN REVOKE "+id, "-REFUSED several tokens …")
 	c.Expect("SEQ.TOKEN REVOKE one", ":1")
 	c.Expect("SEQ.TOKEN REVOKE "+id, ":1")
 	c.Expect("SEQ.TOKEN LIST", "*[]")
@@ -69,7 +71,7 @@ func TestFormat1KeepsItsTokens(t *testing.T) {
 	_, dial := servePipes(t, Serve, nodeConfigUpTo(t, fsm.Format1))
 	c := dial()
 	for _, command := range []string{"ADD t * NAME n", "ADD t * ACCESS write", "REVOKE n"} {
-		c.Expect("SEQ.TOKEN "+command, "-ERR this command needs data format 2…")
+		c.Expect("SEQ.TOKEN "+command, "-REFUSED this command needs data format 2…")
 	}
 	c.Expect("SEQ.TOKEN ADD t *", "+OK")
 	c.Expect("SEQ.TOKEN LIST", `*[*["id" "`+fsm.HashToken([]byte("t")).ID()+`" "patterns" *["*"]]]`)

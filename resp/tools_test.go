@@ -32,13 +32,13 @@ func inOneWrite(c *resptest.Conn, steps ...string) {
 
 func TestEveryDatabaseNamesTheSameCounters(t *testing.T) {
 	t.Parallel()
-	const refused = "-ERR every database names the same counters…"
+	const refused = "-REFUSED every database names the same counters…"
 	_, dial := serveAlone(t)
 	c, other := dial(), dial()
 	inOneWrite(c, "SEQ.RULE SET * REWIND allow", "+OK", "INCR a", ":1", "CLIENT INFO", "… db=0 …", "SELECT 15", "+OK", "INCR a", ":2",
 		"FLUSHDB", refused, "SELECT 16", "-ERR DB index is out of range", "FLUSHDB ASYNC", refused, "CLIENT INFO", "… db=15 …")
 	other.Expect("CLIENT LIST", "… db=15 … db=0 …")
-	c.Expect(`EVAL "redis.call('SELECT', 0) return redis.call('FLUSHDB')" 0`, "-ERR …")
+	c.Expect(`EVAL "redis.call('SELECT', 0) return redis.call('FLUSHDB')" 0`, "-REFUSED …")
 
 	// A block that does not run selects nothing.
 	inOneWrite(c, "MULTI", "+OK", "SELECT 0", "+QUEUED", "DISCARD", "+OK", "FLUSHDB", refused, "WATCH a", "+OK")
@@ -46,7 +46,7 @@ func TestEveryDatabaseNamesTheSameCounters(t *testing.T) {
 	inOneWrite(c, "MULTI", "+OK", "SELECT 0", "+QUEUED", "FLUSHDB", "+QUEUED", "EXEC", "*-1", "FLUSHDB", refused, "EXISTS a", ":1")
 
 	inOneWrite(c, "RESET", "+RESET", "CLIENT INFO", "… db=0 …",
-		"MULTI", "+OK", "SELECT 1", "+QUEUED", "FLUSHDB", "+QUEUED", "EXEC", "*[+OK "+refused+"]", "FLUSHDB", refused, "EXISTS a", ":1",
+		"MULTI", "+OK", "SELECT 15", "+QUEUED", "FLUSHDB", "+QUEUED", "EXEC", "*[+OK "+refused+"]", "FLUSHDB", refused, "EXISTS a", ":1",
 		"MULTI", "+OK", "SELECT 0", "+QUEUED", "FLUSHDB", "+QUEUED", "SELECT 2", "+QUEUED", "EXEC", "*[+OK +OK +OK]", "INCR a", ":1",
 		"FLUSHALL", "+OK", "EXISTS a", ":0", "RESET", "+RESET", "FLUSHDB", "+OK")
 }
@@ -61,7 +61,7 @@ func TestTokensSelectAndWaitButSeeNoOtherClient(t *testing.T) {
 func TestSentinelPortKillsNoClient(t *testing.T) {
 	t.Parallel()
 	_, dial := servePipes(t, ServeSentinel, nodeConfig(t))
-	inOneWrite(dial(), "SELECT 1", "+OK", "CLIENT KILL SKIPME no", "-ERR the Sentinel port has no password…", "PING", "+PONG")
+	inOneWrite(dial(), "SELECT 1", "+OK", "CLIENT KILL SKIPME no", "-REFUSED the Sentinel port has no password…", "PING", "+PONG")
 }
 
 func TestClientKillFilters(t *testing.T) {

@@ -85,13 +85,29 @@ func TestAnIdleKeyGivesItsRangeBackAndAnExpiredOneGoes(t *testing.T) {
 }
 
 func TestAFailedCommitSaysWhatIsSafeToRetry(t *testing.T) {
+	once := fsm.NextOnceOp([]byte("invoice"), []byte("id"))
+	for _, tc := range []struct {
+		ops  []fsm.Op
+		want error
+	}{
+		{[]fsm.Op{incr("order"), once}, ErrLoading},
+		{[]fsm.Op{incr("invoice")}, ErrUnknown},
+		{[]fsm.Op{incr("stock")}, ErrUnknown},
+		{[]fsm.Op{fsm.SetOp([]byte("order"), 9)}, ErrUnknown},
+		{[]fsm.Op{incr("order"), incr("invoice"), once}, ErrUnknown}, // a first LOADING would have a client send them all again
+	} {
+		failCommit(t, tc.ops, tc.want)
+	}
+}
+
+func failCommit(t *testing.T, ops []fsm.Op, want error) {
 	runVirtual(t, func(n *virtualNode) {
 		n.must(rule(t, "invoice", "MODE", "gapless"))
+		n.must(rule(t, "stock", "TALLY", "yes"))
 		n.broken.Store(true)
-		ops := []fsm.Op{incr("order"), incr("invoice"), fsm.NextOnceOp([]byte("invoice"), []byte("id")), fsm.SetOp([]byte("order"), 9)}
 		results := make([]fsm.Result, len(ops))
 		n.Do("", ops, results)
-		for i, want := range []error{ErrLoading, ErrUnknown, ErrLoading, ErrUnknown} {
+		for i := range results {
 			if !errors.Is(results[i].Err(), want) {
 				t.Errorf("operation %d: got %+v, want %v", i, results[i], want)
 			}

@@ -89,7 +89,7 @@ func TestALocalKeyThatBeginsAnewIsNotHeldToItsOldValue(t *testing.T) {
 	for _, end := range []fsm.Kind{fsm.OpDrop, fsm.OpDel} {
 		runLocal(t, func(n *virtualNode) {
 			key := []byte("high")
-			n.must(fsm.SetOp(key, 1e12))
+			n.must(rule(t, "high", "PROTECT", "no"), fsm.SetOp(key, 1e12))
 			if end == fsm.OpDrop {
 				n.must(incr("high"))
 			}
@@ -110,6 +110,23 @@ func TestARepeatedONCEKeepsTheNodeRising(t *testing.T) {
 		n.aside(once) // its reply is lost
 		if first, next := n.must(once).Value(), n.alone("k"); next <= first {
 			t.Fatalf("%d follows %d", next, first)
+		}
+	})
+}
+
+func TestANodesOwnRangeServesOnlyTheDatabaseOfItsKey(t *testing.T) {
+	runLocal(t, func(n *virtualNode) {
+		first, second := incr("k"), incr("k")
+		first.Database, second.Database = 1, 2
+		n.must(incr("k"))
+		n.must(first)
+		n.must(first)
+		entries := n.entries()
+		if n.must(first); n.entries() != entries {
+			t.Error("the key's own database needed the log")
+		}
+		if res, _ := n.One("", second); res.Cause() != fsm.OtherDatabase {
+			t.Errorf("another database got %+v", res)
 		}
 	})
 }

@@ -25,6 +25,10 @@ func newBench(t *testing.T, keys ...string) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
+	activation := fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()}
+	if _, err := store.Apply(1, 0, activation.Encode()); err != nil {
+		t.Fatal(err)
+	}
 	now := pipeline.Instant{UnixMs: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC).UnixMilli()}
 	b := &bench{New(store, DefaultLimits, func() uint32 { return 0 }, now), t, store}
 	for _, key := range keys {

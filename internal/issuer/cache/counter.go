@@ -31,7 +31,6 @@ type details struct {
 	talliedLeft int64
 	sizer       ranges.Sizer
 	rate        rate
-	database    uint8 // that the key belongs to, or 0
 }
 
 func (l *rangeLease) expired(nowMs int64) bool { return l.deadlineMs != 0 && l.deadlineMs <= nowMs }

@@ -14,10 +14,6 @@ func formatted(t *testing.T, format string, value int64) *bench {
 	if err := patch.Set("FORMAT", format); err != nil {
 		t.Fatal(err)
 	}
-	activation := fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Format2}
-	if _, err := b.store.Apply(b.store.State().Applied+1, 0, activation.Encode()); err != nil {
-		t.Fatal(err)
-	}
 	b.commit(fsm.RuleSetOp(next.Key, &patch), fsm.RaiseOp(next.Key, value-1), next, b.lease("k", 1))
 	return b
 }

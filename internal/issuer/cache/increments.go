@@ -33,7 +33,7 @@ func (c *Cache) ServeIncrements(ops []fsm.Op, results []fsm.Result) int {
 				return i
 			}
 		}
-		if latest.expired(c.now.UnixMs) || op.Database != 0 && !c.serves(latest, op) || !c.take(latest, op.IDs()) {
+		if latest.expired(c.now.UnixMs) || !c.serves(latest, op) || !c.take(latest, op.IDs()) {
 			return i
 		}
 		results[i].SetIssue(latest.value, latest.rule.Increment)

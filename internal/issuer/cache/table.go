@@ -7,7 +7,7 @@ import (
 
 const (
 	// inlineBytes is the longest key that lies within its slot.
-	inlineBytes = 23
+	inlineBytes = 22
 	longKey     = math.MaxUint8 // as a slot's size
 	pageSlots   = 256
 	// shards splits the index, so that growing it moves only that share of the keys at a time.
@@ -18,8 +18,9 @@ const (
 // With many keys, the number of lines sets the speed.
 type slot struct {
 	rangeLease
-	size  uint8
-	short [inlineBytes]byte
+	database uint8 // that the key belongs to, or 0
+	size     uint8
+	short    [inlineBytes]byte
 }
 
 // A counter is a key in use. It has a range lease unless its rule forbids one, it

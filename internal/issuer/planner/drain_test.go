@@ -82,7 +82,6 @@ func TestADeferredCallsDrainIsKeptForItAndThenGivenUp(t *testing.T) {
 		r := newLeasedRig(t)
 		r.Resign()
 		r.settle()
-		apply(t, r.store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Format2})
 		r.beginTenure()
 		for i := range leasedKeys {
 			r.do(incr(fmt.Sprint("t", i)))

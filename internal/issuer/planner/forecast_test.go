@@ -10,13 +10,6 @@ import (
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
-func newFormat2Rig(t *testing.T, limits cache.Limits) *rig {
-	r := newRig(t, limits)
-	apply(t, r.store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Format2})
-	r.beginTenure()
-	return r
-}
-
 func (r *rig) rate() float64 {
 	results, _ := r.do(fsm.Op{Kind: fsm.OpInfo, Key: []byte("k")})
 	return results[0].Usage().Rate
@@ -39,7 +32,7 @@ func TestTheRateIsRightThroughoutHoweverAKeyIsUsed(t *testing.T) {
 		"issued by a node":  {"MODE", "local", loan.With(fsm.LocalOnly), fsm.ReportOp([]byte("k"), 24), time.Second, 24},
 		"slowly, by a node": {"MODE", "local", loan.With(fsm.LocalOnly), fsm.ReportOp([]byte("k"), 1), time.Minute, 1.0 / 60},
 	} {
-		r := newFormat2Rig(t, cache.DefaultLimits)
+		r := newRig(t, cache.DefaultLimits)
 		r.do(rule(t, "k", c.option, c.value), incr("k"), c.first)
 		if rate := r.rate(); rate != 0 {
 			t.Errorf("%s: one use gave a rate of %v", name, rate)
@@ -61,7 +54,7 @@ func TestTheRateIsRightThroughoutHoweverAKeyIsUsed(t *testing.T) {
 }
 
 func TestALoanToANodeAddsNothingToTheRate(t *testing.T) {
-	r := newFormat2Rig(t, cache.DefaultLimits)
+	r := newRig(t, cache.DefaultLimits)
 	r.do(rule(t, "k", "MODE", "local"), incr("k"))
 	for range 3 {
 		r.do(fsm.RangeOp([]byte("k"), 1000, 1).With(fsm.LocalOnly))
@@ -76,7 +69,7 @@ func TestTheRankingsCoverEveryKeyAndFollowChanges(t *testing.T) {
 	const keys = 200
 	limits := cache.DefaultLimits
 	limits.RoundLookUps = keys / 3
-	r := newFormat2Rig(t, limits)
+	r := newRig(t, limits)
 	r.do(rule(t, "k7", "MAX", "1000"), rule(t, "k3", "MAX", "10000"), rule(t, "k5", "MAX", "100000"))
 	var ops []fsm.Op
 	for i := range keys {

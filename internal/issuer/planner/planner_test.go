@@ -30,6 +30,7 @@ func randomOp(t *testing.T, random *rand.Rand) fsm.Op {
 		{"MODE", "gapless"}, {"MODE", "ordered"}, {"MODE", "ordered"}, {"STEP", "3"}, {"STEP", "adaptive"}, {"INCREMENT", "5"},
 		{"INCREMENT", "1"}, {"OFFSET", "2"}, {"MAX", "3000"}, {"MAX", "none"}, {"REWIND", "allow"}, {"PROTECT", "yes"},
 		{"PROTECT", "no"}, {"PROTECT", "no"}, {"CREATE", "strict"}, {"CREATE", "auto"}, {"CREATE", "auto"}, {"FORMAT", "A{n:4}"},
+		{"TALLY", "yes"}, {"TALLY", "no"}, {"TALLY", "no"}, {"TALLY", "inherit"}, {"PROTECT", "auto"}, {"MODE", "inherit"}, {"MAX", "inherit"},
 	}
 	name, option := string(rune('a'+random.IntN(3))), options[random.IntN(len(options))]
 	key := []byte(name)
@@ -79,11 +80,7 @@ func TestTheCacheIsInvisible(t *testing.T) {
 	const pipelines = 3000
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		r, plain := newRig(t, cache.Limits{Keys: 2 + int(seed%2), KeyBytes: 100, RoundLeases: 1, RoundLookUps: 4}), newStore(t)
-		for _, store := range []*fsm.Store{r.store, plain} {
-			apply(t, store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()})
-		}
-		r.beginTenure()
+		r, plain := newRig(t, cache.Limits{Keys: 2 + int(seed%2), KeyBytes: 100, RoundLeases: 1, RoundLookUps: 4}), newStore(t, fsm.Newest())
 		fromCache := 0
 		for i := range pipelines {
 			var ops []fsm.Op
@@ -91,6 +88,9 @@ func TestTheCacheIsInvisible(t *testing.T) {
 				ops = append(ops, randomOp(t, random))
 				if j > 0 && random.IntN(4) == 0 {
 					ops[j].Flags |= fsm.Joined
+				}
+				if seed >= 4 && random.IntN(40) == 0 {
+					ops[j].Database = 1 + uint8(random.IntN(2))
 				}
 			}
 			batch := fsm.Batch{NowMs: r.now().UnixMs, Requests: []fsm.Request{{Ops: ops}}}
@@ -176,7 +176,7 @@ func TestAnEntryIsBoundedAndTheRestWaitsForTheNext(t *testing.T) {
 }
 
 func TestWhatNoReplicaCouldApplyStaysOutOfTheLog(t *testing.T) {
-	r := newRig(t, cache.DefaultLimits)
+	r := newRigIn(t, fsm.Format1, cache.DefaultLimits)
 	for _, op := range []fsm.Op{
 		rule(t, "k", "CREATE", "strict"), {Kind: fsm.OpRuleSet, Key: []byte("k")}, {Kind: 99},
 		incr(string(make([]byte, fsm.MaxKeyBytes+1))), fsm.GiveBackOp([]byte("k"), 0, 0, 1),
@@ -202,7 +202,7 @@ func TestServingFromTheCacheAllocatesNothing(t *testing.T) {
 }
 
 func TestARetryOfUnknownAgeRunsOnlyInFormat1(t *testing.T) {
-	r := newRig(t, cache.DefaultLimits)
+	r := newRigIn(t, fsm.Format1, cache.DefaultLimits)
 	for _, want := range []error{nil, pipeline.ErrUnknown} {
 		got := pipeline.ErrNoLeader
 		call := r.newCall([]fsm.Op{incr("k")}, func(err error) { got = err })

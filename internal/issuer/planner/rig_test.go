@@ -25,16 +25,21 @@ type rig struct {
 	calls   uint64
 }
 
-func newStore(t testing.TB) *fsm.Store {
+func newStore(t testing.TB, format fsm.Version) *fsm.Store {
 	store, err := fsm.NewStore(rows.InMemory())
 	if err != nil {
 		t.Fatal(err)
 	}
+	if format > fsm.Format1 {
+		apply(t, store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: format})
+	}
 	return store
 }
 
-func newRig(t testing.TB, limits cache.Limits) *rig {
-	r := &rig{t: t, store: newStore(t), limits: limits}
+func newRig(t testing.TB, limits cache.Limits) *rig { return newRigIn(t, fsm.Newest(), limits) }
+
+func newRigIn(t testing.TB, format fsm.Version, limits cache.Limits) *rig {
+	r := &rig{t: t, store: newStore(t, format), limits: limits}
 	r.beginTenure()
 	return r
 }

@@ -34,8 +34,6 @@ var (
 
 func newScriptRig(t *testing.T, scripts goScripts) *rig {
 	r := newRig(t, cache.DefaultLimits)
-	apply(t, r.store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()})
-	r.beginTenure()
 	r.cfg.Scripts, r.cfg.Lock = scripts, noLock{}
 	r.do(rule(t, "g", "MODE", "gapless"))
 	return r
@@ -129,5 +127,24 @@ func TestVoidScriptsInABlockDoNotEachReplayIt(t *testing.T) {
 	d.endTrial()
 	if tried := d.steps / storeSteps; tried > 10*n {
 		t.Fatalf("a block of %d operations ran %d in trials", len(block), tried)
+	}
+}
+
+func TestAScriptThatFailsKeepsNoGaplessNumber(t *testing.T) {
+	failAfter := func(keys ...string) func(pipeline.ScriptRun) pipeline.ScriptEnd {
+		return func(run pipeline.ScriptRun) pipeline.ScriptEnd {
+			for _, key := range keys {
+				run.Commands.Do([]fsm.Op{incr(key)}, make([]fsm.Result, 1))
+			}
+			return pipeline.ScriptEnd{Reply: "-ERR it has failed\r\n"}
+		}
+	}
+	r := newScriptRig(t, goScripts{"gapless": failAfter("g", "undone"), "ordered": failAfter("kept"), "take": takeFromG})
+	failed := r.park(script("gapless"))
+	r.park(script("ordered"))
+	r.park(script("take"))
+	r.settle()
+	if reply := failed.Results[0].ScriptReply().Reply; r.stored("g") != 1 || r.stored("undone") > 0 || r.stored("kept") != 1 || reply != "-ERR it has failed\r\n" {
+		t.Fatalf("the keys are at %d, %d and %d, after the reply %q", r.stored("g"), r.stored("undone"), r.stored("kept"), reply)
 	}
 }

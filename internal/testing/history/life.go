@@ -31,7 +31,9 @@ type Life struct {
 	Key string
 	// Gapless is the key's mode before any Op.
 	Gapless bool
-	Ops     []Op
+	// MayBeOld means that the life began before format 3, which protects a key from then on.
+	MayBeOld bool
+	Ops      []Op
 }
 
 // A Reign is a time in which one node certainly led in one term.
@@ -106,7 +108,7 @@ func (op *Op) cacheable() (changes bool) {
 
 func (l *Life) model(bornMs int64) porcupine.Model {
 	model := porcupine.NondeterministicModel{
-		Init: func() []any { return []any{key{gapless: l.Gapless}} },
+		Init: func() []any { return []any{key{gapless: l.Gapless, mayBeOld: l.MayBeOld}} },
 		Step: func(state, input, _ any) (next []any) {
 			for _, k := range input.(step).from(state.(key), bornMs) {
 				next = append(next, k)
@@ -131,7 +133,7 @@ func (s step) from(start key, bornMs int64) []key {
 		var next []key
 		for _, before := range keys {
 			for _, k := range before.age(s.Window) {
-				for _, o := range k.run(c, seen, bornMs) {
+				for _, o := range k.outcomes(c, s.Window, seen, bornMs) {
 					if !seen || o.reply == c.Reply {
 						next = append(next, o.key)
 					}

@@ -69,7 +69,7 @@ func TestLifeJudge(t *testing.T) {
 		"persisted, expires":  {[]Op{at(2, expire), at(4, Command{Persist, 0, 1}), at(2000, get(ReplyNull))}, illegal, illegal, illegal},
 	} {
 		t.Run(name, func(t *testing.T) {
-			life := Life{Ops: append([]Op{at(0, incr(1))}, c.ops...)}
+			life := Life{MayBeOld: true, Ops: append([]Op{at(0, incr(1))}, c.ops...)}
 			_, err := life.Judge([]Reign{{0, time.Hour, "leader"}}, time.Minute)
 			verdict(t, err, c.calm)
 			_, err = life.Judge(nil, time.Minute)
@@ -77,6 +77,27 @@ func TestLifeJudge(t *testing.T) {
 			life.Gapless = true
 			_, err = life.Judge(nil, time.Minute)
 			verdict(t, err, c.gapless)
+		})
+	}
+}
+
+func TestAKeyOfFormat3EndsOnlyWithADeadlineOrARule(t *testing.T) {
+	del, expire, allow := Command{Del, 0, 1}, Command{ExpireAt, 1000, 1}, Command{SetRewind, 1, ReplyOK}
+	for name, c := range map[string]struct {
+		commands []Command
+		want     string
+	}{
+		"deleted":               {[]Command{del}, illegal},
+		"expired at once":       {[]Command{{ExpireAt, 1, 1}}, illegal},
+		"kept":                  {[]Command{{Del, 0, ReplyRefused}, {ExpireAt, 1, ReplyRefused}, get(1)}, ""},
+		"denied a deadline":     {[]Command{{ExpireAt, 1000, ReplyRefused}}, illegal},
+		"deleted with deadline": {[]Command{expire, del}, ""},
+		"deleted by its rule":   {[]Command{allow, del}, ""},
+		"kept against its rule": {[]Command{allow, {Del, 0, ReplyRefused}}, illegal},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := (&Life{Ops: []Op{at(0, incr(1)), at(2, c.commands...)}}).Judge(nil, time.Minute)
+			verdict(t, err, c.want)
 		})
 	}
 }

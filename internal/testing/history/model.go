@@ -33,6 +33,8 @@ type Command struct {
 type key struct {
 	counter
 	gapless, rewindable bool
+	// mayBeOld is that of its Life.
+	mayBeOld bool
 	// taken means that an INCRBY has run, so the leader may hold a range.
 	taken bool
 }
@@ -73,6 +75,18 @@ func (k key) age(when Window) (keys []key) {
 type outcome struct {
 	key
 	reply int64
+}
+
+// outcomes is run under PROTECT auto, which refuses to end a counter that has no deadline.
+func (k key) outcomes(c Command, when Window, seen bool, bornMs int64) (outcomes []outcome) {
+	guarded := (c.Verb == Del || c.Verb == ExpireAt) && k.exists && k.earliestMs == 0 && !k.rewindable
+	if guarded && (k.mayBeOld || c.Verb == Del || c.Arg <= when.LatestMs) {
+		outcomes = append(outcomes, outcome{k, ReplyRefused})
+	}
+	if !guarded || k.mayBeOld || c.Verb == ExpireAt && c.Arg > when.EarliestMs {
+		outcomes = append(outcomes, k.run(c, seen, bornMs)...)
+	}
+	return outcomes
 }
 
 // run returns the outcomes of a command. Where the key is known only within

@@ -24,7 +24,8 @@ const (
 
 // All lists the mutants.
 func All() []Mutant {
-	return slices.Concat(coreMutants(), nodeMutants(), rangeMutants(), timeMutants(), workerMutants(), serialMutants(), simulatedMutants())
+	return slices.Concat(coreMutants(), nodeMutants(), rangeMutants(), timeMutants(), workerMutants(), serialMutants(), simulatedMutants(),
+		defaultMutants())
 }
 
 // These edits are tried against the simulation as well.

@@ -21,8 +21,8 @@ func rangeMutants() []Mutant {
 			issuer, "TestAnEmptiedRangeIsRefilledWithoutARequest", "needed a commit",
 		},
 		{
-			"gapless-segment", []edit{{"fsm/loans.go", "op.Has(RuleSized) && c.rule.Mode == Gapless", "false"}},
-			"./fsm", "TestAGaplessKeyLendsNoSegment", "",
+			"gapless-range", []edit{{"fsm/loans.go", "t.format >= Format3 && c.rule.Mode == Gapless", "false"}},
+			"./fsm", "TestAGaplessKeyLendsNoRange", "",
 		},
 		{
 			"client-order", []edit{{"client/counter.go", "if r.First <= c.leased {", "if false {"}},
@@ -81,7 +81,7 @@ func rangeMutants() []Mutant {
 			"./resp", "TestAVoidScriptDoesNotLetAGeneratorGoBack", "a later EPOCH",
 		},
 		{
-			"rival-guards", []edit{{"fsm/rulechange.go", "res.Code == OK && isNew {", "false {"}},
+			"rival-guards", []edit{{"fsm/overlap.go", "& changed; lost != 0", "& changed; false"}},
 			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
 		},
 		{

@@ -63,7 +63,7 @@ func backupMutants() []Mutant {
 			backups, "TestFailoversNeitherDoubleNorStarveBackups", wrong,
 		},
 		{
-			"restore-uncertain-hold", []edit{{"raftnode/internal/datadir/survivor.go", "store.Hold(hold)", "store.Hold(nil)"}},
+			"restore-uncertain-hold", []edit{{"raftnode/internal/datadir/survivor.go", "entry.Data, hold)", "entry.Data, nil)"}},
 			endToEnd, "TestAHeldKeyTakesNoNumberFromAnUncommittedEntry", "SEQ.NEXT invoice",
 		},
 		{

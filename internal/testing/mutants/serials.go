@@ -1,23 +1,19 @@
 package mutants
 
-// serialMutants are those of formats, ledgers and held keys.
+// serialMutants are those of formats, ledgers and pauses.
 func serialMutants() []Mutant {
 	const (
 		ledger, moves, calendar = "fsm/ledger.go", "fsm/rulemoves.go", "internal/serial/calendar.go"
 		reformats, holes        = "TestAFormatChangesOnALiveKeyOnlyWhereNoIDCanRepeat", "TestNoPeriodOfALedgerHasAHoleOrADouble"
-		holds                   = "TestHeldKeysResumeAtTheNumberAfterTheOneThatTheyAreRaisedTo"
 	)
 	return []Mutant{
 		{"format-period", []edit{{calendar, " || sideShown(c.yearStart)", " || true"}}, "./internal/serial", "TestATemplateIsAcceptedIfItsFieldsTellThePeriod", "decodes to"},
 		{"format-stamp", []edit{{calendar, "t.PeriodOf(now) == period", "true"}}, "./internal/serial", "TestACounterInALaterPeriodShowsThatPeriodsStart", ""},
 		{"format-groups", []edit{{moves, "!m.to.template.Continues(&m.from.template, c.key)", "false"}}, "./fsm", reformats, ""},
 		{"format-negative", []edit{{moves, " || c.marks&negative != 0", ""}}, "./fsm", "TestAKeyThatHasBeenBelowZeroKeepsItsFormat", ""},
-		{"code-end", []edit{{"fsm/rule.go", "min(r.Max, r.template.Last())", "r.Max"}}, "./fsm", "TestACodeKeepsItsRandomSecretAndEndsAfterItsLast", ""},
-		{"ledger-restore", []edit{{"fsm/recovery.go", "n)\n\t\tt.recordSkip(c, c.value, reasonRestore)", "n)"}}, "./fsm", "TestARestoreAccountsForBothPeriodsThatItSkips", ""},
+		{"code-end", []edit{{"fsm/rule.go", "min(r.Max, r.template.Last())", "r.Max"}}, "./fsm", "TestACodeKeepsItsSecretAndEndsAfterItsLast", ""},
 		{"ledger-gap", []edit{{ledger, "t.recordGap(c, before)", "_ = before"}}, "./fsm", holes, ""},
 		{"ledger-period", []edit{{ledger, "return r.last // a reset", "_ = r // a reset"}}, "./fsm", holes, ""},
-		{"ledger-uncertain", []edit{{ledger, "t.before != nil", "false"}}, "./fsm", "TestAnUncertainNumberIsNotEnteredAsIssued", ""},
-		{"hold-lapses", []edit{{"fsm/issue.go", " && waived == t.state.floors", ""}}, "./fsm", holds, "inv:newer"},
-		{"hold-pause", []edit{{"fsm/issue.go", "case c.rule.pause.on:", "case false:"}}, "./fsm", holds, "paused"},
+		{"pause", []edit{{"fsm/issue.go", "case c.rule.pause.on:", "case false:"}}, "./fsm", "TestAPausedKeyIssuesNothingButCanBeRaised", "paused"},
 	}
 }

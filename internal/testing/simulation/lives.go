@@ -3,7 +3,6 @@ package simulation
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -18,7 +17,7 @@ const opsPerLife = 12
 // live runs a random command or block on the key of the moment.
 func (w *world) live(n *node) {
 	if w.drawn%opsPerLife == 0 {
-		w.lives = append(w.lives, &history.Life{Key: fmt.Sprint("life:", len(w.lives))})
+		w.lives = append(w.lives, &history.Life{Key: fmt.Sprint("life:", len(w.lives)), MayBeOld: n.store.State().Format < fsm.Format3})
 	}
 	w.drawn++
 	life := w.lives[len(w.lives)-1]
@@ -88,7 +87,7 @@ func spell(key []byte, c history.Command) fsm.Op {
 // readReply gives what a Redis client would get.
 func (w *world) readReply(verb history.Verb, res *fsm.Result) int64 {
 	if err := res.Err(); err != nil {
-		if !strings.Contains(err.Error(), "refusing to rewind") {
+		if res.Cause() != fsm.WouldRewind && res.Cause() != fsm.Protected {
 			w.fail("REFUSED: %s: %w", verb, err)
 		}
 		return history.ReplyRefused

@@ -164,7 +164,7 @@ func readReplies(commands []history.Command, r reply, array bool) (err error) {
 
 func (r reply) mixed() (int64, error) {
 	switch {
-	case errors.As(r.err, new(redis.Error)) && strings.Contains(r.err.Error(), "refusing to rewind"):
+	case errors.As(r.err, new(redis.Error)) && strings.HasPrefix(r.err.Error(), "REFUSED refusing to "):
 		return history.ReplyRefused, nil
 	case r.err != nil:
 		return 0, r.err

@@ -1,0 +1,71 @@
+package mutants
+
+// defaultMutants are those of the safeguards against ordinary acts: of deletions, starts, rules and restores.
+func defaultMutants() []Mutant {
+	const (
+		protect, origin, inherit, hold = "fsm/protect.go", "fsm/origin.go", "fsm/inherit.go", "fsm/hold.go"
+		firstDeadline, belowStart      = "TestOnlyANewCounterGetsAFirstDeadlineByDefault", "TestNobodyIsToldThatANumberBelowTheStartIsTheirs"
+		tally, holds                   = "TestATallyBehavesAsInRedisWhateverWiderRulesSay", "TestARestoreHoldsGaplessAndNamedKeysUntilEachIsRaised"
+		aboveStart, sameID             = "TestAKeyThatTheCopyLacksStartsTheSkipAboveItsSTART", "TestAFormatGivesNoTwoKeysTheSameID"
+		afterRead, databases           = "TestAStepThatHasFoundAKeyMissingCannotStartItHigher", "TestAnotherDatabaseIsRefusedOnEveryPath"
+		issuer                         = "./internal/issuer"
+	)
+	inStore := func(name, file, old, mutated, test, symptom string) Mutant {
+		return Mutant{name, []edit{{file, old, mutated}}, "./fsm", test, symptom}
+	}
+	inFrontEnd := func(name, file, old, mutated, test, symptom string) Mutant {
+		return Mutant{name, []edit{{file, old, mutated}}, "./resp", test, symptom}
+	}
+	return []Mutant{
+		inStore("protect-delete", protect, "case deadlineMs <= t.nowMs:", "case false:", "TestACounterWithoutADeadlineCannotBeEndedByDefault", "as protected"),
+		inStore("protect-age", protect, "c.createdMs == 0 || t.nowMs-c.createdMs > youngMs", "c.createdMs == 0", firstDeadline, `"aged"`),
+		inStore("protect-import", "fsm/txn.go", " && !c.carriedOver", "", firstDeadline, `"imported"`),
+		inStore("tally-exact", "fsm/rule.go", "!r.pause.on && !r.tally", "!r.pause.on", tally, "op 31"),
+		inStore("tally-over-ids", inherit, "case rule.tally && (", "case false && (", "TestAWiderRuleMakesNoTallyOfIDs", "would inherit"),
+		inStore("database-store", "fsm/txn.go", "!t.latest.reachedBy(op)", "false", "TestAKeyBelongsToTheFirstDatabaseThatWritesIt", "as database"),
+		inFrontEnd("database-cache", "internal/issuer/cache/counter.go", "|| c.sharedKeys ||", "|| true ||", databases, "database"),
+		{
+			"database-local", []edit{{"internal/issuer/local.go", "info == nil || info.Database != op.Database", "info == nil"}},
+			issuer, "TestANodesOwnRangeServesOnlyTheDatabaseOfItsKey", "another database got",
+		},
+
+		inStore("start-seed", origin, "start <= 0 || value >= start", "start <= 0 || value == 0 || value >= start", "TestASeedOfZeroDoesNotLowerTheStart", "want 1000"),
+		inStore("start-first-id", "fsm/change.go", "verdict.Code == Aborted", "false", belowStart, "SETNX 1 gave"),
+		inStore("start-decrement", "fsm/issue.go", " || t.format >= Format3 && c.value > 0", "", "TestASeedOfZeroDoesNotLowerTheStart", "as rewind"),
+		inStore("start-after-read", origin, "op.Has(AfterRead) && c.value != 0", "false", belowStart, "as start"),
+		inFrontEnd("start-script", "resp/scripthost.go", "h.seen[place] = true", "", afterRead, "got :1"),
+		inFrontEnd("start-transaction", "resp/transaction.go", "markAfterReads(block)", "", afterRead, ":1049"),
+
+		inStore("inherit-later", inherit, "if next.named != rule.named || next.differences(rule) != 0 {", "if false {", "TestARuleFollowsTheRulesAroundItNowAndLater", ""),
+		inStore("inherit-stride", inherit, "case l.stridesUnasked(rule):", "case false:", "TestAStrideReachesAGaplessKeyOnlyFromARuleThatNamesBoth", "gaps"),
+		inStore("inherit-upgrade", inherit, "rule.named = rule.differences(l.merged())", "", "TestAnUpgradeChangesNoRule", "has changed"),
+		inStore("inherit-survey", "fsm/activate.go", "t.dropSurvey()", "", "TestASurveyFromBeforeAnUpgradeBeginsAnew", "not deferred"),
+		inStore("overlap-loser", "fsm/overlap.go", "i == 0 && lost != 0", "i < 0", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "wins some"),
+		inStore("format-key", "internal/serial/adjacency.go", "parts[numberAt(parts)].width == 0", "false", sameID, "<nil>"),
+		inStore("format-width", "fsm/rule.go", "min(r.Max, r.cap())", "r.Max", sameID, "at 1000"),
+		inStore("format-widening", "fsm/rulemoves.go", "m.to.template.ShiftsKey(&m.from.template)", "false", sameID, "is fixed"),
+		inStore("token-name", "fsm/tokens.go", "t.format >= Format3 && res.Code != OK", "false", "TestASecretIsNoTokensNameOrID", "as unsafe_change"),
+
+		{
+			"failed-script", []edit{{"internal/issuer/planner/scripts.go", "s.tookGapless = true", ""}},
+			issuer + "/planner", "TestAScriptThatFailsKeepsNoGaplessNumber", "the keys are at 2",
+		},
+		inFrontEnd("pipeline-after-loading", "resp/batch.go", "if c.outage.lasts() {", "if false {", "TestNothingRunsOfAPipelineThatHasBegunWithLoading", "got :1"),
+		{
+			"pipeline-unknown", []edit{{"internal/issuer/issuer.go", "slices.ContainsFunc(ops, func", "slices.ContainsFunc(ops[:1], func"}},
+			issuer, "TestAFailedCommitSaysWhatIsSafeToRetry", "want UNKNOWN",
+		},
+		inFrontEnd("javascript", "resp/writer.go", "w.roundsIntegers && !fitsFloat(n)", "false", "TestJavaScriptClientsGetLargeIntegersAsStrings", "got :9007"),
+
+		inStore("hold-gapless", hold, "if c.rule.Gapless() {", "if false {", holds, ""),
+		inStore("hold-missing", hold, "!c.exists && t.state.restore.open", "false", holds, `"inv:since"`),
+		inStore("hold-low-raise", "fsm/change.go", "c.held && op.value() < c.value", "false", holds, "as held"),
+		inStore("hold-uncertain", hold, "uncertain := t.before != nil", "uncertain := false", "TestAnUncertainNumberIsNotEnteredAsIssued", "the ledger is"),
+		inStore("hold-lapses", origin, " && waived == t.state.floors", "", "TestAWaivedFloorOutlastsAnUpgradeButNoLaterRestore", `"po:since"`),
+		inStore("restore-start", origin, "case t.state.restore.skipped > 0:", "case false:", aboveStart, `"high:since"`),
+		inStore("restore-seed-value", origin, "addSaturating(value, t.state.restore.skipped)", "value", aboveStart, `"seeded"`),
+		inStore("restore-restarted", "fsm/recovery.go", "c.deadlineMs != 0 || c.period != 0", "false", aboveStart, `"day"`),
+		inStore("restore-secret", "fsm/activate.go", "t.state.Format < Format3 && format >= Format3", "format >= Format3",
+			"TestARuleThatARestoreHasLostGivesTheSameCodesAgain", "after the restore"),
+	}
+}
