@@ -3,7 +3,7 @@ package fsm
 import "time"
 
 // A Width says how near a counter is to outgrowing the width of {n:width}. It goes on
-// with longer IDs then, which may be another key's: 1{n:3} runs into those of 11{n:3}.
+// with longer IDs then, which may not fit their column.
 type Width struct {
 	// Last is the highest number that fits, and Left how many IDs do.
 	Last, Left int64

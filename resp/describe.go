@@ -55,7 +55,7 @@ func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
 		c.optionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), ends)
 	}
 	if width.Nearly {
-		c.field("warning", fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may be another key's IDs; "+
+		c.field("warning", fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
 			"widen {n:width}, or set a MAX", width.Last))
 	}
 }

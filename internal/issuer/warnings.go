@@ -14,7 +14,7 @@ const (
 	counterWarning  = 30 * 24 * time.Hour
 	counterReminder = 10 * time.Minute
 
-	widthRemedy = "longer IDs may be another key's; widen {n:width}, or set a MAX"
+	widthRemedy = "longer IDs may not fit their column; widen {n:width}, or set a MAX"
 
 	generatorWarning  = 365 * 24 * time.Hour
 	generatorReminder = 24 * time.Hour

@@ -51,7 +51,7 @@ function ofCounters(nearest) {
       remedy, more(othersEnded)),
     first && problem(tone, `A counter runs out within ${tone === "bad" ? "a day" : "30 days"}`, keyButton(first),
       first.ofWidth ? " outgrows the width of its FORMAT" : " reaches its end", ` in ${duration(first.secondsLeft)} at its present rate.`,
-      first.ofWidth ? " Longer IDs may be another key's. Widen {n:width}, or set a MAX." : remedy, more(others)),
+      first.ofWidth ? " Longer IDs may not fit their column. Widen {n:width}, or set a MAX." : remedy, more(others)),
   ];
 }
 
