@@ -93,6 +93,8 @@ func planSet(c *conn, args [][]byte) (render, error) {
 			r = renderOldValue
 		case (is(arg, "IFEQ") || is(arg, "IFNE")) && len(options) > 1 && flags == 0 && (comparison == nil || bytes.EqualFold(arg, comparison[0])):
 			comparison, taken = options[:2], 2
+		case (is(arg, "IFDEQ") || is(arg, "IFDNE")) && len(options) > 1:
+			return nil, fsm.Refuse(fsm.Unsupported, "incrd has no digests; compare the value with IFEQ or IFNE")
 		default:
 			taken = expiry.take(options, "KEEPTTL")
 		}
