@@ -9,8 +9,8 @@ import (
 // ioredis and node-redis read an integer reply into a float, and round it without a word. A
 // connection that has named itself as one of them gets large integers as bulk strings.
 
-// maxFloatInteger is the largest that both read exactly. It is a little below 2^53, since they
-// add each digit's character before they subtract that of 0.
+// maxFloatInteger is the largest that both read exactly. It is a little below 2^53, since node-redis 5
+// adds each digit's character before it subtracts that of 0.
 const maxFloatInteger = 1<<53 - '9'
 
 func roundsIntegers(library string) bool {
