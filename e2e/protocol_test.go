@@ -93,7 +93,7 @@ func TestProtocolAcrossNodes(t *testing.T) {
 		for i := range 40 {
 			want[fmt.Sprint("scan:", i)] = 1
 			conns[0].Expect(fmt.Sprintf("SET scan:%d 1", i), "+OK")
-			conns[0].Expect(fmt.Sprintf("SET passing:%d 1", i), "+OK")
+			conns[0].Expect(fmt.Sprintf("SET passing:%d 1 EX 1000", i), "+OK")
 		}
 		for cursor, page := "0", 0; page == 0 || cursor != "0"; page++ {
 			c := conns[page%len(conns)]
