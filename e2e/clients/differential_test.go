@@ -84,7 +84,7 @@ func (w *twin) run(t *testing.T, commands [][]string, history *[]string) {
 
 func TestSameRepliesAsRedis(t *testing.T) {
 	follower := stableCluster(t, "").Follower()
-	resptest.Dial(t, follower.Addr).Expect("SEQ.RULE SET * REWIND allow", "+OK")
+	resptest.Dial(t, follower.Addr).Expect("SEQ.RULE SET * TALLY yes", "+OK")
 	for build, prefix := range redisTools {
 		t.Run(build, func(t *testing.T) {
 			redis, _ := testcluster.Redis(t, testcluster.Tool(t, prefix+"redis-server"))

@@ -18,9 +18,9 @@ type framework struct {
 	runtime runtime
 	// setup connects to port 6379. Either usage or loop follows it.
 	setup string
-	// usage prints want, on Redis too. It lowers no counter.
+	// usage prints want, on Redis too. It needs no rule.
 	usage, want string
-	// rewinds follows usage, and prints wantRewinds.
+	// rewinds follows usage, and prints wantRewinds. It lowers counters, or deletes those that have no deadline.
 	rewinds, wantRewinds string
 	// end follows them, where a connection would keep the program running.
 	end string
@@ -39,7 +39,9 @@ func limiterLoop(hit string) string {
 	return strings.Replace(jsLoop, `client.incr("order:id")`, hit, 1)
 }
 
-var frameworks = []framework{{
+var frameworks = []framework{laravel, django, rateLimitRedis, rateLimiterFlexible}
+
+var laravel = framework{
 	name:    "Laravel",
 	runtime: interpreter("php", "-r", `require "Illuminate/Cache/autoload.php"; new Redis();`),
 	setup: `require "Illuminate/autoload.php";
@@ -59,9 +61,12 @@ show($limiter->hit("login", 600), $limiter->remaining("login", 5), round($limite
 $limiter->clear("login");
 show($limiter->hit("login", 600));
 `,
-	want:        `true false 1001 1011 "1011" 600 1 true {"a":"1","b":"2","c":null} true false true 1900000000000000002 "in" "in" false 3 2 600 1`,
-	rewinds:     `show($cache->decrement("inv"), $cache->put("inv", 7, 600), $cache->increment("inv"));`,
-	wantRewinds: "1010 true 8",
+	want: `true false 1001 1011 "1011" 600 1 true {"a":"1","b":"2","c":null} true false true 1900000000000000002 "in" "in" false 3 2 600 1`,
+	rewinds: `show($cache->decrement("inv"), $cache->put("inv", 7, 600), $cache->increment("inv"), $cache->forget("new"));
+show($cache->forever("stock", 2));
+foreach (range(1, 3) as $_) show($cache->decrement("stock") < 0 ? "out" : "sold");
+`,
+	wantRewinds: `1010 true 8 true true "sold" "sold" "out"`,
 	loop: `for ($i = 0; $i < 20000; $i++, usleep(10000)) {
     try {
         $cache->add("shared", 0, 600);
@@ -71,7 +76,9 @@ show($limiter->hit("login", 600));
         echo "error " . $error->getMessage() . "\n";
     }
 }`,
-}, {
+}
+
+var django = framework{
 	name:    "django-redis",
 	runtime: interpreter("/usr/bin/python3", "-c", "import django_redis"),
 	setup: `import os, time
@@ -89,13 +96,15 @@ except ValueError:
 print(cache.add("inv", 1000, 600), cache.add("inv", 5), cache.incr("inv"), cache.incr("inv", 10), round(cache.ttl("inv"), -2))
 print(cache.incr("new", ignore_key_check=True), cache.ttl("new"), cache.ttl("none"))
 print(cache.set("new", 50, None), cache.incr("new"), cache.touch("new", 600), cache.persist("new"), cache.get("new"))
-print(cache.delete("new"), cache.has_key("new"), *cache.get_many(["inv", "new"]).values())
+print(cache.set("brief", 1), cache.delete("brief"), cache.has_key("brief"), *cache.get_many(["inv", "brief"]).values())
 `,
-	want:        "missing True False 1001 1011 600 1 None 0 True 51 True True 51 True False 1011",
-	rewinds:     `print(cache.decr("inv"), cache.set("inv", 7), cache.incr("inv"))`,
-	wantRewinds: "1010 True 8",
+	want:        "missing True False 1001 1011 600 1 None 0 True 51 True True 51 True True False 1011",
+	rewinds:     `print(cache.decr("inv"), cache.set("inv", 7), cache.incr("inv"), cache.delete("new"), cache.has_key("new"))`,
+	wantRewinds: "1010 True 8 True False",
 	loop:        strings.Replace(pythonLoop, `client.incr("order:id")`, `cache.incr("shared", ignore_key_check=True)`, 1),
-}, {
+}
+
+var rateLimitRedis = framework{
 	name:    "rate-limit-redis",
 	runtime: nodeWith("node-limiters", "rate-limit-redis"),
 	setup: ioredisSetup + `import { rateLimit } from "express-rate-limit";
@@ -122,7 +131,9 @@ show((await store.get("visitor")).totalHits);`,
 	wantRewinds: "0",
 	end:         "process.exit();",
 	loop:        limiterLoop(`store.increment("shared").then((hit) => hit.totalHits)`),
-}, {
+}
+
+var rateLimiterFlexible = framework{
 	name:    "rate-limiter-flexible",
 	runtime: nodeWith("node-limiters", "rate-limiter-flexible"),
 	setup: ioredisSetup + `import { RateLimiterRedis } from "rate-limiter-flexible";
@@ -139,7 +150,7 @@ show(await limiter.delete("user"), String(await limiter.get("user")), state(awai
 	wantRewinds: "2/1/9 1/0/6",
 	end:         "process.exit();",
 	loop:        limiterLoop(`generous.consume("shared").then((hit) => hit.consumedPoints)`),
-}}
+}
 
 const (
 	adminPassword = "s3cret and more"
@@ -159,30 +170,63 @@ func (f framework) program(t *testing.T, addr, code string) *exec.Cmd {
 	return f.runtime(t, t.TempDir(), strings.Replace(f.setup, "6379", portOf(addr), 1)+code)
 }
 
+// expect runs code after the setup, and compares the words that it prints with a pattern, in which … stands for anything.
+func (f framework) expect(t *testing.T, addr, password, code, want string) {
+	t.Helper()
+	expectWords(t, output(t, f.program(t, addr, code+f.end), password), want)
+}
+
+func expectWords(t *testing.T, printed, want string) {
+	t.Helper()
+	if got := strings.Join(strings.Fields(printed), " "); !resptest.Matches(want, got) {
+		t.Errorf("it printed\n%s\nwant\n%s", got, want)
+	}
+}
+
+func dropKeys(admin *resptest.Conn) {
+	for _, key := range admin.Do("KEYS", "*").Items {
+		admin.Do("SEQ.DROP", key.Text)
+	}
+	admin.Expect("DBSIZE", ":0")
+}
+
 func TestFrameworksGiveWhatTheyGiveOnRedis(t *testing.T) {
 	cluster, admin := withWriteToken(t, "--election-timeout", "2s")
 	follower := cluster.Follower().Addr
 	for _, f := range frameworks {
-		expect := func(t *testing.T, addr, password, code, want string) {
-			if got := strings.Join(strings.Fields(output(t, f.program(t, addr, code+f.end), password)), " "); got != want {
-				t.Errorf("it printed\n%s\nwant\n%s", got, want)
-			}
-		}
 		t.Run(f.name+"/Redis", func(t *testing.T) {
 			redis, _ := testcluster.Redis(t, testcluster.Tool(t, redisTools["redis-8"]+"redis-server"), "--requirepass", adminPassword)
-			expect(t, redis, adminPassword, f.usage+f.rewinds, f.want+" "+f.wantRewinds)
+			f.expect(t, redis, adminPassword, f.usage+f.rewinds, f.want+" "+f.wantRewinds)
 		})
 		for name, password := range map[string]string{"password": adminPassword, "token": writeToken} {
-			t.Run(f.name+"/"+name, func(t *testing.T) { expect(t, follower, password, f.usage, f.want) })
-			admin.Expect("SEQ.RULE SET app:* REWIND allow", "+OK")
-			admin.Expect("FLUSHALL", "+OK")
-			t.Run(f.name+"/"+name+"/rewinds", func(t *testing.T) {
-				expect(t, follower, password, f.usage+f.rewinds, f.want+" "+f.wantRewinds)
-			})
-			admin.Expect("FLUSHALL", "+OK")
+			t.Run(f.name+"/"+name, func(t *testing.T) { f.expect(t, follower, password, f.usage, f.want) })
+			dropKeys(admin)
+			admin.Expect("SEQ.RULE SET app:* TALLY yes", "+OK")
+			// A restore sets a floor.
+			for _, floor := range []string{"1000000000", "0"} {
+				admin.Expect("SEQ.FLOOR "+floor, "+OK")
+				t.Run(f.name+"/"+name+"/tally/floor="+floor, func(t *testing.T) {
+					f.expect(t, follower, password, f.usage+f.rewinds, f.want+" "+f.wantRewinds)
+				})
+				dropKeys(admin)
+			}
 			admin.Expect("SEQ.RULE DEL app:*", ":1")
 		}
 	}
+}
+
+// A key per day is a sequence, and needs no rule.
+func TestAKeyPerDay(t *testing.T) {
+	django.expect(t, testcluster.Alone(t, testcluster.Options{}).Addr, "", `from django_redis import get_redis_connection
+client = get_redis_connection()
+for _ in range(2):
+    print(*client.pipeline().incr("order:0105").expire("order:0105", 86400).execute())
+    if (n := client.incr("order:0106")) == 1:
+        client.expireat("order:0106", int(time.time()) + 86400)
+    client.set("order:0107", 1000, nx=True, ex=86400)
+    print(n, client.incr("order:0107"))
+print(round(client.ttl("order:0106"), -3), client.delete("order:0105", "order:0106", "order:0107"))
+`, "1 True 1 1001 2 True 2 1002 86000 3")
 }
 
 // The new leader knows no script, so a framework that uses EVALSHA must send its own again.

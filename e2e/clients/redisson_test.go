@@ -38,9 +38,10 @@ func expectEval(t *testing.T, c *resptest.Conn, source, args, want string) {
 }
 
 func TestScriptsLikeRedissons(t *testing.T) {
-	cluster, _ := withWriteToken(t, "--election-timeout", "2s")
+	cluster, admin := withWriteToken(t, "--election-timeout", "2s")
 	redis, _ := testcluster.Redis(t, testcluster.Tool(t, redisTools["redis-8"]+"redis-server"), "--requirepass", adminPassword)
 	follower := cluster.Follower().Addr
+	admin.Expect("SEQ.RULE SET app:*:long TALLY yes", "+OK") // it is deleted
 	for name, server := range map[string]struct{ addr, password string }{
 		"Redis": {redis, adminPassword}, "password": {follower, adminPassword}, "token": {follower, writeToken},
 	} {
