@@ -105,6 +105,8 @@ func TestRefusalsAreFinal(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{Password: "secret"})
 	send(t, node, "SEQ.TOKEN", "ADD", "a-token", "shop:*")
 	send(t, node, "SEQ.RULE", "SET", "shop:new", "CREATE", "explicit")
+	send(t, node, "SEQ.RULE", "SET", "shop:invoice", "MODE", "gapless")
+	send(t, node, "SEQ.RULE", "SET", "shop:stock", "TALLY", "yes")
 	as := func(password string) *client.Client {
 		return connect(t, client.Options{Addrs: []string{node.Addr}, Password: password})
 	}
@@ -112,7 +114,8 @@ func TestRefusalsAreFinal(t *testing.T) {
 		t.Fatalf("the first ID is %d", id)
 	}
 	for _, tc := range []struct{ password, key, want string }{
-		{"", "k", "NOAUTH"}, {"wrong", "k", "WRONGPASS"}, {"a-token", "k", "NOPERM"}, {"secret", "shop:new", "ERR no such counter"},
+		{"", "k", "NOAUTH"}, {"wrong", "k", "WRONGPASS"}, {"a-token", "k", "NOPERM"}, {"secret", "shop:new", "REFUSED no such counter"},
+		{"secret", "shop:invoice", "REFUSED shop:invoice is gapless"}, {"secret", "shop:stock", "REFUSED shop:stock is a tally"},
 	} {
 		_, err := as(tc.password).NewCounter(tc.key).Next(t.Context())
 		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), "attempts") {
@@ -123,6 +126,28 @@ func TestRefusalsAreFinal(t *testing.T) {
 		if _, err := as("secret").Snowflakes(t.Context(), "", n); err == nil || !strings.Contains(err.Error(), "COUNT must be") {
 			t.Errorf("%d Snowflakes: %v", n, err)
 		}
+	}
+}
+
+// A refusal begins with ERR up to data format 2, and with REFUSED in later releases.
+func TestRefusalsOfThisReleaseAndTheLastAreTreatedAlike(t *testing.T) {
+	for name, binary := range map[string]func(testing.TB) string{
+		"this": func(t testing.TB) string { return testcluster.Incrd(t) }, "last": testcluster.Released,
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := testcluster.Alone(t, testcluster.Options{Binary: binary(t)})
+			send(t, node, "SEQ.RULE", "SET", "small", "MAX", 7)
+			counter := connect(t, client.Options{Addrs: []string{node.Addr}}).NewCounter("small")
+			for want := range int64(7) {
+				if got := next(t, counter); got != want+1 {
+					t.Fatalf("got %d, want %d", got, want+1)
+				}
+			}
+			_, err := counter.Next(t.Context())
+			if reply, ok := errors.AsType[redis.Error](err); !ok || !strings.Contains(reply.Error(), "MAX of 7") || strings.Contains(err.Error(), "attempts") {
+				t.Fatalf("got %v; want the server's refusal at the first attempt", err)
+			}
+		})
 	}
 }
 
