@@ -19,6 +19,10 @@ func (t *txn) checkSet(op *Op, c *counter) (int64, Result) {
 		return 0, c.refuseToCreate()
 	case t.held(c):
 		return 0, c.refuseHeld()
+	case t.format >= Format3 && value > c.value && c.rule.pause.on: // a compare-and-set takes an ID as INCR does
+		return 0, c.refusePaused()
+	case t.format >= Format3 && value > max(c.value, c.rule.last()):
+		return 0, c.refusePastEnd()
 	case !c.exists && t.format >= Format3:
 		return t.checkFirstValue(op, c)
 	case !c.exists && t.floor(c) > 0:

@@ -5,7 +5,18 @@ import (
 	"math"
 )
 
-var overflow = failed("ERR increment or decrement would overflow").causedBy(overflowed)
+const overflowText = "increment or decrement would overflow"
+
+// overflow is a refusal where only a stride or a higher start has caused it.
+var overflow = refusal(Exhausted, overflowText)
+
+// asInRedis gives Redis's own error for an overflow that adding n to the stored value causes too.
+func (c *counter) asInRedis(failure Result, n int64) Result {
+	if failure == overflow && addSaturating(c.stored.value, n) != c.stored.value+n {
+		return failed("ERR " + overflowText).causedBy(overflowed)
+	}
+	return failure
+}
 
 func (c *counter) refuseDated() Result {
 	return refusal(WrongCommand, fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", Quote(c.key)))
@@ -17,7 +28,7 @@ func (t *txn) take(c *counter, want, need int64) (first, count int64, failure Re
 	first, available := c.rule.Following(c.value)
 	switch {
 	case c.rule.pause.on:
-		return 0, 0, refusal(Paused, fmt.Sprintf("%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", Quote(c.key)))
+		return 0, 0, c.refusePaused()
 	case t.held(c):
 		return 0, 0, c.refuseHeld()
 	case available < need:
@@ -29,6 +40,10 @@ func (t *txn) take(c *counter, want, need int64) (first, count int64, failure Re
 	c.value = first + (count-1)*c.rule.Increment
 	c.marks |= issued
 	return first, count, Result{}
+}
+
+func (c *counter) refusePaused() Result {
+	return refusal(Paused, fmt.Sprintf("%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", Quote(c.key)))
 }
 
 func (c *counter) refusePastEnd() Result {
@@ -70,7 +85,7 @@ func (t *txn) incr(op *Op, c *counter) Result {
 	before := c.value
 	first, count, failure := t.take(c, n, n)
 	if count == 0 {
-		return failure
+		return c.asInRedis(failure, n)
 	}
 	t.recordIssue(c, before, first, 0, nil)
 	t.save(c)
@@ -81,7 +96,7 @@ func (t *txn) decr(n int64, c *counter) Result {
 	delta := n * c.rule.Increment
 	value := c.value + delta
 	if delta/c.rule.Increment != n || value > c.value {
-		return overflow
+		return c.asInRedis(overflow, n)
 	}
 	if t.held(c) {
 		return c.refuseHeld()

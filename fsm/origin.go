@@ -1,6 +1,9 @@
 package fsm
 
-import "fmt"
+import (
+	"bytes"
+	"fmt"
+)
 
 // This file decides where a missing counter starts. In Redis that is always 0. Here a rule's START or
 // a floor may put it higher, and the numbers below belong to an earlier system or a lost cluster.
@@ -60,6 +63,9 @@ func (t *txn) admit(op *Op, c *counter) (Result, bool) {
 	if c.rule.Explicit || op.Has(IfPresent) {
 		return c.refuseToCreate(), false
 	}
+	if res := t.checkSerialized(c); res.Code != OK {
+		return res, false
+	}
 	c.value = t.origin(c)
 	if t.format >= Format3 && op.Has(AfterRead) && c.value != 0 && !c.rule.tally && !t.held(c) {
 		return c.refuseToStartAt(c.value), false
@@ -73,6 +79,9 @@ func (t *txn) admit(op *Op, c *counter) (Result, bool) {
 // start. A caller may use a higher one as an ID. If it has asked with NX, it is told that the
 // key exists, just as if another client had been first, and the Code is Aborted.
 func (t *txn) checkFirstValue(op *Op, c *counter) (int64, Result) {
+	if res := t.checkSerialized(c); res.Code != OK {
+		return 0, res
+	}
 	value, start := op.value(), t.origin(c)
 	if op.Has(IfMissing) && value > 0 && t.floor(c) > 0 {
 		start = max(start, addSaturating(value, t.state.restore.skipped)) // the lost cluster may have had the same seed
@@ -98,7 +107,23 @@ func (c *counter) refuseToStartAt(start int64) Result {
 	if c.rule.Mode != Gapless {
 		raiseTo = addSaturating(start, 1)
 	}
-	return refusal(StartsHigher, fmt.Sprintf("%[1]s is missing but would count on from %[2]d, because of its START or a restore, "+
-		"and this caller could take lower numbers for its IDs; create it first: SEQ.RAISE %[1]s %[3]d; or %[4]s",
-		Quote(c.key), start, raiseTo, wayToTally(c)))
+	reason := fmt.Sprintf("%[1]s is missing but would count on from %[2]d, because of its START or a restore, "+
+		"and this caller could take lower numbers for its IDs; create it first: SEQ.RAISE %[1]s %[3]d", Quote(c.key), start, raiseTo)
+	if !c.rule.meansIDs() {
+		reason += "; or " + wayToTally(c)
+	}
+	return refusal(StartsHigher, reason)
+}
+
+// javaString, a length of two bytes and a name is how Spring's default RedisTemplate writes a key.
+const javaString = "\xac\xed\x00\x05t"
+
+// checkSerialized refuses to create such a key if the rule that was meant for its name would miss it.
+func (t *txn) checkSerialized(c *counter) Result {
+	rest, serialized := bytes.CutPrefix(c.key, []byte(javaString))
+	if t.format < Format3 || !serialized || len(rest) < 2 || c.rule.Pattern != defaultRule.Pattern || t.catalog.Rule(rest[2:]) == c.rule {
+		return Result{Code: OK}
+	}
+	return refusal(NotCreated, fmt.Sprintf("%[1]s is the key %[2]s as Java serializes it, so the rule %[3]s would miss it; use StringRedisTemplate, "+
+		"or give it a rule of its own: SEQ.RULE SET %[1]s", Quote(c.key), Quote(rest[2:]), Quote([]byte(t.catalog.Rule(rest[2:]).Pattern))))
 }

@@ -105,3 +105,24 @@ func TestARuleThatARestoreHasLostGivesTheSameCodesAgain(t *testing.T) {
 		t.Errorf("the code was %s, is %s after the restore, and %s in another cluster", before, after, other)
 	}
 }
+
+func TestNoRuleSilentlyMissesAKeyThatJavaHasSerialized(t *testing.T) {
+	const order, other = javaString + "\x00\x08order:id", javaString + "\x00\x08other:id"
+	h := newHarness(t)
+	h.rule("*", "MAX", "9999")
+	h.rule("order:*", "START", "1000")
+	h.refused(incr(order), "the rule order:* would miss it")
+	h.refused(op(OpSet, order, 0), "the rule order:* would miss it")
+	h.want(incr(other), 1)
+	h.rule(order, "START", "2000")
+	h.want(incr(order), 2000)
+}
+
+func TestASetTakesNoIDThatAnIncrementWouldBeRefused(t *testing.T) {
+	h := newHarness(t)
+	h.run(h.ruleOp("k", "MAX", "2"), op(OpSet, "k", 2), incr("paused"), h.ruleOp("paused", "PAUSED", "yes"))
+	h.refusedAs(op(OpSet, "k", 3), Exhausted)
+	h.refusedAs(op(OpSet, "paused", 2), Paused)
+	h.want(op(OpRaise, "k", 3), 3)
+	h.want(op(OpRaise, "paused", 2), 2)
+}

@@ -24,11 +24,14 @@ func (t *txn) checkRewind(c *counter) Result {
 
 // wayToRewind ends a refusal with the one command that lifts it.
 func (t *txn) wayToRewind(c *counter) string {
-	if t.format < Format3 || c.rule.Mode != Ordered || c.rule.Format != "" || c.rule.Protect {
+	if t.format < Format3 || c.rule.meansIDs() {
 		return fmt.Sprintf("to allow it: SEQ.RULE SET %s REWIND allow", Quote(c.key))
 	}
 	return wayToTally(c)
 }
+
+// meansIDs reports whether a rule shows that its keys are no tallies.
+func (r *Rule) meansIDs() bool { return r.Mode != Ordered || r.Format != "" || r.Protect }
 
 func wayToTally(c *counter) string {
 	return fmt.Sprintf("if it is a limiter or stock and not IDs, give it or its pattern a rule: SEQ.RULE SET %s TALLY yes", Quote(c.key))

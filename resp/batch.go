@@ -56,7 +56,8 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 
 func (c *conn) borrowBatch() {
 	c.batch, _ = batches.Get().(*batch)
-	c.out, c.outage.withheld = append(c.buffer[:0], c.outage.withheld...), nil
+	c.out = c.buffer[:0]
+	c.out, c.outage.withheld = append(c.out, c.outage.withheld...), nil
 }
 
 func (c *conn) returnBatch() {

@@ -74,9 +74,10 @@ func TestRefusalsAreCountedAndSampled(t *testing.T) {
 	inOneWrite(c, "INCR k", ":1", "DECR k", "-REFUSED …", "DECR k", "-REFUSED …", "DEL k", "-REFUSED …", "SET k text", "-REFUSED value is not an integer…",
 		"HINCRBY h private 1", "-REFUSED unknown command…", "INCRBY k text", "-ERR …", "NOPE", "-ERR unknown command…")
 	c.Expect(`EVAL "redis.pcall('DECR', KEYS[1]) return 1" 1 k`, ":1")
+	c.Expect(`EVAL "return cmsgpack.pack(1)" 0`, "-REFUSED script needs the library cmsgpack…")
 	got := maps.Collect(cfg.Refusals.Counts())
 	maps.DeleteFunc(got, func(_ fsm.Cause, n uint64) bool { return n == 0 })
-	if want := map[fsm.Cause]uint64{fsm.WouldRewind: 3, fsm.Protected: 1, fsm.TextValue: 1, fsm.Unsupported: 1}; !maps.Equal(got, want) {
+	if want := map[fsm.Cause]uint64{fsm.WouldRewind: 3, fsm.Protected: 1, fsm.TextValue: 1, fsm.Unsupported: 2}; !maps.Equal(got, want) {
 		t.Errorf("counted %v, want %v", got, want)
 	}
 	if text := log.String(); strings.Count(text, "kind=") != 4 || !strings.Contains(text, "SEQ.RULE SET k TALLY yes") || strings.Contains(text, "private") {

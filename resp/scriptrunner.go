@@ -66,7 +66,9 @@ func (r *scriptRunner) Run(op *fsm.Op, run pipeline.ScriptRun) pipeline.ScriptEn
 // refuse replaces the reply. An error that is no fsm.Refusal is that of a limit which Redis does not have.
 func (h *scriptHost) refuse(err error) {
 	refusal, ok := errors.AsType[fsm.Refusal](err)
-	if !ok {
+	if _, missing := errors.AsType[*script.MissingLibraryError](err); missing {
+		refusal = fsm.Refuse(fsm.Unsupported, err.Error())
+	} else if !ok {
 		refusal = fsm.Refuse(fsm.OverLimit, err.Error())
 	}
 	h.conn.out = h.conn.out[:0]

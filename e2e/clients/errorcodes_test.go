@@ -63,7 +63,7 @@ var senders = []func(c *resptest.Conn, args []string) resptest.Reply{
 func TestNoERRWhereRedisGivesNoError(t *testing.T) {
 	redis, _ := testcluster.Redis(t, testcluster.Tool(t, redisTools["redis-8"]+"redis-server"))
 	for i, rule := range []string{
-		"PROTECT auto", "TALLY yes", "PROTECT yes", "MAX 1000", "CREATE strict", "PAUSED yes",
+		"PROTECT auto", "TALLY yes", "PROTECT yes", "MAX 1000", "START 1000", "INCREMENT 10", "CREATE strict", "PAUSED yes",
 		"MODE gapless LEDGER yes", "FORMAT {yyyy}-{key}-{n}",
 	} {
 		t.Run(rule, func(t *testing.T) {

@@ -119,6 +119,8 @@ func globalOfRun(c call) {
 		c.push(c.keys)
 	case "ARGV":
 		c.push(c.argv)
+	case "cmsgpack", "struct":
+		c.abort(&MissingLibraryError{name})
 	default:
 		c.refuse("Script attempted to access nonexistent global variable '" + name + "'")
 	}
@@ -202,4 +204,11 @@ func (c call) optionalIntArg(n, otherwise int) int {
 func (c call) pushBytes(text []byte) {
 	c.spend(objectSteps)
 	c.push(lua.LString(string(text)))
+}
+
+// A MissingLibraryError ends a run that needs a library which only Redis has. Its text is fit to follow an error code.
+type MissingLibraryError struct{ name string }
+
+func (e *MissingLibraryError) Error() string {
+	return "script needs the library " + e.name + ", which incrd lacks; use cjson, or pass the values in ARGV"
 }

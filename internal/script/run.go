@@ -42,7 +42,7 @@ type Result struct {
 
 // Run runs the program and appends its reply to out. If it returns an error,
 // the caller must drop the effects of all its commands, and Reply is out as it
-// was. The error is a *LimitError, an *InexactError or the Host's own, or else
+// was. The error is a *LimitError, an *InexactError, a *MissingLibraryError or the Host's own, or else
 // it reports a bug: no panic escapes, not even the Host's.
 func (p *Program) Run(host Host, in Input, out []byte) (result Result, err error) {
 	m := machines.Get().(*machine)

@@ -35,6 +35,8 @@ func defaultMutants() []Mutant {
 		inStore("start-after-read", origin, "op.Has(AfterRead) && c.value != 0", "false", belowStart, "as start"),
 		inFrontEnd("start-script", "resp/scripthost.go", "h.seen[place] = true", "", afterRead, "got :1"),
 		inFrontEnd("start-transaction", "resp/transaction.go", "markAfterReads(block)", "", afterRead, ":1049"),
+		inStore("start-serialized", origin, "t.format < Format3 || !serialized", "true || !serialized", "TestNoRuleSilentlyMissesAKeyThatJavaHasSerialized", "would miss it"),
+		inStore("set-past-max", "fsm/change.go", "value > max(c.value, c.rule.last())", "false", "TestASetTakesNoIDThatAnIncrementWouldBeRefused", "as exhausted"),
 
 		inStore("inherit-later", inherit, "if next.named != rule.named || next.differences(rule) != 0 {", "if false {", "TestARuleFollowsTheRulesAroundItNowAndLater", ""),
 		inStore("inherit-stride", inherit, "case l.stridesUnasked(rule):", "case false:", "TestAStrideReachesAGaplessKeyOnlyFromARuleThatNamesBoth", "gaps"),
