@@ -1,17 +1,24 @@
 #!/usr/bin/env bash
-# Unpacks the latest release's source from the repository's history into a folder.
-# The API check, the upgrade tests and the benchmark all compare with it. If the
-# history is not at hand, it says why and exits with status 3.
+# Unpacks a release's source from the repository's history into a folder: that of a data
+# format, or else the latest, with which the API check, the upgrade tests and the benchmark
+# compare. If the history is not at hand, it says why and exits with status 3.
 set -euo pipefail
 
-released=aa98b10d7d2a83acd95108dfe9c3b98eaee1e54c
+case ${2:-latest} in
+  1 | latest) released=aa98b10d7d2a83acd95108dfe9c3b98eaee1e54c ;;
+  2) released=dc1ec47a879907703bff8b9661c8559dbd882aa7 ;;
+  *)
+    echo "no release has the data format $2" >&2
+    exit 2
+    ;;
+esac
 
 absent() {
   echo "the released commit ${released:0:7} is not at hand: $1" >&2
   exit 3
 }
 
-into=$(CDPATH='' cd -- "${1:?usage: released-source.sh FOLDER}" && pwd)
+into=$(CDPATH='' cd -- "${1:?usage: released-source.sh FOLDER [FORMAT]}" && pwd)
 cd "$(dirname "$0")/.."
 
 command -v git >/dev/null || absent "git is not installed"

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+const secret = "000102030405060708090a0b0c0d0e0f"
+
+// An option is a rule option with the values to draw for it. Those that stop a key come less often than their opposites.
+type option struct {
+	name   string
+	values []string
+}
+
+var options = []option{
+	{"MODE", []string{"ordered", "gapless", "local"}},
+	{"STEP", []string{"adaptive", "1", "7", "1000"}},
+	{"INCREMENT", []string{"1", "1", "2", "10"}},
+	{"OFFSET", []string{"0", "1", "13"}},
+	{"START", []string{"none", "0", "-5", "1001", "1000000"}},
+	{"MAX", []string{"none", "none", "40", "5000"}},
+	{"CREATE", []string{"auto", "auto", "auto", "explicit", "strict"}},
+	{"REWIND", []string{"refuse", "ignore", "allow"}},
+	{"PROTECT", []string{"no", "no", "yes"}},
+	{"FORMAT", []string{"none", "{n}", "N-{n:6}", "1{n:3}", "{yyyy}-{n}", "{key}{n:2}", "{code:4}", "{code:8}"}},
+	{"ZONE", []string{"UTC", "Asia/Shanghai", "America/New_York"}},
+	{"RESET", []string{"auto", "auto", "never", "yearly", "monthly", "daily", "hourly"}},
+	{"YEARSTART", []string{"01-01", "07-01"}},
+	{"ALPHABET", []string{"digits", "base32", "base62"}},
+	{"SECRET", []string{secret, secret + secret}},
+	{"LEDGER", []string{"no", "yes", "1"}},
+	{"PAUSED", []string{"no", "no", "no", "yes"}},
+}
+
+// patchOf reports false for options that the release, or the active format, does not have.
+func (c *cluster) patchOf(rule string) (*fsm.RulePatch, bool) {
+	patch := new(fsm.RulePatch)
+	for pair := range slices.Chunk(strings.Fields(rule), 2) {
+		if patch.Set(pair[0], pair[1]) != nil {
+			return nil, false
+		}
+	}
+	return patch, admits(c, fsm.Op{Kind: fsm.OpRuleSet, Arg: patch.Encode()})
+}
+
+func (c *cluster) drawRule(draw func() string) string {
+	for {
+		rule := draw()
+		if _, ok := c.patchOf(rule); ok {
+			return rule
+		}
+	}
+}
+
+func (c *cluster) themedRule() string {
+	return c.drawRule(func() string { return pick(c, c.theme.rules) })
+}
+
+// anyRule has one or two options, which may not go together.
+func (c *cluster) anyRule() string {
+	return c.drawRule(func() (rule string) {
+		for range 1 + c.IntN(2) {
+			o := pick(c, options)
+			rule += o.name + " " + pick(c, o.values) + " "
+		}
+		return rule
+	})
+}
+
+func (c *cluster) ruleSet(pattern, rule string) fsm.Op {
+	patch, ok := c.patchOf(rule)
+	if !ok {
+		panic("the active format has no rule " + rule)
+	}
+	return fsm.Op{Kind: fsm.OpRuleSet, Flags: patternFlags(c, pattern), Key: []byte(pattern), Arg: patch.Encode()}
+}
+
+// oddRuleSet has a patch that no front end makes, and that only format 1 lets into a log:
+// it is cut short, or names an option that does not exist.
+func (c *cluster) oddRuleSet() fsm.Op {
+	op := c.ruleSet(c.pattern(), "STEP 3")
+	switch {
+	case c.format > 1:
+	case c.oneIn(2):
+		op.Arg = op.Arg[:len(op.Arg)-1]
+	default:
+		named, size := binary.Uvarint(op.Arg)
+		op.Arg = append(binary.AppendUvarint(nil, named|1<<63), op.Arg[size:]...)
+	}
+	return op
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/fsm"
+)
+
+// A theme leans the draws towards one use of the store. Without that, few operations would meet the state that they need.
+type theme struct {
+	// name also begins its keys.
+	name string
+	// rules are options that go together. A format leaves out those that it lacks.
+	rules []string
+	// favours has the names of the draws that come more often.
+	favours string
+	// leapsMs bounds the longer steps of time.
+	leapsMs []int64
+}
+
+var (
+	shortLeaps = []int64{minuteMs, 10 * minuteMs}
+	allLeaps   = []int64{minuteMs, hourMs, 6 * hourMs, dayMs, 3 * dayMs, 60 * dayMs}
+)
+
+var themes = []theme{
+	{"plain", []string{"STEP 10", "STEP adaptive", "START 1001", "INCREMENT 3 OFFSET 2", "MAX 300", "REWIND ignore", "CREATE strict START 50"},
+		"incr lease extend giveBack floor del", shortLeaps},
+	{"limiter", []string{"REWIND allow", "REWIND allow INCREMENT 2", "REWIND allow START -20", "REWIND allow FORMAT L{n:3}", "REWIND allow STEP 5"},
+		"incr set expire del flush sweep lease giveBack guard incrWithin setIf guardSettable", shortLeaps},
+	{"local", []string{"MODE local", "MODE local STEP 20", "MODE local INCREMENT 2", "MODE local FORMAT L-{n:4}", "MODE local FORMAT L/{n:6}", "MODE local MAX 900"},
+		"range raise set info drop rule", shortLeaps},
+	{"dated", []string{
+		"FORMAT {yyyy}{mm}{dd}-{n:4} START 1001", "FORMAT D{yyyy}{mm}{dd}/{n:6}", "FORMAT {yy}{mm}{dd}{hh}-{n} ZONE America/New_York",
+		"FORMAT {yyyy}{mm}{dd}{hh}{mi}-{n} ZONE America/New_York", "MODE gapless FORMAT {yyyy}{mm}-{n:3} ZONE Asia/Shanghai", "FORMAT none",
+	}, "next once raise drop rule current resetClock", allLeaps},
+	{"fiscal", []string{
+		"FORMAT {yyyy}-{n}", "FORMAT {yyyy}{mm}{dd}{hh}{mi}{ss}-{n} ZONE Asia/Shanghai", "FORMAT {fy}-{fyend:2}/{n:5} YEARSTART 04-01",
+		"FORMAT {yyyy}{mm}{dd}-{n} RESET never", "FORMAT {yyyy}{mm}{dd}-{n} RESET monthly", "FORMAT {yyyy}{mm}{dd}-{n} RESET yearly YEARSTART 02-15",
+		"FORMAT {yyyy}{mm}{dd}{hh}{mi}-{n} RESET hourly", "FORMAT {yyyy}{mm}{dd}{hh}-{n} RESET daily",
+	}, "next raise drop rule current resetClock", allLeaps},
+	{"coded", []string{
+		"FORMAT C{n:2}", "FORMAT C-{n:5}", "FORMAT INV{key}{n}", "FORMAT {key}-1{n:2}", "FORMAT {code:6}", "FORMAT K-{code:6}", "FORMAT {key}/{code:8}{check} ALPHABET base32",
+		"FORMAT {yyyy}{mm}{dd}-{code:4} ALPHABET base62 SECRET " + secret, "FORMAT {code:6} START 999990", "FORMAT {n:4}{check}",
+	}, "next once drop rule spec", allLeaps},
+	{"invoice", []string{
+		"MODE gapless", "MODE gapless PROTECT yes", "MODE gapless LEDGER yes", "MODE gapless LEDGER 1", "MODE gapless LEDGER 30 INCREMENT 2",
+		"MODE gapless LEDGER yes FORMAT INV-{n:4}", "MODE gapless LEDGER 2 FORMAT INV/{n:6}", "LEDGER no",
+	}, "next once incr raise sweep lookUp void", allLeaps},
+	{"receipt", []string{
+		"MODE gapless FORMAT {yyyy}{mm}{dd}-{n:3}", "MODE gapless LEDGER yes FORMAT {yyyy}{mm}{dd}-{n:3}", "MODE gapless LEDGER 3 FORMAT R{yyyy}{mm}{dd}/{n:5}",
+		"MODE gapless LEDGER yes FORMAT {yyyy}{mm}{dd}{hh}-{code:6}", "LEDGER no",
+	}, "next once raise sweep lookUp void resetClock", allLeaps},
+	{"tenant", []string{
+		"START 100", "MODE gapless", "INCREMENT 2", "INCREMENT 5 OFFSET 1", "PROTECT yes", "PROTECT no", "CREATE explicit", "CREATE auto",
+		"MODE gapless LEDGER yes", "PAUSED yes", "PAUSED no", "CREATE strict START 7 FORMAT T{key}-{n}",
+	}, "rule option ruleDel info token tokenDel namedToken revoke", shortLeaps},
+	{"flake", []string{"STEP 100"},
+		"generator snowflake reserve giveBackPositions pool leaseWorker releaseWorker resetClock", shortLeaps},
+}
+
+func (t theme) favoured(name string) bool { return slices.Contains(strings.Fields(t.favours), name) }
+
+// turnTo makes the cluster draw from a theme. Its keys are few and its patterns overlap, so that operations bear on each other.
+func (c *cluster) turnTo(t theme) {
+	c.theme, c.keys, c.patterns = t, nil, []string{"*", "*:n"}
+	for _, end := range []string{"", ":1", ":1", ":11", ":2", ":1:n", ":2:n", ":*:n"} {
+		c.keys = append(c.keys, t.name+end)
+	}
+	for _, end := range []string{"*", "*", ":*", ":*", ":*", ":1*", ":1", ":2", ":*:n", ":*:n", ":1*n", ":*:*"} {
+		c.patterns = append(c.patterns, t.name+end)
+	}
+}
+
+// play commits about a number of entries of a theme, after giving its keys some rules.
+func (c *cluster) play(t theme, entries int) {
+	c.turnTo(t)
+	c.send(c.ruleSet(t.name+"*", c.themedRule()), c.ruleSet(t.name+":1*", c.themedRule()), fsm.Op{Kind: fsm.OpDrop, Key: c.key()})
+	for range entries {
+		c.step()
+	}
+}

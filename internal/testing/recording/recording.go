@@ -1,0 +1,60 @@
+// Package recording holds logs together with what a release made of them, so that
+// later code can be shown to make the same. docs/testing.md describes it.
+//
+// The recorder builds it within a release's source, so it uses only what every release has.
+package recording
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// A Log is the entries of one cluster.
+type Log struct {
+	Name string
+	// Snapshot is what a restore has left the cluster with. Without one, it begins empty.
+	Snapshot []byte
+	Entries  []Entry
+}
+
+// An Entry is a log entry, and what the release made of it.
+type Entry struct {
+	Index, Term uint64
+	Data        []byte
+	Outcome     Hash
+	// Rows describes the store after the entry. Most entries have none.
+	Rows []Table
+}
+
+// Write stores logs in a file.
+func Write(path string, logs []Log) error {
+	var b bytes.Buffer
+	zipped, err := gzip.NewWriterLevel(&b, gzip.BestCompression)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(gob.NewEncoder(zipped).Encode(logs), zipped.Close()); err != nil {
+		return err
+	}
+	return os.WriteFile(path, b.Bytes(), 0o644)
+}
+
+// Read returns the logs that Write has stored.
+func Read(path string) (logs []Log, err error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	unzipped, err := gzip.NewReader(bytes.NewReader(data))
+	if err == nil {
+		err = gob.NewDecoder(unzipped).Decode(&logs)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return logs, nil
+}
