@@ -9,14 +9,14 @@ import (
 	"github.com/incrd/incrd/internal/patterns"
 )
 
-// From format 3 on, a rule has the options that were named for it. It takes each other option from the
-// best of the rules that cover its pattern and name that option, or else has the default. So the rules
+// From format 3 on, a rule has the options that were named for it. It takes each other option from its
+// parent, the best of the rules that cover its pattern, or without one has the default. So the rules
 // depend on what was said, and not on the order in which it was said.
 //
 // A stored rule has the values of all options, and the set of those that it names. A key's look-up thus finds
 // one complete rule, and a change to a rule also rewrites the rules within its pattern.
 
-// A lineage is a rule and then the rules that cover it, best first.
+// A lineage is a rule, its parent, the parent of that, and so on.
 type lineage []*Rule
 
 // source returns the rule from which the first takes an option, or nil for the default.
@@ -103,7 +103,14 @@ func (n *renaming) lineageOf(rule *Rule) lineage {
 		}
 		l = slices.Insert(l, place, n.added)
 	}
-	return l
+	// A rule that covers the first but not its parent has lost those keys to the parent.
+	ancestors := l[:1]
+	for _, covering := range l[1:] {
+		if covering.pattern().Covers(ancestors[len(ancestors)-1].pattern()) {
+			ancestors = append(ancestors, covering)
+		}
+	}
+	return ancestors
 }
 
 // innerRules lists the other rules that a pattern covers. Their texts all begin with its prefix.

@@ -157,3 +157,11 @@ func TestASurveyFromBeforeAnUpgradeBeginsAnew(t *testing.T) {
 	h.survey(dated)
 	h.refused(dated, "k9 has issued")
 }
+
+func TestAKeyThatGetsARuleOfItsOwnInheritsNothingFromARuleThatHadLostIt(t *testing.T) {
+	h := newHarness(t)
+	h.run(h.ruleOp("ord:*", "STEP", "5"), h.anyRuleOp("*:n", "TALLY", "yes"), incr("ord:n"))
+	h.refusedAs(op(OpDel, "ord:n", 0), Protected)
+	h.rule("ord:n", "MAX", "99")
+	h.refusedAs(op(OpDel, "ord:n", 0), Protected)
+}

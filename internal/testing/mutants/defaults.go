@@ -39,6 +39,8 @@ func defaultMutants() []Mutant {
 		inStore("set-past-max", "fsm/change.go", "value > max(c.value, c.rule.last())", "false", "TestASetTakesNoIDThatAnIncrementWouldBeRefused", "as exhausted"),
 
 		inStore("inherit-later", inherit, "if next.named != rule.named || next.differences(rule) != 0 {", "if false {", "TestARuleFollowsTheRulesAroundItNowAndLater", ""),
+		inStore("inherit-parent", inherit, "covering.pattern().Covers(ancestors[len(ancestors)-1].pattern())", "true",
+			"TestAKeyThatGetsARuleOfItsOwnInheritsNothingFromARuleThatHadLostIt", "as protected"),
 		inStore("inherit-stride", inherit, "case l.stridesUnasked(rule):", "case false:", "TestAStrideReachesAGaplessKeyOnlyFromARuleThatNamesBoth", "gaps"),
 		inStore("inherit-upgrade", inherit, "rule.named = rule.differences(l.merged())", "", "TestAnUpgradeChangesNoRule", "has changed"),
 		inStore("inherit-survey", "fsm/activate.go", "t.dropSurvey()", "", "TestASurveyFromBeforeAnUpgradeBeginsAnew", "not deferred"),
