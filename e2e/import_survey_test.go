@@ -212,9 +212,7 @@ func TestImportCheck(t *testing.T) {
 	} {
 		t.Run(key, func(t *testing.T) {
 			for command := range strings.SplitSeq(c.setup, ";") {
-				if reply := do(t, client, command); strings.HasPrefix(reply, "ERR") {
-					t.Fatal(reply)
-				}
+				succeeds(t, client.Do(t.Context(), words(command)...).Err())
 			}
 			before, export := do(t, client, "EXISTS "+key), writeExport(t, "key,value\n"+key+",41\n")
 			if c.problem == "" {

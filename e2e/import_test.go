@@ -96,7 +96,7 @@ func TestImportSamplesOfOneCounter(t *testing.T) {
 	} {
 		mentions(t, mustImport(t, node, importSample(c.name)), c.output)
 		expect(t, client, "INCR "+c.key, c.next)
-		expect(t, client, "DEL "+c.key, "1")
+		expect(t, client, "SEQ.DROP "+c.key, "1")
 		expect(t, client, "DBSIZE", "0")
 	}
 	mustImport(t, node, writeExport(t, "name,last_id\nbill,7\n"), "--key-column", "name", "--value-column", "last_id")
