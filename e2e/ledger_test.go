@@ -74,7 +74,8 @@ func TestALedgerIsExportedWholeAfterAFailoverAndARestore(t *testing.T) {
 
 	restored := testcluster.NewNode(t, "restored", testcluster.Options{})
 	testcluster.MustCLI(t, "restore", backup, "--data", restored.Dir, "--skip", "100")
-	play(t, restored.Start().Client(), `
+	mustImport(t, restored.Start(), writeExport(t, "key,value\ninv,2100\n"))
+	play(t, restored.Client(), `
 		SEQ.NEXT inv ONCE =HYPERLINK("x") => R0001
 		SEQ.NEXT inv => R2101`)
 	rows, err := csv.NewReader(strings.NewReader(testcluster.MustCLI(t, "ledger", "inv", "--addr", restored.Addr))).ReadAll()
@@ -95,7 +96,7 @@ func TestALedgerIsExportedWholeAfterAFailoverAndARestore(t *testing.T) {
 	if rows[1][6] != `'=HYPERLINK("x")` || entries[0].Request != `=HYPERLINK("x")` || rows[1500][8] != reason || entries[1499].State != "void" {
 		t.Errorf("got %q and %q, and %+v and %+v", rows[1], rows[1500], entries[0], entries[1499])
 	}
-	mentions(t, strings.Join(rows[2001], ","), "2001,skipped,,2001,2100,", "restore")
+	mentions(t, strings.Join(rows[2001], ","), "2001,skipped,,2001,2100,", "raised")
 	if output, ok := testcluster.CLI(t, "ledger", "other", "--addr", restored.Addr); ok || !strings.HasPrefix(output, "incrd: other has no ledger") {
 		t.Errorf("got %q", output)
 	}
