@@ -37,6 +37,7 @@ func check(ctx context.Context, s *server, p *plan, out *report) error {
 // danger says why the key is not known to stay above the source's value, or is empty.
 func (st *standing) danger() string {
 	next, left := st.rule.ids.Following(st.current)
+	afterSeed, _ := st.rule.ids.Following(st.seeded)
 	tooLow := left > 0 && next <= st.value
 	switch {
 	case !st.exists && tooLow:
@@ -45,6 +46,8 @@ func (st *standing) danger() string {
 		return "is missing, and its rule lets no caller's INCR create it"
 	case tooLow:
 		return fmt.Sprintf("would issue %d next, while the source is at %d", next, st.value)
+	case st.seeded < st.current && afterSeed <= st.value:
+		return fmt.Sprintf("is missing, and before data format 3 would issue %d after a SETNX of 0, while the source is at %d", afterSeed, st.value)
 	case st.frozen:
 		return frozenDanger
 	case st.expiresEarly:

@@ -33,7 +33,11 @@ func admitGrants(ctx context.Context, client *redis.Client, grants []grant) erro
 		patternsByID[id][pattern] = true
 		return len(patternsByID[id])
 	}
+	names := make(map[string]bool)
 	for _, fields := range list.Val() {
+		if name, ok := fields["name"].(string); ok {
+			names[name] = true
+		}
 		patterns, _ := fields["patterns"].([]any)
 		for _, pattern := range patterns {
 			add(fmt.Sprint(fields["id"]), fmt.Sprint(pattern))
@@ -41,7 +45,10 @@ func admitGrants(ctx context.Context, client *redis.Client, grants []grant) erro
 	}
 	for _, g := range grants {
 		id := fsm.HashToken([]byte(g.token)).ID()
+		listed := patternsByID[id] == nil && (names[g.token] || patternsByID[g.token] != nil)
 		switch patterns := add(id, g.key); {
+		case listed:
+			return fmt.Errorf("a token of %q is another token's name or id, which are listed and logged; give its callers a new token, and leave that one out", g.key)
 		case g.token == client.Options().Password:
 			return fmt.Errorf("a token of %q is incrd's password; change the password, or leave that token out", g.key)
 		case patterns > maxTokenPatterns:

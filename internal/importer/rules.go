@@ -1,47 +1,40 @@
 package importer
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/patterns"
-	"github.com/incrd/incrd/internal/serial"
 )
-
-// maxRules is the server's limit.
-const maxRules = 100_000
 
 // A rule is what an import needs to know of one on the server.
 type rule struct {
 	pattern string
+	keys    patterns.Pattern
 	// ids has the options that say which numbers are IDs: the stride, START and MAX.
-	ids                       fsm.Rule
-	format                    string
-	gapless, explicit, paused bool
+	ids                              fsm.Rule
+	numbering                        numbering
+	gapless, tally, explicit, paused bool
+	// From data format 3 on, a rule inherits every option but those that it has named.
+	inherits bool
+	named    []string
+	// listed has the options as SEQ.RULE LIST gave them.
+	listed map[string]any
 }
 
 var defaultRule = rule{ids: fsm.Rule{Increment: 1, Max: math.MaxInt64}}
-
-func (r *rule) stride() stride { return stride{r.ids.Increment, r.ids.Offset % r.ids.Increment} }
-
-func (r *rule) withStride(s stride) *rule {
-	next := *r
-	next.ids.Increment, next.ids.Offset = s.increment, s.offset
-	return &next
-}
 
 func (r *rule) hasIDs() bool {
 	_, left := r.ids.Following(r.origin(0))
 	return left > 0 || !r.ids.HasStart
 }
 
-// dated reports whether the numbering may restart, for which a FORMAT needs a year.
-func (r *rule) dated() bool {
-	return strings.Contains(r.format, "{yy") || strings.Contains(r.format, "{fy")
-}
+func (r *rule) dated() bool { return r.numbering.template.Dated() }
+
+func (r *rule) names(option string) bool { return slices.Contains(r.named, option) }
 
 // origin is the value that a new key counts up from.
 func (r *rule) origin(floor int64) int64 {
@@ -62,42 +55,49 @@ type ruleSet struct{ table patterns.Table[*rule] }
 func parseRules(list []map[string]any) (*ruleSet, error) {
 	rules := new(ruleSet)
 	for _, fields := range list {
-		r := defaultRule
-		var named bool
-		r.pattern, named = fields["pattern"].(string)
-		r.ids.Increment, _ = fields["increment"].(int64)
-		r.ids.Offset, _ = fields["offset"].(int64)
-		if !named || r.ids.Increment < 1 || r.ids.Offset < 0 {
-			return nil, fmt.Errorf("cannot read the rule %v; use the same version of incrd as the server", fields)
+		r, err := parseRule(fields)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the rule %v: %w; use the same version of incrd as the server", fields, err)
 		}
-		r.ids.Start, r.ids.HasStart = fields["start"].(int64)
-		if highest, ok := fields["max"].(int64); ok {
-			r.ids.Max = highest
-		}
-		r.format, _ = fields["format"].(string)
-		alphabet, _ := fields["alphabet"].(string)
-		r.ids.Max = min(r.ids.Max, lastNumber(r.format, alphabet))
-		r.gapless, r.explicit, r.paused = fields["mode"] == "gapless", fields["create"] != "auto", fields["paused"] == "yes"
-
-		parse := patterns.Parse
-		if fields["literal"] != nil {
-			parse = patterns.ParseFinal
-		}
-		rules.table.Set(parse(r.pattern), &r)
+		rules.table.Set(r.keys, r)
 	}
 	return rules, nil
 }
 
-// lastNumber is the highest that a FORMAT can write, which a {code} limits.
-func lastNumber(format, alphabet string) int64 {
-	template, err := serial.Compile(serial.Spec{
-		Format: format, Reset: serial.Never, Alphabet: serial.Alphabet(max(0, slices.Index(serial.AlphabetNames, alphabet))),
-		Secret: strings.Repeat("0", 16), // Any will do.
-	})
-	if err != nil || !template.Coded() {
-		return math.MaxInt64
+func parseRule(fields map[string]any) (r *rule, err error) {
+	text := func(name string) string {
+		value, _ := fields[name].(string)
+		return value
 	}
-	return template.Last()
+	r = new(defaultRule)
+	r.pattern, r.keys, r.listed = text("pattern"), patterns.Parse(text("pattern")), fields
+	if fields["literal"] != nil {
+		r.keys = patterns.ParseFinal(r.pattern)
+	}
+	r.ids.Increment, _ = fields["increment"].(int64)
+	r.ids.Offset, _ = fields["offset"].(int64)
+	if fields["pattern"] == nil || r.ids.Increment < 1 || r.ids.Offset < 0 {
+		return nil, errors.New("it lacks a pattern or a stride")
+	}
+	if r.numbering, err = readNumbering(text); err != nil {
+		return nil, err
+	}
+	var named []any
+	named, r.inherits = fields["named"].([]any)
+	for _, option := range named {
+		r.named = append(r.named, fmt.Sprint(option))
+	}
+	r.ids.Start, r.ids.HasStart = fields["start"].(int64)
+	if highest, ok := fields["max"].(int64); ok {
+		r.ids.Max = highest
+	}
+	r.ids.Max = min(r.ids.Max, r.numbering.template.Last())
+	if widest := r.numbering.template.Cap(); r.inherits && widest != 0 {
+		r.ids.Max = min(r.ids.Max, widest)
+	}
+	r.tally, r.explicit, r.paused = text("tally") == "yes", text("create") != "auto", text("paused") == "yes"
+	r.gapless = text("mode") == "gapless" && !r.tally
+	return r, nil
 }
 
 // covering returns the rule that applies to key.
@@ -106,52 +106,4 @@ func (rules *ruleSet) covering(key string) *rule {
 		return r
 	}
 	return &defaultRule
-}
-
-// missing returns the counters whose stride the server lacks.
-//
-// A stride on the server is never replaced, since it may be what keeps this
-// cluster apart from another. If the key has a rule of its own, then someone
-// chose it, or the import of another Tinyid database did, and it stands. If it
-// only inherits one, nothing shows which of the two matters.
-func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error) {
-	var missing []counter
-	total := rules.table.Len()
-	for _, c := range counters {
-		want := c.stride
-		if want.increment <= 1 {
-			continue
-		}
-		r := rules.covering(c.key)
-		switch have := r.stride(); {
-		case have.within(want):
-		case have.increment == 1:
-			if !r.withStride(want).hasIDs() {
-				return nil, fmt.Errorf("%q needs %v, which leaves no ID between its START and MAX; change those in the rule %q", c.key, want, r.pattern)
-			}
-			missing = append(missing, c)
-			if r.pattern != c.key {
-				total++
-			}
-		case r.pattern == c.key:
-			out.warnOfKey("stride", c.key, fmt.Sprintf("keeps its rule of %v, although the source has %v", have, want))
-		default:
-			return nil, fmt.Errorf("%q needs %v, but the rule %q gives it %v; choose with SEQ.RULE SET %[1]q INCREMENT n OFFSET m, then import again",
-				c.key, want, r.pattern, have)
-		}
-	}
-	if total > maxRules {
-		return nil, fmt.Errorf("the source's increments would take the server to %d rules, and it allows %d; "+
-			"give the keys their INCREMENT and OFFSET through a prefix, then import again", total, maxRules)
-	}
-	return missing, nil
-}
-
-// within reports whether every ID of s is also one of other's.
-func (s stride) within(other stride) bool {
-	return s.increment%other.increment == 0 && s.offset%other.increment == other.offset
-}
-
-func (s stride) String() string {
-	return fmt.Sprintf("INCREMENT %d OFFSET %d", s.increment, s.offset)
 }

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/sleep"
 )
 
@@ -29,8 +31,8 @@ type server struct {
 	client *redis.Client
 	rules  *ruleSet
 	floor  int64
-	// format1 means that it has no scripts, and cannot raise a dated key.
-	format1 bool
+	// format is the active data format. The first cannot raise a dated key.
+	format fsm.Version
 }
 
 func openServer(ctx context.Context, client *redis.Client) (*server, error) {
@@ -42,7 +44,8 @@ func openServer(ctx context.Context, client *redis.Client) (*server, error) {
 			client.Options().Addr, err)
 	}
 	s.floor = floor.Val()
-	s.format1 = cmp.Or(info.Item("Raft", "raft_format"), "1") == "1"
+	format, _ := strconv.ParseUint(info.Item("Raft", "raft_format"), 10, 8) // the first release shows none
+	s.format = max(fsm.Version(format), fsm.Format1)
 	var err error
 	s.rules, err = parseRules(rules.Val())
 	return s, err

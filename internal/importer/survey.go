@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/fsm"
 )
 
 // A standing is how a counter of the plan stands on the server. Dry runs, real
@@ -18,6 +20,8 @@ type standing struct {
 	exists bool
 	// current is the value that the key counts up from now, even if it is missing.
 	current int64
+	// seeded is where SETNX key 0 leaves the key. Before data format 3, that ignores START.
+	seeded int64
 	// frozen marks a dated key in data format 1, which refuses to raise it. Its
 	// current may be that of an earlier period.
 	frozen bool
@@ -98,7 +102,7 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			cmds = append(cmds, d.info, d.deadline)
 		}
 		// A dated key's value may be that of a period which is over, and a restore may have waived the floor.
-		if !s.format1 && (st.rule.dated() || s.floor > 0 && !st.exists) {
+		if s.format >= fsm.Format2 && (st.rule.dated() || s.floor > 0 && !st.exists) {
 			d.current = redis.NewIntCmd(ctx, "SEQ.CURRENT", st.key)
 			cmds = append(cmds, d.current)
 		}
@@ -111,6 +115,10 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 		if d.current != nil {
 			st.current = d.current.Val()
 		}
+		st.seeded = st.current
+		if !st.exists && s.format < fsm.Format3 && !st.rule.dated() {
+			st.seeded = min(st.current, s.floor)
+		}
 		if st.exists {
 			fields := d.info.Val()
 			lent := fields["lent"] == "yes"
@@ -118,7 +126,7 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			raisedTo, raised := fields["raised_to"].(int64)
 			st.nodesRaised = raised && raisedTo >= st.value
 			st.expiresEarly = clock.outlives(st.counter, d.deadline.Val())
-			st.frozen = s.format1 && st.rule.dated()
+			st.frozen = s.format == fsm.Format1 && st.rule.dated()
 		}
 	}
 	return nil

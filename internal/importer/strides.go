@@ -1,0 +1,107 @@
+package importer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/internal/patterns"
+)
+
+// maxRules is the server's limit.
+const maxRules = 100_000
+
+// missing returns the counters whose stride the server lacks.
+//
+// A stride on the server is never replaced, since it may be what keeps this
+// cluster apart from another. If the key's own rule names it, then someone
+// chose it, or the import of another Tinyid database did, and it stands. If the key
+// only inherits one, nothing shows which of the two matters.
+func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error) {
+	var missing []counter
+	total := rules.table.Len()
+	for _, c := range counters {
+		if c.stride.increment <= 1 {
+			continue
+		}
+		r := rules.covering(c.key)
+		switch have := r.stride(); {
+		case have.within(c.stride):
+		case r.pattern == c.key && r.choosesStride():
+			out.warnOfKey("stride", c.key, fmt.Sprintf("keeps its rule of %v, although the source has %v", have, c.stride))
+		default:
+			if err := rules.admitStride(c, r); err != nil {
+				return nil, err
+			}
+			missing = append(missing, c)
+			if r.pattern != c.key {
+				total++
+			}
+		}
+	}
+	if total > maxRules {
+		return nil, fmt.Errorf("the source's increments would take the server to %d rules, and it allows %d; "+
+			"give the keys their INCREMENT and OFFSET through a prefix, then import again", total, maxRules)
+	}
+	return missing, nil
+}
+
+// admitStride refuses a rule for a counter's stride if the server would, or if it would change more than the stride.
+func (rules *ruleSet) admitStride(c counter, r *rule) error {
+	switch {
+	case r.gapless:
+		return fmt.Errorf("%q needs %v, which would leave gaps in a gapless key; choose with SEQ.RULE SET %[1]q INCREMENT 1, "+
+			"or SEQ.RULE SET %[1]q MODE gapless %[2]v, then import again", c.key, c.stride)
+	case r.tally:
+		return fmt.Errorf("%q needs %v, as IDs do, but the rule %q makes it a tally, whose numbers may repeat; "+
+			"send SEQ.RULE SET %[1]q TALLY no, then import again", c.key, c.stride, r.pattern)
+	case r.ids.Increment > 1:
+		return fmt.Errorf("%q needs %v, but the rule %q gives it %v; choose with SEQ.RULE SET %[1]q INCREMENT n OFFSET m, then import again",
+			c.key, c.stride, r.pattern, r.stride())
+	case !r.withStride(c.stride).hasIDs():
+		return fmt.Errorf("%q needs %v, which leaves no ID between its START and MAX; change those in the rule %q", c.key, c.stride, r.pattern)
+	}
+	if option, from := rules.newlyInherited(c.key, r); from != nil {
+		return fmt.Errorf("%q needs a rule for its %v, which would also inherit %s from the rule %q; "+
+			"choose with SEQ.RULE SET %[1]q %[3]s <value>, then import again", c.key, c.stride, strings.ToUpper(option), from.pattern)
+	}
+	return nil
+}
+
+// newlyInherited finds an option that a key would change by getting a rule of its own. That inherits from
+// every pattern that matches the key, also from one that only overlaps the pattern of its present rule.
+func (rules *ruleSet) newlyInherited(key string, present *rule) (option string, from *rule) {
+	settled := slices.Concat([]string{"increment", "offset", "step"}, present.named) // a STEP changes no ID's meaning
+	for r := range rules.table.Covering(patterns.Pattern{Prefix: key}) {
+		for _, option := range r.named {
+			field := strings.Replace(option, "secret", "secret_id", 1)
+			if !slices.Contains(settled, option) && !r.keys.Covers(present.keys) && r.listed[field] != present.listed[field] {
+				return option, r
+			}
+		}
+		settled = append(settled, r.named...)
+	}
+	return "", nil
+}
+
+func (r *rule) stride() stride { return stride{r.ids.Increment, r.ids.Offset % r.ids.Increment} }
+
+// choosesStride reports whether the rule's stride was set for it, and not inherited or left at the default.
+func (r *rule) choosesStride() bool {
+	return r.names("increment") || r.ids.Increment > 1 && (!r.inherits || r.names("offset"))
+}
+
+func (r *rule) withStride(s stride) *rule {
+	next := *r
+	next.ids.Increment, next.ids.Offset = s.increment, s.offset
+	return &next
+}
+
+// within reports whether every ID of s is also one of other's.
+func (s stride) within(other stride) bool {
+	return s.increment%other.increment == 0 && s.offset%other.increment == other.offset
+}
+
+func (s stride) String() string {
+	return fmt.Sprintf("INCREMENT %d OFFSET %d", s.increment, s.offset)
+}
