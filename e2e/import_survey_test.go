@@ -21,7 +21,7 @@ func dryThenReal(t *testing.T, node *testcluster.Node, args ...string) string {
 	}
 	verdicts := func(out string) (lines string) {
 		for line := range strings.Lines(out) {
-			if word, _, _ := strings.Cut(line, ":"); word == "warning" || word == "counters" || word == "rules" || word == "tokens" {
+			if word, _, _ := strings.Cut(line, ":"); word == "warning" || word == "counters" || word == "held keys" || word == "rules" || word == "tokens" {
 				lines += line
 			}
 		}
@@ -62,17 +62,6 @@ func TestImportWarnsOfAKeyBeyondItsLastCode(t *testing.T) {
 	if strings.Contains(out, `"wide" will have`) {
 		t.Fatalf("wide has codes left, but the import says:\n%s", out)
 	}
-}
-
-func TestImportWarnsOfAMarginOnGaplessKeys(t *testing.T) {
-	node := testcluster.Alone(t, testcluster.Options{})
-	expect(t, node.Client(), "SEQ.RULE SET invoice MODE gapless", "OK")
-	export := writeExport(t, "key,value\ninvoice,41\n")
-	mentions(t, mustImport(t, node, export, "--margin", "10", "--dry-run"), `"invoice" is gapless, and will stand at 51, not at the source's 41`)
-	if out := dryThenReal(t, node, export); strings.Contains(out, "warning") {
-		t.Fatal(out)
-	}
-	expect(t, node.Client(), "INCR invoice", "42")
 }
 
 func TestImportLandsExactlyOnPausedKeys(t *testing.T) {

@@ -18,9 +18,9 @@ type importCommand struct {
 	KeyColumn   string `help:"The column that holds the keys, in a table with another header." placeholder:"NAME"`
 	ValueColumn string `help:"The column that holds the highest ID which may have been issued." placeholder:"NAME"`
 	Prefix      string `help:"Put this before every key." placeholder:"TEXT"`
-	Margin      string `default:"0" help:"Add this to every value, to stay clear of a system that still issues IDs." placeholder:"N"`
+	Margin      string `default:"0" help:"Add this to every value, to stay clear of a system that still issues IDs. Refused if it would raise a gapless key." placeholder:"N"`
 	DryRun      bool   `help:"Show what would change, and write nothing."`
-	Check       bool   `help:"Write nothing, and fail if any counter could still issue an ID at or below its source's value."`
+	Check       bool   `help:"Write nothing, and fail if any counter could still issue an ID at or below its source's value, or is held since a restore."`
 	connection  `embed:""`
 }
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// check fails unless no counter can issue an ID at or below the source's value.
+// check fails if a counter can issue an ID at or below the source's value, or is held.
 func check(ctx context.Context, s *server, p *plan, out *report) error {
 	failed, anyLocal := 0, false
 	err := s.survey(ctx, p, out, func(st *standing) error {
@@ -28,7 +28,7 @@ func check(ctx context.Context, s *server, p *plan, out *report) error {
 	}
 	out.checked(p, failed)
 	if failed > 0 {
-		return fmt.Errorf("the check failed: %d of %s could repeat the source's IDs; import the source, put right what is then left, and check again",
+		return fmt.Errorf("the check failed: %d of %s could repeat the source's IDs or cannot issue; import the source, put right what is then left, and check again",
 			failed, plural(len(p.counters), "counter"))
 	}
 	return nil
@@ -40,6 +40,8 @@ func (st *standing) danger() string {
 	afterSeed, _ := st.rule.ids.Following(st.seeded)
 	tooLow := left > 0 && next <= st.value
 	switch {
+	case st.hold == held:
+		return "is held since a restore, and issues nothing until an import releases it"
 	case !st.exists && tooLow:
 		return fmt.Sprintf("is missing, and would issue %d first, while the source is at %d", next, st.value)
 	case !st.exists && st.rule.explicit:
@@ -48,6 +50,8 @@ func (st *standing) danger() string {
 		return fmt.Sprintf("would issue %d next, while the source is at %d", next, st.value)
 	case st.seeded < st.current && afterSeed <= st.value:
 		return fmt.Sprintf("is missing, and before data format 3 would issue %d after a SETNX of 0, while the source is at %d", afterSeed, st.value)
+	case st.hold == perhapsHeld:
+		return "is missing, and a restore may hold it until an import creates it"
 	case st.frozen:
 		return frozenDanger
 	case st.expiresEarly:

@@ -39,7 +39,7 @@ type Options struct {
 	Margin int64
 	// DryRun compares the source with the server and writes nothing.
 	DryRun bool
-	// Check writes nothing, and fails if a counter could issue an ID at or below its source's value.
+	// Check writes nothing, and fails if a counter could issue an ID at or below its source's value, or is held.
 	Check bool
 
 	Stdin  io.Reader

@@ -24,6 +24,7 @@ type report struct {
 	warned                       map[string]int // keys, by cause
 	unnamed                      int            // warnings beyond those
 	created, raised, kept, rules int
+	released                     int
 }
 
 func newReport(stdout, stderr io.Writer, dryRun bool) *report {
@@ -103,6 +104,10 @@ func (r *report) counter(st *standing) {
 	default:
 		r.kept++
 	}
+	if st.hold == held {
+		r.released++
+		r.previewf("release %q at %d", st.key, st.landing())
+	}
 }
 
 func (r *report) summary(p *plan) {
@@ -112,6 +117,9 @@ func (r *report) summary(p *plan) {
 	r.printList()
 	if len(p.counters) > 0 {
 		printLine(r.stdout, "counters: %d created, %d raised, %d already high enough", r.created, r.raised, r.kept)
+	}
+	if r.released > 0 {
+		printLine(r.stdout, "held keys: %d released", r.released)
 	}
 	if r.rules > 0 {
 		printLine(r.stdout, "rules: %d set", r.rules)

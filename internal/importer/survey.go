@@ -20,6 +20,7 @@ type standing struct {
 	exists bool
 	// current is the value that the key counts up from now, even if it is missing.
 	current int64
+	hold    hold
 	// seeded is where SETNX key 0 leaves the key. Before data format 3, that ignores START.
 	seeded int64
 	// frozen marks a dated key in data format 1, which refuses to raise it. Its
@@ -101,7 +102,7 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			d.info, d.deadline = redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", st.key), redis.NewIntCmd(ctx, "PEXPIRETIME", st.key)
 			cmds = append(cmds, d.info, d.deadline)
 		}
-		// A dated key's value may be that of a period which is over, and a restore may have waived the floor.
+		// A dated key's value may be that of a period which is over, and the floor does not apply alike to all missing keys.
 		if s.format >= fsm.Format2 && (st.rule.dated() || s.floor > 0 && !st.exists) {
 			d.current = redis.NewIntCmd(ctx, "SEQ.CURRENT", st.key)
 			cmds = append(cmds, d.current)
@@ -119,8 +120,13 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 		if !st.exists && s.format < fsm.Format3 && !st.rule.dated() {
 			st.seeded = min(st.current, s.floor)
 		}
-		if st.exists {
+		if !st.exists {
+			st.hold = s.holdOfMissing(st)
+		} else {
 			fields := d.info.Val()
+			if fields["held"] == "yes" {
+				st.hold = held
+			}
 			lent := fields["lent"] == "yes"
 			st.lentToClients, st.lentToNodes = lent && fields["lent_to_clients"] != "no", lent && fields["mode"] == "local"
 			raisedTo, raised := fields["raised_to"].(int64)

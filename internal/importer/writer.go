@@ -18,7 +18,8 @@ type writer struct {
 	out    *report
 
 	needRules []counter
-	frozen    map[string]bool // keys that are not to be raised
+	frozen    map[string]bool  // keys that are not to be raised
+	raiseTo   map[string]int64 // for the keys that do not get their source's value
 	anyLocal  bool
 }
 
@@ -30,7 +31,7 @@ func (w *writer) prepare(ctx context.Context, s *server) error {
 	for _, c := range w.needRules {
 		w.out.rule(c)
 	}
-	w.frozen = make(map[string]bool)
+	w.frozen, w.raiseTo = make(map[string]bool), make(map[string]int64)
 	if err := s.survey(ctx, w.plan, w.out, w.admit); err != nil {
 		return err
 	}
@@ -45,6 +46,14 @@ func (w *writer) admit(st *standing) error {
 		return fmt.Errorf("%q is dated, and raising it from %d to %d needs data format 2; finish the upgrade, or leave the key out",
 			st.key, st.current, st.value)
 	}
+	exact := st.value - w.plan.margin
+	if st.rule.gapless && st.value > max(exact, st.current) {
+		return fmt.Errorf("%q is gapless, and the margin would skip its numbers from %d to %d; "+
+			"stop the old system, and import the gapless keys on their own, without --margin", st.key, max(exact, st.current)+1, st.value)
+	}
+	if st.hold == held {
+		w.raiseTo[st.key] = st.landing() // a raise below its own value would leave it held
+	}
 	w.out.counter(st)
 	w.anyLocal = w.anyLocal || st.lentToNodes
 	if st.frozen {
@@ -58,9 +67,9 @@ func (w *writer) admit(st *standing) error {
 		w.out.warnOfKey("expiry", st.key, expiryDanger)
 	}
 	// A gapless key that is in service has rightly gone on from its source.
-	if exact := st.value - w.plan.margin; st.rule.gapless && st.landing() > exact && (!st.exists || st.current < st.value || st.rule.paused) {
+	if st.rule.gapless && st.landing() > exact && (!st.exists || st.hold == held || st.rule.paused) {
 		w.out.warnOfKey("gap", st.key, fmt.Sprintf("is gapless, and will stand at %d, not at the source's %d; "+
-			"check that the source has every number, and --margin, SEQ.FLOOR and the rule's START", st.landing(), exact))
+			"check that the source has every number, and SEQ.FLOOR and the rule's START", st.landing(), exact))
 	}
 	if _, left := st.rule.ids.Following(st.landing()); left == 0 {
 		w.out.warnOfKey("spent", st.key, fmt.Sprintf("will have no ID left above %d; check the source, and the rule's MAX or {code}", st.landing()))
@@ -91,7 +100,7 @@ func (w *writer) setRules(ctx context.Context) error {
 	return nil
 }
 
-// raiseAll includes keys that are high enough, since nodes may hold lower ranges of them.
+// raiseAll includes keys that are high enough, since they may be held, or nodes may have lower ranges of them.
 func (w *writer) raiseAll(ctx context.Context) error {
 	clock, err := readClock(ctx, w.target, w.plan)
 	if err != nil {
@@ -105,6 +114,9 @@ func (w *writer) raiseAll(ctx context.Context) error {
 	for batch := range slices.Chunk(counters, batchSize) {
 		cmds := make([]redis.Cmder, len(batch))
 		for i, c := range batch {
+			if value, ok := w.raiseTo[c.key]; ok {
+				c.value = value
+			}
 			if c.lifetimeMS == 0 {
 				cmds[i] = redis.NewIntCmd(ctx, "SEQ.RAISE", c.key, c.value)
 			} else {
