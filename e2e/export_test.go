@@ -38,17 +38,19 @@ func TestExportMovesEveryCounter(t *testing.T) {
 		number(t, from, "INCR leased")
 	}
 	expect(t, from, "SEQ.RULE SET invoice MODE gapless FORMAT {yyyy}-{n}", "OK")
-	do(t, from, "SEQ.NEXT invoice")
+	expect(t, to, "SEQ.RULE SET invoice MODE gapless FORMAT {yyyy}-{n}", "OK")
+	year, _, _ := strings.Cut(do(t, from, "SEQ.NEXT invoice"), "-")
 
 	file, messages := export(t, old)
-	mentions(t, messages, "exported 2511 counters", "1 counter may restart with the date")
-	mentions(t, file, "key,value,key_hex,ttl_seconds\n", "\ninvoice,1,,\n")
+	mentions(t, messages, "exported 2511 counters")
+	mentions(t, file, "key,value,key_hex,ttl_seconds,incrd_numbering\n", "\ninvoice,1,,,format={yyyy}-{n}&period="+year+"\n")
 	mentions(t, mustImport(t, fresh, writeExport(t, file)), "2511 created")
 	for i, key := range odd {
 		if got, err := to.Get(t.Context(), key).Int(); got != 100+i {
 			t.Errorf("%q: got %d, %v; want %d", key, got, err, 100+i)
 		}
 	}
+	expect(t, to, "SEQ.NEXT invoice", year+"-2")
 	expect(t, to, "GET order:2500", "2500")
 	expect(t, to, "TTL order:2500", "-1")
 	if got := number(t, to, "GET leased"); got < 1000 {
@@ -65,7 +67,7 @@ func TestExportMatchesAndNeedsThePassword(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{Password: "admin"})
 	client := node.Client()
 	expect(t, client, "MSET a:1 5 b:1 6", "OK")
-	if file, _ := export(t, node, "--match", "b:*"); file != "key,value,key_hex,ttl_seconds\nb:1,6,,\n" {
+	if file, _ := export(t, node, "--match", "b:*"); file != "key,value,key_hex,ttl_seconds,incrd_numbering\nb:1,6,,,format={n}\n" {
 		t.Errorf("got %q", file)
 	}
 	expect(t, client, "SEQ.TOKEN ADD s3cret *", "OK")

@@ -40,6 +40,8 @@ func (st *standing) danger() string {
 	afterSeed, _ := st.rule.ids.Following(st.seeded)
 	tooLow := left > 0 && next <= st.value
 	switch {
+	case st.misfit != "":
+		return st.misfit
 	case st.hold == held:
 		return "is held since a restore, and issues nothing until an import releases it"
 	case !st.exists && tooLow:

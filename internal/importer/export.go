@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/fsm"
 )
 
 // exportPage is the largest SCAN that the leader answers at once.
@@ -26,10 +29,7 @@ func Export(ctx context.Context, source *redis.Client, match string, stdout, std
 	if err := e.run(ctx, cmp.Or(match, "*")); err != nil {
 		return fmt.Errorf("%w; the export is incomplete, so run it again once that is put right", cmp.Or(context.Cause(ctx), err))
 	}
-	if e.dated > 0 {
-		e.out.warn(fmt.Sprintf("%s may restart with the date; the value is that of the last period in use, and an import counts it for the current one",
-			plural(e.dated, "counter")))
-	}
+	e.warn()
 	printLine(stderr, "exported %s", plural(e.written, "counter"))
 	return nil
 }
@@ -39,7 +39,7 @@ type exporter struct {
 	file   *csv.Writer
 	out    *report
 
-	written, dated int
+	written, withoutPeriod, withoutSecret, held int
 }
 
 func (e *exporter) run(ctx context.Context, match string) error {
@@ -65,36 +65,102 @@ func (e *exporter) run(ctx context.Context, match string) error {
 	}
 }
 
+// A keyState is the replies about one key.
+type keyState struct {
+	key  string
+	rule *rule
+	info *redis.MapStringInterfaceCmd
+	ttl  *redis.IntCmd
+	// current is asked only of a dated key, whose stored value may be that of a period which is over.
+	current *redis.IntCmd
+}
+
 func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []string) ([][]string, error) {
-	infos, ttls := make([]*redis.MapStringInterfaceCmd, len(keys)), make([]*redis.IntCmd, len(keys))
+	states, anyDated := make([]keyState, len(keys)), false
 	var cmds []redis.Cmder
 	for i, key := range keys {
-		infos[i], ttls[i] = redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", key), redis.NewIntCmd(ctx, "PTTL", key)
-		cmds = append(cmds, infos[i], ttls[i])
+		r := keyState{
+			key: key, rule: e.server.rules.covering(key),
+			info: redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", key), ttl: redis.NewIntCmd(ctx, "PTTL", key),
+		}
+		cmds = append(cmds, r.info, r.ttl)
+		if r.rule.dated() && e.server.format >= fsm.Format2 {
+			r.current, anyDated = redis.NewIntCmd(ctx, "SEQ.CURRENT", key), true
+			cmds = append(cmds, r.current)
+		}
+		states[i] = r
 	}
-	if err := send(ctx, e.server.client, cmds...); err != nil {
+	err := send(ctx, e.server.client, cmds...)
+	// The time is read last. A value that is taken for a later period than its own can only skip numbers.
+	var now time.Time
+	if err == nil && anyDated {
+		now, err = e.server.now(ctx)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("reading the counters: %w", err)
 	}
-	for i, key := range keys {
-		info, err := infos[i].Result()
-		if errors.Is(err, redis.Nil) || ttls[i].Val() == -2 {
+	for _, r := range states {
+		if errors.Is(r.info.Err(), redis.Nil) || r.ttl.Val() == -2 {
 			continue // Gone since the scan.
 		}
-		reserved, ok := info["reserved"].(int64)
-		if err := cmp.Or(err, ttls[i].Err()); err != nil {
-			return nil, fmt.Errorf("reading %q: %w", key, err)
-		} else if !ok {
-			return nil, fmt.Errorf("SEQ.INFO of %q has no reserved value, so the server may be of another version", key)
+		row, err := e.row(r, now)
+		if err != nil {
+			return nil, fmt.Errorf("reading %q: %w", r.key, err)
 		}
-		ttl := ""
-		if ms := ttls[i].Val(); ms >= 0 {
-			ttl = strconv.FormatInt(ms/1000+1, 10) // Rounded up, so that no key expires early.
-		}
-		rows = append(rows, exportRow(key, reserved, ttl))
+		rows = append(rows, row)
 		e.written++
-		if e.server.rules.covering(key).dated() {
-			e.dated++
-		}
 	}
 	return rows, nil
+}
+
+func (e *exporter) row(r keyState, now time.Time) (row []string, err error) {
+	value, ok := r.info.Val()["reserved"].(int64)
+	if err := cmp.Or(r.info.Err(), r.ttl.Err()); err != nil {
+		return nil, err
+	} else if !ok {
+		return nil, errors.New("SEQ.INFO has no reserved value, so the server may be of another version")
+	}
+	note := exportNote{numbering: r.rule.numbering}
+	if !r.rule.tally {
+		note.stride = r.rule.stride()
+	}
+	if r.current != nil {
+		value = r.current.Val()
+		if note.period, err = r.rule.periodAt(now); err != nil {
+			return nil, err
+		}
+	} else if r.rule.dated() {
+		e.withoutPeriod++
+	}
+	if r.info.Val()["held"] == "yes" {
+		note.heldIn = e.server.clusterID
+		e.held++
+	}
+	if note.numbering.template.Coded() && note.numbering.secretID == "" {
+		e.withoutSecret++
+	}
+	ttl := ""
+	if ms := r.ttl.Val(); ms >= 0 {
+		ttl = strconv.FormatInt(ms/1000+1, 10) // Rounded up, so that no key expires early.
+	}
+	return exportRow(r.key, value, ttl, &note), nil
+}
+
+// warn names what an import will not know, or will refuse.
+func (e *exporter) warn() {
+	if e.withoutPeriod > 0 {
+		e.out.warn(fmt.Sprintf("%s may restart with the date; in data format 1 the value is that of the last period in use, "+
+			"and an import counts it for the current one", plural(e.withoutPeriod, "counter")))
+	}
+	if e.withoutSecret > 0 {
+		e.out.warn(fmt.Sprintf("an import will refuse %s with a {code}, since this server does not tell its secrets apart; upgrade it, and export again",
+			plural(e.withoutSecret, "counter")))
+	}
+	if e.held > 0 {
+		e.out.warn(fmt.Sprintf("the values of %s held since a restore may be behind the last IDs; "+
+			"an import into this cluster releases such keys as they are, and any other refuses them", plural(e.held, "counter")))
+	}
+	if floor := e.server.floor; floor > 0 {
+		e.out.warn(fmt.Sprintf("keys that the export lacks may have had IDs up to the floor; another cluster needs SEQ.FLOOR %d too", floor))
+	}
 }

@@ -17,11 +17,13 @@ var (
 	notText = regexp.MustCompile(`(?i)^(true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[-/., ]*\d[-/., :\d]*)$`)
 )
 
-func exportHeader() []string { return []string{"key", "value", "key_hex", "ttl_seconds"} }
+const noteColumn = "incrd_numbering"
+
+func exportHeader() []string { return []string{"key", "value", "key_hex", "ttl_seconds", noteColumn} }
 
 // exportRow gives a key that could change on its way a second time, in hex.
-func exportRow(key string, value int64, ttlSeconds string) []string {
-	row := []string{key, strconv.FormatInt(value, 10), "", ttlSeconds}
+func exportRow(key string, value int64, ttlSeconds string, note *exportNote) []string {
+	row := []string{key, strconv.FormatInt(value, 10), "", ttlSeconds, note.cell(key)}
 	if !plainKey.MatchString(key) || notText.MatchString(key) || isTotalLabel(key) || new(nameReader).check("key", key) != nil {
 		row[0], row[2] = keyLabel(key), "0x"+hex.EncodeToString([]byte(key))
 	}

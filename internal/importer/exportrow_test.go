@@ -28,11 +28,11 @@ func FuzzExportReadsBack(f *testing.F) {
 		if len(key) > maxKeyBytes || key == "one" || key == "two" {
 			t.Skip()
 		}
-		row := exportRow(key, value, "")
+		row := exportRow(key, value, "", new(exportNote))
 		if strings.ContainsAny(row[0][:1], "=+-@0 ") || strings.ContainsAny(row[0], ";,\"\t\r\n") || !utf8.ValidString(row[0]) {
 			t.Errorf("a spreadsheet could change or run %q", row[0])
 		}
-		text := exportText(exportRow("one", 1, ""), exportRow("two", 2, ""), row)
+		text := exportText(exportRow("one", 1, "", new(exportNote)), exportRow("two", 2, "", new(exportNote)), row)
 		wantPlan(t, text, 0, describe(&plan{counters: []counter{{key: "one", value: 1}, {key: "two", value: 2}, {key: key, value: value}}}))
 	})
 }
@@ -41,7 +41,7 @@ func TestExportedRows(t *testing.T) {
 	for key, want := range map[string]string{
 		"order:1": "order:1,5,,", "42": "42,5,,", "007": "'007,5,0x303037,", "SEPT2": "'SEPT2,5,0x5345505432,", "é": "é,5,0xc3a9,",
 	} {
-		if got := strings.Join(exportRow(key, 5, ""), ","); got != want {
+		if got := strings.Join(exportRow(key, 5, "", new(exportNote)), ","); got != want+",format={n}" {
 			t.Errorf("%q: got %s, want %s", key, got, want)
 		}
 	}

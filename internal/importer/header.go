@@ -19,22 +19,24 @@ const (
 	tokenRole
 	keyHexRole
 	ttlRole
+	noteRole
 	roleCount
 )
 
 // roles holds only names that are known to mean the highest ID which may have
 // been issued. In some tables a current_id or next_id is far below that.
 var roles = map[string]role{
-	"key":        keyRole,
-	"biztag":     keyRole,
-	"biztype":    keyRole,
-	"value":      valueRole,
-	"maxid":      valueRole,
-	"delta":      deltaRole,
-	"remainder":  remainderRole,
-	"token":      tokenRole,
-	"keyhex":     keyHexRole,
-	"ttlseconds": ttlRole,
+	"key":            keyRole,
+	"biztag":         keyRole,
+	"biztype":        keyRole,
+	"value":          valueRole,
+	"maxid":          valueRole,
+	"delta":          deltaRole,
+	"remainder":      remainderRole,
+	"token":          tokenRole,
+	"keyhex":         keyHexRole,
+	"ttlseconds":     ttlRole,
+	"incrdnumbering": noteRole,
 }
 
 // hibernateRoles count only together, and where no other names do. Its

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/incrd/incrd/internal/serial"
 )
@@ -39,4 +41,32 @@ func readNumbering(option func(name string) string) (numbering, error) {
 	standIn := sha256.Sum256([]byte(n.secretID))
 	n.template, err = serial.Compile(serial.Spec{Format: n.format, Reset: n.reset, YearStart: n.yearStart, Alphabet: n.alphabet, Secret: string(standIn[:])})
 	return n, err
+}
+
+// A setting is a rule's option, with its name in lower case.
+type setting struct{ name, value string }
+
+// chosen lists the options beside the FORMAT that differ from their defaults.
+func (n *numbering) chosen() (settings []setting) {
+	if n.reset != serial.Auto {
+		settings = append(settings, setting{"reset", serial.ResetNames[n.reset]})
+	}
+	if n.yearStart != 0 {
+		settings = append(settings, setting{"yearstart", n.yearStart.String()})
+	}
+	if n.alphabet != serial.Digits {
+		settings = append(settings, setting{"alphabet", serial.AlphabetNames[n.alphabet]})
+	}
+	return settings
+}
+
+func (n *numbering) String() string {
+	if n.format == "" || n.format == bareFormat {
+		return "no FORMAT"
+	}
+	text := fmt.Sprintf("FORMAT %q", n.format)
+	for _, s := range n.chosen() {
+		text += " " + strings.ToUpper(s.name) + " " + s.value
+	}
+	return text
 }

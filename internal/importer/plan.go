@@ -28,6 +28,7 @@ type plan struct {
 	margin   int64
 	began    time.Time // what lifetimes count from, on the monotonic clock
 	expiring bool      // some counter has a lifetime
+	periodic bool      // some counter's value is for a named period
 	// slowestRead is by how much a lifetime may be too long. Nothing bounds that
 	// for a file, which may be of any age.
 	slowestRead time.Duration
@@ -46,6 +47,9 @@ type counter struct {
 	// Two origins for one key earn a warning. It is empty where a key may well
 	// have several rows.
 	origin string
+	// note is nil unless the counter is from incrd's own export. With a {code}, keySum is that of its name there.
+	note   *exportNote
+	keySum uint32
 }
 
 // A stride is the IDs with id % increment == offset. Zero means that the source
@@ -76,6 +80,7 @@ func (p *plan) addCounter(c counter) error {
 	}
 	c.value += p.margin
 	p.expiring = p.expiring || c.lifetimeMS != 0
+	p.periodic = p.periodic || c.note != nil && c.note.period != ""
 
 	i, seen := p.index[c.key]
 	if !seen {
@@ -99,6 +104,13 @@ func (p *plan) merge(a, b counter) (counter, error) {
 	}
 	if a.origin != b.origin && a.origin != "" && b.origin != "" {
 		p.warnf("%q comes from both %s and %s; the former's value is taken, since it is not the lower", a.key, a.origin, b.origin)
+	}
+	if a.note == nil {
+		a.note, a.keySum, b.note, b.keySum = b.note, b.keySum, nil, 0
+	}
+	// A row without a note counts for the present period, which an exported one may not.
+	if a.note != nil && (a.note != b.note || a.keySum != b.keySum) && (b.note != nil || a.note.period != "") {
+		return a, fmt.Errorf("the rows of %q differ in their %s, so neither stands for the other; import their files one at a time", a.key, noteColumn)
 	}
 	// A key that expired while either source's lived on would start again.
 	if a.lifetimeMS != 0 && (b.lifetimeMS == 0 || b.lifetimeMS > a.lifetimeMS) {

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/patterns"
+	"github.com/incrd/incrd/internal/serial"
 )
 
 // A rule is what an import needs to know of one on the server.
@@ -17,6 +19,8 @@ type rule struct {
 	// ids has the options that say which numbers are IDs: the stride, START and MAX.
 	ids                              fsm.Rule
 	numbering                        numbering
+	zone                             string
+	location                         *time.Location // of the zone, once it has been needed
 	gapless, tally, explicit, paused bool
 	// From data format 3 on, a rule inherits every option but those that it has named.
 	inherits bool
@@ -33,6 +37,21 @@ func (r *rule) hasIDs() bool {
 }
 
 func (r *rule) dated() bool { return r.numbering.template.Dated() }
+
+// periodAt names the period that holds a time. It is empty if numbering never restarts.
+func (r *rule) periodAt(at time.Time) (string, error) {
+	if !r.dated() {
+		return "", nil
+	}
+	if r.location == nil {
+		var err error
+		if r.location, err = serial.LoadZone(r.zone); err != nil {
+			return "", fmt.Errorf("the rule %q: %w", r.pattern, err)
+		}
+	}
+	template := &r.numbering.template
+	return template.Name(template.Period(at.UnixMilli(), serial.Offset(r.location, at.UnixMilli()))), nil
+}
 
 func (r *rule) names(option string) bool { return slices.Contains(r.named, option) }
 
@@ -70,7 +89,7 @@ func parseRule(fields map[string]any) (r *rule, err error) {
 		return value
 	}
 	r = new(defaultRule)
-	r.pattern, r.keys, r.listed = text("pattern"), patterns.Parse(text("pattern")), fields
+	r.pattern, r.keys, r.zone, r.listed = text("pattern"), patterns.Parse(text("pattern")), text("zone"), fields
 	if fields["literal"] != nil {
 		r.keys = patterns.ParseFinal(r.pattern)
 	}

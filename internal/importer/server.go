@@ -28,9 +28,10 @@ const (
 
 // A server is the incrd cluster, with the settings that decide what a raise does.
 type server struct {
-	client *redis.Client
-	rules  *ruleSet
-	floor  int64
+	client    *redis.Client
+	rules     *ruleSet
+	floor     int64
+	clusterID string
 	// format is the active data format. The first cannot raise a dated key.
 	format fsm.Version
 }
@@ -43,12 +44,28 @@ func openServer(ctx context.Context, client *redis.Client) (*server, error) {
 		return nil, fmt.Errorf("cannot list the rules of %s: %w; check the cluster with incrd status, and give its password, not a token",
 			client.Options().Addr, err)
 	}
-	s.floor = floor.Val()
+	s.floor, s.clusterID = floor.Val(), info.Item("Raft", "raft_cluster_id")
 	format, _ := strconv.ParseUint(info.Item("Raft", "raft_format"), 10, 8) // the first release shows none
 	s.format = max(fsm.Version(format), fsm.Format1)
 	var err error
 	s.rules, err = parseRules(rules.Val())
 	return s, err
+}
+
+// now is the time by which dated keys go. Only the leader knows it exactly, which data format 1 cannot ask.
+func (s *server) now(ctx context.Context) (time.Time, error) {
+	if s.format == fsm.Format1 {
+		own := redis.NewTimeCmd(ctx, "TIME")
+		err := send(ctx, s.client, own)
+		return own.Val(), err
+	}
+	clock := redis.NewMapStringInterfaceCmd(ctx, "SEQ.CLOCK")
+	err := send(ctx, s.client, clock)
+	unixMs, ok := clock.Val()["time_ms"].(int64)
+	if err == nil && !ok {
+		err = errors.New("SEQ.CLOCK has no time_ms; use the same version of incrd as the server")
+	}
+	return time.UnixMilli(unixMs), err
 }
 
 // send runs one pipeline, and repeats it through a change of leader or a broken

@@ -16,7 +16,7 @@ const maxRules = 100_000
 // A stride on the server is never replaced, since it may be what keeps this
 // cluster apart from another. If the key's own rule names it, then someone
 // chose it, or the import of another Tinyid database did, and it stands. If the key
-// only inherits one, nothing shows which of the two matters.
+// only inherits one, nothing shows which of the two matters, unless the source is another incrd cluster.
 func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error) {
 	var missing []counter
 	total := rules.table.Len()
@@ -27,7 +27,7 @@ func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error
 		r := rules.covering(c.key)
 		switch have := r.stride(); {
 		case have.within(c.stride):
-		case r.pattern == c.key && r.choosesStride():
+		case r.pattern == c.key && r.choosesStride(), c.note != nil && have.increment > 1:
 			out.warnOfKey("stride", c.key, fmt.Sprintf("keeps its rule of %v, although the source has %v", have, c.stride))
 		default:
 			if err := rules.admitStride(c, r); err != nil {
@@ -49,6 +49,8 @@ func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error
 // admitStride refuses a rule for a counter's stride if the server would, or if it would change more than the stride.
 func (rules *ruleSet) admitStride(c counter, r *rule) error {
 	switch {
+	case patterns.Stars(c.key) > 0:
+		return fmt.Errorf("%q needs %v, and a rule for it would read the * as a wildcard; set that stride for a prefix, then import again", c.key, c.stride)
 	case r.gapless:
 		return fmt.Errorf("%q needs %v, which would leave gaps in a gapless key; choose with SEQ.RULE SET %[1]q INCREMENT 1, "+
 			"or SEQ.RULE SET %[1]q MODE gapless %[2]v, then import again", c.key, c.stride)

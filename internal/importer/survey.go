@@ -21,6 +21,10 @@ type standing struct {
 	// current is the value that the key counts up from now, even if it is missing.
 	current int64
 	hold    hold
+	// misfit says why the IDs of an exported counter could repeat here, whatever its value.
+	misfit string
+	// lapsed means that the source's value was for a period that is over, and has been replaced.
+	lapsed bool
 	// seeded is where SETNX key 0 leaves the key. Before data format 3, that ignores START.
 	seeded int64
 	// frozen marks a dated key in data format 1, which refuses to raise it. Its
@@ -44,6 +48,12 @@ func (s *server) survey(ctx context.Context, p *plan, out *report, visit func(*s
 	if err != nil {
 		return err
 	}
+	var now time.Time
+	if p.periodic {
+		if now, err = s.now(ctx); err != nil {
+			return fmt.Errorf("reading the server's clock: %w", err)
+		}
+	}
 	done := 0
 	for batch := range slices.Chunk(p.counters, batchSize) {
 		standings, err := s.readValues(ctx, batch)
@@ -54,6 +64,9 @@ func (s *server) survey(ctx context.Context, p *plan, out *report, visit func(*s
 			return fmt.Errorf("reading the server's counters: %w", err)
 		}
 		for i := range standings {
+			if err := s.compareExport(&standings[i], now, p.margin); err != nil {
+				return err
+			}
 			if err := visit(&standings[i]); err != nil {
 				return err
 			}

@@ -28,12 +28,13 @@ type table struct {
 	rows    int      // those of them that are counters
 	sum     int64    // of those; it may wrap
 
+	notes            exportNotes
 	warned           map[string]bool
 	rounding, floats rounding
 }
 
 func newTable(p *plan, names columnNames) *table {
-	t := &table{plan: p, names: names, warned: make(map[string]bool)}
+	t := &table{plan: p, names: names, notes: make(exportNotes), warned: make(map[string]bool)}
 	t.warn = func(warning string) {
 		if !t.warned[warning] {
 			t.warned[warning] = true
@@ -168,13 +169,33 @@ func (t *table) addCounter(keys, cells []string) error {
 	if err != nil {
 		return err
 	}
+	c := counter{value: value, stride: s, lifetimeMS: lifetimeMS, origin: t.origin}
+	if err := t.readNote(&c, cells); err != nil {
+		return err
+	}
 	for _, key := range keys {
 		if s.increment > 1 && patterns.Stars(key) > 0 {
 			return fmt.Errorf("%q has a *, so a rule for its delta would reach other keys; rename the key, or set its delta to 1", key)
 		}
-		if err := t.plan.addCounter(counter{key: key, value: value, stride: s, lifetimeMS: lifetimeMS, origin: t.origin}); err != nil {
+		c.key = key
+		if err := t.plan.addCounter(c); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// readNote adds what only incrd's own exports say of a counter.
+func (t *table) readNote(c *counter, cells []string) (err error) {
+	switch cell := strings.TrimSpace(t.header.cell(cells, noteRole)); {
+	case cell != "":
+		if c.note, c.keySum, err = t.notes.read(cell); err != nil {
+			return fmt.Errorf("cannot read the %s: %w; export again, and import with the same release of incrd or a later one", noteColumn, err)
+		}
+		c.stride = cmp.Or(c.stride, c.note.stride)
+	case t.header.has(noteRole) || t.header.has(ttlRole):
+		c.note = silentNote
+		t.warn("the export does not say how its keys wrote their IDs; any that had a FORMAT need the same one here, so export again with this release")
 	}
 	return nil
 }

@@ -42,6 +42,9 @@ func (w *writer) prepare(ctx context.Context, s *server) error {
 }
 
 func (w *writer) admit(st *standing) error {
+	if st.misfit != "" {
+		return fmt.Errorf("%q %s", st.key, st.misfit)
+	}
 	if st.frozen && st.current < st.value {
 		return fmt.Errorf("%q is dated, and raising it from %d to %d needs data format 2; finish the upgrade, or leave the key out",
 			st.key, st.current, st.value)
@@ -53,6 +56,8 @@ func (w *writer) admit(st *standing) error {
 	}
 	if st.hold == held {
 		w.raiseTo[st.key] = st.landing() // a raise below its own value would leave it held
+	} else if st.lapsed {
+		w.raiseTo[st.key] = st.value
 	}
 	w.out.counter(st)
 	w.anyLocal = w.anyLocal || st.lentToNodes
