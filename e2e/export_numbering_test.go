@@ -44,6 +44,7 @@ func TestAnExportGoesOnlyWhereItsIDsContinue(t *testing.T) {
 			configure(t, old.Client(), "SEQ.RULE SET "+key+" "+c.from)
 			configure(t, fresh.Client(), "SEQ.RULE SET "+key+" "+c.to)
 			do(t, old.Client(), "SEQ.NEXT "+key)
+			expect(t, fresh.Client(), "SEQ.RAISE "+key+" 5000", "5000") // so that its value is no reason to fail the check
 			refusedExport(t, fresh, []string{exported(t, old, "--match", key)}, `"`+key+`"`, c.cause, "restore a backup")
 		})
 	}

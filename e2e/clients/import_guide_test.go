@@ -42,7 +42,7 @@ func guide(t *testing.T) map[string]map[string]string {
 func follow(t *testing.T, section string, hosts map[string]string) importTarget {
 	t.Helper()
 	to := newImportTarget(t)
-	must(t, to.Client().Do(t.Context(), "SEQ.RULE", "SET", "*", "CREATE", "strict", "CASCADE").Err())
+	must(t, to.Client().Do(t.Context(), "SEQ.RULE", "SET", "*", "CREATE", "strict").Err())
 	code, aimed := guide(t)[section]["sh"], 0
 	for host, addr := range hosts {
 		aimed += strings.Count(code, "@"+host+"/")
