@@ -1,0 +1,33 @@
+package mutants
+
+// importMutants are those of the import and the export.
+func importMutants() []Mutant {
+	const (
+		continuity, check, writer = "internal/importer/continuity.go", "internal/importer/check.go", "internal/importer/writer.go"
+		continues, releases       = "TestAnExportGoesOnlyWhereItsIDsContinue", "TestImportReleasesEveryHeldKeyThatItsSourceNames"
+		periods, strides          = "TestAnExportedValueBelongsToItsPeriod", "TestImportGivesAStrideOnlyWhereNoRuleIsAgainstIt"
+		numbering                 = "internal/importer/numbering.go"
+		e2e, accepted             = "./e2e", "the import succeeded"
+	)
+	never := func(file, condition string) []edit { return []edit{{file, condition, "false && " + condition}} }
+	return []Mutant{
+		// Either of the two would tell the secrets apart by itself.
+		{"export-secret", append(never(continuity, "from.secretID != to.secretID"), edit{numbering, "[]byte(n.secretID)", "nil"}), e2e, continues, accepted},
+		{"export-format", never(continuity, "!to.template.Continues("), e2e, continues, accepted},
+		{"export-key-width", never(continuity, "to.template.ShiftsKey("), e2e, continues, accepted},
+		{"export-name", never(continuity, "st.keySum != keySum(st.key)"), e2e, "TestAnExportedCodeKeepsItsKey", accepted},
+		{"export-silent", never(continuity, "silent || "), e2e, "TestAnExportThatCannotVouchForACodeIsRefused", accepted},
+		{"export-early-period", never(continuity, "period < st.note.period"), e2e, periods, accepted},
+		{"export-past-period", never(continuity, "period > st.note.period"), e2e, periods, "at 41"},
+		{"export-held", never(continuity, "st.note.heldIn != s.clusterID"), e2e, "TestAnExportReleasesHeldKeysOnlyInTheirOwnCluster", accepted},
+		{"export-stride", never("internal/importer/export.go", "!r.rule.tally"), e2e, "TestAnExportKeepsItsStride", accepted},
+		{"export-check", never(check, `st.misfit != ""`), e2e, continues, accepted},
+		{"export-joined", never("internal/importer/plan.go", "a.note != nil && ("), "./internal/importer", "TestRowsOfOneKeyMustAgreeInTheirNotes", ""},
+		{"import-release", []edit{{writer, "= st.landing() //", "= st.value //"}}, e2e, releases, "inv:lower is held"},
+		{"import-check-held", never(check, "st.hold == held"), e2e, releases, "held since a restore"},
+		{"import-check-seed", never(check, "st.seeded < st.current"), e2e, "TestImportCheckTrustsSTARTOnlyWhereSETNXHeedsIt", accepted},
+		{"import-margin", never(writer, "st.value > max(exact, st.current)"), e2e, "TestImportPutsNoMarginOnAGaplessKey", accepted},
+		{"import-gapless-stride", never("internal/importer/strides.go", "r.gapless:"), e2e, strides, accepted},
+		{"import-overlap", never("internal/importer/strides.go", "from != nil"), e2e, strides, accepted},
+	}
+}
