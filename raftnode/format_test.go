@@ -12,12 +12,12 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-func awaitRefusal(t *testing.T, n *Node, ending string) {
+func awaitRefusal(t *testing.T, n *Node, format fsm.Version, ending string) {
 	t.Helper()
 	testcluster.Eventually(t, "a refusal that ends in "+ending, func() error {
-		err := n.RequireFormat(fsm.Format2)
+		err := n.RequireFormat(format)
 		if err == nil {
-			t.Fatal("format 2 is active")
+			t.Fatalf("format %d is active", format)
 		} else if !strings.HasSuffix(err.Error(), ending) {
 			return err
 		}
@@ -25,13 +25,35 @@ func awaitRefusal(t *testing.T, n *Node, ending string) {
 	})
 }
 
+// awaitActive waits until the nodes, and their folders, have just that format.
+func awaitActive(t *testing.T, format fsm.Version, nodes []*Node) {
+	t.Helper()
+	for _, n := range nodes {
+		testcluster.Eventually(t, fmt.Sprint("format ", format), func() error { return n.RequireFormat(format) })
+		testcluster.Eventually(t, "the folder's format", func() error {
+			id, err := os.ReadFile(filepath.Join(n.cfg.Dir, "identity"))
+			if err != nil || !bytes.Contains(id, fmt.Appendf(nil, `"format":%d,`, format)) || n.Status().Format != uint64(format) {
+				return fmt.Errorf("identity %q, status %+v", id, n.Status())
+			}
+			return nil
+		})
+	}
+}
+
 func TestTheFormatRisesOnlyWhenEveryMemberIsUpAndAllowsIt(t *testing.T) {
+	for held := fsm.Format1; held < fsm.Newest(); held++ {
+		t.Run(fmt.Sprint("from format ", held), func(t *testing.T) { risesOnlyWhenAllAllowIt(t, held) })
+	}
+}
+
+func risesOnlyWhenAllAllowIt(t *testing.T, held fsm.Version) {
 	nodes := startCluster(t, func(cfg *Config) {
 		if cfg.Name != "n0" {
-			cfg.MaxFormat = fsm.Format1
+			cfg.MaxFormat = held
 		}
 	})
-	awaitRefusal(t, nodes[0], "upgrade n1, n2")
+	awaitActive(t, held, nodes)
+	awaitRefusal(t, nodes[0], held+1, "upgrade n1, n2")
 	restart := func(i int) {
 		cfg := nodes[i].cfg
 		cfg.MaxFormat = 0
@@ -39,22 +61,13 @@ func TestTheFormatRisesOnlyWhenEveryMemberIsUpAndAllowsIt(t *testing.T) {
 	}
 	_ = nodes[1].Close()
 	restart(1)
-	awaitRefusal(t, nodes[1], "upgrade n2")
+	awaitRefusal(t, nodes[1], held+1, "upgrade n2")
 	_ = nodes[2].Close()
-	awaitRefusal(t, nodes[0], "upgrade n2 (unreachable)")
+	awaitRefusal(t, nodes[0], held+1, "upgrade n2 (unreachable)")
 	last := increment(t, nodes[0])
 
 	restart(2)
-	for _, n := range nodes {
-		testcluster.Eventually(t, "format 2", func() error { return n.RequireFormat(fsm.Format2) })
-		testcluster.Eventually(t, "the folder's format", func() error {
-			id, err := os.ReadFile(filepath.Join(n.cfg.Dir, "identity"))
-			if err != nil || !bytes.Contains(id, []byte(`"format":2,`)) || n.Status().Format != 2 {
-				return fmt.Errorf("identity %q, status %+v", id, n.Status())
-			}
-			return nil
-		})
-	}
+	awaitActive(t, fsm.Newest(), nodes)
 	if next := increment(t, nodes[2]); next != last+1 {
 		t.Fatalf("%d follows %d", next, last)
 	}

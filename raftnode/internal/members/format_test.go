@@ -44,6 +44,16 @@ func TestAFormatIsCommonOnlyWhenEveryMemberAnnouncesIt(t *testing.T) {
 
 		succeeds(t, a.manager.Remove(t.Context(), "d"))
 		check(fsm.Newest(), false)
+
+		// A member that is held to a format between the active one and the newest lets the cluster go that far.
+		e := fc.add("e", func(cfg *Config) { cfg.MaxFormat = fsm.Format2 })
+		e.setLag(caughtUpEntries)
+		e.reconcile()
+		fc.pass(time.Second)
+		check(fsm.Format2, false)
+		if got := a.roster.HoldingBack(fsm.Format3); !slices.Equal(got, []string{"e"}) || !a.roster.RulesOut(fsm.Format3) {
+			t.Errorf("format 3 is held back by %q; it is ruled out: %t", got, a.roster.RulesOut(fsm.Format3))
+		}
 	})
 }
 
@@ -53,7 +63,7 @@ func TestANodesOwnLimitHoldsAFormatBackButNeverLowersIt(t *testing.T) {
 		fc.format = fsm.Format1
 		a := fc.add("a", func(cfg *Config) { cfg.Join, cfg.MaxFormat = nil, fsm.Format1 })
 		succeeds(t, a.manager.StandAlone(t.Context()))
-		for _, active := range []fsm.Version{fsm.Format1, fsm.Format2} {
+		for active := fsm.Format1; active <= fsm.Newest(); active++ {
 			fc.change(func() { fc.format = active })
 			common, announced := a.roster.CommonFormat(), a.roster.report().Format
 			if common != active || announced != uint64(active) {
