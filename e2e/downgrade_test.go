@@ -10,12 +10,17 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// tooNewForTheRelease is in each refusal of the previous release.
-var tooNewForTheRelease = fmt.Sprintf("format %d and this release reads up to %d; run a newer incrd", fsm.Newest(), releasedFormat)
+// tooNew is in each of an older release's refusals.
+func (r release) tooNew() string {
+	return fmt.Sprintf("format %d and this release reads up to %d; run a newer incrd", fsm.Newest(), r.announces)
+}
 
 func TestDowngradeRefusesANewerFolderAndBackup(t *testing.T) {
 	t.Parallel()
-	previous := previousRelease(t)
+	forEachOlderRelease(t, downgradeRefusesANewerFolderAndBackup)
+}
+
+func downgradeRefusesANewerFolderAndBackup(t *testing.T, previous release) {
 	// The data has nothing that the previous release lacks, but for the format itself.
 	f := freshFixture(t, previous, withSnapshot, (*testcluster.Process).Stop)
 	node := f.copiedFor(t, currentRelease(t))
@@ -26,10 +31,10 @@ func TestDowngradeRefusesANewerFolderAndBackup(t *testing.T) {
 	node.Kill()
 
 	before := folderDigest(t, node.Dir)
-	binaryFailsInOneLine(t, previous.binary, node.Args(), tooNewForTheRelease)
+	binaryFailsInOneLine(t, previous.binary, node.Args(), previous.tooNew())
 	for _, source := range []string{node.Dir, backup} {
 		target := filepath.Join(t.TempDir(), "restored")
-		binaryFailsInOneLine(t, previous.binary, restoreArgs(source, target), source, tooNewForTheRelease)
+		binaryFailsInOneLine(t, previous.binary, restoreArgs(source, target), source, previous.tooNew())
 		if left, _ := filepath.Glob(target); left != nil {
 			t.Errorf("the restore from %s left a folder behind", source)
 		}
@@ -43,7 +48,10 @@ func TestDowngradeRefusesANewerFolderAndBackup(t *testing.T) {
 
 func TestDowngradeCannotJoinANewerCluster(t *testing.T) {
 	t.Parallel()
-	previous := previousRelease(t)
+	forEachOlderRelease(t, downgradeCannotJoinANewerCluster)
+}
+
+func downgradeCannotJoinANewerCluster(t *testing.T, previous release) {
 	c := testcluster.Start(t, 3, unhurried)
 	awaitFormat(fsm.Newest(), c.Nodes...)
 	before := awaitVoters(t, c.Nodes...)
@@ -55,7 +63,7 @@ func TestDowngradeCannotJoinANewerCluster(t *testing.T) {
 	for _, name := range []string{"newcomer", absent.Name} {
 		blank := testcluster.NewNode(t, name, previous.with(unhurried))
 		blank.Join = absent.Join
-		refusesToStart(t, blank, tooNewForTheRelease)
+		refusesToStart(t, blank, previous.tooNew())
 	}
 	absent.Start()
 	for i, member := range awaitVoters(t, c.Nodes...).Members {
@@ -71,8 +79,11 @@ func TestDowngradeCannotJoinANewerCluster(t *testing.T) {
 // and go back. Nothing in its folder then keeps the previous release from starting.
 func TestDowngradeThatMissedTheActivationServesNothing(t *testing.T) {
 	t.Parallel()
-	previous := previousRelease(t)
-	c := testcluster.Start(t, 3, heldRelease(t).with(brisk))
+	forEachOlderRelease(t, downgradeThatMissedTheActivationServesNothing)
+}
+
+func downgradeThatMissedTheActivationServesNothing(t *testing.T, previous release) {
+	c := testcluster.Start(t, 3, heldRelease(t, previous.announces).with(brisk))
 	late := c.Follower()
 	expect(t, late.Client(), "SEQ.RULE SET * MODE gapless", "OK")
 	expect(t, late.Client(), "INCR orders", "1")
@@ -97,10 +108,10 @@ func TestDowngradeThatMissedTheActivationServesNothing(t *testing.T) {
 	}
 	leader := c.Leader()
 	client := leader.Client()
-	expect(t, client, setStrictRule, "OK")
+	expect(t, client, previous.lacks(t).setRule, "OK")
 
 	late.Dir, late.Options = unaware, previous.with(brisk)
-	mentions(t, do(t, late.Start().Client(), "SET strict:key 1"), "LOADING")
+	mentions(t, do(t, late.Start().Client(), "SET new:key 1"), "LOADING")
 	expect(t, client, "INCR orders", "2")
 	leader.AwaitLog(`cannot read the active data format; upgrade it" name=` + leader.Name + " member=" + late.Name)
 
@@ -110,15 +121,18 @@ func TestDowngradeThatMissedTheActivationServesNothing(t *testing.T) {
 	awaitWeb(t, late, "GET /readyz", 200)
 	makeLeader(t, late)
 	expect(t, late.Client(), "INCR orders", "3")
-	expect(t, late.Client(), "EXISTS strict:key", "0")
-	createsOnlyByRaising(t, late)
+	expect(t, late.Client(), "EXISTS new:key", "0")
+	previous.lacks(t).worksOn(t, late)
 }
 
 // A node stores an entry or a snapshot before it applies it, and only then stamps
 // its identity. After a crash in between, the newer format is only in that data.
 func TestDowngradeStopsAtNewerDataInAnUnstampedFolder(t *testing.T) {
 	t.Parallel()
-	previous := previousRelease(t)
+	forEachOlderRelease(t, downgradeStopsAtNewerDataInAnUnstampedFolder)
+}
+
+func downgradeStopsAtNewerDataInAnUnstampedFolder(t *testing.T, previous release) {
 	for part, c := range map[string]struct {
 		snapshot snapshotting
 		blamed   string
@@ -132,7 +146,7 @@ func TestDowngradeStopsAtNewerDataInAnUnstampedFolder(t *testing.T) {
 			node, ahead := f.copiedFor(t, previous), f.writer
 			ahead.Options = testcluster.Options{}
 			awaitFormat(fsm.Newest(), ahead.Start())
-			expect(t, ahead.Client(), setStrictRule, "OK")
+			expect(t, ahead.Client(), previous.lacks(t).setRule, "OK")
 			if c.snapshot {
 				expect(t, ahead.Client(), "RAFT.SNAPSHOT", "OK")
 			}
@@ -141,11 +155,11 @@ func TestDowngradeStopsAtNewerDataInAnUnstampedFolder(t *testing.T) {
 			newer := filepath.Join(node.Dir, part)
 			succeeds(t, os.RemoveAll(newer))
 			succeeds(t, os.Rename(filepath.Join(ahead.Dir, part), newer))
-			refusesToStart(t, node, c.blamed, tooNewForTheRelease)
+			refusesToStart(t, node, c.blamed, previous.tooNew())
 
 			node.Options = guarded
 			f.isHeldBy(t, node.Start(), 0)
-			createsOnlyByRaising(t, node)
+			previous.lacks(t).worksOn(t, node)
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -13,8 +14,17 @@ import (
 // These are the first two codes of each part's key with a given SECRET. No release may write them otherwise.
 var fixtureCodes = map[string][2]string{"snapshot": {"C-M31Q7DN", "C-N8PGSAQ"}, "log": {"C-WF9HV8F", "C-E4ZWQT6"}}
 
+// A fiscalYear has a YEARSTART, and the name that {fy}-{fyend:2} gives it.
+type fiscalYear struct{ start, name string }
+
+// fiscalYearAround begins months before a time and ends months after it, so no test runs into the next.
+func fiscalYearAround(now time.Time) fiscalYear {
+	year, month, _ := now.AddDate(0, -6, 0).Date()
+	return fiscalYear{fmt.Sprintf("%02d-15", month), fmt.Sprintf("%d-%02d", year, (year+1)%100)}
+}
+
 // writeFormat2 stores ledgers, codes, fiscal years, a pause, a script's effects and worker leases.
-func writeFormat2(t *testing.T, node *testcluster.Node, part string) {
+func (f fixture) writeFormat2(t *testing.T, node *testcluster.Node, part string) {
 	t.Helper()
 	client := node.Client()
 	// The token is sent whether or not the node asks for one, so that the ledger names it.
@@ -33,8 +43,8 @@ func writeFormat2(t *testing.T, node *testcluster.Node, part string) {
 		{client, "SEQ.RULE SET %:code FORMAT C-{code:6}{check} ALPHABET base32 SECRET 000102030405060708090a0b0c0d0e0f", "OK"},
 		{client, "SEQ.NEXT %:code", fixtureCodes[part][0]},
 		{client, "SEQ.RULE SET %:random FORMAT {code:12}", "OK"},
-		{client, "SEQ.RULE SET %:fiscal FORMAT {fy}-{fyend:2}/{n} RESET yearly YEARSTART 04-01", "OK"},
-		{client, "SEQ.NEXT %:fiscal", "2069-70/1"},
+		{client, "SEQ.RULE SET %:fiscal FORMAT {fy}-{fyend:2}/{n} RESET yearly YEARSTART " + f.fiscalYear.start, "OK"},
+		{client, "SEQ.NEXT %:fiscal", f.fiscalYear.name + "/1"},
 		{client, "SEQ.RAISE %:fiscal 40", "40"},
 		{client, "SEQ.RAISE %:paused 7", "7"},
 		{client, "SEQ.RULE SET %:paused PAUSED yes", "OK"},
@@ -74,7 +84,7 @@ func leaseWindow(t *testing.T, client *redis.Client, part, holder string) (fromM
 }
 
 // holdsFormat2 checks what writeFormat2 wrote, after counters have jumped by skip.
-func holdsFormat2(t *testing.T, node *testcluster.Node, part string, skip int) {
+func (f fixture) holdsFormat2(t *testing.T, node *testcluster.Node, part string, skip int) {
 	t.Helper()
 	client := node.Client()
 	ask := func(command string) string { return do(t, client, strings.ReplaceAll(command, "%", part)) }
@@ -84,12 +94,13 @@ func holdsFormat2(t *testing.T, node *testcluster.Node, part string, skip int) {
 		"SEQ.LOOKUP %:ledger:acme acme/002":       {"position:2", "reason:misprint", "state:void", "voided_by:" + part},
 		"SEQ.LEDGER %:ledger:acme FROM 4 COUNT 1": {"first:4 ", "last:10 ", "reason:raised", "state:skipped"},
 		"SEQ.LOOKUP %:ledger:acme acme/011":       {"position:5", "state:issued"},
-		"SEQ.RULE LIST":                           {"ledger:36500", "alphabet:base32", "reset:yearly", "yearstart:04-01"},
+		"SEQ.RULE LIST":                           {"ledger:36500", "alphabet:base32", "reset:yearly", "yearstart:" + f.fiscalYear.start},
 		"INCR %:paused":                           {"is paused"},
 		"DEL %:ledger:acme":                       {"which has a ledger"},
 	}
 	if skip > 0 {
-		wants["SEQ.LEDGER %:ledger:acme FROM 6 COUNT 1"] = []string{"first:12 ", fmt.Sprintf("last:%d ", 11+skip), "reason:restore"}
+		reason := map[bool]string{false: "reason:restore", true: "reason:raised"}[f.skipsByRaising]
+		wants["SEQ.LEDGER %:ledger:acme FROM 6 COUNT 1"] = []string{"first:12 ", fmt.Sprintf("last:%d ", 11+skip), reason}
 	}
 	for command, parts := range wants {
 		mentions(t, ask(command), parts...)
@@ -101,7 +112,7 @@ func holdsFormat2(t *testing.T, node *testcluster.Node, part string, skip int) {
 		{"SEQ.DECODE %:code " + fixtureCodes[part][1], "map[number:2]"},
 		{"SEQ.DECODE %:code " + ask("SEQ.NEXT %:code"), fmt.Sprintf("map[number:%d]", 2+skip)},
 		{"SEQ.DECODE %:random " + fmt.Sprint(read("first-random"))[1:], "map[number:1]"},
-		{"SEQ.NEXT %:fiscal", fmt.Sprintf("2069-70/%d", 41+skip)},
+		{"SEQ.NEXT %:fiscal", fmt.Sprintf("%s/%d", f.fiscalYear.name, 41+skip)},
 		{"GET %:scripted", fmt.Sprint(-4 + skip)},
 		{"SNOWFLAKE.RELEASE %:pool released", "0"},
 		{"SNOWFLAKE.RELEASE %:pool holder", "1"},

@@ -27,9 +27,12 @@ type fixture struct {
 	folder, backup string
 	// day is the date of its dated serials.
 	day          string
+	fiscalYear   fiscalYear
 	restoreFlags []string
 	// writer is the node that owns the folder of a fresh fixture.
 	writer *testcluster.Node
+	// skipsByRaising means that a restore has held its gapless keys, and a raise has made their jump.
+	skipsByRaising bool
 }
 
 var (
@@ -55,7 +58,7 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 	for _, part := range fixtureParts {
 		steps := [][2]string{
 			{"SEQ.RULE SET %:* MODE gapless", "OK"},
-			{"SEQ.RULE SET %:odd INCREMENT 2 OFFSET 1 START 101 MAX 9999 PROTECT yes", "OK"},
+			{"SEQ.RULE SET %:odd MODE gapless INCREMENT 2 OFFSET 1 START 101 MAX 9999 PROTECT yes", "OK"},
 			{"SEQ.RULE SET %:dated FORMAT INV-{yyyy}{mm}{dd}-{n:4} ZONE " + fixtureZone, "OK"},
 			{"SET %:plain 41", "OK"},
 			{"SET %:expiring 7 EXAT " + strconv.Itoa(fixtureExpiryUnix), "OK"},
@@ -88,7 +91,7 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 		}
 		f.isSerial(t, do(t, client, "SEQ.NEXT "+part+":dated"), 1)
 		if f.format >= fsm.Format2 {
-			writeFormat2(t, node, part)
+			f.writeFormat2(t, node, part)
 		}
 		expect(t, client, "SET "+part+":last-flake "+do(t, client, "SNOWFLAKE "+part+":flakes"), "OK")
 		if part == "snapshot" && snapshot {
@@ -102,7 +105,7 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 	t.Helper()
 	client := node.Client()
-	expect(t, client, "DBSIZE", map[fsm.Version]string{fsm.Format1: "16", fsm.Format2: "34"}[f.format])
+	expect(t, client, "DBSIZE", map[fsm.Version]string{fsm.Format1: "16", fsm.Format2: "34"}[min(f.format, fsm.Format2)])
 	for _, part := range fixtureParts {
 		expect(t, client, "INCR "+part+":plain", strconv.Itoa(42+skip))
 		expect(t, client, "INCR "+part+":odd", strconv.Itoa(103+skip))
@@ -128,10 +131,10 @@ func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 			expect(t, clientWith(t, node.Addr, part+"-writer", nil), "PERSIST "+part+":plain", "0")
 			expect(t, client, "SEQ.TOKEN REVOKE "+part+"-gone", "0")
 			expect(t, client, "SEQ.TOKEN REVOKE "+part, "1")
-			mentions(t, do(t, client, "SET "+part+":strict 1"), "ERR no such counter")
+			mentions(t, do(t, client, "SET "+part+":strict 1"), " no such counter")
 			mentions(t, do(t, holder, "INCRBY "+part+"-1-infix 9996"), "would pass its MAX of 9999")
 			mentions(t, do(t, client, "SEQ.INFO "+part+"-ordered"), "lent:yes lent_to_clients:no")
-			holdsFormat2(t, node, part, skip)
+			f.holdsFormat2(t, node, part, skip)
 		}
 	}
 }
@@ -190,8 +193,12 @@ func (f fixture) opensWhole(t *testing.T, r release) {
 		node := f.copiedFor(t, r)
 		node.Flags = append(node.Flags, fewClients...)
 		f.isHeldBy(t, node.Start(), 0)
-		if node.Stop(); strings.Contains(node.Log.String(), "level=WARN") {
-			t.Error("it opened with a warning")
+		node.Stop()
+		for line := range strings.Lines(node.Log.String()) {
+			// isHeldBy sends some commands that must be refused.
+			if strings.Contains(line, "level=WARN") && !strings.Contains(line, `msg="a command was refused`) {
+				t.Errorf("it opened with a warning: %s", line)
+			}
 		}
 	})
 	way("without counters.db", func(t *testing.T) {
@@ -206,6 +213,28 @@ func (f fixture) opensWhole(t *testing.T, r release) {
 		})
 	}
 	for name, source := range map[string]string{"restored from the folder": f.folder, "restored from the backup": f.backup} {
-		way(name, func(t *testing.T) { f.isHeldBy(t, f.restoredFor(t, r, source).Start(), fixtureSkip) })
+		way(name, func(t *testing.T) {
+			node, restored := f.restoredFor(t, r, source).Start(), f
+			if r.announces >= fsm.Format3 {
+				restored.skipsByRaising = true
+				raiseHeldKeys(t, node)
+			}
+			restored.isHeldBy(t, node, fixtureSkip)
+		})
+	}
+}
+
+// raiseHeldKeys requires a restore to have held every gapless key. It then takes each as far as the other keys have jumped.
+func raiseHeldKeys(t *testing.T, node *testcluster.Node) {
+	t.Helper()
+	client := node.Client()
+	keys, err := client.Keys(t.Context(), "*:*").Result()
+	succeeds(t, err)
+	for _, key := range keys {
+		if !strings.HasSuffix(key, ":paused") {
+			mentions(t, do(t, client, "SEQ.NEXT "+key), "REFUSED "+key+" is held")
+		}
+		raised := strconv.FormatInt(number(t, client, "GET "+key)+fixtureSkip, 10)
+		expect(t, client, "SEQ.RAISE "+key+" "+raised, raised)
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-var writeFixture = flag.Bool("format.write", false, "write the fixture of the newest data format anew, unless that format is released")
+var writeFixture = flag.Bool("format.write", false, "have the latest release write the fixture of its data format, unless that exists")
 
 // The stored fixtures' own time is set far ahead. A store's time never moves back,
 // so their ONCE record stays young and their date stays the same.
@@ -24,28 +24,29 @@ const (
 	afterFixtureTime = "2070-01-01T01:00:00Z"
 )
 
+var fixtureFiscalYear = fiscalYear{start: "04-01", name: "2069-70"}
+
 func fixtureDir(format fsm.Version) string {
 	return filepath.Join("testdata", fmt.Sprint("format", format))
 }
 
-// storeFixture replaces the newest format's folder under testdata.
+// storeFixture has the latest release write its format's folder under testdata.
 func storeFixture(t *testing.T) {
-	dir := fixtureDir(fsm.Newest())
-	if fsm.Newest() <= releasedFormat {
-		t.Fatalf("format %d is released, so %s must stay as it is", fsm.Newest(), dir)
+	dir, r := fixtureDir(releasedFormat), releaseOf(t, releasedFormat)
+	if _, err := os.Stat(dir); err == nil {
+		t.Fatalf("format %d is released, so %s must stay as it is", releasedFormat, dir)
 	}
-	seed := testcluster.Alone(t, testcluster.Options{})
+	seed := testcluster.Alone(t, r.with(testcluster.Options{}))
 	expect(t, seed.Client(), "DBSIZE", "0")
 	seed.Stop()
-	node := testcluster.NewNode(t, "fixture", testcluster.Options{})
-	testcluster.MustCLI(t, "restore", seed.Dir, "--data", node.Dir, "--skip", "0", "--not-before", fixtureTime)
+	node := testcluster.NewNode(t, "fixture", r.with(testcluster.Options{}))
+	testcluster.MustCLIOf(t, r.binary, "restore", seed.Dir, "--data", node.Dir, "--skip", "0", "--not-before", fixtureTime)
 
 	draft := t.TempDir()
-	f := fixture{format: fsm.Newest(), day: fixtureDay, backup: filepath.Join(draft, "backup")}
+	f := fixture{format: releasedFormat, day: fixtureDay, fiscalYear: fixtureFiscalYear, backup: filepath.Join(draft, "backup")}
 	f.write(t, node.Start(), withSnapshot)
 	node.Kill() // a clean stop would leave no raft.tail
 	outputIn(t, node.Dir, nil, "tar", "--owner=0", "--group=0", "--numeric-owner", "-czf", filepath.Join(draft, "data.tar.gz"), ".")
-	succeeds(t, os.RemoveAll(dir))
 	succeeds(t, os.CopyFS(dir, os.DirFS(draft)))
 }
 
@@ -55,7 +56,7 @@ func storedFixture(t *testing.T, format fsm.Version) fixture {
 		t.Fatalf("format %d has no fixture; see testdata/README.md", format)
 	}
 	f := fixture{
-		format: format, day: fixtureDay, restoreFlags: []string{"--not-before", afterFixtureTime},
+		format: format, day: fixtureDay, fiscalYear: fixtureFiscalYear, restoreFlags: []string{"--not-before", afterFixtureTime},
 		folder: t.TempDir(), backup: filepath.Join(dir, "backup"),
 	}
 	outputIn(t, dir, nil, "tar", "-xzf", "data.tar.gz", "-C", f.folder)
@@ -67,12 +68,17 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		storeFixture(t)
 	}
 	t.Parallel()
-	for format := fsm.Format1; format <= fsm.Newest(); format++ {
+	for format := fsm.Format1; format <= releasedFormat; format++ {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
 			t.Parallel()
 			storedFixture(t, format).opensWhole(t, currentRelease(t))
 		})
 	}
+	t.Run("the working tree's", func(t *testing.T) {
+		t.Parallel()
+		current := currentRelease(t)
+		freshFixture(t, current, withSnapshot, (*testcluster.Process).Kill).opensWhole(t, current)
+	})
 }
 
 func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {

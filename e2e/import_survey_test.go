@@ -7,6 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -153,8 +154,8 @@ func TestImportRefusesBeforeItsFirstWrite(t *testing.T) {
 }
 
 // Data format 1 cannot raise a dated key.
-func TestImportIntoTheReleasedServerWithADatedKey(t *testing.T) {
-	node := testcluster.Alone(t, testcluster.Options{Binary: testcluster.Released(t)})
+func TestImportIntoTheReleaseOfFormat1WithADatedKey(t *testing.T) {
+	node := testcluster.Alone(t, releaseOf(t, fsm.Format1).with(testcluster.Options{}))
 	client := node.Client()
 	expect(t, client, "SEQ.RULE SET serial FORMAT {yyyy}-{n}", "OK")
 	mentions(t, do(t, client, "SEQ.NEXT serial"), "-1")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -46,7 +47,7 @@ func TestPageRanksAllKeysAndWarns(t *testing.T) {
 }
 
 func TestPageRankingsWaitForFormat2(t *testing.T) {
-	node := testcluster.Alone(t, heldRelease(t).with(testcluster.Options{}))
+	node := testcluster.Alone(t, heldRelease(t, fsm.Format1).with(testcluster.Options{}))
 	configure(t, node.Client(), "SET orders 41")
 	b := openBrowser(t, "")
 	b.visits(node)

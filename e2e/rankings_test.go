@@ -7,6 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -27,7 +28,7 @@ func TestTopRanksThroughAnyNode(t *testing.T) {
 	cluster := testcluster.Start(t, 3, testcluster.Options{Password: "secret", Flags: calmElections})
 	follower := cluster.Follower()
 	client := follower.Client()
-	awaitFormat(2, follower)
+	awaitFormat(fsm.Newest(), follower)
 	expect(t, client, "SEQ.TOP BUSIEST", "[]")
 	for command, refusal := range map[string]string{
 		"SEQ.TOP": "wrong number", "SEQ.TOP SLOWEST": "use SEQ.TOP BUSIEST", "SEQ.TOP BUSIEST COUNT": "syntax error",
@@ -59,6 +60,6 @@ func TestTopRanksThroughAnyNode(t *testing.T) {
 
 func TestTopWaitsForFormat2(t *testing.T) {
 	t.Parallel()
-	node := testcluster.Alone(t, heldRelease(t).with(testcluster.Options{}))
+	node := testcluster.Alone(t, heldRelease(t, fsm.Format1).with(testcluster.Options{}))
 	mentions(t, do(t, node.Client(), "SEQ.TOP BUSIEST"), "needs data format 2", "upgrade alone")
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // releasedFormat is the newest format that testcluster.Released reads.
-const releasedFormat = fsm.Format1
+const releasedFormat = fsm.Format2
 
 // A release is a binary, as a node runs it.
 type release struct {
@@ -20,10 +20,23 @@ type release struct {
 	announces fsm.Version
 }
 
-// previousRelease is built from the repository's history. Without that, the test is skipped.
-func previousRelease(t *testing.T) release {
+// releaseOf is built from the repository's history. Without that, the test is skipped.
+func releaseOf(t *testing.T, format fsm.Version) release {
 	t.Helper()
-	return release{binary: testcluster.Released(t), announces: releasedFormat}
+	if format == releasedFormat {
+		return release{binary: testcluster.Released(t), announces: format}
+	}
+	return release{binary: testcluster.ReleaseOf(t, format), announces: format}
+}
+
+// forEachOlderRelease runs a subtest for each release whose format is older than the working tree's.
+func forEachOlderRelease(t *testing.T, test func(t *testing.T, older release)) {
+	for format := fsm.Format1; format <= releasedFormat && format < fsm.Newest(); format++ {
+		t.Run("format "+formatText(format), func(t *testing.T) {
+			t.Parallel()
+			test(t, releaseOf(t, format))
+		})
+	}
 }
 
 // currentRelease is built from the working tree.
@@ -32,10 +45,10 @@ func currentRelease(t *testing.T) release {
 	return release{binary: testcluster.Incrd(t), announces: fsm.Newest()}
 }
 
-// heldRelease is the current one, kept to the previous one's format.
-func heldRelease(t *testing.T) release {
+// heldRelease is the current one, kept to an older format.
+func heldRelease(t *testing.T, format fsm.Version) release {
 	t.Helper()
-	return release{binary: testcluster.Incrd(t), flags: []string{"--max-format", formatText(releasedFormat)}, announces: releasedFormat}
+	return release{binary: testcluster.Incrd(t), flags: []string{"--max-format", formatText(format)}, announces: format}
 }
 
 // with returns the options of a node that runs the release.

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -102,7 +103,7 @@ func TestStandbyForwardsAndNeverVotes(t *testing.T) {
 
 func TestStandbyWaitsUntilNoLeaderCouldPromoteIt(t *testing.T) {
 	t.Parallel()
-	c := testcluster.Start(t, 3, previousRelease(t).with(brisk))
+	c := testcluster.Start(t, 3, releaseOf(t, fsm.Format1).with(brisk))
 	standby := newStandby(t, c, brisk).Start()
 	testcluster.Eventually(t, "the standby to say why it waits", func() error {
 		if status := do(t, c.Nodes[0].Client(), "RAFT.STATUS"); strings.Contains(status, standby.PeerAddr) {

@@ -3,6 +3,7 @@ package e2e
 import (
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
@@ -12,7 +13,7 @@ func freshFixture(t *testing.T, r release, snapshot snapshotting, end func(*test
 	t.Helper()
 	node := testcluster.Alone(t, r.with(testcluster.Options{}))
 	f := fixture{
-		format: r.announces, day: dayInFixtureZone(t), writer: node,
+		format: r.announces, day: dayInFixtureZone(t), fiscalYear: fiscalYearAround(time.Now()), writer: node,
 		folder: node.Dir, backup: filepath.Join(t.TempDir(), "backup"),
 	}
 	f.write(t, node, snapshot)
@@ -25,7 +26,10 @@ func freshFixture(t *testing.T, r release, snapshot snapshotting, end func(*test
 
 func TestUpgradeOpensWhatTheReleaseWrote(t *testing.T) {
 	t.Parallel()
-	previous := previousRelease(t)
+	forEachOlderRelease(t, upgradeOpensWhatTheReleaseWrote)
+}
+
+func upgradeOpensWhatTheReleaseWrote(t *testing.T, previous release) {
 	for name, c := range map[string]struct {
 		snapshot snapshotting
 		end      func(*testcluster.Process)
@@ -43,22 +47,29 @@ func TestUpgradeOpensWhatTheReleaseWrote(t *testing.T) {
 
 func TestUpgradeUnderMaxFormatWritesWhatTheReleaseOpens(t *testing.T) {
 	t.Parallel()
-	previous := previousRelease(t)
-	freshFixture(t, heldRelease(t), withSnapshot, (*testcluster.Process).Stop).opensWhole(t, previous)
+	forEachOlderRelease(t, func(t *testing.T, previous release) {
+		freshFixture(t, heldRelease(t, previous.announces), withSnapshot, (*testcluster.Process).Stop).opensWhole(t, previous)
+	})
 }
 
 // A restored node's log lacks the data, so a newcomer can only get it as a snapshot.
 func TestUpgradeSendsSnapshotsBetweenReleases(t *testing.T) {
 	t.Parallel()
-	previous, held := previousRelease(t), heldRelease(t)
+	forEachOlderRelease(t, upgradeSendsSnapshotsBetweenReleases)
+}
+
+func upgradeSendsSnapshotsBetweenReleases(t *testing.T, previous release) {
+	held := heldRelease(t, previous.announces)
 	for name, c := range map[string]struct{ sender, receiver release }{
 		"to the current one":  {previous, currentRelease(t)},
 		"to the previous one": {held, previous},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := storedFixture(t, releasedFormat)
-			sender := f.restoredFor(t, c.sender, f.backup)
+			// The current release would restore it in the newest format.
+			f := storedFixture(t, previous.announces)
+			sender := f.restoredFor(t, previous, f.backup)
+			sender.Options = c.sender.with(guarded)
 			receiver := testcluster.NewNode(t, "newcomer", c.receiver.with(guarded))
 			pair := []*testcluster.Node{sender, receiver}
 			for _, node := range pair {

@@ -11,19 +11,18 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-const setStrictRule = "SEQ.RULE SET strict:* CREATE strict"
-
 // A rollout is a cluster under load whose nodes change their releases.
 type rollout struct {
 	t       *testing.T
 	cluster *testcluster.Cluster
 	load    *drainedLoad
+	first   release
 	runs    map[*testcluster.Node]release
 }
 
 func startRollout(t *testing.T, first release) *rollout {
 	t.Helper()
-	r := &rollout{t: t, cluster: testcluster.Start(t, 3, first.with(unhurried)), runs: map[*testcluster.Node]release{}}
+	r := &rollout{t: t, cluster: testcluster.Start(t, 3, first.with(unhurried)), first: first, runs: map[*testcluster.Node]release{}}
 	for _, node := range r.cluster.Nodes {
 		r.runs[node] = first
 	}
@@ -57,26 +56,27 @@ func makeLeader(t *testing.T, node *testcluster.Node) {
 	node.AwaitInfo("raft_role", "leader")
 }
 
-// isHeldBackBy requires every node to refuse what needs format 2, and those that
+// isHeldBackBy requires every node to refuse what the first release lacks, and those that
 // know of it to name the members to upgrade.
 func (r *rollout) isHeldBackBy(names string) {
 	r.t.Helper()
+	lacked := r.first.lacks(r.t)
 	for node, runs := range r.runs {
 		client := node.Client()
 		if runs.binary != testcluster.Incrd(r.t) {
-			expect(r.t, client, setStrictRule, "ERR CREATE must be one of auto, explicit")
+			mentions(r.t, do(r.t, client, lacked.setRule), lacked.unknown)
 			continue
 		}
 		// For a moment, a node may take a member that has just restarted for unreachable.
 		testcluster.Eventually(r.t, node.Name+" to name "+names, func() error {
-			reply := do(r.t, client, setStrictRule)
-			mentions(r.t, reply, "ERR this command needs data format 2")
+			reply := do(r.t, client, lacked.setRule)
+			mentions(r.t, reply, "REFUSED this command needs data format "+formatText(r.first.announces+1))
 			if !strings.HasSuffix(reply, "; upgrade "+names) {
 				return errors.New(reply)
 			}
 			return nil
 		})
-		r.reports(node, releasedFormat)
+		r.reports(node, r.first.announces)
 	}
 }
 
@@ -98,7 +98,11 @@ func (r *rollout) reports(node *testcluster.Node, active fsm.Version) {
 
 func TestUpgradeOneNodeAtATimeUnderLoad(t *testing.T) {
 	t.Parallel()
-	previous, held, current := previousRelease(t), heldRelease(t), currentRelease(t)
+	forEachOlderRelease(t, upgradeOneNodeAtATimeUnderLoad)
+}
+
+func upgradeOneNodeAtATimeUnderLoad(t *testing.T, previous release) {
+	held, current := heldRelease(t, previous.announces), currentRelease(t)
 	r := startRollout(t, previous)
 	n1, n2, n3 := r.cluster.Nodes[0], r.cluster.Nodes[1], r.cluster.Nodes[2]
 
@@ -141,20 +145,10 @@ func TestUpgradeOneNodeAtATimeUnderLoad(t *testing.T) {
 		r.reports(node, fsm.Newest())
 		mentions(t, testcluster.MustCLI(t, "status", "--addr", node.Addr), fmt.Sprintf("data format %d,", fsm.Newest()))
 	}
-	expect(t, n1.Client(), setStrictRule, "OK")
+	expect(t, n1.Client(), previous.lacks(t).setRule, "OK")
 	for _, node := range r.cluster.Nodes {
 		r.lead(node)
-		createsOnlyByRaising(t, node)
+		previous.lacks(t).worksOn(t, node)
 	}
 	r.load.endsUnbroken()
-}
-
-func createsOnlyByRaising(t *testing.T, node *testcluster.Node) {
-	t.Helper()
-	client, key := node.Client(), "strict:"+node.Name
-	for _, command := range []string{"INCR " + key, "SET " + key + " 1", "SETNX " + key + " 1"} {
-		mentions(t, do(t, client, command), "ERR no such counter")
-	}
-	expect(t, client, "SEQ.RAISE "+key+" 41", "41")
-	expect(t, client, "INCR "+key, "42")
 }

@@ -144,11 +144,11 @@ func TestWorkerLeasesWaitForTheLastMembersUpgrade(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.New(t, 3, brisk)
 	behind := cluster.Nodes[2]
-	behind.Options = previousRelease(t).with(brisk)
+	behind.Options = releaseOf(t, fsm.Format1).with(brisk)
 	admin := cluster.Found().Nodes[0].Client()
 	const create = "SNOWFLAKE.CREATE app LAYOUT twitter POOL 0 9"
 	for _, command := range []string{create, "SNOWFLAKE.LEASE default a", "SNOWFLAKE.RELEASE default a"} {
-		mentions(t, do(t, admin, command), "ERR this command needs data format 2")
+		mentions(t, do(t, admin, command), "REFUSED this command needs data format 2")
 	}
 	expect(t, admin, strings.TrimSuffix(create, " POOL 0 9"), "OK")
 

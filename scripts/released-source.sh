@@ -5,8 +5,8 @@
 set -euo pipefail
 
 case ${2:-latest} in
-  1 | latest) released=aa98b10d7d2a83acd95108dfe9c3b98eaee1e54c ;;
-  2) released=dc1ec47a879907703bff8b9661c8559dbd882aa7 ;;
+  1) released=aa98b10d7d2a83acd95108dfe9c3b98eaee1e54c ;;
+  2 | latest) released=dc1ec47a879907703bff8b9661c8559dbd882aa7 ;;
   *)
     echo "no release has the data format $2" >&2
     exit 2

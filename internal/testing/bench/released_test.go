@@ -8,8 +8,6 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-const releasedCacheKeys = 1 << 16
-
 // BenchmarkReleased runs the throughput cases against the working tree and the
 // latest release. It is apart from BenchmarkThroughput because the heartbeats of
 // a second cluster would take processor time from the peers.
@@ -25,9 +23,6 @@ func BenchmarkReleased(b *testing.B) {
 	fmt.Println("| Case | Now/s | Released/s | Ratio | Least and most | CPU ns per ID (released) |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|")
 	for _, c := range chosenCases() {
-		if c.scripted() || c.keys > releasedCacheKeys && c.keys != anyKey {
-			continue // the release has no scripts, and would take minutes for each run beyond its cache
-		}
 		runs := inTurns(b, c, func(s *scope) []contender {
 			return []contender{{c.startCluster(s, unreleased), c.load}, {c.startCluster(s, released), c.load}}
 		})

@@ -5,12 +5,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/incrd/incrd/fsm"
 )
 
-// ReleasedVersion is what the binary from Released calls its version.
+// ReleasedVersion is what a released binary calls its version.
 const ReleasedVersion = "released"
+
+// latestRelease is what scripts/released-source.sh takes in place of a format.
+const latestRelease = "latest"
 
 // noHistoryStatus is how scripts/released-source.sh ends if it lacks the commit.
 const noHistoryStatus = 3
@@ -19,7 +25,18 @@ const noHistoryStatus = 3
 // the test is skipped, or fails if INCRD_REQUIRE_TOOLS is set.
 func Released(t testing.TB) string {
 	t.Helper()
-	binary, err := BuildReleased(t)
+	return releasedOrSkip(t, latestRelease)
+}
+
+// ReleaseOf is Released for the release of a data format.
+func ReleaseOf(t testing.TB, format fsm.Version) string {
+	t.Helper()
+	return releasedOrSkip(t, strconv.Itoa(int(format)))
+}
+
+func releasedOrSkip(t testing.TB, release string) string {
+	t.Helper()
+	binary, err := buildRelease(t, release)
 	if err != nil {
 		skipUnlessRequired(t, err.Error())
 	}
@@ -30,14 +47,19 @@ func Released(t testing.TB) string {
 // once per process. Its only error says why that history is not at hand.
 func BuildReleased(t T) (string, error) {
 	t.Helper()
+	return buildRelease(t, latestRelease)
+}
+
+func buildRelease(t T, release string) (string, error) {
+	t.Helper()
 	source := t.TempDir()
-	out, err := exec.Command(filepath.Join(moduleRoot(t), "scripts", "released-source.sh"), source).CombinedOutput()
+	out, err := exec.Command(filepath.Join(moduleRoot(t), "scripts", "released-source.sh"), source, release).CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == noHistoryStatus {
 		return "", errors.New(strings.TrimSpace(string(out)))
 	} else if err != nil {
 		t.Fatalf("unpacking the released source: %v\n%s", err, out)
 	}
-	return buildOnce(t, "incrd-released", func(binary string) { buildForRelease(t, source, binary, ReleasedVersion) }), nil
+	return buildOnce(t, "incrd-release-"+release, func(binary string) { buildForRelease(t, source, binary, ReleasedVersion) }), nil
 }
 
 // BuildUnreleased builds the working tree's incrd with the settings of BuildReleased,
