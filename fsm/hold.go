@@ -60,11 +60,16 @@ func (r *restoreState) holds(c *counter) bool {
 		slices.ContainsFunc(DecodeStrings(r.heldPatterns), func(text string) bool { return patterns.Parse(text).Matches(c.name()) })
 }
 
-// held reports whether a counter waits for a raise. In an entry that may never have been committed, so
-// does each one that the restore will hold: a number from that entry may have reached nobody, and leave a gap.
+// held reports whether a counter waits for a raise.
 func (t *txn) held(c *counter) bool {
+	return c.held && !c.rule.tally || !c.exists && t.state.restore.open && t.state.restore.holds(c)
+}
+
+// mayNotIssue is held, and in an entry that may never have been committed, also true of a counter that
+// the restore will hold. A number from that entry may have reached nobody, and would leave a gap.
+func (t *txn) mayNotIssue(c *counter) bool {
 	uncertain := t.before != nil
-	return c.held && !c.rule.tally || (uncertain || !c.exists && t.state.restore.open) && t.state.restore.holds(c)
+	return t.held(c) || uncertain && t.state.restore.holds(c)
 }
 
 func (c *counter) refuseHeld() Result {

@@ -29,7 +29,7 @@ func (t *txn) take(c *counter, want, need int64) (first, count int64, failure Re
 	switch {
 	case c.rule.pause.on:
 		return 0, 0, c.refusePaused()
-	case t.held(c):
+	case t.mayNotIssue(c):
 		return 0, 0, c.refuseHeld()
 	case available < need:
 		return 0, 0, c.refusePastEnd()

@@ -18,7 +18,7 @@ import (
 
 // loadSurvivor replays a stopped node's snapshot and whole log. A leader has one
 // batch in flight at a time, so only the last one may be uncommitted, and that only
-// if the node is not known to have applied it.
+// if the node had other voters beside it, and is not known to have applied the batch.
 func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(done, total int64)) (err error) {
 	f, err := lockFolder(dir)
 	if err != nil {
@@ -62,18 +62,27 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 	if stale, err := divergent(h.log, h.snapshot.Index, h.snapshot.Term); err != nil || stale {
 		return err
 	}
+	members := h.snapshot.Configuration
 	for index := h.snapshot.Index + 1; index <= h.reached.LastIndex && err == nil; index++ {
 		var entry raft.Log
 		err = readEntry(h.log, index, &entry)
 		switch {
+		case err == nil && entry.Type == raft.LogConfiguration:
+			members = raft.DecodeConfiguration(entry.Data)
 		case err != nil || entry.Type != raft.LogCommand:
-		case index == lastRenewal && index > f.knownCommitted(id.Node):
+		case index == lastRenewal && !isOnlyVoter(members, id.Node) && index > f.knownCommitted(id.Node):
 			err = store.ApplyUncertain(index, entry.Term, entry.Data, hold)
 		default:
 			_, err = store.Apply(index, entry.Term, entry.Data)
 		}
 	}
 	return err
+}
+
+// isOnlyVoter reports whether a node is a majority by itself, so that it has committed whatever it has stored.
+func isOnlyVoter(members raft.Configuration, node string) bool {
+	voters := slices.DeleteFunc(slices.Clone(members.Servers), func(s raft.Server) bool { return s.Suffrage != raft.Voter })
+	return len(voters) == 1 && string(voters[0].ID) == node
 }
 
 // knownCommitted is the latest entry that a stopped node is known to have applied. The mark
