@@ -8,7 +8,11 @@ BENCH ?= .
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/incrd ./cmd/incrd
 
+# This founds ./incrd-data if that is missing, and only for a node that stands alone on it.
 run: build
+ifeq ($(wildcard incrd-data)$(findstring --data,$(ARGS))$(findstring --join,$(ARGS))$(INCRD_DATA)$(INCRD_JOIN),)
+	bin/incrd init --data incrd-data
+endif
 	exec bin/incrd serve $(ARGS)
 
 cluster: build

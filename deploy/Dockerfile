@@ -1,5 +1,7 @@
 # Build from the repository's root:
 #   docker build -f deploy/Dockerfile -t incrd:local .
+# A node without INCRD_JOIN starts only on a volume that has been founded, once:
+#   docker run --rm -v incrd:/var/lib/incrd incrd:local init --data /var/lib/incrd/data
 
 # Go cross-compiles, so building for another platform needs no emulation.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build

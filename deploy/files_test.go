@@ -75,11 +75,11 @@ func (w workload) container() container { return w.Spec.Template.Spec.Containers
 
 type composeFile struct {
 	Services map[string]struct {
-		Command        []string
-		Environment    map[string]string
-		Healthcheck    struct{ Test []string }
-		MemReservation string `yaml:"mem_reservation"`
-		MemLimit       string `yaml:"mem_limit"`
+		Command, Profiles []string
+		Environment       map[string]string
+		Healthcheck       struct{ Test []string }
+		MemReservation    string `yaml:"mem_reservation"`
+		MemLimit          string `yaml:"mem_limit"`
 	}
 }
 

@@ -56,7 +56,10 @@ func TestConfigurationPageAgreesWithHelp(t *testing.T) {
 				t.Errorf("%s %s does not have the documented default %s", title, name, value)
 			}
 			delete(documented, name)
-			mentions(t, help, "($INCRD_"+strings.ToUpper(strings.ReplaceAll(name[2:], "-", "_"))+")")
+			variable := "($INCRD_" + strings.ToUpper(strings.ReplaceAll(name[2:], "-", "_")) + ")"
+			if want := title+" "+name != "incrd init --data"; strings.Contains(help, variable) != want {
+				t.Errorf("%s %s: want %s in the help to be %t", title, name, variable, want)
+			}
 		}
 		if len(documented) > 0 {
 			t.Errorf("%s lacks the documented flags %v", title, slices.Sorted(maps.Keys(documented)))

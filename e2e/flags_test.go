@@ -22,7 +22,8 @@ func TestBadStartsFailInOneLineAndCreateNothing(t *testing.T) {
 		{[]string{"--listen", "6379"}, []string{`"6379"`, "give --listen a host"}},
 		{[]string{"--listen="}, []string{"--listen", "cannot be empty"}},
 		{[]string{"--data", running.Dir}, []string{running.Dir + " is locked by another incrd", "--data"}},
-		{[]string{"--data", filepath.Join(fileWith(t, ""), "data")}, []string{"cannot create the data folder", "--data"}},
+		{[]string{join, "--data", filepath.Join(fileWith(t, ""), "data")}, []string{"cannot create the data folder", "--data"}},
+		{[]string{"--data", filepath.Join(fileWith(t, ""), "data")}, []string{"cannot open the data folder", "not a directory", "--data"}},
 		{[]string{"--data="}, []string{"--data is empty"}},
 		{[]string{"--join", "localhost"}, []string{`--join "localhost"`, "a port"}},
 		{[]string{join, "--peer-advertise", "0.0.0.0:7379"}, []string{"--peer-advertise", "not 0.0.0.0"}},
@@ -59,13 +60,14 @@ func TestEnvironmentSetsFlagsAndFlagsWin(t *testing.T) {
 		cmd.Env = env
 		return cmd
 	}
+	testcluster.MustCLI(t, "init", "--data", node.Dir)
 	node.Process = testcluster.Spawn(t, incrd("serve", "--name", node.Name), node.Log)
 	node.AwaitInfo("raft_leader", "from-the-flag")
 	node.AwaitLog(`"msg":"listening"`)
 	out, err := incrd("status").CombinedOutput()
 	mentions(t, string(out), "as seen by from-the-flag")
 	succeeds(t, err)
-	contentOf(t, filepath.Join(node.Dir, "identity"))
+	contentOf(t, filepath.Join(node.Dir, "counters.db"))
 
 	env = append(env, "INCRD_MAX_CLIENTS=many")
 	out, _ = incrd("serve").CombinedOutput()

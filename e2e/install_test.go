@@ -31,6 +31,7 @@ func servesOnItsOwn(t *testing.T, binary string) {
 	node := testcluster.NewNode(t, "installed", testcluster.Options{})
 	cmd := exec.Command(binary, "serve", "--listen", node.Addr, "--http", node.HTTPAddr)
 	cmd.Dir, cmd.Env = t.TempDir(), []string{}
+	outputIn(t, cmd.Dir, nil, binary, "init", "--data", "incrd-data")
 	node.Process = testcluster.Spawn(t, cmd, node.Log)
 	node.AwaitInfo("raft_role", "leader")
 	expect(t, node.Client(), "SET userId 1", "OK")
@@ -39,7 +40,7 @@ func servesOnItsOwn(t *testing.T, binary string) {
 	succeeds(t, err)
 	mentions(t, page, "<title>")
 	node.Stop()
-	contentOf(t, filepath.Join(cmd.Dir, "incrd-data", "identity"))
+	contentOf(t, filepath.Join(cmd.Dir, "incrd-data", "counters.db"))
 }
 
 // The two take turns, so that the second finds its packages compiled.

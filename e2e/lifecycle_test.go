@@ -29,8 +29,8 @@ func TestLoneNodeResumesAtTheNextNumber(t *testing.T) {
 	}
 	expect(t, node.Client(), "INCR userId", "4")
 
-	if log := node.Log.String(); strings.Count(log, "EMPTY DATA FOLDER") != 1 || strings.Count(log, "level=WARN") != 1 {
-		t.Errorf("want one warning, about the empty folder at the first start:\n%s", log)
+	if log := node.Log.String(); strings.Contains(log, "level=WARN") {
+		t.Errorf("want no warning:\n%s", log)
 	}
 	files, _ := filepath.Glob(filepath.Join(node.Dir, "*"))
 	for _, path := range append(files, node.Dir) {

@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -90,9 +89,6 @@ func resumesAbove(t *testing.T, node *testcluster.Node, source string, issued hi
 	expect(t, client, "INCR unheard-of", strconv.Itoa(restoreSkip+1))
 	expect(t, client, "SEQ.FLOOR 0", "OK")
 	expect(t, client, "INCR brand-new", "1")
-	if strings.Contains(node.Log.String(), "EMPTY DATA FOLDER") {
-		t.Fatal("the restored node took its folder for an empty one")
-	}
 }
 
 func TestRestoreFromABackupGrowsIntoANewCluster(t *testing.T) {

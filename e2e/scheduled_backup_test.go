@@ -134,7 +134,7 @@ func TestBadBackupFlagsStopTheStart(t *testing.T) {
 		"--backup-to: set AWS_ENDPOINT_URL": {"--backup-to", "s3://bucket"},
 	} {
 		node.Flags = flags
-		refusesToStart(t, node, refusal)
+		failsInOneLine(t, node.Args(), refusal)
 	}
 	if _, err := os.Stat(node.Dir); !errors.Is(err, os.ErrNotExist) {
 		t.Fatalf("a refused start made the data folder: %v", err)

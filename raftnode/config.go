@@ -18,7 +18,7 @@ type Config struct {
 	// Name and the addresses are what the node tells others about itself.
 	Name, Version                      string
 	PeerAddr, ClientAddr, SentinelAddr string
-	// Join lists peer addresses. Without any, the node stands alone.
+	// Join lists peer addresses. Without any, the node stands alone, and Dir must come from Found or Restore.
 	Join []string
 	// Standby makes a member that has the log, forwards requests and never votes. It needs Join.
 	Standby bool

@@ -201,7 +201,7 @@ func (l gatedLog) StoreLogs(entries []*raft.Log) error {
 func TestALeaderWhoseDiskHangsSaysSoInTime(t *testing.T) {
 	t.Parallel()
 	var gate sync.Mutex
-	cfg := testConfig(t, "alone")
+	cfg := aloneConfig(t)
 	cfg.ElectionTimeout = 500 * time.Millisecond
 	cfg.WrapLog = func(s LogStore) LogStore { return gatedLog{s, &gate} }
 	n := openNode(t, cfg)

@@ -60,8 +60,11 @@ func (n *Node) start() (err error) {
 	if err := n.wire(); err != nil {
 		return err
 	}
+	if err := n.manager.BootstrapSoleFounder(n.ctx); err != nil {
+		return err
+	}
 	if n.cfg.alone() {
-		err = n.manager.StandAlone(n.ctx)
+		err = n.manager.CheckAlone()
 	} else {
 		n.workers.Go(func() { n.peerServer().Serve(n.ctx, n.cfg.Peers) })
 		err = n.manager.CheckStart(n.ctx)

@@ -66,6 +66,16 @@ func testConfig(t *testing.T, name string) Config {
 	}
 }
 
+// aloneConfig is that of a node that stands alone, on a folder that has just been founded.
+func aloneConfig(t *testing.T) Config {
+	t.Helper()
+	cfg := testConfig(t, "alone")
+	if _, err := Found(cfg.Dir); err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
 func openNode(t *testing.T, cfg Config) *Node {
 	t.Helper()
 	var err error
@@ -138,7 +148,7 @@ func increment(t *testing.T, n *Node) int64 {
 }
 
 func TestTheLogIsCompactedAndAStartFindsEverything(t *testing.T) {
-	cfg := testConfig(t, "alone")
+	cfg := aloneConfig(t)
 	cfg.SnapshotEntries = 16
 	var log LogStore
 	cfg.WrapLog = func(s LogStore) LogStore {
@@ -234,7 +244,7 @@ func TestAStuckTransferIsRecoveredFrom(t *testing.T) {
 }
 
 func TestAFewLargeEntriesLeadToASnapshot(t *testing.T) {
-	n := openNode(t, testConfig(t, "alone"))
+	n := openNode(t, aloneConfig(t))
 	padded := fsm.IncrOp([]byte("k"), 1)
 	padded.Arg = make([]byte, 4<<20) // the store ignores it, but the log keeps it
 	for range 17 {

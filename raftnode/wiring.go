@@ -18,7 +18,7 @@ func (n *Node) wire() (err error) {
 	n.clock = members.NewClock(c.Wall, c.Log)
 	n.leases = &leaseBook{elapsed: n.clock.Elapsed}
 	n.dir, err = datadir.Open(datadir.Config{
-		Path: c.Dir, Leases: n.leases, Log: c.Log, Fail: c.Fail, WrapSnapshots: c.WrapSnapshots,
+		Path: c.Dir, Alone: c.alone(), Leases: n.leases, Log: c.Log, Fail: c.Fail, WrapSnapshots: c.WrapSnapshots,
 		WrapLog: func(s datadir.LogStore) datadir.LogStore { return c.WrapLog(s) },
 	})
 	if err != nil {

@@ -28,8 +28,12 @@ func nodeConfig(t testing.TB) Config {
 func nodeConfigUpTo(t testing.TB, format fsm.Version) Config {
 	t.Helper()
 	cfg, stats := bareConfig(), new(issuer.Stats)
+	dir := t.TempDir()
+	if _, err := raftnode.Found(dir); err != nil {
+		t.Fatal(err)
+	}
 	node, err := raftnode.Open(raftnode.Config{
-		Dir: t.TempDir(), Name: "alone", ClientAddr: "127.0.0.1:6379", ElectionTimeout: time.Second, SnapshotEntries: 16384,
+		Dir: dir, Name: "alone", ClientAddr: "127.0.0.1:6379", ElectionTimeout: time.Second, SnapshotEntries: 16384,
 		Log: cfg.Log, ObserveCommit: func(time.Duration) {}, Issued: stats.Issued, Fail: func(err error) { panic(err) },
 		Env: raftnode.SystemEnv(), MaxFormat: format,
 	})

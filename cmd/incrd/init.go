@@ -2,16 +2,47 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/alecthomas/kong"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/raftnode"
 )
 
 type initCommand struct {
+	// Data has no variable: INCRD_DATA is set wherever a member runs, which is where its cluster's init is run too.
+	// It is a pointer so that an empty value, as from an unset shell variable, founds nothing.
+	Data       *string `env:"-" help:"Found a one-node cluster in this empty or missing folder, with no node running." placeholder:"DIR"`
 	connection `embed:""`
 }
 
-func (c *initCommand) Run(ctx context.Context) error {
+func (c *initCommand) Run(ctx context.Context, parsed *kong.Context) error {
+	if c.Data == nil {
+		return c.foundCluster(ctx)
+	}
+	// The path has only what is on the command line, so variables for other commands do no harm.
+	for _, step := range parsed.Path {
+		if step.Flag != nil && step.Flag.Name != "data" {
+			return fmt.Errorf("--data founds a one-node cluster in a folder, and --%s is for founding one of running nodes; keep one of them", step.Flag.Name)
+		}
+	}
+	return foundFolder(*c.Data)
+}
+
+func foundFolder(dir string) error {
+	if dir == "" {
+		return errors.New("--data is empty; give a folder")
+	}
+	cluster, err := raftnode.Found(dir)
+	if err == nil {
+		_, err = fmt.Printf("cluster %s is founded; start its node with incrd serve --data %s\n", cluster, dir)
+	}
+	return err
+}
+
+func (c *initCommand) foundCluster(ctx context.Context) error {
 	return c.with(ctx, func(client *redis.Client) error {
 		if err := client.Do(ctx, "RAFT.INIT").Err(); err != nil {
 			return err

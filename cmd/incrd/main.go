@@ -17,7 +17,7 @@ import (
 
 type commands struct {
 	Serve    serveCommand    `cmd:"" help:"Run a node."`
-	Init     initCommand     `cmd:"" help:"Found a cluster of the nodes in --join, once in its life."`
+	Init     initCommand     `cmd:"" help:"Found a cluster, once in its life: of the nodes in --join, or of one node with --data."`
 	Dev      devCommand      `cmd:"" help:"Run a three-node cluster on this machine."`
 	Status   statusCommand   `cmd:"" help:"Show the members."`
 	Transfer transferCommand `cmd:"" help:"Move leadership to another member."`

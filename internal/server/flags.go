@@ -20,7 +20,7 @@ import (
 
 // Flags are those of incrd serve.
 type Flags struct {
-	Data      string `default:"./incrd-data" help:"Data folder; created if missing (${default})." placeholder:"DIR"`
+	Data      string `default:"./incrd-data" help:"Data folder (${default}). Without --join, incrd init --data or incrd restore must have made it." placeholder:"DIR"`
 	Listen    string `default:"127.0.0.1:6379" help:"Address for Redis clients (${default})." placeholder:"ADDR"`
 	Advertise string `help:"Address at which clients reach this node, if not --listen." placeholder:"ADDR"`
 	Name      string `help:"Name shown to operators; the host name by default." placeholder:"NAME"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,15 +73,27 @@ func (n *Node) Args() []string {
 	return slices.Concat(args, n.Flags)
 }
 
-// Launch starts a process without waiting for it.
+// Launch starts a process without waiting for it. A node that stands alone is
+// founded first, if it has never run and has no folder.
 func (n *Node) Launch() {
 	n.t.Helper()
 	if n.Binary == "" {
 		n.Binary = Incrd(n.t)
 	}
+	if _, err := os.Lstat(n.Dir); errors.Is(err, fs.ErrNotExist) && n.Process == nil && len(n.Join) == 0 {
+		n.found()
+	}
 	cmd := command(context.Background(), n.Binary, n.Args()...)
 	cmd.Env = append(cmd.Env, n.Env...)
 	n.Process = Spawn(n.t, cmd, n.Log)
+}
+
+// found runs incrd init --data. A release without that flag founds its cluster as it starts.
+func (n *Node) found() {
+	n.t.Helper()
+	if out, ok := CLIOf(n.t, n.Binary, "init", "--data", n.Dir); !ok && !strings.Contains(out, "unknown flag --data") {
+		n.t.Fatalf("founding %s: %s", n.Name, out)
+	}
 }
 
 // Start starts a process and waits until it answers.

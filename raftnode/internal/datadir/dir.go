@@ -18,7 +18,9 @@ import (
 
 // Config describes a data folder.
 type Config struct {
-	Path   string
+	Path string
+	// Alone means that the node has no cluster to join, so its folder must already belong to one.
+	Alone  bool
 	Leases Leases
 	Log    *slog.Logger
 	// Fail ends the process after a storage error. It must not return.
@@ -56,9 +58,14 @@ type Dir struct {
 	snapshotKeys atomic.Int64
 }
 
-// Open locks a data folder and checks it. An empty or missing one becomes a blank node's.
+// Open locks a data folder and checks it. An empty or missing one becomes a blank
+// node's, unless the node is alone.
 func Open(cfg Config) (*Dir, error) {
-	f, err := createFolder(cfg.Path)
+	lock := createFolder
+	if cfg.Alone {
+		lock = lockFounded
+	}
+	f, err := lock(cfg.Path)
 	if err != nil {
 		return nil, err
 	}

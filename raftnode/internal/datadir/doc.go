@@ -10,6 +10,7 @@
 //   - The log and the snapshots reach at least as far as the mark says.
 //   - The first storage error ends the process.
 //   - The identity gets its cluster once, before the node votes or stores an entry.
+//   - A node that is alone opens only a folder that has its cluster, from [Found] or [Restore].
 //
 // The workarounds for raft that decide what is on the disk are here, in anchor.go,
 // stable.go, logstore.go, machine.go and snapshots.go. Package consensus has all others.

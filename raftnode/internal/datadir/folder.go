@@ -35,7 +35,7 @@ type folder struct {
 func lockFolder(dir string) (*folder, error) {
 	lock, err := os.Open(dir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open the data folder: %w", err)
+		return nil, fmt.Errorf("cannot open the data folder: %w; check --data and the folder's owner", err)
 	}
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		_ = lock.Close()

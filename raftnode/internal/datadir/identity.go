@@ -53,15 +53,23 @@ func (f *folder) readIdentity() (id identity, err error) {
 	return id, nil
 }
 
+// unused reports whether the folder has nothing of a node's or of a restore's.
+func (f *folder) unused() bool {
+	for _, name := range []string{identityFile, logFile, tailFile, markFile, storeFile, snapshotDir, restoringFile} {
+		if _, err := os.Lstat(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+			return false
+		}
+	}
+	return true
+}
+
 // identify reads the folder's identity, or gives a folder without data a new one.
 func (f *folder) identify() (identity, error) {
 	if f.restoreUnfinished() {
 		return identity{}, fmt.Errorf("a restore into %s did not finish; run incrd restore again with the same --data", f.dir)
 	}
-	for _, name := range []string{identityFile, logFile, tailFile, markFile, storeFile, snapshotDir} {
-		if _, err := os.Lstat(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
-			return f.readIdentity()
-		}
+	if !f.unused() {
+		return f.readIdentity()
 	}
 	id := identity{Format: uint64(fsm.Format1), Node: randomID()}
 	if err := f.writeIdentity(id); err != nil {

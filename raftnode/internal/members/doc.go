@@ -7,7 +7,7 @@
 // A [Manager] acts. It founds and joins a cluster, and on the leader it changes the
 // members and hands leadership over. It keeps these rules:
 //
-//   - Only Init founds a cluster of several nodes, and it claims all before it bootstraps.
+//   - Only Init founds a cluster of running nodes, and it claims all before it bootstraps.
 //   - A blank node that members call joins through them, and takes part in no founding.
 //   - A process takes no part, and teaches no address, until it has asked the members in reach.
 //   - Members change one at a time, and only while this node serves as leader.

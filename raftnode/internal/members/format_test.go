@@ -62,7 +62,7 @@ func TestANodesOwnLimitHoldsAFormatBackButNeverLowersIt(t *testing.T) {
 		fc := newFakeCluster(t)
 		fc.format = fsm.Format1
 		a := fc.add("a", func(cfg *Config) { cfg.Join, cfg.MaxFormat = nil, fsm.Format1 })
-		succeeds(t, a.manager.StandAlone(t.Context()))
+		succeeds(t, a.manager.Init(t.Context()))
 		for active := fsm.Format1; active <= fsm.Newest(); active++ {
 			fc.change(func() { fc.format = active })
 			common, announced := a.roster.CommonFormat(), a.roster.report().Format

@@ -77,7 +77,7 @@ func (mgr *Manager) claim(founders []peer.Member) error {
 }
 
 // Init founds a cluster of this node and those in its --join, and returns when
-// all are voters. Nothing else ever founds one: nodes that did so because their
+// all are voters. No start ever founds one: nodes that did so because their
 // folders were empty would start every counter again after a loss of disks.
 func (mgr *Manager) Init(ctx context.Context) error {
 	if mgr.cfg.Self.Standby {
@@ -194,21 +194,20 @@ func (mgr *Manager) allVote(ctx context.Context, nodes []ProbeResult) bool {
 	})
 }
 
-// StandAlone founds a one-node cluster on an empty folder, and refuses a
-// folder that belongs to a larger one.
-func (mgr *Manager) StandAlone(ctx context.Context) error {
-	if mgr.cfg.Data.Cluster() == "" {
-		mgr.cfg.Log.Warn("STARTING FROM AN EMPTY DATA FOLDER: every counter begins anew. "+
-			"If this server has issued IDs before, stop it and run incrd restore", "data", mgr.cfg.Dir)
-		if err := mgr.claim([]peer.Member{mgr.cfg.Self}); err != nil {
-			return err
-		}
+// BootstrapSoleFounder writes the first configuration of a cluster that this node has
+// founded by itself, unless the log has one. Only now are its name and address known.
+func (mgr *Manager) BootstrapSoleFounder(ctx context.Context) error {
+	if len(mgr.members()) > 0 || len(mgr.cfg.Data.Founders()) != 1 {
+		return nil
 	}
+	founder := mgr.cfg.Self
+	founder.Standby = false // a founder votes, so CheckStart refuses it the flag
+	return mgr.raft.Bootstrap(ctx, []peer.Member{founder})
+}
+
+// CheckAlone refuses a node without --join whose folder belongs to a larger cluster.
+func (mgr *Manager) CheckAlone() error {
 	members := mgr.members()
-	founders := mgr.cfg.Data.Founders()
-	if len(members) == 0 && len(founders) == 1 {
-		return mgr.raft.Bootstrap(ctx, founders)
-	}
 	if len(members) != 1 || members[0].ID != mgr.cfg.Self.ID {
 		return fmt.Errorf("%s belongs to a member of a larger cluster; start it with --join, "+
 			"or use incrd restore if the other members are lost", mgr.cfg.Dir)

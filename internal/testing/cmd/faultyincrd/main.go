@@ -12,6 +12,7 @@ import (
 
 	"github.com/incrd/incrd/internal/server"
 	"github.com/incrd/incrd/internal/testing/torture/faulty"
+	"github.com/incrd/incrd/raftnode"
 )
 
 func main() {
@@ -20,13 +21,25 @@ func main() {
 	defer stop()
 	var commands struct {
 		Serve server.Flags `cmd:"" help:"Run a node."`
+		Init  struct {
+			Data string `required:"" help:"The new data folder."`
+		} `cmd:"" help:"Found a one-node cluster."`
 	}
-	kong.Parse(&commands)
-	world, err := faulty.FromEnviron()
-	if err == nil {
-		err = server.Run(ctx, commands.Serve, "faulty", world.Env(), os.Stderr)
+	var err error
+	if kong.Parse(&commands).Command() == "init" {
+		_, err = raftnode.Found(commands.Init.Data)
+	} else {
+		err = serve(ctx, commands.Serve)
 	}
 	if err != nil {
 		server.Exit(err)
 	}
+}
+
+func serve(ctx context.Context, flags server.Flags) error {
+	world, err := faulty.FromEnviron()
+	if err != nil {
+		return err
+	}
+	return server.Run(ctx, flags, "faulty", world.Env(), os.Stderr)
 }

@@ -1,0 +1,89 @@
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/incrd/incrd/raftnode/internal/peer"
+)
+
+// Found makes an empty, missing or blank folder that of a new one-node cluster, and
+// returns the cluster's ID. Any other folder is left as it is. Binding the identity
+// is the last step, so a founding that is cut short leaves a blank folder.
+func Found(dir string) (cluster string, err error) {
+	f, err := createFolder(dir)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, f.lock.Close()) }()
+	if f.unused() {
+		if err := f.checkEmpty(); err != nil {
+			return "", err
+		}
+	}
+	id, err := f.identify()
+	if err != nil {
+		return "", err
+	}
+	if id.Cluster != "" {
+		return "", fmt.Errorf("%s already holds the data of cluster %s, and was left as it is; start it with incrd serve, "+
+			"or give --data a new folder", dir, id.Cluster)
+	}
+	id.Founders = []peer.Member{{ID: id.Node}}
+	id.Cluster = peer.ClusterID(id.Founders)
+	if err = f.createLog(id.Node); err == nil {
+		err = f.writeIdentity(id)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot write to %s: %w; check the disk and its free space, then run incrd init again", dir, err)
+	}
+	return id.Cluster, nil
+}
+
+// checkEmpty refuses a folder with anything in it. That may be the data folder that was meant.
+func (f *folder) checkEmpty() error {
+	entries, err := os.ReadDir(f.dir)
+	if err != nil {
+		return fmt.Errorf("cannot read the data folder: %w; choose another with --data", err)
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); name != "lost+found" && name != identityFile+".new" {
+			return fmt.Errorf("%s is not empty, for it has %q; give --data a new or empty folder", f.dir, name)
+		}
+	}
+	return nil
+}
+
+// lockFounded locks a folder that belongs to a cluster. It creates and changes nothing,
+// so a folder that it refuses is refused at every start.
+func lockFounded(dir string) (*folder, error) {
+	f, err := lockFolder(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, notFounded(dir)
+	} else if err != nil {
+		return nil, err
+	}
+	var id identity
+	if !f.unused() {
+		id, err = f.identify()
+	}
+	if err == nil && id.Cluster == "" {
+		err = notFounded(dir)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.lock.Close())
+	}
+	return f, nil
+}
+
+// notFounded gives the folder's whole path, since the cause may be the working folder.
+func notFounded(dir string) error {
+	if whole, err := filepath.Abs(dir); err == nil {
+		dir = whole
+	}
+	return fmt.Errorf("%[1]s holds no data, and to start without it could repeat IDs; if this node has run before, check --data and its mount, "+
+		"or run incrd restore if the data is lost; if it is new, run incrd init --data %[1]s once, or give --join to make it a cluster's member", dir)
+}
