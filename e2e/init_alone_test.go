@@ -11,20 +11,26 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
+// listens waits until a node with a new log has begun to serve or has ended, and reports which.
+func listens(t *testing.T, node *testcluster.Node) (listening bool) {
+	t.Helper()
+	testcluster.Eventually(t, "the node to listen or end", func() error {
+		if listening = strings.Contains(node.Log.String(), "msg=listening"); !listening && node.Running() {
+			return errors.New("it does neither")
+		}
+		return nil
+	})
+	return listening
+}
+
 // foundsNothing requires a node without --join to refuse its folder, also when a supervisor tries again.
 func foundsNothing(t *testing.T, node *testcluster.Node) {
 	t.Helper()
 	for range 2 {
 		node.Log = new(testcluster.Log)
-		node.Launch()
-		testcluster.Eventually(t, "the node to listen or end", func() error {
-			if strings.Contains(node.Log.String(), "msg=listening") {
-				t.Fatalf("A NODE WITHOUT DATA SERVES: INCR orders gave %s", do(t, node.Client(), "INCR orders"))
-			} else if node.Running() {
-				return errors.New("it does neither")
-			}
-			return nil
-		})
+		if node.Launch(); listens(t, node) {
+			t.Fatalf("A NODE WITHOUT DATA SERVES: INCR orders gave %s", do(t, node.Client(), "INCR orders"))
+		}
 		endsRefusing(t, node, "incrd init --data "+node.Dir, "incrd restore", "--join")
 	}
 }

@@ -42,7 +42,7 @@ type Flags struct {
 	credentials.Flags `embed:""`
 	OldPasswordFile   string `help:"File with a second password, for a rotation; may be empty." placeholder:"FILE"`
 	AllowAnonymous    bool   `help:"Serve other hosts even without a password."`
-	PeerSecretFile    string `help:"File with a secret that all members share." placeholder:"FILE"`
+	PeerSecretFile    string `help:"File with a secret that all members share. With --join, a password needs this or peer certificates." placeholder:"FILE"`
 	OldPeerSecretFile string `help:"File with a second secret that is accepted, for a rotation; may be empty." placeholder:"FILE"`
 	PeerTLSCert       string `name:"peer-tls-cert" help:"PEM certificate for the peer port." placeholder:"FILE"`
 	PeerTLSKey        string `name:"peer-tls-key" help:"PEM key of that certificate." placeholder:"FILE"`

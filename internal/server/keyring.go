@@ -78,6 +78,24 @@ func (k *keyring) readPeerCertificates(f *Flags) (err error) {
 	return nil
 }
 
+// checkPeerPortGuarded refuses a peer port that would be a way around what clients must show.
+// Loopback is no excuse: a password there is meant to keep out the host's other users.
+func (k *keyring) checkPeerPortGuarded() error {
+	var credential string
+	switch {
+	case k.peerTLS != nil:
+		return nil
+	case k.passwords != nil:
+		credential = "the password"
+	case k.clientTLS != nil && k.clientTLS.ClientCAs != nil:
+		credential = "a client certificate"
+	default:
+		return nil
+	}
+	return fmt.Errorf("anyone could join through the peer port, and have full control without %s; give every member the same "+
+		"--peer-secret-file, made with openssl rand -hex 32, or the --peer-tls flags, and restart them all", credential)
+}
+
 // checkSuccessor refuses a change that would cut the node off from the other members.
 // Open connections would hide that until the next election.
 func (k *keyring) checkSuccessor(next *keyring, peerHost string) error {

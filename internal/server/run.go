@@ -31,6 +31,9 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	paceCollector()
 	log := f.logger(logTo)
 	first, err := f.readKeyring()
+	if err == nil && len(f.Join) > 0 {
+		err = first.checkPeerPortGuarded()
+	}
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ type Node struct {
 
 // Options are the settings that a cluster's nodes share.
 type Options struct {
+	// Password also gives a member a peer secret, unless Flags name one or peer certificates.
 	Password string
 	// Flags are added to incrd serve, and Env to its environment.
 	Flags, Env []string
@@ -70,7 +71,24 @@ func (n *Node) Args() []string {
 	if n.Standby {
 		args = append(args, "--standby")
 	}
+	if n.Password != "" && len(n.Join) > 0 && !slices.ContainsFunc(n.Flags, guardsPeerPort) {
+		args = append(args, "--peer-secret-file", n.peerSecretFile())
+	}
 	return slices.Concat(args, n.Flags)
+}
+
+func guardsPeerPort(flag string) bool {
+	return strings.HasPrefix(flag, "--peer-secret-file") || strings.HasPrefix(flag, "--peer-tls-")
+}
+
+// peerSecretFile writes the secret that all members with a password share.
+func (n *Node) peerSecretFile() string {
+	n.t.Helper()
+	path := filepath.Join(n.t.TempDir(), "peer-secret")
+	if err := os.WriteFile(path, []byte("the test cluster's peer secret"), 0o600); err != nil {
+		n.t.Fatalf("%v", err)
+	}
+	return path
 }
 
 // Launch starts a process without waiting for it. A node that stands alone is
