@@ -43,6 +43,7 @@ func webRequest(node *testcluster.Node, line string, headers ...string) (webRepl
 		name, value, _ := strings.Cut(header, ": ")
 		req.Header.Set(name, value)
 	}
+	req.Host = req.Header.Get("Host") // if it is empty, the address serves
 	reply, err := webClient.Do(req)
 	if err != nil {
 		return webReply{}, err

@@ -30,10 +30,11 @@ type Flags struct {
 	PeerAdvertise string   `help:"Address at which peers reach this node, if not --peer-listen." placeholder:"ADDR"`
 	Standby       bool     `help:"Join as a member that has the log and forwards requests, and never votes."`
 
-	Sentinel   string `help:"Address for Sentinel discovery." placeholder:"ADDR"`
-	MasterName string `default:"incrd" help:"The cluster's name in Sentinel."`
-	HTTP       string `name:"http" help:"Address for the status page, metrics, health checks and Leaf and Tinyid routes." placeholder:"ADDR"`
-	OpenLeaf   bool   `help:"Serve Leaf's routes without the password or a token."`
+	Sentinel   string   `help:"Address for Sentinel discovery." placeholder:"ADDR"`
+	MasterName string   `default:"incrd" help:"The cluster's name in Sentinel."`
+	HTTP       string   `name:"http" help:"Address for the status page, metrics, health checks and Leaf and Tinyid routes." placeholder:"ADDR"`
+	HTTPHost   []string `name:"http-host" help:"More DNS names under which the HTTP port serves callers that have no password or token." placeholder:"NAME"`
+	OpenLeaf   bool     `help:"Serve Leaf's routes without the password or a token."`
 
 	BackupTo    string        `help:"Folder, or s3://BUCKET/PREFIX, to which the leader writes backups." placeholder:"DIR|URL"`
 	BackupEvery time.Duration `default:"1h" help:"Time between scheduled backups."`
@@ -60,6 +61,8 @@ type Flags struct {
 // plainName keeps names safe to show in INFO, tables and Sentinel's messages.
 var plainName = regexp.MustCompile(`^[\pL\pN._:@-]{1,128}$`)
 
+var dnsName = regexp.MustCompile(`^[\w.-]{1,254}$`)
+
 // check validates the flags that name no file, and fills in the name.
 func (f *Flags) check() error {
 	if f.Name == "" {
@@ -84,6 +87,11 @@ func (f *Flags) check() error {
 		return errors.New("--snapshot-entries must be 1 or more")
 	case fsm.Version(f.MaxFormat) > fsm.Newest():
 		return fmt.Errorf("--max-format must be from 1 to %d, the newest that this release reads", fsm.Newest())
+	}
+	for i := range f.HTTPHost {
+		if f.HTTPHost[i] = strings.TrimSpace(f.HTTPHost[i]); !dnsName.MatchString(f.HTTPHost[i]) {
+			return fmt.Errorf("--http-host %q is not a DNS name; give a whole one without a port, such as ids.example.com", f.HTTPHost[i])
+		}
 	}
 	for i := range f.Join {
 		f.Join[i] = strings.TrimSpace(f.Join[i])

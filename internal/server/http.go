@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"os"
+	"slices"
 
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/web"
@@ -14,7 +16,7 @@ import (
 // abort ends it at once, for a start that fails.
 func startHTTP(listener net.Listener, f *Flags, caps budget, keys *liveKeys, version string, log *slog.Logger) (site *web.Server, abort func()) {
 	site = web.New(web.Config{
-		Access: credentials.Access{Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous}, OpenLeaf: f.OpenLeaf,
+		Access: credentials.Access{Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous}, OpenLeaf: f.OpenLeaf, Hosts: f.ownNames(),
 		MaxClients: caps.http, MaxSurplus: caps.refusals, TLS: keys.clientTLS, Version: version, Log: log,
 	})
 	if listener != nil {
@@ -25,4 +27,18 @@ func startHTTP(listener net.Listener, f *Flags, caps budget, keys *liveKeys, ver
 		end()
 		site.Shutdown(ended)
 	}
+}
+
+// ownNames lists the names by which the operator has said that this node is known.
+func (f *Flags) ownNames() []string {
+	names := slices.Clone(f.HTTPHost)
+	if name, err := os.Hostname(); err == nil {
+		names = append(names, name)
+	}
+	for _, addr := range []string{f.HTTP, f.Listen, f.Advertise, f.PeerListen, f.PeerAdvertise} {
+		if name, _, err := net.SplitHostPort(addr); err == nil {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// refusesHost reports whether a request comes from another host to a node that
+// refusesRemote reports whether a request comes from another host to a node that
 // serves only its own.
-func (s *Server) refusesHost(r *http.Request) bool {
+func (s *Server) refusesRemote(r *http.Request) bool {
 	if !s.cfg.Access.LoopbackOnly() {
 		return false
 	}
@@ -29,7 +29,7 @@ func secretOf(r *http.Request) string {
 
 // hasFullAccess reports whether a request has the password, or needs none.
 func (s *Server) hasFullAccess(r *http.Request) bool {
-	return s.cfg.Access.Open() || s.cfg.Access.IsPassword([]byte(secretOf(r)))
+	return s.cfg.Access.Open() && s.trustsHost(r) || s.cfg.Access.IsPassword([]byte(secretOf(r)))
 }
 
 // challenge makes a browser ask for the password. A stranger does not keep its connection.
@@ -46,6 +46,8 @@ func (s *Server) forOperators(next http.Handler) http.Handler {
 		switch {
 		case s.hasFullAccess(r):
 			next.ServeHTTP(w, r)
+		case s.cfg.Access.Open():
+			refuseHost(w, r)
 		case r.Header.Get("X-Requested-With") != "" && secretOf(r) != "":
 			// The poll of an open page. After a 401, the browser would hold this or the next one up behind a prompt.
 			w.Header().Set("Connection", "close")

@@ -35,12 +35,14 @@ func (b *backend) forLeaf(handle leafHandler) http.HandlerFunc {
 			// A HEAD would spend an ID that nobody sees.
 			w.Header().Set("Allow", "GET, POST")
 			http.Error(w, "use GET or POST", http.StatusMethodNotAllowed)
-		case b.cfg.OpenLeaf || b.hasFullAccess(r):
+		case b.cfg.OpenLeaf && b.trustsHost(r) || b.hasFullAccess(r):
 			handle(w, r, "")
-		case token == "":
-			challenge(w, leafChallenge)
-		default:
+		case token != "":
 			handle(w, r, fsm.HashToken([]byte(token)))
+		case b.cfg.OpenLeaf || b.cfg.Access.Open():
+			refuseHost(w, r)
+		default:
+			challenge(w, leafChallenge)
 		}
 	}
 }

@@ -35,7 +35,9 @@ const (
 type Config struct {
 	Access credentials.Access
 	// OpenLeaf serves Leaf's routes without the password or a token.
-	OpenLeaf   bool
+	OpenLeaf bool
+	// Hosts are the node's DNS names, under which it serves requests that have no credential.
+	Hosts      []string
 	MaxClients int
 	// MaxSurplus is how many connections beyond MaxClients get one reply: a health
 	// check, so that a busy node is not taken for dead, or the reason for a refusal.
@@ -134,7 +136,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		writeHealth(w, nil)
 	case r.URL.Path == "/readyz":
 		serveReadiness(w, r, b)
-	case s.refusesHost(r):
+	case s.refusesRemote(r):
 		http.Error(w, credentials.LoopbackOnlyReason, http.StatusForbidden)
 	case isSurplus(r):
 		http.Error(w, "max number of clients reached; raise --max-clients, or the limit on open files", http.StatusServiceUnavailable)

@@ -1,0 +1,45 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// privateDomains are those in which nobody can register a public name. Kubernetes' Services end in svc or local.
+var privateDomains = []string{".internal", ".local", ".home.arpa", ".svc"}
+
+// trustsHost reports whether a request may be served without a credential, as far as its Host goes.
+//
+// A web page can point its own DNS name at the node. The browser then lets it read the
+// replies, but still sends that name as the Host. So the name must be one that no stranger controls.
+func (s *Server) trustsHost(r *http.Request) bool {
+	name := hostName(r)
+	_, notIP := netip.ParseAddr(name)
+	switch {
+	case r.TLS != nil: // a browser has checked the name against the node's certificate
+		return true
+	case notIP == nil, name == "", name == "localhost", strings.HasSuffix(name, ".localhost"):
+		return true
+	case slices.ContainsFunc(s.cfg.Hosts, func(own string) bool { return canonicalName(own) == name }):
+		return true
+	case s.cfg.Access.LoopbackOnly(): // others on the network can answer for private names
+		return false
+	default:
+		return !strings.Contains(name, ".") || slices.ContainsFunc(privateDomains, func(domain string) bool { return strings.HasSuffix(name, domain) })
+	}
+}
+
+func hostName(r *http.Request) string { return canonicalName((&url.URL{Host: r.Host}).Hostname()) }
+
+func canonicalName(name string) string { return strings.TrimSuffix(strings.ToLower(name), ".") }
+
+// refuseHost answers a request whose Host is not trusted. A stranger does not keep its connection.
+func refuseHost(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Connection", "close")
+	http.Error(w, fmt.Sprintf("incrd does not know the name %q, so it could be a web page's that points here; "+
+		"call the node by its IP address or, if the name is yours, start incrd with it in --http-host", hostName(r)), http.StatusForbidden)
+}
