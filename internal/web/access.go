@@ -57,15 +57,3 @@ func (s *Server) forOperators(next http.Handler) http.Handler {
 		}
 	})
 }
-
-// notFromOtherSites keeps a web page from spending IDs through a visitor's
-// browser, which may be on the node's host or remember its password.
-func notFromOtherSites(next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Sec-Fetch-Site") == "cross-site" {
-			http.Error(w, "pages of other sites may not take IDs", http.StatusForbidden)
-			return
-		}
-		next(w, r)
-	}
-}

@@ -24,17 +24,13 @@ func (b *backend) routeLeaf() {
 		"/api/snowflake/get/{key}": b.leafSnowflake,
 		"/decodeSnowflakeId":       b.leafDecode,
 	} {
-		b.routeAsSpring(path, b.forLeaf(handle))
+		b.routeAsSpring(path, []string{http.MethodGet, http.MethodPost}, b.forLeaf(handle))
 	}
 }
 
 func (b *backend) forLeaf(handle leafHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch token := cmp.Or(secretOf(r), r.URL.Query().Get("token")); {
-		case r.Method != http.MethodGet && r.Method != http.MethodPost:
-			// A HEAD would spend an ID that nobody sees.
-			w.Header().Set("Allow", "GET, POST")
-			http.Error(w, "use GET or POST", http.StatusMethodNotAllowed)
 		case b.cfg.OpenLeaf && b.trustsHost(r) || b.hasFullAccess(r):
 			handle(w, r, "")
 		case token != "":

@@ -106,9 +106,10 @@ func (s *Server) Attach(sources Sources) {
 
 // routeAsSpring serves a path with and without a trailing slash. Leaf's callers
 // add one to a key with dots, whose end Spring would otherwise take for a file extension.
-func (b *backend) routeAsSpring(path string, handle http.HandlerFunc) {
-	b.routes.Handle(path, notFromOtherSites(handle))
-	b.routes.Handle(path+"/{$}", notFromOtherSites(handle))
+func (b *backend) routeAsSpring(path string, methods []string, handle http.HandlerFunc) {
+	handle = onlyIfSeen(methods, handle)
+	b.routes.Handle(path, handle)
+	b.routes.Handle(path+"/{$}", handle)
 }
 
 // Shutdown answers the requests that have been read, and closes all

@@ -14,6 +14,9 @@ import (
 // defaultSegment is the number of IDs in a segment of a key without a STEP.
 const defaultSegment = 10_000
 
+// tinyMethods are those whose callers read the reply.
+var tinyMethods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+
 // Tinyid's codes. Its HTTP status is 200 for all of them.
 const (
 	tinyOK       = 200
@@ -47,7 +50,7 @@ func (b *backend) routeTinyid() {
 		"nextSegmentId":       tinyRoute(b.takeSegment, writeSegmentJSON, writeTinyError),
 		"nextSegmentIdSimple": tinyRoute(b.takeSegment, writeSegmentText, writeNothing),
 	} {
-		b.routeAsSpring("/tinyid/id/"+name, handle)
+		b.routeAsSpring("/tinyid/id/"+name, tinyMethods, handle)
 	}
 }
 
