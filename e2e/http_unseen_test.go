@@ -54,3 +54,15 @@ func TestHTTPSpendsNoIDThatNobodySees(t *testing.T) {
 		}
 	}
 }
+
+func TestRefusedTinyidSegmentSpendsNothing(t *testing.T) {
+	t.Parallel()
+	node := testcluster.Alone(t, testcluster.Options{})
+	configure(t, node.Client(), "SEQ.RULE SET odd INCREMENT 2 OFFSET 1", "SET odd -7", "SEQ.TOKEN ADD tok odd")
+	mentions(t, webBody(t, node, "GET /tinyid/id/nextSegmentId?token=tok&bizType=odd", http.StatusOK), `"code":6`, "raised to 0")
+	if value := do(t, node.Client(), "GET odd"); value != "-7" {
+		t.Fatalf("AN ID WAS SPENT UNSEEN: the key is at %s", value)
+	}
+	expect(t, node.Client(), "INCRBY odd 3", "-1")
+	expectWeb(t, node, "GET /tinyid/id/nextSegmentIdSimple?token=tok&bizType=odd", "0,3999,19999,2,1")
+}

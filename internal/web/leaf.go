@@ -55,7 +55,7 @@ func (b *backend) leafFailure(w http.ResponseWriter, token fsm.TokenHash, err er
 }
 
 func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
-	res, err := b.issue(token, fsm.IncrOp([]byte(r.PathValue("key")), 1).With(fsm.IfPresent))
+	res, err := b.takeNumbers(token, fsm.IncrOp([]byte(r.PathValue("key")), 1), checkUncoded)
 	if err != nil {
 		b.leafFailure(w, token, err)
 		return
@@ -70,7 +70,7 @@ func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token fs
 		b.leafFailure(w, token, issuer.ErrDenied)
 		return
 	}
-	res, err := b.issue("", fsm.SnowflakeOp([]byte(fsm.DefaultGenerator), 1))
+	res, err := b.Issuer.One("", fsm.SnowflakeOp([]byte(fsm.DefaultGenerator), 1))
 	if err != nil {
 		b.leafFailure(w, token, err)
 		return

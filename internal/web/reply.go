@@ -17,14 +17,6 @@ const (
 
 var errLongKey = fsm.Refuse(fsm.OverLimit, fmt.Sprintf("the key is longer than the limit of %d bytes", fsm.MaxKeyBytes))
 
-// issue runs one operation for a client.
-func (b *backend) issue(token fsm.TokenHash, op fsm.Op) (fsm.Result, error) {
-	if len(op.Key) > fsm.MaxKeyBytes {
-		return fsm.Result{}, errLongKey
-	}
-	return b.Issuer.One(token, op)
-}
-
 // beginReply gives the client its full time to read. With a long election
 // timeout, the wait for a leader may have used that up.
 func beginReply(w http.ResponseWriter, contentType string) {
