@@ -37,6 +37,10 @@ func (c *backupCommand) toStandardOutput(ctx context.Context) error {
 	if isatty.IsTerminal(os.Stdout.Fd()) {
 		return errors.New("standard output is a terminal; pipe the backup on, or name a file")
 	}
+	if err := makePrivate(os.Stdout); err != nil {
+		return fmt.Errorf("a backup holds secrets, and the file on standard output cannot be made private: %w; "+
+			"redirect to a file of your own, on a file system with permissions", err)
+	}
 	// A write to a reader that has stalled would not notice.
 	defer context.AfterFunc(ctx, func() { server.Exit(errors.New("interrupted; the output is not a whole backup")) })()
 	passed, passing := io.Pipe()
