@@ -15,8 +15,12 @@ func TestHTTPNeverShowsTheNumberBehindACode(t *testing.T) {
 	configure(t, client, "SEQ.TOKEN ADD tok *", "SEQ.TOKEN ADD other other")
 	for _, mode := range []string{"ordered", "gapless", "local"} {
 		configure(t, client, "SEQ.RULE SET "+mode+" MODE "+mode+" FORMAT {code:8}")
-		for range 3 { // then the key has a range, if its mode allows one
-			do(t, client, "SEQ.NEXT "+mode)
+		do(t, client, "SEQ.NEXT "+mode)
+		for range 2 { // then the key has a range, if its mode allows one
+			do(t, client, "INCR "+mode)
+		}
+		if reply, _ := webRequest(node, "GET /api/segment/get/"+mode); reply.status == http.StatusOK {
+			t.Fatalf("THE NUMBER BEHIND A CODE WAS SHOWN: %s of %s", reply.body, mode)
 		}
 		query := "?token=tok&bizType=" + mode
 		mentions(t, webBody(t, node, "GET /api/segment/get/"+mode, http.StatusInternalServerError), "{code}", "SEQ.NEXT "+mode)

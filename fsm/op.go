@@ -9,7 +9,7 @@ import (
 )
 
 // Flags modify an operation. The bits are part of the log format.
-type Flags uint16
+type Flags uint32
 
 // The flags.
 const (
@@ -29,6 +29,7 @@ const (
 	Cascade                       // OpRuleSet also changes the rules that its pattern covers
 	ReadOnly                      // OpScript may change no counter
 	AfterRead                     // an earlier step of the same transaction or script may have found the key missing
+	Undisguised                   // the caller can show only plain numbers, so a key with a {code} is refused
 )
 
 // MaxKeyBytes bounds keys, patterns, names and request IDs.
@@ -81,7 +82,7 @@ func addSaturating(a, b int64) int64 {
 const longForm = 0x80
 
 // databaseShift puts the database above the flags, where the release of format 2 ignores it.
-const databaseShift = 16
+const databaseShift = 24
 
 // sameOp, in place of an operation, repeats the one before it, as a pipeline often does.
 const sameOp = 0
@@ -129,7 +130,7 @@ func ReadOps(r *codec.Reader, ops []Op) []Op {
 		op := &ops[len(ops)-1]
 		if head&longForm != 0 {
 			flags := r.Uint()
-			op.Flags, op.Database = Flags(flags), uint8(flags>>databaseShift)%Databases
+			op.Flags, op.Database = Flags(flags%(1<<databaseShift)), uint8(flags>>databaseShift)%Databases
 			op.M, op.K, op.Arg = r.Int(), r.Int(), r.Bytes()
 		}
 		op.Key, op.N = r.Bytes(), r.Int()

@@ -55,8 +55,11 @@ func (c *counter) refuseToCreate() Result {
 	return refusal(NotCreated, fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", Quote(c.key)))
 }
 
-// admit gives a missing counter its first value, or refuses to create it.
+// admit lets an operation take IDs from a counter, and gives a missing one its first value, or refuses.
 func (t *txn) admit(op *Op, c *counter) (Result, bool) {
+	if t.format >= Format3 && c.rule.Hides(op) {
+		return refusal(WrongCommand, fmt.Sprintf("%[1]s has a {code} FORMAT, whose numbers this route would reveal; take its IDs with SEQ.NEXT %[1]s", Quote(c.key))), false
+	}
 	if c.exists {
 		return Result{}, true
 	}

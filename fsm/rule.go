@@ -131,6 +131,9 @@ func (r *Rule) Cached() bool {
 // Exact reports whether the rule's keys must never skip a number. A tally that did would count what has not happened.
 func (r *Rule) Exact() bool { return r.Mode == Gapless || r.tally }
 
+// Hides reports whether an operation would show a number that the rule's {code} is there to hide.
+func (r *Rule) Hides(op *Op) bool { return op.Has(Undisguised) && r.template.Coded() }
+
 // Gapless reports whether the rule's keys are IDs of which each must be accounted for.
 func (r *Rule) Gapless() bool { return r.Mode == Gapless && !r.tally }
 

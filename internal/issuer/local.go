@@ -16,11 +16,11 @@ func (is *Issuer) servesLocally(token fsm.TokenHash, ops []fsm.Op, i int) *local
 		return nil
 	}
 	k := is.findLocal(op.Key)
-	if k == nil || op.Database == 0 || is.node.Store().State().Format < fsm.Format3 {
+	if k == nil || op.Database == 0 && !op.Has(fsm.Undisguised) || is.node.Store().State().Format < fsm.Format3 {
 		return k
 	}
-	// The leader refuses another database, or gives the key to this one.
-	if info := k.info.Load(); info == nil || info.Database != op.Database {
+	// The leader refuses what it must, or gives the key to the operation's database.
+	if info := k.info.Load(); info == nil || op.Database != 0 && info.Database != op.Database || info.Rule.Hides(op) {
 		return nil
 	}
 	return k

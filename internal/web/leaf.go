@@ -55,7 +55,7 @@ func (b *backend) leafFailure(w http.ResponseWriter, token fsm.TokenHash, err er
 }
 
 func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
-	res, err := b.takeNumbers(token, fsm.IncrOp([]byte(r.PathValue("key")), 1), checkUncoded)
+	res, err := b.takeNumbers(token, fsm.IncrOp([]byte(r.PathValue("key")), 1))
 	if err != nil {
 		b.leafFailure(w, token, err)
 		return

@@ -40,8 +40,6 @@ type Cluster interface {
 	StatusWithin(limit time.Duration) raftnode.Status
 	View() *raftnode.View
 	Now() raftnode.Instant
-	// Epoch is the highest of the store's that this node has heard of.
-	Epoch() int64
 }
 
 // Store is this node's copy of the store. It needs no leader, and may lag.
@@ -50,7 +48,6 @@ type Store interface {
 	State() fsm.State
 	Generator(name []byte) (fsm.Generator, bool)
 	Generators() []fsm.Generator
-	Rule(key []byte) *fsm.Rule
 	Rules() []*fsm.Rule
 	LastChange() uint64
 	Profile(key []byte, value int64) fsm.Profile

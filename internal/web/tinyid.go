@@ -85,26 +85,31 @@ func (b *backend) takeBatch(r *http.Request, token fsm.TokenHash, key []byte) (b
 		}
 	}
 	count = min(count, issuer.MaxCount)
-	res, err := b.takeNumbers(token, fsm.IncrOp(key, count), checkUncoded)
+	res, err := b.takeNumbers(token, fsm.IncrOp(key, count))
 	issue := res.Issue()
 	return batch{last: issue.Last, count: count, step: issue.Step}, err
 }
 
-func checkSegmentable(key []byte, counter *issuer.Description) error {
-	if first, _ := counter.Rule.Following(counter.Value); first < 0 && counter.Rule.Increment > 1 {
-		// Java's remainder of a negative number is negative, so the client would pick other IDs.
-		return errors.New("a counter with an INCREMENT must be raised to 0 before it serves segments")
-	}
-	return checkUncoded(key, counter)
-}
+// errNegativeSegment is because Java's remainder of a negative number is negative, so the client would pick other IDs.
+var errNegativeSegment = errors.New("a counter with an INCREMENT must be raised to 0 before it serves segments")
 
 func (b *backend) takeSegment(_ *http.Request, token fsm.TokenHash, key []byte) (segment, error) {
-	res, err := b.takeNumbers(token, fsm.RangeOp(key, defaultSegment, 1).With(fsm.RuleSized), checkSegmentable)
+	// This look spares a refused segment's IDs. The loan itself decides.
+	if res, _ := b.takeNumbers(token, fsm.Op{Kind: fsm.OpInfo, Key: key}); res.Code == fsm.OK {
+		counter := issuer.Describe(&res)
+		if first, _ := counter.Rule.Following(counter.Value); first < 0 && counter.Rule.Increment > 1 {
+			return segment{}, errNegativeSegment
+		}
+	}
+	res, err := b.takeNumbers(token, fsm.RangeOp(key, defaultSegment, 1).With(fsm.RuleSized))
 	if err != nil {
 		return segment{}, err
 	}
 	loan := res.Loan()
 	first, last, delta := loan.First, loan.Last, loan.Step
+	if first < 0 && delta > 1 {
+		return segment{}, errNegativeSegment
+	}
 	current := first - 1
 	return segment{
 		Current: current, Loading: current + int64(uint64(last-current)/5), Max: last, Delta: delta, Remainder: first % delta,

@@ -84,7 +84,7 @@ func (c *Cache) take(k counter, n int64) bool {
 }
 
 func (c *Cache) issue(k counter, op *fsm.Op, res *fsm.Result) Answer {
-	if op.Has(fsm.Once) || !c.take(k, op.IDs()) {
+	if op.Has(fsm.Once) || k.rule.Hides(op) || !c.take(k, op.IDs()) {
 		return NeedsLog
 	}
 	if op.Kind == fsm.OpNext {

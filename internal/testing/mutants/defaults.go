@@ -25,7 +25,7 @@ func defaultMutants() []Mutant {
 		inStore("database-store", "fsm/txn.go", "!t.latest.reachedBy(op)", "false", "TestAKeyBelongsToTheFirstDatabaseThatWritesIt", "as database"),
 		inFrontEnd("database-cache", "internal/issuer/cache/counter.go", "|| c.sharedKeys ||", "|| true ||", databases, "database"),
 		{
-			"database-local", []edit{{"internal/issuer/local.go", "info == nil || info.Database != op.Database", "info == nil"}},
+			"database-local", []edit{{"internal/issuer/local.go", " && info.Database != op.Database", " && false"}},
 			issuer, "TestANodesOwnRangeServesOnlyTheDatabaseOfItsKey", "another database got",
 		},
 

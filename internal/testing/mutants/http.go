@@ -3,7 +3,7 @@ package mutants
 // httpMutants spend IDs that nobody sees, or show the number behind a code.
 func httpMutants() []Mutant {
 	const (
-		unseen, issue     = "internal/web/unseen.go", "internal/web/issue.go"
+		unseen, warm      = "internal/web/unseen.go", "TestHTTPNeverShowsTheNumberBehindACode"
 		requests, lagging = "TestHTTPSpendsNoIDThatNobodySees", "TestLaggingFollowerShowsNoNumberBehindACode"
 		spent, shown      = "AN ID WAS SPENT UNSEEN", "THE NUMBER BEHIND A CODE WAS SHOWN"
 	)
@@ -12,11 +12,8 @@ func httpMutants() []Mutant {
 		{"unseen-site", []edit{{unseen, "case fromAnotherSite(r):", "case false:"}}, endToEnd, requests, spent},
 		{"unseen-prefetch", []edit{{unseen, "case speculative(r), ", "case "}}, endToEnd, requests, spent},
 		{"unseen-element", []edit{{unseen, ", forAnElement(r):", ":"}}, endToEnd, requests, spent},
-		{"unseen-refusal", []edit{{issue, "b.Issuer.Do(token, []fsm.Op{describe}, results[:1])", ""}}, scenarios, lagging, spent},
-		{"code-lagging-local", []edit{{issue, " && info.Epoch >= b.Cluster.Epoch()", ""}}, scenarios, lagging, shown},
-		{
-			"code-in-between", []edit{{issue, "op.With(fsm.Joined)}, results)", "op.With(fsm.Joined)}, results); results[0] = fsm.Result{}"}},
-			scenarios, "TestCodeThatIsSetDuringARequestShowsNoNumber", shown,
-		},
+		{"code-store", []edit{{"fsm/origin.go", "t.format >= Format3 && c.rule.Hides(op)", "false"}}, scenarios, lagging, shown},
+		{"code-cache", []edit{{"internal/issuer/cache/counter.go", " || k.rule.Hides(op)", ""}}, endToEnd, warm, shown},
+		{"code-local", []edit{{"internal/issuer/local.go", " || info.Rule.Hides(op)", ""}}, endToEnd, warm, shown},
 	}
 }
