@@ -117,18 +117,16 @@ func loseEveryVoter(t *testing.T, behind bool) {
 	}
 	first, join := c.Nodes[0], c.Nodes[0].Join
 	first.Wipe()
-	mentions(t, testcluster.MustCLI(t, append(restoreArgs(standby.Dir, first.Dir), "--hold", "invoice:*")...),
-		"Held and paused: invoice:audited, invoice:dated", "incrd import", "redis-cli SEQ.RULE SET 'invoice:*' PAUSED no CASCADE")
+	mentions(t, testcluster.MustCLI(t, restoreArgs(standby.Dir, first.Dir)...), "Held: invoice:audited, invoice:dated", "incrd import")
 	first.Join = nil
 	client := first.Start().Client()
 	lastNumbers := "key,value\n"
 	for _, book := range books {
-		mentions(t, do(t, client, "SEQ.NEXT "+book.key), "is paused")
+		mentions(t, do(t, client, "SEQ.NEXT "+book.key), "is held since a restore", "SEQ.RAISE "+book.key)
 		ids := book.written()
 		lastNumbers += book.key + "," + serialNumber(ids[len(ids)-1]) + "\n"
 	}
 	mustImport(t, first, writeExport(t, lastNumbers))
-	expect(t, client, "SEQ.RULE SET invoice:* PAUSED no CASCADE", "OK")
 
 	first.Stop()
 	first.Join = join
@@ -161,27 +159,6 @@ func loseEveryVoter(t *testing.T, behind bool) {
 	}
 }
 
-func TestAHeldKeyTakesNoNumberFromAnUncommittedEntry(t *testing.T) {
-	t.Parallel()
-	c := testcluster.Start(t, 2, unhurried)
-	leader := c.Leader()
-	client := leader.Client()
-	expect(t, client, "SEQ.RULE SET invoice MODE gapless", "OK")
-	expect(t, client, "SEQ.NEXT invoice", "1")
-	// The leader stores the entry before it can know that it has no majority.
-	c.Others(leader)[0].Kill()
-	if reply := do(t, client, "SEQ.NEXT invoice"); reply == "2" {
-		t.Fatal("one voter of two has issued a number")
-	}
-	leader.Kill()
-
-	node := testcluster.NewNode(t, "restored", testcluster.Options{})
-	testcluster.MustCLI(t, append(restoreArgs(leader.Dir, node.Dir), "--hold", "invoice")...)
-	client = node.Start().Client()
-	expect(t, client, "SEQ.RULE SET invoice PAUSED no", "OK")
-	expect(t, client, "SEQ.NEXT invoice", "2")
-}
-
 func TestRestoreNamesTheKeysThatNeedAnOperator(t *testing.T) {
 	t.Parallel()
 	old := testcluster.Alone(t, testcluster.Options{})
@@ -204,10 +181,10 @@ func TestRestoreNamesTheKeysThatNeedAnOperator(t *testing.T) {
 
 	node := testcluster.NewNode(t, "restored", testcluster.Options{})
 	failsInOneLine(t, holding(node.Dir, ""), "--hold is empty")
-	failsInOneLine(t, holding(node.Dir, "org:long-name:*"), "cannot hold")
+	failsInOneLine(t, holding(node.Dir, "org:*:*"), "cannot hold")
 	mentions(t, testcluster.MustCLI(t, holding(t.TempDir(), "typo:*")...), "no key of the copy matches --hold")
 	mentions(t, testcluster.MustCLI(t, holding(node.Dir, "a,b", "it's")...),
-		"past their MAX, so they issue nothing: small:00, ", "small:19 and 3 more", "Held and paused: a,b, ", `SET 'it'\''s' PAUSED no`)
+		"past their MAX, so they issue nothing: small:00, ", "small:19 and 3 more", "Held: a,b, ")
 	expect(t, node.Start().Client(), "MGET a,b it's orders", fmt.Sprintf("[7 8 %d]", restoreSkip+9))
 }
 

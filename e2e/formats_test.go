@@ -44,9 +44,9 @@ func TestEveryPathGivesTheSameCodes(t *testing.T) {
 		}
 	}
 	play(t, admin, `
-		SEQ.DECODE ordered:a a-000 => ERR the ID does not have the shape of the FORMAT of ordered:a, which is {key}-{code:7}{check}
-		SEQ.DECODE ordered:a a-00000001 => ERR the ID's check symbol is wrong*
-		SEQ.RULE SET short SECRET 0102 => ERR SECRET must be 32, 48 or 64 hex digits*`)
+		SEQ.DECODE ordered:a a-000 => REFUSED the ID does not have the shape of the FORMAT of ordered:a, which is {key}-{code:7}{check}
+		SEQ.DECODE ordered:a a-00000001 => REFUSED the ID's check symbol is wrong*
+		SEQ.RULE SET short SECRET 0102 => REFUSED SECRET must be 32, 48 or 64 hex digits*`)
 	for _, text := range []string{do(t, admin, "SEQ.RULE LIST"), do(t, admin, "SLOWLOG GET -1"), cluster.Leader().Log.String()} {
 		if strings.Contains(text, codeSecret) || strings.Contains(text, "\x01\x02\x03\x04") {
 			t.Errorf("the secret is in %q", text)
@@ -58,7 +58,7 @@ func TestANewFormatAndAPauseReachEveryNodesRange(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Start(t, 3, steadyLeader)
 	for _, step := range [][2]string{
-		{"MODE local FORMAT A{n}", "A*"}, {"FORMAT B{n:9}", "B0*"}, {"PAUSED yes", "ERR event is paused*"}, {"PAUSED no", "B0*"},
+		{"MODE local FORMAT A{n}", "A*"}, {"FORMAT B{n:9}", "B0*"}, {"PAUSED yes", "REFUSED event is paused*"}, {"PAUSED no", "B0*"},
 	} {
 		expect(t, cluster.Follower().Client(), "SEQ.RULE SET event "+step[0], "OK")
 		for _, node := range cluster.Nodes {
@@ -72,17 +72,17 @@ func TestANumberThatNearsItsWidthIsWarnedOf(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	play(t, client, `
-		SEQ.RULE SET * FORMAT 1{n:3} => OK
+		SEQ.RULE SET * FORMAT A{n:3} => OK
 		INCRBY roomy 10 => 10
 		INCR roomy => 11
 		SEQ.INFO roomy => map[*value:11 width_exhausted_in_seconds:* width_remaining:988]
 		SEQ.RAISE tight 989 => 989
-		SEQ.NEXT tight => 1990
+		SEQ.NEXT tight => A990
 		SEQ.INFO tight => map[*warning:numbers above 999 outgrow*width_remaining:9]`)
 	node.AwaitLog("outgrows the width of its FORMAT")
 	mentions(t, node.Log.String(), "key=tight")
 	play(t, client, `
-		SEQ.RULE SET tight FORMAT 1{n:6} => OK
-		SEQ.NEXT tight => 1000991
+		SEQ.RULE SET tight FORMAT A{n:6} => OK
+		SEQ.NEXT tight => A000991
 		SEQ.INFO tight => map[*value:991 width_exhausted_in_seconds:* width_remaining:999008]`)
 }

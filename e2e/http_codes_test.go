@@ -25,7 +25,7 @@ func TestHTTPNeverShowsTheNumberBehindACode(t *testing.T) {
 		query := "?token=tok&bizType=" + mode
 		mentions(t, webBody(t, node, "GET /api/segment/get/"+mode, http.StatusInternalServerError), "{code}", "SEQ.NEXT "+mode)
 		for _, route := range []string{"GET /tinyid/id/nextId", "GET /tinyid/id/nextSegmentId"} {
-			mentions(t, webBody(t, node, route+query, http.StatusOK), `{"data":null,"code":6`, "SEQ.NEXT "+mode)
+			mentions(t, webBody(t, node, route+query, http.StatusOK), `{"data":null,"code":6`, "REFUSED "+mode)
 			expectWeb(t, node, route+"Simple"+query, "")
 			mentions(t, webBody(t, node, route+"?token=other&bizType="+mode, http.StatusOK), "token is error")
 		}

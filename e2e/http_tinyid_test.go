@@ -39,7 +39,7 @@ func TestTinyidRoutes(t *testing.T) {
 			expectWeb(t, node, route+"Simple"+query, "")
 		}
 		for _, key := range []string{"typo", "todd", strings.Repeat("t", 1025)} {
-			mentions(t, webBody(t, node, route+"?token=tok&bizType="+key, http.StatusOK), `{"data":null,"code":6,"message":"ERR `)
+			mentions(t, webBody(t, node, route+"?token=tok&bizType="+key, http.StatusOK), `{"data":null,"code":6,"message":"REFUSED `)
 			expectWeb(t, node, route+"Simple?token=tok&bizType="+key, "")
 		}
 	}

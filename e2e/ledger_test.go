@@ -30,13 +30,13 @@ func TestALedgerNamesItsTokensAndKeepsToTheirRights(t *testing.T) {
 		SEQ.TOKEN ADD books-token inv NAME books ACCESS write => OK
 		SEQ.TOKEN ADD nameless inv => OK
 		INCR inv2 => 1
-		SEQ.LEDGER other => ERR other has no ledger*
-		SEQ.LEDGER inv COUNT 1001 => ERR COUNT must be from 1 to 1000*
-		SEQ.LEDGER inv FROM 0 => ERR positions count from 1
+		SEQ.LEDGER other => REFUSED other has no ledger*
+		SEQ.LEDGER inv COUNT 1001 => REFUSED COUNT must be from 1 to 1000*
+		SEQ.LEDGER inv FROM 0 => REFUSED positions count from 1
 		SEQ.LEDGER inv FROM => ERR syntax error`)
 	play(t, as("till-token"), `
 		SEQ.NEXT inv ONCE a => 1
-		INCRBY inv 1001 => ERR*at most 1000*
+		INCRBY inv 1001 => REFUSED*at most 1000*
 		SEQ.LEDGER inv => [map[by:till first:1 id:1 last:1 position:1 reason:<nil> request:a state:issued time:2*Z]]
 		SEQ.VOID inv 1 typo => NOPERM*
 		SEQ.LEDGER inv2 => NOPERM*
@@ -49,7 +49,7 @@ func TestALedgerNamesItsTokensAndKeepsToTheirRights(t *testing.T) {
 		EVAL return(redis.call('SEQ.LOOKUP',KEYS[1],redis.call('INCR',KEYS[1]))[16]) 1 inv => books
 		SEQ.RAISE inv 5 => 5
 		SEQ.LEDGER inv FROM 2 COUNT 2 => [map[by:books first:2 *] map[by:books first:3 id:<nil> last:5 *state:skipped *]]
-		DEL inv => ERR refusing*ledger*`)
+		DEL inv => REFUSED refusing*ledger*`)
 	play(t, as("nameless"), `
 		INCR inv => 6
 		SEQ.LOOKUP inv 6 => map[by:`+fsm.HashToken([]byte("nameless")).ID()+` *`)

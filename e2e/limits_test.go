@@ -35,12 +35,12 @@ func TestLimitsOnRequests(t *testing.T) {
 		most, reply, beyond, refusal string
 		guest, closes                bool
 	}{
-		"key": {most: words("INCR", x(1024), 1), reply: ":1", beyond: words("INCR", x(1025), 1), refusal: "-ERR …1 KiB…"},
+		"key": {most: words("INCR", x(1024), 1), reply: ":1", beyond: words("INCR", x(1025), 1), refusal: "-REFUSED …1 KiB…"},
 		"pattern": {
-			most: words("KEYS", x(1023)+"y", 1), reply: "*[]", beyond: words("KEYS", x(1025), 1), refusal: "-ERR …1 KiB…",
+			most: words("KEYS", x(1023)+"y", 1), reply: "*[]", beyond: words("KEYS", x(1025), 1), refusal: "-REFUSED …1 KiB…",
 		},
 		"request ID": {
-			most: "SEQ.NEXT once ONCE " + x(1024) + "\r\n", reply: `"1"`, beyond: "SEQ.NEXT once ONCE " + x(1025) + "\r\n", refusal: "-ERR …1 KiB…",
+			most: "SEQ.NEXT once ONCE " + x(1024) + "\r\n", reply: `"1"`, beyond: "SEQ.NEXT once ONCE " + x(1025) + "\r\n", refusal: "-REFUSED …1 KiB…",
 		},
 		"argument": {
 			most: words("ECHO", x(64<<10), 1), reply: `"x…"`, beyond: "*2\r\n$4\r\nECHO\r\n$65537\r\n", refusal: "-ERR …64 KiB…", closes: true,
@@ -55,10 +55,10 @@ func TestLimitsOnRequests(t *testing.T) {
 		"arguments": {
 			most: words("EXISTS", "none", 99_999), reply: ":0", beyond: "*100001\r\n", refusal: "-ERR …100000 arguments…", closes: true,
 		},
-		"UUID count":      {most: "UUID COUNT 100000\r\n", reply: `*["…"]`, beyond: "UUID COUNT 100001\r\n", refusal: "-ERR COUNT …100000"},
-		"Snowflake count": {most: "SNOWFLAKE COUNT 100000\r\n", reply: `*["…"]`, beyond: "SNOWFLAKE COUNT 100001\r\n", refusal: "-ERR COUNT …100000"},
+		"UUID count":      {most: "UUID COUNT 100000\r\n", reply: `*["…"]`, beyond: "UUID COUNT 100001\r\n", refusal: "-REFUSED COUNT …100000"},
+		"Snowflake count": {most: "SNOWFLAKE COUNT 100000\r\n", reply: `*["…"]`, beyond: "SNOWFLAKE COUNT 100001\r\n", refusal: "-REFUSED COUNT …100000"},
 		"client name": {
-			most: "CLIENT SETNAME " + x(256) + "\r\n", reply: "+OK", beyond: "CLIENT SETNAME " + x(257) + "\r\n", refusal: "-ERR …256 bytes.",
+			most: "CLIENT SETNAME " + x(256) + "\r\n", reply: "+OK", beyond: "CLIENT SETNAME " + x(257) + "\r\n", refusal: "-REFUSED …256 bytes.",
 		},
 		"before AUTH": {
 			most: "AUTH " + x(16<<10-7) + "\r\n", reply: "-WRONGPASS …", beyond: "AUTH " + x(16<<10-4), refusal: "-ERR …16 KiB…",
@@ -106,7 +106,7 @@ func TestLimitsOnRequests(t *testing.T) {
 				t.Fatalf("at the limit: got %.200s", r)
 			}
 			fill()
-			c.Expect("PING", "-ERR the transaction exceeds the limit of 8 MiB or 100000 arguments…")
+			c.Expect("PING", "-REFUSED the transaction exceeds the limit of 8 MiB or 100000 arguments…")
 			c.Expect("EXEC", "-EXECABORT …")
 		})
 	}
@@ -116,7 +116,7 @@ func TestLimitsOnRequests(t *testing.T) {
 		c.Expect("AUTH secret", "+OK")
 		c.Expect("WATCH a b", "+OK")
 		c.Send(words("WATCH", "c", 99_999))
-		c.ExpectReply("-ERR the watched keys exceed the limit…")
+		c.ExpectReply("-REFUSED the watched keys exceed the limit…")
 		c.Expect("MULTI", "+OK")
 		c.Expect("EXEC", "*-1")
 	})
@@ -124,7 +124,7 @@ func TestLimitsOnRequests(t *testing.T) {
 	t.Run("subscriptions", func(t *testing.T) {
 		c := resptest.Dial(t, node.SentinelAddr)
 		c.Expect("SUBSCRIBE "+x(40<<10), `*["subscribe" …]`)
-		c.Expect("PSUBSCRIBE "+x(40<<10), "-ERR …64 KiB…")
+		c.Expect("PSUBSCRIBE "+x(40<<10), "-REFUSED …64 KiB…")
 	})
 	awaitNoBuffers(t, node)
 }

@@ -54,7 +54,7 @@ func TestTopRanksThroughAnyNode(t *testing.T) {
 	// One that has run out has no rate. It comes first until it is mended.
 	mentions(t, do(t, client, "INCR spent"), "would pass its MAX")
 	mentions(t, do(t, client, "SEQ.TOP EXHAUSTION COUNT 1"), "exhausted_in_seconds:0 key:spent", "remaining:0")
-	expect(t, client, "DEL spent", "1")
+	expect(t, client, "SEQ.DROP spent", "1")
 	awaitReply(t, client, traffic, "SEQ.TOP EXHAUSTION COUNT 1", "key:padded")
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,6 +81,8 @@ func resumesAbove(t *testing.T, node *testcluster.Node, source string, issued hi
 	node.Join = join
 	// An application that seeds its counter at every start must not reset it.
 	expect(t, client, "SETNX seeded 0", "1")
+	mentions(t, do(t, client, "INCR gapless:a"), "is held")
+	number(t, client, fmt.Sprint("SEQ.RAISE gapless:a ", issued["INCR gapless:a"]))
 	issued.rise(t, client, beforeTheCopy...)
 	issued.rise(t, client, afterTheCopy...)
 	if issued["INCR odd:a"]%2 != 1 || number(t, client, "TTL expiring") <= 0 {

@@ -38,7 +38,7 @@ func TestSchemes(t *testing.T) {
 			SEQ.NEXT invoice ONCE order-a => 1001
 			SEQ.NEXT invoice ONCE order-b => 1002
 			SEQ.NEXT invoice ONCE order-a => 1001
-			INCRBY invoice 2 => ERR invoice would pass its MAX of 1003*
+			INCRBY invoice 2 => REFUSED invoice would pass its MAX of 1003*
 			SEQ.INFO invoice => map[*mode:gapless*remaining:1 reserved:1002*value:1002]
 			INCR invoice => 1003
 			SEQ.NEXT invoice ONCE order-b => 1002
@@ -57,40 +57,40 @@ func TestSchemes(t *testing.T) {
 			INCR photo:id => 21`,
 		"segments": `
 			SEQ.RULE SET trip STEP 500 CREATE explicit => OK
-			INCR trip => ERR no such counter trip*
+			INCR trip => REFUSED no such counter trip*
 			SEQ.RAISE trip 700 => 700
 			SEQ.RAISE trip 5 => 700
 			INCR trip => 701
 			SEQ.INFO trip => map[*reserved:1200*step:500 value:701]
 			SEQ.RANGE trip 100 => [702 801 1]
 			INCR trip => 802
-			SEQ.RANGE trip 0 => ERR*
-			DEL trip => ERR*SEQ.DROP trip
+			SEQ.RANGE trip 0 => REFUSED*
+			DEL trip => REFUSED*SEQ.DROP trip
 			SEQ.DROP trip => 1
 			SEQ.INFO trip => (nil)`,
 		"migration guards": `
 			SEQ.RULE SET shop:*:invoice MODE gapless START 100 => OK
 			SEQ.RULE SET shop:* CREATE strict CASCADE => OK
-			SETNX shop:7:invoice 0 => ERR no such counter*
-			INCR shop:7:invoice => ERR no such counter*
+			SETNX shop:7:invoice 0 => REFUSED no such counter*
+			INCR shop:7:invoice => REFUSED no such counter*
 			SEQ.RAISE shop:7:invoice 0 => 99
 			INCR shop:7:invoice => 100
 			SEQ.INFO shop:7:invoice => map[*mode:gapless*rule:shop:*:invoice*
-			SEQ.RULE SET shop:* MAX 50 CASCADE => ERR CASCADE to the rule shop:*:invoice: no ID*
-			SEQ.RULE SET shop:*:invoice:* MODE gapless => ERR*more than one*`,
+			SEQ.RULE SET shop:* MAX 50 CASCADE => REFUSED the rule shop:*:invoice would inherit this change: no ID*
+			SEQ.RULE SET shop:*:invoice:* MODE gapless => REFUSED*more than one*`,
 		"serials": `
 			SEQ.RULE SET order FORMAT INV-{yyyy}{mm}{dd}-{n:6} ZONE Asia/Shanghai => OK
 			SEQ.NEXT order => INV-2*-000001
-			INCR order => ERR*SEQ.NEXT
+			INCR order => REFUSED*SEQ.NEXT
 			SEQ.RULE SET yearly FORMAT {yyyy}/{n} => OK
 			SEQ.NEXT yearly => 2*/1
 			SEQ.RAISE yearly 41 => 41
 			SEQ.NEXT yearly => 2*/42
 			SEQ.CLOCK => map[lead_ms:* time:2*Z time_ms:*]
 			SEQ.CLOCK NOW => ERR syntax error
-			SEQ.RULE SET order ZONE UTC => ERR FORMAT and ZONE are fixed*
-			SEQ.RULE SET other FORMAT {mm}{n} => ERR FORMAT has {mm} without {yyyy}*
-			SEQ.RULE SET other STEP 5 ZONE Nowhere => ERR ZONE*
+			SEQ.RULE SET order ZONE UTC => REFUSED FORMAT and ZONE are fixed*
+			SEQ.RULE SET other FORMAT {mm}{n} => REFUSED FORMAT has {mm} without {yyyy}*
+			SEQ.RULE SET other STEP 5 ZONE Nowhere => REFUSED ZONE*
 			SEQ.RULE DEL other => 0
 			SEQ.RULE SET member FORMAT M{n:4} => OK
 			SEQ.NEXT member => M0001
@@ -102,17 +102,17 @@ func TestSchemes(t *testing.T) {
 			SNOWFLAKE.DECODE 465233541865341384 sonyflake => map[sequence:123 time:2023-06-15T12:00:00Z * worker:456]
 			SNOWFLAKE.CREATE uid LAYOUT time:29,worker:21,seq:13 UNIT 1000 EPOCH 1474300800000 => OK
 			SNOWFLAKE.DECODE 180363646902239241 uid => map[sequence:9 time:2017-01-19T04:15:46Z * worker:4]
-			SNOWFLAKE.DECODE 180363646902239241 js53 => ERR*does not fit*
+			SNOWFLAKE.DECODE 180363646902239241 js53 => REFUSED*does not fit*
 			SNOWFLAKE.LIST => *layout:time:29,worker:21,seq:13 name:uid runs_out:2033-*worker:2097151*
-			SNOWFLAKE baidu => ERR*ran out on 2024-11-20*
-			SNOWFLAKE nobody => ERR no generator is named nobody*
-			SNOWFLAKE COUNT 100001 => ERR COUNT*100000
+			SNOWFLAKE baidu => REFUSED*ran out on 2024-11-20*
+			SNOWFLAKE nobody => REFUSED no generator is named nobody*
+			SNOWFLAKE COUNT 100001 => REFUSED COUNT*100000
 			SNOWFLAKE COUNT => ERR syntax error
-			SNOWFLAKE.CREATE x LAYOUT time:42,worker:10,seq:12 => ERR LAYOUT has 64 bits*
-			SNOWFLAKE.CREATE x LAYOUT twitter WORKER 1024 => ERR WORKER*
-			SNOWFLAKE.CREATE x LAYOUT twitter UNIT fast => ERR UNIT*
-			SNOWFLAKE.CREATE x LAYOUT baidu => ERR*EPOCH*
-			SNOWFLAKE x => ERR no generator*
+			SNOWFLAKE.CREATE x LAYOUT time:42,worker:10,seq:12 => REFUSED LAYOUT has 64 bits*
+			SNOWFLAKE.CREATE x LAYOUT twitter WORKER 1024 => REFUSED WORKER*
+			SNOWFLAKE.CREATE x LAYOUT twitter UNIT fast => REFUSED UNIT*
+			SNOWFLAKE.CREATE x LAYOUT baidu => REFUSED*EPOCH*
+			SNOWFLAKE x => REFUSED no generator*
 			UUID V5 => ERR syntax error`,
 	} {
 		t.Run(name, func(t *testing.T) { play(t, client, script) })

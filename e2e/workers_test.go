@@ -133,7 +133,7 @@ func TestCreatingAGeneratorExplainsCommonMistakes(t *testing.T) {
 		"LEASE default a":                                      "with POOL <first> <last>",
 		"LEASE default a 600001":                               "from 1 to 600000 ms",
 	} {
-		mentions(t, do(t, admin, "SNOWFLAKE."+command), "ERR ", want)
+		mentions(t, do(t, admin, "SNOWFLAKE."+command), "REFUSED ", want)
 	}
 	for _, remedy := range []string{"time:41,worker:10,seq:12 WORKER 103", "twitter EPOCH 1288834974000", "twitter EPOCH 1288834974ms"} {
 		expect(t, admin, "SNOWFLAKE.CREATE g LAYOUT "+remedy, "OK")

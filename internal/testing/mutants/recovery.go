@@ -63,12 +63,25 @@ func backupMutants() []Mutant {
 			backups, "TestFailoversNeitherDoubleNorStarveBackups", wrong,
 		},
 		{
-			"restore-uncertain-hold", []edit{{"raftnode/internal/datadir/survivor.go", "entry.Data, hold)", "entry.Data, nil)"}},
-			endToEnd, "TestAHeldKeyTakesNoNumberFromAnUncommittedEntry", "SEQ.NEXT invoice",
-		},
-		{
 			"backup-under-way", []edit{{scheduler, "|| m.Backups.Running &&", "|| false &&"}},
 			backups, "TestFailoversNeitherDoubleNorStarveBackups", wrong,
 		},
+	}
+}
+
+// survivorMutants misjudge whether the last entry of a survivor's log was committed.
+func survivorMutants() []Mutant {
+	const (
+		survivor    = "raftnode/internal/datadir/survivor.go"
+		known, lost = "TestARestoreKeepsTheLastEntryIfTheSurvivorKnewItToBeCommitted", "A COMMITTED NUMBER WAS LOST"
+	)
+	return []Mutant{
+		{
+			"restore-uncertain-hold", []edit{{survivor, "entry.Data, hold)", "entry.Data, nil)"}},
+			endToEnd, "TestAHeldKeyTakesNoNumberFromAnUncommittedEntry", "SEQ.RAISE invoice",
+		},
+		{"restore-mark", []edit{{survivor, "index = m.Committed", "_ = m"}}, endToEnd, known, lost},
+		{"restore-store", []edit{{survivor, "index = max(index, state.Applied)", "_ = state"}}, endToEnd, known, lost},
+		{"restore-only-voter", []edit{{survivor, "len(voters) == 1 &&", "len(voters) < 0 &&"}}, endToEnd, known, lost},
 	}
 }

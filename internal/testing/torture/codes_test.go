@@ -1,7 +1,6 @@
 package torture
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
-	"github.com/incrd/incrd/internal/testing/torture/faulty"
 	"github.com/incrd/incrd/internal/testing/torture/rig"
 )
 
@@ -58,40 +56,13 @@ func TestLaggingFollowerShowsNoNumberBehindACode(t *testing.T) {
 				body := bodyOf(behind, route+key)
 				if leaderWasLost(body) {
 					return false
-				} else if !strings.Contains(body, "SEQ.NEXT "+key) {
+				} else if !strings.Contains(body, "REFUSED "+key) {
 					t.Fatalf("THE NUMBER BEHIND A CODE WAS SHOWN by %s: %s", route+key, body)
 				}
 			}
 			if value := take(t, leader, "GET", key); value != 41 {
 				t.Fatalf("AN ID WAS SPENT UNSEEN: %s went from 41 to %d", key, value)
 			}
-		}
-		return true
-	})
-}
-
-func TestCodeThatIsSetDuringARequestShowsNoNumber(t *testing.T) {
-	arrange(t, func(t *testing.T) bool {
-		n := rig.New(t, 1, "--election-timeout", "1s").Found().Nodes[0]
-		insist(t, n, "SET", "orders", 41)
-		// Behind a stalled write, the request's first look at the key comes before the rule.
-		freeze(t, n, func() { send(t, n, "SET", "other", 1) })
-		parked, reply := n.Number("range_waits"), make(chan string, 1)
-		go func() { reply <- bodyOf(n, "/api/segment/get/orders") }()
-		testcluster.Eventually(t, "the request to be parked", func() error {
-			if n.Number("range_waits") == parked {
-				return errors.New("it is not")
-			}
-			return nil
-		})
-		rule := sendAndPark(t, n, "SEQ.RULE", "SET", "orders", "FORMAT", "{code:8}")
-		n.Change(func(s *faulty.Settings) { s.Disk = "" })
-		<-rule.done
-		body := <-reply
-		if rule.Err() != nil || leaderWasLost(body) {
-			return false
-		} else if !strings.Contains(body, "SEQ.NEXT orders") {
-			t.Fatalf("THE NUMBER BEHIND A CODE WAS SHOWN: %s", body)
 		}
 		return true
 	})

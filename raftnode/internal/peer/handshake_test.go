@@ -36,10 +36,11 @@ func newEndpoint(id string) *Endpoint {
 func isGone(id string) bool { return id == "gone" }
 
 func TestAPeerMustReadTheActiveFormatAndSpeakAKnownOne(t *testing.T) {
+	newest := uint64(fsm.Newest())
 	for _, c := range []struct {
 		format, reads uint64
 		admitted      bool
-	}{{1, 0, false}, {1, 2, true}, {2, 2, true}, {2, 3, true}, {3, 3, false}} {
+	}{{1, 0, false}, {1, 2, true}, {2, 2, true}, {2, 3, true}, {newest, newest, true}, {newest + 1, newest + 1, false}} {
 		err := newEndpoint("n").admit(Hello{Purpose: ForRaft, Format: c.format, Reads: c.reads, Cluster: "c", To: "n"}, isGone)
 		if (err == nil) != c.admitted {
 			t.Errorf("%+v: %v", c, err)
