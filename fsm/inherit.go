@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -61,15 +60,34 @@ func (t *txn) resolve(l lineage) (*Rule, error) {
 	if err := rule.validate(); err != nil {
 		return nil, err
 	}
-	meansIDs := func(option optionSet, set bool) bool { return set && l.source(option) != l.source(tallyOption) }
-	switch {
-	case l.stridesUnasked(rule):
+	if l.stridesUnasked(rule) {
 		return nil, fmt.Errorf("INCREMENT %d would leave gaps in gapless keys, unless one rule names both; "+
 			"for no gaps, name INCREMENT 1 in the gapless rule, and use no CASCADE", rule.Increment)
-	case rule.tally && (meansIDs(modeOption, rule.Mode == Gapless) || meansIDs(createOption, rule.Strict) || meansIDs(incrementOption, rule.Increment > 1)):
-		return nil, errors.New("TALLY yes would let the IDs of a gapless, strict or strided rule repeat; name TALLY no in that rule, and use no CASCADE")
+	}
+	if lax := l.repeatsUnasked(rule); lax != 0 {
+		return nil, fmt.Errorf("its IDs could repeat under the %[1]s of a wider rule; name %[1]s in the rule of these IDs too, "+
+			"as they should have it, and use no CASCADE", lax)
 	}
 	return rule, nil
+}
+
+// repeatsUnasked returns the options that let a rule's IDs repeat, and that come from beyond
+// a rule which shows them to be IDs. Whoever set the wider rule may not have thought of those.
+func (l lineage) repeatsUnasked(merged *Rule) (unasked optionSet) {
+	rewinds, deletes := merged.Rewind == RewindAllow, !merged.Protect && !merged.protectAuto
+	ofIDs := modeOption.when(merged.Mode == Gapless) | createOption.when(merged.Strict) | incrementOption.when(merged.Increment > 1)
+	// A tally also overrides these.
+	guards := rewindOption.when(!rewinds) | protectOption.when(!deletes) | createOption.when(merged.Explicit) | startOption.when(merged.HasStart)
+	lax := tallyOption.when(merged.tally) | rewindOption.when(rewinds) | protectOption.when(deletes)
+	for _, rule := range l {
+		lax &^= rule.named
+		if rule.named.has(ofIDs) {
+			unasked |= lax
+		} else if rule.named.has(guards) {
+			unasked |= lax & tallyOption
+		}
+	}
+	return unasked
 }
 
 // stridesUnasked reports whether a gapless rule has its stride and its mode from different rules.
@@ -113,6 +131,9 @@ func (n *renaming) lineageOf(rule *Rule) lineage {
 	return ancestors
 }
 
+// resolveRows is what it costs to work a rule out anew, in rows of a scan. One change may do so for maxRules.
+const resolveRows = 12
+
 // innerRules lists the other rules that a pattern covers. Their texts all begin with its prefix.
 func (t *txn) innerRules(outer patterns.Pattern, own *Rule) (inner []*Rule, ok bool) {
 	if !outer.Wild {
@@ -126,7 +147,7 @@ func (t *txn) innerRules(outer patterns.Pattern, own *Rule) (inner []*Rule, ok b
 		looked++
 		return true
 	})
-	return inner, t.mayLookAtRules(looked)
+	return inner, t.mayLookAtRules(looked + resolveRows*len(inner))
 }
 
 // passOn adds to a change what it makes of the rules within its pattern, other than own. With CASCADE,
@@ -170,6 +191,7 @@ func (t *txn) nameOptions() {
 		if l.stridesUnasked(rule) {
 			rule.named |= modeOption | incrementOption
 		}
+		rule.named |= l.repeatsUnasked(rule)
 		if (ruleMove{old, rule}).outdatesRanges(Format3) {
 			t.state.Epoch++
 		}

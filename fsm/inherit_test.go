@@ -99,6 +99,7 @@ func TestAStrideReachesAGaplessKeyOnlyFromARuleThatNamesBoth(t *testing.T) {
 func TestAWiderRuleMakesNoTallyOfIDs(t *testing.T) {
 	for _, option := range [][]string{
 		{"MODE", "gapless"}, {"MODE", "local"}, {"CREATE", "strict"}, {"INCREMENT", "2"}, {"FORMAT", "A{n}"}, {"PROTECT", "yes"},
+		{"PROTECT", "auto"}, {"REWIND", "refuse"}, {"REWIND", "ignore"}, {"CREATE", "explicit"}, {"START", "1000"},
 	} {
 		h := newHarness(t)
 		h.rule("app:id", option...)
@@ -108,11 +109,51 @@ func TestAWiderRuleMakesNoTallyOfIDs(t *testing.T) {
 	}
 }
 
+func TestAWiderRuleLetsNoGaplessStrictOrStridedKeyRepeat(t *testing.T) {
+	for _, ids := range [][]string{{"MODE", "gapless"}, {"CREATE", "strict"}, {"INCREMENT", "2"}} {
+		for _, lax := range [][]string{{"REWIND", "allow"}, {"PROTECT", "no"}} {
+			h := newHarness(t)
+			h.rule("app:id", ids...)
+			h.refused(h.ruleOp("app:*", lax...), "the rule app:id would inherit")
+			h.rule("app:id", lax...)
+			h.rule("app:*", lax...)
+			h.refused(h.ruleOp("app:*", lax...).With(Cascade), "the rule app:id would inherit")
+			h.refused(h.ruleOp("app:other", ids...), "could repeat")
+
+			// Those who ask for the one within the other know of both.
+			h.rule("test:*", ids...)
+			h.rule("test:a*", lax...)
+			h.rule("test:ab", "MAX", "99")
+		}
+	}
+}
+
+func TestARuleAroundThousandsOfOthersCanChange(t *testing.T) {
+	h := memoryHarness(t, formatLimits)
+	h.run(h.anyRuleOp("org:1*", "MAX", "9000"))
+	for i := range maxInfixRules {
+		h.want(h.anyRuleOp(fmt.Sprintf("org:%d:*:inv", i), "STEP", "5"), 0)
+		h.run(h.ruleOp(fmt.Sprint("t:", i), "STEP", "5"), h.ruleOp(fmt.Sprint("u:", i, ":*"), "STEP", "5"))
+	}
+	h.rule("org:*", "PAUSED", "yes")
+	h.refusedAs(incr("org:7:de:inv"), Paused)
+}
+
+func TestAChangeThatAnInnerRuleInheritsTakesNoGuardFromAnOverlappingOne(t *testing.T) {
+	h := newHarness(t)
+	h.want(h.anyRuleOp("*:n", "MAX", "500"), 0)
+	h.rule("org:*", "MAX", "500")
+	h.rule("*", "MAX", "500")
+	h.rule("org:*", "MAX", "inherit")
+	h.refused(h.ruleOp("*", "MAX", "900"), "take keys from the rule *:n")
+}
+
 func TestAnUpgradeChangesNoRule(t *testing.T) {
 	patterns := []string{"*", "a*", "ab*", "abc", "a*z", "ab*z", "b", "*z"}
 	options := [][]string{
 		{"MAX", "900"}, {"START", "5"}, {"START", "none"}, {"MODE", "gapless"}, {"MODE", "ordered"}, {"FORMAT", "{code:8}"}, {"FORMAT", "{key}-{n}"},
 		{"SECRET", testSecret}, {"PROTECT", "yes"}, {"PROTECT", "no"}, {"INCREMENT", "2"}, {"INCREMENT", "1"}, {"PAUSED", "yes"}, {"CREATE", "strict"},
+		{"REWIND", "allow"},
 	}
 	for seed := range uint64(100) {
 		random, h := rand.New(rand.NewPCG(seed, 4)), memoryHarnessIn(t, Format2, formatLimits)

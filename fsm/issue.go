@@ -50,7 +50,7 @@ func (c *counter) refusePastEnd() Result {
 	switch last := c.rule.last(); {
 	case last < c.rule.Max && !c.rule.template.Coded():
 		return refusal(Exhausted, fmt.Sprintf("%s would pass its MAX of %d, beyond which its FORMAT could write another key's IDs; "+
-			"use a new key, with a separator before {n}", Quote(c.key), last))
+			"widen {n:width} or, if it is beside {key}, use a new key with a separator there", Quote(c.key), last))
 	case last < c.rule.Max && !c.exists && c.value > c.rule.origin():
 		return refusal(Exhausted, fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}, since new keys start above the floor; see SEQ.FLOOR",
 			Quote(c.key), last))

@@ -15,6 +15,7 @@ var (
 	stepOption      = optionNamed("STEP")
 	incrementOption = optionNamed("INCREMENT")
 	offsetOption    = optionNamed("OFFSET")
+	startOption     = optionNamed("START")
 	createOption    = optionNamed("CREATE")
 	rewindOption    = optionNamed("REWIND")
 	protectOption   = optionNamed("PROTECT")
@@ -30,6 +31,9 @@ func optionNamed(name string) optionSet {
 
 // has reports whether the set has any of some options.
 func (s optionSet) has(options optionSet) bool { return s&options != 0 }
+
+// when returns the set if a condition holds, and otherwise the empty one.
+func (s optionSet) when(condition bool) optionSet { return s * optionSet(flag(condition)) }
 
 func (s optionSet) names() (names []string) {
 	for i := range ruleOptions {

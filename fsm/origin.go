@@ -81,6 +81,7 @@ func (t *txn) admit(op *Op, c *counter) (Result, bool) {
 // A value of 0 or less is nobody's ID, but only a seed for the next INCR, so it quietly becomes the
 // start. A caller may use a higher one as an ID. If it has asked with NX, it is told that the
 // key exists, just as if another client had been first, and the Code is Aborted.
+// With a deadline too it is refused, since that may be a lock, which nobody would ever win.
 func (t *txn) checkFirstValue(op *Op, c *counter) (int64, Result) {
 	if res := t.checkSerialized(c); res.Code != OK {
 		return 0, res
@@ -93,9 +94,9 @@ func (t *txn) checkFirstValue(op *Op, c *counter) (int64, Result) {
 	case start <= 0 || value >= start || c.rule.tally:
 		return value, Result{Code: OK}
 	case op.Has(AfterRead):
-	case value <= 0 || c.rule.Rewind == RewindIgnore:
+	case value <= 0 || !op.Has(IfMissing) && c.rule.Rewind == RewindIgnore:
 		return start, Result{Code: OK}
-	case op.Has(IfMissing) && op.Kind == OpSet:
+	case op.Has(IfMissing) && op.Kind == OpSet && op.deadlineMs() == 0:
 		return start, Result{Code: Aborted}
 	case !op.Has(IfMissing) && c.rule.Rewind == RewindAllow:
 		return value, Result{Code: OK}

@@ -39,8 +39,13 @@ func TestNobodyIsToldThatANumberBelowTheStartIsTheirs(t *testing.T) {
 			h.t.Errorf("SETNX 1 gave %+v", res.Assignment())
 		}
 		h.want(incr("nx"), 1000)
+		h.rule("lax", "REWIND", "ignore")
+		if res := h.run(op(OpSet, "lax", 1).With(IfMissing)); res.Assignment().Done {
+			h.t.Errorf("SETNX 1 gave %+v under REWIND ignore", res.Assignment())
+		}
 		for _, assuming := range []Op{
 			op(OpSet, "k", 1), GuardSettableOp([]byte("k"), 1).With(IfMissing), op(OpSet, "k", 1).Comparing([]byte("x"), false),
+			op(OpSet, "k", 1).With(IfMissing).WithDeadline(h.now.Add(time.Hour).UnixMilli()),
 			op(OpSet, "k", 0).With(AfterRead), incr("k").With(AfterRead), IncrWithinOp([]byte("k"), 1, Bounds{0, 9999, false}).With(AfterRead),
 		} {
 			h.refusedAs(assuming, StartsHigher)

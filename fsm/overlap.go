@@ -1,9 +1,12 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/incrd/incrd/internal/patterns"
 )
 
 // Two patterns can share keys without one covering the other, as ord:* and *:counter do. The winner
@@ -13,18 +16,17 @@ import (
 // checkOverlaps looks at the rules that a change writes. named has what the operation names for the first of them.
 // An overlap that a change leaves as it was is no reason to refuse it: format 2 allowed more of them.
 func (t *txn) checkOverlaps(change *ruleChange, n *renaming, named optionSet) Result {
-	former := map[*Rule]*Rule{}
-	for old, next := range change.successors {
-		if old.pattern() == next.pattern() {
-			former[next] = old
-		}
+	changes := change.changedOptions()
+	losers, ok := t.possibleLosers(change, changes)
+	if !ok {
+		return tooManyScans
 	}
 	for i, rule := range change.written {
-		changed := allOptions
-		if old := former[rule]; old != nil {
-			changed = rule.differences(old)
+		changed, candidates := changes[rule], losers
+		if i == 0 {
+			candidates = &t.catalog.rules
 		}
-		others, looked := t.catalog.rules.Overlapping(rule.pattern())
+		others, looked := candidates.Overlapping(rule.pattern())
 		if !t.mayLookAtRules(looked) {
 			return tooManyScans
 		}
@@ -45,6 +47,39 @@ func (t *txn) checkOverlaps(change *ruleChange, n *renaming, named optionSet) Re
 		}
 	}
 	return Result{Code: OK}
+}
+
+// changedOptions says what differs in each rule that a change writes. In a new one, all options do.
+func (change *ruleChange) changedOptions() map[*Rule]optionSet {
+	changes := map[*Rule]optionSet{}
+	for _, rule := range change.written {
+		changes[rule] = allOptions
+	}
+	for old, next := range change.successors {
+		if _, written := changes[next]; written && old.pattern() == next.pattern() {
+			changes[next] = next.differences(old)
+		}
+	}
+	return changes
+}
+
+// possibleLosers returns the rules that name an option which changes in a rule other than the first that is written.
+// Thousands of those may inherit one change, and comparing each with every rule would be too much for one entry.
+func (t *txn) possibleLosers(change *ruleChange, changes map[*Rule]optionSet) (losers *patterns.Table[*Rule], ok bool) {
+	var changed optionSet
+	for i, rule := range change.written {
+		changed |= changes[rule].when(i > 0 && rule.pattern().Wild)
+	}
+	losers = new(patterns.Table[*Rule])
+	if changed == 0 {
+		return losers, true
+	}
+	for pattern, rule := range t.catalog.rules.All() {
+		if pattern.Wild && cmp.Or(change.successors[rule], rule).named.has(changed) {
+			losers.Set(pattern, rule)
+		}
+	}
+	return losers, t.mayLookAtRules(t.catalog.rules.Len())
 }
 
 // lostTo returns the options of a loser that the keys which it shares with a winner do not get, although

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/patterns"
@@ -68,7 +69,10 @@ func (t *txn) saveSurvey(s *survey) {
 func (t *txn) decodeSurvey(data []byte) *survey {
 	r := codec.NewReader(bytes.Clone(data))
 	s := &survey{op: ReadOps(r, nil)[0], next: r.Text(), finished: r.Bool(), blocker: r.Text(), unfit: r.Bool(), idleTicks: r.Int()}
-	s.inspection, _ = t.inspectionOf(&s.op)
+	// The survey was admitted when it began. Rules that were added since must not put it over the limit on this replica alone.
+	unlimited := *t
+	unlimited.scannedRows = math.MinInt32
+	s.inspection, _ = unlimited.inspectionOf(&s.op)
 	return s
 }
 

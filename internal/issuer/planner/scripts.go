@@ -146,7 +146,7 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 	s.effects.Add(ops, results)
 	d.locked(func() {
 		for i := range ops {
-			if taken, _ := ops[i].Issued(&results[i]); taken > 0 && d.planner.cfg.Store.Rule(ops[i].Key).Gapless() {
+			if mayGiveID(&ops[i], &results[i]) && d.planner.cfg.Store.Rule(ops[i].Key).Gapless() {
 				s.tookGapless = true
 			}
 			if ops[i].Kind == fsm.OpInfo {
@@ -157,6 +157,12 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 		}
 	})
 	return true
+}
+
+// mayGiveID reports whether a command has taken IDs, or stored a value, as a compare-and-set does to take one.
+func mayGiveID(op *fsm.Op, res *fsm.Result) bool {
+	taken, _ := op.Issued(res)
+	return taken > 0 || (op.Kind == fsm.OpSet || op.Kind == fsm.OpSetIf) && res.Code == fsm.OK && res.Assignment().Done
 }
 
 func (s *slowRun) admit(ops []fsm.Op) error {

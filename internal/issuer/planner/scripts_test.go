@@ -139,8 +139,13 @@ func TestAScriptThatFailsKeepsNoGaplessNumber(t *testing.T) {
 			return pipeline.ScriptEnd{Reply: "-ERR it has failed\r\n"}
 		}
 	}
-	r := newScriptRig(t, goScripts{"gapless": failAfter("g", "undone"), "ordered": failAfter("kept"), "take": takeFromG})
+	failAfterSet := func(run pipeline.ScriptRun) pipeline.ScriptEnd {
+		run.Commands.Do([]fsm.Op{fsm.SetOp([]byte("g"), 1)}, make([]fsm.Result, 1))
+		return failAfter()(run)
+	}
+	r := newScriptRig(t, goScripts{"gapless": failAfter("g", "undone"), "set": failAfterSet, "ordered": failAfter("kept"), "take": takeFromG})
 	failed := r.park(script("gapless"))
+	r.park(script("set"))
 	r.park(script("ordered"))
 	r.park(script("take"))
 	r.settle()
