@@ -24,12 +24,13 @@ func TestImportGivesAStrideOnlyWhereNoRuleIsAgainstIt(t *testing.T) {
 	t.Parallel()
 	const gapless, own = "MODE gapless INCREMENT 2 OFFSET 1", `SEQ.RULE SET "ord:id" INCREMENT`
 	for name, c := range map[string]struct{ rules, advice, remedy, next string }{
-		"a gapless prefix":       {"ord:* MODE gapless", gapless, gapless, "43"},
-		"a gapless key":          {"ord:id MODE gapless", "INCREMENT 1", "INCREMENT 1", "42"},
-		"a gapless stride":       {"ord:* MODE gapless INCREMENT 3", gapless, gapless, "43"},
-		"a tally":                {"ord:* TALLY yes", "TALLY no", "TALLY no", "43"},
-		"an heir to a stride":    {"* INCREMENT 2; ord:id MAX 100", own, "INCREMENT 2 OFFSET 0", "42"},
-		"an overlapping pattern": {"ord:* MAX 100; *:id REWIND allow", `REWIND from the rule "*:id"`, "REWIND refuse", "43"},
+		"a gapless prefix":     {"ord:* MODE gapless", gapless, gapless, "43"},
+		"a gapless key":        {"ord:id MODE gapless", "INCREMENT 1", "INCREMENT 1", "42"},
+		"a gapless stride":     {"ord:* MODE gapless INCREMENT 3", gapless, gapless, "43"},
+		"a tally":              {"ord:* TALLY yes", "TALLY no", "TALLY no", "43"},
+		"an heir to a stride":  {"* INCREMENT 2; ord:id MAX 100", own, "INCREMENT 2 OFFSET 0", "42"},
+		"an heir to rewinds":   {"ord:* REWIND allow", `SEQ.RULE SET "ord:id" REWIND`, "REWIND refuse", "43"},
+		"an heir to deletions": {"ord:* PROTECT no; ord:id MAX 100", `SEQ.RULE SET "ord:id" PROTECT`, "PROTECT auto", "43"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			node := testcluster.Alone(t, testcluster.Options{})
@@ -52,11 +53,12 @@ func TestAnImportedStrideLeavesTheOtherOptionsInherited(t *testing.T) {
 	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
-	configure(t, client, "SEQ.RULE SET * CREATE strict", "SEQ.RULE SET c* MAX none", "SEQ.RULE SET *n CREATE strict STEP 20")
+	configure(t, client, "SEQ.RULE SET * CREATE strict", "SEQ.RULE SET c* MAX none", "SEQ.RULE SET *n CREATE strict STEP 20 REWIND allow")
 	mustImport(t, node, importSample("tiny_id_info.csv"))
 	play(t, client, `
 		SEQ.RULE SET * FORMAT C-{n} => OK
 		SEQ.NEXT coupon => C-300003`)
+	mentions(t, do(t, client, "SET coupon 0"), "refusing to rewind")
 }
 
 func TestImportWarnsOfAKeyBeyondAWidthThatIsItsMAX(t *testing.T) {

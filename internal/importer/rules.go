@@ -25,8 +25,8 @@ type rule struct {
 	// From data format 3 on, a rule inherits every option but those that it has named.
 	inherits bool
 	named    []string
-	// listed has the options as SEQ.RULE LIST gave them.
-	listed map[string]any
+	// lax has those of rewind and protect that let its IDs repeat.
+	lax []string
 }
 
 var defaultRule = rule{ids: fsm.Rule{Increment: 1, Max: math.MaxInt64}}
@@ -89,7 +89,7 @@ func parseRule(fields map[string]any) (r *rule, err error) {
 		return value
 	}
 	r = new(defaultRule)
-	r.pattern, r.keys, r.zone, r.listed = text("pattern"), patterns.Parse(text("pattern")), text("zone"), fields
+	r.pattern, r.keys, r.zone = text("pattern"), patterns.Parse(text("pattern")), text("zone")
 	if fields["literal"] != nil {
 		r.keys = patterns.ParseFinal(r.pattern)
 	}
@@ -100,6 +100,11 @@ func parseRule(fields map[string]any) (r *rule, err error) {
 	}
 	if r.numbering, err = readNumbering(text); err != nil {
 		return nil, err
+	}
+	for _, option := range [][2]string{{"rewind", "allow"}, {"protect", "no"}} {
+		if text(option[0]) == option[1] {
+			r.lax = append(r.lax, option[0])
+		}
 	}
 	var named []any
 	named, r.inherits = fields["named"].([]any)

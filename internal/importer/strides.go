@@ -2,7 +2,6 @@ package importer
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/incrd/incrd/internal/patterns"
@@ -30,7 +29,7 @@ func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error
 		case r.pattern == c.key && r.choosesStride(), c.note != nil && have.increment > 1:
 			out.warnOfKey("stride", c.key, fmt.Sprintf("keeps its rule of %v, although the source has %v", have, c.stride))
 		default:
-			if err := rules.admitStride(c, r); err != nil {
+			if err := r.admitStride(c); err != nil {
 				return nil, err
 			}
 			missing = append(missing, c)
@@ -46,8 +45,8 @@ func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error
 	return missing, nil
 }
 
-// admitStride refuses a rule for a counter's stride if the server would, or if it would change more than the stride.
-func (rules *ruleSet) admitStride(c counter, r *rule) error {
+// admitStride refuses a rule for a counter's stride if the server would, or if it would replace another.
+func (r *rule) admitStride(c counter) error {
 	switch {
 	case patterns.Stars(c.key) > 0:
 		return fmt.Errorf("%q needs %v, and a rule for it would read the * as a wildcard; set that stride for a prefix, then import again", c.key, c.stride)
@@ -63,27 +62,13 @@ func (rules *ruleSet) admitStride(c counter, r *rule) error {
 	case !r.withStride(c.stride).hasIDs():
 		return fmt.Errorf("%q needs %v, which leaves no ID between its START and MAX; change those in the rule %q", c.key, c.stride, r.pattern)
 	}
-	if option, from := rules.newlyInherited(c.key, r); from != nil {
-		return fmt.Errorf("%q needs a rule for its %v, which would also inherit %s from the rule %q; "+
-			"choose with SEQ.RULE SET %[1]q %[3]s <value>, then import again", c.key, c.stride, strings.ToUpper(option), from.pattern)
+	for _, option := range r.lax {
+		if r.inherits && (r.pattern != c.key || !r.names(option)) {
+			return fmt.Errorf("%q needs %v, as IDs do, but inherits a %s under which they may repeat; "+
+				"choose with SEQ.RULE SET %[1]q %[3]s <value>, then import again", c.key, c.stride, strings.ToUpper(option))
+		}
 	}
 	return nil
-}
-
-// newlyInherited finds an option that a key would change by getting a rule of its own. That inherits from
-// every pattern that matches the key, also from one that only overlaps the pattern of its present rule.
-func (rules *ruleSet) newlyInherited(key string, present *rule) (option string, from *rule) {
-	settled := slices.Concat([]string{"increment", "offset", "step"}, present.named) // a STEP changes no ID's meaning
-	for r := range rules.table.Covering(patterns.Pattern{Prefix: key}) {
-		for _, option := range r.named {
-			field := strings.Replace(option, "secret", "secret_id", 1)
-			if !slices.Contains(settled, option) && !r.keys.Covers(present.keys) && r.listed[field] != present.listed[field] {
-				return option, r
-			}
-		}
-		settled = append(settled, r.named...)
-	}
-	return "", nil
 }
 
 func (r *rule) stride() stride { return stride{r.ids.Increment, r.ids.Offset % r.ids.Increment} }

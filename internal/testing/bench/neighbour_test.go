@@ -50,7 +50,7 @@ func BenchmarkNeighbour(b *testing.B) {
 	for _, i := range rand.Perm(*storeKeys) {
 		h.names = append(h.names, fmt.Sprintf("key:%012d", i))
 	}
-	h.do("SEQ.RULE SET * REWIND allow", "SEQ.RULE SET gapless MODE gapless")
+	h.do("SEQ.RULE SET * REWIND allow", "SEQ.RULE SET gapless MODE gapless REWIND allow")
 	create := func() { h.each(h.names, "INCR") }
 
 	fmt.Println("\n| Work | Seconds | Commits a second | Worst wait of the hot key, ms | Of a gapless one | Peak heap of a node, MB | Largest folder after it, MB |")

@@ -28,6 +28,6 @@ func importMutants() []Mutant {
 		{"import-check-seed", never(check, "st.seeded < st.current"), e2e, "TestImportCheckTrustsSTARTOnlyWhereSETNXHeedsIt", accepted},
 		{"import-margin", never(writer, "st.value > max(exact, st.current)"), e2e, "TestImportPutsNoMarginOnAGaplessKey", accepted},
 		{"import-gapless-stride", never("internal/importer/strides.go", "r.gapless:"), e2e, strides, accepted},
-		{"import-overlap", never("internal/importer/strides.go", "from != nil"), e2e, strides, accepted},
+		{"import-lax-stride", []edit{{"internal/importer/strides.go", "range r.lax", "range r.lax[:0]"}}, e2e, strides, accepted},
 	}
 }

@@ -17,7 +17,7 @@ const (
 
 // nodeMutants are those of raftnode and its parts.
 func nodeMutants() []Mutant {
-	return slices.Concat(blankMutants(), foundingMutants(), httpMutants(), copyMutants(), logMutants(), tailMutants(), standbyMutants(), backupMutants(), []Mutant{
+	return slices.Concat(blankMutants(), foundingMutants(), httpMutants(), copyMutants(), logMutants(), tailMutants(), standbyMutants(), backupMutants(), survivorMutants(), []Mutant{
 		{
 			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.remaining()", "0"}},
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
