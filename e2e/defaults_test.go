@@ -35,7 +35,7 @@ func TestAPipelineThatIsRetriedAcrossALostQuorumLeavesNoGap(t *testing.T) {
 		done <- err
 	}()
 	testcluster.Eventually(t, "a LOADING", func() error {
-		if scrapeSeries(t, node)[`incrd_request_failures_total{error="loading"}`] == 0 {
+		if scrapeSeries(t, node)[`request_failures_total{error="loading"}`] == 0 {
 			return errors.New("there was none")
 		}
 		return nil
@@ -57,7 +57,7 @@ func TestRefusalsAreCountedAndSampledInTheLog(t *testing.T) {
 	for range 3 {
 		mentions(t, do(t, client, "DECR userId"), "REFUSED", "TALLY yes")
 	}
-	awaitSeries(t, node, map[string]float64{`incrd_refusals_total{kind="rewind"}`: 3, `incrd_refusals_total{kind="held"}`: 0})
+	awaitSeries(t, node, map[string]float64{`refusals_total{kind="rewind"}`: 3, `refusals_total{kind="held"}`: 0})
 	node.AwaitLog("TALLY yes")
 	if samples := strings.Count(node.Log.String(), "a command was refused"); samples != 1 {
 		t.Fatalf("the log has %d samples:\n%s", samples, node.Log)
