@@ -18,14 +18,7 @@ import (
 // fileTarget imports the output of one program after another, each into an empty node.
 type fileTarget struct {
 	*testing.T
-	node *testcluster.Node
-	db   *testcluster.Database
-}
-
-func newFileTarget(t *testing.T, db *testcluster.Database) fileTarget {
-	node := newImportTarget(t).Node
-	must(t, node.Client().Do(t.Context(), "SEQ.RULE", "SET", "*", "REWIND", "allow").Err())
-	return fileTarget{t, node, db}
+	db *testcluster.Database
 }
 
 // try runs a program, whose flags are separated by spaces, and saves its output.
@@ -38,8 +31,7 @@ func (f fileTarget) try(command string, args []string, test func(to importTarget
 				t.Logf("the file:\n%.20000s", output)
 			}
 		}()
-		must(t, f.node.Client().FlushAll(t.Context()).Err())
-		test(importTarget{t, f.node}, saved(t, output))
+		test(newImportTarget(t), saved(t, output))
 	})
 }
 
@@ -56,8 +48,7 @@ func (f fileTarget) isRefused(cause, command string, args ...string) {
 
 // agreesWithServer requires the live database to give what its dump gives.
 func (f fileTarget) agreesWithServer(next map[string]int64) {
-	must(f.T, f.node.Client().FlushAll(f.Context()).Err())
-	to := importTarget{f.T, f.node}
+	to := newImportTarget(f.T)
 	to.mustImport(f.db.URL)
 	to.hasOnly(next)
 }
@@ -115,13 +106,13 @@ CREATE TABLE other.bill (id int AUTO_INCREMENT PRIMARY KEY) AUTO_INCREMENT = 5;`
 func TestImportFilesOfMariaDB(t *testing.T) {
 	db := testcluster.MariaDB(t)
 	db.SQL(mysqlShop + "CREATE SEQUENCE tickets START WITH 100 INCREMENT BY 10 NOCACHE; DO NEXTVAL(tickets);")
-	testMySQLFiles(newFileTarget(t, db), map[string]int64{"tickets": 110})
+	testMySQLFiles(fileTarget{t, db}, map[string]int64{"tickets": 110})
 }
 
 func TestImportFilesOfMySQL(t *testing.T) {
 	db := testcluster.MySQL(t, installed("mysql/bin"))
 	db.SQL(mysqlShop)
-	testMySQLFiles(newFileTarget(t, db), nil)
+	testMySQLFiles(fileTarget{t, db}, nil)
 }
 
 func testMySQLFiles(f fileTarget, sequences map[string]int64) {
@@ -194,7 +185,7 @@ CREATE RULE noted AS ON UPDATE TO orders DO ALSO (SELECT 1; INSERT INTO leaf_all
 func TestImportFilesOfPostgres(t *testing.T) {
 	db := testcluster.Postgres(t)
 	db.SQL(postgresShop)
-	f := newFileTarget(t, db)
+	f := fileTarget{t, db}
 	all := joined(printableTags, awkwardTags, binaryTags,
 		map[string]int64{"orders_id_seq": 1042, "loaded_id_seq": 501, "billing.refund_no": 7000, `billing.Odd "name's_id_seq`: 101})
 	for _, flags := range []string{"", "--inserts", "--column-inserts --on-conflict-do-nothing", "--rows-per-insert=2 --quote-all-identifiers", "--clean --create --disable-dollar-quoting"} {
