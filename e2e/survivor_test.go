@@ -69,7 +69,11 @@ func TestARestoreKeepsTheLastEntryIfTheSurvivorKnewItToBeCommitted(t *testing.T)
 			for _, node := range c.Others(survivor) {
 				node.Signal(syscall.SIGKILL)
 			}
-			survivor.Stop()
+			if s.voters == 1 {
+				survivor.Kill() // A leader that stops writes one more entry.
+			} else {
+				survivor.Stop()
+			}
 			for _, file := range s.loses {
 				succeeds(t, os.Remove(filepath.Join(survivor.Dir, file)))
 			}
