@@ -30,26 +30,32 @@ func TestImportFromRedis(t *testing.T) {
 	pipe.MSet(t.Context(), "other", 7, "id:large", 9007199254740993, "id:\xff\x00", 3, "id:negative", -5,
 		"id:text", "s3cret", "id:padded", "007", "id:empty", "", "id:digits", strings.Repeat("1", 30), "id:"+strings.Repeat("k", 1024), 1)
 	pipe.HSet(t.Context(), "id:hash", "field", 1)
+	pipe.HSet(t.Context(), "id:profile", "7", "s3cret")
+	pipe.ZIncrBy(t.Context(), "id:scores", 1, "member")
+	pipe.RPush(t.Context(), "id:list", 1)
 	pipe.Copy(t.Context(), "other", "other", 3, false)
+	pipe.Copy(t.Context(), "id:text", "id:text", 4, false)
 	if _, err := pipe.Exec(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
-	out := mustImport(t, node, url, "--match", "id:*")
-	mentions(t, out, "5003 created", "skipped: 6 keys", `"id:text": its value is not an integer`, `"id:padded"`, `"id:empty"`,
-		`"id:digits"`, `"id:hash"`, "longer than 1 KiB", "database 3 has keys too")
-	if strings.Contains(out, "s3cret") {
-		t.Fatalf("the output shows a password or a value:\n%s", out)
+	args := []string{url, "--match", "id:*"}
+	refusedImport(t, node, args, "--ignore id:padded", "--ignore id:digits", "--ignore id:hash", "--ignore id:scores", "longer than 1 KiB", "the 5 things")
+	for _, pattern := range []string{"id:padded", "id:digits", "id:hash", "id:scores", "id:kk*"} {
+		args = append(args, "--ignore", pattern)
 	}
-	mentions(t, mustImport(t, node, url, "--match", "id:*"), "0 created, 0 raised, 5003 already")
+	refusedImport(t, node, append([]string{url}, args[3:]...), `"@db3"`, "ends with /3")
+	mentions(t, mustImport(t, node, append([]string{url, url + "/3", "--dry-run"}, args[3:]...)...), "5004 created")
+	mentions(t, mustImport(t, node, args...), "5003 created", "skipped: 4 keys", "--ignore: 5 keys")
+	mentions(t, mustImport(t, node, args...), "0 created, 0 raised, 5003 already")
 	expect(t, client, "DBSIZE", "5003")
 	expect(t, client, "INCR id:4999", "5000")
 	expect(t, client, "INCR id:large", "9007199254740994")
 	expect(t, client, "INCR id:\xff\x00", "4")
 
-	mustImport(t, node, url+"/3", "--margin", "10")
+	mustImport(t, node, url+"/3", "--margin", "10", "--ignore", "@db0")
 	expect(t, client, "INCR other", "18")
 }
 
@@ -139,11 +145,10 @@ func TestImportKnowsAReplicaWithoutINFO(t *testing.T) {
 	expect(t, source, "ACL SETUSER reader on >s3cret ~* +scan +getrange +pttl", "OK")
 	url := "redis://reader:s3cret@" + source.Options().Addr
 	node := testcluster.Alone(t, testcluster.Options{})
-	if out := mustImport(t, node, url); strings.Contains(out, "replica") || !strings.Contains(out, "other databases") {
-		t.Fatal(out)
-	}
+	refusedImport(t, node, []string{url}, "--ignore @databases")
+	mustImport(t, node, url, "--ignore", "@databases")
 	expect(t, source, "REPLICAOF "+strings.Replace(testcluster.FreeAddr(t), ":", " ", 1), "OK")
-	mentions(t, mustImport(t, node, url), "this is a replica")
+	refusedImport(t, node, []string{url, "--ignore", "@databases"}, "--ignore @replica")
 }
 
 func TestImportCheckComparesLifetimes(t *testing.T) {
@@ -154,7 +159,7 @@ func TestImportCheckComparesLifetimes(t *testing.T) {
 	mentions(t, mustImport(t, node, url, "--check"), "check passed")
 
 	expect(t, source, "EXPIRE id 20000", "1")
-	mentions(t, mustImport(t, node, url), `warning: "id" expires while`)
+	mentions(t, failedImport(t, node, url), `warning: "id" expires while`)
 	mentions(t, failedImport(t, node, url, "--check"), `"id" expires while`)
 	expect(t, node.Client(), "PERSIST id", "1")
 	mustImport(t, node, url, "--check")

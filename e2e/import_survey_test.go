@@ -166,7 +166,7 @@ func TestImportIntoTheReleaseOfFormat1WithADatedKey(t *testing.T) {
 	expect(t, client, "DBSIZE", "1")
 
 	same := writeExport(t, "key,value\na,5\nserial,1\nz,5\n")
-	mentions(t, dryThenReal(t, node, same), "2 created, 0 raised, 1 already", `"serial" is dated`)
+	mentions(t, failedImport(t, node, same), "2 created, 0 raised, 1 already", `"serial" is dated`)
 	mentions(t, failedImport(t, node, same, "--check"), `"serial" is dated`)
 }
 
@@ -209,6 +209,9 @@ func TestImportCheck(t *testing.T) {
 				mentions(t, mustImport(t, node, export, "--check"), "check passed")
 			} else {
 				mentions(t, failedImport(t, node, export, "--check"), fmt.Sprintf("%q %s", key, c.problem), "1 of 1")
+			}
+			if key == "lent" || key == "expiring" { // No raise mends these.
+				mentions(t, failedImport(t, node, export, "--dry-run"), c.problem, "could still repeat")
 			}
 			expect(t, client, "EXISTS "+key, before)
 		})

@@ -92,9 +92,22 @@ func TestImportSamplesOfOneCounter(t *testing.T) {
 		{"psql_table.txt", "used", "1042", "1 created"},
 		{"escaped_keys.csv", "订单", "1042", "decoded"},
 		{"other_columns.csv", "parcel", "700002", "1 created"},
-		{"unused_sequence.csv", "used", "1042", `skipped "fresh": line`},
+		{"unused_sequence.csv --ignore fresh", "used", "1042", "left out by --match or --ignore: 1 key"},
+		{"default-nextval.sql", "depot_no", "17", "behind its table"},
+		{"child-table-rows.sql", "reading_id_seq", "901", "behind its table"},
+		{"counter-table-unnoticed.sql --key-column seq_name --value-column current_val --match slip*", "slip_no", "541", "1 created"},
+		{"sequence-as-table.sql --ignore crate", "pallet_no", "5001", "1 created"},
+		{"block-start.sql --key-column name --value-column current_value", "WAYBILL", "300500", "whole block"},
+		{"rows-without-ids.sql", "grade", "103", "rules: 1 set"},
+		{"insert-set.sql", "coupon", "71", "1 created"},
+		{"mysql-serial.sql --ignore hall", "ticket", "34", "1 created"},
+		{"no-setval.sql", "memo_id_seq", "38", "highest row"},
+		{"start-with.sql", "grant_case_seq", "118", "1 created"},
+		{"sqlite-dump.sql", "note", "4", "1 created"},
+		{"keyless-counter.sql --value-column ID", "BATCH_JOB_SEQ", "275", "1 created"},
+		{"typed-json.json --key-column _id --value-column seq --match b*", "booking", "9007199254740994", "1 created"},
 	} {
-		mentions(t, mustImport(t, node, importSample(c.name)), c.output)
+		mentions(t, mustImport(t, node, strings.Fields(importSample(c.name))...), c.output)
 		expect(t, client, "INCR "+c.key, c.next)
 		expect(t, client, "SEQ.DROP "+c.key, "1")
 		expect(t, client, "DBSIZE", "0")
@@ -142,6 +155,51 @@ func TestImportWritesNothingUnlessAllIsWell(t *testing.T) {
 	expect(t, client, "SEQ.RULE SET coupon INCREMENT 2 OFFSET 0", "OK")
 	mentions(t, mustImport(t, node, importSample("tiny_id_info.csv")), `"coupon" keeps its rule`)
 	expect(t, client, "INCR coupon", "300002")
+}
+
+func TestImportAndCheckFailForWhatTheyCannotAccountFor(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	unnoticed, blank := importSample("counter-table-unnoticed.sql"), importSample("unused_sequence.csv")
+	refusedImport(t, node, []string{unnoticed}, "app_sequence", "--key-column seq_name --value-column current_val")
+	refusedImport(t, node, []string{unnoticed, blank}, "--ignore app_sequence.current_val", "--ignore fresh", "the 2 things above")
+
+	mustImport(t, node, unnoticed, blank, "--ignore", "app_sequence", "--ignore", "fresh")
+	mentions(t, failedImport(t, node, blank, "--check"), "--ignore fresh")
+	mentions(t, mustImport(t, node, blank, "--check", "--match", "used"), "check passed")
+}
+
+func TestImportTakesTheHighestOfSeveralSources(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	mustImport(t, node, writeExport(t, "key,value\na,5\nb,9\n"), writeExport(t, "key,value\na,7\nb,1\nc,2\n"))
+	expect(t, node.Client(), "MGET a b c", "[7 9 2]")
+	failedImport(t, node, "mysql://u:s3cret@"+testcluster.FreeAddr(t)+"/a", "mysql://u:s3cret@"+testcluster.FreeAddr(t)+"/b")
+}
+
+func TestImportGivesAKeyTheMAXOfItsColumn(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	client := node.Client()
+	dump := writeExport(t, "CREATE TABLE `a` (id tinyint AUTO_INCREMENT) AUTO_INCREMENT=127;\nCREATE TABLE `wide` (id tinyint AUTO_INCREMENT) AUTO_INCREMENT=127;")
+	configure(t, client, "SEQ.RULE SET wide MAX none")
+	refusedImport(t, node, []string{dump, "--margin", "1"}, "--ignore @margin")
+	refusedImport(t, node, []string{dump, "--margin", "1", "--ignore", "@margin"}, `"a" fills a column that ends at 127`)
+	mentions(t, dryThenReal(t, node, dump), `"wide" keeps the MAX of its rule`)
+	play(t, client, `
+		INCR a => 127
+		INCR a => REFUSED a would pass its MAX of 127*
+		INCRBY wide 2 => 128
+		SEQ.RULE DEL a => 1
+		INCR a => 128`)
+	mentions(t, failedImport(t, node, dump, "--check"), `"a" is at 128, beyond the 127`)
+}
+
+func TestImportDoubtsATokenForAnotherSpellingOfItsCounter(t *testing.T) {
+	node := testcluster.Alone(t, testcluster.Options{})
+	counters, tokens := writeExport(t, "biz_type,max_id\norder,5\n"), writeExport(t, "token,biz_type\ns3cret,Order\n")
+	refusedImport(t, node, []string{counters, tokens}, `"Order" has a token, but its counter is spelt "order"`)
+	mustImport(t, node, counters)
+	refusedImport(t, node, []string{tokens}, `"Order" has a token`)
+	mustImport(t, node, writeExport(t, "biz_type,max_id\nOrder,5\n"))
+	mustImport(t, node, tokens)
 }
 
 func TestImportOnlyRaisesLiveCounters(t *testing.T) {

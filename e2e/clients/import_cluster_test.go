@@ -83,7 +83,7 @@ func TestImportFromRedisCluster(t *testing.T) {
 			must(t, nodes[1].ACLSetUser(t.Context(), "reader", "-cluster").Err())
 			to.refuses("one node of a Redis Cluster", url(nodes[1]))
 
-			newImportTarget(t).mustImport(url(nodes[1]), "--one-node").warnsOf("one node of a Redis Cluster", "without INFO")
+			newImportTarget(t).mustImport(url(nodes[1]), "--one-node").warnsOf("one node of a Redis Cluster")
 
 			_ = nodes[2].ShutdownNoSave(t.Context()) // It hangs up instead of answering.
 			to.refuses(nodes[2].Options().Addr, url(nodes[0]))

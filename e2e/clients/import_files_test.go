@@ -126,7 +126,8 @@ func testMySQLFiles(f fileTarget, sequences map[string]int64) {
 	}
 	f.agreesWithServer(joined(tags, named))
 	f.try(dump+"--compatible=ansi", []string{"shop", "bill", "leaf_alloc"}, func(to importTarget, file string) {
-		to.mustImport(file).warnsOf("its highest row counts", "spaces around keys are kept")
+		to.refuses("--compatible", file)
+		to.mustImport(file, "--ignore", "@schema").warnsOf("its highest row counts", "spaces around keys are kept")
 		to.hasOnly(joined(printableTags, awkwardTags, map[string]int64{"bill": 8}))
 	})
 	qualified := map[string]int64{"other.bill": 5}
@@ -176,7 +177,6 @@ CREATE SCHEMA billing;
 CREATE SEQUENCE billing.refund_no START 7000;
 CREATE TABLE billing."Odd ""name's" (id int GENERATED ALWAYS AS IDENTITY (START 1 INCREMENT 50), key text, value text);
 INSERT INTO billing."Odd ""name's" (key, value) VALUES ('size', '5'), ('color', 'red');
-CREATE SEQUENCE down INCREMENT -1;
 CREATE FUNCTION reset() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN PERFORM 1; SELECT setval('y', 1); END $$;
 CREATE FUNCTION bump() RETURNS void LANGUAGE sql BEGIN ATOMIC
 	SELECT CASE WHEN true THEN 1 END; UPDATE leaf_alloc SET max_id = max_id + 1; SELECT setval('orders_id_seq', 99999); END;
@@ -195,9 +195,11 @@ func TestImportFilesOfPostgres(t *testing.T) {
 	f.gives(all, "pg_dumpall")
 	f.gives(all, "pg_dump -d", "dbname=shop options='-c standard_conforming_strings=off -c bytea_output=escape'", "--inserts")
 	f.try("pg_dump --schema=billing", []string{"shop"}, func(to importTarget, file string) {
-		to.mustImport(file).warnsOf(`"billing.refund_no" has not been called`, "not all of them are whole numbers")
+		to.mustImport(file).warnsOf()
 	})
 	f.isRefused("both schema and data", "pg_dump --schema-only", "shop")
+	f.isRefused("--ignore @schema", "pg_dump --data-only", "shop")
+	f.isRefused("--ignore leaf_alloc", "pg_dump --exclude-table-data=leaf_alloc", "shop")
 	f.isRefused("pg_restore", "pg_dump --format=tar", "shop")
 	f.try("pg_dump --format=custom", []string{"shop"}, func(to importTarget, file string) {
 		to.refuses("pg_restore -f - FILE", file)
@@ -229,6 +231,18 @@ func TestImportFilesOfPostgres(t *testing.T) {
 	for _, format := range []string{"latex", "latex-longtable", "troff-ms", "asciidoc"} {
 		f.isRefused("psql --csv", psql+"-P format="+format, "shop", "-c", query)
 	}
+}
+
+func TestImportFilesOfSQLite(t *testing.T) {
+	dump := output(t, exec.Command(testcluster.Tool(t, "sqlite3"), ":memory:", `
+		CREATE TABLE Note (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT, size AS (length(body)));
+		INSERT INTO Note VALUES (1, 'a;' || char(10) || 'b\'), (41, x'00'); DELETE FROM Note WHERE id = 41;
+		CREATE TABLE "odd name" ([no] integer primary key, n); INSERT INTO "odd name" VALUES (5000000000, 1.5e300);
+		CREATE TABLE tag (name TEXT PRIMARY KEY) WITHOUT ROWID; CREATE INDEX by_body ON Note (body); CREATE VIEW notes AS SELECT * FROM Note;
+		CREATE TRIGGER t AFTER INSERT ON tag BEGIN SELECT CASE WHEN 1 THEN 2 END; INSERT INTO Note VALUES (900, ''); END; ANALYZE;`, ".dump"), "")
+	to := newImportTarget(t)
+	to.mustImport(saved(t, dump)).warnsOf()
+	to.hasOnly(map[string]int64{"Note": 42, "odd name": 5000000001})
 }
 
 func TestImportFilesOfRedis(t *testing.T) {

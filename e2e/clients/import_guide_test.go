@@ -43,21 +43,28 @@ func follow(t *testing.T, section string, hosts map[string]string) importTarget 
 	t.Helper()
 	to := newImportTarget(t)
 	must(t, to.Client().Do(t.Context(), "SEQ.RULE", "SET", "*", "CREATE", "strict").Err())
-	code, aimed := guide(t)[section]["sh"], 0
+	to.follow(guide(t)[section]["sh"], hosts)
+	return to
+}
+
+func (to importTarget) follow(code string, hosts map[string]string) {
+	t, aimed := to.t, 0
+	t.Helper()
 	for host, addr := range hosts {
 		aimed += strings.Count(code, "@"+host+"/")
 		code = strings.ReplaceAll(code, "@"+host+"/", "@"+addr+"/")
 	}
 	if aimed == 0 || aimed != strings.Count(code, "://") {
-		t.Fatalf("the section %s has other hosts than %v:\n%s", section, hosts, code)
+		t.Fatalf("the guide has other hosts than %v:\n%s", hosts, code)
 	}
-	prelude := fmt.Sprintf("export MYSQL_PWD=password PGPASSWORD=password\nincrd() { %q \"$@\" --addr %s; }\n", testcluster.Incrd(t), to.Addr)
+	host, port, _ := strings.Cut(to.Addr, ":")
+	prelude := fmt.Sprintf("export MYSQL_PWD=password PGPASSWORD=password\nincrd() { %q \"$@\" --addr %s; }\nredis-cli() { command redis-cli -e -h %s -p %s \"$@\"; }\n",
+		testcluster.Incrd(t), to.Addr, host, port)
 	t.Log(output(t, exec.Command("bash", "-ec", prelude+code), ""))
-	return to
 }
 
 func TestEverySectionOfTheGuideIsFollowed(t *testing.T) {
-	want := []string{"Any other table", "Hibernate", "Leaf", "MySQL", "PostgreSQL", "Redis", "Tinyid", "idgo"}
+	want := []string{"Any other table", "Hibernate", "Leaf", "MySQL", "PostgreSQL", "Redis", "Shards without a pause", "Tinyid", "idgo"}
 	if got := slices.Sorted(maps.Keys(guide(t))); !slices.Equal(got, want) {
 		t.Fatalf("the page has commands for %q, and the tests follow %q", got, want)
 	}
@@ -92,9 +99,10 @@ func TestGuideForMySQL(t *testing.T) {
 		db.SQL(`CREATE TABLE hibernate_sequences (sequence_name VARCHAR(255) PRIMARY KEY, next_val BIGINT);
 			INSERT INTO hibernate_sequences VALUES ('parcel', 700001);
 			CREATE TABLE hibernate_sequence (next_val BIGINT); INSERT INTO hibernate_sequence VALUES (51), (1);
-			CREATE TABLE hibernate_unique_key (next_hi INT); INSERT INTO hibernate_unique_key VALUES (3);
 			CREATE SEQUENCE book_seq START WITH 1 INCREMENT BY 50 NOCACHE; DO NEXTVAL(book_seq)`)
 		follow(t, "Hibernate", hosts).hasOnly(map[string]int64{"parcel": 700002, "hibernate_sequence": 52, "book_seq": 51})
+		db.SQL("CREATE TABLE hibernate_unique_key (next_hi INT); INSERT INTO hibernate_unique_key VALUES (3)")
+		newImportTarget(t).refuses("hi/lo", db.URL)
 	})
 	t.Run("idgo", func(t *testing.T) {
 		create(db, "idgo", `CREATE TABLE __idgo__ (k VARCHAR(255) PRIMARY KEY); INSERT INTO __idgo__ VALUES ('photo');

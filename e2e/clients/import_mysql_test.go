@@ -21,11 +21,23 @@ func TestImportFromMariaDB(t *testing.T) {
 			DO NEXTVAL(plain), NEXTVAL(cached), NEXTVAL(odd), NEXTVAL(wheel), NEXTVAL(turned), NEXTVAL(turned), NEXTVAL(turned)`)
 		to := newImportTarget(t)
 		to.refuses("READ ONLY", db.URL, "--query", "SELECT 'plain', NEXTVAL(plain)")
-		to.mustImport(db.URL).warnsOf(`"cached" has a CACHE`, `skipped "down"`, `"wheel" may cycle`, `"turned" has cycled`)
+		to.refuses("--ignore down", db.URL)
+		to.mustImport(db.URL, "--ignore", "down").warnsOf(`"cached" has a CACHE`, `"wheel" may cycle`, `"turned" has cycled`)
 		to.hasOnly(map[string]int64{"fresh": 7000, "plain": 2, "cached": 101, "odd": 3, "wheel": 2, "turned": 3})
 		if next := to.Client().Incr(t.Context(), "odd").Val(); next != 5 {
 			t.Fatalf("after 3, odd gives %d", next)
 		}
+	})
+
+	t.Run("a named connection", func(t *testing.T) {
+		emptyShop(db, "CREATE TABLE bill (id SERIAL); CHANGE MASTER 'east' TO MASTER_HOST = '127.0.0.1', MASTER_PORT = "+portOf(testcluster.FreeAddr(t)))
+		newImportTarget(t).refuses("--ignore @replica", db.URL)
+	})
+
+	t.Run("an engine that is not loaded", func(t *testing.T) {
+		emptyShop(db, "RESET REPLICA 'east' ALL; CREATE TABLE bill (id SERIAL) ENGINE MyISAM; CREATE TABLE dark (id SERIAL) ENGINE InnoDB; FLUSH TABLES")
+		db.Restart("--skip-innodb", "--default-storage-engine=MyISAM")
+		newImportTarget(t).refuses("--ignore dark", db.URL)
 	})
 }
 
@@ -47,6 +59,27 @@ func TestImportFromMySQL(t *testing.T) {
 		to.mustImport(db.URL + "?ssl-mode=REQUIRED").warnsOf()
 		to.hasOnly(map[string]int64{"bill": 1042})
 	})
+
+	t.Run("deleted rows and a restart", func(t *testing.T) {
+		emptyShop(db, "CREATE TABLE bill (id SERIAL); INSERT INTO bill VALUES (), (), (), (), (); DELETE FROM bill")
+		db.Restart()
+		to := newImportTarget(t)
+		to.mustImport(db.URL)
+		to.hasOnly(map[string]int64{"bill": 6})
+	})
+
+	t.Run("an invisible primary key", func(t *testing.T) {
+		emptyShop(db, "SET sql_generate_invisible_primary_key = ON; CREATE TABLE book_seq (next_val BIGINT); INSERT INTO book_seq VALUES (500051); CREATE TABLE plain (n INT)")
+		f, next := fileTarget{t, db}, map[string]int64{"book_seq": 500052}
+		f.agreesWithServer(next)
+		f.gives(next, "mysqldump", "shop")
+	})
+
+	t.Run("a partial revoke", func(t *testing.T) {
+		emptyShop(db, `CREATE TABLE bill (id SERIAL); CREATE DATABASE hidden; CREATE TABLE hidden.bill (id SERIAL); SET GLOBAL partial_revokes = ON;
+			CREATE USER most; GRANT SELECT ON *.* TO most; REVOKE SELECT ON hidden.* FROM most`)
+		newImportTarget(t).refuses(`hide the database "hidden"`, "mysql://most@"+db.Addr)
+	})
 }
 
 func emptyShop(db *testcluster.Database, then string) {
@@ -64,8 +97,12 @@ func testImportFromMySQLFamily(t *testing.T, db *testcluster.Database) {
 			"CREATE TABLE grouped (shop INT, id INT AUTO_INCREMENT, PRIMARY KEY (shop, id)) ENGINE MyISAM; INSERT INTO grouped VALUES (1, 40), (2, 3);"+
 			"CREATE TABLE spent (id TINYINT AUTO_INCREMENT PRIMARY KEY); INSERT INTO spent VALUES (127)")
 		to := newImportTarget(t)
-		to.mustImport(db.URL)
-		to.hasOnly(map[string]int64{"fresh": 1, "late": 7000, "订单 `;": 9007199254740994, "undone": 3, "grouped": 41, "spent": 128})
+		to.mustImport(db.URL, "--ignore", "spent")
+		to.hasOnly(map[string]int64{"fresh": 1, "late": 7000, "订单 `;": 9007199254740994, "undone": 3, "grouped": 41})
+		to.mustImport(db.URL, "--match", "spent")
+		if id, err := to.Client().Incr(t.Context(), "spent").Result(); err == nil {
+			t.Errorf("a TINYINT gets %d", id)
+		}
 
 		to = newImportTarget(t)
 		to.mustImport("jdbc:mariadb://"+db.Addr+"?user=root&characterEncoding=latin1", "--match", "shop.l*", "--prefix", "eu:").warnsOf()
@@ -83,7 +120,7 @@ func testImportFromMySQLFamily(t *testing.T, db *testcluster.Database) {
 			CREATE VIEW doubled AS SELECT biz_tag, 2 * max_id AS max_id FROM leaf_alloc;
 			CREATE TABLE sessions (token TEXT, biz_type TEXT); INSERT INTO sessions VALUES ('s3cret', 'bill')`)
 		to := newImportTarget(t)
-		to.mustImport(db.URL).warnsOf(`"bill" comes from both the table "shop.bill" and the table "shop.leaf_alloc"`, `"trip" and "Trip" differ only in case`)
+		to.mustImport(db.URL).warnsOf(`"bill" comes from both the table "bill" and the table "leaf_alloc"`, `"trip" and "Trip" differ only in case`)
 		to.hasOnly(map[string]int64{"bill": 50, "Trip": 1, "trip": 9, "café": 10, "🧾": 11})
 		if tokens := to.Client().Do(t.Context(), "SEQ.TOKEN", "LIST").String(); !strings.HasSuffix(tokens, "[]") {
 			t.Fatalf("another table's tokens have become passwords: %s", tokens)
@@ -95,14 +132,17 @@ func testImportFromMySQLFamily(t *testing.T, db *testcluster.Database) {
 		to := newImportTarget(t)
 		for query, cause := range map[string]string{
 			"DELETE FROM ids": "READ ONLY", "DROP TABLE ids": "READ ONLY", "SELECT 'a', 1; DROP TABLE ids": "syntax",
-			"SELECT * FROM ids": "--key-column", "SELECT 'a', 1e20": "not a whole number", "SELECT NULL, 1": "empty or NULL",
+			"SELECT * FROM ids": "--key-column", "SELECT 'a', 1e20": "lost digits", "SELECT NULL, 1": "is NULL",
 			"SELECT name, last FROM ids LIMIT 0": "gives no counter",
 		} {
 			to.refuses(cause, db.URL, "--query", query)
 		}
 		db.SQL("SET GLOBAL sql_select_limit = 1")
 		defer db.SQL("SET GLOBAL sql_select_limit = DEFAULT")
-		to.mustImport(db.URL, "--query", "SELECT * FROM ids", "--key-column", "NAME", "--value-column", "last").warnsOf(`skipped "b"`)
+		columns := []string{db.URL, "--key-column", "NAME", "--value-column", "last"}
+		to.refuses("--ignore b", append(columns, "--query", "SELECT * FROM ids")...)
+		to.refuses("--key-column name --value-column last", db.URL)
+		to.mustImport(append(columns, "--ignore", "b")...).warnsOf()
 		to.hasOnly(map[string]int64{"a": 42})
 	})
 
@@ -111,12 +151,13 @@ func testImportFromMySQLFamily(t *testing.T, db *testcluster.Database) {
 		to := newImportTarget(t)
 		to.refuses("Access denied", strings.Replace(reader, "%2F", "", 1))
 		to.refuses("percent-encode", strings.Replace(reader, "%2F", "/", 1))
-		to.mustImport(reader).warnsOf("SELECT ON shop.*")
+		to.refuses("SELECT ON shop.*", reader)
+		to.mustImport(reader, "--ignore", "@privileges").warnsOf()
 		to.hasOnly(map[string]int64{"seen": 42})
 
 		db.SQL("GRANT SELECT ON shop.* TO reader")
 		to.mustImport(reader).warnsOf()
-		to.mustImport(strings.TrimSuffix(reader, "shop"), "--dry-run").warnsOf("SELECT ON *.*")
+		newImportTarget(t).refuses("SELECT ON *.*", strings.TrimSuffix(reader, "shop"))
 		to.hasOnly(map[string]int64{"seen": 43, "hidden": 1})
 	})
 
@@ -124,8 +165,10 @@ func testImportFromMySQLFamily(t *testing.T, db *testcluster.Database) {
 		emptyShop(db, "CREATE TABLE bill (id SERIAL); GRANT SELECT ON shop.* TO reader")
 		to := newImportTarget(t)
 		db.SQL("SET GLOBAL read_only = ON, GLOBAL auto_increment_increment = 2")
-		to.mustImport(reader).warnsOf("may be a replica", "auto_increment_increment is 2")
-		to.mustImport(db.URL).warnsOf("auto_increment_increment is 2")
+		for _, url := range []string{reader, db.URL} {
+			to.refuses("is read-only", url, "--ignore", "@servers")
+			to.refuses("auto_increment_increment is 2", url, "--ignore", "@replica")
+		}
 		db.SQL("SET GLOBAL read_only = OFF, GLOBAL auto_increment_increment = 1")
 
 		// It is never started.
@@ -135,6 +178,6 @@ func testImportFromMySQLFamily(t *testing.T, db *testcluster.Database) {
 		}
 		db.SQL(follow + portOf(testcluster.FreeAddr(t)))
 		defer db.SQL("RESET REPLICA ALL")
-		to.mustImport(db.URL).warnsOf("this is a replica")
+		to.refuses("since it replicates", db.URL)
 	})
 }

@@ -27,7 +27,8 @@ func TestImportFromPostgreSQL(t *testing.T) {
 			CREATE SCHEMA billing; CREATE SEQUENCE billing."订单 ""x;" START 9007199254740993;
 			CREATE SEQUENCE down INCREMENT -1`)
 		to := newImportTarget(t)
-		to.mustImport(db.URL).warnsOf(`"cached" has a CACHE`, `"wheel" may cycle`, `skipped "down"`)
+		to.refuses("--ignore down", db.URL)
+		to.mustImport(db.URL, "--ignore", "down").warnsOf(`"cached" has a CACHE`, `"wheel" may cycle`)
 		next := map[string]int64{}
 		for key, sequence := range map[string]string{
 			"unused": "unused", "late": "late", "reset": "reset", "cached": "cached", "pooled": "pooled", "wheel": "wheel",
@@ -52,8 +53,22 @@ func TestImportFromPostgreSQL(t *testing.T) {
 			CREATE TABLE leaf_alloc (id serial, biz_tag char(9), max_id numeric); INSERT INTO leaf_alloc VALUES (1, 'order', 7);
 			CREATE TABLE ids (name text, next_val bigint); CREATE TABLE raw ("Biz_Type" bytea, max_id int); INSERT INTO raw VALUES ('\xff41', 3)`)
 		to := newImportTarget(t)
-		to.mustImport(strings.Replace(db.URL, "postgres://", "postgresql+psycopg://", 1)).warnsOf(`"loaded_id_seq" is behind its table`, `skipped "ids"`)
+		to.mustImport(strings.Replace(db.URL, "postgres://", "postgresql+psycopg://", 1)).warnsOf(`"loaded_id_seq" is behind its table`)
 		to.hasOnly(map[string]int64{"loaded_id_seq": 1042, "order": 8, "\xffA": 4})
+	})
+
+	t.Run("rows ahead of their sequences", func(t *testing.T) {
+		fresh(`CREATE SEQUENCE shared; CREATE TABLE a (no bigint DEFAULT nextval('shared')); CREATE TABLE b (no int DEFAULT nextval('shared'));
+			INSERT INTO a VALUES (16); INSERT INTO b VALUES (40);
+			CREATE SEQUENCE wide; CREATE TABLE c (no numeric(12, 2) DEFAULT nextval('wide')); INSERT INTO c VALUES (500);
+			CREATE TABLE d (day date, id bigserial, PRIMARY KEY (day, id)) PARTITION BY RANGE (day); CREATE TABLE d1 PARTITION OF d DEFAULT;
+			INSERT INTO d VALUES ('2026-01-01', 900)`)
+		f, next := fileTarget{t, db}, map[string]int64{"shared": 41, "wide": 501, "d_id_seq": 901}
+		f.agreesWithServer(next)
+		f.gives(next, "pg_dump", "shop")
+
+		fresh("CREATE SEQUENCE pooled INCREMENT 50; SELECT nextval('pooled'), nextval('pooled')")
+		f.gives(map[string]int64{"pooled": 101}, "psql -X --csv", "shop", "-c", "TABLE pg_sequences")
 	})
 
 	t.Run("another encoding", func(t *testing.T) {
@@ -85,7 +100,9 @@ func TestImportFromPostgreSQL(t *testing.T) {
 		reader := "postgres://reader:s3cret@" + db.Addr + "/shop"
 		to := newImportTarget(t)
 		to.refuses("password authentication failed", strings.Replace(reader, "s3cret", "not-s3cret", 1))
-		to.refuses(`may not read the sequence "public.hidden"`, reader)
+		to.refuses("--ignore hidden", reader)
+		to.refuses(`hide rows of the table "seen"`, reader, "--match", "seen*")
+		db.SQL("GRANT SELECT ON seen TO reader")
 		newImportTarget(t).mustImport(reader, "--match", "seen*").warnsOf()
 
 		db.SQL("CREATE TABLE leaf_alloc AS SELECT 'a' AS biz_tag, 1 AS max_id; GRANT SELECT ON hidden TO reader")
@@ -98,10 +115,10 @@ func TestImportFromPostgreSQL(t *testing.T) {
 		fresh(fmt.Sprintf("CREATE SEQUENCE s; CREATE SUBSCRIPTION copy CONNECTION 'host=127.0.0.1 port=%s' PUBLICATION p WITH (connect = false)",
 			portOf(testcluster.FreeAddr(t))))
 		to := newImportTarget(t)
-		to.mustImport(db.URL).warnsOf("logical replica")
+		to.refuses("subscribes to a publisher", db.URL)
 
 		must(t, os.WriteFile(db.SQL("SHOW data_directory")+"/standby.signal", nil, 0o666))
 		db.Restart()
-		to.mustImport(db.URL).warnsOf("this is a replica")
+		to.refuses("is in recovery", db.URL)
 	})
 }

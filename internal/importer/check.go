@@ -46,6 +46,10 @@ func (st *standing) danger() string {
 		return "is held since a restore, and issues nothing until an import releases it"
 	case !st.exists && tooLow:
 		return fmt.Sprintf("is missing, and would issue %d first, while the source is at %d", next, st.value)
+	case !st.exists && st.beside:
+		return "is missing, so it could repeat IDs from before the source kept to its residues"
+	case st.max != 0 && st.current > st.max && st.rule.ids.Max == st.max:
+		return fmt.Sprintf("is at %d, beyond the %d at which its column ends", st.current, st.max)
 	case !st.exists && st.rule.explicit:
 		return "is missing, and its rule lets no caller's INCR create it"
 	case tooLow:
@@ -66,7 +70,7 @@ func (st *standing) danger() string {
 	return ""
 }
 
-// These dangers outlast an import, which warns of them too.
+// These dangers outlast an import, which fails for them too.
 const (
 	frozenDanger = "is dated, and in data format 1 its value may be that of an earlier period; finish the upgrade, and import again"
 	expiryDanger = "expires while the source's lives on, and then starts again; keep it with PERSIST or a later EXPIRE"

@@ -43,7 +43,7 @@ func TestADamagedNoteIsRefused(t *testing.T) {
 		"format={code:6}&secret_id=0123":   "key_crc",
 		"format={code:6}&key_crc=0123":     "key_crc",
 	} {
-		_, err := readFile(strings.NewReader(notedHeader+"a,5,,,"+cell), Options{})
+		_, err := planOfFile(strings.NewReader(notedHeader+"a,5,,,"+cell), Options{})
 		wantError(t, err, "line 2", cause)
 	}
 }
@@ -51,11 +51,11 @@ func TestADamagedNoteIsRefused(t *testing.T) {
 func TestRowsOfOneKeyMustAgreeInTheirNotes(t *testing.T) {
 	const plain, dated = notedHeader + "a,5,,,format={n}\n", notedHeader + "a,5,,,format={yyyy}-{n}&period=2026\n"
 	for _, text := range []string{plain + dated, dated + strings.Replace(dated, "2026", "2027", 1), dated + "key,value\na,1\n", "key,value\na,9\n" + dated} {
-		_, err := readFile(strings.NewReader(text), Options{})
+		_, err := planOfFile(strings.NewReader(text), Options{})
 		wantError(t, err, "line 4", "one at a time")
 	}
 	wantPlan(t, dated+dated, 0, "a=5")
-	p, err := readFile(strings.NewReader(plain+"key,value\na,9\n"), Options{})
+	p, err := planOfFile(strings.NewReader(plain+"key,value\na,9\n"), Options{})
 	if err != nil || p.counters[0].value != 9 || p.counters[0].note == nil {
 		t.Fatalf("got %+v, %v", p, err)
 	}

@@ -56,7 +56,7 @@ func TestEditedExports(t *testing.T) {
 		"a,5,,-1":                 "not positive",
 		"a,1541815603606030000,,": "lost digits",
 	} {
-		_, err := readFile(strings.NewReader(header+row), Options{})
+		_, err := planOfFile(strings.NewReader(header+row), Options{})
 		wantError(t, err, "line 2", cause)
 	}
 }

@@ -16,23 +16,23 @@ var (
 	jsonStart   = regexp.MustCompile(`^\s*(\x60{3}\w*\s*)?(\[\s*[\[{\]]|\{\s*("[^\n]*"\s*:|\}))`)
 	markupStart = regexp.MustCompile(`(?is)^\s*<(.*<)?(table|resultset)[\s>]`)
 	sqlStart    = regexp.MustCompile(`(?i)(^|[\r\n;])\s*(/\*!\d|-- (MySQL|MariaDB|PostgreSQL database) dump|(INSERT( IGNORE)?|REPLACE)\s+INTO\s|COPY\s.*\sFROM stdin|` +
-		`(CREATE( OR REPLACE| UNLOGGED)?|ALTER|DROP)\s+(TABLE|SEQUENCE|DATABASE|SCHEMA)\s|(SELECT|DO)\s+(pg_catalog\.)?setval\b)`)
+		`(CREATE( OR REPLACE| UNLOGGED)?|ALTER|DROP)\s+(TABLE|SEQUENCE|DATABASE|SCHEMA)\s|INSERT\s+\[|SET\s+(IDENTITY_INSERT|ANSI_NULLS)\s|(SELECT|DO)\s+(pg_catalog\.)?setval\b)`)
 )
 
-// readFile checks a whole file and returns its plan. The contents tell the
+// readFile adds a whole file to a plan. The contents tell the
 // format, since a pipe has no name.
-func readFile(r io.Reader, opts Options) (*plan, error) {
+func readFile(r io.Reader, opts Options, p *plan) error {
 	decoded, err := decode(r)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	in := bufio.NewReaderSize(decoded, headBytes)
 	peeked, err := in.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return err
 	}
 	head := unifyLineEnds(string(peeked))
-	t := newTable(newPlan(opts.Margin), columnNames{opts.KeyColumn, opts.ValueColumn})
+	t := newTable(p, opts.columnNames())
 
 	read := readPrinted
 	switch {
@@ -41,15 +41,18 @@ func readFile(r io.Reader, opts Options) (*plan, error) {
 	case markupStart.MatchString(head):
 		read = readMarkup
 	case isDump(head, t.names):
-		return readDump(in, t)
+		if err := checkDialect(head); err != nil {
+			return err
+		}
+		return readDump(in, opts, p)
 	}
 	text, err := readText(in)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t.legacyEncoding = !utf8.ValidString(text)
 	if err := read(text, t); err != nil {
-		return nil, err
+		return err
 	}
 	return t.finish()
 }

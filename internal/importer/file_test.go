@@ -1,7 +1,9 @@
 package importer
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,13 +16,16 @@ import (
 	"github.com/incrd/incrd/internal/patterns"
 )
 
-// describe writes a plan as "key=value/increment+offset token>key".
+// describe writes a plan as "key=value/increment+offset<max token>key".
 func describe(p *plan) string {
 	var parts []string
 	for _, c := range p.counters {
 		part := fmt.Sprintf("%s=%d", c.key, c.value)
 		if c.stride.increment > 1 {
 			part += fmt.Sprintf("/%d+%d", c.stride.increment, c.stride.offset)
+		}
+		if c.max != 0 {
+			part += fmt.Sprint("<", c.max)
 		}
 		parts = append(parts, part)
 	}
@@ -30,10 +35,15 @@ func describe(p *plan) string {
 	return strings.Join(parts, " ")
 }
 
+func planOfFile(r io.Reader, opts Options) (*plan, error) {
+	p := newPlan(opts)
+	return p, readFile(r, opts, p)
+}
+
 func wantPlan(t *testing.T, text string, margin int64, want string) {
 	t.Helper()
-	p, err := readFile(strings.NewReader(text), Options{Margin: margin})
-	if err != nil {
+	p, err := planOfFile(strings.NewReader(text), Options{Margin: margin, Ignore: []string{"fresh"}}) // the sample's sequence without a value
+	if err := cmp.Or(err, p.accounted()); err != nil {
 		t.Fatal(err)
 	}
 	if got := describe(p); got != want {
@@ -69,6 +79,15 @@ var programSamples = map[string]string{
 	"mysqldump.sql": "bill=1041",
 	"pg_dump.sql":   "orders_id_seq=1041 billing.refund_no=6999",
 	"counters.json": "parcel=700001 voucher=300001",
+
+	"default-nextval.sql":   "depot_no=16",
+	"child-table-rows.sql":  "reading_id_seq=900",
+	"sequence-as-table.sql": "crate=7<2147483647 pallet_no=5000",
+	"insert-set.sql":        "coupon=70<2147483647",
+	"mysql-serial.sql":      "ticket=33 hall=4<2147483647",
+	"no-setval.sql":         "memo_id_seq=37<2147483647",
+	"start-with.sql":        "grant_case_seq=117",
+	"sqlite-dump.sql":       "note=3",
 }
 
 func TestSamplesReadTheSameHoweverTheyAreSaved(t *testing.T) {
@@ -116,7 +135,7 @@ func TestSamplesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 	}
 }
 
-// A reading is a file, its plan, and a part of each of its warnings.
+// A reading is a file, its plan, and a part of each of its warnings and then of its doubts.
 type reading struct {
 	name, text, want string
 	warnings         []string
@@ -125,15 +144,15 @@ type reading struct {
 func testReadings(t *testing.T, opts Options, readings []reading) {
 	for _, c := range readings {
 		t.Run(c.name, func(t *testing.T) {
-			p, err := readFile(iotest.HalfReader(strings.NewReader(c.text)), opts)
+			p, err := planOfFile(iotest.HalfReader(strings.NewReader(c.text)), opts)
 			if err != nil {
 				t.Fatal(err)
 			}
 			if got := describe(p); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
-			if !slices.EqualFunc(p.warnings, c.warnings, strings.Contains) {
-				t.Errorf("got the warnings %q, want %q", p.warnings, c.warnings)
+			if notes := slices.Concat(p.warnings.lines, p.doubts.lines); !slices.EqualFunc(notes, c.warnings, strings.Contains) {
+				t.Errorf("got the warnings and doubts %q, want %q", notes, c.warnings)
 			}
 		})
 	}
@@ -141,14 +160,22 @@ func testReadings(t *testing.T, opts Options, readings []reading) {
 
 func warns(parts ...string) []string { return parts }
 
+// doubts names all that stops an import.
+func doubts(names ...string) (parts []string) {
+	for _, name := range names {
+		parts = append(parts, "--ignore "+name)
+	}
+	return parts
+}
+
 // A refusal is a file, and the line and cause in its error.
 type refusal struct{ name, text, line, cause string }
 
 func testRefusals(t *testing.T, opts Options, refusals []refusal) {
 	for _, c := range refusals {
 		t.Run(c.name, func(t *testing.T) {
-			_, err := readFile(strings.NewReader(c.text), opts)
-			wantError(t, err, c.line, c.cause)
+			p, err := planOfFile(strings.NewReader(c.text), opts)
+			wantError(t, cmp.Or(err, p.accounted()), c.line, c.cause)
 		})
 	}
 }
@@ -170,12 +197,12 @@ func TestNamedColumns(t *testing.T) {
 	testReadings(t, Options{ValueColumn: "max_id"}, []reading{{"one settles a conflict", "key,value,max_id\na,5,6\n", "a=6", nil}})
 	testReadings(t, Options{}, []reading{
 		{"Hibernate's names yield to the others", "key,value,sequence_name,next_val\na,5,b,6\n", "a=5", nil},
-		{"a sequence that was never called", sample(t, "unused_sequence.csv"), "used=1041", warns(`skipped "fresh": line`)},
+		{"a sequence that was never called", sample(t, "unused_sequence.csv"), "used=1041", doubts("fresh")},
 		{"only an export has lifetimes", "key,value,ttl_seconds\na,5,never\n", "a=5", nil},
 	})
 	testRefusals(t, Options{}, []refusal{
 		{"half of Hibernate's names", "biz_type,next_val\na,5\n", "line 1:", "--value-column"},
-		{"no sequence was called", "key,value\na,\n", "", "no row has a value"},
+		{"no sequence was called", "key,value\na,\n", "", "--ignore a"},
 	})
 }
 
@@ -186,10 +213,10 @@ func TestNamesFormatsThatItDoesNotRead(t *testing.T) {
 		{"AOF manifest", "file appendonly.aof.1.base.rdb seq 1 type b\n", "manifest", "--appendonly yes"},
 		{"gzip", "\x1f\x8b\x08\x00", "gzip", "gzip -dc FILE | incrd import -"},
 		{"tar", strings.Repeat("\x00", 257) + "ustar\x0000", "tar archive", "tar -xOf"},
-		{"SQLite", "SQLite format 3\x00", "SQLite", "sqlite_sequence"},
+		{"SQLite", "SQLite format 3\x00", "SQLite", ".dump"},
 		{"XML dump", "<?xml version=\"1.0\"?>\n<mysqldump>\n<table_structure name=\"a\">", "XML", "as SQL"},
 	})
-	_, err := readPath(Options{Source: t.TempDir()})
+	err := readPath(t.TempDir(), Options{}, nil)
 	wantError(t, err, "folder", "pg_restore")
 }
 
@@ -240,7 +267,7 @@ func TestMargin(t *testing.T) {
 	wantPlan(t, "key,value\na,9223372036854775806\n", 1, "a=9223372036854775807")
 	wantPlan(t, "key,value\na,1541815603606030000\n", 10_000, "a=1541815603606040000")
 
-	_, err := readFile(strings.NewReader("key,value\na,9223372036854775806\n"), Options{Margin: 2})
+	_, err := planOfFile(strings.NewReader("key,value\na,9223372036854775806\n"), Options{Margin: 2})
 	wantError(t, err, "line 2", "smaller --margin")
 }
 
@@ -255,7 +282,7 @@ func FuzzReadFile(f *testing.F) {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		p, err := readFile(strings.NewReader(text), Options{})
+		p, err := planOfFile(strings.NewReader(text), Options{})
 		if err != nil {
 			wantError(t, err)
 			return

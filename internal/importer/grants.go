@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -57,6 +60,49 @@ func admitGrants(ctx context.Context, client *redis.Client, grants []grant) erro
 		case len(patternsByID) > maxTokens:
 			return errors.New("the server would have more tokens than it allows; import fewer, or remove some with SEQ.TOKEN DEL")
 		}
+	}
+	return nil
+}
+
+// doubtTokenSpellings looks for a token whose key is no counter, but is another spelling of one. Tinyid
+// compares a token's biz_type exactly, and leaves the row's to MySQL, which ignores case and final spaces.
+// So that token's callers have had the counter under a name that incrd would take for a new one.
+func (s *server) doubtTokenSpellings(ctx context.Context, p *plan, prefix string) error {
+	fold := func(key string) string { return strings.ToLower(strings.TrimRight(key, " ")) }
+	unknown := make(map[string][]string)
+	for _, g := range p.grants {
+		if _, planned := p.index[g.key]; !planned && !slices.Contains(unknown[fold(g.key)], g.key) {
+			unknown[fold(g.key)] = append(unknown[fold(g.key)], g.key)
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	spelt := make(map[string][]string)
+	see := func(key string) {
+		if unknown[fold(key)] != nil {
+			spelt[fold(key)] = append(spelt[fold(key)], key)
+		}
+	}
+	for _, c := range p.counters {
+		see(c.key)
+	}
+	keys := s.client.Scan(ctx, 0, "*", batchSize).Iterator()
+	for keys.Next(ctx) {
+		if key, ok := strings.CutPrefix(keys.Val(), prefix); ok {
+			see(key)
+		}
+	}
+	for _, folded := range slices.Sorted(maps.Keys(spelt)) {
+		for _, key := range unknown[folded] {
+			if !slices.Contains(spelt[folded], key) {
+				p.doubtKey(key, "has a token, but its counter is spelt %q, which is another key in incrd; "+
+					"make the counter's biz_type, the tokens' and the callers' the same", spelt[folded][0])
+			}
+		}
+	}
+	if err := keys.Err(); err != nil {
+		return fmt.Errorf("listing the server's keys: %w", err)
 	}
 	return nil
 }

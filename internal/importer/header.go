@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -20,6 +21,7 @@ const (
 	keyHexRole
 	ttlRole
 	noteRole
+	schemaRole
 	roleCount
 )
 
@@ -39,9 +41,22 @@ var roles = map[string]role{
 	"incrdnumbering": noteRole,
 }
 
-// hibernateRoles count only together, and where no other names do. Its
-// generators issue no ID above next_val, and some of them issue that one.
-var hibernateRoles = map[string]role{"sequencename": keyRole, "nextval": valueRole}
+// stepColumns give the size of a block. Beside one, any value but a max_id may be only the first ID of its block.
+var stepColumns = map[string]bool{
+	sequenceStep: true, "increment": true, "incrementval": true, "incrementvalue": true, "incrementsize": true, "numberincrement": true,
+	"step": true, "stepsize": true, "blocksize": true, "batchsize": true, "allocationsize": true,
+}
+
+// sequenceStep is the step of a database's sequence, which the key takes as its stride.
+const sequenceStep = "incrementby"
+
+// otherRoles are sets of names that count only together, and where no other names do.
+var otherRoles = []map[string]role{
+	// Hibernate's generators issue no ID above next_val, and some of them issue that one.
+	{"sequencename": keyRole, "nextval": valueRole},
+	// PostgreSQL's view pg_sequences.
+	{"schemaname": schemaRole, "sequencename": keyRole, "lastvalue": valueRole},
+}
 
 // columnNames are those of --key-column and --value-column. Each replaces the
 // known names of its role, unless it is empty.
@@ -62,7 +77,7 @@ func (n columnNames) role(name string, known map[string]role) (role, bool) {
 		return keyRole, true
 	case n.value != "" && name == columnName(n.value):
 		return valueRole, true
-	case n.key != "" && (r == keyRole || r == keyHexRole), n.value != "" && (r == valueRole || r == tokenRole):
+	case n.key != "" && (r == keyRole || r == keyHexRole || r == schemaRole), n.value != "" && (r == valueRole || r == tokenRole):
 		return 0, false
 	default:
 		return r, ok
@@ -73,6 +88,39 @@ func (n columnNames) role(name string, known map[string]role) (role, bool) {
 type header struct {
 	width   int
 	columns [roleCount]int // from 1; 0 for a column that the table lacks
+	// steps has the places, from 0, of the stepColumns that bear on the value. If strides, the first is a sequenceStep.
+	steps   []int
+	strides bool
+}
+
+// places lists the columns that mean something, from 0.
+func (h *header) places() []int {
+	places := slices.Clone(h.steps)
+	for _, column := range h.columns {
+		if column != 0 {
+			places = append(places, column-1)
+		}
+	}
+	return places
+}
+
+// roleAt is -1 for a column without one.
+func (h *header) roleAt(place int) role { return role(slices.Index(h.columns[:], place+1)) }
+
+// findSteps follows the choice of the value's column.
+func (h *header) findSteps(cells []string) {
+	if !h.has(valueRole) || columnName(h.cell(cells, valueRole)) == "maxid" {
+		return
+	}
+	for i, cell := range cells {
+		switch name := columnName(cell); {
+		case !stepColumns[name] || h.roleAt(i) >= 0:
+		case name == sequenceStep:
+			h.steps, h.strides = slices.Insert(h.steps, 0, i), true
+		default:
+			h.steps = append(h.steps, i)
+		}
+	}
 }
 
 func (h *header) has(r role) bool { return h.columns[r] != 0 }
@@ -95,7 +143,30 @@ func (n columnNames) parseHeader(cells []string) (*header, error) {
 	if h, err := n.headerOf(cells, roles); h != nil || err != nil {
 		return h, err
 	}
-	return n.headerOf(cells, hibernateRoles)
+	for _, known := range otherRoles {
+		if h, err := n.headerOf(cells, known); h != nil || err != nil {
+			return h, err
+		}
+	}
+	return nil, nil
+}
+
+// headerOfPair takes two columns for a key and a value, in that order unless a name tells otherwise.
+// It returns nil if a flag names neither of them.
+func (n columnNames) headerOfPair(cells []string) *header {
+	h := &header{width: 2}
+	h.columns[keyRole], h.columns[valueRole] = 1, 2
+	for i, cell := range cells {
+		if r, ok := n.role(columnName(cell), roles); ok && (r == keyRole || r == valueRole) {
+			h.columns[r], h.columns[keyRole+valueRole-r] = i+1, 2-i
+		}
+	}
+	for r, chosen := range []string{keyRole: n.key, valueRole: n.value} {
+		if chosen != "" && columnName(chosen) != columnName(h.cell(cells, role(r))) {
+			return nil
+		}
+	}
+	return h
 }
 
 func (n columnNames) headerOf(cells []string, known map[string]role) (*header, error) {
@@ -137,6 +208,7 @@ func (n columnNames) headerOf(cells []string, known map[string]role) (*header, e
 	case h.has(deltaRole) != h.has(remainderRole):
 		return nil, errors.New("the table has only one of the columns delta and remainder; export both, or neither if every ID may be issued")
 	}
+	h.findSteps(cells)
 	return &h, nil
 }
 

@@ -1,18 +1,20 @@
 // Package importer raises incrd's counters to those of another ID system.
 //
-// An import has two halves. A reader turns a file or a live server into a plan,
-// and refuses whatever it could misread, since a counter that comes out too low
-// or under the wrong key repeats IDs. The writer then compares the plan with
+// An import has two halves. Readers turn files and live servers into one plan,
+// and refuse whatever they could misread or cannot account for, since a counter that is missing,
+// too low or under the wrong key repeats IDs. The writer then compares the plan with
 // the server, refuses whatever the server would, and only then writes.
 // Every command that it sends is idempotent, so the cure for an interrupted
 // import is to run it again.
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -22,10 +24,12 @@ import (
 
 // Options describes one import.
 type Options struct {
-	// Source is a file's path, "-" for Stdin, or the URL of a Redis or a SQL server.
-	Source string
-	// Match is a glob for the keys of a URL. Empty means every key.
+	// Sources are paths of files, "-" for Stdin, and URLs of Redis or SQL servers. Each key gets its highest value.
+	Sources []string
+	// Match is a glob for the keys to read. Empty means every key.
 	Match string
+	// Ignore has globs for the keys, tables and doubts to leave out.
+	Ignore []string
 	// Query is the SQL that gives the counters, in place of those that a database is searched for.
 	Query string
 	// OneNode reads only the URL's node of a Redis Cluster.
@@ -47,7 +51,9 @@ type Options struct {
 	Stderr io.Writer // progress and warnings
 }
 
-// Run imports opts.Source into the incrd cluster behind target. Neither its
+func (o *Options) columnNames() columnNames { return columnNames{o.KeyColumn, o.ValueColumn} }
+
+// Run imports opts.Sources into the incrd cluster behind target. Neither its
 // output nor its errors hold a token or the password of a URL.
 func Run(ctx context.Context, target *redis.Client, opts Options) error {
 	err := run(ctx, target, opts)
@@ -59,18 +65,12 @@ func Run(ctx context.Context, target *redis.Client, opts Options) error {
 
 func run(ctx context.Context, target *redis.Client, opts Options) error {
 	out := newReport(opts.Stdout, opts.Stderr, opts.DryRun)
-	p, err := read(ctx, opts, out)
-	if err == nil {
-		err = p.finish(opts.Prefix)
-	}
+	s, p, err := readAll(ctx, target, opts, out)
 	if err != nil {
+		out.doubts(err)
 		return untouched(err)
 	}
 	out.sourceRead(p)
-	s, err := openServer(ctx, target)
-	if err != nil {
-		return untouched(err)
-	}
 	if opts.Check {
 		return check(ctx, s, p, out)
 	}
@@ -84,52 +84,75 @@ func run(ctx context.Context, target *redis.Client, opts Options) error {
 		}
 	}
 	out.summary(p)
-	return nil
+	return w.verdict()
 }
 
 func untouched(err error) error {
 	return fmt.Errorf("%w (nothing was imported)", err)
 }
 
-func read(ctx context.Context, opts Options, out *report) (*plan, error) {
-	isDatabase := database.IsURL(opts.Source)
-	isRedis := !isDatabase && strings.Contains(opts.Source, "://")
-	switch {
-	case opts.Margin < 0:
-		return nil, errors.New("a negative --margin would repeat IDs; give 0 or more")
-	case opts.Query != "" && !isDatabase:
-		return nil, errors.New("--query applies only to a mysql:// or postgres:// source")
-	case opts.OneNode && !isRedis:
-		return nil, errors.New("--one-node applies only to a redis:// source")
-	case opts.KeyColumn+opts.ValueColumn != "" && (isRedis || isDatabase && opts.Query == ""):
-		return nil, errors.New("--key-column and --value-column apply only to a file, or to the result of --query")
-	case isDatabase:
-		return readDatabase(ctx, opts, out)
-	case isRedis:
-		return readRedis(ctx, opts, out)
-	case opts.Match != "":
-		return nil, errors.New("--match applies only to a URL; leave it out, and filter the file's rows instead")
+func readAll(ctx context.Context, target *redis.Client, opts Options, out *report) (*server, *plan, error) {
+	if err := opts.validate(); err != nil {
+		return nil, nil, err
 	}
+	s, err := openServer(ctx, target)
+	if err != nil {
+		return nil, nil, err
+	}
+	p := newPlan(opts)
+	p.strideOf = func(key string) stride { return s.rules.covering(opts.Prefix + key).stride() }
+	for _, source := range opts.Sources {
+		if err := read(ctx, source, opts, p, out); err != nil {
+			return nil, nil, err
+		}
+	}
+	if slices.ContainsFunc(opts.Sources, func(source string) bool { return !isRedis(source) }) {
+		p.warnOfCase()
+	}
+	out.warn(p.warnings.all()...)
+	if err := s.doubtTokenSpellings(ctx, p, opts.Prefix); err != nil {
+		return nil, nil, err
+	}
+	return s, p, cmp.Or(p.accounted(), p.finish(opts.Prefix))
+}
 
+func isRedis(source string) bool { return !database.IsURL(source) && strings.Contains(source, "://") }
+
+func (o *Options) validate() error {
+	firstStdin := slices.Index(o.Sources, "-")
+	switch {
+	case o.Margin < 0:
+		return errors.New("a negative --margin would repeat IDs; give 0 or more")
+	case o.Query != "" && !slices.ContainsFunc(o.Sources, database.IsURL):
+		return errors.New("--query applies only to a mysql:// or postgres:// source")
+	case o.OneNode && !slices.ContainsFunc(o.Sources, isRedis):
+		return errors.New("--one-node applies only to a redis:// source")
+	case o.KeyColumn+o.ValueColumn != "" && !slices.ContainsFunc(o.Sources, func(source string) bool { return !isRedis(source) }):
+		return errors.New("--key-column and --value-column apply only to a file or a database")
+	case firstStdin >= 0 && slices.Contains(o.Sources[firstStdin+1:], "-"):
+		return errors.New("standard input can be read only once; give - once, or save the others as files")
+	}
+	return nil
+}
+
+// read adds one source to a plan. After an error, the plan must not be used.
+func read(ctx context.Context, source string, opts Options, p *plan, out *report) error {
+	p.beginSource(opts.Match)
+	switch {
+	case database.IsURL(source):
+		return readDatabase(ctx, source, opts, p)
+	case isRedis(source):
+		return readRedis(ctx, source, opts, p, out)
+	}
 	// A pipe or terminal can block for ever, and a read of one cannot be
 	// cancelled, so an interrupt abandons it.
-	type result struct {
-		plan *plan
-		err  error
-	}
-	done := make(chan result, 1)
-	go func() {
-		p, err := readPath(opts)
-		if err == nil {
-			p.fromFile = true
-			p.warnOfCase()
-		}
-		done <- result{p, err}
-	}()
+	p.fromFile = true
+	done := make(chan error, 1)
+	go func() { done <- readPath(source, opts, p) }()
 	select {
-	case r := <-done:
-		return r.plan, r.err
+	case err := <-done:
+		return err
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
 }

@@ -20,6 +20,9 @@ const (
 // outsideJSON matches code fences, and the marks of files joined by cat. No string has a line break.
 var outsideJSON = regexp.MustCompile("(^|\n)(\ufeff|```\\w*)")
 
+// mongoWrappers are the names under which MongoDB's extended JSON puts a number or an ID, as text.
+var mongoWrappers = []string{"$numberLong", "$numberInt", "$numberDouble", "$numberDecimal", "$oid"}
+
 var errMixedRows = errors.New("this lacks the columns that the rows beside it have; complete it, or delete it if it is no counter")
 
 // A jsonReader finds rows wherever they are, since each tool wraps them in its
@@ -112,6 +115,10 @@ func (r *jsonReader) object(v *jsonValue, depth int) error {
 		if len(v.record.names) > maxEntries {
 			return atLine(v.line, fmt.Errorf("the object has more than %d members; import it in parts", maxEntries))
 		}
+	}
+	if len(v.record.names) == 1 && slices.Contains(mongoWrappers, v.record.names[0]) {
+		v.cell, v.record = v.record.values[0], record{}
+		return nil
 	}
 	h, err := r.table.names.parseHeader(v.record.names)
 	if v.isRow = h != nil; v.isRow {

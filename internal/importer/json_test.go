@@ -14,7 +14,7 @@ var jsonReadings = []reading{
 	{"Tinyid", `{"info":[{"biz_type":"a","max_id":5,"delta":2,"remainder":1}],"tokens":[{"token":"t","biz_type":"a"}]}`, "a=5/2+1 t>a", nil},
 	{"escapes", `[{"key":"\u8ba2\ud83d\ude00 \"a\"\\b\n","value":5}]`, "订😀 \"a\"\\b\n=5", nil},
 	{"bytea", `[{"key":"\\x6f72646572","value":5}]`, "order=5", warns("decoded")},
-	{"a null", `[{"key":"a","value":null},{"key":"b","value":6}]`, "b=6", warns(`skipped "a": line`)},
+	{"a null", `[{"key":"a","value":null},{"key":"b","value":6}]`, "b=6", doubts("a")},
 }
 
 func TestJSON(t *testing.T) {

@@ -8,24 +8,23 @@ import (
 	"strings"
 )
 
-func readPath(opts Options) (*plan, error) {
+func readPath(path string, opts Options, p *plan) error {
 	name, in := "standard input", opts.Stdin
-	if opts.Source != "-" {
-		f, err := os.Open(opts.Source)
+	if path != "-" {
+		f, err := os.Open(path)
 		if err != nil {
-			return nil, openError(opts.Source, err)
+			return openError(path, err)
 		}
 		defer func() { _ = f.Close() }()
 		if info, err := f.Stat(); err == nil && info.IsDir() {
-			return nil, fmt.Errorf("%s is a folder; for one from pg_dump, run pg_restore -f - FOLDER | incrd import -, and for SQL files, cat FOLDER/*.sql | incrd import -", opts.Source)
+			return fmt.Errorf("%s is a folder; for one from pg_dump, run pg_restore -f - FOLDER | incrd import -, and for SQL files, cat FOLDER/*.sql | incrd import -", path)
 		}
-		name, in = opts.Source, f
+		name, in = path, f
 	}
-	p, err := readFile(in, opts)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	if err := readFile(in, opts, p); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	return p, nil
+	return nil
 }
 
 func openError(path string, err error) error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/incrd/incrd/internal/importer/schema"
 	"github.com/incrd/incrd/internal/patterns"
 )
 
@@ -20,10 +21,22 @@ const (
 
 // A plan is everything that one import writes, with each key once.
 type plan struct {
-	counters []counter
-	grants   []grant
-	warnings []string
-	skipped  int // keys of the source that are no counters
+	counters         []counter
+	grants           []grant
+	warnings, doubts excerpt
+	// harmless and excluded count the keys that hold no number, and those that the user has left out.
+	harmless, excluded int
+
+	// These are the user's choices. match is that for the present source.
+	match    string
+	ignore   []string
+	checking bool
+	// strideOf gives a key's stride in incrd, and residues has the offsets that are spoken for, by increment.
+	strideOf func(key string) stride
+	residues map[int64]map[int64]bool
+
+	// source counts the sources so far, and found the counters and tokens of the present one.
+	source, found int
 
 	margin   int64
 	began    time.Time // what lifetimes count from, on the monotonic clock
@@ -43,10 +56,15 @@ type counter struct {
 	value      int64
 	stride     stride
 	lifetimeMS int64 // after plan.began; 0 if the key never expires
+	// max is the highest ID that fits the key's column, or 0 if that is unknown or any does.
+	max int64
+	// beside means that an auto-increment may go on beside the key, in other residues.
+	beside bool
 	// origin names what the key was derived from, such as "the table shop.orders".
-	// Two origins for one key earn a warning. It is empty where a key may well
-	// have several rows.
+	// Two origins for one key in one source earn a warning. It is empty where a key
+	// may well have several rows.
 	origin string
+	source int
 	// note is nil unless the counter is from incrd's own export. With a {code}, keySum is that of its name there.
 	note   *exportNote
 	keySum uint32
@@ -63,13 +81,29 @@ type grant struct {
 	token, key string
 }
 
-func newPlan(margin int64) *plan {
+func newPlan(opts Options) *plan {
 	return &plan{
-		margin:  margin,
-		began:   time.Now(),
-		index:   make(map[string]int),
-		granted: make(map[grant]bool),
+		margin: opts.Margin, match: opts.Match, ignore: opts.Ignore, checking: opts.Check,
+		began:    time.Now(),
+		strideOf: func(string) stride { return stride{increment: 1} },
+		residues: make(map[int64]map[int64]bool),
+		index:    make(map[string]int),
+		granted:  make(map[grant]bool),
 	}
+}
+
+func (p *plan) beginSource(match string) { p.source, p.found, p.match = p.source+1, 0, match }
+
+// sourceIsEmpty reports whether the present source has given nothing, and no doubt may explain that.
+func (p *plan) sourceIsEmpty() bool { return p.found == 0 && p.doubts.lines == nil }
+
+// admits is wants for a key, which it counts if it is left out.
+func (p *plan) admits(key string) bool {
+	wanted := p.wants(key)
+	if !wanted {
+		p.excluded++
+	}
+	return wanted
 }
 
 // addCounter adds the margin to c, and keeps the highest counter of each key.
@@ -78,7 +112,8 @@ func (p *plan) addCounter(c counter) error {
 		return fmt.Errorf("%q is at %d, and a margin of %d takes it past the largest 64-bit integer; use a smaller --margin",
 			c.key, c.value, p.margin)
 	}
-	c.value += p.margin
+	c.value, c.source = c.value+p.margin, p.source
+	p.found++
 	p.expiring = p.expiring || c.lifetimeMS != 0
 	p.periodic = p.periodic || c.note != nil && c.note.period != ""
 
@@ -102,7 +137,8 @@ func (p *plan) merge(a, b counter) (counter, error) {
 	if b.value > a.value {
 		a, b = b, a
 	}
-	if a.origin != b.origin && a.origin != "" && b.origin != "" {
+	a.max, a.beside = schema.LowerMax(a.max, b.max), a.beside || b.beside
+	if a.source == b.source && a.origin != b.origin && a.origin != "" && b.origin != "" {
 		p.warnf("%q comes from both %s and %s; the former's value is taken, since it is not the lower", a.key, a.origin, b.origin)
 	}
 	if a.note == nil {
@@ -130,17 +166,10 @@ func (p *plan) merge(a, b counter) (counter, error) {
 }
 
 func (p *plan) addGrant(g grant) error {
-	if !p.granted[g] {
+	if p.found++; !p.granted[g] {
 		p.granted[g] = true
 		p.grants = append(p.grants, g)
 	}
-	return p.checkSize()
-}
-
-// skip notes something of the source that is no counter.
-func (p *plan) skip(key, reason string) error {
-	p.skipped++
-	p.warnf("skipped %.200q: %s", key, reason)
 	return p.checkSize()
 }
 
@@ -202,21 +231,13 @@ func (p *plan) warnOfCase() {
 }
 
 func (p *plan) checkSize() error {
-	if len(p.counters)+len(p.grants)+p.skipped > maxEntries {
+	if len(p.counters)+len(p.grants) > maxEntries {
 		return fmt.Errorf("the source has more than %d keys; import it in parts", maxEntries)
 	}
 	return nil
 }
 
-// maxWarnings keeps a Redis full of cached pages from burying the summary.
-const maxWarnings = 200
-
-// warnf notes a warning, which is printed once the whole source has been read.
+// warnf notes a warning, which is printed once all sources have been read.
 func (p *plan) warnf(format string, args ...any) {
-	switch n := len(p.warnings); {
-	case n < maxWarnings:
-		p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
-	case n == maxWarnings:
-		p.warnings = append(p.warnings, "further warnings are left out; import fewer keys at a time to see them")
-	}
+	p.warnings.add(format, func() string { return fmt.Sprintf(format, args...) })
 }

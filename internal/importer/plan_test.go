@@ -7,7 +7,7 @@ import (
 
 func planOf(t *testing.T, counters ...counter) *plan {
 	t.Helper()
-	p := newPlan(0)
+	p := newPlan(Options{})
 	for _, c := range counters {
 		if err := p.addCounter(c); err != nil {
 			t.Fatal(err)
@@ -20,8 +20,8 @@ func TestTwoSourcesForOneKeyEarnAWarning(t *testing.T) {
 	p := planOf(t,
 		counter{key: "bill", value: 5, origin: "the table bill"}, counter{key: "bill", value: 9, origin: "leaf_alloc"},
 		counter{key: "trip", value: 1, origin: "tiny_id_info"}, counter{key: "trip", value: 2, origin: "tiny_id_info"})
-	if len(p.warnings) != 1 || !strings.Contains(p.warnings[0], `"bill" comes from both leaf_alloc and the table bill`) || p.counters[0].value != 9 {
-		t.Fatalf("got %v with the warnings %q", p.counters, p.warnings)
+	if len(p.warnings.lines) != 1 || !strings.Contains(p.warnings.lines[0], `"bill" comes from both leaf_alloc and the table bill`) || p.counters[0].value != 9 {
+		t.Fatalf("got %v with the warnings %q", p.counters, p.warnings.lines)
 	}
 }
 
@@ -37,8 +37,8 @@ func TestTheLongestLifetimeOfAKeyCounts(t *testing.T) {
 func TestKeysThatDifferOnlyInCaseEarnAWarning(t *testing.T) {
 	p := planOf(t, counter{key: "Bill"}, counter{key: "bill"}, counter{key: "Été"}, counter{key: "ÉTÉ"}, counter{key: "Trip"})
 	p.warnOfCase()
-	if len(p.warnings) != 2 || !strings.HasPrefix(p.warnings[0], `"bill" and "Bill"`) || !strings.HasPrefix(p.warnings[1], `"Été" and "ÉTÉ"`) {
-		t.Fatalf("got the warnings %q", p.warnings)
+	if len(p.warnings.lines) != 2 || !strings.HasPrefix(p.warnings.lines[0], `"bill" and "Bill"`) || !strings.HasPrefix(p.warnings.lines[1], `"Été" and "ÉTÉ"`) {
+		t.Fatalf("got the warnings %q", p.warnings.lines)
 	}
 }
 

@@ -15,7 +15,7 @@ var printedReadings = []reading{
 	{"a psql session", "shop=# SELECT id, key, value, note FROM t;\n" + psqlHeader + " a   |     5 | x|y\n a|b |     6 | \n(2 rows)\n\nTime: 0.312 ms\n" +
 		"shop=# TABLE u;\n value | key \n-------+-----\n     7 | c\n(1 行记录)\n\nshop=# ", "a=5 a|b=6 c=7", nil},
 	{"a note of two lines", psqlHeader + " c++ |     5 | x   +\n     |       | y\n b   |     6 | z.\n(2 rows)\n", "c++=5 b=6", nil},
-	{"a sequence that was never called", " key | value \n-----+-------\n a   |      \n b   |     6\n(2 rows)\n", "b=6", warns(`skipped "a": line`)},
+	{"a sequence that was never called", " key | value \n-----+-------\n a   |      \n b   |     6\n(2 rows)\n", "b=6", doubts("a")},
 	{"wrapped", psqlHeader + " abc.| 40020.| \n.def.|.   01 | \n.g   |       | \n(1 row)\n", "abcdefg=4002001", nil},
 	{"border 0", "key  value note \n---- ----- ----\n订单     5 x y\na b      6 \n(2 rows)\n", "订单=5 a b=6", nil},
 	{"Unicode", "┌─────┬───────┐\n│ key │ value │\n├─────┼───────┤\n│ a|b │     5 │\n└─────┴───────┘\n(1 row)\n", "a|b=5", nil},

@@ -8,41 +8,38 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/incrd/incrd/internal/turnaway"
 )
 
+// These name doubts about a whole Redis, for --ignore. Another database is @db and its number.
 const (
-	// longestInteger is the length of -9223372036854775808. Reading one byte more
-	// tells a counter from a cached page without fetching the page.
-	longestInteger = 20
-	// foreverMS is a lifetime of 35,000 years. Sums of longer ones could overflow.
-	foreverMS = 1 << 50
+	replicaDoubt   = "@replica"
+	databasesDoubt = "@databases"
 )
 
-// readRedis returns the plan for the integer keys of a live Redis, or of all its
-// cluster. It only reads.
-func readRedis(ctx context.Context, opts Options, out *report) (*plan, error) {
-	config, err := parseRedisURL(opts.Source)
+// readRedis adds the integer keys of a live Redis, or of all its cluster. It only reads.
+func readRedis(ctx context.Context, source string, opts Options, p *plan, out *report) error {
+	config, err := parseRedisURL(source)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s := redisSource{config: config, plan: newPlan(opts.Margin), match: cmp.Or(opts.Match, "*"), oneNode: opts.OneNode, out: out, skipped: make(map[string]bool)}
+	p.match = "" // Redis applies it, with globs of its own.
+	s := redisSource{config: config, plan: p, match: cmp.Or(opts.Match, "*"), oneNode: opts.OneNode, sources: opts.Sources, out: out}
 	if err := visitRedis(ctx, config, s.read); err != nil {
-		return nil, err
+		return err
 	}
-	if len(s.plan.counters) == 0 {
-		out.warn(s.plan.warnings...)
-		return nil, fmt.Errorf("no key that matches %q in database %d of %s holds an integer; check --match and the URL's /database",
+	if p.sourceIsEmpty() {
+		return fmt.Errorf("no key that matches %q in database %d of %s holds an integer; check --match and the URL's /database",
 			s.match, config.DB, config.Addr)
 	}
 	s.warnOfJavaKeys()
-	return s.plan, nil
+	return nil
 }
 
 // visitRedis connects to one node for the length of a call.
@@ -82,8 +79,9 @@ type redisSource struct {
 	plan    *plan
 	match   string
 	oneNode bool
+	probing bool     // the scan ends at the first find
+	sources []string // all of the import's
 	out     *report
-	skipped map[string]bool // SCAN may return a key twice
 }
 
 // read starts at the node of the URL.
@@ -103,21 +101,39 @@ func (s *redisSource) read(ctx context.Context, node *redis.Client) error {
 		}
 		s.plan.warnf("this is one node of a Redis Cluster, and has only its own keys; import from every master")
 	}
-	switch {
-	case hello.Val()["role"] == "replica" || strings.Contains(info, "role:slave"):
-		s.plan.warnf("this is a replica, whose counters may lag; make the last import from the master")
-	case hello.Err() != nil && err != nil:
-		s.plan.warnf("this server answers neither HELLO nor INFO, so it may be a replica or one node of a cluster; make sure that it is not")
+	if hello.Val()["role"] == "replica" || strings.Contains(info, "role:slave") {
+		s.plan.doubt(replicaDoubt, "is what %s is, so its counters may lag; import from the master", s.config.Addr)
 	}
-	if err != nil {
-		s.plan.warnf("only database %d is read, and without INFO nothing tells whether other databases have keys", node.Options().DB)
+	if err != nil && hello.Val()["mode"] != "cluster" {
+		s.plan.doubt(databasesDoubt, "other than %d at %s may have counters; let the URL's user run INFO, which tells", s.config.DB, s.config.Addr)
 	}
 	for _, m := range keyspaceLine.FindAllStringSubmatch(info, -1) {
-		if m[1] != strconv.Itoa(node.Options().DB) {
-			s.plan.warnf("database %s has keys too (%s), which are not read; end the URL with /%[1]s to import them", m[1], m[2])
+		db, _ := strconv.Atoi(m[1])
+		if err := s.probe(ctx, db); err != nil {
+			return err
 		}
 	}
 	return s.scan(ctx, node)
+}
+
+// probe doubts a database that no source names, if an import of it would have found anything.
+func (s *redisSource) probe(ctx context.Context, db int) error {
+	name := fmt.Sprint("@db", db)
+	if s.plan.ignores(name) || slices.ContainsFunc(s.sources, func(source string) bool {
+		config, err := parseRedisURL(source)
+		return err == nil && config.Addr == s.config.Addr && config.DB == db
+	}) {
+		return nil
+	}
+	other := *s
+	other.config, other.plan, other.probing = new(*s.config), newPlan(Options{Ignore: s.plan.ignore}), true
+	other.config.DB = db
+	err := visitRedis(ctx, other.config, other.scan)
+	if isReply(err) || err == nil && !other.plan.sourceIsEmpty() {
+		s.plan.doubt(name, "at %s may have counters too; add its URL, which ends with /%d", s.config.Addr, db)
+		return nil
+	}
+	return err
 }
 
 var keyspaceLine = regexp.MustCompile(`(?m)^db(\d+):keys=(\d+)`)
@@ -154,7 +170,7 @@ func (s *redisSource) scanFor(ctx context.Context, node *redis.Client, match str
 			return err
 		}
 		cursor = next
-		if cursor == 0 {
+		if cursor == 0 || s.probing && !s.plan.sourceIsEmpty() {
 			return nil
 		}
 		s.out.progressf("scanning: %d counters so far", len(s.plan.counters))
@@ -172,60 +188,3 @@ func redisFailure(node *redis.Client, err error) error {
 	}
 	return fmt.Errorf("%w; %s", redact(err, node.Options().Password), remedy)
 }
-
-func (s *redisSource) fetch(ctx context.Context, node *redis.Client, keys []string) error {
-	pipe := node.Pipeline()
-	values := make([]*redis.StringCmd, len(keys))
-	ttls := make([]*redis.IntCmd, len(keys))
-	for i, key := range keys {
-		values[i] = pipe.GetRange(ctx, key, 0, longestInteger)
-		ttls[i] = redis.NewIntCmd(ctx, "PTTL", key)
-		_ = pipe.Process(ctx, ttls[i])
-	}
-	asked := time.Now()
-	if _, err := pipe.Exec(ctx); err != nil && !isWrongType(err) {
-		return redisFailure(node, err)
-	}
-	// Measured after the replies and rounded up, so that no key expires early.
-	elapsedMS := time.Since(s.plan.began).Milliseconds() + 1
-	s.plan.slowestRead = max(s.plan.slowestRead, time.Since(asked))
-
-	for i, key := range keys {
-		text, err := values[i].Result()
-		ttlMS, ttlErr := ttls[i].Result()
-		value, _ := strconv.ParseInt(text, 10, 64)
-		switch {
-		case ttlErr != nil:
-			return redisFailure(node, ttlErr)
-		case ttlMS == -2: // Gone since the scan.
-			continue
-		case isWrongType(err):
-			err = s.skip(key, "it is a hash, list, set or other type, not a string")
-		case err != nil:
-			return redisFailure(node, err)
-		case strconv.FormatInt(value, 10) != text: // Redis refuses 01 and +1 too.
-			err = s.skip(key, "its value is not an integer")
-		case len(key) > maxKeyBytes:
-			err = s.skip(key, "the key is longer than 1 KiB")
-		case ttlMS < 0 || ttlMS > foreverMS:
-			err = s.plan.addCounter(counter{key: key, value: value})
-		default:
-			err = s.plan.addCounter(counter{key: key, value: value, lifetimeMS: elapsedMS + ttlMS})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// skip names the key but not its value, which could be anything private.
-func (s *redisSource) skip(key, reason string) error {
-	if !s.skipped[key] {
-		s.skipped[key] = true
-		return s.plan.skip(key, reason)
-	}
-	return nil
-}
-
-func isWrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }

@@ -68,7 +68,7 @@ func TestRefusesWhatItCouldMisread(t *testing.T) {
 		{"rows after a paste", boxHeader + row + border + "b,x,6\n", "line 6:", "whole row"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			_, err := readFile(strings.NewReader(c.text), Options{})
+			_, err := planOfFile(strings.NewReader(c.text), Options{})
 			wantError(t, err, c.line, c.cause)
 		})
 	}
@@ -99,17 +99,13 @@ func TestNumbers(t *testing.T) {
 	}
 }
 
-// These fail before the target is used, so they need none.
 func TestRefusesBadOptionsWithoutShowingPasswords(t *testing.T) {
-	for cause, list := range map[string][]Options{
-		"negative --margin": {{Source: "-", Margin: -1}},
-		"--match applies":   {{Source: "-", Match: "a*"}},
-		"cannot open":       {{Source: "testdata/absent.csv"}, {Source: "redis:/:s3cret@127.0.0.1"}, {Source: "host=127.0.0.1 password=s3cret"}},
-	} {
-		for _, opts := range list {
-			opts.Stdout, opts.Stderr = io.Discard, io.Discard
-			wantError(t, Run(t.Context(), nil, opts), cause, "nothing was imported")
-		}
+	for cause, opts := range map[string]Options{"negative --margin": {Sources: []string{"-"}, Margin: -1}, "only once": {Sources: []string{"-", "a", "-"}}} {
+		opts.Stdout, opts.Stderr = io.Discard, io.Discard
+		wantError(t, Run(t.Context(), nil, opts), cause, "nothing was imported") // before the target is used
+	}
+	for _, source := range []string{"testdata/absent.csv", "redis:/:s3cret@127.0.0.1", "host=127.0.0.1 password=s3cret"} {
+		wantError(t, read(t.Context(), source, Options{}, newPlan(Options{}), nil), "cannot open")
 	}
 	for _, source := range []string{
 		"mysql://root:s3cret@127.0.0.1/leaf",

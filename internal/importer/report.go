@@ -1,16 +1,17 @@
 package importer
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 )
 
 const (
 	progressInterval = time.Second
 	maxListed        = 50
-	// maxWarnedKeys is how many keys are named for each cause. The rest are counted.
-	maxWarnedKeys = 20
 )
 
 // A report is everything that an import prints, and the counts behind it.
@@ -52,15 +53,23 @@ func (r *report) warn(warnings ...string) {
 
 func (r *report) warnOfKey(cause, key, text string) {
 	r.warned[cause]++
-	if r.warned[cause] <= maxWarnedKeys {
+	if r.warned[cause] <= maxOfAKind {
 		r.warn(fmt.Sprintf("%q %s", key, text))
 	} else {
 		r.unnamed++
 	}
 }
 
+// doubts prints those that the error's one line has no room for.
+func (r *report) doubts(err error) {
+	if doubts, ok := errors.AsType[*doubtError](err); ok && len(doubts.lines) > 1 {
+		for _, line := range doubts.all() {
+			printLine(r.stderr, "%s", line)
+		}
+	}
+}
+
 func (r *report) sourceRead(p *plan) {
-	r.warn(p.warnings...)
 	printLine(r.stderr, "checked the source: %s, %s", plural(len(p.counters), "counter"), plural(countTokens(p.grants), "token"))
 }
 
@@ -88,9 +97,9 @@ func (r *report) previewf(format string, args ...any) {
 	}
 }
 
-func (r *report) rule(c counter) {
+func (r *report) rule(n neededRule) {
 	r.rules++
-	r.previewf("rule %q: %v", c.key, c.stride)
+	r.previewf("rule %q: %s", n.key, strings.Join(n.options(), " "))
 }
 
 func (r *report) counter(st *standing) {
@@ -137,14 +146,22 @@ func (r *report) summary(p *plan) {
 func (r *report) checked(p *plan, failed int) {
 	r.printList()
 	r.printSkipped(p)
-	if failed == 0 {
-		printLine(r.stdout, "check passed: %s can issue only above the source", plural(len(p.counters), "counter"))
+	if failed > 0 {
+		return
 	}
+	where := "above the source"
+	if slices.ContainsFunc(p.counters, func(c counter) bool { return c.beside }) {
+		where += ", or in residues that it leaves free"
+	}
+	printLine(r.stdout, "check passed: %s can issue only %s", plural(len(p.counters), "counter"), where)
 }
 
 func (r *report) printSkipped(p *plan) {
-	if p.skipped > 0 {
-		printLine(r.stdout, "skipped: %s, for the reasons in the warnings", plural(p.skipped, "key"))
+	if p.harmless > 0 {
+		printLine(r.stdout, "skipped: %s without a number", plural(p.harmless, "key"))
+	}
+	if p.excluded > 0 {
+		printLine(r.stdout, "left out by --match or --ignore: %s", plural(p.excluded, "key"))
 	}
 }
 

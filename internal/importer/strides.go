@@ -2,6 +2,8 @@ package importer
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 
 	"github.com/incrd/incrd/internal/patterns"
@@ -10,39 +12,90 @@ import (
 // maxRules is the server's limit.
 const maxRules = 100_000
 
-// missing returns the counters whose stride the server lacks.
+// A neededRule has what a key's rule must get. Its stride and its max may each be zero.
+type neededRule struct {
+	key string
+	stride
+	max int64
+}
+
+func (n neededRule) options() (options []string) {
+	if n.increment != 0 {
+		options = strings.Fields(n.stride.String())
+	}
+	if n.max != 0 {
+		options = append(options, "MAX", strconv.FormatInt(n.max, 10))
+	}
+	return options
+}
+
+// missing returns the strides and limits that the server lacks.
+func (rules *ruleSet) missing(counters []counter, out *report) ([]neededRule, error) {
+	var missing []neededRule
+	total := rules.table.Len()
+	for _, c := range counters {
+		if c.stride.increment <= 1 && c.max == 0 {
+			continue
+		}
+		r := rules.covering(c.key)
+		n, err := r.lacks(c, out)
+		if err != nil {
+			return nil, err
+		}
+		if n.options() == nil {
+			continue
+		}
+		if missing = append(missing, n); r.pattern != c.key {
+			total++
+		}
+	}
+	if total > maxRules {
+		return nil, fmt.Errorf("the source's increments and column types would take the server to %d rules, and it allows %d; "+
+			"give the keys their INCREMENT, OFFSET and MAX through a prefix, then import again", total, maxRules)
+	}
+	return missing, nil
+}
+
+// lacks compares a counter with its rule.
 //
 // A stride on the server is never replaced, since it may be what keeps this
 // cluster apart from another. If the key's own rule names it, then someone
 // chose it, or the import of another Tinyid database did, and it stands. If the key
 // only inherits one, nothing shows which of the two matters, unless the source is another incrd cluster.
-func (rules *ruleSet) missing(counters []counter, out *report) ([]counter, error) {
-	var missing []counter
-	total := rules.table.Len()
-	for _, c := range counters {
-		if c.stride.increment <= 1 {
-			continue
+func (r *rule) lacks(c counter, out *report) (neededRule, error) {
+	n, next := neededRule{key: c.key}, r
+	switch have := r.stride(); {
+	case c.stride.increment <= 1 || have.within(c.stride):
+	case r.pattern == c.key && r.choosesStride(), c.note != nil && have.increment > 1:
+		out.warnOfKey("stride", c.key, fmt.Sprintf("keeps its rule of %v, although the source has %v", have, c.stride))
+	default:
+		if err := r.admitStride(c); err != nil {
+			return n, err
 		}
-		r := rules.covering(c.key)
-		switch have := r.stride(); {
-		case have.within(c.stride):
-		case r.pattern == c.key && r.choosesStride(), c.note != nil && have.increment > 1:
-			out.warnOfKey("stride", c.key, fmt.Sprintf("keeps its rule of %v, although the source has %v", have, c.stride))
-		default:
-			if err := r.admitStride(c); err != nil {
-				return nil, err
-			}
-			missing = append(missing, c)
-			if r.pattern != c.key {
-				total++
-			}
-		}
+		n.stride, next = c.stride, r.withStride(c.stride)
 	}
-	if total > maxRules {
-		return nil, fmt.Errorf("the source's increments would take the server to %d rules, and it allows %d; "+
-			"give the keys their INCREMENT and OFFSET through a prefix, then import again", total, maxRules)
+	switch limited := next.limitedTo(c); {
+	case c.max == 0 || r.ids.Max <= c.max:
+	case limited == next:
+		out.warnOfKey("max", c.key, fmt.Sprintf("keeps the MAX of its rule, although its column ends at %d", c.max))
+	case !limited.hasIDs():
+		return n, fmt.Errorf("%q fills a column that ends at %d, below the START of the rule %q; change that, or widen the column", c.key, c.max, r.pattern)
+	default:
+		n.max = c.max
 	}
-	return missing, nil
+	return n, nil
+}
+
+// limitedTo returns the rule with the MAX of a counter's column, or the rule itself if that is not to change.
+// A MAX that was set for the key stands, as does that of a key which no pattern can name alone.
+func (r *rule) limitedTo(c counter) *rule {
+	chosen := r.pattern == c.key && (r.names("max") || !r.inherits && r.ids.Max != math.MaxInt64)
+	if c.max == 0 || r.ids.Max <= c.max || chosen || patterns.Stars(c.key) > 0 {
+		return r
+	}
+	next := *r
+	next.ids.Max = c.max
+	return &next
 }
 
 // admitStride refuses a rule for a counter's stride if the server would, or if it would replace another.

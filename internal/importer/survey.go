@@ -16,6 +16,7 @@ import (
 // runs and checks all judge by it, and so agree.
 type standing struct {
 	counter
+	// rule has the MAX that the import gives the key.
 	rule   *rule
 	exists bool
 	// current is the value that the key counts up from now, even if it is missing.
@@ -91,7 +92,7 @@ func (s *server) readValues(ctx context.Context, batch []counter) ([]standing, e
 	}
 	standings := make([]standing, len(batch))
 	for i, text := range values.Val() {
-		r := s.rules.covering(batch[i].key)
+		r := s.rules.covering(batch[i].key).limitedTo(batch[i])
 		current, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
 			current = r.origin(s.floor)

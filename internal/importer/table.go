@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/incrd/incrd/internal/importer/schema"
 	"github.com/incrd/incrd/internal/patterns"
 )
 
@@ -38,7 +39,9 @@ func newTable(p *plan, names columnNames) *table {
 	t.warn = func(warning string) {
 		if !t.warned[warning] {
 			t.warned[warning] = true
-			t.plan.warnf("line %d and below: %s", t.line, warning)
+			t.plan.warnings.add(warning, func() string {
+				return strings.TrimPrefix(fmt.Sprintf("line %d and below: %s", t.line, warning), "line 0 and below: ")
+			})
 		}
 	}
 	return t
@@ -91,16 +94,34 @@ func (t *table) addCells(cells []string, line int) error {
 		return err
 	}
 	keys, err := t.rowKeys(cells)
-	switch {
-	case err != nil:
+	if err == nil && !t.header.has(tokenRole) && t.hasValue(cells) && slices.ContainsFunc(keys, t.plan.wants) {
+		err = t.checkUnedited(keys[0], cells)
+	}
+	if err != nil {
 		return err
+	}
+	return t.addRow(keys, cells)
+}
+
+func (t *table) hasValue(cells []string) bool {
+	return strings.TrimSpace(t.header.cell(cells, valueRole)) != ""
+}
+
+// addRow takes a counter or a token under each of the spellings of its key.
+func (t *table) addRow(keys, cells []string) error {
+	if in := strings.TrimSpace(t.header.cell(cells, schemaRole)); in != "" && in != "public" {
+		for i := range keys {
+			keys[i] = in + "." + keys[i]
+		}
+	}
+	switch keys = slices.DeleteFunc(keys, func(key string) bool { return !t.plan.admits(key) }); {
+	case len(keys) == 0:
+		return nil
 	case t.header.has(tokenRole):
 		return t.addGrant(keys, cells)
-	case strings.TrimSpace(t.header.cell(cells, valueRole)) == "":
-		return t.plan.skip(keys[0], fmt.Sprintf("line %d has no value; a sequence shows none until it is first called, or to a user who may not read it", line))
-	}
-	if err := t.checkUnedited(keys[0], cells); err != nil {
-		return err
+	case !t.hasValue(cells):
+		t.plan.doubtKey(keys[0], "has no value; a sequence shows none until it is first called, or to a user who may not read it, so import from the database or fill it in")
+		return nil
 	}
 	return t.addCounter(keys, cells)
 }
@@ -173,6 +194,12 @@ func (t *table) addCounter(keys, cells []string) error {
 	if err := t.readNote(&c, cells); err != nil {
 		return err
 	}
+	if up, err := t.coverBlock(&c, cells); err != nil {
+		return err
+	} else if !up {
+		t.plan.doubtKey(keys[0], countsDown)
+		return nil
+	}
 	for _, key := range keys {
 		if s.increment > 1 && patterns.Stars(key) > 0 {
 			return fmt.Errorf("%q has a *, so a rule for its delta would reach other keys; rename the key, or set its delta to 1", key)
@@ -183,6 +210,29 @@ func (t *table) addCounter(keys, cells []string) error {
 		}
 	}
 	return nil
+}
+
+// coverBlock moves a value to the end of the block that it may begin. It reports false if the counter goes down.
+func (t *table) coverBlock(c *counter, cells []string) (up bool, err error) {
+	first := c.value
+	for i, place := range t.header.steps {
+		if strings.TrimSpace(cells[place]) == "" {
+			continue
+		}
+		step, err := parseNumber(cells[place])
+		if err != nil {
+			return false, fmt.Errorf("the increment %.40q %w", cells[place], err)
+		} else if step < 0 {
+			return false, nil
+		}
+		last, increment, offset := (&schema.Sequence{Position: first, Used: true, Increment: step}).Counter()
+		if c.value = max(c.value, last); i == 0 && t.header.strides {
+			c.stride = cmp.Or(c.stride, stride{increment, offset})
+		} else if step > 1 {
+			t.warn("a value beside a step or an increment may begin a block, so the whole block counts as issued")
+		}
+	}
+	return true, nil
 }
 
 // readNote adds what only incrd's own exports say of a counter.
@@ -243,20 +293,17 @@ func (t *table) number(cells []string, r role, what string) (int64, error) {
 	return n, nil
 }
 
-func (t *table) finish() (*plan, error) {
+func (t *table) finish() error {
 	switch {
 	case t.header == nil:
-		return nil, t.names.errNoHeader()
-	case len(t.plan.counters)+len(t.plan.grants) > 0:
+		return t.names.errNoHeader()
+	case !t.plan.sourceIsEmpty():
 	case t.seen > 0:
-		return nil, errors.New("no row has a value, as when no sequence has been called yet; import from the database, or check the query that exported it")
+		return errors.New("no row is left to import; check --match and --ignore")
 	default:
-		return nil, errors.New("the file has a header but no rows; check the query that exported it")
+		return errors.New("the file has a header but no rows; check the query that exported it")
 	}
-	if err := cmp.Or(t.rounding.check(t.plan.margin, spreadsheetDigits), t.floats.check(t.plan.margin, floatDigits)); err != nil {
-		return nil, err
-	}
-	return t.plan, nil
+	return cmp.Or(t.rounding.check(t.plan.margin, spreadsheetDigits), t.floats.check(t.plan.margin, floatDigits))
 }
 
 func isTotalLabel(key string) bool {

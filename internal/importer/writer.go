@@ -3,6 +3,7 @@ package importer
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,10 +18,12 @@ type writer struct {
 	plan   *plan
 	out    *report
 
-	needRules []counter
+	needRules []neededRule
 	frozen    map[string]bool  // keys that are not to be raised
 	raiseTo   map[string]int64 // for the keys that do not get their source's value
 	anyLocal  bool
+	// dangers counts what no raise can put right.
+	dangers int
 }
 
 func (w *writer) prepare(ctx context.Context, s *server) error {
@@ -54,6 +57,10 @@ func (w *writer) admit(st *standing) error {
 		return fmt.Errorf("%q is gapless, and the margin would skip its numbers from %d to %d; "+
 			"stop the old system, and import the gapless keys on their own, without --margin", st.key, max(exact, st.current)+1, st.value)
 	}
+	if st.max != 0 && st.rule.ids.Max == st.max && exact < st.max && st.value >= st.max {
+		return fmt.Errorf("%q fills a column that ends at %d, and the margin would take it to %d; use a smaller --margin, or widen the column",
+			st.key, st.max, st.value)
+	}
 	if st.hold == held {
 		w.raiseTo[st.key] = st.landing() // a raise below its own value would leave it held
 	} else if st.lapsed {
@@ -63,13 +70,13 @@ func (w *writer) admit(st *standing) error {
 	w.anyLocal = w.anyLocal || st.lentToNodes
 	if st.frozen {
 		w.frozen[st.key] = true
-		w.out.warnOfKey("frozen", st.key, frozenDanger)
+		w.danger("frozen", st.key, frozenDanger)
 	}
 	if st.lentToClients {
-		w.out.warnOfKey("lent", st.key, st.loanDanger())
+		w.danger("lent", st.key, st.loanDanger())
 	}
 	if st.expiresEarly {
-		w.out.warnOfKey("expiry", st.key, expiryDanger)
+		w.danger("expiry", st.key, expiryDanger)
 	}
 	// A gapless key that is in service has rightly gone on from its source.
 	if st.rule.gapless && st.landing() > exact && (!st.exists || st.hold == held || st.rule.paused) {
@@ -80,6 +87,19 @@ func (w *writer) admit(st *standing) error {
 		w.out.warnOfKey("spent", st.key, fmt.Sprintf("will have no ID left above %d; check the source, and the rule's MAX or {code}", st.landing()))
 	}
 	return nil
+}
+
+func (w *writer) danger(cause, key, text string) {
+	w.dangers++
+	w.out.warnOfKey(cause, key, text)
+}
+
+// verdict fails after the writes, since a lower counter would only make such a danger worse.
+func (w *writer) verdict() error {
+	if w.dangers == 0 {
+		return nil
+	}
+	return errors.New("IDs could still repeat, as the warnings above say, although nothing stops the raises; put that right, and import again")
 }
 
 func (w *writer) write(ctx context.Context) error {
@@ -96,7 +116,11 @@ func (w *writer) setRules(ctx context.Context) error {
 	for batch := range slices.Chunk(w.needRules, batchSize) {
 		cmds := make([]redis.Cmder, len(batch))
 		for i, c := range batch {
-			cmds[i] = redis.NewCmd(ctx, "SEQ.RULE", "SET", c.key, "INCREMENT", c.stride.increment, "OFFSET", c.stride.offset)
+			args := []any{"SEQ.RULE", "SET", c.key}
+			for _, word := range c.options() {
+				args = append(args, word)
+			}
+			cmds[i] = redis.NewCmd(ctx, args...)
 		}
 		if err := w.send(ctx, cmds...); err != nil {
 			return fmt.Errorf("setting the rule of %q: %w", batch[firstFailed(cmds)].key, err)
@@ -143,6 +167,7 @@ func (w *writer) warnOfUnreachedNodes(ctx context.Context) error {
 	}
 	unreached, err := unreachedNodes(ctx, w.target)
 	if unreached != "" {
+		w.dangers++
 		w.out.warn(unreached)
 	}
 	return err

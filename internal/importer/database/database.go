@@ -1,16 +1,20 @@
-// Package database reads the counters of a live MySQL, MariaDB or PostgreSQL.
+// Package database describes a live MySQL, MariaDB or PostgreSQL to a schema.Sink.
 //
 // Every statement runs in a read-only transaction, and every wait has a bound.
 // No error holds the password.
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
 const (
@@ -19,39 +23,7 @@ const (
 	statementTimeout = 5 * time.Minute
 )
 
-const replicaWarning = "this is a replica, whose counters may lag; make the last import from the primary"
-
-// Options says what to read.
-type Options struct {
-	URL string
-	// Query replaces the search for auto-increments, sequences and known tables.
-	Query string
-	// KeyColumn and ValueColumn name columns of its result.
-	KeyColumn, ValueColumn string
-}
-
-// A Counter says that IDs up to and including Value may have been issued.
-type Counter struct {
-	Key   string
-	Value int64
-	// If Increment is above 1, then only IDs with id % Increment == Offset are issued.
-	// If it is 0, the source does not say.
-	Increment, Offset int64
-	// Origin is a phrase such as "the table shop.orders".
-	Origin string
-}
-
-// A Sink takes what is found.
-type Sink interface {
-	// Wants reports whether a key is to be read at all.
-	Wants(key string) bool
-	Counter(Counter) error
-	// Token lets a token of Tinyid take the IDs of a key.
-	Token(token, key string) error
-	// Skip is told of what looks like a counter, but cannot become one.
-	Skip(name, reason string) error
-	Warnf(format string, args ...any)
-}
+const replicaDoubt = "may be what %s is, since it %s, and then its counters may lag; import from the primary, unless this is it"
 
 // A session is a connection to one kind of server.
 type session interface {
@@ -59,12 +31,11 @@ type session interface {
 	query(ctx context.Context, statement string, visit func(row) error) error
 	// quote makes an identifier of a name.
 	quote(name string) string
-	warnOfReplica(ctx context.Context, sink Sink) error
-	// tables returns those that may hold counters.
-	tables(ctx context.Context) ([]table, error)
-	// readSequences reads the auto-increments and sequences, except those that
-	// number the rows of the given tables.
-	readSequences(ctx context.Context, except map[name]bool, sink Sink) error
+	doubtReplica(ctx context.Context, sink schema.Sink) error
+	// tables returns all of the user's own, and doubts that it can see them all.
+	tables(ctx context.Context, sink schema.Sink) (*catalog, error)
+	// readSequences passes on the auto-increments and sequences, after tables.
+	readSequences(ctx context.Context, sink schema.Sink) error
 	close()
 }
 
@@ -76,19 +47,88 @@ type row struct {
 
 func (r row) text(i int) string { return r.cells[i].String }
 
-// Read passes a database's counters to a sink.
-func Read(ctx context.Context, opts Options, sink Sink) error {
-	at, err := parseURL(opts.URL)
+// integer takes a DECIMAL too, and NULL for 0. It stops at the largest integer.
+func (r row) integer(i int) (int64, error) {
+	whole, _, _ := strings.Cut(cmp.Or(r.text(i), "0"), ".")
+	n, err := strconv.ParseInt(whole, 10, 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		return 0, fmt.Errorf("its %s is %.40q, which is no whole number", r.columns[i], r.text(i))
+	}
+	return n, nil
+}
+
+// integers reads the cells from an index on.
+func (r row) integers(from int, into ...*int64) (err error) {
+	for i := 0; i < len(into) && err == nil; i++ {
+		*into[i], err = r.integer(from + i)
+	}
+	return err
+}
+
+// value takes a cell just as the server has sent it.
+func (r row) value(i int) schema.Value {
+	if !r.cells[i].Valid {
+		return schema.Value{Kind: schema.Null}
+	}
+	return schema.Value{Kind: schema.Bytes, Text: r.text(i)}
+}
+
+// Read passes a whole database to a sink.
+func Read(ctx context.Context, url string, sink schema.Sink) error {
+	return visit(ctx, url, sink, func(s session) error {
+		tables, err := s.tables(ctx, sink)
+		if err != nil {
+			return fmt.Errorf("listing the tables: %w", err)
+		}
+		for _, t := range tables.list {
+			if err := t.read(ctx, s, sink.Table(&t.Table)); err != nil {
+				return unread(t.Describe("table"), err)
+			}
+		}
+		return s.readSequences(ctx, sink)
+	})
+}
+
+func unread(origin string, err error) error {
+	return fmt.Errorf("%s: %w; or leave it out with --ignore", origin, err)
+}
+
+// Query passes the result of one statement to a reading, which it asks for at the first row.
+func Query(ctx context.Context, url, statement string, sink schema.Sink, open func(*schema.Table) (*schema.Reading, error)) error {
+	return visit(ctx, url, sink, func(s session) error {
+		var reading *schema.Reading
+		err := s.query(ctx, statement, func(r row) (err error) {
+			result, values := new(schema.Table), make([]schema.Value, len(r.cells))
+			for i, column := range r.columns {
+				result.Columns, values[i] = append(result.Columns, schema.Column{Name: column}), r.value(i)
+			}
+			if reading == nil {
+				if reading, err = open(result); err != nil {
+					return err
+				}
+			}
+			return reading.Take(0, values)
+		})
+		if err != nil {
+			return fmt.Errorf("--query: %w", err)
+		}
+		return nil
+	})
+}
+
+// visit connects for the length of some work.
+func visit(ctx context.Context, url string, sink schema.Sink, work func(session) error) error {
+	at, err := parseURL(url)
 	if err != nil {
 		return err
 	}
-	if err := read(ctx, at, opts, sink); err != nil {
+	if err := at.visit(ctx, sink, work); err != nil {
 		return fmt.Errorf("%s at %s: %w", at.product, at.addr, err)
 	}
 	return nil
 }
 
-func read(ctx context.Context, at *location, opts Options, sink Sink) error {
+func (at *location) visit(ctx context.Context, sink schema.Sink, work func(session) error) error {
 	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	s, err := at.connect(connecting)
@@ -104,21 +144,10 @@ func read(ctx context.Context, at *location, opts Options, sink Sink) error {
 	}
 	defer s.close()
 
-	if err := s.warnOfReplica(ctx, sink); err != nil {
+	if err := s.doubtReplica(ctx, sink); err != nil {
 		return fmt.Errorf("asking whether it is a replica: %w", err)
 	}
-	if opts.Query != "" {
-		rows := rowReader{sink: sink, keyColumn: opts.KeyColumn, valueColumn: opts.ValueColumn}
-		if err := s.query(ctx, opts.Query, rows.read); err != nil {
-			return fmt.Errorf("--query: %w", err)
-		}
-		return nil
-	}
-	counterTables, err := readTables(ctx, s, sink)
-	if err != nil {
-		return err
-	}
-	return s.readSequences(ctx, counterTables, sink)
+	return work(s)
 }
 
 // bounded runs one statement's work within statementTimeout.

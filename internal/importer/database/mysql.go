@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
 // The server's error numbers.
@@ -89,8 +91,10 @@ var errMySQLTLS = errors.New("give the URL one TLS parameter: ssl-mode, with DIS
 type mysqlSession struct {
 	pool *sql.DB
 	conn *sql.Conn
+	addr string
 	// schema is the URL's database as the server spells it, or empty.
-	schema string
+	schema   string
+	counters mysqlCounters
 }
 
 func connectMySQL(ctx context.Context, config *mysql.Config) (session, error) {
@@ -98,7 +102,7 @@ func connectMySQL(ctx context.Context, config *mysql.Config) (session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &mysqlSession{pool: sql.OpenDB(connector)}
+	s := &mysqlSession{pool: sql.OpenDB(connector), addr: config.Addr}
 	if err := s.setUp(ctx); err != nil {
 		s.close()
 		return nil, err
@@ -138,8 +142,17 @@ func (*mysqlSession) quote(name string) string {
 }
 
 func (s *mysqlSession) query(ctx context.Context, statement string, visit func(row) error) error {
+	return s.queryAbout(ctx, statement, nil, visit)
+}
+
+// queryAbout is query with a name, if there is one, for the statement's two parameters.
+func (s *mysqlSession) queryAbout(ctx context.Context, statement string, about *name, visit func(row) error) error {
+	var parameters []any
+	if about != nil {
+		parameters = []any{about.schema, about.name}
+	}
 	err := bounded(ctx, func(ctx context.Context) error {
-		rows, err := s.conn.QueryContext(ctx, statement)
+		rows, err := s.conn.QueryContext(ctx, statement, parameters...)
 		if err != nil {
 			return err
 		}
@@ -167,26 +180,24 @@ func (s *mysqlSession) query(ctx context.Context, statement string, visit func(r
 	return err
 }
 
-func (s *mysqlSession) warnOfReplica(ctx context.Context, sink Sink) error {
-	replica := false
-	note := func(row) error { replica = true; return nil }
-	err := s.query(ctx, "SHOW REPLICA STATUS", note)
-	if isMySQLError(err, mysqlSyntax) { // before MySQL 8.0.22 and MariaDB 10.5
-		err = s.query(ctx, "SHOW SLAVE STATUS", note)
+// doubtReplica asks in every way, since each may be refused or show nothing.
+func (s *mysqlSession) doubtReplica(ctx context.Context, sink schema.Sink) error {
+	for _, sign := range []struct{ statement, means string }{
+		{"SHOW ALL SLAVES STATUS", "replicates"}, // MariaDB's, which has the named connections too
+		{"SHOW REPLICA STATUS", "replicates"},
+		{"SHOW SLAVE STATUS", "replicates"}, // before MySQL 8.0.22
+		// These need no privilege.
+		{"SHOW GLOBAL STATUS WHERE variable_name IN ('Slave_running', 'Slaves_running') AND value NOT IN ('OFF', '0')", "replicates"},
+		{"SHOW GLOBAL VARIABLES WHERE variable_name IN ('read_only', 'super_read_only', 'innodb_read_only') AND value NOT IN ('OFF', '0')", "is read-only"},
+	} {
+		found := false
+		err := s.query(ctx, sign.statement, func(row) error { found = true; return nil })
+		if found {
+			sink.Doubt(schema.Replica, replicaDoubt, s.addr, sign.means)
+			return nil
+		} else if err != nil && !isMySQLError(err, mysqlSyntax, mysqlNeedsPrivilege) {
+			return err
+		}
 	}
-	if replica {
-		sink.Warnf(replicaWarning)
-	}
-	if !isMySQLError(err, mysqlNeedsPrivilege) {
-		return err
-	}
-	// These signs need no privilege.
-	err = s.query(ctx, "SHOW GLOBAL VARIABLES WHERE variable_name IN ('read_only', 'innodb_read_only') AND value NOT IN ('OFF', '0')", note)
-	if err == nil {
-		err = s.query(ctx, "SHOW GLOBAL STATUS WHERE variable_name = 'Slave_running' AND value = 'ON'", note)
-	}
-	if replica {
-		sink.Warnf("this server is read-only or replicating, so it may be a replica, whose counters may lag; make the last import from the primary")
-	}
-	return err
+	return nil
 }

@@ -5,8 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
 // scope is the condition for the URL's database, or for all of the user's own.
@@ -17,79 +22,102 @@ func (s *mysqlSession) scope() string {
 	return "table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')"
 }
 
-// A mysqlObject is a table or, in MariaDB, a sequence.
-type mysqlObject struct {
-	name
-	isSequence bool
-	// column is the one with AUTO_INCREMENT.
-	column string
-	// next is its AUTO_INCREMENT, if the server shows one.
-	next *int64
+// mysqlCounters is what the listing of the tables has found out for readSequences.
+type mysqlCounters struct {
+	autoIncrements []filledColumn
+	sequences      []name
+	// defaults has the columns that each of MariaDB's sequences fills.
+	defaults map[name][]filledColumn
 }
 
-func (s *mysqlSession) tables(ctx context.Context) ([]table, error) {
+var nextvalDefault = regexp.MustCompile("^nextval\\(`((?:[^`]|``)+)`\\.`((?:[^`]|``)+)`\\)$")
+
+func (s *mysqlSession) tables(ctx context.Context, sink schema.Sink) (*catalog, error) {
 	// MariaDB has no index with which to join these two lists.
-	views := make(map[name]bool)
-	err := s.query(ctx, "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'VIEW' AND "+s.scope(), func(r row) error {
-		views[name{r.text(0), r.text(1)}] = true
-		return checkListed(len(views))
+	var listed []name
+	kinds := make(map[name]string)
+	err := s.query(ctx, "SELECT table_schema, table_name, table_type FROM information_schema.tables WHERE "+s.scope()+" ORDER BY 1, 2", func(r row) error {
+		at := name{r.text(0), r.text(1)}
+		kinds[at], listed = r.text(2), append(listed, at)
+		return checkListed(len(listed))
 	})
 	if err != nil {
 		return nil, err
 	}
-	var list tableList
-	err = s.query(ctx, "SELECT table_schema, table_name, column_name FROM information_schema.columns WHERE "+s.scope()+
-		" ORDER BY CAST(table_schema AS BINARY), CAST(table_name AS BINARY)", func(r row) error {
-		if n := (name{r.text(0), r.text(1)}); !views[n] {
-			return list.add(n, n.key(s.schema), r.text(2))
+	tables := newCatalog(s.schema)
+	s.counters.defaults = make(map[name][]filledColumn)
+	err = s.query(ctx, "SELECT table_schema, table_name, column_name, column_type, extra, column_default FROM information_schema.columns WHERE "+
+		s.scope()+" ORDER BY 1, 2, ordinal_position", func(r row) error {
+		at, auto, sequence := name{r.text(0), r.text(1)}, strings.Contains(r.text(4), "auto_increment"), nextvalDefault.FindStringSubmatch(r.text(5))
+		if kinds[at] == "VIEW" || kinds[at] == "SEQUENCE" {
+			return nil
+		}
+		column := schema.Column{Name: r.text(2), Type: strings.ToLower(r.text(3)), Generated: auto || sequence != nil}
+		err := tables.addColumn(at, column)
+		if filled := (filledColumn{tables.byName[at], column}); auto && !column.Hidden() {
+			s.counters.autoIncrements = append(s.counters.autoIncrements, filled)
+		} else if sequence != nil && column.Number() {
+			called := name{strings.ReplaceAll(sequence[1], "``", "`"), strings.ReplaceAll(sequence[2], "``", "`")}
+			s.counters.defaults[called] = append(s.counters.defaults[called], filled)
+		}
+		return err
+	})
+	for _, at := range listed {
+		if kinds[at] == "SEQUENCE" {
+			s.counters.sequences = append(s.counters.sequences, at)
+		} else if kinds[at] != "VIEW" && tables.byName[at] == nil {
+			sink.Doubt(at.forSink(s.schema), "is a table whose columns the server does not show, as when its engine is not loaded; see SHOW CREATE TABLE")
+		}
+	}
+	return tables, cmp.Or(err, s.doubtPrivileges(ctx, sink))
+}
+
+// doubtPrivileges is for tables that the user cannot see, which the server leaves out without a word.
+func (s *mysqlSession) doubtPrivileges(ctx context.Context, sink schema.Sink) error {
+	// Only a user who may read every table, by any grant or role, is told that one does not exist.
+	absent := name{cmp.Or(s.schema, "incrd has no such database"), "incrd has no such table"}
+	err := s.query(ctx, "SELECT 1 FROM "+absent.in(s), func(row) error { return nil })
+	if _, replied := errors.AsType[*mysql.MySQLError](err); err != nil && !replied {
+		return err
+	}
+	if isMySQLError(err, mysqlTableDenied, mysqlDatabaseDenied) {
+		sink.Doubt(schema.Privileges, "of the URL's user at %s may hide tables; GRANT it SELECT ON %s.*", s.addr, cmp.Or(s.schema, "*"))
+		return nil
+	}
+	if s.schema != "" {
+		return nil
+	}
+	return s.query(ctx, "SHOW GRANTS", func(r row) error {
+		if revoked := partialRevoke.FindStringSubmatch(r.text(0)); revoked != nil && !slices.Contains([]string{"mysql", "sys"}, revoked[1]) {
+			sink.Doubt(schema.Privileges, "of the URL's user at %s hide the database %q, by a partial revoke; GRANT it SELECT there", s.addr, revoked[1])
 		}
 		return nil
 	})
-	return list, err
 }
 
-func (s *mysqlSession) readSequences(ctx context.Context, except map[name]bool, sink Sink) error {
-	if err := s.warnOfUnseenIDs(ctx, sink); err != nil {
+var partialRevoke = regexp.MustCompile("^REVOKE [^`\"]*\\b(?:SELECT|ALL)\\b[^`\"]* ON [`\"]?(.+?)[`\"]?\\.\\* FROM ")
+
+func (s *mysqlSession) readSequences(ctx context.Context, sink schema.Sink) error {
+	server := schema.Server{Addr: s.addr}
+	err := s.query(ctx, "SELECT @@GLOBAL.auto_increment_increment, @@GLOBAL.auto_increment_offset", func(r row) error {
+		return r.integers(0, &server.Increment, &server.Offset)
+	})
+	if err != nil {
 		return err
 	}
-	columns := make(map[name]string)
-	err := s.query(ctx, "SELECT table_schema, table_name, column_name FROM information_schema.columns WHERE extra LIKE '%auto_increment%' AND "+s.scope(),
-		func(r row) error {
-			columns[name{r.text(0), r.text(1)}] = r.text(2)
-			return checkListed(len(columns))
-		})
-	if err != nil {
-		return fmt.Errorf("listing the columns: %w", err)
+	if server.Offset > server.Increment || server.Increment < 1 { // The server then keeps to no residue that it would tell.
+		server.Increment = 1
 	}
-
-	var objects []mysqlObject
-	err = s.query(ctx, "SELECT table_schema, table_name, table_type, auto_increment FROM information_schema.tables WHERE table_type <> 'VIEW' AND "+s.scope(),
-		func(r row) error {
-			o := mysqlObject{name: name{r.text(0), r.text(1)}, isSequence: r.text(2) == "SEQUENCE"}
-			o.column = columns[o.name]
-			if except[o.name] || !sink.Wants(o.key(s.schema)) || !o.isSequence && o.column == "" && !r.cells[3].Valid {
-				return nil
-			}
-			var err error
-			if o.next, err = r.optionalInteger(3); err != nil {
-				return fmt.Errorf("%q: %w", o.name, err)
-			}
-			objects = append(objects, o)
-			return checkListed(len(objects))
-		})
-	if err != nil {
-		return fmt.Errorf("listing the auto-increments: %w", err)
+	server.Offset %= server.Increment
+	for _, filled := range s.counters.autoIncrements {
+		q := schema.Sequence{Name: filled.table.Name, AutoIncrement: true, Server: new(server)}
+		if err := pass(sink, &q, func() error { return s.readAutoIncrement(ctx, filled, &q) }); err != nil {
+			return err
+		}
 	}
-	for _, o := range objects {
-		q, read := liveSequence{origin: fmt.Sprintf("the table %q", o.name)}, s.readAutoIncrement
-		q.Key = o.key(s.schema)
-		if o.isSequence {
-			q.origin, read = fmt.Sprintf("the sequence %q", o.name), s.readSequence
-		}
-		if err := read(ctx, o, &q); err != nil {
-			return fmt.Errorf("%s: %w", q.origin, err)
-		}
-		if err := q.passTo(sink); err != nil {
+	for _, at := range s.counters.sequences {
+		q := schema.Sequence{Name: at.forSink(s.schema)}
+		if err := pass(sink, &q, func() error { return s.readSequence(ctx, at, &q) }); err != nil {
 			return err
 		}
 	}
@@ -98,51 +126,38 @@ func (s *mysqlSession) readSequences(ctx context.Context, except map[name]bool, 
 
 // readAutoIncrement also finds the highest row, which AUTO_INCREMENT does not pass
 // once the column's type is used up, nor in every engine after an UPDATE.
-func (s *mysqlSession) readAutoIncrement(ctx context.Context, o mysqlObject, q *liveSequence) error {
-	q.Position, q.Increment = 1, 1
-	if o.next != nil {
-		q.Position = max(*o.next, 1)
-	}
-	if o.column == "" { // hidden from the user
-		return nil
-	}
-	err := s.query(ctx, "SELECT MAX("+s.quote(o.column)+") FROM "+o.in(s), func(r row) (err error) {
-		q.HighestRow, err = r.optionalInteger(0)
+//
+// The row comes first: MySQL shows a value that is one too low until the table has been opened since its restart.
+func (s *mysqlSession) readAutoIncrement(ctx context.Context, f filledColumn, q *schema.Sequence) error {
+	at := f.table.at
+	highestRow, err := highest(ctx, s, at, f.column.Name, "")
+	if err != nil && !isMySQLError(err, mysqlTableDenied, mysqlColumnDenied) { // doubtPrivileges has seen to that
 		return err
-	})
-	if o.next != nil && isMySQLError(err, mysqlTableDenied, mysqlColumnDenied) {
-		return nil
 	}
-	return err
+	q.Fill(&f.table.Table, f.column, highestRow)
+	q.Server.HighestRow = func(increment, offset int64) (int64, error) {
+		return highest(ctx, s, at, f.column.Name, fmt.Sprintf("AND %s %% %d = %d", s.quote(f.column.Name), increment, offset))
+	}
+	q.Position, q.Increment = 1, 1
+	return s.queryAbout(ctx, "SELECT table_schema, table_name, auto_increment FROM information_schema.tables WHERE table_schema = ? AND table_name = ?", &at,
+		func(r row) error {
+			next, err := r.integer(2)
+			if at == (name{r.text(0), r.text(1)}) { // and not in another case
+				q.Position = max(next, 1)
+			}
+			return err
+		})
 }
 
-func (s *mysqlSession) readSequence(ctx context.Context, o mysqlObject, q *liveSequence) error {
-	return s.query(ctx, "SELECT next_not_cached_value, increment, maximum_value, start_value, cache_size, cycle_option, cycle_count FROM "+o.in(s),
+func (s *mysqlSession) readSequence(ctx context.Context, at name, q *schema.Sequence) error {
+	if err := fill(ctx, s, q, s.counters.defaults[at]); err != nil {
+		return err
+	}
+	return s.query(ctx, "SELECT next_not_cached_value, increment, maximum_value, start_value, cache_size, cycle_option, cycle_count FROM "+at.in(s),
 		func(r row) error {
 			var start, cache, cycles, rounds int64
 			err := r.integers(0, &q.Position, &q.Increment, &q.Highest, &start, &cache, &cycles, &rounds)
 			q.Cached, q.Cycles, q.Wrapped = cache > 1 && q.Position != start, cycles != 0, rounds > 0
 			return err
 		})
-}
-
-// warnOfUnseenIDs tells of tables that the user cannot see, and of other servers that issue IDs.
-func (s *mysqlSession) warnOfUnseenIDs(ctx context.Context, sink Sink) error {
-	// Only a user who may read every table, by any grant or role, is told that one does not exist.
-	absent := name{cmp.Or(s.schema, "incrd has no such database"), "incrd has no such table"}
-	err := s.query(ctx, "SELECT 1 FROM "+absent.in(s), func(row) error { return nil })
-	if _, replied := errors.AsType[*mysql.MySQLError](err); err != nil && !replied {
-		return err
-	}
-	if isMySQLError(err, mysqlTableDenied, mysqlDatabaseDenied) {
-		sink.Warnf("the URL's user may not read every table, and the counters of those that it cannot see are missing; GRANT it SELECT ON %s.*",
-			cmp.Or(s.schema, "*"))
-	}
-	return s.query(ctx, "SELECT @@GLOBAL.auto_increment_increment", func(r row) error {
-		if r.text(0) != "1" {
-			sink.Warnf("auto_increment_increment is %s, so other servers may issue the IDs in between; "+
-				"import from each, and give incrd an INCREMENT and OFFSET of its own if any stays in service", r.text(0))
-		}
-		return nil
-	})
 }

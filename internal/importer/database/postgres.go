@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
 // The server's error codes and types.
@@ -42,7 +44,7 @@ func locatePostgres(u *url.URL) (*location, error) {
 			if err != nil {
 				return nil, tellingAttempt(err)
 			}
-			return &postgresSession{conn}, nil
+			return &postgresSession{conn: conn, addr: addr}, nil
 		},
 	}, nil
 }
@@ -58,7 +60,12 @@ func tellingAttempt(err error) error {
 	return err
 }
 
-type postgresSession struct{ conn *pgconn.PgConn }
+type postgresSession struct {
+	conn *pgconn.PgConn
+	addr string
+	// fills has the columns that each sequence fills, once the tables have been listed.
+	fills map[name][]filledColumn
+}
 
 func (s *postgresSession) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), connectTimeout)
@@ -134,14 +141,14 @@ func postgresText(text string, dataType uint32) string {
 	return text
 }
 
-func (s *postgresSession) warnOfReplica(ctx context.Context, sink Sink) error {
+func (s *postgresSession) doubtReplica(ctx context.Context, sink schema.Sink) error {
 	return s.query(ctx, `SELECT pg_is_in_recovery(), EXISTS (SELECT FROM pg_subscription s JOIN pg_database d ON d.oid = s.subdbid
 		WHERE d.datname = current_database())`, func(r row) error {
 		switch {
 		case r.text(0) == "t":
-			sink.Warnf(replicaWarning)
+			sink.Doubt(schema.Replica, replicaDoubt, s.addr, "is in recovery")
 		case r.text(1) == "t":
-			sink.Warnf("this database is a logical replica, whose sequences do not follow the publisher's; import from the publisher too")
+			sink.Doubt(schema.Replica, replicaDoubt, s.addr, "subscribes to a publisher, whose sequences it does not follow")
 		}
 		return nil
 	})

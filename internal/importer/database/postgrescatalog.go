@@ -1,8 +1,12 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
+
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
 const postgresDefaultSchema = "public"
@@ -13,92 +17,104 @@ const postgresScope = `c.relpersistence <> 't' AND n.nspname NOT IN ('pg_catalog
 
 // The catalogs show everything to every user, which information_schema does not.
 const (
-	postgresColumns = `SELECT n.nspname, c.relname, a.attname
-		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
+	// A partition's rows are read through its parent.
+	postgresColumns = `SELECT n.nspname, c.relname, a.attname,
+			CASE WHEN t.typtype = 'd' THEN format_type(t.typbasetype, t.typtypmod) WHEN t.typcategory = 'A' THEN 'array' ELSE format_type(t.oid, a.atttypmod) END
+		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid JOIN pg_type t ON t.oid = a.atttypid
 		WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND a.attnum > 0 AND NOT a.attisdropped AND ` + postgresScope + `
-		ORDER BY 1, 2`
+		ORDER BY 1, 2, a.attnum`
 
-	// The last column names the serial or identity column that a sequence fills,
-	// if its highest value is an index look-up which the user may make.
+	// A column is filled by a sequence that it owns, or that is all of its default. For a partition, this names the table at the top.
+	postgresFills = `WITH RECURSIVE fills (sequence, relation, name) AS (
+			SELECT d.objid, a.attrelid, a.attname FROM pg_depend d JOIN pg_attribute a ON a.attrelid = d.refobjid AND a.attnum = d.refobjsubid
+			WHERE d.classid = 'pg_class'::regclass AND d.refclassid = 'pg_class'::regclass AND d.deptype IN ('a', 'i')
+			UNION SELECT d.refobjid, a.attrelid, a.attname FROM pg_depend d JOIN pg_attrdef f ON f.oid = d.objid
+				JOIN pg_attribute a ON a.attrelid = f.adrelid AND a.attnum = f.adnum
+			WHERE d.classid = 'pg_attrdef'::regclass AND d.refclassid = 'pg_class'::regclass
+				AND pg_get_expr(f.adbin, f.adrelid) ~ '^[(]?nextval[(].*::regclass[)]([)]::[a-z ]+)?$'
+			UNION SELECT f.sequence, i.inhparent, f.name FROM fills f JOIN pg_class p ON p.oid = f.relation AND p.relispartition
+				JOIN pg_inherits i ON i.inhrelid = p.oid)
+		SELECT sn.nspname, s.relname, n.nspname, c.relname, f.name,
+			has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, f.name, 'SELECT') AND NOT row_security_active(c.oid)
+		FROM fills f JOIN pg_class s ON s.oid = f.sequence AND s.relkind = 'S' JOIN pg_namespace sn ON sn.oid = s.relnamespace
+			JOIN pg_class c ON c.oid = f.relation JOIN pg_namespace n ON n.oid = c.relnamespace`
+
 	postgresSequences = `SELECT n.nspname, c.relname, has_schema_privilege(n.oid, 'USAGE') AND has_sequence_privilege(c.oid, 'SELECT'),
-			s.seqincrement, s.seqmax, s.seqcache, s.seqcycle, t.relname,
-			CASE WHEN a.atttypid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
-				AND has_column_privilege(t.oid, a.attnum, 'SELECT') AND NOT row_security_active(t.oid)
-				AND EXISTS (SELECT FROM pg_index i WHERE i.indrelid = t.oid AND i.indkey[0] = a.attnum AND i.indisunique AND i.indpred IS NULL)
-			THEN a.attname END
+			s.seqincrement, s.seqmax, s.seqcache, s.seqcycle
 		FROM pg_sequence s JOIN pg_class c ON c.oid = s.seqrelid JOIN pg_namespace n ON n.oid = c.relnamespace
-		LEFT JOIN pg_depend d ON d.classid = 'pg_class'::regclass AND d.objid = c.oid
-			AND d.refclassid = 'pg_class'::regclass AND d.deptype IN ('a', 'i')
-		LEFT JOIN pg_class t ON t.oid = d.refobjid
-		LEFT JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum = d.refobjsubid
 		WHERE ` + postgresScope + `
 		ORDER BY 1, 2`
 )
 
-func (s *postgresSession) tables(ctx context.Context) ([]table, error) {
-	var list tableList
+func (s *postgresSession) tables(ctx context.Context, sink schema.Sink) (*catalog, error) {
+	tables := newCatalog(postgresDefaultSchema)
 	err := s.query(ctx, postgresColumns, func(r row) error {
-		n := name{r.text(0), r.text(1)}
-		return list.add(n, n.key(postgresDefaultSchema), r.text(2))
+		return tables.addColumn(name{r.text(0), r.text(1)}, schema.Column{Name: r.text(2), Type: r.text(3)})
 	})
-	return list, err
-}
-
-// A postgresSequence is what the catalogs have of one, and the statement for the rest.
-type postgresSequence struct {
-	liveSequence
-	statement string
-}
-
-func (s *postgresSession) readSequences(ctx context.Context, except map[name]bool, sink Sink) error {
-	sequences, err := s.listSequences(ctx, except, sink)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	s.fills = make(map[name][]filledColumn)
+	return tables, s.query(ctx, postgresFills, func(r row) error {
+		sequence, t := name{r.text(0), r.text(1)}, tables.byName[name{r.text(2), r.text(3)}]
+		if t == nil {
+			return nil
+		}
+		i := slices.IndexFunc(t.Columns, func(c schema.Column) bool { return c.Name == r.text(4) })
+		if i < 0 {
+			return nil
+		}
+		switch t.Columns[i].Generated = true; {
+		case !t.Columns[i].Number() || !sink.Wants(sequence.forSink(postgresDefaultSchema)):
+		case r.text(5) == "t":
+			s.fills[sequence] = append(s.fills[sequence], filledColumn{t, t.Columns[i]})
+		default:
+			sink.Doubt(schema.Privileges, "of the URL's user at %s hide rows of %s, which may be ahead of their sequence; "+
+				"GRANT it SELECT there, and BYPASSRLS for row security", s.addr, t.Describe("table"))
+		}
+		return nil
+	})
+}
+
+func (s *postgresSession) readSequences(ctx context.Context, sink schema.Sink) error {
+	type listed struct {
+		schema.Sequence
+		at name
+	}
+	var sequences []listed
+	err := s.query(ctx, postgresSequences, func(r row) error {
+		q := listed{at: name{r.text(0), r.text(1)}}
+		q.Name, q.Cycles = q.at.forSink(postgresDefaultSchema), r.text(6) == "t"
+		if r.text(2) != "t" {
+			sink.Doubt(q.Name, "is a sequence that the URL's user may not read; GRANT it USAGE ON SCHEMA %[1]s and SELECT ON ALL SEQUENCES IN SCHEMA %[1]s", s.quote(q.at.schema))
+			return nil
+		}
+		var cache int64
+		err := r.integers(3, &q.Increment, &q.Highest, &cache)
+		q.Cached = cache > 1
+		sequences = append(sequences, q)
+		return cmp.Or(err, checkListed(len(sequences)))
+	})
+	if err != nil {
+		return fmt.Errorf("listing the sequences: %w", err)
 	}
 	for _, q := range sequences {
-		err := s.query(ctx, q.statement, func(r row) (err error) {
-			q.Used = r.text(1) == "t"
-			q.Cached = q.Cached && q.Used
-			if q.Position, err = r.integer(0); err == nil {
-				q.HighestRow, err = r.optionalInteger(2)
-			}
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("%s: %w", q.origin, err)
-		}
-		if err := q.passTo(sink); err != nil {
+		if err := pass(sink, &q.Sequence, func() error { return s.readSequence(ctx, q.at, &q.Sequence) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *postgresSession) listSequences(ctx context.Context, except map[name]bool, sink Sink) (sequences []postgresSequence, err error) {
-	err = s.query(ctx, postgresSequences, func(r row) error {
-		// A sequence is always in the schema of its table.
-		n, owner := name{r.text(0), r.text(1)}, name{r.text(0), r.text(7)}
-		q := liveSequence{origin: fmt.Sprintf("the sequence %q", n)}
-		q.Key, q.Cycles = n.key(postgresDefaultSchema), r.text(6) == "t"
-		if except[owner] || !sink.Wants(q.Key) {
-			return nil
-		}
-		if r.text(2) != "t" {
-			return fmt.Errorf("the URL's user may not read %s; GRANT it USAGE ON SCHEMA %[2]s and SELECT ON ALL SEQUENCES IN SCHEMA %[2]s, "+
-				"or choose other keys with --match", q.origin, s.quote(n.schema))
-		}
-		var cache int64
-		if err := r.integers(3, &q.Increment, &q.Highest, &cache); err != nil {
-			return err
-		}
-		q.Cached = cache > 1
-		highestRow := "NULL"
-		if column := r.text(8); column != "" {
-			highestRow = "(SELECT max(" + s.quote(column) + ") FROM " + owner.in(s) + ")"
-		}
-		// The view pg_sequences has no value for one that has been set but not called since.
-		sequences = append(sequences, postgresSequence{q, "SELECT last_value, is_called, " + highestRow + " FROM " + n.in(s)})
-		return checkListed(len(sequences))
+// readSequence does not use the view pg_sequences, which has no value for one that has been set but not called since.
+func (s *postgresSession) readSequence(ctx context.Context, at name, q *schema.Sequence) error {
+	if err := fill(ctx, s, q, s.fills[at]); err != nil {
+		return err
+	}
+	return s.query(ctx, "SELECT last_value, is_called FROM "+at.in(s), func(r row) (err error) {
+		q.Used = r.text(1) == "t"
+		q.Cached = q.Cached && q.Used
+		q.Position, err = r.integer(0)
+		return err
 	})
-	return sequences, err
 }

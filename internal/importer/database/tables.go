@@ -3,140 +3,117 @@ package database
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
-// maxListed bounds the tables or sequences that are held in memory.
-const maxListed = 1_000_000
+// maxListed bounds the columns or sequences that are held in memory.
+const maxListed = 5_000_000
 
 func checkListed(n int) error {
 	if n > maxListed {
-		return fmt.Errorf("it has more than %d tables or sequences; choose the counters with --query", maxListed)
+		return fmt.Errorf("it has more than %d columns or sequences; choose the counters with --query", maxListed)
 	}
 	return nil
 }
 
-// A name is that of a table or a sequence.
+// A name is that of a table or a sequence on the server.
 type name struct{ schema, name string }
-
-func (n name) String() string { return n.schema + "." + n.name }
 
 func (n name) in(s session) string { return s.quote(n.schema) + "." + s.quote(n.name) }
 
-// key leaves out the schema if it is the default.
-func (n name) key(defaultSchema string) string {
+// forSink leaves out the schema if it is the default.
+func (n name) forSink(defaultSchema string) schema.Name {
 	if n.schema == defaultSchema {
-		return n.name
+		return schema.Name{Name: n.name}
 	}
-	return n.String()
+	return schema.Name{Schema: n.schema, Name: n.name}
 }
 
-// A table has what tells whether it holds counters.
 type table struct {
-	name
-	key   string
-	width int
-	// columns has only the tellingColumns, by their names in lower case.
-	columns map[string]string
+	schema.Table
+	at name
 }
 
-var tellingColumns = []string{
-	"biz_tag", "biz_type", "max_id", "delta", "remainder", "token",
-	"sequence_name", "next_val", "next_hi", "sequence_next_hi_value",
+// A catalog has tables in the order in which they were added.
+type catalog struct {
+	defaultSchema string
+	list          []*table
+	byName        map[name]*table
+	columns       int
 }
 
-// A tableList gathers tables from their columns, which come table by table.
-type tableList []table
-
-func (list *tableList) add(n name, key, column string) error {
-	if last := len(*list) - 1; last < 0 || (*list)[last].name != n {
-		if last >= 0 && (*list)[last].columns == nil {
-			*list = (*list)[:last]
-		}
-		*list = append(*list, table{name: n, key: key})
-	}
-	t := &(*list)[len(*list)-1]
-	t.width++
-	if lower := strings.ToLower(column); slices.Contains(tellingColumns, lower) {
-		if t.columns == nil {
-			t.columns = make(map[string]string)
-		}
-		t.columns[lower] = column
-	}
-	return checkListed(len(*list))
+func newCatalog(defaultSchema string) *catalog {
+	return &catalog{defaultSchema: defaultSchema, byName: make(map[name]*table)}
 }
 
-// selection returns the columns that hold a table's counters or tokens, or none.
-func (t *table) selection() []string {
-	layouts := [][]string{
-		{"biz_type", "max_id", "delta", "remainder"},
-		{"biz_type", "max_id"},
-		{"biz_tag", "max_id"},
-		{"sequence_name", "next_val"},
+func (c *catalog) addColumn(at name, column schema.Column) error {
+	t := c.byName[at]
+	if t == nil {
+		t = &table{Table: schema.Table{Name: at.forSink(c.defaultSchema)}, at: at}
+		c.byName[at], c.list = t, append(c.list, t)
 	}
-	// Tokens become passwords, so the columns alone are not enough.
-	if strings.EqualFold(t.name.name, "tiny_id_token") {
-		layouts = append(layouts, []string{"biz_type", "token"})
+	t.Columns = append(t.Columns, column)
+	c.columns++
+	return checkListed(c.columns)
+}
+
+func (t *table) read(ctx context.Context, s session, reading *schema.Reading) error {
+	if reading == nil {
+		return nil
 	}
-	// Where a database has no sequences, Hibernate makes a table for each.
-	if t.width == 1 {
-		layouts = append(layouts, []string{"next_val"})
+	selection := []string{"1"}
+	for _, place := range reading.Columns {
+		selection = append(selection, s.quote(t.Columns[place].Name))
 	}
-	for _, layout := range layouts {
-		if !slices.ContainsFunc(layout, func(column string) bool { return t.columns[column] == "" }) {
-			return layout
+	statement := "SELECT " + strings.Join(selection, ", ") + " FROM " + t.at.in(s)
+	if reading.Limit > 0 {
+		statement += fmt.Sprint(" LIMIT ", reading.Limit)
+	}
+	return s.query(ctx, statement, func(r row) error {
+		values := make([]schema.Value, len(t.Columns))
+		for i, place := range reading.Columns {
+			values[place] = r.value(1 + i)
 		}
+		return reading.Take(0, values)
+	})
+}
+
+// highest finds the highest value of a column among the rows that meet a condition, or 0.
+func highest(ctx context.Context, s session, at name, column, condition string) (n int64, err error) {
+	statement := fmt.Sprintf("SELECT %[1]s FROM %[2]s WHERE %[1]s > 0 %[3]s ORDER BY 1 DESC LIMIT 1", s.quote(column), at.in(s), condition)
+	err = s.query(ctx, statement, func(r row) (err error) {
+		n, err = r.integer(0)
+		return err
+	})
+	return n, err
+}
+
+// A filledColumn takes its values from a sequence or an auto-increment.
+type filledColumn struct {
+	table  *table
+	column schema.Column
+}
+
+// fill gives a sequence the highest rows of its columns. It comes before the sequence's own position, which so is never the older.
+func fill(ctx context.Context, s session, q *schema.Sequence, columns []filledColumn) error {
+	for _, f := range columns {
+		highestRow, err := highest(ctx, s, f.table.at, f.column.Name, "")
+		if err != nil {
+			return err
+		}
+		q.Fill(&f.table.Table, f.column, highestRow)
 	}
 	return nil
 }
 
-// doubt says why a table that may hold counters has no selection, or is empty.
-func (t *table) doubt() string {
-	switch {
-	case t.columns["next_hi"] != "" || t.columns["sequence_next_hi_value"] != "":
-		return "it counts Hibernate's hi/lo blocks, whose size only the application knows; import the highest IDs with --query"
-	case t.columns["next_val"] != "":
-		return "it may be Hibernate's table, but has no column sequence_name; import it with --query"
-	}
-	return ""
-}
-
-// readTables reads the tables of Leaf, Tinyid and Hibernate, and returns their names.
-func readTables(ctx context.Context, s session, sink Sink) (map[name]bool, error) {
-	tables, err := s.tables(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("listing the tables: %w", err)
-	}
-	read := make(map[name]bool)
-	for _, t := range tables {
-		if selection := t.selection(); selection != nil {
-			read[t.name] = true
-			err = t.read(ctx, s, selection, sink)
-		} else if doubt := t.doubt(); doubt != "" && sink.Wants(t.key) {
-			err = sink.Skip(t.key, doubt)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the table %q: %w", t.name, err)
+// pass reads a sequence for a sink, unless the user has left it out.
+func pass(sink schema.Sink, q *schema.Sequence, read func() error) error {
+	if sink.Wants(q.Name) {
+		if err := read(); err != nil {
+			return unread(q.Origin(), err)
 		}
 	}
-	return read, nil
-}
-
-func (t *table) read(ctx context.Context, s session, selection []string, sink Sink) error {
-	var quoted []string
-	for _, column := range selection {
-		quoted = append(quoted, s.quote(t.columns[column]))
-	}
-	rows := rowReader{sink: sink, origin: fmt.Sprintf("the table %q", t.name)}
-	if t.width > 1 {
-		return s.query(ctx, "SELECT "+strings.Join(quoted, ", ")+" FROM "+t.in(s), rows.read)
-	}
-	if !sink.Wants(t.key) {
-		return nil
-	}
-	return s.query(ctx, "SELECT '', "+quoted[0]+" FROM "+t.in(s), func(r row) error {
-		r.cells[0].String = t.key
-		return rows.read(r)
-	})
+	return sink.Sequence(*q)
 }

@@ -1,9 +1,9 @@
-// Package sqldump finds what counts in the SQL dumps of MySQL, MariaDB and
-// PostgreSQL: auto-increments, sequences, and the rows of chosen tables.
+// Package sqldump describes the SQL dumps of MySQL, MariaDB, PostgreSQL and SQLite to a schema.Sink.
 //
 // It reads a stream, and its memory grows only with the number of tables. It
 // splits statements exactly as the database would, so that nothing in a string,
-// a comment or a routine is taken for one, and skips those that it has no use for.
+// a comment or a routine is taken for one. Each statement is then followed, or cannot
+// raise a counter, or is passed on as a doubt.
 package sqldump
 
 import (
@@ -11,7 +11,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
 const (
@@ -21,58 +24,58 @@ const (
 	maxDefinitions = 5_000_000
 )
 
-// verbs begin the statements that a dump or a script may have.
-var verbs = strings.Fields(`SET CREATE ALTER DROP SELECT DO COPY UPDATE DELETE TRUNCATE LOCK UNLOCK COMMENT GRANT REVOKE
-	BEGIN START COMMIT END ROLLBACK SAVEPOINT RELEASE PRAGMA ANALYZE VACUUM OPTIMIZE REINDEX CLUSTER REFRESH FLUSH RESET
-	CHANGE STOP INSTALL UNINSTALL RENAME SECURITY REASSIGN IMPORT PREPARE EXECUTE DEALLOCATE CALL WITH SHOW DESC DESCRIBE EXPLAIN`)
+// These begin the statements that a dump or a script may have.
+var (
+	followedVerbs = strings.Fields("SET CREATE ALTER SELECT DO COPY UPDATE LOCK BEGIN PRAGMA")
+	// harmlessVerbs change no row and no sequence, or only remove some.
+	harmlessVerbs = strings.Fields(`DROP DELETE TRUNCATE UNLOCK COMMENT GRANT REVOKE START COMMIT END ROLLBACK SAVEPOINT RELEASE ANALYZE VACUUM
+		OPTIMIZE REINDEX CLUSTER REFRESH FLUSH RESET CHANGE STOP INSTALL UNINSTALL SECURITY REASSIGN PREPARE DEALLOCATE SHOW DESC DESCRIBE EXPLAIN`)
+	// Only a database can tell what opaqueVerbs do.
+	opaqueVerbs = strings.Fields("CALL EXECUTE WITH MERGE LOAD IMPORT RENAME")
+	verbs       = slices.Concat(followedVerbs, harmlessVerbs, opaqueVerbs)
+
+	// opaqueCommands are those of psql and mysql that run statements from elsewhere.
+	opaqueCommands = strings.Fields("i ir include include_relative copy gexec ! .")
+)
 
 var errUnended = errors.New("another statement begins within this one; add the closing ; above that")
 
-// A Name is that of a table or sequence.
-type Name struct {
-	// Database is PostgreSQL's, where a dump has several.
-	Database string
-	// Schema is PostgreSQL's schema or MySQL's database. It is empty for
-	// the schema public, or if the dump does not say.
-	Schema string
-	Name   string
+// A Sink is also told when a dump declares a character set other than UTF-8.
+type Sink interface {
+	schema.Sink
+	LegacyCharset()
 }
-
-// A Dump is what Read has found, in the order of the file.
-type Dump struct {
-	MySQL bool
-	// Signed tells that it has the opening comments of a dump tool, which leaves nothing out.
-	Signed    bool
-	Tables    []*Table
-	Sequences []*Sequence
-	// Charset is the last one declared that is not UTF-8, if any.
-	Charset string
-}
-
-// Rows chooses the tables to read. It is asked at each INSERT and COPY, and
-// returns nil or a function that takes the rows. The columns are nil if the dump
-// does not name them.
-type Rows func(d *Dump, table Name, columns []string) (func(line int, row []Value) error, error)
 
 type reader struct {
 	lexer
-	dump Dump
-	rows Rows
+	sink Sink
 
 	database, schema string
-	tables           map[Name]*Table
-	sequences        map[Name]*Sequence
-	definitions      int
-	errorLine        int // where the present statement or row began
+	// keepsZero means that an ID of 0 is stored, and does not ask for the next.
+	keepsZero bool
+	// hasData means that the dump is more than a schema.
+	hasData bool
+
+	// The lists are in the order of the file.
+	tables       map[schema.Name]*table
+	tableList    []*table
+	sequences    map[schema.Name]*sequence
+	sequenceList []*sequence
+	defaults     []columnDefault
+	definitions  int
+
+	errorLine int // where the present statement or row began
+	// byTool means that a dump tool has written the present statement, and not a person.
+	byTool bool
 }
 
-// Read reads a whole dump. Its errors name a line, and quote no row.
-func Read(from io.Reader, rows Rows) (*Dump, error) {
-	r := reader{rows: rows, tables: make(map[Name]*Table), sequences: make(map[Name]*Sequence)}
+// Read passes a whole dump to a sink. Its errors name a line, and quote no row.
+func Read(from io.Reader, sink Sink) error {
+	r := reader{sink: sink, tables: make(map[schema.Name]*table), sequences: make(map[schema.Name]*sequence)}
 	r.reader, r.line, r.delimiter, r.kind = bufio.NewReader(from), 1, ";", endOfStatement
 	for r.kind != endOfInput {
 		r.skipFiller()
-		r.errorLine = r.line
+		r.errorLine, r.byTool = r.line, r.inCode || r.unfinished != 0
 		r.next()
 		err := r.statement()
 		if r.err != nil {
@@ -81,15 +84,22 @@ func Read(from io.Reader, rows Rows) (*Dump, error) {
 			err = fmt.Errorf("the dump has more than %d columns and sequences; dump fewer databases at a time", maxDefinitions)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", r.errorLine, err)
+			return fmt.Errorf("line %d: %w", r.errorLine, err)
 		}
 	}
 	if r.unfinished != 0 {
-		return nil, fmt.Errorf("line %d: the dump that begins here lacks the comment that its tool writes last, so it may be cut short; "+
+		return fmt.Errorf("line %d: the dump that begins here lacks the comment that its tool writes last, so it may be cut short; "+
 			"dump again, or add the line \"-- Dump completed\" if you have shortened it", r.unfinished)
 	}
-	r.dump.MySQL, r.dump.Signed = r.dialect == mysql, r.signed
-	return &r.dump, nil
+	return r.passCounters()
+}
+
+// doubtStatement reports one that may raise a counter. Dump tools use such statements only for their own settings.
+func (r *reader) doubtStatement() {
+	if !r.byTool {
+		r.sink.Doubt(schema.Statement(r.errorLine), "is a statement whose effect on counters only a database can tell; "+
+			"load the file into one, and import that")
+	}
 }
 
 // statement starts at a statement's first token, and stops at its delimiter.
@@ -113,27 +123,30 @@ func (r *reader) statement() error {
 	case !r.token().isAny(verbs...) && !r.ended():
 		return errors.New("no SQL statement begins like this, so the one below could be missed; delete the line, or start it with --")
 	}
+	standIn := r.inCode // mysqldump makes a table for each view, until it can make the view.
 	ts, whole := r.collect(r.passBodies())
 	if r.kind == endOfInput {
 		return errCut
 	}
 	switch first := ts.pop(); {
-	case first.is("CREATE"):
+	case first.is("CREATE") && !standIn:
 		return r.create(ts, whole)
 	case first.is("ALTER"):
 		return r.alter(ts)
 	case first.isAny("SELECT", "DO"):
-		return r.setval(ts)
+		return r.evaluate(ts)
 	case first.is("COPY"):
 		return r.copy(ts)
 	case first.is("UPDATE"):
-		if ts.skipAny("ONLY", "IGNORE", "LOW_PRIORITY"); r.table(r.name(&ts)).read {
-			return errors.New("an UPDATE changes a table of counters, so its rows above are not final; import from the database, or from a dump of it")
-		}
+		r.update(ts)
+	case first.is("LOCK") && ts.accept("TABLES"): // mysqldump writes it even for a table without rows.
+		r.table(r.name(&ts)).loaded, r.hasData = true, true
 	case first.is("SET"):
 		r.set(ts)
-	case first.is("PRAGMA"):
-		r.learn(standard)
+	case first.is("PRAGMA"), first.is("BEGIN") && ts.accept("TRANSACTION") && r.dialect == unknownDialect:
+		r.learnSQLite()
+	case first.isAny(opaqueVerbs...):
+		r.doubtStatement()
 	}
 	return nil
 }
@@ -152,16 +165,18 @@ func (r *reader) collect(stop func() bool) (ts tokens, whole bool) {
 }
 
 // passBodies returns a stop for collect that never stops. Instead it hides the
-// semicolons within PostgreSQL's rules and BEGIN ATOMIC, which end no statement.
+// semicolons within PostgreSQL's rules and BEGIN ATOMIC, and SQLite's triggers, which end no statement.
 func (r *reader) passBodies() func() bool {
-	parentheses, blocks, afterBegin := 0, 0, false
+	parentheses, blocks, afterBegin, inTrigger := 0, 0, false, false
 	return func() bool {
 		switch {
 		case r.isSymbol('('):
 			parentheses++
 		case r.isSymbol(')'):
 			parentheses--
-		case afterBegin && r.isWord("ATOMIC"), blocks > 0 && r.isWord("CASE"):
+		case r.sqlite && parentheses == 0 && r.isWord("TRIGGER"):
+			inTrigger = true
+		case afterBegin && r.isWord("ATOMIC"), inTrigger && r.isWord("BEGIN"), blocks > 0 && r.isWord("CASE"):
 			blocks++
 		case blocks > 0 && r.isWord("END"):
 			blocks--
@@ -181,6 +196,8 @@ func (r *reader) clientCommand() error {
 	switch command, argument, _ := strings.Cut(line, " "); {
 	case forPsql && (command == "connect" || command == "c"):
 		r.database, r.schema = argument, ""
+	case forPsql && slices.Contains(opaqueCommands, command):
+		r.doubtStatement()
 	case forPsql:
 	case line == "":
 		return errors.New("DELIMITER names none; dump again")
@@ -192,6 +209,12 @@ func (r *reader) clientCommand() error {
 }
 
 func (r *reader) set(ts tokens) {
+	if slices.ContainsFunc(ts, func(t token) bool { return strings.Contains(t.text, "NO_AUTO_VALUE_ON_ZERO") }) {
+		r.keepsZero = true
+	}
+	if ts.has("nextval") || ts.has("NEXT", "VALUE") || ts.has("auto_increment_increment") || ts.has("insert_id") {
+		r.doubtStatement()
+	}
 	ts.skipAny("SESSION", "LOCAL")
 	setting := ts.pop()
 	ts.skipAny("=", "TO")
@@ -220,13 +243,13 @@ func (r *reader) setCharset(name string) {
 		return
 	}
 	if !strings.HasPrefix(name, "utf") {
-		r.dump.Charset = name
+		r.sink.LegacyCharset()
 	}
 }
 
 // name consumes a name, with its schema if it has one.
-func (r *reader) name(ts *tokens) Name {
-	n := Name{Database: r.database, Schema: r.schema}
+func (r *reader) name(ts *tokens) schema.Name {
+	n := schema.Name{Database: r.database, Schema: r.schema}
 	last := ts.pop()
 	for ts.accept(".") {
 		if last.text == "public" {
@@ -243,7 +266,7 @@ func (r *reader) name(ts *tokens) Name {
 
 // identifier folds a bare name as PostgreSQL does, which is only in ASCII.
 func (r *reader) identifier(t token) string {
-	if t.kind != word || r.dialect != standard {
+	if t.kind != word || r.dialect != standard || r.sqlite {
 		return t.text
 	}
 	name := []byte(t.text)

@@ -14,7 +14,7 @@ type dialect int
 const (
 	unknownDialect dialect = iota
 	mysql
-	standard // PostgreSQL's
+	standard // PostgreSQL's and SQLite's
 )
 
 type tokenKind int
@@ -59,6 +59,7 @@ type lexer struct {
 	kind tokenKind
 
 	dialect       dialect
+	sqlite        bool // names may be in brackets, and keep their case
 	alwaysEscapes bool // standard_conforming_strings is off
 	doubleByte    bool // a character's second byte may be ASCII
 	delimiter     string
@@ -81,6 +82,8 @@ func (l *lexer) learn(d dialect) {
 	}
 }
 
+func (l *lexer) learnSQLite() { l.dialect, l.sqlite = standard, true }
+
 func (l *lexer) next() {
 	l.skipFiller()
 	l.startToken()
@@ -99,6 +102,11 @@ func (l *lexer) next() {
 		l.quoted(mysqlString)
 	case c == '"':
 		l.quoted(quotedName)
+	case c == '[' && l.sqlite:
+		l.skip(1)
+		if l.kind = quotedName; !l.takeThrough("]") {
+			l.fail(errCut)
+		}
 	case c|0x20 == 'e' && l.at(1) == '\'':
 		l.skip(1)
 		l.quoted(postgresString)

@@ -1,10 +1,13 @@
 package sqldump
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"strings"
+
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
 const (
@@ -15,52 +18,99 @@ const (
 )
 
 var (
-	errNotRows = errors.New("this statement fills a table of counters, but not from a plain list of rows; import from the database, or from a dump of it")
-	errBadRow  = errors.New("a row is not closed, or has thousands of columns; dump again")
+	errBadRow = errors.New("a row is not closed, or has thousands of columns; dump again")
 
 	fieldEnds = setOf("\t\r\n")
 )
 
 // A load is one INSERT or COPY.
 type load struct {
-	table   *Table
-	columns []string
-	highest []int64                           // by column
-	take    func(line int, row []Value) error // nil if the rows are not wanted
+	table   *table
+	columns []string // nil if the dump does not name them
+	ids     []ids    // by column
 }
 
 // startLoad consumes a table's name and its list of columns, if there is one.
-func (r *reader) startLoad(ts *tokens) (load, error) {
-	l := load{table: r.table(r.name(ts))}
-	l.columns = l.table.columns
-	if ts.accept("(") {
-		l.columns = nil
-		for _, item := range ts.list() {
-			l.columns = append(l.columns, r.identifier(item.at(0)))
+func (r *reader) startLoad(ts *tokens) *load {
+	t := r.table(r.name(ts))
+	if ts.accept("AS") {
+		ts.pop()
+	}
+	if !ts.accept("(") {
+		return r.newLoad(t, nil)
+	}
+	var columns []string
+	for _, item := range ts.list() {
+		if len(item) > 0 && !item[0].is("SELECT") {
+			columns = append(columns, r.identifier(item[0]))
 		}
 	}
-	l.highest = make([]int64, len(l.columns))
-	r.dump.MySQL = r.dialect == mysql
-	var err error
-	l.take, err = r.rows(&r.dump, l.table.Name, l.columns)
-	l.table.read = l.table.read || l.take != nil
-	return l, err
+	return r.newLoad(t, columns)
 }
 
-func (l *load) add(line int, row []Value) error {
-	if len(row) != len(l.columns) {
-		return fmt.Errorf("a row of %q has %d values for %d columns; dump again, with the columns' names in each INSERT", l.table.Name.Name, len(row), len(l.columns))
+func (r *reader) newLoad(t *table, columns []string) *load {
+	t.loaded, r.hasData = true, true
+	if columns == nil {
+		columns = t.positional
+	} else if !t.defined && !slices.Equal(columns, t.positional) {
+		// Without a definition, each list of columns stands for one.
+		t.Table, t.positional = &schema.Table{Name: t.Name}, columns
 	}
-	for i, v := range row {
-		switch columnType := l.table.types[l.columns[i]]; {
-		case v.Kind != Text:
-		case columnType == "bytea", columnType == "" && byteaHex.MatchString(v.Text): // Without a definition, the spelling has to tell.
-			row[i] = v.asBytea()
-		case strings.HasSuffix(columnType, "binary") || strings.HasSuffix(columnType, "blob"):
-			row[i].Kind = Bytes
+	for _, name := range columns {
+		if t.place(name) < 0 {
+			r.addColumn(t, schema.Column{Name: name}, false)
+			t.opened = false
 		}
 	}
-	return l.take(line, row)
+	r.open(t)
+	return &load{table: t, columns: columns, ids: make([]ids, len(columns))}
+}
+
+// wanted reports whether the sink needs the next row.
+func (l *load) wanted() bool {
+	reading := l.table.reading
+	return reading != nil && (reading.Limit == 0 || l.table.taken < reading.Limit)
+}
+
+// add takes a row of some width. It has its values only if it is wanted.
+func (l *load) add(line, width int, row []schema.Value) error {
+	t := l.table
+	switch t.rows++; {
+	case t.Columns == nil:
+		row = nil // The sink knows that it gets no values.
+	case width != len(l.columns) && l.wanted():
+		return fmt.Errorf("a row of %q has %d values for %d columns; dump again, with the columns' names in each INSERT", t.Name.Name, width, len(l.columns))
+	case width != len(l.columns) && width != 0:
+		t.changeAll(line)
+	}
+	if !l.wanted() {
+		return nil
+	}
+	whole := slices.Repeat([]schema.Value{leftOut}, len(t.Columns))
+	for i, v := range row {
+		if place := t.place(l.columns[i]); place >= 0 {
+			whole[place] = asType(v, t.Columns[place].Type)
+		}
+	}
+	t.taken++
+	return t.reading.Take(line, whole)
+}
+
+func asType(v schema.Value, columnType string) schema.Value {
+	switch {
+	case v.Kind != schema.Text:
+	case strings.HasPrefix(columnType, "bytea"), columnType == "" && byteaHex.MatchString(v.Text): // Without a definition, the spelling has to tell.
+		return asBytea(v)
+	case strings.Contains(columnType, "binary") || strings.Contains(columnType, "blob"):
+		v.Kind = schema.Bytes
+	}
+	return v
+}
+
+func (r *reader) endLoad(l *load) {
+	for i, column := range l.columns {
+		r.idsOf(l.table, column).add(l.ids[i])
+	}
 }
 
 func (r *reader) insert() error {
@@ -71,18 +121,21 @@ func (r *reader) insert() error {
 		} else if r.isSymbol(')') {
 			depth--
 		}
-		found := depth == 0 && (r.isWord("VALUES") || r.isWord("VALUE") && !strings.EqualFold(previous, "SYSTEM"))
+		found := depth == 0 && (r.isWord("VALUES") || r.isWord("VALUE") && !strings.EqualFold(previous, "SYSTEM") || r.isWord("SET"))
 		previous = string(r.text)
 		return found
 	})
 	head.skipAny("INSERT", "REPLACE", "IGNORE", "DELAYED", "LOW_PRIORITY", "HIGH_PRIORITY", "OR", "INTO")
-	l, err := r.startLoad(&head)
+	var err error
 	switch {
-	case err != nil:
-	case r.inStatement():
-		err = r.insertRows(&l)
-	case l.take != nil:
-		err = errNotRows
+	case !r.inStatement() || head.has("SELECT"):
+		query, _ := head.after("SELECT")
+		head = head[:len(head)-len(query)]
+		r.startLoad(&head).table.changeAll(r.errorLine)
+	case r.isWord("SET"):
+		err = r.insertAssignments(r.table(r.name(&head)))
+	default:
+		err = r.insertRows(r.startLoad(&head), head.has("DEFAULT"))
 	}
 	for err == nil && r.inStatement() {
 		r.next()
@@ -93,20 +146,17 @@ func (r *reader) insert() error {
 	return err
 }
 
-func (r *reader) insertRows(l *load) error {
+func (r *reader) insertRows(l *load, allDefaults bool) error {
+	if allDefaults {
+		return l.add(r.errorLine, 0, nil)
+	}
 	for more := true; more; more = r.isSymbol(',') {
 		if r.next(); !r.isSymbol('(') {
-			if l.take != nil {
-				return errNotRows
-			}
+			l.table.changeAll(r.errorLine)
 			return nil
 		}
 		r.errorLine = r.line
-		row, err := r.row(l.take != nil, l.highest)
-		if err == nil && l.take != nil {
-			err = l.add(r.errorLine, row)
-		}
-		if err != nil {
+		if err := r.row(l); err != nil {
 			return err
 		}
 		r.next()
@@ -115,86 +165,96 @@ func (r *reader) insertRows(l *load) error {
 	if r.inStatement() && r.token().isAny("INSERT", "REPLACE", "CREATE", "ALTER", "SELECT", "(") {
 		return errUnended
 	}
+	rest, _ := r.collect(never)
+	if assignments, upserts := rest.after("UPDATE"); upserts {
+		r.assign(l.table, assignments)
+	}
 	return nil
 }
 
-func (r *reader) endLoad(l *load) {
-	for i, n := range l.highest {
-		if n == 0 {
-			continue
-		}
-		column := strings.ToLower(l.columns[i])
-		if l.table.highest[column] == 0 {
-			r.definitions++
-		}
-		l.table.highest[column] = max(l.table.highest[column], n)
+// insertAssignments reads MySQL's INSERT ... SET.
+func (r *reader) insertAssignments(t *table) error {
+	r.next()
+	ts, _ := r.collect(never)
+	if assignments, upserts := ts.after("ON", "DUPLICATE", "KEY", "UPDATE"); upserts {
+		ts = ts[:len(ts)-len(assignments)-4]
+		r.assign(t, assignments)
 	}
+	var columns []string
+	items := ts.list()
+	for i := range items {
+		columns = append(columns, r.name(&items[i]).Name)
+		items[i].accept("=")
+	}
+	l := r.newLoad(t, columns)
+	row := make([]schema.Value, len(items))
+	for i, item := range items {
+		var c cell
+		for _, t := range item {
+			c.add(t.kind, []byte(t.text))
+		}
+		l.ids[i].note(c, r.errorLine, r.zeroIsAnID())
+		row[i] = literal(item)
+	}
+	r.endLoad(l)
+	return l.add(r.errorLine, len(row), row)
 }
 
-// row reads from a row's ( to its ), and notes each column's highest integer. It
-// allocates only for a row that is wanted.
-func (r *reader) row(wanted bool, highest []int64) ([]Value, error) {
+func (r *reader) zeroIsAnID() bool { return r.keepsZero || r.dialect == standard }
+
+// row reads from a row's ( to its ). It allocates only for a row that is wanted.
+func (r *reader) row(l *load) error {
 	var (
-		row   []Value
-		value tokens
+		row    []schema.Value
+		value  tokens
+		c      cell
+		wanted = l.wanted()
 	)
-	for column, depth, first := 0, 0, true; column < maxColumns; {
+	for column, depth := 0, 0; column < maxColumns; {
 		r.next()
 		switch {
 		case !r.inStatement():
-			return nil, errBadRow
+			return errBadRow
+		case r.isSymbol(')') && column == 0 && c.shape == empty:
+			return l.add(r.errorLine, 0, nil)
 		case depth == 0 && (r.isSymbol(',') || r.isSymbol(')')):
+			if column < len(l.ids) {
+				l.ids[column].note(c, r.errorLine, r.zeroIsAnID())
+			}
 			if wanted {
 				row, value = append(row, literal(value)), value[:0]
 			}
-			if r.isSymbol(')') {
-				return row, nil
+			if column, c = column+1, (cell{}); r.isSymbol(')') {
+				return l.add(r.errorLine, column, row)
 			}
-			column, first = column+1, true
 			continue
 		case r.isSymbol('(') || r.isSymbol('['):
 			depth++
 		case r.isSymbol(')') || r.isSymbol(']'):
 			depth--
-		case first && column < len(highest):
-			highest[column] = max(highest[column], digitsValue(r.text))
 		}
-		first = false
+		c.add(r.kind, r.text)
 		if wanted && len(value) <= maxValueTokens {
 			value = append(value, r.token())
 			value[0].long = value[0].long || len(value) > maxValueTokens
 		}
 	}
-	return nil, errBadRow
-}
-
-// digitsValue is 0 for anything but digits, and stops at the largest integer.
-func digitsValue(text []byte) int64 {
-	var n int64
-	for _, c := range text {
-		switch digit := int64(c - '0'); {
-		case digit > 9:
-			return 0
-		case n > (math.MaxInt64-digit)/10:
-			n = math.MaxInt64
-		default:
-			n = n*10 + digit
-		}
-	}
-	return n
+	return errBadRow
 }
 
 // copy reads the lines that follow a COPY, up to its closing \. line.
 func (r *reader) copy(ts tokens) error {
 	options, inline := ts.after("FROM", "stdin")
+	if !ts.has("FROM") || ts.at(0).is("(") {
+		return nil
+	}
 	r.learn(standard)
-	l, err := r.startLoad(&ts)
-	switch {
-	case err != nil:
-		return err
-	case l.take != nil && (!inline || len(options) > 0):
-		return errNotRows
-	case !inline:
+	l := r.startLoad(&ts)
+	if !inline || len(options) > 0 {
+		l.table.changeAll(r.errorLine)
+		l = &load{table: newTable(l.table.Name)} // The lines have another form, and are only passed over.
+	}
+	if !inline {
 		return nil
 	}
 	for r.restOfLine(); ; {
@@ -207,37 +267,68 @@ func (r *reader) copy(ts tokens) error {
 			return errors.New(`the dump ends before the \. that closes this COPY, so it is cut short; dump again`)
 		case r.startsWith(`\.`):
 			r.restOfLine()
-			r.endLoad(&l)
+			r.endLoad(l)
 			return nil
 		}
-		if row := r.copyRow(l.take != nil, l.highest); row != nil {
-			if err := l.add(line, row); err != nil {
-				r.errorLine = line
-				return err
-			}
+		if err := r.copyRow(l, line); err != nil {
+			r.errorLine = line
+			return err
 		}
 	}
 }
 
 // copyRow is row for one line of a COPY.
-func (r *reader) copyRow(wanted bool, highest []int64) []Value {
-	var row []Value
-	for column := 0; ; column++ {
+func (r *reader) copyRow(l *load, line int) error {
+	var row []schema.Value
+	for column, wanted := 0, l.wanted(); ; column++ {
 		r.startToken()
 		r.takeUntil(fieldEnds)
-		if column < len(highest) {
-			highest[column] = max(highest[column], digitsValue(r.text))
+		if column == 0 && len(l.columns) > 1 && r.at(0) != '\t' && len(bytes.TrimSpace(r.text)) == 0 {
+			return nil // An editor's blank line.
+		}
+		isNull := string(r.text) == `\N`
+		if column < len(l.ids) {
+			c := cell{shape: numeral}
+			if !isNull { // COPY stores a NULL, and takes no ID for it.
+				c = cell{}
+				c.add(plainString, r.text)
+			}
+			l.ids[column].note(c, line, true)
 		}
 		switch {
 		case !wanted || column > maxColumns:
-		case string(r.text) == `\N`:
-			row = append(row, Value{Kind: Null})
+		case isNull:
+			row = append(row, schema.Value{Kind: schema.Null})
 		default:
 			row = append(row, literal(tokens{{postgresString, string(r.text), r.long}}))
 		}
 		if r.at(0) != '\t' {
-			return row
+			return l.add(line, column+1, row)
 		}
 		r.skip(1)
+	}
+}
+
+func (r *reader) update(ts tokens) {
+	ts.skipAny("ONLY", "IGNORE", "LOW_PRIORITY")
+	t := r.table(r.name(&ts))
+	if ts.accept("AS"); !ts.at(0).is("SET") {
+		ts.pop() // An alias, unless there are more tables.
+	}
+	if !ts.accept("SET") || t.Name.Name == sqliteSequence {
+		r.doubtStatement()
+		return
+	}
+	r.assign(t, ts)
+}
+
+// assign notes the columns that a list of assignments changes.
+func (r *reader) assign(t *table, ts tokens) {
+	t.updatedAt = r.errorLine
+	ts.accept("SET")
+	for _, item := range ts.list() {
+		for _, name := range item[:max(0, slices.IndexFunc(item, func(t token) bool { return t.is("=") }))] {
+			r.idsOf(t, name.text).computedAt = r.errorLine
+		}
 	}
 }

@@ -12,10 +12,13 @@ type token struct {
 	long bool   // text is only the start
 }
 
-// is reports whether t is this keyword or symbol.
+// is reports whether t is this keyword, symbol or built-in function. pg_dump may put the last in quotes.
 func (t token) is(s string) bool {
-	return (t.kind == word || t.kind == symbol) && strings.EqualFold(t.text, s)
+	builtIn := t.kind == quotedName && slices.Contains(builtIns, t.text)
+	return (t.kind == word || t.kind == symbol || builtIn) && strings.EqualFold(t.text, s)
 }
+
+var builtIns = []string{"nextval", "setval", "set_config", "pg_catalog"}
 
 func (t token) isAny(words ...string) bool { return slices.ContainsFunc(words, t.is) }
 
@@ -66,6 +69,12 @@ func (ts tokens) after(words ...string) (tokens, bool) {
 		ts.pop()
 	}
 	return nil, false
+}
+
+// has reports whether these keywords occur in a row.
+func (ts tokens) has(words ...string) bool {
+	_, found := ts.after(words...)
+	return found
 }
 
 // list consumes items separated by commas, up to and including an unmatched ).

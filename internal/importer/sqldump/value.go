@@ -5,30 +5,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-)
 
-// A Value is one cell of a row.
-type Value struct {
-	Kind Kind
-	// Text is free of quotes and escapes. For Unreadable, it is a cause and a
-	// remedy that continue a sentence about the cell.
-	Text string
-}
-
-// A Kind tells how far a Value's text can be trusted.
-type Kind int
-
-// The kinds of values.
-const (
-	Null       Kind = iota
-	Text            // characters or a number, which a change of encoding may have damaged
-	Bytes           // exact
-	Unreadable      // an expression, or a literal whose bytes are not certain
+	"github.com/incrd/incrd/internal/importer/schema"
 )
 
 var (
-	expression = Value{Unreadable, "is an expression, or a literal in a form such as U&'' that is not read; write it as a plain string, or import from the database"}
-	tooLong    = Value{Unreadable, "is longer than 1 KiB; shorten it, or delete the row"}
+	expression = schema.Value{Kind: schema.Unreadable, Text: "is an expression, or a literal in a form such as U&'' that is not read; write it as a plain string, or import from the database"}
+	leftOut    = schema.Value{Kind: schema.Unreadable, Text: "is left to its default; import from the database, or from a dump of it"}
+	tooLong    = schema.Value{Kind: schema.Unreadable, Text: "is longer than 1 KiB; shorten it, or delete the row"}
 
 	mysqlEscape    = regexp.MustCompile(`(?s)\\.`)
 	postgresEscape = regexp.MustCompile(`(?s)\\([0-7]{1,3}|x[[:xdigit:]]{1,2}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|.)`)
@@ -38,7 +22,7 @@ var (
 )
 
 // literal evaluates the tokens of one value.
-func literal(ts tokens) Value {
+func literal(ts tokens) schema.Value {
 	var joined string
 	for _, t := range ts {
 		if t.long {
@@ -56,58 +40,58 @@ func literal(ts tokens) Value {
 	}
 	switch {
 	case len(ts) == 1 && bytea:
-		return single(ts[0]).asBytea()
+		return asBytea(single(ts[0]))
 	case len(ts) == 1:
 		v := single(ts[0])
-		if binary && v.Kind == Text {
-			v.Kind = Bytes
+		if binary && v.Kind == schema.Text {
+			v.Kind = schema.Bytes
 		}
 		return v
 	case number.MatchString(joined):
-		return Value{Text, joined}
+		return schema.Value{Kind: schema.Text, Text: joined}
 	case len(ts) == 4 && ts.accept("UNHEX", "("), len(ts) == 6 && ts[4].text == "hex" && ts.accept("decode", "("):
 		return fromHex(ts[0].text)
 	}
 	return expression
 }
 
-func single(t token) Value {
+func single(t token) schema.Value {
 	switch {
 	case t.is("NULL"):
-		return Value{}
+		return schema.Value{}
 	case t.kind == hexString:
 		return fromHex(t.text)
 	case t.kind == word && strings.HasPrefix(t.text, "0x"):
 		return fromHex(t.text[2:])
 	case t.kind == mysqlString:
-		return Value{Text, mysqlEscape.ReplaceAllStringFunc(t.text, unescapeMySQL)}
+		return schema.Value{Kind: schema.Text, Text: mysqlEscape.ReplaceAllStringFunc(t.text, unescapeMySQL)}
 	case t.kind == postgresString:
-		return Value{Text, postgresEscape.ReplaceAllStringFunc(t.text, unescapePostgres)}
+		return schema.Value{Kind: schema.Text, Text: postgresEscape.ReplaceAllStringFunc(t.text, unescapePostgres)}
 	case t.kind == unclearString:
-		return Value{Unreadable, "has a backslash, which MySQL and PostgreSQL read differently; " + nameDialect}
+		return schema.Value{Kind: schema.Unreadable, Text: "has a backslash, which MySQL and PostgreSQL read differently; " + nameDialect}
 	case t.kind == plainString || t.kind == quotedName || number.MatchString(t.text):
-		return Value{Text, t.text}
+		return schema.Value{Kind: schema.Text, Text: t.text}
 	}
 	return expression
 }
 
-func fromHex(digits string) Value {
+func fromHex(digits string) schema.Value {
 	b, err := hex.DecodeString(digits)
 	if err != nil {
 		return expression
 	}
-	return Value{Bytes, string(b)}
+	return schema.Value{Kind: schema.Bytes, Text: string(b)}
 }
 
 // asBytea reads text in either of PostgreSQL's formats for bytes.
-func (v Value) asBytea() Value {
+func asBytea(v schema.Value) schema.Value {
 	switch {
-	case v.Kind != Text:
+	case v.Kind != schema.Text:
 		return v
 	case byteaHex.MatchString(v.Text):
 		return fromHex(v.Text[2:])
 	}
-	return Value{Bytes, byteaEscape.ReplaceAllStringFunc(v.Text, unescapePostgres)}
+	return schema.Value{Kind: schema.Bytes, Text: byteaEscape.ReplaceAllStringFunc(v.Text, unescapePostgres)}
 }
 
 func unescapeMySQL(escape string) string {

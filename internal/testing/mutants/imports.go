@@ -7,6 +7,8 @@ func importMutants() []Mutant {
 		continues, releases       = "TestAnExportGoesOnlyWhereItsIDsContinue", "TestImportReleasesEveryHeldKeyThatItsSourceNames"
 		periods, strides          = "TestAnExportedValueBelongsToItsPeriod", "TestImportGivesAStrideOnlyWhereNoRuleIsAgainstIt"
 		numbering                 = "internal/importer/numbering.go"
+		unit, residues            = "./internal/importer", "internal/importer/residues.go"
+		apart                     = "TestAnAutoIncrementIsKeptApartOnlyByResidues"
 		e2e, accepted             = "./e2e", "the import succeeded"
 	)
 	never := func(file, condition string) []edit { return []edit{{file, condition, "false && " + condition}} }
@@ -28,6 +30,15 @@ func importMutants() []Mutant {
 		{"import-check-seed", never(check, "st.seeded < st.current"), e2e, "TestImportCheckTrustsSTARTOnlyWhereSETNXHeedsIt", accepted},
 		{"import-margin", never(writer, "st.value > max(exact, st.current)"), e2e, "TestImportPutsNoMarginOnAGaplessKey", accepted},
 		{"import-gapless-stride", never("internal/importer/strides.go", "r.gapless:"), e2e, strides, accepted},
+		{"import-doubts", []edit{{"internal/importer/doubts.go", "p.doubts.lines == nil", "true"}}, e2e, "TestImportAndCheckFailForWhatTheyCannotAccountFor", accepted},
+		{"import-column-max", []edit{{"internal/importer/strides.go", "n.max = c.max", ""}}, e2e, "TestImportGivesAKeyTheMAXOfItsColumn", "INCR a"},
+		{"import-spelling", never("internal/importer/grants.go", "!slices.Contains(spelt"), e2e, "TestImportDoubtsATokenForAnotherSpellingOfItsCounter", accepted},
+		{"import-danger", []edit{{writer, "w.dangers == 0", "true"}}, e2e, "TestImportCheckComparesLifetimes", accepted},
+		{"import-auto-margin", never(residues, "p.margin > 0"), unit, apart, "a margin"},
+		{"import-residues", never(residues, "ours.increment > 1"), unit, apart, "was forgotten"},
+		{"import-servers", never(residues, "int64(len(known))"), unit, apart, "is missing"},
+		{"import-computed", never("internal/importer/sqldump/counters.go", "f.computedAt != 0"), unit, "TestEveryWayToFillAColumnIsFollowedOrDoubted", "--ignore bill"},
+		{"import-suspect", never("internal/importer/sqltables.go", `suspectColumn(t) != "" || s.gen`), unit, "TestTablesThatMayHoldCounters", "app_sequence"},
 		{"import-lax-stride", []edit{{"internal/importer/strides.go", "range r.lax", "range r.lax[:0]"}}, e2e, strides, accepted},
 	}
 }

@@ -112,11 +112,11 @@ func (d *Database) end() {
 	d.Wait()
 }
 
-// Restart ends the server without a clean shutdown, and starts it again.
-func (d *Database) Restart() {
+// Restart ends the server without a clean shutdown, and starts it again, with further flags.
+func (d *Database) Restart(flags ...string) {
 	d.t.Helper()
 	d.end()
-	server := exec.Command(d.cmd.Path, d.cmd.Args[1:]...)
+	server := exec.Command(d.cmd.Path, slices.Concat(d.cmd.Args[1:], flags)...)
 	server.Dir, server.Env, server.SysProcAttr = d.cmd.Dir, d.cmd.Env, d.cmd.SysProcAttr
 	d.start(server, "shop", "SELECT 1")
 }

@@ -1,0 +1,216 @@
+package sqldump
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/internal/importer/schema"
+)
+
+// This file works out where each counter stands, once the whole dump has been read.
+
+const loadItFirst = "load the file into a database, and import that"
+
+func (r *reader) passCounters() error {
+	r.tableList = slices.DeleteFunc(r.tableList, func(t *table) bool { return r.isSystem(t.Name) })
+	fills := r.resolveDefaults()
+	r.dropOnlyDatabase()
+	for _, t := range r.tableList {
+		if t.autoColumn == "" && (r.sqlite || r.dialect == unknownDialect) {
+			t.autoColumn = t.rowID
+		}
+		if i := t.place(t.autoColumn); i >= 0 {
+			t.Columns[i].Generated = true
+		}
+		r.open(t)
+		t.RowsUnknown = r.whyRowsAreUnknown(t)
+	}
+	r.doubtDefinitions()
+	for _, t := range r.tableList {
+		if err := r.passAutoIncrement(t); err != nil {
+			return fmt.Errorf("line %d: %w", t.line, err)
+		}
+	}
+	for _, s := range r.sequenceList {
+		if err := r.passSequence(s, fills[s]); err != nil {
+			return fmt.Errorf("line %d: %w", s.line, err)
+		}
+	}
+	return nil
+}
+
+// resolveDefaults returns the columns that each sequence fills.
+func (r *reader) resolveDefaults() map[*sequence][]columnDefault {
+	fills := make(map[*sequence][]columnDefault)
+	for _, d := range r.defaults {
+		// MariaDB names the database in a default, even if the dump does nowhere else.
+		s := cmp.Or(r.sequences[d.sequence], r.sequences[schema.Name{Name: d.sequence.Name}])
+		if s == nil {
+			r.errorLine = d.table.line
+			s = r.sequence(d.sequence)
+		}
+		fills[s] = append(fills[s], d)
+		if i := d.table.place(d.column); i >= 0 {
+			d.table.Columns[i].Generated = true
+		}
+	}
+	// An application may call a sequence itself. Then only the names tell whose IDs it gives.
+	for _, s := range r.sequenceList {
+		if !s.positioned && fills[s] == nil {
+			name := s.Name
+			name.Name = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(name.Name, "seq_"), "_seq"), "_id")
+			if t := r.tables[name]; t != nil && t.place("id") >= 0 {
+				fills[s] = []columnDefault{{t, "id", s.Name}}
+			}
+		}
+	}
+	return fills
+}
+
+// dropOnlyDatabase takes MySQL's database for the default if the dump has no other.
+func (r *reader) dropOnlyDatabase() {
+	var names []*schema.Name
+	for _, t := range r.tableList {
+		names = append(names, &t.Name)
+	}
+	for _, s := range r.sequenceList {
+		names = append(names, &s.Name)
+	}
+	names = slices.DeleteFunc(names, func(n *schema.Name) bool { return n.Schema == "" })
+	if r.dialect == mysql && !slices.ContainsFunc(names, func(n *schema.Name) bool { return n.Schema != names[0].Schema }) {
+		for _, n := range names {
+			n.Schema = ""
+		}
+	}
+}
+
+func (r *reader) whyRowsAreUnknown(t *table) string {
+	switch line := cmp.Or(t.changedAt, t.updatedAt); {
+	case line != 0:
+		return fmt.Sprintf("line %d computes its rows; %s", line, loadItFirst)
+	case !t.loaded && t.children == nil && (r.signed || !r.hasData):
+		return "the dump leaves out its rows; dump both schema and data"
+	}
+	return ""
+}
+
+// doubtDefinitions is for a dump whose tool was told to leave out what counts.
+func (r *reader) doubtDefinitions() {
+	for _, t := range r.tableList {
+		switch {
+		case !r.sink.Wants(t.Name):
+		case !t.defined && t.reading == nil && (t.rows > 0 || t.changedAt != 0):
+			r.sink.Doubt(schema.Definitions, "is missing for %s, so an auto-increment or counters in it would go unseen; dump both schema and data", t.Describe("table"))
+			return
+		case t.defined && r.signed && r.dialect == mysql && !t.hasOptions:
+			r.sink.Doubt(schema.Definitions, "lacks the options of %s, and so any AUTO_INCREMENT value; "+
+				"dump without --skip-opt, --skip-create-options and --compatible", t.Describe("table"))
+			return
+		}
+	}
+	for _, s := range r.sequenceList {
+		if r.signed && !s.defined && s.positioned && r.sink.Wants(s.Name) {
+			r.sink.Doubt(schema.Definitions, "is missing for %s, whose increment may be above 1; dump both schema and data", s.Origin())
+			return
+		}
+	}
+}
+
+// A filling is what the rows of some tables have taken of a sequence or an auto-increment.
+type filling struct {
+	ids
+	rows int64
+	seen map[*ids]bool
+}
+
+// add counts a column of a table and its children, each once.
+func (r *reader) add(f *filling, t *table, column string) {
+	own := r.idsOf(t, column)
+	if f.seen[own] {
+		return
+	}
+	f.seen[own] = true
+	f.ids.add(*own)
+	f.rows, f.computedAt = f.rows+t.rows, cmp.Or(f.computedAt, t.changedAt)
+	for _, child := range t.children {
+		r.add(f, child, column)
+	}
+}
+
+// fill moves a sequence past the rows of its columns. It reports false if it cannot know those.
+func (r *reader) fill(s *schema.Sequence, columns []columnDefault) bool {
+	f := filling{seen: make(map[*ids]bool)}
+	for _, d := range columns {
+		var column schema.Column
+		if i := d.table.place(d.column); i >= 0 && !r.sqlite && r.dialect != unknownDialect { // SQLite's integers all have 64 bits.
+			column = d.table.Columns[i]
+		}
+		if !column.Textual() && d.column != "" {
+			r.add(&f, d.table, d.column)
+		}
+		s.Fill(d.table.Table, column, f.highest)
+	}
+	// At worst, the rows without an ID came after all the others.
+	if generated, step := f.rows-f.given, max(s.Increment, 1); generated > 0 {
+		from, _, _ := s.Counter()
+		if s.AutoIncrement {
+			from = max(from, s.HighestRow)
+		}
+		s.Position, s.Used = from+1+min(generated, (math.MaxInt64-max(from, 0)-1)/step)*step, false
+	}
+	if f.computedAt != 0 {
+		r.sink.Doubt(s.Name, "fills a column whose values line %d computes; %s", f.computedAt, loadItFirst)
+	}
+	return f.computedAt == 0
+}
+
+func (r *reader) passAutoIncrement(t *table) error {
+	if t.autoColumn == "" && t.autoIncrement == 0 || (schema.Column{Name: t.autoColumn}).Hidden() {
+		return nil
+	}
+	// The stated value may be from cached statistics, or from before the last rows came.
+	s := schema.Sequence{Name: t.Name, AutoIncrement: true, Position: max(t.autoIncrement, 1), Increment: 1}
+	switch {
+	case !r.fill(&s, []columnDefault{{table: t, column: t.autoColumn}}):
+		return nil
+	case t.autoIncrement != 0:
+	case !r.hasData && (!r.signed || !t.hasOptions):
+		r.sink.Doubt(t.Name, "has an auto-increment, but the dump has neither its value nor any rows; dump both schema and data")
+		return nil
+	default:
+		s.ByRows = s.HighestRow > 0 && t.autoColumn != t.rowID // SQLite itself gives a deleted row's ID again.
+	}
+	s.Position = max(s.Position, min(s.HighestRow, math.MaxInt64-1)+1)
+	return r.sink.Sequence(s)
+}
+
+func (r *reader) passSequence(s *sequence, columns []columnDefault) error {
+	// Tools without setval write the present position as the START. One that is the least value may be only the first.
+	started := s.start != nil && *s.start > s.minimum
+	switch {
+	case s.Increment < 0:
+		return r.sink.Sequence(s.Sequence)
+	case s.positioned && (s.Position < s.minimum && s.defined || s.Position == 0 && !s.Used && (s.start == nil || *s.start != 0)):
+		r.sink.Doubt(s.Name, "is set to %d, where it cannot stand; pg_dump writes that for a sequence that it may not read, so dump as a user who may", s.Position)
+		return nil
+	case s.positioned:
+	case r.signed || !r.hasData || !started && columns == nil:
+		r.sink.Doubt(s.Name, "is a sequence whose position is not in the dump; dump both schema and data with pg_dump, or import from the database")
+		return nil
+	case started:
+		s.Position = *s.start
+	default:
+		s.Position = s.minimum
+	}
+	if !r.fill(&s.Sequence, columns) {
+		return nil
+	}
+	if !s.positioned && s.HighestRow >= s.Position {
+		step := max(s.Increment, 1)
+		s.Position, s.Used, s.ByRows = s.HighestRow-(s.HighestRow-s.Position)%step, true, true
+	}
+	return r.sink.Sequence(s.Sequence)
+}
