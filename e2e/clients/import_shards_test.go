@@ -102,7 +102,7 @@ func TestGuideForShardsWithoutAPause(t *testing.T) {
 	to.follow(section["sh"], hosts)
 
 	// The callers move one by one. The first three share their shards with callers that have not.
-	client, check := to.Client(), append(urls, "--prefix", "shop:", "--check")
+	client, check := to.Client(), append([]string{"--prefix", "shop:", "--check"}, urls...)
 	for _, w := range writers {
 		w.incrd.Store(client)
 		awaitOrders(t, writers)

@@ -51,6 +51,7 @@ func TestEveryWayToFillAColumnIsFollowedOrDoubted(t *testing.T) {
 			"s=500", warns("behind its table")},
 		{"a quoted nextval", postgresStart + `CREATE SEQUENCE s; CREATE TABLE t (id bigint DEFAULT "nextval"('"public"."s"'::"regclass")); INSERT INTO t VALUES (9); SELECT setval('s', 2);`,
 			"s=9", warns("behind its table")},
+		{"a copy from a web page", strings.ReplaceAll(serialTable+"INSERT INTO t VALUES (9, 1); SELECT setval('µ', 2);", " ", "\u00a0"), "t_id_seq=9 µ=2", warns("highest row")},
 		{"an heir", serialTable + "CREATE TABLE u (m int) INHERITS (t);\nINSERT INTO u VALUES (900, 1, 2);\nSELECT setval('t_id_seq', 2);", "t_id_seq=900", warns("behind its table")},
 		{"a partition", serialTable + "CREATE TABLE u PARTITION OF t DEFAULT;\nINSERT INTO u VALUES ('900'::bigint, 1);", "t_id_seq=900", warns("highest row")},
 		{"a default that is more than the sequence", postgresStart + "CREATE SEQUENCE s;\nCREATE TABLE t (a bigint DEFAULT nextval('s') * 1000, b text DEFAULT nextval('s'));\n" +

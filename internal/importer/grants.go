@@ -88,8 +88,8 @@ func (s *server) doubtTokenSpellings(ctx context.Context, p *plan, prefix string
 		see(c.key)
 	}
 	keys := s.client.Scan(ctx, 0, "*", batchSize).Iterator()
-	for keys.Next(ctx) {
-		if key, ok := strings.CutPrefix(keys.Val(), prefix); ok {
+	for key := range keys.Vals(ctx) {
+		if key, ok := strings.CutPrefix(key, prefix); ok {
 			see(key)
 		}
 	}

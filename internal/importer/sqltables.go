@@ -116,10 +116,10 @@ func (s *sqlSource) keyOf(row []schema.Value, cells []string) ([]string, error) 
 	if !s.header.has(keyRole) || s.header.cell(cells, keyHexRole) != "" {
 		return s.rowKeys(cells)
 	}
-	switch key := row[s.header.columns[keyRole]-1]; {
-	case key.Kind == schema.Null:
+	switch key := row[s.header.columns[keyRole]-1]; key.Kind {
+	case schema.Null:
 		return nil, errors.New("a row's key is NULL; fill it in, or leave that row out")
-	case key.Kind == schema.Bytes:
+	case schema.Bytes:
 		return []string{key.Text}, checkLength("key", key.Text)
 	default:
 		if key.Text != strings.TrimSpace(key.Text) {

@@ -14,13 +14,13 @@ const maxRules = 100_000
 
 // A neededRule has what a key's rule must get. Its stride and its max may each be zero.
 type neededRule struct {
-	key string
-	stride
-	max int64
+	key    string
+	stride stride
+	max    int64
 }
 
 func (n neededRule) options() (options []string) {
-	if n.increment != 0 {
+	if n.stride.increment != 0 {
 		options = strings.Fields(n.stride.String())
 	}
 	if n.max != 0 {

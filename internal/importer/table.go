@@ -110,6 +110,9 @@ func (t *table) hasValue(cells []string) bool {
 // addRow takes a counter or a token under each of the spellings of its key.
 func (t *table) addRow(keys, cells []string) error {
 	if in := strings.TrimSpace(t.header.cell(cells, schemaRole)); in != "" && in != "public" {
+		if err := t.check("schema", in); err != nil {
+			return err
+		}
 		for i := range keys {
 			keys[i] = in + "." + keys[i]
 		}
@@ -216,9 +219,6 @@ func (t *table) addCounter(keys, cells []string) error {
 func (t *table) coverBlock(c *counter, cells []string) (up bool, err error) {
 	first := c.value
 	for i, place := range t.header.steps {
-		if strings.TrimSpace(cells[place]) == "" {
-			continue
-		}
 		step, err := parseNumber(cells[place])
 		if err != nil {
 			return false, fmt.Errorf("the increment %.40q %w", cells[place], err)

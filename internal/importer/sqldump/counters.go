@@ -126,17 +126,17 @@ type filling struct {
 	seen map[*ids]bool
 }
 
-// add counts a column of a table and its children, each once.
-func (r *reader) add(f *filling, t *table, column string) {
+// count adds a column of a table and its children, each once.
+func (r *reader) count(f *filling, t *table, column string) {
 	own := r.idsOf(t, column)
 	if f.seen[own] {
 		return
 	}
 	f.seen[own] = true
-	f.ids.add(*own)
+	f.add(*own)
 	f.rows, f.computedAt = f.rows+t.rows, cmp.Or(f.computedAt, t.changedAt)
 	for _, child := range t.children {
-		r.add(f, child, column)
+		r.count(f, child, column)
 	}
 }
 
@@ -149,7 +149,7 @@ func (r *reader) fill(s *schema.Sequence, columns []columnDefault) bool {
 			column = d.table.Columns[i]
 		}
 		if !column.Textual() && d.column != "" {
-			r.add(&f, d.table, d.column)
+			r.count(&f, d.table, d.column)
 		}
 		s.Fill(d.table.Table, column, f.highest)
 	}

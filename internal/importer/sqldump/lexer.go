@@ -32,6 +32,9 @@ const (
 	symbol
 )
 
+// noBreakSpace is what a space may become in a copy from a web page.
+const noBreakSpace = "\u00a0"
+
 const nameDialect = "start the file with SET NAMES utf8mb4; if it is MySQL's, or with SET standard_conforming_strings = on; if it is PostgreSQL's"
 
 var (
@@ -44,7 +47,7 @@ var (
 	quoteEnds = map[byte]*byteSet{'\'': setOf(`'\`), '"': setOf(`"\`), '`': setOf("`\\")}
 	digitEnds = setWhere(func(b byte) bool { return b < '0' || b > '9' })
 	wordEnds  = setWhere(func(b byte) bool {
-		return b < utf8.RuneSelf && b != '_' && digitEnds[b] && (b|0x20 < 'a' || b|0x20 > 'z')
+		return b == noBreakSpace[0] || b < utf8.RuneSelf && b != '_' && digitEnds[b] && (b|0x20 < 'a' || b|0x20 > 'z')
 	})
 	dollarQuote = regexp.MustCompile(`^\$([A-Za-z_]\w*)?\$`)
 
@@ -113,7 +116,7 @@ func (l *lexer) next() {
 	case c|0x20 == 'x' && l.at(1) == '\'':
 		l.skip(1)
 		l.quoted(hexString)
-	case !wordEnds[c]:
+	case !wordEnds[c] || c == noBreakSpace[0]:
 		l.word()
 	case c == '$' && l.dialect != mysql && l.dollarQuoted():
 	default:
@@ -124,7 +127,10 @@ func (l *lexer) next() {
 
 func (l *lexer) word() {
 	l.kind = word
-	for l.takeUntil(wordEnds); l.at(0) == '$' && !l.startsWith(l.delimiter); l.takeUntil(wordEnds) {
+	goesOn := func(c byte) bool {
+		return c == '$' && !l.startsWith(l.delimiter) || c == noBreakSpace[0] && !l.startsWith(noBreakSpace)
+	}
+	for l.takeUntil(wordEnds); goesOn(l.at(0)); l.takeUntil(wordEnds) {
 		l.take(1)
 	}
 }
@@ -202,6 +208,8 @@ func (l *lexer) skipFiller() {
 		switch c := l.at(0); {
 		case spaces[c]:
 			l.skip(1)
+		case c == noBreakSpace[0] && l.startsWith(noBreakSpace):
+			l.skip(len(noBreakSpace))
 		case c == 0xef && l.startsWith("\ufeff"): // Dumps joined by cat have one each.
 			l.skip(3)
 		case c == '-' && l.at(1) == '-', c == '#' && (l.dialect != standard || l.kind == endOfStatement):

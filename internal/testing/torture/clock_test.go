@@ -52,10 +52,10 @@ func TestAShortGlitchOfAllClocksDoesNoHarm(t *testing.T) {
 			check := func(want int64) {
 				t.Helper()
 				id := take(t, n, "INCR", "daily")
-				insist(t, n, "EXPIREAT", "daily", time.Now().Add(24*time.Hour).Unix())
 				if id < want || serials.isAhead(n) {
 					t.Fatalf("THE GLITCH WAS FOLLOWED: got %d, and the serials %v", id, serials.issued)
 				}
+				insist(t, n, "EXPIREAT", "daily", time.Now().Add(24*time.Hour).Unix())
 			}
 			check(1)
 			setClocks(r, decade)
