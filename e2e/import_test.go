@@ -160,7 +160,11 @@ func TestImportWritesNothingUnlessAllIsWell(t *testing.T) {
 func TestImportAndCheckFailForWhatTheyCannotAccountFor(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{})
 	unnoticed, blank := importSample("counter-table-unnoticed.sql"), importSample("unused_sequence.csv")
-	refusedImport(t, node, []string{unnoticed}, "app_sequence", "--key-column seq_name --value-column current_val")
+	refusedImport(t, node, []string{unnoticed}, "app_sequence", "--key-column app_sequence.seq_name --value-column app_sequence.current_val")
+	refusedImport(t, node, []string{importSample("leaf_dump.sql"), "--value-column", "typo"}, "no table has the columns")
+	script := writeExport(t, "CREATE TABLE `t` (id int AUTO_INCREMENT) AUTO_INCREMENT=2;\nCALL fill();")
+	refusedImport(t, node, []string{script, script, "--ignore", "@line2"}, "--ignore @line2-of-source2")
+	mustImport(t, node, unnoticed, importSample("counters.csv"), "--key-column", "app_sequence.seq_name", "--value-column", "app_sequence.current_val", "--dry-run")
 	refusedImport(t, node, []string{unnoticed, blank}, "--ignore app_sequence.current_val", "--ignore fresh", "the 2 things above")
 
 	mustImport(t, node, unnoticed, blank, "--ignore", "app_sequence", "--ignore", "fresh")

@@ -16,8 +16,8 @@ type importCommand struct {
 	Ignore      []string `sep:"none" help:"Leave out the keys and tables that match this glob, or a doubt that the import has named. May be repeated." placeholder:"PATTERN"`
 	Query       string   `help:"Read the keys and last IDs that this statement selects from a database." placeholder:"SQL"`
 	OneNode     bool     `help:"Of a Redis Cluster, read only the URL's node."`
-	KeyColumn   string   `help:"The column that holds the keys, in a table with another header." placeholder:"NAME"`
-	ValueColumn string   `help:"The column that holds the highest ID which may have been issued. Alone, it also reads a table that is one counter." placeholder:"NAME"`
+	KeyColumn   []string `sep:"none" help:"The column that holds the keys, in a table with another header. As TABLE.COLUMN it may be repeated." placeholder:"NAME"`
+	ValueColumn []string `sep:"none" help:"The column that holds the highest ID which may have been issued. Alone, it also reads a table that is one counter." placeholder:"NAME"`
 	Prefix      string   `help:"Put this before every key." placeholder:"TEXT"`
 	Margin      string   `default:"0" help:"Add this to every value, to stay clear of a Redis, a sequence or a segment table that still issues IDs. Refused for auto-increments and gapless keys." placeholder:"N"`
 	DryRun      bool     `help:"Show what would change, and write nothing."`
@@ -33,7 +33,7 @@ func (c *importCommand) Run(ctx context.Context) error {
 	return c.with(ctx, func(client *redis.Client) error {
 		return importer.Run(ctx, client, importer.Options{
 			Sources: c.Sources, Match: c.Match, Ignore: c.Ignore, Query: c.Query, OneNode: c.OneNode, Margin: margin, DryRun: c.DryRun, Check: c.Check,
-			KeyColumn: c.KeyColumn, ValueColumn: c.ValueColumn, Prefix: c.Prefix,
+			KeyColumns: c.KeyColumn, ValueColumns: c.ValueColumn, Prefix: c.Prefix,
 			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		})
 	})

@@ -45,7 +45,7 @@ func TestImportFromMySQL(t *testing.T) {
 	t.Parallel()
 	authority := testcluster.NewAuthority(t)
 	cert := authority.Issue()
-	db := testcluster.MySQL(t, installed("mysql/bin"), "--ssl-cert="+cert.CertFile, "--ssl-key="+cert.KeyFile)
+	db := testcluster.MySQL(t, installed("mysql/bin"), "--ssl-cert="+cert.CertFile, "--ssl-key="+cert.KeyFile, "--performance-schema=ON")
 	testImportFromMySQLFamily(t, db)
 
 	t.Run("cached statistics", func(t *testing.T) {
@@ -73,6 +73,19 @@ func TestImportFromMySQL(t *testing.T) {
 		f, next := fileTarget{t, db}, map[string]int64{"book_seq": 500052}
 		f.agreesWithServer(next)
 		f.gives(next, "mysqldump", "shop")
+	})
+
+	t.Run("a session from before the residues", func(t *testing.T) {
+		emptyShop(db, "CREATE TABLE bill (id SERIAL)")
+		old := session(t, db)
+		db.SQL("SET GLOBAL auto_increment_increment = 2")
+		defer db.SQL("SET GLOBAL auto_increment_increment = 1")
+		to := newImportTarget(t)
+		must(t, to.Client().Do(t.Context(), "SEQ.RULE", "SET", "bill", "INCREMENT", 2).Err())
+		to.refuses("--ignore @sessions", db.URL)
+		_, err := old.ExecContext(t.Context(), "SET SESSION auto_increment_increment = 2")
+		must(t, err)
+		to.mustImport(db.URL)
 	})
 
 	t.Run("a partial revoke", func(t *testing.T) {
@@ -141,7 +154,7 @@ func testImportFromMySQLFamily(t *testing.T, db *testcluster.Database) {
 		defer db.SQL("SET GLOBAL sql_select_limit = DEFAULT")
 		columns := []string{db.URL, "--key-column", "NAME", "--value-column", "last"}
 		to.refuses("--ignore b", append(columns, "--query", "SELECT * FROM ids")...)
-		to.refuses("--key-column name --value-column last", db.URL)
+		to.refuses("--key-column ids.name --value-column ids.last", db.URL)
 		to.mustImport(append(columns, "--ignore", "b")...).warnsOf()
 		to.hasOnly(map[string]int64{"a": 42})
 	})

@@ -5,6 +5,7 @@ package clients
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -54,6 +55,16 @@ func startWriter(t *testing.T, db *testcluster.Database) *shardWriter {
 	return w
 }
 
+// session opens one that lasts for the test.
+func session(t *testing.T, db *testcluster.Database) *sql.Conn {
+	pool, err := sql.Open("mysql", "root@tcp("+db.Addr+")/shop")
+	must(t, err)
+	conn, err := pool.Conn(t.Context())
+	must(t, err)
+	t.Cleanup(func() { _, _ = conn.Close(), pool.Close() })
+	return conn
+}
+
 func awaitOrders(t *testing.T, writers []*shardWriter) {
 	t.Helper()
 	for _, w := range writers {
@@ -91,10 +102,22 @@ func TestGuideForShardsWithoutAPause(t *testing.T) {
 	must(t, early.Client().Do(t.Context(), "SEQ.RULE", "SET", "*", "INCREMENT", 4).Err())
 	for i, db := range shards {
 		early.refuses("--ignore @residues", urls...)
-		db.SQL(strings.Replace(section["sql"], "offset = 1", fmt.Sprint("offset = ", i+1), 1))
+		settings, olderSessions, _ := strings.Cut(section["sql"], ";")
+		db.SQL(strings.Replace(settings, "offset = 1", fmt.Sprint("offset = ", i+1), 1))
+		admin := session(t, db)
+		noneOlder := func() error {
+			if err := admin.QueryRowContext(t.Context(), olderSessions).Scan(); !errors.Is(err, sql.ErrNoRows) {
+				return fmt.Errorf("there is one: %w", err)
+			}
+			return nil
+		}
+		if noneOlder() == nil {
+			t.Fatal("the guide's query misses the writer")
+		}
 		before := writers[i]
 		writers[i] = startWriter(t, db)
 		before.stop()
+		testcluster.Eventually(t, "the older sessions to end", noneOlder)
 		writers = append(writers, startWriter(t, db))
 	}
 	early.refuses("--ignore @servers", urls[:2]...)
@@ -123,9 +146,9 @@ func TestGuideForShardsWithoutAPause(t *testing.T) {
 	}
 	t.Logf("%d orders, %d of them with IDs of incrd", len(owner), fromIncrd)
 
-	// A session from before the change shows by its rows.
+	// A writer that sets its own increment shows by its rows.
 	shards[0].SQL("SET SESSION auto_increment_increment = 1; INSERT INTO orders VALUES (900000001, 0); INSERT INTO orders VALUES (), (), (), ()")
-	if out, ok := to.run(check...); ok || !strings.Contains(out, "while the source is at 9000000") {
+	if out, ok := to.run(check...); ok || !strings.Contains(out, "may not have reconnected") {
 		t.Fatalf("the check has missed a writer in incrd's residue:\n%s", out)
 	}
 }

@@ -36,8 +36,8 @@ func TestEveryWayToFillAColumnIsFollowedOrDoubted(t *testing.T) {
 		{"a variable", anchor + bill + "INSERT INTO bill SET id = @next;", "z=1", doubts("bill")},
 		{"hex", anchor + bill + "INSERT INTO bill VALUES (0xFF, 1);", "z=1", doubts("bill")},
 		{"too many values", anchor + bill + "INSERT INTO bill VALUES (1, 2, 900);", "z=1", doubts("bill")},
-		{"another spelling of the table", anchor + "INSERT INTO Z VALUES (900);", "z=1", doubts("@schema")},
-		{"a copy of a table", anchor + "CREATE TABLE y LIKE z;\nINSERT INTO y VALUES (900);", "z=1", doubts("@schema")},
+		{"another spelling of the table", anchor + "INSERT INTO Z VALUES (900);", "z=1", doubts("Z")},
+		{"a copy of a table", anchor + "CREATE TABLE y LIKE z;\nINSERT INTO y VALUES (900);", "z=1", doubts("y")},
 		{"opaque statements", anchor + "CALL fill();\nLOAD DATA INFILE 'f' INTO TABLE z;\nRENAME TABLE z TO y;\nSELECT next_id('a');\nSET insert_id = 900;\nUPDATE z, y SET z.id = 9;",
 			"z=1", doubts("@line2", "@line3", "@line4", "@line5", "@line6", "@line7")},
 		{"Percona's settings", anchor + "/*!50717 SELECT IF(@a, 1, 2) INTO @s */;\n/*!50717 EXECUTE s */;", "z=1", nil},
@@ -46,7 +46,12 @@ func TestEveryWayToFillAColumnIsFollowedOrDoubted(t *testing.T) {
 			"INSERT INTO s (my_row_id, next_val) VALUES (1, 500051);", "s=500051", nil},
 		{"types", "CREATE TABLE `a` (id tinyint(4) unsigned AUTO_INCREMENT) AUTO_INCREMENT=2;\nCREATE TABLE b (id mediumint AUTO_INCREMENT) AUTO_INCREMENT=2;", "a=1<255 b=1<8388607", nil},
 
-		{"defaults", serialTable + "INSERT INTO t (n) VALUES (1), (2);\nINSERT INTO t DEFAULT VALUES;\nINSERT INTO t VALUES (nextval('t_id_seq'), 1);", "t_id_seq=4", nil},
+		{"defaults", serialTable + "INSERT INTO t (n) VALUES (1), (2);\nINSERT INTO t DEFAULT VALUES;\n", "t_id_seq=3", nil},
+		{"a call in a row", serialTable + "INSERT INTO t VALUES (1, nextval('s'));\nsource more.sql\nUPDATE t SET n = NEXT VALUE FOR s;", "t_id_seq=1",
+			warns("highest row", "@line3", "@line4", "@line5")},
+		{"capitals before the dialect shows", "CREATE TABLE Tags (n int);\nCREATE TABLE Users (UserID BIGSERIAL);\nINSERT INTO Tags VALUES (1);\nINSERT INTO Users DEFAULT VALUES;", "users_userid_seq=1", nil},
+		{"MySQL's SERIAL before it", "CREATE TABLE t (id SERIAL);\nINSERT INTO t VALUES (3);\n" + anchor, "t=3 z=1", warns("highest row")},
+		{"an extension's objects", byPgDump("CREATE TABLE t (n int);\nCOPY topology.layer (n) FROM stdin;\n1\n\\.\nSELECT setval('topology.s', 1, false);"), "topology.s=0", nil},
 		{"a numeric column", postgresStart + "CREATE SEQUENCE s;\nCREATE TABLE t (id numeric(9,2) DEFAULT nextval('s'));\nCOPY t (id) FROM stdin;\n500.00\n\\.\nSELECT setval('s', 2);",
 			"s=500", warns("behind its table")},
 		{"a quoted nextval", postgresStart + `CREATE SEQUENCE s; CREATE TABLE t (id bigint DEFAULT "nextval"('"public"."s"'::"regclass")); INSERT INTO t VALUES (9); SELECT setval('s', 2);`,
@@ -57,7 +62,7 @@ func TestEveryWayToFillAColumnIsFollowedOrDoubted(t *testing.T) {
 		{"a default that is more than the sequence", postgresStart + "CREATE SEQUENCE s;\nCREATE TABLE t (a bigint DEFAULT nextval('s') * 1000, b text DEFAULT nextval('s'));\n" +
 			"INSERT INTO t VALUES (2000, 'x');\nSELECT setval('s', 2);", "s=2", nil},
 		{"a START behind the rows of its name", "CREATE SEQUENCE t_seq START 5 INCREMENT 10;\nCREATE TABLE t (id int8);\nINSERT INTO t VALUES (38);", "t_seq=44/10+5", warns("highest row")},
-		{"a sequence that nothing places", serialTable + "INSERT INTO t VALUES (1, 1);\nCREATE SEQUENCE s START 1;", "t_id_seq=1", warns("highest row", "--ignore s")},
+		{"a sequence that nothing places", serialTable + "INSERT INTO t VALUES (1, 1);\nCREATE SEQUENCE s START 100;", "t_id_seq=1", warns("highest row", "--ignore s")},
 		{"a sequence that pg_dump may not read", byPgDump("CREATE SEQUENCE s START WITH 1 NO MINVALUE;\nSELECT setval('s', 0, false);\n" +
 			"CREATE SEQUENCE low START WITH 7 MINVALUE -9;\nSELECT setval('low', 0, false);\nCREATE SEQUENCE zero START WITH 0 MINVALUE 0;\nSELECT setval('zero', 0, false);"),
 			"zero=-1", doubts("s", "low")},
@@ -76,9 +81,14 @@ func TestTablesThatMayHoldCounters(t *testing.T) {
 	}
 	testReadings(t, Options{}, []reading{
 		{"by its name", sample(t, "counter-table-unnoticed.sql"), "stock_move=30",
-			warns("read it with --key-column seq_name --value-column current_val; to go on without it: --ignore app_sequence.current_val")},
-		{"one counter", sample(t, "keyless-counter.sql"), "", warns("read it with --value-column ID;")},
+			warns("read it with --key-column app_sequence.seq_name --value-column app_sequence.current_val; to go on without it: --ignore app_sequence.current_val")},
+		{"one counter", sample(t, "keyless-counter.sql"), "", warns("read it with --value-column BATCH_JOB_SEQ.ID;")},
 		{"by a column", table("tenants", "id int, code text, lastInvoiceNo int", "(1, 'a', 5)"), "z=1", doubts("tenants.lastInvoiceNo")},
+		{"by two", table("company", "name text, next_invoice_no int, lastNo text", "('a', 5, '6')"), "z=1", doubts("company.next_invoice_no", "company.lastNo")},
+		{"not by its limits", table("sys_sequence", "name text, min_value int, max_value int, n int", "('a', 1, 99, 5)"), "z=1", doubts("sys_sequence.n")},
+		{"with only an ID", table("SEQUENCE_VALUE_ITEM", "SEQ_NAME text, SEQ_ID decimal(20,0), STAMP datetime", "('a', 5, NULL)"), "z=1", doubts("SEQUENCE_VALUE_ITEM.SEQ_ID")},
+		{"attributes", table("wp_usermeta", "umeta_id int, user_id int, meta_key text, meta_value text", "(1, 1, 'last_post_id', '5')"), "z=1", nil},
+		{"Tinyid's columns in another table", table("task", "id bigint AUTO_INCREMENT, biz_type text, max_id int", "(9, 'a', 5)"), "a=5 z=1 task=9", warns("highest row")},
 		{"names and numbers", table("kv", "name text, value text", "('a', '5'), ('b', '6')"), "z=1", doubts("kv.value")},
 		{"a setting", table("options", "option_name text, option_value text", "('title', 'x'), ('page_size', '5'), ('next_order_id', '41')"),
 			"z=1", doubts("options.next_order_id")},
@@ -89,14 +99,19 @@ func TestTablesThatMayHoldCounters(t *testing.T) {
 	testReadings(t, Options{Ignore: []string{"tenants.last*", "z"}}, []reading{{
 		"a column is ignored apart from its table", table("tenants", "id bigint AUTO_INCREMENT, last_no int", "(3, 5)"), "tenants=3", warns("highest row"),
 	}})
-	testReadings(t, Options{KeyColumn: "seq_name", ValueColumn: "current_val"}, []reading{
+	testReadings(t, Options{KeyColumns: []string{"seq_name"}, ValueColumns: []string{"current_val"}}, []reading{
 		{"the flags that a doubt names", sample(t, "counter-table-unnoticed.sql"), "slip_no=540 stock_move=30", nil},
 	})
-	testReadings(t, Options{KeyColumn: "name", ValueColumn: "current_value"}, []reading{
+	testReadings(t, Options{KeyColumns: []string{"name"}, ValueColumns: []string{"current_value"}}, []reading{
 		{"the start of a block", sample(t, "block-start.sql"), "WAYBILL=300499", warns("whole block")},
 	})
-	testReadings(t, Options{ValueColumn: "ID"}, []reading{
+	testReadings(t, Options{KeyColumns: []string{"a_seq.name"}, ValueColumns: []string{"a_seq.value", "b.next_no"}}, []reading{{
+		"flags for each table", table("a_seq", "name text, value int", "('a', 5)") + table("dict", "name text, value text", "('x', 'y')") + table("b", "next_no int, next_id int", "(7, 8)"),
+		"a=5 z=1 b=7", doubts("b.next_id"),
+	}})
+	testReadings(t, Options{ValueColumns: []string{"ID"}}, []reading{
 		{"a table that is one counter", sample(t, "keyless-counter.sql"), "BATCH_JOB_SEQ=274", nil},
+		{"and no other", sample(t, "keyless-counter.sql") + table("order_counter", "id int, last_no int", "(1, 7000)"), "z=1 BATCH_JOB_SEQ=274", doubts("order_counter.last_no")},
 		{"but not with two rows", sample(t, "keyless-counter.sql") + "INSERT INTO BATCH_JOB_SEQ VALUES (9, '1');", "", doubts("BATCH_JOB_SEQ.ID")},
 	})
 }
@@ -104,7 +119,7 @@ func TestTablesThatMayHoldCounters(t *testing.T) {
 func TestAnOrdinaryDumpIsQuiet(t *testing.T) {
 	columns := []string{
 		"user_id int, title varchar(80), seq int, sort_order int", "last_post_id int, last_login datetime, max_count int, max_value int",
-		"name text, price decimal(9,2), current_value decimal(9,2), last_name text", "next_run_at int, current_page int, serial_number text, version int",
+		"name text, price decimal(9,2), current_value decimal(9,2), last_name text", "next_run_at int, current_page int, current_phone_number text, version int",
 		"name text, description text, value decimal(9,2), sequence int",
 	}
 	names := strings.Fields("users orders order_items tickets sessions posts segments invoices numbers countries subsequent allocations keys tags events jobs files roles notes plans")
@@ -127,8 +142,8 @@ func TestSequencesInTables(t *testing.T) {
 		{"the query for SQL Server", "\ufeffkey,value,increment_by\r\nCrane,41,1\r\n", "Crane=41", nil},
 		{"the query for Oracle", "\"key\",\"value\",\"INCREMENT_BY\"\n\"S\",\"41\",20\n", "S=60/20+1", nil},
 	})
-	testReadings(t, Options{KeyColumn: "sequencename", ValueColumn: "last_value", Match: "?"}, []reading{{"with flags", view, "a=150/50+1 b=7", nil}})
-	testReadings(t, Options{KeyColumn: "_id", ValueColumn: "seq"}, []reading{{"MongoDB", sample(t, "typed-json.json"), "booking=9007199254740993 guest=12", nil}})
+	testReadings(t, Options{KeyColumns: []string{"sequencename"}, ValueColumns: []string{"last_value"}, Match: "?"}, []reading{{"with flags", view, "a=150/50+1 b=7", nil}})
+	testReadings(t, Options{KeyColumns: []string{"_id"}, ValueColumns: []string{"seq"}}, []reading{{"MongoDB", sample(t, "typed-json.json"), "booking=9007199254740993 guest=12", nil}})
 	testRefusals(t, Options{}, []refusal{
 		{"SQL Server", sample(t, "sql-server.sql"), "SQL Server", "FROM sys.identity_columns"},
 		{"SQL Server's rows", "INSERT [dbo].[Crane] ([CraneId]) VALUES (41)\n", "SQL Server", "FROM sys.identity_columns"},
@@ -183,6 +198,19 @@ func TestAnAutoIncrementIsKeptApartOnlyByResidues(t *testing.T) {
 	}
 }
 
+func TestOtherCountersBesideAServerThatGoesOnNeedAMargin(t *testing.T) {
+	for margin, want := range map[int64]string{0: "--ignore @others", 100: "auto=5 sequence=105"} {
+		p := newPlan(Options{Margin: margin})
+		p.strideOf = func(string) stride { return stride{2, 0} }
+		auto := counter{key: "auto", value: 5}
+		err := p.placeBeside(&schema.Server{Increment: 2, Offset: 1}, &auto)
+		err = cmp.Or(err, p.addCounter(auto), p.addCounter(counter{key: "sequence", value: 5}), p.accounted())
+		if got := fmt.Sprint(describe(p), err); !strings.Contains(got, want) || (err == nil) != (margin > 0) {
+			t.Errorf("with a margin of %d: %s", margin, got)
+		}
+	}
+}
+
 func TestColumnsOfAQuery(t *testing.T) {
 	for _, c := range []struct{ columns, cells, keyColumn, valueColumn, want string }{
 		{columns: "name last", cells: "7 41", want: "7=41"},
@@ -209,7 +237,7 @@ func TestColumnsOfAQuery(t *testing.T) {
 			result.Columns, row = append(result.Columns, schema.Column{Name: name}), append(row, schema.Value{Kind: schema.Bytes, Text: strings.Fields(c.cells)[i]})
 		}
 		p := newPlan(Options{})
-		reading, err := newSQLSource(p, Options{KeyColumn: c.keyColumn, ValueColumn: c.valueColumn}).result(&result)
+		reading, err := newSQLSource(p, Options{KeyColumns: strings.Fields(c.keyColumn), ValueColumns: strings.Fields(c.valueColumn)}).result(&result)
 		if err == nil {
 			err = reading.Take(0, row)
 		}

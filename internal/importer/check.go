@@ -52,6 +52,8 @@ func (st *standing) danger() string {
 		return fmt.Sprintf("is at %d, beyond the %d at which its column ends", st.current, st.max)
 	case !st.exists && st.rule.explicit:
 		return "is missing, and its rule lets no caller's INCR create it"
+	case tooLow && st.beside:
+		return fmt.Sprintf("would issue %d next, while the source has %d in the same residue; a writer may not have reconnected since its server's settings changed", next, st.value)
 	case tooLow:
 		return fmt.Sprintf("would issue %d next, while the source is at %d", next, st.value)
 	case st.seeded < st.current && afterSeed <= st.value:

@@ -23,7 +23,7 @@ var otherDialects = []struct {
 }
 
 // ownDialects has marks of the dialects that are read. With one of them, another's mark is only text in a row.
-var ownDialects = regexp.MustCompile(`(?i)/\*!\d|\bENGINE ?=|-- (MySQL|MariaDB|PostgreSQL database) dump|\bPRAGMA\s|\bAUTO_?INCREMENT\b|\bsetval ?\(`)
+var ownDialects = regexp.MustCompile(`(?i)/\*!\d|\bENGINE ?=|-- (MySQL|MariaDB|PostgreSQL database) dump|\bPRAGMA\s|\bAUTO_?INCREMENT\b|\b(set|next)val ?\(|^-- Adminer`)
 
 func checkDialect(head string) error {
 	for _, d := range otherDialects {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/tidwall/match"
 )
@@ -83,10 +84,16 @@ func globFor(name string) string {
 	if runes := []rune(name); len(runes) > maxGlobRunes {
 		name = string(runes[:maxGlobRunes]) + "*"
 	}
-	if plainWord.MatchString(name) {
-		return name
+	return shellWord(manyInARow.ReplaceAllString(notLiteral.ReplaceAllString(strings.ToValidUTF8(name, "*"), "*"), "*"))
+}
+
+// shellWord leaves out what a terminal would act on.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
 	}
-	return "'" + manyInARow.ReplaceAllString(notLiteral.ReplaceAllString(strings.ToValidUTF8(name, "*"), "*"), "*") + "'"
+	printable := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }), "")
+	return "'" + strings.ReplaceAll(printable, "'", `'\''`) + "'"
 }
 
 // A doubtError stops an import.
@@ -102,6 +109,7 @@ func (e *doubtError) Error() string {
 // accounted fails unless there is no doubt left.
 func (p *plan) accounted() error {
 	p.doubtUnseenServers()
+	p.doubtOtherCounters()
 	if p.doubts.lines == nil {
 		return nil
 	}

@@ -44,7 +44,7 @@ var dumpReadings = []reading{
 	{"nor are rules and atomic bodies", postgresStart + "CREATE FUNCTION f() BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; SELECT setval('x', 1); END;\n" +
 		"CREATE RULE r AS ON UPDATE TO t DO (SELECT 1; SELECT setval('y', 1););\nSELECT setval('a', 5);", "a=5", nil},
 	{"MariaDB's binary strings", "CREATE TABLE `t` (biz_tag varbinary(9), max_id bigint);\nINSERT INTO t VALUES ('\xff??', 5);", "\xff??=5", nil},
-	{"an unused table", "-- Server version\t8.0\n" + billTable + " ENGINE=InnoDB;\n-- Dump completed", "bill=0", nil},
+	{"an unused table", "-- Server version\t8.0\n" + billTable + " ENGINE=InnoDB;\nLOCK TABLES bill WRITE;\n-- Dump completed", "bill=0", nil},
 	{"a tool's messages", "mysqldump: [Warning] It's insecure.\nEnter password: \nUSE shop\n" + billTable + " AUTO_INCREMENT=5;", "bill=4", nil},
 	{"an empty table of counters", "CREATE TABLE leaf_alloc (id bigint AUTO_INCREMENT) AUTO_INCREMENT=2;\nLOCK TABLES leaf_alloc WRITE;\n" + billTable + " AUTO_INCREMENT=5;", "bill=4", nil},
 	{"a known table with other columns", "INSERT INTO leaf_alloc (tag, max_id) VALUES ('b', 6);\nSELECT setval('a', 5);", "a=5", warns("--key-column")},

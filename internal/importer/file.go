@@ -15,7 +15,7 @@ const headBytes = 256 << 10
 var (
 	jsonStart   = regexp.MustCompile(`^\s*(\x60{3}\w*\s*)?(\[\s*[\[{\]]|\{\s*("[^\n]*"\s*:|\}))`)
 	markupStart = regexp.MustCompile(`(?is)^\s*<(.*<)?(table|resultset)[\s>]`)
-	sqlStart    = regexp.MustCompile(`(?i)(^|[\r\n;])\s*(/\*!\d|-- (MySQL|MariaDB|PostgreSQL database) dump|(INSERT( IGNORE)?|REPLACE)\s+INTO\s|COPY\s.*\sFROM stdin|` +
+	sqlStart    = regexp.MustCompile(`(?i)(^|[\r\n;])\s*(/\*!\d|-- (MySQL|MariaDB|PostgreSQL database) dump|(INSERT(\s+IGNORE)?|REPLACE)\s+INTO\s|COPY\s.*\sFROM stdin|` +
 		`(CREATE( OR REPLACE| UNLOGGED)?|ALTER|DROP)\s+(TABLE|SEQUENCE|DATABASE|SCHEMA)\s|INSERT\s+\[|SET\s+(IDENTITY_INSERT|ANSI_NULLS)\s|(SELECT|DO)\s+(pg_catalog\.)?setval\b)`)
 )
 
@@ -32,7 +32,7 @@ func readFile(r io.Reader, opts Options, p *plan) error {
 		return err
 	}
 	head := unifyLineEnds(string(peeked))
-	t := newTable(p, opts.columnNames())
+	t := newTable(p, opts.columnFlags().forHeader(len(opts.Sources) <= 1))
 
 	read := readPrinted
 	switch {
@@ -50,6 +50,7 @@ func readFile(r io.Reader, opts Options, p *plan) error {
 	if err != nil {
 		return err
 	}
+	p.flagsUsed = p.flagsUsed || t.names != columnNames{} // or else it has no header
 	t.legacyEncoding = !utf8.ValidString(text)
 	if err := read(text, t); err != nil {
 		return err
@@ -59,7 +60,7 @@ func readFile(r io.Reader, opts Options, p *plan) error {
 
 // isDump tells SQL from a table that has some in its title or its cells.
 func isDump(head string, names columnNames) bool {
-	sql := sqlStart.FindStringIndex(head)
+	sql := sqlStart.FindStringIndex(strings.ReplaceAll(head, "\u00a0", "  ")) // which keeps the offsets
 	if sql == nil || strings.HasPrefix(head, "<?xml") {
 		return false
 	}

@@ -181,7 +181,7 @@ func testRefusals(t *testing.T, opts Options, refusals []refusal) {
 }
 
 func TestNamedColumns(t *testing.T) {
-	opts := Options{KeyColumn: "Seq Name", ValueColumn: "current_id"}
+	opts := Options{KeyColumns: []string{"Seq Name"}, ValueColumns: []string{"current_id"}}
 	testReadings(t, opts, []reading{
 		{"CSV", "seq_name,CURRENT_ID\na,5\n", "a=5", nil},
 		{"they replace the known names", "key,seq_name,max_id,current_id\nx,a,9,5\n", "a=5", nil},
@@ -192,9 +192,8 @@ func TestNamedColumns(t *testing.T) {
 	})
 	testRefusals(t, opts, []refusal{
 		{"a table without them", "key,value\na,5\n", "line 1:", "Seq Name and current_id"},
-		{"a dump without them", sample(t, "leaf_dump.sql"), "", "--key-column"},
 	})
-	testReadings(t, Options{ValueColumn: "max_id"}, []reading{{"one settles a conflict", "key,value,max_id\na,5,6\n", "a=6", nil}})
+	testReadings(t, Options{ValueColumns: []string{"max_id"}}, []reading{{"one settles a conflict", "key,value,max_id\na,5,6\n", "a=6", nil}})
 	testReadings(t, Options{}, []reading{
 		{"Hibernate's names yield to the others", "key,value,sequence_name,next_val\na,5,b,6\n", "a=5", nil},
 		{"a sequence that was never called", sample(t, "unused_sequence.csv"), "used=1041", doubts("fresh")},

@@ -43,7 +43,8 @@ var roles = map[string]role{
 
 // stepColumns give the size of a block. Beside one, any value but a max_id may be only the first ID of its block.
 var stepColumns = map[string]bool{
-	sequenceStep: true, "increment": true, "incrementval": true, "incrementvalue": true, "incrementsize": true, "numberincrement": true,
+	sequenceStep: true, "increment": true, "incrementval": true, "incrementvalue": true, "incrementsize": true, "incrementlevel": true, "incrementstep": true,
+	"numberincrement": true, "inc": true, "incr": true, "stepvalue": true,
 	"step": true, "stepsize": true, "blocksize": true, "batchsize": true, "allocationsize": true,
 }
 

@@ -34,9 +34,9 @@ type Options struct {
 	Query string
 	// OneNode reads only the URL's node of a Redis Cluster.
 	OneNode bool
-	// KeyColumn and ValueColumn name the columns of a table whose header does not
+	// KeyColumns and ValueColumns name the columns of a table whose header does not
 	// tell. The value is the highest ID that may have been issued.
-	KeyColumn, ValueColumn string
+	KeyColumns, ValueColumns []string
 	// Prefix goes before every key.
 	Prefix string
 	// Margin is added to every value.
@@ -50,8 +50,6 @@ type Options struct {
 	Stdout io.Writer // the summary
 	Stderr io.Writer // progress and warnings
 }
-
-func (o *Options) columnNames() columnNames { return columnNames{o.KeyColumn, o.ValueColumn} }
 
 // Run imports opts.Sources into the incrd cluster behind target. Neither its
 // output nor its errors hold a token or the password of a URL.
@@ -101,10 +99,18 @@ func readAll(ctx context.Context, target *redis.Client, opts Options, out *repor
 	}
 	p := newPlan(opts)
 	p.strideOf = func(key string) stride { return s.rules.covering(opts.Prefix + key).stride() }
+	p.valueOf = func(key string) (int64, error) {
+		value := redis.NewIntCmd(ctx, "GET", opts.Prefix+key)
+		err := send(ctx, target, value)
+		return value.Val(), err
+	}
 	for _, source := range opts.Sources {
 		if err := read(ctx, source, opts, p, out); err != nil {
 			return nil, nil, err
 		}
+	}
+	if opts.columnFlags().given() && !p.flagsUsed {
+		return nil, nil, errors.New("no table has the columns that --key-column and --value-column name; check both")
 	}
 	if slices.ContainsFunc(opts.Sources, func(source string) bool { return !isRedis(source) }) {
 		p.warnOfCase()
@@ -127,12 +133,12 @@ func (o *Options) validate() error {
 		return errors.New("--query applies only to a mysql:// or postgres:// source")
 	case o.OneNode && !slices.ContainsFunc(o.Sources, isRedis):
 		return errors.New("--one-node applies only to a redis:// source")
-	case o.KeyColumn+o.ValueColumn != "" && !slices.ContainsFunc(o.Sources, func(source string) bool { return !isRedis(source) }):
+	case o.columnFlags().given() && !slices.ContainsFunc(o.Sources, func(source string) bool { return !isRedis(source) }):
 		return errors.New("--key-column and --value-column apply only to a file or a database")
 	case firstStdin >= 0 && slices.Contains(o.Sources[firstStdin+1:], "-"):
 		return errors.New("standard input can be read only once; give - once, or save the others as files")
 	}
-	return nil
+	return o.columnFlags().validate()
 }
 
 // read adds one source to a plan. After an error, the plan must not be used.

@@ -31,9 +31,14 @@ type plan struct {
 	match    string
 	ignore   []string
 	checking bool
-	// strideOf gives a key's stride in incrd, and residues has the offsets that are spoken for, by increment.
+	// flagsUsed means that some table has had the columns that the flags name.
+	flagsUsed bool
+	// These tell of a key in incrd.
 	strideOf func(key string) stride
-	residues map[int64]map[int64]bool
+	valueOf  func(key string) (int64, error)
+	// residues has the offsets that are spoken for, by increment, and anyBeside means that some key goes on beside a server.
+	anyBeside bool
+	residues  map[int64]map[int64]bool
 
 	// source counts the sources so far, and found the counters and tokens of the present one.
 	source, found int
@@ -108,11 +113,11 @@ func (p *plan) admits(key string) bool {
 
 // addCounter adds the margin to c, and keeps the highest counter of each key.
 func (p *plan) addCounter(c counter) error {
-	if c.value > math.MaxInt64-p.margin {
+	if c.value > math.MaxInt64-p.marginOf(c) {
 		return fmt.Errorf("%q is at %d, and a margin of %d takes it past the largest 64-bit integer; use a smaller --margin",
 			c.key, c.value, p.margin)
 	}
-	c.value, c.source = c.value+p.margin, p.source
+	c.value, c.source = c.value+p.marginOf(c), p.source
 	p.found++
 	p.expiring = p.expiring || c.lifetimeMS != 0
 	p.periodic = p.periodic || c.note != nil && c.note.period != ""
@@ -137,7 +142,7 @@ func (p *plan) merge(a, b counter) (counter, error) {
 	if b.value > a.value {
 		a, b = b, a
 	}
-	a.max, a.beside = schema.LowerMax(a.max, b.max), a.beside || b.beside
+	a.max, a.beside = schema.LowerMax(a.max, b.max), a.beside && b.beside
 	if a.source == b.source && a.origin != b.origin && a.origin != "" && b.origin != "" {
 		p.warnf("%q comes from both %s and %s; the former's value is taken, since it is not the lower", a.key, a.origin, b.origin)
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 )
@@ -150,7 +149,7 @@ func (r *report) checked(p *plan, failed int) {
 		return
 	}
 	where := "above the source"
-	if slices.ContainsFunc(p.counters, func(c counter) bool { return c.beside }) {
+	if p.anyBeside {
 		where += ", or in residues that it leaves free"
 	}
 	printLine(r.stdout, "check passed: %s can issue only %s", plural(len(p.counters), "counter"), where)

@@ -21,16 +21,16 @@ type sqlSource struct {
 	*table
 	// live means that names come from a server, and so are exact.
 	live bool
-	// generators are the tables of Leaf, Tinyid and Hibernate, and those that are one counter. The IDs of their rows mean nothing.
+	// generators are the tables of Leaf, Tinyid and Hibernate. The IDs of their rows mean nothing.
 	generators map[*schema.Table]bool
 	// pending has what waits for the end of the source.
 	pending []func() error
-	// flagsUsed means that some table has had the columns that the flags name.
-	flagsUsed bool
+	flags   columnFlags
 }
 
 func newSQLSource(p *plan, opts Options) *sqlSource {
-	return &sqlSource{table: newTable(p, opts.columnNames()), generators: make(map[*schema.Table]bool)}
+	flags := opts.columnFlags()
+	return &sqlSource{table: newTable(p, flags.forHeader(true)), flags: flags, generators: make(map[*schema.Table]bool)}
 }
 
 func readDump(in io.Reader, opts Options, p *plan) error {
@@ -50,7 +50,7 @@ func readDatabase(ctx context.Context, url string, opts Options, p *plan) error 
 		if err := database.Query(ctx, url, opts.Query, s, s.result); err != nil {
 			return err
 		}
-		s.flagsUsed = true
+		p.flagsUsed = true
 		return s.finish("the query gives no counter; check it, and any --match")
 	}
 	if err := database.Read(ctx, url, s); err != nil {
@@ -66,10 +66,7 @@ func (s *sqlSource) finish(ifEmpty string) error {
 			return err
 		}
 	}
-	switch {
-	case s.names != columnNames{} && !s.flagsUsed:
-		return errors.New("no table has the columns that --key-column and --value-column name; check both")
-	case s.plan.sourceIsEmpty():
+	if s.plan.sourceIsEmpty() {
 		return errors.New(ifEmpty)
 	}
 	return nil
@@ -80,9 +77,12 @@ func (s *sqlSource) LegacyCharset() { s.legacyEncoding = true }
 func (s *sqlSource) Wants(name schema.Name) bool { return s.plan.wants(name.Key()) }
 
 func (s *sqlSource) Doubt(about schema.Name, format string, args ...any) {
-	if strings.HasPrefix(about.Name, "@") {
+	switch {
+	case strings.HasPrefix(about.Name, "@line") && s.plan.source > 1:
+		s.plan.doubt(fmt.Sprint(about.Name, "-of-source", s.plan.source), format, args...)
+	case strings.HasPrefix(about.Name, "@"):
 		s.plan.doubt(about.Name, format, args...)
-	} else {
+	default:
 		s.plan.doubtKey(about.Key(), format, args...)
 	}
 }

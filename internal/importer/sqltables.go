@@ -25,28 +25,28 @@ func (s *sqlSource) Table(t *schema.Table) *schema.Reading {
 	}
 	isToken := has("token") >= 0 && strings.EqualFold(t.Name.Name, "tiny_id_token") // Tokens become passwords, so the columns are not enough.
 	known, _ := columnNames{}.parseHeader(names)
-	s.generators[t] = known != nil && (has("maxid") >= 0 || has("nextval") >= 0 || isToken) || generatorNames[strings.ToLower(t.Name.Name)]
+	s.generators[t] = generatorNames[strings.ToLower(t.Name.Name)]
 
-	if s.names != (columnNames{}) {
-		if h, _ := s.names.parseHeader(names); h != nil {
-			s.flagsUsed = true
-			return s.counters(t, h)
-		}
-		if value := has(columnName(s.names.value)); s.names.key == "" && value >= 0 && !t.Columns[value].Generated &&
-			(width <= 2 || suspectColumn(t) != "") {
-			s.flagsUsed = true
-			return s.oneCounter(t, value, false)
+	if flags, forTable := s.flags.forTable(t.Name); flags != (columnNames{}) {
+		h, _ := flags.parseHeader(names)
+		value, suspects := has(columnName(flags.value)), suspectColumns(t)
+		switch {
+		case h != nil && (forTable || !h.has(valueRole) || !s.plan.ignores(t.Key()+"."+h.cell(names, valueRole))):
+			return s.asked(t, h, s.counters(t, h))
+		case flags.key == "" && value >= 0 && (forTable || width == 1 || slices.Contains(suspects, names[value])) && !t.Columns[value].Generated:
+			h = headerOfOne(t, value)
+			return s.asked(t, h, s.oneCounter(t, h, false))
 		}
 	}
 	switch key, value := settingColumns(t); {
-	case known != nil && s.generators[t] && known.has(tokenRole) == isToken:
+	case known != nil && (has("maxid") >= 0 || has("nextval") >= 0 || isToken) && known.has(tokenRole) == isToken:
 		return s.counters(t, known)
 	case width == 1 && has("nextval") >= 0: // Where a database has no sequences, Hibernate makes such a table for each.
-		return s.oneCounter(t, has("nextval"), true)
+		return s.oneCounter(t, headerOfOne(t, has("nextval")), true)
 	case known != nil && has("value") >= 0 && t.Columns[has("value")].Whole():
 		s.plan.warnf("%s is taken for counters, since it has keys and whole numbers as values", t.Describe("table"))
 		return s.counters(t, known)
-	case suspectColumn(t) != "" || s.generators[t]:
+	case suspectColumns(t) != nil || s.generators[t]:
 		return s.suspect(t)
 	case key != "":
 		return s.settings(t, slices.Index(names, key), slices.Index(names, value))
@@ -61,6 +61,29 @@ func columnNamesOf(t *schema.Table) (names []string) {
 		names = append(names, c.Name)
 	}
 	return names
+}
+
+// asked goes with a reading that flags have asked for, which accounts for no other column of the table.
+func (s *sqlSource) asked(t *schema.Table, h *header, reading *schema.Reading) *schema.Reading {
+	s.plan.flagsUsed = true
+	s.pending = append(s.pending, func() error {
+		for _, column := range tellingColumns(t) {
+			if h.roleAt(slices.Index(columnNamesOf(t), column)) < 0 && s.Wants(t.Name) {
+				s.plan.doubt(t.Key()+"."+column, readByQuery)
+			}
+		}
+		return nil
+	})
+	return reading
+}
+
+const readByQuery = "may hold counters, as may another column of its table; read them with --query, under keys of their own"
+
+func headerOfOne(t *schema.Table, column int) *header {
+	h := new(header)
+	h.columns[valueRole] = column + 1
+	h.findSteps(columnNamesOf(t))
+	return h
 }
 
 // later runs a step once the table is final, if its rows are known by then.
@@ -144,10 +167,7 @@ func (s *sqlSource) result(t *schema.Table) (*schema.Reading, error) {
 }
 
 // oneCounter reads a table that is one counter, with the table's name. Hibernate may leave several rows in such a table.
-func (s *sqlSource) oneCounter(t *schema.Table, column int, manyRows bool) *schema.Reading {
-	h := new(header)
-	h.columns[valueRole] = column + 1
-	h.findSteps(columnNamesOf(t))
+func (s *sqlSource) oneCounter(t *schema.Table, h *header, manyRows bool) *schema.Reading {
 	var rows [][]string
 	reading := &schema.Reading{Columns: h.places(), Limit: 2, Take: func(_ int, row []schema.Value) error {
 		cells, err := cellsOf(t, h, row)
@@ -161,10 +181,10 @@ func (s *sqlSource) oneCounter(t *schema.Table, column int, manyRows bool) *sche
 	}
 	s.later(t, func() error {
 		switch {
-		case t.Columns[column].Generated:
+		case t.Columns[h.columns[valueRole]-1].Generated:
 			return nil
 		case len(rows) > 1 && !manyRows:
-			s.doubtSuspect(t, len(rows))
+			s.doubtColumn(t, h.cell(columnNamesOf(t), valueRole), len(rows))
 			return nil
 		}
 		s.header, s.origin = h, t.Describe("table")
@@ -190,21 +210,34 @@ func (s *sqlSource) suspect(t *schema.Table) *schema.Reading {
 	return &schema.Reading{Limit: 2, Take: func(int, []schema.Value) error { rows++; return nil }}
 }
 
-// doubtSuspect names the column, so that an --ignore of that leaves the table's own auto-increment in.
 func (s *sqlSource) doubtSuspect(t *schema.Table, rows int) {
-	value := suspectColumn(t)
-	switch key, name := likelyKeyColumn(t, value, rows), t.Key()+"."+value; {
+	switch columns := suspectColumns(t); {
 	case !s.Wants(t.Name):
-	case value == "" && s.generators[t]:
+	case len(columns) == 1:
+		s.doubtColumn(t, columns[0], rows)
+	case columns == nil && s.generators[t]:
 		s.plan.doubt(t.Key(), "lacks the usual columns of such a table, or the dump does not name them; "+
 			"dump with the schema or --complete-insert, or name them with --key-column and --value-column")
-	case value == "":
+	default:
+		for _, column := range columns {
+			s.plan.doubt(t.Key()+"."+column, readByQuery)
+		}
+	}
+}
+
+// doubtColumn names the column, so that an --ignore of that leaves the table's own auto-increment in.
+func (s *sqlSource) doubtColumn(t *schema.Table, value string, rows int) {
+	switch key, name := likelyKeyColumn(t, value, rows), t.Key()+"."+value; {
+	case !s.Wants(t.Name):
 	case strings.Contains(columnName(value), "nexthi"):
 		s.plan.doubt(name, "counts Hibernate's hi/lo blocks, whose size only the application knows; import the highest IDs with --query")
+	case key == "" && rows > 1:
+		s.plan.doubt(name, "may be a counter, but has several rows; read the highest with --query")
 	case key == "":
-		s.plan.doubt(name, "may be a counter; if it has the last ID that was issued, read it with --value-column %s", globFor(value))
+		s.plan.doubt(name, "may be a counter; if it has the last ID that was issued, read it with --value-column %s", shellWord(name))
 	default:
-		s.plan.doubt(name, "may hold counters; if it has the last IDs that were issued, read it with --key-column %s --value-column %s", globFor(key), globFor(value))
+		s.plan.doubt(name, "may hold counters; if it has the last IDs that were issued, read it with --key-column %s --value-column %s",
+			shellWord(t.Key()+"."+key), shellWord(name))
 	}
 }
 
@@ -219,7 +252,7 @@ func (s *sqlSource) settings(t *schema.Table, key, value int) *schema.Reading {
 		case !s.Wants(t.Name):
 		case rows > 0 && numbers == rows:
 			s.plan.doubt(t.Key()+"."+t.Columns[value].Name, "has only whole numbers, and so may hold counters; read it with --key-column %s --value-column %s",
-				globFor(t.Columns[key].Name), globFor(t.Columns[value].Name))
+				shellWord(t.Key()+"."+t.Columns[key].Name), shellWord(t.Key()+"."+t.Columns[value].Name))
 		default:
 			for _, name := range counters {
 				s.plan.doubt(t.Key()+"."+name, "is a setting that may be a counter; read that row with --query")

@@ -52,7 +52,7 @@ func (w *writer) admit(st *standing) error {
 		return fmt.Errorf("%q is dated, and raising it from %d to %d needs data format 2; finish the upgrade, or leave the key out",
 			st.key, st.current, st.value)
 	}
-	exact := st.value - w.plan.margin
+	exact := st.value - w.plan.marginOf(st.counter)
 	if st.rule.gapless && st.value > max(exact, st.current) {
 		return fmt.Errorf("%q is gapless, and the margin would skip its numbers from %d to %d; "+
 			"stop the old system, and import the gapless keys on their own, without --margin", st.key, max(exact, st.current)+1, st.value)

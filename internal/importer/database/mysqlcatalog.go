@@ -97,6 +97,11 @@ func (s *mysqlSession) doubtPrivileges(ctx context.Context, sink schema.Sink) er
 
 var partialRevoke = regexp.MustCompile("^REVOKE [^`\"]*\\b(?:SELECT|ALL)\\b[^`\"]* ON [`\"]?(.+?)[`\"]?\\.\\* FROM ")
 
+const staleSessions = `SELECT 1 FROM performance_schema.variables_by_thread v JOIN performance_schema.threads t USING (thread_id)
+	WHERE t.name = 'thread/sql/one_connection' AND (
+		v.variable_name = 'auto_increment_increment' AND v.variable_value <> @@GLOBAL.auto_increment_increment OR
+		v.variable_name = 'auto_increment_offset' AND v.variable_value <> @@GLOBAL.auto_increment_offset) LIMIT 1`
+
 func (s *mysqlSession) readSequences(ctx context.Context, sink schema.Sink) error {
 	server := schema.Server{Addr: s.addr}
 	err := s.query(ctx, "SELECT @@GLOBAL.auto_increment_increment, @@GLOBAL.auto_increment_offset", func(r row) error {
@@ -109,6 +114,12 @@ func (s *mysqlSession) readSequences(ctx context.Context, sink schema.Sink) erro
 		server.Increment = 1
 	}
 	server.Offset %= server.Increment
+	if server.Increment > 1 {
+		err := s.query(ctx, staleSessions, func(row) error { server.StaleSessions = true; return nil })
+		if _, replied := errors.AsType[*mysql.MySQLError](err); err != nil && !replied { // Only MySQL shows them, and not to every user.
+			return err
+		}
+	}
 	for _, filled := range s.counters.autoIncrements {
 		q := schema.Sequence{Name: filled.table.Name, AutoIncrement: true, Server: new(server)}
 		if err := pass(sink, &q, func() error { return s.readAutoIncrement(ctx, filled, &q) }); err != nil {
@@ -135,8 +146,8 @@ func (s *mysqlSession) readAutoIncrement(ctx context.Context, f filledColumn, q 
 		return err
 	}
 	q.Fill(&f.table.Table, f.column, highestRow)
-	q.Server.HighestRow = func(increment, offset int64) (int64, error) {
-		return highest(ctx, s, at, f.column.Name, fmt.Sprintf("AND %s %% %d = %d", s.quote(f.column.Name), increment, offset))
+	q.Server.HighestRow = func(increment, offset, above int64) (int64, error) {
+		return highest(ctx, s, at, f.column.Name, fmt.Sprintf("AND %[1]s > %[2]d AND %[1]s %% %[3]d = %[4]d", s.quote(f.column.Name), above, increment, offset))
 	}
 	q.Position, q.Increment = 1, 1
 	return s.queryAbout(ctx, "SELECT table_schema, table_name, auto_increment FROM information_schema.tables WHERE table_schema = ? AND table_name = ?", &at,

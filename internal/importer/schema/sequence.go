@@ -33,8 +33,10 @@ type Server struct {
 	Addr string
 	// A new session's inserts get the IDs with id % Increment == Offset.
 	Increment, Offset int64
-	// HighestRow finds the table's highest ID with id % increment == offset, or 0.
-	HighestRow func(increment, offset int64) (int64, error)
+	// StaleSessions means that an open session is known to have other settings.
+	StaleSessions bool
+	// HighestRow finds the table's highest ID above a value with id % increment == offset, or 0.
+	HighestRow func(increment, offset, above int64) (int64, error)
 }
 
 // Fill adds a column that takes the sequence's values.

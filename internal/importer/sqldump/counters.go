@@ -62,7 +62,9 @@ func (r *reader) resolveDefaults() map[*sequence][]columnDefault {
 		if !s.positioned && fills[s] == nil {
 			name := s.Name
 			name.Name = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(name.Name, "seq_"), "_seq"), "_id")
-			if t := r.tables[name]; t != nil && t.place("id") >= 0 {
+			plural := name
+			plural.Name += "s"
+			if t := cmp.Or(r.tables[name], r.tables[plural]); t != nil && t.place("id") >= 0 {
 				fills[s] = []columnDefault{{t, "id", s.Name}}
 			}
 		}
@@ -97,25 +99,29 @@ func (r *reader) whyRowsAreUnknown(t *table) string {
 	return ""
 }
 
-// doubtDefinitions is for a dump whose tool was told to leave out what counts.
+// doubtDefinitions is for a dump that leaves out what counts.
 func (r *reader) doubtDefinitions() {
+	const unseen = "so an auto-increment or counters in it would go unseen; dump both schema and data"
+	hasSchema := slices.ContainsFunc(r.tableList, func(t *table) bool { return t.defined }) ||
+		slices.ContainsFunc(r.sequenceList, func(s *sequence) bool { return s.defined })
+	if hasSchema && r.signed && r.dialect == standard {
+		return // pg_dump leaves out only the definitions of extensions.
+	}
 	for _, t := range r.tableList {
-		switch {
+		switch undefined := !t.defined && t.reading == nil && (t.rows > 0 || t.changedAt != 0); {
+		case undefined && hasSchema:
+			r.sink.Doubt(t.Name, "has rows but no definition, "+unseen)
 		case !r.sink.Wants(t.Name):
-		case !t.defined && t.reading == nil && (t.rows > 0 || t.changedAt != 0):
-			r.sink.Doubt(schema.Definitions, "is missing for %s, so an auto-increment or counters in it would go unseen; dump both schema and data", t.Describe("table"))
+		case undefined:
+			r.sink.Doubt(schema.Definitions, "is missing, as for %s, "+unseen, t.Describe("table"))
 			return
 		case t.defined && r.signed && r.dialect == mysql && !t.hasOptions:
-			r.sink.Doubt(schema.Definitions, "lacks the options of %s, and so any AUTO_INCREMENT value; "+
-				"dump without --skip-opt, --skip-create-options and --compatible", t.Describe("table"))
+			r.sink.Doubt(schema.Definitions, "lacks the tables' options, and so their AUTO_INCREMENT values; dump without --skip-opt, --skip-create-options and --compatible")
 			return
 		}
 	}
-	for _, s := range r.sequenceList {
-		if r.signed && !s.defined && s.positioned && r.sink.Wants(s.Name) {
-			r.sink.Doubt(schema.Definitions, "is missing for %s, whose increment may be above 1; dump both schema and data", s.Origin())
-			return
-		}
+	if r.signed && !hasSchema && len(r.sequenceList) > 0 {
+		r.sink.Doubt(schema.Definitions, "is missing, and a sequence's increment may be above 1; dump both schema and data")
 	}
 }
 
@@ -177,7 +183,7 @@ func (r *reader) passAutoIncrement(t *table) error {
 	case !r.fill(&s, []columnDefault{{table: t, column: t.autoColumn}}):
 		return nil
 	case t.autoIncrement != 0:
-	case !r.hasData && (!r.signed || !t.hasOptions):
+	case !r.hasData:
 		r.sink.Doubt(t.Name, "has an auto-increment, but the dump has neither its value nor any rows; dump both schema and data")
 		return nil
 	default:
@@ -197,7 +203,7 @@ func (r *reader) passSequence(s *sequence, columns []columnDefault) error {
 		r.sink.Doubt(s.Name, "is set to %d, where it cannot stand; pg_dump writes that for a sequence that it may not read, so dump as a user who may", s.Position)
 		return nil
 	case s.positioned:
-	case r.signed || !r.hasData || !started && columns == nil:
+	case r.signed || !r.hasData || columns == nil:
 		r.sink.Doubt(s.Name, "is a sequence whose position is not in the dump; dump both schema and data with pg_dump, or import from the database")
 		return nil
 	case started:

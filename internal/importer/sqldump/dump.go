@@ -8,9 +8,11 @@ package sqldump
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,6 +40,11 @@ var (
 	opaqueCommands = strings.Fields("i ir include include_relative copy gexec ! .")
 )
 
+var (
+	mysqlMarks    = regexp.MustCompile(`(?i)\bAUTO_INCREMENT\b|\bENGINE ?=`)
+	postgresMarks = regexp.MustCompile(`(?i)\w"?\s+(big|small)?serial\d?\b|\bnextval\('|\bAS IDENTITY\b`)
+)
+
 var errUnended = errors.New("another statement begins within this one; add the closing ; above that")
 
 // A Sink is also told when a dump declares a character set other than UTF-8.
@@ -49,6 +56,9 @@ type Sink interface {
 type reader struct {
 	lexer
 	sink Sink
+
+	// likely is the dialect that the start of the file suggests. Until one is certain, it tells how to read names and SERIAL.
+	likely dialect
 
 	database, schema string
 	// keepsZero means that an ID of 0 is stored, and does not ask for the next.
@@ -73,11 +83,22 @@ type reader struct {
 func Read(from io.Reader, sink Sink) error {
 	r := reader{sink: sink, tables: make(map[schema.Name]*table), sequences: make(map[schema.Name]*sequence)}
 	r.reader, r.line, r.delimiter, r.kind = bufio.NewReader(from), 1, ";", endOfStatement
+	head, _ := r.reader.Peek(r.reader.Size()) // The lexer meets any error again.
+	if mysqlMarks.Match(head) {
+		r.likely = mysql
+	} else if postgresMarks.Match(head) {
+		r.likely = standard
+	}
 	for r.kind != endOfInput {
 		r.skipFiller()
 		r.errorLine, r.byTool = r.line, r.inCode || r.unfinished != 0
 		r.next()
+		defines := r.isWord("CREATE") || r.isWord("ALTER")
 		err := r.statement()
+		if r.takesID && !defines {
+			r.doubtStatement()
+		}
+		r.takesID = false
 		if r.err != nil {
 			err = r.err // Any other is its effect.
 		} else if r.definitions > maxDefinitions {
@@ -115,6 +136,11 @@ func (r *reader) statement() error {
 		r.learn(mysql)
 		r.next()
 		r.schema, r.kind = string(r.text), endOfStatement
+		return nil
+	case r.isWord("SOURCE"):
+		r.restOfLine()
+		r.kind = endOfStatement
+		r.doubtStatement()
 		return nil
 	case r.kind == word && (r.at(0) == ':' || r.isWord("Enter")): // A tool's message, saved with its output.
 		r.restOfLine()
@@ -212,7 +238,7 @@ func (r *reader) set(ts tokens) {
 	if slices.ContainsFunc(ts, func(t token) bool { return strings.Contains(t.text, "NO_AUTO_VALUE_ON_ZERO") }) {
 		r.keepsZero = true
 	}
-	if ts.has("nextval") || ts.has("NEXT", "VALUE") || ts.has("auto_increment_increment") || ts.has("insert_id") {
+	if ts.has("auto_increment_increment") || ts.has("insert_id") {
 		r.doubtStatement()
 	}
 	ts.skipAny("SESSION", "LOCAL")
@@ -266,7 +292,7 @@ func (r *reader) name(ts *tokens) schema.Name {
 
 // identifier folds a bare name as PostgreSQL does, which is only in ASCII.
 func (r *reader) identifier(t token) string {
-	if t.kind != word || r.dialect != standard || r.sqlite {
+	if t.kind != word || cmp.Or(r.dialect, r.likely) != standard || r.sqlite {
 		return t.text
 	}
 	name := []byte(t.text)

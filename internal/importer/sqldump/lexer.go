@@ -68,6 +68,7 @@ type lexer struct {
 	delimiter     string
 	inBody        bool // the delimiter is an ordinary symbol
 	inCode        bool // within /*! */, which MySQL runs
+	takesID       bool // the statement so far has asked a sequence for its next value
 	signed        bool // it has had an opening comment
 	unfinished    int  // the line of an opening comment that awaits its closing one
 }
@@ -132,6 +133,9 @@ func (l *lexer) word() {
 	}
 	for l.takeUntil(wordEnds); goesOn(l.at(0)); l.takeUntil(wordEnds) {
 		l.take(1)
+	}
+	if l.isWord("nextval") && l.at(0) == '(' || l.isWord("NEXT") && (l.startsWith(" VALUE ") || l.startsWith(" value ")) {
+		l.takesID = true
 	}
 }
 

@@ -56,11 +56,14 @@ func (r *reader) newLoad(t *table, columns []string) *load {
 		// Without a definition, each list of columns stands for one.
 		t.Table, t.positional = &schema.Table{Name: t.Name}, columns
 	}
-	for _, name := range columns {
-		if t.place(name) < 0 {
-			r.addColumn(t, schema.Column{Name: name}, false)
-			t.opened = false
+	if !slices.Equal(columns, t.named) {
+		for _, name := range columns {
+			if t.place(name) < 0 {
+				r.addColumn(t, schema.Column{Name: name}, false)
+				t.opened = false
+			}
 		}
+		t.named = columns
 	}
 	r.open(t)
 	return &load{table: t, columns: columns, ids: make([]ids, len(columns))}

@@ -178,8 +178,7 @@ func mayTakeIDs(ts tokens) bool {
 			return true
 		}
 	}
-	isCode := ts.at(0).kind == plainString && strings.Contains(ts.at(0).text, ";") || ts.at(0).is("LANGUAGE")
-	return isCode || ts.has("NEXT", "VALUE")
+	return ts.at(0).kind == plainString && strings.Contains(ts.at(0).text, ";") || ts.at(0).is("LANGUAGE")
 }
 
 func (r *reader) setval(args []tokens) error {

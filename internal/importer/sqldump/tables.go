@@ -20,6 +20,8 @@ type table struct {
 	defined, hasOptions bool
 	// positional has the columns of an INSERT that names none.
 	positional []string
+	// named has those of the latest INSERT or COPY, which are all known.
+	named []string
 	// children are its partitions and heirs, whose rows are its own too.
 	children []*table
 
@@ -115,7 +117,7 @@ func (r *reader) create(ts tokens, whole bool) error {
 	if r.isSystem(t.Name) {
 		return nil
 	}
-	t.defined, t.hasOptions, t.opened, t.Columns, t.positional = true, hasOptions, false, nil, nil
+	t.defined, t.hasOptions, t.opened, t.Columns, t.positional, t.named = true, hasOptions, false, nil, nil, nil
 	var items []tokens
 	if ts.accept("(") {
 		items = ts.list()
@@ -230,7 +232,7 @@ func (r *reader) isConstraint(item tokens) bool {
 // defineColumn finds what fills a column, in its definition or in a change to that.
 func (r *reader) defineColumn(t *table, column string, definition tokens) error {
 	serial := definition.at(0).isAny("serial", "bigserial", "smallserial", "serial2", "serial4", "serial8")
-	if definition.has("AUTO_INCREMENT") || definition.has("SERIAL", "DEFAULT", "VALUE") || serial && r.dialect == mysql {
+	if definition.has("AUTO_INCREMENT") || definition.has("SERIAL", "DEFAULT", "VALUE") || serial && cmp.Or(r.dialect, r.likely) == mysql {
 		r.learn(mysql)
 		t.autoColumn = column
 		if i := t.place(column); i >= 0 && serial {

@@ -42,7 +42,7 @@ func defaultMutants() []Mutant {
 		inStore("inherit-parent", inherit, "covering.pattern().Covers(ancestors[len(ancestors)-1].pattern())", "true",
 			"TestAKeyThatGetsARuleOfItsOwnInheritsNothingFromARuleThatHadLostIt", "as protected"),
 		inStore("inherit-stride", inherit, "l.stridesUnasked(rule) {\n\t\treturn", "false {\n\t\treturn", "TestAStrideReachesAGaplessKeyOnlyFromARuleThatNamesBoth", "gaps"),
-		inStore("inherit-rewind", inherit, "if rule.named.has(ofIDs) {", "if ofIDs = 0; false {", "TestAWiderRuleLetsNoGaplessStrictOrStridedKeyRepeat", "would inherit"),
+		inStore("inherit-rewind", inherit, "if rule.named.has(ofIDs) {", "if false && rule.named.has(ofIDs) {", "TestAWiderRuleLetsNoGaplessStrictOrStridedKeyRepeat", "would inherit"),
 		inStore("inherit-upgrade", inherit, "rule.named = rule.differences(l.merged())", "", "TestAnUpgradeChangesNoRule", "has changed"),
 		inStore("inherit-survey", "fsm/activate.go", "t.dropSurvey()", "", "TestASurveyFromBeforeAnUpgradeBeginsAnew", "not deferred"),
 		inStore("overlap-loser", "fsm/overlap.go", "i == 0 && lost != 0", "i < 0", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "wins some"),

@@ -34,11 +34,12 @@ func importMutants() []Mutant {
 		{"import-column-max", []edit{{"internal/importer/strides.go", "n.max = c.max", ""}}, e2e, "TestImportGivesAKeyTheMAXOfItsColumn", "INCR a"},
 		{"import-spelling", never("internal/importer/grants.go", "!slices.Contains(spelt"), e2e, "TestImportDoubtsATokenForAnotherSpellingOfItsCounter", accepted},
 		{"import-danger", []edit{{writer, "w.dangers == 0", "true"}}, e2e, "TestImportCheckComparesLifetimes", accepted},
-		{"import-auto-margin", never(residues, "p.margin > 0"), unit, apart, "a margin"},
+		{"import-auto-margin", never(residues, "p.margin > 0 && !c.beside"), unit, apart, "a margin"},
 		{"import-residues", never(residues, "ours.increment > 1"), unit, apart, "was forgotten"},
 		{"import-servers", never(residues, "int64(len(known))"), unit, apart, "is missing"},
+		{"import-others", []edit{{residues, "!p.anyBeside ||", "true ||"}}, unit, "TestOtherCountersBesideAServerThatGoesOnNeedAMargin", "margin of 0"},
 		{"import-computed", never("internal/importer/sqldump/counters.go", "f.computedAt != 0"), unit, "TestEveryWayToFillAColumnIsFollowedOrDoubted", "--ignore bill"},
-		{"import-suspect", never("internal/importer/sqltables.go", `suspectColumn(t) != "" || s.gen`), unit, "TestTablesThatMayHoldCounters", "app_sequence"},
+		{"import-suspect", never("internal/importer/sqltables.go", "suspectColumns(t) != nil || s.gen"), unit, "TestTablesThatMayHoldCounters", "app_sequence"},
 		{"import-lax-stride", []edit{{"internal/importer/strides.go", "range r.lax", "range r.lax[:0]"}}, e2e, strides, accepted},
 	}
 }
