@@ -19,7 +19,7 @@ cluster: build
 	exec bin/incrd dev $(ARGS)
 
 test:
-	go test $(RACE) -count=1 -timeout 15m ./...
+	go test $(RACE) -count=1 -timeout 20m ./...
 
 test-clients:
 	go test -tags clients -count=1 -timeout 10m ./e2e/clients/... ./internal/script

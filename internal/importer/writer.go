@@ -99,7 +99,7 @@ func (w *writer) verdict() error {
 	if w.dangers == 0 {
 		return nil
 	}
-	return errors.New("IDs could still repeat, as the warnings above say, although nothing stops the raises; put that right, and import again")
+	return errors.New("IDs could still repeat after the raises, as the warnings above say; put that right, and import again")
 }
 
 func (w *writer) write(ctx context.Context) error {

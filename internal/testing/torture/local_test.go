@@ -23,12 +23,12 @@ func localRig(t *testing.T) *rig.Rig {
 	return r
 }
 
-func importInto(t *testing.T, n *rig.Node, value int64) string {
+func importInto(t *testing.T, n *rig.Node, value int64) (out string, ok bool) {
 	path := filepath.Join(t.TempDir(), "counters.csv")
 	if err := os.WriteFile(path, fmt.Appendf(nil, "key,value\nk,%d\n", value), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return testcluster.MustCLI(t, "import", path, "--addr", n.Addr)
+	return testcluster.CLI(t, "import", path, "--addr", n.Addr)
 }
 
 func TestAnAcknowledgedChangeHasReachedEveryRange(t *testing.T) {
@@ -47,7 +47,7 @@ func TestAnAcknowledgedChangeHasReachedEveryRange(t *testing.T) {
 		all(base, 1)
 		insist(t, n, "SET", "k", base+1e8)
 		all(base+1e8, 1)
-		if out := importInto(t, n, base+2e8); strings.Contains(out, "warning") {
+		if out, ok := importInto(t, n, base+2e8); !ok || strings.Contains(out, "warning") {
 			t.Fatalf("every node is up, and no client holds a range:\n%s", out)
 		}
 		all(base+2e8, 1)
@@ -74,7 +74,11 @@ func TestTheOperatorHearsOfWhoMayStillHoldALowerRange(t *testing.T) {
 	lost := r.Others(leader)[0]
 	insist(t, leader, "SEQ.RANGE", "k", 10)
 	r.Isolate(lost)
-	out := importInto(t, leader, 50_000) + testcluster.MustCLI(t, "status", "--addr", leader.Addr)
+	out, ok := importInto(t, leader, 50_000)
+	if ok {
+		t.Errorf("the import has succeeded, although lower ranges may be in use:\n%s", out)
+	}
+	out += testcluster.MustCLI(t, "status", "--addr", leader.Addr)
 	for _, want := range []string{lost.Name + " could not be reached", `"k" has lent ranges`, lost.Name + " may serve local keys"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("%q is missing from:\n%s", want, out)
