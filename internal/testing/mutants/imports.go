@@ -39,7 +39,7 @@ func importMutants() []Mutant {
 		{"import-servers", never(residues, "int64(len(known))"), unit, apart, "is missing"},
 		{"import-others", []edit{{residues, "!p.anyBeside ||", "true ||"}}, unit, "TestOtherCountersBesideAServerThatGoesOnNeedAMargin", "margin of 0"},
 		{"import-computed", never("internal/importer/sqldump/counters.go", "f.computedAt != 0"), unit, "TestEveryWayToFillAColumnIsFollowedOrDoubted", "--ignore bill"},
-		{"import-suspect", never("internal/importer/sqltables.go", "suspectColumns(t) != nil || s.gen"), unit, "TestTablesThatMayHoldCounters", "app_sequence"},
+		{"import-suspect", never("internal/importer/sqltables.go", "suspectColumns(t) != nil || s.gen"), unit, "TestTablesThatMayHoldCounters", "tenants.lastInvoiceNo"},
 		{"import-lax-stride", []edit{{"internal/importer/strides.go", "range r.lax", "range r.lax[:0]"}}, e2e, strides, accepted},
 	}
 }
