@@ -119,12 +119,12 @@ func (c *counter) refuseToStartAt(start int64) Result {
 	return refusal(StartsHigher, reason)
 }
 
-// javaString, a length of two bytes and a name is how Spring's default RedisTemplate writes a key.
-const javaString = "\xac\xed\x00\x05t"
+// JavaString begins a key as Spring's default RedisTemplate writes it. A length of two bytes and the name follow.
+const JavaString = "\xac\xed\x00\x05t"
 
 // checkSerialized refuses to create such a key if the rule that was meant for its name would miss it.
 func (t *txn) checkSerialized(c *counter) Result {
-	rest, serialized := bytes.CutPrefix(c.key, []byte(javaString))
+	rest, serialized := bytes.CutPrefix(c.key, []byte(JavaString))
 	if t.format < Format3 || !serialized || len(rest) < 2 || c.rule.Pattern != defaultRule.Pattern || t.catalog.Rule(rest[2:]) == c.rule {
 		return Result{Code: OK}
 	}

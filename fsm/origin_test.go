@@ -112,7 +112,7 @@ func TestARuleThatARestoreHasLostGivesTheSameCodesAgain(t *testing.T) {
 }
 
 func TestNoRuleSilentlyMissesAKeyThatJavaHasSerialized(t *testing.T) {
-	const order, other = javaString + "\x00\x08order:id", javaString + "\x00\x08other:id"
+	const order, other = JavaString + "\x00\x08order:id", JavaString + "\x00\x08other:id"
 	h := newHarness(t)
 	h.rule("*", "MAX", "9999")
 	h.rule("order:*", "START", "1000")

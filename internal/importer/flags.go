@@ -1,8 +1,8 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/incrd/incrd/internal/importer/schema"
@@ -34,10 +34,8 @@ func columnsAfter(prefix string, flags []string) (columns []string) {
 }
 
 func (f columnFlags) after(prefix string) columnNames {
-	return columnNames{first(columnsAfter(prefix, f.keys)), first(columnsAfter(prefix, f.values))}
+	return columnNames{cmp.Or(columnsAfter(prefix, f.keys)...), cmp.Or(columnsAfter(prefix, f.values)...)}
 }
-
-func first(list []string) string { return append(slices.Clip(list), "")[0] }
 
 // forTable also reports whether the flags name the table. Until a dump has ended, a name may still have its only database before it.
 func (f columnFlags) forTable(name schema.Name) (columnNames, bool) {
@@ -52,7 +50,7 @@ func (f columnFlags) forTable(name schema.Name) (columnNames, bool) {
 // forHeader is for a file of one table, or a query. If that is the only source, a dot is part of a column's name.
 func (f columnFlags) forHeader(alone bool) columnNames {
 	if alone {
-		return columnNames{first(f.keys), first(f.values)}
+		return columnNames{cmp.Or(f.keys...), cmp.Or(f.values...)}
 	}
 	return f.after("")
 }

@@ -14,14 +14,13 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/importer/schema"
 	"github.com/incrd/incrd/internal/turnaway"
 )
 
-// These name doubts about a whole Redis, for --ignore. Another database is @db and its number.
-const (
-	replicaDoubt   = "@replica"
-	databasesDoubt = "@databases"
-)
+// databasesDoubt is for a Redis that does not list its databases. A doubt about one of them is @db and its number.
+const databasesDoubt = "@databases"
 
 // readRedis adds the integer keys of a live Redis, or of all its cluster. It only reads.
 func readRedis(ctx context.Context, source string, opts Options, p *plan, out *report) error {
@@ -102,7 +101,7 @@ func (s *redisSource) read(ctx context.Context, node *redis.Client) error {
 		s.plan.warnf("this is one node of a Redis Cluster, and has only its own keys; import from every master")
 	}
 	if hello.Val()["role"] == "replica" || strings.Contains(info, "role:slave") {
-		s.plan.doubt(replicaDoubt, "is what %s is, so its counters may lag; import from the master", s.config.Addr)
+		s.plan.doubt(schema.Replica.Name, "is what %s is, so its counters may lag; import from the master", s.config.Addr)
 	}
 	if err != nil && hello.Val()["mode"] != "cluster" {
 		s.plan.doubt(databasesDoubt, "other than %d at %s may have counters; let the URL's user run INFO, which tells", s.config.DB, s.config.Addr)
@@ -138,21 +137,18 @@ func (s *redisSource) probe(ctx context.Context, db int) error {
 
 var keyspaceLine = regexp.MustCompile(`(?m)^db(\d+):keys=(\d+)`)
 
-// javaString starts a serialized Java string. Its length follows in two bytes, and then its text.
-const javaString = "\xac\xed\x00\x05t"
-
 // scan also finds the keys that match in the eyes of a caller which serializes them.
 func (s *redisSource) scan(ctx context.Context, node *redis.Client) error {
 	err := s.scanFor(ctx, node, s.match)
 	if err != nil || strings.HasPrefix(s.match, "*") {
 		return err
 	}
-	return s.scanFor(ctx, node, javaString+"??"+s.match)
+	return s.scanFor(ctx, node, fsm.JavaString+"??"+s.match)
 }
 
 func (s *redisSource) warnOfJavaKeys() {
 	for _, c := range s.plan.counters {
-		if rest, ok := strings.CutPrefix(c.key, javaString); ok && len(rest) >= 2 {
+		if rest, ok := strings.CutPrefix(c.key, fsm.JavaString); ok && len(rest) >= 2 {
 			s.plan.warnf("keys such as %q are serialized by Java, as Spring's RedisTemplate does by default; they keep those bytes, "+
 				"so callers must keep their serializer, and a pattern for them must start with *", rest[2:])
 			return

@@ -73,6 +73,15 @@ func (r row) value(i int) schema.Value {
 	return schema.Value{Kind: schema.Bytes, Text: r.text(i)}
 }
 
+// table describes the result that the row is from.
+func (r row) table() *schema.Table {
+	t := new(schema.Table)
+	for _, column := range r.columns {
+		t.Columns = append(t.Columns, schema.Column{Name: column})
+	}
+	return t
+}
+
 // Read passes a whole database to a sink.
 func Read(ctx context.Context, url string, sink schema.Sink) error {
 	return visit(ctx, url, sink, func(s session) error {
@@ -98,14 +107,14 @@ func Query(ctx context.Context, url, statement string, sink schema.Sink, open fu
 	return visit(ctx, url, sink, func(s session) error {
 		var reading *schema.Reading
 		err := s.query(ctx, statement, func(r row) (err error) {
-			result, values := new(schema.Table), make([]schema.Value, len(r.cells))
-			for i, column := range r.columns {
-				result.Columns, values[i] = append(result.Columns, schema.Column{Name: column}), r.value(i)
-			}
 			if reading == nil {
-				if reading, err = open(result); err != nil {
+				if reading, err = open(r.table()); err != nil {
 					return err
 				}
+			}
+			values := make([]schema.Value, len(r.cells))
+			for i := range values {
+				values[i] = r.value(i)
 			}
 			return reading.Take(0, values)
 		})
