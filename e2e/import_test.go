@@ -114,6 +114,8 @@ func TestImportSamplesOfOneCounter(t *testing.T) {
 	}
 	mustImport(t, node, writeExport(t, "name,last_id\nbill,7\n"), "--key-column", "name", "--value-column", "last_id")
 	expect(t, client, "INCR bill", "8")
+	// An empty flag is none, as from a script's unset variable.
+	mustImport(t, node, importSample("counters.csv"), "--key-column", "", "--value-column", "")
 }
 
 func TestImportTokens(t *testing.T) {

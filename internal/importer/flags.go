@@ -14,7 +14,7 @@ type columnFlags struct{ keys, values []string }
 
 func (o *Options) columnFlags() columnFlags { return columnFlags{o.KeyColumns, o.ValueColumns} }
 
-func (f columnFlags) given() bool { return len(f.keys)+len(f.values) > 0 }
+func (f columnFlags) given() bool { return f.forHeader(true) != columnNames{} }
 
 func (f columnFlags) validate() error {
 	if len(columnsAfter("", f.keys)) > 1 || len(columnsAfter("", f.values)) > 1 {
