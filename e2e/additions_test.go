@@ -16,7 +16,6 @@ type addition struct {
 }
 
 var additions = map[fsm.Version]addition{
-	fsm.Format2: {"SEQ.RULE SET new:* CREATE strict", "ERR CREATE must be one of auto, explicit", createsOnlyByRaising},
 	fsm.Format3: {"SEQ.RULE SET new:* TALLY yes", `ERR unknown rule option "TALLY"`, deletesOnlyTallies},
 }
 
@@ -28,16 +27,6 @@ func (r release) lacks(t *testing.T) addition {
 		t.Fatalf("additions has nothing of format %d", r.announces+1)
 	}
 	return a
-}
-
-func createsOnlyByRaising(t *testing.T, node *testcluster.Node) {
-	t.Helper()
-	client, key := node.Client(), "new:"+node.Name
-	for _, command := range []string{"INCR " + key, "SET " + key + " 1", "SETNX " + key + " 1"} {
-		mentions(t, do(t, client, command), "REFUSED no such counter")
-	}
-	expect(t, client, "SEQ.RAISE "+key+" 41", "41")
-	expect(t, client, "INCR "+key, "42")
 }
 
 func deletesOnlyTallies(t *testing.T, node *testcluster.Node) {

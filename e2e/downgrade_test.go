@@ -17,7 +17,7 @@ func (r release) tooNew() string {
 
 func TestDowngradeRefusesANewerFolderAndBackup(t *testing.T) {
 	t.Parallel()
-	forEachOlderRelease(t, downgradeRefusesANewerFolderAndBackup)
+	forEachReleaseFrom(t, fsm.Format1, downgradeRefusesANewerFolderAndBackup)
 }
 
 func downgradeRefusesANewerFolderAndBackup(t *testing.T, previous release) {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -105,7 +104,7 @@ func TestHTTPHealthAndMetricsFollowTheCluster(t *testing.T) {
 func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{})
 	client, idle := node.Client(), scrapeSeries(t, node)
-	awaitSeries(t, node, map[string]float64{"generator_exhaustion_seconds": math.Inf(1), "counter_exhaustion_seconds": math.Inf(1)})
+	awaitSeries(t, node, map[string]float64{"generator_exhaustion_seconds": math.Inf(1), "key_exhaustion_seconds": math.Inf(1)})
 	expect(t, client, "SEQ.RULE SET private MAX 1000000", "OK")
 	expect(t, client, "INCRBY private 5", "5")
 	expectWeb(t, node, "GET /api/segment/get/private", "6")
@@ -116,7 +115,7 @@ func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
 		"keys": 1, "connected_clients": 1, "clock_skew_seconds": 0, "clock_lead_seconds": 0,
 	})
 	testcluster.Eventually(t, "the counter's rate", func() error {
-		if number(t, client, "INCR private"); math.IsInf(scrapeSeries(t, node)["counter_exhaustion_seconds"], 1) {
+		if number(t, client, "INCR private"); math.IsInf(scrapeSeries(t, node)["key_exhaustion_seconds"], 1) {
 			return errors.New("it never runs out")
 		}
 		return nil
@@ -133,15 +132,11 @@ func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
 		t.Errorf("the series went from %v to %v", idle, busy)
 	}
 
-	if got, want := busy["key_exhaustion_seconds"], busy["counter_exhaustion_seconds"]; got != want {
-		t.Errorf("the first counter runs out in %v s, and by the former name in %v s", got, want)
-	}
-
 	text := webBody(t, node, "GET /metrics", http.StatusOK)
-	// These are the checks of promtool. Its older releases also refuse any type within a name, and one released name has that.
+	// These are the checks of promtool. Its older releases also refuse any type within a name.
 	problems, err := promlint.New(strings.NewReader(text)).Lint()
 	typed := regexp.MustCompile(`TYPE incrd\w*_(counter|gauge|histogram|summary)`).FindAllString(text, -1)
-	if err != nil || len(problems) > 0 || !slices.Equal(typed, []string{"TYPE incrd_counter"}) {
+	if err != nil || len(problems) > 0 || len(typed) > 0 {
 		t.Errorf("the metrics break Prometheus's conventions: %v %q (error: %v)", problems, typed, err)
 	}
 	mentions(t, text, "incrd_build_info{version=", "go_goroutines")

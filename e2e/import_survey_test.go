@@ -153,21 +153,10 @@ func TestImportRefusesBeforeItsFirstWrite(t *testing.T) {
 	}
 }
 
-// Data format 1 cannot raise a dated key.
-func TestImportIntoTheReleaseOfFormat1WithADatedKey(t *testing.T) {
+func TestImportIntoTheReleaseOfFormat1IsRefused(t *testing.T) {
 	node := testcluster.Alone(t, releaseOf(t, fsm.Format1).with(testcluster.Options{}))
-	client := node.Client()
-	expect(t, client, "SEQ.RULE SET serial FORMAT {yyyy}-{n}", "OK")
-	mentions(t, do(t, client, "SEQ.NEXT serial"), "-1")
-
-	higher := writeExport(t, "key,value\na,5\nserial,41\nz,5\n")
-	mentions(t, failedImport(t, node, higher, "--dry-run"), `"serial"`, "data format 2")
-	mentions(t, failedImport(t, node, higher), `"serial"`, "data format 2", "nothing was imported")
-	expect(t, client, "DBSIZE", "1")
-
-	same := writeExport(t, "key,value\na,5\nserial,1\nz,5\n")
-	mentions(t, failedImport(t, node, same), "2 created, 0 raised, 1 already", `"serial" is dated`)
-	mentions(t, failedImport(t, node, same, "--check"), `"serial" is dated`)
+	mentions(t, failedImport(t, node, writeExport(t, "key,value\na,5\n")), "data format 1; upgrade")
+	expect(t, node.Client(), "DBSIZE", "0")
 }
 
 // A file does not say when its times to live began.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -44,16 +43,4 @@ func TestPageRanksAllKeysAndWarns(t *testing.T) {
 	expect(t, client, "INCRBY tickets 3", "3")
 	mentions(t, do(t, client, "INCR tickets"), "would pass its MAX")
 	b.sees("#notices", "tickets has lent its last IDs")
-}
-
-func TestPageRankingsWaitForFormat2(t *testing.T) {
-	node := testcluster.Alone(t, heldRelease(t, fsm.Format1).with(testcluster.Options{}))
-	configure(t, node.Client(), "SET orders 41")
-	b := openBrowser(t, "")
-	b.visits(node)
-	b.sees("#health", "Healthy")
-	b.sees("#facts", "Data format 1")
-	b.sees("#nearest-note", "needs data format 2")
-	b.clicks("#counters button")
-	b.sees("#details", "Last ID\n41")
 }

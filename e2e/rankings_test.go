@@ -57,9 +57,3 @@ func TestTopRanksThroughAnyNode(t *testing.T) {
 	expect(t, client, "SEQ.DROP spent", "1")
 	awaitReply(t, client, traffic, "SEQ.TOP EXHAUSTION COUNT 1", "key:padded")
 }
-
-func TestTopWaitsForFormat2(t *testing.T) {
-	t.Parallel()
-	node := testcluster.Alone(t, heldRelease(t, fsm.Format1).with(testcluster.Options{}))
-	mentions(t, do(t, node.Client(), "SEQ.TOP BUSIEST"), "needs data format 2", "upgrade alone")
-}

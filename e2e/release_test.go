@@ -29,9 +29,13 @@ func releaseOf(t *testing.T, format fsm.Version) release {
 	return release{binary: testcluster.ReleaseOf(t, format), announces: format}
 }
 
-// forEachOlderRelease runs a subtest for each release whose format is older than the working tree's.
+// forEachOlderRelease runs a subtest for each older release that can share a cluster with the working tree's.
 func forEachOlderRelease(t *testing.T, test func(t *testing.T, older release)) {
-	for format := fsm.Format1; format <= releasedFormat && format < fsm.Newest(); format++ {
+	forEachReleaseFrom(t, fsm.OldestServed, test)
+}
+
+func forEachReleaseFrom(t *testing.T, oldest fsm.Version, test func(t *testing.T, older release)) {
+	for format := oldest; format <= releasedFormat && format < fsm.Newest(); format++ {
 		t.Run("format "+formatText(format), func(t *testing.T) {
 			t.Parallel()
 			test(t, releaseOf(t, format))

@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -99,30 +98,6 @@ func TestStandbyForwardsAndNeverVotes(t *testing.T) {
 	third.Kill()
 	second.AwaitInfo("raft_leader", "")
 	mentions(t, do(t, second.Client(), "SET orders 1000000"), "LOADING")
-}
-
-func TestStandbyWaitsUntilNoLeaderCouldPromoteIt(t *testing.T) {
-	t.Parallel()
-	c := testcluster.Start(t, 3, releaseOf(t, fsm.Format1).with(brisk))
-	standby := newStandby(t, c, brisk).Start()
-	testcluster.Eventually(t, "the standby to say why it waits", func() error {
-		if status := do(t, c.Nodes[0].Client(), "RAFT.STATUS"); strings.Contains(status, standby.PeerAddr) {
-			t.Fatalf("A STANDBY WAS LISTED by a leader that will promote it: %s", status)
-		}
-		if !strings.Contains(standby.Log.String(), "a standby needs data format 2") {
-			return errors.New("it has not")
-		}
-		return nil
-	})
-	mentions(t, standby.Log.String(), "waiting to join as a standby", "; upgrade n")
-	for _, node := range c.Nodes {
-		awaitVoters(t, c.Nodes...)
-		node.Stop()
-		node.Options = currentRelease(t).with(brisk)
-		node.Start()
-	}
-	awaitStandby(t, standby)
-	expect(t, standby.Client(), "INCR orders", "1")
 }
 
 func TestStandbyNeedsJoin(t *testing.T) {

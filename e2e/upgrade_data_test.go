@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -26,7 +27,7 @@ func freshFixture(t *testing.T, r release, snapshot snapshotting, end func(*test
 
 func TestUpgradeOpensWhatTheReleaseWrote(t *testing.T) {
 	t.Parallel()
-	forEachOlderRelease(t, upgradeOpensWhatTheReleaseWrote)
+	forEachReleaseFrom(t, fsm.Format1, upgradeOpensWhatTheReleaseWrote)
 }
 
 func upgradeOpensWhatTheReleaseWrote(t *testing.T, previous release) {

@@ -152,3 +152,34 @@ func upgradeOneNodeAtATimeUnderLoad(t *testing.T, previous release) {
 	}
 	r.load.endsUnbroken()
 }
+
+func TestUpgradeFromFormat1NeedsAllMembersTogether(t *testing.T) {
+	t.Parallel()
+	c := testcluster.Start(t, 3, releaseOf(t, fsm.Format1).with(brisk))
+	awaitVoters(t, c.Nodes...)
+	early, leader := c.Follower(), c.Leader()
+	configure(t, leader.Client(), "SEQ.RULE SET invoice MODE gapless")
+	expect(t, leader.Client(), "INCR invoice", "1")
+
+	t.Log("a member that is upgraded alone stays out, and says why")
+	early.Stop()
+	early.Options = currentRelease(t).with(brisk)
+	early.Start().AwaitLog("reads only data format 1; stop all members, and upgrade them together")
+	mentions(t, do(t, early.Client(), "INCR invoice"), "LOADING")
+	expect(t, leader.Client(), "INCR invoice", "2")
+	last := number(t, leader.Client(), "INCR orders")
+
+	t.Log("the others follow, from logs that a crash has left")
+	for _, node := range c.Others(early) {
+		node.Kill()
+	}
+	for _, node := range c.Others(early) {
+		node.Options = currentRelease(t).with(brisk)
+		node.Start()
+	}
+	awaitFormat(fsm.Newest(), c.Nodes...)
+	expect(t, early.Client(), "INCR invoice", "3")
+	if next := number(t, early.Client(), "INCR orders"); next <= last {
+		t.Errorf("%d follows %d", next, last)
+	}
+}

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -138,24 +137,4 @@ func TestCreatingAGeneratorExplainsCommonMistakes(t *testing.T) {
 	for _, remedy := range []string{"time:41,worker:10,seq:12 WORKER 103", "twitter EPOCH 1288834974000", "twitter EPOCH 1288834974ms"} {
 		expect(t, admin, "SNOWFLAKE.CREATE g LAYOUT "+remedy, "OK")
 	}
-}
-
-func TestWorkerLeasesWaitForTheLastMembersUpgrade(t *testing.T) {
-	t.Parallel()
-	cluster := testcluster.New(t, 3, brisk)
-	behind := cluster.Nodes[2]
-	behind.Options = releaseOf(t, fsm.Format1).with(brisk)
-	admin := cluster.Found().Nodes[0].Client()
-	const create = "SNOWFLAKE.CREATE app LAYOUT twitter POOL 0 9"
-	for _, command := range []string{create, "SNOWFLAKE.LEASE default a", "SNOWFLAKE.RELEASE default a"} {
-		mentions(t, do(t, admin, command), "REFUSED this command needs data format 2")
-	}
-	expect(t, admin, strings.TrimSuffix(create, " POOL 0 9"), "OK")
-
-	behind.Stop()
-	behind.Options = currentRelease(t).with(brisk)
-	behind.Start()
-	awaitFormat(fsm.Newest(), cluster.Nodes...)
-	expect(t, admin, create, "OK")
-	new(leasedWindows).lease(t, behind.Client(), "app", "a", time.Minute)
 }

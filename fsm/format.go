@@ -19,14 +19,13 @@ const (
 	Format3 Version = 3
 )
 
+// OldestServed is the oldest format in which a leader serves. Data of format 1 still
+// opens, and the first tenure activates a later one.
+const OldestServed = Format2
+
 // Newest is the newest format that this release reads. It is no constant,
 // since its value rises with the releases.
 func Newest() Version { return Format3 }
-
-// Format is the format that a new store starts in.
-//
-// Deprecated: Use Newest for what this release reads, and State.Format for what a store writes.
-const Format = 1
 
 // A NewerFormatError reports data that a later release wrote.
 type NewerFormatError struct{ Format uint64 }

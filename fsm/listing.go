@@ -68,7 +68,7 @@ func (t *txn) listTokens(*Op) Result {
 	defer t.catalog.mu.RUnlock()
 	var b []byte
 	for _, hash := range slices.Sorted(maps.Keys(t.catalog.tokens)) {
-		b = appendToken(b, hash, t.catalog.tokens[hash], t.format)
+		b = appendToken(b, hash, t.catalog.tokens[hash])
 	}
 	return listResult(b)
 }

@@ -141,7 +141,7 @@ func TestTokensAndRetriesFollowWhatAnOperationDoes(t *testing.T) {
 		{LeaseOp(key, 1, 0), false, RetryUnsafe},
 		{Op{Kind: 99, Key: key}, false, RetryUnsafe},
 	} {
-		if Permits([]string{"k*"}, &c.op) != c.permitted || c.op.Retry() != c.retry {
+		if reachOf([]string{"k*"}).Permits(&c.op) != c.permitted || c.op.Retry() != c.retry {
 			t.Errorf("%+v: want a token permitted: %v, and retry %d", c.op, c.permitted, c.retry)
 		}
 	}

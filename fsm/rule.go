@@ -102,11 +102,6 @@ func (r *Rule) compile() (err error) {
 
 var defaultRule = Rule{Pattern: "*", Increment: 1, Max: math.MaxInt64, Zone: "UTC"}
 
-// Matches reports whether a pattern in which only a final * is a wildcard covers a key.
-//
-// Deprecated: Use Catalog.Rule and Catalog.Reach.
-func Matches(pattern, key string) bool { return patterns.ParseFinal(pattern).Matches(key) }
-
 func (r *Rule) pattern() patterns.Pattern {
 	if r.infix {
 		return patterns.Parse(r.Pattern)
@@ -164,11 +159,6 @@ func (r *Rule) keepsAlive() bool { return r.Protect || r.ledger != noLedger }
 
 // Dated reports whether the rule's IDs show a date, with which their numbering may restart.
 func (r *Rule) Dated() bool { return r.template.Dated() }
-
-// Render writes out an ID of a rule that is not dated.
-//
-// Deprecated: An ID can depend on its key. Use Issue.
-func (r *Rule) Render(n int64) string { return r.template.Render(nil, 0, n) }
 
 // Issue is a key's number as an OpNext answers it, under a rule that is not dated. It leaves
 // a {code} to be encrypted by whoever gets the result, so that no lock need be held for that.

@@ -30,7 +30,7 @@ type Token struct {
 	// ID is the start of the token's SHA-256, in hexadecimal.
 	ID       string
 	Patterns []string
-	// Name may be empty. In format 1 it is, and Access is 0.
+	// Name may be empty.
 	Name   string
 	Access TokenAccess
 }
@@ -136,16 +136,6 @@ func (c *Catalog) Reach(token TokenHash) Reach {
 	return c.tokens[token]
 }
 
-// Patterns returns the patterns of a token, or none if it is unknown.
-//
-// Deprecated: The texts do not say whether a * before the end is a wildcard. Use Reach.
-func (c *Catalog) Patterns(token TokenHash) []string { return c.Reach(token).texts() }
-
-// Permits is Reach.Permits, for patterns in which only a final * is a wildcard.
-//
-// Deprecated: Use Reach.
-func Permits(patterns []string, op *Op) bool { return reachOf(patterns).Permits(op) }
-
 func (t *txn) token(op *Op) Result {
 	return Result{Code: OK, Text: string(t.catalog.Reach(TokenHash(op.Key)).encode())}
 }
@@ -196,26 +186,20 @@ func (t *txn) removeToken(token TokenHash) Result {
 	return ChangedResult(true)
 }
 
-// appendToken writes a token for a listing. From format 2 on, an empty text, its name and its access come first.
-func appendToken(b []byte, hash TokenHash, reach Reach, format Version) []byte {
-	if format >= Format2 {
-		b = codec.AppendBool(codec.AppendText(codec.AppendText(b, ""), reach.name), reach.writes)
-	}
+// appendToken writes a token for a listing. The empty text at the start has no meaning.
+func appendToken(b []byte, hash TokenHash, reach Reach) []byte {
+	b = codec.AppendBool(codec.AppendText(codec.AppendText(b, ""), reach.name), reach.writes)
 	return codec.AppendStrings(codec.AppendText(b, hash.ID()), reach.texts())
 }
 
 // DecodeTokens reads the result of an OpTokenList.
 func DecodeTokens(text string) (tokens []Token) {
 	for r := codec.NewReader([]byte(text)); r.More(); {
-		token := Token{ID: r.Text()}
-		if token.ID == "" {
-			token.Name, token.Access = r.Text(), AccessIssue
-			if r.Bool() {
-				token.Access = AccessWrite
-			}
-			token.ID = r.Text()
+		_, token := r.Text(), Token{Name: r.Text(), Access: AccessIssue}
+		if r.Bool() {
+			token.Access = AccessWrite
 		}
-		token.Patterns = r.Strings()
+		token.ID, token.Patterns = r.Text(), r.Strings()
 		tokens = append(tokens, token)
 	}
 	return tokens

@@ -220,27 +220,25 @@ func (v Reading) Result() Result { return Result{Code: OK, N: v.Value, M: v.Dead
 type Usage struct {
 	// Value is the last ID issued, and RangeSize the size of the latest range lease, or 0.
 	Value, RangeSize int64
-	// Rate is in IDs per second, to a thousandth.
+	// Rate is in IDs per second: to a thousandth, or below 1 to a millionth.
 	Rate float64
-	// Fine keeps a Rate below 1 to a millionth. Only nodes that know format 2 can read that.
-	Fine bool
 }
 
-// A negative number stands for a fine rate.
+// A rate below 1 is encoded as a negative number of millionths.
 const rateScale, fineRateScale = 1000, -1_000_000
 
 // Usage reads the result of an OpInfo that found its key.
 func (r *Result) Usage() Usage {
 	if r.K < 0 {
-		return Usage{r.N, r.M, float64(r.K) / fineRateScale, true}
+		return Usage{r.N, r.M, float64(r.K) / fineRateScale}
 	}
-	return Usage{r.N, r.M, float64(r.K) / rateScale, false}
+	return Usage{r.N, r.M, float64(r.K) / rateScale}
 }
 
 // Result is the inverse of Result.Usage. It keeps the store's account as its Text.
 func (v Usage) Result(info string) Result {
 	scaled := min(v.Rate*rateScale, 1<<62)
-	if v.Fine && v.Rate < 1 {
+	if v.Rate < 1 {
 		scaled = v.Rate * fineRateScale
 	}
 	return Result{Code: OK, N: v.Value, M: v.RangeSize, K: int64(scaled), Text: info}

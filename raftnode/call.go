@@ -25,10 +25,6 @@ var (
 // errGivenUp means that the leader still has a call.
 var errGivenUp = errors.New("the call was given up")
 
-// A Call is one pipeline of operations on its way to the leader. The leader
-// fills in its Results and its Hold, and calls its Finish once.
-type Call pipeline.Call
-
 // Do runs operations on the leader, wherever that is, and fills in their
 // results. It waits through an election and tries again; whatever reaches the
 // log takes effect once. It returns how long the replies must be held back.
@@ -109,7 +105,7 @@ func (n *Node) attempt(view *consensus.View, s *session) error {
 		return ErrNoLeader
 	default:
 		n.deadline(s)
-		n.forwarder.Send(view.Leader, view.Term, &s.Call, n.dir.ActiveFormat())
+		n.forwarder.Send(view.Leader, view.Term, &s.Call)
 	}
 	return <-s.done
 }

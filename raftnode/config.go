@@ -85,7 +85,7 @@ func (c *Config) backupState() peer.BackupState {
 	if c.Backups == nil {
 		return peer.BackupState{}
 	}
-	return peer.BackupState(c.Backups())
+	return c.Backups()
 }
 
 func (c *Config) alone() bool { return len(c.Join) == 0 }

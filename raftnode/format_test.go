@@ -41,7 +41,7 @@ func awaitActive(t *testing.T, format fsm.Version, nodes []*Node) {
 }
 
 func TestTheFormatRisesOnlyWhenEveryMemberIsUpAndAllowsIt(t *testing.T) {
-	for held := fsm.Format1; held < fsm.Newest(); held++ {
+	for held := fsm.OldestServed; held < fsm.Newest(); held++ {
 		t.Run(fmt.Sprint("from format ", held), func(t *testing.T) { risesOnlyWhenAllAllowIt(t, held) })
 	}
 }

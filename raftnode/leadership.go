@@ -19,7 +19,7 @@ type Leader interface {
 	Run()
 	// Submit either answers a call at once and returns true, or returns false
 	// and calls its Finish, possibly before it returns.
-	Submit(*Call) bool
+	Submit(*pipeline.Call) bool
 }
 
 // leadership turns Raft's elections into tenures, one at a time. A tenure serves
@@ -147,7 +147,7 @@ var _ members.Tenure = (*service)(nil)
 
 func (s *service) Term() uint64 { return s.tenure.term }
 
-func (s *service) Submit(call *pipeline.Call) bool { return s.leader.Submit((*Call)(call)) }
+func (s *service) Submit(call *pipeline.Call) bool { return s.leader.Submit(call) }
 
 func (s *service) Context() context.Context { return s.tenure.ctx }
 

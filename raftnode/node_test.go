@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -20,15 +21,15 @@ import (
 // A plainLeader commits each call by itself.
 type plainLeader struct {
 	tenure *Tenure
-	calls  chan *Call
+	calls  chan *pipeline.Call
 	done   chan struct{}
 }
 
 func newPlainLeader(tenure *Tenure) Leader {
-	return &plainLeader{tenure, make(chan *Call), make(chan struct{})}
+	return &plainLeader{tenure, make(chan *pipeline.Call), make(chan struct{})}
 }
 
-func (l *plainLeader) Submit(call *Call) bool {
+func (l *plainLeader) Submit(call *pipeline.Call) bool {
 	if call.Detach != nil {
 		call.Detach()
 	}
@@ -261,6 +262,8 @@ func TestAFewLargeEntriesLeadToASnapshot(t *testing.T) {
 // askToJoin has the leader handle a node's request to join.
 func askToJoin(t *testing.T, nodes []*Node, from peer.Member) error {
 	leader, hello := leaderFirst(t, nodes), peer.Hello{From: from, Reads: uint64(fsm.Newest())}
-	_, err := leader.manager.HandleControl(t.Context(), hello, peer.Request{Verb: peer.VerbJoin, Cluster: leader.dir.Cluster()})
+	_, err := leader.manager.HandleControl(t.Context(), hello, peer.Request{
+		Verb: peer.VerbJoin, Cluster: leader.dir.Cluster(), Standing: peer.Standing{Stage: peer.Running},
+	})
 	return err
 }

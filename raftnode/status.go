@@ -12,10 +12,6 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A Member is a node as the cluster lists it: its ID, its Name, its Peer address,
-// and whether it is a Standby.
-type Member peer.Member
-
 // A Role is what a node does in its cluster.
 type Role string
 
@@ -118,13 +114,13 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		p, up := seen(m.ID)
 		standbyLag, proven := n.roster.StandbyLag(m.ID)
 		row := MemberStatus{
-			Member: Member(m.Member), Voter: m.Voter, Role: RoleUnreachable,
+			Member: m.Member, Voter: m.Voter, Role: RoleUnreachable,
 			Client: p.Client, Sentinel: p.Sentinel, Version: p.Version, Format: p.Format, Issued: p.Issued,
-			StandbyLagMs: standbyLag.Milliseconds(), StandbyLagProven: proven, Backups: BackupState(p.Backups),
+			StandbyLagMs: standbyLag.Milliseconds(), StandbyLagProven: proven, Backups: p.Backups,
 		}
 		last, _ := n.roster.LastSeen(m.ID)
 		if up {
-			row.Member, row.Role, row.Lag, row.ClockSkewMs = Member(p.Member), roleOf(m.Member, p.Role), newest-p.Applied, n.clock.SkewMs(p)
+			row.Member, row.Role, row.Lag, row.ClockSkewMs = p.Member, roleOf(m.Member, p.Role), newest-p.Applied, n.clock.SkewMs(p)
 		} else {
 			row.Client, row.LastRole = last.Client, roleOf(m.Member, last.Role)
 		}

@@ -12,11 +12,6 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/members"
 )
 
-// Term is a Tenure.
-//
-// Deprecated: It is not a Raft term. Use Tenure.
-type Term = Tenure
-
 // A Tenure is this node's right to lead, from the moment that every earlier
 // leader has certainly stopped until the first doubt. Any failed commit ends
 // it, since the commit's outcome is unknown. The node may then begin another

@@ -32,7 +32,7 @@ func (n *Node) wire() (err error) {
 	}
 	dialer := peer.Dialer{Names: peer.NewNames(n.ctx, c.LookUp, c.Log), Connect: c.Dial}
 	n.endpoint = &peer.Endpoint{
-		Self: n.self, Data: n.dir, Witness: n.witness, TLS: (*peer.TLS)(c.PeerTLS), Connect: dialer.Dial, Timeout: c.probeTimeout(),
+		Self: n.self, Data: n.dir, Witness: n.witness, TLS: c.PeerTLS, Connect: dialer.Dial, Timeout: c.probeTimeout(),
 	}
 	n.control = peer.NewControlClient(n.endpoint)
 

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
@@ -75,7 +76,7 @@ func TestInputBufferFollowsDemand(t *testing.T) {
 func TestSilentGuestIsClosedButIdleClientIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := bareConfig()
-		cfg.Password = "secret"
+		cfg.Passwords = credentials.NewPasswords("secret", "")
 		s, dial := servePipes(t, Serve, cfg)
 		silent, chatty, reset, idle := dial(), dial(), dial(), dial()
 		idle.Expect("AUTH secret", "+OK")

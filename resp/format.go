@@ -16,12 +16,12 @@ type formatRefusal struct {
 
 // requireFormat refuses operations that the active data format does not have.
 func (c *conn) requireFormat(ops []fsm.Op) error {
-	format := fsm.Format1
+	format := fsm.OldestServed
 	for i := range ops {
 		needs, _ := ops[i].Needs() // the leader refuses one that no format has
 		format = max(format, needs)
 	}
-	if format == fsm.Format1 {
+	if format == fsm.OldestServed {
 		return nil
 	}
 	if c.refusal.err != nil && format >= c.refusal.format {

@@ -10,22 +10,22 @@ import (
 	"github.com/incrd/incrd/internal/issuer"
 )
 
-const needsFormat2 = "SEQ.RULE SET k CREATE strict"
+const needsFormat3 = "SEQ.RULE SET k TALLY yes"
 
 func TestBlockWithACommandOfANewerFormatDoesNotRun(t *testing.T) {
-	const upgrade = "-REFUSED this command needs data format 2, …upgrade alone"
-	_, dial := servePipes(t, Serve, nodeConfigUpTo(t, fsm.Format1))
+	const upgrade = "-REFUSED this command needs data format 3, …upgrade alone"
+	_, dial := servePipes(t, Serve, nodeConfigUpTo(t, fsm.Format2))
 	c := dial()
-	c.Expect(needsFormat2, upgrade)
+	c.Expect(needsFormat3, upgrade)
 	c.Expect("MULTI", "+OK")
-	c.Expect(needsFormat2, upgrade)
+	c.Expect(needsFormat3, upgrade)
 	c.Expect("SETNX k 0", "+QUEUED")
 	c.Expect("EXEC", "-EXECABORT …")
 	c.Expect("EXISTS k", ":0")
 
 	// A command that is wrong in any format is still EXEC's to refuse.
 	c.Expect("MULTI", "+OK")
-	c.Expect(needsFormat2+" STEP x", "+QUEUED")
+	c.Expect(needsFormat3+" STEP x", "+QUEUED")
 	c.Expect("SETNX k 0", "+QUEUED")
 	c.Expect("EXEC", "*[-REFUSED …STEP… :1]")
 }
@@ -34,9 +34,10 @@ func TestBlockRunsOnceItsFormatIsActive(t *testing.T) {
 	_, dial := servePipes(t, Serve, nodeConfig(t))
 	c := dial()
 	c.Expect("MULTI", "+OK")
-	c.Expect(needsFormat2, "+QUEUED")
-	c.Expect("SETNX k 0", "+QUEUED")
-	c.Expect("EXEC", "*[+OK -REFUSED no such counter…]")
+	c.Expect(needsFormat3, "+QUEUED")
+	c.Expect("INCR k", "+QUEUED")
+	c.Expect("DECR k", "+QUEUED")
+	c.Expect("EXEC", "*[+OK :1 :0]")
 }
 
 // leaderless waits for a leader that never comes.
@@ -69,7 +70,7 @@ func TestPipelineWaitsForALeaderOnceAndTheNextWaitsAgain(t *testing.T) {
 			}
 		}
 		const loading = "-LOADING …"
-		three := strings.Repeat(needsFormat2+"\r\n", 3)
+		three := strings.Repeat(needsFormat3+"\r\n", 3)
 		pipeline(three+"PING\r\n", loading, loading, loading, "+PONG")
 		pipeline("MULTI\r\n"+three+"EXEC\r\n", "+OK", loading, loading, loading, "-EXECABORT …")
 		if failures := s.formats.Stats().Loading.Load(); failures != 6 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/raftnode"
@@ -15,7 +16,7 @@ import (
 
 // bareConfig is enough for commands that need no node, such as PING.
 func bareConfig() Config {
-	return Config{Refusals: new(issuer.Refusals), MaxClients: 100, MasterName: "incrd", Log: slog.New(slog.DiscardHandler)}
+	return Config{Refusals: new(issuer.Refusals), Passwords: credentials.NewPasswords("", ""), MaxClients: 100, MasterName: "incrd", Log: slog.New(slog.DiscardHandler)}
 }
 
 // nodeConfig starts a node that stands alone, in this process.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -17,7 +18,7 @@ type clusterStatus interface {
 	View() *raftnode.View
 	// LeaderAddr waits for a leader that answers, and returns its client address.
 	LeaderAddr(ctx context.Context) (string, error)
-	Now() raftnode.Instant
+	Now() pipeline.Instant
 }
 
 // clusterAdmin carries out the other RAFT commands.

@@ -25,7 +25,7 @@ func TestNothingRunsOfAPipelineThatHasBegunWithLoading(t *testing.T) {
 	c := resptest.Dial(t, listener.Addr().String())
 	c.Expect("SEQ.RULE SET invoice MODE gapless", "+OK")
 	const commands = 2 * maxBatch
-	c.Send(needsFormat2 + "\r\n" + strings.Repeat("INCR invoice\r\n", commands))
+	c.Send(needsFormat3 + "\r\n" + strings.Repeat("INCR invoice\r\n", commands))
 	for range 1 + commands {
 		c.ExpectReply("-LOADING …")
 	}
@@ -37,7 +37,7 @@ func TestAClientThatNeverFallsSilentAfterLoadingIsDisconnected(t *testing.T) {
 		s, dial := servePipes(t, Serve, bareConfig())
 		s.formats = new(loadingGate)
 		c := dial()
-		c.Send(needsFormat2 + "\r\n")
+		c.Send(needsFormat3 + "\r\n")
 		const pause = pipelineSilence / 2
 		for range maxOutageTime/pause + 1 {
 			time.Sleep(pause)

@@ -4,6 +4,7 @@ import (
 	"net"
 	"testing"
 
+	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
@@ -42,7 +43,7 @@ func TestProtectedMode(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			cfg := nodeConfig(t)
-			cfg.Password, cfg.AllowAnonymous = tc.password, tc.anonymous
+			cfg.Passwords, cfg.AllowAnonymous = credentials.NewPasswords(tc.password, ""), tc.anonymous
 			check := func(serve func(net.Listener, Config) *Server, want string) {
 				listener := loopback(t)
 				s := stopAtEnd(t, serve(disguise{listener, tc.ip}, cfg))

@@ -109,11 +109,6 @@ func TestAScriptTellsKeysOfOneLengthApart(t *testing.T) {
 	c.Expect(`EVAL "return {redis.call('INCR', KEYS[1]), redis.call('INCR', KEYS[2])}" 2 a b`, "*[:11 :21]")
 }
 
-func TestScriptsNeedFormat2(t *testing.T) {
-	_, dial := serveNode(t, fsm.Format1)
-	dial().Expect("EVAL return 0", "-REFUSED this command needs data format 2…")
-}
-
 func TestTheScriptCacheIsBounded(t *testing.T) {
 	const sourceBytes = maxScriptSourceBytes / 4
 	cache := newScriptCache()

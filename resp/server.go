@@ -34,13 +34,10 @@ type Config struct {
 	Cluster clusterStatus
 	Admin   clusterAdmin
 	Store   localStore
-	// Password gives full access. Without one, only loopback clients are
-	// served, unless AllowAnonymous is set.
-	Password       string
+	// Passwords give full access. Without one, only loopback clients are served, unless AllowAnonymous is set.
+	Passwords      *credentials.Passwords
 	AllowAnonymous bool
-	// Passwords, unless nil, takes the place of Password and may change.
-	Passwords  *credentials.Passwords
-	MaxClients int
+	MaxClients     int
 	// MaxRefusals bounds the further connections that are being told why they are refused.
 	MaxRefusals int
 	// TLS is nil for plain TCP.
@@ -86,7 +83,7 @@ func newServer(listener net.Listener, cfg Config, commands table) *Server {
 	s := &Server{
 		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
 		refusals: make(chan struct{}, cmp.Or(cfg.MaxRefusals, defaultRefusals)), memory: newMemory(), formats: cfg.Issuer,
-		access: credentials.Access{Passwords: cmp.Or(cfg.Passwords, credentials.NewPasswords(cfg.Password, "")), AllowAnonymous: cfg.AllowAnonymous},
+		access: credentials.Access{Passwords: cfg.Passwords, AllowAnonymous: cfg.AllowAnonymous},
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	return s

@@ -65,20 +65,11 @@ func renderTokens(c *conn, _ []fsm.Op, results []fsm.Result) {
 	tokens := fsm.DecodeTokens(results[0].Text)
 	c.array(len(tokens))
 	for i := 0; i < len(tokens) && c.spill(); i++ {
-		described := tokens[i].Access != 0
-		c.mapOf(2 + 2*count(described))
+		c.mapOf(4)
 		c.field("id", tokens[i].ID)
 		c.bulk("patterns")
 		c.strings(tokens[i].Patterns)
-		if !described {
-			continue
-		}
-		c.bulk("name")
-		if tokens[i].Name == "" {
-			c.null()
-		} else {
-			c.bulk(tokens[i].Name)
-		}
+		c.textField("name", tokens[i].Name)
 		c.field("access", tokens[i].Access.String())
 	}
 }

@@ -65,14 +65,3 @@ func TestTokensNamesAndIDsAreUnambiguous(t *testing.T) {
 	c.Expect("SEQ.TOKEN REVOKE "+id, ":1")
 	c.Expect("SEQ.TOKEN LIST", "*[]")
 }
-
-func TestFormat1KeepsItsTokens(t *testing.T) {
-	t.Parallel()
-	_, dial := servePipes(t, Serve, nodeConfigUpTo(t, fsm.Format1))
-	c := dial()
-	for _, command := range []string{"ADD t * NAME n", "ADD t * ACCESS write", "REVOKE n"} {
-		c.Expect("SEQ.TOKEN "+command, "-REFUSED this command needs data format 2…")
-	}
-	c.Expect("SEQ.TOKEN ADD t *", "+OK")
-	c.Expect("SEQ.TOKEN LIST", `*[*["id" "`+fsm.HashToken([]byte("t")).ID()+`" "patterns" *["*"]]]`)
-}

@@ -72,20 +72,20 @@ func (c *backupCommand) toFile(ctx context.Context) error {
 	if _, err := os.Lstat(c.File); !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s exists or cannot be created; choose another name", c.File)
 	}
-	draft, err := durable.NewDraft(c.File)
+	pending, err := durable.NewPendingFile(c.File)
 	if err != nil {
 		return fmt.Errorf("cannot create %s: %w; choose a writable folder", c.File, err)
 	}
-	defer func() { _ = draft.Close() }()
-	size, err := c.fetch(ctx, draft)
+	defer func() { _ = pending.Close() }()
+	size, err := c.fetch(ctx, pending)
 	if err != nil {
 		return err
 	}
-	state, err := fsm.VerifySnapshot(io.NewSectionReader(draft, 0, size))
+	state, err := fsm.VerifySnapshot(io.NewSectionReader(pending, 0, size))
 	if err != nil {
 		return notWhole(err)
 	}
-	if err := draft.Publish(); errors.Is(err, fs.ErrExist) {
+	if err := pending.Publish(); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("something else has created %s meanwhile; choose another name", c.File)
 	} else if err != nil {
 		return fmt.Errorf("cannot write %s: %w; check the disk and its free space", c.File, err)

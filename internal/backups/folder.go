@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/incrd/incrd/internal/durable"
 )
@@ -22,23 +23,36 @@ func (f folder) String() string { return strings.TrimSuffix(string(f), "/") + "/
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }
 
-func (f folder) Put(_ context.Context, name string, content *io.SectionReader) error {
+func (f folder) Put(ctx context.Context, name string, content *io.SectionReader) error {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
 		return err
 	}
+	f.removeAbandoned(ctx)
 	// The data folder may be on the same disk.
 	if err := durable.CheckRoom(string(f), content.Size()); err != nil {
 		return err
 	}
-	draft, err := durable.NewDraft(f.path(name))
+	pending, err := durable.NewPendingFile(f.path(name))
 	if err != nil {
 		return err
 	}
-	defer func() { _ = draft.Close() }()
-	if _, err := io.Copy(draft, content); err != nil {
+	defer func() { _ = pending.Close() }()
+	if _, err := io.Copy(pending, content); err != nil {
 		return err
 	}
-	return draft.Publish()
+	return pending.Publish()
+}
+
+// removeAbandoned deletes what nodes that were killed during a backup have left. Another
+// member may be writing to the same folder, so a file must have been idle for an hour.
+func (f folder) removeAbandoned(ctx context.Context) {
+	_ = f.List(ctx, namePrefix, func(name string) { // the Put that follows reports a folder that cannot be used
+		if ours, _ := filepath.Match("*"+nameSuffix+".*"+durable.PartialSuffix, name); ours {
+			if info, err := os.Lstat(f.path(name)); err == nil && time.Since(info.ModTime()) > time.Hour {
+				_ = f.Delete(ctx, name)
+			}
+		}
+	})
 }
 
 func (f folder) Open(_ context.Context, name string) (io.ReadCloser, int64, error) {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -29,7 +30,7 @@ const (
 type Node interface {
 	Status() raftnode.Status
 	FreshStatus() raftnode.Status
-	Now() raftnode.Instant
+	Now() pipeline.Instant
 	BackupIfRoom(context.Context) (content *io.SectionReader, release func(), err error)
 }
 
@@ -101,7 +102,7 @@ func (s *Scheduler) Run(ctx context.Context, node Node) {
 }
 
 // due learns from the members when the last backup was, and reports whether this node is to make the next.
-func (s *Scheduler) due(status raftnode.Status, now raftnode.Instant) bool {
+func (s *Scheduler) due(status raftnode.Status, now pipeline.Instant) bool {
 	// A time from a clock that was ahead would put the next backup off until it comes.
 	believed := func(unixMs int64) int64 {
 		if unixMs > now.UnixMs+futureTolerance.Milliseconds() {

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/rows"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -154,10 +155,10 @@ func (n *node) Status() raftnode.Status {
 
 func (n *node) FreshStatus() raftnode.Status { return n.Status() }
 
-func (n *node) Now() raftnode.Instant {
+func (n *node) Now() pipeline.Instant {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return raftnode.Instant{UnixMs: time.Now().Add(n.ahead).UnixMilli()}
+	return pipeline.Instant{UnixMs: time.Now().Add(n.ahead).UnixMilli()}
 }
 
 func (n *node) BackupIfRoom(context.Context) (*io.SectionReader, func(), error) {

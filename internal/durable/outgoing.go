@@ -1,8 +1,10 @@
 package durable
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // freeStepBytes takes a disk a few milliseconds to discard.
@@ -30,7 +32,7 @@ func (o Outgoing) Free() {
 	defer o.Close()
 	info, err := o.file.Stat()
 	// Without the folder's sync, a power cut could give a part of the file its name back.
-	if err != nil || info.Size() <= freeStepBytes || !isNameless(info) || Sync(o.dir) != nil {
+	if err != nil || info.Size() <= freeStepBytes || hasName(info) || Sync(o.dir) != nil {
 		return
 	}
 	for size := info.Size(); size > 0; {
@@ -39,6 +41,11 @@ func (o Outgoing) Free() {
 			return
 		}
 	}
+}
+
+func hasName(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	return !ok || stat.Nlink > 0
 }
 
 // Close leaves the file as it is.

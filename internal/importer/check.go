@@ -60,8 +60,6 @@ func (st *standing) danger() string {
 		return fmt.Sprintf("is missing, and before data format 3 would issue %d after a SETNX of 0, while the source is at %d", afterSeed, st.value)
 	case st.hold == perhapsHeld:
 		return "is missing, and a restore may hold it until an import creates it"
-	case st.frozen:
-		return frozenDanger
 	case st.expiresEarly:
 		return expiryDanger
 	case st.lentToClients:
@@ -72,11 +70,8 @@ func (st *standing) danger() string {
 	return ""
 }
 
-// These dangers outlast an import, which fails for them too.
-const (
-	frozenDanger = "is dated, and in data format 1 its value may be that of an earlier period; finish the upgrade, and import again"
-	expiryDanger = "expires while the source's lives on, and then starts again; keep it with PERSIST or a later EXPIRE"
-)
+// expiryDanger and loanDanger outlast an import, which fails for them too.
+const expiryDanger = "expires while the source's lives on, and then starts again; keep it with PERSIST or a later EXPIRE"
 
 func (st *standing) loanDanger() string {
 	return fmt.Sprintf("has lent ranges, whose holders may still issue IDs at or below %d; "+

@@ -11,8 +11,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/incrd/incrd/fsm"
 )
 
 // exportPage is the largest SCAN that the leader answers at once.
@@ -39,7 +37,7 @@ type exporter struct {
 	file   *csv.Writer
 	out    *report
 
-	written, withoutPeriod, withoutSecret, held int
+	written, withoutSecret, held int
 }
 
 func (e *exporter) run(ctx context.Context, match string) error {
@@ -84,7 +82,7 @@ func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []strin
 			info: redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", key), ttl: redis.NewIntCmd(ctx, "PTTL", key),
 		}
 		cmds = append(cmds, r.info, r.ttl)
-		if r.rule.dated() && e.server.format >= fsm.Format2 {
+		if r.rule.dated() {
 			r.current, anyDated = redis.NewIntCmd(ctx, "SEQ.CURRENT", key), true
 			cmds = append(cmds, r.current)
 		}
@@ -129,8 +127,6 @@ func (e *exporter) row(r keyState, now time.Time) (row []string, err error) {
 		if note.period, err = r.rule.periodAt(now); err != nil {
 			return nil, err
 		}
-	} else if r.rule.dated() {
-		e.withoutPeriod++
 	}
 	if r.info.Val()["held"] == "yes" {
 		note.heldIn = e.server.clusterID
@@ -148,10 +144,6 @@ func (e *exporter) row(r keyState, now time.Time) (row []string, err error) {
 
 // warn names what an import will not know, or will refuse.
 func (e *exporter) warn() {
-	if e.withoutPeriod > 0 {
-		e.out.warn(fmt.Sprintf("%s may restart with the date; in data format 1 the value is that of the last period in use, "+
-			"and an import counts it for the current one", plural(e.withoutPeriod, "counter")))
-	}
 	if e.withoutSecret > 0 {
 		e.out.warn(fmt.Sprintf("an import will refuse %s with a {code}, since this server does not tell its secrets apart; upgrade it, and export again",
 			plural(e.withoutSecret, "counter")))

@@ -117,8 +117,6 @@ func TestSamplesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 		"joined with itself":  func(s string) string { return "\ufeff" + s + "\ufeff" + s },
 		"UTF-16LE":            utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":            utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE, no BOM":    utf16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE, no BOM":    utf16(unicode.BigEndian, unicode.IgnoreBOM),
 	}
 	for name, want := range samples {
 		for way, save := range ways {
@@ -131,6 +129,15 @@ func TestSamplesReadTheSameHoweverTheyAreSaved(t *testing.T) {
 	for name, want := range programSamples {
 		for way, save := range ways {
 			t.Run(name+"/"+way, func(t *testing.T) { wantPlan(t, save(sample(t, name)), 0, want) })
+		}
+	}
+}
+
+func TestUTF16WithoutAMarkIsRefusedByName(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		text, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String("key,value\r\norders,41\r\n")
+		if _, err := planOfFile(strings.NewReader(text), Options{}); err == nil || !strings.Contains(err.Error(), "UTF-16 without a byte-order mark") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

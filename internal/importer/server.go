@@ -32,8 +32,7 @@ type server struct {
 	rules     *ruleSet
 	floor     int64
 	clusterID string
-	// format is the active data format. The first cannot raise a dated key.
-	format fsm.Version
+	format    fsm.Version // the active data format
 }
 
 func openServer(ctx context.Context, client *redis.Client) (*server, error) {
@@ -45,20 +44,17 @@ func openServer(ctx context.Context, client *redis.Client) (*server, error) {
 			client.Options().Addr, err)
 	}
 	s.floor, s.clusterID = floor.Val(), info.Item("Raft", "raft_cluster_id")
-	format, _ := strconv.ParseUint(info.Item("Raft", "raft_format"), 10, 8) // the first release shows none
-	s.format = max(fsm.Version(format), fsm.Format1)
+	format, _ := strconv.ParseUint(info.Item("Raft", "raft_format"), 10, 8)
+	if s.format = fsm.Version(format); s.format < fsm.Format2 {
+		return nil, fmt.Errorf("%s is in data format 1; upgrade its cluster, or use the incrd that it runs", client.Options().Addr)
+	}
 	var err error
 	s.rules, err = parseRules(rules.Val())
 	return s, err
 }
 
-// now is the time by which dated keys go. Only the leader knows it exactly, which data format 1 cannot ask.
+// now is the time by which dated keys go. Only the leader knows it exactly.
 func (s *server) now(ctx context.Context) (time.Time, error) {
-	if s.format == fsm.Format1 {
-		own := redis.NewTimeCmd(ctx, "TIME")
-		err := send(ctx, s.client, own)
-		return own.Val(), err
-	}
 	clock := redis.NewMapStringInterfaceCmd(ctx, "SEQ.CLOCK")
 	err := send(ctx, s.client, clock)
 	unixMs, ok := clock.Val()["time_ms"].(int64)

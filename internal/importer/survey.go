@@ -28,9 +28,6 @@ type standing struct {
 	lapsed bool
 	// seeded is where SETNX key 0 leaves the key. Before data format 3, that ignores START.
 	seeded int64
-	// frozen marks a dated key in data format 1, which refuses to raise it. Its
-	// current may be that of an earlier period.
-	frozen bool
 	// expiresEarly means that the key expires while the source's lives on.
 	expiresEarly bool
 	// A raise cannot call back the ranges of clients, and reaches those of a node
@@ -117,7 +114,7 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			cmds = append(cmds, d.info, d.deadline)
 		}
 		// A dated key's value may be that of a period which is over, and the floor does not apply alike to all missing keys.
-		if s.format >= fsm.Format2 && (st.rule.dated() || s.floor > 0 && !st.exists) {
+		if st.rule.dated() || s.floor > 0 && !st.exists {
 			d.current = redis.NewIntCmd(ctx, "SEQ.CURRENT", st.key)
 			cmds = append(cmds, d.current)
 		}
@@ -146,7 +143,6 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			raisedTo, raised := fields["raised_to"].(int64)
 			st.nodesRaised = raised && raisedTo >= st.value
 			st.expiresEarly = clock.outlives(st.counter, d.deadline.Val())
-			st.frozen = s.format == fsm.Format1 && st.rule.dated()
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -29,24 +30,11 @@ func decode(r io.Reader) (io.Reader, error) {
 	if err := checkSignature(head); err != nil {
 		return nil, err
 	}
-	return transform.NewReader(raw, utf16.BOMOverride(withoutMark(head))), nil
-}
-
-// withoutMark recognises UTF-16 by the zero byte in each ASCII character.
-func withoutMark(head []byte) transform.Transformer {
-	var zeros [2]int
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%2]++
-		}
+	// Each ASCII character of UTF-16 has a zero byte.
+	if marked := bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")); !marked && bytes.Count(head, []byte{0}) > len(head)/4 {
+		return nil, errors.New("the file looks like UTF-16 without a byte-order mark; save it as UTF-8")
 	}
-	switch {
-	case zeros[0] > len(head)/4:
-		return utf16.UTF16(utf16.BigEndian, utf16.IgnoreBOM).NewDecoder()
-	case zeros[1] > len(head)/4:
-		return utf16.UTF16(utf16.LittleEndian, utf16.IgnoreBOM).NewDecoder()
-	}
-	return transform.Nop
+	return transform.NewReader(raw, utf16.BOMOverride(transform.Nop)), nil
 }
 
 // readText returns a whole text with LF line ends.

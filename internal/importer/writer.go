@@ -19,7 +19,6 @@ type writer struct {
 	out    *report
 
 	needRules []neededRule
-	frozen    map[string]bool  // keys that are not to be raised
 	raiseTo   map[string]int64 // for the keys that do not get their source's value
 	anyLocal  bool
 	// dangers counts what no raise can put right.
@@ -34,7 +33,7 @@ func (w *writer) prepare(ctx context.Context, s *server) error {
 	for _, c := range w.needRules {
 		w.out.rule(c)
 	}
-	w.frozen, w.raiseTo = make(map[string]bool), make(map[string]int64)
+	w.raiseTo = make(map[string]int64)
 	if err := s.survey(ctx, w.plan, w.out, w.admit); err != nil {
 		return err
 	}
@@ -47,10 +46,6 @@ func (w *writer) prepare(ctx context.Context, s *server) error {
 func (w *writer) admit(st *standing) error {
 	if st.misfit != "" {
 		return fmt.Errorf("%q %s", st.key, st.misfit)
-	}
-	if st.frozen && st.current < st.value {
-		return fmt.Errorf("%q is dated, and raising it from %d to %d needs data format 2; finish the upgrade, or leave the key out",
-			st.key, st.current, st.value)
 	}
 	exact := st.value - w.plan.marginOf(st.counter)
 	if st.rule.gapless && st.value > max(exact, st.current) {
@@ -68,10 +63,6 @@ func (w *writer) admit(st *standing) error {
 	}
 	w.out.counter(st)
 	w.anyLocal = w.anyLocal || st.lentToNodes
-	if st.frozen {
-		w.frozen[st.key] = true
-		w.danger("frozen", st.key, frozenDanger)
-	}
 	if st.lentToClients {
 		w.danger("lent", st.key, st.loanDanger())
 	}
@@ -135,12 +126,8 @@ func (w *writer) raiseAll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	counters := w.plan.counters
-	if len(w.frozen) > 0 {
-		counters = slices.DeleteFunc(slices.Clone(counters), func(c counter) bool { return w.frozen[c.key] })
-	}
 	done := 0
-	for batch := range slices.Chunk(counters, batchSize) {
+	for batch := range slices.Chunk(w.plan.counters, batchSize) {
 		cmds := make([]redis.Cmder, len(batch))
 		for i, c := range batch {
 			if value, ok := w.raiseTo[c.key]; ok {
@@ -156,7 +143,7 @@ func (w *writer) raiseAll(ctx context.Context) error {
 			return fmt.Errorf("raising %q: %w", batch[firstFailed(cmds)].key, err)
 		}
 		done += len(batch)
-		w.out.progressf("%d of %d counters (%d%%)", done, len(counters), 100*done/len(counters))
+		w.out.progressf("%d of %d counters (%d%%)", done, len(w.plan.counters), 100*done/len(w.plan.counters))
 	}
 	return nil
 }

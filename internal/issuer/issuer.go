@@ -34,7 +34,7 @@ const errNoCluster = fsm.Error("LOADING no leader is available: start a majority
 type node interface {
 	Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (hold time.Duration, err error)
 	Store() *fsm.Store
-	Now() raftnode.Instant
+	Now() pipeline.Instant
 	View() *raftnode.View
 	CaughtUp(index uint64) bool
 	IsStandby() bool

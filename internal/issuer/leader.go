@@ -9,7 +9,6 @@ import (
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/internal/pipeline"
-	"github.com/incrd/incrd/raftnode"
 )
 
 const (
@@ -54,7 +53,7 @@ func (is *Issuer) newLeader(log replicatedLog) *leader {
 }
 
 // now must be read under mu, so that a round's time follows all its calls. Only Submit may read it before.
-func (l *leader) now() pipeline.Instant { return pipeline.Instant(l.node.Now()) }
+func (l *leader) now() pipeline.Instant { return l.node.Now() }
 
 // wakeIfDue has Run plan another round. The caller holds mu.
 func (l *leader) wakeIfDue() {
@@ -67,11 +66,11 @@ func (l *leader) wakeIfDue() {
 }
 
 // Submit runs a pipeline on its caller's goroutine, as far as the cache goes.
-func (l *leader) Submit(call *raftnode.Call) bool {
+func (l *leader) Submit(call *pipeline.Call) bool {
 	now := l.now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	done := l.planner.Submit((*pipeline.Call)(call), now)
+	done := l.planner.Submit(call, now)
 	if !done {
 		l.stats.RangeWaits.Add(1)
 	}
@@ -176,8 +175,8 @@ func (l *leader) gather(callers int, limit time.Duration) {
 	}
 }
 
-// startListings answers listings beside the rounds, one at a time. Nodes keep long
-// ones to themselves, but those of format 1 send them here.
+// startListings answers listings beside the rounds, one at a time. These are
+// short: the node that a client has asked answers a long one itself.
 func (l *leader) startListings(round *planner.Round) {
 	for _, call := range round.Listings {
 		l.listings.Go(func() {

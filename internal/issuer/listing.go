@@ -40,11 +40,7 @@ func (is *Issuer) listHere(ctx context.Context, op *fsm.Op) (fsm.Result, error) 
 // catchUp waits for this node's store, and returns the leader's time.
 func (is *Issuer) catchUp() (nowMs int64, err error) {
 	store := is.node.Store()
-	ops := []fsm.Op{{Kind: fsm.OpSize}}
-	if store.State().Format >= fsm.Format2 {
-		ops = append(ops, fsm.Op{Kind: fsm.OpClock})
-	}
-	results := make([]fsm.Result, len(ops))
+	ops, results := []fsm.Op{{Kind: fsm.OpSize}, {Kind: fsm.OpClock}}, make([]fsm.Result, 2)
 	is.send("", ops, results)
 	if err := results[0].Err(); err != nil {
 		return 0, err
@@ -54,8 +50,5 @@ func (is *Issuer) catchUp() (nowMs int64, err error) {
 			return 0, errBehind
 		}
 	}
-	if len(results) > 1 {
-		return results[1].StoreTime().UnixMs, nil
-	}
-	return is.node.Now().UnixMs, nil
+	return results[1].StoreTime().UnixMs, nil
 }

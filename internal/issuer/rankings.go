@@ -25,9 +25,6 @@ type Ranked struct {
 // Rankings asks the leader for its candidates, which are up to a second old, and then
 // for each one's exact state. So a key that has been deleted or mended since is left out.
 func (is *Issuer) Rankings() (Rankings, error) {
-	if err := is.RequireFormat(fsm.Format2); err != nil {
-		return Rankings{}, err
-	}
 	res, err := is.One("", fsm.Op{Kind: fsm.OpRanking})
 	if err != nil {
 		return Rankings{}, err

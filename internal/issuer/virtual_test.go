@@ -11,6 +11,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/rows"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -120,13 +121,13 @@ func (nodeOf) CaughtUp(uint64) bool            { return true }
 func (nodeOf) IsStandby() bool                 { return false }
 func (nodeOf) RequireFormat(fsm.Version) error { return nil }
 
-func (n nodeOf) Now() raftnode.Instant {
-	return raftnode.Instant{Elapsed: time.Since(n.started), UnixMs: n.wall().UnixMilli()}
+func (n nodeOf) Now() pipeline.Instant {
+	return pipeline.Instant{Elapsed: time.Since(n.started), UnixMs: n.wall().UnixMilli()}
 }
 
 func (n nodeOf) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (hold time.Duration, err error) {
 	done := make(chan error, 1)
-	call := raftnode.Call{
+	call := pipeline.Call{
 		ID: fsm.RequestID{Session: rand.Uint64(), Seq: 1}, Token: token, Ops: ops, Results: results, Finish: func(err error) { done <- err },
 	}
 	if !n.leader.Submit(&call) {

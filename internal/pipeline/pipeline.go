@@ -4,7 +4,6 @@ package pipeline
 
 import (
 	"errors"
-	"math"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -17,10 +16,6 @@ var (
 	// ErrUnknown means that the call may or may not have taken effect.
 	ErrUnknown = errors.New("the leader was lost before it answered")
 )
-
-// UnknownGeneration is the Generation of a call that was forwarded in format 1,
-// which has no place for it. Only while that format is active does such a retry run.
-const UnknownGeneration = math.MaxInt64
 
 // A Call is one pipeline of operations on its way to the leader.
 type Call struct {

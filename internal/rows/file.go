@@ -20,8 +20,6 @@ const (
 	// mmapBytes is address space, and more than a file should ever need: one that
 	// outgrows its map holds up every reader until all frozen views are released.
 	mmapBytes = min(32<<30, math.MaxInt/2+1)
-	// smallMmapBytes is for a process whose address space is limited.
-	smallMmapBytes = 1 << 30
 	// newSuffix names a file while it is built.
 	newSuffix = ".new"
 )
@@ -62,7 +60,7 @@ func writeSealed(meta *bbolt.Bucket, key []byte, owner string, n uint64) error {
 func openBolt(path string) (*bbolt.DB, error) {
 	file, err := bbolt.Open(path, 0o600, boltfile.Options(mmapBytes))
 	if errors.Is(err, syscall.ENOMEM) {
-		return bbolt.Open(path, 0o600, boltfile.Options(smallMmapBytes))
+		err = fmt.Errorf("%w: the file is mapped into %d GiB of address space, which costs no memory; lift ulimit -v or LimitAS", err, mmapBytes>>30)
 	}
 	return file, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -39,7 +40,7 @@ type Cluster interface {
 	Status() raftnode.Status
 	StatusWithin(limit time.Duration) raftnode.Status
 	View() *raftnode.View
-	Now() raftnode.Instant
+	Now() pipeline.Instant
 }
 
 // Store is this node's copy of the store. It needs no leader, and may lag.

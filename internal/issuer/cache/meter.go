@@ -93,7 +93,7 @@ func (c *Cache) Describe(op *fsm.Op, res *fsm.Result) {
 	}
 	c.refresh(k, res)
 	k.tally()
-	usage := fsm.Usage{Value: k.value, Rate: k.rate.perSecond(c.now.Elapsed), Fine: c.catalog.State().Format >= fsm.Format2}
+	usage := fsm.Usage{Value: k.value, Rate: k.rate.perSecond(c.now.Elapsed)}
 	if k.rule.Cached() {
 		usage.RangeSize = k.sizer.Size()
 	}

@@ -63,7 +63,7 @@ func (d *draft) add(call parkedCall) {
 	case call.Retry && store.Replay(call.ID, call.Results):
 		d.takenOps += len(call.Ops)
 		d.planner.finish(call, nil)
-	case call.Retry && d.mayBeForgotten(call.Call):
+	case call.Retry && !store.Remembers(call.Generation): // the first attempt may have run, and its results been forgotten
 		d.planner.finish(call, pipeline.ErrUnknown)
 	case len(call.Ops) == 1 && call.Ops[0].Kind == fsm.OpRanking && call.Token == "":
 		d.takenOps++
@@ -88,16 +88,6 @@ func (d *draft) hasAttemptOf(id fsm.RequestID) bool {
 // full reports whether the round takes no more calls.
 func (d *draft) full() bool {
 	return d.ended || d.takenOps >= maxRoundOps || d.takenBytes >= maxRoundBytes
-}
-
-// mayBeForgotten reports whether a retry is so old that it could have run without
-// the store still having its results.
-func (d *draft) mayBeForgotten(call *pipeline.Call) bool {
-	if call.Generation == pipeline.UnknownGeneration {
-		// A sender that is only behind tries again, and says once it has applied the activation.
-		return d.planner.format >= fsm.Format2
-	}
-	return !d.planner.cfg.Store.Remembers(call.Generation)
 }
 
 func (d *draft) addBlocks(call parkedCall) {
@@ -132,7 +122,7 @@ func (d *draft) addBlocks(call parkedCall) {
 			d.ops = append(slices.Grow(d.ops, len(call.Ops)-start), block...)
 			clear(results)
 		}
-		mayBeDeferred = mayBeDeferred || wide && d.planner.format >= fsm.Format2
+		mayBeDeferred = mayBeDeferred || wide
 	}
 	if d.ops == nil {
 		call.Finish(nil)
@@ -173,9 +163,7 @@ func (d *draft) take(call *pipeline.Call, block []fsm.Op) (scripted, wide bool) 
 // stamp adds to an operation what only the leader knows.
 func (d *draft) stamp(call *pipeline.Call, op *fsm.Op) {
 	op.SetMajorityTime(d.round.MajorityMs)
-	if d.planner.format >= fsm.Format2 {
-		op.SetCaller(call.Token)
-	}
+	op.SetCaller(call.Token)
 }
 
 // readerFor reads nothing for a block that may need more reads than a round has, since they

@@ -80,7 +80,7 @@ func (d *draft) awaitDrain(call parkedCall) {
 	if !call.awaitsDrain {
 		call = parkedCall{Call: call.Call, from: call.from, awaitsDrain: true, deferAt: p.now.Elapsed + maxDrainWait}
 	}
-	if p.now.Elapsed < call.deferAt || p.format < fsm.Format2 {
+	if p.now.Elapsed < call.deferAt {
 		d.waiting = append(d.waiting, call)
 		return
 	}

@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -176,9 +177,9 @@ func TestAnEntryIsBoundedAndTheRestWaitsForTheNext(t *testing.T) {
 }
 
 func TestWhatNoReplicaCouldApplyStaysOutOfTheLog(t *testing.T) {
-	r := newRigIn(t, fsm.Format1, cache.DefaultLimits)
+	r := newRigIn(t, fsm.Format2, cache.DefaultLimits)
 	for _, op := range []fsm.Op{
-		rule(t, "k", "CREATE", "strict"), {Kind: fsm.OpRuleSet, Key: []byte("k")}, {Kind: 99},
+		rule(t, "k", "TALLY", "yes"), {Kind: fsm.OpRuleSet, Key: []byte("k")}, {Kind: 99},
 		incr(string(make([]byte, fsm.MaxKeyBytes+1))), fsm.GiveBackOp([]byte("k"), 0, 0, 1),
 	} {
 		results, _ := r.do(incr("joined"), op.With(fsm.Joined))
@@ -201,19 +202,15 @@ func TestServingFromTheCacheAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestARetryOfUnknownAgeRunsOnlyInFormat1(t *testing.T) {
-	r := newRigIn(t, fsm.Format1, cache.DefaultLimits)
-	for _, want := range []error{nil, pipeline.ErrUnknown} {
-		got := pipeline.ErrNoLeader
-		call := r.newCall([]fsm.Op{incr("k")}, func(err error) { got = err })
-		call.Retry, call.Generation = true, pipeline.UnknownGeneration
-		r.Submit(call, r.now())
-		r.settle()
-		if !errors.Is(got, want) || r.stored("k") != 1 {
-			t.Fatalf("in format %d: got %v, and the store has %d", r.store.State().Format, got, r.stored("k"))
-		}
-		apply(t, r.store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Format2})
-		r.beginTenure()
+func TestARetryOfUnknownAgeDoesNotRun(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	var got error
+	call := r.newCall([]fsm.Op{incr("k")}, func(err error) { got = err })
+	call.Retry, call.Generation = true, math.MinInt64
+	r.Submit(call, r.now())
+	r.settle()
+	if !errors.Is(got, pipeline.ErrUnknown) || r.stored("k") != -1 {
+		t.Fatalf("got %v, and the store has %d", got, r.stored("k"))
 	}
 }
 

@@ -48,7 +48,7 @@ func logMutants() []Mutant {
 			datadir, "TestCompactionStopsAtTheSnapshot", lostWrite,
 		},
 		{
-			"free-named", []edit{{"internal/durable/outgoing.go", " || !isNameless(info)", ""}},
+			"free-named", []edit{{"internal/durable/outgoing.go", " || hasName(info)", ""}},
 			datadir, "TestASnapshotThatStaysIsLeftWhole", "has emptied it",
 		},
 		{

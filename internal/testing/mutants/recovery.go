@@ -8,14 +8,6 @@ func standbyMutants() []Mutant {
 			members, "TestNoLeaderGivesAStandbyAVote", "promotes s",
 		},
 		{
-			"standby-old-leader", []edit{{members + "/standby.go", "p.Active >= uint64(standbyFormat)", "true"}},
-			endToEnd, "TestStandbyWaitsUntilNoLeaderCouldPromoteIt", "A STANDBY WAS LISTED",
-		},
-		{
-			"standby-old-format", []edit{{members + "/change.go", "node.Standby && mgr.cfg.Data.ActiveFormat() < standbyFormat", "false"}},
-			members, "TestAStandbyJoinsOnlyUnderItsFormat", "got <nil>",
-		},
-		{
 			"standby-for-life", []edit{{members + "/standby.go", "listed.Standby == node.Standby", "true"}},
 			members, "TestANodeIsAStandbyForLifeOrNever", "got <nil>",
 		},

@@ -20,7 +20,7 @@ func simulatedMutants() []Mutant {
 	add("new-leader-wait", overlap, edit{book, "return b.deadline - now", "return 0"})
 	add("lease-margin", overlap, edit{book, "return length + length/10", "return length"})
 	add("replay", ranTwice, replay)
-	add("stale-retry", ranTwice, edit{"internal/issuer/planner/draft.go", "call.Retry && d.mayBeForgotten(call.Call)", "false"})
+	add("stale-retry", ranTwice, edit{"internal/issuer/planner/draft.go", "call.Retry && !store.Remembers(call.Generation)", "false"})
 	add("stop-before-give-back", repeated, stopBeforeGiveBack...)
 	add("give-back-value", repeated, edit{"internal/issuer/cache/grants.go", "(k.key()), k.value,", "(k.key()), k.value-1,"})
 	add("give-back-at-handover", "NOT GAPLESS", edit{"internal/issuer/planner/round.go", "p.windUp()", "true"})

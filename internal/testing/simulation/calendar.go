@@ -36,7 +36,7 @@ func (w *world) leap(n *node) {
 }
 
 func (w *world) resetClock(n *node) {
-	if n.process == nil || n.store.State().Format < fsm.Format2 || w.weather.mended {
+	if n.process == nil || w.weather.mended {
 		return
 	}
 	w.request(n, []fsm.Op{{Kind: fsm.OpClockReset}}, func(_ history.Span, results []fsm.Result, err error) {

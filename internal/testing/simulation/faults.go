@@ -139,8 +139,7 @@ func (w *world) pause(n *node) {
 // pauseForHours catches a node with a request in flight, if it can. The others go
 // on, and forget the request's results.
 func (w *world) pauseForHours(n *node) {
-	// Format 1 cannot tell the age of a forwarded retry.
-	if n.store.State().Format < fsm.Format2 || w.counts["long pause"] > 0 {
+	if w.counts["long pause"] > 0 {
 		return
 	}
 	w.takeGapless(n)

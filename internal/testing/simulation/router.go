@@ -158,9 +158,6 @@ func (n *node) forward(r *request) {
 			}
 		})
 	})
-	if n.store.State().Format < fsm.Format2 {
-		call.Generation = pipeline.UnknownGeneration
-	}
 	n.send(l.leader, func() { l.leader.receive(n, l, call) })
 	patience := commitTimeout
 	if n.w.weather.lossy {

@@ -59,7 +59,7 @@ type world struct {
 func Run(seed uint64, trace io.Writer) (Counts, error) {
 	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, counts: Counts{}, ran: map[fsm.RequestID]bool{}, workload: newWorkload()}
 	w.weather = w.pickWeather()
-	w.maxFormat = pick(w, fsm.Format1, fsm.Format2, fsm.Newest(), fsm.Newest())
+	w.maxFormat = pick(w, fsm.Format2, fsm.Newest(), fsm.Newest())
 	for i := range pick(w, 3, 3, 3, 5) {
 		w.nodes = append(w.nodes, newNode(w, fmt.Sprint("n", i+1)))
 	}

@@ -29,9 +29,8 @@ function show({ busiest = [], nearest = [], unknown }) {
 }
 
 async function load() {
-  const { leader, term, format } = overview;
+  const { leader, term } = overview;
   if (!leader) return { unknown: "Only a leader knows this." };
-  if (format < 2) return { unknown: "This needs data format 2, which begins once every member is upgraded." };
   return get("rankings").catch((error) => Promise.reject(Object.assign(error, { term })));
 }
 

@@ -44,13 +44,13 @@ func (noLeases) Inherited(fsm.State)               {}
 // A credulous witness accepts everyone.
 type credulous struct{}
 
-func (credulous) Standing() *peer.Standing { return &peer.Standing{Stage: peer.Running} }
+func (credulous) Standing() peer.Standing { return peer.Standing{Stage: peer.Running} }
 
-func (credulous) JudgeCaller(*peer.Standing) (context.Context, error) {
+func (credulous) JudgeCaller(peer.Standing) (context.Context, error) {
 	return context.Background(), nil
 }
 
-func (c credulous) ExpectAnswer() func(*peer.Standing) (context.Context, error) { return c.JudgeCaller }
+func (c credulous) ExpectAnswer() func(peer.Standing) (context.Context, error) { return c.JudgeCaller }
 
 func check(t *testing.T, err error) {
 	t.Helper()

@@ -40,7 +40,7 @@ const (
 	WitnessFile RecordName = "witness"
 )
 
-// A Record is a small file that holds one value. The first release leaves it alone.
+// A Record is a small file that holds one value.
 type Record[T any] struct {
 	dir  *Dir
 	path string

@@ -54,11 +54,11 @@ type Client struct {
 // NewClient returns a client that works until ctx ends.
 func NewClient(ctx context.Context, cfg ClientConfig) *Client { return &Client{cfg: cfg, ctx: ctx} }
 
-// Send sends a call, in a data format, to the leader of a Raft term or of a later
+// Send sends a call to the leader of a Raft term or of a later
 // one. The call's Finish is called once, possibly before Send returns.
-func (c *Client) Send(leader string, term uint64, call *Call, format fsm.Version) {
+func (c *Client) Send(leader string, term uint64, call *Call) {
 	l := c.linkTo(leader, term)
-	call.frame = encodeRequest(call.frame, &call.Call, format)
+	call.frame = encodeRequest(call.frame, &call.Call)
 	l.send(call)
 }
 
@@ -66,11 +66,9 @@ func (c *Client) Send(leader string, term uint64, call *Call, format fsm.Version
 // there is one. It commits nothing.
 func (c *Client) Ping(leader string, term uint64, deadline time.Time) error {
 	done := make(chan error, 1)
-	// A leader of the first release knows no pings, and runs the operation.
 	c.Send(leader, term, &Call{Deadline: deadline, Call: pipeline.Call{
-		ID: fsm.RequestID{Session: rand.Uint64(), Seq: pingSeq}, Ops: []fsm.Op{{Kind: fsm.OpSize}}, Results: make([]fsm.Result, 1),
-		Finish: func(err error) { done <- err },
-	}}, fsm.Format1)
+		ID: fsm.RequestID{Session: rand.Uint64(), Seq: pingSeq}, Finish: func(err error) { done <- err },
+	}})
 	return <-done
 }
 

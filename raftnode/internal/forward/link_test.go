@@ -78,7 +78,7 @@ func (p *pair) dial(_ context.Context, leader string, term uint64) (net.Conn, er
 }
 
 func (p *pair) do(leader string, term uint64) error {
-	p.Send(leader, term, &p.call, fsm.Newest())
+	p.Send(leader, term, &p.call)
 	return <-p.done
 }
 
@@ -144,7 +144,7 @@ func TestANewerLinkCutsOffTheOlder(t *testing.T) {
 		older, _ := p.dial(t.Context(), "leader", servedTerm)
 		go func() { _, _ = io.Copy(io.Discard, older) }()
 		err := p.do("leader", servedTerm)
-		_, _ = older.Write(encodeRequest(nil, &p.call.Call, fsm.Newest()))
+		_, _ = older.Write(encodeRequest(nil, &p.call.Call))
 		synctest.Wait()
 		if err != nil || served.Load() != 1 {
 			t.Fatalf("it ran %d times (error: %v)", served.Load(), err)
@@ -206,7 +206,7 @@ func TestALinkThatAnswersOthersWaitsOnlySoLongForOneCall(t *testing.T) {
 			return false
 		})
 		began := time.Now()
-		p.Send("leader", servedTerm, &p.call, fsm.Newest())
+		p.Send("leader", servedTerm, &p.call)
 		for len(p.done) == 0 {
 			_ = p.Ping("leader", servedTerm, time.Now().Add(time.Second))
 			time.Sleep(tick)

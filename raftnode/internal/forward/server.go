@@ -90,7 +90,6 @@ func (s *Server) read(ctx context.Context, l *inboundLink, term uint64) {
 		case service == nil:
 			call.Finish(pipeline.ErrNoLeader)
 		case call.ID.Seq == pingSeq:
-			clear(call.Results)
 			call.Finish(nil)
 		case service.Submit(&call.Call):
 			call.Finish(nil)

@@ -2,6 +2,7 @@ package forward
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -30,11 +31,11 @@ const (
 )
 
 // encodeRequest makes a frame in buf.
-func encodeRequest(buf []byte, call *pipeline.Call, format fsm.Version) []byte {
+func encodeRequest(buf []byte, call *pipeline.Call) []byte {
 	b := codec.AppendUint(codec.AppendUint(peer.BeginFrame(buf), call.ID.Session), call.ID.Seq)
 	b = codec.AppendText(codec.AppendBool(b, call.Retry), string(call.Token))
 	b = fsm.AppendOps(b, call.Ops)
-	if call.Retry && format >= fsm.Format2 {
+	if call.Retry {
 		b = codec.AppendInt(b, call.Generation)
 	}
 	return peer.EndFrame(b)
@@ -46,7 +47,7 @@ func decodeRequest(content []byte, call *pipeline.Call) error {
 	call.ID = fsm.RequestID{Session: r.Uint(), Seq: r.Uint()}
 	call.Retry, call.Token, call.Hold = r.Bool(), fsm.TokenHash(r.Bytes()), 0
 	call.Ops = fsm.ReadOps(r, call.Ops[:0])
-	call.Generation = pipeline.UnknownGeneration
+	call.Generation = math.MinInt64 // a retry that does not give its age counts as forgotten
 	if call.Retry && r.More() {
 		call.Generation = r.Int()
 	}

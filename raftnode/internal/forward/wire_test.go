@@ -2,6 +2,7 @@ package forward
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -24,7 +25,7 @@ func sampleCall() *pipeline.Call {
 func sampleBodies() [][]byte {
 	const sessionBytes = 1
 	call := sampleCall()
-	return [][]byte{content(encodeRequest(nil, call, fsm.Newest())), content(encodeReply(nil, call, nil))[sessionBytes:]}
+	return [][]byte{content(encodeRequest(nil, call)), content(encodeReply(nil, call, nil))[sessionBytes:]}
 }
 
 // decodeFromPeer must not panic, and a request that it accepts must survive being sent on.
@@ -34,9 +35,9 @@ func decodeFromPeer(t *testing.T, body []byte) {
 	if first.read(bytes.NewReader(peer.EndFrame(append(peer.BeginFrame(nil), body...)))) != nil {
 		return
 	}
-	sent := encodeRequest(nil, &first.Call, fsm.Newest())
+	sent := encodeRequest(nil, &first.Call)
 	err := second.read(bytes.NewReader(sent))
-	if err != nil || second.ID != first.ID || !bytes.Equal(encodeRequest(nil, &second.Call, fsm.Newest()), sent) {
+	if err != nil || second.ID != first.ID || !bytes.Equal(encodeRequest(nil, &second.Call), sent) {
 		t.Fatalf("%x does not survive encoding: %v", body, err)
 	}
 }
@@ -59,13 +60,15 @@ func FuzzPeerDecoders(f *testing.F) {
 	f.Fuzz(decodeFromPeer)
 }
 
-func TestARetryCarriesItsGenerationFromFormat2(t *testing.T) {
+func TestARetryCarriesItsGeneration(t *testing.T) {
 	sent := sampleCall()
 	sent.Retry, sent.Generation = true, 42
-	for format, want := range map[fsm.Version]int64{fsm.Format1: pipeline.UnknownGeneration, fsm.Format2: 42} {
+	frame := content(encodeRequest(nil, sent))
+	// The release of format 2 leaves the generation out until it has applied the activation of that format.
+	for size, want := range map[int]int64{len(frame): 42, len(frame) - 1: math.MinInt64} {
 		var got pipeline.Call
-		if err := decodeRequest(content(encodeRequest(nil, sent, format)), &got); err != nil || got.Generation != want {
-			t.Errorf("format %d: generation %d (error: %v)", format, got.Generation, err)
+		if err := decodeRequest(frame[:size], &got); err != nil || got.Generation != want {
+			t.Errorf("%d bytes: generation %d (error: %v)", size, got.Generation, err)
 		}
 	}
 }

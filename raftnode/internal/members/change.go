@@ -38,9 +38,6 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 		if err := checkSameKind(listed, node); err != nil {
 			return err
 		}
-		if node.Standby && mgr.cfg.Data.ActiveFormat() < standbyFormat {
-			return standbyWaitError{}
-		}
 		old, taken := members.Find(node.Name)
 		if taken && old.ID != node.ID {
 			p := mgr.roster.probe(ctx, mgr.cfg.Replica.PeerAddr(old.ID))

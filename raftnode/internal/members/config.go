@@ -66,7 +66,7 @@ type Replica interface {
 
 // A Witness speaks for this process, and remembers how far the other members have come.
 type Witness interface {
-	Standing() *peer.Standing
+	Standing() peer.Standing
 	Enter(peer.Stage)
 	// Disown takes this process out of Raft for good, and returns the refusal to end with.
 	Disown(cause string) error

@@ -25,7 +25,7 @@ func (mgr *Manager) HandleControl(ctx context.Context, h peer.Hello, request pee
 		report.YouAreRemoved = mgr.roster.Removed(h.From.ID)
 		return &report, nil
 	case peer.VerbJoin:
-		if err := peer.CheckReads(h.NewestFormat(), mgr.cfg.Data.ActiveFormat()); err != nil {
+		if err := peer.CheckReads(h.Reads, mgr.cfg.Data.ActiveFormat()); err != nil {
 			return nil, err
 		}
 	}

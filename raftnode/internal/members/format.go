@@ -32,10 +32,11 @@ func (r *Roster) HoldingBack(format fsm.Version) (names []string) {
 	return names
 }
 
-// CommonFormat is the newest format that every member announces, or the active one.
+// CommonFormat is the newest format that every member announces. It is never below
+// the active format, or the oldest that is served.
 func (r *Roster) CommonFormat() fsm.Version {
-	format, active := r.announcedFormat(), r.cfg.Data.ActiveFormat()
-	for format > active && len(r.HoldingBack(format)) > 0 {
+	format, lowest := r.announcedFormat(), max(r.cfg.Data.ActiveFormat(), fsm.OldestServed)
+	for format > lowest && len(r.HoldingBack(format)) > 0 {
 		format--
 	}
 	return format

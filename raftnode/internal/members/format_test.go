@@ -12,20 +12,20 @@ import (
 func TestAFormatIsCommonOnlyWhenEveryMemberAnnouncesIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fc, a, _, c := threeVoters(t)
-		fc.change(func() { fc.format = fsm.Format1 })
+		fc.change(func() { fc.format = fsm.Format1 }) // which is never served, so no member can hold it
 		check := func(common fsm.Version, ruledOut bool, holdingBack ...string) {
 			t.Helper()
 			if got := a.roster.CommonFormat(); got != common {
 				t.Errorf("the common format is %d, want %d", got, common)
 			}
-			if got := a.roster.RulesOut(fsm.Format2); got != ruledOut {
-				t.Errorf("format 2 is ruled out: %t, want %t", got, ruledOut)
+			if got := a.roster.RulesOut(fsm.Format3); got != ruledOut {
+				t.Errorf("format 3 is ruled out: %t, want %t", got, ruledOut)
 			}
-			if got := a.roster.HoldingBack(fsm.Format2); !slices.Equal(got, holdingBack) {
-				t.Errorf("format 2 is held back by %q, want %q", got, holdingBack)
+			if got := a.roster.HoldingBack(fsm.Format3); !slices.Equal(got, holdingBack) {
+				t.Errorf("format 3 is held back by %q, want %q", got, holdingBack)
 			}
 		}
-		check(fsm.Format1, false, "b (unreachable)", "c (unreachable)") // before any survey
+		check(fsm.Format2, false, "b (unreachable)", "c (unreachable)") // before any survey
 
 		a.reconcile()
 		fc.pass(time.Second)
@@ -33,37 +33,27 @@ func TestAFormatIsCommonOnlyWhenEveryMemberAnnouncesIt(t *testing.T) {
 
 		c.setDown(true) // it may come back with any release
 		fc.pass(time.Second)
-		check(fsm.Format1, false, "c (unreachable)")
+		check(fsm.Format2, false, "c (unreachable)")
 
 		c.setDown(false)
-		d := fc.add("d", func(cfg *Config) { cfg.MaxFormat = fsm.Format1 })
+		d := fc.add("d", func(cfg *Config) { cfg.MaxFormat = fsm.Format2 })
 		d.setLag(caughtUpEntries) // so it has no vote
 		d.reconcile()
 		fc.pass(time.Second)
-		check(fsm.Format1, true, "d")
+		check(fsm.Format2, true, "d")
 
 		succeeds(t, a.manager.Remove(t.Context(), "d"))
 		check(fsm.Newest(), false)
-
-		// A member that is held to a format between the active one and the newest lets the cluster go that far.
-		e := fc.add("e", func(cfg *Config) { cfg.MaxFormat = fsm.Format2 })
-		e.setLag(caughtUpEntries)
-		e.reconcile()
-		fc.pass(time.Second)
-		check(fsm.Format2, false)
-		if got := a.roster.HoldingBack(fsm.Format3); !slices.Equal(got, []string{"e"}) || !a.roster.RulesOut(fsm.Format3) {
-			t.Errorf("format 3 is held back by %q; it is ruled out: %t", got, a.roster.RulesOut(fsm.Format3))
-		}
 	})
 }
 
 func TestANodesOwnLimitHoldsAFormatBackButNeverLowersIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fc := newFakeCluster(t)
-		fc.format = fsm.Format1
-		a := fc.add("a", func(cfg *Config) { cfg.Join, cfg.MaxFormat = nil, fsm.Format1 })
+		fc.format = fsm.Format2
+		a := fc.add("a", func(cfg *Config) { cfg.Join, cfg.MaxFormat = nil, fsm.Format2 })
 		succeeds(t, a.manager.Init(t.Context()))
-		for active := fsm.Format1; active <= fsm.Newest(); active++ {
+		for active := fsm.Format2; active <= fsm.Newest(); active++ {
 			fc.change(func() { fc.format = active })
 			common, announced := a.roster.CommonFormat(), a.roster.report().Format
 			if common != active || announced != uint64(active) {

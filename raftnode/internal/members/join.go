@@ -76,11 +76,6 @@ func (mgr *Manager) join(ctx context.Context, found Survey) error {
 	if leader == "" {
 		return nil
 	}
-	if mgr.cfg.Self.Standby {
-		if err := checkLeaderKnowsStandbys(found, cluster); err != nil {
-			return err
-		}
-	}
 	limited, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
 	if err := mgr.cfg.Peers.Ask(limited, leader, peer.Request{Verb: peer.VerbJoin, Cluster: cluster}); err != nil {

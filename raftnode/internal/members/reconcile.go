@@ -69,8 +69,6 @@ func (mgr *Manager) explainWait(found Survey, cause error) {
 		log = log.With("cause", cause)
 	}
 	switch {
-	case isStandbyWait(cause):
-		log.Warn("waiting to join as a standby")
 	case mgr.leader() != "":
 		log.Warn("check this node's --join")
 	case !mgr.roster.AwaitsInit():

@@ -1,19 +1,11 @@
 package members
 
 import (
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
-
-// standbyFormat must be active before a standby is listed. A release that knows only
-// format 1 gives a vote to every member that catches up, and cannot lead from then on.
-const standbyFormat = fsm.Format2
 
 var errStandbyFounds = peer.Refuse("a standby founds no cluster; run incrd init on a node without --standby")
 
@@ -31,36 +23,6 @@ func checkSameKind(listed consensus.Server, node peer.Member) error {
 			"or run incrd remove and empty its data folder to make it a standby")
 	}
 }
-
-// checkLeaderKnowsStandbys keeps a standby from asking a leader that would take it for a voter.
-func checkLeaderKnowsStandbys(found Survey, cluster string) error {
-	var behind []string
-	for _, p := range found {
-		if p.err != nil || p.Cluster != cluster {
-			continue
-		}
-		if p.Active >= uint64(standbyFormat) {
-			return nil
-		} else if p.Format < uint64(standbyFormat) {
-			behind = append(behind, p.Name)
-		}
-	}
-	return standbyWaitError{behind}
-}
-
-// A standbyWaitError names members that hold standbyFormat back.
-type standbyWaitError struct{ behind []string }
-
-func (e standbyWaitError) Error() string {
-	text := fmt.Sprintf("a standby needs data format %d, which begins once every member is up and runs a release "+
-		"that reads it, without --max-format", standbyFormat)
-	if len(e.behind) > 0 {
-		text += "; upgrade " + strings.Join(e.behind, ", ")
-	}
-	return text
-}
-
-func isStandbyWait(err error) bool { return errors.As(err, new(standbyWaitError)) }
 
 // A trail turns a standby's lag in entries into one in time. It sets the standby a
 // mark, the commit index of some moment, and a new one whenever it has reached that.

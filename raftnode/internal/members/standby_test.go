@@ -6,7 +6,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -46,29 +45,6 @@ func TestAStandbyNeitherTakesOverNorMakesAQuorum(t *testing.T) {
 		b.setDown(true)
 		isRefused(t, a.manager.Transfer(t.Context(), ""), "no other voter is up")
 		fc.expect()
-	})
-}
-
-func TestAStandbyJoinsOnlyUnderItsFormat(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fc, a, _, _ := threeVoters(t)
-		fc.change(func() { fc.format = fsm.Format1 })
-		s := fc.add("s", asStandby)
-		failsWith(t, s.askToJoin(a), "needs data format 2")
-		fc.onEvent(func(event string) error {
-			if event == "s asks a:1 to join" {
-				t.Error("it asked a leader that may be of the first release")
-			}
-			return nil
-		})
-		s.reconcile()
-		fc.pass(time.Minute)
-		fc.expect()
-
-		fc.fail("")
-		fc.change(func() { fc.format = fsm.Format2 })
-		fc.pass(time.Second)
-		fc.expect("a adds s", "s binds")
 	})
 }
 

@@ -33,16 +33,12 @@ func (r *Roster) probe(ctx context.Context, addr string) ProbeResult {
 	if err != nil {
 		return ProbeResult{addr: addr, err: err}
 	}
-	p := ProbeResult{addr: addr}
-	var run peer.Run
-	if report.Standing != nil {
-		p.stage, run = report.Standing.Stage, report.Standing.Run
-		if report.ID != r.cfg.Self.ID && report.Cluster != "" && report.Cluster == r.cfg.Data.Cluster() {
-			p.witness = report.ID
-		}
+	p := ProbeResult{addr: addr, stage: report.Standing.Stage}
+	if report.ID != r.cfg.Self.ID && report.Cluster != "" && report.Cluster == r.cfg.Data.Cluster() {
+		p.witness = report.ID
 	}
 	switch {
-	case report.ID == r.cfg.Self.ID && run != r.cfg.Witness.Standing().Run:
+	case report.ID == r.cfg.Self.ID && report.Standing.Run != r.cfg.Witness.Standing().Run:
 		p.err = errTwin
 	case !report.Standing.Admitted():
 		p.err = peer.ErrNotRunning

@@ -13,6 +13,9 @@ import (
 	"github.com/incrd/incrd/fsm"
 )
 
+// errFormat1 keeps apart this release and one that reads only format 1, whose messages have no Standing.
+var errFormat1 = errors.New("one of the two nodes runs a release that reads only data format 1; stop all members, and upgrade them together")
+
 // Data is what a handshake must know of the node's data. Both may change while it runs.
 type Data interface {
 	// Cluster is the cluster's ID, or empty while the node is blank.
@@ -85,6 +88,9 @@ func (e *Endpoint) roundTrip(conn net.Conn, send func() error) (_ response, admi
 	if err != nil {
 		return response{}, nil, err
 	}
+	if resp.Standing.Stage == "" {
+		return response{}, nil, errFormat1
+	}
 	admitted, err = judge(resp.Standing)
 	if err != nil {
 		return response{}, nil, fmt.Errorf("the process there is refused, and is told: %w", err)
@@ -111,6 +117,8 @@ func explainHandshake(err error) error {
 func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 	cluster := e.Data.Cluster()
 	switch {
+	case h.Reads < uint64(fsm.OldestServed):
+		return errFormat1
 	case h.Purpose == ForControl:
 		return nil
 	case h.Cluster == "" || h.Cluster != cluster || h.To != e.Self.ID:
@@ -122,7 +130,7 @@ func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 	case e.Witness.Standing().Stage != Running:
 		return ErrNotRunning
 	}
-	return CheckReads(h.NewestFormat(), e.Data.ActiveFormat())
+	return CheckReads(h.Reads, e.Data.ActiveFormat())
 }
 
 // CheckReads refuses a node that reads no further than a format which the cluster has left.

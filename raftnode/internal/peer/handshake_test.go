@@ -2,6 +2,7 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"net"
 	"testing"
 	"time"
@@ -18,11 +19,11 @@ func (c clusterAt) ActiveFormat() fsm.Version { return fsm.Version(c) }
 // A credulous witness accepts everyone.
 type credulous struct{}
 
-func (credulous) Standing() *Standing { return &Standing{Stage: Running} }
+func (credulous) Standing() Standing { return Standing{Stage: Running} }
 
-func (credulous) JudgeCaller(*Standing) (context.Context, error) { return context.Background(), nil }
+func (credulous) JudgeCaller(Standing) (context.Context, error) { return context.Background(), nil }
 
-func (c credulous) ExpectAnswer() func(*Standing) (context.Context, error) { return c.JudgeCaller }
+func (c credulous) ExpectAnswer() func(Standing) (context.Context, error) { return c.JudgeCaller }
 
 func newEndpoint(id string) *Endpoint {
 	return &Endpoint{
@@ -56,10 +57,31 @@ func TestOnlyControlIsOpenToNodesThatAreNotMembers(t *testing.T) {
 		"one that has been barred": {Cluster: "c", To: "n", From: Member{ID: "gone"}},
 	} {
 		for _, purpose := range []Purpose{ForRaft, ForForwarding, ForControl} {
-			h.Purpose, h.Format = purpose, uint64(fsm.Format2)
+			h.Purpose, h.Format, h.Reads = purpose, uint64(fsm.Format2), uint64(fsm.Format2)
 			if err := newEndpoint("n").admit(h, isGone); (err == nil) != (purpose == ForControl) {
 				t.Errorf("%s, for %s: %v", name, purpose, err)
 			}
 		}
+	}
+}
+
+func TestTheReleaseOfFormat1IsRefusedAtEitherEnd(t *testing.T) {
+	for _, purpose := range []Purpose{ForRaft, ForForwarding, ForControl} {
+		if err := newEndpoint("n").admit(Hello{Purpose: purpose, Format: 1, Cluster: "c", To: "n"}, isGone); !errors.Is(err, errFormat1) {
+			t.Errorf("its hello for %s: %v", purpose, err)
+		}
+	}
+	dialler := newEndpoint("n")
+	dialler.Connect = func(context.Context, string) (net.Conn, error) {
+		near, far := net.Pipe()
+		go func() {
+			if _, err := readMessage[Hello](far); err == nil {
+				_ = writeMessage(far, response{}) // a failure shows at the other end
+			}
+		}()
+		return near, nil
+	}
+	if _, err := dialler.Dial(t.Context(), "old:1", Hello{Purpose: ForControl}); !errors.Is(err, errFormat1) {
+		t.Errorf("its welcome: %v", err)
 	}
 }

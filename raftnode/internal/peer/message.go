@@ -23,7 +23,7 @@ type Hello struct {
 	Purpose Purpose `json:"purpose"`
 	// Format is the format of the entries and requests that the dialler sends.
 	Format uint64 `json:"format"`
-	// Reads is the newest format that it reads. A release that knows only format 1 omits it.
+	// Reads is the newest format that it reads.
 	Reads   uint64 `json:"reads,omitempty"`
 	Cluster string `json:"cluster"`
 	From    Member `json:"from"`
@@ -31,11 +31,8 @@ type Hello struct {
 	To   string `json:"to,omitempty"`
 	Term uint64 `json:"term,omitempty"`
 	// Standing is the dialler's.
-	Standing *Standing `json:"standing,omitempty"`
+	Standing Standing `json:"standing,omitzero"`
 }
-
-// NewestFormat is the newest format that the dialler reads, whatever its release.
-func (h *Hello) NewestFormat() uint64 { return max(h.Reads, h.Format) }
 
 // A Verb says what a Request asks for.
 type Verb string
@@ -60,7 +57,7 @@ type Request struct {
 	Founders []Member `json:"founders,omitempty"`
 	Epoch    int64    `json:"epoch,omitempty"`
 	// Standing is the asker's. A ControlClient fills it in.
-	Standing *Standing `json:"standing,omitempty"`
+	Standing Standing `json:"standing,omitzero"`
 }
 
 // A response answers a Hello or a Request.
@@ -72,7 +69,7 @@ type response struct {
 	// Disowned means that Error is a witness's cause for refusing the asker.
 	Disowned bool `json:"disowned,omitempty"`
 	// Standing is that of the process that answers, unless it has an error.
-	Standing *Standing `json:"standing,omitempty"`
+	Standing Standing `json:"standing,omitzero"`
 }
 
 // A Role is what a node does in its cluster.
@@ -95,7 +92,7 @@ type Report struct {
 	Sentinel string `json:"sentinel,omitempty"`
 	Version  string `json:"version"`
 	// Format is the newest that the node lets the cluster activate, and Active the
-	// one that it has applied. A release that knows only format 1 omits the latter.
+	// one that it has applied.
 	Format uint64 `json:"format"`
 	Active uint64 `json:"active_format,omitempty"`
 	Role   Role   `json:"role"`
@@ -117,7 +114,7 @@ type Report struct {
 	Committed Position    `json:"committed,omitzero"`
 	Backups   BackupState `json:"backups,omitzero"`
 	// Standing is that of the response which brought the report.
-	Standing *Standing `json:"-"`
+	Standing Standing `json:"-"`
 	// YouAreRemoved is about the node that asked.
 	YouAreRemoved bool `json:"you_are_removed,omitempty"`
 }

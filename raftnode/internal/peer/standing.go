@@ -40,7 +40,7 @@ const (
 	Disowned Stage = "disowned"
 )
 
-// A Standing says which process sends a message. The first release sends none.
+// A Standing says which process sends a message.
 type Standing struct {
 	Member
 	Cluster string `json:"cluster,omitempty"`
@@ -53,19 +53,19 @@ type Standing struct {
 	Now   Position `json:"now"`
 }
 
-// Admitted reports whether a process, which may be of the first release, takes part in Raft.
-func (s *Standing) Admitted() bool { return s == nil || s.Stage == Running }
+// Admitted reports whether the process takes part in Raft.
+func (s Standing) Admitted() bool { return s.Stage == Running }
 
-// A Witness vouches for this process, and judges others by their standing, which may
-// be nil. A verdict is an error, or a context that ends when the process that was
+// A Witness vouches for this process, and judges others by their standing.
+// A verdict is an error, or a context that ends when the process that was
 // judged, or this one, must no longer take part in Raft.
 type Witness interface {
 	// Standing describes this process at this moment.
-	Standing() *Standing
+	Standing() Standing
 	// JudgeCaller judges the sender of a hello or a request. Its error gives the cause.
-	JudgeCaller(*Standing) (context.Context, error)
+	JudgeCaller(Standing) (context.Context, error)
 	// ExpectAnswer is called before a hello or request is sent. Its result judges who answers.
-	ExpectAnswer() func(*Standing) (context.Context, error)
+	ExpectAnswer() func(Standing) (context.Context, error)
 }
 
 // ErrNotRunning keeps a process out that the members have not let in.

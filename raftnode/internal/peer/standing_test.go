@@ -19,13 +19,13 @@ type scripted struct {
 	refuse   context.CancelFunc
 }
 
-func (w *scripted) Standing() *Standing { return &Standing{Stage: w.stage} }
+func (w *scripted) Standing() Standing { return Standing{Stage: w.stage} }
 
-func (w *scripted) JudgeCaller(*Standing) (context.Context, error) {
+func (w *scripted) JudgeCaller(Standing) (context.Context, error) {
 	return w.admitted, w.admitted.Err()
 }
 
-func (w *scripted) ExpectAnswer() func(*Standing) (context.Context, error) { return w.JudgeCaller }
+func (w *scripted) ExpectAnswer() func(Standing) (context.Context, error) { return w.JudgeCaller }
 
 // A pair is a dialler and a server, whose Raft connections stay open for as long as they can.
 type pair struct {

@@ -10,24 +10,24 @@ import (
 
 // JudgeCaller judges the sender of a hello or a request. That may have been long on
 // its way, so its present position proves nothing.
-func (w *Witness) JudgeCaller(s *peer.Standing) (context.Context, error) {
-	return w.judge(s, s != nil && (s.Stage == peer.Claiming || s.Stage == peer.Running), nil)
+func (w *Witness) JudgeCaller(s peer.Standing) (context.Context, error) {
+	return w.judge(s, s.Stage == peer.Claiming || s.Stage == peer.Running, nil)
 }
 
 // ExpectAnswer is called before a hello or request is sent, and its result judges who
 // answers. A run that is still Claiming is not accepted on its answer, since it must
 // come to the members in its own order.
-func (w *Witness) ExpectAnswer() func(*peer.Standing) (context.Context, error) {
+func (w *Witness) ExpectAnswer() func(peer.Standing) (context.Context, error) {
 	before, _ := w.notes()
-	return func(s *peer.Standing) (context.Context, error) {
-		return w.judge(s, s != nil && s.Stage == peer.Running, before)
+	return func(s peer.Standing) (context.Context, error) {
+		return w.judge(s, s.Stage == peer.Running, before)
 	}
 }
 
 // judge gives a verdict, once what it rests on is durable. before has the notes
 // from before the message was made, if they are known.
-func (w *Witness) judge(s *peer.Standing, accept bool, before Notes) (context.Context, error) {
-	if s == nil || s.ID == w.cfg.Self.ID {
+func (w *Witness) judge(s peer.Standing, accept bool, before Notes) (context.Context, error) {
+	if s.ID == w.cfg.Self.ID {
 		return w.trusted, nil
 	}
 	accept = accept && s.Cluster != "" && s.Cluster == w.cfg.Data.Cluster()
@@ -47,7 +47,7 @@ type verdict struct {
 	unlogged bool
 }
 
-func (w *Witness) decide(s *peer.Standing, accept bool, before Notes) verdict {
+func (w *Witness) decide(s peer.Standing, accept bool, before Notes) verdict {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	m := w.members[s.ID]
@@ -79,7 +79,7 @@ func (w *Witness) decide(s *peer.Standing, accept bool, before Notes) verdict {
 }
 
 // accept makes a run the noted one. The caller holds mu.
-func (w *Witness) accept(s *peer.Standing) *member {
+func (w *Witness) accept(s peer.Standing) *member {
 	m := w.newMember(Note{Run: s.Run})
 	if former := w.members[s.ID]; former != nil {
 		m.Reached = former.Reached
@@ -91,7 +91,7 @@ func (w *Witness) accept(s *peer.Standing) *member {
 }
 
 // objection says, to the process itself, why a witness with a name refuses it.
-func (n *Note) objection(s *peer.Standing, witness string) error {
+func (n *Note) objection(s peer.Standing, witness string) error {
 	switch {
 	case n.Forgot:
 		return fmt.Errorf("%s has seen this node lose entries while it ran", witness)

@@ -34,7 +34,7 @@ func (l Lineage) next() Lineage {
 
 // mayDescend reports whether a process is a later run than some other, and
 // nothing shows that it comes from another folder.
-func mayDescend(s *peer.Standing, from peer.Run) bool {
+func mayDescend(s peer.Standing, from peer.Run) bool {
 	if s.Run.Count <= from.Count {
 		return false
 	}

@@ -70,8 +70,8 @@ func Begin(cfg Config) (*Witness, error) {
 }
 
 // Standing describes this process at this moment.
-func (w *Witness) Standing() *peer.Standing {
-	s := &peer.Standing{Member: w.cfg.Self, Cluster: w.cfg.Data.Cluster(), Began: w.began, Now: w.cfg.Data.Position()}
+func (w *Witness) Standing() peer.Standing {
+	s := peer.Standing{Member: w.cfg.Self, Cluster: w.cfg.Data.Cluster(), Began: w.began, Now: w.cfg.Data.Position()}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s.Stage, s.Run, s.Earlier = w.stage, w.lineage.Run, w.lineage.Earlier

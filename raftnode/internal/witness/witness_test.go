@@ -215,7 +215,7 @@ func TestOnlyMembersAreNotedButAnyProcessIsJudged(t *testing.T) {
 	f.cluster, stranger.cluster = "", "other"
 	accepts(t, w, f.run(t))
 	accepts(t, w, stranger.run(t))
-	if _, err := w.JudgeCaller(nil); err != nil || home.notes.writes > 0 {
+	if _, err := w.JudgeCaller(peer.Standing{}); err != nil || home.notes.writes > 0 {
 		t.Fatalf("%v, after %d writes", err, home.notes.writes)
 	}
 	blank := f.copied()

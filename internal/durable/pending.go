@@ -1,0 +1,49 @@
+package durable
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// PartialSuffix ends the name of a PendingFile, which a process that is killed leaves behind.
+const PartialSuffix = ".partial"
+
+// A PendingFile is a private file that is called NAME.DIGITS.partial until it is whole.
+type PendingFile struct {
+	io.Writer // Paced
+	io.ReaderAt
+	file *os.File
+	path string
+}
+
+// NewPendingFile begins a file that is to be called path. The caller must close it.
+func NewPendingFile(path string) (*PendingFile, error) {
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*"+PartialSuffix)
+	if err != nil {
+		return nil, err
+	}
+	return &PendingFile{Writer: Paced(file, file.Sync), ReaderAt: file, file: file, path: path}, nil
+}
+
+// Publish syncs the file and gives it its name. It fails if the name has been taken.
+func (p *PendingFile) Publish() error {
+	if err := p.file.Sync(); err != nil {
+		return err
+	}
+	// A link would check this in the same step, but not every file system has links.
+	if _, err := os.Lstat(p.path); err == nil {
+		return fs.ErrExist
+	}
+	if err := os.Rename(p.file.Name(), p.path); err != nil {
+		return err
+	}
+	return Sync(filepath.Dir(p.path))
+}
+
+// Close discards the file, unless it was published.
+func (p *PendingFile) Close() error {
+	_ = os.Remove(p.file.Name()) // gone if it was published
+	return p.file.Close()
+}
