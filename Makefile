@@ -22,7 +22,7 @@ test:
 	go test $(RACE) -count=1 -timeout 20m ./...
 
 test-clients:
-	go test -tags clients -count=1 -timeout 10m ./e2e/clients/... ./internal/script
+	go test -tags clients -count=1 -timeout 10m ./e2e/clients/... ./resp/internal/lua
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -15,8 +15,8 @@ type addition struct {
 	worksOn func(t *testing.T, node *testcluster.Node)
 }
 
-var additions = map[fsm.Version]addition{
-	fsm.Format3: {"SEQ.RULE SET new:* TALLY yes", `ERR unknown rule option "TALLY"`, deletesOnlyTallies},
+var additions = map[dataformat.Version]addition{
+	dataformat.V3: {"SEQ.RULE SET new:* TALLY yes", `ERR unknown rule option "TALLY"`, deletesOnlyTallies},
 }
 
 // lacks is the addition of the format after the release's.

@@ -6,18 +6,18 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // tooNew is in each of an older release's refusals.
 func (r release) tooNew() string {
-	return fmt.Sprintf("format %d and this release reads up to %d; run a newer incrd", fsm.Newest(), r.announces)
+	return fmt.Sprintf("format %d and this release reads up to %d; run a newer incrd", dataformat.Newest(), r.announces)
 }
 
 func TestDowngradeRefusesANewerFolderAndBackup(t *testing.T) {
 	t.Parallel()
-	forEachReleaseFrom(t, fsm.Format1, downgradeRefusesANewerFolderAndBackup)
+	forEachReleaseFrom(t, dataformat.V1, downgradeRefusesANewerFolderAndBackup)
 }
 
 func downgradeRefusesANewerFolderAndBackup(t *testing.T, previous release) {
@@ -25,7 +25,7 @@ func downgradeRefusesANewerFolderAndBackup(t *testing.T, previous release) {
 	f := freshFixture(t, previous, withSnapshot, (*testcluster.Process).Stop)
 	node := f.copiedFor(t, currentRelease(t))
 	node.Password = ""
-	awaitFormat(fsm.Newest(), node.Start())
+	awaitFormat(dataformat.Newest(), node.Start())
 	backup := filepath.Join(t.TempDir(), "backup")
 	testcluster.MustCLI(t, "backup", backup, "--addr", node.Addr)
 	node.Kill()
@@ -53,7 +53,7 @@ func TestDowngradeCannotJoinANewerCluster(t *testing.T) {
 
 func downgradeCannotJoinANewerCluster(t *testing.T, previous release) {
 	c := testcluster.Start(t, 3, unhurried)
-	awaitFormat(fsm.Newest(), c.Nodes...)
+	awaitFormat(dataformat.Newest(), c.Nodes...)
 	before := awaitVoters(t, c.Nodes...)
 	absent := c.Follower()
 	absent.Stop()
@@ -98,7 +98,7 @@ func downgradeThatMissedTheActivationServesNothing(t *testing.T, previous releas
 		node.Options = brisk
 		node.Start()
 	}
-	awaitFormat(fsm.Newest(), c.Nodes...)
+	awaitFormat(dataformat.Newest(), c.Nodes...)
 	late.Stop()
 	// The others must not know the copy for one.
 	for _, node := range c.Others(late) {
@@ -117,7 +117,7 @@ func downgradeThatMissedTheActivationServesNothing(t *testing.T, previous releas
 
 	late.Stop()
 	late.Options = brisk
-	awaitFormat(fsm.Newest(), late.Start())
+	awaitFormat(dataformat.Newest(), late.Start())
 	awaitWeb(t, late, "GET /readyz", 200)
 	makeLeader(t, late)
 	expect(t, late.Client(), "INCR orders", "3")
@@ -145,7 +145,7 @@ func downgradeStopsAtNewerDataInAnUnstampedFolder(t *testing.T, previous release
 			f := freshFixture(t, previous, withoutSnapshot, (*testcluster.Process).Stop)
 			node, ahead := f.copiedFor(t, previous), f.writer
 			ahead.Options = testcluster.Options{}
-			awaitFormat(fsm.Newest(), ahead.Start())
+			awaitFormat(dataformat.Newest(), ahead.Start())
 			expect(t, ahead.Client(), previous.lacks(t).setRule, "OK")
 			if c.snapshot {
 				expect(t, ahead.Client(), "RAFT.SNAPSHOT", "OK")

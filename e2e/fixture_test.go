@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/serial"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -23,7 +23,7 @@ const (
 // A fixture is a lone node's folder and backup, with all that a format can store.
 // Everything is there twice: once in the snapshot, if any, and once in the log after it.
 type fixture struct {
-	format         fsm.Version
+	format         dataformat.Version
 	folder, backup string
 	// day is the date of its dated serials.
 	day          string
@@ -52,7 +52,7 @@ const (
 func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotting) {
 	t.Helper()
 	client := node.Client()
-	if f.format >= fsm.Format2 {
+	if f.format >= dataformat.V2 {
 		configure(t, client, "SEQ.RULE SET flushed REWIND allow", "SET flushed 1", "FLUSHALL", "SEQ.FLOOR 0")
 	}
 	for _, part := range fixtureParts {
@@ -69,7 +69,7 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 			{"SEQ.TOKEN ADD %-token %:*", "OK"},
 			{"SNOWFLAKE.CREATE %:flakes LAYOUT twitter WORKER " + strconv.Itoa(len(part)), "OK"},
 		}
-		if f.format >= fsm.Format2 {
+		if f.format >= dataformat.V2 {
 			steps = append(steps, [][2]string{
 				{"SEQ.RULE SET %:strict CREATE strict", "OK"},
 				{"SEQ.RULE SET %-*-infix START 5", "OK"},
@@ -90,7 +90,7 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 			expect(t, client, strings.ReplaceAll(step[0], "%", part), step[1])
 		}
 		f.isSerial(t, do(t, client, "SEQ.NEXT "+part+":dated"), 1)
-		if f.format >= fsm.Format2 {
+		if f.format >= dataformat.V2 {
 			f.writeFormat2(t, node, part)
 		}
 		expect(t, client, "SET "+part+":last-flake "+do(t, client, "SNOWFLAKE "+part+":flakes"), "OK")
@@ -105,7 +105,7 @@ func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotti
 func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 	t.Helper()
 	client := node.Client()
-	expect(t, client, "DBSIZE", map[fsm.Version]string{fsm.Format1: "16", fsm.Format2: "34"}[min(f.format, fsm.Format2)])
+	expect(t, client, "DBSIZE", map[dataformat.Version]string{dataformat.V1: "16", dataformat.V2: "34"}[min(f.format, dataformat.V2)])
 	for _, part := range fixtureParts {
 		expect(t, client, "INCR "+part+":plain", strconv.Itoa(42+skip))
 		expect(t, client, "INCR "+part+":odd", strconv.Itoa(103+skip))
@@ -127,7 +127,7 @@ func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 		if last := number(t, holder, "GET "+part+":last-flake") - int64(skip); flake <= last || flake>>12&1023 != int64(len(part)) {
 			t.Errorf("%s:flakes gave %d after %d", part, flake, last)
 		}
-		if f.format >= fsm.Format2 {
+		if f.format >= dataformat.V2 {
 			expect(t, clientWith(t, node.Addr, part+"-writer", nil), "PERSIST "+part+":plain", "0")
 			expect(t, client, "SEQ.TOKEN REVOKE "+part+"-gone", "0")
 			expect(t, client, "SEQ.TOKEN REVOKE "+part, "1")
@@ -215,7 +215,7 @@ func (f fixture) opensWhole(t *testing.T, r release) {
 	for name, source := range map[string]string{"restored from the folder": f.folder, "restored from the backup": f.backup} {
 		way(name, func(t *testing.T) {
 			node, restored := f.restoredFor(t, r, source).Start(), f
-			if r.announces >= fsm.Format3 {
+			if r.announces >= dataformat.V3 {
 				restored.skipsByRaising = true
 				raiseHeldKeys(t, node)
 			}

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
@@ -26,7 +26,7 @@ const (
 
 var fixtureFiscalYear = fiscalYear{start: "04-01", name: "2069-70"}
 
-func fixtureDir(format fsm.Version) string {
+func fixtureDir(format dataformat.Version) string {
 	return filepath.Join("testdata", fmt.Sprint("format", format))
 }
 
@@ -50,7 +50,7 @@ func storeFixture(t *testing.T) {
 	succeeds(t, os.CopyFS(dir, os.DirFS(draft)))
 }
 
-func storedFixture(t *testing.T, format fsm.Version) fixture {
+func storedFixture(t *testing.T, format dataformat.Version) fixture {
 	dir := fixtureDir(format)
 	if _, err := os.Stat(dir); err != nil {
 		t.Fatalf("format %d has no fixture; see testdata/README.md", format)
@@ -68,7 +68,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		storeFixture(t)
 	}
 	t.Parallel()
-	for format := fsm.Format1; format <= releasedFormat; format++ {
+	for format := dataformat.V1; format <= releasedFormat; format++ {
 		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
 			t.Parallel()
 			storedFixture(t, format).opensWhole(t, currentRelease(t))
@@ -88,9 +88,9 @@ func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 	node.Stop()
 	identity := filepath.Join(node.Dir, "identity")
 	line, _, _ := bytes.Cut(contentOf(t, identity), []byte("\n"))
-	line = bytes.Replace(line, fmt.Appendf(nil, `"format":%d`, fsm.Newest()), fmt.Appendf(nil, `"format":%d`, fsm.Newest()+1), 1)
+	line = bytes.Replace(line, fmt.Appendf(nil, `"format":%d`, dataformat.Newest()), fmt.Appendf(nil, `"format":%d`, dataformat.Newest()+1), 1)
 	succeeds(t, os.WriteFile(identity, fmt.Appendf(line, "\n%08x\n", codec.Sum(0, line)), 0o600))
-	newer := fmt.Sprintf("it has format %d and this release reads up to %d; run a newer incrd", fsm.Newest()+1, fsm.Newest())
+	newer := fmt.Sprintf("it has format %d and this release reads up to %d; run a newer incrd", dataformat.Newest()+1, dataformat.Newest())
 
 	before := folderDigest(t, node.Dir)
 	failsInOneLine(t, node.Args(), identity, newer)
@@ -99,6 +99,6 @@ func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {
 		t.Fatal("the folder was changed")
 	}
 	// A backup's first block starts with its format.
-	block := codec.Seal(0, append(binary.BigEndian.AppendUint32(nil, 1), byte(fsm.Newest()+1)))
+	block := codec.Seal(0, append(binary.BigEndian.AppendUint32(nil, 1), byte(dataformat.Newest()+1)))
 	failsInOneLine(t, restoreArgs(fileWith(t, "incrd snapshot\n"+string(block)), t.TempDir()), newer)
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -74,7 +74,7 @@ func TestImportRefusesATokenThatIsAnothersNameOrID(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{Password: "admin"})
 	configure(t, node.Client(), "SEQ.TOKEN ADD first a NAME s3cret")
 	tokens := do(t, node.Client(), "SEQ.TOKEN LIST")
-	for _, token := range []string{"s3cret", fsm.HashToken([]byte("first")).ID(), fsm.HashToken([]byte("second")).ID()} {
+	for _, token := range []string{"s3cret", op.HashToken([]byte("first")).ID(), op.HashToken([]byte("second")).ID()} {
 		source := writeExport(t, "key,value\na,1\ntoken,biz_type\nsecond,a\n"+token+",b\n")
 		refusedImport(t, node, []string{source}, `a token of "b" is another token's name or id`)
 		expect(t, node.Client(), "SEQ.TOKEN LIST", tokens)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -154,7 +154,7 @@ func TestImportRefusesBeforeItsFirstWrite(t *testing.T) {
 }
 
 func TestImportIntoTheReleaseOfFormat1IsRefused(t *testing.T) {
-	node := testcluster.Alone(t, releaseOf(t, fsm.Format1).with(testcluster.Options{}))
+	node := testcluster.Alone(t, releaseOf(t, dataformat.V1).with(testcluster.Options{}))
 	mentions(t, failedImport(t, node, writeExport(t, "key,value\na,5\n")), "data format 1; upgrade")
 	expect(t, node.Client(), "DBSIZE", "0")
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func importSample(name string) string {
-	return filepath.Join("..", "internal", "importer", "testdata", name)
+	return filepath.Join("..", "cmd", "incrd", "internal", "importer", "testdata", name)
 }
 
 func importArgs(node *testcluster.Node, args ...string) []string {

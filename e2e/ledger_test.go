@@ -10,7 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -52,7 +52,7 @@ func TestALedgerNamesItsTokensAndKeepsToTheirRights(t *testing.T) {
 		DEL inv => REFUSED refusing*ledger*`)
 	play(t, as("nameless"), `
 		INCR inv => 6
-		SEQ.LOOKUP inv 6 => map[by:`+fsm.HashToken([]byte("nameless")).ID()+` *`)
+		SEQ.LOOKUP inv 6 => map[by:`+op.HashToken([]byte("nameless")).ID()+` *`)
 }
 
 func TestALedgerIsExportedWholeAfterAFailoverAndARestore(t *testing.T) {

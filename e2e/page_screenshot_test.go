@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -24,7 +24,7 @@ func TestPageScreenshot(t *testing.T) {
 	}
 	b := openBrowser(t, "")
 	cluster := testcluster.Start(t, 3, testcluster.Options{Flags: []string{"--election-timeout", "1s", "--backup-to", t.TempDir()}})
-	awaitFormat(fsm.Newest(), cluster.Nodes...)
+	awaitFormat(dataformat.Newest(), cluster.Nodes...)
 	configure(t, cluster.Nodes[0].Client(),
 		"SET orders 48210557", "SEQ.RULE SET messages MAX 2147483647", "SET messages 1203994812", "SEQ.RULE SET invoices MODE gapless FORMAT INV-{n:10}",
 		"SET invoices 90417", "SEQ.RULE SET events MODE local", "SET events 9007199254740993", "SET users 771204",

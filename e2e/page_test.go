@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -117,7 +117,7 @@ func TestPageOpensDetailsOnDemand(t *testing.T) {
 	mentions(t, do(t, client, "SNOWFLAKE.LEASE fleet <b>pod-1 600000"), "worker:100")
 
 	b.visits(node)
-	b.sees("#facts", "Data format "+formatText(fsm.Newest()), "Last backup", "clock on time")
+	b.sees("#facts", "Data format "+formatText(dataformat.Newest()), "Last backup", "clock on time")
 	b.sees("#counters", "invoice:acme")
 	if n := b.requestsFor("counter") + b.requestsFor("rules") + b.requestsFor("workers"); n > 0 {
 		t.Errorf("the page made %d requests for details that are closed", n)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -28,7 +28,7 @@ func TestTopRanksThroughAnyNode(t *testing.T) {
 	cluster := testcluster.Start(t, 3, testcluster.Options{Password: "secret", Flags: calmElections})
 	follower := cluster.Follower()
 	client := follower.Client()
-	awaitFormat(fsm.Newest(), follower)
+	awaitFormat(dataformat.Newest(), follower)
 	expect(t, client, "SEQ.TOP BUSIEST", "[]")
 	for command, refusal := range map[string]string{
 		"SEQ.TOP": "wrong number", "SEQ.TOP SLOWEST": "use SEQ.TOP BUSIEST", "SEQ.TOP BUSIEST COUNT": "syntax error",

@@ -5,23 +5,23 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
 // releasedFormat is the newest format that testcluster.Released reads.
-const releasedFormat = fsm.Format2
+const releasedFormat = dataformat.V2
 
 // A release is a binary, as a node runs it.
 type release struct {
 	binary string
 	flags  []string
 	// announces is the newest format that it lets a cluster activate.
-	announces fsm.Version
+	announces dataformat.Version
 }
 
 // releaseOf is built from the repository's history. Without that, the test is skipped.
-func releaseOf(t *testing.T, format fsm.Version) release {
+func releaseOf(t *testing.T, format dataformat.Version) release {
 	t.Helper()
 	if format == releasedFormat {
 		return release{binary: testcluster.Released(t), announces: format}
@@ -31,11 +31,11 @@ func releaseOf(t *testing.T, format fsm.Version) release {
 
 // forEachOlderRelease runs a subtest for each older release that can share a cluster with the working tree's.
 func forEachOlderRelease(t *testing.T, test func(t *testing.T, older release)) {
-	forEachReleaseFrom(t, fsm.OldestServed, test)
+	forEachReleaseFrom(t, dataformat.OldestServed, test)
 }
 
-func forEachReleaseFrom(t *testing.T, oldest fsm.Version, test func(t *testing.T, older release)) {
-	for format := oldest; format <= releasedFormat && format < fsm.Newest(); format++ {
+func forEachReleaseFrom(t *testing.T, oldest dataformat.Version, test func(t *testing.T, older release)) {
+	for format := oldest; format <= releasedFormat && format < dataformat.Newest(); format++ {
 		t.Run("format "+formatText(format), func(t *testing.T) {
 			t.Parallel()
 			test(t, releaseOf(t, format))
@@ -46,11 +46,11 @@ func forEachReleaseFrom(t *testing.T, oldest fsm.Version, test func(t *testing.T
 // currentRelease is built from the working tree.
 func currentRelease(t *testing.T) release {
 	t.Helper()
-	return release{binary: testcluster.Incrd(t), announces: fsm.Newest()}
+	return release{binary: testcluster.Incrd(t), announces: dataformat.Newest()}
 }
 
 // heldRelease is the current one, kept to an older format.
-func heldRelease(t *testing.T, format fsm.Version) release {
+func heldRelease(t *testing.T, format dataformat.Version) release {
 	t.Helper()
 	return release{binary: testcluster.Incrd(t), flags: []string{"--max-format", formatText(format)}, announces: format}
 }
@@ -61,10 +61,10 @@ func (r release) with(opts testcluster.Options) testcluster.Options {
 	return opts
 }
 
-func formatText(format fsm.Version) string { return strconv.Itoa(int(format)) }
+func formatText(format dataformat.Version) string { return strconv.Itoa(int(format)) }
 
 // awaitFormat waits until each node, which must run the current release, has a format active.
-func awaitFormat(format fsm.Version, nodes ...*testcluster.Node) {
+func awaitFormat(format dataformat.Version, nodes ...*testcluster.Node) {
 	for _, node := range nodes {
 		node.AwaitInfo("raft_format", formatText(format))
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -27,7 +27,7 @@ func freshFixture(t *testing.T, r release, snapshot snapshotting, end func(*test
 
 func TestUpgradeOpensWhatTheReleaseWrote(t *testing.T) {
 	t.Parallel()
-	forEachReleaseFrom(t, fsm.Format1, upgradeOpensWhatTheReleaseWrote)
+	forEachReleaseFrom(t, dataformat.V1, upgradeOpensWhatTheReleaseWrote)
 }
 
 func upgradeOpensWhatTheReleaseWrote(t *testing.T, previous release) {

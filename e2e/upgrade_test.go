@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -81,7 +81,7 @@ func (r *rollout) isHeldBackBy(names string) {
 }
 
 // reports requires a node's status to have the active format, and what each member announces.
-func (r *rollout) reports(node *testcluster.Node, active fsm.Version) {
+func (r *rollout) reports(node *testcluster.Node, active dataformat.Version) {
 	r.t.Helper()
 	awaitFormat(active, node)
 	status := awaitVoters(r.t, append([]*testcluster.Node{node}, r.cluster.Others(node)...)...)
@@ -142,8 +142,8 @@ func upgradeOneNodeAtATimeUnderLoad(t *testing.T, previous release) {
 	r.lead(n3)
 	r.restart(n1, current)
 	for _, node := range r.cluster.Nodes {
-		r.reports(node, fsm.Newest())
-		mentions(t, testcluster.MustCLI(t, "status", "--addr", node.Addr), fmt.Sprintf("data format %d,", fsm.Newest()))
+		r.reports(node, dataformat.Newest())
+		mentions(t, testcluster.MustCLI(t, "status", "--addr", node.Addr), fmt.Sprintf("data format %d,", dataformat.Newest()))
 	}
 	expect(t, n1.Client(), previous.lacks(t).setRule, "OK")
 	for _, node := range r.cluster.Nodes {
@@ -155,7 +155,7 @@ func upgradeOneNodeAtATimeUnderLoad(t *testing.T, previous release) {
 
 func TestUpgradeFromFormat1NeedsAllMembersTogether(t *testing.T) {
 	t.Parallel()
-	c := testcluster.Start(t, 3, releaseOf(t, fsm.Format1).with(brisk))
+	c := testcluster.Start(t, 3, releaseOf(t, dataformat.V1).with(brisk))
 	awaitVoters(t, c.Nodes...)
 	early, leader := c.Follower(), c.Leader()
 	configure(t, leader.Client(), "SEQ.RULE SET invoice MODE gapless")
@@ -177,7 +177,7 @@ func TestUpgradeFromFormat1NeedsAllMembersTogether(t *testing.T) {
 		node.Options = currentRelease(t).with(brisk)
 		node.Start()
 	}
-	awaitFormat(fsm.Newest(), c.Nodes...)
+	awaitFormat(dataformat.Newest(), c.Nodes...)
 	expect(t, early.Client(), "INCR invoice", "3")
 	if next := number(t, early.Client(), "INCR orders"); next <= last {
 		t.Errorf("%d follows %d", next, last)

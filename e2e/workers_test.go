@@ -9,7 +9,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/incrd/incrd/client"
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/history"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/snowflake"
@@ -43,7 +44,7 @@ func continues(t *testing.T, later, earlier history.WorkerLease) {
 func TestWorkerLeasesThroughAFollowerAndFailovers(t *testing.T) {
 	t.Parallel()
 	cluster := testcluster.Start(t, 3, testcluster.Options{Password: "secret", Flags: brisk.Flags})
-	awaitFormat(fsm.Newest(), cluster.Nodes...)
+	awaitFormat(dataformat.Newest(), cluster.Nodes...)
 	follower := cluster.Follower()
 	admin := follower.Client()
 	expect(t, admin, "SNOWFLAKE.CREATE shop:a LAYOUT twitter POOL 0 1", "OK")
@@ -88,14 +89,14 @@ func TestWorkerLeasesThroughAFollowerAndFailovers(t *testing.T) {
 func TestWorkerLeasesResumeBeyondThoseThatABackupLacks(t *testing.T) {
 	t.Parallel()
 	old := testcluster.Alone(t, testcluster.Options{})
-	awaitFormat(fsm.Newest(), old)
+	awaitFormat(dataformat.Newest(), old)
 	admin, backup := old.Client(), filepath.Join(t.TempDir(), "incrd.backup")
 	expect(t, admin, "SNOWFLAKE.CREATE app LAYOUT twitter POOL 0 1", "OK")
 	var windows leasedWindows
 	windows.lease(t, admin, "app", "a", time.Minute)
 	testcluster.MustCLI(t, "backup", backup, "--addr", old.Addr)
-	windows.lease(t, admin, "app", "a", fsm.MaxWindow)
-	lost := windows.lease(t, admin, "app", "b", fsm.MaxWindow)
+	windows.lease(t, admin, "app", "a", op.MaxWindow)
+	lost := windows.lease(t, admin, "app", "b", op.MaxWindow)
 	old.Kill()
 
 	node := testcluster.NewNode(t, "restored", testcluster.Options{})
@@ -112,8 +113,8 @@ func TestWorkerLeasesResumeBeyondThoseThatABackupLacks(t *testing.T) {
 	if parts, _ := snowflake.Presets()["twitter"].Decode(id); parts.TimestampMs < lost.UntilMs {
 		t.Fatalf("ID REPEATED OR WENT BACK: %+v is not beyond %+v", parts, lost)
 	}
-	w := windows.lease(t, node.Client(), "app", "b", fsm.MaxWindow)
-	if horizonMs := time.Now().Add(fsm.MaxWindow).UnixMilli(); w.UntilMs > horizonMs {
+	w := windows.lease(t, node.Client(), "app", "b", op.MaxWindow)
+	if horizonMs := time.Now().Add(op.MaxWindow).UnixMilli(); w.UntilMs > horizonMs {
 		t.Fatalf("%+v ends beyond %d", w, horizonMs)
 	}
 }
@@ -121,7 +122,7 @@ func TestWorkerLeasesResumeBeyondThoseThatABackupLacks(t *testing.T) {
 func TestCreatingAGeneratorExplainsCommonMistakes(t *testing.T) {
 	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
-	awaitFormat(fsm.Newest(), node)
+	awaitFormat(dataformat.Newest(), node)
 	admin := node.Client()
 	for command, want := range map[string]string{
 		"CREATE g LAYOUT time:41,datacenter:5,worker:5,seq:12": "datacenter:5,worker:5 is worker:10",

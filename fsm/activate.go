@@ -1,25 +1,20 @@
 package fsm
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
+	"slices"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
-// A Seed is random, and a cluster's for life: every backup has it, and a restore keeps it.
-type Seed [32]byte
-
-// NewSeed is for whoever proposes an activation. The store itself draws no random number.
-func NewSeed() (seed Seed) {
-	rand.Read(seed[:])
-	return seed
-}
-
 // activate raises the store's format, and converts what the new one reads differently.
-func (t *txn) activate(format Version, seed Seed) {
-	if t.state.Format < Format3 && format >= Format3 {
+func (t *txn) activate(format dataformat.Version, seed op.Seed) {
+	if t.state.Format < dataformat.V3 && format >= dataformat.V3 {
 		t.rows.Put(seedRow, seed[:])
 		t.dropSurvey() // it has asked format 2's questions; its sender begins it anew
-		t.nameOptions()
+		t.makeRulesInherit()
 	}
 	t.state.Format = max(t.state.Format, format)
 	t.format = t.state.Format
@@ -31,4 +26,17 @@ func (t *txn) activate(format Version, seed Seed) {
 func (t *txn) defaultSecret() string {
 	secret := sha256.Sum256(append([]byte("the secret of codes "), t.rows.Get(seedRow)...))
 	return string(secret[:])
+}
+
+// makeRulesInherit converts the rules to format 3, the widest first.
+func (t *txn) makeRulesInherit() {
+	rules := t.catalog.Rules()
+	slices.SortStableFunc(rules, func(a, b *rule.Rule) int { return a.ParsedPattern().CompareRank(b.ParsedPattern()) })
+	for _, old := range rules {
+		heir := t.catalog.rules.Heir(old)
+		if (rule.Move{From: old, To: heir}).OutdatesRanges(dataformat.V3) {
+			t.state.Epoch++
+		}
+		t.saveRules([]*rule.Rule{heir})
+	}
 }

@@ -3,6 +3,8 @@ package fsm
 import (
 	"strings"
 	"testing"
+
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 func BenchmarkRule(b *testing.B) {
@@ -23,7 +25,7 @@ func BenchmarkRule(b *testing.B) {
 			}
 			defer func() { _ = store.Close() }()
 			for _, pattern := range tc.patterns {
-				store.setRules([]*Rule{{Pattern: pattern}})
+				store.setRules([]*rule.Rule{{Pattern: pattern}})
 			}
 			key := []byte(tc.key)
 			b.ReportAllocs()

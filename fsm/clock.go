@@ -1,14 +1,18 @@
 package fsm
 
-func (t *txn) clock(op *Op) Result {
-	return StoreTime{t.nowMs, max(t.nowMs-op.majorityMs(), 0)}.result()
+import (
+	"github.com/incrd/incrd/fsm/op"
+)
+
+func (t *txn) clock(o *op.Op) op.Result {
+	return op.StoreTime{UnixMs: t.nowMs, LeadMs: max(t.nowMs-o.MajorityMs(), 0)}.Result()
 }
 
 // resetClock takes the store's time back to the majority's. Each dated counter follows
 // at its next use. Generators and deadlines stay where they are: the one must keep
 // rising, and the other must not come early.
-func (t *txn) resetClock(op *Op) Result {
-	before := t.clock(op)
+func (t *txn) resetClock(o *op.Op) op.Result {
+	before := t.clock(o)
 	leadMs := before.StoreTime().LeadMs
 	t.nowMs -= leadMs
 	t.state.NowMs, t.state.LeadMs = t.nowMs, 0

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/incrd/incrd/internal/patterns"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
 // Format 1 has only these bounds on the flushes and rule changes of one entry.
@@ -13,42 +15,32 @@ const (
 	maxScannedRows = 2_000_000 // no scan begins after this many
 )
 
-// deferredText is part of format 2, whose release sends no Cause and tells a deferral by this text.
-const deferredText = "ERR the operation needs a survey of its keys; nothing has changed"
-
 var (
-	tooManyScans = refusal(OverLimit, "too many flushes and rule changes at once; send them one at a time")
-	tooManyKeys  = refusal(OverLimit, "this flush or rule change bears on too many keys to follow the others in its transaction; send it alone")
+	tooManyScans = op.Failure(rule.ErrTooManyScans)
+	tooManyKeys  = refusal(op.OverLimit, "this flush or rule change bears on too many keys to follow the others in its transaction; send it alone")
 )
-
-func blockEnd(ops []Op, start int) int {
-	if joined := slices.IndexFunc(ops[start+1:], func(op Op) bool { return !op.Has(Joined) }); joined >= 0 {
-		return start + 1 + joined
-	}
-	return len(ops)
-}
 
 // deferBlock rejects a block that has a flush or a rule change which cannot run
 // yet, and the rest of its request too, to keep their order.
-func (t *txn) deferBlock(block []Op, results []Result) bool {
+func (t *txn) deferBlock(block []op.Op, results []op.Result) bool {
 	cause := t.causeOfDeferral(block)
 	if cause < 0 {
 		return false
 	}
 	for i := range results {
-		results[i] = deferral(i == cause)
+		results[i] = op.Deferral(i == cause)
 	}
 	return true
 }
 
 // causeOfDeferral returns the place of the operation that a block must wait for, or -1.
-func (t *txn) causeOfDeferral(block []Op) int {
-	first := slices.IndexFunc(block, func(op Op) bool { return op.Kind.Wide() })
+func (t *txn) causeOfDeferral(block []op.Op) int {
+	first := slices.IndexFunc(block, func(o op.Op) bool { return o.Kind.Wide() })
 	if first < 0 || t.entryIsBusy() {
 		return first
 	}
 	s := t.work.survey
-	if own := slices.IndexFunc(block, func(op Op) bool { return s.isOf(&op) }); own >= 0 {
+	if own := slices.IndexFunc(block, func(o op.Op) bool { return s.isOf(&o) }); own >= 0 {
 		if s.finished && t.verdict(s) == tooManyKeys {
 			t.dropSurvey()
 		} else if s.finished {
@@ -63,7 +55,7 @@ func (t *txn) causeOfDeferral(block []Op) int {
 	}
 	// A trial must not use up what the block itself may look at.
 	trial := *t
-	for i := first; i < len(block) && trial.scannedRows < t.scannedRows+t.limits.entryRows; i++ {
+	for i := first; i < len(block) && trial.scannedRows < t.scannedRows+t.limits.EntryRows; i++ {
 		if block[i].Kind.Wide() {
 			if in, ok := trial.inspectionOf(&block[i]); ok && trial.tooLarge(in) {
 				t.scannedRows = trial.scannedRows
@@ -75,45 +67,45 @@ func (t *txn) causeOfDeferral(block []Op) int {
 }
 
 // entryIsBusy reports whether the entry has done enough for flushes and rule changes.
-func (t *txn) entryIsBusy() bool { return t.scannedRows >= t.limits.pieceRows || t.scans >= maxScans/2 }
+func (t *txn) entryIsBusy() bool { return t.scannedRows >= t.limits.PieceRows || t.scans >= maxScans/2 }
 
 // overlapsWork reports whether an operation would disturb the survey or the refit.
-func (t *txn) overlapsWork(op *Op) bool {
+func (t *txn) overlapsWork(o *op.Op) bool {
 	s := t.work.survey
-	return s != nil && mayShareKeys(op, s.within) || t.overlapsRefit(op)
+	return s != nil && mayShareKeys(o, s.within) || t.overlapsRefit(o)
 }
 
-func (t *txn) overlapsRefit(op *Op) bool {
-	return t.work.refit != nil && mayShareKeys(op, t.work.refit.within)
+func (t *txn) overlapsRefit(o *op.Op) bool {
+	return t.work.refit != nil && mayShareKeys(o, t.work.refit.within)
 }
 
 // mayShareKeys takes an operation's pattern in its widest sense. A flush has the empty one.
-func mayShareKeys(op *Op, within patterns.Pattern) bool {
-	prefix, _, wild := strings.Cut(string(op.Key), "*")
-	return op.Kind == OpFlush || strings.HasPrefix(prefix, within.Prefix) || wild && strings.HasPrefix(within.Prefix, prefix)
+func mayShareKeys(o *op.Op, within patterns.Pattern) bool {
+	prefix, _, wild := strings.Cut(string(o.Key), "*")
+	return o.Kind == op.KindFlush || strings.HasPrefix(prefix, within.Prefix) || wild && strings.HasPrefix(within.Prefix, prefix)
 }
 
 func (t *txn) tooLarge(in inspection) bool {
-	rows := t.countCounters(in.within.Prefix, t.limits.pieceRows+1)
+	rows := t.countCounters(in.within.Prefix, t.limits.PieceRows+1)
 	t.scannedRows += rows
-	return rows > t.limits.pieceRows
+	return rows > t.limits.PieceRows
 }
 
 // admitScan says whether this entry may still visit all counters with a prefix.
-func (t *txn) admitScan(prefix string) Result {
+func (t *txn) admitScan(prefix string) op.Result {
 	t.scans++
 	if t.scans > maxScans || t.scannedRows >= maxScannedRows {
 		return tooManyScans
 	}
-	if t.format >= Format2 {
-		left := t.limits.entryRows - t.admittedRows
+	if t.format >= surveys {
+		left := t.limits.EntryRows - t.admittedRows
 		rows := t.countCounters(prefix, left+1)
 		t.admittedRows += rows
 		if rows > left {
 			return tooManyKeys
 		}
 	}
-	return Result{Code: OK}
+	return success
 }
 
 func (t *txn) countCounters(prefix string, limit int) (n int) {

@@ -4,40 +4,42 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+
+	"github.com/incrd/incrd/fsm/op"
 )
 
-func (h *harness) try(ops ...Op) *Effects {
+func (h *harness) try(ops ...op.Op) *op.Effects {
 	trial := h.Try(h.now.UnixMilli())
 	defer trial.Release()
-	effects := new(Effects)
+	effects := new(op.Effects)
 	effects.Add(ops, trial.Run(ops, nil))
 	return effects
 }
 
 func TestATrialChangesNothingAndItsEffectsGiveItsReply(t *testing.T) {
 	h := newHarness(t)
-	h.rule("k", "TALLY", "yes")
+	h.setRule("k", "TALLY", "yes")
 	h.want(incr("k"), 1)
 	h.Flush()
 	before := h.snapshot()
-	effects := h.try(incr("k"), op(OpDel, "k", 0), op(OpIncr, "k", 7), SnowflakeOp([]byte(DefaultGenerator), 3))
-	if g, _ := h.Generator([]byte(DefaultGenerator)); g.Issued || !bytes.Equal(h.snapshot(), before) {
+	effects := h.try(incr("k"), keyOp(op.KindDel, "k", 0), keyOp(op.KindIncr, "k", 7), op.Snowflake([]byte(op.DefaultGenerator), 3))
+	if g, _ := h.Generator([]byte(op.DefaultGenerator)); g.Issued || !bytes.Equal(h.snapshot(), before) {
 		t.Fatal("the trial has changed the store")
 	}
-	if res := h.run(effects.Op("reply")); res.ScriptReply() != (ScriptReply{Reply: "reply", Counters: 8, Snowflakes: 3}) {
+	if res := h.run(effects.Op("reply")); res.ScriptReply() != (op.ScriptReply{Reply: "reply", Counters: 8, Snowflakes: 3}) {
 		t.Fatalf("got %+v", res)
 	}
-	h.want(op(OpGet, "k", 0), 7)
+	h.want(keyOp(op.KindGet, "k", 0), 7)
 }
 
 func TestATrialKeepsNoKeyOfItsCaller(t *testing.T) {
 	h := newHarness(t)
 	trial := h.Try(h.now.UnixMilli())
 	defer trial.Release()
-	ops := []Op{incr("a")}
+	ops := []op.Op{incr("a")}
 	trial.Run(ops, nil)
 	copy(ops[0].Key, "b")
-	if res := trial.Run(ops, nil)[0]; res.Code != OK || res.N != 1 {
+	if res := trial.Run(ops, nil)[0]; res.Code != op.OK || res.Value() != 1 {
 		t.Fatalf("a new key gave %+v", res)
 	}
 }
@@ -45,16 +47,16 @@ func TestATrialKeepsNoKeyOfItsCaller(t *testing.T) {
 func TestAReplyThatWasNotForeseenIsWithheld(t *testing.T) {
 	h := newHarness(t)
 	effects := h.try(incr("k"))
-	if res := h.run(incr("k"), effects.Op("1")); res.Code != Failed || !strings.HasPrefix(res.Text, "UNKNOWN") {
+	if res := h.run(incr("k"), effects.Op("1")); res.Code != op.Failed || !strings.HasPrefix(res.Text, "UNKNOWN") {
 		t.Fatalf("ID 1 was given again: %+v", res)
 	}
 }
 
 func TestEffectsHoldOnlyOperationsOnOneKey(t *testing.T) {
-	for _, inner := range []Op{{Kind: OpFlush}, new(Effects).Op(""), LeaseOp(nil, 1, 0)} {
-		var effects Effects
-		effects.Add([]Op{inner}, make([]Result, 1))
-		if _, err := new(effects.Op("")).Needs(); err == nil {
+	for _, inner := range []op.Op{{Kind: op.KindFlush}, new(op.Effects).Op(""), op.Lease(nil, 1, 0)} {
+		var effects op.Effects
+		effects.Add([]op.Op{inner}, make([]op.Result, 1))
+		if _, err := Needs(new(effects.Op(""))); err == nil {
 			t.Errorf("operation %d may enter the log", inner.Kind)
 		}
 	}

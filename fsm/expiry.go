@@ -1,5 +1,7 @@
 package fsm
 
+import "github.com/incrd/incrd/internal/codec"
+
 // Deadlines sums up the deadlines of counters.
 type Deadlines struct {
 	Count int64
@@ -14,7 +16,7 @@ func (d Deadlines) MeanMs() int64 { return d.unixSeconds / max(d.Count, 1) * 100
 
 // move notes a counter's new deadline. 0 is none.
 func (d *Deadlines) move(fromMs, toMs int64) {
-	d.Count += flag(toMs != 0) - flag(fromMs != 0)
+	d.Count += codec.Bit(toMs != 0) - codec.Bit(fromMs != 0)
 	d.unixSeconds += min(toMs/1000, latestCountedSeconds) - min(fromMs/1000, latestCountedSeconds)
 }
 
@@ -62,8 +64,8 @@ func (t *txn) dueRows(limit int) (due []string) {
 // expireSome removes some of what is due, and reports whether there may be more: counters, once
 // rows, the old entries of a key's ledger, and the ledgers of keys that have been dropped.
 func (t *txn) expireSome() bool {
-	due := t.dueRows(t.limits.sweepRows)
-	ledgerRows := t.limits.sweepRows
+	due := t.dueRows(t.limits.SweepRows)
+	ledgerRows := t.limits.SweepRows
 	for _, key := range due {
 		switch _, row := splitNumberedKey(key); row[:1] {
 		case counterTable:
@@ -79,5 +81,5 @@ func (t *txn) expireSome() bool {
 			t.forgetOnce(row)
 		}
 	}
-	return len(due) == t.limits.sweepRows || ledgerRows <= 0
+	return len(due) == t.limits.SweepRows || ledgerRows <= 0
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -23,29 +24,29 @@ func (t *txn) savePurge(p purge) {
 	t.rows.Put(purgeRow, codec.AppendInt(codec.AppendInt(nil, p.flushedVersion), p.purgedVersion))
 }
 
-func (c *counter) checkFlushable() Result {
+func (c *counter) checkFlushable() op.Result {
 	res := c.checkMayEnd()
-	if res.Code == OK && !c.rule.mayRewind() {
-		res = refusal(WouldRewind, fmt.Sprintf("refusing to flush, which would rewind %s, since IDs could repeat; "+
-			"to allow it: SEQ.RULE SET %s REWIND allow", Quote(c.key), Quote([]byte(c.rule.Pattern))))
+	if res.Code == op.OK && !c.rule.MayRewind() {
+		res = refusal(op.WouldRewind, fmt.Sprintf("refusing to flush, which would rewind %s, since IDs could repeat; "+
+			"to allow it: SEQ.RULE SET %s REWIND allow", op.Quote(c.key), op.Quote([]byte(c.rule.Pattern))))
 	}
 	return res
 }
 
 // flush deletes every counter, or none if any one may not be rewound.
-func (t *txn) flush(op *Op) Result {
-	if t.overlapsRefit(op) {
+func (t *txn) flush(o *op.Op) op.Result {
+	if t.overlapsRefit(o) {
 		return tooManyKeys
 	}
-	if s := t.takeSurvey(op); s != nil {
+	if s := t.takeSurvey(o); s != nil {
 		res := t.verdict(s)
-		if res.Code == OK {
+		if res.Code == op.OK {
 			t.flushLazily()
 		}
 		return res
 	}
 	res := t.admitScan("")
-	if res.Code != OK {
+	if res.Code != op.OK {
 		return res
 	}
 	var keys [][]byte
@@ -56,9 +57,9 @@ func (t *txn) flush(op *Op) Result {
 		if c.exists {
 			keys = append(keys, c.key)
 		}
-		return res.Code == OK
+		return res.Code == op.OK
 	})
-	if res.Code == OK {
+	if res.Code == op.OK {
 		for _, key := range keys {
 			c := t.peek(key)
 			t.remove(&c)
@@ -89,9 +90,9 @@ func (t *txn) purgeSome() bool {
 			return false
 		}
 		keys, p.purgedVersion = append(keys, bytes.Clone(counterRow[len(counterTable):])), version
-		return len(keys) < t.limits.sweepRows
+		return len(keys) < t.limits.SweepRows
 	})
-	if len(keys) < t.limits.sweepRows {
+	if len(keys) < t.limits.SweepRows {
 		p.purgedVersion = p.flushedVersion
 	}
 	for _, key := range keys {

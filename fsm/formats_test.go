@@ -5,11 +5,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 func TestAFiscalYearRestartsOnItsFirstDay(t *testing.T) {
 	h := newHarness(t)
-	h.rule("inv:*", "FORMAT", "{key}/{fy}-{fyend:2}/{mm}/{n:3}", "RESET", "yearly", "YEARSTART", "04-01", "ZONE", "Asia/Kolkata")
+	h.setRule("inv:*", "FORMAT", "{key}/{fy}-{fyend:2}/{mm}/{n:3}", "RESET", "yearly", "YEARSTART", "04-01", "ZONE", "Asia/Kolkata")
 	h.serials("inv:acme", "acme/2025-26/03/001", "acme/2025-26/03/002")
 	h.now = time.Date(2026, 3, 31, 18, 30, 0, 0, time.UTC)
 	h.serials("inv:acme", "acme/2026-27/04/001")
@@ -19,7 +23,7 @@ func TestAFiscalYearRestartsOnItsFirstDay(t *testing.T) {
 	h.refused(h.ruleOp("x", "FORMAT", "{yyyy}-{n}", "RESET", "yearly", "YEARSTART", "04-01"), "no {fy}")
 	h.refused(h.ruleOp("x", "FORMAT", "{n}", "RESET", "daily"), "would repeat")
 	h.refused(h.ruleOp("x", "FORMAT", "{mm}{n}"), "would repeat")
-	h.rule("x", "FORMAT", "{mm}-{n}", "RESET", "never")
+	h.setRule("x", "FORMAT", "{mm}-{n}", "RESET", "never")
 	h.serials("x", "01-1")
 	h.now = h.now.Add(year)
 	h.serials("x", "01-2")
@@ -27,16 +31,16 @@ func TestAFiscalYearRestartsOnItsFirstDay(t *testing.T) {
 
 func TestATenantWithARuleOfItsOwnKeepsItsName(t *testing.T) {
 	h := newHarness(t)
-	h.want(RuleSetOp([]byte("org:*:inv"), new(patchOf(t, "FORMAT", "{key}-{n}"))), 0)
+	h.want(new(patchOf(t, "FORMAT", "{key}-{n}")).Op([]byte("org:*:inv")), 0)
 	h.serials("org:7:inv", "7-1")
-	h.rule("org:7:inv", "MAX", "99")
+	h.setRule("org:7:inv", "MAX", "99")
 	h.reopen()
 	h.serials("org:7:inv", "7-2")
-	h.rule("own", "FORMAT", "{key}-{n}")
+	h.setRule("own", "FORMAT", "{key}-{n}")
 	h.serials("own", "own-1")
 }
 
-func patchOf(t *testing.T, name, value string) (patch RulePatch) {
+func patchOf(t *testing.T, name, value string) (patch rule.Patch) {
 	if err := patch.Set(name, value); err != nil {
 		t.Fatal(err)
 	}
@@ -67,14 +71,14 @@ func TestAFormatChangesOnALiveKeyOnlyWhereNoIDCanRepeat(t *testing.T) {
 	} {
 		t.Run(c.from+" to "+c.change, func(t *testing.T) {
 			h := newHarness(t)
-			h.rule("k*", strings.Fields(c.from)...)
-			h.run(op(OpNext, "k", 0))
+			h.setRule("k*", strings.Fields(c.from)...)
+			h.run(keyOp(op.KindNext, "k", 0))
 			if c.next == "" {
-				h.run(op(OpRaise, "k", 5))
+				h.run(keyOp(op.KindRaise, "k", 5))
 				h.refused(h.ruleOp("k*", strings.Fields(c.change)...), "use a new key")
 				return
 			}
-			h.rule("k*", strings.Fields(c.change)...)
+			h.setRule("k*", strings.Fields(c.change)...)
 			h.serials("k", c.next)
 		})
 	}
@@ -82,38 +86,38 @@ func TestAFormatChangesOnALiveKeyOnlyWhereNoIDCanRepeat(t *testing.T) {
 
 func TestACodeKeepsItsSecretAndEndsAfterItsLast(t *testing.T) {
 	h := newHarness(t)
-	h.rule("a", "FORMAT", "{code:12}")
-	secret := h.Rule([]byte("a")).secret
-	h.run(op(OpNext, "a", 0))
-	h.rule("a", "FORMAT", "T-{code:12}")
-	h.refused(op(OpRuleDel, "a", 0), "could repeat")
-	h.rule("b", "FORMAT", "{code:6}")
+	h.setRule("a", "FORMAT", "{code:12}")
+	secret := h.Rule([]byte("a")).Spec().Secret
+	h.run(keyOp(op.KindNext, "a", 0))
+	h.setRule("a", "FORMAT", "T-{code:12}")
+	h.refused(keyOp(op.KindRuleDel, "a", 0), "could repeat")
+	h.setRule("b", "FORMAT", "{code:6}")
 	a := h.Rule([]byte("a"))
-	if len(secret) != randomSecretBytes || a.secret != secret || strings.Contains(fmt.Sprint(a.Settings()), "secret") {
-		t.Errorf("the secrets are %x, then %x; listed: %v", secret, a.secret, a.Settings())
+	if len(secret) != 32 || a.Spec().Secret != secret || strings.Contains(fmt.Sprint(a.Settings()), "secret") {
+		t.Errorf("the secrets are %x, then %x; listed: %v", secret, a.Spec().Secret, a.Settings())
 	}
-	h.run(op(OpRaise, "b", 999_998))
-	h.want(op(OpNext, "b", 0), 999_999)
-	h.refused(op(OpNext, "b", 0), "the last number of its {code}")
-	h.run(h.ruleOp("c", "FORMAT", "{code:6}"), op(OpSet, "c", -5))
-	h.refused(op(OpNext, "c", 0), "below 0")
+	h.run(keyOp(op.KindRaise, "b", 999_998))
+	h.want(keyOp(op.KindNext, "b", 0), 999_999)
+	h.refused(keyOp(op.KindNext, "b", 0), "the last number of its {code}")
+	h.run(h.ruleOp("c", "FORMAT", "{code:6}"), keyOp(op.KindSet, "c", -5))
+	h.refused(keyOp(op.KindNext, "c", 0), "below 0")
 	h.refused(h.ruleOp("d", "FORMAT", "{code:5}"), "a million")
 }
 
 func TestTheNewFieldsNeedFormat2(t *testing.T) {
-	for format, want := range map[string]Version{"{yy}{n:3}": Format1, "{key}-{n}": Format2, "{fy}{n}": Format2, "{n}{check}": Format2, "{code:6}": Format2} {
-		if got, err := new(RuleSetOp([]byte("k"), new(patchOf(t, "FORMAT", format)))).Needs(); got != want || err != nil {
-			t.Errorf("%s needs format %d, %v", format, got, err)
+	for format, want := range map[string]dataformat.Version{"{yy}{n:3}": dataformat.V1, "{key}-{n}": dataformat.V2, "{fy}{n}": dataformat.V2, "{n}{check}": dataformat.V2, "{code:6}": dataformat.V2} {
+		if got := new(patchOf(t, "FORMAT", format)).Needs(); got != want {
+			t.Errorf("%s needs format %d", format, got)
 		}
 	}
 }
 
 func TestAKeyThatHasBeenBelowZeroKeepsItsFormat(t *testing.T) {
 	h := newHarness(t)
-	h.rule("old", "FORMAT", "A{n}", "START", "-1")
+	h.setRule("old", "FORMAT", "A{n}", "START", "-1")
 	h.serials("old", "A-1", "A0")
-	h.commit(1, activation(Newest()))
-	h.run(h.ruleOp("new", "FORMAT", "A{n}"), op(OpSet, "new", -2))
+	h.commit(1, activation(dataformat.Newest()))
+	h.run(h.ruleOp("new", "FORMAT", "A{n}"), keyOp(op.KindSet, "new", -2))
 	h.serials("new", "A-1", "A0")
 	h.refused(h.ruleOp("old", "FORMAT", "A-{n}"), "fixed")
 	h.refused(h.ruleOp("new", "FORMAT", "A-{n}"), "fixed")

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/patterns"
 )
 
 // A restore cannot know how far the lost cluster took a key. Most keys jump past any number that
@@ -38,10 +39,10 @@ func readRestoreState(in *codec.Reader) restoreState {
 func (r *restoreState) hold(texts []string) error {
 	for _, text := range texts {
 		if patterns.Stars(text) > 1 {
-			return fmt.Errorf("cannot hold %s, which has more than one *; use one, which may stand for several parts of a key", Quote([]byte(text)))
+			return fmt.Errorf("cannot hold %s, which has more than one *; use one, which may stand for several parts of a key", op.Quote([]byte(text)))
 		}
 	}
-	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(DecodeStrings(r.heldPatterns), texts))))
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(op.DecodeStrings(r.heldPatterns), texts))))
 	if len(all) > 0 {
 		r.heldPatterns = string(codec.AppendStrings(nil, all))
 	}
@@ -56,13 +57,13 @@ func (r *restoreState) holds(c *counter) bool {
 	if c.rule.Gapless() {
 		return true
 	}
-	return r.heldPatterns != "" && !c.rule.tally &&
-		slices.ContainsFunc(DecodeStrings(r.heldPatterns), func(text string) bool { return patterns.Parse(text).Matches(c.name()) })
+	return r.heldPatterns != "" && !c.rule.Tally() &&
+		slices.ContainsFunc(op.DecodeStrings(r.heldPatterns), func(text string) bool { return patterns.Parse(text).Matches(c.name()) })
 }
 
 // held reports whether a counter waits for a raise.
 func (t *txn) held(c *counter) bool {
-	return c.held && !c.rule.tally || !c.exists && t.state.restore.open && t.state.restore.holds(c)
+	return c.held && !c.rule.Tally() || !c.exists && t.state.restore.open && t.state.restore.holds(c)
 }
 
 // mayNotIssue is held, and in an entry that may never have been committed, also true of a counter that
@@ -72,11 +73,11 @@ func (t *txn) mayNotIssue(c *counter) bool {
 	return t.held(c) || uncertain && t.state.restore.holds(c)
 }
 
-func (c *counter) refuseHeld() Result {
+func (c *counter) refuseHeld() op.Result {
 	if !c.exists {
-		return refusal(Held, fmt.Sprintf("%[1]s is held since a restore, whose copy may lack it; give its last ID, or 0 if it is new: "+
-			"SEQ.RAISE %[1]s <its last ID>; once all keys of the lost cluster have been raised or used, SEQ.FLOOR 0 lets new ones start", Quote(c.key)))
+		return refusal(op.Held, fmt.Sprintf("%[1]s is held since a restore, whose copy may lack it; give its last ID, or 0 if it is new: "+
+			"SEQ.RAISE %[1]s <its last ID>; once all keys of the lost cluster have been raised or used, SEQ.FLOOR 0 lets new ones start", op.Quote(c.key)))
 	}
-	return refusal(Held, fmt.Sprintf("%[1]s is held since a restore, whose copy may lack its latest IDs; "+
-		"to go on: SEQ.RAISE %[1]s <its last ID, at least %[2]d>", Quote(c.key), c.value))
+	return refusal(op.Held, fmt.Sprintf("%[1]s is held since a restore, whose copy may lack its latest IDs; "+
+		"to go on: SEQ.RAISE %[1]s <its last ID, at least %[2]d>", op.Quote(c.key), c.value))
 }

@@ -5,6 +5,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/internal/codec"
 )
 
 func (h *harness) recover(skip int64, hold ...string) Recovered {
@@ -20,26 +25,26 @@ func (h *harness) recover(skip int64, hold ...string) Recovered {
 func TestAPausedKeyIssuesNothingButCanBeRaised(t *testing.T) {
 	h := newHarness(t)
 	h.run(once("k", "a"), incr("k"), h.ruleOp("k*", "PAUSED", "yes"))
-	for _, refused := range []Op{incr("k"), incr("k2"), once("k", "b"), RangeOp([]byte("k"), 5, 5), IncrWithinOp([]byte("k"), 1, Bounds{0, 9, false})} {
+	for _, refused := range []op.Op{incr("k"), incr("k2"), once("k", "b"), op.Range([]byte("k"), 5, 5), op.IncrWithin([]byte("k"), 1, op.Bounds{Lower: 0, Upper: 9, Saturate: false})} {
 		h.refused(refused, "is paused")
 	}
 	h.refused(incr("k2"), "SEQ.RULE SET k2 PAUSED no") // and not that of the others, which may not be ready
-	h.refused(op(OpRuleDel, "k*", 0), "paused")
-	h.want(LeaseOp([]byte("k"), 32, 0), 0)
+	h.refused(keyOp(op.KindRuleDel, "k*", 0), "paused")
+	h.want(op.Lease([]byte("k"), 32, 0), 0)
 	h.want(once("k", "a"), 1)
-	h.want(op(OpRaise, "k", 7), 7)
-	h.rule("k*", "PAUSED", "no")
+	h.want(keyOp(op.KindRaise, "k", 7), 7)
+	h.setRule("k*", "PAUSED", "no")
 	h.want(incr("k"), 8)
 }
 
 func TestARestoreHoldsGaplessAndNamedKeysUntilEachIsRaised(t *testing.T) {
 	h := format1Harness(t)
-	h.rule("inv:*", "MODE", "gapless")
-	h.rule("inv:day", "FORMAT", "{yy}{mm}{dd}-{n}")
-	h.rule("small", "MAX", "999")
-	h.run(op(OpSet, "inv:a", 40), op(OpNext, "inv:day", 0), op(OpSet, "po:1:n", 7), incr("small"), incr("other"), expireIn("other", time.Hour))
+	h.setRule("inv:*", "MODE", "gapless")
+	h.setRule("inv:day", "FORMAT", "{yy}{mm}{dd}-{n}")
+	h.setRule("small", "MAX", "999")
+	h.run(keyOp(op.KindSet, "inv:a", 40), keyOp(op.KindNext, "inv:day", 0), keyOp(op.KindSet, "po:1:n", 7), incr("small"), incr("other"), expireIn("other", time.Hour))
 	hold := []string{"po:*:n", "typo:*"}
-	uncertain := h.entry(Request{Ops: []Op{op(OpIncr, "inv:a", 5), incr("po:1:n")}})
+	uncertain := h.entry(op.Request{Ops: []op.Op{keyOp(op.KindIncr, "inv:a", 5), incr("po:1:n")}})
 	if err := h.ApplyUncertain(h.index+1, 1, uncertain, hold); err != nil {
 		t.Fatal(err)
 	}
@@ -52,31 +57,31 @@ func TestARestoreHoldsGaplessAndNamedKeysUntilEachIsRaised(t *testing.T) {
 	h.reopen()
 	h.want(incr("other"), 1002)
 
-	h.run(h.ruleOp("*", "PAUSED", "no").With(Cascade), op(OpRaise, "inv:a", 39))
+	h.run(h.ruleOp("*", "PAUSED", "no").With(op.Cascade), keyOp(op.KindRaise, "inv:a", 39))
 	for _, key := range []string{"inv:a", "po:1:n", "inv:since", "po:2:n"} {
-		for _, write := range []Op{incr(key), op(OpIncr, key, 0), once(key, "r"), op(OpSet, key, 41), IncrWithinOp([]byte(key), 1, Bounds{0, 99, false})} {
-			h.refusedAs(write, Held)
+		for _, write := range []op.Op{incr(key), keyOp(op.KindIncr, key, 0), once(key, "r"), keyOp(op.KindSet, key, 41), op.IncrWithin([]byte(key), 1, op.Bounds{Lower: 0, Upper: 99, Saturate: false})} {
+			h.refusedAs(write, op.Held)
 		}
 	}
-	h.refusedAs(op(OpNext, "inv:day", 0), Held)
-	h.want(LeaseOp([]byte("po:1:n"), 32, 0), 0)
+	h.refusedAs(keyOp(op.KindNext, "inv:day", 0), op.Held)
+	h.want(op.Lease([]byte("po:1:n"), 32, 0), 0)
 
-	h.run(op(OpRaise, "inv:a", 40), op(OpRaise, "inv:day", 6), op(OpRaise, "inv:since", 3), op(OpRaise, "po:2:n", 0))
+	h.run(keyOp(op.KindRaise, "inv:a", 40), keyOp(op.KindRaise, "inv:day", 6), keyOp(op.KindRaise, "inv:since", 3), keyOp(op.KindRaise, "po:2:n", 0))
 	for key, next := range map[string]string{"inv:a": "41", "inv:day": "260301-7", "inv:since": "4", "po:2:n": "1", "new": "1001"} {
 		h.serials(key, next)
 	}
-	h.run(FloorOp(500))
-	h.refusedAs(incr("inv:new"), Held)
-	h.run(FloorOp(0))
+	h.run(op.Floor(500))
+	h.refusedAs(incr("inv:new"), op.Held)
+	h.run(op.Floor(0))
 	h.serials("inv:new", "1")
-	h.refusedAs(incr("po:1:n"), Held)
+	h.refusedAs(incr("po:1:n"), op.Held)
 }
 
 func TestARestoreWithoutASkipStillHolds(t *testing.T) {
 	h := newHarness(t)
-	h.rule("inv:*", "MODE", "gapless")
+	h.setRule("inv:*", "MODE", "gapless")
 	h.recover(0)
-	h.refusedAs(incr("inv:since"), Held)
+	h.refusedAs(incr("inv:since"), op.Held)
 }
 
 func TestASecondRestoreKeepsTheHoldsOfTheFirst(t *testing.T) {
@@ -84,25 +89,25 @@ func TestASecondRestoreKeepsTheHoldsOfTheFirst(t *testing.T) {
 	h.run(incr("po:a"))
 	h.recover(1000, "po:*")
 	h.recover(1000)
-	h.refusedAs(incr("po:a"), Held)
-	h.refusedAs(incr("po:since"), Held)
+	h.refusedAs(incr("po:a"), op.Held)
+	h.refusedAs(incr("po:since"), op.Held)
 }
 
 func TestARestoreLeavesTalliesAlone(t *testing.T) {
 	h := newHarness(t)
-	h.rule("limit:*", "TALLY", "yes", "MODE", "gapless")
+	h.setRule("limit:*", "TALLY", "yes", "MODE", "gapless")
 	h.run(incr("limit:a"))
 	h.recover(1000, "*")
 	h.want(incr("limit:a"), 2)
 	h.want(incr("limit:new"), 1)
-	h.want(op(OpIncr, "limit:stock", -1), -1)
+	h.want(keyOp(op.KindIncr, "limit:stock", -1), -1)
 }
 
 func TestAKeyThatTheCopyLacksStartsTheSkipAboveItsSTART(t *testing.T) {
 	h := newHarness(t)
-	h.rule("high:*", "START", "5000000")
-	h.run(op(OpRaise, "low", 5), op(OpRaise, "day", 5).WithDeadline(h.now.Add(time.Hour).UnixMilli()))
-	h.rule("*", "START", "70000")
+	h.setRule("high:*", "START", "5000000")
+	h.run(keyOp(op.KindRaise, "low", 5), keyOp(op.KindRaise, "day", 5).WithDeadline(h.now.Add(time.Hour).UnixMilli()))
+	h.setRule("*", "START", "70000")
 	h.recover(1000)
 	h.want(incr("high:since"), 5_001_000)
 	h.want(incr("low"), 1006)
@@ -110,9 +115,9 @@ func TestAKeyThatTheCopyLacksStartsTheSkipAboveItsSTART(t *testing.T) {
 	h.recover(1000)
 	h.want(incr("high:later"), 5_002_000)
 
-	h.run(SetOp([]byte("seeded"), 9_000_000).With(IfMissing))
+	h.run(op.Set([]byte("seeded"), 9_000_000).With(op.IfMissing))
 	h.want(incr("seeded"), 9_002_001)
-	h.run(FloorOp(0))
+	h.run(op.Floor(0))
 	h.want(incr("high:new"), 5_000_000)
 }
 
@@ -125,15 +130,17 @@ func TestAPatternToHoldHasOneStar(t *testing.T) {
 
 // The release of format 2 held keys by a pause, and waived its restore's floor in their rules.
 func TestAWaivedFloorOutlastsAnUpgradeButNoLaterRestore(t *testing.T) {
-	h := memoryHarnessIn(t, Format2, formatLimits)
-	h.run(h.ruleOp("po:*", "MAX", "9000"), FloorOp(1000))
+	h := memoryHarnessIn(t, dataformat.V2, FormatLimits)
+	h.run(h.ruleOp("po:*", "MAX", "9000", "PAUSED", "yes"), op.Floor(1000))
 	h.edit(func(t *txn) {
-		rule := *h.Rule([]byte("po:"))
-		rule.pause.waivedFloor = t.state.floors
-		t.saveRules([]*Rule{&rule})
+		// The rule ends with the pause, the waived floor and a 0.
+		b := h.Rule([]byte("po:")).Append(nil)
+		b = append(codec.AppendInt(codec.AppendBool(b[:len(b)-3], false), t.state.floors), 0)
+		r := rule.Read(codec.NewReader(b))
+		t.saveRules([]*rule.Rule{&r})
 	})
-	h.commit(1, activation(Newest()))
-	h.rule("po:own", "STEP", "5")
+	h.commit(1, activation(dataformat.Newest()))
+	h.setRule("po:own", "STEP", "5")
 	h.want(incr("po:own"), 1)
 	h.recover(1000)
 	h.want(incr("po:since"), 2001)

@@ -7,41 +7,45 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 func (h *harness) names(pattern string, want ...string) {
 	h.t.Helper()
-	rule, _ := h.ruleNamed(pattern)
-	if got, _ := rule.Named(); !slices.Equal(got, want) {
+	r, _ := h.rules.Named(pattern)
+	if got, _ := r.Named(); !slices.Equal(got, want) {
 		h.t.Fatalf("%s names %v, want %v", pattern, got, want)
 	}
 }
 
 func TestARuleFollowsTheRulesAroundItNowAndLater(t *testing.T) {
 	h := newHarness(t)
-	h.rule("bill:acme", "START", "100")
+	h.setRule("bill:acme", "START", "100")
 	h.run(incr("bill:acme"), expireIn("bill:acme", time.Hour))
-	h.rule("bill:*", "MODE", "gapless", "LEDGER", "yes", "START", "5")
+	h.setRule("bill:*", "MODE", "gapless", "LEDGER", "yes", "START", "5")
 	h.reopen()
 	h.want(incr("bill:acme"), 101)
 	h.ledger("bill:acme", "1 101")
-	if h.run(op(OpGet, "bill:acme", 0)).M != 0 {
+	if h.deadlineOf("bill:acme") != 0 {
 		t.Error("a key with a ledger has kept its deadline")
 	}
 	h.names("bill:acme", "start")
 
-	h.rule("bill:acme", "START", "inherit", "MAX", "500")
+	h.setRule("bill:acme", "START", "inherit", "MAX", "500")
 	h.names("bill:acme", "max")
 	if got := h.Rule([]byte("bill:acme")).Start; got != 5 {
 		t.Errorf("START is %d after inherit", got)
 	}
-	h.want(h.ruleOp("*", "MAX", "900").With(Cascade), 0)
+	h.want(h.ruleOp("*", "MAX", "900").With(op.Cascade), 0)
 	h.names("bill:acme")
-	h.rule("*", "MAX", "950")
-	h.want(op(OpRuleDel, "bill:*", 0), 1)
+	h.setRule("*", "MAX", "950")
+	h.want(keyOp(op.KindRuleDel, "bill:*", 0), 1)
 	h.reopen()
-	if rule := h.hasRule("bill:acme", "bill:acme"); rule.Mode != Ordered || rule.HasStart || rule.Max != 950 {
-		t.Errorf("after the deletion of the rule around it: %+v", rule)
+	if r := h.hasRule("bill:acme", "bill:acme"); r.Mode != rule.Ordered || r.HasStart || r.Max != 950 {
+		t.Errorf("after the deletion of the rule around it: %+v", r)
 	}
 }
 
@@ -53,16 +57,16 @@ func TestTheOrderOfRulesDoesNotMatter(t *testing.T) {
 	}
 	compared := 0
 	for seed := range uint64(400) {
-		random, first, second := rand.New(rand.NewPCG(seed, 3)), memoryHarness(t, formatLimits), memoryHarness(t, formatLimits)
-		var accepted []Op
+		random, first, second := rand.New(rand.NewPCG(seed, 3)), memoryHarness(t, FormatLimits), memoryHarness(t, FormatLimits)
+		var accepted []op.Op
 		for _, i := range random.Perm(len(patterns))[:5] {
-			if set := first.anyRuleOp(patterns[i], options[random.IntN(len(options))]...); first.run(set).Code == OK {
+			if set := first.anyRuleOp(patterns[i], options[random.IntN(len(options))]...); first.run(set).Code == op.OK {
 				accepted = append(accepted, set)
 			}
 		}
 		random.Shuffle(len(accepted), func(i, j int) { accepted[i], accepted[j] = accepted[j], accepted[i] })
-		second.run(second.anyRuleOp("a*", "ZONE", "Asia/Tokyo"), op(OpRuleDel, "a*", 0)) // nor does a rule that has come and gone
-		if slices.ContainsFunc(accepted, func(set Op) bool { return second.run(set).Code != OK }) {
+		second.run(second.anyRuleOp("a*", "ZONE", "Asia/Tokyo"), keyOp(op.KindRuleDel, "a*", 0)) // nor does a rule that has come and gone
+		if slices.ContainsFunc(accepted, func(set op.Op) bool { return second.run(set).Code != op.OK }) {
 			continue // a step on the way was unsafe
 		}
 		compared++
@@ -77,23 +81,23 @@ func TestTheOrderOfRulesDoesNotMatter(t *testing.T) {
 
 func TestAStrideReachesAGaplessKeyOnlyFromARuleThatNamesBoth(t *testing.T) {
 	h := newHarness(t)
-	h.rule("inv:*", "MODE", "gapless")
+	h.setRule("inv:*", "MODE", "gapless")
 	h.refused(h.ruleOp("*", "INCREMENT", "2"), "the rule inv:* would inherit this change: INCREMENT 2 would leave gaps")
-	h.rule("inv:*", "INCREMENT", "1")
-	h.rule("*", "INCREMENT", "2")
-	for _, unsafe := range []Op{
-		h.ruleOp("*", "INCREMENT", "2").With(Cascade), h.ruleOp("inv:*", "INCREMENT", "inherit"),
+	h.setRule("inv:*", "INCREMENT", "1")
+	h.setRule("*", "INCREMENT", "2")
+	for _, unsafe := range []op.Op{
+		h.ruleOp("*", "INCREMENT", "2").With(op.Cascade), h.ruleOp("inv:*", "INCREMENT", "inherit"),
 		h.ruleOp("inv:a", "INCREMENT", "2"), h.ruleOp("po", "MODE", "gapless"),
 	} {
 		h.refused(unsafe, "would leave gaps")
 	}
 	h.serials("inv:a", "1", "2")
 
-	h.rule("po:*", "MODE", "gapless", "INCREMENT", "2")
-	h.rule("po:a", "START", "10")
+	h.setRule("po:*", "MODE", "gapless", "INCREMENT", "2")
+	h.setRule("po:a", "START", "10")
 	h.serials("po:a", "10", "12")
-	h.rule("inv:b", "MODE", "gapless")
-	h.refused(op(OpRuleDel, "inv:*", 0), "the rule inv:b would inherit")
+	h.setRule("inv:b", "MODE", "gapless")
+	h.refused(keyOp(op.KindRuleDel, "inv:*", 0), "the rule inv:b would inherit")
 }
 
 func TestAWiderRuleMakesNoTallyOfIDs(t *testing.T) {
@@ -102,10 +106,10 @@ func TestAWiderRuleMakesNoTallyOfIDs(t *testing.T) {
 		{"PROTECT", "auto"}, {"REWIND", "refuse"}, {"REWIND", "ignore"}, {"CREATE", "explicit"}, {"START", "1000"},
 	} {
 		h := newHarness(t)
-		h.rule("app:id", option...)
+		h.setRule("app:id", option...)
 		h.refused(h.ruleOp("app:*", "TALLY", "yes"), "the rule app:id would inherit")
-		h.rule("app:id", "TALLY", "no")
-		h.rule("app:*", "TALLY", "yes")
+		h.setRule("app:id", "TALLY", "no")
+		h.setRule("app:*", "TALLY", "yes")
 	}
 }
 
@@ -113,38 +117,38 @@ func TestAWiderRuleLetsNoGaplessStrictOrStridedKeyRepeat(t *testing.T) {
 	for _, ids := range [][]string{{"MODE", "gapless"}, {"CREATE", "strict"}, {"INCREMENT", "2"}} {
 		for _, lax := range [][]string{{"REWIND", "allow"}, {"PROTECT", "no"}} {
 			h := newHarness(t)
-			h.rule("app:id", ids...)
+			h.setRule("app:id", ids...)
 			h.refused(h.ruleOp("app:*", lax...), "the rule app:id would inherit")
-			h.rule("app:id", lax...)
-			h.rule("app:*", lax...)
-			h.refused(h.ruleOp("app:*", lax...).With(Cascade), "the rule app:id would inherit")
+			h.setRule("app:id", lax...)
+			h.setRule("app:*", lax...)
+			h.refused(h.ruleOp("app:*", lax...).With(op.Cascade), "the rule app:id would inherit")
 			h.refused(h.ruleOp("app:other", ids...), "could repeat")
 
 			// Those who ask for the one within the other know of both.
-			h.rule("test:*", ids...)
-			h.rule("test:a*", lax...)
-			h.rule("test:ab", "MAX", "99")
+			h.setRule("test:*", ids...)
+			h.setRule("test:a*", lax...)
+			h.setRule("test:ab", "MAX", "99")
 		}
 	}
 }
 
 func TestARuleAroundThousandsOfOthersCanChange(t *testing.T) {
-	h := memoryHarness(t, formatLimits)
+	h := memoryHarness(t, FormatLimits)
 	h.run(h.anyRuleOp("org:1*", "MAX", "9000"))
 	for i := range maxInfixRules {
 		h.want(h.anyRuleOp(fmt.Sprintf("org:%d:*:inv", i), "STEP", "5"), 0)
 		h.run(h.ruleOp(fmt.Sprint("t:", i), "STEP", "5"), h.ruleOp(fmt.Sprint("u:", i, ":*"), "STEP", "5"))
 	}
-	h.rule("org:*", "PAUSED", "yes")
-	h.refusedAs(incr("org:7:de:inv"), Paused)
+	h.setRule("org:*", "PAUSED", "yes")
+	h.refusedAs(incr("org:7:de:inv"), op.Paused)
 }
 
 func TestAChangeThatAnInnerRuleInheritsTakesNoGuardFromAnOverlappingOne(t *testing.T) {
 	h := newHarness(t)
 	h.want(h.anyRuleOp("*:n", "MAX", "500"), 0)
-	h.rule("org:*", "MAX", "500")
-	h.rule("*", "MAX", "500")
-	h.rule("org:*", "MAX", "inherit")
+	h.setRule("org:*", "MAX", "500")
+	h.setRule("*", "MAX", "500")
+	h.setRule("org:*", "MAX", "inherit")
 	h.refused(h.ruleOp("*", "MAX", "900"), "take keys from the rule *:n")
 }
 
@@ -156,45 +160,54 @@ func TestAnUpgradeChangesNoRule(t *testing.T) {
 		{"REWIND", "allow"},
 	}
 	for seed := range uint64(100) {
-		random, h := rand.New(rand.NewPCG(seed, 4)), memoryHarnessIn(t, Format2, formatLimits)
+		random, h := rand.New(rand.NewPCG(seed, 4)), memoryHarnessIn(t, dataformat.V2, FormatLimits)
 		for range 15 {
 			h.run(h.anyRuleOp(patterns[random.IntN(len(patterns))], options[random.IntN(len(options))]...))
 		}
 		before := h.Rules()
-		h.commit(1, activation(Format3))
+		h.commit(1, activation(dataformat.V3))
 		h.reload()
 		// This has every rule worked out anew from what it names.
 		h.want(h.ruleOp("*", "STEP", "3"), 0)
 		for _, old := range before {
-			rule, _ := h.ruleNamed(old.Pattern)
-			if changed := rule.differences(old) &^ (stepOption | protectOption); changed != 0 || rule.Protect != old.Protect || rule.protectAuto == old.Protect {
-				t.Fatalf("seed %d: the %v of %s has changed from %+v to %+v", seed, changed, old.Pattern, old, rule)
+			r, _ := h.rules.Named(old.Pattern)
+			want := old.Settings()
+			for i, setting := range want {
+				switch {
+				case setting.Name == "step":
+					want[i] = r.Settings()[i]
+				case setting.Name == "protect" && setting.Text == "no":
+					want[i].Text = "auto"
+				}
+			}
+			if !slices.Equal(r.Settings(), want) || r.Spec() != old.Spec() {
+				t.Fatalf("seed %d: %s has changed from %+v to %+v", seed, old.Pattern, old, r)
 			}
 		}
 	}
 }
 
 func TestAnUpgradedRuleNamesWhatDiffersFromTheRuleAroundIt(t *testing.T) {
-	h := memoryHarnessIn(t, Format2, formatLimits)
-	h.rule("bill:old", "START", "100")
-	h.rule("bill:*", "MODE", "gapless")
-	h.rule("bill:new", "START", "200")
-	h.commit(1, activation(Format3))
+	h := memoryHarnessIn(t, dataformat.V2, FormatLimits)
+	h.setRule("bill:old", "START", "100")
+	h.setRule("bill:*", "MODE", "gapless")
+	h.setRule("bill:new", "START", "200")
+	h.commit(1, activation(dataformat.V3))
 	h.names("bill:old", "mode", "start")
 	h.names("bill:new", "start")
 }
 
 func TestASurveyFromBeforeAnUpgradeBeginsAnew(t *testing.T) {
-	h := memoryHarnessIn(t, Format2, tinyLimits)
-	h.rule("k9", "MAX", "500")
+	h := memoryHarnessIn(t, dataformat.V2, tinyLimits)
+	h.setRule("k9", "MAX", "500")
 	h.manyKeys("k")
-	h.run(op(OpDrop, "k9", 0), op(OpRaise, "k9", 1), op(OpNext, "k9", 0))
+	h.run(keyOp(op.KindDrop, "k9", 0), keyOp(op.KindRaise, "k9", 1), keyOp(op.KindNext, "k9", 0))
 	for i := range 9 {
-		h.run(op(OpDrop, fmt.Sprint("k", i), 0), op(OpRaise, fmt.Sprint("k", i), 1))
+		h.run(keyOp(op.KindDrop, fmt.Sprint("k", i), 0), keyOp(op.KindRaise, fmt.Sprint("k", i), 1))
 	}
 	dated := h.ruleOp("k*", "FORMAT", "{yy}-{n}")
 	h.survey(dated) // it passes k9, whose rule is a copy
-	h.commit(1, activation(Format3))
+	h.commit(1, activation(dataformat.V3))
 	h.survey(dated)
 	h.refused(dated, "k9 has issued")
 }
@@ -202,7 +215,7 @@ func TestASurveyFromBeforeAnUpgradeBeginsAnew(t *testing.T) {
 func TestAKeyThatGetsARuleOfItsOwnInheritsNothingFromARuleThatHadLostIt(t *testing.T) {
 	h := newHarness(t)
 	h.run(h.ruleOp("ord:*", "STEP", "5"), h.anyRuleOp("*:n", "TALLY", "yes"), incr("ord:n"))
-	h.refusedAs(op(OpDel, "ord:n", 0), Protected)
-	h.rule("ord:n", "MAX", "99")
-	h.refusedAs(op(OpDel, "ord:n", 0), Protected)
+	h.refusedAs(keyOp(op.KindDel, "ord:n", 0), op.Protected)
+	h.setRule("ord:n", "MAX", "99")
+	h.refusedAs(keyOp(op.KindDel, "ord:n", 0), op.Protected)
 }

@@ -2,15 +2,14 @@ package fsm
 
 import (
 	"encoding/binary"
-	"slices"
 
+	"github.com/incrd/incrd/fsm/internal/storage"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/rows"
 )
 
 // This file reads one node's copy of the store for people to look at. Nothing here is an operation.
 
-// A Profile is what an OpInfo leaves out.
+// A Profile is what an op.KindInfo leaves out.
 type Profile struct {
 	// ID is the counter's value in its FORMAT. It is empty before the first ID, and
 	// if that shows more of its date than the store keeps.
@@ -27,14 +26,14 @@ type Profile struct {
 func (s *Store) Profile(key []byte, value int64) (p Profile) {
 	var c counter
 	s.mu.Lock()
-	s.rows.Do(func(tx *rows.Tx) { c = s.newTxn(tx, s.state.NowMs).peek(key) })
+	s.rows.Do(func(tx *storage.Tx) { c = s.newTxn(tx, s.state.NowMs).peek(key) })
 	s.mu.Unlock()
-	template := &c.rule.template
+	template := &c.rule.Template
 	if template.Dated() {
 		value = c.value
 	}
 	stamp, known := template.StampOf(c.period)
-	if known && value > c.rule.origin() && (!template.Coded() || value >= 0 && value <= template.Last()) {
+	if known && value > c.rule.Origin() && (!template.Coded() || value >= 0 && value <= template.Last()) {
 		p.ID = template.Render(key, stamp, value)
 	}
 	p.Period, p.Ledger = template.Name(c.period), c.keepsLedger() || c.hasLedger()
@@ -75,16 +74,4 @@ func (s *Store) WorkerLeases(nowMs int64, limit int) (leases []WorkerLease, more
 		return !more
 	})
 	return leases, more
-}
-
-// Rules lists the rules by pattern.
-func (c *Catalog) Rules() []*Rule { return c.rulesWithin(defaultRule.pattern()) }
-
-// ChosenSettings is Settings without the defaults.
-func (r *Rule) ChosenSettings() []Setting {
-	defaults := defaultRule.Settings()
-	if r.inherits {
-		defaults = inheritedDefaults.Settings()
-	}
-	return slices.DeleteFunc(r.Settings(), func(s Setting) bool { return slices.Contains(defaults, s) })
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/incrd/incrd/fsm/op"
 )
 
 func TestAProfileShowsOnlyAnIDThatItKnows(t *testing.T) {
@@ -21,12 +23,12 @@ func TestAProfileShowsOnlyAnIDThatItKnows(t *testing.T) {
 		{[]string{"FORMAT", "{fy}/{yyyy}{mm}-{n}", "YEARSTART", "03-06"}, false},
 	} {
 		h := newHarness(t)
-		h.rule("k", c.options...)
-		h.run(op(OpRaise, "k", 0))
+		h.setRule("k", c.options...)
+		h.run(keyOp(op.KindRaise, "k", 0))
 		if id := h.Profile([]byte("k"), 0).ID; id != "" {
 			t.Errorf("%v: %q before the first ID", c.options, id)
 		}
-		want := h.run(op(OpNext, "k", 0)).Text
+		want := h.run(keyOp(op.KindNext, "k", 0)).Text
 		if !c.known {
 			want = ""
 		}

@@ -1,8 +1,9 @@
 package fsm
 
 import (
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/serial"
 )
 
 // A ledger accounts for each number of a key, from where the key stood when the ledger
@@ -27,7 +28,7 @@ const (
 )
 
 // keepsLedger reports whether the counter's numbers are recorded now, and hasLedger whether any have been.
-func (c *counter) keepsLedger() bool { return c.rule.ledger != noLedger }
+func (c *counter) keepsLedger() bool { return c.rule.Ledger != rule.NoLedger }
 
 func (rec *record) hasLedger() bool { return rec.marks&ledgered != 0 }
 
@@ -39,7 +40,7 @@ func (t *txn) recordIssue(c *counter, before, first int64, stamp serial.Stamp, r
 	}
 	t.recordGap(c, before)
 	l := line{run: run{period: c.period, first: first, last: c.value}, by: t.by, request: string(requestID)}
-	l.step, l.format, l.keyPart, l.stamp = c.rule.Increment, c.rule.Format, c.rule.keyPart, stamp
+	l.step, l.format, l.keyPart, l.stamp = c.rule.Increment, c.rule.Format, c.rule.KeyPart, stamp
 	t.appendLine(c, &l)
 	if l.request != "" {
 		t.rows.Put(c.ledger.key(requestRows)+l.request, codec.AppendInt(nil, l.position))
@@ -84,7 +85,7 @@ func (t *txn) accounted(c *counter, upTo int64) int64 {
 	if r, found := t.runBelow(c, serial.Serial{Period: c.period, Number: upTo}); found {
 		return r.last // a reset of the clock has brought the period back
 	}
-	return c.rule.origin()
+	return c.rule.Origin()
 }
 
 func (t *txn) appendLine(c *counter, l *line) {
@@ -104,7 +105,7 @@ func (t *txn) appendLine(c *counter, l *line) {
 	}
 	t.rows.Put(head.key(lineRows, l.lastPosition()), l.encode())
 	if head.trimAtMs == 0 {
-		head.trimAtMs = c.rule.ledger.trimAtMs(l.timeMs)
+		head.trimAtMs = trimAtMs(c.rule.Ledger, l.timeMs)
 	}
 }
 

@@ -7,32 +7,34 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/incrd/incrd/fsm/op"
 )
 
 func ledgerHarness(t *testing.T, options ...string) *harness {
 	h := newHarness(t)
-	h.rule("inv*", append([]string{"MODE", "gapless", "LEDGER", "yes"}, options...)...)
+	h.setRule("inv*", append([]string{"MODE", "gapless", "LEDGER", "yes"}, options...)...)
 	return h
 }
 
-func once(key, requestID string) Op { return NextOnceOp([]byte(key), []byte(requestID)) }
+func once(key, requestID string) op.Op { return op.NextOnce([]byte(key), []byte(requestID)) }
 
-func voiding(id string) Op { return VoidOp([]byte("inv"), []byte(id), []byte("torn")) }
+func voiding(id string) op.Op { return op.Void([]byte("inv"), []byte(id), []byte("torn")) }
 
-func (h *harness) entries(key string) (all []LedgerEntry) {
+func (h *harness) entries(key string) (all []op.LedgerEntry) {
 	h.t.Helper()
 	for from := int64(1); ; from = all[len(all)-1].Position + 1 {
-		res, _ := h.Read(new(LedgerOp([]byte(key), from, 7)), h.now.UnixMilli())
-		if res.Code != OK {
+		res, _ := h.Read(new(op.Ledger([]byte(key), from, 7)), h.now.UnixMilli())
+		if res.Code != op.OK {
 			h.t.Fatal(res.Text)
 		} else if res.Text == "" {
 			return all
 		}
-		all = append(all, DecodeLedger(res.Text)...)
+		all = append(all, op.DecodeLedger(res.Text)...)
 	}
 }
 
-func (e LedgerEntry) summary() string {
+func summary(e op.LedgerEntry) string {
 	text := fmt.Sprint(e.Position, " ", e.ID)
 	if e.ID == "" {
 		text += fmt.Sprintf("%d..%d", e.First, e.Last)
@@ -48,7 +50,7 @@ func (h *harness) ledger(key string, want ...string) {
 	h.t.Helper()
 	var got []string
 	for _, e := range h.entries(key) {
-		got = append(got, e.summary())
+		got = append(got, summary(e))
 	}
 	if !slices.Equal(got, want) {
 		h.t.Fatalf("the ledger is\n%q, want\n%q", got, want)
@@ -57,9 +59,9 @@ func (h *harness) ledger(key string, want ...string) {
 
 func (h *harness) found(id, want string) {
 	h.t.Helper()
-	got, res := "", h.run(LookUpOp([]byte("inv"), []byte(id)))
-	if res.Code == OK {
-		got = DecodeLedger(res.Text)[0].summary()
+	got, res := "", h.run(op.LookUp([]byte("inv"), []byte(id)))
+	if res.Code == op.OK {
+		got = summary(op.DecodeLedger(res.Text)[0])
 	}
 	if got != want || res.Err() != nil {
 		h.t.Fatalf("%s has the entry %q (%v), want %q", id, got, res.Err(), want)
@@ -69,7 +71,7 @@ func (h *harness) found(id, want string) {
 func TestALedgerAccountsForEveryNumber(t *testing.T) {
 	h := ledgerHarness(t, "FORMAT", "INV-{n:4}", "START", "1041")
 	h.ledger("inv")
-	h.run(once("inv", "a"), op(OpIncr, "inv", 2), op(OpRaise, "inv", 1050), op(OpRaise, "inv", 7), op(OpSet, "inv", 1051), incr("inv"))
+	h.run(once("inv", "a"), keyOp(op.KindIncr, "inv", 2), keyOp(op.KindRaise, "inv", 1050), keyOp(op.KindRaise, "inv", 7), keyOp(op.KindSet, "inv", 1051), incr("inv"))
 	h.want(voiding("INV-1043"), 1)
 	h.want(voiding("INV-1043"), 0)
 	h.refused(voiding("INV-1044"), "was skipped")
@@ -77,7 +79,7 @@ func TestALedgerAccountsForEveryNumber(t *testing.T) {
 	h.refused(voiding("CRN-1042"), "has no ID")
 	h.reopen()
 	h.recover(100)
-	h.run(op(OpRaise, "inv", 1152), FloorOp(0))
+	h.run(keyOp(op.KindRaise, "inv", 1152), op.Floor(0))
 	h.want(once("inv", "b"), 1153)
 	h.ledger("inv", "1 INV-1041 a", "2 INV-1042", "3 INV-1043 void: torn", "4 1044..1050 raised", "5 1051..1051 raised", "6 INV-1052",
 		"7 1053..1152 raised", "8 INV-1153 b")
@@ -86,18 +88,18 @@ func TestALedgerAccountsForEveryNumber(t *testing.T) {
 	h.found("INV-1040", "")
 	h.found("1042", "")
 	h.serials("inv2", "INV-1041")
-	h.run(FloorOp(2000), incr("inv3"))
+	h.run(op.Floor(2000), incr("inv3"))
 	h.ledger("inv3", "1 1041..2000 below the floor", "2 INV-2001")
 }
 
 func TestAnEntrySaysWhoAndWhen(t *testing.T) {
 	h := ledgerHarness(t)
 	issuedAt := h.now.UnixMilli()
-	h.commit(1, h.entry(Request{Ops: []Op{incr("inv")}}, Request{Ops: []Op{incr("inv")}, By: "shop"}))
+	h.commit(1, h.entry(op.Request{Ops: []op.Op{incr("inv")}}, op.Request{Ops: []op.Op{incr("inv")}, By: "shop"}))
 	h.now = h.now.Add(time.Hour)
-	h.commit(1, h.entry(Request{Ops: []Op{voiding("2")}, By: "audit"}))
+	h.commit(1, h.entry(op.Request{Ops: []op.Op{voiding("2")}, By: "audit"}))
 	entries := h.entries("inv")
-	if e := entries[1]; entries[0].By != "" || e.By != "shop" || e.TimeMs != issuedAt || *e.Void != (Voiding{"torn", "audit", h.now.UnixMilli()}) {
+	if e := entries[1]; entries[0].By != "" || e.By != "shop" || e.TimeMs != issuedAt || *e.Void != (op.Voiding{Reason: "torn", By: "audit", TimeMs: h.now.UnixMilli()}) {
 		t.Errorf("got %+v, voided by %+v", entries, e.Void)
 	}
 }
@@ -106,33 +108,33 @@ func TestALedgersKeyRefusesWhatItCouldNotAccountFor(t *testing.T) {
 	h := newHarness(t)
 	h.refused(h.ruleOp("inv", "LEDGER", "yes"), "MODE gapless")
 	h.refused(voiding("1"), "has no ledger")
-	h.run(op(OpSet, "inv", 41), expireIn("inv", time.Hour))
-	h.rule("inv", "MODE", "gapless", "LEDGER", "yes", "REWIND", "allow")
+	h.run(keyOp(op.KindSet, "inv", 41), expireIn("inv", time.Hour))
+	h.setRule("inv", "MODE", "gapless", "LEDGER", "yes", "REWIND", "allow")
 	h.now = h.now.Add(2 * time.Hour)
 	h.want(incr("inv"), 42)
-	for _, refused := range []Op{
-		RangeOp([]byte("inv"), 5, 5), op(OpIncr, "inv", -1), op(OpSet, "inv", 1), op(OpDel, "inv", 0), op(OpDrop, "inv", 0),
-		expireIn("inv", time.Hour), op(OpFlush, "", 0), op(OpIncr, "inv", maxLedgerCount+1),
+	for _, refused := range []op.Op{
+		op.Range([]byte("inv"), 5, 5), keyOp(op.KindIncr, "inv", -1), keyOp(op.KindSet, "inv", 1), keyOp(op.KindDel, "inv", 0), keyOp(op.KindDrop, "inv", 0),
+		expireIn("inv", time.Hour), keyOp(op.KindFlush, "", 0), keyOp(op.KindIncr, "inv", maxLedgerCount+1),
 	} {
 		h.refused(refused, "ledger")
 	}
 	h.ledger("inv", "1 42")
-	h.rule("new", "MODE", "gapless", "LEDGER", "yes", "START", "1042")
-	h.refused(op(OpIncr, "new", -5), "ledger")
+	h.setRule("new", "MODE", "gapless", "LEDGER", "yes", "START", "1042")
+	h.refused(keyOp(op.KindIncr, "new", -5), "ledger")
 }
 
 func TestALedgerOutlastsLEDGERNoButNotItsKey(t *testing.T) {
 	h := ledgerHarness(t)
-	h.limits.sweepRows = 2
-	h.run(once("inv", "a"), op(OpRaise, "inv", 5), incr("inv"), voiding("6"))
-	h.rule("inv*", "LEDGER", "no")
-	h.want(op(OpIncr, "inv", 3), 9)
-	h.refused(op(OpDel, "inv", 0), "SEQ.DROP")
-	h.rule("inv*", "LEDGER", "yes")
+	h.limits.SweepRows = 2
+	h.run(once("inv", "a"), keyOp(op.KindRaise, "inv", 5), incr("inv"), voiding("6"))
+	h.setRule("inv*", "LEDGER", "no")
+	h.want(keyOp(op.KindIncr, "inv", 3), 9)
+	h.refused(keyOp(op.KindDel, "inv", 0), "SEQ.DROP")
+	h.setRule("inv*", "LEDGER", "yes")
 	h.run(incr("inv"))
 	h.ledger("inv", "1 1 a", "2 2..5 raised", "3 6 void: torn", "4 7..9 not recorded", "5 10")
 
-	h.run(h.ruleOp("inv*", "LEDGER", "no"), op(OpDrop, "inv", 0), h.ruleOp("inv*", "LEDGER", "yes"), incr("inv"))
+	h.run(h.ruleOp("inv*", "LEDGER", "no"), keyOp(op.KindDrop, "inv", 0), h.ruleOp("inv*", "LEDGER", "yes"), incr("inv"))
 	h.want(once("inv", "a"), 2)
 	h.sweepAll()
 	h.ledger("inv", "1 1", "2 2 a")
@@ -143,8 +145,8 @@ func TestALedgerOutlastsLEDGERNoButNotItsKey(t *testing.T) {
 
 func TestONCEHoldsForAsLongAsItsEntry(t *testing.T) {
 	h := ledgerHarness(t, "LEDGER", "30")
-	h.limits.sweepRows, h.limits.pieceRows = 2, 1
-	h.run(incr("inv2"), once("inv", "a"), op(OpIncr, "inv", 5), voiding("3"), op(OpRaise, "inv", 9))
+	h.limits.SweepRows, h.limits.PieceRows = 2, 1
+	h.run(incr("inv2"), once("inv", "a"), keyOp(op.KindIncr, "inv", 5), voiding("3"), keyOp(op.KindRaise, "inv", 9))
 	h.now = h.now.Add(29 * day)
 	h.sweepAll()
 	h.want(once("inv", "a"), 1)
@@ -168,27 +170,27 @@ func TestONCEHoldsForAsLongAsItsEntry(t *testing.T) {
 	if rows, due := h.tableOf(ledgerTable), h.tableOf(deadlineTable); len(rows)+len(due) > 0 {
 		t.Errorf("%q and %q are left", rows, due)
 	}
-	h.run(op(OpRaise, "inv", 20))
+	h.run(keyOp(op.KindRaise, "inv", 20))
 	h.ledger("inv", "10 12..20 raised")
 }
 
 // surveyed runs an operation that needs a survey.
-func (h *harness) surveyed(op Op) {
+func (h *harness) surveyed(o op.Op) {
 	h.t.Helper()
-	for new(h.run(SurveyOp(&op))).SurveyStep() != SurveyDone {
-		h.run(SweepOp(false))
+	for new(h.run(op.Survey(&o))).SurveyStep() != op.SurveyDone {
+		h.run(op.Sweep(false))
 	}
-	h.want(op, 0)
+	h.want(o, 0)
 }
 
 func TestALedgerKeepsEachIDAsItWasIssued(t *testing.T) {
 	h := ledgerHarness(t, "FORMAT", "A-{yy}{mm}-{n:2}", "RESET", "yearly")
 	h.run(once("inv", "a"))
 	h.now = h.now.AddDate(0, 1, 0)
-	h.rule("inv*", "FORMAT", "B/{yy}{mm}/{n:4}")
-	h.run(op(OpNext, "inv", 0))
+	h.setRule("inv*", "FORMAT", "B/{yy}{mm}/{n:4}")
+	h.run(keyOp(op.KindNext, "inv", 0))
 	h.now = h.now.AddDate(1, 0, 0)
-	h.run(op(OpNext, "inv", 0))
+	h.run(keyOp(op.KindNext, "inv", 0))
 	h.ledger("inv", "1 A-2603-01 a", "2 B/2604/0002", "3 B/2704/0001")
 	h.found("A-2603-01", "1 A-2603-01 a")
 	h.found("B/2603/0001", "")
@@ -202,7 +204,7 @@ func TestAnUncertainNumberIsNotEnteredAsIssued(t *testing.T) {
 	h := ledgerHarness(t)
 	h.run(incr("inv"))
 	h.index++
-	if err := h.ApplyUncertain(h.index, 1, h.entry(Request{Ops: []Op{once("inv", "a"), h.ruleOp("inv*", "LEDGER", "no"), op(OpDrop, "inv", 0)}}), nil); err != nil {
+	if err := h.ApplyUncertain(h.index, 1, h.entry(op.Request{Ops: []op.Op{once("inv", "a"), h.ruleOp("inv*", "LEDGER", "no"), keyOp(op.KindDrop, "inv", 0)}}), nil); err != nil {
 		t.Fatal(err)
 	}
 	h.ledger("inv", "1 1")
@@ -216,16 +218,16 @@ func TestNoPeriodOfALedgerHasAHoleOrADouble(t *testing.T) {
 		for range 400 {
 			switch n := random.IntN(100); {
 			case n < 60:
-				ids = append(ids, new(h.run(op(OpNext, "inv", 0))).Issue().Text)
+				ids = append(ids, new(h.run(keyOp(op.KindNext, "inv", 0))).Issue().Text)
 			case n < 70:
-				h.run(op(OpRaise, "inv", random.Int64N(30)))
+				h.run(keyOp(op.KindRaise, "inv", random.Int64N(30)))
 			case n < 90:
 				h.now = h.now.Add(time.Duration(random.IntN(40)) * time.Hour)
 			case n < 97:
 				h.resetTo(h.now.Add(-time.Duration(random.IntN(100)) * time.Hour))
 			default:
 				h.recover(3)
-				h.run(op(OpRaise, "inv", new(h.run(op(OpCurrent, "inv", 0))).Value()+random.Int64N(3)))
+				h.run(keyOp(op.KindRaise, "inv", new(h.run(keyOp(op.KindCurrent, "inv", 0))).Value()+random.Int64N(3)))
 			}
 		}
 		reached, issued := map[string]int64{}, []string{}
@@ -236,7 +238,7 @@ func TestNoPeriodOfALedgerHasAHoleOrADouble(t *testing.T) {
 			reached[e.Period] = e.Last
 			if e.ID != "" {
 				issued = append(issued, e.ID)
-				h.found(e.ID, e.summary())
+				h.found(e.ID, summary(e))
 			}
 		}
 		if !slices.Equal(issued, ids) {
@@ -250,28 +252,28 @@ func TestTheRaiseOfAHeldKeyAccountsForThePresentPeriod(t *testing.T) {
 	h.serials("inv", "260301-1")
 	h.now = h.now.Add(day)
 	h.recover(10)
-	h.run(op(OpRaise, "inv", 11))
+	h.run(keyOp(op.KindRaise, "inv", 11))
 	h.ledger("inv", "1 260301-1", "2 1..11 raised")
 	h.found("260302-5", "2 1..11 raised")
 }
 
 func TestARaiseBeforeTheFormatIsEnteredOnce(t *testing.T) {
 	h := ledgerHarness(t)
-	h.run(op(OpRaise, "inv", 1041))
-	h.rule("inv*", "FORMAT", "{yy}-{n}")
-	h.run(op(OpNext, "inv", 0))
+	h.run(keyOp(op.KindRaise, "inv", 1041))
+	h.setRule("inv*", "FORMAT", "{yy}-{n}")
+	h.run(keyOp(op.KindNext, "inv", 0))
 	h.ledger("inv", "1 1..1041 raised", "2 26-1042")
 }
 
 func TestAnUncertainEntryInANewPeriodLeavesNoGap(t *testing.T) {
 	h := ledgerHarness(t, "FORMAT", "{yy}{mm}{dd}-{n}")
-	h.run(op(OpRaise, "inv", 4))
+	h.run(keyOp(op.KindRaise, "inv", 4))
 	h.now = h.now.Add(day)
-	if err := h.ApplyUncertain(h.index+1, 1, h.entry(Request{Ops: []Op{op(OpNext, "inv", 0)}}), nil); err != nil {
+	if err := h.ApplyUncertain(h.index+1, 1, h.entry(op.Request{Ops: []op.Op{keyOp(op.KindNext, "inv", 0)}}), nil); err != nil {
 		t.Fatal(err)
 	}
 	h.recover(10)
-	h.run(op(OpRaise, "inv", 0))
+	h.run(keyOp(op.KindRaise, "inv", 0))
 	h.serials("inv", "260302-1")
 	h.ledger("inv", "1 1..4 raised", "2 260302-1")
 }

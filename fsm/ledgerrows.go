@@ -3,8 +3,8 @@ package fsm
 import (
 	"encoding/binary"
 
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/serial"
 )
 
 // These follow a ledger's number in its rows' keys.

@@ -1,11 +1,8 @@
 package fsm
 
 import (
-	"errors"
-	"strconv"
-	"strings"
-
-	"github.com/incrd/incrd/internal/serial"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
 // trimJob and a key, in the deadline table, say that its ledger has entries to remove.
@@ -17,49 +14,12 @@ const (
 	trimSlackMs = 60_000
 )
 
-// A retention is the option LEDGER: a number of days, or one of these.
-type retention int64
-
-const (
-	noLedger retention = 0
-	forEver  retention = -1
-
-	maxRetentionDays = 36_500
-)
-
-func parseRetention(text string) (retention, error) {
-	switch days, err := strconv.ParseInt(text, 10, 64); {
-	case strings.EqualFold(text, "no"):
-		return noLedger, nil
-	case strings.EqualFold(text, "yes"):
-		return forEver, nil
-	case err != nil || days < 1 || days > maxRetentionDays:
-		return 0, errors.New("LEDGER must be no, yes to keep entries for ever, or a number of days from 1 to 36500")
-	default:
-		return retention(days), nil
-	}
-}
-
-func (r retention) String() string {
-	switch r {
-	case noLedger:
-		return "no"
-	case forEver:
-		return "yes"
-	default:
-		return strconv.FormatInt(int64(r), 10)
-	}
-}
-
-// days is 0 if entries are never removed.
-func (r retention) days() int64 { return max(int64(r), 0) }
-
 // trimAtMs is when to remove an entry of some time, or 0 for never.
-func (r retention) trimAtMs(timeMs int64) int64 {
-	if r.days() == 0 {
+func trimAtMs(r rule.Retention, timeMs int64) int64 {
+	if r.Days() == 0 {
 		return 0
 	}
-	return timeMs + r.days()*dayMs + trimSlackMs
+	return timeMs + r.Days()*dayMs + trimSlackMs
 }
 
 // trimLedger removes the lines that are older than the key's present rule keeps them, as
@@ -76,7 +36,7 @@ func (t *txn) trimLedger(key []byte, rowsLeft *int) {
 	dueMs := c.ledger.trimAtMs
 	c.ledger.trimAtMs = 0
 	t.scanLines(&c, c.ledger.trimmed+1, func(l *line) bool {
-		switch atMs := c.rule.ledger.trimAtMs(l.timeMs); {
+		switch atMs := trimAtMs(c.rule.Ledger, l.timeMs); {
 		case atMs == 0 || atMs-trimSlackMs > t.nowMs:
 			c.ledger.trimAtMs = atMs
 		case *rowsLeft <= 0:

@@ -5,80 +5,76 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const (
 	// maxListBytes bounds the keys of one reply.
 	maxListBytes = 16 << 20
 	// A page of SCAN looks at up to maxScanCount keys, and ends early if its glob
-	// may have taken maxGlobSteps. One of up to shortScanCount is quick.
-	maxScanCount, shortScanCount = 100_000, 1000
-	maxGlobSteps                 = 1 << 27
+	// may have taken maxGlobSteps.
+	maxScanCount = 100_000
+	maxGlobSteps = 1 << 27
 	// cancelRows is how often KEYS asks whether to go on.
 	cancelRows = 256
 )
 
-var cancelledListing = refusal(Invalid, "the listing was cancelled")
+var cancelledListing = refusal(op.Invalid, "the listing was cancelled")
 
 // List answers a listing beside the entries, which go on applying. One of keys
 // reads a frozen view of the rows, and gives up when ctx ends.
-func (s *Store) List(ctx context.Context, op *Op, nowMs int64) Result {
+func (s *Store) List(ctx context.Context, o *op.Op, nowMs int64) op.Result {
 	state := s.State()
 	t := txn{catalog: s.Catalog, format: state.Format, nowMs: max(nowMs, state.NowMs), cancelled: func() bool { return ctx.Err() != nil }}
-	if op.Kind.Scope() != CatalogOnly {
+	if o.Kind.Scope() != op.CatalogOnly {
 		s.mu.Lock()
 		t.rows, t.work = s.rows.Freeze(), new(s.work)
 		s.mu.Unlock()
 		defer t.rows.Release()
 	}
-	return operations[op.Kind].apply(&t, op)
+	return appliers[o.Kind](&t, o)
 }
 
-// ListsMany reports whether the operation is a listing that may take long.
-func (op *Op) ListsMany() bool {
-	_, count := op.page()
-	return op.Kind == OpKeys || op.Kind == OpScan && count > shortScanCount
-}
-
-func listResult(b []byte) Result {
+func listResult(b []byte) op.Result {
 	if len(b) > maxListBytes {
-		return refusal(OverLimit, fmt.Sprintf("the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20))
+		return refusal(op.OverLimit, fmt.Sprintf("the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20))
 	}
-	return Result{Code: OK, Text: string(b)}
+	return op.Result{Code: op.OK, Text: string(b)}
 }
 
-func (t *txn) listGenerators(*Op) Result {
+func (t *txn) listGenerators(*op.Op) op.Result {
 	var b []byte
 	for _, g := range t.catalog.Generators() {
-		b = g.append(b)
+		b = g.Append(b)
 	}
 	return listResult(b)
 }
 
-func (t *txn) listRules(*Op) Result {
+func (t *txn) listRules(*op.Op) op.Result {
 	var b []byte
-	for _, rule := range t.catalog.rulesWithin(defaultRule.pattern()) {
-		b = rule.append(b)
+	for _, rule := range t.catalog.Rules() {
+		b = rule.Append(b)
 	}
 	return listResult(b)
 }
 
-func (t *txn) listTokens(*Op) Result {
+func (t *txn) listTokens(*op.Op) op.Result {
 	t.catalog.mu.RLock()
 	defer t.catalog.mu.RUnlock()
 	var b []byte
 	for _, hash := range slices.Sorted(maps.Keys(t.catalog.tokens)) {
-		b = appendToken(b, hash, t.catalog.tokens[hash])
+		b = op.AppendToken(b, hash, t.catalog.tokens[hash])
 	}
 	return listResult(b)
 }
 
 // scan walks keys in the order of their creation. The cursor is the version
 // that created the next one, so it is valid on any node and across failovers.
-func (t *txn) scan(op *Op) Result {
+func (t *txn) scan(o *op.Op) op.Result {
 	var keys []string
 	var cursor int64
-	from, count := op.page()
+	from, count := o.Page()
 	from = max(from, t.work.purge.flushedVersion)
 	left, size, steps := min(count, maxScanCount), 0, 0
 	t.rows.Scan(creationTable, numberedKey(creationTable, from), func(row string, counterRow []byte) bool {
@@ -86,22 +82,22 @@ func (t *txn) scan(op *Op) Result {
 			cursor, _ = splitNumberedKey(row)
 			return false
 		}
-		left, steps = left-1, steps+len(op.glob())*len(counterRow)
-		if key := counterRow[len(counterTable):]; matchGlob(op.glob(), key) {
-			if c := t.peek(key); !t.expired(&c) && c.reachedBy(op) {
+		left, steps = left-1, steps+len(o.Glob())*len(counterRow)
+		if key := counterRow[len(counterTable):]; matchGlob(o.Glob(), key) {
+			if c := t.peek(key); !t.expired(&c) && c.reachedBy(o) {
 				keys, size = append(keys, string(key)), size+len(key)
 			}
 		}
 		return true
 	})
-	return pageResult(keys, cursor)
+	return op.Page(keys, cursor)
 }
 
-func (t *txn) keys(op *Op) Result {
+func (t *txn) keys(o *op.Op) op.Result {
 	var keys []string
 	size, cancelled := 0, false
-	t.scanCounters(globPrefix(op.glob()), func(c *counter) bool {
-		if t.live(c) && c.reachedBy(op) && matchGlob(op.glob(), c.key) {
+	t.scanCounters(globPrefix(o.Glob()), func(c *counter) bool {
+		if t.live(c) && c.reachedBy(o) && matchGlob(o.Glob(), c.key) {
 			keys, size = append(keys, c.name()), size+len(c.key)+2
 		}
 		cancelled = t.scannedRows%cancelRows == 0 && t.cancelled()
@@ -111,7 +107,10 @@ func (t *txn) keys(op *Op) Result {
 		return cancelledListing
 	}
 	if size > maxListBytes {
-		return refusal(OverLimit, fmt.Sprintf("the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20))
+		return refusal(op.OverLimit, fmt.Sprintf("the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20))
 	}
-	return stringsResult(keys)
+	return op.Strings(keys)
 }
+
+// rank names no counter, since the store has no rates. The planner answers in its place.
+func (*txn) rank(*op.Op) op.Result { return op.Ranking{}.Result() }

@@ -1,26 +1,34 @@
 package fsm
 
-import "testing"
+import (
+	"testing"
 
-func nodeRange(key string) Op { return RangeOp([]byte(key), 100, 1).With(LocalOnly | RuleSized) }
+	"github.com/incrd/incrd/fsm/op"
+)
 
-func (h *harness) info(key string) *Info { return new(DecodeInfo(h.run(op(OpInfo, key, 0)).Text)) }
+func nodeRange(key string) op.Op {
+	return op.Range([]byte(key), 100, 1).With(op.LocalOnly | op.RuleSized)
+}
+
+func (h *harness) info(key string) *Info {
+	return new(DecodeInfo(h.run(keyOp(op.KindInfo, key, 0)).Text))
+}
 
 func TestARaiseOfALocalKeyIsNewsForTheNodes(t *testing.T) {
 	h := newHarness(t)
-	h.rule("k", "MODE", "local", "REWIND", "ignore")
-	h.run(op(OpRaise, "k", 5), nodeRange("k"), op(OpRange, "ordered", 100))
+	h.setRule("k", "MODE", "local", "REWIND", "ignore")
+	h.run(keyOp(op.KindRaise, "k", 5), nodeRange("k"), keyOp(op.KindRange, "ordered", 100))
 	before := h.info("k")
 	for _, step := range []struct {
-		op           Op
+		op           op.Op
 		epoch, floor int64
 	}{
-		{op(OpRaise, "ordered", 500), 0, noLoans.Floor},
-		{op(OpRaise, "k", 50), 1, 50}, // below the key's value, but not below the range
-		{op(OpRaise, "k", 50), 1, 50}, // a repeat must still be announced
-		{op(OpSet, "k", 60), 2, 60},
-		{op(OpSet, "k", 900).With(IfMissing), 0, 60},
-		{op(OpSet, "k", 900), 3, 900},
+		{keyOp(op.KindRaise, "ordered", 500), 0, noLoans.Floor},
+		{keyOp(op.KindRaise, "k", 50), 1, 50}, // below the key's value, but not below the range
+		{keyOp(op.KindRaise, "k", 50), 1, 50}, // a repeat must still be announced
+		{keyOp(op.KindSet, "k", 60), 2, 60},
+		{keyOp(op.KindSet, "k", 900).With(op.IfMissing), 0, 60},
+		{keyOp(op.KindSet, "k", 900), 3, 900},
 	} {
 		res := h.run(step.op)
 		h.reopen()
@@ -28,7 +36,7 @@ func TestARaiseOfALocalKeyIsNewsForTheNodes(t *testing.T) {
 			t.Fatalf("%+v gave %+v, and left %+v", step.op, res, info)
 		}
 	}
-	for _, change := range [][]Op{{h.ruleOp("k", "INCREMENT", "2")}, {h.ruleOp("k", "MAX", "5000")}, {op(OpDrop, "k", 0), op(OpSet, "k", 0)}} {
+	for _, change := range [][]op.Op{{h.ruleOp("k", "INCREMENT", "2")}, {h.ruleOp("k", "MAX", "5000")}, {keyOp(op.KindDrop, "k", 0), keyOp(op.KindSet, "k", 0)}} {
 		before = h.info("k")
 		h.run(change...)
 		if info := h.info("k"); info.Continues(before) || info.Epoch == before.Epoch {
@@ -39,8 +47,8 @@ func TestARaiseOfALocalKeyIsNewsForTheNodes(t *testing.T) {
 
 func TestAKeyKnowsWhetherClientsHoldRanges(t *testing.T) {
 	h := newHarness(t)
-	h.rule("*", "MODE", "local")
-	h.run(incr("nodes"), nodeRange("nodes"), incr("first"), nodeRange("first"), op(OpRange, "first", 5), op(OpRange, "last", 5), nodeRange("last"))
+	h.setRule("*", "MODE", "local")
+	h.run(incr("nodes"), nodeRange("nodes"), incr("first"), nodeRange("first"), keyOp(op.KindRange, "first", 5), keyOp(op.KindRange, "last", 5), nodeRange("last"))
 	for key, want := range map[string]bool{"nodes": true, "first": false, "last": false} {
 		if h.info(key).Loans.NodesOnly != want {
 			t.Errorf("%s: want NodesOnly to be %v", key, want)
@@ -50,8 +58,8 @@ func TestAKeyKnowsWhetherClientsHoldRanges(t *testing.T) {
 
 func TestAGaplessKeyLendsNoRange(t *testing.T) {
 	h := newHarness(t)
-	h.rule("k", "MODE", "gapless")
-	h.refused(op(OpRange, "k", 10_000).With(RuleSized), "k is gapless")
-	h.refused(op(OpRange, "k", 3), "k is gapless")
+	h.setRule("k", "MODE", "gapless")
+	h.refused(keyOp(op.KindRange, "k", 10_000).With(op.RuleSized), "k is gapless")
+	h.refused(keyOp(op.KindRange, "k", 3), "k is gapless")
 	h.want(incr("k"), 1)
 }

@@ -3,6 +3,7 @@ package fsm
 import (
 	"fmt"
 
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -11,40 +12,40 @@ const (
 	maxOnceRecords = 5_000_000
 )
 
-func onceKey(op *Op) string {
-	return string(append(codec.AppendText([]byte(onceTable), op.Key), op.requestID()...))
+func onceKey(o *op.Op) string {
+	return string(append(codec.AppendText([]byte(onceTable), o.Key), o.RequestID()...))
 }
 
 // recallOnce answers a request ID that already has an ID, or has no room for one.
-func (t *txn) recallOnce(op *Op, c *counter) (res Result, answered bool) {
-	if data := t.rows.Get(onceKey(op)); data != nil {
+func (t *txn) recallOnce(o *op.Op, c *counter) (res op.Result, answered bool) {
+	if data := t.rows.Get(onceKey(o)); data != nil {
 		r := codec.NewReader(data)
-		return Issue{Last: r.Int(), Text: r.Text()}.Result(), true
+		return op.Issue{Last: r.Int(), Text: r.Text()}.Result(), true
 	}
-	if issue, found := t.recallFromLedger(c, op.requestID()); found || c.keepsLedger() {
+	if issue, found := t.recallFromLedger(c, o.RequestID()); found || c.keepsLedger() {
 		return issue.Result(), found
 	}
 	free := maxOnceRecords - t.state.onceRecords
 	if free <= 0 {
-		return refusal(OverLimit, fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
+		return refusal(op.OverLimit, fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
 			maxOnceRecords)), true
 	}
 	// So a token gets at most half of what the others leave, and there is room for the next.
-	if held := t.onceRecordsOf(t.caller(op)); held >= free {
-		return refusal(OverLimit, fmt.Sprintf("this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
+	if held := t.onceRecordsOf(t.caller(o)); held >= free {
+		return refusal(op.OverLimit, fmt.Sprintf("this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
 			"retry when older ones have expired", held, maxOnceRecords)), true
 	}
-	return Result{}, false
+	return op.Result{}, false
 }
 
-func (t *txn) recordOnce(op *Op, issue Issue) {
-	row, data := onceKey(op), codec.AppendText(codec.AppendInt(nil, issue.Last), issue.Text)
-	if caller := t.caller(op); caller != 0 {
+func (t *txn) recordOnce(o *op.Op, issue op.Issue) {
+	row, data := onceKey(o), codec.AppendText(codec.AppendInt(nil, issue.Last), issue.Text)
+	if caller := t.caller(o); caller != 0 {
 		data = codec.AppendInt(data, caller)
 	}
 	t.rows.Put(row, data)
 	t.moveDeadline(row, 0, t.nowMs+onceLifetimeMs)
-	t.countOnce(t.caller(op), 1)
+	t.countOnce(t.caller(o), 1)
 }
 
 func (t *txn) forgetOnce(row string) {
@@ -55,11 +56,11 @@ func (t *txn) forgetOnce(row string) {
 }
 
 // caller stands for the token that has sent an operation, or is 0.
-func (t *txn) caller(op *Op) int64 {
-	if t.format < Format2 {
+func (t *txn) caller(o *op.Op) int64 {
+	if t.format < onceShares {
 		return 0
 	}
-	return op.caller()
+	return o.Caller()
 }
 
 func (t *txn) onceRecordsOf(caller int64) int64 {

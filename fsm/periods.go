@@ -5,14 +5,15 @@ import (
 	"math"
 	"slices"
 
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/serial"
 )
 
-// A past is what a dated counter remembers of the periods that it has left. After a
+// A periodHistory is what a dated counter remembers of the periods that it has left. After a
 // reset of the clock, that lets it go back to today, and later pass through the
 // periods that it had used too early, without repeating a serial.
-type past struct {
+type periodHistory struct {
 	// since is the earliest period that it knows of. Format 1 kept no past.
 	since serial.Period
 	// clockResets is the store's count when the counter entered its present period.
@@ -31,19 +32,19 @@ type span struct {
 // older ones, which can only make the counter skip.
 const exactSpans, maxSpans = 3, 8
 
-func (rec *record) readPast() past {
-	if rec.past == "" {
-		return past{since: rec.period}
+func (rec *record) readHistory() periodHistory {
+	if rec.history == "" {
+		return periodHistory{since: rec.period}
 	}
-	r := codec.NewReader([]byte(rec.past))
-	p := past{since: serial.Period(r.Int()), clockResets: r.Int()}
+	r := codec.NewReader([]byte(rec.history))
+	p := periodHistory{since: serial.Period(r.Int()), clockResets: r.Int()}
 	for r.More() {
 		p.spans = append(p.spans, span{serial.Period(r.Int()), serial.Period(r.Int()), r.Int()})
 	}
 	return p
 }
 
-func (p *past) encode() string {
+func (p *periodHistory) encode() string {
 	b := codec.AppendInt(codec.AppendInt(nil, int64(p.since)), p.clockResets)
 	for _, s := range p.spans {
 		b = codec.AppendInt(codec.AppendInt(codec.AppendInt(b, int64(s.from)), int64(s.to)), s.highest)
@@ -52,7 +53,7 @@ func (p *past) encode() string {
 }
 
 // highest bounds the numbers that a period has had.
-func (p *past) highest(period serial.Period) int64 {
+func (p *periodHistory) highest(period serial.Period) int64 {
 	highest := int64(math.MinInt64)
 	for _, s := range p.spans {
 		if s.from <= period && period <= s.to {
@@ -64,7 +65,7 @@ func (p *past) highest(period serial.Period) int64 {
 
 // add makes room by joining the two older spans that are nearest in time. So the leap
 // of a wrong clock stays a gap, whose periods start afresh.
-func (p *past) add(latest span) {
+func (p *periodHistory) add(latest span) {
 	p.spans = append(p.spans, latest)
 	if len(p.spans) <= maxSpans {
 		return
@@ -83,7 +84,7 @@ func (p *past) add(latest span) {
 }
 
 func (t *txn) periodAt(c *counter, unixMs int64) serial.Period {
-	return c.rule.template.Period(unixMs, t.zones[c.rule.Zone])
+	return c.rule.Template.Period(unixMs, t.zones[c.rule.Zone])
 }
 
 // stamp is the date that a counter's next ID shows, once it has entered its period.
@@ -91,7 +92,7 @@ func (t *txn) stamp(c *counter) serial.Stamp {
 	if !c.rule.Dated() {
 		return 0
 	}
-	return c.rule.template.Stamp(c.period, t.nowMs, t.zones[c.rule.Zone])
+	return c.rule.Template.Stamp(c.period, t.nowMs, t.zones[c.rule.Zone])
 }
 
 // enterPeriod moves a dated counter to the period of the store's time, without saving it.
@@ -100,7 +101,7 @@ func (t *txn) enterPeriod(c *counter) {
 	period := t.periodAt(c, t.nowMs)
 	switch {
 	case period == c.period:
-	case t.format >= Format2:
+	case t.format >= periodHistories:
 		t.changePeriod(c, period)
 	case period > c.period:
 		if c.period != 0 {
@@ -111,7 +112,7 @@ func (t *txn) enterPeriod(c *counter) {
 }
 
 func (t *txn) changePeriod(c *counter, period serial.Period) {
-	past, back := c.readPast(), period < c.period
+	past, back := c.readHistory(), period < c.period
 	if back && (past.clockResets == t.state.clockResets || period < past.since) {
 		return
 	}
@@ -128,16 +129,16 @@ func (t *txn) changePeriod(c *counter, period serial.Period) {
 		past.add(span{0, t.periodAt(c, t.state.clockFloorMs), floor})
 	}
 	past.clockResets = t.state.clockResets
-	c.period, c.past = period, past.encode()
+	c.period, c.history = period, past.encode()
 }
 
 // redate gives a counter that has not issued the present period of its next rule, if
 // that is dated. So the value that it was raised to does not outlast that period.
-func (t *txn) redate(c *counter, next *Rule) {
+func (t *txn) redate(c *counter, next *rule.Rule) {
 	if c.period != 0 {
 		t.enterPeriod(c)
 	}
-	c.period, c.past, c.rule = 0, "", next
+	c.period, c.history, c.rule = 0, "", next
 	c.marks &^= raised
 	if next.Dated() {
 		t.enterPeriod(c)
@@ -151,12 +152,12 @@ func (t *txn) redate(c *counter, next *Rule) {
 // period that the old cluster may have begun. That may have used any period up to there.
 func (t *txn) skipPeriods(c *counter, latest serial.Period, n int64) {
 	c.period = max(c.period, latest)
-	if c.past == "" {
+	if c.history == "" {
 		return
 	}
-	past := c.readPast()
+	past := c.readHistory()
 	for i := range past.spans {
-		past.spans[i].highest = addSaturating(past.spans[i].highest, n)
+		past.spans[i].highest = codec.AddSaturating(past.spans[i].highest, n)
 	}
 	c.value = max(c.value, past.highest(c.period), n)
 	all := span{0, c.period, c.value}
@@ -164,5 +165,5 @@ func (t *txn) skipPeriods(c *counter, latest serial.Period, n int64) {
 		all.highest = max(all.highest, s.highest)
 	}
 	past.add(all)
-	c.past = past.encode()
+	c.history = past.encode()
 }

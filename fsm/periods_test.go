@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -16,53 +18,53 @@ const (
 func (h *harness) serials(key string, want ...string) {
 	h.t.Helper()
 	for _, serial := range want {
-		if res := h.run(op(OpNext, key, 0)); res.Text != serial {
+		if res := h.run(keyOp(op.KindNext, key, 0)); res.Text != serial {
 			h.t.Fatalf("%s gave %+v, want %s", key, res, serial)
 		}
 	}
 }
 
 // resetTo puts the clock right, and takes the store's time back to it.
-func (h *harness) resetTo(now time.Time) StoreTime {
+func (h *harness) resetTo(now time.Time) op.StoreTime {
 	h.now = now
-	res := h.run(op(OpClockReset, "", now.UnixMilli()))
+	res := h.run(keyOp(op.KindClockReset, "", now.UnixMilli()))
 	return res.StoreTime()
 }
 
 func dailyHarness(t *testing.T) *harness {
 	h := newHarness(t)
-	h.rule("inv*", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.setRule("inv*", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 	return h
 }
 
 func TestARaiseCountsWithinItsPeriod(t *testing.T) {
 	h := dailyHarness(t)
 	h.serials("inv", "20260301-1")
-	h.want(op(OpRaise, "inv", 40), 40)
-	h.want(op(OpRaise, "inv", 7), 40)
+	h.want(keyOp(op.KindRaise, "inv", 40), 40)
+	h.want(keyOp(op.KindRaise, "inv", 7), 40)
 	h.serials("inv", "20260301-41")
-	h.run(op(OpRaise, "inv:imported", 500), op(OpRaise, "inv:twice", 500), op(OpRaise, "inv:mistake", 500), op(OpRaise, "early", 500))
-	h.want(op(OpDrop, "inv:mistake", 0), 1)
-	h.rule("early", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.run(keyOp(op.KindRaise, "inv:imported", 500), keyOp(op.KindRaise, "inv:twice", 500), keyOp(op.KindRaise, "inv:mistake", 500), keyOp(op.KindRaise, "early", 500))
+	h.want(keyOp(op.KindDrop, "inv:mistake", 0), 1)
+	h.setRule("early", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 
 	h.now = h.now.Add(day)
 	h.reopen()
-	h.want(op(OpRaise, "inv", 7), 7)
+	h.want(keyOp(op.KindRaise, "inv", 7), 7)
 	h.serials("inv", "20260302-8")
 	h.serials("inv:imported", "20260302-1")
 	h.serials("early", "20260302-1")
-	h.want(op(OpRaise, "inv:twice", 3), 3)
-	h.rule("inv:twice", "FORMAT", "{yy}{mm}/{n}")
+	h.want(keyOp(op.KindRaise, "inv:twice", 3), 3)
+	h.setRule("inv:twice", "FORMAT", "{yy}{mm}/{n}")
 	h.serials("inv:twice", "2603/4")
 }
 
 func TestFormat1RefusesToRaiseADatedKeyThatHasIssued(t *testing.T) {
 	h := format1Harness(t)
-	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
-	h.want(op(OpRaise, "inv", 40), 40)
+	h.setRule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.want(keyOp(op.KindRaise, "inv", 40), 40)
 	h.now = h.now.Add(day)
 	h.serials("inv", "20260302-41")
-	h.refused(op(OpRaise, "inv", 50), "dated FORMAT")
+	h.refused(keyOp(op.KindRaise, "inv", 50), "dated FORMAT")
 }
 
 func TestAResetTakesSerialsBackToToday(t *testing.T) {
@@ -72,7 +74,7 @@ func TestAResetTakesSerialsBackToToday(t *testing.T) {
 	h.now = today.Add(year)
 	h.serials("inv", "20270301-1", "20270301-2", "20270301-3")
 	h.serials("inv:new", "20270301-1")
-	h.run(op(OpRaise, "inv:imported", 500))
+	h.run(keyOp(op.KindRaise, "inv:imported", 500))
 	h.now = today
 	h.serials("inv", "20270301-4")
 
@@ -95,12 +97,12 @@ func TestAResetTakesSerialsBackToToday(t *testing.T) {
 func TestAKeyFromFormat1DoesNotGoBackBeyondWhatItKnows(t *testing.T) {
 	h := format1Harness(t)
 	today := h.now
-	h.rule("inv*", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.setRule("inv*", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 	h.serials("inv", "20260301-1")
 	h.serials("inv:quiet", "20260301-1")
 	h.now = today.Add(year)
 	h.serials("inv", "20270301-1")
-	h.commit(1, activation(Format2))
+	h.commit(1, activation(dataformat.V2))
 	h.serials("inv:quiet", "20270301-1")
 	h.resetTo(today)
 	h.serials("inv", "20270301-2")
@@ -123,9 +125,9 @@ func TestNoLeapResetOrRestoreRepeatsASerial(t *testing.T) {
 			case n < 29:
 				h.recover(0)
 			case n < 32:
-				h.run(op(OpRaise, "inv", random.Int64N(5)))
+				h.run(keyOp(op.KindRaise, "inv", random.Int64N(5)))
 			default:
-				serial := h.run(op(OpNext, "inv", 0)).Text
+				serial := h.run(keyOp(op.KindNext, "inv", 0)).Text
 				if date := time.UnixMilli(h.State().NowMs).UTC().Format("20060102"); issued[serial] || serial[:8] != date {
 					t.Fatalf("seed %d: got %s on %s; again: %v", seed, serial, date, issued[serial])
 				}
@@ -157,15 +159,15 @@ func TestARaiseOutlastsANewFormatAndAReset(t *testing.T) {
 	h := newHarness(t)
 	today := h.now
 	h.now = today.Add(day)
-	h.want(op(OpRaise, "inv", 500), 500)
-	h.rule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.want(keyOp(op.KindRaise, "inv", 500), 500)
+	h.setRule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
 	h.resetTo(today)
 	h.serials("inv", "20260301-501")
 }
 
 func TestAKeyThatIsNoLongerDatedForgetsItsRaise(t *testing.T) {
 	h := dailyHarness(t)
-	h.run(op(OpRaise, "inv", 1e15), h.ruleOp("inv", "FORMAT", "none", "REWIND", "allow", "MODE", "local"), op(OpSet, "inv", 0))
+	h.run(keyOp(op.KindRaise, "inv", 1e15), h.ruleOp("inv", "FORMAT", "none", "REWIND", "allow", "MODE", "local"), keyOp(op.KindSet, "inv", 0))
 	if floor := h.info("inv").Loans.Floor; floor > 0 {
 		t.Fatalf("nodes would skip every range up to %d", floor)
 	}
@@ -173,14 +175,14 @@ func TestAKeyThatIsNoLongerDatedForgetsItsRaise(t *testing.T) {
 
 func TestCurrentIsWhatAKeyWouldCountUpFrom(t *testing.T) {
 	h := dailyHarness(t)
-	h.run(op(OpRaise, "inv", 41), FloorOp(7))
-	h.want(op(OpCurrent, "inv", 0), 41)
-	h.want(op(OpCurrent, "new", 0), 7)
+	h.run(keyOp(op.KindRaise, "inv", 41), op.Floor(7))
+	h.want(keyOp(op.KindCurrent, "inv", 0), 41)
+	h.want(keyOp(op.KindCurrent, "new", 0), 7)
 	h.now = h.now.Add(day)
-	h.want(op(OpCurrent, "inv", 0), 0)
-	h.want(op(OpGet, "inv", 0), 41)
+	h.want(keyOp(op.KindCurrent, "inv", 0), 0)
+	h.want(keyOp(op.KindGet, "inv", 0), 41)
 	h.missing("new")
-	if _, ok := h.Read(new(op(OpCurrent, "inv", 0)), h.now.UnixMilli()); ok {
+	if _, ok := h.Read(new(keyOp(op.KindCurrent, "inv", 0)), h.now.UnixMilli()); ok {
 		t.Error("a dated key was read without its zone's offset")
 	}
 }

@@ -3,11 +3,13 @@ package fsm
 import (
 	"time"
 
-	"github.com/incrd/incrd/internal/rows"
+	"github.com/incrd/incrd/fsm/internal/storage"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/snowflake"
 )
 
-func positionKey(g snowflake.Generator) string { return positionTable + string(EncodeSettings(g)) }
+func positionKey(g snowflake.Generator) string { return positionTable + string(op.EncodeSettings(g)) }
 
 // position returns the record whose value is the last position that a
 // generator may have issued, and whose deadline is when its debt is paid.
@@ -20,7 +22,7 @@ func (t *txn) position(g snowflake.Generator) record {
 // positioned lists the settings that have a position.
 func (t *txn) positioned() (all []snowflake.Generator) {
 	t.rows.Scan(positionTable, "", func(row string, _ []byte) bool {
-		all = append(all, DecodeSettings(row[len(positionTable):]))
+		all = append(all, op.DecodeSettings(row[len(positionTable):]))
 		return true
 	})
 	return all
@@ -30,59 +32,59 @@ func (t *txn) savePosition(g snowflake.Generator, rec record) {
 	t.rows.Put(positionKey(g), rec.encode())
 }
 
-func (t *txn) snowflake(op *Op) Result {
-	g, ok := t.catalog.Generator(op.Key)
+func (t *txn) snowflake(o *op.Op) op.Result {
+	g, ok := t.catalog.Generator(o.Key)
 	if !ok {
-		return unknownGenerator(op.Key)
+		return unknownGenerator(o.Key)
 	}
-	random, debtMs := op.seed()
-	last, ok := g.Take(t.position(g.Generator).value, t.nowMs, max(amount(op), 1), random)
+	random, debtMs := o.Seeded()
+	last, ok := g.Take(t.position(g.Generator).value, t.nowMs, max(o.IDs(), 1), random)
 	if !ok {
-		return g.ranOut()
+		return ranOut(&g)
 	}
-	t.savePosition(g.Generator, record{value: last, deadlineMs: addSaturating(t.nowMs, debtMs)})
+	t.savePosition(g.Generator, record{value: last, deadlineMs: codec.AddSaturating(t.nowMs, debtMs)})
 	if !g.Issued {
 		g.Issued = true
 		t.saveGenerator(g)
 	}
-	return Flakes{last, string(EncodeSettings(g.Generator))}.Result()
+	return op.Flakes{Last: last, Settings: string(op.EncodeSettings(g.Generator))}.Result()
 }
 
 // reserve starts or extends the leader's range lease on a generator's positions. The
 // leader serves up to the bound, and the next leader starts above it.
-func (t *txn) reserve(op *Op) Result {
-	g := DecodeSettings(string(op.Key))
+func (t *txn) reserve(o *op.Op) op.Result {
+	g := op.DecodeSettings(string(o.Key))
 	if g.Validate() != nil {
-		return Result{Code: Missing}
+		return missing
 	}
 	rec := t.position(g)
-	served := op.lastServed()
-	if op.GrantIndex() == 0 {
+	served := o.LastServed()
+	if o.GrantIndex() == 0 {
 		served, rec.grantIndex = rec.value, int64(t.state.Applied)
-	} else if !rec.heldBy(op.GrantIndex()) {
-		return Result{Code: Missing}
+	} else if !rec.leasedBy(o.GrantIndex()) {
+		return missing
 	}
-	rec.value = max(rec.value, g.Ahead(max(served, g.PositionAt(t.nowMs)), ReserveAhead))
-	rec.deadlineMs = addSaturating(t.nowMs+ReserveAhead.Milliseconds(), op.debtMs())
+	rec.value = max(rec.value, g.Ahead(max(served, g.PositionAt(t.nowMs)), op.ReserveAhead))
+	rec.deadlineMs = codec.AddSaturating(t.nowMs+op.ReserveAhead.Milliseconds(), o.DebtMs())
 	t.savePosition(g, rec)
-	return Reservation{served, rec.value, rec.grantIndex}.result()
+	return op.Reservation{Served: served, Bound: rec.value, GrantIndex: rec.grantIndex}.Result()
 }
 
-func (t *txn) giveBackPositions(op *Op) Result {
-	row := positionTable + string(op.Key)
+func (t *txn) giveBackPositions(o *op.Op) op.Result {
+	row := positionTable + string(o.Key)
 	rec := decodeRecord(t.rows.Get(row))
-	if !rec.heldBy(op.GrantIndex()) {
-		return Result{Code: Missing}
+	if !rec.leasedBy(o.GrantIndex()) {
+		return missing
 	}
-	rec.value, rec.grantIndex = op.lastServed(), 0
+	rec.value, rec.grantIndex = o.LastServed(), 0
 	t.rows.Put(row, rec.encode())
-	return Result{Code: OK}
+	return success
 }
 
 // Debt is how long from nowMs a generator needs to earn the IDs that earlier
 // leaders have taken. Without it, each handover would forgive a burst.
 func (s *Store) Debt(g snowflake.Generator, nowMs int64) (debt time.Duration) {
-	s.rows.Do(func(tx *rows.Tx) {
+	s.rows.Do(func(tx *storage.Tx) {
 		debt = time.Duration(max(decodeRecord(tx.Get(positionKey(g))).deadlineMs-nowMs, 0)) * time.Millisecond
 	})
 	return debt

@@ -1,6 +1,11 @@
 package fsm
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+)
 
 // This file decides whether a counter may go down, be deleted or get a deadline. Each of
 // those would let its IDs repeat, so each needs a rule that allows it.
@@ -10,82 +15,79 @@ import "fmt"
 const youngMs = dayMs
 
 // checkRewind refuses to lower a counter unless its rule allows that.
-func (t *txn) checkRewind(c *counter) Result {
+func (t *txn) checkRewind(c *counter) op.Result {
 	switch {
 	case c.marks&lent != 0:
-		return c.refuseLent(WouldRewind, "rewind")
+		return c.refuseLent(op.WouldRewind, "rewind")
 	case c.keepsLedger() || c.hasLedger():
-		return c.refuseLedger(WouldRewind, "rewind")
-	case !c.rule.mayRewind():
-		return refusal(WouldRewind, fmt.Sprintf("refusing to rewind %s from %d, since IDs could repeat; %s", Quote(c.key), c.value, t.wayToRewind(c)))
+		return c.refuseLedger(op.WouldRewind, "rewind")
+	case !c.rule.MayRewind():
+		return refusal(op.WouldRewind, fmt.Sprintf("refusing to rewind %s from %d, since IDs could repeat; %s", op.Quote(c.key), c.value, t.wayToRewind(c)))
 	}
-	return Result{Code: OK}
+	return success
 }
 
 // wayToRewind ends a refusal with the one command that lifts it.
 func (t *txn) wayToRewind(c *counter) string {
-	if t.format < Format3 || c.rule.meansIDs() {
-		return fmt.Sprintf("to allow it: SEQ.RULE SET %s REWIND allow", Quote(c.key))
+	if t.format < dataformat.V3 || c.rule.MeansIDs() {
+		return fmt.Sprintf("to allow it: SEQ.RULE SET %s REWIND allow", op.Quote(c.key))
 	}
 	return wayToTally(c)
 }
 
-// meansIDs reports whether a rule shows that its keys are no tallies.
-func (r *Rule) meansIDs() bool { return r.Mode != Ordered || r.Format != "" || r.Protect }
-
 func wayToTally(c *counter) string {
-	return fmt.Sprintf("if it is a limiter or stock and not IDs, give it or its pattern a rule: SEQ.RULE SET %s TALLY yes", Quote(c.key))
+	return fmt.Sprintf("if it is a limiter or stock and not IDs, give it or its pattern a rule: SEQ.RULE SET %s TALLY yes", op.Quote(c.key))
 }
 
-func (c *counter) refuseLent(cause Cause, verb string) Result {
+func (c *counter) refuseLent(cause op.Cause, verb string) op.Result {
 	return refusal(cause, fmt.Sprintf("refusing to %[1]s %[2]s, which has lent ranges that may still be in use; "+
-		"once they are not: SEQ.DROP %[2]s", verb, Quote(c.key)))
+		"once they are not: SEQ.DROP %[2]s", verb, op.Quote(c.key)))
 }
 
-func (c *counter) refuseLedger(cause Cause, verb string) Result {
+func (c *counter) refuseLedger(cause op.Cause, verb string) op.Result {
 	return refusal(cause, fmt.Sprintf("refusing to %[1]s %[2]s, which has a ledger; to end both for good: "+
-		"SEQ.RULE SET %[2]s LEDGER no, and then SEQ.DROP %[2]s", verb, Quote(c.key)))
+		"SEQ.RULE SET %[2]s LEDGER no, and then SEQ.DROP %[2]s", verb, op.Quote(c.key)))
 }
 
-func (c *counter) refuseProtected() Result {
-	return refusal(Protected, fmt.Sprintf("%[1]s is protected from deletion and expiry; to allow them: SEQ.RULE SET %[1]s PROTECT no",
-		Quote(c.key)))
+func (c *counter) refuseProtected() op.Result {
+	return refusal(op.Protected, fmt.Sprintf("%[1]s is protected from deletion and expiry; to allow them: SEQ.RULE SET %[1]s PROTECT no",
+		op.Quote(c.key)))
 }
 
 // checkMayEnd refuses to end a counter that must stay even if its rule allows rewinds.
-func (c *counter) checkMayEnd() Result {
+func (c *counter) checkMayEnd() op.Result {
 	switch {
 	case c.rule.Protect:
 		return c.refuseProtected()
 	case c.marks&lent != 0:
-		return c.refuseLent(Protected, "delete or expire")
+		return c.refuseLent(op.Protected, "delete or expire")
 	case c.keepsLedger() || c.hasLedger():
-		return c.refuseLedger(Protected, "delete or expire")
+		return c.refuseLedger(op.Protected, "delete or expire")
 	case c.period != 0 && c.marks&issued != 0:
-		return refusal(Protected, fmt.Sprintf("refusing to delete or expire %[1]s, whose dated serials would repeat; "+
-			"to do it anyway: SEQ.DROP %[1]s", Quote(c.key)))
+		return refusal(op.Protected, fmt.Sprintf("refusing to delete or expire %[1]s, whose dated serials would repeat; "+
+			"to do it anyway: SEQ.DROP %[1]s", op.Quote(c.key)))
 	}
-	return Result{Code: OK}
+	return success
 }
 
 // checkDeadline refuses to have a counter end at a time. A time that has come is a deletion.
-func (t *txn) checkDeadline(c *counter, deadlineMs int64) Result {
+func (t *txn) checkDeadline(c *counter, deadlineMs int64) op.Result {
 	res := c.checkMayEnd()
-	switch sequence := t.format >= Format3 && c.exists && c.deadlineMs == 0 && c.rule.protectsSequences(); {
-	case res.Code != OK || !sequence:
+	switch sequence := t.format >= dataformat.V3 && c.exists && c.deadlineMs == 0 && c.rule.ProtectsSequences(); {
+	case res.Code != op.OK || !sequence:
 		return res
 	case deadlineMs <= t.nowMs:
-		return refusal(Protected, fmt.Sprintf("refusing to delete %s, which would start again, so IDs could repeat; %s", Quote(c.key), t.wayToRewind(c)))
+		return refusal(op.Protected, fmt.Sprintf("refusing to delete %s, which would start again, so IDs could repeat; %s", op.Quote(c.key), t.wayToRewind(c)))
 	case c.createdMs == 0 || t.nowMs-c.createdMs > youngMs:
-		return refusal(Protected, fmt.Sprintf("refusing to expire %s, which is not a new key and has no deadline, so IDs could repeat; %s",
-			Quote(c.key), t.wayToRewind(c)))
+		return refusal(op.Protected, fmt.Sprintf("refusing to expire %s, which is not a new key and has no deadline, so IDs could repeat; %s",
+			op.Quote(c.key), t.wayToRewind(c)))
 	}
 	return res
 }
 
-func (t *txn) checkDeletable(c *counter) Result {
+func (t *txn) checkDeletable(c *counter) op.Result {
 	if !c.exists {
-		return Result{Code: OK}
+		return success
 	}
 	return t.checkDeadline(c, t.nowMs)
 }

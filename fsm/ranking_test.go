@@ -1,14 +1,18 @@
 package fsm
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/incrd/incrd/fsm/op"
+)
 
 func TestPastEndKnowsEachWayToRunOut(t *testing.T) {
 	h := newHarness(t)
-	h.rule("capped", "MAX", "5")
-	h.rule("coded", "FORMAT", "{code:6}")
-	h.rule("paused", "PAUSED", "yes")
+	h.setRule("capped", "MAX", "5")
+	h.setRule("coded", "FORMAT", "{code:6}")
+	h.setRule("paused", "PAUSED", "yes")
 	for key, value := range map[string]int64{"capped": 5, "coded": 999_999, "full": 1<<63 - 1, "paused": 1, "fine": 1} {
-		h.run(op(OpRaise, key, value))
+		h.run(keyOp(op.KindRaise, key, value))
 		if res := h.run(incr(key)); res.PastEnd() != (value > 1) {
 			t.Errorf("%s: %+v", key, res)
 		}

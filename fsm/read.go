@@ -1,16 +1,19 @@
 package fsm
 
-import "github.com/incrd/incrd/internal/codec"
+import (
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/internal/codec"
+)
 
-func (t *txn) get(_ *Op, c *counter) Result {
+func (t *txn) get(_ *op.Op, c *counter) op.Result {
 	if !c.exists {
-		return Result{Code: Missing}
+		return missing
 	}
-	return Reading{c.value, c.deadlineMs, t.nowMs}.Result()
+	return op.Reading{Value: c.value, DeadlineMs: c.deadlineMs, NowMs: t.nowMs}.Result()
 }
 
 // current is the value that a counter would count up from now, even if it is missing or its period is over.
-func (t *txn) current(_ *Op, c *counter) Result {
+func (t *txn) current(_ *op.Op, c *counter) op.Result {
 	if !c.exists {
 		c.value = t.origin(c)
 	}
@@ -18,32 +21,34 @@ func (t *txn) current(_ *Op, c *counter) Result {
 		t.needsLog = true // only an entry has the zone's offset
 		t.enterPeriod(c)
 	}
-	return number(c.value)
+	return op.Number(c.value)
 }
 
-func (t *txn) describe(_ *Op, c *counter) Result {
+func (t *txn) describe(_ *op.Op, c *counter) op.Result {
 	if !c.exists {
-		return Result{Code: Missing}
+		return missing
 	}
-	return Usage{Value: c.value}.Result(t.info(c))
+	return op.Usage{Value: c.value}.Result(t.info(c))
 }
 
-func (*txn) spec(_ *Op, c *counter) Result {
-	return Result{Code: OK, Text: new(c.rule.spec()).Encode()}
+func (*txn) spec(_ *op.Op, c *counter) op.Result {
+	return op.Result{Code: op.OK, Text: new(c.rule.Spec()).Encode()}
 }
 
-func (t *txn) size(*Op) Result { return Size{t.state.Keys, t.state.floor, t.state.Applied}.result() }
+func (t *txn) size(*op.Op) op.Result {
+	return op.Size{Keys: t.state.Keys, Floor: t.state.floor, Applied: t.state.Applied}.Result()
+}
 
-func (t *txn) watch(_ *Op, c *counter) Result { return number(t.version(c)) }
+func (t *txn) watch(_ *op.Op, c *counter) op.Result { return op.Number(t.version(c)) }
 
-func (t *txn) guardUnchanged(op *Op, c *counter) Result {
-	if t.version(c) != op.watchedVersion() {
-		return Result{Code: Aborted}
+func (t *txn) guardUnchanged(o *op.Op, c *counter) op.Result {
+	if t.version(c) != o.WatchedVersion() {
+		return op.Result{Code: op.Aborted}
 	}
-	return Result{Code: OK}
+	return success
 }
 
-func (t *txn) guardDeletable(_ *Op, c *counter) Result { return t.checkDeletable(c) }
+func (t *txn) guardDeletable(_ *op.Op, c *counter) op.Result { return t.checkDeletable(c) }
 
 // version changes whenever the key does, even if it is created and deleted again.
 func (t *txn) version(c *counter) int64 {

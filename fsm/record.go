@@ -1,8 +1,8 @@
 package fsm
 
 import (
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/serial"
 )
 
 // A record is a counter, or a generator's position.
@@ -20,13 +20,13 @@ type record struct {
 
 	// Format 1 has none of these. raisedTo counts only with the mark raised, and past is for readPast.
 	raisedTo int64
-	past     string
+	history  string
 	ledger   ledgerHead
-	standing
+	additions
 }
 
-// A standing is what format 3 adds to a record.
-type standing struct {
+// A additions is what format 3 adds to a record.
+type additions struct {
 	// createdMs is 0 for a counter that counts as old: one from an earlier format, or
 	// one that a raise has created without a deadline.
 	createdMs int64
@@ -60,12 +60,12 @@ func (rec *record) encode() []byte {
 	if rec.hasLedger() {
 		b = rec.ledger.append(b)
 	}
-	if rec.standing != (standing{}) {
+	if rec.additions != (additions{}) {
 		b[0] |= byte(standingFollows)
 		b = codec.AppendBool(append(codec.AppendInt(b, rec.createdMs), rec.database), rec.held)
 	}
-	if rec.past != "" {
-		b = codec.AppendText(b, rec.past)
+	if rec.history != "" {
+		b = codec.AppendText(b, rec.history)
 	}
 	return b
 }
@@ -85,10 +85,10 @@ func decodeRecord(data []byte) record {
 	}
 	if rec.marks&standingFollows != 0 {
 		rec.marks &^= standingFollows
-		rec.standing = standing{r.Int(), r.Byte(), r.Bool()}
+		rec.additions = additions{r.Int(), r.Byte(), r.Bool()}
 	}
 	if r.More() {
-		rec.past = r.Text()
+		rec.history = r.Text()
 	}
 	return rec
 }

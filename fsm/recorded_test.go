@@ -10,15 +10,16 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/recording"
 )
 
 // Each release has recorded logs of its format. If this test fails, an entry no longer
 // does what it did: mend the code, and never the recording.
 func TestRecordedLogsReplayAsTheyWereReleased(t *testing.T) {
-	for format := fsm.Format1; format <= fsm.Newest(); format++ {
+	for format := dataformat.V1; format <= dataformat.Newest(); format++ {
 		logs, err := recording.Read(fmt.Sprintf("testdata/format%d.log.gz", format))
-		if format == fsm.Newest() && errors.Is(err, fs.ErrNotExist) {
+		if format == dataformat.Newest() && errors.Is(err, fs.ErrNotExist) {
 			continue // it is not released yet
 		}
 		if err != nil || len(logs) == 0 {

@@ -4,8 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/patterns"
 )
 
 // A refit is what is left to do of a rule change that was too large for one entry.
@@ -17,30 +18,30 @@ type refit struct {
 	state State
 	zones map[string]int64
 	// former has the rules that counters have left, and written the patterns of those that the change stored.
-	former  patterns.Table[*Rule]
+	former  rule.Table
 	written map[string]bool
 }
 
 // beginRefit runs before the catalog takes the change.
-func (t *txn) beginRefit(change *ruleChange) {
-	b := codec.AppendText(codec.AppendText(nil, change.within.Prefix), change.within.Suffix)
+func (t *txn) beginRefit(change *rule.Change) {
+	b := codec.AppendText(codec.AppendText(nil, change.Within.Prefix), change.Within.Suffix)
 	b = codec.AppendUint(codec.AppendText(b, t.state.encode()), uint64(len(t.zones)))
 	for _, name := range slices.Sorted(maps.Keys(t.zones)) {
 		b = codec.AppendInt(codec.AppendText(b, name), t.zones[name])
 	}
 	var written []string
-	for _, rule := range change.written {
-		written = append(written, rule.Pattern)
+	for _, r := range change.Written {
+		written = append(written, r.Pattern)
 	}
 	b = codec.AppendStrings(b, written)
-	former := map[string]*Rule{}
-	for _, m := range change.moves {
-		if m.from != &defaultRule {
-			former[m.from.Pattern] = m.from
+	former := map[string]*rule.Rule{}
+	for _, m := range change.Moves {
+		if m.From != &rule.Default {
+			former[m.From.Pattern] = m.From
 		}
 	}
 	for _, pattern := range slices.Sorted(maps.Keys(former)) {
-		b = former[pattern].append(b)
+		b = former[pattern].Append(b)
 	}
 	t.rows.Put(refitRow, b)
 	t.work.refit, _ = decodeRefit(b) // this release has just encoded it
@@ -59,8 +60,7 @@ func decodeRefit(data []byte) (*refit, error) {
 		f.written[pattern] = true
 	}
 	for r.More() {
-		rule := readRule(r)
-		f.former.Set(rule.pattern(), &rule)
+		f.former.Set(new(rule.Read(r)))
 	}
 	return f, err
 }
@@ -70,13 +70,13 @@ func (f *refit) fitted(c counter) counter {
 	if c.version > f.state.version || !f.within.Matches(c.name()) {
 		return c
 	}
-	from, to := orDefault(f.former.Match(c.key)), c.rule
+	from, to := f.former.For(c.key), c.rule
 	// Or else a rule that the change has left alone still wins it.
-	moved := to == &defaultRule || f.written[to.Pattern] || from.pattern().Outranks(to.pattern())
+	moved := to == &rule.Default || f.written[to.Pattern] || from.ParsedPattern().Outranks(to.ParsedPattern())
 	then := txn{state: new(f.state), format: f.state.Format, nowMs: f.state.NowMs, zones: f.zones}
 	if moved && then.live(&c) {
 		c.rule = from
-		then.fit(&c, ruleMove{from, to})
+		then.fit(&c, rule.Move{From: from, To: to})
 		c.rule = to
 	}
 	return c
@@ -88,7 +88,7 @@ func (t *txn) refitSome() bool {
 		return false
 	}
 	var unfit [][]byte
-	next := t.scanPiece(t.work.refit.within.Prefix, string(t.rows.Get(refitNextRow)), t.limits.sweepRows, func(c *counter) {
+	next := t.scanPiece(t.work.refit.within.Prefix, string(t.rows.Get(refitNextRow)), t.limits.SweepRows, func(c *counter) {
 		if c.record != c.stored {
 			unfit = append(unfit, c.key)
 		}

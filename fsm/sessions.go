@@ -1,8 +1,9 @@
 package fsm
 
 import (
+	"github.com/incrd/incrd/fsm/internal/storage"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/rows"
 )
 
 // A session's results last for keptGenerations of at least generationMs each:
@@ -15,27 +16,27 @@ const (
 func sessionKey(session uint64) string { return numberedKey(sessionTable, int64(session)) }
 
 // remember keeps a request's results for a retry, in place of the session's earlier ones.
-func (t *txn) remember(req Request, results []Result) {
-	if req.ID == (RequestID{}) {
+func (t *txn) remember(req op.Request, results []op.Result) {
+	if req.ID == (op.RequestID{}) {
 		return
 	}
 	b := make([]byte, 0, 16+len(req.Served)+8*len(results))
 	b = codec.AppendUint(codec.AppendInt(b, t.state.generation), req.ID.Seq)
-	t.rows.Put(sessionKey(req.ID.Session), AppendResults(codec.AppendText(b, req.Served), results))
+	t.rows.Put(sessionKey(req.ID.Session), op.AppendResults(codec.AppendText(b, req.Served), results))
 }
 
 // Replay fills in the results of a request that has already been applied, and
 // reports whether it has.
-func (s *Store) Replay(id RequestID, results []Result) (found bool) {
-	s.rows.Do(func(tx *rows.Tx) {
+func (s *Store) Replay(id op.RequestID, results []op.Result) (found bool) {
+	s.rows.Do(func(tx *storage.Tx) {
 		r := codec.NewReader(tx.Get(sessionKey(id.Session)))
 		if _, seq := r.Int(), r.Uint(); seq != id.Seq {
 			return
 		}
-		ReadResults(codec.NewReader(r.Bytes()), results)
-		logged := make([]Result, countPending(results))
-		ReadResults(r, logged)
-		FillPending(results, logged)
+		op.ReadResults(codec.NewReader(r.Bytes()), results)
+		logged := make([]op.Result, countPending(results))
+		op.ReadResults(r, logged)
+		op.FillPending(results, logged)
 		found = true
 	})
 	return found
@@ -49,22 +50,13 @@ func (s *Store) Generation() int64 { return s.published.Load().generation }
 // sent in a generation, had it been applied.
 func (s *Store) Remembers(generation int64) bool { return generation >= s.Generation()-keptGenerations }
 
-func countPending(results []Result) (n int) {
+func countPending(results []op.Result) (n int) {
 	for i := range results {
-		if results[i].Code == Pending {
+		if results[i].Code == op.Pending {
 			n++
 		}
 	}
 	return n
-}
-
-// FillPending puts the results of a request's logged operations in their places.
-func FillPending(results, logged []Result) {
-	for i := range results {
-		if results[i].Code == Pending {
-			results[i], logged = logged[0], logged[1:]
-		}
-	}
 }
 
 func (t *txn) ageSessions() {

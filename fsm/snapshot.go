@@ -8,8 +8,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/incrd/incrd/fsm/internal/storage"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/rows"
 )
 
 // A snapshot, which is also the format of a backup, is a magic line and then
@@ -24,7 +24,7 @@ const (
 // A Snapshot is the store as it was at one entry.
 type Snapshot struct {
 	state State
-	rows  *rows.Tx
+	rows  *storage.Tx
 }
 
 // Snapshot freezes the store. Entries go on applying while it is written.
@@ -33,7 +33,7 @@ func (s *Store) Snapshot() *Snapshot {
 	defer s.mu.Unlock()
 	// Bare renewals have moved the applied index in memory alone. With it on
 	// disk too, a restart need not load this snapshot.
-	s.rows.Do(func(tx *rows.Tx) { tx.Put(stateRow, s.state.encode()) })
+	s.rows.Do(func(tx *storage.Tx) { tx.Put(stateRow, s.state.encode()) })
 	return &Snapshot{s.state, s.rows.Freeze()}
 }
 

@@ -8,11 +8,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/testing/rawop"
 )
 
 // randomOps makes any operation, sensible or not, on a few keys.
-func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
+func randomOps(h *harness, random *rand.Rand, n int) (ops []op.Op) {
 	numbers := []int64{-1 << 63, -5, 0, 1, 1, 1, 2, 30, 5000, 1<<63 - 1}
 	pick := func() int64 { return numbers[random.IntN(len(numbers))] }
 	keys := []string{"", "a", "ab", "b", "*", "a*", "*b", "twitter"}
@@ -20,29 +24,31 @@ func randomOps(h *harness, random *rand.Rand, n int) (ops []Op) {
 		{"MODE", "local"}, {"MODE", "gapless"}, {"INCREMENT", "7"}, {"MAX", "100"}, {"REWIND", "allow"},
 		{"PROTECT", "yes"}, {"PROTECT", "no"}, {"FORMAT", "{yy}{n}"}, {"START", "50"},
 	}
-	if h.State().Format >= Format2 {
+	if h.State().Format >= dataformat.V2 {
 		options = append(options, []string{"MODE", "gapless", "LEDGER", "1"}, []string{"LEDGER", "no"}, []string{"FORMAT", "{key}{code:6}"},
 			[]string{"PAUSED", "yes"}, []string{"PAUSED", "no"}, []string{"RESET", "never"})
 	}
 	kinds := kindsOf(h.State().Format)
 	for range n {
-		next := Op{
-			Kind: kinds[random.IntN(len(kinds))], Flags: Flags(random.Uint32() & random.Uint32()),
-			Key: []byte(keys[random.IntN(len(keys))]), Arg: []byte(keys[random.IntN(len(keys))]), N: pick(), M: pick(), K: pick(),
+		next := op.Op{
+			Kind: kinds[random.IntN(len(kinds))], Flags: op.Flags(random.Uint32() & random.Uint32()),
+			Key: []byte(keys[random.IntN(len(keys))]), Arg: []byte(keys[random.IntN(len(keys))]),
 		}
-		if next.Kind == OpRuleSet && random.IntN(4) > 0 {
-			next = h.ruleOp(string(next.Key), options[random.IntN(len(options))]...).With(next.Flags & (Infix | Cascade))
+		next = rawop.With(next, rawop.Numbers{N: pick(), M: pick(), K: pick()})
+		if next.Kind == op.KindRuleSet && random.IntN(4) > 0 {
+			next = h.ruleOp(string(next.Key), options[random.IntN(len(options))]...).With(next.Flags & (op.Infix | op.Cascade))
 		}
-		if h.State().Format == Format1 {
-			next.Flags &^= Infix | Cascade
+		if h.State().Format == dataformat.V1 {
+			next.Flags &^= op.Infix | op.Cascade
 			switch next.Kind {
-			case OpTokenAdd:
-				next.M, next.K = 0, 0
-			case OpGeneratorSet:
-				next = next.WithPool(Pool{})
+			case op.KindTokenAdd:
+				next = op.TokenAdd(op.TokenHash(next.Key), next.Arg)
+				next.Flags = 0
+			case op.KindGeneratorSet:
+				next = next.WithPool(op.Pool{})
 			default:
 			}
-		} else if _, err := next.Needs(); err != nil {
+		} else if _, err := Needs(&next); err != nil {
 			next = h.ruleOp("*")
 		}
 		ops = append(ops, next)
@@ -57,11 +63,11 @@ func TestReplicasAgree(t *testing.T) {
 		a, b := newHarness(t), newHarness(t)
 		for i := range 600 {
 			if i == 300 {
-				a.commit(1, activation(Newest()))
-				b.commit(1, activation(Newest()))
+				a.commit(1, activation(dataformat.Newest()))
+				b.commit(1, activation(dataformat.Newest()))
 			}
 			a.now = a.now.Add(time.Duration(random.IntN(3000)-1000) * time.Millisecond)
-			entry := a.entry(Request{ID: RequestID{1, a.index}, Ops: randomOps(a, random, 8)})
+			entry := a.entry(op.Request{ID: op.RequestID{Session: 1, Seq: a.index}, Ops: randomOps(a, random, 8)})
 			want := a.commit(1, entry)
 			switch random.IntN(40) {
 			case 0:
@@ -111,35 +117,35 @@ func TestANewerEntryIsNotGuessedAt(t *testing.T) {
 	h := format1Harness(t)
 	body := h.entry()
 	body = body[:len(body)-codec.SealSize]
-	body[0] = byte(Newest() + 1)
-	if _, err := h.Apply(1, 1, codec.Seal(0, body)); !errors.As(err, new(NewerFormatError)) {
+	body[0] = byte(dataformat.Newest() + 1)
+	if _, err := h.Apply(1, 1, codec.Seal(0, body)); !errors.As(err, new(dataformat.NewerError)) {
 		t.Fatalf("got %v", err)
 	}
 }
 
 // decodeEverything must not panic, and what it accepts must encode to the same meaning.
 func decodeEverything(t *testing.T, data []byte) {
-	if entry, err := decodeEntry(codec.Seal(0, bytes.Clone(data))); err == nil {
-		again, err := decodeEntry(entry.Encode())
+	if entry, err := op.DecodeEntry(codec.Seal(0, bytes.Clone(data))); err == nil {
+		again, err := op.DecodeEntry(entry.Encode())
 		if err != nil || again.Header != entry.Header || len(again.Requests) != len(entry.Requests) {
 			t.Fatalf("%x does not survive encoding: %v", data, err)
 		}
 	}
-	ReadResults(codec.NewReader(data), make([]Result, 2))
-	_, _ = decodeRulePatch(data, Newest())
+	op.ReadResults(codec.NewReader(data), make([]op.Result, 2))
+	_, _ = rule.DecodePatch(data, dataformat.Newest())
 	_, _ = VerifySnapshot(bytes.NewReader(append([]byte(snapshotMagic), data...)))
-	DecodeRules(string(data))
-	DecodeTokens(string(data))
-	DecodeGenerators(string(data))
-	DecodeSettings(string(data))
+	rule.DecodeList(string(data))
+	op.DecodeTokens(string(data))
+	op.DecodeGenerators(string(data))
+	op.DecodeSettings(string(data))
 	DecodeInfo(string(data))
-	DecodeStrings(string(data))
+	op.DecodeStrings(string(data))
 }
 
 func TestDecodersSurviveMutations(t *testing.T) {
 	h, random := newHarness(t), rand.New(rand.NewPCG(3, 4))
 	for range 3000 {
-		data := h.entry(Request{Ops: randomOps(h, random, 3)})
+		data := h.entry(op.Request{Ops: randomOps(h, random, 3)})
 		data = data[:len(data)-codec.SealSize]
 		data[random.IntN(len(data))] = byte(random.Uint32())
 		decodeEverything(t, data)
@@ -148,9 +154,9 @@ func TestDecodersSurviveMutations(t *testing.T) {
 }
 
 func FuzzDecoders(f *testing.F) {
-	entry := (&Entry{Header: Header{Kind: Renew}, Batch: Batch{Requests: []Request{{Ops: []Op{incr("k"), expireIn("k", time.Second)}}}}}).Encode()
+	entry := (&op.Entry{Header: op.Header{Kind: op.Renew}, Batch: op.Batch{Requests: []op.Request{{Ops: []op.Op{incr("k"), expireIn("k", time.Second)}}}}}).Encode()
 	f.Add(entry[:len(entry)-codec.SealSize])
-	f.Add(AppendResults(nil, []Result{number(1), failed("ERR")}))
-	f.Add(defaultRule.append(nil))
+	f.Add(op.AppendResults(nil, []op.Result{op.Number(1), failed("ERR")}))
+	f.Add(rule.Default.Append(nil))
 	f.Fuzz(decodeEverything)
 }

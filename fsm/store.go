@@ -10,19 +10,21 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/incrd/incrd/internal/rows"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/internal/storage"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // A Store is the state machine. Its methods are safe for concurrent use.
 type Store struct {
 	*Catalog
 
-	rows      *rows.DB
+	rows      *storage.DB
 	published atomic.Pointer[State]
 	term      atomic.Uint64
 	changed   atomic.Uint64
 
-	limits limits
+	limits Limits
 
 	mu    sync.Mutex // guards state and work, and makes entries, reads and restores take turns
 	state State
@@ -30,31 +32,35 @@ type Store struct {
 }
 
 // ErrDamaged marks a store file that cannot be trusted.
-var ErrDamaged = rows.ErrDamaged
+var ErrDamaged = storage.ErrDamaged
 
 // Open opens or creates the store of the node owner. A storage error after
 // that goes to fail, which must not return.
 func Open(path, owner string, fail func(error)) (*Store, error) {
-	db, err := rows.Open(path, owner, fail)
+	db, err := storage.Open(path, owner, fail)
 	if err != nil {
 		return nil, err
 	}
-	return NewStore(db)
+	return newStore(db, FormatLimits)
 }
 
 // PeekState reads the state in the store file of a node that has stopped, and writes nothing.
 func PeekState(path, owner string) (State, error) {
-	data, err := rows.Peek(path, owner, stateRow)
+	data, err := storage.Peek(path, owner, stateRow)
 	if err != nil {
 		return State{}, err
 	}
 	return decodeState(data)
 }
 
-// NewStore makes a store of a table, which it closes in the end. Only incrd's own
-// packages can make one; others use Open.
-func NewStore(db *rows.DB) (*Store, error) {
-	s := &Store{rows: db, Catalog: new(Catalog), limits: formatLimits}
+// InMemory returns an empty store without a file, for tests and simulations.
+func InMemory(limits Limits) *Store {
+	s, _ := newStore(storage.InMemory(), limits) // an empty table always loads
+	return s
+}
+
+func newStore(db *storage.DB, limits Limits) (*Store, error) {
+	s := &Store{rows: db, Catalog: new(Catalog), limits: limits}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -63,8 +69,8 @@ func NewStore(db *rows.DB) (*Store, error) {
 
 // load reads what the store keeps in memory.
 func (s *Store) load() (err error) {
-	s.rows.Do(func(tx *rows.Tx) {
-		s.state = State{Format: Format1}
+	s.rows.Do(func(tx *storage.Tx) {
+		s.state = State{Format: dataformat.V1}
 		if data := tx.Get(stateRow); data != nil {
 			if s.state, err = decodeState(data); err != nil {
 				return
@@ -80,7 +86,7 @@ func (s *Store) load() (err error) {
 	return err
 }
 
-func (s *Store) newTxn(tx *rows.Tx, nowMs int64) *txn {
+func (s *Store) newTxn(tx *storage.Tx, nowMs int64) *txn {
 	return &txn{rows: tx, state: &s.state, catalog: s.Catalog, work: &s.work, limits: &s.limits, format: s.state.Format, nowMs: nowMs}
 }
 
@@ -107,10 +113,10 @@ func (s *Store) Close() error { return s.rows.Close() }
 
 // An Outcome is what an entry did.
 type Outcome struct {
-	// Fenced means that the entry reached the log in another term than its own.
-	Fenced bool
+	// WrongTerm means that the entry reached the log in another term than its own.
+	WrongTerm bool
 	// Results has one list for each request.
-	Results [][]Result
+	Results [][]op.Result
 }
 
 // Apply runs the log entry at an index and term. Entries that the store
@@ -127,9 +133,9 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 	if index <= s.state.Applied {
 		return outcome, nil
 	}
-	entry, err := decodeEntry(data)
+	entry, err := op.DecodeEntry(data)
 	if err == nil {
-		err = entry.check(s.state.Format)
+		err = checkEntry(entry, s.state.Format)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("log entry %d: %w", index, err)
@@ -138,25 +144,25 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 	s.state.Applied = index
 	s.term.Store(term)
 	if entry.Term != term {
-		outcome.Fenced = true
+		outcome.WrongTerm = true
 		return outcome, nil
 	}
-	if entry.Kind == Renew || entry.Kind == Release {
+	if entry.Kind == op.Renew || entry.Kind == op.Release {
 		s.state.Lease = entry.Lease
 	}
-	if entry.Kind != Retire && entry.Kind != Activate && len(entry.Requests) == 0 {
+	if entry.Kind != op.Retire && entry.Kind != op.Activate && len(entry.Requests) == 0 {
 		return outcome, nil // a bare renewal stays out of the file
 	}
 	if entry.NowMs >= s.state.NowMs {
 		s.state.NowMs, s.state.LeadMs = entry.NowMs, entry.LeadMs
 	}
-	s.rows.Do(func(tx *rows.Tx) {
+	s.rows.Do(func(tx *storage.Tx) {
 		t := s.newTxn(tx, s.state.NowMs)
 		t.format, t.zones, t.before = entry.Format, entry.Zones, before
 		switch entry.Kind {
-		case Retire:
+		case op.Retire:
 			t.retire(entry.Member)
-		case Activate:
+		case op.Activate:
 			t.activate(entry.Format, entry.Seed)
 		default:
 		}
@@ -176,16 +182,16 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 // Read answers an operation that only reads, without the log. It reports false
 // if the key has expired: that must be logged before anyone sees it, or a
 // leader with a slower clock would bring the key back. It also does if the answer depends on a zone.
-func (s *Store) Read(op *Op, nowMs int64) (res Result, ok bool) {
-	if op.Kind.Lists() {
-		return s.List(context.Background(), op, nowMs), true
+func (s *Store) Read(o *op.Op, nowMs int64) (res op.Result, ok bool) {
+	if o.Kind.Lists() {
+		return s.List(context.Background(), o, nowMs), true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rows.Do(func(tx *rows.Tx) {
+	s.rows.Do(func(tx *storage.Tx) {
 		t := s.newTxn(tx, max(nowMs, s.state.NowMs))
 		t.readOnly = true
-		res = t.run(op)
+		res = t.run(o)
 		ok = !t.needsLog
 	})
 	return res, ok

@@ -7,7 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/internal/serial"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/internal/testing/rawop"
+)
+
+const (
+	testSecret    = "2b7e151628aed2a6abf7158809cf4f3c"
+	maxInfixRules = 1000
 )
 
 // A harness feeds a real store with entries, on a clock of its own.
@@ -30,7 +39,7 @@ func format1Harness(t *testing.T) *harness {
 // newHarness has a store in the newest format.
 func newHarness(t *testing.T) *harness {
 	h := format1Harness(t)
-	h.commit(1, activation(Newest()))
+	h.commit(1, activation(dataformat.Newest()))
 	return h
 }
 
@@ -48,8 +57,8 @@ func (h *harness) reopen() {
 	h.open()
 }
 
-func (h *harness) entry(requests ...Request) []byte {
-	e := Entry{Header: Header{Kind: Renew, Term: 1}, Batch: Batch{NowMs: h.now.UnixMilli(), Requests: requests, Zones: map[string]int64{}}}
+func (h *harness) entry(requests ...op.Request) []byte {
+	e := op.Entry{Header: op.Header{Kind: op.Renew, Term: 1}, Batch: op.Batch{NowMs: h.now.UnixMilli(), Requests: requests, Zones: map[string]int64{}}}
 	e.Format = h.State().Format
 	for _, name := range h.Zones() {
 		if zone, err := serial.LoadZone(name); err == nil {
@@ -69,58 +78,63 @@ func (h *harness) commit(term uint64, data []byte) *Outcome {
 	return outcome
 }
 
-func activation(format Version) []byte {
-	return (&Entry{Header: Header{Kind: Activate, Term: 1}, Format: format}).Encode()
+func activation(format dataformat.Version) []byte {
+	return (&op.Entry{Header: op.Header{Kind: op.Activate, Term: 1}, Format: format}).Encode()
 }
 
 // run commits the operations as one entry, and returns the last result.
-func (h *harness) run(ops ...Op) Result {
+func (h *harness) run(ops ...op.Op) op.Result {
 	h.t.Helper()
-	return h.commit(1, h.entry(Request{Ops: ops})).Results[0][len(ops)-1]
+	return h.commit(1, h.entry(op.Request{Ops: ops})).Results[0][len(ops)-1]
 }
 
-func (h *harness) want(op Op, n int64) Result {
+func (h *harness) want(o op.Op, n int64) op.Result {
 	h.t.Helper()
-	res := h.run(op)
-	if res.Code > OKLocal || res.N != n {
-		h.t.Fatalf("op %d on %q: got %+v, want %d", op.Kind, op.Key, res, n)
+	res := h.run(o)
+	if res.Code > op.OKLocal || res.Value() != n {
+		h.t.Fatalf("op %d on %q: got %+v, want %d", o.Kind, o.Key, res, n)
 	}
 	return res
 }
 
-func (h *harness) refused(op Op, reason string) {
+func (h *harness) refused(o op.Op, reason string) {
 	h.t.Helper()
-	if res := h.run(op); res.Code != Failed || !strings.Contains(res.Text, reason) {
-		h.t.Fatalf("op %d on %q: got %+v, want an error with %q", op.Kind, op.Key, res, reason)
+	if res := h.run(o); res.Code != op.Failed || !strings.Contains(res.Text, reason) {
+		h.t.Fatalf("op %d on %q: got %+v, want an error with %q", o.Kind, o.Key, res, reason)
 	}
 }
 
-func (h *harness) refusedAs(op Op, cause Cause) {
+func (h *harness) refusedAs(o op.Op, cause op.Cause) {
 	h.t.Helper()
-	if res := h.run(op); res.Cause() != cause || !strings.HasPrefix(res.Text, "REFUSED ") {
-		h.t.Fatalf("op %d on %q: got %+v, want a refusal as %v", op.Kind, op.Key, res, cause)
+	if res := h.run(o); res.Cause() != cause || !strings.HasPrefix(res.Text, "REFUSED ") {
+		h.t.Fatalf("op %d on %q: got %+v, want a refusal as %v", o.Kind, o.Key, res, cause)
 	}
+}
+
+func (h *harness) deadlineOf(key string) int64 {
+	h.t.Helper()
+	return new(h.run(keyOp(op.KindGet, key, 0))).Reading().DeadlineMs
 }
 
 func (h *harness) missing(key string) {
 	h.t.Helper()
-	if res := h.run(op(OpGet, key, 0)); res.Code != Missing {
+	if res := h.run(keyOp(op.KindGet, key, 0)); res.Code != op.Missing {
 		h.t.Fatalf("%s exists: %+v", key, res)
 	}
 }
 
-func (h *harness) ruleOp(pattern string, options ...string) Op {
+func (h *harness) ruleOp(pattern string, options ...string) op.Op {
 	h.t.Helper()
-	var patch RulePatch
+	var patch rule.Patch
 	for i := 0; i < len(options); i += 2 {
 		if err := patch.Set(options[i], options[i+1]); err != nil {
 			h.t.Fatal(err)
 		}
 	}
-	return Op{Kind: OpRuleSet, Key: []byte(pattern), Arg: patch.Encode()}
+	return op.Op{Kind: op.KindRuleSet, Key: []byte(pattern), Arg: patch.Encode()}
 }
 
-func (h *harness) rule(pattern string, options ...string) {
+func (h *harness) setRule(pattern string, options ...string) {
 	h.t.Helper()
 	h.want(h.ruleOp(pattern, options...), 0)
 }
@@ -136,21 +150,24 @@ func (h *harness) snapshot() []byte {
 	return out.Bytes()
 }
 
-func op(kind Kind, key string, n int64) Op { return Op{Kind: kind, Key: []byte(key), N: n} }
+// keyOp gives an operation a key and its first number.
+func keyOp(kind op.Kind, key string, n int64) op.Op {
+	return rawop.With(op.Op{Kind: kind, Key: []byte(key)}, rawop.Numbers{N: n})
+}
 
-func incr(key string) Op { return op(OpIncr, key, 1) }
+func incr(key string) op.Op { return keyOp(op.KindIncr, key, 1) }
 
-func expireIn(key string, d time.Duration) Op {
-	return Op{Kind: OpExpire, Flags: Relative, Key: []byte(key), M: d.Milliseconds()}
+func expireIn(key string, d time.Duration) op.Op {
+	return op.Op{Kind: op.KindExpire, Flags: op.Relative, Key: []byte(key)}.WithDeadline(d.Milliseconds())
 }
 
 func TestEntryFromAnotherTermDoesNothing(t *testing.T) {
 	h := newHarness(t)
 	h.want(incr("k"), 1)
-	if outcome := h.commit(2, h.entry(Request{Ops: []Op{incr("k")}})); !outcome.Fenced || outcome.Results != nil {
+	if outcome := h.commit(2, h.entry(op.Request{Ops: []op.Op{incr("k")}})); !outcome.WrongTerm || outcome.Results != nil {
 		t.Fatalf("got %+v", outcome)
 	}
-	h.want(op(OpGet, "k", 0), 1)
+	h.want(keyOp(op.KindGet, "k", 0), 1)
 }
 
 func TestReplayedEntriesApplyOnce(t *testing.T) {
@@ -158,7 +175,7 @@ func TestReplayedEntriesApplyOnce(t *testing.T) {
 	h.want(incr(""), 1) // bbolt has no empty key, but Redis does
 	h.reopen()
 	h.index--
-	h.commit(1, h.entry(Request{Ops: []Op{incr("")}}))
+	h.commit(1, h.entry(op.Request{Ops: []op.Op{incr("")}}))
 	h.want(incr(""), 2)
 }
 
@@ -174,45 +191,45 @@ func TestRenewalsStayOutOfTheFile(t *testing.T) {
 
 func TestGiveBackNeedsTheLatestGrant(t *testing.T) {
 	h := newHarness(t)
-	giveBack := func(lease Result, value int64) Op {
-		return Op{Kind: OpGiveBack, Key: []byte("k"), N: value, K: lease.K}
+	giveBack := func(lease op.Result, value int64) op.Op {
+		return op.GiveBack([]byte("k"), value, 0, lease.Grant().Index)
 	}
 	h.run(incr("k"), incr("k"))
-	first := h.want(op(OpLease, "k", 32), 32)
-	h.want(Op{Kind: OpExtend, Key: []byte("k"), N: 10, K: first.K}, 10)
-	h.want(op(OpGet, "k", 0), 44)
+	first := h.want(keyOp(op.KindLease, "k", 32), 32)
+	h.want(op.Extend([]byte("k"), 10, first.Grant().Index), 10)
+	h.want(keyOp(op.KindGet, "k", 0), 44)
 	h.run(giveBack(first, 5))
 	h.want(incr("k"), 6)
 
 	// Neither a repeat nor a give-back that another change has overtaken may lower it.
 	h.run(giveBack(first, 5))
-	second := h.want(op(OpLease, "k", 32), 32)
+	second := h.want(keyOp(op.KindLease, "k", 32), 32)
 	h.want(incr("k"), 39)
 	h.run(giveBack(second, 7))
-	h.want(op(OpLease, "k", 32), 32)
-	h.run(giveBack(second, 7), Op{Kind: OpExtend, Key: []byte("k"), N: 10, K: second.K})
+	h.want(keyOp(op.KindLease, "k", 32), 32)
+	h.run(giveBack(second, 7), op.Extend([]byte("k"), 10, second.Grant().Index))
 	h.want(incr("k"), 72)
 }
 
 func TestLeaseStopsAtMax(t *testing.T) {
 	h := newHarness(t)
-	h.rule("k", "MAX", "10", "INCREMENT", "3")
-	h.run(op(OpSet, "k", 0), incr("k"))
-	h.want(op(OpLease, "k", 32), 2)
-	h.want(op(OpGet, "k", 0), 9)
+	h.setRule("k", "MAX", "10", "INCREMENT", "3")
+	h.run(keyOp(op.KindSet, "k", 0), incr("k"))
+	h.want(keyOp(op.KindLease, "k", 32), 2)
+	h.want(keyOp(op.KindGet, "k", 0), 9)
 	h.refused(incr("k"), "MAX")
 }
 
 func TestRetryGetsTheSameResults(t *testing.T) {
 	h := newHarness(t)
-	id, served := RequestID{Session: 1 << 63, Seq: 7}, []Result{number(41), {}, number(42)}
-	h.commit(1, h.entry(Request{ID: id, Served: AppendResults(nil, served), Ops: []Op{incr("k")}}))
+	id, served := op.RequestID{Session: 1 << 63, Seq: 7}, []op.Result{op.Number(41), {}, op.Number(42)}
+	h.commit(1, h.entry(op.Request{ID: id, Served: op.AppendResults(nil, served), Ops: []op.Op{incr("k")}}))
 	h.reopen()
-	got := make([]Result, 3)
-	if !h.Replay(id, got) || got[0].N != 41 || got[1].N != 1 || got[2].N != 42 {
+	got := make([]op.Result, 3)
+	if !h.Replay(id, got) || got[0].Value() != 41 || got[1].Value() != 1 || got[2].Value() != 42 {
 		t.Fatalf("got %+v", got)
 	}
-	if h.Replay(RequestID{id.Session, 8}, got) {
+	if h.Replay(op.RequestID{Session: id.Session, Seq: 8}, got) {
 		t.Fatal("a new request was taken for a retry")
 	}
 
@@ -233,7 +250,7 @@ func TestTimeNeverMovesBack(t *testing.T) {
 	h := newHarness(t)
 	h.run(incr("k"), expireIn("k", time.Minute))
 	h.now = h.now.Add(time.Minute)
-	if _, ok := h.Read(new(op(OpGet, "k", 0)), h.now.UnixMilli()); ok {
+	if _, ok := h.Read(new(keyOp(op.KindGet, "k", 0)), h.now.UnixMilli()); ok {
 		t.Fatal("an expiry was seen outside the log")
 	}
 	h.run(incr("other"))
@@ -244,16 +261,16 @@ func TestTimeNeverMovesBack(t *testing.T) {
 func TestExpiredKeysLeaveNothingBehind(t *testing.T) {
 	h := newHarness(t)
 	churn := func(prefix string) int {
-		var ops []Op
-		for i := range 3 * formatLimits.sweepRows {
+		var ops []op.Op
+		for i := range 3 * FormatLimits.SweepRows {
 			key := prefix + strings.Repeat("x", i%7) + time.Duration(i).String()
 			ops = append(ops, incr(key), expireIn(key, time.Hour), expireIn(key, time.Second),
-				Op{Kind: OpNext, Flags: Once, Key: []byte("once"), Arg: []byte(key)})
+				op.Op{Kind: op.KindNext, Flags: op.Once, Key: []byte("once"), Arg: []byte(key)})
 		}
 		h.run(ops...)
 		h.now = h.now.Add(25 * time.Hour)
 		for h.SweepDue(h.now.UnixMilli()) {
-			h.run(Op{Kind: OpSweep})
+			h.run(op.Op{Kind: op.KindSweep})
 		}
 		rows, view := 0, h.rows.Freeze()
 		defer view.Release()
@@ -272,26 +289,26 @@ func TestExpiredKeysLeaveNothingBehind(t *testing.T) {
 
 func TestWatchSeesCreationAndDeletion(t *testing.T) {
 	h := newHarness(t)
-	guarded := func(version int64) Code {
-		return h.run(Op{Kind: OpGuardUnchanged, Key: []byte("k"), N: version, M: 1}, incr("other")).Code
+	guarded := func(version int64) op.Code {
+		return h.run(op.GuardUnchanged([]byte("k"), version).Covering(1), incr("other")).Code
 	}
-	version := h.run(op(OpWatch, "k", 0)).N
-	if guarded(version) != OK {
+	version := new(h.run(keyOp(op.KindWatch, "k", 0))).Version()
+	if guarded(version) != op.OK {
 		t.Fatal("aborted without a change")
 	}
-	if h.run(incr("k"), op(OpDel, "k", 0)); guarded(version) != Aborted {
+	if h.run(incr("k"), keyOp(op.KindDel, "k", 0)); guarded(version) != op.Aborted {
 		t.Fatal("the change went unnoticed")
 	}
-	h.want(op(OpGet, "other", 0), 1)
+	h.want(keyOp(op.KindGet, "other", 0), 1)
 }
 
 func TestRepeatedOperationsTakeOneByteEach(t *testing.T) {
 	h := newHarness(t)
-	once, thrice := h.entry(Request{Ops: []Op{incr("k")}}), h.entry(Request{Ops: []Op{incr("k"), incr("k"), incr("k")}})
+	once, thrice := h.entry(op.Request{Ops: []op.Op{incr("k")}}), h.entry(op.Request{Ops: []op.Op{incr("k"), incr("k"), incr("k")}})
 	if len(thrice) != len(once)+2 {
 		t.Errorf("entries of %d and %d bytes", len(once), len(thrice))
 	}
-	if res := h.run(incr("k"), incr("k"), op(OpIncr, "k", 10), op(OpIncr, "k", 10), op(OpIncr, "j", 10), incr("k")); res.N != 23 {
+	if res := h.run(incr("k"), incr("k"), keyOp(op.KindIncr, "k", 10), keyOp(op.KindIncr, "k", 10), keyOp(op.KindIncr, "j", 10), incr("k")); res.Value() != 23 {
 		t.Errorf("got %+v", res)
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/patterns"
 )
 
 // maxIdleTicks is how many of the leader's ticks a survey outlives its sender.
@@ -15,28 +17,30 @@ const maxIdleTicks = 30
 type inspection struct {
 	within patterns.Pattern
 	// check returns a refusal, or says whether the counter must be fitted to its next rule.
-	check func(*counter) (res Result, unfit bool)
+	check func(*counter) (res op.Result, unfit bool)
 }
 
 // inspectionOf returns false for an operation that would look at one counter, or at none.
-func (t *txn) inspectionOf(op *Op) (inspection, bool) {
-	if op.Kind == OpFlush {
-		return inspection{defaultRule.pattern(), func(c *counter) (Result, bool) { return c.checkFlushable(), false }}, true
+func (t *txn) inspectionOf(o *op.Op) (inspection, bool) {
+	if o.Kind == op.KindFlush {
+		return inspection{rule.Default.ParsedPattern(), func(c *counter) (op.Result, bool) { return c.checkFlushable(), false }}, true
 	}
-	var change *ruleChange
-	if op.Kind == OpRuleDel {
-		change, _ = t.planRuleDel(op)
-	} else {
-		// The limits on rules are left for the change itself. They depend on rules that may change during a survey.
-		change, _ = t.planRuleSet(op, func(patterns.Pattern, bool, bool) Result { return Result{Code: OK} })
+	// The limits on rules are left for the change itself. They depend on rules that may change during a survey.
+	planner := t.rulePlanner()
+	planner.Unlimited = true
+	var change *rule.Change
+	if o.Kind == op.KindRuleSet {
+		change, _ = planner.PlanSet(o)
+	} else if old, ok := t.catalog.rules.Named(string(o.Key)); ok {
+		change, _ = planner.PlanDelete(old)
 	}
-	if change == nil || !change.within.Wild || !change.bearsOnKeys() {
+	if change == nil || !change.Within.Wild || !change.BearsOnKeys() {
 		return inspection{}, false
 	}
 	format := t.format
-	return inspection{change.within, func(c *counter) (Result, bool) {
-		m := ruleMove{c.rule, change.after(c)}
-		return m.check(c, format), m.changes(c)
+	return inspection{change.Within, func(c *counter) (op.Result, bool) {
+		m := rule.Move{From: c.rule, To: change.After(c.key, c.rule)}
+		return checkMove(m, c, format), needsFit(m, c)
 	}}, true
 }
 
@@ -44,7 +48,7 @@ func (t *txn) inspectionOf(op *Op) (inspection, bool) {
 // so it also checks each one that is saved. What it has found thus holds for the
 // present, as long as the rules of its counters stay and the time does not go back.
 type survey struct {
-	op Op
+	op op.Op
 	inspection
 	// next is the row at which it goes on, unless it is finished.
 	next     string
@@ -55,20 +59,20 @@ type survey struct {
 	idleTicks int64
 }
 
-func (s *survey) isOf(op *Op) bool {
-	return s != nil && s.op.Kind == op.Kind && s.op.Flags == op.Flags&^Joined &&
-		bytes.Equal(s.op.Key, op.Key) && bytes.Equal(s.op.Arg, op.Arg)
+func (s *survey) isOf(o *op.Op) bool {
+	return s != nil && s.op.Kind == o.Kind && s.op.Flags == o.Flags&^op.Joined &&
+		bytes.Equal(s.op.Key, o.Key) && bytes.Equal(s.op.Arg, o.Arg)
 }
 
 func (t *txn) saveSurvey(s *survey) {
-	b := codec.AppendBool(codec.AppendText(AppendOps(nil, []Op{s.op}), s.next), s.finished)
+	b := codec.AppendBool(codec.AppendText(op.AppendOps(nil, []op.Op{s.op}), s.next), s.finished)
 	t.rows.Put(surveyRow, codec.AppendInt(codec.AppendBool(codec.AppendText(b, s.blocker), s.unfit), s.idleTicks))
 	t.work.survey = s
 }
 
 func (t *txn) decodeSurvey(data []byte) *survey {
 	r := codec.NewReader(bytes.Clone(data))
-	s := &survey{op: ReadOps(r, nil)[0], next: r.Text(), finished: r.Bool(), blocker: r.Text(), unfit: r.Bool(), idleTicks: r.Int()}
+	s := &survey{op: op.ReadOps(r, nil)[0], next: r.Text(), finished: r.Bool(), blocker: r.Text(), unfit: r.Bool(), idleTicks: r.Int()}
 	// The survey was admitted when it began. Rules that were added since must not put it over the limit on this replica alone.
 	unlimited := *t
 	unlimited.scannedRows = math.MinInt32
@@ -100,7 +104,7 @@ func (t *txn) inspect(s *survey, c *counter) bool {
 		return false
 	}
 	switch res, unfit := s.check(c); {
-	case res.Code != OK:
+	case res.Code != op.OK:
 		s.blocker, s.finished = c.row, true
 	case unfit && !s.unfit:
 		s.unfit = true
@@ -111,43 +115,42 @@ func (t *txn) inspect(s *survey, c *counter) bool {
 }
 
 // advanceSurvey takes the next step towards running a deferred operation.
-func (t *txn) advanceSurvey(op *Op) Result {
-	deferred := op.surveyed()
+func (t *txn) advanceSurvey(o *op.Op) op.Result {
+	deferred := o.Surveyed()
 	s := t.work.survey
 	switch {
 	case t.entryIsBusy():
-		return SurveyGoesOn.result()
+		return op.SurveyGoesOn.Result()
 	case s.isOf(&deferred):
 	case t.overlapsWork(&deferred):
-		return SurveyWaits.result()
+		return op.SurveyWaits.Result()
 	default:
 		in, ok := t.inspectionOf(&deferred)
 		switch {
 		case !ok || !t.tooLarge(in):
-			return SurveyDone.result()
+			return op.SurveyDone.Result()
 		case s != nil || t.work.refit != nil:
-			return SurveyWaits.result()
+			return op.SurveyWaits.Result()
 		}
-		deferred.Key, deferred.Arg = bytes.Clone(deferred.Key), bytes.Clone(deferred.Arg)
-		s = &survey{op: deferred, inspection: in}
+		s = &survey{op: deferred.Clone(), inspection: in}
 	}
 	if !s.finished {
-		s.next = t.scanPiece(s.within.Prefix, s.next, t.limits.pieceRows, func(c *counter) { t.inspect(s, c) })
+		s.next = t.scanPiece(s.within.Prefix, s.next, t.limits.PieceRows, func(c *counter) { t.inspect(s, c) })
 		s.finished = s.finished || s.next == ""
 	}
 	s.idleTicks = 0
 	t.saveSurvey(s)
 	if s.finished {
-		return SurveyDone.result()
+		return op.SurveyDone.Result()
 	}
-	return SurveyGoesOn.result()
+	return op.SurveyGoesOn.Result()
 }
 
 // takeSurvey ends an operation's finished survey and returns it, or returns nil.
-func (t *txn) takeSurvey(op *Op) *survey {
+func (t *txn) takeSurvey(o *op.Op) *survey {
 	s := t.work.survey
-	if !s.isOf(op) || !s.finished {
-		t.dropSurveyOf(op)
+	if !s.isOf(o) || !s.finished {
+		t.dropSurveyOf(o)
 		return nil
 	}
 	t.dropSurvey()
@@ -155,20 +158,20 @@ func (t *txn) takeSurvey(op *Op) *survey {
 }
 
 // dropSurveyOf ends a survey whose findings an operation could make wrong.
-func (t *txn) dropSurveyOf(op *Op) {
-	if s := t.work.survey; s != nil && mayShareKeys(op, s.within) {
+func (t *txn) dropSurveyOf(o *op.Op) {
+	if s := t.work.survey; s != nil && mayShareKeys(o, s.within) {
 		t.dropSurvey()
 	}
 }
 
 // verdict is OK or a counter's refusal. If that counter no longer refuses, the
 // survey has nothing to say, since it did not go on to the others.
-func (t *txn) verdict(s *survey) Result {
+func (t *txn) verdict(s *survey) op.Result {
 	if s.blocker == "" {
-		return Result{Code: OK}
+		return success
 	}
 	if c := t.peek([]byte(s.blocker[len(counterTable):])); t.live(&c) {
-		if res, _ := s.check(&c); res.Code != OK {
+		if res, _ := s.check(&c); res.Code != op.OK {
 			return res
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -53,7 +54,7 @@ type State struct {
 	Applied uint64
 	// Lease is the length of the latest leader lease, or 0 after a release.
 	Lease time.Duration
-	// NowMs is the store's time. Only an OpClockReset moves it back.
+	// NowMs is the store's time. Only an op.KindClockReset moves it back.
 	NowMs int64
 	// LeadMs is how far that was ahead of the majority's time, as far as is known.
 	LeadMs int64
@@ -63,7 +64,7 @@ type State struct {
 	// Epoch counts the changes that make some of the nodes' ranges of local keys obsolete.
 	Epoch int64
 	// Format is the active format.
-	Format Version
+	Format dataformat.Version
 
 	floor        int64 // new keys start above it
 	clockFloorMs int64 // no Snowflake shows an earlier time
@@ -82,7 +83,7 @@ func (s *State) fields() []*int64 {
 		(*int64)(&s.Lease), &s.NowMs, &s.Keys, &s.Epoch, &s.floor, &s.clockFloorMs,
 		&s.version, &s.onceRecords, &s.generation, &s.generationMs,
 	}
-	if s.Format >= Format2 {
+	if s.Format >= longerState {
 		fields = append(fields, &s.LeadMs, &s.clockResets)
 	}
 	return fields
@@ -93,10 +94,10 @@ func (s *State) encode() []byte {
 	for _, field := range s.fields() {
 		b = codec.AppendInt(b, *field)
 	}
-	if s.floors != 0 || s.Format >= Format3 {
+	if s.floors != 0 || s.Format >= dataformat.V3 {
 		b = codec.AppendInt(b, s.floors)
 	}
-	if s.Format >= Format3 {
+	if s.Format >= dataformat.V3 {
 		b = s.restore.append(b)
 	}
 	return b
@@ -104,18 +105,18 @@ func (s *State) encode() []byte {
 
 func decodeState(data []byte) (State, error) {
 	r := codec.NewReader(data)
-	format := Version(r.Byte())
-	if format > Newest() {
-		return State{}, NewerFormatError{uint64(format)}
+	format := dataformat.Version(r.Byte())
+	if format > dataformat.Newest() {
+		return State{}, dataformat.NewerError{Format: uint64(format)}
 	}
 	s := State{Format: format, Applied: r.Uint()}
 	for _, field := range s.fields() {
 		*field = r.Int()
 	}
-	if format >= Format2 && r.More() {
+	if format >= longerState && r.More() {
 		s.floors = r.Int()
 	}
-	if format >= Format3 {
+	if format >= dataformat.V3 {
 		s.restore = readRestoreState(r)
 	}
 	return s, r.Err()
@@ -123,7 +124,7 @@ func decodeState(data []byte) (State, error) {
 
 func (s *State) setFloor(floor int64) {
 	s.floor = floor
-	if s.Format >= Format2 {
+	if s.Format >= longerState {
 		s.floors++
 	}
 }

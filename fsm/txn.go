@@ -1,27 +1,24 @@
 package fsm
 
 import (
-	"bytes"
-
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/internal/storage"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/rows"
 )
 
 // tombstoneSlots is how finely deletions are remembered. WATCH on a missing key
 // fails needlessly if another key of its slot is deleted meanwhile.
 const tombstoneSlots = 1 << 14
 
-// maxErrorBytes bounds the errors of one request, since every replica keeps its results.
-const maxErrorBytes = 1 << 20
-
 // A txn runs the operations of one entry, or one read.
 type txn struct {
-	rows    *rows.Tx
+	rows    *storage.Tx
 	state   *State
 	catalog *Catalog
 	work    *work
-	limits  *limits
-	format  Version // of the entry
+	limits  *Limits
+	format  dataformat.Version // of the entry
 	nowMs   int64
 	zones   map[string]int64
 	by      string // the By of the request that runs
@@ -49,7 +46,7 @@ type counter struct {
 	record
 	key    []byte
 	row    string
-	rule   *Rule
+	rule   *rule.Rule
 	exists bool
 	stored record
 	// flushed means that it does not exist, but its rows still do.
@@ -59,54 +56,6 @@ type counter struct {
 }
 
 func (c *counter) name() string { return c.row[len(counterTable):] }
-
-func (t *txn) runAll(ops []Op) []Result {
-	results := make([]Result, len(ops))
-	errorBytes, undeferred := 0, 0
-	for i := 0; i < len(ops); i++ {
-		op := &ops[i]
-		if i >= undeferred && t.format >= Format2 && (op.Kind.Wide() || i+1 < len(ops) && ops[i+1].Has(Joined)) {
-			undeferred = blockEnd(ops, i)
-			if t.deferBlock(ops[i:undeferred], results[i:]) {
-				break
-			}
-		}
-		results[i] = t.run(op)
-		if results[i].Code == Failed {
-			errorBytes += len(results[i].Text)
-			if errorBytes > maxErrorBytes {
-				results[i] = refusal(OverLimit, "refused, after too many other errors to explain; send this command alone to see why")
-			}
-		}
-		if op.Kind.Guards() && results[i].Code != OK {
-			for n := op.covered(); n > 0 && i+1 < len(ops); n-- {
-				i++
-				results[i] = results[i-1]
-			}
-		}
-	}
-	return results
-}
-
-func (t *txn) run(op *Op) Result {
-	spec := &operations[op.Kind]
-	if spec.scope == OneCounter && (!t.incremented || !bytes.Equal(op.Key, t.latest.key)) {
-		t.latest = t.find(op.Key)
-	}
-	t.incremented = false
-	if spec.effect == lists {
-		return refusal(Invalid, "a listing cannot share a transaction; send it alone")
-	}
-	if spec.scope == OneCounter && op.Database != 0 {
-		if !t.latest.reachedBy(op) {
-			return t.latest.refuseDatabase()
-		}
-		t.claim(op, &t.latest)
-	}
-	res := spec.apply(t, op)
-	t.incremented = op.Kind == OpIncr && res.Code == OK
-	return res
-}
 
 // peek loads a counter even if it has expired.
 func (t *txn) peek(key []byte) counter {
@@ -153,14 +102,14 @@ func (t *txn) find(key []byte) counter {
 }
 
 // save stores a change to a counter, which ends any range lease's claim on it.
-func (t *txn) save(c *counter) { t.saveHeld(c, 0) }
+func (t *txn) save(c *counter) { t.saveLeased(c, 0) }
 
-func (t *txn) saveHeld(c *counter, grantIndex int64) {
+func (t *txn) saveLeased(c *counter, grantIndex int64) {
 	t.noteBefore(c)
 	t.state.version++
 	c.version, c.grantIndex = t.state.version, grantIndex
 	c.marks &^= fresh
-	if c.value < 0 && t.format >= Format2 {
+	if c.value < 0 && t.format >= liveFormatChanges {
 		c.marks |= negative
 	}
 	if c.flushed {
@@ -170,7 +119,7 @@ func (t *txn) saveHeld(c *counter, grantIndex int64) {
 	if !c.exists {
 		c.exists, c.createdVersion = true, c.version
 		c.marks |= fresh
-		if t.format >= Format3 && !c.carriedOver {
+		if t.format >= dataformat.V3 && !c.carriedOver {
 			c.createdMs = t.nowMs
 		}
 		t.state.Keys++

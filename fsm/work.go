@@ -1,8 +1,9 @@
 package fsm
 
 import (
+	"github.com/incrd/incrd/fsm/internal/storage"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/rows"
 )
 
 // work is what goes on from one entry to the next. A flush or a rule change may
@@ -24,17 +25,18 @@ type work struct {
 	dueFrom string
 }
 
-// limits bound the rows that one entry looks at. They are part of the log format.
-type limits struct {
-	// pieceRows is how many counters an operation may bear on without a survey, and a step of one checks.
-	pieceRows int
-	// entryRows bounds the counters that a block of several such operations visits.
-	entryRows int
-	// sweepRows bounds each of an OpSweep's jobs.
-	sweepRows int
+// Limits bound the rows that one entry looks at. They are part of the log format.
+type Limits struct {
+	// PieceRows is how many counters an operation may bear on without a survey, and a step of one checks.
+	PieceRows int
+	// EntryRows bounds the counters that a block of several such operations visits.
+	EntryRows int
+	// SweepRows bounds each of an op.KindSweep's jobs.
+	SweepRows int
 }
 
-var formatLimits = limits{pieceRows: 4096, entryRows: 32768, sweepRows: 2000}
+// FormatLimits are those of every real store. A test may use smaller ones, on all its replicas.
+var FormatLimits = Limits{PieceRows: 4096, EntryRows: 32768, SweepRows: 2000}
 
 // loadWork reads the rows of the work, once the catalog has been loaded.
 func (t *txn) loadWork() (err error) {
@@ -50,21 +52,21 @@ func (t *txn) loadWork() (err error) {
 }
 
 // sweep removes expired rows, and goes on with the work. Its result is Changed if there may be more.
-func (t *txn) sweep(op *Op) Result {
-	if op.onTick() {
+func (t *txn) sweep(o *op.Op) op.Result {
+	if o.OnTick() {
 		t.ageSurvey()
 	}
 	expiring, purging, refitting := t.expireSome(), t.purgeSome(), t.refitSome()
-	return ChangedResult(expiring || purging || refitting)
+	return op.ChangedResult(expiring || purging || refitting)
 }
 
-// SweepDue reports whether an OpSweep has anything to do, and the disk has time for it.
+// SweepDue reports whether an op.KindSweep has anything to do, and the disk has time for it.
 func (s *Store) SweepDue(nowMs int64) (due bool) {
 	if s.rows.Backlogged() {
 		return false
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rows.Do(func(tx *rows.Tx) { due = len(s.newTxn(tx, nowMs).dueRows(1)) > 0 })
+	s.rows.Do(func(tx *storage.Tx) { due = len(s.newTxn(tx, nowMs).dueRows(1)) > 0 })
 	return due || s.work.survey != nil || s.work.purge.pending() || s.work.refit != nil
 }

@@ -3,8 +3,8 @@ package fsm
 import (
 	"encoding/binary"
 	"fmt"
-	"time"
 
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -21,19 +21,8 @@ import (
 //   - A window ends within MaxWindow of the store's time. So a restore knows where all
 //     the windows that its copy lacks have ended.
 
-// MaxWindow is how far beyond the store's time a worker lease may reach.
-const MaxWindow = 10 * time.Minute
-
 // maxPoolWorkers also bounds an entry's search for free workers, to less than twice as many.
 const maxPoolWorkers = 1 << 16
-
-// A Pool is the worker numbers that a generator leases. The zero value has none.
-type Pool struct{ First, Count int64 }
-
-// Last is the highest worker.
-func (p Pool) Last() int64 { return p.First + p.Count - 1 }
-
-func (p Pool) has(worker int64) bool { return worker >= p.First && worker-p.First < p.Count }
 
 // sameSpace reports whether two settings make the same IDs when they have the same worker.
 func sameSpace(a, b snowflake.Generator) bool { return withWorker(a, b.Worker) == b }
@@ -51,10 +40,10 @@ type worker struct {
 	holder string
 }
 
-func workerKey(g snowflake.Generator) string { return workerTable + string(EncodeSettings(g)) }
+func workerKey(g snowflake.Generator) string { return workerTable + string(op.EncodeSettings(g)) }
 
-func holderKey(op *Op) string {
-	return string(append(codec.AppendText([]byte(holderTable), op.Key), op.holder()...))
+func holderKey(o *op.Op) string {
+	return string(append(codec.AppendText([]byte(holderTable), o.Key), o.Holder()...))
 }
 
 func (t *txn) worker(g snowflake.Generator) worker {
@@ -67,7 +56,7 @@ func (t *txn) saveWorker(g snowflake.Generator, w worker) {
 }
 
 // heldWorker returns the settings of the worker that a holder has had last, if no other has had it since.
-func (t *txn) heldWorker(g *Generator, holder string) (snowflake.Generator, bool) {
+func (t *txn) heldWorker(g *op.Generator, holder string) (snowflake.Generator, bool) {
 	data := t.rows.Get(holder)
 	if data == nil {
 		return snowflake.Generator{}, false
@@ -80,7 +69,7 @@ func (t *txn) windowFloorMs() int64 {
 	if t.state.clockFloorMs == 0 {
 		return 0
 	}
-	return t.state.clockFloorMs - borrowMarginMs + clockMarginMs + MaxWindow.Milliseconds()
+	return t.state.clockFloorMs - borrowMarginMs + clockMarginMs + op.MaxWindow.Milliseconds()
 }
 
 // tickAt is the start of the tick that holds a time, and tickFrom the first start at or after it.
@@ -91,38 +80,36 @@ func tickAt(g snowflake.Generator, ms int64) int64 {
 func tickFrom(g snowflake.Generator, ms int64) int64 { return tickAt(g, ms+g.UnitMs-1) }
 
 // nextWindow returns a worker's next window, which is empty if that may not begin yet.
-func (t *txn) nextWindow(g snowflake.Generator, w worker, lengthMs int64) Window {
+func (t *txn) nextWindow(g snowflake.Generator, w worker, lengthMs int64) op.Window {
 	fromMs := max(tickAt(g, t.nowMs), tickFrom(g, max(w.untilMs, t.windowFloorMs())))
 	if data := t.rows.Get(positionKey(g)); data != nil { // it has been a generator's own
 		fromMs = max(fromMs, g.TimeAt(decodeRecord(data).value)+g.UnitMs)
 	}
-	untilMs := min(tickFrom(g, fromMs+lengthMs), tickAt(g, min(t.nowMs+MaxWindow.Milliseconds(), g.EndMs())))
-	return Window{fromMs, untilMs, g}
+	untilMs := min(tickFrom(g, fromMs+lengthMs), tickAt(g, min(t.nowMs+op.MaxWindow.Milliseconds(), g.EndMs())))
+	return op.Window{FromMs: fromMs, UntilMs: untilMs, Settings: g}
 }
 
-func (v Window) open() bool { return v.UntilMs > v.FromMs }
-
-func (t *txn) leaseWorker(op *Op) Result {
-	g, ok := t.catalog.Generator(op.Key)
+func (t *txn) leaseWorker(o *op.Op) op.Result {
+	g, ok := t.catalog.Generator(o.Key)
 	switch {
 	case !ok:
-		return unknownGenerator(op.Key)
+		return unknownGenerator(o.Key)
 	case g.Pool.Count == 0:
-		return refusal(WrongCommand, fmt.Sprintf("generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", Quote(op.Key)))
+		return refusal(op.WrongCommand, fmt.Sprintf("generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", op.Quote(o.Key)))
 	case t.nowMs+g.UnitMs > g.EndMs():
-		return g.ranOut()
-	case t.windowFloorMs() > t.nowMs+MaxWindow.Milliseconds()+borrowMarginMs:
-		return refusal(Held, fmt.Sprintf("no worker can be leased before %s, a time that the cluster before the restore may have reached; "+
-			"until then, take IDs with SNOWFLAKE", snowflake.FormatTime(t.windowFloorMs()-MaxWindow.Milliseconds())))
+		return ranOut(&g)
+	case t.windowFloorMs() > t.nowMs+op.MaxWindow.Milliseconds()+borrowMarginMs:
+		return refusal(op.Held, fmt.Sprintf("no worker can be leased before %s, a time that the cluster before the restore may have reached; "+
+			"until then, take IDs with SNOWFLAKE", snowflake.FormatTime(t.windowFloorMs()-op.MaxWindow.Milliseconds())))
 	}
-	holder, lengthMs := holderKey(op), min(max(op.windowMs(), 1), MaxWindow.Milliseconds())
-	var window Window
-	if held, ok := t.heldWorker(&g, holder); ok && g.Pool.has(held.Worker) {
+	holder, lengthMs := holderKey(o), min(max(o.WindowMs(), 1), op.MaxWindow.Milliseconds())
+	var window op.Window
+	if held, ok := t.heldWorker(&g, holder); ok && g.Pool.Has(held.Worker) {
 		window = t.nextWindow(held, t.worker(held), lengthMs)
 	}
-	if !window.open() {
-		var failure Result
-		if window, failure = t.findWindow(&g, holder, lengthMs); !window.open() {
+	if !window.Open() {
+		var failure op.Result
+		if window, failure = t.findWindow(&g, holder, lengthMs); !window.Open() {
 			return failure
 		}
 		t.release(&g, holder)
@@ -130,35 +117,35 @@ func (t *txn) leaseWorker(op *Op) Result {
 			t.rows.Delete(former)
 		}
 		t.rows.Put(holder, binary.BigEndian.AppendUint64(nil, uint64(window.Settings.Worker)))
-		g.leased, g.nextWorker = true, window.Settings.Worker+1
+		g.Leased, g.NextWorker = true, window.Settings.Worker+1
 		t.saveGenerator(g)
 	}
 	t.saveWorker(window.Settings, worker{window.UntilMs, holder})
-	return window.result()
+	return window.Result()
 }
 
 // findWindow goes round the pool from where the last search ended, so that a fleet
 // that starts finds each worker at once. It takes the first free one whose window
 // begins now, or else the free one whose window begins first.
-func (t *txn) findWindow(g *Generator, holder string, lengthMs int64) (best Window, failure Result) {
+func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best op.Window, failure op.Result) {
 	if t.probedWorkers >= maxPoolWorkers {
 		return best, failed("TRYAGAIN too many holders are looking for a worker at once; retry, or widen the POOL")
 	}
 	start, freeAtMs := int64(0), g.EndMs()
-	if g.Pool.has(g.nextWorker) {
-		start = g.nextWorker - g.Pool.First
+	if g.Pool.Has(g.NextWorker) {
+		start = g.NextWorker - g.Pool.First
 	}
 	for i := range g.Pool.Count {
 		t.probedWorkers++
 		settings := withWorker(g.Generator, g.Pool.First+(start+i)%g.Pool.Count)
 		w := t.worker(settings)
 		window := t.nextWindow(settings, w, lengthMs)
-		atMs := window.FromMs + g.UnitMs - MaxWindow.Milliseconds()
+		atMs := window.FromMs + g.UnitMs - op.MaxWindow.Milliseconds()
 		if w.holder != "" && w.holder != holder {
 			atMs = max(atMs, t.heldUntilMs(w))
 		}
 		freeAtMs = min(freeAtMs, atMs)
-		if atMs > t.nowMs || !window.open() || best.open() && best.FromMs <= window.FromMs {
+		if atMs > t.nowMs || !window.Open() || best.Open() && best.FromMs <= window.FromMs {
 			continue
 		}
 		best = window
@@ -166,11 +153,11 @@ func (t *txn) findWindow(g *Generator, holder string, lengthMs int64) (best Wind
 			break
 		}
 	}
-	if best.open() {
-		return best, Result{}
+	if best.Open() {
+		return best, op.Result{}
 	}
 	return best, failed(fmt.Sprintf("TRYAGAIN all %d workers of %s are taken, and the first can be free in %d ms; retry then, or widen its POOL",
-		g.Pool.Count, Quote([]byte(g.Name)), max(freeAtMs-t.nowMs, 1)))
+		g.Pool.Count, op.Quote([]byte(g.Name)), max(freeAtMs-t.nowMs, 1)))
 }
 
 // heldUntilMs is how long a worker is kept for its holder: to the end of its window.
@@ -178,21 +165,21 @@ func (t *txn) findWindow(g *Generator, holder string, lengthMs int64) (best Wind
 // floor counts. Otherwise each holder that died would keep its worker for a MaxWindow.
 func (t *txn) heldUntilMs(w worker) int64 {
 	if floorMs := t.windowFloorMs(); t.nowMs < floorMs {
-		return floorMs - MaxWindow.Milliseconds() + (w.untilMs - floorMs)
+		return floorMs - op.MaxWindow.Milliseconds() + (w.untilMs - floorMs)
 	}
 	return w.untilMs
 }
 
-func (t *txn) releaseWorker(op *Op) Result {
-	g, ok := t.catalog.Generator(op.Key)
+func (t *txn) releaseWorker(o *op.Op) op.Result {
+	g, ok := t.catalog.Generator(o.Key)
 	if !ok {
-		return unknownGenerator(op.Key)
+		return unknownGenerator(o.Key)
 	}
-	return ChangedResult(t.release(&g, holderKey(op)))
+	return op.ChangedResult(t.release(&g, holderKey(o)))
 }
 
 // release ends a holder's claim on its worker's later windows. Those that it has stay its own.
-func (t *txn) release(g *Generator, holder string) bool {
+func (t *txn) release(g *op.Generator, holder string) bool {
 	held, ok := t.heldWorker(g, holder)
 	if ok {
 		t.saveWorker(held, worker{untilMs: t.worker(held).untilMs})
@@ -202,33 +189,33 @@ func (t *txn) release(g *Generator, holder string) bool {
 }
 
 // checkPool refuses a generator whose own worker is in a pool, or whose pool has a generator's own worker.
-func (t *txn) checkPool(next *Generator) Result {
+func (t *txn) checkPool(next *op.Generator) op.Result {
 	pool, highest := next.Pool, int64(1)<<next.WorkerBits-1
 	switch {
 	case pool.Count < 0 || pool.First < 0 || pool.Count > 0 && pool.Count-1 > highest-pool.First:
-		return refusal(Invalid, fmt.Sprintf("POOL needs a first and a last worker from 0 to %d in this layout", highest))
+		return refusal(op.Invalid, fmt.Sprintf("POOL needs a first and a last worker from 0 to %d in this layout", highest))
 	case pool.Count > maxPoolWorkers:
-		return refusal(OverLimit, fmt.Sprintf("a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers))
-	case pool.has(next.Worker):
-		return refusal(UnsafeChange, fmt.Sprintf("POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker))
+		return refusal(op.OverLimit, fmt.Sprintf("a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers))
+	case pool.Has(next.Worker):
+		return refusal(op.UnsafeChange, fmt.Sprintf("POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker))
 	}
 	for _, other := range t.catalog.Generators() {
-		switch name := Quote([]byte(other.Name)); {
+		switch name := op.Quote([]byte(other.Name)); {
 		case other.Name == next.Name || !sameSpace(other.Generator, next.Generator):
-		case pool.has(other.Worker):
-			return refusal(UnsafeChange, fmt.Sprintf("POOL has worker %d, which is that of the generator %s with the same layout, so IDs would repeat; leave it out",
+		case pool.Has(other.Worker):
+			return refusal(op.UnsafeChange, fmt.Sprintf("POOL has worker %d, which is that of the generator %s with the same layout, so IDs would repeat; leave it out",
 				other.Worker, name))
-		case other.Pool.has(next.Worker):
-			return refusal(UnsafeChange, fmt.Sprintf("WORKER %d is in the POOL of the generator %s with the same layout, so IDs would repeat; give another",
+		case other.Pool.Has(next.Worker):
+			return refusal(op.UnsafeChange, fmt.Sprintf("WORKER %d is in the POOL of the generator %s with the same layout, so IDs would repeat; give another",
 				next.Worker, name))
 		}
 	}
-	return Result{Code: OK}
+	return success
 }
 
 // leasedUntilMs is the end of the windows that a generator's new own worker may have been leased for, or 0.
 func (t *txn) leasedUntilMs(g snowflake.Generator) int64 {
-	if t.format < Format2 {
+	if t.format < workerPools {
 		return 0
 	}
 	untilMs := t.worker(g).untilMs
@@ -236,7 +223,7 @@ func (t *txn) leasedUntilMs(g snowflake.Generator) int64 {
 		if other.Generator == g {
 			return 0 // it has been a generator's own all along
 		}
-		if other.leased && sameSpace(other.Generator, g) {
+		if other.Leased && sameSpace(other.Generator, g) {
 			untilMs = max(untilMs, t.windowFloorMs())
 		}
 	}

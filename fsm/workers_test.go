@@ -6,22 +6,24 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
-func pooled(name, preset string, own, first, last int64) Op {
-	return create(name, preset, func(g *snowflake.Generator) { g.Worker = own }).WithPool(Pool{first, last - first + 1})
+func pooled(name, preset string, own, first, last int64) op.Op {
+	return create(name, preset, func(g *snowflake.Generator) { g.Worker = own }).WithPool(op.Pool{First: first, Count: last - first + 1})
 }
 
-func leaseOf(name, holder string, length time.Duration) Op {
-	return WorkerLeaseOp([]byte(name), []byte(holder), length.Milliseconds())
+func leaseOf(name, holder string, length time.Duration) op.Op {
+	return op.WorkerLease([]byte(name), []byte(holder), length.Milliseconds())
 }
 
 // window requires a lease of a worker, from and until some time after the clock's.
-func (h *harness) window(op Op, worker int64, from, until time.Duration) {
+func (h *harness) window(o op.Op, worker int64, from, until time.Duration) {
 	h.t.Helper()
-	res := h.run(op)
-	if w, now := res.Window(), h.now.UnixMilli(); res.Code != OK || w.Settings.Worker != worker ||
+	res := h.run(o)
+	if w, now := res.Window(), h.now.UnixMilli(); res.Code != op.OK || w.Settings.Worker != worker ||
 		w.FromMs-now != from.Milliseconds() || w.UntilMs-now != until.Milliseconds() {
 		h.t.Fatalf("got worker %d from %+d to %+d ms (%v), want %d from %v to %v", w.Settings.Worker, w.FromMs-now, w.UntilMs-now, res.Err(), worker, from, until)
 	}
@@ -40,9 +42,9 @@ func TestAHolderKeepsItsWorkerAndOthersReuseIt(t *testing.T) {
 	h.reopen()
 	h.window(leaseOf("app", "c", time.Second), 5, 0, time.Second)
 	h.refused(leaseOf("app", "b", time.Second), "TRYAGAIN")
-	h.want(WorkerReleaseOp([]byte("app"), []byte("b")), 0)
-	h.want(WorkerReleaseOp([]byte("app"), []byte("a")), 1)
-	h.want(WorkerReleaseOp([]byte("app"), []byte("a")), 0)
+	h.want(op.WorkerRelease([]byte("app"), []byte("b")), 0)
+	h.want(op.WorkerRelease([]byte("app"), []byte("a")), 1)
+	h.want(op.WorkerRelease([]byte("app"), []byte("a")), 0)
 	h.window(leaseOf("app", "b", time.Second), 4, 119*time.Second, 120*time.Second)
 }
 
@@ -77,7 +79,7 @@ func TestAWorkerThatChangesSidesGoesOnAboveWhatItMade(t *testing.T) {
 	h.window(leaseOf("app", "a", time.Minute), 0, 0, time.Minute)
 	h.refused(pooled("app", "twitter", 0, 1, 1), "may be leased until 2026-03-01T12:01:00Z")
 	h.now = h.now.Add(time.Minute)
-	ownUntil := g.TimeAt(h.run(op(OpSnowflake, "app", 100_000)).N)
+	ownUntil := g.TimeAt(new(h.run(keyOp(op.KindSnowflake, "app", 100_000))).Flakes().Last)
 
 	h.want(pooled("app", "twitter", 0, 1, 1), 0)
 	h.resetTo(h.now.Add(-time.Minute))
@@ -110,18 +112,18 @@ func TestARestoredPoolLeasesBeyondTheOldWindowsAndReusesItsWorkers(t *testing.T)
 	h.refused(leaseOf("app", "a", time.Minute), "free in 4001 ms")
 	h.refused(pooled("app", "twitter", 0, 1, 1), "may be leased until")
 	h.now = h.now.Add(9 * time.Second)
-	h.window(leaseOf("app", "a", time.Minute), 0, MaxWindow-5*time.Second, MaxWindow)
+	h.window(leaseOf("app", "a", time.Minute), 0, op.MaxWindow-5*time.Second, op.MaxWindow)
 	h.now = h.now.Add(5 * time.Second)
-	h.window(leaseOf("app", "b", time.Minute), 0, MaxWindow-5*time.Second, MaxWindow)
+	h.window(leaseOf("app", "b", time.Minute), 0, op.MaxWindow-5*time.Second, op.MaxWindow)
 }
 
 func TestAnEpochInSecondsIsRefusedUnlessItIsMeantOrStored(t *testing.T) {
-	inSeconds := func(name string) Op {
+	inSeconds := func(name string) op.Op {
 		return create(name, "twitter", func(g *snowflake.Generator) { g.EpochMs = 1288834974 })
 	}
 	h := format1Harness(t)
 	h.want(inSeconds("old"), 0)
-	h.commit(1, activation(Newest()))
+	h.commit(1, activation(dataformat.Newest()))
 	h.want(inSeconds("old"), 0)
 	h.refused(inSeconds("new"), "1288834974000 for 2010-11-04")
 	h.want(inSeconds("new").MeaningItsEpoch(), 0)
@@ -132,14 +134,14 @@ func TestNoTwoWindowsOfAWorkerOverlap(t *testing.T) {
 	for seed := range uint64(10) {
 		random, h := rand.New(rand.NewPCG(seed, 0)), newHarness(t)
 		preset, names := []string{"twitter", "sonyflake"}[seed%2], []string{"x", "y"}
-		var windows []Window
-		claim := func(w Window) {
+		var windows []op.Window
+		claim := func(w op.Window) {
 			for _, old := range windows {
 				if old.Settings == w.Settings && old.FromMs < w.UntilMs && w.FromMs < old.UntilMs {
 					t.Fatalf("seed %d: %+v overlaps %+v", seed, w, old)
 				}
 			}
-			if unit := w.Settings.UnitMs; (w.FromMs-w.Settings.EpochMs)%unit != 0 || (w.UntilMs-w.FromMs)%unit != 0 || !w.open() {
+			if unit := w.Settings.UnitMs; (w.FromMs-w.Settings.EpochMs)%unit != 0 || (w.UntilMs-w.FromMs)%unit != 0 || !w.Open() {
 				t.Fatalf("seed %d: %+v is not whole ticks", seed, w)
 			}
 			windows = append(windows, w)
@@ -154,11 +156,11 @@ func TestNoTwoWindowsOfAWorkerOverlap(t *testing.T) {
 			}
 			switch n := random.IntN(100); {
 			case n < 70:
-				if res := h.run(leaseOf(name, holder, time.Duration(1+random.IntN(300_000))*time.Millisecond)); res.Code == OK {
+				if res := h.run(leaseOf(name, holder, time.Duration(1+random.IntN(300_000))*time.Millisecond)); res.Code == op.OK {
 					claim(res.Window())
 				}
 			case n < 85:
-				h.run(WorkerReleaseOp([]byte(name), []byte(holder)))
+				h.run(op.WorkerRelease([]byte(name), []byte(holder)))
 			case n < 90:
 				first := random.Int64N(4)
 				h.run(pooled(name, preset, 9, first, first+random.Int64N(3)))

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
@@ -29,7 +29,7 @@ var errGivenUp = errors.New("the call was given up")
 // results. It waits through an election and tries again; whatever reaches the
 // log takes effect once. It returns how long the replies must be held back.
 // Nothing touches ops or results after it has returned.
-func (n *Node) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (time.Duration, error) {
+func (n *Node) Do(token op.TokenHash, ops []op.Op, results []op.Result) (time.Duration, error) {
 	s := n.sessions.get()
 	s.ID.Seq++
 	s.Retry, s.Token, s.Ops, s.Results = false, token, ops, results
@@ -78,8 +78,8 @@ func (n *Node) deadline(s *session) time.Time {
 // catchUp waits until this node has applied everything committed before the
 // call. It returns ErrNoLeader or the error of ctx.
 func (n *Node) catchUp(ctx context.Context) error {
-	results := make([]fsm.Result, 1)
-	if _, err := n.Do("", []fsm.Op{{Kind: fsm.OpSize}}, results); err != nil {
+	results := make([]op.Result, 1)
+	if _, err := n.Do("", []op.Op{{Kind: op.KindSize}}, results); err != nil {
 		return ErrNoLeader
 	}
 	for n.Store().State().Applied < results[0].Size().Applied {
@@ -112,7 +112,7 @@ func (n *Node) attempt(view *consensus.View, s *session) error {
 
 // awaitDetached waits for this node's own leader. Past the deadline it goes on only
 // while commits do: to give calls up that are merely queued would let the queue grow without bound.
-func (n *Node) awaitDetached(t *Tenure, s *session, ops []fsm.Op, results []fsm.Result) error {
+func (n *Node) awaitDetached(t *Tenure, s *session, ops []op.Op, results []op.Result) error {
 	for wait := time.Until(n.deadline(s)); ; wait = retryPause {
 		select {
 		case err := <-s.done:

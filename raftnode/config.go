@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -35,7 +35,7 @@ type Config struct {
 	// SnapshotEntries is how many log entries lead to a snapshot.
 	SnapshotEntries uint64
 	// MaxFormat keeps the cluster from activating a newer data format. 0 is no limit.
-	MaxFormat fsm.Version
+	MaxFormat dataformat.Version
 
 	Log *slog.Logger
 	// ObserveCommit is told how long each commit took.

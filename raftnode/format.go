@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/sleep"
 )
 
@@ -16,7 +17,7 @@ func (l *leadership) activateFormat(t *Tenure) error {
 	if format <= l.activeFormat() {
 		return nil
 	}
-	_, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: format, Seed: fsm.NewSeed()})
+	_, err := t.propose(&op.Entry{Header: op.Header{Kind: op.Activate}, Format: format, Seed: op.NewSeed()})
 	return err
 }
 
@@ -30,8 +31,8 @@ func (l *leadership) raiseFormat() {
 }
 
 // RequireFormat returns nil once a format is active. Otherwise it returns
-// ErrNoLeader, or an fsm.Refusal that names the members to upgrade.
-func (n *Node) RequireFormat(format fsm.Version) error {
+// ErrNoLeader, or an op.Refusal that names the members to upgrade.
+func (n *Node) RequireFormat(format dataformat.Version) error {
 	if n.dir.ActiveFormat() >= format {
 		return nil
 	}
@@ -55,6 +56,6 @@ func (n *Node) RequireFormat(format fsm.Version) error {
 	} else if len(names) == 0 {
 		return ErrNoLeader // the last member has just been upgraded
 	}
-	return fsm.Refuse(fsm.NeedsUpgrade, fmt.Sprintf("this command needs data format %d, which begins once every member runs a release "+
+	return op.Refuse(op.NeedsUpgrade, fmt.Sprintf("this command needs data format %d, which begins once every member runs a release "+
 		"that reads it, without --max-format; upgrade %s", format, strings.Join(names, ", ")))
 }

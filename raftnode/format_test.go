@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-func awaitRefusal(t *testing.T, n *Node, format fsm.Version, ending string) {
+func awaitRefusal(t *testing.T, n *Node, format dataformat.Version, ending string) {
 	t.Helper()
 	testcluster.Eventually(t, "a refusal that ends in "+ending, func() error {
 		err := n.RequireFormat(format)
@@ -26,7 +26,7 @@ func awaitRefusal(t *testing.T, n *Node, format fsm.Version, ending string) {
 }
 
 // awaitActive waits until the nodes, and their folders, have just that format.
-func awaitActive(t *testing.T, format fsm.Version, nodes []*Node) {
+func awaitActive(t *testing.T, format dataformat.Version, nodes []*Node) {
 	t.Helper()
 	for _, n := range nodes {
 		testcluster.Eventually(t, fmt.Sprint("format ", format), func() error { return n.RequireFormat(format) })
@@ -41,12 +41,12 @@ func awaitActive(t *testing.T, format fsm.Version, nodes []*Node) {
 }
 
 func TestTheFormatRisesOnlyWhenEveryMemberIsUpAndAllowsIt(t *testing.T) {
-	for held := fsm.OldestServed; held < fsm.Newest(); held++ {
+	for held := dataformat.OldestServed; held < dataformat.Newest(); held++ {
 		t.Run(fmt.Sprint("from format ", held), func(t *testing.T) { risesOnlyWhenAllAllowIt(t, held) })
 	}
 }
 
-func risesOnlyWhenAllAllowIt(t *testing.T, held fsm.Version) {
+func risesOnlyWhenAllAllowIt(t *testing.T, held dataformat.Version) {
 	nodes := startCluster(t, func(cfg *Config) {
 		if cfg.Name != "n0" {
 			cfg.MaxFormat = held
@@ -67,7 +67,7 @@ func risesOnlyWhenAllAllowIt(t *testing.T, held fsm.Version) {
 	last := increment(t, nodes[0])
 
 	restart(2)
-	awaitActive(t, fsm.Newest(), nodes)
+	awaitActive(t, dataformat.Newest(), nodes)
 	if next := increment(t, nodes[2]); next != last+1 {
 		t.Fatalf("%d follows %d", next, last)
 	}

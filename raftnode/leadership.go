@@ -5,7 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
@@ -38,7 +39,7 @@ type leadership struct {
 	raft          *consensus.Raft
 	views         *consensus.Views
 	roster        *members.Roster
-	activeFormat  func() fsm.Version
+	activeFormat  func() dataformat.Version
 	observeCommit func(time.Duration)
 
 	mu      sync.Mutex // guards all below
@@ -89,7 +90,7 @@ func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*
 	defer end()
 
 	// Once this has applied, so has every entry of earlier leaders and tenures.
-	if _, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Claim}}); err != nil {
+	if _, err := t.propose(&op.Entry{Header: op.Header{Kind: op.Claim}}); err != nil {
 		return err
 	}
 	if !l.alone && !sleep.For(t.resigning, l.leases.remaining()) {
@@ -109,7 +110,7 @@ func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*
 	leader.Run()
 	l.views.SetService(nil)
 	// This spares the next leader its wait. It does nothing if the tenure has failed.
-	_, err := t.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Release}})
+	_, err := t.propose(&op.Entry{Header: op.Header{Kind: op.Release}})
 	return err
 }
 
@@ -152,6 +153,6 @@ func (s *service) Submit(call *pipeline.Call) bool { return s.leader.Submit(call
 func (s *service) Context() context.Context { return s.tenure.ctx }
 
 func (s *service) Bar(id string) error {
-	_, err := s.tenure.propose(&fsm.Entry{Header: fsm.Header{Kind: fsm.Retire}, Member: id})
+	_, err := s.tenure.propose(&op.Entry{Header: op.Header{Kind: op.Retire}, Member: id})
 	return err
 }

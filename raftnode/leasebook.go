@@ -5,20 +5,21 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
-// A leaseBook keeps a leaderlease.Book by the node's monotonic clock.
+// A leaseBook keeps a tenure.Book by the node's monotonic clock.
 type leaseBook struct {
-	book    leaderlease.Book
+	book    tenure.Book
 	elapsed func() time.Duration
 	// latestRenewal is the log index of the last one that was stored.
 	latestRenewal atomic.Uint64
 }
 
-func (b *leaseBook) Stored(header fsm.Header, term, index uint64) {
+func (b *leaseBook) Stored(header op.Header, term, index uint64) {
 	b.book.Stored(header, term, b.elapsed())
-	if header.Kind == fsm.Renew && header.Term == term {
+	if header.Kind == op.Renew && header.Term == term {
 		b.latestRenewal.Store(index)
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/incrd/incrd/internal/leaderlease"
 	"github.com/incrd/incrd/internal/sleep"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 const (
@@ -35,7 +35,7 @@ type renewalLog interface {
 // It proposes a renewal only after the one before has been stored. So the next that
 // is stored is the one that it waits for.
 type leaseKeeper struct {
-	lease *leaderlease.Lease
+	lease *tenure.Lease
 	log   renewalLog
 }
 

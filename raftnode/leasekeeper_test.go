@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 const keptLease = 400 * time.Millisecond
@@ -43,7 +43,7 @@ func TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk(t *testing.T) {
 	for _, ends := range [][2]time.Duration{{never, never}, {failure, never}, {never, failure}} {
 		synctest.Test(t, func(t *testing.T) {
 			log := &stalledLog{started: time.Now(), diskEnds: ends[0], quorumEnds: ends[1], applied: make(chan struct{})}
-			lease := &leaderlease.Lease{Length: keptLease}
+			lease := &tenure.Lease{Length: keptLease}
 			var leader sync.WaitGroup
 			leader.Go(func() {
 				_ = leaseKeeper{lease, log}.commit(func() error { log.renew(); return errors.New("timed out") })
@@ -87,7 +87,7 @@ func (l *slowLog) renew() {
 func TestASlowCommitWaitsForNoSecondOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := &slowLog{started: time.Now(), commit: 112 * time.Millisecond, apply: 4 * time.Millisecond}
-		_ = leaseKeeper{&leaderlease.Lease{Length: keptLease}, log}.commit(func() error { log.renew(); return nil })
+		_ = leaseKeeper{&tenure.Lease{Length: keptLease}, log}.commit(func() error { log.renew(); return nil })
 		if took, want := log.elapsed(), log.commit+log.apply; took > want {
 			t.Errorf("the commit took %v, though its entry had applied after %v", took, want)
 		}
@@ -99,7 +99,7 @@ func TestRenewalsBehindAStalledEntryFitInRaftsQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := &stalledLog{started: time.Now(), diskEnds: time.Hour, quorumEnds: time.Hour, applied: make(chan struct{})}
 		time.AfterFunc(time.Minute, func() { close(log.applied) })
-		_ = leaseKeeper{&leaderlease.Lease{Length: keptLease}, log}.commit(func() error { log.renew(); return nil })
+		_ = leaseKeeper{&tenure.Lease{Length: keptLease}, log}.commit(func() error { log.renew(); return nil })
 		if n := log.stored.Load(); n >= raftApplyQueue {
 			t.Errorf("%d entries wait to apply, and raft stops at %d", n, raftApplyQueue)
 		}

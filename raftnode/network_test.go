@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/raft"
 	"golang.org/x/net/dns/dnsmessage"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -148,15 +148,15 @@ func (c *linkFilter) Write(p []byte) (int, error) {
 
 // failsInTime requires a call to fail at its deadline, and not at the later timeout of a
 // commit or a link. It then reuses the call's memory, and returns its results.
-func failsInTime(t *testing.T, n *Node) []fsm.Result {
+func failsInTime(t *testing.T, n *Node) []op.Result {
 	t.Helper()
-	key, results, began := []byte("k"), make([]fsm.Result, 1), time.Now()
-	ops := []fsm.Op{fsm.IncrOp(key, 1)}
+	key, results, began := []byte("k"), make([]op.Result, 1), time.Now()
+	ops := []op.Op{op.Incr(key, 1)}
 	_, err := n.Do("", ops, results)
 	if took := time.Since(began); err == nil || took < n.cfg.leaderWait() || took >= n.cfg.commitTimeout() {
 		t.Fatalf("got %v after %v", err, took)
 	}
-	key[0], ops[0], results[0] = 'x', fsm.IncrOp(key, 100), fsm.Result{}
+	key[0], ops[0], results[0] = 'x', op.Incr(key, 100), op.Result{}
 	return results
 }
 
@@ -206,12 +206,12 @@ func TestALeaderWhoseDiskHangsSaysSoInTime(t *testing.T) {
 	cfg.WrapLog = func(s LogStore) LogStore { return gatedLog{s, &gate} }
 	n := openNode(t, cfg)
 	before := increment(t, n)
-	results := func() []fsm.Result {
+	results := func() []op.Result {
 		gate.Lock()
 		defer gate.Unlock()
 		return failsInTime(t, n)
 	}()
-	if after := increment(t, n); after != before+2 || results[0] != (fsm.Result{}) {
+	if after := increment(t, n); after != before+2 || results[0] != (op.Result{}) {
 		t.Fatalf("%d follows %d and the call that was given up, whose results became %+v", after, before, results)
 	}
 }

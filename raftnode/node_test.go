@@ -12,7 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -48,7 +49,7 @@ func (l *plainLeader) Run() {
 		case <-l.tenure.Resigning():
 			return
 		case call := <-l.calls:
-			results, err := l.tenure.Commit(fsm.Batch{Requests: []fsm.Request{{Ops: call.Ops}}})
+			results, err := l.tenure.Commit(op.Batch{Requests: []op.Request{{Ops: call.Ops}}})
 			if err != nil {
 				call.Finish(ErrUnknown)
 				return
@@ -133,11 +134,11 @@ func leaderFirst(t *testing.T, nodes []*Node) *Node {
 	return nodes[0]
 }
 
-func do(t *testing.T, n *Node, op fsm.Op) *fsm.Result {
+func do(t *testing.T, n *Node, o op.Op) *op.Result {
 	t.Helper()
-	results := make([]fsm.Result, 1)
+	results := make([]op.Result, 1)
 	testcluster.Eventually(t, "a commit", func() error {
-		_, err := n.Do("", []fsm.Op{op}, results)
+		_, err := n.Do("", []op.Op{o}, results)
 		return err
 	})
 	return &results[0]
@@ -145,7 +146,7 @@ func do(t *testing.T, n *Node, op fsm.Op) *fsm.Result {
 
 func increment(t *testing.T, n *Node) int64 {
 	t.Helper()
-	return do(t, n, fsm.IncrOp([]byte("k"), 1)).Value()
+	return do(t, n, op.Incr([]byte("k"), 1)).Value()
 }
 
 func TestTheLogIsCompactedAndAStartFindsEverything(t *testing.T) {
@@ -246,7 +247,7 @@ func TestAStuckTransferIsRecoveredFrom(t *testing.T) {
 
 func TestAFewLargeEntriesLeadToASnapshot(t *testing.T) {
 	n := openNode(t, aloneConfig(t))
-	padded := fsm.IncrOp([]byte("k"), 1)
+	padded := op.Incr([]byte("k"), 1)
 	padded.Arg = make([]byte, 4<<20) // the store ignores it, but the log keeps it
 	for range 17 {
 		do(t, n, padded)
@@ -261,7 +262,7 @@ func TestAFewLargeEntriesLeadToASnapshot(t *testing.T) {
 
 // askToJoin has the leader handle a node's request to join.
 func askToJoin(t *testing.T, nodes []*Node, from peer.Member) error {
-	leader, hello := leaderFirst(t, nodes), peer.Hello{From: from, Reads: uint64(fsm.Newest())}
+	leader, hello := leaderFirst(t, nodes), peer.Hello{From: from, Reads: uint64(dataformat.Newest())}
 	_, err := leader.manager.HandleControl(t.Context(), hello, peer.Request{
 		Verb: peer.VerbJoin, Cluster: leader.dir.Cluster(), Standing: peer.Standing{Stage: peer.Running},
 	})

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/raftnode/internal/forward"
 )
 
@@ -17,8 +17,8 @@ type session struct {
 
 	// detached means that the leader has the copies below, and nothing of the caller's.
 	detached bool
-	ops      []fsm.Op
-	results  []fsm.Result
+	ops      []op.Op
+	results  []op.Result
 	text     []byte // the operations' keys and arguments
 	timer    *time.Timer
 }
@@ -60,7 +60,7 @@ func (s *session) after(d time.Duration) <-chan time.Time {
 }
 
 // reattach takes a detached call back once the leader has finished it.
-func (s *session) reattach(ops []fsm.Op, results []fsm.Result) {
+func (s *session) reattach(ops []op.Op, results []op.Result) {
 	s.timer.Stop()
 	copy(results, s.results)
 	clear(s.results)

@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/members"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 // A Tenure is this node's right to lead, from the moment that every earlier
@@ -20,7 +22,7 @@ type Tenure struct {
 	raft          *consensus.Raft
 	clock         *members.Clock
 	leases        *leaseBook
-	activeFormat  func() fsm.Version
+	activeFormat  func() dataformat.Version
 	observeCommit func(time.Duration)
 
 	term uint64 // the Raft term that it lies in
@@ -30,7 +32,7 @@ type Tenure struct {
 	// resigning ends when the node wants to stand down in good order.
 	resigning context.Context
 	resign    context.CancelFunc
-	lease     leaderlease.Lease
+	lease     tenure.Lease
 	// committing is the elapsed time at which the Commit in flight began, or 0.
 	committing atomic.Int64
 }
@@ -52,7 +54,7 @@ func (t *Tenure) Lease(elapsed time.Duration) (held, renew bool) { return t.leas
 // Commit runs a batch, which may be empty, and renews the leader lease. Its
 // success also proves that no later leader had begun when it was called. Only
 // one Commit may be in flight.
-func (t *Tenure) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
+func (t *Tenure) Commit(batch op.Batch) ([][]op.Result, error) {
 	began := t.clock.Elapsed()
 	t.committing.Store(int64(began))
 	defer t.committing.Store(0)
@@ -76,11 +78,11 @@ func (t *Tenure) commitAge() time.Duration {
 	return 0
 }
 
-func (t *Tenure) renewal(batch fsm.Batch) *fsm.Entry {
-	return &fsm.Entry{Header: fsm.Header{Kind: fsm.Renew, Lease: t.lease.Length}, Batch: batch}
+func (t *Tenure) renewal(batch op.Batch) *op.Entry {
+	return &op.Entry{Header: op.Header{Kind: op.Renew, Lease: t.lease.Length}, Batch: batch}
 }
 
-func (t *Tenure) renew() { _, _ = t.propose(t.renewal(fsm.Batch{})) } // a failure ends the tenure
+func (t *Tenure) renew() { _, _ = t.propose(t.renewal(op.Batch{})) } // a failure ends the tenure
 
 func (t *Tenure) elapsed() time.Duration { return t.clock.Elapsed() }
 
@@ -91,7 +93,7 @@ func (t *Tenure) committed(index uint64) bool {
 	return t.raft.CommitIndex() >= index && t.raft.Term() == t.term && t.ctx.Err() == nil
 }
 
-func (t *Tenure) propose(entry *fsm.Entry) (outcome *fsm.Outcome, err error) {
+func (t *Tenure) propose(entry *op.Entry) (outcome *fsm.Outcome, err error) {
 	defer func() {
 		if err != nil {
 			t.cancel()
@@ -105,7 +107,7 @@ func (t *Tenure) propose(entry *fsm.Entry) (outcome *fsm.Outcome, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if outcome == nil || outcome.Fenced || len(outcome.Results) != len(entry.Requests) {
+	if outcome == nil || outcome.WrongTerm || len(outcome.Results) != len(entry.Requests) {
 		return nil, errors.New("the entry did not apply in its own term")
 	}
 	return outcome, nil

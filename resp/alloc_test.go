@@ -3,19 +3,19 @@ package resp
 import (
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 // The batch is the test's own, since the race detector makes a pool drop things at random.
 func TestIncrAllocatesNothing(t *testing.T) {
 	cfg := nodeConfig(t)
 	c := &conn{server: newServer(nil, cfg, dataCommands()), batch: new(batch), authenticated: true}
-	var patch fsm.RulePatch
+	var patch rule.Patch
 	if err := patch.Set("STEP", "100000"); err != nil {
 		t.Fatal(err)
 	}
 	// One range then lasts the whole test, so no commit is counted.
-	if _, err := cfg.Issuer.One("", fsm.RuleSetOp([]byte("*"), &patch)); err != nil {
+	if _, err := cfg.Issuer.One("", patch.Op([]byte("*"))); err != nil {
 		t.Fatal(err)
 	}
 	frames := [][]byte{[]byte("*2\r\n$4\r\nincr\r\n$1\r\na\r\n"), []byte("*3\r\n$6\r\nINCRBY\r\n$1\r\na\r\n$1\r\n1\r\n")}

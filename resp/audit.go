@@ -3,7 +3,7 @@ package resp
 import (
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // maxLoggedBytes is about how much of a command the log repeats.
@@ -29,12 +29,12 @@ func (c *conn) noteChange(cmd *command, args [][]byte) {
 func withoutSecrets(cmd *command, args [][]byte) string {
 	words := strings.Split(cmd.name, "|")
 	for i, size := len(words), 0; i < len(args); i++ {
-		word := fsm.Quote(args[i])
+		word := op.Quote(args[i])
 		switch {
 		case size > maxLoggedBytes:
 			return strings.Join(words, " ") + " ..."
 		case i == 2 && (cmd.name == "SEQ.TOKEN|ADD" || cmd.name == "SEQ.TOKEN|DEL"):
-			word = "id:" + fsm.HashToken(args[i]).ID()
+			word = "id:" + op.HashToken(args[i]).ID()
 		case cmd.name == "SEQ.RULE|SET" && i > 3 && is(args[i-1], "SECRET"):
 			word = "(hidden)"
 		}
@@ -47,12 +47,12 @@ func withoutSecrets(cmd *command, args [][]byte) string {
 func (c *conn) logChanges() {
 	for _, change := range c.changes {
 		switch kind, res := c.ops[change.op].Kind, &c.results[change.op]; {
-		case res.Code == fsm.OK:
+		case res.Code == op.OK:
 			if res.Changed() || !mayFindNothing(kind) {
 				c.logChange(change.command, true)
 			}
 		case !isUncertain(&c.ops[change.op], res):
-		case kind == fsm.OpTokenRevoke:
+		case kind == op.KindTokenRevoke:
 			// Only success shows that the argument is no secret, given by mistake.
 			c.logChange("SEQ.TOKEN REVOKE (hidden)", false)
 		default:
@@ -62,14 +62,14 @@ func (c *conn) logChanges() {
 	c.changes = nil
 }
 
-func mayFindNothing(kind fsm.Kind) bool {
-	return kind == fsm.OpRuleDel || kind == fsm.OpTokenDel || kind == fsm.OpTokenRevoke || kind == fsm.OpDrop
+func mayFindNothing(kind op.Kind) bool {
+	return kind == op.KindRuleDel || kind == op.KindTokenDel || kind == op.KindTokenRevoke || kind == op.KindDrop
 }
 
 // isUncertain knows that an operation which is safe to repeat gets LOADING in place of UNKNOWN.
-func isUncertain(op *fsm.Op, res *fsm.Result) bool {
+func isUncertain(o *op.Op, res *op.Result) bool {
 	code := errorCode(res.Err())
-	return code == "UNKNOWN" || code == "LOADING" && op.Retry() == fsm.RetrySafe
+	return code == "UNKNOWN" || code == "LOADING" && o.Retry() == op.RetrySafe
 }
 
 func (c *conn) logChange(command string, certain bool) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
 )
@@ -41,7 +41,7 @@ func TestChangesAreLoggedWithWhoMadeThemAndNoSecret(t *testing.T) {
 	cfg, log := nodeConfig(t), make(logLines, 100)
 	cfg.Log, cfg.Passwords = slog.New(slog.NewJSONHandler(log, nil)), credentials.NewPasswords("new", "old")
 	_, dial := servePipes(t, Serve, cfg)
-	c, id := dial(), fsm.HashToken([]byte("s3cret")).ID()
+	c, id := dial(), op.HashToken([]byte("s3cret")).ID()
 	c.Expect("HELLO 2 AUTH default old SETNAME deploy", "*[…]")
 	c.Expect("seq.token add s3cret a:* NAME app", "+OK")
 	c.Expect("SEQ.TOKEN DEL s3cret", ":1")
@@ -71,9 +71,9 @@ func TestChangesAreLoggedWithWhoMadeThemAndNoSecret(t *testing.T) {
 }
 
 func TestOnlyALostWriteIsUncertain(t *testing.T) {
-	floor := fsm.FloorOp(1)
-	if !isUncertain(&floor, &fsm.Result{Code: fsm.Rejected, Text: string(issuer.ErrUnknown)}) ||
-		isUncertain(&floor, &fsm.Result{Code: fsm.Rejected, Text: string(issuer.ErrLoading)}) {
+	floor := op.Floor(1)
+	if !isUncertain(&floor, &op.Result{Code: op.Rejected, Text: string(issuer.ErrUnknown)}) ||
+		isUncertain(&floor, &op.Result{Code: op.Rejected, Text: string(issuer.ErrLoading)}) {
 		t.Fatal("UNKNOWN must be uncertain, and LOADING must not")
 	}
 }

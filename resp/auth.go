@@ -1,20 +1,22 @@
 package resp
 
-import "github.com/incrd/incrd/fsm"
+import (
+	"github.com/incrd/incrd/fsm/op"
+)
 
-const errWrongPass = fsm.Error("WRONGPASS invalid username-password pair or user is disabled.")
+const errWrongPass = op.Error("WRONGPASS invalid username-password pair or user is disabled.")
 
 // open reports whether clients need not authenticate.
 func (s *Server) open() bool { return s.sentinel || s.access.Open() }
 
 // authenticate takes the password or a token, and as the user default or that token's name. A failure changes nothing.
 func (c *conn) authenticate(user, secret []byte) error {
-	s, token := c.server, fsm.HashToken(secret)
+	s, token := c.server, op.HashToken(secret)
 	switch {
 	case s.sentinel: // some clients send it their data password
 		token = ""
 	case user != nil && string(user) != "default":
-		if len(user) == 0 || !s.cfg.Issuer.HasToken(token, func(r fsm.Reach) bool { return r.Name() == string(user) }) {
+		if len(user) == 0 || !s.cfg.Issuer.HasToken(token, func(r op.Reach) bool { return r.Name == string(user) }) {
 			return errWrongPass
 		}
 	case s.access.IsPassword(secret):
@@ -23,7 +25,7 @@ func (c *conn) authenticate(user, secret []byte) error {
 	case !s.open():
 		return errWrongPass
 	case user == nil:
-		return fsm.Error("ERR AUTH <password> called without any password configured for the default user. " +
+		return op.Error("ERR AUTH <password> called without any password configured for the default user. " +
 			"Are you sure your configuration is correct?")
 	default:
 		token = ""
@@ -50,5 +52,5 @@ func (c *conn) tokenMayRun(cmd *command) bool {
 	if cmd.flags&forTokens != 0 {
 		return c.server.cfg.Issuer.Permits(c.token, nil)
 	}
-	return cmd.flags&forWriters != 0 && c.server.cfg.Issuer.HasToken(c.token, fsm.Reach.Writes)
+	return cmd.flags&forWriters != 0 && c.server.cfg.Issuer.HasToken(c.token, func(r op.Reach) bool { return r.Writes })
 }

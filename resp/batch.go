@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/serial"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -24,8 +24,8 @@ const (
 // the leader together. The replies are written afterwards, in order.
 type batch struct {
 	args    [][]byte
-	ops     []fsm.Op
-	results []fsm.Result
+	ops     []op.Op
+	results []op.Result
 	replies []reply
 	// claimed is how many of ops belong to replies.
 	claimed int
@@ -41,7 +41,7 @@ type batch struct {
 }
 
 // A render writes the reply to operations that did not fail.
-type render func(c *conn, ops []fsm.Op, results []fsm.Result)
+type render func(c *conn, ops []op.Op, results []op.Result)
 
 // A reply is written once its operations have run.
 type reply struct {
@@ -70,22 +70,22 @@ func (c *conn) returnBatch() {
 }
 
 // add gives the current command one more operation.
-func (c *conn) add(op fsm.Op) {
+func (c *conn) add(o op.Op) {
 	blank := c.addBlank()
-	op.Database = blank.Database
-	*blank = op.With(blank.Flags)
+	o.Database = blank.Database
+	*blank = o.With(blank.Flags)
 }
 
 // addBlank is add for the commands that pipelines are made of. They fill the
 // operation in where it lies, since copying one that was just built stalls the CPU.
-func (c *conn) addBlank() *fsm.Op {
-	c.ops = append(c.ops, fsm.Op{})
-	op := &c.ops[len(c.ops)-1]
-	op.Database = c.plannedDatabase
+func (c *conn) addBlank() *op.Op {
+	c.ops = append(c.ops, op.Op{})
+	o := &c.ops[len(c.ops)-1]
+	o.Database = c.plannedDatabase
 	if len(c.ops)-1 > c.claimed {
-		op.Flags = fsm.Joined
+		o.Flags = op.Joined
 	}
-	return op
+	return o
 }
 
 // expect ends the current command.
@@ -100,7 +100,7 @@ func (c *conn) later(write func()) {
 		write()
 		c.spill()
 	} else {
-		c.expect(func(*conn, []fsm.Op, []fsm.Result) { write() })
+		c.expect(func(*conn, []op.Op, []op.Result) { write() })
 	}
 }
 
@@ -169,21 +169,21 @@ func (c *conn) runOps() {
 	}
 }
 
-func firstError(results []fsm.Result) error {
+func firstError(results []op.Result) error {
 	for i := range results {
-		if results[i].Code >= fsm.Failed {
+		if results[i].Code >= op.Failed {
 			return results[i].Err()
 		}
 	}
 	return nil
 }
 
-func renderOK(c *conn, _ []fsm.Op, _ []fsm.Result) { c.ok() }
+func renderOK(c *conn, _ []op.Op, _ []op.Result) { c.ok() }
 
-func renderValue(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].Value()) }
+func renderValue(c *conn, _ []op.Op, results []op.Result) { c.integer(results[0].Value()) }
 
 // renderChanged answers how many operations found something to do.
-func renderChanged(c *conn, _ []fsm.Op, results []fsm.Result) {
+func renderChanged(c *conn, _ []op.Op, results []op.Result) {
 	changed := 0
 	for i := range results {
 		changed += count(results[i].Changed())

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const maxLabelBytes = 256
 
-var errNoCaching = fsm.Refuse(fsm.Unsupported, "incrd sends no invalidations, so a cached value would go stale; turn client-side caching off")
+var errNoCaching = op.Refuse(op.Unsupported, "incrd sends no invalidations, so a cached value would go stale; turn client-side caching off")
 
 // A label is what other clients can learn about a connection.
 type label struct {
@@ -29,7 +29,7 @@ func (l label) user() string { return cmp.Or(l.tokenName, "default") }
 func (c *conn) labelUser() {
 	var name string
 	if c.token != "" {
-		c.server.cfg.Issuer.HasToken(c.token, func(r fsm.Reach) bool { name = r.Name(); return true })
+		c.server.cfg.Issuer.HasToken(c.token, func(r op.Reach) bool { name = r.Name; return true })
 	}
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
@@ -57,9 +57,9 @@ func clientCommand() command {
 
 func (c *conn) setLabel(field *string, what string, value []byte) error {
 	if slices.ContainsFunc(value, func(b byte) bool { return b < '!' || b > '~' }) {
-		return fsm.Error(fmt.Sprintf("ERR %s cannot contain spaces, newlines or special characters.", what))
+		return op.Error(fmt.Sprintf("ERR %s cannot contain spaces, newlines or special characters.", what))
 	} else if len(value) > maxLabelBytes {
-		return fsm.Refuse(fsm.OverLimit, fmt.Sprintf("%s cannot be longer than %d bytes.", what, maxLabelBytes))
+		return op.Refuse(op.OverLimit, fmt.Sprintf("%s cannot be longer than %d bytes.", what, maxLabelBytes))
 	}
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
@@ -92,7 +92,7 @@ func runSetInfo(c *conn, args [][]byte) {
 	case is(args[2], "LIB-VER"):
 		c.okOr(c.setLabel(&c.label.version, string(args[2]), args[3]))
 	default:
-		c.fail(fsm.Error(fmt.Sprintf("ERR Unrecognized option '%s'", clip(args[2], echoBytes))))
+		c.fail(op.Error(fmt.Sprintf("ERR Unrecognized option '%s'", clip(args[2], echoBytes))))
 	}
 }
 
@@ -118,7 +118,7 @@ func runClientList(c *conn, args [][]byte) {
 	conns := c.server.allConns()
 	if len(args) > 2 {
 		if len(args) == 3 || !is(args[2], "ID") {
-			c.fail(fsm.Refuse(fsm.Unsupported, "syntax error; the only filter is ID"))
+			c.fail(op.Refuse(op.Unsupported, "syntax error; the only filter is ID"))
 			return
 		}
 		wanted := map[int64]bool{}
@@ -126,7 +126,7 @@ func runClientList(c *conn, args [][]byte) {
 			id, ok := parseInt(arg)
 			wanted[id] = true
 			if !ok {
-				c.fail(fsm.Error("ERR Invalid client ID"))
+				c.fail(op.Error("ERR Invalid client ID"))
 				return
 			}
 		}

@@ -1,7 +1,7 @@
 package resp
 
 import (
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -23,17 +23,17 @@ func runTime(c *conn, _ [][]byte) {
 func planClock(c *conn, args [][]byte) (render, error) {
 	switch {
 	case len(args) == 1:
-		c.add(fsm.Op{Kind: fsm.OpClock})
+		c.add(op.Op{Kind: op.KindClock})
 		return renderClock, nil
 	case len(args) == 2 && is(args[1], "RESET"):
-		c.add(fsm.Op{Kind: fsm.OpClockReset})
+		c.add(op.Op{Kind: op.KindClockReset})
 		return renderOK, nil
 	default:
 		return nil, errSyntax
 	}
 }
 
-func renderClock(c *conn, _ []fsm.Op, results []fsm.Result) {
+func renderClock(c *conn, _ []op.Op, results []op.Result) {
 	now := results[0].StoreTime()
 	c.mapOf(3)
 	c.field("time", snowflake.FormatTime(now.UnixMs))

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const (
@@ -52,7 +52,7 @@ type conn struct {
 
 	authenticated bool
 	oldPassword   bool
-	token         fsm.TokenHash
+	token         op.TokenHash
 	changes       []change
 	transaction   transaction
 	backup        *backup

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 func counterCommands() []command {
@@ -19,16 +19,16 @@ func counterCommands() []command {
 		},
 		{name: "GETDEL", arity: 2, flags: writes | forWriters, syntax: "key", summary: "Reads a counter and ends it", plan: planGetDel},
 		{name: "GETEX", arity: -2, flags: writes | forWriters, syntax: "key [" + expirySyntax + "|PERSIST]", summary: "Reads a counter and sets when it ends", plan: planGetEx},
-		{name: "STRLEN", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Answers the length of a counter's value", plan: onKeys(fsm.OpGet, renderLength)},
+		{name: "STRLEN", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Answers the length of a counter's value", plan: onKeys(op.KindGet, renderLength)},
 		{name: "MSET", arity: -3, flags: writes | forWriters | keysAndValues, syntax: "key value [key-and-value...]", summary: "Sets several counters, or none", plan: setAll(0, renderOK)},
-		{name: "MSETNX", arity: -3, flags: writes | forWriters | keysAndValues, syntax: "key value [key-and-value...]", summary: "Creates several counters if all are missing", plan: setAll(fsm.IfMissing, renderWasSet)},
-		{name: "GET", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Reads a counter", plan: onKeys(fsm.OpGet, renderGet)},
-		{name: "MGET", arity: -2, flags: reads | forTokens | manyKeys, syntax: "key...", summary: "Reads several counters at one moment", plan: onKeys(fsm.OpGet, renderMget)},
+		{name: "MSETNX", arity: -3, flags: writes | forWriters | keysAndValues, syntax: "key value [key-and-value...]", summary: "Creates several counters if all are missing", plan: setAll(op.IfMissing, renderWasSet)},
+		{name: "GET", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Reads a counter", plan: onKeys(op.KindGet, renderGet)},
+		{name: "MGET", arity: -2, flags: reads | forTokens | manyKeys, syntax: "key...", summary: "Reads several counters at one moment", plan: onKeys(op.KindGet, renderMget)},
 		{
 			name: "SET", arity: -3, flags: writes | forWriters, summary: "Creates or raises a counter", plan: planSet,
 			syntax: "key value [NX|XX|IFEQ value|IFNE value] [GET] [" + expirySyntax + "|KEEPTTL]",
 		},
-		{name: "SETNX", arity: 3, flags: writes | forWriters, syntax: "key value", summary: "Creates a counter if it is missing", plan: setWith(fsm.IfMissing, renderWasSet)},
+		{name: "SETNX", arity: 3, flags: writes | forWriters, syntax: "key value", summary: "Creates a counter if it is missing", plan: setWith(op.IfMissing, renderWasSet)},
 		{name: "GETSET", arity: 3, flags: writes | forWriters, syntax: "key value", summary: "Sets a counter and answers its old value", plan: setWith(0, renderOldValue)},
 		{name: "SETEX", arity: 4, flags: writes | forWriters, syntax: "key seconds value", summary: "Sets a counter and its time to live", plan: setExpiring("setex", inSeconds)},
 		{name: "PSETEX", arity: 4, flags: writes | forWriters, syntax: "key milliseconds value", summary: "Sets a counter and its time to live", plan: setExpiring("psetex", inMs)},
@@ -44,7 +44,7 @@ func incrBy(sign int64) planner {
 			if !ok {
 				return nil, errNotInteger
 			} else if sign < 0 && n == math.MinInt64 {
-				return nil, fsm.Error("ERR decrement would overflow")
+				return nil, op.Error("ERR decrement would overflow")
 			}
 		}
 		c.addBlank().SetIncr(args[1], sign*n)
@@ -53,10 +53,10 @@ func incrBy(sign int64) planner {
 }
 
 // onKeys plans one operation for each argument.
-func onKeys(kind fsm.Kind, r render) planner {
+func onKeys(kind op.Kind, r render) planner {
 	return func(c *conn, args [][]byte) (render, error) {
 		for _, key := range args[1:] {
-			c.add(fsm.Op{Kind: kind, Key: key})
+			c.add(op.Op{Kind: kind, Key: key})
 		}
 		return r, nil
 	}
@@ -70,21 +70,21 @@ func (c *conn) valueOrNull(value int64, exists bool) {
 	}
 }
 
-func renderGet(c *conn, _ []fsm.Op, results []fsm.Result) {
+func renderGet(c *conn, _ []op.Op, results []op.Result) {
 	for i := 0; i < len(results) && c.spill(); i++ {
-		c.valueOrNull(results[i].Reading().Value, results[i].Code == fsm.OK)
+		c.valueOrNull(results[i].Reading().Value, results[i].Code == op.OK)
 	}
 }
 
-func renderMget(c *conn, ops []fsm.Op, results []fsm.Result) {
+func renderMget(c *conn, ops []op.Op, results []op.Result) {
 	c.array(len(results))
 	renderGet(c, ops, results)
 }
 
-func renderFirstGet(c *conn, ops []fsm.Op, results []fsm.Result) { renderGet(c, ops[:1], results[:1]) }
+func renderFirstGet(c *conn, ops []op.Op, results []op.Result) { renderGet(c, ops[:1], results[:1]) }
 
-func renderLength(c *conn, _ []fsm.Op, results []fsm.Result) {
-	if results[0].Code == fsm.OK {
+func renderLength(c *conn, _ []op.Op, results []op.Result) {
+	if results[0].Code == op.OK {
 		c.integer(int64(len(strconv.FormatInt(results[0].Reading().Value, 10))))
 	} else {
 		c.integer(0)
@@ -92,8 +92,8 @@ func renderLength(c *conn, _ []fsm.Op, results []fsm.Result) {
 }
 
 func planGetDel(c *conn, args [][]byte) (render, error) {
-	c.add(fsm.Op{Kind: fsm.OpGet, Key: args[1]})
-	c.add(fsm.Op{Kind: fsm.OpDel, Key: args[1]})
+	c.add(op.Op{Kind: op.KindGet, Key: args[1]})
+	c.add(op.Op{Kind: op.KindDel, Key: args[1]})
 	return renderFirstGet, nil
 }
 
@@ -106,20 +106,20 @@ func planGetEx(c *conn, args [][]byte) (render, error) {
 		}
 		options = options[taken:]
 	}
-	c.add(fsm.Op{Kind: fsm.OpGet, Key: args[1]})
+	c.add(op.Op{Kind: op.KindGet, Key: args[1]})
 	switch until, err := expiry.deadline("getex"); {
 	case err != nil: // Redis minds it only if the key exists
-		return func(c *conn, _ []fsm.Op, results []fsm.Result) {
-			if results[0].Code == fsm.OK {
+		return func(c *conn, _ []op.Op, results []op.Result) {
+			if results[0].Code == op.OK {
 				c.fail(err)
 			} else {
 				c.null()
 			}
 		}, nil
 	case expiry.word:
-		c.add(fsm.Op{Kind: fsm.OpPersist, Key: args[1]})
+		c.add(op.Op{Kind: op.KindPersist, Key: args[1]})
 	case expiry.timed():
-		c.add(until.on(fsm.Op{Kind: fsm.OpExpire, Key: args[1]}))
+		c.add(until.on(op.Op{Kind: op.KindExpire, Key: args[1]}))
 	}
 	return renderFirstGet, nil
 }

@@ -3,10 +3,10 @@ package resp
 import (
 	"math"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
-var errSharedDatabase = fsm.Refuse(fsm.Unsupported, "every database names the same counters, so FLUSHDB would end those of all; "+
+var errSharedDatabase = op.Refuse(op.Unsupported, "every database names the same counters, so FLUSHDB would end those of all; "+
 	"DEL the keys, or SELECT 0 first if that is what you want")
 
 func parseDatabase(arg []byte) (uint8, error) {
@@ -14,9 +14,9 @@ func parseDatabase(arg []byte) (uint8, error) {
 	case !ok:
 		return 0, errNotInteger
 	case index < math.MinInt32 || index > math.MaxInt32:
-		return 0, fsm.Error("ERR value is out of range, value must between -2147483648 and 2147483647")
-	case index < 0 || index >= fsm.Databases:
-		return 0, fsm.Error("ERR DB index is out of range")
+		return 0, op.Error("ERR value is out of range, value must between -2147483648 and 2147483647")
+	case index < 0 || index >= op.Databases:
+		return 0, op.Error("ERR DB index is out of range")
 	default:
 		return uint8(index), nil
 	}
@@ -30,7 +30,7 @@ func planSelect(c *conn, args [][]byte) (render, error) {
 		return nil, err
 	}
 	c.plannedDatabase = index
-	return func(c *conn, _ []fsm.Op, _ []fsm.Result) {
+	return func(c *conn, _ []op.Op, _ []op.Result) {
 		c.server.mu.Lock()
 		c.label.database = index
 		c.server.mu.Unlock()

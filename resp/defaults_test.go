@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 func TestAStepThatHasFoundAKeyMissingCannotStartItHigher(t *testing.T) {
@@ -76,8 +76,8 @@ func TestRefusalsAreCountedAndSampled(t *testing.T) {
 	c.Expect(`EVAL "redis.pcall('DECR', KEYS[1]) return 1" 1 k`, ":1")
 	c.Expect(`EVAL "return cmsgpack.pack(1)" 0`, "-REFUSED script needs the library cmsgpack…")
 	got := maps.Collect(cfg.Refusals.Counts())
-	maps.DeleteFunc(got, func(_ fsm.Cause, n uint64) bool { return n == 0 })
-	if want := map[fsm.Cause]uint64{fsm.WouldRewind: 3, fsm.Protected: 1, fsm.TextValue: 1, fsm.Unsupported: 2}; !maps.Equal(got, want) {
+	maps.DeleteFunc(got, func(_ op.Cause, n uint64) bool { return n == 0 })
+	if want := map[op.Cause]uint64{op.WouldRewind: 3, op.Protected: 1, op.TextValue: 1, op.Unsupported: 2}; !maps.Equal(got, want) {
 		t.Errorf("counted %v, want %v", got, want)
 	}
 	if text := log.String(); strings.Count(text, "kind=") != 4 || !strings.Contains(text, "SEQ.RULE SET k TALLY yes") || strings.Contains(text, "private") {

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
@@ -18,11 +18,11 @@ func TestKeysEndsWhenItsClientHasLeft(t *testing.T) {
 	cfg, listener := nodeConfig(t), loopback(t)
 	stopAtEnd(t, Serve(listener, cfg))
 	// Each key takes this glob a quarter of a million steps, so all would take many seconds.
-	glob, ops := "*"+strings.Repeat("a", 500)+"b", make([]fsm.Op, 20_000)
+	glob, ops := "*"+strings.Repeat("a", 500)+"b", make([]op.Op, 20_000)
 	for i := range ops {
-		ops[i] = fsm.IncrOp(fmt.Append(nil, strings.Repeat("a", 1000), i), 1)
+		ops[i] = op.Incr(fmt.Append(nil, strings.Repeat("a", 1000), i), 1)
 	}
-	cfg.Issuer.Do("", ops, make([]fsm.Result, len(ops)))
+	cfg.Issuer.Do("", ops, make([]op.Result, len(ops)))
 
 	sendAndLeave(t, listener, "KEYS "+glob).ExpectReply("-LOADING …the client has left…")
 }
@@ -31,7 +31,7 @@ func TestAClientThatHasClosedItsOwnDirectionGetsItsKeys(t *testing.T) {
 	t.Parallel()
 	cfg, listener := nodeConfig(t), loopback(t)
 	stopAtEnd(t, Serve(listener, cfg))
-	cfg.Issuer.Do("", []fsm.Op{fsm.IncrOp([]byte("k"), 1)}, make([]fsm.Result, 1))
+	cfg.Issuer.Do("", []op.Op{op.Incr([]byte("k"), 1)}, make([]op.Result, 1))
 	sendAndLeave(t, listener, "KEYS *").ExpectReply(`*["k"]`)
 }
 

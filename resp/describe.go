@@ -5,18 +5,19 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
-func renderInfo(c *conn, _ []fsm.Op, results []fsm.Result) {
-	if results[0].Code == fsm.Missing {
+func renderInfo(c *conn, _ []op.Op, results []op.Result) {
+	if results[0].Code == op.Missing {
 		c.null()
 		return
 	}
 	d := issuer.Describe(&results[0])
 	seconds := d.SecondsLeft()
-	local := d.Rule.Mode == fsm.Local
+	local := d.Rule.Mode == rule.Local
 	width, padded := d.Rule.Width(d.Value)
 	secretID := d.Rule.SecretID()
 	c.mapOf(9 + 2*count(local) + count(d.Rule.Paused()) + count(d.Held) + count(d.Rule.Tally()) + count(d.Database != 0) + count(secretID != "") +

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
@@ -37,7 +37,7 @@ func (c *conn) lookUp(args [][]byte) (*command, error) {
 	if cmd.sub != nil && len(args) > 1 {
 		sub := cmd.sub.find(args[1])
 		if sub == nil {
-			return nil, fsm.Error(fmt.Sprintf("ERR unknown subcommand '%s'. Try %s HELP.", clip(args[1], echoBytes), cmd.name))
+			return nil, op.Error(fmt.Sprintf("ERR unknown subcommand '%s'. Try %s HELP.", clip(args[1], echoBytes), cmd.name))
 		}
 		cmd = sub
 	}
@@ -57,7 +57,7 @@ func (c *conn) dispatch(args [][]byte) {
 	case err != nil && cmd != nil && cmd.name == "EXEC":
 		// The client takes the block for ended, whatever the reply.
 		c.resetTransaction()
-		c.replyError(fsm.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR ")))
+		c.replyError(op.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR ")))
 	case err != nil:
 		c.transaction.commandRefused = c.transaction.open
 		c.replyError(err)
@@ -92,7 +92,7 @@ func (c *conn) mayRun(cmd *command) error {
 		return errNoCaching
 	}
 	if c.subscriptions.bytes > 0 && !c.resp3 && cmd.flags&whileSubscribed == 0 {
-		return fsm.Error(fmt.Sprintf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "+
+		return op.Error(fmt.Sprintf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "+
 			"are allowed in this context", strings.ToLower(cmd.name)))
 	}
 	return nil
@@ -135,14 +135,14 @@ func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 	return r, c.requireFormat(ops)
 }
 
-func isTooLong(op *fsm.Op) bool {
-	const longestID = fsm.MaxKeyBytes + 512 // with {key}
+func isTooLong(o *op.Op) bool {
+	const longestID = op.MaxKeyBytes + 512 // with {key}
 	switch {
-	case len(op.Key) > fsm.MaxKeyBytes:
+	case len(o.Key) > op.MaxKeyBytes:
 		return true
-	case op.Kind == fsm.OpLookUp || op.Kind == fsm.OpVoid:
-		return len(op.Arg) > longestID+fsm.MaxKeyBytes // and a reason
+	case o.Kind == op.KindLookUp || o.Kind == op.KindVoid:
+		return len(o.Arg) > longestID+op.MaxKeyBytes // and a reason
 	default:
-		return len(op.Arg) > fsm.MaxKeyBytes && op.Kind != fsm.OpScript
+		return len(o.Arg) > op.MaxKeyBytes && o.Kind != op.KindScript
 	}
 }

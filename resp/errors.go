@@ -6,27 +6,27 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // Redis's own errors that several commands share.
 const (
-	errSyntax     = fsm.Error("ERR syntax error")
-	errNotInteger = fsm.Error("ERR value is not an integer or out of range")
-	errNoAuth     = fsm.Error("NOAUTH Authentication required.")
+	errSyntax     = op.Error("ERR syntax error")
+	errNotInteger = op.Error("ERR value is not an integer or out of range")
+	errNoAuth     = op.Error("NOAUTH Authentication required.")
 )
 
 var (
-	errTextValue = fsm.Refuse(fsm.TextValue, "value is not an integer or out of range")
-	errLongKey   = fsm.Refuse(fsm.OverLimit, "the key, pattern or request ID is longer than the limit of 1024 bytes (1 KiB)")
+	errTextValue = op.Refuse(op.TextValue, "value is not an integer or out of range")
+	errLongKey   = op.Refuse(op.OverLimit, "the key, pattern or request ID is longer than the limit of 1024 bytes (1 KiB)")
 )
 
 // refuseInvalid makes a refusal of an error from a package that knows nothing of Redis.
-func refuseInvalid(err error) error { return fsm.Refuse(fsm.Invalid, err.Error()) }
+func refuseInvalid(err error) error { return op.Refuse(op.Invalid, err.Error()) }
 
-// errorCode is the first word of an fsm.Error, and empty for any other error.
+// errorCode is the first word of an op.Error, and empty for any other error.
 func errorCode(err error) string {
-	line, _ := errors.AsType[fsm.Error](err)
+	line, _ := errors.AsType[op.Error](err)
 	return line.Code()
 }
 
@@ -34,7 +34,7 @@ func errorCode(err error) string {
 func (c *conn) fail(err error) {
 	c.writer.fail(err)
 	c.outage.note(err)
-	if refusal, ok := errors.AsType[fsm.Refusal](err); ok {
+	if refusal, ok := errors.AsType[op.Refusal](err); ok {
 		c.server.cfg.Refusals.Note(refusal, c.server.cfg.Log, c.origin)
 	}
 }
@@ -56,7 +56,7 @@ func clip(arg []byte, limit int) []byte {
 }
 
 func wrongArity(name string) error {
-	return fsm.Error(fmt.Sprintf("ERR wrong number of arguments for '%s' command", strings.ToLower(name)))
+	return op.Error(fmt.Sprintf("ERR wrong number of arguments for '%s' command", strings.ToLower(name)))
 }
 
 func unknownCommand(args [][]byte) error {
@@ -73,7 +73,7 @@ func unknownCommand(args [][]byte) error {
 // errorUnlessRedisRuns gives a text the code ERR, or makes it a refusal if Redis would have run the command.
 func errorUnlessRedisRuns(command []byte, text string) error {
 	if isRedisDataCommand(command) {
-		return fsm.Refuse(fsm.Unsupported, text)
+		return op.Refuse(op.Unsupported, text)
 	}
-	return fsm.Error("ERR " + text)
+	return op.Error("ERR " + text)
 }

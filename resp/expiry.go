@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // A timeUnit is one of the four ways to give or show a deadline.
@@ -32,25 +32,25 @@ func expiryCommands() []command {
 	ttl := func(name string, unit timeUnit) command {
 		return command{
 			name: name, arity: 2, flags: reads | forTokens, syntax: "key",
-			summary: "Says when a counter ends", plan: onKeys(fsm.OpGet, unit.render),
+			summary: "Says when a counter ends", plan: onKeys(op.KindGet, unit.render),
 		}
 	}
 	return []command{
 		expire("EXPIRE", "seconds", inSeconds), expire("PEXPIRE", "milliseconds", inMs),
 		expire("EXPIREAT", "unix-seconds", atSeconds), expire("PEXPIREAT", "unix-milliseconds", atMs),
 		ttl("TTL", inSeconds), ttl("PTTL", inMs), ttl("EXPIRETIME", atSeconds), ttl("PEXPIRETIME", atMs),
-		{name: "PERSIST", arity: 2, flags: writes | forWriters, syntax: "key", summary: "Removes a counter's expiry", plan: onKeys(fsm.OpPersist, renderChanged)},
+		{name: "PERSIST", arity: 2, flags: writes | forWriters, syntax: "key", summary: "Removes a counter's expiry", plan: onKeys(op.KindPersist, renderChanged)},
 	}
 }
 
 // A deadline is one that a client gave. The zero value is none.
 type deadline struct {
 	ms    int64
-	flags fsm.Flags // Relative, or none
+	flags op.Flags // Relative, or none
 }
 
 // on gives an operation the deadline.
-func (d deadline) on(op fsm.Op) fsm.Op { return op.WithDeadline(d.ms).With(d.flags) }
+func (d deadline) on(o op.Op) op.Op { return o.WithDeadline(d.ms).With(d.flags) }
 
 func (u timeUnit) parse(arg []byte, command string, lowest int64) (deadline, error) {
 	n, ok := parseInt(arg)
@@ -59,10 +59,10 @@ func (u timeUnit) parse(arg []byte, command string, lowest int64) (deadline, err
 	}
 	ms := n * u.ms
 	if n < lowest || ms/u.ms != n || u.relative && ms > 1<<62 && ms > math.MaxInt64-time.Now().UnixMilli() {
-		return deadline{}, fsm.Error(fmt.Sprintf("ERR invalid expire time in '%s' command", command))
+		return deadline{}, op.Error(fmt.Sprintf("ERR invalid expire time in '%s' command", command))
 	}
 	if u.relative {
-		return deadline{ms, fsm.Relative}, nil
+		return deadline{ms, op.Relative}, nil
 	}
 	return deadline{ms: ms}, nil
 }
@@ -102,14 +102,14 @@ func (e *expiryOption) deadline(command string) (deadline, error) {
 	return e.unit.parse(e.time, command, 1)
 }
 
-func (u timeUnit) render(c *conn, _ []fsm.Op, results []fsm.Result) {
+func (u timeUnit) render(c *conn, _ []op.Op, results []op.Result) {
 	reading := results[0].Reading()
 	ms := reading.DeadlineMs
 	if u.relative {
 		ms -= reading.NowMs
 	}
 	switch {
-	case results[0].Code == fsm.Missing:
+	case results[0].Code == op.Missing:
 		c.integer(-2)
 	case reading.DeadlineMs == 0:
 		c.integer(-1)
@@ -118,29 +118,29 @@ func (u timeUnit) render(c *conn, _ []fsm.Op, results []fsm.Result) {
 	}
 }
 
-var expireConditions = map[string]fsm.Flags{"NX": fsm.IfMissing, "XX": fsm.IfPresent, "GT": fsm.IfLater, "LT": fsm.IfSooner}
+var expireConditions = map[string]op.Flags{"NX": op.IfMissing, "XX": op.IfPresent, "GT": op.IfLater, "LT": op.IfSooner}
 
 func planExpire(name string, unit timeUnit) planner {
 	return func(c *conn, args [][]byte) (render, error) {
-		op := fsm.Op{Kind: fsm.OpExpire, Key: args[1]}
+		o := op.Op{Kind: op.KindExpire, Key: args[1]}
 		for _, arg := range args[3:] {
 			condition, ok := expireConditions[strings.ToUpper(string(arg))]
 			if !ok {
-				return nil, fsm.Error(fmt.Sprintf("ERR Unsupported option %s", clip(arg, echoBytes)))
+				return nil, op.Error(fmt.Sprintf("ERR Unsupported option %s", clip(arg, echoBytes)))
 			}
-			op.Flags |= condition
+			o.Flags |= condition
 		}
 		switch {
-		case op.Has(fsm.IfMissing) && op.Flags != fsm.IfMissing:
-			return nil, fsm.Error("ERR NX and XX, GT or LT options at the same time are not compatible")
-		case op.Has(fsm.IfLater) && op.Has(fsm.IfSooner):
-			return nil, fsm.Error("ERR GT and LT options at the same time are not compatible")
+		case o.Has(op.IfMissing) && o.Flags != op.IfMissing:
+			return nil, op.Error("ERR NX and XX, GT or LT options at the same time are not compatible")
+		case o.Has(op.IfLater) && o.Has(op.IfSooner):
+			return nil, op.Error("ERR GT and LT options at the same time are not compatible")
 		}
 		until, err := unit.parse(args[2], name, math.MinInt64)
 		if err != nil {
 			return nil, err
 		}
-		c.add(until.on(op))
+		c.add(until.on(o))
 		return renderChanged, nil
 	}
 }

@@ -4,24 +4,26 @@ import (
 	"errors"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
 // A formatRefusal is why a data format cannot be used yet. A batch keeps it until
 // it has run, since finding out can take a whole wait for a leader.
 type formatRefusal struct {
-	format fsm.Version
+	format dataformat.Version
 	err    error
 }
 
 // requireFormat refuses operations that the active data format does not have.
-func (c *conn) requireFormat(ops []fsm.Op) error {
-	format := fsm.OldestServed
+func (c *conn) requireFormat(ops []op.Op) error {
+	format := dataformat.OldestServed
 	for i := range ops {
-		needs, _ := ops[i].Needs() // the leader refuses one that no format has
+		needs, _ := fsm.Needs(&ops[i]) // the leader refuses one that no format has
 		format = max(format, needs)
 	}
-	if format == fsm.OldestServed {
+	if format == dataformat.OldestServed {
 		return nil
 	}
 	if c.refusal.err != nil && format >= c.refusal.format {

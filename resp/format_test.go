@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
@@ -14,7 +14,7 @@ const needsFormat3 = "SEQ.RULE SET k TALLY yes"
 
 func TestBlockWithACommandOfANewerFormatDoesNotRun(t *testing.T) {
 	const upgrade = "-REFUSED this command needs data format 3, …upgrade alone"
-	_, dial := servePipes(t, Serve, nodeConfigUpTo(t, fsm.Format2))
+	_, dial := servePipes(t, Serve, nodeConfigUpTo(t, dataformat.V2))
 	c := dial()
 	c.Expect(needsFormat3, upgrade)
 	c.Expect("MULTI", "+OK")
@@ -47,7 +47,7 @@ const leaderWait = 3 * time.Second
 
 func (l *leaderless) Stats() *issuer.Stats { return &l.stats }
 
-func (l *leaderless) RequireFormat(fsm.Version) error {
+func (l *leaderless) RequireFormat(dataformat.Version) error {
 	time.Sleep(leaderWait)
 	l.stats.Loading.Add(1)
 	return issuer.ErrLoading

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -18,14 +18,14 @@ func generatorCommands() []command {
 			name: "SNOWFLAKE.CREATE", arity: -4, flags: writes | admin | alone, summary: "Defines a generator", plan: planCreate,
 			syntax: "name LAYOUT preset-or-fields [UNIT milliseconds] [EPOCH unix-milliseconds] [WORKER n] [POOL first last]",
 		},
-		{name: "SNOWFLAKE.LIST", arity: 1, flags: reads | alone, summary: "Lists the generators and when each runs out", plan: keyless(fsm.OpGeneratorList, renderGenerators)},
+		{name: "SNOWFLAKE.LIST", arity: 1, flags: reads | alone, summary: "Lists the generators and when each runs out", plan: keyless(op.KindGeneratorList, renderGenerators)},
 		{name: "SNOWFLAKE.LEASE", arity: -3, flags: writes | forTokens, syntax: "name holder [milliseconds]", summary: "Leases a window of time on a worker number", plan: planWorkerLease},
 		{name: "SNOWFLAKE.RELEASE", arity: 3, flags: writes | forTokens, syntax: "name holder", summary: "Lets others lease a holder's worker", plan: planWorkerRelease},
 	}
 }
 
 // generatorOptions takes POOL out of a command's options, and returns the others by name.
-func generatorOptions(args [][]byte) (options map[string][]byte, pool fsm.Pool, err error) {
+func generatorOptions(args [][]byte) (options map[string][]byte, pool op.Pool, err error) {
 	options = map[string][]byte{}
 	for len(args) > 0 {
 		switch name := strings.ToUpper(string(clip(args[0], echoBytes))); {
@@ -36,7 +36,7 @@ func generatorOptions(args [][]byte) (options map[string][]byte, pool fsm.Pool, 
 			}
 			args = args[3:]
 		case len(args) < 2:
-			return nil, pool, fsm.Refuse(fsm.Invalid, fmt.Sprintf("the option %s needs a value", name))
+			return nil, pool, op.Refuse(op.Invalid, fmt.Sprintf("the option %s needs a value", name))
 		default:
 			options[name], args = args[1], args[2:]
 		}
@@ -44,20 +44,20 @@ func generatorOptions(args [][]byte) (options map[string][]byte, pool fsm.Pool, 
 	return options, pool, nil
 }
 
-func parsePool(args [][]byte) (fsm.Pool, error) {
+func parsePool(args [][]byte) (op.Pool, error) {
 	if len(args) >= 2 {
 		first, firstOK := parseInt(args[0])
 		last, lastOK := parseInt(args[1])
-		if pool := (fsm.Pool{First: first, Count: last - first + 1}); firstOK && lastOK && first >= 0 && last >= first && pool.Count > 0 {
+		if pool := (op.Pool{First: first, Count: last - first + 1}); firstOK && lastOK && first >= 0 && last >= first && pool.Count > 0 {
 			return pool, nil
 		}
 	}
-	return fsm.Pool{}, fsm.Refuse(fsm.Invalid, "POOL needs its first and its last worker, such as POOL 0 999")
+	return op.Pool{}, op.Refuse(op.Invalid, "POOL needs its first and its last worker, such as POOL 0 999")
 }
 
 func planCreate(c *conn, args [][]byte) (render, error) {
 	if len(args[1]) == 0 || is(args[1], "COUNT") {
-		return nil, fsm.Refuse(fsm.Invalid, "a generator's name cannot be empty or COUNT")
+		return nil, op.Refuse(op.Invalid, "a generator's name cannot be empty or COUNT")
 	}
 	options, pool, err := generatorOptions(args[2:])
 	if err != nil {
@@ -76,29 +76,29 @@ func planCreate(c *conn, args [][]byte) (render, error) {
 	for name, value := range options {
 		field, ok := fields[name]
 		if name == "DATACENTER" {
-			return nil, fsm.Refuse(fsm.Invalid, "there is no DATACENTER; it is the high bits of WORKER: with five bits each, "+
+			return nil, op.Refuse(op.Invalid, "there is no DATACENTER; it is the high bits of WORKER: with five bits each, "+
 				"datacenter 3 and worker 7 are WORKER 103, which is 3 * 32 + 7")
 		} else if !ok {
-			return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("unknown option %s; use LAYOUT, UNIT, EPOCH, WORKER and POOL", name))
+			return nil, op.Refuse(op.Invalid, fmt.Sprintf("unknown option %s; use LAYOUT, UNIT, EPOCH, WORKER and POOL", name))
 		}
 		*field, ok = parseInt(value)
 		if !ok {
-			return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("%s must be an integer", name))
+			return nil, op.Refuse(op.Invalid, fmt.Sprintf("%s must be an integer", name))
 		}
 	}
 	if err := g.Validate(); err != nil {
 		return nil, refuseInvalid(err)
 	}
-	op := fsm.GeneratorSetOp(args[1], g).WithPool(pool)
+	o := op.GeneratorSet(args[1], g).WithPool(pool)
 	if meant {
-		op = op.MeaningItsEpoch()
+		o = o.MeaningItsEpoch()
 	}
-	c.add(op)
+	c.add(o)
 	return renderOK, nil
 }
 
-func renderGenerators(c *conn, _ []fsm.Op, results []fsm.Result) {
-	generators := fsm.DecodeGenerators(results[0].Text)
+func renderGenerators(c *conn, _ []op.Op, results []op.Result) {
+	generators := op.DecodeGenerators(results[0].Text)
 	c.array(len(generators))
 	for _, g := range generators {
 		c.mapOf(7 + 2*count(g.Pool.Count > 0))
@@ -126,14 +126,14 @@ func planWorkerLease(c *conn, args [][]byte) (render, error) {
 		return nil, wrongArity("snowflake.lease")
 	case len(args[2]) == 0:
 		// With an unset variable, a whole fleet would queue up on one worker.
-		return nil, fsm.Refuse(fsm.Invalid, "the holder cannot be empty; give each process a name of its own")
+		return nil, op.Refuse(op.Invalid, "the holder cannot be empty; give each process a name of its own")
 	case !ok:
 		return nil, errNotInteger
-	case lengthMs < 1 || lengthMs > fsm.MaxWindow.Milliseconds():
-		return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("a window has from 1 to %d ms; lease again before it ends", fsm.MaxWindow.Milliseconds()))
+	case lengthMs < 1 || lengthMs > op.MaxWindow.Milliseconds():
+		return nil, op.Refuse(op.Invalid, fmt.Sprintf("a window has from 1 to %d ms; lease again before it ends", op.MaxWindow.Milliseconds()))
 	}
-	c.add(fsm.WorkerLeaseOp(args[1], args[2], lengthMs))
-	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
+	c.add(op.WorkerLease(args[1], args[2], lengthMs))
+	return func(c *conn, _ []op.Op, results []op.Result) {
 		window := results[0].Window()
 		c.mapOf(6)
 		c.intField("worker", window.Settings.Worker)
@@ -146,6 +146,6 @@ func planWorkerLease(c *conn, args [][]byte) (render, error) {
 }
 
 func planWorkerRelease(c *conn, args [][]byte) (render, error) {
-	c.add(fsm.WorkerReleaseOp(args[1], args[2]))
+	c.add(op.WorkerRelease(args[1], args[2]))
 	return renderChanged, nil
 }

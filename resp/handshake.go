@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // redisVersion is the release of Redis whose replies these follow. Clients
@@ -59,9 +59,9 @@ func (c *conn) negotiate(args [][]byte) (err error) {
 	if len(args) > 0 {
 		version, ok := parseInt(args[0])
 		if !ok {
-			return fsm.Error("ERR Protocol version is not an integer or out of range")
+			return op.Error("ERR Protocol version is not an integer or out of range")
 		} else if version != 2 && version != 3 {
-			return fsm.Error("NOPROTO unsupported protocol version")
+			return op.Error("NOPROTO unsupported protocol version")
 		}
 		resp3, args = version == 3, args[1:]
 	}
@@ -73,13 +73,13 @@ func (c *conn) negotiate(args [][]byte) (err error) {
 		case is(args[0], "SETNAME") && len(args) >= 2:
 			name, args = args[1:2], args[2:]
 		default:
-			return fsm.Error(fmt.Sprintf("ERR Syntax error in HELLO option '%s'", clip(args[0], echoBytes)))
+			return op.Error(fmt.Sprintf("ERR Syntax error in HELLO option '%s'", clip(args[0], echoBytes)))
 		}
 	}
 	if credentials != nil {
 		err = c.authenticate(credentials[0], credentials[1])
 	} else if !c.authenticated {
-		err = fsm.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
+		err = op.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
 			"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time")
 	}
 	if err == nil && name != nil {

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/testing/resptest"
@@ -22,11 +22,11 @@ func bareConfig() Config {
 // nodeConfig starts a node that stands alone, in this process.
 func nodeConfig(t testing.TB) Config {
 	t.Helper()
-	return nodeConfigUpTo(t, fsm.Newest())
+	return nodeConfigUpTo(t, dataformat.Newest())
 }
 
 // nodeConfigUpTo starts such a node that activates no format beyond one.
-func nodeConfigUpTo(t testing.TB, format fsm.Version) Config {
+func nodeConfigUpTo(t testing.TB, format dataformat.Version) Config {
 	t.Helper()
 	cfg, stats := bareConfig(), new(issuer.Stats)
 	dir := t.TempDir()

@@ -3,7 +3,7 @@ package resp
 import (
 	"math"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // increxOptions are read in two steps, which gives Redis's order of errors.
@@ -21,11 +21,11 @@ func (o *increxOptions) take(options [][]byte) (int, error) {
 	case is(word, "BYINT") && valued && !o.counted:
 		o.n, o.counted = parseInt(options[1])
 		if !o.counted {
-			return 0, fsm.Error("ERR Increment is not an integer or out of range")
+			return 0, op.Error("ERR Increment is not an integer or out of range")
 		}
 		return 2, nil
 	case is(word, "BYFLOAT") && valued && !o.counted:
-		return 0, fsm.Refuse(fsm.Unsupported, "counters are integers; use BYINT in place of BYFLOAT")
+		return 0, op.Refuse(op.Unsupported, "counters are integers; use BYINT in place of BYFLOAT")
 	case is(word, "LBOUND") && valued && o.lower == nil:
 		o.lower = options[1:2]
 		return 2, nil
@@ -46,18 +46,18 @@ func (o *increxOptions) take(options [][]byte) (int, error) {
 	return 0, errSyntax
 }
 
-func (o *increxOptions) bounds() (fsm.Bounds, error) {
+func (o *increxOptions) bounds() (op.Bounds, error) {
 	lower, lowerOK := parseBound(o.lower, math.MinInt64)
 	upper, upperOK := parseBound(o.upper, math.MaxInt64)
 	switch {
 	case !lowerOK:
-		return fsm.Bounds{}, fsm.Error("ERR LBOUND is not an integer or out of range")
+		return op.Bounds{}, op.Error("ERR LBOUND is not an integer or out of range")
 	case !upperOK:
-		return fsm.Bounds{}, fsm.Error("ERR UBOUND is not an integer or out of range")
+		return op.Bounds{}, op.Error("ERR UBOUND is not an integer or out of range")
 	case lower > upper:
-		return fsm.Bounds{}, fsm.Error("ERR LBOUND can't be greater than UBOUND")
+		return op.Bounds{}, op.Error("ERR LBOUND can't be greater than UBOUND")
 	}
-	return fsm.Bounds{Lower: lower, Upper: upper, Saturate: o.saturate}, nil
+	return op.Bounds{Lower: lower, Upper: upper, Saturate: o.saturate}, nil
 }
 
 func parseBound(given [][]byte, otherwise int64) (int64, bool) {
@@ -86,20 +86,20 @@ func planIncrEx(c *conn, args [][]byte) (render, error) {
 	if err != nil {
 		return nil, err
 	}
-	op := until.on(fsm.IncrWithinOp(args[1], o.n, bounds))
+	operation := until.on(op.IncrWithin(args[1], o.n, bounds))
 	switch {
 	case o.ifNew && !o.expiry.timed():
-		return nil, fsm.Error("ERR ENX flag requires an expiration")
+		return nil, op.Error("ERR ENX flag requires an expiration")
 	case o.ifNew:
-		op.Flags |= fsm.IfMissing
+		operation.Flags |= op.IfMissing
 	case !o.expiry.timed() && !o.expiry.word:
-		op.Flags |= fsm.KeepTTL
+		operation.Flags |= op.KeepTTL
 	}
-	c.add(op)
+	c.add(operation)
 	return renderIncrEx, nil
 }
 
-func renderIncrEx(c *conn, _ []fsm.Op, results []fsm.Result) {
+func renderIncrEx(c *conn, _ []op.Op, results []op.Result) {
 	c.array(2)
 	c.integer(results[0].Value())
 	c.integer(results[0].Applied())

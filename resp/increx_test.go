@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 func TestHotIncrExNeedsFewCommits(t *testing.T) {
@@ -28,7 +28,7 @@ func TestHotIncrExNeedsFewCommits(t *testing.T) {
 }
 
 func TestIncrExOnAGaplessKeyReservesNothing(t *testing.T) {
-	_, dial := serveNode(t, fsm.Newest())
+	_, dial := serveNode(t, dataformat.Newest())
 	c := dial()
 	c.Expect("SEQ.RULE SET k MODE gapless", "+OK")
 	const limit = 50
@@ -45,7 +45,7 @@ func TestIncrExOnAGaplessKeyReservesNothing(t *testing.T) {
 }
 
 func TestIncrExOnALocalKeyStaysClearOfTheNodesRanges(t *testing.T) {
-	_, dial := serveNode(t, fsm.Newest())
+	_, dial := serveNode(t, dataformat.Newest())
 	c := dial()
 	c.Expect("SEQ.RULE SET k MODE local STEP 1000", "+OK")
 	c.Expect("INCR k", ":1")

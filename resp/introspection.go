@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 func introspectionCommands() []command {
@@ -27,8 +27,8 @@ func introspectionCommands() []command {
 // absentCommands explain features of Redis that clients probe for or users try.
 func absentCommands() (commands []command) {
 	for reason, names := range map[error][]string{
-		fsm.Error("ERR This instance has cluster support disabled"):     {"CLUSTER", "READONLY", "READWRITE"},
-		fsm.Refuse(fsm.Unsupported, "incrd has no functions; use EVAL"): {"FCALL", "FUNCTION"},
+		op.Error("ERR This instance has cluster support disabled"):    {"CLUSTER", "READONLY", "READWRITE"},
+		op.Refuse(op.Unsupported, "incrd has no functions; use EVAL"): {"FCALL", "FUNCTION"},
 	} {
 		for _, name := range names {
 			commands = append(commands, command{
@@ -52,8 +52,8 @@ func planMemoryUsage(c *conn, args [][]byte) (render, error) {
 			return nil, errSyntax
 		}
 	}
-	return onKeys(fsm.OpGet, func(c *conn, ops []fsm.Op, results []fsm.Result) {
-		if results[0].Code == fsm.OK {
+	return onKeys(op.KindGet, func(c *conn, ops []op.Op, results []op.Result) {
+		if results[0].Code == op.OK {
 			c.integer(int64(2*len(ops[0].Key) + rowBytes))
 		} else {
 			c.null()
@@ -64,7 +64,7 @@ func planMemoryUsage(c *conn, args [][]byte) (render, error) {
 func runConfigGet(c *conn, args [][]byte) {
 	var found []string
 	for _, setting := range [][]string{
-		{"appendfsync", "always"}, {"appendonly", "yes"}, {"databases", strconv.Itoa(fsm.Databases)}, {"maxclients", strconv.Itoa(c.server.cfg.MaxClients)},
+		{"appendfsync", "always"}, {"appendonly", "yes"}, {"databases", strconv.Itoa(op.Databases)}, {"maxclients", strconv.Itoa(c.server.cfg.MaxClients)},
 		{"maxmemory", "0"}, {"maxmemory-policy", "noeviction"}, {"save", ""}, {"timeout", "0"},
 		{"slowlog-log-slower-than", strconv.FormatInt(slowThreshold.Microseconds(), 10)}, {"slowlog-max-len", strconv.Itoa(maxSlowEntries)},
 	} {

@@ -6,26 +6,26 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 func keyCommands() []command {
 	return []command{
 		{name: "DEL", arity: -2, flags: writes | forWriters | manyKeys, syntax: "key...", summary: "Ends counters", plan: planDel},
 		{name: "UNLINK", arity: -2, flags: writes | forWriters | manyKeys, syntax: "key...", summary: "Ends counters", plan: planDel},
-		{name: "EXISTS", arity: -2, flags: reads | forTokens | manyKeys, syntax: "key...", summary: "Counts the keys that exist", plan: onKeys(fsm.OpGet, renderExists)},
-		{name: "TYPE", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Answers string for a counter", plan: onKeys(fsm.OpGet, renderType)},
+		{name: "EXISTS", arity: -2, flags: reads | forTokens | manyKeys, syntax: "key...", summary: "Counts the keys that exist", plan: onKeys(op.KindGet, renderExists)},
+		{name: "TYPE", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Answers string for a counter", plan: onKeys(op.KindGet, renderType)},
 		{name: "SCAN", arity: -2, flags: reads | alone, syntax: "cursor [MATCH pattern] [COUNT count] [TYPE type]", summary: "Lists counters a few at a time", plan: planScan},
 		{name: "KEYS", arity: 2, flags: reads | alone, syntax: "pattern", summary: "Lists the counters that match", plan: planKeys},
-		{name: "DBSIZE", arity: 1, flags: reads, summary: "Counts the counters", plan: keyless(fsm.OpSize, renderKeyCount)},
+		{name: "DBSIZE", arity: 1, flags: reads, summary: "Counts the counters", plan: keyless(op.KindSize, renderKeyCount)},
 		{name: "FLUSHDB", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlushDatabase},
 		{name: "FLUSHALL", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlush},
 	}
 }
 
-func keyless(kind fsm.Kind, r render) planner {
+func keyless(kind op.Kind, r render) planner {
 	return func(c *conn, _ [][]byte) (render, error) {
-		c.add(fsm.Op{Kind: kind})
+		c.add(op.Op{Kind: kind})
 		return r, nil
 	}
 }
@@ -42,26 +42,26 @@ func planDel(c *conn, args [][]byte) (render, error) {
 	}
 	if keys := args[1:]; len(keys) > 1 {
 		for i, key := range keys {
-			c.add(fsm.Op{Kind: fsm.OpGuardDeletable, Key: key}.Covering(2*len(keys) - i - 1))
+			c.add(op.Op{Kind: op.KindGuardDeletable, Key: key}.Covering(2*len(keys) - i - 1))
 		}
 	}
-	return onKeys(fsm.OpDel, renderChanged)(c, args)
+	return onKeys(op.KindDel, renderChanged)(c, args)
 }
 
-func renderKeyCount(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].Size().Keys) }
+func renderKeyCount(c *conn, _ []op.Op, results []op.Result) { c.integer(results[0].Size().Keys) }
 
-func renderExists(c *conn, _ []fsm.Op, results []fsm.Result) {
+func renderExists(c *conn, _ []op.Op, results []op.Result) {
 	var found int64
 	for i := range results {
-		if results[i].Code == fsm.OK {
+		if results[i].Code == op.OK {
 			found++
 		}
 	}
 	c.integer(found)
 }
 
-func renderType(c *conn, _ []fsm.Op, results []fsm.Result) {
-	if results[0].Code == fsm.OK {
+func renderType(c *conn, _ []op.Op, results []op.Result) {
+	if results[0].Code == op.OK {
 		c.status("string")
 	} else {
 		c.status("none")
@@ -72,16 +72,16 @@ func planFlush(c *conn, args [][]byte) (render, error) {
 	if len(args) > 2 || len(args) == 2 && !is(args[1], "ASYNC") && !is(args[1], "SYNC") {
 		return nil, errSyntax
 	}
-	return keyless(fsm.OpFlush, renderOK)(c, args)
+	return keyless(op.KindFlush, renderOK)(c, args)
 }
 
 func planKeys(c *conn, args [][]byte) (render, error) {
-	c.add(fsm.KeysOp(args[1]))
+	c.add(op.Keys(args[1]))
 	return renderKeys, nil
 }
 
-func renderKeys(c *conn, _ []fsm.Op, results []fsm.Result) {
-	keys := fsm.DecodeStrings(results[0].Text)
+func renderKeys(c *conn, _ []op.Op, results []op.Result) {
+	keys := op.DecodeStrings(results[0].Text)
 	size := len(results[0].Text) + 16*len(keys)
 	results[0].Text = ""
 	c.charge(size)
@@ -95,7 +95,7 @@ func renderKeys(c *conn, _ []fsm.Op, results []fsm.Result) {
 func planScan(c *conn, args [][]byte) (render, error) {
 	cursor, err := strconv.ParseUint(string(args[1]), 10, 64)
 	if err != nil {
-		return nil, fsm.Error("ERR invalid cursor")
+		return nil, op.Error("ERR invalid cursor")
 	}
 	glob, pageSize, otherType := []byte("*"), int64(10), false
 	for options := args[2:]; len(options) > 0; options = options[2:] {
@@ -121,8 +121,8 @@ func planScan(c *conn, args [][]byte) (render, error) {
 	if otherType {
 		cursor = math.MaxInt64 // every key is a string
 	}
-	c.add(fsm.ScanOp(glob, int64(min(cursor, math.MaxInt64)), pageSize))
-	return func(c *conn, ops []fsm.Op, results []fsm.Result) {
+	c.add(op.Scan(glob, int64(min(cursor, math.MaxInt64)), pageSize))
+	return func(c *conn, ops []op.Op, results []op.Result) {
 		c.array(2)
 		c.bulkInt(results[0].Cursor())
 		renderKeys(c, ops, results)

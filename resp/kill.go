@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // A clientFilter is called with the server's mu held.
@@ -14,7 +14,7 @@ type clientFilter func(*conn) bool
 func runClientKill(c *conn, args [][]byte) {
 	switch {
 	case c.server.sentinel:
-		c.fail(fsm.Refuse(fsm.Unsupported, "the Sentinel port has no password, so it closes no clients; send CLIENT KILL to the data port"))
+		c.fail(op.Refuse(op.Unsupported, "the Sentinel port has no password, so it closes no clients; send CLIENT KILL to the data port"))
 	case len(args) > 3:
 		if filters, err := c.parseKillFilters(args[2:]); err != nil {
 			c.fail(err)
@@ -24,7 +24,7 @@ func runClientKill(c *conn, args [][]byte) {
 	case c.kill(hasAddr(string(args[2]))) > 0:
 		c.ok()
 	default:
-		c.fail(fsm.Error("ERR No such client"))
+		c.fail(op.Error("ERR No such client"))
 	}
 }
 
@@ -38,13 +38,13 @@ func (c *conn) parseKillFilters(args [][]byte) ([]clientFilter, error) {
 		var err error
 		switch {
 		case is(name, "ID") && (!isNumber || number < 1):
-			err = fsm.Error("ERR client-id should be greater than 0")
+			err = op.Error("ERR client-id should be greater than 0")
 		case is(name, "ID"):
 			id = func(o *conn) bool { return o.id == number }
 		case is(name, "MAXAGE") && !isNumber:
-			err = fsm.Error("ERR maxage is not an integer or out of range")
+			err = op.Error("ERR maxage is not an integer or out of range")
 		case is(name, "MAXAGE") && number < 1:
-			err = fsm.Error("ERR maxage should be greater than 0")
+			err = op.Error("ERR maxage should be greater than 0")
 		case is(name, "MAXAGE"):
 			age = func(o *conn) bool { return int64(time.Since(o.since).Seconds()) >= number }
 		case is(name, "TYPE"):
@@ -87,7 +87,7 @@ func (s *Server) hasUser(name []byte) (clientFilter, error) {
 			return filter, nil
 		}
 	}
-	return nil, fsm.Error(fmt.Sprintf("ERR No such user '%s'", clip(name, echoBytes)))
+	return nil, op.Error(fmt.Sprintf("ERR No such user '%s'", clip(name, echoBytes)))
 }
 
 func hasType(name []byte) (clientFilter, error) {
@@ -98,7 +98,7 @@ func hasType(name []byte) (clientFilter, error) {
 	case is(name, "MASTER"), is(name, "REPLICA"), is(name, "SLAVE"):
 		return func(*conn) bool { return false }, nil // members have a port of their own
 	default:
-		return nil, fsm.Error(fmt.Sprintf("ERR Unknown client type '%s'", clip(name, echoBytes)))
+		return nil, op.Error(fmt.Sprintf("ERR Unknown client type '%s'", clip(name, echoBytes)))
 	}
 }
 

@@ -3,7 +3,7 @@ package resp
 import (
 	"fmt"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -34,13 +34,13 @@ func planLedger(c *conn, args [][]byte) (render, error) {
 	}
 	switch {
 	case from < 1:
-		return nil, fsm.Refuse(fsm.Invalid, "positions count from 1")
-	case n < 1 || n > fsm.MaxLedgerPage:
-		return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("COUNT must be from 1 to %d; go on with FROM, or export all with: incrd ledger", fsm.MaxLedgerPage))
+		return nil, op.Refuse(op.Invalid, "positions count from 1")
+	case n < 1 || n > op.MaxLedgerPage:
+		return nil, op.Refuse(op.Invalid, fmt.Sprintf("COUNT must be from 1 to %d; go on with FROM, or export all with: incrd ledger", op.MaxLedgerPage))
 	}
-	c.add(fsm.LedgerOp(args[1], from, n))
-	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
-		entries := fsm.DecodeLedger(results[0].Text)
+	c.add(op.Ledger(args[1], from, n))
+	return func(c *conn, _ []op.Op, results []op.Result) {
+		entries := op.DecodeLedger(results[0].Text)
 		c.array(len(entries))
 		for i := 0; i < len(entries) && c.spill(); i++ {
 			c.ledgerEntry(&entries[i])
@@ -49,25 +49,25 @@ func planLedger(c *conn, args [][]byte) (render, error) {
 }
 
 func planLookUp(c *conn, args [][]byte) (render, error) {
-	c.add(fsm.LookUpOp(args[1], args[2]))
-	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
-		if results[0].Code == fsm.Missing {
+	c.add(op.LookUp(args[1], args[2]))
+	return func(c *conn, _ []op.Op, results []op.Result) {
+		if results[0].Code == op.Missing {
 			c.null()
 		} else {
-			c.ledgerEntry(&fsm.DecodeLedger(results[0].Text)[0])
+			c.ledgerEntry(&op.DecodeLedger(results[0].Text)[0])
 		}
 	}, nil
 }
 
 func planVoid(c *conn, args [][]byte) (render, error) {
-	if len(args[3]) == 0 || len(args[3]) > fsm.MaxKeyBytes {
-		return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("the reason must have from 1 to %d bytes", fsm.MaxKeyBytes))
+	if len(args[3]) == 0 || len(args[3]) > op.MaxKeyBytes {
+		return nil, op.Refuse(op.Invalid, fmt.Sprintf("the reason must have from 1 to %d bytes", op.MaxKeyBytes))
 	}
-	c.add(fsm.VoidOp(args[1], args[2], args[3]))
+	c.add(op.Void(args[1], args[2], args[3]))
 	return renderChanged, nil
 }
 
-func (w *writer) ledgerEntry(e *fsm.LedgerEntry) {
+func (w *writer) ledgerEntry(e *op.LedgerEntry) {
 	state, reason := e.State()
 	w.mapOf(9 + count(e.Period != "") + 2*count(e.Void != nil))
 	w.intField("position", e.Position)

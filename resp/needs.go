@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode"
@@ -38,6 +39,6 @@ type localStore interface {
 // formatGate says whether the cluster may use a data format.
 type formatGate interface {
 	// RequireFormat returns nil, or an error for the client. It may wait for a leader.
-	RequireFormat(format fsm.Version) error
+	RequireFormat(format dataformat.Version) error
 	Stats() *issuer.Stats
 }

@@ -6,7 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/testing/resptest"
 )
@@ -14,7 +14,7 @@ import (
 // loadingGate answers at once that there is no leader, although its node has one.
 type loadingGate struct{ leaderless }
 
-func (*loadingGate) RequireFormat(fsm.Version) error { return issuer.ErrLoading }
+func (*loadingGate) RequireFormat(dataformat.Version) error { return issuer.ErrLoading }
 
 func TestNothingRunsOfAPipelineThatHasBegunWithLoading(t *testing.T) {
 	t.Parallel()

@@ -6,7 +6,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -91,7 +91,7 @@ func runBackupStart(c *conn, _ [][]byte) {
 
 func runBackupRead(c *conn, _ [][]byte) {
 	if c.backup == nil {
-		c.fail(fsm.Refuse(fsm.Invalid, "this connection has no backup; send RAFT.BACKUP START"))
+		c.fail(op.Refuse(op.Invalid, "this connection has no backup; send RAFT.BACKUP START"))
 		return
 	}
 	c.backup.stall.Reset(stallTimeout)

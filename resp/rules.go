@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/serial"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
 func ruleCommands() []command {
@@ -13,65 +14,65 @@ func ruleCommands() []command {
 		container("SEQ.RULE", "Manages the rules of keys",
 			command{
 				name: "SET", arity: -3, flags: writes | admin, summary: "Names options for a pattern's rule; the value inherit ends a naming", plan: planRuleSet,
-				syntax: "pattern " + fsm.RuleSyntax() + " [CASCADE]",
+				syntax: "pattern " + rule.Syntax() + " [CASCADE]",
 			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "pattern", summary: "Removes a rule", plan: planRuleDel},
-			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the rules", plan: keyless(fsm.OpRuleList, renderRules)},
+			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the rules", plan: keyless(op.KindRuleList, renderRules)},
 		),
 	}
 }
 
 func planRuleSet(c *conn, args [][]byte) (render, error) {
-	var patch fsm.RulePatch
-	var flags fsm.Flags
+	var patch rule.Patch
+	var flags op.Flags
 	for options := args[3:]; len(options) > 0; {
 		if is(options[0], "CASCADE") {
-			flags, options = fsm.Cascade, options[1:]
+			flags, options = op.Cascade, options[1:]
 			continue
 		}
 		if len(options) < 2 {
-			return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("the option %s needs a value", clip(options[0], echoBytes)))
+			return nil, op.Refuse(op.Invalid, fmt.Sprintf("the option %s needs a value", clip(options[0], echoBytes)))
 		}
 		if err := patch.Set(string(options[0]), string(options[1])); err != nil {
 			return nil, refuseInvalid(err)
 		}
 		options = options[2:]
 	}
-	c.add(fsm.RuleSetOp(args[2], &patch).With(flags))
+	c.add(patch.Op(args[2]).With(flags))
 	return renderRuleSet, nil
 }
 
 // renderRuleSet warns in the log, since clients require a bare OK.
-func renderRuleSet(c *conn, _ []fsm.Op, results []fsm.Result) {
-	for _, rule := range fsm.DecodeRules(results[0].Text) {
-		zone, err := serial.LoadZone(rule.Zone)
+func renderRuleSet(c *conn, _ []op.Op, results []op.Result) {
+	for _, r := range rule.DecodeList(results[0].Text) {
+		zone, err := serial.LoadZone(r.Zone)
 		if err != nil {
 			continue
 		}
 		if at, ok := serial.NextRepeat(zone, time.UnixMilli(c.server.cfg.Cluster.Now().UnixMs)); ok {
 			c.server.cfg.Log.Warn("when summer time ends, the whole repeated hour is one period of this FORMAT, so its number grows "+
 				"for an hour and a MAX may run out; use ZONE UTC, or leave room for that",
-				"rule", fsm.Quote([]byte(rule.Pattern)), "zone", rule.Zone, "next", at.Format(time.DateOnly))
+				"rule", op.Quote([]byte(r.Pattern)), "zone", r.Zone, "next", at.Format(time.DateOnly))
 		}
 	}
 	c.ok()
 }
 
 func planRuleDel(c *conn, args [][]byte) (render, error) {
-	c.add(fsm.Op{Kind: fsm.OpRuleDel, Key: args[2]})
+	c.add(op.Op{Kind: op.KindRuleDel, Key: args[2]})
 	return renderChanged, nil
 }
 
-func renderRules(c *conn, _ []fsm.Op, results []fsm.Result) {
-	rules := fsm.DecodeRules(results[0].Text)
+func renderRules(c *conn, _ []op.Op, results []op.Result) {
+	rules := rule.DecodeList(results[0].Text)
 	c.array(len(rules))
 	for i := 0; i < len(rules) && c.spill(); i++ {
 		settings := rules[i].Settings()
 		if rules[i].Literal() {
-			settings = append(settings, fsm.Setting{Name: "literal", Text: "yes"})
+			settings = append(settings, rule.Setting{Name: "literal", Text: "yes"})
 		}
 		if id := rules[i].SecretID(); id != "" {
-			settings = append(settings, fsm.Setting{Name: "secret_id", Text: id})
+			settings = append(settings, rule.Setting{Name: "secret_id", Text: id})
 		}
 		named, inherits := rules[i].Named()
 		c.mapOf(1 + len(settings) + count(inherits))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
@@ -21,7 +22,7 @@ func storedBytes(t *testing.T, cfg Config) int {
 }
 
 func TestAVoidScriptDoesNotLetAGeneratorGoBack(t *testing.T) {
-	_, dial := serveNode(t, fsm.Newest())
+	_, dial := serveNode(t, dataformat.Newest())
 	c := dial()
 	c.Expect("SNOWFLAKE.CREATE g LAYOUT twitter EPOCH 1300000000000", "+OK")
 	c.Do("EVAL", `redis.call('SNOWFLAKE', 'g'); redis.call('INCR', 'undeclared')`, "0")
@@ -32,7 +33,7 @@ func TestAVoidScriptDoesNotLetAGeneratorGoBack(t *testing.T) {
 }
 
 func TestAPipelineOfLongScriptRepliesMakesNoHugeEntry(t *testing.T) {
-	cfg, dial := serveNode(t, fsm.Newest())
+	cfg, dial := serveNode(t, dataformat.Newest())
 	const scripts = 30
 	c := dial()
 	const source = `return string.rep(ARGV[1], 250000)`

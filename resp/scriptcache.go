@@ -5,7 +5,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"github.com/incrd/incrd/internal/script"
+	"github.com/incrd/incrd/resp/internal/lua"
 )
 
 // A compiled script takes some tens of times the memory of its source.
@@ -22,7 +22,7 @@ type scriptCache struct {
 }
 
 type knownScript struct {
-	program     *script.Program
+	program     *lua.Program
 	sourceBytes int
 }
 
@@ -33,7 +33,7 @@ func newScriptCache() *scriptCache {
 	return c
 }
 
-func (c *scriptCache) find(name scriptName) *script.Program {
+func (c *scriptCache) find(name scriptName) *lua.Program {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known, _ := c.known.Get(name)

@@ -7,22 +7,22 @@ import (
 	"net"
 	"slices"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
 // Redis's errors, which a script can catch.
 const (
-	errArityInScript = fsm.Error("ERR Wrong number of args calling Redis command from script")
-	errWriteInScript = fsm.Error("ERR Write commands are not allowed from read-only scripts.")
+	errArityInScript = op.Error("ERR Wrong number of args calling Redis command from script")
+	errWriteInScript = op.Error("ERR Write commands are not allowed from read-only scripts.")
 )
 
 func notInScripts(cmd *command) error {
 	const text = "This Redis command is not allowed from script"
 	if slices.Contains(notInRedisScripts, cmd.name) {
-		return fsm.Error("ERR " + text)
+		return op.Error("ERR " + text)
 	}
-	return fsm.Refuse(fsm.Unsupported, text)
+	return op.Refuse(op.Unsupported, text)
 }
 
 // These end a script, and void its commands.
@@ -71,12 +71,12 @@ func newScriptHost(server *Server) *scriptHost {
 	return &scriptHost{conn: &conn{server: server, batch: new(batch), stream: noClient{}}}
 }
 
-func (h *scriptHost) begin(op *fsm.Op, run pipeline.ScriptRun) {
-	h.request.read(op)
-	h.run, h.readOnly, h.reply.out = run, op.Has(fsm.ReadOnly), h.reply.out[:0]
-	h.conn.plannedDatabase, h.seen = op.Database, h.seen[:0]
+func (h *scriptHost) begin(o *op.Op, run pipeline.ScriptRun) {
+	h.request.read(o)
+	h.run, h.readOnly, h.reply.out = run, o.Has(op.ReadOnly), h.reply.out[:0]
+	h.conn.plannedDatabase, h.seen = o.Database, h.seen[:0]
 	for range h.request.keys {
-		h.seen = append(h.seen, op.Has(fsm.AfterRead))
+		h.seen = append(h.seen, o.Has(op.AfterRead))
 	}
 	h.cost = pipeline.ScriptCost{Steps: startSteps + 10*len(h.request.words)}
 }
@@ -123,9 +123,9 @@ func (h *scriptHost) runPlanned(cmd *command, args [][]byte) error {
 	defer c.dropOps()
 	render, err := cmd.plan(c, args)
 	switch {
-	case slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return isTooLong(&op) }):
+	case slices.ContainsFunc(c.ops, func(o op.Op) bool { return isTooLong(&o) }):
 		err = errLongKey
-	case slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !op.Kind.Scriptable() }):
+	case slices.ContainsFunc(c.ops, func(o op.Op) bool { return !o.Kind.Scriptable() }):
 		err = notInScripts(cmd)
 	}
 	if err != nil {
@@ -142,7 +142,7 @@ func (h *scriptHost) runPlanned(cmd *command, args [][]byte) error {
 	switch err := firstError(c.results); {
 	case err == nil:
 		render(c, c.ops, c.results)
-	case slices.ContainsFunc(c.results, func(res fsm.Result) bool { return res.Cause() == fsm.StartsHigher }):
+	case slices.ContainsFunc(c.results, func(res op.Result) bool { return res.Cause() == op.StartsHigher }):
 		return err // a script that caught it would go on with the value that it has assumed
 	default:
 		c.fail(err)
@@ -150,7 +150,7 @@ func (h *scriptHost) runPlanned(cmd *command, args [][]byte) error {
 	return nil
 }
 
-func (h *scriptHost) admit(ops []fsm.Op) error {
+func (h *scriptHost) admit(ops []op.Op) error {
 	for i := range ops {
 		h.cost.Ops += 1 + (len(ops[i].Key)+len(ops[i].Arg))/scriptOpBytes
 	}
@@ -161,17 +161,17 @@ func (h *scriptHost) admit(ops []fsm.Op) error {
 		return errManyScriptOps
 	}
 	for i := range ops {
-		op := &ops[i]
-		if !op.Kind.OnCounter() {
+		o := &ops[i]
+		if !o.Kind.OnCounter() {
 			continue
 		}
-		place := h.placeOf(op.Key)
+		place := h.placeOf(o.Key)
 		if place < 0 {
-			return fsm.Refuse(fsm.Unsupported, fmt.Sprintf("the script uses the key %s, which it has not declared; pass it among the KEYS", fsm.Quote(op.Key)))
+			return op.Refuse(op.Unsupported, fmt.Sprintf("the script uses the key %s, which it has not declared; pass it among the KEYS", op.Quote(o.Key)))
 		}
 		// Nothing can come between a script's commands, so it may rely on a value that it has set.
-		if h.seen[place] && reliesOnRead(op) || setsValue(op) {
-			op.Flags |= fsm.AfterRead
+		if h.seen[place] && reliesOnRead(o) || setsValue(o) {
+			o.Flags |= op.AfterRead
 		}
 		h.seen[place] = true
 	}

@@ -7,10 +7,10 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/pipeline"
-	"github.com/incrd/incrd/internal/script"
+	"github.com/incrd/incrd/resp/internal/lua"
 )
 
 const (
@@ -40,14 +40,14 @@ func Scripts(refusals *issuer.Refusals, log *slog.Logger) pipeline.Scripts {
 	return &scriptRunner{cache: newScriptCache(), hosts: sync.Pool{New: func() any { return newScriptHost(commands) }}}
 }
 
-func (r *scriptRunner) Run(op *fsm.Op, run pipeline.ScriptRun) pipeline.ScriptEnd {
-	if run.Quick && len(op.Arg) > quickRequestBytes {
+func (r *scriptRunner) Run(o *op.Op, run pipeline.ScriptRun) pipeline.ScriptEnd {
+	if run.Quick && len(o.Arg) > quickRequestBytes {
 		return pipeline.ScriptEnd{Void: true}
 	}
 	h, _ := r.hosts.Get().(*scriptHost)
-	h.begin(op, run)
+	h.begin(o, run)
 	var name scriptName
-	copy(name[:], op.Key)
+	copy(name[:], o.Key)
 	err := r.serve(h, name)
 	if err == nil && run.Spent.ReplyBytes+len(h.reply.out) > maxScriptReplyBytes {
 		err = errLongScriptReply
@@ -63,13 +63,13 @@ func (r *scriptRunner) Run(op *fsm.Op, run pipeline.ScriptRun) pipeline.ScriptEn
 	return end
 }
 
-// refuse replaces the reply. An error that is no fsm.Refusal is that of a limit which Redis does not have.
+// refuse replaces the reply. An error that is no op.Refusal is that of a limit which Redis does not have.
 func (h *scriptHost) refuse(err error) {
-	refusal, ok := errors.AsType[fsm.Refusal](err)
-	if _, missing := errors.AsType[*script.MissingLibraryError](err); missing {
-		refusal = fsm.Refuse(fsm.Unsupported, err.Error())
+	refusal, ok := errors.AsType[op.Refusal](err)
+	if _, missing := errors.AsType[*lua.MissingLibraryError](err); missing {
+		refusal = op.Refuse(op.Unsupported, err.Error())
 	} else if !ok {
-		refusal = fsm.Refuse(fsm.OverLimit, err.Error())
+		refusal = op.Refuse(op.OverLimit, err.Error())
 	}
 	h.conn.out = h.conn.out[:0]
 	h.conn.fail(refusal)
@@ -79,9 +79,9 @@ func (h *scriptHost) refuse(err error) {
 // serve writes the reply, or returns why the run is void.
 func (r *scriptRunner) serve(h *scriptHost, name scriptName) error {
 	program, action := r.cache.find(name), h.request.action
-	limits := script.QuickLimits()
+	limits := lua.QuickLimits()
 	if !h.run.Quick {
-		limits = script.FullLimits()
+		limits = lua.FullLimits()
 	}
 	switch {
 	case action == findScript:
@@ -90,7 +90,7 @@ func (r *scriptRunner) serve(h *scriptHost, name scriptName) error {
 	case h.run.Quick && (program == nil || action == forgetScripts):
 		return errNotQuick // an earlier script of the round may yet load it
 	case h.run.Spent.Steps >= limits.Steps:
-		return &script.LimitError{Limit: script.Steps, Max: limits.Steps}
+		return &lua.LimitError{Limit: lua.Steps, Max: limits.Steps}
 	case action == forgetScripts:
 		r.cache.clear()
 		h.reply.ok()
@@ -101,12 +101,12 @@ func (r *scriptRunner) serve(h *scriptHost, name scriptName) error {
 	case program == nil:
 		h.cost.Steps += compileSteps * len(h.request.source)
 		var err error
-		program, err = script.Compile(h.request.source)
-		if fault, ok := errors.AsType[*script.CompileError](err); ok && fault.OverLimit {
+		program, err = lua.Compile(h.request.source)
+		if fault, ok := errors.AsType[*lua.CompileError](err); ok && fault.OverLimit {
 			h.refuse(err)
 			return nil
 		} else if err != nil {
-			h.reply.fail(fsm.Error("ERR " + err.Error()))
+			h.reply.fail(op.Error("ERR " + err.Error()))
 			return nil
 		}
 		r.cache.add(name, knownScript{program, len(h.request.source)})
@@ -118,7 +118,7 @@ func (r *scriptRunner) serve(h *scriptHost, name scriptName) error {
 	limits.Steps -= h.run.Spent.Steps
 	h.readOnly = h.readOnly || program.NoWrites()
 	words, keys := h.request.words, h.request.keys
-	result, err := program.Run(h, script.Input{
+	result, err := program.Run(h, lua.Input{
 		Keys: words[:keys], Args: words[keys:], Protocol: 2 + count(h.request.resp3),
 		Limits: limits, Seed: rand.Int32(), RedisVersion: redisVersion,
 	}, h.reply.out)

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
-func serveNode(t *testing.T, format fsm.Version) (Config, func() *resptest.Conn) {
+func serveNode(t *testing.T, format dataformat.Version) (Config, func() *resptest.Conn) {
 	t.Parallel()
 	cfg := nodeConfigUpTo(t, format)
 	_, dial := servePipes(t, Serve, cfg)
@@ -20,7 +20,7 @@ func serveNode(t *testing.T, format fsm.Version) (Config, func() *resptest.Conn)
 }
 
 func TestAScriptOnAHotKeyNeedsFewCommits(t *testing.T) {
-	cfg, dial := serveNode(t, fsm.Newest())
+	cfg, dial := serveNode(t, dataformat.Newest())
 	const runs = 2000
 	c := dial()
 	for _, source := range []string{
@@ -44,7 +44,7 @@ func TestAScriptOnAHotKeyNeedsFewCommits(t *testing.T) {
 
 // Long scripts overflow their rounds, and void ones and aborted blocks start the trial anew.
 func TestConcurrentScriptsAreAtomicAndInOrder(t *testing.T) {
-	_, dial := serveNode(t, fsm.Newest())
+	_, dial := serveNode(t, dataformat.Newest())
 	const clients, pipelines, depth = 6, 4, 10
 	const pair = `local a = redis.call('INCR', KEYS[1]); for i = 1, tonumber(ARGV[1]) do end; return {a, redis.call('INCR', KEYS[2])}`
 	dial().Expect("SEQ.RULE SET gapless MODE gapless", "+OK")
@@ -85,7 +85,7 @@ func TestConcurrentScriptsAreAtomicAndInOrder(t *testing.T) {
 }
 
 func TestAScriptKeepsALocalKeyRisingOnItsNode(t *testing.T) {
-	_, dial := serveNode(t, fsm.Newest())
+	_, dial := serveNode(t, dataformat.Newest())
 	c := dial()
 	c.Expect("SEQ.RULE SET k MODE local", "+OK")
 	last := 0
@@ -103,7 +103,7 @@ func TestAScriptKeepsALocalKeyRisingOnItsNode(t *testing.T) {
 
 // A script's commands share a buffer, so the second key takes the place of the first.
 func TestAScriptTellsKeysOfOneLengthApart(t *testing.T) {
-	_, dial := serveNode(t, fsm.Newest())
+	_, dial := serveNode(t, dataformat.Newest())
 	c := dial()
 	c.Expect("MSET a 10 b 20", "+OK")
 	c.Expect(`EVAL "return {redis.call('INCR', KEYS[1]), redis.call('INCR', KEYS[2])}" 2 a b`, "*[:11 :21]")

@@ -3,11 +3,11 @@ package resp
 import (
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 func TestOnlyAWriteTokenRunsScriptsAndOnlyOnItsOwnKeys(t *testing.T) {
-	_, dial := serveNode(t, fsm.Newest())
+	_, dial := serveNode(t, dataformat.Newest())
 	admin, writer, issuer := dial(), dial(), dial()
 	admin.Expect("SEQ.TOKEN ADD writer shop:* ACCESS write", "+OK")
 	admin.Expect("SEQ.TOKEN ADD issuer shop:*", "+OK")

@@ -5,12 +5,12 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
 )
 
-const errNoSuchMaster = fsm.Error("ERR No such master with that name")
+const errNoSuchMaster = op.Error("ERR No such master with that name")
 
 // ServeSentinel starts answering Sentinel's discovery commands on a listener.
 // It needs no password and serves no data.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/redcon"
 
-	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/serial"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
 func sequenceCommands() []command {
@@ -18,30 +18,30 @@ func sequenceCommands() []command {
 		{name: "SEQ.RANGE", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Lends a range of IDs: its first, its last and the increment", plan: planRange},
 		{name: "SEQ.RAISE", arity: -3, flags: writes | forWriters, syntax: "key value [PXAT unix-milliseconds]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
 		// No token may drop a key: only an operator can know that its lent ranges are no longer in use.
-		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(fsm.OpDrop, renderChanged)},
+		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(op.KindDrop, renderChanged)},
 		{name: "SEQ.FLOOR", arity: -1, flags: writes | admin, syntax: "[value]", summary: "Reads or sets the value above which new keys start", plan: planFloor},
-		{name: "SEQ.CURRENT", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Gives the value that a key would count up from now", plan: onKeys(fsm.OpCurrent, renderValue)},
-		{name: "SEQ.INFO", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Describes a counter", plan: onKeys(fsm.OpInfo, renderInfo)},
+		{name: "SEQ.CURRENT", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Gives the value that a key would count up from now", plan: onKeys(op.KindCurrent, renderValue)},
+		{name: "SEQ.INFO", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Describes a counter", plan: onKeys(op.KindInfo, renderInfo)},
 	}
 }
 
 func planNext(c *conn, args [][]byte) (render, error) {
-	op := fsm.Op{Kind: fsm.OpNext, Key: args[1]}
+	o := op.Op{Kind: op.KindNext, Key: args[1]}
 	switch {
 	case len(args) == 2:
 	case len(args) != 4 || !is(args[2], "ONCE"):
 		return nil, errSyntax
 	case len(args[3]) == 0:
 		// An unset variable would give every order the same number.
-		return nil, fsm.Refuse(fsm.Invalid, "ONCE needs a request ID that is not empty")
+		return nil, op.Refuse(op.Invalid, "ONCE needs a request ID that is not empty")
 	default:
-		op = fsm.NextOnceOp(args[1], args[3])
+		o = op.NextOnce(args[1], args[3])
 	}
-	c.add(op)
+	c.add(o)
 	return renderNext, nil
 }
 
-func renderNext(c *conn, ops []fsm.Op, results []fsm.Result) {
+func renderNext(c *conn, ops []op.Op, results []op.Result) {
 	issue := results[0].Issue()
 	if issue.Spec == "" {
 		c.bulk(issue.Text)
@@ -62,16 +62,16 @@ func (b *batch) templateOf(spec string) *serial.Template {
 
 func planSeqDecode(c *conn, args [][]byte) (render, error) {
 	id := string(args[2])
-	c.add(fsm.Op{Kind: fsm.OpSpec, Key: args[1]})
-	return func(c *conn, ops []fsm.Op, results []fsm.Result) {
+	c.add(op.Op{Kind: op.KindSpec, Key: args[1]})
+	return func(c *conn, ops []op.Op, results []op.Result) {
 		template := c.templateOf(results[0].Text)
 		decoded, err := template.Decode(ops[0].Key, id)
 		switch period := template.Name(decoded.Period); {
 		case errors.Is(err, serial.ErrShape):
 			format := cmp.Or(serial.DecodeSpec(results[0].Text).Format, "{n}")
-			c.fail(fsm.Refuse(fsm.Invalid, fmt.Sprintf("%v of %s, which is %s", err, fsm.Quote(ops[0].Key), fsm.Quote([]byte(format)))))
+			c.fail(op.Refuse(op.Invalid, fmt.Sprintf("%v of %s, which is %s", err, op.Quote(ops[0].Key), op.Quote([]byte(format)))))
 		case err != nil:
-			c.fail(fsm.Refuse(fsm.Invalid, fmt.Sprintf("%v; look for a typing error", err)))
+			c.fail(op.Refuse(op.Invalid, fmt.Sprintf("%v; look for a typing error", err)))
 		default:
 			c.mapOf(1 + count(period != ""))
 			c.intField("number", decoded.Number)
@@ -87,10 +87,10 @@ func planRange(c *conn, args [][]byte) (render, error) {
 	if !ok {
 		return nil, errNotInteger
 	} else if n < 1 {
-		return nil, fsm.Refuse(fsm.Invalid, "the count of a range must be 1 or more")
+		return nil, op.Refuse(op.Invalid, "the count of a range must be 1 or more")
 	}
-	c.add(fsm.RangeOp(args[1], n, n))
-	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
+	c.add(op.Range(args[1], n, n))
+	return func(c *conn, _ []op.Op, results []op.Result) {
 		loan := results[0].Loan()
 		c.array(3)
 		c.integer(loan.First)
@@ -104,7 +104,7 @@ func planRaise(c *conn, args [][]byte) (render, error) {
 	if !ok {
 		return nil, errNotInteger
 	}
-	op := fsm.RaiseOp(args[1], n)
+	o := op.Raise(args[1], n)
 	if len(args) > 3 {
 		if len(args) != 5 || !is(args[3], "PXAT") {
 			return nil, errSyntax
@@ -113,16 +113,16 @@ func planRaise(c *conn, args [][]byte) (render, error) {
 		if err != nil {
 			return nil, err
 		}
-		op = until.on(op)
+		o = until.on(o)
 	}
-	c.add(op)
+	c.add(o)
 	return renderValue, nil
 }
 
 func planFloor(c *conn, args [][]byte) (render, error) {
 	if len(args) == 1 {
-		c.add(fsm.Op{Kind: fsm.OpSize})
-		return func(c *conn, _ []fsm.Op, results []fsm.Result) { c.integer(results[0].Size().Floor) }, nil
+		c.add(op.Op{Kind: op.KindSize})
+		return func(c *conn, _ []op.Op, results []op.Result) { c.integer(results[0].Size().Floor) }, nil
 	}
 	n, ok := parseInt(args[1])
 	switch {
@@ -131,8 +131,8 @@ func planFloor(c *conn, args [][]byte) (render, error) {
 	case !ok:
 		return nil, errNotInteger
 	case n < 0:
-		return nil, fsm.Refuse(fsm.Invalid, "the floor must be 0 or more")
+		return nil, op.Refuse(op.Invalid, "the floor must be 0 or more")
 	}
-	c.add(fsm.FloorOp(n))
+	c.add(op.Floor(n))
 	return renderOK, nil
 }

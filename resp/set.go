@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // setAll sets all of the keys or, if one is refused, none. Of a key's values only the last counts.
-func setAll(flags fsm.Flags, r render) planner {
+func setAll(flags op.Flags, r render) planner {
 	return func(c *conn, args [][]byte) (render, error) {
 		if len(args)%2 == 0 {
 			return nil, wrongArity(string(args[0]))
@@ -26,16 +26,16 @@ func setAll(flags fsm.Flags, r render) planner {
 			values[string(pair[0])] = value
 		}
 		for i := 0; i < len(keys) && len(keys) > 1; i++ {
-			c.add(fsm.GuardSettableOp(keys[i], values[string(keys[i])]).With(flags).Covering(2*len(keys) - i - 1))
+			c.add(op.GuardSettable(keys[i], values[string(keys[i])]).With(flags).Covering(2*len(keys) - i - 1))
 		}
 		for _, key := range keys {
-			c.add(fsm.SetOp(key, values[string(key)]).With(flags))
+			c.add(op.Set(key, values[string(key)]).With(flags))
 		}
 		return r, nil
 	}
 }
 
-func renderSet(c *conn, _ []fsm.Op, results []fsm.Result) {
+func renderSet(c *conn, _ []op.Op, results []op.Result) {
 	if results[0].Assignment().Done {
 		c.ok()
 	} else {
@@ -43,25 +43,25 @@ func renderSet(c *conn, _ []fsm.Op, results []fsm.Result) {
 	}
 }
 
-func renderWasSet(c *conn, _ []fsm.Op, results []fsm.Result) {
+func renderWasSet(c *conn, _ []op.Op, results []op.Result) {
 	c.integer(int64(count(results[len(results)-1].Assignment().Done)))
 }
 
-func renderOldValue(c *conn, _ []fsm.Op, results []fsm.Result) {
+func renderOldValue(c *conn, _ []op.Op, results []op.Result) {
 	assignment := results[0].Assignment()
 	c.valueOrNull(assignment.Old, assignment.Existed)
 }
 
-func (c *conn) addSet(key, value []byte, flags fsm.Flags, until deadline) error {
+func (c *conn) addSet(key, value []byte, flags op.Flags, until deadline) error {
 	n, ok := parseInt(value)
 	if !ok {
 		return errTextValue
 	}
-	c.add(until.on(fsm.SetOp(key, n).With(flags)))
+	c.add(until.on(op.Set(key, n).With(flags)))
 	return nil
 }
 
-func setWith(flags fsm.Flags, r render) planner {
+func setWith(flags op.Flags, r render) planner {
 	return func(c *conn, args [][]byte) (render, error) {
 		return r, c.addSet(args[1], args[2], flags, deadline{})
 	}
@@ -79,22 +79,22 @@ func setExpiring(name string, unit timeUnit) planner {
 
 func planSet(c *conn, args [][]byte) (render, error) {
 	r := renderSet
-	var flags fsm.Flags
+	var flags op.Flags
 	var expiry expiryOption
 	var comparison [][]byte // IFEQ or IFNE, and its value
 	for options, taken := args[3:], 0; len(options) > 0; options = options[taken:] {
 		taken = 1
 		switch arg := options[0]; {
-		case is(arg, "NX") && flags&fsm.IfPresent == 0:
-			flags |= fsm.IfMissing
-		case is(arg, "XX") && flags&fsm.IfMissing == 0:
-			flags |= fsm.IfPresent
+		case is(arg, "NX") && flags&op.IfPresent == 0:
+			flags |= op.IfMissing
+		case is(arg, "XX") && flags&op.IfMissing == 0:
+			flags |= op.IfPresent
 		case is(arg, "GET"):
 			r = renderOldValue
 		case (is(arg, "IFEQ") || is(arg, "IFNE")) && len(options) > 1 && flags == 0 && (comparison == nil || bytes.EqualFold(arg, comparison[0])):
 			comparison, taken = options[:2], 2
 		case (is(arg, "IFDEQ") || is(arg, "IFDNE")) && len(options) > 1:
-			return nil, fsm.Refuse(fsm.Unsupported, "incrd has no digests; compare the value with IFEQ or IFNE")
+			return nil, op.Refuse(op.Unsupported, "incrd has no digests; compare the value with IFEQ or IFNE")
 		default:
 			taken = expiry.take(options, "KEEPTTL")
 		}
@@ -103,7 +103,7 @@ func planSet(c *conn, args [][]byte) (render, error) {
 		}
 	}
 	if expiry.word {
-		flags |= fsm.KeepTTL
+		flags |= op.KeepTTL
 	}
 	until, err := expiry.deadline("set")
 	if err == nil {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // These are Redis's defaults.
@@ -81,8 +81,8 @@ func (b *batch) summary() (words []string) {
 		case r.from == r.to:
 		case words == nil:
 			words = []string{r.command.name}
-			if op := &b.ops[r.from]; op.Kind.OnCounter() {
-				words = append(words, shorten(op.Key))
+			if o := &b.ops[r.from]; o.Kind.OnCounter() {
+				words = append(words, shorten(o.Key))
 			}
 		default:
 			more++
@@ -110,10 +110,10 @@ func runSlowLogGet(c *conn, args [][]byte) {
 		wanted, ok = parseInt(args[2])
 	}
 	if len(args) > 3 {
-		c.fail(fsm.Error(fmt.Sprintf("ERR unknown subcommand or wrong number of arguments for '%s'. Try SLOWLOG HELP.", args[1])))
+		c.fail(op.Error(fmt.Sprintf("ERR unknown subcommand or wrong number of arguments for '%s'. Try SLOWLOG HELP.", args[1])))
 		return
 	} else if !ok || wanted < -1 {
-		c.fail(fsm.Error("ERR count should be greater than or equal to -1"))
+		c.fail(op.Error("ERR count should be greater than or equal to -1"))
 		return
 	}
 	entries := c.server.slow.all()

@@ -3,12 +3,12 @@ package resp
 import (
 	"fmt"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/snowflake"
 )
 
-var defaultGenerator = []byte(fsm.DefaultGenerator)
+var defaultGenerator = []byte(op.DefaultGenerator)
 
 func snowflakeCommands() []command {
 	return []command{
@@ -23,7 +23,7 @@ func parseCount(arg []byte) (int64, error) {
 	if !ok {
 		return 0, errNotInteger
 	} else if n < 1 || n > issuer.MaxCount {
-		return 0, fsm.Refuse(fsm.Invalid, fmt.Sprintf("COUNT must be from 1 to %d", issuer.MaxCount))
+		return 0, op.Refuse(op.Invalid, fmt.Sprintf("COUNT must be from 1 to %d", issuer.MaxCount))
 	}
 	return n, nil
 }
@@ -46,15 +46,15 @@ func planSnowflake(c *conn, args [][]byte) (r render, err error) {
 	return r, err
 }
 
-func renderSnowflakeArray(c *conn, ops []fsm.Op, results []fsm.Result) {
+func renderSnowflakeArray(c *conn, ops []op.Op, results []op.Result) {
 	c.array(int(ops[0].IDs()))
 	renderSnowflakes(c, ops, results)
 }
 
-func renderSnowflakes(c *conn, ops []fsm.Op, results []fsm.Result) {
+func renderSnowflakes(c *conn, ops []op.Op, results []op.Result) {
 	flakes := results[0].Flakes()
 	if flakes.Settings != c.settingsText {
-		c.settingsText, c.settings = flakes.Settings, fsm.DecodeSettings(flakes.Settings)
+		c.settingsText, c.settings = flakes.Settings, op.DecodeSettings(flakes.Settings)
 	}
 	for back := ops[0].IDs() - 1; back >= 0 && c.spill(); back-- {
 		c.bulkInt(c.settings.ID(flakes.Last - back))
@@ -62,7 +62,7 @@ func renderSnowflakes(c *conn, ops []fsm.Op, results []fsm.Result) {
 }
 
 func planDecode(c *conn, args [][]byte) (render, error) {
-	op := fsm.Op{Kind: fsm.OpGenerator, Key: defaultGenerator}
+	o := op.Op{Kind: op.KindGenerator, Key: defaultGenerator}
 	id, ok := parseInt(args[1])
 	switch {
 	case len(args) > 3:
@@ -70,14 +70,14 @@ func planDecode(c *conn, args [][]byte) (render, error) {
 	case !ok:
 		return nil, errNotInteger
 	case len(args) == 3:
-		op.Key = args[2]
+		o.Key = args[2]
 	}
-	c.add(op)
-	return func(c *conn, _ []fsm.Op, results []fsm.Result) {
-		g := fsm.DecodeSettings(results[0].Text)
+	c.add(o)
+	return func(c *conn, _ []op.Op, results []op.Result) {
+		g := op.DecodeSettings(results[0].Text)
 		parts, ok := g.Decode(id)
 		if !ok {
-			c.fail(fsm.Refuse(fsm.Invalid, fmt.Sprintf("%d does not fit the layout %s; name the generator that made it", id, g.Layout)))
+			c.fail(op.Refuse(op.Invalid, fmt.Sprintf("%d does not fit the layout %s; name the generator that made it", id, g.Layout)))
 			return
 		}
 		c.mapOf(4)

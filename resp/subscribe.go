@@ -4,12 +4,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const maxSubscriptionBytes = 64 << 10
 
-var errSubscriptions = fsm.Refuse(fsm.OverLimit, "the connection's subscriptions exceed the limit of 64 KiB; unsubscribe from some")
+var errSubscriptions = op.Refuse(op.OverLimit, "the connection's subscriptions exceed the limit of 64 KiB; unsubscribe from some")
 
 // subscriptions are a connection's channels and patterns. Only the Sentinel
 // port ever publishes, but some clients subscribe on the data port too.

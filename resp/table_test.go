@@ -5,21 +5,21 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/internal/script"
+	"github.com/incrd/incrd/resp/internal/lua"
 )
 
 // validArgs has the commands that need more than a 1 for each required argument.
 var validArgs = map[string]string{
 	"SEQ.CLOCK": "RESET", "SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1", "GETEX": "key PERSIST",
-	"EVAL": "return 0", "EVAL_RO": "return 0", "EVALSHA": script.SHA(nil) + " 0", "EVALSHA_RO": script.SHA(nil) + " 0",
+	"EVAL": "return 0", "EVAL_RO": "return 0", "EVALSHA": lua.SHA(nil) + " 0", "EVALSHA_RO": lua.SHA(nil) + " 0",
 }
 
 func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
-	everything := fsm.DecodeReach(string(codec.AppendStrings(nil, []string{"*"})))
+	everything := op.DecodeReach(string(codec.AppendStrings(nil, []string{"*"})))
 	const settingsFollow = 1 << 20
-	writer := fsm.DecodeReach(string(codec.AppendBool(codec.AppendText(codec.AppendUint(codec.AppendStrings(nil, []string{"*"}), settingsFollow), ""), true)))
+	writer := op.DecodeReach(string(codec.AppendBool(codec.AppendText(codec.AppendUint(codec.AppendStrings(nil, []string{"*"}), settingsFollow), ""), true)))
 	for _, cmd := range everyCommand() {
 		if cmd.plan == nil || cmd.flags&controls != 0 || cmd.name == "UNWATCH" || cmd.name == "SELECT" {
 			continue
@@ -41,12 +41,12 @@ func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 				t.Errorf("the flag %s of %s is %v, but by its operations it must be %v", name, cmd.name, has, want)
 			}
 		}
-		changes := slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !op.Kind.Reads() && !op.Has(fsm.ReadOnly) })
+		changes := slices.ContainsFunc(c.ops, func(o op.Op) bool { return !o.Kind.Reads() && !o.Has(op.ReadOnly) })
 		check("writes", writes, changes)
 		check("reads", reads, !changes)
 		if cmd.flags&scripting == 0 { // these share one kind of operation, though only some are for tokens
-			check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !everything.Permits(&op) }))
-			check("forWriters", forWriters, cmd.flags&forTokens == 0 && !slices.ContainsFunc(c.ops, func(op fsm.Op) bool { return !writer.Permits(&op) }))
+			check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(o op.Op) bool { return !everything.Permits(&o) }))
+			check("forWriters", forWriters, cmd.flags&forTokens == 0 && !slices.ContainsFunc(c.ops, func(o op.Op) bool { return !writer.Permits(&o) }))
 		}
 		if c.ops[0].Kind.Lists() {
 			check("alone", alone, true)

@@ -3,7 +3,7 @@ package resp
 import (
 	"bytes"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const errTokenOptions = errSyntax + "; after one pattern, the options are NAME name and ACCESS issue or write"
@@ -17,52 +17,52 @@ func tokenCommands() []command {
 			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "token", summary: "Revokes a token", plan: planTokenDel},
 			command{name: "REVOKE", arity: 3, flags: writes | admin, syntax: "id-or-name", summary: "Revokes a token without its secret", plan: planTokenRevoke},
-			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the tokens, without their secrets", plan: keyless(fsm.OpTokenList, renderTokens)},
+			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the tokens, without their secrets", plan: keyless(op.KindTokenList, renderTokens)},
 		),
 	}
 }
 
 func planTokenAdd(c *conn, args [][]byte) (render, error) {
-	if token := args[2]; len(token) == 0 || len(token) > fsm.MaxKeyBytes || c.server.access.IsPassword(token) {
-		return nil, fsm.Refuse(fsm.Invalid, "a token must have 1 to 1024 bytes, and differ from the password")
+	if token := args[2]; len(token) == 0 || len(token) > op.MaxKeyBytes || c.server.access.IsPassword(token) {
+		return nil, op.Refuse(op.Invalid, "a token must have 1 to 1024 bytes, and differ from the password")
 	}
 	var name []byte
-	var access fsm.TokenAccess
+	var access op.TokenAccess
 	for options := args[4:]; len(options) > 0; options = options[2:] {
 		switch {
 		case len(options) < 2:
 			return nil, errTokenOptions
 		case is(options[0], "NAME"):
 			name = options[1]
-			if err := fsm.CheckTokenName(name); err != nil {
+			if err := op.CheckTokenName(name); err != nil {
 				return nil, err
 			} else if bytes.Equal(name, args[2]) || c.server.access.IsPassword(name) {
-				return nil, fsm.Refuse(fsm.Invalid, "a token's name is listed and logged, so it must differ from the token and the password")
+				return nil, op.Refuse(op.Invalid, "a token's name is listed and logged, so it must differ from the token and the password")
 			}
 		case is(options[0], "ACCESS") && is(options[1], "ISSUE"):
-			access = fsm.AccessIssue
+			access = op.AccessIssue
 		case is(options[0], "ACCESS") && is(options[1], "WRITE"):
-			access = fsm.AccessWrite
+			access = op.AccessWrite
 		default:
 			return nil, errTokenOptions
 		}
 	}
-	c.add(fsm.TokenAddOp(fsm.HashToken(args[2]), args[3]).WithTokenSettings(name, access))
+	c.add(op.TokenAdd(op.HashToken(args[2]), args[3]).WithTokenSettings(name, access))
 	return renderOK, nil
 }
 
 func planTokenRevoke(c *conn, args [][]byte) (render, error) {
-	c.add(fsm.TokenRevokeOp(args[2]))
+	c.add(op.TokenRevoke(args[2]))
 	return renderChanged, nil
 }
 
 func planTokenDel(c *conn, args [][]byte) (render, error) {
-	c.add(fsm.Op{Kind: fsm.OpTokenDel, Key: []byte(fsm.HashToken(args[2]))})
+	c.add(op.Op{Kind: op.KindTokenDel, Key: []byte(op.HashToken(args[2]))})
 	return renderChanged, nil
 }
 
-func renderTokens(c *conn, _ []fsm.Op, results []fsm.Result) {
-	tokens := fsm.DecodeTokens(results[0].Text)
+func renderTokens(c *conn, _ []op.Op, results []op.Result) {
+	tokens := op.DecodeTokens(results[0].Text)
 	c.array(len(tokens))
 	for i := 0; i < len(tokens) && c.spill(); i++ {
 		c.mapOf(4)

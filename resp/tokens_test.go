@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 func TestWriteTokenChangesOnlyItsOwnKeysWithinTheirRules(t *testing.T) {
@@ -53,10 +53,10 @@ func TestTokensNamesAndIDsAreUnambiguous(t *testing.T) {
 	var first, second string
 	for seen, i := map[string]string{}, 0; first == ""; i++ {
 		second = strconv.Itoa(i)
-		id := fsm.HashToken([]byte(second)).ID()
+		id := op.HashToken([]byte(second)).ID()
 		first, seen[id] = seen[id], second
 	}
-	id := fsm.HashToken([]byte(first)).ID()
+	id := op.HashToken([]byte(first)).ID()
 	c.Expect("SEQ.TOKEN ADD "+first+" * NAME one", "+OK")
 	c.Expect("SEQ.TOKEN ADD "+second+" * NAME one", "-REFUSED the token "+id+" has the name one…")
 	c.Expect("SEQ.TOKEN ADD "+second+" *", "+OK")

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/resptest"
 )
 
@@ -117,11 +117,11 @@ func TestClientKillCancelsLongWorkAndWhatFollowsIt(t *testing.T) {
 	t.Parallel()
 	s, dial := serveAlone(t)
 	// Each key takes this glob a quarter of a million steps, so all would take many seconds.
-	glob, ops := "*"+strings.Repeat("a", 500)+"b", make([]fsm.Op, 20_000)
+	glob, ops := "*"+strings.Repeat("a", 500)+"b", make([]op.Op, 20_000)
 	for i := range ops {
-		ops[i] = fsm.IncrOp(fmt.Append(nil, strings.Repeat("a", 1000), i), 1)
+		ops[i] = op.Incr(fmt.Append(nil, strings.Repeat("a", 1000), i), 1)
 	}
-	s.cfg.Issuer.Do("", ops, make([]fsm.Result, len(ops)))
+	s.cfg.Issuer.Do("", ops, make([]op.Result, len(ops)))
 	victim := dial()
 	victim.Expect("PING", "+PONG")
 	killed, admin := s.allConns()[0], dial()
@@ -134,7 +134,7 @@ func TestClientKillCancelsLongWorkAndWhatFollowsIt(t *testing.T) {
 	}
 	_ = admin.Close()
 	s.Shutdown(t.Context())
-	if res, _ := s.cfg.Issuer.One("", fsm.Op{Kind: fsm.OpGet, Key: []byte("after")}); res.Code == fsm.OK {
+	if res, _ := s.cfg.Issuer.One("", op.Op{Kind: op.KindGet, Key: []byte("after")}); res.Code == op.OK {
 		t.Error("a command ran after its client was killed")
 	}
 }

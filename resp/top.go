@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
@@ -46,12 +46,12 @@ func (c *conn) top(args [][]byte) ([]issuer.Ranked, error) {
 	busiest, n := is(args[1], "BUSIEST"), int64(defaultTop)
 	switch {
 	case !busiest && !is(args[1], "EXHAUSTION"), len(args) != 2 && (len(args) != 4 || !is(args[2], "COUNT")):
-		return nil, fsm.Error("ERR syntax error; use SEQ.TOP BUSIEST or SEQ.TOP EXHAUSTION, and optionally COUNT n")
+		return nil, op.Error("ERR syntax error; use SEQ.TOP BUSIEST or SEQ.TOP EXHAUSTION, and optionally COUNT n")
 	case len(args) == 4:
 		var ok bool
 		n, ok = parseInt(args[3])
 		if !ok || n < 1 || n > issuer.MaxRanked {
-			return nil, fsm.Refuse(fsm.Invalid, fmt.Sprintf("COUNT must be from 1 to %d", issuer.MaxRanked))
+			return nil, op.Refuse(op.Invalid, fmt.Sprintf("COUNT must be from 1 to %d", issuer.MaxRanked))
 		}
 	}
 	rankings, err := c.server.cfg.Issuer.Rankings()

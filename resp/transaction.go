@@ -3,13 +3,13 @@ package resp
 import (
 	"bytes"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
 var (
-	errLongTransaction = fsm.Refuse(fsm.OverLimit, "the transaction exceeds the limit of 8 MiB or 100000 arguments; split it")
-	errLongWatch       = fsm.Refuse(fsm.OverLimit, "the watched keys exceed the limit of 8 MiB or 100000 keys; watch fewer")
+	errLongTransaction = op.Refuse(op.OverLimit, "the transaction exceeds the limit of 8 MiB or 100000 arguments; split it")
+	errLongWatch       = op.Refuse(op.OverLimit, "the watched keys exceed the limit of 8 MiB or 100000 keys; watch fewer")
 )
 
 // sliceBytes is about what a kept argument costs beyond its own bytes.
@@ -54,7 +54,7 @@ func (c *conn) resetTransaction() {
 
 func planMulti(c *conn, _ [][]byte) (render, error) {
 	if c.transaction.open {
-		return nil, fsm.Error("ERR MULTI calls can not be nested")
+		return nil, op.Error("ERR MULTI calls can not be nested")
 	}
 	c.transaction.open = true
 	return renderOK, nil
@@ -62,7 +62,7 @@ func planMulti(c *conn, _ [][]byte) (render, error) {
 
 func planDiscard(c *conn, _ [][]byte) (render, error) {
 	if !c.transaction.open {
-		return nil, fsm.Error("ERR DISCARD without MULTI")
+		return nil, op.Error("ERR DISCARD without MULTI")
 	}
 	c.resetTransaction()
 	return renderOK, nil
@@ -76,7 +76,7 @@ func planUnwatch(c *conn, _ [][]byte) (render, error) {
 func planWatch(c *conn, args [][]byte) (render, error) {
 	t := &c.transaction
 	if t.open {
-		return nil, fsm.Error("ERR WATCH inside MULTI is not allowed")
+		return nil, op.Error("ERR WATCH inside MULTI is not allowed")
 	}
 	// If the WATCH fails, an EXEC that was pipelined behind it must not run unguarded.
 	before := t.watchFailed
@@ -84,7 +84,7 @@ func planWatch(c *conn, args [][]byte) (render, error) {
 	if len(t.watched)+len(args)-1 > maxArgs || t.watchedSize+sizeOf(args[1:]) > maxCommandBytes {
 		return nil, errLongWatch
 	}
-	return onKeys(fsm.OpWatch, func(c *conn, ops []fsm.Op, results []fsm.Result) {
+	return onKeys(op.KindWatch, func(c *conn, ops []op.Op, results []op.Result) {
 		held := t.heldBytes()
 		t.watchFailed = before
 		if t.watched == nil {
@@ -113,7 +113,7 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 	var err error
 	switch {
 	case cmd.flags&alone != 0:
-		err = fsm.Refuse(fsm.Unsupported, "Command not allowed inside a transaction")
+		err = op.Refuse(op.Unsupported, "Command not allowed inside a transaction")
 	case t.queuedArgs+len(args) > maxArgs || t.queuedSize+size > maxCommandBytes:
 		err = errLongTransaction
 	default:
@@ -131,7 +131,7 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 	t.queued = append(t.queued, queuedCommand{cmd, kept})
 	t.queuedArgs, t.queuedSize = t.queuedArgs+len(args), t.queuedSize+size
 	c.charge(size + len(args)*sliceBytes)
-	c.expect(func(c *conn, _ []fsm.Op, _ []fsm.Result) { c.status("QUEUED") })
+	c.expect(func(c *conn, _ []op.Op, _ []op.Result) { c.status("QUEUED") })
 }
 
 // mayQueue plans a command only to see whether the token and the active format
@@ -157,20 +157,20 @@ func (c *conn) mayQueue(cmd *command, args [][]byte) error {
 func planExec(c *conn, _ [][]byte) (render, error) {
 	t := c.transaction
 	if !t.open {
-		return nil, fsm.Error("ERR EXEC without MULTI")
+		return nil, op.Error("ERR EXEC without MULTI")
 	}
 	if t.queuedArgs+len(t.watched) > maxBatch && !c.takeSlot() {
 		return nil, nil // it is closed, and gets no reply
 	}
 	c.resetTransaction()
 	if t.commandRefused {
-		return nil, fsm.Error("EXECABORT Transaction discarded because of previous errors.")
+		return nil, op.Error("EXECABORT Transaction discarded because of previous errors.")
 	} else if t.watchFailed {
-		return func(c *conn, _ []fsm.Op, _ []fsm.Result) { c.nullArray() }, nil
+		return func(c *conn, _ []op.Op, _ []op.Result) { c.nullArray() }, nil
 	}
 	header, first := len(c.replies), len(c.ops)
 	for key, version := range t.watched {
-		c.add(fsm.GuardUnchangedOp([]byte(key), version))
+		c.add(op.GuardUnchanged([]byte(key), version))
 	}
 	c.expect(nil)
 	for _, q := range t.queued {
@@ -180,7 +180,7 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 	markAfterReads(block)
 	for i := range block {
 		if i > 0 {
-			block[i].Flags |= fsm.Joined
+			block[i].Flags |= op.Joined
 		}
 		if i < len(t.watched) {
 			block[i] = block[i].Covering(len(block) - i - 1)
@@ -192,15 +192,15 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 
 // beginExecReply starts EXEC's array, or answers for a block that did not run
 // and reports false.
-func (c *conn) beginExecReply(commands int, results []fsm.Result) bool {
-	var last fsm.Result
+func (c *conn) beginExecReply(commands int, results []op.Result) bool {
+	var last op.Result
 	if len(results) > 0 {
 		last = results[len(results)-1]
 	}
 	switch last.Code {
-	case fsm.Aborted:
+	case op.Aborted:
 		c.nullArray()
-	case fsm.Rejected:
+	case op.Rejected:
 		c.fail(last.Err())
 	default:
 		c.array(commands)

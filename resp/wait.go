@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // runWait has nothing to wait for: a reply is sent only once a majority has its
@@ -15,11 +15,11 @@ func runWait(c *conn, args [][]byte) {
 	case !isCount:
 		c.fail(errNotInteger)
 	case !isTimeout:
-		c.fail(fsm.Error("ERR timeout is not an integer or out of range"))
+		c.fail(op.Error("ERR timeout is not an integer or out of range"))
 	case timeoutMs < 0:
-		c.fail(fsm.Error("ERR timeout is negative"))
+		c.fail(op.Error("ERR timeout is negative"))
 	case timeoutMs > math.MaxInt64-time.Now().UnixMilli():
-		c.fail(fsm.Error("ERR timeout is out of range"))
+		c.fail(op.Error("ERR timeout is out of range"))
 	default:
 		c.integer(int64(c.server.cfg.Cluster.Status().Voters / 2))
 	}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Records fsm/testdata/formatN.log.gz with the code that was released as format N.
+# Records fsm/testdata/formatN.log.gz with the recorder of the release of format N.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,10 +10,5 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 scripts/released-source.sh "$stage" "$format"
 
-for package in internal/testing/recording internal/testing/cmd/record; do
-  rm -rf "${stage:?}/$package"
-  mkdir -p "$stage/$package"
-  cp "$package"/*.go "$stage/$package"
-done
 cd "$stage"
-GOWORK=off go run -trimpath -tags "format$format" ./internal/testing/cmd/record "$format" "$log"
+GOWORK=off go run -trimpath ./internal/testing/cmd/record "$format" "$log"

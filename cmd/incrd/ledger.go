@@ -6,7 +6,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/incrd/incrd/internal/ledger"
+	"github.com/incrd/incrd/cmd/incrd/internal/ledger"
 )
 
 type ledgerCommand struct {

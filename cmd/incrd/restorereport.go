@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -56,7 +57,7 @@ func restoreReport(opts *raftnode.RestoreOptions, copied, state fsm.State, recov
 func nameKeys(some []string, count int64) string {
 	var quoted []string
 	for _, key := range some {
-		quoted = append(quoted, fsm.Quote([]byte(key)))
+		quoted = append(quoted, op.Quote([]byte(key)))
 	}
 	list := strings.Join(quoted, ", ")
 	if more := count - int64(len(some)); more > 0 {

@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 // version is set by the linker in release builds.
@@ -24,6 +24,6 @@ func currentVersion() string {
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
-	_, err := fmt.Printf("incrd %s (data format %d, %s, %s/%s)\n", currentVersion(), fsm.Newest(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	_, err := fmt.Printf("incrd %s (data format %d, %s, %s/%s)\n", currentVersion(), dataformat.Newest(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return err
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/snowflake"
@@ -51,7 +51,7 @@ func TestTheHolderOnThePageStaysInItsWindows(t *testing.T) {
 	}
 	cluster := stableCluster(t, "s3cret")
 	follower := cluster.Follower()
-	follower.AwaitInfo("raft_format", fmt.Sprint(fsm.Newest()))
+	follower.AwaitInfo("raft_format", fmt.Sprint(dataformat.Newest()))
 	admin := resptest.Dial(t, follower.Addr)
 	admin.Expect("AUTH s3cret", "+OK")
 	create, _, _ := strings.Cut(strings.TrimPrefix(blocks[0][1], "$ redis-cli "), "\n")

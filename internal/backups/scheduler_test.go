@@ -19,7 +19,6 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/pipeline"
-	"github.com/incrd/incrd/internal/rows"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -36,8 +35,7 @@ func succeeds(t *testing.T, err error) {
 }
 
 func wholeBackup(t *testing.T) []byte {
-	store, err := fsm.NewStore(rows.InMemory())
-	succeeds(t, err)
+	store := fsm.InMemory(fsm.FormatLimits)
 	snapshot := store.Snapshot()
 	defer snapshot.Release()
 	var content bytes.Buffer

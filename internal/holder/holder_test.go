@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -36,8 +36,8 @@ func says(t *testing.T, err error, text string) {
 }
 
 func TestTheHorizonIsTheServers(t *testing.T) {
-	if horizon != fsm.MaxWindow {
-		t.Fatalf("%v is not %v", horizon, fsm.MaxWindow)
+	if horizon != op.MaxWindow {
+		t.Fatalf("%v is not %v", horizon, op.MaxWindow)
 	}
 }
 

@@ -5,7 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -27,9 +28,9 @@ func (c *client) stepClock(offset time.Duration) { c.offset.Store(int64(offset))
 func (c *client) wall() time.Time { return time.Now().Add(time.Duration(c.offset.Load())) }
 
 // must runs a pipeline that may not fail, and returns its last result.
-func (c *client) must(ops ...fsm.Op) *fsm.Result {
+func (c *client) must(ops ...op.Op) *op.Result {
 	c.t.Helper()
-	results := make([]fsm.Result, len(ops))
+	results := make([]op.Result, len(ops))
 	c.Do("", ops, results)
 	for i := range results {
 		if err := results[i].Err(); err != nil {
@@ -39,20 +40,20 @@ func (c *client) must(ops ...fsm.Op) *fsm.Result {
 	return &results[len(ops)-1]
 }
 
-func onKey(kind fsm.Kind, key string) fsm.Op { return fsm.Op{Kind: kind, Key: []byte(key)} }
+func onKey(kind op.Kind, key string) op.Op { return op.Op{Kind: kind, Key: []byte(key)} }
 
-func incr(key string) fsm.Op { return fsm.IncrOp([]byte(key), 1) }
+func incr(key string) op.Op { return op.Incr([]byte(key), 1) }
 
-func expireIn(key string, d time.Duration) fsm.Op {
-	return onKey(fsm.OpExpire, key).With(fsm.Relative).WithDeadline(d.Milliseconds())
+func expireIn(key string, d time.Duration) op.Op {
+	return onKey(op.KindExpire, key).With(op.Relative).WithDeadline(d.Milliseconds())
 }
 
-func rule(t *testing.T, pattern, option, value string) fsm.Op {
-	var patch fsm.RulePatch
+func ruleOp(t *testing.T, pattern, option, value string) op.Op {
+	var patch rule.Patch
 	if err := patch.Set(option, value); err != nil {
 		t.Fatal(err)
 	}
-	return fsm.RuleSetOp([]byte(pattern), &patch)
+	return patch.Op([]byte(pattern))
 }
 
 // A stream takes Snowflakes and requires them to rise.
@@ -64,8 +65,8 @@ type stream struct {
 // take returns how far the last of count IDs is ahead of the true time.
 func (s *stream) take(c *client, count int64) time.Duration {
 	c.t.Helper()
-	flakes := c.must(fsm.SnowflakeOp([]byte(s.name), count)).Flakes()
-	g := fsm.DecodeSettings(flakes.Settings)
+	flakes := c.must(op.Snowflake([]byte(s.name), count)).Flakes()
+	g := op.DecodeSettings(flakes.Settings)
 	if first := g.ID(flakes.Last - count + 1); first <= s.last {
 		c.t.Fatalf("%d follows %d", first, s.last)
 	}

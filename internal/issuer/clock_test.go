@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -37,15 +37,15 @@ func TestOneClockInTheFutureIsNotFollowed(t *testing.T) {
 	nodes, flakes := startNodes(t), stream{name: "default"}
 	wrong := nodes[0]
 	wrong.lead()
-	wrong.must(rule(t, "inv", "FORMAT", "{yyyy}-{n}"), incr("day"), expireIn("day", time.Hour))
+	wrong.must(ruleOp(t, "inv", "FORMAT", "{yyyy}-{n}"), incr("day"), expireIn("day", time.Hour))
 	flakes.take(&wrong.client, 1)
 	check := func() {
 		t.Helper()
 		near(t, flakes.take(&wrong.client, 1), 0)
-		if serial := wrong.must(onKey(fsm.OpNext, "inv")).Text; serial >= time.Now().Add(2*year).Format("2006") {
+		if serial := wrong.must(onKey(op.KindNext, "inv")).Text; serial >= time.Now().Add(2*year).Format("2006") {
 			t.Fatalf("got the serial %s", serial)
 		}
-		if wrong.must(onKey(fsm.OpGet, "day")).Code != fsm.OK {
+		if wrong.must(onKey(op.KindGet, "day")).Code != op.OK {
 			t.Fatal("a key has expired early")
 		}
 	}

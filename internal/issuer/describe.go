@@ -4,11 +4,13 @@ import (
 	"math"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 // A Description is what SEQ.INFO says of a counter.
 type Description struct {
-	Rule fsm.Rule
+	Rule rule.Rule
 	// Value is the last ID issued; Reserved is what a crash would make of it.
 	Value, Reserved int64
 	// Step is the size of the latest range lease, or 0 if there is none.
@@ -27,8 +29,8 @@ type Description struct {
 	Remaining int64
 }
 
-// Describe reads the result of an fsm.OpInfo that found its key.
-func Describe(res *fsm.Result) Description {
+// Describe reads the result of an op.KindInfo that found its key.
+func Describe(res *op.Result) Description {
 	info, usage := fsm.DecodeInfo(res.Text), res.Usage()
 	d := Description{
 		Rule: info.Rule, Value: usage.Value, Reserved: info.Value, Step: usage.RangeSize, Rate: usage.Rate,

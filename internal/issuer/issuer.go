@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/internal/pipeline"
@@ -22,23 +24,23 @@ const MaxCount = 100_000
 
 // The errors of a request that did not get through.
 const (
-	ErrLoading = fsm.Error("LOADING no leader is available: start a majority of the nodes; it is safe to retry")
-	ErrUnknown = fsm.Error("UNKNOWN the leader was lost, and this write may or may not have happened; read the key before retrying")
+	ErrLoading = op.Error("LOADING no leader is available: start a majority of the nodes; it is safe to retry")
+	ErrUnknown = op.Error("UNKNOWN the leader was lost, and this write may or may not have happened; read the key before retrying")
 	ErrDenied  = planner.ErrDenied
 )
 
 // errNoCluster is ErrLoading on a node that knows of no cluster.
-const errNoCluster = fsm.Error("LOADING no leader is available: start a majority of the nodes, or run incrd init for a new cluster; it is safe to retry")
+const errNoCluster = op.Error("LOADING no leader is available: start a majority of the nodes, or run incrd init for a new cluster; it is safe to retry")
 
 // A node is what an issuer needs of the node that it runs on. See raftnode.Node.
 type node interface {
-	Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (hold time.Duration, err error)
+	Do(token op.TokenHash, ops []op.Op, results []op.Result) (hold time.Duration, err error)
 	Store() *fsm.Store
 	Now() pipeline.Instant
 	View() *raftnode.View
 	CaughtUp(index uint64) bool
 	IsStandby() bool
-	RequireFormat(fsm.Version) error
+	RequireFormat(dataformat.Version) error
 	Epoch() int64
 	AnnounceEpoch(epoch int64) (unconfirmed []string)
 	Status() raftnode.Status
@@ -86,7 +88,7 @@ func (is *Issuer) Close() {
 
 // RequireFormat returns nil once a data format is active, and otherwise says
 // which members to upgrade.
-func (is *Issuer) RequireFormat(format fsm.Version) error {
+func (is *Issuer) RequireFormat(format dataformat.Version) error {
 	err := is.node.RequireFormat(format)
 	if errors.Is(err, raftnode.ErrNoLeader) {
 		is.stats.Loading.Add(1)
@@ -100,18 +102,18 @@ func (is *Issuer) Stats() *Stats { return is.stats }
 
 // Do runs a pipeline of operations in order, and fills in a result for each.
 // A token limits what they may do; the empty one is full access.
-func (is *Issuer) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+func (is *Issuer) Do(token op.TokenHash, ops []op.Op, results []op.Result) {
 	is.DoContext(context.Background(), token, ops, results)
 }
 
 // DoContext is Do, but gives up a long listing, flush or rule change when ctx ends. Other operations ignore it.
-func (is *Issuer) DoContext(ctx context.Context, token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+func (is *Issuer) DoContext(ctx context.Context, token op.TokenHash, ops []op.Op, results []op.Result) {
 	switch {
 	case len(ops) == 1 && ops[0].ListsMany() && token == "":
 		var err error
 		results[0], err = is.listHere(ctx, &ops[0])
 		if err != nil {
-			pipeline.Reject(results, err)
+			op.Reject(results, err)
 		}
 	case is.local.any.Load():
 		is.doWithLocal(context.Background(), ctx, token, ops, results)
@@ -122,18 +124,18 @@ func (is *Issuer) DoContext(ctx context.Context, token fsm.TokenHash, ops []fsm.
 }
 
 // One runs a single operation, and notes a refusal.
-func (is *Issuer) One(token fsm.TokenHash, op fsm.Op) (fsm.Result, error) {
-	results := make([]fsm.Result, 1)
-	is.Do(token, []fsm.Op{op}, results)
+func (is *Issuer) One(token op.TokenHash, o op.Op) (op.Result, error) {
+	results := make([]op.Result, 1)
+	is.Do(token, []op.Op{o}, results)
 	err := results[0].Err()
-	if refusal, ok := errors.AsType[fsm.Refusal](err); ok {
+	if refusal, ok := errors.AsType[op.Refusal](err); ok {
 		is.stats.Refusals.Note(refusal, is.log, func() string { return "HTTP" })
 	}
 	return results[0], err
 }
 
 // send makes one request of the leader, and reports whether it got through and some of it was deferred.
-func (is *Issuer) send(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (deferred, ok bool) {
+func (is *Issuer) send(token op.TokenHash, ops []op.Op, results []op.Result) (deferred, ok bool) {
 	if len(ops) == 0 {
 		return false, true
 	}
@@ -164,18 +166,18 @@ type review struct {
 	passed   []*localKey
 }
 
-func (r *review) add(is *Issuer, ops []fsm.Op, results []fsm.Result) {
+func (r *review) add(is *Issuer, ops []op.Op, results []op.Result) {
 	for i := range results {
-		switch op, res := &ops[i], &results[i]; {
-		case res.Code == fsm.Rejected:
+		switch o, res := &ops[i], &results[i]; {
+		case res.Code == op.Rejected:
 			r.deferred = r.deferred || isCause(*res)
-		case op.Kind == fsm.OpScript && res.Code == fsm.OK:
+		case o.Kind == op.KindScript && res.Code == op.OK:
 			ops, results := res.ScriptReply().ForNodes()
 			r.add(is, ops, results)
-		case !is.isLocalID(op, res):
-			r.epoch = max(r.epoch, res.Epoch(op.Kind))
+		case !is.isLocalID(o, res):
+			r.epoch = max(r.epoch, res.Epoch(o.Kind))
 		default:
-			if k := is.passLocal(op.Key, res.Issue().Last); k != nil {
+			if k := is.passLocal(o.Key, res.Issue().Last); k != nil {
 				r.passed = append(r.passed, k)
 			}
 		}
@@ -184,39 +186,39 @@ func (r *review) add(is *Issuer, ops []fsm.Op, results []fsm.Result) {
 
 // fail answers operations that got no answer from a leader. If one of them may have run and must not
 // run twice, none gets LOADING, which makes some clients send the whole pipeline again.
-func (is *Issuer) fail(ops []fsm.Op, results []fsm.Result, uncertain bool) {
+func (is *Issuer) fail(ops []op.Op, results []op.Result, uncertain bool) {
 	err, count := ErrLoading, &is.stats.Loading
 	switch {
-	case uncertain && slices.ContainsFunc(ops, func(op fsm.Op) bool { return !is.repeatable(&op) }):
+	case uncertain && slices.ContainsFunc(ops, func(o op.Op) bool { return !is.repeatable(&o) }):
 		err, count = ErrUnknown, &is.stats.Unknown
 	case is.node.Status().AwaitsInit:
 		err = errNoCluster
 	}
-	for start := 0; start < len(ops); start = pipeline.BlockEnd(ops, start) {
+	for start := 0; start < len(ops); start = op.BlockEnd(ops, start) {
 		count.Add(1)
 	}
-	pipeline.Reject(results, err)
+	op.Reject(results, err)
 }
 
 // repeatable reports whether running an operation twice at worst skips numbers
 // that were not promised.
-func (is *Issuer) repeatable(op *fsm.Op) bool {
-	if retry := op.Retry(); retry != fsm.RetrySkips {
-		return retry == fsm.RetrySafe
+func (is *Issuer) repeatable(o *op.Op) bool {
+	if retry := o.Retry(); retry != op.RetrySkips {
+		return retry == op.RetrySafe
 	}
 	// A node that is still joining may lack any rule, however old.
-	return is.node.CaughtUp(0) && !is.node.Store().Rule(op.Key).Exact()
+	return is.node.CaughtUp(0) && !is.node.Store().Rule(o.Key).Exact()
 }
 
 // Permits reports whether a token exists and, if op is not nil, may run it. It
 // lets a front end refuse early; the leader checks every operation again.
-func (is *Issuer) Permits(token fsm.TokenHash, op *fsm.Op) bool {
-	return is.HasToken(token, func(reach fsm.Reach) bool { return op == nil || reach.Permits(op) })
+func (is *Issuer) Permits(token op.TokenHash, o *op.Op) bool {
+	return is.HasToken(token, func(reach op.Reach) bool { return o == nil || reach.Permits(o) })
 }
 
 // HasToken reports whether a token exists and passes a test.
-func (is *Issuer) HasToken(token fsm.TokenHash, test func(fsm.Reach) bool) bool {
-	permits := func(reach fsm.Reach) bool { return !reach.Empty() && test(reach) }
+func (is *Issuer) HasToken(token op.TokenHash, test func(op.Reach) bool) bool {
+	permits := func(reach op.Reach) bool { return !reach.Empty() && test(reach) }
 	if permits(is.node.Store().Reach(token)) {
 		return true
 	}
@@ -224,6 +226,6 @@ func (is *Issuer) HasToken(token fsm.TokenHash, test func(fsm.Reach) bool) bool 
 		return false
 	}
 	// This node's copy may not have the latest SEQ.TOKEN ADD yet.
-	res, err := is.One("", fsm.Op{Kind: fsm.OpToken, Key: []byte(token)})
-	return err == nil && permits(fsm.DecodeReach(res.Text))
+	res, err := is.One("", op.Op{Kind: op.KindToken, Key: []byte(token)})
+	return err == nil && permits(op.DecodeReach(res.Text))
 }

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/internal/pipeline"
@@ -20,7 +20,7 @@ const (
 // A replicatedLog is what a leader needs of its tenure. See raftnode.Tenure.
 type replicatedLog interface {
 	Lease(elapsed time.Duration) (held, renew bool)
-	Commit(fsm.Batch) ([][]fsm.Result, error)
+	Commit(op.Batch) ([][]op.Result, error)
 	Resigning() <-chan struct{}
 }
 
@@ -138,7 +138,7 @@ func (l *leader) commit(round *planner.Round) error {
 }
 
 // commitAndServe commits a batch, and meanwhile serves the calls that need only the leader lease.
-func (l *leader) commitAndServe(batch fsm.Batch) (results [][]fsm.Result, err error) {
+func (l *leader) commitAndServe(batch op.Batch) (results [][]op.Result, err error) {
 	committed := make(chan struct{})
 	go func() {
 		defer close(committed)

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/snowflake"
@@ -24,7 +24,7 @@ func (n *virtualNode) logged(text string) int {
 // Without the wait for the callers just answered, they would split into two groups that take turns.
 func TestGaplessRequestsShareCommits(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
-		n.must(rule(t, "k", "MODE", "gapless"))
+		n.must(ruleOp(t, "k", "MODE", "gapless"))
 		const clients, each = 50, 40
 		var group sync.WaitGroup
 		for i := range clients {
@@ -60,7 +60,7 @@ func TestACallThatMetALapsedLeaseDoesNotWaitForASlowEntry(t *testing.T) {
 			n.lease.Renewed(time.Since(n.started)) // by a bare renewal behind the entry
 			time.Sleep(2 * time.Second)
 		}))
-		n.must(onKey(fsm.OpDel, "other"))
+		n.must(onKey(op.KindDel, "other"))
 		neighbour.Wait()
 	})
 }
@@ -68,7 +68,7 @@ func TestACallThatMetALapsedLeaseDoesNotWaitForASlowEntry(t *testing.T) {
 func TestAnIdleKeyGivesItsRangeBackAndAnExpiredOneGoes(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		n.must(incr("k"), incr("k"), incr("brief"), expireIn("brief", time.Millisecond))
-		if d := Describe(n.must(incr("k"), onKey(fsm.OpInfo, "k"))); d.Value != 3 || d.Reserved != 34 || d.Step != 32 {
+		if d := Describe(n.must(incr("k"), onKey(op.KindInfo, "k"))); d.Value != 3 || d.Reserved != 34 || d.Step != 32 {
 			t.Fatalf("got %+v", d)
 		}
 		time.Sleep(9 * time.Minute)
@@ -85,27 +85,27 @@ func TestAnIdleKeyGivesItsRangeBackAndAnExpiredOneGoes(t *testing.T) {
 }
 
 func TestAFailedCommitSaysWhatIsSafeToRetry(t *testing.T) {
-	once := fsm.NextOnceOp([]byte("invoice"), []byte("id"))
+	once := op.NextOnce([]byte("invoice"), []byte("id"))
 	for _, tc := range []struct {
-		ops  []fsm.Op
+		ops  []op.Op
 		want error
 	}{
-		{[]fsm.Op{incr("order"), once}, ErrLoading},
-		{[]fsm.Op{incr("invoice")}, ErrUnknown},
-		{[]fsm.Op{incr("stock")}, ErrUnknown},
-		{[]fsm.Op{fsm.SetOp([]byte("order"), 9)}, ErrUnknown},
-		{[]fsm.Op{incr("order"), incr("invoice"), once}, ErrUnknown}, // a first LOADING would have a client send them all again
+		{[]op.Op{incr("order"), once}, ErrLoading},
+		{[]op.Op{incr("invoice")}, ErrUnknown},
+		{[]op.Op{incr("stock")}, ErrUnknown},
+		{[]op.Op{op.Set([]byte("order"), 9)}, ErrUnknown},
+		{[]op.Op{incr("order"), incr("invoice"), once}, ErrUnknown}, // a first LOADING would have a client send them all again
 	} {
 		failCommit(t, tc.ops, tc.want)
 	}
 }
 
-func failCommit(t *testing.T, ops []fsm.Op, want error) {
+func failCommit(t *testing.T, ops []op.Op, want error) {
 	runVirtual(t, func(n *virtualNode) {
-		n.must(rule(t, "invoice", "MODE", "gapless"))
-		n.must(rule(t, "stock", "TALLY", "yes"))
+		n.must(ruleOp(t, "invoice", "MODE", "gapless"))
+		n.must(ruleOp(t, "stock", "TALLY", "yes"))
 		n.broken.Store(true)
-		results := make([]fsm.Result, len(ops))
+		results := make([]op.Result, len(ops))
 		n.Do("", ops, results)
 		for i := range results {
 			if !errors.Is(results[i].Err(), want) {
@@ -123,7 +123,7 @@ func TestAListingRunsBesideTheRounds(t *testing.T) {
 		n.must(incr("a"), incr("b"))
 		n.leader.listingTurn <- struct{}{} // as if a long one were running
 		listed := make(chan []string, 1)
-		go func() { listed <- fsm.DecodeStrings(n.must(fsm.ScanOp([]byte("[ab]"), 0, 10)).Text) }()
+		go func() { listed <- op.DecodeStrings(n.must(op.Scan([]byte("[ab]"), 0, 10)).Text) }()
 		time.Sleep(time.Minute)
 		if n.must(incr("c")).Value() != 1 || len(listed) > 0 {
 			t.Fatal("the listing did not wait its turn")
@@ -138,7 +138,7 @@ func TestAListingRunsBesideTheRounds(t *testing.T) {
 func TestNewLocalKeysShareCommitsAndDroppedOnesLeave(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		const keys = 500
-		ops := []fsm.Op{rule(t, "*", "MODE", "local")}
+		ops := []op.Op{ruleOp(t, "*", "MODE", "local")}
 		for i := range keys {
 			ops = append(ops, incr(fmt.Sprint(i)))
 		}
@@ -146,12 +146,12 @@ func TestNewLocalKeysShareCommitsAndDroppedOnesLeave(t *testing.T) {
 		if n.entries() > keys/4 {
 			t.Fatalf("%d keys took %d commits", keys, n.entries())
 		}
-		n.must(onKey(fsm.OpDrop, "0"))
+		n.must(onKey(op.KindDrop, "0"))
 		if id := n.must(incr("0")).Value(); id != 1 {
 			t.Fatalf("a dropped key went on with %d", id)
 		}
 		for i := 1; i < keys; i++ {
-			n.must(onKey(fsm.OpDrop, fmt.Sprint(i)))
+			n.must(onKey(op.KindDrop, fmt.Sprint(i)))
 		}
 		time.Sleep(2 * stockInterval)
 		if held := len(n.local.all()); held != 1 {
@@ -162,10 +162,10 @@ func TestNewLocalKeysShareCommitsAndDroppedOnesLeave(t *testing.T) {
 
 func TestTheLogNamesTheCounterThatRunsOutFirst(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
-		n.must(rule(t, "small", "MAX", "10000"), rule(t, "medium", "MAX", "100000"))
+		n.must(ruleOp(t, "small", "MAX", "10000"), ruleOp(t, "medium", "MAX", "100000"))
 		for _, want := range []int{1, 1, 2} {
 			for range 3 {
-				n.must(fsm.IncrOp([]byte("medium"), 500), fsm.IncrOp([]byte("small"), 500), incr("medium"), incr("small"), incr("large"), incr("large"))
+				n.must(op.Incr([]byte("medium"), 500), op.Incr([]byte("small"), 500), incr("medium"), incr("small"), incr("large"), incr("large"))
 				time.Sleep(time.Second)
 			}
 			if got := n.logged("key=small time_left="); got != want || n.Stats().NearestExhaustion() > 1000 {
@@ -179,7 +179,7 @@ func TestTheLogNamesTheCounterThatRunsOutFirst(t *testing.T) {
 func TestTheForecastOfALocalKeyGoesByWhatTheNodeIssues(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		const perSecond, last = 25, 25_000
-		n.must(rule(t, "k", "MODE", "local"), rule(t, "k", "MAX", fmt.Sprint(last)))
+		n.must(ruleOp(t, "k", "MODE", "local"), ruleOp(t, "k", "MAX", fmt.Sprint(last)))
 		for i := range 120 * perSecond {
 			id := n.must(incr("k")).Value()
 			time.Sleep(time.Second / perSecond)
@@ -187,7 +187,7 @@ func TestTheForecastOfALocalKeyGoesByWhatTheNodeIssues(t *testing.T) {
 				continue
 			}
 			want := float64(last-id) / perSecond
-			described := Describe(n.must(onKey(fsm.OpInfo, "k")))
+			described := Describe(n.must(onKey(op.KindInfo, "k")))
 			for _, got := range []float64{described.SecondsLeft(), n.Stats().NearestExhaustion()} {
 				if got < 0.8*want || got > 1.2*want {
 					t.Fatalf("after ID %d the forecast is %.0f s; want %.0f", id, got, want)
@@ -224,7 +224,7 @@ func TestAClockThatStepsBackBlocksNothing(t *testing.T) {
 		}
 		n.must(incr("brief"), expireIn("brief", time.Second))
 		time.Sleep(2 * time.Second) // the store's time runs at half speed
-		if n.must(onKey(fsm.OpGet, "brief")).Code != fsm.Missing {
+		if n.must(onKey(op.KindGet, "brief")).Code != op.Missing {
 			t.Fatal("the key has not expired")
 		}
 	})
@@ -241,8 +241,8 @@ func TestABurstWaitsForTheClock(t *testing.T) {
 		}
 		slow := snowflake.Presets()["js53"]
 		slow.SeqBits, slow.UnitMs = 1, 1000
-		n.must(fsm.GeneratorSetOp([]byte("slow"), slow))
-		if _, err := n.One("", fsm.SnowflakeOp([]byte("slow"), 1000)); !errors.Is(err, planner.ErrTooFast) {
+		n.must(op.GeneratorSet([]byte("slow"), slow))
+		if _, err := n.One("", op.Snowflake([]byte("slow"), 1000)); !errors.Is(err, planner.ErrTooFast) {
 			t.Fatalf("a wait of minutes: got %v", err)
 		}
 	})
@@ -251,7 +251,7 @@ func TestABurstWaitsForTheClock(t *testing.T) {
 func TestABurstIsNotForgivenByAHandover(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		// The node's own Do returns the hold instead of sitting it out.
-		hold, err := n.node.Do("", []fsm.Op{fsm.SnowflakeOp([]byte("sonyflake"), MaxCount)}, make([]fsm.Result, 1))
+		hold, err := n.node.Do("", []op.Op{op.Snowflake([]byte("sonyflake"), MaxCount)}, make([]op.Result, 1))
 		if err != nil || hold == 0 {
 			t.Fatal(hold, err)
 		}
@@ -274,7 +274,7 @@ func TestALayoutWarnsAndThenFails(t *testing.T) {
 			}
 		}
 		n.stepClock(left + time.Second)
-		if _, err := n.One("", fsm.SnowflakeOp([]byte("twitter"), 1)); err == nil || !strings.Contains(err.Error(), "ran out on 2080") {
+		if _, err := n.One("", op.Snowflake([]byte("twitter"), 1)); err == nil || !strings.Contains(err.Error(), "ran out on 2080") {
 			t.Fatalf("got %v", err)
 		}
 	})
@@ -282,12 +282,12 @@ func TestALayoutWarnsAndThenFails(t *testing.T) {
 
 func TestAWrongTimeThatNobodySawLeavesNoLead(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
-		n.must(rule(t, "inv", "FORMAT", "{yyyy}-{n}"))
+		n.must(ruleOp(t, "inv", "FORMAT", "{yyyy}-{n}"))
 		for _, offset := range []time.Duration{year, 0} {
 			n.stepClock(offset)
 			time.Sleep(time.Minute)
 		}
-		if serial := n.must(onKey(fsm.OpNext, "inv")).Text; serial != "2026-1" {
+		if serial := n.must(onKey(op.KindNext, "inv")).Text; serial != "2026-1" {
 			t.Fatalf("got %s", serial)
 		}
 	})
@@ -297,7 +297,7 @@ func TestALeadIsLoggedUntilItIsReset(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		flakes := stream{name: "default"}
 		lead := func() time.Duration {
-			return time.Duration(n.must(fsm.Op{Kind: fsm.OpClock}).StoreTime().LeadMs) * time.Millisecond
+			return time.Duration(n.must(op.Op{Kind: op.KindClock}).StoreTime().LeadMs) * time.Millisecond
 		}
 		n.stepClock(year)
 		flakes.take(&n.client, 1)
@@ -308,8 +308,8 @@ func TestALeadIsLoggedUntilItIsReset(t *testing.T) {
 		flakes.take(&n.client, 1)
 		n.must(incr("k"), incr("k"))
 		near(t, time.Duration(n.store.State().LeadMs)*time.Millisecond, year)
-		n.must(fsm.Op{Kind: fsm.OpClockReset})
-		until := onKey(fsm.OpExpire, "k").WithDeadline(time.Now().Add(time.Hour).UnixMilli())
+		n.must(op.Op{Kind: op.KindClockReset})
+		until := onKey(op.KindExpire, "k").WithDeadline(time.Now().Add(time.Hour).UnixMilli())
 		if id := n.must(until, incr("k")).Value(); id != 3 || lead() != 0 || n.logged("the majority's again") != 1 {
 			t.Fatalf("got %d, with a lead of %v:\n%s", id, lead(), &n.output)
 		}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const (
@@ -15,24 +15,24 @@ const (
 	catchUpPause = 2 * time.Millisecond
 )
 
-const errBehind = fsm.Error("LOADING this node is still catching up; ask another, or use SCAN with a COUNT of up to 1000; it is safe to retry")
+const errBehind = op.Error("LOADING this node is still catching up; ask another, or use SCAN with a COUNT of up to 1000; it is safe to retry")
 
 // listHere answers a long listing from this node's own store, once that has all
 // that the leader had. So it holds up no link and no leader, and ends with ctx.
-func (is *Issuer) listHere(ctx context.Context, op *fsm.Op) (fsm.Result, error) {
+func (is *Issuer) listHere(ctx context.Context, o *op.Op) (op.Result, error) {
 	nowMs, err := is.catchUp()
 	if err != nil {
-		return fsm.Result{}, err
+		return op.Result{}, err
 	}
 	select {
 	case is.listingTurns <- struct{}{}:
 		defer func() { <-is.listingTurns }()
 	case <-ctx.Done():
-		return fsm.Result{}, errCancelled
+		return op.Result{}, errCancelled
 	}
-	res := is.node.Store().List(ctx, op, nowMs)
-	if res.Code != fsm.OK && ctx.Err() != nil {
-		return fsm.Result{}, errCancelled
+	res := is.node.Store().List(ctx, o, nowMs)
+	if res.Code != op.OK && ctx.Err() != nil {
+		return op.Result{}, errCancelled
 	}
 	return res, nil
 }
@@ -40,7 +40,7 @@ func (is *Issuer) listHere(ctx context.Context, op *fsm.Op) (fsm.Result, error) 
 // catchUp waits for this node's store, and returns the leader's time.
 func (is *Issuer) catchUp() (nowMs int64, err error) {
 	store := is.node.Store()
-	ops, results := []fsm.Op{{Kind: fsm.OpSize}, {Kind: fsm.OpClock}}, make([]fsm.Result, 2)
+	ops, results := []op.Op{{Kind: op.KindSize}, {Kind: op.KindClock}}, make([]op.Result, 2)
 	is.send("", ops, results)
 	if err := results[0].Err(); err != nil {
 		return 0, err

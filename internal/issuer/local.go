@@ -4,30 +4,31 @@ import (
 	"context"
 	"errors"
 
-	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 // servesLocally returns the ranges that can serve the operation at an index, or nil.
-func (is *Issuer) servesLocally(token fsm.TokenHash, ops []fsm.Op, i int) *localKey {
-	op := &ops[i]
-	if op.Kind != fsm.OpIncr && op.Kind != fsm.OpNext || op.IDs() == 0 || op.Has(fsm.Once|fsm.Joined) ||
-		pipeline.BlockEnd(ops, i) != i+1 || token != "" && !is.node.Store().Reach(token).Permits(op) {
+func (is *Issuer) servesLocally(token op.TokenHash, ops []op.Op, i int) *localKey {
+	o := &ops[i]
+	if o.Kind != op.KindIncr && o.Kind != op.KindNext || o.IDs() == 0 || o.Has(op.Once|op.Joined) ||
+		op.BlockEnd(ops, i) != i+1 || token != "" && !is.node.Store().Reach(token).Permits(o) {
 		return nil
 	}
-	k := is.findLocal(op.Key)
-	if k == nil || op.Database == 0 && !op.Has(fsm.Undisguised) || is.node.Store().State().Format < fsm.Format3 {
+	k := is.findLocal(o.Key)
+	if k == nil || o.Database == 0 && !o.Has(op.Undisguised) || is.node.Store().State().Format < dataformat.V3 {
 		return k
 	}
 	// The leader refuses what it must, or gives the key to the operation's database.
-	if info := k.info.Load(); info == nil || op.Database != 0 && info.Database != op.Database || info.Rule.Hides(op) {
+	if info := k.info.Load(); info == nil || o.Database != 0 && info.Database != o.Database || info.Rule.Hides(o) {
 		return nil
 	}
 	return k
 }
 
 // DoWithoutLeader is Do for the rest of a pipeline that has met no leader. Only the node's own ranges serve it.
-func (is *Issuer) DoWithoutLeader(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+func (is *Issuer) DoWithoutLeader(token op.TokenHash, ops []op.Op, results []op.Result) {
 	ended, end := context.WithCancel(context.Background())
 	end()
 	is.doWithLocal(ended, ended, token, ops, results)
@@ -37,7 +38,7 @@ func (is *Issuer) DoWithoutLeader(token fsm.TokenHash, ops []fsm.Op, results []f
 // doWithLocal serves what it can from the node's own ranges, and routes the
 // stretches in between. After one failure, or once waiting has ended, the rest of the
 // pipeline is not sent. clientCtx cancels only flushes and rule changes.
-func (is *Issuer) doWithLocal(waiting, clientCtx context.Context, token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) {
+func (is *Issuer) doWithLocal(waiting, clientCtx context.Context, token op.TokenHash, ops []op.Op, results []op.Result) {
 	ctx, giveUp := context.WithCancel(waiting)
 	defer giveUp()
 	start := 0
@@ -69,15 +70,15 @@ func (is *Issuer) doWithLocal(waiting, clientCtx context.Context, token fsm.Toke
 	routeUpTo(len(ops))
 }
 
-func (k *localKey) take(ctx context.Context, op *fsm.Op, res *fsm.Result) error {
-	last, step, err := k.feed.Take(ctx, op.IDs())
+func (k *localKey) take(ctx context.Context, o *op.Op, res *op.Result) error {
+	last, step, err := k.feed.Take(ctx, o.IDs())
 	if err != nil {
 		return err
 	}
-	k.unreported.Add(op.IDs())
-	var issue fsm.Issue
-	if op.Kind == fsm.OpNext {
-		issue = k.info.Load().Rule.Issue(op.Key, last)
+	k.unreported.Add(o.IDs())
+	var issue op.Issue
+	if o.Kind == op.KindNext {
+		issue = k.info.Load().Rule.Issue(o.Key, last)
 	}
 	issue.Last, issue.Step, issue.Local = last, step, true
 	*res = issue.Result()
@@ -86,6 +87,6 @@ func (k *localKey) take(ctx context.Context, op *fsm.Op, res *fsm.Result) error 
 
 // isLocalID reports whether the leader has answered with an ID of a local key. The
 // answer to a repeated ONCE does not say, so this node's rules have to do.
-func (is *Issuer) isLocalID(op *fsm.Op, res *fsm.Result) bool {
-	return res.Code == fsm.OKLocal || op.Has(fsm.Once) && res.Code == fsm.OK && is.node.Store().Rule(op.Key).Mode == fsm.Local
+func (is *Issuer) isLocalID(o *op.Op, res *op.Result) bool {
+	return res.Code == op.OKLocal || o.Has(op.Once) && res.Code == op.OK && is.node.Store().Rule(o.Key).Mode == rule.Local
 }

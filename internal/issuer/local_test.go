@@ -4,13 +4,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // aside runs operations as a client of another node would, of which this one hears only through its store.
-func (n *virtualNode) aside(ops ...fsm.Op) {
+func (n *virtualNode) aside(ops ...op.Op) {
 	n.t.Helper()
-	results := make([]fsm.Result, len(ops))
+	results := make([]op.Result, len(ops))
 	if _, err := n.node.Do("", ops, results); err != nil || results[len(ops)-1].Err() != nil {
 		n.t.Fatal(err, results)
 	}
@@ -29,18 +29,18 @@ func (n *virtualNode) alone(key string) int64 {
 
 func runLocal(t *testing.T, test func(*virtualNode)) {
 	runVirtual(t, func(n *virtualNode) {
-		n.must(rule(t, "*", "MODE", "local"), incr("k"), incr("other"))
+		n.must(ruleOp(t, "*", "MODE", "local"), incr("k"), incr("other"))
 		test(n)
 	})
 }
 
 func TestARaiseReachesTheRangeOfItsKeyAlone(t *testing.T) {
 	runLocal(t, func(n *virtualNode) {
-		n.aside(fsm.RaiseOp([]byte("k"), 100))
+		n.aside(op.Raise([]byte("k"), 100))
 		if k, other := n.alone("k"), n.alone("other"); k != 101 || other != 2 {
 			t.Fatalf("got %d and %d", k, other)
 		}
-		n.aside(fsm.SetOp([]byte("k"), 50_000))
+		n.aside(op.Set([]byte("k"), 50_000))
 		if id := n.must(incr("k")).Value(); id != 50_001 {
 			t.Fatalf("got %d", id)
 		}
@@ -58,12 +58,12 @@ func TestANodeWhoseStoreIsBehindAnEpochLeavesItsKeysToTheLeader(t *testing.T) {
 
 func TestAnEmptiedRangeIsRefilledWithoutARequest(t *testing.T) {
 	runLocal(t, func(n *virtualNode) {
-		n.must(fsm.NextOnceOp([]byte("k"), []byte("request")))
+		n.must(op.NextOnce([]byte("k"), []byte("request")))
 		n.alone("k")
-		for _, change := range []fsm.Op{fsm.RaiseOp([]byte("k"), 50_000), rule(t, "k", "INCREMENT", "7")} {
+		for _, change := range []op.Op{op.Raise([]byte("k"), 50_000), ruleOp(t, "k", "INCREMENT", "7")} {
 			n.aside(change)
 			time.Sleep(2 * stockInterval)
-			if id := n.alone("k"); id <= 50_000 || change.Kind == fsm.OpRuleSet && id%7 != 0 {
+			if id := n.alone("k"); id <= 50_000 || change.Kind == op.KindRuleSet && id%7 != 0 {
 				t.Fatalf("got %d after %+v", id, change)
 			}
 		}
@@ -72,28 +72,28 @@ func TestAnEmptiedRangeIsRefilledWithoutARequest(t *testing.T) {
 
 func TestAKeyAtItsEndIsNotAskedForAgainAndAgain(t *testing.T) {
 	runLocal(t, func(n *virtualNode) {
-		n.must(rule(t, "k", "MAX", "5"))
+		n.must(ruleOp(t, "k", "MAX", "5"))
 		time.Sleep(time.Minute)
 		entries := n.entries()
 		time.Sleep(time.Hour)
 		if n.entries() != entries {
 			t.Fatalf("an idle hour took %d entries", n.entries()-entries)
 		}
-		n.must(rule(t, "k", "MAX", "none"))
+		n.must(ruleOp(t, "k", "MAX", "none"))
 		time.Sleep(2 * stockInterval)
 		n.alone("k")
 	})
 }
 
 func TestALocalKeyThatBeginsAnewIsNotHeldToItsOldValue(t *testing.T) {
-	for _, end := range []fsm.Kind{fsm.OpDrop, fsm.OpDel} {
+	for _, end := range []op.Kind{op.KindDrop, op.KindDel} {
 		runLocal(t, func(n *virtualNode) {
 			key := []byte("high")
-			n.must(rule(t, "high", "PROTECT", "no"), fsm.SetOp(key, 1e12))
-			if end == fsm.OpDrop {
+			n.must(ruleOp(t, "high", "PROTECT", "no"), op.Set(key, 1e12))
+			if end == op.KindDrop {
 				n.must(incr("high"))
 			}
-			n.must(incr("high"), onKey(end, "high").With(fsm.Joined), fsm.SetOp(key, 0).With(fsm.Joined))
+			n.must(incr("high"), onKey(end, "high").With(op.Joined), op.Set(key, 0).With(op.Joined))
 			// Skipping up to the old value would take a billion ranges.
 			stop := time.AfterFunc(time.Minute, func() { n.broken.Store(true) })
 			defer stop.Stop()
@@ -106,7 +106,7 @@ func TestALocalKeyThatBeginsAnewIsNotHeldToItsOldValue(t *testing.T) {
 
 func TestARepeatedONCEKeepsTheNodeRising(t *testing.T) {
 	runLocal(t, func(n *virtualNode) {
-		once := fsm.NextOnceOp([]byte("k"), []byte("request"))
+		once := op.NextOnce([]byte("k"), []byte("request"))
 		n.aside(once) // its reply is lost
 		if first, next := n.must(once).Value(), n.alone("k"); next <= first {
 			t.Fatalf("%d follows %d", next, first)
@@ -125,7 +125,7 @@ func TestANodesOwnRangeServesOnlyTheDatabaseOfItsKey(t *testing.T) {
 		if n.must(first); n.entries() != entries {
 			t.Error("the key's own database needed the log")
 		}
-		if res, _ := n.One("", second); res.Cause() != fsm.OtherDatabase {
+		if res, _ := n.One("", second); res.Cause() != op.OtherDatabase {
 			t.Errorf("another database got %+v", res)
 		}
 	})

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/ranges"
 )
 
@@ -98,8 +100,8 @@ func (k *localKey) check(info *fsm.Info) {
 func (is *Issuer) upToDate(k *localKey) bool {
 	epoch := is.node.Epoch()
 	if k.epoch.Load() < epoch && is.node.Store().Epoch() >= epoch {
-		res, _ := is.node.Store().Read(&fsm.Op{Kind: fsm.OpInfo, Key: k.name}, 0)
-		if info := fsm.DecodeInfo(res.Text); res.Code == fsm.OK && info.Lent && info.Rule.Mode == fsm.Local {
+		res, _ := is.node.Store().Read(&op.Op{Kind: op.KindInfo, Key: k.name}, 0)
+		if info := fsm.DecodeInfo(res.Text); res.Code == op.OK && info.Lent && info.Rule.Mode == rule.Local {
 			k.check(&info)
 		} else {
 			is.local.forget(k)
@@ -160,12 +162,12 @@ func (is *Issuer) fetchLocal(k *localKey, want, need int64) (ranges.Range, error
 	if k.forgotten.Load() {
 		return ranges.Range{}, errForgotten
 	}
-	results := make([]fsm.Result, 1)
-	if _, err := is.node.Do("", []fsm.Op{fsm.RangeOp(k.name, want, need).With(fsm.LocalOnly | fsm.RuleSized)}, results); err != nil {
+	results := make([]op.Result, 1)
+	if _, err := is.node.Do("", []op.Op{op.Range(k.name, want, need).With(op.LocalOnly | op.RuleSized)}, results); err != nil {
 		return ranges.Range{}, ErrLoading
 	}
 	res := results[0]
-	if res.Cause() == fsm.NotLocal {
+	if res.Cause() == op.NotLocal {
 		is.local.forget(k)
 	}
 	if err := res.Err(); err != nil {
@@ -199,14 +201,14 @@ func (k *localKey) wantsStock() bool { return !k.refused.Load() && k.feed.Low() 
 // reportUsage tells the leader what some local keys have issued, for their rates: a loan
 // says nothing of when its IDs are used. The keys come in random order, so all get their turn.
 func (is *Issuer) reportUsage() {
-	var ops []fsm.Op
+	var ops []op.Op
 	for _, k := range is.local.all() {
 		if len(ops) < maxRefills && k.unreported.Load() > 0 && is.node.View().Leader != "" {
-			ops = append(ops, fsm.ReportOp(k.name, k.unreported.Swap(0)))
+			ops = append(ops, op.Report(k.name, k.unreported.Swap(0)))
 		}
 	}
 	if ops != nil {
-		_, _ = is.node.Do("", ops, make([]fsm.Result, len(ops))) // a lost report only lowers a rate for a while
+		_, _ = is.node.Do("", ops, make([]op.Result, len(ops))) // a lost report only lowers a rate for a while
 	}
 }
 

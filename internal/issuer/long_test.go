@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
@@ -18,7 +18,7 @@ import (
 const manyKeys = 5000
 
 func (c *client) createMany() {
-	ops := []fsm.Op{rule(c.t, "*", "REWIND", "allow")}
+	ops := []op.Op{ruleOp(c.t, "*", "REWIND", "allow")}
 	for i := range manyKeys {
 		ops = append(ops, incr(fmt.Sprint("k", i)))
 	}
@@ -31,15 +31,15 @@ func TestALargeFlushKeepsItsPlaceInAPipelineThroughAFollower(t *testing.T) {
 	n := nodes[1]
 	n.createMany()
 	n.must(incr("hot"), incr("hot"))
-	ops := []fsm.Op{incr("hot"), incr("k1"), {Kind: fsm.OpFlush, Flags: fsm.Joined}, incr("hot"), {Kind: fsm.OpSize}}
-	results := make([]fsm.Result, len(ops))
+	ops := []op.Op{incr("hot"), incr("k1"), {Kind: op.KindFlush, Flags: op.Joined}, incr("hot"), {Kind: op.KindSize}}
+	results := make([]op.Result, len(ops))
 	n.Do("", ops, results)
 	for i, want := range []int64{3, 2, 0, 1, 1} {
-		if results[i].Code != fsm.OK || results[i].Value() != want {
+		if results[i].Code != op.OK || results[i].Value() != want {
 			t.Errorf("operation %d: got %+v, want %d", i, results[i], want)
 		}
 	}
-	if keys := fsm.DecodeStrings(nodes[2].must(fsm.KeysOp([]byte("*"))).Text); len(keys) != 1 {
+	if keys := op.DecodeStrings(nodes[2].must(op.Keys([]byte("*"))).Text); len(keys) != 1 {
 		t.Errorf("the other follower lists %d keys", len(keys))
 	}
 }
@@ -47,31 +47,31 @@ func TestALargeFlushKeepsItsPlaceInAPipelineThroughAFollower(t *testing.T) {
 func TestLargeChangesAreRefusedAndCancelledWithoutEffect(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		n.createMany()
-		n.must(rule(t, "k999", "PROTECT", "yes"))
-		if _, err := n.One("", fsm.Op{Kind: fsm.OpFlush}); err == nil || !strings.Contains(err.Error(), "k999 is protected") {
+		n.must(ruleOp(t, "k999", "PROTECT", "yes"))
+		if _, err := n.One("", op.Op{Kind: op.KindFlush}); err == nil || !strings.Contains(err.Error(), "k999 is protected") {
 			t.Fatalf("got %v", err)
 		}
 		ended, end := context.WithCancel(context.Background())
 		end()
-		for _, op := range []fsm.Op{rule(t, "*", "PROTECT", "yes"), fsm.KeysOp([]byte("*"))} {
-			results := make([]fsm.Result, 1)
-			if n.DoContext(ended, "", []fsm.Op{op}, results); !errors.Is(results[0].Err(), errCancelled) {
-				t.Fatalf("operation %d: got code %d", op.Kind, results[0].Code)
+		for _, o := range []op.Op{ruleOp(t, "*", "PROTECT", "yes"), op.Keys([]byte("*"))} {
+			results := make([]op.Result, 1)
+			if n.DoContext(ended, "", []op.Op{o}, results); !errors.Is(results[0].Err(), errCancelled) {
+				t.Fatalf("operation %d: got code %d", o.Kind, results[0].Code)
 			}
 		}
-		n.must(rule(t, "k1", "MAX", "9")) // it waits for the abandoned survey to end
-		if res := n.must(onKey(fsm.OpDel, "k1"), fsm.Op{Kind: fsm.OpSize}); res.Size().Keys != manyKeys-1 {
+		n.must(ruleOp(t, "k1", "MAX", "9")) // it waits for the abandoned survey to end
+		if res := n.must(onKey(op.KindDel, "k1"), op.Op{Kind: op.KindSize}); res.Size().Keys != manyKeys-1 {
 			t.Fatalf("got %+v", res)
 		}
 	})
 }
 
 func TestNoCallWaitsForAllOfALongDrain(t *testing.T) {
-	stride, limit := rule(t, "k*", "INCREMENT", "1000"), rule(t, "k1*", "MAX", "1000000000")
-	for name, pipelines := range map[string][][]fsm.Op{
+	stride, limit := ruleOp(t, "k*", "INCREMENT", "1000"), ruleOp(t, "k1*", "MAX", "1000000000")
+	for name, pipelines := range map[string][][]op.Op{
 		"alone":          {{stride}},
 		"in a pipeline":  {{incr("other"), stride}},
-		"in a block":     {{incr("other"), stride.With(fsm.Joined)}},
+		"in a block":     {{incr("other"), stride.With(op.Joined)}},
 		"beside another": {{stride}, {limit}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -79,7 +79,7 @@ func TestNoCallWaitsForAllOfALongDrain(t *testing.T) {
 				n.limits = cache.DefaultLimits
 				n.limits.RoundLeases = 1 // so a drain takes 5 s
 				n.handOver()
-				var useAll []fsm.Op
+				var useAll []op.Op
 				for i := range manyKeys {
 					useAll = append(useAll, incr(fmt.Sprint("k", i)))
 				}
@@ -90,12 +90,12 @@ func TestNoCallWaitsForAllOfALongDrain(t *testing.T) {
 				defer cancel()
 				traffic.Go(func() {
 					for ; ctx.Err() == nil; time.Sleep(time.Second) {
-						n.Do("", useAll, make([]fsm.Result, manyKeys))
+						n.Do("", useAll, make([]op.Result, manyKeys))
 					}
 				})
 				for _, ops := range pipelines {
 					changes.Go(func() {
-						results := make([]fsm.Result, len(ops))
+						results := make([]op.Result, len(ops))
 						n.DoContext(ctx, "", slices.Clone(ops), results)
 						if err := results[len(ops)-1].Err(); err != nil || len(ops) > 1 && results[0].Value() != 1 {
 							t.Errorf("got %+v", results)
@@ -117,11 +117,11 @@ func TestAShortScanDoesNotQueueBehindKeys(t *testing.T) {
 		n.listingTurns <- struct{}{} // as if KEYS were running
 		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 		defer cancel()
-		results := make([]fsm.Result, 1)
-		if n.DoContext(ctx, "", []fsm.Op{fsm.KeysOp([]byte("*"))}, results); !errors.Is(results[0].Err(), errCancelled) {
+		results := make([]op.Result, 1)
+		if n.DoContext(ctx, "", []op.Op{op.Keys([]byte("*"))}, results); !errors.Is(results[0].Err(), errCancelled) {
 			t.Fatalf("got %+v", results[0])
 		}
-		if keys := fsm.DecodeStrings(n.must(fsm.ScanOp([]byte("*"), 0, 1000)).Text); len(keys) != 1 {
+		if keys := op.DecodeStrings(n.must(op.Scan([]byte("*"), 0, 1000)).Text); len(keys) != 1 {
 			t.Fatalf("got %q", keys)
 		}
 	})

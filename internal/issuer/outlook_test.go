@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/rows"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 func TestAnOutlookHasTheLimitThatComesFirst(t *testing.T) {
@@ -24,13 +26,13 @@ func TestAnOutlookHasTheLimitThatComesFirst(t *testing.T) {
 		{"{yyyy}{mm}{dd}-{n}", "100000", 0, 2, Outlook{100000, 50000, false}},
 		{"{yyyy}{mm}{dd}-{n}", "100000", 0, 1, Outlook{100000, never, false}},
 	} {
-		var patch fsm.RulePatch
-		store, err := fsm.NewStore(rows.InMemory())
-		if err != nil || patch.Set("FORMAT", c.format) != nil || patch.Set("MAX", c.max) != nil {
-			t.Fatalf("%+v: %v", c, err)
+		var patch rule.Patch
+		store := fsm.InMemory(fsm.FormatLimits)
+		if patch.Set("FORMAT", c.format) != nil || patch.Set("MAX", c.max) != nil {
+			t.Fatalf("%+v is not a rule", c)
 		}
-		entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Format: fsm.Format1}
-		entry.Requests = []fsm.Request{{Ops: []fsm.Op{fsm.RuleSetOp([]byte("k"), &patch)}}}
+		entry := op.Entry{Header: op.Header{Kind: op.Renew}, Format: dataformat.V1}
+		entry.Requests = []op.Request{{Ops: []op.Op{patch.Op([]byte("k"))}}}
 		if _, err := store.Apply(1, 0, entry.Encode()); err != nil {
 			t.Fatal(err)
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
@@ -25,7 +25,7 @@ type Ranked struct {
 // Rankings asks the leader for its candidates, which are up to a second old, and then
 // for each one's exact state. So a key that has been deleted or mended since is left out.
 func (is *Issuer) Rankings() (Rankings, error) {
-	res, err := is.One("", fsm.Op{Kind: fsm.OpRanking})
+	res, err := is.One("", op.Op{Kind: op.KindRanking})
 	if err != nil {
 		return Rankings{}, err
 	}
@@ -41,15 +41,15 @@ func (is *Issuer) Rankings() (Rankings, error) {
 func (is *Issuer) describeAll(keys []string) (counters []Ranked, err error) {
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
-	ops, results := make([]fsm.Op, len(keys)), make([]fsm.Result, len(keys))
+	ops, results := make([]op.Op, len(keys)), make([]op.Result, len(keys))
 	for i, key := range keys {
-		ops[i] = fsm.Op{Kind: fsm.OpInfo, Key: []byte(key)}
+		ops[i] = op.Op{Kind: op.KindInfo, Key: []byte(key)}
 	}
 	is.Do("", ops, results)
 	for i, key := range keys {
 		if err := results[i].Err(); err != nil {
 			return nil, err
-		} else if results[i].Code == fsm.OK {
+		} else if results[i].Code == op.OK {
 			counters = append(counters, Ranked{key, Describe(&results[i])})
 		}
 	}

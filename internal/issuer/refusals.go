@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // refusalLogPause is how long the log stays silent about a cause after a sample of it.
@@ -15,25 +15,25 @@ const refusalLogPause = time.Minute
 // Refusals counts refusals by their cause, and logs a sample of each. It is safe for concurrent use.
 type Refusals struct {
 	mu       sync.Mutex // guards all below
-	counts   [fsm.Causes]uint64
-	loggedAt [fsm.Causes]time.Time
+	counts   [op.Causes]uint64
+	loggedAt [op.Causes]time.Time
 }
 
 // Note counts a refusal. It asks for the client's description only if it logs this one.
-func (r *Refusals) Note(refusal fsm.Refusal, log *slog.Logger, client func() string) {
+func (r *Refusals) Note(refusal op.Refusal, log *slog.Logger, client func() string) {
 	count, sampled := r.count(refusal.Cause)
 	if !sampled {
 		return
 	}
 	log = log.With("kind", refusal.Cause.String(), "client", client(), "since_start", count)
 	// These two repeat what the client has sent, which may be a misplaced secret or its users' data.
-	if refusal.Cause != fsm.Invalid && refusal.Cause != fsm.Unsupported {
+	if refusal.Cause != op.Invalid && refusal.Cause != op.Unsupported {
 		log = log.With("reason", refusal.Reason)
 	}
 	log.Warn("a command was refused; each kind is logged at most once a minute")
 }
 
-func (r *Refusals) count(cause fsm.Cause) (count uint64, sampled bool) {
+func (r *Refusals) count(cause op.Cause) (count uint64, sampled bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.counts[cause]++
@@ -44,12 +44,12 @@ func (r *Refusals) count(cause fsm.Cause) (count uint64, sampled bool) {
 }
 
 // Counts gives every cause that a client can be told of, also those that have not occurred.
-func (r *Refusals) Counts() iter.Seq2[fsm.Cause, uint64] {
+func (r *Refusals) Counts() iter.Seq2[op.Cause, uint64] {
 	r.mu.Lock()
 	counts := r.counts
 	r.mu.Unlock()
-	return func(yield func(fsm.Cause, uint64) bool) {
-		for cause := range fsm.Causes {
+	return func(yield func(op.Cause, uint64) bool) {
+		for cause := range op.Causes {
 			if cause.String() != "" && !yield(cause, counts[cause]) {
 				return
 			}

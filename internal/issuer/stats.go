@@ -4,7 +4,7 @@ import (
 	"math"
 	"sync/atomic"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
@@ -40,7 +40,7 @@ func (s *Stats) note(forecast *cache.Forecast) {
 	s.CacheOverflows.Add(forecast.Overflows)
 }
 
-func (s *Stats) countIssued(ops []fsm.Op, results []fsm.Result) {
+func (s *Stats) countIssued(ops []op.Op, results []op.Result) {
 	var counters, snowflakes uint64
 	for i := range ops {
 		ofCounter, ofGenerator := ops[i].Issued(&results[i])

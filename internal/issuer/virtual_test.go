@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
-	"github.com/incrd/incrd/internal/rows"
 	"github.com/incrd/incrd/raftnode"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 const commitTime, linkSilence = time.Millisecond, 1500 * time.Millisecond
@@ -33,7 +34,7 @@ type virtualNode struct {
 	// overdue is set once a call has taken so long that a follower's link would have been given up.
 	overdue atomic.Bool
 
-	lease           *leaderlease.Lease
+	lease           *tenure.Lease
 	leader          *leader
 	resigning, done chan struct{}
 }
@@ -41,11 +42,8 @@ type virtualNode struct {
 func runVirtual(t *testing.T, test func(*virtualNode)) {
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)))
-		store, err := fsm.NewStore(rows.InMemory())
-		if err != nil {
-			t.Fatal(err)
-		}
-		activation := fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()}
+		store := fsm.InMemory(fsm.FormatLimits)
+		activation := op.Entry{Header: op.Header{Kind: op.Activate}, Format: dataformat.Newest()}
 		if _, err := store.Apply(1, 0, activation.Encode()); err != nil {
 			t.Fatal(err)
 		}
@@ -59,7 +57,7 @@ func runVirtual(t *testing.T, test func(*virtualNode)) {
 }
 
 func (n *virtualNode) lead() {
-	n.lease = &leaderlease.Lease{Length: 400 * time.Millisecond}
+	n.lease = &tenure.Lease{Length: 400 * time.Millisecond}
 	n.resigning, n.done = make(chan struct{}), make(chan struct{})
 	n.leader = n.newLeader(logOf{n})
 	go func() {
@@ -82,7 +80,7 @@ func (n *virtualNode) entries() uint64 { return n.store.State().Applied }
 
 // storedK is the value of k in the store, with any range lease.
 func (n *virtualNode) storedK() int64 {
-	res, _ := n.store.Read(new(onKey(fsm.OpGet, "k")), 0)
+	res, _ := n.store.Read(new(onKey(op.KindGet, "k")), 0)
 	return res.Reading().Value
 }
 
@@ -92,7 +90,7 @@ func (l logOf) Resigning() <-chan struct{} { return l.resigning }
 
 func (l logOf) Lease(elapsed time.Duration) (held, renew bool) { return l.lease.Held(elapsed) }
 
-func (l logOf) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
+func (l logOf) Commit(batch op.Batch) ([][]op.Result, error) {
 	began := time.Since(l.started)
 	time.Sleep(commitTime)
 	if l.broken.Load() {
@@ -101,7 +99,7 @@ func (l logOf) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
 	if slow := l.slowEntry.Swap(nil); slow != nil {
 		(*slow)()
 	}
-	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: batch, Format: fsm.Newest()}
+	entry := op.Entry{Header: op.Header{Kind: op.Renew}, Batch: batch, Format: dataformat.Newest()}
 	outcome, err := l.store.Apply(l.entries()+1, 0, entry.Encode())
 	if err != nil {
 		panic(err)
@@ -112,23 +110,23 @@ func (l logOf) Commit(batch fsm.Batch) ([][]fsm.Result, error) {
 
 type nodeOf struct{ *virtualNode }
 
-func (n nodeOf) Store() *fsm.Store             { return n.store }
-func (nodeOf) View() *raftnode.View            { return &raftnode.View{Leader: "self"} }
-func (n nodeOf) Epoch() int64                  { return max(n.store.Epoch(), n.heardEpoch.Load()) }
-func (nodeOf) AnnounceEpoch(int64) []string    { return nil }
-func (nodeOf) Status() raftnode.Status         { return raftnode.Status{} }
-func (nodeOf) CaughtUp(uint64) bool            { return true }
-func (nodeOf) IsStandby() bool                 { return false }
-func (nodeOf) RequireFormat(fsm.Version) error { return nil }
+func (n nodeOf) Store() *fsm.Store                    { return n.store }
+func (nodeOf) View() *raftnode.View                   { return &raftnode.View{Leader: "self"} }
+func (n nodeOf) Epoch() int64                         { return max(n.store.Epoch(), n.heardEpoch.Load()) }
+func (nodeOf) AnnounceEpoch(int64) []string           { return nil }
+func (nodeOf) Status() raftnode.Status                { return raftnode.Status{} }
+func (nodeOf) CaughtUp(uint64) bool                   { return true }
+func (nodeOf) IsStandby() bool                        { return false }
+func (nodeOf) RequireFormat(dataformat.Version) error { return nil }
 
 func (n nodeOf) Now() pipeline.Instant {
 	return pipeline.Instant{Elapsed: time.Since(n.started), UnixMs: n.wall().UnixMilli()}
 }
 
-func (n nodeOf) Do(token fsm.TokenHash, ops []fsm.Op, results []fsm.Result) (hold time.Duration, err error) {
+func (n nodeOf) Do(token op.TokenHash, ops []op.Op, results []op.Result) (hold time.Duration, err error) {
 	done := make(chan error, 1)
 	call := pipeline.Call{
-		ID: fsm.RequestID{Session: rand.Uint64(), Seq: 1}, Token: token, Ops: ops, Results: results, Finish: func(err error) { done <- err },
+		ID: op.RequestID{Session: rand.Uint64(), Seq: 1}, Token: token, Ops: ops, Results: results, Finish: func(err error) { done <- err },
 	}
 	if !n.leader.Submit(&call) {
 		defer time.AfterFunc(linkSilence, func() { n.overdue.Store(true) }).Stop()

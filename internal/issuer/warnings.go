@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -43,12 +43,12 @@ func (w *warnings) give(forecast *cache.Forecast, nowMs int64) {
 		if forecast.OfWidth {
 			message = "a counter outgrows the width of its FORMAT within 30 days at its present rate, and " + widthRemedy
 		}
-		w.log.Warn(message, "key", fsm.Quote(forecast.Key), "time_left", time.Duration(1/forecast.SpendRate)*time.Second)
+		w.log.Warn(message, "key", op.Quote(forecast.Key), "time_left", time.Duration(1/forecast.SpendRate)*time.Second)
 	}
 	if forecast.NearWidth != "" && time.Since(w.ofWidth) >= counterReminder {
 		w.ofWidth = time.Now()
 		w.log.Warn("less than a tenth is left until a counter outgrows the width of its FORMAT, and "+widthRemedy,
-			"key", fsm.Quote([]byte(forecast.NearWidth)))
+			"key", op.Quote([]byte(forecast.NearWidth)))
 	}
 	if forecast.Overflows > 0 && time.Since(w.ofCache) >= counterReminder {
 		w.ofCache = time.Now()

@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/incrd/incrd/internal/serial"
+	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
 // zones loads each time zone once. Only a leader's Run uses it.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // The ways in which a call can fail.
@@ -19,17 +19,17 @@ var (
 
 // A Call is one pipeline of operations on its way to the leader.
 type Call struct {
-	ID fsm.RequestID
+	ID op.RequestID
 	// Retry means that an earlier attempt may have reached the log.
 	Retry bool
 	// Generation is that of the sender's store before the first attempt. It tells
 	// a retry that never ran from one whose results have been forgotten.
 	Generation int64
-	Token      fsm.TokenHash
-	Ops        []fsm.Op
+	Token      op.TokenHash
+	Ops        []op.Op
 
 	// Results has one place for each operation.
-	Results []fsm.Result
+	Results []op.Result
 	// Hold is how long the replies must be held back.
 	Hold time.Duration
 	// Finish is called once, with nil, ErrNoLeader or ErrUnknown. It does not block.

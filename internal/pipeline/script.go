@@ -1,17 +1,19 @@
 package pipeline
 
-import "github.com/incrd/incrd/fsm"
+import (
+	"github.com/incrd/incrd/fsm/op"
+)
 
-// Scripts runs the operations of kind fsm.OpScript for the leader. It is safe for concurrent use.
+// Scripts runs the operations of kind op.KindScript for the leader. It is safe for concurrent use.
 type Scripts interface {
 	// Run has no effect on counters but through the run's Commands, so it can be repeated.
-	Run(op *fsm.Op, run ScriptRun) ScriptEnd
+	Run(o *op.Op, run ScriptRun) ScriptEnd
 }
 
 // ScriptCommands runs the operations of a script's commands.
 type ScriptCommands interface {
 	// Do fills in the results of one command, or reports that the script must end.
-	Do(ops []fsm.Op, results []fsm.Result) bool
+	Do(ops []op.Op, results []op.Result) bool
 }
 
 // A ScriptRun is one attempt at a script.

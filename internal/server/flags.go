@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
@@ -85,8 +85,8 @@ func (f *Flags) check() error {
 		return fmt.Errorf("--cache-keys must be from 1 to %d", cache.MaxKeys)
 	case f.SnapshotEntries < 1:
 		return errors.New("--snapshot-entries must be 1 or more")
-	case f.MaxFormat != 0 && (fsm.Version(f.MaxFormat) < fsm.OldestServed || fsm.Version(f.MaxFormat) > fsm.Newest()):
-		return fmt.Errorf("--max-format must be from %d to %d, the formats that this release serves", fsm.OldestServed, fsm.Newest())
+	case f.MaxFormat != 0 && (dataformat.Version(f.MaxFormat) < dataformat.OldestServed || dataformat.Version(f.MaxFormat) > dataformat.Newest()):
+		return fmt.Errorf("--max-format must be from %d to %d, the formats that this release serves", dataformat.OldestServed, dataformat.Newest())
 	}
 	for i := range f.HTTPHost {
 		if f.HTTPHost[i] = strings.TrimSpace(f.HTTPHost[i]); !dnsName.MatchString(f.HTTPHost[i]) {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/web"
 	"github.com/incrd/incrd/raftnode"
@@ -62,7 +62,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Standby: f.Standby, Peers: ports.peer, PeerTLS: keys.peerTLS,
 		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
 		MaxHandshakes: caps.handshakes, MaxPeerConns: caps.peersIn,
-		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries, MaxFormat: fsm.Version(f.MaxFormat),
+		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries, MaxFormat: dataformat.Version(f.MaxFormat),
 		Log: log, ObserveCommit: site.ObserveCommit, Issued: stats.Issued, Backups: scheduler.State, Fail: Exit, Env: env,
 	})
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
@@ -54,7 +54,7 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 	if err != nil || cursor < 0 {
 		writeText(w, http.StatusBadRequest, "the cursor must be one that an earlier reply gave")
 		return
-	} else if len(text) > fsm.MaxKeyBytes {
+	} else if len(text) > op.MaxKeyBytes {
 		writeText(w, http.StatusBadRequest, errLongKey.Error())
 		return
 	}
@@ -62,7 +62,7 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 	if text != "" {
 		// A key that is named in full comes first, however far away it lies.
 		named := slices.Compact([]string{text, strings.ToLower(text)})
-		named = slices.DeleteFunc(named, func(key string) bool { return len(key) > fsm.MaxKeyBytes })
+		named = slices.DeleteFunc(named, func(key string) bool { return len(key) > op.MaxKeyBytes })
 		keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(named, key) })
 		if cursor == 0 {
 			keys = append(named, keys...)
@@ -71,7 +71,7 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 	results, stale := b.readCounters(keys)
 	page := counterPage{Counters: []counterRow{}, Next: next, Stale: stale}
 	for i, key := range keys {
-		if results[i].Code == fsm.OK {
+		if results[i].Code == op.OK {
 			page.Counters = append(page.Counters, showCounter(key, new(issuer.Describe(&results[i]))))
 		}
 	}
@@ -79,14 +79,14 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 }
 
 // readCounters asks the leader, which alone knows exact values and rates. Failing that, they are stale.
-func (b *backend) readCounters(keys []string) (results []fsm.Result, stale bool) {
-	ops, results := make([]fsm.Op, len(keys)), make([]fsm.Result, len(keys))
+func (b *backend) readCounters(keys []string) (results []op.Result, stale bool) {
+	ops, results := make([]op.Op, len(keys)), make([]op.Result, len(keys))
 	for i, key := range keys {
-		ops[i] = fsm.Op{Kind: fsm.OpInfo, Key: []byte(key)}
+		ops[i] = op.Op{Kind: op.KindInfo, Key: []byte(key)}
 	}
 	if b.Cluster.View().Leader != "" {
 		b.Issuer.Do("", ops, results)
-		if !slices.ContainsFunc(results, func(res fsm.Result) bool { return res.Err() != nil }) {
+		if !slices.ContainsFunc(results, func(res op.Result) bool { return res.Err() != nil }) {
 			return results, false
 		}
 	}

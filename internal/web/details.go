@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -40,12 +41,12 @@ type ledgerRow struct {
 
 func (b *backend) serveCounter(w http.ResponseWriter, r *http.Request) {
 	key := readName(r.URL.Query().Get("key"))
-	if len(key) > fsm.MaxKeyBytes {
+	if len(key) > op.MaxKeyBytes {
 		writeText(w, http.StatusBadRequest, errLongKey.Error())
 		return
 	}
 	results, stale := b.readCounters([]string{key})
-	if results[0].Code != fsm.OK {
+	if results[0].Code != op.OK {
 		writeText(w, http.StatusNotFound, "no counter has this key; it may have expired or been deleted")
 		return
 	}
@@ -69,11 +70,11 @@ func (b *backend) serveCounter(w http.ResponseWriter, r *http.Request) {
 
 // ledgerUpTo reads this node's copy, and puts the latest entry first.
 func (b *backend) ledgerUpTo(key string, end int64) []ledgerRow {
-	res, _ := b.Store.Read(new(fsm.LedgerOp([]byte(key), end-ledgerRows+1, ledgerRows)), b.Cluster.Now().UnixMs)
-	if res.Code != fsm.OK {
+	res, _ := b.Store.Read(new(op.Ledger([]byte(key), end-ledgerRows+1, ledgerRows)), b.Cluster.Now().UnixMs)
+	if res.Code != op.OK {
 		return nil // the key and its rule have just gone
 	}
-	entries := fsm.DecodeLedger(res.Text)
+	entries := op.DecodeLedger(res.Text)
 	rows := make([]ledgerRow, len(entries))
 	for i, e := range entries {
 		state, reason := e.State()

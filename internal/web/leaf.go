@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -16,7 +16,7 @@ import (
 const leafChallenge = "give the password or a token by basic authentication or as a bearer token, or start incrd with --open-leaf"
 
 // A leafHandler gets the caller's token, or the empty one for full access.
-type leafHandler func(http.ResponseWriter, *http.Request, fsm.TokenHash)
+type leafHandler func(http.ResponseWriter, *http.Request, op.TokenHash)
 
 func (b *backend) routeLeaf() {
 	for path, handle := range map[string]leafHandler{
@@ -34,7 +34,7 @@ func (b *backend) forLeaf(handle leafHandler) http.HandlerFunc {
 		case b.cfg.OpenLeaf && b.trustsHost(r) || b.hasFullAccess(r):
 			handle(w, r, "")
 		case token != "":
-			handle(w, r, fsm.HashToken([]byte(token)))
+			handle(w, r, op.HashToken([]byte(token)))
 		case b.cfg.OpenLeaf || b.cfg.Access.Open():
 			refuseHost(w, r)
 		default:
@@ -43,7 +43,7 @@ func (b *backend) forLeaf(handle leafHandler) http.HandlerFunc {
 	}
 }
 
-func (b *backend) leafFailure(w http.ResponseWriter, token fsm.TokenHash, err error) {
+func (b *backend) leafFailure(w http.ResponseWriter, token op.TokenHash, err error) {
 	switch {
 	case !errors.Is(err, issuer.ErrDenied):
 		writeText(w, http.StatusInternalServerError, err.Error())
@@ -54,8 +54,8 @@ func (b *backend) leafFailure(w http.ResponseWriter, token fsm.TokenHash, err er
 	}
 }
 
-func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
-	res, err := b.takeNumbers(token, fsm.IncrOp([]byte(r.PathValue("key")), 1))
+func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token op.TokenHash) {
+	res, err := b.takeNumbers(token, op.Incr([]byte(r.PathValue("key")), 1))
 	if err != nil {
 		b.leafFailure(w, token, err)
 		return
@@ -65,26 +65,26 @@ func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token fsm.
 
 // leafSnowflake serves every key from one generator, as Leaf does. The key only
 // says which tokens may ask.
-func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
-	if token != "" && !b.Issuer.Permits(token, new(fsm.SnowflakeOp([]byte(r.PathValue("key")), 1))) {
+func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token op.TokenHash) {
+	if token != "" && !b.Issuer.Permits(token, new(op.Snowflake([]byte(r.PathValue("key")), 1))) {
 		b.leafFailure(w, token, issuer.ErrDenied)
 		return
 	}
-	res, err := b.Issuer.One("", fsm.SnowflakeOp([]byte(fsm.DefaultGenerator), 1))
+	res, err := b.Issuer.One("", op.Snowflake([]byte(op.DefaultGenerator), 1))
 	if err != nil {
 		b.leafFailure(w, token, err)
 		return
 	}
 	flakes := res.Flakes()
-	writeText(w, http.StatusOK, strconv.FormatInt(fsm.DecodeSettings(flakes.Settings).ID(flakes.Last), 10))
+	writeText(w, http.StatusOK, strconv.FormatInt(op.DecodeSettings(flakes.Settings).ID(flakes.Last), 10))
 }
 
-func (b *backend) leafDecode(w http.ResponseWriter, r *http.Request, token fsm.TokenHash) {
+func (b *backend) leafDecode(w http.ResponseWriter, r *http.Request, token op.TokenHash) {
 	if token != "" && !b.Issuer.Permits(token, nil) {
 		challenge(w, leafChallenge)
 		return
 	}
-	parts, err := b.decode(r.FormValue("snowflakeId"), fsm.DefaultGenerator)
+	parts, err := b.decode(r.FormValue("snowflakeId"), op.DefaultGenerator)
 	if err != nil {
 		writeJSON(w, map[string]string{"errorMsg": err.Error()})
 		return

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode"
@@ -45,11 +47,11 @@ type Cluster interface {
 
 // Store is this node's copy of the store. It needs no leader, and may lag.
 type Store interface {
-	Read(op *fsm.Op, nowMs int64) (res fsm.Result, ok bool)
+	Read(o *op.Op, nowMs int64) (res op.Result, ok bool)
 	State() fsm.State
-	Generator(name []byte) (fsm.Generator, bool)
-	Generators() []fsm.Generator
-	Rules() []*fsm.Rule
+	Generator(name []byte) (op.Generator, bool)
+	Generators() []op.Generator
+	Rules() []*rule.Rule
 	LastChange() uint64
 	Profile(key []byte, value int64) fsm.Profile
 	WorkerLeases(nowMs int64, limit int) (leases []fsm.WorkerLease, more bool)

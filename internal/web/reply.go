@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 	jsonType  = "application/json"
 )
 
-var errLongKey = fsm.Refuse(fsm.OverLimit, fmt.Sprintf("the key is longer than the limit of %d bytes", fsm.MaxKeyBytes))
+var errLongKey = op.Refuse(op.OverLimit, fmt.Sprintf("the key is longer than the limit of %d bytes", op.MaxKeyBytes))
 
 // beginReply gives the client its full time to read. With a long election
 // timeout, the wait for a leader may have used that up.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 const maxRuleRows = 200
@@ -24,15 +24,15 @@ type ruleRow struct {
 func (b *backend) serveRules(w http.ResponseWriter, _ *http.Request) {
 	rules := b.Store.Rules()
 	list := ruleList{Rules: []ruleRow{}, Total: len(rules)}
-	for _, rule := range rules[:min(len(rules), maxRuleRows)] {
-		list.Rules = append(list.Rules, showRule(rule))
+	for _, r := range rules[:min(len(rules), maxRuleRows)] {
+		list.Rules = append(list.Rules, showRule(r))
 	}
 	writeJSON(w, list)
 }
 
-func showRule(rule *fsm.Rule) ruleRow {
-	row := ruleRow{Pattern: showName(rule.Pattern), Options: []string{}}
-	for _, s := range rule.ChosenSettings() {
+func showRule(r *rule.Rule) ruleRow {
+	row := ruleRow{Pattern: showName(r.Pattern), Options: []string{}}
+	for _, s := range r.ChosenSettings() {
 		value := showName(s.Text)
 		if s.Numeric {
 			value = strconv.FormatInt(s.Number, 10)

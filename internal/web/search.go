@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const (
@@ -24,8 +24,8 @@ type scanner func(glob []byte, cursor, count int64) (keys []string, next int64)
 
 // scanLocally reads this node's copy, since a listing would hold up the leader's commits.
 func (b *backend) scanLocally(glob []byte, cursor, count int64) (keys []string, next int64) {
-	res, _ := b.Store.Read(new(fsm.ScanOp(glob, cursor, count)), b.Cluster.Now().UnixMs) // a listing always succeeds
-	return fsm.DecodeStrings(res.Text), res.Cursor()
+	res, _ := b.Store.Read(new(op.Scan(glob, cursor, count)), b.Cluster.Now().UnixMs) // a listing always succeeds
+	return op.DecodeStrings(res.Text), res.Cursor()
 }
 
 // search returns up to pageRows keys that text finds, oldest first, and the

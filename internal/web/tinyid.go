@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 )
 
@@ -56,7 +56,7 @@ func (b *backend) routeTinyid() {
 
 // tinyRoute always passes a token on, password or not, for the leader to check.
 func tinyRoute[T any](
-	take func(*http.Request, fsm.TokenHash, []byte) (T, error),
+	take func(*http.Request, op.TokenHash, []byte) (T, error),
 	succeed func(http.ResponseWriter, T), fail func(http.ResponseWriter, error),
 ) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -67,7 +67,7 @@ func tinyRoute[T any](
 		token, key := r.FormValue("token"), r.FormValue("bizType")
 		if token == "" || key == "" {
 			fail(w, issuer.ErrDenied)
-		} else if ids, err := take(r, fsm.HashToken([]byte(token)), []byte(key)); err != nil {
+		} else if ids, err := take(r, op.HashToken([]byte(token)), []byte(key)); err != nil {
 			fail(w, err)
 		} else {
 			succeed(w, ids)
@@ -75,7 +75,7 @@ func tinyRoute[T any](
 	}
 }
 
-func (b *backend) takeBatch(r *http.Request, token fsm.TokenHash, key []byte) (batch, error) {
+func (b *backend) takeBatch(r *http.Request, token op.TokenHash, key []byte) (batch, error) {
 	count := int64(1)
 	if text := r.FormValue("batchSize"); text != "" {
 		// ParseInt gives 0 for what is no number, and the nearest for one that is too large.
@@ -85,7 +85,7 @@ func (b *backend) takeBatch(r *http.Request, token fsm.TokenHash, key []byte) (b
 		}
 	}
 	count = min(count, issuer.MaxCount)
-	res, err := b.takeNumbers(token, fsm.IncrOp(key, count))
+	res, err := b.takeNumbers(token, op.Incr(key, count))
 	issue := res.Issue()
 	return batch{last: issue.Last, count: count, step: issue.Step}, err
 }
@@ -93,15 +93,15 @@ func (b *backend) takeBatch(r *http.Request, token fsm.TokenHash, key []byte) (b
 // errNegativeSegment is because Java's remainder of a negative number is negative, so the client would pick other IDs.
 var errNegativeSegment = errors.New("a counter with an INCREMENT must be raised to 0 before it serves segments")
 
-func (b *backend) takeSegment(_ *http.Request, token fsm.TokenHash, key []byte) (segment, error) {
+func (b *backend) takeSegment(_ *http.Request, token op.TokenHash, key []byte) (segment, error) {
 	// This look spares a refused segment's IDs. The loan itself decides.
-	if res, _ := b.takeNumbers(token, fsm.Op{Kind: fsm.OpInfo, Key: key}); res.Code == fsm.OK {
+	if res, _ := b.takeNumbers(token, op.Op{Kind: op.KindInfo, Key: key}); res.Code == op.OK {
 		counter := issuer.Describe(&res)
 		if first, _ := counter.Rule.Following(counter.Value); first < 0 && counter.Rule.Increment > 1 {
 			return segment{}, errNegativeSegment
 		}
 	}
-	res, err := b.takeNumbers(token, fsm.RangeOp(key, defaultSegment, 1).With(fsm.RuleSized))
+	res, err := b.takeNumbers(token, op.Range(key, defaultSegment, 1).With(op.RuleSized))
 	if err != nil {
 		return segment{}, err
 	}

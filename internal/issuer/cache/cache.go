@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -16,9 +19,9 @@ import (
 // A Catalog is what the cache looks up in the store.
 type Catalog interface {
 	State() fsm.State
-	Read(op *fsm.Op, nowMs int64) (fsm.Result, bool)
-	Rule(key []byte) *fsm.Rule
-	Generator(name []byte) (fsm.Generator, bool)
+	Read(o *op.Op, nowMs int64) (op.Result, bool)
+	Rule(key []byte) *rule.Rule
+	Generator(name []byte) (op.Generator, bool)
 	Debt(settings snowflake.Generator, nowMs int64) time.Duration
 }
 
@@ -38,7 +41,7 @@ const MaxKeys = 1 << 24
 
 // LimitsFor returns the limits for a number of keys, whose names have up to 64 bytes on average.
 func LimitsFor(keys int) Limits {
-	return Limits{Keys: keys, KeyBytes: max(64*keys, fsm.MaxKeyBytes), RoundLeases: 4096, RoundLookUps: 1 << 15}
+	return Limits{Keys: keys, KeyBytes: max(64*keys, op.MaxKeyBytes), RoundLeases: 4096, RoundLookUps: 1 << 15}
 }
 
 // A Cache serves one tenure. It is not safe for concurrent use, and the same
@@ -65,7 +68,7 @@ type Cache struct {
 	byName map[string]*generator
 
 	refills   []int // places of counters, some of which may have changed hands
-	giveBacks []fsm.Op
+	giveBacks []op.Op
 	drain     *drain
 	lookUps   int // by drains, for the next entry
 	urgent    bool
@@ -78,7 +81,7 @@ type Cache struct {
 func New(catalog Catalog, limits Limits, random func() uint32, now pipeline.Instant) *Cache {
 	return &Cache{
 		catalog: catalog, limits: limits, random: random, now: now, census: census{beganAt: now.Elapsed}, counters: table{seed: maphash.MakeSeed()},
-		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{}, sharedKeys: catalog.State().Format < fsm.Format3,
+		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{}, sharedKeys: catalog.State().Format < dataformat.V3,
 	}
 }
 
@@ -100,15 +103,15 @@ const (
 
 // Serve answers an operation from a range lease, or changes nothing. It raises
 // hold to how long the reply must be held back.
-func (c *Cache) Serve(op *fsm.Op, res *fsm.Result, hold *time.Duration) Answer {
-	switch op.Kind.Scope() {
-	case fsm.OneCounter:
-		if k, ok := c.counters.find(op.Key); ok && k.grantIndex != 0 {
-			return c.serveCounter(k, op, res)
+func (c *Cache) Serve(o *op.Op, res *op.Result, hold *time.Duration) Answer {
+	switch o.Kind.Scope() {
+	case op.OneCounter:
+		if k, ok := c.counters.find(o.Key); ok && k.grantIndex != 0 {
+			return c.serveCounter(k, o, res)
 		}
-	case fsm.OneGenerator:
-		if g := c.byName[string(op.Key)]; g != nil && g.grantIndex != 0 {
-			return c.serveGenerator(g, op, res, hold)
+	case op.OneGenerator:
+		if g := c.byName[string(o.Key)]; g != nil && g.grantIndex != 0 {
+			return c.serveGenerator(g, o, res, hold)
 		}
 	default:
 	}
@@ -125,14 +128,14 @@ type savedLease struct {
 }
 
 // Save notes what serving an operation could change, for Undo.
-func (c *Cache) Save(op *fsm.Op) {
-	switch op.Kind.Scope() {
-	case fsm.OneCounter:
-		if k, ok := c.counters.find(op.Key); ok && !op.Kind.Reads() {
+func (c *Cache) Save(o *op.Op) {
+	switch o.Kind.Scope() {
+	case op.OneCounter:
+		if k, ok := c.counters.find(o.Key); ok && !o.Kind.Reads() {
 			c.saved = append(c.saved, savedLease{counter: k.slot, lease: k.rangeLease})
 		}
-	case fsm.OneGenerator:
-		if g := c.byName[string(op.Key)]; g != nil {
+	case op.OneGenerator:
+		if g := c.byName[string(o.Key)]; g != nil {
 			c.saved = append(c.saved, savedLease{generator: g, position: g.position, pace: g.pace})
 		}
 	default:
@@ -164,25 +167,25 @@ func (c *Cache) Keep() {
 // GiveBack ends the range leases within a scope, so that an operation with that
 // scope and key sees exact values. GiveBacks returns the operations that say so.
 // Counters that the key does not name are left to a drain.
-func (c *Cache) GiveBack(scope fsm.Scope, key []byte) {
+func (c *Cache) GiveBack(scope op.Scope, key []byte) {
 	switch scope {
-	case fsm.OneCounter, fsm.MatchingCounters:
+	case op.OneCounter, op.MatchingCounters:
 		c.detachKey(key)
-	case fsm.OneGenerator:
+	case op.OneGenerator:
 		if g := c.generatorNamed(key); g != nil {
 			c.detachGenerator(g)
 		}
-	case fsm.AllCounters, fsm.KeySpace, fsm.CatalogOnly:
+	case op.AllCounters, op.KeySpace, op.CatalogOnly:
 	default:
 		c.detachGenerators()
 	}
 }
 
 // GiveBacksSoFar shows what GiveBacks would return.
-func (c *Cache) GiveBacksSoFar() []fsm.Op { return c.giveBacks }
+func (c *Cache) GiveBacksSoFar() []op.Op { return c.giveBacks }
 
 // GiveBacks returns the give-backs since the last call. They must come first in the next entry.
-func (c *Cache) GiveBacks() []fsm.Op {
+func (c *Cache) GiveBacks() []op.Op {
 	ops := c.giveBacks
 	c.giveBacks, c.lookUps = nil, 0
 	return ops
@@ -193,21 +196,21 @@ func (c *Cache) Urgent() bool { return c.urgent }
 
 // Refills returns the operations that extend the range leases which are running
 // low, and start those of the generators in use. They must come last in the entry.
-func (c *Cache) Refills() []fsm.Op {
+func (c *Cache) Refills() []op.Op {
 	ops := c.appendExtends(nil)
 	c.urgent = len(c.refills) > 0
 	return c.appendReserves(ops)
 }
 
 // Install takes the result of a committed operation from Refills or Lease.
-func (c *Cache) Install(op *fsm.Op, res *fsm.Result) {
-	switch op.Kind {
-	case fsm.OpLease:
-		c.installGrant(op, res)
-	case fsm.OpExtend:
-		c.installExtension(op, res)
-	case fsm.OpReserve:
-		c.installReservation(op, res)
+func (c *Cache) Install(o *op.Op, res *op.Result) {
+	switch o.Kind {
+	case op.KindLease:
+		c.installGrant(o, res)
+	case op.KindExtend:
+		c.installExtension(o, res)
+	case op.KindReserve:
+		c.installReservation(o, res)
 	default:
 	}
 }

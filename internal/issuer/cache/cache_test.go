@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
-	"github.com/incrd/incrd/internal/rows"
 )
 
 // A bench is a cache with range leases from a real store.
@@ -17,15 +18,12 @@ type bench struct {
 	store *fsm.Store
 }
 
-var flake = fsm.SnowflakeOp([]byte(fsm.DefaultGenerator), 1)
+var flake = op.Snowflake([]byte(op.DefaultGenerator), 1)
 
 // newBench leases the default generator, and each key after its ID 2.
 func newBench(t *testing.T, keys ...string) *bench {
-	store, err := fsm.NewStore(rows.InMemory())
-	if err != nil {
-		t.Fatal(err)
-	}
-	activation := fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Newest()}
+	store := fsm.InMemory(fsm.FormatLimits)
+	activation := op.Entry{Header: op.Header{Kind: op.Activate}, Format: dataformat.Newest()}
 	if _, err := store.Apply(1, 0, activation.Encode()); err != nil {
 		t.Fatal(err)
 	}
@@ -36,15 +34,15 @@ func newBench(t *testing.T, keys ...string) *bench {
 	}
 	first := flake
 	b.Seed(&first)
-	b.commit(append([]fsm.Op{first}, b.Refills()...)...)
+	b.commit(append([]op.Op{first}, b.Refills()...)...)
 	b.Confirm(flake.Key)
 	return b
 }
 
-func incr(key string) fsm.Op { return fsm.IncrOp([]byte(key), 1) }
+func incr(key string) op.Op { return op.Incr([]byte(key), 1) }
 
-func (b *bench) apply(ops ...fsm.Op) []fsm.Result {
-	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: fsm.Batch{NowMs: b.now.UnixMs, Requests: []fsm.Request{{Ops: ops}}}}
+func (b *bench) apply(ops ...op.Op) []op.Result {
+	entry := op.Entry{Header: op.Header{Kind: op.Renew}, Batch: op.Batch{NowMs: b.now.UnixMs, Requests: []op.Request{{Ops: ops}}}}
 	entry.Format = b.store.State().Format
 	outcome, err := b.store.Apply(b.store.State().Applied+1, 0, entry.Encode())
 	if err != nil {
@@ -53,29 +51,29 @@ func (b *bench) apply(ops ...fsm.Op) []fsm.Result {
 	return outcome.Results[0]
 }
 
-func (b *bench) commit(ops ...fsm.Op) {
+func (b *bench) commit(ops ...op.Op) {
 	for i, res := range b.apply(ops...) {
 		b.Install(&ops[i], &res)
 	}
 }
 
-func (b *bench) lease(key string, taken int64) fsm.Op {
-	op, admitted := b.Lease([]byte(key), taken)
+func (b *bench) lease(key string, taken int64) op.Op {
+	o, admitted := b.Lease([]byte(key), taken)
 	if !admitted {
 		b.t.Fatalf("%s has no place", key)
 	}
-	return op
+	return o
 }
 
-func (b *bench) serves(op fsm.Op) bool {
-	return b.Serve(&op, new(fsm.Result), new(time.Duration)) == Served
+func (b *bench) serves(o op.Op) bool {
+	return b.Serve(&o, new(op.Result), new(time.Duration)) == Served
 }
 
 // drain serves k until its range lease has run out, and returns the last ID.
 func (b *bench) drain() (last int64) {
 	for {
-		op, res := incr("k"), new(fsm.Result)
-		if b.Serve(&op, res, new(time.Duration)) != Served {
+		o, res := incr("k"), new(op.Result)
+		if b.Serve(&o, res, new(time.Duration)) != Served {
 			return last
 		}
 		last = res.Value()
@@ -83,27 +81,27 @@ func (b *bench) drain() (last int64) {
 }
 
 func TestAGiveBackReachesExactlyItsScope(t *testing.T) {
-	all := []string{"a", "ab", "b", fsm.DefaultGenerator}
+	all := []string{"a", "ab", "b", op.DefaultGenerator}
 	for _, c := range []struct {
-		scope fsm.Scope
+		scope op.Scope
 		key   string
 		kept  []string
 	}{
-		{fsm.OneCounter, "a", all[1:]},
-		{fsm.MatchingCounters, "a", all[1:]},
-		{fsm.OneGenerator, "twitter", all[:3]}, // another name for the same settings
-		{fsm.OneGenerator, "discord", all},
-		{fsm.AllGenerators, "", all[:3]},
-		{fsm.KeySpace, "a", all},
-		{fsm.CatalogOnly, "a", all},
-		{fsm.WholeStore, "", all[:3]}, // its counters are for a drain
+		{op.OneCounter, "a", all[1:]},
+		{op.MatchingCounters, "a", all[1:]},
+		{op.OneGenerator, "twitter", all[:3]}, // another name for the same settings
+		{op.OneGenerator, "discord", all},
+		{op.AllGenerators, "", all[:3]},
+		{op.KeySpace, "a", all},
+		{op.CatalogOnly, "a", all},
+		{op.WholeStore, "", all[:3]}, // its counters are for a drain
 	} {
 		b := newBench(t, all[:3]...)
 		b.GiveBack(c.scope, []byte(c.key))
 		var kept []string
-		for _, op := range []fsm.Op{incr("a"), incr("ab"), incr("b"), flake} {
-			if b.serves(op) {
-				kept = append(kept, string(op.Key))
+		for _, o := range []op.Op{incr("a"), incr("ab"), incr("b"), flake} {
+			if b.serves(o) {
+				kept = append(kept, string(o.Key))
 			}
 		}
 		if giveBacks := b.GiveBacks(); !slices.Equal(kept, c.kept) || len(giveBacks) != len(all)-len(kept) {
@@ -122,7 +120,7 @@ func TestOnlyCommittedIDsAreServed(t *testing.T) {
 		t.Fatalf("with the refill on its way: served up to %d, or asked again", last)
 	}
 	b.commit(refills...)
-	if last, stored := b.drain(), b.apply(fsm.Op{Kind: fsm.OpGet, Key: []byte("k")})[0]; last <= 34 || last != stored.Value() {
+	if last, stored := b.drain(), b.apply(op.Op{Kind: op.KindGet, Key: []byte("k")})[0]; last <= 34 || last != stored.Value() {
 		t.Fatalf("served up to %d, and the store has %+v", last, stored)
 	}
 }
@@ -131,7 +129,7 @@ func TestARefillDoesNotReviveARangeLeaseThatHasEnded(t *testing.T) {
 	b := newBench(t, "k")
 	b.drain()
 	refills := b.Refills()
-	b.GiveBack(fsm.OneCounter, []byte("k"))
+	b.GiveBack(op.OneCounter, []byte("k"))
 	b.commit(refills...)
 	if b.serves(incr("k")) {
 		t.Fatal("an ID was served after the give-back")
@@ -140,11 +138,11 @@ func TestARefillDoesNotReviveARangeLeaseThatHasEnded(t *testing.T) {
 
 func TestUndoTakesBackIDsAndPositions(t *testing.T) {
 	b := newBench(t, "k")
-	block := func() (results []fsm.Result) {
-		for _, op := range []fsm.Op{incr("k"), flake, incr("k")} {
-			b.Save(&op)
-			results = append(results, fsm.Result{})
-			b.Serve(&op, &results[len(results)-1], new(time.Duration))
+	block := func() (results []op.Result) {
+		for _, o := range []op.Op{incr("k"), flake, incr("k")} {
+			b.Save(&o)
+			results = append(results, op.Result{})
+			b.Serve(&o, &results[len(results)-1], new(time.Duration))
 		}
 		return results
 	}

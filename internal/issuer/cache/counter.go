@@ -1,7 +1,8 @@
 package cache
 
 import (
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/ranges"
 )
 
@@ -11,7 +12,7 @@ type rangeLease struct {
 	// low is the number of IDs left at which to ask for more, or one of the states below.
 	low        int64
 	deadlineMs int64 // exact
-	rule       *fsm.Rule
+	rule       *rule.Rule
 }
 
 const (
@@ -36,34 +37,34 @@ type details struct {
 func (l *rangeLease) expired(nowMs int64) bool { return l.deadlineMs != 0 && l.deadlineMs <= nowMs }
 
 // serves reports whether an operation's database has nothing to claim of a counter, and nothing to be refused.
-func (c *Cache) serves(k counter, op *fsm.Op) bool {
-	return op.Database == 0 || op.Database == k.database || c.sharedKeys || k.database == 0 && op.Kind.Reads()
+func (c *Cache) serves(k counter, o *op.Op) bool {
+	return o.Database == 0 || o.Database == k.database || c.sharedKeys || k.database == 0 && o.Kind.Reads()
 }
 
 // serveCounter answers the kinds that it names. Any other goes through the log.
-func (c *Cache) serveCounter(k counter, op *fsm.Op, res *fsm.Result) Answer {
-	if k.expired(c.now.UnixMs) || !c.serves(k, op) {
+func (c *Cache) serveCounter(k counter, o *op.Op, res *op.Result) Answer {
+	if k.expired(c.now.UnixMs) || !c.serves(k, o) {
 		return NeedsLog
 	}
-	switch op.Kind {
-	case fsm.OpIncr, fsm.OpNext:
-		return c.issue(k, op, res)
-	case fsm.OpIncrWithin:
-		return c.takeWithin(k, op, res)
-	case fsm.OpGet:
-		*res = fsm.Reading{Value: k.value, DeadlineMs: k.deadlineMs, NowMs: c.now.UnixMs}.Result()
+	switch o.Kind {
+	case op.KindIncr, op.KindNext:
+		return c.issue(k, o, res)
+	case op.KindIncrWithin:
+		return c.takeWithin(k, o, res)
+	case op.KindGet:
+		*res = op.Reading{Value: k.value, DeadlineMs: k.deadlineMs, NowMs: c.now.UnixMs}.Result()
 		return Served
-	case fsm.OpSet:
-		if !op.Has(fsm.IfMissing) {
+	case op.KindSet:
+		if !o.Has(op.IfMissing) {
 			return NeedsLog
 		}
-		*res = fsm.Assignment{Old: k.value, Existed: true}.Result()
+		*res = op.Assignment{Old: k.value, Existed: true}.Result()
 		return Served
-	case fsm.OpExpire:
-		return c.moveDeadline(k, op, res)
-	case fsm.OpInfo:
+	case op.KindExpire:
+		return c.moveDeadline(k, o, res)
+	case op.KindInfo:
 		return NotLeased // it shows the store's value, and Describe adds the exact one
-	case fsm.OpSpec, fsm.OpLookUp:
+	case op.KindSpec, op.KindLookUp:
 		return NotLeased // they do not depend on the value
 	default:
 		return NeedsLog
@@ -83,12 +84,12 @@ func (c *Cache) take(k counter, n int64) bool {
 	return true
 }
 
-func (c *Cache) issue(k counter, op *fsm.Op, res *fsm.Result) Answer {
-	if op.Has(fsm.Once) || k.rule.Hides(op) || !c.take(k, op.IDs()) {
+func (c *Cache) issue(k counter, o *op.Op, res *op.Result) Answer {
+	if o.Has(op.Once) || k.rule.Hides(o) || !c.take(k, o.IDs()) {
 		return NeedsLog
 	}
-	if op.Kind == fsm.OpNext {
-		*res = k.rule.Issue(op.Key, k.value).Result()
+	if o.Kind == op.KindNext {
+		*res = k.rule.Issue(o.Key, k.value).Result()
 	} else {
 		res.SetIssue(k.value, k.rule.Increment)
 	}
@@ -96,19 +97,19 @@ func (c *Cache) issue(k counter, op *fsm.Op, res *fsm.Result) Answer {
 }
 
 // takeWithin serves IDs that lie within the bounds, and the refusal of those above them.
-func (c *Cache) takeWithin(k counter, op *fsm.Op, res *fsm.Result) Answer {
-	n, bounds := op.IDs(), op.Bounds()
+func (c *Cache) takeWithin(k counter, o *op.Op, res *op.Result) Answer {
+	n, bounds := o.IDs(), o.Bounds()
 	first, available := k.rule.Following(k.value)
 	if n == 0 || n > available {
 		return NeedsLog
 	}
 	last := first + (n-1)*k.rule.Increment
 	if last > bounds.Upper && !bounds.Saturate {
-		*res = fsm.Issue{Last: k.value}.Result()
+		*res = op.Issue{Last: k.value}.Result()
 		return Served
 	}
-	deadlineMs, _ := op.DeadlineAfterIncr(c.now.UnixMs, k.deadlineMs)
-	if last < bounds.Lower || last > bounds.Upper || !k.holdsDeadline(deadlineMs) || c.issue(k, op, res) != Served {
+	deadlineMs, _ := o.DeadlineAfterIncr(c.now.UnixMs, k.deadlineMs)
+	if last < bounds.Lower || last > bounds.Upper || !k.holdsDeadline(deadlineMs) || c.issue(k, o, res) != Served {
 		return NeedsLog
 	}
 	k.deadlineMs, *res = deadlineMs, res.WithApplied(n)
@@ -121,14 +122,14 @@ func (k counter) holdsDeadline(ms int64) bool {
 }
 
 // moveDeadline needs no commit within the time that the store has leased.
-func (c *Cache) moveDeadline(k counter, op *fsm.Op, res *fsm.Result) Answer {
-	deadlineMs, applies := op.NewDeadline(c.now.UnixMs, k.deadlineMs)
+func (c *Cache) moveDeadline(k counter, o *op.Op, res *op.Result) Answer {
+	deadlineMs, applies := o.NewDeadline(c.now.UnixMs, k.deadlineMs)
 	if k.deadlineMs == 0 || applies && !k.holdsDeadline(deadlineMs) {
 		return NeedsLog
 	}
 	if applies {
 		k.deadlineMs = deadlineMs
 	}
-	*res = fsm.ChangedResult(applies)
+	*res = op.ChangedResult(applies)
 	return Served
 }

@@ -1,7 +1,7 @@
 package cache
 
 import (
-	"github.com/incrd/incrd/internal/patterns"
+	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
 // A drain ends the range leases of the counters that match some patterns, over as

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // Ranked is the most keys in a ranking.
@@ -124,8 +124,8 @@ func (c *Cache) confirm(k counter) bool {
 	if k.grantIndex != 0 {
 		return true
 	}
-	switch info, ok := c.catalog.Read(&fsm.Op{Kind: fsm.OpInfo, Key: k.key()}, c.now.UnixMs); {
-	case info.Code != fsm.OK:
+	switch info, ok := c.catalog.Read(&op.Op{Kind: op.KindInfo, Key: k.key()}, c.now.UnixMs); {
+	case info.Code != op.OK:
 		c.evict(k)
 		return false
 	case ok:

@@ -3,7 +3,7 @@ package cache
 import (
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -25,7 +25,7 @@ type generator struct {
 func (c *Cache) generatorOf(settings snowflake.Generator) *generator {
 	g := c.bySettings[settings]
 	if g == nil {
-		g = &generator{Generator: settings, encoded: string(fsm.EncodeSettings(settings)), usedAt: c.now.Elapsed}
+		g = &generator{Generator: settings, encoded: string(op.EncodeSettings(settings)), usedAt: c.now.Elapsed}
 		g.pace = snowflake.NewPace(c.now.Elapsed, c.catalog.Debt(settings, c.now.UnixMs))
 		c.generators = append(c.generators, g)
 		c.bySettings[settings] = g
@@ -49,38 +49,38 @@ func (c *Cache) charge(g *generator, count int64, hold *time.Duration) bool {
 	return ok
 }
 
-func (c *Cache) serveGenerator(g *generator, op *fsm.Op, res *fsm.Result, hold *time.Duration) Answer {
-	if op.Kind != fsm.OpSnowflake {
+func (c *Cache) serveGenerator(g *generator, o *op.Op, res *op.Result, hold *time.Duration) Answer {
+	if o.Kind != op.KindSnowflake {
 		return NeedsLog
 	}
-	count := op.IDs()
+	count := o.IDs()
 	last, ok := g.Take(g.position, c.now.UnixMs, count, uint16(c.random()))
 	if !ok || last > g.bound || !c.charge(g, count, hold) {
 		return NeedsLog
 	}
 	g.position = last
-	if last >= g.refillAt && !g.refilling && g.Ahead(last, fsm.ReserveAhead) > g.bound {
+	if last >= g.refillAt && !g.refilling && g.Ahead(last, op.ReserveAhead) > g.bound {
 		g.refilling, c.urgent = true, true
 	}
 	res.SetFlakes(last, g.encoded)
 	return Served
 }
 
-// Pace charges an OpSnowflake that is bound for the log, and raises hold as Serve
+// Pace charges an op.KindSnowflake that is bound for the log, and raises hold as Serve
 // does. It reports false if the wait would be too long.
-func (c *Cache) Pace(op *fsm.Op, hold *time.Duration) bool {
-	g := c.generatorNamed(op.Key)
-	return g == nil || c.charge(g, op.IDs(), hold)
+func (c *Cache) Pace(o *op.Op, hold *time.Duration) bool {
+	g := c.generatorNamed(o.Key)
+	return g == nil || c.charge(g, o.IDs(), hold)
 }
 
-// Seed readies an OpSnowflake for the log, after its generator's give-back. The
+// Seed readies an op.KindSnowflake for the log, after its generator's give-back. The
 // entry's Refills will ask for a new range lease.
-func (c *Cache) Seed(op *fsm.Op) {
+func (c *Cache) Seed(o *op.Op) {
 	var debt time.Duration
-	if g := c.generatorNamed(op.Key); g != nil {
+	if g := c.generatorNamed(o.Key); g != nil {
 		g.refilling, debt = true, g.pace.Debt(c.now.Elapsed)
 	}
-	op.Seed(uint16(c.random()), debt)
+	o.Seed(uint16(c.random()), debt)
 }
 
 // Confirm lets a name be served from the cache, if the store has issued under it.
@@ -93,7 +93,7 @@ func (c *Cache) Confirm(name []byte) {
 
 func (c *Cache) detachGenerator(g *generator) {
 	if g.grantIndex != 0 {
-		c.giveBacks = append(c.giveBacks, fsm.GiveBackPositionsOp([]byte(g.encoded), g.position, g.grantIndex))
+		c.giveBacks = append(c.giveBacks, op.GiveBackPositions([]byte(g.encoded), g.position, g.grantIndex))
 	}
 	g.grantIndex, g.refilling = 0, false
 }
@@ -106,26 +106,26 @@ func (c *Cache) detachGenerators() {
 	clear(c.byName)
 }
 
-func (c *Cache) appendReserves(ops []fsm.Op) []fsm.Op {
+func (c *Cache) appendReserves(ops []op.Op) []op.Op {
 	for _, g := range c.generators {
 		if g.refilling {
-			ops = append(ops, fsm.ReserveOp([]byte(g.encoded), g.position, g.pace.Debt(c.now.Elapsed), g.grantIndex))
+			ops = append(ops, op.Reserve([]byte(g.encoded), g.position, g.pace.Debt(c.now.Elapsed), g.grantIndex))
 		}
 	}
 	return ops
 }
 
 // installReservation lets a generator serve up to a bound that is now committed.
-func (c *Cache) installReservation(op *fsm.Op, res *fsm.Result) {
-	g, granted := c.generatorOf(fsm.DecodeSettings(string(op.Key))), res.Reservation()
+func (c *Cache) installReservation(o *op.Op, res *op.Result) {
+	g, granted := c.generatorOf(op.DecodeSettings(string(o.Key))), res.Reservation()
 	g.refilling = false
-	if res.Code != fsm.OK {
+	if res.Code != op.OK {
 		g.grantIndex = 0
 		return
 	}
-	if op.GrantIndex() == 0 {
+	if o.GrantIndex() == 0 {
 		g.position = granted.Served
 	}
 	g.grantIndex, g.bound = granted.GrantIndex, granted.Bound
-	g.refillAt = g.PositionAt(g.TimeAt(g.bound) - fsm.ReserveAhead.Milliseconds()/2)
+	g.refillAt = g.PositionAt(g.TimeAt(g.bound) - op.ReserveAhead.Milliseconds()/2)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/ranges"
 )
 
@@ -22,14 +23,14 @@ func (c *Cache) Knows(key []byte) bool {
 
 // Lease returns the operation that asks for a range lease on a key, at the end of
 // an entry that takes some of its IDs. It reports false if the key gets no place.
-func (c *Cache) Lease(key []byte, taken int64) (fsm.Op, bool) {
+func (c *Cache) Lease(key []byte, taken int64) (op.Op, bool) {
 	taken = min(taken, leaseSizing.Max)
 	k, known := c.counters.find(key)
 	if !known {
-		return fsm.LeaseOp(key, max(leaseSizing.Min, taken), taken), c.admits(key, taken)
+		return op.Lease(key, max(leaseSizing.Min, taken), taken), c.admits(key, taken)
 	}
 	k.count(taken)
-	return fsm.LeaseOp(key, k.nextSize(c.now.Elapsed), taken), !c.emptying()
+	return op.Lease(key, k.nextSize(c.now.Elapsed), taken), !c.emptying()
 }
 
 func (c *Cache) queueRefill(k counter) {
@@ -38,7 +39,7 @@ func (c *Cache) queueRefill(k counter) {
 	c.urgent = c.urgent || c.now.Elapsed-k.sizer.SizedAt() < lastingTime
 }
 
-func (c *Cache) appendExtends(ops []fsm.Op) []fsm.Op {
+func (c *Cache) appendExtends(ops []op.Op) []op.Op {
 	n := min(len(c.refills), c.limits.RoundLeases)
 	for _, place := range c.refills[:n] {
 		if place >= c.counters.length {
@@ -46,34 +47,34 @@ func (c *Cache) appendExtends(ops []fsm.Op) []fsm.Op {
 		}
 		if k := c.counters.at(place); k.low == queued {
 			k.low = asked
-			ops = append(ops, fsm.ExtendOp(bytes.Clone(k.key()), k.nextSize(c.now.Elapsed), k.grantIndex))
+			ops = append(ops, op.Extend(bytes.Clone(k.key()), k.nextSize(c.now.Elapsed), k.grantIndex))
 		}
 	}
 	c.refills = c.refills[n:]
 	return ops
 }
 
-func (c *Cache) installGrant(op *fsm.Op, res *fsm.Result) {
-	if res.Code != fsm.OK {
+func (c *Cache) installGrant(o *op.Op, res *op.Result) {
+	if res.Code != op.OK {
 		return
 	}
-	k, known := c.counters.find(op.Key)
+	k, known := c.counters.find(o.Key)
 	if !known {
-		k = c.add(op.Key)
-		k.sizer.Count(op.JustTaken())
+		k = c.add(o.Key)
+		k.sizer.Count(o.JustTaken())
 		k.nextSize(c.now.Elapsed)
 	}
 	grant := res.Grant()
 	k.grantIndex, k.storedDeadlineMs, k.talliedLeft = grant.Index, grant.StoredDeadlineMs, 0
-	k.rangeLease = rangeLease{low: asked, rule: c.catalog.Rule(op.Key)}
+	k.rangeLease = rangeLease{low: asked, rule: c.catalog.Rule(o.Key)}
 	k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(res.Text)
 	first, _ := k.rule.Following(k.value)
 	k.extend(first, grant.Count)
 }
 
 // installExtension joins a refill to the range lease that asked for it.
-func (c *Cache) installExtension(op *fsm.Op, res *fsm.Result) {
-	if k, ok := c.counters.find(op.Key); ok && k.grantIndex == op.GrantIndex() && res.Code == fsm.OK {
+func (c *Cache) installExtension(o *op.Op, res *op.Result) {
+	if k, ok := c.counters.find(o.Key); ok && k.grantIndex == o.GrantIndex() && res.Code == op.OK {
 		k.extend(res.Extension().First, res.Extension().Count)
 	}
 }
@@ -89,7 +90,7 @@ func (k counter) extend(first, count int64) {
 // detach ends a counter's range lease for good, before its give-back is proposed.
 func (c *Cache) detach(k counter) {
 	if k.grantIndex != 0 {
-		c.giveBacks = append(c.giveBacks, fsm.GiveBackOp(bytes.Clone(k.key()), k.value, k.deadlineMs, k.grantIndex))
+		c.giveBacks = append(c.giveBacks, op.GiveBack(bytes.Clone(k.key()), k.value, k.deadlineMs, k.grantIndex))
 		k.tally()
 		k.grantIndex, k.left, k.talliedLeft, k.low = 0, 0, 0, asked
 	}

@@ -1,6 +1,8 @@
 package cache
 
-import "github.com/incrd/incrd/fsm"
+import (
+	"github.com/incrd/incrd/fsm/op"
+)
 
 // stride is how many keys are looked up together. The CPU waits for the memory
 // of all of them at once, where one look-up after another would wait for each.
@@ -8,16 +10,16 @@ const stride = 32
 
 // ServeIncrements answers the plain increments that some operations begin with, just as
 // Serve would, and returns how many. It may stop at one that Serve can answer.
-func (c *Cache) ServeIncrements(ops []fsm.Op, results []fsm.Result) int {
+func (c *Cache) ServeIncrements(ops []op.Op, results []op.Result) int {
 	var latest counter
 	var guesses [stride]guess
 	guessed := 0 // the operations before this one have guesses
 	for i := range ops {
-		op := &ops[i]
-		if op.Kind != fsm.OpIncr || op.Flags != 0 || i+1 < len(ops) && ops[i+1].Has(fsm.Joined) {
+		o := &ops[i]
+		if o.Kind != op.KindIncr || o.Flags != 0 || i+1 < len(ops) && ops[i+1].Has(op.Joined) {
 			return i
 		}
-		if i >= guessed && (i == 0 || !latest.is(op.Key)) {
+		if i >= guessed && (i == 0 || !latest.is(o.Key)) {
 			guessed = i + 1
 			if i > 0 { // the pipeline has several keys
 				guessed = min(i+stride, len(ops))
@@ -29,11 +31,11 @@ func (c *Cache) ServeIncrements(ops []fsm.Op, results []fsm.Result) int {
 			if next == 0 {
 				return i
 			}
-			if latest = c.counters.at(int(next - 1)); !latest.is(op.Key) {
+			if latest = c.counters.at(int(next - 1)); !latest.is(o.Key) {
 				return i
 			}
 		}
-		if latest.expired(c.now.UnixMs) || !c.serves(latest, op) || !c.take(latest, op.IDs()) {
+		if latest.expired(c.now.UnixMs) || !c.serves(latest, o) || !c.take(latest, o.IDs()) {
 			return i
 		}
 		results[i].SetIssue(latest.value, latest.rule.Increment)
@@ -51,7 +53,7 @@ type guess struct {
 }
 
 // guess fills in a ring of guesses from some position on. Each loop's loads are independent.
-func (t *table) guess(ops []fsm.Op, ring *[stride]guess, from int) {
+func (t *table) guess(ops []op.Op, ring *[stride]guess, from int) {
 	at := func(i int) *guess { return &ring[uint(from+i)%stride] }
 	for i := range ops {
 		g := at(i)

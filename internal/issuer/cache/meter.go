@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -74,34 +75,34 @@ func (c *Cache) visit(k counter) {
 	c.census.rankings.add(k, c.now.Elapsed)
 }
 
-// Describe adds to the store's answer to an OpInfo what only the cache knows, and
+// Describe adds to the store's answer to an op.KindInfo what only the cache knows, and
 // counts the IDs that the operation reports.
-func (c *Cache) Describe(op *fsm.Op, res *fsm.Result) {
-	if res.Code != fsm.OK {
+func (c *Cache) Describe(o *op.Op, res *op.Result) {
+	if res.Code != op.OK {
 		return
 	}
-	k, known := c.counters.find(op.Key)
+	k, known := c.counters.find(o.Key)
 	switch {
-	case known && op.Reported() > 0:
-		k.rate.count(op.Reported())
+	case known && o.Reported() > 0:
+		k.rate.count(o.Reported())
 		k.rate.sample(c.now.Elapsed)
 	case known:
-	case op.Reported() > 0 && !c.exceeds(1, len(op.Key)):
-		k = c.add(op.Key)
+	case o.Reported() > 0 && !c.exceeds(1, len(o.Key)):
+		k = c.add(o.Key)
 	default:
 		return
 	}
 	c.refresh(k, res)
 	k.tally()
-	usage := fsm.Usage{Value: k.value, Rate: k.rate.perSecond(c.now.Elapsed)}
+	usage := op.Usage{Value: k.value, Rate: k.rate.perSecond(c.now.Elapsed)}
 	if k.rule.Cached() {
 		usage.RangeSize = k.sizer.Size()
 	}
 	*res = usage.Result(res.Text)
 }
 
-// refresh takes the store's answer to an OpInfo, which is exact for a counter without a range lease.
-func (c *Cache) refresh(k counter, info *fsm.Result) {
+// refresh takes the store's answer to an op.KindInfo, which is exact for a counter without a range lease.
+func (c *Cache) refresh(k counter, info *op.Result) {
 	if k.grantIndex == 0 {
 		k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(info.Text)
 		k.rule = c.catalog.Rule(k.key())

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 func TestTheTableAgreesWithAMap(t *testing.T) {
@@ -61,9 +61,9 @@ func TestKeysWithTheSameTagKeepTheirOwnIDs(t *testing.T) {
 		seen[p] = i
 	}
 	for i, key := range pair {
-		b.commit(incr(key), fsm.IncrOp([]byte(key), int64(1+100*i)), b.lease(key, 2))
+		b.commit(incr(key), op.Incr([]byte(key), int64(1+100*i)), b.lease(key, 2))
 	}
-	ops, results := []fsm.Op{incr(pair[0]), incr(pair[1]), incr(pair[0]), incr(pair[1])}, make([]fsm.Result, 4)
+	ops, results := []op.Op{incr(pair[0]), incr(pair[1]), incr(pair[0]), incr(pair[1])}, make([]op.Result, 4)
 	for i := b.ServeIncrements(ops, results); i < len(ops); i++ {
 		b.Serve(&ops[i], &results[i], new(time.Duration))
 	}

@@ -7,16 +7,17 @@ import (
 	"slices"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/snowflake"
 )
 
 // errNotInFormat is the last line of defence: a front end refuses such an
 // operation first, and names the members to upgrade.
-var errNotInFormat = fsm.Refuse(fsm.NeedsUpgrade, "the active data format has no such operation; incrd status shows the members to upgrade")
+var errNotInFormat = op.Refuse(op.NeedsUpgrade, "the active data format has no such operation; incrd status shows the members to upgrade")
 
 // ErrTooFast answers a block whose Snowflakes would have to wait too long.
-var ErrTooFast = fsm.Refuse(fsm.OverLimit, fmt.Sprintf("the generator cannot make these IDs within %v; "+
+var ErrTooFast = op.Refuse(op.OverLimit, fmt.Sprintf("the generator cannot make these IDs within %v; "+
 	"ask for fewer, or use a layout with more sequence bits", snowflake.MaxWait))
 
 // A draft is a round while its calls are added. It knows what the entry so far
@@ -37,7 +38,7 @@ type draft struct {
 	// waiting has the calls that must stay parked.
 	waiting []parkedCall
 	// ops has those of the call that is being added.
-	ops []fsm.Op
+	ops []op.Op
 
 	// steps counts the work of scripts, and tried is for those that need the log.
 	steps int
@@ -65,7 +66,7 @@ func (d *draft) add(call parkedCall) {
 		d.planner.finish(call, nil)
 	case call.Retry && !store.Remembers(call.Generation): // the first attempt may have run, and its results been forgotten
 		d.planner.finish(call, pipeline.ErrUnknown)
-	case len(call.Ops) == 1 && call.Ops[0].Kind == fsm.OpRanking && call.Token == "":
+	case len(call.Ops) == 1 && call.Ops[0].Kind == op.KindRanking && call.Token == "":
 		d.takenOps++
 		call.Results[0] = d.planner.rank()
 		d.planner.finish(call, nil)
@@ -80,7 +81,7 @@ func (d *draft) add(call parkedCall) {
 }
 
 // hasAttemptOf reports whether a request is in this entry, or waits for a later one.
-func (d *draft) hasAttemptOf(id fsm.RequestID) bool {
+func (d *draft) hasAttemptOf(id op.RequestID) bool {
 	return slices.ContainsFunc(d.round.logged, func(first *pipeline.Call) bool { return first.ID == id }) ||
 		slices.ContainsFunc(d.waiting, func(first parkedCall) bool { return first.ID == id })
 }
@@ -93,7 +94,7 @@ func (d *draft) full() bool {
 func (d *draft) addBlocks(call parkedCall) {
 	mayBeDeferred := false // then all that follows must be in the entry, to be deferred too
 	for start, end := call.from, 0; start < len(call.Ops); start = end {
-		end = pipeline.BlockEnd(call.Ops, start)
+		end = op.BlockEnd(call.Ops, start)
 		block, results := call.Ops[start:end], call.Results[start:end]
 		scripted, wide := d.take(call.Call, block)
 		if scripted && !d.hasRoomForScripts() {
@@ -102,7 +103,7 @@ func (d *draft) addBlocks(call parkedCall) {
 				return
 			}
 			// It has had its turn. This also bounds the replies that one request gathers.
-			fsm.Defer(call.Results[start:])
+			op.Defer(call.Results[start:])
 			break
 		}
 		if !mayBeDeferred && d.planner.serveBlock(call.Call, start, end, d.readerFor(block), &d.steps) {
@@ -110,9 +111,9 @@ func (d *draft) addBlocks(call parkedCall) {
 		}
 		switch refusal := d.admit(call.Call, block); {
 		case refusal != nil:
-			pipeline.Reject(results, refusal)
+			op.Reject(results, refusal)
 		case scripted && followsReshaping(block):
-			pipeline.Reject(results, errLateScript)
+			op.Reject(results, errLateScript)
 		case scripted:
 			d.addWithScripts(call.Call, block, results)
 		default:
@@ -128,7 +129,7 @@ func (d *draft) addBlocks(call parkedCall) {
 		call.Finish(nil)
 		return
 	}
-	request := fsm.Request{ID: call.ID, Served: fsm.AppendResults(nil, call.Results), Ops: d.ops, By: d.senderOf(call.Call)}
+	request := op.Request{ID: call.ID, Served: op.AppendResults(nil, call.Results), Ops: d.ops, By: d.senderOf(call.Call)}
 	d.round.requests = append(d.round.requests, request)
 	d.round.logged = append(d.round.logged, call.Call)
 	d.ops = nil
@@ -139,36 +140,36 @@ func (d *draft) senderOf(call *pipeline.Call) string {
 	if call.Token == "" {
 		return ""
 	}
-	if name := d.planner.cfg.Store.Reach(call.Token).Name(); name != "" {
+	if name := d.planner.cfg.Store.Reach(call.Token).Name; name != "" {
 		return name
 	}
 	return call.Token.ID()
 }
 
 // take counts a block towards the round, and reports whether it has a script or a wide operation.
-func (d *draft) take(call *pipeline.Call, block []fsm.Op) (scripted, wide bool) {
+func (d *draft) take(call *pipeline.Call, block []op.Op) (scripted, wide bool) {
 	d.takenOps += len(block)
 	for i := range block {
-		op := &block[i]
-		d.stamp(call, op)
-		d.takenBytes += len(op.Key) + len(op.Arg)
+		o := &block[i]
+		d.stamp(call, o)
+		d.takenBytes += len(o.Key) + len(o.Arg)
 		// These come alone, and end the round. A new generator's IDs cannot be paced until
 		// the store has it, and after a reset of the clock the round's time is wrong.
-		d.ended = d.ended || op.Kind.Scope() == fsm.AllGenerators || op.Kind.Scope() == fsm.WholeStore
-		scripted, wide = scripted || op.Kind == fsm.OpScript, wide || op.Kind.Wide()
+		d.ended = d.ended || o.Kind.Scope() == op.AllGenerators || o.Kind.Scope() == op.WholeStore
+		scripted, wide = scripted || o.Kind == op.KindScript, wide || o.Kind.Wide()
 	}
 	return scripted, wide
 }
 
 // stamp adds to an operation what only the leader knows.
-func (d *draft) stamp(call *pipeline.Call, op *fsm.Op) {
-	op.SetMajorityTime(d.round.MajorityMs)
-	op.SetCaller(call.Token)
+func (d *draft) stamp(call *pipeline.Call, o *op.Op) {
+	o.SetMajorityTime(d.round.MajorityMs)
+	o.SetCaller(call.Token)
 }
 
 // readerFor reads nothing for a block that may need more reads than a round has, since they
 // would hold the lock in vain. Unless the cache has all of its keys, it goes through the log.
-func (d *draft) readerFor(block []fsm.Op) storeReader {
+func (d *draft) readerFor(block []op.Op) storeReader {
 	if len(block) > maxRoundReads {
 		return noReads
 	}
@@ -176,43 +177,43 @@ func (d *draft) readerFor(block []fsm.Op) storeReader {
 }
 
 // read answers an operation from the store, if nothing in this entry bears on it.
-func (d *draft) read(op *fsm.Op, res *fsm.Result) (ok bool) {
-	if !op.Kind.Reads() || op.Kind.Guards() || op.Kind.Lists() || d.reshaped || d.drains || d.reads >= maxRoundReads {
+func (d *draft) read(o *op.Op, res *op.Result) (ok bool) {
+	if !o.Kind.Reads() || o.Kind.Guards() || o.Kind.Lists() || d.reshaped || d.drains || d.reads >= maxRoundReads {
 		return false
 	}
-	switch op.Kind.Scope() {
-	case fsm.OneCounter:
-		_, touched := d.places[string(op.Key)]
+	switch o.Kind.Scope() {
+	case op.OneCounter:
+		_, touched := d.places[string(o.Key)]
 		ok = !touched
-	case fsm.KeySpace:
+	case op.KeySpace:
 		ok = len(d.touches) == 0
-	case fsm.CatalogOnly:
+	case op.CatalogOnly:
 		ok = true
 	default: // range leases may hide some of what it reads
 	}
 	if ok {
 		d.reads++
-		*res, ok = d.planner.cfg.Store.Read(op, d.round.NowMs)
+		*res, ok = d.planner.cfg.Store.Read(o, d.round.NowMs)
 	}
 	// During a pause the store may have applied a later leader's range leases, whose ends are no one's IDs.
 	ok = ok && d.planner.cfg.Store.Term() == d.planner.term
-	if ok && op.Kind == fsm.OpInfo {
-		d.planner.cache.Describe(op, res)
+	if ok && o.Kind == op.KindInfo {
+		d.planner.cache.Describe(o, res)
 	}
 	return ok
 }
 
 // admit returns why a block may not enter the log, or nothing. An entry with an
 // operation that the active format lacks would stop every node.
-func (d *draft) admit(call *pipeline.Call, block []fsm.Op) error {
+func (d *draft) admit(call *pipeline.Call, block []op.Op) error {
 	for i := range block {
-		needs, err := block[i].Needs()
-		if err != nil || needs > d.planner.format || block[i].Kind.Scope() == fsm.LeaderOnly {
+		needs, err := fsm.Needs(&block[i])
+		if err != nil || needs > d.planner.format || block[i].Kind.Scope() == op.LeaderOnly {
 			return errNotInFormat
 		}
 	}
 	for i := range block {
-		if block[i].Kind == fsm.OpSnowflake && !d.planner.cache.Pace(&block[i], &call.Hold) {
+		if block[i].Kind == op.KindSnowflake && !d.planner.cache.Pace(&block[i], &call.Hold) {
 			return ErrTooFast
 		}
 	}
@@ -220,74 +221,74 @@ func (d *draft) admit(call *pipeline.Call, block []fsm.Op) error {
 }
 
 // touch gives back the unused IDs within an operation's scope, so that it sees exact values.
-func (d *draft) touch(op *fsm.Op) {
-	d.round.dated = d.round.dated || op.Kind.Dated()
-	scope := op.Kind.Scope()
-	if scope == fsm.OneCounter {
-		d.touchCounter(op)
+func (d *draft) touch(o *op.Op) {
+	d.round.dated = d.round.dated || o.Kind.Dated()
+	scope := o.Kind.Scope()
+	if scope == op.OneCounter {
+		d.touchCounter(o)
 		return
 	}
-	d.planner.cache.GiveBack(scope, op.Key)
-	if op.Kind == fsm.OpSnowflake {
-		d.planner.cache.Seed(op)
+	d.planner.cache.GiveBack(scope, o.Key)
+	if o.Kind == op.KindSnowflake {
+		d.planner.cache.Seed(o)
 	}
-	d.reshaped = d.reshaped || reshapes(op)
+	d.reshaped = d.reshaped || reshapes(o)
 }
 
-func reshapes(op *fsm.Op) bool {
-	return !op.Kind.Reads() && !op.Kind.Scriptable() && op.Kind != fsm.OpScript
+func reshapes(o *op.Op) bool {
+	return !o.Kind.Reads() && !o.Kind.Scriptable() && o.Kind != op.KindScript
 }
 
-func (d *draft) touchCounter(op *fsm.Op) {
-	place, touched := d.places[string(op.Key)]
+func (d *draft) touchCounter(o *op.Op) {
+	place, touched := d.places[string(o.Key)]
 	if !touched {
 		if d.places == nil {
 			d.places = map[string]int{}
 		}
 		place = len(d.touches)
-		key := string(op.Key) // a script's lasts only for its command
+		key := string(o.Key) // a script's lasts only for its command
 		d.touches, d.places[key] = append(d.touches, touch{key: key}), place
-		d.planner.cache.GiveBack(fsm.OneCounter, op.Key)
+		d.planner.cache.GiveBack(op.OneCounter, o.Key)
 	}
-	switch t, n := &d.touches[place], op.IDs(); {
+	switch t, n := &d.touches[place], o.IDs(); {
 	case n > 0:
-		t.wantsLease, t.taken = true, t.taken+min(d.spent(op), math.MaxInt64-t.taken)
-		t.sliding = t.sliding || op.Slides()
-	case op.Kind == fsm.OpExpire:
+		t.wantsLease, t.taken = true, t.taken+min(d.spent(o), math.MaxInt64-t.taken)
+		t.sliding = t.sliding || o.Slides()
+	case o.Kind == op.KindExpire:
 		t.sliding = true
-		t.wantsLease = t.wantsLease || d.planner.cache.Knows(op.Key)
-	case op.Kind == fsm.OpWatch:
+		t.wantsLease = t.wantsLease || d.planner.cache.Knows(o.Key)
+	case o.Kind == op.KindWatch:
 		// The cache would change the key without changing its version.
 		t.wantsLease = false
 	}
 }
 
 // spent is how many IDs an operation adds to its key's rate.
-func (d *draft) spent(op *fsm.Op) int64 {
+func (d *draft) spent(o *op.Op) int64 {
 	switch {
-	case op.Kind != fsm.OpRange:
-	case op.Has(fsm.LocalOnly):
+	case o.Kind != op.KindRange:
+	case o.Has(op.LocalOnly):
 		return 0 // the node reports them as it issues them
-	case op.Has(fsm.RuleSized):
-		return cmp.Or(d.planner.cfg.Store.Rule(op.Key).Step, op.IDs())
+	case o.Has(op.RuleSized):
+		return cmp.Or(d.planner.cfg.Store.Rule(o.Key).Step, o.IDs())
 	}
-	return op.IDs()
+	return o.IDs()
 }
 
 // appendLeases asks for a range lease on each key that the entry takes IDs from.
-func (d *draft) appendLeases(ops []fsm.Op) []fsm.Op {
+func (d *draft) appendLeases(ops []op.Op) []op.Op {
 	for _, t := range d.touches {
 		if !t.wantsLease || d.planner.cache.Drains([]byte(t.key)) {
 			continue
 		}
-		op, admitted := d.planner.cache.Lease([]byte(t.key), t.taken)
+		o, admitted := d.planner.cache.Lease([]byte(t.key), t.taken)
 		if !admitted {
 			continue
 		}
 		if t.sliding {
-			op = op.With(fsm.Sliding)
+			o = o.With(op.Sliding)
 		}
-		ops = append(ops, op)
+		ops = append(ops, o)
 	}
 	return ops
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/patterns"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
@@ -19,11 +19,11 @@ const (
 var everyCounter = []patterns.Pattern{{Wild: true}}
 
 // widePatterns covers the counters that some operations bear on without naming them.
-func widePatterns(ops []fsm.Op) (all []patterns.Pattern) {
+func widePatterns(ops []op.Op) (all []patterns.Pattern) {
 	for i := range ops {
 		switch ops[i].Kind.Scope() {
-		case fsm.OneCounter, fsm.OneGenerator, fsm.AllGenerators, fsm.KeySpace, fsm.CatalogOnly, fsm.LeaderOnly, fsm.AsItsCommands:
-		case fsm.MatchingCounters:
+		case op.OneCounter, op.OneGenerator, op.AllGenerators, op.KeySpace, op.CatalogOnly, op.LeaderOnly, op.AsItsCommands:
+		case op.MatchingCounters:
 			// This is the pattern's widest sense, which covers that of any format.
 			if pattern := patterns.Parse(string(ops[i].Key)); pattern.Wild {
 				all = append(all, pattern)
@@ -88,9 +88,9 @@ func (d *draft) awaitDrain(call parkedCall) {
 		p.draining.call, p.draining.keptUntil = nil, p.now.Elapsed+drainKeptTime
 	}
 	d.takenOps += len(call.Ops)
-	results, block := call.Results[call.from:], call.Ops[call.from:pipeline.BlockEnd(call.Ops, call.from)]
-	fsm.Defer(results)
-	if wide := slices.IndexFunc(block, func(op fsm.Op) bool { return op.Kind.Wide() }); wide > 0 {
+	results, block := call.Results[call.from:], call.Ops[call.from:op.BlockEnd(call.Ops, call.from)]
+	op.Defer(results)
+	if wide := slices.IndexFunc(block, func(o op.Op) bool { return o.Kind.Wide() }); wide > 0 {
 		results[0], results[wide] = results[wide], results[0] // its sender keeps the cause's survey alive
 	}
 	call.Finish(nil)
@@ -122,6 +122,6 @@ func (p *Planner) windUp() bool {
 	if p.cache.Keys() > 0 {
 		return false
 	}
-	p.cache.GiveBack(fsm.AllGenerators, nil)
+	p.cache.GiveBack(op.AllGenerators, nil)
 	return true
 }

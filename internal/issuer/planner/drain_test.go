@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
@@ -52,11 +52,11 @@ func TestARuleChangeDrainsItsKeysInPiecesWhileOthersAreServed(t *testing.T) {
 	r := newLeasedRig(t)
 	waiting := 2
 	for _, pattern := range []string{"t*", "none:*"} {
-		r.Submit(r.newCall([]fsm.Op{rule(t, pattern, "MAX", "2")}, func(error) { waiting-- }), r.now())
+		r.Submit(r.newCall([]op.Op{ruleOp(t, pattern, "MAX", "2")}, func(error) { waiting-- }), r.now())
 	}
 	for waiting > 0 {
 		r.step()
-		if !r.Submit(r.newCall([]fsm.Op{{Kind: fsm.OpGet, Key: []byte("hot")}}, nil), r.now()) {
+		if !r.Submit(r.newCall([]op.Op{{Kind: op.KindGet, Key: []byte("hot")}}, nil), r.now()) {
 			t.Fatal("another key had to wait")
 		}
 	}
@@ -66,9 +66,9 @@ func TestARuleChangeDrainsItsKeysInPiecesWhileOthersAreServed(t *testing.T) {
 func TestAKeyGetsNoRangeLeaseBehindADrain(t *testing.T) {
 	r := newLeasedRig(t)
 	done := false
-	r.Submit(r.newCall([]fsm.Op{rule(t, "t*", "INCREMENT", "1000")}, func(error) { done = true }), r.now())
+	r.Submit(r.newCall([]op.Op{ruleOp(t, "t*", "INCREMENT", "1000")}, func(error) { done = true }), r.now())
 	r.step()
-	r.Submit(r.newCall([]fsm.Op{incr("t99")}, func(error) {}), r.now())
+	r.Submit(r.newCall([]op.Op{incr("t99")}, func(error) {}), r.now())
 	for !done {
 		r.step()
 	}
@@ -86,7 +86,7 @@ func TestADeferredCallsDrainIsKeptForItAndThenGivenUp(t *testing.T) {
 		for i := range leasedKeys {
 			r.do(incr(fmt.Sprint("t", i)))
 		}
-		block, finished := []fsm.Op{incr("hot"), rule(t, "t*", "INCREMENT", "1000").With(fsm.Joined)}, false
+		block, finished := []op.Op{incr("hot"), ruleOp(t, "t*", "INCREMENT", "1000").With(op.Joined)}, false
 		call := r.newCall(block, func(error) { finished = true })
 		for r.Submit(call, r.now()); !finished; r.elapsed += TickInterval {
 			r.step()
@@ -129,7 +129,7 @@ func TestCallsGoOnWhileAHandoverGivesBackMany(t *testing.T) {
 	r.Resign()
 	issued, rounds := int64(2), 0
 	for last := false; !last; rounds++ {
-		call := r.newCall([]fsm.Op{incr("t99")}, nil)
+		call := r.newCall([]op.Op{incr("t99")}, nil)
 		call.Finish = func(err error) {
 			if err == nil {
 				issued++
@@ -148,7 +148,7 @@ func TestCallsGoOnWhileAHandoverGivesBackMany(t *testing.T) {
 func TestRefillsAndEvictionsComeInPieces(t *testing.T) {
 	r := newLeasedRig(t)
 	for i := range leasedKeys {
-		if !r.Submit(r.newCall([]fsm.Op{fsm.IncrOp([]byte(fmt.Sprint("t", i)), 30)}, nil), r.now()) {
+		if !r.Submit(r.newCall([]op.Op{op.Incr([]byte(fmt.Sprint("t", i)), 30)}, nil), r.now()) {
 			t.Fatal("the range is too small")
 		}
 	}
@@ -172,11 +172,11 @@ func TestRefillsAndEvictionsComeInPieces(t *testing.T) {
 func TestARoundIsBoundedInBytes(t *testing.T) {
 	r := newRig(t, cache.DefaultLimits)
 	r.do(incr("first"))
-	long := slices.Repeat([]fsm.Op{incr(strings.Repeat("k", fsm.MaxKeyBytes))}, 256)
+	long := slices.Repeat([]op.Op{incr(strings.Repeat("k", op.MaxKeyBytes))}, 256)
 	for range 8 {
 		r.Submit(r.newCall(long, func(error) {}), r.now())
 	}
-	if callers := r.Plan(r.now()).Callers(); callers != maxRoundBytes/(len(long)*fsm.MaxKeyBytes) {
+	if callers := r.Plan(r.now()).Callers(); callers != maxRoundBytes/(len(long)*op.MaxKeyBytes) {
 		t.Fatalf("a round took %d calls", callers)
 	}
 }

@@ -6,34 +6,34 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
 func (r *rig) rate() float64 {
-	results, _ := r.do(fsm.Op{Kind: fsm.OpInfo, Key: []byte("k")})
+	results, _ := r.do(op.Op{Kind: op.KindInfo, Key: []byte("k")})
 	return results[0].Usage().Rate
 }
 
 func TestTheRateIsRightThroughoutHoweverAKeyIsUsed(t *testing.T) {
-	loan := fsm.RangeOp([]byte("k"), 1000, 1)
+	loan := op.Range([]byte("k"), 1000, 1)
 	for name, c := range map[string]struct {
 		option, value string
-		first, each   fsm.Op
+		first, each   op.Op
 		pause         time.Duration
 		want          float64
 	}{
-		"busy":              {"MODE", "ordered", incr("k"), fsm.IncrOp([]byte("k"), 50), 100 * time.Millisecond, 500},
+		"busy":              {"MODE", "ordered", incr("k"), op.Incr([]byte("k"), 50), 100 * time.Millisecond, 500},
 		"slow":              {"MODE", "ordered", incr("k"), incr("k"), 30 * time.Second, 1.0 / 30},
 		"very slow":         {"MODE", "ordered", incr("k"), incr("k"), 12 * time.Minute, 1.0 / 720},
 		"slow and gapless":  {"MODE", "gapless", incr("k"), incr("k"), 30 * time.Second, 1.0 / 30},
 		"lent to a client":  {"MODE", "ordered", loan, loan, 40 * time.Second, 25},
-		"segments":          {"STEP", "4000", loan, loan.With(fsm.RuleSized), 40 * time.Second, 100},
-		"issued by a node":  {"MODE", "local", loan.With(fsm.LocalOnly), fsm.ReportOp([]byte("k"), 24), time.Second, 24},
-		"slowly, by a node": {"MODE", "local", loan.With(fsm.LocalOnly), fsm.ReportOp([]byte("k"), 1), time.Minute, 1.0 / 60},
+		"segments":          {"STEP", "4000", loan, loan.With(op.RuleSized), 40 * time.Second, 100},
+		"issued by a node":  {"MODE", "local", loan.With(op.LocalOnly), op.Report([]byte("k"), 24), time.Second, 24},
+		"slowly, by a node": {"MODE", "local", loan.With(op.LocalOnly), op.Report([]byte("k"), 1), time.Minute, 1.0 / 60},
 	} {
 		r := newRig(t, cache.DefaultLimits)
-		r.do(rule(t, "k", c.option, c.value), incr("k"), c.first)
+		r.do(ruleOp(t, "k", c.option, c.value), incr("k"), c.first)
 		if rate := r.rate(); rate != 0 {
 			t.Errorf("%s: one use gave a rate of %v", name, rate)
 		}
@@ -55,9 +55,9 @@ func TestTheRateIsRightThroughoutHoweverAKeyIsUsed(t *testing.T) {
 
 func TestALoanToANodeAddsNothingToTheRate(t *testing.T) {
 	r := newRig(t, cache.DefaultLimits)
-	r.do(rule(t, "k", "MODE", "local"), incr("k"))
+	r.do(ruleOp(t, "k", "MODE", "local"), incr("k"))
 	for range 3 {
-		r.do(fsm.RangeOp([]byte("k"), 1000, 1).With(fsm.LocalOnly))
+		r.do(op.Range([]byte("k"), 1000, 1).With(op.LocalOnly))
 		r.pass(time.Second)
 	}
 	if rate := r.rate(); rate != 0 {
@@ -70,10 +70,10 @@ func TestTheRankingsCoverEveryKeyAndFollowChanges(t *testing.T) {
 	limits := cache.DefaultLimits
 	limits.RoundLookUps = keys / 3
 	r := newRig(t, limits)
-	r.do(rule(t, "k7", "MAX", "1000"), rule(t, "k3", "MAX", "10000"), rule(t, "k5", "MAX", "100000"))
-	var ops []fsm.Op
+	r.do(ruleOp(t, "k7", "MAX", "1000"), ruleOp(t, "k3", "MAX", "10000"), ruleOp(t, "k5", "MAX", "100000"))
+	var ops []op.Op
 	for i := range keys {
-		ops = append(ops, fsm.IncrOp(fmt.Append(nil, "k", i), int64(1+i)))
+		ops = append(ops, op.Incr(fmt.Append(nil, "k", i), int64(1+i)))
 	}
 	for range 5 {
 		r.do(ops...)
@@ -87,7 +87,7 @@ func TestTheRankingsCoverEveryKeyAndFollowChanges(t *testing.T) {
 		}
 	}
 	check([]string{"k199", "k198"}, []string{"k7", "k3"})
-	r.do(fsm.Op{Kind: fsm.OpDrop, Key: []byte("k199")}, rule(t, "k7", "MAX", "none"))
+	r.do(op.Op{Kind: op.KindDrop, Key: []byte("k199")}, ruleOp(t, "k7", "MAX", "none"))
 	r.pass(1500 * time.Millisecond)
 	check([]string{"k198", "k197"}, []string{"k3", "k5"})
 }

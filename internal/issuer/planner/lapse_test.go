@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
 )
@@ -17,13 +17,13 @@ type lapsedRig struct {
 
 func newLapsedRig(t *testing.T) *lapsedRig {
 	r := &lapsedRig{rig: newRig(t, cache.DefaultLimits)}
-	r.do(rule(t, "invoice", "MODE", "gapless"))
+	r.do(ruleOp(t, "invoice", "MODE", "gapless"))
 	r.do(incr("k"), incr("k"))
 	r.elapsed += r.lease.Length
 	return r
 }
 
-func (r *lapsedRig) park(retry bool, ops ...fsm.Op) (call *pipeline.Call) {
+func (r *lapsedRig) park(retry bool, ops ...op.Op) (call *pipeline.Call) {
 	r.t.Helper()
 	call = r.newCall(ops, func(error) { r.finished = append(r.finished, call) })
 	if call.Retry = retry; r.Submit(call, r.now()) {
@@ -93,7 +93,7 @@ func TestAResignedLeaderLeavesLapsedCallsToItsRounds(t *testing.T) {
 // costlyScripts are served from the cache, and each takes a whole turn.
 type costlyScripts struct{}
 
-func (costlyScripts) Run(*fsm.Op, pipeline.ScriptRun) pipeline.ScriptEnd { return fillsItsRound }
+func (costlyScripts) Run(*op.Op, pipeline.ScriptRun) pipeline.ScriptEnd { return fillsItsRound }
 
 func TestLapsedScriptsTakeTurnsWithTheLock(t *testing.T) {
 	r := newLapsedRig(t)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
@@ -16,12 +16,12 @@ import (
 func BenchmarkLock(b *testing.B) {
 	for _, keys := range []int{1, 10_000, 1_000_000} {
 		r := newRig(b, cache.DefaultLimits)
-		r.do(rule(b, "*", "STEP", "1000000000"))
+		r.do(ruleOp(b, "*", "STEP", "1000000000"))
 		name := func(text []byte, i int) []byte { return fmt.Appendf(text, "k:%012d", i) }
 		for first := 0; first < keys; first += maxRoundOps {
-			var ops []fsm.Op
+			var ops []op.Op
 			for i := first; i < min(first+maxRoundOps, keys); i++ {
-				ops = append(ops, fsm.IncrOp(name(nil, i), 1))
+				ops = append(ops, op.Incr(name(nil, i), 1))
 			}
 			r.do(ops...)
 		}
@@ -43,7 +43,7 @@ func holdLock(b *testing.B, r *rig, names [][]byte, depth int) {
 	const timed = 128 // IDs between two readings of the clock
 	var lock sync.Mutex
 	var held time.Duration
-	ops, call, now, next := make([]fsm.Op, timed), r.newCall(make([]fsm.Op, depth), nil), r.now(), 0
+	ops, call, now, next := make([]op.Op, timed), r.newCall(make([]op.Op, depth), nil), r.now(), 0
 	for b.Loop() {
 		for i := range ops {
 			ops[i].SetIncr(names[next+i], 1)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
 )
@@ -18,10 +18,10 @@ func TestLongPipelinesOverManyKeysSkipNothing(t *testing.T) {
 		r, random, want := newRig(t, cache.LimitsFor(room)), rand.New(rand.NewPCG(1, 2)), map[string]int64{}
 		fromCache := 0
 		for pipeline := range 500 {
-			ops := make([]fsm.Op, 1+random.IntN(100))
+			ops := make([]op.Op, 1+random.IntN(100))
 			for i := range ops {
 				n := random.IntN(keys)
-				ops[i] = fsm.IncrOp([]byte(strings.Repeat("x", n%40)+fmt.Sprint(n)), 1+random.Int64N(2))
+				ops[i] = op.Incr([]byte(strings.Repeat("x", n%40)+fmt.Sprint(n)), 1+random.Int64N(2))
 				if i > 0 && random.IntN(3) == 0 {
 					ops[i] = ops[i-1]
 				}
@@ -54,7 +54,7 @@ func TestAFullCacheCostsLittleMoreThanItsMisses(t *testing.T) {
 			logged, own = 0, 0
 		}
 		r.elapsed += 100 * time.Microsecond
-		r.Submit(r.newCall([]fsm.Op{incr(fmt.Sprint(random.IntN(keys)))}, func(error) {}), r.now())
+		r.Submit(r.newCall([]op.Op{incr(fmt.Sprint(random.IntN(keys)))}, func(error) {}), r.now())
 		for r.Tick(); r.Due(); {
 			round := r.step()
 			logged, own = logged+round.Callers(), own+len(round.giveBacks)+len(round.leases)
@@ -92,7 +92,7 @@ func TestATimeThatWasOvertakenOnItsWayToTheLockCountsAsTheLaterOne(t *testing.T)
 	early := r.now()
 	r.elapsed += time.Second
 	for _, now := range []pipeline.Instant{r.now(), early} {
-		if r.Submit(r.newCall([]fsm.Op{incr("k")}, func(error) {}), now) {
+		if r.Submit(r.newCall([]op.Op{incr("k")}, func(error) {}), now) {
 			t.Fatal("an ID was served after the leader lease had lapsed")
 		}
 	}

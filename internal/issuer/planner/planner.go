@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
 )
@@ -55,7 +56,7 @@ type Config struct {
 type Planner struct {
 	cfg Config
 	// format and term are the store's, and the same throughout a tenure.
-	format fsm.Version
+	format dataformat.Version
 	term   uint64
 	cache  *cache.Cache
 	clock  steadyClock

@@ -10,23 +10,26 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/testing/rawop"
 )
 
 // counterKinds lists every kind that works on one counter, so that a new one is
 // tested without a change here.
-func counterKinds() (kinds []fsm.Kind) {
-	for kind := range fsm.Kind(128) {
+func counterKinds() (kinds []op.Kind) {
+	for kind := range op.Kind(128) {
 		// Versions count the store's changes, and the cache spares it most of those.
-		if kind.OnCounter() && kind != fsm.OpWatch && kind != fsm.OpGuardUnchanged {
+		if kind.OnCounter() && kind != op.KindWatch && kind != op.KindGuardUnchanged {
 			kinds = append(kinds, kind)
 		}
 	}
 	return kinds
 }
 
-func randomOp(t *testing.T, random *rand.Rand) fsm.Op {
+func randomOp(t *testing.T, random *rand.Rand) op.Op {
 	options := [][2]string{
 		{"MODE", "gapless"}, {"MODE", "ordered"}, {"MODE", "ordered"}, {"STEP", "3"}, {"STEP", "adaptive"}, {"INCREMENT", "5"},
 		{"INCREMENT", "1"}, {"OFFSET", "2"}, {"MAX", "3000"}, {"MAX", "none"}, {"REWIND", "allow"}, {"PROTECT", "yes"},
@@ -37,41 +40,41 @@ func randomOp(t *testing.T, random *rand.Rand) fsm.Op {
 	key := []byte(name)
 	switch n := random.IntN(200); {
 	case n < 2:
-		return rule(t, []string{name, "*"}[n], option[0], option[1])
+		return ruleOp(t, []string{name, "*"}[n], option[0], option[1])
 	case n < 3:
-		return fsm.Op{Kind: fsm.OpRuleDel, Key: key}
+		return op.Op{Kind: op.KindRuleDel, Key: key}
 	case n < 4:
-		return fsm.Op{Kind: []fsm.Kind{fsm.OpSize, fsm.OpFlush}[random.IntN(2)]}
+		return op.Op{Kind: []op.Kind{op.KindSize, op.KindFlush}[random.IntN(2)]}
 	case n < 14:
 		kinds := counterKinds()
-		return fsm.Op{Kind: kinds[random.IntN(len(kinds))], Key: key, N: 1 + random.Int64N(400)}
+		return rawop.With(op.Op{Kind: kinds[random.IntN(len(kinds))], Key: key}, rawop.Numbers{N: 1 + random.Int64N(400)})
 	case n < 22:
-		return expireIn(name, time.Duration(2000+random.IntN(100))*time.Millisecond).With([]fsm.Flags{0, fsm.IfLater, fsm.IfSooner}[n%3])
+		return expireIn(name, time.Duration(2000+random.IntN(100))*time.Millisecond).With([]op.Flags{0, op.IfLater, op.IfSooner}[n%3])
 	case n < 28:
-		return fsm.IncrOp(key, random.Int64N(80)-5)
+		return op.Incr(key, random.Int64N(80)-5)
 	case n < 36:
-		return fsm.Op{Kind: fsm.OpNext, Key: key}
+		return op.Op{Kind: op.KindNext, Key: key}
 	case n < 50:
-		return fsm.Op{Kind: fsm.OpGet, Key: key}
+		return op.Op{Kind: op.KindGet, Key: key}
 	case n < 60:
-		op := fsm.IncrWithinOp(key, 1+random.Int64N(3), fsm.Bounds{Lower: random.Int64N(20), Upper: 20 + random.Int64N(2000), Saturate: n == 50})
+		o := op.IncrWithin(key, 1+random.Int64N(3), op.Bounds{Lower: random.Int64N(20), Upper: 20 + random.Int64N(2000), Saturate: n == 50})
 		if n < 57 {
-			return op.With(fsm.KeepTTL)
+			return o.With(op.KeepTTL)
 		}
-		return op.WithDeadline(2000).With(fsm.Relative | []fsm.Flags{0, fsm.IfMissing}[n%2])
+		return o.WithDeadline(2000).With(op.Relative | []op.Flags{0, op.IfMissing}[n%2])
 	default:
 		return incr(name)
 	}
 }
 
 // withoutLeases leaves out the parts of a result that are meant to show the cache.
-func withoutLeases(kind fsm.Kind, res fsm.Result) fsm.Result {
+func withoutLeases(kind op.Kind, res op.Result) op.Result {
 	switch {
-	case res.Code != fsm.OK:
-	case kind == fsm.OpSize:
-		return fsm.Result{Code: fsm.OK, Text: fmt.Sprint(res.Size().Floor)} // expired keys count until they are swept
-	case kind == fsm.OpInfo:
-		return fsm.Usage{Value: res.Usage().Value}.Result(fsm.DecodeInfo(res.Text).Rule.Pattern)
+	case res.Code != op.OK:
+	case kind == op.KindSize:
+		return op.Result{Code: op.OK, Text: fmt.Sprint(res.Size().Floor)} // expired keys count until they are swept
+	case kind == op.KindInfo:
+		return op.Usage{Value: res.Usage().Value}.Result(fsm.DecodeInfo(res.Text).Rule.Pattern)
 	}
 	return res
 }
@@ -81,20 +84,20 @@ func TestTheCacheIsInvisible(t *testing.T) {
 	const pipelines = 3000
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		r, plain := newRig(t, cache.Limits{Keys: 2 + int(seed%2), KeyBytes: 100, RoundLeases: 1, RoundLookUps: 4}), newStore(t, fsm.Newest())
+		r, plain := newRig(t, cache.Limits{Keys: 2 + int(seed%2), KeyBytes: 100, RoundLeases: 1, RoundLookUps: 4}), newStore(t, dataformat.Newest())
 		fromCache := 0
 		for i := range pipelines {
-			var ops []fsm.Op
+			var ops []op.Op
 			for j := range 1 + random.IntN(8) {
 				ops = append(ops, randomOp(t, random))
 				if j > 0 && random.IntN(4) == 0 {
-					ops[j].Flags |= fsm.Joined
+					ops[j].Flags |= op.Joined
 				}
 				if seed >= 4 && random.IntN(40) == 0 {
 					ops[j].Database = 1 + uint8(random.IntN(2))
 				}
 			}
-			batch := fsm.Batch{NowMs: r.now().UnixMs, Requests: []fsm.Request{{Ops: ops}}}
+			batch := op.Batch{NowMs: r.now().UnixMs, Requests: []op.Request{{Ops: ops}}}
 			want := apply(t, plain, renewal(batch))[0]
 			got, cached := r.do(ops...)
 			if cached {
@@ -125,7 +128,7 @@ func TestADaysKeyNeedsFewCommits(t *testing.T) {
 	const orders = 20_000
 	for i := range int64(orders) {
 		r.pass(time.Millisecond)
-		results, _ := r.do(incr("day"), expireIn("day", 24*time.Hour).With(fsm.Flags(i%2)*fsm.Joined))
+		results, _ := r.do(incr("day"), expireIn("day", 24*time.Hour).With(op.Flags(i%2)*op.Joined))
 		if results[0].Value() != i+1 || !results[1].Changed() {
 			t.Fatalf("order %d: %+v", i+1, results)
 		}
@@ -163,10 +166,10 @@ func TestEvictionFromAFullCacheSkipsNothing(t *testing.T) {
 
 func TestAnEntryIsBoundedAndTheRestWaitsForTheNext(t *testing.T) {
 	r := newRig(t, cache.DefaultLimits)
-	r.do(rule(t, "k", "MODE", "gapless"))
+	r.do(ruleOp(t, "k", "MODE", "gapless"))
 	var calls []*pipeline.Call
 	for range 5 {
-		calls = append(calls, r.newCall(slices.Repeat([]fsm.Op{incr("k")}, maxRoundOps/2), func(error) {}))
+		calls = append(calls, r.newCall(slices.Repeat([]op.Op{incr("k")}, maxRoundOps/2), func(error) {}))
 		r.Submit(calls[len(calls)-1], r.now())
 	}
 	before := r.store.State().Applied
@@ -177,22 +180,22 @@ func TestAnEntryIsBoundedAndTheRestWaitsForTheNext(t *testing.T) {
 }
 
 func TestWhatNoReplicaCouldApplyStaysOutOfTheLog(t *testing.T) {
-	r := newRigIn(t, fsm.Format2, cache.DefaultLimits)
-	for _, op := range []fsm.Op{
-		rule(t, "k", "TALLY", "yes"), {Kind: fsm.OpRuleSet, Key: []byte("k")}, {Kind: 99},
-		incr(string(make([]byte, fsm.MaxKeyBytes+1))), fsm.GiveBackOp([]byte("k"), 0, 0, 1),
+	r := newRigIn(t, dataformat.V2, cache.DefaultLimits)
+	for _, o := range []op.Op{
+		ruleOp(t, "k", "TALLY", "yes"), {Kind: op.KindRuleSet, Key: []byte("k")}, {Kind: 99},
+		incr(string(make([]byte, op.MaxKeyBytes+1))), op.GiveBack([]byte("k"), 0, 0, 1),
 	} {
-		results, _ := r.do(incr("joined"), op.With(fsm.Joined))
-		if results[0].Text != errNotInFormat.Error() || results[1].Code != fsm.Rejected || r.stored("joined") != -1 {
-			t.Errorf("kind %d: got %+v", op.Kind, results)
+		results, _ := r.do(incr("joined"), o.With(op.Joined))
+		if results[0].Text != errNotInFormat.Error() || results[1].Code != op.Rejected || r.stored("joined") != -1 {
+			t.Errorf("kind %d: got %+v", o.Kind, results)
 		}
 	}
 }
 
 func TestServingFromTheCacheAllocatesNothing(t *testing.T) {
 	r := newRig(t, cache.DefaultLimits)
-	r.do(rule(t, "k", "STEP", "1000000"), incr("k"), expireIn("k", time.Hour), fsm.SnowflakeOp([]byte("default"), 1))
-	call := r.newCall([]fsm.Op{incr("k"), incr("k"), expireIn("k", time.Hour).With(fsm.Joined), fsm.SnowflakeOp([]byte("default"), 1)}, nil)
+	r.do(ruleOp(t, "k", "STEP", "1000000"), incr("k"), expireIn("k", time.Hour), op.Snowflake([]byte("default"), 1))
+	call := r.newCall([]op.Op{incr("k"), incr("k"), expireIn("k", time.Hour).With(op.Joined), op.Snowflake([]byte("default"), 1)}, nil)
 	if allocs := testing.AllocsPerRun(100, func() {
 		if !r.Submit(call, r.now()) {
 			t.Fatal("the call was parked")
@@ -205,7 +208,7 @@ func TestServingFromTheCacheAllocatesNothing(t *testing.T) {
 func TestARetryOfUnknownAgeDoesNotRun(t *testing.T) {
 	r := newRig(t, cache.DefaultLimits)
 	var got error
-	call := r.newCall([]fsm.Op{incr("k")}, func(err error) { got = err })
+	call := r.newCall([]op.Op{incr("k")}, func(err error) { got = err })
 	call.Retry, call.Generation = true, math.MinInt64
 	r.Submit(call, r.now())
 	r.settle()
@@ -219,11 +222,11 @@ func TestADeposedLeaderDoesNotReadItsSuccessorsRangeLease(t *testing.T) {
 	r := newRig(t, cache.DefaultLimits)
 	r.do(incr("k"))
 	answered := false
-	get := r.newCall([]fsm.Op{{Kind: fsm.OpGet, Key: []byte("k")}}, func(error) { answered = true })
+	get := r.newCall([]op.Op{{Kind: op.KindGet, Key: []byte("k")}}, func(error) { answered = true })
 	r.Submit(get, r.now())
 	checkedAt := r.now()
 
-	successor := renewal(fsm.Batch{Requests: []fsm.Request{{Ops: []fsm.Op{incr("k"), fsm.LeaseOp([]byte("k"), 32, 1)}}}})
+	successor := renewal(op.Batch{Requests: []op.Request{{Ops: []op.Op{incr("k"), op.Lease([]byte("k"), 32, 1)}}}})
 	successor.Term = 1
 	if _, err := r.store.Apply(r.store.State().Applied+1, 1, successor.Encode()); err != nil {
 		t.Fatal(err)

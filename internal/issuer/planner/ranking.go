@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
@@ -30,8 +30,8 @@ func (r *refusals) note(key []byte, now time.Duration) {
 	*r = others
 }
 
-// rank answers an OpRanking.
-func (p *Planner) rank() fsm.Result {
+// rank answers an op.KindRanking.
+func (p *Planner) rank() op.Result {
 	busiest, forecast := p.Ranking()
 	var nearest []string
 	for _, r := range p.refusals {
@@ -39,5 +39,5 @@ func (p *Planner) rank() fsm.Result {
 			nearest = append(nearest, r.key)
 		}
 	}
-	return fsm.Ranking{Busiest: busiest, Nearest: append(nearest, forecast...)}.Result()
+	return op.Ranking{Busiest: busiest, Nearest: append(nearest, forecast...)}.Result()
 }

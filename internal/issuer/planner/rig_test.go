@@ -6,10 +6,12 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/issuer/cache"
-	"github.com/incrd/incrd/internal/leaderlease"
 	"github.com/incrd/incrd/internal/pipeline"
-	"github.com/incrd/incrd/internal/rows"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 var epoch = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
@@ -20,32 +22,29 @@ type rig struct {
 	t       testing.TB
 	store   *fsm.Store
 	limits  cache.Limits
-	lease   *leaderlease.Lease
+	lease   *tenure.Lease
 	elapsed time.Duration
 	calls   uint64
 }
 
-func newStore(t testing.TB, format fsm.Version) *fsm.Store {
-	store, err := fsm.NewStore(rows.InMemory())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if format > fsm.Format1 {
-		apply(t, store, fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: format})
+func newStore(t testing.TB, format dataformat.Version) *fsm.Store {
+	store := fsm.InMemory(fsm.FormatLimits)
+	if format > dataformat.V1 {
+		apply(t, store, op.Entry{Header: op.Header{Kind: op.Activate}, Format: format})
 	}
 	return store
 }
 
-func newRig(t testing.TB, limits cache.Limits) *rig { return newRigIn(t, fsm.Newest(), limits) }
+func newRig(t testing.TB, limits cache.Limits) *rig { return newRigIn(t, dataformat.Newest(), limits) }
 
-func newRigIn(t testing.TB, format fsm.Version, limits cache.Limits) *rig {
+func newRigIn(t testing.TB, format dataformat.Version, limits cache.Limits) *rig {
 	r := &rig{t: t, store: newStore(t, format), limits: limits}
 	r.beginTenure()
 	return r
 }
 
 func (r *rig) beginTenure() {
-	r.lease = &leaderlease.Lease{Length: 400 * time.Millisecond}
+	r.lease = &tenure.Lease{Length: 400 * time.Millisecond}
 	r.Planner = New(Config{
 		Store: r.store, Lease: r.lease.Held, Limits: r.limits, Random: rand.New(rand.NewPCG(1, 2)).Uint32,
 		ZoneOffset: func(string, int64) (int64, bool) { return 0, true },
@@ -56,7 +55,7 @@ func (r *rig) now() pipeline.Instant {
 	return pipeline.Instant{Elapsed: r.elapsed, UnixMs: epoch.Add(r.elapsed).UnixMilli()}
 }
 
-func apply(t testing.TB, store *fsm.Store, entry fsm.Entry) [][]fsm.Result {
+func apply(t testing.TB, store *fsm.Store, entry op.Entry) [][]op.Result {
 	t.Helper()
 	entry.Format = max(entry.Format, store.State().Format)
 	outcome, err := store.Apply(store.State().Applied+1, 0, entry.Encode())
@@ -66,11 +65,11 @@ func apply(t testing.TB, store *fsm.Store, entry fsm.Entry) [][]fsm.Result {
 	return outcome.Results
 }
 
-func renewal(batch fsm.Batch) fsm.Entry {
-	return fsm.Entry{Header: fsm.Header{Kind: fsm.Renew}, Batch: batch}
+func renewal(batch op.Batch) op.Entry {
+	return op.Entry{Header: op.Header{Kind: op.Renew}, Batch: batch}
 }
 
-func (r *rig) commit(round *Round, batch fsm.Batch, proposedAt time.Duration) {
+func (r *rig) commit(round *Round, batch op.Batch, proposedAt time.Duration) {
 	results := apply(r.t, r.store, renewal(batch))
 	r.lease.Renewed(proposedAt)
 	r.Complete(results, r.now())
@@ -88,16 +87,16 @@ func (r *rig) settle() {
 	}
 }
 
-func (r *rig) newCall(ops []fsm.Op, finish func(error)) *pipeline.Call {
+func (r *rig) newCall(ops []op.Op, finish func(error)) *pipeline.Call {
 	r.calls++
 	return &pipeline.Call{
-		ID: fsm.RequestID{Session: r.calls, Seq: 1}, Generation: r.store.Generation(),
-		Ops: ops, Results: make([]fsm.Result, len(ops)), Finish: finish,
+		ID: op.RequestID{Session: r.calls, Seq: 1}, Generation: r.store.Generation(),
+		Ops: ops, Results: make([]op.Result, len(ops)), Finish: finish,
 	}
 }
 
 // do runs a pipeline to its end, and reports whether the cache answered all of it.
-func (r *rig) do(ops ...fsm.Op) (results []fsm.Result, cached bool) {
+func (r *rig) do(ops ...op.Op) (results []op.Result, cached bool) {
 	r.t.Helper()
 	finished := false
 	call := r.newCall(ops, func(err error) { finished = err == nil })
@@ -129,23 +128,23 @@ func (r *rig) handOver() {
 
 // stored is a counter's value in the store, with any range lease, or -1.
 func (r *rig) stored(key string) int64 {
-	res, _ := r.store.Read(&fsm.Op{Kind: fsm.OpGet, Key: []byte(key)}, 0)
-	if res.Code != fsm.OK {
+	res, _ := r.store.Read(&op.Op{Kind: op.KindGet, Key: []byte(key)}, 0)
+	if res.Code != op.OK {
 		return -1
 	}
 	return res.Reading().Value
 }
 
-func incr(key string) fsm.Op { return fsm.IncrOp([]byte(key), 1) }
+func incr(key string) op.Op { return op.Incr([]byte(key), 1) }
 
-func expireIn(key string, d time.Duration) fsm.Op {
-	return fsm.Op{Kind: fsm.OpExpire, Flags: fsm.Relative, Key: []byte(key)}.WithDeadline(d.Milliseconds())
+func expireIn(key string, d time.Duration) op.Op {
+	return op.Op{Kind: op.KindExpire, Flags: op.Relative, Key: []byte(key)}.WithDeadline(d.Milliseconds())
 }
 
-func rule(t testing.TB, pattern, option, value string) fsm.Op {
-	var patch fsm.RulePatch
+func ruleOp(t testing.TB, pattern, option, value string) op.Op {
+	var patch rule.Patch
 	if err := patch.Set(option, value); err != nil {
 		t.Fatal(err)
 	}
-	return fsm.RuleSetOp([]byte(pattern), &patch)
+	return patch.Op([]byte(pattern))
 }

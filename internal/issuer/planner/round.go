@@ -3,7 +3,9 @@ package planner
 import (
 	"slices"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
 )
@@ -31,8 +33,8 @@ type Round struct {
 	Last bool
 
 	cfg               *Config
-	giveBacks, leases []fsm.Op
-	requests          []fsm.Request
+	giveBacks, leases []op.Op
+	requests          []op.Request
 	logged            []*pipeline.Call // one for each of requests
 	// generators has the names under which scripts take Snowflakes.
 	generators []string
@@ -109,15 +111,15 @@ func (p *Planner) meter() *cache.Forecast {
 func (p *Planner) Ranking() (busiest, nearest []string) { return p.busiest, p.nearest }
 
 // Batch returns the entry's content, or false if there is nothing to commit. Call it once.
-func (r *Round) Batch() (fsm.Batch, bool) {
-	batch := fsm.Batch{NowMs: r.NowMs, LeadMs: r.NowMs - r.MajorityMs}
+func (r *Round) Batch() (op.Batch, bool) {
+	batch := op.Batch{NowMs: r.NowMs, LeadMs: r.NowMs - r.MajorityMs}
 	if r.maySweep && r.cfg.Store.SweepDue(r.NowMs) {
-		r.leases = append(r.leases, fsm.SweepOp(r.ticked))
+		r.leases = append(r.leases, op.Sweep(r.ticked))
 	}
 	if len(r.giveBacks)+len(r.requests)+len(r.leases) == 0 {
 		return batch, r.renews
 	}
-	batch.Requests = slices.Concat([]fsm.Request{{Ops: r.giveBacks}}, r.requests, []fsm.Request{{Ops: r.leases}})
+	batch.Requests = slices.Concat([]op.Request{{Ops: r.giveBacks}}, r.requests, []op.Request{{Ops: r.leases}})
 	if r.dated {
 		batch.Zones = r.zoneOffsets()
 	}
@@ -129,8 +131,9 @@ func (r *Round) zoneOffsets() map[string]int64 {
 	names := r.cfg.Store.Zones()
 	for _, req := range r.requests {
 		for i := range req.Ops {
-			if req.Ops[i].Kind == fsm.OpRuleSet {
-				names = append(names, fsm.PatchedZone(&req.Ops[i]))
+			if req.Ops[i].Kind == op.KindRuleSet {
+				patch, _ := rule.DecodePatch(req.Ops[i].Arg, dataformat.Newest()) // admit has checked it
+				names = append(names, patch.Zone())
 			}
 		}
 	}
@@ -147,7 +150,7 @@ func (r *Round) zoneOffsets() map[string]int64 {
 }
 
 // Complete takes the results of the round in flight, now that it is committed.
-func (p *Planner) Complete(results [][]fsm.Result, now pipeline.Instant) {
+func (p *Planner) Complete(results [][]op.Result, now pipeline.Instant) {
 	r := p.inFlight
 	p.setTime(now)
 	p.inFlight, p.vouched = nil, r.vouches
@@ -158,28 +161,28 @@ func (p *Planner) Complete(results [][]fsm.Result, now pipeline.Instant) {
 	for i, call := range r.logged {
 		logged := results[1+i]
 		for j := range logged {
-			switch op := &r.requests[i].Ops[j]; {
-			case logged[j].PastEnd() && op.IDs() > 0:
-				p.refusals.note(op.Key, p.now.Elapsed)
-			case op.Kind == fsm.OpInfo:
-				p.cache.Describe(op, &logged[j])
-			case op.Kind == fsm.OpSnowflake && logged[j].Code == fsm.OK:
-				p.cache.Confirm(op.Key)
-			case op.Kind == fsm.OpClockReset:
+			switch o := &r.requests[i].Ops[j]; {
+			case logged[j].PastEnd() && o.IDs() > 0:
+				p.refusals.note(o.Key, p.now.Elapsed)
+			case o.Kind == op.KindInfo:
+				p.cache.Describe(o, &logged[j])
+			case o.Kind == op.KindSnowflake && logged[j].Code == op.OK:
+				p.cache.Confirm(o.Key)
+			case o.Kind == op.KindClockReset:
 				p.clock = newSteadyClock(pipeline.Instant{Elapsed: now.Elapsed, UnixMs: p.cfg.Store.State().NowMs})
 				p.setTime(now)
 			}
 		}
-		fsm.FillPending(call.Results, logged)
+		op.FillPending(call.Results, logged)
 	}
 	for _, name := range r.generators {
 		p.cache.Confirm([]byte(name))
 	}
 	for i := range r.leases {
-		if op, res := &r.leases[i], &results[len(results)-1][i]; op.Kind == fsm.OpSweep {
+		if o, res := &r.leases[i], &results[len(results)-1][i]; o.Kind == op.KindSweep {
 			p.sweeping = res.Changed()
 		} else {
-			p.cache.Install(op, res)
+			p.cache.Install(o, res)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
@@ -20,19 +21,19 @@ const (
 	voidHold = 100 * time.Millisecond
 )
 
-var errLateScript = fsm.Refuse(fsm.Unsupported, "a script cannot follow a flush or a change of rules, tokens or the floor in one transaction; send that first")
+var errLateScript = op.Refuse(op.Unsupported, "a script cannot follow a flush or a change of rules, tokens or the floor in one transaction; send that first")
 
 // afterVoid answers the later scripts of a block, each of which could have the trial start anew.
 const afterVoid = "-REFUSED the script has not run, since an earlier one of its transaction was undone\r\n"
 
-func isScript(op fsm.Op) bool { return op.Kind == fsm.OpScript }
+func isScript(o op.Op) bool { return o.Kind == op.KindScript }
 
 // A quickRun serves a script's commands as serveBlock serves a block's.
 type quickRun struct {
 	planner *Planner
 	call    *pipeline.Call
 	read    storeReader
-	effects fsm.Effects
+	effects op.Effects
 }
 
 // serveScript runs a short script from the cache, or reports that it cannot. The caller undoes its operations then.
@@ -48,10 +49,10 @@ func (p *Planner) serveScript(call *pipeline.Call, i int, read storeReader, step
 	return !end.Void
 }
 
-func (q *quickRun) Do(ops []fsm.Op, results []fsm.Result) bool {
+func (q *quickRun) Do(ops []op.Op, results []op.Result) bool {
 	p := q.planner
 	if q.call.Token != "" && !p.permitted(q.call.Token, ops) {
-		pipeline.Reject(results, ErrDenied)
+		op.Reject(results, ErrDenied)
 		return true
 	}
 	for i := range ops {
@@ -68,14 +69,14 @@ func (q *quickRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 // trial cannot foresee what follows a change of the catalog or of many counters.
 func (d *draft) hasRoomForScripts() bool { return d.steps < turnSteps && !d.reshaped }
 
-func followsReshaping(block []fsm.Op) bool {
-	first := slices.IndexFunc(block, func(op fsm.Op) bool { return reshapes(&op) })
+func followsReshaping(block []op.Op) bool {
+	first := slices.IndexFunc(block, func(o op.Op) bool { return reshapes(&o) })
 	return first >= 0 && slices.ContainsFunc(block[first:], isScript)
 }
 
 // addWithScripts adds a block to the entry, with each script's effects in its place.
 // A script that is the whole block and has no effects is answered at once.
-func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fsm.Result) {
+func (d *draft) addWithScripts(call *pipeline.Call, block []op.Op, results []op.Result) {
 	clear(results)
 	var spent pipeline.ScriptCost
 	start, aborted, void := len(d.ops), false, false
@@ -89,7 +90,7 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fs
 		end := pipeline.ScriptEnd{Reply: afterVoid}
 		if !aborted && !void {
 			d.unlocked(func() {
-				aborted = len(d.ops) > start && d.catchUp(call) == fsm.Aborted
+				aborted = len(d.ops) > start && d.catchUp(call) == op.Aborted
 				if !aborted {
 					end = d.planner.cfg.Scripts.Run(&block[i], pipeline.ScriptRun{Commands: &run, Spent: spent, NowMs: d.round.NowMs})
 				}
@@ -99,14 +100,14 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fs
 		// A script that fails gives its caller no ID, so it must not keep a gapless one.
 		if end.Void || run.tookGapless && strings.HasPrefix(end.Reply, "-") {
 			void = true
-			run.effects, call.Hold = fsm.Effects{}, max(call.Hold, voidHold)
+			run.effects, call.Hold = op.Effects{}, max(call.Hold, voidHold)
 			d.endTrial()
 		}
 		if len(block) == 1 && run.effects.Len() == 0 {
 			results[0] = run.effects.Result(end.Reply)
 			break
 		}
-		d.ops = append(d.ops, run.effects.Op(end.Reply).With(block[i].Flags&fsm.Joined))
+		d.ops = append(d.ops, run.effects.Op(end.Reply).With(block[i].Flags&op.Joined))
 		if run.effects.Len() > 0 {
 			d.tried.ops = len(d.ops)
 		}
@@ -122,12 +123,12 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []fsm.Op, results []fs
 type slowRun struct {
 	draft   *draft
 	call    *pipeline.Call
-	effects fsm.Effects
+	effects op.Effects
 	// tookGapless means that a command has taken numbers from a gapless key.
 	tookGapless bool
 }
 
-func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
+func (s *slowRun) Do(ops []op.Op, results []op.Result) bool {
 	d := s.draft
 	var refusal error
 	d.locked(func() {
@@ -138,7 +139,7 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 		}
 	})
 	if refusal != nil {
-		pipeline.Reject(results, refusal)
+		op.Reject(results, refusal)
 		return true
 	}
 	d.catchUp(s.call)
@@ -149,9 +150,9 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 			if mayGiveID(&ops[i], &results[i]) && d.planner.cfg.Store.Rule(ops[i].Key).Gapless() {
 				s.tookGapless = true
 			}
-			if ops[i].Kind == fsm.OpInfo {
+			if ops[i].Kind == op.KindInfo {
 				d.planner.cache.Describe(&ops[i], &results[i])
-			} else if ops[i].Kind == fsm.OpSnowflake && results[i].Code == fsm.OK {
+			} else if ops[i].Kind == op.KindSnowflake && results[i].Code == op.OK {
 				d.round.generators = append(d.round.generators, string(ops[i].Key))
 			}
 		}
@@ -160,16 +161,16 @@ func (s *slowRun) Do(ops []fsm.Op, results []fsm.Result) bool {
 }
 
 // mayGiveID reports whether a command has taken IDs, or stored a value, as a compare-and-set does to take one.
-func mayGiveID(op *fsm.Op, res *fsm.Result) bool {
-	taken, _ := op.Issued(res)
-	return taken > 0 || (op.Kind == fsm.OpSet || op.Kind == fsm.OpSetIf) && res.Code == fsm.OK && res.Assignment().Done
+func mayGiveID(o *op.Op, res *op.Result) bool {
+	taken, _ := o.Issued(res)
+	return taken > 0 || (o.Kind == op.KindSet || o.Kind == op.KindSetIf) && res.Code == op.OK && res.Assignment().Done
 }
 
-func (s *slowRun) admit(ops []fsm.Op) error {
+func (s *slowRun) admit(ops []op.Op) error {
 	switch {
 	case s.call.Token != "" && !s.draft.planner.permitted(s.call.Token, ops):
 		return ErrDenied
-	case slices.ContainsFunc(ops, func(op fsm.Op) bool { return !op.Kind.Scriptable() }):
+	case slices.ContainsFunc(ops, func(o op.Op) bool { return !o.Kind.Scriptable() }):
 		return errNotInFormat
 	default:
 		return s.draft.admit(s.call, ops)
@@ -197,11 +198,11 @@ type tried struct {
 
 // catchUp runs what the entry has gained in the trial, and returns the code of the
 // last result. A give-back comes before its key's operations, so it may come late.
-func (d *draft) catchUp(call *pipeline.Call) (last fsm.Code) {
+func (d *draft) catchUp(call *pipeline.Call) (last op.Code) {
 	if d.tried.trial == nil {
 		d.tried.trial = d.planner.cfg.Store.Try(d.round.NowMs)
 	}
-	replay := func(ops []fsm.Op, done *int) {
+	replay := func(ops []op.Op, done *int) {
 		if rest := ops[*done:]; len(rest) > 0 {
 			last = d.try(rest)[len(rest)-1].Code
 			d.steps += len(rest) * storeSteps
@@ -219,7 +220,7 @@ func (d *draft) catchUp(call *pipeline.Call) (last fsm.Code) {
 	return last
 }
 
-func (d *draft) try(ops []fsm.Op) []fsm.Result {
+func (d *draft) try(ops []op.Op) []op.Result {
 	if d.round.dated && d.tried.zones == nil {
 		d.tried.zones = d.round.zoneOffsets()
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
 )
@@ -12,14 +12,14 @@ import (
 // goScripts are scripts by name. None is quick.
 type goScripts map[string]func(pipeline.ScriptRun) pipeline.ScriptEnd
 
-func (s goScripts) Run(op *fsm.Op, run pipeline.ScriptRun) pipeline.ScriptEnd {
+func (s goScripts) Run(o *op.Op, run pipeline.ScriptRun) pipeline.ScriptEnd {
 	if run.Quick {
 		return pipeline.ScriptEnd{Void: true}
 	}
-	return s[string(op.Key)](run)
+	return s[string(o.Key)](run)
 }
 
-func script(name string) fsm.Op { return fsm.ScriptOp([]byte(name), nil) }
+func script(name string) op.Op { return op.Script([]byte(name), nil) }
 
 // noLock suits a rig, which has one goroutine.
 type noLock struct{}
@@ -35,11 +35,11 @@ var (
 func newScriptRig(t *testing.T, scripts goScripts) *rig {
 	r := newRig(t, cache.DefaultLimits)
 	r.cfg.Scripts, r.cfg.Lock = scripts, noLock{}
-	r.do(rule(t, "g", "MODE", "gapless"))
+	r.do(ruleOp(t, "g", "MODE", "gapless"))
 	return r
 }
 
-func (r *rig) park(ops ...fsm.Op) *pipeline.Call {
+func (r *rig) park(ops ...op.Op) *pipeline.Call {
 	call := r.newCall(ops, func(error) {})
 	r.Submit(call, r.now())
 	return call
@@ -52,7 +52,7 @@ func (r *rig) parkRetry(first *pipeline.Call) {
 }
 
 func takeFromG(run pipeline.ScriptRun) pipeline.ScriptEnd {
-	run.Commands.Do([]fsm.Op{incr("g")}, make([]fsm.Result, 1))
+	run.Commands.Do([]op.Op{incr("g")}, make([]op.Result, 1))
 	return endsAtOnce
 }
 
@@ -78,10 +78,10 @@ func TestARuleChangeThatItsRetryHasOvertakenRunsOnce(t *testing.T) {
 	for range 3 {
 		r.do(incr("a1"), incr("a2"), incr("a3"))
 	}
-	bulk := slices.Repeat([]fsm.Op{{Kind: fsm.OpGet, Key: []byte("other")}}, maxRoundOps)
-	r.park(rule(t, "a*", "MAX", "999")) // its drain takes three rounds
+	bulk := slices.Repeat([]op.Op{{Kind: op.KindGet, Key: []byte("other")}}, maxRoundOps)
+	r.park(ruleOp(t, "a*", "MAX", "999")) // its drain takes three rounds
 	r.park(bulk...)
-	first := r.park(rule(t, "b*", "MAX", "999"), incr("g"))
+	first := r.park(ruleOp(t, "b*", "MAX", "999"), incr("g"))
 	r.park(bulk...)
 	round := r.Plan(r.now())
 	batch, _ := round.Batch()
@@ -118,9 +118,9 @@ func TestLaterScriptsDoNotStarveOneThatWaits(t *testing.T) {
 func TestVoidScriptsInABlockDoNotEachReplayIt(t *testing.T) {
 	const n = 300
 	r := newScriptRig(t, goScripts{"void": func(pipeline.ScriptRun) pipeline.ScriptEnd { return pipeline.ScriptEnd{Void: true} }})
-	block := []fsm.Op{incr("g")}
+	block := []op.Op{incr("g")}
 	for range n {
-		block = append(block, script("void").With(fsm.Joined))
+		block = append(block, script("void").With(op.Joined))
 	}
 	d := draft{planner: r.Planner, round: &Round{cfg: &r.cfg}}
 	d.add(parkedCall{Call: r.newCall(block, func(error) {})})
@@ -134,13 +134,13 @@ func TestAScriptThatFailsKeepsNoGaplessNumber(t *testing.T) {
 	failAfter := func(keys ...string) func(pipeline.ScriptRun) pipeline.ScriptEnd {
 		return func(run pipeline.ScriptRun) pipeline.ScriptEnd {
 			for _, key := range keys {
-				run.Commands.Do([]fsm.Op{incr(key)}, make([]fsm.Result, 1))
+				run.Commands.Do([]op.Op{incr(key)}, make([]op.Result, 1))
 			}
 			return pipeline.ScriptEnd{Reply: "-ERR it has failed\r\n"}
 		}
 	}
 	failAfterSet := func(run pipeline.ScriptRun) pipeline.ScriptEnd {
-		run.Commands.Do([]fsm.Op{fsm.SetOp([]byte("g"), 1)}, make([]fsm.Result, 1))
+		run.Commands.Do([]op.Op{op.Set([]byte("g"), 1)}, make([]op.Result, 1))
 		return failAfter()(run)
 	}
 	r := newScriptRig(t, goScripts{"gapless": failAfter("g", "undone"), "set": failAfterSet, "ordered": failAfter("kept"), "take": takeFromG})

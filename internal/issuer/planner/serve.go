@@ -3,19 +3,19 @@ package planner
 import (
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
 // ErrDenied answers a block that its token does not cover.
-const ErrDenied = fsm.Error("NOPERM this token does not cover the command or its keys; see SEQ.TOKEN ADD and its ACCESS")
+const ErrDenied = op.Error("NOPERM this token does not cover the command or its keys; see SEQ.TOKEN ADD and its ACCESS")
 
 // A storeReader answers an operation from the store, or reports that it must not.
-type storeReader func(*fsm.Op, *fsm.Result) bool
+type storeReader func(*op.Op, *op.Result) bool
 
 // noReads is the reader outside a round: an entry may be in flight, so the store may be stale.
-func noReads(*fsm.Op, *fsm.Result) bool { return false }
+func noReads(*op.Op, *op.Result) bool { return false }
 
 // servePrefix answers a call's operations from the cache until one needs the
 // log, and returns how many it answered. It adds its scripts' work to steps.
@@ -23,13 +23,13 @@ func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
 	start := 0
 	permitted := call.Token == "" || p.permitted(call.Token, call.Ops)
 	for start < len(call.Ops) {
-		if permitted && call.Ops[start].Kind == fsm.OpIncr {
+		if permitted && call.Ops[start].Kind == op.KindIncr {
 			start += p.cache.ServeIncrements(call.Ops[start:], call.Results[start:])
 			if start == len(call.Ops) {
 				break
 			}
 		}
-		end := pipeline.BlockEnd(call.Ops, start)
+		end := op.BlockEnd(call.Ops, start)
 		if !p.serveBlock(call, start, end, noReads, steps) {
 			break
 		}
@@ -41,20 +41,20 @@ func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
 // serveBlock answers a whole block without the log, or changes nothing. It adds its scripts' work to steps.
 func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeReader, steps *int) bool {
 	if call.Token != "" && !p.permitted(call.Token, call.Ops[start:end]) {
-		pipeline.Reject(call.Results[start:end], ErrDenied)
+		op.Reject(call.Results[start:end], ErrDenied)
 		return true
 	}
-	if op := &call.Ops[start]; end == start+1 && op.Kind != fsm.OpScript {
-		return p.serve(op, &call.Results[start], &call.Hold, read)
+	if o := &call.Ops[start]; end == start+1 && o.Kind != op.KindScript {
+		return p.serve(o, &call.Results[start], &call.Hold, read)
 	}
 	hold := call.Hold
 	for i := start; i < end; i++ {
 		var served bool
-		if op := &call.Ops[i]; op.Kind == fsm.OpScript {
+		if o := &call.Ops[i]; o.Kind == op.KindScript {
 			served = p.serveScript(call, i, read, steps)
 		} else {
-			p.cache.Save(op)
-			served = p.serve(op, &call.Results[i], &call.Hold, read)
+			p.cache.Save(o)
+			served = p.serve(o, &call.Results[i], &call.Hold, read)
 		}
 		if !served {
 			p.cache.Undo()
@@ -66,12 +66,12 @@ func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeRead
 	return true
 }
 
-func (p *Planner) serve(op *fsm.Op, res *fsm.Result, hold *time.Duration, read storeReader) bool {
-	answer := p.cache.Serve(op, res, hold)
-	return answer == cache.Served || answer == cache.NotLeased && read(op, res)
+func (p *Planner) serve(o *op.Op, res *op.Result, hold *time.Duration, read storeReader) bool {
+	answer := p.cache.Serve(o, res, hold)
+	return answer == cache.Served || answer == cache.NotLeased && read(o, res)
 }
 
-func (p *Planner) permitted(token fsm.TokenHash, ops []fsm.Op) bool {
+func (p *Planner) permitted(token op.TokenHash, ops []op.Op) bool {
 	reach := p.cfg.Store.Reach(token)
 	for i := range ops {
 		if !reach.Permits(&ops[i]) {

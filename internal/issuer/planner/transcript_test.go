@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
 )
@@ -63,7 +63,7 @@ type player struct {
 	out        strings.Builder
 	calls      map[string]*pipeline.Call
 	round      *Round
-	batch      fsm.Batch
+	batch      op.Batch
 	proposedAt time.Duration
 }
 
@@ -76,7 +76,7 @@ func (p *player) play(step []string) {
 	switch step[0] {
 	case "retry":
 		again := *p.calls[step[1]]
-		again.Retry, again.Results = true, make([]fsm.Result, len(again.Ops))
+		again.Retry, again.Results = true, make([]op.Result, len(again.Ops))
 		p.submit(step[1], &again)
 	case "plan":
 		p.plan()
@@ -146,57 +146,57 @@ func (p *player) plan() {
 	}
 }
 
-var kindNames = map[fsm.Kind]string{
-	fsm.OpIncr: "INCR", fsm.OpGet: "GET", fsm.OpSet: "SET", fsm.OpDel: "DEL", fsm.OpExpire: "EXPIRE", fsm.OpRuleSet: "RULE",
-	fsm.OpLease: "lease", fsm.OpExtend: "extend", fsm.OpGiveBack: "give back", fsm.OpSweep: "sweep",
+var kindNames = map[op.Kind]string{
+	op.KindIncr: "INCR", op.KindGet: "GET", op.KindSet: "SET", op.KindDel: "DEL", op.KindExpire: "EXPIRE", op.KindRuleSet: "RULE",
+	op.KindLease: "lease", op.KindExtend: "extend", op.KindGiveBack: "give back", op.KindSweep: "sweep",
 }
 
-func (p *player) parse(text string) (ops []fsm.Op) {
+func (p *player) parse(text string) (ops []op.Op) {
 	for block := range strings.SplitSeq(text, ",") {
 		for i, command := range strings.Split(block, "+") {
 			words := append(strings.Fields(command), "1")
 			n, _ := strconv.ParseInt(words[2], 10, 64)
-			var op fsm.Op
+			var o op.Op
 			switch key := []byte(words[1]); words[0] {
 			case "INCR":
-				op = fsm.IncrOp(key, n)
+				o = op.Incr(key, n)
 			case "SET":
-				op = fsm.SetOp(key, n)
+				o = op.Set(key, n)
 			case "EXPIRE":
-				op = expireIn(words[1], time.Duration(n)*time.Second)
+				o = expireIn(words[1], time.Duration(n)*time.Second)
 			case "RULE":
-				op = rule(p.t, words[1], words[2], words[3])
+				o = ruleOp(p.t, words[1], words[2], words[3])
 			case "GET":
-				op = fsm.Op{Kind: fsm.OpGet, Key: key}
+				o = op.Op{Kind: op.KindGet, Key: key}
 			case "DEL":
-				op = fsm.Op{Kind: fsm.OpDel, Key: key}
+				o = op.Op{Kind: op.KindDel, Key: key}
 			default:
 				p.t.Fatalf("unknown command %q", command)
 			}
 			if i > 0 {
-				op = op.With(fsm.Joined)
+				o = o.With(op.Joined)
 			}
-			ops = append(ops, op)
+			ops = append(ops, o)
 		}
 	}
 	return ops
 }
 
-func showOp(op *fsm.Op) string {
-	text := strings.TrimSpace(kindNames[op.Kind] + " " + string(op.Key))
-	if slices.Contains([]fsm.Kind{fsm.OpIncr, fsm.OpSet, fsm.OpLease, fsm.OpExtend, fsm.OpGiveBack}, op.Kind) {
-		text += fmt.Sprint(" ", op.N)
+func showOp(o *op.Op) string {
+	text := strings.TrimSpace(kindNames[o.Kind] + " " + string(o.Key))
+	if slices.Contains([]op.Kind{op.KindIncr, op.KindSet, op.KindLease, op.KindExtend, op.KindGiveBack}, o.Kind) {
+		text += fmt.Sprint(" ", o.Value()) // the first number of each of these
 	}
 	return text
 }
 
-func showResult(kind fsm.Kind, res *fsm.Result) string {
+func showResult(kind op.Kind, res *op.Result) string {
 	switch {
 	case res.Err() != nil:
 		return strconv.Quote(res.Text)
-	case res.Code == fsm.Missing:
+	case res.Code == op.Missing:
 		return "nil"
-	case kind == fsm.OpSet || kind == fsm.OpRuleSet:
+	case kind == op.KindSet || kind == op.KindRuleSet:
 		return "OK"
 	default:
 		return fmt.Sprint(res.Value())

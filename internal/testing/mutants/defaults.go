@@ -48,7 +48,7 @@ func defaultMutants() []Mutant {
 		inStore("overlap-loser", "fsm/overlap.go", "i == 0 && lost != 0", "i < 0", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "wins some"),
 		inStore("overlap-inherited", "fsm/overlap.go", "losers.Set(pattern, rule)", "",
 			"TestAChangeThatAnInnerRuleInheritsTakesNoGuardFromAnOverlappingOne", "take keys"),
-		inStore("format-key", "internal/serial/adjacency.go", "parts[numberAt(parts)].width == 0", "false", sameID, "<nil>"),
+		inStore("format-key", "fsm/rule/serial/adjacency.go", "parts[numberAt(parts)].width == 0", "false", sameID, "<nil>"),
 		inStore("format-width", "fsm/rule.go", "min(r.Max, r.cap())", "r.Max", sameID, "at 1000"),
 		inStore("format-widening", "fsm/rulemoves.go", "m.to.template.ShiftsKey(&m.from.template)", "false", sameID, "is fixed"),
 		inStore("token-name", "fsm/tokens.go", "t.format >= Format3 && res.Code != OK", "false", "TestASecretIsNoTokensNameOrID", "as unsafe_change"),

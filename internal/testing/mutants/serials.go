@@ -3,12 +3,12 @@ package mutants
 // serialMutants are those of formats, ledgers and pauses.
 func serialMutants() []Mutant {
 	const (
-		ledger, moves, calendar = "fsm/ledger.go", "fsm/rulemoves.go", "internal/serial/calendar.go"
+		ledger, moves, calendar = "fsm/ledger.go", "fsm/rulemoves.go", "fsm/rule/serial/calendar.go"
 		reformats, holes        = "TestAFormatChangesOnALiveKeyOnlyWhereNoIDCanRepeat", "TestNoPeriodOfALedgerHasAHoleOrADouble"
 	)
 	return []Mutant{
-		{"format-period", []edit{{calendar, " || sideShown(c.yearStart)", " || true"}}, "./internal/serial", "TestATemplateIsAcceptedIfItsFieldsTellThePeriod", "decodes to"},
-		{"format-stamp", []edit{{calendar, "t.PeriodOf(now) == period", "true"}}, "./internal/serial", "TestACounterInALaterPeriodShowsThatPeriodsStart", ""},
+		{"format-period", []edit{{calendar, " || sideShown(c.yearStart)", " || true"}}, "./fsm/rule/serial", "TestATemplateIsAcceptedIfItsFieldsTellThePeriod", "decodes to"},
+		{"format-stamp", []edit{{calendar, "t.PeriodOf(now) == period", "true"}}, "./fsm/rule/serial", "TestACounterInALaterPeriodShowsThatPeriodsStart", ""},
 		{"format-groups", []edit{{moves, "!m.to.template.Continues(&m.from.template, c.key)", "false"}}, "./fsm", reformats, ""},
 		{"format-negative", []edit{{moves, " || c.marks&negative != 0", ""}}, "./fsm", "TestAKeyThatHasBeenBelowZeroKeepsItsFormat", ""},
 		{"code-end", []edit{{"fsm/rule.go", "min(r.Max, r.template.Last())", "r.Max"}}, "./fsm", "TestACodeKeepsItsSecretAndEndsAfterItsLast", ""},

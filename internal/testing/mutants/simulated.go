@@ -10,7 +10,7 @@ const (
 
 // simulatedMutants must be caught by seeded schedules alone, none of which was written for them.
 func simulatedMutants() []Mutant {
-	const book, overlap = "internal/leaderlease/leaderlease.go", "LEADER LEASES OVERLAP"
+	const book, overlap = "raftnode/tenure/leaderlease.go", "LEADER LEASES OVERLAP"
 	var all []Mutant
 	add := func(name, symptom string, edits ...edit) {
 		all = append(all, Mutant{"simulated-" + name, edits, simulation, "TestSchedules", symptom})

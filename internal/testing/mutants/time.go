@@ -18,7 +18,7 @@ func timeMutants() []Mutant {
 		},
 		{"past-periods", []edit{pastPeriods}, "./fsm", "TestNoLeapResetOrRestoreRepeatsASerial", "again: true"},
 		{"unknown-past", []edit{{periods, " || period < past.since", ""}}, "./fsm", "TestAKeyFromFormat1DoesNotGoBackBeyondWhatItKnows", ""},
-		{"repeated-hour", []edit{{"internal/serial/zone.go", "if began.IsZero() {", "if true {"}}, "./fsm", lacking, "in_the_repeated_hour"},
+		{"repeated-hour", []edit{{"fsm/rule/serial/zone.go", "if began.IsZero() {", "if true {"}}, "./fsm", lacking, "in_the_repeated_hour"},
 		{"restored-period", []edit{{periods, "floor > 0 && ", "false && "}}, "./fsm", lacking, "just_before_a_new_period"},
 		{
 			"restored-lead", []edit{{"raftnode/internal/datadir/restore.go", "sinceMs >= 2*copied.LeadMs", "true"}},

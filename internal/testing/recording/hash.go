@@ -8,7 +8,9 @@ import (
 	"fmt"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/testing/rawop"
 )
 
 // A Hash is the start of a SHA-256. Recordings hold these, so what is hashed must never change.
@@ -21,7 +23,7 @@ func hashOf(b []byte) Hash {
 
 // HashOutcome hashes what an entry has answered.
 func HashOutcome(outcome *fsm.Outcome) Hash {
-	b := codec.AppendBool(nil, outcome.Fenced)
+	b := codec.AppendBool(nil, outcome.WrongTerm)
 	for _, results := range outcome.Results {
 		b = appendResults(b, results)
 	}
@@ -29,12 +31,13 @@ func HashOutcome(outcome *fsm.Outcome) Hash {
 }
 
 // appendResults leaves out how an error is worded and explained, which is no part of a format.
-func appendResults(b []byte, results []fsm.Result) []byte {
+func appendResults(b []byte, results []op.Result) []byte {
 	b = codec.AppendUint(b, uint64(len(results)))
 	for _, res := range results {
-		b = codec.AppendInt(append(b, byte(res.Code)), res.N)
-		if res.Code < fsm.Failed {
-			b = codec.AppendText(codec.AppendInt(codec.AppendInt(b, res.M), res.K), res.Text)
+		numbers := rawop.Of(res)
+		b = codec.AppendInt(append(b, byte(res.Code)), numbers.N)
+		if res.Code < op.Failed {
+			b = codec.AppendText(codec.AppendInt(codec.AppendInt(b, numbers.M), numbers.K), res.Text)
 		}
 	}
 	return b
@@ -107,8 +110,8 @@ func withoutWording(row []byte) ([]byte, error) {
 	r := codec.NewReader(row)
 	b := codec.AppendText(codec.AppendUint(codec.AppendInt(nil, r.Int()), r.Uint()), r.Bytes())
 	ahead := *r
-	results := make([]fsm.Result, ahead.Len())
-	fsm.ReadResults(r, results)
+	results := make([]op.Result, ahead.Len())
+	op.ReadResults(r, results)
 	if r.More() {
 		return nil, errors.New("there is more after its results")
 	}

@@ -1,7 +1,5 @@
 // Package recording holds logs together with what a release made of them, so that
 // later code can be shown to make the same. docs/testing.md describes it.
-//
-// The recorder builds it within a release's source, so it uses only what every release has.
 package recording
 
 import (

@@ -3,7 +3,7 @@ package simulation
 import (
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/history"
 )
 
@@ -11,7 +11,7 @@ import (
 const serialKey, serialFormat = "serial", "{yy}{mm}{dd}{hh}{mi}{ss}-{n}"
 
 func (w *world) takeSerial(n *node) {
-	w.request(n, []fsm.Op{{Kind: fsm.OpNext, Key: []byte(serialKey)}}, func(_ history.Span, results []fsm.Result, err error) {
+	w.request(n, []op.Op{{Kind: op.KindNext, Key: []byte(serialKey)}}, func(_ history.Span, results []op.Result, err error) {
 		if err != nil {
 			return
 		}
@@ -39,7 +39,7 @@ func (w *world) resetClock(n *node) {
 	if n.process == nil || w.weather.mended {
 		return
 	}
-	w.request(n, []fsm.Op{{Kind: fsm.OpClockReset}}, func(_ history.Span, results []fsm.Result, err error) {
+	w.request(n, []op.Op{{Kind: op.KindClockReset}}, func(_ history.Span, results []op.Result, err error) {
 		if err == nil && results[0].StoreTime().LeadMs > 0 {
 			w.note("reset", "by %d ms", results[0].StoreTime().LeadMs)
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
@@ -86,8 +86,8 @@ func (w *world) handOver(n *node) {
 }
 
 func (w *world) upgrade(n *node) {
-	if w.maxFormat < fsm.Newest() && n.tenure != nil {
-		w.maxFormat = fsm.Newest()
+	if w.maxFormat < dataformat.Newest() && n.tenure != nil {
+		w.maxFormat = dataformat.Newest()
 		n.tenure.resign(nil)
 	}
 }

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/testing/history"
 )
@@ -17,19 +18,19 @@ const opsPerLife = 12
 // live runs a random command or block on the key of the moment.
 func (w *world) live(n *node) {
 	if w.drawn%opsPerLife == 0 {
-		w.lives = append(w.lives, &history.Life{Key: fmt.Sprint("life:", len(w.lives)), MayBeOld: n.store.State().Format < fsm.Format3})
+		w.lives = append(w.lives, &history.Life{Key: fmt.Sprint("life:", len(w.lives)), MayBeOld: n.store.State().Format < dataformat.V3})
 	}
 	w.drawn++
 	life := w.lives[len(w.lives)-1]
 	commands := w.drawCommands()
-	ops := make([]fsm.Op, len(commands))
+	ops := make([]op.Op, len(commands))
 	for i, c := range commands {
 		ops[i] = spell([]byte(life.Key), c)
 		if i > 0 {
-			ops[i] = ops[i].With(fsm.Joined)
+			ops[i] = ops[i].With(op.Joined)
 		}
 	}
-	w.request(n, ops, func(span history.Span, results []fsm.Result, err error) {
+	w.request(n, ops, func(span history.Span, results []op.Result, err error) {
 		if errors.Is(err, pipeline.ErrNoLeader) {
 			return
 		}
@@ -63,36 +64,36 @@ func (w *world) drawCommands() []history.Command {
 	return commands
 }
 
-func spell(key []byte, c history.Command) fsm.Op {
+func spell(key []byte, c history.Command) op.Op {
 	switch c.Verb {
 	case history.IncrBy:
-		return fsm.IncrOp(key, c.Arg)
+		return op.Incr(key, c.Arg)
 	case history.Set:
-		return fsm.SetOp(key, c.Arg)
+		return op.Set(key, c.Arg)
 	case history.Del:
-		return fsm.Op{Kind: fsm.OpDel, Key: key}
+		return op.Op{Kind: op.KindDel, Key: key}
 	case history.ExpireAt:
-		return fsm.Op{Kind: fsm.OpExpire, Key: key}.WithDeadline(c.Arg)
+		return op.Op{Kind: op.KindExpire, Key: key}.WithDeadline(c.Arg)
 	case history.Persist:
-		return fsm.Op{Kind: fsm.OpPersist, Key: key}
+		return op.Op{Kind: op.KindPersist, Key: key}
 	case history.SetMode:
 		return ruleOp(string(key), "MODE", []string{"ordered", "gapless"}[c.Arg])
 	case history.SetRewind:
 		return ruleOp(string(key), "REWIND", []string{"refuse", "allow"}[c.Arg])
 	default:
-		return fsm.Op{Kind: fsm.OpGet, Key: key}
+		return op.Op{Kind: op.KindGet, Key: key}
 	}
 }
 
 // readReply gives what a Redis client would get.
-func (w *world) readReply(verb history.Verb, res *fsm.Result) int64 {
+func (w *world) readReply(verb history.Verb, res *op.Result) int64 {
 	if err := res.Err(); err != nil {
-		if res.Cause() != fsm.WouldRewind && res.Cause() != fsm.Protected {
+		if res.Cause() != op.WouldRewind && res.Cause() != op.Protected {
 			w.fail("REFUSED: %s: %w", verb, err)
 		}
 		return history.ReplyRefused
 	}
-	missing := res.Code == fsm.Missing
+	missing := res.Code == op.Missing
 	switch verb {
 	case history.IncrBy:
 		return res.Value()

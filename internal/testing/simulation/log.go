@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // An entry is in the log at one index under one term, and never changes. So two
 // logs agree up to wherever they hold the same pointer.
 type entry struct {
 	term     uint64
-	header   fsm.Header
+	header   op.Header
 	data     []byte
-	requests []fsm.Request
+	requests []op.Request
 	// applied tells the proposer, unless that has given up.
 	applied  func(*fsm.Outcome)
 	proposer *process
@@ -183,12 +184,12 @@ func (n *node) applyCommitted() {
 		}
 		results := []byte{}
 		for _, ofRequest := range outcome.Results {
-			results = fsm.AppendResults(results, ofRequest)
+			results = op.AppendResults(results, ofRequest)
 		}
 		if e.results != nil && !bytes.Equal(e.results, results) {
 			n.w.fail("REPLICAS DIFFER: %s gets other results from entry %d", n.name, n.applied)
 		}
-		if e.results == nil && !outcome.Fenced {
+		if e.results == nil && !outcome.WrongTerm {
 			n.w.noteRun(e.requests)
 		}
 		e.results = results
@@ -198,12 +199,12 @@ func (n *node) applyCommitted() {
 	}
 }
 
-func (w *world) noteRun(requests []fsm.Request) {
+func (w *world) noteRun(requests []op.Request) {
 	for _, request := range requests {
 		if w.ran[request.ID] {
 			w.fail("WRITE RAN TWICE: %v", shownOps(request.Ops))
 		}
-		w.ran[request.ID] = request.ID != fsm.RequestID{}
+		w.ran[request.ID] = request.ID != op.RequestID{}
 	}
 }
 

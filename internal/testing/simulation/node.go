@@ -5,9 +5,8 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/leaderlease"
 	"github.com/incrd/incrd/internal/pipeline"
-	"github.com/incrd/incrd/internal/rows"
+	leaderlease "github.com/incrd/incrd/raftnode/tenure"
 )
 
 const (
@@ -102,10 +101,7 @@ func (n *node) send(to *node, event func()) {
 
 // start boots from the disk. The counter file is taken for lost, which is the hardest case.
 func (n *node) start() {
-	store, err := fsm.NewStore(rows.InMemory())
-	if err != nil {
-		n.w.fail("%s: %w", n.name, err)
-	}
+	store := fsm.InMemory(fsm.FormatLimits)
 	n.process = &process{startedAt: n.w.now, store: store}
 	if n.snapshot.entries > 0 {
 		n.restore(n.snapshot)

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
 // A router takes the steps of raftnode's Do, and of the link to the leader.
 type router struct {
 	requests []*request
-	sessions []fsm.RequestID // that are free
+	sessions []op.RequestID // that are free
 	link     *link
 	// newestLinks has each follower's latest link that has reached this node.
 	newestLinks map[*node]int
@@ -32,13 +32,13 @@ type request struct {
 	// giveUpAt is set at the first failure.
 	giveUpAt time.Duration
 	// done gets the results, or ErrNoLeader if nothing ran, or ErrUnknown.
-	done func([]fsm.Result, error)
+	done func([]op.Result, error)
 }
 
 // route sends again what the leader has deferred, as the issuer does. No store here needs a survey.
-func (n *node) route(ops []fsm.Op, done func([]fsm.Result, error)) {
-	n.do(ops, func(results []fsm.Result, err error) {
-		start := slices.IndexFunc(results, func(res fsm.Result) bool {
+func (n *node) route(ops []op.Op, done func([]op.Result, error)) {
+	n.do(ops, func(results []op.Result, err error) {
+		start := slices.IndexFunc(results, func(res op.Result) bool {
 			deferred, _ := res.Deferred()
 			return deferred
 		})
@@ -47,7 +47,7 @@ func (n *node) route(ops []fsm.Op, done func([]fsm.Result, error)) {
 			return
 		}
 		n.w.note("deferred", "%s: %v", n.name, shownOps(ops[start:]))
-		n.route(ops[start:], func(rest []fsm.Result, err error) {
+		n.route(ops[start:], func(rest []op.Result, err error) {
 			switch {
 			case err == nil:
 				done(append(results[:start], rest...), nil)
@@ -60,7 +60,7 @@ func (n *node) route(ops []fsm.Op, done func([]fsm.Result, error)) {
 	})
 }
 
-func (n *node) do(ops []fsm.Op, done func([]fsm.Result, error)) {
+func (n *node) do(ops []op.Op, done func([]op.Result, error)) {
 	r := &request{Call: pipeline.Call{Ops: ops}, done: done}
 	n.requests = append(n.requests, r)
 	n.soon(func() {
@@ -76,7 +76,7 @@ func (n *node) do(ops []fsm.Op, done func([]fsm.Result, error)) {
 
 // copyFor makes the call of one attempt, as if it had crossed the wire.
 func (r *request) copyFor(finish func(*pipeline.Call, error)) *pipeline.Call {
-	call := &pipeline.Call{ID: r.ID, Retry: r.Retry, Generation: r.Generation, Ops: slices.Clone(r.Ops), Results: make([]fsm.Result, len(r.Ops))}
+	call := &pipeline.Call{ID: r.ID, Retry: r.Retry, Generation: r.Generation, Ops: slices.Clone(r.Ops), Results: make([]op.Result, len(r.Ops))}
 	call.Finish = func(err error) { finish(call, err) }
 	return call
 }
@@ -123,7 +123,7 @@ func (n *node) attempted(r *request, call *pipeline.Call, err error) {
 	})
 }
 
-func (n *node) answer(r *request, results []fsm.Result, err error) {
+func (n *node) answer(r *request, results []op.Result, err error) {
 	n.requests = slices.DeleteFunc(n.requests, func(other *request) bool { return other == r })
 	if !errors.Is(err, pipeline.ErrUnknown) {
 		n.sessions = append(n.sessions, r.ID)

@@ -12,7 +12,8 @@ import (
 
 	"github.com/tidwall/btree"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // The server's timing, with its default election timeout.
@@ -48,18 +49,18 @@ type world struct {
 	events    btree.Map[time.Duration, func()]
 	nodes     []*node
 	weather   weather
-	maxFormat fsm.Version // the newest that every member reads
+	maxFormat dataformat.Version // the newest that every member reads
 	// ran has the requests that the log has run.
-	ran map[fsm.RequestID]bool
+	ran map[op.RequestID]bool
 	workload
 }
 
 // Run plays the schedule of a seed, and judges what the clients saw. It writes
 // each event to trace, unless that is nil.
 func Run(seed uint64, trace io.Writer) (Counts, error) {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, counts: Counts{}, ran: map[fsm.RequestID]bool{}, workload: newWorkload()}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), trace: trace, counts: Counts{}, ran: map[op.RequestID]bool{}, workload: newWorkload()}
 	w.weather = w.pickWeather()
-	w.maxFormat = pick(w, fsm.Format2, fsm.Newest(), fsm.Newest())
+	w.maxFormat = pick(w, dataformat.V2, dataformat.Newest(), dataformat.Newest())
 	for i := range pick(w, 3, 3, 3, 5) {
 		w.nodes = append(w.nodes, newNode(w, fmt.Sprint("n", i+1)))
 	}

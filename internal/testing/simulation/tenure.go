@@ -3,9 +3,11 @@ package simulation
 import (
 	"time"
 
+	leaderlease "github.com/incrd/incrd/raftnode/tenure"
+
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/planner"
-	"github.com/incrd/incrd/internal/leaderlease"
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
@@ -34,7 +36,7 @@ func (n *node) beginTenure() {
 	t := &tenure{node: n, number: n.term}
 	t.lease.Length = leaseLength
 	n.tenure = t
-	t.propose(fsm.Entry{Header: fsm.Header{Kind: fsm.Claim}}, func([][]fsm.Result) {
+	t.propose(op.Entry{Header: op.Header{Kind: op.Claim}}, func([][]op.Result) {
 		t.after(t.leases.Remaining(t.elapsed()), t.activate)
 	})
 }
@@ -44,7 +46,7 @@ func (t *tenure) activate() {
 		t.serve()
 		return
 	}
-	t.propose(fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: t.w.maxFormat}, func([][]fsm.Result) {
+	t.propose(op.Entry{Header: op.Header{Kind: op.Activate}, Format: t.w.maxFormat}, func([][]op.Result) {
 		t.w.note("activation", "format %d", t.store.State().Format)
 		t.serve()
 	})
@@ -81,19 +83,19 @@ func (t *tenure) checkEarlierLeases() {
 }
 
 // propose ends the tenure unless the entry applies in its own term, in time.
-func (t *tenure) propose(proposal fsm.Entry, applied func([][]fsm.Result)) {
+func (t *tenure) propose(proposal op.Entry, applied func([][]op.Result)) {
 	proposal.Term, proposal.Format = t.number, max(proposal.Format, t.store.State().Format)
 	waiting := true
 	e := &entry{header: proposal.Header, data: proposal.Encode(), requests: proposal.Requests}
 	e.applied = func(outcome *fsm.Outcome) {
-		if outcome != nil && outcome.Fenced {
+		if outcome != nil && outcome.WrongTerm {
 			t.w.note("fence", "%s's entry of term %d reached term %d", t.name, t.number, e.term)
 		}
 		if !waiting {
 			return
 		}
 		waiting, t.abort = false, nil
-		if outcome == nil || outcome.Fenced {
+		if outcome == nil || outcome.WrongTerm {
 			t.end()
 		} else {
 			applied(outcome.Results)
@@ -176,13 +178,13 @@ func (t *tenure) plan() {
 	t.soon(func() {
 		began := t.elapsed()
 		t.w.note("proposal", "%s: %v", t.name, shownBatch(batch))
-		t.propose(fsm.Entry{Header: fsm.Header{Kind: fsm.Renew, Lease: leaseLength}, Batch: batch}, func(results [][]fsm.Result) {
+		t.propose(op.Entry{Header: op.Header{Kind: op.Renew, Lease: leaseLength}, Batch: batch}, func(results [][]op.Result) {
 			t.complete(round, results, began)
 		})
 	})
 }
 
-func (t *tenure) complete(round *planner.Round, results [][]fsm.Result, began time.Duration) {
+func (t *tenure) complete(round *planner.Round, results [][]op.Result, began time.Duration) {
 	t.lease.Renewed(began)
 	t.soon(func() {
 		if t.w.random.IntN(2) == 0 { // the leader's timer may come first
@@ -200,7 +202,7 @@ func (t *tenure) complete(round *planner.Round, results [][]fsm.Result, began ti
 
 func (t *tenure) finishRound(round *planner.Round) {
 	if round.Last {
-		t.propose(fsm.Entry{Header: fsm.Header{Kind: fsm.Release}}, func([][]fsm.Result) {
+		t.propose(op.Entry{Header: op.Header{Kind: op.Release}}, func([][]op.Result) {
 			t.w.note("release", "%s", t.name)
 			t.end()
 			if t.successor != nil {

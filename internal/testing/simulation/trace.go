@@ -5,27 +5,27 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // shownOps and shownBatch are written out only if there is a trace.
 type (
-	shownOps   []fsm.Op
-	shownBatch fsm.Batch
+	shownOps   []op.Op
+	shownBatch op.Batch
 )
 
-var kindNames = map[fsm.Kind]string{
-	fsm.OpIncr: "incr", fsm.OpNext: "next", fsm.OpRange: "range", fsm.OpRaise: "raise", fsm.OpSet: "set", fsm.OpExpire: "expire",
-	fsm.OpPersist: "persist", fsm.OpDel: "del", fsm.OpRuleSet: "rule", fsm.OpSnowflake: "snowflake", fsm.OpGet: "get", fsm.OpWatch: "watch",
-	fsm.OpLease: "lease", fsm.OpExtend: "extend", fsm.OpGiveBack: "give-back", fsm.OpReserve: "reserve", fsm.OpSweep: "sweep",
-	fsm.OpClockReset: "reset",
+var kindNames = map[op.Kind]string{
+	op.KindIncr: "incr", op.KindNext: "next", op.KindRange: "range", op.KindRaise: "raise", op.KindSet: "set", op.KindExpire: "expire",
+	op.KindPersist: "persist", op.KindDel: "del", op.KindRuleSet: "rule", op.KindSnowflake: "snowflake", op.KindGet: "get", op.KindWatch: "watch",
+	op.KindLease: "lease", op.KindExtend: "extend", op.KindGiveBack: "give-back", op.KindReserve: "reserve", op.KindSweep: "sweep",
+	op.KindClockReset: "reset",
 }
 
-// String gives the wire form, which fsm/arguments.go explains.
+// String gives each operation's kind, key and first number.
 func (ops shownOps) String() string {
 	parts := make([]string, len(ops))
-	for i, op := range ops {
-		parts[i] = fmt.Sprintf("%s %s %d %d %d", cmp.Or(kindNames[op.Kind], fmt.Sprint("op", op.Kind)), fsm.Quote(op.Key), op.N, op.M, op.K)
+	for i, o := range ops {
+		parts[i] = fmt.Sprintf("%s %s %d", cmp.Or(kindNames[o.Kind], fmt.Sprint("op", o.Kind)), op.Quote(o.Key), o.Value())
 	}
 	return strings.Join(parts, ", ")
 }

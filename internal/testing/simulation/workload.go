@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/testing/history"
 )
@@ -37,7 +38,7 @@ func newWorkload() workload {
 			{Name: "adaptive", Promise: history.Ordered}, {Name: "small", Promise: history.Ordered}, {Name: "large", Promise: history.Ordered},
 		},
 		gapless:    &history.Stream{Name: "gapless:invoice", Promise: history.Gapless},
-		snowflakes: &history.Stream{Name: fsm.DefaultGenerator, Promise: history.Ordered},
+		snowflakes: &history.Stream{Name: op.DefaultGenerator, Promise: history.Ordered},
 		once:       &history.Stream{Name: "gapless:once", Promise: history.Local},
 	}
 }
@@ -45,12 +46,12 @@ func newWorkload() workload {
 func (w *world) idle() bool { return w.waiting == 0 }
 
 // request sends a pipeline to a node, and reports when it was sent and answered.
-func (w *world) request(n *node, ops []fsm.Op, done func(history.Span, []fsm.Result, error)) {
+func (w *world) request(n *node, ops []op.Op, done func(history.Span, []op.Result, error)) {
 	began := w.now
 	w.sent++
 	w.waiting++
 	w.note("request", "%s: %v", n.name, shownOps(ops))
-	n.route(ops, func(results []fsm.Result, err error) {
+	n.route(ops, func(results []op.Result, err error) {
 		w.waiting--
 		switch {
 		case err == nil:
@@ -64,20 +65,20 @@ func (w *world) request(n *node, ops []fsm.Op, done func(history.Span, []fsm.Res
 	})
 }
 
-func ruleOp(pattern, option, value string) fsm.Op {
-	var patch fsm.RulePatch
+func ruleOp(pattern, option, value string) op.Op {
+	var patch rule.Patch
 	if err := patch.Set(option, value); err != nil {
 		panic(err)
 	}
-	return fsm.RuleSetOp([]byte(pattern), &patch)
+	return patch.Op([]byte(pattern))
 }
 
 func (w *world) setUpKeys() {
-	rules := []fsm.Op{
+	rules := []op.Op{
 		ruleOp("small", "STEP", "4"), ruleOp("large", "STEP", "1000"), ruleOp("gapless:*", "MODE", "gapless"), ruleOp("life:*", "STEP", "8"),
 		ruleOp(serialKey, "FORMAT", serialFormat),
 	}
-	w.request(w.nodes[0], rules, func(_ history.Span, _ []fsm.Result, err error) {
+	w.request(w.nodes[0], rules, func(_ history.Span, _ []op.Result, err error) {
 		if err != nil {
 			w.setUpKeys()
 		}
@@ -106,7 +107,7 @@ func (w *world) scheduleRequests() {
 func (w *world) sendLastRequests() {
 	for _, n := range w.nodes {
 		for _, s := range append(w.ordered, w.gapless) {
-			w.take(n, s, fsm.IncrOp([]byte(s.Name), 1))
+			w.take(n, s, op.Incr([]byte(s.Name), 1))
 		}
 		w.takeSnowflakes(n)
 	}
@@ -115,53 +116,53 @@ func (w *world) sendLastRequests() {
 func (w *world) takeOrdered(n *node) {
 	s := pick(w, w.ordered...)
 	key := []byte(s.Name)
-	ops := []fsm.Op{fsm.IncrOp(key, pick[int64](w, 1, 1, 1, 3))}
+	ops := []op.Op{op.Incr(key, pick[int64](w, 1, 1, 1, 3))}
 	for w.oneIn(4) {
 		// Those that issue nothing make the leader give its range back.
-		op := pick(w, ops[0], ops[0], fsm.RangeOp(key, 5, 5), fsm.RaiseOp(key, 0), fsm.Op{Kind: fsm.OpWatch, Key: key}, ruleOp("la*", "STEP", "9"))
+		o := pick(w, ops[0], ops[0], op.Range(key, 5, 5), op.Raise(key, 0), op.Op{Kind: op.KindWatch, Key: key}, ruleOp("la*", "STEP", "9"))
 		if w.oneIn(3) {
-			op = op.With(fsm.Joined)
+			o = o.With(op.Joined)
 		}
-		ops = append(ops, op)
+		ops = append(ops, o)
 	}
 	w.take(n, s, ops...)
 }
 
-func (w *world) takeGapless(n *node) { w.take(n, w.gapless, fsm.IncrOp([]byte(w.gapless.Name), 1)) }
+func (w *world) takeGapless(n *node) { w.take(n, w.gapless, op.Incr([]byte(w.gapless.Name), 1)) }
 
 func (w *world) takeSnowflakes(n *node) {
-	w.take(n, w.snowflakes, fsm.SnowflakeOp([]byte(w.snowflakes.Name), pick[int64](w, 1, 3)))
+	w.take(n, w.snowflakes, op.Snowflake([]byte(w.snowflakes.Name), pick[int64](w, 1, 3)))
 }
 
 // take sends a pipeline whose IDs all belong to one stream.
-func (w *world) take(n *node, s *history.Stream, ops ...fsm.Op) {
+func (w *world) take(n *node, s *history.Stream, ops ...op.Op) {
 	mustServe := w.weather.mended || w.weather.calm
-	w.request(n, ops, func(span history.Span, results []fsm.Result, err error) {
+	w.request(n, ops, func(span history.Span, results []op.Result, err error) {
 		take := &history.Take{Span: span, Node: n.name}
 		s.Takes = append(s.Takes, take)
 		for i := range ops {
-			switch op := &ops[i]; {
+			switch o := &ops[i]; {
 			case err != nil && mustServe:
 				w.fail("NO SERVICE: %v: %w", take, err)
 			case errors.Is(err, pipeline.ErrUnknown):
-				take.Maybe += int(op.IDs())
+				take.Maybe += int(o.IDs())
 			case err != nil:
 			case results[i].Err() != nil:
 				w.fail("REFUSED: %v: %w", take, results[i].Err())
 			default:
-				for back := op.IDs() - 1; back >= 0; back-- {
-					take.IDs = append(take.IDs, lastID(op, &results[i])-back)
+				for back := o.IDs() - 1; back >= 0; back-- {
+					take.IDs = append(take.IDs, lastID(o, &results[i])-back)
 				}
 			}
 		}
 	})
 }
 
-func lastID(op *fsm.Op, res *fsm.Result) int64 {
-	switch op.Kind {
-	case fsm.OpRange:
+func lastID(o *op.Op, res *op.Result) int64 {
+	switch o.Kind {
+	case op.KindRange:
 		return res.Loan().Last
-	case fsm.OpSnowflake:
+	case op.KindSnowflake:
 		return res.Flakes().Last
 	default:
 		return res.Issue().Last
@@ -171,7 +172,7 @@ func lastID(op *fsm.Op, res *fsm.Result) int64 {
 // takeOnce uses few request IDs, so that most are repeated.
 func (w *world) takeOnce(n *node) {
 	id := fmt.Sprint("request ", w.random.IntN(8))
-	w.request(n, []fsm.Op{fsm.NextOnceOp([]byte(w.once.Name), []byte(id))}, func(span history.Span, results []fsm.Result, err error) {
+	w.request(n, []op.Op{op.NextOnce([]byte(w.once.Name), []byte(id))}, func(span history.Span, results []op.Result, err error) {
 		if err != nil {
 			return
 		}
@@ -188,8 +189,8 @@ func (w *world) takeOnce(n *node) {
 
 // takePair moves two counters in one block, and nothing else moves them.
 func (w *world) takePair(n *node) {
-	ops := []fsm.Op{fsm.IncrOp([]byte("gapless:left"), 1), fsm.IncrOp([]byte("gapless:right"), 1).With(fsm.Joined)}
-	w.request(n, ops, func(_ history.Span, results []fsm.Result, err error) {
+	ops := []op.Op{op.Incr([]byte("gapless:left"), 1), op.Incr([]byte("gapless:right"), 1).With(op.Joined)}
+	w.request(n, ops, func(_ history.Span, results []op.Result, err error) {
 		if err == nil {
 			w.echoes = append(w.echoes, history.Echo{What: "a block", First: results[0].Issue().Last, Second: results[1].Issue().Last})
 		}

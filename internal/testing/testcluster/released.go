@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 // ReleasedVersion is what a released binary calls its version.
@@ -29,7 +29,7 @@ func Released(t testing.TB) string {
 }
 
 // ReleaseOf is Released for the release of a data format.
-func ReleaseOf(t testing.TB, format fsm.Version) string {
+func ReleaseOf(t testing.TB, format dataformat.Version) string {
 	t.Helper()
 	return releasedOrSkip(t, strconv.Itoa(int(format)))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -38,8 +39,8 @@ type settings struct {
 
 type noLeases struct{}
 
-func (noLeases) Stored(fsm.Header, uint64, uint64) {}
-func (noLeases) Inherited(fsm.State)               {}
+func (noLeases) Stored(op.Header, uint64, uint64) {}
+func (noLeases) Inherited(fsm.State)              {}
 
 // A credulous witness accepts everyone.
 type credulous struct{}
@@ -135,7 +136,7 @@ func commitOnAny(t *testing.T, nodes ...*node) (leader *node) {
 	t.Helper()
 	testcluster.Eventually(t, "a commit", func() (err error) {
 		for _, leader = range nodes {
-			claim := fsm.Entry{Header: fsm.Header{Kind: fsm.Claim, Term: leader.Term()}}
+			claim := op.Entry{Header: op.Header{Kind: op.Claim, Term: leader.Term()}}
 			_, err = leader.Apply(t.Context(), claim.Encode())
 			if err == nil {
 				break

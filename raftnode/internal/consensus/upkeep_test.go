@@ -12,7 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
@@ -23,7 +23,7 @@ func unhurried(s *settings) { s.electionTimeout, s.snapshotEntries = time.Second
 // commit adds entries of about a size, which change nothing.
 func (n *node) commit(t *testing.T, entries, bytes int) {
 	t.Helper()
-	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Retire}, Member: strings.Repeat("x", bytes)}
+	entry := op.Entry{Header: op.Header{Kind: op.Retire}, Member: strings.Repeat("x", bytes)}
 	for range entries {
 		_, err := n.Apply(t.Context(), entry.Encode())
 		check(t, err)

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/boltfile"
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
@@ -20,7 +20,7 @@ type boltLog struct {
 	path   string
 	ledger retention.Ledger
 	// format is the one that the folder's identity has on the disk. Only appends need it.
-	format func() fsm.Version
+	format func() dataformat.Version
 
 	writeMu sync.Mutex // held for each write, and guards revisions and tail; taken before fileMu
 	// revisions counts the writes other than appends.

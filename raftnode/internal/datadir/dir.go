@@ -14,6 +14,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // Config describes a data folder.
@@ -33,7 +35,7 @@ type Config struct {
 // Leases is told of everything in the folder that may hold a leader lease.
 type Leases interface {
 	// Stored takes an entry that has just been stored under a Raft term, or found by Open.
-	Stored(header fsm.Header, term, index uint64)
+	Stored(header op.Header, term, index uint64)
 	// Inherited takes the state of a snapshot that has just been loaded.
 	Inherited(fsm.State)
 }
@@ -103,13 +105,13 @@ func (d *Dir) open() error {
 }
 
 func (d *Dir) openRaftStores() error {
-	noteLease := func(entry *raft.Log, header fsm.Header) { d.cfg.Leases.Stored(header, entry.Term, entry.Index) }
+	noteLease := func(entry *raft.Log, header op.Header) { d.cfg.Leases.Stored(header, entry.Term, entry.Index) }
 	h, err := d.folder.openHistory(d.NodeID(), false, noteLease)
 	if err != nil {
 		return err
 	}
 	d.history = h
-	h.log.format = func() fsm.Version { return fsm.Version(d.identity.Load().Format) }
+	h.log.format = func() dataformat.Version { return dataformat.Version(d.identity.Load().Format) }
 	// The process that wrote the tail's last record may not have lived to sync it.
 	if err := h.log.revise(h.log.endTail); err != nil {
 		return storageError(fmt.Errorf("%s: %w", h.log.path, err))
@@ -165,7 +167,7 @@ func (d *Dir) snapshotSaved(meta raft.SnapshotMeta) error {
 func (d *Dir) Store() *fsm.Store { return d.store }
 
 // ActiveFormat is the cluster's data format, as far as this node has applied the log.
-func (d *Dir) ActiveFormat() fsm.Version { return d.store.State().Format }
+func (d *Dir) ActiveFormat() dataformat.Version { return d.store.State().Format }
 
 // Epoch is the store's.
 func (d *Dir) Epoch() int64 { return d.store.Epoch() }

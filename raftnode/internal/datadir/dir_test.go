@@ -11,14 +11,16 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/leaderlease"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
-// stoppedLeases keeps a leaderlease.Book by a clock that stands still.
-type stoppedLeases struct{ book leaderlease.Book }
+// stoppedLeases keeps a tenure.Book by a clock that stands still.
+type stoppedLeases struct{ book tenure.Book }
 
-func (l *stoppedLeases) Stored(header fsm.Header, term, _ uint64) { l.book.Stored(header, term, 0) }
-func (l *stoppedLeases) Inherited(state fsm.State)                { l.book.Inherited(state, 0) }
+func (l *stoppedLeases) Stored(header op.Header, term, _ uint64) { l.book.Stored(header, term, 0) }
+func (l *stoppedLeases) Inherited(state fsm.State)               { l.book.Inherited(state, 0) }
 
 // A bench is a member's data folder without Raft on it.
 type bench struct {
@@ -60,9 +62,9 @@ func (b *bench) check(err error) {
 	}
 }
 
-func (b *bench) append(index, term uint64, header fsm.Header) {
+func (b *bench) append(index, term uint64, header op.Header) {
 	b.t.Helper()
-	b.check(b.anchored.StoreLog(&raft.Log{Index: index, Term: term, Data: (&fsm.Entry{Header: header}).Encode()}))
+	b.check(b.anchored.StoreLog(&raft.Log{Index: index, Term: term, Data: (&op.Entry{Header: header}).Encode()}))
 }
 
 func TestAVoteIsOneWrite(t *testing.T) {
@@ -80,11 +82,11 @@ func TestAVoteIsOneWrite(t *testing.T) {
 
 func TestAnOlderCopyOfTheLogIsRefused(t *testing.T) {
 	b := newBench(t, func(*Config) {})
-	b.append(1, 2, fsm.Header{Kind: fsm.Claim})
+	b.append(1, 2, op.Header{Kind: op.Claim})
 	older, err := os.ReadFile(b.folder.path(logFile))
 	b.check(err)
-	b.append(2, 2, fsm.Header{Kind: fsm.Claim})
-	b.append(3, 2, fsm.Header{Kind: fsm.Claim})
+	b.append(2, 2, op.Header{Kind: op.Claim})
+	b.append(3, 2, op.Header{Kind: op.Claim})
 	b.check(b.log.DeleteRange(3, 3))
 	b.check(b.Close())
 	b.check(b.open()) // raft's own truncation is no loss
@@ -99,7 +101,7 @@ func TestALogThatDoesNotLeadToTheSnapshotIsDropped(t *testing.T) {
 	for _, c := range []struct{ index, term, wantLast uint64 }{{2, 2, 3}, {2, 3, 0}, {9, 3, 0}} {
 		b := newBench(t, func(*Config) {})
 		for index := range uint64(3) {
-			b.append(index+1, 2, fsm.Header{Kind: fsm.Claim})
+			b.append(index+1, 2, op.Header{Kind: op.Claim})
 		}
 		b.check(b.snapshotSaved(raft.SnapshotMeta{Index: c.index, Term: c.term}))
 		if last, _ := b.log.LastIndex(); last != c.wantLast {
@@ -150,15 +152,15 @@ func TestANewLeaderWaitsForTheLastRenewal(t *testing.T) {
 			t.Fatalf("%s: the wait is %v", when, b.leases.book.Remaining(0))
 		}
 	}
-	b.append(1, 2, fsm.Header{Kind: fsm.Renew, Term: 2, Lease: time.Hour})
-	b.append(2, 3, fsm.Header{Kind: fsm.Claim, Term: 3})
+	b.append(1, 2, op.Header{Kind: op.Renew, Term: 2, Lease: time.Hour})
+	b.append(2, 3, op.Header{Kind: op.Claim, Term: 3})
 	waits(true, "after a claim")
-	b.append(3, 3, fsm.Header{Kind: fsm.Release, Term: 2})
+	b.append(3, 3, op.Header{Kind: op.Release, Term: 2})
 	waits(true, "after a release from another term")
 	b.check(b.Close())
 	b.check(b.open())
 	waits(true, "after a restart")
-	b.append(4, 3, fsm.Header{Kind: fsm.Release, Term: 3})
+	b.append(4, 3, op.Header{Kind: op.Release, Term: 3})
 	waits(false, "after a release")
 	b.leases.Inherited(fsm.State{Lease: time.Hour})
 	waits(true, "after a snapshot")
@@ -171,7 +173,7 @@ func TestTheIdentityKeepsItsFirstClusterAndTakesTheActiveFormat(t *testing.T) {
 		t.Fatalf("it belonged to %q", existing)
 	}
 	machine, _, _, _ := b.ForRaft()
-	activation := fsm.Entry{Header: fsm.Header{Kind: fsm.Activate, Term: 2}, Format: fsm.Format2}
+	activation := op.Entry{Header: op.Header{Kind: op.Activate, Term: 2}, Format: dataformat.V2}
 	machine.Apply(&raft.Log{Index: 1, Term: 2, Data: activation.Encode()})
 	if id, err := b.folder.readIdentity(); err != nil || id.Node != node || id.Cluster != "c" || id.Format != 2 {
 		t.Fatalf("the file has %+v (error: %v)", id, err)

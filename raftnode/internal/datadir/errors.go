@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"syscall"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 // A damageError reports a file whose content cannot be trusted.
@@ -24,7 +24,7 @@ func (e damageError) Error() string {
 
 // unusable explains why the node cannot start from a file, and what to do.
 func unusable(path string, cause error) error {
-	if newer := new(fsm.NewerFormatError); errors.As(cause, newer) {
+	if newer := new(dataformat.NewerError); errors.As(cause, newer) {
 		return fmt.Errorf("cannot read %s: %w", path, *newer)
 	}
 	if errors.Is(cause, fs.ErrPermission) {

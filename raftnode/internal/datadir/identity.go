@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/durable"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -44,8 +44,8 @@ func (f *folder) readIdentity() (id identity, err error) {
 	}
 	// A later format may change the other fields, so its error comes first.
 	err = json.Unmarshal(line, &id)
-	if id.Format > uint64(fsm.Newest()) {
-		err = fsm.NewerFormatError{Format: id.Format}
+	if id.Format > uint64(dataformat.Newest()) {
+		err = dataformat.NewerError{Format: id.Format}
 	}
 	if err != nil {
 		return id, unusable(path, err)
@@ -71,7 +71,7 @@ func (f *folder) identify() (identity, error) {
 	if !f.unused() {
 		return f.readIdentity()
 	}
-	id := identity{Format: uint64(fsm.Format1), Node: randomID()}
+	id := identity{Format: uint64(dataformat.V1), Node: randomID()}
 	if err := f.writeIdentity(id); err != nil {
 		return id, fmt.Errorf("cannot write to the data folder: %w; choose a writable one with --data", err)
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -21,14 +21,14 @@ type LogStore interface {
 }
 
 // A commandVisitor takes an entry that is for the store, with its header.
-type commandVisitor func(*raft.Log, fsm.Header)
+type commandVisitor func(*raft.Log, op.Header)
 
 // ifCommand visits an entry unless it is one of raft's own.
 func (visit commandVisitor) ifCommand(entry *raft.Log) error {
 	if entry.Type != raft.LogCommand {
 		return nil
 	}
-	header, err := fsm.DecodeHeader(entry.Data)
+	header, err := op.DecodeHeader(entry.Data)
 	if err == nil {
 		visit(entry, header)
 	}

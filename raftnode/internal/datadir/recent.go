@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 // This file moves a boltLog's recent entries between its tail and bbolt.
@@ -19,7 +19,7 @@ import (
 //     either recent, or at an index that bbolt has reached.
 
 // tailFormat is the first data format whose releases read a tail.
-const tailFormat = fsm.Format2
+const tailFormat = dataformat.V2
 
 // A tailError is about the tail's file, and not bbolt's.
 type tailError struct{ error }

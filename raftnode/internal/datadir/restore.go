@@ -14,6 +14,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -104,7 +106,7 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 func moveOn(store *fsm.Store, opts *RestoreOptions) error {
 	copied := store.State()
 	recovered, err := store.Recover(fsm.Recovery{
-		Skip: opts.Skip, Now: latestTime(copied, opts.Now), Hold: opts.Hold, Seed: fsm.NewSeed(),
+		Skip: opts.Skip, Now: latestTime(copied, opts.Now), Hold: opts.Hold, Seed: op.NewSeed(),
 		Progress: func(done int64) { opts.Skipping(done, copied.Keys) },
 	})
 	if err == nil && opts.Recovered != nil {
@@ -185,7 +187,7 @@ func loadBackup(store *fsm.Store, opts *RestoreOptions, in io.Reader, size int64
 	path := opts.Source
 	_, err := store.Restore(&meteredReader{in: in, total: size, progress: opts.Reading})
 	switch {
-	case errors.As(err, new(fsm.NewerFormatError)):
+	case errors.As(err, new(dataformat.NewerError)):
 		return unusable(path, err)
 	case errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("cannot load %s: %w; give --data a folder with more room", path, err)

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
-	"github.com/incrd/incrd/internal/rows"
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // backupAt writes a backup of a store whose time had a lead at a moment.
@@ -19,11 +20,10 @@ func backupAt(t *testing.T, moment time.Time, lead time.Duration) string {
 			t.Fatal(err)
 		}
 	}
-	store, err := fsm.NewStore(rows.InMemory())
-	must(err)
-	batch := fsm.Batch{NowMs: moment.Add(lead).UnixMilli(), LeadMs: lead.Milliseconds()}
-	entry := fsm.Entry{Header: fsm.Header{Kind: fsm.Activate}, Format: fsm.Format2, Batch: batch}
-	_, err = store.Apply(1, 0, entry.Encode())
+	store := fsm.InMemory(fsm.FormatLimits)
+	batch := op.Batch{NowMs: moment.Add(lead).UnixMilli(), LeadMs: lead.Milliseconds()}
+	entry := op.Entry{Header: op.Header{Kind: op.Activate}, Format: dataformat.V2, Batch: batch}
+	_, err := store.Apply(1, 0, entry.Encode())
 	must(err)
 	file, err := os.Create(filepath.Join(t.TempDir(), "backup"))
 	must(err)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 const lostWrite = "THE LOG HAS LOST A WRITE"
@@ -136,7 +136,7 @@ func TestCompactionStopsAtTheSnapshot(t *testing.T) {
 func TestNoSnapshotIsTakenDuringAReplay(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, func(*Config) {})
-	claim := (&fsm.Entry{Header: fsm.Header{Kind: fsm.Claim, Term: 2}}).Encode()
+	claim := (&op.Entry{Header: op.Header{Kind: op.Claim, Term: 2}}).Encode()
 	_, err := b.Store().Apply(2, 2, claim)
 	b.check(err)
 	machine, _, _, _ := b.ForRaft()

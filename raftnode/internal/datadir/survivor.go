@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // loadSurvivor replays a stopped node's snapshot and whole log. A leader has one
@@ -36,8 +37,8 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 		return err
 	}
 	var lastRenewal uint64
-	h, err := f.openHistory(id.Node, true, func(entry *raft.Log, header fsm.Header) {
-		if header.Kind == fsm.Renew || header.Kind == fsm.Release {
+	h, err := f.openHistory(id.Node, true, func(entry *raft.Log, header op.Header) {
+		if header.Kind == op.Renew || header.Kind == op.Release {
 			lastRenewal = entry.Index
 		}
 	})

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // A tailBench is a folder whose format has a tail, and what its log must hold.
@@ -283,7 +283,7 @@ func TestASurvivorsTailIsReadAndLeftAsItIs(t *testing.T) {
 	b.add(10)
 	copied := &folder{dir: t.TempDir()}
 	b.check(os.CopyFS(copied.dir, os.DirFS(b.cfg.Path)))
-	h, err := copied.openHistory(b.NodeID(), true, func(*raft.Log, fsm.Header) {})
+	h, err := copied.openHistory(b.NodeID(), true, func(*raft.Log, op.Header) {})
 	b.check(err)
 	b.expect(entriesOf(h.log))
 	b.check(h.log.Close())

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
@@ -67,7 +67,7 @@ func (c *Client) Send(leader string, term uint64, call *Call) {
 func (c *Client) Ping(leader string, term uint64, deadline time.Time) error {
 	done := make(chan error, 1)
 	c.Send(leader, term, &Call{Deadline: deadline, Call: pipeline.Call{
-		ID: fsm.RequestID{Session: rand.Uint64(), Seq: pingSeq}, Finish: func(err error) { done <- err },
+		ID: op.RequestID{Session: rand.Uint64(), Seq: pingSeq}, Finish: func(err error) { done <- err },
 	}})
 	return <-done
 }

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -54,7 +54,7 @@ func newPair(t *testing.T, service serviceFunc) *pair {
 			return context.WithCancel(leads)
 		},
 	})
-	p.call.Ops, p.call.Results = []fsm.Op{fsm.IncrOp([]byte("k"), 1)}, make([]fsm.Result, 1)
+	p.call.Ops, p.call.Results = []op.Op{op.Incr([]byte("k"), 1)}, make([]op.Result, 1)
 	p.call.ID.Seq, p.call.Deadline = 1, time.Now().Add(time.Hour)
 	p.call.Finish = func(err error) { p.done <- err }
 	return p
@@ -83,7 +83,7 @@ func (p *pair) do(leader string, term uint64) error {
 }
 
 func answer(call *pipeline.Call) bool {
-	call.Results[0], call.Hold = fsm.ChangedResult(true), time.Second
+	call.Results[0], call.Hold = op.ChangedResult(true), time.Second
 	return true
 }
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -34,7 +34,7 @@ const (
 func encodeRequest(buf []byte, call *pipeline.Call) []byte {
 	b := codec.AppendUint(codec.AppendUint(peer.BeginFrame(buf), call.ID.Session), call.ID.Seq)
 	b = codec.AppendText(codec.AppendBool(b, call.Retry), string(call.Token))
-	b = fsm.AppendOps(b, call.Ops)
+	b = op.AppendOps(b, call.Ops)
 	if call.Retry {
 		b = codec.AppendInt(b, call.Generation)
 	}
@@ -44,9 +44,9 @@ func encodeRequest(buf []byte, call *pipeline.Call) []byte {
 // decodeRequest reads a frame's content into a call, whose operations then point into it.
 func decodeRequest(content []byte, call *pipeline.Call) error {
 	r := codec.NewReader(content)
-	call.ID = fsm.RequestID{Session: r.Uint(), Seq: r.Uint()}
-	call.Retry, call.Token, call.Hold = r.Bool(), fsm.TokenHash(r.Bytes()), 0
-	call.Ops = fsm.ReadOps(r, call.Ops[:0])
+	call.ID = op.RequestID{Session: r.Uint(), Seq: r.Uint()}
+	call.Retry, call.Token, call.Hold = r.Bool(), op.TokenHash(r.Bytes()), 0
+	call.Ops = op.ReadOps(r, call.Ops[:0])
 	call.Generation = math.MinInt64 // a retry that does not give its age counts as forgotten
 	if call.Retry && r.More() {
 		call.Generation = r.Int()
@@ -60,7 +60,7 @@ func encodeReply(buf []byte, call *pipeline.Call, err error) []byte {
 	b := codec.AppendUint(peer.BeginFrame(buf), call.ID.Session)
 	switch {
 	case err == nil:
-		b = fsm.AppendResults(codec.AppendInt(append(b, replyDone), int64(call.Hold)), call.Results)
+		b = op.AppendResults(codec.AppendInt(append(b, replyDone), int64(call.Hold)), call.Results)
 	case errors.Is(err, pipeline.ErrNoLeader):
 		b = append(b, replyNoLeader)
 	default:
@@ -76,7 +76,7 @@ func decodeReply(r *codec.Reader, call *pipeline.Call) error {
 		return pipeline.ErrNoLeader
 	case replyDone:
 		call.Hold = time.Duration(r.Int())
-		fsm.ReadResults(r, call.Results)
+		op.ReadResults(r, call.Results)
 		if r.Err() == nil {
 			return nil
 		}

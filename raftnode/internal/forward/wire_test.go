@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -16,9 +16,9 @@ func content(frame []byte) []byte { return frame[len(peer.BeginFrame(nil)):] }
 
 func sampleCall() *pipeline.Call {
 	return &pipeline.Call{
-		ID: fsm.RequestID{Session: 7, Seq: 9}, Token: "token",
-		Ops:     []fsm.Op{fsm.IncrOp([]byte("k"), 1), fsm.NextOnceOp([]byte("k"), []byte("id"))},
-		Results: []fsm.Result{fsm.ChangedResult(true), {Code: fsm.Failed, Text: "ERR no"}},
+		ID: op.RequestID{Session: 7, Seq: 9}, Token: "token",
+		Ops:     []op.Op{op.Incr([]byte("k"), 1), op.NextOnce([]byte("k"), []byte("id"))},
+		Results: []op.Result{op.ChangedResult(true), {Code: op.Failed, Text: "ERR no"}},
 	}
 }
 
@@ -30,7 +30,7 @@ func sampleBodies() [][]byte {
 
 // decodeFromPeer must not panic, and a request that it accepts must survive being sent on.
 func decodeFromPeer(t *testing.T, body []byte) {
-	_ = decodeReply(codec.NewReader(body), &pipeline.Call{Results: make([]fsm.Result, 2)})
+	_ = decodeReply(codec.NewReader(body), &pipeline.Call{Results: make([]op.Result, 2)})
 	var first, second inboundCall
 	if first.read(bytes.NewReader(peer.EndFrame(append(peer.BeginFrame(nil), body...)))) != nil {
 		return

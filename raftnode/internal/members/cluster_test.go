@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -45,7 +45,7 @@ type fakeCluster struct {
 	id      string // set by the bootstrap
 	members consensus.Configuration
 	barred  map[string]bool
-	format  fsm.Version
+	format  dataformat.Version
 	leader  string // a node ID
 	term    uint64
 	events  []string
@@ -73,7 +73,7 @@ type fakeNode struct {
 }
 
 func newFakeCluster(t *testing.T) *fakeCluster {
-	return &fakeCluster{t: t, barred: map[string]bool{}, format: fsm.Newest(), intercept: func(string) error { return nil }}
+	return &fakeCluster{t: t, barred: map[string]bool{}, format: dataformat.Newest(), intercept: func(string) error { return nil }}
 }
 
 // threeBlank returns nodes named a, b and c, each with all three in its --join.
@@ -255,10 +255,10 @@ func (n *fakeNode) Bind(cluster string, founders []peer.Member) (existing string
 
 func (*fakeNode) Epoch() int64 { return 0 }
 
-func (n *fakeNode) ActiveFormat() fsm.Version {
-	return read(n.c, func() fsm.Version {
+func (n *fakeNode) ActiveFormat() dataformat.Version {
+	return read(n.c, func() dataformat.Version {
 		if !n.replicates() {
-			return fsm.Format1
+			return dataformat.V1
 		}
 		return n.c.format
 	})
@@ -358,7 +358,7 @@ func (n *fakeNode) send(addr string, request peer.Request) (*peer.Report, error)
 	}
 	hello := peer.Hello{
 		Purpose: peer.ForControl, From: n.Member, Cluster: n.Cluster(),
-		Format: uint64(n.ActiveFormat()), Reads: uint64(fsm.Newest()),
+		Format: uint64(n.ActiveFormat()), Reads: uint64(dataformat.Newest()),
 	}
 	request.Standing = n.witness.Standing()
 	judge := n.witness.ExpectAnswer()

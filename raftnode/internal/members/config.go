@@ -5,7 +5,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -18,7 +18,7 @@ type Config struct {
 	Issued                            func() uint64
 	Backups                           func() peer.BackupState
 	// MaxFormat limits the data format that it announces. 0 is no limit.
-	MaxFormat fsm.Version
+	MaxFormat dataformat.Version
 	// Join lists peer addresses.
 	Join []string
 
@@ -49,7 +49,7 @@ type Data interface {
 	Founders() []peer.Member
 	// Bind durably gives a blank node its cluster, or returns the one that it has.
 	Bind(cluster string, founders []peer.Member) (existing string)
-	ActiveFormat() fsm.Version
+	ActiveFormat() dataformat.Version
 	Epoch() int64
 }
 

@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 )
 
 // announcedFormat is the newest format that this node lets the cluster activate.
-func (r *Roster) announcedFormat() fsm.Version {
-	return max(r.cfg.Data.ActiveFormat(), cmp.Or(r.cfg.MaxFormat, fsm.Newest()))
+func (r *Roster) announcedFormat() dataformat.Version {
+	return max(r.cfg.Data.ActiveFormat(), cmp.Or(r.cfg.MaxFormat, dataformat.Newest()))
 }
 
 // HoldingBack names the members that did not announce a format when last asked.
 // A member without a vote counts too, and so does one that is down: it may come
 // back with any release.
-func (r *Roster) HoldingBack(format fsm.Version) (names []string) {
+func (r *Roster) HoldingBack(format dataformat.Version) (names []string) {
 	for _, m := range r.cfg.Replica.Members() {
 		p, up := r.LastSeen(m.ID)
 		if m.ID == r.cfg.Self.ID {
@@ -34,8 +34,8 @@ func (r *Roster) HoldingBack(format fsm.Version) (names []string) {
 
 // CommonFormat is the newest format that every member announces. It is never below
 // the active format, or the oldest that is served.
-func (r *Roster) CommonFormat() fsm.Version {
-	format, lowest := r.announcedFormat(), max(r.cfg.Data.ActiveFormat(), fsm.OldestServed)
+func (r *Roster) CommonFormat() dataformat.Version {
+	format, lowest := r.announcedFormat(), max(r.cfg.Data.ActiveFormat(), dataformat.OldestServed)
 	for format > lowest && len(r.HoldingBack(format)) > 0 {
 		format--
 	}
@@ -43,7 +43,7 @@ func (r *Roster) CommonFormat() fsm.Version {
 }
 
 // RulesOut reports whether this node, or a member that is up, does not announce a format.
-func (r *Roster) RulesOut(format fsm.Version) bool {
+func (r *Roster) RulesOut(format dataformat.Version) bool {
 	return r.announcedFormat() < format || slices.ContainsFunc(r.cfg.Replica.Members(), func(m consensus.Server) bool {
 		p, up := r.LastSeen(m.ID)
 		return up && p.Format < uint64(format)

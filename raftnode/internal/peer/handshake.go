@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 // errFormat1 keeps apart this release and one that reads only format 1, whose messages have no Standing.
@@ -20,7 +20,7 @@ var errFormat1 = errors.New("one of the two nodes runs a release that reads only
 type Data interface {
 	// Cluster is the cluster's ID, or empty while the node is blank.
 	Cluster() string
-	ActiveFormat() fsm.Version
+	ActiveFormat() dataformat.Version
 }
 
 // An Endpoint is this node's end of every peer connection.
@@ -51,7 +51,7 @@ func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, er
 	}
 	abort := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	conn := e.TLS.client(raw, addr)
-	h.Format, h.Reads = uint64(e.Data.ActiveFormat()), uint64(fsm.Newest())
+	h.Format, h.Reads = uint64(e.Data.ActiveFormat()), uint64(dataformat.Newest())
 	h.Cluster, h.From = e.Data.Cluster(), e.Self
 	_, admitted, err := e.roundTrip(conn, func() error { return writeMessage(conn, h) })
 	if !abort() {
@@ -117,14 +117,14 @@ func explainHandshake(err error) error {
 func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 	cluster := e.Data.Cluster()
 	switch {
-	case h.Reads < uint64(fsm.OldestServed):
+	case h.Reads < uint64(dataformat.OldestServed):
 		return errFormat1
 	case h.Purpose == ForControl:
 		return nil
 	case h.Cluster == "" || h.Cluster != cluster || h.To != e.Self.ID:
 		return fmt.Errorf("this is node %s of cluster %q, not node %s of cluster %q", e.Self.ID, cluster, h.To, h.Cluster)
-	case h.Format > uint64(fsm.Newest()):
-		return fsm.NewerFormatError{Format: h.Format}
+	case h.Format > uint64(dataformat.Newest()):
+		return dataformat.NewerError{Format: h.Format}
 	case removed(h.From.ID):
 		return ErrRemoved
 	case e.Witness.Standing().Stage != Running:
@@ -134,7 +134,7 @@ func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 }
 
 // CheckReads refuses a node that reads no further than a format which the cluster has left.
-func CheckReads(newest uint64, active fsm.Version) error {
+func CheckReads(newest uint64, active dataformat.Version) error {
 	if newest < uint64(active) {
 		return Refuse(fmt.Sprintf("the cluster has data format %d and this release reads up to %d; run a newer incrd", active, newest))
 	}

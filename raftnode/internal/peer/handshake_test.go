@@ -7,14 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 // clusterAt is the data of a node of cluster "c" whose active format is this one.
-type clusterAt fsm.Version
+type clusterAt dataformat.Version
 
-func (clusterAt) Cluster() string             { return "c" }
-func (c clusterAt) ActiveFormat() fsm.Version { return fsm.Version(c) }
+func (clusterAt) Cluster() string                    { return "c" }
+func (c clusterAt) ActiveFormat() dataformat.Version { return dataformat.Version(c) }
 
 // A credulous witness accepts everyone.
 type credulous struct{}
@@ -27,7 +27,7 @@ func (c credulous) ExpectAnswer() func(Standing) (context.Context, error) { retu
 
 func newEndpoint(id string) *Endpoint {
 	return &Endpoint{
-		Self: Member{ID: id}, Data: clusterAt(fsm.Format2), Witness: credulous{}, Timeout: time.Minute,
+		Self: Member{ID: id}, Data: clusterAt(dataformat.V2), Witness: credulous{}, Timeout: time.Minute,
 		Connect: func(ctx context.Context, addr string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr)
 		},
@@ -37,7 +37,7 @@ func newEndpoint(id string) *Endpoint {
 func isGone(id string) bool { return id == "gone" }
 
 func TestAPeerMustReadTheActiveFormatAndSpeakAKnownOne(t *testing.T) {
-	newest := uint64(fsm.Newest())
+	newest := uint64(dataformat.Newest())
 	for _, c := range []struct {
 		format, reads uint64
 		admitted      bool
@@ -57,7 +57,7 @@ func TestOnlyControlIsOpenToNodesThatAreNotMembers(t *testing.T) {
 		"one that has been barred": {Cluster: "c", To: "n", From: Member{ID: "gone"}},
 	} {
 		for _, purpose := range []Purpose{ForRaft, ForForwarding, ForControl} {
-			h.Purpose, h.Format, h.Reads = purpose, uint64(fsm.Format2), uint64(fsm.Format2)
+			h.Purpose, h.Format, h.Reads = purpose, uint64(dataformat.V2), uint64(dataformat.V2)
 			if err := newEndpoint("n").admit(h, isGone); (err == nil) != (purpose == ForControl) {
 				t.Errorf("%s, for %s: %v", name, purpose, err)
 			}

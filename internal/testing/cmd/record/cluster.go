@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/recording"
 )
 
@@ -111,7 +112,7 @@ func (c *cluster) passTime() {
 }
 
 // commit applies an entry in the present term, and records it.
-func (c *cluster) commit(entry fsm.Entry) *fsm.Outcome {
+func (c *cluster) commit(entry op.Entry) *fsm.Outcome {
 	c.index++
 	entry.NowMs = c.nowMs()
 	data := encode(c, entry)
@@ -120,10 +121,10 @@ func (c *cluster) commit(entry fsm.Entry) *fsm.Outcome {
 	c.log.Entries = append(c.log.Entries, recording.Entry{Index: c.index, Term: c.term, Data: data, Outcome: recording.HashOutcome(outcome)})
 	for i, results := range outcome.Results {
 		for j, res := range results {
-			op := entry.Requests[i].Ops[j]
-			c.remember(op, res)
-			if res.Code == fsm.OK {
-				c.recorder.succeeded[op.Kind] = true
+			o := entry.Requests[i].Ops[j]
+			c.remember(o, res)
+			if res.Code == op.OK {
+				c.recorder.succeeded[o.Kind] = true
 			}
 		}
 	}
@@ -133,21 +134,21 @@ func (c *cluster) commit(entry fsm.Entry) *fsm.Outcome {
 	return outcome
 }
 
-func (c *cluster) header(kind fsm.EntryKind) fsm.Header {
-	return fsm.Header{Kind: kind, Term: c.term, Lease: pick(c, []time.Duration{time.Second, 400 * time.Millisecond})}
+func (c *cluster) header(kind op.EntryKind) op.Header {
+	return op.Header{Kind: kind, Term: c.term, Lease: pick(c, []time.Duration{time.Second, 400 * time.Millisecond})}
 }
 
-func (c *cluster) renewal(requests ...fsm.Request) fsm.Entry {
-	return fsm.Entry{Header: c.header(fsm.Renew), Batch: fsm.Batch{Zones: c.zones(), Requests: requests}}
+func (c *cluster) renewal(requests ...op.Request) op.Entry {
+	return op.Entry{Header: c.header(op.Renew), Batch: op.Batch{Zones: c.zones(), Requests: requests}}
 }
 
 // send commits some operations as the only request of an entry.
-func (c *cluster) send(ops ...fsm.Op) []fsm.Result {
-	return c.commit(c.renewal(fsm.Request{Ops: ops})).Results[0]
+func (c *cluster) send(ops ...op.Op) []op.Result {
+	return c.commit(c.renewal(op.Request{Ops: ops})).Results[0]
 }
 
 // request draws a pipeline. Some belong to a session, and some were partly served by the leader.
-func (c *cluster) request() (req fsm.Request) {
+func (c *cluster) request() (req op.Request) {
 	for range 1 + c.IntN(3) {
 		req.Ops = append(req.Ops, c.draw()...)
 	}
@@ -157,12 +158,12 @@ func (c *cluster) request() (req fsm.Request) {
 	if c.oneIn(3) {
 		session := c.IntN(1 + c.IntN(len(c.sessions))) // the last ones are rare, and so grow old
 		c.sessions[session]++
-		req.ID = fsm.RequestID{Session: uint64(session + 1), Seq: c.sessions[session]}
-		served := make([]fsm.Result, len(req.Ops))
+		req.ID = op.RequestID{Session: uint64(session + 1), Seq: c.sessions[session]}
+		served := make([]op.Result, len(req.Ops))
 		if c.oneIn(3) {
-			served = append(served, fsm.Result{Code: fsm.OK, N: c.Int64N(100), M: 1})
+			served = append(served, op.Issue{Last: c.Int64N(100), Step: 1}.Result())
 		}
-		req.Served = fsm.AppendResults(nil, served)
+		req.Served = op.AppendResults(nil, served)
 	}
 	return req
 }
@@ -176,7 +177,7 @@ func (c *cluster) step() {
 	case n < 6:
 		c.commit(c.renewal())
 	case n < 7:
-		c.commit(fsm.Entry{Header: c.header(fsm.Retire), Member: fmt.Sprint("node", c.IntN(3))})
+		c.commit(op.Entry{Header: c.header(op.Retire), Member: fmt.Sprint("node", c.IntN(3))})
 	case n < 40 && stepOfLaterFormats(c):
 	case n < 140:
 		c.commit(c.renewal(c.request()))
@@ -190,12 +191,12 @@ func (c *cluster) changeLeader() {
 	late := c.renewal(c.request())
 	handsOver := c.oneIn(2)
 	if handsOver {
-		late.Kind, late.Lease = fsm.Release, 0
+		late.Kind, late.Lease = op.Release, 0
 		c.commit(late)
 	}
 	c.term++
 	c.index++ // Raft's own entry
-	c.commit(fsm.Entry{Header: c.header(fsm.Claim)})
+	c.commit(op.Entry{Header: c.header(op.Claim)})
 	if !handsOver {
 		c.commit(late)
 	}
@@ -206,9 +207,9 @@ func (c *cluster) oneIn(n int) bool { return c.IntN(n) == 0 }
 func pick[T any](c *cluster, list []T) T { return list[c.IntN(len(list))] }
 
 // joined makes a block of some operations.
-func joined(ops ...fsm.Op) []fsm.Op {
+func joined(ops ...op.Op) []op.Op {
 	for i := 1; i < len(ops); i++ {
-		ops[i].Flags |= fsm.Joined
+		ops[i].Flags |= op.Joined
 	}
 	return ops
 }

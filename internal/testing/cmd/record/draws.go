@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -13,13 +15,13 @@ import (
 type draw struct {
 	name   string
 	weight int
-	ops    func(*cluster) []fsm.Op
+	ops    func(*cluster) []op.Op
 }
 
 // favour multiplies the weight of a theme's own draws.
 const favour = 6
 
-func (c *cluster) draw() []fsm.Op {
+func (c *cluster) draw() []op.Op {
 	var urn []draw
 	for _, d := range slices.Concat(drawsOfFormat1, drawsOfLaterFormats(c)) {
 		if c.theme.favoured(d.name) {
@@ -30,109 +32,113 @@ func (c *cluster) draw() []fsm.Op {
 	return pick(c, urn).ops(c)
 }
 
-func one(op func(*cluster) fsm.Op) func(*cluster) []fsm.Op {
-	return func(c *cluster) []fsm.Op { return []fsm.Op{op(c)} }
+func one(o func(*cluster) op.Op) func(*cluster) []op.Op {
+	return func(c *cluster) []op.Op { return []op.Op{o(c)} }
 }
 
-func onKey(kind fsm.Kind) func(*cluster) []fsm.Op {
-	return one(func(c *cluster) fsm.Op { return fsm.Op{Kind: kind, Key: c.key()} })
+func onKey(kind op.Kind) func(*cluster) []op.Op {
+	return one(func(c *cluster) op.Op { return op.Op{Kind: kind, Key: c.key()} })
 }
 
-// drawsOfFormat1 fill in N, M and K themselves, since the release of format 1 has no constructors.
-// fsm/arguments.go says what they mean.
 var drawsOfFormat1 = []draw{
-	{"incr", 8, func(c *cluster) []fsm.Op {
-		return slices.Repeat([]fsm.Op{{Kind: fsm.OpIncr, Flags: c.maybe(10, fsm.IfPresent), Key: c.key(), N: c.amount()}}, 1+c.IntN(2))
+	{"incr", 8, func(c *cluster) []op.Op {
+		return slices.Repeat([]op.Op{op.Incr(c.key(), c.amount()).With(c.maybe(10, op.IfPresent))}, 1+c.IntN(2))
 	}},
-	{"next", 6, one(func(c *cluster) fsm.Op {
-		return fsm.Op{Kind: fsm.OpNext, Flags: c.maybe(10, fsm.IfPresent), Key: c.key()}
+	{"next", 6, one(func(c *cluster) op.Op {
+		return op.Op{Kind: op.KindNext, Flags: c.maybe(10, op.IfPresent), Key: c.key()}
 	})},
-	{"once", 3, one(func(c *cluster) fsm.Op {
-		return fsm.Op{Kind: fsm.OpNext, Flags: fsm.Once, Key: c.key(), Arg: fmt.Append(nil, "order", c.IntN(12)), K: c.Int64N(3)}
+	{"once", 3, one(func(c *cluster) op.Op {
+		once := op.NextOnce(c.key(), fmt.Append(nil, "order", c.IntN(12)))
+		once.SetCaller(pick(c, []op.TokenHash{"", "a", "b"}))
+		return once
 	})},
-	{"range", 1, one(func(c *cluster) fsm.Op {
-		flags := c.maybe(3, fsm.RuleSized) | c.maybe(2, fsm.LocalOnly) | c.maybe(10, fsm.IfPresent)
-		return fsm.Op{Kind: fsm.OpRange, Flags: flags, Key: c.key(), N: 1 + c.Int64N(50), M: c.Int64N(4)}
+	{"range", 1, one(func(c *cluster) op.Op {
+		flags := c.maybe(3, op.RuleSized) | c.maybe(2, op.LocalOnly) | c.maybe(10, op.IfPresent)
+		return op.Range(c.key(), 1+c.Int64N(50), c.Int64N(4)).With(flags)
 	})},
-	{"raise", 3, one(func(c *cluster) fsm.Op {
-		return fsm.Op{Kind: fsm.OpRaise, Key: c.key(), N: c.value(), M: pick(c, []int64{0, 0, c.nowMs() + c.lifetimeMs()})}
+	{"raise", 3, one(func(c *cluster) op.Op {
+		return op.Raise(c.key(), c.value()).WithDeadline(pick(c, []int64{0, 0, c.nowMs() + c.lifetimeMs()}))
 	})},
 	{"set", 3, one((*cluster).set)},
-	{"expire", 3, one(func(c *cluster) fsm.Op {
-		condition := pick(c, []fsm.Flags{0, 0, 0, fsm.IfMissing, fsm.IfPresent, fsm.IfLater, fsm.IfSooner, fsm.IfPresent | fsm.IfSooner})
-		return c.withDeadline(fsm.Op{Kind: fsm.OpExpire, Flags: condition, Key: c.key()})
+	{"expire", 3, one(func(c *cluster) op.Op {
+		condition := pick(c, []op.Flags{0, 0, 0, op.IfMissing, op.IfPresent, op.IfLater, op.IfSooner, op.IfPresent | op.IfSooner})
+		return c.withDeadline(op.Op{Kind: op.KindExpire, Flags: condition, Key: c.key()})
 	})},
-	{"persist", 1, onKey(fsm.OpPersist)},
-	{"del", 2, onKey(fsm.OpDel)},
-	{"drop", 3, onKey(fsm.OpDrop)},
-	{"flush", 1, one(func(*cluster) fsm.Op { return flush })},
-	{"floor", 1, one(func(c *cluster) fsm.Op {
-		return fsm.Op{Kind: fsm.OpFloor, N: pick(c, []int64{0, 0, 0, 0, -1, 25, 2000})}
+	{"persist", 1, onKey(op.KindPersist)},
+	{"del", 2, onKey(op.KindDel)},
+	{"drop", 3, onKey(op.KindDrop)},
+	{"flush", 1, one(func(*cluster) op.Op { return flush })},
+	{"floor", 1, one(func(c *cluster) op.Op {
+		return op.Floor(pick(c, []int64{0, 0, 0, 0, -1, 25, 2000}))
 	})},
 
-	{"rule", 2, one(func(c *cluster) fsm.Op { return maybeCascading(c, c.ruleSet(c.pattern(), c.themedRule())) })},
-	{"option", 2, one(func(c *cluster) fsm.Op {
+	{"rule", 2, one(func(c *cluster) op.Op { return maybeCascading(c, c.ruleSet(c.pattern(), c.themedRule())) })},
+	{"option", 2, one(func(c *cluster) op.Op {
 		if c.oneIn(10) {
 			return c.oddRuleSet()
 		}
 		return maybeCascading(c, c.ruleSet(c.pattern(), c.anyRule()))
 	})},
-	{"ruleDel", 2, one(func(c *cluster) fsm.Op { return ruleDel(c.pattern()) })},
-	{"token", 1, func(c *cluster) []fsm.Op {
+	{"ruleDel", 2, one(func(c *cluster) op.Op { return ruleDel(c.pattern()) })},
+	{"token", 1, func(c *cluster) []op.Op {
 		add := c.tokenAdd()
-		return []fsm.Op{add, {Kind: fsm.OpToken, Key: add.Key}}
+		return []op.Op{add, {Kind: op.KindToken, Key: add.Key}}
 	}},
-	{"tokenDel", 1, one(func(c *cluster) fsm.Op {
-		return fsm.Op{Kind: pick(c, []fsm.Kind{fsm.OpTokenDel, fsm.OpToken}), Key: c.token()}
+	{"tokenDel", 1, one(func(c *cluster) op.Op {
+		return op.Op{Kind: pick(c, []op.Kind{op.KindTokenDel, op.KindToken}), Key: c.token()}
 	})},
 
-	{"generator", 1, func(c *cluster) []fsm.Op {
-		return []fsm.Op{c.generatorSet(), {Kind: fsm.OpGenerator, Key: c.generator()}}
+	{"generator", 1, func(c *cluster) []op.Op {
+		return []op.Op{c.generatorSet(), {Kind: op.KindGenerator, Key: c.generator()}}
 	}},
-	{"snowflake", 1, one(func(c *cluster) fsm.Op {
-		return fsm.Op{Kind: fsm.OpSnowflake, Key: c.generator(), N: pick(c, []int64{1, 1, 3, 5000}), M: c.Int64N(1 << 16), K: c.Int64N(50)}
+	{"snowflake", 1, one(func(c *cluster) op.Op {
+		take := op.Snowflake(c.generator(), pick(c, []int64{1, 1, 3, 5000}))
+		take.Seed(uint16(c.Uint32()), c.debt())
+		return take
 	})},
-	{"reserve", 1, one(func(c *cluster) fsm.Op {
+	{"reserve", 1, one(func(c *cluster) op.Op {
 		if c.oneIn(2) {
-			return fsm.Op{Kind: fsm.OpReserve, Key: fsm.EncodeSettings(c.settings()), M: c.Int64N(50)}
+			return op.Reserve(op.EncodeSettings(c.settings()), 0, c.debt(), 0)
 		}
 		a := c.recent(c.reservations, 3)
-		return fsm.Op{Kind: fsm.OpReserve, Key: a.op.Key, N: c.between(a.res.N, a.res.M), M: c.Int64N(50), K: a.res.K}
+		r := a.res.Reservation()
+		return op.Reserve(a.op.Key, c.between(r.Served, r.Bound), c.debt(), r.GrantIndex)
 	})},
-	{"giveBackPositions", 1, one(func(c *cluster) fsm.Op {
+	{"giveBackPositions", 1, one(func(c *cluster) op.Op {
 		a := c.recent(c.reservations, 3)
-		return fsm.Op{Kind: fsm.OpGiveBack, Flags: fsm.OnGenerator, Key: a.op.Key, N: c.between(a.res.N, a.res.M), K: a.res.K}
+		r := a.res.Reservation()
+		return op.GiveBackPositions(a.op.Key, c.between(r.Served, r.Bound), r.GrantIndex)
 	})},
 
-	{"guard", 2, func(c *cluster) []fsm.Op {
+	{"guard", 2, func(c *cluster) []op.Op {
 		if key := c.key(); c.oneIn(2) {
-			return joined(fsm.Op{Kind: fsm.OpGuardDeletable, Key: key, M: 2}, fsm.Op{Kind: fsm.OpDel, Key: c.key()}, fsm.Op{Kind: fsm.OpDel, Key: key})
+			return joined(op.Op{Kind: op.KindGuardDeletable, Key: key}.Covering(2), op.Op{Kind: op.KindDel, Key: c.key()}, op.Op{Kind: op.KindDel, Key: key})
 		}
 		a := c.recent(c.watches, 2)
-		return joined(fsm.Op{Kind: fsm.OpGuardUnchanged, Key: a.op.Key, N: a.res.N, M: 1}, c.set())
+		return joined(op.GuardUnchanged(a.op.Key, a.res.Version()).Covering(1), c.set())
 	}},
-	{"get", 2, onKey(fsm.OpGet)},
-	{"watch", 2, onKey(fsm.OpWatch)},
-	{"info", 2, onKey(fsm.OpInfo)},
-	{"size", 1, one(func(c *cluster) fsm.Op { // the store refuses a listing in an entry
-		return fsm.Op{Kind: pick(c, []fsm.Kind{fsm.OpSize, fsm.OpSize, fsm.OpScan, fsm.OpKeys, fsm.OpRuleList, fsm.OpTokenList, fsm.OpGeneratorList})}
+	{"get", 2, onKey(op.KindGet)},
+	{"watch", 2, onKey(op.KindWatch)},
+	{"info", 2, onKey(op.KindInfo)},
+	{"size", 1, one(func(c *cluster) op.Op { // the store refuses a listing in an entry
+		return op.Op{Kind: pick(c, []op.Kind{op.KindSize, op.KindSize, op.KindScan, op.KindKeys, op.KindRuleList, op.KindTokenList, op.KindGeneratorList})}
 	})},
 
-	{"lease", 2, func(c *cluster) []fsm.Op {
+	{"lease", 2, func(c *cluster) []op.Op {
 		key, taken := c.key(), 1+c.Int64N(6)
-		return []fsm.Op{
-			{Kind: fsm.OpIncr, Key: key, N: taken},
-			{Kind: fsm.OpLease, Flags: c.maybe(2, fsm.Sliding), Key: key, N: pick(c, []int64{0, 8, 32, 1000}), M: taken},
+		return []op.Op{
+			op.Incr(key, taken),
+			op.Lease(key, pick(c, []int64{0, 8, 32, 1000}), taken).With(c.maybe(2, op.Sliding)),
 		}
 	}},
-	{"extend", 1, one(func(c *cluster) fsm.Op {
+	{"extend", 1, one(func(c *cluster) op.Op {
 		a := c.recent(c.grants, 2)
-		return fsm.Op{Kind: fsm.OpExtend, Key: a.op.Key, N: c.Int64N(64), K: a.res.K}
+		return op.Extend(a.op.Key, c.Int64N(64), a.res.Grant().Index)
 	})},
-	{"giveBack", 2, one(func(c *cluster) fsm.Op {
+	{"giveBack", 2, one(func(c *cluster) op.Op {
 		a := c.recent(c.grants, 2)
 		before := fsm.DecodeInfo(a.res.Text)
-		return fsm.Op{Kind: fsm.OpGiveBack, Key: a.op.Key, N: before.Value + c.between(0, a.res.N), M: before.DeadlineMs, K: a.res.K}
+		return op.GiveBack(a.op.Key, before.Value+c.between(0, a.res.Grant().Count), before.DeadlineMs, a.res.Grant().Index)
 	})},
 	{"sweep", 2, one((*cluster).sweep)},
 }
@@ -147,7 +153,7 @@ func (c *cluster) key() []byte {
 func (c *cluster) pattern() string { return pick(c, c.patterns) }
 
 // maybe gives some flags once in n times.
-func (c *cluster) maybe(n int, flags fsm.Flags) fsm.Flags {
+func (c *cluster) maybe(n int, flags op.Flags) op.Flags {
 	if c.oneIn(n) {
 		return flags
 	}
@@ -174,31 +180,31 @@ func (c *cluster) lifetimeMs() int64 {
 	return pick(c, []int64{-1, 1, 500, 5 * secondMs, minuteMs, hourMs, 2 * dayMs})
 }
 
-func (c *cluster) withDeadline(op fsm.Op) fsm.Op {
-	if op.M = c.lifetimeMs(); c.oneIn(3) {
-		op.M += c.nowMs()
-	} else {
-		op.Flags |= fsm.Relative
-	}
-	return op
-}
-
-func (c *cluster) set() fsm.Op {
-	op := fsm.Op{Kind: fsm.OpSet, Flags: pick(c, []fsm.Flags{0, 0, fsm.IfMissing, fsm.IfPresent}), Key: c.key(), N: c.value()}
+func (c *cluster) withDeadline(o op.Op) op.Op {
 	if c.oneIn(3) {
-		return c.withDeadline(op)
+		return o.WithDeadline(c.nowMs() + c.lifetimeMs())
 	}
-	op.Flags |= c.maybe(3, fsm.KeepTTL)
-	return op
+	return o.WithDeadline(c.lifetimeMs()).With(op.Relative)
 }
 
-func (c *cluster) sweep() fsm.Op { return fsm.Op{Kind: fsm.OpSweep, N: c.Int64N(2)} }
+func (c *cluster) debt() time.Duration { return time.Duration(c.IntN(50)) * time.Millisecond }
 
-func (c *cluster) token() []byte { return []byte(fsm.HashToken(fmt.Append(nil, "token", c.IntN(3)))) }
+func (c *cluster) set() op.Op {
+	o := op.Set(c.key(), c.value()).With(pick(c, []op.Flags{0, 0, op.IfMissing, op.IfPresent}))
+	if c.oneIn(3) {
+		return c.withDeadline(o)
+	}
+	o.Flags |= c.maybe(3, op.KeepTTL)
+	return o
+}
 
-func (c *cluster) tokenAdd() fsm.Op {
+func (c *cluster) sweep() op.Op { return op.Sweep(c.oneIn(2)) }
+
+func (c *cluster) token() []byte { return []byte(op.HashToken(fmt.Append(nil, "token", c.IntN(3)))) }
+
+func (c *cluster) tokenAdd() op.Op {
 	pattern := c.pattern()
-	return fsm.Op{Kind: fsm.OpTokenAdd, Flags: patternFlags(c, pattern), Key: c.token(), Arg: []byte(pattern)}
+	return op.Op{Kind: op.KindTokenAdd, Flags: patternFlags(c, pattern), Key: c.token(), Arg: []byte(pattern)}
 }
 
 func (c *cluster) generator() []byte {
@@ -221,6 +227,6 @@ func (c *cluster) settings() snowflake.Generator {
 	return g
 }
 
-func (c *cluster) generatorSet() fsm.Op {
-	return fsm.Op{Kind: fsm.OpGeneratorSet, Key: c.generator(), Arg: fsm.EncodeSettings(c.settings())}
+func (c *cluster) generatorSet() op.Op {
+	return op.Op{Kind: op.KindGeneratorSet, Key: c.generator(), Arg: op.EncodeSettings(c.settings())}
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // recordEveryday leaves nothing to chance in the commonest cases. In each format, it gives each
@@ -26,28 +26,28 @@ func (r *recorder) recordEveryday() {
 	c.end()
 }
 
-var everydayCommands = []fsm.Op{
-	{Kind: fsm.OpGet},
-	{Kind: fsm.OpIncr, N: -1},
-	{Kind: fsm.OpSet, Flags: fsm.IfMissing},
-	{Kind: fsm.OpSet, Flags: fsm.Relative, N: 5000, M: minuteMs},
-	{Kind: fsm.OpRaise, N: 7},
-	{Kind: fsm.OpRange, N: 10},
-	{Kind: fsm.OpRange, Flags: fsm.RuleSized, N: 10},
-	{Kind: fsm.OpExpire, Flags: fsm.Relative},
-	{Kind: fsm.OpExpire, Flags: fsm.Relative, M: minuteMs},
-	{Kind: fsm.OpDel},
+var everydayCommands = []op.Op{
+	{Kind: op.KindGet},
+	op.Incr(nil, -1),
+	{Kind: op.KindSet, Flags: op.IfMissing},
+	op.Set(nil, 5000).WithDeadline(minuteMs).With(op.Relative),
+	op.Raise(nil, 7),
+	op.Range(nil, 10, 0),
+	op.Range(nil, 10, 0).With(op.RuleSized),
+	{Kind: op.KindExpire, Flags: op.Relative},
+	op.Op{Kind: op.KindExpire, Flags: op.Relative}.WithDeadline(minuteMs),
+	{Kind: op.KindDel},
 }
 
 func (c *cluster) tryCommandsUnder(rule string) {
-	ops := []fsm.Op{c.ruleSet("k*", rule)}
-	var drops []fsm.Op
+	ops := []op.Op{c.ruleSet("k*", rule)}
+	var drops []op.Op
 	for i, command := range everydayCommands {
 		missing, used := fmt.Append(nil, "k:missing:", i), fmt.Append(nil, "k:used:", i)
-		ops = append(ops, fsm.Op{Kind: fsm.OpNext, Key: used})
+		ops = append(ops, op.Op{Kind: op.KindNext, Key: used})
 		for _, command.Key = range [][]byte{missing, used} {
-			ops = append(ops, command, fsm.Op{Kind: fsm.OpNext, Key: command.Key})
-			drops = append(drops, fsm.Op{Kind: fsm.OpDrop, Key: command.Key})
+			ops = append(ops, command, op.Op{Kind: op.KindNext, Key: command.Key})
+			drops = append(drops, op.Op{Kind: op.KindDrop, Key: command.Key})
 		}
 	}
 	c.send(ops...)
@@ -56,5 +56,5 @@ func (c *cluster) tryCommandsUnder(rule string) {
 			c.send(c.ruleSet("k*", unlock))
 		}
 	}
-	c.send(append(drops, fsm.Op{Kind: fsm.OpRuleDel, Key: []byte("k*")})...)
+	c.send(append(drops, op.Op{Kind: op.KindRuleDel, Key: []byte("k*")})...)
 }

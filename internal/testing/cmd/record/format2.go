@@ -1,5 +1,3 @@
-//go:build !format1
-
 package main
 
 import (
@@ -7,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // This file draws what format 2 adds.
@@ -20,61 +18,61 @@ func drawsOfLaterFormats(c *cluster) []draw {
 }
 
 var drawsOfFormat2 = []draw{
-	{"incrWithin", 3, one(func(c *cluster) fsm.Op {
-		bounds := fsm.Bounds{Lower: math.MinInt64, Upper: math.MaxInt64, Saturate: c.oneIn(2)}
+	{"incrWithin", 3, one(func(c *cluster) op.Op {
+		bounds := op.Bounds{Lower: math.MinInt64, Upper: math.MaxInt64, Saturate: c.oneIn(2)}
 		if c.oneIn(2) {
 			bounds.Lower = c.value()
 		}
 		if !c.oneIn(3) {
 			bounds.Upper = max(c.value(), bounds.Lower)
 		}
-		op := fsm.IncrWithinOp(c.key(), c.amount(), bounds)
+		o := op.IncrWithin(c.key(), c.amount(), bounds)
 		if c.oneIn(2) {
-			return c.withDeadline(op.With(c.maybe(2, fsm.IfMissing)))
+			return c.withDeadline(o.With(c.maybe(2, op.IfMissing)))
 		}
-		return op.With(c.maybe(2, fsm.KeepTTL))
+		return o.With(c.maybe(2, op.KeepTTL))
 	})},
-	{"setIf", 1, one(func(c *cluster) fsm.Op {
-		op := c.set()
-		op.Flags &^= fsm.IfMissing | fsm.IfPresent
-		present, _ := c.store.Read(&fsm.Op{Kind: fsm.OpGet, Key: op.Key}, c.nowMs())
-		return op.Comparing(fmt.Append(nil, present.Reading().Value+c.Int64N(2)), c.oneIn(2))
+	{"setIf", 1, one(func(c *cluster) op.Op {
+		o := c.set()
+		o.Flags &^= op.IfMissing | op.IfPresent
+		present, _ := c.store.Read(&op.Op{Kind: op.KindGet, Key: o.Key}, c.nowMs())
+		return o.Comparing(fmt.Append(nil, present.Reading().Value+c.Int64N(2)), c.oneIn(2))
 	})},
-	{"guardSettable", 1, func(c *cluster) []fsm.Op {
-		key, value, condition := c.key(), c.value(), c.maybe(2, fsm.IfMissing)
-		return joined(fsm.GuardSettableOp(key, value).With(condition).Covering(1), fsm.SetOp(key, value))
+	{"guardSettable", 1, func(c *cluster) []op.Op {
+		key, value, condition := c.key(), c.value(), c.maybe(2, op.IfMissing)
+		return joined(op.GuardSettable(key, value).With(condition).Covering(1), op.Set(key, value))
 	}},
-	{"current", 1, onKey(fsm.OpCurrent)},
-	{"spec", 1, onKey(fsm.OpSpec)},
-	{"lookUp", 1, one(func(c *cluster) fsm.Op { return fsm.LookUpOp(c.issuedID()) })},
-	{"void", 1, one(func(c *cluster) fsm.Op {
+	{"current", 1, onKey(op.KindCurrent)},
+	{"spec", 1, onKey(op.KindSpec)},
+	{"lookUp", 1, one(func(c *cluster) op.Op { return op.LookUp(c.issuedID()) })},
+	{"void", 1, one(func(c *cluster) op.Op {
 		key, id := c.issuedID()
-		return fsm.VoidOp(key, id, []byte(pick(c, []string{"", "refund"})))
+		return op.Void(key, id, []byte(pick(c, []string{"", "refund"})))
 	})},
-	{"namedToken", 1, func(c *cluster) []fsm.Op {
+	{"namedToken", 1, func(c *cluster) []op.Op {
 		add := c.tokenAdd()
-		named := add.WithTokenSettings([]byte(pick(c, []string{"", "shop", "till"})), fsm.TokenAccess(c.IntN(3)))
-		return []fsm.Op{named, {Kind: fsm.OpToken, Key: add.Key}}
+		named := add.WithTokenSettings([]byte(pick(c, []string{"", "shop", "till"})), op.TokenAccess(c.IntN(3)))
+		return []op.Op{named, {Kind: op.KindToken, Key: add.Key}}
 	}},
-	{"revoke", 1, one(func(c *cluster) fsm.Op {
-		return fsm.TokenRevokeOp([]byte(pick(c, []string{"shop", "till", "0123abcd", fsm.TokenHash(c.token()).ID()})))
+	{"revoke", 1, one(func(c *cluster) op.Op {
+		return op.TokenRevoke([]byte(pick(c, []string{"shop", "till", "0123abcd", op.TokenHash(c.token()).ID()})))
 	})},
-	{"pool", 2, one(func(c *cluster) fsm.Op {
-		op := c.generatorSet().WithPool(pick(c, []fsm.Pool{{}, {First: 1, Count: 2}, {First: 2, Count: 2}, {First: 8, Count: 3}, {Count: 1 << 17}}))
+	{"pool", 2, one(func(c *cluster) op.Op {
+		o := c.generatorSet().WithPool(pick(c, []op.Pool{{}, {First: 1, Count: 2}, {First: 2, Count: 2}, {First: 8, Count: 3}, {Count: 1 << 17}}))
 		if c.oneIn(2) {
-			return op.MeaningItsEpoch()
+			return o.MeaningItsEpoch()
 		}
-		return op
+		return o
 	})},
-	{"leaseWorker", 3, one(func(c *cluster) fsm.Op {
-		return fsm.WorkerLeaseOp(c.generator(), c.holder(), pick(c, []int64{0, secondMs, minuteMs, hourMs}))
+	{"leaseWorker", 3, one(func(c *cluster) op.Op {
+		return op.WorkerLease(c.generator(), c.holder(), pick(c, []int64{0, secondMs, minuteMs, hourMs}))
 	})},
-	{"releaseWorker", 1, one(func(c *cluster) fsm.Op { return fsm.WorkerReleaseOp(c.generator(), c.holder()) })},
-	{"clock", 1, one(func(c *cluster) fsm.Op { return c.timed(fsm.OpClock) })},
-	{"rare", 1, one(func(c *cluster) fsm.Op { // the store refuses all but the survey, which has nothing to do
-		return pick(c, []fsm.Op{
-			fsm.ScriptOp([]byte("sha"), nil).With(c.maybe(2, fsm.ReadOnly)), fsm.LedgerOp(c.key(), 1, 10), {Kind: fsm.OpRanking},
-			fsm.SurveyOp(&flush),
+	{"releaseWorker", 1, one(func(c *cluster) op.Op { return op.WorkerRelease(c.generator(), c.holder()) })},
+	{"clock", 1, one(func(c *cluster) op.Op { return c.timed(op.KindClock) })},
+	{"rare", 1, one(func(c *cluster) op.Op { // the store refuses all but the survey, which has nothing to do
+		return pick(c, []op.Op{
+			op.Script([]byte("sha"), nil).With(c.maybe(2, op.ReadOnly)), op.Ledger(c.key(), 1, 10), {Kind: op.KindRanking},
+			op.Survey(&flush),
 		})
 	})},
 }
@@ -90,24 +88,24 @@ func (c *cluster) issuedID() (key, id []byte) {
 	return a.op.Key, []byte(a.res.Issue().Text)
 }
 
-func (c *cluster) timed(kind fsm.Kind) fsm.Op {
-	op := fsm.Op{Kind: kind}
-	op.SetMajorityTime(c.trueMs)
-	return op
+func (c *cluster) timed(kind op.Kind) op.Op {
+	o := op.Op{Kind: kind}
+	o.SetMajorityTime(c.trueMs)
+	return o
 }
 
-func patternFlags(c *cluster, pattern string) fsm.Flags {
+func patternFlags(c *cluster, pattern string) op.Flags {
 	if c.format < 2 {
 		return 0
 	}
-	return fsm.TokenAddOp("", []byte(pattern)).Flags
+	return op.TokenAdd("", []byte(pattern)).Flags
 }
 
-func maybeCascading(c *cluster, op fsm.Op) fsm.Op {
+func maybeCascading(c *cluster, o op.Op) op.Op {
 	if c.format < 2 {
-		return op
+		return o
 	}
-	return op.With(c.maybe(3, fsm.Cascade))
+	return o.With(c.maybe(3, op.Cascade))
 }
 
 // stepOfLaterFormats commits what needs an entry of its own, and reports whether the active format has any such thing.
@@ -130,25 +128,25 @@ func (c *cluster) resetClock() {
 		c.commit(c.renewal(c.request(), c.request()))
 	}
 	c.leadMs = 0
-	c.send(c.timed(fsm.OpClockReset))
+	c.send(c.timed(op.KindClockReset))
 }
 
 // runScript logs the effects of a few commands, of which some may fail. Where none does,
 // the leader sometimes foresees another result than the store's.
 func (c *cluster) runScript() {
 	trial := c.store.Try(c.nowMs())
-	var effects fsm.Effects
-	var ops []fsm.Op
+	var effects op.Effects
+	var ops []op.Op
 	for commands := 1 + c.IntN(4); commands > 0; {
-		if command := c.draw(); !slices.ContainsFunc(command, func(op fsm.Op) bool { return !op.Kind.Scriptable() }) {
+		if command := c.draw(); !slices.ContainsFunc(command, func(o op.Op) bool { return !o.Kind.Scriptable() }) {
 			ops, commands = append(ops, command...), commands-1
 		}
 	}
 	results := trial.Run(ops, c.zones())
 	trial.Release()
-	if c.oneIn(10) && !slices.ContainsFunc(results, func(res fsm.Result) bool { return res.Code >= fsm.Failed }) {
-		results[0].N++
+	if c.oneIn(10) && !slices.ContainsFunc(results, func(res op.Result) bool { return res.Code >= op.Failed }) {
+		results[0] = op.Issue{Last: results[0].Value() + 1}.Result()
 	}
 	effects.Add(ops, results)
-	c.commit(c.renewal(fsm.Request{Ops: []fsm.Op{effects.Op(fmt.Sprintf(":%d\r\n", results[0].N))}}, c.request()))
+	c.commit(c.renewal(op.Request{Ops: []op.Op{effects.Op(fmt.Sprintf(":%d\r\n", results[0].Value()))}}, c.request()))
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -11,33 +11,33 @@ import (
 func (r *recorder) recordLimits() {
 	c := r.newCluster("limits", nil)
 	c.turnTo(largeTheme)
-	many := func(n int, op func(i int) fsm.Op) {
-		ops := make([]fsm.Op, n)
+	many := func(n int, o func(i int) op.Op) {
+		ops := make([]op.Op, n)
 		for i := range ops {
-			ops[i] = op(i)
+			ops[i] = o(i)
 		}
 		c.send(ops...)
 	}
 	for {
 		c.send(c.togglingProtection(130)...)
-		many(140, func(i int) fsm.Op { return c.ruleSet("big*", []string{"PROTECT yes", "PROTECT no"}[i%2]) })
+		many(140, func(i int) op.Op { return c.ruleSet("big*", []string{"PROTECT yes", "PROTECT no"}[i%2]) })
 		c.fill(fewerKeys)
 		c.trueMs += 31 * dayMs
 		for more := true; more; c.hashRows() {
-			more = c.send(c.sweep())[0].N != 0
+			more = c.send(c.sweep())[0].Changed()
 		}
 		if c.format == newestFormat() {
 			break
 		}
 		c.activateNext()
 	}
-	token, settings := c.token(), fsm.EncodeSettings(snowflake.Presets()["twitter"])
-	many(1001, func(i int) fsm.Op { return fsm.Op{Kind: fsm.OpTokenAdd, Key: token, Arg: bigKey(i)} })
-	many(1001, func(i int) fsm.Op { return fsm.Op{Kind: fsm.OpGeneratorSet, Key: bigKey(i), Arg: settings} })
-	many(1001, func(i int) fsm.Op {
-		op := c.ruleSet(fmt.Sprint(i, ":*:n"), "STEP 2")
-		op.Flags |= fsm.Joined
-		return op
+	token, settings := c.token(), op.EncodeSettings(snowflake.Presets()["twitter"])
+	many(1001, func(i int) op.Op { return op.Op{Kind: op.KindTokenAdd, Key: token, Arg: bigKey(i)} })
+	many(1001, func(i int) op.Op { return op.Op{Kind: op.KindGeneratorSet, Key: bigKey(i), Arg: settings} })
+	many(1001, func(i int) op.Op {
+		o := c.ruleSet(fmt.Sprint(i, ":*:n"), "STEP 2")
+		o.Flags |= op.Joined
+		return o
 	})
 	c.end()
 }

@@ -9,7 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/recording"
 )
 
@@ -23,7 +23,7 @@ func main() {
 	check(err)
 	defer func() { check(os.RemoveAll(dir)) }()
 
-	r := &recorder{dir: dir, random: rand.New(rand.NewPCG(uint64(newestFormat()), 0)), succeeded: map[fsm.Kind]bool{}}
+	r := &recorder{dir: dir, random: rand.New(rand.NewPCG(uint64(newestFormat()), 0)), succeeded: map[op.Kind]bool{}}
 	for _, theme := range themes {
 		r.recordTheme(theme)
 	}
@@ -48,7 +48,7 @@ type recorder struct {
 	random *rand.Rand
 	logs   []recording.Log
 	// succeeded has the kinds of operations that have done so.
-	succeeded map[fsm.Kind]bool
+	succeeded map[op.Kind]bool
 }
 
 // recordTheme takes a cluster through every format and then through a restore. It keeps

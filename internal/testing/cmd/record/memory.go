@@ -1,30 +1,30 @@
 package main
 
 import (
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // memory is what a cluster's results have told it, so that later operations can refer to them.
 type memory struct {
-	// ids has each OpNext that issued, watches each OpWatch, grants each OpLease that granted, and reservations each OpReserve.
+	// ids has each op.KindNext that issued, watches each op.KindWatch, grants each op.KindLease that granted, and reservations each op.KindReserve.
 	ids, watches, grants, reservations []answered
 }
 
 type answered struct {
-	op  fsm.Op
-	res fsm.Result
+	op  op.Op
+	res op.Result
 }
 
-func (m *memory) remember(op fsm.Op, res fsm.Result) {
-	switch a := (answered{op, res}); {
-	case res.Code != fsm.OK:
-	case op.Kind == fsm.OpNext:
+func (m *memory) remember(o op.Op, res op.Result) {
+	switch a := (answered{o, res}); {
+	case res.Code != op.OK:
+	case o.Kind == op.KindNext:
 		m.ids = append(m.ids, a)
-	case op.Kind == fsm.OpWatch:
+	case o.Kind == op.KindWatch:
 		m.watches = append(m.watches, a)
-	case op.Kind == fsm.OpLease && res.N > 0:
+	case o.Kind == op.KindLease && res.Grant().Count > 0:
 		m.grants = append(m.grants, a)
-	case op.Kind == fsm.OpReserve:
+	case o.Kind == op.KindReserve:
 		m.reservations = append(m.reservations, a)
 	}
 }
@@ -32,7 +32,7 @@ func (m *memory) remember(op fsm.Op, res fsm.Result) {
 // recent picks one of the last few of a list. If that is empty, it makes one up.
 func (c *cluster) recent(list []answered, few int) answered {
 	if len(list) == 0 {
-		return answered{op: fsm.Op{Key: c.key()}}
+		return answered{op: op.Op{Key: c.key()}}
 	}
 	return pick(c, list[max(len(list)-1-c.IntN(few), 0):])
 }

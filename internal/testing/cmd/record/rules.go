@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 const secret = "000102030405060708090a0b0c0d0e0f"
@@ -36,22 +37,22 @@ var options = []option{
 	{"PAUSED", []string{"no", "no", "no", "yes"}},
 }
 
-// patchOf reports false for options that the release, or the active format, does not have.
-func (c *cluster) patchOf(rule string) (*fsm.RulePatch, bool) {
-	patch := new(fsm.RulePatch)
-	for pair := range slices.Chunk(strings.Fields(rule), 2) {
+// patchOf reports false for options that the active format does not have.
+func (c *cluster) patchOf(r string) (*rule.Patch, bool) {
+	patch := new(rule.Patch)
+	for pair := range slices.Chunk(strings.Fields(r), 2) {
 		if patch.Set(pair[0], pair[1]) != nil {
 			return nil, false
 		}
 	}
-	return patch, admits(c, fsm.Op{Kind: fsm.OpRuleSet, Arg: patch.Encode()})
+	return patch, admits(c, patch)
 }
 
 func (c *cluster) drawRule(draw func() string) string {
 	for {
-		rule := draw()
-		if _, ok := c.patchOf(rule); ok {
-			return rule
+		r := draw()
+		if _, ok := c.patchOf(r); ok {
+			return r
 		}
 	}
 }
@@ -62,34 +63,34 @@ func (c *cluster) themedRule() string {
 
 // anyRule has one or two options, which may not go together.
 func (c *cluster) anyRule() string {
-	return c.drawRule(func() (rule string) {
+	return c.drawRule(func() (r string) {
 		for range 1 + c.IntN(2) {
 			o := pick(c, options)
-			rule += o.name + " " + pick(c, o.values) + " "
+			r += o.name + " " + pick(c, o.values) + " "
 		}
-		return rule
+		return r
 	})
 }
 
-func (c *cluster) ruleSet(pattern, rule string) fsm.Op {
-	patch, ok := c.patchOf(rule)
+func (c *cluster) ruleSet(pattern, r string) op.Op {
+	patch, ok := c.patchOf(r)
 	if !ok {
-		panic("the active format has no rule " + rule)
+		panic("the active format has no rule " + r)
 	}
-	return fsm.Op{Kind: fsm.OpRuleSet, Flags: patternFlags(c, pattern), Key: []byte(pattern), Arg: patch.Encode()}
+	return op.Op{Kind: op.KindRuleSet, Flags: patternFlags(c, pattern), Key: []byte(pattern), Arg: patch.Encode()}
 }
 
 // oddRuleSet has a patch that no front end makes, and that only format 1 lets into a log:
 // it is cut short, or names an option that does not exist.
-func (c *cluster) oddRuleSet() fsm.Op {
-	op := c.ruleSet(c.pattern(), "STEP 3")
+func (c *cluster) oddRuleSet() op.Op {
+	o := c.ruleSet(c.pattern(), "STEP 3")
 	switch {
 	case c.format > 1:
 	case c.oneIn(2):
-		op.Arg = op.Arg[:len(op.Arg)-1]
+		o.Arg = o.Arg[:len(o.Arg)-1]
 	default:
-		named, size := binary.Uvarint(op.Arg)
-		op.Arg = append(binary.AppendUvarint(nil, named|1<<63), op.Arg[size:]...)
+		named, size := binary.Uvarint(o.Arg)
+		o.Arg = append(binary.AppendUvarint(nil, named|1<<63), o.Arg[size:]...)
 	}
-	return op
+	return o
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // A theme leans the draws towards one use of the store. Without that, few operations would meet the state that they need.
@@ -76,7 +76,7 @@ func (c *cluster) turnTo(t theme) {
 // play commits about a number of entries of a theme, after giving its keys some rules.
 func (c *cluster) play(t theme, entries int) {
 	c.turnTo(t)
-	c.send(c.ruleSet(t.name+"*", c.themedRule()), c.ruleSet(t.name+":1*", c.themedRule()), fsm.Op{Kind: fsm.OpDrop, Key: c.key()})
+	c.send(c.ruleSet(t.name+"*", c.themedRule()), c.ruleSet(t.name+":1*", c.themedRule()), op.Op{Kind: op.KindDrop, Key: c.key()})
 	for range entries {
 		c.step()
 	}

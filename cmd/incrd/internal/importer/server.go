@@ -1,0 +1,109 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/internal/sleep"
+)
+
+const (
+	// batchSize commands share a pipeline. With keys of 1 KiB that is still well
+	// below the server's 8 MiB for one command.
+	batchSize    = 2000
+	batchTimeout = time.Minute
+	// A node holds a request for 3 s before it answers LOADING, so these attempts
+	// outlast several elections.
+	maxAttempts = 5
+	retryPause  = 200 * time.Millisecond
+)
+
+// A server is the incrd cluster, with the settings that decide what a raise does.
+type server struct {
+	client    *redis.Client
+	rules     *ruleSet
+	floor     int64
+	clusterID string
+	format    dataformat.Version // the active data format
+}
+
+func openServer(ctx context.Context, client *redis.Client) (*server, error) {
+	s := &server{client: client}
+	rules := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
+	floor, info := redis.NewIntCmd(ctx, "SEQ.FLOOR"), redis.NewInfoCmd(ctx, "INFO", "raft")
+	if err := send(ctx, s.client, rules, floor, info); err != nil {
+		return nil, fmt.Errorf("cannot list the rules of %s: %w; check the cluster with incrd status, and give its password, not a token",
+			client.Options().Addr, err)
+	}
+	s.floor, s.clusterID = floor.Val(), info.Item("Raft", "raft_cluster_id")
+	format, _ := strconv.ParseUint(info.Item("Raft", "raft_format"), 10, 8)
+	if s.format = dataformat.Version(format); s.format < dataformat.V2 {
+		return nil, fmt.Errorf("%s is in data format 1; upgrade its cluster, or use the incrd that it runs", client.Options().Addr)
+	}
+	var err error
+	s.rules, err = parseRules(rules.Val())
+	return s, err
+}
+
+// now is the time by which dated keys go. Only the leader knows it exactly.
+func (s *server) now(ctx context.Context) (time.Time, error) {
+	clock := redis.NewMapStringInterfaceCmd(ctx, "SEQ.CLOCK")
+	err := send(ctx, s.client, clock)
+	unixMs, ok := clock.Val()["time_ms"].(int64)
+	if err == nil && !ok {
+		err = errors.New("SEQ.CLOCK has no time_ms; use the same version of incrd as the server")
+	}
+	return time.UnixMilli(unixMs), err
+}
+
+// send runs one pipeline, and repeats it through a change of leader or a broken
+// connection. It returns the first failure.
+func send(ctx context.Context, client *redis.Client, cmds ...redis.Cmder) error {
+	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
+	defer cancel()
+	for attempt := 1; ; attempt++ {
+		pipe := client.Pipeline()
+		for _, cmd := range cmds {
+			cmd.SetErr(nil)
+			_ = pipe.Process(ctx, cmd) // It only queues.
+		}
+		_, err := pipe.Exec(ctx)
+		for i := 0; errors.Is(err, redis.Nil) && i < len(cmds); i++ {
+			err = cmp.Or(cmds[i].Err(), err) // a null may hide a later failure
+		}
+		if err == nil || errors.Is(err, redis.Nil) {
+			return nil
+		}
+		if attempt == maxAttempts || !isPassing(err) {
+			return err
+		}
+		if !sleep.For(ctx, retryPause) {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func isReply(err error) bool {
+	_, ok := errors.AsType[redis.Error](err)
+	return ok
+}
+
+func isPassing(err error) bool {
+	return !isReply(err) || redis.HasErrorPrefix(err, "LOADING") || redis.HasErrorPrefix(err, "UNKNOWN")
+}
+
+// redact removes a secret from an error, in case a server has echoed it.
+func redact(err error, secret string) error {
+	if secret == "" || !strings.Contains(err.Error(), secret) {
+		return err
+	}
+	return errors.New(strings.ReplaceAll(err.Error(), secret, "***"))
+}

@@ -1,0 +1,115 @@
+package fsm
+
+import (
+	"strconv"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+)
+
+// checkSet returns the value that an op.KindSet would store, if its Code is OK. It is
+// Missing if the conditions do not hold; for Aborted, see checkFirstValue.
+func (t *txn) checkSet(o *op.Op, c *counter) (int64, op.Result) {
+	if c.rule.Template.Dated() {
+		return 0, c.refuseDated()
+	}
+	if o.Has(op.IfMissing) && c.exists || o.Has(op.IfPresent) && !c.exists || o.Kind == op.KindSetIf && !comparisonHolds(o, c) {
+		return 0, missing
+	}
+	value := o.Value()
+	switch {
+	case !c.exists && c.rule.Strict:
+		return 0, c.refuseToCreate()
+	case t.held(c):
+		return 0, c.refuseHeld()
+	case t.format >= dataformat.V3 && value > c.value && c.rule.Paused(): // a compare-and-set takes an ID as INCR does
+		return 0, c.refusePaused()
+	case t.format >= dataformat.V3 && value > max(c.value, c.rule.Last()):
+		return 0, c.refusePastEnd()
+	case !c.exists && t.format >= dataformat.V3:
+		return t.checkFirstValue(o, c)
+	case !c.exists && t.floor(c) > 0:
+		value = max(value, t.floor(c))
+	case !c.exists || value >= c.value:
+	case c.rule.Rewind == rule.RewindIgnore && !c.rule.Tally():
+		value = c.value
+	default:
+		return value, t.checkRewind(c)
+	}
+	return value, success
+}
+
+func comparisonHolds(o *op.Op, c *counter) bool {
+	text, equal := o.Comparison()
+	return equal == (c.exists && strconv.FormatInt(c.value, 10) == string(text))
+}
+
+func (t *txn) guardSettable(o *op.Op, c *counter) op.Result {
+	_, verdict := t.checkSet(o, c)
+	return verdict
+}
+
+func (t *txn) set(o *op.Op, c *counter) op.Result {
+	assignment := op.Assignment{Old: c.value, Existed: c.exists}
+	value, verdict := t.checkSet(o, c)
+	if verdict.Code == op.Missing {
+		return assignment.Result()
+	}
+	if verdict.Code == op.Failed {
+		return verdict
+	}
+	if o.DeadlineMs() != 0 {
+		if failure := t.checkDeadline(c, o.DeadlineAt(t.nowMs)); failure.Code == op.Failed {
+			return failure
+		}
+	}
+	if !o.Has(op.KeepTTL) {
+		c.deadlineMs = o.DeadlineAt(t.nowMs)
+	}
+	if c.exists {
+		t.recordGap(c, c.value)
+	}
+	t.recordSkip(c, value, reasonRaise)
+	c.value, assignment.Done = value, true
+	if verdict.Code == op.Aborted {
+		assignment = op.Assignment{Old: value, Existed: true}
+	}
+	assignment.Epoch = t.noteRaise(c, o.Value())
+	t.saveOrExpire(c)
+	return assignment.Result()
+}
+
+func (t *txn) saveOrExpire(c *counter) {
+	if !t.expired(c) {
+		t.save(c)
+	} else if c.exists {
+		t.remove(c)
+	}
+}
+
+// raise takes a dated counter's value for that of its present period.
+func (t *txn) raise(o *op.Op, c *counter) op.Result {
+	if t.format < datedRaises && c.period != 0 {
+		return c.refuseDated()
+	}
+	if !c.exists {
+		c.value = t.origin(c)
+		if !c.rule.KeepsAlive() {
+			c.deadlineMs = o.DeadlineMs()
+		}
+		c.carriedOver = c.deadlineMs == 0
+	}
+	if t.format >= datedRaises && c.rule.Dated() {
+		t.enterPeriod(c)
+	}
+	t.recordGap(c, c.value)
+	c.held = c.held && o.Value() < c.value // a lower one may be a program's routine, and says nothing of the last ID
+	c.value = max(c.value, o.Value())
+	t.recordSkip(c, c.value, reasonRaise)
+	epoch := t.noteRaise(c, o.Value())
+	if !c.exists || c.record != c.stored {
+		t.saveOrExpire(c)
+	}
+	return op.Number(c.value).WithEpoch(epoch)
+}

@@ -1,0 +1,66 @@
+package fsm
+
+import (
+	"fmt"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// Needs returns the first data format that may serve an operation, or an error if the
+// operation is malformed. It must not enter the log before that format is active.
+func Needs(o *op.Op) (dataformat.Version, error) {
+	if !o.Kind.Known() || len(o.Key) > op.MaxKeyBytes {
+		return 0, codec.ErrMalformed
+	}
+	switch o.Kind {
+	case op.KindRuleSet:
+		patch, err := rule.DecodePatch(o.Arg, dataformat.Newest())
+		return max(patch.Needs(), dataformat.OldestServed), err
+	case op.KindSurvey:
+		if deferred := o.Surveyed(); deferred.Kind.Wide() {
+			return Needs(&deferred)
+		}
+		return 0, codec.ErrMalformed
+	case op.KindEffects:
+		return effectsNeed(o)
+	default:
+		return o.Kind.Since(), nil
+	}
+}
+
+func effectsNeed(effects *op.Op) (dataformat.Version, error) {
+	ops, _, err := effects.ScriptEffects()
+	format := dataformat.OldestServed
+	for i := range ops {
+		needs, malformed := Needs(&ops[i])
+		if malformed != nil || !ops[i].Kind.Scriptable() {
+			return 0, codec.ErrMalformed
+		}
+		format = max(format, needs)
+	}
+	return format, err
+}
+
+// checkEntry refuses an entry that is ahead of the active format, or holds an operation
+// that its own format lacks. The node must then stop: to answer the operation with
+// an error and go on would split this replica from those that can read it.
+func checkEntry(e *op.Entry, active dataformat.Version) error {
+	if e.Format > active && e.Kind != op.Activate {
+		return fmt.Errorf("it has format %d, but format %d is active", e.Format, active)
+	}
+	for _, req := range e.Requests {
+		for i := range req.Ops {
+			o := &req.Ops[i]
+			if e.Format == dataformat.V1 && o.Kind <= lastKindOfFormat1 && !o.Has(op.Infix|op.Cascade) {
+				continue
+			}
+			if needs, err := Needs(o); err != nil || needs > e.Format {
+				return fmt.Errorf("format %d has no such operation of kind %d: %w", e.Format, o.Kind, codec.ErrMalformed)
+			}
+		}
+	}
+	return nil
+}

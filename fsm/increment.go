@@ -1,0 +1,148 @@
+package fsm
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// overflow is a refusal where only a stride or a higher start has caused it.
+var overflow = refusal(op.Exhausted, "increment or decrement would overflow")
+
+// asInRedis gives Redis's own error for an overflow that adding n to the stored value causes too.
+func (c *counter) asInRedis(failure op.Result, n int64) op.Result {
+	if failure == overflow && codec.AddSaturating(c.stored.value, n) != c.stored.value+n {
+		return op.Failure(op.ErrOverflow)
+	}
+	return failure
+}
+
+func (c *counter) refuseDated() op.Result {
+	return refusal(op.WrongCommand, fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", op.Quote(c.key)))
+}
+
+// take advances the counter over at least need and at most want IDs, and
+// returns the first of them and their number.
+func (t *txn) take(c *counter, want, need int64) (first, count int64, failure op.Result) {
+	first, available := c.rule.Following(c.value)
+	switch {
+	case c.rule.Paused():
+		return 0, 0, c.refusePaused()
+	case t.mayNotIssue(c):
+		return 0, 0, c.refuseHeld()
+	case available < need:
+		return 0, 0, c.refusePastEnd()
+	case first < 0 && c.rule.Template.Coded():
+		return 0, 0, refusal(op.WrongCommand, fmt.Sprintf("%[1]s is below 0, where a {code} has no IDs; SEQ.RAISE %[1]s 0", op.Quote(c.key)))
+	}
+	count = min(want, available)
+	c.value = first + (count-1)*c.rule.Increment
+	c.marks |= issued
+	return first, count, op.Result{}
+}
+
+func (c *counter) refusePaused() op.Result {
+	return refusal(op.Paused, fmt.Sprintf("%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", op.Quote(c.key)))
+}
+
+func (c *counter) refusePastEnd() op.Result {
+	switch last := c.rule.Last(); {
+	case last < c.rule.Max && !c.rule.Template.Coded():
+		return refusal(op.Exhausted, fmt.Sprintf("%s would pass its MAX of %d, beyond which its FORMAT could write another key's IDs; "+
+			"widen {n:width} or, if it is beside {key}, use a new key with a separator there", op.Quote(c.key), last))
+	case last < c.rule.Max && !c.exists && c.value > c.rule.Origin():
+		return refusal(op.Exhausted, fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}, since new keys start above the floor; see SEQ.FLOOR",
+			op.Quote(c.key), last))
+	case last < c.rule.Max:
+		return refusal(op.Exhausted, fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}; use a new key with a wider one", op.Quote(c.key), last))
+	case last < math.MaxInt64:
+		return refusal(op.Exhausted, fmt.Sprintf("%[1]s would pass its MAX of %[2]d; raise that with SEQ.RULE SET %[1]s MAX <n>", op.Quote(c.key), last))
+	default:
+		return overflow
+	}
+}
+
+func (c *counter) issue() op.Issue {
+	return op.Issue{Last: c.value, Step: c.rule.Increment, Local: c.rule.Mode == rule.Local}
+}
+
+func (t *txn) incr(o *op.Op, c *counter) op.Result {
+	if c.rule.Template.Dated() {
+		return c.refuseDated()
+	}
+	if failure, ok := t.admit(o, c); !ok {
+		return failure
+	}
+	n := o.Delta()
+	if n <= 0 {
+		return t.decr(n, c)
+	}
+	if n > maxLedgerCount && c.keepsLedger() {
+		return refusal(op.OverLimit, fmt.Sprintf("%s keeps a ledger, so a command takes at most %d of its numbers; to skip more, use SEQ.RAISE",
+			op.Quote(c.key), maxLedgerCount))
+	}
+	before := c.value
+	first, count, failure := t.take(c, n, n)
+	if count == 0 {
+		return c.asInRedis(failure, n)
+	}
+	t.recordIssue(c, before, first, 0, nil)
+	t.save(c)
+	return c.issue().Result()
+}
+
+func (t *txn) decr(n int64, c *counter) op.Result {
+	delta := n * c.rule.Increment
+	value := c.value + delta
+	if delta/c.rule.Increment != n || value > c.value {
+		return c.asInRedis(overflow, n)
+	}
+	if t.held(c) {
+		return c.refuseHeld()
+	}
+	if value < c.value && (c.exists || t.floor(c) > 0 || c.keepsLedger() || t.format >= dataformat.V3 && c.value > 0) {
+		if failure := t.checkRewind(c); failure.Code == op.Failed {
+			return failure
+		}
+	}
+	c.value = value
+	t.save(c)
+	return op.Number(value)
+}
+
+func (t *txn) next(o *op.Op, c *counter) op.Result {
+	if o.Has(op.Once) {
+		if res, answered := t.recallOnce(o, c); answered {
+			return res
+		}
+	}
+	if failure, ok := t.admit(o, c); !ok {
+		return failure
+	}
+	if c.rule.Dated() {
+		t.enterPeriod(c)
+		c.deadlineMs = 0
+	}
+	before, stamp := c.value, t.stamp(c)
+	first, count, failure := t.take(c, 1, 1)
+	if count == 0 {
+		return failure
+	}
+	var requestID []byte
+	if o.Has(op.Once) {
+		requestID = o.RequestID()
+	}
+	t.recordIssue(c, before, first, stamp, requestID)
+	t.save(c)
+	issue := c.issue()
+	issue.Text = c.rule.Template.Render(c.key, stamp, c.value)
+	// If an entry was never committed, another request may have got its ID.
+	if uncertain := t.before != nil; o.Has(op.Once) && !uncertain && !c.keepsLedger() {
+		t.recordOnce(o, issue)
+	}
+	return issue.Result()
+}

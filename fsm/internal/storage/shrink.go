@@ -1,0 +1,83 @@
+package storage
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/incrd/incrd/internal/durable"
+)
+
+const (
+	// A file shrinks once shrinkBytes and two thirds of it are free. Half would be too
+	// little: that much is free whenever a snapshot has outlasted a scattered flush.
+	shrinkBytes     = 32 << 20
+	shrinkRetryTime = 10 * time.Second
+)
+
+var errGaveWay = errors.New("a flush or Close is waiting")
+
+// shrink replaces a mostly free file with a copy of its rows, since bbolt never
+// gives pages back. No flush runs meanwhile, so both files hold the same state, and
+// a crash may leave either. It gives up before Do would have to wait.
+func (db *DB) shrink() error {
+	db.flushMu.Lock()
+	defer db.flushMu.Unlock()
+	var file *bbolt.DB
+	err := db.file.View(func(tx *bbolt.Tx) (err error) {
+		stats := db.file.Stats()
+		freeBytes := int64(stats.FreePageN+stats.PendingPageN) * int64(db.file.Info().PageSize)
+		usedBytes := tx.Size() - freeBytes
+		if freeBytes < max(shrinkBytes, 2*usedBytes) {
+			return nil
+		}
+		if err := db.mayShrink(usedBytes); err != nil {
+			return err
+		}
+		file, err = buildFile(db.path+newSuffix, db.owner, func(put putFunc) error { return db.copyRows(tx, put) })
+		return err
+	})
+	if file == nil {
+		return err
+	}
+	former := db.holdFile()
+	if err := os.Rename(db.path+newSuffix, db.path); err != nil {
+		former.Close()
+		return errors.Join(err, discard(file))
+	}
+	db.mu.Lock()
+	db.adopt(file, former)
+	db.mu.Unlock()
+	// If this fails, a power cut may bring the old file back, which only lags.
+	return durable.Sync(filepath.Dir(db.path))
+}
+
+func (db *DB) copyRows(tx *bbolt.Tx, put putFunc) error {
+	uncheckedBytes := 0
+	return eachRow(tx, db.owner, func(key, value []byte) error {
+		name := string(key)
+		if uncheckedBytes += changeBytes(name, value); uncheckedBytes >= pieceBytes {
+			uncheckedBytes = 0
+			if err := db.mayShrink(pieceBytes); err != nil {
+				return err
+			}
+		}
+		return put(name, value)
+	})
+}
+
+// mayShrink says why a copy must not go on to write more bytes.
+func (db *DB) mayShrink(bytes int64) error {
+	select {
+	case <-db.stop:
+		return errGaveWay
+	default:
+	}
+	if db.Backlogged() {
+		return errGaveWay
+	}
+	return durable.CheckRoom(filepath.Dir(db.path), bytes)
+}

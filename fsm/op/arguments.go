@@ -1,0 +1,346 @@
+package op
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/fsm/rule/patterns"
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/snowflake"
+)
+
+// This file alone says what an Op's N, M, K and Arg mean. Each constructor is
+// followed by the methods that read its arguments back.
+
+// With returns the operation with more flags.
+func (o Op) With(flags Flags) Op {
+	o.Flags |= flags
+	return o
+}
+
+// Incr takes n IDs from a counter, or lowers it if n is negative.
+func Incr(key []byte, n int64) Op { return Op{Kind: KindIncr, Key: key, n: n} }
+
+// SetIncr is Incr in place, for an operation that has only its flags.
+func (o *Op) SetIncr(key []byte, n int64) { o.Kind, o.Key, o.n = KindIncr, key, n }
+
+func (o *Op) Delta() int64 { return o.n }
+
+func amount(o *Op) int64 { return max(o.n, 0) }
+
+// IncrWithin is Incr within bounds. It also sets the deadline, or removes it if
+// it has none, unless it has KeepTTL, or IfMissing and the key has a deadline.
+func IncrWithin(key []byte, n int64, bounds Bounds) Op {
+	o := Op{Kind: KindIncrWithin, Key: key, n: n, k: codec.Bit(bounds.Saturate)}
+	if bounds.Lower != math.MinInt64 || bounds.Upper != math.MaxInt64 {
+		o.Arg = binary.BigEndian.AppendUint64(make([]byte, 0, boundsBytes), uint64(bounds.Lower))
+		o.Arg = binary.BigEndian.AppendUint64(o.Arg, uint64(bounds.Upper))
+	}
+	return o
+}
+
+const boundsBytes = 16
+
+// Bounds are those of a KindIncrWithin.
+func (o *Op) Bounds() Bounds {
+	if len(o.Arg) != boundsBytes {
+		return Bounds{math.MinInt64, math.MaxInt64, o.k != 0}
+	}
+	return Bounds{int64(binary.BigEndian.Uint64(o.Arg)), int64(binary.BigEndian.Uint64(o.Arg[boundsBytes/2:])), o.k != 0}
+}
+
+// NextOnce takes one ID, or answers the one that a request ID has already got.
+func NextOnce(key, requestID []byte) Op {
+	return Op{Kind: KindNext, Flags: Once, Key: key, Arg: requestID}
+}
+
+func (o *Op) RequestID() []byte { return o.Arg }
+
+// SetCaller adds to an operation with a request ID the token that has sent it. The leader calls it.
+func (o *Op) SetCaller(token TokenHash) {
+	if o.Kind == KindNext && o.Has(Once) {
+		var start [8]byte
+		copy(start[:], token)
+		o.k = int64(binary.BigEndian.Uint64(start[:]))
+	}
+}
+
+func (o *Op) Caller() int64 { return o.k }
+
+func one(*Op) int64 { return 1 }
+
+// Range lends as many IDs as wanted or, near the counter's end, at least the fewest.
+func Range(key []byte, wanted, fewest int64) Op {
+	return Op{Kind: KindRange, Key: key, n: wanted, m: fewest}
+}
+
+func (o *Op) RangeSize() (wanted, fewest int64) { return o.n, o.m }
+
+// Report is a KindInfo that also tells the leader how many IDs of a local key a node
+// has issued since its last. That is for the key's rate, and the store ignores it.
+func Report(key []byte, issued int64) Op { return Op{Kind: KindInfo, Key: key, n: issued} }
+
+// Reported is the number of IDs in a Report, or 0.
+func (o *Op) Reported() int64 { return amount(o) }
+
+// Raise raises a counter to at least a value. Only a new key takes its deadline.
+func Raise(key []byte, value int64) Op { return Op{Kind: KindRaise, Key: key, n: value} }
+
+// Set sets a counter's value and deadline.
+func Set(key []byte, value int64) Op { return Op{Kind: KindSet, Key: key, n: value} }
+
+// Comparing makes a KindSet depend on whether GET would answer a text: it must if equal, and otherwise must not.
+func (o Op) Comparing(text []byte, equal bool) Op {
+	const longerThanAnyValue = len("-9223372036854775808") + 1
+	o.Kind, o.Arg, o.k = KindSetIf, text[:min(len(text), longerThanAnyValue)], codec.Bit(equal)
+	return o
+}
+
+func (o *Op) Comparison() (text []byte, equal bool) { return o.Arg, o.k != 0 }
+
+// GuardSettable fails unless a KindSet with the same flags and no deadline would set the value.
+func GuardSettable(key []byte, value int64) Op {
+	return Op{Kind: KindGuardSettable, Key: key, n: value}
+}
+
+// Ledger lists up to count entries of a key's ledger, from a position on.
+func Ledger(key []byte, from, count int64) Op {
+	return Op{Kind: KindLedger, Key: key, n: from, m: count}
+}
+
+// LookUp finds the entry of an ID in a key's ledger.
+func LookUp(key, id []byte) Op { return Op{Kind: KindLookUp, Key: key, Arg: id, n: int64(len(id))} }
+
+// Void marks the entry of an ID as void.
+func Void(key, id, reason []byte) Op {
+	return Op{Kind: KindVoid, Key: key, Arg: slices.Concat(id, reason), n: int64(len(id))}
+}
+
+func (o *Op) IdAndReason() (id, reason string) {
+	end := min(max(o.n, 0), int64(len(o.Arg)))
+	return string(o.Arg[:end]), string(o.Arg[end:])
+}
+
+// Floor sets the value above which new keys start.
+func Floor(value int64) Op { return Op{Kind: KindFloor, n: value} }
+
+func (o *Op) Value() int64 { return o.n }
+
+// WithDeadline gives a KindSet, KindRaise or KindExpire its deadline in Unix
+// milliseconds or, with the flag Relative, in milliseconds from now.
+func (o Op) WithDeadline(ms int64) Op {
+	o.m = ms
+	return o
+}
+
+func (o *Op) DeadlineMs() int64 { return o.m }
+
+// RuleSet changes the rule of a pattern. patch comes from the Encode of a rule.Patch.
+func RuleSet(pattern, patch []byte) Op {
+	return Op{Kind: KindRuleSet, Flags: patternFlags(pattern), Key: pattern, Arg: patch}
+}
+
+func patternFlags(pattern []byte) Flags {
+	if patterns.Parse(string(pattern)).Infix() {
+		return Infix
+	}
+	return 0
+}
+
+// Survey takes one step towards running an operation that was deferred.
+func Survey(deferred *Op) Op {
+	return Op{Kind: KindSurvey, Flags: deferred.Flags &^ Joined, Key: deferred.Key, Arg: deferred.Arg, n: int64(deferred.Kind)}
+}
+
+func (o *Op) Surveyed() Op {
+	return Op{Kind: Kind(o.n), Flags: o.Flags &^ Joined, Key: o.Key, Arg: o.Arg}
+}
+
+// Sweep removes some of what has expired, and goes on with what is left of a
+// flush or a rule change. A survey ages by the sweeps that a tick has caused.
+func Sweep(onTick bool) Op { return Op{Kind: KindSweep, n: codec.Bit(onTick)} }
+
+func (o *Op) OnTick() bool { return o.n != 0 }
+
+// Script has the leader do something with the script that has a SHA-1. Only the
+// front end, which also runs it there, can read the request.
+func Script(sha, request []byte) Op { return Op{Kind: KindScript, Key: sha, Arg: request} }
+
+// TokenAdd lets a token use the keys that match a pattern.
+func TokenAdd(token TokenHash, pattern []byte) Op {
+	return Op{Kind: KindTokenAdd, Flags: patternFlags(pattern), Key: []byte(token), Arg: pattern}
+}
+
+// WithTokenSettings makes a KindTokenAdd also set the token's name, unless that is empty, and its access, unless that is 0.
+func (o Op) WithTokenSettings(name []byte, access TokenAccess) Op {
+	o.Key, o.m, o.k = slices.Concat(o.Key, name), int64(len(name)), int64(access)
+	return o
+}
+
+func (o *Op) TokenPattern() []byte { return o.Arg }
+
+func (o *Op) AddedToken() (token TokenHash, name string, access TokenAccess) {
+	end := int64(len(o.Key)) - min(max(o.m, 0), int64(len(o.Key)))
+	return TokenHash(o.Key[:end]), string(o.Key[end:]), TokenAccess(o.k)
+}
+
+// TokenRevoke removes the token with an id or a name.
+func TokenRevoke(idOrName []byte) Op {
+	if tokenID.Match(idOrName) {
+		return Op{Kind: KindTokenRevoke, Arg: bytes.ToLower(idOrName)}
+	}
+	return Op{Kind: KindTokenRevoke, Key: []byte(HashName(string(idOrName)))}
+}
+
+func (o *Op) Revoked() (id string, name NameHash) { return string(o.Arg), NameHash(o.Key) }
+
+// GeneratorSet gives a name its settings.
+func GeneratorSet(name []byte, settings snowflake.Generator) Op {
+	return Op{Kind: KindGeneratorSet, Key: name, Arg: EncodeSettings(settings)}
+}
+
+func (o *Op) NewSettings() snowflake.Generator { return DecodeSettings(string(o.Arg)) }
+
+// WithPool gives a KindGeneratorSet the workers that the generator may lease.
+func (o Op) WithPool(pool Pool) Op {
+	o.n, o.m = pool.First, pool.Count
+	return o
+}
+
+func (o *Op) Pool() Pool { return Pool{o.n, o.m} }
+
+// MeaningItsEpoch lets a KindGeneratorSet have an epoch that looks like seconds.
+func (o Op) MeaningItsEpoch() Op {
+	o.k = 1
+	return o
+}
+
+func (o *Op) EpochIsMeant() bool { return o.k != 0 }
+
+// WorkerLease gives a holder a window on one of a generator's workers.
+func WorkerLease(name, holder []byte, lengthMs int64) Op {
+	return Op{Kind: KindWorkerLease, Key: name, Arg: holder, n: lengthMs}
+}
+
+// WorkerRelease lets others have the later windows of a holder's worker.
+func WorkerRelease(name, holder []byte) Op {
+	return Op{Kind: KindWorkerRelease, Key: name, Arg: holder}
+}
+
+func (o *Op) Holder() []byte { return o.Arg }
+
+func (o *Op) WindowMs() int64 { return o.n }
+
+// Snowflake takes count IDs from the generator with a name.
+func Snowflake(name []byte, count int64) Op { return Op{Kind: KindSnowflake, Key: name, n: count} }
+
+// SetSnowflake is Snowflake in place, for an operation that has only its flags.
+func (o *Op) SetSnowflake(name []byte, count int64) {
+	o.Kind, o.Key, o.n = KindSnowflake, name, count
+}
+
+// Seed adds to a KindSnowflake what the leader decides for all replicas: the
+// randomness of a new tick's first sequence number, and the generator's debt.
+func (o *Op) Seed(random uint16, debt time.Duration) {
+	o.m, o.k = int64(random), debt.Milliseconds()
+}
+
+func (o *Op) Seeded() (random uint16, debtMs int64) { return uint16(o.m), o.k }
+
+// SetMajorityTime adds the majority's time to an operation that takes it. The leader calls it.
+func (o *Op) SetMajorityTime(unixMs int64) {
+	if operations[o.Kind].timed {
+		o.n = unixMs
+	}
+}
+
+func (o *Op) MajorityMs() int64 { return max(o.n, 0) }
+
+// GuardUnchanged fails unless a key still has the Version that a KindWatch gave.
+func GuardUnchanged(key []byte, version int64) Op {
+	return Op{Kind: KindGuardUnchanged, Key: key, n: version}
+}
+
+func (o *Op) WatchedVersion() int64 { return o.n }
+
+// Covering makes a guard cancel the n operations after it if it fails.
+func (o Op) Covering(n int) Op {
+	o.m = int64(n)
+	return o
+}
+
+func (o *Op) Covered() int64 { return o.m }
+
+// Scan looks at count keys from a cursor on, and lists those that match a glob.
+func Scan(glob []byte, cursor, count int64) Op {
+	return Op{Kind: KindScan, Arg: glob, n: cursor, m: count}
+}
+
+// Keys lists all keys that match a glob.
+func Keys(glob []byte) Op { return Op{Kind: KindKeys, Arg: glob} }
+
+func (o *Op) Glob() []byte { return o.Arg }
+
+func (o *Op) Page() (cursor, count int64) { return o.n, o.m }
+
+// Lease asks for a range lease of a size, after the same entry has taken some IDs.
+func Lease(key []byte, size, justTaken int64) Op {
+	return Op{Kind: KindLease, Key: key, n: size, m: justTaken}
+}
+
+// JustTaken is how many IDs a KindLease's entry took before it.
+func (o *Op) JustTaken() int64 { return o.m }
+
+// Extend adds the IDs that follow a range lease to it.
+func Extend(key []byte, size, grantIndex int64) Op {
+	return Op{Kind: KindExtend, Key: key, n: size, k: grantIndex}
+}
+
+func (o *Op) LeaseSize() int64 { return o.n }
+
+// GrantIndex names the range lease that a KindExtend, KindGiveBack or KindReserve is
+// about, by the index of the entry that granted it.
+func (o *Op) GrantIndex() int64 { return o.k }
+
+// GiveBack ends a counter's range lease, and stores its exact value and deadline.
+func GiveBack(key []byte, lastServed, deadlineMs, grantIndex int64) Op {
+	return Op{Kind: KindGiveBack, Key: key, n: lastServed, m: deadlineMs, k: grantIndex}
+}
+
+// GiveBackPositions ends the range lease of a generator, given by EncodeSettings.
+func GiveBackPositions(settings []byte, lastServed, grantIndex int64) Op {
+	return Op{Kind: KindGiveBack, Flags: OnGenerator, Key: settings, n: lastServed, k: grantIndex}
+}
+
+// Reserve moves the bound of a generator's range lease, or starts one if grantIndex is 0.
+func Reserve(settings []byte, lastServed int64, debt time.Duration, grantIndex int64) Op {
+	return Op{Kind: KindReserve, Key: settings, n: lastServed, m: debt.Milliseconds(), k: grantIndex}
+}
+
+func (o *Op) LastServed() int64 { return o.n }
+
+func (o *Op) DebtMs() int64 { return o.m }
+
+// Bounds limit the value that a KindIncrWithin may leave.
+type Bounds struct {
+	Lower, Upper int64
+	// Saturate takes a counter to the bound that it would pass. Otherwise it stays as it is.
+	Saturate bool
+}
+
+// DeadlineAfterIncr gives the deadline that a KindIncrWithin sets in place of
+// current, and whether it sets one. 0 is none.
+func (o *Op) DeadlineAfterIncr(nowMs, current int64) (int64, bool) {
+	if o.Has(KeepTTL) || o.Has(IfMissing) && current != 0 {
+		return current, false
+	}
+	return o.DeadlineAt(nowMs), true
+}
+
+// Slides reports whether the operation would move a deadline each time that it is repeated.
+func (o *Op) Slides() bool {
+	return o.Kind == KindIncrWithin && o.Has(Relative) && !o.Has(IfMissing)
+}

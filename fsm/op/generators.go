@@ -1,0 +1,99 @@
+package op
+
+import (
+	"time"
+
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/snowflake"
+)
+
+// A Generator is a name for Snowflake settings. The position belongs to the
+// settings, so two names with the same ones never collide.
+type Generator struct {
+	snowflake.Generator
+	Name   string
+	Issued bool
+	Pool   Pool
+
+	// Leased means that it may have leased a worker. The next search for one starts at nextWorker.
+	Leased     bool
+	NextWorker int64
+}
+
+// EncodeSettings gives the form that settings have in operations and results.
+func EncodeSettings(g snowflake.Generator) []byte {
+	b := codec.AppendBool(append(make([]byte, 0, 24), g.TimeBits, g.WorkerBits, g.SeqBits), g.WorkerLast)
+	return codec.AppendInt(codec.AppendInt(codec.AppendInt(b, g.UnitMs), g.EpochMs), g.Worker)
+}
+
+// DecodeSettings reads what EncodeSettings wrote.
+func DecodeSettings(text string) snowflake.Generator {
+	r := codec.NewReader([]byte(text))
+	layout := snowflake.Layout{TimeBits: r.Byte(), WorkerBits: r.Byte(), SeqBits: r.Byte(), WorkerLast: r.Bool()}
+	return snowflake.Generator{Layout: layout, UnitMs: r.Int(), EpochMs: r.Int(), Worker: r.Int()}
+}
+
+// poolFollows is a bit beside that of Issued. Format 1 never sets it.
+const poolFollows = 2
+
+func (g Generator) Append(b []byte) []byte {
+	b = codec.AppendText(codec.AppendText(b, EncodeSettings(g.Generator)), g.Name)
+	if g.Pool.Count == 0 && !g.Leased {
+		return codec.AppendBool(b, g.Issued)
+	}
+	b = codec.AppendInt(codec.AppendInt(append(b, byte(codec.Bit(g.Issued))|poolFollows), g.Pool.First), g.Pool.Count)
+	return codec.AppendInt(codec.AppendBool(b, g.Leased), g.NextWorker)
+}
+
+func ReadGenerator(r *codec.Reader) Generator {
+	g := Generator{Generator: DecodeSettings(r.Text()), Name: r.Text()}
+	bits := r.Byte()
+	g.Issued = bits&1 != 0
+	if bits&poolFollows != 0 {
+		g.Pool, g.Leased, g.NextWorker = Pool{r.Int(), r.Int()}, r.Bool(), r.Int()
+	}
+	return g
+}
+
+// DecodeGenerators reads the result of a KindGeneratorList.
+func DecodeGenerators(text string) (list []Generator) {
+	for r := codec.NewReader([]byte(text)); r.More(); {
+		list = append(list, ReadGenerator(r))
+	}
+	return list
+}
+
+// MaxWindow is how far beyond the store's time a worker lease may reach.
+const MaxWindow = 10 * time.Minute
+
+// A Pool is the worker numbers that a generator leases. The zero value has none.
+type Pool struct{ First, Count int64 }
+
+// Last is the highest worker.
+func (p Pool) Last() int64 { return p.First + p.Count - 1 }
+
+func (p Pool) Has(worker int64) bool { return worker >= p.First && worker-p.First < p.Count }
+
+// A Window is a worker lease: the times from FromMs up to, but not including, UntilMs.
+type Window struct {
+	FromMs, UntilMs int64
+	// Settings has the leased worker.
+	Settings snowflake.Generator
+}
+
+// Window reads the result of a KindWorkerLease.
+func (r *Result) Window() Window { return Window{r.n, r.m, DecodeSettings(r.Text)} }
+
+func (v Window) Result() Result {
+	return Result{Code: OK, n: v.FromMs, m: v.UntilMs, Text: string(EncodeSettings(v.Settings))}
+}
+
+func (v Window) Open() bool { return v.UntilMs > v.FromMs }
+
+const (
+	// DefaultGenerator serves SNOWFLAKE without a name.
+	DefaultGenerator = "default"
+	// ReserveAhead is how far beyond its position a generator's bound is set.
+	// It is about a failover's length, so the next leader starts near the clock.
+	ReserveAhead = 500 * time.Millisecond
+)

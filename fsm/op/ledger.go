@@ -1,0 +1,70 @@
+package op
+
+import "github.com/incrd/incrd/internal/codec"
+
+// MaxLedgerPage is the most entries that one KindLedger lists.
+const MaxLedgerPage = 1000
+
+// A LedgerEntry accounts for one number that was issued, or for some that were skipped.
+type LedgerEntry struct {
+	Position, First, Last int64
+	// TimeMs is the store's time. Period is empty unless numbering restarts.
+	TimeMs int64
+	Period string
+	// ID is empty if the numbers were skipped, and then Reason says why.
+	ID, Reason string
+	// Request is the ID of a ONCE, and By the token's name. Either may be empty.
+	Request, By string
+	// Void is nil unless the ID has been voided.
+	Void *Voiding
+}
+
+// State is issued, void or skipped. The last two have a reason.
+func (e *LedgerEntry) State() (state, reason string) {
+	switch {
+	case e.Void != nil:
+		return "void", e.Void.Reason
+	case e.ID == "":
+		return "skipped", e.Reason
+	default:
+		return "issued", ""
+	}
+}
+
+// A Voiding says why, when and by which token an ID was voided.
+type Voiding struct {
+	Reason, By string
+	TimeMs     int64
+}
+
+func (v *Voiding) Append(b []byte) []byte {
+	return codec.AppendInt(codec.AppendText(codec.AppendText(b, v.Reason), v.By), v.TimeMs)
+}
+
+func ReadVoiding(in *codec.Reader) *Voiding { return &Voiding{in.Text(), in.Text(), in.Int()} }
+
+func (e *LedgerEntry) Append(b []byte) []byte {
+	for _, n := range [...]int64{e.Position, e.First, e.Last, e.TimeMs} {
+		b = codec.AppendInt(b, n)
+	}
+	for _, text := range [...]string{e.Period, e.ID, e.Reason, e.Request, e.By} {
+		b = codec.AppendText(b, text)
+	}
+	b = codec.AppendBool(b, e.Void != nil)
+	if e.Void != nil {
+		b = e.Void.Append(b)
+	}
+	return b
+}
+
+// DecodeLedger reads the result of a KindLedger or a KindLookUp.
+func DecodeLedger(text string) (entries []LedgerEntry) {
+	for in := codec.NewReader([]byte(text)); in.More(); {
+		e := LedgerEntry{in.Int(), in.Int(), in.Int(), in.Int(), in.Text(), in.Text(), in.Text(), in.Text(), in.Text(), nil}
+		if in.Bool() {
+			e.Void = ReadVoiding(in)
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}

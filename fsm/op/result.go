@@ -1,0 +1,139 @@
+package op
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// A Code says how an operation ended. The numbers are part of the store's format.
+type Code uint8
+
+// The codes.
+const (
+	// Pending is an operation that has not run yet.
+	Pending Code = iota
+	// OK is success.
+	OK
+	// OKLocal is an ID issued from a key in local mode.
+	OKLocal
+	// Missing means that there is no such key.
+	Missing
+	// Aborted means that a watched key changed.
+	Aborted
+	// Failed comes with a Redis error line in Text.
+	Failed
+	// Rejected is Failed for a whole block of joined operations.
+	Rejected
+)
+
+// A Result is the outcome of an Op, in its wire form. Read it through the view
+// that the Op's Kind names.
+type Result struct {
+	Code    Code
+	n, m, k int64
+	Text    string
+}
+
+// Failure is the failed result of an Error or a Refusal.
+func Failure(err error) Result {
+	refusal, _ := errors.AsType[Refusal](err)
+	if errors.Is(err, ErrOverflow) {
+		refusal.Cause = overflowed
+	}
+	return Result{Code: Failed, Text: err.Error()}.causedBy(refusal.Cause)
+}
+
+// Err returns the Error or the Refusal of an operation that failed, or nil.
+func (r *Result) Err() error {
+	switch cause := r.Cause(); {
+	case r.Code < Failed:
+		return nil
+	case cause >= Invalid:
+		return Refuse(cause, strings.TrimPrefix(r.Text, refusedCode))
+	default:
+		return Error(r.Text)
+	}
+}
+
+// sameText, in a result's first byte, stands for the latest text that was written
+// out. One error can be the result of a whole block, and must not be stored for each part.
+const sameText = 0x40
+
+// allZero is the whole of a result that is Pending, which most of a logged pipeline's are.
+const allZero = 0x20
+
+// AppendResults encodes results.
+func AppendResults(b []byte, results []Result) []byte {
+	b = codec.AppendUint(b, uint64(len(results)))
+	latest := ""
+	for i := range results {
+		switch res := &results[i]; {
+		case res.Code == Pending && *res == Result{}:
+			b = append(b, allZero)
+			continue
+		case res.k == 0 && res.Text == "":
+			b = append(b, byte(res.Code))
+		case res.k == 0 && res.Text == latest:
+			b = append(b, byte(res.Code)|sameText)
+		default:
+			b = codec.AppendText(codec.AppendInt(append(b, byte(res.Code)|longForm), res.k), res.Text)
+			latest = res.Text
+		}
+		b = codec.AppendInt(codec.AppendInt(b, results[i].n), results[i].m)
+	}
+	return b
+}
+
+// ReadResults decodes exactly len(results) results.
+func ReadResults(r *codec.Reader, results []Result) {
+	if r.Len() != len(results) {
+		r.Fail()
+	}
+	latest := ""
+	for i := range results {
+		head := r.Byte()
+		res := &results[i]
+		if head == allZero {
+			*res = Result{}
+			continue
+		}
+		*res = Result{Code: Code(head &^ (longForm | sameText))}
+		if head&longForm != 0 {
+			res.k, latest = r.Int(), r.Text()
+		}
+		if head&(longForm|sameText) != 0 {
+			res.Text = latest
+		}
+		res.n, res.m = r.Int(), r.Int()
+		if res.Code > Rejected {
+			r.Fail()
+		} else if res.Code == Rejected && res.Text == deferredText {
+			*res = res.causedBy(deferred)
+		}
+	}
+}
+
+// DecodeStrings reads the Text of a result that is a list.
+func DecodeStrings(text string) []string { return codec.NewReader([]byte(text)).Strings() }
+
+func Strings(list []string) Result {
+	return Result{Code: OK, Text: string(codec.AppendStrings(nil, list))}
+}
+
+// Cause says why an operation has failed, if that is known.
+func (r *Result) Cause() Cause {
+	if r.Code < Failed || uint64(r.m) >= uint64(Causes) { // a later release may know more
+		return noCause
+	}
+	return Cause(r.m)
+}
+
+func (r Result) causedBy(cause Cause) Result {
+	r.m = int64(cause)
+	return r
+}
+
+// PastEnd reports whether a request for IDs has failed because too few are left.
+func (r *Result) PastEnd() bool { return r.Cause() == Exhausted || r.Cause() == overflowed }

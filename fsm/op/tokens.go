@@ -1,0 +1,168 @@
+package op
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/fsm/rule/patterns"
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// A TokenHash stands for a token everywhere past the connection that it
+// arrived on. The empty hash is full access.
+type TokenHash string
+
+// HashToken hashes a token.
+func HashToken(token []byte) TokenHash {
+	sum := sha256.Sum256(token)
+	return TokenHash(sum[:])
+}
+
+// ID is the start of the token's SHA-256, in hexadecimal.
+func (h TokenHash) ID() string { return hex.EncodeToString([]byte(h[:min(len(h), idDigits/2)])) }
+
+// idDigits is how much of a token's SHA-256 is shown.
+const idDigits = 8
+
+var (
+	// A name has no colon, so that it can be the user of a URL or of basic authentication.
+	tokenName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+	tokenID   = regexp.MustCompile(`^[0-9A-Fa-f]{8,16}$`)
+)
+
+// CheckTokenName refuses a name that could be taken for something else.
+func CheckTokenName(name []byte) error {
+	switch {
+	case !tokenName.Match(name):
+		return Refuse(Invalid, "a token's name must have 1 to 64 letters, digits, dots, dashes and underscores, and start with a letter or digit")
+	case tokenID.Match(name), strings.EqualFold(string(name), "default"):
+		return Refuse(Invalid, "a token's name cannot be default, or 8 to 16 hex digits like an id; choose another")
+	}
+	return nil
+}
+
+// A NameHash stands for a name in a KindTokenRevoke, so that a secret given in its place stays out of the log.
+type NameHash string
+
+func HashName(name string) NameHash { return NameHash(HashToken([]byte(name))) }
+
+// A Token is what may be shown of one.
+type Token struct {
+	// ID is the start of the token's SHA-256, in hexadecimal.
+	ID       string
+	Patterns []string
+	// Name may be empty.
+	Name   string
+	Access TokenAccess
+}
+
+// A TokenAccess is what a token may do with its keys. The numbers are part of the log format.
+type TokenAccess uint8
+
+// The kinds of access.
+const (
+	// AccessIssue takes and reads IDs.
+	AccessIssue TokenAccess = 1
+	// AccessWrite also changes counters within their rules, and runs scripts.
+	AccessWrite TokenAccess = 2
+)
+
+func (a TokenAccess) String() string {
+	if a == AccessWrite {
+		return "write"
+	}
+	return "issue"
+}
+
+// A Reach is the keys and generators of a token. That of an unknown one is empty.
+type Reach struct {
+	Patterns []patterns.Pattern
+	// Name may be empty. Writes means that the token has AccessWrite.
+	Name   string
+	Writes bool
+}
+
+// Empty reports whether there is no such token.
+func (r Reach) Empty() bool { return len(r.Patterns) == 0 }
+
+// Permits reports whether the token may run an operation.
+func (r Reach) Permits(o *Op) bool {
+	switch access := operations[o.Kind].access; {
+	case access == writersAnywhere:
+		return r.Writes
+	case access == noTokens, !r.Writes && (access == writers || access == tokensIfIssuing && o.IDs() == 0):
+		return false
+	}
+	return slices.ContainsFunc(r.Patterns, func(p patterns.Pattern) bool { return p.Matches(string(o.Key)) })
+}
+
+func (r Reach) texts() []string {
+	var texts []string
+	for _, p := range r.Patterns {
+		texts = append(texts, p.String())
+	}
+	return texts
+}
+
+// settingsFollow is no pattern's place.
+const settingsFollow = 1 << 20
+
+// Encode writes the patterns as format 1 does, then the places of any that are
+// infix, and then the name and the access unless they are format 1's.
+func (r Reach) Encode() []byte {
+	b := codec.AppendStrings(nil, r.texts())
+	for i, p := range r.Patterns {
+		if p.Infix() {
+			b = codec.AppendUint(b, uint64(i))
+		}
+	}
+	if r.Name != "" || r.Writes {
+		b = codec.AppendBool(codec.AppendText(codec.AppendUint(b, settingsFollow), r.Name), r.Writes)
+	}
+	return b
+}
+
+func reachOf(texts []string) (r Reach) {
+	for _, text := range texts {
+		r.Patterns = append(r.Patterns, patterns.ParseFinal(text))
+	}
+	return r
+}
+
+// DecodeReach reads the result of a KindToken.
+func DecodeReach(text string) Reach { return ReadReach(codec.NewReader([]byte(text))) }
+
+func ReadReach(in *codec.Reader) Reach {
+	texts := in.Strings()
+	r := reachOf(texts)
+	for in.More() {
+		if i := in.Uint(); i < uint64(len(texts)) {
+			r.Patterns[i] = patterns.Parse(texts[i])
+		} else if i == settingsFollow {
+			r.Name, r.Writes = in.Text(), in.Bool()
+		}
+	}
+	return r
+}
+
+// AppendToken writes a token for a listing. The empty text at the start has no meaning.
+func AppendToken(b []byte, hash TokenHash, reach Reach) []byte {
+	b = codec.AppendBool(codec.AppendText(codec.AppendText(b, ""), reach.Name), reach.Writes)
+	return codec.AppendStrings(codec.AppendText(b, hash.ID()), reach.texts())
+}
+
+// DecodeTokens reads the result of a KindTokenList.
+func DecodeTokens(text string) (tokens []Token) {
+	for r := codec.NewReader([]byte(text)); r.More(); {
+		_, token := r.Text(), Token{Name: r.Text(), Access: AccessIssue}
+		if r.Bool() {
+			token.Access = AccessWrite
+		}
+		token.ID, token.Patterns = r.Text(), r.Strings()
+		tokens = append(tokens, token)
+	}
+	return tokens
+}

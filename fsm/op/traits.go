@@ -1,0 +1,152 @@
+package op
+
+import (
+	"github.com/incrd/incrd/fsm/dataformat"
+)
+
+// An operation is one row of operations. scope and effect are required. The zero
+// value of each other field is the cautious choice.
+type operation struct {
+	scope  Scope
+	effect effect
+
+	// since is the format that has added the kind, if that is later than OldestServed.
+	since  dataformat.Version
+	access access
+	// retry is for one that writes. All others are safe to repeat.
+	retry Retry
+	// ids says how many IDs it asks for.
+	ids func(*Op) int64
+	// dated means that it reads the entry's zone offsets, and timed that it takes the majority's time.
+	dated, timed bool
+	// epoch reads the epoch in its result, if it can outdate the nodes' ranges.
+	epoch func(Result) int64
+}
+
+// A Scope is what an operation reads or changes. The leader gives back the range
+// leases within it before the operation enters the log, so that the store is exact.
+type Scope uint8
+
+// The scopes.
+const (
+	OneCounter       Scope = iota + 1 // the counter named by Key
+	MatchingCounters                  // the counters that match the pattern in Key
+	AllCounters
+	OneGenerator // the positions of the generator named by Key
+	AllGenerators
+	KeySpace      // which counters exist and where new ones start, but no value
+	CatalogOnly   // rules, tokens, generators' settings, worker leases or the time, in ways that no range lease depends on
+	LeaderOnly    // the range leases themselves; no client may send it
+	WholeStore    // every counter and generator
+	AsItsCommands // a script: the leader finds out by running it
+)
+
+type effect uint8
+
+const (
+	writes effect = iota + 1
+	reads
+	guards // reads, and can cancel the operations after it
+	lists  // reads a frozen view, for as long as that takes
+)
+
+// An access says which tokens may run an operation on a Key that they match.
+type access uint8
+
+const (
+	noTokens access = iota
+	tokens
+	tokensIfIssuing // and writers, whatever it does
+	writers         // those with AccessWrite
+	writersAnywhere // whatever the Key
+)
+
+// A Retry says what happens if a client runs an operation a second time.
+type Retry uint8
+
+// The outcomes of a second run.
+const (
+	// RetryUnsafe may do harm, so the client must find out whether the first ran.
+	RetryUnsafe Retry = iota
+	// RetrySkips wastes the first run's IDs, which only a gapless key minds.
+	RetrySkips
+	// RetrySafe does no harm.
+	RetrySafe
+)
+
+// Scope says what the operation reads or changes.
+func (k Kind) Scope() Scope { return operations[k].scope }
+
+// Reads reports whether the operation changes nothing.
+func (k Kind) Reads() bool { return operations[k].effect > writes }
+
+// Guards reports whether the operation can cancel those after it.
+func (k Kind) Guards() bool { return operations[k].effect == guards }
+
+// Lists reports whether the operation is a listing.
+func (k Kind) Lists() bool { return operations[k].effect == lists }
+
+// OnCounter reports whether the Key of a client's operation is a counter's.
+func (k Kind) OnCounter() bool { return operations[k].scope == OneCounter }
+
+// Wide reports whether the operation may bear on any number of counters. From
+// format 2 on it can be deferred, and with it the rest of its request.
+func (k Kind) Wide() bool { return k.Scope() == MatchingCounters || k.Scope() == AllCounters }
+
+// Dated reports whether the operation needs its entry to carry the zones' offsets.
+func (k Kind) Dated() bool { return operations[k].dated }
+
+// Known reports whether this release has the kind.
+func (k Kind) Known() bool { return operations[k].scope != 0 }
+
+// Since is the first data format that may serve the kind.
+func (k Kind) Since() dataformat.Version { return max(operations[k].since, dataformat.OldestServed) }
+
+// IDs is how many IDs the operation asks of its counter or generator.
+func (o *Op) IDs() int64 {
+	if ids := operations[o.Kind].ids; ids != nil {
+		return ids(o)
+	}
+	return 0
+}
+
+// Issued is how many IDs of counters and of generators the operation has handed out.
+func (o *Op) Issued(res *Result) (counters, snowflakes int64) {
+	switch {
+	case res.Code > OKLocal:
+		return 0, 0
+	case o.Kind == KindSnowflake:
+		return 0, o.IDs()
+	case o.Kind == KindIncrWithin:
+		return max(res.Applied(), 0), 0
+	case o.Kind == KindRange:
+		return res.Loan().Count(), 0
+	case o.Kind == KindScript:
+		reply := res.ScriptReply()
+		return reply.Counters, reply.Snowflakes
+	default:
+		return o.IDs(), 0
+	}
+}
+
+// Retry says what happens if a client runs the operation a second time.
+func (o *Op) Retry() Retry {
+	switch retry := operations[o.Kind].retry; {
+	case o.Kind.Reads(), o.Has(ReadOnly), retry == RetrySkips && o.Has(Once):
+		return RetrySafe
+	case retry == RetrySkips && o.IDs() == 0:
+		return RetryUnsafe // it lowers the counter
+	default:
+		return retry
+	}
+}
+
+// Scriptable reports whether a script's command may have the operation.
+func (k Kind) Scriptable() bool { return k.Scope() == OneCounter || k.Scope() == OneGenerator }
+
+// ListsMany reports whether the operation is a listing that may take long.
+func (o *Op) ListsMany() bool {
+	const shortScanCount = 1000
+	_, count := o.Page()
+	return o.Kind == KindKeys || o.Kind == KindScan && count > shortScanCount
+}

@@ -1,0 +1,206 @@
+package fsm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/internal/storage"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule/patterns"
+	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/snowflake"
+)
+
+const (
+	// clockMarginMs allows for the old cluster's clocks being a little ahead of the restore's.
+	clockMarginMs = 4000
+	// borrowMarginMs exceeds how far ahead of the clock a generator can have run.
+	borrowMarginMs = int64((snowflake.MaxWait+snowflake.MaxLead)/time.Millisecond) + clockMarginMs
+	// skipRows is how many counters Skip changes at a time.
+	skipRows = 1 << 14
+)
+
+// ApplyUncertain applies an entry that may never have been committed. Whatever
+// it raises stays raised, but no counter ends lower or is lost. hold is that of the Recovery.
+func (s *Store) ApplyUncertain(index, term uint64, data []byte, hold []string) error {
+	if err := s.hold(hold); err != nil {
+		return err
+	}
+	before := map[string]record{}
+	if _, err := s.apply(index, term, data, before); err != nil {
+		return err
+	}
+	s.edit(func(t *txn) {
+		for _, key := range slices.Sorted(maps.Keys(before)) {
+			old, c := before[key], t.peek([]byte(key))
+			if !c.exists || c.value < old.value {
+				c.value, c.period = old.value, max(c.period, old.period)
+				c.marks |= old.marks
+				c.additions, c.carriedOver = old.additions, true
+				c.raisedTo, c.history = max(c.raisedTo, old.raisedTo), cmp.Or(c.history, old.history)
+				t.recordSkip(&c, c.value, reasonRestore)
+			}
+			if old.deadlineMs == 0 || c.deadlineMs != 0 && c.deadlineMs < old.deadlineMs {
+				c.deadlineMs = old.deadlineMs
+			}
+			t.save(&c)
+		}
+	})
+	return nil
+}
+
+func (s *Store) hold(texts []string) (err error) {
+	s.edit(func(t *txn) { err = t.state.restore.hold(texts) })
+	return err
+}
+
+// edit changes the store outside the log.
+func (s *Store) edit(change func(*txn)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rows.Do(func(tx *storage.Tx) {
+		change(s.newTxn(tx, s.state.NowMs))
+		tx.Put(stateRow, s.state.encode())
+	})
+	s.publish()
+}
+
+// A Recovery says how a copy becomes a new cluster.
+type Recovery struct {
+	// Skip is how far every counter jumps, and Now a time by which the old cluster had stopped.
+	Skip int64
+	Now  time.Time
+	// Hold has the patterns of keys to hold besides the gapless ones.
+	Hold []string
+	// Seed is for a copy from before format 3, which has none.
+	Seed op.Seed
+	// Progress is told the number of counters done.
+	Progress func(done int64)
+}
+
+// Recovered counts the keys that need an operator, and names the first few of each kind.
+type Recovered struct {
+	// Held keys wait for a raise. The others are PastMax if the skip has left them no ID.
+	Held, PastMax         int64
+	SomeHeld, SomePastMax []string
+	// Expiring counts the keys with a deadline that have jumped. Some may be limiters.
+	Expiring int64
+	// Unmatched has the patterns to hold that no key has matched.
+	Unmatched []string
+}
+
+func noteKey(count *int64, some *[]string, key string) {
+	const named = 20
+	*count++
+	if len(*some) < named {
+		*some = append(*some, key)
+	}
+}
+
+func (s *Store) finishWork() {
+	for more := true; more; {
+		s.edit(func(t *txn) {
+			t.dropSurvey()
+			more = t.purgeSome() || t.refitSome()
+		})
+	}
+}
+
+// Recover turns an old copy into the start of a new cluster, whose log begins
+// after index 1, in the newest format. It moves everything past what the old cluster may have issued
+// between the copy and now: each counter by the skip unless it is held, and generators and dates by the time.
+func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
+	ageMs := max(r.Now.UnixMilli()-s.State().NowMs, 0)
+	nowMs := s.State().NowMs + ageMs
+	s.finishWork()
+	s.edit(func(t *txn) { t.activate(dataformat.Newest(), r.Seed) })
+	if err := s.hold(r.Hold); err != nil {
+		return recovered, err
+	}
+	recovered.Unmatched = slices.Clone(r.Hold)
+	var done int64
+	for from, more := "", true; more; r.Progress(done) {
+		s.edit(func(t *txn) {
+			t.nowMs = nowMs
+			var keys []string
+			t.rows.Scan(counterTable, from, func(row string, _ []byte) bool {
+				keys, from = append(keys, row[len(counterTable):]), row+"\x00"
+				return len(keys) < skipRows
+			})
+			for _, key := range keys {
+				c := t.peek([]byte(key))
+				// The old cluster may have renewed the deadline, so its clock stands still.
+				if c.deadlineMs != 0 {
+					c.deadlineMs = codec.AddSaturating(c.deadlineMs, ageMs)
+				}
+				recovered.add(t, &c, r.Skip)
+				t.save(&c)
+			}
+			done, more = done+int64(len(keys)), len(keys) == skipRows
+		})
+	}
+	s.edit(func(t *txn) {
+		t.skipGenerators(ageMs)
+		t.state.Applied, t.state.Lease, t.state.LeadMs = 1, 0, 0
+		t.state.setFloor(codec.AddSaturating(t.state.floor, r.Skip))
+		t.state.NowMs, t.state.clockFloorMs = nowMs, max(t.state.clockFloorMs, nowMs)+borrowMarginMs
+		t.state.restore.open, t.state.restore.skipped = true, codec.AddSaturating(t.state.restore.skipped, r.Skip)
+	})
+	return recovered, nil
+}
+
+// add holds a counter or lets it jump, unless it is a tally, and counts it.
+func (r *Recovered) add(t *txn, c *counter, skip int64) {
+	switch {
+	case c.rule.Tally():
+	case c.held || t.state.restore.holds(c):
+		c.held = true
+		r.Unmatched = slices.DeleteFunc(r.Unmatched, func(text string) bool { return patterns.Parse(text).Matches(c.name()) })
+		noteKey(&r.Held, &r.SomeHeld, c.name())
+	default:
+		r.Expiring += codec.Bit(c.deadlineMs != 0)
+		if t.skipCounter(c, skip) {
+			noteKey(&r.PastMax, &r.SomePastMax, c.name())
+		}
+	}
+}
+
+// skipCounter reports whether it has taken a counter's last ID away.
+func (t *txn) skipCounter(c *counter, n int64) (spent bool) {
+	_, before := c.rule.Following(c.value)
+	if c.deadlineMs != 0 || c.period != 0 {
+		c.value = max(c.value, c.rule.Origin()) // it may have started again since, at a START above its value
+	}
+	c.value = codec.AddSaturating(c.value, n)
+	// The old cluster may have begun the current period. Numbering goes on from
+	// the skipped value, and restarts with the next one.
+	if c.period != 0 {
+		atMs := t.nowMs + borrowMarginMs
+		offset := int64(14 * 60 * 60) // no zone is further east
+		if zone, err := serial.LoadZone(c.rule.Zone); err == nil {
+			offset = serial.Offset(zone, atMs)
+		}
+		t.skipPeriods(c, c.rule.Template.Period(atMs, offset), n)
+	}
+	_, after := c.rule.Following(c.value)
+	return before > 0 && after == 0
+}
+
+// skipGenerators keeps each generator's lead over the clock, which is large
+// if the clock once stepped back.
+func (t *txn) skipGenerators(ageMs int64) {
+	for _, g := range t.catalog.Generators() {
+		if g.Pool.Count > 0 {
+			g.Leased = true // perhaps since the copy
+			t.saveGenerator(g)
+		}
+	}
+	for _, g := range t.positioned() {
+		lead := time.Duration(ageMs+borrowMarginMs) * time.Millisecond
+		t.savePosition(g, record{value: g.Ahead(t.position(g).value, lead)})
+	}
+}

@@ -1,0 +1,93 @@
+package rule
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/incrd/incrd/fsm/op"
+)
+
+// In formats 1 and 2, a new rule is a copy of the one around it, and follows no later change
+// to that. Their logs replay through this file.
+
+func (p *Planner) planCopies(set setRequest) (*Change, error) {
+	if err := set.patch.applyTo(set.rule); err != nil {
+		return nil, op.Refuse(op.Invalid, err.Error())
+	}
+	change := settingOf(set.rule)
+	err := p.addOwnMoves(change, set)
+	if err == nil && set.isNew {
+		err = p.checkGuardsKept(change, set.rule, set.patch)
+	}
+	if err == nil && set.cascades {
+		err = p.cascade(change, set.patch)
+	}
+	return change.unless(err)
+}
+
+// applyTo sets the named options, and checks how they combine with the others. A
+// rule without a secret takes the random one that comes with a FORMAT.
+func (p *Patch) applyTo(r *Rule) error {
+	p.copyTo(r)
+	if p.named.has(formatOption) {
+		r.secret = cmp.Or(r.secret, p.values.secret)
+	}
+	return r.validate()
+}
+
+// checkGuardsKept refuses a new pattern that would take keys from a rule that it is no
+// copy of, and so silently end what keeps their IDs apart, gapless or alive.
+func (p *Planner) checkGuardsKept(change *Change, rule *Rule, patch *Patch) error {
+	around := p.Table.around(change.Within)
+	var loser *Rule
+	var option string
+	for _, m := range change.Moves {
+		mayHaveKeys := m.From == around || m.From.ParsedPattern().Outranks(around.ParsedPattern())
+		if lost := m.losesUnasked(patch); lost != "" && mayHaveKeys && (loser == nil || m.From.Pattern < loser.Pattern) {
+			loser, option = m.From, lost
+		}
+	}
+	if loser == nil {
+		return nil
+	}
+	return op.Refuse(op.UnsafeChange, fmt.Sprintf("refusing to let %s take keys from the rule %s, whose %s they would lose; "+
+		"narrow the pattern, or name that option too", op.Quote([]byte(rule.Pattern)), op.Quote([]byte(loser.Pattern)), option))
+}
+
+// cascade patches the other rules that a change's pattern covers.
+func (p *Planner) cascade(change *Change, patch *Patch) error {
+	if !p.MayLookAt(p.Table.rules.Len()) {
+		return ErrTooManyScans
+	}
+	for _, inner := range ByPattern(p.Table.within(change.Within)) {
+		if inner.Pattern == change.Within.String() {
+			continue
+		}
+		patched := new(*inner)
+		if err := patch.applyTo(patched); err != nil {
+			return op.Refuse(op.UnsafeChange, fmt.Sprintf("CASCADE to the rule %s: %v", op.Quote([]byte(inner.Pattern)), err))
+		}
+		change.Written = append(change.Written, patched)
+		change.replace(inner, patched)
+	}
+	return nil
+}
+
+// losesUnasked names an option on which a guarantee rests, if the move ends it without a patch naming it.
+func (m Move) losesUnasked(patch *Patch) string {
+	switch {
+	case m.From.Increment > 1 && m.To.Increment != m.From.Increment && !patch.named.has(incrementOption):
+		return "INCREMENT"
+	case m.From.Increment > 1 && m.To.Offset != m.From.Offset && !patch.named.has(offsetOption):
+		return "OFFSET"
+	case m.From.Mode == Gapless && m.To.Mode != Gapless && !patch.named.has(modeOption):
+		return "MODE"
+	case m.From.Protect && !m.To.Protect && !patch.named.has(protectOption):
+		return "PROTECT"
+	case m.From.Ledger != NoLedger && m.To.Ledger != m.From.Ledger && !patch.named.has(ledgerOption):
+		return "LEDGER"
+	case m.resumes() && !patch.named.has(pausedOption):
+		return "PAUSED"
+	}
+	return ""
+}

@@ -1,0 +1,105 @@
+package rule
+
+import (
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// These bits are in a rule's mode byte. A format takes a rule with one that it lacks for malformed.
+const (
+	extended     = 0x80 // the fields of later formats follow
+	infixPattern = 0x40
+	inheriting   = 0x20 // the named options come last
+)
+
+// Append writes format 1's layout, and then each later field that is set. So a
+// rule without any reads the same in every format.
+func (r *Rule) Append(b []byte) []byte {
+	mode := byte(r.Mode)
+	if r.needs() > dataformat.V1 {
+		mode |= extended
+	}
+	if r.infix {
+		mode |= infixPattern
+	}
+	if r.inherits {
+		mode |= inheriting
+	}
+	b = append(codec.AppendText(b, r.Pattern), mode, byte(r.Rewind))
+	for _, n := range [...]int64{r.Step, r.Increment, r.Offset, r.Start, r.Max} {
+		b = codec.AppendInt(b, n)
+	}
+	b = codec.AppendBool(codec.AppendBool(codec.AppendBool(b, r.HasStart), r.Explicit), r.Protect)
+	b = codec.AppendText(codec.AppendText(b, r.Format), r.Zone)
+	if mode&extended != 0 {
+		b = appendLaterFields(b, r)
+	}
+	if r.inherits {
+		b = codec.AppendUint(b, uint64(r.named))
+	}
+	return b
+}
+
+func Read(r *codec.Reader) Rule {
+	pattern, mode := r.Text(), r.Byte()
+	rule := Rule{
+		Pattern: pattern, infix: mode&infixPattern != 0, Mode: Mode(mode &^ (extended | infixPattern | inheriting)), Rewind: Rewind(r.Byte()),
+		Step: r.Int(), Increment: r.Int(), Offset: r.Int(), Start: r.Int(), Max: r.Int(),
+		HasStart: r.Bool(), Explicit: r.Bool(), Protect: r.Bool(), Format: r.Text(), Zone: r.Text(),
+	}
+	if mode&extended != 0 {
+		rule = readLaterFields(r, rule)
+	}
+	if mode&inheriting != 0 {
+		rule.inherits, rule.named = true, optionSet(r.Uint())
+	}
+	if rule.Mode > Local || rule.Rewind > RewindAllow {
+		r.Fail()
+	}
+	_ = rule.compile() // validate reports a bad one
+	return rule
+}
+
+// DecodeList reads the result of an op.KindRuleList.
+func DecodeList(text string) (rules []Rule) {
+	for r := codec.NewReader([]byte(text)); r.More(); {
+		rules = append(rules, Read(r))
+	}
+	return rules
+}
+
+// needs returns the first format that can store the rule.
+func (r *Rule) needs() dataformat.Version {
+	needs := dataformat.V1
+	for i := range options {
+		if option := &options[i]; option.setLater(r) {
+			needs = max(needs, option.fieldSince)
+		}
+	}
+	return needs
+}
+
+// appendLaterFields writes the fields that format 1 lacks, each after its
+// option's place counted from 1, and then a 0.
+func appendLaterFields(b []byte, r *Rule) []byte {
+	for i := range options {
+		if option := &options[i]; option.setLater(r) {
+			b = option.field.append(append(b, byte(i+1)), r)
+		}
+	}
+	return append(b, 0)
+}
+
+func readLaterFields(in *codec.Reader, r Rule) Rule {
+	for place := int(in.Byte()); place != 0; place = int(in.Byte()) {
+		if place > len(options) || options[place-1].fieldSince <= dataformat.V1 {
+			in.Fail()
+			break
+		}
+		options[place-1].field.read(in, &r)
+	}
+	if r.needs() == dataformat.V1 {
+		in.Fail() // append would not have marked it
+	}
+	return r
+}

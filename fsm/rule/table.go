@@ -1,0 +1,78 @@
+package rule
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/fsm/rule/patterns"
+)
+
+// A Table has the rules of a store. The zero value is empty. It is not safe for concurrent use.
+type Table struct {
+	rules patterns.Table[*Rule]
+	zones map[string]int // how many rules use each zone
+}
+
+// For returns the rule with the best pattern for a key, or the default.
+func (t *Table) For(key []byte) *Rule { return orDefault(t.rules.Match(key)) }
+
+// Named returns the rule whose pattern is written as text. There is at most one.
+func (t *Table) Named(text string) (*Rule, bool) {
+	if r, ok := t.rules.Get(patterns.Parse(text)); ok {
+		return r, true
+	}
+	return t.rules.Get(patterns.ParseFinal(text))
+}
+
+// around returns the best other rule that covers a pattern.
+func (t *Table) around(pattern patterns.Pattern) *Rule { return orDefault(t.rules.Around(pattern)) }
+
+// All lists the rules in no order.
+func (t *Table) All() []*Rule { return t.within(Default.ParsedPattern()) }
+
+// within lists the rules that a pattern covers, its own included, in no order.
+func (t *Table) within(outer patterns.Pattern) (inner []*Rule) {
+	for pattern, r := range t.rules.All() {
+		if outer.Covers(pattern) {
+			inner = append(inner, r)
+		}
+	}
+	return inner
+}
+
+// ByPattern sorts rules by the text of their patterns.
+func ByPattern(rules []*Rule) []*Rule {
+	slices.SortFunc(rules, func(a, b *Rule) int { return strings.Compare(a.Pattern, b.Pattern) })
+	return rules
+}
+
+// Set adds a rule, in place of any whose pattern is written alike.
+func (t *Table) Set(r *Rule) {
+	if old, ok := t.Named(r.Pattern); ok {
+		t.Delete(old)
+	}
+	if t.zones == nil {
+		t.zones = map[string]int{}
+	}
+	t.rules.Set(r.ParsedPattern(), r)
+	t.zones[r.Zone]++
+}
+
+// Delete removes a rule that the table has.
+func (t *Table) Delete(r *Rule) {
+	t.rules.Delete(r.ParsedPattern())
+	if t.zones[r.Zone]--; t.zones[r.Zone] == 0 {
+		delete(t.zones, r.Zone)
+	}
+}
+
+// Zones lists the time zones that the rules use.
+func (t *Table) Zones() []string { return slices.Collect(maps.Keys(t.zones)) }
+
+func orDefault(rule *Rule, found bool) *Rule {
+	if found {
+		return rule
+	}
+	return &Default
+}

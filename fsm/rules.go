@@ -1,0 +1,172 @@
+package fsm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// This file applies changes of rules. The package rule works out what a change does
+// to the rules, and the store checks and fits the counters that get another rule.
+
+func (t *txn) rulePlanner() *rule.Planner {
+	return &rule.Planner{
+		Table: &t.catalog.rules, Format: t.format, MayLookAt: t.mayLookAtRules, DefaultSecret: t.defaultSecret,
+		PatternsFrom: func(prefix string, visit func(string)) {
+			t.rows.Scan(ruleTable+prefix, "", func(row string, _ []byte) bool {
+				visit(row[len(ruleTable):])
+				return true
+			})
+		},
+	}
+}
+
+func (t *txn) setRule(o *op.Op) op.Result {
+	change, err := t.rulePlanner().PlanSet(o)
+	if err != nil {
+		return op.Failure(err)
+	}
+	res := t.admitChange(o, change)
+	if res.Code != op.OK {
+		return res
+	}
+	t.saveRules(change.Written)
+	if t.format >= summerTimeWarnings {
+		res.Text = withinHours(change.Written)
+	}
+	return res.WithEpoch(t.state.Epoch)
+}
+
+func (t *txn) deleteRule(o *op.Op) op.Result {
+	old, existed := t.catalog.rules.Named(string(o.Key))
+	if !existed {
+		return op.ChangedResult(false)
+	}
+	change, err := t.rulePlanner().PlanDelete(old)
+	if err != nil {
+		return op.Failure(err)
+	}
+	if res := t.admitChange(o, change); res.Code != op.OK {
+		return res
+	}
+	t.rows.Delete(ruleTable + old.Pattern)
+	t.catalog.deleteRule(old)
+	t.saveRules(change.Written)
+	return op.ChangedResult(true).WithEpoch(t.state.Epoch)
+}
+
+func (t *txn) saveRules(rules []*rule.Rule) {
+	for _, r := range rules {
+		t.rows.Put(ruleTable+r.Pattern, r.Append(nil))
+	}
+	t.catalog.setRules(rules)
+}
+
+// withinHours encodes the first few rules whose periods summer time could merge. Whether
+// it does is for the front end to say, since replicas may know different zones.
+func withinHours(rules []*rule.Rule) string {
+	const enoughBytes = 4 << 10
+	var b []byte
+	for _, r := range rules {
+		if r.Template.WithinHours() && r.Zone != rule.Default.Zone && len(b) < enoughBytes {
+			b = r.Append(b)
+		}
+	}
+	return string(b)
+}
+
+func (t *txn) mayLookAtRules(n int) bool {
+	t.scannedRows += n
+	return t.scannedRows < maxScannedRows
+}
+
+// admitChange moves keys from their rules to others, unless that could repeat an ID.
+func (t *txn) admitChange(o *op.Op, change *rule.Change) op.Result {
+	res := success
+	switch s := t.takeSurvey(o); {
+	case t.overlapsRefit(o):
+		res = tooManyKeys
+	case s != nil:
+		res = t.verdict(s)
+		if res.Code == op.OK && s.unfit {
+			t.beginRefit(change)
+		}
+	case change.BearsOnKeys():
+		res = t.moveAll(change)
+	}
+	if res.Code == op.OK && slices.ContainsFunc(change.Moves, func(m rule.Move) bool { return m.OutdatesRanges(t.format) }) {
+		t.state.Epoch++
+	}
+	return res
+}
+
+// moveAll checks and fits all the counters of a change within this entry.
+func (t *txn) moveAll(change *rule.Change) op.Result {
+	res := success
+	var adjusted []counter
+	move := func(c *counter) bool {
+		if !t.live(c) || !change.Within.Matches(c.name()) {
+			return true
+		}
+		m := rule.Move{From: c.rule, To: change.After(c.key, c.rule)}
+		res = checkMove(m, c, t.format)
+		if res.Code != op.OK {
+			return false
+		}
+		t.fit(c, m)
+		if c.record != c.stored {
+			adjusted = append(adjusted, *c)
+		}
+		return true
+	}
+	if !change.Within.Wild {
+		move(new(t.peek([]byte(change.Within.Prefix))))
+	} else if res = t.admitScan(change.Within.Prefix); res.Code == op.OK {
+		t.scanCounters(change.Within.Prefix, move)
+	}
+	for i := 0; i < len(adjusted) && res.Code == op.OK; i++ {
+		t.save(&adjusted[i])
+	}
+	return res
+}
+
+// checkMove refuses a move that could repeat one of a counter's IDs.
+func checkMove(m rule.Move, c *counter, format dataformat.Version) op.Result {
+	switch {
+	case m.LeavesLocal():
+		return refusal(op.UnsafeChange, fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
+			"use a new key, or SEQ.DROP %[1]s", op.Quote(c.key)))
+	case !m.Reformats() || c.marks&issued == 0:
+	case format < liveFormatChanges || c.marks&negative != 0 || min(c.value, m.From.Start) < 0 || m.From.Dated() && m.From.Zone != m.To.Zone:
+		return refusal(op.UnsafeChange, fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", op.Quote(c.key)))
+	case !m.To.Template.Continues(&m.From.Template, c.key):
+		return refusal(op.UnsafeChange, fmt.Sprintf("this change could repeat an ID that %s has issued: its FORMAT's fields, RESET, YEARSTART, ALPHABET and SECRET "+
+			"are fixed now; change only the padding and what stands between the groups of digits (and letters, if a code has those), or use a new key", op.Quote(c.key)))
+	case format >= dataformat.V3 && m.To.Template.ShiftsKey(&m.From.Template):
+		return refusal(op.UnsafeChange, fmt.Sprintf("the width of {n} is fixed now that %s has issued IDs, since only that tells them from "+
+			"another {key}'s; put a separator between the two, or use a new key", op.Quote(c.key)))
+	}
+	return success
+}
+
+// needsFit reports whether fit may change a counter.
+func needsFit(m rule.Move, c *counter) bool {
+	return m.Reformats() && c.marks&issued == 0 || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger()
+}
+
+// fit fits a counter to its next rule, without saving it.
+func (t *txn) fit(c *counter, m rule.Move) {
+	if m.Reformats() && t.format >= liveFormatChanges && c.marks&issued == 0 {
+		t.redate(c, m.To)
+	}
+	if m.Protects() {
+		c.deadlineMs = 0
+	}
+	if m.ChangesRetention() && c.hasLedger() {
+		c.ledger.trimAtMs = codec.Bit(m.To.Ledger.Days() > 0) // at the next sweep, or never
+	}
+}

@@ -1,0 +1,193 @@
+package lua
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"strconv"
+
+	lua "github.com/yuin/gopher-lua"
+)
+
+// A number is one of three sorts:
+//
+//   - A float below 2^53 in size, or an infinity or NaN, behaves as in Lua.
+//   - A wide integer is an int64 of 2^53 or more in size. Arithmetic on it is
+//     exact, or ends the run.
+//   - Any other float is rough: it may have lost digits. It can be ordered, and
+//     can make more rough floats, but whatever would let its digits out ends
+//     the run.
+const firstWide = 1 << 53
+
+// An InexactError ends a run that would have used a rounded integer. Its text
+// is fit to follow an error code.
+type InexactError struct {
+	// action completes "script cannot".
+	action string
+}
+
+func (e *InexactError) Error() string {
+	return "script cannot " + e.action + " without losing digits; from 2^53 up, use only whole numbers " +
+		"that fit in 64 signed bits with + - * %, divide as (a - a % b) / b, or keep the number as a string"
+}
+
+func (m *machine) refuseInexact(action string) { m.abort(&InexactError{action}) }
+
+// A wide is a number to scripts, but not to the VM, which never calculates with it.
+type wide int64
+
+func (w wide) String() string     { return strconv.FormatInt(int64(w), 10) }
+func (wide) Type() lua.LValueType { return lua.LTNumber }
+
+func isWide(v value) bool {
+	_, ok := v.(wide)
+	return ok
+}
+
+func integerValue(n int64) value {
+	if -firstWide < n && n < firstWide {
+		return lua.LNumber(n)
+	}
+	return wide(n)
+}
+
+// float rounds a wide integer, and returns 0 for what is not a number.
+func float(v value) float64 {
+	if w, ok := v.(wide); ok {
+		return float64(w)
+	}
+	f, _ := v.(lua.LNumber)
+	return float64(f)
+}
+
+func isSmall(f float64) bool { return math.Abs(f) < firstWide }
+
+func isRough(v value) bool {
+	size := math.Abs(float(v))
+	return size >= firstWide && size <= math.MaxFloat64 && !isWide(v)
+}
+
+// integer returns a number that is exactly an integer.
+func integer(v value) (int64, bool) {
+	if w, ok := v.(wide); ok {
+		return int64(w), true
+	}
+	f, ok := v.(lua.LNumber)
+	return int64(f), ok && isSmall(float64(f)) && lua.LNumber(int64(f)) == f
+}
+
+// truncate drops a number's fraction, for an action that lets its digits out.
+func (m *machine) truncate(v value, action string) int64 {
+	if w, ok := v.(wide); ok {
+		return int64(w)
+	}
+	if !isSmall(float(v)) {
+		m.refuseInexact(action)
+	}
+	return int64(float(v))
+}
+
+// calculate applies one of + - * / % ^ to two numbers.
+func (m *machine) calculate(operator byte, a, b value) value {
+	x, y := float(a), float(b)
+	var f float64
+	switch operator {
+	case '+':
+		f = x + y
+	case '-':
+		f = x - y
+	case '*':
+		f = x * y
+	case '/':
+		f = x / y
+	case '%':
+		// The conversion keeps the product from fusing with the subtraction.
+		f = x - float64(math.Floor(x/y)*y)
+	case '^':
+		m.spend(mathSteps)
+		f = math.Pow(x, y)
+	}
+	// A remainder's product may round though the operands and the result are small.
+	if isSmall(x) && isSmall(y) && isSmall(f) && operator != '%' {
+		return lua.LNumber(f)
+	}
+	i, isWhole := integer(a)
+	if j, ok := integer(b); ok && isWhole {
+		if n, ok := calculateExactly(operator, i, j); ok {
+			return integerValue(n)
+		}
+	}
+	return m.approximate(f, a, b)
+}
+
+// approximate accepts the result of floating-point work on a and b, unless it
+// would pass for exact or one of them is a wide integer.
+func (m *machine) approximate(f float64, a, b value) value {
+	if isWide(a) || isWide(b) || isSmall(f) && (isRough(a) || isRough(b)) {
+		m.refuseInexact("do this arithmetic")
+	}
+	return lua.LNumber(f)
+}
+
+// calculateExactly reports whether the result is an int64.
+func calculateExactly(operator byte, x, y int64) (int64, bool) {
+	switch operator {
+	case '+':
+		return x + y, x+y > x == (y > 0)
+	case '-':
+		return x - y, x-y < x == (y > 0)
+	case '*':
+		high, low := bits.Mul64(uint64(x), uint64(y))
+		signedHigh := int64(high) - x>>63&y - y>>63&x
+		return int64(low), signedHigh == int64(low)>>63
+	case '/':
+		if y == 0 || x%y != 0 || x == math.MinInt64 && y == -1 {
+			return 0, false
+		}
+		return x / y, true
+	case '%':
+		if y == 0 {
+			return 0, false
+		}
+		rest := x % y
+		if rest != 0 && rest < 0 != (y < 0) {
+			rest += y
+		}
+		return rest, true
+	default:
+		return power(x, y)
+	}
+}
+
+func power(base, exponent int64) (int64, bool) {
+	if exponent < 0 || exponent > 63 {
+		return 0, false
+	}
+	n, ok := int64(1), true
+	for ; exponent > 0 && ok; exponent-- {
+		n, ok = calculateExactly('*', n, base)
+	}
+	return n, ok
+}
+
+// unordered is how NaN compares. It is above 0, so NaN is not <, <= or ==.
+const unordered = 2
+
+// compareNumbers returns -1, 0, 1 or unordered.
+func (m *machine) compareNumbers(a, b value) int {
+	if isWide(a) && isWide(b) {
+		return cmp.Compare(a.(wide), b.(wide))
+	}
+	switch x, y := float(a), float(b); {
+	case x < y:
+		return -1
+	case x > y:
+		return 1
+	case x != y:
+		return unordered
+	}
+	if isRough(a) || isRough(b) {
+		m.refuseInexact("compare these numbers")
+	}
+	return 0
+}
