@@ -1,10 +1,19 @@
 package resp
 
 import (
+	"net"
 	"testing"
 
 	"github.com/incrd/incrd/fsm/rule"
 )
+
+// A repeater is a client that sends the same text for ever.
+type repeater struct {
+	net.Conn
+	text string
+}
+
+func (r repeater) Read(p []byte) (int, error) { return copy(p, r.text), nil }
 
 // The batch is the test's own, since the race detector makes a pool drop things at random.
 func TestIncrAllocatesNothing(t *testing.T) {
@@ -18,17 +27,17 @@ func TestIncrAllocatesNothing(t *testing.T) {
 	if _, err := cfg.Issuer.One("", patch.Op([]byte("*"))); err != nil {
 		t.Fatal(err)
 	}
-	frames := [][]byte{[]byte("*2\r\n$4\r\nincr\r\n$1\r\na\r\n"), []byte("*3\r\n$6\r\nINCRBY\r\n$1\r\na\r\n$1\r\n1\r\n")}
+	c.Attach(repeater{text: "*2\r\n$4\r\nincr\r\n$1\r\na\r\n*3\r\n$6\r\nINCRBY\r\n$1\r\na\r\n$1\r\n1\r\n"}, nil, c.server.budget)
 	allocations := testing.AllocsPerRun(999, func() {
-		c.out = c.out[:0]
-		for _, frame := range frames {
-			size, _ := c.guard.next(frame)
-			c.args, _ = parseCommand(frame[:size], c.args)
+		c.Out = c.Out[:0]
+		_, _ = c.Fill() // a repeater never fails
+		for found, _ := c.Next(&c.args, true); found; found, _ = c.Next(&c.args, true) {
 			c.dispatch(c.args)
 		}
-		c.settle()
+		c.runBatch()
+		c.Compact()
 	})
-	if allocations != 0 || string(c.out) != ":1999\r\n:2000\r\n" {
-		t.Fatalf("%v allocations for each pipeline, and the last was answered %q", allocations, c.out)
+	if allocations != 0 || string(c.Out) != ":1999\r\n:2000\r\n" {
+		t.Fatalf("%v allocations for each pipeline, and the last was answered %q", allocations, c.Out)
 	}
 }

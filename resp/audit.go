@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // maxLoggedBytes is about how much of a command the log repeats.
@@ -35,7 +36,7 @@ func withoutSecrets(cmd *command, args [][]byte) string {
 			return strings.Join(words, " ") + " ..."
 		case i == 2 && (cmd.name == "SEQ.TOKEN|ADD" || cmd.name == "SEQ.TOKEN|DEL"):
 			word = "id:" + op.HashToken(args[i]).ID()
-		case cmd.name == "SEQ.RULE|SET" && i > 3 && is(args[i-1], "SECRET"):
+		case cmd.name == "SEQ.RULE|SET" && i > 3 && wire.Is(args[i-1], "SECRET"):
 			word = "(hidden)"
 		}
 		words, size = append(words, word), size+len(word)+1
@@ -82,7 +83,7 @@ func (c *conn) logChange(command string, certain bool) {
 	} else if c.oldPassword {
 		auth = "old password"
 	}
-	log := c.server.cfg.Log.With("command", command, "outcome", outcome, "client", c.socket.RemoteAddr().String(), "auth", auth)
+	log := c.server.cfg.Log.With("command", command, "outcome", outcome, "client", c.RemoteAddr().String(), "auth", auth)
 	if c.label.name != "" {
 		log = log.With("client_name", c.label.name)
 	}

@@ -39,9 +39,9 @@ func (c *conn) authenticate(user, secret []byte) error {
 func runAuth(c *conn, args [][]byte) {
 	switch len(args) {
 	case 2:
-		c.okOr(c.authenticate(nil, args[1]))
+		c.OKOr(c.authenticate(nil, args[1]))
 	case 3:
-		c.okOr(c.authenticate(args[1], args[2]))
+		c.OKOr(c.authenticate(args[1], args[2]))
 	default:
 		c.fail(errSyntax)
 	}

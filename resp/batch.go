@@ -8,6 +8,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/resp/internal/wire"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -56,17 +57,17 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 
 func (c *conn) borrowBatch() {
 	c.batch, _ = batches.Get().(*batch)
-	c.out = c.buffer[:0]
-	c.out, c.outage.withheld = append(c.out, c.outage.withheld...), nil
+	c.Out = c.buffer[:0]
+	c.Out, c.outage.withheld = append(c.Out, c.outage.withheld...), nil
 }
 
 func (c *conn) returnBatch() {
-	if cap(c.ops) <= 4*maxBatch && cap(c.args) <= maxBatch && cap(c.replies) <= 4*maxBatch && cap(c.out) <= 4*chunkBytes {
+	if cap(c.ops) <= 4*maxBatch && cap(c.args) <= maxBatch && cap(c.replies) <= 4*maxBatch && cap(c.Out) <= 4*wire.ChunkBytes {
 		clear(c.args)
-		c.buffer = c.out
+		c.buffer = c.Out
 		batches.Put(c.batch)
 	}
-	c.batch, c.out = nil, nil
+	c.batch, c.Out = nil, nil
 }
 
 // add gives the current command one more operation.
@@ -98,7 +99,7 @@ func (c *conn) expect(r render) {
 func (c *conn) later(write func()) {
 	if len(c.replies) == 0 {
 		write()
-		c.spill()
+		c.Spill()
 	} else {
 		c.expect(func(*conn, []op.Op, []op.Result) { write() })
 	}
@@ -117,22 +118,22 @@ func (c *conn) dropOps() {
 	c.ops = c.ops[:c.claimed]
 }
 
-// settle runs the gathered operations and writes the replies.
-func (c *conn) settle() {
+// runBatch runs the gathered operations and writes the replies.
+func (c *conn) runBatch() {
 	c.refusal = formatRefusal{}
 	if len(c.replies) == 0 {
 		return
 	}
 	if excess := (len(c.ops) - maxBatch) * opBytes; excess > 0 {
-		c.charge(excess)
-		defer c.charge(-excess)
+		c.Charge(excess)
+		defer c.Charge(-excess)
 	}
-	if len(c.ops) > 0 && c.survives() {
+	if len(c.ops) > 0 && c.Survives() {
 		c.results = slices.Grow(c.results[:0], len(c.ops))[:len(c.ops)]
 		c.runOps()
 		c.logChanges()
 	}
-	for i := 0; i < len(c.replies) && c.spill(); i++ {
+	for i := 0; i < len(c.replies) && c.Spill(); i++ {
 		r := &c.replies[i]
 		ops, results := c.ops[r.from:r.to], c.results[r.from:r.to]
 		if r.inner > 0 {
@@ -159,7 +160,7 @@ func (c *conn) runOps() {
 	ctx := c.work
 	if c.ops[0].ListsMany() {
 		var cancel context.CancelFunc
-		ctx, cancel = c.whileConnected()
+		ctx, cancel = c.WhileConnected(ctx)
 		defer cancel()
 	}
 	began := time.Since(c.since) // reads one clock, where time.Now reads two
@@ -178,9 +179,9 @@ func firstError(results []op.Result) error {
 	return nil
 }
 
-func renderOK(c *conn, _ []op.Op, _ []op.Result) { c.ok() }
+func renderOK(c *conn, _ []op.Op, _ []op.Result) { c.OK() }
 
-func renderValue(c *conn, _ []op.Op, results []op.Result) { c.integer(results[0].Value()) }
+func renderValue(c *conn, _ []op.Op, results []op.Result) { c.Integer(results[0].Value()) }
 
 // renderChanged answers how many operations found something to do.
 func renderChanged(c *conn, _ []op.Op, results []op.Result) {
@@ -188,5 +189,5 @@ func renderChanged(c *conn, _ []op.Op, results []op.Result) {
 	for i := range results {
 		changed += count(results[i].Changed())
 	}
-	c.integer(int64(changed))
+	c.Integer(int64(changed))
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // BenchmarkPipeline measures a whole pipeline over loopback, from the client's
@@ -30,7 +31,7 @@ func BenchmarkPipeline(b *testing.B) {
 				for _, command := range tc.commands {
 					round += resptest.Encode(resptest.Words(command)...)
 				}
-				request, replies := []byte(strings.Repeat(round, depth)), make([]byte, chunkBytes)
+				request, replies := []byte(strings.Repeat(round, depth)), make([]byte, wire.ChunkBytes)
 				b.ReportAllocs()
 				for b.Loop() {
 					exchange(b, c, request, replies, depth*len(tc.commands))

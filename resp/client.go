@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 const maxLabelBytes = 256
@@ -38,15 +39,15 @@ func (c *conn) labelUser() {
 
 func clientCommand() command {
 	return container("CLIENT", "Describes, names and closes connections",
-		command{name: "ID", arity: 2, flags: forTokens, summary: "Answers the connection's number", run: func(c *conn, _ [][]byte) { c.integer(c.id) }},
+		command{name: "ID", arity: 2, flags: forTokens, summary: "Answers the connection's number", run: func(c *conn, _ [][]byte) { c.Integer(c.id) }},
 		command{name: "GETNAME", arity: 2, flags: forTokens, summary: "Answers the connection's name", run: runGetName},
 		command{name: "SETNAME", arity: 3, flags: forTokens, syntax: "name", summary: "Names the connection", run: func(c *conn, args [][]byte) {
-			c.okOr(c.setLabel(&c.label.name, "Client names", args[2]))
+			c.OKOr(c.setLabel(&c.label.name, "Client names", args[2]))
 		}},
 		command{name: "SETINFO", arity: 4, flags: forTokens, syntax: "LIB-NAME name|LIB-VER version", summary: "Names the client library", run: runSetInfo},
 		command{name: "INFO", arity: 2, flags: forTokens, summary: "Describes this connection", run: func(c *conn, _ [][]byte) { c.describe([]*conn{c}) }},
 		command{name: "LIST", arity: -2, flags: admin, syntax: "[ID id...]", summary: "Describes this node's connections", run: runClientList},
-		command{name: "KILL", arity: -3, flags: admin | settles, run: runClientKill, summary: "Closes connections to this node, and ends their long work",
+		command{name: "KILL", arity: -3, flags: admin | endsBatch, run: runClientKill, summary: "Closes connections to this node, and ends their long work",
 			syntax: "[addr] [ID id] [TYPE type] [USER username] [ADDR addr] [LADDR addr] [SKIPME YES/NO] [MAXAGE seconds]"},
 		command{name: "TRACKING", arity: -3, flags: forTokens, syntax: "ON|OFF [OPTIN]", summary: "Accepts only the mode in which nothing is cached", run: runTracking},
 		command{name: "CACHING", arity: 3, flags: forTokens | caches, syntax: "YES|NO", summary: "Is refused, as is the read that it asks to cache", run: func(c *conn, _ [][]byte) { c.fail(errNoCaching) }},
@@ -78,19 +79,19 @@ func (c *conn) labelSubscriber() {
 
 func runGetName(c *conn, _ [][]byte) {
 	if c.label.name == "" {
-		c.null()
+		c.Null()
 	} else {
-		c.bulk(c.label.name)
+		c.Bulk(c.label.name)
 	}
 }
 
 func runSetInfo(c *conn, args [][]byte) {
 	switch {
-	case is(args[2], "LIB-NAME"):
-		c.okOr(c.setLabel(&c.label.library, string(args[2]), args[3]))
-		c.roundsIntegers = roundsIntegers(c.label.library)
-	case is(args[2], "LIB-VER"):
-		c.okOr(c.setLabel(&c.label.version, string(args[2]), args[3]))
+	case wire.Is(args[2], "LIB-NAME"):
+		c.OKOr(c.setLabel(&c.label.library, string(args[2]), args[3]))
+		c.RoundsIntegers = roundsIntegers(c.label.library)
+	case wire.Is(args[2], "LIB-VER"):
+		c.OKOr(c.setLabel(&c.label.version, string(args[2]), args[3]))
 	default:
 		c.fail(op.Error(fmt.Sprintf("ERR Unrecognized option '%s'", clip(args[2], echoBytes))))
 	}
@@ -99,16 +100,16 @@ func runSetInfo(c *conn, args [][]byte) {
 // runTracking accepts OPTIN, which rueidis always asks for. Nothing is cached
 // in that mode without CLIENT CACHING, which is refused.
 func runTracking(c *conn, args [][]byte) {
-	if is(args[2], "OFF") || is(args[2], "ON") && len(args) == 4 && is(args[3], "OPTIN") {
-		c.ok()
+	if wire.Is(args[2], "OFF") || wire.Is(args[2], "ON") && len(args) == 4 && wire.Is(args[3], "OPTIN") {
+		c.OK()
 	} else {
 		c.fail(errNoCaching)
 	}
 }
 
 func acknowledge(c *conn, args [][]byte) {
-	if is(args[2], "ON") || is(args[2], "OFF") {
-		c.ok()
+	if wire.Is(args[2], "ON") || wire.Is(args[2], "OFF") {
+		c.OK()
 	} else {
 		c.fail(errSyntax)
 	}
@@ -117,13 +118,13 @@ func acknowledge(c *conn, args [][]byte) {
 func runClientList(c *conn, args [][]byte) {
 	conns := c.server.allConns()
 	if len(args) > 2 {
-		if len(args) == 3 || !is(args[2], "ID") {
+		if len(args) == 3 || !wire.Is(args[2], "ID") {
 			c.fail(op.Refuse(op.Unsupported, "syntax error; the only filter is ID"))
 			return
 		}
 		wanted := map[int64]bool{}
 		for _, arg := range args[3:] {
-			id, ok := parseInt(arg)
+			id, ok := wire.ParseInt(arg)
 			wanted[id] = true
 			if !ok {
 				c.fail(op.Error("ERR Invalid client ID"))
@@ -141,7 +142,7 @@ func (c *conn) describe(conns []*conn) {
 	for _, o := range conns {
 		c.server.mu.Lock()
 		label, version := o.label, 2
-		if o.resp3 {
+		if o.RESP3 {
 			version = 3
 		}
 		c.server.mu.Unlock()
@@ -150,8 +151,13 @@ func (c *conn) describe(conns []*conn) {
 			flags = "P"
 		}
 		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d flags=%s db=%d omem=%d tot-mem=%d user=%s resp=%d lib-name=%s lib-ver=%s\n",
-			o.id, o.socket.RemoteAddr(), o.socket.LocalAddr(), label.name, int(time.Since(o.since).Seconds()), flags, label.database,
-			o.socket.unsent(), o.held.Load(), label.user(), version, label.library, label.version)
+			o.id, o.RemoteAddr(), o.LocalAddr(), label.name, int(time.Since(o.since).Seconds()), flags, label.database,
+			o.Unsent(), o.Charged(), label.user(), version, label.library, label.version)
 	}
-	c.text(text.String())
+	c.Text(text.String())
+}
+
+func roundsIntegers(library string) bool {
+	name, _, _ := strings.Cut(library, "(") // a wrapper may add its own name
+	return name == "ioredis" || name == "node-redis"
 }

@@ -2,6 +2,7 @@ package resp
 
 import (
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -17,7 +18,7 @@ func clockCommands() []command {
 
 // runTime answers the time by which keys expire, since clients work out deadlines from it.
 func runTime(c *conn, _ [][]byte) {
-	c.time(max(c.server.cfg.Cluster.Now().UnixMs, c.server.cfg.Store.State().NowMs))
+	c.Time(max(c.server.cfg.Cluster.Now().UnixMs, c.server.cfg.Store.State().NowMs))
 }
 
 func planClock(c *conn, args [][]byte) (render, error) {
@@ -25,7 +26,7 @@ func planClock(c *conn, args [][]byte) (render, error) {
 	case len(args) == 1:
 		c.add(op.Op{Kind: op.KindClock})
 		return renderClock, nil
-	case len(args) == 2 && is(args[1], "RESET"):
+	case len(args) == 2 && wire.Is(args[1], "RESET"):
 		c.add(op.Op{Kind: op.KindClockReset})
 		return renderOK, nil
 	default:
@@ -35,8 +36,8 @@ func planClock(c *conn, args [][]byte) (render, error) {
 
 func renderClock(c *conn, _ []op.Op, results []op.Result) {
 	now := results[0].StoreTime()
-	c.mapOf(3)
-	c.field("time", snowflake.FormatTime(now.UnixMs))
-	c.intField("time_ms", now.UnixMs)
-	c.intField("lead_ms", now.LeadMs)
+	c.Map(3)
+	c.Field("time", snowflake.FormatTime(now.UnixMs))
+	c.IntField("time_ms", now.UnixMs)
+	c.IntField("lead_ms", now.LeadMs)
 }

@@ -9,7 +9,7 @@ import (
 
 func commandCommand() command {
 	cmd := container("COMMAND", "Describes the commands",
-		command{name: "COUNT", arity: 2, flags: forTokens, summary: "Counts the commands", run: func(c *conn, _ [][]byte) { c.integer(int64(len(c.server.commands))) }},
+		command{name: "COUNT", arity: 2, flags: forTokens, summary: "Counts the commands", run: func(c *conn, _ [][]byte) { c.Integer(int64(len(c.server.commands))) }},
 		command{name: "LIST", arity: 2, flags: forTokens, summary: "Names the commands", run: runCommandList},
 		command{name: "INFO", arity: -2, flags: forTokens, syntax: "[name...]", summary: "Gives commands' arity, flags and keys", run: runCommandInfo},
 		command{name: "DOCS", arity: -2, flags: forTokens, syntax: "[name...]", summary: "Gives commands' summaries and arguments", run: runCommandDocs},
@@ -35,28 +35,28 @@ func (t table) named(args [][]byte) (commands []*command) {
 }
 
 func runCommandList(c *conn, _ [][]byte) {
-	c.array(len(c.server.commands))
+	c.Array(len(c.server.commands))
 	for _, cmd := range c.server.commands.sorted() {
-		c.bulk(strings.ToLower(cmd.name))
+		c.Bulk(strings.ToLower(cmd.name))
 	}
 }
 
 func runCommandInfo(c *conn, args [][]byte) { c.commandInfo(c.server.commands.named(args)) }
 
 func (c *conn) commandInfo(commands []*command) {
-	c.array(len(commands))
+	c.Array(len(commands))
 	for _, cmd := range commands {
-		if !c.spill() {
+		if !c.Spill() {
 			return
 		} else if cmd == nil {
-			c.null()
+			c.Null()
 			continue
 		}
-		c.array(10)
-		c.bulk(strings.ToLower(cmd.name))
-		c.integer(int64(cmd.arity))
+		c.Array(10)
+		c.Bulk(strings.ToLower(cmd.name))
+		c.Integer(int64(cmd.arity))
 		var flags []string
-		for flag, name := range [...]string{writes: "write", reads: "readonly", admin: "admin", guest: "no_auth"} {
+		for flag, name := range [...]string{writes: "write", reads: "readonly", admin: "admin", noAuth: "no_auth"} {
 			if name != "" && cmd.flags&commandFlags(flag) != 0 {
 				flags = append(flags, name)
 			}
@@ -69,20 +69,20 @@ func (c *conn) commandInfo(commands []*command) {
 			first = int64(1 + strings.Count(cmd.name, "|"))
 			last = first
 		}
-		c.integer(first)
-		c.integer(last)
-		c.integer(min(first, 1) + int64(count(cmd.flags&keysAndValues != 0)))
-		c.set(0) // ACL categories, tips and key specifications
-		c.set(0)
-		c.set(0)
+		c.Integer(first)
+		c.Integer(last)
+		c.Integer(min(first, 1) + int64(count(cmd.flags&keysAndValues != 0)))
+		c.Set(0) // ACL categories, tips and key specifications
+		c.Set(0)
+		c.Set(0)
 		c.commandInfo(cmd.sub.sorted())
 	}
 }
 
 func (c *conn) statusSet(words []string) {
-	c.set(len(words))
+	c.Set(len(words))
 	for _, word := range words {
-		c.status(word)
+		c.Status(word)
 	}
 }
 
@@ -91,19 +91,19 @@ func runCommandDocs(c *conn, args [][]byte) {
 }
 
 func (c *conn) commandDocs(commands []*command) {
-	c.mapOf(len(commands))
-	for i := 0; i < len(commands) && c.spill(); i++ {
+	c.Map(len(commands))
+	for i := 0; i < len(commands) && c.Spill(); i++ {
 		cmd := commands[i]
-		c.bulk(strings.ToLower(cmd.name))
-		c.mapOf(3 + count(cmd.syntax != "") + count(cmd.sub != nil))
-		c.field("summary", cmd.summary)
-		c.field("since", "1.0.0")
-		c.field("group", "generic")
+		c.Bulk(strings.ToLower(cmd.name))
+		c.Map(3 + count(cmd.syntax != "") + count(cmd.sub != nil))
+		c.Field("summary", cmd.summary)
+		c.Field("since", "1.0.0")
+		c.Field("group", "generic")
 		if cmd.syntax != "" {
 			c.argumentDocs(parseSyntax(cmd.syntax))
 		}
 		if cmd.sub != nil {
-			c.bulk("subcommands")
+			c.Bulk("subcommands")
 			c.commandDocs(cmd.sub.sorted())
 		}
 	}
@@ -155,8 +155,8 @@ func parseSyntax(syntax string) (arguments []argument) {
 }
 
 func (c *conn) argumentDocs(arguments []argument) {
-	c.bulk("arguments")
-	c.array(len(arguments))
+	c.Bulk("arguments")
+	c.Array(len(arguments))
 	for _, arg := range arguments {
 		name, kind := arg.value, "string"
 		switch {
@@ -167,14 +167,14 @@ func (c *conn) argumentDocs(arguments []argument) {
 		case arg.value == "key":
 			kind = "key"
 		}
-		c.mapOf(2 + count(arg.keyword != "") + count(arg.flags != nil) + count(arg.choices != nil))
-		c.field("name", name)
-		c.field("type", kind)
+		c.Map(2 + count(arg.keyword != "") + count(arg.flags != nil) + count(arg.choices != nil))
+		c.Field("name", name)
+		c.Field("type", kind)
 		if arg.keyword != "" {
-			c.field("token", arg.keyword)
+			c.Field("token", arg.keyword)
 		}
 		if arg.flags != nil {
-			c.bulk("flags")
+			c.Bulk("flags")
 			c.statusSet(arg.flags)
 		}
 		if arg.choices != nil {

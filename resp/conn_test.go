@@ -11,6 +11,7 @@ import (
 
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 func TestPipelineIsAnsweredInOneWrite(t *testing.T) {
@@ -38,39 +39,6 @@ func TestRepeatedCommandsAreToldFromSimilarOnes(t *testing.T) {
 	for _, want := range []string{":2", ":3", ":7"} {
 		c.ExpectReply(want)
 	}
-}
-
-// redcon's own reader doubles its buffer under a long pipeline, and never shrinks it.
-func TestInputBufferFollowsDemand(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s, dial := servePipes(t, Serve, bareConfig())
-		c := dial()
-		size := func() int {
-			synctest.Wait()
-			return cap(s.allConns()[0].in)
-		}
-		c.Send(strings.Repeat(resptest.Encode("PING"), 20_000))
-		if size() > ownInputBytes {
-			t.Errorf("a pipeline of small commands left a buffer of %d bytes", size())
-		}
-		for range 20_000 {
-			c.ExpectReply("+PONG")
-		}
-		large := resptest.Encode("ECHO", strings.Repeat("x", maxArgBytes))
-		c.Send(large[:len(large)-1])
-		synctest.Wait()
-		if s.memory.used.Load() == 0 {
-			t.Error("a large, unfinished command is not counted against the cap")
-		}
-		c.Send("\n")
-		c.ExpectReply(`"xxx…"`)
-		for range 8 {
-			c.Expect("PING", "+PONG")
-		}
-		if size() != minInputBytes || s.memory.used.Load() != 0 {
-			t.Errorf("a quiet client keeps a buffer of %d bytes, and %d are counted", size(), s.memory.used.Load())
-		}
-	})
 }
 
 func TestSilentGuestIsClosedButIdleClientIsNot(t *testing.T) {
@@ -102,17 +70,17 @@ func TestDeafClientIsClosedButSlowReaderIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, dial := servePipes(t, Serve, bareConfig())
 		deaf, slow := dial(), dial()
-		echoes := strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", maxArgBytes)), 6)
+		echoes := strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", wire.MaxArgBytes)), 6)
 		deaf.Send(echoes)
 		slow.Send(echoes)
 		for range 6 {
-			time.Sleep(stallTimeout / 3)
+			time.Sleep(wire.StallTimeout / 3)
 			slow.ExpectReply(`"xxx…"`)
 		}
 		deaf.ExpectClosed()
 		synctest.Wait()
-		if s.Clients() != 1 || s.memory.used.Load() != 0 {
-			t.Errorf("%d clients hold %d bytes, want 1 and 0", s.Clients(), s.memory.used.Load())
+		if s.Clients() != 1 || s.budget.Used() != 0 {
+			t.Errorf("%d clients hold %d bytes, want 1 and 0", s.Clients(), s.budget.Used())
 		}
 	})
 }
@@ -121,18 +89,18 @@ func TestNoCommandRunsWhileTooManyRepliesWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, dial := servePipes(t, Serve, bareConfig())
 		c := dial()
-		const echoes = maxBacklogBytes/maxArgBytes + 8
+		const echoes = wire.MaxBacklogBytes/wire.MaxArgBytes + 8
 		go func() {
 			// If this fails, so does the reading below.
-			_ = c.Offer(strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", maxArgBytes)), echoes) + "CLIENT SETNAME last\r\n")
+			_ = c.Offer(strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", wire.MaxArgBytes)), echoes) + "CLIENT SETNAME last\r\n")
 		}()
 		synctest.Wait()
 		served := s.allConns()[0]
-		if unsent := served.socket.unsent(); unsent <= maxBacklogBytes || unsent > maxBacklogBytes+2*chunkBytes || served.label.name != "" {
+		if unsent := served.Unsent(); unsent <= wire.MaxBacklogBytes || unsent > wire.MaxBacklogBytes+2*wire.ChunkBytes || served.label.name != "" {
 			t.Fatalf("%d bytes wait, and the last command has set the name %q", unsent, served.label.name)
 		}
 		for range echoes {
-			if r := c.Reply(); len(r.Text) != maxArgBytes {
+			if r := c.Reply(); len(r.Text) != wire.MaxArgBytes {
 				t.Fatalf("got %.100s", r)
 			}
 		}

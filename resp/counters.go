@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 func counterCommands() []command {
@@ -35,12 +36,12 @@ func counterCommands() []command {
 	}
 }
 
-func incrBy(sign int64) planner {
+func incrBy(sign int64) planFunc {
 	return func(c *conn, args [][]byte) (render, error) {
 		n := int64(1)
 		if len(args) == 3 {
 			var ok bool
-			n, ok = parseInt(args[2])
+			n, ok = wire.ParseInt(args[2])
 			if !ok {
 				return nil, errNotInteger
 			} else if sign < 0 && n == math.MinInt64 {
@@ -53,7 +54,7 @@ func incrBy(sign int64) planner {
 }
 
 // onKeys plans one operation for each argument.
-func onKeys(kind op.Kind, r render) planner {
+func onKeys(kind op.Kind, r render) planFunc {
 	return func(c *conn, args [][]byte) (render, error) {
 		for _, key := range args[1:] {
 			c.add(op.Op{Kind: kind, Key: key})
@@ -64,20 +65,20 @@ func onKeys(kind op.Kind, r render) planner {
 
 func (c *conn) valueOrNull(value int64, exists bool) {
 	if exists {
-		c.bulkInt(value)
+		c.BulkInt(value)
 	} else {
-		c.null()
+		c.Null()
 	}
 }
 
 func renderGet(c *conn, _ []op.Op, results []op.Result) {
-	for i := 0; i < len(results) && c.spill(); i++ {
+	for i := 0; i < len(results) && c.Spill(); i++ {
 		c.valueOrNull(results[i].Reading().Value, results[i].Code == op.OK)
 	}
 }
 
 func renderMget(c *conn, ops []op.Op, results []op.Result) {
-	c.array(len(results))
+	c.Array(len(results))
 	renderGet(c, ops, results)
 }
 
@@ -85,9 +86,9 @@ func renderFirstGet(c *conn, ops []op.Op, results []op.Result) { renderGet(c, op
 
 func renderLength(c *conn, _ []op.Op, results []op.Result) {
 	if results[0].Code == op.OK {
-		c.integer(int64(len(strconv.FormatInt(results[0].Reading().Value, 10))))
+		c.Integer(int64(len(strconv.FormatInt(results[0].Reading().Value, 10))))
 	} else {
-		c.integer(0)
+		c.Integer(0)
 	}
 }
 
@@ -113,7 +114,7 @@ func planGetEx(c *conn, args [][]byte) (render, error) {
 			if results[0].Code == op.OK {
 				c.fail(err)
 			} else {
-				c.null()
+				c.Null()
 			}
 		}, nil
 	case expiry.word:

@@ -4,13 +4,14 @@ import (
 	"math"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 var errSharedDatabase = op.Refuse(op.Unsupported, "every database names the same counters, so FLUSHDB would end those of all; "+
 	"DEL the keys, or SELECT 0 first if that is what you want")
 
 func parseDatabase(arg []byte) (uint8, error) {
-	switch index, ok := parseInt(arg); {
+	switch index, ok := wire.ParseInt(arg); {
 	case !ok:
 		return 0, errNotInteger
 	case index < math.MinInt32 || index > math.MaxInt32:
@@ -34,7 +35,7 @@ func planSelect(c *conn, args [][]byte) (render, error) {
 		c.server.mu.Lock()
 		c.label.database = index
 		c.server.mu.Unlock()
-		c.ok()
+		c.OK()
 	}, nil
 }
 
@@ -47,7 +48,7 @@ func runSelectInScript(c *conn, args [][]byte) {
 	if err == nil {
 		c.plannedDatabase = index
 	}
-	c.okOr(err)
+	c.OKOr(err)
 }
 
 func planFlushDatabase(c *conn, args [][]byte) (render, error) {

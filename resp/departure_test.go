@@ -2,12 +2,9 @@ package resp
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"strings"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/testing/resptest"
@@ -33,31 +30,6 @@ func TestAClientThatHasClosedItsOwnDirectionGetsItsKeys(t *testing.T) {
 	stopAtEnd(t, Serve(listener, cfg))
 	cfg.Issuer.Do("", []op.Op{op.Incr([]byte("k"), 1)}, make([]op.Result, 1))
 	sendAndLeave(t, listener, "KEYS *").ExpectReply(`*["k"]`)
-}
-
-func TestAReadHasItsGraceTimeAfterTheClientHasLeft(t *testing.T) {
-	t.Parallel()
-	listener := loopback(t)
-	sendAndLeave(t, listener, "PING")
-	socket, err := listener.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = socket.Close() }()
-	if _, err := io.ReadAll(socket); err != nil {
-		t.Fatal(err)
-	}
-	synctest.Test(t, func(t *testing.T) {
-		c := &conn{work: t.Context(), socket: newOutlet(socket, func(int) {})}
-		ctx, cancel := c.whileConnected()
-		defer cancel()
-		time.Sleep(graceTime - time.Millisecond)
-		early := ctx.Err()
-		time.Sleep(departureInterval)
-		if early != nil || ctx.Err() == nil {
-			t.Errorf("got %v just before the grace time ends, and %v after it", early, ctx.Err())
-		}
-	})
 }
 
 // sendAndLeave sends a command, and closes the client's own direction.

@@ -12,7 +12,7 @@ import (
 
 func renderInfo(c *conn, _ []op.Op, results []op.Result) {
 	if results[0].Code == op.Missing {
-		c.null()
+		c.Null()
 		return
 	}
 	d := issuer.Describe(&results[0])
@@ -20,43 +20,43 @@ func renderInfo(c *conn, _ []op.Op, results []op.Result) {
 	local := d.Rule.Mode == rule.Local
 	width, padded := d.Rule.Width(d.Value)
 	secretID := d.Rule.SecretID()
-	c.mapOf(9 + 2*count(local) + count(d.Rule.Paused()) + count(d.Held) + count(d.Rule.Tally()) + count(d.Database != 0) + count(secretID != "") +
+	c.Map(9 + 2*count(local) + count(d.Rule.Paused()) + count(d.Held) + count(d.Rule.Tally()) + count(d.Database != 0) + count(secretID != "") +
 		2*count(padded) + count(width.Nearly))
-	c.intField("value", d.Value)
-	c.intField("reserved", d.Reserved)
-	c.intField("step", d.Step)
-	c.field("mode", d.Rule.Mode.String())
-	c.field("rate", strconv.FormatFloat(d.Rate, 'f', -1, 64))
-	c.optionalField("exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
-	c.intField("remaining", d.Remaining)
-	c.field("lent", yesNo(d.Lent))
-	c.field("rule", d.Rule.Pattern)
+	c.IntField("value", d.Value)
+	c.IntField("reserved", d.Reserved)
+	c.IntField("step", d.Step)
+	c.Field("mode", d.Rule.Mode.String())
+	c.Field("rate", strconv.FormatFloat(d.Rate, 'f', -1, 64))
+	c.OptionalField("exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
+	c.IntField("remaining", d.Remaining)
+	c.Field("lent", yesNo(d.Lent))
+	c.Field("rule", d.Rule.Pattern)
 	if local {
-		c.field("lent_to_clients", yesNo(d.LentToClients))
-		c.optionalField("raised_to", d.RaisedTo, d.RaisedTo != math.MinInt64)
+		c.Field("lent_to_clients", yesNo(d.LentToClients))
+		c.OptionalField("raised_to", d.RaisedTo, d.RaisedTo != math.MinInt64)
 	}
 	if d.Rule.Paused() {
-		c.field("paused", "yes")
+		c.Field("paused", "yes")
 	}
 	if d.Held {
-		c.field("held", "yes")
+		c.Field("held", "yes")
 	}
 	if d.Rule.Tally() {
-		c.field("tally", "yes")
+		c.Field("tally", "yes")
 	}
 	if d.Database != 0 {
-		c.intField("database", int64(d.Database))
+		c.IntField("database", int64(d.Database))
 	}
 	if secretID != "" {
-		c.field("secret_id", secretID)
+		c.Field("secret_id", secretID)
 	}
 	if padded {
 		seconds, ends := width.SecondsLeft(d.Rate)
-		c.intField("width_remaining", width.Left)
-		c.optionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), ends)
+		c.IntField("width_remaining", width.Left)
+		c.OptionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), ends)
 	}
 	if width.Nearly {
-		c.field("warning", fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
+		c.Field("warning", fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
 			"widen {n:width}, or set a MAX", width.Last))
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 func (t table) find(name []byte) *command {
@@ -27,7 +28,7 @@ func (t table) find(name []byte) *command {
 // number. The command is nil only if it is unknown.
 func (c *conn) lookUp(args [][]byte) (*command, error) {
 	cmd := c.latest
-	if cmd == nil || string(args[0]) != cmd.name && !is(args[0], cmd.name) {
+	if cmd == nil || string(args[0]) != cmd.name && !wire.Is(args[0], cmd.name) {
 		cmd = c.server.commands.find(args[0])
 		if cmd == nil {
 			return nil, unknownCommand(args)
@@ -61,28 +62,28 @@ func (c *conn) dispatch(args [][]byte) {
 	case err != nil:
 		c.transaction.commandRefused = c.transaction.open
 		c.replyError(err)
-	case c.transaction.open && cmd.flags&controls == 0:
+	case c.transaction.open && cmd.flags&runsInsideMulti == 0:
 		c.enqueue(cmd, args)
 	case cmd.flags&alone != 0:
-		c.settle()
+		c.runBatch()
 		c.execute(cmd, args)
-		c.settle()
+		c.runBatch()
 	default:
 		c.execute(cmd, args)
 	}
-	c.caching = c.caching && c.transaction.open || err == nil && cmd.flags&caches != 0 && is(args[2], "YES")
-	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && c.endsBatch(cmd) || c.selecting() {
-		c.settle()
+	c.caching = c.caching && c.transaction.open || err == nil && cmd.flags&caches != 0 && wire.Is(args[2], "YES")
+	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && c.shouldRunBatch(cmd) || c.selecting() {
+		c.runBatch()
 	}
 }
 
-func (c *conn) endsBatch(cmd *command) bool {
-	return cmd.flags&settles != 0 || cmd.flags&scripting != 0 && len(c.ops) >= maxBatchScripts
+func (c *conn) shouldRunBatch(cmd *command) bool {
+	return cmd.flags&endsBatch != 0 || cmd.flags&aboutScripts != 0 && len(c.ops) >= maxBatchScripts
 }
 
 func (c *conn) mayRun(cmd *command) error {
 	switch {
-	case cmd.flags&guest != 0:
+	case cmd.flags&noAuth != 0:
 	case !c.authenticated:
 		return errNoAuth
 	case c.token != "" && !c.tokenMayRun(cmd):
@@ -91,7 +92,7 @@ func (c *conn) mayRun(cmd *command) error {
 		// rueidis ignores the refusal of CLIENT CACHING, and would cache this reply.
 		return errNoCaching
 	}
-	if c.subscriptions.bytes > 0 && !c.resp3 && cmd.flags&whileSubscribed == 0 {
+	if c.subscriptions.bytes > 0 && !c.RESP3 && cmd.flags&whileSubscribed == 0 {
 		return op.Error(fmt.Sprintf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET "+
 			"are allowed in this context", strings.ToLower(cmd.name)))
 	}
@@ -112,7 +113,7 @@ func (c *conn) execute(cmd *command, args [][]byte) {
 		}
 	case len(c.replies) == 0:
 		cmd.run(c, args)
-		c.spill()
+		c.Spill()
 	default:
 		kept := slices.Clone(args)
 		c.later(func() { cmd.run(c, kept) })

@@ -32,19 +32,23 @@ func errorCode(err error) string {
 
 // fail writes an error, and notes it if it is a refusal, since some frameworks hide every error from their users.
 func (c *conn) fail(err error) {
-	c.writer.fail(err)
+	c.Writer.ErrorReply(err)
 	c.outage.note(err)
 	if refusal, ok := errors.AsType[op.Refusal](err); ok {
-		c.server.cfg.Refusals.Note(refusal, c.server.cfg.Log, c.origin)
+		c.noteRefusal(refusal)
 	}
+}
+
+func (c *conn) noteRefusal(refusal op.Refusal) {
+	c.server.cfg.Refusals.Note(refusal, c.server.cfg.Log, c.origin)
 }
 
 // origin says who has sent a command, for the log.
 func (c *conn) origin() string {
-	if c.socket == nil {
+	if c.id == 0 {
 		return "a script"
 	}
-	return c.socket.RemoteAddr().String()
+	return c.RemoteAddr().String()
 }
 
 // echoBytes is how much of a client's text an error repeats.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // A timeUnit is one of the four ways to give or show a deadline.
@@ -53,7 +54,7 @@ type deadline struct {
 func (d deadline) on(o op.Op) op.Op { return o.WithDeadline(d.ms).With(d.flags) }
 
 func (u timeUnit) parse(arg []byte, command string, lowest int64) (deadline, error) {
-	n, ok := parseInt(arg)
+	n, ok := wire.ParseInt(arg)
 	if !ok {
 		return deadline{}, errNotInteger
 	}
@@ -83,7 +84,7 @@ func (e *expiryOption) timed() bool { return e.unit != timeUnit{} }
 // take reads the first of some options, and returns how many arguments that has.
 // It is 0 for another option, or one that contradicts an earlier one.
 func (e *expiryOption) take(options [][]byte, word string) int {
-	if is(options[0], word) && !e.timed() {
+	if wire.Is(options[0], word) && !e.timed() {
 		e.word = true
 		return 1
 	}
@@ -110,17 +111,17 @@ func (u timeUnit) render(c *conn, _ []op.Op, results []op.Result) {
 	}
 	switch {
 	case results[0].Code == op.Missing:
-		c.integer(-2)
+		c.Integer(-2)
 	case reading.DeadlineMs == 0:
-		c.integer(-1)
+		c.Integer(-1)
 	default:
-		c.integer(ms/u.ms + (ms%u.ms+u.ms/2)/u.ms)
+		c.Integer(ms/u.ms + (ms%u.ms+u.ms/2)/u.ms)
 	}
 }
 
 var expireConditions = map[string]op.Flags{"NX": op.IfMissing, "XX": op.IfPresent, "GT": op.IfLater, "LT": op.IfSooner}
 
-func planExpire(name string, unit timeUnit) planner {
+func planExpire(name string, unit timeUnit) planFunc {
 	return func(c *conn, args [][]byte) (render, error) {
 		o := op.Op{Kind: op.KindExpire, Key: args[1]}
 		for _, arg := range args[3:] {

@@ -11,23 +11,24 @@ import (
 
 	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/internal/testing/testcluster"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // floodCeilingMiB leaves room for garbage beyond the cap on clients' buffers.
-const floodCeilingMiB = 5 * maxBufferedBytes >> 20
+const floodCeilingMiB = 5 * wire.MaxBufferedBytes >> 20
 
 // BenchmarkFlood reports the peak memory of a server whose clients all send
 // something costly and never read, and fails if it is unbounded. Run it with -benchtime 1x.
 func BenchmarkFlood(b *testing.B) {
 	defer testcluster.RemoveBuilds()
 	const clients = 100
-	unfinished := resptest.Encode(slices.Repeat([]string{strings.Repeat("x", maxArgBytes)}, 127)...)
+	unfinished := resptest.Encode(slices.Repeat([]string{strings.Repeat("x", wire.MaxArgBytes)}, 127)...)
 	for _, flood := range []struct{ name, request string }{
 		{"replies", strings.Repeat(resptest.Encode("COMMAND", "DOCS"), 1000)},
-		{"echoes", strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", maxArgBytes)), 256)},
+		{"echoes", strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", wire.MaxArgBytes)), 256)},
 		{"unfinished", unfinished[:len(unfinished)-1]},
-		{"transactions", "MULTI\r\n" + strings.Repeat("GET a\r\n", maxArgs/2)},
-		{"arguments", resptest.Encode(append([]string{"MGET"}, slices.Repeat([]string{"a"}, maxArgs-1)...)...)},
+		{"transactions", "MULTI\r\n" + strings.Repeat("GET a\r\n", wire.MaxArgs/2)},
+		{"arguments", resptest.Encode(append([]string{"MGET"}, slices.Repeat([]string{"a"}, wire.MaxArgs-1)...)...)},
 	} {
 		b.Run(flood.name, func(b *testing.B) {
 			for b.Loop() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -46,8 +47,8 @@ func generatorOptions(args [][]byte) (options map[string][]byte, pool op.Pool, e
 
 func parsePool(args [][]byte) (op.Pool, error) {
 	if len(args) >= 2 {
-		first, firstOK := parseInt(args[0])
-		last, lastOK := parseInt(args[1])
+		first, firstOK := wire.ParseInt(args[0])
+		last, lastOK := wire.ParseInt(args[1])
 		if pool := (op.Pool{First: first, Count: last - first + 1}); firstOK && lastOK && first >= 0 && last >= first && pool.Count > 0 {
 			return pool, nil
 		}
@@ -56,7 +57,7 @@ func parsePool(args [][]byte) (op.Pool, error) {
 }
 
 func planCreate(c *conn, args [][]byte) (render, error) {
-	if len(args[1]) == 0 || is(args[1], "COUNT") {
+	if len(args[1]) == 0 || wire.Is(args[1], "COUNT") {
 		return nil, op.Refuse(op.Invalid, "a generator's name cannot be empty or COUNT")
 	}
 	options, pool, err := generatorOptions(args[2:])
@@ -81,7 +82,7 @@ func planCreate(c *conn, args [][]byte) (render, error) {
 		} else if !ok {
 			return nil, op.Refuse(op.Invalid, fmt.Sprintf("unknown option %s; use LAYOUT, UNIT, EPOCH, WORKER and POOL", name))
 		}
-		*field, ok = parseInt(value)
+		*field, ok = wire.ParseInt(value)
 		if !ok {
 			return nil, op.Refuse(op.Invalid, fmt.Sprintf("%s must be an integer", name))
 		}
@@ -99,19 +100,19 @@ func planCreate(c *conn, args [][]byte) (render, error) {
 
 func renderGenerators(c *conn, _ []op.Op, results []op.Result) {
 	generators := op.DecodeGenerators(results[0].Text)
-	c.array(len(generators))
+	c.Array(len(generators))
 	for _, g := range generators {
-		c.mapOf(7 + 2*count(g.Pool.Count > 0))
-		c.field("name", g.Name)
-		c.field("layout", g.String())
-		c.intField("unit_ms", g.UnitMs)
-		c.intField("epoch_ms", g.EpochMs)
-		c.intField("worker", g.Worker)
-		c.field("runs_out", snowflake.FormatTime(g.EndMs()))
-		c.field("issued", yesNo(g.Issued))
+		c.Map(7 + 2*count(g.Pool.Count > 0))
+		c.Field("name", g.Name)
+		c.Field("layout", g.String())
+		c.IntField("unit_ms", g.UnitMs)
+		c.IntField("epoch_ms", g.EpochMs)
+		c.IntField("worker", g.Worker)
+		c.Field("runs_out", snowflake.FormatTime(g.EndMs()))
+		c.Field("issued", yesNo(g.Issued))
 		if g.Pool.Count > 0 {
-			c.intField("pool_first", g.Pool.First)
-			c.intField("pool_last", g.Pool.Last())
+			c.IntField("pool_first", g.Pool.First)
+			c.IntField("pool_last", g.Pool.Last())
 		}
 	}
 }
@@ -119,7 +120,7 @@ func renderGenerators(c *conn, _ []op.Op, results []op.Result) {
 func planWorkerLease(c *conn, args [][]byte) (render, error) {
 	lengthMs, ok := defaultWindow.Milliseconds(), true
 	if len(args) == 4 {
-		lengthMs, ok = parseInt(args[3])
+		lengthMs, ok = wire.ParseInt(args[3])
 	}
 	switch {
 	case len(args) > 4:
@@ -135,13 +136,13 @@ func planWorkerLease(c *conn, args [][]byte) (render, error) {
 	c.add(op.WorkerLease(args[1], args[2], lengthMs))
 	return func(c *conn, _ []op.Op, results []op.Result) {
 		window := results[0].Window()
-		c.mapOf(6)
-		c.intField("worker", window.Settings.Worker)
-		c.intField("from_ms", window.FromMs)
-		c.intField("until_ms", window.UntilMs)
-		c.field("layout", window.Settings.String())
-		c.intField("unit_ms", window.Settings.UnitMs)
-		c.intField("epoch_ms", window.Settings.EpochMs)
+		c.Map(6)
+		c.IntField("worker", window.Settings.Worker)
+		c.IntField("from_ms", window.FromMs)
+		c.IntField("until_ms", window.UntilMs)
+		c.Field("layout", window.Settings.String())
+		c.IntField("unit_ms", window.Settings.UnitMs)
+		c.IntField("epoch_ms", window.Settings.EpochMs)
 	}, nil
 }
 

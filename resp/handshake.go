@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // redisVersion is the release of Redis whose replies these follow. Clients
@@ -13,13 +14,13 @@ const redisVersion = "7.2.0"
 
 // connectionCommands are those that the Sentinel port has too.
 func connectionCommands() []command {
-	const always = guest | controls | whileSubscribed | settles
+	const always = noAuth | runsInsideMulti | whileSubscribed | endsBatch
 	return []command{
-		{name: "HELLO", arity: -1, flags: guest | alone, syntax: "[version] [AUTH username password] [SETNAME name]", summary: "Chooses the protocol and authenticates", run: runHello},
-		{name: "AUTH", arity: -2, flags: guest | alone, syntax: "[username] password", summary: "Authenticates with the password or a token", run: runAuth},
+		{name: "HELLO", arity: -1, flags: noAuth | alone, syntax: "[version] [AUTH username password] [SETNAME name]", summary: "Chooses the protocol and authenticates", run: runHello},
+		{name: "AUTH", arity: -2, flags: noAuth | alone, syntax: "[username] password", summary: "Authenticates with the password or a token", run: runAuth},
 		{name: "PING", arity: -1, flags: forTokens | whileSubscribed, syntax: "[message]", summary: "Answers, even without a leader", run: runPing},
-		{name: "ECHO", arity: 2, flags: forTokens, syntax: "message", summary: "Answers the message", run: func(c *conn, args [][]byte) { c.bulk(string(args[1])) }},
-		{name: "QUIT", arity: -1, flags: always, summary: "Closes the connection", run: func(c *conn, _ [][]byte) { c.ok(); c.closing = true }},
+		{name: "ECHO", arity: 2, flags: forTokens, syntax: "message", summary: "Answers the message", run: func(c *conn, args [][]byte) { c.Bulk(string(args[1])) }},
+		{name: "QUIT", arity: -1, flags: always, summary: "Closes the connection", run: func(c *conn, _ [][]byte) { c.OK(); c.Closing = true }},
 		{name: "RESET", arity: 1, flags: always, summary: "Makes the connection as new", run: runReset},
 		{name: "SELECT", arity: 2, flags: forTokens, syntax: "index", summary: "Chooses a database; a key belongs to the first that writes it", plan: planSelect},
 		{name: "INFO", arity: -1, flags: forTokens, syntax: "[section...]", summary: "Describes this node, even without a leader", run: runInfo},
@@ -34,30 +35,30 @@ func runHello(c *conn, args [][]byte) {
 		return
 	}
 	version := int64(2)
-	if c.resp3 {
+	if c.RESP3 {
 		version = 3
 	}
 	if c.server.sentinel {
-		c.mapOf(6)
+		c.Map(6)
 	} else {
-		c.mapOf(7)
+		c.Map(7)
 	}
-	c.field("server", "redis")
-	c.field("version", redisVersion)
-	c.intField("proto", version)
-	c.intField("id", c.id)
-	c.field("mode", c.server.mode())
+	c.Field("server", "redis")
+	c.Field("version", redisVersion)
+	c.IntField("proto", version)
+	c.IntField("id", c.id)
+	c.Field("mode", c.server.mode())
 	if !c.server.sentinel {
-		c.field("role", "master")
+		c.Field("role", "master")
 	}
-	c.bulk("modules")
-	c.array(0)
+	c.Bulk("modules")
+	c.Array(0)
 }
 
 func (c *conn) negotiate(args [][]byte) (err error) {
-	resp3 := c.resp3
+	resp3 := c.RESP3
 	if len(args) > 0 {
-		version, ok := parseInt(args[0])
+		version, ok := wire.ParseInt(args[0])
 		if !ok {
 			return op.Error("ERR Protocol version is not an integer or out of range")
 		} else if version != 2 && version != 3 {
@@ -68,9 +69,9 @@ func (c *conn) negotiate(args [][]byte) (err error) {
 	var credentials, name [][]byte
 	for len(args) > 0 {
 		switch {
-		case is(args[0], "AUTH") && len(args) >= 3:
+		case wire.Is(args[0], "AUTH") && len(args) >= 3:
 			credentials, args = args[1:3], args[3:]
-		case is(args[0], "SETNAME") && len(args) >= 2:
+		case wire.Is(args[0], "SETNAME") && len(args) >= 2:
 			name, args = args[1:2], args[2:]
 		default:
 			return op.Error(fmt.Sprintf("ERR Syntax error in HELLO option '%s'", clip(args[0], echoBytes)))
@@ -95,7 +96,7 @@ func (c *conn) negotiate(args [][]byte) (err error) {
 func (c *conn) setProtocol(resp3 bool) {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
-	c.resp3 = resp3
+	c.RESP3 = resp3
 }
 
 func (s *Server) mode() string {
@@ -106,45 +107,45 @@ func (s *Server) mode() string {
 }
 
 func runPing(c *conn, args [][]byte) {
-	switch subscribed := c.subscriptions.bytes > 0 && !c.resp3; {
+	switch subscribed := c.subscriptions.bytes > 0 && !c.RESP3; {
 	case len(args) > 2:
 		c.fail(wrongArity("ping"))
 	case subscribed:
-		c.strings([]string{"pong", string(bytes.Join(args[1:], nil))})
+		c.Strings([]string{"pong", string(bytes.Join(args[1:], nil))})
 	case len(args) == 2:
-		c.bulk(string(args[1]))
+		c.Bulk(string(args[1]))
 	default:
-		c.status("PONG")
+		c.Status("PONG")
 	}
 }
 
 func runReset(c *conn, _ [][]byte) {
 	c.resetTransaction()
 	c.endBackup()
-	c.charge(-c.subscriptions.bytes)
+	c.Charge(-c.subscriptions.bytes)
 	c.subscriptions = subscriptions{}
 	c.server.mu.Lock()
-	c.label.name, c.label.tokenName, c.resp3 = "", "", false
+	c.label.name, c.label.tokenName, c.RESP3 = "", "", false
 	c.label.database, c.plannedDatabase = 0, 0
 	c.authenticated, c.token = c.server.open(), ""
-	if !c.authenticated && !c.evicted.Load() {
-		c.server.guests.Add(c)
+	if !c.authenticated && !c.Evicted() {
+		c.server.newcomers.Add(c)
 	}
 	c.server.mu.Unlock()
 	c.resetReadDeadline()
-	c.status("RESET")
+	c.Status("RESET")
 }
 
 // runRole says master on every node: some clients refuse to write to a replica.
 func runRole(c *conn, _ [][]byte) {
 	if c.server.sentinel {
-		c.array(2)
-		c.bulk("sentinel")
-		c.strings([]string{c.server.cfg.MasterName})
+		c.Array(2)
+		c.Bulk("sentinel")
+		c.Strings([]string{c.server.cfg.MasterName})
 		return
 	}
-	c.array(3)
-	c.bulk("master")
-	c.integer(0)
-	c.array(0)
+	c.Array(3)
+	c.Bulk("master")
+	c.Integer(0)
+	c.Array(0)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // increxOptions are read in two steps, which gives Redis's order of errors.
@@ -18,24 +19,24 @@ type increxOptions struct {
 // take reads the first of some options, and returns how many arguments that has. None may come twice.
 func (o *increxOptions) take(options [][]byte) (int, error) {
 	switch word, valued := options[0], len(options) > 1; {
-	case is(word, "BYINT") && valued && !o.counted:
-		o.n, o.counted = parseInt(options[1])
+	case wire.Is(word, "BYINT") && valued && !o.counted:
+		o.n, o.counted = wire.ParseInt(options[1])
 		if !o.counted {
 			return 0, op.Error("ERR Increment is not an integer or out of range")
 		}
 		return 2, nil
-	case is(word, "BYFLOAT") && valued && !o.counted:
+	case wire.Is(word, "BYFLOAT") && valued && !o.counted:
 		return 0, op.Refuse(op.Unsupported, "counters are integers; use BYINT in place of BYFLOAT")
-	case is(word, "LBOUND") && valued && o.lower == nil:
+	case wire.Is(word, "LBOUND") && valued && o.lower == nil:
 		o.lower = options[1:2]
 		return 2, nil
-	case is(word, "UBOUND") && valued && o.upper == nil:
+	case wire.Is(word, "UBOUND") && valued && o.upper == nil:
 		o.upper = options[1:2]
 		return 2, nil
-	case is(word, "SATURATE") && !o.saturate:
+	case wire.Is(word, "SATURATE") && !o.saturate:
 		o.saturate = true
 		return 1, nil
-	case is(word, "ENX") && !o.ifNew:
+	case wire.Is(word, "ENX") && !o.ifNew:
 		o.ifNew = true
 		return 1, nil
 	case !o.expiry.timed() && !o.expiry.word:
@@ -64,7 +65,7 @@ func parseBound(given [][]byte, otherwise int64) (int64, bool) {
 	if given == nil {
 		return otherwise, true
 	}
-	return parseInt(given[0])
+	return wire.ParseInt(given[0])
 }
 
 func planIncrEx(c *conn, args [][]byte) (render, error) {
@@ -100,7 +101,7 @@ func planIncrEx(c *conn, args [][]byte) (render, error) {
 }
 
 func renderIncrEx(c *conn, _ []op.Op, results []op.Result) {
-	c.array(2)
-	c.integer(results[0].Value())
-	c.integer(results[0].Applied())
+	c.Array(2)
+	c.Integer(results[0].Value())
+	c.Integer(results[0].Applied())
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/raftnode"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 type infoSection struct {
@@ -47,12 +48,12 @@ func runInfo(c *conn, args [][]byte) {
 	var parts []string
 	for _, section := range sections {
 		if len(args) == 1 || slices.ContainsFunc(args[1:], func(arg []byte) bool {
-			return is(arg, strings.ToUpper(section.title)) || is(arg, "ALL") || is(arg, "DEFAULT") || is(arg, "EVERYTHING")
+			return wire.Is(arg, strings.ToUpper(section.title)) || wire.Is(arg, "ALL") || wire.Is(arg, "DEFAULT") || wire.Is(arg, "EVERYTHING")
 		}) {
 			parts = append(parts, "# "+section.title+"\n"+section.lines(c.server))
 		}
 	}
-	c.text(strings.ReplaceAll(strings.Join(parts, "\n"), "\n", "\r\n"))
+	c.Text(strings.ReplaceAll(strings.Join(parts, "\n"), "\n", "\r\n"))
 }
 
 func (s *Server) serverInfo() string {
@@ -62,7 +63,7 @@ func (s *Server) serverInfo() string {
 }
 
 func (s *Server) clientsInfo() string {
-	return fmt.Sprintf("connected_clients:%d\nblocked_clients:0\nmaxclients:%d\nclient_buffer_bytes:%d\n", s.Clients(), s.cfg.MaxClients, s.memory.used.Load())
+	return fmt.Sprintf("connected_clients:%d\nblocked_clients:0\nmaxclients:%d\nclient_buffer_bytes:%d\n", s.Clients(), s.cfg.MaxClients, s.budget.Used())
 }
 
 func memoryInfo(*Server) string {

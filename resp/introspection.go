@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 func introspectionCommands() []command {
@@ -19,8 +20,8 @@ func introspectionCommands() []command {
 		slowLogCommand(),
 		// Exporters log an error without these. Redis answers so when its latency tracking is off.
 		container("LATENCY", "Has no samples; see SLOWLOG",
-			command{name: "LATEST", arity: 2, flags: admin, summary: "Answers an empty list", run: func(c *conn, _ [][]byte) { c.array(0) }},
-			command{name: "HISTOGRAM", arity: -2, flags: admin, syntax: "[command...]", summary: "Answers an empty map", run: func(c *conn, _ [][]byte) { c.mapOf(0) }}),
+			command{name: "LATEST", arity: 2, flags: admin, summary: "Answers an empty list", run: func(c *conn, _ [][]byte) { c.Array(0) }},
+			command{name: "HISTOGRAM", arity: -2, flags: admin, syntax: "[command...]", summary: "Answers an empty map", run: func(c *conn, _ [][]byte) { c.Map(0) }}),
 	}
 }
 
@@ -44,9 +45,9 @@ func planMemoryUsage(c *conn, args [][]byte) (render, error) {
 	// rowBytes is about what a counter's fields and the headers of its two rows take.
 	const rowBytes = 64
 	for options := args[3:]; len(options) > 0; options = options[2:] {
-		if len(options) < 2 || !is(options[0], "SAMPLES") {
+		if len(options) < 2 || !wire.Is(options[0], "SAMPLES") {
 			return nil, errSyntax
-		} else if samples, ok := parseInt(options[1]); !ok {
+		} else if samples, ok := wire.ParseInt(options[1]); !ok {
 			return nil, errNotInteger
 		} else if samples < 0 {
 			return nil, errSyntax
@@ -54,9 +55,9 @@ func planMemoryUsage(c *conn, args [][]byte) (render, error) {
 	}
 	return onKeys(op.KindGet, func(c *conn, ops []op.Op, results []op.Result) {
 		if results[0].Code == op.OK {
-			c.integer(int64(2*len(ops[0].Key) + rowBytes))
+			c.Integer(int64(2*len(ops[0].Key) + rowBytes))
 		} else {
-			c.null()
+			c.Null()
 		}
 	})(c, args[1:3])
 }
@@ -75,5 +76,5 @@ func runConfigGet(c *conn, args [][]byte) {
 			found = append(found, setting...)
 		}
 	}
-	c.pairs(found...)
+	c.Pairs(found...)
 }

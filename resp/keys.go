@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 func keyCommands() []command {
@@ -23,7 +24,7 @@ func keyCommands() []command {
 	}
 }
 
-func keyless(kind op.Kind, r render) planner {
+func keyless(kind op.Kind, r render) planFunc {
 	return func(c *conn, _ [][]byte) (render, error) {
 		c.add(op.Op{Kind: kind})
 		return r, nil
@@ -48,7 +49,7 @@ func planDel(c *conn, args [][]byte) (render, error) {
 	return onKeys(op.KindDel, renderChanged)(c, args)
 }
 
-func renderKeyCount(c *conn, _ []op.Op, results []op.Result) { c.integer(results[0].Size().Keys) }
+func renderKeyCount(c *conn, _ []op.Op, results []op.Result) { c.Integer(results[0].Size().Keys) }
 
 func renderExists(c *conn, _ []op.Op, results []op.Result) {
 	var found int64
@@ -57,19 +58,19 @@ func renderExists(c *conn, _ []op.Op, results []op.Result) {
 			found++
 		}
 	}
-	c.integer(found)
+	c.Integer(found)
 }
 
 func renderType(c *conn, _ []op.Op, results []op.Result) {
 	if results[0].Code == op.OK {
-		c.status("string")
+		c.Status("string")
 	} else {
-		c.status("none")
+		c.Status("none")
 	}
 }
 
 func planFlush(c *conn, args [][]byte) (render, error) {
-	if len(args) > 2 || len(args) == 2 && !is(args[1], "ASYNC") && !is(args[1], "SYNC") {
+	if len(args) > 2 || len(args) == 2 && !wire.Is(args[1], "ASYNC") && !wire.Is(args[1], "SYNC") {
 		return nil, errSyntax
 	}
 	return keyless(op.KindFlush, renderOK)(c, args)
@@ -84,11 +85,11 @@ func renderKeys(c *conn, _ []op.Op, results []op.Result) {
 	keys := op.DecodeStrings(results[0].Text)
 	size := len(results[0].Text) + 16*len(keys)
 	results[0].Text = ""
-	c.charge(size)
-	defer c.charge(-size)
-	c.array(len(keys))
-	for i := 0; i < len(keys) && c.spill(); i++ {
-		c.bulk(keys[i])
+	c.Charge(size)
+	defer c.Charge(-size)
+	c.Array(len(keys))
+	for i := 0; i < len(keys) && c.Spill(); i++ {
+		c.Bulk(keys[i])
 	}
 }
 
@@ -103,12 +104,12 @@ func planScan(c *conn, args [][]byte) (render, error) {
 		switch {
 		case len(options) < 2:
 			return nil, errSyntax
-		case is(options[0], "MATCH"):
+		case wire.Is(options[0], "MATCH"):
 			glob = options[1]
-		case is(options[0], "TYPE"):
-			otherType = !is(options[1], "STRING")
-		case is(options[0], "COUNT"):
-			pageSize, ok = parseInt(options[1])
+		case wire.Is(options[0], "TYPE"):
+			otherType = !wire.Is(options[1], "STRING")
+		case wire.Is(options[0], "COUNT"):
+			pageSize, ok = wire.ParseInt(options[1])
 		default:
 			return nil, errSyntax
 		}
@@ -123,8 +124,8 @@ func planScan(c *conn, args [][]byte) (render, error) {
 	}
 	c.add(op.Scan(glob, int64(min(cursor, math.MaxInt64)), pageSize))
 	return func(c *conn, ops []op.Op, results []op.Result) {
-		c.array(2)
-		c.bulkInt(results[0].Cursor())
+		c.Array(2)
+		c.BulkInt(results[0].Cursor())
 		renderKeys(c, ops, results)
 	}, nil
 }

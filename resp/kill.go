@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // A clientFilter is called with the server's mu held.
@@ -19,10 +20,10 @@ func runClientKill(c *conn, args [][]byte) {
 		if filters, err := c.parseKillFilters(args[2:]); err != nil {
 			c.fail(err)
 		} else {
-			c.integer(int64(c.kill(filters...)))
+			c.Integer(int64(c.kill(filters...)))
 		}
 	case c.kill(hasAddr(string(args[2]))) > 0:
-		c.ok()
+		c.OK()
 	default:
 		c.fail(op.Error("ERR No such client"))
 	}
@@ -34,30 +35,30 @@ func (c *conn) parseKillFilters(args [][]byte) ([]clientFilter, error) {
 	skipMe := true
 	for ; len(args) >= 2; args = args[2:] {
 		name, value := args[0], args[1]
-		number, isNumber := parseInt(value)
+		number, isNumber := wire.ParseInt(value)
 		var err error
 		switch {
-		case is(name, "ID") && (!isNumber || number < 1):
+		case wire.Is(name, "ID") && (!isNumber || number < 1):
 			err = op.Error("ERR client-id should be greater than 0")
-		case is(name, "ID"):
+		case wire.Is(name, "ID"):
 			id = func(o *conn) bool { return o.id == number }
-		case is(name, "MAXAGE") && !isNumber:
+		case wire.Is(name, "MAXAGE") && !isNumber:
 			err = op.Error("ERR maxage is not an integer or out of range")
-		case is(name, "MAXAGE") && number < 1:
+		case wire.Is(name, "MAXAGE") && number < 1:
 			err = op.Error("ERR maxage should be greater than 0")
-		case is(name, "MAXAGE"):
+		case wire.Is(name, "MAXAGE"):
 			age = func(o *conn) bool { return int64(time.Since(o.since).Seconds()) >= number }
-		case is(name, "TYPE"):
+		case wire.Is(name, "TYPE"):
 			kind, err = hasType(value)
-		case is(name, "ADDR"):
+		case wire.Is(name, "ADDR"):
 			addr = hasAddr(string(value))
-		case is(name, "LADDR"):
+		case wire.Is(name, "LADDR"):
 			wanted := string(value)
-			localAddr = func(o *conn) bool { return o.socket.LocalAddr().String() == wanted }
-		case is(name, "USER"):
+			localAddr = func(o *conn) bool { return o.LocalAddr().String() == wanted }
+		case wire.Is(name, "USER"):
 			user, err = c.server.hasUser(value)
-		case is(name, "SKIPME") && (is(value, "YES") || is(value, "NO")):
-			skipMe = is(value, "YES")
+		case wire.Is(name, "SKIPME") && (wire.Is(value, "YES") || wire.Is(value, "NO")):
+			skipMe = wire.Is(value, "YES")
 		default:
 			err = errSyntax
 		}
@@ -73,7 +74,7 @@ func (c *conn) parseKillFilters(args [][]byte) ([]clientFilter, error) {
 }
 
 func hasAddr(addr string) clientFilter {
-	return func(o *conn) bool { return o.socket.RemoteAddr().String() == addr }
+	return func(o *conn) bool { return o.RemoteAddr().String() == addr }
 }
 
 // hasUser knows the names that are connected, so it finds the clients of a token that has been revoked.
@@ -92,10 +93,10 @@ func (s *Server) hasUser(name []byte) (clientFilter, error) {
 
 func hasType(name []byte) (clientFilter, error) {
 	switch {
-	case is(name, "NORMAL"), is(name, "PUBSUB"):
-		subscribed := is(name, "PUBSUB")
+	case wire.Is(name, "NORMAL"), wire.Is(name, "PUBSUB"):
+		subscribed := wire.Is(name, "PUBSUB")
 		return func(o *conn) bool { return o.label.subscribed == subscribed }, nil
-	case is(name, "MASTER"), is(name, "REPLICA"), is(name, "SLAVE"):
+	case wire.Is(name, "MASTER"), wire.Is(name, "REPLICA"), wire.Is(name, "SLAVE"):
 		return func(*conn) bool { return false }, nil // members have a port of their own
 	default:
 		return nil, op.Error(fmt.Sprintf("ERR Unknown client type '%s'", clip(name, echoBytes)))
@@ -114,19 +115,18 @@ func (c *conn) kill(filters ...clientFilter) (killed int) {
 		}
 		killed++
 		if o == c {
-			c.closing = true
+			c.Closing = true
 			continue
 		}
-		o.evicted.Store(true)
+		o.Evict()
 		delete(s.conns, o)
-		s.guests.Remove(o)
+		s.newcomers.Remove(o)
 		others = append(others, o)
 	}
 	s.mu.Unlock()
 	for _, o := range others {
-		_ = o.socket.Close()
+		o.Close()
 		o.cancelWork()
 	}
-	s.memory.relieve() // some may be waiting for room
 	return killed
 }

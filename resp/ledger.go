@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -21,13 +22,13 @@ func planLedger(c *conn, args [][]byte) (render, error) {
 	from, n := int64(1), int64(defaultLedgerPage)
 	for options := args[2:]; len(options) > 0; options = options[2:] {
 		value := &from
-		if len(options) < 2 || !is(options[0], "FROM") && !is(options[0], "COUNT") {
+		if len(options) < 2 || !wire.Is(options[0], "FROM") && !wire.Is(options[0], "COUNT") {
 			return nil, errSyntax
-		} else if is(options[0], "COUNT") {
+		} else if wire.Is(options[0], "COUNT") {
 			value = &n
 		}
 		var ok bool
-		*value, ok = parseInt(options[1])
+		*value, ok = wire.ParseInt(options[1])
 		if !ok {
 			return nil, errNotInteger
 		}
@@ -41,8 +42,8 @@ func planLedger(c *conn, args [][]byte) (render, error) {
 	c.add(op.Ledger(args[1], from, n))
 	return func(c *conn, _ []op.Op, results []op.Result) {
 		entries := op.DecodeLedger(results[0].Text)
-		c.array(len(entries))
-		for i := 0; i < len(entries) && c.spill(); i++ {
+		c.Array(len(entries))
+		for i := 0; i < len(entries) && c.Spill(); i++ {
 			c.ledgerEntry(&entries[i])
 		}
 	}, nil
@@ -52,7 +53,7 @@ func planLookUp(c *conn, args [][]byte) (render, error) {
 	c.add(op.LookUp(args[1], args[2]))
 	return func(c *conn, _ []op.Op, results []op.Result) {
 		if results[0].Code == op.Missing {
-			c.null()
+			c.Null()
 		} else {
 			c.ledgerEntry(&op.DecodeLedger(results[0].Text)[0])
 		}
@@ -67,23 +68,23 @@ func planVoid(c *conn, args [][]byte) (render, error) {
 	return renderChanged, nil
 }
 
-func (w *writer) ledgerEntry(e *op.LedgerEntry) {
+func (c *conn) ledgerEntry(e *op.LedgerEntry) {
 	state, reason := e.State()
-	w.mapOf(9 + count(e.Period != "") + 2*count(e.Void != nil))
-	w.intField("position", e.Position)
-	w.field("state", state)
-	w.textField("id", e.ID)
-	w.intField("first", e.First)
-	w.intField("last", e.Last)
-	w.field("time", snowflake.FormatTime(e.TimeMs))
-	w.textField("request", e.Request)
-	w.textField("by", e.By)
-	w.textField("reason", reason)
+	c.Map(9 + count(e.Period != "") + 2*count(e.Void != nil))
+	c.IntField("position", e.Position)
+	c.Field("state", state)
+	c.TextField("id", e.ID)
+	c.IntField("first", e.First)
+	c.IntField("last", e.Last)
+	c.Field("time", snowflake.FormatTime(e.TimeMs))
+	c.TextField("request", e.Request)
+	c.TextField("by", e.By)
+	c.TextField("reason", reason)
 	if e.Period != "" {
-		w.field("period", e.Period)
+		c.Field("period", e.Period)
 	}
 	if e.Void != nil {
-		w.field("voided_time", snowflake.FormatTime(e.Void.TimeMs))
-		w.textField("voided_by", e.Void.By)
+		c.Field("voided_time", snowflake.FormatTime(e.Void.TimeMs))
+		c.TextField("voided_by", e.Void.By)
 	}
 }

@@ -36,24 +36,24 @@ func (o *outage) note(err error) {
 
 // sendOrWithhold ends the handling of some input.
 func (c *conn) sendOrWithhold() {
-	c.closing = c.closing || c.outage.lasts() && time.Since(c.outage.began) > maxOutageTime
-	if c.outage.lasts() && !c.closing {
-		c.outage.withheld = bytes.Clone(c.out)
-		c.setReadDeadline(time.Now().Add(pipelineSilence))
+	c.Closing = c.Closing || c.outage.lasts() && time.Since(c.outage.began) > maxOutageTime
+	if c.outage.lasts() && !c.Closing {
+		c.outage.withheld = bytes.Clone(c.Out)
+		c.SetReadDeadline(time.Now().Add(pipelineSilence))
 	} else {
-		c.send()
+		c.Send()
 	}
 }
 
 // endOutage follows a read that has failed during an outage, and reports whether the connection goes on.
 func (c *conn) endOutage(readErr error) bool {
 	silent := errors.Is(readErr, os.ErrDeadlineExceeded) && c.server.stopping.Err() == nil
-	c.closing = c.closing || !silent
+	c.Closing = c.Closing || !silent
 	// A read also times out if this goroutine was too late for it, and the rest of a command may be on its way.
-	if len(c.in) == 0 && !c.socket.hasInput() {
+	if c.Silent() {
 		c.outage.began = time.Time{}
 		c.resetReadDeadline()
 	}
-	c.keep(c.handleInput())
-	return !c.closing
+	c.handleInput()
+	return !c.Closing
 }

@@ -3,6 +3,8 @@ package resp
 import (
 	"path"
 	"sync"
+
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 type message struct{ channel, text string }
@@ -43,27 +45,23 @@ func (s *Server) publish(channel, text string) {
 	}
 }
 
-// deliver never waits for a subscriber. One that has stopped reading is closed
-// instead, and so asks afresh. The caller holds the mailbox's lock.
+// deliver closes a subscriber that has stopped reading, which then asks afresh.
+// The caller holds the mailbox's lock.
 func (c *conn) deliver(m message) {
-	w := writer{resp3: c.resp3}
+	w := wire.Writer{RESP3: c.RESP3}
 	if _, ok := c.subscriptions.names[toChannel][m.channel]; ok {
-		w.push(3)
-		w.bulk("message")
-		w.field(m.channel, m.text)
+		w.Push(3)
+		w.Bulk("message")
+		w.Field(m.channel, m.text)
 	}
 	for pattern := range c.subscriptions.names[toPattern] {
 		if ok, _ := path.Match(pattern, m.channel); ok {
-			w.push(4)
-			w.field("pmessage", pattern)
-			w.field(m.channel, m.text)
+			w.Push(4)
+			w.Field("pmessage", pattern)
+			w.Field(m.channel, m.text)
 		}
 	}
-	switch {
-	case len(w.out) == 0:
-	case c.socket.unsent() > chunkBytes:
-		_ = c.socket.Close()
-	default:
-		_, _ = c.stream.Write(w.out) // its own goroutine meets any error too
+	if len(w.Out) > 0 {
+		c.Deliver(w.Out)
 	}
 }

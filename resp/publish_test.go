@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // bareSentinel has no node, so the test does the publishing.
@@ -22,7 +24,7 @@ func TestDeafSubscriberHoldsNobodyUp(t *testing.T) {
 		deaf.Expect("SUBSCRIBE news", `*["subscribe" "news" :1]`)
 		keen.Expect("SUBSCRIBE news", `*["subscribe" "news" :1]`)
 		for range 4 {
-			s.publish("news", strings.Repeat("x", chunkBytes/2))
+			s.publish("news", strings.Repeat("x", wire.ChunkBytes/2))
 			keen.ExpectReply(`*["message" "news" "xxx…"]`)
 		}
 		deaf.ExpectClosed()
@@ -36,7 +38,7 @@ func TestMessageNeverOvertakesReplies(t *testing.T) {
 			// This stands for a change of leader while a pipeline is half handled.
 			s.commands["SWITCH"] = &command{name: "SWITCH", arity: 1, flags: whileSubscribed, run: func(c *conn, _ [][]byte) {
 				s.publish("news", "switched")
-				c.ok()
+				c.OK()
 			}}
 			return s
 		}, bareConfig())

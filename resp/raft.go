@@ -9,6 +9,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 const backupChunkBytes = 1 << 20
@@ -59,15 +60,15 @@ func administer(act func(a clusterAdmin, name string) error) func(*conn, [][]byt
 		if err == nil || !raftnode.IsRefusal(err) && !c.server.cfg.Cluster.Status().AwaitsInit {
 			c.logChange(withoutSecrets(c.latest, args), err == nil)
 		}
-		c.okOr(clusterError(err))
+		c.OKOr(clusterError(err))
 	}
 }
 
-func runSnapshot(c *conn, _ [][]byte) { c.okOr(clusterError(c.server.cfg.Admin.Snapshot())) }
+func runSnapshot(c *conn, _ [][]byte) { c.OKOr(clusterError(c.server.cfg.Admin.Snapshot())) }
 
 func runStatus(c *conn, _ [][]byte) {
 	text, _ := json.Marshal(c.server.cfg.Cluster.FreshStatus()) // strings and numbers always encode
-	c.bulk(string(text))
+	c.Bulk(string(text))
 }
 
 func (c *conn) endBackup() {
@@ -85,8 +86,8 @@ func runBackupStart(c *conn, _ [][]byte) {
 		c.fail(clusterError(err))
 		return
 	}
-	c.backup = &backup{b, time.AfterFunc(stallTimeout, b.Close)}
-	c.integer(b.Size)
+	c.backup = &backup{b, time.AfterFunc(wire.StallTimeout, b.Close)}
+	c.Integer(b.Size)
 }
 
 func runBackupRead(c *conn, _ [][]byte) {
@@ -94,15 +95,15 @@ func runBackupRead(c *conn, _ [][]byte) {
 		c.fail(op.Refuse(op.Invalid, "this connection has no backup; send RAFT.BACKUP START"))
 		return
 	}
-	c.backup.stall.Reset(stallTimeout)
+	c.backup.stall.Reset(wire.StallTimeout)
 	part, err := io.ReadAll(io.LimitReader(c.backup, backupChunkBytes))
 	switch {
 	case err != nil:
 		c.fail(refuseInvalid(err))
 	case len(part) == 0:
-		c.null()
+		c.Null()
 	default:
-		c.bulk(string(part))
+		c.Bulk(string(part))
 		return
 	}
 	c.endBackup()

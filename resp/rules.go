@@ -7,6 +7,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 func ruleCommands() []command {
@@ -26,7 +27,7 @@ func planRuleSet(c *conn, args [][]byte) (render, error) {
 	var patch rule.Patch
 	var flags op.Flags
 	for options := args[3:]; len(options) > 0; {
-		if is(options[0], "CASCADE") {
+		if wire.Is(options[0], "CASCADE") {
 			flags, options = op.Cascade, options[1:]
 			continue
 		}
@@ -55,7 +56,7 @@ func renderRuleSet(c *conn, _ []op.Op, results []op.Result) {
 				"rule", op.Quote([]byte(r.Pattern)), "zone", r.Zone, "next", at.Format(time.DateOnly))
 		}
 	}
-	c.ok()
+	c.OK()
 }
 
 func planRuleDel(c *conn, args [][]byte) (render, error) {
@@ -65,8 +66,8 @@ func planRuleDel(c *conn, args [][]byte) (render, error) {
 
 func renderRules(c *conn, _ []op.Op, results []op.Result) {
 	rules := rule.DecodeList(results[0].Text)
-	c.array(len(rules))
-	for i := 0; i < len(rules) && c.spill(); i++ {
+	c.Array(len(rules))
+	for i := 0; i < len(rules) && c.Spill(); i++ {
 		settings := rules[i].Settings()
 		if rules[i].Literal() {
 			settings = append(settings, rule.Setting{Name: "literal", Text: "yes"})
@@ -75,18 +76,18 @@ func renderRules(c *conn, _ []op.Op, results []op.Result) {
 			settings = append(settings, rule.Setting{Name: "secret_id", Text: id})
 		}
 		named, inherits := rules[i].Named()
-		c.mapOf(1 + len(settings) + count(inherits))
-		c.field("pattern", rules[i].Pattern)
+		c.Map(1 + len(settings) + count(inherits))
+		c.Field("pattern", rules[i].Pattern)
 		for _, s := range settings {
 			if s.Numeric {
-				c.optionalField(s.Name, s.Number, !s.Unset)
+				c.OptionalField(s.Name, s.Number, !s.Unset)
 			} else {
-				c.field(s.Name, s.Text)
+				c.Field(s.Name, s.Text)
 			}
 		}
 		if inherits {
-			c.bulk("named")
-			c.strings(named)
+			c.Bulk("named")
+			c.Strings(named)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/incrd/incrd/resp/internal/scripting"
+
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/resptest"
@@ -45,7 +47,7 @@ func TestAPipelineOfLongScriptRepliesMakesNoHugeEntry(t *testing.T) {
 		c.Reply()
 	}
 	c.ExpectReply(":1")
-	if size := storedBytes(t, cfg); size > 4*maxScriptReplyBytes {
+	if size := storedBytes(t, cfg); size > 4*scripting.MaxReplyBytes {
 		t.Fatalf("a request of %d bytes left %d in the store", len(request), size)
 	}
 }

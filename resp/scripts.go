@@ -1,27 +1,24 @@
 package resp
 
 import (
-	"bytes"
-
 	"github.com/incrd/incrd/fsm/op"
-	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/resp/internal/lua"
+	"github.com/incrd/incrd/resp/internal/scripting"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-const errNoScript = op.Error("NOSCRIPT No matching script. Please use EVAL.")
-
 func scriptCommands() []command {
-	const flags, keys = forTokens | scripting, " numkeys [key...] [arg...]"
+	const flags, keys = forTokens | aboutScripts, " numkeys [key...] [arg...]"
 	return []command{
-		{name: "EVAL", arity: -3, flags: writes | flags, syntax: "script" + keys, summary: "Runs a Lua script atomically", plan: planEval(evalSource, 0)},
-		{name: "EVALSHA", arity: -3, flags: writes | flags, syntax: "sha1" + keys, summary: "Runs a script that the leader has seen", plan: planEval(evalKnown, 0)},
-		{name: "EVAL_RO", arity: -3, flags: reads | flags, syntax: "script" + keys, summary: "Runs a script that only reads", plan: planEval(evalSource, op.ReadOnly)},
-		{name: "EVALSHA_RO", arity: -3, flags: reads | flags, syntax: "sha1" + keys, summary: "Runs a known script that only reads", plan: planEval(evalKnown, op.ReadOnly)},
+		{name: "EVAL", arity: -3, flags: writes | flags, syntax: "script" + keys, summary: "Runs a Lua script atomically", plan: planEval(scripting.EvalSource, 0)},
+		{name: "EVALSHA", arity: -3, flags: writes | flags, syntax: "sha1" + keys, summary: "Runs a script that the leader has seen", plan: planEval(scripting.EvalKnown, 0)},
+		{name: "EVAL_RO", arity: -3, flags: reads | flags, syntax: "script" + keys, summary: "Runs a script that only reads", plan: planEval(scripting.EvalSource, op.ReadOnly)},
+		{name: "EVALSHA_RO", arity: -3, flags: reads | flags, syntax: "sha1" + keys, summary: "Runs a known script that only reads", plan: planEval(scripting.EvalKnown, op.ReadOnly)},
 		container("SCRIPT", "Manages the scripts that the leader knows",
 			command{name: "LOAD", arity: 3, flags: reads | flags, syntax: "script", summary: "Checks a script, and answers its SHA-1", plan: planScriptLoad},
 			command{name: "EXISTS", arity: -3, flags: reads | flags, syntax: "sha1...", summary: "Says which scripts are known", plan: planScriptExists},
-			command{name: "FLUSH", arity: -2, flags: reads | scripting, syntax: "[ASYNC|SYNC]", summary: "Forgets all scripts", plan: planScriptFlush},
+			command{name: "FLUSH", arity: -2, flags: reads | aboutScripts, syntax: "[ASYNC|SYNC]", summary: "Forgets all scripts", plan: planScriptFlush},
 			command{name: "KILL", arity: 2, summary: "Has nothing to do, since every script ends soon", run: func(c *conn, _ [][]byte) {
 				c.fail(op.Error("NOTBUSY No scripts in execution right now."))
 			}},
@@ -29,118 +26,64 @@ func scriptCommands() []command {
 	}
 }
 
-// A scriptAction is what the leader is asked to do. The numbers pass between members.
-type scriptAction uint8
-
-const (
-	evalSource scriptAction = iota + 1
-	evalKnown
-	loadScript
-	findScript
-	forgetScripts
-)
-
-// A scriptRequest is the part of an op.KindScript that only this package reads.
-type scriptRequest struct {
-	action scriptAction
-	resp3  bool
-	source []byte
-	// words has the keys, and then the arguments.
-	words [][]byte
-	keys  int
-}
-
-func (r *scriptRequest) op(sha []byte) op.Op {
-	b := make([]byte, 0, 16+len(r.source)+sizeOf(r.words)+len(r.words))
-	b = codec.AppendText(codec.AppendBool(append(b, byte(r.action)), r.resp3), r.source)
-	b = codec.AppendUint(b, uint64(r.keys))
-	for _, word := range r.words {
-		b = codec.AppendText(b, word)
-	}
-	return op.Script(sha, b)
-}
-
-// read reuses the request's words, which then point into the operation.
-func (r *scriptRequest) read(o *op.Op) {
-	in := codec.NewReader(o.Arg)
-	r.action, r.resp3, r.source = scriptAction(in.Byte()), in.Bool(), in.Bytes()
-	keys := in.Uint()
-	for r.words = r.words[:0]; in.More(); {
-		r.words = append(r.words, in.Bytes())
-	}
-	r.keys = int(min(keys, uint64(len(r.words))))
-}
-
-// lowerSHA returns nil for a text that names no script.
-func lowerSHA(text []byte) []byte {
-	switch {
-	case len(text) != len(scriptName{}):
-		return nil
-	case bytes.ContainsAny(text, "ABCDEF"):
-		return bytes.ToLower(text)
-	default:
-		return text
-	}
-}
-
-func planEval(action scriptAction, flags op.Flags) planner {
+func planEval(action scripting.Action, flags op.Flags) planFunc {
 	return func(c *conn, args [][]byte) (render, error) {
-		request, sha := scriptRequest{action: action, resp3: c.resp3, words: args[3:]}, lowerSHA(args[1])
-		if action == evalSource {
-			request.source, sha = args[1], []byte(lua.SHA(args[1]))
+		request, sha := scripting.Request{Action: action, RESP3: c.RESP3, Words: args[3:]}, scripting.LowerSHA(args[1])
+		if action == scripting.EvalSource {
+			request.Source, sha = args[1], []byte(lua.SHA(args[1]))
 		}
-		keys, ok := parseInt(args[2])
+		keys, ok := wire.ParseInt(args[2])
 		switch {
 		case sha == nil:
-			return nil, errNoScript
+			return nil, scripting.ErrNoScript
 		case !ok:
 			return nil, errNotInteger
-		case keys > int64(len(request.words)):
+		case keys > int64(len(request.Words)):
 			return nil, op.Error("ERR Number of keys can't be greater than number of args")
 		case keys < 0:
 			return nil, op.Error("ERR Number of keys can't be negative")
 		}
-		request.keys = int(keys)
-		for _, key := range request.words[:keys] {
+		request.Keys = int(keys)
+		for _, key := range request.Words[:keys] {
 			if c.token != "" && !c.server.cfg.Issuer.Permits(c.token, &op.Op{Kind: op.KindGet, Key: key}) {
 				return nil, issuer.ErrDenied
 			}
 		}
-		c.add(request.op(sha).With(flags))
+		c.add(request.Op(sha).With(flags))
 		return renderScripts, nil
 	}
 }
 
 func renderScripts(c *conn, _ []op.Op, results []op.Result) {
-	for i := 0; i < len(results) && c.spill(); i++ {
-		c.encoded(results[i].ScriptReply().Reply)
+	for i := 0; i < len(results) && c.Spill(); i++ {
+		c.Encoded(results[i].ScriptReply().Reply)
 		results[i] = op.Result{} // the batch is kept for reuse
 	}
 }
 
-func (c *conn) addScriptRequest(request scriptRequest, sha []byte) {
-	c.add(request.op(sha).With(op.ReadOnly))
+func (c *conn) addScriptRequest(request scripting.Request, sha []byte) {
+	c.add(request.Op(sha).With(op.ReadOnly))
 }
 
 func planScriptLoad(c *conn, args [][]byte) (render, error) {
-	c.addScriptRequest(scriptRequest{action: loadScript, source: args[2]}, []byte(lua.SHA(args[2])))
+	c.addScriptRequest(scripting.Request{Action: scripting.Load, Source: args[2]}, []byte(lua.SHA(args[2])))
 	return renderScripts, nil
 }
 
 func planScriptExists(c *conn, args [][]byte) (render, error) {
 	for _, sha := range args[2:] {
-		c.addScriptRequest(scriptRequest{action: findScript}, lowerSHA(sha))
+		c.addScriptRequest(scripting.Request{Action: scripting.Find}, scripting.LowerSHA(sha))
 	}
 	return func(c *conn, ops []op.Op, results []op.Result) {
-		c.array(len(results))
+		c.Array(len(results))
 		renderScripts(c, ops, results)
 	}, nil
 }
 
 func planScriptFlush(c *conn, args [][]byte) (render, error) {
-	if len(args) > 3 || len(args) == 3 && !is(args[2], "ASYNC") && !is(args[2], "SYNC") {
+	if len(args) > 3 || len(args) == 3 && !wire.Is(args[2], "ASYNC") && !wire.Is(args[2], "SYNC") {
 		return nil, op.Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
 	}
-	c.addScriptRequest(scriptRequest{action: forgetScripts}, nil)
+	c.addScriptRequest(scripting.Request{Action: scripting.Forget}, nil)
 	return renderScripts, nil
 }

@@ -108,14 +108,3 @@ func TestAScriptTellsKeysOfOneLengthApart(t *testing.T) {
 	c.Expect("MSET a 10 b 20", "+OK")
 	c.Expect(`EVAL "return {redis.call('INCR', KEYS[1]), redis.call('INCR', KEYS[2])}" 2 a b`, "*[:11 :21]")
 }
-
-func TestTheScriptCacheIsBounded(t *testing.T) {
-	const sourceBytes = maxScriptSourceBytes / 4
-	cache := newScriptCache()
-	for _, i := range []byte{0, 1, 2, 3, 3, 0, 4} {
-		cache.add(scriptName{i}, knownScript{sourceBytes: sourceBytes})
-	}
-	if want := []scriptName{{2}, {3}, {0}, {4}}; !slices.Equal(cache.known.Keys(), want) || cache.sourceBytes != maxScriptSourceBytes {
-		t.Fatalf("it has %v, with %d bytes", cache.known.Keys(), cache.sourceBytes)
-	}
-}

@@ -23,7 +23,7 @@ func ServeSentinel(listener net.Listener, cfg Config) *Server {
 
 func sentinelCommands() []command {
 	// Clients would send reads to replicas, and every node is as good as the leader for those.
-	none := forMaster(func(c *conn) { c.array(0) })
+	none := forMaster(func(c *conn) { c.Array(0) })
 	return []command{container("SENTINEL", "Finds the leader",
 		command{name: "GET-MASTER-ADDR-BY-NAME", arity: 3, syntax: "name", summary: "Answers the leader's host and port", run: runMasterAddr},
 		command{name: "MASTER", arity: 3, syntax: "name", summary: "Describes the leader", run: forMaster(func(c *conn) { c.describeLeader(false) })},
@@ -64,11 +64,11 @@ func (s *Server) leader() ([]string, error) {
 
 func runMasterAddr(c *conn, args [][]byte) {
 	if string(args[2]) != c.server.cfg.MasterName {
-		c.nullArray()
+		c.NullArray()
 	} else if addr, err := c.server.leader(); err != nil {
 		c.fail(err)
 	} else {
-		c.strings(addr)
+		c.Strings(addr)
 	}
 }
 
@@ -89,10 +89,10 @@ func (c *conn) describeLeader(listed bool) {
 		return
 	}
 	if listed {
-		c.array(1)
+		c.Array(1)
 	}
 	status := c.server.cfg.Cluster.Status()
-	c.pairs("name", c.server.cfg.MasterName, "ip", addr[0], "port", addr[1], "runid", status.Cluster,
+	c.Pairs("name", c.server.cfg.MasterName, "ip", addr[0], "port", addr[1], "runid", status.Cluster,
 		"flags", "master", "role-reported", "master", "num-slaves", "0",
 		"num-other-sentinels", strconv.Itoa(len(otherSentinels(status))),
 		"quorum", strconv.Itoa(status.Voters/2+1), "config-epoch", strconv.FormatUint(status.Term, 10))
@@ -100,10 +100,10 @@ func (c *conn) describeLeader(listed bool) {
 
 func listSentinels(c *conn) {
 	others := otherSentinels(c.server.cfg.Cluster.Status())
-	c.array(len(others))
+	c.Array(len(others))
 	for _, m := range others {
 		host, port, _ := net.SplitHostPort(m.Sentinel) // checked when its node started
-		c.pairs("name", m.ID, "ip", host, "port", port, "runid", m.ID, "flags", "sentinel")
+		c.Pairs("name", m.ID, "ip", host, "port", port, "runid", m.ID, "flags", "sentinel")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 func sequenceCommands() []command {
@@ -29,7 +30,7 @@ func planNext(c *conn, args [][]byte) (render, error) {
 	o := op.Op{Kind: op.KindNext, Key: args[1]}
 	switch {
 	case len(args) == 2:
-	case len(args) != 4 || !is(args[2], "ONCE"):
+	case len(args) != 4 || !wire.Is(args[2], "ONCE"):
 		return nil, errSyntax
 	case len(args[3]) == 0:
 		// An unset variable would give every order the same number.
@@ -44,11 +45,11 @@ func planNext(c *conn, args [][]byte) (render, error) {
 func renderNext(c *conn, ops []op.Op, results []op.Result) {
 	issue := results[0].Issue()
 	if issue.Spec == "" {
-		c.bulk(issue.Text)
+		c.Bulk(issue.Text)
 		return
 	}
 	var room [64]byte
-	c.out = redcon.AppendBulk(c.out, c.templateOf(issue.Spec).Append(room[:0], ops[0].Key, 0, issue.Last))
+	c.Out = redcon.AppendBulk(c.Out, c.templateOf(issue.Spec).Append(room[:0], ops[0].Key, 0, issue.Last))
 }
 
 // templateOf keeps the latest, since a pipeline's keys tend to share a rule.
@@ -73,17 +74,17 @@ func planSeqDecode(c *conn, args [][]byte) (render, error) {
 		case err != nil:
 			c.fail(op.Refuse(op.Invalid, fmt.Sprintf("%v; look for a typing error", err)))
 		default:
-			c.mapOf(1 + count(period != ""))
-			c.intField("number", decoded.Number)
+			c.Map(1 + count(period != ""))
+			c.IntField("number", decoded.Number)
 			if period != "" {
-				c.field("period", period)
+				c.Field("period", period)
 			}
 		}
 	}, nil
 }
 
 func planRange(c *conn, args [][]byte) (render, error) {
-	n, ok := parseInt(args[2])
+	n, ok := wire.ParseInt(args[2])
 	if !ok {
 		return nil, errNotInteger
 	} else if n < 1 {
@@ -92,21 +93,21 @@ func planRange(c *conn, args [][]byte) (render, error) {
 	c.add(op.Range(args[1], n, n))
 	return func(c *conn, _ []op.Op, results []op.Result) {
 		loan := results[0].Loan()
-		c.array(3)
-		c.integer(loan.First)
-		c.integer(loan.Last)
-		c.integer(loan.Step)
+		c.Array(3)
+		c.Integer(loan.First)
+		c.Integer(loan.Last)
+		c.Integer(loan.Step)
 	}, nil
 }
 
 func planRaise(c *conn, args [][]byte) (render, error) {
-	n, ok := parseInt(args[2])
+	n, ok := wire.ParseInt(args[2])
 	if !ok {
 		return nil, errNotInteger
 	}
 	o := op.Raise(args[1], n)
 	if len(args) > 3 {
-		if len(args) != 5 || !is(args[3], "PXAT") {
+		if len(args) != 5 || !wire.Is(args[3], "PXAT") {
 			return nil, errSyntax
 		}
 		until, err := atMs.parse(args[4], "seq.raise", 1)
@@ -122,9 +123,9 @@ func planRaise(c *conn, args [][]byte) (render, error) {
 func planFloor(c *conn, args [][]byte) (render, error) {
 	if len(args) == 1 {
 		c.add(op.Op{Kind: op.KindSize})
-		return func(c *conn, _ []op.Op, results []op.Result) { c.integer(results[0].Size().Floor) }, nil
+		return func(c *conn, _ []op.Op, results []op.Result) { c.Integer(results[0].Size().Floor) }, nil
 	}
-	n, ok := parseInt(args[1])
+	n, ok := wire.ParseInt(args[1])
 	switch {
 	case len(args) > 2:
 		return nil, wrongArity("seq.floor")

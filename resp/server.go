@@ -1,12 +1,11 @@
-// Package resp serves the Redis protocol: connections, the frame guard, the
-// command table and Sentinel discovery.
+// Package resp serves the Redis protocol: the command table, each client's session, and
+// Sentinel discovery. Sockets and frames are in internal/wire, and scripts in internal/scripting.
 package resp
 
 import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net"
@@ -18,6 +17,7 @@ import (
 	"github.com/incrd/incrd/internal/accept"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // defaultRefusals is Config.MaxRefusals if that is 0.
@@ -59,19 +59,19 @@ type Server struct {
 	started   time.Time
 	announced announcement
 
-	stopping context.Context
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
-	refusals chan struct{}
-	memory   *memory
-	slow     slowLog
+	stopping  context.Context
+	stop      context.CancelFunc
+	workers   sync.WaitGroup
+	turnaways chan struct{}
+	budget    *wire.Budget
+	slow      slowLog
 
 	accepted, processed, refused atomic.Int64
 
 	mu    sync.Mutex // guards conns and guests, and each one's label and protocol
 	conns map[*conn]struct{}
-	// guests have yet to finish TLS and authenticate or, on the Sentinel port, to subscribe.
-	guests accept.Guests[*conn]
+	// newcomers have yet to finish TLS and authenticate or, on the Sentinel port, to subscribe.
+	newcomers accept.Guests[*conn]
 }
 
 // Serve starts serving data on a listener.
@@ -82,16 +82,24 @@ func Serve(listener net.Listener, cfg Config) *Server {
 func newServer(listener net.Listener, cfg Config, commands table) *Server {
 	s := &Server{
 		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
-		refusals: make(chan struct{}, cmp.Or(cfg.MaxRefusals, defaultRefusals)), memory: newMemory(), formats: cfg.Issuer,
+		turnaways: make(chan struct{}, cmp.Or(cfg.MaxRefusals, defaultRefusals)), formats: cfg.Issuer,
 		access: credentials.Access{Passwords: cfg.Passwords, AllowAnonymous: cfg.AllowAnonymous},
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.budget = wire.NewBudget(s.stopping)
 	return s
 }
 
 func (s *Server) start() *Server {
 	s.workers.Go(func() { accept.Loop(s.listener, s.cfg.Log, s.admit) })
-	s.workers.Go(s.shedLoad)
+	s.workers.Go(func() {
+		s.budget.ShedLoad(func() (all []*wire.Conn) {
+			for _, c := range s.allConns() {
+				all = append(all, &c.Conn)
+			}
+			return all
+		}, s.cfg.Log)
+	})
 	return s
 }
 
@@ -108,50 +116,50 @@ func (s *Server) allConns() []*conn {
 	return slices.Collect(maps.Keys(s.conns))
 }
 
-// seat finds a connection a place, which may be that of a guest that must then be closed.
-func (s *Server) seat(c *conn) (displaced *conn, refusal string) {
-	if s.access.LoopbackOnly() && !accept.IsLoopback(c.socket.RemoteAddr()) {
+// register finds a connection a place, which may be that of a guest that must then be closed.
+func (s *Server) register(c *conn) (displaced *conn, refusal string) {
+	if s.access.LoopbackOnly() && !accept.IsLoopback(c.RemoteAddr()) {
 		return nil, errProtected
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.conns) >= s.cfg.MaxClients {
-		displaced, _ = s.guests.Displace(s.cfg.MaxClients)
+		displaced, _ = s.newcomers.Displace(s.cfg.MaxClients)
 		if displaced == nil {
 			return nil, "ERR max number of clients reached"
 		}
-		displaced.evicted.Store(true)
+		displaced.Evict()
 		delete(s.conns, displaced)
 	}
 	s.conns[c] = struct{}{}
 	if s.sentinel || !c.authenticated || s.cfg.TLS != nil {
-		s.guests.Add(c)
+		s.newcomers.Add(c)
 	}
 	return displaced, ""
 }
 
-// keepPlace ends a connection's time as a guest. One that has just been displaced runs no more commands.
-func (c *conn) keepPlace() {
+// protectFromEviction ends a connection's time as a guest. One that has just been displaced runs no more commands.
+func (c *conn) protectFromEviction() {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
-	c.server.guests.Remove(c)
-	c.survives()
+	c.server.newcomers.Remove(c)
+	c.Survives()
 }
 
 // welcome lifts the limits on a client that has authenticated, or need not.
 func (c *conn) welcome() {
-	c.setReadDeadline(time.Time{})
+	c.SetReadDeadline(time.Time{})
 	if !c.server.sentinel {
-		c.keepPlace()
+		c.protectFromEviction()
 	}
 }
 
 func (s *Server) admit(socket net.Conn) {
 	c := newConn(s, socket)
-	displaced, refusal := s.seat(c)
+	displaced, refusal := s.register(c)
 	if displaced != nil {
 		s.refused.Add(1)
-		_ = displaced.socket.Close()
+		displaced.Close()
 	}
 	if refusal == "" {
 		s.workers.Go(c.serve)
@@ -160,12 +168,12 @@ func (s *Server) admit(socket net.Conn) {
 	c.cancelWork()
 	s.refused.Add(1)
 	select {
-	case s.refusals <- struct{}{}:
+	case s.turnaways <- struct{}{}:
 		s.workers.Go(func() {
 			_ = socket.SetReadDeadline(time.Now().Add(time.Second)) // for the TLS handshake
-			_, _ = fmt.Fprintf(c.stream, "-%s\r\n", refusal)
-			c.hangUp()
-			<-s.refusals
+			c.Deliver([]byte("-" + refusal + "\r\n"))
+			c.HangUp()
+			<-s.turnaways
 		})
 	default:
 		_ = socket.Close()
@@ -178,7 +186,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 	s.stop()
 	_ = s.listener.Close()
 	for _, c := range s.allConns() {
-		c.setReadDeadline(time.Time{})
+		c.SetReadDeadline(time.Time{})
 	}
 	done := make(chan struct{})
 	go func() { s.workers.Wait(); close(done) }()
@@ -186,7 +194,7 @@ func (s *Server) Shutdown(ctx context.Context) {
 	case <-done:
 	case <-ctx.Done():
 		for _, c := range s.allConns() {
-			_ = c.socket.Close()
+			c.Close()
 		}
 	}
 }

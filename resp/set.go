@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // setAll sets all of the keys or, if one is refused, none. Of a key's values only the last counts.
-func setAll(flags op.Flags, r render) planner {
+func setAll(flags op.Flags, r render) planFunc {
 	return func(c *conn, args [][]byte) (render, error) {
 		if len(args)%2 == 0 {
 			return nil, wrongArity(string(args[0]))
@@ -16,7 +17,7 @@ func setAll(flags op.Flags, r render) planner {
 		var keys [][]byte
 		values := map[string]int64{}
 		for pair := range slices.Chunk(args[1:], 2) {
-			value, ok := parseInt(pair[1])
+			value, ok := wire.ParseInt(pair[1])
 			if !ok {
 				return nil, errTextValue
 			}
@@ -37,14 +38,14 @@ func setAll(flags op.Flags, r render) planner {
 
 func renderSet(c *conn, _ []op.Op, results []op.Result) {
 	if results[0].Assignment().Done {
-		c.ok()
+		c.OK()
 	} else {
-		c.null()
+		c.Null()
 	}
 }
 
 func renderWasSet(c *conn, _ []op.Op, results []op.Result) {
-	c.integer(int64(count(results[len(results)-1].Assignment().Done)))
+	c.Integer(int64(count(results[len(results)-1].Assignment().Done)))
 }
 
 func renderOldValue(c *conn, _ []op.Op, results []op.Result) {
@@ -53,7 +54,7 @@ func renderOldValue(c *conn, _ []op.Op, results []op.Result) {
 }
 
 func (c *conn) addSet(key, value []byte, flags op.Flags, until deadline) error {
-	n, ok := parseInt(value)
+	n, ok := wire.ParseInt(value)
 	if !ok {
 		return errTextValue
 	}
@@ -61,13 +62,13 @@ func (c *conn) addSet(key, value []byte, flags op.Flags, until deadline) error {
 	return nil
 }
 
-func setWith(flags op.Flags, r render) planner {
+func setWith(flags op.Flags, r render) planFunc {
 	return func(c *conn, args [][]byte) (render, error) {
 		return r, c.addSet(args[1], args[2], flags, deadline{})
 	}
 }
 
-func setExpiring(name string, unit timeUnit) planner {
+func setExpiring(name string, unit timeUnit) planFunc {
 	return func(c *conn, args [][]byte) (render, error) {
 		until, err := unit.parse(args[2], name, 1)
 		if err != nil {
@@ -85,15 +86,15 @@ func planSet(c *conn, args [][]byte) (render, error) {
 	for options, taken := args[3:], 0; len(options) > 0; options = options[taken:] {
 		taken = 1
 		switch arg := options[0]; {
-		case is(arg, "NX") && flags&op.IfPresent == 0:
+		case wire.Is(arg, "NX") && flags&op.IfPresent == 0:
 			flags |= op.IfMissing
-		case is(arg, "XX") && flags&op.IfMissing == 0:
+		case wire.Is(arg, "XX") && flags&op.IfMissing == 0:
 			flags |= op.IfPresent
-		case is(arg, "GET"):
+		case wire.Is(arg, "GET"):
 			r = renderOldValue
-		case (is(arg, "IFEQ") || is(arg, "IFNE")) && len(options) > 1 && flags == 0 && (comparison == nil || bytes.EqualFold(arg, comparison[0])):
+		case (wire.Is(arg, "IFEQ") || wire.Is(arg, "IFNE")) && len(options) > 1 && flags == 0 && (comparison == nil || bytes.EqualFold(arg, comparison[0])):
 			comparison, taken = options[:2], 2
-		case (is(arg, "IFDEQ") || is(arg, "IFDNE")) && len(options) > 1:
+		case (wire.Is(arg, "IFDEQ") || wire.Is(arg, "IFDNE")) && len(options) > 1:
 			return nil, op.Refuse(op.Unsupported, "incrd has no digests; compare the value with IFEQ or IFNE")
 		default:
 			taken = expiry.take(options, "KEEPTTL")
@@ -111,7 +112,7 @@ func planSet(c *conn, args [][]byte) (render, error) {
 	}
 	if err == nil && comparison != nil {
 		set := &c.ops[len(c.ops)-1]
-		*set = set.Comparing(comparison[1], is(comparison[0], "IFEQ"))
+		*set = set.Comparing(comparison[1], wire.Is(comparison[0], "IFEQ"))
 	}
 	return r, err
 }

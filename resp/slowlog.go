@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // These are Redis's defaults.
@@ -37,11 +38,11 @@ func slowLogCommand() command {
 	return container("SLOWLOG", "Shows this node's slow requests",
 		command{name: "GET", arity: -2, flags: admin, syntax: "[count]", summary: "Lists the latest slow requests", run: runSlowLogGet},
 		command{name: "LEN", arity: 2, flags: admin, summary: "Counts the slow requests that are kept", run: func(c *conn, _ [][]byte) {
-			c.integer(int64(len(c.server.slow.all())))
+			c.Integer(int64(len(c.server.slow.all())))
 		}},
 		command{name: "RESET", arity: 2, flags: admin, summary: "Forgets the slow requests", run: func(c *conn, _ [][]byte) {
 			c.server.slow.reset()
-			c.ok()
+			c.OK()
 		}},
 	)
 }
@@ -67,7 +68,7 @@ func (l *slowLog) reset() {
 }
 
 func (c *conn) logSlowBatch(took time.Duration) {
-	c.server.slow.add(slowEntry{at: time.Now(), took: took, words: c.summary(), addr: c.socket.RemoteAddr().String(), name: c.label.name})
+	c.server.slow.add(slowEntry{at: time.Now(), took: took, words: c.summary(), addr: c.RemoteAddr().String(), name: c.label.name})
 }
 
 // summary gives the first command that has operations, its first key, and the names of the others.
@@ -107,7 +108,7 @@ func shorten(key []byte) string {
 func runSlowLogGet(c *conn, args [][]byte) {
 	wanted, ok := int64(defaultSlowPage), true
 	if len(args) == 3 {
-		wanted, ok = parseInt(args[2])
+		wanted, ok = wire.ParseInt(args[2])
 	}
 	if len(args) > 3 {
 		c.fail(op.Error(fmt.Sprintf("ERR unknown subcommand or wrong number of arguments for '%s'. Try SLOWLOG HELP.", args[1])))
@@ -120,14 +121,14 @@ func runSlowLogGet(c *conn, args [][]byte) {
 	if wanted >= 0 {
 		entries = entries[:min(wanted, int64(len(entries)))]
 	}
-	c.array(len(entries))
+	c.Array(len(entries))
 	for _, entry := range entries {
-		c.array(6)
-		c.integer(entry.id)
-		c.integer(entry.at.Unix())
-		c.integer(entry.took.Microseconds())
-		c.strings(entry.words)
-		c.bulk(entry.addr)
-		c.bulk(entry.name)
+		c.Array(6)
+		c.Integer(entry.id)
+		c.Integer(entry.at.Unix())
+		c.Integer(entry.took.Microseconds())
+		c.Strings(entry.words)
+		c.Bulk(entry.addr)
+		c.Bulk(entry.name)
 	}
 }

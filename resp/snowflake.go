@@ -5,6 +5,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/resp/internal/wire"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -19,7 +20,7 @@ func snowflakeCommands() []command {
 }
 
 func parseCount(arg []byte) (int64, error) {
-	n, ok := parseInt(arg)
+	n, ok := wire.ParseInt(arg)
 	if !ok {
 		return 0, errNotInteger
 	} else if n < 1 || n > issuer.MaxCount {
@@ -30,13 +31,13 @@ func parseCount(arg []byte) (int64, error) {
 
 func planSnowflake(c *conn, args [][]byte) (r render, err error) {
 	name, n, options := defaultGenerator, int64(1), args[1:]
-	if len(options) > 0 && !is(options[0], "COUNT") {
+	if len(options) > 0 && !wire.Is(options[0], "COUNT") {
 		name, options = options[0], options[1:]
 	}
 	switch {
 	case len(options) == 0:
 		r = renderSnowflakes
-	case len(options) == 2 && is(options[0], "COUNT"):
+	case len(options) == 2 && wire.Is(options[0], "COUNT"):
 		r = renderSnowflakeArray
 		n, err = parseCount(options[1])
 	default:
@@ -47,7 +48,7 @@ func planSnowflake(c *conn, args [][]byte) (r render, err error) {
 }
 
 func renderSnowflakeArray(c *conn, ops []op.Op, results []op.Result) {
-	c.array(int(ops[0].IDs()))
+	c.Array(int(ops[0].IDs()))
 	renderSnowflakes(c, ops, results)
 }
 
@@ -56,14 +57,14 @@ func renderSnowflakes(c *conn, ops []op.Op, results []op.Result) {
 	if flakes.Settings != c.settingsText {
 		c.settingsText, c.settings = flakes.Settings, op.DecodeSettings(flakes.Settings)
 	}
-	for back := ops[0].IDs() - 1; back >= 0 && c.spill(); back-- {
-		c.bulkInt(c.settings.ID(flakes.Last - back))
+	for back := ops[0].IDs() - 1; back >= 0 && c.Spill(); back-- {
+		c.BulkInt(c.settings.ID(flakes.Last - back))
 	}
 }
 
 func planDecode(c *conn, args [][]byte) (render, error) {
 	o := op.Op{Kind: op.KindGenerator, Key: defaultGenerator}
-	id, ok := parseInt(args[1])
+	id, ok := wire.ParseInt(args[1])
 	switch {
 	case len(args) > 3:
 		return nil, wrongArity("snowflake.decode")
@@ -80,10 +81,10 @@ func planDecode(c *conn, args [][]byte) (render, error) {
 			c.fail(op.Refuse(op.Invalid, fmt.Sprintf("%d does not fit the layout %s; name the generator that made it", id, g.Layout)))
 			return
 		}
-		c.mapOf(4)
-		c.intField("timestamp_ms", parts.TimestampMs)
-		c.intField("worker", parts.Worker)
-		c.intField("sequence", parts.Sequence)
-		c.field("time", snowflake.FormatTime(parts.TimestampMs))
+		c.Map(4)
+		c.IntField("timestamp_ms", parts.TimestampMs)
+		c.IntField("worker", parts.Worker)
+		c.IntField("sequence", parts.Sequence)
+		c.Field("time", snowflake.FormatTime(parts.TimestampMs))
 	}, nil
 }

@@ -52,10 +52,10 @@ func (c *conn) changeSubscription(kind subscriptionKind, verb, name string, add 
 		size = -len(name) - sliceBytes
 	}
 	s.bytes += size
-	c.charge(size)
-	c.push(3)
-	c.field(verb, name)
-	c.integer(s.count())
+	c.Charge(size)
+	c.Push(3)
+	c.Field(verb, name)
+	c.Integer(s.count())
 }
 
 func subscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
@@ -64,7 +64,7 @@ func subscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
 			c.fail(errSubscriptions)
 			return
 		}
-		c.keepPlace()
+		c.protectFromEviction()
 		for _, name := range args[1:] {
 			c.changeSubscription(kind, verb, string(name), true)
 		}
@@ -80,14 +80,14 @@ func unsubscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
 		if names == nil {
 			names = slices.Sorted(maps.Keys(c.subscriptions.names[kind]))
 		}
-		for i := 0; i < len(names) && c.spill(); i++ {
+		for i := 0; i < len(names) && c.Spill(); i++ {
 			c.changeSubscription(kind, verb, names[i], false)
 		}
 		if len(names) == 0 {
-			c.push(3)
-			c.bulk(verb)
-			c.null()
-			c.integer(c.subscriptions.count())
+			c.Push(3)
+			c.Bulk(verb)
+			c.Null()
+			c.Integer(c.subscriptions.count())
 		}
 	}
 }

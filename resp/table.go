@@ -12,17 +12,17 @@ const (
 	writes commandFlags = 1 << iota
 	reads
 	admin
-	// guest commands need no authentication, and a token may run those forTokens.
-	guest
+	// noAuth commands need no authentication, and a token may run those forTokens.
+	noAuth
 	forTokens
 	// forWriters commands take a token only if it has ACCESS write.
 	forWriters
-	// controls commands run at once inside MULTI.
-	controls
+	// runsInsideMulti commands run at once inside MULTI.
+	runsInsideMulti
 	// alone commands share no batch and no transaction.
 	alone
-	// settles commands finish before the next is read.
-	settles
+	// endsBatch commands finish before the next is read.
+	endsBatch
 	whileSubscribed
 	// manyKeys commands take keys from the first argument to the last.
 	manyKeys
@@ -30,8 +30,8 @@ const (
 	keysAndValues
 	// caches marks the command that asks to cache what is read next.
 	caches
-	// scripting commands run or manage scripts, and no script may call them.
-	scripting
+	// aboutScripts commands run or manage scripts, and no script may call them.
+	aboutScripts
 )
 
 // A command is one row of the table that drives dispatch, access checks and COMMAND.
@@ -46,15 +46,15 @@ type command struct {
 	syntax, summary string
 
 	// Either plan adds the command's operations to the batch, or run writes its reply.
-	plan planner
+	plan planFunc
 	run  func(c *conn, args [][]byte)
 	sub  table
 }
 
-// A planner adds a command's operations to the batch, and says how to write its
+// A planFunc adds a command's operations to the batch, and says how to write its
 // reply. That of a command which reads or writes must do nothing else, since it
 // also runs when MULTI queues the command.
-type planner func(c *conn, args [][]byte) (render, error)
+type planFunc func(c *conn, args [][]byte) (render, error)
 
 // A table finds commands by their upper-case names.
 type table map[string]*command
@@ -71,9 +71,9 @@ func newTable(groups ...[]command) table {
 func container(name, summary string, subs ...command) command {
 	parent := command{name: name, arity: -2, summary: summary, sub: newTable(subs)}
 	parent.sub["HELP"] = &command{arity: 2, flags: forTokens, summary: "Lists the subcommands", run: func(c *conn, _ [][]byte) {
-		c.array(len(parent.sub))
+		c.Array(len(parent.sub))
 		for _, sub := range parent.sub.sorted() {
-			c.status(strings.TrimSpace(strings.Replace(sub.name, "|", " ", 1)+" "+sub.syntax) + ": " + sub.summary)
+			c.Status(strings.TrimSpace(strings.Replace(sub.name, "|", " ", 1)+" "+sub.syntax) + ": " + sub.summary)
 		}
 	}}
 	for word, sub := range parent.sub {

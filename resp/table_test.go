@@ -21,7 +21,7 @@ func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 	const settingsFollow = 1 << 20
 	writer := op.DecodeReach(string(codec.AppendBool(codec.AppendText(codec.AppendUint(codec.AppendStrings(nil, []string{"*"}), settingsFollow), ""), true)))
 	for _, cmd := range everyCommand() {
-		if cmd.plan == nil || cmd.flags&controls != 0 || cmd.name == "UNWATCH" || cmd.name == "SELECT" {
+		if cmd.plan == nil || cmd.flags&runsInsideMulti != 0 || cmd.name == "UNWATCH" || cmd.name == "SELECT" {
 			continue
 		}
 		var args [][]byte
@@ -44,7 +44,7 @@ func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 		changes := slices.ContainsFunc(c.ops, func(o op.Op) bool { return !o.Kind.Reads() && !o.Has(op.ReadOnly) })
 		check("writes", writes, changes)
 		check("reads", reads, !changes)
-		if cmd.flags&scripting == 0 { // these share one kind of operation, though only some are for tokens
+		if cmd.flags&aboutScripts == 0 { // these share one kind of operation, though only some are for tokens
 			check("forTokens", forTokens, !slices.ContainsFunc(c.ops, func(o op.Op) bool { return !everything.Permits(&o) }))
 			check("forWriters", forWriters, cmd.flags&forTokens == 0 && !slices.ContainsFunc(c.ops, func(o op.Op) bool { return !writer.Permits(&o) }))
 		}

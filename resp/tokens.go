@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 const errTokenOptions = errSyntax + "; after one pattern, the options are NAME name and ACCESS issue or write"
@@ -32,16 +33,16 @@ func planTokenAdd(c *conn, args [][]byte) (render, error) {
 		switch {
 		case len(options) < 2:
 			return nil, errTokenOptions
-		case is(options[0], "NAME"):
+		case wire.Is(options[0], "NAME"):
 			name = options[1]
 			if err := op.CheckTokenName(name); err != nil {
 				return nil, err
 			} else if bytes.Equal(name, args[2]) || c.server.access.IsPassword(name) {
 				return nil, op.Refuse(op.Invalid, "a token's name is listed and logged, so it must differ from the token and the password")
 			}
-		case is(options[0], "ACCESS") && is(options[1], "ISSUE"):
+		case wire.Is(options[0], "ACCESS") && wire.Is(options[1], "ISSUE"):
 			access = op.AccessIssue
-		case is(options[0], "ACCESS") && is(options[1], "WRITE"):
+		case wire.Is(options[0], "ACCESS") && wire.Is(options[1], "WRITE"):
 			access = op.AccessWrite
 		default:
 			return nil, errTokenOptions
@@ -63,13 +64,13 @@ func planTokenDel(c *conn, args [][]byte) (render, error) {
 
 func renderTokens(c *conn, _ []op.Op, results []op.Result) {
 	tokens := op.DecodeTokens(results[0].Text)
-	c.array(len(tokens))
-	for i := 0; i < len(tokens) && c.spill(); i++ {
-		c.mapOf(4)
-		c.field("id", tokens[i].ID)
-		c.bulk("patterns")
-		c.strings(tokens[i].Patterns)
-		c.textField("name", tokens[i].Name)
-		c.field("access", tokens[i].Access.String())
+	c.Array(len(tokens))
+	for i := 0; i < len(tokens) && c.Spill(); i++ {
+		c.Map(4)
+		c.Field("id", tokens[i].ID)
+		c.Bulk("patterns")
+		c.Strings(tokens[i].Patterns)
+		c.TextField("name", tokens[i].Name)
+		c.Field("access", tokens[i].Access.String())
 	}
 }

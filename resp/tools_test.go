@@ -151,6 +151,7 @@ func TestSlowLogKeepsOnlyNamesAndAKey(t *testing.T) {
 		"MULTI; INCR a; INCR b; EXEC; EXPIRE a 1": "EXEC a ... (1 more commands: EXPIRE)",
 	} {
 		c := &conn{server: s, batch: new(batch), authenticated: true}
+		c.Attach(nil, nil, s.budget)
 		for command := range strings.SplitSeq(pipeline, "; ") {
 			var args [][]byte
 			for _, word := range resptest.Words(command) {

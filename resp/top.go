@@ -7,6 +7,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 const defaultTop = 10
@@ -25,31 +26,31 @@ func runTop(c *conn, args [][]byte) {
 		c.fail(err)
 		return
 	}
-	c.array(len(counters))
+	c.Array(len(counters))
 	for i := range counters {
 		counter := &counters[i]
 		outlook, limit := counter.Outlook(), "max"
 		if outlook.OfWidth {
 			limit = "width"
 		}
-		c.mapOf(6)
-		c.field("key", counter.Key)
-		c.intField("value", counter.Value)
-		c.field("rate", strconv.FormatFloat(counter.Rate, 'f', -1, 64))
-		c.field("limit", limit)
-		c.intField("remaining", outlook.Remaining)
-		c.optionalField("exhausted_in_seconds", int64(min(outlook.Seconds, 1<<62)), !math.IsInf(outlook.Seconds, 1))
+		c.Map(6)
+		c.Field("key", counter.Key)
+		c.IntField("value", counter.Value)
+		c.Field("rate", strconv.FormatFloat(counter.Rate, 'f', -1, 64))
+		c.Field("limit", limit)
+		c.IntField("remaining", outlook.Remaining)
+		c.OptionalField("exhausted_in_seconds", int64(min(outlook.Seconds, 1<<62)), !math.IsInf(outlook.Seconds, 1))
 	}
 }
 
 func (c *conn) top(args [][]byte) ([]issuer.Ranked, error) {
-	busiest, n := is(args[1], "BUSIEST"), int64(defaultTop)
+	busiest, n := wire.Is(args[1], "BUSIEST"), int64(defaultTop)
 	switch {
-	case !busiest && !is(args[1], "EXHAUSTION"), len(args) != 2 && (len(args) != 4 || !is(args[2], "COUNT")):
+	case !busiest && !wire.Is(args[1], "EXHAUSTION"), len(args) != 2 && (len(args) != 4 || !wire.Is(args[2], "COUNT")):
 		return nil, op.Error("ERR syntax error; use SEQ.TOP BUSIEST or SEQ.TOP EXHAUSTION, and optionally COUNT n")
 	case len(args) == 4:
 		var ok bool
-		n, ok = parseInt(args[3])
+		n, ok = wire.ParseInt(args[3])
 		if !ok || n < 1 || n > issuer.MaxRanked {
 			return nil, op.Refuse(op.Invalid, fmt.Sprintf("COUNT must be from 1 to %d", issuer.MaxRanked))
 		}

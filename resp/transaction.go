@@ -5,6 +5,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 var (
@@ -33,12 +34,12 @@ type queuedCommand struct {
 }
 
 func transactionCommands() []command {
-	const control = controls | forTokens
+	const control = runsInsideMulti | forTokens
 	return []command{
 		{name: "MULTI", arity: 1, flags: control, summary: "Begins an atomic block", plan: planMulti},
 		{name: "EXEC", arity: 1, flags: control, summary: "Runs the block", plan: planExec},
 		{name: "DISCARD", arity: 1, flags: control, summary: "Drops the block", plan: planDiscard},
-		{name: "WATCH", arity: -2, flags: control | settles | manyKeys, syntax: "key...", summary: "Makes the next block depend on keys staying as they are", plan: planWatch},
+		{name: "WATCH", arity: -2, flags: control | endsBatch | manyKeys, syntax: "key...", summary: "Makes the next block depend on keys staying as they are", plan: planWatch},
 		{name: "UNWATCH", arity: 1, flags: forTokens, summary: "Forgets the watched keys", plan: planUnwatch},
 	}
 }
@@ -48,7 +49,7 @@ func (t *transaction) heldBytes() int {
 }
 
 func (c *conn) resetTransaction() {
-	c.charge(-c.transaction.heldBytes())
+	c.Charge(-c.transaction.heldBytes())
 	c.transaction = transaction{}
 }
 
@@ -81,7 +82,7 @@ func planWatch(c *conn, args [][]byte) (render, error) {
 	// If the WATCH fails, an EXEC that was pipelined behind it must not run unguarded.
 	before := t.watchFailed
 	t.watchFailed = true
-	if len(t.watched)+len(args)-1 > maxArgs || t.watchedSize+sizeOf(args[1:]) > maxCommandBytes {
+	if len(t.watched)+len(args)-1 > wire.MaxArgs || t.watchedSize+sizeOf(args[1:]) > wire.MaxCommandBytes {
 		return nil, errLongWatch
 	}
 	return onKeys(op.KindWatch, func(c *conn, ops []op.Op, results []op.Result) {
@@ -96,8 +97,8 @@ func planWatch(c *conn, args [][]byte) (render, error) {
 				t.watchedSize += len(ops[i].Key)
 			}
 		}
-		c.charge(t.heldBytes() - held)
-		c.ok()
+		c.Charge(t.heldBytes() - held)
+		c.OK()
 	})(c, args)
 }
 
@@ -114,7 +115,7 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 	switch {
 	case cmd.flags&alone != 0:
 		err = op.Refuse(op.Unsupported, "Command not allowed inside a transaction")
-	case t.queuedArgs+len(args) > maxArgs || t.queuedSize+size > maxCommandBytes:
+	case t.queuedArgs+len(args) > wire.MaxArgs || t.queuedSize+size > wire.MaxCommandBytes:
 		err = errLongTransaction
 	default:
 		err = c.mayQueue(cmd, args)
@@ -130,8 +131,8 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 	}
 	t.queued = append(t.queued, queuedCommand{cmd, kept})
 	t.queuedArgs, t.queuedSize = t.queuedArgs+len(args), t.queuedSize+size
-	c.charge(size + len(args)*sliceBytes)
-	c.expect(func(c *conn, _ []op.Op, _ []op.Result) { c.status("QUEUED") })
+	c.Charge(size + len(args)*sliceBytes)
+	c.expect(func(c *conn, _ []op.Op, _ []op.Result) { c.Status("QUEUED") })
 }
 
 // mayQueue plans a command only to see whether the token and the active format
@@ -159,14 +160,14 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 	if !t.open {
 		return nil, op.Error("ERR EXEC without MULTI")
 	}
-	if t.queuedArgs+len(t.watched) > maxBatch && !c.takeSlot() {
+	if t.queuedArgs+len(t.watched) > wire.LargeCommandArgs && !c.TakeSlot() {
 		return nil, nil // it is closed, and gets no reply
 	}
 	c.resetTransaction()
 	if t.commandRefused {
 		return nil, op.Error("EXECABORT Transaction discarded because of previous errors.")
 	} else if t.watchFailed {
-		return func(c *conn, _ []op.Op, _ []op.Result) { c.nullArray() }, nil
+		return func(c *conn, _ []op.Op, _ []op.Result) { c.NullArray() }, nil
 	}
 	header, first := len(c.replies), len(c.ops)
 	for key, version := range t.watched {
@@ -177,7 +178,7 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 		c.execute(q.command, q.args)
 	}
 	block := c.ops[first:]
-	markAfterReads(block)
+	op.MarkAfterReads(block)
 	for i := range block {
 		if i > 0 {
 			block[i].Flags |= op.Joined
@@ -199,11 +200,11 @@ func (c *conn) beginExecReply(commands int, results []op.Result) bool {
 	}
 	switch last.Code {
 	case op.Aborted:
-		c.nullArray()
+		c.NullArray()
 	case op.Rejected:
 		c.fail(last.Err())
 	default:
-		c.array(commands)
+		c.Array(commands)
 		return true
 	}
 	return false

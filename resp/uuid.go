@@ -5,6 +5,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/tidwall/redcon"
+
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 func runUUID(c *conn, args [][]byte) {
@@ -17,13 +19,13 @@ func writeUUIDs(c *conn, args [][]byte) int64 {
 	for i := 1; i < len(args); i++ {
 		var err error
 		switch arg := args[i]; {
-		case is(arg, "V7"):
+		case wire.Is(arg, "V7"):
 			generate = uuid.NewV7
-		case is(arg, "V4"):
+		case wire.Is(arg, "V4"):
 			generate = uuid.NewRandom
-		case is(arg, "NODASH"):
+		case wire.Is(arg, "NODASH"):
 			dashes = false
-		case is(arg, "COUNT") && i+1 < len(args):
+		case wire.Is(arg, "COUNT") && i+1 < len(args):
 			i++
 			count, err = parseCount(args[i])
 			listed = true
@@ -36,12 +38,12 @@ func writeUUIDs(c *conn, args [][]byte) int64 {
 		}
 	}
 	if listed {
-		c.array(int(count))
+		c.Array(int(count))
 	}
-	for left := count; left > 0 && c.spill(); left-- {
+	for left := count; left > 0 && c.Spill(); left-- {
 		id := uuid.Must(generate()) // crypto/rand never fails
 		var text [36]byte
-		c.out = redcon.AppendBulk(c.out, appendUUID(text[:0], id, dashes))
+		c.Out = redcon.AppendBulk(c.Out, appendUUID(text[:0], id, dashes))
 	}
 	return count
 }

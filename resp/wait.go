@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 // runWait has nothing to wait for: a reply is sent only once a majority has its
 // write, or the range that it came from. That is the leader and half of the voters, rounded down.
 func runWait(c *conn, args [][]byte) {
-	_, isCount := parseInt(args[1])
-	switch timeoutMs, isTimeout := parseInt(args[2]); {
+	_, isCount := wire.ParseInt(args[1])
+	switch timeoutMs, isTimeout := wire.ParseInt(args[2]); {
 	case !isCount:
 		c.fail(errNotInteger)
 	case !isTimeout:
@@ -21,6 +22,6 @@ func runWait(c *conn, args [][]byte) {
 	case timeoutMs > math.MaxInt64-time.Now().UnixMilli():
 		c.fail(op.Error("ERR timeout is out of range"))
 	default:
-		c.integer(int64(c.server.cfg.Cluster.Status().Voters / 2))
+		c.Integer(int64(c.server.cfg.Cluster.Status().Voters / 2))
 	}
 }

@@ -12,8 +12,8 @@ func httpMutants() []Mutant {
 		{"unseen-site", []edit{{unseen, "case fromAnotherSite(r):", "case false:"}}, endToEnd, requests, spent},
 		{"unseen-prefetch", []edit{{unseen, "case speculative(r), ", "case "}}, endToEnd, requests, spent},
 		{"unseen-element", []edit{{unseen, ", forAnElement(r):", ":"}}, endToEnd, requests, spent},
-		{"code-store", []edit{{"fsm/origin.go", "t.format >= Format3 && c.rule.Hides(op)", "false"}}, scenarios, lagging, shown},
-		{"code-cache", []edit{{"internal/issuer/cache/counter.go", " || k.rule.Hides(op)", ""}}, endToEnd, warm, shown},
-		{"code-local", []edit{{"internal/issuer/local.go", " || info.Rule.Hides(op)", ""}}, endToEnd, warm, shown},
+		{"code-store", []edit{{"fsm/origin.go", "t.format >= dataformat.V3 && c.rule.Hides(o)", "false"}}, scenarios, lagging, shown},
+		{"code-cache", []edit{{"internal/issuer/cache/counter.go", " || k.rule.Hides(o)", ""}}, endToEnd, warm, shown},
+		{"code-local", []edit{{"internal/issuer/local.go", " || info.Rule.Hides(o)", ""}}, endToEnd, warm, shown},
 	}
 }

@@ -62,10 +62,10 @@ func coreMutants() []Mutant {
 			"read-fence", []edit{{"internal/issuer/planner/draft.go", " && d.planner.cfg.Store.Term() == d.planner.term", " && true"}},
 			"./internal/issuer/planner", "TestADeposedLeaderDoesNotReadItsSuccessorsRangeLease", "GET gave",
 		},
-		{"uncertain-once", []edit{{"fsm/issue.go", "t.before != nil", "false"}}, "./fsm", "TestAnUncertainONCEIsNotAnsweredAgain", ""},
+		{"uncertain-once", []edit{{"fsm/increment.go", "t.before != nil", "false"}}, "./fsm", "TestAnUncertainONCEIsNotAnsweredAgain", ""},
 		{"replay", []edit{replay}, scenarios, "TestRetriedWriteTakesEffectOnce", ranTwice},
 		{
-			"give-back-check", []edit{{"fsm/lease.go", "grantIndex != 0 && rec.grantIndex == grantIndex", "grantIndex != 0"}},
+			"give-back-check", []edit{{"fsm/rangeleases.go", "grantIndex != 0 && rec.grantIndex == grantIndex", "grantIndex != 0"}},
 			"./fsm", "TestGiveBackNeedsTheLatestGrant", "",
 		},
 		{"stop-before-give-back", stopBeforeGiveBack, scenarios, "TestHandoverStopsServingBeforeItGivesBack", repeated},

@@ -9,7 +9,7 @@ func rangeMutants() []Mutant {
 			scenarios, "TestAnAcknowledgedChangeHasReachedEveryRange", oldRange,
 		},
 		{
-			"local-stride", []edit{{"fsm/loans.go", " && info.Rule.sameIDs(&earlier.Rule)", ""}},
+			"local-stride", []edit{{"fsm/info.go", " && info.Rule.SameIDs(&earlier.Rule)", ""}},
 			scenarios, "TestAnAcknowledgedChangeHasReachedEveryRange", oldRange,
 		},
 		{
@@ -21,7 +21,7 @@ func rangeMutants() []Mutant {
 			issuer, "TestAnEmptiedRangeIsRefilledWithoutARequest", "needed a commit",
 		},
 		{
-			"gapless-range", []edit{{"fsm/loans.go", "t.format >= Format3 && c.rule.Mode == Gapless", "false"}},
+			"gapless-range", []edit{{"fsm/loans.go", "t.format >= dataformat.V3 && c.rule.Mode == rule.Gapless", "false"}},
 			"./fsm", "TestAGaplessKeyLendsNoRange", "",
 		},
 		{
@@ -29,7 +29,7 @@ func rangeMutants() []Mutant {
 			"./client", "TestACounterThatHasGoneBackIsRefused", "came",
 		},
 		{
-			"strict-create", []edit{{"fsm/change.go", "!c.exists && c.rule.Strict", "false"}},
+			"strict-create", []edit{{"fsm/assignment.go", "!c.exists && c.rule.Strict", "false"}},
 			"./fsm", "TestStrictKeysComeOnlyFromARaise", "",
 		},
 		{
@@ -37,7 +37,7 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestASurveySeesWhatChangesBehindIt", "",
 		},
 		{
-			"survey-rules", []edit{{"fsm/deferral.go", "s != nil && mayShareKeys(op, s.within) || ", "s != nil && false || "}},
+			"survey-rules", []edit{{"fsm/deferral.go", "s != nil && mayShareKeys(o, s.within) || ", "s != nil && false || "}},
 			"./fsm", "TestOnlyChangesOfTheSameKeysWaitForEachOther", "under a survey",
 		},
 		{
@@ -45,7 +45,7 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestASurveyEndsWithAResetOfTheClock", "not deferred",
 		},
 		{
-			"refit", []edit{{"fsm/rulemoves.go", "res.Code == OK && s.unfit", "false"}},
+			"refit", []edit{{"fsm/rules.go", "res.Code == op.OK && s.unfit", "false"}},
 			"./fsm", "TestWorkInPiecesLooksLikeOneEntry", "want",
 		},
 		{
@@ -53,7 +53,7 @@ func rangeMutants() []Mutant {
 			"./internal/issuer/planner", "TestAKeyGetsNoRangeLeaseBehindADrain", "after the change",
 		},
 		{
-			"foreseen-reply", []edit{{"fsm/effects.go", "t.runAll(ops))) != op.N", "t.runAll(ops))) < 0"}},
+			"foreseen-reply", []edit{{"fsm/op/effects.go", "results)) == o.n", "results)) >= 0"}},
 			"./fsm", "TestAReplyThatWasNotForeseenIsWithheld", "given again",
 		},
 		{
@@ -81,11 +81,11 @@ func rangeMutants() []Mutant {
 			"./resp", "TestAVoidScriptDoesNotLetAGeneratorGoBack", "a later EPOCH",
 		},
 		{
-			"rival-guards", []edit{{"fsm/overlap.go", "& changed; lost != 0", "& changed; false"}},
+			"rival-guards", []edit{{"fsm/rule/overlap.go", "& changed; lost != 0", "& changed; false"}},
 			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
 		},
 		{
-			"rival-rules", []edit{{"fsm/rulemoves.go", "append(rivals, ", "append(rivals[:0], "}},
+			"rival-rules", []edit{{"fsm/rule/plan.go", "append(rivals, ", "append(rivals[:0], "}},
 			"./fsm", "TestNoChangeOfRulesGetsPastTheChecksOfAKey", "moved",
 		},
 	}

@@ -3,17 +3,17 @@ package mutants
 // serialMutants are those of formats, ledgers and pauses.
 func serialMutants() []Mutant {
 	const (
-		ledger, moves, calendar = "fsm/ledger.go", "fsm/rulemoves.go", "fsm/rule/serial/calendar.go"
+		ledger, moves, calendar = "fsm/ledger.go", "fsm/rules.go", "fsm/rule/serial/calendar.go"
 		reformats, holes        = "TestAFormatChangesOnALiveKeyOnlyWhereNoIDCanRepeat", "TestNoPeriodOfALedgerHasAHoleOrADouble"
 	)
 	return []Mutant{
 		{"format-period", []edit{{calendar, " || sideShown(c.yearStart)", " || true"}}, "./fsm/rule/serial", "TestATemplateIsAcceptedIfItsFieldsTellThePeriod", "decodes to"},
 		{"format-stamp", []edit{{calendar, "t.PeriodOf(now) == period", "true"}}, "./fsm/rule/serial", "TestACounterInALaterPeriodShowsThatPeriodsStart", ""},
-		{"format-groups", []edit{{moves, "!m.to.template.Continues(&m.from.template, c.key)", "false"}}, "./fsm", reformats, ""},
+		{"format-groups", []edit{{moves, "!m.To.Template.Continues(&m.From.Template, c.key)", "false"}}, "./fsm", reformats, ""},
 		{"format-negative", []edit{{moves, " || c.marks&negative != 0", ""}}, "./fsm", "TestAKeyThatHasBeenBelowZeroKeepsItsFormat", ""},
-		{"code-end", []edit{{"fsm/rule.go", "min(r.Max, r.template.Last())", "r.Max"}}, "./fsm", "TestACodeKeepsItsSecretAndEndsAfterItsLast", ""},
+		{"code-end", []edit{{"fsm/rule/rule.go", "min(r.Max, r.Template.Last())", "r.Max"}}, "./fsm", "TestACodeKeepsItsSecretAndEndsAfterItsLast", ""},
 		{"ledger-gap", []edit{{ledger, "t.recordGap(c, before)", "_ = before"}}, "./fsm", holes, ""},
 		{"ledger-period", []edit{{ledger, "return r.last // a reset", "_ = r // a reset"}}, "./fsm", holes, ""},
-		{"pause", []edit{{"fsm/issue.go", "case c.rule.pause.on:", "case false:"}}, "./fsm", "TestAPausedKeyIssuesNothingButCanBeRaised", "paused"},
+		{"pause", []edit{{"fsm/increment.go", "case c.rule.Paused():", "case false:"}}, "./fsm", "TestAPausedKeyIssuesNothingButCanBeRaised", "paused"},
 	}
 }

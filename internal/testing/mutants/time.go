@@ -25,7 +25,7 @@ func timeMutants() []Mutant {
 			"./raftnode/internal/datadir", "TestARestorePassesTheTimeThatALeadWentOnTo", "resumes at",
 		},
 		{
-			"raised-period", []edit{{"fsm/change.go", "t.format >= Format2 && c.rule.Dated()", "false"}},
+			"raised-period", []edit{{"fsm/assignment.go", "t.format >= datedRaises && c.rule.Dated()", "false"}},
 			"./fsm", "TestARaiseCountsWithinItsPeriod", "",
 		},
 	}

@@ -16,12 +16,12 @@ func workerMutants() []Mutant {
 		{"window-start", []edit{{workers, "max(w.untilMs, t.windowFloorMs())", "t.windowFloorMs()"}}, "./fsm", apart, "overlaps"},
 		{"window-floor", []edit{{workers, "max(w.untilMs, t.windowFloorMs())", "w.untilMs"}}, "./fsm", apart, "overlaps"},
 		{
-			"window-horizon", []edit{{workers, "min(t.nowMs+MaxWindow.Milliseconds(), g.EndMs())", "g.EndMs()"}},
+			"window-horizon", []edit{{workers, "min(t.nowMs+op.MaxWindow.Milliseconds(), g.EndMs())", "g.EndMs()"}},
 			"./fsm", apart, "overlaps",
 		},
-		{"window-own-pool", []edit{{workers, "case pool.has(next.Worker):", "case false:"}}, "./fsm", pools, "own WORKER 7"},
-		{"window-own-other", []edit{{workers, "case pool.has(other.Worker):", "case false:"}}, "./fsm", pools, "generator default"},
-		{"window-own-taken", []edit{{workers, "case other.Pool.has(next.Worker):", "case false:"}}, "./fsm", pools, "POOL of the generator app"},
+		{"window-own-pool", []edit{{workers, "case pool.Has(next.Worker):", "case false:"}}, "./fsm", pools, "own WORKER 7"},
+		{"window-own-other", []edit{{workers, "case pool.Has(other.Worker):", "case false:"}}, "./fsm", pools, "generator default"},
+		{"window-own-taken", []edit{{workers, "case other.Pool.Has(next.Worker):", "case false:"}}, "./fsm", pools, "POOL of the generator app"},
 		{"window-own-before", []edit{{workers, "positionKey(g)); data != nil", "positionKey(g)); false"}}, "./fsm", sides, "own IDs"},
 		{
 			"window-own-after", []edit{{"fsm/generators.go", "t.passWindows(next, leasedUntilMs)", ""}},

@@ -1,4 +1,4 @@
-package resp
+package wire
 
 import (
 	"bytes"
@@ -7,11 +7,11 @@ import (
 
 // The limits on what a client sends.
 const (
-	maxArgBytes     = 64 << 10
-	maxCommandBytes = 8 << 20
-	maxArgs         = 100_000
+	MaxArgBytes     = 64 << 10
+	MaxCommandBytes = 8 << 20
+	MaxArgs         = 100_000
 	// A client that has not authenticated may send only what AUTH and HELLO need.
-	maxGuestBytes = 16 << 10
+	maxUnauthenticatedBytes = 16 << 10
 	// maxLengthDigits is more than any length within the limits has.
 	maxLengthDigits = 9
 )
@@ -22,19 +22,19 @@ type protocolError string
 func (e protocolError) Error() string { return "ERR Protocol error: " + string(e) }
 
 const (
-	errMultibulkLength = protocolError("invalid multibulk length")
-	errBulkLength      = protocolError("invalid bulk length")
-	errTooManyArgs     = errMultibulkLength + ": the limit is 100000 arguments; split the command"
-	errLongArg         = errBulkLength + ": the limit is 64 KiB for one argument"
-	errLongCommand     = protocolError("too big request: the limit is 8 MiB for one command; split it")
-	errLongInline      = protocolError("too big inline request: the limit is 64 KiB for one line")
-	errLongGuest       = protocolError("too big unauthenticated request: the limit is 16 KiB; send AUTH first")
+	errMultibulkLength     = protocolError("invalid multibulk length")
+	errBulkLength          = protocolError("invalid bulk length")
+	errTooManyArgs         = errMultibulkLength + ": the limit is 100000 arguments; split the command"
+	errLongArg             = errBulkLength + ": the limit is 64 KiB for one argument"
+	errLongCommand         = protocolError("too big request: the limit is 8 MiB for one command; split it")
+	errLongInline          = protocolError("too big inline request: the limit is 64 KiB for one line")
+	errLongUnauthenticated = protocolError("too big unauthenticated request: the limit is 16 KiB; send AUTH first")
 )
 
-// A guard finds the end of the next command, within the limits. redcon's parser
+// A scanner finds the end of the next command, within the limits. redcon's parser
 // panics or spins on hostile lengths, so it only ever sees what has passed here.
 // The guard keeps its place, so input that trickles in takes linear time.
-type guard struct {
+type scanner struct {
 	pos  int // how far the command has been checked
 	left int // arguments still to come, once pos is past the header
 	// args is at least the number of arguments in the latest whole command.
@@ -43,7 +43,7 @@ type guard struct {
 
 // next returns the size of the command that in begins with, or 0 if more input
 // is needed. Until it has returned a size, in must only grow.
-func (g *guard) next(in []byte) (int, error) {
+func (g *scanner) next(in []byte) (int, error) {
 	if len(in) == 0 {
 		return 0, nil
 	}
@@ -57,7 +57,7 @@ func (g *guard) next(in []byte) (int, error) {
 			return 0, nil
 		case end == malformed:
 			return 0, errMultibulkLength
-		case count > maxArgs:
+		case count > MaxArgs:
 			return 0, errTooManyArgs
 		}
 		g.pos, g.left, g.args = end, count, count
@@ -76,9 +76,9 @@ func (g *guard) next(in []byte) (int, error) {
 			return 0, nil
 		case start == malformed || size < 0:
 			return 0, errBulkLength
-		case size > maxArgBytes:
+		case size > MaxArgBytes:
 			return 0, errLongArg
-		case end > maxCommandBytes:
+		case end > MaxCommandBytes:
 			return 0, errLongCommand
 		case end > len(in):
 			return 0, nil
@@ -92,13 +92,13 @@ func (g *guard) next(in []byte) (int, error) {
 	return size, nil
 }
 
-func (g *guard) nextLine(in []byte) (int, error) {
+func (g *scanner) nextLine(in []byte) (int, error) {
 	i := bytes.IndexByte(in[g.pos:], '\n')
 	size := g.pos + i + 1
 	if i < 0 {
 		size = len(in)
 	}
-	if size > maxArgBytes+2 {
+	if size > MaxArgBytes+2 {
 		return 0, errLongInline
 	}
 	g.pos, g.args = 0, size/2

@@ -1,4 +1,4 @@
-package resp
+package wire
 
 import (
 	"bytes"
@@ -36,7 +36,7 @@ func mutations(seeds []string) (inputs [][]byte) {
 
 // frames feeds a guard step bytes at a time.
 func frames(in []byte, step int) (found [][]byte, err error) {
-	var g guard
+	var g scanner
 	for start, end := 0, 0; end < len(in); {
 		end = min(end+step, len(in))
 		for {
@@ -76,7 +76,7 @@ func checkGuard(t *testing.T, in []byte) {
 		}
 	}
 	// Any bytes are a valid argument.
-	if valid := resptest.Encode("ECHO", string(in)); len(in) <= maxArgBytes {
+	if valid := resptest.Encode("ECHO", string(in)); len(in) <= MaxArgBytes {
 		if found, err := frames([]byte(valid+valid), 7); err != nil || len(found) != 2 || string(found[1]) != valid {
 			t.Fatalf("%q twice gives %q, %v", valid, found, err)
 		}
@@ -108,7 +108,7 @@ func TestGuardOnMutatedFrames(t *testing.T) {
 func TestGuardKeepsItsPlace(t *testing.T) {
 	const lookBack = len("$1\r\na\r\n")
 	for _, frame := range []string{resptest.Encode(slices.Repeat([]string{"a"}, 100)...), strings.Repeat("a", 500) + "\r\n"} {
-		var g guard
+		var g scanner
 		in := []byte(frame)
 		for end := 1; end <= len(in); end++ {
 			if old := end - lookBack - 1; old > 0 {

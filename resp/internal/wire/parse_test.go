@@ -1,4 +1,4 @@
-package resp
+package wire
 
 import (
 	"bytes"
@@ -42,12 +42,12 @@ func TestSplitInline(t *testing.T) {
 
 // redcon's splitter allocates the line's length for every word: 2 GB for this one.
 func TestSplitInlineAllocatesInProportion(t *testing.T) {
-	line := []byte(strings.Repeat("a ", maxArgBytes/2) + "\r\n")
+	line := []byte(strings.Repeat("a ", MaxArgBytes/2) + "\r\n")
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	args, err := splitInline(line, nil)
 	runtime.ReadMemStats(&after)
-	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || len(args) != maxArgBytes/2 || allocated > 16<<20 {
+	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || len(args) != MaxArgBytes/2 || allocated > 16<<20 {
 		t.Errorf("%d words took %d bytes: %v", len(args), allocated, err)
 	}
 }
@@ -97,7 +97,7 @@ func TestSplitInlineOnMutatedLines(t *testing.T) {
 func checkInt(t *testing.T, in []byte) {
 	want, err := strconv.ParseInt(string(in), 10, 64)
 	valid := err == nil && strconv.FormatInt(want, 10) == string(in)
-	if got, ok := parseInt(in); ok != valid || ok && got != want {
+	if got, ok := ParseInt(in); ok != valid || ok && got != want {
 		t.Fatalf("%q gives %d, %t; want %d, %t", in, got, ok, want, valid)
 	}
 }
@@ -135,7 +135,7 @@ func TestParseLikeAgreesWithTheGuardAndTheParser(t *testing.T) {
 			if !bytes.HasPrefix(in, []byte(latest)) {
 				taken++
 			}
-			if size, err := new(guard).next(in); err != nil || size != len(latest) {
+			if size, err := new(scanner).next(in); err != nil || size != len(latest) {
 				t.Fatalf("%q was taken to be like %q, but the guard gives %d, %v", in, latest, size, err)
 			}
 			if want, _ := parseCommand(in[:len(latest)], nil); !slices.EqualFunc(args, want, bytes.Equal) {

@@ -1,4 +1,4 @@
-package resp
+package wire
 
 import (
 	"bytes"
@@ -69,7 +69,7 @@ func splitInline(line []byte, args [][]byte) ([][]byte, error) {
 		args = append(args, words[start:len(words):len(words)])
 	}
 	// A web page can make a browser send a request here, with commands in its body.
-	if n := len(args); n > 0 && (is(args[0], "POST") || is(args[0], "HOST:") || n >= 3 && bytes.HasPrefix(args[n-1], []byte("HTTP/"))) {
+	if n := len(args); n > 0 && (Is(args[0], "POST") || Is(args[0], "HOST:") || n >= 3 && bytes.HasPrefix(args[n-1], []byte("HTTP/"))) {
 		return args, errHTTP
 	}
 	return args, nil
@@ -98,8 +98,8 @@ func unquote(word, line []byte) (out, rest []byte) {
 	return word, nil
 }
 
-// is reports whether an argument is a keyword, which is given in upper case.
-func is(arg []byte, keyword string) bool {
+// Is reports whether an argument is a keyword, which is given in upper case.
+func Is(arg []byte, keyword string) bool {
 	if len(arg) != len(keyword) {
 		return false
 	}
@@ -114,9 +114,9 @@ func is(arg []byte, keyword string) bool {
 	return true
 }
 
-// parseInt reads an integer as Redis does. Unlike strconv, that refuses a plus
+// ParseInt reads an integer as Redis does. Unlike strconv, that refuses a plus
 // sign, leading zeros and "-0".
-func parseInt(arg []byte) (int64, bool) {
+func ParseInt(arg []byte) (int64, bool) {
 	digits, negative := bytes.CutPrefix(arg, []byte("-"))
 	if len(digits) == 0 || len(digits) > 19 || digits[0] == '0' && len(arg) > 1 {
 		return 0, false

@@ -1,4 +1,4 @@
-package resp
+package scripting
 
 import (
 	"sync"
@@ -14,8 +14,8 @@ const maxScripts, maxScriptSourceBytes = 10_000, 2 << 20
 // A scriptName is a SHA-1 in lower-case hexadecimal.
 type scriptName [40]byte
 
-// A scriptCache has the scripts that this node has seen as leader, or those that it has used last.
-type scriptCache struct {
+// A cache has the scripts that this node has seen as leader, or those that it has used last.
+type cache struct {
 	mu          sync.Mutex // guards all below
 	known       *simplelru.LRU[scriptName, knownScript]
 	sourceBytes int
@@ -26,21 +26,21 @@ type knownScript struct {
 	sourceBytes int
 }
 
-func newScriptCache() *scriptCache {
-	c := new(scriptCache)
+func newCache() *cache {
+	c := new(cache)
 	// It fails only for a size below 1.
 	c.known, _ = simplelru.NewLRU(maxScripts, func(_ scriptName, evicted knownScript) { c.sourceBytes -= evicted.sourceBytes })
 	return c
 }
 
-func (c *scriptCache) find(name scriptName) *lua.Program {
+func (c *cache) find(name scriptName) *lua.Program {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	known, _ := c.known.Get(name)
 	return known.program
 }
 
-func (c *scriptCache) add(name scriptName, known knownScript) {
+func (c *cache) add(name scriptName, known knownScript) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.known.Remove(name)
@@ -50,7 +50,7 @@ func (c *scriptCache) add(name scriptName, known knownScript) {
 	}
 }
 
-func (c *scriptCache) clear() {
+func (c *cache) clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.known.Purge()

@@ -1,9 +1,8 @@
-package resp
+package wire
 
 import (
 	"bytes"
 	"strconv"
-	"strings"
 )
 
 // ioredis and node-redis read an integer reply into a float, and round it without a word. A
@@ -13,17 +12,12 @@ import (
 // adds each digit's character before it subtracts that of 0.
 const maxFloatInteger = 1<<53 - '9'
 
-func roundsIntegers(library string) bool {
-	name, _, _ := strings.Cut(library, "(") // a wrapper may add its own name
-	return name == "ioredis" || name == "node-redis"
-}
-
 func fitsFloat(n int64) bool { return n >= -maxFloatInteger && n <= maxFloatInteger }
 
-// encoded writes a reply that is already in RESP, such as a script's.
-func (w *writer) encoded(reply string) {
-	if !w.roundsIntegers {
-		w.out = append(w.out, reply...)
+// Encoded writes a reply that is already in RESP, such as a script's.
+func (w *Writer) Encoded(reply string) {
+	if !w.RoundsIntegers {
+		w.Out = append(w.Out, reply...)
 		return
 	}
 	for rest := []byte(reply); len(rest) > 0; {
@@ -34,9 +28,9 @@ func (w *writer) encoded(reply string) {
 			size += int(n) + 2
 		}
 		if err == nil && line[0] == ':' {
-			w.integer(n)
+			w.Integer(n)
 		} else {
-			w.out = append(w.out, rest[:size]...)
+			w.Out = append(w.Out, rest[:size]...)
 		}
 		rest = rest[size:]
 	}

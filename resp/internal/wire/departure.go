@@ -1,4 +1,4 @@
-package resp
+package wire
 
 import (
 	"context"
@@ -13,9 +13,9 @@ const (
 	departureInterval = 50 * time.Millisecond
 )
 
-// whileConnected returns a context for a long read, which ends when the client leaves or is killed, or the server stops.
-func (c *conn) whileConnected() (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(c.work)
+// WhileConnected returns a context for a long read, which also ends when the client leaves.
+func (c *Conn) WhileConnected(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
 	go func() {
 		defer cancel()
 		for pause := graceTime; ; pause = departureInterval {

@@ -1,4 +1,4 @@
-package resp
+package wire
 
 import (
 	"net"
@@ -7,17 +7,17 @@ import (
 )
 
 const (
-	// maxBacklogBytes of unsent replies stop a client's commands until it reads.
-	maxBacklogBytes = 16 << 20
-	// stallTimeout ends a client that leaves its replies unread for this long.
-	stallTimeout = time.Minute
-	chunkBytes   = 64 << 10
+	// MaxBacklogBytes of unsent replies stop a client's commands until it reads.
+	MaxBacklogBytes = 16 << 20
+	// StallTimeout ends a client that leaves its replies unread for this long.
+	StallTimeout = time.Minute
+	ChunkBytes   = 64 << 10
 )
 
-// An outlet is a connection whose Write never blocks. What the socket will not
+// An queuedWriter is a connection whose Write never blocks. What the socket will not
 // take at once is queued, so a client may send a long pipeline before it reads
 // anything. It sits below TLS, which cannot resume a write that was cut short.
-type outlet struct {
+type queuedWriter struct {
 	*direct
 	charge func(bytes int)
 
@@ -28,13 +28,13 @@ type outlet struct {
 	err     error
 }
 
-func newOutlet(conn net.Conn, charge func(int)) *outlet {
-	o := &outlet{direct: newDirect(conn), charge: charge}
+func newQueuedWriter(conn net.Conn, charge func(int)) *queuedWriter {
+	o := &queuedWriter{direct: newDirect(conn), charge: charge}
 	o.drained.L = &o.mu
 	return o
 }
 
-func (o *outlet) Write(p []byte) (int, error) {
+func (o *queuedWriter) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	rest := p
@@ -53,20 +53,20 @@ func (o *outlet) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (o *outlet) enqueue(p []byte) {
+func (o *queuedWriter) enqueue(p []byte) {
 	o.backlog += len(p)
 	o.charge(len(p))
 	for len(p) > 0 {
-		if n := len(o.queue); n == 0 || len(o.queue[n-1]) == chunkBytes {
+		if n := len(o.queue); n == 0 || len(o.queue[n-1]) == ChunkBytes {
 			o.queue = append(o.queue, nil)
 		}
 		last := &o.queue[len(o.queue)-1]
-		n := min(len(p), chunkBytes-len(*last))
+		n := min(len(p), ChunkBytes-len(*last))
 		*last, p = append(*last, p[:n]...), p[n:]
 	}
 }
 
-func (o *outlet) drain() {
+func (o *queuedWriter) drain() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for len(o.queue) > 0 {
@@ -74,7 +74,7 @@ func (o *outlet) drain() {
 		o.queue[0], o.queue = nil, o.queue[1:]
 		if o.err == nil {
 			o.mu.Unlock()
-			_ = o.SetWriteDeadline(time.Now().Add(stallTimeout)) // if this fails, so does the write
+			_ = o.SetWriteDeadline(time.Now().Add(StallTimeout)) // if this fails, so does the write
 			_, err := o.Conn.Write(chunk)
 			_ = o.SetWriteDeadline(time.Time{})
 			if err != nil {
@@ -90,7 +90,7 @@ func (o *outlet) drain() {
 }
 
 // waitBelow waits until at most limit bytes are unsent.
-func (o *outlet) waitBelow(limit int) error {
+func (o *queuedWriter) waitBelow(limit int) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.backlog > limit {
@@ -99,7 +99,7 @@ func (o *outlet) waitBelow(limit int) error {
 	return o.err
 }
 
-func (o *outlet) unsent() int {
+func (o *queuedWriter) unsent() int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.backlog

@@ -1,0 +1,31 @@
+package op
+
+// In Redis, a transaction or a script that has found a key missing knows that INCR will give 1, and
+// need not look at the reply. Here the key may start higher. So a command that follows a read of its
+// key in the same atomic step gets the flag AfterRead, and the store refuses it sooner than surprise it.
+
+// SetsValue reports whether the operation is, or guards, one of Redis's SETs.
+func (o *Op) SetsValue() bool {
+	return o.Kind == KindSet || o.Kind == KindSetIf || o.Kind == KindGuardSettable
+}
+
+// ReliesOnRead reports whether the operation is one of Redis's that can create a key.
+func (o *Op) ReliesOnRead() bool {
+	return o.Kind == KindIncr || o.Kind == KindIncrWithin || o.SetsValue()
+}
+
+// MarkAfterReads flags the operations of a transaction, whose guards stand for its watched keys.
+func MarkAfterReads(block []Op) {
+	var read map[string]bool
+	for i := range block {
+		switch o := &block[i]; {
+		case o.Kind == KindGet || o.Kind == KindGuardUnchanged:
+			if read == nil {
+				read = map[string]bool{}
+			}
+			read[string(o.Key)] = true
+		case read != nil && (o.Kind == KindScript || o.ReliesOnRead() && read[string(o.Key)]):
+			o.Flags |= AfterRead
+		}
+	}
+}
