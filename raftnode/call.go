@@ -39,9 +39,9 @@ func (n *Node) Do(token op.TokenHash, ops []op.Op, results []op.Result) (time.Du
 		view := n.views.Current()
 		err := n.attempt(view, s)
 		if err == nil {
-			hold := s.Hold // a defer inside a loop would allocate
+			delay := s.Delay // a defer inside a loop would allocate
 			n.sessions.put(s)
-			return hold, nil
+			return delay, nil
 		} else if errors.Is(err, errGivenUp) {
 			return 0, ErrUnknown // the session is the leader's now
 		}
@@ -91,7 +91,7 @@ func (n *Node) catchUp(ctx context.Context) error {
 }
 
 func (n *Node) attempt(view *consensus.View, s *session) error {
-	s.Hold = 0
+	s.Delay = 0
 	own, leads := view.Service().(*service)
 	switch {
 	case leads:

@@ -71,7 +71,7 @@ type Server struct {
 	mu    sync.Mutex // guards conns and guests, and each one's label and protocol
 	conns map[*conn]struct{}
 	// newcomers have yet to finish TLS and authenticate or, on the Sentinel port, to subscribe.
-	newcomers accept.Guests[*conn]
+	newcomers accept.Newcomers[*conn]
 }
 
 // Serve starts serving data on a listener.

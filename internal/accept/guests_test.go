@@ -9,7 +9,7 @@ import (
 func TestTheOldestGuestGivesWayWhenLateOrInACrowd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const places = 4
-		var guests Guests[string]
+		var guests Newcomers[string]
 		expect := func(want string) {
 			t.Helper()
 			if got, ok := guests.Displace(places); got != want || ok != (want != "") {
@@ -23,7 +23,7 @@ func TestTheOldestGuestGivesWayWhenLateOrInACrowd(t *testing.T) {
 		guests.Remove("client")
 		expect("first")
 		expect("")
-		time.Sleep(GuestGrace)
+		time.Sleep(NewcomerGrace)
 		guests.Add("new")
 		expect("second")
 		expect("third")

@@ -20,8 +20,8 @@ type Outgoing struct {
 	dir  string
 }
 
-// HoldOutgoing opens a file under dir. Either Free or Close must follow.
-func HoldOutgoing(dir, name string) Outgoing {
+// OpenOutgoing opens a file under dir. Either Free or Close must follow.
+func OpenOutgoing(dir, name string) Outgoing {
 	file, _ := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY, 0)
 	return Outgoing{file, dir}
 }

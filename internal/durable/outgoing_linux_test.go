@@ -26,7 +26,7 @@ func TestOnlyAFileWithoutANameIsEmptied(t *testing.T) {
 			file, err := os.Create(filepath.Join(dir, "file"))
 			succeeds(t, err)
 			succeeds(t, file.Truncate(size))
-			outgoing := HoldOutgoing(dir, "file")
+			outgoing := OpenOutgoing(dir, "file")
 			succeeds(t, c.change(file.Name()))
 			outgoing.Free()
 			info, err := file.Stat()

@@ -34,7 +34,7 @@ const errNoCluster = op.Error("LOADING no leader is available: start a majority 
 
 // A node is what an issuer needs of the node that it runs on. See raftnode.Node.
 type node interface {
-	Do(token op.TokenHash, ops []op.Op, results []op.Result) (hold time.Duration, err error)
+	Do(token op.TokenHash, ops []op.Op, results []op.Result) (delay time.Duration, err error)
 	Store() *fsm.Store
 	Now() pipeline.Instant
 	View() *raftnode.View
@@ -139,7 +139,7 @@ func (is *Issuer) send(token op.TokenHash, ops []op.Op, results []op.Result) (de
 	if len(ops) == 0 {
 		return false, true
 	}
-	hold, err := is.node.Do(token, ops, results)
+	delay, err := is.node.Do(token, ops, results)
 	if err != nil {
 		is.fail(ops, results, errors.Is(err, raftnode.ErrUnknown))
 		return false, false
@@ -153,8 +153,8 @@ func (is *Issuer) send(token op.TokenHash, ops []op.Op, results []op.Result) (de
 		// So a client that has been served once can be served without a quorum.
 		restock(context.Background(), slices.Compact(passed))
 	}
-	if hold > 0 {
-		time.Sleep(hold)
+	if delay > 0 {
+		time.Sleep(delay)
 	}
 	return r.deferred, true
 }

@@ -123,7 +123,7 @@ func (n nodeOf) Now() pipeline.Instant {
 	return pipeline.Instant{Elapsed: time.Since(n.started), UnixMs: n.wall().UnixMilli()}
 }
 
-func (n nodeOf) Do(token op.TokenHash, ops []op.Op, results []op.Result) (hold time.Duration, err error) {
+func (n nodeOf) Do(token op.TokenHash, ops []op.Op, results []op.Result) (delay time.Duration, err error) {
 	done := make(chan error, 1)
 	call := pipeline.Call{
 		ID: op.RequestID{Session: rand.Uint64(), Seq: 1}, Token: token, Ops: ops, Results: results, Finish: func(err error) { done <- err },
@@ -132,5 +132,5 @@ func (n nodeOf) Do(token op.TokenHash, ops []op.Op, results []op.Result) (hold t
 		defer time.AfterFunc(linkSilence, func() { n.overdue.Store(true) }).Stop()
 		err = <-done
 	}
-	return call.Hold, err
+	return call.Delay, err
 }

@@ -30,8 +30,8 @@ type Call struct {
 
 	// Results has one place for each operation.
 	Results []op.Result
-	// Hold is how long the replies must be held back.
-	Hold time.Duration
+	// Delay is how long the replies must be held back.
+	Delay time.Duration
 	// Finish is called once, with nil, ErrNoLeader or ErrUnknown. It does not block.
 	Finish func(error)
 	// Detach, unless nil, replaces Ops and Results with copies that are the call's own.

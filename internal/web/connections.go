@@ -30,7 +30,7 @@ type connections struct {
 	mu sync.Mutex // guards all below
 	// open has those within the limit and the surplus, and guests are some of the former.
 	open            map[net.Conn]http.ConnState
-	guests, surplus accept.Guests[net.Conn]
+	guests, surplus accept.Newcomers[net.Conn]
 }
 
 func newConnections(limit, maxSurplus int) *connections {

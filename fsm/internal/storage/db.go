@@ -233,7 +233,7 @@ func (db *DB) Replace(fill func(put func(key string, value []byte) error) error)
 
 // holdFile comes before another file takes the name.
 func (db *DB) holdFile() durable.Outgoing {
-	return durable.HoldOutgoing(filepath.Dir(db.path), filepath.Base(db.path))
+	return durable.OpenOutgoing(filepath.Dir(db.path), filepath.Base(db.path))
 }
 
 // adopt switches to a file that has taken the old one's name. It needs both locks.

@@ -102,8 +102,8 @@ const (
 )
 
 // Serve answers an operation from a range lease, or changes nothing. It raises
-// hold to how long the reply must be held back.
-func (c *Cache) Serve(o *op.Op, res *op.Result, hold *time.Duration) Answer {
+// delay to how long the reply must be held back.
+func (c *Cache) Serve(o *op.Op, res *op.Result, delay *time.Duration) Answer {
 	switch o.Kind.Scope() {
 	case op.OneCounter:
 		if k, ok := c.counters.find(o.Key); ok && k.grantIndex != 0 {
@@ -111,7 +111,7 @@ func (c *Cache) Serve(o *op.Op, res *op.Result, hold *time.Duration) Answer {
 		}
 	case op.OneGenerator:
 		if g := c.byName[string(o.Key)]; g != nil && g.grantIndex != 0 {
-			return c.serveGenerator(g, o, res, hold)
+			return c.serveGenerator(g, o, res, delay)
 		}
 	default:
 	}

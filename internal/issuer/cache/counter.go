@@ -109,22 +109,22 @@ func (c *Cache) takeWithin(k counter, o *op.Op, res *op.Result) Answer {
 		return Served
 	}
 	deadlineMs, _ := o.DeadlineAfterIncr(c.now.UnixMs, k.deadlineMs)
-	if last < bounds.Lower || last > bounds.Upper || !k.holdsDeadline(deadlineMs) || c.issue(k, o, res) != Served {
+	if last < bounds.Lower || last > bounds.Upper || !k.coversDeadline(deadlineMs) || c.issue(k, o, res) != Served {
 		return NeedsLog
 	}
 	k.deadlineMs, *res = deadlineMs, res.WithApplied(n)
 	return Served
 }
 
-// holdsDeadline reports whether a deadline lies within the time that the store has leased.
-func (k counter) holdsDeadline(ms int64) bool {
+// coversDeadline reports whether a deadline lies within the time that the store has leased.
+func (k counter) coversDeadline(ms int64) bool {
 	return ms == k.deadlineMs || k.deadlineMs != 0 && ms > k.deadlineMs && ms <= k.storedDeadlineMs
 }
 
 // moveDeadline needs no commit within the time that the store has leased.
 func (c *Cache) moveDeadline(k counter, o *op.Op, res *op.Result) Answer {
 	deadlineMs, applies := o.NewDeadline(c.now.UnixMs, k.deadlineMs)
-	if k.deadlineMs == 0 || applies && !k.holdsDeadline(deadlineMs) {
+	if k.deadlineMs == 0 || applies && !k.coversDeadline(deadlineMs) {
 		return NeedsLog
 	}
 	if applies {

@@ -43,19 +43,19 @@ func (c *Cache) generatorNamed(name []byte) *generator {
 }
 
 // charge paces count IDs, and reports false if the wait would be too long.
-func (c *Cache) charge(g *generator, count int64, hold *time.Duration) bool {
+func (c *Cache) charge(g *generator, count int64, delay *time.Duration) bool {
 	wait, ok := g.pace.Charge(c.now.Elapsed, g.Duration(count))
-	*hold, g.usedAt = max(*hold, wait), c.now.Elapsed
+	*delay, g.usedAt = max(*delay, wait), c.now.Elapsed
 	return ok
 }
 
-func (c *Cache) serveGenerator(g *generator, o *op.Op, res *op.Result, hold *time.Duration) Answer {
+func (c *Cache) serveGenerator(g *generator, o *op.Op, res *op.Result, delay *time.Duration) Answer {
 	if o.Kind != op.KindSnowflake {
 		return NeedsLog
 	}
 	count := o.IDs()
 	last, ok := g.Take(g.position, c.now.UnixMs, count, uint16(c.random()))
-	if !ok || last > g.bound || !c.charge(g, count, hold) {
+	if !ok || last > g.bound || !c.charge(g, count, delay) {
 		return NeedsLog
 	}
 	g.position = last
@@ -66,11 +66,11 @@ func (c *Cache) serveGenerator(g *generator, o *op.Op, res *op.Result, hold *tim
 	return Served
 }
 
-// Pace charges an op.KindSnowflake that is bound for the log, and raises hold as Serve
+// Pace charges an op.KindSnowflake that is bound for the log, and raises delay as Serve
 // does. It reports false if the wait would be too long.
-func (c *Cache) Pace(o *op.Op, hold *time.Duration) bool {
+func (c *Cache) Pace(o *op.Op, delay *time.Duration) bool {
 	g := c.generatorNamed(o.Key)
-	return g == nil || c.charge(g, o.IDs(), hold)
+	return g == nil || c.charge(g, o.IDs(), delay)
 }
 
 // Seed readies an op.KindSnowflake for the log, after its generator's give-back. The

@@ -213,7 +213,7 @@ func (d *draft) admit(call *pipeline.Call, block []op.Op) error {
 		}
 	}
 	for i := range block {
-		if block[i].Kind == op.KindSnowflake && !d.planner.cache.Pace(&block[i], &call.Hold) {
+		if block[i].Kind == op.KindSnowflake && !d.planner.cache.Pace(&block[i], &call.Delay) {
 			return ErrTooFast
 		}
 	}

@@ -14,7 +14,7 @@ func (p *Planner) ServeLapsed(now pipeline.Instant) {
 		return
 	}
 	p.setTime(now)
-	still, vouches, ops, steps := p.parked[:0], 0, 0, 0
+	still, confirms, ops, steps := p.parked[:0], 0, 0, 0
 	for i, call := range p.parked {
 		if call.metLapse && ops < maxRoundOps && steps < turnSteps {
 			p.clock.keep()
@@ -26,9 +26,9 @@ func (p *Planner) ServeLapsed(now pipeline.Instant) {
 			}
 		}
 		still = append(still, call)
-		if i < p.inFlight.vouches {
-			vouches++
+		if i < p.inFlight.confirms {
+			confirms++
 		}
 	}
-	p.parked, p.inFlight.vouches = slices.Delete(p.parked, len(still), len(p.parked)), vouches
+	p.parked, p.inFlight.confirms = slices.Delete(p.parked, len(still), len(p.parked)), confirms
 }

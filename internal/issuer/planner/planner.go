@@ -64,12 +64,12 @@ type Planner struct {
 	quick  quickRun // the script that runs from the cache; it is here to spare an allocation
 
 	parked []parkedCall
-	// vouched is how many of the first parked calls were read before the latest
+	// confirmedCalls is how many of the first parked calls were read before the latest
 	// committed entry was proposed.
-	vouched  int
-	inFlight *Round
-	draining drainTurn
-	refusals refusals
+	confirmedCalls int
+	inFlight       *Round
+	draining       drainTurn
+	refusals       refusals
 
 	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
 	ticked    bool // the next round does the housekeeping

@@ -40,8 +40,8 @@ type Round struct {
 	generators []string
 	// renews means that even an empty entry is committed, for the leader lease.
 	renews bool
-	// vouches is how many calls stayed parked.
-	vouches                 int
+	// confirms is how many calls stayed parked.
+	confirms                int
 	dated, ticked, maySweep bool
 }
 
@@ -57,7 +57,7 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 	held, renew := p.cfg.Lease(now.Elapsed)
 	ready := len(p.parked)
 	if !held {
-		ready = p.vouched
+		ready = p.confirmedCalls
 	}
 	if ready == 0 && len(p.parked) > 0 {
 		r.renews = true // only a commit can show that this node still leads
@@ -65,7 +65,7 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 		r.renews, p.renewing = renew && p.renewing, false
 		p.fill(r, ready)
 	}
-	r.vouches, p.inFlight = len(p.parked), r
+	r.confirms, p.inFlight = len(p.parked), r
 	return r
 }
 
@@ -77,10 +77,10 @@ func (p *Planner) fill(r *Round, ready int) {
 		d.add(p.parked[taken])
 	}
 	d.endTrial()
-	p.parked, p.vouched = p.parked[taken:], max(p.vouched-taken, 0)
+	p.parked, p.confirmedCalls = p.parked[taken:], max(p.confirmedCalls-taken, 0)
 	if d.waiting != nil {
 		// They keep their places, or a retry could run before its first attempt.
-		p.parked, p.vouched = append(d.waiting, p.parked...), 0
+		p.parked, p.confirmedCalls = append(d.waiting, p.parked...), 0
 	} else if len(p.parked) == 0 {
 		p.parked = nil
 	}
@@ -153,7 +153,7 @@ func (r *Round) zoneOffsets() map[string]int64 {
 func (p *Planner) Complete(results [][]op.Result, now pipeline.Instant) {
 	r := p.inFlight
 	p.setTime(now)
-	p.inFlight, p.vouched = nil, r.vouches
+	p.inFlight, p.confirmedCalls = nil, r.confirms
 	if len(results) == 0 {
 		return
 	}

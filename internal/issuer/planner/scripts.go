@@ -16,9 +16,9 @@ const (
 	// storeSteps is about what the store takes for an operation.
 	storeSteps        = 200
 	replyBytesPerStep = 2
-	// voidHold holds back the reply to a script that has broken a limit, so that a
+	// voidDelay holds back the reply to a script that has broken a limit, so that a
 	// client which keeps sending it leaves most rounds to the others.
-	voidHold = 100 * time.Millisecond
+	voidDelay = 100 * time.Millisecond
 )
 
 var errLateScript = op.Refuse(op.Unsupported, "a script cannot follow a flush or a change of rules, tokens or the floor in one transaction; send that first")
@@ -57,7 +57,7 @@ func (q *quickRun) Do(ops []op.Op, results []op.Result) bool {
 	}
 	for i := range ops {
 		p.cache.Save(&ops[i])
-		if !p.serve(&ops[i], &results[i], &q.call.Hold, q.read) {
+		if !p.serve(&ops[i], &results[i], &q.call.Delay, q.read) {
 			return false
 		}
 	}
@@ -100,7 +100,7 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []op.Op, results []op.
 		// A script that fails gives its caller no ID, so it must not keep a gapless one.
 		if end.Void || run.tookGapless && strings.HasPrefix(end.Reply, "-") {
 			void = true
-			run.effects, call.Hold = op.Effects{}, max(call.Hold, voidHold)
+			run.effects, call.Delay = op.Effects{}, max(call.Delay, voidDelay)
 			d.endTrial()
 		}
 		if len(block) == 1 && run.effects.Len() == 0 {

@@ -45,20 +45,20 @@ func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeRead
 		return true
 	}
 	if o := &call.Ops[start]; end == start+1 && o.Kind != op.KindScript {
-		return p.serve(o, &call.Results[start], &call.Hold, read)
+		return p.serve(o, &call.Results[start], &call.Delay, read)
 	}
-	hold := call.Hold
+	delay := call.Delay
 	for i := start; i < end; i++ {
 		var served bool
 		if o := &call.Ops[i]; o.Kind == op.KindScript {
 			served = p.serveScript(call, i, read, steps)
 		} else {
 			p.cache.Save(o)
-			served = p.serve(o, &call.Results[i], &call.Hold, read)
+			served = p.serve(o, &call.Results[i], &call.Delay, read)
 		}
 		if !served {
 			p.cache.Undo()
-			call.Hold = hold
+			call.Delay = delay
 			return false
 		}
 	}
@@ -66,8 +66,8 @@ func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeRead
 	return true
 }
 
-func (p *Planner) serve(o *op.Op, res *op.Result, hold *time.Duration, read storeReader) bool {
-	answer := p.cache.Serve(o, res, hold)
+func (p *Planner) serve(o *op.Op, res *op.Result, delay *time.Duration, read storeReader) bool {
+	answer := p.cache.Serve(o, res, delay)
 	return answer == cache.Served || answer == cache.NotLeased && read(o, res)
 }
 

@@ -69,7 +69,7 @@ func rangeMutants() []Mutant {
 			"./internal/issuer/planner", "TestLapsedCallsAreServedOnceAndOnlyUnderTheLease", "without the lease",
 		},
 		{
-			"lapsed-proof", []edit{{"internal/issuer/planner/lapse.go", "i < p.inFlight.vouches", "i >= 0"}},
+			"lapsed-proof", []edit{{"internal/issuer/planner/lapse.go", "i < p.inFlight.confirms", "i >= 0"}},
 			"./internal/issuer/planner", "TestAServedCallDoesNotPassItsProofToALaterOne", "lapsed again",
 		},
 		{

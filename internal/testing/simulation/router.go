@@ -104,7 +104,7 @@ func (n *node) attempt(r *request) {
 
 func (n *node) attempted(r *request, call *pipeline.Call, err error) {
 	if err == nil {
-		n.after(call.Hold, func() { n.answer(r, call.Results, nil) })
+		n.after(call.Delay, func() { n.answer(r, call.Results, nil) })
 		return
 	}
 	r.Retry = r.Retry || errors.Is(err, pipeline.ErrUnknown)

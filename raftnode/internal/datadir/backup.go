@@ -60,7 +60,7 @@ func (d *Dir) copyStore(mayWrite func(bytes int) error) (content *io.SectionRead
 	var outgoing durable.Outgoing
 	release = sync.OnceFunc(func() { _ = file.Close(); outgoing.Free(); <-d.backups })
 	if err == nil {
-		outgoing = durable.HoldOutgoing(d.cfg.Path, filepath.Base(file.Name()))
+		outgoing = durable.OpenOutgoing(d.cfg.Path, filepath.Base(file.Name()))
 		err = os.Remove(file.Name()) // before the snapshot, which may have to wait
 	}
 	if err == nil {

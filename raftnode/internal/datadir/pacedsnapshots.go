@@ -72,7 +72,7 @@ func (s *pacedSink) Close() error {
 		return s.SnapshotSink.Close()
 	}
 	err := s.SnapshotSink.Close()
-	former := durable.HoldOutgoing(s.store.dir, formerSnapshot)
+	former := durable.OpenOutgoing(s.store.dir, formerSnapshot)
 	_ = os.Remove(kept) // only wasted space
 	// A member may still be receiving the former snapshot, but nobody can open it from here on.
 	if s.store.readers.Load() > 0 {

@@ -41,7 +41,7 @@ func (d *Dir) LogFile() retention.File {
 // by replacing the file with a copy. Appends go on meanwhile. If the copy fails,
 // the log is as it was. Only one goroutine may call it.
 func (d *Dir) ShrinkLog(ctx context.Context) {
-	former := durable.HoldOutgoing(d.folder.dir, logFile)
+	former := durable.OpenOutgoing(d.folder.dir, logFile)
 	c, err := d.history.log.beginCopy(d.log.fail)
 	if err == nil {
 		err = errors.Join(c.complete(ctx), c.close())

@@ -83,7 +83,7 @@ func (p *pair) do(leader string, term uint64) error {
 }
 
 func answer(call *pipeline.Call) bool {
-	call.Results[0], call.Hold = op.ChangedResult(true), time.Second
+	call.Results[0], call.Delay = op.ChangedResult(true), time.Second
 	return true
 }
 
@@ -96,7 +96,7 @@ func TestACallRunsOnlyOnTheLeaderOfItsTerm(t *testing.T) {
 		if err := p.do("leader", servedTerm-1); !errors.Is(err, pipeline.ErrNoLeader) {
 			t.Errorf("in an earlier term: %v", err)
 		}
-		if err := p.do("leader", servedTerm); err != nil || p.call.Results[0].Value() != 1 || p.call.Hold != time.Second {
+		if err := p.do("leader", servedTerm); err != nil || p.call.Results[0].Value() != 1 || p.call.Delay != time.Second {
 			t.Errorf("got %+v (error: %v)", p.call.Call, err)
 		}
 	})

@@ -45,7 +45,7 @@ func encodeRequest(buf []byte, call *pipeline.Call) []byte {
 func decodeRequest(content []byte, call *pipeline.Call) error {
 	r := codec.NewReader(content)
 	call.ID = op.RequestID{Session: r.Uint(), Seq: r.Uint()}
-	call.Retry, call.Token, call.Hold = r.Bool(), op.TokenHash(r.Bytes()), 0
+	call.Retry, call.Token, call.Delay = r.Bool(), op.TokenHash(r.Bytes()), 0
 	call.Ops = op.ReadOps(r, call.Ops[:0])
 	call.Generation = math.MinInt64 // a retry that does not give its age counts as forgotten
 	if call.Retry && r.More() {
@@ -60,7 +60,7 @@ func encodeReply(buf []byte, call *pipeline.Call, err error) []byte {
 	b := codec.AppendUint(peer.BeginFrame(buf), call.ID.Session)
 	switch {
 	case err == nil:
-		b = op.AppendResults(codec.AppendInt(append(b, replyDone), int64(call.Hold)), call.Results)
+		b = op.AppendResults(codec.AppendInt(append(b, replyDone), int64(call.Delay)), call.Results)
 	case errors.Is(err, pipeline.ErrNoLeader):
 		b = append(b, replyNoLeader)
 	default:
@@ -75,7 +75,7 @@ func decodeReply(r *codec.Reader, call *pipeline.Call) error {
 	case replyNoLeader:
 		return pipeline.ErrNoLeader
 	case replyDone:
-		call.Hold = time.Duration(r.Int())
+		call.Delay = time.Duration(r.Int())
 		op.ReadResults(r, call.Results)
 		if r.Err() == nil {
 			return nil

@@ -5,35 +5,35 @@ import (
 	"time"
 )
 
-// GuestGrace is ample for a real client to finish TLS and authenticate.
-const GuestGrace = time.Second
+// NewcomerGrace is ample for a real client to finish TLS and authenticate.
+const NewcomerGrace = time.Second
 
-// Guests are the connections of a port that have not shown a right to their
+// Newcomers are the connections of a port that have not shown a right to their
 // place, in order of arrival. When the port is full they give way to newcomers,
 // so idle strangers cannot lock clients out. The zero value is empty. It is not
 // safe for concurrent use.
-type Guests[C comparable] struct {
+type Newcomers[C comparable] struct {
 	queue  list.List // of guest[C]
 	places map[C]*list.Element
 }
 
-type guest[C comparable] struct {
+type newcomer[C comparable] struct {
 	conn  C
 	since time.Time
 }
 
 // Add makes a connection a guest. One that is already keeps its turn.
-func (g *Guests[C]) Add(conn C) {
+func (g *Newcomers[C]) Add(conn C) {
 	if g.places == nil {
 		g.places = map[C]*list.Element{}
 	}
 	if g.places[conn] == nil {
-		g.places[conn] = g.queue.PushBack(guest[C]{conn, time.Now()})
+		g.places[conn] = g.queue.PushBack(newcomer[C]{conn, time.Now()})
 	}
 }
 
 // Remove does nothing unless the connection is a guest.
-func (g *Guests[C]) Remove(conn C) {
+func (g *Newcomers[C]) Remove(conn C) {
 	if place := g.places[conn]; place != nil {
 		g.queue.Remove(place)
 		delete(g.places, conn)
@@ -41,17 +41,17 @@ func (g *Guests[C]) Remove(conn C) {
 }
 
 // Len is the number of guests.
-func (g *Guests[C]) Len() int { return len(g.places) }
+func (g *Newcomers[C]) Len() int { return len(g.places) }
 
 // Displace removes the oldest guest of a full port, for the caller to close.
 // Within GuestGrace that happens only if guests hold most of the places: a flood
 // that reconnects would otherwise keep them all.
-func (g *Guests[C]) Displace(places int) (conn C, ok bool) {
+func (g *Newcomers[C]) Displace(places int) (conn C, ok bool) {
 	if g.Len() == 0 {
 		return conn, false
 	}
-	oldest, _ := g.queue.Front().Value.(guest[C])
-	if time.Since(oldest.since) < GuestGrace && g.Len() <= places/2 {
+	oldest, _ := g.queue.Front().Value.(newcomer[C])
+	if time.Since(oldest.since) < NewcomerGrace && g.Len() <= places/2 {
 		return conn, false
 	}
 	g.Remove(oldest.conn)
