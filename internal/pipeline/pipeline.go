@@ -4,6 +4,7 @@ package pipeline
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
@@ -46,4 +47,13 @@ type Instant struct {
 	// UnixMs is this node's wall clock if the majority of voters agrees with it,
 	// and the majority's otherwise. It may step either way.
 	UnixMs int64
+}
+
+// FirstDeferred returns where the operations begin that the leader has deferred, or -1. None of
+// them has run, and they reach to the end of the call. The sender sends them again as a new call.
+func FirstDeferred(results []op.Result) int {
+	return slices.IndexFunc(results, func(res op.Result) bool {
+		deferred, _ := res.Deferred()
+		return deferred
+	})
 }

@@ -55,26 +55,24 @@ type touch struct {
 func (d *draft) add(call parkedCall) {
 	store := d.planner.cfg.Store
 	switch {
-	case call.awaitsDrain && d.planner.drainsForAnother(call):
-		d.awaitDrain(call)
 	case call.awaitsRoom && !d.hasRoomForScripts():
 		d.waiting = append(d.waiting, call)
 	case call.Retry && d.hasAttemptOf(call.ID):
 		d.waiting = append(d.waiting, call) // a later round replays it
 	case call.Retry && store.Replay(call.ID, call.Results):
 		d.takenOps += len(call.Ops)
-		d.planner.finish(call, nil)
+		call.Finish(nil)
 	case call.Retry && !store.Remembers(call.Generation): // the first attempt may have run, and its results been forgotten
-		d.planner.finish(call, pipeline.ErrUnknown)
+		call.Finish(pipeline.ErrUnknown)
 	case len(call.Ops) == 1 && call.Ops[0].Kind == op.KindRanking && call.Token == "":
 		d.takenOps++
 		call.Results[0] = d.planner.rank()
-		d.planner.finish(call, nil)
+		call.Finish(nil)
 	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && (call.Token == "" || d.planner.permitted(call.Token, call.Ops)):
 		d.takenOps++
 		d.round.Listings = append(d.round.Listings, call.Call)
-	case !d.drained(call):
-		d.awaitDrain(call)
+	case !d.changeIsReady(&call):
+		d.awaitChange(call)
 	default:
 		d.addBlocks(call)
 	}

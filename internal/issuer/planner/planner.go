@@ -68,8 +68,10 @@ type Planner struct {
 	// committed entry was proposed.
 	confirmedCalls int
 	inFlight       *Round
-	draining       drainTurn
-	refusals       refusals
+	job            changeJob
+	// awaitingChanges is how many of the parked calls the latest round has left waiting for the job.
+	awaitingChanges int
+	refusals        refusals
 
 	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
 	ticked    bool // the next round does the housekeeping
@@ -84,9 +86,10 @@ type Planner struct {
 type parkedCall struct {
 	*pipeline.Call
 	from int
-	// These say why an earlier round has passed it over, which spares later ones a look at its operations.
-	awaitsDrain, awaitsRoom bool
-	// deferAt is the elapsed time at which it stops waiting for a drain.
+	// awaitsRoom means that an earlier round had no room for the call's next script.
+	awaitsRoom bool
+	// change is the long change that the call waits for, until the elapsed time deferAt.
+	change  *longChange
 	deferAt time.Duration
 	// metLapse means that the cache has not seen it, since the leader lease had lapsed.
 	metLapse bool
@@ -96,9 +99,10 @@ type parkedCall struct {
 func New(cfg Config, elapsed time.Duration) *Planner {
 	state := cfg.Store.State()
 	now := pipeline.Instant{Elapsed: elapsed, UnixMs: state.NowMs}
+	leases := cache.New(cfg.Store, cfg.Limits, cfg.Random, now)
 	return &Planner{
 		cfg: cfg, format: state.Format, term: cfg.Store.Term(),
-		cache: cache.New(cfg.Store, cfg.Limits, cfg.Random, now), clock: newSteadyClock(now), now: now,
+		cache: leases, job: changeJob{cache: leases}, clock: newSteadyClock(now), now: now,
 	}
 }
 
@@ -139,7 +143,7 @@ func (p *Planner) Parked() int { return len(p.parked) }
 
 // Due reports whether the next round should be planned without waiting for a tick.
 func (p *Planner) Due() bool {
-	return len(p.parked) > 0 || p.renewing || p.sweeping || p.resigning || p.closed || p.cache.Urgent()
+	return len(p.parked) > p.awaitingChanges || p.job.due() || p.renewing || p.sweeping || p.resigning || p.closed || p.cache.Urgent()
 }
 
 // Tick has the next round do the work that nobody waits for: slow refills, expiry and eviction.

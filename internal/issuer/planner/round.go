@@ -71,7 +71,8 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 
 func (p *Planner) fill(r *Round, ready int) {
 	d, idle := draft{planner: p, round: r}, len(p.parked) == 0
-	p.endUnclaimedDrain()
+	p.job.beginRound(p.now.Elapsed, p.ticked)
+	p.awaitingChanges = 0
 	taken := 0
 	for ; taken < ready && !d.full(); taken++ {
 		d.add(p.parked[taken])
@@ -92,11 +93,21 @@ func (p *Planner) fill(r *Round, ready int) {
 			r.Forecast = p.meter()
 		}
 		p.cache.Trim()
-		r.leases = d.appendLeases(p.cache.Refills())
+		r.leases = p.job.appendStep(d.appendLeases(p.cache.Refills()))
 		r.maySweep, r.ticked, p.sweeping = p.sweeping || p.ticked, p.ticked, false
 	}
 	r.giveBacks, p.ticked = p.cache.GiveBacks(), false
 	p.closeIfNearlyEmpty()
+}
+
+// windUp gives back some of the range leases of a planner that has resigned, and reports whether none is left.
+func (p *Planner) windUp() bool {
+	p.cache.Trim()
+	if p.cache.Keys() > 0 {
+		return false
+	}
+	p.cache.GiveBack(op.AllGenerators, nil)
+	return true
 }
 
 func (p *Planner) meter() *cache.Forecast {
@@ -159,31 +170,46 @@ func (p *Planner) Complete(results [][]op.Result, now pipeline.Instant) {
 	}
 	p.clock.keep()
 	for i, call := range r.logged {
-		logged := results[1+i]
-		for j := range logged {
-			switch o := &r.requests[i].Ops[j]; {
-			case logged[j].PastEnd() && o.IDs() > 0:
-				p.refusals.note(o.Key, p.now.Elapsed)
-			case o.Kind == op.KindInfo:
-				p.cache.Describe(o, &logged[j])
-			case o.Kind == op.KindSnowflake && logged[j].Code == op.OK:
-				p.cache.Confirm(o.Key)
-			case o.Kind == op.KindClockReset:
-				p.clock = newSteadyClock(pipeline.Instant{Elapsed: now.Elapsed, UnixMs: p.cfg.Store.State().NowMs})
-				p.setTime(now)
-			}
-		}
-		op.FillPending(call.Results, logged)
+		p.completeCall(call, r.requests[i].Ops, results[1+i], now)
 	}
 	for _, name := range r.generators {
 		p.cache.Confirm([]byte(name))
 	}
 	for i := range r.leases {
-		if o, res := &r.leases[i], &results[len(results)-1][i]; o.Kind == op.KindSweep {
+		switch o, res := &r.leases[i], &results[len(results)-1][i]; o.Kind {
+		case op.KindSweep:
 			p.sweeping = res.Changed()
-		} else {
+		case op.KindSurvey:
+			p.job.stepped(res.SurveyStep())
+		default:
 			p.cache.Install(o, res)
 		}
+	}
+}
+
+// completeCall learns what it can from the results of a call's logged operations, and gives them to the call.
+func (p *Planner) completeCall(call *pipeline.Call, ops []op.Op, results []op.Result, now pipeline.Instant) {
+	var deferred *op.Op
+	for i := range results {
+		o, res := &ops[i], &results[i]
+		switch waits, cause := res.Deferred(); {
+		case cause:
+			deferred = o
+		case waits:
+		case res.PastEnd() && o.IDs() > 0:
+			p.refusals.note(o.Key, p.now.Elapsed)
+		case o.Kind == op.KindInfo:
+			p.cache.Describe(o, res)
+		case o.Kind == op.KindSnowflake && res.Code == op.OK:
+			p.cache.Confirm(o.Key)
+		case o.Kind == op.KindClockReset:
+			p.clock = newSteadyClock(pipeline.Instant{Elapsed: now.Elapsed, UnixMs: p.cfg.Store.State().NowMs})
+			p.setTime(now)
+		}
+	}
+	op.FillPending(call.Results, results)
+	if deferred != nil {
+		p.job.beginSurvey(call, deferred, p.now.Elapsed)
 	}
 }
 

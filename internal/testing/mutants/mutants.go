@@ -36,7 +36,7 @@ var (
 	// Either of the two would stop the serving by itself.
 	stopBeforeGiveBack = []edit{
 		{"internal/issuer/planner/planner.go", "if p.closed {", "if false {"},
-		{"internal/issuer/planner/drain.go", "p.cache.Keys() > 0", "false"},
+		{"internal/issuer/planner/round.go", "p.cache.Keys() > 0", "false"},
 		{
 			"internal/issuer/cache/room.go", "Trim() {\n",
 			"Trim() {\nif c.emptying() { for i := range c.counters.length { k := c.counters.at(i); lease, details := k.rangeLease, *k.details; " +

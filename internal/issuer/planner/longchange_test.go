@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/internal/pipeline"
 )
 
 const (
@@ -91,15 +94,14 @@ func TestADeferredCallsDrainIsKeptForItAndThenGivenUp(t *testing.T) {
 		for r.Submit(call, r.now()); !finished; r.elapsed += TickInterval {
 			r.step()
 		}
-		deferred, _ := call.Results[0].Deferred()
-		if _, cause := call.Results[1].Deferred(); !deferred || !cause {
+		if pipeline.FirstDeferred(call.Results) != 0 || pipeline.FirstDeferred(call.Results[1:]) != 0 {
 			t.Fatalf("got %+v", call.Results)
 		}
 		if r.do(incr("t99")); r.stored("t99") != 4 {
 			t.Fatal("a key got a range lease behind the drain")
 		}
 		if !comesAgain {
-			r.pass(drainKeptTime)
+			r.pass(changeKeptTime)
 			if r.do(incr("t99")); r.stored("t99") == 5 {
 				t.Fatal("the drain goes on for nobody")
 			}
@@ -113,6 +115,83 @@ func TestADeferredCallsDrainIsKeptForItAndThenGivenUp(t *testing.T) {
 				t.Fatalf("after the change t%d got %+v", i, results[0])
 			}
 		}
+	}
+}
+
+// newSurveyingRig has a store that defers a rule change of the keys t0 to t99.
+func newSurveyingRig(t *testing.T) *rig {
+	r := &rig{t: t, store: fsm.InMemory(fsm.Limits{PieceRows: 10, EntryRows: 20, SweepRows: 10}), limits: cache.DefaultLimits}
+	apply(t, r.store, op.Entry{Header: op.Header{Kind: op.Activate}, Format: dataformat.Newest()})
+	r.beginTenure()
+	for i := range leasedKeys {
+		r.do(incr(fmt.Sprint("t", i)))
+	}
+	return r
+}
+
+// sendOnce sends one call, and plans rounds until it is answered. Time passes only while no round is due.
+func (r *rig) sendOnce(ops ...op.Op) []op.Result {
+	r.t.Helper()
+	finished := false
+	call := r.newCall(ops, func(error) { finished = true })
+	finished = r.Submit(call, r.now())
+	for rounds := 0; !finished; rounds++ {
+		if !r.Due() {
+			r.elapsed += TickInterval
+			r.Tick()
+		}
+		if r.step(); rounds > 1000 {
+			r.t.Fatal("the planner spins")
+		}
+	}
+	return call.Results
+}
+
+func TestTheJobSurveysAChangeWhileItsCallerOnlyWaits(t *testing.T) {
+	r := newSurveyingRig(t)
+	protect := ruleOp(t, "t*", "PROTECT", "yes")
+	if results := r.sendOnce(incr("other"), protect); pipeline.FirstDeferred(results) != 1 {
+		t.Fatalf("got %+v", results)
+	}
+	if results := r.sendOnce(ruleOp(t, "small*", "PROTECT", "yes")); results[0].Code != op.OK {
+		t.Fatalf("a change of other keys had to wait: %+v", results)
+	}
+	if results := r.sendOnce(protect); results[0].Code != op.OK || !r.store.Rule([]byte("t1")).Protect {
+		t.Fatalf("the second call got %+v", results)
+	}
+}
+
+func TestAChangeOutwaitsAnAbandonedOneWithoutSpinning(t *testing.T) {
+	r := newSurveyingRig(t)
+	abandoned, overlapping := ruleOp(t, "t*", "PROTECT", "yes"), ruleOp(t, "t1", "MAX", "9")
+	r.sendOnce(abandoned)
+	r.settle()
+	before := r.store.State().Applied
+	for pipeline.FirstDeferred(r.sendOnce(overlapping)) == 0 {
+		if r.elapsed > 3*changeKeptTime {
+			t.Fatal("the abandoned change holds the other up for ever")
+		}
+	}
+	if r.store.Rule([]byte("t2")).Protect || r.store.Rule([]byte("t1")).Max != 9 {
+		t.Error("the wrong change has run")
+	}
+	if entries, ticks := r.store.State().Applied-before, uint64(r.elapsed/TickInterval); entries > 3*ticks {
+		t.Errorf("%d entries in %d ticks", entries, ticks)
+	}
+}
+
+func TestAHandoverDoesNotWaitForASurvey(t *testing.T) {
+	r := newSurveyingRig(t)
+	protect := ruleOp(t, "t*", "PROTECT", "yes")
+	r.sendOnce(protect)
+	call := r.newCall([]op.Op{protect}, func(error) {})
+	r.Submit(call, r.now())
+	r.handOver()
+	if r.elapsed != 0 || pipeline.FirstDeferred(call.Results) != 0 {
+		t.Fatalf("after %v the call has %+v", r.elapsed, call.Results)
+	}
+	if r.sendOnce(protect); r.sendOnce(protect)[0].Code != op.OK {
+		t.Fatal("the next tenure did not finish the change")
 	}
 }
 
