@@ -9,10 +9,11 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/retry"
 )
 
-// retryPause is the longest pause between two attempts, or two looks at a condition.
-const retryPause = 20 * time.Millisecond
+// pollPause is the pause between two looks at a condition.
+const pollPause = 20 * time.Millisecond
 
 // The ways in which a request can fail.
 var (
@@ -22,57 +23,43 @@ var (
 	ErrUnknown = pipeline.ErrUnknown
 )
 
-// errGivenUp means that the leader still has a call.
+// errGivenUp means that this node's own leader still has the call, and with it the session.
 var errGivenUp = errors.New("the call was given up")
 
-// Do runs operations on the leader, wherever that is, and fills in their
-// results. It waits through an election and tries again; whatever reaches the
-// log takes effect once. It returns how long the replies must be held back.
-// Nothing touches ops or results after it has returned.
-func (n *Node) Do(token op.TokenHash, ops []op.Op, results []op.Result) (time.Duration, error) {
+// Do runs operations on the leader, wherever that is, and fills in their results. It waits
+// through an election and tries again; whatever reaches the log takes effect once. It returns how
+// long the replies must be delayed. Nothing touches ops or results after Do has returned.
+func (n *Node) Do(token op.TokenHash, ops []op.Op, results []op.Result) (delay time.Duration, err error) {
 	s := n.sessions.get()
-	s.ID.Seq++
-	s.Retry, s.Token, s.Ops, s.Results = false, token, ops, results
-	s.Generation = n.Store().Generation()
-	s.Deadline = time.Time{}
-	for pause := time.Millisecond; ; pause = min(2*pause, retryPause) {
+	s.Token, s.Ops, s.Results = token, ops, results
+	s.attempts = retry.Begin(&s.Call.Call, n.Store().Generation(), n.cfg.leaderWait())
+	if err = n.attemptUntilVerdict(s); err == nil {
+		delay = s.Delay
+	}
+	if retry.KeepsSession(err) {
+		n.sessions.put(s)
+	}
+	return delay, err
+}
+
+func (n *Node) attemptUntilVerdict(s *session) error {
+	for {
 		view := n.views.Current()
 		err := n.attempt(view, s)
 		if err == nil {
-			delay := s.Delay // a defer inside a loop would allocate
-			n.sessions.put(s)
-			return delay, nil
+			return nil
 		} else if errors.Is(err, errGivenUp) {
-			return 0, ErrUnknown // the session is the leader's now
-		}
-		s.Retry = s.Retry || errors.Is(err, ErrUnknown)
-		wait := time.Until(n.deadline(s))
-		if view.Leader != "" && view.Leader != n.self.ID {
-			wait = min(wait, pause)
+			return ErrUnknown
 		}
 		select {
+		case <-time.After(s.attempts.Failed(err, time.Now(), view.Leader != "" && view.Leader != n.self.ID)):
 		case <-view.Changed():
-		case <-time.After(wait):
 		case <-n.ctx.Done():
 		}
-		if time.Now().Before(s.Deadline) && n.ctx.Err() == nil {
-			continue
+		if err := s.attempts.Verdict(time.Now(), n.ctx.Err() != nil); err != nil {
+			return err
 		}
-		if s.Retry {
-			return 0, ErrUnknown // the session is not reused, as its request may yet apply
-		}
-		n.sessions.put(s)
-		return 0, ErrNoLeader
 	}
-}
-
-// deadline is when a call is given up. It is set at the first wait, so a call that
-// the leader's cache answers reads no clock here.
-func (n *Node) deadline(s *session) time.Time {
-	if s.Deadline.IsZero() {
-		s.Deadline = time.Now().Add(n.cfg.leaderWait())
-	}
-	return s.Deadline
 }
 
 // catchUp waits until this node has applied everything committed before the
@@ -83,7 +70,7 @@ func (n *Node) catchUp(ctx context.Context) error {
 		return ErrNoLeader
 	}
 	for n.Store().State().Applied < results[0].Size().Applied {
-		if !sleep.For(ctx, retryPause) {
+		if !sleep.For(ctx, pollPause) {
 			return ctx.Err()
 		}
 	}
@@ -91,7 +78,6 @@ func (n *Node) catchUp(ctx context.Context) error {
 }
 
 func (n *Node) attempt(view *consensus.View, s *session) error {
-	s.Delay = 0
 	own, leads := view.Service().(*service)
 	switch {
 	case leads:
@@ -104,7 +90,7 @@ func (n *Node) attempt(view *consensus.View, s *session) error {
 	case view.Leader == "" || view.Leader == n.self.ID:
 		return ErrNoLeader
 	default:
-		n.deadline(s)
+		s.Deadline = s.attempts.Deadline(time.Now())
 		n.forwarder.Send(view.Leader, view.Term, &s.Call)
 	}
 	return <-s.done
@@ -113,7 +99,7 @@ func (n *Node) attempt(view *consensus.View, s *session) error {
 // awaitDetached waits for this node's own leader. Past the deadline it goes on only
 // while commits do: to give calls up that are merely queued would let the queue grow without bound.
 func (n *Node) awaitDetached(t *Tenure, s *session, ops []op.Op, results []op.Result) error {
-	for wait := time.Until(n.deadline(s)); ; wait = retryPause {
+	for wait := time.Until(s.attempts.Deadline(time.Now())); ; wait = pollPause {
 		select {
 		case err := <-s.done:
 			s.reattach(ops, results)

@@ -10,17 +10,6 @@ import (
 	"github.com/incrd/incrd/internal/sleep"
 )
 
-// activateFormat raises the format if every member allows it. It runs before a
-// tenure serves, so the format never changes under a planner.
-func (l *leadership) activateFormat(t *Tenure) error {
-	format := l.roster.CommonFormat()
-	if format <= l.activeFormat() {
-		return nil
-	}
-	_, err := t.propose(&op.Entry{Header: op.Header{Kind: op.Activate}, Format: format, Seed: op.NewSeed()})
-	return err
-}
-
 // raiseFormat ends a tenure whose format the members have outgrown. It gives
 // its range leases back, and the next one activates the newer format.
 func (l *leadership) raiseFormat() {
@@ -45,7 +34,7 @@ func (n *Node) RequireFormat(format dataformat.Version) error {
 		}
 		n.roster.Hurry()
 		for n.dir.ActiveFormat() < format && len(n.roster.HoldingBack(format)) == 0 {
-			if !sleep.For(ctx, retryPause) {
+			if !sleep.For(ctx, pollPause) {
 				return ErrNoLeader
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/members"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 // A Leader serves requests for one Tenure.
@@ -23,18 +24,12 @@ type Leader interface {
 	Submit(*pipeline.Call) bool
 }
 
-// leadership turns Raft's elections into tenures, one at a time. A tenure serves
-// only once, in this order,
-//
-//  1. its claim has applied, and with it every earlier entry,
-//  2. every earlier leader lease has run out,
-//  3. the majority's time is known, and
-//  4. the newest format that all members allow is active.
+// leadership turns Raft's elections into tenures, one at a time.
 type leadership struct {
 	self          string
 	alone         bool
 	leaseLength   time.Duration // of the leader lease
-	leases        *leaseBook
+	leases        *tenure.Book
 	clock         *members.Clock
 	raft          *consensus.Raft
 	views         *consensus.Views
@@ -42,10 +37,10 @@ type leadership struct {
 	activeFormat  func() dataformat.Version
 	observeCommit func(time.Duration)
 
-	mu      sync.Mutex // guards all below
-	holds   int        // while above 0, no tenure begins
-	current *Tenure
-	ended   chan struct{} // closed when current has been wound up
+	mu         sync.Mutex // guards all below
+	standDowns int        // while above 0, no tenure begins
+	current    *Tenure
+	ended      chan struct{} // closed when current has been wound up
 }
 
 // run leads whenever Raft elects this node, until ctx ends.
@@ -67,11 +62,10 @@ func (l *leadership) run(ctx context.Context, newLeader func(*Tenure) Leader) {
 func (l *leadership) begin(ctx context.Context, term uint64) (t *Tenure, end func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.holds > 0 {
+	if l.standDowns > 0 {
 		return nil, nil
 	}
-	t = &Tenure{raft: l.raft, clock: l.clock, leases: l.leases, activeFormat: l.activeFormat, observeCommit: l.observeCommit, term: term}
-	t.lease.Length = l.leaseLength
+	t = &Tenure{core: tenure.New(term, l.leaseLength, op.NewSeed()), owner: l}
 	t.ctx, t.cancel = l.views.WhileLeads(ctx, l.self, term)
 	t.resigning, t.resign = context.WithCancel(t.ctx)
 	ended := make(chan struct{})
@@ -82,43 +76,46 @@ func (l *leadership) begin(ctx context.Context, term uint64) (t *Tenure, end fun
 	}
 }
 
-func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*Tenure) Leader) error {
+// leadOnce carries out the steps of one tenure, and returns the error of its last proposal.
+func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*Tenure) Leader) (err error) {
 	t, end := l.begin(ctx, term)
 	if t == nil {
 		return nil
 	}
 	defer end()
-
-	// Once this has applied, so has every entry of earlier leaders and tenures.
-	if _, err := t.propose(&op.Entry{Header: op.Header{Kind: op.Claim}}); err != nil {
-		return err
-	}
-	if !l.alone && !sleep.For(t.resigning, l.leases.remaining()) {
-		return nil
-	}
-	for !l.clock.Settled() {
-		l.roster.Hurry()
-		if !sleep.For(t.resigning, 5*time.Millisecond) {
-			return nil
+	for {
+		switch step := t.core.Next(l.facts(t)); step.Do {
+		case tenure.Propose:
+			_, err = t.propose(step.Entry)
+		case tenure.Wait:
+			sleep.For(t.resigning, step.Wait)
+		case tenure.Serve:
+			leader := newLeader(t)
+			l.views.SetService(&service{t, leader})
+			leader.Run()
+			l.views.SetService(nil)
+		case tenure.End:
+			return err
 		}
 	}
-	if err := l.activateFormat(t); err != nil {
-		return err
+}
+
+func (l *leadership) facts(t *Tenure) tenure.Facts {
+	f := tenure.Facts{Resigning: t.resigning.Err() != nil, TimeKnown: l.clock.Settled(), Active: l.activeFormat(), Common: l.roster.CommonFormat()}
+	if !l.alone { // a lone node's earlier leases were its own
+		f.EarlierLeases = l.leases.Remaining()
 	}
-	leader := newLeader(t)
-	l.views.SetService(&service{t, leader})
-	leader.Run()
-	l.views.SetService(nil)
-	// This spares the next leader its wait. It does nothing if the tenure has failed.
-	_, err := t.propose(&op.Entry{Header: op.Header{Kind: op.Release}})
-	return err
+	if !f.TimeKnown {
+		l.roster.Hurry()
+	}
+	return f
 }
 
 // StandDown winds up the current tenure, if any, and keeps the node from
 // beginning another until resume is called.
 func (l *leadership) StandDown() (resume func()) {
 	l.mu.Lock()
-	l.holds++
+	l.standDowns++
 	t, ended := l.current, l.ended
 	l.mu.Unlock()
 	if t != nil {
@@ -128,7 +125,7 @@ func (l *leadership) StandDown() (resume func()) {
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.holds--
+		l.standDowns--
 	}
 }
 
@@ -146,13 +143,13 @@ type service struct {
 
 var _ members.Tenure = (*service)(nil)
 
-func (s *service) Term() uint64 { return s.tenure.term }
+func (s *service) Term() uint64 { return s.tenure.core.Term }
 
 func (s *service) Submit(call *pipeline.Call) bool { return s.leader.Submit(call) }
 
 func (s *service) Context() context.Context { return s.tenure.ctx }
 
 func (s *service) Bar(id string) error {
-	_, err := s.tenure.propose(&op.Entry{Header: op.Header{Kind: op.Retire}, Member: id})
+	_, err := s.tenure.propose(op.Entry{Header: op.Header{Kind: op.Retire}, Member: id})
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 	"github.com/incrd/incrd/raftnode/internal/witness"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 // notesInterval is how much of the other members' progress a crash makes this one forget.
@@ -26,7 +27,7 @@ type Node struct {
 
 	// The parts, in the order in which they are made. None changes after Open.
 	clock      *members.Clock
-	leases     *leaseBook
+	leases     *tenure.Book
 	dir        *datadir.Dir
 	witness    *witness.Witness
 	addresses  peer.AddressBook

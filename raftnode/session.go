@@ -8,12 +8,14 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/raftnode/internal/forward"
+	"github.com/incrd/incrd/raftnode/retry"
 )
 
 // A session is a Call that is used again and again, under rising numbers.
 type session struct {
 	forward.Call
-	done chan error
+	attempts retry.Attempts
+	done     chan error
 
 	// detached means that the leader has the copies below, and nothing of the caller's.
 	detached bool

@@ -10,13 +10,14 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 	"github.com/incrd/incrd/raftnode/internal/witness"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 // wire makes the parts, each from those before it. The folder is then open and Raft runs.
 func (n *Node) wire() (err error) {
 	c := &n.cfg
 	n.clock = members.NewClock(c.Wall, c.Log)
-	n.leases = &leaseBook{elapsed: n.clock.Elapsed}
+	n.leases = &tenure.Book{Elapsed: n.clock.Elapsed}
 	n.dir, err = datadir.Open(datadir.Config{
 		Path: c.Dir, Alone: c.alone(), Leases: n.leases, Log: c.Log, Fail: c.Fail, WrapSnapshots: c.WrapSnapshots,
 		WrapLog: func(s datadir.LogStore) datadir.LogStore { return c.WrapLog(s) },

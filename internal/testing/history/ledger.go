@@ -20,7 +20,7 @@ const (
 	RaiseTo   LedgerVerb = "SEQ.RAISE"
 )
 
-// A op.Ledger is a request that took effect, or may have.
+// A LedgerOp is a request that took effect, or may have.
 type LedgerOp struct {
 	Span
 	Verb LedgerVerb

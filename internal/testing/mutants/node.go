@@ -19,7 +19,7 @@ const (
 func nodeMutants() []Mutant {
 	return slices.Concat(blankMutants(), foundingMutants(), httpMutants(), copyMutants(), logMutants(), tailMutants(), standbyMutants(), backupMutants(), survivorMutants(), []Mutant{
 		{
-			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.remaining()", "0"}},
+			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.Remaining()", "0"}},
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
 		},
 		{

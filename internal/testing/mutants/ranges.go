@@ -57,11 +57,11 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestAReplyThatWasNotForeseenIsWithheld", "given again",
 		},
 		{
-			"kept-lease-commit", []edit{{"raftnode/leasekeeper.go", " || !k.log.committed(index)", ""}},
+			"kept-lease-commit", []edit{{"raftnode/tenure/renewer.go", " || !committed", ""}},
 			"./raftnode", "TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk", "still holds",
 		},
 		{
-			"kept-lease-entry", []edit{{"raftnode/leasekeeper.go", "index == before || ", ""}},
+			"kept-lease-entry", []edit{{"raftnode/tenure/renewer.go", "stored == r.before || ", ""}},
 			"./raftnode", "TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk", "still holds",
 		},
 		{

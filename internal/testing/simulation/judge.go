@@ -3,6 +3,7 @@ package simulation
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/incrd/incrd/internal/testing/history"
@@ -13,7 +14,7 @@ const judgeTimeout = time.Minute
 
 // judge holds what the clients saw to the fault suite's judges, and compares the replicas.
 func (w *world) judge() error {
-	for _, s := range append(w.ordered, w.snowflakes, w.once) {
+	for _, s := range slices.Concat(w.ordered, w.bulk, []*history.Stream{w.snowflakes, w.once}) {
 		if err := s.Judge(); err != nil {
 			return fmt.Errorf("ID REPEATED OR WENT BACK: %w", err)
 		}
@@ -21,7 +22,7 @@ func (w *world) judge() error {
 	}
 	gapless := []*history.Stream{w.gapless}
 	if w.weather.calm {
-		gapless = append(gapless, w.ordered...)
+		gapless = slices.Concat(gapless, w.ordered, w.bulk)
 	}
 	for _, s := range gapless {
 		s.Promise = history.Gapless
@@ -31,6 +32,15 @@ func (w *world) judge() error {
 	}
 	if err := history.JudgeEchoes(w.echoes); err != nil {
 		return fmt.Errorf("ECHO DIFFERS: %w", err)
+	}
+	if err := w.judgeLabels(); err != nil {
+		return fmt.Errorf("STALE RULE: %w", err)
+	}
+	if err := w.judgeLedger(); err != nil {
+		return fmt.Errorf("LEDGER DIFFERS: %w", err)
+	}
+	if err := history.JudgeWindows(w.windows); err != nil {
+		return fmt.Errorf("WORKER LEASED TWICE: %w", err)
 	}
 	for _, life := range w.lives {
 		exact, err := life.Judge(w.reigns, judgeTimeout)

@@ -3,6 +3,7 @@ package simulation
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
@@ -28,6 +29,8 @@ type entry struct {
 type replica struct {
 	leader             *node // as far as it knows, or nil
 	committed, applied int
+	// The store applies nothing before the elapsed time busyUntil.
+	busyUntil time.Duration
 	// matched is how much of the log each other node has, while this one leads.
 	matched map[*node]int
 }
@@ -88,9 +91,10 @@ func (n *node) follow(term uint64, leader *node) {
 	n.retireLink()
 }
 
-func (n *node) noteStored(entries []*entry) {
-	for _, e := range entries {
-		n.leases.Stored(e.header, e.term, n.elapsed())
+// noteStored tells the book of the log's entries from a place on.
+func (n *node) noteStored(from int) {
+	for i, e := range n.log[from:] {
+		n.leases.Stored(e.header, e.term, uint64(from+i+1))
 	}
 }
 
@@ -98,7 +102,7 @@ func (n *node) noteStored(entries []*entry) {
 func (n *node) append(e *entry) {
 	e.term, e.proposer = n.term, n.process
 	n.log = append(n.log, e)
-	n.noteStored(n.log[len(n.log)-1:])
+	n.noteStored(len(n.log) - 1)
 	n.soon(n.replicate)
 }
 
@@ -141,7 +145,7 @@ func (n *node) accept(leader *node, term uint64, log []*entry, committed int, sn
 			n.restore(snap)
 			common = snap.entries
 		}
-		n.noteStored(log[common:])
+		n.noteStored(common)
 	}
 	n.commitUpTo(committed)
 	return len(log)
@@ -169,11 +173,18 @@ func (n *node) acknowledged(follower *node, term, followerTerm uint64, matched i
 func (n *node) commitUpTo(committed int) {
 	if committed > n.committed {
 		n.committed = committed
+		if n.w.weather.stalls && n.w.oneIn(100) {
+			n.busyUntil = n.elapsed() + n.w.upTo(4*leaseLength)
+		}
 		n.soon(n.applyCommitted)
 	}
 }
 
 func (n *node) applyCommitted() {
+	if wait := n.busyUntil - n.elapsed(); wait > 0 {
+		n.after(wait, n.applyCommitted)
+		return
+	}
 	for n.applied < n.committed {
 		e := n.log[n.applied]
 		n.applied++

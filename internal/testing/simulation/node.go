@@ -6,7 +6,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/pipeline"
-	leaderlease "github.com/incrd/incrd/raftnode/tenure"
+	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 const (
@@ -49,9 +49,9 @@ type process struct {
 	held []func()
 
 	store  *fsm.Store
-	leases leaderlease.Book
+	leases tenure.Book
 	replica
-	tenure *tenure
+	tenure *leadership
 	router
 }
 
@@ -101,12 +101,11 @@ func (n *node) send(to *node, event func()) {
 
 // start boots from the disk. The counter file is taken for lost, which is the hardest case.
 func (n *node) start() {
-	store := fsm.InMemory(fsm.FormatLimits)
-	n.process = &process{startedAt: n.w.now, store: store}
+	n.process = &process{startedAt: n.w.now, store: fsm.InMemory(storeLimits), leases: tenure.Book{Elapsed: n.elapsed}}
 	if n.snapshot.entries > 0 {
 		n.restore(n.snapshot)
 	}
-	n.noteStored(n.log[n.snapshot.entries:])
+	n.noteStored(n.snapshot.entries)
 }
 
 func (n *node) crash() {
@@ -149,6 +148,6 @@ func (n *node) restore(snap snapshot) {
 	if err != nil {
 		n.w.fail("%s: %w", n.name, err)
 	}
-	n.leases.Inherited(state, n.elapsed())
+	n.leases.Inherited(state)
 	n.snapshot, n.applied, n.committed = snap, snap.entries, max(n.committed, snap.entries)
 }

@@ -1,15 +1,14 @@
 package simulation
 
 import (
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/raftnode/retry"
 )
 
-// A router takes the steps of raftnode's Do, and of the link to the leader.
+// A router drives the real retries as raftnode's Do does, over a model of the link to the leader.
 type router struct {
 	requests []*request
 	sessions []op.RequestID // that are free
@@ -29,19 +28,15 @@ type link struct {
 // A request is a client's pipeline on the node that read it.
 type request struct {
 	pipeline.Call
-	// giveUpAt is set at the first failure.
-	giveUpAt time.Duration
+	attempts retry.Attempts
 	// done gets the results, or ErrNoLeader if nothing ran, or ErrUnknown.
 	done func([]op.Result, error)
 }
 
-// route sends again what the leader has deferred, as the issuer does. No store here needs a survey.
+// route sends again what the leader has deferred, as the issuer does.
 func (n *node) route(ops []op.Op, done func([]op.Result, error)) {
 	n.do(ops, func(results []op.Result, err error) {
-		start := slices.IndexFunc(results, func(res op.Result) bool {
-			deferred, _ := res.Deferred()
-			return deferred
-		})
+		start := pipeline.FirstDeferred(results)
 		if start < 0 {
 			done(results, err)
 			return
@@ -68,8 +63,7 @@ func (n *node) do(ops []op.Op, done func([]op.Result, error)) {
 		if last := len(n.sessions) - 1; last >= 0 {
 			r.ID, n.sessions = n.sessions[last], n.sessions[:last]
 		}
-		r.ID.Seq++
-		r.Generation = n.store.Generation()
+		r.attempts = retry.Begin(&r.Call, n.store.Generation(), leaderWait)
 		n.attempt(r)
 	})
 }
@@ -81,7 +75,7 @@ func (r *request) copyFor(finish func(*pipeline.Call, error)) *pipeline.Call {
 	return call
 }
 
-func (n *node) serving() *tenure {
+func (n *node) serving() *leadership {
 	if n.tenure == nil || n.tenure.planner == nil {
 		return nil
 	}
@@ -107,25 +101,20 @@ func (n *node) attempted(r *request, call *pipeline.Call, err error) {
 		n.after(call.Delay, func() { n.answer(r, call.Results, nil) })
 		return
 	}
-	r.Retry = r.Retry || errors.Is(err, pipeline.ErrUnknown)
-	if r.giveUpAt == 0 {
-		r.giveUpAt = n.elapsed() + leaderWait
-	}
-	n.after(n.w.upTo(electionTimeout), func() {
-		switch {
-		case n.elapsed() < r.giveUpAt:
+	// The wait ends early if the leader changes. To try again sooner than that only adds events.
+	wait := r.attempts.Failed(err, startOfTime.Add(n.elapsed()), false)
+	n.after(min(wait, n.w.upTo(electionTimeout)), func() {
+		if err := r.attempts.Verdict(startOfTime.Add(n.elapsed()), false); err != nil {
+			n.answer(r, nil, err)
+		} else {
 			n.attempt(r)
-		case r.Retry:
-			n.answer(r, nil, pipeline.ErrUnknown)
-		default:
-			n.answer(r, nil, pipeline.ErrNoLeader)
 		}
 	})
 }
 
 func (n *node) answer(r *request, results []op.Result, err error) {
 	n.requests = slices.DeleteFunc(n.requests, func(other *request) bool { return other == r })
-	if !errors.Is(err, pipeline.ErrUnknown) {
+	if retry.KeepsSession(err) {
 		n.sessions = append(n.sessions, r.ID)
 	}
 	r.done(results, err)
@@ -179,7 +168,7 @@ func (n *node) receive(from *node, l *link, call *pipeline.Call) {
 		n.newestLinks = map[*node]int{}
 	}
 	n.newestLinks[from] = l.number
-	if t := n.serving(); t != nil && t.number == l.term {
+	if t := n.serving(); t != nil && t.core.Term == l.term {
 		t.submit(call)
 	} else {
 		call.Finish(pipeline.ErrNoLeader)

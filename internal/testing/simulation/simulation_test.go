@@ -22,6 +22,7 @@ var (
 
 // mustHappen keeps the schedules from going tame unnoticed.
 var mustHappen = []string{
+	"bare renewal", "deferred", "ledger entry", "long change", "undone script", "worker lease",
 	"activation", "cache hit", "clock step", "crash", "election", "exact operation", "installation", "leap", "long pause",
 	"lost reply", "no leader", "partition", "pause", "release", "reset", "retry", "truncation", "unknown",
 }

@@ -18,8 +18,10 @@ var kindNames = map[op.Kind]string{
 	op.KindIncr: "incr", op.KindNext: "next", op.KindRange: "range", op.KindRaise: "raise", op.KindSet: "set", op.KindExpire: "expire",
 	op.KindPersist: "persist", op.KindDel: "del", op.KindRuleSet: "rule", op.KindSnowflake: "snowflake", op.KindGet: "get", op.KindWatch: "watch",
 	op.KindLease: "lease", op.KindExtend: "extend", op.KindGiveBack: "give-back", op.KindReserve: "reserve", op.KindSweep: "sweep",
-	op.KindClockReset: "reset",
+	op.KindClockReset: "reset", op.KindFlush: "flush", op.KindSurvey: "survey", op.KindScript: "script", op.KindEffects: "effects",
 }
+
+var entryNames = map[op.EntryKind]string{op.Claim: "claim", op.Activate: "activation", op.Release: "release"}
 
 // String gives each operation's kind, key and first number.
 func (ops shownOps) String() string {

@@ -29,10 +29,24 @@ type workload struct {
 	reigns  []history.Reign
 	// drawn counts the operations on lives.
 	drawn int
+
+	// bulk has the keys of the long changes, which show in their IDs' labels.
+	bulk         []*history.Stream
+	relabellings []*relabelling
+	labelled     []labelledID
+	ledger       history.Ledger
+	// booked is an ID that the ledger has issued, or 0.
+	booked  int64
+	windows []history.WorkerLease
 }
 
 func newWorkload() workload {
+	var bulk []*history.Stream
+	for i := range bulkKeys {
+		bulk = append(bulk, &history.Stream{Name: fmt.Sprint("bulk:", i), Promise: history.Ordered})
+	}
 	return workload{
+		bulk:    bulk,
 		serials: map[string]bool{},
 		ordered: []*history.Stream{
 			{Name: "adaptive", Promise: history.Ordered}, {Name: "small", Promise: history.Ordered}, {Name: "large", Promise: history.Ordered},
@@ -76,11 +90,16 @@ func ruleOp(pattern, option, value string) op.Op {
 func (w *world) setUpKeys() {
 	rules := []op.Op{
 		ruleOp("small", "STEP", "4"), ruleOp("large", "STEP", "1000"), ruleOp("gapless:*", "MODE", "gapless"), ruleOp("life:*", "STEP", "8"),
-		ruleOp(serialKey, "FORMAT", serialFormat),
+		ruleOp(serialKey, "FORMAT", serialFormat), ruleOp(ledgerKey, "LEDGER", "yes"), fleetOp(),
 	}
-	w.request(w.nodes[0], rules, func(_ history.Span, _ []op.Result, err error) {
+	w.request(w.nodes[0], append(rules, w.setUpBulk()...), func(_ history.Span, results []op.Result, err error) {
 		if err != nil {
 			w.setUpKeys()
+		}
+		for i := range results {
+			if err := results[i].Err(); err != nil {
+				w.fail("REFUSED: the set-up: %w", err)
+			}
 		}
 	})
 }
@@ -96,7 +115,8 @@ func (w *world) scheduleRequests() {
 			if w.weather.leaps {
 				timed = w.takeSerial
 			}
-			pick(w, w.takeOrdered, w.takeOrdered, w.takeOrdered, w.takeGapless, w.takeSnowflakes, w.takeOnce, w.takePair, timed, timed)(n)
+			rare := pick(w, w.takeBulk, w.takeBulk, w.takeBulk, w.changeMany, w.runScripts, w.runScripts, w.useLedger, w.useLedger, w.leaseWorker)
+			pick(w, w.takeOrdered, w.takeOrdered, w.takeOrdered, w.takeGapless, w.takeSnowflakes, w.takeOnce, w.takePair, timed, timed, rare, rare, rare)(n)
 		}
 		w.scheduleRequests()
 	})
@@ -150,6 +170,9 @@ func (w *world) take(n *node, s *history.Stream, ops ...op.Op) {
 			case results[i].Err() != nil:
 				w.fail("REFUSED: %v: %w", take, results[i].Err())
 			default:
+				if o.Kind == op.KindNext {
+					w.labelled = append(w.labelled, labelledID{span, results[i].Issue().Text})
+				}
 				for back := o.IDs() - 1; back >= 0; back-- {
 					take.IDs = append(take.IDs, lastID(o, &results[i])-back)
 				}
@@ -200,9 +223,9 @@ func (w *world) takePair(n *node) {
 const forever = time.Duration(1<<63 - 1)
 
 // beginReign notes that a tenure serves, unless it is already deposed.
-func (w *world) beginReign(t *tenure) {
+func (w *world) beginReign(t *leadership) {
 	for _, n := range w.nodes {
-		if n.term > t.number {
+		if n.term > t.core.Term {
 			return
 		}
 	}
@@ -210,7 +233,7 @@ func (w *world) beginReign(t *tenure) {
 	t.reign = len(w.reigns)
 }
 
-func (w *world) endReign(t *tenure) {
+func (w *world) endReign(t *leadership) {
 	if t != nil && t.reign > 0 {
 		reign := &w.reigns[t.reign-1]
 		reign.To = min(reign.To, w.now)

@@ -16,18 +16,12 @@ import (
 	"github.com/incrd/incrd/raftnode/tenure"
 )
 
-// stoppedLeases keeps a tenure.Book by a clock that stands still.
-type stoppedLeases struct{ book tenure.Book }
-
-func (l *stoppedLeases) Stored(header op.Header, term, _ uint64) { l.book.Stored(header, term, 0) }
-func (l *stoppedLeases) Inherited(state fsm.State)               { l.book.Inherited(state, 0) }
-
 // A bench is a member's data folder without Raft on it.
 type bench struct {
 	*Dir
 	t      *testing.T
 	cfg    Config
-	leases *stoppedLeases
+	leases *tenure.Book
 }
 
 func newBench(t *testing.T, adjust func(*Config)) *bench {
@@ -49,7 +43,7 @@ func newBench(t *testing.T, adjust func(*Config)) *bench {
 
 // open starts with nothing in memory, as a new process does.
 func (b *bench) open() (err error) {
-	b.leases = new(stoppedLeases)
+	b.leases = &tenure.Book{Elapsed: func() time.Duration { return 0 }}
 	b.cfg.Leases = b.leases
 	b.Dir, err = Open(b.cfg)
 	return err
@@ -148,8 +142,8 @@ func TestANewLeaderWaitsForTheLastRenewal(t *testing.T) {
 	b := newBench(t, func(*Config) {})
 	waits := func(want bool, when string) {
 		t.Helper()
-		if (b.leases.book.Remaining(0) > time.Hour) != want {
-			t.Fatalf("%s: the wait is %v", when, b.leases.book.Remaining(0))
+		if (b.leases.Remaining() > time.Hour) != want {
+			t.Fatalf("%s: the wait is %v", when, b.leases.Remaining())
 		}
 	}
 	b.append(1, 2, op.Header{Kind: op.Renew, Term: 2, Lease: time.Hour})

@@ -22,21 +22,26 @@ func TestALeaseCountsFromBeforeItsRenewal(t *testing.T) {
 }
 
 func TestTheWaitFollowsTheLatestRenewalOrRelease(t *testing.T) {
-	var book Book
+	var now time.Duration
+	book := Book{Elapsed: func() time.Duration { return now }}
 	waits := func(want time.Duration, when string) {
 		t.Helper()
-		if got := book.Remaining(2000); got != want {
+		if got := book.Remaining(); got != want {
 			t.Fatalf("%s: the wait is %d, want %d", when, got, want)
 		}
 	}
-	book.Stored(op.Header{Kind: op.Renew, Term: 2, Lease: 1000}, 2, 1500)
+	book.Stored(op.Header{Kind: op.Renew, Term: 2, Lease: 1000}, 2, 7)
+	now = 500
 	waits(600, "after a renewal")
-	book.Stored(op.Header{Kind: op.Claim, Term: 3}, 3, 1600)
-	book.Stored(op.Header{Kind: op.Release, Term: 2}, 3, 1700)
-	book.Inherited(fsm.State{}, 1800)
-	waits(600, "after a claim, a fenced release and a snapshot without a lease")
-	book.Stored(op.Header{Kind: op.Release, Term: 3}, 3, 2000)
+	book.Stored(op.Header{Kind: op.Claim, Term: 3}, 3, 8)
+	book.Stored(op.Header{Kind: op.Release, Term: 2}, 3, 9)
+	book.Inherited(fsm.State{})
+	waits(600, "after a claim, a release in the wrong term and a snapshot without a lease")
+	book.Stored(op.Header{Kind: op.Release, Term: 3}, 3, 10)
 	waits(0, "after a release")
-	book.Inherited(fsm.State{Lease: 100}, 2000)
+	book.Inherited(fsm.State{Lease: 100})
 	waits(110, "after a snapshot")
+	if index := book.LatestRenewal(); index != 7 {
+		t.Errorf("the latest renewal is at %d", index)
+	}
 }
