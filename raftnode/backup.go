@@ -23,8 +23,8 @@ func (n *Node) Backup() (*Backup, error) {
 	return n.dir.Backup()
 }
 
-// BackupIfRoom is Backup for a copy that nobody watches. It gives up when ctx ends,
-// and before the data folder's disk is so full that the node would end.
+// BackupIfRoom is Backup for a scheduled copy. It gives up when ctx ends,
+// and before the data folder's disk is so full that the node would have to exit.
 func (n *Node) BackupIfRoom(ctx context.Context) (content *io.SectionReader, release func(), err error) {
 	if err := n.catchUpForBackup(ctx); err != nil {
 		return nil, nil, err

@@ -96,8 +96,8 @@ func (n *Node) attempt(view *consensus.View, s *session) error {
 	return <-s.done
 }
 
-// awaitDetached waits for this node's own leader. Past the deadline it goes on only
-// while commits do: to give calls up that are merely queued would let the queue grow without bound.
+// awaitDetached waits for a call that this node, as the leader, has parked. Past the deadline it gives
+// up only if a commit hangs: giving up calls that are merely queued would let the queue grow without bound.
 func (n *Node) awaitDetached(t *Tenure, s *session, ops []op.Op, results []op.Result) error {
 	for wait := time.Until(s.attempts.Deadline(time.Now())); ; wait = pollPause {
 		select {

@@ -90,8 +90,8 @@ func (c *Config) backupState() peer.BackupState {
 
 func (c *Config) alone() bool { return len(c.Join) == 0 }
 
-// leaderLease outlasts an election by little, so that waiting it out costs little. A
-// shorter one would let a briefer stall of the log hold up the keys that have range leases.
+// leaderLease is only a little longer than an election, so a new leader hardly waits for it to run out.
+// With a shorter lease, a briefer stall of the log would stop the keys that have range leases.
 func (c *Config) leaderLease() time.Duration { return c.ElectionTimeout * 5 / 3 }
 
 // probeTimeout bounds a dial, a handshake or a request to a peer.
@@ -103,7 +103,7 @@ func (c *Config) callTimeout() time.Duration { return 3 * c.probeTimeout() }
 // commitTimeout bounds one commit, or the leader's work on one forwarded request.
 func (c *Config) commitTimeout() time.Duration { return max(20*c.ElectionTimeout, 5*time.Second) }
 
-// linkSilence leaves a request time to try another connection to the leader.
+// linkSilence is how long a follower bears a silent link. It leaves a request time to try another connection.
 func (c *Config) linkSilence() time.Duration { return c.leaderWait() / 2 }
 
 // leaderWait is how long a request waits for a leader's answer.

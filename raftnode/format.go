@@ -10,8 +10,8 @@ import (
 	"github.com/incrd/incrd/internal/sleep"
 )
 
-// raiseFormat ends a tenure whose format the members have outgrown. It gives
-// its range leases back, and the next one activates the newer format.
+// raiseFormat ends the tenure in good order once all members allow a newer
+// data format. The next tenure then activates that format.
 func (l *leadership) raiseFormat() {
 	if l.views.Current().Service() != nil && l.roster.CommonFormat() > l.activeFormat() {
 		resume := l.StandDown()
@@ -19,13 +19,13 @@ func (l *leadership) raiseFormat() {
 	}
 }
 
-// RequireFormat returns nil once a format is active. Otherwise it returns
+// RequireFormat returns nil once a data format is active. Otherwise it returns
 // ErrNoLeader, or an op.Refusal that names the members to upgrade.
 func (n *Node) RequireFormat(format dataformat.Version) error {
 	if n.dir.ActiveFormat() >= format {
 		return nil
 	}
-	// This node may only be behind, unless it or a member that is up rules the format out.
+	// Unless a running member rules the format out, this node may only have missed the activation.
 	if !n.roster.RulesOut(format) {
 		ctx, cancel := context.WithTimeout(n.ctx, n.cfg.leaderWait())
 		defer cancel()

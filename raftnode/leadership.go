@@ -16,8 +16,8 @@ import (
 
 // A Leader serves requests for one Tenure.
 type Leader interface {
-	// Run returns when the tenure is done, or resigning and wound up. By then it
-	// has finished every call, and Submit refuses new ones.
+	// Run returns when a commit has failed, or the tenure is resigning and all range leases
+	// are given back. By then the Leader has finished every call, and Submit refuses new ones.
 	Run()
 	// Submit either answers a call at once and returns true, or returns false
 	// and calls its Finish, possibly before it returns.
@@ -58,7 +58,7 @@ func (l *leadership) run(ctx context.Context, newLeader func(*Tenure) Leader) {
 	}
 }
 
-// begin returns a new tenure and the function that ends it, or nil while the node stands down.
+// begin returns a new tenure and the function that ends it, or nil while StandDown is in force.
 func (l *leadership) begin(ctx context.Context, term uint64) (t *Tenure, end func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -135,7 +135,7 @@ func (l *leadership) Serving() (members.Tenure, bool) {
 	return t, ok
 }
 
-// A service is a Tenure with the Leader that serves it, as the parts see the two.
+// A service is a Tenure together with its Leader, as the internal packages see them.
 type service struct {
 	tenure *Tenure
 	leader Leader

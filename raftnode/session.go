@@ -11,7 +11,7 @@ import (
 	"github.com/incrd/incrd/raftnode/retry"
 )
 
-// A session is a Call that is used again and again, under rising numbers.
+// A session sends one call at a time, under rising sequence numbers, and keeps the call's buffers for the next.
 type session struct {
 	forward.Call
 	attempts retry.Attempts
@@ -73,8 +73,8 @@ func (s *session) reattach(ops []op.Op, results []op.Result) {
 	}
 }
 
-// A sessionPool reuses the latest session first, so the store keeps results for
-// only as many sessions as there have been requests in flight at once.
+// A sessionPool reuses the latest session first. The store keeps results for each session, so
+// it keeps only as many as there have been requests in flight at once.
 type sessionPool struct {
 	mu   sync.Mutex // guards free
 	free []*session

@@ -65,8 +65,8 @@ type MemberStatus struct {
 	Voter    bool `json:"voter"`
 	// Lag is how many entries it is behind the most advanced member.
 	Lag uint64 `json:"lag"`
-	// StandbyLagMs is how long ago a standby is last known to have had every commit. Without
-	// StandbyLagProven it is only a lower bound: how long this node has known of the standby.
+	// StandbyLagMs is the time since the standby was last known to have every commit. Without
+	// StandbyLagProven, the lag is only a lower bound: how long this node has known of the standby.
 	StandbyLagMs     int64 `json:"standby_lag_ms,omitempty"`
 	StandbyLagProven bool  `json:"standby_lag_proven,omitempty"`
 	ClockSkewMs      int64 `json:"clock_skew_ms"`
@@ -152,7 +152,7 @@ func (n *Node) CaughtUp(index uint64) bool { return n.roster.CaughtUp(index) }
 
 // ServingLeader asks the leader, once, whether it takes requests, and returns
 // its applied index. A follower also asks over the link that its requests take.
-// Unlike a request, this does not renew the leader lease, so it writes nothing. It
+// Unlike a request, the question does not renew the leader lease, so it writes nothing. A yes
 // implies a quorum, since Raft deposes a leader that has not heard from one for an
 // election timeout.
 func (n *Node) ServingLeader() (applied uint64, ok bool) {

@@ -11,7 +11,7 @@ import (
 // A Description is what SEQ.INFO says of a counter.
 type Description struct {
 	Rule rule.Rule
-	// Value is the last ID issued; Reserved is what a crash would make of it.
+	// Value is the last ID issued; Reserved is the value that the key would have after a crash.
 	Value, Reserved int64
 	// Step is the size of the latest range lease, or 0 if there is none.
 	Step int64
@@ -21,7 +21,7 @@ type Description struct {
 	Held bool
 	// Database is the one that the key belongs to, or 0.
 	Database uint8
-	// RaisedTo bounds from below the IDs in the nodes' ranges of a local key, or is math.MinInt64.
+	// RaisedTo is the value above which the nodes serve a local key from their ranges, or math.MinInt64.
 	RaisedTo int64
 	// Rate is in IDs per second.
 	Rate float64
@@ -54,4 +54,28 @@ func (d *Description) SecondsLeft() float64 {
 	default:
 		return float64(d.Remaining) / d.Rate
 	}
+}
+
+// An Outlook says when a counter runs out, at whichever comes first of its MAX and its width.
+type Outlook struct {
+	// Remaining is how many IDs are left within that limit.
+	Remaining int64
+	// Seconds is +Inf if the counter is not in use, or if its numbering restarts sooner.
+	Seconds float64
+	// OfWidth means that the limit is the width of its {n:width}, and not its MAX.
+	OfWidth bool
+}
+
+// Outlook ignores a width that the counter has already outgrown, since the counter goes on issuing.
+func (d *Description) Outlook() Outlook {
+	if width, padded := d.Rule.Width(d.Value); padded && d.Value <= width.Last {
+		if seconds, ends := width.SecondsLeft(d.Rate); ends {
+			return Outlook{width.Left, seconds, true}
+		}
+	}
+	seconds := d.SecondsLeft()
+	if period := d.Rule.PeriodLength(); period > 0 && seconds > period.Seconds() {
+		seconds = math.Inf(1)
+	}
+	return Outlook{Remaining: d.Remaining, Seconds: seconds}
 }

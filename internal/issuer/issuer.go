@@ -32,7 +32,7 @@ const (
 // errNoCluster is ErrLoading on a node that knows of no cluster.
 const errNoCluster = op.Error("LOADING no leader is available: start a majority of the nodes, or run incrd init for a new cluster; it is safe to retry")
 
-// A node is what an issuer needs of the node that it runs on. See raftnode.Node.
+// node is the part of raftnode.Node that an issuer uses. Tests put a node in virtual time in its place.
 type node interface {
 	Do(token op.TokenHash, ops []op.Op, results []op.Result) (delay time.Duration, err error)
 	Store() *fsm.Store
@@ -55,13 +55,13 @@ type Issuer struct {
 	limits  cache.Limits
 	local   localKeys
 
-	listingTurns chan struct{} // has a value for each long listing that runs
+	listingTurns chan struct{} // a semaphore for long listings
 
 	stop   context.CancelFunc
 	upkeep sync.WaitGroup
 }
 
-// New starts serving on a node, which caches up to cacheKeys while it leads. Close the issuer before the node.
+// New starts serving on a node, which caches up to cacheKeys keys as the leader. Close the issuer before the node.
 func New(node *raftnode.Node, scripts pipeline.Scripts, cacheKeys int, stats *Stats, log *slog.Logger) *Issuer {
 	is := newIssuer(node, stats, log)
 	is.scripts, is.limits = scripts, cache.LimitsFor(cacheKeys)
@@ -101,12 +101,12 @@ func (is *Issuer) RequireFormat(format dataformat.Version) error {
 func (is *Issuer) Stats() *Stats { return is.stats }
 
 // Do runs a pipeline of operations in order, and fills in a result for each.
-// A token limits what they may do; the empty one is full access.
+// The token limits what the operations may do; the empty token has full access.
 func (is *Issuer) Do(token op.TokenHash, ops []op.Op, results []op.Result) {
 	is.DoContext(context.Background(), token, ops, results)
 }
 
-// DoContext is Do, but gives up a long listing, flush or rule change when ctx ends. Other operations ignore it.
+// DoContext is Do, but gives up a long listing, flush or rule change when ctx ends. Other operations ignore ctx.
 func (is *Issuer) DoContext(ctx context.Context, token op.TokenHash, ops []op.Op, results []op.Result) {
 	switch {
 	case len(ops) == 1 && ops[0].ListsMany() && token == "":
@@ -134,7 +134,7 @@ func (is *Issuer) One(token op.TokenHash, o op.Op) (op.Result, error) {
 	return results[0], err
 }
 
-// send makes one request of the leader, and reports whether it got through and some of it was deferred.
+// send makes one call to the leader. It reports whether the leader deferred some operations, and whether the call got through.
 func (is *Issuer) send(token op.TokenHash, ops []op.Op, results []op.Result) (deferred, ok bool) {
 	if len(ops) == 0 {
 		return false, true
@@ -150,7 +150,7 @@ func (is *Issuer) send(token op.TokenHash, ops []op.Op, results []op.Result) (de
 		is.announce(r.epoch)
 	}
 	if passed := r.passed; passed != nil {
-		// So a client that has been served once can be served without a quorum.
+		// The node fetches a range before it replies, so a client that has been served once can be served without a quorum.
 		restock(context.Background(), slices.Compact(passed))
 	}
 	if delay > 0 {
@@ -162,8 +162,10 @@ func (is *Issuer) send(token op.TokenHash, ops []op.Op, results []op.Result) (de
 // A review is what a node must do about the leader's results before it replies.
 type review struct {
 	deferred bool
-	epoch    int64
-	passed   []*localKey
+	// epoch must be announced to the other members, unless it is 0.
+	epoch int64
+	// passed has the local keys of which the leader has issued an ID.
+	passed []*localKey
 }
 
 func (r *review) add(is *Issuer, ops []op.Op, results []op.Result) {
@@ -184,8 +186,8 @@ func (r *review) add(is *Issuer, ops []op.Op, results []op.Result) {
 	}
 }
 
-// fail answers operations that got no answer from a leader. If one of them may have run and must not
-// run twice, none gets LOADING, which makes some clients send the whole pipeline again.
+// fail answers operations that got no answer from a leader. uncertain means that they may have run. If any
+// of them must not run twice, all get UNKNOWN: LOADING makes some clients send the whole pipeline again.
 func (is *Issuer) fail(ops []op.Op, results []op.Result, uncertain bool) {
 	err, count := ErrLoading, &is.stats.Loading
 	switch {
@@ -200,8 +202,7 @@ func (is *Issuer) fail(ops []op.Op, results []op.Result, uncertain bool) {
 	op.Reject(results, err)
 }
 
-// repeatable reports whether running an operation twice at worst skips numbers
-// that were not promised.
+// repeatable reports whether a second run of an operation is harmless, or only skips numbers of a key that may have gaps.
 func (is *Issuer) repeatable(o *op.Op) bool {
 	if retry := o.Retry(); retry != op.RetrySkips {
 		return retry == op.RetrySafe
@@ -210,7 +211,7 @@ func (is *Issuer) repeatable(o *op.Op) bool {
 	return is.node.CaughtUp(0) && !is.node.Store().Rule(o.Key).Exact()
 }
 
-// Permits reports whether a token exists and, if op is not nil, may run it. It
+// Permits reports whether a token exists and may run an operation, which may be nil. It
 // lets a front end refuse early; the leader checks every operation again.
 func (is *Issuer) Permits(token op.TokenHash, o *op.Op) bool {
 	return is.HasToken(token, func(reach op.Reach) bool { return o == nil || reach.Permits(o) })

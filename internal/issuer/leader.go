@@ -17,7 +17,7 @@ const (
 	lapsePause = 10 * time.Millisecond
 )
 
-// A replicatedLog is what a leader needs of its tenure. See raftnode.Tenure.
+// A replicatedLog is the part of raftnode.Tenure that a leader uses.
 type replicatedLog interface {
 	Lease(elapsed time.Duration) (held, renew bool)
 	Commit(op.Batch) ([][]op.Result, error)
@@ -52,7 +52,8 @@ func (is *Issuer) newLeader(log replicatedLog) *leader {
 	return l
 }
 
-// now must be read under mu, so that a round's time follows all its calls. Only Submit may read it before.
+// now must be called under mu, so that a round's time is later than the arrival of all its calls.
+// Only Submit may read the time before it takes the lock.
 func (l *leader) now() pipeline.Instant { return l.node.Now() }
 
 // wakeIfDue has Run plan another round. The caller holds mu.
@@ -65,7 +66,7 @@ func (l *leader) wakeIfDue() {
 	}
 }
 
-// Submit runs a pipeline on its caller's goroutine, as far as the cache goes.
+// Submit answers as much of a call as the cache can, on the caller's goroutine, and parks the rest.
 func (l *leader) Submit(call *pipeline.Call) bool {
 	now := l.now()
 	l.mu.Lock()
@@ -175,8 +176,8 @@ func (l *leader) gather(callers int, limit time.Duration) {
 	}
 }
 
-// startListings answers listings beside the rounds, one at a time. These are
-// short: the node that a client has asked answers a long one itself.
+// startListings answers listings beside the rounds, one at a time. These listings are
+// short: a long one runs on the node that the client has asked.
 func (l *leader) startListings(round *planner.Round) {
 	for _, call := range round.Listings {
 		l.listings.Go(func() {

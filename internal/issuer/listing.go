@@ -8,17 +8,17 @@ import (
 )
 
 const (
-	// longListings is how many run at once on a node. Each takes a core.
+	// longListings is how many long listings run at once on a node. Each takes a core.
 	longListings = 1
-	// catchUpTime is how long one waits for this node's store.
+	// catchUpTime is how long a listing waits for this node's store.
 	catchUpTime  = 3 * time.Second
 	catchUpPause = 2 * time.Millisecond
 )
 
 const errBehind = op.Error("LOADING this node is still catching up; ask another, or use SCAN with a COUNT of up to 1000; it is safe to retry")
 
-// listHere answers a long listing from this node's own store, once that has all
-// that the leader had. So it holds up no link and no leader, and ends with ctx.
+// listHere answers a long listing from this node's own store, once the store has caught
+// up with the leader. So the listing keeps neither the leader nor the link to it busy, and ends with ctx.
 func (is *Issuer) listHere(ctx context.Context, o *op.Op) (op.Result, error) {
 	nowMs, err := is.catchUp()
 	if err != nil {

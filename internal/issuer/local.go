@@ -20,14 +20,14 @@ func (is *Issuer) servesLocally(token op.TokenHash, ops []op.Op, i int) *localKe
 	if k == nil || o.Database == 0 && !o.Has(op.Undisguised) || is.node.Store().State().Format < dataformat.V3 {
 		return k
 	}
-	// The leader refuses what it must, or gives the key to the operation's database.
+	// Only the leader can refuse the operation, or give the key to the operation's database.
 	if info := k.info.Load(); info == nil || o.Database != 0 && info.Database != o.Database || info.Rule.Hides(o) {
 		return nil
 	}
 	return k
 }
 
-// DoWithoutLeader is Do for the rest of a pipeline that has met no leader. Only the node's own ranges serve it.
+// DoWithoutLeader is Do for the rest of a pipeline whose start has found no leader. Only the node's own ranges serve the rest.
 func (is *Issuer) DoWithoutLeader(token op.TokenHash, ops []op.Op, results []op.Result) {
 	ended, end := context.WithCancel(context.Background())
 	end()
@@ -35,9 +35,9 @@ func (is *Issuer) DoWithoutLeader(token op.TokenHash, ops []op.Op, results []op.
 	is.stats.countIssued(ops, results)
 }
 
-// doWithLocal serves what it can from the node's own ranges, and routes the
-// stretches in between. After one failure, or once waiting has ended, the rest of the
-// pipeline is not sent. clientCtx cancels only flushes and rule changes.
+// doWithLocal serves operations from the node's own ranges where it can, and sends the
+// operations in between to the leader. After one failure, or once the context waiting has
+// ended, nothing more is sent. clientCtx cancels only flushes and rule changes.
 func (is *Issuer) doWithLocal(waiting, clientCtx context.Context, token op.TokenHash, ops []op.Op, results []op.Result) {
 	ctx, giveUp := context.WithCancel(waiting)
 	defer giveUp()
@@ -64,7 +64,7 @@ func (is *Issuer) doWithLocal(waiting, clientCtx context.Context, token op.Token
 			start++
 		case errors.Is(err, ErrLoading):
 			giveUp()
-		default: // the leader serves it, or says why not
+		default: // the leader serves the operation, or says why not
 		}
 	}
 	routeUpTo(len(ops))
@@ -85,8 +85,8 @@ func (k *localKey) take(ctx context.Context, o *op.Op, res *op.Result) error {
 	return nil
 }
 
-// isLocalID reports whether the leader has answered with an ID of a local key. The
-// answer to a repeated ONCE does not say, so this node's rules have to do.
+// isLocalID reports whether the leader has answered with an ID of a local key. The answer
+// to a repeated ONCE does not give the key's mode, so this node's own copy of the rule decides.
 func (is *Issuer) isLocalID(o *op.Op, res *op.Result) bool {
 	return res.Code == op.OKLocal || o.Has(op.Once) && res.Code == op.OK && is.node.Store().Rule(o.Key).Mode == rule.Local
 }

@@ -20,8 +20,8 @@ import (
 const (
 	// maxLocalKeys bounds a node's own ranges. The leader serves any further keys.
 	maxLocalKeys = 1 << 16
-	// stockInterval is how often a node looks for ranges that have run low without a
-	// request to refill them, and how long it waits for maxRefills of those at a time.
+	// stockInterval is how often a node refills ranges that have run low while no request came.
+	// It also bounds the wait for one batch of maxRefills such refills.
 	stockInterval = time.Second
 	maxRefills    = 1024
 )
@@ -35,7 +35,7 @@ var localSizing = ranges.Sizing{Min: 1000, Max: 1 << 32, Horizon: time.Minute}
 //
 //   - A node learns that a key is local from the leader's answer, never from its own
 //     copy of the rules, which may lag.
-//   - A change that bears on such ranges raises the store's epoch, and is acknowledged
+//   - A change that makes such ranges obsolete raises the store's epoch, and is acknowledged
 //     only once every member that can be reached knows of that epoch.
 //   - A node serves a key only after checking its ranges against the highest epoch that it knows of.
 type localKeys struct {
@@ -47,11 +47,11 @@ type localKeys struct {
 type localKey struct {
 	name []byte
 	feed *ranges.Feed
-	// epoch is the latest that the ranges have been checked against, and info the key as of then.
+	// epoch is the latest epoch that the ranges have been checked against. info describes the key as of then.
 	epoch   atomic.Int64
 	info    atomic.Pointer[fsm.Info]
-	checkMu sync.Mutex // held while those two are changed
-	// refused is set while the leader lends no more, and forgotten once the key has left localKeys.
+	checkMu sync.Mutex // held while epoch and info are changed
+	// refused means that the leader lends no more ranges, and forgotten that the key has left localKeys.
 	refused, forgotten atomic.Bool
 	// unreported counts the IDs that this node has issued from its ranges, and not told the leader of.
 	unreported atomic.Int64
@@ -78,8 +78,8 @@ func (lk *localKeys) forget(k *localKey) {
 	}
 }
 
-// check drops the IDs that the key's state at another epoch rules out. That may be an
-// earlier one, if a check has overtaken a fetch.
+// check drops the IDs that the key's state, as of info's epoch, rules out. The epoch
+// may be older than the key's own, if another check has overtaken a fetch.
 func (k *localKey) check(info *fsm.Info) {
 	k.checkMu.Lock()
 	defer k.checkMu.Unlock()
@@ -118,7 +118,7 @@ func (is *Issuer) findLocal(name []byte) *localKey {
 	return nil
 }
 
-// announce holds a reply back until the other members know of an epoch.
+// announce delays a reply until the other members know of an epoch.
 func (is *Issuer) announce(epoch int64) {
 	if names := is.node.AnnounceEpoch(epoch); len(names) > 0 {
 		is.log.Warn("a local key was raised or changed, and a member that could not be told may still serve it "+
@@ -126,7 +126,7 @@ func (is *Issuer) announce(epoch int64) {
 	}
 }
 
-// passLocal makes the node's later IDs of a local key exceed one that the leader has
+// passLocal makes the node's later IDs of a local key exceed an ID that the leader has
 // issued. It returns nil if the node leaves the key to the leader.
 func (is *Issuer) passLocal(name []byte, id int64) *localKey {
 	k := is.local.get(name)
@@ -140,7 +140,7 @@ func (is *Issuer) passLocal(name []byte, id int64) *localKey {
 }
 
 func (is *Issuer) addLocal(name []byte) *localKey {
-	// Whoever holds a range must be told of a raise before that is acknowledged, and nothing may wait for a standby.
+	// A node with a range must hear of a raise before the raise is acknowledged, and nothing may wait for a standby.
 	if is.node.IsStandby() {
 		return nil
 	}
@@ -188,7 +188,7 @@ func restock(ctx context.Context, keys []*localKey) {
 		if k.wantsStock() {
 			fetches.Go(func() {
 				if k.feed.Refill(ctx) == nil {
-					_ = k.feed.Prime(ctx) // the first may have been under way already, for IDs that have been passed
+					_ = k.feed.Prime(ctx) // Refill may have joined an earlier fetch, whose IDs the leader has since passed
 				}
 			})
 		}
@@ -198,8 +198,8 @@ func restock(ctx context.Context, keys []*localKey) {
 
 func (k *localKey) wantsStock() bool { return !k.refused.Load() && k.feed.Low() }
 
-// reportUsage tells the leader what some local keys have issued, for their rates: a loan
-// says nothing of when its IDs are used. The keys come in random order, so all get their turn.
+// reportUsage tells the leader what some local keys have issued, for their rates: lending a range
+// says nothing of when the IDs are used. The keys come in random order, so all get their turn.
 func (is *Issuer) reportUsage() {
 	var ops []op.Op
 	for _, k := range is.local.all() {

@@ -23,7 +23,7 @@ type Ranked struct {
 }
 
 // Rankings asks the leader for its candidates, which are up to a second old, and then
-// for each one's exact state. So a key that has been deleted or mended since is left out.
+// for the exact state of each candidate. So a key that has been deleted or mended since is left out.
 func (is *Issuer) Rankings() (Rankings, error) {
 	res, err := is.One("", op.Op{Kind: op.KindRanking})
 	if err != nil {
@@ -56,13 +56,13 @@ func (is *Issuer) describeAll(keys []string) (counters []Ranked, err error) {
 	return counters, nil
 }
 
-// lowest orders the counters with some keys by some seconds, and leaves out those for which they are infinite.
-func lowest(counters []Ranked, keys []string, seconds func(*Description) float64) []Ranked {
+// lowest returns the candidates with the smallest finite score, in order.
+func lowest(counters []Ranked, candidates []string, score func(*Description) float64) []Ranked {
 	finite := slices.DeleteFunc(slices.Clone(counters), func(c Ranked) bool {
-		return !slices.Contains(keys, c.Key) || math.IsInf(seconds(&c.Description), 1)
+		return !slices.Contains(candidates, c.Key) || math.IsInf(score(&c.Description), 1)
 	})
 	slices.SortFunc(finite, func(a, b Ranked) int {
-		return cmp.Or(cmp.Compare(seconds(&a.Description), seconds(&b.Description)), strings.Compare(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(score(&a.Description), score(&b.Description)), strings.Compare(a.Key, b.Key))
 	})
 	return finite[:min(len(finite), MaxRanked)]
 }

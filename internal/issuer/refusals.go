@@ -9,7 +9,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-// refusalLogPause is how long the log stays silent about a cause after a sample of it.
+// refusalLogPause is how long the log stays silent about a cause after logging one example.
 const refusalLogPause = time.Minute
 
 // Refusals counts refusals by their cause, and logs a sample of each. It is safe for concurrent use.
@@ -19,14 +19,14 @@ type Refusals struct {
 	loggedAt [op.Causes]time.Time
 }
 
-// Note counts a refusal. It asks for the client's description only if it logs this one.
+// Note counts a refusal. It asks for the client's description only if the refusal is logged.
 func (r *Refusals) Note(refusal op.Refusal, log *slog.Logger, client func() string) {
 	count, sampled := r.count(refusal.Cause)
 	if !sampled {
 		return
 	}
 	log = log.With("kind", refusal.Cause.String(), "client", client(), "since_start", count)
-	// These two repeat what the client has sent, which may be a misplaced secret or its users' data.
+	// The reasons of these two causes repeat the client's text, which may be a misplaced secret or personal data.
 	if refusal.Cause != op.Invalid && refusal.Cause != op.Unsupported {
 		log = log.With("reason", refusal.Reason)
 	}
@@ -43,7 +43,7 @@ func (r *Refusals) count(cause op.Cause) (count uint64, sampled bool) {
 	return r.counts[cause], sampled
 }
 
-// Counts gives every cause that a client can be told of, also those that have not occurred.
+// Counts yields the count of every cause that a client can see, including counts of 0.
 func (r *Refusals) Counts() iter.Seq2[op.Cause, uint64] {
 	r.mu.Lock()
 	counts := r.counts

@@ -14,16 +14,15 @@ type Stats struct {
 	Counters, Snowflakes, UUIDs atomic.Uint64
 	// RangeWaits counts the pipelines that had to wait for the log on this node, as leader.
 	RangeWaits atomic.Uint64
-	// CachedKeys is the number in this node's cache, as leader, and CacheLimit the most.
+	// CachedKeys is how many keys this node caches as the leader, and CacheLimit the most that it may.
 	CachedKeys, CacheLimit atomic.Int64
-	// CacheOverflows counts the times that a key found the cache full of others in use.
+	// CacheOverflows counts the times that a key found the cache full of keys in use.
 	CacheOverflows atomic.Uint64
 	// Loading and Unknown count the requests that failed with those errors.
 	Loading, Unknown atomic.Uint64
 	Refusals         Refusals
 
-	// spendRate holds the bits of the highest share per second at which any
-	// counter spends the IDs that it has left.
+	// spendRate has the float64 bits of the latest forecast's SpendRate.
 	spendRate atomic.Uint64
 }
 

@@ -24,11 +24,11 @@ const (
 	leadReminder  = 10 * time.Minute
 )
 
-// warnings tells the log what is about to run out or has gone wrong with the time, and remembers when it last did.
+// warnings logs counters that are about to run out and a store whose time is wrong. The fields say when each was last logged.
 type warnings struct {
 	log                         *slog.Logger
 	ofCounter, ofWidth, ofCache time.Time
-	ofLead                      time.Time // zero while there is none
+	ofLead                      time.Time // zero while the store's time has no lead
 	ofGenerators                map[string]time.Time
 }
 

@@ -23,20 +23,20 @@ type Call struct {
 	ID op.RequestID
 	// Retry means that an earlier attempt may have reached the log.
 	Retry bool
-	// Generation is that of the sender's store before the first attempt. It tells
-	// a retry that never ran from one whose results have been forgotten.
+	// Generation is the generation of the sender's store before the first attempt. With it the leader
+	// tells a retry that never ran from one whose results have been forgotten.
 	Generation int64
 	Token      op.TokenHash
 	Ops        []op.Op
 
 	// Results has one place for each operation.
 	Results []op.Result
-	// Delay is how long the replies must be held back.
+	// Delay is how long the sender must wait before it replies to the client.
 	Delay time.Duration
 	// Finish is called once, with nil, ErrNoLeader or ErrUnknown. It does not block.
 	Finish func(error)
-	// Detach, unless nil, replaces Ops and Results with copies that are the call's own.
-	// A sender can stop waiting only for a call that Submit has detached.
+	// Detach, unless nil, replaces Ops and Results with copies that the call owns. Submit calls
+	// it before parking the call, so that the sender can stop waiting and reuse its buffers.
 	Detach func()
 }
 
@@ -45,7 +45,7 @@ type Instant struct {
 	// Elapsed is monotonic, and counts from the node's start.
 	Elapsed time.Duration
 	// UnixMs is this node's wall clock if the majority of voters agrees with it,
-	// and the majority's otherwise. It may step either way.
+	// and the majority's time otherwise. It may step either way.
 	UnixMs int64
 }
 

@@ -6,7 +6,7 @@ import (
 
 // Scripts runs the operations of kind op.KindScript for the leader. It is safe for concurrent use.
 type Scripts interface {
-	// Run has no effect on counters but through the run's Commands, so it can be repeated.
+	// Run changes counters only through the run's Commands, so the planner may run a script again.
 	Run(o *op.Op, run ScriptRun) ScriptEnd
 }
 

@@ -1,6 +1,6 @@
 // Package cache holds a leader's range leases on counters and generators, and
 // serves IDs from them. It does no I/O, reads no clock and knows nothing of
-// Raft. It changes the store only by the operations that it hands its caller.
+// Raft. It changes the store only through operations that it returns for the caller to commit.
 package cache
 
 import (
@@ -28,8 +28,8 @@ type Catalog interface {
 // Limits bound the cache, and its share of each round.
 type Limits struct {
 	Keys, KeyBytes int
-	// RoundLeases bounds an entry's refills, and its give-backs of counters that no
-	// operation names. RoundLookUps bounds each search for those.
+	// RoundLeases bounds an entry's refills, and also its give-backs of counters that no
+	// operation names. RoundLookUps bounds how many counters a round looks at to find those.
 	RoundLeases, RoundLookUps int
 }
 
@@ -50,8 +50,8 @@ func LimitsFor(keys int) Limits {
 // It keeps two invariants:
 //
 //   - It serves only IDs that a committed entry has granted it.
-//   - It lets go of a range lease before it hands out the give-back, so no ID is
-//     served after the value that the give-back stores.
+//   - It stops serving from a range lease before it returns the give-back. So no ID is
+//     served above the value that the give-back stores.
 type Cache struct {
 	catalog Catalog
 	limits  Limits
@@ -61,13 +61,13 @@ type Cache struct {
 	sharedKeys bool
 
 	counters table
-	// generators has what bySettings has, in an order that repeats.
+	// generators has the values of bySettings, in a deterministic order.
 	generators []*generator
 	bySettings map[snowflake.Generator]*generator
 	// byName has the names that the store has issued under in this tenure.
 	byName map[string]*generator
 
-	refills   []int // places of counters, some of which may have changed hands
+	refills   []int // places in counters; after an eviction, another counter may lie at such a place
 	giveBacks []op.Op
 	drain     *drain
 	lookUps   int // by drains, for the next entry
@@ -95,9 +95,9 @@ type Answer uint8
 const (
 	// Served means that the result is filled in.
 	Served Answer = iota
-	// NotLeased means that no range lease hides anything from the operation.
+	// NotLeased means that the store has the exact answer.
 	NotLeased
-	// NeedsLog means that the operation must give a range lease back first.
+	// NeedsLog means that the operation must go through the log, after a give-back.
 	NeedsLog
 )
 
@@ -165,8 +165,8 @@ func (c *Cache) Keep() {
 }
 
 // GiveBack ends the range leases within a scope, so that an operation with that
-// scope and key sees exact values. GiveBacks returns the operations that say so.
-// Counters that the key does not name are left to a drain.
+// scope and key sees exact values. GiveBacks then returns the give-backs for the log.
+// Counters that the key only matches are left to a drain.
 func (c *Cache) GiveBack(scope op.Scope, key []byte) {
 	switch scope {
 	case op.OneCounter, op.MatchingCounters:
@@ -195,7 +195,7 @@ func (c *Cache) GiveBacks() []op.Op {
 func (c *Cache) Urgent() bool { return c.urgent }
 
 // Refills returns the operations that extend the range leases which are running
-// low, and start those of the generators in use. They must come last in the entry.
+// low, and start range leases for the generators in use. They must come last in the entry.
 func (c *Cache) Refills() []op.Op {
 	ops := c.appendExtends(nil)
 	c.urgent = len(c.refills) > 0

@@ -6,7 +6,7 @@ import (
 	"github.com/incrd/incrd/internal/ranges"
 )
 
-// A rangeLease is the leader's right to the left IDs that follow value. It has none without a grant.
+// A rangeLease is the leader's right to serve the next left IDs after value. Without a grant, left is 0.
 type rangeLease struct {
 	value, left int64 // value is the last ID served
 	// low is the number of IDs left at which to ask for more, or one of the states below.
@@ -22,13 +22,13 @@ const (
 	asked = -2
 )
 
-// details has what an INCR does not need of a counter.
+// details has the fields of a counter that an INCR does not need.
 type details struct {
 	grantIndex int64 // of the entry that granted its range lease; 0 for none
-	// storedDeadlineMs may be a little later than the exact one.
+	// storedDeadlineMs is the store's, which may be a little later than the exact deadline.
 	storedDeadlineMs int64
 	long             *[]byte // a key that does not fit its slot
-	// talliedLeft is what left would be without the IDs that sizer and rate have yet to count.
+	// talliedLeft minus left is how many IDs have been served that sizer and rate have not counted yet.
 	talliedLeft int64
 	sizer       ranges.Sizer
 	rate        rate
@@ -36,12 +36,13 @@ type details struct {
 
 func (l *rangeLease) expired(nowMs int64) bool { return l.deadlineMs != 0 && l.deadlineMs <= nowMs }
 
-// serves reports whether an operation's database has nothing to claim of a counter, and nothing to be refused.
+// serves reports whether the operation's database may use a counter as it is. Otherwise the store must
+// refuse the operation, or record that the key now belongs to that database.
 func (c *Cache) serves(k counter, o *op.Op) bool {
 	return o.Database == 0 || o.Database == k.database || c.sharedKeys || k.database == 0 && o.Kind.Reads()
 }
 
-// serveCounter answers the kinds that it names. Any other goes through the log.
+// serveCounter answers an operation on a counter that has a range lease. Kinds that are not listed go through the log.
 func (c *Cache) serveCounter(k counter, o *op.Op, res *op.Result) Answer {
 	if k.expired(c.now.UnixMs) || !c.serves(k, o) {
 		return NeedsLog
@@ -63,9 +64,9 @@ func (c *Cache) serveCounter(k counter, o *op.Op, res *op.Result) Answer {
 	case op.KindExpire:
 		return c.moveDeadline(k, o, res)
 	case op.KindInfo:
-		return NotLeased // it shows the store's value, and Describe adds the exact one
+		return NotLeased // the store gives its own value, and Describe adds the exact value
 	case op.KindSpec, op.KindLookUp:
-		return NotLeased // they do not depend on the value
+		return NotLeased // these do not depend on the value
 	default:
 		return NeedsLog
 	}
@@ -96,7 +97,7 @@ func (c *Cache) issue(k counter, o *op.Op, res *op.Result) Answer {
 	return Served
 }
 
-// takeWithin serves IDs that lie within the bounds, and the refusal of those above them.
+// takeWithin serves an increment that stays within its bounds, or that is not applied because it would pass the upper bound.
 func (c *Cache) takeWithin(k counter, o *op.Op, res *op.Result) Answer {
 	n, bounds := o.IDs(), o.Bounds()
 	first, available := k.rule.Following(k.value)
@@ -121,7 +122,7 @@ func (k counter) coversDeadline(ms int64) bool {
 	return ms == k.deadlineMs || k.deadlineMs != 0 && ms > k.deadlineMs && ms <= k.storedDeadlineMs
 }
 
-// moveDeadline needs no commit within the time that the store has leased.
+// moveDeadline serves an EXPIRE whose new deadline lies within the time that the store has leased.
 func (c *Cache) moveDeadline(k counter, o *op.Op, res *op.Result) Answer {
 	deadlineMs, applies := o.NewDeadline(c.now.UnixMs, k.deadlineMs)
 	if k.deadlineMs == 0 || applies && !k.coversDeadline(deadlineMs) {

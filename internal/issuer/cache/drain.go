@@ -5,11 +5,11 @@ import (
 )
 
 // A drain ends the range leases of the counters that match some patterns, over as
-// many entries as that takes. Those counters get no new ones meanwhile.
+// many entries as it takes. Meanwhile those counters get no new range leases.
 type drain struct {
 	patterns patterns.Table[struct{}]
-	// left is how many of the first counters it has yet to look at. It works
-	// backwards, since an eviction moves the last counter forward.
+	// The drain has yet to look at the places below left. It works backwards, because an
+	// eviction moves the last counter to a lower place, where a forward walk would miss it.
 	left int
 }
 
@@ -49,5 +49,5 @@ func (c *Cache) Drains(key []byte) bool {
 // EndDrain gives a drain up.
 func (c *Cache) EndDrain() { c.drain = nil }
 
-// hasRoom reports whether the next entry may take a give-back that nobody's operation names.
+// hasRoom reports whether the next entry may take another give-back that no client's operation asks for.
 func (c *Cache) hasRoom() bool { return len(c.giveBacks) < c.limits.RoundLeases }

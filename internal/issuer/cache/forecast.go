@@ -11,7 +11,7 @@ import (
 // Ranked is the most keys in a ranking.
 const Ranked = 25
 
-// A Forecast says what runs out when, of all that is in use, and how full the cache is.
+// A Forecast says which of the counters and generators in use run out first, and how full the cache is.
 type Forecast struct {
 	// Key is the counter that runs out first, and SpendRate the share of its
 	// remaining IDs that it spends each second. Both are zero if none is in use.
@@ -27,7 +27,7 @@ type Forecast struct {
 	EndsMs map[string]int64
 
 	// Keys is how many the cache holds. Overflows counts the times since the last
-	// forecast that a key found it full of others in use.
+	// forecast that a key found the cache full of keys in use.
 	Keys      int
 	Overflows uint64
 }
@@ -75,7 +75,7 @@ func (r *rankings) add(k counter, now time.Duration) {
 }
 
 // spendRate is the share of its remaining IDs that a counter spends each second, up
-// to its MAX or its width. One that outgrew its width before its latest use is past warning.
+// to its MAX or its width. A width that was outgrown before the latest use no longer counts.
 func (k counter) spendRate(perSecond float64) (share float64, ofWidth bool) {
 	_, left := k.rule.Following(k.value)
 	share = perSecond / float64(left)
@@ -90,8 +90,8 @@ func (k counter) spendRate(perSecond float64) (share float64, ofWidth bool) {
 	return share, false
 }
 
-// forecast ranks a census's keys again. One without a range lease may have been
-// deleted or changed since its last use, so the store has the last word on those.
+// forecast ranks the census's candidates again. A key without a range lease may have been
+// deleted or changed since its last use, so such keys are first checked against the store.
 func (c *Cache) forecast(found *rankings) *Forecast {
 	var final rankings
 	keys := slices.Concat(found.busiest.keys(), found.nearest.keys(), found.nearWidth)

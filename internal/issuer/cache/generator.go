@@ -14,7 +14,7 @@ type generator struct {
 	encoded string
 
 	grantIndex, position, bound int64
-	// refillAt is the position at which to move the bound, and refilling says that it is wanted.
+	// refillAt is the position at which to move the bound, and refilling means that the next round should do so.
 	refillAt  int64
 	refilling bool
 
@@ -33,7 +33,7 @@ func (c *Cache) generatorOf(settings snowflake.Generator) *generator {
 	return g
 }
 
-// generatorNamed goes by the store's names. It returns nil for an unknown one.
+// generatorNamed looks a name up in the store. It returns nil for an unknown name.
 func (c *Cache) generatorNamed(name []byte) *generator {
 	named, ok := c.catalog.Generator(name)
 	if !ok {
@@ -83,7 +83,7 @@ func (c *Cache) Seed(o *op.Op) {
 	o.Seed(uint16(c.random()), debt)
 }
 
-// Confirm lets a name be served from the cache, if the store has issued under it.
+// Confirm lets the cache serve a generator's name, once the store has issued an ID under that name.
 func (c *Cache) Confirm(name []byte) {
 	stored, _ := c.catalog.Generator(name)
 	if g := c.generatorNamed(name); g != nil && stored.Issued {

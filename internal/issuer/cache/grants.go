@@ -10,7 +10,7 @@ import (
 )
 
 // lastingTime is how long a range must have lasted for its refill not to be
-// urgent. Its second half will last until the next tick, whose commit it shares.
+// urgent. The second half then lasts until the next tick, whose commit takes the refill along.
 const lastingTime = 500 * time.Millisecond
 
 var leaseSizing = ranges.Sizing{Min: 32, Max: 1 << 32, Horizon: 3 * time.Second}
@@ -22,7 +22,7 @@ func (c *Cache) Knows(key []byte) bool {
 }
 
 // Lease returns the operation that asks for a range lease on a key, at the end of
-// an entry that takes some of its IDs. It reports false if the key gets no place.
+// an entry that takes some of the key's IDs. It reports false if the cache has no room for the key.
 func (c *Cache) Lease(key []byte, taken int64) (op.Op, bool) {
 	taken = min(taken, leaseSizing.Max)
 	k, known := c.counters.find(key)
@@ -79,8 +79,8 @@ func (c *Cache) installExtension(o *op.Op, res *op.Result) {
 	}
 }
 
-// extend adds granted IDs, if they follow those that are left by one increment. After a SET
-// between two IDs they do not. The next ID then goes through the log, which gives them back.
+// extend adds granted IDs, if the first is one increment above the last that the counter has. That fails after a
+// SET to a value between two IDs. The next ID then goes through the log, which gives the granted IDs back.
 func (k counter) extend(first, count int64) {
 	if count > 0 && first == k.value+(k.left+1)*k.rule.Increment {
 		k.left, k.talliedLeft, k.low = k.left+count, k.talliedLeft+count, count/2

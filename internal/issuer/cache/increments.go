@@ -8,8 +8,8 @@ import (
 // of all of them at once, where one look-up after another would wait for each.
 const stride = 32
 
-// ServeIncrements answers the plain increments that some operations begin with, just as
-// Serve would, and returns how many. It may stop at one that Serve can answer.
+// ServeIncrements is a faster Serve for the plain increments at the start of ops. It returns
+// how many it has answered, and may stop early at an increment that Serve could answer.
 func (c *Cache) ServeIncrements(ops []op.Op, results []op.Result) int {
 	var latest counter
 	var guesses [stride]guess
@@ -45,7 +45,7 @@ func (c *Cache) ServeIncrements(ops []op.Op, results []op.Result) int {
 
 func (k counter) is(key []byte) bool { return string(k.key()) == string(key) }
 
-// A guess is the first cell that has a key's tag. Very rarely, that is another key's.
+// A guess is the first cell that has a key's tag. Very rarely, the cell is another key's.
 type guess struct {
 	cell
 	shard *shard

@@ -12,8 +12,8 @@ import (
 const (
 	// meterInterval is the least time between two samples of a key's rate.
 	meterInterval = time.Second
-	// An idle key gives back a range that its traffic had grown after grownIdleTime, so that
-	// a crash skips little of it, and any other after idleTime. It leaves after forgetTime.
+	// An idle key gives back a large range after grownIdleTime, so that a crash skips few IDs,
+	// and a small range after idleTime. The key leaves the cache after forgetTime.
 	grownIdleTime = 5 * time.Second
 	idleTime      = 10 * time.Minute
 	forgetTime    = time.Hour
@@ -24,12 +24,12 @@ const (
 // A census is one walk over all counters, which may take several rounds.
 type census struct {
 	beganAt time.Duration
-	// left is how many of the first counters it has yet to visit. Like a drain, it works backwards.
+	// The census has yet to visit the places below left. Like a drain, it works backwards.
 	left     int
 	rankings rankings
 }
 
-// Meter samples some rates, and lets go of what is idle. After the last counter
+// Meter samples some rates, and lets go of idle keys and generators. After the last counter
 // it returns a forecast, and otherwise nil. No entry may be in flight.
 func (c *Cache) Meter() *Forecast {
 	walk := &c.census
@@ -50,7 +50,7 @@ func (c *Cache) Meter() *Forecast {
 	c.generators = slices.DeleteFunc(c.generators, func(g *generator) bool {
 		idle := c.now.Elapsed-g.usedAt >= generatorIdleTime
 		if idle {
-			// The clock has passed its bound or soon will, so there is nothing to give back.
+			// The clock has passed the generator's bound or soon will, so there is nothing to give back.
 			g.grantIndex = 0
 			delete(c.bySettings, g.Generator)
 		}

@@ -3,9 +3,9 @@ package cache
 import "time"
 
 const (
-	// A full cache takes a key in place of one that has been idle for staleTime. Otherwise it
-	// takes one in admitOdds, since an exchange costs the log two more operations and spares
-	// none while all keys are equally busy. A busy key comes often enough to get in.
+	// A full cache admits a new key in place of a key that has been idle for staleTime. Otherwise the
+	// new key gets in once in admitOdds tries: an exchange costs the log two more operations, and saves
+	// none while all keys are equally busy. A busy key tries often enough to get in.
 	staleTime = time.Minute
 	admitOdds = 16
 	// victimSamples is how many counters are drawn, to evict the one that has been idle longest.

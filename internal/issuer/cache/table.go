@@ -23,8 +23,8 @@ type slot struct {
 	short    [inlineBytes]byte
 }
 
-// A counter is a key in use. It has a range lease unless its rule forbids one, it
-// has been idle, or an operation on it is in the log. It is valid until a key is removed.
+// A counter is a key in use. The key has a range lease unless its rule forbids that, it has been
+// idle, or the entry in flight has an operation on it. A counter value is valid until any key is removed.
 type counter struct {
 	*slot
 	*details

@@ -2,12 +2,13 @@ package planner
 
 import "github.com/incrd/incrd/internal/pipeline"
 
-// A steadyClock never goes back on a time that anyone has seen. After the majority's
-// clock has stepped back it runs at half speed, so keys go on expiring and the
-// majority's catches up.
+// A steadyClock follows the majority's time, but never goes back below a reading that a client or
+// the log has seen. After the majority's time has stepped back, the steadyClock runs at half
+// speed: keys go on expiring, and the majority's time catches up.
 type steadyClock struct {
+	// anchor is the latest reading of the majority's time that was not behind this clock.
 	anchor pipeline.Instant
-	// seen is the anchor as of the latest time that a call or an entry has had.
+	// seen is the anchor as of the latest reading that a call or an entry has used.
 	seen pipeline.Instant
 }
 
@@ -22,9 +23,9 @@ func (c *steadyClock) advance(now pipeline.Instant) pipeline.Instant {
 	return now
 }
 
-// keep binds the clock to its readings so far.
+// keep marks the readings so far as seen.
 func (c *steadyClock) keep() { c.seen = c.anchor }
 
 // forgetUnseen takes back the readings since the latest keep, so that a wrong time
-// which only idle rounds have met leaves no lead.
+// during idle rounds does not leave the store ahead.
 func (c *steadyClock) forgetUnseen() { c.anchor = c.seen }

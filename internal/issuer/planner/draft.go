@@ -12,35 +12,35 @@ import (
 	"github.com/incrd/incrd/snowflake"
 )
 
-// errNotInFormat is the last line of defence: a front end refuses such an
-// operation first, and names the members to upgrade.
+// errNotInFormat answers an operation that the active data format lacks. A front end
+// normally refuses the operation first, and names the members to upgrade.
 var errNotInFormat = op.Refuse(op.NeedsUpgrade, "the active data format has no such operation; incrd status shows the members to upgrade")
 
 // ErrTooFast answers a block whose Snowflakes would have to wait too long.
 var ErrTooFast = op.Refuse(op.OverLimit, fmt.Sprintf("the generator cannot make these IDs within %v; "+
 	"ask for fewer, or use a layout with more sequence bits", snowflake.MaxWait))
 
-// A draft is a round while its calls are added. It knows what the entry so far
-// would change, which later calls must not read from the store.
+// A draft is a round while calls are being added to it. The draft tracks what the entry
+// will change, because the store's answer about any of that would be out of date for a later call.
 type draft struct {
 	planner *Planner
 	round   *Round
-	// touches has one for each counter in the entry, and places finds it by key.
+	// touches has an element for each counter in the entry, and places has the element's index by key.
 	touches []touch
 	places  map[string]int
-	// reshaped means that the entry changes more than single counters and generators,
-	// and drains that it has give-backs which no touch accounts for.
+	// reshaped means that the entry changes more than single counters and generators.
+	// drains means that the entry may have give-backs of counters that are not in touches.
 	reshaped, drains bool
-	reads            int // of the store
-	// These count the operations of the calls so far, and ended means that no call may follow.
+	reads            int // of the store, under the lock
+	// takenOps and takenBytes measure the calls so far. ended means that no further call may be added.
 	takenOps, takenBytes int
 	ended                bool
 	// waiting has the calls that must stay parked.
 	waiting []parkedCall
-	// ops has those of the call that is being added.
+	// ops has the logged operations of the call that is being added.
 	ops []op.Op
 
-	// steps counts the work of scripts, and tried is for those that need the log.
+	// steps counts the work of scripts. tried is the trial of the scripts that need the log.
 	steps int
 	tried tried
 }
@@ -58,7 +58,7 @@ func (d *draft) add(call parkedCall) {
 	case call.awaitsRoom && !d.hasRoomForScripts():
 		d.waiting = append(d.waiting, call)
 	case call.Retry && d.hasAttemptOf(call.ID):
-		d.waiting = append(d.waiting, call) // a later round replays it
+		d.waiting = append(d.waiting, call) // a later round finds the first attempt's results
 	case call.Retry && store.Replay(call.ID, call.Results):
 		d.takenOps += len(call.Ops)
 		call.Finish(nil)
@@ -90,7 +90,7 @@ func (d *draft) full() bool {
 }
 
 func (d *draft) addBlocks(call parkedCall) {
-	mayBeDeferred := false // then all that follows must be in the entry, to be deferred too
+	mayBeDeferred := false // then every later block must be in the entry, so that the store defers it too
 	for start, end := call.from, 0; start < len(call.Ops); start = end {
 		end = op.BlockEnd(call.Ops, start)
 		block, results := call.Ops[start:end], call.Results[start:end]
@@ -100,7 +100,7 @@ func (d *draft) addBlocks(call parkedCall) {
 				d.waiting = append(d.waiting, parkedCall{Call: call.Call, from: start, awaitsRoom: true})
 				return
 			}
-			// It has had its turn. This also bounds the replies that one request gathers.
+			// The call has had its turn. Deferring the rest also bounds the replies that one request gathers.
 			op.Defer(call.Results[start:])
 			break
 		}
@@ -151,8 +151,8 @@ func (d *draft) take(call *pipeline.Call, block []op.Op) (scripted, wide bool) {
 		o := &block[i]
 		d.stamp(call, o)
 		d.takenBytes += len(o.Key) + len(o.Arg)
-		// These come alone, and end the round. A new generator's IDs cannot be paced until
-		// the store has it, and after a reset of the clock the round's time is wrong.
+		// Two operations end the round. A new generator's IDs cannot be paced until the
+		// store has the generator, and after a reset of the clock the round's time is wrong.
 		d.ended = d.ended || o.Kind.Scope() == op.AllGenerators || o.Kind.Scope() == op.WholeStore
 		scripted, wide = scripted || o.Kind == op.KindScript, wide || o.Kind.Wide()
 	}
@@ -165,8 +165,8 @@ func (d *draft) stamp(call *pipeline.Call, o *op.Op) {
 	o.SetCaller(call.Token)
 }
 
-// readerFor reads nothing for a block that may need more reads than a round has, since they
-// would hold the lock in vain. Unless the cache has all of its keys, it goes through the log.
+// readerFor gives no reads to a block that may need more than a round allows, since the reads
+// would keep the lock in vain. Such a block goes through the log, unless the cache has all its keys.
 func (d *draft) readerFor(block []op.Op) storeReader {
 	if len(block) > maxRoundReads {
 		return noReads
@@ -174,7 +174,7 @@ func (d *draft) readerFor(block []op.Op) storeReader {
 	return d.read
 }
 
-// read answers an operation from the store, if nothing in this entry bears on it.
+// read answers an operation from the store, if nothing in this entry changes the answer.
 func (d *draft) read(o *op.Op, res *op.Result) (ok bool) {
 	if !o.Kind.Reads() || o.Kind.Guards() || o.Kind.Lists() || d.reshaped || d.drains || d.reads >= maxRoundReads {
 		return false
@@ -187,13 +187,14 @@ func (d *draft) read(o *op.Op, res *op.Result) (ok bool) {
 		ok = len(d.touches) == 0
 	case op.CatalogOnly:
 		ok = true
-	default: // range leases may hide some of what it reads
+	default: // the store does not have the exact values of keys with range leases
 	}
 	if ok {
 		d.reads++
 		*res, ok = d.planner.cfg.Store.Read(o, d.round.NowMs)
 	}
-	// During a pause the store may have applied a later leader's range leases, whose ends are no one's IDs.
+	// If this process was paused, the store may have applied a later leader's entries. A value
+	// may then be the end of that leader's range lease, which no client has been given.
 	ok = ok && d.planner.cfg.Store.Term() == d.planner.term
 	if ok && o.Kind == op.KindInfo {
 		d.planner.cache.Describe(o, res)
@@ -201,7 +202,7 @@ func (d *draft) read(o *op.Op, res *op.Result) (ok bool) {
 	return ok
 }
 
-// admit returns why a block may not enter the log, or nothing. An entry with an
+// admit returns the reason why a block may not enter the log, or nil. An entry with an
 // operation that the active format lacks would stop every node.
 func (d *draft) admit(call *pipeline.Call, block []op.Op) error {
 	for i := range block {
@@ -218,7 +219,7 @@ func (d *draft) admit(call *pipeline.Call, block []op.Op) error {
 	return nil
 }
 
-// touch gives back the unused IDs within an operation's scope, so that it sees exact values.
+// touch gives back the unused IDs within an operation's scope, so that the operation sees exact values.
 func (d *draft) touch(o *op.Op) {
 	d.round.dated = d.round.dated || o.Kind.Dated()
 	scope := o.Kind.Scope()
@@ -244,7 +245,7 @@ func (d *draft) touchCounter(o *op.Op) {
 			d.places = map[string]int{}
 		}
 		place = len(d.touches)
-		key := string(o.Key) // a script's lasts only for its command
+		key := string(o.Key) // a script reuses the key's bytes for its next command
 		d.touches, d.places[key] = append(d.touches, touch{key: key}), place
 		d.planner.cache.GiveBack(op.OneCounter, o.Key)
 	}
@@ -256,7 +257,7 @@ func (d *draft) touchCounter(o *op.Op) {
 		t.sliding = true
 		t.wantsLease = t.wantsLease || d.planner.cache.Knows(o.Key)
 	case o.Kind == op.KindWatch:
-		// The cache would change the key without changing its version.
+		// With a range lease, the key would change without a change of its version in the store.
 		t.wantsLease = false
 	}
 }
@@ -266,7 +267,7 @@ func (d *draft) spent(o *op.Op) int64 {
 	switch {
 	case o.Kind != op.KindRange:
 	case o.Has(op.LocalOnly):
-		return 0 // the node reports them as it issues them
+		return 0 // the node reports these IDs as it issues them
 	case o.Has(op.RuleSized):
 		return cmp.Or(d.planner.cfg.Store.Rule(o.Key).Step, o.IDs())
 	}

@@ -81,7 +81,7 @@ func TestTheRankingsCoverEveryKeyAndFollowChanges(t *testing.T) {
 	}
 	check := func(wantBusiest, wantNearest []string) {
 		t.Helper()
-		busiest, nearest := r.Ranking()
+		busiest, nearest := r.busiest, r.nearest
 		if len(busiest) > cache.Ranked || !slices.Equal(busiest[:2], wantBusiest) || !slices.Equal(nearest[:2], wantNearest) {
 			t.Fatalf("busiest: %q; nearest: %q", busiest, nearest)
 		}

@@ -6,9 +6,9 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
-// ServeLapsed offers the cache the calls that were parked only because the leader lease
-// had lapsed, if it holds again. The driver calls it while an entry is slow to apply,
-// which they would otherwise wait for.
+// ServeLapsed answers from the cache the calls that were parked only because the leader
+// lease had lapsed, if the lease is valid again. The driver calls ServeLapsed while an entry
+// is slow to apply, so that those calls need not wait for the entry.
 func (p *Planner) ServeLapsed(now pipeline.Instant) {
 	if held, _ := p.cfg.Lease(now.Elapsed); !held || p.closed {
 		return

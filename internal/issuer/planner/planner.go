@@ -35,24 +35,25 @@ type Config struct {
 	// ZoneOffset gives a zone's seconds east of UTC at a time, or false if it is unknown.
 	ZoneOffset func(name string, unixMs int64) (int64, bool)
 	Scripts    pipeline.Scripts
-	// Lock is the driver's. Plan lets go of it while a script runs, and Submit may be called meanwhile.
+	// Lock is the driver's. Plan unlocks it while a script runs, and Submit may be called meanwhile.
 	Lock sync.Locker
 }
 
 // A Planner serves one tenure. Its range leases live and die with it. It is not
 // safe for concurrent use.
 //
-// Submit answers a pipeline for as long as the cache can. At the first operation
-// that the cache cannot, the rest is parked. Plan makes one log entry of what is
-// parked, which is committed before the next Plan. Four invariants follow:
+// Submit answers a call's operations from the cache. From the first operation that the
+// cache cannot answer, the rest of the call is parked. Plan makes one log entry of the parked
+// calls, and the driver commits the entry before it calls Plan again. Four invariants follow:
 //
 //   - Operations take effect in the order in which the planner handled them.
 //   - A key with an operation in the entry in flight has no range lease, so
 //     later operations on it are parked behind that entry.
 //   - While a round is planned no entry is in flight, so the store is exact for
 //     every key without a range lease.
-//   - Nothing is answered unless this node led at some moment after the call was
-//     read: the leader lease held then, or an entry proposed since was committed.
+//   - No call is answered unless this node led at some moment after the call arrived.
+//     Either the leader lease was valid at such a moment, or an entry that was
+//     proposed after the call arrived has been committed.
 type Planner struct {
 	cfg Config
 	// format and term are the store's, and the same throughout a tenure.
@@ -61,28 +62,28 @@ type Planner struct {
 	cache  *cache.Cache
 	clock  steadyClock
 	now    pipeline.Instant
-	quick  quickRun // the script that runs from the cache; it is here to spare an allocation
+	quick  quickRun // the script that runs from the cache; a field, to save an allocation
 
 	parked []parkedCall
-	// confirmedCalls is how many of the first parked calls were read before the latest
-	// committed entry was proposed.
+	// confirmedCalls is how many of the first parked calls arrived before the latest committed
+	// entry was proposed. That commit proves the leadership for them, even if the leader lease has lapsed.
 	confirmedCalls int
 	inFlight       *Round
 	job            changeJob
 	// awaitingChanges is how many of the parked calls the latest round has left waiting for the job.
 	awaitingChanges int
-	refusals        refusals
+	exhausted       exhaustedKeys
 
 	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
 	ticked    bool // the next round does the housekeeping
 	sweeping  bool // the last sweep has left more to do
-	resigning bool // it gives all ranges back
-	closed    bool // it takes no more calls
+	resigning bool // the rounds give all range leases back
+	closed    bool // Submit takes no more calls
 
 	busiest, nearest []string // of the latest forecast
 }
 
-// A parkedCall waits for the log from one of its operations on.
+// A parkedCall waits for a round. The operations before from have been answered.
 type parkedCall struct {
 	*pipeline.Call
 	from int
@@ -91,11 +92,11 @@ type parkedCall struct {
 	// change is the long change that the call waits for, until the elapsed time deferAt.
 	change  *longChange
 	deferAt time.Duration
-	// metLapse means that the cache has not seen it, since the leader lease had lapsed.
+	// metLapse means that the cache has not been asked, because the leader lease had lapsed.
 	metLapse bool
 }
 
-// New starts a tenure at an elapsed time. The store must have every entry of earlier ones.
+// New returns the planner of a tenure that begins at an elapsed time. The store must have applied every earlier entry.
 func New(cfg Config, elapsed time.Duration) *Planner {
 	state := cfg.Store.State()
 	now := pipeline.Instant{Elapsed: elapsed, UnixMs: state.NowMs}
@@ -112,13 +113,13 @@ func (p *Planner) setTime(now pipeline.Instant) {
 }
 
 // Submit either answers a call at once and returns true, or returns false and
-// calls its Finish, now or later. The time must be read after the call was.
+// calls its Finish, now or later. The time must have been read after the call arrived.
 func (p *Planner) Submit(call *pipeline.Call, now pipeline.Instant) bool {
 	if p.closed {
 		call.Finish(pipeline.ErrNoLeader)
 		return false
 	}
-	if now.Elapsed >= p.now.Elapsed { // or a later reading has overtaken it, and serves as well
+	if now.Elapsed >= p.now.Elapsed { // otherwise a later reading has overtaken this one, and serves as well
 		p.setTime(now)
 	}
 	p.clock.keep()
@@ -149,10 +150,10 @@ func (p *Planner) Due() bool {
 // Tick has the next round do the work that nobody waits for: slow refills, expiry and eviction.
 func (p *Planner) Tick() { p.ticked = true }
 
-// Resign has the rounds that follow give all ranges back, up to the Last. That may take
-// seconds, so calls go on, through the log if need be, until one entry can take the rest.
-// Then the serving stops, and what is parked is finished before the last give-backs.
-// An ID served after those would be issued again by the next leader.
+// Resign makes the following rounds give all range leases back, up to the round marked Last.
+// That may take seconds, so the planner goes on serving, through the log if need be, until one
+// entry can take the remaining give-backs. It then takes no more calls, and finishes the parked
+// ones first: the next leader would issue again any ID that was served after its give-back.
 func (p *Planner) Resign() {
 	p.resigning = true
 	p.cache.Empty()
@@ -163,8 +164,8 @@ func (p *Planner) closeIfNearlyEmpty() {
 	p.closed = p.closed || p.resigning && p.cache.Keys() <= p.cfg.Limits.RoundLeases
 }
 
-// Abandon ends the tenure, and finishes every call that waits. Whatever is left
-// of its range leases is skipped.
+// Abandon ends the tenure, and finishes every call that waits. The unused IDs
+// of the remaining range leases are skipped.
 func (p *Planner) Abandon() {
 	p.closed = true
 	if p.inFlight != nil {

@@ -8,36 +8,33 @@ import (
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
-// refusalMemory is how long a counter stays ranked after it was last asked for an ID that it did not have.
-const refusalMemory = time.Hour
+// exhaustedMemory is how long a counter stays ranked after it was last asked for an ID that it did not have.
+const exhaustedMemory = time.Hour
 
-// refusals are the latest counters to have refused a request for lack of IDs, the
-// latest last. They have no rate any more, so a forecast would lose sight of them
-// just when they matter most.
-type refusals []refusal
+// exhaustedKeys are the latest counters to have refused a request for lack of IDs, oldest
+// first. Such a counter has no rate any more, so a forecast would miss it just when it matters most.
+type exhaustedKeys []exhaustedKey
 
-type refusal struct {
+type exhaustedKey struct {
 	key string
 	at  time.Duration
 }
 
-func (r *refusals) note(key []byte, now time.Duration) {
-	others := slices.DeleteFunc(*r, func(old refusal) bool { return old.key == string(key) })
+func (r *exhaustedKeys) note(key []byte, now time.Duration) {
+	others := slices.DeleteFunc(*r, func(old exhaustedKey) bool { return old.key == string(key) })
 	if len(others) == cache.Ranked {
 		others = slices.Delete(others, 0, 1)
 	}
-	others = append(others, refusal{string(key), now})
-	*r = others
+	*r = append(others, exhaustedKey{string(key), now})
 }
 
 // rank answers an op.KindRanking.
 func (p *Planner) rank() op.Result {
-	busiest, forecast := p.Ranking()
 	var nearest []string
-	for _, r := range p.refusals {
-		if p.now.Elapsed-r.at < refusalMemory && !slices.Contains(forecast, r.key) {
+	for _, r := range p.exhausted {
+		if p.now.Elapsed-r.at < exhaustedMemory && !slices.Contains(p.nearest, r.key) {
 			nearest = append(nearest, r.key)
 		}
 	}
-	return op.Ranking{Busiest: busiest, Nearest: append(nearest, forecast...)}.Result()
+	return op.Ranking{Busiest: p.busiest, Nearest: append(nearest, p.nearest...)}.Result()
 }

@@ -25,7 +25,7 @@ func TestTheLatestKeysThatRanOutStayRankedForAWhile(t *testing.T) {
 	if got, want := nearest(), keys[len(keys)-cache.Ranked:]; !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
-	r.elapsed += refusalMemory
+	r.elapsed += exhaustedMemory
 	r.do(incr("key0"))
 	if got := nearest(); !slices.Equal(got, []string{"key0"}) {
 		t.Fatalf("got %v, want only the key that is still asked for", got)

@@ -10,7 +10,7 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
-// These bound an entry, short of splitting a pipeline.
+// A round takes no further call beyond these bounds. It never splits a call.
 const maxRoundOps, maxRoundBytes = 8192, 512 << 10
 
 // maxRoundReads bounds a round's reads of the store under the lock. More go through the log.
@@ -18,14 +18,15 @@ const maxRoundReads = 2 * maxRoundOps
 
 // A Round is at most one log entry:
 //
-//	give-backs of the keys that it must see exactly, the calls' operations, new range leases
+//	give-backs of the keys that the calls touch, the calls' operations, the leader's own operations
 //
-// Its methods touch nothing of the planner's, so the driver calls them without its lock.
+// The leader's own operations are new range leases, a step of a survey, and a sweep. A Round's
+// methods use no state of the planner, so the driver calls them without the lock.
 type Round struct {
 	// Listings are calls of one listing each, which may take seconds. The driver
 	// answers them beside the rounds, from the store as of NowMs.
 	Listings []*pipeline.Call
-	// NowMs is the store's time, which is ahead of MajorityMs after that has stepped back.
+	// NowMs is the store's time, which is ahead of MajorityMs after the majority's time has stepped back.
 	NowMs, MajorityMs int64
 	// Forecast is set about once a second.
 	Forecast *cache.Forecast
@@ -40,13 +41,13 @@ type Round struct {
 	generators []string
 	// renews means that even an empty entry is committed, for the leader lease.
 	renews bool
-	// confirms is how many calls stayed parked.
+	// confirms is how many calls stayed parked. The entry's commit makes them confirmedCalls.
 	confirms                int
 	dated, ticked, maySweep bool
 }
 
-// Plan answers what it can of the parked calls, and makes an entry of the rest.
-// The time must be read after they were. No entry may be in flight.
+// Plan answers the parked calls that need no log, and makes an entry of the others.
+// The time must have been read after the calls arrived. No entry may be in flight.
 func (p *Planner) Plan(now pipeline.Instant) *Round {
 	p.clock.forgetUnseen()
 	p.setTime(now)
@@ -80,7 +81,7 @@ func (p *Planner) fill(r *Round, ready int) {
 	d.endTrial()
 	p.parked, p.confirmedCalls = p.parked[taken:], max(p.confirmedCalls-taken, 0)
 	if d.waiting != nil {
-		// They keep their places, or a retry could run before its first attempt.
+		// Waiting calls keep their places, or a retry could run before its first attempt.
 		p.parked, p.confirmedCalls = append(d.waiting, p.parked...), 0
 	} else if len(p.parked) == 0 {
 		p.parked = nil
@@ -117,9 +118,6 @@ func (p *Planner) meter() *cache.Forecast {
 	}
 	return forecast
 }
-
-// Ranking returns those of the latest forecast. The caller must not change them.
-func (p *Planner) Ranking() (busiest, nearest []string) { return p.busiest, p.nearest }
 
 // Batch returns the entry's content, or false if there is nothing to commit. Call it once.
 func (r *Round) Batch() (op.Batch, bool) {
@@ -197,7 +195,7 @@ func (p *Planner) completeCall(call *pipeline.Call, ops []op.Op, results []op.Re
 			deferred = o
 		case waits:
 		case res.PastEnd() && o.IDs() > 0:
-			p.refusals.note(o.Key, p.now.Elapsed)
+			p.exhausted.note(o.Key, p.now.Elapsed)
 		case o.Kind == op.KindInfo:
 			p.cache.Describe(o, res)
 		case o.Kind == op.KindSnowflake && res.Code == op.OK:

@@ -16,14 +16,14 @@ const (
 	// storeSteps is about what the store takes for an operation.
 	storeSteps        = 200
 	replyBytesPerStep = 2
-	// voidDelay holds back the reply to a script that has broken a limit, so that a
-	// client which keeps sending it leaves most rounds to the others.
+	// voidDelay delays the reply to a script that has broken a limit, so that a
+	// client which keeps sending the script leaves most rounds to the others.
 	voidDelay = 100 * time.Millisecond
 )
 
 var errLateScript = op.Refuse(op.Unsupported, "a script cannot follow a flush or a change of rules, tokens or the floor in one transaction; send that first")
 
-// afterVoid answers the later scripts of a block, each of which could have the trial start anew.
+// afterVoid answers the scripts that follow an undone one in a block. If they ran, each could force the trial to start anew.
 const afterVoid = "-REFUSED the script has not run, since an earlier one of its transaction was undone\r\n"
 
 func isScript(o op.Op) bool { return o.Kind == op.KindScript }
@@ -36,7 +36,7 @@ type quickRun struct {
 	effects op.Effects
 }
 
-// serveScript runs a short script from the cache, or reports that it cannot. The caller undoes its operations then.
+// serveScript runs a short script from the cache, or reports false. The caller then undoes the script's operations.
 func (p *Planner) serveScript(call *pipeline.Call, i int, read storeReader, steps *int) bool {
 	if *steps >= turnSteps {
 		return false
@@ -97,7 +97,7 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []op.Op, results []op.
 			})
 		}
 		spent = spent.Add(end.Cost)
-		// A script that fails gives its caller no ID, so it must not keep a gapless one.
+		// A script that fails gives its caller no ID, so a gapless number that it has taken would be a gap.
 		if end.Void || run.tookGapless && strings.HasPrefix(end.Reply, "-") {
 			void = true
 			run.effects, call.Delay = op.Effects{}, max(call.Delay, voidDelay)
@@ -113,12 +113,12 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []op.Op, results []op.
 		}
 	}
 	if aborted {
-		d.endTrial() // it would take the rest of the block for a block of its own
+		d.endTrial() // the trial would take the rest of the block for a new block, and run it
 	}
 	d.steps += spent.Steps + spent.Ops*storeSteps + spent.ReplyBytes/replyBytesPerStep
 }
 
-// A slowRun tries a script's commands after all that the entry has so far. The
+// A slowRun runs a script's commands in the trial, after the entry's operations so far. The
 // lock is not held, so the cache goes on serving other keys.
 type slowRun struct {
 	draft   *draft
@@ -160,7 +160,7 @@ func (s *slowRun) Do(ops []op.Op, results []op.Result) bool {
 	return true
 }
 
-// mayGiveID reports whether a command has taken IDs, or stored a value, as a compare-and-set does to take one.
+// mayGiveID reports whether a command has taken IDs or stored a value, which is how a compare-and-set takes an ID.
 func mayGiveID(o *op.Op, res *op.Result) bool {
 	taken, _ := o.Issued(res)
 	return taken > 0 || (o.Kind == op.KindSet || o.Kind == op.KindSetIf) && res.Code == op.OK && res.Assignment().Done
@@ -189,15 +189,16 @@ func (d *draft) unlocked(work func()) {
 	work()
 }
 
-// tried says how much of the entry a trial has run: ops counts within the first request that it has not finished.
+// tried is a private copy of the store, and how much of the entry has run on the copy.
+// ops counts within the first request that has not run to its end.
 type tried struct {
 	trial                    *fsm.Trial
 	giveBacks, requests, ops int
 	zones                    map[string]int64
 }
 
-// catchUp runs what the entry has gained in the trial, and returns the code of the
-// last result. A give-back comes before its key's operations, so it may come late.
+// catchUp runs in the trial the operations that the entry has gained, and returns the code of the last result.
+// New give-backs run after earlier operations, unlike in the entry. That is safe, since none of those touched their keys.
 func (d *draft) catchUp(call *pipeline.Call) (last op.Code) {
 	if d.tried.trial == nil {
 		d.tried.trial = d.planner.cfg.Store.Try(d.round.NowMs)

@@ -8,17 +8,17 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
-// ErrDenied answers a block that its token does not cover.
+// ErrDenied answers a block that the caller's token does not cover.
 const ErrDenied = op.Error("NOPERM this token does not cover the command or its keys; see SEQ.TOKEN ADD and its ACCESS")
 
-// A storeReader answers an operation from the store, or reports that it must not.
+// A storeReader answers an operation from the store, or reports false if the operation needs the log.
 type storeReader func(*op.Op, *op.Result) bool
 
 // noReads is the reader outside a round: an entry may be in flight, so the store may be stale.
 func noReads(*op.Op, *op.Result) bool { return false }
 
 // servePrefix answers a call's operations from the cache until one needs the
-// log, and returns how many it answered. It adds its scripts' work to steps.
+// log, and returns how many it answered. It adds the work of scripts to steps.
 func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
 	start := 0
 	permitted := call.Token == "" || p.permitted(call.Token, call.Ops)
@@ -38,7 +38,7 @@ func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
 	return start
 }
 
-// serveBlock answers a whole block without the log, or changes nothing. It adds its scripts' work to steps.
+// serveBlock answers a whole block without the log, or changes nothing. It adds the work of scripts to steps.
 func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeReader, steps *int) bool {
 	if call.Token != "" && !p.permitted(call.Token, call.Ops[start:end]) {
 		op.Reject(call.Results[start:end], ErrDenied)
