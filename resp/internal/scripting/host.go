@@ -79,8 +79,9 @@ func (h *host) do(ops []op.Op, results []op.Result) error {
 	if !h.run.Commands.Do(ops, results) {
 		return errNotQuick
 	}
-	if i := slices.IndexFunc(results, func(res op.Result) bool { return res.Cause() == op.StartsHigher }); i >= 0 {
-		return results[i].Err() // a script that caught this would go on with the value that it has assumed
+	if slices.ContainsFunc(results, func(res op.Result) bool { return res.Cause() == op.StartsHigher }) {
+		// A script that caught this error would go on with the start value that it has assumed.
+		return results[slices.IndexFunc(results, func(res op.Result) bool { return res.Code >= op.Failed })].Err()
 	}
 	return nil
 }

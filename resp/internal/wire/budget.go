@@ -142,11 +142,12 @@ func (m *Budget) ShedLoad(all func() []*Conn, log *slog.Logger) {
 		for ; closed < len(conns) && excess > 0; closed++ {
 			c := conns[closed]
 			excess -= held[c]
-			c.Evict()
+			c.evicted.Store(true)
 			// Close waits until the client's own goroutines have run, which is slow in a flood.
 			closers.Go(c.Close)
 		}
 		if closed > 0 {
+			m.wakeWaiters()
 			log.Warn("closed the clients with the largest buffers, since all together exceeded the limit",
 				"clients", closed, "limit_mib", MaxBufferedBytes>>20)
 		}
