@@ -7,26 +7,28 @@ import (
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-// maxLoggedBytes is about how much of a command the log repeats.
+// maxLoggedBytes is roughly how much of a command the audit log shows.
 const maxLoggedBytes = 4096
 
-// A change is a command for the log, whose operation waits in the batch.
+// A change is an administrative command that waits for its result, to be written to the audit log. op is the index of
+// the command's last operation in the batch.
 type change struct {
 	command string
 	op      int
 }
 
-// audited reports whether the command changes something that no token may.
+// audited reports whether the command is a write that needs the password.
 func (cmd *command) audited() bool { return cmd.flags&(writes|forTokens|forWriters) == writes }
 
-// noteChange comes after the command's plan, and before its reply is expected.
+// noteChange remembers a command for logChanges. Call noteChange after planning the command, and before expect.
 func (c *conn) noteChange(cmd *command, args [][]byte) {
 	if last := len(c.ops) - 1; last >= c.claimed && !c.ops[last].Kind.Reads() {
 		c.changes = append(c.changes, change{withoutSecrets(cmd, args), last})
 	}
 }
 
-// withoutSecrets writes a command as redis-cli would read it, with a token's id in the token's place.
+// withoutSecrets formats a command as redis-cli would read it. A token is replaced by its ID, and a rule's SECRET is
+// hidden.
 func withoutSecrets(cmd *command, args [][]byte) string {
 	words := strings.Split(cmd.name, "|")
 	for i, size := len(words), 0; i < len(args); i++ {
@@ -44,7 +46,7 @@ func withoutSecrets(cmd *command, args [][]byte) string {
 	return strings.Join(words, " ")
 }
 
-// logChanges logs those of the batch that have happened, or may have.
+// logChanges logs the batch's changes that took effect, or whose outcome is unknown.
 func (c *conn) logChanges() {
 	for _, change := range c.changes {
 		switch kind, res := c.ops[change.op].Kind, &c.results[change.op]; {
@@ -54,7 +56,7 @@ func (c *conn) logChanges() {
 			}
 		case !isUncertain(&c.ops[change.op], res):
 		case kind == op.KindTokenRevoke:
-			// Only success shows that the argument is no secret, given by mistake.
+			// The argument may be a token's secret, given by mistake. Only success proves otherwise.
 			c.logChange("SEQ.TOKEN REVOKE (hidden)", false)
 		default:
 			c.logChange(change.command, false)
@@ -67,7 +69,8 @@ func mayFindNothing(kind op.Kind) bool {
 	return kind == op.KindRuleDel || kind == op.KindTokenDel || kind == op.KindTokenRevoke || kind == op.KindDrop
 }
 
-// isUncertain knows that an operation which is safe to repeat gets LOADING in place of UNKNOWN.
+// isUncertain reports whether a failed operation may have taken effect. An operation that is safe to repeat gets
+// LOADING in place of UNKNOWN.
 func isUncertain(o *op.Op, res *op.Result) bool {
 	code := errorCode(res.Err())
 	return code == "UNKNOWN" || code == "LOADING" && o.Retry() == op.RetrySafe

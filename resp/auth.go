@@ -9,11 +9,12 @@ const errWrongPass = op.Error("WRONGPASS invalid username-password pair or user 
 // open reports whether clients need not authenticate.
 func (s *Server) open() bool { return s.sentinel || s.access.Open() }
 
-// authenticate takes the password or a token, and as the user default or that token's name. A failure changes nothing.
+// authenticate accepts the password or a token as the secret. user is nil, "default", or the token's name. After a
+// failure the connection keeps its earlier rights.
 func (c *conn) authenticate(user, secret []byte) error {
 	s, token := c.server, op.HashToken(secret)
 	switch {
-	case s.sentinel: // some clients send it their data password
+	case s.sentinel: // some clients send their data password to Sentinel too
 		token = ""
 	case user != nil && string(user) != "default":
 		if len(user) == 0 || !s.cfg.Issuer.HasToken(token, func(r op.Reach) bool { return r.Name == string(user) }) {
@@ -47,7 +48,7 @@ func runAuth(c *conn, args [][]byte) {
 	}
 }
 
-// tokenMayRun checks the command. The leader checks its keys.
+// tokenMayRun reports whether the connection's token may run a command at all. The leader checks the keys.
 func (c *conn) tokenMayRun(cmd *command) bool {
 	if cmd.flags&forTokens != 0 {
 		return c.server.cfg.Issuer.Permits(c.token, nil)

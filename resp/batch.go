@@ -8,48 +8,52 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/resp/internal/wire"
 	"github.com/incrd/incrd/snowflake"
 )
 
 const (
-	// maxBatch is how many operations or replies a batch gathers before it runs.
+	// maxBatch is how many operations or replies a batch gathers before running.
 	maxBatch = 1024
-	// maxBatchScripts is lower, since each may have a long reply.
+	// maxBatchScripts is the lower limit for scripts, since each script may have a long reply.
 	maxBatchScripts = 32
-	// opBytes is about what an operation costs in memory on its way through.
+	// opBytes is roughly the memory that an operation takes on the way to the leader and back.
 	opBytes = 256
 )
 
-// A batch gathers the commands of a pipeline, so that their operations go to
-// the leader together. The replies are written afterwards, in order.
+// A batch gathers the commands of a pipeline, so that their operations go to the leader in one call. Each command adds
+// operations with add, and ends with expect or replyError. runBatch then runs the operations and writes the replies in
+// order.
+//
+// Arguments and operations point into the connection's input buffer, so a batch must run before Compact.
 type batch struct {
 	args    [][]byte
 	ops     []op.Op
 	results []op.Result
 	replies []reply
-	// claimed is how many of ops belong to replies.
+	// ops[:claimed] belong to replies, and ops[claimed:] to the command being planned.
 	claimed int
 	buffer  []byte
 	refusal formatRefusal
 
-	// settings is the generator of the latest Snowflake, decoded from settingsText.
+	// settings caches the decoding of settingsText, the generator of the latest Snowflake reply.
 	settings     snowflake.Generator
 	settingsText string
-	// template is that of the latest ID to be written or read here, made of templateSpec.
+	// template caches the compilation of templateSpec, the FORMAT of the latest ID written or decoded.
 	template     serial.Template
 	templateSpec string
 }
 
-// A render writes the reply to operations that did not fail.
+// A render writes a command's reply. runBatch calls the render only if none of the command's operations failed.
 type render func(c *conn, ops []op.Op, results []op.Result)
 
-// A reply is written once its operations have run.
+// A reply is a command that waits in the batch for its results.
 type reply struct {
 	render   render
 	command  *command // for the slow log
-	from, to int32    // its operations
-	// inner is 0, or for EXEC 1 plus the number of replies that follow as its elements.
+	from, to int32    // the command's range in ops and results
+	// inner is 0 except for EXEC, where the next inner-1 replies are the elements of EXEC's array.
 	inner int32
 }
 
@@ -70,15 +74,15 @@ func (c *conn) returnBatch() {
 	c.batch, c.Out = nil, nil
 }
 
-// add gives the current command one more operation.
+// add appends an operation to the current command. A command's operations are joined into one atomic block.
 func (c *conn) add(o op.Op) {
 	blank := c.addBlank()
 	o.Database = blank.Database
 	*blank = o.With(blank.Flags)
 }
 
-// addBlank is add for the commands that pipelines are made of. They fill the
-// operation in where it lies, since copying one that was just built stalls the CPU.
+// addBlank is the faster form of add, for INCR and SNOWFLAKE. The caller fills in the operation in place, since copying
+// a freshly built operation stalls the CPU.
 func (c *conn) addBlank() *op.Op {
 	c.ops = append(c.ops, op.Op{})
 	o := &c.ops[len(c.ops)-1]
@@ -89,13 +93,13 @@ func (c *conn) addBlank() *op.Op {
 	return o
 }
 
-// expect ends the current command.
+// expect ends the current command, whose reply r will write.
 func (c *conn) expect(r render) {
 	c.replies = append(c.replies, reply{render: r, command: c.latest, from: int32(c.claimed), to: int32(len(c.ops))})
 	c.claimed = len(c.ops)
 }
 
-// later writes a reply that needs no operation, in its turn.
+// later writes a reply that needs no operation, after the replies of the commands before it.
 func (c *conn) later(write func()) {
 	if len(c.replies) == 0 {
 		write()
@@ -105,10 +109,10 @@ func (c *conn) later(write func()) {
 	}
 }
 
-// replyError ends the current command with an error, and drops its operations.
+// replyError ends the current command with an error, and drops the command's operations.
 func (c *conn) replyError(err error) {
 	c.dropOps()
-	c.outage.note(err) // now, since the commands that follow may share this batch
+	c.outage.note(err) // not only in fail, since later commands may join this batch before fail runs
 	c.later(func() { c.fail(err) })
 }
 
@@ -151,7 +155,8 @@ func (c *conn) runBatch() {
 	c.plannedDatabase = c.label.database
 }
 
-// runOps lets a write run on after its client has left, as Redis does, unless it was killed.
+// runOps sends the batch's operations to the issuer. As in Redis, a write goes on after the client has left. Only
+// CLIENT KILL or a shutdown cancels the call, and a long listing also ends when the client leaves.
 func (c *conn) runOps() {
 	if c.outage.lasts() {
 		c.server.cfg.Issuer.DoWithoutLeader(c.token, c.ops, c.results)
@@ -183,7 +188,7 @@ func renderOK(c *conn, _ []op.Op, _ []op.Result) { c.OK() }
 
 func renderValue(c *conn, _ []op.Op, results []op.Result) { c.Integer(results[0].Value()) }
 
-// renderChanged answers how many operations found something to do.
+// renderChanged answers how many operations changed something.
 func renderChanged(c *conn, _ []op.Op, results []op.Result) {
 	changed := 0
 	for i := range results {
@@ -191,3 +196,6 @@ func renderChanged(c *conn, _ []op.Op, results []op.Result) {
 	}
 	c.Integer(int64(changed))
 }
+
+// count is 1 for true and 0 for false. Replies use it to size a map with optional fields.
+func count(present bool) int { return int(codec.Bit(present)) }

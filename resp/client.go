@@ -15,7 +15,8 @@ const maxLabelBytes = 256
 
 var errNoCaching = op.Refuse(op.Unsupported, "incrd sends no invalidations, so a cached value would go stale; turn client-side caching off")
 
-// A label is what other clients can learn about a connection.
+// A label is what CLIENT LIST and CLIENT KILL see of a connection. The connection's goroutine writes the label under
+// the server's mu, and may read it without the lock.
 type label struct {
 	name, library, version string
 	// tokenName is empty for the password, and for a token without a name.
@@ -26,7 +27,7 @@ type label struct {
 
 func (l label) user() string { return cmp.Or(l.tokenName, "default") }
 
-// labelUser lets other clients see which token this one has authenticated with.
+// labelUser records the name of the connection's token in the label.
 func (c *conn) labelUser() {
 	var name string
 	if c.token != "" {
@@ -68,7 +69,7 @@ func (c *conn) setLabel(field *string, what string, value []byte) error {
 	return nil
 }
 
-// labelSubscriber lets other clients see whether this one has subscriptions.
+// labelSubscriber records in the label whether the connection has subscriptions.
 func (c *conn) labelSubscriber() {
 	if subscribed := c.subscriptions.bytes > 0; subscribed != c.label.subscribed {
 		c.server.mu.Lock()
@@ -97,8 +98,8 @@ func runSetInfo(c *conn, args [][]byte) {
 	}
 }
 
-// runTracking accepts OPTIN, which rueidis always asks for. Nothing is cached
-// in that mode without CLIENT CACHING, which is refused.
+// runTracking accepts OPTIN, which rueidis always asks for. In OPTIN mode a client caches only after CLIENT CACHING,
+// and incrd refuses CLIENT CACHING.
 func runTracking(c *conn, args [][]byte) {
 	if wire.Is(args[2], "OFF") || wire.Is(args[2], "ON") && len(args) == 4 && wire.Is(args[3], "OPTIN") {
 		c.OK()
@@ -141,10 +142,7 @@ func (c *conn) describe(conns []*conn) {
 	var text strings.Builder
 	for _, o := range conns {
 		c.server.mu.Lock()
-		label, version := o.label, 2
-		if o.RESP3 {
-			version = 3
-		}
+		label, version := o.label, o.Protocol()
 		c.server.mu.Unlock()
 		flags := "N"
 		if label.subscribed {
@@ -158,6 +156,6 @@ func (c *conn) describe(conns []*conn) {
 }
 
 func roundsIntegers(library string) bool {
-	name, _, _ := strings.Cut(library, "(") // a wrapper may add its own name
+	name, _, _ := strings.Cut(library, "(") // a wrapping library may append its name in parentheses
 	return name == "ioredis" || name == "node-redis"
 }

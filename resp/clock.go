@@ -16,10 +16,12 @@ func clockCommands() []command {
 	}
 }
 
-// runTime answers the time by which keys expire, since clients work out deadlines from it.
-func runTime(c *conn, _ [][]byte) {
-	c.Time(max(c.server.cfg.Cluster.Now().UnixMs, c.server.cfg.Store.State().NowMs))
+// storeTimeMs is the time by which keys expire. TIME answers with this time, since clients compute deadlines from the reply.
+func (s *Server) storeTimeMs() int64 {
+	return max(s.cfg.Cluster.Now().UnixMs, s.cfg.Store.State().NowMs)
 }
+
+func runTime(c *conn, _ [][]byte) { c.Time(c.server.storeTimeMs()) }
 
 func planClock(c *conn, args [][]byte) (render, error) {
 	switch {

@@ -18,7 +18,7 @@ func commandCommand() command {
 	return cmd
 }
 
-// named returns the commands that args name, with nil for an unknown one, or all of them.
+// named returns the commands that args[2:] name, with nil for an unknown name. Without names, named returns all.
 func (t table) named(args [][]byte) (commands []*command) {
 	if len(args) <= 2 {
 		return t.sorted()
@@ -109,13 +109,6 @@ func (c *conn) commandDocs(commands []*command) {
 	}
 }
 
-func count(present bool) int {
-	if present {
-		return 1
-	}
-	return 0
-}
-
 // An argument is one element of a command's syntax.
 type argument struct {
 	keyword, value string
@@ -123,8 +116,8 @@ type argument struct {
 	flags          []string
 }
 
-// syntaxItem matches something optional, or a keyword with its value and its
-// alternatives, or one word.
+// syntaxItem matches one element of a command's syntax: a part in brackets, a keyword with its value and alternatives,
+// or a single word.
 var syntaxItem = regexp.MustCompile(`\[[^]]*]|[A-Z][A-Z0-9-]*( [a-z-]+)?(\|[A-Z][A-Z0-9-]*( [a-z-]+)?)*|\S+`)
 
 func parseSyntax(syntax string) (arguments []argument) {

@@ -20,15 +20,17 @@ type conn struct {
 	server *Server
 	id     int64
 	since  time.Time
-	// work ends when the server stops or the client is killed. Any goroutine may cancel it.
+	// work is the context of the connection's calls to the issuer, and ends when the server stops or the client is
+	// killed. Any goroutine may call cancelWork.
 	work       context.Context
 	cancelWork context.CancelFunc
 
-	// latest is the command of the previous request, which the next often repeats.
+	// latest is the top-level command of the latest request. The next request often repeats the command.
 	latest *command
-	// caching means that the client will cache the next command's or block's replies.
+	// caching means that the client has sent CLIENT CACHING YES, and will cache the next command's or block's replies.
 	caching bool
-	// plannedDatabase is the label's database, or what that becomes if the batch runs as planned.
+	// plannedDatabase is the database of the operations being planned, and differs from label.database only while a
+	// SELECT waits in the batch.
 	plannedDatabase uint8
 	outage          outage
 
@@ -40,7 +42,7 @@ type conn struct {
 	backup        *backup
 
 	label         label         // guarded by the server's mu
-	subscriptions subscriptions // read by the publisher while the mailbox is not held
+	subscriptions subscriptions // read by publish while the mailbox is not paused
 	mailbox       mailbox
 }
 
@@ -51,7 +53,7 @@ func newConn(s *Server, socket net.Conn) *conn {
 	return c
 }
 
-// resetReadDeadline leaves a client without one, or gives it its time to authenticate.
+// resetReadDeadline removes an authenticated client's deadline, and gives any other client authTimeout.
 func (c *conn) resetReadDeadline() {
 	if c.authenticated {
 		c.SetReadDeadline(time.Time{})
@@ -84,8 +86,8 @@ func (c *conn) serve() {
 func (c *conn) handleInput() {
 	defer c.Compact()
 	if c.server.sentinel {
-		c.holdMessages()
-		defer c.releaseMessages()
+		c.pauseMessages()
+		defer c.resumeMessages()
 	}
 	c.borrowBatch()
 	defer c.returnBatch()

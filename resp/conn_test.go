@@ -41,7 +41,7 @@ func TestRepeatedCommandsAreToldFromSimilarOnes(t *testing.T) {
 	}
 }
 
-func TestSilentGuestIsClosedButIdleClientIsNot(t *testing.T) {
+func TestSilentNewcomerIsClosedButIdleClientIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := bareConfig()
 		cfg.Passwords = credentials.NewPasswords("secret", "")

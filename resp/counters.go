@@ -109,7 +109,7 @@ func planGetEx(c *conn, args [][]byte) (render, error) {
 	}
 	c.add(op.Op{Kind: op.KindGet, Key: args[1]})
 	switch until, err := expiry.deadline("getex"); {
-	case err != nil: // Redis minds it only if the key exists
+	case err != nil: // Redis reports a bad expiry only if the key exists
 		return func(c *conn, _ []op.Op, results []op.Result) {
 			if results[0].Code == op.OK {
 				c.fail(err)

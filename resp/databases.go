@@ -23,8 +23,8 @@ func parseDatabase(arg []byte) (uint8, error) {
 	}
 }
 
-// planSelect changes the database at once for the rest of its block, and for
-// good only with its reply, since the block may yet be aborted.
+// planSelect changes the database in two steps. The following commands of a MULTI block are planned in the new database
+// at once. The connection changes only when the reply is written, since the block may yet be aborted.
 func planSelect(c *conn, args [][]byte) (render, error) {
 	index, err := parseDatabase(args[1])
 	if err != nil {
@@ -39,10 +39,10 @@ func planSelect(c *conn, args [][]byte) (render, error) {
 	}, nil
 }
 
-// selecting reports whether the batch must run before the database of the next command is known.
+// selecting reports whether a SELECT waits in the batch. The batch must then run before another command is planned.
 func (c *conn) selecting() bool { return c.plannedDatabase != c.label.database }
 
-// runSelectInScript changes the database for the rest of the script alone.
+// runSelectInScript changes the database for the rest of the script, and leaves the client's connection alone.
 func runSelectInScript(c *conn, args [][]byte) {
 	index, err := parseDatabase(args[1])
 	if err == nil {

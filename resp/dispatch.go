@@ -24,8 +24,8 @@ func (t table) find(name []byte) *command {
 	return t[string(upper[:len(name)])]
 }
 
-// lookUp finds the command or subcommand that args name, and checks their
-// number. The command is nil only if it is unknown.
+// lookUp finds the command or subcommand that args name, and checks the arity. A wrong arity returns the command along
+// with the error.
 func (c *conn) lookUp(args [][]byte) (*command, error) {
 	cmd := c.latest
 	if cmd == nil || string(args[0]) != cmd.name && !wire.Is(args[0], cmd.name) {
@@ -48,7 +48,7 @@ func (c *conn) lookUp(args [][]byte) (*command, error) {
 	return cmd, nil
 }
 
-// dispatch takes one command from the client.
+// dispatch checks a client's command, and then queues the command in the open MULTI block or adds it to the batch.
 func (c *conn) dispatch(args [][]byte) {
 	cmd, err := c.lookUp(args)
 	if err == nil {
@@ -56,7 +56,7 @@ func (c *conn) dispatch(args [][]byte) {
 	}
 	switch {
 	case err != nil && cmd != nil && cmd.name == "EXEC":
-		// The client takes the block for ended, whatever the reply.
+		// After any reply to EXEC, the client considers the block ended.
 		c.resetTransaction()
 		c.replyError(op.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR ")))
 	case err != nil:
@@ -120,8 +120,8 @@ func (c *conn) execute(cmd *command, args [][]byte) {
 	}
 }
 
-// planned adds a command's operations. They are checked here, since an entry
-// that could not be applied would stop every node.
+// planned adds a command's operations to the batch, and checks their sizes and data format. The checks come before the
+// log, since an entry that cannot be applied would stop every node.
 func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 	r, err := cmd.plan(c, args)
 	ops := c.ops[c.claimed:]
@@ -137,12 +137,12 @@ func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 }
 
 func isTooLong(o *op.Op) bool {
-	const longestID = op.MaxKeyBytes + 512 // with {key}
+	const longestID = op.MaxKeyBytes + 512 // a FORMAT may include {key}
 	switch {
 	case len(o.Key) > op.MaxKeyBytes:
 		return true
 	case o.Kind == op.KindLookUp || o.Kind == op.KindVoid:
-		return len(o.Arg) > longestID+op.MaxKeyBytes // and a reason
+		return len(o.Arg) > longestID+op.MaxKeyBytes // SEQ.VOID also has a reason
 	default:
 		return len(o.Arg) > op.MaxKeyBytes && o.Kind != op.KindScript
 	}

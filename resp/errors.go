@@ -21,7 +21,7 @@ var (
 	errLongKey   = op.Refuse(op.OverLimit, "the key, pattern or request ID is longer than the limit of 1024 bytes (1 KiB)")
 )
 
-// refuseInvalid makes a refusal of an error from a package that knows nothing of Redis.
+// refuseInvalid turns an error without a Redis error code into a refusal.
 func refuseInvalid(err error) error { return op.Refuse(op.Invalid, err.Error()) }
 
 // errorCode is the first word of an op.Error, and empty for any other error.
@@ -30,9 +30,10 @@ func errorCode(err error) string {
 	return line.Code()
 }
 
-// fail writes an error, and notes it if it is a refusal, since some frameworks hide every error from their users.
+// fail writes an error reply. A refusal is also counted and logged, since some frameworks hide every error from their
+// users.
 func (c *conn) fail(err error) {
-	c.Writer.ErrorReply(err)
+	c.ErrorReply(err)
 	c.outage.note(err)
 	if refusal, ok := errors.AsType[op.Refusal](err); ok {
 		c.noteRefusal(refusal)
@@ -74,7 +75,8 @@ func unknownCommand(args [][]byte) error {
 	return errorUnlessRedisRuns(args[0], fmt.Sprintf("unknown command '%s', with args beginning with: %s", clip(args[0], echoBytes), echo))
 }
 
-// errorUnlessRedisRuns gives a text the code ERR, or makes it a refusal if Redis would have run the command.
+// errorUnlessRedisRuns returns the error for an unknown command: a refusal if Redis would have run the command, and
+// otherwise ERR.
 func errorUnlessRedisRuns(command []byte, text string) error {
 	if isRedisDataCommand(command) {
 		return op.Refuse(op.Unsupported, text)

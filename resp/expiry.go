@@ -44,13 +44,13 @@ func expiryCommands() []command {
 	}
 }
 
-// A deadline is one that a client gave. The zero value is none.
+// A deadline is an expiry time from a client. The zero value means no expiry.
 type deadline struct {
 	ms    int64
 	flags op.Flags // Relative, or none
 }
 
-// on gives an operation the deadline.
+// on returns the operation with the deadline set.
 func (d deadline) on(o op.Op) op.Op { return o.WithDeadline(d.ms).With(d.flags) }
 
 func (u timeUnit) parse(arg []byte, command string, lowest int64) (deadline, error) {
@@ -72,7 +72,8 @@ const expirySyntax = "EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-mil
 
 var expiryUnits = map[string]timeUnit{"EX": inSeconds, "PX": inMs, "EXAT": atSeconds, "PXAT": atMs}
 
-// An expiryOption is one of expirySyntax, or the word that a command takes in their place.
+// An expiryOption is a parsed option of expirySyntax. word means that the command's alternative keyword, PERSIST or
+// KEEPTTL, was given instead.
 type expiryOption struct {
 	unit timeUnit
 	time []byte
@@ -81,8 +82,8 @@ type expiryOption struct {
 
 func (e *expiryOption) timed() bool { return e.unit != timeUnit{} }
 
-// take reads the first of some options, and returns how many arguments that has.
-// It is 0 for another option, or one that contradicts an earlier one.
+// take parses the option at the start of options, and returns the number of arguments consumed. The result is 0 if the
+// option is not about expiry, or contradicts an earlier option.
 func (e *expiryOption) take(options [][]byte, word string) int {
 	if wire.Is(options[0], word) && !e.timed() {
 		e.word = true

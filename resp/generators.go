@@ -25,7 +25,7 @@ func generatorCommands() []command {
 	}
 }
 
-// generatorOptions takes POOL out of a command's options, and returns the others by name.
+// generatorOptions parses the options of SNOWFLAKE.CREATE. POOL has two values, and is returned apart from the rest.
 func generatorOptions(args [][]byte) (options map[string][]byte, pool op.Pool, err error) {
 	options = map[string][]byte{}
 	for len(args) > 0 {
@@ -126,7 +126,7 @@ func planWorkerLease(c *conn, args [][]byte) (render, error) {
 	case len(args) > 4:
 		return nil, wrongArity("snowflake.lease")
 	case len(args[2]) == 0:
-		// With an unset variable, a whole fleet would queue up on one worker.
+		// An empty name usually comes from an unset variable, and a whole fleet would then queue up on one worker.
 		return nil, op.Refuse(op.Invalid, "the holder cannot be empty; give each process a name of its own")
 	case !ok:
 		return nil, errNotInteger

@@ -8,11 +8,10 @@ import (
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-// redisVersion is the release of Redis whose replies these follow. Clients
-// choose their commands by it.
+// redisVersion is the release of Redis whose replies incrd follows. Clients choose their commands by this version.
 const redisVersion = "7.2.0"
 
-// connectionCommands are those that the Sentinel port has too.
+// connectionCommands are served on both the data port and the Sentinel port.
 func connectionCommands() []command {
 	const always = noAuth | runsInsideMulti | whileSubscribed | endsBatch
 	return []command{
@@ -34,18 +33,10 @@ func runHello(c *conn, args [][]byte) {
 		c.fail(err)
 		return
 	}
-	version := int64(2)
-	if c.RESP3 {
-		version = 3
-	}
-	if c.server.sentinel {
-		c.Map(6)
-	} else {
-		c.Map(7)
-	}
+	c.Map(6 + count(!c.server.sentinel))
 	c.Field("server", "redis")
 	c.Field("version", redisVersion)
-	c.IntField("proto", version)
+	c.IntField("proto", c.Protocol())
 	c.IntField("id", c.id)
 	c.Field("mode", c.server.mode())
 	if !c.server.sentinel {
@@ -92,7 +83,7 @@ func (c *conn) negotiate(args [][]byte) (err error) {
 	return err
 }
 
-// setProtocol takes the lock because CLIENT LIST reads resp3.
+// setProtocol takes the lock because CLIENT LIST reads RESP3 from other goroutines.
 func (c *conn) setProtocol(resp3 bool) {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()

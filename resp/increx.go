@@ -7,16 +7,17 @@ import (
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-// increxOptions are read in two steps, which gives Redis's order of errors.
+// increxOptions are the options of INCREX. The bounds and the expiry are parsed only after all options are read, so
+// that errors come in the same order as in Redis.
 type increxOptions struct {
 	n int64
-	// lower and upper are empty, or hold the bound.
+	// lower and upper are nil, or have the bound as their only element.
 	lower, upper             [][]byte
 	expiry                   expiryOption
 	counted, saturate, ifNew bool
 }
 
-// take reads the first of some options, and returns how many arguments that has. None may come twice.
+// take parses the option at the start of options, and returns the number of arguments consumed. No option may repeat.
 func (o *increxOptions) take(options [][]byte) (int, error) {
 	switch word, valued := options[0], len(options) > 1; {
 	case wire.Is(word, "BYINT") && valued && !o.counted:

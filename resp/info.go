@@ -86,8 +86,8 @@ func (s *Server) raftInfo() string {
 		status.Commit, status.Applied, status.LeaderChanges, status.Format, status.ClockLeadMs)
 }
 
-// replicationInfo says master on every node, or clients would refuse to write. The other members
-// that answer are its replicas. They are not listed, since some clients would then send them reads.
+// replicationInfo says master on every node, or clients would refuse to write. The other reachable members count as
+// replicas, but are not listed, since some clients would send reads to listed replicas.
 func (s *Server) replicationInfo() string {
 	status, others := s.cfg.Cluster.Status(), 0
 	for _, m := range status.Members {
@@ -96,12 +96,12 @@ func (s *Server) replicationInfo() string {
 	return fmt.Sprintf("role:master\nconnected_slaves:%d\n", others)
 }
 
-// keyspaceInfo counts all keys under database 0, which reaches them all.
+// keyspaceInfo lists all keys under database 0, since every key can be used from there.
 func (s *Server) keyspaceInfo() string {
 	state := s.cfg.Store.State()
 	if state.Keys == 0 {
 		return ""
 	}
-	meanTTL := max(state.Deadlines.MeanMs()-max(s.cfg.Cluster.Now().UnixMs, state.NowMs), 0)
+	meanTTL := max(state.Deadlines.MeanMs()-s.storeTimeMs(), 0)
 	return fmt.Sprintf("db0:keys=%d,expires=%d,avg_ttl=%d\n", state.Keys, state.Deadlines.Count, meanTTL)
 }

@@ -1,10 +1,12 @@
 package resp
 
 import (
+	"math"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/resp/internal/wire"
@@ -18,7 +20,7 @@ func introspectionCommands() []command {
 			command{name: "USAGE", arity: -3, flags: reads | forTokens, syntax: "key [SAMPLES count]", summary: "Estimates a counter's bytes in the store", plan: planMemoryUsage}),
 		{name: "WAIT", arity: 3, flags: forTokens, syntax: "replicas timeout", summary: "Answers at once how many followers a majority has", run: runWait},
 		slowLogCommand(),
-		// Exporters log an error without these. Redis answers so when its latency tracking is off.
+		// Prometheus exporters log an error without LATENCY. The replies are Redis's with latency tracking off.
 		container("LATENCY", "Has no samples; see SLOWLOG",
 			command{name: "LATEST", arity: 2, flags: admin, summary: "Answers an empty list", run: func(c *conn, _ [][]byte) { c.Array(0) }},
 			command{name: "HISTOGRAM", arity: -2, flags: admin, syntax: "[command...]", summary: "Answers an empty map", run: func(c *conn, _ [][]byte) { c.Map(0) }}),
@@ -70,11 +72,29 @@ func runConfigGet(c *conn, args [][]byte) {
 		{"slowlog-log-slower-than", strconv.FormatInt(slowThreshold.Microseconds(), 10)}, {"slowlog-max-len", strconv.Itoa(maxSlowEntries)},
 	} {
 		if slices.ContainsFunc(args[2:], func(glob []byte) bool {
-			ok, _ := path.Match(strings.ToLower(string(glob)), setting[0]) // a malformed one matches nothing
+			ok, _ := path.Match(strings.ToLower(string(glob)), setting[0]) // a malformed glob matches nothing
 			return ok
 		}) {
 			found = append(found, setting...)
 		}
 	}
 	c.Pairs(found...)
+}
+
+// runWait answers at once. Every earlier reply was sent only after a majority had stored the write, or the range lease
+// behind the write. A majority has the leader and voters/2 followers.
+func runWait(c *conn, args [][]byte) {
+	_, isCount := wire.ParseInt(args[1])
+	switch timeoutMs, isTimeout := wire.ParseInt(args[2]); {
+	case !isCount:
+		c.fail(errNotInteger)
+	case !isTimeout:
+		c.fail(op.Error("ERR timeout is not an integer or out of range"))
+	case timeoutMs < 0:
+		c.fail(op.Error("ERR timeout is negative"))
+	case timeoutMs > math.MaxInt64-time.Now().UnixMilli():
+		c.fail(op.Error("ERR timeout is out of range"))
+	default:
+		c.Integer(int64(c.server.cfg.Cluster.Status().Voters / 2))
+	}
 }

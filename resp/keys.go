@@ -31,7 +31,7 @@ func keyless(kind op.Kind, r render) planFunc {
 	}
 }
 
-// maxUnsortedKeys is the longest DEL that keeps its order, so that a refusal names the first refused key.
+// A DEL of up to maxUnsortedKeys keys keeps the client's order, so that a refusal names the first refused key.
 const maxUnsortedKeys = 4096
 
 // planDel deletes all of the keys or, if one is refused, none.
@@ -52,13 +52,11 @@ func planDel(c *conn, args [][]byte) (render, error) {
 func renderKeyCount(c *conn, _ []op.Op, results []op.Result) { c.Integer(results[0].Size().Keys) }
 
 func renderExists(c *conn, _ []op.Op, results []op.Result) {
-	var found int64
+	found := 0
 	for i := range results {
-		if results[i].Code == op.OK {
-			found++
-		}
+		found += count(results[i].Code == op.OK)
 	}
-	c.Integer(found)
+	c.Integer(int64(found))
 }
 
 func renderType(c *conn, _ []op.Op, results []op.Result) {

@@ -9,7 +9,7 @@ import (
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-// A clientFilter is called with the server's mu held.
+// A clientFilter selects connections for CLIENT KILL. The caller holds the server's mu.
 type clientFilter func(*conn) bool
 
 func runClientKill(c *conn, args [][]byte) {
@@ -77,7 +77,8 @@ func hasAddr(addr string) clientFilter {
 	return func(o *conn) bool { return o.RemoteAddr().String() == addr }
 }
 
-// hasUser knows the names that are connected, so it finds the clients of a token that has been revoked.
+// hasUser checks the name against the open connections and not against the store, so that the clients of a revoked
+// token can still be killed.
 func (s *Server) hasUser(name []byte) (clientFilter, error) {
 	wanted := string(name)
 	filter := func(o *conn) bool { return o.label.user() == wanted }
@@ -103,8 +104,8 @@ func hasType(name []byte) (clientFilter, error) {
 	}
 }
 
-// kill closes the connections that pass every filter, ends their long work, and
-// counts them. The caller's own closes after the reply.
+// kill closes the connections that pass every filter, cancels their calls, and returns their number. If c itself
+// passes, c closes after the reply.
 func (c *conn) kill(filters ...clientFilter) (killed int) {
 	s := c.server
 	var others []*conn

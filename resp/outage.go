@@ -7,20 +7,22 @@ import (
 	"time"
 )
 
-// Some clients, go-redis among them, send a whole pipeline again if its first reply is LOADING. A long
-// pipeline runs in several batches. If a leader came back in time for a later one, that batch would run
-// twice, and the first run's numbers would be missing from a gapless key.
+// Once a command has been answered with LOADING, no later command of the same pipeline may reach the leader.
 //
-// So once a command has got LOADING, the rest of its pipeline gets it too. Nothing marks a pipeline's
-// end. But a client cannot retry before it has all its replies, so the connection keeps the last of them
-// back until the client has fallen silent.
+// Some clients, go-redis among them, resend a whole pipeline if the first reply is LOADING. A long pipeline runs in
+// several batches. If a leader came back in time for a later batch, that batch would run twice, and the first run's
+// numbers would be missing from a gapless key.
+//
+// RESP does not mark the end of a pipeline. But a client cannot retry before receiving all replies. So the connection
+// answers as if there were no leader, and withholds the latest replies, until the client has been silent for
+// pipelineSilence.
 const (
 	pipelineSilence = 100 * time.Millisecond
-	// A client that does not fall silent within maxOutageTime is disconnected, so nothing more of it runs.
+	// A client that is still sending after maxOutageTime is disconnected.
 	maxOutageTime = 2 * time.Second
 )
 
-// An outage is the time from a LOADING to the end of its pipeline. The zero value is none.
+// An outage lasts from a connection's first LOADING to the end of the pipeline. The zero value is no outage.
 type outage struct {
 	began    time.Time
 	withheld []byte
@@ -34,7 +36,7 @@ func (o *outage) note(err error) {
 	}
 }
 
-// sendOrWithhold ends the handling of some input.
+// sendOrWithhold sends the replies so far. During an outage, the replies wait for more input or for silence.
 func (c *conn) sendOrWithhold() {
 	c.Closing = c.Closing || c.outage.lasts() && time.Since(c.outage.began) > maxOutageTime
 	if c.outage.lasts() && !c.Closing {
@@ -45,11 +47,12 @@ func (c *conn) sendOrWithhold() {
 	}
 }
 
-// endOutage follows a read that has failed during an outage, and reports whether the connection goes on.
+// endOutage handles a read that failed during an outage, normally because the client has fallen silent. The result is
+// whether the connection stays open.
 func (c *conn) endOutage(readErr error) bool {
 	silent := errors.Is(readErr, os.ErrDeadlineExceeded) && c.server.stopping.Err() == nil
 	c.Closing = c.Closing || !silent
-	// A read also times out if this goroutine was too late for it, and the rest of a command may be on its way.
+	// A read also times out if this goroutine was scheduled late, and the rest of a command may still be on the way.
 	if c.Silent() {
 		c.outage.began = time.Time{}
 		c.resetReadDeadline()

@@ -14,7 +14,8 @@ import (
 
 const backupChunkBytes = 1 << 20
 
-// A backup is one that a connection is reading. It is dropped if the client stalls.
+// A backup is a RAFT.BACKUP that a connection is reading. The stall timer closes the backup if the client stops
+// reading.
 type backup struct {
 	*raftnode.Backup
 	stall *time.Timer
@@ -24,9 +25,9 @@ func raftCommands() []command {
 	const flags = admin | alone
 	return []command{
 		{name: "RAFT.STATUS", arity: 1, flags: flags, summary: "Describes the members, in JSON", run: runStatus},
-		{name: "RAFT.INIT", arity: 1, flags: flags, summary: "Founds a cluster of the nodes in --join", run: administer(func(a clusterAdmin, _ string) error { return a.Init() })},
-		{name: "RAFT.TRANSFER", arity: -1, flags: flags, syntax: "[name]", summary: "Moves leadership", run: administer(clusterAdmin.Transfer)},
-		{name: "RAFT.REMOVE", arity: 2, flags: flags, syntax: "name", summary: "Removes a member", run: administer(clusterAdmin.Remove)},
+		{name: "RAFT.INIT", arity: 1, flags: flags, summary: "Founds a cluster of the nodes in --join", run: administer(func(n *raftnode.Node, _ string) error { return n.Init() })},
+		{name: "RAFT.TRANSFER", arity: -1, flags: flags, syntax: "[name]", summary: "Moves leadership", run: administer((*raftnode.Node).Transfer)},
+		{name: "RAFT.REMOVE", arity: 2, flags: flags, syntax: "name", summary: "Removes a member", run: administer((*raftnode.Node).Remove)},
 		{name: "RAFT.SNAPSHOT", arity: 1, flags: flags, summary: "Takes a snapshot on this node and compacts its log", run: runSnapshot},
 		container("RAFT.BACKUP", "Copies the cluster's state",
 			command{name: "START", arity: 2, flags: flags, summary: "Makes a backup and answers its size", run: runBackupStart},
@@ -46,8 +47,9 @@ func clusterError(err error) error {
 	}
 }
 
-// administer runs a command that changes the members or their leader.
-func administer(act func(a clusterAdmin, name string) error) func(*conn, [][]byte) {
+// administer returns the run function of a command that changes the members or the leader. The command is written to
+// the audit log unless it certainly had no effect.
+func administer(act func(n *raftnode.Node, name string) error) func(*conn, [][]byte) {
 	return func(c *conn, args [][]byte) {
 		var name string
 		if len(args) > 2 {

@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// redisDataCommands are the commands on data that Redis has and incrd lacks. A program that
-// sends one expects it to have run, so it gets a refusal. Any other unknown command gets ERR,
-// which clients look for when they probe what a server has.
+// redisDataCommands are Redis's commands on data that incrd lacks. A program relies on such a command having run, so
+// the reply is a refusal, which is counted and logged. Any other unknown command gets ERR, which clients expect when
+// they probe for a feature.
 var redisDataCommands = strings.Fields(`
 	APPEND DELEX DIGEST GETRANGE INCRBYFLOAT LCS MSETEX SETRANGE SUBSTR
 	COPY DUMP MIGRATE MOVE OBJECT RANDOMKEY RENAME RENAMENX RESTORE RESTORE-ASKING SORT SORT_RO SWAPDB TOUCH TRIMSLOTS
@@ -31,7 +31,7 @@ var redisDataCommands = strings.Fields(`
 	PUBLISH SPUBLISH
 `)
 
-// notInRedisScripts are the commands of incrd that Redis does not let a script call either.
+// notInRedisScripts are the commands of incrd that scripts may not call in Redis either.
 var notInRedisScripts = strings.Fields(`
 	AUTH CLIENT CONFIG DISCARD EVAL EVAL_RO EVALSHA EVALSHA_RO EXEC FCALL FUNCTION HELLO LATENCY MULTI PSUBSCRIBE
 	PUNSUBSCRIBE QUIT RESET ROLE SCRIPT SUBSCRIBE UNSUBSCRIBE UNWATCH WATCH

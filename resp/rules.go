@@ -43,7 +43,7 @@ func planRuleSet(c *conn, args [][]byte) (render, error) {
 	return renderRuleSet, nil
 }
 
-// renderRuleSet warns in the log, since clients require a bare OK.
+// renderRuleSet writes any warning to the log and not the reply, since clients require a bare OK.
 func renderRuleSet(c *conn, _ []op.Op, results []op.Result) {
 	for _, r := range rule.DecodeList(results[0].Text) {
 		zone, err := serial.LoadZone(r.Zone)

@@ -5,17 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/incrd/incrd/resp/internal/scripting"
-
-	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/testing/resptest"
+	"github.com/incrd/incrd/resp/internal/scripting"
 )
 
 func storedBytes(t *testing.T, cfg Config) int {
 	var all bytes.Buffer
-	store, _ := cfg.Store.(*fsm.Store)
-	snapshot := store.Snapshot()
+	snapshot := cfg.Store.Snapshot()
 	defer snapshot.Release()
 	if err := snapshot.Encode(&all); err != nil {
 		t.Fatal(err)

@@ -12,8 +12,8 @@ import (
 
 const errNoSuchMaster = op.Error("ERR No such master with that name")
 
-// ServeSentinel starts answering Sentinel's discovery commands on a listener.
-// It needs no password and serves no data.
+// ServeSentinel starts answering Sentinel's discovery commands on a listener. The port needs no password and serves no
+// data.
 func ServeSentinel(listener net.Listener, cfg Config) *Server {
 	s := newServer(listener, cfg, newTable(connectionCommands(), subscriptionCommands(), sentinelCommands()))
 	s.sentinel = true
@@ -22,7 +22,7 @@ func ServeSentinel(listener net.Listener, cfg Config) *Server {
 }
 
 func sentinelCommands() []command {
-	// Clients would send reads to replicas, and every node is as good as the leader for those.
+	// No replicas are listed. Clients would send reads there, which gains nothing, since followers forward reads.
 	none := forMaster(func(c *conn) { c.Array(0) })
 	return []command{container("SENTINEL", "Finds the leader",
 		command{name: "GET-MASTER-ADDR-BY-NAME", arity: 3, syntax: "name", summary: "Answers the leader's host and port", run: runMasterAddr},
@@ -44,8 +44,8 @@ func forMaster(reply func(*conn)) func(*conn, [][]byte) {
 	}
 }
 
-// leader returns the host and port of a leader that is reachable right now. It
-// holds the answer through an election: a client that is given a dead address fails.
+// leader returns the host and port of a leader that is reachable now. The call waits out an election, because a client
+// that is given a dead address fails.
 func (s *Server) leader() ([]string, error) {
 	cluster := s.cfg.Cluster
 	for {
@@ -72,7 +72,7 @@ func runMasterAddr(c *conn, args [][]byte) {
 	}
 }
 
-// otherSentinels leaves standbys out, or clients would come to ask another site, and wait for it.
+// otherSentinels leaves standbys out. A standby is usually at another site, and clients would wait for its answers.
 func otherSentinels(status raftnode.Status) (others []raftnode.MemberStatus) {
 	for _, m := range status.Members {
 		if m.ID != status.Node && m.Sentinel != "" && !m.Standby && m.Role != raftnode.RoleUnreachable {
@@ -114,8 +114,8 @@ type announcement struct {
 	addr string
 }
 
-// announce publishes a change of leader. Every answer passes through it, so a
-// client that was told of one leader always hears of the next.
+// announce publishes +switch-master if the leader has changed. Every reply that names a leader calls announce first, so
+// a client that was told of one leader always hears of the next.
 func (s *Server) announce(term uint64, addr string) {
 	last := &s.announced
 	last.mu.Lock()
@@ -129,12 +129,12 @@ func (s *Server) announce(term uint64, addr string) {
 	last.term, last.addr = term, addr
 }
 
-// followLeaders looks up each new leader, since some clients never ask again.
+// followLeaders announces each new leader, since some clients only subscribe and never ask again.
 func (s *Server) followLeaders() {
 	for s.stopping.Err() == nil {
 		view := s.cfg.Cluster.View()
 		if _, err := s.leader(); err != nil {
-			continue // it has waited already
+			continue // leader has waited already, so this loop does not spin
 		}
 		select {
 		case <-view.Changed():

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 
 	"github.com/tidwall/redcon"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
@@ -18,7 +22,7 @@ func sequenceCommands() []command {
 		{name: "SEQ.DECODE", arity: 3, flags: reads | forTokens, syntax: "key id", summary: "Gives the number that an ID stands for, and checks its shape", plan: planSeqDecode},
 		{name: "SEQ.RANGE", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Lends a range of IDs: its first, its last and the increment", plan: planRange},
 		{name: "SEQ.RAISE", arity: -3, flags: writes | forWriters, syntax: "key value [PXAT unix-milliseconds]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
-		// No token may drop a key: only an operator can know that its lent ranges are no longer in use.
+		// No token may drop a key: only an operator can know that the key's lent ranges are no longer in use.
 		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(op.KindDrop, renderChanged)},
 		{name: "SEQ.FLOOR", arity: -1, flags: writes | admin, syntax: "[value]", summary: "Reads or sets the value above which new keys start", plan: planFloor},
 		{name: "SEQ.CURRENT", arity: 2, flags: reads | forTokens, syntax: "key", summary: "Gives the value that a key would count up from now", plan: onKeys(op.KindCurrent, renderValue)},
@@ -33,7 +37,7 @@ func planNext(c *conn, args [][]byte) (render, error) {
 	case len(args) != 4 || !wire.Is(args[2], "ONCE"):
 		return nil, errSyntax
 	case len(args[3]) == 0:
-		// An unset variable would give every order the same number.
+		// An empty ID usually comes from an unset variable, and would give every order the same number.
 		return nil, op.Refuse(op.Invalid, "ONCE needs a request ID that is not empty")
 	default:
 		o = op.NextOnce(args[1], args[3])
@@ -52,11 +56,11 @@ func renderNext(c *conn, ops []op.Op, results []op.Result) {
 	c.Out = redcon.AppendBulk(c.Out, c.templateOf(issue.Spec).Append(room[:0], ops[0].Key, 0, issue.Last))
 }
 
-// templateOf keeps the latest, since a pipeline's keys tend to share a rule.
+// templateOf compiles a rule's FORMAT. The latest template is cached, since a pipeline's keys tend to share a rule.
 func (b *batch) templateOf(spec string) *serial.Template {
 	if spec != b.templateSpec {
 		b.templateSpec = spec
-		b.template, _ = serial.Compile(serial.DecodeSpec(spec)) // it is that of a stored rule
+		b.template, _ = serial.Compile(serial.DecodeSpec(spec)) // a stored rule always compiles
 	}
 	return &b.template
 }
@@ -136,4 +140,62 @@ func planFloor(c *conn, args [][]byte) (render, error) {
 	}
 	c.add(op.Floor(n))
 	return renderOK, nil
+}
+
+func renderInfo(c *conn, _ []op.Op, results []op.Result) {
+	if results[0].Code == op.Missing {
+		c.Null()
+		return
+	}
+	d := issuer.Describe(&results[0])
+	seconds := d.SecondsLeft()
+	local := d.Rule.Mode == rule.Local
+	width, padded := d.Rule.Width(d.Value)
+	secretID := d.Rule.SecretID()
+	c.Map(9 + 2*count(local) + count(d.Rule.Paused()) + count(d.Held) + count(d.Rule.Tally()) + count(d.Database != 0) + count(secretID != "") +
+		2*count(padded) + count(width.Nearly))
+	c.IntField("value", d.Value)
+	c.IntField("reserved", d.Reserved)
+	c.IntField("step", d.Step)
+	c.Field("mode", d.Rule.Mode.String())
+	c.Field("rate", strconv.FormatFloat(d.Rate, 'f', -1, 64))
+	c.OptionalField("exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
+	c.IntField("remaining", d.Remaining)
+	c.Field("lent", yesNo(d.Lent))
+	c.Field("rule", d.Rule.Pattern)
+	if local {
+		c.Field("lent_to_clients", yesNo(d.LentToClients))
+		c.OptionalField("raised_to", d.RaisedTo, d.RaisedTo != math.MinInt64)
+	}
+	if d.Rule.Paused() {
+		c.Field("paused", "yes")
+	}
+	if d.Held {
+		c.Field("held", "yes")
+	}
+	if d.Rule.Tally() {
+		c.Field("tally", "yes")
+	}
+	if d.Database != 0 {
+		c.IntField("database", int64(d.Database))
+	}
+	if secretID != "" {
+		c.Field("secret_id", secretID)
+	}
+	if padded {
+		seconds, ends := width.SecondsLeft(d.Rate)
+		c.IntField("width_remaining", width.Left)
+		c.OptionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), ends)
+	}
+	if width.Nearly {
+		c.Field("warning", fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
+			"widen {n:width}, or set a MAX", width.Last))
+	}
+}
+
+func yesNo(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
 }

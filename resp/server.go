@@ -14,13 +14,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/accept"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/raftnode"
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-// defaultRefusals is Config.MaxRefusals if that is 0.
+// defaultRefusals is the default of Config.MaxRefusals.
 const defaultRefusals = 64
 
 const errProtected = "DENIED " + credentials.LoopbackOnlyReason
@@ -28,17 +30,16 @@ const errProtected = "DENIED " + credentials.LoopbackOnlyReason
 // Config describes a server.
 type Config struct {
 	Issuer *issuer.Issuer
-	// Refusals counts those of this node's clients.
+	// Refusals counts and logs the REFUSED replies of this node.
 	Refusals *issuer.Refusals
-	// Cluster, Admin and Store are required, and belong to the Issuer's node.
-	Cluster clusterStatus
-	Admin   clusterAdmin
-	Store   localStore
+	// Cluster and Admin are the Issuer's node, and Store is the node's copy of the store. All are required.
+	Cluster, Admin *raftnode.Node
+	Store          *fsm.Store
 	// Passwords give full access. Without one, only loopback clients are served, unless AllowAnonymous is set.
 	Passwords      *credentials.Passwords
 	AllowAnonymous bool
 	MaxClients     int
-	// MaxRefusals bounds the further connections that are being told why they are refused.
+	// MaxRefusals is how many refused connections may be open at once to receive the reason. More are closed silently.
 	MaxRefusals int
 	// TLS is nil for plain TCP.
 	TLS *tls.Config
@@ -68,9 +69,10 @@ type Server struct {
 
 	accepted, processed, refused atomic.Int64
 
-	mu    sync.Mutex // guards conns and guests, and each one's label and protocol
+	mu    sync.Mutex // guards conns, newcomers, and each conn's label and RESP3
 	conns map[*conn]struct{}
-	// newcomers have yet to finish TLS and authenticate or, on the Sentinel port, to subscribe.
+	// newcomers are the connections that have yet to finish TLS and authenticate or, on the Sentinel port, to
+	// subscribe. When the port is full, a new connection may displace the oldest newcomer.
 	newcomers accept.Newcomers[*conn]
 }
 
@@ -116,7 +118,8 @@ func (s *Server) allConns() []*conn {
 	return slices.Collect(maps.Keys(s.conns))
 }
 
-// register finds a connection a place, which may be that of a guest that must then be closed.
+// register adds a connection to the server, or returns the error line that refuses it. If the port is full, register
+// may evict a newcomer, which the caller must close.
 func (s *Server) register(c *conn) (displaced *conn, refusal string) {
 	if s.access.LoopbackOnly() && !accept.IsLoopback(c.RemoteAddr()) {
 		return nil, errProtected
@@ -138,7 +141,8 @@ func (s *Server) register(c *conn) (displaced *conn, refusal string) {
 	return displaced, ""
 }
 
-// protectFromEviction ends a connection's time as a guest. One that has just been displaced runs no more commands.
+// protectFromEviction removes the connection from the newcomers. If the connection has just been displaced, the call to
+// Survives stops any further command.
 func (c *conn) protectFromEviction() {
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
@@ -146,7 +150,7 @@ func (c *conn) protectFromEviction() {
 	c.Survives()
 }
 
-// welcome lifts the limits on a client that has authenticated, or need not.
+// welcome lifts the limits on newcomers, for a client that has authenticated or does not need to.
 func (c *conn) welcome() {
 	c.SetReadDeadline(time.Time{})
 	if !c.server.sentinel {
@@ -180,8 +184,8 @@ func (s *Server) admit(socket net.Conn) {
 	}
 }
 
-// Shutdown stops reading, answers what has been read, and closes all
-// connections. Those that are not done when ctx ends are cut off.
+// Shutdown stops reading, answers the commands already read, and closes all connections. Connections that are still
+// busy when ctx ends are cut off.
 func (s *Server) Shutdown(ctx context.Context) {
 	s.stop()
 	_ = s.listener.Close()

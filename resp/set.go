@@ -8,7 +8,8 @@ import (
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-// setAll sets all of the keys or, if one is refused, none. Of a key's values only the last counts.
+// setAll plans MSET and MSETNX, which set all of the keys or, if one is refused, none. The last value of a repeated key
+// wins.
 func setAll(flags op.Flags, r render) planFunc {
 	return func(c *conn, args [][]byte) (render, error) {
 		if len(args)%2 == 0 {

@@ -18,8 +18,8 @@ const (
 	defaultSlowPage = 10
 )
 
-// A slowLog has the latest batches whose operations took slowThreshold or more.
-// Of the commands it keeps only names and a counter's key, so it can hold no secret.
+// A slowLog has the latest batches whose operations took slowThreshold or more. An entry has only command names and a
+// counter's key, so no secret can appear.
 type slowLog struct {
 	mu      sync.Mutex  // guards all below
 	entries []slowEntry // newest first
@@ -71,7 +71,8 @@ func (c *conn) logSlowBatch(took time.Duration) {
 	c.server.slow.add(slowEntry{at: time.Now(), took: took, words: c.summary(), addr: c.RemoteAddr().String(), name: c.label.name})
 }
 
-// summary gives the first command that has operations, its first key, and the names of the others.
+// summary describes a batch by the first command that has operations, that command's first key, and the names of the
+// other commands.
 func (b *batch) summary() (words []string) {
 	var others []string
 	more := 0

@@ -12,23 +12,25 @@ const (
 	writes commandFlags = 1 << iota
 	reads
 	admin
-	// noAuth commands need no authentication, and a token may run those forTokens.
+	// noAuth commands need no authentication.
 	noAuth
+	// forTokens commands may be run with any token.
 	forTokens
-	// forWriters commands take a token only if it has ACCESS write.
+	// forWriters commands may be run with a token that has ACCESS write.
 	forWriters
-	// runsInsideMulti commands run at once inside MULTI.
+	// runsInsideMulti commands run at once inside MULTI, and are not queued.
 	runsInsideMulti
-	// alone commands share no batch and no transaction.
+	// alone commands run in a batch of their own, and are refused inside MULTI.
 	alone
-	// endsBatch commands finish before the next is read.
+	// endsBatch commands finish before the next command is planned.
 	endsBatch
+	// whileSubscribed commands are allowed on a RESP2 connection that has subscriptions.
 	whileSubscribed
 	// manyKeys commands take keys from the first argument to the last.
 	manyKeys
 	// keysAndValues commands take a key in every second argument.
 	keysAndValues
-	// caches marks the command that asks to cache what is read next.
+	// caches marks CLIENT CACHING.
 	caches
 	// aboutScripts commands run or manage scripts, and no script may call them.
 	aboutScripts
@@ -38,7 +40,7 @@ const (
 type command struct {
 	// name is in upper case; a subcommand's is "PARENT|CHILD".
 	name string
-	// arity counts the name too. A negative one is a minimum.
+	// arity counts the name too. A negative arity is a minimum, as in Redis.
 	arity int
 	flags commandFlags
 	// syntax gives the arguments: keywords in upper case, [optional], A|B,
@@ -51,9 +53,10 @@ type command struct {
 	sub  table
 }
 
-// A planFunc adds a command's operations to the batch, and says how to write its
-// reply. That of a command which reads or writes must do nothing else, since it
-// also runs when MULTI queues the command.
+// A planFunc adds a command's operations to the batch, and returns the function that will write the reply.
+//
+// The planFunc of a command with the flag reads or writes must have no other effect. MULTI plans such a command twice:
+// once when queuing, to check access, and again at EXEC.
 type planFunc func(c *conn, args [][]byte) (render, error)
 
 // A table finds commands by their upper-case names.
@@ -67,7 +70,7 @@ func newTable(groups ...[]command) table {
 	return t
 }
 
-// container makes a command of subcommands, with a HELP that lists them.
+// container returns a command that consists of subcommands, and adds a HELP subcommand.
 func container(name, summary string, subs ...command) command {
 	parent := command{name: name, arity: -2, summary: summary, sub: newTable(subs)}
 	parent.sub["HELP"] = &command{arity: 2, flags: forTokens, summary: "Lists the subcommands", run: func(c *conn, _ [][]byte) {

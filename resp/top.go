@@ -12,7 +12,7 @@ import (
 
 const defaultTop = 10
 
-// No token may rank: as with KEYS, the answer is about all keys.
+// No token may run SEQ.TOP: as with KEYS, the reply is about all keys.
 func topCommands() []command {
 	return []command{{
 		name: "SEQ.TOP", arity: -2, flags: reads | admin | alone, syntax: "BUSIEST|EXHAUSTION [COUNT n]", run: runTop,

@@ -13,13 +13,13 @@ var (
 	errLongWatch       = op.Refuse(op.OverLimit, "the watched keys exceed the limit of 8 MiB or 100000 keys; watch fewer")
 )
 
-// sliceBytes is about what a kept argument costs beyond its own bytes.
+// sliceBytes is roughly the memory that a kept argument takes beyond its own bytes.
 const sliceBytes = 48
 
 // A transaction is a connection's MULTI block and watched keys.
 type transaction struct {
 	open bool
-	// commandRefused makes EXEC answer EXECABORT, and watchFailed makes it answer null.
+	// commandRefused makes EXEC answer EXECABORT, and watchFailed makes EXEC answer null.
 	commandRefused, watchFailed bool
 
 	queued                 []queuedCommand
@@ -44,12 +44,12 @@ func transactionCommands() []command {
 	}
 }
 
-func (t *transaction) heldBytes() int {
+func (t *transaction) chargedBytes() int {
 	return t.queuedSize + t.watchedSize + (t.queuedArgs+len(t.watched))*sliceBytes
 }
 
 func (c *conn) resetTransaction() {
-	c.Charge(-c.transaction.heldBytes())
+	c.Charge(-c.transaction.chargedBytes())
 	c.transaction = transaction{}
 }
 
@@ -70,7 +70,7 @@ func planDiscard(c *conn, _ [][]byte) (render, error) {
 }
 
 func planUnwatch(c *conn, _ [][]byte) (render, error) {
-	c.resetTransaction() // inside a block it runs after EXEC has done the same
+	c.resetTransaction() // inside a block, EXEC has already reset the transaction
 	return renderOK, nil
 }
 
@@ -79,14 +79,15 @@ func planWatch(c *conn, args [][]byte) (render, error) {
 	if t.open {
 		return nil, op.Error("ERR WATCH inside MULTI is not allowed")
 	}
-	// If the WATCH fails, an EXEC that was pipelined behind it must not run unguarded.
+	// If the WATCH fails, an EXEC pipelined behind it must not run without the watch. So watchFailed is set now, and
+	// restored only on success.
 	before := t.watchFailed
 	t.watchFailed = true
 	if len(t.watched)+len(args)-1 > wire.MaxArgs || t.watchedSize+sizeOf(args[1:]) > wire.MaxCommandBytes {
 		return nil, errLongWatch
 	}
 	return onKeys(op.KindWatch, func(c *conn, ops []op.Op, results []op.Result) {
-		held := t.heldBytes()
+		charged := t.chargedBytes()
 		t.watchFailed = before
 		if t.watched == nil {
 			t.watched = map[string]int64{}
@@ -97,7 +98,7 @@ func planWatch(c *conn, args [][]byte) (render, error) {
 				t.watchedSize += len(ops[i].Key)
 			}
 		}
-		c.Charge(t.heldBytes() - held)
+		c.Charge(t.chargedBytes() - charged)
 		c.OK()
 	})(c, args)
 }
@@ -135,8 +136,8 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 	c.expect(func(c *conn, _ []op.Op, _ []op.Result) { c.Status("QUEUED") })
 }
 
-// mayQueue plans a command only to see whether the token and the active format
-// allow it. If they do not, none of the block runs. Any other error is EXEC's to report.
+// mayQueue plans a command and drops the operations, to see whether the token and the active data format allow the
+// command. If not, none of the block may run. Any other error is reported in EXEC's reply, as in Redis.
 func (c *conn) mayQueue(cmd *command, args [][]byte) error {
 	if cmd.flags&(reads|writes) == 0 || cmd.plan == nil {
 		return nil
@@ -155,13 +156,15 @@ func (c *conn) mayQueue(cmd *command, args [][]byte) error {
 	return c.requireFormat(ops)
 }
 
+// planExec plans the queued commands as one atomic block of operations, led by a guard for each watched key. planExec
+// adds the replies to the batch itself, and so returns no render.
 func planExec(c *conn, _ [][]byte) (render, error) {
 	t := c.transaction
 	if !t.open {
 		return nil, op.Error("ERR EXEC without MULTI")
 	}
 	if t.queuedArgs+len(t.watched) > wire.LargeCommandArgs && !c.TakeSlot() {
-		return nil, nil // it is closed, and gets no reply
+		return nil, nil // the client has been evicted, and gets no reply
 	}
 	c.resetTransaction()
 	if t.commandRefused {
@@ -191,8 +194,8 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 	return nil, nil
 }
 
-// beginExecReply starts EXEC's array, or answers for a block that did not run
-// and reports false.
+// beginExecReply begins EXEC's array. If the block did not run, beginExecReply writes the whole reply and returns
+// false.
 func (c *conn) beginExecReply(commands int, results []op.Result) bool {
 	var last op.Result
 	if len(results) > 0 {

@@ -13,7 +13,7 @@ func runUUID(c *conn, args [][]byte) {
 	c.server.cfg.Issuer.Stats().UUIDs.Add(uint64(writeUUIDs(c, args)))
 }
 
-// writeUUIDs returns how many were asked for.
+// writeUUIDs writes the reply to UUID, and returns the number of UUIDs requested, or 0 after an error.
 func writeUUIDs(c *conn, args [][]byte) int64 {
 	generate, dashes, count, listed := uuid.NewV7, true, int64(1), false
 	for i := 1; i < len(args); i++ {

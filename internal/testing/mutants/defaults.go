@@ -33,7 +33,7 @@ func defaultMutants() []Mutant {
 		inStore("start-first-id", "fsm/assignment.go", "verdict.Code == op.Aborted", "false", belowStart, "SETNX 1 gave"),
 		inStore("start-decrement", "fsm/increment.go", " || t.format >= dataformat.V3 && c.value > 0", "", "TestASeedOfZeroDoesNotLowerTheStart", "as rewind"),
 		inStore("start-after-read", origin, "o.Has(op.AfterRead) && c.value != 0", "false", belowStart, "as start"),
-		inFrontEnd("start-script", "resp/internal/scripting/host.go", "h.seen[place] = true", "", afterRead, "got :1"),
+		inFrontEnd("start-script", "resp/internal/scripting/host.go", "h.seen[index] = true", "", afterRead, "got :1"),
 		inFrontEnd("start-transaction", "resp/transaction.go", "op.MarkAfterReads(block)", "", afterRead, ":1049"),
 		inStore("start-serialized", origin, "t.format < dataformat.V3 || !serialized", "true || !serialized", "TestNoRuleSilentlyMissesAKeyThatJavaHasSerialized", "would miss it"),
 		inStore("set-past-max", "fsm/assignment.go", "value > max(c.value, c.rule.Last())", "false", "TestASetTakesNoIDThatAnIncrementWouldBeRefused", "as exhausted"),

@@ -9,43 +9,44 @@ import (
 )
 
 // A compiled script takes some tens of times the memory of its source.
-const maxScripts, maxScriptSourceBytes = 10_000, 2 << 20
+const maxScripts, maxSourceBytes = 10_000, 2 << 20
 
-// A scriptName is a SHA-1 in lower-case hexadecimal.
-type scriptName [40]byte
+// A digest is a script's SHA-1 in lower-case hexadecimal.
+type digest [40]byte
 
-// A cache has the scripts that this node has seen as leader, or those that it has used last.
+// A cache keeps the compiled scripts that this node has most recently used as leader. The cache is not replicated, so
+// after a failover clients get NOSCRIPT and send the source again.
 type cache struct {
 	mu          sync.Mutex // guards all below
-	known       *simplelru.LRU[scriptName, knownScript]
+	known       *simplelru.LRU[digest, compiled]
 	sourceBytes int
 }
 
-type knownScript struct {
+type compiled struct {
 	program     *lua.Program
 	sourceBytes int
 }
 
 func newCache() *cache {
 	c := new(cache)
-	// It fails only for a size below 1.
-	c.known, _ = simplelru.NewLRU(maxScripts, func(_ scriptName, evicted knownScript) { c.sourceBytes -= evicted.sourceBytes })
+	// NewLRU fails only for a size below 1.
+	c.known, _ = simplelru.NewLRU(maxScripts, func(_ digest, evicted compiled) { c.sourceBytes -= evicted.sourceBytes })
 	return c
 }
 
-func (c *cache) find(name scriptName) *lua.Program {
+func (c *cache) find(sha digest) *lua.Program {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	known, _ := c.known.Get(name)
+	known, _ := c.known.Get(sha)
 	return known.program
 }
 
-func (c *cache) add(name scriptName, known knownScript) {
+func (c *cache) add(sha digest, known compiled) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.known.Remove(name)
-	c.known.Add(name, known)
-	for c.sourceBytes += known.sourceBytes; c.sourceBytes > maxScriptSourceBytes; {
+	c.known.Remove(sha)
+	c.known.Add(sha, known)
+	for c.sourceBytes += known.sourceBytes; c.sourceBytes > maxSourceBytes; {
 		c.known.RemoveOldest()
 	}
 }

@@ -11,26 +11,28 @@ import (
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-// These end a script, and void its commands.
+// These errors end a script, and void the script's commands.
 var (
-	errNotQuick      = errors.New("the script needs more than a quick run")
-	errManyScriptOps = fmt.Errorf("script exceeded the limit of %d operations on keys; split the work among several scripts", maxScriptOps)
+	errNotQuick   = errors.New("the script needs more than a quick run")
+	errTooManyOps = fmt.Errorf("script exceeded the limit of %d operations on keys; split the work among several scripts", maxOps)
 )
 
-// Commands is the command table as one script at a time sees it.
+// Commands runs the Redis commands that a script calls. Package resp implements the interface. Each value serves one
+// script at a time.
 type Commands interface {
 	// Begin starts a script in a database, at the time of the leader's round.
 	Begin(database uint8, nowMs int64)
-	// Call runs a command, and has run fill in the results of its operations. It returns the
-	// reply in RESP, which lasts until the next call. An error ends the script.
+	// Call turns a command into operations, passes them to run, and returns the reply in RESP. The reply is valid until
+	// the next Call. An error that the script may catch is part of the reply; a returned error ends the script.
 	Call(args [][]byte, resp3, readOnly bool, run func([]op.Op, []op.Result) error) ([]byte, error)
-	// Refuse counts a refusal of a whole script.
+	// Refuse records the refusal of a whole script, for the metrics and the log.
 	Refuse(op.Refusal)
-	// Reusable reports whether the buffers are fit to be kept for another script.
+	// Reusable reports whether the value is intact, and small enough to be pooled for another script.
 	Reusable() bool
 }
 
-// A host runs a script's commands, and keeps the script within its limits and its declared keys.
+// A host is the state of one run of a script. The host passes the script's commands on, counts their cost, and keeps
+// the script to its declared keys. Hosts are pooled.
 type host struct {
 	commands Commands
 	// runOps is h.do, bound once so that a command allocates nothing.
@@ -41,9 +43,10 @@ type host struct {
 	run      pipeline.ScriptRun
 	readOnly bool
 	cost     pipeline.ScriptCost
-	// declared has the first place of each of the request's keys, if they are many.
+	// declared maps each of the request's keys to its first index. indexOf builds the map, and only for many keys.
 	declared map[string]int
-	// seen says for each of those places whether the script may know that the key is missing.
+	// seen[i] means that the script may know whether key i is missing. A later write to the key may then rely on that
+	// knowledge, and is flagged op.AfterRead, so the store can refuse to start the key below its START.
 	seen []bool
 }
 
@@ -58,14 +61,14 @@ func (h *host) begin(o *op.Op, run pipeline.ScriptRun) {
 	h.cost = pipeline.ScriptCost{Steps: startSteps + 10*len(h.request.Words)}
 }
 
-// end lets go of the run's memory, and reports whether the host is fit for another.
+// end drops the references to the request, and reports whether the host may return to the pool.
 func (h *host) end() bool {
 	clear(h.request.Words)
 	h.request.Source, h.run, h.declared = nil, pipeline.ScriptRun{}, nil
 	return h.commands.Reusable() && cap(h.request.Words) <= wire.LargeCommandArgs && cap(h.reply.Out) <= wire.ChunkBytes
 }
 
-// Call is that of lua.Host.
+// Call implements lua.Host.
 func (h *host) Call(args [][]byte, protocol int) ([]byte, error) {
 	reply, err := h.commands.Call(args, protocol == 3, h.readOnly, h.runOps)
 	h.cost.Steps += len(reply) / 4
@@ -86,36 +89,37 @@ func (h *host) do(ops []op.Op, results []op.Result) error {
 	return nil
 }
 
+// admit checks a command's operations against the limits and the declared keys, and sets their op.AfterRead flags.
 func (h *host) admit(ops []op.Op) error {
 	for i := range ops {
-		h.cost.Ops += 1 + (len(ops[i].Key)+len(ops[i].Arg))/scriptOpBytes
+		h.cost.Ops += 1 + (len(ops[i].Key)+len(ops[i].Arg))/opBytes
 	}
 	switch {
-	case h.run.Quick && h.cost.Ops > quickScriptOps:
+	case h.run.Quick && h.cost.Ops > quickOps:
 		return errNotQuick
-	case h.run.Spent.Ops+h.cost.Ops > maxScriptOps:
-		return errManyScriptOps
+	case h.run.Spent.Ops+h.cost.Ops > maxOps:
+		return errTooManyOps
 	}
 	for i := range ops {
 		o := &ops[i]
 		if !o.Kind.OnCounter() {
 			continue
 		}
-		place := h.placeOf(o.Key)
-		if place < 0 {
+		index := h.indexOf(o.Key)
+		if index < 0 {
 			return op.Refuse(op.Unsupported, fmt.Sprintf("the script uses the key %s, which it has not declared; pass it among the KEYS", op.Quote(o.Key)))
 		}
-		// Nothing can come between a script's commands, so it may rely on a value that it has set.
-		if h.seen[place] && o.ReliesOnRead() || o.SetsValue() {
+		// No other client runs between a script's commands, so the script may also rely on a value that it has set.
+		if h.seen[index] && o.ReliesOnRead() || o.SetsValue() {
 			o.Flags |= op.AfterRead
 		}
-		h.seen[place] = true
+		h.seen[index] = true
 	}
 	return nil
 }
 
-// placeOf finds a key among those that the request declares, or returns -1.
-func (h *host) placeOf(key []byte) int {
+// indexOf returns the first index of a key among the request's declared keys, or -1.
+func (h *host) indexOf(key []byte) int {
 	const few = 16
 	keys := h.request.Words[:h.request.Keys]
 	if len(keys) <= few {
@@ -123,12 +127,12 @@ func (h *host) placeOf(key []byte) int {
 	}
 	if h.declared == nil {
 		h.declared = make(map[string]int, len(keys))
-		for place, declared := range slices.Backward(keys) {
-			h.declared[string(declared)] = place
+		for index, declared := range slices.Backward(keys) {
+			h.declared[string(declared)] = index
 		}
 	}
-	if place, ok := h.declared[string(key)]; ok {
-		return place
+	if index, ok := h.declared[string(key)]; ok {
+		return index
 	}
 	return -1
 }

@@ -10,10 +10,10 @@ import (
 // ErrNoScript is Redis's answer to an unknown SHA-1.
 const ErrNoScript = op.Error("NOSCRIPT No matching script. Please use EVAL.")
 
-// A Action is what the leader is asked to do. The numbers pass between members.
+// An Action is what a Request asks of the leader. The numbers are sent between members, so they must not change.
 type Action uint8
 
-// The actions.
+// The actions stand for EVAL, EVALSHA, SCRIPT LOAD, SCRIPT EXISTS and SCRIPT FLUSH.
 const (
 	EvalSource Action = iota + 1
 	EvalKnown
@@ -22,12 +22,12 @@ const (
 	Forget
 )
 
-// A Request is the part of an op.KindScript that only this package reads.
+// A Request is the argument of an op.KindScript operation. No other package decodes the argument.
 type Request struct {
 	Action Action
 	RESP3  bool
 	Source []byte
-	// Words has the keys, and then the arguments.
+	// Words has the script's KEYS followed by its ARGV, and Keys is the number of KEYS.
 	Words [][]byte
 	Keys  int
 }
@@ -47,7 +47,7 @@ func (r *Request) Op(sha []byte) op.Op {
 	return op.Script(sha, b)
 }
 
-// read reuses the request's words, which then point into the operation.
+// read decodes an operation's request, reusing the storage of Words. Source and Words point into the operation.
 func (r *Request) read(o *op.Op) {
 	in := codec.NewReader(o.Arg)
 	r.Action, r.RESP3, r.Source = Action(in.Byte()), in.Bool(), in.Bytes()
@@ -58,10 +58,10 @@ func (r *Request) read(o *op.Op) {
 	r.Keys = int(min(keys, uint64(len(r.Words))))
 }
 
-// LowerSHA returns nil for a text that names no script.
+// LowerSHA returns a SHA-1 in lower case, or nil if the text has the wrong length.
 func LowerSHA(text []byte) []byte {
 	switch {
-	case len(text) != len(scriptName{}):
+	case len(text) != len(digest{}):
 		return nil
 	case bytes.ContainsAny(text, "ABCDEF"):
 		return bytes.ToLower(text)

@@ -1,6 +1,9 @@
-// Package scripting runs clients' Lua scripts on the leader: the request that takes a script
-// there, the cache of compiled scripts, and the limits on what a script's commands may do.
-// The package lua has the sandbox, and the front end supplies the commands.
+// Package scripting runs clients' Lua scripts on the leader. The package has the request that carries a script to the
+// leader, the cache of compiled scripts, and the limits on a script's commands. Package lua has the sandbox, and
+// package resp supplies the commands.
+//
+// A script may run twice. The quick run has small limits, happens under the leader's lock, and may use only range
+// leases. If the quick run is void, the planner runs the script again in a round, with the full limits.
 package scripting
 
 import (
@@ -16,28 +19,30 @@ import (
 )
 
 const (
-	// The scripts of one block share these limits, and the sandbox's on steps.
-	maxScriptOps  = 8192
+	// The scripts of one MULTI block share maxOps, MaxReplyBytes and the sandbox's limit on steps.
+	maxOps = 8192
+	// MaxReplyBytes bounds the scripts' replies, which are written to the log.
 	MaxReplyBytes = 256 << 10
-	// An operation counts once more for each scriptOpBytes of its key and request ID.
-	scriptOpBytes = 256
-	// A quick run takes at most these.
-	quickScriptOps, quickRequestBytes = 64, 16 << 10
+	// An operation counts once more for each opBytes of its key and request ID.
+	opBytes = 256
+	// The limits of a quick run.
+	quickOps, quickRequestBytes = 64, 16 << 10
 
-	// What a run and each byte of a source cost, in steps.
+	// The cost in steps of starting a run, and of compiling one byte of source.
 	startSteps, compileSteps = 100, 40
 )
 
-var errLongScriptReply = fmt.Errorf("the replies of scripts exceed the limit of %d KiB; return less", MaxReplyBytes>>10)
+var errLongReply = fmt.Errorf("the replies of scripts exceed the limit of %d KiB; return less", MaxReplyBytes>>10)
 
 // A runner runs the scripts of all nodes' clients while its node leads.
 type runner struct {
 	redisVersion string
 	cache        *cache
-	hosts        sync.Pool // of *scriptHost
+	hosts        sync.Pool // of *host
 }
 
-// NewRunner returns a runner whose scripts see a version of Redis, and call commands from newCommands.
+// NewRunner returns the script runner of a node. Scripts see redisVersion as redis.REDIS_VERSION. newCommands is called
+// once for each pooled host.
 func NewRunner(redisVersion string, newCommands func() Commands) pipeline.Scripts {
 	return &runner{redisVersion: redisVersion, cache: newCache(), hosts: sync.Pool{New: func() any {
 		h := &host{commands: newCommands()}
@@ -52,11 +57,11 @@ func (r *runner) Run(o *op.Op, run pipeline.ScriptRun) pipeline.ScriptEnd {
 	}
 	h, _ := r.hosts.Get().(*host)
 	h.begin(o, run)
-	var name scriptName
-	copy(name[:], o.Key)
-	err := r.serve(h, name)
+	var sha digest
+	copy(sha[:], o.Key)
+	err := r.serve(h, sha)
 	if err == nil && run.Spent.ReplyBytes+len(h.reply.Out) > MaxReplyBytes {
-		err = errLongScriptReply
+		err = errLongReply
 	}
 	if err != nil && !run.Quick {
 		h.refuse(err)
@@ -69,7 +74,8 @@ func (r *runner) Run(o *op.Op, run pipeline.ScriptRun) pipeline.ScriptEnd {
 	return end
 }
 
-// refuse replaces the reply. An error that is no op.Refusal is that of a limit which Redis does not have.
+// refuse replaces the script's reply with a refusal. Any error without a cause of its own comes from a limit that Redis
+// does not have.
 func (h *host) refuse(err error) {
 	refusal, ok := errors.AsType[op.Refusal](err)
 	if _, missing := errors.AsType[*lua.MissingLibraryError](err); missing {
@@ -83,8 +89,8 @@ func (h *host) refuse(err error) {
 }
 
 // serve writes the reply, or returns why the run is void.
-func (r *runner) serve(h *host, name scriptName) error {
-	program, action := r.cache.find(name), h.request.Action
+func (r *runner) serve(h *host, sha digest) error {
+	program, action := r.cache.find(sha), h.request.Action
 	limits := lua.QuickLimits()
 	if !h.run.Quick {
 		limits = lua.FullLimits()
@@ -94,7 +100,7 @@ func (r *runner) serve(h *host, name scriptName) error {
 		h.reply.Integer(codec.Bit(program != nil))
 		return nil
 	case h.run.Quick && (program == nil || action == Forget):
-		return errNotQuick // an earlier script of the round may yet load it
+		return errNotQuick // a script that is parked earlier in the round may yet change the cache
 	case h.run.Spent.Steps >= limits.Steps:
 		return &lua.LimitError{Limit: lua.Steps, Max: limits.Steps}
 	case action == Forget:
@@ -115,7 +121,7 @@ func (r *runner) serve(h *host, name scriptName) error {
 			h.reply.ErrorReply(op.Error("ERR " + err.Error()))
 			return nil
 		}
-		r.cache.add(name, knownScript{program, len(h.request.Source)})
+		r.cache.add(sha, compiled{program, len(h.request.Source)})
 	}
 	if action == Load {
 		h.reply.Bulk(program.SHA())

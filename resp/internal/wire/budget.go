@@ -10,25 +10,26 @@ import (
 )
 
 const (
-	// MaxBufferedBytes bounds all clients' buffers together, beyond the small
-	// input buffer that each has of its own.
+	// MaxBufferedBytes bounds all clients' buffers together. The first ownInputBytes of each input buffer do not count.
 	MaxBufferedBytes = 256 << 20
-	// LargeCommandArgs is the most arguments of a command that needs no slot.
+	// A command with more than LargeCommandArgs arguments is large, and needs a slot to run.
 	LargeCommandArgs = 1024
-	// largeCommandSlots is how many commands with more arguments run at once.
-	// Each takes up to 40 times its size on the wire, so the cap alone would act too late.
+	// largeCommandSlots is how many large commands run at once. A parsed command takes up to 40 times its size on the
+	// wire, so MaxBufferedBytes alone would act too late.
 	largeCommandSlots = 2
 )
 
-// Budget is the account of what a server's clients hold.
+// A Budget keeps the memory of a server's clients near MaxBufferedBytes. Each Conn charges the budget for input, queued
+// replies and session state. A charge never fails. Instead, while the total is over the limit, clients with a charge
+// pause in awaitRoom, and ShedLoad evicts the largest.
 type Budget struct {
-	// stopping ends every wait, and every client's reads.
+	// stopping ends when the server stops. Waits for room and reads from clients then end too.
 	stopping context.Context
 	used     atomic.Int64
-	// crowded wakes shedLoad.
+	// crowded wakes ShedLoad.
 	crowded chan struct{}
 	slots   chan struct{}
-	// relief is signalled when used falls to the cap, and when clients are evicted.
+	// relief is signalled when used falls to the limit, and when clients are evicted.
 	relief *sync.Cond
 }
 
@@ -38,51 +39,51 @@ func NewBudget(stopping context.Context) *Budget {
 }
 
 // Used is how many bytes all clients are charged.
-func (m *Budget) Used() int64 { return m.used.Load() }
+func (b *Budget) Used() int64 { return b.used.Load() }
 
-func (m *Budget) wakeWaiters() {
-	m.relief.L.Lock()
-	defer m.relief.L.Unlock()
-	m.relief.Broadcast()
+func (b *Budget) wakeWaiters() {
+	b.relief.L.Lock()
+	defer b.relief.L.Unlock()
+	b.relief.Broadcast()
 }
 
-// Charge counts memory that the client holds, or has let go of.
+// Charge adds to the client's share of the budget. Negative bytes release memory.
 func (c *Conn) Charge(bytes int) {
 	if bytes == 0 {
 		return
 	}
-	m := c.budget
+	b := c.budget
 	c.charged.Add(int64(bytes))
-	switch used := m.used.Add(int64(bytes)); {
+	switch used := b.used.Add(int64(bytes)); {
 	case used > MaxBufferedBytes && bytes > 0:
 		select {
-		case m.crowded <- struct{}{}:
+		case b.crowded <- struct{}{}:
 		default:
 		}
 	case used <= MaxBufferedBytes && used-int64(bytes) > MaxBufferedBytes:
-		m.wakeWaiters()
+		b.wakeWaiters()
 	}
 }
 
-// awaitRoom holds back a client with buffers while all together exceed the cap,
-// or they would grow faster than shedLoad closes them. It reports false if the
-// client has been evicted.
+// awaitRoom pauses a client that has a charge while the budget is exceeded. Buffers would otherwise grow faster than
+// ShedLoad closes clients. The result is that of Survives.
 func (c *Conn) awaitRoom() bool {
-	m := c.budget
-	if c.charged.Load() > 0 && m.used.Load() > MaxBufferedBytes {
-		m.relief.L.Lock()
-		for m.used.Load() > MaxBufferedBytes && !c.evicted.Load() && m.stopping.Err() == nil {
-			m.relief.Wait()
+	b := c.budget
+	if c.charged.Load() > 0 && b.used.Load() > MaxBufferedBytes {
+		b.relief.L.Lock()
+		for b.used.Load() > MaxBufferedBytes && !c.evicted.Load() && b.stopping.Err() == nil {
+			b.relief.Wait()
 		}
-		m.relief.L.Unlock()
+		b.relief.L.Unlock()
 	}
 	return c.Survives()
 }
 
-// Charged is how many bytes the client is charged. Any goroutine may call it.
+// Charged returns the client's share of the budget, in bytes. Safe from any goroutine.
 func (c *Conn) Charged() int64 { return c.charged.Load() }
 
-// Evict has the connection run no more commands, and ends its wait for room. Any goroutine may call it.
+// Evict stops the connection from running more commands, and ends any wait in awaitRoom. The caller should also Close
+// the connection. Safe from any goroutine.
 func (c *Conn) Evict() {
 	c.evicted.Store(true)
 	c.budget.wakeWaiters()
@@ -91,7 +92,7 @@ func (c *Conn) Evict() {
 // Evicted reports whether Evict has been called.
 func (c *Conn) Evicted() bool { return c.evicted.Load() }
 
-// Survives reports whether replies can still reach the client.
+// Survives reports whether replies can still reach the client. After an eviction, Survives also sets Closing.
 func (c *Conn) Survives() bool {
 	if c.evicted.Load() {
 		c.Closing, c.broken = true, true
@@ -99,8 +100,8 @@ func (c *Conn) Survives() bool {
 	return !c.broken
 }
 
-// TakeSlot takes one of the two slots for large commands, and reports false if
-// the client was evicted while it waited.
+// TakeSlot waits for a slot for a large command, unless the connection has one. The result is that of Survives, since
+// the client may be evicted during the wait.
 func (c *Conn) TakeSlot() bool {
 	if !c.hasSlot {
 		c.budget.slots <- struct{}{}
@@ -117,37 +118,37 @@ func (c *Conn) ReleaseSlot() {
 	}
 }
 
-// ShedLoad closes the clients that hold the most memory whenever all together
-// hold too much, so that they cannot harm the others.
-func (m *Budget) ShedLoad(all func() []*Conn, log *slog.Logger) {
+// ShedLoad runs until the server stops. Whenever the budget is exceeded, ShedLoad closes the clients with the largest
+// charges until the rest fit in 7/8 of the limit.
+func (b *Budget) ShedLoad(all func() []*Conn, log *slog.Logger) {
 	var closers sync.WaitGroup
 	defer closers.Wait()
-	defer m.wakeWaiters()
+	defer b.wakeWaiters()
 	for {
 		select {
-		case <-m.crowded:
-		case <-m.stopping.Done():
+		case <-b.crowded:
+		case <-b.stopping.Done():
 			return
 		}
-		conns, held := all(), map[*Conn]int64{}
+		conns, charged := all(), map[*Conn]int64{}
 		excess := int64(-MaxBufferedBytes * 7 / 8)
 		for _, c := range conns {
 			if !c.evicted.Load() {
-				held[c] = c.charged.Load()
-				excess += held[c]
+				charged[c] = c.charged.Load()
+				excess += charged[c]
 			}
 		}
-		slices.SortFunc(conns, func(a, b *Conn) int { return cmp.Compare(held[b], held[a]) })
+		slices.SortFunc(conns, func(a, b *Conn) int { return cmp.Compare(charged[b], charged[a]) })
 		closed := 0
 		for ; closed < len(conns) && excess > 0; closed++ {
 			c := conns[closed]
-			excess -= held[c]
+			excess -= charged[c]
 			c.evicted.Store(true)
 			// Close waits until the client's own goroutines have run, which is slow in a flood.
 			closers.Go(c.Close)
 		}
 		if closed > 0 {
-			m.wakeWaiters()
+			b.wakeWaiters()
 			log.Warn("closed the clients with the largest buffers, since all together exceeded the limit",
 				"clients", closed, "limit_mib", MaxBufferedBytes>>20)
 		}

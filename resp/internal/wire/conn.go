@@ -1,6 +1,6 @@
-// Package wire moves commands and replies over a client's socket. It finds and parses
-// frames within the limits, writes RESP2 and RESP3, and keeps the buffers of all
-// clients within one budget. It knows no command.
+// Package wire moves commands and replies over a client's socket. The package finds and parses frames within the size
+// limits, writes RESP2 and RESP3, and keeps all clients' buffers within one Budget. The meaning of commands is left to
+// package resp.
 package wire
 
 import (
@@ -12,19 +12,21 @@ import (
 	"time"
 )
 
-// lingerTime is how long input is discarded before a close.
+// lingerTime is how long HangUp discards input before closing the socket.
 const lingerTime = 250 * time.Millisecond
 
-// A Conn is a client's socket with its buffers. One goroutine reads commands from it
-// and writes replies to it; a method that another may call says so. The zero value
-// has no client: it builds replies, and breaks once one is long enough to be sent in parts.
+// A Conn is a client's socket and buffers. One goroutine owns the Conn, and loops over Fill, Next, Send and Compact.
+// Methods that are safe from other goroutines say so.
+//
+// The zero value has no client, and serves scripts: replies collect in Out, and the Conn breaks as soon as a reply is
+// long enough for Spill to send.
 type Conn struct {
 	Writer
 	// Closing stops further commands. The replies so far are still sent.
 	Closing bool
 
 	socket *queuedWriter
-	stream net.Conn // socket, or TLS over it
+	stream net.Conn // socket, or TLS on top of socket
 	input
 	// broken means that replies can no longer be sent.
 	broken bool
@@ -32,9 +34,9 @@ type Conn struct {
 	budget  *Budget
 	charged atomic.Int64 // this client's share of the budget, in bytes
 	evicted atomic.Bool
-	hasSlot bool // one of those for large commands
+	hasSlot bool // see TakeSlot
 
-	deadlineMu sync.Mutex // keeps a new deadline from undoing that of a stop
+	deadlineMu sync.Mutex // keeps a new deadline from undoing the one that a shutdown has set
 	hangingUp  bool       // guarded by deadlineMu
 }
 
@@ -47,7 +49,7 @@ func (c *Conn) Attach(socket net.Conn, secure *tls.Config, budget *Budget) {
 	}
 }
 
-// Handshake completes TLS, if the connection has that.
+// Handshake completes the TLS handshake, and does nothing for plain TCP.
 func (c *Conn) Handshake() error {
 	if secure, ok := c.stream.(*tls.Conn); ok {
 		return secure.Handshake()
@@ -55,17 +57,17 @@ func (c *Conn) Handshake() error {
 	return nil
 }
 
-// RemoteAddr is the client's address. Any goroutine may call it.
+// RemoteAddr returns the client's address. Safe from any goroutine.
 func (c *Conn) RemoteAddr() net.Addr { return c.socket.RemoteAddr() }
 
-// LocalAddr is the address that the client has connected to. Any goroutine may call it.
+// LocalAddr returns the server's end of the connection. Safe from any goroutine.
 func (c *Conn) LocalAddr() net.Addr { return c.socket.LocalAddr() }
 
-// Unsent is how many bytes of replies wait for the client to read. Any goroutine may call it.
+// Unsent returns how many bytes of replies are queued for the client. Safe from any goroutine.
 func (c *Conn) Unsent() int { return c.socket.unsent() }
 
-// SetReadDeadline sets the deadline of reads, or with the zero time removes it. Once the
-// server is stopping, any call makes reads fail at once. Any goroutine may call it.
+// SetReadDeadline is as in net.Conn, except that once the server is stopping, any call makes reads fail at once. Safe
+// from any goroutine.
 func (c *Conn) SetReadDeadline(deadline time.Time) {
 	c.deadlineMu.Lock()
 	defer c.deadlineMu.Unlock()
@@ -77,7 +79,7 @@ func (c *Conn) SetReadDeadline(deadline time.Time) {
 	}
 }
 
-// Send writes the replies so far, and waits while too many are unread.
+// Send writes and empties Out, and then waits while the client's backlog or the budget is over the limit.
 func (c *Conn) Send() {
 	if len(c.Out) == 0 {
 		return
@@ -86,7 +88,7 @@ func (c *Conn) Send() {
 		c.Out, c.Closing, c.broken = c.Out[:0], true, true
 		return
 	}
-	c.ReleaseSlot() // the others must not wait for this client to read
+	c.ReleaseSlot() // other large commands must not wait for this client to read
 	_, err := c.stream.Write(c.Out)
 	c.Out = c.Out[:0]
 	if err != nil || c.socket.waitBelow(MaxBacklogBytes) != nil || !c.awaitRoom() {
@@ -94,7 +96,8 @@ func (c *Conn) Send() {
 	}
 }
 
-// Spill sends part of a long reply, and reports whether the client is still there.
+// Spill sends Out once a chunk has collected, and reports whether the client is still there. Code that writes a long
+// reply calls Spill between elements.
 func (c *Conn) Spill() bool {
 	if len(c.Out) >= ChunkBytes {
 		c.Send()
@@ -102,14 +105,15 @@ func (c *Conn) Spill() bool {
 	return !c.broken
 }
 
-// HangUp closes the connection after its last reply. Closing with input unread
-// would reset it, and the client could lose replies that it has been sent.
+// HangUp closes the connection after the last reply, and releases the input buffer's charge. Closing a socket with
+// unread input sends a TCP reset, which can cost the client replies already sent. So HangUp first closes the writing
+// half, and discards input for lingerTime.
 func (c *Conn) HangUp() {
 	c.deadlineMu.Lock()
 	c.hangingUp = true
 	c.deadlineMu.Unlock()
 	if secure, ok := c.stream.(*tls.Conn); ok {
-		_ = c.socket.waitBelow(0) // TLS sets a write deadline of its own here
+		_ = c.socket.waitBelow(0) // CloseWrite sets a short write deadline, which queued replies would miss
 		_ = secure.CloseWrite()
 	}
 	if tcp, ok := c.socket.Conn.(*net.TCPConn); c.socket.waitBelow(0) == nil && ok && tcp.CloseWrite() == nil {
@@ -120,15 +124,15 @@ func (c *Conn) HangUp() {
 	c.Charge(-c.inputCharge)
 }
 
-// Deliver sends a message from another goroutine, while the connection's own sends
-// nothing. It never waits: a client that has stopped reading is closed.
+// Deliver sends a message without waiting, and closes a client that has stopped reading. Any goroutine may call
+// Deliver, but not at the same time as Send.
 func (c *Conn) Deliver(message []byte) {
 	if c.Unsent() > ChunkBytes {
 		c.Close()
 	} else {
-		_, _ = c.stream.Write(message) // the connection's own goroutine meets any error too
+		_, _ = c.stream.Write(message) // the owner's next read or write fails too
 	}
 }
 
-// Close cuts the client off. Any goroutine may call it.
+// Close cuts the client off. Safe from any goroutine.
 func (c *Conn) Close() { _ = c.socket.Close() }

@@ -6,14 +6,15 @@ import (
 )
 
 const (
-	// A client that has closed only its own direction, as netcat does, still waits
-	// for its replies. So a read is cancelled only once it has taken graceTime.
+	// A client that has closed only its writing half, as netcat does, still waits for replies, but looks like a client
+	// that has left. So a command is cancelled only after running for graceTime.
 	graceTime = time.Second
-	// departureInterval is how often it then asks whether the client is still there.
+	// departureInterval is the time between checks of the socket after graceTime.
 	departureInterval = 50 * time.Millisecond
 )
 
-// WhileConnected returns a context for a long read, which also ends when the client leaves.
+// WhileConnected returns a context that also ends when the client leaves. The context is for long read-only commands,
+// such as KEYS.
 func (c *Conn) WhileConnected(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(parent)
 	go func() {

@@ -6,9 +6,8 @@ import (
 	"syscall"
 )
 
-// A direct connection makes its own system calls. The socket never blocks, so
-// they need not tell Go's scheduler, whose reaction to each one costs a fifth of
-// the speed of unpipelined clients.
+// A direct is a connection that makes raw system calls. The socket never blocks, so the calls need not notify Go's
+// scheduler. Those notifications cost unpipelined clients a fifth of their speed.
 type direct struct {
 	net.Conn
 	raw syscall.RawConn // nil if the connection is not a socket
@@ -16,7 +15,7 @@ type direct struct {
 	reading, writing transfer
 }
 
-// A transfer is one direction's call in progress.
+// A transfer is the state of the read or the write in progress.
 type transfer struct {
 	// attempt is bound once, so that a call allocates nothing.
 	attempt func(fd uintptr) (finished bool)
@@ -27,7 +26,7 @@ type transfer struct {
 func newDirect(conn net.Conn) *direct {
 	d := &direct{Conn: conn}
 	if sc, ok := conn.(syscall.Conn); ok {
-		d.raw, _ = sc.SyscallConn() // without it, the connection's own methods serve
+		d.raw, _ = sc.SyscallConn() // if raw stays nil, Conn's methods are used
 	}
 	d.reading.attempt = func(fd uintptr) bool {
 		n, err := readNow(fd, d.reading.buffer)
@@ -42,7 +41,7 @@ func newDirect(conn net.Conn) *direct {
 	return d
 }
 
-// Read leaves the end of the input, and errors, to the connection's own method.
+// Read falls back to Conn.Read to report the end of the input, or an error.
 func (d *direct) Read(p []byte) (int, error) {
 	if d.raw != nil {
 		d.reading.buffer = p
@@ -55,7 +54,7 @@ func (d *direct) Read(p []byte) (int, error) {
 	return d.Conn.Read(p)
 }
 
-// hasLeft reports whether the client has closed its end, or this one is closed. It reads nothing.
+// hasLeft reports whether either side has closed the connection, without consuming input.
 func (d *direct) hasLeft() (left bool) {
 	if d.raw == nil {
 		return false
@@ -64,7 +63,7 @@ func (d *direct) hasLeft() (left bool) {
 	return left || err != nil
 }
 
-// hasInput reports whether bytes wait to be read. It reads nothing, and ignores the deadline.
+// hasInput reports whether bytes wait to be read, without consuming them. The read deadline does not apply.
 func (d *direct) hasInput() (waits bool) {
 	if d.raw != nil {
 		_ = d.raw.Control(func(fd uintptr) { // fails only once closed

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These calls go straight to the socket, where read and write first pass through the file layer.
+// recvfrom and sendto go straight to the socket, whereas read and write first pass through the kernel's file layer.
 func readNow(fd uintptr, p []byte) (int, error) { return moveNow(unix.SYS_RECVFROM, fd, p, 0) }
 func writeNow(fd uintptr, p []byte) (int, error) {
 	return moveNow(unix.SYS_SENDTO, fd, p, unix.MSG_NOSIGNAL)

@@ -7,16 +7,16 @@ const (
 	ownInputBytes = 32 << 10
 )
 
-// input is what a client has sent.
+// input is the buffer of bytes received from a client.
 type input struct {
 	in []byte
-	// Next has handled in up to next, and the latest command began at latest.
+	// in[latest:next] is the command that Next returned last, and in[next:] is not yet parsed.
 	latest, next int
 	inputCharge  int // how much of in is charged to the budget
 	scanner      scanner
 }
 
-// Fill waits for more input, and returns how much has come.
+// Fill waits for more input, and returns the number of bytes read.
 func (c *Conn) Fill() (int, error) {
 	if c.in == nil {
 		c.in = make([]byte, 0, minInputBytes)
@@ -26,9 +26,12 @@ func (c *Conn) Fill() (int, error) {
 	return n, err
 }
 
-// Next puts the next command in args, or reports that no whole one is left. The arguments
-// point into the buffer until Compact, and up to then the caller must pass the same args
-// unchanged. An error ends the connection, since the rest of the input has no meaning.
+// Next parses the next command into args, or reports that no whole command is left. After an error the caller must
+// close the connection.
+//
+// The arguments point into the input buffer, and are valid until Compact. Between two calls of Compact, the caller must
+// pass the same args and leave them unchanged, because parseLike reuses them. For a large command Next takes a slot,
+// which the caller releases.
 func (c *Conn) Next(args *[][]byte, authenticated bool) (found bool, err error) {
 	in, size := c.in[c.next:], c.next-c.latest
 	parsed := parseLike(in, c.in[c.latest:c.next], *args)
@@ -48,10 +51,10 @@ func (c *Conn) Next(args *[][]byte, authenticated bool) (found bool, err error) 
 	return err == nil, err
 }
 
-// Silent reports whether nothing of a further command has arrived. It ignores the read deadline.
+// Silent reports whether no byte of another command has arrived, in the buffer or the socket.
 func (c *Conn) Silent() bool { return len(c.in) == c.next && !c.socket.hasInput() }
 
-// Compact moves the input that Next has left to the front of a buffer of a fitting size.
+// Compact drops the parsed input, and grows or shrinks the buffer to suit the client's pipelines.
 func (c *Conn) Compact() {
 	rest, size := c.in[c.next:], cap(c.in)
 	c.latest, c.next = 0, 0

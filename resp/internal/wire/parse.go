@@ -14,21 +14,21 @@ const (
 	errHTTP             = protocolError("this port speaks the Redis protocol; send HTTP to the --http port")
 )
 
-// parseCommand splits a frame that the guard has passed onto args[:0].
+// parseCommand splits a frame that the scanner has accepted, reusing the storage of args.
 func parseCommand(frame []byte, args [][]byte) ([][]byte, error) {
 	switch {
 	case frame[0] != '*':
 		return splitInline(frame, args[:0])
-	case frame[1] == '-': // Redis ignores it, as it does an empty array
+	case frame[1] == '-': // Redis ignores a negative count, like an empty array
 		return args[:0], nil
 	}
 	_, args, _, _, err := redcon.ReadNextCommand(frame, args)
 	return args, err
 }
 
-// parseLike spares most frames of a pipeline the guard and the parser. It reports whether in
-// begins with the frame latest, which was split into args, but for the text of the last
-// argument. It then puts that text in args.
+// parseLike is a shortcut around the scanner and the parser, for pipelines that repeat a command. latest is the
+// previous frame, and args has its arguments. If in begins with the same frame except for the text of the last
+// argument, parseLike updates that argument and returns true.
 func parseLike(in, latest []byte, args [][]byte) bool {
 	if len(latest) == 0 || latest[0] != '*' || len(args) == 0 || len(in) < len(latest) {
 		return false
@@ -68,15 +68,15 @@ func splitInline(line []byte, args [][]byte) ([][]byte, error) {
 		}
 		args = append(args, words[start:len(words):len(words)])
 	}
-	// A web page can make a browser send a request here, with commands in its body.
+	// A web page can make a browser send an HTTP request to this port, with commands in the body.
 	if n := len(args); n > 0 && (Is(args[0], "POST") || Is(args[0], "HOST:") || n >= 3 && bytes.HasPrefix(args[n-1], []byte("HTTP/"))) {
 		return args, errHTTP
 	}
 	return args, nil
 }
 
-// unquote appends the quoted text that line begins with, and returns what
-// follows it, or nil if the quote is never closed.
+// unquote appends the quoted text at the start of line to word. rest is what follows the closing quote, or nil if the
+// quote is never closed.
 func unquote(word, line []byte) (out, rest []byte) {
 	quote := line[0]
 	for i := 1; i < len(line); i++ {
@@ -98,7 +98,7 @@ func unquote(word, line []byte) (out, rest []byte) {
 	return word, nil
 }
 
-// Is reports whether an argument is a keyword, which is given in upper case.
+// Is reports whether arg equals keyword, ignoring ASCII case. The keyword must be in upper case.
 func Is(arg []byte, keyword string) bool {
 	if len(arg) != len(keyword) {
 		return false
@@ -114,8 +114,7 @@ func Is(arg []byte, keyword string) bool {
 	return true
 }
 
-// ParseInt reads an integer as Redis does. Unlike strconv, that refuses a plus
-// sign, leading zeros and "-0".
+// ParseInt reads an integer as Redis does. Unlike strconv, Redis refuses a plus sign, leading zeros and "-0".
 func ParseInt(arg []byte) (int64, bool) {
 	digits, negative := bytes.CutPrefix(arg, []byte("-"))
 	if len(digits) == 0 || len(digits) > 19 || digits[0] == '0' && len(arg) > 1 {

@@ -120,7 +120,7 @@ func TestParseIntOnMutatedNumbers(t *testing.T) {
 	}
 }
 
-func TestParseLikeAgreesWithTheGuardAndTheParser(t *testing.T) {
+func TestParseLikeAgreesWithTheScannerAndTheParser(t *testing.T) {
 	seeds := []string{
 		resptest.Encode("INCR", "order:1"), resptest.Encode("INCRBY", "k", "10"), resptest.Encode("UUID"),
 		resptest.Encode("ECHO", ""), "INCR k\r\n", "*0\r\n", "*-1\r\n",
@@ -136,7 +136,7 @@ func TestParseLikeAgreesWithTheGuardAndTheParser(t *testing.T) {
 				taken++
 			}
 			if size, err := new(scanner).next(in); err != nil || size != len(latest) {
-				t.Fatalf("%q was taken to be like %q, but the guard gives %d, %v", in, latest, size, err)
+				t.Fatalf("%q was taken to be like %q, but the scanner gives %d, %v", in, latest, size, err)
 			}
 			if want, _ := parseCommand(in[:len(latest)], nil); !slices.EqualFunc(args, want, bytes.Equal) {
 				t.Fatalf("%q after %q gives %q, want %q", in, latest, args, want)

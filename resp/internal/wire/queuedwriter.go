@@ -7,16 +7,17 @@ import (
 )
 
 const (
-	// MaxBacklogBytes of unsent replies stop a client's commands until it reads.
+	// With more than MaxBacklogBytes of replies queued, a client's commands wait until the client reads.
 	MaxBacklogBytes = 16 << 20
-	// StallTimeout ends a client that leaves its replies unread for this long.
+	// A client that reads no chunk of its queued replies for StallTimeout is closed.
 	StallTimeout = time.Minute
-	ChunkBytes   = 64 << 10
+	// ChunkBytes is the size of the parts in which a long reply is built and queued.
+	ChunkBytes = 64 << 10
 )
 
-// An queuedWriter is a connection whose Write never blocks. What the socket will not
-// take at once is queued, so a client may send a long pipeline before it reads
-// anything. It sits below TLS, which cannot resume a write that was cut short.
+// A queuedWriter is a connection whose Write never blocks. Bytes that the socket does not take at once are queued, so a
+// client may send a long pipeline before reading anything. The queue sits below TLS, because TLS cannot resume a
+// partial write.
 type queuedWriter struct {
 	*direct
 	charge func(bytes int)
@@ -29,78 +30,78 @@ type queuedWriter struct {
 }
 
 func newQueuedWriter(conn net.Conn, charge func(int)) *queuedWriter {
-	o := &queuedWriter{direct: newDirect(conn), charge: charge}
-	o.drained.L = &o.mu
-	return o
+	w := &queuedWriter{direct: newDirect(conn), charge: charge}
+	w.drained.L = &w.mu
+	return w
 }
 
-func (o *queuedWriter) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
+func (w *queuedWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	rest := p
-	if o.backlog == 0 && o.err == nil {
-		rest, o.err = o.writeSome(p)
+	if w.backlog == 0 && w.err == nil {
+		rest, w.err = w.writeSome(p)
 	}
-	if o.err != nil {
-		return 0, o.err
+	if w.err != nil {
+		return 0, w.err
 	}
 	if len(rest) > 0 {
-		if o.backlog == 0 {
-			go o.drain()
+		if w.backlog == 0 {
+			go w.drain()
 		}
-		o.enqueue(rest)
+		w.enqueue(rest)
 	}
 	return len(p), nil
 }
 
-func (o *queuedWriter) enqueue(p []byte) {
-	o.backlog += len(p)
-	o.charge(len(p))
+func (w *queuedWriter) enqueue(p []byte) {
+	w.backlog += len(p)
+	w.charge(len(p))
 	for len(p) > 0 {
-		if n := len(o.queue); n == 0 || len(o.queue[n-1]) == ChunkBytes {
-			o.queue = append(o.queue, nil)
+		if n := len(w.queue); n == 0 || len(w.queue[n-1]) == ChunkBytes {
+			w.queue = append(w.queue, nil)
 		}
-		last := &o.queue[len(o.queue)-1]
+		last := &w.queue[len(w.queue)-1]
 		n := min(len(p), ChunkBytes-len(*last))
 		*last, p = append(*last, p[:n]...), p[n:]
 	}
 }
 
-func (o *queuedWriter) drain() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for len(o.queue) > 0 {
-		chunk := o.queue[0]
-		o.queue[0], o.queue = nil, o.queue[1:]
-		if o.err == nil {
-			o.mu.Unlock()
-			_ = o.SetWriteDeadline(time.Now().Add(StallTimeout)) // if this fails, so does the write
-			_, err := o.Conn.Write(chunk)
-			_ = o.SetWriteDeadline(time.Time{})
+func (w *queuedWriter) drain() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(w.queue) > 0 {
+		chunk := w.queue[0]
+		w.queue[0], w.queue = nil, w.queue[1:]
+		if w.err == nil {
+			w.mu.Unlock()
+			_ = w.SetWriteDeadline(time.Now().Add(StallTimeout)) // if this fails, so does the write
+			_, err := w.Conn.Write(chunk)
+			_ = w.SetWriteDeadline(time.Time{})
 			if err != nil {
-				_ = o.Close()
+				_ = w.Close()
 			}
-			o.mu.Lock()
-			o.err = err
+			w.mu.Lock()
+			w.err = err
 		}
-		o.backlog -= len(chunk)
-		o.charge(-len(chunk))
-		o.drained.Broadcast()
+		w.backlog -= len(chunk)
+		w.charge(-len(chunk))
+		w.drained.Broadcast()
 	}
 }
 
 // waitBelow waits until at most limit bytes are unsent.
-func (o *queuedWriter) waitBelow(limit int) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for o.backlog > limit {
-		o.drained.Wait()
+func (w *queuedWriter) waitBelow(limit int) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.backlog > limit {
+		w.drained.Wait()
 	}
-	return o.err
+	return w.err
 }
 
-func (o *queuedWriter) unsent() int {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.backlog
+func (w *queuedWriter) unsent() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.backlog
 }

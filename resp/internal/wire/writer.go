@@ -1,27 +1,42 @@
 package wire
 
 import (
+	"bytes"
 	"strconv"
 
 	"github.com/tidwall/redcon"
+
+	"github.com/incrd/incrd/internal/codec"
 )
 
-// A Writer builds replies in RESP2 or RESP3. redcon has only the first.
+// A Writer appends replies to Out, in RESP2 or RESP3. redcon has only RESP2.
 type Writer struct {
 	Out   []byte
 	RESP3 bool
-	// RoundsIntegers means that the client would read a large integer as a float.
+	// RoundsIntegers means that the client parses integer replies into floats, as ioredis and node-redis do without any
+	// error. Such a client gets large integers as bulk strings.
 	RoundsIntegers bool
 }
 
-func (w *Writer) OK()           { w.Out = redcon.AppendOK(w.Out) }
-func (w *Writer) Bulk(s string) { w.Out = redcon.AppendBulkString(w.Out, s) }
-func (w *Writer) Array(n int)   { w.Out = redcon.AppendArray(w.Out, n) }
+// Protocol returns the version of RESP: 2 or 3.
+func (w *Writer) Protocol() int64 { return 2 + codec.Bit(w.RESP3) }
 
-// Status and fail replace line breaks, so that echoed text cannot forge a reply.
-func (w *Writer) Status(s string)      { w.Out = redcon.AppendString(w.Out, s) }
+// OK writes the simple string OK.
+func (w *Writer) OK() { w.Out = redcon.AppendOK(w.Out) }
+
+// Bulk writes a bulk string.
+func (w *Writer) Bulk(s string) { w.Out = redcon.AppendBulkString(w.Out, s) }
+
+// Array begins an array of n elements.
+func (w *Writer) Array(n int) { w.Out = redcon.AppendArray(w.Out, n) }
+
+// Status writes a simple string. Line breaks are replaced, so that echoed text cannot forge a reply.
+func (w *Writer) Status(s string) { w.Out = redcon.AppendString(w.Out, s) }
+
+// ErrorReply writes an error, with line breaks replaced as in Status.
 func (w *Writer) ErrorReply(err error) { w.Out = redcon.AppendError(w.Out, err.Error()) }
 
+// OKOr writes err, or OK if err is nil.
 func (w *Writer) OKOr(err error) {
 	if err != nil {
 		w.ErrorReply(err)
@@ -30,6 +45,7 @@ func (w *Writer) OKOr(err error) {
 	}
 }
 
+// Integer writes an integer reply, or a bulk string if the client would round n.
 func (w *Writer) Integer(n int64) {
 	if w.RoundsIntegers && !fitsFloat(n) {
 		w.BulkInt(n)
@@ -38,12 +54,13 @@ func (w *Writer) Integer(n int64) {
 	}
 }
 
+// BulkInt writes n as a bulk string.
 func (w *Writer) BulkInt(n int64) {
 	var digits [20]byte
 	w.Out = redcon.AppendBulk(w.Out, strconv.AppendInt(digits[:0], n, 10))
 }
 
-// Time writes seconds and microseconds.
+// Time writes the reply to TIME: seconds and microseconds.
 func (w *Writer) Time(unixMs int64) {
 	w.Array(2)
 	w.BulkInt(unixMs / 1000)
@@ -58,9 +75,13 @@ func (w *Writer) header(resp3Type byte, n, resp2Length int) {
 	}
 }
 
-// Map begins n pairs, set a set of n, and push a message of n parts.
-func (w *Writer) Map(n int)  { w.header('%', n, 2*n) }
-func (w *Writer) Set(n int)  { w.header('~', n, n) }
+// Map begins a map of n pairs. In RESP2 the map is a flat array.
+func (w *Writer) Map(n int) { w.header('%', n, 2*n) }
+
+// Set begins a set of n elements.
+func (w *Writer) Set(n int) { w.header('~', n, n) }
+
+// Push begins a Pub/Sub message of n elements.
 func (w *Writer) Push(n int) { w.header('>', n, n) }
 
 func (w *Writer) nullOr(resp2 string) {
@@ -70,10 +91,13 @@ func (w *Writer) nullOr(resp2 string) {
 	w.Out = append(w.Out, resp2...)
 }
 
-func (w *Writer) Null()      { w.nullOr("$-1\r\n") }
+// Null writes a null in place of a bulk string.
+func (w *Writer) Null() { w.nullOr("$-1\r\n") }
+
+// NullArray writes a null in place of an array.
 func (w *Writer) NullArray() { w.nullOr("*-1\r\n") }
 
-// Text writes a report for people to read.
+// Text writes a report for people to read: in RESP3, a verbatim string.
 func (w *Writer) Text(s string) {
 	if !w.RESP3 {
 		w.Bulk(s)
@@ -84,6 +108,7 @@ func (w *Writer) Text(s string) {
 	w.Out[start] = '='
 }
 
+// Strings writes an array of bulk strings.
 func (w *Writer) Strings(list []string) {
 	w.Array(len(list))
 	for _, s := range list {
@@ -91,7 +116,7 @@ func (w *Writer) Strings(list []string) {
 	}
 }
 
-// Pairs writes a map of strings from names and values in turn.
+// Pairs writes a map from a list of alternating names and values.
 func (w *Writer) Pairs(list ...string) {
 	w.Map(len(list) / 2)
 	for _, s := range list {
@@ -99,17 +124,19 @@ func (w *Writer) Pairs(list ...string) {
 	}
 }
 
+// Field writes a map's pair with a string value.
 func (w *Writer) Field(name, value string) {
 	w.Bulk(name)
 	w.Bulk(value)
 }
 
+// IntField writes a map's pair with an integer value.
 func (w *Writer) IntField(name string, value int64) {
 	w.Bulk(name)
 	w.Integer(value)
 }
 
-// TextField writes a null for the empty text.
+// TextField is like Field, but writes a null in place of an empty value.
 func (w *Writer) TextField(name, value string) {
 	w.Bulk(name)
 	if value != "" {
@@ -119,12 +146,40 @@ func (w *Writer) TextField(name, value string) {
 	}
 }
 
-// OptionalField writes a null unless the value is set.
+// OptionalField is like IntField, but writes a null unless set is true.
 func (w *Writer) OptionalField(name string, value int64, set bool) {
 	w.Bulk(name)
 	if set {
 		w.Integer(value)
 	} else {
 		w.Null()
+	}
+}
+
+// maxFloatInteger is the largest integer that both ioredis and node-redis read exactly. The limit is a little below
+// 2^53, since node-redis 5 adds each digit's character code before subtracting the code of '0'.
+const maxFloatInteger = 1<<53 - '9'
+
+func fitsFloat(n int64) bool { return n >= -maxFloatInteger && n <= maxFloatInteger }
+
+// Encoded writes a reply that is already in RESP, such as a script's. RoundsIntegers applies to the integers inside.
+func (w *Writer) Encoded(reply string) {
+	if !w.RoundsIntegers {
+		w.Out = append(w.Out, reply...)
+		return
+	}
+	for rest := []byte(reply); len(rest) > 0; {
+		line, _, _ := bytes.Cut(rest, []byte("\r\n"))
+		size := len(line) + 2
+		n, err := strconv.ParseInt(string(line[1:]), 10, 64)
+		if err == nil && n >= 0 && (line[0] == '$' || line[0] == '=') {
+			size += int(n) + 2
+		}
+		if err == nil && line[0] == ':' {
+			w.Integer(n)
+		} else {
+			w.Out = append(w.Out, rest[:size]...)
+		}
+		rest = rest[size:]
 	}
 }

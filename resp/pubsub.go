@@ -2,9 +2,12 @@ package resp
 
 import (
 	"maps"
+	"path"
 	"slices"
+	"sync"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/resp/internal/wire"
 )
 
 const maxSubscriptionBytes = 64 << 10
@@ -39,7 +42,7 @@ func (s *subscriptions) count() int64 {
 	return int64(len(s.names[toChannel]) + len(s.names[toPattern]))
 }
 
-// changeSubscription adds or removes one subscription, and confirms it.
+// changeSubscription adds or removes one subscription, and writes the confirmation.
 func (c *conn) changeSubscription(kind subscriptionKind, verb, name string, add bool) {
 	s, size := &c.subscriptions, 0
 	if _, has := s.names[kind][name]; add && !has {
@@ -89,5 +92,64 @@ func unsubscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
 			c.Null()
 			c.Integer(c.subscriptions.count())
 		}
+	}
+}
+
+type message struct{ channel, text string }
+
+// A mailbox queues published messages while the client's commands are handled. Otherwise a message could land inside a
+// reply, or ahead of the reply to SUBSCRIBE.
+type mailbox struct {
+	mu      sync.Mutex
+	paused  bool
+	waiting []message
+}
+
+func (c *conn) pauseMessages() {
+	c.mailbox.mu.Lock()
+	defer c.mailbox.mu.Unlock()
+	c.mailbox.paused = true
+}
+
+func (c *conn) resumeMessages() {
+	c.mailbox.mu.Lock()
+	defer c.mailbox.mu.Unlock()
+	for _, m := range c.mailbox.waiting {
+		c.deliver(m)
+	}
+	c.mailbox.paused, c.mailbox.waiting = false, nil
+}
+
+func (s *Server) publish(channel, text string) {
+	m := message{channel, text}
+	for _, c := range s.allConns() {
+		c.mailbox.mu.Lock()
+		if c.mailbox.paused {
+			c.mailbox.waiting = append(c.mailbox.waiting, m)
+		} else {
+			c.deliver(m)
+		}
+		c.mailbox.mu.Unlock()
+	}
+}
+
+// deliver sends a message once for each matching subscription. A subscriber that has stopped reading is closed, and
+// asks for the leader again on reconnecting. The caller holds the mailbox's lock.
+func (c *conn) deliver(m message) {
+	w := wire.Writer{RESP3: c.RESP3}
+	if _, ok := c.subscriptions.names[toChannel][m.channel]; ok {
+		w.Push(3)
+		w.Bulk("message")
+		w.Field(m.channel, m.text)
+	}
+	for pattern := range c.subscriptions.names[toPattern] {
+		if ok, _ := path.Match(pattern, m.channel); ok {
+			w.Push(4)
+			w.Field("pmessage", pattern)
+			w.Field(m.channel, m.text)
+		}
+	}
+	if len(w.Out) > 0 {
+		c.Deliver(w.Out)
 	}
 }

@@ -34,7 +34,7 @@ func mutations(seeds []string) (inputs [][]byte) {
 	return inputs
 }
 
-// frames feeds a guard step bytes at a time.
+// frames feeds a scanner step bytes at a time.
 func frames(in []byte, step int) (found [][]byte, err error) {
 	var g scanner
 	for start, end := 0, 0; end < len(in); {
@@ -52,9 +52,9 @@ func frames(in []byte, step int) (found [][]byte, err error) {
 	return found, nil
 }
 
-// checkGuard requires that how input is cut up changes nothing, and that an
+// checkScanner requires that how input is cut up changes nothing, and that an
 // array which passes is exactly the encoding of what redcon then finds in it.
-func checkGuard(t *testing.T, in []byte) {
+func checkScanner(t *testing.T, in []byte) {
 	whole, err := frames(in, len(in))
 	trickled, trickledErr := frames(in, 1)
 	if !slices.EqualFunc(whole, trickled, bytes.Equal) || !errors.Is(trickledErr, err) {
@@ -90,22 +90,22 @@ func asStrings(args [][]byte) (words []string) {
 	return words
 }
 
-func FuzzGuard(f *testing.F) {
+func FuzzScanner(f *testing.F) {
 	for _, seed := range frameSeeds {
 		f.Add([]byte(seed))
 	}
-	f.Fuzz(checkGuard)
+	f.Fuzz(checkScanner)
 }
 
-func TestGuardOnMutatedFrames(t *testing.T) {
+func TestScannerOnMutatedFrames(t *testing.T) {
 	for _, in := range mutations(frameSeeds) {
-		checkGuard(t, in)
+		checkScanner(t, in)
 	}
 }
 
 // redcon's reader starts over at each byte, which is quadratic. Here the bytes
 // that have been checked are spoiled, so a second look at them would fail.
-func TestGuardKeepsItsPlace(t *testing.T) {
+func TestScannerKeepsItsPlace(t *testing.T) {
 	const lookBack = len("$1\r\na\r\n")
 	for _, frame := range []string{resptest.Encode(slices.Repeat([]string{"a"}, 100)...), strings.Repeat("a", 500) + "\r\n"} {
 		var g scanner

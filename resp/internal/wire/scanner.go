@@ -16,7 +16,7 @@ const (
 	maxLengthDigits = 9
 )
 
-// A protocolError ends a connection, since the rest of its input has no meaning.
+// A protocolError ends a connection, since the start of the next command cannot be found.
 type protocolError string
 
 func (e protocolError) Error() string { return "ERR Protocol error: " + string(e) }
@@ -31,26 +31,26 @@ const (
 	errLongUnauthenticated = protocolError("too big unauthenticated request: the limit is 16 KiB; send AUTH first")
 )
 
-// A scanner finds the end of the next command, within the limits. redcon's parser
-// panics or spins on hostile lengths, so it only ever sees what has passed here.
-// The guard keeps its place, so input that trickles in takes linear time.
+// A scanner finds the end of the next command, and enforces the size limits. redcon's parser panics or spins on hostile
+// lengths, so the parser must see only frames that the scanner has accepted. The scanner remembers how far it has read,
+// so input that trickles in takes linear time.
 type scanner struct {
 	pos  int // how far the command has been checked
 	left int // arguments still to come, once pos is past the header
-	// args is at least the number of arguments in the latest whole command.
+	// args is an upper bound on the number of arguments in the latest whole command.
 	args int
 }
 
-// next returns the size of the command that in begins with, or 0 if more input
-// is needed. Until it has returned a size, in must only grow.
-func (g *scanner) next(in []byte) (int, error) {
+// next returns the size of the command at the start of in, or 0 if more input is needed. After a 0, the next call must
+// pass the same input with more bytes appended.
+func (s *scanner) next(in []byte) (int, error) {
 	if len(in) == 0 {
 		return 0, nil
 	}
 	if in[0] != '*' {
-		return g.nextLine(in)
+		return s.nextLine(in)
 	}
-	if g.pos == 0 {
+	if s.pos == 0 {
 		count, end := readLength(in, 1)
 		switch {
 		case end == incomplete:
@@ -60,16 +60,16 @@ func (g *scanner) next(in []byte) (int, error) {
 		case count > MaxArgs:
 			return 0, errTooManyArgs
 		}
-		g.pos, g.left, g.args = end, count, count
+		s.pos, s.left, s.args = end, count, count
 	}
-	for ; g.left > 0; g.left-- {
-		if g.pos == len(in) {
+	for ; s.left > 0; s.left-- {
+		if s.pos == len(in) {
 			return 0, nil
 		}
-		if in[g.pos] != '$' {
-			return 0, protocolError(fmt.Sprintf("expected '$', got '%s'", in[g.pos:g.pos+1]))
+		if in[s.pos] != '$' {
+			return 0, protocolError(fmt.Sprintf("expected '$', got '%s'", in[s.pos:s.pos+1]))
 		}
-		size, start := readLength(in, g.pos+1)
+		size, start := readLength(in, s.pos+1)
 		end := start + size + 2
 		switch {
 		case start == incomplete:
@@ -85,25 +85,25 @@ func (g *scanner) next(in []byte) (int, error) {
 		case in[end-2] != '\r' || in[end-1] != '\n':
 			return 0, errBulkLength
 		}
-		g.pos = end
+		s.pos = end
 	}
-	size := g.pos
-	g.pos, g.left = 0, 0
+	size := s.pos
+	s.pos, s.left = 0, 0
 	return size, nil
 }
 
-func (g *scanner) nextLine(in []byte) (int, error) {
-	i := bytes.IndexByte(in[g.pos:], '\n')
-	size := g.pos + i + 1
+func (s *scanner) nextLine(in []byte) (int, error) {
+	i := bytes.IndexByte(in[s.pos:], '\n')
+	size := s.pos + i + 1
 	if i < 0 {
 		size = len(in)
 	}
 	if size > MaxArgBytes+2 {
 		return 0, errLongInline
 	}
-	g.pos, g.args = 0, size/2
+	s.pos, s.args = 0, size/2
 	if i < 0 {
-		g.pos, size = size, 0
+		s.pos, size = size, 0
 	}
 	return size, nil
 }
@@ -114,8 +114,8 @@ const (
 	malformed  = -2
 )
 
-// readLength reads a decimal and CRLF at start, and returns it and where it ends.
-// A number too long for any limit comes back at once, as one above them all.
+// readLength reads a decimal number and CRLF at start, and returns the number and the offset after the CRLF. A number
+// with too many digits is returned at once, without its end, as a value above every limit.
 func readLength(in []byte, start int) (n, end int) {
 	if rest := in[start:]; len(rest) >= 3 && rest[0]-'0' <= 9 && rest[1] == '\r' && rest[2] == '\n' {
 		return int(rest[0] - '0'), start + 3 // most lengths are one digit

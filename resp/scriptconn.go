@@ -26,7 +26,8 @@ func notInScripts(cmd *command) error {
 	return op.Refuse(op.Unsupported, text)
 }
 
-// scriptableCommands is the command table as a script sees it. Those that it may not call have no plan and no run.
+// scriptableCommands returns the command table for scripts. A command that scripts may not call stays in the table,
+// with neither plan nor run.
 func scriptableCommands() table {
 	t := dataCommands()
 	for name, cmd := range t {
@@ -37,7 +38,7 @@ func scriptableCommands() table {
 	}
 	t["SELECT"] = &command{name: "SELECT", arity: 2, run: runSelectInScript}
 	t["UUID"] = &command{name: "UUID", arity: -1, run: func(c *conn, args [][]byte) { writeUUIDs(c, args) }}
-	t["TIME"] = &command{name: "TIME", arity: 1} // scriptConn has the round's time
+	t["TIME"] = &command{name: "TIME", arity: 1} // Call answers with the round's time
 	return t
 }
 
@@ -49,7 +50,8 @@ func Scripts(refusals *issuer.Refusals, log *slog.Logger) pipeline.Scripts {
 	return scripting.NewRunner(redisVersion, func() scripting.Commands { return &scriptConn{conn: conn{server: server, batch: new(batch)}} })
 }
 
-// A scriptConn runs a script's commands through a connection that has no client.
+// A scriptConn implements scripting.Commands with a conn that has no client, so a script's commands are planned and
+// rendered by the same code as a client's.
 type scriptConn struct {
 	conn
 	nowMs int64

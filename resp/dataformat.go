@@ -9,8 +9,8 @@ import (
 	"github.com/incrd/incrd/internal/issuer"
 )
 
-// A formatRefusal is why a data format cannot be used yet. A batch keeps it until
-// it has run, since finding out can take a whole wait for a leader.
+// A formatRefusal is the reason why a data format cannot be used yet. Finding out can take a whole wait for a leader,
+// so a batch remembers the refusal for its later commands.
 type formatRefusal struct {
 	format dataformat.Version
 	err    error
@@ -20,7 +20,7 @@ type formatRefusal struct {
 func (c *conn) requireFormat(ops []op.Op) error {
 	format := dataformat.OldestServed
 	for i := range ops {
-		needs, _ := fsm.Needs(&ops[i]) // the leader refuses one that no format has
+		needs, _ := fsm.Needs(&ops[i]) // the leader refuses an operation that no data format has
 		format = max(format, needs)
 	}
 	if format == dataformat.OldestServed {
@@ -37,4 +37,11 @@ func (c *conn) requireFormat(ops []op.Op) error {
 		c.refusal = formatRefusal{format, err}
 	}
 	return err
+}
+
+// A formatGate says whether the cluster may use a data format. The gate is the issuer, except in tests.
+type formatGate interface {
+	// RequireFormat returns nil or an error for the client, and may wait for a leader.
+	RequireFormat(format dataformat.Version) error
+	Stats() *issuer.Stats
 }
