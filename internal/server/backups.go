@@ -11,7 +11,8 @@ import (
 	"github.com/incrd/incrd/internal/backups"
 )
 
-// backupScheduler checks the backup flags. It does not try the store, since a node must start without it.
+// backupScheduler checks the backup flags, and returns the scheduler. The destination is not contacted, since a node
+// must start while the destination is down.
 func (f *Flags) backupScheduler(log *slog.Logger) (*backups.Scheduler, error) {
 	cfg := backups.Config{Every: f.BackupEvery, Keep: f.BackupKeep, Log: log}
 	switch {
@@ -32,16 +33,17 @@ func (f *Flags) backupScheduler(log *slog.Logger) (*backups.Scheduler, error) {
 	return backups.NewScheduler(cfg), nil
 }
 
-// within goes by the names alone.
+// within reports whether path lies in dir. Symbolic links are not followed.
 func within(dir, path string) bool {
-	// Without a working folder, the data folder cannot be opened either.
+	// Abs fails only without a working directory, and then the data folder cannot be opened either.
 	dir, _ = filepath.Abs(dir)
 	path, _ = filepath.Abs(path)
 	rest, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(rest)
 }
 
-// startBackups runs a scheduler until ctx ends or stop is called. After stop, the node may be closed.
+// startBackups runs the scheduler until ctx ends or stop is called. stop waits for the scheduler, so the node can then
+// be closed.
 func startBackups(ctx context.Context, scheduler *backups.Scheduler, node backups.Node) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup

@@ -7,19 +7,20 @@ import (
 	"syscall"
 )
 
-// A budget shares the process's file descriptors out, so that no port can take
-// those of another, or of the disk. A failed open in the data folder ends the node.
+// A budget divides the process's file descriptors, so that a flood on one port cannot starve another port or the data
+// folder. A failed open in the data folder would end the node.
 type budget struct {
 	limit int
 	// files is for the data folder, the listeners, DNS and the Go runtime.
 	files int
-	// The peer port has handshakes strangers and peersIn members. peersOut is kept for dialling.
+	// The peer port accepts handshakes unauthenticated connections and peersIn connections of members. peersOut is
+	// reserved for dialling.
 	handshakes, peersIn, peersOut int
-	// Each client port has its own cap, and then refusals connections that are told of it.
+	// Each client port has its own cap, plus refusals connections that are being told that the port is full.
 	data, sentinel, http, refusals int
 }
 
-// openFileLimit is the soft limit, which Go has raised as far as the hard one allows.
+// openFileLimit returns the soft limit, which the Go runtime has already raised as far as the hard limit allows.
 func openFileLimit() int {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
@@ -52,7 +53,7 @@ func (f *Flags) fit(limit int) budget {
 	return b
 }
 
-// ampleLimit is a limit on open files under which every port has --max-clients.
+// ampleLimit returns a limit on open files under which every port gets the full --max-clients.
 func (f *Flags) ampleLimit() int {
 	limit := 1024
 	for limit <= math.MaxInt32/2 && f.fit(limit) != f.fit(limit).withClients(f.MaxClients) {
@@ -61,7 +62,7 @@ func (f *Flags) ampleLimit() int {
 	return limit
 }
 
-// withClients gives every port that is open the same cap.
+// withClients returns the budget with a cap of n on every enabled port.
 func (b budget) withClients(n int) budget {
 	for _, port := range []*int{&b.data, &b.sentinel, &b.http} {
 		if *port > 0 {

@@ -18,7 +18,7 @@ import (
 	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
-// Flags are those of incrd serve.
+// Flags are the flags of incrd serve.
 type Flags struct {
 	Data      string `default:"./incrd-data" help:"Data folder (${default}). Without --join, incrd init --data or incrd restore must have made it." placeholder:"DIR"`
 	Listen    string `default:"127.0.0.1:6379" help:"Address for Redis clients (${default})." placeholder:"ADDR"`
@@ -63,10 +63,10 @@ var plainName = regexp.MustCompile(`^[\pL\pN._:@-]{1,128}$`)
 
 var dnsName = regexp.MustCompile(`^[\w.-]{1,254}$`)
 
-// check validates the flags that name no file, and fills in the name.
+// check validates the flags without reading any file, and fills in the default name.
 func (f *Flags) check() error {
 	if f.Name == "" {
-		f.Name, _ = os.Hostname() // without one, the next check asks for --name
+		f.Name, _ = os.Hostname() // if this fails, the check below asks for --name
 	}
 	switch {
 	case f.Data == "":

@@ -11,9 +11,8 @@ import (
 	"github.com/incrd/incrd/internal/web"
 )
 
-// startHTTP serves before the data is loaded, so that a supervisor can tell a
-// slow start from a dead process. Without a listener the server stays idle.
-// abort ends it at once, for a start that fails.
+// startHTTP starts the HTTP port before the data is loaded, so that a supervisor can tell a slow start from a dead
+// process. Without a listener the server stays idle. abort closes the port at once, for a failed start.
 func startHTTP(listener net.Listener, f *Flags, caps budget, keys *liveKeys, version string, log *slog.Logger) (site *web.Server, abort func()) {
 	site = web.New(web.Config{
 		Access: credentials.Access{Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous}, OpenLeaf: f.OpenLeaf, Hosts: f.ownNames(),
@@ -29,7 +28,7 @@ func startHTTP(listener net.Listener, f *Flags, caps budget, keys *liveKeys, ver
 	}
 }
 
-// ownNames lists the names by which the operator has said that this node is known.
+// ownNames lists the node's host name, and every DNS name that the flags give for the node.
 func (f *Flags) ownNames() []string {
 	names := slices.Clone(f.HTTPHost)
 	if name, err := os.Hostname(); err == nil {

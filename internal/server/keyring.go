@@ -12,8 +12,8 @@ import (
 	"github.com/incrd/incrd/raftnode"
 )
 
-// A keyring is one reading of all of a node's passwords, secrets and certificates.
-// The flags decide which of its pointers are nil, so that is the same in every reading.
+// A keyring is the node's passwords, secrets and certificates, as read from their files at one time. The flags alone
+// decide which pointers are nil, so a reload never turns a nil pointer into a set one or the reverse.
 type keyring struct {
 	passwords *credentials.Passwords
 	clientTLS *tls.Config
@@ -78,8 +78,9 @@ func (k *keyring) readPeerCertificates(f *Flags) (err error) {
 	return nil
 }
 
-// checkPeerPortGuarded refuses a peer port that would be a way around what clients must show.
-// Loopback is no excuse: a password there is meant to keep out the host's other users.
+// checkPeerPortGuarded refuses an unauthenticated peer port if clients must authenticate, since anyone could bypass the
+// client ports by joining the cluster. The rule also applies on loopback, where a password is meant to keep out the
+// host's other users.
 func (k *keyring) checkPeerPortGuarded() error {
 	var credential string
 	switch {
@@ -96,8 +97,8 @@ func (k *keyring) checkPeerPortGuarded() error {
 		"--peer-secret-file, made with openssl rand -hex 32, or the --peer-tls flags, and restart them all", credential)
 }
 
-// checkSuccessor refuses a change that would cut the node off from the other members.
-// Open connections would hide that until the next election.
+// checkSuccessor refuses a reload that would cut the node off from the other members. Connections that are already open
+// would hide the mistake until the next election.
 func (k *keyring) checkSuccessor(next *keyring, peerHost string) error {
 	if next.peerSecret != k.peerSecret && (next.peerSecret != k.oldPeerSecret || next.oldPeerSecret != k.peerSecret) {
 		return errors.New("the other members may not know the new peer secret; " +
@@ -111,7 +112,7 @@ func (k *keyring) checkSuccessor(next *keyring, peerHost string) error {
 	return nil
 }
 
-// checkPeerCert judges the node's own certificate as a member with the same authorities would.
+// checkPeerCert verifies the node's own certificate, as a member with the same authorities would.
 func (k *keyring) checkPeerCert(host string) error {
 	intermediates := x509.NewCertPool()
 	for _, der := range k.peerCert.Certificate[1:] {
@@ -130,7 +131,7 @@ func (k *keyring) checkPeerCert(host string) error {
 	return nil
 }
 
-// changesTo names the flags whose files differ in a later reading.
+// changesTo names the flags whose files have other contents in next.
 func (k *keyring) changesTo(next *keyring) (flags []string) {
 	note := func(flag string, same bool) {
 		if !same {

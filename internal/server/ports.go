@@ -11,13 +11,13 @@ import (
 	"github.com/incrd/incrd/internal/accept"
 )
 
-// ports are a node's listeners, each nil if it is off, and their public addresses.
+// ports are a node's listeners and the addresses that the node advertises. A disabled port's listener is nil.
 type ports struct {
 	client, peer, sentinel, http       net.Listener
 	clientAddr, peerAddr, sentinelAddr string
 }
 
-// open binds every port before anything is written, so a mistake changes nothing.
+// open binds every port before the node writes anything, so a mistake in the flags leaves the data folder unchanged.
 func (p *ports) open(f *Flags, peersAuthenticate bool) error {
 	peerListen := f.PeerListen
 	if len(f.Join) == 0 {
@@ -64,7 +64,7 @@ func (p *ports) advertise(f *Flags) error {
 	}
 	p.clientAddr = cmp.Or(f.Advertise, asGiven(f.Listen, p.client))
 	if f.Advertise == "" && p.sentinel == nil && unspecified(p.client) {
-		// Without Sentinel only operators see it, so a guess will do.
+		// Without Sentinel only operators see this address, so a guess will do.
 		host, _ := os.Hostname()
 		p.clientAddr = withPort(cmp.Or(host, "localhost"), p.client)
 	}
@@ -81,10 +81,10 @@ func (p *ports) advertise(f *Flags) error {
 	return nil
 }
 
-// asGiven keeps the host of a listen flag, since certificates name that and
-// not the IP behind it.
+// asGiven returns the listener's address with the host as written in the flag, since certificates name the host and not
+// its IP.
 func asGiven(flagValue string, listener net.Listener) string {
-	host, _, _ := net.SplitHostPort(flagValue) // it has just been bound
+	host, _, _ := net.SplitHostPort(flagValue) // the address has just been bound, so it is valid
 	return withPort(host, listener)
 }
 

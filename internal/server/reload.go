@@ -16,14 +16,15 @@ import (
 	"github.com/incrd/incrd/raftnode"
 )
 
-// hangups keeps a SIGHUP that comes before Run can act on it.
+// hangups buffers a SIGHUP that arrives before Run is ready for it.
 var hangups = make(chan os.Signal, 1)
 
-// CatchHangups makes SIGHUP reload the node's credentials, and not end the
-// process. Call it as early as possible.
+// CatchHangups makes SIGHUP reload the node's credentials instead of ending the process. Call CatchHangups as early as
+// possible.
 func CatchHangups() { signal.Notify(hangups, syscall.SIGHUP) }
 
-// liveKeys are what the ports hold. A reload changes what they say to new connections.
+// liveKeys are the credentials that the ports are given at the start. A reload changes their contents in place, and
+// affects only later handshakes and logins.
 type liveKeys struct {
 	passwords *credentials.Passwords
 	clientTLS *tls.Config
@@ -63,7 +64,7 @@ func (l *liveKeys) reload(f *Flags, peerAddr string) (changed []string, err erro
 	return l.current.Swap(next).changesTo(next), nil
 }
 
-// reloadOnHangup runs until ctx ends. Nothing should wait for it, as a read may hang.
+// reloadOnHangup runs until ctx ends. A shutdown must not wait for reloadOnHangup, since reading a file may hang.
 func (l *liveKeys) reloadOnHangup(ctx context.Context, f *Flags, peerAddr string, log *slog.Logger) {
 	for {
 		select {

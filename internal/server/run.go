@@ -20,10 +20,8 @@ import (
 // drainTimeout is how long clients get to receive their last replies.
 const drainTimeout = 5 * time.Second
 
-// Run serves until ctx ends, and then stops in this order:
-//
-//  1. The RESP and HTTP ports stop reading, and answer what they have read.
-//  2. The node gives its ranges back, hands leadership over and closes its files.
+// Run serves until ctx ends, and then stops in two steps. First the RESP and HTTP ports stop reading, and answer the
+// requests already read. Then the node gives its range leases back, hands leadership over and closes its files.
 func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo io.Writer) error {
 	if err := f.check(); err != nil {
 		return err
@@ -74,7 +72,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 		Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous,
 		MaxClients: caps.data, MaxRefusals: caps.refusals, TLS: keys.clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
-	// HTTP comes first, so that a node which answers PING serves on every port.
+	// HTTP is attached first, so that a node which answers PING also serves HTTP.
 	site.Attach(web.Sources{Issuer: front.Issuer, Health: node, Cluster: node, Store: node.Store(), Backups: scheduler})
 	data := resp.Serve(ports.client, front)
 	site.CountClients(data.Clients)

@@ -6,8 +6,7 @@ import (
 	"strings"
 )
 
-// refusesRemote reports whether a request comes from another host to a node that
-// serves only its own.
+// refusesRemote reports whether the request comes from another host while the node serves only loopback clients.
 func (s *Server) refusesRemote(r *http.Request) bool {
 	if !s.cfg.Access.LoopbackOnly() {
 		return false
@@ -32,15 +31,15 @@ func (s *Server) hasFullAccess(r *http.Request) bool {
 	return s.cfg.Access.Open() && s.trustsHost(r) || s.cfg.Access.IsPassword([]byte(secretOf(r)))
 }
 
-// challenge makes a browser ask for the password. A stranger does not keep its connection.
+// challenge answers 401, which makes a browser ask for the password. The connection is closed, so that clients without
+// a password cannot fill the port.
 func challenge(w http.ResponseWriter, reason string) {
 	w.Header().Set("Connection", "close")
 	w.Header().Set("WWW-Authenticate", `Basic realm="incrd", charset="UTF-8"`)
 	http.Error(w, reason, http.StatusUnauthorized)
 }
 
-// forOperators requires the password. A token will not do, since these routes
-// show more than its own keys.
+// forOperators requires the password. A token is not enough, since these routes show all keys.
 func (s *Server) forOperators(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -49,7 +48,8 @@ func (s *Server) forOperators(next http.Handler) http.Handler {
 		case s.cfg.Access.Open():
 			refuseHost(w, r)
 		case r.Header.Get("X-Requested-With") != "" && secretOf(r) != "":
-			// The poll of an open page. After a 401, the browser would hold this or the next one up behind a prompt.
+			// An open status page is polling with an outdated password. After a 401, the browser would block the polls
+			// behind a password prompt.
 			w.Header().Set("Connection", "close")
 			http.Error(w, "The password has changed.", http.StatusForbidden)
 		default:

@@ -14,7 +14,7 @@ import (
 
 type counterPage struct {
 	Counters []counterRow `json:"counters"`
-	// Next is the cursor from which to go on, or 0 at the end.
+	// Next is the cursor of the next page, or 0 at the end.
 	Next int64 `json:"next,string"`
 	// Stale means that there is no leader, so the values are this node's reserved bounds.
 	Stale bool `json:"stale"`
@@ -29,8 +29,8 @@ type counterRow struct {
 	Value     int64   `json:"value,string"`
 	Remaining int64   `json:"remaining,string"`
 	Rate      float64 `json:"rate"`
-	// SecondsLeft is null for a counter that is not in use. OfWidth means that it counts
-	// to the end of the FORMAT's width, while Remaining always counts to MAX.
+	// SecondsLeft is null for a counter that is not in use. OfWidth means that SecondsLeft is the time until the
+	// numbers outgrow the FORMAT's width. Remaining always counts to MAX.
 	SecondsLeft *float64 `json:"secondsLeft"`
 	OfWidth     bool     `json:"ofWidth"`
 }
@@ -60,7 +60,7 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 	}
 	keys, next := search(b.scanLocally, text, cursor)
 	if text != "" {
-		// A key that is named in full comes first, however far away it lies.
+		// An exact match comes first, even if the scan has not reached the key yet.
 		named := slices.Compact([]string{text, strings.ToLower(text)})
 		named = slices.DeleteFunc(named, func(key string) bool { return len(key) > op.MaxKeyBytes })
 		keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(named, key) })
@@ -78,7 +78,8 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, page)
 }
 
-// readCounters asks the leader, which alone knows exact values and rates. Failing that, they are stale.
+// readCounters asks the leader, since only the leader knows exact values and rates. Without a leader, the results come
+// from this node's store and are stale.
 func (b *backend) readCounters(keys []string) (results []op.Result, stale bool) {
 	ops, results := make([]op.Op, len(keys)), make([]op.Result, len(keys))
 	for i, key := range keys {
@@ -94,4 +95,26 @@ func (b *backend) readCounters(keys []string) (results []op.Result, stale bool) 
 		results[i], _ = b.Store.Read(&ops[i], b.Cluster.Now().UnixMs) // an expired key may linger on the page
 	}
 	return results, true
+}
+
+type rankings struct {
+	Busiest []counterRow `json:"busiest"`
+	Nearest []counterRow `json:"nearest"`
+}
+
+func (b *backend) serveRankings(w http.ResponseWriter, _ *http.Request) {
+	ranked, err := b.Issuer.Rankings()
+	if err != nil {
+		writeText(w, http.StatusServiceUnavailable, err.Error())
+		return
+	}
+	writeJSON(w, rankings{showRanked(ranked.Busiest), showRanked(ranked.Nearest)})
+}
+
+func showRanked(counters []issuer.Ranked) []counterRow {
+	rows := make([]counterRow, len(counters))
+	for i := range counters {
+		rows[i] = showCounter(counters[i].Key, &counters[i].Description)
+	}
+	return rows
 }

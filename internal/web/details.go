@@ -16,7 +16,7 @@ type counterDetails struct {
 	counterRow
 	Stale bool    `json:"stale"`
 	Rule  ruleRow `json:"rule"`
-	// LastID is empty if it is not known.
+	// LastID is empty if the last ID is unknown.
 	LastID string `json:"lastId"`
 	Period string `json:"period"`
 	Lent   bool   `json:"lent"`
@@ -53,7 +53,7 @@ func (b *backend) serveCounter(w http.ResponseWriter, r *http.Request) {
 	d := issuer.Describe(&results[0])
 	profile := b.Store.Profile([]byte(key), d.Value)
 	details := counterDetails{counterRow: showCounter(key, &d), Stale: stale, Rule: showRule(&d.Rule), Period: profile.Period, Lent: d.Lent}
-	if !stale { // a bound is nobody's ID
+	if !stale { // a stale value is the end of a range lease, not an issued ID
 		details.LastID = showText(profile.ID)
 	}
 	if width, padded := d.Rule.Width(d.Value); padded {
@@ -68,11 +68,11 @@ func (b *backend) serveCounter(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, details)
 }
 
-// ledgerUpTo reads this node's copy, and puts the latest entry first.
+// ledgerUpTo reads the last entries up to a position from this node's store, newest first.
 func (b *backend) ledgerUpTo(key string, end int64) []ledgerRow {
 	res, _ := b.Store.Read(new(op.Ledger([]byte(key), end-ledgerRows+1, ledgerRows)), b.Cluster.Now().UnixMs)
 	if res.Code != op.OK {
-		return nil // the key and its rule have just gone
+		return nil // the key or its ledger has just been removed
 	}
 	entries := op.DecodeLedger(res.Text)
 	rows := make([]ledgerRow, len(entries))

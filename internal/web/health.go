@@ -27,7 +27,7 @@ func writeHealth(w http.ResponseWriter, problem error) {
 	_, _ = io.WriteString(w, "ok\n")
 }
 
-// serveReadiness takes a nil backend while the node loads.
+// serveReadiness answers /readyz. b is nil while the node loads its data.
 func serveReadiness(w http.ResponseWriter, r *http.Request, b *backend) {
 	quorum := true
 	if query := r.URL.Query(); query.Has("quorum") {
@@ -65,4 +65,14 @@ func (b *backend) checkQuorum() error {
 	default:
 		return errBehind
 	}
+}
+
+// Health is what /readyz asks of the node.
+type Health interface {
+	Stopping() bool
+	Status() raftnode.Status
+	// ServingLeader returns the leader's applied index, and whether the leader takes requests.
+	ServingLeader() (applied uint64, ok bool)
+	// CaughtUp reports whether this node is a voter or a standby that has nearly reached a log index.
+	CaughtUp(index uint64) bool
 }

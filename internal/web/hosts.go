@@ -9,13 +9,14 @@ import (
 	"strings"
 )
 
-// privateDomains are those in which nobody can register a public name. Kubernetes' Services end in svc or local.
+// privateDomains are the domains in which nobody can register a public name. Kubernetes' Services end in svc or local.
 var privateDomains = []string{".internal", ".local", ".home.arpa", ".svc"}
 
-// trustsHost reports whether a request may be served without a credential, as far as its Host goes.
+// trustsHost reports whether the Host header allows a request to be served without a credential.
 //
-// A web page can point its own DNS name at the node. The browser then lets it read the
-// replies, but still sends that name as the Host. So the name must be one that no stranger controls.
+// The check stops DNS rebinding. A web page can point its own DNS name at the node, and the browser then lets the page
+// read the node's replies. The browser still sends the page's name as the Host, so the Host must be a name that no
+// outsider controls.
 func (s *Server) trustsHost(r *http.Request) bool {
 	name := hostName(r)
 	_, notIP := netip.ParseAddr(name)
@@ -26,7 +27,7 @@ func (s *Server) trustsHost(r *http.Request) bool {
 		return true
 	case slices.ContainsFunc(s.cfg.Hosts, func(own string) bool { return canonicalName(own) == name }):
 		return true
-	case s.cfg.Access.LoopbackOnly(): // others on the network can answer for private names
+	case s.cfg.Access.LoopbackOnly(): // other machines on the local network can claim private names
 		return false
 	default:
 		return !strings.Contains(name, ".") || slices.ContainsFunc(privateDomains, func(domain string) bool { return strings.HasSuffix(name, domain) })
@@ -37,7 +38,7 @@ func hostName(r *http.Request) string { return canonicalName((&url.URL{Host: r.H
 
 func canonicalName(name string) string { return strings.TrimSuffix(strings.ToLower(name), ".") }
 
-// refuseHost answers a request whose Host is not trusted. A stranger does not keep its connection.
+// refuseHost answers a request whose Host is not trusted, and closes the connection as challenge does.
 func refuseHost(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Connection", "close")
 	http.Error(w, fmt.Sprintf("incrd does not know the name %q, so it could be a web page's that points here; "+

@@ -10,7 +10,6 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
-	"github.com/incrd/incrd/snowflake"
 )
 
 const leafChallenge = "give the password or a token by basic authentication or as a bearer token, or start incrd with --open-leaf"
@@ -63,8 +62,8 @@ func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token op.T
 	writeText(w, http.StatusOK, strconv.FormatInt(res.Value(), 10))
 }
 
-// leafSnowflake serves every key from one generator, as Leaf does. The key only
-// says which tokens may ask.
+// leafSnowflake serves every key from the default generator, since Leaf has only one. The key only decides which tokens
+// may ask.
 func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token op.TokenHash) {
 	if token != "" && !b.Issuer.Permits(token, new(op.Snowflake([]byte(r.PathValue("key")), 1))) {
 		b.leafFailure(w, token, issuer.ErrDenied)
@@ -97,21 +96,4 @@ func (b *backend) leafDecode(w http.ResponseWriter, r *http.Request, token op.To
 		fmt.Sprintf("%d(%s)", parts.TimestampMs, time.UnixMilli(parts.TimestampMs).Format("2006-01-02 15:04:05.000")),
 		parts.Sequence, parts.Worker,
 	})
-}
-
-// decode uses this node's copy of the generators, so it needs no leader.
-func (b *backend) decode(text, generator string) (snowflake.Parts, error) {
-	g, ok := b.Store.Generator([]byte(generator))
-	if !ok {
-		return snowflake.Parts{}, errors.New("no generator has that name; see SNOWFLAKE.LIST")
-	}
-	id, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return snowflake.Parts{}, errors.New("a Snowflake is a decimal integer below 2^63")
-	}
-	parts, ok := g.Decode(id)
-	if !ok {
-		return parts, fmt.Errorf("%d does not fit the layout %s", id, g.Layout)
-	}
-	return parts, nil
 }

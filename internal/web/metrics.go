@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -36,8 +37,8 @@ func (b *backend) metrics() http.Handler {
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
 
-// A nodeCollector reads only what the node has in memory, so a scrape needs no
-// leader and writes nothing. Its series are fixed: no label holds a key.
+// A nodeCollector reads only the node's memory, so a scrape needs no leader and writes nothing. The set of series is
+// fixed: no label contains a key.
 type nodeCollector struct{ *backend }
 
 func (c nodeCollector) Describe(out chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, out) }
@@ -50,6 +51,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
 	}
 	status, stats := c.Cluster.Status(), c.Issuer.Stats()
+	members := summariseMembers(&status)
 
 	for kind, n := range map[string]uint64{"counter": stats.Counters.Load(), "snowflake": stats.Snowflakes.Load(), "uuid": stats.UUIDs.Load()} {
 		counter("incrd_ids_issued_total", "IDs given to this node's own clients.", n, prometheus.Labels{"kind": kind})
@@ -68,11 +70,10 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_has_leader", "1 if this node knows a leader.", oneIf(status.Leader != ""))
 	gauge("incrd_raft_term", "The Raft term.", float64(status.Term))
 	gauge("incrd_raft_voters", "Members that vote.", float64(status.Voters))
-	gauge("incrd_raft_voters_reachable", "Voters that answer this node, itself included.", reachableVoters(&status))
-	standbys := summariseStandbys(&status)
-	gauge("incrd_raft_standbys", "Members that have the log and never vote.", standbys.listed)
-	gauge("incrd_raft_standbys_reachable", "Standbys that answer this node, itself included.", standbys.reachable)
-	gauge("incrd_standby_lag_seconds", "How long ago the slowest standby is last known to have had every commit.", standbys.lagSeconds)
+	gauge("incrd_raft_voters_reachable", "Voters that answer this node, itself included.", members.votersReachable)
+	gauge("incrd_raft_standbys", "Members that have the log and never vote.", members.standbys)
+	gauge("incrd_raft_standbys_reachable", "Standbys that answer this node, itself included.", members.standbysReachable)
+	gauge("incrd_standby_lag_seconds", "How long ago the slowest standby is last known to have had every commit.", members.standbyLagSeconds)
 	gauge("incrd_clock_skew_seconds", "How far this node's clock is ahead of the majority's.", float64(status.ClockSkewMs)/1000)
 	gauge("incrd_clock_lead_seconds", "How far the store's time is ahead of the majority's.", float64(status.ClockLeadMs)/1000)
 	gauge("incrd_key_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.", stats.NearestExhaustion())
@@ -93,27 +94,17 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	out <- prometheus.MustNewConstMetric(build, prometheus.GaugeValue, 1)
 }
 
-func oneIf(condition bool) float64 {
-	if condition {
-		return 1
-	}
-	return 0
-}
+func oneIf(condition bool) float64 { return float64(codec.Bit(condition)) }
 
-func reachableVoters(status *raftnode.Status) (n float64) {
+type memberSummary struct{ votersReachable, standbys, standbysReachable, standbyLagSeconds float64 }
+
+func summariseMembers(status *raftnode.Status) (s memberSummary) {
 	for _, m := range status.Members {
-		n += oneIf(m.Voter && (m.ID == status.Node || m.Role != raftnode.RoleUnreachable))
-	}
-	return n
-}
-
-type standbySummary struct{ listed, reachable, lagSeconds float64 }
-
-func summariseStandbys(status *raftnode.Status) (s standbySummary) {
-	for _, m := range status.Members {
-		s.listed += oneIf(m.Standby)
-		s.reachable += oneIf(m.Standby && (m.ID == status.Node || m.Role != raftnode.RoleUnreachable))
-		s.lagSeconds = max(s.lagSeconds, float64(m.StandbyLagMs)/1000)
+		reachable := m.ID == status.Node || m.Role != raftnode.RoleUnreachable
+		s.votersReachable += oneIf(m.Voter && reachable)
+		s.standbys += oneIf(m.Standby)
+		s.standbysReachable += oneIf(m.Standby && reachable)
+		s.standbyLagSeconds = max(s.standbyLagSeconds, float64(m.StandbyLagMs)/1000)
 	}
 	return s
 }

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// showName quotes a name that would otherwise be invisible, mangled by JSON or
-// able to reorder the text around it. No two names look the same.
+// showName quotes a name that would otherwise be invisible, be mangled by JSON, or reorder the surrounding text.
+// Different names never give the same result.
 func showName(name string) string {
 	hidden := func(r rune) bool { return !strconv.IsPrint(r) }
 	if name == "" || name[0] == '"' || name != strings.TrimSpace(name) || !utf8.ValidString(name) || strings.ContainsFunc(name, hidden) {
@@ -36,7 +36,7 @@ func readName(shown string) string {
 // replyLabel is what redis-cli prints before a value, as in `2) (integer) 7`.
 var replyLabel = regexp.MustCompile(`^(\d+\)\s+)*(\(integer\)\s+)?`)
 
-// readPasted takes a key or an ID as it is copied from this page, redis-cli, a shell or JSON.
+// readPasted strips the labels and quotes from a key or an ID copied from the status page, redis-cli, a shell or JSON.
 func readPasted(text string) string {
 	text = replyLabel.ReplaceAllString(strings.TrimSpace(text), "")
 	quoted := strings.TrimSuffix(text, ",")

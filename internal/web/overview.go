@@ -7,12 +7,12 @@ import (
 	"github.com/incrd/incrd/raftnode"
 )
 
-// surveyTime is how long the page waits for a member. With a longer wait, a silent
-// member would make the page take its own node for frozen.
-const surveyTime = 700 * time.Millisecond
+// memberWait is how long an overview waits for a member's report. With a longer wait, one silent member would make the
+// page consider this node frozen.
+const memberWait = 700 * time.Millisecond
 
-// An overview is what the page polls for. Here and in the page's other replies,
-// a number that may pass 2^53 is a string, since JavaScript would round it.
+// An overview is the reply that the status page polls. In all of the page's replies, a number that may exceed 2^53 is a
+// string, since JavaScript would round the number.
 type overview struct {
 	Cluster string `json:"cluster"`
 	Name    string `json:"name"`
@@ -21,12 +21,13 @@ type overview struct {
 	Term    uint64 `json:"term"`
 	Keys    int64  `json:"keys"`
 	Format  uint64 `json:"format"`
-	// LastChange tells the page when to read counters again, which costs an idle cluster a write.
+	// LastChange tells the page when to read counters again. Reading on every poll would make an idle cluster write to
+	// the log.
 	LastChange uint64 `json:"lastChange,string"`
-	// ElapsedMs is when the members were asked, on a clock that never steps.
+	// ElapsedMs is when the members were asked, on this node's monotonic clock.
 	ElapsedMs int64 `json:"elapsedMs"`
 	NowMs     int64 `json:"nowMs"`
-	// ClockLeadMs is 0 for a lead that good clocks can cause.
+	// ClockLeadMs is 0 while the lead is within issuer.LeadTolerance.
 	ClockLeadMs int64          `json:"clockLeadMs"`
 	Backup      backupSummary  `json:"backup"`
 	Unconfirmed []string       `json:"unconfirmed,omitempty"`
@@ -35,7 +36,7 @@ type overview struct {
 }
 
 type backupSummary struct {
-	// EveryMs is 0 if no member has a schedule, and LastMs if none knows of a backup.
+	// EveryMs is 0 if no member has a schedule. LastMs is 0 if no member knows of a backup.
 	EveryMs int64 `json:"everyMs"`
 	LastMs  int64 `json:"lastMs"`
 	Running bool  `json:"running"`
@@ -67,13 +68,13 @@ type generatorRow struct {
 	EndMs   int64  `json:"endMs"`
 	Worker  int64  `json:"worker,string"`
 	Issued  bool   `json:"issued"`
-	// PoolSize is how many workers it may lease.
+	// PoolSize is how many worker numbers the generator may lease.
 	PoolSize int64 `json:"poolSize"`
 }
 
-// survey asks the members afresh: counts of uneven age would make the plot jump.
-func (b *backend) survey() overview {
-	now, status, own := b.Cluster.Now(), b.Cluster.StatusWithin(surveyTime), b.Backups.State()
+// readOverview asks every member for a new report, since counts of different ages would make the page's plot jump.
+func (b *backend) readOverview() overview {
+	now, status, own := b.Cluster.Now(), b.Cluster.StatusWithin(memberWait), b.Backups.State()
 	o := overview{
 		Cluster: status.Cluster, Name: status.Name, Version: b.cfg.Version, Leader: status.Leader, Term: status.Term,
 		Keys: b.Store.State().Keys, Format: status.Format, LastChange: b.Store.LastChange(),

@@ -5,12 +5,12 @@ import (
 	"net/http"
 )
 
-// pagePolicy allows only the page's own files. Requiring trusted types, and
-// allowing none, makes the browser refuse any attempt to turn text into markup.
+// pagePolicy is the Content-Security-Policy, and allows only the page's own files. Trusted types are required and none
+// is allowed, so the browser refuses any attempt to turn text into markup.
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// maxSearches is how many requests may go through keys, rules or workers at once.
+// maxSearches is how many requests may scan keys, rules or worker leases at once.
 const maxSearches = 8
 
 //go:embed page
@@ -20,7 +20,7 @@ func (b *backend) routePage() {
 	for pattern, handle := range map[string]http.HandlerFunc{
 		"GET /{$}":             func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, pageFiles, "page/index.html") },
 		"GET /page/{file}":     func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, pageFiles, r.URL.Path) },
-		"GET /status/overview": func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, b.overview.get(b.survey)) },
+		"GET /status/overview": func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, b.overview.get(b.readOverview)) },
 		"GET /status/counters": b.searching(b.serveCounters),
 		"GET /status/counter":  b.serveCounter,
 		"GET /status/rankings": b.serveRankings,

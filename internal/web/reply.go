@@ -17,8 +17,8 @@ const (
 
 var errLongKey = op.Refuse(op.OverLimit, fmt.Sprintf("the key is longer than the limit of %d bytes", op.MaxKeyBytes))
 
-// beginReply gives the client its full time to read. With a long election
-// timeout, the wait for a leader may have used that up.
+// beginReply restarts the write timeout. With a long election timeout, the wait for a leader may have used up the first
+// one.
 func beginReply(w http.ResponseWriter, contentType string) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // fails only if the client has gone
 	w.Header().Set("Content-Type", contentType)
@@ -31,7 +31,7 @@ func writeText(w http.ResponseWriter, status int, text string) {
 	_, _ = io.WriteString(w, text)
 }
 
-func writeJSON[T any](w http.ResponseWriter, value T) {
+func writeJSON(w http.ResponseWriter, value any) {
 	body, err := json.Marshal(value)
 	if err != nil {
 		writeText(w, http.StatusInternalServerError, err.Error())

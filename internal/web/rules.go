@@ -17,7 +17,8 @@ type ruleList struct {
 
 type ruleRow struct {
 	Pattern string `json:"pattern"`
-	// Options has those that are not the default, as SEQ.RULE SET takes them. The SECRET is never among them.
+	// Options has the options that differ from the default, in the syntax of SEQ.RULE SET. The SECRET is never
+	// included.
 	Options []string `json:"options"`
 }
 

@@ -11,25 +11,22 @@ import (
 
 const (
 	pageRows = 25
-	// One request looks at no more keys than this, and for no longer. The page
-	// asks again from where it stopped.
+	// One request scans at most searchKeys keys, for at most searchTime. The page then asks again from the cursor.
 	searchKeys = 100_000
 	searchTime = 250 * time.Millisecond
 	maxStride  = 2048
 )
 
-// A scanner looks at count keys from a cursor on. It returns those that match a
-// glob, and the next cursor or 0.
+// A scanner examines count keys from a cursor, and returns the keys that match a glob. next is 0 at the end.
 type scanner func(glob []byte, cursor, count int64) (keys []string, next int64)
 
-// scanLocally reads this node's copy, since a listing would hold up the leader's commits.
+// scanLocally scans this node's store, since a scan on the leader would delay commits.
 func (b *backend) scanLocally(glob []byte, cursor, count int64) (keys []string, next int64) {
 	res, _ := b.Store.Read(new(op.Scan(glob, cursor, count)), b.Cluster.Now().UnixMs) // a listing always succeeds
 	return op.DecodeStrings(res.Text), res.Cursor()
 }
 
-// search returns up to pageRows keys that text finds, oldest first, and the
-// cursor from which to go on.
+// search returns up to pageRows keys that match the text, oldest first, and the cursor of the next page.
 func search(scan scanner, text string, cursor int64) (keys []string, next int64) {
 	glob := globOf(text)
 	began, stride := time.Now(), int64(pageRows)
@@ -38,7 +35,7 @@ func search(scan scanner, text string, cursor int64) (keys []string, next int64)
 		found, after := scan(glob, cursor, count)
 		left -= count
 		if room := pageRows - len(keys); len(found) > room {
-			// A cursor cannot point into a stride, so take it again in smaller ones.
+			// The page ends inside this stride, where no cursor points. So scan the same keys again in smaller strides.
 			stride = int64(room)
 			continue
 		}
@@ -51,7 +48,8 @@ func search(scan scanner, text string, cursor int64) (keys []string, next int64)
 	return keys, cursor
 }
 
-// globOf matches the keys that contain a text, in either case. A text with a * must match all of a key, as in KEYS.
+// globOf returns a glob for the keys that contain the text, ignoring case. A text with a * must match the whole key, as
+// in KEYS.
 func globOf(text string) (glob []byte) {
 	if !strings.Contains(text, "*") {
 		text = "*" + text + "*"

@@ -17,17 +17,21 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/backups"
 	"github.com/incrd/incrd/internal/credentials"
+	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/raftnode"
 )
 
 const (
 	headerTimeout = 5 * time.Second
 	readTimeout   = 10 * time.Second
 	writeTimeout  = 30 * time.Second
-	// idleTimeout outlasts that of common clients and proxies, so they close
-	// first. Tinyid's client does not retry on a connection that we have closed.
+	// idleTimeout is longer than the idle timeouts of common clients and proxies, so the client closes first. Tinyid's
+	// client does not retry when the server has closed the connection.
 	idleTimeout = 2 * time.Minute
-	// maxRequestBytes bounds the head of a request, and separately its body.
+	// maxRequestBytes bounds a request's headers, and separately the body.
 	maxRequestBytes = 16 << 10
 )
 
@@ -36,11 +40,11 @@ type Config struct {
 	Access credentials.Access
 	// OpenLeaf serves Leaf's routes without the password or a token.
 	OpenLeaf bool
-	// Hosts are the node's DNS names, under which it serves requests that have no credential.
+	// Hosts are the node's DNS names. A request without a credential may have one of them as its Host.
 	Hosts      []string
 	MaxClients int
-	// MaxSurplus is how many connections beyond MaxClients get one reply: a health
-	// check, so that a busy node is not taken for dead, or the reason for a refusal.
+	// MaxSurplus is how many connections beyond MaxClients get a single reply. A health check is answered, so that a
+	// busy node is not taken for dead. Any other request is told that the port is full.
 	MaxSurplus int
 	// TLS is nil for plain HTTP.
 	TLS     *tls.Config
@@ -48,8 +52,8 @@ type Config struct {
 	Log     *slog.Logger
 }
 
-// A Server serves the HTTP port. It starts before the node has loaded its data,
-// and answers only health checks until Attach is called.
+// A Server serves the HTTP port. The server starts before the node has loaded its data, and answers only health checks
+// until Attach.
 type Server struct {
 	cfg     Config
 	http    *http.Server
@@ -57,6 +61,17 @@ type Server struct {
 	commits prometheus.Histogram
 	clients atomic.Pointer[func() int]
 	backend atomic.Pointer[backend]
+}
+
+// Sources are the parts of a running node that the routes read.
+type Sources struct {
+	Issuer *issuer.Issuer
+	// Health and Cluster are the same node, except in tests.
+	Health  Health
+	Cluster *raftnode.Node
+	// Store is this node's copy of the store, which needs no leader and may lag.
+	Store   *fsm.Store
+	Backups *backups.Scheduler
 }
 
 // A backend is the part of a server that needs a running node.
@@ -104,19 +119,11 @@ func (s *Server) Attach(sources Sources) {
 	s.backend.Store(b)
 }
 
-// routeAsSpring serves a path with and without a trailing slash. Leaf's callers
-// add one to a key with dots, whose end Spring would otherwise take for a file extension.
-func (b *backend) routeAsSpring(path string, methods []string, handle http.HandlerFunc) {
-	handle = onlyIfSeen(methods, handle)
-	b.routes.Handle(path, handle)
-	b.routes.Handle(path+"/{$}", handle)
-}
-
-// Shutdown answers the requests that have been read, and closes all
-// connections. Those that are not done when ctx ends are cut off.
+// Shutdown answers the requests already read, and closes all connections. Connections that are still busy when ctx ends
+// are cut off.
 func (s *Server) Shutdown(ctx context.Context) {
 	if s.http.Shutdown(ctx) != nil {
-		_ = s.http.Close() // it could only report on the listener, which is closed
+		_ = s.http.Close() // only closing the listener can fail, and Shutdown has done that
 	}
 }
 
@@ -130,7 +137,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		header.Set("Connection", "close")
 	}
 	if s.cfg.Access.Open() {
-		s.conns.settle(r)
+		s.conns.protectFromEviction(r)
 	}
 	switch b := s.backend.Load(); {
 	case r.URL.Path == "/livez":
@@ -144,13 +151,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case b == nil:
 		writeHealth(w, errLoading)
 	default:
-		s.conns.settle(r) // a challenge ends the connection
+		s.conns.protectFromEviction(r) // safe before the password is checked, since a challenge closes the connection
 		b.routes.ServeHTTP(w, r)
 	}
 }
 
-// errorLog keeps net/http's complaints about clients, such as failed TLS
-// handshakes, out of a log that should be quiet when all is well.
+// errorLog passes net/http's messages to slog. Failed TLS handshakes are logged at debug level, since port scanners and
+// probes cause them on a healthy node.
 type errorLog struct{ log *slog.Logger }
 
 func (e errorLog) Write(line []byte) (int, error) {

@@ -5,13 +5,13 @@ import (
 	"sync/atomic"
 )
 
-// A shared value is computed by one caller at a time, for all who were waiting
-// when it began. However many requests arrive, peers get one question at a time,
-// and no answer is older than its request.
+// A shared value lets concurrent requests share one computation, so peers are asked one question at a time however many
+// requests arrive. Unlike with singleflight, a caller never joins a computation that began before the call, so no
+// answer is older than its request.
 type shared[T any] struct {
 	begun atomic.Uint64
 
-	mu    sync.Mutex // guards value, and is held while it is computed
+	mu    sync.Mutex // guards value, and is locked during the computation
 	value T
 }
 

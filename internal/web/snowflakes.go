@@ -1,7 +1,10 @@
 package web
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/incrd/incrd/snowflake"
@@ -31,7 +34,7 @@ func (b *backend) serveWorkers(w http.ResponseWriter, _ *http.Request) {
 	writeJSON(w, list)
 }
 
-// storeTimeMs is the time by which keys expire and windows end.
+// storeTimeMs is the time by which keys expire and worker leases end.
 func (b *backend) storeTimeMs() int64 { return max(b.Cluster.Now().UnixMs, b.Store.State().NowMs) }
 
 func (b *backend) serveDecode(w http.ResponseWriter, r *http.Request) {
@@ -46,4 +49,21 @@ func (b *backend) serveDecode(w http.ResponseWriter, r *http.Request) {
 		Worker   int64  `json:"worker,string"`
 		Sequence int64  `json:"sequence,string"`
 	}{snowflake.FormatTime(parts.TimestampMs), parts.Worker, parts.Sequence})
+}
+
+// decode splits a Snowflake by this node's copy of the generator, and so needs no leader.
+func (b *backend) decode(text, generator string) (snowflake.Parts, error) {
+	g, ok := b.Store.Generator([]byte(generator))
+	if !ok {
+		return snowflake.Parts{}, errors.New("no generator has that name; see SNOWFLAKE.LIST")
+	}
+	id, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return snowflake.Parts{}, errors.New("a Snowflake is a decimal integer below 2^63")
+	}
+	parts, ok := g.Decode(id)
+	if !ok {
+		return parts, fmt.Errorf("%d does not fit the layout %s", id, g.Layout)
+	}
+	return parts, nil
 }

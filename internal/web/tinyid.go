@@ -14,24 +14,24 @@ import (
 // defaultSegment is the number of IDs in a segment of a key without a STEP.
 const defaultSegment = 10_000
 
-// tinyMethods are those whose callers read the reply.
+// tinyMethods are the HTTP methods whose callers read the reply's body.
 var tinyMethods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
 
-// Tinyid's codes. Its HTTP status is 200 for all of them.
+// Tinyid's result codes. The HTTP status is 200 with every code.
 const (
 	tinyOK       = 200
 	tinyBadToken = 5
 	tinyFailed   = 6
 )
 
-type envelope[T any] struct {
-	Data    *T     `json:"data"`
-	Code    int    `json:"code"`
-	Message string `json:"message"`
+type envelope struct {
+	Data    *segment `json:"data"`
+	Code    int      `json:"code"`
+	Message string   `json:"message"`
 }
 
-// A segment is the IDs in (Current, Max] that have id % Delta == Remainder. The
-// client fetches the next one when it reaches Loading.
+// A segment is the IDs in (Current, Max] with id % Delta == Remainder. Tinyid's client fetches the next segment on
+// reaching Loading.
 type segment struct {
 	Max       int64 `json:"maxId"`
 	Loading   int64 `json:"loadingId"`
@@ -54,7 +54,8 @@ func (b *backend) routeTinyid() {
 	}
 }
 
-// tinyRoute always passes a token on, password or not, for the leader to check.
+// tinyRoute returns the handler of one of Tinyid's routes. As in Tinyid, every request needs a token, even if the node
+// has no password. The leader checks the token.
 func tinyRoute[T any](
 	take func(*http.Request, op.TokenHash, []byte) (T, error),
 	succeed func(http.ResponseWriter, T), fail func(http.ResponseWriter, error),
@@ -78,7 +79,7 @@ func tinyRoute[T any](
 func (b *backend) takeBatch(r *http.Request, token op.TokenHash, key []byte) (batch, error) {
 	count := int64(1)
 	if text := r.FormValue("batchSize"); text != "" {
-		// ParseInt gives 0 for what is no number, and the nearest for one that is too large.
+		// ParseInt returns 0 for a text that is no number, and the nearest int64 for a number that is too large.
 		count, _ = strconv.ParseInt(text, 10, 64)
 		if count < 1 {
 			return batch{}, errors.New("batchSize must be an integer of 1 or more")
@@ -90,11 +91,13 @@ func (b *backend) takeBatch(r *http.Request, token op.TokenHash, key []byte) (ba
 	return batch{last: issue.Last, count: count, step: issue.Step}, err
 }
 
-// errNegativeSegment is because Java's remainder of a negative number is negative, so the client would pick other IDs.
+// Java's remainder of a negative number is negative, so Tinyid's client would pick the wrong IDs from a segment below
+// 0.
 var errNegativeSegment = errors.New("a counter with an INCREMENT must be raised to 0 before it serves segments")
 
 func (b *backend) takeSegment(_ *http.Request, token op.TokenHash, key []byte) (segment, error) {
-	// This look spares a refused segment's IDs. The loan itself decides.
+	// This early check avoids spending IDs on a segment that would be refused. The check after the loan is the binding
+	// one.
 	if res, _ := b.takeNumbers(token, op.Op{Kind: op.KindInfo, Key: key}); res.Code == op.OK {
 		counter := issuer.Describe(&res)
 		if first, _ := counter.Rule.Following(counter.Value); first < 0 && counter.Rule.Increment > 1 {
@@ -116,7 +119,7 @@ func (b *backend) takeSegment(_ *http.Request, token op.TokenHash, key []byte) (
 	}, nil
 }
 
-// write streams the IDs, so a client that reads slowly holds only a small buffer.
+// write streams the IDs, so a slow client ties up only a small buffer.
 func (ids batch) write(w http.ResponseWriter, before, after string) {
 	out := bufio.NewWriterSize(w, int(min(64+21*ids.count, 16<<10)))
 	_, err := out.WriteString(before)
@@ -129,7 +132,7 @@ func (ids batch) write(w http.ResponseWriter, before, after string) {
 		_, err = out.Write(text)
 	}
 	_, _ = out.WriteString(after)
-	_ = out.Flush() // a client that has gone has skipped its IDs
+	_ = out.Flush() // if the client has gone, the IDs are skipped
 }
 
 func writeBatchJSON(w http.ResponseWriter, ids batch) {
@@ -143,7 +146,7 @@ func writeBatchText(w http.ResponseWriter, ids batch) {
 }
 
 func writeSegmentJSON(w http.ResponseWriter, s segment) {
-	writeJSON(w, envelope[segment]{Data: &s, Code: tinyOK})
+	writeJSON(w, envelope{Data: &s, Code: tinyOK})
 }
 
 func writeSegmentText(w http.ResponseWriter, s segment) {
@@ -151,7 +154,7 @@ func writeSegmentText(w http.ResponseWriter, s segment) {
 }
 
 func writeTinyError(w http.ResponseWriter, err error) {
-	reply := envelope[struct{}]{Code: tinyFailed, Message: err.Error()}
+	reply := envelope{Code: tinyFailed, Message: err.Error()}
 	if errors.Is(err, issuer.ErrDenied) {
 		reply.Code, reply.Message = tinyBadToken, "token is error"
 	}

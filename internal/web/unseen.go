@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// speculationHeaders are those by which browsers mark a prefetch, a prerender or a preview.
+// speculationHeaders are the headers with which browsers mark a prefetch, a prerender or a preview.
 var speculationHeaders = []string{"Sec-Purpose", "Purpose", "X-Purpose", "X-Moz"}
 
-// onlyIfSeen refuses a request whose reply nobody would read, since its IDs would be
-// a gap. The methods must leave out those, such as HEAD and OPTIONS, whose body is dropped.
+// onlyIfSeen refuses a request whose reply nobody would read, since the IDs in the reply would be lost. methods must
+// not include HEAD or OPTIONS, whose body is dropped.
 func onlyIfSeen(methods []string, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch {
@@ -28,15 +28,16 @@ func onlyIfSeen(methods []string, next http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// fromAnotherSite reports whether a browser asks for a page that is not the node's. The
-// browser may be on the node's host or remember its password, and hides the reply from that page.
+// fromAnotherSite reports whether a browser sends the request for a page of another site. Such a request may well be
+// authorised, since the browser may be on the node's host or remember the password. But the browser hides the reply
+// from the page.
 func fromAnotherSite(r *http.Request) bool {
 	switch r.Header.Get("Sec-Fetch-Site") {
 	case "cross-site":
 		return true
 	case "same-site":
 		return r.Header.Get("Sec-Fetch-Mode") != "navigate"
-	case "": // browsers send it only over TLS and to loopback
+	case "": // browsers send Sec-Fetch-Site only over TLS and to loopback
 		origin := r.Header.Get("Origin")
 		page, err := url.Parse(origin)
 		return origin != "" && (err != nil || !strings.EqualFold(page.Host, r.Host))

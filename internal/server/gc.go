@@ -11,20 +11,20 @@ const (
 	// The heap may grow by the larger of these between collections.
 	leastGrowthBytes   = 32 << 20
 	leastGrowthPercent = 60
-	// Go takes every heap to be at least this large.
+	// Go's pacer treats a smaller heap as having this size.
 	smallestHeapBytes = 4 << 20
 )
 
-// paceCollector suits the garbage collector to the heap's size, unless GOGC is
-// set. Go's default collects a small heap every few commits, and lets one with
-// a million changed keys double.
+// paceCollector adapts the garbage collector's target to the heap's size, unless GOGC is set. With Go's default, a
+// small heap is collected every few commits, and a heap with a million changed keys doubles.
 func paceCollector() {
 	if os.Getenv("GOGC") == "" {
 		repace(0)
 	}
 }
 
-// repace runs after each collection, and changes the pace if it is not the right one.
+// repace sets the target for the present heap, and arranges to run again after the next collection. percent is the
+// target in force.
 func repace(percent int) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
