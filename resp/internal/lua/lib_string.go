@@ -99,7 +99,7 @@ func (c call) search(wantsPositions bool) {
 	}
 }
 
-// searchPlain pays as it goes, which strings.Index would not let it do.
+// searchPlain searches without a pattern. strings.Index could not be charged for step by step.
 func (c call) searchPlain(text, wanted string, start int) {
 	for ; start+len(wanted) <= len(text); start++ {
 		c.spend(1)

@@ -9,9 +9,9 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-// The library is all that a script finds in place.
+// The library is the globals and modules that every script sees.
 type library struct {
-	// root never runs anything: it is the parent of the threads.
+	// root is the parent of the threads, and never runs code itself.
 	root *lua.LState
 	// environment has the globals and the operators. Scripts cannot reach it.
 	environment *lua.LTable
@@ -90,17 +90,17 @@ func (m *machine) newBuiltin(f func(call)) value {
 	})
 }
 
-// borrow takes functions from a module of gopher-lua. Each has a guard, which
-// runs first to convert its arguments and to pay for its work.
-func (m *machine) borrow(module string, guards builtins) map[string]value {
+// borrow takes functions from a module of gopher-lua. Each key of preludes lists function names. The prelude runs
+// before gopher-lua's function, to convert the arguments and to charge for the work.
+func (m *machine) borrow(module string, preludes builtins) map[string]value {
 	functions := map[string]value{}
-	for names, guard := range guards {
+	for names, prelude := range preludes {
 		for name := range strings.FieldsSeq(names) {
 			f := m.root.GetField(m.root.GetGlobal(module), name).(*lua.LFunction)
 			original := f.GFunction
 			f.GFunction = func(thread *lua.LState) int {
 				m.spend(2*callSteps + thread.GetTop())
-				guard(call{m, thread.GetTop()})
+				prelude(call{m, thread.GetTop()})
 				return original(thread)
 			}
 			functions[name] = f
@@ -200,7 +200,7 @@ func (c call) optionalIntArg(n, otherwise int) int {
 	return c.intArg(n)
 }
 
-// pushBytes pushes a string whose room has been paid for.
+// pushBytes pushes a string whose memory the caller has already charged for.
 func (c call) pushBytes(text []byte) {
 	c.spend(objectSteps)
 	c.push(lua.LString(string(text)))

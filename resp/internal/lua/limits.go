@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Limits bound one run. None depends on a clock or on an earlier run, so a run
-// that fits within some limits does just the same within larger ones.
+// Limits bound one run. No limit depends on a clock or on an earlier run, so a run that fits within some limits behaves
+// the same within larger ones.
 type Limits struct {
 	// Steps counts work: a few for each instruction of the VM, and for a
 	// library function as many as its work is worth.
@@ -95,7 +95,7 @@ func (e *LimitError) Error() string {
 	}[e.Limit], e.Max)
 }
 
-// spend charges for work, which should follow the charge, not precede it.
+// spend charges steps, and aborts the run at the limit. Charge before doing the work.
 func (m *machine) spend(steps int) {
 	m.left.Steps -= steps
 	if m.left.Steps < 0 {

@@ -29,21 +29,21 @@ type run struct {
 	limits, left Limits
 	aborted      error
 	raisedLine   int
-	// isRaising tells our errors from those of the library.
+	// isRaising distinguishes errors raised by this package from gopher-lua's own.
 	isRaising bool
 
 	// state is the thread that is running, and level counts those in use.
 	state            *lua.LState
 	level, peakLevel int
 
-	// These make the VM's work dearer. See meter.Done and spendOnHoles.
+	// These raise the price of the VM's work. See meter.Done and spendOnHoles.
 	instructionSteps, metatables, holes int
 	captured                            []*lua.Upvalue
 
 	keys, argv *lua.LTable
 	serials    map[value]int
 	random     rand.PCG
-	// protocol is that of the replies to commands, which redis.setresp sets.
+	// protocol is the RESP version of the replies to the script's commands, as set by redis.setresp.
 	protocol, clientProtocol int
 	redisVersion             string
 }
@@ -59,10 +59,10 @@ func (c meter) Done() <-chan struct{} {
 	return nil
 }
 
-// protect calls a function, and returns its results or else its error.
+// protect calls a function as pcall does, and returns the results, or the error as the only result.
 //
-// An error detaches every closure of its thread from its variables, even those
-// outside the pcall. So each level of pcall has a thread of its own.
+// In gopher-lua, an error closes all upvalues of the thread, even the ones outside the pcall. So each level of pcall
+// has a thread of its own.
 func (m *machine) protect(callee value, args []value) (results []value, ok bool) {
 	outer, thread := m.state, m.nextThread()
 	thread.Push(m.launcher)
@@ -111,8 +111,8 @@ func (m *machine) nextThread() *lua.LState {
 	return m.threads[m.level]
 }
 
-// newLauncher makes a function that calls its first argument, once it has
-// replaced the Panic that PCall sets.
+// newLauncher returns a function that installs throw as the thread's Panic handler, in place of the handler that PCall
+// sets, and then calls its first argument.
 func (m *machine) newLauncher() *lua.LFunction {
 	throw := m.throw
 	return m.root.NewFunction(func(thread *lua.LState) int {
@@ -122,7 +122,7 @@ func (m *machine) newLauncher() *lua.LFunction {
 	})
 }
 
-// throw sees every Lua error, whether ours or the library's.
+// throw handles every Lua error, whether from this package or from gopher-lua.
 func (m *machine) throw(thread *lua.LState) {
 	thrown := thread.Get(-1)
 	if text := stringOf(thrown); text != "" && !m.isRaising {
@@ -151,12 +151,12 @@ func (m *machine) throw(thread *lua.LState) {
 	unwind(thrown)
 }
 
-// unwind gives PCall a trace, to keep it from building one.
+// unwind panics up to PCall. The dummy StackTrace keeps PCall from building a real one.
 func unwind(thrown value) {
 	panic(&lua.ApiError{Type: lua.ApiErrorRun, Object: thrown, StackTrace: "none"})
 }
 
-// line returns where a call in progress has got to, or less than 1 if it is in Go.
+// line returns the current line of the call at a stack level, or less than 1 for a Go function.
 func (m *machine) line(level int) (int, bool) {
 	frame, ok := m.state.GetStack(level)
 	if !ok {

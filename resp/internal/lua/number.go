@@ -76,7 +76,7 @@ func integer(v value) (int64, bool) {
 	return int64(f), ok && isSmall(float64(f)) && lua.LNumber(int64(f)) == f
 }
 
-// truncate drops a number's fraction, for an action that lets its digits out.
+// truncate drops a number's fraction, for an action that reveals the digits. A rough float aborts the run.
 func (m *machine) truncate(v value, action string) int64 {
 	if w, ok := v.(wide); ok {
 		return int64(w)
@@ -120,8 +120,8 @@ func (m *machine) calculate(operator byte, a, b value) value {
 	return m.approximate(f, a, b)
 }
 
-// approximate accepts the result of floating-point work on a and b, unless it
-// would pass for exact or one of them is a wide integer.
+// approximate returns f, the floating-point result of an operation on a and b. The run is aborted if an operand is a
+// wide integer, or if a rough operand has given a result small enough to look exact.
 func (m *machine) approximate(f float64, a, b value) value {
 	if isWide(a) || isWide(b) || isSmall(f) && (isRough(a) || isRough(b)) {
 		m.refuseInexact("do this arithmetic")

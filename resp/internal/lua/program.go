@@ -29,7 +29,8 @@ type Program struct {
 	sha      string
 	noWrites bool
 	main     *lua.FunctionProto
-	// registers is the most that any of its functions has. A call clears them all.
+	// registers is the largest frame of any of the program's functions. A call clears the whole frame, which makes
+	// calls dearer.
 	registers int
 }
 

@@ -84,8 +84,8 @@ func (r *rewriter) block(statements []ast.Stmt, names ...string) (out []ast.Stmt
 	defer func(outer int) { r.locals = r.locals[:outer] }(len(r.locals))
 	r.declare(names)
 	for _, s := range statements {
-		// Only `local function f` has a last line, and only it can see f. The
-		// compiler would let `local f = function` see it too.
+		// Only `local function f` has a LastLine, and only there may the body refer to f. gopher-lua would wrongly
+		// allow that in `local f = function` too, so the declaration is split from the assignment here.
 		if local, ok := s.(*ast.LocalAssignStmt); ok && local.LastLine() != 0 {
 			out = append(out, r.local(local.Names))
 			r.declare(local.Names)
@@ -101,8 +101,8 @@ func (r *rewriter) declare(names []string) {
 	r.require(len(r.locals) <= maxLocals, "too many local variables")
 }
 
-// isOwnLocal reports whether e is a local of the current function. Lua reads one
-// only when it uses it, so in n + f() it sees what f did to n.
+// isOwnLocal reports whether e is a local of the current function. Lua reads such a local only when the operator runs,
+// so n + f() sees a change that f makes to n.
 func (r *rewriter) isOwnLocal(e ast.Expr) bool {
 	name, ok := e.(*ast.IdentExpr)
 	return ok && slices.Contains(r.locals[r.firstOwn:], name.Value)
@@ -118,9 +118,9 @@ func (r *rewriter) binary(operator string, a, b ast.Expr) ast.Expr {
 	return r.call(operator, swapped)
 }
 
-// loop works around two faults. A jump back to another jump goes astray, so the
-// body begins with a local. And break detaches closures from the variables that
-// it leaves only if the loop's outermost block has one, so that local is captured.
+// loop works around two bugs of gopher-lua. A jump back to another jump goes astray, so the body begins with a local.
+// And break closes the upvalues of a loop only if the loop's outermost block has a captured variable, so a body with
+// closures also captures that local.
 func (r *rewriter) loop(body []ast.Stmt, declared ...string) []ast.Stmt {
 	before, names := r.closures, []string{"(first)"}
 	if body = r.block(body, declared...); r.closures == before {
@@ -188,7 +188,7 @@ func (r *rewriter) statement(statement ast.Stmt) ast.Stmt {
 func (r *rewriter) assignment(targets, values []ast.Expr) ast.Stmt {
 	var before, stores []ast.Stmt
 	var names []string
-	hold := func(name string, e ast.Expr) ast.Expr {
+	save := func(name string, e ast.Expr) ast.Expr {
 		if len(targets) == 1 && r.isOwnLocal(e) {
 			return e
 		}
@@ -199,7 +199,7 @@ func (r *rewriter) assignment(targets, values []ast.Expr) ast.Stmt {
 		name := "(" + strconv.Itoa(i) + ")"
 		names = append(names, name)
 		if field, ok := target.(*ast.AttrGetExpr); ok {
-			table, key := hold(name+"table", field.Object), hold(name+"key", field.Key)
+			table, key := save(name+"table", field.Object), save(name+"key", field.Key)
 			stores = append(stores, at(r.line, &ast.FuncCallStmt{Expr: r.call("set", table, key, r.name(name))}))
 			continue
 		}

@@ -29,14 +29,14 @@ type Input struct {
 	RedisVersion string
 }
 
-// A Result is the end of a run whose effects stand.
+// A Result is the outcome of a run whose commands take effect.
 type Result struct {
 	// Reply is the buffer given to Run, with one reply in RESP appended.
 	Reply []byte
 	// Raised is set if the script did not return, but ended with an error of Lua
 	// or of a command. The reply is then that error.
 	Raised bool
-	// Steps is how many the run has taken, whatever its end.
+	// Steps is how many steps the run has taken, even if Run returns an error.
 	Steps int
 }
 
@@ -85,8 +85,8 @@ func (m *machine) newList(items [][]byte) *lua.LTable {
 	return t
 }
 
-// reset leaves nothing of a run. It drops threads that were stopped midway, or
-// whose dead registers may hold on to much memory.
+// reset clears the state of a run. Threads are dropped if the run stopped midway, or if their dead registers may keep
+// much memory alive.
 func (m *machine) reset(finished bool) {
 	if !finished || m.limits.MemoryBytes-m.left.MemoryBytes > QuickLimits().MemoryBytes {
 		m.threads = nil

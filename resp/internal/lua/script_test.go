@@ -249,9 +249,9 @@ func TestNoWayOut(t *testing.T) {
 	}
 }
 
-// survey describes every table that a script can reach, and tries to change each
+// inventory describes every table that a script can reach, and tries to change each
 // in every way if it is told to.
-const survey = `
+const inventory = `
 local seen, found = {}, {tostring({}), tostring(math.random()), redis.call('protocol')}
 local function visit(t)
 	if type(t) ~= 'table' or seen[t] then return end
@@ -284,16 +284,16 @@ func TestRunsAreIsolatedAndRepeat(t *testing.T) {
 	t.Parallel()
 	spoiling := input(lua.FullLimits())
 	spoiling.Args = words("spoil more")
-	want := eval(survey, input(lua.FullLimits()))
+	want := eval(inventory, input(lua.FullLimits()))
 	if !strings.Contains(want, "sha1hex=function") {
 		t.Fatal(want)
 	}
 	for range 20 {
-		if got := eval(survey, spoiling); !strings.Contains(got, "spoiled") {
+		if got := eval(inventory, spoiling); !strings.Contains(got, "spoiled") {
 			t.Fatal(got)
 		}
 		eval(`local function f() pcall(f) end f()`, spoiling)
-		if got := eval(survey, input(lua.FullLimits())); got != want {
+		if got := eval(inventory, input(lua.FullLimits())); got != want {
 			t.Fatalf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -389,7 +389,7 @@ func BenchmarkIncrAndExpire(b *testing.B) {
 func BenchmarkCompile(b *testing.B) {
 	fill := func(unit string) string { return strings.Repeat(unit, (lua.MaxSourceBytes-20)/len(unit)) }
 	for name, source := range map[string]string{
-		"typical": survey, "calls": fill("f(a)"), "parentheses": "return " + fill("("), "items": "return {" + fill("1,") + "}",
+		"typical": inventory, "calls": fill("f(a)"), "parentheses": "return " + fill("("), "items": "return {" + fill("1,") + "}",
 		"tiny floats": "return {" + fill("5e-324,") + "}",
 	} {
 		b.Run(name, func(b *testing.B) {

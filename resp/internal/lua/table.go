@@ -11,7 +11,8 @@ import (
 // let t[60000000] = 1 fill a gigabyte, and one instruction search 100 tables.
 func init() { lua.MaxArrayIndex, lua.MaxTableGetLoop = maxListItems, maxMetaChain }
 
-// newTable asks for a little room of both kinds, lest the first use take much.
+// newTable reserves one slot in the array part and one in the hash part. gopher-lua would otherwise allocate many at
+// the first use.
 func (m *machine) newTable() *lua.LTable {
 	m.spend(2 * objectSteps)
 	m.allocate(tableBytes)
@@ -103,7 +104,7 @@ func (m *machine) set(t *lua.LTable, key, v value) {
 	t.RawSet(key, v)
 }
 
-// spendOnHoles pays for a search that may pass all that the run has left empty.
+// spendOnHoles charges for a search of a table. At worst, the search passes every nil slot that the run has created.
 func (m *machine) spendOnHoles() { m.spend(1 + m.holes/holesPerStep) }
 
 func (m *machine) length(t *lua.LTable) int {
@@ -119,7 +120,7 @@ func (m *machine) next(t *lua.LTable, key value) (value, value) {
 	return key, v
 }
 
-// all keeps the order of insertion, which ForEach does not.
+// all iterates in the order of insertion, unlike gopher-lua's ForEach.
 func (m *machine) all(t *lua.LTable) iter.Seq2[value, value] {
 	return func(yield func(key, v value) bool) {
 		key, v := m.next(t, lua.LNil)

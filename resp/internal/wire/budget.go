@@ -12,7 +12,7 @@ import (
 const (
 	// MaxBufferedBytes bounds all clients' buffers together. The first ownInputBytes of each input buffer do not count.
 	MaxBufferedBytes = 256 << 20
-	// A command with more than LargeCommandArgs arguments is large, and needs a slot to run.
+	// LargeCommandArgs is the most arguments that a command may have without taking a slot.
 	LargeCommandArgs = 1024
 	// largeCommandSlots is how many large commands run at once. A parsed command takes up to 40 times its size on the
 	// wire, so MaxBufferedBytes alone would act too late.

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// With more than MaxBacklogBytes of replies queued, a client's commands wait until the client reads.
+	// MaxBacklogBytes bounds a client's queued replies. Above the bound, the client's commands wait until the client
+	// reads.
 	MaxBacklogBytes = 16 << 20
-	// A client that reads no chunk of its queued replies for StallTimeout is closed.
+	// StallTimeout is how long a client may take to read one chunk of its queued replies, before being closed.
 	StallTimeout = time.Minute
 	// ChunkBytes is the size of the parts in which a long reply is built and queued.
 	ChunkBytes = 64 << 10
