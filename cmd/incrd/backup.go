@@ -32,7 +32,7 @@ func (c *backupCommand) Run(ctx context.Context) error {
 	return c.toFile(ctx)
 }
 
-// toStandardOutput checks the backup as it passes, so only the exit status says whether it is whole.
+// toStandardOutput verifies the backup while streaming, so only the exit status says whether the output is complete.
 func (c *backupCommand) toStandardOutput(ctx context.Context) error {
 	if isatty.IsTerminal(os.Stdout.Fd()) {
 		return errors.New("standard output is a terminal; pipe the backup on, or name a file")
@@ -41,7 +41,7 @@ func (c *backupCommand) toStandardOutput(ctx context.Context) error {
 		return fmt.Errorf("a backup holds secrets, and the file on standard output cannot be made private: %w; "+
 			"redirect to a file of your own, on a file system with permissions", err)
 	}
-	// A write to a reader that has stalled would not notice.
+	// A write to a stalled pipe would not notice the interrupt.
 	defer context.AfterFunc(ctx, func() { server.Exit(errors.New("interrupted; the output is not a whole backup")) })()
 	passed, passing := io.Pipe()
 	var state fsm.State
@@ -120,4 +120,26 @@ func download(ctx context.Context, client *redis.Client, to io.Writer) (int64, e
 		progress(done, size)
 	}
 	return 0, err
+}
+
+// An openFile is the part of an *os.File that decides who may read it.
+type openFile interface {
+	Stat() (fs.FileInfo, error)
+	Chmod(fs.FileMode) error
+}
+
+// makePrivate removes the permissions of group and others from a regular file. Pipes and devices stay as they are.
+func makePrivate(file openFile) error {
+	const groupAndOthers = 0o077
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&groupAndOthers == 0 {
+		return err
+	}
+	if err := file.Chmod(info.Mode() &^ groupAndOthers); err != nil {
+		return err
+	}
+	if info, err = file.Stat(); err == nil && info.Mode()&groupAndOthers != 0 {
+		return errors.New("its file system ignores permissions")
+	}
+	return err
 }

@@ -12,8 +12,8 @@ import (
 )
 
 type initCommand struct {
-	// Data has no variable: INCRD_DATA is set wherever a member runs, which is where its cluster's init is run too.
-	// It is a pointer so that an empty value, as from an unset shell variable, founds nothing.
+	// Data ignores INCRD_DATA, which is set on members' hosts, where incrd init for a running cluster is run too. The
+	// pointer tells an absent flag from an empty value, as from an unset shell variable, which must found nothing.
 	Data       *string `env:"-" help:"Found a one-node cluster in this empty or missing folder, with no node running." placeholder:"DIR"`
 	connection `embed:""`
 }
@@ -22,7 +22,7 @@ func (c *initCommand) Run(ctx context.Context, parsed *kong.Context) error {
 	if c.Data == nil {
 		return c.foundCluster(ctx)
 	}
-	// The path has only what is on the command line, so variables for other commands do no harm.
+	// parsed.Path has only the flags on the command line, so environment variables meant for other commands do no harm.
 	for _, step := range parsed.Path {
 		if step.Flag != nil && step.Flag.Name != "data" {
 			return fmt.Errorf("--data founds a one-node cluster in a folder, and --%s is for founding one of running nodes; keep one of them", step.Flag.Name)

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -65,4 +67,22 @@ func explainUsage(err error) error {
 		help += " " + parse.Context.Selected().Name
 	}
 	return fmt.Errorf("%w; see %s --help", err, help)
+}
+
+// parseDistance reads how far counters are to jump. kong's integers would take
+// a leading zero for octal, and so jump too little.
+func parseDistance(text string) (int64, error) {
+	n, err := strconv.ParseUint(text, 10, 63)
+	return int64(n), err
+}
+
+// newProgress returns a function that reports on long work, about once a second.
+func newProgress(unit string) func(done, total int64) {
+	last := time.Now()
+	return func(done, total int64) {
+		if time.Since(last) >= time.Second {
+			last = time.Now()
+			fmt.Fprintf(os.Stderr, "%d of %d %s\n", done, total, unit)
+		}
+	}
 }

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mattn/go-isatty"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/backups"
 	"github.com/incrd/incrd/internal/server"
 	"github.com/incrd/incrd/raftnode"
@@ -67,4 +69,60 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	}
 	_, err = fmt.Print(restoreReport(&opts, copied, state, recovered))
 	return err
+}
+
+const restoreConditions = `No ID repeats provided that:
+  - the old nodes are stopped, for good, and their clocks had not passed %[3]s;
+  - %[1]d exceeds each key's growth since the copy, raises and earlier restores included;
+  - %[1]d exceeds how far each key created since the copy has come from its START;
+  - changes to rules, generators and tokens since the copy are made again, before clients connect.
+Until SEQ.FLOOR 0, a key that the copy lacks starts higher by the skip or, if it is gapless, is held.
+Start it with: incrd serve --data %[2]s
+`
+
+const heldSteps = `They have no skip, and issue nothing until each has been raised to the last number in your database.
+Once the node runs, and also for the keys that the copy lacks:
+    incrd import last-numbers.csv
+`
+
+const expiringAdvice = `
+%d keys with a time to live have jumped too. If they are limiters and not IDs, new ones would start above their
+limits; before clients connect: redis-cli SEQ.RULE SET 'their-prefix*' TALLY yes
+`
+
+// restoreReport says what a restore has done, and what the operator must do next.
+func restoreReport(opts *raftnode.RestoreOptions, copied, state fsm.State, recovered fsm.Recovered) string {
+	report := fmt.Sprintf("restored %d counters into %s, as a new one-node cluster\n", state.Keys, opts.Dir)
+	// Nothing else tells how far behind a member's folder was.
+	if copied.NowMs > 0 {
+		report += "The copy's last write is of " + time.UnixMilli(copied.NowMs).UTC().Format(time.RFC3339) + ".\n"
+	}
+	report += fmt.Sprintf(restoreConditions, opts.Skip, opts.Dir, opts.Now.UTC().Format(time.RFC3339))
+	if recovered.Held > 0 {
+		report += "\nHeld: " + nameKeys(recovered.SomeHeld, recovered.Held) + "\n" + heldSteps
+	}
+	if len(recovered.Unmatched) > 0 {
+		report += "\nwarning: no key of the copy matches --hold " + nameKeys(recovered.Unmatched, 0) +
+			"; if that is a slip, restore again into another folder. New keys that match are held.\n"
+	}
+	if recovered.Expiring > 0 {
+		report += fmt.Sprintf(expiringAdvice, recovered.Expiring)
+	}
+	if recovered.PastMax > 0 {
+		report += "\nwarning: the skip has pushed these past their MAX, so they issue nothing: " + nameKeys(recovered.SomePastMax, recovered.PastMax) +
+			"\nRaise their MAX with SEQ.RULE SET, or restore again into another folder, with --hold for them.\n"
+	}
+	return report
+}
+
+func nameKeys(some []string, count int64) string {
+	var quoted []string
+	for _, key := range some {
+		quoted = append(quoted, op.Quote([]byte(key)))
+	}
+	list := strings.Join(quoted, ", ")
+	if more := count - int64(len(some)); more > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return list
 }

@@ -92,7 +92,7 @@ func describeStandby(m *raftnode.MemberStatus, observer string) string {
 }
 
 func printStatus(status raftnode.Status) error {
-	format := max(status.Format, 1) // a release that knows no other does not say
+	format := max(status.Format, 1) // the release of data format 1 reports no format
 	lines := []string{
 		fmt.Sprintf("cluster %s, term %d, data format %d, as seen by %s\n", status.Cluster, status.Term, format, status.Name),
 		"NAME\tROLE\tVOTER\tLAG\tCLOCK\tCLIENT\tPEER\tVERSION\tFORMAT",

@@ -65,7 +65,7 @@ func (b *boxed) row(in *lines, columns int) ([]string, error) {
 	})
 }
 
-func (b *boxed) end() error {
+func (b *boxed) checkClosed() error {
 	if b.borders%3 != 0 {
 		return errors.New("the table has no closing border, so rows may be missing; " + exportInstead)
 	}

@@ -8,7 +8,7 @@ import (
 // check fails if a counter can issue an ID at or below the source's value, or is held.
 func check(ctx context.Context, s *server, p *plan, out *report) error {
 	failed, anyLocal := 0, false
-	err := s.survey(ctx, p, out, func(st *standing) error {
+	err := s.compare(ctx, p, out, func(st *keyStatus) error {
 		anyLocal = anyLocal || st.lentToNodes
 		if danger := st.danger(); danger != "" {
 			failed++
@@ -20,7 +20,7 @@ func check(ctx context.Context, s *server, p *plan, out *report) error {
 		return err
 	}
 	if anyLocal && failed == 0 {
-		if unreached, err := unreachedNodes(ctx, s.client); err != nil {
+		if unreached, err := s.unreachedNodes(ctx); err != nil {
 			return err
 		} else if unreached != "" {
 			return fmt.Errorf("the check failed: %s", unreached)
@@ -35,7 +35,7 @@ func check(ctx context.Context, s *server, p *plan, out *report) error {
 }
 
 // danger says why the key is not known to stay above the source's value, or is empty.
-func (st *standing) danger() string {
+func (st *keyStatus) danger() string {
 	next, left := st.rule.ids.Following(st.current)
 	afterSeed, _ := st.rule.ids.Following(st.seeded)
 	tooLow := left > 0 && next <= st.value
@@ -63,17 +63,15 @@ func (st *standing) danger() string {
 	case st.expiresEarly:
 		return expiryDanger
 	case st.lentToClients:
-		return st.loanDanger()
+		return fmt.Sprintf(loanDanger, st.value)
 	case st.lentToNodes && !st.nodesRaised:
 		return fmt.Sprintf("is local, and nodes may hold ranges at or below %d", st.value)
 	}
 	return ""
 }
 
-// expiryDanger and loanDanger outlast an import, which fails for them too.
-const expiryDanger = "expires while the source's lives on, and then starts again; keep it with PERSIST or a later EXPIRE"
-
-func (st *standing) loanDanger() string {
-	return fmt.Sprintf("has lent ranges, whose holders may still issue IDs at or below %d; "+
-		"restart the Go clients, Tinyid clients and other users of SEQ.RANGE", st.value)
-}
+// No raise removes these dangers, so an import fails for them as a check does. loanDanger takes the source's value.
+const (
+	expiryDanger = "expires while the source's lives on, and then starts again; keep it with PERSIST or a later EXPIRE"
+	loanDanger   = "has lent ranges, whose holders may still issue IDs at or below %d; restart the Go clients, Tinyid clients and other users of SEQ.RANGE"
+)

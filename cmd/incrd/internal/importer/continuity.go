@@ -6,13 +6,13 @@ import (
 	"time"
 )
 
-// A value that is high enough keeps an exported counter's numbers from repeating. This file
-// sees to its IDs, which also depend on the rule, the key's name and the period.
+// A high enough value keeps an exported counter's numbers from repeating. This file checks that the IDs cannot repeat
+// either, since an ID also depends on the rule, the key's name and the period.
 
 const waysToContinue = "restore a backup of the source, which keeps rules and secrets, or give the key the source's "
 
 // compareExport sets the misfit of an exported counter, and drops a value that no longer counts.
-func (s *server) compareExport(st *standing, now time.Time, margin int64) error {
+func (s *server) compareExport(st *keyStatus, now time.Time, margin int64) error {
 	if st.note == nil {
 		return nil
 	}
@@ -35,14 +35,14 @@ func (s *server) compareExport(st *standing, now time.Time, margin int64) error 
 			"give the key the source's ZONE, and compare the two clusters' TIME", st.note.period)
 	case period > st.note.period && st.rule.gapless:
 		// Any other key may as well skip, which is safe even if its source was ahead of its clock.
-		origin := st.rule.origin(0)
-		st.value, st.lapsed = min(origin, math.MaxInt64-margin)+margin, true
+		st.value, st.lapsed = min(st.rule.ids.Origin(), math.MaxInt64-margin)+margin, true
 	}
 	return nil
 }
 
-// numberingMisfit asks of the key's rule what the server asks of a change to the rule of a key in use.
-func (st *standing) numberingMisfit() string {
+// numberingMisfit says why the key's rule here could repeat the source's IDs, or returns "". The test is the server's
+// own for changing the rule of a key in use.
+func (st *keyStatus) numberingMisfit() string {
 	from, to := &st.note.numbering, &st.rule.numbering
 	switch silent := st.note == silentNote; {
 	case to.template.Coded() && (silent || from.template.Coded() && from.secretID == ""):

@@ -52,7 +52,7 @@ func (d *delimited) row(in *lines, width int) ([]string, error) {
 		return unquote(plain), nil
 	}
 	_, below, _ := strings.Cut(text, "\n")
-	if len(plain) == width && d.holdsRow(below, width) {
+	if len(plain) == width && d.containsRow(below, width) {
 		if d.separator == "\t" || d.separator == "|" {
 			return unquote(plain), nil
 		}
@@ -79,7 +79,7 @@ func (d *delimited) strict(from string) (cells []string, text string, ok bool) {
 	return cells, from[:r.InputOffset()], true
 }
 
-func (d *delimited) holdsRow(text string, width int) bool {
+func (d *delimited) containsRow(text string, width int) bool {
 	for line := range strings.Lines(text) {
 		if strings.Count(line, d.separator)+1 >= width {
 			return true
@@ -87,8 +87,6 @@ func (d *delimited) holdsRow(text string, width int) bool {
 	}
 	return false
 }
-
-func (d *delimited) end() error { return nil }
 
 // unquote strips the quotes from cells that have no others inside.
 func unquote(cells []string) []string {

@@ -10,10 +10,9 @@ import (
 	"github.com/tidwall/match"
 )
 
-// An import accounts for all that it sees. Whatever could bear on a counter is imported, is known to be
-// harmless, or is left out by the user. Anything else is a doubt, and one doubt stops the import before
-// its first write. A doubt has the name of a key, a table or a table's column. One about a whole
-// source has a name that begins with @.
+// An import accounts for everything in a source. Whatever could affect a counter is imported, is known to be harmless,
+// or is left out by the user. Anything else is a doubt, and one doubt stops the import before the first write. Each
+// doubt has a name for --ignore: a key, a table, a table's column, or for a whole source a word that begins with @.
 
 // maxOfAKind is how many doubts or warnings of each kind are printed, so that a common kind hides no other.
 const maxOfAKind = 20
@@ -54,7 +53,8 @@ func (p *plan) wants(name string) bool {
 	return (p.match == "" || match.Match(name, p.match)) && !p.ignores(name)
 }
 
-// doubtKey notes a doubt about a key, unless the user has left that out. The text continues a sentence about the key.
+// doubtKey notes a doubt about a key, unless --match or --ignore leaves the key out. The text continues a sentence
+// about the key.
 func (p *plan) doubtKey(key, format string, args ...any) {
 	if p.wants(key) {
 		p.doubt(key, format, args...)
@@ -87,7 +87,7 @@ func globFor(name string) string {
 	return shellWord(manyInARow.ReplaceAllString(notLiteral.ReplaceAllString(strings.ToValidUTF8(name, "*"), "*"), "*"))
 }
 
-// shellWord leaves out what a terminal would act on.
+// shellWord quotes a text for a shell, and drops control characters that a terminal would act on.
 func shellWord(text string) string {
 	if plainWord.MatchString(text) {
 		return text

@@ -16,8 +16,8 @@ import (
 // exportPage is the largest SCAN that the leader answers at once.
 const exportPage = 1000
 
-// Export writes the counters that match a SCAN pattern, or all of them, as a CSV
-// that Run reads. It holds one page of keys at a time.
+// Export writes the counters that match a SCAN pattern, or all counters, as a CSV that Run reads. Only one page of keys
+// is in memory at a time.
 func Export(ctx context.Context, source *redis.Client, match string, stdout, stderr io.Writer) error {
 	s, err := openServer(ctx, source)
 	if err != nil {
@@ -44,7 +44,7 @@ func (e *exporter) run(ctx context.Context, match string) error {
 	rows := [][]string{exportHeader()}
 	for cursor := uint64(0); ; rows = rows[:0] {
 		scan := redis.NewScanCmd(ctx, nil, "SCAN", cursor, "MATCH", match, "COUNT", exportPage)
-		err := send(ctx, e.server.client, scan)
+		err := e.server.send(ctx, scan)
 		if err != nil {
 			return fmt.Errorf("listing the keys: %w", err)
 		}
@@ -63,8 +63,8 @@ func (e *exporter) run(ctx context.Context, match string) error {
 	}
 }
 
-// A keyState is the replies about one key.
-type keyState struct {
+// keyReplies are the server's replies about one key.
+type keyReplies struct {
 	key  string
 	rule *keyRule
 	info *redis.MapStringInterfaceCmd
@@ -74,10 +74,10 @@ type keyState struct {
 }
 
 func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []string) ([][]string, error) {
-	states, anyDated := make([]keyState, len(keys)), false
+	replies, anyDated := make([]keyReplies, len(keys)), false
 	var cmds []redis.Cmder
 	for i, key := range keys {
-		r := keyState{
+		r := keyReplies{
 			key: key, rule: e.server.rules.covering(key),
 			info: redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", key), ttl: redis.NewIntCmd(ctx, "PTTL", key),
 		}
@@ -86,9 +86,9 @@ func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []strin
 			r.current, anyDated = redis.NewIntCmd(ctx, "SEQ.CURRENT", key), true
 			cmds = append(cmds, r.current)
 		}
-		states[i] = r
+		replies[i] = r
 	}
-	err := send(ctx, e.server.client, cmds...)
+	err := e.server.send(ctx, cmds...)
 	// The time is read last. A value that is taken for a later period than its own can only skip numbers.
 	var now time.Time
 	if err == nil && anyDated {
@@ -97,7 +97,7 @@ func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []strin
 	if err != nil {
 		return nil, fmt.Errorf("reading the counters: %w", err)
 	}
-	for _, r := range states {
+	for _, r := range replies {
 		if errors.Is(r.info.Err(), redis.Nil) || r.ttl.Val() == -2 {
 			continue // Gone since the scan.
 		}
@@ -111,7 +111,7 @@ func (e *exporter) appendRows(ctx context.Context, rows [][]string, keys []strin
 	return rows, nil
 }
 
-func (e *exporter) row(r keyState, now time.Time) (row []string, err error) {
+func (e *exporter) row(r keyReplies, now time.Time) (row []string, err error) {
 	value, ok := r.info.Val()["reserved"].(int64)
 	if err := cmp.Or(r.info.Err(), r.ttl.Err()); err != nil {
 		return nil, err

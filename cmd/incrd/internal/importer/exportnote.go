@@ -14,14 +14,15 @@ import (
 // URL's query, which no spreadsheet splits, runs or converts. Counters with the same note share it.
 type exportNote struct {
 	numbering numbering
-	// period names the one that the value belongs to. It is empty if numbering never restarts, or the server could not tell.
+	// period names the period of the value, and is empty if numbering never restarts or the exporting server could not
+	// tell.
 	period string
 	stride stride
 	// heldIn is the cluster's ID if the key was held there, so that its value may be behind.
 	heldIn string
 }
 
-// silentNote is that of an earlier release's export, which has no such cell.
+// silentNote is the note of an export from an earlier release, which has no noteColumn.
 var silentNote = new(exportNote)
 
 const (

@@ -21,7 +21,7 @@ const noteColumn = "incrd_numbering"
 
 func exportHeader() []string { return []string{"key", "value", "key_hex", "ttl_seconds", noteColumn} }
 
-// exportRow gives a key that could change on its way a second time, in hex.
+// exportRow returns a counter's row. A key that a spreadsheet or an editor could change is also written in hex.
 func exportRow(key string, value int64, ttlSeconds string, note *exportNote) []string {
 	row := []string{key, strconv.FormatInt(value, 10), "", ttlSeconds, note.cell(key)}
 	if !plainKey.MatchString(key) || notText.MatchString(key) || isTotalLabel(key) || new(nameReader).check("key", key) != nil {

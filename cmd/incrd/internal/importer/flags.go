@@ -37,7 +37,8 @@ func (f columnFlags) after(prefix string) columnNames {
 	return columnNames{cmp.Or(columnsAfter(prefix, f.keys)...), cmp.Or(columnsAfter(prefix, f.values)...)}
 }
 
-// forTable also reports whether the flags name the table. Until a dump has ended, a name may still have its only database before it.
+// forTable returns the columns for a table of SQL, and whether the flags name that table. The name is tried with and
+// without its schema, since a dump's only database is dropped from names only at the dump's end.
 func (f columnFlags) forTable(name schema.Name) (columnNames, bool) {
 	for _, table := range []string{name.Key(), name.Name} {
 		if names := f.after(table + "."); names != (columnNames{}) {

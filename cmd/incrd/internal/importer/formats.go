@@ -14,11 +14,11 @@ const (
 	rdbRemedy   = "serve it with redis-server --bind 127.0.0.1 --port 6390 --dir FOLDER --dbfilename FILE, " + fromRedis
 )
 
-// signatures tell the binary formats that people hold counters in, and that an
-// import does not read. The first match counts.
+// signatures identify binary file formats that may contain counters, but that an import does not read. The first match
+// counts.
 var signatures = []struct {
-	offset             int
-	mark, name, remedy string
+	offset              int
+	magic, name, remedy string
 }{
 	{0, "REDIS00", "a Redis snapshot (RDB)", rdbRemedy},
 	{0, "VALKEY0", "a Valkey snapshot (RDB)", "serve it with valkey-server --bind 127.0.0.1 --port 6390 --dir FOLDER --dbfilename FILE, " + fromRedis},
@@ -40,10 +40,10 @@ var signatures = []struct {
 	{257, "ustar  \x00", "a tar archive", "run tar -xOf FILE | incrd import -"},
 }
 
-// textFormats are those whose marks a title could hold too. They only explain
-// why a text has no header.
+// textFormats identify text formats that an import does not read. A table's title could match too, so the patterns are
+// tried only to explain why a file has no header.
 var textFormats = []struct {
-	mark         *regexp.Regexp
+	pattern      *regexp.Regexp
 	name, remedy string
 }{
 	{regexp.MustCompile(`^(#TS:\d+\s+)?\*\d+\s+\$\d+\s`), aofName, aofRemedy},
@@ -62,7 +62,7 @@ func unreadFormat(name, remedy string) error {
 
 func checkSignature(head []byte) error {
 	for _, s := range signatures {
-		if bytes.HasPrefix(head[min(s.offset, len(head)):], []byte(s.mark)) {
+		if bytes.HasPrefix(head[min(s.offset, len(head)):], []byte(s.magic)) {
 			return unreadFormat(s.name, s.remedy)
 		}
 	}
@@ -71,8 +71,39 @@ func checkSignature(head []byte) error {
 
 func checkTextFormat(text string) error {
 	for _, f := range textFormats {
-		if f.mark.MatchString(text[:min(len(text), headBytes)]) {
+		if f.pattern.MatchString(text[:min(len(text), headBytes)]) {
 			return unreadFormat(f.name, f.remedy)
+		}
+	}
+	return nil
+}
+
+// otherDialects are the SQL dialects that the import does not read. Each query gives a table that the import does read.
+var otherDialects = []struct {
+	pattern     *regexp.Regexp
+	name, query string
+}{
+	{
+		regexp.MustCompile(`(?im)^\s*(GO\s*$|SET (IDENTITY_INSERT|ANSI_NULLS)\s|(USE|CREATE TABLE|INSERT( INTO)?) \[\w+\](\.|\s*$))|\bIDENTITY ?\(\d+, ?\d+\)`), "SQL Server",
+		"SELECT OBJECT_NAME(object_id) AS [key], CAST(COALESCE(last_value, seed_value) AS bigint) AS value, CAST(increment_value AS bigint) AS increment_by " +
+			"FROM sys.identity_columns WHERE OBJECTPROPERTY(object_id, 'IsUserTable') = 1 " +
+			"UNION ALL SELECT name, CAST(current_value AS bigint), CAST(increment AS bigint) FROM sys.sequences",
+	},
+	{
+		regexp.MustCompile(`(?im)\sN?VARCHAR2 ?\(|\sNOORDER\b|\sNUMBER ?\([\d*]|^\s*(REM INSERTING|SET DEFINE OFF)`), "Oracle",
+		`SELECT sequence_name AS "key", TO_CHAR(last_number) AS "value", increment_by FROM user_sequences`,
+	},
+}
+
+// ownDialects matches signs of the dialects that are read. In a file with such a sign, a match of otherDialects is only
+// text in a row.
+var ownDialects = regexp.MustCompile(`(?i)/\*!\d|\bENGINE ?=|-- (MySQL|MariaDB|PostgreSQL database) dump|\bPRAGMA\s|\bAUTO_?INCREMENT\b|\b(set|next)val ?\(|^-- Adminer`)
+
+func checkDialect(head string) error {
+	for _, d := range otherDialects {
+		if d.pattern.MatchString(head) && !ownDialects.MatchString(head) {
+			return fmt.Errorf("this is a script for %s, which the import does not read; run this there, save its result as CSV with a header, and import that: %s",
+				d.name, d.query)
 		}
 	}
 	return nil

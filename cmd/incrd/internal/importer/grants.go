@@ -20,12 +20,12 @@ const (
 )
 
 // admitGrants refuses the grants that the server would.
-func admitGrants(ctx context.Context, client *redis.Client, grants []grant) error {
+func (s *server) admitGrants(ctx context.Context, grants []grant) error {
 	if len(grants) == 0 {
 		return nil
 	}
 	list := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.TOKEN", "LIST")
-	if err := send(ctx, client, list); err != nil {
+	if err := s.send(ctx, list); err != nil {
 		return fmt.Errorf("listing the server's tokens: %w", err)
 	}
 	patternsByID := make(map[string]map[string]bool)
@@ -52,7 +52,7 @@ func admitGrants(ctx context.Context, client *redis.Client, grants []grant) erro
 		switch patterns := add(id, g.key); {
 		case listed:
 			return fmt.Errorf("a token of %q is another token's name or id, which are listed and logged; give its callers a new token, and leave that one out", g.key)
-		case g.token == client.Options().Password:
+		case g.token == s.client.Options().Password:
 			return fmt.Errorf("a token of %q is incrd's password; change the password, or leave that token out", g.key)
 		case patterns > maxTokenPatterns:
 			return fmt.Errorf("with %q, the token %s would have more than %d patterns; leave its rows out, and give it a prefix with SEQ.TOKEN ADD",

@@ -25,8 +25,8 @@ const (
 	roleCount
 )
 
-// roles holds only names that are known to mean the highest ID which may have
-// been issued. In some tables a current_id or next_id is far below that.
+// roles maps column names to roles. A name gets valueRole only if it is known to mean the highest ID that may have been
+// issued. In some tables a current_id or next_id is far below that ID.
 var roles = map[string]role{
 	"key":            keyRole,
 	"biztag":         keyRole,
@@ -41,7 +41,8 @@ var roles = map[string]role{
 	"incrdnumbering": noteRole,
 }
 
-// stepColumns give the size of a block. Beside one, any value but a max_id may be only the first ID of its block.
+// stepColumns are the names of columns that give the size of a block of IDs. In a table with such a column, any value
+// but a max_id may be only the first ID of a block.
 var stepColumns = map[string]bool{
 	sequenceStep: true, "increment": true, "incrementval": true, "incrementvalue": true, "incrementsize": true, "incrementlevel": true, "incrementstep": true,
 	"numberincrement": true, "inc": true, "incr": true, "stepvalue": true,
@@ -51,8 +52,9 @@ var stepColumns = map[string]bool{
 // sequenceStep is the step of a database's sequence, which the key takes as its stride.
 const sequenceStep = "incrementby"
 
-// otherRoles are sets of names that count only together, and where no other names do.
-var otherRoles = []map[string]role{
+// roleSets are tried in order. All names of a header must come from one set.
+var roleSets = []map[string]role{
+	roles,
 	// Hibernate's generators issue no ID above next_val, and some of them issue that one.
 	{"sequencename": keyRole, "nextval": valueRole},
 	// PostgreSQL's view pg_sequences.
@@ -89,7 +91,8 @@ func (n columnNames) role(name string, known map[string]role) (role, bool) {
 type header struct {
 	width   int
 	columns [roleCount]int // from 1; 0 for a column that the table lacks
-	// steps has the places, from 0, of the stepColumns that bear on the value. If strides, the first is a sequenceStep.
+	// steps has the indexes, from 0, of the stepColumns that apply to the value. strides means that the first is a
+	// sequenceStep.
 	steps   []int
 	strides bool
 }
@@ -105,10 +108,10 @@ func (h *header) places() []int {
 	return places
 }
 
-// roleAt is -1 for a column without one.
+// roleAt returns the role of the column at an index, or -1.
 func (h *header) roleAt(place int) role { return role(slices.Index(h.columns[:], place+1)) }
 
-// findSteps follows the choice of the value's column.
+// findSteps fills in steps. The value column must already be chosen.
 func (h *header) findSteps(cells []string) {
 	if !h.has(valueRole) || columnName(h.cell(cells, valueRole)) == "maxid" {
 		return
@@ -141,10 +144,7 @@ func (n columnNames) parseHeader(cells []string) (*header, error) {
 			return nil, nil // A row, even if its key is "key" and its description "value".
 		}
 	}
-	if h, err := n.headerOf(cells, roles); h != nil || err != nil {
-		return h, err
-	}
-	for _, known := range otherRoles {
+	for _, known := range roleSets {
 		if h, err := n.headerOf(cells, known); h != nil || err != nil {
 			return h, err
 		}
@@ -237,10 +237,5 @@ func (h *header) checkWidth(cells []string) error {
 }
 
 func isBlank(cells []string) bool {
-	for _, cell := range cells {
-		if strings.TrimSpace(cell) != "" {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
 }

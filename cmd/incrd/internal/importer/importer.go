@@ -51,8 +51,8 @@ type Options struct {
 	Stderr io.Writer // progress and warnings
 }
 
-// Run imports opts.Sources into the incrd cluster behind target. Neither its
-// output nor its errors hold a token or the password of a URL.
+// Run imports opts.Sources into the incrd cluster behind target. Neither the output nor an error ever contains a token
+// or the password of a URL.
 func Run(ctx context.Context, target *redis.Client, opts Options) error {
 	err := run(ctx, target, opts)
 	if err != nil && ctx.Err() != nil {
@@ -72,8 +72,8 @@ func run(ctx context.Context, target *redis.Client, opts Options) error {
 	if opts.Check {
 		return check(ctx, s, p, out)
 	}
-	w := writer{target: target, plan: p, out: out}
-	if err := w.prepare(ctx, s); err != nil {
+	w := writer{server: s, plan: p, out: out}
+	if err := w.prepare(ctx); err != nil {
 		return untouched(err)
 	}
 	if !opts.DryRun {
@@ -101,7 +101,7 @@ func readAll(ctx context.Context, target *redis.Client, opts Options, out *repor
 	p.strideOf = func(key string) stride { return s.rules.covering(opts.Prefix + key).stride() }
 	p.valueOf = func(key string) (int64, error) {
 		value := redis.NewIntCmd(ctx, "GET", opts.Prefix+key)
-		err := send(ctx, target, value)
+		err := s.send(ctx, value)
 		return value.Val(), err
 	}
 	for _, source := range opts.Sources {
@@ -115,7 +115,7 @@ func readAll(ctx context.Context, target *redis.Client, opts Options, out *repor
 	if slices.ContainsFunc(opts.Sources, func(source string) bool { return !isRedis(source) }) {
 		p.warnOfCase()
 	}
-	out.warn(p.warnings.all()...)
+	out.flushWarnings(p)
 	if err := s.doubtTokenSpellings(ctx, p, opts.Prefix); err != nil {
 		return nil, nil, err
 	}

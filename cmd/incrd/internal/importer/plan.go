@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/cmd/incrd/internal/importer/schema"
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
 const (
 	// maxKeyBytes is the server's limit, checked here so that a long key stops
 	// an import before it starts.
-	maxKeyBytes = 1024
+	maxKeyBytes = op.MaxKeyBytes
 	// maxEntries bounds the memory of a plan.
 	maxEntries = 20_000_000
 )
@@ -33,10 +34,11 @@ type plan struct {
 	checking bool
 	// flagsUsed means that some table has had the columns that the flags name.
 	flagsUsed bool
-	// These tell of a key in incrd.
+	// strideOf and valueOf look a key up on the incrd server.
 	strideOf func(key string) stride
 	valueOf  func(key string) (int64, error)
-	// residues has the offsets that are spoken for, by increment, and anyBeside means that some key goes on beside a server.
+	// anyBeside means that some counter has beside set. residues has, for each increment, the offsets that belong to a
+	// source or to incrd.
 	anyBeside bool
 	residues  map[int64]map[int64]bool
 
@@ -47,8 +49,8 @@ type plan struct {
 	began    time.Time // what lifetimes count from, on the monotonic clock
 	expiring bool      // some counter has a lifetime
 	periodic bool      // some counter's value is for a named period
-	// slowestRead is by how much a lifetime may be too long. Nothing bounds that
-	// for a file, which may be of any age.
+	// slowestRead bounds how much too long a lifetime from Redis may be. With fromFile there is no bound, since a file
+	// may be of any age.
 	slowestRead time.Duration
 	fromFile    bool
 	index       map[string]int
@@ -63,7 +65,8 @@ type counter struct {
 	lifetimeMS int64 // after plan.began; 0 if the key never expires
 	// max is the highest ID that fits the key's column, or 0 if that is unknown or any does.
 	max int64
-	// beside means that an auto-increment may go on beside the key, in other residues.
+	// beside means that the source's auto-increment may stay in use, since its IDs are in other residues than the
+	// key's.
 	beside bool
 	// origin names what the key was derived from, such as "the table shop.orders".
 	// Two origins for one key in one source earn a warning. It is empty where a key
@@ -102,7 +105,7 @@ func (p *plan) beginSource(match string) { p.source, p.found, p.match = p.source
 // sourceIsEmpty reports whether the present source has given nothing, and no doubt may explain that.
 func (p *plan) sourceIsEmpty() bool { return p.found == 0 && p.doubts.lines == nil }
 
-// admits is wants for a key, which it counts if it is left out.
+// admits is like wants, but counts a key that is left out.
 func (p *plan) admits(key string) bool {
 	wanted := p.wants(key)
 	if !wanted {
@@ -183,10 +186,6 @@ func (p *plan) finish(prefix string) error {
 	p.index, p.granted = nil, nil
 	// In key order, a batch touches a few pages of the server's B-tree, not one for each key.
 	slices.SortFunc(p.counters, func(a, b counter) int { return strings.Compare(a.key, b.key) })
-	return p.addPrefix(prefix)
-}
-
-func (p *plan) addPrefix(prefix string) error {
 	if prefix == "" {
 		return nil
 	}

@@ -51,11 +51,11 @@ func TestAPrefixReachesCountersAndTokens(t *testing.T) {
 		return p
 	}
 	p := build()
-	if err := p.addPrefix("eu:"); err != nil || p.counters[0].key != "eu:trip" || p.grants[0].key != "eu:trip" {
+	if err := p.finish("eu:"); err != nil || p.counters[0].key != "eu:trip" || p.grants[0].key != "eu:trip" {
 		t.Fatalf("got %v and %v, %v", p.counters, p.grants, err)
 	}
 	for prefix, want := range map[string]string{"*:": "wildcard", strings.Repeat("x", maxKeyBytes): "longer than 1 KiB"} {
-		if err := build().addPrefix(prefix); err == nil || !strings.Contains(err.Error(), want) {
+		if err := build().finish(prefix); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the prefix %.10q gives %v, want %q", prefix, err, want)
 		}
 	}

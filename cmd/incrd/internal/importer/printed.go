@@ -25,8 +25,6 @@ type syntax interface {
 	// row consumes lines. It returns no cells for a line that holds no data. The
 	// width is the header's, or 0 before there is one.
 	row(in *lines, width int) ([]string, error)
-	// end reports whether the text may stop here.
-	end() error
 }
 
 // A style returns the syntax of a table that begins at a line, or nil if none
@@ -46,8 +44,9 @@ func readPrinted(text string, t *table) error {
 	if err != nil {
 		return err
 	}
-	t.tabs = start.tabs()
-	_, t.delimited = start.syntax.(*delimited)
+	if d, ok := start.syntax.(*delimited); ok {
+		t.delimited, t.tabs = true, d.separator == "\t"
+	}
 	counted := false // no row has followed the last count
 	for in := start.at; in.more(); {
 		number, line := in.number+1, strings.TrimSpace(in.peek())
@@ -66,8 +65,8 @@ func readPrinted(text string, t *table) error {
 			}
 			counted = counted && cells == nil
 		}
-		if err == nil && !in.more() {
-			err = start.syntax.end()
+		if framed, ok := start.syntax.(*boxed); ok && err == nil && !in.more() {
+			err = framed.checkClosed()
 		}
 		if err != nil {
 			return atLine(number, err)
@@ -91,11 +90,6 @@ func rowCount(line string) string {
 type tableStart struct {
 	at     lines
 	syntax syntax
-}
-
-func (s tableStart) tabs() bool {
-	d, ok := s.syntax.(*delimited)
-	return ok && d.separator == "\t"
 }
 
 // findTable tries every style on each line until one yields a header. The

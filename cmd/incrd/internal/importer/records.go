@@ -64,8 +64,6 @@ func newRecords(at lines) syntax {
 
 func (r *records) row(in *lines, _ int) ([]string, error) { return r.transposer.row(in, r.read) }
 
-func (r *records) end() error { return nil }
-
 func (r *records) read(in *lines) (record, error) {
 	line, err := in.next()
 	line = asciiRule(line)
@@ -137,8 +135,6 @@ func pairsBy(separator string) style {
 }
 
 func (p *pairs) row(in *lines, _ int) ([]string, error) { return p.transposer.row(in, p.read) }
-
-func (p *pairs) end() error { return nil }
 
 func (p *pairs) read(in *lines) (record, error) {
 	var rec record

@@ -115,7 +115,7 @@ func (s *redisSource) read(ctx context.Context, node *redis.Client) error {
 	return s.scan(ctx, node)
 }
 
-// probe doubts a database that no source names, if an import of it would have found anything.
+// probe raises a doubt about a Redis database that no source names, if that database may have counters.
 func (s *redisSource) probe(ctx context.Context, db int) error {
 	name := fmt.Sprint("@db", db)
 	if s.plan.ignores(name) || slices.ContainsFunc(s.sources, func(source string) bool {
@@ -137,7 +137,7 @@ func (s *redisSource) probe(ctx context.Context, db int) error {
 
 var keyspaceLine = regexp.MustCompile(`(?m)^db(\d+):keys=(\d+)`)
 
-// scan also finds the keys that match in the eyes of a caller which serializes them.
+// scan reads the keys that match, including keys that Java's serializer has wrapped in a header.
 func (s *redisSource) scan(ctx context.Context, node *redis.Client) error {
 	err := s.scanFor(ctx, node, s.match)
 	if err != nil || strings.HasPrefix(s.match, "*") {

@@ -21,14 +21,12 @@ type report struct {
 	lastProgress                 time.Time
 	list                         []string // the first maxListed lines
 	listed                       int
-	warned                       map[string]int // keys, by cause
-	unnamed                      int            // warnings beyond those
 	created, raised, kept, rules int
 	released                     int
 }
 
 func newReport(stdout, stderr io.Writer, dryRun bool) *report {
-	return &report{stdout: stdout, stderr: stderr, dryRun: dryRun, lastProgress: time.Now(), warned: make(map[string]int)}
+	return &report{stdout: stdout, stderr: stderr, dryRun: dryRun, lastProgress: time.Now()}
 }
 
 // printLine ignores errors, because a closed pager is no reason to stop halfway.
@@ -44,22 +42,17 @@ func (r *report) progressf(format string, args ...any) {
 	}
 }
 
-func (r *report) warn(warnings ...string) {
-	for _, w := range warnings {
-		printLine(r.stderr, "warning: %s", w)
+func (r *report) warn(warning string) { printLine(r.stderr, "warning: %s", warning) }
+
+// flushWarnings prints the plan's warnings, and removes them from the plan.
+func (r *report) flushWarnings(p *plan) {
+	for _, warning := range p.warnings.all() {
+		r.warn(warning)
 	}
+	p.warnings = excerpt{}
 }
 
-func (r *report) warnOfKey(cause, key, text string) {
-	r.warned[cause]++
-	if r.warned[cause] <= maxOfAKind {
-		r.warn(fmt.Sprintf("%q %s", key, text))
-	} else {
-		r.unnamed++
-	}
-}
-
-// doubts prints those that the error's one line has no room for.
+// doubts prints the lines of a doubtError that has several. A single doubt is the error's own text.
 func (r *report) doubts(err error) {
 	if doubts, ok := errors.AsType[*doubtError](err); ok && len(doubts.lines) > 1 {
 		for _, line := range doubts.all() {
@@ -101,7 +94,7 @@ func (r *report) rule(n neededRule) {
 	r.previewf("rule %q: %s", n.key, strings.Join(n.options(), " "))
 }
 
-func (r *report) counter(st *standing) {
+func (r *report) counter(st *keyStatus) {
 	switch {
 	case !st.exists:
 		r.created++
@@ -119,9 +112,6 @@ func (r *report) counter(st *standing) {
 }
 
 func (r *report) summary(p *plan) {
-	if r.unnamed > 0 {
-		r.warn(fmt.Sprintf("and %s more of those kinds", plural(r.unnamed, "warning")))
-	}
 	r.printList()
 	if len(p.counters) > 0 {
 		printLine(r.stdout, "counters: %d created, %d raised, %d already high enough", r.created, r.raised, r.kept)

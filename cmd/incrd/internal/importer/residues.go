@@ -8,11 +8,11 @@ import (
 	"github.com/incrd/incrd/cmd/incrd/internal/importer/schema"
 )
 
-// An auto-increment jumps past any ID that is inserted with its row. So while some writers still leave
-// their IDs to it, no distance keeps it from incrd's. What does is a residue: if each server counts by n
-// from an offset of its own, and incrd has another, they can run side by side for any time.
+// An auto-increment jumps past any ID that is inserted explicitly. So while some writers still use the auto-increment,
+// no margin keeps its IDs apart from incrd's. Residues do: if each server counts by n from its own offset, and incrd
+// has another offset, they can run side by side indefinitely.
 
-// These name the doubts about that, for --ignore.
+// The names of this file's doubts, for --ignore.
 const (
 	marginDoubt   = "@margin"
 	residuesDoubt = "@residues"
@@ -27,7 +27,8 @@ func (s stride) apartFrom(other stride) bool {
 	return common > 1 && (s.offset-other.offset)%common != 0
 }
 
-// placeBeside sees to it that a counter stays clear of its auto-increment, which may still be in use.
+// placeBeside checks that a counter stays clear of the source's auto-increment, which may still be in use, and sets
+// c.beside. server is nil for a dump.
 func (p *plan) placeBeside(server *schema.Server, c *counter) (err error) {
 	if server != nil {
 		ours, theirs := p.strideOf(c.key), stride{server.Increment, server.Offset}
@@ -73,7 +74,8 @@ func (p *plan) doubtUnseenServers() {
 	}
 }
 
-// doubtOtherCounters is for a source that goes on, and has counters which keep to no residue.
+// doubtOtherCounters raises a doubt if a source stays in service, and has other counters that no residue keeps apart
+// from incrd.
 func (p *plan) doubtOtherCounters() {
 	if !p.anyBeside || p.margin > 0 {
 		return

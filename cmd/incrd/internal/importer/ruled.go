@@ -89,5 +89,3 @@ func (r *ruled) cells(line string) ([]string, error) {
 	cells[len(cells)-1] = line
 	return cells, nil
 }
-
-func (r *ruled) end() error { return nil }

@@ -13,7 +13,7 @@ import (
 	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
-// A keyRule is what an import needs to know of one on the server.
+// A keyRule is what an import needs to know of a rule on the server.
 type keyRule struct {
 	pattern string
 	keys    patterns.Pattern
@@ -26,20 +26,20 @@ type keyRule struct {
 	// From data format 3 on, a rule inherits every option but those that it has named.
 	inherits bool
 	named    []string
-	// lax has those of rewind and protect that let its IDs repeat.
+	// lax lists those of the options rewind and protect whose values let the key's IDs repeat.
 	lax []string
 }
 
 var defaultRule = keyRule{ids: rule.Rule{Increment: 1, Max: math.MaxInt64}}
 
 func (r *keyRule) hasIDs() bool {
-	_, left := r.ids.Following(r.origin(0))
+	_, left := r.ids.Following(r.ids.Origin())
 	return left > 0 || !r.ids.HasStart
 }
 
 func (r *keyRule) dated() bool { return r.numbering.template.Dated() }
 
-// periodAt names the period that holds a time. It is empty if numbering never restarts.
+// periodAt names the period that contains a time, or returns "" if numbering never restarts.
 func (r *keyRule) periodAt(at time.Time) (string, error) {
 	if !r.dated() {
 		return "", nil
@@ -56,19 +56,7 @@ func (r *keyRule) periodAt(at time.Time) (string, error) {
 
 func (r *keyRule) names(option string) bool { return slices.Contains(r.named, option) }
 
-// origin is the value that a new key counts up from.
-func (r *keyRule) origin(floor int64) int64 {
-	origin := int64(0)
-	if r.ids.HasStart {
-		origin = r.ids.Start - 1
-	}
-	if floor > 0 {
-		origin = max(origin, floor)
-	}
-	return origin
-}
-
-// A ruleSet holds the server's rules.
+// A ruleSet is the server's rules.
 type ruleSet struct{ table patterns.Table[*keyRule] }
 
 // parseRules reads the reply to SEQ.RULE LIST, and ignores the options that it does not know.

@@ -1,8 +1,6 @@
 package importer
 
 import (
-	"io"
-	"strings"
 	"testing"
 
 	"github.com/incrd/incrd/fsm/rule/patterns"
@@ -38,10 +36,10 @@ func TestAStrideOnTheServerIsNeverReplaced(t *testing.T) {
 		{name: "an inherited stride", rules: strides{"*": {2, 0}}, refuse: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			var warnings strings.Builder
-			missing, err := c.rules.onServer().missing(odd, newReport(io.Discard, &warnings, false))
-			if (len(missing) == 1) != c.set || (warnings.Len() > 0) != c.warns || (err != nil) != c.refuse {
-				t.Fatalf("sets %v, warns %q, fails with %v", missing, warnings.String(), err)
+			p := &plan{counters: odd}
+			missing, err := c.rules.onServer().missing(p)
+			if (len(missing) == 1) != c.set || (p.warnings.lines != nil) != c.warns || (err != nil) != c.refuse {
+				t.Fatalf("sets %v, warns %q, fails with %v", missing, p.warnings.lines, err)
 			}
 		})
 	}

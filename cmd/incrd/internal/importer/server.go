@@ -20,8 +20,7 @@ const (
 	// below the server's 8 MiB for one command.
 	batchSize    = 2000
 	batchTimeout = time.Minute
-	// A node holds a request for 3 s before it answers LOADING, so these attempts
-	// outlast several elections.
+	// A node waits 3 s for a leader before answering LOADING, so these attempts outlast several elections.
 	maxAttempts = 5
 	retryPause  = 200 * time.Millisecond
 )
@@ -39,7 +38,7 @@ func openServer(ctx context.Context, client *redis.Client) (*server, error) {
 	s := &server{client: client}
 	rules := redis.NewMapStringInterfaceSliceCmd(ctx, "SEQ.RULE", "LIST")
 	floor, info := redis.NewIntCmd(ctx, "SEQ.FLOOR"), redis.NewInfoCmd(ctx, "INFO", "raft")
-	if err := send(ctx, s.client, rules, floor, info); err != nil {
+	if err := s.send(ctx, rules, floor, info); err != nil {
 		return nil, fmt.Errorf("cannot list the rules of %s: %w; check the cluster with incrd status, and give its password, not a token",
 			client.Options().Addr, err)
 	}
@@ -56,7 +55,7 @@ func openServer(ctx context.Context, client *redis.Client) (*server, error) {
 // now is the time by which dated keys go. Only the leader knows it exactly.
 func (s *server) now(ctx context.Context) (time.Time, error) {
 	clock := redis.NewMapStringInterfaceCmd(ctx, "SEQ.CLOCK")
-	err := send(ctx, s.client, clock)
+	err := s.send(ctx, clock)
 	unixMs, ok := clock.Val()["time_ms"].(int64)
 	if err == nil && !ok {
 		err = errors.New("SEQ.CLOCK has no time_ms; use the same version of incrd as the server")
@@ -66,14 +65,14 @@ func (s *server) now(ctx context.Context) (time.Time, error) {
 
 // send runs one pipeline, and repeats it through a change of leader or a broken
 // connection. It returns the first failure.
-func send(ctx context.Context, client *redis.Client, cmds ...redis.Cmder) error {
+func (s *server) send(ctx context.Context, cmds ...redis.Cmder) error {
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
 	for attempt := 1; ; attempt++ {
-		pipe := client.Pipeline()
+		pipe := s.client.Pipeline()
 		for _, cmd := range cmds {
 			cmd.SetErr(nil)
-			_ = pipe.Process(ctx, cmd) // It only queues.
+			_ = pipe.Process(ctx, cmd) // only queues the command
 		}
 		_, err := pipe.Exec(ctx)
 		for i := 0; errors.Is(err, redis.Nil) && i < len(cmds); i++ {

@@ -11,7 +11,7 @@ import (
 	"github.com/incrd/incrd/cmd/incrd/internal/importer/schema"
 )
 
-// maxSettings is how many rows of a table of names and values are looked at. A longer one holds no settings.
+// maxSettings is how many rows of a table of names and values are read. A longer table is not a table of settings.
 const maxSettings = 10_000
 
 // Table decides by its names whether a table holds counters, may do so, or is harmless.
@@ -63,7 +63,8 @@ func columnNamesOf(t *schema.Table) (names []string) {
 	return names
 }
 
-// asked goes with a reading that flags have asked for, which accounts for no other column of the table.
+// asked wraps a reading that --key-column or --value-column has requested. The table's other likely counter columns
+// still get a doubt.
 func (s *sqlSource) asked(t *schema.Table, h *header, reading *schema.Reading) *schema.Reading {
 	s.plan.flagsUsed = true
 	s.pending = append(s.pending, func() error {
@@ -152,7 +153,7 @@ func (s *sqlSource) keyOf(row []schema.Value, cells []string) ([]string, error) 
 	}
 }
 
-// result reads that of --query, in which two columns may have any names.
+// result reads the result of --query. If there are exactly two columns, their names do not matter.
 func (s *sqlSource) result(t *schema.Table) (*schema.Reading, error) {
 	names := columnNamesOf(t)
 	h, err := s.names.parseHeader(names)
@@ -225,7 +226,8 @@ func (s *sqlSource) doubtSuspect(t *schema.Table, rows int) {
 	}
 }
 
-// doubtColumn names the column, so that an --ignore of that leaves the table's own auto-increment in.
+// doubtColumn names the doubt after the column and not the table, so that ignoring the doubt still imports the table's
+// auto-increment.
 func (s *sqlSource) doubtColumn(t *schema.Table, value string, rows int) {
 	switch key, name := likelyKeyColumn(t, value, rows), t.Key()+"."+value; {
 	case !s.Wants(t.Name):

@@ -30,15 +30,15 @@ func (n neededRule) options() (options []string) {
 }
 
 // missing returns the strides and limits that the server lacks.
-func (rules *ruleSet) missing(counters []counter, out *report) ([]neededRule, error) {
+func (rules *ruleSet) missing(p *plan) ([]neededRule, error) {
 	var missing []neededRule
 	total := rules.table.Len()
-	for _, c := range counters {
+	for _, c := range p.counters {
 		if c.stride.increment <= 1 && c.max == 0 {
 			continue
 		}
 		r := rules.covering(c.key)
-		n, err := r.lacks(c, out)
+		n, err := r.lacks(c, p)
 		if err != nil {
 			return nil, err
 		}
@@ -56,18 +56,18 @@ func (rules *ruleSet) missing(counters []counter, out *report) ([]neededRule, er
 	return missing, nil
 }
 
-// lacks compares a counter with its rule.
+// lacks returns what the key's rule must be given for the counter's stride and column.
 //
-// A stride on the server is never replaced, since it may be what keeps this
-// cluster apart from another. If the key's own rule names it, then someone
-// chose it, or the import of another Tinyid database did, and it stands. If the key
-// only inherits one, nothing shows which of the two matters, unless the source is another incrd cluster.
-func (r *keyRule) lacks(c counter, out *report) (neededRule, error) {
+// A stride on the server is never replaced, since the stride may be what keeps this cluster apart from another. If the
+// key's own rule names a stride, an operator or the import of another Tinyid database chose it, and the import keeps it
+// with a warning. An inherited stride that conflicts with the source's is an error, since nothing shows which of the
+// two matters. The exception is an export of another incrd cluster, where the server's stride is kept too.
+func (r *keyRule) lacks(c counter, p *plan) (neededRule, error) {
 	n, next := neededRule{key: c.key}, r
 	switch have := r.stride(); {
 	case c.stride.increment <= 1 || have.within(c.stride):
 	case r.pattern == c.key && r.choosesStride(), c.note != nil && have.increment > 1:
-		out.warnOfKey("stride", c.key, fmt.Sprintf("keeps its rule of %v, although the source has %v", have, c.stride))
+		p.warnf("%q keeps its rule of %v, although the source has %v", c.key, have, c.stride)
 	default:
 		if err := r.admitStride(c); err != nil {
 			return n, err
@@ -77,7 +77,7 @@ func (r *keyRule) lacks(c counter, out *report) (neededRule, error) {
 	switch limited := next.limitedTo(c); {
 	case c.max == 0 || r.ids.Max <= c.max:
 	case limited == next:
-		out.warnOfKey("max", c.key, fmt.Sprintf("keeps the MAX of its rule, although its column ends at %d", c.max))
+		p.warnf("%q keeps the MAX of its rule, although its column ends at %d", c.key, c.max)
 	case !limited.hasIDs():
 		return n, fmt.Errorf("%q fills a column that ends at %d, below the START of the rule %q; change that, or widen the column", c.key, c.max, r.pattern)
 	default:
@@ -86,8 +86,8 @@ func (r *keyRule) lacks(c counter, out *report) (neededRule, error) {
 	return n, nil
 }
 
-// limitedTo returns the rule with the MAX of a counter's column, or the rule itself if that is not to change.
-// A MAX that was set for the key stands, as does that of a key which no pattern can name alone.
+// limitedTo returns a copy of the rule with the MAX of the counter's column, or r itself if the MAX is not to change. A
+// MAX that was set for this very key is kept. So is the MAX of a key with a *, which no pattern can name alone.
 func (r *keyRule) limitedTo(c counter) *keyRule {
 	chosen := r.pattern == c.key && (r.names("max") || !r.inherits && r.ids.Max != math.MaxInt64)
 	if c.max == 0 || r.ids.Max <= c.max || chosen || patterns.Stars(c.key) > 0 {

@@ -46,7 +46,7 @@ func words(name string) string {
 	return strings.TrimSpace(strings.ToLower(nonWord.ReplaceAllString(wordBreak.ReplaceAllString(name, "$1 $2"), " ")))
 }
 
-// ownColumns leaves out the one that MySQL may have added.
+// ownColumns leaves out the hidden primary key that MySQL may have added.
 func ownColumns(t *schema.Table) []schema.Column {
 	return slices.DeleteFunc(slices.Clone(t.Columns), schema.Column.Hidden)
 }
@@ -73,7 +73,7 @@ func mayCount(c schema.Column) bool {
 	return !c.Generated && (c.Whole() || c.Type == "") && !stepColumns[columnName(c.Name)]
 }
 
-// tellingColumns returns those whose own names suggest a counter.
+// tellingColumns returns the columns whose own names suggest a counter.
 func tellingColumns(t *schema.Table) []string {
 	named, width := isCounterTable(t), len(ownColumns(t))
 	return findColumns(t, func(c schema.Column, words string) bool {
@@ -89,7 +89,8 @@ func tellingColumns(t *schema.Table) []string {
 	})
 }
 
-// suspectColumns returns those in which a table may hold counters. If only the table's name suggests any, that is the likeliest column.
+// suspectColumns returns the columns that may contain counters. If only the table's name suggests counters, the result
+// is the likeliest column.
 func suspectColumns(t *schema.Table) []string {
 	if telling := tellingColumns(t); telling != nil || !isCounterTable(t) {
 		return telling

@@ -188,7 +188,6 @@ func (t *table) addCounter(keys, cells []string) error {
 	if err != nil {
 		return err
 	}
-
 	s, err := t.stride(cells)
 	if err != nil {
 		return err

@@ -11,10 +11,10 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// A writer brings a plan to the server. It first prepares, which only reads and
-// finds whatever the server would refuse. That is all of a dry run.
+// A writer applies a plan to the server. prepare only reads, and finds whatever the server would refuse; a dry run ends
+// there. write then makes the changes.
 type writer struct {
-	target *redis.Client
+	server *server
 	plan   *plan
 	out    *report
 
@@ -25,25 +25,25 @@ type writer struct {
 	dangers int
 }
 
-func (w *writer) prepare(ctx context.Context, s *server) error {
-	var err error
-	if w.needRules, err = s.rules.missing(w.plan.counters, w.out); err != nil {
+func (w *writer) prepare(ctx context.Context) (err error) {
+	defer w.out.flushWarnings(w.plan)
+	if w.needRules, err = w.server.rules.missing(w.plan); err != nil {
 		return err
 	}
 	for _, c := range w.needRules {
 		w.out.rule(c)
 	}
 	w.raiseTo = make(map[string]int64)
-	if err := s.survey(ctx, w.plan, w.out, w.admit); err != nil {
+	if err := w.server.compare(ctx, w.plan, w.out, w.admit); err != nil {
 		return err
 	}
 	for _, g := range w.plan.grants {
 		w.out.previewf("a token reaches %q", g.key)
 	}
-	return admitGrants(ctx, w.target, w.plan.grants)
+	return w.server.admitGrants(ctx, w.plan.grants)
 }
 
-func (w *writer) admit(st *standing) error {
+func (w *writer) admit(st *keyStatus) error {
 	if st.misfit != "" {
 		return fmt.Errorf("%q %s", st.key, st.misfit)
 	}
@@ -64,28 +64,26 @@ func (w *writer) admit(st *standing) error {
 	w.out.counter(st)
 	w.anyLocal = w.anyLocal || st.lentToNodes
 	if st.lentToClients {
-		w.danger("lent", st.key, st.loanDanger())
+		w.dangers++
+		w.plan.warnf("%q "+loanDanger, st.key, st.value)
 	}
 	if st.expiresEarly {
-		w.danger("expiry", st.key, expiryDanger)
+		w.dangers++
+		w.plan.warnf("%q "+expiryDanger, st.key)
 	}
 	// A gapless key that is in service has rightly gone on from its source.
 	if st.rule.gapless && st.landing() > exact && (!st.exists || st.hold == held || st.rule.paused) {
-		w.out.warnOfKey("gap", st.key, fmt.Sprintf("is gapless, and will stand at %d, not at the source's %d; "+
-			"check that the source has every number, and SEQ.FLOOR and the rule's START", st.landing(), exact))
+		w.plan.warnf("%q is gapless, and will stand at %d, not at the source's %d; "+
+			"check that the source has every number, and SEQ.FLOOR and the rule's START", st.key, st.landing(), exact)
 	}
 	if _, left := st.rule.ids.Following(st.landing()); left == 0 {
-		w.out.warnOfKey("spent", st.key, fmt.Sprintf("will have no ID left above %d; check the source, and the rule's MAX or {code}", st.landing()))
+		w.plan.warnf("%q will have no ID left above %d; check the source, and the rule's MAX or {code}", st.key, st.landing())
 	}
 	return nil
 }
 
-func (w *writer) danger(cause, key, text string) {
-	w.dangers++
-	w.out.warnOfKey(cause, key, text)
-}
-
-// verdict fails after the writes, since a lower counter would only make such a danger worse.
+// verdict reports the dangers that remain. The import fails only after the writes, since a lower counter would make
+// such a danger worse.
 func (w *writer) verdict() error {
 	if w.dangers == 0 {
 		return nil
@@ -104,43 +102,39 @@ func (w *writer) write(ctx context.Context) error {
 }
 
 func (w *writer) setRules(ctx context.Context) error {
-	for batch := range slices.Chunk(w.needRules, batchSize) {
-		cmds := make([]redis.Cmder, len(batch))
-		for i, c := range batch {
-			args := []any{"SEQ.RULE", "SET", c.key}
-			for _, word := range c.options() {
-				args = append(args, word)
-			}
-			cmds[i] = redis.NewCmd(ctx, args...)
+	failed, err := sendEach(ctx, w.server, w.needRules, func(n neededRule) []any {
+		args := []any{"SEQ.RULE", "SET", n.key}
+		for _, word := range n.options() {
+			args = append(args, word)
 		}
-		if err := w.send(ctx, cmds...); err != nil {
-			return fmt.Errorf("setting the rule of %q: %w", batch[firstFailed(cmds)].key, err)
-		}
+		return args
+	})
+	if err != nil {
+		return fmt.Errorf("setting the rule of %q: %w", failed.key, err)
 	}
 	return nil
 }
 
-// raiseAll includes keys that are high enough, since they may be held, or nodes may have lower ranges of them.
+// raiseAll also raises keys that are already high enough, since such a key may be held, or nodes may have lower ranges
+// of it.
 func (w *writer) raiseAll(ctx context.Context) error {
-	clock, err := readClock(ctx, w.target, w.plan)
+	clock, err := w.server.readClock(ctx, w.plan)
 	if err != nil {
 		return err
 	}
+	raise := func(c counter) []any {
+		if value, ok := w.raiseTo[c.key]; ok {
+			c.value = value
+		}
+		if c.lifetimeMS == 0 {
+			return []any{"SEQ.RAISE", c.key, c.value}
+		}
+		return []any{"SEQ.RAISE", c.key, c.value, "PXAT", clock.deadlineMS(c)}
+	}
 	done := 0
 	for batch := range slices.Chunk(w.plan.counters, batchSize) {
-		cmds := make([]redis.Cmder, len(batch))
-		for i, c := range batch {
-			if value, ok := w.raiseTo[c.key]; ok {
-				c.value = value
-			}
-			if c.lifetimeMS == 0 {
-				cmds[i] = redis.NewIntCmd(ctx, "SEQ.RAISE", c.key, c.value)
-			} else {
-				cmds[i] = redis.NewIntCmd(ctx, "SEQ.RAISE", c.key, c.value, "PXAT", clock.deadlineMS(c))
-			}
-		}
-		if err := w.send(ctx, cmds...); err != nil {
-			return fmt.Errorf("raising %q: %w", batch[firstFailed(cmds)].key, err)
+		if failed, err := sendEach(ctx, w.server, batch, raise); err != nil {
+			return fmt.Errorf("raising %q: %w", failed.key, err)
 		}
 		done += len(batch)
 		w.out.progressf("%d of %d counters (%d%%)", done, len(w.plan.counters), 100*done/len(w.plan.counters))
@@ -152,7 +146,7 @@ func (w *writer) warnOfUnreachedNodes(ctx context.Context) error {
 	if !w.anyLocal {
 		return nil
 	}
-	unreached, err := unreachedNodes(ctx, w.target)
+	unreached, err := w.server.unreachedNodes(ctx)
 	if unreached != "" {
 		w.dangers++
 		w.out.warn(unreached)
@@ -160,11 +154,11 @@ func (w *writer) warnOfUnreachedNodes(ctx context.Context) error {
 	return err
 }
 
-// unreachedNodes describes those that have missed a raise of a local key, or is empty.
-func unreachedNodes(ctx context.Context, client *redis.Client) (string, error) {
+// unreachedNodes returns a warning about the nodes that have missed a raise of a local key, or "".
+func (s *server) unreachedNodes(ctx context.Context) (string, error) {
 	reply := redis.NewStringCmd(ctx, "RAFT.STATUS")
 	var status struct{ Unconfirmed []string }
-	err := send(ctx, client, reply)
+	err := s.send(ctx, reply)
 	if err == nil {
 		err = json.Unmarshal([]byte(reply.Val()), &status)
 	}
@@ -179,23 +173,23 @@ func unreachedNodes(ctx context.Context, client *redis.Client) (string, error) {
 }
 
 func (w *writer) addGrants(ctx context.Context) error {
-	for batch := range slices.Chunk(w.plan.grants, batchSize) {
-		cmds := make([]redis.Cmder, len(batch))
-		for i, g := range batch {
-			cmds[i] = redis.NewCmd(ctx, "SEQ.TOKEN", "ADD", g.token, g.key)
-		}
-		if err := w.send(ctx, cmds...); err != nil {
-			g := batch[firstFailed(cmds)]
-			return fmt.Errorf("adding a token for %q: %w", g.key, redact(err, g.token))
-		}
+	failed, err := sendEach(ctx, w.server, w.plan.grants, func(g grant) []any { return []any{"SEQ.TOKEN", "ADD", g.token, g.key} })
+	if err != nil {
+		return fmt.Errorf("adding a token for %q: %w", failed.key, redact(err, failed.token))
 	}
 	return nil
 }
 
-func (w *writer) send(ctx context.Context, cmds ...redis.Cmder) error {
-	return send(ctx, w.target, cmds...)
-}
-
-func firstFailed(cmds []redis.Cmder) int {
-	return max(0, slices.IndexFunc(cmds, func(c redis.Cmder) bool { return c.Err() != nil }))
+// sendEach sends a command for each item, in pipelines of batchSize. An error comes with the first item that failed.
+func sendEach[T any](ctx context.Context, s *server, items []T, command func(T) []any) (failed T, err error) {
+	for batch := range slices.Chunk(items, batchSize) {
+		cmds := make([]redis.Cmder, len(batch))
+		for i, item := range batch {
+			cmds[i] = redis.NewCmd(ctx, command(item)...)
+		}
+		if err := s.send(ctx, cmds...); err != nil {
+			return batch[max(0, slices.IndexFunc(cmds, func(c redis.Cmder) bool { return c.Err() != nil }))], err
+		}
+	}
+	return failed, nil
 }

@@ -46,11 +46,12 @@ var (
 	changed = regexp.MustCompile(`(?i)^[\s\pZ]*(` + formula + `|([-+0-9 .,/:e%()$€£]|` + words + `)*[0-9]([-+0-9 .,/:e%()$€£]|` + words + `)*$|(true|false)$)`)
 	// Where the list separator is a semicolon, a cell begins after each.
 	laterCell = regexp.MustCompile(`;([\s\pZ"]*` + formula + `)`)
-	// It leaves these as they are.
+	// A spreadsheet leaves such integers as they are.
 	exactInteger = regexp.MustCompile(`^(0|-?[1-9][0-9]{0,14})$`)
 )
 
-// cell keeps a text a text, by an apostrophe in front of it. No other cell starts with one.
+// cell puts an apostrophe before a text that a spreadsheet would run or convert. No other cell starts with an
+// apostrophe.
 func cell(text *string) string {
 	value := laterCell.ReplaceAllString(orEmpty(text), ";'$1")
 	if !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {

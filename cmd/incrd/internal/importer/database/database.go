@@ -32,7 +32,7 @@ type session interface {
 	// quote makes an identifier of a name.
 	quote(name string) string
 	doubtReplica(ctx context.Context, sink schema.Sink) error
-	// tables returns all of the user's own, and doubts that it can see them all.
+	// tables lists the tables outside the system schemas, and raises a doubt if privileges may hide some.
 	tables(ctx context.Context, sink schema.Sink) (*catalog, error)
 	// readSequences passes on the auto-increments and sequences, after tables.
 	readSequences(ctx context.Context, sink schema.Sink) error

@@ -142,15 +142,11 @@ func (*mysqlSession) quote(name string) string {
 }
 
 func (s *mysqlSession) query(ctx context.Context, statement string, visit func(row) error) error {
-	return s.queryAbout(ctx, statement, nil, visit)
+	return s.queryWith(ctx, statement, nil, visit)
 }
 
-// queryAbout is query with a name, if there is one, for the statement's two parameters.
-func (s *mysqlSession) queryAbout(ctx context.Context, statement string, about *name, visit func(row) error) error {
-	var parameters []any
-	if about != nil {
-		parameters = []any{about.schema, about.name}
-	}
+// queryWith is query for a statement with parameters.
+func (s *mysqlSession) queryWith(ctx context.Context, statement string, parameters []any, visit func(row) error) error {
 	err := bounded(ctx, func(ctx context.Context) error {
 		rows, err := s.conn.QueryContext(ctx, statement, parameters...)
 		if err != nil {
@@ -180,7 +176,7 @@ func (s *mysqlSession) queryAbout(ctx context.Context, statement string, about *
 	return err
 }
 
-// doubtReplica asks in every way, since each may be refused or show nothing.
+// doubtReplica tries every way to detect a replica, since each statement may be refused or show nothing.
 func (s *mysqlSession) doubtReplica(ctx context.Context, sink schema.Sink) error {
 	for _, sign := range []struct{ statement, means string }{
 		{"SHOW ALL SLAVES STATUS", "replicates"}, // MariaDB's, which has the named connections too

@@ -150,8 +150,8 @@ func (s *mysqlSession) readAutoIncrement(ctx context.Context, f filledColumn, q 
 		return highest(ctx, s, at, f.column.Name, fmt.Sprintf("AND %[1]s > %[2]d AND %[1]s %% %[3]d = %[4]d", s.quote(f.column.Name), above, increment, offset))
 	}
 	q.Position, q.Increment = 1, 1
-	return s.queryAbout(ctx, "SELECT table_schema, table_name, auto_increment FROM information_schema.tables WHERE table_schema = ? AND table_name = ?", &at,
-		func(r row) error {
+	return s.queryWith(ctx, "SELECT table_schema, table_name, auto_increment FROM information_schema.tables WHERE table_schema = ? AND table_name = ?",
+		[]any{at.schema, at.name}, func(r row) error {
 			next, err := r.integer(2)
 			if at == (name{r.text(0), r.text(1)}) { // and not in another case
 				q.Position = max(next, 1)

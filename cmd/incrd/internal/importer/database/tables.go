@@ -8,7 +8,7 @@ import (
 	"github.com/incrd/incrd/cmd/incrd/internal/importer/schema"
 )
 
-// maxListed bounds the columns or sequences that are held in memory.
+// maxListed bounds the columns or sequences that are kept in memory.
 const maxListed = 5_000_000
 
 func checkListed(n int) error {
@@ -96,7 +96,8 @@ type filledColumn struct {
 	column schema.Column
 }
 
-// fill gives a sequence the highest rows of its columns. It comes before the sequence's own position, which so is never the older.
+// fill gives a sequence the highest rows of its columns. Callers read the sequence's position afterwards, so that the
+// position is never older than the rows.
 func fill(ctx context.Context, s session, q *schema.Sequence, columns []filledColumn) error {
 	for _, f := range columns {
 		highestRow, err := highest(ctx, s, f.table.at, f.column.Name, "")
@@ -108,7 +109,7 @@ func fill(ctx context.Context, s session, q *schema.Sequence, columns []filledCo
 	return nil
 }
 
-// pass reads a sequence for a sink, unless the user has left it out.
+// pass gives a sequence to the sink, after reading its position unless the user has left the sequence out.
 func pass(sink schema.Sink, q *schema.Sequence, read func() error) error {
 	if sink.Wants(q.Name) {
 		if err := read(); err != nil {

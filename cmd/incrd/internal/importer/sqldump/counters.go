@@ -10,7 +10,7 @@ import (
 	"github.com/incrd/incrd/cmd/incrd/internal/importer/schema"
 )
 
-// This file works out where each counter stands, once the whole dump has been read.
+// This file works out each counter's position, once the whole dump has been read.
 
 const loadItFirst = "load the file into a database, and import that"
 

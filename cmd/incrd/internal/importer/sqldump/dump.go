@@ -115,7 +115,8 @@ func Read(from io.Reader, sink Sink) error {
 	return r.passCounters()
 }
 
-// doubtStatement reports one that may raise a counter. Dump tools use such statements only for their own settings.
+// doubtStatement raises a doubt about the present statement, which may move a counter. A dump tool's own statements are
+// exempt, since tools use such statements only for settings.
 func (r *reader) doubtStatement() {
 	if !r.byTool {
 		r.sink.Doubt(schema.Statement(r.errorLine), "is a statement whose effect on counters only a database can tell; "+

@@ -51,7 +51,7 @@ var (
 	})
 	dollarQuote = regexp.MustCompile(`^\$([A-Za-z_]\w*)?\$`)
 
-	// The dump tools write the second of these last, if they have written the first.
+	// A dump that has an openingComment must end with a closingComment, or it has been cut short.
 	openingComment = regexp.MustCompile(`(?i)^-- (Server version\s+\d|Dumped by pg_dump )`)
 	closingComment = regexp.MustCompile(`(?i)^-- (Dump completed|PostgreSQL database dump complete)`)
 )
@@ -69,7 +69,7 @@ type lexer struct {
 	inBody        bool // the delimiter is an ordinary symbol
 	inCode        bool // within /*! */, which MySQL runs
 	takesID       bool // the statement so far has asked a sequence for its next value
-	signed        bool // it has had an opening comment
+	signed        bool // the dump has had an openingComment
 	unfinished    int  // the line of an opening comment that awaits its closing one
 }
 

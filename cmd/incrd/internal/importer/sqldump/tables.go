@@ -19,7 +19,7 @@ type table struct {
 	defined, hasOptions bool
 	// positional has the columns of an INSERT that names none.
 	positional []string
-	// named has those of the latest INSERT or COPY, which are all known.
+	// named has the columns of the latest INSERT or COPY, all of which are in Columns.
 	named []string
 	// children are its partitions and heirs, whose rows are its own too.
 	children []*table
@@ -39,7 +39,8 @@ type table struct {
 	loaded bool
 	rows   int64
 	ids    map[string]*ids // by column, in lower case
-	// These are lines of statements that add rows which cannot be seen, or change some column, or are 0.
+	// changedAt is the line of a statement that adds rows which cannot be read, and updatedAt of one that changes a
+	// column. Each is 0 for none.
 	changedAt, updatedAt int
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 )
 
-// A standing is how a counter of the plan stands on the server. Dry runs, real
-// runs and checks all judge by it, and so agree.
-type standing struct {
+// A keyStatus is a counter of the plan together with the key's state on the server. Dry runs, imports and checks all
+// decide by the keyStatus, and so agree.
+type keyStatus struct {
 	counter
 	// rule has the MAX that the import gives the key.
 	rule   *keyRule
@@ -30,19 +30,18 @@ type standing struct {
 	seeded int64
 	// expiresEarly means that the key expires while the source's lives on.
 	expiresEarly bool
-	// A raise cannot call back the ranges of clients, and reaches those of a node
-	// only if the node can be reached.
+	// A raise cannot recall ranges lent to clients, and recalls ranges lent to a node only if the node is reachable.
 	lentToClients, lentToNodes bool
 	// nodesRaised means that the nodes have been told to pass the source's value.
 	nodesRaised bool
 }
 
 // landing is the key's value after the import.
-func (st *standing) landing() int64 { return max(st.current, st.value) }
+func (st *keyStatus) landing() int64 { return max(st.current, st.value) }
 
-// survey visits each counter of a plan with its standing. It changes nothing.
-func (s *server) survey(ctx context.Context, p *plan, out *report, visit func(*standing) error) error {
-	clock, err := readClock(ctx, s.client, p)
+// compare reads each counter of the plan from the server, and calls visit with the result. Nothing is written.
+func (s *server) compare(ctx context.Context, p *plan, out *report, visit func(*keyStatus) error) error {
+	clock, err := s.readClock(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -54,18 +53,18 @@ func (s *server) survey(ctx context.Context, p *plan, out *report, visit func(*s
 	}
 	done := 0
 	for batch := range slices.Chunk(p.counters, batchSize) {
-		standings, err := s.readValues(ctx, batch)
+		statuses, err := s.readValues(ctx, batch)
 		if err == nil {
-			err = s.readDetails(ctx, standings, clock)
+			err = s.readDetails(ctx, statuses, clock)
 		}
 		if err != nil {
 			return fmt.Errorf("reading the server's counters: %w", err)
 		}
-		for i := range standings {
-			if err := s.compareExport(&standings[i], now, p.margin); err != nil {
+		for i := range statuses {
+			if err := s.compareExport(&statuses[i], now, p.margin); err != nil {
 				return err
 			}
-			if err := visit(&standings[i]); err != nil {
+			if err := visit(&statuses[i]); err != nil {
 				return err
 			}
 		}
@@ -75,39 +74,39 @@ func (s *server) survey(ctx context.Context, p *plan, out *report, visit func(*s
 	return nil
 }
 
-func (s *server) readValues(ctx context.Context, batch []counter) ([]standing, error) {
+func (s *server) readValues(ctx context.Context, batch []counter) ([]keyStatus, error) {
 	args := append(make([]any, 0, 1+len(batch)), "MGET")
 	for _, c := range batch {
 		args = append(args, c.key)
 	}
 	values := redis.NewStringSliceCmd(ctx, args...)
-	if err := send(ctx, s.client, values); err != nil {
+	if err := s.send(ctx, values); err != nil {
 		return nil, err
 	}
 	if len(values.Val()) != len(batch) {
 		return nil, fmt.Errorf("MGET of %d keys gave %d values", len(batch), len(values.Val()))
 	}
-	standings := make([]standing, len(batch))
+	statuses := make([]keyStatus, len(batch))
 	for i, text := range values.Val() {
 		r := s.rules.covering(batch[i].key).limitedTo(batch[i])
 		current, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
-			current = r.origin(s.floor)
+			current = r.ids.Origin() // with a floor, readDetails asks the server instead
 		}
-		standings[i] = standing{counter: batch[i], rule: r, exists: err == nil, current: current}
+		statuses[i] = keyStatus{counter: batch[i], rule: r, exists: err == nil, current: current}
 	}
-	return standings, nil
+	return statuses, nil
 }
 
-func (s *server) readDetails(ctx context.Context, standings []standing, clock serverClock) error {
+func (s *server) readDetails(ctx context.Context, statuses []keyStatus, clock serverClock) error {
 	type details struct {
 		info     *redis.MapStringInterfaceCmd
 		deadline *redis.IntCmd
 		current  *redis.IntCmd
 	}
-	asked := make([]details, len(standings))
+	asked := make([]details, len(statuses))
 	var cmds []redis.Cmder
-	for i, st := range standings {
+	for i, st := range statuses {
 		d := &asked[i]
 		if st.exists {
 			d.info, d.deadline = redis.NewMapStringInterfaceCmd(ctx, "SEQ.INFO", st.key), redis.NewIntCmd(ctx, "PEXPIRETIME", st.key)
@@ -119,11 +118,11 @@ func (s *server) readDetails(ctx context.Context, standings []standing, clock se
 			cmds = append(cmds, d.current)
 		}
 	}
-	if err := send(ctx, s.client, cmds...); err != nil {
+	if err := s.send(ctx, cmds...); err != nil {
 		return err
 	}
 	for i, d := range asked {
-		st := &standings[i]
+		st := &statuses[i]
 		if d.current != nil {
 			st.current = d.current.Val()
 		}
@@ -159,13 +158,13 @@ type serverClock struct {
 // driftMS allows for rounding, and for the clocks' drift between two runs.
 const driftMS = 1000
 
-func readClock(ctx context.Context, client *redis.Client, p *plan) (serverClock, error) {
+func (s *server) readClock(ctx context.Context, p *plan) (serverClock, error) {
 	if !p.expiring {
 		return serverClock{}, nil
 	}
 	asked := time.Now()
 	now := redis.NewTimeCmd(ctx, "TIME")
-	if err := send(ctx, client, now); err != nil {
+	if err := s.send(ctx, now); err != nil {
 		return serverClock{}, fmt.Errorf("reading the server's clock: %w", err)
 	}
 	clock := serverClock{
@@ -183,4 +182,28 @@ func (clock serverClock) deadlineMS(c counter) int64 { return clock.beganMS + c.
 // outlives reports whether the source's counter lives beyond a deadline, which is negative for none.
 func (clock serverClock) outlives(c counter, deadlineMS int64) bool {
 	return deadlineMS > 0 && (c.lifetimeMS == 0 || deadlineMS < clock.deadlineMS(c)-clock.slackMS)
+}
+
+// A hold says whether a key waits for a raise after a restore.
+type hold uint8
+
+const (
+	notHeld hold = iota
+	// perhapsHeld is for a missing key whose state looks the same with and without a hold.
+	perhapsHeld
+	held
+)
+
+// holdOfMissing infers the hold of a missing key from the key's current value, since SEQ.INFO has nothing for a missing
+// key. A restore raises the floor by its skip. A new key then starts at the floor, unless the key is held.
+func (s *server) holdOfMissing(st *keyStatus) hold {
+	switch {
+	case s.format < dataformat.V3 || st.rule.tally || st.current > st.rule.ids.Origin():
+		return notHeld
+	case s.floor > 0 && st.current < s.floor:
+		return held
+	case s.floor > 0 || st.rule.gapless: // the key's START may be above the floor, or the skip may have been 0
+		return perhapsHeld
+	}
+	return notHeld
 }
