@@ -55,6 +55,10 @@ func coreMutants() []Mutant {
 			"./fsm", "TestEntryFromAnotherTermDoesNothing", "",
 		},
 		{
+			"wrong-term", []edit{{"raftnode/tenure/tenure.go", " || outcome.WrongTerm", ""}},
+			"./raftnode/tenure", "TestAProposalThatFailsOrReachesAnotherTermEndsTheTenure", "another term",
+		},
+		{
 			"snowflake-bound", []edit{{"internal/issuer/cache/generator.go", " || last > g.bound", ""}},
 			scenarios, "TestSnowflakesStayBelowTheCommittedBound", repeated,
 		},

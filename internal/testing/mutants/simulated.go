@@ -37,7 +37,6 @@ func simulatedMutants() []Mutant {
 	add("retry-number", anyBreach, edit{retries, "call.ID.Seq++", "call.ID.Seq = 1"})
 	add("change-drain", "STALE RULE", edit{"internal/issuer/planner/longchange.go", "!j.cache.Drain()", "false"})
 	add("failed-script", "NOT GAPLESS", edit{"internal/issuer/planner/scripts.go", "s.tookGapless = true", ""})
-	add("wrong-term", anyBreach, edit{steps, "outcome.WrongTerm || len(outcome.Results) != len(e.Requests)", "len(outcome.Results) != len(e.Requests)"})
 	add("retry-session", anyBreach, edit{retries, "return !errors.Is(err, pipeline.ErrUnknown)", "return true"})
 	return all
 }
