@@ -9,6 +9,6 @@
 //	internal/peer       the peer port: frames, TLS, the handshake, control messages
 //	internal/datadir    the folder: identity, log, snapshots, backup and restore
 //	internal/consensus  hashicorp/raft, its workarounds, and the view of who leads
-//	internal/members    founding, joining, surveys, handover, the majority's time
+//	internal/members    founding, joining, polls, handover, the majority's time
 //	internal/forward    a follower's link to the leader, and the leader's end
 package raftnode

@@ -96,7 +96,7 @@ func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*
 	if !l.alone && !sleep.For(t.resigning, l.leases.remaining()) {
 		return nil
 	}
-	for !l.clock.Settled() {
+	for !l.clock.HasMajorityTime() {
 		l.roster.Hurry()
 		if !sleep.For(t.resigning, 5*time.Millisecond) {
 			return nil

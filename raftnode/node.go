@@ -10,10 +10,10 @@ import (
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
+	"github.com/incrd/incrd/raftnode/internal/fencing"
 	"github.com/incrd/incrd/raftnode/internal/forward"
 	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/internal/peer"
-	"github.com/incrd/incrd/raftnode/internal/witness"
 )
 
 // notesInterval is how much of the other members' progress a crash makes this one forget.
@@ -28,7 +28,7 @@ type Node struct {
 	clock      *members.Clock
 	leases     *leaseBook
 	dir        *datadir.Dir
-	witness    *witness.Witness
+	fencer     *fencing.Fencer
 	addresses  peer.AddressBook
 	endpoint   *peer.Endpoint
 	control    *peer.ControlClient
@@ -89,11 +89,11 @@ func (n *Node) reconcile() {
 	}
 }
 
-// keepNotes writes what the witness has learnt, until the node stops.
+// keepNotes writes what the fencer has learnt, until the node stops.
 func (n *Node) keepNotes() {
 	for sleep.For(n.ctx, notesInterval) {
-		n.witness.Forget(n.roster.Removed)
-		n.witness.Flush()
+		n.fencer.Forget(n.roster.Removed)
+		n.fencer.Flush()
 	}
 }
 
@@ -136,8 +136,8 @@ func (n *Node) shutDown() (err error) {
 	if n.control != nil {
 		n.control.Close()
 	}
-	if n.witness != nil {
-		n.witness.Flush()
+	if n.fencer != nil {
+		n.fencer.Flush()
 	}
 	if n.dir != nil {
 		err = errors.Join(err, n.dir.Close())

@@ -264,7 +264,7 @@ func TestAFewLargeEntriesLeadToASnapshot(t *testing.T) {
 func askToJoin(t *testing.T, nodes []*Node, from peer.Member) error {
 	leader, hello := leaderFirst(t, nodes), peer.Hello{From: from, Reads: uint64(dataformat.Newest())}
 	_, err := leader.manager.HandleControl(t.Context(), hello, peer.Request{
-		Verb: peer.VerbJoin, Cluster: leader.dir.Cluster(), Standing: peer.Standing{Stage: peer.Running},
+		Verb: peer.VerbJoin, Cluster: leader.dir.Cluster(), Process: peer.Process{Stage: peer.Running},
 	})
 	return err
 }

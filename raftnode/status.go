@@ -78,20 +78,20 @@ type MemberStatus struct {
 	Backups BackupState `json:"backups,omitzero"`
 }
 
-// Status describes the cluster as of the latest survey, without waiting.
+// Status describes the cluster as of the latest poll, without waiting.
 func (n *Node) Status() Status { return n.status(n.roster.LastSeen) }
 
 // FreshStatus asks every member first.
-func (n *Node) FreshStatus() Status { return n.status(n.roster.Survey(n.ctx).Live) }
+func (n *Node) FreshStatus() Status { return n.status(n.roster.Poll(n.ctx).Live) }
 
 // StatusWithin is FreshStatus, but takes a member that has not answered in time for unreachable.
 func (n *Node) StatusWithin(limit time.Duration) Status {
 	if n.dir.Cluster() == "" {
-		return n.Status() // it has no members, and what it concludes from a survey needs the full time
+		return n.Status() // it has no members, and what it concludes from a poll needs the full time
 	}
 	ctx, cancel := context.WithTimeout(n.ctx, limit)
 	defer cancel()
-	return n.status(n.roster.Survey(ctx).Live)
+	return n.status(n.roster.Poll(ctx).Live)
 }
 
 func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
+	"github.com/incrd/incrd/raftnode/internal/fencing"
 	"github.com/incrd/incrd/raftnode/internal/forward"
 	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/internal/peer"
-	"github.com/incrd/incrd/raftnode/internal/witness"
 )
 
 // wire makes the parts, each from those before it. The folder is then open and Raft runs.
@@ -26,20 +26,20 @@ func (n *Node) wire() (err error) {
 	}
 
 	n.self = peer.Member{ID: n.dir.NodeID(), Name: c.Name, Peer: c.PeerAddr, Standby: c.Standby}
-	n.witness, err = beginRun(c, n.self, n.dir)
+	n.fencer, err = beginIncarnation(c, n.self, n.dir)
 	if err != nil {
 		return err
 	}
-	dialer := peer.Dialer{Names: peer.NewNames(n.ctx, c.LookUp, c.Log), Connect: c.Dial}
+	dialer := peer.Dialer{DNS: peer.NewDNSCache(n.ctx, c.LookUp, c.Log), Connect: c.Dial}
 	n.endpoint = &peer.Endpoint{
-		Self: n.self, Data: n.dir, Witness: n.witness, TLS: c.PeerTLS, Connect: dialer.Dial, Timeout: c.probeTimeout(),
+		Self: n.self, Data: n.dir, Fencer: n.fencer, TLS: c.PeerTLS, Connect: dialer.Dial, Timeout: c.probeTimeout(),
 	}
 	n.control = peer.NewControlClient(n.endpoint)
 
 	n.views = consensus.NewViews()
 	n.raft, err = consensus.Start(n.ctx, consensus.Config{
 		Self: n.self, Alone: c.alone(), Storage: n.dir, Dir: c.Dir, SnapshotEntries: c.SnapshotEntries,
-		Dial: n.endpoint.Dial, Addresses: &n.addresses, Views: n.views, Reached: n.witness.Reached,
+		Dial: n.endpoint.Dial, Addresses: &n.addresses, Views: n.views, Reached: n.fencer.Reached,
 		ElectionTimeout: c.ElectionTimeout, ProbeTimeout: c.probeTimeout(),
 		CallTimeout: c.callTimeout(), CommitTimeout: c.commitTimeout(),
 		Log: c.Log, Fail: c.Fail,
@@ -51,7 +51,7 @@ func (n *Node) wire() (err error) {
 	n.roster = members.NewRoster(members.Config{
 		Self: n.self, ClientAddr: c.ClientAddr, SentinelAddr: c.SentinelAddr, Version: c.Version, Issued: c.Issued, Backups: c.backupState,
 		MaxFormat: c.MaxFormat, Join: c.Join, Data: n.dir, Dir: c.Dir, Retired: n.dir.Store().Retired,
-		Replica: n.raft, Views: n.views, Peers: n.control, Addresses: &n.addresses, Clock: n.clock, Witness: n.witness,
+		Replica: n.raft, Views: n.views, Peers: n.control, Addresses: &n.addresses, Clock: n.clock, Fencer: n.fencer,
 		ProbeTimeout: c.probeTimeout(), LeaderWait: c.leaderWait(), Log: c.Log,
 	})
 	n.leadership = &leadership{
@@ -69,17 +69,17 @@ func (n *Node) wire() (err error) {
 	return nil
 }
 
-// beginRun puts this start on record in the folder.
-func beginRun(c *Config, self peer.Member, dir *datadir.Dir) (*witness.Witness, error) {
-	lineage, err := datadir.OpenRecord[witness.Lineage](dir, datadir.RunsFile)
+// beginIncarnation puts this start on record in the folder.
+func beginIncarnation(c *Config, self peer.Member, dir *datadir.Dir) (*fencing.Fencer, error) {
+	history, err := datadir.OpenRecord[fencing.IncarnationHistory](dir, datadir.HistoryFile)
 	if err != nil {
 		return nil, err
 	}
-	notes, err := datadir.OpenRecord[witness.Notes](dir, datadir.WitnessFile)
+	notes, err := datadir.OpenRecord[fencing.Notes](dir, datadir.NotesFile)
 	if err != nil {
 		return nil, err
 	}
-	return witness.Begin(witness.Config{Self: self, Data: dir, Lineage: lineage, Notes: notes, Dir: c.Dir, Log: c.Log})
+	return fencing.Begin(fencing.Config{Self: self, Data: dir, History: history, Notes: notes, Dir: c.Dir, Log: c.Log})
 }
 
 // peerServer gives each kind of peer connection to its part.
@@ -96,7 +96,7 @@ func (n *Node) peerServer() *peer.Server {
 		Handlers: map[peer.Purpose]peer.Handler{
 			peer.ForRaft:       n.raft.ServePeer,
 			peer.ForForwarding: links.ServePeer,
-			peer.ForControl:    peer.ControlHandler(n.witness, n.manager.HandleControl),
+			peer.ForControl:    peer.ControlHandler(n.fencer, n.manager.HandleControl),
 		},
 	}
 }

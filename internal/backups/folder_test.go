@@ -8,7 +8,7 @@ import (
 )
 
 func TestAFolderLosesWhatAKilledBackupHasLeft(t *testing.T) {
-	f, name := folder(t.TempDir()), label{"c", 0}.name()
+	f, name := folder(t.TempDir()), backupID{"c", 0}.name()
 	for file, age := range map[string]time.Duration{name + ".1.partial": 2 * time.Hour, name + ".2.partial": time.Minute, "incrd-notes.partial": 2 * time.Hour} {
 		succeeds(t, os.WriteFile(f.path(file), nil, 0o600))
 		succeeds(t, os.Chtimes(f.path(file), time.Time{}, time.Now().Add(-age)))

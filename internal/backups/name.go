@@ -11,22 +11,22 @@ const (
 	nameTime   = "20060102T150405Z"
 )
 
-// A label is what a scheduled backup's name says: whose it is, and the second at which it was begun.
-type label struct {
+// A backupID is what a scheduled backup's name says: whose it is, and the second at which it was begun.
+type backupID struct {
 	cluster string
 	unix    int64
 }
 
 func clusterPrefix(cluster string) string { return namePrefix + cluster + "-" }
 
-func (l label) name() string {
+func (l backupID) name() string {
 	return clusterPrefix(l.cluster) + time.Unix(l.unix, 0).UTC().Format(nameTime) + nameSuffix
 }
 
 // parseName reports false for any name that a schedule would not have given.
-func parseName(name string) (label, bool) {
+func parseName(name string) (backupID, bool) {
 	cluster, text, _ := strings.Cut(strings.TrimPrefix(name, namePrefix), "-")
 	at, err := time.Parse(nameTime, strings.TrimSuffix(text, nameSuffix))
-	l := label{cluster, at.Unix()}
+	l := backupID{cluster, at.Unix()}
 	return l, err == nil && l.name() == name
 }

@@ -9,9 +9,9 @@ import (
 // MaxKeep bounds the labels that are in memory.
 const MaxKeep = 10_000
 
-// each visits a cluster's backups, up to a label. Any later one was made since, or by a
+// eachBackup visits a cluster's backups, up to a label. Any later one was made since, or by a
 // clock that was ahead, so it neither counts nor is deleted.
-func each(ctx context.Context, store Store, upTo label, visit func(label)) error {
+func eachBackup(ctx context.Context, store Store, upTo backupID, visit func(backupID)) error {
 	return store.List(ctx, clusterPrefix(upTo.cluster), func(name string) {
 		if l, ok := parseName(name); ok && l.unix <= upTo.unix {
 			visit(l)
@@ -20,8 +20,8 @@ func each(ctx context.Context, store Store, upTo label, visit func(label)) error
 }
 
 // newest returns the times of a cluster's last n backups up to a label, oldest first.
-func newest(ctx context.Context, store Store, upTo label, n int) (times []int64, err error) {
-	err = each(ctx, store, upTo, func(l label) {
+func newest(ctx context.Context, store Store, upTo backupID, n int) (times []int64, err error) {
+	err = eachBackup(ctx, store, upTo, func(l backupID) {
 		i, _ := slices.BinarySearch(times, l.unix)
 		times = slices.Insert(times, i, l.unix)
 		times = times[max(len(times)-n, 0):]
@@ -30,7 +30,7 @@ func newest(ctx context.Context, store Store, upTo label, n int) (times []int64,
 }
 
 // prune keeps a backup that has just been verified, and keep-1 before it. 0 keeps all.
-func prune(ctx context.Context, store Store, verified label, keep int) error {
+func prune(ctx context.Context, store Store, verified backupID, keep int) error {
 	if keep == 0 {
 		return nil
 	}
@@ -38,8 +38,8 @@ func prune(ctx context.Context, store Store, verified label, keep int) error {
 	if err != nil || len(kept) < keep {
 		return err
 	}
-	var doomed []label
-	err = each(ctx, store, verified, func(l label) {
+	var doomed []backupID
+	err = eachBackup(ctx, store, verified, func(l backupID) {
 		if l.unix < kept[0] && len(doomed) < MaxKeep {
 			doomed = append(doomed, l)
 		}

@@ -131,7 +131,7 @@ func (s *Scheduler) attempt(ctx context.Context, node Node) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not end within %v", timeout))
 	defer cancel()
 
-	backup, found, err := s.takeOver(ctx, label{status.Cluster, now.UnixMs / 1000})
+	backup, found, err := s.adoptRecent(ctx, backupID{status.Cluster, now.UnixMs / 1000})
 	if err == nil && !found {
 		backup, err = s.create(ctx, node, status.Cluster)
 	}
@@ -145,8 +145,8 @@ func (s *Scheduler) attempt(ctx context.Context, node Node) error {
 	return nil
 }
 
-// takeOver looks for a recent backup that no member knows of. Its maker may have stopped before it verified it.
-func (s *Scheduler) takeOver(ctx context.Context, now label) (backup label, found bool, err error) {
+// adoptRecent looks for a recent backup that no member knows of. Its maker may have stopped before it verified it.
+func (s *Scheduler) adoptRecent(ctx context.Context, now backupID) (backup backupID, found bool, err error) {
 	var times []int64
 	err = s.call(ctx, func() (err error) {
 		times, err = newest(ctx, s.cfg.Store, now, 1)
@@ -160,7 +160,7 @@ func (s *Scheduler) takeOver(ctx context.Context, now label) (backup label, foun
 	if len(times) == 0 || times[0] < dueUnix || time.Duration(now.unix-times[0])*time.Second >= s.cfg.Every {
 		return backup, false, nil
 	}
-	backup = label{now.cluster, times[0]}
+	backup = backupID{now.cluster, times[0]}
 	err = s.readBack(ctx, backup)
 	if errors.Is(err, errDamaged) {
 		s.cfg.Log.Warn("replacing a damaged backup", "cause", err)
@@ -169,8 +169,8 @@ func (s *Scheduler) takeOver(ctx context.Context, now label) (backup label, foun
 	return backup, true, err
 }
 
-func (s *Scheduler) create(ctx context.Context, node Node, cluster string) (label, error) {
-	backup := label{cluster, node.Now().UnixMs / 1000}
+func (s *Scheduler) create(ctx context.Context, node Node, cluster string) (backupID, error) {
+	backup := backupID{cluster, node.Now().UnixMs / 1000}
 	content, release, err := node.BackupIfRoom(ctx)
 	if err != nil {
 		return backup, err
@@ -184,7 +184,7 @@ func (s *Scheduler) create(ctx context.Context, node Node, cluster string) (labe
 }
 
 // readBack verifies a backup. It deletes a damaged one, which would take a good one's place among those kept.
-func (s *Scheduler) readBack(ctx context.Context, backup label) error {
+func (s *Scheduler) readBack(ctx context.Context, backup backupID) error {
 	err := s.call(ctx, func() error {
 		state, err := verify(ctx, s.cfg.Store, backup.name())
 		if errors.Is(err, errDamaged) {

@@ -183,7 +183,7 @@ func (c *cluster) flap(d time.Duration) {
 
 // nameAt is that of a backup made some time after the start.
 func (c *cluster) nameAt(d time.Duration) string {
-	return label{clusterID, c.began.Add(d).Unix()}.name()
+	return backupID{clusterID, c.began.Add(d).Unix()}.name()
 }
 
 // holds requires that the folders together have exactly the backups of these times since the start.
@@ -255,9 +255,9 @@ func TestRetentionDeletesOnlyThisClustersOlderBackups(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFolder(t)
 		long := time.Now().Add(-time.Hour).Unix()
-		own := label{clusterID, long}.name()
+		own := backupID{clusterID, long}.name()
 		others := []string{
-			label{"c2", long}.name(), label{clusterID + "0", long}.name(), label{clusterID, time.Now().AddDate(1, 0, 0).Unix()}.name(),
+			backupID{"c2", long}.name(), backupID{clusterID + "0", long}.name(), backupID{clusterID, time.Now().AddDate(1, 0, 0).Unix()}.name(),
 			own + ".kept", "x" + own, strings.TrimSuffix(own, nameSuffix), clusterPrefix(clusterID) + "before-the-upgrade.backup",
 		}
 		for _, name := range append(others, own) {
@@ -314,7 +314,7 @@ func TestABackupThatCannotBeReadBackCountsOnceItCan(t *testing.T) {
 func TestADamagedBackupOfAnotherLeaderIsReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFolder(t)
-		succeeds(t, f.Put(t.Context(), label{clusterID, time.Now().Unix() - 1}.name(), sectionOf(wholeBackup(t)[:20])))
+		succeeds(t, f.Put(t.Context(), backupID{clusterID, time.Now().Unix() - 1}.name(), sectionOf(wholeBackup(t)[:20])))
 		c := start(t, 5, f)
 		pass(time.Second)
 		c.holds(only(f), 0)
@@ -350,7 +350,7 @@ func TestAHangingStoreHoldsUpNeitherTheNextLeaderNorAStop(t *testing.T) {
 func TestABackupFromAClockThatWasAheadReplacesNoNewerOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFolder(t)
-		succeeds(t, f.Put(t.Context(), label{clusterID, time.Now().Add(every + every/2).Unix()}.name(), sectionOf(wholeBackup(t))))
+		succeeds(t, f.Put(t.Context(), backupID{clusterID, time.Now().Add(every + every/2).Unix()}.name(), sectionOf(wholeBackup(t))))
 		c := start(t, 1, f)
 		pass(2*every + time.Second)
 		c.holds(only(f), 2*every)

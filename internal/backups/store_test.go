@@ -67,7 +67,7 @@ func TestOnlyTheOwnerCanReadAFoldersBackups(t *testing.T) {
 
 func TestABackupDatedInTheFutureIsNotTakenForTheNewest(t *testing.T) {
 	f := folder(t.TempDir())
-	present, future := label{clusterID, time.Now().Unix()}.name(), label{clusterID, time.Now().Add(time.Hour).Unix()}.name()
+	present, future := backupID{clusterID, time.Now().Unix()}.name(), backupID{clusterID, time.Now().Add(time.Hour).Unix()}.name()
 	succeeds(t, f.Put(t.Context(), present, sectionOf(nil)))
 	if name, err := soleNewest(t.Context(), f); name != present {
 		t.Fatalf("got %q, %v", name, err)

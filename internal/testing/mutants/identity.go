@@ -27,12 +27,12 @@ func copyMutants() []Mutant {
 	const progress = "raftnode/internal/consensus/progress.go"
 	return []Mutant{
 		{
-			"copy-descent", []edit{{witness + "/judge.go", "!mayDescend(s, n.Run)", "false"}},
+			"copy-descent", []edit{{fencing + "/judge.go", "!mayDescend(s, n.Incarnation)", "false"}},
 			scenarios, "TestCloneMakesNoSecondMajority", repeated,
 		},
 		{
-			"copy-position", []edit{{witness + "/judge.go", "s.Began.Before(n.Reached)", "s.Now.Before(n.Reached)"}},
-			witness, "TestARunMustBeginAtTheNotedPosition", "want a refusal",
+			"copy-position", []edit{{fencing + "/judge.go", "s.Began.Before(n.Reached)", "s.Now.Before(n.Reached)"}},
+			fencing, "TestAnIncarnationMustBeginAtTheNotedPosition", "want a refusal",
 		},
 		{
 			"copy-follower-progress", []edit{{progress, "t.reached(string(id), ", `t.reached("", `}},
@@ -43,47 +43,47 @@ func copyMutants() []Mutant {
 			endToEnd, "TestLeaderThatIsOneEntryBehindItselfIsRefused", letIn,
 		},
 		{
-			"copy-reported-progress", []edit{{members + "/survey.go", "r.cfg.Witness.Reached(report.ID, report.Committed)", ""}},
+			"copy-reported-progress", []edit{{members + "/poll.go", "r.cfg.Fencer.Reached(report.ID, report.Committed)", ""}},
 			members, "TestAReportShowsHowFarAMemberHasCome", "got <nil>",
 		},
 		{
-			"copy-memory", []edit{{witness + "/judge.go", "s.Now.Before(known.Reached)", "false"}},
-			witness, "TestAnAnswerFromBeforeAKnownPositionIsRefused", "takes part",
+			"copy-memory", []edit{{fencing + "/judge.go", "s.Now.Before(known.Reached)", "false"}},
+			fencing, "TestAnAnswerFromBeforeAKnownPositionIsRefused", "takes part",
 		},
 		{
 			"copy-live-twin", []edit{{members + "/start.go", "errors.Is(p.err, errTwin)", "false"}},
 			endToEnd, "TestCopyOfAnIdleMemberGivesWayToIt", letIn,
 		},
 		{
-			"copy-check-first", []edit{{witness + "/judge.go", "s.Stage == peer.Claiming || s.Stage == peer.Running", "true"}},
+			"copy-check-first", []edit{{fencing + "/judge.go", "s.Stage == peer.Registering || s.Stage == peer.Running", "true"}},
 			members, "TestACopyThatOneMemberRefusesDisplacesTheOriginalAtNoOther", "has seen a start",
 		},
 		{
-			"copy-claim-order", []edit{{members + "/start.go", "strings.Compare(a.witness, b.witness)", "strings.Compare(a.addr, b.addr)"}},
-			members, "TestOneOfTwoTwinsSurvivesHoweverTheirClaimsInterleave", "held up",
+			"copy-register-order", []edit{{members + "/start.go", "strings.Compare(a.memberID, b.memberID)", "strings.Compare(a.addr, b.addr)"}},
+			members, "TestOneOfTwoTwinsSurvivesHoweverTheirRegistrationsInterleave", "held up",
 		},
 		{
-			"copy-address", []edit{{members + "/control.go", " && request.Standing.Admitted()", ""}},
+			"copy-address", []edit{{members + "/control.go", " && request.Process.IsRunning()", ""}},
 			members, "TestACopyThatOneMemberRefusesDisplacesTheOriginalAtNoOther", "looks for",
 		},
 		{
-			"copy-note-saved", []edit{{witness + "/judge.go", "w.saveUpTo(v.change)", ""}},
-			witness, "TestARunIsOnTheDiskBeforeItTakesPart", "before the write",
+			"copy-note-saved", []edit{{fencing + "/judge.go", "w.saveUpTo(v.change)", ""}},
+			fencing, "TestAnIncarnationIsOnTheDiskBeforeItTakesPart", "before the write",
 		},
 		{
-			"copy-start-dials", []edit{{peer + "/handshake.go", "h.Standing.Stage != Running", "false"}},
+			"copy-start-dials", []edit{{peer + "/handshake.go", "h.Process.Stage != Running", "false"}},
 			peer, "TestRaftNeedsARunningProcessAtBothEnds", "from checking to running",
 		},
 		{
-			"copy-start-answers", []edit{{peer + "/handshake.go", "e.Witness.Standing().Stage != Running", "false"}},
+			"copy-start-answers", []edit{{peer + "/handshake.go", "e.Fencer.Self().Stage != Running", "false"}},
 			peer, "TestRaftNeedsARunningProcessAtBothEnds", "from running to checking",
 		},
 		{
-			"copy-cut-off", []edit{{witness + "/judge.go", "m.cutOff()\n\t\tm = w.accept(s)", "m = w.accept(s)"}},
-			witness, "TestANewRunCutsOffTheFormerOnlyOnceItClaims", "keeps its connections",
+			"copy-cut-off", []edit{{fencing + "/judge.go", "m.cutOff()\n\t\tm = w.accept(s)", "m = w.accept(s)"}},
+			fencing, "TestANewIncarnationCutsOffTheFormerOnlyOnceItRegisters", "keeps its connections",
 		},
 		{
-			"copy-marked", []edit{{witness + "/witness.go", `w.lineage.Disowned != ""`, "false"}},
+			"copy-marked", []edit{{fencing + "/fencer.go", `w.history.Fenced != ""`, "false"}},
 			endToEnd, "TestMemberThatWasDownRefusesARolledBackNodeLater", letIn,
 		},
 	}

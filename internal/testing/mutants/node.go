@@ -8,7 +8,7 @@ const (
 	peer     = "./raftnode/internal/peer"
 	backups  = "./internal/backups"
 	datadir  = "./raftnode/internal/datadir"
-	witness  = "./raftnode/internal/witness"
+	fencing  = "./raftnode/internal/fencing"
 
 	secondCluster = "A SECOND CLUSTER WAS FOUNDED"
 	letIn         = "AN IMPOSTOR WAS LET IN"
@@ -17,7 +17,7 @@ const (
 
 // nodeMutants are those of raftnode and its parts.
 func nodeMutants() []Mutant {
-	return slices.Concat(blankMutants(), foundingMutants(), httpMutants(), copyMutants(), logMutants(), tailMutants(), standbyMutants(), backupMutants(), survivorMutants(), []Mutant{
+	return slices.Concat(blankMutants(), foundingMutants(), httpMutants(), copyMutants(), logMutants(), walMutants(), standbyMutants(), backupMutants(), survivorMutants(), []Mutant{
 		{
 			"new-leader-wait", []edit{{"raftnode/leadership.go", "l.leases.remaining()", "0"}},
 			scenarios, "TestNewLeaderWaitsOutTheOldLease", repeated,
@@ -66,23 +66,23 @@ func logMutants() []Mutant {
 	}
 }
 
-// tailMutants lose an entry that only the log's tail has, or bring a deleted one back.
-func tailMutants() []Mutant {
-	const tail, recent = datadir + "/tail.go", datadir + "/recent.go"
-	const cutting, refusing = "TestAPowerCutAfterAnyWriteLeavesTheWholeLog", "TestALogWithoutItsWholeTailIsRefused"
+// walMutants lose an entry that only the WAL has, or bring a deleted one back.
+func walMutants() []Mutant {
+	const wal, recent = datadir + "/wal.go", datadir + "/recent.go"
+	const cutting, refusing = "TestAPowerCutAfterAnyWriteLeavesTheWholeLog", "TestALogWithoutItsWholeWALIsRefused"
 	return []Mutant{
-		{"tail-sync", []edit{{tail, "return t.file.SyncData()", "return nil"}}, datadir, cutting, lostWrite},
-		{"tail-truncation", []edit{{datadir + "/boltlog.go", "last >= end", "last >= end && false"}}, datadir, cutting, lostWrite},
-		{"tail-shrink", []edit{{datadir + "/stable.go", "keyOwner, keyTail,", "keyOwner,"}}, datadir, cutting, lostWrite},
-		{"tail-gap", []edit{{tail, "if entry.Index > last+1 {", "if entry.Index > last+1 {\nbreak\n} else if false {"}}, datadir, refusing, lostWrite},
-		{"tail-owner", []edit{{tail, "!bytes.HasPrefix(content, salt)", "false"}}, datadir, refusing, lostWrite},
+		{"wal-sync", []edit{{wal, "return t.file.SyncData()", "return nil"}}, datadir, cutting, lostWrite},
+		{"wal-truncation", []edit{{datadir + "/boltlog.go", "last >= end", "last >= end && false"}}, datadir, cutting, lostWrite},
+		{"wal-shrink", []edit{{datadir + "/stable.go", "keyOwner, keyWALSalt,", "keyOwner,"}}, datadir, cutting, lostWrite},
+		{"wal-gap", []edit{{wal, "if entry.Index > last+1 {", "if entry.Index > last+1 {\nbreak\n} else if false {"}}, datadir, refusing, lostWrite},
+		{"wal-owner", []edit{{wal, "!bytes.HasPrefix(content, salt)", "false"}}, datadir, refusing, lostWrite},
 		{
-			"tail-second-copy", []edit{{tail, "copy(pages[size:], pages[:size])", ""}},
-			datadir, "TestDamageToAnyPageOfTheTailLosesNoEntry", lostWrite,
+			"wal-second-copy", []edit{{wal, "copy(pages[size:], pages[:size])", ""}},
+			datadir, "TestDamageToAnyPageOfTheWALLosesNoEntry", lostWrite,
 		},
 		{
-			"tail-format", []edit{{recent, "l.format() >= tailFormat && ", ""}},
-			datadir, "TestOnlyARunningNodeOfANewerFormatHasATail", "format 1 has a tail",
+			"wal-format", []edit{{recent, "l.format() >= walFormat && ", ""}},
+			datadir, "TestOnlyARunningNodeOfANewerFormatHasAWAL", "format 1 has a WAL",
 		},
 	}
 }

@@ -16,7 +16,7 @@ func standbyMutants() []Mutant {
 			members, "TestAStandbyIsNoFounder", "a standby founds no cluster",
 		},
 		{
-			"standby-time", []edit{{members + "/survey.go", "Members().Voters()", "Members()"}},
+			"standby-time", []edit{{members + "/poll.go", "Members().Voters()", "Members()"}},
 			members, "TestStandbysHaveNoSayInTheTime", "the time is off",
 		},
 		{

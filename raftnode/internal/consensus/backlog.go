@@ -33,5 +33,5 @@ func (t *transport) backlogBytes() int64 {
 	if r == nil {
 		return 0
 	}
-	return t.storage.Ledger().Bytes(t.storage.Progress().Applied+1, r.AppliedIndex())
+	return t.storage.EntrySizes().Bytes(t.storage.Progress().Applied+1, r.AppliedIndex())
 }

@@ -42,16 +42,16 @@ type noLeases struct{}
 func (noLeases) Stored(op.Header, uint64, uint64) {}
 func (noLeases) Inherited(fsm.State)              {}
 
-// A credulous witness accepts everyone.
+// A credulous fencer accepts everyone.
 type credulous struct{}
 
-func (credulous) Standing() peer.Standing { return peer.Standing{Stage: peer.Running} }
+func (credulous) Self() peer.Process { return peer.Process{Stage: peer.Running} }
 
-func (credulous) JudgeCaller(peer.Standing) (context.Context, error) {
+func (credulous) JudgeCaller(peer.Process) (context.Context, error) {
 	return context.Background(), nil
 }
 
-func (c credulous) ExpectAnswer() func(peer.Standing) (context.Context, error) { return c.JudgeCaller }
+func (c credulous) ExpectAnswer() func(peer.Process) (context.Context, error) { return c.JudgeCaller }
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -79,7 +79,7 @@ func startNode(t *testing.T, s settings) *node {
 	listener, err := s.listen(s.addr)
 	check(t, err)
 	probeTimeout := 4 * s.electionTimeout
-	endpoint := &peer.Endpoint{Self: peer.Member{ID: dir.NodeID(), Peer: s.addr}, Data: dir, Witness: credulous{}, Connect: s.connect, Timeout: probeTimeout}
+	endpoint := &peer.Endpoint{Self: peer.Member{ID: dir.NodeID(), Peer: s.addr}, Data: dir, Fencer: credulous{}, Connect: s.connect, Timeout: probeTimeout}
 	ctx, cancel := context.WithCancel(t.Context())
 	r, err := Start(ctx, Config{
 		Self: endpoint.Self, Storage: dir, Dial: endpoint.Dial, Addresses: new(peer.AddressBook), Views: NewViews(),

@@ -24,7 +24,7 @@ type heartbeatGate struct {
 	electionTimeout time.Duration
 
 	mu        sync.Mutex // guards all below
-	holds     map[termPeer]hold
+	delays    map[termPeer]delay
 	lastEntry time.Time // when one was last sent to anyone
 }
 
@@ -33,7 +33,7 @@ type termPeer struct {
 	id   raft.ServerID
 }
 
-type hold struct {
+type delay struct {
 	timer *time.Timer // closes over
 	over  chan struct{}
 }
@@ -50,7 +50,7 @@ func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequ
 		g.lastEntry = time.Now()
 	}
 	idle, length, key := time.Since(g.lastEntry) > idleAfter, g.electionTimeout/2, termPeer{req.Term, id}
-	switch h, held := g.holds[key]; {
+	switch h, held := g.delays[key]; {
 	case idle && held:
 		h.endIn(length)
 	case idle:
@@ -61,7 +61,7 @@ func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequ
 }
 
 // endIn moves a hold's end, unless that has come.
-func (h hold) endIn(wait time.Duration) {
+func (h delay) endIn(wait time.Duration) {
 	if h.timer.Stop() {
 		h.timer.Reset(wait)
 	}
@@ -70,10 +70,10 @@ func (h hold) endIn(wait time.Duration) {
 // begin needs mu.
 func (g *heartbeatGate) begin(key termPeer, length time.Duration) {
 	over := make(chan struct{})
-	g.holds[key] = hold{over: over, timer: time.AfterFunc(length, func() {
+	g.delays[key] = delay{over: over, timer: time.AfterFunc(length, func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		delete(g.holds, key)
+		delete(g.delays, key)
 		close(over)
 	})}
 }
@@ -81,7 +81,7 @@ func (g *heartbeatGate) begin(key termPeer, length time.Duration) {
 // await returns once a heartbeat is needed, or stopped is closed. It reports whether it has waited.
 func (g *heartbeatGate) await(id raft.ServerID, term uint64, stopped <-chan struct{}) bool {
 	g.mu.Lock()
-	h, held := g.holds[termPeer{term, id}]
+	h, held := g.delays[termPeer{term, id}]
 	g.mu.Unlock()
 	if held {
 		select {

@@ -51,9 +51,9 @@ func TestALeaderWithTrafficKeepsRaftsPaceOfHeartbeats(t *testing.T) {
 	})
 }
 
-func TestOnlyAnIdleLeaderHoldsHeartbeatsBack(t *testing.T) {
+func TestOnlyAnIdleLeaderDelaysHeartbeats(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := heartbeatGate{electionTimeout: time.Second, holds: map[termPeer]hold{}}
+		g := heartbeatGate{electionTimeout: time.Second, delays: map[termPeer]delay{}}
 		empty := &raft.AppendEntriesRequest{PrevLogEntry: 1}
 		waitAfter := func(appends ...*raft.AppendEntriesRequest) time.Duration {
 			began := time.Now()

@@ -17,16 +17,16 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress,
 ) error {
 	heartbeat, answer := &raft.AppendEntriesRequest{RPCHeader: req.RPCHeader, Term: req.Term}, new(raft.AppendEntriesResponse)
 	greet := func() error { return t.appendOnce(id, to, heartbeat, answer) }
-	if pastStaleConns(greet) != nil {
+	if retryStaleConns(greet) != nil {
 		// The wait may be long. An open snapshot would keep its disk space, and lead nowhere in the end.
 		if file, ok := data.(io.Closer); ok {
 			_ = file.Close() // raft does so again
 		}
-		return errors.Join(errSnapshotOutdated, t.persist(req.Term, id, greet))
+		return errors.Join(errSnapshotOutdated, t.retryWhileLeading(req.Term, id, greet))
 	}
 	progressed := func() { t.needs.Progressed(string(id), req.LastLogIndex, time.Now()) }
 	progressed()
-	if first, _ := t.storage.Ledger().Bounds(); first > req.LastLogIndex+1 {
+	if first, _ := t.storage.EntrySizes().Bounds(); first > req.LastLogIndex+1 {
 		return errSnapshotOutdated
 	}
 	err := t.NetworkTransport.InstallSnapshot(id, to, req, resp, watchedReader{data, progressed})

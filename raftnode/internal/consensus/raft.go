@@ -27,8 +27,8 @@ type Storage interface {
 	// AppendHung reports whether an append has been under way for longer than limit.
 	AppendHung(limit time.Duration) bool
 
-	// Ledger has the sizes of the log's entries.
-	Ledger() *retention.Ledger
+	// EntrySizes has the sizes of the log's entries.
+	EntrySizes() *retention.EntrySizes
 	NewestSnapshot() retention.Snapshot
 	Progress() retention.Progress
 	// Compact deletes the entries before an index, as far as the snapshot replaces them.
@@ -85,7 +85,7 @@ type Raft struct {
 type instance struct {
 	*raft.Raft
 	transport *transport
-	upkeep    *upkeep
+	compactor *compactor
 	stopWatch func()
 	// silenceCheck runs after the leader has hung up.
 	silenceCheck *time.Timer
@@ -110,7 +110,7 @@ func (r *Raft) startInstance() error {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", r.cfg.Dir, err), trans.Close())
 	}
 	trans.raft.Store(running)
-	r.current.Store(&instance{running, trans, startUpkeep(&r.cfg, running, &trans.needs), r.watchView(running), newSilenceCheck(running)})
+	r.current.Store(&instance{running, trans, startCompactor(&r.cfg, running, &trans.needs), r.watchView(running), newSilenceCheck(running)})
 	return nil
 }
 
@@ -142,7 +142,7 @@ func (r *Raft) Stop() error {
 	in.stopWatch()
 	in.silenceCheck.Stop()
 	done := in.Shutdown()
-	defer in.upkeep.stop()
+	defer in.compactor.stop()
 	// raft closes its transport last, and would first sit out every call in flight.
 	return errors.Join(in.transport.Close(), done.Error())
 }

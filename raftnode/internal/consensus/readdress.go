@@ -20,18 +20,18 @@ var errReaddressing = errors.New("the member's address is being changed")
 type readdressing struct {
 	id raft.ServerID
 	to raft.ServerAddress
-	// held gets a value once replication has failed, and so is past its last such read.
-	held chan struct{}
+	// failed gets a value once replication has failed, and so is past its last such read.
+	failed chan struct{}
 }
 
-// holdsBack reports whether a finished call must seem to have failed.
-func (r *readdressing) holdsBack(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest) bool {
+// mustFail reports whether a finished call must seem to have failed.
+func (r *readdressing) mustFail(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest) bool {
 	heartbeat := req.LeaderCommitIndex == 0
 	if r == nil || id != r.id || to == r.to || heartbeat {
 		return false
 	}
 	select {
-	case r.held <- struct{}{}:
+	case r.failed <- struct{}{}:
 	default:
 	}
 	return true
@@ -47,7 +47,7 @@ func (r *Raft) Readdress(ctx context.Context, m peer.Member) error {
 		defer in.transport.readdressing.Store(nil)
 		// Even an idle leader replicates at least ten times a second.
 		select {
-		case <-change.held:
+		case <-change.failed:
 		case <-time.After(r.cfg.ProbeTimeout):
 			return errors.New("the leader cannot reach this node at its new address; check --peer-advertise")
 		}

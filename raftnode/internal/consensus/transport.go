@@ -52,10 +52,10 @@ func (r *Raft) newTransport(log raft.LogStore, logger hclog.Logger) *transport {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	diskHung := func() bool { return r.cfg.Storage.AppendHung(r.cfg.CommitTimeout) }
 	t := &transport{streams: s, diskHung: diskHung, reached: r.cfg.Reached, storage: r.cfg.Storage, log: log}
-	t.heartbeats = heartbeatGate{electionTimeout: r.cfg.ElectionTimeout, holds: map[termPeer]hold{}}
+	t.heartbeats = heartbeatGate{electionTimeout: r.cfg.ElectionTimeout, delays: map[termPeer]delay{}}
 	t.preVotePause = r.cfg.ElectionTimeout / 2
 	// The repeat of an append must still find the entry before it.
-	t.batchEntries = min(MaxAppendEntries, r.cfg.tailEntries()-1)
+	t.batchEntries = min(MaxAppendEntries, r.cfg.trailingEntries()-1)
 	t.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
 		Timeout: r.cfg.CallTimeout,
@@ -70,10 +70,10 @@ func (r *Raft) newTransport(log raft.LogStore, logger hclog.Logger) *transport {
 // with the new term and so lose a committed entry.
 func (t *transport) SetHeartbeatHandler(func(raft.RPC)) {}
 
-// persist repeats a call while this node leads in a term and the peer is a
+// retryWhileLeading repeats a call while this node leads in a term and the peer is a
 // member. After a failure raft would back off for up to ten seconds, and not
 // notice when the peer returns.
-func (t *transport) persist(term uint64, id raft.ServerID, call func() error) error {
+func (t *transport) retryWhileLeading(term uint64, id raft.ServerID, call func() error) error {
 	for {
 		err := call()
 		if err == nil {
@@ -107,15 +107,15 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 		extend(req, t.log, min(r.LastIndex(), req.PrevLogEntry+t.batchEntries), r.CurrentTerm)
 	}
 	trim(req)
-	err := t.persist(req.Term, id, func() error { return t.appendOnce(id, to, req, resp) })
+	err := t.retryWhileLeading(req.Term, id, func() error { return t.appendOnce(id, to, req, resp) })
 	if probe := probeFor(req, resp); err == nil && probe != nil {
-		err = t.persist(req.Term, id, func() error { return t.appendOnce(id, to, probe, resp) })
+		err = t.retryWhileLeading(req.Term, id, func() error { return t.appendOnce(id, to, probe, resp) })
 		req.Entries = req.Entries[:probe.PrevLogEntry-req.PrevLogEntry]
 	}
 	if err == nil && resp.Success {
 		t.noteAppended(id, req)
 	}
-	if t.readdressing.Load().holdsBack(id, to, req) {
+	if t.readdressing.Load().mustFail(id, to, req) {
 		return errReaddressing
 	}
 	return err
@@ -140,9 +140,9 @@ func (t *transport) appendOnce(id raft.ServerID, to raft.ServerAddress,
 	return err
 }
 
-// pastStaleConns repeats a call that may have failed only because the peer has
+// retryStaleConns repeats a call that may have failed only because the peer has
 // restarted since its connections were pooled. That would cost a whole election.
-func pastStaleConns(call func() error) (err error) {
+func retryStaleConns(call func() error) (err error) {
 	began := time.Now()
 	for range pooledConns + 1 {
 		err = call()
@@ -161,7 +161,7 @@ func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress,
 ) error {
 	unnamed := *req // raft shares req among its calls
 	unnamed.ID = nil
-	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, &unnamed, resp) })
+	return retryStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, &unnamed, resp) })
 }
 
 // RequestPreVote asks twice. A voter refuses until it has missed the leader too, and then stands
@@ -192,7 +192,7 @@ func (t *transport) requestPreVoteOnce(id raft.ServerID, to raft.ServerAddress,
 	named := *req
 	for _, name := range names {
 		named.ID = []byte(name)
-		err := pastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, &named, resp) })
+		err := retryStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, &named, resp) })
 		if err != nil || resp.Granted {
 			return err
 		}

@@ -37,13 +37,13 @@ func (d *Dir) BackupIfRoom(ctx context.Context) (content *io.SectionReader, rele
 	return d.copyStore(func(bytes int) error { return cmp.Or(context.Cause(ctx), durable.CheckRoom(d.cfg.Path, int64(bytes))) })
 }
 
-// A guardedWriter asks before each write.
-type guardedWriter struct {
+// A abortableWriter asks before each write.
+type abortableWriter struct {
 	out      io.Writer
 	mayWrite func(bytes int) error
 }
 
-func (w guardedWriter) Write(p []byte) (int, error) {
+func (w abortableWriter) Write(p []byte) (int, error) {
 	if err := w.mayWrite(len(p)); err != nil {
 		return 0, err
 	}
@@ -67,7 +67,7 @@ func (d *Dir) copyStore(mayWrite func(bytes int) error) (content *io.SectionRead
 		snapshot := d.store.Snapshot()
 		defer snapshot.Release()
 		// The copy need not be durable, but the system may otherwise write all of it out at once.
-		err = snapshot.Encode(guardedWriter{durable.Paced(file, file.Sync), mayWrite})
+		err = snapshot.Encode(abortableWriter{durable.Paced(file, file.Sync), mayWrite})
 	}
 	var size int64
 	if err == nil {

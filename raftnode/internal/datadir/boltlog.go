@@ -17,20 +17,20 @@ const logMmapBytes = 256 << 20
 // A boltLog is raft-boltdb's store in a file that can be replaced while it is in
 // use, with a ledger of its entries. The most recent ones may be in a tail instead.
 type boltLog struct {
-	path   string
-	ledger retention.Ledger
+	path  string
+	sizes retention.EntrySizes
 	// format is the one that the folder's identity has on the disk. Only appends need it.
 	format func() dataformat.Version
 
 	writeMu sync.Mutex // held for each write, and guards revisions and tail; taken before fileMu
 	// revisions counts the writes other than appends.
 	revisions uint64
-	tail      *tail // nil until an append needs it
+	wal       *wal // nil until an append needs it
 
 	fileMu sync.RWMutex // held for each read. To change the fields below takes both locks
 	file   *raftboltdb.BoltStore
-	// recent has the entries that file lacks.
-	recent []*raft.Log
+	// walEntries has the entries that file lacks.
+	walEntries []*raft.Log
 }
 
 func openLogFile(path string, readOnly bool) (*raftboltdb.BoltStore, error) {
@@ -48,8 +48,8 @@ func (l *boltLog) FirstIndex() (uint64, error) {
 func (l *boltLog) LastIndex() (uint64, error) {
 	l.fileMu.RLock()
 	defer l.fileMu.RUnlock()
-	if len(l.recent) > 0 {
-		return l.recent[len(l.recent)-1].Index, nil
+	if len(l.walEntries) > 0 {
+		return l.walEntries[len(l.walEntries)-1].Index, nil
 	}
 	return l.file.LastIndex()
 }
@@ -57,8 +57,8 @@ func (l *boltLog) LastIndex() (uint64, error) {
 func (l *boltLog) GetLog(index uint64, entry *raft.Log) error {
 	l.fileMu.RLock()
 	defer l.fileMu.RUnlock()
-	if len(l.recent) > 0 && index >= l.recent[0].Index && index-l.recent[0].Index < uint64(len(l.recent)) {
-		*entry = *l.recent[index-l.recent[0].Index]
+	if len(l.walEntries) > 0 && index >= l.walEntries[0].Index && index-l.walEntries[0].Index < uint64(len(l.walEntries)) {
+		*entry = *l.walEntries[index-l.walEntries[0].Index]
 		return nil
 	}
 	return l.file.GetLog(index, entry)
@@ -85,7 +85,7 @@ func (l *boltLog) StoreLogs(entries []*raft.Log) error {
 		return err
 	}
 	for _, entry := range entries {
-		l.ledger.Append(entry.Index, len(entry.Data))
+		l.sizes.Append(entry.Index, len(entry.Data))
 	}
 	return nil
 }
@@ -101,15 +101,15 @@ func (l *boltLog) revise(write func() error) error {
 func (l *boltLog) DeleteRange(first, last uint64) error {
 	return l.revise(func() error {
 		var err error
-		if _, end := l.ledger.Bounds(); last >= end {
-			err = l.endTail()
+		if _, end := l.sizes.Bounds(); last >= end {
+			err = l.endWAL()
 		} else {
-			err = l.settle()
+			err = l.checkpoint()
 		}
 		if err != nil {
 			return err
 		}
-		l.ledger.Delete(first, last)
+		l.sizes.Delete(first, last)
 		return l.file.DeleteRange(first, last)
 	})
 }
@@ -123,4 +123,4 @@ func (l *boltLog) SetUint64(key []byte, n uint64) error {
 }
 
 // Close writes nothing. It must not meet a shrink.
-func (l *boltLog) Close() error { return errors.Join(l.closeTail(), l.file.Close()) }
+func (l *boltLog) Close() error { return errors.Join(l.closeWAL(), l.file.Close()) }

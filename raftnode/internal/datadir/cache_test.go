@@ -27,9 +27,9 @@ func TestTheCacheIsBoundedInEntriesAndInBytes(t *testing.T) {
 func TestTheCacheForgetsDeletedEntries(t *testing.T) {
 	b := newBench(t, func(*Config) {})
 	b.fill(1, 4, 2, 10)
-	b.check(errors.Join(b.anchored.DeleteRange(1, 1), b.anchored.DeleteRange(3, 4)))
+	b.check(errors.Join(b.aligned.DeleteRange(1, 1), b.aligned.DeleteRange(3, 4)))
 	for index := uint64(1); index <= 4; index++ {
-		if found := b.anchored.GetLog(index, new(raft.Log)) == nil; found != (index == 2) {
+		if found := b.aligned.GetLog(index, new(raft.Log)) == nil; found != (index == 2) {
 			t.Errorf("entry %d is found: %v", index, found)
 		}
 	}

@@ -13,8 +13,8 @@ const (
 	compactionBytes   = 16 << 20
 )
 
-// Ledger has the sizes of the log's entries. Only the folder writes to it.
-func (d *Dir) Ledger() *retention.Ledger { return &d.history.log.ledger }
+// EntrySizes has the sizes of the log's entries. Only the folder writes to it.
+func (d *Dir) EntrySizes() *retention.EntrySizes { return &d.files.log.sizes }
 
 // NewestSnapshot describes the snapshot that the log leads on from.
 func (d *Dir) NewestSnapshot() retention.Snapshot {
@@ -39,11 +39,11 @@ func (d *Dir) Compact(ctx context.Context, before uint64) {
 func (d *Dir) compactSome(before uint64) (deleted bool) {
 	d.compactMu.Lock()
 	defer d.compactMu.Unlock()
-	first, _ := d.Ledger().Bounds()
+	first, _ := d.EntrySizes().Bounds()
 	before = min(before, d.newest.Index)
 	if first == 0 || first >= before {
 		return false
 	}
-	last := min(before-1, first+compactionEntries-1, d.Ledger().Span(first, compactionBytes))
-	return d.anchored.DeleteRange(first, last) == nil
+	last := min(before-1, first+compactionEntries-1, d.EntrySizes().Span(first, compactionBytes))
+	return d.aligned.DeleteRange(first, last) == nil
 }

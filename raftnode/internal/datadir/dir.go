@@ -48,9 +48,9 @@ type Dir struct {
 	identity   atomic.Pointer[identity]
 	identityMu sync.Mutex // held while identity and its file are replaced
 
-	history   *history
+	files     *raftFiles
 	log       *checkedLog
-	anchored  *anchoredLog
+	aligned   *alignedLog
 	snapshots *checkedSnapshots
 	store     *fsm.Store
 	backups   chan struct{} // has a value for each open Backup
@@ -106,24 +106,24 @@ func (d *Dir) open() error {
 
 func (d *Dir) openRaftStores() error {
 	noteLease := func(entry *raft.Log, header op.Header) { d.cfg.Leases.Stored(header, entry.Term, entry.Index) }
-	h, err := d.folder.openHistory(d.NodeID(), false, noteLease)
+	h, err := d.folder.openRaftFiles(d.NodeID(), false, noteLease)
 	if err != nil {
 		return err
 	}
-	d.history = h
+	d.files = h
 	h.log.format = func() dataformat.Version { return dataformat.Version(d.identity.Load().Format) }
 	// The process that wrote the tail's last record may not have lived to sync it.
-	if err := h.log.revise(h.log.endTail); err != nil {
+	if err := h.log.revise(h.log.endWAL); err != nil {
 		return storageError(fmt.Errorf("%s: %w", h.log.path, err))
 	}
 	failIn := func(name string) func(error) {
 		return func(err error) { d.failStorage(fmt.Errorf("%s: %w", d.folder.path(name), err)) }
 	}
 	d.log = &checkedLog{LogStore: d.cfg.WrapLog(h.log), stored: noteLease, fail: failIn(logFile)}
-	d.anchored = &anchoredLog{LogStore: &cachedLog{LogStore: d.log}}
+	d.aligned = &alignedLog{LogStore: &cachedLog{LogStore: d.log}}
 	paced := &pacedSnapshots{SnapshotStore: h.snapshots, dir: d.folder.path(snapshotDir)}
 	d.snapshots = &checkedSnapshots{SnapshotStore: d.cfg.WrapSnapshots(paced), saved: d.snapshotSaved, fail: failIn(snapshotDir)}
-	d.log.marks, err = createMark(d.folder.path(markFile), h.reached)
+	d.log.highWater, err = createHighWaterMark(d.folder.path(highWaterMarkFile), h.reached)
 	if err != nil {
 		return storageError(err)
 	}
@@ -145,7 +145,7 @@ func (d *Dir) openStore() (err error) {
 	if err != nil {
 		return unusable(path, err)
 	}
-	if d.store.State().Applied > d.history.lastIndex() {
+	if d.store.State().Applied > d.files.lastIndex() {
 		return unusable(d.folder.path(logFile), errors.New("it has lost entries that were applied"))
 	}
 	return nil
@@ -154,13 +154,13 @@ func (d *Dir) openStore() (err error) {
 func (d *Dir) failStorage(err error) { d.cfg.Fail(storageError(err)) }
 
 func (d *Dir) snapshotSaved(meta raft.SnapshotMeta) error {
-	if err := d.log.marks.update(func(m *mark) { m.SnapshotIndex = max(m.SnapshotIndex, meta.Index) }); err != nil {
+	if err := d.log.highWater.update(func(m *highWaterMark) { m.SnapshotIndex = max(m.SnapshotIndex, meta.Index) }); err != nil {
 		return err
 	}
 	d.compactMu.Lock()
 	defer d.compactMu.Unlock()
 	d.newest = meta
-	return d.anchored.follow(meta.Index, meta.Term)
+	return d.aligned.alignWith(meta.Index, meta.Term)
 }
 
 // Store is this node's copy of the state.
@@ -174,14 +174,14 @@ func (d *Dir) Epoch() int64 { return d.store.Epoch() }
 
 // ForRaft returns what a new instance of raft runs on. Any earlier one must have stopped.
 func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore) {
-	d.anchored.outdated.Store(false)
-	m := &machine{store: d.store, leases: d.cfg.Leases, snapshotKeys: &d.snapshotKeys, committed: d.noteCommitted, changed: d.stampFormat, fail: d.cfg.Fail}
-	return m, d.anchored, d.log, d.snapshots
+	d.aligned.outdated.Store(false)
+	m := &raftFSM{store: d.store, leases: d.cfg.Leases, snapshotKeys: &d.snapshotKeys, committed: d.noteCommitted, changed: d.stampFormat, fail: d.cfg.Fail}
+	return m, d.aligned, d.log, d.snapshots
 }
 
 // RaftOutdated reports whether raft remembers entries that a snapshot has replaced.
 // It takes no more until it is started again.
-func (d *Dir) RaftOutdated() bool { return d.anchored.outdated.Load() }
+func (d *Dir) RaftOutdated() bool { return d.aligned.outdated.Load() }
 
 // AppendHung reports whether an append has been under way for longer than limit.
 func (d *Dir) AppendHung(limit time.Duration) bool {
@@ -194,12 +194,12 @@ func (d *Dir) Close() (err error) {
 	if d.store != nil {
 		err = d.store.Close()
 	}
-	if d.log != nil && d.log.marks != nil {
-		err = errors.Join(err, d.log.marks.file.Close())
+	if d.log != nil && d.log.highWater != nil {
+		err = errors.Join(err, d.log.highWater.file.Close())
 	}
-	if d.history != nil {
-		log := d.history.log
-		err = errors.Join(err, log.revise(log.endTail), log.Close())
+	if d.files != nil {
+		log := d.files.log
+		err = errors.Join(err, log.revise(log.endWAL), log.Close())
 	}
 	return errors.Join(err, d.folder.lock.Close())
 }

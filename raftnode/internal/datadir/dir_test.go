@@ -64,7 +64,7 @@ func (b *bench) check(err error) {
 
 func (b *bench) append(index, term uint64, header op.Header) {
 	b.t.Helper()
-	b.check(b.anchored.StoreLog(&raft.Log{Index: index, Term: term, Data: (&op.Entry{Header: header}).Encode()}))
+	b.check(b.aligned.StoreLog(&raft.Log{Index: index, Term: term, Data: (&op.Entry{Header: header}).Encode()}))
 }
 
 func TestAVoteIsOneWrite(t *testing.T) {
@@ -121,7 +121,7 @@ func TestAnOvertakenSnapshotIsDropped(t *testing.T) {
 	own, installed := begin(5), begin(9)
 	b.check(installed.Close())
 	err := own.Close()
-	if last, _ := b.anchored.LastIndex(); err == nil || last != 9 {
+	if last, _ := b.aligned.LastIndex(); err == nil || last != 9 {
 		t.Fatalf("raft would see a log that ends at %d (error: %v)", last, err)
 	}
 }
@@ -137,8 +137,8 @@ func TestAStorageErrorStopsTheNode(t *testing.T) {
 		cfg.Fail = func(err error) { failures = append(failures, err) }
 	})
 	_ = b.log.StoreLog(&raft.Log{Index: 1, Type: raft.LogNoop})
-	machine, _, _, _ := b.ForRaft()
-	machine.Apply(&raft.Log{Index: 1, Data: []byte("not an entry")})
+	state, _, _, _ := b.ForRaft()
+	state.Apply(&raft.Log{Index: 1, Data: []byte("not an entry")})
 	if len(failures) != 2 || !strings.Contains(failures[0].Error(), logFile) {
 		t.Fatalf("got %v", failures)
 	}
@@ -172,9 +172,9 @@ func TestTheIdentityKeepsItsFirstClusterAndTakesTheActiveFormat(t *testing.T) {
 	if existing := b.Bind("other", nil); existing != "c" {
 		t.Fatalf("it belonged to %q", existing)
 	}
-	machine, _, _, _ := b.ForRaft()
+	state, _, _, _ := b.ForRaft()
 	activation := op.Entry{Header: op.Header{Kind: op.Activate, Term: 2}, Format: dataformat.V2}
-	machine.Apply(&raft.Log{Index: 1, Term: 2, Data: activation.Encode()})
+	state.Apply(&raft.Log{Index: 1, Term: 2, Data: activation.Encode()})
 	if id, err := b.folder.readIdentity(); err != nil || id.Node != node || id.Cluster != "c" || id.Format != 2 {
 		t.Fatalf("the file has %+v (error: %v)", id, err)
 	}

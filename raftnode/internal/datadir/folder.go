@@ -12,12 +12,12 @@ import (
 
 // The contents of a data folder.
 const (
-	identityFile = "identity"
-	logFile      = "raft.db"
-	tailFile     = "raft.tail"
-	markFile     = "raft.mark"
-	storeFile    = "counters.db"
-	snapshotDir  = "snapshots"
+	identityFile      = "identity"
+	logFile           = "raft.db"
+	walFile           = "raft.tail"
+	highWaterMarkFile = "raft.mark"
+	storeFile         = "counters.db"
+	snapshotDir       = "snapshots"
 )
 
 // raft gives each snapshot a folder with this file, and a suffix until it is whole.

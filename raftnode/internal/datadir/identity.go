@@ -55,7 +55,7 @@ func (f *folder) readIdentity() (id identity, err error) {
 
 // unused reports whether the folder has nothing of a node's or of a restore's.
 func (f *folder) unused() bool {
-	for _, name := range []string{identityFile, logFile, tailFile, markFile, storeFile, snapshotDir, restoringFile} {
+	for _, name := range []string{identityFile, logFile, walFile, highWaterMarkFile, storeFile, snapshotDir, restoringFile} {
 		if _, err := os.Lstat(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
 			return false
 		}

@@ -39,9 +39,9 @@ func (visit commandVisitor) ifCommand(entry *raft.Log) error {
 // process at the first storage error: raft would carry on after one.
 type checkedLog struct {
 	LogStore
-	marks  *markWriter
-	stored commandVisitor // is told of each command once it is durable
-	fail   func(error)
+	highWater *highWaterMarkWriter
+	stored    commandVisitor // is told of each command once it is durable
+	fail      func(error)
 
 	// appendingSince is set while an append is on its way to the disk.
 	appendingSince atomic.Pointer[time.Time]
@@ -99,7 +99,7 @@ func (l *checkedLog) StoreLogs(entries []*raft.Log) error {
 			return err
 		}
 	}
-	return l.must(l.marks.update(func(m *mark) { m.LastIndex = entries[len(entries)-1].Index }))
+	return l.must(l.highWater.update(func(m *highWaterMark) { m.LastIndex = entries[len(entries)-1].Index }))
 }
 
 func (l *checkedLog) DeleteRange(first, last uint64) error {
@@ -108,7 +108,7 @@ func (l *checkedLog) DeleteRange(first, last uint64) error {
 		return err
 	}
 	if last >= end {
-		err = l.marks.update(func(m *mark) { m.LastIndex = min(m.LastIndex, max(first, 1)-1) })
+		err = l.highWater.update(func(m *highWaterMark) { m.LastIndex = min(m.LastIndex, max(first, 1)-1) })
 	}
 	if err == nil {
 		err = l.LogStore.DeleteRange(first, last)

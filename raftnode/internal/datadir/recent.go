@@ -18,22 +18,22 @@ import (
 //   - The tail is given up before the log's end is deleted. So each of its records is
 //     either recent, or at an index that bbolt has reached.
 
-// tailFormat is the first data format whose releases read a tail.
-const tailFormat = dataformat.V2
+// walFormat is the first data format whose releases read a tail.
+const walFormat = dataformat.V2
 
-// A tailError is about the tail's file, and not bbolt's.
-type tailError struct{ error }
+// A walError is about the tail's file, and not bbolt's.
+type walError struct{ error }
 
-func (e tailError) Unwrap() error { return e.error }
+func (e walError) Unwrap() error { return e.error }
 
-func (l *boltLog) tailPath() string { return filepath.Join(filepath.Dir(l.path), tailFile) }
+func (l *boltLog) walPath() string { return filepath.Join(filepath.Dir(l.path), walFile) }
 
-// loadRecent reads the tail that a crash has left, if any. It writes nothing.
-func (l *boltLog) loadRecent() error {
-	salt, err := readValue(l, keyTail)
+// loadWAL reads the tail that a crash has left, if any. It writes nothing.
+func (l *boltLog) loadWAL() error {
+	salt, err := readValue(l, keyWALSalt)
 	// bbolt has no checksums on keys. A log that has given a tail up keeps the key, with no salt.
-	if err == nil && salt == nil && hasRecord(l.tailPath()) {
-		return errors.New("it knows nothing of the entries in " + l.tailPath())
+	if err == nil && salt == nil && hasRecord(l.walPath()) {
+		return errors.New("it knows nothing of the entries in " + l.walPath())
 	}
 	if err != nil || len(salt) == 0 {
 		return err
@@ -42,106 +42,106 @@ func (l *boltLog) loadRecent() error {
 	if err != nil {
 		return err
 	}
-	l.recent, err = readTail(l.tailPath(), salt, last)
+	l.walEntries, err = readWAL(l.walPath(), salt, last)
 	if err != nil {
-		return tailError{err}
+		return walError{err}
 	}
 	return nil
 }
 
-// namesTail reports whether bbolt holds a tail's salt.
-func (l *boltLog) namesTail() bool {
-	salt, _ := readValue(l, keyTail) // loadRecent has reported any error
+// hasWALSalt reports whether bbolt holds a tail's salt.
+func (l *boltLog) hasWALSalt() bool {
+	salt, _ := readValue(l, keyWALSalt) // loadRecent has reported any error
 	return len(salt) > 0
 }
 
 // store makes entries durable. The caller holds writeMu.
 func (l *boltLog) store(entries []*raft.Log) error {
-	if !l.suitsTail(entries) {
-		return l.settle(entries...)
+	if !l.suitsWAL(entries) {
+		return l.checkpoint(entries...)
 	}
-	if l.tail == nil {
-		if err := l.beginTail(); err != nil {
+	if l.wal == nil {
+		if err := l.beginWAL(); err != nil {
 			return err
 		}
 	}
-	pages := l.tail.encode(entries)
-	if !l.tail.hasRoom(pages) {
-		return l.settle(entries...)
+	pages := l.wal.encode(entries)
+	if !l.wal.hasRoom(pages) {
+		return l.checkpoint(entries...)
 	}
-	if err := l.tail.append(pages); err != nil {
+	if err := l.wal.append(pages); err != nil {
 		return err
 	}
 	l.fileMu.Lock()
 	defer l.fileMu.Unlock()
-	l.recent = append(l.recent, entries...)
+	l.walEntries = append(l.walEntries, entries...)
 	return nil
 }
 
-func (l *boltLog) suitsTail(entries []*raft.Log) bool {
+func (l *boltLog) suitsWAL(entries []*raft.Log) bool {
 	size := 0
 	for _, entry := range entries {
 		size += len(entry.Data)
 	}
-	first, last := l.ledger.Bounds()
-	return l.format() >= tailFormat && first > 0 && entries[0].Index == last+1 && size <= maxTailAppendBytes
+	first, last := l.sizes.Bounds()
+	return l.format() >= walFormat && first > 0 && entries[0].Index == last+1 && size <= maxWALAppendBytes
 }
 
-// settle gives bbolt the recent entries, and any that follow them. The caller holds writeMu.
-func (l *boltLog) settle(following ...*raft.Log) error {
-	entries := slices.Concat(l.recent, following)
+// checkpoint gives bbolt the recent entries, and any that follow them. The caller holds writeMu.
+func (l *boltLog) checkpoint(following ...*raft.Log) error {
+	entries := slices.Concat(l.walEntries, following)
 	if len(entries) == 0 {
 		return nil
 	}
 	if err := l.file.StoreLogs(entries); err != nil {
 		return err
 	}
-	if l.tail != nil {
-		l.tail.rewind()
+	if l.wal != nil {
+		l.wal.rewind()
 	}
 	l.fileMu.Lock()
 	defer l.fileMu.Unlock()
-	l.recent = nil
+	l.walEntries = nil
 	return nil
 }
 
-// beginTail needs writeMu.
-func (l *boltLog) beginTail() error {
-	t, err := createTail(l.tailPath())
+// beginWAL needs writeMu.
+func (l *boltLog) beginWAL() error {
+	t, err := createWAL(l.walPath())
 	if err != nil {
 		return err
 	}
 	if err := l.writeSalt(t.salt); err != nil {
 		return errors.Join(err, t.file.Close())
 	}
-	l.tail = t
+	l.wal = t
 	return nil
 }
 
-// endTail leaves the whole log in bbolt. The caller holds writeMu.
-func (l *boltLog) endTail() error {
-	if err := l.settle(); err != nil {
+// endWAL leaves the whole log in bbolt. The caller holds writeMu.
+func (l *boltLog) endWAL() error {
+	if err := l.checkpoint(); err != nil {
 		return err
 	}
-	salt, err := readValue(l, keyTail)
+	salt, err := readValue(l, keyWALSalt)
 	if len(salt) > 0 {
 		err = l.writeSalt(nil)
 	}
 	if err != nil {
 		return err
 	}
-	return errors.Join(l.closeTail(), os.RemoveAll(l.tailPath()))
+	return errors.Join(l.closeWAL(), os.RemoveAll(l.walPath()))
 }
 
-func (l *boltLog) closeTail() (err error) {
-	if l.tail != nil {
-		err = l.tail.file.Close()
-		l.tail = nil
+func (l *boltLog) closeWAL() (err error) {
+	if l.wal != nil {
+		err = l.wal.file.Close()
+		l.wal = nil
 	}
 	return err
 }
 
 func (l *boltLog) writeSalt(salt []byte) error {
 	l.revisions++
-	return writeValue(l.file, keyTail, salt)
+	return writeValue(l.file, keyWALSalt, salt)
 }

@@ -36,8 +36,8 @@ type RecordName string
 
 // The records.
 const (
-	RunsFile    RecordName = "runs"
-	WitnessFile RecordName = "witness"
+	HistoryFile RecordName = "runs"
+	NotesFile   RecordName = "witness"
 )
 
 // A Record is a small file that holds one value.

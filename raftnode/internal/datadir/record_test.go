@@ -11,7 +11,7 @@ func TestARecordIsEmptyIfMissingDamagedOrAnotherNodes(t *testing.T) {
 	holds := func(node, want string) *Record[string] {
 		t.Helper()
 		d.identity.Store(&identity{Node: node})
-		r, err := OpenRecord[string](d, RunsFile)
+		r, err := OpenRecord[string](d, HistoryFile)
 		if err != nil || r.Load() != want {
 			t.Fatalf("got %+v, %v, want %q", r, err, want)
 		}

@@ -89,7 +89,7 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 	}
 	err = load(store, &opts, info, clockTolerance)
 	if err == nil {
-		err = moveOn(store, &opts)
+		err = skipAhead(store, &opts)
 	}
 	if err == nil {
 		err = cmp.Or(f.createLog(self.ID), f.writeFirstSnapshot(store, self))
@@ -102,8 +102,8 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 	return state, f.finishRestore(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self})})
 }
 
-// moveOn takes a loaded copy past all that the old cluster may have issued since.
-func moveOn(store *fsm.Store, opts *RestoreOptions) error {
+// skipAhead takes a loaded copy past all that the old cluster may have issued since.
+func skipAhead(store *fsm.Store, opts *RestoreOptions) error {
 	copied := store.State()
 	recovered, err := store.Recover(fsm.Recovery{
 		Skip: opts.Skip, Now: latestTime(copied, opts.Now), Hold: opts.Hold, Seed: op.NewSeed(),
@@ -210,7 +210,7 @@ func (f *folder) writeFirstSnapshot(store *fsm.Store, self peer.Member) error {
 	if err != nil {
 		return err
 	}
-	if err := (machineSnapshot{store.Snapshot(), store}).Persist(sink); err != nil {
+	if err := (fsmSnapshot{store.Snapshot(), store}).Persist(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()

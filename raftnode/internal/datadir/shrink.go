@@ -27,7 +27,7 @@ var errCopyOutdated = errors.New("the log has changed too much during the copy")
 
 // LogFile measures the log's file.
 func (d *Dir) LogFile() retention.File {
-	l := d.history.log
+	l := d.files.log
 	info, err := os.Stat(l.path)
 	if err != nil {
 		return retention.File{}
@@ -42,7 +42,7 @@ func (d *Dir) LogFile() retention.File {
 // the log is as it was. Only one goroutine may call it.
 func (d *Dir) ShrinkLog(ctx context.Context) {
 	former := durable.OpenOutgoing(d.folder.dir, logFile)
-	c, err := d.history.log.beginCopy(d.log.fail)
+	c, err := d.files.log.beginCopy(d.log.fail)
 	if err == nil {
 		err = errors.Join(c.complete(ctx), c.close())
 	}
@@ -52,7 +52,7 @@ func (d *Dir) ShrinkLog(ctx context.Context) {
 	}
 	former.Close()
 	if ctx.Err() == nil && !errors.Is(err, errCopyOutdated) {
-		d.cfg.Log.Warn("cannot give the log's free space back; check the disk", "file", d.history.log.path, "cause", err)
+		d.cfg.Log.Warn("cannot give the log's free space back; check the disk", "file", d.files.log.path, "cause", err)
 	}
 }
 
@@ -80,7 +80,7 @@ func (l *boltLog) beginCopy(fail func(error)) (*logCopy, error) {
 	c := &logCopy{log: l, file: file, fail: fail}
 	l.writeMu.Lock()
 	c.revisions = l.revisions
-	c.next, c.end = l.ledger.Bounds()
+	c.next, c.end = l.sizes.Bounds()
 	l.writeMu.Unlock()
 	for _, key := range stableKeys {
 		value, err := readValue(l, key)
@@ -100,7 +100,7 @@ func (c *logCopy) close() error {
 
 func (c *logCopy) complete(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if err := durable.CheckRoom(filepath.Dir(c.log.path), c.log.ledger.Bytes(c.next, math.MaxUint64)); err != nil {
+		if err := durable.CheckRoom(filepath.Dir(c.log.path), c.log.sizes.Bytes(c.next, math.MaxUint64)); err != nil {
 			return err
 		}
 		if err := c.step(); err != nil {
@@ -115,10 +115,10 @@ func (c *logCopy) complete(ctx context.Context) error {
 
 // step copies the next entries, if there are any.
 func (c *logCopy) step() error {
-	first, _ := c.log.ledger.Bounds()
+	first, _ := c.log.sizes.Bounds()
 	c.next = max(c.next, first) // the log may have been empty
 	var entries []*raft.Log
-	for last := c.log.ledger.Span(c.next, copyStepBytes); c.next <= last && last > 0; c.next++ {
+	for last := c.log.sizes.Span(c.next, copyStepBytes); c.next <= last && last > 0; c.next++ {
 		entry := new(raft.Log)
 		if err := c.log.GetLog(c.next, entry); errors.Is(err, raft.ErrLogNotFound) {
 			return errCopyOutdated
@@ -138,10 +138,10 @@ func (c *logCopy) swapIfNear() (swapped bool, err error) {
 	l := c.log
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
-	if l.revisions != c.revisions || l.ledger.Bytes(c.end+1, math.MaxUint64) > maxChaseBytes {
+	if l.revisions != c.revisions || l.sizes.Bytes(c.end+1, math.MaxUint64) > maxChaseBytes {
 		return false, errCopyOutdated
 	}
-	if l.ledger.Bytes(c.next, math.MaxUint64) > copyStepBytes {
+	if l.sizes.Bytes(c.next, math.MaxUint64) > copyStepBytes {
 		return false, nil
 	}
 	if err := c.step(); err != nil {

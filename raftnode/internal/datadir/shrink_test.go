@@ -23,7 +23,7 @@ func (b *bench) fill(first, last, term uint64, bytes int) {
 	for index := first; index <= last; index++ {
 		entries = append(entries, &raft.Log{Index: index, Term: term, Type: raft.LogNoop, Data: make([]byte, bytes)})
 	}
-	b.check(b.anchored.StoreLogs(entries))
+	b.check(b.aligned.StoreLogs(entries))
 }
 
 func (b *bench) snapshot(index, term uint64) {
@@ -40,14 +40,14 @@ func (b *bench) vote(term uint64) {
 	b.check(b.log.Set([]byte(keyVoteCandidate), []byte("someone")))
 }
 
-// expectAfterStart checks the log that a new process finds, even without the mark's second opinion.
+// expectAfterStart checks the log that a new process finds, even without the high-water mark's second opinion.
 func (b *bench) expectAfterStart(first, last, lastTerm, voteTerm uint64) {
 	b.t.Helper()
-	b.check(errors.Join(b.Close(), os.Remove(b.folder.path(markFile))))
+	b.check(errors.Join(b.Close(), os.Remove(b.folder.path(highWaterMarkFile))))
 	if err := b.open(); err != nil {
 		b.t.Fatalf("%s: %v", lostWrite, err)
 	}
-	gotFirst, gotLast := b.Ledger().Bounds()
+	gotFirst, gotLast := b.EntrySizes().Bounds()
 	var entry raft.Log
 	b.check(b.log.GetLog(gotLast, &entry))
 	term, _ := b.log.GetUint64([]byte(keyTerm))
@@ -92,13 +92,13 @@ func TestACopyOfTheLogLosesNoWrite(t *testing.T) {
 		"an append":      {func(b *bench) { b.fill(4, 4, 2, 10) }, true, 4, 2, 2},
 		"a large append": {func(b *bench) { b.fill(4, 6, 2, copyStepBytes) }, false, 6, 2, 2},
 		"a vote":         {func(b *bench) { b.vote(3) }, false, 3, 2, 3},
-		"a new tail":     {func(b *bench) { b.check(b.anchored.DeleteRange(3, 3)); b.fill(3, 3, 3, 10) }, false, 3, 3, 2},
+		"a new end":      {func(b *bench) { b.check(b.aligned.DeleteRange(3, 3)); b.fill(3, 3, 3, 10) }, false, 3, 3, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, func(*Config) {})
 			b.vote(2)
 			b.fill(1, 3, 2, 10)
-			copied, err := b.history.log.beginCopy(b.cfg.Fail)
+			copied, err := b.files.log.beginCopy(b.cfg.Fail)
 			b.check(err)
 			b.check(copied.step())
 			c.write(b)
@@ -117,7 +117,7 @@ func TestACopyThatFailsLeavesTheLogInUse(t *testing.T) {
 	b := newBench(t, func(*Config) {})
 	b.vote(2)
 	b.fill(1, 3, 2, 10)
-	b.history.log.path = filepath.Join(b.cfg.Path, "missing", logFile)
+	b.files.log.path = filepath.Join(b.cfg.Path, "missing", logFile)
 	b.ShrinkLog(t.Context())
 	b.fill(4, 4, 2, 10)
 	b.expectAfterStart(1, 4, 2, 2)
@@ -139,10 +139,10 @@ func TestNoSnapshotIsTakenDuringAReplay(t *testing.T) {
 	claim := (&op.Entry{Header: op.Header{Kind: op.Claim, Term: 2}}).Encode()
 	_, err := b.Store().Apply(2, 2, claim)
 	b.check(err)
-	machine, _, _, _ := b.ForRaft()
+	state, _, _, _ := b.ForRaft()
 	for index := uint64(1); index <= 2; index++ {
-		machine.Apply(&raft.Log{Index: index, Term: 2, Data: claim})
-		snapshot, err := machine.Snapshot()
+		state.Apply(&raft.Log{Index: index, Term: 2, Data: claim})
+		snapshot, err := state.Snapshot()
 		if err == nil {
 			snapshot.Release()
 		}

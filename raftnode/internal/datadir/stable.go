@@ -17,11 +17,11 @@ const (
 	keyVoteCandidate = "LastVoteCand"
 	keyVote          = "Vote"
 	keyOwner         = "Owner"
-	keyTail          = "Tail"
+	keyWALSalt       = "Tail"
 )
 
 // stableKeys are those that reach the file.
-var stableKeys = []string{keyOwner, keyTail, keyTerm, keyVote}
+var stableKeys = []string{keyOwner, keyWALSalt, keyTerm, keyVote}
 
 // readValue returns a stable value, or nil if it was never set.
 func readValue(log raft.StableStore, key string) ([]byte, error) {
@@ -45,11 +45,11 @@ func readNumbered(log raft.StableStore, key string) (uint64, []byte, error) {
 	return r.Uint(), r.Bytes(), err
 }
 
-func (l *checkedLog) writeNumbered(key string, n uint64, text []byte, note func(*mark)) error {
+func (l *checkedLog) writeNumbered(key string, n uint64, text []byte, note func(*highWaterMark)) error {
 	if err := l.must(writeValue(l.LogStore, key, codec.AppendText(codec.AppendUint(nil, n), text))); err != nil {
 		return err
 	}
-	return l.must(l.marks.update(note))
+	return l.must(l.highWater.update(note))
 }
 
 // SetUint64 holds a vote's term back until Set brings its candidate. raft
@@ -61,7 +61,7 @@ func (l *checkedLog) SetUint64(key []byte, n uint64) error {
 		l.voteTerm = n
 		return nil
 	case keyTerm:
-		return l.writeNumbered(keyTerm, n, nil, func(m *mark) { m.Term = n })
+		return l.writeNumbered(keyTerm, n, nil, func(m *highWaterMark) { m.Term = n })
 	}
 	return fmt.Errorf("unexpected stable key %q", key)
 }
@@ -70,7 +70,7 @@ func (l *checkedLog) Set(key, candidate []byte) error {
 	if string(key) != keyVoteCandidate {
 		return fmt.Errorf("unexpected stable key %q", key)
 	}
-	return l.writeNumbered(keyVote, l.voteTerm, candidate, func(m *mark) { m.VoteTerm = l.voteTerm })
+	return l.writeNumbered(keyVote, l.voteTerm, candidate, func(m *highWaterMark) { m.VoteTerm = l.voteTerm })
 }
 
 func (l *checkedLog) GetUint64(key []byte) (uint64, error) {

@@ -37,7 +37,7 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 		return err
 	}
 	var lastRenewal uint64
-	h, err := f.openHistory(id.Node, true, func(entry *raft.Log, header op.Header) {
+	h, err := f.openRaftFiles(id.Node, true, func(entry *raft.Log, header op.Header) {
 		if header.Kind == op.Renew || header.Kind == op.Release {
 			lastRenewal = entry.Index
 		}
@@ -90,7 +90,7 @@ func isOnlyVoter(members raft.Configuration, node string) bool {
 // has it at once, and the store's file a little later, but also after a power cut or a restart.
 // A file that cannot be read says nothing.
 func (f *folder) knownCommitted(node string) (index uint64) {
-	if m, err := readMark(f.path(markFile)); err == nil {
+	if m, err := readHighWaterMark(f.path(highWaterMarkFile)); err == nil {
 		index = m.Committed
 	}
 	if state, err := fsm.PeekState(f.path(storeFile), node); err == nil {

@@ -58,7 +58,7 @@ func (r *Roster) AwaitsInit() bool {
 }
 
 // noteBegun keeps where a survey has shown a cluster that has begun.
-func (r *Roster) noteBegun(found Survey) {
+func (r *Roster) noteBegun(found Poll) {
 	var addr *string
 	for _, p := range found {
 		if p.begunCluster() != "" {

@@ -12,7 +12,7 @@ import (
 func joining(addrs ...string) func(*Config) { return func(cfg *Config) { cfg.Join = addrs } }
 
 // wipedSeed replaces a with a blank node whose --join is only itself. b is in the
-// pause between two surveys, and leads if led is set.
+// pause between two polls, and leads if led is set.
 func wipedSeed(t *testing.T, led bool) (fc *fakeCluster, seed, b *fakeNode) {
 	fc, a, b, c := threeVoters(t)
 	fc.change(func() { a.down, c.down, fc.leader = true, !led, b.ID })
@@ -81,7 +81,7 @@ func TestACallerThatIsOnlyClaimedBlocksNothing(t *testing.T) {
 		fc, a, _, _ := threeBlank(t)
 		d := fc.add("d")
 		succeeds(t, d.manager.claim([]peer.Member{d.Member, {ID: "id-gone"}}))
-		d.roster.Survey(t.Context())
+		d.roster.Poll(t.Context())
 		succeeds(t, a.manager.Init(t.Context()))
 		fc.expect("d binds", "a binds", "b binds", "c binds", "a bootstraps")
 	})

@@ -73,7 +73,7 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 
 // promote gives a vote to each member, other than a standby, that has applied what
 // was committed before the survey.
-func (mgr *Manager) promote(found Survey, committed uint64) {
+func (mgr *Manager) promote(found Poll, committed uint64) {
 	for _, m := range mgr.members() {
 		p, up := found.Live(m.ID)
 		if m.Voter || m.Standby || !up || p.Stopping || p.Applied+consensus.MaxAppendEntries < committed || p.Applied == 0 {
@@ -120,7 +120,7 @@ func (mgr *Manager) remove(ctx context.Context, name string) error {
 			return unknownMember(name)
 		}
 		rest := slices.DeleteFunc(members.Voters(), func(v consensus.Server) bool { return v.ID == m.ID })
-		if !mgr.roster.Survey(ctx).quorumWithout(rest, m.ID) {
+		if !mgr.roster.Poll(ctx).quorumWithout(rest, m.ID) {
 			return peer.Refuse(fmt.Sprintf("removing %s would leave too few running voters for a quorum; "+
 				"first bring back or remove the members that are down, or add one", m.Name))
 		}

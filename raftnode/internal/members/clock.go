@@ -38,7 +38,7 @@ type Clock struct {
 	// lasted, and steppedMs another that the majority has had since steppedAt, or 0.
 	lastingMs, steppedMs int64
 	steppedAt            time.Duration
-	warned, holding      bool
+	warned, stepPending  bool
 }
 
 // NewClock returns a clock that goes by wall until a majority has been heard.
@@ -49,8 +49,8 @@ func NewClock(wall func() time.Time, log *slog.Logger) *Clock {
 // Elapsed is monotonic, and counts from NewClock.
 func (c *Clock) Elapsed() time.Duration { return time.Since(c.start) }
 
-// Settled reports whether a majority's time has been heard.
-func (c *Clock) Settled() bool { return c.originMs.Load() != 0 }
+// HasMajorityTime reports whether a majority's time has been heard.
+func (c *Clock) HasMajorityTime() bool { return c.originMs.Load() != 0 }
 
 // originOf converts a wall clock reading taken now.
 func (c *Clock) originOf(unixMs int64) int64 { return unixMs - c.Elapsed().Milliseconds() }
@@ -60,7 +60,7 @@ func (c *Clock) originOf(unixMs int64) int64 { return unixMs - c.Elapsed().Milli
 // by: a late request or answer is no evidence of a wrong clock.
 func (c *Clock) originWithin(unixMs int64, asked time.Time) int64 {
 	believed := c.originMs.Load()
-	if !c.Settled() {
+	if !c.HasMajorityTime() {
 		believed = c.originOf(c.wall().UnixMilli())
 	}
 	return min(max(believed, c.originOf(unixMs)), unixMs-asked.Sub(c.start).Milliseconds())
@@ -68,7 +68,7 @@ func (c *Clock) originWithin(unixMs int64, asked time.Time) int64 {
 
 // skewMs is how far a clock with some origin is ahead of the majority's.
 func (c *Clock) skewMs(originMs int64) int64 {
-	if !c.Settled() {
+	if !c.HasMajorityTime() {
 		return 0
 	}
 	skew := originMs - c.originMs.Load()
@@ -109,14 +109,14 @@ func (c *Clock) vote(origins []int64, voters int) {
 		}
 	}
 	// With a voter missing and the rest at odds, what was last agreed is the better guess.
-	if agreed || len(origins) == voters || !c.Settled() {
+	if agreed || len(origins) == voters || !c.HasMajorityTime() {
 		c.follow(origin)
 	}
 	c.sole.Store(voters == 1 && !c.standby)
 
 	skew := time.Duration(c.OwnSkewMs()) * time.Millisecond
 	wrong := skew.Abs() > ClockTolerance
-	if wrong != c.warned && !c.holding {
+	if wrong != c.warned && !c.stepPending {
 		c.warned = wrong
 		if wrong {
 			c.log.Warn("this node's clock disagrees with the majority's, whose time is used instead; check NTP", "skew", skew.String())
@@ -133,7 +133,7 @@ func (c *Clock) follow(originMs int64) {
 	}
 	step := (time.Duration(originMs-c.lastingMs) * time.Millisecond).Round(time.Second).String()
 	switch {
-	case !c.Settled() || near(c.lastingMs):
+	case !c.HasMajorityTime() || near(c.lastingMs):
 		c.lastingMs, c.steppedMs = originMs, 0
 	case !near(c.steppedMs):
 		c.steppedMs, c.steppedAt = originMs, c.Elapsed()
@@ -142,6 +142,6 @@ func (c *Clock) follow(originMs int64) {
 		c.lastingMs, c.steppedMs = originMs, 0
 		c.log.Warn("the step of the majority's clocks has lasted, and is followed", "step", step)
 	}
-	c.holding = originMs > c.lastingMs
+	c.stepPending = originMs > c.lastingMs
 	c.originMs.Store(min(originMs, c.lastingMs))
 }

@@ -24,16 +24,16 @@ func runClock(t *testing.T, test func(*testing.T, *testClock)) {
 	})
 }
 
-// survey has the voters that answer show some clocks, this node's first, for a time.
-func (c *testClock) survey(d time.Duration, voters int, clocks ...time.Duration) {
+// poll has the voters that answer show some clocks, this node's first, for a time.
+func (c *testClock) poll(d time.Duration, voters int, clocks ...time.Duration) {
 	c.own = clocks[0]
-	for ; d > 0; d -= surveyInterval {
+	for ; d > 0; d -= pollInterval {
 		var origins []int64
 		for _, offset := range clocks {
 			origins = append(origins, c.originOf(time.Now().Add(offset).UnixMilli()))
 		}
 		c.vote(origins, voters)
-		time.Sleep(surveyInterval)
+		time.Sleep(pollInterval)
 	}
 }
 
@@ -58,7 +58,7 @@ func TestTheMajorityDecidesTheTime(t *testing.T) {
 			{"all ahead", 3, []time.Duration{year, year}, year},
 			{"alone", 1, []time.Duration{-year}, -year},
 		} {
-			c.survey(2*stepPatience, step.voters, step.clocks...)
+			c.poll(2*stepPatience, step.voters, step.clocks...)
 			if c.off() != step.want {
 				t.Errorf("%s: the time is off by %v, want %v", step.name, c.off(), step.want)
 			}
@@ -75,19 +75,19 @@ func TestAStepForwardIsFollowedOnlyOnceItHasLasted(t *testing.T) {
 				clock, lasts time.Duration
 				want         time.Duration
 			}{
-				{"a start in a glitch", year, surveyInterval, year},
-				{"its end", 0, surveyInterval, 0},
+				{"a start in a glitch", year, pollInterval, year},
+				{"its end", 0, pollInterval, 0},
 				{"the right time", 0, 2 * stepPatience, 0},
-				{"a glitch between two surveys", year, 0, 0},
+				{"a glitch between two polls", year, 0, 0},
 				{"a glitch", year, brief, 0},
-				{"its end", 0, surveyInterval, 0},
+				{"its end", 0, pollInterval, 0},
 				{"the same again", year, brief, 0},
 				{"another straight after", 2 * year, brief, 0},
 				{"a glitch backwards", -year, brief, -year},
-				{"its end", 0, surveyInterval, 0},
+				{"its end", 0, pollInterval, 0},
 				{"a step that lasts", year, stepPatience + time.Second, year},
 			} {
-				c.survey(step.lasts, voters, slices.Repeat([]time.Duration{step.clock}, voters)...)
+				c.poll(step.lasts, voters, slices.Repeat([]time.Duration{step.clock}, voters)...)
 				if c.off() != step.want {
 					t.Errorf("%d voters, %s: the time is off by %v, want %v", voters, step.name, c.off(), step.want)
 				}

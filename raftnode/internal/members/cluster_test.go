@@ -15,8 +15,8 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/fencing"
 	"github.com/incrd/incrd/raftnode/internal/peer"
-	"github.com/incrd/incrd/raftnode/internal/witness"
 )
 
 const (
@@ -58,16 +58,16 @@ type fakeNode struct {
 	peer.Member
 	c       *fakeCluster
 	views   *consensus.Views
-	witness *witness.Witness
-	lineage *memoryFile[witness.Lineage]
+	fencer  *fencing.Fencer
+	history *memoryFile[fencing.IncarnationHistory]
 	roster  *Roster
 	manager *Manager
 
-	cluster  string
-	founders []peer.Member
-	down     bool   // it can neither ask nor be asked
-	lag      uint64 // in log entries
-	holds    int    // while above 0, it does not serve
+	cluster    string
+	founders   []peer.Member
+	down       bool   // it can neither ask nor be asked
+	lag        uint64 // in log entries
+	standDowns int    // while above 0, it does not serve
 	// windUp is how long it takes to stand down.
 	windUp time.Duration
 }
@@ -105,9 +105,9 @@ func (c *fakeCluster) add(name string, adjust ...func(*Config)) *fakeNode {
 		f(&cfg)
 	}
 	n.Member = cfg.Self
-	n.beginRun(witness.Lineage{})
-	n.witness.Enter(peer.Running)
-	cfg.Witness = n.witness
+	n.beginIncarnation(fencing.IncarnationHistory{})
+	n.fencer.Enter(peer.Running)
+	cfg.Fencer = n.fencer
 	n.roster = NewRoster(cfg)
 	n.manager = NewManager(n.roster, n, n)
 	c.change(func() { c.nodes = append(c.nodes, n) })
@@ -123,7 +123,7 @@ func (c *fakeCluster) change(edit func()) {
 		if n.replicates() {
 			n.views.SetLeader(c.leader, c.term)
 		}
-		if n.ID == c.leader && n.holds == 0 {
+		if n.ID == c.leader && n.standDowns == 0 {
 			n.views.SetService(fakeTenure{n, c.term})
 		} else {
 			n.views.SetService(nil)
@@ -332,7 +332,7 @@ func (n *fakeNode) Ask(ctx context.Context, addr string, request peer.Request) e
 
 func (n *fakeNode) Probe(_ context.Context, addr string) (peer.Report, time.Time, error) {
 	intercept := read(n.c, func() func(string) error { return n.c.intercept })
-	if err := intercept(n.Peer + " probes " + addr + " while " + string(n.witness.Standing().Stage)); err != nil {
+	if err := intercept(n.Peer + " probes " + addr + " while " + string(n.fencer.Self().Stage)); err != nil {
 		return peer.Report{}, time.Time{}, err
 	}
 	asked := time.Now()
@@ -360,15 +360,15 @@ func (n *fakeNode) send(addr string, request peer.Request) (*peer.Report, error)
 		Purpose: peer.ForControl, From: n.Member, Cluster: n.Cluster(),
 		Format: uint64(n.ActiveFormat()), Reads: uint64(dataformat.Newest()),
 	}
-	request.Standing = n.witness.Standing()
-	judge := n.witness.ExpectAnswer()
-	if _, err := to.witness.JudgeCaller(request.Standing); err != nil {
-		return nil, peer.DisownedError{Cause: err.Error()}
+	request.Process = n.fencer.Self()
+	judge := n.fencer.ExpectAnswer()
+	if _, err := to.fencer.JudgeCaller(request.Process); err != nil {
+		return nil, peer.FencedError{Cause: err.Error()}
 	}
 	report, err := to.manager.HandleControl(n.c.t.Context(), hello, request)
 	if report != nil {
-		report.Standing = to.witness.Standing()
-		_, err = judge(report.Standing)
+		report.Process = to.fencer.Self()
+		_, err = judge(report.Process)
 	}
 	return report, err
 }
@@ -421,12 +421,12 @@ func (n *fakeNode) Serving() (Tenure, bool) {
 func (n *fakeNode) StandDown() (resume func()) {
 	time.Sleep(read(n.c, func() time.Duration { return n.windUp }))
 	n.c.change(func() {
-		n.holds++
+		n.standDowns++
 		n.note("stands down")
 	})
 	return func() {
 		n.c.change(func() {
-			n.holds--
+			n.standDowns--
 			n.note("resumes")
 		})
 	}

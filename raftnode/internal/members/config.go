@@ -32,7 +32,7 @@ type Config struct {
 	Peers     Peers
 	Addresses *peer.AddressBook
 	Clock     *Clock
-	Witness   Witness
+	Fencer    Fencer
 
 	// ProbeTimeout is how long a peer that is up may take to answer.
 	ProbeTimeout time.Duration
@@ -64,12 +64,12 @@ type Replica interface {
 	AppliedIndex() uint64
 }
 
-// A Witness speaks for this process, and remembers how far the other members have come.
-type Witness interface {
-	Standing() peer.Standing
+// A Fencer speaks for this process, and remembers how far the other members have come.
+type Fencer interface {
+	Self() peer.Process
 	Enter(peer.Stage)
-	// Disown takes this process out of Raft for good, and returns the refusal to end with.
-	Disown(cause string) error
+	// FenceSelf takes this process out of Raft for good, and returns the refusal to end with.
+	FenceSelf(cause string) error
 	Reached(id string, p peer.Position)
 }
 

@@ -18,7 +18,7 @@ func (mgr *Manager) HandleControl(ctx context.Context, h peer.Hello, request pee
 	mgr.roster.NoteCaller(h)
 	switch request.Verb {
 	case peer.VerbStatus:
-		if request.Cluster != "" && request.Cluster == mgr.cfg.Data.Cluster() && request.Standing.Admitted() {
+		if request.Cluster != "" && request.Cluster == mgr.cfg.Data.Cluster() && request.Process.IsRunning() {
 			mgr.cfg.Addresses.Learn(h.From)
 		}
 		report := mgr.roster.report()
@@ -29,7 +29,7 @@ func (mgr *Manager) HandleControl(ctx context.Context, h peer.Hello, request pee
 			return nil, err
 		}
 	}
-	if !request.Standing.Admitted() || !mgr.cfg.Witness.Standing().Admitted() {
+	if !request.Process.IsRunning() || !mgr.cfg.Fencer.Self().IsRunning() {
 		return nil, peer.ErrNotRunning
 	}
 	return nil, mgr.handleChange(ctx, h.From, request)
@@ -49,7 +49,7 @@ func (mgr *Manager) handleChange(ctx context.Context, from peer.Member, request 
 	case peer.VerbEpoch:
 		return mgr.roster.hearEpoch(request)
 	case peer.VerbLeaving:
-		mgr.settleBefore(ctx, from)
+		mgr.standDownIfQuorumEnds(ctx, from)
 		return nil
 	case peer.VerbTransfer:
 		return mgr.transfer(ctx, request.Name)

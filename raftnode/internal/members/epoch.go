@@ -10,10 +10,10 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A highWater is a number that only rises.
-type highWater struct{ atomic.Int64 }
+// A atomicMax is a number that only rises.
+type atomicMax struct{ atomic.Int64 }
 
-func (h *highWater) raise(n int64) {
+func (h *atomicMax) raise(n int64) {
 	for seen := h.Load(); n > seen && !h.CompareAndSwap(seen, n); {
 		seen = h.Load()
 	}

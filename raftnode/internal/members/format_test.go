@@ -25,7 +25,7 @@ func TestAFormatIsCommonOnlyWhenEveryMemberAnnouncesIt(t *testing.T) {
 				t.Errorf("format 3 is held back by %q, want %q", got, holdingBack)
 			}
 		}
-		check(dataformat.V2, false, "b (unreachable)", "c (unreachable)") // before any survey
+		check(dataformat.V2, false, "b (unreachable)", "c (unreachable)") // before any poll
 
 		a.reconcile()
 		fc.pass(time.Second)

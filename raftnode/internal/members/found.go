@@ -14,7 +14,7 @@ import (
 
 // listenTime is how long a blank node listens for members before it takes part in
 // a founding. A leader calls far more often, and any member once in each survey.
-const listenTime = surveyInterval + 200*time.Millisecond
+const listenTime = pollInterval + 200*time.Millisecond
 
 // listen waits until a blank node has given members the time to call it.
 func (mgr *Manager) listen(ctx context.Context) error {
@@ -26,7 +26,7 @@ func (mgr *Manager) listen(ctx context.Context) error {
 }
 
 // checkNoOtherCluster refuses a founding if a survey shows that a cluster has begun.
-func (mgr *Manager) checkNoOtherCluster(found Survey, founders []peer.Member) error {
+func (mgr *Manager) checkNoOtherCluster(found Poll, founders []peer.Member) error {
 	refuse := func(node, addr string) error {
 		return peer.Refuse(fmt.Sprintf("%s has heard from a member of a cluster at %s, and a new one would repeat its IDs; "+
 			"start its members, or run incrd restore if their data is lost; if it is meant to be gone, stop them and restart %[1]s", node, addr))
@@ -52,7 +52,7 @@ func (mgr *Manager) claimUnlessCalled(ctx context.Context, founders []peer.Membe
 		return err
 	}
 	if mgr.cfg.Data.Cluster() == "" {
-		if err := mgr.checkNoOtherCluster(mgr.roster.Survey(ctx), founders); err != nil {
+		if err := mgr.checkNoOtherCluster(mgr.roster.Poll(ctx), founders); err != nil {
 			return err
 		}
 	}
@@ -124,7 +124,7 @@ func (mgr *Manager) Init(ctx context.Context) error {
 // planFounding returns the nodes that are to vote, in order of ID, and what
 // chooseFounders makes of them.
 func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, founders []peer.Member, err error) {
-	found := mgr.roster.Survey(ctx)
+	found := mgr.roster.Poll(ctx)
 	for _, p := range found {
 		if p.err != nil && slices.Contains(mgr.cfg.Join, p.addr) {
 			return nil, nil, fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", p.addr, p.err)
@@ -181,7 +181,7 @@ func chooseFounders(nodes []ProbeResult) ([]peer.Member, error) {
 // allVote reports whether every node is a voter, knows of a leader, and has the
 // format that all members read.
 func (mgr *Manager) allVote(ctx context.Context, nodes []ProbeResult) bool {
-	current, found := mgr.members().Voters(), mgr.roster.Survey(ctx)
+	current, found := mgr.members().Voters(), mgr.roster.Poll(ctx)
 	common := uint64(mgr.roster.announcedFormat())
 	for _, m := range mgr.members() {
 		p, _ := found.Live(m.ID)

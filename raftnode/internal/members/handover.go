@@ -128,10 +128,10 @@ func (mgr *Manager) announceDeparture(ctx context.Context) {
 	_ = mgr.cfg.Peers.Ask(ctx, addr, peer.Request{Verb: peer.VerbLeaving, Cluster: mgr.cfg.Data.Cluster()})
 }
 
-// settleBefore gives all range leases back if a member's departure ends the quorum.
+// standDownIfQuorumEnds gives all range leases back if a member's departure ends the quorum.
 // That is why stopping a whole cluster, in any order, skips no number.
-func (mgr *Manager) settleBefore(ctx context.Context, leaving peer.Member) {
-	if !mgr.roster.Survey(ctx).quorumWithout(mgr.members().Voters(), leaving.ID) {
+func (mgr *Manager) standDownIfQuorumEnds(ctx context.Context, leaving peer.Member) {
+	if !mgr.roster.Poll(ctx).quorumWithout(mgr.members().Voters(), leaving.ID) {
 		resume := mgr.leadership.StandDown()
 		time.AfterFunc(mgr.cfg.ProbeTimeout, resume)
 	}

@@ -31,7 +31,7 @@ func TestALeaderKeepsServingWithoutAFitSuccessor(t *testing.T) {
 		fc, a, b, c := threeVoters(t)
 		d := fc.add("d")
 		d.reconcile()
-		fc.pass(surveyInterval)
+		fc.pass(pollInterval)
 		fc.expect("a adds d", "d binds") // and it has no vote
 		b.setLag(caughtUpEntries + 1)
 		c.roster.BeginStop()

@@ -14,9 +14,9 @@ import (
 // checkBelonging refuses to go on if the node has been removed or disowned, or if its data
 // is not of the cluster that its --join reaches. One stray node at a member's
 // address does not count, or it could stop a healthy cluster.
-func (mgr *Manager) checkBelonging(found Survey, starting bool) error {
+func (mgr *Manager) checkBelonging(found Poll, starting bool) error {
 	for _, p := range found {
-		if err := mgr.checkNotDisowned(p); err != nil {
+		if err := mgr.checkNotFenced(p); err != nil {
 			return err
 		}
 	}
@@ -52,7 +52,7 @@ func (mgr *Manager) checkBelonging(found Survey, starting bool) error {
 }
 
 // join asks the leader to list this node under its present name and address.
-func (mgr *Manager) join(ctx context.Context, found Survey) error {
+func (mgr *Manager) join(ctx context.Context, found Poll) error {
 	listed, ok := mgr.members().Find(mgr.cfg.Self.ID)
 	if ok && listed.Member == mgr.cfg.Self || mgr.roster.Stopping() {
 		return nil

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	surveyInterval = 500 * time.Millisecond
+	pollInterval = 500 * time.Millisecond
 	// eagerInterval applies while the node has no leader or a member is joining.
 	eagerInterval = 50 * time.Millisecond
 	// reminderInterval spaces out warnings about a state that lasts.
@@ -22,13 +22,13 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	remindAt := time.Now().Add(mgr.cfg.LeaderWait)
 	for {
 		surveyedAt, committed := mgr.cfg.Clock.Elapsed(), mgr.cfg.Replica.CommitIndex()
-		found := mgr.roster.Survey(ctx)
+		found := mgr.roster.Poll(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
 		mgr.roster.voteOnTime(found)
 		mgr.roster.record(found)
-		mgr.roster.followStandbys(found, committed, surveyedAt)
+		mgr.roster.trackStandbys(found, committed, surveyedAt)
 		err := mgr.checkBelonging(found, false)
 		if err == nil {
 			err = mgr.join(ctx, found)
@@ -39,7 +39,7 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 		mgr.promote(found, committed)
 		upkeep()
 
-		members, interval := mgr.members(), surveyInterval
+		members, interval := mgr.members(), pollInterval
 		if mgr.leader() == "" || len(members.Voters())+len(members.Standbys()) < len(members) {
 			interval = eagerInterval
 		}
@@ -58,7 +58,7 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	}
 }
 
-func (mgr *Manager) explainWait(found Survey, cause error) {
+func (mgr *Manager) explainWait(found Poll, cause error) {
 	for _, p := range found {
 		if cause == nil && p.err != nil {
 			cause = fmt.Errorf("%s: %w", p.addr, p.err)

@@ -25,16 +25,16 @@ type Roster struct {
 	stopping atomic.Bool
 	wake     chan struct{} // cuts the wait for the next survey short
 	// heardEpoch may be ahead of the store's. The others have been told of announcedEpoch, or could not be.
-	heardEpoch, announcedEpoch highWater
+	heardEpoch, announcedEpoch atomicMax
 	announcing                 chan struct{} // has a value for each announcement under way
 	began                      time.Time     // just before the peer port first answered
 	callers                    callers
 	// begunAt is an address at which the latest survey showed a cluster that has begun, or nil.
 	begunAt atomic.Pointer[string]
 
-	mu     sync.Mutex             // guards seen and trails
-	seen   map[string]ProbeResult // by node ID; err is set if the latest attempt failed
-	trails map[string]trail       // of the standbys, by node ID
+	mu          sync.Mutex             // guards seen and trails
+	seen        map[string]ProbeResult // by node ID; err is set if the latest attempt failed
+	standbyLags map[string]lagTracker  // of the standbys, by node ID
 }
 
 // NewRoster returns a roster that has seen nobody. Manager.Reconcile keeps it up to date.
@@ -59,7 +59,7 @@ func (r *Roster) report() peer.Report {
 		WallMs: c.Clock.wall().UnixMilli(), Stopping: r.Stopping(), Issued: c.Issued(), Epoch: r.Epoch(), Backups: c.Backups(),
 	}
 	committed := c.Replica.CommitIndex()
-	report.Committed = c.Witness.Standing().Now
+	report.Committed = c.Fencer.Self().Now
 	report.Committed.Index = min(report.Committed.Index, committed)
 	report.Serving = report.Role == peer.RoleLeader && c.Views.Current().Service() != nil
 	if report.Role == peer.RoleWaiting {
@@ -119,7 +119,7 @@ func (r *Roster) LastSeen(id string) (ProbeResult, bool) {
 }
 
 // record keeps a survey for others to read, and logs who has come or gone.
-func (r *Roster) record(found Survey) {
+func (r *Roster) record(found Poll) {
 	seen := map[string]ProbeResult{}
 	for _, m := range r.cfg.Replica.Members() {
 		before, wasUp := r.LastSeen(m.ID)

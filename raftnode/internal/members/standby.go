@@ -24,34 +24,34 @@ func checkSameKind(listed consensus.Server, node peer.Member) error {
 	}
 }
 
-// A trail turns a standby's lag in entries into one in time. It sets the standby a
+// A lagTracker turns a standby's lag in entries into one in time. It sets the standby a
 // mark, the commit index of some moment, and a new one whenever it has reached that.
 // Times are those of Clock.Elapsed.
-type trail struct {
+type lagTracker struct {
 	// completeAt is the latest moment of which the standby is known to have every
 	// commit. Until one is proven, it is when this node first knew of the standby.
-	completeAt time.Duration
-	proven     bool
-	markIndex  uint64 // 0 before the first mark
-	markAt     time.Duration
+	completeAt  time.Duration
+	proven      bool
+	targetIndex uint64 // 0 before the first mark
+	targetAt    time.Duration
 }
 
 // advance takes what a standby has applied, in answer to a survey that began at a commit index.
-func (t trail) advance(applied, committed uint64, surveyedAt time.Duration) trail {
+func (t lagTracker) advance(applied, committed uint64, surveyedAt time.Duration) lagTracker {
 	switch {
 	case applied >= committed:
-		return trail{surveyedAt, true, committed, surveyedAt}
-	case t.markIndex == 0:
-		return trail{t.completeAt, false, committed, surveyedAt}
-	case applied >= t.markIndex:
-		return trail{t.markAt, true, committed, surveyedAt}
+		return lagTracker{surveyedAt, true, committed, surveyedAt}
+	case t.targetIndex == 0:
+		return lagTracker{t.completeAt, false, committed, surveyedAt}
+	case applied >= t.targetIndex:
+		return lagTracker{t.targetAt, true, committed, surveyedAt}
 	default:
 		return t
 	}
 }
 
-// followStandbys keeps the trails up to date. That of a standby that does not answer stands still.
-func (r *Roster) followStandbys(found Survey, committed uint64, surveyedAt time.Duration) {
+// trackStandbys keeps the trails up to date. That of a standby that does not answer stands still.
+func (r *Roster) trackStandbys(found Poll, committed uint64, surveyedAt time.Duration) {
 	standbys := r.cfg.Replica.Members().Standbys()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -62,9 +62,9 @@ func (r *Roster) followStandbys(found Survey, committed uint64, surveyedAt time.
 			committed, led = max(committed, p.Applied), led || p.Role == peer.RoleLeader
 		}
 	}
-	trails := map[string]trail{}
+	trails := map[string]lagTracker{}
 	for _, m := range standbys {
-		t, known := r.trails[m.ID]
+		t, known := r.standbyLags[m.ID]
 		if !known {
 			t.completeAt = surveyedAt
 		}
@@ -74,7 +74,7 @@ func (r *Roster) followStandbys(found Survey, committed uint64, surveyedAt time.
 		}
 		trails[m.ID] = t
 	}
-	r.trails = trails
+	r.standbyLags = trails
 }
 
 // StandbyLag is how long ago a standby is last known to have had every commit. Unless that
@@ -82,7 +82,7 @@ func (r *Roster) followStandbys(found Survey, committed uint64, surveyedAt time.
 func (r *Roster) StandbyLag(id string) (lag time.Duration, proven bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	t, ok := r.trails[id]
+	t, ok := r.standbyLags[id]
 	if !ok {
 		return 0, false
 	}

@@ -167,7 +167,7 @@ func TestAStandbysLagGrowsWhileItIsBehindOrDown(t *testing.T) {
 			t.Helper()
 			fc.pass(time.Minute)
 			for _, n := range observers {
-				if lag, _ := n.roster.StandbyLag(s.ID); (lag - want).Abs() > surveyInterval {
+				if lag, _ := n.roster.StandbyLag(s.ID); (lag - want).Abs() > pollInterval {
 					t.Fatalf("%s sees a lag of %v, want %v", n.Name, lag, want)
 				}
 			}
@@ -183,7 +183,7 @@ func TestAStandbysLagGrowsWhileItIsBehindOrDown(t *testing.T) {
 }
 
 func TestATrailFollowsAStandbyThatNeverQuiteCatchesUp(t *testing.T) {
-	var followed trail
+	var followed lagTracker
 	// The cluster commits an entry each second, and the standby has each one ten seconds later.
 	for second := 10; second < 100; second++ {
 		now := time.Duration(second) * time.Second

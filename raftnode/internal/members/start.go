@@ -20,11 +20,11 @@ func (mgr *Manager) CheckStart(ctx context.Context) error {
 		return err
 	}
 	// This changes nothing, so a copy that one member refuses displaces the original at no other.
-	found := mgr.roster.survey(ctx, listed.Peer)
+	found := mgr.roster.poll(ctx, listed.Peer)
 	for _, p := range found {
 		// Of two that are both starting, at most one is at the listed address.
-		if errors.Is(p.err, errTwin) && (p.stage == "" || p.stage == peer.Running || p.addr == listed.Peer && p.stage != peer.Disowned) {
-			return mgr.cfg.Witness.Disown(errTwin.Error() + ", at " + p.addr)
+		if errors.Is(p.err, errTwin) && (p.stage == "" || p.stage == peer.Running || p.addr == listed.Peer && p.stage != peer.Fenced) {
+			return mgr.cfg.Fencer.FenceSelf(errTwin.Error() + ", at " + p.addr)
 		}
 	}
 	if err := mgr.checkBelonging(found, true); err != nil {
@@ -32,22 +32,22 @@ func (mgr *Manager) CheckStart(ctx context.Context) error {
 	}
 
 	// Twins come to the same member first, and the one that it refuses goes no further.
-	mgr.cfg.Witness.Enter(peer.Claiming)
-	witnesses := slices.DeleteFunc(found, func(p ProbeResult) bool { return p.witness == "" })
-	slices.SortFunc(witnesses, func(a, b ProbeResult) int { return strings.Compare(a.witness, b.witness) })
-	for _, p := range slices.CompactFunc(witnesses, func(a, b ProbeResult) bool { return a.witness == b.witness }) {
-		if err := mgr.checkNotDisowned(mgr.roster.probe(ctx, p.addr)); err != nil {
+	mgr.cfg.Fencer.Enter(peer.Registering)
+	witnesses := slices.DeleteFunc(found, func(p ProbeResult) bool { return p.memberID == "" })
+	slices.SortFunc(witnesses, func(a, b ProbeResult) int { return strings.Compare(a.memberID, b.memberID) })
+	for _, p := range slices.CompactFunc(witnesses, func(a, b ProbeResult) bool { return a.memberID == b.memberID }) {
+		if err := mgr.checkNotFenced(mgr.roster.probe(ctx, p.addr)); err != nil {
 			return err
 		}
 	}
-	mgr.cfg.Witness.Enter(peer.Running)
+	mgr.cfg.Fencer.Enter(peer.Running)
 	return nil
 }
 
-// checkNotDisowned ends this process's part in the cluster if a member has refused it.
-func (mgr *Manager) checkNotDisowned(p ProbeResult) error {
-	if refusal, ok := errors.AsType[peer.DisownedError](p.err); ok {
-		return mgr.cfg.Witness.Disown(refusal.Cause)
+// checkNotFenced ends this process's part in the cluster if a member has refused it.
+func (mgr *Manager) checkNotFenced(p ProbeResult) error {
+	if refusal, ok := errors.AsType[peer.FencedError](p.err); ok {
+		return mgr.cfg.Fencer.FenceSelf(refusal.Cause)
 	}
 	return nil
 }

@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/incrd/incrd/raftnode/internal/fencing"
 	"github.com/incrd/incrd/raftnode/internal/peer"
-	"github.com/incrd/incrd/raftnode/internal/witness"
 )
 
 type memoryFile[T any] struct{ value T }
@@ -18,12 +18,12 @@ func (f *memoryFile[T]) Save(value T) { f.value = value }
 
 func (n *fakeNode) Position() peer.Position { return peer.Position{Term: 1, Index: commitIndex} }
 
-// beginRun gives the node a real witness, on a folder with some earlier runs.
-func (n *fakeNode) beginRun(lineage witness.Lineage) {
-	n.lineage = &memoryFile[witness.Lineage]{lineage}
+// beginIncarnation gives the node a real fencer, on a folder with some earlier incarnations.
+func (n *fakeNode) beginIncarnation(history fencing.IncarnationHistory) {
+	n.history = &memoryFile[fencing.IncarnationHistory]{history}
 	var err error
-	n.witness, err = witness.Begin(witness.Config{
-		Self: n.Member, Data: n, Lineage: n.lineage, Notes: new(memoryFile[witness.Notes]), Log: slog.New(slog.DiscardHandler),
+	n.fencer, err = fencing.Begin(fencing.Config{
+		Self: n.Member, Data: n, History: n.history, Notes: new(memoryFile[fencing.Notes]), Log: slog.New(slog.DiscardHandler),
 	})
 	succeeds(n.c.t, err)
 }
@@ -32,8 +32,8 @@ func (n *fakeNode) beginRun(lineage witness.Lineage) {
 func (n *fakeNode) copyAt(addr string) *fakeNode {
 	twin := n.c.add(n.Name, func(cfg *Config) { cfg.Self.Peer = addr })
 	n.c.change(func() { twin.cluster = n.cluster })
-	twin.beginRun(n.lineage.value)
-	twin.roster.cfg.Witness = twin.witness
+	twin.beginIncarnation(n.history.value)
+	twin.roster.cfg.Fencer = twin.fencer
 	return twin
 }
 
@@ -42,12 +42,12 @@ func (n *fakeNode) start() error { return n.manager.CheckStart(n.c.t.Context()) 
 func TestACopyThatOneMemberRefusesDisplacesTheOriginalAtNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, a, b, c := threeVoters(t)
-		c.roster.Survey(t.Context())
-		b.witness.Reached(c.ID, peer.Position{Term: 1, Index: commitIndex + 1})
+		c.roster.Poll(t.Context())
+		b.fencer.Reached(c.ID, peer.Position{Term: 1, Index: commitIndex + 1})
 		c.setDown(true)
 		twin := c.copyAt("d:1")
 		isRefused(t, twin.start(), "b has seen this node's log reach")
-		if _, err := a.witness.JudgeCaller(c.witness.Standing()); err != nil {
+		if _, err := a.fencer.JudgeCaller(c.fencer.Self()); err != nil {
 			t.Fatal(err)
 		}
 		for _, n := range []*fakeNode{a, b} {
@@ -58,16 +58,16 @@ func TestACopyThatOneMemberRefusesDisplacesTheOriginalAtNoOther(t *testing.T) {
 	})
 }
 
-func TestOneOfTwoTwinsSurvivesHoweverTheirClaimsInterleave(t *testing.T) {
+func TestOneOfTwoTwinsSurvivesHoweverTheirRegistrationsInterleave(t *testing.T) {
 	for _, moment := range []string{"a:1 while checking", "a:1 while claiming", "b:1 while claiming"} {
 		synctest.Test(t, func(t *testing.T) {
 			fc, _, _, c := threeVoters(t)
 			c.setDown(true)
 			first, second := c.copyAt("d:1"), c.copyAt("e:1")
-			// The second would come to b first, if the order were that of its survey.
+			// The second would come to b first, if the order were that of its poll.
 			second.roster.cfg.Join = []string{"0:1"}
 			alias := fc.add("alias", func(cfg *Config) { cfg.Self.Peer = "0:1" })
-			fc.change(func() { alias.manager, alias.witness = fc.nodes[1].manager, fc.nodes[1].witness })
+			fc.change(func() { alias.manager, alias.fencer = fc.nodes[1].manager, fc.nodes[1].fencer })
 			var errs [2]error
 			fc.onEvent(func(event string) error {
 				switch event {
@@ -95,12 +95,12 @@ func TestAStartingProcessCountsForNothing(t *testing.T) {
 		_, a, _, c := threeVoters(t)
 		c.setDown(true)
 		twin := c.copyAt(c.Peer)
-		if _, up := a.roster.Survey(t.Context()).Live(c.ID); up {
+		if _, up := a.roster.Poll(t.Context()).Live(c.ID); up {
 			t.Fatal("it counts as the member")
 		}
 		failsWith(t, a.Ask(t.Context(), twin.Peer, peer.Request{Verb: peer.VerbTransfer, Cluster: a.Cluster()}), "it is starting")
 		succeeds(t, twin.start()) // its probe of the listed address reaches itself
-		if _, up := a.roster.Survey(t.Context()).Live(c.ID); !up {
+		if _, up := a.roster.Poll(t.Context()).Live(c.ID); !up {
 			t.Fatal("it does not count after its start")
 		}
 	})
@@ -109,10 +109,10 @@ func TestAStartingProcessCountsForNothing(t *testing.T) {
 func TestAReportShowsHowFarAMemberHasCome(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, a, _, c := threeVoters(t)
-		a.roster.Survey(t.Context())
-		behind := c.copyAt("d:1").witness.Standing()
+		a.roster.Poll(t.Context())
+		behind := c.copyAt("d:1").fencer.Self()
 		behind.Began.Index--
-		_, err := a.witness.JudgeCaller(behind)
+		_, err := a.fencer.JudgeCaller(behind)
 		failsWith(t, err, "log reach entry 10000")
 	})
 }

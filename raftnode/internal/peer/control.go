@@ -81,7 +81,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 		}
 		_ = conn.Close()
 		if !pooled {
-			if ctx.Err() != nil && !errors.As(err, new(DisownedError)) {
+			if ctx.Err() != nil && !errors.As(err, new(FencedError)) {
 				err = errSilent
 			}
 			return Report{}, asked, cmp.Or(err, errNotPeer)
@@ -102,10 +102,10 @@ func (c *ControlClient) Close() {
 
 func (c *ControlClient) exchange(ctx context.Context, conn net.Conn, req Request) (*Report, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	req.Standing = c.endpoint.Witness.Standing()
+	req.Process = c.endpoint.Fencer.Self()
 	resp, _, err := c.endpoint.roundTrip(conn, func() error { return writeMessage(conn, req) })
 	if resp.Report != nil {
-		resp.Report.Standing = resp.Standing
+		resp.Report.Process = resp.Process
 	}
 	return resp.Report, err
 }
@@ -113,16 +113,16 @@ func (c *ControlClient) exchange(ctx context.Context, conn net.Conn, req Request
 // ControlHandler returns a Handler that passes each request of a control
 // connection to handle, unless the witness refuses its sender. Only the answer to
 // VerbStatus has a report.
-func ControlHandler(w Witness, handle func(context.Context, Hello, Request) (*Report, error)) Handler {
+func ControlHandler(w Fencer, handle func(context.Context, Hello, Request) (*Report, error)) Handler {
 	answer := func(ctx context.Context, h Hello, req Request) response {
-		if _, err := w.JudgeCaller(req.Standing); err != nil {
-			return response{Error: err.Error(), Disowned: true}
+		if _, err := w.JudgeCaller(req.Process); err != nil {
+			return response{Error: err.Error(), Fenced: true}
 		}
 		report, err := handle(ctx, h, req)
 		if err != nil {
 			return response{Error: err.Error(), Final: IsRefusal(err)}
 		}
-		return response{Report: report, Standing: w.Standing()}
+		return response{Report: report, Process: w.Self()}
 	}
 	return func(ctx context.Context, conn net.Conn, h Hello, welcome func() bool) {
 		if !welcome() {

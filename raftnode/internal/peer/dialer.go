@@ -13,7 +13,7 @@ const headStart = 50 * time.Millisecond
 
 // A Dialer connects to peer addresses, and waits for DNS only if it has never had an answer.
 type Dialer struct {
-	Names *Names
+	DNS *DNSCache
 	// Connect is given an IP and a port.
 	Connect func(ctx context.Context, addr string) (net.Conn, error)
 }
@@ -27,12 +27,12 @@ type dialled struct {
 // moved, the new ones join in. If the old ones have failed by then, the next Dial has them.
 func (d Dialer) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(addr)
-	if err != nil || d.Names == nil || isIP(host) {
+	if err != nil || d.DNS == nil || isIP(host) {
 		return d.Connect(ctx, addr)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	name := d.Names.refresh(host)
+	name := d.DNS.refresh(host)
 	results := make(chan dialled)
 	var tried []string
 	var failure error

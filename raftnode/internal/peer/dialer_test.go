@@ -34,7 +34,7 @@ func (connTo) Close() error { return nil }
 
 func newTown(t *testing.T) *town {
 	w := &town{t: t}
-	w.Names = NewNames(t.Context(), w.lookUp, slog.New(slog.DiscardHandler))
+	w.DNS = NewDNSCache(t.Context(), w.lookUp, slog.New(slog.DiscardHandler))
 	w.Connect = func(ctx context.Context, addr string) (net.Conn, error) {
 		switch ip, _, _ := net.SplitHostPort(addr); ip {
 		case refusingIP:

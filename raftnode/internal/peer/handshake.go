@@ -25,10 +25,10 @@ type Data interface {
 
 // An Endpoint is this node's end of every peer connection.
 type Endpoint struct {
-	Self    Member
-	Data    Data
-	TLS     *TLS
-	Witness Witness
+	Self   Member
+	Data   Data
+	TLS    *TLS
+	Fencer Fencer
 	// Connect opens a plain connection to a peer address.
 	Connect func(ctx context.Context, addr string) (net.Conn, error)
 	// Timeout bounds a dial with its handshake, and a probe.
@@ -39,8 +39,8 @@ type Endpoint struct {
 // hello's Purpose, To and Term. A connection for Raft or forwarding is closed when the
 // process at either end loses its standing.
 func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, error) {
-	h.Standing = e.Witness.Standing()
-	if h.Purpose != ForControl && h.Standing.Stage != Running {
+	h.Process = e.Fencer.Self()
+	if h.Purpose != ForControl && h.Process.Stage != Running {
 		return nil, ErrNotRunning
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
@@ -80,7 +80,7 @@ func (c *admittedConn) Close() error {
 
 // roundTrip sends a message and reads its response, which the witness must accept.
 func (e *Endpoint) roundTrip(conn net.Conn, send func() error) (_ response, admitted context.Context, err error) {
-	judge := e.Witness.ExpectAnswer()
+	judge := e.Fencer.ExpectAnswer()
 	if err := send(); err != nil {
 		return response{}, nil, err
 	}
@@ -88,10 +88,10 @@ func (e *Endpoint) roundTrip(conn net.Conn, send func() error) (_ response, admi
 	if err != nil {
 		return response{}, nil, err
 	}
-	if resp.Standing.Stage == "" {
+	if resp.Process.Stage == "" {
 		return response{}, nil, errFormat1
 	}
-	admitted, err = judge(resp.Standing)
+	admitted, err = judge(resp.Process)
 	if err != nil {
 		return response{}, nil, fmt.Errorf("the process there is refused, and is told: %w", err)
 	}
@@ -127,7 +127,7 @@ func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 		return dataformat.NewerError{Format: h.Format}
 	case removed(h.From.ID):
 		return ErrRemoved
-	case e.Witness.Standing().Stage != Running:
+	case e.Fencer.Self().Stage != Running:
 		return ErrNotRunning
 	}
 	return CheckReads(h.Reads, e.Data.ActiveFormat())

@@ -16,18 +16,18 @@ type clusterAt dataformat.Version
 func (clusterAt) Cluster() string                    { return "c" }
 func (c clusterAt) ActiveFormat() dataformat.Version { return dataformat.Version(c) }
 
-// A credulous witness accepts everyone.
+// A credulous fencer accepts everyone.
 type credulous struct{}
 
-func (credulous) Standing() Standing { return Standing{Stage: Running} }
+func (credulous) Self() Process { return Process{Stage: Running} }
 
-func (credulous) JudgeCaller(Standing) (context.Context, error) { return context.Background(), nil }
+func (credulous) JudgeCaller(Process) (context.Context, error) { return context.Background(), nil }
 
-func (c credulous) ExpectAnswer() func(Standing) (context.Context, error) { return c.JudgeCaller }
+func (c credulous) ExpectAnswer() func(Process) (context.Context, error) { return c.JudgeCaller }
 
 func newEndpoint(id string) *Endpoint {
 	return &Endpoint{
-		Self: Member{ID: id}, Data: clusterAt(dataformat.V2), Witness: credulous{}, Timeout: time.Minute,
+		Self: Member{ID: id}, Data: clusterAt(dataformat.V2), Fencer: credulous{}, Timeout: time.Minute,
 		Connect: func(ctx context.Context, addr string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "tcp", addr)
 		},

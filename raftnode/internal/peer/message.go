@@ -30,8 +30,8 @@ type Hello struct {
 	// To is the node that the dialler means, and Term the Raft term that it forwards in.
 	To   string `json:"to,omitempty"`
 	Term uint64 `json:"term,omitempty"`
-	// Standing is the dialler's.
-	Standing Standing `json:"standing,omitzero"`
+	// Process is the dialler's.
+	Process Process `json:"standing,omitzero"`
 }
 
 // A Verb says what a Request asks for.
@@ -56,8 +56,8 @@ type Request struct {
 	Name     string   `json:"name,omitempty"`
 	Founders []Member `json:"founders,omitempty"`
 	Epoch    int64    `json:"epoch,omitempty"`
-	// Standing is the asker's. A ControlClient fills it in.
-	Standing Standing `json:"standing,omitzero"`
+	// Process is the asker's. A ControlClient fills it in.
+	Process Process `json:"standing,omitzero"`
 }
 
 // A response answers a Hello or a Request.
@@ -66,10 +66,10 @@ type response struct {
 	// Final means that asking again will not help.
 	Final  bool    `json:"final,omitempty"`
 	Report *Report `json:"report,omitempty"`
-	// Disowned means that Error is a witness's cause for refusing the asker.
-	Disowned bool `json:"disowned,omitempty"`
-	// Standing is that of the process that answers, unless it has an error.
-	Standing Standing `json:"standing,omitzero"`
+	// Fenced means that Error is a witness's cause for refusing the asker.
+	Fenced bool `json:"disowned,omitempty"`
+	// Process is that of the process that answers, unless it has an error.
+	Process Process `json:"standing,omitzero"`
 }
 
 // A Role is what a node does in its cluster.
@@ -113,8 +113,8 @@ type Report struct {
 	// Committed is the node's term, and the last entry of its log that it knows to be committed.
 	Committed Position    `json:"committed,omitzero"`
 	Backups   BackupState `json:"backups,omitzero"`
-	// Standing is that of the response which brought the report.
-	Standing Standing `json:"-"`
+	// Process is that of the response which brought the report.
+	Process Process `json:"-"`
 	// YouAreRemoved is about the node that asked.
 	YouAreRemoved bool `json:"you_are_removed,omitempty"`
 }
@@ -152,8 +152,8 @@ func readMessage[M message](r io.Reader) (m M, err error) {
 func readResponse(r io.Reader) (response, error) {
 	resp, err := readMessage[response](r)
 	switch {
-	case resp.Disowned:
-		err = DisownedError{resp.Error}
+	case resp.Fenced:
+		err = FencedError{resp.Error}
 	case resp.Final:
 		err = Refuse(resp.Error)
 	case resp.Error != "":

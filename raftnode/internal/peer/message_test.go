@@ -15,7 +15,7 @@ func body[M message](m M) []byte {
 // sampleBodies has one of each message, with every field set.
 func sampleBodies() [][]byte {
 	m := Member{"i", "n", "p", true}
-	s := Standing{m, "c", Running, Run{2, "b"}, []string{"a"}, Position{1, 2}, Position{3, 4}}
+	s := Process{m, "c", Running, Incarnation{2, "b"}, []string{"a"}, Position{1, 2}, Position{3, 4}}
 	return [][]byte{
 		body(Hello{ForForwarding, 1, 2, "c", m, "t", 3, s}),
 		body(Request{VerbClaim, "c", "n", []Member{m}, 6, s}),

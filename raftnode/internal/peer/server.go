@@ -74,9 +74,9 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn, greeted func()) {
 		_ = writeMessage(conn, response{Error: err.Error()})
 		return
 	}
-	admitted, err := s.Endpoint.Witness.JudgeCaller(h.Standing)
+	admitted, err := s.Endpoint.Fencer.JudgeCaller(h.Process)
 	if err != nil {
-		_ = writeMessage(conn, response{Error: err.Error(), Disowned: true})
+		_ = writeMessage(conn, response{Error: err.Error(), Fenced: true})
 		return
 	}
 	if h.Purpose != ForControl {
@@ -84,7 +84,7 @@ func (s *Server) serveConn(ctx context.Context, raw net.Conn, greeted func()) {
 	}
 	if handle, ok := s.Handlers[h.Purpose]; ok {
 		handle(ctx, conn, h, func() bool {
-			return writeMessage(conn, response{Standing: s.Endpoint.Witness.Standing()}) == nil && conn.SetDeadline(time.Time{}) == nil
+			return writeMessage(conn, response{Process: s.Endpoint.Fencer.Self()}) == nil && conn.SetDeadline(time.Time{}) == nil
 		})
 	}
 }

@@ -9,8 +9,8 @@ import (
 const (
 	// The log is kept for a member that lacks up to heldBytes, plus heldSnapshots
 	// times the snapshot's size: the larger that is, the longer it takes to install.
-	heldBytes     = 64 << 20
-	heldSnapshots = 8
+	maxLagBytes     = 64 << 20
+	maxLagSnapshots = 8
 	// A member may go without progress for a second for each of these that a new
 	// snapshot would cost, and for answerTime more unless a call to it has failed.
 	patienceBytesPerSecond = 1 << 20
@@ -53,7 +53,7 @@ func (n *Needs) Failed(id string) {
 
 // Oldest returns the first index that is worth keeping for the members that this
 // node leads, or math.MaxUint64. It forgets those that are better served by a snapshot.
-func (n *Needs) Oldest(log *Ledger, snapshot Snapshot, leads func(id string) bool, now time.Time) uint64 {
+func (n *Needs) Oldest(log *EntrySizes, snapshot Snapshot, leads func(id string) bool, now time.Time) uint64 {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	first, _ := log.Bounds()
@@ -63,7 +63,7 @@ func (n *Needs) Oldest(log *Ledger, snapshot Snapshot, leads func(id string) boo
 		if !m.failed {
 			patience += answerTime
 		}
-		tooFar := m.index+1 < first || log.Bytes(m.index+1, math.MaxUint64) > heldBytes+heldSnapshots*snapshot.Bytes
+		tooFar := m.index+1 < first || log.Bytes(m.index+1, math.MaxUint64) > maxLagBytes+maxLagSnapshots*snapshot.Bytes
 		if tooFar || !m.at.Add(patience).After(now) || !leads(id) {
 			delete(n.members, id)
 		} else {

@@ -7,7 +7,7 @@ import (
 )
 
 func TestWhichMembersTheLogIsKeptFor(t *testing.T) {
-	log := ledgerOf(1000, mib)
+	log := sizesOf(1000, mib)
 	log.Delete(0, 10)
 	small, large := Snapshot{Bytes: mib}, Snapshot{Bytes: 108 * mib}
 	for name, c := range map[string]struct {

@@ -23,18 +23,18 @@ func TestWhenASnapshotIsDue(t *testing.T) {
 		"enough small entries":            {small, 100, 300, 10, 0, true},
 		"few large entries":               {small, 63, mib, 10, 0, false},
 		"enough large entries":            {small, 64, mib, 10, 0, true},
-		"a burst is over":                 {small, 9, mib, 10, settleTime, true},
+		"a burst is over":                 {small, 9, mib, 10, stableTime, true},
 		"a large store's log is shorter":  {large, 25_599, 4096, 2e6, time.Minute, false},
 		"a large store's log is as long":  {large, 25_600, 4096, 2e6, 0, true},
 		"a start would be quick":          {large, 51_199, 300, 2e6, 0, false},
 		"a start would be slow":           {large, 51_200, 300, 2e6, 0, true},
 		"most keys have just gone":        {large, 1, 300, 9e5, 0, false},
-		"most keys are gone":              {large, 1, 300, 9e5, settleTime, true},
-		"a small store's keys are gone":   {small, 1, 300, 0, settleTime, false},
+		"most keys are gone":              {large, 1, 300, 9e5, stableTime, true},
+		"a small store's keys are gone":   {small, 1, 300, 0, stableTime, false},
 		"something changed an hour ago":   {large, 1, 300, 2e6, time.Hour, true},
 		"nothing has changed for an hour": {large, 0, 300, 0, time.Hour, false},
 	} {
-		s := Schedule{Log: ledgerOf(c.entries, c.entryBytes), SnapshotEntries: 100}
+		s := Schedule{Log: sizesOf(c.entries, c.entryBytes), SnapshotEntries: 100}
 		store := Progress{Applied: c.entries, Keys: c.keys}
 		s.SnapshotDue(c.last, store, epoch)
 		if got := s.SnapshotDue(c.last, store, epoch.Add(c.idle)); got != c.want {
@@ -44,7 +44,7 @@ func TestWhenASnapshotIsDue(t *testing.T) {
 }
 
 func TestTheFileShrinksOnlyOnceItHasStayedMostlyFree(t *testing.T) {
-	s := Schedule{Log: ledgerOf(10, mib)}
+	s := Schedule{Log: sizesOf(10, mib)}
 	now, free := epoch, File{100 * mib, 51 * mib}
 	expect := func(when string, after time.Duration, file File, want bool) {
 		t.Helper()
@@ -54,26 +54,26 @@ func TestTheFileShrinksOnlyOnceItHasStayedMostlyFree(t *testing.T) {
 		}
 	}
 	expect("at first", 0, free, false)
-	expect("half used", settleTime, File{100 * mib, 50 * mib}, false)
-	expect("free again", settleTime, free, false)
-	expect("little to gain", settleTime, File{16 * mib, 15 * mib}, false)
-	expect("free again", settleTime, free, false)
-	expect("still free", settleTime, free, true)
+	expect("half used", stableTime, File{100 * mib, 50 * mib}, false)
+	expect("free again", stableTime, free, false)
+	expect("little to gain", stableTime, File{16 * mib, 15 * mib}, false)
+	expect("free again", stableTime, free, false)
+	expect("still free", stableTime, free, true)
 	expect("after a failure", 0, free, false)
 	expect("soon after it", time.Minute, free, false)
 	expect("long after it", retryTime, free, true)
 	s.Log.Delete(1, 1)
 	expect("after a compaction", 0, free, false)
-	expect("soon after that", settleTime, free, true)
+	expect("soon after that", stableTime, free, true)
 }
 
-func TestTheTailIsBoundedInEntriesAndInBytes(t *testing.T) {
+func TestTrailingEntriesAreBoundedInEntriesAndInBytes(t *testing.T) {
 	for _, c := range []struct {
 		entries    uint64
 		entryBytes int
 		want       uint64
 	}{{100, 300, 81}, {10, 300, 1}, {100, mib, 91}, {100, 20 * mib, 99}} {
-		if got := Tail(ledgerOf(c.entries, c.entryBytes), 20); got != c.want {
+		if got := FirstTrailing(sizesOf(c.entries, c.entryBytes), 20); got != c.want {
 			t.Errorf("%+v: it begins at %d", c, got)
 		}
 	}

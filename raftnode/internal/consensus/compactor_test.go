@@ -43,7 +43,7 @@ func (n *node) awaitApplied(t *testing.T, index uint64) {
 func (n *node) awaitCompaction(t *testing.T, past uint64) {
 	t.Helper()
 	testcluster.Eventually(t, "compaction", func() error {
-		if first, _ := n.dir.Ledger().Bounds(); first <= past {
+		if first, _ := n.dir.EntrySizes().Bounds(); first <= past {
 			return fmt.Errorf("the log begins at %d", first)
 		}
 		return nil
@@ -117,27 +117,27 @@ func TestABurstOfLargeEntriesLeavesLittleOnAnyDisk(t *testing.T) {
 	t.Parallel()
 	nodes := startCluster(t, unhurried)
 	for _, n := range nodes {
-		n.instance().upkeep.stop() // the test takes its steps, by a clock of its own
+		n.instance().compactor.stop() // the test takes its steps, by a clock of its own
 	}
 	nodes[2].stop()
 	leader, nodes := nodes[0], nodes[:2]
-	settle := func(maxLogBytes, maxFileBytes int64) {
+	compactTo := func(maxLogBytes, maxFileBytes int64) {
 		t.Helper()
 		nodes[1].awaitApplied(t, leader.CommitIndex())
 		for _, n := range nodes {
-			u := &upkeep{cfg: &n.cfg, raft: n.instance().Raft, needs: &n.instance().transport.needs, ctx: t.Context()}
-			schedule := &retention.Schedule{Log: n.dir.Ledger(), SnapshotEntries: n.cfg.SnapshotEntries}
+			u := &compactor{cfg: &n.cfg, raft: n.instance().Raft, needs: &n.instance().transport.needs, ctx: t.Context()}
+			schedule := &retention.Schedule{Log: n.dir.EntrySizes(), SnapshotEntries: n.cfg.SnapshotEntries}
 			u.step(schedule, time.Now())
 			u.step(schedule, time.Now().Add(time.Minute))
-			if log, file := n.dir.Ledger().Bytes(0, math.MaxUint64), n.dir.LogFile().Bytes; log > maxLogBytes || file > maxFileBytes {
+			if log, file := n.dir.EntrySizes().Bytes(0, math.MaxUint64), n.dir.LogFile().Bytes; log > maxLogBytes || file > maxFileBytes {
 				t.Fatalf("the log holds %d bytes, in a file of %d", log, file)
 			}
 		}
 	}
 	leader.commit(t, 12, 3<<20)
-	settle(13<<20, math.MaxInt64)
+	compactTo(13<<20, math.MaxInt64)
 	leader.commit(t, 64, 1)
-	settle(1<<20, 17<<20)
+	compactTo(1<<20, 17<<20)
 	commitOnAny(t, nodes...)
 }
 
@@ -163,7 +163,7 @@ func TestASnapshotCanFollowAChangeOfMembers(t *testing.T) {
 	commitOnAny(t, nodes[0], restarted)
 }
 
-func TestTheRepeatOfAnAppendSucceedsAtAMemberWithAShorterTail(t *testing.T) {
+func TestTheRepeatOfAnAppendSucceedsAtAMemberWithFewerTrailingEntries(t *testing.T) {
 	t.Parallel()
 	nodes := startCluster(t, func(s *settings) { s.electionTimeout = time.Second })
 	leader, s := nodes[0], nodes[1].settings

@@ -16,14 +16,14 @@ import (
 )
 
 const (
-	tailPageBytes = 4 << 10
-	tailBytes     = 1 << 20
-	// maxTailAppendBytes keeps out the appends for which bbolt's second sync is the smaller cost.
-	maxTailAppendBytes = 64 << 10
-	saltBytes          = 16
+	walPageBytes = 4 << 10
+	walBytes     = 1 << 20
+	// maxWALAppendBytes keeps out the appends for which bbolt's second sync is the smaller cost.
+	maxWALAppendBytes = 64 << 10
+	saltBytes         = 16
 )
 
-// A tail is a file that makes an append durable with one write and one sync, where
+// A wal is a file that makes an append durable with one write and one sync, where
 // bbolt takes several writes and two syncs. It has all its pages from the start, so that
 // the file system has nothing of its own to sync.
 //
@@ -35,7 +35,7 @@ const (
 //     dropped. Damage to the last record would look the same, but leaves the other copy.
 //   - Once bbolt has all the entries, the file is used again from its start. The records
 //     that are left over are known by their indexes.
-type tail struct {
+type wal struct {
 	file syncedFile
 	salt []byte
 	// next is the offset of the next record.
@@ -53,18 +53,18 @@ type diskFile struct{ *os.File }
 
 func (f diskFile) SyncData() error { return durable.SyncData(f.File) }
 
-// createTail returns once an empty tail is durable.
-func createTail(path string) (*tail, error) {
+// createWAL returns once an empty tail is durable.
+func createWAL(path string) (*wal, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	t := &tail{file: diskFile{file}, salt: make([]byte, saltBytes), next: tailPageBytes}
+	t := &wal{file: diskFile{file}, salt: make([]byte, saltBytes), next: walPageBytes}
 	_, _ = rand.Read(t.salt) // never fails
-	page := make([]byte, tailPageBytes)
+	page := make([]byte, walPageBytes)
 	copy(page, t.salt)
 	// After one large write, Linux would cache the file in large pieces, which are slower to sync.
-	for written := 0; written < tailBytes && err == nil; written += len(page) {
+	for written := 0; written < walBytes && err == nil; written += len(page) {
 		_, err = file.Write(page)
 		clear(page)
 	}
@@ -78,7 +78,7 @@ func createTail(path string) (*tail, error) {
 }
 
 // encode returns both copies of a record, in whole pages.
-func (t *tail) encode(entries []*raft.Log) []byte {
+func (t *wal) encode(entries []*raft.Log) []byte {
 	var body []byte
 	for _, entry := range entries {
 		body = append(codec.AppendUint(codec.AppendUint(body, entry.Index), entry.Term), byte(entry.Type))
@@ -86,20 +86,20 @@ func (t *tail) encode(entries []*raft.Log) []byte {
 	}
 	body = codec.Seal(0, body)
 	head := codec.AppendUint(bytes.Clone(t.salt), uint64(len(body)))
-	size := (len(head) + len(body) + tailPageBytes - 1) / tailPageBytes * tailPageBytes
+	size := (len(head) + len(body) + walPageBytes - 1) / walPageBytes * walPageBytes
 	pages := make([]byte, 2*size)
 	copy(pages[copy(pages, head):], body)
 	copy(pages[size:], pages[:size])
 	return pages
 }
 
-func (t *tail) hasRoom(pages []byte) bool { return t.next+int64(len(pages)) <= tailBytes }
+func (t *wal) hasRoom(pages []byte) bool { return t.next+int64(len(pages)) <= walBytes }
 
 // rewind gives up every record so far.
-func (t *tail) rewind() { t.next = tailPageBytes }
+func (t *wal) rewind() { t.next = walPageBytes }
 
 // append returns once what encode made is durable.
-func (t *tail) append(pages []byte) error {
+func (t *wal) append(pages []byte) error {
 	if _, err := t.file.WriteAt(pages, t.next); err != nil {
 		return err
 	}
@@ -107,13 +107,13 @@ func (t *tail) append(pages []byte) error {
 	return t.file.SyncData()
 }
 
-func readTailFile(path string) ([]byte, error) {
+func readWALFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // nothing was written
-	content := make([]byte, tailBytes)
+	content := make([]byte, walBytes)
 	if _, err := io.ReadFull(file, content); err != nil {
 		return nil, fmt.Errorf("it cannot be read to its end: %w", err)
 	}
@@ -125,16 +125,16 @@ func entryMissing(tailPath string, index uint64) error {
 	return fmt.Errorf("neither it nor %s has entry %d", filepath.Join(filepath.Dir(tailPath), logFile), index)
 }
 
-// readTail returns the entries that a tail has after an index.
-func readTail(path string, salt []byte, last uint64) (entries []*raft.Log, err error) {
-	content, err := readTailFile(path)
+// readWAL returns the entries that a tail has after an index.
+func readWAL(path string, salt []byte, last uint64) (entries []*raft.Log, err error) {
+	content, err := readWALFile(path)
 	if err != nil {
 		return nil, err
 	}
 	if !bytes.HasPrefix(content, salt) {
 		return nil, errors.New("it belongs to another log")
 	}
-	for at := tailPageBytes; at < tailBytes; at += tailPageBytes {
+	for at := walPageBytes; at < walBytes; at += walPageBytes {
 		for _, entry := range decodeRecord(content[at:], salt) {
 			if entry.Index > last+1 {
 				return nil, entryMissing(path, last+1)
@@ -148,8 +148,8 @@ func readTail(path string, salt []byte, last uint64) (entries []*raft.Log, err e
 
 // hasRecord reports whether there is a tail that has taken an append.
 func hasRecord(path string) bool {
-	content, err := readTailFile(path)
-	return err == nil && decodeRecord(content[tailPageBytes:], content[:saltBytes]) != nil
+	content, err := readWALFile(path)
+	return err == nil && decodeRecord(content[walPageBytes:], content[:saltBytes]) != nil
 }
 
 // decodeRecord returns nothing unless data begins with a whole record.

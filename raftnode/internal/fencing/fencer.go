@@ -1,4 +1,4 @@
-package witness
+package fencing
 
 import (
 	"context"
@@ -29,25 +29,25 @@ type Data interface {
 type Config struct {
 	Self    peer.Member
 	Data    Data
-	Lineage File[Lineage]
+	History File[IncarnationHistory]
 	Notes   File[Notes]
 	// Dir names the data in messages.
 	Dir string
 	Log *slog.Logger
 }
 
-// A Witness speaks for this process, and remembers those of the other members.
-type Witness struct {
+// A Fencer speaks for this process, and remembers those of the other members.
+type Fencer struct {
 	cfg   Config
 	began peer.Position
-	// trusted ends when this process is disowned, and with it every run's context.
-	trusted  context.Context
-	distrust context.CancelFunc
+	// unfenced ends when this process is disowned, and with it every run's context.
+	unfenced  context.Context
+	cutOffAll context.CancelFunc
 
 	saveMu sync.Mutex // orders writes to the files; taken before mu
 
 	mu      sync.Mutex // guards all below; never held across a write, as commits take it
-	lineage Lineage
+	history IncarnationHistory
 	stage   peer.Stage
 	members map[string]*member // by node ID
 	// changes counts those to the notes, and saved is the count that the disk has.
@@ -55,53 +55,53 @@ type Witness struct {
 }
 
 // Begin puts a new run on record, which is Checking. It refuses a folder that has been disowned.
-func Begin(cfg Config) (*Witness, error) {
-	w := &Witness{cfg: cfg, began: cfg.Data.Position(), lineage: cfg.Lineage.Load(), stage: peer.Checking, members: map[string]*member{}}
-	if w.lineage.Disowned != "" {
-		return nil, w.explain(w.lineage.Disowned)
+func Begin(cfg Config) (*Fencer, error) {
+	w := &Fencer{cfg: cfg, began: cfg.Data.Position(), history: cfg.History.Load(), stage: peer.Checking, members: map[string]*member{}}
+	if w.history.Fenced != "" {
+		return nil, w.explain(w.history.Fenced)
 	}
-	w.lineage = w.lineage.next()
-	cfg.Lineage.Save(w.lineage)
-	w.trusted, w.distrust = context.WithCancel(context.Background())
+	w.history = w.history.next()
+	cfg.History.Save(w.history)
+	w.unfenced, w.cutOffAll = context.WithCancel(context.Background())
 	for id, note := range cfg.Notes.Load() {
 		w.members[id] = w.newMember(note)
 	}
 	return w, nil
 }
 
-// Standing describes this process at this moment.
-func (w *Witness) Standing() peer.Standing {
-	s := peer.Standing{Member: w.cfg.Self, Cluster: w.cfg.Data.Cluster(), Began: w.began, Now: w.cfg.Data.Position()}
+// Self describes this process at this moment.
+func (w *Fencer) Self() peer.Process {
+	s := peer.Process{Member: w.cfg.Self, Cluster: w.cfg.Data.Cluster(), Began: w.began, Now: w.cfg.Data.Position()}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s.Stage, s.Run, s.Earlier = w.stage, w.lineage.Run, w.lineage.Earlier
+	s.Stage, s.Incarnation, s.EarlierNonces = w.stage, w.history.Latest, w.history.EarlierNonces
 	return s
 }
 
 // Enter moves this process on to a stage, unless it has been disowned.
-func (w *Witness) Enter(stage peer.Stage) {
+func (w *Fencer) Enter(stage peer.Stage) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stage != peer.Disowned {
+	if w.stage != peer.Fenced {
 		w.stage = stage
 	}
 }
 
-// Disown takes this process out of Raft, and marks its folder for good. It returns
+// FenceSelf takes this process out of Raft, and marks its folder for good. It returns
 // the error to end with.
-func (w *Witness) Disown(cause string) error {
+func (w *Fencer) FenceSelf(cause string) error {
 	w.mu.Lock()
-	w.stage, w.lineage.Disowned = peer.Disowned, cause
-	lineage := w.lineage
+	w.stage, w.history.Fenced = peer.Fenced, cause
+	lineage := w.history
 	w.mu.Unlock()
-	w.distrust()
+	w.cutOffAll()
 	w.saveMu.Lock()
 	defer w.saveMu.Unlock()
-	w.cfg.Lineage.Save(lineage)
+	w.cfg.History.Save(lineage)
 	return w.explain(cause)
 }
 
-func (w *Witness) explain(cause string) error {
+func (w *Fencer) explain(cause string) error {
 	return peer.Refuse(fmt.Sprintf("this node is a copy or has been rolled back, and could repeat IDs: %s; "+
 		"empty %s and start it with --join, or run incrd restore if the other members are lost; "+
 		"never copy or roll back a member's folder", cause, w.cfg.Dir))

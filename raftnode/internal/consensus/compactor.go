@@ -11,11 +11,11 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
 
-const upkeepInterval = 250 * time.Millisecond
+const compactorInterval = 250 * time.Millisecond
 
-// An upkeep takes an instance's snapshots and compacts its log. raft would do both
+// An compactor takes an instance's snapshots and compacts its log. raft would do both
 // by counts of entries, whatever their size and whoever still needs them.
-type upkeep struct {
+type compactor struct {
 	cfg   *Config
 	raft  *raft.Raft
 	needs *retention.Needs
@@ -26,21 +26,21 @@ type upkeep struct {
 	working sync.RWMutex
 }
 
-func startUpkeep(cfg *Config, running *raft.Raft, needs *retention.Needs) *upkeep {
-	u := &upkeep{cfg: cfg, raft: running, needs: needs}
+func startCompactor(cfg *Config, running *raft.Raft, needs *retention.Needs) *compactor {
+	u := &compactor{cfg: cfg, raft: running, needs: needs}
 	u.ctx, u.cancel = context.WithCancel(context.Background())
 	go u.run()
 	return u
 }
 
 // stop returns once the storage is left alone.
-func (u *upkeep) stop() {
+func (u *compactor) stop() {
 	u.cancel()
 	u.working.Lock()
 	defer u.working.Unlock()
 }
 
-func (u *upkeep) unlessStopped(work func()) {
+func (u *compactor) unlessStopped(work func()) {
 	u.working.RLock()
 	defer u.working.RUnlock()
 	if u.ctx.Err() == nil {
@@ -48,12 +48,12 @@ func (u *upkeep) unlessStopped(work func()) {
 	}
 }
 
-// tailEntries is how many entries are kept behind a snapshot, unless they are large.
-func (c *Config) tailEntries() uint64 { return min(max(c.SnapshotEntries/4, 17), 4096) }
+// trailingEntries is how many entries are kept behind a snapshot, unless they are large.
+func (c *Config) trailingEntries() uint64 { return min(max(c.SnapshotEntries/4, 17), 4096) }
 
-func (u *upkeep) run() {
-	schedule := &retention.Schedule{Log: u.cfg.Storage.Ledger(), SnapshotEntries: u.cfg.SnapshotEntries}
-	tick := time.NewTicker(upkeepInterval)
+func (u *compactor) run() {
+	schedule := &retention.Schedule{Log: u.cfg.Storage.EntrySizes(), SnapshotEntries: u.cfg.SnapshotEntries}
+	tick := time.NewTicker(compactorInterval)
 	defer tick.Stop()
 	for {
 		select {
@@ -65,7 +65,7 @@ func (u *upkeep) run() {
 	}
 }
 
-func (u *upkeep) step(schedule *retention.Schedule, now time.Time) {
+func (u *compactor) step(schedule *retention.Schedule, now time.Time) {
 	storage := u.cfg.Storage
 	if schedule.SnapshotDue(storage.NewestSnapshot(), storage.Progress(), now) {
 		_ = u.raft.Snapshot().Error() // it stays due, and a storage error ends the process
@@ -76,15 +76,15 @@ func (u *upkeep) step(schedule *retention.Schedule, now time.Time) {
 	}
 }
 
-func (u *upkeep) compact() {
+func (u *compactor) compact() {
 	storage, members := u.cfg.Storage, configurationOf(u.raft)
 	leads := func(id string) bool {
 		_, listed := members.Find(id)
 		return listed && u.raft.State() == raft.Leader
 	}
 	snapshot := storage.NewestSnapshot()
-	needed := u.needs.Oldest(storage.Ledger(), snapshot, leads, time.Now())
-	storage.Compact(u.ctx, min(needed, snapshot.Index, retention.Tail(storage.Ledger(), u.cfg.tailEntries())))
+	needed := u.needs.Oldest(storage.EntrySizes(), snapshot, leads, time.Now())
+	storage.Compact(u.ctx, min(needed, snapshot.Index, retention.FirstTrailing(storage.EntrySizes(), u.cfg.trailingEntries())))
 }
 
 // Snapshot takes a snapshot of the store and compacts the log. raft refuses one
@@ -94,7 +94,7 @@ func (r *Raft) Snapshot() error {
 		in := r.instance()
 		err := in.Snapshot().Error()
 		if err == nil || errors.Is(err, raft.ErrNothingNewToSnapshot) {
-			in.upkeep.unlessStopped(in.upkeep.compact)
+			in.compactor.unlessStopped(in.compactor.compact)
 			return nil
 		}
 		if r.ctx.Err() != nil || time.Now().After(deadline) {

@@ -1,4 +1,4 @@
-package witness
+package fencing
 
 import (
 	"bytes"
@@ -34,7 +34,7 @@ func (f *file[T]) Save(value T) {
 type folder struct {
 	id, cluster string
 	position    peer.Position
-	lineage     file[Lineage]
+	history     file[IncarnationHistory]
 	notes       file[Notes]
 	log         *bytes.Buffer
 }
@@ -50,18 +50,18 @@ func (f *folder) Position() peer.Position { return f.position }
 
 func (f *folder) copied() *folder {
 	c := *f
-	c.lineage.value.Earlier = slices.Clone(c.lineage.value.Earlier)
+	c.history.value.EarlierNonces = slices.Clone(c.history.value.EarlierNonces)
 	return &c
 }
 
-func (f *folder) begin() (*Witness, error) {
+func (f *folder) begin() (*Fencer, error) {
 	return Begin(Config{
-		Self: peer.Member{ID: f.id, Name: f.id}, Data: f, Lineage: &f.lineage, Notes: &f.notes,
+		Self: peer.Member{ID: f.id, Name: f.id}, Data: f, History: &f.history, Notes: &f.notes,
 		Dir: "data", Log: slog.New(slog.NewTextHandler(f.log, nil)),
 	})
 }
 
-func (f *folder) run(t *testing.T) *Witness {
+func (f *folder) start(t *testing.T) *Fencer {
 	t.Helper()
 	w, err := f.begin()
 	if err != nil {
@@ -71,56 +71,56 @@ func (f *folder) run(t *testing.T) *Witness {
 	return w
 }
 
-func accepts(t *testing.T, w, caller *Witness) context.Context {
+func accepts(t *testing.T, w, caller *Fencer) context.Context {
 	t.Helper()
-	admitted, err := w.JudgeCaller(caller.Standing())
+	admitted, err := w.JudgeCaller(caller.Self())
 	if err != nil {
 		t.Fatalf("an honest node was refused: %v", err)
 	}
 	return admitted
 }
 
-func refuses(t *testing.T, w, caller *Witness, cause string) {
+func refuses(t *testing.T, w, caller *Fencer, cause string) {
 	t.Helper()
-	if _, err := w.JudgeCaller(caller.Standing()); err == nil || !strings.Contains(err.Error(), cause) {
+	if _, err := w.JudgeCaller(caller.Self()); err == nil || !strings.Contains(err.Error(), cause) {
 		t.Fatalf("got %v, want a refusal with %q", err, cause)
 	}
 }
 
-func TestARunMustDescendFromTheNotedOne(t *testing.T) {
-	for starts := 1; starts <= maxEarlier+1; starts++ {
-		w, f := newFolder("w").run(t), newFolder("m")
+func TestAnIncarnationMustDescendFromTheNotedOne(t *testing.T) {
+	for starts := 1; starts <= maxEarlierNonces+1; starts++ {
+		w, f := newFolder("w").start(t), newFolder("m")
 		clone := f.copied()
-		accepts(t, w, f.run(t))
+		accepts(t, w, f.start(t))
 		for range starts - 1 {
-			clone.run(t)
+			clone.start(t)
 		}
-		refuses(t, w, clone.run(t), "has seen a start")
+		refuses(t, w, clone.start(t), "has seen a start")
 	}
 }
 
-func TestAWitnessMayMissAnyNumberOfRuns(t *testing.T) {
-	for missed := range 3 * maxEarlier {
-		w, f := newFolder("w").run(t), newFolder("m")
-		accepts(t, w, f.run(t))
+func TestAFencerMayMissAnyNumberOfIncarnations(t *testing.T) {
+	for missed := range 3 * maxEarlierNonces {
+		w, f := newFolder("w").start(t), newFolder("m")
+		accepts(t, w, f.start(t))
 		for range missed {
-			f.run(t)
+			f.start(t)
 		}
-		accepts(t, w, f.run(t))
-		if len(f.lineage.value.Earlier) > maxEarlier {
-			t.Fatal("the lineage has no bound")
+		accepts(t, w, f.start(t))
+		if len(f.history.value.EarlierNonces) > maxEarlierNonces {
+			t.Fatal("the history has no bound")
 		}
 	}
 }
 
-func TestARunMustBeginAtTheNotedPosition(t *testing.T) {
+func TestAnIncarnationMustBeginAtTheNotedPosition(t *testing.T) {
 	for began, honest := range map[peer.Position]bool{at(2, 10): true, at(2, 11): true, at(3, 4): true, at(2, 9): false, at(1, 99): false} {
-		w, f := newFolder("w").run(t), newFolder("m")
-		accepts(t, w, f.run(t))
+		w, f := newFolder("w").start(t), newFolder("m")
+		accepts(t, w, f.start(t))
 		w.Reached("m", at(2, 10))
 		w.Reached("m", at(2, 0))
 		f.position = began
-		next := f.run(t)
+		next := f.start(t)
 		f.position = at(9, 99) // catching up through others makes no difference
 		if honest {
 			accepts(t, w, next)
@@ -130,60 +130,60 @@ func TestARunMustBeginAtTheNotedPosition(t *testing.T) {
 	}
 }
 
-func TestANewRunCutsOffTheFormerOnlyOnceItClaims(t *testing.T) {
+func TestANewIncarnationCutsOffTheFormerOnlyOnceItRegisters(t *testing.T) {
 	home, f := newFolder("w"), newFolder("m")
-	w, former := home.run(t), f.run(t)
-	admitted, next := accepts(t, w, former), f.run(t)
+	w, former := home.start(t), f.start(t)
+	admitted, next := accepts(t, w, former), f.start(t)
 	next.Enter(peer.Checking)
 	accepts(t, w, next)
-	next.Enter(peer.Claiming)
-	if _, err := w.ExpectAnswer()(next.Standing()); err != nil || admitted.Err() != nil {
-		t.Fatalf("before the claim: %v, %v", err, admitted.Err())
+	next.Enter(peer.Registering)
+	if _, err := w.ExpectAnswer()(next.Self()); err != nil || admitted.Err() != nil {
+		t.Fatalf("before the registration: %v, %v", err, admitted.Err())
 	}
 	accepts(t, w, next)
 	if admitted.Err() == nil {
-		t.Fatal("the former run keeps its connections")
+		t.Fatal("the former incarnation keeps its connections")
 	}
 	refuses(t, w, former, "has seen a start")
 	if home.log.Len() > 0 {
 		t.Fatalf("a message that may be late was logged: %s", home.log)
 	}
 	for range 2 {
-		_, _ = w.ExpectAnswer()(former.Standing())
+		_, _ = w.ExpectAnswer()(former.Self())
 	}
 	if strings.Count(home.log.String(), "refusing a process") != 1 {
-		t.Fatalf("a live former run must be logged once: %s", home.log)
+		t.Fatalf("a live former incarnation must be logged once: %s", home.log)
 	}
 }
 
 func TestAnAnswerFromBeforeAKnownPositionIsRefused(t *testing.T) {
 	home, f := newFolder("w"), newFolder("m")
-	w, m := home.run(t), f.run(t)
+	w, m := home.start(t), f.start(t)
 	admitted := accepts(t, w, m)
 
 	// What is learnt while a message is on its way does not count against it.
-	judge, slow := w.ExpectAnswer(), m.Standing()
+	judge, slow := w.ExpectAnswer(), m.Self()
 	w.Reached("m", at(2, 11))
 	if _, err := judge(slow); err != nil {
 		t.Fatal(err)
 	}
 	accepts(t, w, m)
 
-	if _, err := w.ExpectAnswer()(m.Standing()); err == nil || admitted.Err() == nil {
-		t.Fatal("a run that has lost entries takes part")
+	if _, err := w.ExpectAnswer()(m.Self()); err == nil || admitted.Err() == nil {
+		t.Fatal("an incarnation that has lost entries takes part")
 	}
 	f.position = at(3, 20)
 	refuses(t, w, m, "lose entries while it ran")
-	refuses(t, home.run(t), f.run(t), "lose entries while it ran")
+	refuses(t, home.start(t), f.start(t), "lose entries while it ran")
 }
 
-func TestARunIsOnTheDiskBeforeItTakesPart(t *testing.T) {
+func TestAnIncarnationIsOnTheDiskBeforeItTakesPart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		home := newFolder("w")
-		w, m := home.run(t), newFolder("m").run(t)
+		w, m := home.start(t), newFolder("m").start(t)
 		home.notes.stall = make(chan struct{})
 		verdicts := make(chan error, 1)
-		go func() { _, err := w.JudgeCaller(m.Standing()); verdicts <- err }()
+		go func() { _, err := w.JudgeCaller(m.Self()); verdicts <- err }()
 		synctest.Wait()
 		w.Reached("m", at(2, 10)) // a commit does not wait for the disk
 		early := len(verdicts) > 0
@@ -196,7 +196,7 @@ func TestARunIsOnTheDiskBeforeItTakesPart(t *testing.T) {
 
 func TestNotesAreWrittenOnlyWhenTheyChange(t *testing.T) {
 	home, f := newFolder("w"), newFolder("m")
-	w, m := home.run(t), f.run(t)
+	w, m := home.start(t), f.start(t)
 	for range 3 {
 		accepts(t, w, m)
 		w.Reached("m", at(2, 11))
@@ -204,27 +204,27 @@ func TestNotesAreWrittenOnlyWhenTheyChange(t *testing.T) {
 		w.Flush()
 	}
 	if home.notes.writes != 2 {
-		t.Fatalf("%d writes, want one for the run and one for the position", home.notes.writes)
+		t.Fatalf("%d writes, want one for the incarnation and one for the position", home.notes.writes)
 	}
-	refuses(t, home.run(t), f.run(t), "log reach entry 11")
+	refuses(t, home.start(t), f.start(t), "log reach entry 11")
 }
 
 func TestOnlyMembersAreNotedButAnyProcessIsJudged(t *testing.T) {
 	home, f, stranger := newFolder("w"), newFolder("m"), newFolder("s")
-	w := home.run(t)
+	w := home.start(t)
 	f.cluster, stranger.cluster = "", "other"
-	accepts(t, w, f.run(t))
-	accepts(t, w, stranger.run(t))
-	if _, err := w.JudgeCaller(peer.Standing{}); err != nil || home.notes.writes > 0 {
+	accepts(t, w, f.start(t))
+	accepts(t, w, stranger.start(t))
+	if _, err := w.JudgeCaller(peer.Process{}); err != nil || home.notes.writes > 0 {
 		t.Fatalf("%v, after %d writes", err, home.notes.writes)
 	}
 	blank := f.copied()
 	f.cluster = "c"
-	accepts(t, w, f.run(t))
-	refuses(t, w, blank.run(t), "has seen a start")
+	accepts(t, w, f.start(t))
+	refuses(t, w, blank.start(t), "has seen a start")
 
 	for i := range 2 * maxNotes {
-		accepts(t, w, newFolder(fmt.Sprint(i)).run(t))
+		accepts(t, w, newFolder(fmt.Sprint(i)).start(t))
 	}
 	if len(home.notes.value) != maxNotes {
 		t.Fatalf("it keeps %d notes", len(home.notes.value))
@@ -236,13 +236,13 @@ func TestOnlyMembersAreNotedButAnyProcessIsJudged(t *testing.T) {
 	}
 }
 
-func TestADisownedProcessIsCutOffAndItsFolderNeverStartsAgain(t *testing.T) {
+func TestAFencedProcessIsCutOffAndItsFolderNeverStartsAgain(t *testing.T) {
 	f := newFolder("w")
-	w := f.run(t)
-	admitted := accepts(t, w, newFolder("m").run(t))
-	first := w.Disown("the cause")
+	w := f.start(t)
+	admitted := accepts(t, w, newFolder("m").start(t))
+	first := w.FenceSelf("the cause")
 	w.Enter(peer.Running)
-	if admitted.Err() == nil || w.Standing().Admitted() {
+	if admitted.Err() == nil || w.Self().IsRunning() {
 		t.Fatal("it still takes part")
 	}
 	if _, err := f.begin(); err == nil || err.Error() != first.Error() {

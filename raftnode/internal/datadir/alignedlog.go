@@ -8,25 +8,25 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// An anchoredLog is the log as raft sees it, joined up with a snapshot that
+// An alignedLog is the log as raft sees it, joined up with a snapshot that
 // came from the leader.
 //
 // raft checks an append against the entry before it, and consults the snapshot
 // only while the log is empty. If the reply to the first append after a snapshot
 // is lost, the follower would refuse its repeat, and get the snapshot for ever.
-type anchoredLog struct {
+type alignedLog struct {
 	raft.LogStore
-	// anchor stands in for the snapshot's last entry. It is never sent to anyone,
+	// dummy stands in for the snapshot's last entry. It is never sent to anyone,
 	// as that would take the entry before it.
-	anchor atomic.Pointer[raft.Log]
+	dummy atomic.Pointer[raft.Log]
 	// outdated means that raft remembers entries beyond the snapshot that have
 	// been dropped. It takes no more until it is started again.
 	outdated atomic.Bool
 }
 
-func (l *anchoredLog) GetLog(index uint64, entry *raft.Log) error {
+func (l *alignedLog) GetLog(index uint64, entry *raft.Log) error {
 	err := l.LogStore.GetLog(index, entry)
-	if anchor := l.anchor.Load(); errors.Is(err, raft.ErrLogNotFound) && anchor != nil && anchor.Index == index && !l.outdated.Load() {
+	if anchor := l.dummy.Load(); errors.Is(err, raft.ErrLogNotFound) && anchor != nil && anchor.Index == index && !l.outdated.Load() {
 		*entry = *anchor
 		return nil
 	}
@@ -34,9 +34,9 @@ func (l *anchoredLog) GetLog(index uint64, entry *raft.Log) error {
 }
 
 // LastIndex is never below the snapshot. raft subtracts one from the other, without a sign.
-func (l *anchoredLog) LastIndex() (uint64, error) {
+func (l *alignedLog) LastIndex() (uint64, error) {
 	last, err := l.LogStore.LastIndex()
-	if anchor := l.anchor.Load(); anchor != nil {
+	if anchor := l.dummy.Load(); anchor != nil {
 		last = max(last, anchor.Index)
 	}
 	return last, err
@@ -57,15 +57,15 @@ func divergent(log raft.LogStore, index, term uint64) (bool, error) {
 	return entry.Term != term, nil
 }
 
-// follow makes the log fit a snapshot that is durable.
-func (l *anchoredLog) follow(index, term uint64) error {
+// alignWith makes the log fit a snapshot that is durable.
+func (l *alignedLog) alignWith(index, term uint64) error {
 	stale, err := divergent(l.LogStore, index, term)
 	if err != nil {
 		return err
 	}
 	held := l.LogStore.GetLog(index, new(raft.Log)) == nil
 	if (stale || !held) && index > 1 { // the first entry would need none before it
-		l.anchor.Store(&raft.Log{Index: index, Term: term, Type: raft.LogNoop})
+		l.dummy.Store(&raft.Log{Index: index, Term: term, Type: raft.LogNoop})
 	}
 	if !stale {
 		return nil

@@ -6,18 +6,18 @@ import (
 	"testing"
 )
 
-// ledgerOf returns the ledger of a log from index 1 whose entries each take so many bytes.
-func ledgerOf(entries uint64, bytes int) *Ledger {
-	l := new(Ledger)
+// sizesOf returns the entry sizes of a log from index 1 whose entries each take so many bytes.
+func sizesOf(entries uint64, bytes int) *EntrySizes {
+	l := new(EntrySizes)
 	for index := range entries {
 		l.Append(index+1, bytes-entryOverheadBytes)
 	}
 	return l
 }
 
-func TestTheLedgerAgreesWithAListOfSizes(t *testing.T) {
+func TestEntrySizesAgreeWithAListOfSizes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	var l Ledger
+	var l EntrySizes
 	first, sizes := uint64(1), []int64(nil)
 	for range 5000 {
 		end := first + uint64(len(sizes))

@@ -1,4 +1,4 @@
-package witness
+package fencing
 
 import (
 	"context"
@@ -10,30 +10,30 @@ import (
 
 // JudgeCaller judges the sender of a hello or a request. That may have been long on
 // its way, so its present position proves nothing.
-func (w *Witness) JudgeCaller(s peer.Standing) (context.Context, error) {
-	return w.judge(s, s.Stage == peer.Claiming || s.Stage == peer.Running, nil)
+func (w *Fencer) JudgeCaller(s peer.Process) (context.Context, error) {
+	return w.judge(s, s.Stage == peer.Registering || s.Stage == peer.Running, nil)
 }
 
 // ExpectAnswer is called before a hello or request is sent, and its result judges who
 // answers. A run that is still Claiming is not accepted on its answer, since it must
 // come to the members in its own order.
-func (w *Witness) ExpectAnswer() func(peer.Standing) (context.Context, error) {
+func (w *Fencer) ExpectAnswer() func(peer.Process) (context.Context, error) {
 	before, _ := w.notes()
-	return func(s peer.Standing) (context.Context, error) {
+	return func(s peer.Process) (context.Context, error) {
 		return w.judge(s, s.Stage == peer.Running, before)
 	}
 }
 
 // judge gives a verdict, once what it rests on is durable. before has the notes
 // from before the message was made, if they are known.
-func (w *Witness) judge(s peer.Standing, accept bool, before Notes) (context.Context, error) {
+func (w *Fencer) judge(s peer.Process, accept bool, before Notes) (context.Context, error) {
 	if s.ID == w.cfg.Self.ID {
-		return w.trusted, nil
+		return w.unfenced, nil
 	}
 	accept = accept && s.Cluster != "" && s.Cluster == w.cfg.Data.Cluster()
 	v := w.decide(s, accept, before)
 	w.saveUpTo(v.change)
-	if v.unlogged {
+	if v.mustLog {
 		w.cfg.Log.Warn("refusing a process that has a member's identity; its folder is a copy or has been rolled back",
 			"member", s.Name, "addr", s.Peer, "cause", v.err)
 	}
@@ -44,34 +44,34 @@ type verdict struct {
 	admitted context.Context
 	err      error
 	change   uint64 // to be saved first
-	unlogged bool
+	mustLog  bool
 }
 
-func (w *Witness) decide(s peer.Standing, accept bool, before Notes) verdict {
+func (w *Fencer) decide(s peer.Process, accept bool, before Notes) verdict {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	m := w.members[s.ID]
 	if m == nil {
 		if !accept || len(w.members) >= maxNotes {
-			return verdict{admitted: w.trusted}
+			return verdict{admitted: w.unfenced}
 		}
 		m = w.accept(s)
 	}
-	if known := before[s.ID]; !m.Forgot && m.Run == s.Run && known.Run == s.Run && s.Now.Before(known.Reached) {
+	if known := before[s.ID]; !m.LostEntries && m.Incarnation == s.Incarnation && known.Incarnation == s.Incarnation && s.Now.Before(known.Reached) {
 		w.changes++
-		m.Forgot, m.change = true, w.changes
+		m.LostEntries, m.change = true, w.changes
 		m.cutOff()
 	}
 	if err := m.objection(s, w.cfg.Self.Name); err != nil {
 		// A message can outlive its process. Only a fresh answer shows that a former run is alive.
-		late := slices.Contains(m.earlier, s.Run.Nonce) && before[s.ID].Run != m.Run
-		unlogged := !late && m.logged != s.Run
+		late := slices.Contains(m.earlierNonces, s.Incarnation.Nonce) && before[s.ID].Incarnation != m.Incarnation
+		unlogged := !late && m.logged != s.Incarnation
 		if unlogged {
-			m.logged = s.Run
+			m.logged = s.Incarnation
 		}
-		return verdict{err: err, change: m.change, unlogged: unlogged}
+		return verdict{err: err, change: m.change, mustLog: unlogged}
 	}
-	if accept && m.Run != s.Run {
+	if accept && m.Incarnation != s.Incarnation {
 		m.cutOff()
 		m = w.accept(s)
 	}
@@ -79,25 +79,25 @@ func (w *Witness) decide(s peer.Standing, accept bool, before Notes) verdict {
 }
 
 // accept makes a run the noted one. The caller holds mu.
-func (w *Witness) accept(s peer.Standing) *member {
-	m := w.newMember(Note{Run: s.Run})
+func (w *Fencer) accept(s peer.Process) *member {
+	m := w.newMember(Note{Incarnation: s.Incarnation})
 	if former := w.members[s.ID]; former != nil {
 		m.Reached = former.Reached
 	}
 	w.changes++
-	m.earlier, m.change = s.Earlier, w.changes
+	m.earlierNonces, m.change = s.EarlierNonces, w.changes
 	w.members[s.ID] = m
 	return m
 }
 
 // objection says, to the process itself, why a witness with a name refuses it.
-func (n *Note) objection(s peer.Standing, witness string) error {
+func (n *Note) objection(s peer.Process, witness string) error {
 	switch {
-	case n.Forgot:
+	case n.LostEntries:
 		return fmt.Errorf("%s has seen this node lose entries while it ran", witness)
-	case n.Run == s.Run:
+	case n.Incarnation == s.Incarnation:
 		return nil
-	case !mayDescend(s, n.Run):
+	case !mayDescend(s, n.Incarnation):
 		return fmt.Errorf("%s has seen a start of this node that its file \"runs\" lacks", witness)
 	case s.Began.Before(n.Reached):
 		return fmt.Errorf("%s has seen this node's log reach entry %d in term %d, but it started from entry %d in term %d",

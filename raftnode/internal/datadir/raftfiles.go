@@ -15,19 +15,19 @@ import (
 	"github.com/incrd/incrd/internal/durable"
 )
 
-// A history is a folder's log and snapshot, checked from end to end.
-type history struct {
+// A raftFiles is a folder's log and snapshot, checked from end to end.
+type raftFiles struct {
 	log       *boltLog
 	snapshots raft.SnapshotStore
 	snapshot  raft.SnapshotMeta
 	// firstIndex is the log's first entry, or 0; reached is where all of it ends.
 	firstIndex uint64
-	reached    mark
+	reached    highWaterMark
 }
 
 // createLog gives a blank node an empty log.
 func (f *folder) createLog(node string) error {
-	if err := errors.Join(os.RemoveAll(f.path(logFile)), os.RemoveAll(f.path(markFile))); err != nil {
+	if err := errors.Join(os.RemoveAll(f.path(logFile)), os.RemoveAll(f.path(highWaterMarkFile))); err != nil {
 		return err
 	}
 	// raft would let other users read the snapshots, if the data folder does.
@@ -41,9 +41,9 @@ func (f *folder) createLog(node string) error {
 	return errors.Join(writeValue(log, keyOwner, []byte(node)), log.Close(), durable.Sync(f.dir))
 }
 
-// openHistory checks the log and the snapshot, and passes each command to visit.
-func (f *folder) openHistory(node string, readOnly bool, visit commandVisitor) (*history, error) {
-	h := new(history)
+// openRaftFiles checks the log and the snapshot, and passes each command to visit.
+func (f *folder) openRaftFiles(node string, readOnly bool, visit commandVisitor) (*raftFiles, error) {
+	h := new(raftFiles)
 	var err error
 	if readOnly {
 		h.snapshots = readOnlySnapshots(f.path(snapshotDir))
@@ -71,17 +71,17 @@ func (f *folder) openHistory(node string, readOnly bool, visit commandVisitor) (
 		return nil, unusable(path, err)
 	}
 	// A damaged mark is only a lost second opinion, and is written anew.
-	promised, _ := readMark(f.path(markFile))
+	promised, _ := readHighWaterMark(f.path(highWaterMarkFile))
 	err = h.scan(node, visit)
 	switch {
-	case errors.As(err, new(tailError)):
-		err = unusable(f.path(tailFile), err)
+	case errors.As(err, new(walError)):
+		err = unusable(f.path(walFile), err)
 	case err != nil:
 		err = unusable(path, err)
 	case h.snapshot.Index < promised.SnapshotIndex || h.firstIndex > h.snapshot.Index+1:
 		err = unusable(f.path(snapshotDir), errors.New("the latest snapshot is missing"))
-	case h.lastIndex() < promised.LastIndex && h.log.namesTail():
-		err = unusable(f.path(tailFile), entryMissing(f.path(tailFile), h.lastIndex()+1))
+	case h.lastIndex() < promised.LastIndex && h.log.hasWALSalt():
+		err = unusable(f.path(walFile), entryMissing(f.path(walFile), h.lastIndex()+1))
 	case h.lastIndex() < promised.LastIndex || h.reached.Term < promised.Term || h.reached.VoteTerm < promised.VoteTerm:
 		err = unusable(path, errors.New("it has lost its latest writes"))
 	}
@@ -91,9 +91,9 @@ func (f *folder) openHistory(node string, readOnly bool, visit commandVisitor) (
 	return h, nil
 }
 
-func (h *history) lastIndex() uint64 { return max(h.reached.LastIndex, h.snapshot.Index) }
+func (h *raftFiles) lastIndex() uint64 { return max(h.reached.LastIndex, h.snapshot.Index) }
 
-func (h *history) scan(node string, visit commandVisitor) (err error) {
+func (h *raftFiles) scan(node string, visit commandVisitor) (err error) {
 	// raft-boltdb panics if a bucket or key is not as it wrote it.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -103,7 +103,7 @@ func (h *history) scan(node string, visit commandVisitor) (err error) {
 	if owner, err := readValue(h.log, keyOwner); err != nil || string(owner) != node {
 		return errors.New("it is not this node's log")
 	}
-	if err := h.log.loadRecent(); err != nil {
+	if err := h.log.loadWAL(); err != nil {
 		return err
 	}
 	var errs [4]error
@@ -124,7 +124,7 @@ func (h *history) scan(node string, visit commandVisitor) (err error) {
 		if err != nil {
 			return fmt.Errorf("entry %d: %w", index, err)
 		}
-		h.log.ledger.Append(index, len(entry.Data))
+		h.log.sizes.Append(index, len(entry.Data))
 	}
 	return nil
 }

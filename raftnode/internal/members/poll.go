@@ -23,8 +23,8 @@ type ProbeResult struct {
 	unlisted bool
 	// stage is that of the process that answered, if it has one. witness is its node's
 	// ID, if that is another of this cluster. Both are set in spite of err.
-	stage   peer.Stage
-	witness string
+	stage    peer.Stage
+	memberID string
 }
 
 // probe asks an address for its report. Only a process that takes part counts as having answered.
@@ -33,27 +33,27 @@ func (r *Roster) probe(ctx context.Context, addr string) ProbeResult {
 	if err != nil {
 		return ProbeResult{addr: addr, err: err}
 	}
-	p := ProbeResult{addr: addr, stage: report.Standing.Stage}
+	p := ProbeResult{addr: addr, stage: report.Process.Stage}
 	if report.ID != r.cfg.Self.ID && report.Cluster != "" && report.Cluster == r.cfg.Data.Cluster() {
-		p.witness = report.ID
+		p.memberID = report.ID
 	}
 	switch {
-	case report.ID == r.cfg.Self.ID && report.Standing.Run != r.cfg.Witness.Standing().Run:
+	case report.ID == r.cfg.Self.ID && report.Process.Incarnation != r.cfg.Fencer.Self().Incarnation:
 		p.err = errTwin
-	case !report.Standing.Admitted():
+	case !report.Process.IsRunning():
 		p.err = peer.ErrNotRunning
 	default:
 		p.Report, p.originMs = report, r.cfg.Clock.originWithin(report.WallMs, asked)
-		r.cfg.Witness.Reached(report.ID, report.Committed)
+		r.cfg.Fencer.Reached(report.ID, report.Committed)
 	}
 	return p
 }
 
-// A Survey has one result for each address asked, and this node's own first.
-type Survey []ProbeResult
+// A Poll has one result for each address asked, and this node's own first.
+type Poll []ProbeResult
 
 // Live returns the result of a node that answered.
-func (s Survey) Live(id string) (ProbeResult, bool) {
+func (s Poll) Live(id string) (ProbeResult, bool) {
 	i := slices.IndexFunc(s, func(seen ProbeResult) bool { return seen.err == nil && seen.ID == id })
 	if i < 0 {
 		return ProbeResult{}, false
@@ -61,12 +61,12 @@ func (s Survey) Live(id string) (ProbeResult, bool) {
 	return s[i], true
 }
 
-// Survey asks every member and every --join address at once. A blank node also
+// Poll asks every member and every --join address at once. A blank node also
 // asks its callers, whose results come last.
-func (r *Roster) Survey(ctx context.Context) Survey { return r.survey(ctx, "") }
+func (r *Roster) Poll(ctx context.Context) Poll { return r.poll(ctx, "") }
 
-// survey also asks one more address, unless it is "", even if that is this node's own.
-func (r *Roster) survey(ctx context.Context, also string) Survey {
+// poll also asks one more address, unless it is "", even if that is this node's own.
+func (r *Roster) poll(ctx context.Context, also string) Poll {
 	addrs := slices.Clone(r.cfg.Join)
 	for _, m := range r.cfg.Replica.Members() {
 		addrs = append(addrs, r.cfg.Replica.PeerAddr(m.ID))
@@ -86,7 +86,7 @@ func (r *Roster) survey(ctx context.Context, also string) Survey {
 			addrs = append(addrs, addr)
 		}
 	}
-	found := make(Survey, 1+len(addrs))
+	found := make(Poll, 1+len(addrs))
 	var probes sync.WaitGroup
 	for i, addr := range addrs {
 		probes.Go(func() {
@@ -111,7 +111,7 @@ func (r *Roster) survey(ctx context.Context, also string) Survey {
 	return slices.DeleteFunc(found, func(p ProbeResult) bool { return p.unlisted && p.begunCluster() == "" })
 }
 
-func (r *Roster) voteOnTime(found Survey) {
+func (r *Roster) voteOnTime(found Poll) {
 	all := r.cfg.Replica.Members().Voters()
 	var origins []int64
 	for _, m := range all {
@@ -125,7 +125,7 @@ func (r *Roster) voteOnTime(found Survey) {
 func quorum(voters int) int { return voters/2 + 1 }
 
 // quorumWithout reports whether enough of some voters would be up if one left.
-func (s Survey) quorumWithout(voters consensus.Configuration, leaving string) bool {
+func (s Poll) quorumWithout(voters consensus.Configuration, leaving string) bool {
 	up := 0
 	for _, m := range voters {
 		if p, ok := s.Live(m.ID); ok && !p.Stopping && m.ID != leaving {

@@ -12,20 +12,20 @@ import (
 	"time"
 )
 
-// A scripted witness is at one stage, and accepts everyone until it is told to refuse.
+// A scripted fencer is at one stage, and accepts everyone until it is told to refuse.
 type scripted struct {
 	stage    Stage
 	admitted context.Context
 	refuse   context.CancelFunc
 }
 
-func (w *scripted) Standing() Standing { return Standing{Stage: w.stage} }
+func (w *scripted) Self() Process { return Process{Stage: w.stage} }
 
-func (w *scripted) JudgeCaller(Standing) (context.Context, error) {
+func (w *scripted) JudgeCaller(Process) (context.Context, error) {
 	return w.admitted, w.admitted.Err()
 }
 
-func (w *scripted) ExpectAnswer() func(Standing) (context.Context, error) { return w.JudgeCaller }
+func (w *scripted) ExpectAnswer() func(Process) (context.Context, error) { return w.JudgeCaller }
 
 // A pair is a dialler and a server, whose Raft connections stay open for as long as they can.
 type pair struct {
@@ -54,7 +54,7 @@ func newPair(t *testing.T, dialler, server Stage) *pair {
 			},
 		},
 	}
-	p.endpoint.Witness, s.Endpoint.Witness = p.dialler, p.server
+	p.endpoint.Fencer, s.Endpoint.Fencer = p.dialler, p.server
 	var serving sync.WaitGroup
 	serving.Go(func() { s.Serve(t.Context(), listener) })
 	t.Cleanup(func() {
@@ -73,7 +73,7 @@ func (p *pair) dialRaft(t *testing.T) (net.Conn, error) {
 }
 
 func TestRaftNeedsARunningProcessAtBothEnds(t *testing.T) {
-	stages := []Stage{Checking, Claiming, Running, Disowned}
+	stages := []Stage{Checking, Registering, Running, Fenced}
 	for _, dialler := range stages {
 		for _, server := range stages {
 			_, err := newPair(t, dialler, server).dialRaft(t)
@@ -104,7 +104,7 @@ func TestARefusalAtEitherEndCutsRaftOffAndEndsProbes(t *testing.T) {
 		_, _, probeErr = client.Probe(t.Context(), p.addr)
 		for _, err := range []error{dialErr, probeErr} {
 			// To mistake its own verdict for one about itself would end an honest node.
-			if err == nil || errors.As(err, new(DisownedError)) != byServer {
+			if err == nil || errors.As(err, new(FencedError)) != byServer {
 				t.Errorf("refused by the server: %t, but got %#v", byServer, err)
 			}
 		}

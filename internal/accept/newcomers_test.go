@@ -6,25 +6,25 @@ import (
 	"time"
 )
 
-func TestTheOldestGuestGivesWayWhenLateOrInACrowd(t *testing.T) {
+func TestTheOldestNewcomerGivesWayWhenLateOrInACrowd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const places = 4
-		var guests Newcomers[string]
+		var newcomers Newcomers[string]
 		expect := func(want string) {
 			t.Helper()
-			if got, ok := guests.Displace(places); got != want || ok != (want != "") {
+			if got, ok := newcomers.Displace(places); got != want || ok != (want != "") {
 				t.Fatalf("displaced %q, want %q", got, want)
 			}
 		}
 		expect("")
 		for _, name := range []string{"client", "first", "second", "first", "third"} {
-			guests.Add(name)
+			newcomers.Add(name)
 		}
-		guests.Remove("client")
+		newcomers.Remove("client")
 		expect("first")
 		expect("")
 		time.Sleep(NewcomerGrace)
-		guests.Add("new")
+		newcomers.Add("new")
 		expect("second")
 		expect("third")
 		expect("")

@@ -16,31 +16,31 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-// A tailBench is a folder whose format has a tail, and what its log must hold.
-type tailBench struct {
+// A walBench is a folder whose format has a WAL, and what its log must hold.
+type walBench struct {
 	*bench
 	want   []*raft.Log
 	random *rand.ChaCha8
 }
 
-func newTailBench(t *testing.T) *tailBench {
-	b := &tailBench{bench: newBench(t, func(*Config) {}), random: rand.NewChaCha8([32]byte{})}
+func newWALBench(t *testing.T) *walBench {
+	b := &walBench{bench: newBench(t, func(*Config) {}), random: rand.NewChaCha8([32]byte{})}
 	id := *b.identity.Load()
-	id.Format = uint64(tailFormat)
+	id.Format = uint64(walFormat)
 	b.replaceIdentity(id)
-	b.add(10) // an empty log has no tail
+	b.add(10) // an empty log has no wal
 	b.add(10)
 	return b
 }
 
-func (b *tailBench) last() uint64 { return b.want[len(b.want)-1].Index }
+func (b *walBench) last() uint64 { return b.want[len(b.want)-1].Index }
 
-// add appends an entry of each size, all at once. A tail that exists gets only what is synced.
-func (b *tailBench) add(sizes ...int) {
+// add appends an entry of each size, all at once. A WAL that exists gets only what is synced.
+func (b *walBench) add(sizes ...int) {
 	b.t.Helper()
-	if tail := b.history.log.tail; tail != nil {
-		tail.file = &cachedFile{syncedFile: tail.file}
-		defer func() { tail.file = tail.file.(*cachedFile).syncedFile }()
+	if wal := b.files.log.wal; wal != nil {
+		wal.file = &cachedFile{syncedFile: wal.file}
+		defer func() { wal.file = wal.file.(*cachedFile).syncedFile }()
 	}
 	for _, size := range sizes {
 		entry := &raft.Log{Index: 1, Term: 3, Type: raft.LogNoop, Data: make([]byte, size)}
@@ -75,22 +75,22 @@ func (f *cachedFile) SyncData() (err error) {
 	return err
 }
 
-func (b *tailBench) tailContent() []byte {
+func (b *walBench) walContent() []byte {
 	b.t.Helper()
-	content, err := os.ReadFile(b.folder.path(tailFile))
+	content, err := os.ReadFile(b.folder.path(walFile))
 	b.check(err)
 	return content
 }
 
-// afterPowerCut starts on a copy of the folder, without the mark's second opinion, and
-// returns its log. harm may change the tail's file first.
-func (b *tailBench) afterPowerCut(harm func(path string) error) ([]*raft.Log, error) {
+// afterPowerCut starts on a copy of the folder, without the high-water mark's second opinion, and
+// returns its log. harm may change the WAL's file first.
+func (b *walBench) afterPowerCut(harm func(path string) error) ([]*raft.Log, error) {
 	b.t.Helper()
 	cfg := b.cfg
 	cfg.Path = b.t.TempDir()
 	defer func() { b.check(os.RemoveAll(cfg.Path)) }()
 	b.check(os.CopyFS(cfg.Path, os.DirFS(b.cfg.Path)))
-	b.check(errors.Join(os.Remove(filepath.Join(cfg.Path, markFile)), harm(filepath.Join(cfg.Path, tailFile))))
+	b.check(errors.Join(os.Remove(filepath.Join(cfg.Path, highWaterMarkFile)), harm(filepath.Join(cfg.Path, walFile))))
 	d, err := Open(cfg)
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func sameEntries(a, b []*raft.Log) bool {
 	})
 }
 
-func (b *tailBench) expect(got []*raft.Log, err error) {
+func (b *walBench) expect(got []*raft.Log, err error) {
 	b.t.Helper()
 	if err != nil || !sameEntries(got, b.want) {
 		b.t.Fatalf("%s: it has %d entries, which are not the %d that were stored (error: %v)", lostWrite, len(got), len(b.want), err)
@@ -131,11 +131,11 @@ func (b *tailBench) expect(got []*raft.Log, err error) {
 
 func TestAPowerCutAfterAnyWriteLeavesTheWholeLog(t *testing.T) {
 	t.Parallel()
-	b := newTailBench(t)
+	b := newWALBench(t)
 	random := rand.New(b.random)
 	steps := []func(){
-		func() { b.add(maxTailAppendBytes + 1) },
-		func() { b.add(0, tailPageBytes, 100) },
+		func() { b.add(maxWALAppendBytes + 1) },
+		func() { b.add(0, walPageBytes, 100) },
 		func() { b.vote(3) },
 		func() { b.ShrinkLog(t.Context()) },
 		func() { b.check(b.Close()); b.check(b.open()) },
@@ -151,15 +151,15 @@ func TestAPowerCutAfterAnyWriteLeavesTheWholeLog(t *testing.T) {
 			b.Compact(t.Context(), b.last())
 			b.want = b.want[len(b.want)-1:]
 		},
-		func() { // the tail is used again from its start
-			for range tailBytes / maxTailAppendBytes {
-				b.add(maxTailAppendBytes - random.IntN(maxTailAppendBytes/2))
+		func() { // the wal is used again from its start
+			for range walBytes / maxWALAppendBytes {
+				b.add(maxWALAppendBytes - random.IntN(maxWALAppendBytes/2))
 			}
 		},
 	}
 	for range 4 {
 		for _, i := range random.Perm(len(steps)) {
-			for _, step := range []func(){steps[i], func() { b.add(random.IntN(2 * tailPageBytes)) }} {
+			for _, step := range []func(){steps[i], func() { b.add(random.IntN(2 * walPageBytes)) }} {
 				step()
 				b.expect(entriesOf(b.log))
 				b.expect(b.afterPowerCut(unharmed))
@@ -170,19 +170,19 @@ func TestAPowerCutAfterAnyWriteLeavesTheWholeLog(t *testing.T) {
 
 func TestATornAppendIsWholeOrAbsentAndHarmsNoOther(t *testing.T) {
 	t.Parallel()
-	b := newTailBench(t)
-	b.add(3 * tailPageBytes)
-	b.add(maxTailAppendBytes + 1) // the torn append then lands on old records
+	b := newWALBench(t)
+	b.add(3 * walPageBytes)
+	b.add(maxWALAppendBytes + 1) // the torn append then lands on old records
 	b.add(10)
-	before, start := b.tailContent(), int(b.history.log.tail.next)
-	b.add(tailPageBytes, 10)
-	after := b.tailContent()
+	before, start := b.walContent(), int(b.files.log.wal.next)
+	b.add(walPageBytes, 10)
+	after := b.walContent()
 	const pages, firstCopy, secondCopy = 4, 0b0011, 0b1100
 	for landed := range 1 << pages {
 		torn := slices.Clone(before)
 		for page := range pages {
-			if at := start + page*tailPageBytes; landed>>page&1 == 1 {
-				copy(torn[at:], after[at:at+tailPageBytes])
+			if at := start + page*walPageBytes; landed>>page&1 == 1 {
+				copy(torn[at:], after[at:at+walPageBytes])
 			}
 		}
 		want := b.want
@@ -195,112 +195,112 @@ func TestATornAppendIsWholeOrAbsentAndHarmsNoOther(t *testing.T) {
 	}
 }
 
-func TestDamageToAnyPageOfTheTailLosesNoEntry(t *testing.T) {
+func TestDamageToAnyPageOfTheWALLosesNoEntry(t *testing.T) {
 	t.Parallel()
-	b := newTailBench(t)
-	b.add(tailPageBytes)
+	b := newWALBench(t)
+	b.add(walPageBytes)
 	b.add(100)
-	for at := tailPageBytes; at < int(b.history.log.tail.next); at += tailPageBytes {
+	for at := walPageBytes; at < int(b.files.log.wal.next); at += walPageBytes {
 		for _, offset := range []int{0, saltBytes, saltBytes + 3, saltBytes + 12} {
-			damaged := b.tailContent()
+			damaged := b.walContent()
 			damaged[at+offset] ^= 1
 			b.expect(b.afterPowerCut(replacedBy(damaged)))
 		}
 	}
 }
 
-func TestALogWithoutItsWholeTailIsRefused(t *testing.T) {
+func TestALogWithoutItsWholeWALIsRefused(t *testing.T) {
 	t.Parallel()
-	b := newTailBench(t)
+	b := newWALBench(t)
 	b.add(10)
-	holed := b.tailContent()
-	clear(holed[tailPageBytes : 3*tailPageBytes])
+	holed := b.walContent()
+	clear(holed[walPageBytes : 3*walPageBytes])
 	for name, harm := range map[string]func(string) error{
 		"deleted":                 os.Remove,
-		"cut":                     replacedBy(b.tailContent()[:3*tailPageBytes]),
-		"zeroed":                  replacedBy(make([]byte, tailBytes)),
-		"another log's":           replacedBy(newTailBench(t).tailContent()),
+		"cut":                     replacedBy(b.walContent()[:3*walPageBytes]),
+		"zeroed":                  replacedBy(make([]byte, walBytes)),
+		"another log's":           replacedBy(newWALBench(t).walContent()),
 		"both copies of a record": replacedBy(holed),
 	} {
-		if _, err := b.afterPowerCut(harm); err == nil || !strings.Contains(err.Error(), tailFile+" is damaged") {
+		if _, err := b.afterPowerCut(harm); err == nil || !strings.Contains(err.Error(), walFile+" is damaged") {
 			t.Errorf("%s: %s, but the start gave %v", lostWrite, name, err)
 		}
 	}
 }
 
-func TestAnOlderCopyOfTheTailIsRefusedByName(t *testing.T) {
+func TestAnOlderCopyOfTheWALIsRefusedByName(t *testing.T) {
 	t.Parallel()
-	b := newTailBench(t)
-	older := b.tailContent()
+	b := newWALBench(t)
+	older := b.walContent()
 	b.add(10)
-	promised, err := os.ReadFile(b.folder.path(markFile))
+	promised, err := os.ReadFile(b.folder.path(highWaterMarkFile))
 	b.check(err)
 	_, err = b.afterPowerCut(func(path string) error {
-		return errors.Join(replacedBy(older)(path), replacedBy(promised)(filepath.Join(filepath.Dir(path), markFile)))
+		return errors.Join(replacedBy(older)(path), replacedBy(promised)(filepath.Join(filepath.Dir(path), highWaterMarkFile)))
 	})
-	if err == nil || !strings.Contains(err.Error(), tailFile+" is damaged") {
+	if err == nil || !strings.Contains(err.Error(), walFile+" is damaged") {
 		t.Fatalf("got %v", err)
 	}
 }
 
-func TestALogThatHasForgottenItsTailIsRefused(t *testing.T) {
+func TestALogThatHasForgottenItsWALIsRefused(t *testing.T) {
 	t.Parallel()
-	b := newTailBench(t)
-	_, err := b.afterPowerCut(func(tailPath string) error {
-		path := filepath.Join(filepath.Dir(tailPath), logFile)
+	b := newWALBench(t)
+	_, err := b.afterPowerCut(func(walPath string) error {
+		path := filepath.Join(filepath.Dir(walPath), logFile)
 		content, err := os.ReadFile(path)
 		b.check(err)
-		flipped := []byte(keyTail)
+		flipped := []byte(keyWALSalt)
 		flipped[len(flipped)-1] ^= 1
-		return os.WriteFile(path, bytes.ReplaceAll(content, []byte(keyTail), flipped), 0o600)
+		return os.WriteFile(path, bytes.ReplaceAll(content, []byte(keyWALSalt), flipped), 0o600)
 	})
 	if err == nil || !strings.Contains(err.Error(), logFile+" is damaged") {
 		t.Fatalf("%s, but the start gave %v", lostWrite, err)
 	}
 }
 
-func TestATailThatIsNotInUseIsIgnored(t *testing.T) {
+func TestAWALThatIsNotInUseIsIgnored(t *testing.T) {
 	t.Parallel()
-	b := newTailBench(t)
-	givenUp := b.tailContent()
+	b := newWALBench(t)
+	givenUp := b.walContent()
 	b.check(b.log.DeleteRange(b.last(), b.last()))
 	b.want = b.want[:1]
 	b.ShrinkLog(t.Context())
 	b.expect(b.afterPowerCut(replacedBy(givenUp)))
 
-	// The log's first tail is made before bbolt hears of it.
-	first := &tailBench{bench: newBench(t, func(*Config) {}), random: b.random}
+	// The log's first WAL is made before bbolt hears of it.
+	first := &walBench{bench: newBench(t, func(*Config) {}), random: b.random}
 	first.add(10)
 	first.expect(first.afterPowerCut(func(path string) error {
-		made, err := createTail(path)
+		made, err := createWAL(path)
 		first.check(err)
 		return made.file.Close()
 	}))
 }
 
-func TestASurvivorsTailIsReadAndLeftAsItIs(t *testing.T) {
-	b := newTailBench(t)
+func TestASurvivorsWALIsReadAndLeftAsItIs(t *testing.T) {
+	b := newWALBench(t)
 	b.add(10)
 	copied := &folder{dir: t.TempDir()}
 	b.check(os.CopyFS(copied.dir, os.DirFS(b.cfg.Path)))
-	h, err := copied.openHistory(b.NodeID(), true, func(*raft.Log, op.Header) {})
+	h, err := copied.openRaftFiles(b.NodeID(), true, func(*raft.Log, op.Header) {})
 	b.check(err)
 	b.expect(entriesOf(h.log))
 	b.check(h.log.Close())
-	if left, err := os.ReadFile(copied.path(tailFile)); !bytes.Equal(left, b.tailContent()) {
-		t.Fatalf("the tail has changed (error: %v)", err)
+	if left, err := os.ReadFile(copied.path(walFile)); !bytes.Equal(left, b.walContent()) {
+		t.Fatalf("the WAL has changed (error: %v)", err)
 	}
 }
 
-func TestOnlyARunningNodeOfANewerFormatHasATail(t *testing.T) {
-	old, stopped := newBench(t, func(*Config) {}), newTailBench(t)
+func TestOnlyARunningNodeOfANewerFormatHasAWAL(t *testing.T) {
+	old, stopped := newBench(t, func(*Config) {}), newWALBench(t)
 	for index := range uint64(3) {
 		old.fill(index+1, index+1, 2, 10)
 	}
 	stopped.check(stopped.Close())
 	for _, b := range []*bench{old, stopped.bench} {
-		if _, err := os.Stat(b.folder.path(tailFile)); !errors.Is(err, fs.ErrNotExist) {
-			t.Errorf("a folder of format %d has a tail (error: %v)", b.identity.Load().Format, err)
+		if _, err := os.Stat(b.folder.path(walFile)); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("a folder of format %d has a WAL (error: %v)", b.identity.Load().Format, err)
 		}
 	}
 	stopped.check(stopped.open())

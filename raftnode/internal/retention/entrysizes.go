@@ -8,9 +8,9 @@ import (
 // entryOverheadBytes is about what an entry takes in the file beyond its data.
 const entryOverheadBytes = 256
 
-// A Ledger knows the size of each entry of a log. The zero value is that of an
+// A EntrySizes knows the size of each entry of a log. The zero value is that of an
 // empty log. Its methods are safe for concurrent use.
-type Ledger struct {
+type EntrySizes struct {
 	mu    sync.Mutex // guards all below
 	first uint64
 	// offsets[i] is the size of all that came before entry first+i. One more follows the last entry.
@@ -18,7 +18,7 @@ type Ledger struct {
 }
 
 // Append records an entry as the log's last.
-func (l *Ledger) Append(index uint64, dataBytes int) {
+func (l *EntrySizes) Append(index uint64, dataBytes int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if index < l.first || index-l.first >= uint64(len(l.offsets)) {
@@ -29,7 +29,7 @@ func (l *Ledger) Append(index uint64, dataBytes int) {
 }
 
 // Delete records that the entries from first to last are gone. They lie at one end of the log.
-func (l *Ledger) Delete(first, last uint64) {
+func (l *EntrySizes) Delete(first, last uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch from, to := l.before(first), l.through(last); {
@@ -44,17 +44,17 @@ func (l *Ledger) Delete(first, last uint64) {
 }
 
 // through counts the entries up to an index.
-func (l *Ledger) through(index uint64) int {
+func (l *EntrySizes) through(index uint64) int {
 	if index < l.first || len(l.offsets) == 0 {
 		return 0
 	}
 	return int(min(index-l.first, uint64(len(l.offsets)-2))) + 1
 }
 
-func (l *Ledger) before(index uint64) int { return l.through(max(index, 1) - 1) }
+func (l *EntrySizes) before(index uint64) int { return l.through(max(index, 1) - 1) }
 
 // Bounds returns the log's first and last index, or zeros.
-func (l *Ledger) Bounds() (first, last uint64) {
+func (l *EntrySizes) Bounds() (first, last uint64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.offsets) == 0 {
@@ -64,7 +64,7 @@ func (l *Ledger) Bounds() (first, last uint64) {
 }
 
 // Bytes is the size of those entries from first to last that the log holds.
-func (l *Ledger) Bytes(first, last uint64) int64 {
+func (l *EntrySizes) Bytes(first, last uint64) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	from, to := l.before(first), l.through(last)
@@ -76,7 +76,7 @@ func (l *Ledger) Bytes(first, last uint64) int64 {
 
 // Span returns the last index of the shortest run from first that has so many
 // bytes, or else the log's last.
-func (l *Ledger) Span(first uint64, bytes int64) uint64 {
+func (l *EntrySizes) Span(first uint64, bytes int64) uint64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.offsets) == 0 {
@@ -86,9 +86,9 @@ func (l *Ledger) Span(first uint64, bytes int64) uint64 {
 	return l.first + uint64(min(end, len(l.offsets)-1)) - 1
 }
 
-// tail returns the first index of the shortest tail that has more than so many
+// firstOfLast returns the first index of the shortest tail that has more than so many
 // bytes, or else the log's first.
-func (l *Ledger) tail(bytes int64) uint64 {
+func (l *EntrySizes) firstOfLast(bytes int64) uint64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.offsets) == 0 {

@@ -15,4 +15,4 @@
 // old, lost or damaged accuse nobody, and positions may be written late.
 //
 // The package has no socket, timer or path of its own.
-package witness
+package fencing

@@ -1,4 +1,4 @@
-package witness
+package fencing
 
 import (
 	"context"
@@ -14,12 +14,12 @@ type Notes map[string]Note
 
 // A Note is what a witness knows of one member.
 type Note struct {
-	// Run is the latest that it has accepted.
-	Run peer.Run `json:"run"`
+	// Incarnation is the latest that it has accepted.
+	Incarnation peer.Incarnation `json:"run"`
 	// Reached is a position that the member can never honestly be before again.
 	Reached peer.Position `json:"reached"`
-	// Forgot means that Run was seen before such a position. No later run makes up for that.
-	Forgot bool `json:"forgot,omitempty"`
+	// LostEntries means that Run was seen before such a position. No later run makes up for that.
+	LostEntries bool `json:"forgot,omitempty"`
 }
 
 // A member is a Note, and what goes with it while this process runs.
@@ -30,21 +30,21 @@ type member struct {
 	cutOff   context.CancelFunc
 	// change is the count of changes that must be saved before a verdict rests on this note.
 	change uint64
-	// earlier has the nonces of the runs before the noted one, if this process accepted it.
-	earlier []string
+	// earlierNonces has the nonces of the runs before the noted one, if this process accepted it.
+	earlierNonces []string
 	// logged is the run whose refusal was last logged.
-	logged peer.Run
+	logged peer.Incarnation
 }
 
-func (w *Witness) newMember(note Note) *member {
+func (w *Fencer) newMember(note Note) *member {
 	m := &member{Note: note}
-	m.admitted, m.cutOff = context.WithCancel(w.trusted)
+	m.admitted, m.cutOff = context.WithCancel(w.unfenced)
 	return m
 }
 
 // Reached notes a position that a member has durably reached, and cannot be cut back
 // from. It is cheap enough for every commit.
-func (w *Witness) Reached(id string, p peer.Position) {
+func (w *Fencer) Reached(id string, p peer.Position) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if m := w.members[id]; m != nil && m.Reached.Before(p) {
@@ -54,7 +54,7 @@ func (w *Witness) Reached(id string, p peer.Position) {
 }
 
 // Forget drops the notes of the nodes that have been removed.
-func (w *Witness) Forget(removed func(id string) bool) {
+func (w *Fencer) Forget(removed func(id string) bool) {
 	notes, _ := w.notes()
 	for id := range notes {
 		if removed(id) {
@@ -63,7 +63,7 @@ func (w *Witness) Forget(removed func(id string) bool) {
 	}
 }
 
-func (w *Witness) forget(id string) {
+func (w *Fencer) forget(id string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if m := w.members[id]; m != nil {
@@ -74,13 +74,13 @@ func (w *Witness) forget(id string) {
 }
 
 // Flush writes the notes, if they have changed.
-func (w *Witness) Flush() {
+func (w *Fencer) Flush() {
 	_, changes := w.notes()
 	w.saveUpTo(changes)
 }
 
 // saveUpTo returns once a count of changes is on the disk.
-func (w *Witness) saveUpTo(change uint64) {
+func (w *Fencer) saveUpTo(change uint64) {
 	if w.isSaved(change) {
 		return
 	}
@@ -96,14 +96,14 @@ func (w *Witness) saveUpTo(change uint64) {
 	w.saved = changes
 }
 
-func (w *Witness) isSaved(change uint64) bool {
+func (w *Fencer) isSaved(change uint64) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.saved >= change
 }
 
 // notes returns a copy of the notes, and the count of changes that it has.
-func (w *Witness) notes() (Notes, uint64) {
+func (w *Fencer) notes() (Notes, uint64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	notes := make(Notes, len(w.members))

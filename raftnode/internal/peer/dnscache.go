@@ -20,9 +20,9 @@ const (
 	maxNames      = 256
 )
 
-// Names looks host names up in the background, and keeps each one's last good IPs
+// DNSCache looks host names up in the background, and keeps each one's last good IPs
 // through any failure. An old IP is safe to dial, since the handshake checks who is there.
-type Names struct {
+type DNSCache struct {
 	ctx    context.Context // ends every look-up
 	lookUp func(ctx context.Context, host string) ([]string, error)
 	log    *slog.Logger
@@ -45,12 +45,12 @@ type answer struct {
 	replaced chan struct{}
 }
 
-// NewNames returns nil if lookUp is.
-func NewNames(ctx context.Context, lookUp func(ctx context.Context, host string) ([]string, error), log *slog.Logger) *Names {
+// NewDNSCache returns nil if lookUp is.
+func NewDNSCache(ctx context.Context, lookUp func(ctx context.Context, host string) ([]string, error), log *slog.Logger) *DNSCache {
 	if lookUp == nil {
 		return nil
 	}
-	return &Names{ctx: ctx, lookUp: lookUp, log: log, hosts: map[string]*hostName{}}
+	return &DNSCache{ctx: ctx, lookUp: lookUp, log: log, hosts: map[string]*hostName{}}
 }
 
 func isIP(host string) bool {
@@ -59,7 +59,7 @@ func isIP(host string) bool {
 }
 
 // refresh begins a look-up unless one has just begun.
-func (n *Names) refresh(host string) *hostName {
+func (n *DNSCache) refresh(host string) *hostName {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	name := n.hosts[host]
@@ -86,7 +86,7 @@ func (n *Names) refresh(host string) *hostName {
 }
 
 // makeRoom forgets the name that was dialled longest ago, if there are too many.
-func (n *Names) makeRoom() {
+func (n *DNSCache) makeRoom() {
 	if len(n.hosts) < maxNames {
 		return
 	}
@@ -99,7 +99,7 @@ func (n *Names) makeRoom() {
 	delete(n.hosts, oldest)
 }
 
-func (n *Names) run(host string, name *hostName, began time.Time) {
+func (n *DNSCache) run(host string, name *hostName, began time.Time) {
 	ctx, cancel := context.WithTimeout(n.ctx, lookUpTimeout)
 	defer cancel()
 	ips, err := n.lookUp(ctx, host)
