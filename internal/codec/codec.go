@@ -44,12 +44,7 @@ func AppendUint(b []byte, n uint64) []byte { return binary.AppendUvarint(b, n) }
 func AppendInt(b []byte, n int64) []byte { return binary.AppendVarint(b, n) }
 
 // AppendBool appends one byte.
-func AppendBool(b []byte, v bool) []byte {
-	if v {
-		return append(b, 1)
-	}
-	return append(b, 0)
-}
+func AppendBool(b []byte, v bool) []byte { return append(b, byte(Bit(v))) }
 
 // AppendText appends text after its length.
 func AppendText[T string | []byte](b []byte, text T) []byte {

@@ -3,6 +3,7 @@ package durable
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 )
@@ -33,4 +34,41 @@ func WriteFile(path string, data []byte) error {
 		return err
 	}
 	return Rename(path+".new", path)
+}
+
+// paceBytes takes a disk a few milliseconds to write.
+const paceBytes = 4 << 20
+
+// Paced returns a writer for a large file, which calls sync after every few MiB. One
+// sync at the end would fill the disk's queue with the whole file, and any other
+// sync on that disk would wait behind it.
+func Paced(file io.Writer, sync func() error) io.Writer { return &pacedWriter{file: file, sync: sync} }
+
+type pacedWriter struct {
+	file          io.Writer
+	sync          func() error
+	unsyncedBytes int
+}
+
+func (w *pacedWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	if w.unsyncedBytes += n; err != nil || w.unsyncedBytes < paceBytes {
+		return n, err
+	}
+	w.unsyncedBytes = 0
+	return n, w.sync()
+}
+
+// SpareBytes of the disk are left to its other users, for whom a full one is fatal.
+const SpareBytes = 64 << 20
+
+var errNoRoom = errors.New("the disk has no room for a copy")
+
+// CheckRoom says why a copy that can wait must not write so many bytes to a folder.
+func CheckRoom(dir string, bytes int64) error {
+	room, err := roomBytes(dir)
+	if err == nil && room < uint64(bytes)+SpareBytes {
+		return errNoRoom
+	}
+	return err
 }

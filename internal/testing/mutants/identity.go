@@ -4,7 +4,7 @@ package mutants
 func blankMutants() []Mutant {
 	return []Mutant{
 		{
-			"blank-callers", []edit{{members + "/callers.go", "r.callers.add(h.From.Peer, h.Cluster)", ""}},
+			"blank-callers", []edit{{members + "/callers.go", "r.addCaller(h.From.Peer, h.Cluster)", ""}},
 			endToEnd, "TestWipedSeedFoundsNothingWhileAMemberWithoutALeaderCallsIt", secondCluster,
 		},
 		{
@@ -12,7 +12,7 @@ func blankMutants() []Mutant {
 			members, "TestInitListensForMembersFirst", "got <nil>",
 		},
 		{
-			"blank-claim", []edit{{members + "/control.go", "mgr.claimUnlessCalled(ctx, ", "mgr.claim("}},
+			"blank-claim", []edit{{members + "/manager.go", "mgr.claimUnlessCalled(ctx, ", "mgr.claim("}},
 			members, "TestANodeThatMembersCallCannotBeClaimed", "got <nil>",
 		},
 		{
@@ -24,22 +24,22 @@ func blankMutants() []Mutant {
 
 // copyMutants let a copied or rolled-back folder take part.
 func copyMutants() []Mutant {
-	const progress = "raftnode/internal/consensus/progress.go"
+	const consensus = "./raftnode/internal/consensus"
 	return []Mutant{
 		{
-			"copy-descent", []edit{{fencing + "/judge.go", "!mayDescend(s, n.Incarnation)", "false"}},
+			"copy-descent", []edit{{fencing + "/judge.go", "!mayDescend(p, n.Incarnation)", "false"}},
 			scenarios, "TestCloneMakesNoSecondMajority", repeated,
 		},
 		{
-			"copy-position", []edit{{fencing + "/judge.go", "s.Began.Before(n.Reached)", "s.Now.Before(n.Reached)"}},
+			"copy-position", []edit{{fencing + "/judge.go", "p.Began.Before(n.Reached)", "p.Now.Before(n.Reached)"}},
 			fencing, "TestAnIncarnationMustBeginAtTheNotedPosition", "want a refusal",
 		},
 		{
-			"copy-follower-progress", []edit{{progress, "t.reached(string(id), ", `t.reached("", `}},
+			"copy-follower-progress", []edit{{consensus + "/transport.go", "Reached(string(id), ", `Reached("", `}},
 			endToEnd, "TestFollowerThatIsOneEntryBehindItselfIsRefused", letIn,
 		},
 		{
-			"copy-leader-progress", []edit{{progress, "reached(string(leader), ", "reached(string(leader[:0]), "}},
+			"copy-leader-progress", []edit{{consensus + "/logwrappers.go", "Reached(string(leader), ", "Reached(string(leader[:0]), "}},
 			endToEnd, "TestLeaderThatIsOneEntryBehindItselfIsRefused", letIn,
 		},
 		{
@@ -47,7 +47,7 @@ func copyMutants() []Mutant {
 			members, "TestAReportShowsHowFarAMemberHasCome", "got <nil>",
 		},
 		{
-			"copy-memory", []edit{{fencing + "/judge.go", "s.Now.Before(known.Reached)", "false"}},
+			"copy-memory", []edit{{fencing + "/judge.go", "p.Now.Before(known.Reached)", "false"}},
 			fencing, "TestAnAnswerFromBeforeAKnownPositionIsRefused", "takes part",
 		},
 		{
@@ -55,7 +55,7 @@ func copyMutants() []Mutant {
 			endToEnd, "TestCopyOfAnIdleMemberGivesWayToIt", letIn,
 		},
 		{
-			"copy-check-first", []edit{{fencing + "/judge.go", "s.Stage == peer.Registering || s.Stage == peer.Running", "true"}},
+			"copy-check-first", []edit{{fencing + "/judge.go", "p.Stage == peer.Registering || p.Stage == peer.Running", "true"}},
 			members, "TestACopyThatOneMemberRefusesDisplacesTheOriginalAtNoOther", "has seen a start",
 		},
 		{
@@ -63,11 +63,11 @@ func copyMutants() []Mutant {
 			members, "TestOneOfTwoTwinsSurvivesHoweverTheirRegistrationsInterleave", "held up",
 		},
 		{
-			"copy-address", []edit{{members + "/control.go", " && request.Process.IsRunning()", ""}},
+			"copy-address", []edit{{members + "/manager.go", " && request.Process.IsRunning()", ""}},
 			members, "TestACopyThatOneMemberRefusesDisplacesTheOriginalAtNoOther", "looks for",
 		},
 		{
-			"copy-note-saved", []edit{{fencing + "/judge.go", "w.saveUpTo(v.change)", ""}},
+			"copy-note-saved", []edit{{fencing + "/judge.go", "f.saveUpTo(v.change)", ""}},
 			fencing, "TestAnIncarnationIsOnTheDiskBeforeItTakesPart", "before the write",
 		},
 		{
@@ -79,11 +79,11 @@ func copyMutants() []Mutant {
 			peer, "TestRaftNeedsARunningProcessAtBothEnds", "from running to checking",
 		},
 		{
-			"copy-cut-off", []edit{{fencing + "/judge.go", "m.cutOff()\n\t\tm = w.accept(s)", "m = w.accept(s)"}},
+			"copy-cut-off", []edit{{fencing + "/judge.go", "m.cutOff()\n\t\tm = f.accept(p)", "m = f.accept(p)"}},
 			fencing, "TestANewIncarnationCutsOffTheFormerOnlyOnceItRegisters", "keeps its connections",
 		},
 		{
-			"copy-marked", []edit{{fencing + "/fencer.go", `w.history.Fenced != ""`, "false"}},
+			"copy-marked", []edit{{fencing + "/fencer.go", `f.history.Fenced != ""`, "false"}},
 			endToEnd, "TestMemberThatWasDownRefusesARolledBackNodeLater", letIn,
 		},
 	}

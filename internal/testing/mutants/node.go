@@ -42,7 +42,7 @@ func logMutants() []Mutant {
 			datadir, shrinking, lostWrite,
 		},
 		{"shrink-near", []edit{{datadir + "/shrink.go", "math.MaxUint64) > copyStepBytes", "math.MaxUint64) < 0"}}, datadir, shrinking, lostWrite},
-		{"shrink-vote", []edit{{datadir + "/stable.go", "keyTerm, keyVote}", "keyTerm}"}}, datadir, shrinking, lostWrite},
+		{"shrink-vote", []edit{{datadir + "/checkedlog.go", "keyTerm, keyVote}", "keyTerm}"}}, datadir, shrinking, lostWrite},
 		{
 			"compact-to-snapshot", []edit{{datadir + "/compact.go", "min(before, d.newest.Index)", "min(before, d.newest.Index+2)"}},
 			datadir, "TestCompactionStopsAtTheSnapshot", lostWrite,
@@ -68,12 +68,12 @@ func logMutants() []Mutant {
 
 // walMutants lose an entry that only the WAL has, or bring a deleted one back.
 func walMutants() []Mutant {
-	const wal, recent = datadir + "/wal.go", datadir + "/recent.go"
+	const wal, boltLog = datadir + "/wal.go", datadir + "/boltlog.go"
 	const cutting, refusing = "TestAPowerCutAfterAnyWriteLeavesTheWholeLog", "TestALogWithoutItsWholeWALIsRefused"
 	return []Mutant{
-		{"wal-sync", []edit{{wal, "return t.file.SyncData()", "return nil"}}, datadir, cutting, lostWrite},
-		{"wal-truncation", []edit{{datadir + "/boltlog.go", "last >= end", "last >= end && false"}}, datadir, cutting, lostWrite},
-		{"wal-shrink", []edit{{datadir + "/stable.go", "keyOwner, keyWALSalt,", "keyOwner,"}}, datadir, cutting, lostWrite},
+		{"wal-sync", []edit{{wal, "return w.file.SyncData()", "return nil"}}, datadir, cutting, lostWrite},
+		{"wal-truncation", []edit{{boltLog, "last >= end", "last >= end && false"}}, datadir, cutting, lostWrite},
+		{"wal-shrink", []edit{{datadir + "/checkedlog.go", "keyOwner, keyWALSalt,", "keyOwner,"}}, datadir, cutting, lostWrite},
 		{"wal-gap", []edit{{wal, "if entry.Index > last+1 {", "if entry.Index > last+1 {\nbreak\n} else if false {"}}, datadir, refusing, lostWrite},
 		{"wal-owner", []edit{{wal, "!bytes.HasPrefix(content, salt)", "false"}}, datadir, refusing, lostWrite},
 		{
@@ -81,7 +81,7 @@ func walMutants() []Mutant {
 			datadir, "TestDamageToAnyPageOfTheWALLosesNoEntry", lostWrite,
 		},
 		{
-			"wal-format", []edit{{recent, "l.format() >= walFormat && ", ""}},
+			"wal-format", []edit{{boltLog, "l.format() >= walFormat && ", ""}},
 			datadir, "TestOnlyARunningNodeOfANewerFormatHasAWAL", "format 1 has a WAL",
 		},
 	}

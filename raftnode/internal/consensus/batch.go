@@ -1,8 +1,6 @@
 package consensus
 
-import (
-	"github.com/hashicorp/raft"
-)
+import "github.com/hashicorp/raft"
 
 const (
 	// MaxAppendEntries lets a member gain on the leader even if its disk or its link is much slower.
@@ -15,6 +13,10 @@ const (
 	raftBatchEntries = 4
 )
 
+func lastIndex(req *raft.AppendEntriesRequest) uint64 {
+	return req.PrevLogEntry + uint64(len(req.Entries))
+}
+
 // extend adds entries to a request that raft has filled; raft goes on from its last.
 // term is this node's, which rises before a later leader replaces any entry.
 func extend(req *raft.AppendEntriesRequest, log raft.LogStore, last uint64, term func() uint64) {
@@ -22,7 +24,7 @@ func extend(req *raft.AppendEntriesRequest, log raft.LogStore, last uint64, term
 	for _, entry := range entries {
 		size += len(entry.Data)
 	}
-	for next := req.PrevLogEntry + uint64(len(entries)) + 1; next <= last && size < maxAppendBytes; next++ {
+	for next := lastIndex(req) + 1; next <= last && size < maxAppendBytes; next++ {
 		entry := new(raft.Log)
 		if log.GetLog(next, entry) != nil {
 			break
@@ -46,7 +48,7 @@ func trim(req *raft.AppendEntriesRequest) {
 			break
 		}
 	}
-	req.LeaderCommitIndex = min(req.LeaderCommitIndex, req.PrevLogEntry+uint64(len(req.Entries)))
+	req.LeaderCommitIndex = min(req.LeaderCommitIndex, lastIndex(req))
 }
 
 // probeFor returns a request that asks whether a member has the entries that it has

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
 
@@ -27,23 +28,23 @@ type compactor struct {
 }
 
 func startCompactor(cfg *Config, running *raft.Raft, needs *retention.Needs) *compactor {
-	u := &compactor{cfg: cfg, raft: running, needs: needs}
-	u.ctx, u.cancel = context.WithCancel(context.Background())
-	go u.run()
-	return u
+	c := &compactor{cfg: cfg, raft: running, needs: needs}
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	go c.run()
+	return c
 }
 
 // stop returns once the storage is left alone.
-func (u *compactor) stop() {
-	u.cancel()
-	u.working.Lock()
-	defer u.working.Unlock()
+func (c *compactor) stop() {
+	c.cancel()
+	c.working.Lock()
+	defer c.working.Unlock()
 }
 
-func (u *compactor) unlessStopped(work func()) {
-	u.working.RLock()
-	defer u.working.RUnlock()
-	if u.ctx.Err() == nil {
+func (c *compactor) unlessStopped(work func()) {
+	c.working.RLock()
+	defer c.working.RUnlock()
+	if c.ctx.Err() == nil {
 		work()
 	}
 }
@@ -51,40 +52,33 @@ func (u *compactor) unlessStopped(work func()) {
 // trailingEntries is how many entries are kept behind a snapshot, unless they are large.
 func (c *Config) trailingEntries() uint64 { return min(max(c.SnapshotEntries/4, 17), 4096) }
 
-func (u *compactor) run() {
-	schedule := &retention.Schedule{Log: u.cfg.Storage.EntrySizes(), SnapshotEntries: u.cfg.SnapshotEntries}
-	tick := time.NewTicker(compactorInterval)
-	defer tick.Stop()
-	for {
-		select {
-		case <-tick.C:
-			u.unlessStopped(func() { u.step(schedule, time.Now()) })
-		case <-u.ctx.Done():
-			return
-		}
+func (c *compactor) run() {
+	schedule := &retention.Schedule{Log: c.cfg.Storage.EntrySizes(), SnapshotEntries: c.cfg.SnapshotEntries}
+	for sleep.For(c.ctx, compactorInterval) {
+		c.unlessStopped(func() { c.step(schedule, time.Now()) })
 	}
 }
 
-func (u *compactor) step(schedule *retention.Schedule, now time.Time) {
-	storage := u.cfg.Storage
+func (c *compactor) step(schedule *retention.Schedule, now time.Time) {
+	storage := c.cfg.Storage
 	if schedule.SnapshotDue(storage.NewestSnapshot(), storage.Progress(), now) {
-		_ = u.raft.Snapshot().Error() // it stays due, and a storage error ends the process
+		_ = c.raft.Snapshot().Error() // it stays due, and a storage error ends the process
 	}
-	u.compact()
+	c.compact()
 	if schedule.ShrinkDue(storage.LogFile(), now) {
-		storage.ShrinkLog(u.ctx)
+		storage.ShrinkLog(c.ctx)
 	}
 }
 
-func (u *compactor) compact() {
-	storage, members := u.cfg.Storage, configurationOf(u.raft)
+func (c *compactor) compact() {
+	storage, members := c.cfg.Storage, configurationOf(c.raft)
 	leads := func(id string) bool {
 		_, listed := members.Find(id)
-		return listed && u.raft.State() == raft.Leader
+		return listed && c.raft.State() == raft.Leader
 	}
 	snapshot := storage.NewestSnapshot()
-	needed := u.needs.Oldest(storage.EntrySizes(), snapshot, leads, time.Now())
-	storage.Compact(u.ctx, min(needed, snapshot.Index, retention.FirstTrailing(storage.EntrySizes(), u.cfg.trailingEntries())))
+	needed := c.needs.Oldest(storage.EntrySizes(), snapshot, leads, time.Now())
+	storage.Compact(c.ctx, min(needed, snapshot.Index, retention.FirstTrailing(storage.EntrySizes(), c.cfg.trailingEntries())))
 }
 
 // Snapshot takes a snapshot of the store and compacts the log. raft refuses one

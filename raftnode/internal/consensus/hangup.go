@@ -18,8 +18,8 @@ func (r *Raft) noteHangUp(id string) {
 	if _, leader := in.LeaderWithID(); string(leader) != id {
 		return
 	}
-	heirs := slices.DeleteFunc(configurationOf(in.Raft).Voters(), func(s Server) bool { return s.ID == id })
-	turn := slices.IndexFunc(heirs, func(s Server) bool { return s.ID == r.cfg.Self.ID })
+	successors := slices.DeleteFunc(configurationOf(in.Raft).Voters(), func(s Server) bool { return s.ID == id })
+	turn := slices.IndexFunc(successors, func(s Server) bool { return s.ID == r.cfg.Self.ID })
 	if turn >= 0 {
 		in.silenceCheck.Reset(r.cfg.ElectionTimeout + time.Duration(turn)*r.cfg.ElectionTimeout/8)
 	}

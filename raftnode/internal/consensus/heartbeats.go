@@ -50,20 +50,20 @@ func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequ
 		g.lastEntry = time.Now()
 	}
 	idle, length, key := time.Since(g.lastEntry) > idleAfter, g.electionTimeout/2, termPeer{req.Term, id}
-	switch h, held := g.delays[key]; {
-	case idle && held:
-		h.endIn(length)
+	switch d, delayed := g.delays[key]; {
+	case idle && delayed:
+		d.endIn(length)
 	case idle:
 		g.begin(key, length)
-	case held:
-		h.endIn(0)
+	case delayed:
+		d.endIn(0)
 	}
 }
 
 // endIn moves a hold's end, unless that has come.
-func (h delay) endIn(wait time.Duration) {
-	if h.timer.Stop() {
-		h.timer.Reset(wait)
+func (d delay) endIn(wait time.Duration) {
+	if d.timer.Stop() {
+		d.timer.Reset(wait)
 	}
 }
 
@@ -81,13 +81,13 @@ func (g *heartbeatGate) begin(key termPeer, length time.Duration) {
 // await returns once a heartbeat is needed, or stopped is closed. It reports whether it has waited.
 func (g *heartbeatGate) await(id raft.ServerID, term uint64, stopped <-chan struct{}) bool {
 	g.mu.Lock()
-	h, held := g.delays[termPeer{term, id}]
+	d, delayed := g.delays[termPeer{term, id}]
 	g.mu.Unlock()
-	if held {
+	if delayed {
 		select {
-		case <-h.over:
+		case <-d.over:
 		case <-stopped:
 		}
 	}
-	return held
+	return delayed
 }

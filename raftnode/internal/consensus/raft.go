@@ -1,16 +1,19 @@
 package consensus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
@@ -102,10 +105,10 @@ func Start(ctx context.Context, cfg Config) (*Raft, error) {
 
 func (r *Raft) startInstance() error {
 	conf := r.cfg.raftConfig()
-	machine, log, stable, snapshots := r.cfg.Storage.ForRaft()
+	state, log, stable, snapshots := r.cfg.Storage.ForRaft()
 	trans := r.newTransport(log, conf.Logger)
 	paced := pacedLog{log, trans.backlogBytes, r.cfg.CallTimeout / 2, trans.streams.ctx}
-	running, err := raft.NewRaft(conf, machine, watchedLog{paced, trans}, stable, snapshots, trans)
+	running, err := raft.NewRaft(conf, state, watchedLog{paced, trans}, stable, snapshots, trans)
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", r.cfg.Dir, err), trans.Close())
 	}
@@ -176,12 +179,10 @@ func (r *Raft) TransferTo(ctx context.Context, m peer.Member) error {
 func (r *Raft) await(ctx context.Context, future raft.Future) error {
 	done := make(chan error, 1)
 	go func() { done <- future.Error() }()
-	timer := time.NewTimer(r.cfg.CommitTimeout)
-	defer timer.Stop()
 	select {
 	case err := <-done:
 		return err
-	case <-timer.C:
+	case <-time.After(r.cfg.CommitTimeout):
 		return errors.New("timed out waiting for a quorum")
 	case <-ctx.Done():
 		return ctx.Err()
@@ -213,3 +214,52 @@ func (r *Raft) AppliedIndex() uint64 { return r.instance().AppliedIndex() }
 
 // LeaderChanges counts the Raft terms in which this node has seen a leader.
 func (r *Raft) LeaderChanges() uint64 { return r.leaderChanges.Load() }
+
+// Maintain does what raft does not notice the need for. Call it regularly.
+func (r *Raft) Maintain() {
+	if r.cfg.Storage.RaftOutdated() {
+		r.restart("a snapshot has replaced entries that were never committed")
+	}
+}
+
+// RecoverFromStuckTransfer takes the error, or nil, that ended an attempt to lead.
+// If a leadership transfer keeps failing them, it restarts raft, which would
+// otherwise refuse all writes, in this term and later ones. Only one goroutine
+// may call it.
+func (r *Raft) RecoverFromStuckTransfer(err error) {
+	switch {
+	case !errors.Is(err, raft.ErrLeadershipTransferInProgress):
+		r.stuckSince = time.Time{}
+	case r.stuckSince.IsZero():
+		r.stuckSince = time.Now()
+	case time.Since(r.stuckSince) > r.cfg.ProbeTimeout:
+		r.restart("a leadership transfer is stuck")
+		r.stuckSince = time.Time{}
+	}
+}
+
+// restart is the only way out when what raft has in memory has gone wrong.
+func (r *Raft) restart(cause string) {
+	r.restartMu.Lock()
+	defer r.restartMu.Unlock()
+	r.cfg.Log.Warn("restarting Raft", "cause", cause)
+	if err := cmp.Or(r.Stop(), r.startInstance()); err != nil {
+		r.cfg.Fail(err)
+	}
+}
+
+// raftLogger shows raft's messages at debug level only. It reports every failed
+// heartbeat as an error, whereas the node reports a peer's absence once.
+func raftLogger(log *slog.Logger) hclog.Logger {
+	if !log.Enabled(context.Background(), slog.LevelDebug) {
+		return hclog.NewNullLogger()
+	}
+	return hclog.New(&hclog.LoggerOptions{Output: debugWriter{log}, Level: hclog.Debug, DisableTime: true})
+}
+
+type debugWriter struct{ log *slog.Logger }
+
+func (w debugWriter) Write(line []byte) (int, error) {
+	w.log.Debug("raft", "message", strings.TrimSpace(string(line)))
+	return len(line), nil
+}

@@ -3,6 +3,7 @@ package consensus
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"sync/atomic"
@@ -28,19 +29,13 @@ var errDiskHung = errors.New("this node's disk does not answer")
 // its methods.
 type transport struct {
 	*raft.NetworkTransport
-	streams  *streams
-	raft     atomic.Pointer[raft.Raft]
-	diskHung func() bool
-	reached  func(id string, p peer.Position)
-	storage  Storage
-	log      raft.LogStore
-	// batchEntries is the most that one append carries.
-	batchEntries uint64
+	cfg     *Config
+	streams *streams
+	log     raft.LogStore
+	raft    atomic.Pointer[raft.Raft] // nil until raft.NewRaft has returned
+
 	needs        retention.Needs
 	heartbeats   heartbeatGate
-	// preVotePause is how long a candidate waits before it asks again for a pre-vote.
-	preVotePause time.Duration
-
 	readdressing atomic.Pointer[readdressing]
 }
 
@@ -50,12 +45,8 @@ func (r *Raft) newTransport(log raft.LogStore, logger hclog.Logger) *transport {
 	}
 	s := &streams{self: r.cfg.Self.ID, dial: dial, stallTimeout: r.cfg.CallTimeout, inbound: make(chan net.Conn)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	diskHung := func() bool { return r.cfg.Storage.AppendHung(r.cfg.CommitTimeout) }
-	t := &transport{streams: s, diskHung: diskHung, reached: r.cfg.Reached, storage: r.cfg.Storage, log: log}
+	t := &transport{cfg: &r.cfg, streams: s, log: log}
 	t.heartbeats = heartbeatGate{electionTimeout: r.cfg.ElectionTimeout, delays: map[termPeer]delay{}}
-	t.preVotePause = r.cfg.ElectionTimeout / 2
-	// The repeat of an append must still find the entry before it.
-	t.batchEntries = min(MaxAppendEntries, r.cfg.trailingEntries()-1)
 	t.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
 		Timeout: r.cfg.CallTimeout,
@@ -79,15 +70,12 @@ func (t *transport) retryWhileLeading(term uint64, id raft.ServerID, call func()
 		if err == nil {
 			return nil
 		}
-		if !t.pause(retryPause) || !t.is(raft.Leader, term) ||
+		if !sleep.For(t.streams.ctx, retryPause) || !t.is(raft.Leader, term) ||
 			!slices.ContainsFunc(t.raft.Load().GetConfiguration().Configuration().Servers, func(s raft.Server) bool { return s.ID == id }) {
 			return err
 		}
 	}
 }
-
-// pause waits, and reports false if the transport closes first.
-func (t *transport) pause(d time.Duration) bool { return sleep.For(t.streams.ctx, d) }
 
 // is reports whether this node has a role in a term.
 func (t *transport) is(state raft.RaftState, term uint64) bool {
@@ -104,7 +92,9 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 		return raft.ErrNotLeader // it would put off the election of a successor
 	}
 	if r := t.raft.Load(); r != nil && len(req.Entries) == raftBatchEntries {
-		extend(req, t.log, min(r.LastIndex(), req.PrevLogEntry+t.batchEntries), r.CurrentTerm)
+		// If the reply is lost, the follower must still have the entry before the batch when the batch comes again.
+		batchEntries := min(MaxAppendEntries, t.cfg.trailingEntries()-1)
+		extend(req, t.log, min(r.LastIndex(), req.PrevLogEntry+batchEntries), r.CurrentTerm)
 	}
 	trim(req)
 	err := t.retryWhileLeading(req.Term, id, func() error { return t.appendOnce(id, to, req, resp) })
@@ -113,7 +103,8 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 		req.Entries = req.Entries[:probe.PrevLogEntry-req.PrevLogEntry]
 	}
 	if err == nil && resp.Success {
-		t.noteAppended(id, req)
+		// Only the leader of a later term can take from a follower what the follower has acknowledged.
+		t.cfg.Reached(string(id), peer.Position{Term: req.Term, Index: lastIndex(req)})
 	}
 	if t.readdressing.Load().mustFail(id, to, req) {
 		return errReaddressing
@@ -126,11 +117,11 @@ func (t *transport) appendOnce(id raft.ServerID, to raft.ServerAddress,
 ) error {
 	// raft's heartbeats never touch the disk, so a leader that cannot commit
 	// would otherwise keep the others from electing one that can.
-	if t.diskHung() {
+	if t.cfg.Storage.AppendHung(t.cfg.CommitTimeout) {
 		return errDiskHung
 	}
 	err := t.NetworkTransport.AppendEntries(id, to, req, resp)
-	switch last := req.PrevLogEntry + uint64(len(req.Entries)); {
+	switch last := lastIndex(req); {
 	case last == 0: // a heartbeat, which waits in vain while the peer installs a snapshot
 	case err != nil:
 		t.needs.Failed(string(id))
@@ -170,7 +161,7 @@ func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress,
 	req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
 ) error {
 	err := t.requestPreVoteOnce(id, to, req, resp)
-	if err != nil || resp.Granted || resp.Term > req.Term || !t.pause(t.preVotePause) || !t.is(raft.Candidate, req.Term-1) {
+	if err != nil || resp.Granted || resp.Term > req.Term || !sleep.For(t.streams.ctx, t.cfg.ElectionTimeout/2) || !t.is(raft.Candidate, req.Term-1) {
 		return err
 	}
 	return t.requestPreVoteOnce(id, to, req, resp)
@@ -198,4 +189,45 @@ func (t *transport) requestPreVoteOnce(id raft.ServerID, to raft.ServerAddress,
 		}
 	}
 	return nil
+}
+
+var errSnapshotOutdated = errors.New("there may be a later snapshot by now")
+
+// InstallSnapshot cannot be repeated, as it consumes its data, so the peer must
+// answer a heartbeat first. The log that follows the snapshot is kept for the peer.
+func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress,
+	req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader,
+) error {
+	heartbeat, answer := &raft.AppendEntriesRequest{RPCHeader: req.RPCHeader, Term: req.Term}, new(raft.AppendEntriesResponse)
+	greet := func() error { return t.appendOnce(id, to, heartbeat, answer) }
+	if retryStaleConns(greet) != nil {
+		// The wait may be long. An open snapshot would keep its disk space, and lead nowhere in the end.
+		if file, ok := data.(io.Closer); ok {
+			_ = file.Close() // raft does so again
+		}
+		return errors.Join(errSnapshotOutdated, t.retryWhileLeading(req.Term, id, greet))
+	}
+	progressed := func() { t.needs.Progressed(string(id), req.LastLogIndex, time.Now()) }
+	progressed()
+	if first, _ := t.cfg.Storage.EntrySizes().Bounds(); first > req.LastLogIndex+1 {
+		return errSnapshotOutdated
+	}
+	err := t.NetworkTransport.InstallSnapshot(id, to, req, resp, watchedReader{data, progressed})
+	if err == nil && resp.Success {
+		progressed()
+	} else {
+		t.needs.Failed(string(id))
+	}
+	return err
+}
+
+// A watchedReader reports each read.
+type watchedReader struct {
+	in   io.Reader
+	read func()
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	r.read()
+	return r.in.Read(p)
 }

@@ -51,14 +51,12 @@ func (w abortableWriter) Write(p []byte) (int, error) {
 }
 
 func (d *Dir) copyStore(mayWrite func(bytes int) error) (content *io.SectionReader, release func(), err error) {
-	select {
-	case d.backups <- struct{}{}:
-	default:
+	if !d.backups.TryAcquire(1) {
 		return nil, nil, errors.New("other backups are running on this node; try again when they have ended")
 	}
 	file, err := os.CreateTemp(d.cfg.Path, "backup-")
 	var outgoing durable.Outgoing
-	release = sync.OnceFunc(func() { _ = file.Close(); outgoing.Free(); <-d.backups })
+	release = sync.OnceFunc(func() { _ = file.Close(); outgoing.Free(); d.backups.Release(1) })
 	if err == nil {
 		outgoing = durable.OpenOutgoing(d.cfg.Path, filepath.Base(file.Name()))
 		err = os.Remove(file.Name()) // before the snapshot, which may have to wait

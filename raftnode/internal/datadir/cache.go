@@ -18,9 +18,8 @@ const (
 type cachedLog struct {
 	raft.LogStore
 
-	mu     sync.RWMutex // guards all below
+	mu     sync.RWMutex // guards latest
 	latest []*raft.Log
-	bytes  int
 }
 
 func (l *cachedLog) GetLog(index uint64, entry *raft.Log) error {
@@ -45,9 +44,8 @@ func (l *cachedLog) StoreLogs(entries []*raft.Log) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, entry := range entries {
-		l.latest, l.bytes = append(l.latest, entry), l.bytes+len(entry.Data)
-		for len(l.latest) > cachedEntries || len(l.latest) > leastCachedEntries && l.bytes > cachedBytes {
-			l.bytes -= len(l.latest[0].Data)
+		l.latest = append(l.latest, entry)
+		for len(l.latest) > cachedEntries || len(l.latest) > leastCachedEntries && dataBytes(l.latest) > cachedBytes {
 			l.latest = slices.Delete(l.latest, 0, 1)
 		}
 	}
@@ -57,10 +55,6 @@ func (l *cachedLog) StoreLogs(entries []*raft.Log) error {
 func (l *cachedLog) DeleteRange(first, last uint64) error {
 	l.mu.Lock()
 	l.latest = slices.DeleteFunc(l.latest, func(entry *raft.Log) bool { return first <= entry.Index && entry.Index <= last })
-	l.bytes = 0
-	for _, entry := range l.latest {
-		l.bytes += len(entry.Data)
-	}
 	l.mu.Unlock()
 	return l.LogStore.DeleteRange(first, last)
 }

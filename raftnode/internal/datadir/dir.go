@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
@@ -53,7 +54,7 @@ type Dir struct {
 	aligned   *alignedLog
 	snapshots *checkedSnapshots
 	store     *fsm.Store
-	backups   chan struct{} // has a value for each open Backup
+	backups   *semaphore.Weighted // counts the open Backups
 
 	compactMu    sync.Mutex // guards newest, and is held while the log is cut to fit it
 	newest       raft.SnapshotMeta
@@ -71,7 +72,7 @@ func Open(cfg Config) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Dir{cfg: cfg, folder: f, backups: make(chan struct{}, maxBackups)}
+	d := &Dir{cfg: cfg, folder: f, backups: semaphore.NewWeighted(maxBackups)}
 	if err := d.open(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -106,28 +107,28 @@ func (d *Dir) open() error {
 
 func (d *Dir) openRaftStores() error {
 	noteLease := func(entry *raft.Log, header op.Header) { d.cfg.Leases.Stored(header, entry.Term, entry.Index) }
-	h, err := d.folder.openRaftFiles(d.NodeID(), false, noteLease)
+	files, err := d.folder.openRaftFiles(d.NodeID(), false, noteLease)
 	if err != nil {
 		return err
 	}
-	d.files = h
-	h.log.format = func() dataformat.Version { return dataformat.Version(d.identity.Load().Format) }
+	d.files = files
+	files.log.format = func() dataformat.Version { return dataformat.Version(d.identity.Load().Format) }
 	// The process that wrote the tail's last record may not have lived to sync it.
-	if err := h.log.revise(h.log.endWAL); err != nil {
-		return storageError(fmt.Errorf("%s: %w", h.log.path, err))
+	if err := files.log.revise(files.log.endWAL); err != nil {
+		return storageError(fmt.Errorf("%s: %w", files.log.path, err))
 	}
 	failIn := func(name string) func(error) {
 		return func(err error) { d.failStorage(fmt.Errorf("%s: %w", d.folder.path(name), err)) }
 	}
-	d.log = &checkedLog{LogStore: d.cfg.WrapLog(h.log), stored: noteLease, fail: failIn(logFile)}
+	d.log = &checkedLog{LogStore: d.cfg.WrapLog(files.log), stored: noteLease, fail: failIn(logFile)}
 	d.aligned = &alignedLog{LogStore: &cachedLog{LogStore: d.log}}
-	paced := &pacedSnapshots{SnapshotStore: h.snapshots, dir: d.folder.path(snapshotDir)}
+	paced := &pacedSnapshots{SnapshotStore: files.snapshots, dir: d.folder.path(snapshotDir)}
 	d.snapshots = &checkedSnapshots{SnapshotStore: d.cfg.WrapSnapshots(paced), saved: d.snapshotSaved, fail: failIn(snapshotDir)}
-	d.log.highWater, err = createHighWaterMark(d.folder.path(highWaterMarkFile), h.reached)
+	d.log.highWater, err = createHighWaterMark(d.folder.path(highWaterMarkFile), files.reached)
 	if err != nil {
 		return storageError(err)
 	}
-	return d.snapshotSaved(h.snapshot)
+	return d.snapshotSaved(files.snapshot)
 }
 
 // openStore opens the counter file. All of it follows from the snapshot and
@@ -175,8 +176,7 @@ func (d *Dir) Epoch() int64 { return d.store.Epoch() }
 // ForRaft returns what a new instance of raft runs on. Any earlier one must have stopped.
 func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore) {
 	d.aligned.outdated.Store(false)
-	m := &raftFSM{store: d.store, leases: d.cfg.Leases, snapshotKeys: &d.snapshotKeys, committed: d.noteCommitted, changed: d.stampFormat, fail: d.cfg.Fail}
-	return m, d.aligned, d.log, d.snapshots
+	return &raftFSM{Dir: d}, d.aligned, d.log, d.snapshots
 }
 
 // RaftOutdated reports whether raft remembers entries that a snapshot has replaced.

@@ -39,6 +39,16 @@ func unusable(path string, cause error) error {
 	return damageError{path, cause}
 }
 
+// A failFunc ends the process after a storage error.
+type failFunc func(error)
+
+func (fail failFunc) on(err error) error {
+	if err != nil {
+		fail(err)
+	}
+	return err
+}
+
 func storageError(err error) error {
 	return fmt.Errorf("storage error: %w; check the disk and its free space, then start the node again", err)
 }

@@ -56,3 +56,17 @@ func createFolder(dir string) (*folder, error) {
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+// checkEmpty refuses a folder with anything in it but leftovers of an earlier attempt.
+func (f *folder) checkEmpty(isLeftover func(name string) bool) error {
+	entries, err := os.ReadDir(f.dir)
+	if err != nil {
+		return fmt.Errorf("cannot read the data folder: %w; choose another with --data", err)
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); name != "lost+found" && !isLeftover(name) {
+			return fmt.Errorf("%s is not empty, for it has %q; give --data a new or empty folder", f.dir, name)
+		}
+	}
+	return nil
+}

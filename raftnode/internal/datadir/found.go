@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -20,7 +19,7 @@ func Found(dir string) (cluster string, err error) {
 	}
 	defer func() { err = errors.Join(err, f.lock.Close()) }()
 	if f.unused() {
-		if err := f.checkEmpty(); err != nil {
+		if err := f.checkEmpty(func(name string) bool { return name == identityFile+".new" }); err != nil {
 			return "", err
 		}
 	}
@@ -41,20 +40,6 @@ func Found(dir string) (cluster string, err error) {
 		return "", fmt.Errorf("cannot write to %s: %w; check the disk and its free space, then run incrd init again", dir, err)
 	}
 	return id.Cluster, nil
-}
-
-// checkEmpty refuses a folder with anything in it. That may be the data folder that was meant.
-func (f *folder) checkEmpty() error {
-	entries, err := os.ReadDir(f.dir)
-	if err != nil {
-		return fmt.Errorf("cannot read the data folder: %w; choose another with --data", err)
-	}
-	for _, entry := range entries {
-		if name := entry.Name(); name != "lost+found" && name != identityFile+".new" {
-			return fmt.Errorf("%s is not empty, for it has %q; give --data a new or empty folder", f.dir, name)
-		}
-	}
-	return nil
 }
 
 // lockFounded locks a folder that belongs to a cluster. It creates and changes nothing,

@@ -62,13 +62,6 @@ func (d *Dir) Position() peer.Position {
 	return peer.Position{Term: max(w.current.Term, 1), Index: max(w.current.LastIndex, w.current.SnapshotIndex)}
 }
 
-// noteCommitted runs before an entry's results can reach anyone.
-func (d *Dir) noteCommitted(index uint64) {
-	if err := d.log.highWater.update(func(m *highWaterMark) { m.Committed = index }); err != nil {
-		d.failStorage(err)
-	}
-}
-
 func (w *highWaterMarkWriter) update(change func(*highWaterMark)) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()

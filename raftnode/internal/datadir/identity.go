@@ -30,10 +30,8 @@ func randomID() string {
 	return hex.EncodeToString(id[:])
 }
 
-func (id identity) encode() []byte { return sealLine(id) }
-
 func (f *folder) writeIdentity(id identity) error {
-	return durable.WriteFile(f.path(identityFile), id.encode())
+	return durable.WriteFile(f.path(identityFile), sealLine(id))
 }
 
 func (f *folder) readIdentity() (id identity, err error) {

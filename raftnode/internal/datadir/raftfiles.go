@@ -43,12 +43,12 @@ func (f *folder) createLog(node string) error {
 
 // openRaftFiles checks the log and the snapshot, and passes each command to visit.
 func (f *folder) openRaftFiles(node string, readOnly bool, visit commandVisitor) (*raftFiles, error) {
-	h := new(raftFiles)
+	r := new(raftFiles)
 	var err error
 	if readOnly {
-		h.snapshots = readOnlySnapshots(f.path(snapshotDir))
+		r.snapshots = readOnlySnapshots(f.path(snapshotDir))
 	} else {
-		h.snapshots, err = raft.NewFileSnapshotStore(f.dir, 1, io.Discard)
+		r.snapshots, err = raft.NewFileSnapshotStore(f.dir, 1, io.Discard)
 	}
 	if err != nil {
 		// raft has only tried to create a file, so this is no sign of damage.
@@ -56,7 +56,7 @@ func (f *folder) openRaftFiles(node string, readOnly bool, visit commandVisitor)
 	}
 	// A copy of a folder may have lost an empty snapshots folder; the mark tells.
 	if _, err := os.Stat(f.path(snapshotDir)); !errors.Is(err, fs.ErrNotExist) {
-		h.snapshot, err = newestSnapshot(f.path(snapshotDir), h.snapshots)
+		r.snapshot, err = newestSnapshot(f.path(snapshotDir), r.snapshots)
 		if err != nil {
 			return nil, err
 		}
@@ -65,66 +65,66 @@ func (f *folder) openRaftFiles(node string, readOnly bool, visit commandVisitor)
 	if err := boltfile.Check(path); err != nil {
 		return nil, unusable(path, err)
 	}
-	h.log = &boltLog{path: path}
-	h.log.file, err = openLogFile(path, readOnly)
+	r.log = &boltLog{path: path}
+	r.log.file, err = openLogFile(path, readOnly)
 	if err != nil {
 		return nil, unusable(path, err)
 	}
 	// A damaged mark is only a lost second opinion, and is written anew.
-	promised, _ := readHighWaterMark(f.path(highWaterMarkFile))
-	err = h.scan(node, visit)
+	highWater, _ := readHighWaterMark(f.path(highWaterMarkFile))
+	err = r.scan(node, visit)
 	switch {
 	case errors.As(err, new(walError)):
 		err = unusable(f.path(walFile), err)
 	case err != nil:
 		err = unusable(path, err)
-	case h.snapshot.Index < promised.SnapshotIndex || h.firstIndex > h.snapshot.Index+1:
+	case r.snapshot.Index < highWater.SnapshotIndex || r.firstIndex > r.snapshot.Index+1:
 		err = unusable(f.path(snapshotDir), errors.New("the latest snapshot is missing"))
-	case h.lastIndex() < promised.LastIndex && h.log.hasWALSalt():
-		err = unusable(f.path(walFile), entryMissing(f.path(walFile), h.lastIndex()+1))
-	case h.lastIndex() < promised.LastIndex || h.reached.Term < promised.Term || h.reached.VoteTerm < promised.VoteTerm:
+	case r.lastIndex() < highWater.LastIndex && r.log.hasWALSalt():
+		err = unusable(f.path(walFile), entryMissing(f.path(walFile), r.lastIndex()+1))
+	case r.lastIndex() < highWater.LastIndex || r.reached.Term < highWater.Term || r.reached.VoteTerm < highWater.VoteTerm:
 		err = unusable(path, errors.New("it has lost its latest writes"))
 	}
 	if err != nil {
-		return nil, errors.Join(err, h.log.Close())
+		return nil, errors.Join(err, r.log.Close())
 	}
-	return h, nil
+	return r, nil
 }
 
-func (h *raftFiles) lastIndex() uint64 { return max(h.reached.LastIndex, h.snapshot.Index) }
+func (r *raftFiles) lastIndex() uint64 { return max(r.reached.LastIndex, r.snapshot.Index) }
 
-func (h *raftFiles) scan(node string, visit commandVisitor) (err error) {
+func (r *raftFiles) scan(node string, visit commandVisitor) (err error) {
 	// raft-boltdb panics if a bucket or key is not as it wrote it.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = errors.New("its buckets are not a Raft log's")
 		}
 	}()
-	if owner, err := readValue(h.log, keyOwner); err != nil || string(owner) != node {
+	if owner, err := readValue(r.log, keyOwner); err != nil || string(owner) != node {
 		return errors.New("it is not this node's log")
 	}
-	if err := h.log.loadWAL(); err != nil {
+	if err := r.log.loadWAL(); err != nil {
 		return err
 	}
 	var errs [4]error
-	h.firstIndex, errs[0] = h.log.FirstIndex()
-	h.reached.LastIndex, errs[1] = h.log.LastIndex()
-	h.reached.Term, _, errs[2] = readNumbered(h.log, keyTerm)
-	h.reached.VoteTerm, _, errs[3] = readNumbered(h.log, keyVote)
-	h.reached.SnapshotIndex = h.snapshot.Index
+	r.firstIndex, errs[0] = r.log.FirstIndex()
+	r.reached.LastIndex, errs[1] = r.log.LastIndex()
+	r.reached.Term, _, errs[2] = readNumbered(r.log, keyTerm)
+	r.reached.VoteTerm, _, errs[3] = readNumbered(r.log, keyVote)
+	r.reached.SnapshotIndex = r.snapshot.Index
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
 	}
-	for index := h.firstIndex; h.reached.LastIndex > 0 && index <= h.reached.LastIndex; index++ {
+	for index := r.firstIndex; r.reached.LastIndex > 0 && index <= r.reached.LastIndex; index++ {
 		var entry raft.Log
-		err = readEntry(h.log, index, &entry)
+		err = readEntry(r.log, index, &entry)
 		if err == nil {
 			err = visit.ifCommand(&entry)
 		}
 		if err != nil {
 			return fmt.Errorf("entry %d: %w", index, err)
 		}
-		h.log.sizes.Append(index, len(entry.Data))
+		r.log.sizes.Append(index, len(entry.Data))
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 
@@ -13,16 +12,7 @@ import (
 
 // A raftFSM presents the store to raft.
 type raftFSM struct {
-	store  *fsm.Store
-	leases Leases
-	// snapshotKeys gets the number of keys in each snapshot that is taken or loaded.
-	snapshotKeys *atomic.Int64
-	// committed is called before each entry.
-	committed func(index uint64)
-	// changed is called after each entry and each snapshot that the store takes.
-	changed func()
-	fail    func(error)
-
+	*Dir
 	// delivered is how far raft has brought the store. After a start, the store may be ahead of that.
 	delivered uint64
 }
@@ -31,12 +21,15 @@ type raftFSM struct {
 // would answer the proposer with a false success, so a failure ends the process.
 func (m *raftFSM) Apply(entry *raft.Log) any {
 	m.delivered = entry.Index
-	m.committed(entry.Index)
+	// A restore must learn that the entry was committed, so this comes before anyone can see a result.
+	if err := m.log.highWater.update(func(to *highWaterMark) { to.Committed = entry.Index }); err != nil {
+		m.failStorage(err)
+	}
 	outcome, err := m.store.Apply(entry.Index, entry.Term, entry.Data)
 	if err != nil {
-		m.fail(fmt.Errorf("cannot apply the log: %w", err))
+		m.cfg.Fail(fmt.Errorf("cannot apply the log: %w", err))
 	}
-	m.changed()
+	m.stampFormat()
 	return outcome
 }
 
@@ -60,13 +53,13 @@ func (m *raftFSM) Snapshot() (raft.FSMSnapshot, error) {
 func (m *raftFSM) Restore(in io.ReadCloser) error {
 	state, err := m.store.Restore(in)
 	if err != nil {
-		m.fail(storageError(fmt.Errorf("cannot load the snapshot: %w", err)))
+		m.failStorage(fmt.Errorf("cannot load the snapshot: %w", err))
 		return err
 	}
 	m.delivered = state.Applied
-	m.leases.Inherited(state)
+	m.cfg.Leases.Inherited(state)
 	m.snapshotKeys.Store(state.Keys)
-	m.changed()
+	m.stampFormat()
 	return nil
 }
 

@@ -141,13 +141,10 @@ func inspectTarget(dir string, source fs.FileInfo) (missing []string, inside boo
 }
 
 func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo, clockTolerance time.Duration) (err error) {
-	switch {
-	case opts.Stream != nil:
-		err = loadBackup(store, opts, opts.Stream, opts.StreamBytes)
-	case source.IsDir():
+	if opts.Stream == nil && source.IsDir() {
 		err = loadSurvivor(store, opts.Source, opts.Hold, opts.Reading)
-	default:
-		err = loadBackupFile(store, opts, source.Size())
+	} else {
+		err = loadBackup(store, opts, source)
 	}
 	if damage, ok := errors.AsType[damageError](err); ok {
 		return fmt.Errorf("%s is damaged (%w); restore from another survivor's folder or a backup", damage.path, damage.cause)
@@ -174,17 +171,16 @@ func (r *meteredReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func loadBackupFile(store *fsm.Store, opts *RestoreOptions, size int64) error {
-	file, err := os.Open(opts.Source)
-	if err != nil {
-		return fmt.Errorf("cannot restore from %s: %w; use another backup", opts.Source, err)
+func loadBackup(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo) error {
+	path, in, size := opts.Source, opts.Stream, opts.StreamBytes
+	if in == nil {
+		file, err := os.Open(path)
+		if err != nil {
+			return fmt.Errorf("cannot restore from %s: %w; use another backup", path, err)
+		}
+		defer func() { _ = file.Close() }()
+		in, size = file, source.Size()
 	}
-	defer func() { _ = file.Close() }()
-	return loadBackup(store, opts, file, size)
-}
-
-func loadBackup(store *fsm.Store, opts *RestoreOptions, in io.Reader, size int64) error {
-	path := opts.Source
 	_, err := store.Restore(&meteredReader{in: in, total: size, progress: opts.Reading})
 	switch {
 	case errors.As(err, new(dataformat.NewerError)):

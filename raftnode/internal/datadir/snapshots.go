@@ -24,7 +24,7 @@ type checkedSnapshots struct {
 	raft.SnapshotStore
 	// saved is called once a snapshot is durable.
 	saved func(raft.SnapshotMeta) error
-	fail  func(error)
+	fail  failFunc
 
 	mu     sync.Mutex // guards newest, and is held while a snapshot is completed
 	newest uint64
@@ -38,18 +38,11 @@ func metaSum(m *raft.SnapshotMeta) []byte {
 	return binary.LittleEndian.AppendUint32(nil, codec.Sum(0, b))
 }
 
-func (s *checkedSnapshots) must(err error) error {
-	if err != nil {
-		s.fail(err)
-	}
-	return err
-}
-
 func (s *checkedSnapshots) Create(version raft.SnapshotVersion, index, term uint64,
 	members raft.Configuration, membersIndex uint64, trans raft.Transport,
 ) (raft.SnapshotSink, error) {
 	inner, err := s.SnapshotStore.Create(version, index, term, members, membersIndex, trans)
-	if s.must(err) != nil {
+	if s.fail.on(err) != nil {
 		return nil, err
 	}
 	sink := &checkedSink{inner, s, raft.SnapshotMeta{Index: index, Term: term}}
@@ -62,7 +55,7 @@ func (s *checkedSnapshots) Create(version raft.SnapshotVersion, index, term uint
 func (s *checkedSnapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, body, err := openSnapshot(s.SnapshotStore, id)
 	if !errors.Is(err, fs.ErrNotExist) { // a newer one has just replaced it
-		err = s.must(err)
+		err = s.fail.on(err)
 	}
 	return meta, body, err
 }
@@ -89,7 +82,7 @@ type checkedSink struct {
 func (s *checkedSink) Write(p []byte) (int, error) {
 	n, err := s.SnapshotSink.Write(p)
 	s.meta.Size += int64(n)
-	return n, s.store.must(err)
+	return n, s.store.fail.on(err)
 }
 
 // Close refuses a node's own snapshot that one from the leader has overtaken.
@@ -105,7 +98,7 @@ func (s *checkedSink) Close() error {
 	if err == nil {
 		err = s.store.saved(s.meta)
 	}
-	return s.store.must(err)
+	return s.store.fail.on(err)
 }
 
 // newestSnapshot checks the newest snapshot in dir and returns its metadata,

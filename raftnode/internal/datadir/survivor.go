@@ -37,7 +37,7 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 		return err
 	}
 	var lastRenewal uint64
-	h, err := f.openRaftFiles(id.Node, true, func(entry *raft.Log, header op.Header) {
+	files, err := f.openRaftFiles(id.Node, true, func(entry *raft.Log, header op.Header) {
 		if header.Kind == op.Renew || header.Kind == op.Release {
 			lastRenewal = entry.Index
 		}
@@ -45,28 +45,28 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, h.log.Close()) }()
-	if h.lastIndex() == 0 {
+	defer func() { err = errors.Join(err, files.log.Close()) }()
+	if files.lastIndex() == 0 {
 		return fmt.Errorf("%s has never held a cluster's data; use a survivor's folder or a backup", dir)
 	}
-	if h.snapshot.ID != "" {
+	if files.snapshot.ID != "" {
 		var body io.ReadCloser
-		_, body, err = openSnapshot(h.snapshots, h.snapshot.ID)
+		_, body, err = openSnapshot(files.snapshots, files.snapshot.ID)
 		if err == nil {
-			_, err = store.Restore(&meteredReader{in: body, total: h.snapshot.Size, progress: progress})
+			_, err = store.Restore(&meteredReader{in: body, total: files.snapshot.Size, progress: progress})
 			err = errors.Join(err, body.Close())
 		}
 		if err != nil {
 			return unusable(f.path(snapshotDir), err)
 		}
 	}
-	if stale, err := divergent(h.log, h.snapshot.Index, h.snapshot.Term); err != nil || stale {
+	if stale, err := divergent(files.log, files.snapshot.Index, files.snapshot.Term); err != nil || stale {
 		return err
 	}
-	members := h.snapshot.Configuration
-	for index := h.snapshot.Index + 1; index <= h.reached.LastIndex && err == nil; index++ {
+	members := files.snapshot.Configuration
+	for index := files.snapshot.Index + 1; index <= files.reached.LastIndex && err == nil; index++ {
 		var entry raft.Log
-		err = readEntry(h.log, index, &entry)
+		err = readEntry(files.log, index, &entry)
 		switch {
 		case err == nil && entry.Type == raft.LogConfiguration:
 			members = raft.DecodeConfiguration(entry.Data)

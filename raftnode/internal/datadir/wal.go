@@ -59,10 +59,10 @@ func createWAL(path string) (*wal, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &wal{file: diskFile{file}, salt: make([]byte, saltBytes), next: walPageBytes}
-	_, _ = rand.Read(t.salt) // never fails
+	w := &wal{file: diskFile{file}, salt: make([]byte, saltBytes), next: walPageBytes}
+	_, _ = rand.Read(w.salt) // never fails
 	page := make([]byte, walPageBytes)
-	copy(page, t.salt)
+	copy(page, w.salt)
 	// After one large write, Linux would cache the file in large pieces, which are slower to sync.
 	for written := 0; written < walBytes && err == nil; written += len(page) {
 		_, err = file.Write(page)
@@ -74,18 +74,18 @@ func createWAL(path string) (*wal, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return t, nil
+	return w, nil
 }
 
 // encode returns both copies of a record, in whole pages.
-func (t *wal) encode(entries []*raft.Log) []byte {
+func (w *wal) encode(entries []*raft.Log) []byte {
 	var body []byte
 	for _, entry := range entries {
 		body = append(codec.AppendUint(codec.AppendUint(body, entry.Index), entry.Term), byte(entry.Type))
 		body = codec.AppendText(codec.AppendText(body, entry.Extensions), entry.Data)
 	}
 	body = codec.Seal(0, body)
-	head := codec.AppendUint(bytes.Clone(t.salt), uint64(len(body)))
+	head := codec.AppendUint(bytes.Clone(w.salt), uint64(len(body)))
 	size := (len(head) + len(body) + walPageBytes - 1) / walPageBytes * walPageBytes
 	pages := make([]byte, 2*size)
 	copy(pages[copy(pages, head):], body)
@@ -93,18 +93,18 @@ func (t *wal) encode(entries []*raft.Log) []byte {
 	return pages
 }
 
-func (t *wal) hasRoom(pages []byte) bool { return t.next+int64(len(pages)) <= walBytes }
+func (w *wal) hasRoom(pages []byte) bool { return w.next+int64(len(pages)) <= walBytes }
 
 // rewind gives up every record so far.
-func (t *wal) rewind() { t.next = walPageBytes }
+func (w *wal) rewind() { w.next = walPageBytes }
 
 // append returns once what encode made is durable.
-func (t *wal) append(pages []byte) error {
-	if _, err := t.file.WriteAt(pages, t.next); err != nil {
+func (w *wal) append(pages []byte) error {
+	if _, err := w.file.WriteAt(pages, w.next); err != nil {
 		return err
 	}
-	t.next += int64(len(pages))
-	return t.file.SyncData()
+	w.next += int64(len(pages))
+	return w.file.SyncData()
 }
 
 func readWALFile(path string) ([]byte, error) {
@@ -121,8 +121,8 @@ func readWALFile(path string) ([]byte, error) {
 }
 
 // entryMissing is what is wrong with a tail that does not lead on from the log's file, or ends too soon.
-func entryMissing(tailPath string, index uint64) error {
-	return fmt.Errorf("neither it nor %s has entry %d", filepath.Join(filepath.Dir(tailPath), logFile), index)
+func entryMissing(walPath string, index uint64) error {
+	return fmt.Errorf("neither it nor %s has entry %d", filepath.Join(filepath.Dir(walPath), logFile), index)
 }
 
 // readWAL returns the entries that a tail has after an index.

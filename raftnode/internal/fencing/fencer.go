@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -44,65 +45,65 @@ type Fencer struct {
 	unfenced  context.Context
 	cutOffAll context.CancelFunc
 
-	saveMu sync.Mutex // orders writes to the files; taken before mu
+	saveMu sync.Mutex    // orders writes to the files; taken before mu
+	saved  atomic.Uint64 // the value of changes at the last write of the notes
 
 	mu      sync.Mutex // guards all below; never held across a write, as commits take it
 	history IncarnationHistory
 	stage   peer.Stage
 	members map[string]*member // by node ID
-	// changes counts those to the notes, and saved is the count that the disk has.
-	changes, saved uint64
+	changes uint64             // counts the changes to the notes
 }
 
 // Begin puts a new run on record, which is Checking. It refuses a folder that has been disowned.
 func Begin(cfg Config) (*Fencer, error) {
-	w := &Fencer{cfg: cfg, began: cfg.Data.Position(), history: cfg.History.Load(), stage: peer.Checking, members: map[string]*member{}}
-	if w.history.Fenced != "" {
-		return nil, w.explain(w.history.Fenced)
+	f := &Fencer{cfg: cfg, began: cfg.Data.Position(), history: cfg.History.Load(), stage: peer.Checking, members: map[string]*member{}}
+	if f.history.Fenced != "" {
+		return nil, f.explain(f.history.Fenced)
 	}
-	w.history = w.history.next()
-	cfg.History.Save(w.history)
-	w.unfenced, w.cutOffAll = context.WithCancel(context.Background())
+	f.history = f.history.next()
+	cfg.History.Save(f.history)
+	f.unfenced, f.cutOffAll = context.WithCancel(context.Background())
 	for id, note := range cfg.Notes.Load() {
-		w.members[id] = w.newMember(note)
+		f.members[id] = f.newMember(note)
 	}
-	return w, nil
+	return f, nil
 }
 
 // Self describes this process at this moment.
-func (w *Fencer) Self() peer.Process {
-	s := peer.Process{Member: w.cfg.Self, Cluster: w.cfg.Data.Cluster(), Began: w.began, Now: w.cfg.Data.Position()}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	s.Stage, s.Incarnation, s.EarlierNonces = w.stage, w.history.Latest, w.history.EarlierNonces
+func (f *Fencer) Self() peer.Process {
+	s := peer.Process{Member: f.cfg.Self, Cluster: f.cfg.Data.Cluster(), Began: f.began, Now: f.cfg.Data.Position()}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s.Stage, s.Incarnation, s.EarlierNonces = f.stage, f.history.Latest, f.history.EarlierNonces
 	return s
 }
 
 // Enter moves this process on to a stage, unless it has been disowned.
-func (w *Fencer) Enter(stage peer.Stage) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.stage != peer.Fenced {
-		w.stage = stage
+func (f *Fencer) Enter(stage peer.Stage) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.stage != peer.Fenced {
+		f.stage = stage
 	}
 }
 
 // FenceSelf takes this process out of Raft, and marks its folder for good. It returns
 // the error to end with.
-func (w *Fencer) FenceSelf(cause string) error {
-	w.mu.Lock()
-	w.stage, w.history.Fenced = peer.Fenced, cause
-	lineage := w.history
-	w.mu.Unlock()
-	w.cutOffAll()
-	w.saveMu.Lock()
-	defer w.saveMu.Unlock()
-	w.cfg.History.Save(lineage)
-	return w.explain(cause)
+func (f *Fencer) FenceSelf(cause string) error {
+	f.mu.Lock()
+	f.stage, f.history.Fenced = peer.Fenced, cause
+	history := f.history
+	f.mu.Unlock()
+	f.cutOffAll()
+	f.saveMu.Lock()
+	defer f.saveMu.Unlock()
+	f.cfg.History.Save(history)
+	return f.explain(cause)
 }
 
-func (w *Fencer) explain(cause string) error {
+func (f *Fencer) explain(cause string) error {
 	return peer.Refuse(fmt.Sprintf("this node is a copy or has been rolled back, and could repeat IDs: %s; "+
 		"empty %s and start it with --join, or run incrd restore if the other members are lost; "+
-		"never copy or roll back a member's folder", cause, w.cfg.Dir))
+		"never copy or roll back a member's folder", cause, f.cfg.Dir))
 }

@@ -23,21 +23,21 @@ type IncarnationHistory struct {
 }
 
 // next returns the lineage with one more run.
-func (l IncarnationHistory) next() IncarnationHistory {
-	if l.Latest.Count > 0 {
-		l.EarlierNonces = append(l.EarlierNonces, l.Latest.Nonce)
-		l.EarlierNonces = l.EarlierNonces[max(len(l.EarlierNonces)-maxEarlierNonces, 0):]
+func (h IncarnationHistory) next() IncarnationHistory {
+	if h.Latest.Count > 0 {
+		h.EarlierNonces = append(h.EarlierNonces, h.Latest.Nonce)
+		h.EarlierNonces = h.EarlierNonces[max(len(h.EarlierNonces)-maxEarlierNonces, 0):]
 	}
-	l.Latest = peer.Incarnation{Count: l.Latest.Count + 1, Nonce: rand.Text()[:nonceLength]}
-	return l
+	h.Latest = peer.Incarnation{Count: h.Latest.Count + 1, Nonce: rand.Text()[:nonceLength]}
+	return h
 }
 
 // mayDescend reports whether a process is a later run than some other, and
 // nothing shows that it comes from another folder.
-func mayDescend(s peer.Process, from peer.Incarnation) bool {
-	if s.Incarnation.Count <= from.Count {
+func mayDescend(p peer.Process, from peer.Incarnation) bool {
+	if p.Incarnation.Count <= from.Count {
 		return false
 	}
-	back := s.Incarnation.Count - from.Count
-	return back > uint64(len(s.EarlierNonces)) || s.EarlierNonces[len(s.EarlierNonces)-int(back)] == from.Nonce
+	back := p.Incarnation.Count - from.Count
+	return back > uint64(len(p.EarlierNonces)) || p.EarlierNonces[len(p.EarlierNonces)-int(back)] == from.Nonce
 }

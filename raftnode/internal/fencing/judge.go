@@ -10,32 +10,32 @@ import (
 
 // JudgeCaller judges the sender of a hello or a request. That may have been long on
 // its way, so its present position proves nothing.
-func (w *Fencer) JudgeCaller(s peer.Process) (context.Context, error) {
-	return w.judge(s, s.Stage == peer.Registering || s.Stage == peer.Running, nil)
+func (f *Fencer) JudgeCaller(p peer.Process) (context.Context, error) {
+	return f.judge(p, p.Stage == peer.Registering || p.Stage == peer.Running, nil)
 }
 
 // ExpectAnswer is called before a hello or request is sent, and its result judges who
 // answers. A run that is still Claiming is not accepted on its answer, since it must
 // come to the members in its own order.
-func (w *Fencer) ExpectAnswer() func(peer.Process) (context.Context, error) {
-	before, _ := w.notes()
-	return func(s peer.Process) (context.Context, error) {
-		return w.judge(s, s.Stage == peer.Running, before)
+func (f *Fencer) ExpectAnswer() func(peer.Process) (context.Context, error) {
+	before, _ := f.notes()
+	return func(p peer.Process) (context.Context, error) {
+		return f.judge(p, p.Stage == peer.Running, before)
 	}
 }
 
 // judge gives a verdict, once what it rests on is durable. before has the notes
 // from before the message was made, if they are known.
-func (w *Fencer) judge(s peer.Process, accept bool, before Notes) (context.Context, error) {
-	if s.ID == w.cfg.Self.ID {
-		return w.unfenced, nil
+func (f *Fencer) judge(p peer.Process, accept bool, before Notes) (context.Context, error) {
+	if p.ID == f.cfg.Self.ID {
+		return f.unfenced, nil
 	}
-	accept = accept && s.Cluster != "" && s.Cluster == w.cfg.Data.Cluster()
-	v := w.decide(s, accept, before)
-	w.saveUpTo(v.change)
+	accept = accept && p.Cluster != "" && p.Cluster == f.cfg.Data.Cluster()
+	v := f.decide(p, accept, before)
+	f.saveUpTo(v.change)
 	if v.mustLog {
-		w.cfg.Log.Warn("refusing a process that has a member's identity; its folder is a copy or has been rolled back",
-			"member", s.Name, "addr", s.Peer, "cause", v.err)
+		f.cfg.Log.Warn("refusing a process that has a member's identity; its folder is a copy or has been rolled back",
+			"member", p.Name, "addr", p.Peer, "cause", v.err)
 	}
 	return v.admitted, v.err
 }
@@ -47,61 +47,61 @@ type verdict struct {
 	mustLog  bool
 }
 
-func (w *Fencer) decide(s peer.Process, accept bool, before Notes) verdict {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	m := w.members[s.ID]
+func (f *Fencer) decide(p peer.Process, accept bool, before Notes) verdict {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	m := f.members[p.ID]
 	if m == nil {
-		if !accept || len(w.members) >= maxNotes {
-			return verdict{admitted: w.unfenced}
+		if !accept || len(f.members) >= maxNotes {
+			return verdict{admitted: f.unfenced}
 		}
-		m = w.accept(s)
+		m = f.accept(p)
 	}
-	if known := before[s.ID]; !m.LostEntries && m.Incarnation == s.Incarnation && known.Incarnation == s.Incarnation && s.Now.Before(known.Reached) {
-		w.changes++
-		m.LostEntries, m.change = true, w.changes
+	if known := before[p.ID]; !m.LostEntries && m.Incarnation == p.Incarnation && known.Incarnation == p.Incarnation && p.Now.Before(known.Reached) {
+		f.changes++
+		m.LostEntries, m.change = true, f.changes
 		m.cutOff()
 	}
-	if err := m.objection(s, w.cfg.Self.Name); err != nil {
+	if err := m.objection(p, f.cfg.Self.Name); err != nil {
 		// A message can outlive its process. Only a fresh answer shows that a former run is alive.
-		late := slices.Contains(m.earlierNonces, s.Incarnation.Nonce) && before[s.ID].Incarnation != m.Incarnation
-		unlogged := !late && m.logged != s.Incarnation
-		if unlogged {
-			m.logged = s.Incarnation
+		late := slices.Contains(m.earlierNonces, p.Incarnation.Nonce) && before[p.ID].Incarnation != m.Incarnation
+		mustLog := !late && m.logged != p.Incarnation
+		if mustLog {
+			m.logged = p.Incarnation
 		}
-		return verdict{err: err, change: m.change, mustLog: unlogged}
+		return verdict{err: err, change: m.change, mustLog: mustLog}
 	}
-	if accept && m.Incarnation != s.Incarnation {
+	if accept && m.Incarnation != p.Incarnation {
 		m.cutOff()
-		m = w.accept(s)
+		m = f.accept(p)
 	}
 	return verdict{admitted: m.admitted, change: m.change}
 }
 
 // accept makes a run the noted one. The caller holds mu.
-func (w *Fencer) accept(s peer.Process) *member {
-	m := w.newMember(Note{Incarnation: s.Incarnation})
-	if former := w.members[s.ID]; former != nil {
+func (f *Fencer) accept(p peer.Process) *member {
+	m := f.newMember(Note{Incarnation: p.Incarnation})
+	if former := f.members[p.ID]; former != nil {
 		m.Reached = former.Reached
 	}
-	w.changes++
-	m.earlierNonces, m.change = s.EarlierNonces, w.changes
-	w.members[s.ID] = m
+	f.changes++
+	m.earlierNonces, m.change = p.EarlierNonces, f.changes
+	f.members[p.ID] = m
 	return m
 }
 
 // objection says, to the process itself, why a witness with a name refuses it.
-func (n *Note) objection(s peer.Process, witness string) error {
+func (n *Note) objection(p peer.Process, judgeName string) error {
 	switch {
 	case n.LostEntries:
-		return fmt.Errorf("%s has seen this node lose entries while it ran", witness)
-	case n.Incarnation == s.Incarnation:
+		return fmt.Errorf("%s has seen this node lose entries while it ran", judgeName)
+	case n.Incarnation == p.Incarnation:
 		return nil
-	case !mayDescend(s, n.Incarnation):
-		return fmt.Errorf("%s has seen a start of this node that its file \"runs\" lacks", witness)
-	case s.Began.Before(n.Reached):
+	case !mayDescend(p, n.Incarnation):
+		return fmt.Errorf("%s has seen a start of this node that its file \"runs\" lacks", judgeName)
+	case p.Began.Before(n.Reached):
 		return fmt.Errorf("%s has seen this node's log reach entry %d in term %d, but it started from entry %d in term %d",
-			witness, n.Reached.Index, n.Reached.Term, s.Began.Index, s.Began.Term)
+			judgeName, n.Reached.Index, n.Reached.Term, p.Began.Index, p.Began.Term)
 	}
 	return nil
 }

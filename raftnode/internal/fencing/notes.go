@@ -36,79 +36,70 @@ type member struct {
 	logged peer.Incarnation
 }
 
-func (w *Fencer) newMember(note Note) *member {
+func (f *Fencer) newMember(note Note) *member {
 	m := &member{Note: note}
-	m.admitted, m.cutOff = context.WithCancel(w.unfenced)
+	m.admitted, m.cutOff = context.WithCancel(f.unfenced)
 	return m
 }
 
 // Reached notes a position that a member has durably reached, and cannot be cut back
 // from. It is cheap enough for every commit.
-func (w *Fencer) Reached(id string, p peer.Position) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if m := w.members[id]; m != nil && m.Reached.Before(p) {
+func (f *Fencer) Reached(id string, p peer.Position) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if m := f.members[id]; m != nil && m.Reached.Before(p) {
 		m.Reached = p
-		w.changes++
+		f.changes++
 	}
 }
 
 // Forget drops the notes of the nodes that have been removed.
-func (w *Fencer) Forget(removed func(id string) bool) {
-	notes, _ := w.notes()
+func (f *Fencer) Forget(removed func(id string) bool) {
+	notes, _ := f.notes()
 	for id := range notes {
 		if removed(id) {
-			w.forget(id)
+			f.forget(id)
 		}
 	}
 }
 
-func (w *Fencer) forget(id string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if m := w.members[id]; m != nil {
+func (f *Fencer) forget(id string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if m := f.members[id]; m != nil {
 		m.cutOff()
-		delete(w.members, id)
-		w.changes++
+		delete(f.members, id)
+		f.changes++
 	}
 }
 
 // Flush writes the notes, if they have changed.
-func (w *Fencer) Flush() {
-	_, changes := w.notes()
-	w.saveUpTo(changes)
+func (f *Fencer) Flush() {
+	_, changes := f.notes()
+	f.saveUpTo(changes)
 }
 
 // saveUpTo returns once a count of changes is on the disk.
-func (w *Fencer) saveUpTo(change uint64) {
-	if w.isSaved(change) {
+func (f *Fencer) saveUpTo(change uint64) {
+	if f.saved.Load() >= change {
 		return
 	}
-	w.saveMu.Lock()
-	defer w.saveMu.Unlock()
-	if w.isSaved(change) {
-		return
+	f.saveMu.Lock()
+	defer f.saveMu.Unlock()
+	if f.saved.Load() < change {
+		notes, changes := f.notes()
+		f.cfg.Notes.Save(notes)
+		f.saved.Store(changes)
 	}
-	notes, changes := w.notes()
-	w.cfg.Notes.Save(notes)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.saved = changes
-}
-
-func (w *Fencer) isSaved(change uint64) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.saved >= change
 }
 
 // notes returns a copy of the notes, and the count of changes that it has.
-func (w *Fencer) notes() (Notes, uint64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	notes := make(Notes, len(w.members))
-	for id, m := range w.members {
+func (f *Fencer) notes() (Notes, uint64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	notes := make(Notes, len(f.members))
+	for id, m := range f.members {
 		notes[id] = m.Note
 	}
-	return notes, w.changes
+	return notes, f.changes
 }

@@ -2,7 +2,6 @@ package members
 
 import (
 	"maps"
-	"sync"
 
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -10,42 +9,25 @@ import (
 // maxCallers leaves room for the members of two clusters.
 const maxCallers = 2 * maxMembers
 
-// callers are the nodes that have named a cluster to this one while it was blank.
-// They may be all that tells a wiped member from the first node of a new cluster.
-// So one that falls silent is kept for as long as the process runs.
-type callers struct {
-	mu       sync.Mutex        // guards clusters
-	clusters map[string]string // by peer address
-}
-
-func (c *callers) add(addr, cluster string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.clusters == nil {
-		c.clusters = map[string]string{}
-	}
-	if _, known := c.clusters[addr]; known || len(c.clusters) < maxCallers {
-		c.clusters[addr] = cluster
-	}
-}
-
-func (c *callers) forget(addr string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.clusters, addr)
-}
-
-func (c *callers) all() map[string]string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return maps.Clone(c.clusters)
-}
-
 // NoteCaller takes every hello, also one that is then turned away.
 func (r *Roster) NoteCaller(h peer.Hello) {
 	if h.Cluster != "" && h.From.Peer != "" && r.cfg.Data.Cluster() == "" {
-		r.callers.add(h.From.Peer, h.Cluster)
+		r.addCaller(h.From.Peer, h.Cluster)
 	}
+}
+
+func (r *Roster) addCaller(addr, cluster string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, known := r.callers[addr]; known || len(r.callers) < maxCallers {
+		r.callers[addr] = cluster
+	}
+}
+
+func (r *Roster) allCallers() map[string]string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.callers)
 }
 
 // AwaitsInit reports whether the node knows of no cluster that has begun. Only then
@@ -54,15 +36,19 @@ func (r *Roster) AwaitsInit() bool {
 	if r.cfg.Data.Cluster() != "" {
 		return r.cfg.Data.Founders() != nil && r.cfg.Replica.Role() == peer.RoleWaiting && r.begunAt.Load() == nil
 	}
-	return r.begunAt.Load() == nil && len(r.callers.all()) == 0
+	return r.begunAt.Load() == nil && len(r.allCallers()) == 0
 }
 
 // noteBegun keeps where a survey has shown a cluster that has begun.
-func (r *Roster) noteBegun(found Poll) {
+func (r *Roster) noteBegun(poll Poll) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	var addr *string
-	for _, p := range found {
+	for _, p := range poll {
 		if p.begunCluster() != "" {
 			addr = &p.addr
+		} else if p.named != "" {
+			delete(r.callers, p.addr)
 		}
 	}
 	r.begunAt.Store(addr)

@@ -88,11 +88,11 @@ func TestACallerThatIsOnlyClaimedBlocksNothing(t *testing.T) {
 }
 
 func TestCallersAreBounded(t *testing.T) {
-	var c callers
+	r := &Roster{callers: map[string]string{}}
 	for i := range 2 * maxCallers {
-		c.add(fmt.Sprint(i), "cluster")
+		r.addCaller(fmt.Sprint(i), "cluster")
 	}
-	if got := len(c.all()); got != maxCallers {
+	if got := len(r.allCallers()); got != maxCallers {
 		t.Fatalf("it keeps %d", got)
 	}
 }

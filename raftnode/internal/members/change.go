@@ -73,9 +73,9 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 
 // promote gives a vote to each member, other than a standby, that has applied what
 // was committed before the survey.
-func (mgr *Manager) promote(found Poll, committed uint64) {
+func (mgr *Manager) promote(poll Poll, committed uint64) {
 	for _, m := range mgr.members() {
-		p, up := found.Live(m.ID)
+		p, up := poll.Live(m.ID)
 		if m.Voter || m.Standby || !up || p.Stopping || p.Applied+consensus.MaxAppendEntries < committed || p.Applied == 0 {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/fencing"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -32,7 +33,7 @@ type Config struct {
 	Peers     Peers
 	Addresses *peer.AddressBook
 	Clock     *Clock
-	Fencer    Fencer
+	Fencer    *fencing.Fencer
 
 	// ProbeTimeout is how long a peer that is up may take to answer.
 	ProbeTimeout time.Duration
@@ -62,15 +63,6 @@ type Replica interface {
 	Role() peer.Role
 	CommitIndex() uint64
 	AppliedIndex() uint64
-}
-
-// A Fencer speaks for this process, and remembers how far the other members have come.
-type Fencer interface {
-	Self() peer.Process
-	Enter(peer.Stage)
-	// FenceSelf takes this process out of Raft for good, and returns the refusal to end with.
-	FenceSelf(cause string) error
-	Reached(id string, p peer.Position)
 }
 
 // Peers puts requests to the nodes at peer addresses.

@@ -26,18 +26,18 @@ func (mgr *Manager) listen(ctx context.Context) error {
 }
 
 // checkNoOtherCluster refuses a founding if a survey shows that a cluster has begun.
-func (mgr *Manager) checkNoOtherCluster(found Poll, founders []peer.Member) error {
+func (mgr *Manager) checkNoOtherCluster(poll Poll, founders []peer.Member) error {
 	refuse := func(node, addr string) error {
 		return peer.Refuse(fmt.Sprintf("%s has heard from a member of a cluster at %s, and a new one would repeat its IDs; "+
 			"start its members, or run incrd restore if their data is lost; if it is meant to be gone, stop them and restart %[1]s", node, addr))
 	}
-	for _, p := range found[1:] {
+	for _, p := range poll[1:] {
 		if cluster := p.begunCluster(); cluster != "" && cluster != peer.ClusterID(founders) {
 			return refuse(mgr.cfg.Self.Name, p.addr)
 		}
 	}
 	// That node would refuse its claim, but by then others might be bound for nothing.
-	for _, p := range found[1:] {
+	for _, p := range poll[1:] {
 		if p.MemberAt != "" && slices.Contains(founders, p.Member) {
 			return refuse(p.Name, p.MemberAt)
 		}
@@ -124,8 +124,8 @@ func (mgr *Manager) Init(ctx context.Context) error {
 // planFounding returns the nodes that are to vote, in order of ID, and what
 // chooseFounders makes of them.
 func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, founders []peer.Member, err error) {
-	found := mgr.roster.Poll(ctx)
-	for _, p := range found {
+	poll := mgr.roster.Poll(ctx)
+	for _, p := range poll {
 		if p.err != nil && slices.Contains(mgr.cfg.Join, p.addr) {
 			return nil, nil, fmt.Errorf("cannot reach %s (%w); start every node in --join, then run incrd init again", p.addr, p.err)
 		}
@@ -136,7 +136,7 @@ func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, foun
 	slices.SortFunc(nodes, func(a, b ProbeResult) int { return strings.Compare(a.ID, b.ID) })
 	founders, err = chooseFounders(nodes)
 	if founders != nil {
-		err = mgr.checkNoOtherCluster(found, founders)
+		err = mgr.checkNoOtherCluster(poll, founders)
 	}
 	return nodes, founders, err
 }
@@ -181,16 +181,16 @@ func chooseFounders(nodes []ProbeResult) ([]peer.Member, error) {
 // allVote reports whether every node is a voter, knows of a leader, and has the
 // format that all members read.
 func (mgr *Manager) allVote(ctx context.Context, nodes []ProbeResult) bool {
-	current, found := mgr.members().Voters(), mgr.roster.Poll(ctx)
+	current, poll := mgr.members().Voters(), mgr.roster.Poll(ctx)
 	common := uint64(mgr.roster.announcedFormat())
 	for _, m := range mgr.members() {
-		p, _ := found.Live(m.ID)
+		p, _ := poll.Live(m.ID)
 		common = min(common, p.Format)
 	}
 	return !slices.ContainsFunc(nodes, func(p ProbeResult) bool {
 		_, votes := current.Find(p.ID)
-		now, up := found.Live(p.ID)
-		return !votes || !up || now.Role != peer.RoleLeader && now.LeaderPeer == "" || max(now.Active, 1) < common
+		now, up := poll.Live(p.ID)
+		return !votes || !up || now.Role != peer.RoleLeader && now.LeaderPeer == "" || now.Active < common
 	})
 }
 

@@ -14,8 +14,8 @@ import (
 // checkBelonging refuses to go on if the node has been removed or disowned, or if its data
 // is not of the cluster that its --join reaches. One stray node at a member's
 // address does not count, or it could stop a healthy cluster.
-func (mgr *Manager) checkBelonging(found Poll, starting bool) error {
-	for _, p := range found {
+func (mgr *Manager) checkBelonging(poll Poll, starting bool) error {
+	for _, p := range poll {
 		if err := mgr.checkNotFenced(p); err != nil {
 			return err
 		}
@@ -23,7 +23,7 @@ func (mgr *Manager) checkBelonging(found Poll, starting bool) error {
 	members := mgr.members()
 	strangers := map[string]bool{}
 	var err error
-	for _, p := range found {
+	for _, p := range poll {
 		switch {
 		case p.err != nil || p.Cluster == "" || mgr.cfg.Data.Cluster() == "":
 		case p.Cluster == mgr.cfg.Data.Cluster() && p.YouAreRemoved:
@@ -52,15 +52,15 @@ func (mgr *Manager) checkBelonging(found Poll, starting bool) error {
 }
 
 // join asks the leader to list this node under its present name and address.
-func (mgr *Manager) join(ctx context.Context, found Poll) error {
+func (mgr *Manager) join(ctx context.Context, poll Poll) error {
 	listed, ok := mgr.members().Find(mgr.cfg.Self.ID)
 	if ok && listed.Member == mgr.cfg.Self || mgr.roster.Stopping() {
 		return nil
 	}
 	cluster, leader := mgr.cfg.Data.Cluster(), ""
 	// Callers count only if --join reaches no cluster, or a stray one could keep the node out.
-	reached := slices.ContainsFunc(found, func(p ProbeResult) bool { return !p.unlisted && p.begunCluster() != "" && p.err == nil })
-	for _, p := range found {
+	reached := slices.ContainsFunc(poll, func(p ProbeResult) bool { return !p.unlisted && p.begunCluster() != "" && p.err == nil })
+	for _, p := range poll {
 		if p.err != nil || p.Cluster == "" || p.unlisted && reached {
 			continue
 		}

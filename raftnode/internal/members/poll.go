@@ -79,43 +79,40 @@ func (r *Roster) poll(ctx context.Context, also string) Poll {
 	listed := len(addrs)
 	var named map[string]string
 	if r.cfg.Data.Cluster() == "" {
-		named = r.callers.all()
+		named = r.allCallers()
 	}
 	for _, addr := range slices.Sorted(maps.Keys(named)) {
 		if !slices.Contains(addrs, addr) {
 			addrs = append(addrs, addr)
 		}
 	}
-	found := make(Poll, 1+len(addrs))
+	poll := make(Poll, 1+len(addrs))
 	var probes sync.WaitGroup
 	for i, addr := range addrs {
 		probes.Go(func() {
 			p := r.probe(ctx, addr)
 			p.named, p.unlisted = named[addr], i >= listed
-			found[1+i] = p
+			poll[1+i] = p
 		})
 	}
 	probes.Wait()
-	found[0] = ProbeResult{Report: r.report(), addr: r.cfg.Self.Peer}
-	found[0].originMs = r.cfg.Clock.originOf(found[0].WallMs)
-	for _, p := range found[1:] {
+	poll[0] = ProbeResult{Report: r.report(), addr: r.cfg.Self.Peer}
+	poll[0].originMs = r.cfg.Clock.originOf(poll[0].WallMs)
+	for _, p := range poll[1:] {
 		if p.err == nil && p.Cluster != "" && p.Cluster == r.cfg.Data.Cluster() {
 			r.cfg.Addresses.Learn(p.Member)
 			r.heardEpoch.raise(p.Epoch)
 		}
-		if p.named != "" && p.begunCluster() == "" {
-			r.callers.forget(p.addr)
-		}
 	}
-	r.noteBegun(found)
-	return slices.DeleteFunc(found, func(p ProbeResult) bool { return p.unlisted && p.begunCluster() == "" })
+	r.noteBegun(poll)
+	return slices.DeleteFunc(poll, func(p ProbeResult) bool { return p.unlisted && p.begunCluster() == "" })
 }
 
-func (r *Roster) voteOnTime(found Poll) {
+func (r *Roster) voteOnTime(poll Poll) {
 	all := r.cfg.Replica.Members().Voters()
 	var origins []int64
 	for _, m := range all {
-		if p, ok := found.Live(m.ID); ok {
+		if p, ok := poll.Live(m.ID); ok {
 			origins = append(origins, p.originMs)
 		}
 	}

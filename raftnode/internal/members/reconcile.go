@@ -21,22 +21,22 @@ const (
 func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	remindAt := time.Now().Add(mgr.cfg.LeaderWait)
 	for {
-		surveyedAt, committed := mgr.cfg.Clock.Elapsed(), mgr.cfg.Replica.CommitIndex()
-		found := mgr.roster.Poll(ctx)
+		polledAt, committed := mgr.cfg.Clock.Elapsed(), mgr.cfg.Replica.CommitIndex()
+		poll := mgr.roster.Poll(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
-		mgr.roster.voteOnTime(found)
-		mgr.roster.record(found)
-		mgr.roster.trackStandbys(found, committed, surveyedAt)
-		err := mgr.checkBelonging(found, false)
+		mgr.roster.voteOnTime(poll)
+		mgr.roster.record(poll)
+		mgr.roster.trackStandbys(poll, committed, polledAt)
+		err := mgr.checkBelonging(poll, false)
 		if err == nil {
-			err = mgr.join(ctx, found)
+			err = mgr.join(ctx, poll)
 		}
 		if peer.IsRefusal(err) {
 			return err
 		}
-		mgr.promote(found, committed)
+		mgr.promote(poll, committed)
 		upkeep()
 
 		members, interval := mgr.members(), pollInterval
@@ -47,7 +47,7 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 			remindAt = time.Now().Add(mgr.cfg.LeaderWait)
 		} else if time.Now().After(remindAt) {
 			remindAt = time.Now().Add(reminderInterval)
-			mgr.explainWait(found, err)
+			mgr.explainWait(poll, err)
 		}
 		select {
 		case <-time.After(interval):
@@ -58,8 +58,8 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	}
 }
 
-func (mgr *Manager) explainWait(found Poll, cause error) {
-	for _, p := range found {
+func (mgr *Manager) explainWait(poll Poll, cause error) {
+	for _, p := range poll {
 		if cause == nil && p.err != nil {
 			cause = fmt.Errorf("%s: %w", p.addr, p.err)
 		}

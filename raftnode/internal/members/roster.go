@@ -28,19 +28,22 @@ type Roster struct {
 	heardEpoch, announcedEpoch atomicMax
 	announcing                 chan struct{} // has a value for each announcement under way
 	began                      time.Time     // just before the peer port first answered
-	callers                    callers
 	// begunAt is an address at which the latest survey showed a cluster that has begun, or nil.
 	begunAt atomic.Pointer[string]
 
-	mu          sync.Mutex             // guards seen and trails
+	mu          sync.Mutex             // guards all below
 	seen        map[string]ProbeResult // by node ID; err is set if the latest attempt failed
 	standbyLags map[string]lagTracker  // of the standbys, by node ID
+	callers     map[string]string      // the cluster that each named, by peer address; see NoteCaller
 }
 
 // NewRoster returns a roster that has seen nobody. Manager.Reconcile keeps it up to date.
 func NewRoster(cfg Config) *Roster {
 	cfg.Clock.standby = cfg.Self.Standby
-	return &Roster{cfg: cfg, wake: make(chan struct{}, 1), announcing: make(chan struct{}, maxAnnouncements), began: time.Now()}
+	return &Roster{
+		cfg: cfg, wake: make(chan struct{}, 1), announcing: make(chan struct{}, maxAnnouncements),
+		began: time.Now(), callers: map[string]string{},
+	}
 }
 
 // BeginStop makes this node's reports say that others must not count on it.
@@ -119,18 +122,18 @@ func (r *Roster) LastSeen(id string) (ProbeResult, bool) {
 }
 
 // record keeps a survey for others to read, and logs who has come or gone.
-func (r *Roster) record(found Poll) {
+func (r *Roster) record(poll Poll) {
 	seen := map[string]ProbeResult{}
 	for _, m := range r.cfg.Replica.Members() {
 		before, wasUp := r.LastSeen(m.ID)
-		p, up := found.Live(m.ID)
+		p, up := poll.Live(m.ID)
 		if !up {
-			i := slices.IndexFunc(found, func(o ProbeResult) bool { return o.addr == r.cfg.Replica.PeerAddr(m.ID) })
+			i := slices.IndexFunc(poll, func(o ProbeResult) bool { return o.addr == r.cfg.Replica.PeerAddr(m.ID) })
 			if i < 0 {
 				continue // it joined or moved during the survey, and has not been asked
 			}
 			p = before
-			p.err = cmp.Or(found[i].err, errors.New("another node answers at its address"))
+			p.err = cmp.Or(poll[i].err, errors.New("another node answers at its address"))
 		}
 		switch {
 		case !up && before.err == nil:

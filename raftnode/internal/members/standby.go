@@ -37,44 +37,44 @@ type lagTracker struct {
 }
 
 // advance takes what a standby has applied, in answer to a survey that began at a commit index.
-func (t lagTracker) advance(applied, committed uint64, surveyedAt time.Duration) lagTracker {
+func (t lagTracker) advance(applied, committed uint64, polledAt time.Duration) lagTracker {
 	switch {
 	case applied >= committed:
-		return lagTracker{surveyedAt, true, committed, surveyedAt}
+		return lagTracker{polledAt, true, committed, polledAt}
 	case t.targetIndex == 0:
-		return lagTracker{t.completeAt, false, committed, surveyedAt}
+		return lagTracker{t.completeAt, false, committed, polledAt}
 	case applied >= t.targetIndex:
-		return lagTracker{t.targetAt, true, committed, surveyedAt}
+		return lagTracker{t.targetAt, true, committed, polledAt}
 	default:
 		return t
 	}
 }
 
-// trackStandbys keeps the trails up to date. That of a standby that does not answer stands still.
-func (r *Roster) trackStandbys(found Poll, committed uint64, surveyedAt time.Duration) {
+// trackStandbys keeps the lags up to date. That of a standby that does not answer stands still.
+func (r *Roster) trackStandbys(poll Poll, committed uint64, polledAt time.Duration) {
 	standbys := r.cfg.Replica.Members().Standbys()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// This node's commit index is as late as its log.
 	led := false
-	for _, p := range found {
-		if p.err == nil && p.Cluster == found[0].Cluster {
+	for _, p := range poll {
+		if p.err == nil && p.Cluster == poll[0].Cluster {
 			committed, led = max(committed, p.Applied), led || p.Role == peer.RoleLeader
 		}
 	}
-	trails := map[string]lagTracker{}
+	lags := map[string]lagTracker{}
 	for _, m := range standbys {
 		t, known := r.standbyLags[m.ID]
 		if !known {
-			t.completeAt = surveyedAt
+			t.completeAt = polledAt
 		}
 		// Without a leader's answer, nothing says how far the cluster has come.
-		if p, up := found.Live(m.ID); up && led {
-			t = t.advance(p.Applied, committed, surveyedAt)
+		if p, up := poll.Live(m.ID); up && led {
+			t = t.advance(p.Applied, committed, polledAt)
 		}
-		trails[m.ID] = t
+		lags[m.ID] = t
 	}
-	r.standbyLags = trails
+	r.standbyLags = lags
 }
 
 // StandbyLag is how long ago a standby is last known to have had every commit. Unless that

@@ -20,22 +20,22 @@ func (mgr *Manager) CheckStart(ctx context.Context) error {
 		return err
 	}
 	// This changes nothing, so a copy that one member refuses displaces the original at no other.
-	found := mgr.roster.poll(ctx, listed.Peer)
-	for _, p := range found {
+	poll := mgr.roster.poll(ctx, listed.Peer)
+	for _, p := range poll {
 		// Of two that are both starting, at most one is at the listed address.
-		if errors.Is(p.err, errTwin) && (p.stage == "" || p.stage == peer.Running || p.addr == listed.Peer && p.stage != peer.Fenced) {
+		if errors.Is(p.err, errTwin) && (p.stage == peer.Running || p.addr == listed.Peer && p.stage != peer.Fenced) {
 			return mgr.cfg.Fencer.FenceSelf(errTwin.Error() + ", at " + p.addr)
 		}
 	}
-	if err := mgr.checkBelonging(found, true); err != nil {
+	if err := mgr.checkBelonging(poll, true); err != nil {
 		return err
 	}
 
 	// Twins come to the same member first, and the one that it refuses goes no further.
 	mgr.cfg.Fencer.Enter(peer.Registering)
-	witnesses := slices.DeleteFunc(found, func(p ProbeResult) bool { return p.memberID == "" })
-	slices.SortFunc(witnesses, func(a, b ProbeResult) int { return strings.Compare(a.memberID, b.memberID) })
-	for _, p := range slices.CompactFunc(witnesses, func(a, b ProbeResult) bool { return a.memberID == b.memberID }) {
+	judges := slices.DeleteFunc(poll, func(p ProbeResult) bool { return p.memberID == "" })
+	slices.SortFunc(judges, func(a, b ProbeResult) int { return strings.Compare(a.memberID, b.memberID) })
+	for _, p := range slices.CompactFunc(judges, func(a, b ProbeResult) bool { return a.memberID == b.memberID }) {
 		if err := mgr.checkNotFenced(mgr.roster.probe(ctx, p.addr)); err != nil {
 			return err
 		}

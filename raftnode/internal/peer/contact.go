@@ -1,10 +1,11 @@
 package peer
 
 import (
-	"context"
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // Clients cause probes and requests, so without these bounds on the connections
@@ -20,7 +21,7 @@ const aliasLife = time.Second
 
 // A contact is what a ControlClient keeps for one address.
 type contact struct {
-	probes, asks slots
+	probes, asks *semaphore.Weighted
 
 	mu   sync.Mutex // guards the fields below
 	idle net.Conn
@@ -29,10 +30,6 @@ type contact struct {
 	// latest is the newest report, which was made at some time since asked.
 	latest Report
 	asked  time.Time
-}
-
-func newContact() *contact {
-	return &contact{probes: make(slots, maxProbes), asks: make(slots, maxAsks)}
 }
 
 // takeIdle returns nil if no connection has been kept.
@@ -78,18 +75,3 @@ func (c *contact) reportSince(t time.Time) (_ Report, asked time.Time, ok bool) 
 	defer c.mu.Unlock()
 	return c.latest, c.asked, c.asked.After(t)
 }
-
-// slots has a value for each one that is taken.
-type slots chan struct{}
-
-// take reports false if ctx ends first.
-func (s slots) take(ctx context.Context) bool {
-	select {
-	case s <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (s slots) release() { <-s }

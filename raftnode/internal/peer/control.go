@@ -7,6 +7,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // controlIdle is how long an unused control connection stays open.
@@ -29,7 +31,7 @@ func (c *ControlClient) contact(addr string) *contact {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.contacts[addr] == nil {
-		c.contacts[addr] = newContact()
+		c.contacts[addr] = &contact{probes: semaphore.NewWeighted(maxProbes), asks: semaphore.NewWeighted(maxAsks)}
 	}
 	return c.contacts[addr]
 }
@@ -37,10 +39,10 @@ func (c *ControlClient) contact(addr string) *contact {
 // Ask puts one request to the node at an address, over a new connection.
 func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error {
 	asks := c.contact(addr).asks
-	if !asks.take(ctx) {
+	if asks.Acquire(ctx, 1) != nil {
 		return errSilent
 	}
-	defer asks.release()
+	defer asks.Release(1)
 	conn, err := c.endpoint.Dial(ctx, addr, Hello{Purpose: ForControl})
 	if err != nil {
 		return err
@@ -57,10 +59,10 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 	ctx, cancel := context.WithTimeout(ctx, c.endpoint.Timeout)
 	defer cancel()
 	to, called := c.contact(addr), time.Now()
-	if !to.probes.take(ctx) {
+	if to.probes.Acquire(ctx, 1) != nil {
 		return Report{}, asked, errSilent
 	}
-	defer to.probes.release()
+	defer to.probes.Release(1)
 	if report, asked, ok := to.reportSince(called); ok {
 		return report, asked, nil
 	}
@@ -103,7 +105,7 @@ func (c *ControlClient) Close() {
 func (c *ControlClient) exchange(ctx context.Context, conn net.Conn, req Request) (*Report, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	req.Process = c.endpoint.Fencer.Self()
-	resp, _, err := c.endpoint.roundTrip(conn, func() error { return writeMessage(conn, req) })
+	resp, _, err := roundTrip(c.endpoint.Fencer, conn, req)
 	if resp.Report != nil {
 		resp.Report.Process = resp.Process
 	}

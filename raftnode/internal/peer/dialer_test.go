@@ -138,7 +138,7 @@ func TestAPeerThatMovesIsFound(t *testing.T) {
 func TestAConnectionToAnotherAddressesNodeIsNotKeptForLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, own := range []bool{true, false} {
-			c := newContact()
+			c := new(contact)
 			c.keep(connTo{}, own)
 			time.Sleep(aliasLife)
 			c.keep(c.takeIdle(), own)

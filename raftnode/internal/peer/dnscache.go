@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
 const (
@@ -28,7 +30,7 @@ type DNSCache struct {
 	log    *slog.Logger
 
 	mu    sync.Mutex // guards hosts, and their fields
-	hosts map[string]*hostName
+	hosts *simplelru.LRU[string, *hostName]
 }
 
 type hostName struct {
@@ -50,7 +52,8 @@ func NewDNSCache(ctx context.Context, lookUp func(ctx context.Context, host stri
 	if lookUp == nil {
 		return nil
 	}
-	return &DNSCache{ctx: ctx, lookUp: lookUp, log: log, hosts: map[string]*hostName{}}
+	hosts, _ := simplelru.NewLRU[string, *hostName](maxNames, nil) // the size is positive
+	return &DNSCache{ctx: ctx, lookUp: lookUp, log: log, hosts: hosts}
 }
 
 func isIP(host string) bool {
@@ -59,15 +62,14 @@ func isIP(host string) bool {
 }
 
 // refresh begins a look-up unless one has just begun.
-func (n *DNSCache) refresh(host string) *hostName {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	name := n.hosts[host]
-	if name == nil {
-		n.makeRoom()
+func (c *DNSCache) refresh(host string) *hostName {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	name, ok := c.hosts.Get(host)
+	if !ok {
 		name = new(hostName)
 		name.answer.Store(&answer{replaced: make(chan struct{})})
-		n.hosts[host] = name
+		c.hosts.Add(host, name)
 	}
 	pause := lookUpPause
 	if name.running > 0 {
@@ -81,39 +83,25 @@ func (n *DNSCache) refresh(host string) *hostName {
 	if last := name.answer.Load(); len(last.ips) == 0 {
 		name.replace(nil, nil) // a dial has nothing better to do than to wait for this one
 	}
-	go n.run(host, name, name.began)
+	go c.run(host, name, name.began)
 	return name
 }
 
-// makeRoom forgets the name that was dialled longest ago, if there are too many.
-func (n *DNSCache) makeRoom() {
-	if len(n.hosts) < maxNames {
-		return
-	}
-	var oldest string
-	for host, name := range n.hosts {
-		if oldest == "" || name.began.Before(n.hosts[oldest].began) {
-			oldest = host
-		}
-	}
-	delete(n.hosts, oldest)
-}
-
-func (n *DNSCache) run(host string, name *hostName, began time.Time) {
-	ctx, cancel := context.WithTimeout(n.ctx, lookUpTimeout)
+func (c *DNSCache) run(host string, name *hostName, began time.Time) {
+	ctx, cancel := context.WithTimeout(c.ctx, lookUpTimeout)
 	defer cancel()
-	ips, err := n.lookUp(ctx, host)
-	n.mu.Lock()
-	defer n.mu.Unlock()
+	ips, err := c.lookUp(ctx, host)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	name.running--
-	if began.Before(name.answered) || n.ctx.Err() != nil {
+	if began.Before(name.answered) || c.ctx.Err() != nil {
 		return
 	}
 	last := name.answer.Load()
 	if err != nil {
 		ips = last.ips
 		if last.err == nil && len(ips) > 0 {
-			n.log.Warn("cannot look a peer up, so its last address is used; check DNS", "host", host, "ips", ips, "cause", err)
+			c.log.Warn("cannot look a peer up, so its last address is used; check DNS", "host", host, "ips", ips, "cause", err)
 		}
 	} else {
 		name.answered = began

@@ -53,7 +53,7 @@ func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, er
 	conn := e.TLS.client(raw, addr)
 	h.Format, h.Reads = uint64(e.Data.ActiveFormat()), uint64(dataformat.Newest())
 	h.Cluster, h.From = e.Data.Cluster(), e.Self
-	_, admitted, err := e.roundTrip(conn, func() error { return writeMessage(conn, h) })
+	_, admitted, err := roundTrip(e.Fencer, conn, h)
 	if !abort() {
 		err = errSilent
 	}
@@ -79,9 +79,9 @@ func (c *admittedConn) Close() error {
 }
 
 // roundTrip sends a message and reads its response, which the witness must accept.
-func (e *Endpoint) roundTrip(conn net.Conn, send func() error) (_ response, admitted context.Context, err error) {
-	judge := e.Fencer.ExpectAnswer()
-	if err := send(); err != nil {
+func roundTrip[M message](fencer Fencer, conn net.Conn, m M) (_ response, admitted context.Context, err error) {
+	judge := fencer.ExpectAnswer()
+	if err := writeMessage(conn, m); err != nil {
 		return response{}, nil, err
 	}
 	resp, err := readResponse(conn)

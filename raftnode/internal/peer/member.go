@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"sync"
 )
 
 // A Member is a node as the cluster lists it. Its JSON is on disk as well as on the wire.
@@ -37,4 +38,21 @@ func ClusterID(founders []Member) string {
 		sum.Write([]byte(m.ID))
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:8])
+}
+
+// An AddressBook has what members have said of themselves since this node
+// started. It overrides the log, so members may move without a quorum. The zero
+// value is an empty book.
+type AddressBook struct {
+	members sync.Map // of Member, by ID
+}
+
+// Learn takes note of a member's present name and address.
+func (b *AddressBook) Learn(m Member) { b.members.Store(m.ID, m) }
+
+// LookUp returns the name and address that the member with an ID last announced.
+func (b *AddressBook) LookUp(id string) (Member, bool) {
+	value, _ := b.members.Load(id)
+	m, ok := value.(Member)
+	return m, ok
 }

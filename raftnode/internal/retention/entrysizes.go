@@ -18,82 +18,82 @@ type EntrySizes struct {
 }
 
 // Append records an entry as the log's last.
-func (l *EntrySizes) Append(index uint64, dataBytes int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if index < l.first || index-l.first >= uint64(len(l.offsets)) {
-		l.first, l.offsets = index, []int64{0}
+func (s *EntrySizes) Append(index uint64, dataBytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if index < s.first || index-s.first >= uint64(len(s.offsets)) {
+		s.first, s.offsets = index, []int64{0}
 	}
-	i := index - l.first
-	l.offsets = append(l.offsets[:i+1], l.offsets[i]+int64(dataBytes)+entryOverheadBytes)
+	i := index - s.first
+	s.offsets = append(s.offsets[:i+1], s.offsets[i]+int64(dataBytes)+entryOverheadBytes)
 }
 
 // Delete records that the entries from first to last are gone. They lie at one end of the log.
-func (l *EntrySizes) Delete(first, last uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch from, to := l.before(first), l.through(last); {
+func (s *EntrySizes) Delete(first, last uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch from, to := s.before(first), s.through(last); {
 	case from >= to:
 	case from > 0:
-		l.offsets = l.offsets[:from+1]
-	case to == len(l.offsets)-1:
-		l.first, l.offsets = 0, nil
+		s.offsets = s.offsets[:from+1]
+	case to == len(s.offsets)-1:
+		s.first, s.offsets = 0, nil
 	default:
-		l.first, l.offsets = l.first+uint64(to), l.offsets[to:]
+		s.first, s.offsets = s.first+uint64(to), s.offsets[to:]
 	}
 }
 
 // through counts the entries up to an index.
-func (l *EntrySizes) through(index uint64) int {
-	if index < l.first || len(l.offsets) == 0 {
+func (s *EntrySizes) through(index uint64) int {
+	if index < s.first || len(s.offsets) == 0 {
 		return 0
 	}
-	return int(min(index-l.first, uint64(len(l.offsets)-2))) + 1
+	return int(min(index-s.first, uint64(len(s.offsets)-2))) + 1
 }
 
-func (l *EntrySizes) before(index uint64) int { return l.through(max(index, 1) - 1) }
+func (s *EntrySizes) before(index uint64) int { return s.through(max(index, 1) - 1) }
 
 // Bounds returns the log's first and last index, or zeros.
-func (l *EntrySizes) Bounds() (first, last uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.offsets) == 0 {
+func (s *EntrySizes) Bounds() (first, last uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.offsets) == 0 {
 		return 0, 0
 	}
-	return l.first, l.first + uint64(len(l.offsets)-2)
+	return s.first, s.first + uint64(len(s.offsets)-2)
 }
 
 // Bytes is the size of those entries from first to last that the log holds.
-func (l *EntrySizes) Bytes(first, last uint64) int64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	from, to := l.before(first), l.through(last)
+func (s *EntrySizes) Bytes(first, last uint64) int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	from, to := s.before(first), s.through(last)
 	if from >= to {
 		return 0
 	}
-	return l.offsets[to] - l.offsets[from]
+	return s.offsets[to] - s.offsets[from]
 }
 
 // Span returns the last index of the shortest run from first that has so many
 // bytes, or else the log's last.
-func (l *EntrySizes) Span(first uint64, bytes int64) uint64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.offsets) == 0 {
+func (s *EntrySizes) Span(first uint64, bytes int64) uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.offsets) == 0 {
 		return 0
 	}
-	end, _ := slices.BinarySearch(l.offsets, l.offsets[l.before(first)]+bytes)
-	return l.first + uint64(min(end, len(l.offsets)-1)) - 1
+	end, _ := slices.BinarySearch(s.offsets, s.offsets[s.before(first)]+bytes)
+	return s.first + uint64(min(end, len(s.offsets)-1)) - 1
 }
 
 // firstOfLast returns the first index of the shortest tail that has more than so many
 // bytes, or else the log's first.
-func (l *EntrySizes) firstOfLast(bytes int64) uint64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.offsets) == 0 {
+func (s *EntrySizes) firstOfLast(bytes int64) uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.offsets) == 0 {
 		return 0
 	}
-	within, _ := slices.BinarySearch(l.offsets, l.offsets[len(l.offsets)-1]-bytes)
-	return l.first + uint64(max(within, 1)) - 1
+	within, _ := slices.BinarySearch(s.offsets, s.offsets[len(s.offsets)-1]-bytes)
+	return s.first + uint64(max(within, 1)) - 1
 }

@@ -2,7 +2,6 @@ package datadir
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -30,16 +29,9 @@ func writtenByRestore(name string) bool {
 // beginRestore takes a folder that is empty, or that an unfinished restore has left.
 func (f *folder) beginRestore() error {
 	rerun := f.restoreUnfinished()
-	entries, err := os.ReadDir(f.dir)
+	err := f.checkEmpty(func(name string) bool { return rerun && (name == restoringFile || writtenByRestore(name)) })
 	if err != nil {
-		return fmt.Errorf("cannot read the data folder: %w; choose another with --data", err)
-	}
-	for _, entry := range entries {
-		name := entry.Name()
-		leftover := rerun && (name == restoringFile || writtenByRestore(name))
-		if !leftover && name != "lost+found" {
-			return fmt.Errorf("%s is not empty, for it has %q; give --data a new or empty folder", f.dir, name)
-		}
+		return err
 	}
 	if rerun {
 		err = f.discardRestored()
@@ -64,7 +56,7 @@ func (f *folder) discardRestored() error {
 }
 
 func (f *folder) finishRestore(id identity) error {
-	if err := os.WriteFile(f.path(restoringFile), id.encode(), 0o600); err != nil {
+	if err := os.WriteFile(f.path(restoringFile), sealLine(id), 0o600); err != nil {
 		return err
 	}
 	return durable.Rename(f.path(restoringFile), f.path(identityFile))
