@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Loop passes each connection to handle until the listener is closed. It
-// pauses after an error, so running out of file descriptors does not spin a core.
+// Loop passes each connection to handle until the listener is closed. Loop pauses after an error, so running out of
+// file descriptors does not spin a core.
 func Loop(listener net.Listener, log *slog.Logger, handle func(net.Conn)) {
 	var pause time.Duration
 	for {
@@ -30,7 +30,7 @@ func Loop(listener net.Listener, log *slog.Logger, handle func(net.Conn)) {
 	}
 }
 
-// IsLoopback reports whether a TCP address can only be this host's own.
+// IsLoopback reports whether addr is a TCP address on the loopback interface.
 func IsLoopback(addr net.Addr) bool {
 	tcp, ok := addr.(*net.TCPAddr)
 	return ok && tcp.IP.IsLoopback()

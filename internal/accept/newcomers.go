@@ -8,12 +8,11 @@ import (
 // NewcomerGrace is ample for a real client to finish TLS and authenticate.
 const NewcomerGrace = time.Second
 
-// Newcomers are the connections of a port that have not shown a right to their
-// place, in order of arrival. When the port is full they give way to newcomers,
-// so idle strangers cannot lock clients out. The zero value is empty. It is not
+// Newcomers are a port's connections that have not yet shown a right to stay, in order of arrival. On a full port the
+// oldest gives way to a new connection, so idle strangers cannot lock clients out. The zero value is empty, and is not
 // safe for concurrent use.
 type Newcomers[C comparable] struct {
-	queue  list.List // of guest[C]
+	queue  list.List // of newcomer[C]
 	places map[C]*list.Element
 }
 
@@ -22,7 +21,7 @@ type newcomer[C comparable] struct {
 	since time.Time
 }
 
-// Add makes a connection a guest. One that is already keeps its turn.
+// Add makes a connection a newcomer. An existing newcomer keeps its place in the order.
 func (g *Newcomers[C]) Add(conn C) {
 	if g.places == nil {
 		g.places = map[C]*list.Element{}
@@ -32,7 +31,7 @@ func (g *Newcomers[C]) Add(conn C) {
 	}
 }
 
-// Remove does nothing unless the connection is a guest.
+// Remove does nothing unless the connection is a newcomer.
 func (g *Newcomers[C]) Remove(conn C) {
 	if place := g.places[conn]; place != nil {
 		g.queue.Remove(place)
@@ -40,12 +39,11 @@ func (g *Newcomers[C]) Remove(conn C) {
 	}
 }
 
-// Len is the number of guests.
+// Len is the number of newcomers.
 func (g *Newcomers[C]) Len() int { return len(g.places) }
 
-// Displace removes the oldest guest of a full port, for the caller to close.
-// Within GuestGrace that happens only if guests hold most of the places: a flood
-// that reconnects would otherwise keep them all.
+// Displace removes the oldest newcomer of a full port, for the caller to close. A newcomer within NewcomerGrace is
+// spared, unless newcomers have most of the places: a flood that keeps reconnecting would otherwise keep them all.
 func (g *Newcomers[C]) Displace(places int) (conn C, ok bool) {
 	if g.Len() == 0 {
 		return conn, false

@@ -20,8 +20,8 @@ import (
 const (
 	s3Scheme         = "s3://"
 	endpointVariable = "AWS_ENDPOINT_URL"
-	// maxPutBytes is the most that S3 takes in one request. Unlike an upload in parts,
-	// that leaves nothing behind when it is broken off.
+	// maxPutBytes is the most that S3 takes in one request. Unlike a multipart upload, one request leaves nothing
+	// behind when interrupted.
 	maxPutBytes = 5 << 30
 	s3Attempts  = 3
 	// stallTimeout bounds a pause in a download.
@@ -45,8 +45,8 @@ type bucket struct {
 	prefix      string // empty, or ends with a slash
 }
 
-// newBucket has no default server, so that a forgotten setting sends no backup to a
-// stranger. Its errors quote nothing, since a mistaken URL may hold a key.
+// newBucket has no default server, so that a forgotten setting sends no backup to a stranger. The errors quote no
+// input, since a mistaken URL may contain an access key.
 func newBucket(location string) (*bucket, error) {
 	name, prefix, _ := strings.Cut(strings.TrimPrefix(location, s3Scheme), "/")
 	if s3utils.CheckValidBucketName(name) != nil || strings.Contains(name, ":") {
@@ -74,8 +74,8 @@ func newBucket(location string) (*bucket, error) {
 
 func (b *bucket) String() string { return s3Scheme + b.name + "/" + b.prefix }
 
-// signIn reads the credentials anew, so that changing their file needs no restart.
-// Without any, minio would go on anonymously.
+// signIn rereads the credentials, so that changing their file needs no restart. Without any, minio would go on
+// anonymously.
 func (b *bucket) signIn(ctx context.Context) error {
 	b.credentials.Expire()
 	with := b.client.CredContext()
@@ -111,7 +111,7 @@ func (b *bucket) Open(ctx context.Context, name string) (io.ReadCloser, int64, e
 	return &download{body, cancel}, info.Size, nil
 }
 
-// A download is given up when it stalls.
+// A download fails when a read stalls for stallTimeout.
 type download struct {
 	body   io.ReadCloser
 	cancel context.CancelCauseFunc

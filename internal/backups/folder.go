@@ -13,10 +13,10 @@ import (
 	"github.com/incrd/incrd/internal/durable"
 )
 
-// listedAtOnce is how many of a folder's names are in memory.
+// listedAtOnce bounds how many of a folder's names are in memory.
 const listedAtOnce = 1000
 
-// A folder is a Store that only its owner can read. The first Put creates it.
+// A folder is a Store that only its owner can read. The first Put creates the folder.
 type folder string
 
 func (f folder) String() string { return strings.TrimSuffix(string(f), "/") + "/" }
@@ -43,8 +43,8 @@ func (f folder) Put(ctx context.Context, name string, content *io.SectionReader)
 	return pending.Publish()
 }
 
-// removeAbandoned deletes what nodes that were killed during a backup have left. Another
-// member may be writing to the same folder, so a file must have been idle for an hour.
+// removeAbandoned deletes the partial files of nodes that were killed during a backup. Another member may be writing to
+// the same folder, so a file must have been idle for an hour.
 func (f folder) removeAbandoned(ctx context.Context) {
 	_ = f.List(ctx, namePrefix, func(name string) { // the Put that follows reports a folder that cannot be used
 		if ours, _ := filepath.Match("*"+nameSuffix+".*"+durable.PartialSuffix, name); ours {
@@ -87,7 +87,7 @@ func (f folder) List(_ context.Context, prefix string, visit func(name string)) 
 	}
 }
 
-// Delete takes a missing file for deleted, as S3 does.
+// Delete succeeds for a missing file, as in S3.
 func (f folder) Delete(_ context.Context, name string) error {
 	if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
 		return err

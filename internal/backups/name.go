@@ -11,7 +11,7 @@ const (
 	nameTime   = "20060102T150405Z"
 )
 
-// A backupID is what a scheduled backup's name says: whose it is, and the second at which it was begun.
+// A backupID is what a scheduled backup's name encodes: the cluster, and the second in which the backup began.
 type backupID struct {
 	cluster string
 	unix    int64
@@ -23,7 +23,7 @@ func (l backupID) name() string {
 	return clusterPrefix(l.cluster) + time.Unix(l.unix, 0).UTC().Format(nameTime) + nameSuffix
 }
 
-// parseName reports false for any name that a schedule would not have given.
+// parseName reports false for any name that a Scheduler would not have given.
 func parseName(name string) (backupID, bool) {
 	cluster, text, _ := strings.Cut(strings.TrimPrefix(name, namePrefix), "-")
 	at, err := time.Parse(nameTime, strings.TrimSuffix(text, nameSuffix))

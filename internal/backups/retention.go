@@ -6,11 +6,11 @@ import (
 	"slices"
 )
 
-// MaxKeep bounds the labels that are in memory.
+// MaxKeep bounds Config.Keep, and with it the backup IDs in memory.
 const MaxKeep = 10_000
 
-// eachBackup visits a cluster's backups, up to a label. Any later one was made since, or by a
-// clock that was ahead, so it neither counts nor is deleted.
+// eachBackup visits a cluster's backups up to upTo. A later backup was made since, or by a clock that was ahead, and is
+// neither counted nor deleted.
 func eachBackup(ctx context.Context, store Store, upTo backupID, visit func(backupID)) error {
 	return store.List(ctx, clusterPrefix(upTo.cluster), func(name string) {
 		if l, ok := parseName(name); ok && l.unix <= upTo.unix {
@@ -19,7 +19,7 @@ func eachBackup(ctx context.Context, store Store, upTo backupID, visit func(back
 	})
 }
 
-// newest returns the times of a cluster's last n backups up to a label, oldest first.
+// newest returns the times of a cluster's last n backups up to upTo, oldest first.
 func newest(ctx context.Context, store Store, upTo backupID, n int) (times []int64, err error) {
 	err = eachBackup(ctx, store, upTo, func(l backupID) {
 		i, _ := slices.BinarySearch(times, l.unix)
@@ -29,7 +29,7 @@ func newest(ctx context.Context, store Store, upTo backupID, n int) (times []int
 	return times, err
 }
 
-// prune keeps a backup that has just been verified, and keep-1 before it. 0 keeps all.
+// prune keeps a newly verified backup and the keep-1 before it, and deletes older ones. A keep of 0 keeps all.
 func prune(ctx context.Context, store Store, verified backupID, keep int) error {
 	if keep == 0 {
 		return nil

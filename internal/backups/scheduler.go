@@ -22,7 +22,7 @@ const (
 	firstPause, longestPause = 5 * time.Second, 10 * time.Minute
 	// An attempt may take Every, but within these bounds.
 	shortestTimeout, longestTimeout = time.Minute, time.Hour
-	// futureTolerance is how far ahead of this node's time another's last backup is believed.
+	// futureTolerance is how far in the future a backup's time may be, and still be believed.
 	futureTolerance = 5 * time.Second
 )
 
@@ -43,13 +43,13 @@ type Config struct {
 	Log  *slog.Logger
 }
 
-// A Scheduler makes a cluster's backups while its node leads. It keeps these rules:
+// A Scheduler makes a cluster's backups while its node leads, by these rules:
 //
-//   - A backup is due Every after the last verified one, whoever made that. Members tell each
-//     other its time, and after a restart of all, the store does.
-//   - A node that has begun a backup finishes it, leader or not, and the next leader waits for that.
-//   - A backup counts, and older ones go, only once it has been read back whole.
-//   - Nothing waits for the store beyond a timeout, and at most one call to it is left hanging.
+//   - A backup is due Every after the last verified backup, whichever member made it. Members report that time to each
+//     other. After all have restarted, the Store's listing supplies it.
+//   - A node finishes a backup even if it loses leadership, and the next leader waits for the result.
+//   - A backup counts, and older ones are deleted, only once it has been read back whole.
+//   - No wait for the Store outlasts a timeout, and at most one call to the Store is left hanging.
 type Scheduler struct {
 	cfg Config
 	// calling has a value while the store is in use.
@@ -74,10 +74,10 @@ func (s *Scheduler) State() raftnode.BackupState {
 	return raftnode.BackupState{EveryMs: s.cfg.Every.Milliseconds(), LastMs: s.lastUnix.Load() * 1000, Running: s.running.Load()}
 }
 
-// Failures counts this node's attempts that have failed.
+// Failures counts this node's failed attempts.
 func (s *Scheduler) Failures() uint64 { return s.failures.Load() }
 
-// Run returns soon after ctx ends, and has then ceased to use the node.
+// Run makes backups until ctx ends, and returns soon after. The node is not used after the return.
 func (s *Scheduler) Run(ctx context.Context, node Node) {
 	if s.cfg.Store == nil {
 		return
@@ -103,7 +103,7 @@ func (s *Scheduler) Run(ctx context.Context, node Node) {
 
 // due learns from the members when the last backup was, and reports whether this node is to make the next.
 func (s *Scheduler) due(status raftnode.Status, now pipeline.Instant) bool {
-	// A time from a clock that was ahead would put the next backup off until it comes.
+	// A time from a clock that was ahead would postpone the next backup until then.
 	believed := func(unixMs int64) int64 {
 		if unixMs > now.UnixMs+futureTolerance.Milliseconds() {
 			return 0
@@ -120,7 +120,7 @@ func (s *Scheduler) due(status raftnode.Status, now pipeline.Instant) bool {
 }
 
 func (s *Scheduler) attempt(ctx context.Context, node Node) error {
-	// This comes before the look at the others, so that of two leaders at least one sees the other.
+	// Set the flag before polling the others, so that of two leaders at least one sees the other.
 	s.running.Store(true)
 	defer s.running.Store(false)
 	status, now := node.FreshStatus(), node.Now()
@@ -145,7 +145,7 @@ func (s *Scheduler) attempt(ctx context.Context, node Node) error {
 	return nil
 }
 
-// adoptRecent looks for a recent backup that no member knows of. Its maker may have stopped before it verified it.
+// adoptRecent finds and verifies a recent backup unknown to the members, whose maker may have stopped too soon.
 func (s *Scheduler) adoptRecent(ctx context.Context, now backupID) (backup backupID, found bool, err error) {
 	var times []int64
 	err = s.call(ctx, func() (err error) {
@@ -155,7 +155,7 @@ func (s *Scheduler) adoptRecent(ctx context.Context, now backupID) (backup backu
 	if err != nil {
 		return backup, false, fmt.Errorf("cannot list the backups: %w", err)
 	}
-	// One that is dated before it was due is from a clock that was ahead, and older than it seems.
+	// A backup dated before it was due comes from a clock that was ahead, and is older than it seems.
 	dueUnix := s.lastUnix.Load() + int64(s.cfg.Every/time.Second)
 	if len(times) == 0 || times[0] < dueUnix || time.Duration(now.unix-times[0])*time.Second >= s.cfg.Every {
 		return backup, false, nil
@@ -183,7 +183,7 @@ func (s *Scheduler) create(ctx context.Context, node Node, cluster string) (back
 	return backup, s.readBack(ctx, backup)
 }
 
-// readBack verifies a backup. It deletes a damaged one, which would take a good one's place among those kept.
+// readBack verifies a backup. A damaged backup is deleted, or it would take a good one's place among those kept.
 func (s *Scheduler) readBack(ctx context.Context, backup backupID) error {
 	err := s.call(ctx, func() error {
 		state, err := verify(ctx, s.cfg.Store, backup.name())
@@ -200,7 +200,8 @@ func (s *Scheduler) readBack(ctx context.Context, backup backupID) error {
 	return nil
 }
 
-// call uses the store, and returns when ctx ends even if use does not. What use writes may be read only after a success.
+// call runs use, which calls the Store, and returns when ctx ends even if use hangs. So the caller may read variables
+// that use writes only after a success.
 func (s *Scheduler) call(ctx context.Context, use func() error) error {
 	select {
 	case s.calling <- struct{}{}:

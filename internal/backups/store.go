@@ -12,12 +12,12 @@ import (
 	"github.com/incrd/incrd/fsm"
 )
 
-// A Store holds files by name. Its methods may outlast their contexts, as a call to a
-// network file system does. Neither its errors nor its String show a secret.
+// A Store holds files by name. A method may outlast its context, as a call to a network file system can. Neither the
+// errors nor String show a secret.
 type Store interface {
-	// Put writes a file, which has no name until it is whole.
+	// Put writes a file, which appears under the name only once complete.
 	Put(ctx context.Context, name string, content *io.SectionReader) error
-	// Open returns a file and its size. A missing one is fs.ErrNotExist.
+	// Open returns a file and its size. The error for a missing file wraps fs.ErrNotExist.
 	Open(ctx context.Context, name string) (io.ReadCloser, int64, error)
 	// List visits the names that begin with a prefix, in any order.
 	List(ctx context.Context, prefix string, visit func(name string)) error
@@ -38,7 +38,7 @@ func NewStore(location string) (Store, error) {
 	}
 }
 
-// errDamaged marks a file that was read without a hitch, and is no backup.
+// errDamaged marks a file that was read without an I/O error, but is no valid backup.
 var errDamaged = errors.New("it is not a whole backup")
 
 // verify reads a stored backup from end to end.
@@ -59,7 +59,7 @@ func verify(ctx context.Context, store Store, name string) (fsm.State, error) {
 	return state, nil
 }
 
-// A watchedReader keeps the error that broke its reading off.
+// A watchedReader remembers an I/O error, which verify must not mistake for damage.
 type watchedReader struct {
 	in      io.Reader
 	failure error
@@ -67,7 +67,7 @@ type watchedReader struct {
 
 func (r *watchedReader) Read(p []byte) (int, error) {
 	n, err := r.in.Read(p)
-	if err != nil && err != io.EOF { // a wrapped one is a lost connection
+	if err != nil && err != io.EOF { // a wrapped EOF is a lost connection
 		r.failure = err
 	}
 	return n, err

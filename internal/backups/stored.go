@@ -23,8 +23,8 @@ type Stored struct {
 	Size     int64
 }
 
-// OpenStored opens the object at s3://BUCKET/KEY. If there is none, it takes the key for a
-// prefix, and opens the newest scheduled backup there, provided that all are of one cluster.
+// OpenStored opens the object at s3://BUCKET/KEY. If there is none, KEY is taken for a prefix, and the newest scheduled
+// backup under it is opened, if all backups there are of one cluster.
 func OpenStored(ctx context.Context, location string) (*Stored, error) {
 	under, err := newBucket(location)
 	if err != nil {
@@ -59,8 +59,8 @@ func unreadable(location string, cause error) error {
 	return fmt.Errorf("cannot read %s: %w; check the name, the credentials and %s", location, cause, endpointVariable)
 }
 
-// soleNewest does not choose between clusters: the newest may be an empty one, founded by mistake.
-// Nor does it trust a date that is still to come: that backup may be of any age.
+// soleNewest returns the name of the newest backup. Backups of several clusters are an error, since the newest may be
+// an empty cluster founded by mistake. So is a backup dated in the future, whose real age is unknown.
 func soleNewest(ctx context.Context, store Store) (string, error) {
 	latest := map[string]string{} // by cluster
 	ahead, limit := "", time.Now().Add(futureTolerance).Unix()

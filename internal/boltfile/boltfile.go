@@ -1,9 +1,8 @@
 // Package boltfile makes bbolt files safe to open.
 //
-// bbolt trusts its file. It opens an emptied one as a new database, falls back
-// by one commit when a meta page is damaged, and crashes or loops on a damaged
-// tree, at times on a goroutine where the caller cannot recover. Check finds
-// such files first, with a reader of its own for bbolt's format, version 2.
+// bbolt checks little on opening. The library takes an emptied file for a new database, falls back by one commit when a
+// meta page is damaged, and crashes or loops on a damaged tree, at times on a goroutine where the caller cannot
+// recover. Check finds such files first, with an independent reader of bbolt's file format, version 2.
 package boltfile
 
 import (
@@ -17,13 +16,12 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// Check reports why bbolt must not open the file at path, or nil if it may.
-// The error for a missing file wraps fs.ErrNotExist. No error names the path.
+// Check returns why bbolt must not open the file at path, or nil. The error for a missing file wraps fs.ErrNotExist. No
+// error names the path.
 //
-// Check vouches for the structure alone. The format has no checksum over keys,
-// values or bucket sequences, so their owner must keep its own; nor can it tell
-// a nested bucket that has lost its flag from a value. Check takes no lock, and
-// a file that is being written meanwhile may look damaged.
+// Only the structure is checked. bbolt has no checksum over keys, values or bucket sequences, so the file's owner must
+// add some. Nor can a nested bucket that has lost its flag be told from a value. Check takes no lock, so a file that is
+// being written may look damaged.
 func Check(path string) error {
 	// Stat comes first because opening a named pipe would block.
 	info, err := os.Stat(path)
@@ -84,22 +82,19 @@ func withoutPath(err error) error {
 	return err
 }
 
-// Options returns the options with which every bbolt file is opened.
-// mmapBytes should exceed the size that the file is expected to reach; it
-// costs address space, not memory.
+// Options returns the options with which every bbolt file is opened. mmapBytes should exceed the file's expected size,
+// and costs address space, not memory.
 func Options(mmapBytes int) *bbolt.Options {
 	return &bbolt.Options{
-		// Without a timeout, bbolt waits for ever for a file that another
-		// process has locked.
+		// Without a timeout, bbolt waits for ever for a file that another process has locked.
 		Timeout: time.Second,
-		// A stored freelist is rewritten whole by every commit, which makes
-		// commits several times larger once many pages have been freed.
+		// Every commit rewrites a stored freelist whole, which makes commits several times larger once many pages are
+		// free.
 		NoFreelistSync: true,
-		// The default freelist is an array that each allocation searches and
-		// each commit merges, so commits slow down as it grows.
+		// The default freelist is an array that each allocation searches and each commit merges, so commits slow down
+		// with it.
 		FreelistType: bbolt.FreelistMapType,
-		// A write that outgrows the map must remap, and for that it waits
-		// until every read transaction, such as a snapshot's, has ended.
+		// A write that outgrows the map must remap, which waits for every read transaction, such as a snapshot's.
 		InitialMmapSize: mmapBytes,
 	}
 }

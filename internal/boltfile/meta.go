@@ -34,9 +34,8 @@ type meta struct {
 	txID      uint64
 }
 
-// newestMeta returns the meta that bbolt will use. Both must be sound, since a
-// damaged one cannot be trusted to say that it was the older. A crash does not
-// damage one: a meta lies within a single disk sector.
+// newestMeta returns the meta that bbolt will use. Both metas must be sound, since a damaged one may have been the
+// newer. A crash damages neither, because a meta lies within a single disk sector.
 func newestMeta(file io.ReaderAt) (meta, error) {
 	first, err := readMeta(file, 0, 0)
 	if err != nil {

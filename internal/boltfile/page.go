@@ -28,8 +28,7 @@ const (
 	bucketFlag   = 0x01
 )
 
-// A page is a header and all that follows it, overflow pages included. It is
-// never shorter than the header.
+// A page is a header and the bytes after it, overflow pages included. A page is never shorter than the header.
 type page []byte
 
 func (p page) id() pageID       { return pageID(native.Uint64(p)) }
@@ -37,7 +36,7 @@ func (p page) kind() pageKind   { return pageKind(native.Uint16(p[8:])) }
 func (p page) count() uint64    { return uint64(native.Uint16(p[10:])) }
 func (p page) overflow() uint64 { return uint64(native.Uint32(p[12:])) }
 
-// An element is one entry of a branch or a leaf. It points into its page.
+// An element is one entry of a branch or a leaf. The slices point into the page.
 type element struct {
 	key      []byte
 	child    pageID // in a branch
@@ -45,12 +44,10 @@ type element struct {
 	isBucket bool   // in a leaf
 }
 
-// elements appends the entries of a branch or leaf to dst, in rising order,
-// and returns how many bytes of the page they use.
+// elements appends the entries of a branch or leaf to dst, in rising order, and returns how many bytes they use.
 //
-// bbolt writes a table of fixed-size entries and then each key and value with
-// no gaps. Insisting on just that makes counts, positions and sizes vouch for
-// each other, where a bounds check would let a damaged one hide rows.
+// bbolt writes a table of fixed-size entries, and then each key and value without gaps. Requiring exactly this layout
+// makes counts, positions and sizes confirm each other. With a mere bounds check, a damaged number could hide rows.
 func (p page) elements(dst []element) (_ []element, usedBytes uint64, _ error) {
 	kind := p.kind()
 	if kind != branchPage && kind != leafPage {

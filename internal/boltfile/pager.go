@@ -9,8 +9,7 @@ import (
 	"slices"
 )
 
-// A pager hands out each page below the high-water mark at most once. That is
-// what bounds a check's time and memory by the size of the file.
+// A pager hands out each page in use at most once, which bounds a check's time and memory by the size of the file.
 type pager struct {
 	file      io.ReaderAt
 	pageBytes uint64
@@ -67,9 +66,8 @@ func (r *pager) read(id pageID) (page, error) {
 	return r.buf, readAt(r.file, r.buf[r.pageBytes:], offset+r.pageBytes)
 }
 
-// checkPadding checks what follows a page's last element. bbolt takes as few
-// pages as will do and zeroes them, so anything else there means that a count
-// or the last size has shrunk.
+// checkPadding checks the bytes after a page's last element. bbolt takes as few pages as possible and zeroes them, so
+// anything else there means that a count or the last size has shrunk.
 func (r *pager) checkPadding(padding []byte) error {
 	switch {
 	case uint64(len(padding)) >= r.pageBytes:
@@ -82,9 +80,8 @@ func (r *pager) checkPadding(padding []byte) error {
 
 const pageIDBytes = 8
 
-// checkFreelist checks a stored freelist, which a file has until its first
-// commit even with NoFreelistSync. It must run after the tree has claimed its
-// pages: bbolt would overwrite one that is also listed here.
+// checkFreelist checks a stored freelist, which a file has until its first commit even with NoFreelistSync. The tree
+// must have claimed its pages first: bbolt would overwrite a page that is both in the tree and on the freelist.
 func checkFreelist(pages *pager, id pageID) error {
 	p, err := pages.read(id)
 	if err != nil {

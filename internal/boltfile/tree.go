@@ -16,7 +16,7 @@ type bucket struct {
 	leafDepth int  // 0 until the first leaf is seen
 }
 
-// A visit is a page still to be read, with what its parent says about it.
+// A visit is a page still to be read, with the bounds that its parent sets.
 type visit struct {
 	id     pageID
 	bucket *bucket
@@ -74,8 +74,8 @@ func (v visit) checkRange(elements []element) error {
 		return nil
 	case len(elements) == 0:
 		return errors.New("empty page below a branch")
-	// Being in range is not enough. A write finds a page's entry in its parent
-	// by the first key, and adds a second entry if the two differ.
+	// Being in range is not enough. A write finds a page in its parent by the first key, and adds a second entry if
+	// they differ.
 	case !bytes.Equal(elements[0].key, v.first):
 		return errors.New("first key differs from its parent's")
 	case v.limit != nil && bytes.Compare(elements[len(elements)-1].key, v.limit) >= 0:

@@ -1,5 +1,4 @@
-// Package codec holds the varint and checksum primitives that the log, the
-// store and the peer protocol are written in.
+// Package codec has the varints and checksums in which the log, the store and the peer protocol are written.
 package codec
 
 import (
@@ -22,8 +21,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Sum extends the CRC-32C in seed with data.
 func Sum(seed uint32, data []byte) uint32 { return crc32.Update(seed, castagnoli, data) }
 
-// Seal appends a checksum of data. The seed binds the data to its place, such
-// as its key or its predecessor.
+// Seal appends a checksum of data. The seed ties the data to a place, such as a key or the preceding record.
 func Seal(seed uint32, data []byte) []byte {
 	return binary.LittleEndian.AppendUint32(data, Sum(seed, data))
 }
@@ -60,14 +58,14 @@ func AppendStrings(b []byte, list []string) []byte {
 	return b
 }
 
-// A Reader decodes what the Append functions wrote. After the first fault
-// every method returns a zero value, so callers check Err once, at the end.
+// A Reader decodes the output of the Append functions. After the first fault every method returns a zero value, so
+// callers check Err once, at the end.
 type Reader struct {
 	data []byte
 	bad  bool
 }
 
-// NewReader reads from data, which the results of Bytes point into.
+// NewReader reads from data. The results of Bytes point into data.
 func NewReader(data []byte) *Reader { return &Reader{data: data} }
 
 // Fail marks the input as malformed.
@@ -115,8 +113,8 @@ func (r *Reader) Int() int64 {
 	return int64(n>>1) ^ -int64(n&1)
 }
 
-// Len reads the length of a list whose items take a byte or more each, so a
-// damaged length cannot cause an allocation out of proportion to the input.
+// Len reads the length of a list whose items take at least a byte each. A length beyond the remaining input is a fault,
+// so damage cannot cause a huge allocation.
 func (r *Reader) Len() int {
 	n := r.Uint()
 	if n > uint64(len(r.data)) {

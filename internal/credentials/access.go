@@ -10,13 +10,13 @@ import (
 const LoopbackOnlyReason = "incrd has no password, so it serves only clients on its own host. " +
 	"Start it with --password or --password-file, or with --allow-anonymous if the network is trusted"
 
-// Passwords are those that give full access. They may be replaced while in use.
+// Passwords are the present and the old password, which both give full access. They may be replaced while in use.
 type Passwords struct {
 	// Comparing hashes hides a password's length too.
 	hashes atomic.Pointer[[2][sha256.Size]byte]
 }
 
-// NewPasswords returns nil if the password is empty. The old one is empty for none.
+// NewPasswords returns nil if password is empty. old may be empty.
 func NewPasswords(password, old string) *Passwords {
 	if password == "" {
 		return nil
@@ -40,14 +40,14 @@ type Access struct {
 	AllowAnonymous bool
 }
 
-// Open reports whether clients need not authenticate. It never changes.
+// Open reports whether clients need not authenticate. A reload never changes the answer.
 func (a Access) Open() bool { return a.Passwords == nil }
 
 // LoopbackOnly reports whether clients on other hosts must be refused.
 func (a Access) LoopbackOnly() bool { return a.Open() && !a.AllowAnonymous }
 
-// IsPassword reports in constant time whether a secret is the password or the
-// old one. If there is none, then no secret is, not even the empty one.
+// IsPassword reports in constant time whether a secret is the present or the old password. Without a password it is
+// false, even for an empty secret.
 func (a Access) IsPassword(secret []byte) bool {
 	if a.Open() {
 		return false

@@ -1,5 +1,5 @@
-// Package credentials reads passwords, secrets and certificates for the server
-// and for the subcommands that talk to it, and checks the password.
+// Package credentials reads passwords, secrets and certificates for the server and the subcommands, and checks
+// passwords.
 package credentials
 
 import (
@@ -80,8 +80,7 @@ func readFile(flag, path string) ([]byte, error) {
 	return data, nil
 }
 
-// ReadSecret reads a file with one secret, without the byte order mark and
-// line ends that editors add.
+// ReadSecret reads a file with one secret, and strips the byte order mark and line ends that editors add.
 func ReadSecret(flag, path string) (string, error) {
 	secret, err := ReadSpareSecret(flag, path)
 	if err == nil && secret == "" {

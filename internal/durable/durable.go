@@ -1,4 +1,4 @@
-// Package durable makes changes to files and folders survive a power cut.
+// Package durable makes changes to files survive a power cut, and keeps large files from stalling or filling the disk.
 package durable
 
 import (
@@ -17,7 +17,7 @@ func Sync(path string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// Rename flushes from and then moves it over to, in one step.
+// Rename syncs the file from, and then atomically and durably renames it.
 func Rename(from, to string) error {
 	if err := Sync(from); err != nil {
 		return err
@@ -28,7 +28,7 @@ func Rename(from, to string) error {
 	return Sync(filepath.Dir(to))
 }
 
-// WriteFile replaces a private file in one step.
+// WriteFile atomically and durably replaces a file, which only its owner can read.
 func WriteFile(path string, data []byte) error {
 	if err := os.WriteFile(path+".new", data, 0o600); err != nil {
 		return err
@@ -39,9 +39,8 @@ func WriteFile(path string, data []byte) error {
 // paceBytes takes a disk a few milliseconds to write.
 const paceBytes = 4 << 20
 
-// Paced returns a writer for a large file, which calls sync after every few MiB. One
-// sync at the end would fill the disk's queue with the whole file, and any other
-// sync on that disk would wait behind it.
+// Paced returns a writer for a large file, which calls sync after every few MiB. A single sync at the end would fill
+// the disk's queue with the whole file, and every other sync on the disk would wait behind it.
 func Paced(file io.Writer, sync func() error) io.Writer { return &pacedWriter{file: file, sync: sync} }
 
 type pacedWriter struct {
@@ -59,12 +58,13 @@ func (w *pacedWriter) Write(p []byte) (int, error) {
 	return n, w.sync()
 }
 
-// SpareBytes of the disk are left to its other users, for whom a full one is fatal.
+// SpareBytes of the disk are kept free for the log and the store, whose write errors end the process.
 const SpareBytes = 64 << 20
 
 var errNoRoom = errors.New("the disk has no room for a copy")
 
-// CheckRoom says why a copy that can wait must not write so many bytes to a folder.
+// CheckRoom fails unless a folder's disk can take so many bytes and still have SpareBytes free. Optional copies call
+// it.
 func CheckRoom(dir string, bytes int64) error {
 	room, err := roomBytes(dir)
 	if err == nil && room < uint64(bytes)+SpareBytes {

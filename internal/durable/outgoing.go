@@ -10,11 +10,9 @@ import (
 // freeStepBytes takes a disk a few milliseconds to discard.
 const freeStepBytes = 16 << 20
 
-// An Outgoing is a large file that is about to be deleted or replaced. A file system
-// frees all of such a file at once, and may hold up every sync on the disk meanwhile.
-// An Outgoing keeps the file open, so that it can be freed in steps.
-//
-// That is only a courtesy. After any error, the system frees the file in its own way.
+// An Outgoing is a large file that is about to be deleted or replaced. A file system frees such a file in one go, and
+// may stall every sync on the disk meanwhile. An Outgoing keeps the file open, for Free to truncate in steps. After any
+// error, the freeing is simply left to the system.
 type Outgoing struct {
 	file *os.File // nil if it could not be opened
 	dir  string
@@ -26,12 +24,11 @@ func OpenOutgoing(dir, name string) Outgoing {
 	return Outgoing{file, dir}
 }
 
-// Free empties the file and closes it. Nobody may be reading it any longer. A file
-// that still has a name anywhere is left whole.
+// Free empties the file and closes it. No reader may be left. A file that still has a name anywhere stays whole.
 func (o Outgoing) Free() {
 	defer o.Close()
 	info, err := o.file.Stat()
-	// Without the folder's sync, a power cut could give a part of the file its name back.
+	// Sync the folder first, or a power cut could bring the name back with a truncated file.
 	if err != nil || info.Size() <= freeStepBytes || hasName(info) || Sync(o.dir) != nil {
 		return
 	}

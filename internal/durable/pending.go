@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 )
 
-// PartialSuffix ends the name of a PendingFile, which a process that is killed leaves behind.
+// PartialSuffix ends the temporary name of a PendingFile. A killed process leaves such a file behind.
 const PartialSuffix = ".partial"
 
-// A PendingFile is a private file that is called NAME.DIGITS.partial until it is whole.
+// A PendingFile is called NAME.DIGITS.partial until it is complete. Only the owner can read the file.
 type PendingFile struct {
 	io.Writer // Paced
 	io.ReaderAt
@@ -27,12 +27,12 @@ func NewPendingFile(path string) (*PendingFile, error) {
 	return &PendingFile{Writer: Paced(file, file.Sync), ReaderAt: file, file: file, path: path}, nil
 }
 
-// Publish syncs the file and gives it its name. It fails if the name has been taken.
+// Publish syncs the file and renames it to the final name, unless the name is taken.
 func (p *PendingFile) Publish() error {
 	if err := p.file.Sync(); err != nil {
 		return err
 	}
-	// A link would check this in the same step, but not every file system has links.
+	// A hard link would make this check atomic, but not every file system has links.
 	if _, err := os.Lstat(p.path); err == nil {
 		return fs.ErrExist
 	}

@@ -6,7 +6,7 @@ import (
 	"syscall"
 )
 
-// SyncData flushes a file's content, without waiting for its times to be written too.
+// SyncData flushes a file's content, without waiting for the file's timestamps.
 func SyncData(file *os.File) error {
 	for {
 		err := syscall.Fdatasync(int(file.Fd()))

@@ -1,4 +1,4 @@
-// Package sleep has the pause that a context can cut short.
+// Package sleep has a pause that a context can cut short.
 package sleep
 
 import (

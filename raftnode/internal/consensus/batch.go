@@ -3,13 +3,13 @@ package consensus
 import "github.com/hashicorp/raft"
 
 const (
-	// MaxAppendEntries lets a member gain on the leader even if its disk or its link is much slower.
+	// MaxAppendEntries is large enough for a member with a much slower disk or link to gain on the leader.
 	MaxAppendEntries = 256
-	// maxAppendBytes lets a follower on a slow link take one call's entries in time,
-	// and keeps its writes short, since heartbeats queue behind them.
+	// maxAppendBytes lets an append cross a slow link in time. The bound also keeps a follower's writes short, since
+	// heartbeats queue behind them.
 	maxAppendBytes = 4 << 20
-	// raftBatchEntries is raft's own limit. It reads that many entries for an append
-	// whatever their size, and queues 128 times as many for the store.
+	// raftBatchEntries is the limit given to raft, and is small because raft reads so many entries for an append
+	// whatever their size, and queues 128 such batches for the store. extend enlarges the batches.
 	raftBatchEntries = 4
 )
 
@@ -17,8 +17,9 @@ func lastIndex(req *raft.AppendEntriesRequest) uint64 {
 	return req.PrevLogEntry + uint64(len(req.Entries))
 }
 
-// extend adds entries to a request that raft has filled; raft goes on from its last.
-// term is this node's, which rises before a later leader replaces any entry.
+// extend adds entries up to the index last to a full request. raft continues after the request's last entry. term
+// returns this node's term, which rises before a later leader can replace any entry: if the term is unchanged
+// afterwards, the entries read were still this leader's.
 func extend(req *raft.AppendEntriesRequest, log raft.LogStore, last uint64, term func() uint64) {
 	entries, size := req.Entries, 0
 	for _, entry := range entries {
@@ -36,9 +37,9 @@ func extend(req *raft.AppendEntriesRequest, log raft.LogStore, last uint64, term
 	}
 }
 
-// trim cuts a request down to maxAppendBytes, or one entry; raft goes on from
-// what is left of it. A follower commits as much of its log as it is told to,
-// even a tail that the request has not checked, so the commit index is cut too.
+// trim cuts a request down to maxAppendBytes, or to one entry. raft continues after the request's last entry. The
+// commit index is cut too, because raft's follower commits up to the given index, even stale entries beyond the ones
+// checked by the request.
 func trim(req *raft.AppendEntriesRequest) {
 	size := 0
 	for i, entry := range req.Entries {
@@ -51,10 +52,10 @@ func trim(req *raft.AppendEntriesRequest) {
 	req.LeaderCommitIndex = min(req.LeaderCommitIndex, lastIndex(req))
 }
 
-// probeFor returns a request that asks whether a member has the entries that it has
-// just refused, or nil if it cannot have any. After a lost reply, one with a shorter tail
-// than this node's may lack the entry before them. raft would then go ever further back,
-// and end up sending a snapshot that is older than the member's own, which it refuses too.
+// probeFor returns an empty request to ask whether a member already has the entries just refused, or nil if the
+// member's log is too short to have any. After a lost reply, a member that keeps fewer trailing entries than this node
+// may have compacted the entry before them. raft would then step ever further back, and finally send a snapshot older
+// than the member's own, which the member refuses too.
 func probeFor(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) *raft.AppendEntriesRequest {
 	if resp.Success || resp.Term > req.Term || resp.LastLog <= req.PrevLogEntry || len(req.Entries) == 0 {
 		return nil

@@ -14,8 +14,8 @@ import (
 
 const compactorInterval = 250 * time.Millisecond
 
-// An compactor takes an instance's snapshots and compacts its log. raft would do both
-// by counts of entries, whatever their size and whoever still needs them.
+// A compactor takes the snapshots of one instance of raft, and compacts the log. raft would do both by counts of
+// entries, whatever their size and whichever member still needs them.
 type compactor struct {
 	cfg   *Config
 	raft  *raft.Raft
@@ -23,7 +23,7 @@ type compactor struct {
 
 	ctx    context.Context // ends with stop
 	cancel context.CancelFunc
-	// working is held for reading while the storage is used, so that stop can wait for that.
+	// working is read-locked while the storage is in use, so that stop can wait.
 	working sync.RWMutex
 }
 
@@ -34,7 +34,7 @@ func startCompactor(cfg *Config, running *raft.Raft, needs *retention.Needs) *co
 	return c
 }
 
-// stop returns once the storage is left alone.
+// stop returns once the compactor no longer uses the storage.
 func (c *compactor) stop() {
 	c.cancel()
 	c.working.Lock()
@@ -49,7 +49,7 @@ func (c *compactor) unlessStopped(work func()) {
 	}
 }
 
-// trailingEntries is how many entries are kept behind a snapshot, unless they are large.
+// trailingEntries is how many entries stay in the log although a snapshot covers them, unless they are large.
 func (c *Config) trailingEntries() uint64 { return min(max(c.SnapshotEntries/4, 17), 4096) }
 
 func (c *compactor) run() {
@@ -62,7 +62,7 @@ func (c *compactor) run() {
 func (c *compactor) step(schedule *retention.Schedule, now time.Time) {
 	storage := c.cfg.Storage
 	if schedule.SnapshotDue(storage.NewestSnapshot(), storage.Progress(), now) {
-		_ = c.raft.Snapshot().Error() // it stays due, and a storage error ends the process
+		_ = c.raft.Snapshot().Error() // a failed snapshot stays due, and a storage error ends the process
 	}
 	c.compact()
 	if schedule.ShrinkDue(storage.LogFile(), now) {
@@ -81,8 +81,8 @@ func (c *compactor) compact() {
 	storage.Compact(c.ctx, min(needed, snapshot.Index, retention.FirstTrailing(storage.EntrySizes(), c.cfg.trailingEntries())))
 }
 
-// Snapshot takes a snapshot of the store and compacts the log. raft refuses one
-// until the store has caught up with a change of members or a replay, so it insists.
+// Snapshot takes a snapshot of the store and compacts the log. Failures are retried, because raft refuses a snapshot
+// until the store has caught up with a change of members or a replay.
 func (r *Raft) Snapshot() error {
 	for deadline := time.Now().Add(r.cfg.CommitTimeout); ; time.Sleep(retryPause) {
 		in := r.instance()

@@ -30,7 +30,7 @@ func (c Configuration) Standbys() Configuration {
 	return slices.DeleteFunc(slices.Clone(c), func(s Server) bool { return !s.Standby })
 }
 
-// Find looks a member up by its ID or its name.
+// Find looks a member up by ID or by name.
 func (c Configuration) Find(idOrName string) (Server, bool) {
 	i := slices.IndexFunc(c, func(s Server) bool { return s.ID == idOrName })
 	if i < 0 {
@@ -67,14 +67,14 @@ func (r *Raft) PeerAddr(id string) string {
 	return m.Peer
 }
 
-// Name returns a member's name, or failing that its ID.
+// Name returns a member's name, or the ID if the name is unknown.
 func (r *Raft) Name(id string) string { return r.nameIn(r.instance().Raft, id) }
 
 func (r *Raft) nameIn(running *raft.Raft, id string) string {
 	if id == r.cfg.Self.ID {
 		return r.cfg.Self.Name
 	}
-	// A leader introduces itself before it sends a new member the list.
+	// A new member learns the leader's name from the handshake, before it has the configuration.
 	if m, ok := r.cfg.Addresses.LookUp(id); ok {
 		return m.Name
 	}
@@ -94,7 +94,7 @@ func (r *Raft) Bootstrap(ctx context.Context, founders []peer.Member) error {
 	return nil
 }
 
-// AddNonvoter lists a new member. For one that is listed, use Readdress.
+// AddNonvoter adds a new member. For an existing member, use Readdress.
 func (r *Raft) AddNonvoter(ctx context.Context, m peer.Member) error {
 	return r.await(ctx, r.instance().AddNonvoter(raft.ServerID(m.ID), addressOf(m), 0, r.cfg.CommitTimeout))
 }
@@ -104,7 +104,7 @@ func (r *Raft) Promote(ctx context.Context, m peer.Member) error {
 	return r.await(ctx, r.instance().AddVoter(raft.ServerID(m.ID), addressOf(m), 0, r.cfg.CommitTimeout))
 }
 
-// Remove takes a member off the list.
+// Remove takes a member out of the configuration.
 func (r *Raft) Remove(ctx context.Context, id string) error {
 	return r.await(ctx, r.instance().RemoveServer(raft.ServerID(id), 0, r.cfg.CommitTimeout))
 }

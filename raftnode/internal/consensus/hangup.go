@@ -7,12 +7,10 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// noteHangUp is told that a member's connection has ended. If that is the leader, its
-// process may have died, so this node looks for silence just when the election timeout is up.
-// raft alone looks at random intervals, and notices after up to three timeouts.
-//
-// That slack is kept for a leader that is only silent, since most of those are just slow.
-// The voters look in turn, so that they do not split the vote.
+// noteHangUp speeds up the election after a leader's connection has closed, since the leader's process has probably
+// died. This node then checks for silence as soon as one election timeout has passed. raft alone checks at random
+// intervals, and takes up to three timeouts. The slack remains for a leader that is only silent, and probably just
+// slow. The voters check in turn, so as not to split the vote.
 func (r *Raft) noteHangUp(id string) {
 	in := r.instance()
 	if _, leader := in.LeaderWithID(); string(leader) != id {
@@ -25,9 +23,8 @@ func (r *Raft) noteHangUp(id string) {
 	}
 }
 
-// newSilenceCheck returns a stopped timer. When it fires, a follower calls an election
-// unless it has heard from a leader within the timeout. raft checks that whenever its
-// timeout is lowered.
+// newSilenceCheck returns a stopped timer. When the timer fires, a follower that has not heard from a leader within the
+// timeout calls an election. raft has no call for this, but makes the check whenever its timeout is lowered.
 func newSilenceCheck(running *raft.Raft) *time.Timer {
 	usual := running.ReloadableConfig()
 	raised := usual

@@ -10,22 +10,21 @@ import (
 // idleAfter is how long after its last entry a leader counts as idle.
 const idleAfter = time.Second
 
-// appendInterval is the least time between two of raft's appends when it has no entries
-// to send. It adds up to as much again at random.
+// appendInterval is the least time between two of raft's empty appends. raft adds up to as much again at random.
 func (c *Config) appendInterval() time.Duration { return min(c.ElectionTimeout/4, 50*time.Millisecond) }
 
-// A heartbeatGate holds an idle leader's heartbeats back for half an election timeout after each
-// empty append, which tells a member as much. raft sends both, and waking up for them is most of
-// an idle cluster's work.
+// A heartbeatGate delays an idle leader's heartbeats for half an election timeout after each empty append, which also
+// shows the member that the leader is alive. raft sends both kinds, and waking up for them is most of an idle cluster's
+// work.
 //
-// A leader with traffic holds none back. On a loaded machine each wake-up can take tens of
-// milliseconds, and a leader that hears nothing for one timeout steps down.
+// A leader with traffic delays no heartbeats. On a loaded machine each wake-up can take tens of milliseconds, and a
+// leader that hears nothing for one timeout steps down.
 type heartbeatGate struct {
 	electionTimeout time.Duration
 
 	mu        sync.Mutex // guards all below
 	delays    map[termPeer]delay
-	lastEntry time.Time // when one was last sent to anyone
+	lastEntry time.Time // when an entry was last sent to any member
 }
 
 type termPeer struct {
@@ -42,7 +41,7 @@ func isHeartbeat(req *raft.AppendEntriesRequest) bool {
 	return req.PrevLogEntry == 0 && len(req.Entries) == 0
 }
 
-// noteAppend begins, prolongs or ends a hold, as an append is about to be sent.
+// noteAppend begins, prolongs or ends a member's delay, just before an append is sent.
 func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequest) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -60,14 +59,14 @@ func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequ
 	}
 }
 
-// endIn moves a hold's end, unless that has come.
+// endIn moves the end of a delay that is not yet over.
 func (d delay) endIn(wait time.Duration) {
 	if d.timer.Stop() {
 		d.timer.Reset(wait)
 	}
 }
 
-// begin needs mu.
+// begin starts a delay. The caller holds mu.
 func (g *heartbeatGate) begin(key termPeer, length time.Duration) {
 	over := make(chan struct{})
 	g.delays[key] = delay{over: over, timer: time.AfterFunc(length, func() {
@@ -78,7 +77,7 @@ func (g *heartbeatGate) begin(key termPeer, length time.Duration) {
 	})}
 }
 
-// await returns once a heartbeat is needed, or stopped is closed. It reports whether it has waited.
+// await returns once a heartbeat is needed, or stopped is closed. The result is whether there was a delay.
 func (g *heartbeatGate) await(id raft.ServerID, term uint64, stopped <-chan struct{}) bool {
 	g.mu.Lock()
 	d, delayed := g.delays[termPeer{term, id}]

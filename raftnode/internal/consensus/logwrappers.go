@@ -9,10 +9,10 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// maxBacklogBytes bounds the entries that wait in memory for the store. raft only counts them.
+// maxBacklogBytes bounds the entries that wait in memory for the store. raft bounds only their number.
 const maxBacklogBytes = 32 << 20
 
-// A pacedLog delays appends while the store is far behind raft, as it may be on a member that is catching up.
+// A pacedLog delays appends while the store is far behind raft, as happens while a member catches up.
 type pacedLog struct {
 	raft.LogStore
 	backlogBytes func() int64
@@ -38,7 +38,7 @@ func (t *transport) backlogBytes() int64 {
 }
 
 // A watchedLog reports the leader's position to Config.Reached whenever entries arrive. The position is certain,
-// because a leader stores an entry before sending it, and drops none within its term.
+// because a leader stores each entry before sending, and drops none within the term.
 type watchedLog struct {
 	raft.LogStore
 	transport *transport

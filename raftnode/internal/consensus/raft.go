@@ -23,7 +23,7 @@ import (
 
 // Storage is what raft runs on.
 type Storage interface {
-	// ForRaft is called for each new instance, after the one before has stopped.
+	// ForRaft is called for each new instance, after the previous instance has stopped.
 	ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore)
 	// RaftOutdated reports whether raft remembers entries that a snapshot has replaced.
 	RaftOutdated() bool
@@ -34,10 +34,10 @@ type Storage interface {
 	EntrySizes() *retention.EntrySizes
 	NewestSnapshot() retention.Snapshot
 	Progress() retention.Progress
-	// Compact deletes the entries before an index, as far as the snapshot replaces them.
+	// Compact deletes the entries before an index, as far as the snapshot covers them.
 	Compact(ctx context.Context, before uint64)
 	LogFile() retention.File
-	// ShrinkLog tries to give the free space in the log's file back.
+	// ShrinkLog tries to return the free space in the log's file to the file system.
 	ShrinkLog(context.Context)
 }
 
@@ -47,18 +47,18 @@ type Config struct {
 	// Alone means that the node has no peers, and never will.
 	Alone   bool
 	Storage Storage
-	// Dir names the storage in errors.
+	// Dir names the data folder in errors.
 	Dir       string
 	Dial      func(ctx context.Context, addr string, h peer.Hello) (net.Conn, error)
 	Addresses *peer.AddressBook
 	// Views is kept in step with raft.
 	Views *Views
-	// Reached is told of positions that other members have durably reached, and cannot
-	// be cut back from. It is on the path of every commit.
+	// Reached is told, for fencing, of positions that other members have durably reached and can never fall behind.
+	// Reached is on the path of every commit.
 	Reached func(id string, p peer.Position)
 
 	ElectionTimeout time.Duration
-	// ProbeTimeout is how long a peer that is up may take to be reached.
+	// ProbeTimeout is how long it may take to reach a running peer.
 	ProbeTimeout time.Duration
 	// CallTimeout bounds one of raft's calls to a peer.
 	CallTimeout time.Duration
@@ -68,14 +68,14 @@ type Config struct {
 	SnapshotEntries uint64
 
 	Log *slog.Logger
-	// Fail ends the process if raft cannot be restarted. It must not return.
+	// Fail ends the process if raft cannot be restarted. Fail must not return.
 	Fail func(error)
 }
 
 // A Raft is this node's part in the consensus.
 type Raft struct {
 	cfg Config
-	ctx context.Context // once it ends, the view has no leader
+	ctx context.Context // after ctx ends, the view has no leader
 
 	current   atomic.Pointer[instance]
 	restartMu sync.Mutex // held while current is replaced
@@ -84,17 +84,17 @@ type Raft struct {
 	stuckSince    time.Time // owned by the goroutine that calls RecoverFromStuckTransfer
 }
 
-// An instance is one run of raft.
+// An instance is one raft.Raft, from start to shutdown.
 type instance struct {
 	*raft.Raft
 	transport *transport
 	compactor *compactor
 	stopWatch func()
-	// silenceCheck runs after the leader has hung up.
+	// silenceCheck fires after the leader has hung up.
 	silenceCheck *time.Timer
 }
 
-// Start starts raft. It runs until Stop, but the view loses its leader as soon as ctx ends.
+// Start runs raft until Stop is called. The view loses its leader as soon as ctx ends.
 func Start(ctx context.Context, cfg Config) (*Raft, error) {
 	r := &Raft{cfg: cfg, ctx: ctx}
 	if err := r.startInstance(); err != nil {
@@ -124,15 +124,16 @@ func (c *Config) raftConfig() *raft.Config {
 	if c.Alone {
 		conf.HeartbeatTimeout = 10 * time.Millisecond // there is nobody to wait for
 	} else if c.Self.Standby {
-		// It calls no election, so all that this does is to keep its leader over a slow link.
+		// A standby calls no election, so the longer timeout only keeps the leader from being forgotten over a slow
+		// link.
 		conf.HeartbeatTimeout, conf.ElectionTimeout = c.ProbeTimeout, c.ProbeTimeout
 	}
 	conf.LeaderLeaseTimeout = conf.HeartbeatTimeout
 	conf.CommitTimeout = c.appendInterval()
 	conf.MaxAppendEntries = raftBatchEntries
-	conf.SnapshotThreshold, conf.TrailingLogs = math.MaxUint64, math.MaxUint64 // see upkeep
+	conf.SnapshotThreshold, conf.TrailingLogs = math.MaxUint64, math.MaxUint64 // see compactor
 	conf.ShutdownOnRemove = false
-	conf.BatchApplyCh = false // with it, futures hang at shutdown, and a timed-out entry could overtake a later one
+	conf.BatchApplyCh = false // with batching, futures hang at shutdown, and a timed-out entry could overtake a later one
 	conf.Logger = raftLogger(c.Log)
 	return conf
 }
@@ -146,7 +147,7 @@ func (r *Raft) Stop() error {
 	in.silenceCheck.Stop()
 	done := in.Shutdown()
 	defer in.compactor.stop()
-	// raft closes its transport last, and would first sit out every call in flight.
+	// raft would close the transport only after every call in flight had timed out.
 	return errors.Join(in.transport.Close(), done.Error())
 }
 
@@ -159,8 +160,8 @@ func (r *Raft) ServePeer(ctx context.Context, conn net.Conn, h peer.Hello, welco
 	}
 }
 
-// Apply commits an entry, and returns the store's outcome or nil if it gave none.
-// After an error, the entry may still commit.
+// Apply commits an entry, and returns the store's outcome, or nil if there is none. After an error, the entry may still
+// commit.
 func (r *Raft) Apply(ctx context.Context, entry []byte) (*fsm.Outcome, error) {
 	future := r.instance().Apply(entry, r.cfg.CommitTimeout)
 	if err := r.await(ctx, future); err != nil {
@@ -170,7 +171,7 @@ func (r *Raft) Apply(ctx context.Context, entry []byte) (*fsm.Outcome, error) {
 	return outcome, nil
 }
 
-// TransferTo asks raft to pass leadership to a voter. Only the view tells whether it has.
+// TransferTo asks raft to pass leadership to a voter. Only the view shows whether the transfer has happened.
 func (r *Raft) TransferTo(ctx context.Context, m peer.Member) error {
 	return r.await(ctx, r.instance().LeadershipTransferToServer(raft.ServerID(m.ID), addressOf(m)))
 }
@@ -215,17 +216,16 @@ func (r *Raft) AppliedIndex() uint64 { return r.instance().AppliedIndex() }
 // LeaderChanges counts the Raft terms in which this node has seen a leader.
 func (r *Raft) LeaderChanges() uint64 { return r.leaderChanges.Load() }
 
-// Maintain does what raft does not notice the need for. Call it regularly.
+// Maintain restarts raft if the storage requires it. Call it regularly.
 func (r *Raft) Maintain() {
 	if r.cfg.Storage.RaftOutdated() {
 		r.restart("a snapshot has replaced entries that were never committed")
 	}
 }
 
-// RecoverFromStuckTransfer takes the error, or nil, that ended an attempt to lead.
-// If a leadership transfer keeps failing them, it restarts raft, which would
-// otherwise refuse all writes, in this term and later ones. Only one goroutine
-// may call it.
+// RecoverFromStuckTransfer takes the error, or nil, that ended an attempt to lead. If attempts keep failing because of
+// a leadership transfer, raft is restarted: it would otherwise refuse all writes, in this term and later ones. Only one
+// goroutine may call this.
 func (r *Raft) RecoverFromStuckTransfer(err error) {
 	switch {
 	case !errors.Is(err, raft.ErrLeadershipTransferInProgress):
@@ -238,7 +238,7 @@ func (r *Raft) RecoverFromStuckTransfer(err error) {
 	}
 }
 
-// restart is the only way out when what raft has in memory has gone wrong.
+// restart is the only way out when raft's state in memory has gone wrong.
 func (r *Raft) restart(cause string) {
 	r.restartMu.Lock()
 	defer r.restartMu.Unlock()
@@ -248,8 +248,8 @@ func (r *Raft) restart(cause string) {
 	}
 }
 
-// raftLogger shows raft's messages at debug level only. It reports every failed
-// heartbeat as an error, whereas the node reports a peer's absence once.
+// raftLogger shows raft's messages at debug level only. raft logs every failed heartbeat as an error, whereas package
+// members logs a peer's absence once.
 func raftLogger(log *slog.Logger) hclog.Logger {
 	if !log.Enabled(context.Background(), slog.LevelDebug) {
 		return hclog.NewNullLogger()

@@ -12,19 +12,19 @@ import (
 
 var errReaddressing = errors.New("the member's address is being changed")
 
-// A readdressing is a change to what raft keeps as a follower's address.
+// A readdressing is a change of a follower's address in raft's configuration.
 //
-// After a successful AppendEntries, raft reads that follower's record without
-// its lock, which races with the change. So from before the change, every call
-// under the old address is made to fail; raft repeats it under the new one.
+// After a successful AppendEntries, raft reads the follower's address without a lock, which races with the change. So
+// from before the change until it is done, every append to the old address is made to fail. raft then repeats the
+// append under the new address.
 type readdressing struct {
 	id raft.ServerID
 	to raft.ServerAddress
-	// failed gets a value once replication has failed, and so is past its last such read.
+	// failed gets a value once an append has been made to fail. Replication is then past its last unlocked read.
 	failed chan struct{}
 }
 
-// mustFail reports whether a finished call must seem to have failed.
+// mustFail reports whether raft must be told that a finished append has failed.
 func (r *readdressing) mustFail(id raft.ServerID, to raft.ServerAddress, req *raft.AppendEntriesRequest) bool {
 	heartbeat := req.LeaderCommitIndex == 0
 	if r == nil || id != r.id || to == r.to || heartbeat {
@@ -37,8 +37,8 @@ func (r *readdressing) mustFail(id raft.ServerID, to raft.ServerAddress, req *ra
 	return true
 }
 
-// Readdress records a voter's new name or address; raft's AddNonvoter leaves its
-// vote as it is. No other change of members may run at the same time.
+// Readdress records a voter's new name or address. raft's AddNonvoter does so, and leaves the vote as it is. No other
+// change of members may run at the same time.
 func (r *Raft) Readdress(ctx context.Context, m peer.Member) error {
 	in := r.instance()
 	change := &readdressing{raft.ServerID(m.ID), addressOf(m), make(chan struct{}, 1)}

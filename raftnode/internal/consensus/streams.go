@@ -8,8 +8,7 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// streams is raft's stream layer. To raft, a node's address is its ID: the
-// real address is looked up at each dial, and the handshake checks the ID.
+// streams is raft's stream layer. To raft, a node's address is the node ID. dial looks up the real address.
 type streams struct {
 	self string
 	dial func(ctx context.Context, id string) (net.Conn, error)
@@ -54,7 +53,7 @@ func (s *streams) Dial(id raft.ServerAddress, _ time.Duration) (net.Conn, error)
 	return s.open(conn), nil
 }
 
-// serve hands an inbound connection to raft, and returns when it or ctx has ended.
+// serve hands an inbound connection to raft, and returns when the connection or ctx has ended.
 func (s *streams) serve(ctx context.Context, conn net.Conn) {
 	opened := s.open(conn)
 	defer opened.cancel()
@@ -66,7 +65,7 @@ func (s *streams) serve(ctx context.Context, conn net.Conn) {
 	}
 }
 
-// A stream is a connection that also closes when its layer does.
+// A stream is a connection that also closes when the stream layer does.
 type stream struct {
 	net.Conn
 	ctx    context.Context
@@ -84,13 +83,12 @@ func (s *stream) Close() error {
 	return nil
 }
 
-// An inboundStream may be idle between requests, but not in the middle of one.
-// raft reads a snapshot on its main goroutine without a deadline, so a leader
-// that stalled while sending one would keep the receiver from voting.
+// An inboundStream may be idle between requests, but not in the middle of one. raft reads a snapshot on its main
+// goroutine without a deadline, so a leader that stalled while sending a snapshot would keep the receiver from voting.
 type inboundStream struct {
 	*stream
 	timeout time.Duration
-	// reads counts those since the last reply.
+	// reads counts the reads since the last reply.
 	reads int
 }
 

@@ -24,9 +24,8 @@ const (
 
 var errDiskHung = errors.New("this node's disk does not answer")
 
-// A transport is raft's network transport with its traps removed. It embeds
-// the concrete type, since raft turns pre-vote off for one that lacks any of
-// its methods.
+// A transport wraps raft's network transport in workarounds. The concrete type is embedded, since raft turns pre-vote
+// off for a transport without RequestPreVote, which the Transport interface lacks.
 type transport struct {
 	*raft.NetworkTransport
 	cfg     *Config
@@ -56,14 +55,12 @@ func (r *Raft) newTransport(log raft.LogStore, logger hclog.Logger) *transport {
 	return t
 }
 
-// SetHeartbeatHandler declines raft's fast path for heartbeats. It changes the
-// term behind the main loop's back, which can stamp a deposed leader's entries
-// with the new term and so lose a committed entry.
+// SetHeartbeatHandler declines raft's fast path for heartbeats. The fast path changes the term behind the main loop's
+// back. A deposed leader can then stamp its own entries with the new term, and a committed entry can be lost.
 func (t *transport) SetHeartbeatHandler(func(raft.RPC)) {}
 
-// retryWhileLeading repeats a call while this node leads in a term and the peer is a
-// member. After a failure raft would back off for up to ten seconds, and not
-// notice when the peer returns.
+// retryWhileLeading repeats a call for as long as this node leads in a term and the peer is a member. If raft saw the
+// failure, it would back off for up to ten seconds, and not notice the peer's return.
 func (t *transport) retryWhileLeading(term uint64, id raft.ServerID, call func() error) error {
 	for {
 		err := call()
@@ -89,7 +86,7 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 	if !isHeartbeat(req) {
 		t.heartbeats.noteAppend(id, req)
 	} else if t.heartbeats.await(id, req.Term, t.streams.ctx.Done()) && !t.is(raft.Leader, req.Term) {
-		return raft.ErrNotLeader // it would put off the election of a successor
+		return raft.ErrNotLeader // the heartbeat would put off the election of a successor
 	}
 	if r := t.raft.Load(); r != nil && len(req.Entries) == raftBatchEntries {
 		// If the reply is lost, the follower must still have the entry before the batch when the batch comes again.
@@ -115,14 +112,13 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 func (t *transport) appendOnce(id raft.ServerID, to raft.ServerAddress,
 	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
-	// raft's heartbeats never touch the disk, so a leader that cannot commit
-	// would otherwise keep the others from electing one that can.
+	// raft's heartbeats never touch the disk. A leader with a hung disk must fall silent, or no successor is elected.
 	if t.cfg.Storage.AppendHung(t.cfg.CommitTimeout) {
 		return errDiskHung
 	}
 	err := t.NetworkTransport.AppendEntries(id, to, req, resp)
 	switch last := lastIndex(req); {
-	case last == 0: // a heartbeat, which waits in vain while the peer installs a snapshot
+	case last == 0: // a heartbeat says nothing: it times out while the peer installs a snapshot
 	case err != nil:
 		t.needs.Failed(string(id))
 	case resp.Success:
@@ -131,8 +127,8 @@ func (t *transport) appendOnce(id raft.ServerID, to raft.ServerAddress,
 	return err
 }
 
-// retryStaleConns repeats a call that may have failed only because the peer has
-// restarted since its connections were pooled. That would cost a whole election.
+// retryStaleConns repeats a call that fails at once, as calls on pooled connections do after the peer has restarted.
+// Such a failure would otherwise cost a whole election.
 func retryStaleConns(call func() error) (err error) {
 	began := time.Now()
 	for range pooledConns + 1 {
@@ -144,9 +140,9 @@ func retryStaleConns(call func() error) (err error) {
 	return err
 }
 
-// RequestVote leaves out the candidate's ID, which raft uses only to refuse one
-// that the voter does not list as a voter. Raft itself has no such rule: a voter
-// that missed a change of members would refuse the only node that can win.
+// RequestVote leaves out the candidate's ID. raft uses the ID only to refuse a candidate that the voter's configuration
+// does not list as a voter. Raft has no such rule, for good reason: a voter unaware of a change of members could refuse
+// the only node able to win.
 func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress,
 	req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse,
 ) error {
@@ -155,8 +151,8 @@ func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress,
 	return retryStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, &unnamed, resp) })
 }
 
-// RequestPreVote asks twice. A voter refuses until it has missed the leader too, and then stands
-// itself. If its log is the shorter, nobody would win before this candidate's next timeout.
+// RequestPreVote asks a second time after a refusal. A voter refuses until it has missed the leader too, and then
+// becomes a candidate itself. If the voter's log is the shorter, nobody would win before this candidate's next timeout.
 func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress,
 	req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
 ) error {
@@ -167,8 +163,8 @@ func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress,
 	return t.requestPreVoteOnce(id, to, req, resp)
 }
 
-// requestPreVoteOnce meets the same refusal as RequestVote, but must name someone. So it
-// names each voter in turn, since the peer is sure to list some of them.
+// requestPreVoteOnce works around the same refusal as RequestVote, but a pre-vote must carry an ID. So it tries the ID
+// of each voter in turn, since the peer is sure to list at least one of them.
 func (t *transport) requestPreVoteOnce(id raft.ServerID, to raft.ServerAddress,
 	req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
 ) error {
@@ -193,15 +189,15 @@ func (t *transport) requestPreVoteOnce(id raft.ServerID, to raft.ServerAddress,
 
 var errSnapshotOutdated = errors.New("there may be a later snapshot by now")
 
-// InstallSnapshot cannot be repeated, as it consumes its data, so the peer must
-// answer a heartbeat first. The log that follows the snapshot is kept for the peer.
+// InstallSnapshot first sends a heartbeat to see whether the peer is up, because the call itself consumes data and
+// cannot be repeated. The log after the snapshot is kept for the peer meanwhile.
 func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress,
 	req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader,
 ) error {
 	heartbeat, answer := &raft.AppendEntriesRequest{RPCHeader: req.RPCHeader, Term: req.Term}, new(raft.AppendEntriesResponse)
 	greet := func() error { return t.appendOnce(id, to, heartbeat, answer) }
 	if retryStaleConns(greet) != nil {
-		// The wait may be long. An open snapshot would keep its disk space, and lead nowhere in the end.
+		// The wait for the peer may be long. An open snapshot would pin its disk space, and be outdated in the end.
 		if file, ok := data.(io.Closer); ok {
 			_ = file.Close() // raft does so again
 		}

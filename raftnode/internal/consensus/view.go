@@ -11,7 +11,7 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
-// A View is who leads, as far as this node knows. It never changes; a newer one replaces it.
+// A View says who leads, as far as this node knows. A View is immutable, and replaced at each change.
 type View struct {
 	Term uint64
 	// Leader is a node ID, or empty.
@@ -21,13 +21,13 @@ type View struct {
 	changed chan struct{}
 }
 
-// A Service takes requests on the leader. It is part of the view, so that one
-// atomic load routes a request, and one channel wakes those that wait.
+// A Service takes requests on the leader. The service is part of the view, so one atomic load routes a request, and one
+// channel wakes all waiting requests.
 type Service interface {
-	// Term is the Raft term that it began in.
+	// Term is the Raft term in which the service began.
 	Term() uint64
-	// Submit either answers a call at once and returns true, or returns false
-	// and calls its Finish, possibly before it returns.
+	// Submit either answers a call at once and returns true, or returns false and calls Finish, possibly before
+	// returning.
 	Submit(*pipeline.Call) bool
 }
 
@@ -53,12 +53,12 @@ func NewViews() *Views {
 // Current returns the current view.
 func (vs *Views) Current() *View { return vs.current.Load() }
 
-// SetLeader records who leads in a Raft term. A Raft calls it for its Config.Views.
+// SetLeader records who leads in a Raft term. A Raft keeps its Config.Views up to date this way.
 func (vs *Views) SetLeader(leader string, term uint64) {
 	vs.update(func(v *View) { v.Leader, v.Term = leader, term })
 }
 
-// SetService records that this node serves, or with nil that it has ceased to.
+// SetService records that this node serves, or with nil the end of the service.
 func (vs *Views) SetService(s Service) { vs.update(func(v *View) { v.service = s }) }
 
 func (vs *Views) update(change func(*View)) {
@@ -90,8 +90,7 @@ func (vs *Views) Await(ctx context.Context, done func(*View) bool) (*View, bool)
 	}
 }
 
-// AwaitService waits for as long as self leads in a Raft term without serving. It
-// returns the service of that term, or nil.
+// AwaitService waits while self leads in a Raft term without serving yet, and then returns the term's service, or nil.
 func (vs *Views) AwaitService(ctx context.Context, self string, term uint64) Service {
 	v, _ := vs.Await(ctx, func(v *View) bool { return v.service != nil || v.Leader != self || v.Term != term })
 	if v.service == nil || v.service.Term() != term {
@@ -110,8 +109,8 @@ func (vs *Views) WhileLeads(ctx context.Context, leader string, term uint64) (co
 	return ctx, cancel
 }
 
-// watchView keeps the view in step with raft until stop is called. raft drops
-// notifications, so they only prompt a fresh look, as does a timer.
+// watchView keeps the view in step with raft until stop is called. raft may drop notifications, so a notification only
+// prompts a fresh look at raft's state, and so does a timer.
 func (r *Raft) watchView(running *raft.Raft) (stop func()) {
 	events := make(chan raft.Observation, 1)
 	running.RegisterObserver(raft.NewObserver(events, false, nil))

@@ -8,43 +8,40 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// An alignedLog is the log as raft sees it, joined up with a snapshot that
-// came from the leader.
+// An alignedLog makes the log agree with a snapshot that came from the leader.
 //
-// raft checks an append against the entry before it, and consults the snapshot
-// only while the log is empty. If the reply to the first append after a snapshot
-// is lost, the follower would refuse its repeat, and get the snapshot for ever.
+// raft checks an append against the entry before it, and falls back on the snapshot only while the log is empty. If the
+// reply to the first append after a snapshot is lost, the log is no longer empty when the append is repeated. The
+// follower would refuse the repeat, and be sent the snapshot again for ever.
 type alignedLog struct {
 	raft.LogStore
-	// dummy stands in for the snapshot's last entry. It is never sent to anyone,
-	// as that would take the entry before it.
+	// dummy stands in for the snapshot's last entry. raft never sends the dummy, for lack of the preceding entry.
 	dummy atomic.Pointer[raft.Log]
-	// outdated means that raft remembers entries beyond the snapshot that have
-	// been dropped. It takes no more until it is started again.
+	// outdated means that raft still remembers dropped entries beyond the snapshot, and accepts no appends until
+	// restarted.
 	outdated atomic.Bool
 }
 
 func (l *alignedLog) GetLog(index uint64, entry *raft.Log) error {
 	err := l.LogStore.GetLog(index, entry)
-	if anchor := l.dummy.Load(); errors.Is(err, raft.ErrLogNotFound) && anchor != nil && anchor.Index == index && !l.outdated.Load() {
-		*entry = *anchor
+	if dummy := l.dummy.Load(); errors.Is(err, raft.ErrLogNotFound) && dummy != nil && dummy.Index == index && !l.outdated.Load() {
+		*entry = *dummy
 		return nil
 	}
 	return err
 }
 
-// LastIndex is never below the snapshot. raft subtracts one from the other, without a sign.
+// LastIndex is never below the snapshot's index, because raft subtracts the two as unsigned numbers.
 func (l *alignedLog) LastIndex() (uint64, error) {
 	last, err := l.LogStore.LastIndex()
-	if anchor := l.dummy.Load(); anchor != nil {
-		last = max(last, anchor.Index)
+	if dummy := l.dummy.Load(); dummy != nil {
+		last = max(last, dummy.Index)
 	}
 	return last, err
 }
 
-// divergent reports whether a log holds entries up to a snapshot without
-// leading to it. raft keeps the tail of such a log, and as leader could later
-// send those entries, which were never committed, to a follower.
+// divergent reports whether the log begins at or before a snapshot's last entry, yet lacks that entry. The log may then
+// have entries that were never committed. raft keeps its trailing entries, and as leader could send them to a follower.
 func divergent(log raft.LogStore, index, term uint64) (bool, error) {
 	first, err := log.FirstIndex()
 	if err != nil || first == 0 || first > index {
@@ -57,20 +54,21 @@ func divergent(log raft.LogStore, index, term uint64) (bool, error) {
 	return entry.Term != term, nil
 }
 
-// alignWith makes the log fit a snapshot that is durable.
+// alignWith drops a log that diverges from a durable snapshot, and sets the dummy if the log lacks the snapshot's
+// entry.
 func (l *alignedLog) alignWith(index, term uint64) error {
 	stale, err := divergent(l.LogStore, index, term)
 	if err != nil {
 		return err
 	}
-	held := l.LogStore.GetLog(index, new(raft.Log)) == nil
-	if (stale || !held) && index > 1 { // the first entry would need none before it
+	present := l.LogStore.GetLog(index, new(raft.Log)) == nil
+	if (stale || !present) && index > 1 { // raft could send a dummy at index 1
 		l.dummy.Store(&raft.Log{Index: index, Term: term, Type: raft.LogNoop})
 	}
 	if !stale {
 		return nil
 	}
-	if held {
+	if present {
 		defer l.outdated.Store(true)
 	}
 	return l.DeleteRange(0, math.MaxUint64)

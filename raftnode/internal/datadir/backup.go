@@ -15,15 +15,14 @@ import (
 
 const maxBackups = 2
 
-// A Backup is a copy of the store, ready to be read. It must be closed.
+// A Backup is a copy of the store, ready to be read. The caller must close it.
 type Backup struct {
 	io.Reader
 	Size  int64
 	Close func()
 }
 
-// Backup copies the store as it is now. The copy goes to a nameless file, so a
-// slow reader holds up nothing.
+// Backup copies the store as it is now. The copy goes to an unlinked file, so a slow reader holds up nothing.
 func (d *Dir) Backup() (*Backup, error) {
 	content, release, err := d.copyStore(func(int) error { return nil })
 	if err != nil {
@@ -32,12 +31,12 @@ func (d *Dir) Backup() (*Backup, error) {
 	return &Backup{content, content.Size(), release}, nil
 }
 
-// BackupIfRoom is Backup, but gives up when ctx ends, and leaves the disk's spare room alone.
+// BackupIfRoom is Backup, but gives up when ctx ends, or rather than use the disk's last durable.SpareBytes.
 func (d *Dir) BackupIfRoom(ctx context.Context) (content *io.SectionReader, release func(), err error) {
 	return d.copyStore(func(bytes int) error { return cmp.Or(context.Cause(ctx), durable.CheckRoom(d.cfg.Path, int64(bytes))) })
 }
 
-// A abortableWriter asks before each write.
+// An abortableWriter fails as soon as mayWrite does.
 type abortableWriter struct {
 	out      io.Writer
 	mayWrite func(bytes int) error
@@ -64,7 +63,7 @@ func (d *Dir) copyStore(mayWrite func(bytes int) error) (content *io.SectionRead
 	if err == nil {
 		snapshot := d.store.Snapshot()
 		defer snapshot.Release()
-		// The copy need not be durable, but the system may otherwise write all of it out at once.
+		// The copy need not be durable. The syncs only keep the system from writing all of it out at once.
 		err = snapshot.Encode(abortableWriter{durable.Paced(file, file.Sync), mayWrite})
 	}
 	var size int64
@@ -72,7 +71,7 @@ func (d *Dir) copyStore(mayWrite func(bytes int) error) (content *io.SectionRead
 		size, err = file.Seek(0, io.SeekCurrent)
 	}
 	if err != nil {
-		outgoing.Close() // the disk may be full, and then the log needs the room at once
+		outgoing.Close() // the disk may be full, and then the log needs the space at once
 		release()
 		return nil, nil, fmt.Errorf("the node cannot write the copy: %w; make room in its data folder, or back up from another", err)
 	}

@@ -17,22 +17,32 @@ import (
 
 const logMmapBytes = 256 << 20
 
-// A boltLog is raft-boltdb's store in a file that can be replaced while it is in
-// use, with a ledger of its entries. The most recent ones may be in a tail instead.
+// A boltLog is the log on disk: raft-boltdb's store, with a write-ahead log (WAL) in front for small appends. A
+// checkpoint moves the WAL's entries into bbolt: when the WAL is full, with a large append, before any deletion, and at
+// each start and stop. The bbolt file can be replaced while in use; see logCopy.
+//
+// Recovery after a crash relies on three invariants:
+//
+//   - A WAL counts only while bbolt holds the WAL's salt, and bbolt is then incomplete without it. So a leftover WAL is
+//     ignored, and a missing one is noticed.
+//   - The WAL's entries continue directly from bbolt's last entry. So bbolt is never empty beside a WAL, and a gap
+//     means damage.
+//   - The WAL is discarded before the end of the log is deleted. So a leftover record is always at an index that bbolt
+//     has reached, and a replay cannot bring back a deleted entry.
 type boltLog struct {
 	path  string
 	sizes retention.EntrySizes
-	// format is the one that the folder's identity has on the disk. Only appends need it.
+	// format returns the data format stamped in the identity file. Only appends call it.
 	format func() dataformat.Version
 
-	writeMu sync.Mutex // held for each write, and guards revisions and tail; taken before fileMu
-	// revisions counts the writes other than appends.
+	writeMu sync.Mutex // held for each write, and guards revisions and wal; taken before fileMu
+	// revisions counts the writes other than appends. Any of them spoils a logCopy.
 	revisions uint64
-	wal       *wal // nil until an append needs it
+	wal       *wal // nil until the first small append
 
 	fileMu sync.RWMutex // held for each read. To change the fields below takes both locks
 	file   *raftboltdb.BoltStore
-	// walEntries has the entries that file lacks.
+	// walEntries are in the WAL, and not yet in file.
 	walEntries []*raft.Log
 }
 
@@ -125,10 +135,11 @@ func (l *boltLog) SetUint64(key []byte, n uint64) error {
 	return l.revise(func() error { return l.file.SetUint64(key, n) })
 }
 
-// Close writes nothing. It must not meet a shrink.
+// Close makes no checkpoint. Close must not run during ShrinkLog.
 func (l *boltLog) Close() error { return errors.Join(l.closeWAL(), l.file.Close()) }
 
-// walFormat is the first data format whose releases read a tail.
+// walFormat must be stamped in the identity file before a WAL is written. The release of data format 1 does not know
+// the WAL, and would start without its entries.
 const walFormat = dataformat.V2
 
 // A walError reports damage to the WAL, as opposed to the bbolt file.
@@ -138,10 +149,11 @@ func (e walError) Unwrap() error { return e.error }
 
 func (l *boltLog) walPath() string { return filepath.Join(filepath.Dir(l.path), walFile) }
 
-// loadWAL reads the tail that a crash has left, if any. It writes nothing.
+// loadWAL reads the WAL that a crash has left, if any, and writes nothing.
 func (l *boltLog) loadWAL() error {
 	salt, err := readValue(l, keyWALSalt)
-	// bbolt has no checksums on keys. A log that has given a tail up keeps the key, with no salt.
+	// Discarding a WAL empties the salt but keeps its key. So a missing key beside a used WAL is damage, which bbolt
+	// cannot detect by itself.
 	if err == nil && salt == nil && hasRecord(l.walPath()) {
 		return errors.New("it knows nothing of the entries in " + l.walPath())
 	}
@@ -159,7 +171,6 @@ func (l *boltLog) loadWAL() error {
 	return nil
 }
 
-// hasWALSalt reports whether bbolt holds a tail's salt.
 func (l *boltLog) hasWALSalt() bool {
 	salt, _ := readValue(l, keyWALSalt) // loadRecent has reported any error
 	return len(salt) > 0
@@ -193,7 +204,8 @@ func (l *boltLog) suitsWAL(entries []*raft.Log) bool {
 	return l.format() >= walFormat && first > 0 && entries[0].Index == last+1 && dataBytes(entries) <= maxWALAppendBytes
 }
 
-// checkpoint gives bbolt the recent entries, and any that follow them. The caller holds writeMu.
+// checkpoint stores the WAL's entries and the following ones in bbolt, and then rewinds the WAL. The caller holds
+// writeMu.
 func (l *boltLog) checkpoint(following ...*raft.Log) error {
 	entries := slices.Concat(l.walEntries, following)
 	if len(entries) == 0 {
@@ -211,7 +223,7 @@ func (l *boltLog) checkpoint(following ...*raft.Log) error {
 	return nil
 }
 
-// beginWAL needs writeMu.
+// beginWAL makes the file durable before bbolt learns its salt. The caller holds writeMu.
 func (l *boltLog) beginWAL() error {
 	w, err := createWAL(l.walPath())
 	if err != nil {
@@ -224,7 +236,7 @@ func (l *boltLog) beginWAL() error {
 	return nil
 }
 
-// endWAL leaves the whole log in bbolt. The caller holds writeMu.
+// endWAL makes a checkpoint and discards the WAL. The caller holds writeMu.
 func (l *boltLog) endWAL() error {
 	if err := l.checkpoint(); err != nil {
 		return err

@@ -10,11 +10,11 @@ import (
 const (
 	cachedEntries = 16
 	cachedBytes   = 16 << 20
-	// leastCachedEntries stay however large they are: each append reads the last entry, and the one before.
+	// leastCachedEntries stay however large they are, since each append reads the last two entries.
 	leastCachedEntries = 2
 )
 
-// A cachedLog keeps the latest entries in memory. raft's own cache does not weigh them.
+// A cachedLog keeps the latest entries in memory. raft's own LogCache has no bound in bytes.
 type cachedLog struct {
 	raft.LogStore
 

@@ -21,10 +21,10 @@ type LogStore interface {
 	raft.StableStore
 }
 
-// A commandVisitor takes an entry that is for the store, with its header.
+// A commandVisitor is shown log entries that are meant for the store, with their headers.
 type commandVisitor func(*raft.Log, op.Header)
 
-// ifCommand visits an entry unless it is one of raft's own.
+// ifCommand skips raft's own entries.
 func (visit commandVisitor) ifCommand(entry *raft.Log) error {
 	if entry.Type != raft.LogCommand {
 		return nil
@@ -36,17 +36,17 @@ func (visit commandVisitor) ifCommand(entry *raft.Log) error {
 	return err
 }
 
-// A checkedLog adds to raft-boltdb the checksums that it lacks, and stops the
-// process at the first storage error: raft would carry on after one.
+// A checkedLog adds the checksums that raft-boltdb lacks, and keeps the high-water mark. The first storage error ends
+// the process, where raft would carry on.
 type checkedLog struct {
 	LogStore
 	highWater *highWaterMarkWriter
-	stored    commandVisitor // is told of each command once it is durable
+	stored    commandVisitor // called once a command is durable
 	fail      failFunc
 
 	// appendingSince is set while an append is on its way to the disk.
 	appendingSince atomic.Pointer[time.Time]
-	// voteTerm waits here for its candidate. Only raft's main goroutine votes.
+	// voteTerm is kept between SetUint64 and Set. Only raft's main goroutine votes.
 	voteTerm uint64
 }
 
@@ -101,6 +101,7 @@ func (l *checkedLog) DeleteRange(first, last uint64) error {
 	if l.fail.on(err) != nil {
 		return err
 	}
+	// The high-water mark moves back before the entries go.
 	if last >= end {
 		err = l.highWater.update(func(m *highWaterMark) { m.LastIndex = min(m.LastIndex, max(first, 1)-1) })
 	}
@@ -110,7 +111,7 @@ func (l *checkedLog) DeleteRange(first, last uint64) error {
 	return l.fail.on(err)
 }
 
-// The keys that raft uses in its stable store, and ours.
+// The keys of the stable store. The first three are raft's, and keyVote stores the second and third as one value.
 const (
 	keyTerm          = "CurrentTerm"
 	keyVoteTerm      = "LastVoteTerm"
@@ -120,7 +121,7 @@ const (
 	keyWALSalt       = "Tail"
 )
 
-// stableKeys are those that reach the file.
+// stableKeys are the keys that the file can have.
 var stableKeys = []string{keyOwner, keyWALSalt, keyTerm, keyVote}
 
 // readValue returns a stable value, or nil if it was never set.
@@ -138,7 +139,7 @@ func writeValue(log raft.StableStore, key string, value []byte) error {
 	return log.Set([]byte(key), codec.Seal(codec.Sum(0, []byte(key)), value))
 }
 
-// readNumbered returns a stable value that is a number and then some text.
+// readNumbered returns a stable value that consists of a number and some text.
 func readNumbered(log raft.StableStore, key string) (uint64, []byte, error) {
 	value, err := readValue(log, key)
 	r := codec.NewReader(value)
@@ -152,9 +153,8 @@ func (l *checkedLog) writeNumbered(key string, n uint64, text []byte, note func(
 	return l.fail.on(l.highWater.update(note))
 }
 
-// SetUint64 holds a vote's term back until Set brings its candidate. raft
-// writes the two apart, and a crash between them would turn the previous
-// candidate's vote into one for this term, whatever that candidate's log.
+// SetUint64 keeps a vote's term in memory until Set brings the candidate, so that a vote is one write. raft writes the
+// two separately. After a crash between them, the previous candidate would have this term's vote, whatever its log.
 func (l *checkedLog) SetUint64(key []byte, n uint64) error {
 	switch string(key) {
 	case keyVoteTerm:
@@ -179,7 +179,8 @@ func (l *checkedLog) GetUint64(key []byte) (uint64, error) {
 		return term, l.fail.on(err)
 	}
 	term, _, err := readNumbered(l.LogStore, keyTerm)
-	// A bootstrap writes term 1 and then its entry. One cut short must be able to run again.
+	// A bootstrap writes term 1 and then the first entry. If a crash came between the two, it must be able to run
+	// again.
 	if last, _ := l.LastIndex(); term == 1 && last == 0 {
 		term = 0
 	}

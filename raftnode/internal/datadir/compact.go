@@ -6,17 +6,16 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
 
-// One transaction deletes at most about this much of the old log, so that appends
-// are not held up for long.
+// One transaction deletes at most about this much of the log, so that appends never wait long.
 const (
 	compactionEntries = 512
 	compactionBytes   = 16 << 20
 )
 
-// EntrySizes has the sizes of the log's entries. Only the folder writes to it.
+// EntrySizes has the sizes of the log's entries. Callers must only read it.
 func (d *Dir) EntrySizes() *retention.EntrySizes { return &d.files.log.sizes }
 
-// NewestSnapshot describes the snapshot that the log leads on from.
+// NewestSnapshot describes the snapshot that the log continues from.
 func (d *Dir) NewestSnapshot() retention.Snapshot {
 	d.compactMu.Lock()
 	defer d.compactMu.Unlock()
@@ -29,13 +28,13 @@ func (d *Dir) Progress() retention.Progress {
 	return retention.Progress{Applied: state.Applied, Keys: state.Keys}
 }
 
-// Compact deletes the entries before an index, as far as the snapshot replaces them.
+// Compact deletes the entries before an index, as far as the snapshot covers them.
 func (d *Dir) Compact(ctx context.Context, before uint64) {
 	for ctx.Err() == nil && d.compactSome(before) {
 	}
 }
 
-// compactSome spares the snapshot's last entry. So it never deletes the log's last.
+// compactSome keeps the snapshot's last entry, and therefore never deletes the end of the log.
 func (d *Dir) compactSome(before uint64) (deleted bool) {
 	d.compactMu.Lock()
 	defer d.compactMu.Unlock()

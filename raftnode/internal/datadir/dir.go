@@ -22,26 +22,26 @@ import (
 // Config describes a data folder.
 type Config struct {
 	Path string
-	// Alone means that the node has no cluster to join, so its folder must already belong to one.
+	// Alone means that the node has no cluster to join, so the folder must already belong to one.
 	Alone  bool
 	Leases Leases
 	Log    *slog.Logger
-	// Fail ends the process after a storage error. It must not return.
+	// Fail ends the process after a storage error. Fail must not return.
 	Fail func(error)
-	// WrapLog and WrapSnapshots may put something between the checks and the files.
+	// WrapLog and WrapSnapshots let tests inject faults between the checks and the files.
 	WrapLog       func(LogStore) LogStore
 	WrapSnapshots func(raft.SnapshotStore) raft.SnapshotStore
 }
 
-// Leases is told of everything in the folder that may hold a leader lease.
+// Leases is told of every entry and snapshot in the folder, since any of them may carry a leader lease.
 type Leases interface {
-	// Stored takes an entry that has just been stored under a Raft term, or found by Open.
+	// Stored is called for a command that has just been stored, or found by Open. term is the entry's Raft term.
 	Stored(header op.Header, term, index uint64)
-	// Inherited takes the state of a snapshot that has just been loaded.
+	// Inherited is called with the state of a snapshot that has just been loaded.
 	Inherited(fsm.State)
 }
 
-// A Dir is everything that a running node keeps in its folder.
+// A Dir is the open data folder of a running node.
 type Dir struct {
 	cfg    Config
 	folder *folder
@@ -56,13 +56,12 @@ type Dir struct {
 	store     *fsm.Store
 	backups   *semaphore.Weighted // counts the open Backups
 
-	compactMu    sync.Mutex // guards newest, and is held while the log is cut to fit it
+	compactMu    sync.Mutex // guards newest, and is held while the log is compacted or aligned
 	newest       raft.SnapshotMeta
 	snapshotKeys atomic.Int64
 }
 
-// Open locks a data folder and checks it. An empty or missing one becomes a blank
-// node's, unless the node is alone.
+// Open locks a data folder and checks it. Unless the node is alone, an empty or missing folder becomes a blank node's.
 func Open(cfg Config) (*Dir, error) {
 	lock := createFolder
 	if cfg.Alone {
@@ -113,7 +112,7 @@ func (d *Dir) openRaftStores() error {
 	}
 	d.files = files
 	files.log.format = func() dataformat.Version { return dataformat.Version(d.identity.Load().Format) }
-	// The process that wrote the tail's last record may not have lived to sync it.
+	// The last process may have died before syncing the WAL's last record. The checkpoint makes the record durable.
 	if err := files.log.revise(files.log.endWAL); err != nil {
 		return storageError(fmt.Errorf("%s: %w", files.log.path, err))
 	}
@@ -131,8 +130,7 @@ func (d *Dir) openRaftStores() error {
 	return d.snapshotSaved(files.snapshot)
 }
 
-// openStore opens the counter file. All of it follows from the snapshot and
-// the log, so a damaged one is simply built again.
+// openStore opens the store's file. The snapshot and the log determine its content, so a damaged file is rebuilt.
 func (d *Dir) openStore() (err error) {
 	path := d.folder.path(storeFile)
 	d.store, err = fsm.Open(path, d.NodeID(), d.failStorage)
@@ -170,17 +168,16 @@ func (d *Dir) Store() *fsm.Store { return d.store }
 // ActiveFormat is the cluster's data format, as far as this node has applied the log.
 func (d *Dir) ActiveFormat() dataformat.Version { return d.store.State().Format }
 
-// Epoch is the store's.
+// Epoch is the store's epoch.
 func (d *Dir) Epoch() int64 { return d.store.Epoch() }
 
-// ForRaft returns what a new instance of raft runs on. Any earlier one must have stopped.
+// ForRaft returns the storage for a new instance of raft. Any earlier instance must have stopped.
 func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore) {
 	d.aligned.outdated.Store(false)
 	return &raftFSM{Dir: d}, d.aligned, d.log, d.snapshots
 }
 
-// RaftOutdated reports whether raft remembers entries that a snapshot has replaced.
-// It takes no more until it is started again.
+// RaftOutdated reports whether raft remembers entries that a snapshot has replaced, and must therefore be restarted.
 func (d *Dir) RaftOutdated() bool { return d.aligned.outdated.Load() }
 
 // AppendHung reports whether an append has been under way for longer than limit.

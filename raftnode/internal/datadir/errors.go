@@ -30,7 +30,7 @@ func unusable(path string, cause error) error {
 	if errors.Is(cause, fs.ErrPermission) {
 		return fmt.Errorf("cannot open %s: %w; run incrd as the owner of the data folder", path, cause)
 	}
-	// These say nothing against the data, which nobody must be told to throw away.
+	// A shortage says nothing against the data, so the message must not advise throwing the data away.
 	for _, shortage := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE} {
 		if errors.Is(cause, shortage) {
 			return fmt.Errorf("cannot open %s: %w; keep the data, and check the disk and the limits on memory and files", path, cause)

@@ -20,7 +20,7 @@ const (
 	snapshotDir       = "snapshots"
 )
 
-// raft gives each snapshot a folder with this file, and a suffix until it is whole.
+// raft's file store gives each snapshot a folder with this file. The folder's name has the suffix until it is complete.
 const (
 	snapshotStateFile  = "state.bin"
 	unfinishedSnapshot = ".tmp"

@@ -9,15 +9,18 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// Found makes an empty, missing or blank folder that of a new one-node cluster, and
-// returns the cluster's ID. Any other folder is left as it is. Binding the identity
-// is the last step, so a founding that is cut short leaves a blank folder.
+// Found turns an empty, missing or blank folder into a new one-node cluster, and returns the cluster's ID. Any other
+// folder is left untouched. The cluster ID is written last, so an interrupted founding leaves a blank folder.
+//
+// Founding is never a side effect of a start. A lone node that founded a cluster whenever its folder was empty would
+// count from 1 again after a lost disk or a missing mount.
 func Found(dir string) (cluster string, err error) {
 	f, err := createFolder(dir)
 	if err != nil {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, f.lock.Close()) }()
+	// Other files suggest a mistaken --data, such as the parent of the real folder.
 	if f.unused() {
 		if err := f.checkEmpty(func(name string) bool { return name == identityFile+".new" }); err != nil {
 			return "", err
@@ -42,8 +45,8 @@ func Found(dir string) (cluster string, err error) {
 	return id.Cluster, nil
 }
 
-// lockFounded locks a folder that belongs to a cluster. It creates and changes nothing,
-// so a folder that it refuses is refused at every start.
+// lockFounded locks a folder that belongs to a cluster. Nothing is written, so a refused folder is refused at every
+// start.
 func lockFounded(dir string) (*folder, error) {
 	f, err := lockFolder(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -64,7 +67,7 @@ func lockFounded(dir string) (*folder, error) {
 	return f, nil
 }
 
-// notFounded gives the folder's whole path, since the cause may be the working folder.
+// notFounded shows the absolute path, since the cause may be a wrong working directory.
 func notFounded(dir string) error {
 	if whole, err := filepath.Abs(dir); err == nil {
 		dir = whole

@@ -9,17 +9,17 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A highWaterMark says how far the log and the snapshots have certainly come. A damaged
-// bbolt file can look like an older, intact one, and an entry lost that way may
-// have been a grant. The mark, in a file of its own, gives that away.
+// A highWaterMark records how far the log, the term, the vote and the snapshots have certainly come. A damaged bbolt
+// file can look like an intact older one, and an entry lost that way may have been a grant. So the mark is a separate
+// file, and a start refuses a log or snapshot short of the mark.
 //
-// The mark moves forward after the write that it describes, without a sync: a
-// power cut can only leave it behind, which is harmless. It moves back, with a
-// sync, before the deletion that it describes.
+// The mark must never be ahead of the data, or a healthy node would be refused. So the mark advances only after the
+// write is durable, and needs no sync: a power cut can only leave the mark behind, which weakens the check and no more.
+// Before the end of the log is deleted, the mark moves back, with a sync.
 type highWaterMark struct {
 	LastIndex, SnapshotIndex, Term, VoteTerm uint64
-	// Committed is the latest entry that this run has applied. It tells a restore that the entry
-	// is certain. The marks of formats 1 and 2 end before it.
+	// Committed is the last entry applied by the latest process. A restore takes entries up to there as committed. The
+	// releases of data formats 1 and 2 do not write this field.
 	Committed uint64
 }
 
@@ -35,7 +35,7 @@ func readHighWaterMark(path string) (m highWaterMark, err error) {
 }
 
 type highWaterMarkWriter struct {
-	mu      sync.Mutex // guards mark, and orders the writes
+	mu      sync.Mutex // guards current, and orders the writes
 	current highWaterMark
 	file    *os.File
 }
@@ -53,12 +53,12 @@ func createHighWaterMark(path string, m highWaterMark) (*highWaterMarkWriter, er
 	return w, err
 }
 
-// Position is the folder's term and last index. Both are durable, and raft has told nobody of more.
+// Position is the folder's term and last index, for fencing. Both are durable, and raft has told nobody of more.
 func (d *Dir) Position() peer.Position {
 	w := d.log.highWater
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// Term 1 goes back to 0 if the log is empty at a start; see GetUint64.
+	// The term is at least 1, since GetUint64 turns term 1 back into 0 while the log is empty.
 	return peer.Position{Term: max(w.current.Term, 1), Index: max(w.current.LastIndex, w.current.SnapshotIndex)}
 }
 

@@ -18,9 +18,9 @@ import (
 type identity struct {
 	Format uint64 `json:"format"`
 	Node   string `json:"node"`
-	// Cluster is empty while the node is blank: it has never voted or stored an entry.
+	// Cluster is empty while the node is blank. A blank node has never voted or stored an entry.
 	Cluster string `json:"cluster,omitempty"`
-	// Founders is set on the members that the cluster began with.
+	// Founders lists the members that the cluster began with. Only they have it.
 	Founders []peer.Member `json:"founders,omitempty"`
 }
 
@@ -40,7 +40,7 @@ func (f *folder) readIdentity() (id identity, err error) {
 	if err != nil {
 		return id, unusable(path, err)
 	}
-	// A later format may change the other fields, so its error comes first.
+	// A later data format may change the other fields, so a newer format is reported ahead of a decoding error.
 	err = json.Unmarshal(line, &id)
 	if id.Format > uint64(dataformat.Newest()) {
 		err = dataformat.NewerError{Format: id.Format}
@@ -51,7 +51,7 @@ func (f *folder) readIdentity() (id identity, err error) {
 	return id, nil
 }
 
-// unused reports whether the folder has nothing of a node's or of a restore's.
+// unused reports whether the folder has no file of a node or of a restore.
 func (f *folder) unused() bool {
 	for _, name := range []string{identityFile, logFile, walFile, highWaterMarkFile, storeFile, snapshotDir, restoringFile} {
 		if _, err := os.Lstat(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
@@ -76,7 +76,7 @@ func (f *folder) identify() (identity, error) {
 	return id, nil
 }
 
-// NodeID is the node's ID. It is random, so a wiped node is a new one.
+// NodeID is random, so a wiped node comes back as a new one.
 func (d *Dir) NodeID() string { return d.identity.Load().Node }
 
 // Cluster is the cluster's ID, or empty while the node is blank.
@@ -85,8 +85,7 @@ func (d *Dir) Cluster() string { return d.identity.Load().Cluster }
 // Founders lists the members that the cluster began with, if this node is one of them.
 func (d *Dir) Founders() []peer.Member { return d.identity.Load().Founders }
 
-// Bind gives a blank node its cluster, for good, and returns "". A node that has
-// a cluster keeps it, and Bind returns its ID.
+// Bind permanently gives a blank node a cluster, and returns "". If the node has a cluster, Bind only returns that ID.
 func (d *Dir) Bind(cluster string, founders []peer.Member) (existing string) {
 	d.identityMu.Lock()
 	defer d.identityMu.Unlock()
@@ -99,8 +98,8 @@ func (d *Dir) Bind(cluster string, founders []peer.Member) (existing string) {
 	return ""
 }
 
-// stampFormat writes the active format into the identity file, which is the
-// first that a start reads. An older release then refuses the folder untouched.
+// stampFormat writes the active data format into the identity file. A start reads this file first, so an older release
+// refuses the folder before touching anything.
 func (d *Dir) stampFormat() {
 	format := uint64(d.ActiveFormat())
 	if d.identity.Load().Format >= format {
@@ -114,7 +113,7 @@ func (d *Dir) stampFormat() {
 	d.cfg.Log.Info("a newer data format is active; releases that cannot read it no longer start here", "format", format)
 }
 
-// replaceIdentity makes id durable before anyone acts on it. The caller holds identityMu.
+// replaceIdentity makes id durable before publishing it. The caller holds identityMu.
 func (d *Dir) replaceIdentity(id identity) {
 	if err := d.folder.writeIdentity(id); err != nil {
 		d.failStorage(err)

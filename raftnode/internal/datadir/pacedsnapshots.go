@@ -12,11 +12,11 @@ import (
 	"github.com/incrd/incrd/internal/durable"
 )
 
-// formerSnapshot has the suffix that makes a start delete it.
+// formerSnapshot is a temporary name for a replaced snapshot's content. The suffix makes a start delete it.
 const formerSnapshot = "former" + unfinishedSnapshot
 
-// pacedSnapshots keeps raft's file store from holding up the log's syncs. By itself
-// that syncs a whole snapshot at once, and then deletes the former one at once.
+// pacedSnapshots keeps raft's file store from stalling the log's syncs. Left alone, the store syncs a whole snapshot in
+// one go, and then frees the former snapshot in one go.
 type pacedSnapshots struct {
 	raft.SnapshotStore
 	dir string
@@ -64,8 +64,8 @@ type pacedSink struct {
 func (s *pacedSink) Write(p []byte) (int, error) { return s.paced.Write(p) }
 
 func (s *pacedSink) Close() error {
-	// A second name keeps the former snapshot's content. To hold it open instead would keep
-	// some network file systems from deleting its folder.
+	// A hard link keeps the former snapshot's content while raft deletes its folder. An open file would do the same,
+	// but keeps some network file systems from deleting the folder.
 	kept := filepath.Join(s.store.dir, formerSnapshot)
 	older, _ := s.store.List() // the store's Close meets the same error
 	if len(older) == 0 || os.Link(filepath.Join(s.store.dir, older[0].ID, snapshotStateFile), kept) != nil {
@@ -74,7 +74,7 @@ func (s *pacedSink) Close() error {
 	err := s.SnapshotSink.Close()
 	former := durable.OpenOutgoing(s.store.dir, formerSnapshot)
 	_ = os.Remove(kept) // only wasted space
-	// A member may still be receiving the former snapshot, but nobody can open it from here on.
+	// A member may still be receiving the former snapshot, which must then stay whole. No new reader can open it.
 	if s.store.readers.Load() > 0 {
 		former.Close()
 	} else {

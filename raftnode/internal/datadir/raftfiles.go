@@ -15,12 +15,12 @@ import (
 	"github.com/incrd/incrd/internal/durable"
 )
 
-// A raftFiles is a folder's log and snapshot, checked from end to end.
+// raftFiles are a folder's log and newest snapshot, checked from end to end.
 type raftFiles struct {
 	log       *boltLog
 	snapshots raft.SnapshotStore
 	snapshot  raft.SnapshotMeta
-	// firstIndex is the log's first entry, or 0; reached is where all of it ends.
+	// firstIndex is the log's first entry, or 0. reached is how far the files had come when they were opened.
 	firstIndex uint64
 	reached    highWaterMark
 }
@@ -30,7 +30,7 @@ func (f *folder) createLog(node string) error {
 	if err := errors.Join(os.RemoveAll(f.path(logFile)), os.RemoveAll(f.path(highWaterMarkFile))); err != nil {
 		return err
 	}
-	// raft would let other users read the snapshots, if the data folder does.
+	// raft would create this folder readable by all users.
 	if err := os.MkdirAll(f.path(snapshotDir), 0o700); err != nil {
 		return err
 	}
@@ -51,10 +51,10 @@ func (f *folder) openRaftFiles(node string, readOnly bool, visit commandVisitor)
 		r.snapshots, err = raft.NewFileSnapshotStore(f.dir, 1, io.Discard)
 	}
 	if err != nil {
-		// raft has only tried to create a file, so this is no sign of damage.
+		// raft has only tried to create a test file, so the error is no sign of damage.
 		return nil, fmt.Errorf("cannot write to %s: %w; check the disk, its free space and the folder's owner", f.path(snapshotDir), err)
 	}
-	// A copy of a folder may have lost an empty snapshots folder; the mark tells.
+	// A copy of the data folder may omit an empty snapshots folder. The high-water mark shows if a snapshot is missing.
 	if _, err := os.Stat(f.path(snapshotDir)); !errors.Is(err, fs.ErrNotExist) {
 		r.snapshot, err = newestSnapshot(f.path(snapshotDir), r.snapshots)
 		if err != nil {
@@ -70,7 +70,7 @@ func (f *folder) openRaftFiles(node string, readOnly bool, visit commandVisitor)
 	if err != nil {
 		return nil, unusable(path, err)
 	}
-	// A damaged mark is only a lost second opinion, and is written anew.
+	// A damaged high-water mark reads as zero. Only a check is lost, and Open writes a new mark.
 	highWater, _ := readHighWaterMark(f.path(highWaterMarkFile))
 	err = r.scan(node, visit)
 	switch {
@@ -94,7 +94,7 @@ func (f *folder) openRaftFiles(node string, readOnly bool, visit commandVisitor)
 func (r *raftFiles) lastIndex() uint64 { return max(r.reached.LastIndex, r.snapshot.Index) }
 
 func (r *raftFiles) scan(node string, visit commandVisitor) (err error) {
-	// raft-boltdb panics if a bucket or key is not as it wrote it.
+	// raft-boltdb panics on a missing bucket or a malformed key.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = errors.New("its buckets are not a Raft log's")

@@ -10,15 +10,15 @@ import (
 	"github.com/incrd/incrd/fsm"
 )
 
-// A raftFSM presents the store to raft.
+// A raftFSM adapts the store to one instance of raft.
 type raftFSM struct {
 	*Dir
-	// delivered is how far raft has brought the store. After a start, the store may be ahead of that.
+	// delivered is the last index that raft has applied or restored. After a start, the store's file may be further on.
 	delivered uint64
 }
 
-// Apply answers with an *fsm.Outcome. An entry is never skipped, and a panic
-// would answer the proposer with a false success, so a failure ends the process.
+// Apply returns an *fsm.Outcome. A failure ends the process: an entry must never be skipped, and after a panic raft
+// would tell the proposer that the entry had succeeded.
 func (m *raftFSM) Apply(entry *raft.Log) any {
 	m.delivered = entry.Index
 	// A restore must learn that the entry was committed, so this comes before anyone can see a result.
@@ -33,12 +33,12 @@ func (m *raftFSM) Apply(entry *raft.Log) any {
 	return outcome
 }
 
-// StoreConfiguration makes raft count a change of members as applied. It would
-// otherwise refuse every snapshot until another entry follows.
+// StoreConfiguration makes raft count a change of members as applied. Without it, raft refuses every snapshot until
+// another entry follows.
 func (m *raftFSM) StoreConfiguration(uint64, raft.Configuration) {}
 
-// Snapshot refuses during a replay. raft would give the snapshot too early an index,
-// and a member that installed it would find at its next start that its log lacks entries.
+// Snapshot fails while raft replays entries that the store already has. raft would label the snapshot with too low an
+// index, and after installing the snapshot a member would fail to start, with applied entries missing from the log.
 func (m *raftFSM) Snapshot() (raft.FSMSnapshot, error) {
 	state := m.store.State()
 	if state.Applied > m.delivered {
@@ -48,8 +48,8 @@ func (m *raftFSM) Snapshot() (raft.FSMSnapshot, error) {
 	return fsmSnapshot{m.store.Snapshot(), m.store}, nil
 }
 
-// Restore runs at every start as well as when the leader sends a snapshot.
-// raft's option to skip the first would apply entries twice or lose them.
+// Restore runs at every start, as well as when the leader sends a snapshot. With raft's NoSnapshotRestoreOnStart,
+// entries would be applied twice or lost.
 func (m *raftFSM) Restore(in io.ReadCloser) error {
 	state, err := m.store.Restore(in)
 	if err != nil {
@@ -71,7 +71,7 @@ type fsmSnapshot struct {
 func (s fsmSnapshot) Persist(sink raft.SnapshotSink) error {
 	err := s.Encode(sink)
 	s.Release()
-	// With the counter file as new as the snapshot, a restart has nothing to load.
+	// Once the store's file is as new as the snapshot, a restart need not load the snapshot.
 	s.store.Flush()
 	return err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/incrd/incrd/internal/durable"
 )
 
-// sealLine gives a small file's content: one line of JSON, then its checksum.
+// sealLine encodes a small file: one line of JSON, and then its checksum.
 func sealLine(value any) []byte {
 	line, _ := json.Marshal(value) // strings and numbers always encode
 	return fmt.Appendf(line, "\n%08x\n", codec.Sum(0, line))
@@ -48,14 +48,13 @@ type Record[T any] struct {
 	loaded T
 }
 
-// owned ties a value to a node, so that a new one ignores what a wipe has left.
+// owned ties a value to a node ID, so that a new node ignores files left by an incomplete wipe.
 type owned[T any] struct {
 	Node  string `json:"node"`
 	Value T      `json:"value"`
 }
 
-// OpenRecord reads a record. One that is missing or damaged holds the zero value, but
-// one that merely cannot be read is an error.
+// OpenRecord reads a record. A missing or damaged file gives the zero value, but an I/O error fails.
 func OpenRecord[T any](d *Dir, name RecordName) (*Record[T], error) {
 	r := &Record[T]{dir: d, path: d.folder.path(string(name))}
 	var content owned[T]

@@ -23,30 +23,28 @@ import (
 type RestoreOptions struct {
 	// Source is a backup file, or the data folder of a stopped node.
 	Source string
-	// Stream, unless it is nil, is read as a backup of StreamBytes, and Source only names it.
+	// Stream, if set, is read as a backup of StreamBytes. Source then only names it in messages.
 	Stream      io.Reader
 	StreamBytes int64
-	// Dir is the new data folder. It must be empty, missing, or left by an unfinished restore.
+	// Dir is the new data folder, and must be empty, missing, or left by an unfinished restore.
 	Dir string
 	// Skip is how far every counter jumps.
 	Skip int64
-	// Hold has patterns whose keys are held as gapless ones are: they get no skip, and wait for a raise.
+	// Hold has patterns of further keys to hold. Like gapless keys, they get no skip and wait for a raise.
 	Hold []string
 	// Now is a time by which the old cluster had stopped.
 	Now time.Time
-	// Reading is told how many bytes of the copy are loaded, and then Skipping
-	// how many counters have jumped.
+	// Reading reports how many bytes of the source are loaded, and then Skipping how many counters have jumped.
 	Reading, Skipping func(done, total int64)
-	// Recovered, unless it is nil, is told of the copy as it was read, and of the keys that need an operator.
+	// Recovered, if set, is given the source's state before the skip, and the keys that need an operator.
 	Recovered func(copied fsm.State, keys fsm.Recovered)
-	// Fail ends the process after a storage error. It must not return.
+	// Fail ends the process after a storage error. Fail must not return.
 	Fail func(error)
 }
 
-// Restore makes a data folder for a new one-node cluster from a copy of an old
-// one, and returns its state. raft's own RecoverCluster and Restore will not do:
-// they keep the copy's values, and IDs have been issued since. It refuses a copy
-// that is more than clockTolerance ahead of opts.Now.
+// Restore makes a data folder for a new one-node cluster from a copy of an old cluster, and returns the new state.
+// raft's RecoverCluster and Restore will not do: they keep the copy's values, although IDs have been issued since. A
+// copy dated more than clockTolerance after opts.Now is refused.
 func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State, err error) {
 	var info fs.FileInfo
 	if opts.Stream == nil {
@@ -76,7 +74,7 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 		return state, err
 	}
 	defer func() {
-		// A folder that refused to start must go on refusing: an empty one would count from 1.
+		// After a failed rerun the marker stays, so the folder still refuses to start. An empty one would count from 1.
 		if err != nil && f.discardRestored() == nil && !rerun {
 			_ = os.Remove(f.path(restoringFile))
 		}
@@ -102,7 +100,7 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 	return state, f.finishRestore(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self})})
 }
 
-// skipAhead takes a loaded copy past all that the old cluster may have issued since.
+// skipAhead moves a loaded copy past every ID that the old cluster may have issued since.
 func skipAhead(store *fsm.Store, opts *RestoreOptions) error {
 	copied := store.State()
 	recovered, err := store.Recover(fsm.Recovery{
@@ -115,9 +113,8 @@ func skipAhead(store *fsm.Store, opts *RestoreOptions) error {
 	return err
 }
 
-// latestTime bounds the old store's time by the moment that it stopped. With a lead, it
-// went on at half speed beyond what any clock showed. A moment that is still to come is
-// the operator's own bound.
+// latestTime bounds the old store's time at the moment when the cluster stopped. A store whose time was ahead of the
+// clocks kept advancing at half speed until they caught up. A moment in the future is the operator's own bound.
 func latestTime(copied fsm.State, stopped time.Time) time.Time {
 	sinceMs := stopped.UnixMilli() - (copied.NowMs - copied.LeadMs)
 	if stopped.After(time.Now()) || sinceMs >= 2*copied.LeadMs {
@@ -126,10 +123,10 @@ func latestTime(copied fsm.State, stopped time.Time) time.Time {
 	return time.UnixMilli(copied.NowMs + sinceMs/2)
 }
 
-// inspectTarget lists the folders that creating dir makes, deepest first, and
-// reports whether dir is source, which may be nil, or lies within it.
+// inspectTarget lists the missing folders on the path to dir, deepest first. inside reports whether dir is source or
+// lies within source. source may be nil.
 func inspectTarget(dir string, source fs.FileInfo) (missing []string, inside bool) {
-	dir, _ = filepath.Abs(dir) // without a working folder, creating it fails too
+	dir, _ = filepath.Abs(dir) // if this fails, so does creating dir
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
 			missing = append(missing, dir)
@@ -149,7 +146,7 @@ func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo, clockToler
 	if damage, ok := errors.AsType[damageError](err); ok {
 		return fmt.Errorf("%s is damaged (%w); restore from another survivor's folder or a backup", damage.path, damage.cause)
 	}
-	// Such a clock cannot say how far Snowflakes and dates have moved since.
+	// A clock that is behind the copy cannot tell how far Snowflakes and dates have moved since.
 	if copied := time.UnixMilli(store.State().NowMs); err == nil && copied.After(opts.Now.Add(clockTolerance)) {
 		return fmt.Errorf("the copy dates from %s, which is ahead of this clock; correct the clock, "+
 			"or give --not-before that time plus the time since the copy was made", copied.UTC().Format(time.RFC3339))
@@ -157,7 +154,6 @@ func load(store *fsm.Store, opts *RestoreOptions, source fs.FileInfo, clockToler
 	return err
 }
 
-// A meteredReader reports how much has been read.
 type meteredReader struct {
 	in          io.Reader
 	done, total int64
@@ -201,7 +197,7 @@ func (f *folder) writeFirstSnapshot(store *fsm.Store, self peer.Member) error {
 	snapshots := checkedSnapshots{SnapshotStore: files, saved: func(raft.SnapshotMeta) error { return nil }, fail: func(error) {}}
 	members := raft.Configuration{Servers: []raft.Server{{Suffrage: raft.Voter, ID: raft.ServerID(self.ID), Address: raft.ServerAddress(self.Encode())}}}
 	_, encoder := raft.NewInmemTransport("")
-	// Term 0 lies before any that the new cluster will have, and 2 is the first index that can be anchored.
+	// Term 0 is before every term of the new cluster, and 2 is the lowest index for which alignedLog has a dummy entry.
 	sink, err := snapshots.Create(raft.SnapshotVersionMax, 2, 0, members, 2, encoder)
 	if err != nil {
 		return err

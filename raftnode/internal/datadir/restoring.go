@@ -10,9 +10,8 @@ import (
 	"github.com/incrd/incrd/internal/durable"
 )
 
-// restoringFile is the first file that a restore writes, and its last step renames
-// it to identityFile. So a folder that has it and no identity holds only what a
-// restore has left: nothing that may start, and nothing that would be missed.
+// restoringFile marks an unfinished restore. The file is written first, and renamed to identityFile as the last step.
+// So a folder with this file and no identity must not start, and holds nothing that a rerun may not delete.
 const restoringFile = "restoring"
 
 func (f *folder) restoreUnfinished() bool {
@@ -26,7 +25,7 @@ func writtenByRestore(name string) bool {
 	return slices.Contains([]string{logFile, storeFile, snapshotDir}, strings.TrimSuffix(name, ".new"))
 }
 
-// beginRestore takes a folder that is empty, or that an unfinished restore has left.
+// beginRestore marks an empty folder, or clears one that an unfinished restore has left.
 func (f *folder) beginRestore() error {
 	rerun := f.restoreUnfinished()
 	err := f.checkEmpty(func(name string) bool { return rerun && (name == restoringFile || writtenByRestore(name)) })

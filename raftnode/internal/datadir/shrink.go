@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// copySuffix marks a copy of the log that has not replaced it. Nothing ever reads one.
+	// copySuffix marks a copy of the log that has not replaced the original. A start deletes it unread.
 	copySuffix = ".new"
-	// copyStepBytes is how much of the log one transaction copies, and so the most that an append waits for.
+	// copyStepBytes is how much of the log one transaction copies, and so the most that an append has to wait for.
 	copyStepBytes = 1 << 20
-	// maxChaseBytes is how much may be appended during a copy before it is given up.
+	// maxChaseBytes is how much may be appended during a copy before the copy is abandoned.
 	maxChaseBytes = 64 << 20
 )
 
@@ -37,9 +37,8 @@ func (d *Dir) LogFile() retention.File {
 	return retention.File{Bytes: info.Size(), FreeBytes: int64(l.file.Stats().FreeAlloc)}
 }
 
-// ShrinkLog gives the free space in the log's file back, which bbolt never does,
-// by replacing the file with a copy. Appends go on meanwhile. If the copy fails,
-// the log is as it was. Only one goroutine may call it.
+// ShrinkLog replaces the log's file with a compact copy, since bbolt never returns free pages to the file system.
+// Appends go on meanwhile, and a failure leaves the log as it was. Only one goroutine may call ShrinkLog.
 func (d *Dir) ShrinkLog(ctx context.Context) {
 	former := durable.OpenOutgoing(d.folder.dir, logFile)
 	c, err := d.files.log.beginCopy(d.log.fail)
@@ -56,13 +55,13 @@ func (d *Dir) ShrinkLog(ctx context.Context) {
 	}
 }
 
-// A logCopy is a new file on its way to replacing a log's. It does so only while
-// writes are held up, with every entry, and if the log has had nothing but appends
-// since the copy began. So a crash leaves a whole log under the name, whichever it is.
+// A logCopy is a new bbolt file that is to replace a log's. The swap happens only while writes are blocked, once the
+// copy has every entry, and if nothing but appends has happened since the copy began. So whichever file has the name
+// after a crash, the log is whole.
 type logCopy struct {
 	log       *boltLog
 	revisions uint64
-	// next is the first entry that the copy lacks, and end the log's last when it began.
+	// next is the first entry that the copy lacks. end was the log's last entry when the copy began.
 	next, end uint64
 	// file is the copy, and after the swap the former file.
 	file *raftboltdb.BoltStore
@@ -133,7 +132,7 @@ func (c *logCopy) step() error {
 	return c.file.StoreLogs(entries)
 }
 
-// swapIfNear puts the copy in the log's place if it lacks no more than one step.
+// swapIfNear finishes the copy and makes the swap, if at most one step remains.
 func (c *logCopy) swapIfNear() (swapped bool, err error) {
 	l := c.log
 	l.writeMu.Lock()

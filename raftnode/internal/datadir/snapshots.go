@@ -18,8 +18,8 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// checkedSnapshots starts each snapshot with a checksum of its metadata, which
-// raft's file store leaves unprotected, and stops the process at a storage error.
+// checkedSnapshots begins each snapshot with a checksum of its metadata, which raft's file store leaves unprotected. A
+// storage error ends the process.
 type checkedSnapshots struct {
 	raft.SnapshotStore
 	// saved is called once a snapshot is durable.
@@ -54,7 +54,7 @@ func (s *checkedSnapshots) Create(version raft.SnapshotVersion, index, term uint
 
 func (s *checkedSnapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, body, err := openSnapshot(s.SnapshotStore, id)
-	if !errors.Is(err, fs.ErrNotExist) { // a newer one has just replaced it
+	if !errors.Is(err, fs.ErrNotExist) { // a newer snapshot may just have replaced it
 		err = s.fail.on(err)
 	}
 	return meta, body, err
@@ -85,8 +85,8 @@ func (s *checkedSink) Write(p []byte) (int, error) {
 	return n, s.store.fail.on(err)
 }
 
-// Close refuses a node's own snapshot that one from the leader has overtaken.
-// raft would take it for the latest.
+// Close discards this node's own snapshot if a later one has meanwhile come from the leader. raft would take whichever
+// was completed last for the newest.
 func (s *checkedSink) Close() error {
 	s.store.mu.Lock()
 	defer s.store.mu.Unlock()
@@ -101,8 +101,8 @@ func (s *checkedSink) Close() error {
 	return s.store.fail.on(err)
 }
 
-// newestSnapshot checks the newest snapshot in dir and returns its metadata,
-// which is zero if there is none. raft would pass over a damaged one in silence.
+// newestSnapshot checks the newest snapshot in dir, and returns its metadata, or zero if there is none. raft would
+// silently skip a damaged snapshot.
 func newestSnapshot(dir string, store raft.SnapshotStore) (raft.SnapshotMeta, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {

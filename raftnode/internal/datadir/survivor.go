@@ -17,9 +17,9 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-// loadSurvivor replays a stopped node's snapshot and whole log. A leader has one
-// batch in flight at a time, so only the last one may be uncommitted, and that only
-// if the node had other voters beside it, and is not known to have applied the batch.
+// loadSurvivor replays the snapshot and the whole log of a stopped node into store. A leader has one batch in flight at
+// a time, so only the log's last batch may be uncommitted. The batch is applied as uncertain, unless the node was the
+// only voter or is known to have applied the batch.
 func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(done, total int64)) (err error) {
 	f, err := lockFolder(dir)
 	if err != nil {
@@ -80,15 +80,15 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 	return err
 }
 
-// isOnlyVoter reports whether a node is a majority by itself, so that it has committed whatever it has stored.
+// isOnlyVoter reports whether a node is a majority by itself, so that every stored entry is committed.
 func isOnlyVoter(members raft.Configuration, node string) bool {
 	voters := slices.DeleteFunc(slices.Clone(members.Servers), func(s raft.Server) bool { return s.Suffrage != raft.Voter })
 	return len(voters) == 1 && string(voters[0].ID) == node
 }
 
-// knownCommitted is the latest entry that a stopped node is known to have applied. The mark
-// has it at once, and the store's file a little later, but also after a power cut or a restart.
-// A file that cannot be read says nothing.
+// knownCommitted is the last entry that a stopped node is known to have applied. The high-water mark has the index at
+// once, but may lose it in a power cut or a restart. The store's file lags, but keeps it. An unreadable file is
+// ignored.
 func (f *folder) knownCommitted(node string) (index uint64) {
 	if m, err := readHighWaterMark(f.path(highWaterMarkFile)); err == nil {
 		index = m.Committed
@@ -99,9 +99,9 @@ func (f *folder) knownCommitted(node string) (index uint64) {
 	return index
 }
 
-// readOnlySnapshots reads the folder of raft's file snapshot store. That store
-// writes a test file when it opens, and a survivor's disk may be full, mounted
-// read-only or about to fail. The checksums that count are our own.
+// readOnlySnapshots reads the folder of raft's file snapshot store. raft's own code writes a test file on opening, and
+// a survivor's disk may be full, read-only or failing. raft's CRC goes unchecked, as incrd's checksums cover the same
+// data.
 type readOnlySnapshots string
 
 func (readOnlySnapshots) Create(raft.SnapshotVersion, uint64, uint64, raft.Configuration, uint64, raft.Transport) (raft.SnapshotSink, error) {

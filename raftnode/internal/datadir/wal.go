@@ -18,23 +18,23 @@ import (
 const (
 	walPageBytes = 4 << 10
 	walBytes     = 1 << 20
-	// maxWALAppendBytes keeps out the appends for which bbolt's second sync is the smaller cost.
+	// A larger append than maxWALAppendBytes goes straight to bbolt, whose second sync costs less than writing it
+	// twice.
 	maxWALAppendBytes = 64 << 10
 	saltBytes         = 16
 )
 
-// A wal is a file that makes an append durable with one write and one sync, where
-// bbolt takes several writes and two syncs. It has all its pages from the start, so that
-// the file system has nothing of its own to sync.
+// A wal is the write-ahead log's file. An append becomes durable with one write and one sync, where bbolt needs several
+// writes and two syncs. All pages are allocated in advance, so a sync has no metadata to write. boltLog says how the
+// WAL and bbolt fit together.
 //
-// The first page has a random salt. Each append is a record with that salt and a checksum,
-// which neither a former tail nor a client's data can imitate.
+// The first page has a random salt. Each append is one record with the salt and a checksum, so neither an earlier WAL
+// nor a client's data can pass for a record.
 //
-//   - A record has its pages to itself, so a torn write harms no earlier one.
-//   - It is written twice. A write that was torn has not been acknowledged, and may be
-//     dropped. Damage to the last record would look the same, but leaves the other copy.
-//   - Once bbolt has all the entries, the file is used again from its start. The records
-//     that are left over are known by their indexes.
+//   - A record has whole pages to itself, so a torn write harms no earlier record.
+//   - A record is written twice. A torn last record was never acknowledged, and may be dropped. A damaged last record
+//     looks the same but must not be dropped, and the second copy then supplies it.
+//   - After a checkpoint, writing starts again at the second page. A replay skips leftover records by their indexes.
 type wal struct {
 	file syncedFile
 	salt []byte
@@ -42,7 +42,7 @@ type wal struct {
 	next int64
 }
 
-// A syncedFile has written nothing for certain until SyncData returns.
+// A syncedFile's writes are durable only once SyncData returns.
 type syncedFile interface {
 	io.WriterAt
 	io.Closer
@@ -53,7 +53,7 @@ type diskFile struct{ *os.File }
 
 func (f diskFile) SyncData() error { return durable.SyncData(f.File) }
 
-// createWAL returns once an empty tail is durable.
+// createWAL returns once an empty WAL is durable.
 func createWAL(path string) (*wal, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -63,7 +63,7 @@ func createWAL(path string) (*wal, error) {
 	_, _ = rand.Read(w.salt) // never fails
 	page := make([]byte, walPageBytes)
 	copy(page, w.salt)
-	// After one large write, Linux would cache the file in large pieces, which are slower to sync.
+	// Write page by page. After one large write, Linux would cache the file in large folios, which are slower to sync.
 	for written := 0; written < walBytes && err == nil; written += len(page) {
 		_, err = file.Write(page)
 		clear(page)
@@ -95,10 +95,10 @@ func (w *wal) encode(entries []*raft.Log) []byte {
 
 func (w *wal) hasRoom(pages []byte) bool { return w.next+int64(len(pages)) <= walBytes }
 
-// rewind gives up every record so far.
+// rewind lets new records overwrite all the present ones.
 func (w *wal) rewind() { w.next = walPageBytes }
 
-// append returns once what encode made is durable.
+// append durably writes the result of encode.
 func (w *wal) append(pages []byte) error {
 	if _, err := w.file.WriteAt(pages, w.next); err != nil {
 		return err
@@ -120,12 +120,12 @@ func readWALFile(path string) ([]byte, error) {
 	return content, nil
 }
 
-// entryMissing is what is wrong with a tail that does not lead on from the log's file, or ends too soon.
+// entryMissing describes a WAL that does not continue from the bbolt file, or ends too soon.
 func entryMissing(walPath string, index uint64) error {
 	return fmt.Errorf("neither it nor %s has entry %d", filepath.Join(filepath.Dir(walPath), logFile), index)
 }
 
-// readWAL returns the entries that a tail has after an index.
+// readWAL returns the WAL's entries after the index last.
 func readWAL(path string, salt []byte, last uint64) (entries []*raft.Log, err error) {
 	content, err := readWALFile(path)
 	if err != nil {
@@ -146,7 +146,7 @@ func readWAL(path string, salt []byte, last uint64) (entries []*raft.Log, err er
 	return entries, nil
 }
 
-// hasRecord reports whether there is a tail that has taken an append.
+// hasRecord reports whether path is a WAL whose first record is whole.
 func hasRecord(path string) bool {
 	content, err := readWALFile(path)
 	return err == nil && decodeRecord(content[walPageBytes:], content[:saltBytes]) != nil

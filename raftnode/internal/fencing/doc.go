@@ -1,18 +1,21 @@
-// Package witness keeps a copied or rolled-back data folder out of the cluster. Raft
-// trusts each ID to vote once in a term and to keep what it has stored, and such a
-// folder does neither.
+// Package fencing keeps a copied or rolled-back data folder out of the cluster. Raft trusts each node ID to vote once
+// in a term and to keep every entry it has acknowledged. Such a folder breaks both promises, so a committed grant could
+// be lost and its IDs issued again.
 //
-// Each start of a process is a run, which is in the folder's [Lineage] before the
-// process speaks. Each member is a [Witness] of the others. It notes the latest run
-// that it has accepted of each, and a position that the member has certainly reached.
+// The folder cannot tell by itself, so the other members remember for it. Each start of a process is a new incarnation,
+// saved in the folder's [IncarnationHistory] before the process sends anything. Each member's [Fencer] keeps a [Note]
+// of every other member: the latest incarnation accepted, and a log position certainly reached. Package peer has the
+// Fencer judge the sender of every hello, request and response, by these rules:
 //
-//   - A new run must descend from the noted one, and have begun at or beyond the position.
-//   - It is on the disk before it takes part in Raft. The former run is then cut off.
-//   - A run that answers from before a position noted before the question has lost its memory.
-//   - A process that has been refused marks its folder, which never starts again.
+//   - A new incarnation must descend from the noted one, and must have begun at or beyond the noted position.
+//   - The note of a new incarnation is on disk before the incarnation takes part in Raft. The former incarnation's
+//     connections are then cut, so no member replicates with two processes of one ID.
+//   - An answer must not come from before a position noted before the question was sent. Otherwise the process has lost
+//     entries while running, as a restored VM does.
+//   - A refused process fences itself by recording the refusal in the folder, which never starts again.
 //
-// A note holds only what an honest member can never contradict. So notes that are
-// old, lost or damaged accuse nobody, and positions may be written late.
+// A note holds only facts that an honest member can never contradict. So a stale, lost or damaged note may let an
+// impostor pass but never refuses an honest member, and positions may be saved late.
 //
-// The package has no socket, timer or path of its own.
+// The package does no I/O of its own.
 package fencing

@@ -10,7 +10,7 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A File holds one value.
+// A File durably holds one value.
 type File[T any] interface {
 	// Load returns the zero value if the file is missing or damaged.
 	Load() T
@@ -18,11 +18,11 @@ type File[T any] interface {
 	Save(T)
 }
 
-// Data is what the node's folder says at this moment.
+// Data is the present state of the node's folder.
 type Data interface {
 	// Cluster is the cluster's ID, or empty while the node is blank.
 	Cluster() string
-	// Position is durable, and no less than anything that Raft has told others.
+	// Position is durable, and never behind what Raft has told other nodes.
 	Position() peer.Position
 }
 
@@ -32,30 +32,31 @@ type Config struct {
 	Data    Data
 	History File[IncarnationHistory]
 	Notes   File[Notes]
-	// Dir names the data in messages.
+	// Dir names the data folder in messages.
 	Dir string
 	Log *slog.Logger
 }
 
-// A Fencer speaks for this process, and remembers those of the other members.
+// A Fencer describes this process to the other members, and judges their processes. The methods are safe for concurrent
+// use.
 type Fencer struct {
 	cfg   Config
 	began peer.Position
-	// unfenced ends when this process is disowned, and with it every run's context.
+	// unfenced ends when this process fences itself. Every verdict's context derives from it.
 	unfenced  context.Context
 	cutOffAll context.CancelFunc
 
 	saveMu sync.Mutex    // orders writes to the files; taken before mu
 	saved  atomic.Uint64 // the value of changes at the last write of the notes
 
-	mu      sync.Mutex // guards all below; never held across a write, as commits take it
+	mu      sync.Mutex // guards all below; never held during a write, since every commit locks mu
 	history IncarnationHistory
 	stage   peer.Stage
 	members map[string]*member // by node ID
 	changes uint64             // counts the changes to the notes
 }
 
-// Begin puts a new run on record, which is Checking. It refuses a folder that has been disowned.
+// Begin saves a new incarnation, at the stage Checking, unless the folder has been fenced.
 func Begin(cfg Config) (*Fencer, error) {
 	f := &Fencer{cfg: cfg, began: cfg.Data.Position(), history: cfg.History.Load(), stage: peer.Checking, members: map[string]*member{}}
 	if f.history.Fenced != "" {
@@ -79,7 +80,7 @@ func (f *Fencer) Self() peer.Process {
 	return s
 }
 
-// Enter moves this process on to a stage, unless it has been disowned.
+// Enter moves this process to a stage, unless the process has been fenced.
 func (f *Fencer) Enter(stage peer.Stage) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -88,8 +89,8 @@ func (f *Fencer) Enter(stage peer.Stage) {
 	}
 }
 
-// FenceSelf takes this process out of Raft, and marks its folder for good. It returns
-// the error to end with.
+// FenceSelf takes this process out of Raft, and keeps its folder from ever starting again. The process must end with
+// the returned error.
 func (f *Fencer) FenceSelf(cause string) error {
 	f.mu.Lock()
 	f.stage, f.history.Fenced = peer.Fenced, cause

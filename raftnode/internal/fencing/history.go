@@ -7,22 +7,23 @@ import (
 )
 
 const (
-	// maxEarlierNonces is how many runs a witness may miss, and still check the descent of the next.
+	// maxEarlierNonces is how many of a member's incarnations a Fencer may miss, and still check the next one's
+	// descent.
 	maxEarlierNonces = 32
-	// nonceLength has 80 random bits.
+	// nonceLength is in base32 characters, so a nonce has 80 random bits.
 	nonceLength = 16
 )
 
-// A IncarnationHistory is a folder's latest runs. The zero value is that of a folder without any.
+// An IncarnationHistory lists the latest starts of a data folder. The zero value means that there has been none.
 type IncarnationHistory struct {
 	Latest peer.Incarnation `json:"run"`
-	// EarlierNonces has the nonces of those before Run, oldest first.
+	// EarlierNonces identify the incarnations before Latest, oldest first.
 	EarlierNonces []string `json:"earlier,omitempty"`
-	// Fenced is the cause for which the folder has been refused, if it has.
+	// Fenced is why a member has refused the folder, or empty.
 	Fenced string `json:"disowned,omitempty"`
 }
 
-// next returns the lineage with one more run.
+// next returns the history with a new incarnation added.
 func (h IncarnationHistory) next() IncarnationHistory {
 	if h.Latest.Count > 0 {
 		h.EarlierNonces = append(h.EarlierNonces, h.Latest.Nonce)
@@ -32,8 +33,8 @@ func (h IncarnationHistory) next() IncarnationHistory {
 	return h
 }
 
-// mayDescend reports whether a process is a later run than some other, and
-// nothing shows that it comes from another folder.
+// mayDescend reports whether p could be a later start of the folder on which from ran. If from is too old to be in p's
+// history, p gets the benefit of the doubt.
 func mayDescend(p peer.Process, from peer.Incarnation) bool {
 	if p.Incarnation.Count <= from.Count {
 		return false

@@ -8,15 +8,14 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// JudgeCaller judges the sender of a hello or a request. That may have been long on
-// its way, so its present position proves nothing.
+// JudgeCaller judges the sender of a hello or a request. The message may have been long under way, so p.Now proves
+// nothing.
 func (f *Fencer) JudgeCaller(p peer.Process) (context.Context, error) {
 	return f.judge(p, p.Stage == peer.Registering || p.Stage == peer.Running, nil)
 }
 
-// ExpectAnswer is called before a hello or request is sent, and its result judges who
-// answers. A run that is still Claiming is not accepted on its answer, since it must
-// come to the members in its own order.
+// ExpectAnswer must be called before a hello or request is sent. The returned function judges the process that answers.
+// An answer does not register a new incarnation, which has to reach the members in order of their IDs.
 func (f *Fencer) ExpectAnswer() func(peer.Process) (context.Context, error) {
 	before, _ := f.notes()
 	return func(p peer.Process) (context.Context, error) {
@@ -24,8 +23,8 @@ func (f *Fencer) ExpectAnswer() func(peer.Process) (context.Context, error) {
 	}
 }
 
-// judge gives a verdict, once what it rests on is durable. before has the notes
-// from before the message was made, if they are known.
+// judge returns a verdict once the note behind the verdict is durable. With accept, an incarnation that passes becomes
+// the noted one. before has the notes from before the message was made, or is nil.
 func (f *Fencer) judge(p peer.Process, accept bool, before Notes) (context.Context, error) {
 	if p.ID == f.cfg.Self.ID {
 		return f.unfenced, nil
@@ -43,7 +42,7 @@ func (f *Fencer) judge(p peer.Process, accept bool, before Notes) (context.Conte
 type verdict struct {
 	admitted context.Context
 	err      error
-	change   uint64 // to be saved first
+	change   uint64 // must be saved before the verdict is given
 	mustLog  bool
 }
 
@@ -63,7 +62,7 @@ func (f *Fencer) decide(p peer.Process, accept bool, before Notes) verdict {
 		m.cutOff()
 	}
 	if err := m.objection(p, f.cfg.Self.Name); err != nil {
-		// A message can outlive its process. Only a fresh answer shows that a former run is alive.
+		// A message can outlive its sender. Only a fresh answer shows that a former incarnation is still alive.
 		late := slices.Contains(m.earlierNonces, p.Incarnation.Nonce) && before[p.ID].Incarnation != m.Incarnation
 		mustLog := !late && m.logged != p.Incarnation
 		if mustLog {
@@ -78,7 +77,7 @@ func (f *Fencer) decide(p peer.Process, accept bool, before Notes) verdict {
 	return verdict{admitted: m.admitted, change: m.change}
 }
 
-// accept makes a run the noted one. The caller holds mu.
+// accept makes p's incarnation the noted one. The caller holds mu.
 func (f *Fencer) accept(p peer.Process) *member {
 	m := f.newMember(Note{Incarnation: p.Incarnation})
 	if former := f.members[p.ID]; former != nil {
@@ -90,7 +89,7 @@ func (f *Fencer) accept(p peer.Process) *member {
 	return m
 }
 
-// objection says, to the process itself, why a witness with a name refuses it.
+// objection returns why p contradicts the note, or nil. The text is addressed to p's operator.
 func (n *Note) objection(p peer.Process, judgeName string) error {
 	switch {
 	case n.LostEntries:

@@ -6,33 +6,33 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// maxNotes is several times the members that a cluster may have.
+// maxNotes is several times the most members that a cluster may have.
 const maxNotes = 64
 
-// Notes are what a witness knows of the other members, by their IDs.
+// Notes has a Note for each other member, by node ID.
 type Notes map[string]Note
 
-// A Note is what a witness knows of one member.
+// A Note is what a Fencer durably knows of one member.
 type Note struct {
-	// Incarnation is the latest that it has accepted.
+	// Incarnation is the latest one accepted.
 	Incarnation peer.Incarnation `json:"run"`
-	// Reached is a position that the member can never honestly be before again.
+	// Reached is a position that an honest member never falls behind again.
 	Reached peer.Position `json:"reached"`
-	// LostEntries means that Run was seen before such a position. No later run makes up for that.
+	// LostEntries means that Incarnation was seen behind Reached. All later incarnations are refused too.
 	LostEntries bool `json:"forgot,omitempty"`
 }
 
-// A member is a Note, and what goes with it while this process runs.
+// A member is a Note with the state that is not saved.
 type member struct {
 	Note
-	// admitted ends when the noted run is cut off.
+	// admitted ends when the noted incarnation is cut off.
 	admitted context.Context
 	cutOff   context.CancelFunc
-	// change is the count of changes that must be saved before a verdict rests on this note.
+	// change is the value of Fencer.changes that must be saved before a verdict relies on this note.
 	change uint64
-	// earlierNonces has the nonces of the runs before the noted one, if this process accepted it.
+	// earlierNonces identify the incarnations before the noted one. They are unknown for a note loaded from disk.
 	earlierNonces []string
-	// logged is the run whose refusal was last logged.
+	// logged is the incarnation whose refusal was last logged.
 	logged peer.Incarnation
 }
 
@@ -42,8 +42,8 @@ func (f *Fencer) newMember(note Note) *member {
 	return m
 }
 
-// Reached notes a position that a member has durably reached, and cannot be cut back
-// from. It is cheap enough for every commit.
+// Reached notes a member's durable position, which no truncation of the log can undo. Reached does no I/O, so every
+// commit may call it.
 func (f *Fencer) Reached(id string, p peer.Position) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -79,7 +79,7 @@ func (f *Fencer) Flush() {
 	f.saveUpTo(changes)
 }
 
-// saveUpTo returns once a count of changes is on the disk.
+// saveUpTo returns once the notes on disk include the change with this number.
 func (f *Fencer) saveUpTo(change uint64) {
 	if f.saved.Load() >= change {
 		return
@@ -93,7 +93,7 @@ func (f *Fencer) saveUpTo(change uint64) {
 	}
 }
 
-// notes returns a copy of the notes, and the count of changes that it has.
+// notes returns a copy of the notes, and the number of their latest change.
 func (f *Fencer) notes() (Notes, uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -12,16 +12,16 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
-// A Call is a pipeline.Call with the buffer that it is encoded in, so that both can be reused.
+// A Call is a pipeline.Call with a buffer for the encoding, so both can be reused.
 type Call struct {
 	pipeline.Call
-	// Deadline is when the link gives the call up. The leader may still have it,
-	// so after an ErrUnknown that comes this late its session must not be used again.
+	// Deadline is when the link gives up on the call. The leader may still be working on it, so after an ErrUnknown at
+	// the deadline the call's session must not be reused.
 	Deadline time.Time
 	frame    []byte
 }
 
-// Release lets go of the caller's memory, and of a buffer that is too large to keep.
+// Release drops the references to the caller's memory, and a buffer too large to keep.
 func (c *Call) Release() {
 	c.Ops, c.Results = nil, nil
 	if cap(c.frame) > keptBufferBytes/16 {
@@ -35,10 +35,10 @@ type ClientConfig struct {
 	Dial func(ctx context.Context, leader string, term uint64) (net.Conn, error)
 	// WhileLeads returns a context that also ends when there is another leader or Raft term.
 	WhileLeads func(ctx context.Context, leader string, term uint64) (context.Context, context.CancelFunc)
-	// A link is given up once a call has had no reply for CallTimeout, or calls wait
-	// and none has had one for Silence. Another connection may get through.
+	// A link is replaced once one call has waited CallTimeout, or calls have waited Silence without any reply arriving.
+	// A new connection may get through.
 	CallTimeout, Silence time.Duration
-	// Linger is how long a link still takes replies from a leader that has been replaced.
+	// Linger is how long a link still accepts replies from a replaced leader.
 	Linger time.Duration
 }
 
@@ -54,16 +54,16 @@ type Client struct {
 // NewClient returns a client that works until ctx ends.
 func NewClient(ctx context.Context, cfg ClientConfig) *Client { return &Client{cfg: cfg, ctx: ctx} }
 
-// Send sends a call to the leader of a Raft term or of a later
-// one. The call's Finish is called once, possibly before Send returns.
+// Send sends a call to the leader of a Raft term, or of a later term. Finish is called once, possibly before Send
+// returns.
 func (c *Client) Send(leader string, term uint64, call *Call) {
 	l := c.linkTo(leader, term)
 	call.frame = encodeRequest(call.frame, &call.Call)
 	l.send(call)
 }
 
-// Ping takes the way of a call as far as the leader's service, and returns nil if
-// there is one. It commits nothing.
+// Ping follows a call's path as far as the leader's service, and returns nil if the leader serves. Nothing is
+// committed.
 func (c *Client) Ping(leader string, term uint64, deadline time.Time) error {
 	done := make(chan error, 1)
 	c.Send(leader, term, &Call{Deadline: deadline, Call: pipeline.Call{

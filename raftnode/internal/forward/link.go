@@ -13,12 +13,11 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// tick is how often a link looks at its calls, which so need no timers of their own.
-// Its timeouts count ticks, so a pause of this process is not held against the leader.
+// tick is how often a link checks its calls, which therefore need no timers. The link's timeouts count ticks, so a
+// pause of this process is not blamed on the leader.
 const tick = 50 * time.Millisecond
 
-// A link carries all of a follower's requests to one leader in one Raft term.
-// Replies come back in any order.
+// A link carries all of a follower's calls to one leader in one Raft term. Replies come back in any order.
 type link struct {
 	leader string
 	term   uint64
@@ -27,18 +26,18 @@ type link struct {
 
 	mu      sync.Mutex        // guards the fields below
 	waiting map[uint64]waiter // by session
-	// Until the link is connected nothing is in out, so a call can still be taken back.
+	// Until connected, nothing is put in out, so a failed call has certainly not run.
 	connected bool
-	// age is that of the link, and heard its age at the latest reply.
+	// age is the link's age in ticks, and heard its age at the latest reply.
 	age, heard time.Duration
 }
 
 type waiter struct {
-	call *Call // nil once it has been given up; its reply is then dropped
+	call *Call // nil after the deadline; the reply is then dropped
 	sent time.Duration
 }
 
-// send queues a call that has been encoded.
+// send queues an encoded call.
 func (l *link) send(call *Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -49,7 +48,7 @@ func (l *link) send(call *Call) {
 	l.waiting[call.ID.Session] = waiter{call, l.age}
 }
 
-// run keeps the link going. When it fails, so do the calls that still wait.
+// run dials and watches the link. When the link fails, so do the waiting calls.
 func (l *link) run(ctx context.Context, cfg *ClientConfig) {
 	defer l.fail()
 	current, cancel := cfg.WhileLeads(ctx, l.leader, l.term)
@@ -76,8 +75,8 @@ func (l *link) run(ctx context.Context, cfg *ClientConfig) {
 		case <-open.Done():
 			return
 		case <-deposed:
-			// A leader that has handed over has answered everything. Giving up
-			// on replies that are on their way would skip their numbers.
+			// A leader that has handed over has answered every call. Dropping the replies under way would skip their
+			// numbers.
 			deposed = nil
 			time.AfterFunc(cfg.Linger, broken)
 		case <-ticker.C:
@@ -102,8 +101,7 @@ func (l *link) connect() bool {
 	return !l.dead.Load()
 }
 
-// review counts a tick, gives up the calls that are past their deadline, and
-// reports whether the link is worth keeping.
+// review counts a tick, fails the calls that are past their deadline, and reports whether the link is worth keeping.
 func (l *link) review(cfg *ClientConfig) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -6,8 +6,7 @@ import (
 	"time"
 )
 
-// An outbox gathers frames from many goroutines, so that one write sends all
-// that have arrived since the last.
+// An outbox gathers frames from many goroutines, so that one write sends all the frames queued since the last write.
 type outbox struct {
 	wake chan struct{}
 
@@ -39,7 +38,7 @@ func (o *outbox) signal() {
 	}
 }
 
-// close makes drain return once it has sent what is queued.
+// close makes drain return after sending what is queued.
 func (o *outbox) close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -17,15 +17,14 @@ const maxCallsInFlight = 1 << 14
 
 // A Service takes calls on the leader.
 type Service interface {
-	// Submit either answers a call at once and returns true, or returns false
-	// and calls its Finish, possibly before it returns.
+	// Submit either answers a call at once and returns true, or returns false and calls Finish, possibly before
+	// returning.
 	Submit(*pipeline.Call) bool
 }
 
 // A Server is the leader's end of its followers' links.
 type Server struct {
-	// AwaitService returns this node's service in a Raft term, or nil if it has
-	// none and is not about to.
+	// AwaitService returns this node's service in a Raft term, or nil if the node neither serves nor is about to.
 	AwaitService func(ctx context.Context, term uint64) Service
 	// WriteTimeout bounds one write of replies.
 	WriteTimeout time.Duration
@@ -36,9 +35,8 @@ type Server struct {
 	cutOff map[string]func() // by follower
 }
 
-// replace lets each follower have one link at a time. Once a follower has
-// given up on a link and sent its requests again, whatever is still on its way
-// over the old one must never run.
+// replace cuts off a follower's former link, and waits until that link has stopped reading. The follower may be about
+// to retry its calls, and an original still under way on the old link must never run after the retry.
 func (s *Server) replace(follower string, cutOff func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -50,8 +48,7 @@ func (s *Server) replace(follower string, cutOff func()) {
 	s.cutOff[follower] = cutOff
 }
 
-// ServePeer is the peer.Handler for links. It returns once every call that it
-// has read is finished.
+// ServePeer is the peer.Handler for links, and returns once every call read from the link is finished.
 func (s *Server) ServePeer(ctx context.Context, conn net.Conn, h peer.Hello, welcome func() bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -82,7 +79,7 @@ func (s *Server) read(ctx context.Context, l *inboundLink, term uint64) {
 		if err := call.read(in); err != nil {
 			return
 		}
-		// A leader that is about to serve holds its followers' requests here, in order.
+		// While a new leader prepares to serve, the follower's calls wait here, in order.
 		service := s.AwaitService(ctx, term)
 		l.slots <- struct{}{}
 		l.inFlight.Add(1)

@@ -41,13 +41,13 @@ func encodeRequest(buf []byte, call *pipeline.Call) []byte {
 	return peer.EndFrame(b)
 }
 
-// decodeRequest reads a frame's content into a call, whose operations then point into it.
+// decodeRequest reads a frame's content into a call. The call's operations then point into content.
 func decodeRequest(content []byte, call *pipeline.Call) error {
 	r := codec.NewReader(content)
 	call.ID = op.RequestID{Session: r.Uint(), Seq: r.Uint()}
 	call.Retry, call.Token, call.Delay = r.Bool(), op.TokenHash(r.Bytes()), 0
 	call.Ops = op.ReadOps(r, call.Ops[:0])
-	call.Generation = math.MinInt64 // a retry that does not give its age counts as forgotten
+	call.Generation = math.MinInt64 // without a generation, the first attempt's results count as forgotten
 	if call.Retry && r.More() {
 		call.Generation = r.Int()
 	}
@@ -69,7 +69,7 @@ func encodeReply(buf []byte, call *pipeline.Call, err error) []byte {
 	return peer.EndFrame(b)
 }
 
-// decodeReply reads what follows a reply's session into its call, and returns how the call has finished.
+// decodeReply reads the rest of a reply, after the session, into a call, and returns the error to finish the call with.
 func decodeReply(r *codec.Reader, call *pipeline.Call) error {
 	switch r.Byte() {
 	case replyNoLeader:

@@ -9,7 +9,9 @@ import (
 // maxCallers leaves room for the members of two clusters.
 const maxCallers = 2 * maxMembers
 
-// NoteCaller takes every hello, also one that is then turned away.
+// NoteCaller is shown every hello, even one that is then refused. A blank node remembers each caller that names a
+// cluster, since such calls may be all that tells a wiped member from the first node of a new cluster. A caller is
+// forgotten only once it answers a poll without a begun cluster. A silent one is remembered until this process ends.
 func (r *Roster) NoteCaller(h peer.Hello) {
 	if h.Cluster != "" && h.From.Peer != "" && r.cfg.Data.Cluster() == "" {
 		r.addCaller(h.From.Peer, h.Cluster)
@@ -30,8 +32,7 @@ func (r *Roster) allCallers() map[string]string {
 	return maps.Clone(r.callers)
 }
 
-// AwaitsInit reports whether the node knows of no cluster that has begun. Only then
-// may anything advise incrd init.
+// AwaitsInit reports whether the node knows of no cluster that has begun. Only then may a message advise incrd init.
 func (r *Roster) AwaitsInit() bool {
 	if r.cfg.Data.Cluster() != "" {
 		return r.cfg.Data.Founders() != nil && r.cfg.Replica.Role() == peer.RoleWaiting && r.begunAt.Load() == nil
@@ -39,7 +40,7 @@ func (r *Roster) AwaitsInit() bool {
 	return r.begunAt.Load() == nil && len(r.allCallers()) == 0
 }
 
-// noteBegun keeps where a survey has shown a cluster that has begun.
+// noteBegun records where a poll has shown a cluster that has begun, and forgets the callers that show none.
 func (r *Roster) noteBegun(poll Poll) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -54,8 +55,8 @@ func (r *Roster) noteBegun(poll Poll) {
 	r.begunAt.Store(addr)
 }
 
-// begunCluster returns the cluster that the node at an address gives evidence of,
-// or "". One for which nodes have only been claimed has issued nothing.
+// begunCluster returns the ID of the cluster that the probed node gives evidence of, or "". A cluster whose founders
+// are claimed but not bootstrapped has not begun: it has issued no IDs.
 func (p *ProbeResult) begunCluster() string {
 	switch {
 	case p.err != nil:

@@ -23,8 +23,8 @@ func (mgr *Manager) changeMembers(change func(Tenure) error) error {
 	return change(tenure)
 }
 
-// enrol lists a node under its present name and address. A new one starts
-// without a vote, since raft would count it before it has any data.
+// enrol lists a node under its present name and address. A new node starts without a vote, since raft would count a
+// voter without any data towards the quorum.
 func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 	return mgr.changeMembers(func(tenure Tenure) error {
 		members := mgr.members()
@@ -61,7 +61,8 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 		if listed.Voter {
 			return mgr.raft.Readdress(tenure.Context(), node)
 		} else if known {
-			// It may have stopped before it took the cluster's ID, and so answer no call under its old address.
+			// The node may have stopped before saving the cluster's ID. Readdress would then wait in vain for an append
+			// to it.
 			if err := mgr.raft.Remove(tenure.Context(), node.ID); err != nil {
 				return err
 			}
@@ -71,8 +72,8 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 	})
 }
 
-// promote gives a vote to each member, other than a standby, that has applied what
-// was committed before the survey.
+// promote gives a vote to each member, other than a standby, that has nearly applied what was committed before the
+// poll.
 func (mgr *Manager) promote(poll Poll, committed uint64) {
 	for _, m := range mgr.members() {
 		p, up := poll.Live(m.ID)
@@ -92,7 +93,7 @@ func (mgr *Manager) promote(poll Poll, committed uint64) {
 	}
 }
 
-// retire removes a member. It is barred first, or it could ask to join again in between.
+// retire bars a member and then removes it. In the other order, the member could rejoin in between.
 func (mgr *Manager) retire(tenure Tenure, m consensus.Server) error {
 	if err := tenure.Bar(m.ID); err != nil {
 		return err
@@ -100,8 +101,7 @@ func (mgr *Manager) retire(tenure Tenure, m consensus.Server) error {
 	return mgr.raft.Remove(tenure.Context(), m.ID)
 }
 
-// Remove takes the member with a name or ID out of the cluster, unless that
-// would leave it without a quorum.
+// Remove takes the member with a name or ID out of the cluster, unless the rest would have no quorum.
 func (mgr *Manager) Remove(ctx context.Context, name string) error {
 	// By ID, so that a repeated request cannot hit a successor of the same name.
 	if m, ok := mgr.members().Find(name); ok {
@@ -125,7 +125,7 @@ func (mgr *Manager) remove(ctx context.Context, name string) error {
 				"first bring back or remove the members that are down, or add one", m.Name))
 		}
 		if m.ID == mgr.cfg.Self.ID {
-			// The next leader does it, so that none ever removes itself.
+			// No leader removes itself. The asker retries at the next leader.
 			return cmp.Or(mgr.transfer(ctx, ""), errNotLeading)
 		}
 		mgr.cfg.Log.Info("removing a member", "member", m.Name)

@@ -12,17 +12,15 @@ import (
 const (
 	// ClockTolerance is how far a clock may be from the majority's and still be used.
 	ClockTolerance = time.Second
-	// stepPatience is how long the majority's clocks must stay ahead after a step to be followed.
+	// stepPatience is how long a forward step of the majority's clocks must last before it is followed.
 	stepPatience = 5 * time.Second
 )
 
-// A Clock keeps one node's wall clock from misleading the cluster. It holds the
-// majority's time as an origin: the Unix time at which elapsed time was zero.
-// A step of the node's own clock therefore shows at the very next reading.
+// A Clock keeps one node's wall clock from misleading the cluster. The majority's time is stored as an origin: the Unix
+// time at which Elapsed was zero. A step of the node's own wall clock therefore shows at the very next reading.
 //
-// The store's time never goes back by itself, so a wrong time that is too late does
-// lasting harm, and one that is too early does none. The Clock therefore follows the
-// majority back at once, and forward only once the step has lasted.
+// The store's time never goes back by itself, so a reading too far in the future does lasting harm, and one in the past
+// does none. The Clock therefore follows the majority backwards at once, and forwards only once the step has lasted.
 type Clock struct {
 	wall  func() time.Time
 	start time.Time
@@ -34,8 +32,8 @@ type Clock struct {
 	// standby is set before the first vote, if this node is never part of a majority.
 	standby bool
 
-	// The goroutine that calls vote owns these. lastingMs is the latest origin that has
-	// lasted, and steppedMs another that the majority has had since steppedAt, or 0.
+	// The goroutine that calls vote owns the fields below. lastingMs is the latest origin that has lasted. steppedMs is
+	// a different origin that the majority has shown since steppedAt, or 0.
 	lastingMs, steppedMs int64
 	steppedAt            time.Duration
 	warned, stepPending  bool
@@ -49,15 +47,14 @@ func NewClock(wall func() time.Time, log *slog.Logger) *Clock {
 // Elapsed is monotonic, and counts from NewClock.
 func (c *Clock) Elapsed() time.Duration { return time.Since(c.start) }
 
-// HasMajorityTime reports whether a majority's time has been heard.
+// HasMajorityTime reports whether a majority of the voters has ever reported its time.
 func (c *Clock) HasMajorityTime() bool { return c.originMs.Load() != 0 }
 
-// originOf converts a wall clock reading taken now.
+// originOf returns the origin of a wall clock that reads unixMs now.
 func (c *Clock) originOf(unixMs int64) int64 { return unixMs - c.Elapsed().Milliseconds() }
 
-// originWithin converts a wall clock reading taken at some time since asked. Of
-// the origins that fit, it takes the one nearest to what the node already goes
-// by: a late request or answer is no evidence of a wrong clock.
+// originWithin returns the origin of a wall clock that read unixMs at some time since asked. Of the possible origins,
+// the nearest to the present belief is taken, because a slow request or answer is no evidence of a wrong clock.
 func (c *Clock) originWithin(unixMs int64, asked time.Time) int64 {
 	believed := c.originMs.Load()
 	if !c.HasMajorityTime() {
@@ -84,7 +81,7 @@ func (c *Clock) OwnSkewMs() int64 { return c.skewMs(c.originOf(c.wall().UnixMill
 // SkewMs is how far the wall clock of a node that has answered is ahead of the majority's.
 func (c *Clock) SkewMs(p ProbeResult) int64 { return c.skewMs(p.originMs) }
 
-// Now reads the time.
+// Now reads the wall clock, or the majority's time if the two differ by more than ClockTolerance.
 func (c *Clock) Now() pipeline.Instant {
 	at := pipeline.Instant{Elapsed: c.Elapsed(), UnixMs: c.wall().UnixMilli()}
 	skew := c.skewMs(at.UnixMs - at.Elapsed.Milliseconds())
@@ -94,21 +91,22 @@ func (c *Clock) Now() pipeline.Instant {
 	return at
 }
 
-// vote settles the majority's time from the origins of the voters that answer.
+// vote derives the majority's time from the origins of the voters that have answered.
 func (c *Clock) vote(origins []int64, voters int) {
 	need := quorum(voters)
 	if len(origins) < need {
 		return
 	}
 	slices.Sort(origins)
-	// The latest time that a majority has reached: no minority can push it forward.
+	// Prefer a majority that agrees. Otherwise take the latest time a majority has reached, which no minority can
+	// advance.
 	origin, agreed := origins[len(origins)-need], false
 	for i := 0; i+need <= len(origins); i++ {
 		if origins[i+need-1]-origins[i] <= ClockTolerance.Milliseconds() {
 			origin, agreed = origins[i], true
 		}
 	}
-	// With a voter missing and the rest at odds, what was last agreed is the better guess.
+	// With a voter missing and the rest at odds, the last agreed time is the better guess.
 	if agreed || len(origins) == voters || !c.HasMajorityTime() {
 		c.follow(origin)
 	}
@@ -126,7 +124,7 @@ func (c *Clock) vote(origins []int64, voters int) {
 	}
 }
 
-// follow takes the majority's origin, unless that is a step forward which has yet to last.
+// follow adopts the majority's origin, unless that is a forward step which has not lasted yet.
 func (c *Clock) follow(originMs int64) {
 	near := func(otherMs int64) bool {
 		return max(originMs-otherMs, otherMs-originMs) <= ClockTolerance.Milliseconds()

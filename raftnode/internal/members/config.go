@@ -14,17 +14,17 @@ import (
 // Config describes this node, and how it learns of the others.
 type Config struct {
 	Self peer.Member
-	// ClientAddr, SentinelAddr, Version, Issued and Backups only go into its report.
+	// ClientAddr, SentinelAddr, Version, Issued and Backups are used only in this node's report.
 	ClientAddr, SentinelAddr, Version string
 	Issued                            func() uint64
 	Backups                           func() peer.BackupState
-	// MaxFormat limits the data format that it announces. 0 is no limit.
+	// MaxFormat limits the data format that this node announces. 0 is no limit.
 	MaxFormat dataformat.Version
 	// Join lists peer addresses.
 	Join []string
 
 	Data Data
-	// Dir names the data in messages.
+	// Dir names the data folder in messages.
 	Dir string
 	// Retired reports whether the log has barred a node.
 	Retired   func(id string) bool
@@ -35,7 +35,7 @@ type Config struct {
 	Clock     *Clock
 	Fencer    *fencing.Fencer
 
-	// ProbeTimeout is how long a peer that is up may take to answer.
+	// ProbeTimeout is how long a running peer may take to answer.
 	ProbeTimeout time.Duration
 	// LeaderWait is how long a request waits for a leader.
 	LeaderWait time.Duration
@@ -48,13 +48,13 @@ type Data interface {
 	Cluster() string
 	// Founders lists the members that the cluster began with, if this node is one of them.
 	Founders() []peer.Member
-	// Bind durably gives a blank node its cluster, or returns the one that it has.
+	// Bind durably gives a blank node a cluster. If the node has one, Bind only returns its ID.
 	Bind(cluster string, founders []peer.Member) (existing string)
 	ActiveFormat() dataformat.Version
 	Epoch() int64
 }
 
-// A Replica is what this node's Raft knows, without the means to change it.
+// A Replica is a read-only view of this node's Raft.
 type Replica interface {
 	// Members returns the latest configuration in the log.
 	Members() consensus.Configuration
@@ -65,7 +65,7 @@ type Replica interface {
 	AppliedIndex() uint64
 }
 
-// Peers puts requests to the nodes at peer addresses.
+// Peers sends control requests to peer addresses.
 type Peers interface {
 	Ask(ctx context.Context, addr string, req peer.Request) error
 	// Probe returns a report that was made at some time since asked.

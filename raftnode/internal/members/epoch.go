@@ -10,7 +10,7 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A atomicMax is a number that only rises.
+// An atomicMax is a number that only rises.
 type atomicMax struct{ atomic.Int64 }
 
 func (h *atomicMax) raise(n int64) {
@@ -19,18 +19,18 @@ func (h *atomicMax) raise(n int64) {
 	}
 }
 
-// Epoch is the highest of the store's epochs that this node has applied or been told of.
-// Reports carry it, so it also reaches a node that hears any member but not the leader.
+// Epoch is the highest store epoch that this node has applied or been told of. Reports carry the epoch, so a node cut
+// off from the leader can learn the epoch from another member.
 func (r *Roster) Epoch() int64 { return max(r.heardEpoch.Load(), r.cfg.Data.Epoch()) }
 
-// AnnounceEpoch tells every member of an epoch, unless this node has already tried to.
-// It names those that did not confirm it in time. A standby has no ranges, and is left out.
+// AnnounceEpoch tells every member of an epoch, unless this node has already tried to. The result names the members
+// that did not confirm in time. Standbys have no ranges, and are left out.
 func (r *Roster) AnnounceEpoch(ctx context.Context, epoch int64) (unconfirmed []string) {
 	if epoch <= r.announcedEpoch.Load() {
 		return nil
 	}
 	r.heardEpoch.raise(epoch)
-	// Those who wait here share the next announcement, and so its connections.
+	// Callers that wait here share the next announcement, which bounds the connections.
 	r.announcing <- struct{}{}
 	defer func() { <-r.announcing }()
 	if epoch <= r.announcedEpoch.Load() {

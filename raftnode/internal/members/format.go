@@ -8,14 +8,13 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 )
 
-// announcedFormat is the newest format that this node lets the cluster activate.
+// announcedFormat is the newest data format that this node lets the cluster activate.
 func (r *Roster) announcedFormat() dataformat.Version {
 	return max(r.cfg.Data.ActiveFormat(), cmp.Or(r.cfg.MaxFormat, dataformat.Newest()))
 }
 
-// HoldingBack names the members that did not announce a format when last asked.
-// A member without a vote counts too, and so does one that is down: it may come
-// back with any release.
+// HoldingBack names the members that did not announce a data format at the latest poll. Non-voters count too, and so do
+// unreachable members, which may come back with any release.
 func (r *Roster) HoldingBack(format dataformat.Version) (names []string) {
 	for _, m := range r.cfg.Replica.Members() {
 		p, up := r.LastSeen(m.ID)
@@ -32,8 +31,7 @@ func (r *Roster) HoldingBack(format dataformat.Version) (names []string) {
 	return names
 }
 
-// CommonFormat is the newest format that every member announces. It is never below
-// the active format, or the oldest that is served.
+// CommonFormat is the newest data format that every member announces, but at least the active one and OldestServed.
 func (r *Roster) CommonFormat() dataformat.Version {
 	format, lowest := r.announcedFormat(), max(r.cfg.Data.ActiveFormat(), dataformat.OldestServed)
 	for format > lowest && len(r.HoldingBack(format)) > 0 {
@@ -42,7 +40,7 @@ func (r *Roster) CommonFormat() dataformat.Version {
 	return format
 }
 
-// RulesOut reports whether this node, or a member that is up, does not announce a format.
+// RulesOut reports whether this node, or a running member, does not announce a data format.
 func (r *Roster) RulesOut(format dataformat.Version) bool {
 	return r.announcedFormat() < format || slices.ContainsFunc(r.cfg.Replica.Members(), func(m consensus.Server) bool {
 		p, up := r.LastSeen(m.ID)

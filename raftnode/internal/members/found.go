@@ -12,11 +12,11 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// listenTime is how long a blank node listens for members before it takes part in
-// a founding. A leader calls far more often, and any member once in each survey.
+// listenTime is how long a blank node waits for calls from members before taking part in a founding. Any member calls
+// once in each poll, and a leader far more often.
 const listenTime = pollInterval + 200*time.Millisecond
 
-// listen waits until a blank node has given members the time to call it.
+// listen waits until a blank node has been up for listenTime.
 func (mgr *Manager) listen(ctx context.Context) error {
 	left := listenTime - time.Since(mgr.roster.began)
 	if mgr.cfg.Data.Cluster() == "" && left > 0 && !sleep.For(ctx, left) {
@@ -25,7 +25,7 @@ func (mgr *Manager) listen(ctx context.Context) error {
 	return nil
 }
 
-// checkNoOtherCluster refuses a founding if a survey shows that a cluster has begun.
+// checkNoOtherCluster refuses a founding if a poll shows that another cluster has begun.
 func (mgr *Manager) checkNoOtherCluster(poll Poll, founders []peer.Member) error {
 	refuse := func(node, addr string) error {
 		return peer.Refuse(fmt.Sprintf("%s has heard from a member of a cluster at %s, and a new one would repeat its IDs; "+
@@ -36,7 +36,7 @@ func (mgr *Manager) checkNoOtherCluster(poll Poll, founders []peer.Member) error
 			return refuse(mgr.cfg.Self.Name, p.addr)
 		}
 	}
-	// That node would refuse its claim, but by then others might be bound for nothing.
+	// A founder that has heard from a member would refuse its claim, but others might by then be bound for nothing.
 	for _, p := range poll[1:] {
 		if p.MemberAt != "" && slices.Contains(founders, p.Member) {
 			return refuse(p.Name, p.MemberAt)
@@ -45,8 +45,8 @@ func (mgr *Manager) checkNoOtherCluster(poll Poll, founders []peer.Member) error
 	return nil
 }
 
-// claimUnlessCalled is claim for a node with a peer port. The init may come from
-// a node that no member calls, so this one looks for itself.
+// claimUnlessCalled is claim for a request from another node. Members may call this node and not the one that runs the
+// init, so this node makes its own check.
 func (mgr *Manager) claimUnlessCalled(ctx context.Context, founders []peer.Member) error {
 	if err := mgr.listen(ctx); err != nil {
 		return err
@@ -59,7 +59,7 @@ func (mgr *Manager) claimUnlessCalled(ctx context.Context, founders []peer.Membe
 	return mgr.claim(founders)
 }
 
-// claim durably binds a blank node to the cluster that founders are forming.
+// claim durably binds a blank node to the cluster that the founders are forming.
 func (mgr *Manager) claim(founders []peer.Member) error {
 	if mgr.cfg.Self.Standby {
 		return errStandbyFounds
@@ -76,9 +76,14 @@ func (mgr *Manager) claim(founders []peer.Member) error {
 	return nil
 }
 
-// Init founds a cluster of this node and those in its --join, and returns when
-// all are voters. No start ever founds one: nodes that did so because their
-// folders were empty would start every counter again after a loss of disks.
+// Init founds a cluster of this node and the nodes in its --join, and returns when all are voters.
+//
+// A second cluster beside or after the first would repeat every ID, so founding is guarded three ways. First, a start
+// never founds: nodes that founded because their folders were empty would count from 1 after a loss of disks. Second, a
+// node refuses to be a founder after hearing from an existing cluster. Third, every founder is durably claimed for the
+// new cluster before Raft is bootstrapped, and a node can be claimed only once. So of two overlapping inits with
+// different founders, at most one succeeds. With the same founders they derive the same cluster ID, and a rerun
+// finishes an interrupted init.
 func (mgr *Manager) Init(ctx context.Context) error {
 	if mgr.cfg.Self.Standby {
 		return errStandbyFounds
@@ -88,8 +93,8 @@ func (mgr *Manager) Init(ctx context.Context) error {
 	}
 	nodes, founders, err := mgr.planFounding(ctx)
 	if err != nil {
-		// A survey is not one instant: during another init it can see one node
-		// before its claim and the next after its bootstrap. A second one cannot.
+		// A poll is not atomic: during another init, one node may be seen before the claim and the next after the
+		// bootstrap. A second poll cannot.
 		nodes, founders, err = mgr.planFounding(ctx)
 	}
 	if err != nil {
@@ -97,7 +102,6 @@ func (mgr *Manager) Init(ctx context.Context) error {
 	}
 	limited, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
-	// All are claimed before any bootstraps, so overlapping inits cannot both succeed.
 	for i := range founders {
 		if p := nodes[i]; p.ID == mgr.cfg.Self.ID {
 			err = mgr.claim(founders)
@@ -121,8 +125,7 @@ func (mgr *Manager) Init(ctx context.Context) error {
 	return nil
 }
 
-// planFounding returns the nodes that are to vote, in order of ID, and what
-// chooseFounders makes of them.
+// planFounding returns the nodes that are to vote, in order of ID, and the result of chooseFounders.
 func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, founders []peer.Member, err error) {
 	poll := mgr.roster.Poll(ctx)
 	for _, p := range poll {
@@ -141,8 +144,8 @@ func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, foun
 	return nodes, founders, err
 }
 
-// chooseFounders returns the founders of a cluster that is still to be
-// founded, or nil if the nodes already have one that the blank ones can join.
+// chooseFounders returns the founders of a new cluster, or nil if the nodes already have a cluster for the blank ones
+// to join.
 func chooseFounders(nodes []ProbeResult) ([]peer.Member, error) {
 	var founders []peer.Member
 	var blank, bound []string
@@ -169,7 +172,7 @@ func chooseFounders(nodes []ProbeResult) ([]peer.Member, error) {
 		return nil, fmt.Errorf("only some nodes belong to a cluster (%s, but not %s), and a new one would repeat its IDs; "+
 			"start its other members, or run incrd restore if their data is lost", strings.Join(bound, ", "), strings.Join(blank, ", "))
 	}
-	// A rerun finishes what the first began, under the names and addresses of that time.
+	// A rerun finishes the first init, under the names and addresses of that time.
 	for _, p := range nodes {
 		if p.Founders != nil {
 			return p.Founders, nil
@@ -178,8 +181,7 @@ func chooseFounders(nodes []ProbeResult) ([]peer.Member, error) {
 	return founders, nil
 }
 
-// allVote reports whether every node is a voter, knows of a leader, and has the
-// format that all members read.
+// allVote reports whether every node is a voter, knows of a leader, and has activated the members' common data format.
 func (mgr *Manager) allVote(ctx context.Context, nodes []ProbeResult) bool {
 	current, poll := mgr.members().Voters(), mgr.roster.Poll(ctx)
 	common := uint64(mgr.roster.announcedFormat())
@@ -194,8 +196,8 @@ func (mgr *Manager) allVote(ctx context.Context, nodes []ProbeResult) bool {
 	})
 }
 
-// BootstrapSoleFounder writes the first configuration of a cluster that this node has
-// founded by itself, unless the log has one. Only now are its name and address known.
+// BootstrapSoleFounder writes the first configuration of a one-node cluster from datadir.Found, unless the log has one.
+// Found could not, since the node's name and address are known only at the start.
 func (mgr *Manager) BootstrapSoleFounder(ctx context.Context) error {
 	if len(mgr.members()) > 0 || len(mgr.cfg.Data.Founders()) != 1 {
 		return nil

@@ -14,11 +14,11 @@ import (
 
 const (
 	handoverAttempts = 3
-	// maxWindUp bounds the wait for a leader that gives its range leases back, which takes seconds for each million.
+	// maxWindUp bounds the wait while a leader gives its range leases back, which takes seconds for each million.
 	maxWindUp = 5 * time.Minute
 )
 
-// Transfer moves leadership to the member with a name, or to any if it is empty.
+// Transfer moves leadership to the named member, or to any voter if the name is empty.
 func (mgr *Manager) Transfer(ctx context.Context, name string) error {
 	return mgr.askLeader(ctx, peer.Request{Verb: peer.VerbTransfer, Name: name})
 }
@@ -27,7 +27,7 @@ func (mgr *Manager) transfer(ctx context.Context, name string) error {
 	if mgr.leader() != mgr.cfg.Self.ID {
 		return errNotLeading
 	}
-	// Choosing may take a probe's time, so it comes before service stops.
+	// Choosing may take as long as a probe, so do it while still serving.
 	target, err := mgr.successor(ctx, name)
 	if err != nil || target.ID == mgr.cfg.Self.ID {
 		return err
@@ -37,7 +37,7 @@ func (mgr *Manager) transfer(ctx context.Context, name string) error {
 	return mgr.handOver(ctx, target)
 }
 
-// successor returns the named voter, or the first to answer, if it can take over.
+// successor returns the named voter, or else the first to answer, provided that the voter is fit to take over.
 func (mgr *Manager) successor(ctx context.Context, name string) (peer.Member, error) {
 	candidates, failure := mgr.members().Voters(), "no other voter is up to take over; incrd status shows them"
 	if name != "" {
@@ -93,8 +93,8 @@ func (mgr *Manager) handOver(ctx context.Context, target peer.Member) (err error
 	return fmt.Errorf("%s did not take over: %w", target.Name, cmp.Or(err, errNotLeading))
 }
 
-// Leave prepares for this node's stop. A leader hands over if it can. The node then
-// stands down for good, and tells whoever leads.
+// Leave prepares for this node's stop. A leader hands over if possible. The node then stands down for good, and tells
+// the leader.
 func (mgr *Manager) Leave(ctx context.Context) {
 	mgr.roster.BeginStop()
 	if mgr.leader() == mgr.cfg.Self.ID && len(mgr.members().Voters()) > 1 {
@@ -106,8 +106,8 @@ func (mgr *Manager) Leave(ctx context.Context) {
 	mgr.announceDeparture(ctx)
 }
 
-// announceDeparture lets the leader act while this node still counts for a quorum.
-// It waits for that as long as the leader answers probes.
+// announceDeparture lets the leader commit its give-backs while this node still counts towards the quorum. The wait
+// lasts for as long as the leader answers probes.
 func (mgr *Manager) announceDeparture(ctx context.Context) {
 	leader := mgr.leader()
 	if leader == "" || leader == mgr.cfg.Self.ID {
@@ -128,8 +128,8 @@ func (mgr *Manager) announceDeparture(ctx context.Context) {
 	_ = mgr.cfg.Peers.Ask(ctx, addr, peer.Request{Verb: peer.VerbLeaving, Cluster: mgr.cfg.Data.Cluster()})
 }
 
-// standDownIfQuorumEnds gives all range leases back if a member's departure ends the quorum.
-// That is why stopping a whole cluster, in any order, skips no number.
+// standDownIfQuorumEnds gives all range leases back if a member's departure will end the quorum. This is why stopping a
+// whole cluster, in any order, skips no number.
 func (mgr *Manager) standDownIfQuorumEnds(ctx context.Context, leaving peer.Member) {
 	if !mgr.roster.Poll(ctx).quorumWithout(mgr.members().Voters(), leaving.ID) {
 		resume := mgr.leadership.StandDown()

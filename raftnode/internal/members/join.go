@@ -11,9 +11,9 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// checkBelonging refuses to go on if the node has been removed or disowned, or if its data
-// is not of the cluster that its --join reaches. One stray node at a member's
-// address does not count, or it could stop a healthy cluster.
+// checkBelonging returns a refusal if this node has been removed or fenced, or if its --join reaches another cluster. A
+// stray node at a member's address must not stop a healthy cluster. So strangers cause a refusal only if they are as
+// many as a quorum, or if a start finds one at an address that is no member's.
 func (mgr *Manager) checkBelonging(poll Poll, starting bool) error {
 	for _, p := range poll {
 		if err := mgr.checkNotFenced(p); err != nil {
@@ -30,7 +30,7 @@ func (mgr *Manager) checkBelonging(poll Poll, starting bool) error {
 			return peer.ErrRemoved
 		case p.Cluster != mgr.cfg.Data.Cluster():
 			here := func(m consensus.Server) bool { return m.Peer == p.addr || m.Peer == p.Peer }
-			// A standby's machine is where a restore is tried out.
+			// Restores are rehearsed on a standby's machine, so another cluster there does not count.
 			if !slices.ContainsFunc(members.Standbys(), here) {
 				strangers[p.ID] = true
 			}
@@ -58,7 +58,7 @@ func (mgr *Manager) join(ctx context.Context, poll Poll) error {
 		return nil
 	}
 	cluster, leader := mgr.cfg.Data.Cluster(), ""
-	// Callers count only if --join reaches no cluster, or a stray one could keep the node out.
+	// Callers count only if --join reaches no cluster. Otherwise a stray caller could keep this node out.
 	reached := slices.ContainsFunc(poll, func(p ProbeResult) bool { return !p.unlisted && p.begunCluster() != "" && p.err == nil })
 	for _, p := range poll {
 		if p.err != nil || p.Cluster == "" || p.unlisted && reached {
@@ -84,7 +84,7 @@ func (mgr *Manager) join(ctx context.Context, poll Poll) error {
 	return mgr.adopt(cluster, nil)
 }
 
-// adopt gives a blank node its cluster, for good.
+// adopt permanently gives a blank node a cluster.
 func (mgr *Manager) adopt(cluster string, founders []peer.Member) error {
 	existing := mgr.cfg.Data.Bind(cluster, founders)
 	if existing != "" && existing != cluster {

@@ -22,7 +22,7 @@ const (
 
 var errNotLeading = errors.New("leadership is changing; try again")
 
-// Raft changes who is listed and who leads.
+// Raft changes the configuration and the leader.
 type Raft interface {
 	Bootstrap(ctx context.Context, founders []peer.Member) error
 	AddNonvoter(context.Context, peer.Member) error
@@ -36,8 +36,7 @@ type Raft interface {
 type Leadership interface {
 	// Serving returns the tenure in which the node takes requests, if there is one.
 	Serving() (Tenure, bool)
-	// StandDown winds up the current tenure, if any, and keeps the node from
-	// beginning another until resume is called.
+	// StandDown winds up the current tenure, if any, and lets no other begin until resume is called.
 	StandDown() (resume func())
 }
 
@@ -49,9 +48,8 @@ type Tenure interface {
 	Bar(id string) error
 }
 
-// A Manager changes this node's membership and, on the leader, that of others.
-// The context that its methods take should last as long as the node; each sets
-// its own timeouts.
+// A Manager changes this node's membership and, on the leader, the other nodes'. Each method sets its own timeouts, and
+// should be given a context lasting as long as the node.
 type Manager struct {
 	cfg        *Config
 	roster     *Roster
@@ -72,7 +70,7 @@ func (mgr *Manager) leader() string { return mgr.cfg.Views.Current().Leader }
 
 // HandleControl answers a request on a control connection.
 func (mgr *Manager) HandleControl(ctx context.Context, h peer.Hello, request peer.Request) (*peer.Report, error) {
-	h.Cluster = cmp.Or(h.Cluster, request.Cluster) // it may have got one since it dialled
+	h.Cluster = cmp.Or(h.Cluster, request.Cluster) // the caller may have joined a cluster since it dialled
 	mgr.roster.NoteCaller(h)
 	switch request.Verb {
 	case peer.VerbStatus:
@@ -93,7 +91,7 @@ func (mgr *Manager) HandleControl(ctx context.Context, h peer.Hello, request pee
 	return nil, mgr.handleChange(ctx, h.From, request)
 }
 
-// handleChange carries out a request, of this node or another, that changes something.
+// handleChange carries out any request but VerbStatus, from this node or another.
 func (mgr *Manager) handleChange(ctx context.Context, from peer.Member, request peer.Request) error {
 	if request.Verb == peer.VerbClaim {
 		return mgr.claimUnlessCalled(ctx, request.Founders)
@@ -118,7 +116,7 @@ func (mgr *Manager) handleChange(ctx context.Context, from peer.Member, request 
 	}
 }
 
-// askLeader puts a request to whoever leads, until it succeeds or is refused.
+// askLeader sends a request to the current leader, and retries until it succeeds, is refused or times out.
 func (mgr *Manager) askLeader(ctx context.Context, request peer.Request) error {
 	limited, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()

@@ -15,19 +15,19 @@ type ProbeResult struct {
 	peer.Report
 	addr     string
 	err      error
-	originMs int64 // of its clock
-	skewed   bool  // its clock has been reported as wrong
-	// named is the cluster that the node named when it called this blank one.
+	originMs int64 // of the node's clock; see Clock
+	skewed   bool  // a warning about the node's clock has been logged
+	// named is the cluster that the probed node named in a call to this blank node.
 	named string
-	// unlisted means that it was asked for no other reason.
+	// unlisted marks a node probed only as a caller.
 	unlisted bool
-	// stage is that of the process that answered, if it has one. witness is its node's
-	// ID, if that is another of this cluster. Both are set in spite of err.
+	// stage is the answering process's. memberID is the node ID, for another node of this cluster. Both are set even if
+	// err is.
 	stage    peer.Stage
 	memberID string
 }
 
-// probe asks an address for its report. Only a process that takes part counts as having answered.
+// probe asks an address for its report. Only a process at the stage Running counts as having answered.
 func (r *Roster) probe(ctx context.Context, addr string) ProbeResult {
 	report, asked, err := r.cfg.Peers.Probe(ctx, addr)
 	if err != nil {
@@ -49,7 +49,7 @@ func (r *Roster) probe(ctx context.Context, addr string) ProbeResult {
 	return p
 }
 
-// A Poll has one result for each address asked, and this node's own first.
+// A Poll has one result for each address asked. This node's own comes first.
 type Poll []ProbeResult
 
 // Live returns the result of a node that answered.
@@ -61,11 +61,10 @@ func (s Poll) Live(id string) (ProbeResult, bool) {
 	return s[i], true
 }
 
-// Poll asks every member and every --join address at once. A blank node also
-// asks its callers, whose results come last.
+// Poll probes every member and every --join address at once. A blank node also probes its callers, which come last.
 func (r *Roster) Poll(ctx context.Context) Poll { return r.poll(ctx, "") }
 
-// poll also asks one more address, unless it is "", even if that is this node's own.
+// poll also probes the address also, which may be empty or this node's own.
 func (r *Roster) poll(ctx context.Context, also string) Poll {
 	addrs := slices.Clone(r.cfg.Join)
 	for _, m := range r.cfg.Replica.Members() {
@@ -121,7 +120,7 @@ func (r *Roster) voteOnTime(poll Poll) {
 
 func quorum(voters int) int { return voters/2 + 1 }
 
-// quorumWithout reports whether enough of some voters would be up if one left.
+// quorumWithout reports whether a quorum of the voters would still be up after one node has left.
 func (s Poll) quorumWithout(voters consensus.Configuration, leaving string) bool {
 	up := 0
 	for _, m := range voters {

@@ -12,12 +12,12 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// eagerInterval applies while the node has no leader or a member is joining.
 	eagerInterval = 50 * time.Millisecond
-	// reminderInterval spaces out warnings about a state that lasts.
+	// reminderInterval spaces out warnings about a lasting problem.
 	reminderInterval = 30 * time.Second
 )
 
-// Reconcile surveys the cluster again and again, acts on what it finds, and then calls
-// upkeep. It returns nil when ctx ends, or the reason why this node must not go on.
+// Reconcile polls the cluster in a loop, acts on each poll, and then calls upkeep. The result is nil when ctx ends, or
+// else the reason why this node must stop.
 func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	remindAt := time.Now().Add(mgr.cfg.LeaderWait)
 	for {

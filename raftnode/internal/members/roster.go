@@ -16,19 +16,19 @@ import (
 // caughtUpEntries is how far behind a node may be and count as up to date.
 const caughtUpEntries = 1024
 
-// maxAnnouncements is how many epochs are announced at once.
+// maxAnnouncements is how many announcements of an epoch may run at once.
 const maxAnnouncements = 4
 
-// A Roster knows how this node is, and how the members were when last asked.
+// A Roster reports this node's state, and remembers the other members' from the latest poll.
 type Roster struct {
 	cfg      Config
 	stopping atomic.Bool
-	wake     chan struct{} // cuts the wait for the next survey short
-	// heardEpoch may be ahead of the store's. The others have been told of announcedEpoch, or could not be.
+	wake     chan struct{} // cuts the wait for the next poll short
+	// heardEpoch may be ahead of the store's epoch. announcedEpoch is the highest that this node has tried to announce.
 	heardEpoch, announcedEpoch atomicMax
 	announcing                 chan struct{} // has a value for each announcement under way
 	began                      time.Time     // just before the peer port first answered
-	// begunAt is an address at which the latest survey showed a cluster that has begun, or nil.
+	// begunAt is an address at which the latest poll showed a cluster that has begun, or nil.
 	begunAt atomic.Pointer[string]
 
 	mu          sync.Mutex             // guards all below
@@ -46,7 +46,7 @@ func NewRoster(cfg Config) *Roster {
 	}
 }
 
-// BeginStop makes this node's reports say that others must not count on it.
+// BeginStop makes this node's reports tell the others not to count on this node.
 func (r *Roster) BeginStop() { r.stopping.Store(true) }
 
 // Stopping reports whether BeginStop has been called.
@@ -77,8 +77,8 @@ func (r *Roster) report() peer.Report {
 	return report
 }
 
-// LeaderReport asks a view's leader for its report, once. It reports false if that
-// node does not answer, or is replaced first.
+// LeaderReport asks a view's leader for a report, once. The result is false if the leader is silent, or is replaced
+// first.
 func (r *Roster) LeaderReport(ctx context.Context, view *consensus.View) (peer.Report, bool) {
 	if view.Leader == r.cfg.Self.ID {
 		return r.report(), true
@@ -104,7 +104,7 @@ func (r *Roster) Removed(id string) bool {
 	return !listed
 }
 
-// Hurry brings the next survey forward.
+// Hurry brings the next poll forward.
 func (r *Roster) Hurry() {
 	select {
 	case r.wake <- struct{}{}:
@@ -112,8 +112,7 @@ func (r *Roster) Hurry() {
 	}
 }
 
-// LastSeen returns how a node was when it last answered, and whether that was at
-// the latest survey.
+// LastSeen returns a node's last answer, and whether the answer came in the latest poll.
 func (r *Roster) LastSeen(id string) (ProbeResult, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -121,7 +120,7 @@ func (r *Roster) LastSeen(id string) (ProbeResult, bool) {
 	return p, ok && p.err == nil
 }
 
-// record keeps a survey for others to read, and logs who has come or gone.
+// record saves a poll for LastSeen, and logs who has come or gone.
 func (r *Roster) record(poll Poll) {
 	seen := map[string]ProbeResult{}
 	for _, m := range r.cfg.Replica.Members() {
@@ -130,7 +129,7 @@ func (r *Roster) record(poll Poll) {
 		if !up {
 			i := slices.IndexFunc(poll, func(o ProbeResult) bool { return o.addr == r.cfg.Replica.PeerAddr(m.ID) })
 			if i < 0 {
-				continue // it joined or moved during the survey, and has not been asked
+				continue // the member joined or moved during the poll, and was not asked
 			}
 			p = before
 			p.err = cmp.Or(poll[i].err, errors.New("another node answers at its address"))

@@ -9,8 +9,8 @@ import (
 
 var errStandbyFounds = peer.Refuse("a standby founds no cluster; run incrd init on a node without --standby")
 
-// checkSameKind refuses a node that has gained or lost --standby since it was listed.
-// To follow the flag would let one slip in the settings change the size of the majority.
+// checkSameKind refuses a node that has gained or lost --standby since it was listed. If the flag were obeyed, one slip
+// in the settings could change the size of the majority.
 func checkSameKind(listed consensus.Server, node peer.Member) error {
 	switch {
 	case listed.ID == "" || listed.Standby == node.Standby:
@@ -24,19 +24,19 @@ func checkSameKind(listed consensus.Server, node peer.Member) error {
 	}
 }
 
-// A lagTracker turns a standby's lag in entries into one in time. It sets the standby a
-// mark, the commit index of some moment, and a new one whenever it has reached that.
-// Times are those of Clock.Elapsed.
+// A lagTracker converts a standby's lag from entries into time. The commit index of some moment is taken as a target.
+// Once the standby has applied the target, the standby had every commit of that moment, and a new target is taken.
+// Times are by Clock.Elapsed.
 type lagTracker struct {
-	// completeAt is the latest moment of which the standby is known to have every
-	// commit. Until one is proven, it is when this node first knew of the standby.
+	// completeAt is the latest moment whose commits the standby is known to have. Until proven, it is when this node
+	// first knew of the standby.
 	completeAt  time.Duration
 	proven      bool
-	targetIndex uint64 // 0 before the first mark
+	targetIndex uint64 // 0 before the first target
 	targetAt    time.Duration
 }
 
-// advance takes what a standby has applied, in answer to a survey that began at a commit index.
+// advance takes a standby's applied index, from a poll that began at polledAt with the given commit index.
 func (t lagTracker) advance(applied, committed uint64, polledAt time.Duration) lagTracker {
 	switch {
 	case applied >= committed:
@@ -50,12 +50,12 @@ func (t lagTracker) advance(applied, committed uint64, polledAt time.Duration) l
 	}
 }
 
-// trackStandbys keeps the lags up to date. That of a standby that does not answer stands still.
+// trackStandbys advances the tracker of each standby that has answered a poll.
 func (r *Roster) trackStandbys(poll Poll, committed uint64, polledAt time.Duration) {
 	standbys := r.cfg.Replica.Members().Standbys()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// This node's commit index is as late as its log.
+	// This node's own commit index may lag, so take the highest index that any member has applied.
 	led := false
 	for _, p := range poll {
 		if p.err == nil && p.Cluster == poll[0].Cluster {
@@ -77,8 +77,8 @@ func (r *Roster) trackStandbys(poll Poll, committed uint64, polledAt time.Durati
 	r.standbyLags = lags
 }
 
-// StandbyLag is how long ago a standby is last known to have had every commit. Unless that
-// is proven, it counts from when this node first knew of the standby. It is 0 for other members.
+// StandbyLag is how long ago a standby is last known to have had every commit. Unless proven, the lag counts from when
+// this node first knew of the standby. Other members have a lag of 0.
 func (r *Roster) StandbyLag(id string) (lag time.Duration, proven bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -12,17 +12,21 @@ import (
 // errTwin is the result of a probe that reaches another process with this node's ID.
 var errTwin = errors.New("another process has this node's identity")
 
-// CheckStart asks every member that it can reach whether this process may take part,
-// and refuses a start that would do harm. Until it succeeds, Raft is kept from all peers.
+// CheckStart asks every reachable member whether this process may take part, and refuses a start that would do harm.
+// Raft reaches no peer until CheckStart has succeeded. Package fencing has the rules by which members judge.
+//
+// There are two stages. While Checking, the process asks all members at once, and they note nothing. So a copy that any
+// member refuses displaces the original at none. While Registering, the process has the members note its incarnation,
+// one by one in order of ID. Twins that start together therefore meet at the same member first, and the twin refused
+// there goes no further.
 func (mgr *Manager) CheckStart(ctx context.Context) error {
 	listed, _ := mgr.members().Find(mgr.cfg.Self.ID)
 	if err := checkSameKind(listed, mgr.cfg.Self); err != nil {
 		return err
 	}
-	// This changes nothing, so a copy that one member refuses displaces the original at no other.
 	poll := mgr.roster.poll(ctx, listed.Peer)
 	for _, p := range poll {
-		// Of two that are both starting, at most one is at the listed address.
+		// Give way to a running twin. Of two twins that are both starting, the one at the listed address wins.
 		if errors.Is(p.err, errTwin) && (p.stage == peer.Running || p.addr == listed.Peer && p.stage != peer.Fenced) {
 			return mgr.cfg.Fencer.FenceSelf(errTwin.Error() + ", at " + p.addr)
 		}
@@ -31,7 +35,6 @@ func (mgr *Manager) CheckStart(ctx context.Context) error {
 		return err
 	}
 
-	// Twins come to the same member first, and the one that it refuses goes no further.
 	mgr.cfg.Fencer.Enter(peer.Registering)
 	judges := slices.DeleteFunc(poll, func(p ProbeResult) bool { return p.memberID == "" })
 	slices.SortFunc(judges, func(a, b ProbeResult) int { return strings.Compare(a.memberID, b.memberID) })
@@ -44,7 +47,7 @@ func (mgr *Manager) CheckStart(ctx context.Context) error {
 	return nil
 }
 
-// checkNotFenced ends this process's part in the cluster if a member has refused it.
+// checkNotFenced fences this process if the probed member has refused it.
 func (mgr *Manager) checkNotFenced(p ProbeResult) error {
 	if refusal, ok := errors.AsType[peer.FencedError](p.err); ok {
 		return mgr.cfg.Fencer.FenceSelf(refusal.Cause)

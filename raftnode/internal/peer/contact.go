@@ -8,15 +8,15 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// Clients cause probes and requests, so without these bounds on the connections
-// to one address, each client could cost a descriptor at both ends.
+// These bound the control connections to one address. Clients cause probes and requests, so without a bound each client
+// could cost a file descriptor at both ends.
 const (
 	maxProbes = 4
 	maxAsks   = 6
 )
 
-// aliasLife is how long a connection is kept to a node that names another address
-// as its own. It may have the former IP of the one that was meant.
+// aliasLife is how long a connection is reused if the node there reports another address than the dialled one. The node
+// may merely have inherited the IP of the node that was meant.
 const aliasLife = time.Second
 
 // A contact is what a ControlClient keeps for one address.
@@ -25,7 +25,7 @@ type contact struct {
 
 	mu   sync.Mutex // guards the fields below
 	idle net.Conn
-	// aliasSince is when idle first led to a node with another address, or zero.
+	// aliasSince is when the kept connection first led to a node with another address, or zero.
 	aliasSince time.Time
 	// latest is the newest report, which was made at some time since asked.
 	latest Report
@@ -69,7 +69,7 @@ func (c *contact) remember(report Report, asked time.Time) {
 	}
 }
 
-// reportSince returns a report that someone has asked for after a time.
+// reportSince returns the latest report, and whether it was asked for after t.
 func (c *contact) reportSince(t time.Time) (_ Report, asked time.Time, ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

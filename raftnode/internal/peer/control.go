@@ -14,7 +14,7 @@ import (
 // controlIdle is how long an unused control connection stays open.
 const controlIdle = time.Minute
 
-// A ControlClient puts requests to other nodes.
+// A ControlClient sends control requests to other nodes.
 type ControlClient struct {
 	endpoint *Endpoint
 
@@ -22,7 +22,7 @@ type ControlClient struct {
 	contacts map[string]*contact // by address
 }
 
-// NewControlClient returns a client that must be closed.
+// NewControlClient returns a client, which the caller must close.
 func NewControlClient(e *Endpoint) *ControlClient {
 	return &ControlClient{endpoint: e, contacts: map[string]*contact{}}
 }
@@ -36,7 +36,7 @@ func (c *ControlClient) contact(addr string) *contact {
 	return c.contacts[addr]
 }
 
-// Ask puts one request to the node at an address, over a new connection.
+// Ask sends one request to the node at an address, over a new connection.
 func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error {
 	asks := c.contact(addr).asks
 	if asks.Acquire(ctx, 1) != nil {
@@ -52,9 +52,8 @@ func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error
 	return err
 }
 
-// Probe asks the node at an address for its report, and keeps the connection for
-// the next time. The report was made at some time since asked, which is after
-// the call. Callers that have to wait for their turn share a report.
+// Probe asks the node at an address for its report, and keeps the connection for the next probe. The report was made at
+// some time since asked, which is after Probe was called. Callers that have to queue share a report.
 func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.endpoint.Timeout)
 	defer cancel()
@@ -91,7 +90,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 	}
 }
 
-// Close closes the connections that have been kept.
+// Close closes the kept connections.
 func (c *ControlClient) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -112,19 +111,18 @@ func (c *ControlClient) exchange(ctx context.Context, conn net.Conn, req Request
 	return resp.Report, err
 }
 
-// ControlHandler returns a Handler that passes each request of a control
-// connection to handle, unless the witness refuses its sender. Only the answer to
-// VerbStatus has a report.
-func ControlHandler(w Fencer, handle func(context.Context, Hello, Request) (*Report, error)) Handler {
+// ControlHandler returns a Handler that passes each request on a control connection to handle, unless the fencer
+// refuses the sender. Only the answer to VerbStatus has a report.
+func ControlHandler(fencer Fencer, handle func(context.Context, Hello, Request) (*Report, error)) Handler {
 	answer := func(ctx context.Context, h Hello, req Request) response {
-		if _, err := w.JudgeCaller(req.Process); err != nil {
+		if _, err := fencer.JudgeCaller(req.Process); err != nil {
 			return response{Error: err.Error(), Fenced: true}
 		}
 		report, err := handle(ctx, h, req)
 		if err != nil {
 			return response{Error: err.Error(), Final: IsRefusal(err)}
 		}
-		return response{Report: report, Process: w.Self()}
+		return response{Report: report, Process: fencer.Self()}
 	}
 	return func(ctx context.Context, conn net.Conn, h Hello, welcome func() bool) {
 		if !welcome() {

@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// headStart is how long one of a name's addresses is dialled before the next is too.
+// headStart is how long one of a host's IPs is dialled before the next joins in.
 const headStart = 50 * time.Millisecond
 
-// A Dialer connects to peer addresses, and waits for DNS only if it has never had an answer.
+// A Dialer connects to peer addresses, and waits for DNS only for a host never yet resolved.
 type Dialer struct {
 	DNS *DNSCache
 	// Connect is given an IP and a port.
@@ -23,8 +23,8 @@ type dialled struct {
 	err  error
 }
 
-// Dial tries the host's last known IPs while it is looked up again. If the peer has
-// moved, the new ones join in. If the old ones have failed by then, the next Dial has them.
+// Dial tries the host's last known IPs while the host is looked up again. New IPs join the attempt as they arrive. If
+// all the old IPs fail first, so does Dial, and the next Dial has the new ones.
 func (d Dialer) Dial(ctx context.Context, addr string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(addr)
 	if err != nil || d.DNS == nil || isIP(host) {
@@ -69,7 +69,7 @@ func (d Dialer) attempt(ctx context.Context, addr string, results chan<- dialled
 	case results <- dialled{conn, err}:
 	case <-ctx.Done():
 		if err == nil {
-			_ = conn.Close() // another has won
+			_ = conn.Close() // another attempt has won
 		}
 	}
 }

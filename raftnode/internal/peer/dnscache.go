@@ -22,8 +22,8 @@ const (
 	maxNames      = 256
 )
 
-// DNSCache looks host names up in the background, and keeps each one's last good IPs
-// through any failure. An old IP is safe to dial, since the handshake checks who is there.
+// A DNSCache looks host names up in the background, and keeps each host's last good IPs through any failure of DNS. An
+// old IP is safe to dial, since the handshake checks who answers.
 type DNSCache struct {
 	ctx    context.Context // ends every look-up
 	lookUp func(ctx context.Context, host string) ([]string, error)
@@ -36,18 +36,18 @@ type DNSCache struct {
 type hostName struct {
 	answer  atomic.Pointer[answer] // replaced under mu
 	running int
-	// began is when the latest look-up did, and answered when the one behind answer did.
+	// began is when the latest look-up began, and answered when the latest successful one began.
 	began, answered time.Time
 }
 
-// An answer has the last good IPs, and the error of a later look-up. It never changes.
+// An answer has the last good IPs, and the error of any later look-up. An answer is immutable.
 type answer struct {
 	ips      []string
 	err      error
 	replaced chan struct{}
 }
 
-// NewDNSCache returns nil if lookUp is.
+// NewDNSCache returns nil if lookUp is nil.
 func NewDNSCache(ctx context.Context, lookUp func(ctx context.Context, host string) ([]string, error), log *slog.Logger) *DNSCache {
 	if lookUp == nil {
 		return nil
@@ -61,7 +61,7 @@ func isIP(host string) bool {
 	return err == nil
 }
 
-// refresh begins a look-up unless one has just begun.
+// refresh begins a look-up of a host, unless one has begun very recently.
 func (c *DNSCache) refresh(host string) *hostName {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -81,7 +81,7 @@ func (c *DNSCache) refresh(host string) *hostName {
 	name.running++
 	name.began = time.Now()
 	if last := name.answer.Load(); len(last.ips) == 0 {
-		name.replace(nil, nil) // a dial has nothing better to do than to wait for this one
+		name.replace(nil, nil) // clear the old error, so that a dial waits for this look-up
 	}
 	go c.run(host, name, name.began)
 	return name

@@ -1,18 +1,18 @@
-// Package peer is the peer port: how members name, find and authenticate each
-// other, and the frames and messages that they exchange.
+// Package peer is the peer port: how members name, find and authenticate each other, and the frames and messages they
+// exchange.
 //
-// Every connection begins with a [Hello] that states its purpose. A control
-// connection is open to any node that passes TLS, since a blank node must be able
-// to ask and to be asked. Raft and forwarding are admitted only if the dialler
+// Every connection begins with a [Hello] that states its purpose. A control connection is open to any node that passes
+// TLS and reads a served data format, since a blank node must be able to ask and to be asked. A connection for Raft or
+// forwarding is admitted only if
 //
-//   - means this very node, in this very cluster,
-//   - has not been removed from it,
-//   - is a process that has been let in, as this one must be too, and
-//   - reads the active data format, and speaks one that this release reads.
+//   - the dialler means this very node, in this very cluster,
+//   - the dialler has not been removed from the cluster,
+//   - both processes are at the stage [Running], and
+//   - the dialler reads the active data format, and sends a data format that this release reads.
 //
-// Every hello, request and response carries its sender's [Standing], which the other
-// end's [Witness] judges before anything else sees the message.
+// Every hello, request and response describes its sender in a [Process], which the receiver's [Fencer] judges before
+// the message is acted on.
 //
-// Members of different releases share a cluster, so a message may gain fields,
-// but no field, verb or frame may change its name or meaning.
+// Members of different releases share a cluster. So a message may gain fields, but no JSON field, verb or frame may
+// change its name or meaning. Some JSON names therefore differ from the Go names.
 package peer

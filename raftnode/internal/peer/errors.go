@@ -13,8 +13,8 @@ var ErrRemoved = Refuse("this node has been removed from its cluster; to add it 
 
 type refusal struct{ error }
 
-// Refuse returns an error that asking again will not cure. It is still a refusal
-// when it has crossed a control connection.
+// Refuse returns an error that a retry will not cure. IsRefusal recognises it even at the far end of a control
+// connection.
 func Refuse(reason string) error { return refusal{errors.New(reason)} }
 
 // IsRefusal reports whether err comes from Refuse, here or on another node.

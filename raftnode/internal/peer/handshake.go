@@ -13,10 +13,10 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 )
 
-// errFormat1 keeps apart this release and one that reads only format 1, whose messages have no Standing.
+// errFormat1 refuses the release of data format 1, whose messages describe no Process.
 var errFormat1 = errors.New("one of the two nodes runs a release that reads only data format 1; stop all members, and upgrade them together")
 
-// Data is what a handshake must know of the node's data. Both may change while it runs.
+// Data is what a handshake must know of the node's folder. Both values may change while the node runs.
 type Data interface {
 	// Cluster is the cluster's ID, or empty while the node is blank.
 	Cluster() string
@@ -35,9 +35,8 @@ type Endpoint struct {
 	Timeout time.Duration
 }
 
-// Dial connects to a peer and completes the handshake. The caller gives the
-// hello's Purpose, To and Term. A connection for Raft or forwarding is closed when the
-// process at either end loses its standing.
+// Dial connects to a peer and completes the handshake. The caller sets the hello's Purpose, To and Term. A connection
+// for Raft or forwarding is closed as soon as this node's fencer cuts off the process at either end.
 func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, error) {
 	h.Process = e.Fencer.Self()
 	if h.Purpose != ForControl && h.Process.Stage != Running {
@@ -78,7 +77,7 @@ func (c *admittedConn) Close() error {
 	return c.Conn.Close()
 }
 
-// roundTrip sends a message and reads its response, which the witness must accept.
+// roundTrip sends a message, and reads a response whose sender the fencer must accept.
 func roundTrip[M message](fencer Fencer, conn net.Conn, m M) (_ response, admitted context.Context, err error) {
 	judge := fencer.ExpectAnswer()
 	if err := writeMessage(conn, m); err != nil {
@@ -98,8 +97,8 @@ func roundTrip[M message](fencer Fencer, conn net.Conn, m M) (_ response, admitt
 	return resp, admitted, nil
 }
 
-// explainHandshake points to the flags behind a failed handshake. An end that
-// cannot make sense of the other's first bytes simply hangs up.
+// explainHandshake names the flags that may have caused a failed handshake. A node that cannot make sense of the other
+// end's first bytes simply hangs up.
 func explainHandshake(err error) error {
 	alert, _ := errors.AsType[*net.OpError](err)
 	switch {
@@ -111,9 +110,8 @@ func explainHandshake(err error) error {
 	return err
 }
 
-// admit checks a hello. Raft and forwarding are only for this very node in this
-// very cluster: a wiped node at a member's address must not answer, or vote,
-// for the member that it used to be.
+// admit checks a hello. Raft and forwarding must be meant for this very node in this very cluster: a wiped node at a
+// member's address must not answer, or vote, for the former member.
 func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 	cluster := e.Data.Cluster()
 	switch {
@@ -133,7 +131,7 @@ func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 	return CheckReads(h.Reads, e.Data.ActiveFormat())
 }
 
-// CheckReads refuses a node that reads no further than a format which the cluster has left.
+// CheckReads refuses a node whose newest readable data format is older than the active one.
 func CheckReads(newest uint64, active dataformat.Version) error {
 	if newest < uint64(active) {
 		return Refuse(fmt.Sprintf("the cluster has data format %d and this release reads up to %d; run a newer incrd", active, newest))

@@ -7,17 +7,17 @@ import (
 	"sync"
 )
 
-// A Member is a node as the cluster lists it. Its JSON is on disk as well as on the wire.
+// A Member is a node as the cluster lists it. The JSON is on disk as well as on the wire.
 type Member struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	Peer string `json:"peer"`
-	// Standby means that it has the log and never votes. A node is one for life, or never.
+	// Standby means that the member has the log but never votes. A node is a standby for life, or never.
 	Standby bool `json:"standby,omitempty"`
 }
 
-// Encode gives what raft keeps as the member's address. The name and address
-// then travel with Raft's configuration, and are known before any entry applies.
+// Encode returns the text that raft stores as the member's address. The name and the real address thus travel with
+// Raft's configuration, and are known before any entry is applied.
 func (m Member) Encode() string {
 	text, _ := json.Marshal(m) // strings always encode
 	return string(text)
@@ -40,9 +40,8 @@ func ClusterID(founders []Member) string {
 	return hex.EncodeToString(sum.Sum(nil)[:8])
 }
 
-// An AddressBook has what members have said of themselves since this node
-// started. It overrides the log, so members may move without a quorum. The zero
-// value is an empty book.
+// An AddressBook has the names and addresses that members have announced since this node started. They override Raft's
+// configuration, so members can move without a quorum. The zero value is empty.
 type AddressBook struct {
 	members sync.Map // of Member, by ID
 }

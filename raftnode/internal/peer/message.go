@@ -10,7 +10,7 @@ import (
 
 const maxMessageBytes = 64 << 10
 
-// A Purpose says what a connection carries after its handshake.
+// A Purpose says what a connection carries after the handshake.
 type Purpose string
 
 // The purposes.
@@ -23,16 +23,16 @@ const (
 // A Hello opens a connection, and gets a response.
 type Hello struct {
 	Purpose Purpose `json:"purpose"`
-	// Format is the format of the entries and requests that the dialler sends.
+	// Format is the data format of the entries and requests that the dialler sends.
 	Format uint64 `json:"format"`
-	// Reads is the newest format that it reads.
+	// Reads is the newest data format that the dialler reads.
 	Reads   uint64 `json:"reads,omitempty"`
 	Cluster string `json:"cluster"`
 	From    Member `json:"from"`
-	// To is the node that the dialler means, and Term the Raft term that it forwards in.
+	// To is the ID of the node that the dialler means to reach. Term is the Raft term of a connection for forwarding.
 	To   string `json:"to,omitempty"`
 	Term uint64 `json:"term,omitempty"`
-	// Process is the dialler's.
+	// Process describes the dialler.
 	Process Process `json:"standing,omitzero"`
 }
 
@@ -53,12 +53,12 @@ const (
 // A Request is what one node asks of another on a control connection.
 type Request struct {
 	Verb Verb `json:"verb"`
-	// Cluster is the asker's, or for a blank node the one that it wants to join.
+	// Cluster is the asker's cluster, or the one that a blank asker wants to join.
 	Cluster  string   `json:"cluster,omitempty"`
 	Name     string   `json:"name,omitempty"`
 	Founders []Member `json:"founders,omitempty"`
 	Epoch    int64    `json:"epoch,omitempty"`
-	// Process is the asker's. A ControlClient fills it in.
+	// Process describes the asker, and is set by the ControlClient.
 	Process Process `json:"standing,omitzero"`
 }
 
@@ -68,9 +68,9 @@ type response struct {
 	// Final means that asking again will not help.
 	Final  bool    `json:"final,omitempty"`
 	Report *Report `json:"report,omitempty"`
-	// Fenced means that Error is a witness's cause for refusing the asker.
+	// Fenced means that Error is the fencer's reason for refusing the asker.
 	Fenced bool `json:"disowned,omitempty"`
-	// Process is that of the process that answers, unless it has an error.
+	// Process describes the answering process, unless Error is set.
 	Process Process `json:"standing,omitzero"`
 }
 
@@ -93,8 +93,7 @@ type Report struct {
 	Client   string `json:"client"`
 	Sentinel string `json:"sentinel,omitempty"`
 	Version  string `json:"version"`
-	// Format is the newest that the node lets the cluster activate, and Active the
-	// one that it has applied.
+	// Format is the newest data format that the node lets the cluster activate. Active is the one it has applied.
 	Format uint64 `json:"format"`
 	Active uint64 `json:"active_format,omitempty"`
 	Role   Role   `json:"role"`
@@ -104,20 +103,20 @@ type Report struct {
 	Issued     uint64 `json:"issued"`
 	WallMs     int64  `json:"wall_ms"`
 	Stopping   bool   `json:"stopping,omitempty"`
-	// Epoch is the highest of the store's that the node has applied or been told of.
+	// Epoch is the highest store epoch that the node has applied or been told of.
 	Epoch int64 `json:"epoch,omitempty"`
 	// Serving means that the node leads, and is ready for requests.
 	Serving bool `json:"serving,omitempty"`
 	// Founders is set while the node is claimed for a cluster that has not begun.
 	Founders []Member `json:"founders,omitempty"`
-	// MemberAt is set on a blank node that has heard from a member of a cluster, to its address.
+	// MemberAt is the address of a cluster's member that this blank node has heard from, if any.
 	MemberAt string `json:"member_at,omitempty"`
-	// Committed is the node's term, and the last entry of its log that it knows to be committed.
+	// Committed is the node's term, and the last entry in its log known to be committed.
 	Committed Position    `json:"committed,omitzero"`
 	Backups   BackupState `json:"backups,omitzero"`
-	// Process is that of the response which brought the report.
+	// Process is copied from the response that carried the report.
 	Process Process `json:"-"`
-	// YouAreRemoved is about the node that asked.
+	// YouAreRemoved says that the asker has been removed from the cluster.
 	YouAreRemoved bool `json:"you_are_removed,omitempty"`
 }
 
@@ -125,9 +124,9 @@ type Report struct {
 type BackupState struct {
 	// EveryMs is 0 on a node that has no schedule.
 	EveryMs int64 `json:"every_ms"`
-	// LastMs is when the last verified one was begun, by any member, or 0.
+	// LastMs is when the last verified backup was begun, by any member, or 0.
 	LastMs int64 `json:"last_ms"`
-	// Running means that this node is making one.
+	// Running means that this node is making a backup.
 	Running bool `json:"running,omitempty"`
 }
 
@@ -164,8 +163,7 @@ func readResponse(r io.Reader) (response, error) {
 	return resp, err
 }
 
-// Everything on the peer port, apart from Raft's own stream, is a frame: a
-// four-byte length and then that many bytes.
+// Everything on the peer port but Raft's own stream is a frame: a four-byte length, and then so many bytes.
 const frameHeaderBytes = 4
 
 // BeginFrame empties b and reserves room for a frame's length, which EndFrame fills in.

@@ -6,9 +6,8 @@ import (
 	"errors"
 )
 
-// A Position is how far a node has come: its Raft term, and then an index of its log.
-// A log may be cut back only in a later term, or beyond what is committed or what the
-// term's leader has sent.
+// A Position is how far a node has come: a Raft term, and then a log index. Within one term a log never loses an entry
+// that is committed or that the term's leader has sent, so a position made of such entries never goes back.
 type Position struct {
 	Term  uint64 `json:"term"`
 	Index uint64 `json:"index"`
@@ -19,59 +18,58 @@ func (p Position) Before(o Position) bool {
 	return cmp.Or(cmp.Compare(p.Term, o.Term), cmp.Compare(p.Index, o.Index)) < 0
 }
 
-// A Incarnation is one start of a process on a data folder. Its JSON is on disk as well as on the wire.
+// An Incarnation is one start of a process on a data folder. The JSON is on disk as well as on the wire.
 type Incarnation struct {
-	// Count is its place among the folder's runs, from 1, and Nonce is random.
+	// Count numbers the folder's starts, from 1. Nonce is random, and tells apart the starts of two copies of a folder.
 	Count uint64 `json:"count"`
 	Nonce string `json:"nonce"`
 }
 
-// A Stage says how far a process has been let in.
+// A Stage says how far a starting process has come in being accepted by the members.
 type Stage string
 
-// The stages, in their order. A process takes part in Raft only while it is Running.
+// The stages, in order. A process takes part in Raft only while Running.
 const (
-	// Checking asks whether members would accept the run, and changes nothing there.
+	// Checking asks whether the members would accept the incarnation, and changes nothing there.
 	Checking Stage = "checking"
-	// Registering asks them to accept it.
+	// Registering asks the members to accept the incarnation in place of the former one.
 	Registering Stage = "claiming"
 	Running     Stage = "running"
-	// Fenced is for good.
+	// Fenced means refused by a member, and is final.
 	Fenced Stage = "disowned"
 )
 
-// A Process says which process sends a message.
+// A Process describes the sender of a message, for fencing.
 type Process struct {
 	Member
 	Cluster     string      `json:"cluster,omitempty"`
 	Stage       Stage       `json:"stage"`
 	Incarnation Incarnation `json:"run"`
-	// EarlierNonces has the nonces of the folder's last runs before this one, oldest first.
+	// EarlierNonces identify the folder's last incarnations before this one, oldest first.
 	EarlierNonces []string `json:"earlier,omitempty"`
-	// Began is where the folder was when the run began, and Now where it is.
+	// Began is the folder's position when the incarnation began, and Now when the message was made.
 	Began Position `json:"began"`
 	Now   Position `json:"now"`
 }
 
 // IsRunning reports whether the process takes part in Raft.
-func (s Process) IsRunning() bool { return s.Stage == Running }
+func (p Process) IsRunning() bool { return p.Stage == Running }
 
-// A Fencer vouches for this process, and judges others by their standing.
-// A verdict is an error, or a context that ends when the process that was
-// judged, or this one, must no longer take part in Raft.
+// A Fencer describes this process and judges others; see package fencing. A verdict is either an error with the reason
+// for a refusal, or a context that ends when the judged process, or this one, must leave Raft.
 type Fencer interface {
 	// Self describes this process at this moment.
 	Self() Process
-	// JudgeCaller judges the sender of a hello or a request. Its error gives the cause.
+	// JudgeCaller judges the sender of a hello or a request.
 	JudgeCaller(Process) (context.Context, error)
-	// ExpectAnswer is called before a hello or request is sent. Its result judges who answers.
+	// ExpectAnswer must be called before a hello or request is sent. The returned function judges who answers.
 	ExpectAnswer() func(Process) (context.Context, error)
 }
 
-// ErrNotRunning keeps a process out that the members have not let in.
+// ErrNotRunning refuses a process that is not at the stage Running.
 var ErrNotRunning = errors.New("it is starting, or has been refused")
 
-// A FencedError says that this process is not the one that has the right to its node's ID.
+// A FencedError is another member's verdict that this process has no right to its node ID.
 type FencedError struct{ Cause string }
 
 func (e FencedError) Error() string { return e.Cause }

@@ -17,9 +17,9 @@ const (
 	defaultConns      = 512
 )
 
-// A Handler serves an admitted connection, which is closed when it returns. It
-// calls welcome to complete the handshake, once it is ready for what the dialler
-// will send, and returns if that fails or soon after ctx ends.
+// A Handler serves an admitted connection, which is closed when the handler returns. Once ready for the dialler's data,
+// the handler calls welcome to complete the handshake. The handler must return if welcome fails, and soon after ctx
+// ends.
 type Handler func(ctx context.Context, conn net.Conn, h Hello, welcome func() bool)
 
 // A Server answers on the peer port, and bounds the connections there.
@@ -27,12 +27,11 @@ type Server struct {
 	Endpoint *Endpoint
 	// Removed reports whether a node was a member and may not be one again.
 	Removed func(id string) bool
-	// Called is told of every hello, before it is admitted or turned away.
+	// Called is shown every hello, before the hello is admitted or refused.
 	Called   func(Hello)
 	Handlers map[Purpose]Handler
 	Log      *slog.Logger
-	// MaxHandshakes bounds the connections that have yet to send their hello, and
-	// MaxConns those that have. 0 is a default.
+	// MaxHandshakes bounds the connections that have yet to send a hello, and MaxConns the rest. 0 is a default.
 	MaxHandshakes, MaxConns int
 
 	conns atomic.Int64
@@ -42,7 +41,7 @@ type Server struct {
 func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	var handlers sync.WaitGroup
 	defer handlers.Wait()
-	// A newcomer takes the oldest place, so silent strangers cannot keep members out.
+	// A new connection displaces the oldest unfinished handshake, so silent strangers cannot keep members out.
 	handshakes, next := make([]atomic.Pointer[net.Conn], cmp.Or(s.MaxHandshakes, defaultHandshakes)), 0
 	accept.Loop(listener, s.Log, func(raw net.Conn) {
 		place := &handshakes[next]

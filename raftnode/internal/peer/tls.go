@@ -27,8 +27,8 @@ func newTLS(config *tls.Config) *TLS {
 // Replace makes new connections use the settings of next.
 func (t *TLS) Replace(next *TLS) { t.config.Store(next.config.Load()) }
 
-// TLSFromCertificate admits peers whose certificates come from an
-// authority. A dialled peer's must also name the host that was dialled.
+// TLSFromCertificate admits peers whose certificates come from an authority. A dialled peer's certificate must also
+// name the dialled host.
 func TLSFromCertificate(cert tls.Certificate, authority *x509.CertPool) *TLS {
 	return newTLS(&tls.Config{
 		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{cert}, SessionTicketsDisabled: true,
@@ -47,8 +47,8 @@ func keyFromSecret(secret string) (ed25519.PrivateKey, error) {
 	return ed25519.NewKeyFromSeed(seed), nil
 }
 
-// TLSFromSecrets admits peers that know a secret. Every member derives the same
-// key from it. The other end must have that key, or that of a second secret, if there is one.
+// TLSFromSecrets admits peers that know a secret, from which every member derives the same key. The key of a second
+// secret, unless that is empty, is accepted too, so that members can change secrets one by one.
 func TLSFromSecrets(secret, second string) (*TLS, error) {
 	key, err := keyFromSecret(secret)
 	if err != nil {
@@ -92,6 +92,6 @@ func (t *TLS) client(conn net.Conn, addr string) net.Conn {
 		return conn
 	}
 	config := t.config.Load().Clone()
-	config.ServerName, _, _ = net.SplitHostPort(addr) // it has just been dialled
+	config.ServerName, _, _ = net.SplitHostPort(addr) // addr is valid, having just been dialled
 	return tls.Client(conn, config)
 }

@@ -1,21 +1,21 @@
-// Package retention decides when a node takes a snapshot, how much of its log it
-// keeps, and when the log's file is written anew. It does no I/O and reads no clock.
+// Package retention decides when a node takes a snapshot, how much of the Raft log to keep, and when to shrink the
+// log's file. The package does no I/O and reads no clock.
 //
-// All of it goes by bytes, since an entry may have a hundred or ten million. The log holds
+// Every decision goes by bytes, since an entry may have a hundred or ten million. The log keeps
 //
-//   - what the snapshot lacks, which a [Schedule] bounds,
-//   - a short tail in any case, and
-//   - on the leader, what members still need, which [Needs] bounds.
+//   - the entries after the snapshot, bounded by a [Schedule],
+//   - a few trailing entries in any case (see [FirstTrailing]), and
+//   - on the leader, the entries that members still need, bounded by [Needs].
 package retention
 
-// cheapSnapshotBytes are written or installed in a moment.
+// A snapshot of up to cheapSnapshotBytes is written or installed in a moment.
 const cheapSnapshotBytes = 8 << 20
 
-// A Snapshot describes a node's newest one. It is zero if there is none.
+// A Snapshot describes a node's newest snapshot, or is zero if there is none.
 type Snapshot struct {
 	Index       uint64
 	Bytes, Keys int64
 }
 
-// costBytes is what there is to gain by avoiding such a snapshot.
+// costBytes is the work saved by not writing or sending a snapshot of this size.
 func (s Snapshot) costBytes() int64 { return max(s.Bytes-cheapSnapshotBytes, 0) }

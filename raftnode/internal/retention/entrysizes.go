@@ -8,12 +8,12 @@ import (
 // entryOverheadBytes is about what an entry takes in the file beyond its data.
 const entryOverheadBytes = 256
 
-// A EntrySizes knows the size of each entry of a log. The zero value is that of an
-// empty log. Its methods are safe for concurrent use.
+// EntrySizes tracks the size of each entry in a log. The zero value is an empty log. The methods are safe for
+// concurrent use.
 type EntrySizes struct {
 	mu    sync.Mutex // guards all below
 	first uint64
-	// offsets[i] is the size of all that came before entry first+i. One more follows the last entry.
+	// offsets[i] is the total size of the entries before entry first+i. A last element marks the end of the log.
 	offsets []int64
 }
 
@@ -28,7 +28,7 @@ func (s *EntrySizes) Append(index uint64, dataBytes int) {
 	s.offsets = append(s.offsets[:i+1], s.offsets[i]+int64(dataBytes)+entryOverheadBytes)
 }
 
-// Delete records that the entries from first to last are gone. They lie at one end of the log.
+// Delete records that the entries from first to last are gone. They must lie at one end of the log.
 func (s *EntrySizes) Delete(first, last uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -43,7 +43,7 @@ func (s *EntrySizes) Delete(first, last uint64) {
 	}
 }
 
-// through counts the entries up to an index.
+// through counts the entries up to and including an index.
 func (s *EntrySizes) through(index uint64) int {
 	if index < s.first || len(s.offsets) == 0 {
 		return 0
@@ -63,7 +63,7 @@ func (s *EntrySizes) Bounds() (first, last uint64) {
 	return s.first, s.first + uint64(len(s.offsets)-2)
 }
 
-// Bytes is the size of those entries from first to last that the log holds.
+// Bytes is the total size of the log's entries from first to last.
 func (s *EntrySizes) Bytes(first, last uint64) int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -74,8 +74,7 @@ func (s *EntrySizes) Bytes(first, last uint64) int64 {
 	return s.offsets[to] - s.offsets[from]
 }
 
-// Span returns the last index of the shortest run from first that has so many
-// bytes, or else the log's last.
+// Span returns the index at which the entries from first on reach a total size, or else the log's last index.
 func (s *EntrySizes) Span(first uint64, bytes int64) uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -86,8 +85,7 @@ func (s *EntrySizes) Span(first uint64, bytes int64) uint64 {
 	return s.first + uint64(min(end, len(s.offsets)-1)) - 1
 }
 
-// firstOfLast returns the first index of the shortest tail that has more than so many
-// bytes, or else the log's first.
+// firstOfLast returns the highest index from which the rest of the log exceeds a size, or else the log's first index.
 func (s *EntrySizes) firstOfLast(bytes int64) uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -7,19 +7,19 @@ import (
 )
 
 const (
-	// The log is kept for a member that lacks up to heldBytes, plus heldSnapshots
-	// times the snapshot's size: the larger that is, the longer it takes to install.
+	// The log is kept for a member that lags by up to maxLagBytes plus maxLagSnapshots times the snapshot's size. A
+	// larger snapshot takes longer to install, and the log grows meanwhile.
 	maxLagBytes     = 64 << 20
 	maxLagSnapshots = 8
-	// A member may go without progress for a second for each of these that a new
-	// snapshot would cost, and for answerTime more unless a call to it has failed.
+	// The log is kept for a stalled member for one second per patienceBytesPerSecond of the snapshot's cost, and for
+	// answerTime more unless a call to the member has failed.
 	patienceBytesPerSecond = 1 << 20
 	answerTime             = 30 * time.Second
 )
 
-// Needs is what a leader knows of the log that its members need. Without it, a
-// member whose installation of a snapshot outlasts the next one would never catch
-// up. The zero value knows of none. Its methods are safe for concurrent use.
+// Needs tracks which entries a leader's followers still need. If compaction ignored them, a follower that takes longer
+// to install a snapshot than the leader takes to make the next would never catch up. The zero value is ready, and safe
+// for concurrent use.
 type Needs struct {
 	mu      sync.Mutex // guards members
 	members map[string]need
@@ -31,7 +31,7 @@ type need struct {
 	failed bool
 }
 
-// Progressed records that a member has the log up to an index, or is taking a snapshot that ends there.
+// Progressed records that a member has the log up to an index, or is receiving a snapshot that ends there.
 func (n *Needs) Progressed(id string, index uint64, now time.Time) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -41,7 +41,7 @@ func (n *Needs) Progressed(id string, index uint64, now time.Time) {
 	n.members[id] = need{index: index, at: now}
 }
 
-// Failed records that a member did not take what it was sent.
+// Failed records that an append or a snapshot did not reach a member.
 func (n *Needs) Failed(id string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -51,8 +51,8 @@ func (n *Needs) Failed(id string) {
 	}
 }
 
-// Oldest returns the first index that is worth keeping for the members that this
-// node leads, or math.MaxUint64. It forgets those that are better served by a snapshot.
+// Oldest returns the first index worth keeping for the members that this node leads, or math.MaxUint64. Members that
+// are better served by a snapshot are forgotten.
 func (n *Needs) Oldest(log *EntrySizes, snapshot Snapshot, leads func(id string) bool, now time.Time) uint64 {
 	n.mu.Lock()
 	defer n.mu.Unlock()

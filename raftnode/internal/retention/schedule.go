@@ -7,23 +7,23 @@ import (
 const (
 	// snapshotBytes of log lead to a snapshot, however few the entries.
 	snapshotBytes = 64 << 20
-	// A start reads every entry, so each is worth at least
-	// entryWorthBytes of a snapshot, however small it is.
+	// A start reads every entry, so even a tiny entry counts as entryWorthBytes when weighed against a snapshot.
 	entryWorthBytes = 2 << 10
-	// trailingBytes bounds the tail that is kept behind a snapshot. It exceeds one append.
+	// trailingBytes bounds the trailing entries, which stay although a snapshot covers them. The bound exceeds one
+	// append.
 	trailingBytes = 8 << 20
 
-	// stableTime is how long a state must last before disk space is given back, so
-	// that steady traffic does not pay for that again and again.
+	// stableTime is how long the store must be idle, or the log's file oversized, before disk space is reclaimed.
+	// Steady traffic would otherwise pay for reclaiming again and again.
 	stableTime = 5 * time.Second
-	// A snapshot of more than negligibleBytes may hold much that has been deleted,
-	// so it is replaced at maxSnapshotAge if anything has changed.
+	// A snapshot above negligibleBytes may hold many deleted keys, so it is replaced at maxSnapshotAge if anything has
+	// changed.
 	negligibleBytes = 1 << 20
 	maxSnapshotAge  = time.Hour
 
-	// A file shrinks if more than half of it is free, and at least leastFreeBytes.
+	// The log's file shrinks once more than half of it, and at least leastFreeBytes, is free.
 	leastFreeBytes = 16 << 20
-	// retryTime spaces out attempts that have failed, or have gained too little.
+	// retryTime spaces out shrinks that have failed, or have gained too little.
 	retryTime = time.Hour
 )
 
@@ -36,19 +36,19 @@ type Progress struct {
 // A File describes the log's file.
 type File struct{ Bytes, FreeBytes int64 }
 
-// A Schedule says when a snapshot is due, and when the log's file should shrink.
-// It learns from being asked, so ask it regularly, from one goroutine.
+// A Schedule says when a snapshot is due, and when the log's file should shrink. Durations are measured between calls,
+// so call the methods regularly, from one goroutine.
 type Schedule struct {
 	Log *EntrySizes
-	// SnapshotEntries lead to a snapshot, however small they are.
+	// SnapshotEntries is how many entries lead to a snapshot, however small they are.
 	SnapshotEntries uint64
 
 	applied, snapshot, oversized changeTimer
-	// shrunkFrom is where the log began when a shrink was last due, plus one.
+	// shrunkFrom is the log's first index when a shrink was last due, plus one.
 	shrunkFrom uint64
 }
 
-// A changeTimer knows how long a value has been the same.
+// A changeTimer measures how long a value has stayed the same.
 type changeTimer struct {
 	value uint64
 	since time.Time
@@ -98,9 +98,8 @@ func (s *Schedule) ShrinkDue(file File, now time.Time) bool {
 	return true
 }
 
-// FirstTrailing returns the first index that a log keeps in any case: that of its last
-// entries, or fewer if they are large. It includes the entry before the last
-// append, which a repeat of that append must find.
+// FirstTrailing returns the index from which the log is kept in any case: the given number of entries, or fewer if they
+// are large. The entry before the last append is among them, since a repeat of the append must find it.
 func FirstTrailing(log *EntrySizes, entries uint64) uint64 {
 	_, last := log.Bounds()
 	return max(last+1-min(entries, last), max(log.firstOfLast(trailingBytes), 1)-1)
