@@ -101,7 +101,7 @@ func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*
 }
 
 func (l *leadership) facts(t *Tenure) tenure.Facts {
-	f := tenure.Facts{Resigning: t.resigning.Err() != nil, TimeKnown: l.clock.Settled(), Active: l.activeFormat(), Common: l.roster.CommonFormat()}
+	f := tenure.Facts{Resigning: t.resigning.Err() != nil, TimeKnown: l.clock.HasMajorityTime(), Active: l.activeFormat(), Common: l.roster.CommonFormat()}
 	if !l.alone { // a lone node's earlier leases were its own
 		f.EarlierLeases = l.leases.Remaining()
 	}

@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// MaxKeep bounds the labels that are in memory.
+// MaxKeep bounds Config.Keep, and with it the backup IDs in memory.
 const MaxKeep = 10_000
 
-// each visits a cluster's backups, up to a label. Any later one was made since, or by a
-// clock that was ahead, so it neither counts nor is deleted.
-func each(ctx context.Context, store Store, upTo label, visit func(label)) error {
+// eachBackup visits a cluster's backups up to upTo. A later backup was made since, or by a clock that was ahead, and is
+// neither counted nor deleted.
+func eachBackup(ctx context.Context, store Store, upTo backupID, visit func(backupID)) error {
 	return store.List(ctx, clusterPrefix(upTo.cluster), func(name string) {
 		if l, ok := parseName(name); ok && l.unix <= upTo.unix {
 			visit(l)
@@ -19,9 +19,9 @@ func each(ctx context.Context, store Store, upTo label, visit func(label)) error
 	})
 }
 
-// newest returns the times of a cluster's last n backups up to a label, oldest first.
-func newest(ctx context.Context, store Store, upTo label, n int) (times []int64, err error) {
-	err = each(ctx, store, upTo, func(l label) {
+// newest returns the times of a cluster's last n backups up to upTo, oldest first.
+func newest(ctx context.Context, store Store, upTo backupID, n int) (times []int64, err error) {
+	err = eachBackup(ctx, store, upTo, func(l backupID) {
 		i, _ := slices.BinarySearch(times, l.unix)
 		times = slices.Insert(times, i, l.unix)
 		times = times[max(len(times)-n, 0):]
@@ -29,8 +29,8 @@ func newest(ctx context.Context, store Store, upTo label, n int) (times []int64,
 	return times, err
 }
 
-// prune keeps a backup that has just been verified, and keep-1 before it. 0 keeps all.
-func prune(ctx context.Context, store Store, verified label, keep int) error {
+// prune keeps a newly verified backup and the keep-1 before it, and deletes older ones. A keep of 0 keeps all.
+func prune(ctx context.Context, store Store, verified backupID, keep int) error {
 	if keep == 0 {
 		return nil
 	}
@@ -38,8 +38,8 @@ func prune(ctx context.Context, store Store, verified label, keep int) error {
 	if err != nil || len(kept) < keep {
 		return err
 	}
-	var doomed []label
-	err = each(ctx, store, verified, func(l label) {
+	var doomed []backupID
+	err = eachBackup(ctx, store, verified, func(l backupID) {
 		if l.unix < kept[0] && len(doomed) < MaxKeep {
 			doomed = append(doomed, l)
 		}

@@ -4,7 +4,7 @@ package mutants
 func blankMutants() []Mutant {
 	return []Mutant{
 		{
-			"blank-callers", []edit{{members + "/callers.go", "r.callers.add(h.From.Peer, h.Cluster)", ""}},
+			"blank-callers", []edit{{members + "/callers.go", "r.addCaller(h.From.Peer, h.Cluster)", ""}},
 			endToEnd, "TestWipedSeedFoundsNothingWhileAMemberWithoutALeaderCallsIt", secondCluster,
 		},
 		{
@@ -12,7 +12,7 @@ func blankMutants() []Mutant {
 			members, "TestInitListensForMembersFirst", "got <nil>",
 		},
 		{
-			"blank-claim", []edit{{members + "/control.go", "mgr.claimUnlessCalled(ctx, ", "mgr.claim("}},
+			"blank-claim", []edit{{members + "/manager.go", "mgr.claimUnlessCalled(ctx, ", "mgr.claim("}},
 			members, "TestANodeThatMembersCallCannotBeClaimed", "got <nil>",
 		},
 		{
@@ -24,66 +24,66 @@ func blankMutants() []Mutant {
 
 // copyMutants let a copied or rolled-back folder take part.
 func copyMutants() []Mutant {
-	const progress = "raftnode/internal/consensus/progress.go"
+	const consensus = "./raftnode/internal/consensus"
 	return []Mutant{
 		{
-			"copy-descent", []edit{{witness + "/judge.go", "!mayDescend(s, n.Run)", "false"}},
+			"copy-descent", []edit{{fencing + "/judge.go", "!mayDescend(p, n.Incarnation)", "false"}},
 			scenarios, "TestCloneMakesNoSecondMajority", repeated,
 		},
 		{
-			"copy-position", []edit{{witness + "/judge.go", "s.Began.Before(n.Reached)", "s.Now.Before(n.Reached)"}},
-			witness, "TestARunMustBeginAtTheNotedPosition", "want a refusal",
+			"copy-position", []edit{{fencing + "/judge.go", "p.Began.Before(n.Reached)", "p.Now.Before(n.Reached)"}},
+			fencing, "TestAnIncarnationMustBeginAtTheNotedPosition", "want a refusal",
 		},
 		{
-			"copy-follower-progress", []edit{{progress, "t.reached(string(id), ", `t.reached("", `}},
+			"copy-follower-progress", []edit{{consensus + "/transport.go", "Reached(string(id), ", `Reached("", `}},
 			endToEnd, "TestFollowerThatIsOneEntryBehindItselfIsRefused", letIn,
 		},
 		{
-			"copy-leader-progress", []edit{{progress, "reached(string(leader), ", "reached(string(leader[:0]), "}},
+			"copy-leader-progress", []edit{{consensus + "/logwrappers.go", "Reached(string(leader), ", "Reached(string(leader[:0]), "}},
 			endToEnd, "TestLeaderThatIsOneEntryBehindItselfIsRefused", letIn,
 		},
 		{
-			"copy-reported-progress", []edit{{members + "/survey.go", "r.cfg.Witness.Reached(report.ID, report.Committed)", ""}},
+			"copy-reported-progress", []edit{{members + "/poll.go", "r.cfg.Fencer.Reached(report.ID, report.Committed)", ""}},
 			members, "TestAReportShowsHowFarAMemberHasCome", "got <nil>",
 		},
 		{
-			"copy-memory", []edit{{witness + "/judge.go", "s.Now.Before(known.Reached)", "false"}},
-			witness, "TestAnAnswerFromBeforeAKnownPositionIsRefused", "takes part",
+			"copy-memory", []edit{{fencing + "/judge.go", "p.Now.Before(known.Reached)", "false"}},
+			fencing, "TestAnAnswerFromBeforeAKnownPositionIsRefused", "takes part",
 		},
 		{
 			"copy-live-twin", []edit{{members + "/start.go", "errors.Is(p.err, errTwin)", "false"}},
 			endToEnd, "TestCopyOfAnIdleMemberGivesWayToIt", letIn,
 		},
 		{
-			"copy-check-first", []edit{{witness + "/judge.go", "s.Stage == peer.Claiming || s.Stage == peer.Running", "true"}},
+			"copy-check-first", []edit{{fencing + "/judge.go", "p.Stage == peer.Registering || p.Stage == peer.Running", "true"}},
 			members, "TestACopyThatOneMemberRefusesDisplacesTheOriginalAtNoOther", "has seen a start",
 		},
 		{
-			"copy-claim-order", []edit{{members + "/start.go", "strings.Compare(a.witness, b.witness)", "strings.Compare(a.addr, b.addr)"}},
-			members, "TestOneOfTwoTwinsSurvivesHoweverTheirClaimsInterleave", "held up",
+			"copy-register-order", []edit{{members + "/start.go", "strings.Compare(a.memberID, b.memberID)", "strings.Compare(a.addr, b.addr)"}},
+			members, "TestOneOfTwoTwinsSurvivesHoweverTheirRegistrationsInterleave", "held up",
 		},
 		{
-			"copy-address", []edit{{members + "/control.go", " && request.Standing.Admitted()", ""}},
+			"copy-address", []edit{{members + "/manager.go", " && request.Process.IsRunning()", ""}},
 			members, "TestACopyThatOneMemberRefusesDisplacesTheOriginalAtNoOther", "looks for",
 		},
 		{
-			"copy-note-saved", []edit{{witness + "/judge.go", "w.saveUpTo(v.change)", ""}},
-			witness, "TestARunIsOnTheDiskBeforeItTakesPart", "before the write",
+			"copy-note-saved", []edit{{fencing + "/judge.go", "f.saveUpTo(v.change)", ""}},
+			fencing, "TestAnIncarnationIsOnTheDiskBeforeItTakesPart", "before the write",
 		},
 		{
-			"copy-start-dials", []edit{{peer + "/handshake.go", "h.Standing.Stage != Running", "false"}},
+			"copy-start-dials", []edit{{peer + "/handshake.go", "h.Process.Stage != Running", "false"}},
 			peer, "TestRaftNeedsARunningProcessAtBothEnds", "from checking to running",
 		},
 		{
-			"copy-start-answers", []edit{{peer + "/handshake.go", "e.Witness.Standing().Stage != Running", "false"}},
+			"copy-start-answers", []edit{{peer + "/handshake.go", "e.Fencer.Self().Stage != Running", "false"}},
 			peer, "TestRaftNeedsARunningProcessAtBothEnds", "from running to checking",
 		},
 		{
-			"copy-cut-off", []edit{{witness + "/judge.go", "m.cutOff()\n\t\tm = w.accept(s)", "m = w.accept(s)"}},
-			witness, "TestANewRunCutsOffTheFormerOnlyOnceItClaims", "keeps its connections",
+			"copy-cut-off", []edit{{fencing + "/judge.go", "m.cutOff()\n\t\tm = f.accept(p)", "m = f.accept(p)"}},
+			fencing, "TestANewIncarnationCutsOffTheFormerOnlyOnceItRegisters", "keeps its connections",
 		},
 		{
-			"copy-marked", []edit{{witness + "/witness.go", `w.lineage.Disowned != ""`, "false"}},
+			"copy-marked", []edit{{fencing + "/fencer.go", `f.history.Fenced != ""`, "false"}},
 			endToEnd, "TestMemberThatWasDownRefusesARolledBackNodeLater", letIn,
 		},
 	}

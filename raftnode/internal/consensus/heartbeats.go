@@ -10,22 +10,21 @@ import (
 // idleAfter is how long after its last entry a leader counts as idle.
 const idleAfter = time.Second
 
-// appendInterval is the least time between two of raft's appends when it has no entries
-// to send. It adds up to as much again at random.
+// appendInterval is the least time between two of raft's empty appends. raft adds up to as much again at random.
 func (c *Config) appendInterval() time.Duration { return min(c.ElectionTimeout/4, 50*time.Millisecond) }
 
-// A heartbeatGate holds an idle leader's heartbeats back for half an election timeout after each
-// empty append, which tells a member as much. raft sends both, and waking up for them is most of
-// an idle cluster's work.
+// A heartbeatGate delays an idle leader's heartbeats for half an election timeout after each empty append, which also
+// shows the member that the leader is alive. raft sends both kinds, and waking up for them is most of an idle cluster's
+// work.
 //
-// A leader with traffic holds none back. On a loaded machine each wake-up can take tens of
-// milliseconds, and a leader that hears nothing for one timeout steps down.
+// A leader with traffic delays no heartbeats. On a loaded machine each wake-up can take tens of milliseconds, and a
+// leader that hears nothing for one timeout steps down.
 type heartbeatGate struct {
 	electionTimeout time.Duration
 
 	mu        sync.Mutex // guards all below
-	holds     map[termPeer]hold
-	lastEntry time.Time // when one was last sent to anyone
+	delays    map[termPeer]delay
+	lastEntry time.Time // when an entry was last sent to any member
 }
 
 type termPeer struct {
@@ -33,7 +32,7 @@ type termPeer struct {
 	id   raft.ServerID
 }
 
-type hold struct {
+type delay struct {
 	timer *time.Timer // closes over
 	over  chan struct{}
 }
@@ -42,7 +41,7 @@ func isHeartbeat(req *raft.AppendEntriesRequest) bool {
 	return req.PrevLogEntry == 0 && len(req.Entries) == 0
 }
 
-// noteAppend begins, prolongs or ends a hold, as an append is about to be sent.
+// noteAppend begins, prolongs or ends a member's delay, just before an append is sent.
 func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequest) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -50,44 +49,44 @@ func (g *heartbeatGate) noteAppend(id raft.ServerID, req *raft.AppendEntriesRequ
 		g.lastEntry = time.Now()
 	}
 	idle, length, key := time.Since(g.lastEntry) > idleAfter, g.electionTimeout/2, termPeer{req.Term, id}
-	switch h, held := g.holds[key]; {
-	case idle && held:
-		h.endIn(length)
+	switch d, delayed := g.delays[key]; {
+	case idle && delayed:
+		d.endIn(length)
 	case idle:
 		g.begin(key, length)
-	case held:
-		h.endIn(0)
+	case delayed:
+		d.endIn(0)
 	}
 }
 
-// endIn moves a hold's end, unless that has come.
-func (h hold) endIn(wait time.Duration) {
-	if h.timer.Stop() {
-		h.timer.Reset(wait)
+// endIn moves the end of a delay that is not yet over.
+func (d delay) endIn(wait time.Duration) {
+	if d.timer.Stop() {
+		d.timer.Reset(wait)
 	}
 }
 
-// begin needs mu.
+// begin starts a delay. The caller holds mu.
 func (g *heartbeatGate) begin(key termPeer, length time.Duration) {
 	over := make(chan struct{})
-	g.holds[key] = hold{over: over, timer: time.AfterFunc(length, func() {
+	g.delays[key] = delay{over: over, timer: time.AfterFunc(length, func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		delete(g.holds, key)
+		delete(g.delays, key)
 		close(over)
 	})}
 }
 
-// await returns once a heartbeat is needed, or stopped is closed. It reports whether it has waited.
+// await returns once a heartbeat is needed, or stopped is closed. The result is whether there was a delay.
 func (g *heartbeatGate) await(id raft.ServerID, term uint64, stopped <-chan struct{}) bool {
 	g.mu.Lock()
-	h, held := g.holds[termPeer{term, id}]
+	d, delayed := g.delays[termPeer{term, id}]
 	g.mu.Unlock()
-	if held {
+	if delayed {
 		select {
-		case <-h.over:
+		case <-d.over:
 		case <-stopped:
 		}
 	}
-	return held
+	return delayed
 }

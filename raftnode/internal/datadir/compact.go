@@ -6,17 +6,16 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
 
-// One transaction deletes at most about this much of the old log, so that appends
-// are not held up for long.
+// One transaction deletes at most about this much of the log, so that appends never wait long.
 const (
 	compactionEntries = 512
 	compactionBytes   = 16 << 20
 )
 
-// Ledger has the sizes of the log's entries. Only the folder writes to it.
-func (d *Dir) Ledger() *retention.Ledger { return &d.history.log.ledger }
+// EntrySizes has the sizes of the log's entries. Callers must only read it.
+func (d *Dir) EntrySizes() *retention.EntrySizes { return &d.files.log.sizes }
 
-// NewestSnapshot describes the snapshot that the log leads on from.
+// NewestSnapshot describes the snapshot that the log continues from.
 func (d *Dir) NewestSnapshot() retention.Snapshot {
 	d.compactMu.Lock()
 	defer d.compactMu.Unlock()
@@ -29,21 +28,21 @@ func (d *Dir) Progress() retention.Progress {
 	return retention.Progress{Applied: state.Applied, Keys: state.Keys}
 }
 
-// Compact deletes the entries before an index, as far as the snapshot replaces them.
+// Compact deletes the entries before an index, as far as the snapshot covers them.
 func (d *Dir) Compact(ctx context.Context, before uint64) {
 	for ctx.Err() == nil && d.compactSome(before) {
 	}
 }
 
-// compactSome spares the snapshot's last entry. So it never deletes the log's last.
+// compactSome keeps the snapshot's last entry, and therefore never deletes the end of the log.
 func (d *Dir) compactSome(before uint64) (deleted bool) {
 	d.compactMu.Lock()
 	defer d.compactMu.Unlock()
-	first, _ := d.Ledger().Bounds()
+	first, _ := d.EntrySizes().Bounds()
 	before = min(before, d.newest.Index)
 	if first == 0 || first >= before {
 		return false
 	}
-	last := min(before-1, first+compactionEntries-1, d.Ledger().Span(first, compactionBytes))
-	return d.anchored.DeleteRange(first, last) == nil
+	last := min(before-1, first+compactionEntries-1, d.EntrySizes().Span(first, compactionBytes))
+	return d.aligned.DeleteRange(first, last) == nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
@@ -21,26 +22,26 @@ import (
 // Config describes a data folder.
 type Config struct {
 	Path string
-	// Alone means that the node has no cluster to join, so its folder must already belong to one.
+	// Alone means that the node has no cluster to join, so the folder must already belong to one.
 	Alone  bool
 	Leases Leases
 	Log    *slog.Logger
-	// Fail ends the process after a storage error. It must not return.
+	// Fail ends the process after a storage error. Fail must not return.
 	Fail func(error)
-	// WrapLog and WrapSnapshots may put something between the checks and the files.
+	// WrapLog and WrapSnapshots let tests inject faults between the checks and the files.
 	WrapLog       func(LogStore) LogStore
 	WrapSnapshots func(raft.SnapshotStore) raft.SnapshotStore
 }
 
-// Leases is told of everything in the folder that may hold a leader lease.
+// Leases is told of every entry and snapshot in the folder, since any of them may carry a leader lease.
 type Leases interface {
-	// Stored takes an entry that has just been stored under a Raft term, or found by Open.
+	// Stored is called for a command that has just been stored, or found by Open. term is the entry's Raft term.
 	Stored(header op.Header, term, index uint64)
-	// Inherited takes the state of a snapshot that has just been loaded.
+	// Inherited is called with the state of a snapshot that has just been loaded.
 	Inherited(fsm.State)
 }
 
-// A Dir is everything that a running node keeps in its folder.
+// A Dir is the open data folder of a running node.
 type Dir struct {
 	cfg    Config
 	folder *folder
@@ -48,20 +49,19 @@ type Dir struct {
 	identity   atomic.Pointer[identity]
 	identityMu sync.Mutex // held while identity and its file are replaced
 
-	history   *history
+	files     *raftFiles
 	log       *checkedLog
-	anchored  *anchoredLog
+	aligned   *alignedLog
 	snapshots *checkedSnapshots
 	store     *fsm.Store
-	backups   chan struct{} // has a value for each open Backup
+	backups   *semaphore.Weighted // counts the open Backups
 
-	compactMu    sync.Mutex // guards newest, and is held while the log is cut to fit it
+	compactMu    sync.Mutex // guards newest, and is held while the log is compacted or aligned
 	newest       raft.SnapshotMeta
 	snapshotKeys atomic.Int64
 }
 
-// Open locks a data folder and checks it. An empty or missing one becomes a blank
-// node's, unless the node is alone.
+// Open locks a data folder and checks it. Unless the node is alone, an empty or missing folder becomes a blank node's.
 func Open(cfg Config) (*Dir, error) {
 	lock := createFolder
 	if cfg.Alone {
@@ -71,7 +71,7 @@ func Open(cfg Config) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Dir{cfg: cfg, folder: f, backups: make(chan struct{}, maxBackups)}
+	d := &Dir{cfg: cfg, folder: f, backups: semaphore.NewWeighted(maxBackups)}
 	if err := d.open(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -106,32 +106,31 @@ func (d *Dir) open() error {
 
 func (d *Dir) openRaftStores() error {
 	noteLease := func(entry *raft.Log, header op.Header) { d.cfg.Leases.Stored(header, entry.Term, entry.Index) }
-	h, err := d.folder.openHistory(d.NodeID(), false, noteLease)
+	files, err := d.folder.openRaftFiles(d.NodeID(), false, noteLease)
 	if err != nil {
 		return err
 	}
-	d.history = h
-	h.log.format = func() dataformat.Version { return dataformat.Version(d.identity.Load().Format) }
-	// The process that wrote the tail's last record may not have lived to sync it.
-	if err := h.log.revise(h.log.endTail); err != nil {
-		return storageError(fmt.Errorf("%s: %w", h.log.path, err))
+	d.files = files
+	files.log.format = func() dataformat.Version { return dataformat.Version(d.identity.Load().Format) }
+	// The last process may have died before syncing the WAL's last record. The checkpoint makes the record durable.
+	if err := files.log.revise(files.log.endWAL); err != nil {
+		return storageError(fmt.Errorf("%s: %w", files.log.path, err))
 	}
 	failIn := func(name string) func(error) {
 		return func(err error) { d.failStorage(fmt.Errorf("%s: %w", d.folder.path(name), err)) }
 	}
-	d.log = &checkedLog{LogStore: d.cfg.WrapLog(h.log), stored: noteLease, fail: failIn(logFile)}
-	d.anchored = &anchoredLog{LogStore: &cachedLog{LogStore: d.log}}
-	paced := &pacedSnapshots{SnapshotStore: h.snapshots, dir: d.folder.path(snapshotDir)}
+	d.log = &checkedLog{LogStore: d.cfg.WrapLog(files.log), stored: noteLease, fail: failIn(logFile)}
+	d.aligned = &alignedLog{LogStore: &cachedLog{LogStore: d.log}}
+	paced := &pacedSnapshots{SnapshotStore: files.snapshots, dir: d.folder.path(snapshotDir)}
 	d.snapshots = &checkedSnapshots{SnapshotStore: d.cfg.WrapSnapshots(paced), saved: d.snapshotSaved, fail: failIn(snapshotDir)}
-	d.log.marks, err = createMark(d.folder.path(markFile), h.reached)
+	d.log.highWater, err = createHighWaterMark(d.folder.path(highWaterMarkFile), files.reached)
 	if err != nil {
 		return storageError(err)
 	}
-	return d.snapshotSaved(h.snapshot)
+	return d.snapshotSaved(files.snapshot)
 }
 
-// openStore opens the counter file. All of it follows from the snapshot and
-// the log, so a damaged one is simply built again.
+// openStore opens the store's file. The snapshot and the log determine its content, so a damaged file is rebuilt.
 func (d *Dir) openStore() (err error) {
 	path := d.folder.path(storeFile)
 	d.store, err = fsm.Open(path, d.NodeID(), d.failStorage)
@@ -145,7 +144,7 @@ func (d *Dir) openStore() (err error) {
 	if err != nil {
 		return unusable(path, err)
 	}
-	if d.store.State().Applied > d.history.lastIndex() {
+	if d.store.State().Applied > d.files.lastIndex() {
 		return unusable(d.folder.path(logFile), errors.New("it has lost entries that were applied"))
 	}
 	return nil
@@ -154,13 +153,13 @@ func (d *Dir) openStore() (err error) {
 func (d *Dir) failStorage(err error) { d.cfg.Fail(storageError(err)) }
 
 func (d *Dir) snapshotSaved(meta raft.SnapshotMeta) error {
-	if err := d.log.marks.update(func(m *mark) { m.SnapshotIndex = max(m.SnapshotIndex, meta.Index) }); err != nil {
+	if err := d.log.highWater.update(func(m *highWaterMark) { m.SnapshotIndex = max(m.SnapshotIndex, meta.Index) }); err != nil {
 		return err
 	}
 	d.compactMu.Lock()
 	defer d.compactMu.Unlock()
 	d.newest = meta
-	return d.anchored.follow(meta.Index, meta.Term)
+	return d.aligned.alignWith(meta.Index, meta.Term)
 }
 
 // Store is this node's copy of the state.
@@ -169,19 +168,17 @@ func (d *Dir) Store() *fsm.Store { return d.store }
 // ActiveFormat is the cluster's data format, as far as this node has applied the log.
 func (d *Dir) ActiveFormat() dataformat.Version { return d.store.State().Format }
 
-// Epoch is the store's.
+// Epoch is the store's epoch.
 func (d *Dir) Epoch() int64 { return d.store.Epoch() }
 
-// ForRaft returns what a new instance of raft runs on. Any earlier one must have stopped.
+// ForRaft returns the storage for a new instance of raft. Any earlier instance must have stopped.
 func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore) {
-	d.anchored.outdated.Store(false)
-	m := &machine{store: d.store, leases: d.cfg.Leases, snapshotKeys: &d.snapshotKeys, committed: d.noteCommitted, changed: d.stampFormat, fail: d.cfg.Fail}
-	return m, d.anchored, d.log, d.snapshots
+	d.aligned.outdated.Store(false)
+	return &raftFSM{Dir: d}, d.aligned, d.log, d.snapshots
 }
 
-// RaftOutdated reports whether raft remembers entries that a snapshot has replaced.
-// It takes no more until it is started again.
-func (d *Dir) RaftOutdated() bool { return d.anchored.outdated.Load() }
+// RaftOutdated reports whether raft remembers entries that a snapshot has replaced, and must therefore be restarted.
+func (d *Dir) RaftOutdated() bool { return d.aligned.outdated.Load() }
 
 // AppendHung reports whether an append has been under way for longer than limit.
 func (d *Dir) AppendHung(limit time.Duration) bool {
@@ -194,12 +191,12 @@ func (d *Dir) Close() (err error) {
 	if d.store != nil {
 		err = d.store.Close()
 	}
-	if d.log != nil && d.log.marks != nil {
-		err = errors.Join(err, d.log.marks.file.Close())
+	if d.log != nil && d.log.highWater != nil {
+		err = errors.Join(err, d.log.highWater.file.Close())
 	}
-	if d.history != nil {
-		log := d.history.log
-		err = errors.Join(err, log.revise(log.endTail), log.Close())
+	if d.files != nil {
+		log := d.files.log
+		err = errors.Join(err, log.revise(log.endWAL), log.Close())
 	}
 	return errors.Join(err, d.folder.lock.Close())
 }

@@ -30,13 +30,23 @@ func unusable(path string, cause error) error {
 	if errors.Is(cause, fs.ErrPermission) {
 		return fmt.Errorf("cannot open %s: %w; run incrd as the owner of the data folder", path, cause)
 	}
-	// These say nothing against the data, which nobody must be told to throw away.
+	// A shortage says nothing against the data, so the message must not advise throwing the data away.
 	for _, shortage := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EROFS, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE} {
 		if errors.Is(cause, shortage) {
 			return fmt.Errorf("cannot open %s: %w; keep the data, and check the disk and the limits on memory and files", path, cause)
 		}
 	}
 	return damageError{path, cause}
+}
+
+// A failFunc ends the process after a storage error.
+type failFunc func(error)
+
+func (fail failFunc) on(err error) error {
+	if err != nil {
+		fail(err)
+	}
+	return err
 }
 
 func storageError(err error) error {

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// copySuffix marks a copy of the log that has not replaced it. Nothing ever reads one.
+	// copySuffix marks a copy of the log that has not replaced the original. A start deletes it unread.
 	copySuffix = ".new"
-	// copyStepBytes is how much of the log one transaction copies, and so the most that an append waits for.
+	// copyStepBytes is how much of the log one transaction copies, and so the most that an append has to wait for.
 	copyStepBytes = 1 << 20
-	// maxChaseBytes is how much may be appended during a copy before it is given up.
+	// maxChaseBytes is how much may be appended during a copy before the copy is abandoned.
 	maxChaseBytes = 64 << 20
 )
 
@@ -27,7 +27,7 @@ var errCopyOutdated = errors.New("the log has changed too much during the copy")
 
 // LogFile measures the log's file.
 func (d *Dir) LogFile() retention.File {
-	l := d.history.log
+	l := d.files.log
 	info, err := os.Stat(l.path)
 	if err != nil {
 		return retention.File{}
@@ -37,12 +37,11 @@ func (d *Dir) LogFile() retention.File {
 	return retention.File{Bytes: info.Size(), FreeBytes: int64(l.file.Stats().FreeAlloc)}
 }
 
-// ShrinkLog gives the free space in the log's file back, which bbolt never does,
-// by replacing the file with a copy. Appends go on meanwhile. If the copy fails,
-// the log is as it was. Only one goroutine may call it.
+// ShrinkLog replaces the log's file with a compact copy, since bbolt never returns free pages to the file system.
+// Appends go on meanwhile, and a failure leaves the log as it was. Only one goroutine may call ShrinkLog.
 func (d *Dir) ShrinkLog(ctx context.Context) {
 	former := durable.OpenOutgoing(d.folder.dir, logFile)
-	c, err := d.history.log.beginCopy(d.log.fail)
+	c, err := d.files.log.beginCopy(d.log.fail)
 	if err == nil {
 		err = errors.Join(c.complete(ctx), c.close())
 	}
@@ -52,17 +51,17 @@ func (d *Dir) ShrinkLog(ctx context.Context) {
 	}
 	former.Close()
 	if ctx.Err() == nil && !errors.Is(err, errCopyOutdated) {
-		d.cfg.Log.Warn("cannot give the log's free space back; check the disk", "file", d.history.log.path, "cause", err)
+		d.cfg.Log.Warn("cannot give the log's free space back; check the disk", "file", d.files.log.path, "cause", err)
 	}
 }
 
-// A logCopy is a new file on its way to replacing a log's. It does so only while
-// writes are held up, with every entry, and if the log has had nothing but appends
-// since the copy began. So a crash leaves a whole log under the name, whichever it is.
+// A logCopy is a new bbolt file that is to replace a log's. The swap happens only while writes are blocked, once the
+// copy has every entry, and if nothing but appends has happened since the copy began. So whichever file has the name
+// after a crash, the log is whole.
 type logCopy struct {
 	log       *boltLog
 	revisions uint64
-	// next is the first entry that the copy lacks, and end the log's last when it began.
+	// next is the first entry that the copy lacks. end was the log's last entry when the copy began.
 	next, end uint64
 	// file is the copy, and after the swap the former file.
 	file *raftboltdb.BoltStore
@@ -80,7 +79,7 @@ func (l *boltLog) beginCopy(fail func(error)) (*logCopy, error) {
 	c := &logCopy{log: l, file: file, fail: fail}
 	l.writeMu.Lock()
 	c.revisions = l.revisions
-	c.next, c.end = l.ledger.Bounds()
+	c.next, c.end = l.sizes.Bounds()
 	l.writeMu.Unlock()
 	for _, key := range stableKeys {
 		value, err := readValue(l, key)
@@ -100,7 +99,7 @@ func (c *logCopy) close() error {
 
 func (c *logCopy) complete(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if err := durable.CheckRoom(filepath.Dir(c.log.path), c.log.ledger.Bytes(c.next, math.MaxUint64)); err != nil {
+		if err := durable.CheckRoom(filepath.Dir(c.log.path), c.log.sizes.Bytes(c.next, math.MaxUint64)); err != nil {
 			return err
 		}
 		if err := c.step(); err != nil {
@@ -115,10 +114,10 @@ func (c *logCopy) complete(ctx context.Context) error {
 
 // step copies the next entries, if there are any.
 func (c *logCopy) step() error {
-	first, _ := c.log.ledger.Bounds()
+	first, _ := c.log.sizes.Bounds()
 	c.next = max(c.next, first) // the log may have been empty
 	var entries []*raft.Log
-	for last := c.log.ledger.Span(c.next, copyStepBytes); c.next <= last && last > 0; c.next++ {
+	for last := c.log.sizes.Span(c.next, copyStepBytes); c.next <= last && last > 0; c.next++ {
 		entry := new(raft.Log)
 		if err := c.log.GetLog(c.next, entry); errors.Is(err, raft.ErrLogNotFound) {
 			return errCopyOutdated
@@ -133,15 +132,15 @@ func (c *logCopy) step() error {
 	return c.file.StoreLogs(entries)
 }
 
-// swapIfNear puts the copy in the log's place if it lacks no more than one step.
+// swapIfNear finishes the copy and makes the swap, if at most one step remains.
 func (c *logCopy) swapIfNear() (swapped bool, err error) {
 	l := c.log
 	l.writeMu.Lock()
 	defer l.writeMu.Unlock()
-	if l.revisions != c.revisions || l.ledger.Bytes(c.end+1, math.MaxUint64) > maxChaseBytes {
+	if l.revisions != c.revisions || l.sizes.Bytes(c.end+1, math.MaxUint64) > maxChaseBytes {
 		return false, errCopyOutdated
 	}
-	if l.ledger.Bytes(c.next, math.MaxUint64) > copyStepBytes {
+	if l.sizes.Bytes(c.next, math.MaxUint64) > copyStepBytes {
 		return false, nil
 	}
 	if err := c.step(); err != nil {

@@ -17,9 +17,9 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-// loadSurvivor replays a stopped node's snapshot and whole log. A leader has one
-// batch in flight at a time, so only the last one may be uncommitted, and that only
-// if the node had other voters beside it, and is not known to have applied the batch.
+// loadSurvivor replays the snapshot and the whole log of a stopped node into store. A leader has one batch in flight at
+// a time, so only the log's last batch may be uncommitted. The batch is applied as uncertain, unless the node was the
+// only voter or is known to have applied the batch.
 func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(done, total int64)) (err error) {
 	f, err := lockFolder(dir)
 	if err != nil {
@@ -37,7 +37,7 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 		return err
 	}
 	var lastRenewal uint64
-	h, err := f.openHistory(id.Node, true, func(entry *raft.Log, header op.Header) {
+	files, err := f.openRaftFiles(id.Node, true, func(entry *raft.Log, header op.Header) {
 		if header.Kind == op.Renew || header.Kind == op.Release {
 			lastRenewal = entry.Index
 		}
@@ -45,28 +45,28 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, h.log.Close()) }()
-	if h.lastIndex() == 0 {
+	defer func() { err = errors.Join(err, files.log.Close()) }()
+	if files.lastIndex() == 0 {
 		return fmt.Errorf("%s has never held a cluster's data; use a survivor's folder or a backup", dir)
 	}
-	if h.snapshot.ID != "" {
+	if files.snapshot.ID != "" {
 		var body io.ReadCloser
-		_, body, err = openSnapshot(h.snapshots, h.snapshot.ID)
+		_, body, err = openSnapshot(files.snapshots, files.snapshot.ID)
 		if err == nil {
-			_, err = store.Restore(&meteredReader{in: body, total: h.snapshot.Size, progress: progress})
+			_, err = store.Restore(&meteredReader{in: body, total: files.snapshot.Size, progress: progress})
 			err = errors.Join(err, body.Close())
 		}
 		if err != nil {
 			return unusable(f.path(snapshotDir), err)
 		}
 	}
-	if stale, err := divergent(h.log, h.snapshot.Index, h.snapshot.Term); err != nil || stale {
+	if stale, err := divergent(files.log, files.snapshot.Index, files.snapshot.Term); err != nil || stale {
 		return err
 	}
-	members := h.snapshot.Configuration
-	for index := h.snapshot.Index + 1; index <= h.reached.LastIndex && err == nil; index++ {
+	members := files.snapshot.Configuration
+	for index := files.snapshot.Index + 1; index <= files.reached.LastIndex && err == nil; index++ {
 		var entry raft.Log
-		err = readEntry(h.log, index, &entry)
+		err = readEntry(files.log, index, &entry)
 		switch {
 		case err == nil && entry.Type == raft.LogConfiguration:
 			members = raft.DecodeConfiguration(entry.Data)
@@ -80,17 +80,17 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 	return err
 }
 
-// isOnlyVoter reports whether a node is a majority by itself, so that it has committed whatever it has stored.
+// isOnlyVoter reports whether a node is a majority by itself, so that every stored entry is committed.
 func isOnlyVoter(members raft.Configuration, node string) bool {
 	voters := slices.DeleteFunc(slices.Clone(members.Servers), func(s raft.Server) bool { return s.Suffrage != raft.Voter })
 	return len(voters) == 1 && string(voters[0].ID) == node
 }
 
-// knownCommitted is the latest entry that a stopped node is known to have applied. The mark
-// has it at once, and the store's file a little later, but also after a power cut or a restart.
-// A file that cannot be read says nothing.
+// knownCommitted is the last entry that a stopped node is known to have applied. The high-water mark has the index at
+// once, but may lose it in a power cut or a restart. The store's file lags, but keeps it. An unreadable file is
+// ignored.
 func (f *folder) knownCommitted(node string) (index uint64) {
-	if m, err := readMark(f.path(markFile)); err == nil {
+	if m, err := readHighWaterMark(f.path(highWaterMarkFile)); err == nil {
 		index = m.Committed
 	}
 	if state, err := fsm.PeekState(f.path(storeFile), node); err == nil {
@@ -99,9 +99,9 @@ func (f *folder) knownCommitted(node string) (index uint64) {
 	return index
 }
 
-// readOnlySnapshots reads the folder of raft's file snapshot store. That store
-// writes a test file when it opens, and a survivor's disk may be full, mounted
-// read-only or about to fail. The checksums that count are our own.
+// readOnlySnapshots reads the folder of raft's file snapshot store. raft's own code writes a test file on opening, and
+// a survivor's disk may be full, read-only or failing. raft's CRC goes unchecked, as incrd's checksums cover the same
+// data.
 type readOnlySnapshots string
 
 func (readOnlySnapshots) Create(raft.SnapshotVersion, uint64, uint64, raft.Configuration, uint64, raft.Transport) (raft.SnapshotSink, error) {

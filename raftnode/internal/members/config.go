@@ -7,23 +7,24 @@ import (
 
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/fencing"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // Config describes this node, and how it learns of the others.
 type Config struct {
 	Self peer.Member
-	// ClientAddr, SentinelAddr, Version, Issued and Backups only go into its report.
+	// ClientAddr, SentinelAddr, Version, Issued and Backups are used only in this node's report.
 	ClientAddr, SentinelAddr, Version string
 	Issued                            func() uint64
 	Backups                           func() peer.BackupState
-	// MaxFormat limits the data format that it announces. 0 is no limit.
+	// MaxFormat limits the data format that this node announces. 0 is no limit.
 	MaxFormat dataformat.Version
 	// Join lists peer addresses.
 	Join []string
 
 	Data Data
-	// Dir names the data in messages.
+	// Dir names the data folder in messages.
 	Dir string
 	// Retired reports whether the log has barred a node.
 	Retired   func(id string) bool
@@ -32,9 +33,9 @@ type Config struct {
 	Peers     Peers
 	Addresses *peer.AddressBook
 	Clock     *Clock
-	Witness   Witness
+	Fencer    *fencing.Fencer
 
-	// ProbeTimeout is how long a peer that is up may take to answer.
+	// ProbeTimeout is how long a running peer may take to answer.
 	ProbeTimeout time.Duration
 	// LeaderWait is how long a request waits for a leader.
 	LeaderWait time.Duration
@@ -47,13 +48,13 @@ type Data interface {
 	Cluster() string
 	// Founders lists the members that the cluster began with, if this node is one of them.
 	Founders() []peer.Member
-	// Bind durably gives a blank node its cluster, or returns the one that it has.
+	// Bind durably gives a blank node a cluster. If the node has one, Bind only returns its ID.
 	Bind(cluster string, founders []peer.Member) (existing string)
 	ActiveFormat() dataformat.Version
 	Epoch() int64
 }
 
-// A Replica is what this node's Raft knows, without the means to change it.
+// A Replica is a read-only view of this node's Raft.
 type Replica interface {
 	// Members returns the latest configuration in the log.
 	Members() consensus.Configuration
@@ -64,16 +65,7 @@ type Replica interface {
 	AppliedIndex() uint64
 }
 
-// A Witness speaks for this process, and remembers how far the other members have come.
-type Witness interface {
-	Standing() peer.Standing
-	Enter(peer.Stage)
-	// Disown takes this process out of Raft for good, and returns the refusal to end with.
-	Disown(cause string) error
-	Reached(id string, p peer.Position)
-}
-
-// Peers puts requests to the nodes at peer addresses.
+// Peers sends control requests to peer addresses.
 type Peers interface {
 	Ask(ctx context.Context, addr string, req peer.Request) error
 	// Probe returns a report that was made at some time since asked.

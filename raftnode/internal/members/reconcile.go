@@ -9,37 +9,37 @@ import (
 )
 
 const (
-	surveyInterval = 500 * time.Millisecond
+	pollInterval = 500 * time.Millisecond
 	// eagerInterval applies while the node has no leader or a member is joining.
 	eagerInterval = 50 * time.Millisecond
-	// reminderInterval spaces out warnings about a state that lasts.
+	// reminderInterval spaces out warnings about a lasting problem.
 	reminderInterval = 30 * time.Second
 )
 
-// Reconcile surveys the cluster again and again, acts on what it finds, and then calls
-// upkeep. It returns nil when ctx ends, or the reason why this node must not go on.
+// Reconcile polls the cluster in a loop, acts on each poll, and then calls upkeep. The result is nil when ctx ends, or
+// else the reason why this node must stop.
 func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	remindAt := time.Now().Add(mgr.cfg.LeaderWait)
 	for {
-		surveyedAt, committed := mgr.cfg.Clock.Elapsed(), mgr.cfg.Replica.CommitIndex()
-		found := mgr.roster.Survey(ctx)
+		polledAt, committed := mgr.cfg.Clock.Elapsed(), mgr.cfg.Replica.CommitIndex()
+		poll := mgr.roster.Poll(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
-		mgr.roster.voteOnTime(found)
-		mgr.roster.record(found)
-		mgr.roster.followStandbys(found, committed, surveyedAt)
-		err := mgr.checkBelonging(found, false)
+		mgr.roster.voteOnTime(poll)
+		mgr.roster.record(poll)
+		mgr.roster.trackStandbys(poll, committed, polledAt)
+		err := mgr.checkBelonging(poll, false)
 		if err == nil {
-			err = mgr.join(ctx, found)
+			err = mgr.join(ctx, poll)
 		}
 		if peer.IsRefusal(err) {
 			return err
 		}
-		mgr.promote(found, committed)
+		mgr.promote(poll, committed)
 		upkeep()
 
-		members, interval := mgr.members(), surveyInterval
+		members, interval := mgr.members(), pollInterval
 		if mgr.leader() == "" || len(members.Voters())+len(members.Standbys()) < len(members) {
 			interval = eagerInterval
 		}
@@ -47,7 +47,7 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 			remindAt = time.Now().Add(mgr.cfg.LeaderWait)
 		} else if time.Now().After(remindAt) {
 			remindAt = time.Now().Add(reminderInterval)
-			mgr.explainWait(found, err)
+			mgr.explainWait(poll, err)
 		}
 		select {
 		case <-time.After(interval):
@@ -58,8 +58,8 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	}
 }
 
-func (mgr *Manager) explainWait(found Survey, cause error) {
-	for _, p := range found {
+func (mgr *Manager) explainWait(poll Poll, cause error) {
+	for _, p := range poll {
 		if cause == nil && p.err != nil {
 			cause = fmt.Errorf("%s: %w", p.addr, p.err)
 		}

@@ -7,12 +7,14 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // controlIdle is how long an unused control connection stays open.
 const controlIdle = time.Minute
 
-// A ControlClient puts requests to other nodes.
+// A ControlClient sends control requests to other nodes.
 type ControlClient struct {
 	endpoint *Endpoint
 
@@ -20,7 +22,7 @@ type ControlClient struct {
 	contacts map[string]*contact // by address
 }
 
-// NewControlClient returns a client that must be closed.
+// NewControlClient returns a client, which the caller must close.
 func NewControlClient(e *Endpoint) *ControlClient {
 	return &ControlClient{endpoint: e, contacts: map[string]*contact{}}
 }
@@ -29,18 +31,18 @@ func (c *ControlClient) contact(addr string) *contact {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.contacts[addr] == nil {
-		c.contacts[addr] = newContact()
+		c.contacts[addr] = &contact{probes: semaphore.NewWeighted(maxProbes), asks: semaphore.NewWeighted(maxAsks)}
 	}
 	return c.contacts[addr]
 }
 
-// Ask puts one request to the node at an address, over a new connection.
+// Ask sends one request to the node at an address, over a new connection.
 func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error {
 	asks := c.contact(addr).asks
-	if !asks.take(ctx) {
+	if asks.Acquire(ctx, 1) != nil {
 		return errSilent
 	}
-	defer asks.release()
+	defer asks.Release(1)
 	conn, err := c.endpoint.Dial(ctx, addr, Hello{Purpose: ForControl})
 	if err != nil {
 		return err
@@ -50,17 +52,16 @@ func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error
 	return err
 }
 
-// Probe asks the node at an address for its report, and keeps the connection for
-// the next time. The report was made at some time since asked, which is after
-// the call. Callers that have to wait for their turn share a report.
+// Probe asks the node at an address for its report, and keeps the connection for the next probe. The report was made at
+// some time since asked, which is after Probe was called. Callers that have to queue share a report.
 func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.endpoint.Timeout)
 	defer cancel()
 	to, called := c.contact(addr), time.Now()
-	if !to.probes.take(ctx) {
+	if to.probes.Acquire(ctx, 1) != nil {
 		return Report{}, asked, errSilent
 	}
-	defer to.probes.release()
+	defer to.probes.Release(1)
 	if report, asked, ok := to.reportSince(called); ok {
 		return report, asked, nil
 	}
@@ -81,7 +82,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 		}
 		_ = conn.Close()
 		if !pooled {
-			if ctx.Err() != nil && !errors.As(err, new(DisownedError)) {
+			if ctx.Err() != nil && !errors.As(err, new(FencedError)) {
 				err = errSilent
 			}
 			return Report{}, asked, cmp.Or(err, errNotPeer)
@@ -89,7 +90,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 	}
 }
 
-// Close closes the connections that have been kept.
+// Close closes the kept connections.
 func (c *ControlClient) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -102,27 +103,26 @@ func (c *ControlClient) Close() {
 
 func (c *ControlClient) exchange(ctx context.Context, conn net.Conn, req Request) (*Report, error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	req.Standing = c.endpoint.Witness.Standing()
-	resp, _, err := c.endpoint.roundTrip(conn, func() error { return writeMessage(conn, req) })
+	req.Process = c.endpoint.Fencer.Self()
+	resp, _, err := roundTrip(c.endpoint.Fencer, conn, req)
 	if resp.Report != nil {
-		resp.Report.Standing = resp.Standing
+		resp.Report.Process = resp.Process
 	}
 	return resp.Report, err
 }
 
-// ControlHandler returns a Handler that passes each request of a control
-// connection to handle, unless the witness refuses its sender. Only the answer to
-// VerbStatus has a report.
-func ControlHandler(w Witness, handle func(context.Context, Hello, Request) (*Report, error)) Handler {
+// ControlHandler returns a Handler that passes each request on a control connection to handle, unless the fencer
+// refuses the sender. Only the answer to VerbStatus has a report.
+func ControlHandler(fencer Fencer, handle func(context.Context, Hello, Request) (*Report, error)) Handler {
 	answer := func(ctx context.Context, h Hello, req Request) response {
-		if _, err := w.JudgeCaller(req.Standing); err != nil {
-			return response{Error: err.Error(), Disowned: true}
+		if _, err := fencer.JudgeCaller(req.Process); err != nil {
+			return response{Error: err.Error(), Fenced: true}
 		}
 		report, err := handle(ctx, h, req)
 		if err != nil {
 			return response{Error: err.Error(), Final: IsRefusal(err)}
 		}
-		return response{Report: report, Standing: w.Standing()}
+		return response{Report: report, Process: fencer.Self()}
 	}
 	return func(ctx context.Context, conn net.Conn, h Hello, welcome func() bool) {
 		if !welcome() {

@@ -34,7 +34,7 @@ func (connTo) Close() error { return nil }
 
 func newTown(t *testing.T) *town {
 	w := &town{t: t}
-	w.Names = NewNames(t.Context(), w.lookUp, slog.New(slog.DiscardHandler))
+	w.DNS = NewDNSCache(t.Context(), w.lookUp, slog.New(slog.DiscardHandler))
 	w.Connect = func(ctx context.Context, addr string) (net.Conn, error) {
 		switch ip, _, _ := net.SplitHostPort(addr); ip {
 		case refusingIP:
@@ -138,7 +138,7 @@ func TestAPeerThatMovesIsFound(t *testing.T) {
 func TestAConnectionToAnotherAddressesNodeIsNotKeptForLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, own := range []bool{true, false} {
-			c := newContact()
+			c := new(contact)
 			c.keep(connTo{}, own)
 			time.Sleep(aliasLife)
 			c.keep(c.takeIdle(), own)

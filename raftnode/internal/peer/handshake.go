@@ -13,10 +13,10 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 )
 
-// errFormat1 keeps apart this release and one that reads only format 1, whose messages have no Standing.
+// errFormat1 refuses the release of data format 1, whose messages describe no Process.
 var errFormat1 = errors.New("one of the two nodes runs a release that reads only data format 1; stop all members, and upgrade them together")
 
-// Data is what a handshake must know of the node's data. Both may change while it runs.
+// Data is what a handshake must know of the node's folder. Both values may change while the node runs.
 type Data interface {
 	// Cluster is the cluster's ID, or empty while the node is blank.
 	Cluster() string
@@ -25,22 +25,21 @@ type Data interface {
 
 // An Endpoint is this node's end of every peer connection.
 type Endpoint struct {
-	Self    Member
-	Data    Data
-	TLS     *TLS
-	Witness Witness
+	Self   Member
+	Data   Data
+	TLS    *TLS
+	Fencer Fencer
 	// Connect opens a plain connection to a peer address.
 	Connect func(ctx context.Context, addr string) (net.Conn, error)
 	// Timeout bounds a dial with its handshake, and a probe.
 	Timeout time.Duration
 }
 
-// Dial connects to a peer and completes the handshake. The caller gives the
-// hello's Purpose, To and Term. A connection for Raft or forwarding is closed when the
-// process at either end loses its standing.
+// Dial connects to a peer and completes the handshake. The caller sets the hello's Purpose, To and Term. A connection
+// for Raft or forwarding is closed as soon as this node's fencer cuts off the process at either end.
 func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, error) {
-	h.Standing = e.Witness.Standing()
-	if h.Purpose != ForControl && h.Standing.Stage != Running {
+	h.Process = e.Fencer.Self()
+	if h.Purpose != ForControl && h.Process.Stage != Running {
 		return nil, ErrNotRunning
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
@@ -53,7 +52,7 @@ func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, er
 	conn := e.TLS.client(raw, addr)
 	h.Format, h.Reads = uint64(e.Data.ActiveFormat()), uint64(dataformat.Newest())
 	h.Cluster, h.From = e.Data.Cluster(), e.Self
-	_, admitted, err := e.roundTrip(conn, func() error { return writeMessage(conn, h) })
+	_, admitted, err := roundTrip(e.Fencer, conn, h)
 	if !abort() {
 		err = errSilent
 	}
@@ -78,28 +77,28 @@ func (c *admittedConn) Close() error {
 	return c.Conn.Close()
 }
 
-// roundTrip sends a message and reads its response, which the witness must accept.
-func (e *Endpoint) roundTrip(conn net.Conn, send func() error) (_ response, admitted context.Context, err error) {
-	judge := e.Witness.ExpectAnswer()
-	if err := send(); err != nil {
+// roundTrip sends a message, and reads a response whose sender the fencer must accept.
+func roundTrip[M message](fencer Fencer, conn net.Conn, m M) (_ response, admitted context.Context, err error) {
+	judge := fencer.ExpectAnswer()
+	if err := writeMessage(conn, m); err != nil {
 		return response{}, nil, err
 	}
 	resp, err := readResponse(conn)
 	if err != nil {
 		return response{}, nil, err
 	}
-	if resp.Standing.Stage == "" {
+	if resp.Process.Stage == "" {
 		return response{}, nil, errFormat1
 	}
-	admitted, err = judge(resp.Standing)
+	admitted, err = judge(resp.Process)
 	if err != nil {
 		return response{}, nil, fmt.Errorf("the process there is refused, and is told: %w", err)
 	}
 	return resp, admitted, nil
 }
 
-// explainHandshake points to the flags behind a failed handshake. An end that
-// cannot make sense of the other's first bytes simply hangs up.
+// explainHandshake names the flags that may have caused a failed handshake. A node that cannot make sense of the other
+// end's first bytes simply hangs up.
 func explainHandshake(err error) error {
 	alert, _ := errors.AsType[*net.OpError](err)
 	switch {
@@ -111,9 +110,8 @@ func explainHandshake(err error) error {
 	return err
 }
 
-// admit checks a hello. Raft and forwarding are only for this very node in this
-// very cluster: a wiped node at a member's address must not answer, or vote,
-// for the member that it used to be.
+// admit checks a hello. Raft and forwarding must be meant for this very node in this very cluster: a wiped node at a
+// member's address must not answer, or vote, for the former member.
 func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 	cluster := e.Data.Cluster()
 	switch {
@@ -127,13 +125,13 @@ func (e *Endpoint) admit(h Hello, removed func(id string) bool) error {
 		return dataformat.NewerError{Format: h.Format}
 	case removed(h.From.ID):
 		return ErrRemoved
-	case e.Witness.Standing().Stage != Running:
+	case e.Fencer.Self().Stage != Running:
 		return ErrNotRunning
 	}
 	return CheckReads(h.Reads, e.Data.ActiveFormat())
 }
 
-// CheckReads refuses a node that reads no further than a format which the cluster has left.
+// CheckReads refuses a node whose newest readable data format is older than the active one.
 func CheckReads(newest uint64, active dataformat.Version) error {
 	if newest < uint64(active) {
 		return Refuse(fmt.Sprintf("the cluster has data format %d and this release reads up to %d; run a newer incrd", active, newest))

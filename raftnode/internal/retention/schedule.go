@@ -7,23 +7,23 @@ import (
 const (
 	// snapshotBytes of log lead to a snapshot, however few the entries.
 	snapshotBytes = 64 << 20
-	// A start reads every entry, so each is worth at least
-	// entryWorthBytes of a snapshot, however small it is.
+	// A start reads every entry, so even a tiny entry counts as entryWorthBytes when weighed against a snapshot.
 	entryWorthBytes = 2 << 10
-	// tailBytes bounds the tail that is kept behind a snapshot. It exceeds one append.
-	tailBytes = 8 << 20
+	// trailingBytes bounds the trailing entries, which stay although a snapshot covers them. The bound exceeds one
+	// append.
+	trailingBytes = 8 << 20
 
-	// settleTime is how long a state must last before disk space is given back, so
-	// that steady traffic does not pay for that again and again.
-	settleTime = 5 * time.Second
-	// A snapshot of more than negligibleBytes may hold much that has been deleted,
-	// so it is replaced at maxSnapshotAge if anything has changed.
+	// stableTime is how long the store must be idle, or the log's file oversized, before disk space is reclaimed.
+	// Steady traffic would otherwise pay for reclaiming again and again.
+	stableTime = 5 * time.Second
+	// A snapshot above negligibleBytes may hold many deleted keys, so it is replaced at maxSnapshotAge if anything has
+	// changed.
 	negligibleBytes = 1 << 20
 	maxSnapshotAge  = time.Hour
 
-	// A file shrinks if more than half of it is free, and at least leastFreeBytes.
+	// The log's file shrinks once more than half of it, and at least leastFreeBytes, is free.
 	leastFreeBytes = 16 << 20
-	// retryTime spaces out attempts that have failed, or have gained too little.
+	// retryTime spaces out shrinks that have failed, or have gained too little.
 	retryTime = time.Hour
 )
 
@@ -36,34 +36,34 @@ type Progress struct {
 // A File describes the log's file.
 type File struct{ Bytes, FreeBytes int64 }
 
-// A Schedule says when a snapshot is due, and when the log's file should shrink.
-// It learns from being asked, so ask it regularly, from one goroutine.
+// A Schedule says when a snapshot is due, and when the log's file should shrink. Durations are measured between calls,
+// so call the methods regularly, from one goroutine.
 type Schedule struct {
-	Log *Ledger
-	// SnapshotEntries lead to a snapshot, however small they are.
+	Log *EntrySizes
+	// SnapshotEntries is how many entries lead to a snapshot, however small they are.
 	SnapshotEntries uint64
 
-	applied, snapshot, oversized watch
-	// shrunkFrom is where the log began when a shrink was last due, plus one.
+	applied, snapshot, oversized changeTimer
+	// shrunkFrom is the log's first index when a shrink was last due, plus one.
 	shrunkFrom uint64
 }
 
-// A watch knows how long a value has been the same.
-type watch struct {
+// A changeTimer measures how long a value has stayed the same.
+type changeTimer struct {
 	value uint64
 	since time.Time
 }
 
-func (w *watch) unchangedFor(value uint64, now time.Time) time.Duration {
+func (w *changeTimer) unchangedFor(value uint64, now time.Time) time.Duration {
 	if w.since.IsZero() || value != w.value {
-		*w = watch{value, now}
+		*w = changeTimer{value, now}
 	}
 	return now.Sub(w.since)
 }
 
 // SnapshotDue reports whether a new snapshot is worth its cost.
 func (s *Schedule) SnapshotDue(last Snapshot, store Progress, now time.Time) bool {
-	idle := s.applied.unchangedFor(store.Applied, now) >= settleTime
+	idle := s.applied.unchangedFor(store.Applied, now) >= stableTime
 	old := s.snapshot.unchangedFor(last.Index, now) >= maxSnapshotAge
 	if store.Applied <= last.Index {
 		return false
@@ -73,7 +73,7 @@ func (s *Schedule) SnapshotDue(last Snapshot, store Progress, now time.Time) boo
 	switch {
 	case worthBytes >= last.costBytes() && (grownBytes >= snapshotBytes || entries >= s.SnapshotEntries):
 		return true
-	case idle && grownBytes > last.Bytes+tailBytes:
+	case idle && grownBytes > last.Bytes+trailingBytes:
 		return true
 	default:
 		return last.Bytes > negligibleBytes && (old || idle && 2*store.Keys < last.Keys)
@@ -83,25 +83,24 @@ func (s *Schedule) SnapshotDue(last Snapshot, store Progress, now time.Time) boo
 // ShrinkDue reports whether the log's file has been mostly free space for a while.
 func (s *Schedule) ShrinkDue(file File, now time.Time) bool {
 	if file.FreeBytes < leastFreeBytes || 2*file.FreeBytes <= file.Bytes {
-		s.oversized = watch{}
+		s.oversized = changeTimer{}
 		return false
 	}
 	first, _ := s.Log.Bounds()
-	wait := settleTime
+	wait := stableTime
 	if s.shrunkFrom == first+1 {
 		wait = retryTime
 	}
 	if s.oversized.unchangedFor(0, now) < wait {
 		return false
 	}
-	s.oversized, s.shrunkFrom = watch{}, first+1
+	s.oversized, s.shrunkFrom = changeTimer{}, first+1
 	return true
 }
 
-// Tail returns the first index that a log keeps in any case: that of its last
-// entries, or fewer if they are large. It includes the entry before the last
-// append, which a repeat of that append must find.
-func Tail(log *Ledger, entries uint64) uint64 {
+// FirstTrailing returns the index from which the log is kept in any case: the given number of entries, or fewer if they
+// are large. The entry before the last append is among them, since a repeat of the append must find it.
+func FirstTrailing(log *EntrySizes, entries uint64) uint64 {
 	_, last := log.Bounds()
-	return max(last+1-min(entries, last), max(log.tail(tailBytes), 1)-1)
+	return max(last+1-min(entries, last), max(log.firstOfLast(trailingBytes), 1)-1)
 }
