@@ -15,7 +15,7 @@ import (
 
 func kindsOf(format dataformat.Version) (kinds []op.Kind) {
 	for kind := range op.Kind(math.MaxUint8) {
-		if kind.Known() && (kind <= lastKindOfFormat1 || kind.Since() <= format) {
+		if kind.Known() && (kind <= op.KindSweep || kind.Since() <= format) {
 			kinds = append(kinds, kind)
 		}
 	}

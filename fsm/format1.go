@@ -33,5 +33,18 @@ const (
 	longerState = dataformat.V2
 )
 
-// lastKindOfFormat1 is for checkEntry, which does not look into the patches of format 1: that answered a patch that it could not read with an error.
-const lastKindOfFormat1 = op.KindSweep
+// existsInFormat1 reports whether data format 1 has an operation with these flags and arguments. A rule's patch is not
+// examined, since that data format answers an unreadable patch with an error and goes on.
+func existsInFormat1(o *op.Op) bool {
+	switch o.Kind {
+	case op.KindRuleSet:
+		return !o.Has(op.Infix | op.Cascade)
+	case op.KindTokenAdd:
+		_, name, access := o.AddedToken()
+		return !o.Has(op.Infix|op.Cascade) && name == "" && access == 0
+	case op.KindGeneratorSet:
+		return o.Pool() == op.Pool{}
+	default:
+		return o.Kind <= op.KindSweep
+	}
+}

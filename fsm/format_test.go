@@ -9,6 +9,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/snowflake"
 )
 
 func entryIn(format dataformat.Version, ops ...op.Op) []byte {
@@ -81,6 +82,27 @@ func TestAnEntryIsAppliedByItsOwnFormat(t *testing.T) {
 	}
 	for _, unreadable := range []op.Op{cut, unknownOption} {
 		h.stops(entryIn(dataformat.V2, incr("k"), unreadable), "format 2 has no such operation")
+	}
+}
+
+func TestAnEntryOfFormat1HasNoLaterArguments(t *testing.T) {
+	h := format1Harness(t)
+	token := op.TokenAdd(op.HashToken([]byte("secret")), []byte("k*"))
+	generator := op.GeneratorSet([]byte("app"), snowflake.Presets()["twitter"])
+	for _, later := range []op.Op{
+		h.ruleOp("k*").With(op.Cascade),
+		token.With(op.Infix),
+		token.WithTokenSettings([]byte("name"), 0),
+		token.WithTokenSettings(nil, op.AccessWrite),
+		generator.WithPool(op.Pool{First: 0, Count: 2}),
+		{Kind: op.KindClock},
+	} {
+		h.stops(entryIn(dataformat.V1, later), "format 1 has no such operation")
+	}
+	for _, known := range []op.Op{h.ruleOp("k*"), token, generator, incr("k").With(op.Infix)} {
+		if res := h.run(known); res.Code != op.OK {
+			t.Errorf("operation %d: %+v", known.Kind, res)
+		}
 	}
 }
 

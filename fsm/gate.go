@@ -54,7 +54,7 @@ func checkEntry(e *op.Entry, active dataformat.Version) error {
 	for _, req := range e.Requests {
 		for i := range req.Ops {
 			o := &req.Ops[i]
-			if e.Format == dataformat.V1 && o.Kind <= lastKindOfFormat1 && !o.Has(op.Infix|op.Cascade) {
+			if e.Format == dataformat.V1 && existsInFormat1(o) {
 				continue
 			}
 			if needs, err := Needs(o); err != nil || needs > e.Format {
