@@ -11,7 +11,7 @@ import (
 // checkSet returns the value that an op.KindSet would store, if its Code is OK. It is
 // Missing if the conditions do not hold; for Aborted, see checkFirstValue.
 func (t *txn) checkSet(o *op.Op, c *counter) (int64, op.Result) {
-	if c.rule.Template.Dated() {
+	if c.rule.Dated() {
 		return 0, c.refuseDated()
 	}
 	if o.Has(op.IfMissing) && c.exists || o.Has(op.IfPresent) && !c.exists || o.Kind == op.KindSetIf && !comparisonHolds(o, c) {
@@ -78,14 +78,6 @@ func (t *txn) set(o *op.Op, c *counter) op.Result {
 	assignment.Epoch = t.noteRaise(c, o.Value())
 	t.saveOrExpire(c)
 	return assignment.Result()
-}
-
-func (t *txn) saveOrExpire(c *counter) {
-	if !t.expired(c) {
-		t.save(c)
-	} else if c.exists {
-		t.remove(c)
-	}
 }
 
 // raise takes a dated counter's value for that of its present period.

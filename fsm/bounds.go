@@ -9,11 +9,11 @@ var appliedOverflow = failed("ERR applied increment would overflow")
 
 // incrWithin only chooses an amount. incr applies it, and so it obeys every rule that INCRBY does.
 func (t *txn) incrWithin(o *op.Op, c *counter) op.Result {
-	if c.rule.Template.Dated() {
+	if c.rule.Dated() {
 		return c.refuseDated()
 	}
-	if failure, ok := t.admit(o, c); !ok {
-		return failure
+	if res := t.admit(o, c); res.Code != op.OK {
+		return res
 	}
 	n, res := fitBounds(o.Bounds(), c.rule, c.value, o.Delta())
 	if res.Code != op.Pending {

@@ -26,9 +26,8 @@ type Catalog struct {
 func (c *Catalog) load(tx *storage.Tx) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.rules, c.tokens = rule.Table{}, map[op.TokenHash]op.Reach{}
-	c.tokenNames, c.generators, c.retired = map[op.NameHash]op.TokenHash{}, map[string]op.Generator{}, map[string]bool{}
-	c.tokenIDs = map[op.NameHash]int{}
+	c.rules, c.generators, c.retired = rule.Table{}, map[string]op.Generator{}, map[string]bool{}
+	c.tokens, c.tokenNames, c.tokenIDs = map[op.TokenHash]op.Reach{}, map[op.NameHash]op.TokenHash{}, map[op.NameHash]int{}
 	presets := snowflake.Presets()
 	presets[op.DefaultGenerator] = presets["twitter"]
 	for name, settings := range presets {
@@ -50,7 +49,7 @@ func (c *Catalog) load(tx *storage.Tx) {
 func (c *Catalog) Rule(key []byte) *rule.Rule {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.rules.For(key)
+	return c.rules.Match(key)
 }
 
 // Rules lists the rules by pattern.
@@ -58,22 +57,13 @@ func (c *Catalog) Rules() []*rule.Rule {
 	c.mu.RLock()
 	all := c.rules.All()
 	c.mu.RUnlock()
-	return rule.ByPattern(all)
+	return rule.SortByPattern(all)
 }
 
-// setRules adds rules, each in place of any whose pattern is written alike.
-func (c *Catalog) setRules(rules []*rule.Rule) {
+func (c *Catalog) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, r := range rules {
-		c.rules.Set(r)
-	}
-}
-
-func (c *Catalog) deleteRule(r *rule.Rule) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.rules.Delete(r)
+	change()
 }
 
 // Zones lists the time zones that rules use.
@@ -92,7 +82,5 @@ func (c *Catalog) Retired(nodeID string) bool {
 
 func (t *txn) retire(nodeID string) {
 	t.rows.Put(retirementTable+nodeID, present)
-	t.catalog.mu.Lock()
-	defer t.catalog.mu.Unlock()
-	t.catalog.retired[nodeID] = true
+	t.catalog.update(func() { t.catalog.retired[nodeID] = true })
 }

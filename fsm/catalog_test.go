@@ -25,7 +25,7 @@ func BenchmarkRule(b *testing.B) {
 			}
 			defer func() { _ = store.Close() }()
 			for _, pattern := range tc.patterns {
-				store.setRules([]*rule.Rule{{Pattern: pattern}})
+				store.rules.Set(&rule.Rule{Pattern: pattern})
 			}
 			key := []byte(tc.key)
 			b.ReportAllocs()

@@ -19,7 +19,7 @@ func (t *txn) resetClock(o *op.Op) op.Result {
 	t.state.generationMs = min(t.state.generationMs, t.nowMs)
 	t.state.clockResets++
 	t.dropSurvey() // it has passed over counters that had expired
-	for _, g := range t.positioned() {
+	for _, g := range t.positionedSettings() {
 		rec := decodeRecord(t.rows.Get(positionKey(g)))
 		rec.deadlineMs -= leadMs // or the lead would count as a debt
 		t.savePosition(g, rec)

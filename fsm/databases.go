@@ -1,8 +1,6 @@
 package fsm
 
 import (
-	"fmt"
-
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 )
@@ -16,14 +14,14 @@ func (rec *record) reachedBy(o *op.Op) bool {
 	return o.Database == 0 || rec.database == 0 || rec.database == o.Database
 }
 
-// claim gives a counter that belongs to no database to that of an operation, if the operation goes on to save it.
-func (t *txn) claim(o *op.Op, c *counter) {
+// assignDatabase gives a counter that belongs to no database to that of an operation, if the operation goes on to save it.
+func (t *txn) assignDatabase(o *op.Op, c *counter) {
 	if t.format >= dataformat.V3 && c.database == 0 && !o.Kind.Reads() {
 		c.database = o.Database
 	}
 }
 
 func (c *counter) refuseDatabase() op.Result {
-	return refusal(op.OtherDatabase, fmt.Sprintf("%[1]s belongs to database %[2]d, and all databases share one set of keys; "+
-		"give each application its own key prefix, or to share the key: SELECT %[2]d", op.Quote(c.key), c.database))
+	return refusal(op.OtherDatabase, "%[1]s belongs to database %[2]d, and all databases share one set of keys; "+
+		"give each application its own key prefix, or to share the key: SELECT %[2]d", op.Quote(c.key), c.database)
 }

@@ -115,31 +115,3 @@ func (t *txn) countCounters(prefix string, limit int) (n int) {
 	})
 	return n
 }
-
-// scanCounters visits the rows of the counters with a prefix, expired and flushed ones included.
-func (t *txn) scanCounters(prefix string, visit func(*counter) bool) {
-	t.scanCountersFrom(prefix, "", visit)
-}
-
-func (t *txn) scanCountersFrom(prefix, from string, visit func(*counter) bool) {
-	var c counter
-	t.rows.Scan(counterTable+prefix, from, func(row string, data []byte) bool {
-		t.scannedRows++
-		c = t.counterOf([]byte(row[len(counterTable):]), row, data)
-		return visit(&c)
-	})
-}
-
-// scanPiece visits some counters from a row on, and returns the next row, or "" at the end.
-func (t *txn) scanPiece(prefix, from string, limit int, visit func(*counter)) (next string) {
-	t.scanCountersFrom(prefix, from, func(c *counter) bool {
-		if limit == 0 {
-			next = c.row
-			return false
-		}
-		limit--
-		visit(c)
-		return true
-	})
-	return next
-}

@@ -1,34 +1,15 @@
 package fsm
 
 import (
+	"bytes"
+
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/internal/codec"
 )
 
-func (t *txn) expire(o *op.Op, c *counter) op.Result {
-	deadline, ok := o.NewDeadline(t.nowMs, c.deadlineMs)
-	if !c.exists || !ok {
-		return op.ChangedResult(false)
-	}
-	if failure := t.checkDeadline(c, deadline); failure.Code == op.Failed {
-		return failure
-	}
-	c.deadlineMs = max(deadline, 1)
-	t.saveOrExpire(c)
-	return op.ChangedResult(true)
-}
-
-func (t *txn) persist(_ *op.Op, c *counter) op.Result {
-	if c.deadlineMs == 0 {
-		return op.ChangedResult(false)
-	}
-	c.deadlineMs = 0
-	t.save(c)
-	return op.ChangedResult(true)
-}
-
-func (t *txn) del(_ *op.Op, c *counter) op.Result {
-	if res := t.checkDeletable(c); !c.exists || res.Code == op.Failed {
+func (t *txn) del(o *op.Op, c *counter) op.Result {
+	if res := t.guardDeletable(o, c); !c.exists || res.Code == op.Failed {
 		return res
 	}
 	t.remove(c)
@@ -42,7 +23,7 @@ func (t *txn) drop(_ *op.Op, c *counter) op.Result {
 	if c.rule.Protect {
 		return c.refuseProtected()
 	}
-	if c.keepsLedger() || c.hasLedger() && t.before != nil { // an uncertain entry must lose nothing
+	if c.keepsLedger() || c.hasLedger() && t.uncertain() { // an uncertain entry must lose nothing
 		return c.refuseLedger(op.Protected, "drop")
 	}
 	if c.rule.Mode == rule.Local {
@@ -50,4 +31,89 @@ func (t *txn) drop(_ *op.Op, c *counter) op.Result {
 	}
 	t.remove(c)
 	return op.ChangedResult(true).WithEpoch(t.state.Epoch)
+}
+
+// A purge is what is left to do of a flush that was too large for one entry. The
+// counters created up to a version are gone, but keep their rows until a sweep
+// or their next use.
+type purge struct {
+	flushedVersion int64
+	// purgedVersion is how far the sweeps have come.
+	purgedVersion int64
+}
+
+func (p purge) pending() bool { return p.purgedVersion < p.flushedVersion }
+
+func (t *txn) savePurge(p purge) {
+	t.work.purge = p
+	t.rows.Put(purgeRow, codec.AppendInt(codec.AppendInt(nil, p.flushedVersion), p.purgedVersion))
+}
+
+// flush deletes every counter, or none if any one may not be rewound.
+func (t *txn) flush(o *op.Op) op.Result {
+	if t.overlapsRefit(o) {
+		return tooManyKeys
+	}
+	if s := t.takeSurvey(o); s != nil {
+		res := t.verdict(s)
+		if res.Code == op.OK {
+			t.flushLazily()
+		}
+		return res
+	}
+	res := t.admitScan("")
+	if res.Code != op.OK {
+		return res
+	}
+	var keys [][]byte
+	t.scanCounters("", "", func(c *counter) bool {
+		if t.live(c) {
+			res = c.checkFlushable()
+		}
+		if c.exists {
+			keys = append(keys, c.key)
+		}
+		return res.Code == op.OK
+	})
+	if res.Code == op.OK {
+		for _, key := range keys {
+			c := t.peek(key)
+			t.remove(&c)
+		}
+	}
+	return res
+}
+
+func (t *txn) flushLazily() {
+	if t.uncertain() {
+		t.scanCounters("", "", func(c *counter) bool { t.noteUncertainChange(c); return true })
+	}
+	t.state.version++
+	t.state.Keys, t.state.Deadlines = 0, Deadlines{}
+	t.savePurge(purge{t.state.version, t.work.purge.purgedVersion})
+}
+
+// purgeSome deletes the rows of some flushed counters, and reports whether there are more.
+func (t *txn) purgeSome() bool {
+	p := t.work.purge
+	if !p.pending() {
+		return false
+	}
+	var keys [][]byte
+	t.rows.Scan(creationTable, numberedKey(creationTable, p.purgedVersion), func(row string, counterRow []byte) bool {
+		version, _ := splitNumberedKey(row)
+		if version > p.flushedVersion {
+			return false
+		}
+		keys, p.purgedVersion = append(keys, bytes.Clone(counterRow[len(counterTable):])), version
+		return len(keys) < t.limits.SweepRows
+	})
+	if len(keys) < t.limits.SweepRows {
+		p.purgedVersion = p.flushedVersion
+	}
+	for _, key := range keys {
+		t.find(key)
+	}
+	t.savePurge(p)
+	return p.pending()
 }

@@ -1,6 +1,9 @@
 package fsm
 
-import "github.com/incrd/incrd/internal/codec"
+import (
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/internal/codec"
+)
 
 // Deadlines sums up the deadlines of counters.
 type Deadlines struct {
@@ -82,4 +85,34 @@ func (t *txn) expireSome() bool {
 		}
 	}
 	return len(due) == t.limits.SweepRows || ledgerRows <= 0
+}
+
+func (t *txn) expire(o *op.Op, c *counter) op.Result {
+	deadline, ok := o.NewDeadline(t.nowMs, c.deadlineMs)
+	if !c.exists || !ok {
+		return op.ChangedResult(false)
+	}
+	if failure := t.checkDeadline(c, deadline); failure.Code == op.Failed {
+		return failure
+	}
+	c.deadlineMs = max(deadline, 1)
+	t.saveOrExpire(c)
+	return op.ChangedResult(true)
+}
+
+func (t *txn) persist(_ *op.Op, c *counter) op.Result {
+	if c.deadlineMs == 0 {
+		return op.ChangedResult(false)
+	}
+	c.deadlineMs = 0
+	t.save(c)
+	return op.ChangedResult(true)
+}
+
+func (t *txn) saveOrExpire(c *counter) {
+	if !t.expired(c) {
+		t.save(c)
+	} else if c.exists {
+		t.remove(c)
+	}
 }

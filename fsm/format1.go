@@ -40,10 +40,11 @@ func existsInFormat1(o *op.Op) bool {
 	case op.KindRuleSet:
 		return !o.Has(op.Infix | op.Cascade)
 	case op.KindTokenAdd:
-		_, name, access := o.AddedToken()
+		_, _, name, access := o.AddedToken()
 		return !o.Has(op.Infix|op.Cascade) && name == "" && access == 0
 	case op.KindGeneratorSet:
-		return o.Pool() == op.Pool{}
+		_, pool, _ := o.NewGenerator()
+		return pool == op.Pool{}
 	default:
 		return o.Kind <= op.KindSweep
 	}

@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -29,39 +28,28 @@ func (c *Catalog) Generators() []op.Generator {
 
 func (t *txn) saveGenerator(g op.Generator) {
 	t.rows.Put(generatorTable+g.Name, g.Append(nil))
-	if t.trial {
-		return
+	if !t.trial {
+		t.catalog.update(func() { t.catalog.generators[g.Name] = g })
 	}
-	t.catalog.mu.Lock()
-	defer t.catalog.mu.Unlock()
-	t.catalog.generators[g.Name] = g
-}
-
-func unknownGenerator(name []byte) op.Result {
-	return refusal(op.NotCreated, fmt.Sprintf("no generator is named %s; see SNOWFLAKE.LIST, or make it with SNOWFLAKE.CREATE", op.Quote(name)))
 }
 
 func ranOut(g *op.Generator) op.Result {
-	return refusal(op.Exhausted, fmt.Sprintf("generator %s ran out on %s; make a new one with SNOWFLAKE.CREATE and a later EPOCH",
-		op.Quote([]byte(g.Name)), snowflake.FormatTime(g.EndMs())))
+	return refusal(op.Exhausted, "generator %s ran out on %s; make a new one with SNOWFLAKE.CREATE and a later EPOCH",
+		op.Quote(g.Name), snowflake.FormatTime(g.EndMs()))
 }
 
-func (t *txn) generator(o *op.Op) op.Result {
-	g, ok := t.catalog.Generator(o.Key)
-	if !ok {
-		return unknownGenerator(o.Key)
-	}
+func (*txn) generator(_ *op.Op, g op.Generator) op.Result {
 	return op.Result{Code: op.OK, Text: string(op.EncodeSettings(g.Generator))}
 }
 
 func (t *txn) setGenerator(o *op.Op) op.Result {
-	next := o.NewSettings()
+	next, pool, epochIsMeant := o.NewGenerator()
 	if err := next.Validate(); err != nil {
-		return refusal(op.Invalid, err.Error())
+		return refusal(op.Invalid, "%v", err)
 	}
 	old, existed := t.catalog.Generator(o.Key)
 	g := old
-	g.Generator, g.Name, g.Pool = next, string(o.Key), o.Pool()
+	g.Generator, g.Name, g.Pool = next, string(o.Key), pool
 	if t.format >= workerPools {
 		if res := t.checkPool(&g); res.Code != op.OK {
 			return res
@@ -70,24 +58,24 @@ func (t *txn) setGenerator(o *op.Op) op.Result {
 	leasedUntilMs := t.leasedUntilMs(next)
 	switch {
 	case leasedUntilMs > t.nowMs:
-		return refusal(op.UnsafeChange, fmt.Sprintf("WORKER %d may be leased until %s; take it out of the POOL and wait until then, or give another",
-			next.Worker, snowflake.FormatTime(leasedUntilMs)))
-	case t.format >= epochCheck && looksLikeSeconds(next.EpochMs) && next.EpochMs != old.EpochMs && !o.EpochIsMeant():
-		return refusal(op.Invalid, fmt.Sprintf("EPOCH %[1]d looks like seconds, but counts milliseconds; write %[1]d000 for %[2]s, or %[1]dms if you mean 1970",
-			next.EpochMs, snowflake.FormatTime(1000*next.EpochMs)))
+		return refusal(op.UnsafeChange, "WORKER %d may be leased until %s; take it out of the POOL and wait until then, or give another",
+			next.Worker, snowflake.FormatTime(leasedUntilMs))
+	case t.format >= epochCheck && looksLikeSeconds(next.EpochMs) && next.EpochMs != old.EpochMs && !epochIsMeant:
+		return refusal(op.Invalid, "EPOCH %[1]d looks like seconds, but counts milliseconds; write %[1]d000 for %[2]s, or %[1]dms if you mean 1970",
+			next.EpochMs, snowflake.FormatTime(1000*next.EpochMs))
 	case old.Leased && !sameSpace(old.Generator, next):
-		return refusal(op.UnsafeChange, fmt.Sprintf("%s has leased workers, so its LAYOUT, UNIT and EPOCH are fixed; use a new name", op.Quote(o.Key)))
+		return refusal(op.UnsafeChange, "%s has leased workers, so its LAYOUT, UNIT and EPOCH are fixed; use a new name", op.Quote(o.Key))
 	case next.EpochMs > t.nowMs:
-		return refusal(op.Invalid, fmt.Sprintf("EPOCH %s is in the future; give a past time in Unix milliseconds",
-			snowflake.FormatTime(next.EpochMs)))
+		return refusal(op.Invalid, "EPOCH %s is in the future; give a past time in Unix milliseconds",
+			snowflake.FormatTime(next.EpochMs))
 	case next.EndMs() <= t.nowMs:
-		return refusal(op.Invalid, fmt.Sprintf("this LAYOUT ran out on %s; give a later EPOCH or more bits of time",
-			snowflake.FormatTime(next.EndMs())))
+		return refusal(op.Invalid, "this LAYOUT ran out on %s; give a later EPOCH or more bits of time",
+			snowflake.FormatTime(next.EndMs()))
 	case !existed && len(t.catalog.generators) >= maxGenerators:
-		return refusal(op.OverLimit, fmt.Sprintf("the limit of %d generators is reached; reuse one", maxGenerators))
+		return refusal(op.OverLimit, "the limit of %d generators is reached; reuse one", maxGenerators)
 	case old.Issued && old.Generator != next && !t.continueAbove(old.Generator, next):
-		return refusal(op.UnsafeChange, fmt.Sprintf("%s has issued IDs, and this LAYOUT, UNIT and EPOCH would give lower ones; use a new name",
-			op.Quote(o.Key)))
+		return refusal(op.UnsafeChange, "%s has issued IDs, and this LAYOUT, UNIT and EPOCH would give lower ones; use a new name",
+			op.Quote(o.Key))
 	}
 	t.passWindows(next, leasedUntilMs)
 	t.saveGenerator(g)

@@ -39,7 +39,7 @@ func readRestoreState(in *codec.Reader) restoreState {
 func (r *restoreState) hold(texts []string) error {
 	for _, text := range texts {
 		if patterns.Stars(text) > 1 {
-			return fmt.Errorf("cannot hold %s, which has more than one *; use one, which may stand for several parts of a key", op.Quote([]byte(text)))
+			return fmt.Errorf("cannot hold %s, which has more than one *; use one, which may stand for several parts of a key", op.Quote(text))
 		}
 	}
 	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(op.DecodeStrings(r.heldPatterns), texts))))
@@ -69,15 +69,14 @@ func (t *txn) held(c *counter) bool {
 // mayNotIssue is held, and in an entry that may never have been committed, also true of a counter that
 // the restore will hold. A number from that entry may have reached nobody, and would leave a gap.
 func (t *txn) mayNotIssue(c *counter) bool {
-	uncertain := t.before != nil
-	return t.held(c) || uncertain && t.state.restore.holds(c)
+	return t.held(c) || t.uncertain() && t.state.restore.holds(c)
 }
 
 func (c *counter) refuseHeld() op.Result {
 	if !c.exists {
-		return refusal(op.Held, fmt.Sprintf("%[1]s is held since a restore, whose copy may lack it; give its last ID, or 0 if it is new: "+
-			"SEQ.RAISE %[1]s <its last ID>; once all keys of the lost cluster have been raised or used, SEQ.FLOOR 0 lets new ones start", op.Quote(c.key)))
+		return refusal(op.Held, "%[1]s is held since a restore, whose copy may lack it; give its last ID, or 0 if it is new: "+
+			"SEQ.RAISE %[1]s <its last ID>; once all keys of the lost cluster have been raised or used, SEQ.FLOOR 0 lets new ones start", op.Quote(c.key))
 	}
-	return refusal(op.Held, fmt.Sprintf("%[1]s is held since a restore, whose copy may lack its latest IDs; "+
-		"to go on: SEQ.RAISE %[1]s <its last ID, at least %[2]d>", op.Quote(c.key), c.value))
+	return refusal(op.Held, "%[1]s is held since a restore, whose copy may lack its latest IDs; "+
+		"to go on: SEQ.RAISE %[1]s <its last ID, at least %[2]d>", op.Quote(c.key), c.value)
 }

@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/incrd/incrd/fsm/dataformat"
@@ -22,7 +21,7 @@ func (c *counter) asInRedis(failure op.Result, n int64) op.Result {
 }
 
 func (c *counter) refuseDated() op.Result {
-	return refusal(op.WrongCommand, fmt.Sprintf("%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", op.Quote(c.key)))
+	return refusal(op.WrongCommand, "%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", op.Quote(c.key))
 }
 
 // take advances the counter over at least need and at most want IDs, and
@@ -37,30 +36,30 @@ func (t *txn) take(c *counter, want, need int64) (first, count int64, failure op
 	case available < need:
 		return 0, 0, c.refusePastEnd()
 	case first < 0 && c.rule.Template.Coded():
-		return 0, 0, refusal(op.WrongCommand, fmt.Sprintf("%[1]s is below 0, where a {code} has no IDs; SEQ.RAISE %[1]s 0", op.Quote(c.key)))
+		return 0, 0, refusal(op.WrongCommand, "%[1]s is below 0, where a {code} has no IDs; SEQ.RAISE %[1]s 0", op.Quote(c.key))
 	}
 	count = min(want, available)
 	c.value = first + (count-1)*c.rule.Increment
-	c.marks |= issued
+	c.flags |= flagIssued
 	return first, count, op.Result{}
 }
 
 func (c *counter) refusePaused() op.Result {
-	return refusal(op.Paused, fmt.Sprintf("%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", op.Quote(c.key)))
+	return refusal(op.Paused, "%[1]s is paused; once it has been raised to its last ID: SEQ.RULE SET %[1]s PAUSED no", op.Quote(c.key))
 }
 
 func (c *counter) refusePastEnd() op.Result {
 	switch last := c.rule.Last(); {
 	case last < c.rule.Max && !c.rule.Template.Coded():
-		return refusal(op.Exhausted, fmt.Sprintf("%s would pass its MAX of %d, beyond which its FORMAT could write another key's IDs; "+
-			"widen {n:width} or, if it is beside {key}, use a new key with a separator there", op.Quote(c.key), last))
+		return refusal(op.Exhausted, "%s would pass its MAX of %d, beyond which its FORMAT could write another key's IDs; "+
+			"widen {n:width} or, if it is beside {key}, use a new key with a separator there", op.Quote(c.key), last)
 	case last < c.rule.Max && !c.exists && c.value > c.rule.Origin():
-		return refusal(op.Exhausted, fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}, since new keys start above the floor; see SEQ.FLOOR",
-			op.Quote(c.key), last))
+		return refusal(op.Exhausted, "%s would pass its MAX of %d, the last number of its {code}, since new keys start above the floor; see SEQ.FLOOR",
+			op.Quote(c.key), last)
 	case last < c.rule.Max:
-		return refusal(op.Exhausted, fmt.Sprintf("%s would pass its MAX of %d, the last number of its {code}; use a new key with a wider one", op.Quote(c.key), last))
+		return refusal(op.Exhausted, "%s would pass its MAX of %d, the last number of its {code}; use a new key with a wider one", op.Quote(c.key), last)
 	case last < math.MaxInt64:
-		return refusal(op.Exhausted, fmt.Sprintf("%[1]s would pass its MAX of %[2]d; raise that with SEQ.RULE SET %[1]s MAX <n>", op.Quote(c.key), last))
+		return refusal(op.Exhausted, "%[1]s would pass its MAX of %[2]d; raise that with SEQ.RULE SET %[1]s MAX <n>", op.Quote(c.key), last)
 	default:
 		return overflow
 	}
@@ -71,19 +70,19 @@ func (c *counter) issue() op.Issue {
 }
 
 func (t *txn) incr(o *op.Op, c *counter) op.Result {
-	if c.rule.Template.Dated() {
+	if c.rule.Dated() {
 		return c.refuseDated()
 	}
-	if failure, ok := t.admit(o, c); !ok {
-		return failure
+	if res := t.admit(o, c); res.Code != op.OK {
+		return res
 	}
 	n := o.Delta()
 	if n <= 0 {
 		return t.decr(n, c)
 	}
 	if n > maxLedgerCount && c.keepsLedger() {
-		return refusal(op.OverLimit, fmt.Sprintf("%s keeps a ledger, so a command takes at most %d of its numbers; to skip more, use SEQ.RAISE",
-			op.Quote(c.key), maxLedgerCount))
+		return refusal(op.OverLimit, "%s keeps a ledger, so a command takes at most %d of its numbers; to skip more, use SEQ.RAISE",
+			op.Quote(c.key), maxLedgerCount)
 	}
 	before := c.value
 	first, count, failure := t.take(c, n, n)
@@ -120,8 +119,8 @@ func (t *txn) next(o *op.Op, c *counter) op.Result {
 			return res
 		}
 	}
-	if failure, ok := t.admit(o, c); !ok {
-		return failure
+	if res := t.admit(o, c); res.Code != op.OK {
+		return res
 	}
 	if c.rule.Dated() {
 		t.enterPeriod(c)
@@ -141,7 +140,7 @@ func (t *txn) next(o *op.Op, c *counter) op.Result {
 	issue := c.issue()
 	issue.Text = c.rule.Template.Render(c.key, stamp, c.value)
 	// If an entry was never committed, another request may have got its ID.
-	if uncertain := t.before != nil; o.Has(op.Once) && !uncertain && !c.keepsLedger() {
+	if o.Has(op.Once) && !t.uncertain() && !c.keepsLedger() {
 		t.recordOnce(o, issue)
 	}
 	return issue.Result()

@@ -2,8 +2,8 @@ package fsm
 
 import (
 	"encoding/binary"
-	"math"
 
+	"github.com/incrd/incrd/fsm/internal/storage"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/codec"
 )
@@ -33,12 +33,12 @@ const (
 
 func (t *txn) info(c *counter) string {
 	b := codec.AppendInt(codec.AppendInt(make([]byte, 0, 64), c.value), c.deadlineMs)
-	b = append(b, byte(codec.Bit(c.marks&lent != 0)*infoLent+codec.Bit(t.held(c))*infoHeld)+c.database*infoDatabase)
+	b = append(b, byte(codec.Bit(c.has(flagLent))*infoLent+codec.Bit(t.held(c))*infoHeld)+c.database*infoDatabase)
 	b = codec.AppendInt(b, t.state.Epoch)
 	b = c.rule.Append(b)
 	if t.state.Format >= loanRecords && c.rule.Mode == rule.Local {
 		loans := c.loans()
-		b = codec.AppendInt(codec.AppendBool(codec.AppendInt(b, loans.Floor), loans.NodesOnly), loans.life)
+		b = codec.AppendInt(codec.AppendBool(codec.AppendInt(b, loans.Floor), loans.NodesOnly), loans.createdVersion)
 	}
 	return string(b)
 }
@@ -48,7 +48,8 @@ func DecodeInfo(text string) Info {
 	r := codec.NewReader([]byte(text))
 	value, deadlineMs, bits := r.Int(), r.Int(), r.Byte()
 	info := Info{
-		Value: value, DeadlineMs: deadlineMs, Lent: bits&infoLent != 0, Held: bits&infoHeld != 0, Database: bits / infoDatabase,
+		Value: value, DeadlineMs: deadlineMs,
+		Lent: bits&infoLent != 0, Held: bits&infoHeld != 0, Database: bits / infoDatabase,
 		Epoch: r.Int(), Rule: rule.Read(r), Loans: noLoans,
 	}
 	if r.More() {
@@ -63,28 +64,42 @@ func DecodeInfoHead(text string) (value, deadlineMs int64, database uint8) {
 	return r.Int(), r.Int(), r.Byte() / infoDatabase
 }
 
-// Loans describes the ranges that a local key has lent. Format 1 knows nothing of them.
-type Loans struct {
-	// Floor is the highest value that the key has been raised or set to since the first.
-	Floor int64
-	// NodesOnly means that none went to a client.
-	NodesOnly bool
-	// life tells the key from an earlier one of its name, or is 0.
-	life int64
-}
-
-var noLoans = Loans{Floor: math.MinInt64}
-
-func (c *counter) loans() Loans {
-	loans := Loans{noLoans.Floor, c.marks&lentToNodesOnly != 0, c.createdVersion}
-	if c.marks&raised != 0 {
-		loans.Floor = c.raisedTo
-	}
-	return loans
-}
-
 // Continues reports whether a range that was lent when the counter was as earlier
 // describes it may still be used, above the Floor.
 func (info *Info) Continues(earlier *Info) bool {
-	return info.Loans.life != 0 && info.Loans.life == earlier.Loans.life && info.Rule.SameIDs(&earlier.Rule)
+	return info.Loans.createdVersion != 0 && info.Loans.createdVersion == earlier.Loans.createdVersion && info.Rule.SameIDs(&earlier.Rule)
+}
+
+// A Profile is what an op.KindInfo leaves out.
+type Profile struct {
+	// ID is the counter's value in its FORMAT. It is empty before the first ID, and
+	// if that shows more of its date than the store keeps.
+	ID string
+	// Period is empty unless numbering restarts.
+	Period string
+	// Ledger says whether it has one, and LedgerEnd is the position of its latest entry.
+	Ledger    bool
+	LedgerEnd int64
+}
+
+// Profile describes a counter whose exact value the leader has given. A dated one
+// has no range leases, so the store's own value is used, which goes with its period.
+func (s *Store) Profile(key []byte, value int64) (p Profile) {
+	var c counter
+	s.mu.Lock()
+	s.rows.Do(func(tx *storage.Tx) { c = s.newTxn(tx, s.state.NowMs).peek(key) })
+	s.mu.Unlock()
+	template := &c.rule.Template
+	if template.Dated() {
+		value = c.value
+	}
+	stamp, known := template.StampOf(c.period)
+	if known && value > c.rule.Origin() && (!template.Coded() || value >= 0 && value <= template.Last()) {
+		p.ID = template.Render(key, stamp, value)
+	}
+	p.Period, p.Ledger = template.Name(c.period), c.keepsLedger() || c.hasLedger()
+	if c.hasLedger() {
+		p.LedgerEnd = c.ledger.latest.lastPosition()
+	}
+	return p
 }

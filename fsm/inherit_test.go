@@ -15,7 +15,7 @@ import (
 
 func (h *harness) names(pattern string, want ...string) {
 	h.t.Helper()
-	r, _ := h.rules.Named(pattern)
+	r, _ := h.rules.Get(pattern)
 	if got, _ := r.Named(); !slices.Equal(got, want) {
 		h.t.Fatalf("%s names %v, want %v", pattern, got, want)
 	}
@@ -170,7 +170,7 @@ func TestAnUpgradeChangesNoRule(t *testing.T) {
 		// This has every rule worked out anew from what it names.
 		h.want(h.ruleOp("*", "STEP", "3"), 0)
 		for _, old := range before {
-			r, _ := h.rules.Named(old.Pattern)
+			r, _ := h.rules.Get(old.Pattern)
 			want := old.Settings()
 			for i, setting := range want {
 				switch {

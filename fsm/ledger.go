@@ -30,7 +30,7 @@ const (
 // keepsLedger reports whether the counter's numbers are recorded now, and hasLedger whether any have been.
 func (c *counter) keepsLedger() bool { return c.rule.Ledger != rule.NoLedger }
 
-func (rec *record) hasLedger() bool { return rec.marks&ledgered != 0 }
+func (rec *record) hasLedger() bool { return rec.has(flagLedger) }
 
 // recordIssue enters the numbers from first to the counter's value, which was before
 // until it took them. Like the other functions that record, it must be followed by a save.
@@ -79,7 +79,7 @@ func (t *txn) accounted(c *counter, upTo int64) int64 {
 		return c.ledger.latest.last
 	case !c.hasLedger() && c.exists && c.stored.period == c.period:
 		return c.stored.value // the ledger begins here
-	case c.stored.marks&issued == 0 && c.exists && c.stored.period == c.period && c.stored.value == c.ledger.latest.last:
+	case !c.stored.has(flagIssued) && c.exists && c.stored.period == c.period && c.stored.value == c.ledger.latest.last:
 		return c.stored.value // a new FORMAT has taken the value of a raise into another period
 	}
 	if r, found := t.runBelow(c, serial.Serial{Period: c.period, Number: upTo}); found {
@@ -93,7 +93,7 @@ func (t *txn) appendLine(c *counter, l *line) {
 	l.timeMs, l.position = t.nowMs, latest.lastPosition()+1
 	switch {
 	case !c.hasLedger():
-		c.marks |= ledgered
+		c.flags |= flagLedger
 		head.number, *latest = t.state.version+1, l.run
 	case l.step != 0 && l.step == latest.step && l.period == latest.period && l.first-l.step == latest.last:
 		latest.last = l.last

@@ -1,8 +1,6 @@
 package fsm
 
 import (
-	"fmt"
-
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
@@ -23,7 +21,8 @@ func (t *txn) entriesOf(c *counter) *entryReader {
 
 func (r *entryReader) entry(l *line, position int64) op.LedgerEntry {
 	e := op.LedgerEntry{
-		Position: position, First: l.first, Last: l.last, TimeMs: l.timeMs, Period: r.c.rule.Template.Name(l.period),
+		Position: position, First: l.first, Last: l.last,
+		TimeMs: l.timeMs, Period: r.c.rule.Template.Name(l.period),
 		Reason: l.reason, Request: l.request, By: l.by,
 	}
 	if l.step == 0 {
@@ -54,7 +53,7 @@ func (t *txn) entryAt(c *counter, position int64) (e op.LedgerEntry, found bool)
 
 func (c *counter) checkLedger() op.Result {
 	if !c.keepsLedger() && !c.hasLedger() {
-		return refusal(op.WrongCommand, fmt.Sprintf("%[1]s has no ledger; to begin one: SEQ.RULE SET %[1]s MODE gapless LEDGER yes", op.Quote(c.key)))
+		return refusal(op.WrongCommand, "%[1]s has no ledger; to begin one: SEQ.RULE SET %[1]s MODE gapless LEDGER yes", op.Quote(c.key))
 	}
 	return success
 }
@@ -65,7 +64,7 @@ func (t *txn) listLedger(o *op.Op) op.Result {
 		return res
 	}
 	var b []byte
-	from, count := o.Page()
+	_, from, count := o.Listing()
 	from, count = max(from, 1), min(count, op.MaxLedgerPage)
 	reader := t.entriesOf(&c)
 	t.scanLines(&c, from, func(l *line) bool {
@@ -105,7 +104,7 @@ func (t *txn) lookUp(o *op.Op, c *counter) op.Result {
 	if res := c.checkLedger(); res.Code != op.OK {
 		return res
 	}
-	id, _ := o.IdAndReason()
+	id, _ := o.IDAndReason()
 	e, found := t.findEntry(c, id)
 	if !found {
 		return missing
@@ -117,12 +116,12 @@ func (t *txn) void(o *op.Op, c *counter) op.Result {
 	if res := c.checkLedger(); res.Code != op.OK {
 		return res
 	}
-	id, reason := o.IdAndReason()
+	id, reason := o.IDAndReason()
 	switch e, found := t.findEntry(c, id); {
 	case !found:
-		return refusal(op.Invalid, fmt.Sprintf("the ledger of %s has no ID %s; give it as SEQ.LEDGER shows it", op.Quote(c.key), op.Quote([]byte(id))))
+		return refusal(op.Invalid, "the ledger of %s has no ID %s; give it as SEQ.LEDGER shows it", op.Quote(c.key), op.Quote(id))
 	case e.ID == "":
-		return refusal(op.Invalid, fmt.Sprintf("%s was skipped (%s), and only an issued ID can be voided", op.Quote([]byte(id)), e.Reason))
+		return refusal(op.Invalid, "%s was skipped (%s), and only an issued ID can be voided", op.Quote(id), e.Reason)
 	case e.Void != nil:
 		return op.ChangedResult(false)
 	default:

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -38,7 +37,7 @@ func (s *Store) List(ctx context.Context, o *op.Op, nowMs int64) op.Result {
 
 func listResult(b []byte) op.Result {
 	if len(b) > maxListBytes {
-		return refusal(op.OverLimit, fmt.Sprintf("the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20))
+		return refusal(op.OverLimit, "the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20)
 	}
 	return op.Result{Code: op.OK, Text: string(b)}
 }
@@ -53,8 +52,8 @@ func (t *txn) listGenerators(*op.Op) op.Result {
 
 func (t *txn) listRules(*op.Op) op.Result {
 	var b []byte
-	for _, rule := range t.catalog.Rules() {
-		b = rule.Append(b)
+	for _, r := range t.catalog.Rules() {
+		b = r.Append(b)
 	}
 	return listResult(b)
 }
@@ -74,7 +73,7 @@ func (t *txn) listTokens(*op.Op) op.Result {
 func (t *txn) scan(o *op.Op) op.Result {
 	var keys []string
 	var cursor int64
-	from, count := o.Page()
+	glob, from, count := o.Listing()
 	from = max(from, t.work.purge.flushedVersion)
 	left, size, steps := min(count, maxScanCount), 0, 0
 	t.rows.Scan(creationTable, numberedKey(creationTable, from), func(row string, counterRow []byte) bool {
@@ -82,8 +81,8 @@ func (t *txn) scan(o *op.Op) op.Result {
 			cursor, _ = splitNumberedKey(row)
 			return false
 		}
-		left, steps = left-1, steps+len(o.Glob())*len(counterRow)
-		if key := counterRow[len(counterTable):]; matchGlob(o.Glob(), key) {
+		left, steps = left-1, steps+len(glob)*len(counterRow)
+		if key := counterRow[len(counterTable):]; matchGlob(glob, key) {
 			if c := t.peek(key); !t.expired(&c) && c.reachedBy(o) {
 				keys, size = append(keys, string(key)), size+len(key)
 			}
@@ -95,9 +94,10 @@ func (t *txn) scan(o *op.Op) op.Result {
 
 func (t *txn) keys(o *op.Op) op.Result {
 	var keys []string
+	glob, _, _ := o.Listing()
 	size, cancelled := 0, false
-	t.scanCounters(globPrefix(o.Glob()), func(c *counter) bool {
-		if t.live(c) && c.reachedBy(o) && matchGlob(o.Glob(), c.key) {
+	t.scanCounters(globPrefix(glob), "", func(c *counter) bool {
+		if t.live(c) && c.reachedBy(o) && matchGlob(glob, c.key) {
 			keys, size = append(keys, c.name()), size+len(c.key)+2
 		}
 		cancelled = t.scannedRows%cancelRows == 0 && t.cancelled()
@@ -107,9 +107,9 @@ func (t *txn) keys(o *op.Op) op.Result {
 		return cancelledListing
 	}
 	if size > maxListBytes {
-		return refusal(op.OverLimit, fmt.Sprintf("the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20))
+		return refusal(op.OverLimit, "the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20)
 	}
-	return op.Strings(keys)
+	return op.Page(keys, 0)
 }
 
 // rank names no counter, since the store has no rates. The planner answers in its place.

@@ -1,7 +1,7 @@
 package fsm
 
 import (
-	"fmt"
+	"math"
 
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
@@ -14,21 +14,21 @@ func (t *txn) lend(o *op.Op, c *counter) op.Result {
 	switch {
 	case o.Has(op.LocalOnly) && (!c.exists || c.rule.Mode != rule.Local):
 		return refusal(op.NotLocal, "the key is not in local mode")
-	case c.rule.Template.Dated():
+	case c.rule.Dated():
 		return c.refuseDated()
 	case c.keepsLedger():
-		return refusal(op.WrongCommand, fmt.Sprintf("%s keeps a ledger, which could not say what becomes of a range; take its IDs with SEQ.NEXT", op.Quote(c.key)))
+		return refusal(op.WrongCommand, "%s keeps a ledger, which could not say what becomes of a range; take its IDs with SEQ.NEXT", op.Quote(c.key))
 	case t.format >= gaplessSegmentCheck && o.Has(op.RuleSized) && c.rule.Mode == rule.Gapless:
-		return refusal(op.WrongCommand, fmt.Sprintf("%s is gapless, and a segment would skip the numbers that its holder does not use; "+
-			"take IDs one by one, or change its MODE", op.Quote(c.key)))
+		return refusal(op.WrongCommand, "%s is gapless, and a segment would skip the numbers that its holder does not use; "+
+			"take IDs one by one, or change its MODE", op.Quote(c.key))
 	case c.rule.Tally():
-		return refusal(op.WrongCommand, fmt.Sprintf("%s is a tally, which may go down, so a range of it would not be unique; use another key", op.Quote(c.key)))
+		return refusal(op.WrongCommand, "%s is a tally, which may go down, so a range of it would not be unique; use another key", op.Quote(c.key))
 	case t.format >= dataformat.V3 && c.rule.Mode == rule.Gapless:
-		return refusal(op.WrongCommand, fmt.Sprintf("%s is gapless, and a range would skip the numbers that its holder does not use; "+
-			"take IDs with SEQ.NEXT or INCRBY, or change its MODE", op.Quote(c.key)))
+		return refusal(op.WrongCommand, "%s is gapless, and a range would skip the numbers that its holder does not use; "+
+			"take IDs with SEQ.NEXT or INCRBY, or change its MODE", op.Quote(c.key))
 	}
-	if failure, ok := t.admit(o, c); !ok {
-		return failure
+	if res := t.admit(o, c); res.Code != op.OK {
+		return res
 	}
 	want, need := o.RangeSize()
 	need = max(need, 1)
@@ -40,18 +40,18 @@ func (t *txn) lend(o *op.Op, c *counter) op.Result {
 		return failure
 	}
 	if !o.Has(op.LocalOnly) {
-		c.marks &^= lentToNodesOnly
-	} else if t.format >= loanRecords && c.marks&lent == 0 {
-		c.marks |= lentToNodesOnly
+		c.flags &^= flagLentToNodesOnly
+	} else if t.format >= loanRecords && !c.has(flagLent) {
+		c.flags |= flagLentToNodesOnly
 	}
-	c.marks |= lent
+	c.flags |= flagLent
 	c.deadlineMs = 0
 	t.save(c)
 	return op.Loan{First: first, Last: c.value, Step: c.rule.Increment}.Result(t.info(c))
 }
 
 // lentToNodes reports whether nodes may serve the counter from ranges of their own.
-func (c *counter) lentToNodes() bool { return c.rule.Mode == rule.Local && c.marks&lent != 0 }
+func (c *counter) lentToNodes() bool { return c.rule.Mode == rule.Local && c.has(flagLent) }
 
 // noteRaise keeps the value that a client has asked the counter to be above, where
 // the counter's own value does not see to that: in the nodes' ranges, and in a dated
@@ -60,9 +60,9 @@ func (t *txn) noteRaise(c *counter, value int64) (epoch int64) {
 	if t.format < loanRecords || !c.lentToNodes() && !c.rule.Dated() {
 		return 0
 	}
-	higher := c.marks&raised == 0 || value > c.raisedTo
+	higher := !c.has(flagRaised) || value > c.raisedTo
 	if higher {
-		c.marks |= raised
+		c.flags |= flagRaised
 		c.raisedTo = value
 	}
 	if !c.lentToNodes() {
@@ -72,4 +72,24 @@ func (t *txn) noteRaise(c *counter, value int64) (epoch int64) {
 		t.state.Epoch++
 	}
 	return t.state.Epoch
+}
+
+// Loans describes the ranges that a local key has lent. Format 1 knows nothing of them.
+type Loans struct {
+	// Floor is the highest value that the key has been raised or set to since the first.
+	Floor int64
+	// NodesOnly means that none went to a client.
+	NodesOnly bool
+	// createdVersion tells the key from an earlier one of its name, or is 0.
+	createdVersion int64
+}
+
+var noLoans = Loans{Floor: math.MinInt64}
+
+func (c *counter) loans() Loans {
+	loans := Loans{noLoans.Floor, c.has(flagLentToNodesOnly), c.createdVersion}
+	if c.has(flagRaised) {
+		loans.Floor = c.raisedTo
+	}
+	return loans
 }

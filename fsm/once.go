@@ -1,8 +1,6 @@
 package fsm
 
 import (
-	"fmt"
-
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
 )
@@ -27,25 +25,25 @@ func (t *txn) recallOnce(o *op.Op, c *counter) (res op.Result, answered bool) {
 	}
 	free := maxOnceRecords - t.state.onceRecords
 	if free <= 0 {
-		return refusal(op.OverLimit, fmt.Sprintf("the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
-			maxOnceRecords)), true
+		return refusal(op.OverLimit, "the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
+			maxOnceRecords), true
 	}
 	// So a token gets at most half of what the others leave, and there is room for the next.
-	if held := t.onceRecordsOf(t.caller(o)); held >= free {
-		return refusal(op.OverLimit, fmt.Sprintf("this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
-			"retry when older ones have expired", held, maxOnceRecords)), true
+	if made := t.onceRecordsOf(t.onceCaller(o)); made >= free {
+		return refusal(op.OverLimit, "this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
+			"retry when older ones have expired", made, maxOnceRecords), true
 	}
 	return op.Result{}, false
 }
 
 func (t *txn) recordOnce(o *op.Op, issue op.Issue) {
 	row, data := onceKey(o), codec.AppendText(codec.AppendInt(nil, issue.Last), issue.Text)
-	if caller := t.caller(o); caller != 0 {
+	if caller := t.onceCaller(o); caller != 0 {
 		data = codec.AppendInt(data, caller)
 	}
 	t.rows.Put(row, data)
 	t.moveDeadline(row, 0, t.nowMs+onceLifetimeMs)
-	t.countOnce(t.caller(o), 1)
+	t.countOnce(t.onceCaller(o), 1)
 }
 
 func (t *txn) forgetOnce(row string) {
@@ -55,8 +53,8 @@ func (t *txn) forgetOnce(row string) {
 	t.countOnce(caller, -1)
 }
 
-// caller stands for the token that has sent an operation, or is 0.
-func (t *txn) caller(o *op.Op) int64 {
+// onceCaller stands for the token that has sent an operation, or is 0.
+func (t *txn) onceCaller(o *op.Op) int64 {
 	if t.format < onceShares {
 		return 0
 	}
@@ -75,8 +73,8 @@ func (t *txn) countOnce(caller, change int64) {
 	if caller == 0 {
 		return
 	}
-	if held := t.onceRecordsOf(caller) + change; held > 0 {
-		t.rows.Put(numberedKey(shareTable, caller), codec.AppendInt(nil, held))
+	if made := t.onceRecordsOf(caller) + change; made > 0 {
+		t.rows.Put(numberedKey(shareTable, caller), codec.AppendInt(nil, made))
 	} else {
 		t.rows.Delete(numberedKey(shareTable, caller))
 	}

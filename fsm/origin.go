@@ -29,10 +29,7 @@ func (t *txn) floor(c *counter) int64 {
 
 // origin is the value that a new key, or a new period, counts up from.
 func (t *txn) origin(c *counter) int64 {
-	if c.exists {
-		return c.rule.Origin()
-	}
-	if floor := t.floor(c); floor > 0 {
+	if floor := t.floor(c); !c.exists && floor > 0 {
 		return max(c.rule.Origin(), floor)
 	}
 	return c.rule.Origin()
@@ -49,28 +46,28 @@ func (t *txn) setFloor(o *op.Op) op.Result {
 }
 
 func (c *counter) refuseToCreate() op.Result {
-	return refusal(op.NotCreated, fmt.Sprintf("no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", op.Quote(c.key)))
+	return refusal(op.NotCreated, "no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", op.Quote(c.key))
 }
 
 // admit lets an operation take IDs from a counter, and gives a missing one its first value, or refuses.
-func (t *txn) admit(o *op.Op, c *counter) (op.Result, bool) {
+func (t *txn) admit(o *op.Op, c *counter) op.Result {
 	if t.format >= dataformat.V3 && c.rule.Hides(o) {
-		return refusal(op.WrongCommand, fmt.Sprintf("%[1]s has a {code} FORMAT, whose numbers this route would reveal; take its IDs with SEQ.NEXT %[1]s", op.Quote(c.key))), false
+		return refusal(op.WrongCommand, "%[1]s has a {code} FORMAT, whose numbers this route would reveal; take its IDs with SEQ.NEXT %[1]s", op.Quote(c.key))
 	}
 	if c.exists {
-		return op.Result{}, true
+		return success
 	}
 	if c.rule.Explicit || o.Has(op.IfPresent) {
-		return c.refuseToCreate(), false
+		return c.refuseToCreate()
 	}
 	if res := t.checkSerialized(c); res.Code != op.OK {
-		return res, false
+		return res
 	}
 	c.value = t.origin(c)
 	if t.format >= dataformat.V3 && o.Has(op.AfterRead) && c.value != 0 && !c.rule.Tally() && !t.held(c) {
-		return c.refuseToStartAt(c.value), false
+		return c.refuseToStartAt(c.value)
 	}
-	return op.Result{}, true
+	return success
 }
 
 // checkFirstValue is checkSet for a missing counter, from format 3 on.
@@ -111,9 +108,9 @@ func (c *counter) refuseToStartAt(start int64) op.Result {
 	reason := fmt.Sprintf("%[1]s is missing but would count on from %[2]d, because of its START or a restore, "+
 		"and this caller could take lower numbers for its IDs; create it first: SEQ.RAISE %[1]s %[3]d", op.Quote(c.key), start, raiseTo)
 	if !c.rule.MeansIDs() {
-		reason += "; or " + wayToTally(c)
+		reason += "; or " + tallyAdvice(c)
 	}
-	return refusal(op.StartsHigher, reason)
+	return refusal(op.StartsHigher, "%s", reason)
 }
 
 // JavaString begins a key as Spring's default RedisTemplate writes it. A length of two bytes and the name follow.
@@ -125,6 +122,6 @@ func (t *txn) checkSerialized(c *counter) op.Result {
 	if t.format < dataformat.V3 || !serialized || len(rest) < 2 || c.rule.Pattern != rule.Default.Pattern || t.catalog.Rule(rest[2:]) == c.rule {
 		return success
 	}
-	return refusal(op.NotCreated, fmt.Sprintf("%[1]s is the key %[2]s as Java serializes it, so the rule %[3]s would miss it; use StringRedisTemplate, "+
-		"or give it a rule of its own: SEQ.RULE SET %[1]s", op.Quote(c.key), op.Quote(rest[2:]), op.Quote([]byte(t.catalog.Rule(rest[2:]).Pattern))))
+	return refusal(op.NotCreated, "%[1]s is the key %[2]s as Java serializes it, so the rule %[3]s would miss it; use StringRedisTemplate, "+
+		"or give it a rule of its own: SEQ.RULE SET %[1]s", op.Quote(c.key), op.Quote(rest[2:]), op.Quote(t.catalog.Rule(rest[2:]).Pattern))
 }

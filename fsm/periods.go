@@ -112,24 +112,24 @@ func (t *txn) enterPeriod(c *counter) {
 }
 
 func (t *txn) changePeriod(c *counter, period serial.Period) {
-	past, back := c.readHistory(), period < c.period
-	if back && (past.clockResets == t.state.clockResets || period < past.since) {
+	history, back := c.readHistory(), period < c.period
+	if back && (history.clockResets == t.state.clockResets || period < history.since) {
 		return
 	}
 	if c.period != 0 {
-		past.add(span{c.period, c.period, c.value})
-		c.value = max(t.origin(c), past.highest(period))
-		if back && c.marks&raised != 0 {
+		history.add(span{c.period, c.period, c.value})
+		c.value = max(t.origin(c), history.highest(period))
+		if back && c.has(flagRaised) {
 			c.value = max(c.value, c.raisedTo) // the raise was meant for the true today
 		} else {
-			c.marks &^= raised
+			c.flags &^= flagRaised
 		}
 	} else if floor := t.floor(c); floor > 0 && t.state.clockFloorMs > 0 {
 		// The cluster before a restore may have had this key, in any period up to then.
-		past.add(span{0, t.periodAt(c, t.state.clockFloorMs), floor})
+		history.add(span{0, t.periodAt(c, t.state.clockFloorMs), floor})
 	}
-	past.clockResets = t.state.clockResets
-	c.period, c.history = period, past.encode()
+	history.clockResets = t.state.clockResets
+	c.period, c.history = period, history.encode()
 }
 
 // redate gives a counter that has not issued the present period of its next rule, if
@@ -139,7 +139,7 @@ func (t *txn) redate(c *counter, next *rule.Rule) {
 		t.enterPeriod(c)
 	}
 	c.period, c.history, c.rule = 0, "", next
-	c.marks &^= raised
+	c.flags &^= flagRaised
 	if next.Dated() {
 		t.enterPeriod(c)
 		if c.value > t.origin(c) {
@@ -155,15 +155,15 @@ func (t *txn) skipPeriods(c *counter, latest serial.Period, n int64) {
 	if c.history == "" {
 		return
 	}
-	past := c.readHistory()
-	for i := range past.spans {
-		past.spans[i].highest = codec.AddSaturating(past.spans[i].highest, n)
+	history := c.readHistory()
+	for i := range history.spans {
+		history.spans[i].highest = codec.AddSaturating(history.spans[i].highest, n)
 	}
-	c.value = max(c.value, past.highest(c.period), n)
+	c.value = max(c.value, history.highest(c.period), n)
 	all := span{0, c.period, c.value}
-	for _, s := range past.spans {
+	for _, s := range history.spans {
 		all.highest = max(all.highest, s.highest)
 	}
-	past.add(all)
-	c.history = past.encode()
+	history.add(all)
+	c.history = history.encode()
 }

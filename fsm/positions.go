@@ -19,8 +19,8 @@ func (t *txn) position(g snowflake.Generator) record {
 	return rec
 }
 
-// positioned lists the settings that have a position.
-func (t *txn) positioned() (all []snowflake.Generator) {
+// positionedSettings lists the settings that have a position.
+func (t *txn) positionedSettings() (all []snowflake.Generator) {
 	t.rows.Scan(positionTable, "", func(row string, _ []byte) bool {
 		all = append(all, op.DecodeSettings(row[len(positionTable):]))
 		return true
@@ -32,11 +32,7 @@ func (t *txn) savePosition(g snowflake.Generator, rec record) {
 	t.rows.Put(positionKey(g), rec.encode())
 }
 
-func (t *txn) snowflake(o *op.Op) op.Result {
-	g, ok := t.catalog.Generator(o.Key)
-	if !ok {
-		return unknownGenerator(o.Key)
-	}
+func (t *txn) snowflake(o *op.Op, g op.Generator) op.Result {
 	random, debtMs := o.Seeded()
 	last, ok := g.Take(t.position(g.Generator).value, t.nowMs, max(o.IDs(), 1), random)
 	if !ok {
@@ -58,14 +54,14 @@ func (t *txn) reserve(o *op.Op) op.Result {
 		return missing
 	}
 	rec := t.position(g)
-	served := o.LastServed()
+	served, debtMs := o.Served()
 	if o.GrantIndex() == 0 {
 		served, rec.grantIndex = rec.value, int64(t.state.Applied)
 	} else if !rec.leasedBy(o.GrantIndex()) {
 		return missing
 	}
 	rec.value = max(rec.value, g.Ahead(max(served, g.PositionAt(t.nowMs)), op.ReserveAhead))
-	rec.deadlineMs = codec.AddSaturating(t.nowMs+op.ReserveAhead.Milliseconds(), o.DebtMs())
+	rec.deadlineMs = codec.AddSaturating(t.nowMs+op.ReserveAhead.Milliseconds(), debtMs)
 	t.savePosition(g, rec)
 	return op.Reservation{Served: served, Bound: rec.value, GrantIndex: rec.grantIndex}.Result()
 }
@@ -76,7 +72,8 @@ func (t *txn) giveBackPositions(o *op.Op) op.Result {
 	if !rec.leasedBy(o.GrantIndex()) {
 		return missing
 	}
-	rec.value, rec.grantIndex = o.LastServed(), 0
+	served, _ := o.Served()
+	rec.value, rec.grantIndex = served, 0
 	t.rows.Put(row, rec.encode())
 	return success
 }

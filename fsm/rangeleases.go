@@ -13,7 +13,7 @@ const maxSlackMs = 1000
 // none either: most such keys are never used again.
 func (t *txn) lease(o *op.Op) op.Result {
 	c := t.find(o.Key)
-	if !c.exists || c.marks&fresh != 0 && c.rule.Step == 0 {
+	if !c.exists || c.has(flagFresh) && c.rule.Step == 0 {
 		return missing
 	}
 	before, size := t.info(&c), o.LeaseSize()
@@ -64,7 +64,8 @@ func (t *txn) giveBack(o *op.Op) op.Result {
 	if !c.leasedBy(o.GrantIndex()) {
 		return missing
 	}
-	c.value, c.deadlineMs = o.LastServed(), o.DeadlineMs()
+	served, _ := o.Served()
+	c.value, c.deadlineMs = served, o.DeadlineMs()
 	t.save(&c)
 	return success
 }

@@ -16,52 +16,48 @@ type record struct {
 	// grantIndex is the log index that granted the range lease which made the last change, or 0.
 	grantIndex int64
 	period     serial.Period
-	marks      marks
+	flags      recordFlags
 
 	// Format 1 has none of these. raisedTo counts only with the mark raised, and past is for readPast.
 	raisedTo int64
 	history  string
 	ledger   ledgerHead
-	additions
-}
 
-// A additions is what format 3 adds to a record.
-type additions struct {
-	// createdMs is 0 for a counter that counts as old: one from an earlier format, or
-	// one that a raise has created without a deadline.
+	// The rest came with data format 3. createdMs is 0 for a counter that PROTECT auto must treat as old: one from an
+	// earlier data format, or one that a raise has created without a deadline.
 	createdMs int64
-	// database is the one that the key belongs to, or 0.
-	database uint8
-	// held means that the key has not been raised since a restore held it.
-	held bool
+	database  uint8 // the database that owns the key, or 0
+	held      bool  // a restore has put a hold on the key, and no raise has lifted it
 }
 
-type marks uint8
+type recordFlags uint8
 
 const (
-	fresh  marks = 1 << iota // unchanged since its creation
-	issued                   // has handed out an ID
-	lent                     // has handed out a range that is never given back
-	lentToNodesOnly
-	raised
-	negative // has been below 0, as far as format 2 knows
-	ledgered
-	standingFollows // only in the encoding
+	flagFresh  recordFlags = 1 << iota // unchanged since its creation
+	flagIssued                         // has handed out an ID
+	flagLent                           // has handed out a range that is never given back
+	flagLentToNodesOnly
+	flagRaised
+	flagNegative // has been below 0, as far as format 2 knows
+	flagLedger
+	flagFormat3Fields // only in the encoding
 )
 
+func (rec *record) has(flag recordFlags) bool { return rec.flags&flag != 0 }
+
 func (rec *record) encode() []byte {
-	b := append(make([]byte, 0, 32), byte(rec.marks))
+	b := append(make([]byte, 0, 32), byte(rec.flags))
 	for _, n := range [...]int64{rec.value, rec.deadlineMs, rec.version, rec.createdVersion, rec.grantIndex, int64(rec.period)} {
 		b = codec.AppendInt(b, n)
 	}
-	if rec.marks&raised != 0 {
+	if rec.has(flagRaised) {
 		b = codec.AppendInt(b, rec.raisedTo)
 	}
 	if rec.hasLedger() {
 		b = rec.ledger.append(b)
 	}
-	if rec.additions != (additions{}) {
-		b[0] |= byte(standingFollows)
+	if rec.createdMs != 0 || rec.database != 0 || rec.held {
+		b[0] |= byte(flagFormat3Fields)
 		b = codec.AppendBool(append(codec.AppendInt(b, rec.createdMs), rec.database), rec.held)
 	}
 	if rec.history != "" {
@@ -74,18 +70,18 @@ func (rec *record) encode() []byte {
 func decodeRecord(data []byte) record {
 	r := codec.NewReader(data)
 	rec := record{
-		marks: marks(r.Byte()), value: r.Int(), deadlineMs: r.Int(), version: r.Int(),
+		flags: recordFlags(r.Byte()), value: r.Int(), deadlineMs: r.Int(), version: r.Int(),
 		createdVersion: r.Int(), grantIndex: r.Int(), period: serial.Period(r.Int()),
 	}
-	if rec.marks&raised != 0 {
+	if rec.has(flagRaised) {
 		rec.raisedTo = r.Int()
 	}
 	if rec.hasLedger() {
 		rec.ledger = readLedgerHead(r)
 	}
-	if rec.marks&standingFollows != 0 {
-		rec.marks &^= standingFollows
-		rec.additions = additions{r.Int(), r.Byte(), r.Bool()}
+	if rec.has(flagFormat3Fields) {
+		rec.flags &^= flagFormat3Fields
+		rec.createdMs, rec.database, rec.held = r.Int(), r.Byte(), r.Bool()
 	}
 	if r.More() {
 		rec.history = r.Text()

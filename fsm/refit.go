@@ -70,7 +70,7 @@ func (f *refit) fitted(c counter) counter {
 	if c.version > f.state.version || !f.within.Matches(c.name()) {
 		return c
 	}
-	from, to := f.former.For(c.key), c.rule
+	from, to := f.former.Match(c.key), c.rule
 	// Or else a rule that the change has left alone still wins it.
 	moved := to == &rule.Default || f.written[to.Pattern] || from.ParsedPattern().Outranks(to.ParsedPattern())
 	then := txn{state: new(f.state), format: f.state.Format, nowMs: f.state.NowMs, zones: f.zones}

@@ -39,8 +39,8 @@ func (s *Store) ApplyUncertain(index, term uint64, data []byte, hold []string) e
 			old, c := before[key], t.peek([]byte(key))
 			if !c.exists || c.value < old.value {
 				c.value, c.period = old.value, max(c.period, old.period)
-				c.marks |= old.marks
-				c.additions, c.carriedOver = old.additions, true
+				c.flags |= old.flags
+				c.createdMs, c.database, c.held, c.carriedOver = old.createdMs, old.database, old.held, true
 				c.raisedTo, c.history = max(c.raisedTo, old.raisedTo), cmp.Or(c.history, old.history)
 				t.recordSkip(&c, c.value, reasonRestore)
 			}
@@ -199,7 +199,7 @@ func (t *txn) skipGenerators(ageMs int64) {
 			t.saveGenerator(g)
 		}
 	}
-	for _, g := range t.positioned() {
+	for _, g := range t.positionedSettings() {
 		lead := time.Duration(ageMs+borrowMarginMs) * time.Millisecond
 		t.savePosition(g, record{value: g.Ahead(t.position(g).value, lead)})
 	}

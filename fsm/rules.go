@@ -1,7 +1,6 @@
 package fsm
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/incrd/incrd/fsm/dataformat"
@@ -15,7 +14,10 @@ import (
 
 func (t *txn) rulePlanner() *rule.Planner {
 	return &rule.Planner{
-		Table: &t.catalog.rules, Format: t.format, MayLookAt: t.mayLookAtRules, DefaultSecret: t.defaultSecret,
+		Table:         &t.catalog.rules,
+		DataFormat:    t.format,
+		MayLookAt:     t.mayLookAtRules,
+		DefaultSecret: t.defaultSecret,
 		PatternsFrom: func(prefix string, visit func(string)) {
 			t.rows.Scan(ruleTable+prefix, "", func(row string, _ []byte) bool {
 				visit(row[len(ruleTable):])
@@ -42,7 +44,7 @@ func (t *txn) setRule(o *op.Op) op.Result {
 }
 
 func (t *txn) deleteRule(o *op.Op) op.Result {
-	old, existed := t.catalog.rules.Named(string(o.Key))
+	old, existed := t.catalog.rules.Get(string(o.Key))
 	if !existed {
 		return op.ChangedResult(false)
 	}
@@ -54,7 +56,7 @@ func (t *txn) deleteRule(o *op.Op) op.Result {
 		return res
 	}
 	t.rows.Delete(ruleTable + old.Pattern)
-	t.catalog.deleteRule(old)
+	t.catalog.update(func() { t.catalog.rules.Delete(old) })
 	t.saveRules(change.Written)
 	return op.ChangedResult(true).WithEpoch(t.state.Epoch)
 }
@@ -63,7 +65,7 @@ func (t *txn) saveRules(rules []*rule.Rule) {
 	for _, r := range rules {
 		t.rows.Put(ruleTable+r.Pattern, r.Append(nil))
 	}
-	t.catalog.setRules(rules)
+	t.catalog.update(func() { t.catalog.rules.Set(rules...) })
 }
 
 // withinHours encodes the first few rules whose periods summer time could merge. Whether
@@ -126,7 +128,7 @@ func (t *txn) moveAll(change *rule.Change) op.Result {
 	if !change.Within.Wild {
 		move(new(t.peek([]byte(change.Within.Prefix))))
 	} else if res = t.admitScan(change.Within.Prefix); res.Code == op.OK {
-		t.scanCounters(change.Within.Prefix, move)
+		t.scanCounters(change.Within.Prefix, "", move)
 	}
 	for i := 0; i < len(adjusted) && res.Code == op.OK; i++ {
 		t.save(&adjusted[i])
@@ -138,29 +140,29 @@ func (t *txn) moveAll(change *rule.Change) op.Result {
 func checkMove(m rule.Move, c *counter, format dataformat.Version) op.Result {
 	switch {
 	case m.LeavesLocal():
-		return refusal(op.UnsafeChange, fmt.Sprintf("MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
-			"use a new key, or SEQ.DROP %[1]s", op.Quote(c.key)))
-	case !m.Reformats() || c.marks&issued == 0:
-	case format < liveFormatChanges || c.marks&negative != 0 || min(c.value, m.From.Start) < 0 || m.From.Dated() && m.From.Zone != m.To.Zone:
-		return refusal(op.UnsafeChange, fmt.Sprintf("FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", op.Quote(c.key)))
+		return refusal(op.UnsafeChange, "MODE: %[1]s cannot leave local mode, since other nodes hold its ranges; "+
+			"use a new key, or SEQ.DROP %[1]s", op.Quote(c.key))
+	case !m.Reformats() || !c.has(flagIssued):
+	case format < liveFormatChanges || c.has(flagNegative) || min(c.value, m.From.Start) < 0 || m.From.Dated() && m.From.Zone != m.To.Zone:
+		return refusal(op.UnsafeChange, "FORMAT and ZONE are fixed now that %s has issued IDs; use a new key", op.Quote(c.key))
 	case !m.To.Template.Continues(&m.From.Template, c.key):
-		return refusal(op.UnsafeChange, fmt.Sprintf("this change could repeat an ID that %s has issued: its FORMAT's fields, RESET, YEARSTART, ALPHABET and SECRET "+
-			"are fixed now; change only the padding and what stands between the groups of digits (and letters, if a code has those), or use a new key", op.Quote(c.key)))
+		return refusal(op.UnsafeChange, "this change could repeat an ID that %s has issued: its FORMAT's fields, RESET, YEARSTART, ALPHABET and SECRET "+
+			"are fixed now; change only the padding and what stands between the groups of digits (and letters, if a code has those), or use a new key", op.Quote(c.key))
 	case format >= dataformat.V3 && m.To.Template.ShiftsKey(&m.From.Template):
-		return refusal(op.UnsafeChange, fmt.Sprintf("the width of {n} is fixed now that %s has issued IDs, since only that tells them from "+
-			"another {key}'s; put a separator between the two, or use a new key", op.Quote(c.key)))
+		return refusal(op.UnsafeChange, "the width of {n} is fixed now that %s has issued IDs, since only that tells them from "+
+			"another {key}'s; put a separator between the two, or use a new key", op.Quote(c.key))
 	}
 	return success
 }
 
 // needsFit reports whether fit may change a counter.
 func needsFit(m rule.Move, c *counter) bool {
-	return m.Reformats() && c.marks&issued == 0 || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger()
+	return m.Reformats() && !c.has(flagIssued) || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger()
 }
 
 // fit fits a counter to its next rule, without saving it.
 func (t *txn) fit(c *counter, m rule.Move) {
-	if m.Reformats() && t.format >= liveFormatChanges && c.marks&issued == 0 {
+	if m.Reformats() && t.format >= liveFormatChanges && !c.has(flagIssued) {
 		t.redate(c, m.To)
 	}
 	if m.Protects() {

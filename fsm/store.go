@@ -90,10 +90,7 @@ func (s *Store) newTxn(tx *storage.Tx, nowMs int64) *txn {
 	return &txn{rows: tx, state: &s.state, catalog: s.Catalog, work: &s.work, limits: &s.limits, format: s.state.Format, nowMs: nowMs}
 }
 
-func (s *Store) publish() {
-	state := s.state
-	s.published.Store(&state)
-}
+func (s *Store) publish() { s.published.Store(new(s.state)) }
 
 // State returns the state after the latest entry, without waiting for the next.
 func (s *Store) State() State { return *s.published.Load() }
@@ -126,7 +123,7 @@ func (s *Store) Apply(index, term uint64, data []byte) (*Outcome, error) {
 	return s.apply(index, term, data, nil)
 }
 
-func (s *Store) apply(index, term uint64, data []byte, before map[string]record) (*Outcome, error) {
+func (s *Store) apply(index, term uint64, data []byte, uncertainChanges map[string]record) (*Outcome, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	outcome := new(Outcome)
@@ -158,7 +155,7 @@ func (s *Store) apply(index, term uint64, data []byte, before map[string]record)
 	}
 	s.rows.Do(func(tx *storage.Tx) {
 		t := s.newTxn(tx, s.state.NowMs)
-		t.format, t.zones, t.before = entry.Format, entry.Zones, before
+		t.format, t.zones, t.uncertainChanges = entry.Format, entry.Zones, uncertainChanges
 		switch entry.Kind {
 		case op.Retire:
 			t.retire(entry.Member)

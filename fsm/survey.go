@@ -29,12 +29,13 @@ func (t *txn) inspectionOf(o *op.Op) (inspection, bool) {
 	planner := t.rulePlanner()
 	planner.Unlimited = true
 	var change *rule.Change
+	var err error
 	if o.Kind == op.KindRuleSet {
-		change, _ = planner.PlanSet(o)
-	} else if old, ok := t.catalog.rules.Named(string(o.Key)); ok {
-		change, _ = planner.PlanDelete(old)
+		change, err = planner.PlanSet(o)
+	} else if old, ok := t.catalog.rules.Get(string(o.Key)); ok {
+		change, err = planner.PlanDelete(old)
 	}
-	if change == nil || !change.Within.Wild || !change.BearsOnKeys() {
+	if err != nil || change == nil || !change.Within.Wild || !change.BearsOnKeys() {
 		return inspection{}, false
 	}
 	format := t.format
@@ -148,20 +149,14 @@ func (t *txn) advanceSurvey(o *op.Op) op.Result {
 
 // takeSurvey ends an operation's finished survey and returns it, or returns nil.
 func (t *txn) takeSurvey(o *op.Op) *survey {
-	s := t.work.survey
-	if !s.isOf(o) || !s.finished {
-		t.dropSurveyOf(o)
-		return nil
-	}
-	t.dropSurvey()
-	return s
-}
-
-// dropSurveyOf ends a survey whose findings an operation could make wrong.
-func (t *txn) dropSurveyOf(o *op.Op) {
-	if s := t.work.survey; s != nil && mayShareKeys(o, s.within) {
+	switch s := t.work.survey; {
+	case s.isOf(o) && s.finished:
+		t.dropSurvey()
+		return s
+	case s != nil && mayShareKeys(o, s.within):
 		t.dropSurvey()
 	}
+	return nil
 }
 
 // verdict is OK or a counter's refusal. If that counter no longer refuses, the

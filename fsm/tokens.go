@@ -3,7 +3,6 @@ package fsm
 import (
 	"cmp"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -31,10 +30,10 @@ func (t *txn) token(o *op.Op) op.Result {
 }
 
 func (t *txn) addToken(o *op.Op) op.Result {
-	token, name, access := o.AddedToken()
-	pattern, reach := rule.PatternOf(o, o.TokenPattern(), t.format), t.catalog.Reach(token)
+	token, text, name, access := o.AddedToken()
+	pattern, reach := rule.PatternOf(o, text, t.format), t.catalog.Reach(token)
 	if owner, taken := t.catalog.tokenNames[op.HashName(name)]; taken && owner != token {
-		return refusal(op.Invalid, fmt.Sprintf("the token %[1]s has the name %[2]s; choose another, or first: SEQ.TOKEN REVOKE %[2]s", owner.ID(), name))
+		return refusal(op.Invalid, "the token %[1]s has the name %[2]s; choose another, or first: SEQ.TOKEN REVOKE %[2]s", owner.ID(), name)
 	}
 	if res := t.checkSecrecy(token, name); t.format >= dataformat.V3 && res.Code != op.OK {
 		return res
@@ -46,20 +45,19 @@ func (t *txn) addToken(o *op.Op) op.Result {
 	case place >= 0: // it was stored as a key with a * in it
 		all[place] = pattern
 	case len(all) >= maxTokenPatterns:
-		return refusal(op.OverLimit, fmt.Sprintf("the token has the limit of %d patterns; use a prefix pattern", maxTokenPatterns))
+		return refusal(op.OverLimit, "the token has the limit of %d patterns; use a prefix pattern", maxTokenPatterns)
 	case len(all) == 0 && len(t.catalog.tokens) >= maxTokens:
-		return refusal(op.OverLimit, fmt.Sprintf("the limit of %d tokens is reached; remove some with SEQ.TOKEN DEL", maxTokens))
+		return refusal(op.OverLimit, "the limit of %d tokens is reached; remove some with SEQ.TOKEN DEL", maxTokens)
 	default:
 		if err := rule.CheckStars(pattern.String(), t.format); err != nil {
 			return op.Failure(err)
 		}
 		all = append(all, pattern)
 	}
-	reach = op.Reach{Patterns: all, Name: cmp.Or(name, reach.Name), Writes: access == op.AccessWrite || access == 0 && reach.Writes}
+	reach.Patterns, reach.Name = all, cmp.Or(name, reach.Name)
+	reach.Writes = access == op.AccessWrite || access == 0 && reach.Writes
 	t.rows.Put(tokenTable+string(token), reach.Encode())
-	t.catalog.mu.Lock()
-	defer t.catalog.mu.Unlock()
-	t.catalog.setToken(token, reach)
+	t.catalog.update(func() { t.catalog.setToken(token, reach) })
 	return success
 }
 
@@ -70,9 +68,7 @@ func (t *txn) removeToken(token op.TokenHash) op.Result {
 		return op.ChangedResult(false)
 	}
 	t.rows.Delete(tokenTable + string(token))
-	t.catalog.mu.Lock()
-	defer t.catalog.mu.Unlock()
-	t.catalog.setToken(token, op.Reach{})
+	t.catalog.update(func() { t.catalog.setToken(token, op.Reach{}) })
 	return op.ChangedResult(true)
 }
 
@@ -99,8 +95,8 @@ func (t *txn) checkSecrecy(token op.TokenHash, name string) op.Result {
 	owner, isName := t.catalog.tokenNames[op.NameHash(token)]
 	switch isNew := t.catalog.Reach(token).Empty(); {
 	case isNew && isName:
-		return refusal(op.UnsafeChange, fmt.Sprintf("that is the name of the token %s, and would become a secret that anyone can guess; "+
-			"to add a pattern, give the token's secret", owner.ID()))
+		return refusal(op.UnsafeChange, "that is the name of the token %s, and would become a secret that anyone can guess; "+
+			"to add a pattern, give the token's secret", owner.ID())
 	case isNew && t.catalog.tokenIDs[op.NameHash(token)] > 0:
 		return refusal(op.UnsafeChange, "that is the id of a token, and would become a secret that is listed; to add a pattern, give the token's secret")
 	case name != "" && !t.catalog.Reach(op.TokenHash(op.HashName(name))).Empty():
@@ -128,6 +124,6 @@ func (t *txn) revokeToken(o *op.Op) op.Result {
 	case 1:
 		return t.removeToken(found[0])
 	default:
-		return refusal(op.Invalid, fmt.Sprintf("several tokens have the id %s; give a name or up to 16 digits of the SHA-256, or use SEQ.TOKEN DEL", id))
+		return refusal(op.Invalid, "several tokens have the id %s; give a name or up to 16 digits of the SHA-256, or use SEQ.TOKEN DEL", id)
 	}
 }

@@ -6,18 +6,16 @@ import (
 
 // A Trial tells what the next entry would answer, without changing the store. It
 // takes only operations on single counters and generators, and give-backs.
-type Trial struct{ t txn }
+type Trial struct{ t *txn }
 
 // Try begins a trial of an entry with a time. Release it soon.
 func (s *Store) Try(nowMs int64) *Trial {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	state, work := s.state, s.work
-	work.survey = nil
-	return &Trial{txn{
-		rows: s.rows.Freeze(), state: &state, catalog: s.Catalog, work: &work, limits: &s.limits,
-		format: state.Format, nowMs: max(nowMs, state.NowMs), trial: true,
-	}}
+	t := s.newTxn(s.rows.Freeze(), max(nowMs, s.state.NowMs))
+	t.state, t.work, t.trial = new(s.state), new(s.work), true
+	t.work.survey = nil
+	return &Trial{t}
 }
 
 // Run runs operations after those before. zones is the entry's, if one of them is Dated.

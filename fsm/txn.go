@@ -1,15 +1,13 @@
 package fsm
 
 import (
+	"bytes"
+	"fmt"
+
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/internal/storage"
-	"github.com/incrd/incrd/fsm/rule"
-	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/fsm/op"
 )
-
-// tombstoneSlots is how finely deletions are remembered. WATCH on a missing key
-// fails needlessly if another key of its slot is deleted meanwhile.
-const tombstoneSlots = 1 << 14
 
 // A txn runs the operations of one entry, or one read.
 type txn struct {
@@ -32,8 +30,8 @@ type txn struct {
 	trial bool
 	// cancelled ends a listing.
 	cancelled func() bool
-	// before, if set, collects each changed counter's highest earlier record.
-	before map[string]record
+	// uncertainChanges, if set, collects each changed counter's highest earlier record.
+	uncertainChanges map[string]record
 
 	// latest is the counter of the previous operation. After an increment it is
 	// just as it was stored, which spares a busy gapless key its look-ups.
@@ -41,130 +39,67 @@ type txn struct {
 	incremented bool
 }
 
-// A counter is a key's record and rule, as an operation finds them.
-type counter struct {
-	record
-	key    []byte
-	row    string
-	rule   *rule.Rule
-	exists bool
-	stored record
-	// flushed means that it does not exist, but its rows still do.
-	flushed bool
-	// carriedOver means that it is being created to go on with a sequence, so it counts as old.
-	carriedOver bool
-}
+func (t *txn) uncertain() bool { return t.uncertainChanges != nil }
 
-func (c *counter) name() string { return c.row[len(counterTable):] }
+// maxErrorBytes bounds the errors of one request, since every replica keeps its results.
+const maxErrorBytes = 1 << 20
 
-// peek loads a counter even if it has expired.
-func (t *txn) peek(key []byte) counter {
-	row := counterTable + string(key)
-	return t.counterOf(key, row, t.rows.Get(row))
-}
-
-func (t *txn) counterOf(key []byte, row string, data []byte) counter {
-	c := counter{key: key, row: row, rule: t.catalog.Rule(key)}
-	if data == nil {
-		return c
-	}
-	c.stored = decodeRecord(data)
-	if c.stored.createdVersion <= t.work.purge.flushedVersion {
-		c.flushed = true
-		return c
-	}
-	c.record, c.exists = c.stored, true
-	if t.work.refit != nil {
-		c = t.work.refit.fitted(c)
-	}
-	return c
-}
-
-func (t *txn) live(c *counter) bool { return c.exists && !t.expired(c) }
-
-func (t *txn) expired(c *counter) bool { return c.deadlineMs != 0 && c.deadlineMs <= t.nowMs }
-
-// find loads a counter, and first brings its rows into line if it has expired, or been flushed or refitted.
-func (t *txn) find(key []byte) counter {
-	c := t.peek(key)
-	switch expired := t.expired(&c); {
-	case !expired && c.record == c.stored:
-	case t.readOnly:
-		t.needsLog = t.needsLog || !c.flushed
-	case c.flushed:
-		t.deleteRows(&c)
-	case expired:
-		t.remove(&c)
-	default:
-		t.save(&c)
-	}
-	return c
-}
-
-// save stores a change to a counter, which ends any range lease's claim on it.
-func (t *txn) save(c *counter) { t.saveLeased(c, 0) }
-
-func (t *txn) saveLeased(c *counter, grantIndex int64) {
-	t.noteBefore(c)
-	t.state.version++
-	c.version, c.grantIndex = t.state.version, grantIndex
-	c.marks &^= fresh
-	if c.value < 0 && t.format >= liveFormatChanges {
-		c.marks |= negative
-	}
-	if c.flushed {
-		t.deleteRows(new(*c))
-		c.stored, c.flushed = record{}, false
-	}
-	if !c.exists {
-		c.exists, c.createdVersion = true, c.version
-		c.marks |= fresh
-		if t.format >= dataformat.V3 && !c.carriedOver {
-			c.createdMs = t.nowMs
+func (t *txn) runAll(ops []op.Op) []op.Result {
+	results := make([]op.Result, len(ops))
+	errorBytes, undeferred := 0, 0
+	for i := 0; i < len(ops); i++ {
+		o := &ops[i]
+		if i >= undeferred && t.format >= surveys && (o.Kind.Wide() || i+1 < len(ops) && ops[i+1].Has(op.Joined)) {
+			undeferred = op.BlockEnd(ops, i)
+			if t.deferBlock(ops[i:undeferred], results[i:]) {
+				break
+			}
 		}
-		t.state.Keys++
-		t.rows.Put(numberedKey(creationTable, c.createdVersion), []byte(c.row))
+		results[i] = t.run(o)
+		if results[i].Code == op.Failed {
+			errorBytes += len(results[i].Text)
+			if errorBytes > maxErrorBytes {
+				results[i] = refusal(op.OverLimit, "refused, after too many other errors to explain; send this command alone to see why")
+			}
+		}
+		if o.Kind.Guards() && results[i].Code != op.OK {
+			for n := o.Covered(); n > 0 && i+1 < len(ops); n-- {
+				i++
+				results[i] = results[i-1]
+			}
+		}
 	}
-	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
-	t.state.Deadlines.move(c.stored.deadlineMs, c.deadlineMs)
-	if c.stored.ledger.trimAtMs != c.ledger.trimAtMs {
-		t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, c.ledger.trimAtMs)
-	}
-	t.rows.Put(c.row, c.encode())
-	c.stored = c.record
-	if s := t.work.survey; s != nil && t.inspect(s, new(*c)) {
-		t.saveSurvey(s)
-	}
+	return results
 }
 
-func (t *txn) remove(c *counter) {
-	t.noteBefore(c)
-	t.state.version++
-	t.state.Keys--
-	t.state.Deadlines.move(c.stored.deadlineMs, 0)
-	t.rows.Put(tombstoneKey(c.key), codec.AppendInt(nil, t.state.version))
-	t.deleteRows(c)
+func (t *txn) run(o *op.Op) op.Result {
+	if o.Kind.OnCounter() && (!t.incremented || !bytes.Equal(o.Key, t.latest.key)) {
+		t.latest = t.find(o.Key)
+	}
+	t.incremented = false
+	if o.Kind.Lists() {
+		return refusal(op.Invalid, "a listing cannot share a transaction; send it alone")
+	}
+	if o.Kind.OnCounter() && o.Database != 0 {
+		if !t.latest.reachedBy(o) {
+			return t.latest.refuseDatabase()
+		}
+		t.assignDatabase(o, &t.latest)
+	}
+	res := appliers[o.Kind](t, o)
+	t.incremented = o.Kind == op.KindIncr && res.Code == op.OK
+	return res
 }
 
-func (t *txn) deleteRows(c *counter) {
-	t.rows.Delete(c.row)
-	t.rows.Delete(numberedKey(creationTable, c.stored.createdVersion))
-	t.moveDeadline(c.row, c.stored.deadlineMs, 0)
-	if c.stored.hasLedger() {
-		t.discardLedger(c)
-	}
-	c.record, c.stored, c.exists, c.flushed = record{}, record{}, false, false
+// The results that carry nothing but their code.
+var (
+	success = op.Result{Code: op.OK}
+	missing = op.Result{Code: op.Missing}
+)
+
+func refusal(cause op.Cause, reason string, args ...any) op.Result {
+	return op.Failure(op.Refuse(cause, fmt.Sprintf(reason, args...)))
 }
 
-func (t *txn) noteBefore(c *counter) {
-	if t.before == nil || !c.exists {
-		return
-	}
-	if known, ok := t.before[string(c.key)]; !ok || known.value < c.stored.value {
-		t.before[string(c.key)] = c.stored
-	}
-}
-
-func tombstoneKey(key []byte) string {
-	return numberedKey(tombstoneTable, int64(codec.Sum(0, key)%tombstoneSlots))
-}
+// failed is the result of an error that is no refusal. The text starts with a Redis error code.
+func failed(text string) op.Result { return op.Failure(op.Error(text)) }

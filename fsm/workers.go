@@ -42,8 +42,8 @@ type worker struct {
 
 func workerKey(g snowflake.Generator) string { return workerTable + string(op.EncodeSettings(g)) }
 
-func holderKey(o *op.Op) string {
-	return string(append(codec.AppendText([]byte(holderTable), o.Key), o.Holder()...))
+func holderKey(g *op.Generator, holder []byte) string {
+	return string(append(codec.AppendText([]byte(holderTable), g.Name), holder...))
 }
 
 func (t *txn) worker(g snowflake.Generator) worker {
@@ -55,8 +55,8 @@ func (t *txn) saveWorker(g snowflake.Generator, w worker) {
 	t.rows.Put(workerKey(g), codec.AppendText(codec.AppendInt(nil, w.untilMs), w.holder))
 }
 
-// heldWorker returns the settings of the worker that a holder has had last, if no other has had it since.
-func (t *txn) heldWorker(g *op.Generator, holder string) (snowflake.Generator, bool) {
+// latestWorker returns the settings of the worker that a holder has had last, if no other has had it since.
+func (t *txn) latestWorker(g *op.Generator, holder string) (snowflake.Generator, bool) {
 	data := t.rows.Get(holder)
 	if data == nil {
 		return snowflake.Generator{}, false
@@ -89,23 +89,21 @@ func (t *txn) nextWindow(g snowflake.Generator, w worker, lengthMs int64) op.Win
 	return op.Window{FromMs: fromMs, UntilMs: untilMs, Settings: g}
 }
 
-func (t *txn) leaseWorker(o *op.Op) op.Result {
-	g, ok := t.catalog.Generator(o.Key)
+func (t *txn) leaseWorker(o *op.Op, g op.Generator) op.Result {
 	switch {
-	case !ok:
-		return unknownGenerator(o.Key)
 	case g.Pool.Count == 0:
-		return refusal(op.WrongCommand, fmt.Sprintf("generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", op.Quote(o.Key)))
+		return refusal(op.WrongCommand, "generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", op.Quote(o.Key))
 	case t.nowMs+g.UnitMs > g.EndMs():
 		return ranOut(&g)
 	case t.windowFloorMs() > t.nowMs+op.MaxWindow.Milliseconds()+borrowMarginMs:
-		return refusal(op.Held, fmt.Sprintf("no worker can be leased before %s, a time that the cluster before the restore may have reached; "+
-			"until then, take IDs with SNOWFLAKE", snowflake.FormatTime(t.windowFloorMs()-op.MaxWindow.Milliseconds())))
+		return refusal(op.Held, "no worker can be leased before %s, a time that the cluster before the restore may have reached; "+
+			"until then, take IDs with SNOWFLAKE", snowflake.FormatTime(t.windowFloorMs()-op.MaxWindow.Milliseconds()))
 	}
-	holder, lengthMs := holderKey(o), min(max(o.WindowMs(), 1), op.MaxWindow.Milliseconds())
+	name, wantedMs := o.WorkerRequest()
+	holder, lengthMs := holderKey(&g, name), min(max(wantedMs, 1), op.MaxWindow.Milliseconds())
 	var window op.Window
-	if held, ok := t.heldWorker(&g, holder); ok && g.Pool.Has(held.Worker) {
-		window = t.nextWindow(held, t.worker(held), lengthMs)
+	if latest, ok := t.latestWorker(&g, holder); ok && g.Pool.Has(latest.Worker) {
+		window = t.nextWindow(latest, t.worker(latest), lengthMs)
 	}
 	if !window.Open() {
 		var failure op.Result
@@ -142,7 +140,7 @@ func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best o
 		window := t.nextWindow(settings, w, lengthMs)
 		atMs := window.FromMs + g.UnitMs - op.MaxWindow.Milliseconds()
 		if w.holder != "" && w.holder != holder {
-			atMs = max(atMs, t.heldUntilMs(w))
+			atMs = max(atMs, t.keptUntilMs(w))
 		}
 		freeAtMs = min(freeAtMs, atMs)
 		if atMs > t.nowMs || !window.Open() || best.Open() && best.FromMs <= window.FromMs {
@@ -157,32 +155,29 @@ func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best o
 		return best, op.Result{}
 	}
 	return best, failed(fmt.Sprintf("TRYAGAIN all %d workers of %s are taken, and the first can be free in %d ms; retry then, or widen its POOL",
-		g.Pool.Count, op.Quote([]byte(g.Name)), max(freeAtMs-t.nowMs, 1)))
+		g.Pool.Count, op.Quote(g.Name), max(freeAtMs-t.nowMs, 1)))
 }
 
-// heldUntilMs is how long a worker is kept for its holder: to the end of its window.
+// keptUntilMs is how long a worker is kept for its holder: to the end of its window.
 // After a restore, windows lie ahead of the clock, and only their distance from the
 // floor counts. Otherwise each holder that died would keep its worker for a MaxWindow.
-func (t *txn) heldUntilMs(w worker) int64 {
+func (t *txn) keptUntilMs(w worker) int64 {
 	if floorMs := t.windowFloorMs(); t.nowMs < floorMs {
 		return floorMs - op.MaxWindow.Milliseconds() + (w.untilMs - floorMs)
 	}
 	return w.untilMs
 }
 
-func (t *txn) releaseWorker(o *op.Op) op.Result {
-	g, ok := t.catalog.Generator(o.Key)
-	if !ok {
-		return unknownGenerator(o.Key)
-	}
-	return op.ChangedResult(t.release(&g, holderKey(o)))
+func (t *txn) releaseWorker(o *op.Op, g op.Generator) op.Result {
+	name, _ := o.WorkerRequest()
+	return op.ChangedResult(t.release(&g, holderKey(&g, name)))
 }
 
 // release ends a holder's claim on its worker's later windows. Those that it has stay its own.
 func (t *txn) release(g *op.Generator, holder string) bool {
-	held, ok := t.heldWorker(g, holder)
+	latest, ok := t.latestWorker(g, holder)
 	if ok {
-		t.saveWorker(held, worker{untilMs: t.worker(held).untilMs})
+		t.saveWorker(latest, worker{untilMs: t.worker(latest).untilMs})
 		t.rows.Delete(holder)
 	}
 	return ok
@@ -193,21 +188,21 @@ func (t *txn) checkPool(next *op.Generator) op.Result {
 	pool, highest := next.Pool, int64(1)<<next.WorkerBits-1
 	switch {
 	case pool.Count < 0 || pool.First < 0 || pool.Count > 0 && pool.Count-1 > highest-pool.First:
-		return refusal(op.Invalid, fmt.Sprintf("POOL needs a first and a last worker from 0 to %d in this layout", highest))
+		return refusal(op.Invalid, "POOL needs a first and a last worker from 0 to %d in this layout", highest)
 	case pool.Count > maxPoolWorkers:
-		return refusal(op.OverLimit, fmt.Sprintf("a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers))
+		return refusal(op.OverLimit, "a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers)
 	case pool.Has(next.Worker):
-		return refusal(op.UnsafeChange, fmt.Sprintf("POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker))
+		return refusal(op.UnsafeChange, "POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker)
 	}
 	for _, other := range t.catalog.Generators() {
-		switch name := op.Quote([]byte(other.Name)); {
+		switch name := op.Quote(other.Name); {
 		case other.Name == next.Name || !sameSpace(other.Generator, next.Generator):
 		case pool.Has(other.Worker):
-			return refusal(op.UnsafeChange, fmt.Sprintf("POOL has worker %d, which is that of the generator %s with the same layout, so IDs would repeat; leave it out",
-				other.Worker, name))
+			return refusal(op.UnsafeChange, "POOL has worker %d, which is that of the generator %s with the same layout, so IDs would repeat; leave it out",
+				other.Worker, name)
 		case other.Pool.Has(next.Worker):
-			return refusal(op.UnsafeChange, fmt.Sprintf("WORKER %d is in the POOL of the generator %s with the same layout, so IDs would repeat; give another",
-				next.Worker, name))
+			return refusal(op.UnsafeChange, "WORKER %d is in the POOL of the generator %s with the same layout, so IDs would repeat; give another",
+				next.Worker, name)
 		}
 	}
 	return success
@@ -235,4 +230,37 @@ func (t *txn) passWindows(g snowflake.Generator, untilMs int64) {
 	if last := g.PositionAt(tickFrom(g, untilMs)); untilMs > 0 && last > t.position(g).value {
 		t.savePosition(g, record{value: last})
 	}
+}
+
+// A WorkerLease is a worker number that is kept for a holder.
+type WorkerLease struct {
+	Generator, Holder string
+	Worker, UntilMs   int64
+}
+
+// maxInspectedHolders bounds a look at the holders, most of whom may be long gone.
+const maxInspectedHolders = 2 * maxPoolWorkers
+
+// WorkerLeases lists up to limit of those whose windows have not ended, and reports whether there may be more.
+func (s *Store) WorkerLeases(nowMs int64, limit int) (leases []WorkerLease, more bool) {
+	s.mu.Lock()
+	t := txn{rows: s.rows.Freeze()}
+	s.mu.Unlock()
+	defer t.rows.Release()
+	inspected := 0
+	t.rows.Scan(holderTable, "", func(row string, data []byte) bool {
+		name := codec.NewReader([]byte(row[len(holderTable):])).Bytes()
+		lease := WorkerLease{Generator: string(name), Holder: row[len(codec.AppendText([]byte(holderTable), name)):]}
+		g, _ := s.Generator(name) // none is ever removed
+		lease.Worker = int64(binary.BigEndian.Uint64(data))
+		lease.UntilMs = t.worker(withWorker(g.Generator, lease.Worker)).untilMs
+		live := lease.UntilMs > nowMs
+		inspected++
+		more = inspected > maxInspectedHolders || live && len(leases) == limit
+		if live && !more {
+			leases = append(leases, lease)
+		}
+		return !more
+	})
+	return leases, more
 }

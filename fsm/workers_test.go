@@ -3,6 +3,7 @@ package fsm
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -188,4 +189,18 @@ func TestNoWorkerIsLeasedBeforeTheTimeOfARestore(t *testing.T) {
 	h.recover(1)
 	h.resetTo(today)
 	h.refused(leaseOf("app", "a", time.Second), "before 2026-03-02T12:00:04Z")
+}
+
+func TestWorkerLeasesLeaveOutEndedWindowsAndHaveABound(t *testing.T) {
+	h := newHarness(t)
+	h.run(pooled("g", "twitter", 1023, 0, 9))
+	h.run(leaseOf("g", "a", time.Minute), leaseOf("g", "b", time.Minute), leaseOf("g", "c", time.Second))
+	nowMs := h.now.Add(2 * time.Second).UnixMilli()
+	untilMs := h.now.Add(time.Minute).UnixMilli()
+	want := []WorkerLease{{"g", "a", 0, untilMs}, {"g", "b", 1, untilMs}}
+	for _, limit := range []int{1, 2} {
+		if got, more := h.WorkerLeases(nowMs, limit); !slices.Equal(got, want[:limit]) || more != (limit == 1) {
+			t.Errorf("with a limit of %d: got %v, and more: %t", limit, got, more)
+		}
+	}
 }

@@ -27,10 +27,10 @@ func (p *Pace) Debt(elapsed time.Duration) time.Duration { return max(p.paidUnti
 // them back. It charges nothing and reports false if that exceeds MaxWait.
 func (p *Pace) Charge(elapsed, cost time.Duration) (time.Duration, bool) {
 	until := max(p.paidUntil, elapsed) + cost
-	hold := max(until-elapsed-MaxLead, 0)
-	if hold > MaxWait {
+	delay := max(until-elapsed-MaxLead, 0)
+	if delay > MaxWait {
 		return 0, false
 	}
 	p.paidUntil = until
-	return hold, true
+	return delay, true
 }

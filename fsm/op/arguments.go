@@ -29,7 +29,12 @@ func (o *Op) SetIncr(key []byte, n int64) { o.Kind, o.Key, o.n = KindIncr, key, 
 
 func (o *Op) Delta() int64 { return o.n }
 
-func amount(o *Op) int64 { return max(o.n, 0) }
+// Bounds limit the value that a KindIncrWithin may leave.
+type Bounds struct {
+	Lower, Upper int64
+	// Saturate takes a counter to the bound that it would pass. Otherwise it stays as it is.
+	Saturate bool
+}
 
 // IncrWithin is Incr within bounds. It also sets the deadline, or removes it if
 // it has none, unless it has KeepTTL, or IfMissing and the key has a deadline.
@@ -69,8 +74,6 @@ func (o *Op) SetCaller(token TokenHash) {
 }
 
 func (o *Op) Caller() int64 { return o.k }
-
-func one(*Op) int64 { return 1 }
 
 // Range lends as many IDs as wanted or, near the counter's end, at least the fewest.
 func Range(key []byte, wanted, fewest int64) Op {
@@ -119,7 +122,7 @@ func Void(key, id, reason []byte) Op {
 	return Op{Kind: KindVoid, Key: key, Arg: slices.Concat(id, reason), n: int64(len(id))}
 }
 
-func (o *Op) IdAndReason() (id, reason string) {
+func (o *Op) IDAndReason() (id, reason string) {
 	end := min(max(o.n, 0), int64(len(o.Arg)))
 	return string(o.Arg[:end]), string(o.Arg[end:])
 }
@@ -180,11 +183,9 @@ func (o Op) WithTokenSettings(name []byte, access TokenAccess) Op {
 	return o
 }
 
-func (o *Op) TokenPattern() []byte { return o.Arg }
-
-func (o *Op) AddedToken() (token TokenHash, name string, access TokenAccess) {
+func (o *Op) AddedToken() (token TokenHash, pattern []byte, name string, access TokenAccess) {
 	end := int64(len(o.Key)) - min(max(o.m, 0), int64(len(o.Key)))
-	return TokenHash(o.Key[:end]), string(o.Key[end:]), TokenAccess(o.k)
+	return TokenHash(o.Key[:end]), o.Arg, string(o.Key[end:]), TokenAccess(o.k)
 }
 
 // TokenRevoke removes the token with an id or a name.
@@ -202,15 +203,11 @@ func GeneratorSet(name []byte, settings snowflake.Generator) Op {
 	return Op{Kind: KindGeneratorSet, Key: name, Arg: EncodeSettings(settings)}
 }
 
-func (o *Op) NewSettings() snowflake.Generator { return DecodeSettings(string(o.Arg)) }
-
 // WithPool gives a KindGeneratorSet the workers that the generator may lease.
 func (o Op) WithPool(pool Pool) Op {
 	o.n, o.m = pool.First, pool.Count
 	return o
 }
-
-func (o *Op) Pool() Pool { return Pool{o.n, o.m} }
 
 // MeaningItsEpoch lets a KindGeneratorSet have an epoch that looks like seconds.
 func (o Op) MeaningItsEpoch() Op {
@@ -218,7 +215,9 @@ func (o Op) MeaningItsEpoch() Op {
 	return o
 }
 
-func (o *Op) EpochIsMeant() bool { return o.k != 0 }
+func (o *Op) NewGenerator() (settings snowflake.Generator, pool Pool, epochIsMeant bool) {
+	return DecodeSettings(string(o.Arg)), Pool{o.n, o.m}, o.k != 0
+}
 
 // WorkerLease gives a holder a window on one of a generator's workers.
 func WorkerLease(name, holder []byte, lengthMs int64) Op {
@@ -230,9 +229,7 @@ func WorkerRelease(name, holder []byte) Op {
 	return Op{Kind: KindWorkerRelease, Key: name, Arg: holder}
 }
 
-func (o *Op) Holder() []byte { return o.Arg }
-
-func (o *Op) WindowMs() int64 { return o.n }
+func (o *Op) WorkerRequest() (holder []byte, lengthMs int64) { return o.Arg, o.n }
 
 // Snowflake takes count IDs from the generator with a name.
 func Snowflake(name []byte, count int64) Op { return Op{Kind: KindSnowflake, Key: name, n: count} }
@@ -282,9 +279,7 @@ func Scan(glob []byte, cursor, count int64) Op {
 // Keys lists all keys that match a glob.
 func Keys(glob []byte) Op { return Op{Kind: KindKeys, Arg: glob} }
 
-func (o *Op) Glob() []byte { return o.Arg }
-
-func (o *Op) Page() (cursor, count int64) { return o.n, o.m }
+func (o *Op) Listing() (glob []byte, from, count int64) { return o.Arg, o.n, o.m }
 
 // Lease asks for a range lease of a size, after the same entry has taken some IDs.
 func Lease(key []byte, size, justTaken int64) Op {
@@ -320,27 +315,4 @@ func Reserve(settings []byte, lastServed int64, debt time.Duration, grantIndex i
 	return Op{Kind: KindReserve, Key: settings, n: lastServed, m: debt.Milliseconds(), k: grantIndex}
 }
 
-func (o *Op) LastServed() int64 { return o.n }
-
-func (o *Op) DebtMs() int64 { return o.m }
-
-// Bounds limit the value that a KindIncrWithin may leave.
-type Bounds struct {
-	Lower, Upper int64
-	// Saturate takes a counter to the bound that it would pass. Otherwise it stays as it is.
-	Saturate bool
-}
-
-// DeadlineAfterIncr gives the deadline that a KindIncrWithin sets in place of
-// current, and whether it sets one. 0 is none.
-func (o *Op) DeadlineAfterIncr(nowMs, current int64) (int64, bool) {
-	if o.Has(KeepTTL) || o.Has(IfMissing) && current != 0 {
-		return current, false
-	}
-	return o.DeadlineAt(nowMs), true
-}
-
-// Slides reports whether the operation would move a deadline each time that it is repeated.
-func (o *Op) Slides() bool {
-	return o.Kind == KindIncrWithin && o.Has(Relative) && !o.Has(IfMissing)
-}
+func (o *Op) Served() (last, debtMs int64) { return o.n, o.m }

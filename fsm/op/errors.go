@@ -81,13 +81,13 @@ func (c Cause) String() string { return causeNames[c] }
 
 // Quote writes a key as redis-cli would read it back, so that a command shown
 // in an error can be pasted.
-func Quote(key []byte) string {
+func Quote[T string | []byte](key T) string {
 	special := func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' || r == '\\' }
 	if len(key) > 0 && !strings.ContainsFunc(string(key), special) {
 		return string(key)
 	}
 	out := []byte{'"'}
-	for _, c := range key {
+	for _, c := range []byte(key) {
 		if c != ' ' && special(rune(c)) {
 			out = hex.AppendEncode(append(out, `\x`...), []byte{c})
 		} else {

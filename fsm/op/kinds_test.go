@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -70,7 +71,8 @@ func TestTokensAndRetriesFollowWhatAnOperationDoes(t *testing.T) {
 		{Lease(key, 1, 0), false, RetryUnsafe},
 		{Op{Kind: 99, Key: key}, false, RetryUnsafe},
 	} {
-		if reachOf([]string{"k*"}).Permits(&c.op) != c.permitted || c.op.Retry() != c.retry {
+		reach := Reach{Patterns: []patterns.Pattern{patterns.Parse("k*")}}
+		if reach.Permits(&c.op) != c.permitted || c.op.Retry() != c.retry {
 			t.Errorf("%+v: want a token permitted: %v, and retry %d", c.op, c.permitted, c.retry)
 		}
 	}

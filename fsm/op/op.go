@@ -41,6 +41,9 @@ const (
 // MaxKeyBytes bounds keys, patterns, names and request IDs.
 const MaxKeyBytes = 1024
 
+// Databases is how many numbers SELECT takes, as in a default Redis.
+const Databases = 16
+
 // An Op is one operation on the store, in its wire form. One with more than a
 // Key comes from the constructor that its Kind names.
 type Op struct {
@@ -70,6 +73,20 @@ func (o *Op) NewDeadline(nowMs, current int64) (int64, bool) {
 	refused := o.Has(IfMissing) && !none || o.Has(IfPresent) && none ||
 		o.Has(IfLater) && (none || next <= current) || o.Has(IfSooner) && !none && next >= current
 	return next, !refused
+}
+
+// DeadlineAfterIncr gives the deadline that a KindIncrWithin sets in place of
+// current, and whether it sets one. 0 is none.
+func (o *Op) DeadlineAfterIncr(nowMs, current int64) (int64, bool) {
+	if o.Has(KeepTTL) || o.Has(IfMissing) && current != 0 {
+		return current, false
+	}
+	return o.DeadlineAt(nowMs), true
+}
+
+// Slides reports whether the operation would move a deadline each time that it is repeated.
+func (o *Op) Slides() bool {
+	return o.Kind == KindIncrWithin && o.Has(Relative) && !o.Has(IfMissing)
 }
 
 // Most operations and results use few fields. This bit of the first byte says
@@ -143,6 +160,3 @@ func (o *Op) Clone() Op {
 	clone.Key, clone.Arg = bytes.Clone(o.Key), bytes.Clone(o.Arg)
 	return clone
 }
-
-// Databases is how many numbers SELECT takes, as in a default Redis.
-const Databases = 16

@@ -118,10 +118,6 @@ func ReadResults(r *codec.Reader, results []Result) {
 // DecodeStrings reads the Text of a result that is a list.
 func DecodeStrings(text string) []string { return codec.NewReader([]byte(text)).Strings() }
 
-func Strings(list []string) Result {
-	return Result{Code: OK, Text: string(codec.AppendStrings(nil, list))}
-}
-
 // Cause says why an operation has failed, if that is known.
 func (r *Result) Cause() Cause {
 	if r.Code < Failed || uint64(r.m) >= uint64(Causes) { // a later release may know more

@@ -125,19 +125,14 @@ func (r Reach) Encode() []byte {
 	return b
 }
 
-func reachOf(texts []string) (r Reach) {
-	for _, text := range texts {
-		r.Patterns = append(r.Patterns, patterns.ParseFinal(text))
-	}
-	return r
-}
-
 // DecodeReach reads the result of a KindToken.
 func DecodeReach(text string) Reach { return ReadReach(codec.NewReader([]byte(text))) }
 
-func ReadReach(in *codec.Reader) Reach {
+func ReadReach(in *codec.Reader) (r Reach) {
 	texts := in.Strings()
-	r := reachOf(texts)
+	for _, text := range texts {
+		r.Patterns = append(r.Patterns, patterns.ParseFinal(text))
+	}
 	for in.More() {
 		if i := in.Uint(); i < uint64(len(texts)) {
 			r.Patterns[i] = patterns.Parse(texts[i])

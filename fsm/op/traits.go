@@ -23,6 +23,10 @@ type operation struct {
 	epoch func(Result) int64
 }
 
+func amount(o *Op) int64 { return max(o.n, 0) }
+
+func one(*Op) int64 { return 1 }
+
 // A Scope is what an operation reads or changes. The leader gives back the range
 // leases within it before the operation enters the log, so that the store is exact.
 type Scope uint8
@@ -147,6 +151,6 @@ func (k Kind) Scriptable() bool { return k.Scope() == OneCounter || k.Scope() ==
 // ListsMany reports whether the operation is a listing that may take long.
 func (o *Op) ListsMany() bool {
 	const shortScanCount = 1000
-	_, count := o.Page()
+	_, _, count := o.Listing()
 	return o.Kind == KindKeys || o.Kind == KindScan && count > shortScanCount
 }

@@ -19,9 +19,7 @@ func (r *Result) Cursor() int64 { return r.n }
 func Number(n int64) Result { return Result{Code: OK, n: n} }
 
 func Page(keys []string, cursor int64) Result {
-	res := Strings(keys)
-	res.n = cursor
-	return res
+	return Result{Code: OK, n: cursor, Text: string(codec.AppendStrings(nil, keys))}
 }
 
 // Changed reports whether the operation found something to do.

@@ -2,7 +2,6 @@ package rule
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/incrd/incrd/fsm/op"
 )
@@ -10,19 +9,19 @@ import (
 // In formats 1 and 2, a new rule is a copy of the one around it, and follows no later change
 // to that. Their logs replay through this file.
 
-func (p *Planner) planCopies(set setRequest) (*Change, error) {
+func (p *Planner) planCopying(set setRequest) (*Change, error) {
 	if err := set.patch.applyTo(set.rule); err != nil {
 		return nil, op.Refuse(op.Invalid, err.Error())
 	}
-	change := settingOf(set.rule)
+	change := newSetChange(set.rule)
 	err := p.addOwnMoves(change, set)
 	if err == nil && set.isNew {
-		err = p.checkGuardsKept(change, set.rule, set.patch)
+		err = p.checkSafeguardsKept(change, set.rule, set.patch)
 	}
 	if err == nil && set.cascades {
 		err = p.cascade(change, set.patch)
 	}
-	return change.unless(err)
+	return change, err
 }
 
 // applyTo sets the named options, and checks how they combine with the others. A
@@ -35,23 +34,23 @@ func (p *Patch) applyTo(r *Rule) error {
 	return r.validate()
 }
 
-// checkGuardsKept refuses a new pattern that would take keys from a rule that it is no
+// checkSafeguardsKept refuses a new pattern that would take keys from a rule that it is no
 // copy of, and so silently end what keeps their IDs apart, gapless or alive.
-func (p *Planner) checkGuardsKept(change *Change, rule *Rule, patch *Patch) error {
+func (p *Planner) checkSafeguardsKept(change *Change, rule *Rule, patch *Patch) error {
 	around := p.Table.around(change.Within)
 	var loser *Rule
 	var option string
 	for _, m := range change.Moves {
 		mayHaveKeys := m.From == around || m.From.ParsedPattern().Outranks(around.ParsedPattern())
-		if lost := m.losesUnasked(patch); lost != "" && mayHaveKeys && (loser == nil || m.From.Pattern < loser.Pattern) {
+		if lost := m.lostSafeguard(patch); lost != "" && mayHaveKeys && (loser == nil || m.From.Pattern < loser.Pattern) {
 			loser, option = m.From, lost
 		}
 	}
 	if loser == nil {
 		return nil
 	}
-	return op.Refuse(op.UnsafeChange, fmt.Sprintf("refusing to let %s take keys from the rule %s, whose %s they would lose; "+
-		"narrow the pattern, or name that option too", op.Quote([]byte(rule.Pattern)), op.Quote([]byte(loser.Pattern)), option))
+	return refuse(op.UnsafeChange, "refusing to let %s take keys from the rule %s, whose %s they would lose; "+
+		"narrow the pattern, or name that option too", op.Quote(rule.Pattern), op.Quote(loser.Pattern), option)
 }
 
 // cascade patches the other rules that a change's pattern covers.
@@ -59,13 +58,13 @@ func (p *Planner) cascade(change *Change, patch *Patch) error {
 	if !p.MayLookAt(p.Table.rules.Len()) {
 		return ErrTooManyScans
 	}
-	for _, inner := range ByPattern(p.Table.within(change.Within)) {
+	for _, inner := range SortByPattern(p.Table.within(change.Within)) {
 		if inner.Pattern == change.Within.String() {
 			continue
 		}
 		patched := new(*inner)
 		if err := patch.applyTo(patched); err != nil {
-			return op.Refuse(op.UnsafeChange, fmt.Sprintf("CASCADE to the rule %s: %v", op.Quote([]byte(inner.Pattern)), err))
+			return refuse(op.UnsafeChange, "CASCADE to the rule %s: %v", op.Quote(inner.Pattern), err)
 		}
 		change.Written = append(change.Written, patched)
 		change.replace(inner, patched)
@@ -73,8 +72,8 @@ func (p *Planner) cascade(change *Change, patch *Patch) error {
 	return nil
 }
 
-// losesUnasked names an option on which a guarantee rests, if the move ends it without a patch naming it.
-func (m Move) losesUnasked(patch *Patch) string {
+// lostSafeguard names an option on which a guarantee rests, if the move ends it without a patch naming it.
+func (m Move) lostSafeguard(patch *Patch) string {
 	switch {
 	case m.From.Increment > 1 && m.To.Increment != m.From.Increment && !patch.named.has(incrementOption):
 		return "INCREMENT"

@@ -43,7 +43,8 @@ func (r *Rule) Append(b []byte) []byte {
 func Read(r *codec.Reader) Rule {
 	pattern, mode := r.Text(), r.Byte()
 	rule := Rule{
-		Pattern: pattern, infix: mode&infixPattern != 0, Mode: Mode(mode &^ (extended | infixPattern | inheriting)), Rewind: Rewind(r.Byte()),
+		Pattern: pattern, infix: mode&infixPattern != 0,
+		Mode: Mode(mode &^ (extended | infixPattern | inheriting)), Rewind: Rewind(r.Byte()),
 		Step: r.Int(), Increment: r.Int(), Offset: r.Int(), Start: r.Int(), Max: r.Int(),
 		HasStart: r.Bool(), Explicit: r.Bool(), Protect: r.Bool(), Format: r.Text(), Zone: r.Text(),
 	}

@@ -36,10 +36,10 @@ var options = []option{
 	formatRow(),
 	textOption("ZONE", "name", checkZone, func(r *Rule) *string { return &r.Zone }),
 	choiceOption("RESET", serial.ResetNames, func(r *Rule) *serial.Reset { return &r.reset }).addedIn(dataformat.V2),
-	yearStartRow().addedIn(dataformat.V2),
+	numberKind("mm-dd", serial.ParseYearStart).option("YEARSTART", func(r *Rule) *serial.YearStart { return &r.yearStart }).addedIn(dataformat.V2),
 	choiceOption("ALPHABET", serial.AlphabetNames, func(r *Rule) *serial.Alphabet { return &r.alphabet }).addedIn(dataformat.V2),
 	secretRow().addedIn(dataformat.V2),
-	ledgerRow().addedIn(dataformat.V2),
+	numberKind("no/yes/days", parseRetention).option("LEDGER", func(r *Rule) *Retention { return &r.Ledger }).addedIn(dataformat.V2),
 	pausedRow().addedIn(dataformat.V2),
 	yesNoOption("TALLY", func(r *Rule) *bool { return &r.tally }).addedIn(dataformat.V3),
 }
@@ -78,14 +78,6 @@ func formatRow() option {
 func (r *Rule) fields() serial.Fields {
 	fields, _ := serial.FieldsOf(r.Format)
 	return fields
-}
-
-func yearStartRow() option {
-	return numberKind("mm-dd", serial.ParseYearStart).option("YEARSTART", func(r *Rule) *serial.YearStart { return &r.yearStart })
-}
-
-func ledgerRow() option {
-	return numberKind("no/yes/days", parseRetention).option("LEDGER", func(r *Rule) *Retention { return &r.Ledger })
 }
 
 func secretRow() option {

@@ -2,7 +2,6 @@ package rule
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
@@ -14,7 +13,7 @@ import (
 
 // checkOverlaps looks at the rules that a change writes. named has what the operation names for the first of them.
 // An overlap that a change leaves as it was is no reason to refuse it: format 2 allowed more of them.
-func (p *Planner) checkOverlaps(change *Change, n *renaming, named optionSet) error {
+func (p *Planner) checkOverlaps(change *Change, edited *editedTable, named optionSet) error {
 	changes := change.changedOptions()
 	losers, ok := p.possibleLosers(change, changes)
 	if !ok {
@@ -29,18 +28,18 @@ func (p *Planner) checkOverlaps(change *Change, n *renaming, named optionSet) er
 		if !p.MayLookAt(looked) {
 			return ErrTooManyScans
 		}
-		for _, other := range ByPattern(others) {
+		for _, other := range SortByPattern(others) {
 			if next, ok := change.successors[other]; ok {
 				other = next
 			}
 			if rule.ParsedPattern().Outranks(other.ParsedPattern()) {
-				if lost := n.lostTo(rule, other) & changed; lost != 0 {
-					return op.Refuse(op.UnsafeChange, fmt.Sprintf("refusing to let %s take keys from the rule %s, whose %s they would lose; "+
-						"narrow the pattern, or name those options too", op.Quote([]byte(rule.Pattern)), op.Quote([]byte(other.Pattern)), lost))
+				if lost := edited.lostTo(rule, other) & changed; lost != 0 {
+					return refuse(op.UnsafeChange, "refusing to let %s take keys from the rule %s, whose %s they would lose; "+
+						"narrow the pattern, or name those options too", op.Quote(rule.Pattern), op.Quote(other.Pattern), lost)
 				}
-			} else if lost := n.lostTo(other, rule) & named; i == 0 && lost != 0 {
-				return op.Refuse(op.UnsafeChange, fmt.Sprintf("refusing to set %s for %s, since the rule %s wins some of its keys and would ignore that; "+
-					"narrow a pattern, or first name those options in that rule", lost, op.Quote([]byte(rule.Pattern)), op.Quote([]byte(other.Pattern))))
+			} else if lost := edited.lostTo(other, rule) & named; i == 0 && lost != 0 {
+				return refuse(op.UnsafeChange, "refusing to set %s for %s, since the rule %s wins some of its keys and would ignore that; "+
+					"narrow a pattern, or first name those options in that rule", lost, op.Quote(rule.Pattern), op.Quote(other.Pattern))
 			}
 		}
 	}
@@ -82,9 +81,9 @@ func (p *Planner) possibleLosers(change *Change, changes map[*Rule]optionSet) (l
 
 // lostTo returns the options of a loser that the keys which it shares with a winner do not get, although
 // nobody has said so. It leaves out those whose loss can only cause refusals.
-func (n *renaming) lostTo(winner, loser *Rule) optionSet {
+func (edited *editedTable) lostTo(winner, loser *Rule) optionSet {
 	lost := loser.named & winner.differences(loser) &^ stepOption
-	for _, rule := range n.lineageOf(winner) {
+	for _, rule := range edited.ancestryOf(winner) {
 		if rule.ParsedPattern().Outranks(loser.ParsedPattern()) {
 			lost &^= rule.named
 		}

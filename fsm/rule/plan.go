@@ -19,12 +19,16 @@ const (
 // ErrTooManyScans refuses a change for which its log entry has no work left.
 var ErrTooManyScans = op.Refuse(op.OverLimit, "too many flushes and rule changes at once; send them one at a time")
 
+func refuse(cause op.Cause, reason string, args ...any) error {
+	return op.Refuse(cause, fmt.Sprintf(reason, args...))
+}
+
 // A Planner works out what one operation does to a table of rules. It looks at no
 // counter, and changes nothing. Its errors are refusals.
 type Planner struct {
 	Table *Table
-	// Format is the data format of the log entry.
-	Format dataformat.Version
+	// DataFormat is the data format of the log entry.
+	DataFormat dataformat.Version
 	// PatternsFrom visits, in the order of their texts, the patterns that begin with a prefix.
 	PatternsFrom func(prefix string, visit func(pattern string))
 	// MayLookAt counts work towards the entry's bound, and reports false beyond it.
@@ -37,12 +41,12 @@ type Planner struct {
 
 // PlanSet plans an op.KindRuleSet.
 func (p *Planner) PlanSet(o *op.Op) (*Change, error) {
-	patch, err := DecodePatch(o.Arg, p.Format)
+	patch, err := DecodePatch(o.Arg, p.DataFormat)
 	if err != nil {
 		return nil, op.Refuse(op.Invalid, err.Error())
 	}
-	pattern := PatternOf(o, o.Key, p.Format)
-	old, existed := p.Table.Named(string(o.Key))
+	pattern := PatternOf(o, o.Key, p.DataFormat)
+	old, existed := p.Table.Get(string(o.Key))
 	if !existed {
 		old = p.Table.around(pattern)
 	} else if old.infix {
@@ -60,10 +64,10 @@ func (p *Planner) PlanSet(o *op.Op) (*Change, error) {
 	if existed {
 		set.old = old
 	}
-	if p.Format < dataformat.V3 {
-		return p.planCopies(set)
+	if p.DataFormat < dataformat.V3 {
+		return p.planCopying(set)
 	}
-	return p.planHeirs(set)
+	return p.planInheriting(set)
 }
 
 // PlanDelete plans the deletion of a rule that the table has.
@@ -76,24 +80,17 @@ func (p *Planner) PlanDelete(old *Rule) (*Change, error) {
 		return orDefault(p.Table.rules.MatchBelow(change.Within, key))
 	}
 	err := p.addRivals(change, func(other *Rule) Move { return Move{old, other} })
-	if err == nil && p.Format >= dataformat.V3 {
-		n := &renaming{table: p.Table, replaced: map[*Rule]*Rule{old: nil}}
-		if err = p.passOn(change, n, old, 0); err == nil {
-			err = p.checkOverlaps(change, n, 0)
+	if err == nil && p.DataFormat >= dataformat.V3 {
+		edited := &editedTable{table: p.Table, replaced: map[*Rule]*Rule{old: nil}}
+		if err = p.updateInnerRules(change, edited, old, 0); err == nil {
+			err = p.checkOverlaps(change, edited, 0)
 		}
 	}
 	if err == nil && slices.ContainsFunc(change.Moves, Move.resumes) {
-		err = op.Refuse(op.UnsafeChange, fmt.Sprintf("refusing to delete the rule %[1]s, whose keys are paused; once they have all been raised: "+
-			"SEQ.RULE SET %[1]s PAUSED no", op.Quote([]byte(old.Pattern))))
+		err = refuse(op.UnsafeChange, "refusing to delete the rule %[1]s, whose keys are paused; once they have all been raised: "+
+			"SEQ.RULE SET %[1]s PAUSED no", op.Quote(old.Pattern))
 	}
-	return change.unless(err)
-}
-
-func (change *Change) unless(err error) (*Change, error) {
-	if err != nil {
-		return nil, err
-	}
-	return change, nil
+	return change, err
 }
 
 // PatternOf reads the pattern of a rule or a token, which is the Key or the Arg of an
@@ -108,7 +105,7 @@ func PatternOf(o *op.Op, text []byte, format dataformat.Version) patterns.Patter
 // CheckStars refuses a new pattern that would not match what it seems to. Format 1 allowed it.
 func CheckStars(text string, format dataformat.Version) error {
 	if format > dataformat.V1 && patterns.Stars(text) > 1 {
-		return op.Refuse(op.Invalid, fmt.Sprintf("the pattern %s has more than one *; use one, which may stand for several parts of a key", op.Quote([]byte(text))))
+		return refuse(op.Invalid, "the pattern %s has more than one *; use one, which may stand for several parts of a key", op.Quote(text))
 	}
 	return nil
 }
@@ -116,11 +113,11 @@ func CheckStars(text string, format dataformat.Version) error {
 func (p *Planner) admitPattern(pattern patterns.Pattern, existed, isNew bool) error {
 	switch {
 	case !existed && p.Table.rules.Len() >= maxRules:
-		return op.Refuse(op.OverLimit, fmt.Sprintf("the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules))
+		return refuse(op.OverLimit, "the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules)
 	case isNew && pattern.Infix() && p.Table.rules.Infixes() >= maxInfixRules:
-		return op.Refuse(op.OverLimit, fmt.Sprintf("the limit of %d rules with a * before their end is reached; use prefix patterns", maxInfixRules))
+		return refuse(op.OverLimit, "the limit of %d rules with a * before their end is reached; use prefix patterns", maxInfixRules)
 	case !existed:
-		return CheckStars(pattern.String(), p.Format)
+		return CheckStars(pattern.String(), p.DataFormat)
 	}
 	return nil
 }
@@ -150,8 +147,8 @@ func (p *Planner) addOwnMoves(change *Change, set setRequest) error {
 	return p.addRivals(change, func(other *Rule) Move { return Move{other, rule} })
 }
 
-// settingOf begins the change that sets a rule.
-func settingOf(rule *Rule) *Change {
+// newSetChange begins the change that sets a rule.
+func newSetChange(rule *Rule) *Change {
 	change := &Change{Within: rule.ParsedPattern(), Written: []*Rule{rule}, successors: map[*Rule]*Rule{}}
 	change.After = func(_ []byte, current *Rule) *Rule {
 		if next, ok := change.successors[current]; ok {

@@ -179,11 +179,11 @@ func (r *Rule) Last() int64 {
 	if r.Template.Coded() {
 		return min(r.Max, r.Template.Last())
 	}
-	return min(r.Max, r.cap())
+	return min(r.Max, r.widthLimit())
 }
 
-// cap is the last number of a width that is a MAX, or the highest of all numbers.
-func (r *Rule) cap() int64 {
+// widthLimit is the last number of a width that is a MAX, or the highest of all numbers.
+func (r *Rule) widthLimit() int64 {
 	if last := r.Template.Cap(); r.inherits && last != 0 {
 		return last
 	}
@@ -232,8 +232,8 @@ func (r *Rule) validate() error {
 		return nil
 	case r.Template.Coded() && (r.Start < 0 || r.Start > r.Template.Last()):
 		return fmt.Errorf("START must be from 0 to %d, the numbers that this {code} has", r.Template.Last())
-	case r.Start > r.cap():
-		return fmt.Errorf("START must be at most %d, since a longer number could be another key's ID; widen {n:width}", r.cap())
+	case r.Start > r.widthLimit():
+		return fmt.Errorf("START must be at most %d, since a longer number could be another key's ID; widen {n:width}", r.widthLimit())
 	}
 	if _, available := r.Following(r.Start - 1); available == 0 {
 		return fmt.Errorf("no ID lies between START %d and MAX %d; lower START or raise MAX", r.Start, r.Max)

@@ -14,11 +14,11 @@ type Table struct {
 	zones map[string]int // how many rules use each zone
 }
 
-// For returns the rule with the best pattern for a key, or the default.
-func (t *Table) For(key []byte) *Rule { return orDefault(t.rules.Match(key)) }
+// Match returns the rule with the best pattern for a key, or the default.
+func (t *Table) Match(key []byte) *Rule { return orDefault(t.rules.Match(key)) }
 
-// Named returns the rule whose pattern is written as text. There is at most one.
-func (t *Table) Named(text string) (*Rule, bool) {
+// Get returns the rule whose pattern is written as text. There is at most one.
+func (t *Table) Get(text string) (*Rule, bool) {
 	if r, ok := t.rules.Get(patterns.Parse(text)); ok {
 		return r, true
 	}
@@ -41,22 +41,24 @@ func (t *Table) within(outer patterns.Pattern) (inner []*Rule) {
 	return inner
 }
 
-// ByPattern sorts rules by the text of their patterns.
-func ByPattern(rules []*Rule) []*Rule {
+// SortByPattern sorts rules by the text of their patterns.
+func SortByPattern(rules []*Rule) []*Rule {
 	slices.SortFunc(rules, func(a, b *Rule) int { return strings.Compare(a.Pattern, b.Pattern) })
 	return rules
 }
 
-// Set adds a rule, in place of any whose pattern is written alike.
-func (t *Table) Set(r *Rule) {
-	if old, ok := t.Named(r.Pattern); ok {
-		t.Delete(old)
-	}
+// Set adds rules.
+func (t *Table) Set(rules ...*Rule) {
 	if t.zones == nil {
 		t.zones = map[string]int{}
 	}
-	t.rules.Set(r.ParsedPattern(), r)
-	t.zones[r.Zone]++
+	for _, r := range rules {
+		if old, ok := t.Get(r.Pattern); ok {
+			t.Delete(old)
+		}
+		t.rules.Set(r.ParsedPattern(), r)
+		t.zones[r.Zone]++
+	}
 }
 
 // Delete removes a rule that the table has.

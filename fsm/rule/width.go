@@ -16,7 +16,7 @@ type Width struct {
 // Width reports false unless the rule has a width that a counter can outgrow.
 func (r *Rule) Width(value int64) (Width, bool) {
 	last := r.Template.Widest()
-	if last == 0 || last >= r.Max || last == r.cap() {
+	if last == 0 || last >= r.Max || last == r.widthLimit() {
 		return Width{}, false
 	}
 	_, left := r.FollowingUpTo(value, last)

@@ -212,13 +212,13 @@ func (db *DB) flushBehind() {
 
 // Replace swaps the whole table for the rows that fill puts, in one step. If
 // fill fails, nothing changes.
-func (db *DB) Replace(fill func(put func(key string, value []byte) error) error) error {
+func (db *DB) Replace(fill func(put putFunc) error) error {
 	if db.inMemory() {
 		return db.replaceInMemory(fill)
 	}
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
-	former := db.holdFile()
+	former := db.openOutgoing()
 	file, err := replaceFile(db.path, db.owner, fill)
 	if err != nil {
 		former.Close()
@@ -231,8 +231,8 @@ func (db *DB) Replace(fill func(put func(key string, value []byte) error) error)
 	return nil
 }
 
-// holdFile comes before another file takes the name.
-func (db *DB) holdFile() durable.Outgoing {
+// openOutgoing comes before another file takes the name.
+func (db *DB) openOutgoing() durable.Outgoing {
 	return durable.OpenOutgoing(filepath.Dir(db.path), filepath.Base(db.path))
 }
 
@@ -247,7 +247,7 @@ func (db *DB) adopt(file *bbolt.DB, former durable.Outgoing) {
 	}()
 }
 
-func (db *DB) replaceInMemory(fill func(put func(key string, value []byte) error) error) error {
+func (db *DB) replaceInMemory(fill func(put putFunc) error) error {
 	all := new(layer)
 	err := fill(func(key string, value []byte) error {
 		all.Load(key, value)
@@ -260,6 +260,3 @@ func (db *DB) replaceInMemory(fill func(put func(key string, value []byte) error
 	}
 	return err
 }
-
-// ErrDamaged marks a file whose content cannot be trusted.
-var ErrDamaged = errors.New("damaged")

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -31,6 +32,9 @@ var (
 	// A row's checksum shows that it changed; the digest shows that it is gone.
 	digestKey = []byte("digest")
 )
+
+// ErrDamaged marks a file whose content cannot be trusted.
+var ErrDamaged = errors.New("damaged")
 
 func unsealRow(key, sealed []byte) ([]byte, error) {
 	value, err := codec.Unseal(codec.Sum(0, key), sealed)
@@ -182,4 +186,29 @@ func fillFile(file *bbolt.DB, owner string, fill func(putFunc) error) error {
 		return err
 	}
 	return write()
+}
+
+// Peek reads one row of an owner's file that nobody has open, and writes nothing.
+func Peek(path, owner, key string) (value []byte, err error) {
+	if err := boltfile.Check(path); err != nil {
+		return nil, err
+	}
+	options := boltfile.Options(0)
+	options.ReadOnly = true
+	file, err := bbolt.Open(path, 0o600, options)
+	if err != nil {
+		return nil, err
+	}
+	err = file.View(func(tx *bbolt.Tx) error {
+		table, meta := tx.Bucket(rowsBucket), tx.Bucket(metaBucket)
+		if table == nil || meta == nil {
+			return ErrDamaged
+		}
+		if _, err := readSealed(meta, digestKeyOf(meta), owner); err != nil {
+			return err
+		}
+		value, err = unsealRow([]byte(key), bytes.Clone(table.Get([]byte(key))))
+		return err
+	})
+	return value, errors.Join(err, file.Close())
 }

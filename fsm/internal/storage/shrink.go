@@ -43,7 +43,7 @@ func (db *DB) shrink() error {
 	if file == nil {
 		return err
 	}
-	former := db.holdFile()
+	former := db.openOutgoing()
 	if err := os.Rename(db.path+newSuffix, db.path); err != nil {
 		former.Close()
 		return errors.Join(err, discard(file))

@@ -6,7 +6,10 @@
 // Logs replay through this package, so what matches what must never change.
 package patterns
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 const wildcard = "*"
 
@@ -95,8 +98,5 @@ func (p Pattern) shape() shape { return shape{len(p.Prefix), len(p.Suffix)} }
 
 // compare puts the higher rank first.
 func (s shape) compare(other shape) int {
-	if more := other.prefix + other.suffix - s.prefix - s.suffix; more != 0 {
-		return more
-	}
-	return other.prefix - s.prefix
+	return cmp.Or(cmp.Compare(other.prefix+other.suffix, s.prefix+s.suffix), cmp.Compare(other.prefix, s.prefix))
 }

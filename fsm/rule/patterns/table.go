@@ -90,13 +90,13 @@ func (t *Table[V]) Around(p Pattern) (none V, ok bool) {
 
 // Covering visits the values of all other patterns that cover p, best first.
 func (t *Table[V]) Covering(p Pattern) iter.Seq[V] {
-	head, tail := []byte(p.Prefix), []byte(p.Suffix)
+	start, end := []byte(p.Prefix), []byte(p.Suffix)
 	if !p.Wild {
-		tail = head
+		end = start
 	}
 	return func(yield func(V) bool) {
 		for shape := range slices.Chunk(t.shapesBelow(p), 1) {
-			if value, ok := t.best(shape, head, tail, len(p.Prefix)+len(p.Suffix)); ok && !yield(value) {
+			if value, ok := t.best(shape, start, end, len(p.Prefix)+len(p.Suffix)); ok && !yield(value) {
 				return
 			}
 		}
@@ -139,13 +139,13 @@ func (t *Table[V]) shapesBelow(p Pattern) []shape {
 	return t.shapes[place:]
 }
 
-// best looks for a pattern of at most some literal bytes, whose Prefix begins head and whose Suffix ends tail.
-func (t *Table[V]) best(shapes []shape, head, tail []byte, literal int) (none V, ok bool) {
+// best looks for a pattern of at most some literal bytes, whose Prefix begins start and whose Suffix ends end.
+func (t *Table[V]) best(shapes []shape, start, end []byte, literal int) (none V, ok bool) {
 	for _, s := range shapes {
-		if s.prefix > len(head) || s.suffix > len(tail) || s.prefix+s.suffix > literal {
+		if s.prefix > len(start) || s.suffix > len(end) || s.prefix+s.suffix > literal {
 			continue
 		}
-		if value, ok := t.values[Pattern{string(head[:s.prefix]), string(tail[len(tail)-s.suffix:]), true}]; ok {
+		if value, ok := t.values[Pattern{string(start[:s.prefix]), string(end[len(end)-s.suffix:]), true}]; ok {
 			return value, true
 		}
 	}

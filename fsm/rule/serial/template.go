@@ -83,11 +83,7 @@ func (t *Template) Widest() int64 {
 	if t.Coded() || t.width >= int64Digits {
 		return 0
 	}
-	limit := int64(1)
-	for range t.width {
-		limit *= 10
-	}
-	return limit - 1
+	return int64(math.Pow10(t.width)) - 1 // a float64 is exact up to 10^22
 }
 
 // Render writes out a key's number, with the date of a stamp.

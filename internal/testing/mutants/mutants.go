@@ -62,7 +62,7 @@ func coreMutants() []Mutant {
 			"read-fence", []edit{{"internal/issuer/planner/draft.go", " && d.planner.cfg.Store.Term() == d.planner.term", " && true"}},
 			"./internal/issuer/planner", "TestADeposedLeaderDoesNotReadItsSuccessorsRangeLease", "GET gave",
 		},
-		{"uncertain-once", []edit{{"fsm/increment.go", "t.before != nil", "false"}}, "./fsm", "TestAnUncertainONCEIsNotAnsweredAgain", ""},
+		{"uncertain-once", []edit{{"fsm/increment.go", "t.uncertain()", "false"}}, "./fsm", "TestAnUncertainONCEIsNotAnsweredAgain", ""},
 		{"replay", []edit{replay}, scenarios, "TestRetriedWriteTakesEffectOnce", ranTwice},
 		{
 			"give-back-check", []edit{{"fsm/rangeleases.go", "grantIndex != 0 && rec.grantIndex == grantIndex", "grantIndex != 0"}},

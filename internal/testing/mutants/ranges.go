@@ -33,7 +33,7 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestStrictKeysComeOnlyFromARaise", "",
 		},
 		{
-			"survey-saves", []edit{{"fsm/txn.go", "s != nil && t.inspect(s, new(*c))", "false"}},
+			"survey-saves", []edit{{"fsm/counter.go", "s != nil && t.inspect(s, new(*c))", "false"}},
 			"./fsm", "TestASurveySeesWhatChangesBehindIt", "",
 		},
 		{

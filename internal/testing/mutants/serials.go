@@ -10,7 +10,7 @@ func serialMutants() []Mutant {
 		{"format-period", []edit{{calendar, " || sideShown(c.yearStart)", " || true"}}, "./fsm/rule/serial", "TestATemplateIsAcceptedIfItsFieldsTellThePeriod", "decodes to"},
 		{"format-stamp", []edit{{calendar, "t.PeriodOf(now) == period", "true"}}, "./fsm/rule/serial", "TestACounterInALaterPeriodShowsThatPeriodsStart", ""},
 		{"format-groups", []edit{{moves, "!m.To.Template.Continues(&m.From.Template, c.key)", "false"}}, "./fsm", reformats, ""},
-		{"format-negative", []edit{{moves, " || c.marks&negative != 0", ""}}, "./fsm", "TestAKeyThatHasBeenBelowZeroKeepsItsFormat", ""},
+		{"format-negative", []edit{{moves, " || c.has(flagNegative)", ""}}, "./fsm", "TestAKeyThatHasBeenBelowZeroKeepsItsFormat", ""},
 		{"code-end", []edit{{"fsm/rule/rule.go", "min(r.Max, r.Template.Last())", "r.Max"}}, "./fsm", "TestACodeKeepsItsSecretAndEndsAfterItsLast", ""},
 		{"ledger-gap", []edit{{ledger, "t.recordGap(c, before)", "_ = before"}}, "./fsm", holes, ""},
 		{"ledger-period", []edit{{ledger, "return r.last // a reset", "_ = r // a reset"}}, "./fsm", holes, ""},

@@ -2,7 +2,7 @@ package mutants
 
 const periods = "fsm/periods.go"
 
-var pastPeriods = edit{periods, "max(t.origin(c), past.highest(period))", "t.origin(c)"}
+var pastPeriods = edit{periods, "max(t.origin(c), history.highest(period))", "t.origin(c)"}
 
 // timeMutants are those of the majority's time, and of dated serials.
 func timeMutants() []Mutant {
@@ -17,7 +17,7 @@ func timeMutants() []Mutant {
 			"./internal/issuer", "TestAWrongTimeThatNobodySawLeavesNoLead", "got 2027",
 		},
 		{"past-periods", []edit{pastPeriods}, "./fsm", "TestNoLeapResetOrRestoreRepeatsASerial", "again: true"},
-		{"unknown-past", []edit{{periods, " || period < past.since", ""}}, "./fsm", "TestAKeyFromFormat1DoesNotGoBackBeyondWhatItKnows", ""},
+		{"unknown-past", []edit{{periods, " || period < history.since", ""}}, "./fsm", "TestAKeyFromFormat1DoesNotGoBackBeyondWhatItKnows", ""},
 		{"repeated-hour", []edit{{"fsm/rule/serial/zone.go", "if began.IsZero() {", "if true {"}}, "./fsm", lacking, "in_the_repeated_hour"},
 		{"restored-period", []edit{{periods, "floor > 0 && ", "false && "}}, "./fsm", lacking, "just_before_a_new_period"},
 		{

@@ -48,8 +48,6 @@ func (t *txn) guardUnchanged(o *op.Op, c *counter) op.Result {
 	return success
 }
 
-func (t *txn) guardDeletable(_ *op.Op, c *counter) op.Result { return t.checkDeletable(c) }
-
 // version changes whenever the key does, even if it is created and deleted again.
 func (t *txn) version(c *counter) int64 {
 	if c.exists {

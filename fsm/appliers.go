@@ -1,8 +1,6 @@
 package fsm
 
 import (
-	"bytes"
-
 	"github.com/incrd/incrd/fsm/op"
 )
 
@@ -29,14 +27,14 @@ func init() {
 		op.KindTokenAdd:       (*txn).addToken,
 		op.KindTokenDel:       (*txn).deleteToken,
 		op.KindGeneratorSet:   (*txn).setGenerator,
-		op.KindSnowflake:      (*txn).snowflake,
+		op.KindSnowflake:      onGenerator((*txn).snowflake),
 		op.KindGuardUnchanged: onCounter((*txn).guardUnchanged),
 		op.KindGuardDeletable: onCounter((*txn).guardDeletable),
 		op.KindGet:            onCounter((*txn).get),
 		op.KindWatch:          onCounter((*txn).watch),
 		op.KindInfo:           onCounter((*txn).describe),
 		op.KindSize:           (*txn).size,
-		op.KindGenerator:      (*txn).generator,
+		op.KindGenerator:      onGenerator((*txn).generator),
 		op.KindToken:          (*txn).token,
 		op.KindScan:           (*txn).scan,
 		op.KindKeys:           (*txn).keys,
@@ -56,8 +54,8 @@ func init() {
 		op.KindIncrWithin:     onCounter((*txn).incrWithin),
 		op.KindSetIf:          onCounter((*txn).set),
 		op.KindGuardSettable:  onCounter((*txn).guardSettable),
-		op.KindWorkerLease:    (*txn).leaseWorker,
-		op.KindWorkerRelease:  (*txn).releaseWorker,
+		op.KindWorkerLease:    onGenerator((*txn).leaseWorker),
+		op.KindWorkerRelease:  onGenerator((*txn).releaseWorker),
 		op.KindSpec:           onCounter((*txn).spec),
 		op.KindLedger:         (*txn).listLedger,
 		op.KindLookUp:         onCounter((*txn).lookUp),
@@ -73,52 +71,12 @@ func onCounter(apply func(*txn, *op.Op, *counter) op.Result) func(*txn, *op.Op) 
 	return func(t *txn, o *op.Op) op.Result { return apply(t, o, &t.latest) }
 }
 
-// maxErrorBytes bounds the errors of one request, since every replica keeps its results.
-const maxErrorBytes = 1 << 20
-
-func (t *txn) runAll(ops []op.Op) []op.Result {
-	results := make([]op.Result, len(ops))
-	errorBytes, undeferred := 0, 0
-	for i := 0; i < len(ops); i++ {
-		o := &ops[i]
-		if i >= undeferred && t.format >= surveys && (o.Kind.Wide() || i+1 < len(ops) && ops[i+1].Has(op.Joined)) {
-			undeferred = op.BlockEnd(ops, i)
-			if t.deferBlock(ops[i:undeferred], results[i:]) {
-				break
-			}
+func onGenerator(apply func(*txn, *op.Op, op.Generator) op.Result) func(*txn, *op.Op) op.Result {
+	return func(t *txn, o *op.Op) op.Result {
+		g, ok := t.catalog.Generator(o.Key)
+		if !ok {
+			return refusal(op.NotCreated, "no generator is named %s; see SNOWFLAKE.LIST, or make it with SNOWFLAKE.CREATE", op.Quote(o.Key))
 		}
-		results[i] = t.run(o)
-		if results[i].Code == op.Failed {
-			errorBytes += len(results[i].Text)
-			if errorBytes > maxErrorBytes {
-				results[i] = refusal(op.OverLimit, "refused, after too many other errors to explain; send this command alone to see why")
-			}
-		}
-		if o.Kind.Guards() && results[i].Code != op.OK {
-			for n := o.Covered(); n > 0 && i+1 < len(ops); n-- {
-				i++
-				results[i] = results[i-1]
-			}
-		}
+		return apply(t, o, g)
 	}
-	return results
-}
-
-func (t *txn) run(o *op.Op) op.Result {
-	if o.Kind.OnCounter() && (!t.incremented || !bytes.Equal(o.Key, t.latest.key)) {
-		t.latest = t.find(o.Key)
-	}
-	t.incremented = false
-	if o.Kind.Lists() {
-		return refusal(op.Invalid, "a listing cannot share a transaction; send it alone")
-	}
-	if o.Kind.OnCounter() && o.Database != 0 {
-		if !t.latest.reachedBy(o) {
-			return t.latest.refuseDatabase()
-		}
-		t.claim(o, &t.latest)
-	}
-	res := appliers[o.Kind](t, o)
-	t.incremented = o.Kind == op.KindIncr && res.Code == op.OK
-	return res
 }

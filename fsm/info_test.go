@@ -1,9 +1,7 @@
 package fsm
 
 import (
-	"slices"
 	"testing"
-	"time"
 
 	"github.com/incrd/incrd/fsm/op"
 )
@@ -36,20 +34,6 @@ func TestAProfileShowsOnlyAnIDThatItKnows(t *testing.T) {
 		h.run(incr("other"))
 		if id := h.Profile([]byte("k"), 1).ID; id != want {
 			t.Errorf("%v: got %q, want %q", c.options, id, want)
-		}
-	}
-}
-
-func TestWorkerLeasesLeaveOutEndedWindowsAndHaveABound(t *testing.T) {
-	h := newHarness(t)
-	h.run(pooled("g", "twitter", 1023, 0, 9))
-	h.run(leaseOf("g", "a", time.Minute), leaseOf("g", "b", time.Minute), leaseOf("g", "c", time.Second))
-	nowMs := h.now.Add(2 * time.Second).UnixMilli()
-	untilMs := h.now.Add(time.Minute).UnixMilli()
-	want := []WorkerLease{{"g", "a", 0, untilMs}, {"g", "b", 1, untilMs}}
-	for _, limit := range []int{1, 2} {
-		if got, more := h.WorkerLeases(nowMs, limit); !slices.Equal(got, want[:limit]) || more != (limit == 1) {
-			t.Errorf("with a limit of %d: got %v, and more: %t", limit, got, more)
 		}
 	}
 }

@@ -33,10 +33,10 @@ func (t *txn) makeRulesInherit() {
 	rules := t.catalog.Rules()
 	slices.SortStableFunc(rules, func(a, b *rule.Rule) int { return a.ParsedPattern().CompareRank(b.ParsedPattern()) })
 	for _, old := range rules {
-		heir := t.catalog.rules.Heir(old)
-		if (rule.Move{From: old, To: heir}).OutdatesRanges(dataformat.V3) {
+		converted := t.catalog.rules.ConvertToInheriting(old)
+		if (rule.Move{From: old, To: converted}).OutdatesRanges(dataformat.V3) {
 			t.state.Epoch++
 		}
-		t.saveRules([]*rule.Rule{heir})
+		t.saveRules([]*rule.Rule{converted})
 	}
 }

@@ -1,0 +1,163 @@
+package fsm
+
+import (
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// A counter is a key's record and rule, as an operation finds them.
+type counter struct {
+	record
+	key    []byte
+	row    string
+	rule   *rule.Rule
+	exists bool
+	stored record
+	// flushed means that it does not exist, but its rows still do.
+	flushed bool
+	// carriedOver means that it is being created to go on with a sequence, so it counts as old.
+	carriedOver bool
+}
+
+func (c *counter) name() string { return c.row[len(counterTable):] }
+
+// peek loads a counter even if it has expired.
+func (t *txn) peek(key []byte) counter {
+	row := counterTable + string(key)
+	return t.counterOf(key, row, t.rows.Get(row))
+}
+
+func (t *txn) counterOf(key []byte, row string, data []byte) counter {
+	c := counter{key: key, row: row, rule: t.catalog.Rule(key)}
+	if data == nil {
+		return c
+	}
+	c.stored = decodeRecord(data)
+	if c.stored.createdVersion <= t.work.purge.flushedVersion {
+		c.flushed = true
+		return c
+	}
+	c.record, c.exists = c.stored, true
+	if t.work.refit != nil {
+		c = t.work.refit.fitted(c)
+	}
+	return c
+}
+
+func (t *txn) live(c *counter) bool { return c.exists && !t.expired(c) }
+
+func (t *txn) expired(c *counter) bool { return c.deadlineMs != 0 && c.deadlineMs <= t.nowMs }
+
+// find loads a counter, and first brings its rows into line if it has expired, or been flushed or refitted.
+func (t *txn) find(key []byte) counter {
+	c := t.peek(key)
+	switch expired := t.expired(&c); {
+	case !expired && c.record == c.stored:
+	case t.readOnly:
+		t.needsLog = t.needsLog || !c.flushed
+	case c.flushed:
+		t.deleteRows(&c)
+	case expired:
+		t.remove(&c)
+	default:
+		t.save(&c)
+	}
+	return c
+}
+
+// save stores a change to a counter, which ends any range lease's claim on it.
+func (t *txn) save(c *counter) { t.saveLeased(c, 0) }
+
+func (t *txn) saveLeased(c *counter, grantIndex int64) {
+	t.noteUncertainChange(c)
+	t.state.version++
+	c.version, c.grantIndex = t.state.version, grantIndex
+	c.flags &^= flagFresh
+	if c.value < 0 && t.format >= liveFormatChanges {
+		c.flags |= flagNegative
+	}
+	if c.flushed {
+		t.deleteRows(new(*c))
+		c.stored, c.flushed = record{}, false
+	}
+	if !c.exists {
+		c.exists, c.createdVersion = true, c.version
+		c.flags |= flagFresh
+		if t.format >= dataformat.V3 && !c.carriedOver {
+			c.createdMs = t.nowMs
+		}
+		t.state.Keys++
+		t.rows.Put(numberedKey(creationTable, c.createdVersion), []byte(c.row))
+	}
+	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
+	t.state.Deadlines.move(c.stored.deadlineMs, c.deadlineMs)
+	if c.stored.ledger.trimAtMs != c.ledger.trimAtMs {
+		t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, c.ledger.trimAtMs)
+	}
+	t.rows.Put(c.row, c.encode())
+	c.stored = c.record
+	if s := t.work.survey; s != nil && t.inspect(s, new(*c)) {
+		t.saveSurvey(s)
+	}
+}
+
+func (t *txn) remove(c *counter) {
+	t.noteUncertainChange(c)
+	t.state.version++
+	t.state.Keys--
+	t.state.Deadlines.move(c.stored.deadlineMs, 0)
+	t.rows.Put(tombstoneKey(c.key), codec.AppendInt(nil, t.state.version))
+	t.deleteRows(c)
+}
+
+func (t *txn) deleteRows(c *counter) {
+	t.rows.Delete(c.row)
+	t.rows.Delete(numberedKey(creationTable, c.stored.createdVersion))
+	t.moveDeadline(c.row, c.stored.deadlineMs, 0)
+	if c.stored.hasLedger() {
+		t.discardLedger(c)
+	}
+	c.record, c.stored, c.exists, c.flushed = record{}, record{}, false, false
+}
+
+func (t *txn) noteUncertainChange(c *counter) {
+	if !t.uncertain() || !c.exists {
+		return
+	}
+	if known, ok := t.uncertainChanges[string(c.key)]; !ok || known.value < c.stored.value {
+		t.uncertainChanges[string(c.key)] = c.stored
+	}
+}
+
+// tombstoneSlots is how finely deletions are remembered. WATCH on a missing key
+// fails needlessly if another key of its slot is deleted meanwhile.
+const tombstoneSlots = 1 << 14
+
+func tombstoneKey(key []byte) string {
+	return numberedKey(tombstoneTable, int64(codec.Sum(0, key)%tombstoneSlots))
+}
+
+// scanCounters visits the rows of the counters with a prefix, expired and flushed ones included.
+func (t *txn) scanCounters(prefix, from string, visit func(*counter) bool) {
+	var c counter
+	t.rows.Scan(counterTable+prefix, from, func(row string, data []byte) bool {
+		t.scannedRows++
+		c = t.counterOf([]byte(row[len(counterTable):]), row, data)
+		return visit(&c)
+	})
+}
+
+// scanPiece visits some counters from a row on, and returns the next row, or "" at the end.
+func (t *txn) scanPiece(prefix, from string, limit int, visit func(*counter)) (next string) {
+	t.scanCounters(prefix, from, func(c *counter) bool {
+		if limit == 0 {
+			next = c.row
+			return false
+		}
+		limit--
+		visit(c)
+		return true
+	})
+	return next
+}

@@ -1,0 +1,90 @@
+package fsm
+
+import (
+	"time"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/internal/codec"
+)
+
+// State is the store's own row. It reaches the disk in the same transaction as
+// the changes that it describes.
+type State struct {
+	// Applied is the index of the last log entry that the store reflects.
+	Applied uint64
+	// Lease is the length of the latest leader lease, or 0 after a release.
+	Lease time.Duration
+	// NowMs is the store's time. Only an op.KindClockReset moves it back.
+	NowMs int64
+	// LeadMs is how far that was ahead of the majority's time, as far as is known.
+	LeadMs int64
+	Keys   int64
+	// Deadlines describes the keys that expire. It is not stored, but counted when the store opens.
+	Deadlines Deadlines
+	// Epoch counts the changes that make some of the nodes' ranges of local keys obsolete.
+	Epoch int64
+	// Format is the active format.
+	Format dataformat.Version
+
+	floor        int64 // new keys start above it
+	clockFloorMs int64 // no Snowflake shows an earlier time
+	version      int64 // counts changes to counters
+	onceRecords  int64
+	// Sessions age by generation, so that a clock step cannot age them at once.
+	generation, generationMs int64
+	clockResets              int64
+	// floors counts the times that the floor has been set from format 2 on.
+	floors  int64
+	restore restoreState
+}
+
+func (s *State) fields() []*int64 {
+	fields := []*int64{
+		(*int64)(&s.Lease), &s.NowMs, &s.Keys, &s.Epoch, &s.floor, &s.clockFloorMs,
+		&s.version, &s.onceRecords, &s.generation, &s.generationMs,
+	}
+	if s.Format >= longerState {
+		fields = append(fields, &s.LeadMs, &s.clockResets)
+	}
+	return fields
+}
+
+func (s *State) encode() []byte {
+	b := codec.AppendUint(append(make([]byte, 0, 64), byte(s.Format)), s.Applied)
+	for _, field := range s.fields() {
+		b = codec.AppendInt(b, *field)
+	}
+	if s.floors != 0 || s.Format >= dataformat.V3 {
+		b = codec.AppendInt(b, s.floors)
+	}
+	if s.Format >= dataformat.V3 {
+		b = s.restore.append(b)
+	}
+	return b
+}
+
+func decodeState(data []byte) (State, error) {
+	r := codec.NewReader(data)
+	format := dataformat.Version(r.Byte())
+	if format > dataformat.Newest() {
+		return State{}, dataformat.NewerError{Format: uint64(format)}
+	}
+	s := State{Format: format, Applied: r.Uint()}
+	for _, field := range s.fields() {
+		*field = r.Int()
+	}
+	if format >= longerState && r.More() {
+		s.floors = r.Int()
+	}
+	if format >= dataformat.V3 {
+		s.restore = readRestoreState(r)
+	}
+	return s, r.Err()
+}
+
+func (s *State) setFloor(floor int64) {
+	s.floor = floor
+	if s.Format >= longerState {
+		s.floors++
+	}
+}
