@@ -4,11 +4,11 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-// appliers has the function that runs each kind of operation. Logs replay through
-// these functions, so what they do in a released format must never change.
+// appliers has the function that runs each kind of operation. Logs replay through these functions, so their behaviour
+// in a released data format must never change.
 var appliers []func(*txn, *op.Op) op.Result
 
-// The table is filled in here, since runEffects reads it.
+// runEffects reads the table, so a plain initializer would be an initialization cycle.
 func init() {
 	appliers = []func(*txn, *op.Op) op.Result{
 		op.KindIncr:           onCounter((*txn).incr),
@@ -66,7 +66,7 @@ func init() {
 	}
 }
 
-// onCounter runs a function on the counter that the operation names.
+// onCounter passes apply the counter that txn.run has loaded for the operation.
 func onCounter(apply func(*txn, *op.Op, *counter) op.Result) func(*txn, *op.Op) op.Result {
 	return func(t *txn, o *op.Op) op.Result { return apply(t, o, &t.latest) }
 }

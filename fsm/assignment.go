@@ -8,8 +8,8 @@ import (
 	"github.com/incrd/incrd/fsm/rule"
 )
 
-// checkSet returns the value that an op.KindSet would store, if its Code is OK. It is
-// Missing if the conditions do not hold; for Aborted, see checkFirstValue.
+// checkSet decides what an op.KindSet would do. The Code is OK with the value to store, Missing if the conditions fail,
+// Failed for a refusal, or Aborted as checkFirstValue describes.
 func (t *txn) checkSet(o *op.Op, c *counter) (int64, op.Result) {
 	if c.rule.Dated() {
 		return 0, c.refuseDated()
@@ -80,7 +80,7 @@ func (t *txn) set(o *op.Op, c *counter) op.Result {
 	return assignment.Result()
 }
 
-// raise takes a dated counter's value for that of its present period.
+// raise raises a counter to at least a value. For a dated counter, the value applies to the present period.
 func (t *txn) raise(o *op.Op, c *counter) op.Result {
 	if t.format < datedRaises && c.period != 0 {
 		return c.refuseDated()
@@ -96,7 +96,7 @@ func (t *txn) raise(o *op.Op, c *counter) op.Result {
 		t.enterPeriod(c)
 	}
 	t.recordGap(c, c.value)
-	c.held = c.held && o.Value() < c.value // a lower one may be a program's routine, and says nothing of the last ID
+	c.held = c.held && o.Value() < c.value // a lower raise may be routine, and does not give the last ID
 	c.value = max(c.value, o.Value())
 	t.recordSkip(c, c.value, reasonRaise)
 	epoch := t.noteRaise(c, o.Value())

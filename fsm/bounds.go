@@ -7,7 +7,7 @@ import (
 
 var appliedOverflow = failed("ERR applied increment would overflow")
 
-// incrWithin only chooses an amount. incr applies it, and so it obeys every rule that INCRBY does.
+// incrWithin only chooses the amount, and leaves the increment to incr, so every rule of INCRBY applies.
 func (t *txn) incrWithin(o *op.Op, c *counter) op.Result {
 	if c.rule.Dated() {
 		return c.refuseDated()
@@ -35,8 +35,8 @@ func (t *txn) incrWithin(o *op.Op, c *counter) op.Result {
 	return res.WithApplied(n)
 }
 
-// fitBounds returns how many steps a counter moves when n are asked for, or else the result.
-// The rule's MAX is no bound here: to pass that is an error.
+// fitBounds returns how many steps a counter moves when n are asked for, with a Pending result. Any other result is the
+// operation's answer. The rule's MAX is not a bound here: passing MAX is an error.
 func fitBounds(b op.Bounds, r *rule.Rule, value, n int64) (int64, op.Result) {
 	idsUpTo := func(limit int64) int64 {
 		_, count := r.FollowingUpTo(value, limit)

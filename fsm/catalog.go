@@ -10,11 +10,10 @@ import (
 	"github.com/incrd/incrd/snowflake"
 )
 
-// A Catalog is the small tables of the store, kept in memory as well. Reading
-// it never waits for an entry or the disk. On a follower it may lag. Only an entry
-// changes it, so an entry reads it without the lock.
+// A Catalog is the store's small tables, copied in memory so that readers never wait for an entry or the disk. On a
+// follower the catalog may lag. Only entries change the catalog, one at a time, so an entry reads without the lock.
 type Catalog struct {
-	mu         sync.RWMutex // guards all below; the values are never changed in place
+	mu         sync.RWMutex // protects all below; the values are never changed in place
 	rules      rule.Table
 	tokens     map[op.TokenHash]op.Reach
 	tokenNames map[op.NameHash]op.TokenHash
@@ -45,7 +44,7 @@ func (c *Catalog) load(tx *storage.Tx) {
 	each(retirementTable, func(id string, _ *codec.Reader) { c.retired[id] = true })
 }
 
-// Rule returns the rule with the best pattern for a key.
+// Rule returns the highest-ranked rule that matches a key, or the default rule.
 func (c *Catalog) Rule(key []byte) *rule.Rule {
 	c.mu.RLock()
 	defer c.mu.RUnlock()

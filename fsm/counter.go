@@ -6,7 +6,8 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A counter is a key's record and rule, as an operation finds them.
+// A counter is a key's record and rule, as an operation finds them. The operation edits the embedded record and calls
+// save, which compares with stored to keep the other tables in step.
 type counter struct {
 	record
 	key    []byte
@@ -14,15 +15,15 @@ type counter struct {
 	rule   *rule.Rule
 	exists bool
 	stored record
-	// flushed means that it does not exist, but its rows still do.
+	// flushed means that a long flush has deleted the counter, but its rows still exist.
 	flushed bool
-	// carriedOver means that it is being created to go on with a sequence, so it counts as old.
+	// carriedOver means that the counter is being created to continue an existing sequence, and gets no createdMs.
 	carriedOver bool
 }
 
 func (c *counter) name() string { return c.row[len(counterTable):] }
 
-// peek loads a counter even if it has expired.
+// peek loads a counter even if it has expired, and writes nothing.
 func (t *txn) peek(key []byte) counter {
 	row := counterTable + string(key)
 	return t.counterOf(key, row, t.rows.Get(row))
@@ -49,7 +50,7 @@ func (t *txn) live(c *counter) bool { return c.exists && !t.expired(c) }
 
 func (t *txn) expired(c *counter) bool { return c.deadlineMs != 0 && c.deadlineMs <= t.nowMs }
 
-// find loads a counter, and first brings its rows into line if it has expired, or been flushed or refitted.
+// find loads a counter, and first updates the rows of a counter that has expired, been flushed or been refitted.
 func (t *txn) find(key []byte) counter {
 	c := t.peek(key)
 	switch expired := t.expired(&c); {
@@ -66,7 +67,7 @@ func (t *txn) find(key []byte) counter {
 	return c
 }
 
-// save stores a change to a counter, which ends any range lease's claim on it.
+// save stores a change to a counter. Any range lease on the counter can then no longer be extended or given back.
 func (t *txn) save(c *counter) { t.saveLeased(c, 0) }
 
 func (t *txn) saveLeased(c *counter, grantIndex int64) {
@@ -121,6 +122,7 @@ func (t *txn) deleteRows(c *counter) {
 	c.record, c.stored, c.exists, c.flushed = record{}, record{}, false, false
 }
 
+// noteUncertainChange remembers a counter's highest record from before the changes of an uncertain entry.
 func (t *txn) noteUncertainChange(c *counter) {
 	if !t.uncertain() || !c.exists {
 		return
@@ -130,15 +132,15 @@ func (t *txn) noteUncertainChange(c *counter) {
 	}
 }
 
-// tombstoneSlots is how finely deletions are remembered. WATCH on a missing key
-// fails needlessly if another key of its slot is deleted meanwhile.
+// tombstoneSlots is how finely deletions are remembered. WATCH on a missing key fails needlessly if another key of the
+// same slot is deleted meanwhile.
 const tombstoneSlots = 1 << 14
 
 func tombstoneKey(key []byte) string {
 	return numberedKey(tombstoneTable, int64(codec.Sum(0, key)%tombstoneSlots))
 }
 
-// scanCounters visits the rows of the counters with a prefix, expired and flushed ones included.
+// scanCounters visits the counters with a prefix, starting at the row from. Expired and flushed counters are included.
 func (t *txn) scanCounters(prefix, from string, visit func(*counter) bool) {
 	var c counter
 	t.rows.Scan(counterTable+prefix, from, func(row string, data []byte) bool {
@@ -148,7 +150,7 @@ func (t *txn) scanCounters(prefix, from string, visit func(*counter) bool) {
 	})
 }
 
-// scanPiece visits some counters from a row on, and returns the next row, or "" at the end.
+// scanPiece visits up to limit counters, starting at the row from, and returns the next row, or "" at the end.
 func (t *txn) scanPiece(prefix, from string, limit int, visit func(*counter)) (next string) {
 	t.scanCounters(prefix, from, func(c *counter) bool {
 		if limit == 0 {

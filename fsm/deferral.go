@@ -9,7 +9,7 @@ import (
 	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
-// Format 1 has only these bounds on the flushes and rule changes of one entry.
+// These bound the flushes and rule changes of one entry. Data format 1 has no other bounds.
 const (
 	maxScans       = 128
 	maxScannedRows = 2_000_000 // no scan begins after this many
@@ -20,8 +20,8 @@ var (
 	tooManyKeys  = refusal(op.OverLimit, "this flush or rule change bears on too many keys to follow the others in its transaction; send it alone")
 )
 
-// deferBlock rejects a block that has a flush or a rule change which cannot run
-// yet, and the rest of its request too, to keep their order.
+// deferBlock defers a block whose flush or rule change cannot run yet, and reports whether it did. results covers the
+// rest of the request, which is deferred too, so that the operations keep their order.
 func (t *txn) deferBlock(block []op.Op, results []op.Result) bool {
 	cause := t.causeOfDeferral(block)
 	if cause < 0 {
@@ -33,7 +33,7 @@ func (t *txn) deferBlock(block []op.Op, results []op.Result) bool {
 	return true
 }
 
-// causeOfDeferral returns the place of the operation that a block must wait for, or -1.
+// causeOfDeferral returns the index of the operation that a block must wait for, or -1.
 func (t *txn) causeOfDeferral(block []op.Op) int {
 	first := slices.IndexFunc(block, func(o op.Op) bool { return o.Kind.Wide() })
 	if first < 0 || t.entryIsBusy() {
@@ -53,12 +53,12 @@ func (t *txn) causeOfDeferral(block []op.Op) int {
 			return i
 		}
 	}
-	// A trial must not use up what the block itself may look at.
-	trial := *t
-	for i := first; i < len(block) && trial.scannedRows < t.scannedRows+t.limits.EntryRows; i++ {
+	// Estimate on a copy of the txn, so as not to spend the budget that the block itself will need.
+	estimate := *t
+	for i := first; i < len(block) && estimate.scannedRows < t.scannedRows+t.limits.EntryRows; i++ {
 		if block[i].Kind.Wide() {
-			if in, ok := trial.inspectionOf(&block[i]); ok && trial.tooLarge(in) {
-				t.scannedRows = trial.scannedRows
+			if in, ok := estimate.inspectionOf(&block[i]); ok && estimate.tooLarge(in) {
+				t.scannedRows = estimate.scannedRows
 				return i
 			}
 		}
@@ -66,10 +66,10 @@ func (t *txn) causeOfDeferral(block []op.Op) int {
 	return -1
 }
 
-// entryIsBusy reports whether the entry has done enough for flushes and rule changes.
+// entryIsBusy reports whether the entry has spent enough on flushes and rule changes to defer any more.
 func (t *txn) entryIsBusy() bool { return t.scannedRows >= t.limits.PieceRows || t.scans >= maxScans/2 }
 
-// overlapsWork reports whether an operation would disturb the survey or the refit.
+// overlapsWork reports whether an operation could share keys with the running survey or refit.
 func (t *txn) overlapsWork(o *op.Op) bool {
 	s := t.work.survey
 	return s != nil && mayShareKeys(o, s.within) || t.overlapsRefit(o)
@@ -79,7 +79,7 @@ func (t *txn) overlapsRefit(o *op.Op) bool {
 	return t.work.refit != nil && mayShareKeys(o, t.work.refit.within)
 }
 
-// mayShareKeys takes an operation's pattern in its widest sense. A flush has the empty one.
+// mayShareKeys compares only the text before an operation's first *, so it errs towards true. A flush covers every key.
 func mayShareKeys(o *op.Op, within patterns.Pattern) bool {
 	prefix, _, wild := strings.Cut(string(o.Key), "*")
 	return o.Kind == op.KindFlush || strings.HasPrefix(prefix, within.Prefix) || wild && strings.HasPrefix(within.Prefix, prefix)
@@ -91,7 +91,7 @@ func (t *txn) tooLarge(in inspection) bool {
 	return rows > t.limits.PieceRows
 }
 
-// admitScan says whether this entry may still visit all counters with a prefix.
+// admitScan charges a scan of all counters with a prefix to the entry's budget, or refuses the scan.
 func (t *txn) admitScan(prefix string) op.Result {
 	t.scans++
 	if t.scans > maxScans || t.scannedRows >= maxScannedRows {

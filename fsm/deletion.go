@@ -33,9 +33,8 @@ func (t *txn) drop(_ *op.Op, c *counter) op.Result {
 	return op.ChangedResult(true).WithEpoch(t.state.Epoch)
 }
 
-// A purge is what is left to do of a flush that was too large for one entry. The
-// counters created up to a version are gone, but keep their rows until a sweep
-// or their next use.
+// A purge is the clean-up after a flush that was too large for one entry. Every counter created up to flushedVersion
+// counts as deleted, but keeps its rows until a sweep or its next use.
 type purge struct {
 	flushedVersion int64
 	// purgedVersion is how far the sweeps have come.
@@ -84,6 +83,7 @@ func (t *txn) flush(o *op.Op) op.Result {
 	return res
 }
 
+// flushLazily deletes every counter in constant time, by starting a purge. Only an uncertain entry visits the counters.
 func (t *txn) flushLazily() {
 	if t.uncertain() {
 		t.scanCounters("", "", func(c *counter) bool { t.noteUncertainChange(c); return true })

@@ -8,13 +8,13 @@ import (
 // Deadlines sums up the deadlines of counters.
 type Deadlines struct {
 	Count int64
-	// unixSeconds is their sum. Each counts as no later than latestCountedSeconds, so that it fits.
+	// unixSeconds is the sum of the deadlines, each capped at latestCountedSeconds so that the sum cannot overflow.
 	unixSeconds int64
 }
 
 const latestCountedSeconds = 1 << 34 // in the year 2514
 
-// MeanMs is their mean in Unix milliseconds, or 0 if there is none.
+// MeanMs is the mean deadline in Unix milliseconds, or 0 if there is none.
 func (d Deadlines) MeanMs() int64 { return d.unixSeconds / max(d.Count, 1) * 1000 }
 
 // move notes a counter's new deadline. 0 is none.
@@ -64,8 +64,8 @@ func (t *txn) dueRows(limit int) (due []string) {
 	return due
 }
 
-// expireSome removes some of what is due, and reports whether there may be more: counters, once
-// rows, the old entries of a key's ledger, and the ledgers of keys that have been dropped.
+// expireSome removes some of what is due, and reports whether there may be more. The deadline table lists counters, the
+// trimming of ledgers, the ledgers of dropped keys, and ONCE records.
 func (t *txn) expireSome() bool {
 	due := t.dueRows(t.limits.SweepRows)
 	ledgerRows := t.limits.SweepRows

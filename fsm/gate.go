@@ -9,8 +9,8 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// Needs returns the first data format that may serve an operation, or an error if the
-// operation is malformed. It must not enter the log before that format is active.
+// Needs returns the first data format that may serve an operation, or an error if the operation is malformed. The
+// operation must not enter the log before that data format is active.
 func Needs(o *op.Op) (dataformat.Version, error) {
 	if !o.Kind.Known() || len(o.Key) > op.MaxKeyBytes {
 		return 0, codec.ErrMalformed
@@ -44,9 +44,9 @@ func effectsNeed(effects *op.Op) (dataformat.Version, error) {
 	return format, err
 }
 
-// checkEntry refuses an entry that is ahead of the active format, or holds an operation
-// that its own format lacks. The node must then stop: to answer the operation with
-// an error and go on would split this replica from those that can read it.
+// checkEntry refuses an entry that is ahead of the active data format, or has an operation that the entry's data format
+// lacks. The node must then stop: answering with an error and going on would split this replica from those that can
+// apply it.
 func checkEntry(e *op.Entry, active dataformat.Version) error {
 	if e.Format > active && e.Kind != op.Activate {
 		return fmt.Errorf("it has format %d, but format %d is active", e.Format, active)

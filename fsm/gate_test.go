@@ -53,7 +53,7 @@ func TestOnlyAnActivationInItsOwnTermRaisesTheFormat(t *testing.T) {
 	has(replica, dataformat.V2, "from a snapshot")
 }
 
-// The first byte of each is all that the first release looks at before it refuses.
+// The first byte of each is all that the release of data format 1 looks at before it refuses.
 func TestEntriesAndSnapshotsBeginWithTheActiveFormat(t *testing.T) {
 	h := format1Harness(t)
 	for format := dataformat.V1; format <= dataformat.Newest(); format++ {

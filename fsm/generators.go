@@ -82,11 +82,10 @@ func (t *txn) setGenerator(o *op.Op) op.Result {
 	return success
 }
 
-// looksLikeSeconds holds from 1973 to 2286 if the number is seconds, and for some months of 1970 if not.
+// looksLikeSeconds is true of an epoch between 1973 and 2286 in seconds, which in milliseconds lies in 1970.
 func looksLikeSeconds(epochMs int64) bool { return epochMs >= 1e8 && epochMs < 1e10 }
 
-// continueAbove makes every later ID of next exceed all of old's. It reports
-// false if next would have to jump into the future for that.
+// continueAbove makes every later ID of next exceed all IDs of old, or reports false if next would run ahead in time.
 func (t *txn) continueAbove(old, next snowflake.Generator) bool {
 	last := t.position(old).value
 	first, ok := next.PositionAbove(old.ID(last))

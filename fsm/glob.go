@@ -10,9 +10,8 @@ func globPrefix(glob []byte) string {
 	return string(glob)
 }
 
-// matchGlob matches bytes as Redis's KEYS does; path.Match differs on slashes,
-// UTF-8 and malformed patterns. It backtracks to the latest star only, so its
-// time is at most the product of the two lengths.
+// matchGlob matches bytes as Redis's KEYS does; path.Match differs on slashes, UTF-8 and malformed patterns. Only the
+// latest star is backtracked to, so the time is at most the product of the two lengths.
 func matchGlob(glob, text []byte) bool {
 	var starGlob, starText []byte
 	starred := false
@@ -32,7 +31,7 @@ func matchGlob(glob, text []byte) bool {
 	return len(bytes.TrimLeft(glob, "*")) == 0
 }
 
-// matchByte matches the first item of a glob, and returns the items after it.
+// matchByte matches c against the first item of a glob, and returns the rest of the glob.
 func matchByte(glob []byte, c byte) ([]byte, bool) {
 	switch {
 	case len(glob) == 0:

@@ -9,21 +9,21 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A restore cannot know how far the lost cluster took a key. Most keys jump past any number that
-// it may have reached. A gapless key must not jump, so the restore holds it: the key issues nothing
-// until a raise, to at least its value, has said where it stands. A key that the copy has bears
-// the hold in its record. One that the copy lacks is held for as long as the restore is open.
+// A restore cannot know how far the lost cluster took a key. Most keys jump past any number that the lost cluster may
+// have reached. A gapless key must not jump, so the restore holds it: the key issues nothing until an operator raises
+// it to at least its stored value, and so says where it stands. For a key in the restored copy, the hold is in the
+// record. A key that the copy lacks has no record, so every such key that qualifies is held until SEQ.FLOOR 0.
 
-// maxHoldBytes bounds the patterns of held keys, which are written with every entry.
+// maxHoldBytes bounds the patterns of held keys, which are part of the State and so are written with every entry.
 const maxHoldBytes = 16 << 10
 
-// A restoreState is what restores have left for the keys that their copies lacked. SEQ.FLOOR 0 clears it.
+// A restoreState says how to treat keys that a restored copy lacked. SEQ.FLOOR 0 clears the state.
 type restoreState struct {
-	// open means that a missing key may be one that a lost cluster had.
+	// open means that a missing key may have existed in a lost cluster.
 	open bool
-	// skipped is the sum of the skips.
+	// skipped is the sum of all restores' skips.
 	skipped int64
-	// heldPatterns is a list of texts. Keys that match one are held, though they are not gapless.
+	// heldPatterns is an encoded list of patterns. Matching keys are held even if they are not gapless.
 	heldPatterns string
 }
 
@@ -35,7 +35,7 @@ func readRestoreState(in *codec.Reader) restoreState {
 	return restoreState{in.Bool(), in.Int(), in.Text()}
 }
 
-// hold adds patterns.
+// hold adds patterns to heldPatterns.
 func (r *restoreState) hold(texts []string) error {
 	for _, text := range texts {
 		if patterns.Stars(text) > 1 {
@@ -52,7 +52,7 @@ func (r *restoreState) hold(texts []string) error {
 	return nil
 }
 
-// holds reports whether a restore holds a counter, in place of letting it jump.
+// holds reports whether a restore holds a counter instead of making it jump.
 func (r *restoreState) holds(c *counter) bool {
 	if c.rule.Gapless() {
 		return true
@@ -66,8 +66,8 @@ func (t *txn) held(c *counter) bool {
 	return c.held && !c.rule.Tally() || !c.exists && t.state.restore.open && t.state.restore.holds(c)
 }
 
-// mayNotIssue is held, and in an entry that may never have been committed, also true of a counter that
-// the restore will hold. A number from that entry may have reached nobody, and would leave a gap.
+// mayNotIssue reports whether a counter is held or, in an uncertain entry, is about to be held by the restore. A number
+// from an uncertain entry may have reached no client, and would leave a gap.
 func (t *txn) mayNotIssue(c *counter) bool {
 	return t.held(c) || t.uncertain() && t.state.restore.holds(c)
 }

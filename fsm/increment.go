@@ -9,10 +9,10 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// overflow is a refusal where only a stride or a higher start has caused it.
+// overflow is the refusal for an overflow caused by a stride or a higher start, which Redis would not have had.
 var overflow = refusal(op.Exhausted, "increment or decrement would overflow")
 
-// asInRedis gives Redis's own error for an overflow that adding n to the stored value causes too.
+// asInRedis replaces overflow with Redis's own error if Redis, adding n to the stored value, would overflow too.
 func (c *counter) asInRedis(failure op.Result, n int64) op.Result {
 	if failure == overflow && codec.AddSaturating(c.stored.value, n) != c.stored.value+n {
 		return op.Failure(op.ErrOverflow)
@@ -24,8 +24,7 @@ func (c *counter) refuseDated() op.Result {
 	return refusal(op.WrongCommand, "%s has a dated FORMAT, so its numbers restart; take them with SEQ.NEXT", op.Quote(c.key))
 }
 
-// take advances the counter over at least need and at most want IDs, and
-// returns the first of them and their number.
+// take advances the counter by at least need and at most want IDs, without saving it. count is 0 if there is a failure.
 func (t *txn) take(c *counter, want, need int64) (first, count int64, failure op.Result) {
 	first, available := c.rule.Following(c.value)
 	switch {
@@ -139,7 +138,7 @@ func (t *txn) next(o *op.Op, c *counter) op.Result {
 	t.save(c)
 	issue := c.issue()
 	issue.Text = c.rule.Template.Render(c.key, stamp, c.value)
-	// If an entry was never committed, another request may have got its ID.
+	// If an uncertain entry was never committed, another request may have got this ID, so no retry may be given it.
 	if o.Has(op.Once) && !t.uncertain() && !c.keepsLedger() {
 		t.recordOnce(o, issue)
 	}

@@ -8,23 +8,23 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// Info describes a counter as the store has it.
+// Info is the store's description of a counter.
 type Info struct {
 	// Value includes any range that is out on lease.
 	Value      int64
 	DeadlineMs int64
 	Lent       bool
-	// Held means that it waits for a raise, after a restore.
+	// Held means that the counter waits for a raise after a restore.
 	Held bool
-	// Database is the one that it belongs to, or 0.
+	// Database is the database that owns the key, or 0.
 	Database uint8
-	// Epoch is the store's, when the counter was read.
+	// Epoch is the store's epoch when the counter was read.
 	Epoch int64
 	Rule  rule.Rule
 	Loans Loans
 }
 
-// One byte of an encoded Info has these, and the database above them. Before format 3 it is only infoLent.
+// One byte of an encoded Info has these bits, and the database above them. Before data format 3, only infoLent is used.
 const (
 	infoLent = 1 << iota
 	infoHeld
@@ -64,26 +64,25 @@ func DecodeInfoHead(text string) (value, deadlineMs int64, database uint8) {
 	return r.Int(), r.Int(), r.Byte() / infoDatabase
 }
 
-// Continues reports whether a range that was lent when the counter was as earlier
-// describes it may still be used, above the Floor.
+// Continues reports whether a range that was lent under the earlier Info may still be used, above Loans.Floor.
 func (info *Info) Continues(earlier *Info) bool {
 	return info.Loans.createdVersion != 0 && info.Loans.createdVersion == earlier.Loans.createdVersion && info.Rule.SameIDs(&earlier.Rule)
 }
 
-// A Profile is what an op.KindInfo leaves out.
+// A Profile is what the status page shows of a counter beyond the Info.
 type Profile struct {
-	// ID is the counter's value in its FORMAT. It is empty before the first ID, and
-	// if that shows more of its date than the store keeps.
+	// ID is the counter's value in its FORMAT. ID is empty before the first issue, and if the FORMAT shows more of the
+	// date than the store keeps.
 	ID string
 	// Period is empty unless numbering restarts.
 	Period string
-	// Ledger says whether it has one, and LedgerEnd is the position of its latest entry.
+	// Ledger says whether the counter has a ledger, and LedgerEnd is the position of the latest entry.
 	Ledger    bool
 	LedgerEnd int64
 }
 
-// Profile describes a counter whose exact value the leader has given. A dated one
-// has no range leases, so the store's own value is used, which goes with its period.
+// Profile describes a counter from this node's copy of the store, given the exact value from the leader. A dated
+// counter has no range leases, so its stored value is used instead, which is sure to match the stored period.
 func (s *Store) Profile(key []byte, value int64) (p Profile) {
 	var c counter
 	s.mu.Lock()

@@ -143,7 +143,7 @@ func TestARuleAroundThousandsOfOthersCanChange(t *testing.T) {
 	h.refusedAs(incr("org:7:de:inv"), op.Paused)
 }
 
-func TestAChangeThatAnInnerRuleInheritsTakesNoGuardFromAnOverlappingOne(t *testing.T) {
+func TestAChangeThatAnInnerRuleInheritsTakesNoSafeguardFromAnOverlappingOne(t *testing.T) {
 	h := newHarness(t)
 	h.want(h.anyRuleOp("*:n", "MAX", "500"), 0)
 	h.setRule("org:*", "MAX", "500")

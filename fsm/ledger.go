@@ -6,16 +6,17 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A ledger accounts for each number of a key, from where the key stood when the ledger
-// began. Within a period its entries are in the order of their numbers, without overlap,
-// and whatever moves the counter writes its entry in the same step.
+// A ledger accounts for each number of a key, from where the key stood when the ledger began. Within a period, the
+// entries are in the order of their numbers, with no ID missing and none entered twice. To keep that true, every
+// operation that moves the counter records the move in the same step, after recording as skipped any earlier numbers
+// that have no entry.
 //
-// Each operation writes one line, however many numbers it takes. A line of issued numbers
-// stands for an entry for each; one of skipped numbers is one entry. Lines whose numbers
-// rise evenly form a run, within which a number gives its position. So a busy key needs
-// no index beyond a row for each raise and period.
+// Each operation writes one line, however many numbers it takes. A line of issued numbers stands for one entry per
+// number, and a line of skipped numbers is a single entry. Positions count the entries from 1. Lines whose numbers rise
+// evenly form a run, within which a number gives its position. So a busy key needs an index row only per raise and
+// period.
 
-// maxLedgerCount keeps a slip of the hand from spending a great many numbers.
+// maxLedgerCount keeps a mistyped INCRBY from using up a great many numbers.
 const maxLedgerCount = 1000
 
 // The reasons for which numbers are skipped.
@@ -32,8 +33,8 @@ func (c *counter) keepsLedger() bool { return c.rule.Ledger != rule.NoLedger }
 
 func (rec *record) hasLedger() bool { return rec.has(flagLedger) }
 
-// recordIssue enters the numbers from first to the counter's value, which was before
-// until it took them. Like the other functions that record, it must be followed by a save.
+// recordIssue records the numbers from first to the counter's value. before is the value before they were taken. Like
+// all the record functions, recordIssue changes the counter, so the caller must save.
 func (t *txn) recordIssue(c *counter, before, first int64, stamp serial.Stamp, requestID []byte) {
 	if !c.keepsLedger() {
 		return
@@ -52,7 +53,7 @@ func (t *txn) recordSkip(c *counter, upTo int64, reason string) {
 	t.recordSkipBy(t.by, c, upTo, reason)
 }
 
-// recordGap explains a counter that an operation finds beyond its ledger.
+// recordGap records the numbers up to upTo that an operation finds unaccounted for, with the likeliest reason.
 func (t *txn) recordGap(c *counter, upTo int64) {
 	reason := reasonUsed
 	if !c.exists {
@@ -72,7 +73,7 @@ func (t *txn) recordSkipBy(by string, c *counter, upTo int64, reason string) {
 	}
 }
 
-// accounted is the number up to which the counter's period needs no more entries, or at least upTo.
+// accounted returns the highest number of the counter's period that needs no new entry, looking no further than upTo.
 func (t *txn) accounted(c *counter, upTo int64) int64 {
 	switch {
 	case c.hasLedger() && c.ledger.latest.period == c.period:
@@ -109,7 +110,7 @@ func (t *txn) appendLine(c *counter, l *line) {
 	}
 }
 
-// runBelow finds the run of a period that begins nearest to a number, but not above it.
+// runBelow finds the period's run that begins at a number, or else nearest below the number.
 func (t *txn) runBelow(c *counter, s serial.Serial) (r run, found bool) {
 	if !c.hasLedger() {
 		return r, false
@@ -124,7 +125,7 @@ func (t *txn) runBelow(c *counter, s serial.Serial) (r run, found bool) {
 	return r, found
 }
 
-// scanLines visits the lines from the one that has a position, or the first after it.
+// scanLines visits the lines in order, starting with the first that ends at or after a position.
 func (t *txn) scanLines(c *counter, position int64, visit func(*line) bool) {
 	t.rows.Scan(c.ledger.key(lineRows), c.ledger.key(lineRows, position), func(_ string, data []byte) bool {
 		return visit(new(decodeLine(data)))

@@ -6,11 +6,11 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// An entryReader makes entries of a counter's lines.
+// An entryReader expands a counter's lines into entries.
 type entryReader struct {
 	t *txn
 	c *counter
-	// spec is the latest line's, and template is made of it.
+	// spec is the Spec of the latest line read, and template is compiled from it.
 	spec     serial.Spec
 	template serial.Template
 }
@@ -30,7 +30,7 @@ func (r *entryReader) entry(l *line, position int64) op.LedgerEntry {
 	}
 	if l.format != r.spec.Format || l.keyPart != r.spec.KeyPart {
 		r.spec.Format, r.spec.KeyPart = l.format, l.keyPart
-		r.template, _ = serial.Compile(r.spec) // it has the fields of the rule's own
+		r.template, _ = serial.Compile(r.spec) // cannot fail: the fields are those of the rule's FORMAT
 	}
 	n := l.first + (position-l.position)*l.step
 	e.First, e.Last, e.ID = n, n, r.template.Render(r.c.key, l.stamp, n)
@@ -76,7 +76,7 @@ func (t *txn) listLedger(o *op.Op) op.Result {
 	return listResult(b)
 }
 
-// findEntry finds an ID as it was issued, or one of today's FORMAT whose number was skipped.
+// findEntry finds the entry of an ID as it was issued, or of a skipped number written in the present FORMAT.
 func (t *txn) findEntry(c *counter, id string) (op.LedgerEntry, bool) {
 	template := &c.rule.Template
 	if s, err := template.Decode(c.key, id); err == nil {

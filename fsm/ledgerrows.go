@@ -7,28 +7,28 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// These follow a ledger's number in its rows' keys.
+// The kinds of a ledger's rows. In a row's key, the kind follows the ledger's number.
 const (
-	lineRows    = "e" // its last position → line
-	runRows     = "n" // period and first number, both falling → run; not the latest, which is in the head
+	lineRows    = "e" // a line's last position → line
+	runRows     = "n" // period and first number, both falling → run; the latest run is in the head instead
 	requestRows = "o" // request ID → position
 	voidRows    = "v" // position → Voiding
 )
 
 // A ledgerHead is the part of a ledger that is in its counter's record.
 type ledgerHead struct {
-	// number tells it from every other, also from an earlier one of its key.
+	// number identifies the ledger, and differs even from an earlier ledger of the same key.
 	number int64
-	// trimmed is the last position that has been removed for its age, and trimAtMs when to look again, or 0.
+	// trimmed is the last position removed for its age. trimAtMs is when to trim again, or 0.
 	trimmed, trimAtMs int64
 	latest            run
 }
 
-// A run is the numbers of some adjacent entries. With a step of 0, it is one entry of skipped numbers.
+// A run is the numbers of some adjacent entries. A run with a step of 0 is one entry of skipped numbers.
 type run struct {
 	period            serial.Period
 	first, last, step int64
-	// position is that of its first number.
+	// position is the ledger position of the first number.
 	position int64
 }
 
@@ -91,7 +91,7 @@ type line struct {
 	timeMs int64
 	// by is the token's name. reason is set for skipped numbers.
 	by, request, reason string
-	// These are what the IDs were written with. The rest of a rule's Spec is fixed once a key has issued.
+	// The IDs were rendered with these. The rest of a rule's Spec cannot change once a key has issued.
 	format  string
 	keyPart serial.KeyPart
 	stamp   serial.Stamp

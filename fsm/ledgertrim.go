@@ -5,16 +5,16 @@ import (
 	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
-// trimJob and a key, in the deadline table, say that its ledger has entries to remove.
+// trimJob prefixes a key in the deadline table, to say that the key's ledger is due for trimming.
 const trimJob = "m"
 
 const (
 	dayMs = 24 * 60 * 60 * 1000
-	// trimSlackMs lets old entries gather, so that they do not cost a sweep each.
+	// trimSlackMs lets old entries gather, so that each does not cost a sweep.
 	trimSlackMs = 60_000
 )
 
-// trimAtMs is when to remove an entry of some time, or 0 for never.
+// trimAtMs is when to remove an entry that was written at timeMs, or 0 for never.
 func trimAtMs(r rule.Retention, timeMs int64) int64 {
 	if r.Days() == 0 {
 		return 0
@@ -22,15 +22,15 @@ func trimAtMs(r rule.Retention, timeMs int64) int64 {
 	return timeMs + r.Days()*dayMs + trimSlackMs
 }
 
-// trimLedger removes the lines that are older than the key's present rule keeps them, as
-// far as a number of rows goes. So a longer retention also saves the entries from before it.
+// trimLedger removes the lines that are older than the retention of the key's present rule, and charges them to
+// rowsLeft. So lengthening the retention also saves the existing entries.
 func (t *txn) trimLedger(key []byte, rowsLeft *int) {
 	if *rowsLeft <= 0 {
 		return
 	}
 	c := t.find(key)
 	if c.ledger.trimAtMs == 0 || c.ledger.trimAtMs > t.nowMs {
-		return // a refit has moved it
+		return // a refit has moved the time
 	}
 	var old []*line
 	dueMs := c.ledger.trimAtMs
@@ -70,13 +70,13 @@ func (t *txn) deleteLine(c *counter, l *line) {
 	}
 }
 
-// discardLedger leaves the ledger of a counter that ends to the sweeps.
+// discardLedger schedules the ledger of a deleted counter for removal by the sweeps.
 func (t *txn) discardLedger(c *counter) {
 	t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, 0)
 	t.moveDeadline(c.stored.ledger.prefix(), 0, 1)
 }
 
-// deleteSome deletes the rows with a prefix as far as a number of rows goes, and reports whether that was all.
+// deleteSome deletes rows with a prefix, charges them to rowsLeft, and reports whether all are surely gone.
 func (t *txn) deleteSome(prefix string, rowsLeft *int) (all bool) {
 	var keys []string
 	t.rows.Scan(prefix, "", func(key string, _ []byte) bool {

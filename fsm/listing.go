@@ -11,18 +11,16 @@ import (
 const (
 	// maxListBytes bounds the keys of one reply.
 	maxListBytes = 16 << 20
-	// A page of SCAN looks at up to maxScanCount keys, and ends early if its glob
-	// may have taken maxGlobSteps.
+	// A page of SCAN looks at up to maxScanCount keys, and ends early once matching may have taken maxGlobSteps.
 	maxScanCount = 100_000
 	maxGlobSteps = 1 << 27
-	// cancelRows is how often KEYS asks whether to go on.
+	// cancelRows is how many rows KEYS reads between checks for cancellation.
 	cancelRows = 256
 )
 
 var cancelledListing = refusal(op.Invalid, "the listing was cancelled")
 
-// List answers a listing beside the entries, which go on applying. One of keys
-// reads a frozen view of the rows, and gives up when ctx ends.
+// List answers a listing from the catalog or a frozen view, while entries go on applying. KEYS gives up when ctx ends.
 func (s *Store) List(ctx context.Context, o *op.Op, nowMs int64) op.Result {
 	state := s.State()
 	t := txn{catalog: s.Catalog, format: state.Format, nowMs: max(nowMs, state.NowMs), cancelled: func() bool { return ctx.Err() != nil }}
@@ -68,8 +66,8 @@ func (t *txn) listTokens(*op.Op) op.Result {
 	return listResult(b)
 }
 
-// scan walks keys in the order of their creation. The cursor is the version
-// that created the next one, so it is valid on any node and across failovers.
+// scan walks keys in the order of their creation. The cursor is the store's version at the next key's creation, so a
+// cursor is valid on any node and across failovers.
 func (t *txn) scan(o *op.Op) op.Result {
 	var keys []string
 	var cursor int64
@@ -112,5 +110,5 @@ func (t *txn) keys(o *op.Op) op.Result {
 	return op.Page(keys, 0)
 }
 
-// rank names no counter, since the store has no rates. The planner answers in its place.
+// rank names no counter, since the store knows no rates. The leader's planner gives the real answer.
 func (*txn) rank(*op.Op) op.Result { return op.Ranking{}.Result() }

@@ -8,8 +8,8 @@ import (
 	"github.com/incrd/incrd/fsm/rule"
 )
 
-// lend hands out a range that is never given back. Someone may use it at any
-// later time, so the counter must outlive it.
+// lend hands out a range that is never given back. The borrower may use the range at any later time, so the counter
+// loses its deadline. From then on no command can lower the counter, and only SEQ.DROP can delete it.
 func (t *txn) lend(o *op.Op, c *counter) op.Result {
 	switch {
 	case o.Has(op.LocalOnly) && (!c.exists || c.rule.Mode != rule.Local):
@@ -53,9 +53,9 @@ func (t *txn) lend(o *op.Op, c *counter) op.Result {
 // lentToNodes reports whether nodes may serve the counter from ranges of their own.
 func (c *counter) lentToNodes() bool { return c.rule.Mode == rule.Local && c.has(flagLent) }
 
-// noteRaise keeps the value that a client has asked the counter to be above, where
-// the counter's own value does not see to that: in the nodes' ranges, and in a dated
-// key that may go back to an earlier period. It returns the epoch that nodes must reach.
+// noteRaise records the value that a client has raised the counter to, in the two cases where the counter's own value
+// does not enforce the raise: nodes may have lower ranges, or a dated key may go back to an earlier period. The result
+// is the epoch that the nodes must reach before the client gets its reply, or 0.
 func (t *txn) noteRaise(c *counter, value int64) (epoch int64) {
 	if t.format < loanRecords || !c.lentToNodes() && !c.rule.Dated() {
 		return 0
@@ -74,13 +74,13 @@ func (t *txn) noteRaise(c *counter, value int64) (epoch int64) {
 	return t.state.Epoch
 }
 
-// Loans describes the ranges that a local key has lent. Format 1 knows nothing of them.
+// Loans describes the ranges that a local key has lent. Data format 1 does not record them.
 type Loans struct {
-	// Floor is the highest value that the key has been raised or set to since the first.
+	// Floor is the highest value that the key has been raised or set to since its first loan.
 	Floor int64
-	// NodesOnly means that none went to a client.
+	// NodesOnly means that no range went to a client.
 	NodesOnly bool
-	// createdVersion tells the key from an earlier one of its name, or is 0.
+	// createdVersion tells the key from an earlier key of the same name. It is 0 if unknown.
 	createdVersion int64
 }
 

@@ -14,7 +14,7 @@ func onceKey(o *op.Op) string {
 	return string(append(codec.AppendText([]byte(onceTable), o.Key), o.RequestID()...))
 }
 
-// recallOnce answers a request ID that already has an ID, or has no room for one.
+// recallOnce repeats a known request ID's earlier answer, or refuses a new request ID for lack of room.
 func (t *txn) recallOnce(o *op.Op, c *counter) (res op.Result, answered bool) {
 	if data := t.rows.Get(onceKey(o)); data != nil {
 		r := codec.NewReader(data)
@@ -28,7 +28,7 @@ func (t *txn) recallOnce(o *op.Op, c *counter) (res op.Result, answered bool) {
 		return refusal(op.OverLimit, "the limit of %d ONCE records in 24 hours is reached; retry when older ones have expired",
 			maxOnceRecords), true
 	}
-	// So a token gets at most half of what the others leave, and there is room for the next.
+	// A token gets at most half of the room that the other tokens leave, so there is always room for another token.
 	if made := t.onceRecordsOf(t.onceCaller(o)); made >= free {
 		return refusal(op.OverLimit, "this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
 			"retry when older ones have expired", made, maxOnceRecords), true
@@ -53,7 +53,7 @@ func (t *txn) forgetOnce(row string) {
 	t.countOnce(caller, -1)
 }
 
-// onceCaller stands for the token that has sent an operation, or is 0.
+// onceCaller identifies the token that sent an operation, or is 0 if no share applies.
 func (t *txn) onceCaller(o *op.Op) int64 {
 	if t.format < onceShares {
 		return 0

@@ -10,12 +10,12 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// This file decides where a missing counter starts. In Redis that is always 0. Here a rule's START or
-// a floor may put it higher, and the numbers below belong to an earlier system or a lost cluster.
-// So a caller must either learn the real value, or be refused.
+// This file decides where a missing counter starts. In Redis that is always 0. Here a rule's START or a floor may put
+// the start higher, and the numbers below it belong to an earlier system or a lost cluster. So a caller that might
+// assume 0 must either learn the real value or be refused.
 
-// floor is the value above which a counter starts if it is new, or 0. After a restore,
-// the lost cluster may have created the key, and taken it up to the skip beyond its START.
+// floor is the value above which the counter would start if new, or 0. After a restore, the lost cluster may have
+// created the key, and taken it as far as the restore's skip beyond its START.
 func (t *txn) floor(c *counter) int64 {
 	switch {
 	case c.rule.WaivesFloor(t.state.floors), c.rule.Tally(), t.state.restore.open && t.state.restore.holds(c):
@@ -49,7 +49,7 @@ func (c *counter) refuseToCreate() op.Result {
 	return refusal(op.NotCreated, "no such counter %[1]s; create it with SEQ.RAISE %[1]s <its last ID>", op.Quote(c.key))
 }
 
-// admit lets an operation take IDs from a counter, and gives a missing one its first value, or refuses.
+// admit decides whether an operation may take IDs from a counter, and gives a missing counter its starting value.
 func (t *txn) admit(o *op.Op, c *counter) op.Result {
 	if t.format >= dataformat.V3 && c.rule.Hides(o) {
 		return refusal(op.WrongCommand, "%[1]s has a {code} FORMAT, whose numbers this route would reveal; take its IDs with SEQ.NEXT %[1]s", op.Quote(c.key))
@@ -70,12 +70,12 @@ func (t *txn) admit(o *op.Op, c *counter) op.Result {
 	return success
 }
 
-// checkFirstValue is checkSet for a missing counter, from format 3 on.
+// checkFirstValue is checkSet for a missing counter, from data format 3 on. The hard case is a value below the start.
 //
-// A value of 0 or less is nobody's ID, but only a seed for the next INCR, so it quietly becomes the
-// start. A caller may use a higher one as an ID. If it has asked with NX, it is told that the
-// key exists, just as if another client had been first, and the Code is Aborted.
-// With a deadline too it is refused, since that may be a lock, which nobody would ever win.
+// A value of 0 or less is nobody's ID, only a seed for the next INCR, so the key silently gets the start instead. A
+// caller may use a positive value as an ID. With NX, the caller is told that the key exists, as if another client had
+// been first, and the Code is Aborted. NX with a deadline is refused, since the key may be a lock that nobody would
+// ever win.
 func (t *txn) checkFirstValue(o *op.Op, c *counter) (int64, op.Result) {
 	if res := t.checkSerialized(c); res.Code != op.OK {
 		return 0, res
@@ -98,8 +98,8 @@ func (t *txn) checkFirstValue(o *op.Op, c *counter) (int64, op.Result) {
 	return 0, c.refuseToStartAt(start)
 }
 
-// refuseToStartAt advises a raise that spends a number, where that leaves no gap to explain: some
-// callers, such as Redisson's RIdGenerator, take the value that they read for their next ID.
+// refuseToStartAt advises a raise. Unless the key is gapless, the raise goes one past the start, because some callers,
+// such as Redisson's RIdGenerator, use the value that they read as their next ID.
 func (c *counter) refuseToStartAt(start int64) op.Result {
 	raiseTo := start
 	if c.rule.Mode != rule.Gapless {
@@ -116,7 +116,7 @@ func (c *counter) refuseToStartAt(start int64) op.Result {
 // JavaString begins a key as Spring's default RedisTemplate writes it. A length of two bytes and the name follow.
 const JavaString = "\xac\xed\x00\x05t"
 
-// checkSerialized refuses to create such a key if the rule that was meant for its name would miss it.
+// checkSerialized refuses to create a key that begins with JavaString and so misses the rule meant for the plain name.
 func (t *txn) checkSerialized(c *counter) op.Result {
 	rest, serialized := bytes.CutPrefix(c.key, []byte(JavaString))
 	if t.format < dataformat.V3 || !serialized || len(rest) < 2 || c.rule.Pattern != rule.Default.Pattern || t.catalog.Rule(rest[2:]) == c.rule {

@@ -10,26 +10,26 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A periodHistory is what a dated counter remembers of the periods that it has left. After a
-// reset of the clock, that lets it go back to today, and later pass through the
-// periods that it had used too early, without repeating a serial.
+// A periodHistory is what a dated counter remembers of the periods that it has left. A wrong clock can take a counter
+// into the future. After a reset of the clock, the history lets the counter go back to today, and later pass through
+// the periods that it used too early. On entering any period, the counter starts above the history's bound for that
+// period, so no serial repeats. A bound may be too high, which only skips numbers, but must never be too low.
 type periodHistory struct {
-	// since is the earliest period that it knows of. Format 1 kept no past.
+	// since is the earliest period that the history covers. Data format 1 kept no history.
 	since serial.Period
-	// clockResets is the store's count when the counter entered its present period.
+	// clockResets is the store's count of resets when the counter entered its present period.
 	clockResets int64
-	// spans has the latest last.
+	// spans ends with the most recently added span.
 	spans []span
 }
 
-// A span is some periods in none of which a counter went above a number.
+// A span says that the counter did not exceed highest in any period of an interval.
 type span struct {
 	from, to serial.Period
 	highest  int64
 }
 
-// A past keeps the latest exactSpans periods apart. To stay within maxSpans it joins
-// older ones, which can only make the counter skip.
+// A history keeps its latest exactSpans spans exact, and merges older ones to stay within maxSpans.
 const exactSpans, maxSpans = 3, 8
 
 func (rec *record) readHistory() periodHistory {
@@ -52,7 +52,7 @@ func (p *periodHistory) encode() string {
 	return string(b)
 }
 
-// highest bounds the numbers that a period has had.
+// highest is an upper bound on the numbers issued in a period.
 func (p *periodHistory) highest(period serial.Period) int64 {
 	highest := int64(math.MinInt64)
 	for _, s := range p.spans {
@@ -63,8 +63,8 @@ func (p *periodHistory) highest(period serial.Period) int64 {
 	return highest
 }
 
-// add makes room by joining the two older spans that are nearest in time. So the leap
-// of a wrong clock stays a gap, whose periods start afresh.
+// add appends a span, and makes room by merging the two older spans that are nearest in time. So the periods that a
+// wrong clock leapt over stay uncovered, and start afresh.
 func (p *periodHistory) add(latest span) {
 	p.spans = append(p.spans, latest)
 	if len(p.spans) <= maxSpans {
@@ -87,7 +87,7 @@ func (t *txn) periodAt(c *counter, unixMs int64) serial.Period {
 	return c.rule.Template.Period(unixMs, t.zones[c.rule.Zone])
 }
 
-// stamp is the date that a counter's next ID shows, once it has entered its period.
+// stamp is the date that a counter's next ID shows. The counter must have entered its period.
 func (t *txn) stamp(c *counter) serial.Stamp {
 	if !c.rule.Dated() {
 		return 0
@@ -95,8 +95,8 @@ func (t *txn) stamp(c *counter) serial.Stamp {
 	return c.rule.Template.Stamp(c.period, t.nowMs, t.zones[c.rule.Zone])
 }
 
-// enterPeriod moves a dated counter to the period of the store's time, without saving it.
-// It stays in a later one, unless the clock has been reset since it got there.
+// enterPeriod moves a dated counter to the period of the store's time, without saving. A counter in a later period
+// stays there, unless the clock has been reset since the counter entered that period.
 func (t *txn) enterPeriod(c *counter) {
 	period := t.periodAt(c, t.nowMs)
 	switch {
@@ -132,8 +132,8 @@ func (t *txn) changePeriod(c *counter, period serial.Period) {
 	c.period, c.history = period, history.encode()
 }
 
-// redate gives a counter that has not issued the present period of its next rule, if
-// that is dated. So the value that it was raised to does not outlast that period.
+// redate gives a counter that has never issued the rule next and, if next is dated, the present period. So an earlier
+// raise of the counter applies to this period only.
 func (t *txn) redate(c *counter, next *rule.Rule) {
 	if c.period != 0 {
 		t.enterPeriod(c)
@@ -148,8 +148,8 @@ func (t *txn) redate(c *counter, next *rule.Rule) {
 	}
 }
 
-// skipPeriods takes a restored counter, whose value has been raised by n, to the latest
-// period that the old cluster may have begun. That may have used any period up to there.
+// skipPeriods moves a restored counter, whose value has jumped by n, to the latest period that the lost cluster may
+// have begun. The lost cluster may have used any period up to that one, so the history gets a bound for them all.
 func (t *txn) skipPeriods(c *counter, latest serial.Period, n int64) {
 	c.period = max(c.period, latest)
 	if c.history == "" {

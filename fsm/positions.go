@@ -11,15 +11,15 @@ import (
 
 func positionKey(g snowflake.Generator) string { return positionTable + string(op.EncodeSettings(g)) }
 
-// position returns the record whose value is the last position that a
-// generator may have issued, and whose deadline is when its debt is paid.
+// position returns a generator's record. The value is the last position that may have been issued, and the deadline is
+// when the generator's debt (see snowflake.Pace) is paid.
 func (t *txn) position(g snowflake.Generator) record {
 	rec := decodeRecord(t.rows.Get(positionKey(g)))
 	rec.value = max(rec.value, g.PositionAt(t.state.clockFloorMs))
 	return rec
 }
 
-// positionedSettings lists the settings that have a position.
+// positionedSettings lists the generator settings that have a stored position.
 func (t *txn) positionedSettings() (all []snowflake.Generator) {
 	t.rows.Scan(positionTable, "", func(row string, _ []byte) bool {
 		all = append(all, op.DecodeSettings(row[len(positionTable):]))
@@ -46,8 +46,8 @@ func (t *txn) snowflake(o *op.Op, g op.Generator) op.Result {
 	return op.Flakes{Last: last, Settings: string(op.EncodeSettings(g.Generator))}.Result()
 }
 
-// reserve starts or extends the leader's range lease on a generator's positions. The
-// leader serves up to the bound, and the next leader starts above it.
+// reserve starts or extends the leader's range lease on a generator's positions. The leader serves only up to the
+// committed bound, and the next leader starts above the bound.
 func (t *txn) reserve(o *op.Op) op.Result {
 	g := op.DecodeSettings(string(o.Key))
 	if g.Validate() != nil {
@@ -78,8 +78,8 @@ func (t *txn) giveBackPositions(o *op.Op) op.Result {
 	return success
 }
 
-// Debt is how long from nowMs a generator needs to earn the IDs that earlier
-// leaders have taken. Without it, each handover would forgive a burst.
+// Debt is how long from nowMs a generator needs to earn the IDs that earlier leaders took. If a new leader started
+// without the debt, each handover would forgive a burst.
 func (s *Store) Debt(g snowflake.Generator, nowMs int64) (debt time.Duration) {
 	s.rows.Do(func(tx *storage.Tx) {
 		debt = time.Duration(max(decodeRecord(tx.Get(positionKey(g))).deadlineMs-nowMs, 0)) * time.Millisecond

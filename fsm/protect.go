@@ -7,11 +7,11 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-// This file decides whether a counter may go down, be deleted or get a deadline. Each of
-// those would let its IDs repeat, so each needs a rule that allows it.
+// This file decides whether a counter may go down, be deleted or get a deadline. Any of these could make IDs repeat, so
+// each needs a rule that allows it.
 
-// youngMs is how long after its creation a counter may get its first deadline under PROTECT auto.
-// A limiter or a key per day gets one at once. A counter that has gone a day without is a sequence.
+// youngMs is how long after its creation a counter may get a first deadline under PROTECT auto. A rate limiter or a key
+// per day gets its deadline at once. A counter that has gone a day without a deadline is taken for a sequence.
 const youngMs = dayMs
 
 // checkRewind refuses to lower a counter unless its rule allows that.
@@ -27,7 +27,7 @@ func (t *txn) checkRewind(c *counter) op.Result {
 	return success
 }
 
-// rewindAdvice ends a refusal with the one command that lifts it.
+// rewindAdvice names the command that would allow a refused rewind.
 func (t *txn) rewindAdvice(c *counter) string {
 	if t.format < dataformat.V3 || c.rule.MeansIDs() {
 		return fmt.Sprintf("to allow it: SEQ.RULE SET %s REWIND allow", op.Quote(c.key))
@@ -54,7 +54,7 @@ func (c *counter) refuseProtected() op.Result {
 		op.Quote(c.key))
 }
 
-// checkMayEnd refuses to end a counter that must stay even if its rule allows rewinds.
+// checkMayEnd refuses the deletion or expiry of a counter that must stay even if its rule allows rewinds.
 func (c *counter) checkMayEnd() op.Result {
 	switch {
 	case c.rule.Protect:
@@ -70,7 +70,7 @@ func (c *counter) checkMayEnd() op.Result {
 	return success
 }
 
-// checkDeadline refuses to have a counter end at a time. A time that has come is a deletion.
+// checkDeadline decides whether a counter may get a deadline. A deadline that is not in the future is a deletion.
 func (t *txn) checkDeadline(c *counter, deadlineMs int64) op.Result {
 	res := c.checkMayEnd()
 	switch sequence := t.format >= dataformat.V3 && c.exists && c.deadlineMs == 0 && c.rule.ProtectsSequences(); {

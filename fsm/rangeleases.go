@@ -8,9 +8,8 @@ import (
 // maxSlackMs bounds how much later than asked a key may expire after a crash.
 const maxSlackMs = 1000
 
-// lease grants the leader the IDs that follow a counter's value. It grants
-// none where the rule has no cache. A key that has been used only once gets
-// none either: most such keys are never used again.
+// lease grants the leader the IDs that follow a counter's value, unless the rule forbids caching. A key that has been
+// used only once gets no lease unless its rule has a STEP, since most such keys are never used again.
 func (t *txn) lease(o *op.Op) op.Result {
 	c := t.find(o.Key)
 	if !c.exists || c.has(flagFresh) && c.rule.Step == 0 {
@@ -34,13 +33,13 @@ func (t *txn) lease(o *op.Op) op.Result {
 	return op.Grant{Count: count, StoredDeadlineMs: c.deadlineMs, Index: c.grantIndex}.Result(before)
 }
 
-// leasedBy reports whether a range lease made the record's last change. Only then
-// do the IDs at its top still belong to that lease alone.
+// leasedBy reports whether a range lease made the record's last change. Only then do the highest IDs still belong to
+// that lease alone. After any other change, someone may have seen the stored value, so a give-back must not lower it.
 func (rec *record) leasedBy(grantIndex int64) bool {
 	return grantIndex != 0 && rec.grantIndex == grantIndex
 }
 
-// extend adds to a range lease the IDs that follow it.
+// extend lengthens a range lease by the IDs that follow it.
 func (t *txn) extend(o *op.Op) op.Result {
 	c := t.find(o.Key)
 	if !c.leasedBy(o.GrantIndex()) {

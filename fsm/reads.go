@@ -12,7 +12,7 @@ func (t *txn) get(_ *op.Op, c *counter) op.Result {
 	return op.Reading{Value: c.value, DeadlineMs: c.deadlineMs, NowMs: t.nowMs}.Result()
 }
 
-// current is the value that a counter would count up from now, even if it is missing or its period is over.
+// current answers the value that a counter would count up from now, even if the key is missing or its period is over.
 func (t *txn) current(_ *op.Op, c *counter) op.Result {
 	if !c.exists {
 		c.value = t.origin(c)
@@ -48,7 +48,7 @@ func (t *txn) guardUnchanged(o *op.Op, c *counter) op.Result {
 	return success
 }
 
-// version changes whenever the key does, even if it is created and deleted again.
+// version changes whenever the key does, even if a missing key is created and deleted again.
 func (t *txn) version(c *counter) int64 {
 	if c.exists {
 		return c.version

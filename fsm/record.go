@@ -5,20 +5,19 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A record is a counter, or a generator's position.
+// A record is the stored form of a counter, or of a generator's position.
 type record struct {
-	// value is the highest number that may have been issued. While a range
-	// lease is out, that is the end of the range.
+	// value is the highest number that may have been issued. During a range lease, that is the end of the range.
 	value          int64
 	deadlineMs     int64 // 0 for none
 	version        int64 // for WATCH
 	createdVersion int64
-	// grantIndex is the log index that granted the range lease which made the last change, or 0.
+	// grantIndex names the range lease that made the last change, by the log index of its grant, or is 0.
 	grantIndex int64
 	period     serial.Period
 	flags      recordFlags
 
-	// Format 1 has none of these. raisedTo counts only with the mark raised, and past is for readPast.
+	// These came with data format 2. raisedTo is valid only with flagRaised, and history is an encoded periodHistory.
 	raisedTo int64
 	history  string
 	ledger   ledgerHead
@@ -33,14 +32,14 @@ type record struct {
 type recordFlags uint8
 
 const (
-	flagFresh  recordFlags = 1 << iota // unchanged since its creation
-	flagIssued                         // has handed out an ID
-	flagLent                           // has handed out a range that is never given back
-	flagLentToNodesOnly
-	flagRaised
-	flagNegative // has been below 0, as far as format 2 knows
-	flagLedger
-	flagFormat3Fields // only in the encoding
+	flagFresh           recordFlags = 1 << iota // unchanged since its creation
+	flagIssued                                  // has handed out an ID
+	flagLent                                    // has handed out a range that is never given back
+	flagLentToNodesOnly                         // no such range went to a client
+	flagRaised                                  // see noteRaise
+	flagNegative                                // has been below 0, since data format 2
+	flagLedger                                  // has a ledger
+	flagFormat3Fields                           // only in the encoding: createdMs, database and held follow
 )
 
 func (rec *record) has(flag recordFlags) bool { return rec.flags&flag != 0 }
@@ -66,7 +65,7 @@ func (rec *record) encode() []byte {
 	return b
 }
 
-// decodeRecord, like the other decoders of rows, relies on the row's checksum.
+// decodeRecord, like the other decoders of rows, checks nothing: the storage layer has verified the row's checksum.
 func decodeRecord(data []byte) record {
 	r := codec.NewReader(data)
 	rec := record{

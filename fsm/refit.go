@@ -9,20 +9,21 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A refit is what is left to do of a rule change that was too large for one entry.
-// It has all that it takes to fit a counter later just as that entry would have.
-// Until it ends, no other change may touch the rules of its counters.
+// A refit is the clean-up after a rule change that was too large for one entry. The refit keeps the entry's state,
+// zones and former rules, so a counter can be fitted later exactly as the entry would have fitted it. Every read of a
+// counter goes through fitted. Until the refit ends, no other change may touch the rules of its counters, or fitted
+// would see the wrong destination rule.
 type refit struct {
 	within patterns.Pattern
-	// state and zones are those of the entry. A counter with a later version is fit.
+	// state and zones are as of the entry. A counter with a later version has been fitted already.
 	state State
 	zones map[string]int64
-	// former has the rules that counters have left, and written the patterns of those that the change stored.
+	// former has the rules that counters have left, and written has the patterns of the rules that the change stored.
 	former  rule.Table
 	written map[string]bool
 }
 
-// beginRefit runs before the catalog takes the change.
+// beginRefit must run before the catalog gets the change's rules.
 func (t *txn) beginRefit(change *rule.Change) {
 	b := codec.AppendText(codec.AppendText(nil, change.Within.Prefix), change.Within.Suffix)
 	b = codec.AppendUint(codec.AppendText(b, t.state.encode()), uint64(len(t.zones)))
@@ -65,13 +66,13 @@ func decodeRefit(data []byte) (*refit, error) {
 	return f, err
 }
 
-// fitted returns a counter that has just been read as the change has left it.
+// fitted returns a freshly read counter as the rule change would have left it.
 func (f *refit) fitted(c counter) counter {
 	if c.version > f.state.version || !f.within.Matches(c.name()) {
 		return c
 	}
 	from, to := f.former.Match(c.key), c.rule
-	// Or else a rule that the change has left alone still wins it.
+	// Otherwise the key matched a higher-ranked rule all along, and did not move.
 	moved := to == &rule.Default || f.written[to.Pattern] || from.ParsedPattern().Outranks(to.ParsedPattern())
 	then := txn{state: new(f.state), format: f.state.Format, nowMs: f.state.NowMs, zones: f.zones}
 	if moved && then.live(&c) {

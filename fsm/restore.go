@@ -16,16 +16,17 @@ import (
 )
 
 const (
-	// clockMarginMs allows for the old cluster's clocks being a little ahead of the restore's.
+	// clockMarginMs allows for the lost cluster's clocks being a little ahead of the restoring machine's.
 	clockMarginMs = 4000
 	// borrowMarginMs exceeds how far ahead of the clock a generator can have run.
 	borrowMarginMs = int64((snowflake.MaxWait+snowflake.MaxLead)/time.Millisecond) + clockMarginMs
-	// skipRows is how many counters Skip changes at a time.
+	// skipRows is how many counters Recover changes at a time.
 	skipRows = 1 << 14
 )
 
-// ApplyUncertain applies an entry that may never have been committed. Whatever
-// it raises stays raised, but no counter ends lower or is lost. hold is that of the Recovery.
+// ApplyUncertain applies, for a restore, an entry that may never have been committed. Clients may have seen its IDs, so
+// whatever the entry raises stays raised. But the lost cluster may also have gone on without the entry, so no counter
+// ends lower, expires sooner or is lost. hold is Recovery.Hold.
 func (s *Store) ApplyUncertain(index, term uint64, data []byte, hold []string) error {
 	if err := s.hold(hold); err != nil {
 		return err
@@ -69,14 +70,14 @@ func (s *Store) edit(change func(*txn)) {
 	s.publish()
 }
 
-// A Recovery says how a copy becomes a new cluster.
+// A Recovery says how a restored copy becomes a new cluster.
 type Recovery struct {
-	// Skip is how far every counter jumps, and Now a time by which the old cluster had stopped.
+	// Skip is how far every counter jumps. Now is a time by which the lost cluster had stopped.
 	Skip int64
 	Now  time.Time
 	// Hold has the patterns of keys to hold besides the gapless ones.
 	Hold []string
-	// Seed is for a copy from before format 3, which has none.
+	// Seed is for a copy from before data format 3, which has no seed.
 	Seed op.Seed
 	// Progress is told the number of counters done.
 	Progress func(done int64)
@@ -84,7 +85,7 @@ type Recovery struct {
 
 // Recovered counts the keys that need an operator, and names the first few of each kind.
 type Recovered struct {
-	// Held keys wait for a raise. The others are PastMax if the skip has left them no ID.
+	// Held counts the keys that wait for a raise, and PastMax the keys that the skip has left without an ID.
 	Held, PastMax         int64
 	SomeHeld, SomePastMax []string
 	// Expiring counts the keys with a deadline that have jumped. Some may be limiters.
@@ -110,9 +111,9 @@ func (s *Store) finishWork() {
 	}
 }
 
-// Recover turns an old copy into the start of a new cluster, whose log begins
-// after index 1, in the newest format. It moves everything past what the old cluster may have issued
-// between the copy and now: each counter by the skip unless it is held, and generators and dates by the time.
+// Recover turns an old copy into the start of a new cluster, in the newest data format and with a log that begins after
+// index 1. Everything moves past what the lost cluster may have issued since the copy: each counter by the skip, unless
+// the counter is held or a tally, and generators and dates by the time that has passed.
 func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 	ageMs := max(r.Now.UnixMilli()-s.State().NowMs, 0)
 	nowMs := s.State().NowMs + ageMs
@@ -133,7 +134,7 @@ func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 			})
 			for _, key := range keys {
 				c := t.peek([]byte(key))
-				// The old cluster may have renewed the deadline, so its clock stands still.
+				// The lost cluster may have renewed the deadline, so the key keeps the time that it had left.
 				if c.deadlineMs != 0 {
 					c.deadlineMs = codec.AddSaturating(c.deadlineMs, ageMs)
 				}
@@ -153,7 +154,7 @@ func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 	return recovered, nil
 }
 
-// add holds a counter or lets it jump, unless it is a tally, and counts it.
+// add holds a counter or makes it jump, and updates the counts. A tally stays unchanged.
 func (r *Recovered) add(t *txn, c *counter, skip int64) {
 	switch {
 	case c.rule.Tally():
@@ -169,15 +170,15 @@ func (r *Recovered) add(t *txn, c *counter, skip int64) {
 	}
 }
 
-// skipCounter reports whether it has taken a counter's last ID away.
+// skipCounter makes a counter jump by n, and reports whether the jump used up the counter's remaining IDs.
 func (t *txn) skipCounter(c *counter, n int64) (spent bool) {
 	_, before := c.rule.Following(c.value)
 	if c.deadlineMs != 0 || c.period != 0 {
-		c.value = max(c.value, c.rule.Origin()) // it may have started again since, at a START above its value
+		c.value = max(c.value, c.rule.Origin()) // the key may have restarted since, at a higher START
 	}
 	c.value = codec.AddSaturating(c.value, n)
-	// The old cluster may have begun the current period. Numbering goes on from
-	// the skipped value, and restarts with the next one.
+	// The lost cluster may have begun the present period. So numbering goes on from the skipped value, and restarts
+	// only with the next period.
 	if c.period != 0 {
 		atMs := t.nowMs + borrowMarginMs
 		offset := int64(14 * 60 * 60) // no zone is further east
@@ -190,8 +191,7 @@ func (t *txn) skipCounter(c *counter, n int64) (spent bool) {
 	return before > 0 && after == 0
 }
 
-// skipGenerators keeps each generator's lead over the clock, which is large
-// if the clock once stepped back.
+// skipGenerators moves each generator on by the copy's age. That keeps any lead over a clock that once stepped back.
 func (t *txn) skipGenerators(ageMs int64) {
 	for _, g := range t.catalog.Generators() {
 		if g.Pool.Count > 0 {

@@ -9,8 +9,8 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// This file applies changes of rules. The package rule works out what a change does
-// to the rules, and the store checks and fits the counters that get another rule.
+// This file applies rule changes. The package rule works out what a change does to the rules. The store then checks
+// each counter that gets another rule, and fits the counter to that rule.
 
 func (t *txn) rulePlanner() *rule.Planner {
 	return &rule.Planner{
@@ -68,8 +68,8 @@ func (t *txn) saveRules(rules []*rule.Rule) {
 	t.catalog.update(func() { t.catalog.rules.Set(rules...) })
 }
 
-// withinHours encodes the first few rules whose periods summer time could merge. Whether
-// it does is for the front end to say, since replicas may know different zones.
+// withinHours encodes the first few rules whose periods the end of summer time could merge. The front end decides
+// whether to warn, since replicas may have different zone databases and must give equal results.
 func withinHours(rules []*rule.Rule) string {
 	const enoughBytes = 4 << 10
 	var b []byte
@@ -86,7 +86,7 @@ func (t *txn) mayLookAtRules(n int) bool {
 	return t.scannedRows < maxScannedRows
 }
 
-// admitChange moves keys from their rules to others, unless that could repeat an ID.
+// admitChange moves the affected counters to their next rules, or refuses if an ID could repeat.
 func (t *txn) admitChange(o *op.Op, change *rule.Change) op.Result {
 	res := success
 	switch s := t.takeSurvey(o); {
@@ -106,7 +106,7 @@ func (t *txn) admitChange(o *op.Op, change *rule.Change) op.Result {
 	return res
 }
 
-// moveAll checks and fits all the counters of a change within this entry.
+// moveAll checks and fits all the counters of a change within this entry. After a refusal, no counter has changed.
 func (t *txn) moveAll(change *rule.Change) op.Result {
 	res := success
 	var adjusted []counter
@@ -160,7 +160,7 @@ func needsFit(m rule.Move, c *counter) bool {
 	return m.Reformats() && !c.has(flagIssued) || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger()
 }
 
-// fit fits a counter to its next rule, without saving it.
+// fit adapts a counter to its next rule, without saving.
 func (t *txn) fit(c *counter, m rule.Move) {
 	if m.Reformats() && t.format >= liveFormatChanges && !c.has(flagIssued) {
 		t.redate(c, m.To)

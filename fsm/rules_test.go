@@ -155,7 +155,7 @@ func (h *harness) checkMoves(keys []string, change op.Op) {
 	}
 }
 
-func TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked(t *testing.T) {
+func TestANewPatternTakesNoSafeguardFromAnotherRulesKeysUnasked(t *testing.T) {
 	h := newHarness(t)
 	options := []string{"MODE", "gapless", "INCREMENT", "2", "OFFSET", "1", "START", "7", "CREATE", "strict", "PROTECT", "yes", "FORMAT", "P{n}"}
 	h.setRule("photo:*", options...)

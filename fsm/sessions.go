@@ -6,8 +6,9 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A session's results last for keptGenerations of at least generationMs each:
-// far longer than the few seconds in which a request is retried.
+// The store keeps the results of each session's latest logged request, so that a retry gets them again and nothing runs
+// twice. Results last for keptGenerations generations of at least generationMs each, far longer than any retry. An
+// entry begins at most one generation, so a step of the clock cannot age the results out.
 const (
 	generationMs    = 60_000
 	keptGenerations = 5
@@ -15,7 +16,7 @@ const (
 
 func sessionKey(session uint64) string { return numberedKey(sessionTable, int64(session)) }
 
-// remember keeps a request's results for a retry, in place of the session's earlier ones.
+// remember keeps a request's results for a retry, replacing the session's earlier results.
 func (t *txn) remember(req op.Request, results []op.Result) {
 	if req.ID == (op.RequestID{}) {
 		return
@@ -25,8 +26,7 @@ func (t *txn) remember(req op.Request, results []op.Result) {
 	t.rows.Put(sessionKey(req.ID.Session), op.AppendResults(codec.AppendText(b, req.Served), results))
 }
 
-// Replay fills in the results of a request that has already been applied, and
-// reports whether it has.
+// Replay fills in the results of a request that has already been applied, and reports whether the request was found.
 func (s *Store) Replay(id op.RequestID, results []op.Result) (found bool) {
 	s.rows.Do(func(tx *storage.Tx) {
 		r := codec.NewReader(tx.Get(sessionKey(id.Session)))
@@ -42,12 +42,11 @@ func (s *Store) Replay(id op.RequestID, results []op.Result) (found bool) {
 	return found
 }
 
-// Generation is the store's count of minutes with traffic. A sender notes it
-// before a request's first attempt, for Remembers.
+// Generation is the store's count of minutes with traffic. A sender notes the value before a request's first attempt.
 func (s *Store) Generation() int64 { return s.published.Load().generation }
 
-// Remembers reports whether Replay would still find a request that was first
-// sent in a generation, had it been applied.
+// Remembers reports whether Replay would still find an applied request that was first sent in a generation. If not, a
+// retry cannot tell whether the request ran, and must not run it.
 func (s *Store) Remembers(generation int64) bool { return generation >= s.Generation()-keptGenerations }
 
 func countPending(results []op.Result) (n int) {

@@ -12,9 +12,8 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A snapshot, which is also the format of a backup, is a magic line and then
-// blocks: the State, the rows in key order, and an empty block. Each block has
-// a length and a checksum that covers all the blocks before it too.
+// A snapshot or a backup is a magic line followed by blocks: the State, the rows in key order, and an empty block. Each
+// block has a length, and a checksum that also covers all earlier blocks.
 const (
 	snapshotMagic = "incrd snapshot\n"
 	blockBytes    = 256 << 10
@@ -27,12 +26,11 @@ type Snapshot struct {
 	rows  *storage.Tx
 }
 
-// Snapshot freezes the store. Entries go on applying while it is written.
+// Snapshot freezes the store. Entries go on applying while the snapshot is written.
 func (s *Store) Snapshot() *Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// Bare renewals have moved the applied index in memory alone. With it on
-	// disk too, a restart need not load this snapshot.
+	// Bare renewals advance the applied index only in memory. With the index stored, a restart can skip this snapshot.
 	s.rows.Do(func(tx *storage.Tx) { tx.Put(stateRow, s.state.encode()) })
 	return &Snapshot{s.state, s.rows.Freeze()}
 }
@@ -98,7 +96,7 @@ func (r *snapshotReader) block() ([]byte, error) {
 	if size > maxBlockBytes {
 		return nil, fmt.Errorf("it is damaged: %w", codec.ErrMalformed)
 	}
-	// Read as it comes, so that a damaged length allocates no more than the file holds.
+	// Grow the buffer while reading, so that a damaged length allocates no more than the file's size.
 	want := 4 + size + codec.SealSize
 	sealed, err := io.ReadAll(io.LimitReader(r.in, want))
 	if err != nil || int64(len(sealed)) < want {
@@ -152,8 +150,8 @@ func VerifySnapshot(in io.Reader) (State, error) {
 	return state, r.eachRow(func(string, []byte) error { return nil })
 }
 
-// Restore brings the store up to a snapshot, and returns the snapshot's state.
-// A store that is already that far, as after most restarts, stays as it is.
+// Restore brings the store up to a snapshot, and returns the snapshot's state. A store that is already that far, as
+// after most restarts, stays unchanged.
 func (s *Store) Restore(in io.Reader) (State, error) {
 	r, state, err := openSnapshot(in)
 	if err != nil {

@@ -7,33 +7,32 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// State is the store's own row. It reaches the disk in the same transaction as
-// the changes that it describes.
+// State is the store's own row. The row reaches the disk in the same transaction as the changes that it describes.
 type State struct {
 	// Applied is the index of the last log entry that the store reflects.
 	Applied uint64
 	// Lease is the length of the latest leader lease, or 0 after a release.
 	Lease time.Duration
-	// NowMs is the store's time. Only an op.KindClockReset moves it back.
+	// NowMs is the store's time. Only an op.KindClockReset moves the time back.
 	NowMs int64
-	// LeadMs is how far that was ahead of the majority's time, as far as is known.
+	// LeadMs is how far NowMs was ahead of the majority's time, as far as the leader knew.
 	LeadMs int64
 	Keys   int64
-	// Deadlines describes the keys that expire. It is not stored, but counted when the store opens.
+	// Deadlines describes the keys that expire. The field is not stored, but counted when the store opens.
 	Deadlines Deadlines
 	// Epoch counts the changes that make some of the nodes' ranges of local keys obsolete.
 	Epoch int64
-	// Format is the active format.
+	// Format is the active data format.
 	Format dataformat.Version
 
-	floor        int64 // new keys start above it
-	clockFloorMs int64 // no Snowflake shows an earlier time
+	floor        int64 // new keys start above this value
+	clockFloorMs int64 // set by a restore: no Snowflake may show an earlier time
 	version      int64 // counts changes to counters
 	onceRecords  int64
-	// Sessions age by generation, so that a clock step cannot age them at once.
+	// generation counts minutes with traffic, and the latest began at generationMs; see sessions.go.
 	generation, generationMs int64
 	clockResets              int64
-	// floors counts the times that the floor has been set from format 2 on.
+	// floors counts how often the floor has been set, from data format 2 on.
 	floors  int64
 	restore restoreState
 }

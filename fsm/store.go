@@ -1,6 +1,9 @@
-// Package fsm is the replicated state machine: an exact store of counters,
-// rules, generators and tokens in bbolt. It is deterministic. Time, zone
-// offsets and randomness all arrive in log entries.
+// Package fsm is the replicated state machine: an exact store of counters, rules, generators and tokens in bbolt.
+//
+// The store is deterministic: the same log gives the same rows and results on every replica and in every later release.
+// So time, zone offsets and randomness all arrive in log entries, and no outcome may depend on the order of a map or on
+// what has reached the disk. Store.Apply runs each entry in a txn, and appliers.go lists the function for each
+// operation.
 package fsm
 
 import (
@@ -26,7 +29,7 @@ type Store struct {
 
 	limits Limits
 
-	mu    sync.Mutex // guards state and work, and makes entries, reads and restores take turns
+	mu    sync.Mutex // protects state and work, and serializes entries, reads and restores
 	state State
 	work  work
 }
@@ -34,8 +37,7 @@ type Store struct {
 // ErrDamaged marks a store file that cannot be trusted.
 var ErrDamaged = storage.ErrDamaged
 
-// Open opens or creates the store of the node owner. A storage error after
-// that goes to fail, which must not return.
+// Open opens or creates the store of the node owner. Later storage errors go to fail, which must not return.
 func Open(path, owner string, fail func(error)) (*Store, error) {
 	db, err := storage.Open(path, owner, fail)
 	if err != nil {
@@ -98,8 +100,7 @@ func (s *Store) State() State { return *s.published.Load() }
 // Term is the Raft term of the latest entry that has begun to apply, or 0 if a snapshot came after it.
 func (s *Store) Term() uint64 { return s.term.Load() }
 
-// LastChange is the index of the latest entry that may have changed a row. A read
-// that only renews the leader lease leaves it alone.
+// LastChange is the index of the latest entry that may have changed a row. Bare lease renewals do not count.
 func (s *Store) LastChange() uint64 { return s.changed.Load() }
 
 // Flush writes everything applied so far to the disk.
@@ -110,15 +111,14 @@ func (s *Store) Close() error { return s.rows.Close() }
 
 // An Outcome is what an entry did.
 type Outcome struct {
-	// WrongTerm means that the entry reached the log in another term than its own.
+	// WrongTerm means that the entry reached the log in another term than its proposer's, and had no effect.
 	WrongTerm bool
 	// Results has one list for each request.
 	Results [][]op.Result
 }
 
-// Apply runs the log entry at an index and term. Entries that the store
-// already reflects are skipped, since the log replays them after a restart. An
-// error means that the entry is unreadable, and the node cannot go on.
+// Apply runs the log entry at an index and term. Entries that the store already reflects are skipped, since Raft
+// replays them after a restart. An error means that the entry is unreadable, and the node must stop.
 func (s *Store) Apply(index, term uint64, data []byte) (*Outcome, error) {
 	return s.apply(index, term, data, nil)
 }
@@ -176,9 +176,9 @@ func (s *Store) apply(index, term uint64, data []byte, uncertainChanges map[stri
 	return outcome, nil
 }
 
-// Read answers an operation that only reads, without the log. It reports false
-// if the key has expired: that must be logged before anyone sees it, or a
-// leader with a slower clock would bring the key back. It also does if the answer depends on a zone.
+// Read answers a read-only operation without the log. ok is false if the operation must be logged after all: when the
+// answer depends on a zone's offset, or the key has expired or awaits a refit. An expiry must be committed before
+// anyone sees it, or a leader with a slower clock would bring the key back.
 func (s *Store) Read(o *op.Op, nowMs int64) (res op.Result, ok bool) {
 	if o.Kind.Lists() {
 		return s.List(context.Background(), o, nowMs), true

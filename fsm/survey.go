@@ -10,22 +10,22 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// maxIdleTicks is how many of the leader's ticks a survey outlives its sender.
+// maxIdleTicks is how many of the leader's ticks a survey survives without a step.
 const maxIdleTicks = 30
 
-// An inspection is what a flush or a rule change asks of each live counter within a pattern.
+// An inspection is the check that a flush or a rule change makes of each live counter within a pattern.
 type inspection struct {
 	within patterns.Pattern
 	// check returns a refusal, or says whether the counter must be fitted to its next rule.
 	check func(*counter) (res op.Result, unfit bool)
 }
 
-// inspectionOf returns false for an operation that would look at one counter, or at none.
+// inspectionOf returns an operation's inspection, or false if the operation is refused or looks at one counter at most.
 func (t *txn) inspectionOf(o *op.Op) (inspection, bool) {
 	if o.Kind == op.KindFlush {
 		return inspection{rule.Default.ParsedPattern(), func(c *counter) (op.Result, bool) { return c.checkFlushable(), false }}, true
 	}
-	// The limits on rules are left for the change itself. They depend on rules that may change during a survey.
+	// The limits on the number of rules are left to the change itself, since that number may change during a survey.
 	planner := t.rulePlanner()
 	planner.Unlimited = true
 	var change *rule.Change
@@ -45,16 +45,17 @@ func (t *txn) inspectionOf(o *op.Op) (inspection, bool) {
 	}}, true
 }
 
-// A survey runs an inspection over many entries. Counters go on changing meanwhile,
-// so it also checks each one that is saved. What it has found thus holds for the
-// present, as long as the rules of its counters stay and the time does not go back.
+// A survey runs an inspection over many entries. Counters go on changing meanwhile, even behind the survey's position,
+// so saveLeased also inspects every counter that is saved. A finished survey's findings are thus true of the present
+// store, and the deferred operation can rely on them without a scan. That requires the counters' rules to stay the same
+// and the time not to go back, so an overlapping rule change waits or drops the survey, and a clock reset drops it.
 type survey struct {
 	op op.Op
 	inspection
-	// next is the row at which it goes on, unless it is finished.
+	// next is the row at which an unfinished survey goes on.
 	next     string
 	finished bool
-	// blocker is the row of the counter that has finished it with a refusal, if one has.
+	// blocker is the row of the counter whose refusal ended the survey, or "". unfit means that a refit is needed.
 	blocker   string
 	unfit     bool
 	idleTicks int64
@@ -74,7 +75,7 @@ func (t *txn) saveSurvey(s *survey) {
 func (t *txn) decodeSurvey(data []byte) *survey {
 	r := codec.NewReader(bytes.Clone(data))
 	s := &survey{op: op.ReadOps(r, nil)[0], next: r.Text(), finished: r.Bool(), blocker: r.Text(), unfit: r.Bool(), idleTicks: r.Int()}
-	// The survey was admitted when it began. Rules that were added since must not put it over the limit on this replica alone.
+	// The survey began within the budget. Rules added since must not make the planning fail on this replica alone.
 	unlimited := *t
 	unlimited.scannedRows = math.MinInt32
 	s.inspection, _ = unlimited.inspectionOf(&s.op)
@@ -99,7 +100,7 @@ func (t *txn) ageSurvey() {
 	}
 }
 
-// inspect has the survey check a counter, and reports whether that has told it anything new.
+// inspect checks a counter for the survey, and reports whether the survey's findings changed.
 func (t *txn) inspect(s *survey, c *counter) bool {
 	if s.blocker != "" || !t.live(c) || !s.within.Matches(c.name()) {
 		return false
@@ -115,7 +116,7 @@ func (t *txn) inspect(s *survey, c *counter) bool {
 	return true
 }
 
-// advanceSurvey takes the next step towards running a deferred operation.
+// advanceSurvey applies an op.KindSurvey: it starts the survey if needed, and inspects the next piece of counters.
 func (t *txn) advanceSurvey(o *op.Op) op.Result {
 	deferred := o.Surveyed()
 	s := t.work.survey
@@ -147,7 +148,8 @@ func (t *txn) advanceSurvey(o *op.Op) op.Result {
 	return op.SurveyGoesOn.Result()
 }
 
-// takeSurvey ends an operation's finished survey and returns it, or returns nil.
+// takeSurvey ends the operation's finished survey and returns it. Otherwise takeSurvey returns nil, after dropping any
+// survey whose findings the operation could invalidate.
 func (t *txn) takeSurvey(o *op.Op) *survey {
 	switch s := t.work.survey; {
 	case s.isOf(o) && s.finished:
@@ -159,8 +161,8 @@ func (t *txn) takeSurvey(o *op.Op) *survey {
 	return nil
 }
 
-// verdict is OK or a counter's refusal. If that counter no longer refuses, the
-// survey has nothing to say, since it did not go on to the others.
+// verdict is OK, or the refusal of the blocking counter. If that counter no longer blocks, the verdict is tooManyKeys,
+// because the survey stopped there and has not seen the remaining counters.
 func (t *txn) verdict(s *survey) op.Result {
 	if s.blocker == "" {
 		return success

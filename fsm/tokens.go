@@ -42,7 +42,7 @@ func (t *txn) addToken(o *op.Op) op.Result {
 	place := slices.IndexFunc(all, func(p patterns.Pattern) bool { return p.String() == pattern.String() })
 	switch {
 	case place >= 0 && (all[place] == pattern || all[place].Infix()):
-	case place >= 0: // it was stored as a key with a * in it
+	case place >= 0: // the pattern was stored as a literal key with a *
 		all[place] = pattern
 	case len(all) >= maxTokenPatterns:
 		return refusal(op.OverLimit, "the token has the limit of %d patterns; use a prefix pattern", maxTokenPatterns)
@@ -110,7 +110,7 @@ func (t *txn) revokeToken(o *op.Op) op.Result {
 	if id == "" {
 		return t.removeToken(t.catalog.tokenNames[name])
 	}
-	start, _ := hex.DecodeString(id[:len(id)&^1]) // a malformed one matches nothing below
+	start, _ := hex.DecodeString(id[:len(id)&^1]) // a malformed id matches nothing below
 	var found []op.TokenHash
 	t.rows.Scan(tokenTable+string(start), "", func(row string, _ []byte) bool {
 		if token := row[len(tokenTable):]; strings.HasPrefix(hex.EncodeToString([]byte(token)), id) {

@@ -4,11 +4,12 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-// A Trial tells what the next entry would answer, without changing the store. It
-// takes only operations on single counters and generators, and give-backs.
+// A Trial shows what the next entry would answer, by running operations on a private copy of the store. The leader runs
+// scripts against a Trial. The catalog is shared, so only give-backs and operations on one counter or generator are
+// allowed.
 type Trial struct{ t *txn }
 
-// Try begins a trial of an entry with a time. Release it soon.
+// Try begins a trial of an entry at a time. Release the trial soon, since it has a frozen view of the rows.
 func (s *Store) Try(nowMs int64) *Trial {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -18,23 +19,23 @@ func (s *Store) Try(nowMs int64) *Trial {
 	return &Trial{t}
 }
 
-// Run runs operations after those before. zones is the entry's, if one of them is Dated.
+// Run runs operations on top of the earlier ones. zones must have the entry's offsets if any of the kinds is Dated.
 func (trial *Trial) Run(ops []op.Op, zones map[string]int64) []op.Result {
 	trial.t.zones = zones
 	trial.t.incremented = false // the caller may have reused the bytes of the latest key
 	return trial.t.runAll(ops)
 }
 
-// SetBy gives the operations that follow the By of their Request.
+// SetBy sets the op.Request.By of the operations that follow.
 func (trial *Trial) SetBy(by string) { trial.t.by = by }
 
 // Release ends the trial.
 func (trial *Trial) Release() { trial.t.rows.Release() }
 
-// runEffects applies what a script has done in the leader's trial.
+// runEffects applies what a script did in the leader's trial.
 func (t *txn) runEffects(o *op.Op) op.Result {
 	ops, foreseen, _ := o.ScriptEffects() // checkEntry has read them
-	// The reply was made from the trial's IDs. If the store has issued others, nobody may see the reply.
+	// The reply was made from the trial's IDs. If the store has issued different IDs, no client may see the reply.
 	if !o.Foresaw(ops, t.runAll(ops)) {
 		return failed("UNKNOWN the script's commands have run, but not as the leader foresaw; read the keys before retrying")
 	}

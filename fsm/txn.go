@@ -16,34 +16,36 @@ type txn struct {
 	catalog *Catalog
 	work    *work
 	limits  *Limits
-	format  dataformat.Version // of the entry
+	format  dataformat.Version // the entry's data format, which may be older than the store's
 	nowMs   int64
 	zones   map[string]int64
-	by      string // the By of the request that runs
+	by      string // the By of the running request
 
 	// needsLog is set when a read meets a counter that must be changed first.
 	readOnly, needsLog bool
-	// scannedRows counts the counters and rules visited, and admittedRows the counters of scans.
+	// The entry's spent budget: scans of counters, counters and rules visited, and counters that admitScan has allowed.
 	scans, scannedRows, admittedRows int
 	probedWorkers                    int
 	// trial means that the rows are a private copy, but the catalog is not.
 	trial bool
-	// cancelled ends a listing.
+	// cancelled reports whether a listing should give up.
 	cancelled func() bool
-	// uncertainChanges, if set, collects each changed counter's highest earlier record.
+	// uncertainChanges is set only by ApplyUncertain, and collects each changed counter's highest earlier record.
 	uncertainChanges map[string]record
 
-	// latest is the counter of the previous operation. After an increment it is
-	// just as it was stored, which spares a busy gapless key its look-ups.
+	// latest is the counter of the running or previous operation. If incremented is set, latest equals the stored row,
+	// so a busy gapless key needs no look-up for its next increment.
 	latest      counter
 	incremented bool
 }
 
+// uncertain reports whether the entry may never have been committed; see ApplyUncertain.
 func (t *txn) uncertain() bool { return t.uncertainChanges != nil }
 
-// maxErrorBytes bounds the errors of one request, since every replica keeps its results.
+// maxErrorBytes bounds the error texts of one request, since every replica stores the request's results.
 const maxErrorBytes = 1 << 20
 
+// runAll runs a request's operations in order. It checks at the start of each block whether the rest must be deferred.
 func (t *txn) runAll(ops []op.Op) []op.Result {
 	results := make([]op.Result, len(ops))
 	errorBytes, undeferred := 0, 0
@@ -91,7 +93,6 @@ func (t *txn) run(o *op.Op) op.Result {
 	return res
 }
 
-// The results that carry nothing but their code.
 var (
 	success = op.Result{Code: op.OK}
 	missing = op.Result{Code: op.Missing}
@@ -101,5 +102,5 @@ func refusal(cause op.Cause, reason string, args ...any) op.Result {
 	return op.Failure(op.Refuse(cause, fmt.Sprintf(reason, args...)))
 }
 
-// failed is the result of an error that is no refusal. The text starts with a Redis error code.
+// failed makes the result of an error that is not a refusal. The text starts with a Redis error code.
 func failed(text string) op.Result { return op.Failure(op.Error(text)) }

@@ -6,39 +6,40 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// work is what goes on from one entry to the next. A flush or a rule change may
-// bear on millions of counters, and yet takes effect in one short entry:
+// work is what a long change leaves in progress between entries. A flush or a rule change may affect millions of
+// counters, and yet must take effect atomically, in one short entry:
 //
-//  1. The entry that finds it too large defers it, and changes nothing.
-//  2. Its sender has a survey check the counters, a few in each entry.
-//  3. Sent again, it takes the survey's verdict. From then on a counter is read as
-//     if it had been changed, by way of a purge or a refit.
-//  4. The leader's sweeps bring the rows into line.
+//  1. The entry that finds the operation too large defers it, and changes nothing.
+//  2. A job in the leader's planner sends the steps of a survey, which checks a few counters in each entry.
+//  3. The client's node sends the operation again until it runs, on the survey's verdict. From then on, a purge or a
+//     refit makes each counter read as if it had been changed.
+//  4. The leader's sweeps update the rows.
 //
-// There is at most one survey or refit. Format 1 has none of this.
+// There is at most one survey or refit at a time. Surveys, purges and refits are stored in rows, so they survive
+// a failover or a restart.
 type work struct {
 	survey *survey
 	purge  purge
 	refit  *refit
-	// dueFrom is a key below which the deadline table is empty. It only spares a
-	// scan the deletions that have not reached the file, and is not stored.
+	// dueFrom is a key below which the deadline table is empty, so that scans can skip deletions that have not reached
+	// the file. The field is not stored, and no result depends on it.
 	dueFrom string
 }
 
-// Limits bound the rows that one entry looks at. They are part of the log format.
+// Limits bound the rows that one entry looks at. Results depend on them, so they are part of the data format.
 type Limits struct {
-	// PieceRows is how many counters an operation may bear on without a survey, and a step of one checks.
+	// PieceRows is how many counters an operation may affect without a survey, and the size of a survey's step.
 	PieceRows int
-	// EntryRows bounds the counters that a block of several such operations visits.
+	// EntryRows bounds the counters that all flushes and rule changes of one entry visit.
 	EntryRows int
 	// SweepRows bounds each of an op.KindSweep's jobs.
 	SweepRows int
 }
 
-// FormatLimits are those of every real store. A test may use smaller ones, on all its replicas.
+// FormatLimits are the limits of every real store. A test may use smaller limits, if all its replicas do.
 var FormatLimits = Limits{PieceRows: 4096, EntryRows: 32768, SweepRows: 2000}
 
-// loadWork reads the rows of the work, once the catalog has been loaded.
+// loadWork reads the work's rows. The catalog must have been loaded.
 func (t *txn) loadWork() (err error) {
 	r := codec.NewReader(t.rows.Get(purgeRow))
 	*t.work = work{purge: purge{r.Int(), r.Int()}}
@@ -51,7 +52,7 @@ func (t *txn) loadWork() (err error) {
 	return err
 }
 
-// sweep removes expired rows, and goes on with the work. Its result is Changed if there may be more.
+// sweep removes expired rows, and continues any purge and refit. The result is Changed if there may be more to do.
 func (t *txn) sweep(o *op.Op) op.Result {
 	if o.OnTick() {
 		t.ageSurvey()

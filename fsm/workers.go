@@ -9,22 +9,21 @@ import (
 	"github.com/incrd/incrd/snowflake"
 )
 
-// A worker lease is a window of time on a worker number, whose holder alone may make
-// Snowflakes with that worker and those times. Generators that differ only in their
-// own worker share their workers' windows. Three invariants keep IDs apart, and none
-// rests on a clock being right:
+// A worker lease is a window of time on a worker number. Only the holder may make Snowflakes with that worker and those
+// times. Generators that differ only in their own worker share their workers' windows. Three invariants keep IDs apart,
+// and none depends on a clock being right:
 //
-//   - A worker's row is never deleted, and each window begins at or after the end of the last.
-//   - A worker is in a pool or is a generator's own, never both. When it changes sides, it
-//     goes on above all that it may have made. It leaves a pool only once its windows have
-//     ended, since a restore does not expect a generator to be minutes ahead.
-//   - A window ends within MaxWindow of the store's time. So a restore knows where all
-//     the windows that its copy lacks have ended.
+//   - A worker's row is never deleted, and each window begins at or after the end of the previous window.
+//   - A worker is either in a pool or a generator's own, never both. A worker that changes sides goes on above every ID
+//     that it may have made. A pool's worker can become a generator's own only after its windows have ended, since a
+//     restore does not expect a generator to be minutes ahead.
+//   - A window ends within op.MaxWindow of the store's time. So a restore knows a time by which all windows have ended,
+//     including the windows that its copy lacks.
 
-// maxPoolWorkers also bounds an entry's search for free workers, to less than twice as many.
+// maxPoolWorkers bounds a pool. An entry's searches for free workers also stop before twice as many probes.
 const maxPoolWorkers = 1 << 16
 
-// sameSpace reports whether two settings make the same IDs when they have the same worker.
+// sameSpace reports whether two settings would make the same IDs if they had the same worker.
 func sameSpace(a, b snowflake.Generator) bool { return withWorker(a, b.Worker) == b }
 
 func withWorker(g snowflake.Generator, worker int64) snowflake.Generator {
@@ -34,9 +33,9 @@ func withWorker(g snowflake.Generator, worker int64) snowflake.Generator {
 
 // A worker is the row of a number that has been leased.
 type worker struct {
-	// untilMs is the end of its latest window.
+	// untilMs is the end of the worker's latest window.
 	untilMs int64
-	// holder is the key of its holder's row, or empty after a release.
+	// holder is the key of the holder's row, or empty after a release.
 	holder string
 }
 
@@ -55,7 +54,7 @@ func (t *txn) saveWorker(g snowflake.Generator, w worker) {
 	t.rows.Put(workerKey(g), codec.AppendText(codec.AppendInt(nil, w.untilMs), w.holder))
 }
 
-// latestWorker returns the settings of the worker that a holder has had last, if no other has had it since.
+// latestWorker returns the settings of a holder's latest worker, unless another holder has taken that worker since.
 func (t *txn) latestWorker(g *op.Generator, holder string) (snowflake.Generator, bool) {
 	data := t.rows.Get(holder)
 	if data == nil {
@@ -64,7 +63,7 @@ func (t *txn) latestWorker(g *op.Generator, holder string) (snowflake.Generator,
 	return withWorker(g.Generator, int64(binary.BigEndian.Uint64(data))), true
 }
 
-// windowFloorMs is where the windows of the cluster before a restore have all ended.
+// windowFloorMs is the time by which all windows of the cluster before a restore have ended, or 0 without a restore.
 func (t *txn) windowFloorMs() int64 {
 	if t.state.clockFloorMs == 0 {
 		return 0
@@ -72,17 +71,17 @@ func (t *txn) windowFloorMs() int64 {
 	return t.state.clockFloorMs - borrowMarginMs + clockMarginMs + op.MaxWindow.Milliseconds()
 }
 
-// tickAt is the start of the tick that holds a time, and tickFrom the first start at or after it.
+// tickAt is the start of the tick that contains a time, and tickFrom is the first start of a tick at or after a time.
 func tickAt(g snowflake.Generator, ms int64) int64 {
 	return g.EpochMs + max(ms-g.EpochMs, 0)/g.UnitMs*g.UnitMs
 }
 
 func tickFrom(g snowflake.Generator, ms int64) int64 { return tickAt(g, ms+g.UnitMs-1) }
 
-// nextWindow returns a worker's next window, which is empty if that may not begin yet.
+// nextWindow returns a worker's next window, which is empty if it could not begin within op.MaxWindow.
 func (t *txn) nextWindow(g snowflake.Generator, w worker, lengthMs int64) op.Window {
 	fromMs := max(tickAt(g, t.nowMs), tickFrom(g, max(w.untilMs, t.windowFloorMs())))
-	if data := t.rows.Get(positionKey(g)); data != nil { // it has been a generator's own
+	if data := t.rows.Get(positionKey(g)); data != nil { // the worker has been a generator's own
 		fromMs = max(fromMs, g.TimeAt(decodeRecord(data).value)+g.UnitMs)
 	}
 	untilMs := min(tickFrom(g, fromMs+lengthMs), tickAt(g, min(t.nowMs+op.MaxWindow.Milliseconds(), g.EndMs())))
@@ -122,9 +121,8 @@ func (t *txn) leaseWorker(o *op.Op, g op.Generator) op.Result {
 	return window.Result()
 }
 
-// findWindow goes round the pool from where the last search ended, so that a fleet
-// that starts finds each worker at once. It takes the first free one whose window
-// begins now, or else the free one whose window begins first.
+// findWindow goes round the pool from where the last search ended, so each member of a starting fleet finds a worker at
+// once. The search takes the first free worker whose window begins now, or else the one whose window begins first.
 func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best op.Window, failure op.Result) {
 	if t.probedWorkers >= maxPoolWorkers {
 		return best, failed("TRYAGAIN too many holders are looking for a worker at once; retry, or widen the POOL")
@@ -158,9 +156,9 @@ func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best o
 		g.Pool.Count, op.Quote(g.Name), max(freeAtMs-t.nowMs, 1)))
 }
 
-// keptUntilMs is how long a worker is kept for its holder: to the end of its window.
-// After a restore, windows lie ahead of the clock, and only their distance from the
-// floor counts. Otherwise each holder that died would keep its worker for a MaxWindow.
+// keptUntilMs is how long a worker is kept for its holder: normally to the end of the window. After a restore, windows
+// lie ahead of the clock, and only their distance from windowFloorMs counts. Otherwise each holder that died would keep
+// its worker for a whole op.MaxWindow.
 func (t *txn) keptUntilMs(w worker) int64 {
 	if floorMs := t.windowFloorMs(); t.nowMs < floorMs {
 		return floorMs - op.MaxWindow.Milliseconds() + (w.untilMs - floorMs)
@@ -173,7 +171,7 @@ func (t *txn) releaseWorker(o *op.Op, g op.Generator) op.Result {
 	return op.ChangedResult(t.release(&g, holderKey(&g, name)))
 }
 
-// release ends a holder's claim on its worker's later windows. Those that it has stay its own.
+// release ends a holder's right to its worker's later windows. Windows that were already granted stay the holder's.
 func (t *txn) release(g *op.Generator, holder string) bool {
 	latest, ok := t.latestWorker(g, holder)
 	if ok {
@@ -208,7 +206,7 @@ func (t *txn) checkPool(next *op.Generator) op.Result {
 	return success
 }
 
-// leasedUntilMs is the end of the windows that a generator's new own worker may have been leased for, or 0.
+// leasedUntilMs is the time up to which a generator's new own worker may have been leased, or 0.
 func (t *txn) leasedUntilMs(g snowflake.Generator) int64 {
 	if t.format < workerPools {
 		return 0
@@ -216,7 +214,7 @@ func (t *txn) leasedUntilMs(g snowflake.Generator) int64 {
 	untilMs := t.worker(g).untilMs
 	for _, other := range t.catalog.Generators() {
 		if other.Generator == g {
-			return 0 // it has been a generator's own all along
+			return 0 // the worker has been a generator's own all along
 		}
 		if other.Leased && sameSpace(other.Generator, g) {
 			untilMs = max(untilMs, t.windowFloorMs())
@@ -225,7 +223,7 @@ func (t *txn) leasedUntilMs(g snowflake.Generator) int64 {
 	return untilMs
 }
 
-// passWindows keeps a generator above its worker's past windows, also after a reset of the clock.
+// passWindows moves a generator above its worker's past windows, where even a reset of the clock leaves the generator.
 func (t *txn) passWindows(g snowflake.Generator, untilMs int64) {
 	if last := g.PositionAt(tickFrom(g, untilMs)); untilMs > 0 && last > t.position(g).value {
 		t.savePosition(g, record{value: last})
@@ -238,10 +236,11 @@ type WorkerLease struct {
 	Worker, UntilMs   int64
 }
 
-// maxInspectedHolders bounds a look at the holders, most of whom may be long gone.
+// maxInspectedHolders bounds the rows that WorkerLeases reads. Most holders may be long gone.
 const maxInspectedHolders = 2 * maxPoolWorkers
 
-// WorkerLeases lists up to limit of those whose windows have not ended, and reports whether there may be more.
+// WorkerLeases lists up to limit leases whose windows have not ended, from this node's copy of the store. more means
+// that there may be others.
 func (s *Store) WorkerLeases(nowMs int64, limit int) (leases []WorkerLease, more bool) {
 	s.mu.Lock()
 	t := txn{rows: s.rows.Freeze()}
@@ -251,7 +250,7 @@ func (s *Store) WorkerLeases(nowMs int64, limit int) (leases []WorkerLease, more
 	t.rows.Scan(holderTable, "", func(row string, data []byte) bool {
 		name := codec.NewReader([]byte(row[len(holderTable):])).Bytes()
 		lease := WorkerLease{Generator: string(name), Holder: row[len(codec.AppendText([]byte(holderTable), name)):]}
-		g, _ := s.Generator(name) // none is ever removed
+		g, _ := s.Generator(name) // generators are never removed
 		lease.Worker = int64(binary.BigEndian.Uint64(data))
 		lease.UntilMs = t.worker(withWorker(g.Generator, lease.Worker)).untilMs
 		live := lease.UntilMs > nowMs

@@ -9,10 +9,9 @@ import (
 
 // A Generator is a complete set of Snowflake settings.
 //
-// Its IDs are numbered by position: the time field followed by the sequence
-// field, without the worker. Consecutive positions give rising IDs, and a full
-// sequence carries into the time, so a generator is a counter of positions
-// whose floor is the clock.
+// IDs are numbered by position: the time field followed by the sequence field, without the worker. Consecutive
+// positions give rising IDs, and a full sequence carries into the time. So a generator is a counter of positions whose
+// floor is the clock. A tick is one unit of the time field.
 type Generator struct {
 	Layout
 	UnitMs, EpochMs, Worker int64
@@ -26,8 +25,8 @@ const (
 	lastMs = 253402300799999
 )
 
-// Presets returns the well-known generators by name. Each has its layout's
-// highest worker, because generators in applications count up from 0.
+// Presets returns the well-known generators by name. Each has the highest worker of its layout, because generators in
+// applications count their workers up from 0.
 func Presets() map[string]Generator {
 	preset := func(l Layout, unitMs, epochMs int64) Generator {
 		return Generator{l, unitMs, epochMs, l.maxWorker()}
@@ -79,8 +78,7 @@ func (g Generator) EndMs() int64 {
 	return g.EpochMs + (mask(g.TimeBits)+1)*g.UnitMs
 }
 
-// PositionAt is the first position of the tick that holds ms. Times outside
-// the generator's life give its first or last position.
+// PositionAt is the first position of the tick that contains ms, clamped to the generator's lifetime.
 func (g Generator) PositionAt(ms int64) int64 {
 	if ms >= g.EndMs() {
 		return g.maxPosition()
@@ -97,11 +95,11 @@ func (g Generator) TimeAt(position int64) int64 {
 	return g.EpochMs + tick*g.UnitMs
 }
 
-// Take returns the last of count positions that follow last, at nowMs. It
-// reports false when the layout has run out.
+// Take returns the highest of count new positions, which lie after last and no earlier than the tick of nowMs. The bool
+// is false if the layout has run out.
 //
-// A new tick starts at a sequence taken from random instead of at 0. Otherwise
-// nearly every ID of a quiet generator would land in the same shard.
+// A new tick starts at a random sequence number instead of 0. Otherwise nearly every ID of a quiet generator would land
+// in the same shard.
 func (g Generator) Take(last, nowMs, count int64, random uint16) (int64, bool) {
 	if nowMs >= g.EndMs() {
 		return 0, false
@@ -115,8 +113,7 @@ func (g Generator) Take(last, nowMs, count int64, random uint16) (int64, bool) {
 	return last + count, true
 }
 
-// Ahead returns the position that lies a duration after another, rounded up to
-// the end of a tick.
+// Ahead returns the position that lies a duration after another, rounded up to the end of a tick.
 func (g Generator) Ahead(position int64, d time.Duration) int64 {
 	return g.PositionAt(g.TimeAt(position)+d.Milliseconds()) | mask(g.SeqBits)
 }
@@ -134,8 +131,7 @@ func (g Generator) ID(position int64) int64 {
 	return (position>>g.SeqBits<<g.WorkerBits|g.Worker)<<g.SeqBits | position&mask(g.SeqBits)
 }
 
-// PositionAbove returns the start of the first tick whose IDs all exceed id,
-// and false if there is none.
+// PositionAbove returns the start of the first tick whose IDs all exceed id, and false if there is none.
 func (g Generator) PositionAbove(id int64) (int64, bool) {
 	tick := id >> (g.WorkerBits + g.SeqBits)
 	return (tick + 1) << g.SeqBits, tick < mask(g.TimeBits)

@@ -1,5 +1,4 @@
-// Package snowflake has the layouts of time-ordered IDs and their arithmetic.
-// It does no I/O and reads no clock.
+// Package snowflake has the layouts of time-ordered IDs and their arithmetic. It does no I/O and reads no clock.
 package snowflake
 
 import (
@@ -10,8 +9,7 @@ import (
 	"strings"
 )
 
-// A Layout divides the 63 low bits of an ID. Time always has the highest bits,
-// so IDs rise with it.
+// A Layout divides the 63 low bits of an ID. Time always has the highest bits, so IDs rise with time.
 type Layout struct {
 	TimeBits, WorkerBits, SeqBits uint8
 	// WorkerLast puts the worker below the sequence, as Sonyflake does.

@@ -3,15 +3,14 @@ package dataformat
 
 import "fmt"
 
-// A Version is a data format: the layout and the meaning of log entries, stored
-// rows, snapshots, backups and forwarded requests.
+// A Version is a data format: the layout and meaning of log entries, stored rows, snapshots, backups and forwarded
+// requests.
 //
-// A store has one active format, which only an Activate entry raises. Each entry
-// names its own format and is applied by that format's rules, so a replay gives
-// what it gave before.
+// A store has one active data format, which only an op.Activate entry raises. Each entry names its own data format and
+// is applied by the rules of that version, so replaying an old log gives the original results.
 type Version uint8
 
-// The formats.
+// The data formats.
 const (
 	V1 Version = 1
 	// V2 adds what docs/operations.md lists under "Data formats".
@@ -20,12 +19,11 @@ const (
 	V3 Version = 3
 )
 
-// OldestServed is the oldest format in which a leader serves. Data of format 1 still
-// opens, and the first tenure activates a later one.
+// OldestServed is the oldest data format in which a leader serves. Data of format 1 still opens, and the first tenure
+// activates a later data format.
 const OldestServed = V2
 
-// Newest is the newest format that this release reads. It is no constant,
-// since its value rises with the releases.
+// Newest returns the newest data format that this release reads. Later releases return a higher value.
 func Newest() Version { return V3 }
 
 // A NewerError reports data that a later release wrote.

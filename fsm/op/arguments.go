@@ -12,8 +12,8 @@ import (
 	"github.com/incrd/incrd/snowflake"
 )
 
-// This file alone says what an Op's N, M, K and Arg mean. Each constructor is
-// followed by the methods that read its arguments back.
+// This file says what an Op's n, m, k and Arg mean for each kind. Each constructor is followed by the methods that read
+// the arguments back. Those methods do not check the Kind.
 
 // With returns the operation with more flags.
 func (o Op) With(flags Flags) Op {
@@ -24,20 +24,20 @@ func (o Op) With(flags Flags) Op {
 // Incr takes n IDs from a counter, or lowers it if n is negative.
 func Incr(key []byte, n int64) Op { return Op{Kind: KindIncr, Key: key, n: n} }
 
-// SetIncr is Incr in place, for an operation that has only its flags.
+// SetIncr is Incr in place, for the hot path. The operation keeps its flags, and must have no arguments yet.
 func (o *Op) SetIncr(key []byte, n int64) { o.Kind, o.Key, o.n = KindIncr, key, n }
 
+// Delta returns the n of an Incr or an IncrWithin.
 func (o *Op) Delta() int64 { return o.n }
 
 // Bounds limit the value that a KindIncrWithin may leave.
 type Bounds struct {
 	Lower, Upper int64
-	// Saturate takes a counter to the bound that it would pass. Otherwise it stays as it is.
+	// Saturate stops a counter at the bound that it would pass. Without Saturate, the counter stays unchanged.
 	Saturate bool
 }
 
-// IncrWithin is Incr within bounds. It also sets the deadline, or removes it if
-// it has none, unless it has KeepTTL, or IfMissing and the key has a deadline.
+// IncrWithin is Incr within bounds. It also replaces the key's deadline, as DeadlineAfterIncr describes.
 func IncrWithin(key []byte, n int64, bounds Bounds) Op {
 	o := Op{Kind: KindIncrWithin, Key: key, n: n, k: codec.Bit(bounds.Saturate)}
 	if bounds.Lower != math.MinInt64 || bounds.Upper != math.MaxInt64 {
@@ -49,7 +49,7 @@ func IncrWithin(key []byte, n int64, bounds Bounds) Op {
 
 const boundsBytes = 16
 
-// Bounds are those of a KindIncrWithin.
+// Bounds returns the bounds of a KindIncrWithin.
 func (o *Op) Bounds() Bounds {
 	if len(o.Arg) != boundsBytes {
 		return Bounds{math.MinInt64, math.MaxInt64, o.k != 0}
@@ -57,14 +57,16 @@ func (o *Op) Bounds() Bounds {
 	return Bounds{int64(binary.BigEndian.Uint64(o.Arg)), int64(binary.BigEndian.Uint64(o.Arg[boundsBytes/2:])), o.k != 0}
 }
 
-// NextOnce takes one ID, or answers the one that a request ID has already got.
+// NextOnce takes one ID, or repeats the ID that the same request ID got earlier.
 func NextOnce(key, requestID []byte) Op {
 	return Op{Kind: KindNext, Flags: Once, Key: key, Arg: requestID}
 }
 
+// RequestID returns the request ID of a NextOnce.
 func (o *Op) RequestID() []byte { return o.Arg }
 
-// SetCaller adds to an operation with a request ID the token that has sent it. The leader calls it.
+// SetCaller tags a NextOnce with the sender's token, so that the store can limit each token's share of ONCE records.
+// The leader calls the method for every operation.
 func (o *Op) SetCaller(token TokenHash) {
 	if o.Kind == KindNext && o.Has(Once) {
 		var start [8]byte
@@ -73,35 +75,38 @@ func (o *Op) SetCaller(token TokenHash) {
 	}
 }
 
+// Caller returns the first 8 bytes of the hash that SetCaller got, or 0 for full access.
 func (o *Op) Caller() int64 { return o.k }
 
-// Range lends as many IDs as wanted or, near the counter's end, at least the fewest.
+// Range lends the wanted number of IDs or, near the counter's end, the remaining IDs if there are at least fewest.
 func Range(key []byte, wanted, fewest int64) Op {
 	return Op{Kind: KindRange, Key: key, n: wanted, m: fewest}
 }
 
+// RangeSize returns the arguments of a Range.
 func (o *Op) RangeSize() (wanted, fewest int64) { return o.n, o.m }
 
-// Report is a KindInfo that also tells the leader how many IDs of a local key a node
-// has issued since its last. That is for the key's rate, and the store ignores it.
+// Report is a KindInfo that also tells the leader how many IDs of a local key the node has issued since its last
+// report. The leader uses the count for the key's rate, and the store ignores it.
 func Report(key []byte, issued int64) Op { return Op{Kind: KindInfo, Key: key, n: issued} }
 
 // Reported is the number of IDs in a Report, or 0.
 func (o *Op) Reported() int64 { return amount(o) }
 
-// Raise raises a counter to at least a value. Only a new key takes its deadline.
+// Raise raises a counter to at least a value. A deadline applies only if the raise creates the key.
 func Raise(key []byte, value int64) Op { return Op{Kind: KindRaise, Key: key, n: value} }
 
 // Set sets a counter's value and deadline.
 func Set(key []byte, value int64) Op { return Op{Kind: KindSet, Key: key, n: value} }
 
-// Comparing makes a KindSet depend on whether GET would answer a text: it must if equal, and otherwise must not.
+// Comparing turns a Set into a KindSetIf, which takes effect only if the key's value is (or is not) equal to text.
 func (o Op) Comparing(text []byte, equal bool) Op {
 	const longerThanAnyValue = len("-9223372036854775808") + 1
 	o.Kind, o.Arg, o.k = KindSetIf, text[:min(len(text), longerThanAnyValue)], codec.Bit(equal)
 	return o
 }
 
+// Comparison returns the arguments of Comparing.
 func (o *Op) Comparison() (text []byte, equal bool) { return o.Arg, o.k != 0 }
 
 // GuardSettable fails unless a KindSet with the same flags and no deadline would set the value.
@@ -117,11 +122,12 @@ func Ledger(key []byte, from, count int64) Op {
 // LookUp finds the entry of an ID in a key's ledger.
 func LookUp(key, id []byte) Op { return Op{Kind: KindLookUp, Key: key, Arg: id, n: int64(len(id))} }
 
-// Void marks the entry of an ID as void.
+// Void marks the ledger entry of an ID as void.
 func Void(key, id, reason []byte) Op {
 	return Op{Kind: KindVoid, Key: key, Arg: slices.Concat(id, reason), n: int64(len(id))}
 }
 
+// IDAndReason returns the arguments of a Void or a LookUp.
 func (o *Op) IDAndReason() (id, reason string) {
 	end := min(max(o.n, 0), int64(len(o.Arg)))
 	return string(o.Arg[:end]), string(o.Arg[end:])
@@ -130,18 +136,19 @@ func (o *Op) IDAndReason() (id, reason string) {
 // Floor sets the value above which new keys start.
 func Floor(value int64) Op { return Op{Kind: KindFloor, n: value} }
 
+// Value returns the value of a Raise, Set, GuardSettable or Floor.
 func (o *Op) Value() int64 { return o.n }
 
-// WithDeadline gives a KindSet, KindRaise or KindExpire its deadline in Unix
-// milliseconds or, with the flag Relative, in milliseconds from now.
+// WithDeadline gives an operation a deadline in Unix milliseconds or, with the flag Relative, in milliseconds from now.
 func (o Op) WithDeadline(ms int64) Op {
 	o.m = ms
 	return o
 }
 
+// DeadlineMs returns the argument of WithDeadline or the deadline of a GiveBack. 0 is none.
 func (o *Op) DeadlineMs() int64 { return o.m }
 
-// RuleSet changes the rule of a pattern. patch comes from the Encode of a rule.Patch.
+// RuleSet changes the rule of a pattern. patch is an encoded rule.Patch.
 func RuleSet(pattern, patch []byte) Op {
 	return Op{Kind: KindRuleSet, Flags: patternFlags(pattern), Key: pattern, Arg: patch}
 }
@@ -153,23 +160,24 @@ func patternFlags(pattern []byte) Flags {
 	return 0
 }
 
-// Survey takes one step towards running an operation that was deferred.
+// Survey takes one step of the store's check of a deferred flush or rule change. The leader's planner sends the steps.
 func Survey(deferred *Op) Op {
 	return Op{Kind: KindSurvey, Flags: deferred.Flags &^ Joined, Key: deferred.Key, Arg: deferred.Arg, n: int64(deferred.Kind)}
 }
 
+// Surveyed returns the deferred operation of a Survey.
 func (o *Op) Surveyed() Op {
 	return Op{Kind: Kind(o.n), Flags: o.Flags &^ Joined, Key: o.Key, Arg: o.Arg}
 }
 
-// Sweep removes some of what has expired, and goes on with what is left of a
-// flush or a rule change. A survey ages by the sweeps that a tick has caused.
+// Sweep removes some expired rows, and continues the clean-up after a long flush or rule change. onTick means that the
+// leader's timer caused the sweep; only such sweeps age an abandoned survey.
 func Sweep(onTick bool) Op { return Op{Kind: KindSweep, n: codec.Bit(onTick)} }
 
+// OnTick returns the argument of a Sweep.
 func (o *Op) OnTick() bool { return o.n != 0 }
 
-// Script has the leader do something with the script that has a SHA-1. Only the
-// front end, which also runs it there, can read the request.
+// Script asks the leader to act on the script with a SHA-1. Only the front end's script runner reads the request.
 func Script(sha, request []byte) Op { return Op{Kind: KindScript, Key: sha, Arg: request} }
 
 // TokenAdd lets a token use the keys that match a pattern.
@@ -177,12 +185,13 @@ func TokenAdd(token TokenHash, pattern []byte) Op {
 	return Op{Kind: KindTokenAdd, Flags: patternFlags(pattern), Key: []byte(token), Arg: pattern}
 }
 
-// WithTokenSettings makes a KindTokenAdd also set the token's name, unless that is empty, and its access, unless that is 0.
+// WithTokenSettings makes a TokenAdd also set the token's name (unless empty) and access (unless 0).
 func (o Op) WithTokenSettings(name []byte, access TokenAccess) Op {
 	o.Key, o.m, o.k = slices.Concat(o.Key, name), int64(len(name)), int64(access)
 	return o
 }
 
+// AddedToken returns the arguments of a TokenAdd and of WithTokenSettings.
 func (o *Op) AddedToken() (token TokenHash, pattern []byte, name string, access TokenAccess) {
 	end := int64(len(o.Key)) - min(max(o.m, 0), int64(len(o.Key)))
 	return TokenHash(o.Key[:end]), o.Arg, string(o.Key[end:]), TokenAccess(o.k)
@@ -196,9 +205,10 @@ func TokenRevoke(idOrName []byte) Op {
 	return Op{Kind: KindTokenRevoke, Key: []byte(HashName(string(idOrName)))}
 }
 
+// Revoked returns the argument of a TokenRevoke. Either the id or the name is empty.
 func (o *Op) Revoked() (id string, name NameHash) { return string(o.Arg), NameHash(o.Key) }
 
-// GeneratorSet gives a name its settings.
+// GeneratorSet creates or changes the generator with a name.
 func GeneratorSet(name []byte, settings snowflake.Generator) Op {
 	return Op{Kind: KindGeneratorSet, Key: name, Arg: EncodeSettings(settings)}
 }
@@ -215,6 +225,7 @@ func (o Op) MeaningItsEpoch() Op {
 	return o
 }
 
+// NewGenerator returns the arguments of a GeneratorSet, of WithPool and of MeaningItsEpoch.
 func (o *Op) NewGenerator() (settings snowflake.Generator, pool Pool, epochIsMeant bool) {
 	return DecodeSettings(string(o.Arg)), Pool{o.n, o.m}, o.k != 0
 }
@@ -224,36 +235,39 @@ func WorkerLease(name, holder []byte, lengthMs int64) Op {
 	return Op{Kind: KindWorkerLease, Key: name, Arg: holder, n: lengthMs}
 }
 
-// WorkerRelease lets others have the later windows of a holder's worker.
+// WorkerRelease frees a holder's worker, so that others can lease its later windows.
 func WorkerRelease(name, holder []byte) Op {
 	return Op{Kind: KindWorkerRelease, Key: name, Arg: holder}
 }
 
+// WorkerRequest returns the arguments of a WorkerLease or a WorkerRelease.
 func (o *Op) WorkerRequest() (holder []byte, lengthMs int64) { return o.Arg, o.n }
 
 // Snowflake takes count IDs from the generator with a name.
 func Snowflake(name []byte, count int64) Op { return Op{Kind: KindSnowflake, Key: name, n: count} }
 
-// SetSnowflake is Snowflake in place, for an operation that has only its flags.
+// SetSnowflake is Snowflake in place, for the hot path. The operation keeps its flags, and must have no arguments yet.
 func (o *Op) SetSnowflake(name []byte, count int64) {
 	o.Kind, o.Key, o.n = KindSnowflake, name, count
 }
 
-// Seed adds to a KindSnowflake what the leader decides for all replicas: the
-// randomness of a new tick's first sequence number, and the generator's debt.
+// Seed adds to a KindSnowflake what the leader decides for all replicas: the randomness for a new tick's first sequence
+// number, and the generator's debt (see snowflake.Pace).
 func (o *Op) Seed(random uint16, debt time.Duration) {
 	o.m, o.k = int64(random), debt.Milliseconds()
 }
 
+// Seeded returns the arguments of Seed.
 func (o *Op) Seeded() (random uint16, debtMs int64) { return uint16(o.m), o.k }
 
-// SetMajorityTime adds the majority's time to an operation that takes it. The leader calls it.
+// SetMajorityTime adds the majority's time, if the kind is timed. The leader calls the method for every operation.
 func (o *Op) SetMajorityTime(unixMs int64) {
 	if operations[o.Kind].timed {
 		o.n = unixMs
 	}
 }
 
+// MajorityMs returns the argument of SetMajorityTime.
 func (o *Op) MajorityMs() int64 { return max(o.n, 0) }
 
 // GuardUnchanged fails unless a key still has the Version that a KindWatch gave.
@@ -261,14 +275,16 @@ func GuardUnchanged(key []byte, version int64) Op {
 	return Op{Kind: KindGuardUnchanged, Key: key, n: version}
 }
 
+// WatchedVersion returns the version of a GuardUnchanged.
 func (o *Op) WatchedVersion() int64 { return o.n }
 
-// Covering makes a guard cancel the n operations after it if it fails.
+// Covering makes a failed guard cancel the next n operations.
 func (o Op) Covering(n int) Op {
 	o.m = int64(n)
 	return o
 }
 
+// Covered returns the argument of Covering.
 func (o *Op) Covered() int64 { return o.m }
 
 // Scan looks at count keys from a cursor on, and lists those that match a glob.
@@ -279,33 +295,34 @@ func Scan(glob []byte, cursor, count int64) Op {
 // Keys lists all keys that match a glob.
 func Keys(glob []byte) Op { return Op{Kind: KindKeys, Arg: glob} }
 
+// Listing returns the arguments of a Scan, Keys or Ledger. from is a cursor or a ledger position.
 func (o *Op) Listing() (glob []byte, from, count int64) { return o.Arg, o.n, o.m }
 
-// Lease asks for a range lease of a size, after the same entry has taken some IDs.
+// Lease asks for a range lease of size IDs. justTaken is how many IDs of the key the same entry has already taken.
 func Lease(key []byte, size, justTaken int64) Op {
 	return Op{Kind: KindLease, Key: key, n: size, m: justTaken}
 }
 
-// JustTaken is how many IDs a KindLease's entry took before it.
+// JustTaken returns that argument of a Lease.
 func (o *Op) JustTaken() int64 { return o.m }
 
-// Extend adds the IDs that follow a range lease to it.
+// Extend lengthens a range lease by the size IDs that follow it.
 func Extend(key []byte, size, grantIndex int64) Op {
 	return Op{Kind: KindExtend, Key: key, n: size, k: grantIndex}
 }
 
+// LeaseSize returns the size of a Lease or an Extend.
 func (o *Op) LeaseSize() int64 { return o.n }
 
-// GrantIndex names the range lease that a KindExtend, KindGiveBack or KindReserve is
-// about, by the index of the entry that granted it.
+// GrantIndex names the range lease of an Extend, GiveBack or Reserve, by the log index of the granting entry.
 func (o *Op) GrantIndex() int64 { return o.k }
 
-// GiveBack ends a counter's range lease, and stores its exact value and deadline.
+// GiveBack ends a counter's range lease, and stores the counter's exact value and deadline.
 func GiveBack(key []byte, lastServed, deadlineMs, grantIndex int64) Op {
 	return Op{Kind: KindGiveBack, Key: key, n: lastServed, m: deadlineMs, k: grantIndex}
 }
 
-// GiveBackPositions ends the range lease of a generator, given by EncodeSettings.
+// GiveBackPositions ends the range lease of a generator. settings comes from EncodeSettings.
 func GiveBackPositions(settings []byte, lastServed, grantIndex int64) Op {
 	return Op{Kind: KindGiveBack, Flags: OnGenerator, Key: settings, n: lastServed, k: grantIndex}
 }
@@ -315,4 +332,5 @@ func Reserve(settings []byte, lastServed int64, debt time.Duration, grantIndex i
 	return Op{Kind: KindReserve, Key: settings, n: lastServed, m: debt.Milliseconds(), k: grantIndex}
 }
 
+// Served returns the lastServed of a give-back or a Reserve. debtMs has a meaning only for a Reserve.
 func (o *Op) Served() (last, debtMs int64) { return o.n, o.m }

@@ -4,15 +4,15 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// Effects are what a script has done. No replica runs a script: the leader does,
-// against a Trial, and the log gets the operations and the reply.
+// Effects collect what a script has done. Only the leader runs a script, against an fsm.Trial. The log gets the
+// script's operations and reply, so replicas run no Lua.
 type Effects struct {
 	ops     []Op
 	results []Result
 	issued  ScriptReply
 }
 
-// Count notes the IDs of operations that need no log.
+// Count adds up the issued IDs of operations that need not enter the log.
 func (e *Effects) Count(ops []Op, results []Result) {
 	for i := range ops {
 		counters, snowflakes := ops[i].Issued(&results[i])
@@ -21,7 +21,7 @@ func (e *Effects) Count(ops []Op, results []Result) {
 	}
 }
 
-// Add notes operations that the log must get, and what a Trial has answered.
+// Add records operations that must enter the log, with their results in the trial.
 func (e *Effects) Add(ops []Op, results []Result) {
 	e.Count(ops, results)
 	for i := range ops {
@@ -33,7 +33,7 @@ func (e *Effects) Add(ops []Op, results []Result) {
 // Len is the number of operations for the log.
 func (e *Effects) Len() int { return len(e.ops) }
 
-// Result is that of the KindScript, given its reply.
+// Result makes the result of the KindScript from the script's reply.
 func (e *Effects) Result(reply string) Result {
 	var ops []Op
 	var results []Result
@@ -50,14 +50,14 @@ func (e *Effects) Result(reply string) Result {
 	return v.result()
 }
 
-// Op takes the place of the KindScript in the log, and has its result.
+// Op makes the KindEffects that replaces the KindScript in the log, and gives the same result.
 func (e *Effects) Op(reply string) Op {
 	arg := AppendResults(AppendOps(nil, e.ops), []Result{e.Result(reply)})
 	return Op{Kind: KindEffects, Arg: arg, n: int64(sumResults(e.ops, e.results))}
 }
 
-// sumResults leaves out the texts that show the store's versions, which differ in a Trial.
-// It also leaves out why an operation has failed, which may differ between releases.
+// sumResults is a checksum of what a script could see. It leaves out texts that contain the store's versions, which
+// differ in a trial, and the reasons for failures, which may differ between releases.
 func sumResults(ops []Op, results []Result) (sum uint32) {
 	var b []byte
 	for i, res := range results {
@@ -73,7 +73,7 @@ func sumResults(ops []Op, results []Result) (sum uint32) {
 	return sum
 }
 
-// ScriptEffects reads a KindEffects: the script's operations, and the result that the leader has foreseen for it.
+// ScriptEffects reads a KindEffects: the script's operations, and the script's result in the leader's trial.
 func (o *Op) ScriptEffects() (ops []Op, foreseen Result, err error) {
 	r, results := codec.NewReader(o.Arg), make([]Result, 1)
 	ops = ReadOps(r, nil)
@@ -81,7 +81,7 @@ func (o *Op) ScriptEffects() (ops []Op, foreseen Result, err error) {
 	return ops, results[0], r.Err()
 }
 
-// Foresaw reports whether the operations of a KindEffects have had the results that they had in the leader's trial.
+// Foresaw reports whether the operations of a KindEffects gave the same results as in the leader's trial.
 func (o *Op) Foresaw(ops []Op, results []Result) bool {
 	return int64(sumResults(ops, results)) == o.n
 }

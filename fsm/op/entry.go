@@ -17,22 +17,22 @@ type EntryKind uint8
 const (
 	// Claim is a new leader's first entry. It grants no lease.
 	Claim EntryKind = 1
-	// Renew renews the leader lease and runs a batch, which may be empty. Only
-	// a leader that has waited out all earlier leases proposes one.
+	// Renew renews the leader lease and runs a batch, which may be empty. A leader proposes a Renew only after waiting
+	// out all earlier leases.
 	Renew EntryKind = 2
-	// Release says that its leader has stopped serving.
+	// Release says that the leader has stopped serving, so its successor need not wait.
 	Release EntryKind = 3
 	// Retire bars a former member from joining again.
 	Retire EntryKind = 4
-	// Activate makes its own format the active one. Format 1 does not have it.
+	// Activate makes the entry's data format the active one. Data format 1 has no such entry.
 	Activate EntryKind = 5
 )
 
 // A Header is the part of an entry that concerns leadership.
 type Header struct {
 	Kind EntryKind
-	// Term is the term that the entry was proposed in. If the log gives the
-	// entry another, its proposer had been deposed, and it does nothing.
+	// Term is the Raft term in which the entry was proposed. If the entry reaches the log in another term, the proposer
+	// was deposed in between, and the entry has no effect.
 	Term  uint64
 	Lease time.Duration
 }
@@ -43,16 +43,16 @@ type Entry struct {
 	Batch
 	// Member is the node ID of a Retire.
 	Member string
-	// Seed is for an Activate of format 3 or later. A store keeps the first that it gets.
+	// Seed is set in an Activate of data format 3 or later. A store keeps its first seed for good.
 	Seed Seed
-	// Format is the format to write it in. 0 stands for format 1.
+	// Format is the entry's data format. Encode takes 0 for data format 1.
 	Format dataformat.Version
 }
 
 // A Batch is all the work that waited for one commit.
 type Batch struct {
 	NowMs int64
-	// LeadMs is how far NowMs is ahead of the majority's time. Format 1 leaves it out.
+	// LeadMs is how far NowMs is ahead of the majority's time. Data format 1 lacks the field.
 	LeadMs int64
 	// Zones gives each zone's seconds east of UTC at NowMs. The leader looks
 	// them up, since members may have different time zone databases.
@@ -67,15 +67,15 @@ type RequestID struct{ Session, Seq uint64 }
 // A Request is the operations of one pipeline that need the log.
 type Request struct {
 	ID RequestID
-	// Served has the encoded results of the whole pipeline, with Pending in the
-	// places of Ops. A retry gets them all again, so nothing runs twice.
+	// Served has the encoded results of the whole pipeline, with Pending in the places of Ops. The store keeps them all
+	// for a retry, so that no part of the pipeline runs twice.
 	Served []byte
 	Ops    []Op
-	// By names the token that has sent it, for ledgers. Format 1 leaves it out.
+	// By is the name of the token that sent the request, for ledgers. Data format 1 lacks the field.
 	By string
 }
 
-// Encode writes the entry with its format and checksum.
+// Encode writes the entry with its data format and checksum.
 func (e *Entry) Encode() []byte {
 	b := append(make([]byte, 0, 64), byte(max(e.Format, dataformat.V1)), byte(e.Kind))
 	b = codec.AppendInt(codec.AppendUint(b, e.Term), int64(e.Lease))
@@ -105,7 +105,7 @@ func (e *Entry) Encode() []byte {
 
 func (e *Entry) hasSeed() bool { return e.Kind == Activate && e.Format >= dataformat.V3 }
 
-// openEntry checks an encoded entry, and reads its format and header into e.
+// openEntry verifies an encoded entry's checksum, and reads the data format and header into e.
 func openEntry(data []byte, e *Entry) (*codec.Reader, error) {
 	body, err := codec.Unseal(0, data)
 	if err != nil {
@@ -164,10 +164,10 @@ func DecodeEntry(data []byte) (*Entry, error) {
 	return e, r.Err()
 }
 
-// A Seed is random, and a cluster's for life: every backup has it, and a restore keeps it.
+// A Seed is a random value that a cluster keeps for life, even through a restore. Default secrets derive from the seed.
 type Seed [32]byte
 
-// NewSeed is for whoever proposes an activation. The store itself draws no random number.
+// NewSeed draws a seed for the proposer of an activation. The store itself must use no randomness.
 func NewSeed() (seed Seed) {
 	rand.Read(seed[:])
 	return seed

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// An Error is a Redis error line: either one that Redis gives too, or one with a code
-// of its own, such as LOADING. Every other error of incrd is a Refusal.
+// An Error is a Redis error line: either an error that Redis gives too, or one with its own code, such as LOADING.
+// Every other error of incrd is a Refusal.
 type Error string
 
 func (e Error) Error() string { return string(e) }
@@ -36,11 +36,10 @@ func Refuse(cause Cause, reason string) Refusal { return Refusal{cause, reason} 
 
 func (r Refusal) Error() string { return refusedCode + r.Reason }
 
-// A Cause is the kind of a failure, for code to act on and for metrics.
-// The numbers pass between members, so a new one goes last.
+// A Cause classifies a failure, for code and for metrics. The numbers pass between members, so add new causes last.
 type Cause uint8
 
-// These causes are no refusals.
+// These causes are not refusals.
 const (
 	noCause    Cause = iota
 	deferred         // see Result.Deferred
@@ -76,11 +75,10 @@ var causeNames = [Causes]string{
 	Held: "held", WrongCommand: "wrong_command", OtherDatabase: "database", StartsHigher: "start", UnsafeChange: "unsafe_change",
 }
 
-// String is the label of the cause in metrics and logs. It is empty for one that no client is told of.
+// String is the label of the cause in metrics and logs. The label is empty for causes that no client sees.
 func (c Cause) String() string { return causeNames[c] }
 
-// Quote writes a key as redis-cli would read it back, so that a command shown
-// in an error can be pasted.
+// Quote writes a key as redis-cli would read it back, so that a command shown in an error can be pasted.
 func Quote[T string | []byte](key T) string {
 	special := func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' || r == '\\' }
 	if len(key) > 0 && !strings.ContainsFunc(string(key), special) {

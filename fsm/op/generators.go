@@ -7,20 +7,20 @@ import (
 	"github.com/incrd/incrd/snowflake"
 )
 
-// A Generator is a name for Snowflake settings. The position belongs to the
-// settings, so two names with the same ones never collide.
+// A Generator is a name for Snowflake settings. The store keeps the position under the settings and not the name, so
+// two names with equal settings never collide.
 type Generator struct {
 	snowflake.Generator
 	Name   string
 	Issued bool
 	Pool   Pool
 
-	// Leased means that it may have leased a worker. The next search for one starts at nextWorker.
+	// Leased means that the generator may have leased a worker. The next search for a free one starts at NextWorker.
 	Leased     bool
 	NextWorker int64
 }
 
-// EncodeSettings gives the form that settings have in operations and results.
+// EncodeSettings encodes settings for operations, results and row keys.
 func EncodeSettings(g snowflake.Generator) []byte {
 	b := codec.AppendBool(append(make([]byte, 0, 24), g.TimeBits, g.WorkerBits, g.SeqBits), g.WorkerLast)
 	return codec.AppendInt(codec.AppendInt(codec.AppendInt(b, g.UnitMs), g.EpochMs), g.Worker)
@@ -33,9 +33,10 @@ func DecodeSettings(text string) snowflake.Generator {
 	return snowflake.Generator{Layout: layout, UnitMs: r.Int(), EpochMs: r.Int(), Worker: r.Int()}
 }
 
-// poolFollows is a bit beside that of Issued. Format 1 never sets it.
+// poolFollows is a bit in the byte of Issued. Data format 1 never sets it.
 const poolFollows = 2
 
+// Append encodes the generator for its row and for listings.
 func (g Generator) Append(b []byte) []byte {
 	b = codec.AppendText(codec.AppendText(b, EncodeSettings(g.Generator)), g.Name)
 	if g.Pool.Count == 0 && !g.Leased {
@@ -45,6 +46,7 @@ func (g Generator) Append(b []byte) []byte {
 	return codec.AppendInt(codec.AppendBool(b, g.Leased), g.NextWorker)
 }
 
+// ReadGenerator reads what Append wrote.
 func ReadGenerator(r *codec.Reader) Generator {
 	g := Generator{Generator: DecodeSettings(r.Text()), Name: r.Text()}
 	bits := r.Byte()
@@ -72,6 +74,7 @@ type Pool struct{ First, Count int64 }
 // Last is the highest worker.
 func (p Pool) Last() int64 { return p.First + p.Count - 1 }
 
+// Has reports whether a worker is in the pool.
 func (p Pool) Has(worker int64) bool { return worker >= p.First && worker-p.First < p.Count }
 
 // A Window is a worker lease: the times from FromMs up to, but not including, UntilMs.
@@ -84,16 +87,18 @@ type Window struct {
 // Window reads the result of a KindWorkerLease.
 func (r *Result) Window() Window { return Window{r.n, r.m, DecodeSettings(r.Text)} }
 
+// Result is the inverse of Result.Window.
 func (v Window) Result() Result {
 	return Result{Code: OK, n: v.FromMs, m: v.UntilMs, Text: string(EncodeSettings(v.Settings))}
 }
 
+// Open reports whether the window is not empty.
 func (v Window) Open() bool { return v.UntilMs > v.FromMs }
 
 const (
 	// DefaultGenerator serves SNOWFLAKE without a name.
 	DefaultGenerator = "default"
-	// ReserveAhead is how far beyond its position a generator's bound is set.
-	// It is about a failover's length, so the next leader starts near the clock.
+	// ReserveAhead is how far a generator's committed bound lies beyond its position. A failover takes about as long,
+	// so the next leader, which starts above the bound, starts near the clock.
 	ReserveAhead = 500 * time.Millisecond
 )

@@ -3,8 +3,8 @@ package op
 // A Kind names an operation. The numbers are part of the log format.
 type Kind uint8
 
-// The operations. Each comment names the constructor, if the operation has more
-// than a Key, and after the arrow the view that reads its result.
+// The operations. Each comment names the constructor, if the operation has more than a Key, and after the arrow the
+// method that reads the result. DecodeInfo is in the package fsm.
 const (
 	KindIncr    Kind = 1  // Incr → Issue
 	KindNext    Kind = 2  // Key, or NextOnce → Issue
@@ -18,14 +18,14 @@ const (
 	KindFlush   Kind = 10 // deletes every counter
 	KindFloor   Kind = 11 // Floor → Value
 
-	KindRuleSet      Kind = 12 // RuleSet, and the flag Cascade → Epoch, and Text for DecodeRules: some with {mi} in a zone
+	KindRuleSet      Kind = 12 // RuleSet, and the flag Cascade → Epoch, and Text for rule.DecodeList: rules to warn about
 	KindRuleDel      Kind = 13 // Key is a pattern → Changed, Epoch
 	KindTokenAdd     Kind = 14 // TokenAdd, and WithTokenSettings
 	KindTokenDel     Kind = 15 // Key is a TokenHash → Changed
 	KindGeneratorSet Kind = 16 // GeneratorSet, and WithPool
 	KindSnowflake    Kind = 17 // Snowflake → Flakes
 
-	// A guard that fails gives its result to the operations that it is Covering, which do not run.
+	// If a guard fails, the covered operations (see Covering) do not run, and get the guard's result.
 	KindGuardUnchanged Kind = 18 // GuardUnchanged
 	KindGuardDeletable Kind = 19 // Key
 
@@ -39,12 +39,12 @@ const (
 	// Listings never enter the log, and must be alone in their request.
 	KindScan          Kind = 26 // Scan → Cursor, and Text for DecodeStrings
 	KindKeys          Kind = 27 // Keys → Text for DecodeStrings
-	KindRuleList      Kind = 28 // → Text for DecodeRules
+	KindRuleList      Kind = 28 // → Text for rule.DecodeList
 	KindTokenList     Kind = 29 // → Text for DecodeTokens
 	KindGeneratorList Kind = 30 // → Text for DecodeGenerators
 
 	// The leader's own operations.
-	KindLease    Kind = 31 // Lease → Grant, and Text for DecodeInfo, as of before it
+	KindLease    Kind = 31 // Lease → Grant, and Text for DecodeInfo, as before the grant
 	KindExtend   Kind = 32 // Extend → Extension
 	KindGiveBack Kind = 33 // GiveBack or GiveBackPositions
 	KindReserve  Kind = 34 // Reserve → Reservation
@@ -66,7 +66,7 @@ const (
 	KindWorkerLease   Kind = 45 // WorkerLease → Window
 	KindWorkerRelease Kind = 46 // WorkerRelease → Changed
 
-	KindSpec   Kind = 47 // Key → Text, which says how its IDs are written, as an Issue's Spec does
+	KindSpec   Kind = 47 // Key → Text for serial.DecodeSpec
 	KindLedger Kind = 48 // Ledger → Text for DecodeLedger; a listing
 	KindLookUp Kind = 49 // LookUp → Text for DecodeLedger, or Missing
 	KindVoid   Kind = 50 // Void → Changed
@@ -75,9 +75,8 @@ const (
 	KindRanking Kind = 52 // → Ranking; a listing
 )
 
-// operations describes each kind once. Dispatch, tokens, retries, the leader's
-// give-backs and the format gate all read it. A row is never changed once its
-// format is released, since logs replay through it.
+// operations describes each kind once, for dispatch, tokens, retries, the leader's give-backs and the data format gate.
+// Logs replay through this table, so a row must never change once its data format is released.
 var operations = [256]operation{
 	KindIncr:    {scope: OneCounter, effect: writes, access: tokensIfIssuing, retry: RetrySkips, ids: amount},
 	KindNext:    {scope: OneCounter, effect: writes, access: tokens, retry: RetrySkips, ids: one, dated: true},

@@ -5,7 +5,7 @@ import "github.com/incrd/incrd/internal/codec"
 // MaxLedgerPage is the most entries that one KindLedger lists.
 const MaxLedgerPage = 1000
 
-// A LedgerEntry accounts for one number that was issued, or for some that were skipped.
+// A LedgerEntry accounts for one issued number, or for a stretch of skipped numbers.
 type LedgerEntry struct {
 	Position, First, Last int64
 	// TimeMs is the store's time. Period is empty unless numbering restarts.
@@ -19,7 +19,7 @@ type LedgerEntry struct {
 	Void *Voiding
 }
 
-// State is issued, void or skipped. The last two have a reason.
+// State returns "issued", "void" or "skipped". The last two come with a reason.
 func (e *LedgerEntry) State() (state, reason string) {
 	switch {
 	case e.Void != nil:
@@ -37,12 +37,15 @@ type Voiding struct {
 	TimeMs     int64
 }
 
+// Append encodes the voiding for its row.
 func (v *Voiding) Append(b []byte) []byte {
 	return codec.AppendInt(codec.AppendText(codec.AppendText(b, v.Reason), v.By), v.TimeMs)
 }
 
+// ReadVoiding reads what Voiding.Append wrote.
 func ReadVoiding(in *codec.Reader) *Voiding { return &Voiding{in.Text(), in.Text(), in.Int()} }
 
+// Append encodes the entry for DecodeLedger.
 func (e *LedgerEntry) Append(b []byte) []byte {
 	for _, n := range [...]int64{e.Position, e.First, e.Last, e.TimeMs} {
 		b = codec.AppendInt(b, n)

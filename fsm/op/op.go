@@ -1,10 +1,9 @@
-// Package op is the vocabulary of the replicated log: operations on the store, their
-// results and errors, the entries that carry them, and the encoding of all these.
+// Package op is the vocabulary of the replicated log: operations on the store, their results and errors, the entries
+// that carry them, and the encoding of all these.
 //
-// In the log, every operation and every result is the same few fields: some bytes
-// and three numbers. The numbers are private. Code outside makes an operation with
-// its constructor in arguments.go, and reads a result through its view in views.go.
-// A new kind that needs more than a number should encode a struct of its own in Arg.
+// In the log, every operation and every result has the same few fields: some bytes and three numbers. The numbers are
+// private. Other packages make an operation with a constructor in arguments.go, and read a result through a view in
+// views.go. A new kind that needs more than one number should encode a struct of its own in Arg.
 package op
 
 import (
@@ -44,11 +43,10 @@ const MaxKeyBytes = 1024
 // Databases is how many numbers SELECT takes, as in a default Redis.
 const Databases = 16
 
-// An Op is one operation on the store, in its wire form. One with more than a
-// Key comes from the constructor that its Kind names.
+// An Op is one operation on the store. Use the constructor that kinds.go names, unless the kind takes only a Key.
 type Op struct {
 	Kind Kind
-	// Database is the one that the client has selected.
+	// Database is the number that the client has chosen with SELECT.
 	Database uint8
 	Flags    Flags
 	Key, Arg []byte
@@ -66,8 +64,8 @@ func (o *Op) DeadlineAt(nowMs int64) int64 {
 	return o.DeadlineMs()
 }
 
-// NewDeadline gives the deadline that a KindExpire asks for, and whether its
-// conditions hold for a key whose deadline is current, or 0 for none.
+// NewDeadline returns the deadline that a KindExpire asks for, and whether the flags NX, XX, GT and LT allow it for a
+// key whose deadline is current (0 for none).
 func (o *Op) NewDeadline(nowMs, current int64) (int64, bool) {
 	next, none := o.DeadlineAt(nowMs), current == 0
 	refused := o.Has(IfMissing) && !none || o.Has(IfPresent) && none ||
@@ -75,8 +73,7 @@ func (o *Op) NewDeadline(nowMs, current int64) (int64, bool) {
 	return next, !refused
 }
 
-// DeadlineAfterIncr gives the deadline that a KindIncrWithin sets in place of
-// current, and whether it sets one. 0 is none.
+// DeadlineAfterIncr returns a key's deadline after a KindIncrWithin, and whether the operation sets it. 0 is none.
 func (o *Op) DeadlineAfterIncr(nowMs, current int64) (int64, bool) {
 	if o.Has(KeepTTL) || o.Has(IfMissing) && current != 0 {
 		return current, false
@@ -84,19 +81,18 @@ func (o *Op) DeadlineAfterIncr(nowMs, current int64) (int64, bool) {
 	return o.DeadlineAt(nowMs), true
 }
 
-// Slides reports whether the operation would move a deadline each time that it is repeated.
+// Slides reports whether each repetition of the operation would move the key's deadline.
 func (o *Op) Slides() bool {
 	return o.Kind == KindIncrWithin && o.Has(Relative) && !o.Has(IfMissing)
 }
 
-// Most operations and results use few fields. This bit of the first byte says
-// that the others follow.
+// longForm is a bit in the first byte of an operation or a result, which says that the rarely used fields follow.
 const longForm = 0x80
 
-// databaseShift puts the database above the flags, where the release of format 2 ignores it.
+// databaseShift puts the database above the flags, where the release of data format 2 ignores it.
 const databaseShift = 24
 
-// sameOp, in place of an operation, repeats the one before it, as a pipeline often does.
+// sameOp is a byte that stands for a repeat of the previous operation. Pipelines often repeat one.
 const sameOp = 0
 
 func (o *Op) equals(other *Op) bool {
@@ -124,7 +120,7 @@ func AppendOps(b []byte, ops []Op) []byte {
 	return b
 }
 
-// ReadOps decodes operations onto ops. They point into the reader's data.
+// ReadOps decodes operations and appends them to ops. Their keys and arguments point into the reader's data.
 func ReadOps(r *codec.Reader, ops []Op) []Op {
 	const mostReserved = 1024 // a damaged count must not cost much
 	count := r.Len()

@@ -10,7 +10,7 @@ import (
 // A Code says how an operation ended. The numbers are part of the store's format.
 type Code uint8
 
-// The codes.
+// The codes. The order matters: up to OKLocal is a success, and from Failed on is an error.
 const (
 	// Pending is an operation that has not run yet.
 	Pending Code = iota
@@ -28,15 +28,14 @@ const (
 	Rejected
 )
 
-// A Result is the outcome of an Op, in its wire form. Read it through the view
-// that the Op's Kind names.
+// A Result is the outcome of an Op. Read it through the view that kinds.go names for the operation's kind.
 type Result struct {
 	Code    Code
 	n, m, k int64
 	Text    string
 }
 
-// Failure is the failed result of an Error or a Refusal.
+// Failure makes the failed result for an Error or a Refusal.
 func Failure(err error) Result {
 	refusal, _ := errors.AsType[Refusal](err)
 	if errors.Is(err, ErrOverflow) {
@@ -57,11 +56,11 @@ func (r *Result) Err() error {
 	}
 }
 
-// sameText, in a result's first byte, stands for the latest text that was written
-// out. One error can be the result of a whole block, and must not be stored for each part.
+// sameText is a bit in a result's first byte, which repeats the latest encoded text. One error can be the result of
+// every operation in a block, and must not be stored for each.
 const sameText = 0x40
 
-// allZero is the whole of a result that is Pending, which most of a logged pipeline's are.
+// allZero is the one byte that encodes a Pending result. Most results of a logged pipeline are Pending.
 const allZero = 0x20
 
 // AppendResults encodes results.
@@ -118,7 +117,7 @@ func ReadResults(r *codec.Reader, results []Result) {
 // DecodeStrings reads the Text of a result that is a list.
 func DecodeStrings(text string) []string { return codec.NewReader([]byte(text)).Strings() }
 
-// Cause says why an operation has failed, if that is known.
+// Cause says why an operation failed, or returns the zero Cause.
 func (r *Result) Cause() Cause {
 	if r.Code < Failed || uint64(r.m) >= uint64(Causes) { // a later release may know more
 		return noCause
@@ -131,5 +130,5 @@ func (r Result) causedBy(cause Cause) Result {
 	return r
 }
 
-// PastEnd reports whether a request for IDs has failed because too few are left.
+// PastEnd reports whether a request for IDs failed because too few are left.
 func (r *Result) PastEnd() bool { return r.Cause() == Exhausted || r.Cause() == overflowed }

@@ -11,8 +11,7 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A TokenHash stands for a token everywhere past the connection that it
-// arrived on. The empty hash is full access.
+// A TokenHash is a token's SHA-256. Only the client's connection sees the secret. The empty hash means full access.
 type TokenHash string
 
 // HashToken hashes a token.
@@ -33,7 +32,7 @@ var (
 	tokenID   = regexp.MustCompile(`^[0-9A-Fa-f]{8,16}$`)
 )
 
-// CheckTokenName refuses a name that could be taken for something else.
+// CheckTokenName refuses a name that is malformed, or could be mistaken for a token's id or for Redis's default user.
 func CheckTokenName(name []byte) error {
 	switch {
 	case !tokenName.Match(name):
@@ -44,12 +43,13 @@ func CheckTokenName(name []byte) error {
 	return nil
 }
 
-// A NameHash stands for a name in a KindTokenRevoke, so that a secret given in its place stays out of the log.
+// A NameHash replaces a name in a KindTokenRevoke, so that a secret typed there by mistake stays out of the log.
 type NameHash string
 
+// HashName hashes a token's name or id.
 func HashName(name string) NameHash { return NameHash(HashToken([]byte(name))) }
 
-// A Token is what may be shown of one.
+// A Token is what a listing shows of a token.
 type Token struct {
 	// ID is the start of the token's SHA-256, in hexadecimal.
 	ID       string
@@ -77,7 +77,7 @@ func (a TokenAccess) String() string {
 	return "issue"
 }
 
-// A Reach is the keys and generators of a token. That of an unknown one is empty.
+// A Reach is what a token may use: the keys and generators that match its patterns. An unknown token's Reach is empty.
 type Reach struct {
 	Patterns []patterns.Pattern
 	// Name may be empty. Writes means that the token has AccessWrite.
@@ -107,11 +107,10 @@ func (r Reach) texts() []string {
 	return texts
 }
 
-// settingsFollow is no pattern's place.
+// settingsFollow introduces the name and access in an encoded Reach. No pattern has so high an index.
 const settingsFollow = 1 << 20
 
-// Encode writes the patterns as format 1 does, then the places of any that are
-// infix, and then the name and the access unless they are format 1's.
+// Encode writes the patterns as data format 1 does, then the indexes of infix patterns, then any name or write access.
 func (r Reach) Encode() []byte {
 	b := codec.AppendStrings(nil, r.texts())
 	for i, p := range r.Patterns {
@@ -128,6 +127,7 @@ func (r Reach) Encode() []byte {
 // DecodeReach reads the result of a KindToken.
 func DecodeReach(text string) Reach { return ReadReach(codec.NewReader([]byte(text))) }
 
+// ReadReach reads what Encode wrote.
 func ReadReach(in *codec.Reader) (r Reach) {
 	texts := in.Strings()
 	for _, text := range texts {
@@ -143,7 +143,7 @@ func ReadReach(in *codec.Reader) (r Reach) {
 	return r
 }
 
-// AppendToken writes a token for a listing. The empty text at the start has no meaning.
+// AppendToken encodes a token for a listing. The empty text at the start tells older readers that a name follows.
 func AppendToken(b []byte, hash TokenHash, reach Reach) []byte {
 	b = codec.AppendBool(codec.AppendText(codec.AppendText(b, ""), reach.Name), reach.Writes)
 	return codec.AppendStrings(codec.AppendText(b, hash.ID()), reach.texts())

@@ -4,22 +4,22 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 )
 
-// An operation is one row of operations. scope and effect are required. The zero
-// value of each other field is the cautious choice.
+// An operation is one row of the table operations. scope and effect are required. For every other field, the zero value
+// is the cautious choice.
 type operation struct {
 	scope  Scope
 	effect effect
 
-	// since is the format that has added the kind, if that is later than OldestServed.
+	// since is the data format that added the kind, if later than dataformat.OldestServed.
 	since  dataformat.Version
 	access access
-	// retry is for one that writes. All others are safe to repeat.
+	// retry applies to kinds that write. All other kinds are safe to repeat.
 	retry Retry
-	// ids says how many IDs it asks for.
+	// ids returns how many IDs an operation asks for.
 	ids func(*Op) int64
-	// dated means that it reads the entry's zone offsets, and timed that it takes the majority's time.
+	// dated kinds read the entry's zone offsets, and timed kinds take the majority's time.
 	dated, timed bool
-	// epoch reads the epoch in its result, if it can outdate the nodes' ranges.
+	// epoch reads the epoch from the result of a kind that can make the nodes' ranges obsolete.
 	epoch func(Result) int64
 }
 
@@ -27,8 +27,8 @@ func amount(o *Op) int64 { return max(o.n, 0) }
 
 func one(*Op) int64 { return 1 }
 
-// A Scope is what an operation reads or changes. The leader gives back the range
-// leases within it before the operation enters the log, so that the store is exact.
+// A Scope is what an operation reads or changes. Before the operation enters the log, the leader gives back the range
+// leases within the scope, so that the operation sees exact values.
 type Scope uint8
 
 // The scopes.
@@ -40,7 +40,7 @@ const (
 	AllGenerators
 	KeySpace      // which counters exist and where new ones start, but no value
 	CatalogOnly   // rules, tokens, generators' settings, worker leases or the time, in ways that no range lease depends on
-	LeaderOnly    // the range leases themselves; no client may send it
+	LeaderOnly    // the range leases themselves; clients cannot send these kinds
 	WholeStore    // every counter and generator
 	AsItsCommands // a script: the leader finds out by running it
 )
@@ -50,19 +50,19 @@ type effect uint8
 const (
 	writes effect = iota + 1
 	reads
-	guards // reads, and can cancel the operations after it
-	lists  // reads a frozen view, for as long as that takes
+	guards // reads, and can cancel the following operations
+	lists  // reads a frozen view outside the log, and may take long
 )
 
-// An access says which tokens may run an operation on a Key that they match.
+// An access says which tokens may run an operation whose Key matches one of their patterns.
 type access uint8
 
 const (
 	noTokens access = iota
 	tokens
-	tokensIfIssuing // and writers, whatever it does
-	writers         // those with AccessWrite
-	writersAnywhere // whatever the Key
+	tokensIfIssuing // any token if the operation takes IDs, and otherwise writers
+	writers         // tokens with AccessWrite
+	writersAnywhere // writers, whether or not they match the Key
 )
 
 // A Retry says what happens if a client runs an operation a second time.
@@ -84,17 +84,17 @@ func (k Kind) Scope() Scope { return operations[k].scope }
 // Reads reports whether the operation changes nothing.
 func (k Kind) Reads() bool { return operations[k].effect > writes }
 
-// Guards reports whether the operation can cancel those after it.
+// Guards reports whether the operation can cancel the following operations.
 func (k Kind) Guards() bool { return operations[k].effect == guards }
 
 // Lists reports whether the operation is a listing.
 func (k Kind) Lists() bool { return operations[k].effect == lists }
 
-// OnCounter reports whether the Key of a client's operation is a counter's.
+// OnCounter reports whether the operation comes from a client and its Key names a counter.
 func (k Kind) OnCounter() bool { return operations[k].scope == OneCounter }
 
-// Wide reports whether the operation may bear on any number of counters. From
-// format 2 on it can be deferred, and with it the rest of its request.
+// Wide reports whether the operation is a flush or a rule change, which may affect any number of counters. From data
+// format 2 on, the store can defer such an operation, together with the rest of its request.
 func (k Kind) Wide() bool { return k.Scope() == MatchingCounters || k.Scope() == AllCounters }
 
 // Dated reports whether the operation needs its entry to carry the zones' offsets.
@@ -106,7 +106,7 @@ func (k Kind) Known() bool { return operations[k].scope != 0 }
 // Since is the first data format that may serve the kind.
 func (k Kind) Since() dataformat.Version { return max(operations[k].since, dataformat.OldestServed) }
 
-// IDs is how many IDs the operation asks of its counter or generator.
+// IDs is how many IDs the operation asks for.
 func (o *Op) IDs() int64 {
 	if ids := operations[o.Kind].ids; ids != nil {
 		return ids(o)
@@ -114,7 +114,7 @@ func (o *Op) IDs() int64 {
 	return 0
 }
 
-// Issued is how many IDs of counters and of generators the operation has handed out.
+// Issued is how many IDs of counters and of generators the operation handed out, given its result.
 func (o *Op) Issued(res *Result) (counters, snowflakes int64) {
 	switch {
 	case res.Code > OKLocal:
@@ -145,7 +145,7 @@ func (o *Op) Retry() Retry {
 	}
 }
 
-// Scriptable reports whether a script's command may have the operation.
+// Scriptable reports whether a script's commands may use the kind.
 func (k Kind) Scriptable() bool { return k.Scope() == OneCounter || k.Scope() == OneGenerator }
 
 // ListsMany reports whether the operation is a listing that may take long.

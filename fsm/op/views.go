@@ -4,20 +4,22 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// This file alone says what a Result's N, M and K mean. Each view reads the
-// result of the kinds that name it, and its Result method makes one. None allocates.
+// This file says what a Result's n, m and k mean. Each view reads the result of the kinds that name it in kinds.go, and
+// the view's Result method makes such a result.
 
 // Value is the counter's value after a KindIncr, KindIncrWithin, KindRaise or KindCurrent, or the floor after a KindFloor.
 func (r *Result) Value() int64 { return r.n }
 
-// Version is what a KindWatch found. It changes whenever the key does.
+// Version is the key's version as a KindWatch found it. Every change to the key changes the version.
 func (r *Result) Version() int64 { return r.n }
 
 // Cursor is where the next KindScan goes on, or 0 at the end.
 func (r *Result) Cursor() int64 { return r.n }
 
+// Number makes the result that Value or Version reads.
 func Number(n int64) Result { return Result{Code: OK, n: n} }
 
+// Page makes the result of a KindScan or, with a cursor of 0, of a KindKeys.
 func Page(keys []string, cursor int64) Result {
 	return Result{Code: OK, n: cursor, Text: string(codec.AppendStrings(nil, keys))}
 }
@@ -28,7 +30,7 @@ func (r *Result) Changed() bool { return r.n != 0 }
 // ChangedResult makes the result that Changed reads.
 func ChangedResult(changed bool) Result { return Number(codec.Bit(changed)) }
 
-// Epoch is the store's after an operation of a kind, or 0 if that kind does not say.
+// Epoch is the store's epoch after an operation, or 0 if results of that kind carry none.
 func (r *Result) Epoch(kind Kind) int64 {
 	if epoch := operations[kind].epoch; epoch != nil {
 		return epoch(*r)
@@ -38,6 +40,7 @@ func (r *Result) Epoch(kind Kind) int64 {
 
 func plainEpoch(r Result) int64 { return r.k }
 
+// WithEpoch adds the store's epoch to a result. An Assignment has a field for the epoch instead.
 func (r Result) WithEpoch(epoch int64) Result {
 	r.k = epoch
 	return r
@@ -48,7 +51,7 @@ type SurveyStep int64
 
 // The steps.
 const (
-	// SurveyDone means that the deferred operation can be sent again.
+	// SurveyDone means that the deferred operation can run.
 	SurveyDone SurveyStep = iota
 	// SurveyGoesOn asks for the next KindSurvey at once, and SurveyWaits after a pause.
 	SurveyGoesOn
@@ -58,13 +61,14 @@ const (
 // SurveyStep reads the result of a KindSurvey.
 func (r *Result) SurveyStep() SurveyStep { return SurveyStep(r.n) }
 
+// Result is the inverse of Result.SurveyStep.
 func (v SurveyStep) Result() Result { return Number(int64(v)) }
 
-// A ScriptReply is the end of a script.
+// A ScriptReply is the outcome of a script.
 type ScriptReply struct {
 	// Reply is in RESP.
 	Reply string
-	// Counters and Snowflakes count the IDs that it has taken.
+	// Counters and Snowflakes count the IDs that the script took.
 	Counters, Snowflakes int64
 	forNodes             string
 }
@@ -76,7 +80,7 @@ func (v ScriptReply) result() Result {
 	return Result{Code: OK, n: int64(len(v.Reply)), m: v.Counters, k: v.Snowflakes, Text: v.Reply + v.forNodes}
 }
 
-// ForNodes returns those of the script's operations that may bear on a node's own ranges.
+// ForNodes returns the script's operations that may affect a node's own ranges, with their results.
 func (v ScriptReply) ForNodes() ([]Op, []Result) {
 	if v.forNodes == "" {
 		return nil, nil
@@ -96,7 +100,7 @@ type Issue struct {
 	Text string
 	// Local means that the key is in local mode.
 	Local bool
-	// Spec, if set, stands in for Text. It says how the front end makes that.
+	// Spec, if set, replaces Text. The front end then renders the text from this encoded serial.Spec.
 	Spec string
 }
 
@@ -120,15 +124,15 @@ func (v Issue) Result() Result {
 	return Result{Code: code, n: v.Last, m: v.Step, Text: v.Text}
 }
 
-// SetIssue makes r the result of an Issue with no Text that is not Local. It is for
-// the cache: copying a Result that was just built stalls the CPU on every ID.
+// SetIssue is Issue.Result in place, for an Issue with no Text that is not Local. The cache uses it on the hot path,
+// where copying a Result that was just built would stall the CPU on every ID.
 func (r *Result) SetIssue(last, step int64) { *r = Result{Code: OK, n: last, m: step} }
 
-// Applied is how many IDs a KindIncrWithin has taken or, if negative, by how many
-// it has lowered the counter. Unless it is positive, the Value is nobody's ID.
+// Applied is how many IDs a KindIncrWithin took or, if negative, by how many steps it lowered the counter. The result's
+// Value is an issued ID only if Applied is positive.
 func (r *Result) Applied() int64 { return r.k }
 
-// WithApplied makes the result of a KindIncrWithin from that of a KindIncr.
+// WithApplied turns the result of a KindIncr into the result of a KindIncrWithin.
 func (r Result) WithApplied(n int64) Result {
 	r.k = n
 	return r
@@ -143,6 +147,7 @@ func (r *Result) Loan() Loan { return Loan{r.k, r.n, r.m} }
 // Count is the number of IDs.
 func (v Loan) Count() int64 { return int64(uint64(v.Last-v.First)/uint64(v.Step)) + 1 }
 
+// Result is the inverse of Result.Loan. info is the counter's encoded fsm.Info.
 func (v Loan) Result(info string) Result {
 	return Result{Code: OK, n: v.Last, m: v.Step, k: v.First, Text: info}
 }
@@ -150,7 +155,7 @@ func (v Loan) Result(info string) Result {
 // An Assignment is what a KindSet found and did.
 type Assignment struct {
 	Old int64
-	// Existed means that there was an Old, and Done that the conditions held.
+	// Existed means that the key existed with the value Old. Done means that the conditions held.
 	Existed, Done bool
 	Epoch         int64
 }
@@ -178,7 +183,7 @@ func (r *Result) Reading() Reading { return Reading{r.n, r.m, r.k} }
 // Result is the inverse of Result.Reading.
 func (v Reading) Result() Result { return Result{Code: OK, n: v.Value, m: v.DeadlineMs, k: v.NowMs} }
 
-// A Usage is what the leader adds to the store's account of a counter.
+// A Usage is what the leader's cache adds to the store's description of a counter.
 type Usage struct {
 	// Value is the last ID issued, and RangeSize the size of the latest range lease, or 0.
 	Value, RangeSize int64
@@ -197,7 +202,7 @@ func (r *Result) Usage() Usage {
 	return Usage{r.n, r.m, float64(r.k) / rateScale}
 }
 
-// Result is the inverse of Result.Usage. It keeps the store's account as its Text.
+// Result is the inverse of Result.Usage. info is the counter's encoded fsm.Info.
 func (v Usage) Result(info string) Result {
 	scaled := min(v.Rate*rateScale, 1<<62)
 	if v.Rate < 1 {
@@ -209,25 +214,27 @@ func (v Usage) Result(info string) Result {
 // A Size describes the whole store.
 type Size struct {
 	Keys, Floor int64
-	// Applied is the index of the last entry that it reflects.
+	// Applied is the index of the last log entry that the store reflects.
 	Applied uint64
 }
 
 // Size reads the result of a KindSize.
 func (r *Result) Size() Size { return Size{r.n, r.m, uint64(r.k)} }
 
+// Result is the inverse of Result.Size.
 func (v Size) Result() Result { return Result{Code: OK, n: v.Keys, m: v.Floor, k: int64(v.Applied)} }
 
 // A StoreTime is the time by which keys expire and serials are dated.
 type StoreTime struct {
 	UnixMs int64
-	// LeadMs is how far that is ahead of the majority's time.
+	// LeadMs is how far UnixMs is ahead of the majority's time.
 	LeadMs int64
 }
 
-// StoreTime reads the result of a KindClock, or what a KindClockReset found.
+// StoreTime reads the result of a KindClock, or the time before a KindClockReset.
 func (r *Result) StoreTime() StoreTime { return StoreTime{r.n, r.m} }
 
+// Result is the inverse of Result.StoreTime.
 func (v StoreTime) Result() Result { return Result{Code: OK, n: v.UnixMs, m: v.LeadMs} }
 
 // Flakes are consecutive positions of a generator.
@@ -252,15 +259,16 @@ func (r *Result) SetFlakes(last int64, settings string) {
 type Grant struct {
 	// Count is the number of IDs, which follow the counter's value.
 	Count int64
-	// StoredDeadlineMs may be later than the exact one, with the flag Sliding.
+	// StoredDeadlineMs is the deadline in the store. With the flag Sliding, it may be later than the exact deadline.
 	StoredDeadlineMs int64
-	// Index is that of the entry. It names the range lease from now on.
+	// Index is the log index of the granting entry, and names the range lease from now on.
 	Index int64
 }
 
 // Grant reads the result of a KindLease.
 func (r *Result) Grant() Grant { return Grant{r.n, r.m, r.k} }
 
+// Result is the inverse of Result.Grant. info is the counter's encoded fsm.Info.
 func (v Grant) Result(info string) Result {
 	return Result{Code: OK, n: v.Count, m: v.StoredDeadlineMs, k: v.Index, Text: info}
 }
@@ -271,6 +279,7 @@ type Extension struct{ First, Count int64 }
 // Extension reads the result of a KindExtend.
 func (r *Result) Extension() Extension { return Extension{r.m, r.n} }
 
+// Result is the inverse of Result.Extension.
 func (v Extension) Result() Result { return Result{Code: OK, n: v.Count, m: v.First} }
 
 // A Reservation is a generator's range lease: the positions above Served, up to and including Bound.
@@ -279,13 +288,14 @@ type Reservation struct{ Served, Bound, GrantIndex int64 }
 // Reservation reads the result of a KindReserve.
 func (r *Result) Reservation() Reservation { return Reservation{r.n, r.m, r.k} }
 
+// Result is the inverse of Result.Reservation.
 func (v Reservation) Result() Result {
 	return Result{Code: OK, n: v.Served, m: v.Bound, k: v.GrantIndex}
 }
 
 // A Ranking names the counters that an operator should look at. Only the leader knows them.
 type Ranking struct {
-	// Busiest have the highest rates, and Nearest run out soonest or have done so.
+	// Busiest have the highest rates. Nearest will run out soonest, or have run out.
 	Busiest, Nearest []string
 }
 

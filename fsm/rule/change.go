@@ -7,15 +7,15 @@ import (
 	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
-// A Change is what one operation does to the rules.
+// A Change is what one operation does to the rules. The store checks the affected counters before storing the change.
 type Change struct {
-	// Within has every key that moves.
+	// Within matches every key that the change can affect.
 	Within patterns.Pattern
-	// Moves has every move that some key could make.
+	// Moves lists every move that some key could make, whether or not such a key exists. The order is arbitrary.
 	Moves []Move
-	// After returns the rule that a key within will have.
+	// After returns the next rule of a key that Within matches.
 	After func(key []byte, current *Rule) *Rule
-	// Written has the rules to store, and successors the next rule of all keys of some old ones.
+	// Written has the rules to store. successors maps an old rule to the next rule of all its keys.
 	Written    []*Rule
 	successors map[*Rule]*Rule
 }
@@ -25,29 +25,33 @@ func (change *Change) replace(old, next *Rule) {
 	change.Moves = append(change.Moves, Move{old, next})
 }
 
+// BearsOnKeys reports whether the store must look at each affected counter before making the change.
 func (change *Change) BearsOnKeys() bool {
 	return slices.ContainsFunc(change.Moves, Move.bearsOnKeys)
 }
 
-// A Move is the way of a key from one rule to another.
+// A Move is a key's passage from one rule to another.
 type Move struct{ From, To *Rule }
 
+// LeavesLocal reports whether the key leaves MODE local.
 func (m Move) LeavesLocal() bool { return m.From.Mode == Local && m.To.Mode != Local }
 
+// Reformats reports whether the key's IDs will be written or dated differently.
 func (m Move) Reformats() bool { return m.From.Spec() != m.To.Spec() || m.From.Zone != m.To.Zone }
 
+// Protects reports whether the key may no longer be deleted or expire.
 func (m Move) Protects() bool { return m.To.KeepsAlive() && !m.From.KeepsAlive() }
 
 func (m Move) resumes() bool { return m.From.pause.on && !m.To.pause.on }
 
+// ChangesRetention reports whether ledger entries will be removed at a different age.
 func (m Move) ChangesRetention() bool { return m.From.Ledger.Days() != m.To.Ledger.Days() }
 
-// bearsOnKeys reports whether the move must look at the keys that make it.
 func (m Move) bearsOnKeys() bool {
 	return m.LeavesLocal() || m.Reformats() || m.Protects() || m.ChangesRetention()
 }
 
-// OutdatesRanges reports whether the nodes must look at the rule again before they serve from their ranges.
+// OutdatesRanges reports whether the nodes must read the rule again before serving from their own ranges.
 func (m Move) OutdatesRanges(format dataformat.Version) bool {
 	return m.From.Mode == Local && (!m.From.SameIDs(m.To) || format >= dataformat.V2 && m.Reformats())
 }

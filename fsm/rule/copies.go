@@ -6,8 +6,8 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-// In formats 1 and 2, a new rule is a copy of the one around it, and follows no later change
-// to that. Their logs replay through this file.
+// In data formats 1 and 2, a new rule is a copy of the rule around it, and does not follow later changes to the
+// original. This file plans changes for those data formats, and inherit.go for the later ones.
 
 func (p *Planner) planCopying(set setRequest) (*Change, error) {
 	if err := set.patch.applyTo(set.rule); err != nil {
@@ -24,8 +24,8 @@ func (p *Planner) planCopying(set setRequest) (*Change, error) {
 	return change, err
 }
 
-// applyTo sets the named options, and checks how they combine with the others. A
-// rule without a secret takes the random one that comes with a FORMAT.
+// applyTo sets the patch's options in a rule, and validates the result. A rule without a secret takes the random secret
+// that comes with a FORMAT.
 func (p *Patch) applyTo(r *Rule) error {
 	p.copyTo(r)
 	if p.named.has(formatOption) {
@@ -34,8 +34,8 @@ func (p *Patch) applyTo(r *Rule) error {
 	return r.validate()
 }
 
-// checkSafeguardsKept refuses a new pattern that would take keys from a rule that it is no
-// copy of, and so silently end what keeps their IDs apart, gapless or alive.
+// checkSafeguardsKept refuses a new pattern that would take keys from a rule other than the one it copies, if those
+// keys would silently lose an option that keeps their IDs unique or gapless, or the keys alive.
 func (p *Planner) checkSafeguardsKept(change *Change, rule *Rule, patch *Patch) error {
 	around := p.Table.around(change.Within)
 	var loser *Rule
@@ -53,7 +53,7 @@ func (p *Planner) checkSafeguardsKept(change *Change, rule *Rule, patch *Patch) 
 		"narrow the pattern, or name that option too", op.Quote(rule.Pattern), op.Quote(loser.Pattern), option)
 }
 
-// cascade patches the other rules that a change's pattern covers.
+// cascade applies the patch to the other rules that the change's pattern covers.
 func (p *Planner) cascade(change *Change, patch *Patch) error {
 	if !p.MayLookAt(p.Table.rules.Len()) {
 		return ErrTooManyScans
@@ -72,7 +72,7 @@ func (p *Planner) cascade(change *Change, patch *Patch) error {
 	return nil
 }
 
-// lostSafeguard names an option on which a guarantee rests, if the move ends it without a patch naming it.
+// lostSafeguard returns an option that backs a guarantee, if the move ends the option and the patch does not name it.
 func (m Move) lostSafeguard(patch *Patch) string {
 	switch {
 	case m.From.Increment > 1 && m.To.Increment != m.From.Increment && !patch.named.has(incrementOption):

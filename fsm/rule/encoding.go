@@ -5,15 +5,15 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// These bits are in a rule's mode byte. A format takes a rule with one that it lacks for malformed.
+// These bits are in an encoded rule's mode byte. A release that does not know a bit takes the rule for malformed.
 const (
-	extended     = 0x80 // the fields of later formats follow
+	extended     = 0x80 // the fields of later data formats follow
 	infixPattern = 0x40
 	inheriting   = 0x20 // the named options come last
 )
 
-// Append writes format 1's layout, and then each later field that is set. So a
-// rule without any reads the same in every format.
+// Append encodes the rule: the layout of data format 1, and then each later field that is set. So a rule without later
+// fields has the same bytes in every data format.
 func (r *Rule) Append(b []byte) []byte {
 	mode := byte(r.Mode)
 	if r.needs() > dataformat.V1 {
@@ -40,6 +40,7 @@ func (r *Rule) Append(b []byte) []byte {
 	return b
 }
 
+// Read reads what Append wrote.
 func Read(r *codec.Reader) Rule {
 	pattern, mode := r.Text(), r.Byte()
 	rule := Rule{
@@ -57,11 +58,11 @@ func Read(r *codec.Reader) Rule {
 	if rule.Mode > Local || rule.Rewind > RewindAllow {
 		r.Fail()
 	}
-	_ = rule.compile() // validate reports a bad one
+	_ = rule.compile() // a bad template is for validate to report
 	return rule
 }
 
-// DecodeList reads the result of an op.KindRuleList.
+// DecodeList reads the Text of an op.KindRuleList or an op.KindRuleSet.
 func DecodeList(text string) (rules []Rule) {
 	for r := codec.NewReader([]byte(text)); r.More(); {
 		rules = append(rules, Read(r))
@@ -69,7 +70,7 @@ func DecodeList(text string) (rules []Rule) {
 	return rules
 }
 
-// needs returns the first format that can store the rule.
+// needs returns the first data format that can store the rule.
 func (r *Rule) needs() dataformat.Version {
 	needs := dataformat.V1
 	for i := range options {
@@ -80,8 +81,7 @@ func (r *Rule) needs() dataformat.Version {
 	return needs
 }
 
-// appendLaterFields writes the fields that format 1 lacks, each after its
-// option's place counted from 1, and then a 0.
+// appendLaterFields writes the fields that data format 1 lacks, each after its option's index plus 1, and then a 0.
 func appendLaterFields(b []byte, r *Rule) []byte {
 	for i := range options {
 		if option := &options[i]; option.setLater(r) {
@@ -100,7 +100,7 @@ func readLaterFields(in *codec.Reader, r Rule) Rule {
 		options[place-1].field.read(in, &r)
 	}
 	if r.needs() == dataformat.V1 {
-		in.Fail() // append would not have marked it
+		in.Fail() // Append would not have set the bit extended
 	}
 	return r
 }

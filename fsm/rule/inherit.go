@@ -9,17 +9,17 @@ import (
 	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
-// From format 3 on, a rule has the options that were named for it. It takes each other option from its
-// parent, the best of the rules that cover its pattern, or without one has the default. So the rules
-// depend on what was said, and not on the order in which it was said.
+// From data format 3 on, a rule owns only the options that commands have named for it. The rule takes every other
+// option from its parent, the highest-ranked rule that covers its pattern, or else from the defaults. So the rules
+// depend on which commands were given, and not on the order of those commands.
 //
-// A stored rule has the values of all options, and the set of those that it names. A key's look-up thus finds
-// one complete rule, and a change to a rule also rewrites the rules within its pattern.
+// A stored rule has the values of all options, and the set of named options. Looking up a key thus finds one complete
+// rule. In return, a change to a rule must rewrite every rule that inherits from it.
 
-// A ancestry is a rule, its parent, the parent of that, and so on.
+// An ancestry is a rule followed by its parent, its grandparent, and so on.
 type ancestry []*Rule
 
-// source returns the rule from which the first takes an option, or nil for the default.
+// source returns the nearest rule that names an option, or nil if the default applies.
 func (a ancestry) source(option optionSet) *Rule {
 	if i := slices.IndexFunc(a, func(r *Rule) bool { return r.named.has(option) }); i >= 0 {
 		return a[i]
@@ -27,8 +27,8 @@ func (a ancestry) source(option optionSet) *Rule {
 	return nil
 }
 
-// upToTally cuts a lineage off beyond a rule that makes its keys tallies. What wider
-// rules say is meant for IDs, and a tally behaves as in Redis.
+// upToTally drops the ancestors beyond the rule that says TALLY yes. The options of wider rules are meant for IDs, and
+// a tally should behave as in Redis.
 func (a ancestry) upToTally() ancestry {
 	if source := a.source(tallyOption); source != nil && source.tally {
 		return a[:slices.Index(a, source)+1]
@@ -51,7 +51,7 @@ var inheritedDefaults = func() Rule {
 	return r
 }()
 
-// resolve returns the complete first rule of a lineage, or says why its options must not meet.
+// resolve returns the first rule of an ancestry with all its inherited values, or says why they cannot be combined.
 func (p *Planner) resolve(a ancestry) (*Rule, error) {
 	a = a.upToTally()
 	rule := a.merged()
@@ -72,12 +72,13 @@ func (p *Planner) resolve(a ancestry) (*Rule, error) {
 	return rule, nil
 }
 
-// accidentalRepeats returns the options that let a rule's IDs repeat, and that come from beyond
-// a rule which shows them to be IDs. Whoever set the wider rule may not have thought of those.
+// accidentalRepeats returns the permissive options (TALLY yes, REWIND allow, PROTECT no) that come from a wider rule
+// than the one whose options show that the keys are IDs. The author of the wider rule may not have had those keys in
+// mind.
 func (a ancestry) accidentalRepeats(merged *Rule) (accidental optionSet) {
 	rewinds, deletes := merged.Rewind == RewindAllow, !merged.Protect && !merged.protectAuto
 	ofIDs := modeOption.when(merged.Mode == Gapless) | createOption.when(merged.Strict) | incrementOption.when(merged.Increment > 1)
-	// A tally also overrides these.
+	// These options do not show that the keys are IDs, but TALLY yes would override them.
 	safeguards := rewindOption.when(!rewinds) | protectOption.when(!deletes) | createOption.when(merged.Explicit) | startOption.when(merged.HasStart)
 	permissive := tallyOption.when(merged.tally) | rewindOption.when(rewinds) | protectOption.when(deletes)
 	for _, rule := range a {
@@ -96,16 +97,16 @@ func (a ancestry) accidentalStride(merged *Rule) bool {
 	return merged.Mode == Gapless && merged.Increment > 1 && a.source(modeOption) != a.source(incrementOption)
 }
 
-// A editedTable is what one operation changes in the options that rules name.
+// An editedTable is the table as one operation will leave it, as far as the named options go.
 type editedTable struct {
 	table *Table
 	// added is a rule with a new pattern, or nil.
 	added *Rule
-	// replaced has the next form of some stored rules, or nil for one that goes. Only the named options count in it.
+	// replaced maps stored rules to their next versions, or to nil if deleted. Only their named options are valid.
 	replaced map[*Rule]*Rule
 }
 
-// ancestryOf returns a rule's lineage as it will be.
+// ancestryOf returns a rule's ancestry after the edit.
 func (edited *editedTable) ancestryOf(rule *Rule) ancestry {
 	a, pattern := ancestry{rule}, rule.ParsedPattern()
 	for stored := range edited.table.rules.Covering(pattern) {
@@ -122,7 +123,7 @@ func (edited *editedTable) ancestryOf(rule *Rule) ancestry {
 		}
 		a = slices.Insert(a, place, edited.added)
 	}
-	// A rule that covers the first but not its parent has lost those keys to the parent.
+	// Keep only a chain in which each rule covers the one before. Any other covering rule has lost these keys already.
 	ancestors := a[:1]
 	for _, covering := range a[1:] {
 		if covering.ParsedPattern().Covers(ancestors[len(ancestors)-1].ParsedPattern()) {
@@ -132,7 +133,7 @@ func (edited *editedTable) ancestryOf(rule *Rule) ancestry {
 	return ancestors
 }
 
-// planInheriting plans a setting from format 3 on, where rules inherit.
+// planInheriting plans an op.KindRuleSet from data format 3 on.
 func (p *Planner) planInheriting(set setRequest) (*Change, error) {
 	own, edited := set.rule, &editedTable{table: p.Table, replaced: map[*Rule]*Rule{}}
 	if set.old == nil {
@@ -164,10 +165,10 @@ func (p *Planner) planInheriting(set setRequest) (*Change, error) {
 	return change, err
 }
 
-// resolveRows is what it costs to work a rule out anew, in rows of a scan. One change may do so for maxRules.
+// resolveRows is the cost of resolving one rule, in scanned rows. An entry's budget lets one change resolve maxRules.
 const resolveRows = 12
 
-// innerRules lists the other rules that a pattern covers. Their texts all begin with its prefix.
+// innerRules lists the rules other than own that a pattern covers. ok is false if the entry's budget is spent.
 func (p *Planner) innerRules(outer patterns.Pattern, own *Rule) (inner []*Rule, ok bool) {
 	if !outer.Wild {
 		return nil, true
@@ -182,8 +183,8 @@ func (p *Planner) innerRules(outer patterns.Pattern, own *Rule) (inner []*Rule, 
 	return inner, p.MayLookAt(looked + resolveRows*len(inner))
 }
 
-// updateInnerRules adds to a change what it makes of the rules within its pattern, other than own. With CASCADE,
-// they stop naming some options.
+// updateInnerRules resolves again the rules that the change's pattern covers, other than own, and adds those that
+// differ to the change. The inner rules stop naming the cascaded options.
 func (p *Planner) updateInnerRules(change *Change, edited *editedTable, own *Rule, cascaded optionSet) error {
 	inner, ok := p.innerRules(change.Within, own)
 	if !ok {
@@ -208,10 +209,9 @@ func (p *Planner) updateInnerRules(change *Change, edited *editedTable, own *Rul
 	return nil
 }
 
-// ConvertToInheriting converts a rule of format 1 or 2, which was a copy of the rule around it. The rules that cover
-// old must have been converted already. The heir names each option in which it differs from them, so its
-// keys go on as before. It gains two safeguards that no earlier rule could have asked for: PROTECT
-// auto in place of no, and a width that is a MAX.
+// ConvertToInheriting converts a rule of data format 1 or 2. The rules that cover old must have been converted already.
+// The result names each option in which it differs from its ancestors, so its keys behave as before. The exceptions are
+// two safeguards that no earlier rule could ask for: PROTECT no becomes auto, and a width can limit the numbers.
 func (t *Table) ConvertToInheriting(old *Rule) *Rule {
 	rule := new(*old)
 	rule.inherits, rule.protectAuto = true, !old.Protect

@@ -10,32 +10,31 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A option is one row of ruleOptions. The functions below make one from a
-// field of Rule.
+// An option is one row of the table options. The functions in this file make a row from a field of Rule.
 type option struct {
 	// takes is the option's argument, as help shows it.
 	name, takes string
-	// since is the first format that has the option, or 0 for format 1.
+	// since is the first data format that has the option, or 0 for data format 1.
 	since dataformat.Version
-	// parse reads what a user wrote. It runs on the node that got the command,
-	// never in the store, so it may consult that machine.
+	// parse reads what a user wrote. It runs on the node that got the command and never in the store, so it may use
+	// that machine's zone files and randomness.
 	parse func(r *Rule, text string) error
 	// show is nil for a secret.
 	show func(r *Rule) Setting
 	copy func(to, from *Rule)
 	same func(a, b *Rule) bool
-	// field is stored after format 1's layout if fieldSince is a later format.
+	// field is stored after the layout of data format 1, if fieldSince is a later data format.
 	field      storedField
 	fieldSince dataformat.Version
 }
 
-// addedIn marks an option that format 1 does not have.
+// addedIn declares the data format that added an option.
 func (o option) addedIn(format dataformat.Version) option {
 	o.since, o.fieldSince = format, format
 	return o
 }
 
-// setLater reports whether a rule has a value for the option that format 1 cannot store.
+// setLater reports whether a rule has a value for the option that data format 1 cannot store.
 func (o *option) setLater(r *Rule) bool { return o.fieldSince > dataformat.V1 && o.field.isSet(r) }
 
 // A storedField encodes one field of Rule.
@@ -77,7 +76,7 @@ func (k valueKind[T]) option(name string, field func(*Rule) *T) option {
 	}
 }
 
-// choiceOption takes one of some words, and stores its place among them.
+// choiceOption takes one of the words, and stores the word's index.
 func choiceOption[T ~uint8](name string, words []string, field func(*Rule) *T) option {
 	return valueKind[T]{
 		takes: strings.Join(words, "/"),
@@ -111,7 +110,7 @@ func yesNoOption(name string, field func(*Rule) *bool) option {
 	}.option(name, field)
 }
 
-// textOption stores what check makes of the user's text.
+// textOption stores the text that check returns for the user's text.
 func textOption(name, takes string, check func(string) (string, error), field func(*Rule) *string) option {
 	return valueKind[string]{
 		takes: takes, parse: check,
@@ -120,7 +119,7 @@ func textOption(name, takes string, check func(string) (string, error), field fu
 	}.option(name, field)
 }
 
-// numberKind is for a number that is written as a text.
+// numberKind is for a value that is stored as a number, but typed and shown as a text.
 func numberKind[T interface {
 	~int64
 	fmt.Stringer
@@ -137,7 +136,7 @@ func numberOption(name string, lowest, highest int64, field func(*Rule) *int64) 
 	return numbers(name, lowest, highest).option(name, field)
 }
 
-// optionalNumberOption also takes a word, which stores unset.
+// optionalNumberOption is a numberOption that also takes a word, for which it stores the value unset.
 func optionalNumberOption(name string, lowest, highest int64, word string, unset int64, field func(*Rule) *int64) option {
 	kind := numbers(name, lowest, highest)
 	parseNumber := kind.parse

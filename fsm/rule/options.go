@@ -13,16 +13,15 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// maxStep keeps a fixed range size from spending a counter in a few crashes.
+// maxStep keeps a fixed range size from using up a counter in a few crashes.
 const maxStep = 1 << 40
 
 const randomSecretBytes = 32
 
-// options describes every option of a rule. Parsing, patching, encoding,
-// listing, help and the format gate all read it.
+// options describes every option of a rule, for parsing, inheritance, encoding, listings, help and the gate.
 //
-// An option's place is part of the log format, so a new one goes last. It ends
-// in addedIn, and its default is its field's zero value.
+// An option's index is part of the log's encoding, so a new option goes last. The new row must end in addedIn, and the
+// option's default must be the zero value of its field.
 var options = []option{
 	choiceOption("MODE", modeNames, func(r *Rule) *Mode { return &r.Mode }),
 	optionalNumberOption("STEP", 1, maxStep, "adaptive", 0, func(r *Rule) *int64 { return &r.Step }),
@@ -53,8 +52,8 @@ func checkTemplate(text string) (string, error) {
 
 func checkZone(name string) (string, error) { return name, serial.CheckZone(name) }
 
-// formatRow also has the part of the key that {key} shows. With a {code}, it gives the
-// patch a random secret for the rules that have none, since a store in format 2 has no seed.
+// formatRow also covers KeyPart. Parsing a FORMAT with a {code} gives the patch a random secret for rules that have
+// none, since a store in data format 2 has no seed to derive a secret from.
 func formatRow() option {
 	option := textOption("FORMAT", "template", checkTemplate, func(r *Rule) *string { return &r.Format })
 	parseText := option.parse
@@ -74,7 +73,7 @@ func formatRow() option {
 	return option
 }
 
-// fields is empty for a FORMAT that cannot be read.
+// fields returns the fields of the rule's FORMAT, or none if the FORMAT is malformed.
 func (r *Rule) fields() serial.Fields {
 	fields, _ := serial.FieldsOf(r.Format)
 	return fields
@@ -118,7 +117,7 @@ func startRow() option {
 	}
 }
 
-// createRow has two fields, since format 1 knows only its first two words.
+// createRow has two fields, since data format 1 knows only auto and explicit.
 func createRow() option {
 	words := []string{"auto", "explicit", "strict"}
 	return option{
@@ -136,7 +135,7 @@ func createRow() option {
 	}
 }
 
-// protectRow has two fields, since only format 3 knows auto.
+// protectRow has two fields, since auto came with data format 3.
 func protectRow() option {
 	words := []string{"no", "yes", "auto"}
 	return option{

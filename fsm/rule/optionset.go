@@ -7,7 +7,7 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// An optionSet has a bit for each of ruleOptions, by its place.
+// An optionSet has one bit for each row of options, by index.
 type optionSet uint64
 
 var (
@@ -34,7 +34,7 @@ func optionNamed(name string) optionSet {
 // has reports whether the set has any of some options.
 func (s optionSet) has(options optionSet) bool { return s&options != 0 }
 
-// when returns the set if a condition holds, and otherwise the empty one.
+// when returns s if the condition is true, and otherwise the empty set.
 func (s optionSet) when(condition bool) optionSet { return s * optionSet(codec.Bit(condition)) }
 
 func (s optionSet) names() (names []string) {
@@ -58,7 +58,7 @@ func (r *Rule) differences(other *Rule) (set optionSet) {
 	return set
 }
 
-// Named lists in lower case the options that the rule does not inherit. It reports false before format 3.
+// Named lists in lower case the options that the rule does not inherit. The bool is false before data format 3.
 func (r *Rule) Named() ([]string, bool) {
 	return strings.Fields(strings.ToLower(strings.Join(r.named.names(), " "))), r.inherits
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
-// Two patterns can share keys without one covering the other, as ord:* and *:counter do. The winner
-// of those keys inherits nothing from the loser. So it must itself name each option that the
-// loser names, unless they agree. Whichever of the two rules is set last is refused otherwise.
+// Two patterns overlap if they share keys and neither covers the other, as with ord:* and *:counter. The winner of the
+// shared keys inherits nothing from the loser, so those keys could silently lose a safeguard. The winner must therefore
+// name each option that the loser names, unless the values agree. Otherwise whichever rule is set last is refused.
 
-// checkOverlaps looks at the rules that a change writes. named has what the operation names for the first of them.
-// An overlap that a change leaves as it was is no reason to refuse it: format 2 allowed more of them.
+// checkOverlaps checks the rules that a change writes. named has the options that the command names for the first rule.
+// An overlap that the change leaves as it was is accepted, because data format 2 allowed more overlaps.
 func (p *Planner) checkOverlaps(change *Change, edited *editedTable, named optionSet) error {
 	changes := change.changedOptions()
 	losers, ok := p.possibleLosers(change, changes)
@@ -46,7 +46,7 @@ func (p *Planner) checkOverlaps(change *Change, edited *editedTable, named optio
 	return nil
 }
 
-// changedOptions says what differs in each rule that a change writes. In a new one, all options do.
+// changedOptions returns the options that differ in each written rule. In a new rule, all options count as changed.
 func (change *Change) changedOptions() map[*Rule]optionSet {
 	changes := map[*Rule]optionSet{}
 	for _, rule := range change.Written {
@@ -60,8 +60,8 @@ func (change *Change) changedOptions() map[*Rule]optionSet {
 	return changes
 }
 
-// possibleLosers returns the rules that name an option which changes in a rule other than the first that is written.
-// Thousands of those may inherit one change, and comparing each with every rule would be too much for one entry.
+// possibleLosers returns the rules that name an option which changes in a written rule other than the first. Thousands
+// of rules may inherit one change, and comparing each with the whole table would be too much for one entry.
 func (p *Planner) possibleLosers(change *Change, changes map[*Rule]optionSet) (losers *patterns.Table[*Rule], ok bool) {
 	var changed optionSet
 	for i, rule := range change.Written {
@@ -79,8 +79,8 @@ func (p *Planner) possibleLosers(change *Change, changes map[*Rule]optionSet) (l
 	return losers, p.MayLookAt(p.Table.rules.Len())
 }
 
-// lostTo returns the options of a loser that the keys which it shares with a winner do not get, although
-// nobody has said so. It leaves out those whose loss can only cause refusals.
+// lostTo returns the loser's options that the shared keys do not get, although no rule that outranks the loser names
+// them. Options whose loss only makes the keys stricter are left out, and so is STEP.
 func (edited *editedTable) lostTo(winner, loser *Rule) optionSet {
 	lost := loser.named & winner.differences(loser) &^ stepOption
 	for _, rule := range edited.ancestryOf(winner) {

@@ -14,7 +14,7 @@ import (
 
 // A Patch is the options that one SEQ.RULE SET names.
 type Patch struct {
-	// named has the options with a value, and inherited those with the word inherit.
+	// named has the options that were given a value, and inherited the options that were given the word inherit.
 	named, inherited optionSet
 	values           Rule
 }
@@ -43,7 +43,7 @@ func (p *Patch) Encode() []byte {
 	return b
 }
 
-// DecodePatch reads a patch as a format does.
+// DecodePatch reads a patch by the rules of a data format.
 func DecodePatch(arg []byte, format dataformat.Version) (Patch, error) {
 	r := codec.NewReader(arg)
 	p := Patch{named: optionSet(r.Uint()), values: Read(r)}
@@ -51,7 +51,7 @@ func DecodePatch(arg []byte, format dataformat.Version) (Patch, error) {
 		p.inherited = optionSet(r.Uint())
 	}
 	if format == dataformat.V1 {
-		const optionsOfFormat1 = 11 // it ignores the bits of any others
+		const optionsOfFormat1 = 11 // data format 1 ignores the bits of later options
 		p.named &= 1<<optionsOfFormat1 - 1
 	}
 	if (p.named|p.inherited)&^allOptions != 0 || p.Needs() > format || p.values.infix || p.values.inherits {
@@ -60,7 +60,7 @@ func DecodePatch(arg []byte, format dataformat.Version) (Patch, error) {
 	return p, r.Err()
 }
 
-// Needs returns the first format that has all that the patch names.
+// Needs returns the first data format that has every option and value of the patch.
 func (p *Patch) Needs() dataformat.Version {
 	needs := p.values.needs()
 	if !p.values.fields().Plain() {
@@ -83,7 +83,7 @@ func (p *Patch) Zone() string { return p.values.Zone }
 // Op returns the operation that applies the patch to the rule of a pattern.
 func (p *Patch) Op(pattern []byte) op.Op { return op.RuleSet(pattern, p.Encode()) }
 
-// bindKey makes a {key} in the patch's FORMAT stand for what a pattern's * matches.
+// bindKey makes a {key} in the patch's FORMAT stand for the part of a key that the pattern's * matches.
 func (p *Patch) bindKey(pattern patterns.Pattern) {
 	if pattern.Wild && p.values.fields().Keyed() {
 		p.values.KeyPart = serial.KeyPart{Prefix: uint64(len(pattern.Prefix)), Suffix: uint64(len(pattern.Suffix))}

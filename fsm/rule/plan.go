@@ -12,30 +12,31 @@ import (
 
 const (
 	maxRules = 100_000
-	// maxInfixRules bounds a key's look-up, which may take a step for each.
+	// maxInfixRules bounds the cost of looking up a key, which may take a step for each infix rule.
 	maxInfixRules = 1000
 )
 
-// ErrTooManyScans refuses a change for which its log entry has no work left.
+// ErrTooManyScans refuses a change whose log entry has spent its budget of scanned rows.
 var ErrTooManyScans = op.Refuse(op.OverLimit, "too many flushes and rule changes at once; send them one at a time")
 
 func refuse(cause op.Cause, reason string, args ...any) error {
 	return op.Refuse(cause, fmt.Sprintf(reason, args...))
 }
 
-// A Planner works out what one operation does to a table of rules. It looks at no
-// counter, and changes nothing. Its errors are refusals.
+// A Planner works out what one operation would do to a table of rules, without looking at counters or changing the
+// table. Its errors are op.Refusals, and a Change that comes with an error must not be used.
 type Planner struct {
 	Table *Table
 	// DataFormat is the data format of the log entry.
 	DataFormat dataformat.Version
-	// PatternsFrom visits, in the order of their texts, the patterns that begin with a prefix.
+	// PatternsFrom visits, in sorted order, the table's patterns that begin with a prefix.
 	PatternsFrom func(prefix string, visit func(pattern string))
-	// MayLookAt counts work towards the entry's bound, and reports false beyond it.
+	// MayLookAt charges work to the entry's budget, and reports false once the budget is spent. The charges decide
+	// which changes are refused, so they must not change within a data format.
 	MayLookAt func(rules int) bool
-	// DefaultSecret is the SECRET of a {code} whose rules name none.
+	// DefaultSecret returns the SECRET for a {code} whose rules name none.
 	DefaultSecret func() string
-	// Unlimited skips the checks of a new pattern: its stars, and the number of rules.
+	// Unlimited skips the checks of a new pattern: the number of its stars, and the limits on the number of rules.
 	Unlimited bool
 }
 
@@ -52,7 +53,7 @@ func (p *Planner) PlanSet(o *op.Op) (*Change, error) {
 	} else if old.infix {
 		pattern = old.ParsedPattern()
 	}
-	// A rule that was stored for one key with a * in it gets its wildcard when it is set again.
+	// Data format 1 took a pattern with an inner * for a literal key. Setting the rule again makes the * a wildcard.
 	isNew := !existed || old.ParsedPattern() != pattern
 	if err := p.admitPattern(pattern, existed, isNew); err != nil && !p.Unlimited {
 		return nil, err
@@ -93,8 +94,8 @@ func (p *Planner) PlanDelete(old *Rule) (*Change, error) {
 	return change, err
 }
 
-// PatternOf reads the pattern of a rule or a token, which is the Key or the Arg of an
-// operation. In format 1, and without the flag Infix, only a final * is a wildcard.
+// PatternOf parses the pattern of a rule or a token, given as the Key or Arg of o. In data format 1, or without the
+// flag op.Infix, only a final * is a wildcard.
 func PatternOf(o *op.Op, text []byte, format dataformat.Version) patterns.Pattern {
 	if format > dataformat.V1 && o.Has(op.Infix) {
 		return patterns.Parse(string(text))
@@ -102,7 +103,7 @@ func PatternOf(o *op.Op, text []byte, format dataformat.Version) patterns.Patter
 	return patterns.ParseFinal(string(text))
 }
 
-// CheckStars refuses a new pattern that would not match what it seems to. Format 1 allowed it.
+// CheckStars refuses a new pattern with several stars, since at most one is a wildcard. Data format 1 allowed several.
 func CheckStars(text string, format dataformat.Version) error {
 	if format > dataformat.V1 && patterns.Stars(text) > 1 {
 		return refuse(op.Invalid, "the pattern %s has more than one *; use one, which may stand for several parts of a key", op.Quote(text))
@@ -124,20 +125,20 @@ func (p *Planner) admitPattern(pattern patterns.Pattern, existed, isNew bool) er
 
 // A setRequest is what an op.KindRuleSet asks for.
 type setRequest struct {
-	// rule has the pattern, and is otherwise a copy of old or, if that is nil, of the rule around it.
+	// rule has the new pattern. Its options are copied from old or, if old is nil, from the rule around the pattern.
 	rule, old *Rule
 	patch     *Patch
-	// isNew means that no rule has had the pattern.
+	// isNew means that no stored rule matches the same keys, though old may have the same text.
 	isNew, cascades bool
 }
 
-// addOwnMoves adds the moves of the keys that had, or will have, the rule that a change sets.
+// addOwnMoves adds the moves of the keys that had, or will have, the rule being set.
 func (p *Planner) addOwnMoves(change *Change, set setRequest) error {
 	rule := change.Written[0]
 	if set.old != nil {
 		next := rule
 		if around := p.Table.around(set.old.ParsedPattern()); around.ParsedPattern().Outranks(change.Within) {
-			next = cmp.Or(change.successors[around], around) // the key with a * in it no longer has a rule of its own
+			next = cmp.Or(change.successors[around], around) // the literal key with a * no longer has a rule of its own
 		}
 		change.replace(set.old, next)
 	}
@@ -147,7 +148,7 @@ func (p *Planner) addOwnMoves(change *Change, set setRequest) error {
 	return p.addRivals(change, func(other *Rule) Move { return Move{other, rule} })
 }
 
-// newSetChange begins the change that sets a rule.
+// newSetChange starts the Change that sets a rule.
 func newSetChange(rule *Rule) *Change {
 	change := &Change{Within: rule.ParsedPattern(), Written: []*Rule{rule}, successors: map[*Rule]*Rule{}}
 	change.After = func(_ []byte, current *Rule) *Rule {
@@ -162,7 +163,7 @@ func newSetChange(rule *Rule) *Change {
 	return change
 }
 
-// addRivals adds a move for each rule that the keys of a change could have without its pattern.
+// addRivals adds a move for each rule that the change's keys could have if the change's pattern had no rule.
 func (p *Planner) addRivals(change *Change, move func(other *Rule) Move) error {
 	rivals, looked := p.Table.rules.Rivals(change.Within)
 	if looked > 0 && !p.MayLookAt(looked) {

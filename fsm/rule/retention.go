@@ -6,10 +6,11 @@ import (
 	"strings"
 )
 
-// A Retention is the option LEDGER: a number of days, or one of these.
+// A Retention is the value of the option LEDGER: a number of days, NoLedger or forEver.
 type Retention int64
 
 const (
+	// NoLedger is LEDGER no.
 	NoLedger Retention = 0
 	forEver  Retention = -1
 

@@ -1,7 +1,6 @@
-// Package rule is the language of rules: the options that say how the keys of a
-// pattern count, how rules inherit them, and which changes of rules are safe.
-// It knows no counters and does no I/O. Logs replay through it, so what a
-// released format makes of a change must stay the same.
+// Package rule is the language of rules: the options that say how the keys of a pattern count, how rules inherit
+// options, and which changes of rules are safe. The package knows no counters and does no I/O. Logs replay through it,
+// so the outcome of a change in a released data format must stay the same.
 package rule
 
 import (
@@ -45,7 +44,7 @@ var rewindNames = []string{"refuse", "ignore", "allow"}
 
 func (r Rewind) String() string { return rewindNames[r] }
 
-// A Rule has every option of the keys that match its pattern.
+// A Rule has every option of the keys that match its pattern. A rule in a Table is shared, and must not be modified.
 type Rule struct {
 	// Pattern is a key, or has a "*" that stands for any bytes.
 	Pattern           string
@@ -60,11 +59,11 @@ type Rule struct {
 	Rewind            Rewind
 	Format, Zone      string
 
-	// infix means that the * is before the Pattern's end. Without it, only a final one is a wildcard.
+	// infix means that Pattern has a wildcard before its end. Otherwise only a final * is a wildcard.
 	infix bool
 
-	// KeyPart is what the * matched in the pattern that Format was set for. A copy of the
-	// rule keeps it, so a tenant's IDs stay as they are when it gets a rule of its own.
+	// KeyPart is what the * matched in the pattern that Format was set for. Rules that copy or inherit the Format keep
+	// its KeyPart, so a tenant's IDs stay the same when the tenant gets a rule of its own.
 	KeyPart   serial.KeyPart
 	reset     serial.Reset
 	yearStart serial.YearStart
@@ -72,13 +71,13 @@ type Rule struct {
 	secret    string
 	pause     pause
 	Ledger    Retention
-	// protectAuto is PROTECT auto. With neither it nor Protect, the option is no.
+	// protectAuto is PROTECT auto. If Protect is false too, the option is PROTECT no.
 	protectAuto, tally bool
-	// inherits is set from format 3 on. The rule then has the named options of its own, and follows others in the rest.
+	// inherits is set from data format 3 on. The rule then owns the named options, and inherits the rest.
 	inherits bool
 	named    optionSet
 
-	// These follow from the others. encodedSpec is set only with a {code}.
+	// compile derives these fields. encodedSpec is set only with a {code}.
 	Template    serial.Template
 	encodedSpec string
 }
@@ -86,11 +85,12 @@ type Rule struct {
 // A pause keeps a rule's keys from issuing.
 type pause struct {
 	on bool
-	// waivedFloor names the floor of a restore that has held the keys, by State.floors. It does not apply to
-	// them. Only the release of format 2 sets it.
+	// waivedFloor exempts the rule's keys from the floor of the restore that paused them. The value is the store's
+	// count of floors at that restore. Only the release of data format 2 sets the field.
 	waivedFloor int64
 }
 
+// Spec returns the options that decide how the rule's IDs are written.
 func (r *Rule) Spec() serial.Spec {
 	return serial.Spec{Format: r.Format, KeyPart: r.KeyPart, Reset: r.reset, YearStart: r.yearStart, Alphabet: r.alphabet, Secret: r.secret}
 }
@@ -105,8 +105,10 @@ func (r *Rule) compile() (err error) {
 	return err
 }
 
+// Default is the rule of keys that match no pattern. Code recognises Default by address, and must not modify it.
 var Default = Rule{Pattern: "*", Increment: 1, Max: math.MaxInt64, Zone: "UTC"}
 
+// ParsedPattern returns the pattern that the rule's keys match.
 func (r *Rule) ParsedPattern() patterns.Pattern {
 	if r.infix {
 		return patterns.Parse(r.Pattern)
@@ -114,11 +116,10 @@ func (r *Rule) ParsedPattern() patterns.Pattern {
 	return patterns.ParseFinal(r.Pattern)
 }
 
-// Literal reports whether the rule is that of one key, although its Pattern would be
-// a wider one if it were set today.
+// Literal reports whether the rule matches only one key, although the * in Pattern would be a wildcard if set today.
 func (r *Rule) Literal() bool { return r.ParsedPattern() != patterns.Parse(r.Pattern) }
 
-// SameIDs reports whether two rules have the same stride and end, and both issue or neither.
+// SameIDs reports whether two rules have the same stride, offset and last ID, and are both paused or both not.
 func (r *Rule) SameIDs(other *Rule) bool {
 	return r.Increment == other.Increment && r.Offset == other.Offset && r.Last() == other.Last() && r.pause.on == other.pause.on
 }
@@ -128,26 +129,28 @@ func (r *Rule) Cached() bool {
 	return r.Mode == Ordered && !r.Template.Dated() && !r.pause.on && !r.tally
 }
 
-// Exact reports whether the rule's keys must never skip a number. A tally that did would count what has not happened.
+// Exact reports whether the rule's keys must never skip a number. A tally that skipped would overcount.
 func (r *Rule) Exact() bool { return r.Mode == Gapless || r.tally }
 
-// Hides reports whether an operation would show a number that the rule's {code} is there to hide.
+// Hides reports whether an operation would reveal a number that the rule's {code} is meant to hide.
 func (r *Rule) Hides(o *op.Op) bool { return o.Has(op.Undisguised) && r.Template.Coded() }
 
-// Gapless reports whether the rule's keys are IDs of which each must be accounted for.
+// Gapless reports whether the rule's keys are sequences in which every number must be accounted for.
 func (r *Rule) Gapless() bool { return r.Mode == Gapless && !r.tally }
 
 // Tally reports whether the rule's keys count something other than IDs.
 func (r *Rule) Tally() bool { return r.tally }
 
+// MayRewind reports whether the rule's counters may go down.
 func (r *Rule) MayRewind() bool { return r.Rewind == RewindAllow || r.tally }
 
-// ProtectsSequences reports whether PROTECT auto has a say, from format 3 on. It counts the end of a sequence as a rewind.
+// ProtectsSequences reports whether PROTECT auto applies, which treats deleting a sequence as a rewind. Callers check
+// that data format 3 is active.
 func (r *Rule) ProtectsSequences() bool {
 	return (r.protectAuto || r == &Default) && !r.MayRewind()
 }
 
-// SecretID tells the SECRET of a {code} from others without revealing it. It is empty without a {code}.
+// SecretID identifies the SECRET of a {code} without revealing it. Without a {code}, the result is empty.
 func (r *Rule) SecretID() string {
 	if !r.Template.Coded() {
 		return ""
@@ -162,11 +165,11 @@ func (r *Rule) Paused() bool { return r.pause.on }
 // KeepsAlive reports whether the rule's keys can neither be deleted nor expire.
 func (r *Rule) KeepsAlive() bool { return r.Protect || r.Ledger != NoLedger }
 
-// Dated reports whether the rule's IDs show a date, with which their numbering may restart.
+// Dated reports whether the rule's IDs show a date, in which case numbering may restart.
 func (r *Rule) Dated() bool { return r.Template.Dated() }
 
-// Issue is a key's number as an op.KindNext answers it, under a rule that is not dated. It leaves
-// a {code} to be encrypted by whoever gets the result, so that no lock need be held for that.
+// Issue returns the answer of an op.KindNext for number n, under a rule that is not dated. A {code} is left for the
+// receiver of the result to encrypt, so that the cipher runs under no lock.
 func (r *Rule) Issue(key []byte, n int64) op.Issue {
 	if r.encodedSpec != "" {
 		return op.Issue{Last: n, Step: r.Increment, Spec: r.encodedSpec}
@@ -182,7 +185,7 @@ func (r *Rule) Last() int64 {
 	return min(r.Max, r.widthLimit())
 }
 
-// widthLimit is the last number of a width that is a MAX, or the highest of all numbers.
+// widthLimit is the last number that fits {n:width} if a longer number could be another key's ID, or else MaxInt64.
 func (r *Rule) widthLimit() int64 {
 	if last := r.Template.Cap(); r.inherits && last != 0 {
 		return last
@@ -195,6 +198,7 @@ func (r *Rule) Following(value int64) (first, available int64) {
 	return r.FollowingUpTo(value, r.Last())
 }
 
+// FollowingUpTo is Following for the IDs up to last.
 func (r *Rule) FollowingUpTo(value, last int64) (first, available int64) {
 	if value >= last {
 		return 0, 0
@@ -214,7 +218,7 @@ func (r *Rule) FollowingUpTo(value, last int64) (first, available int64) {
 	return value + gap, int64(min((room-uint64(gap))/uint64(r.Increment), math.MaxInt64-1)) + 1
 }
 
-// validate checks how the options combine, and parses the format.
+// validate checks how the options combine, and compiles the FORMAT.
 func (r *Rule) validate() error {
 	if err := r.compile(); err != nil {
 		return err
@@ -244,7 +248,7 @@ func (r *Rule) validate() error {
 // PeriodLength is about how long numbering runs before it restarts, or 0 if it never does.
 func (r *Rule) PeriodLength() time.Duration { return r.Template.PeriodLength() }
 
-// Origin is the value that a key counts up from, floors aside.
+// Origin is the value that a key counts up from, unless a floor is higher.
 func (r *Rule) Origin() int64 {
 	if r.HasStart {
 		return r.Start - 1
@@ -252,9 +256,8 @@ func (r *Rule) Origin() int64 {
 	return 0
 }
 
-// MeansIDs reports whether a rule shows that its keys are no tallies.
+// MeansIDs reports whether the rule's options show that its keys are IDs and not tallies.
 func (r *Rule) MeansIDs() bool { return r.Mode != Ordered || r.Format != "" || r.Protect }
 
-// WaivesFloor reports whether the rule's keys are exempt from a floor, given by the count of floors
-// that the store has had. Only a restore by the release of format 2 has written such a rule.
+// WaivesFloor reports whether the rule's keys are exempt from the present floor, given the store's count of floors.
 func (r *Rule) WaivesFloor(floors int64) bool { return floors != 0 && r.pause.waivedFloor == floors }

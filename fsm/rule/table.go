@@ -8,13 +8,13 @@ import (
 	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
-// A Table has the rules of a store. The zero value is empty. It is not safe for concurrent use.
+// A Table has the rules of a store. The zero value is empty. Reads may run concurrently, but not with a change.
 type Table struct {
 	rules patterns.Table[*Rule]
 	zones map[string]int // how many rules use each zone
 }
 
-// Match returns the rule with the best pattern for a key, or the default.
+// Match returns the highest-ranked rule that matches a key, or &Default.
 func (t *Table) Match(key []byte) *Rule { return orDefault(t.rules.Match(key)) }
 
 // Get returns the rule whose pattern is written as text. There is at most one.
@@ -25,13 +25,13 @@ func (t *Table) Get(text string) (*Rule, bool) {
 	return t.rules.Get(patterns.ParseFinal(text))
 }
 
-// around returns the best other rule that covers a pattern.
+// around returns the highest-ranked other rule that covers a pattern, or &Default.
 func (t *Table) around(pattern patterns.Pattern) *Rule { return orDefault(t.rules.Around(pattern)) }
 
 // All lists the rules in no order.
 func (t *Table) All() []*Rule { return t.within(Default.ParsedPattern()) }
 
-// within lists the rules that a pattern covers, its own included, in no order.
+// within lists in no order the rules that a pattern covers, including the pattern's own rule.
 func (t *Table) within(outer patterns.Pattern) (inner []*Rule) {
 	for pattern, r := range t.rules.All() {
 		if outer.Covers(pattern) {
@@ -41,13 +41,13 @@ func (t *Table) within(outer patterns.Pattern) (inner []*Rule) {
 	return inner
 }
 
-// SortByPattern sorts rules by the text of their patterns.
+// SortByPattern sorts rules in place by the text of their patterns, and returns them.
 func SortByPattern(rules []*Rule) []*Rule {
 	slices.SortFunc(rules, func(a, b *Rule) int { return strings.Compare(a.Pattern, b.Pattern) })
 	return rules
 }
 
-// Set adds rules.
+// Set adds rules. Each replaces any rule whose pattern has the same text.
 func (t *Table) Set(rules ...*Rule) {
 	if t.zones == nil {
 		t.zones = map[string]int{}

@@ -2,10 +2,10 @@ package rule
 
 import "time"
 
-// A Width says how near a counter is to outgrowing the width of {n:width}. It goes on
-// with longer IDs then, which may not fit their column.
+// A Width says how near a counter is to outgrowing {n:width}. The counter would then go on with longer IDs, which may
+// not fit the user's column.
 type Width struct {
-	// Last is the highest number that fits, and Left how many IDs do.
+	// Last is the highest number that fits, and Left is how many IDs remain up to Last.
 	Last, Left int64
 	// Nearly means that nine tenths of the numbers are spent.
 	Nearly bool
@@ -13,7 +13,7 @@ type Width struct {
 	period time.Duration
 }
 
-// Width reports false unless the rule has a width that a counter can outgrow.
+// Width describes a counter at a value. The bool is false unless the rule has a width that a counter can outgrow.
 func (r *Rule) Width(value int64) (Width, bool) {
 	last := r.Template.Widest()
 	if last == 0 || last >= r.Max || last == r.widthLimit() {
@@ -23,7 +23,7 @@ func (r *Rule) Width(value int64) (Width, bool) {
 	return Width{last, left, value >= last-last/10, r.Template.PeriodLength()}, true
 }
 
-// SecondsLeft is how long the width lasts at a rate. It reports false if that is for ever, or until numbering restarts.
+// SecondsLeft is how long the width lasts at a rate, and false if that is for ever or until numbering restarts.
 func (w Width) SecondsLeft(rate float64) (float64, bool) {
 	if w.Left == 0 {
 		return 0, true

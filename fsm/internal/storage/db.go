@@ -1,7 +1,6 @@
-// Package storage is an ordered, checksummed key-value table in a bbolt file,
-// written behind. Changes land in memory at once and reach the file in large
-// sorted batches, each of which holds whole updates. The caller keeps its own
-// durable log to replay what a crash loses.
+// Package storage is an ordered, checksummed key-value table in a bbolt file, with write-behind. Changes land in memory
+// at once, and reach the file in large sorted batches of whole updates. So after a crash the file is as some update
+// left it, and the caller replays the rest from its own durable log.
 package storage
 
 import (
@@ -23,15 +22,14 @@ const (
 	quietTime  = time.Second
 	maxAge     = 20 * time.Second
 	flushBytes = 24 << 20
-	// Changes beyond paceBytes make Do keep pace with the flush before them, which
-	// allows as much again bit by bit. So a disk that is too slow makes many
-	// updates wait a little, and none for a whole flush.
+	// Beyond paceBytes of waiting changes, Do keeps pace with the running flush, whose progress gradually allows as
+	// many bytes again. So a slow disk delays many updates a little, and none for a whole flush.
 	paceBytes = 28 << 20
 	// rowOverheadBytes is about what a change costs in memory beyond its own bytes.
 	rowOverheadBytes = 64
 )
 
-// A layer holds changes that the file lacks. A nil value is a deletion.
+// A layer has changes that the file lacks. A nil value is a deletion.
 type layer = btree.Map[string, []byte]
 
 // A DB is the table. Its methods are safe for concurrent use.
@@ -46,7 +44,7 @@ type DB struct {
 
 	flushMu sync.Mutex // held while the file is written or replaced; taken before mu
 
-	mu               sync.Mutex // guards all below
+	mu               sync.Mutex // protects all below
 	file             *bbolt.DB  // nil for a table that is only in memory
 	active, flushing *layer
 	activeBytes      int
@@ -55,9 +53,8 @@ type DB struct {
 	progressed       sync.Cond // flushed has risen, or activeBytes has fallen
 }
 
-// Open opens or creates the file of an owner and checks all of it. A file that
-// fails the check, or belongs to another owner, gives an error wrapping ErrDamaged.
-// A later storage error goes to fail, which must not return.
+// Open opens or creates an owner's file, and verifies every row. If the file fails the check or belongs to another
+// owner, the error wraps ErrDamaged. Later storage errors go to fail, which must not return.
 func Open(path, owner string, fail func(error)) (*DB, error) {
 	file, err := openFile(path, owner)
 	if err != nil {
@@ -73,8 +70,7 @@ func Open(path, owner string, fail func(error)) (*DB, error) {
 	return db, nil
 }
 
-// InMemory returns an empty table that has no file and starts no goroutine. All
-// its rows stay unflushed changes.
+// InMemory returns an empty table that has no file and starts no goroutine. All rows stay in the active layer.
 func InMemory() *DB { return &DB{active: new(layer), flushing: new(layer)} }
 
 func (db *DB) inMemory() bool { return db.path == "" }
@@ -90,7 +86,7 @@ func (db *DB) Close() error {
 	return db.file.Close()
 }
 
-// Do runs fn alone on the table. Its changes reach the file together.
+// Do runs fn with exclusive access to the table. The changes of one call reach the file atomically.
 func (db *DB) Do(fn func(*Tx)) {
 	db.mu.Lock()
 	tx := Tx{db: db, file: db.file, active: db.active, flushing: db.flushing}
@@ -131,13 +127,11 @@ func (db *DB) takeActive() *layer {
 	return changes
 }
 
-// Backlogged reports whether a full batch of changes waits for the disk. Work
-// that can wait should, so that Do never has to. It takes no lock, and turns
-// false by itself when the batch's flush begins.
+// Backlogged reports, without locking, whether a full batch of changes waits for the disk. Optional work should then
+// wait, so that Do never has to. The result turns false when the batch's flush begins.
 func (db *DB) Backlogged() bool { return db.backlogged.Load() }
 
-// Freeze returns the table as it is now, as a copy whose changes nobody else sees.
-// Release it soon: it keeps the file from reusing pages.
+// Freeze returns a private copy of the table as it is now. Release the copy soon: it keeps the file from reusing pages.
 func (db *DB) Freeze() *Tx {
 	db.mu.Lock()
 	defer db.mu.Unlock()
@@ -162,8 +156,8 @@ func (db *DB) Flush() {
 	if changes.Len() == 0 {
 		return
 	}
-	// Readers never see a flush half done, since its layer covers the file till the end.
-	// bbolt accepts writes again after a failed one, which would leave a hole.
+	// Readers never see half a flush, since the flushing layer covers the file until the end. A failure must be fatal:
+	// bbolt would accept later writes, which would leave a hole.
 	if err := writeChanges(db.file, db.owner, changes, db.noteFlushed); err != nil {
 		db.fail(err)
 	}
@@ -201,7 +195,7 @@ func (db *DB) flushBehind() {
 		if time.Now().Before(shrinkAt) {
 			continue
 		}
-		// A file that could not shrink is as good as before, unless it proved damaged.
+		// A failed shrink leaves the file usable, unless the copy found damage.
 		if err := db.shrink(); errors.Is(err, ErrDamaged) {
 			db.fail(err)
 		} else if err != nil {
@@ -210,8 +204,7 @@ func (db *DB) flushBehind() {
 	}
 }
 
-// Replace swaps the whole table for the rows that fill puts, in one step. If
-// fill fails, nothing changes.
+// Replace atomically swaps the whole table for the rows that fill puts. If fill fails, nothing changes.
 func (db *DB) Replace(fill func(put putFunc) error) error {
 	if db.inMemory() {
 		return db.replaceInMemory(fill)
@@ -231,12 +224,12 @@ func (db *DB) Replace(fill func(put putFunc) error) error {
 	return nil
 }
 
-// openOutgoing comes before another file takes the name.
+// openOutgoing opens the present file before another takes its name, so that its space can be freed in steps.
 func (db *DB) openOutgoing() durable.Outgoing {
 	return durable.OpenOutgoing(filepath.Dir(db.path), filepath.Base(db.path))
 }
 
-// adopt switches to a file that has taken the old one's name. It needs both locks.
+// adopt switches to a file that has taken the old file's name. The caller must have both locks.
 func (db *DB) adopt(file *bbolt.DB, former durable.Outgoing) {
 	old := db.file
 	db.file = file

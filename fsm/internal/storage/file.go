@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// mmapBytes is address space, and more than a file should ever need: one that
-	// outgrows its map holds up every reader until all frozen views are released.
+	// mmapBytes is only address space, and more than a file should ever need. A file that outgrows its map blocks every
+	// reader until all frozen views are released.
 	mmapBytes = min(32<<30, math.MaxInt/2+1)
 	// newSuffix names a file while it is built.
 	newSuffix = ".new"
@@ -28,8 +28,8 @@ const (
 var (
 	rowsBucket = []byte("rows")
 	metaBucket = []byte("meta")
-	// digestKey holds the sum of all rows' checksums, sealed with the owner.
-	// A row's checksum shows that it changed; the digest shows that it is gone.
+	// digestKey has the sum of all rows' weights, sealed with the owner. A row's own checksum reveals a damaged row,
+	// and the digest reveals a missing or stale row.
 	digestKey = []byte("digest")
 )
 
@@ -44,7 +44,7 @@ func unsealRow(key, sealed []byte) ([]byte, error) {
 	return value, nil
 }
 
-// weight is a row's share of the digest: its checksum, plus one in a count.
+// weight is a row's share of the digest: the row's checksum, plus 1 in a count of rows in the high bits.
 func weight(sealed []byte) uint64 {
 	return 1<<40 + uint64(binary.LittleEndian.Uint32(sealed[len(sealed)-codec.SealSize:]))
 }
@@ -116,7 +116,7 @@ func eachRow(tx *bbolt.Tx, owner string, visit func(key, value []byte) error) er
 	return err
 }
 
-// A putFunc takes the rows of a new file. It keeps the value.
+// A putFunc takes the rows of a new file. The caller must not reuse the value.
 type putFunc = func(key string, value []byte) error
 
 // replaceFile moves a new file into place, so that a crash never leaves half of one.
@@ -131,7 +131,7 @@ func replaceFile(path, owner string, fill func(putFunc) error) (*bbolt.DB, error
 	return file, nil
 }
 
-// buildFile writes and syncs a new file. If it fails, it leaves none.
+// buildFile writes and syncs a new file, and removes the file after a failure.
 func buildFile(path, owner string, fill func(putFunc) error) (*bbolt.DB, error) {
 	if err := os.RemoveAll(path); err != nil {
 		return nil, err
@@ -165,7 +165,7 @@ func fillFile(file *bbolt.DB, owner string, fill func(putFunc) error) error {
 	if err != nil {
 		return err
 	}
-	// Nobody opens a file that is half built, so its pieces need no journal.
+	// Nobody opens a half-built file, so the pieces need no journal.
 	batch, batchBytes := new(layer), 0
 	write := func() error {
 		err := inPieces(file, batch, func(float64) {}, func(tx *bbolt.Tx, rest *layerCursor) (int, error) {

@@ -10,31 +10,30 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// bbolt keeps every page that a transaction touches in memory, and syncs them
-// all at once, ahead of whatever else waits for the disk. Scattered changes touch
-// nearly the whole table. So a flush that does not fit one piece takes three steps:
+// bbolt keeps every page that a transaction touches in memory, and syncs them all at once, ahead of anything else that
+// waits for the disk. Scattered changes touch nearly the whole table. So a large flush goes in pieces, and a journal
+// keeps it atomic:
 //
-//  1. It copies its changes into the journal. The rows are still the old, whole state.
-//  2. It marks the file as midway, and changes the rows piece by piece. After a
-//     crash, Open does all of that again from the journal.
-//  3. With the last piece, it drops the mark and the journal.
+//  1. Copy the changes into the journal. The rows are still the complete old state.
+//  2. Flag the file as midway, and change the rows piece by piece. After a crash, Open redoes this from the journal.
+//  3. With the last piece, drop the flag and the journal.
 //
-// While the file is midway, its digest has another key. So a release that knows
-// no journal takes the file for damaged, and never reads half a flush. It may
-// well change a file that is left from step 1, so only the mark makes a journal count.
+// While the file is midway, the digest has another key. So a release that knows no journal takes the file for damaged,
+// and never reads half a flush. Such a release may change a file left from step 1, so a journal counts only with the
+// flag.
 var (
 	journalBucket = []byte("journal")
-	// midwayKey is the mark. It holds the journal's checksum.
+	// midwayKey is the flag. Its value is the journal's checksum.
 	midwayKey       = []byte("midway")
 	midwayDigestKey = []byte("midway digest")
 )
 
 const (
-	// A piece is one transaction. It ends at pieceBytes of changes, or piecePages touched.
+	// A piece is one transaction, which ends after pieceBytes of changes or piecePages touched pages.
 	pieceBytes = 4 << 20
 	piecePages = 1024
-	// journalBlockBytes keeps the journal's leaves within single pages. Longer ones
-	// need runs of free pages, and would grow a file that has only scattered ones.
+	// journalBlockBytes keeps the journal's leaves within single pages. Longer leaves need runs of free pages, and
+	// would grow a file whose free pages are scattered.
 	journalBlockBytes = 512
 	// journalShare is about how much of a flush's time step 1 takes.
 	journalShare = 0.125
@@ -49,8 +48,7 @@ func digestKeyOf(meta *bbolt.Bucket) []byte {
 	return digestKey
 }
 
-// writeChanges commits changes so that a crash keeps all or none. Between its
-// transactions, it tells progress what share is done.
+// writeChanges commits changes so that a crash keeps all or none. progress gets the finished share after each piece.
 func writeChanges(file *bbolt.DB, owner string, changes *layer, progress func(share float64)) error {
 	err := file.Update(func(tx *bbolt.Tx) error {
 		rest := seek(changes, "")
@@ -68,8 +66,7 @@ func writeChanges(file *bbolt.DB, owner string, changes *layer, progress func(sh
 	return writeMidway(file, owner, changes, func(share float64) { progress(journalShare + (1-journalShare)*share) })
 }
 
-// inPieces gives piece one transaction after another, until it has used up the
-// changes. Piece returns how many it took.
+// inPieces calls piece in one transaction after another until the changes are used up. piece returns how many it took.
 func inPieces(file *bbolt.DB, changes *layer, progress func(share float64), piece func(*bbolt.Tx, *layerCursor) (int, error)) error {
 	for rest, done := seek(changes, ""), 0; rest.valid; {
 		err := file.Update(func(tx *bbolt.Tx) error {
@@ -85,8 +82,8 @@ func inPieces(file *bbolt.DB, changes *layer, progress func(share float64), piec
 	return nil
 }
 
-// writePiece changes rows until the piece is full, and returns how many changes
-// it took. It goes in key order, since bbolt takes quadratic time over unsorted inserts.
+// writePiece changes rows until the piece is full, and returns how many changes it took. The changes go in key order,
+// since bbolt takes quadratic time over unsorted inserts.
 func writePiece(tx *bbolt.Tx, owner string, rest *layerCursor) (n int, err error) {
 	table, meta := tx.Bucket(rowsBucket), tx.Bucket(metaBucket)
 	table.FillPercent = 0.8
@@ -99,7 +96,7 @@ func writePiece(tx *bbolt.Tx, owner string, rest *layerCursor) (n int, err error
 	for bytes := 0; rest.valid && bytes < pieceBytes && pagesTouched(tx) < piecePages; rest.valid = rest.Next() {
 		name, value := rest.Key(), rest.Value()
 		key := []byte(name)
-		// No row lies between the previous change and the one that was found for it.
+		// found is the first row at or after the previous change, so a key below found is new and needs no seek.
 		if found != nil && string(found) <= name {
 			found, old = cursor.Seek(key)
 		}
@@ -127,7 +124,7 @@ func pagesTouched(tx *bbolt.Tx) int64 {
 	return stats.GetNodeCount()
 }
 
-// writeJournal is step 1. Its last piece sets the mark.
+// writeJournal is step 1. The last piece sets the midway flag.
 func writeJournal(file *bbolt.DB, owner string, changes *layer, progress func(share float64)) error {
 	var blocks uint64
 	var sum uint32
@@ -173,7 +170,7 @@ func move(b *bbolt.Bucket, from, to []byte) error {
 	return errors.Join(b.Put(to, b.Get(from)), b.Delete(from))
 }
 
-// finishFlush completes a flush that a crash cut short, or drops one that had changed no row.
+// finishFlush completes a flush that a crash cut short, or drops the journal of a flush that had changed no row.
 func finishFlush(file *bbolt.DB, owner string) error {
 	var changes *layer
 	var stale bool

@@ -51,7 +51,7 @@ func edit(t *testing.T, path string, change func(*bbolt.Tx) error) {
 	must(t, errors.Join(file.Update(change), file.Close()))
 }
 
-// readAsTheRelease reads a file as the first release does, which knows no journal.
+// readAsTheRelease reads a file as the release of data format 1 does, which knows no journal.
 func readAsTheRelease(t *testing.T, path string) (all []string, damaged bool) {
 	t.Helper()
 	file, err := openBolt(path)

@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	// A file shrinks once shrinkBytes and two thirds of it are free. Half would be too
-	// little: that much is free whenever a snapshot has outlasted a scattered flush.
+	// A file shrinks once at least shrinkBytes and two thirds of it are free. Half would be too little: that much is
+	// free whenever a snapshot has outlasted a scattered flush.
 	shrinkBytes     = 32 << 20
 	shrinkRetryTime = 10 * time.Second
 )
 
 var errGaveWay = errors.New("a flush or Close is waiting")
 
-// shrink replaces a mostly free file with a copy of its rows, since bbolt never
-// gives pages back. No flush runs meanwhile, so both files hold the same state, and
-// a crash may leave either. It gives up before Do would have to wait.
+// shrink replaces a mostly free file with a copy of its rows, since bbolt never gives pages back. No flush runs
+// meanwhile, so both files have the same rows, and a crash may leave either. shrink gives up before Do would have to
+// wait.
 func (db *DB) shrink() error {
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
@@ -69,7 +69,7 @@ func (db *DB) copyRows(tx *bbolt.Tx, put putFunc) error {
 	})
 }
 
-// mayShrink says why a copy must not go on to write more bytes.
+// mayShrink returns an error if the copy must stop instead of writing more bytes.
 func (db *DB) mayShrink(bytes int64) error {
 	select {
 	case <-db.stop:

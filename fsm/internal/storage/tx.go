@@ -60,7 +60,7 @@ func (tx *Tx) unseal(key, sealed []byte) []byte {
 	return value
 }
 
-// Put sets a row to a value that is not nil, and keeps the value.
+// Put sets a row to a non-nil value. The caller must not reuse the value.
 func (tx *Tx) Put(key string, value []byte) {
 	if old, replaced := tx.active.Set(key, value); replaced {
 		tx.written += max(len(value)-len(old), 1)
@@ -74,8 +74,8 @@ func changeBytes(key string, value []byte) int { return len(key) + len(value) + 
 // Delete removes a row.
 func (tx *Tx) Delete(key string) { tx.Put(key, nil) }
 
-// Scan visits, in order, the rows with a prefix whose keys are not below from,
-// until visit returns false. Visit may read the table but not change it.
+// Scan visits in order the rows that have a prefix and are not below from, until visit returns false. visit may read
+// the table, but must not change it.
 func (tx *Tx) Scan(prefix, from string, visit func(key string, value []byte) bool) {
 	from = max(from, prefix)
 	layers := [2]layerCursor{seek(tx.active, from), seek(tx.flushing, from)}

@@ -1,9 +1,7 @@
 // Package patterns matches keys against the patterns of rules and tokens.
 //
-// A pattern is either one key, or has a wildcard that stands for any bytes, or
-// none. There is no escape, and every * in a key is an ordinary character.
-//
-// Logs replay through this package, so what matches what must never change.
+// A pattern is either one key, or has one wildcard that stands for zero or more bytes. There is no escape, and a * in a
+// key is an ordinary character. Logs replay through this package, so matching and ranking must never change.
 package patterns
 
 import (
@@ -13,15 +11,14 @@ import (
 
 const wildcard = "*"
 
-// A Pattern matches the keys that begin with Prefix and then end with Suffix if it
-// is Wild, and otherwise only the key Prefix.
+// A Pattern that is Wild matches the keys that begin with Prefix and then end with Suffix. Any other Pattern matches
+// only the key Prefix.
 type Pattern struct {
 	Prefix, Suffix string
 	Wild           bool
 }
 
-// Parse takes a text's one * for the wildcard, wherever it is. A text with several
-// is left to ParseFinal.
+// Parse takes a text's only * for the wildcard, in any position. A text with no or several stars goes to ParseFinal.
 func Parse(text string) Pattern {
 	if Stars(text) != 1 {
 		return ParseFinal(text)
@@ -58,7 +55,7 @@ func (p Pattern) Matches(key string) bool {
 	return ok && strings.HasSuffix(rest, p.Suffix)
 }
 
-// Covers reports whether the pattern matches every key that another does.
+// Covers reports whether p matches every key that inner matches.
 func (p Pattern) Covers(inner Pattern) bool {
 	if !inner.Wild {
 		return p.Matches(inner.Prefix)
@@ -72,13 +69,13 @@ func (p Pattern) overlaps(q Pattern) bool {
 		(strings.HasSuffix(p.Suffix, q.Suffix) || strings.HasSuffix(q.Suffix, p.Suffix))
 }
 
-// Outranks reports whether the pattern wins a key that another matches too. The key
-// itself wins, then the pattern with more literal bytes, then that with the longer Prefix.
+// Outranks reports whether p wins a key that q matches too. An exact key wins first, then the pattern with more literal
+// bytes, then the pattern with the longer Prefix.
 func (p Pattern) Outranks(q Pattern) bool {
 	return q.Wild && (!p.Wild || p.shape().compare(q.shape()) < 0)
 }
 
-// CompareRank sorts each pattern before those that outrank it, and so before those that it covers.
+// CompareRank sorts a pattern before the patterns that outrank it, which include all the patterns that it covers.
 func (p Pattern) CompareRank(q Pattern) int {
 	switch {
 	case p.Outranks(q):
@@ -90,8 +87,7 @@ func (p Pattern) CompareRank(q Pattern) int {
 	}
 }
 
-// A shape is the lengths of a wild pattern's two parts. Of each shape, at most one
-// pattern matches a key.
+// A shape is the lengths of a wild pattern's two parts. At most one pattern of each shape matches a given key.
 type shape struct{ prefix, suffix int }
 
 func (p Pattern) shape() shape { return shape{len(p.Prefix), len(p.Suffix)} }

@@ -6,15 +6,13 @@ import (
 	"slices"
 )
 
-// A Table gives each of its patterns a value, and finds the pattern that outranks
-// all others for a key. That takes one look-up for each shape, and allocates nothing.
-//
-// The zero Table is empty. It may be read concurrently while nothing changes it.
+// A Table maps patterns to values, and finds the highest-ranked pattern for a key. A search takes one map look-up for
+// each shape, and allocates nothing. The zero Table is empty. Reads may run concurrently, but not with a change.
 type Table[V any] struct {
 	values map[Pattern]V
-	// infixes has those of values whose pattern is Infix.
+	// infixes is the part of values whose patterns are Infix.
 	infixes map[Pattern]V
-	// shapes has the highest rank first, and uses counts the patterns of each.
+	// shapes is sorted with the highest rank first. uses counts the patterns of each shape.
 	shapes []shape
 	uses   map[shape]int
 }
@@ -25,13 +23,13 @@ func (t *Table[V]) Len() int { return len(t.values) }
 // Infixes is the number of patterns that are Infix.
 func (t *Table[V]) Infixes() int { return len(t.infixes) }
 
-// LookUps is the most that Match takes.
+// LookUps is the most map look-ups that one Match takes.
 func (t *Table[V]) LookUps() int { return 1 + len(t.shapes) }
 
 // All visits the patterns in no order.
 func (t *Table[V]) All() iter.Seq2[Pattern, V] { return maps.All(t.values) }
 
-// Get returns the value of a pattern itself.
+// Get returns the value of exactly this pattern.
 func (t *Table[V]) Get(p Pattern) (value V, ok bool) {
 	value, ok = t.values[p]
 	return value, ok
@@ -75,7 +73,7 @@ func (t *Table[V]) Match(key []byte) (V, bool) {
 	return t.best(t.shapes, key, key, len(key))
 }
 
-// MatchBelow returns the value of the best pattern for a key among those that p outranks.
+// MatchBelow is Match among the patterns that p outranks.
 func (t *Table[V]) MatchBelow(p Pattern, key []byte) (V, bool) {
 	return t.best(t.shapesBelow(p), key, key, len(key))
 }
@@ -103,8 +101,8 @@ func (t *Table[V]) Covering(p Pattern) iter.Seq[V] {
 	}
 }
 
-// Overlapping returns, in no order, the values of the patterns that share keys with p while neither
-// covers the other. It also says how many it has looked at. Only an infix pattern has or is one.
+// Overlapping returns, in no order, the values of the patterns that share keys with p while neither covers the other.
+// In such a pair, at least one pattern is Infix. looked is the number of patterns examined.
 func (t *Table[V]) Overlapping(p Pattern) (values []V, looked int) {
 	return t.overlapping(p, func(q Pattern) bool { return !p.Covers(q) })
 }
@@ -139,7 +137,7 @@ func (t *Table[V]) shapesBelow(p Pattern) []shape {
 	return t.shapes[place:]
 }
 
-// best looks for a pattern of at most some literal bytes, whose Prefix begins start and whose Suffix ends end.
+// best finds the highest-ranked pattern of at most literal bytes whose Prefix begins start and whose Suffix ends end.
 func (t *Table[V]) best(shapes []shape, start, end []byte, literal int) (none V, ok bool) {
 	for _, s := range shapes {
 		if s.prefix > len(start) || s.suffix > len(end) || s.prefix+s.suffix > literal {

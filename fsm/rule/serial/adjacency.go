@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// Only {n} and {key} vary in length. If nothing but digits stands between the two, an ID does not show
-// where one ends: {key}{n} writes 111 for both the key 1 and the key 11. Likewise 1{n:3} at 1001
-// writes what 11{n:3} does at 1. A fixed width tells them apart, for as long as the number fits it.
+// Only {n} and {key} vary in length. If nothing but digits stands between the two, an ID does not show where either
+// ends: {key}{n} writes 111 for both the key 1 and the key 11. Likewise, 1{n:3} at 1001 and 11{n:3} at 1 both write
+// 11001. A fixed width keeps such IDs apart, but only while the number fits the width.
 
 func isDigit(r rune) bool { return r >= '0' && r <= '9' }
 
@@ -42,7 +42,7 @@ func CheckFormat(format string) error {
 // Cap is the highest number that cannot run into another key's IDs, or 0 if there is no such limit.
 func (t *Template) Cap() int64 { return t.cap }
 
-// ShiftsKey reports whether the template moves the end of {key} within an earlier one's IDs, by another width.
+// ShiftsKey reports whether t changes the width of an {n} next to {key}, which could repeat another key's earlier IDs.
 func (t *Template) ShiftsKey(earlier *Template) bool {
 	return earlier.width != 0 && t.width != earlier.width && touchesKey(earlier.parts) && touchesKey(t.parts)
 }

@@ -39,7 +39,7 @@ func (a Alphabet) value(symbol byte) int {
 	return strings.IndexByte(symbols[a], symbol)
 }
 
-// separates reports whether a byte is one that no field writes, beside this alphabet.
+// separates reports whether a byte is one that no numeric field can write, in a template with this alphabet.
 func (a Alphabet) separates(b byte) bool {
 	if a == Digits {
 		return Digits.value(b) < 0
@@ -47,7 +47,7 @@ func (a Alphabet) separates(b byte) bool {
 	return Base62.value(b) < 0
 }
 
-// write fills out with a value.
+// write fills out with the symbols of a value.
 func (a Alphabet) write(out []byte, value uint64) {
 	for i := len(out) - 1; i >= 0; i-- {
 		out[i], value = symbols[a][value%a.radix()], value/a.radix()
@@ -66,7 +66,7 @@ func (a Alphabet) read(text string) (value uint64, ok bool) {
 	return value, true
 }
 
-// check is the Luhn mod N symbol of a numeral. It passes over a minus sign.
+// check is the Luhn mod N check symbol of a numeral. A minus sign counts as 0.
 func (a Alphabet) check(numeral []byte) byte {
 	var sum uint64
 	for i := range numeral {

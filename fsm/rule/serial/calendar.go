@@ -9,11 +9,11 @@ import (
 // A Stamp is the digits yyyymmddhhmiss of a local time.
 type Stamp int64
 
-// A Period is a time in which numbering does not restart: a Stamp with zeros in
-// its finer fields. A later period is a larger number.
+// A Period is a stretch of time in which numbering does not restart, written as a Stamp with zeros in the finer fields.
+// A later period is a larger number.
 type Period int64
 
-// forever is the one period of a dated template that never restarts.
+// forever is the only period of a dated template that never restarts.
 const forever Period = 1
 
 // scale is the value of one unit of each field of the calendar.
@@ -38,14 +38,14 @@ func (s Stamp) time() time.Time {
 	return time.Date(get(year), time.Month(get(month)), get(day), get(hour), get(minute), get(second), 0, time.UTC)
 }
 
-// Seconds places a period on a scale of seconds, to measure its distance from another of the same template.
+// Seconds converts a period to seconds, which serve only to measure the distance between periods of one template.
 func (p Period) Seconds() int64 { return Stamp(p).time().Unix() }
 
-// A calendar is how a template divides time. Two that are equal have the same periods and fiscal years.
+// A calendar is how a template divides time. Equal calendars have the same periods and fiscal years.
 type calendar struct {
-	// depth is how many fields a period has, from the year down. It is 0 if numbering never restarts.
+	// depth is how many date fields a period has, from the year down, or 0 if numbering never restarts.
 	depth field
-	// yearStart is that of the fiscal fields, and periodStart that of a period which is a year.
+	// yearStart is the first day of the year for {fy} and {fyend}, and periodStart for a yearly period.
 	yearStart, periodStart YearStart
 }
 
@@ -94,9 +94,9 @@ func depthOf(fields Fields) (depth field) {
 	return depth
 }
 
-// missing names a field that an ID needs to show its period.
+// missing names a date field that IDs lack in order to show their period, unless the fields are complete.
 func (c calendar) missing(fields Fields) (name string, complete bool) {
-	// A calendar year and a fiscal one tell each other, given which side of the start a day is on.
+	// The calendar year and the fiscal year follow from each other if the ID shows on which side of the start a day is.
 	sideShown := func(start YearStart) bool {
 		return start == 0 || fields.has(month) && (start.digits()%100 == 1 || fields.has(day))
 	}
@@ -116,7 +116,7 @@ func (c calendar) missing(fields Fields) (name string, complete bool) {
 	return "yyyy", fields.has(year) || sideShown(c.yearStart)
 }
 
-// yearOf is the year in which the one that begins at start and holds a stamp has begun.
+// yearOf returns the calendar year in which the fiscal year of a stamp began.
 func (start YearStart) yearOf(s Stamp) int64 {
 	if 100*s.get(month)+s.get(day) < start.digits() {
 		return s.get(year) - 1
@@ -140,7 +140,7 @@ func (c calendar) value(p part, s Stamp) (value int64) {
 	return value
 }
 
-// PeriodOf returns the period that holds a stamp, or 0 if the template has no date.
+// PeriodOf returns the period that contains a stamp, or 0 if the template has no date.
 func (t *Template) PeriodOf(s Stamp) Period {
 	switch {
 	case !t.Dated():
@@ -158,13 +158,13 @@ func localStamp(unixMs, offsetSeconds int64) Stamp {
 	return stampOf(time.UnixMilli(unixMs + offsetSeconds*1000).UTC())
 }
 
-// Period returns the period that holds a time, in a zone offsetSeconds east of UTC.
+// Period returns the period that contains a time, in a zone offsetSeconds east of UTC.
 func (t *Template) Period(unixMs, offsetSeconds int64) Period {
 	return t.PeriodOf(localStamp(unixMs, offsetSeconds))
 }
 
-// Stamp is the date that an ID of a period shows at a time. A counter can be in a period
-// that has not begun, and then shows its start: any other date would be another period's.
+// Stamp is the date that an ID of a period shows at a time. After a wrong clock or a restore, a counter can be in a
+// period that has not begun. Its IDs then show the period's start, since the present date belongs to another period.
 func (t *Template) Stamp(period Period, unixMs, offsetSeconds int64) Stamp {
 	switch now := localStamp(unixMs, offsetSeconds); {
 	case !t.Dated():
@@ -180,14 +180,14 @@ func (t *Template) Stamp(period Period, unixMs, offsetSeconds int64) Stamp {
 	}
 }
 
-// StampOf is the date that every ID of a period shows. It reports false if they show several.
+// StampOf is the date that every ID of a period shows. The bool is false if the IDs of one period show several dates.
 func (t *Template) StampOf(period Period) (Stamp, bool) {
 	splitsMonth := t.depth == month+1 && t.yearStart.digits()%100 != 1
 	return t.Stamp(period, 0, 0), depthOf(t.fields) <= t.depth && !splitsMonth
 }
 
-// Name writes a period as the digits of its fields, such as 202601 for a month. A fiscal
-// year is that in which it starts. The name is empty if numbering never restarts.
+// Name writes a period as the digits of its fields, such as 202601 for a month. A fiscal year is named after the year
+// in which it starts. The name is empty if numbering never restarts.
 func (t *Template) Name(p Period) string {
 	if t.depth == 0 || p <= forever {
 		return ""

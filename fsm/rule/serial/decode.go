@@ -21,12 +21,12 @@ type Serial struct {
 	Number int64
 }
 
-// Decode is the inverse of Render. With base32, it reads any case, and takes O for 0, and I and L for 1.
+// Decode is the inverse of Render. With base32, Decode ignores case, and takes O for 0, and I and L for 1.
 func (t *Template) Decode(key []byte, id string) (Serial, error) {
 	return t.match(t.partsFor(key), key, id, true)
 }
 
-// partsFor has the key in the place of {key}, and ends with a part that has no field.
+// partsFor returns the template's parts with {key} turned into literal text. The last part has no field.
 func (t *Template) partsFor(key []byte) (parts []part) {
 	all := t.parts
 	if all == nil {
@@ -44,7 +44,7 @@ func (t *Template) partsFor(key []byte) (parts []part) {
 	return append(parts, part{text, noField, 0})
 }
 
-// split gives the text of each part's field. The number takes what the others leave.
+// split cuts an ID into the text of each part's field. The number gets the bytes that the fixed-width parts leave.
 func (t *Template) split(parts []part, id string) (texts []string, ok bool) {
 	spare := len(id)
 	for _, p := range parts {
@@ -104,8 +104,8 @@ func (t *Template) decrypt(tweak []byte, numeral string) (int64, bool) {
 	return n, leftOK && rightOK && fits
 }
 
-// findStamp looks for a true date that the fields could show. All such have one period.
-// A year of two digits is taken to be of this century.
+// findStamp looks for a valid date that the fields could show. All such dates lie in one period. A two-digit year is
+// taken to be in this century.
 func (t *Template) findStamp(parts []part, texts []string) (Stamp, bool) {
 	const century = 2000
 	choices := [second + 1][]int64{

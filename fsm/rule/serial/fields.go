@@ -12,7 +12,7 @@ const (
 	maxWidth         = 20
 )
 
-// A field is what stands between braces. Those of the calendar come first, from the coarsest.
+// A field is what stands between braces. The calendar's fields come first, from the coarsest.
 type field uint8
 
 const (
@@ -33,7 +33,7 @@ const (
 
 var calendarNames = []string{"yyyy", "mm", "dd", "hh", "mi", "ss"}
 
-// A part is literal text, followed by a field. A number's width is its least, and 0 if none was given.
+// A part is literal text followed by a field. For {n}, width is the minimum, and 0 if none was given.
 type part struct {
 	text  string
 	field field
@@ -67,7 +67,7 @@ func (fs Fields) Keyed() bool { return fs.has(keyName) }
 // Plain reports whether there are only {n} and the calendar's fields.
 func (fs Fields) Plain() bool { return !fs.fiscal() && !fs.Coded() && !fs.Keyed() && !fs.has(check) }
 
-// FieldsOf checks the syntax of a FORMAT.
+// FieldsOf checks the syntax of a FORMAT, and returns its fields.
 func FieldsOf(format string) (Fields, error) {
 	_, fields, err := parse(format)
 	return fields, err

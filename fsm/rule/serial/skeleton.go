@@ -5,24 +5,23 @@ import (
 	"strings"
 )
 
-// A key's IDs may change their looks as long as they keep their skeleton: the groups of
-// digits, or of symbols if a code has letters, without padding and without what stands
-// between the groups. Equal IDs have equal groups, and so the same period and number,
-// whichever of the templates with that skeleton wrote them. That holds over any number of
-// changes, with no memory of the earlier templates. A minus sign is no part of a group,
-// so it does not hold for negative numbers.
+// The FORMAT of a key that has issued IDs may change only if the skeleton stays the same. The skeleton is the sequence
+// of groups of digits (or of symbols, if a code has letters), without padding and without the text between the groups.
+//
+// Equal IDs have equal groups, and so the same period and number, whichever template with that skeleton wrote them. A
+// counter never repeats a period and number, so no ID repeats, over any number of changes and with no record of the
+// earlier templates. A minus sign belongs to no group, so the argument fails for negative numbers.
 
 const separator = '-'
 
-// Continues reports whether a key that has issued with another template, and never
-// a negative number, can go on with this one.
+// Continues reports whether a key can go on with t after issuing with an earlier template, if it was never negative.
 func (t *Template) Continues(earlier *Template, key []byte) bool {
 	return t.calendar == earlier.calendar && t.alphabet == earlier.alphabet && t.secret == earlier.secret &&
 		slices.Equal(t.skeleton(key), earlier.skeleton(key))
 }
 
-// Locate is Decode for an ID that any template which this one continues may have written.
-// It also takes texts that none has.
+// Locate is Decode for an ID that any template with t's skeleton may have written. Locate also accepts some texts that
+// no template writes, so the caller must compare the ID with the one that was issued.
 func (t *Template) Locate(key []byte, id string) (Serial, error) {
 	return t.match(t.skeleton(key), key, t.squeeze(id, true, true), false)
 }
@@ -46,7 +45,7 @@ func (t *Template) skeleton(key []byte) []part {
 	return parts
 }
 
-// squeeze puts one separator for each stretch between groups, and none at the start or the end of an ID.
+// squeeze replaces the text between groups with one separator, and drops such text at the start and the end of an ID.
 func (t *Template) squeeze(text string, atStart, atEnd bool) string {
 	var out []byte
 	apart := false

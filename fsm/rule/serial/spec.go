@@ -1,6 +1,5 @@
-// Package serial renders IDs such as INV-20260105-000042 from a template, and reads them back.
-//
-// Logs replay through it and ledgers store its arguments, so what a Spec renders must never change.
+// Package serial renders IDs such as INV-20260105-000042 from a template, and reads them back. Logs replay through this
+// package and ledgers render their IDs with it, so the output for a given Spec must never change.
 package serial
 
 import (
@@ -71,7 +70,7 @@ const (
 // ResetNames has the word for each Reset.
 var ResetNames = []string{"auto", "never", "yearly", "monthly", "daily", "hourly"}
 
-// A YearStart is the first day of the fiscal year: its digits mmdd, less those of 1 January.
+// A YearStart is the first day of the fiscal year, as the number mmdd minus 101. So the zero value is 1 January.
 type YearStart int64
 
 const newYear = 101

@@ -10,16 +10,16 @@ import (
 	"github.com/incrd/incrd/fsm/rule/serial/internal/ff1"
 )
 
-// A Template is a Spec that is ready for use. The zero value renders the bare number.
+// A Template is a compiled Spec. The zero value renders the bare number.
 //
-// Of one key, two different pairs of a period and a number never render alike: every
-// field but the number has a fixed width, and the date fields tell the period.
+// For one key, two different pairs of period and number never render alike: every field but the number has a fixed
+// width, and the date fields determine the period. The uniqueness of formatted IDs rests on this.
 type Template struct {
 	parts  []part
 	fields Fields
 	calendar
 	keyPart KeyPart
-	// width is that of the number or the code.
+	// width is the width of {n} or {code}, and cap is the result of Cap.
 	width int
 	cap   int64
 	// Without a {code}, alphabet is Digits and the others are empty.
@@ -28,7 +28,7 @@ type Template struct {
 	cipher   *ff1.Cipher
 }
 
-// Compile refuses a Spec whose IDs could repeat.
+// Compile prepares a Spec for use, and refuses a Spec whose IDs could repeat.
 func Compile(spec Spec) (t Template, err error) {
 	if t.parts, t.fields, err = parse(spec.Format); err != nil {
 		return Template{}, err
@@ -69,7 +69,7 @@ func (t *Template) Dated() bool { return t.fields.dated() }
 // Coded reports whether IDs hide their number.
 func (t *Template) Coded() bool { return t.fields.Coded() }
 
-// Last is the highest number that can be rendered. A code has none below 0.
+// Last is the highest number that can be rendered. A {code} also cannot render numbers below 0.
 func (t *Template) Last() int64 {
 	if t.cipher == nil {
 		return math.MaxInt64

@@ -24,8 +24,8 @@ func LoadZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// Offset gives a zone's seconds east of UTC at a time, for a local clock that never
-// goes back: while the zone repeats an hour, it stands at the last second before that.
+// Offset returns a zone's seconds east of UTC at a time, for a local clock that never goes back. While the zone repeats
+// an hour, this clock stands still at the last second before the change.
 func Offset(zone *time.Location, unixMs int64) int64 {
 	at := time.UnixMilli(unixMs).In(zone)
 	_, offset := at.Zone()
@@ -57,7 +57,7 @@ func NextRepeat(zone *time.Location, now time.Time) (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// zoneList has the names in time/tzdata, which cannot list them itself. They are
+// zoneList has the names in time/tzdata, which cannot list them itself. The names are
 // those of the oldest Go that go.mod allows, so that every build has them all:
 //
 //	unzip -Z1 "$(go env GOROOT)/lib/time/zoneinfo.zip" | LC_ALL=C sort > zonenames.txt
@@ -73,8 +73,7 @@ var zonesByLowerCase = sync.OnceValue(func() map[string]string {
 	return zones
 })
 
-// builtInName gives the built-in zone that a name means on a host that has it as
-// a file: one with the folders posix and right, or whose file names ignore case.
+// builtInName returns the built-in zone for a name as some hosts accept it: under posix/ or right/, or in any case.
 func builtInName(name string) (string, bool) {
 	file := path.Clean(strings.ToLower(name))
 	builtIn, ok := zonesByLowerCase()[strings.TrimPrefix(strings.TrimPrefix(file, "posix/"), "right/")]

@@ -82,7 +82,7 @@ func rangeMutants() []Mutant {
 		},
 		{
 			"rival-guards", []edit{{"fsm/rule/overlap.go", "& changed; lost != 0", "& changed; false"}},
-			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
+			"./fsm", "TestANewPatternTakesNoSafeguardFromAnotherRulesKeysUnasked", "",
 		},
 		{
 			"rival-rules", []edit{{"fsm/rule/plan.go", "append(rivals, ", "append(rivals[:0], "}},

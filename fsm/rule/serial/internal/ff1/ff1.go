@@ -18,14 +18,13 @@ const (
 	MinValues = 1_000_000
 )
 
-// The errors of New, besides that of a key's length.
+// The errors of New, besides aes.KeySizeError.
 var (
 	ErrTooFew  = errors.New("ff1: fewer than a million values")
 	ErrTooLong = errors.New("ff1: half of the numeral exceeds 63 bits")
 )
 
-// A Numeral is a string of symbols, as the values of its two halves. If its
-// length is odd, Right has the extra symbol.
+// A Numeral is a string of symbols, as the values of its two halves. With an odd length, Right has the extra symbol.
 type Numeral struct{ Left, Right uint64 }
 
 // A Cipher permutes the numerals of one radix and length. It is safe for concurrent use.
