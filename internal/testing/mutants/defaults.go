@@ -31,7 +31,7 @@ func defaultMutants() []Mutant {
 
 		inStore("start-seed", origin, "start <= 0 || value >= start", "start <= 0 || value == 0 || value >= start", "TestASeedOfZeroDoesNotLowerTheStart", "want 1000"),
 		inStore("start-first-id", "fsm/assignment.go", "verdict.Code == op.Aborted", "false", belowStart, "SETNX 1 gave"),
-		inStore("start-decrement", "fsm/increment.go", " || t.format >= dataformat.V3 && c.value > 0", "", "TestASeedOfZeroDoesNotLowerTheStart", "as rewind"),
+		inStore("start-decrement", "fsm/increment.go", "dataformat.V3 && c.value > 0", "dataformat.V3 && false", "TestASeedOfZeroDoesNotLowerTheStart", "as rewind"),
 		inStore("start-after-read", origin, "o.Has(op.AfterRead) && c.value != 0", "false", belowStart, "as start"),
 		inFrontEnd("start-script", "resp/internal/scripting/host.go", "h.seen[place] = true", "", afterRead, "got :1"),
 		inFrontEnd("start-transaction", "resp/transaction.go", "op.MarkAfterReads(block)", "", afterRead, ":1049"),
@@ -51,7 +51,7 @@ func defaultMutants() []Mutant {
 		inStore("format-key", "fsm/rule/serial/adjacency.go", "parts[numberAt(parts)].width == 0", "false", sameID, "<nil>"),
 		inStore("format-width", "fsm/rule/rule.go", "min(r.Max, r.widthLimit())", "r.Max", sameID, "at 1000"),
 		inStore("format-widening", "fsm/rules.go", "m.To.Template.ShiftsKey(&m.From.Template)", "false", sameID, "is fixed"),
-		inStore("token-name", "fsm/tokens.go", "t.format >= dataformat.V3 && res.Code != op.OK", "false", "TestASecretIsNoTokensNameOrID", "as unsafe_change"),
+		inStore("token-name", "fsm/tokens.go", "dataformat.V3 && res.Code != op.OK", "dataformat.V3 && false && res.Code != op.OK", "TestASecretIsNoTokensNameOrID", "as unsafe_change"),
 
 		{
 			"failed-script", []edit{{"internal/issuer/planner/scripts.go", "s.tookGapless = true", ""}},

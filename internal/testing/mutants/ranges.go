@@ -21,7 +21,7 @@ func rangeMutants() []Mutant {
 			issuer, "TestAnEmptiedRangeIsRefilledWithoutARequest", "needed a commit",
 		},
 		{
-			"gapless-range", []edit{{"fsm/loans.go", "t.format >= dataformat.V3 && c.rule.Mode == rule.Gapless", "false"}},
+			"gapless-range", []edit{{"fsm/loans.go", "dataformat.V3 && c.rule.Mode == rule.Gapless", "dataformat.V3 && false"}},
 			"./fsm", "TestAGaplessKeyLendsNoRange", "",
 		},
 		{
