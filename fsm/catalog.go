@@ -10,11 +10,10 @@ import (
 	"github.com/incrd/incrd/snowflake"
 )
 
-// A Catalog is the small tables of the store, kept in memory as well. Reading
-// it never waits for an entry or the disk. On a follower it may lag. Only an entry
-// changes it, so an entry reads it without the lock.
+// A Catalog is the store's small tables, copied in memory so that readers never wait for an entry or the disk. On a
+// follower the catalog may lag. Only entries change the catalog, one at a time, so an entry reads without the lock.
 type Catalog struct {
-	mu         sync.RWMutex // guards all below; the values are never changed in place
+	mu         sync.RWMutex // protects all below; the values are never changed in place
 	rules      rule.Table
 	tokens     map[op.TokenHash]op.Reach
 	tokenNames map[op.NameHash]op.TokenHash
@@ -26,9 +25,8 @@ type Catalog struct {
 func (c *Catalog) load(tx *storage.Tx) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.rules, c.tokens = rule.Table{}, map[op.TokenHash]op.Reach{}
-	c.tokenNames, c.generators, c.retired = map[op.NameHash]op.TokenHash{}, map[string]op.Generator{}, map[string]bool{}
-	c.tokenIDs = map[op.NameHash]int{}
+	c.rules, c.generators, c.retired = rule.Table{}, map[string]op.Generator{}, map[string]bool{}
+	c.tokens, c.tokenNames, c.tokenIDs = map[op.TokenHash]op.Reach{}, map[op.NameHash]op.TokenHash{}, map[op.NameHash]int{}
 	presets := snowflake.Presets()
 	presets[op.DefaultGenerator] = presets["twitter"]
 	for name, settings := range presets {
@@ -46,11 +44,11 @@ func (c *Catalog) load(tx *storage.Tx) {
 	each(retirementTable, func(id string, _ *codec.Reader) { c.retired[id] = true })
 }
 
-// Rule returns the rule with the best pattern for a key.
+// Rule returns the highest-ranked rule that matches a key, or the default rule.
 func (c *Catalog) Rule(key []byte) *rule.Rule {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.rules.For(key)
+	return c.rules.Match(key)
 }
 
 // Rules lists the rules by pattern.
@@ -58,22 +56,13 @@ func (c *Catalog) Rules() []*rule.Rule {
 	c.mu.RLock()
 	all := c.rules.All()
 	c.mu.RUnlock()
-	return rule.ByPattern(all)
+	return rule.SortByPattern(all)
 }
 
-// setRules adds rules, each in place of any whose pattern is written alike.
-func (c *Catalog) setRules(rules []*rule.Rule) {
+func (c *Catalog) update(change func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, r := range rules {
-		c.rules.Set(r)
-	}
-}
-
-func (c *Catalog) deleteRule(r *rule.Rule) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.rules.Delete(r)
+	change()
 }
 
 // Zones lists the time zones that rules use.
@@ -92,7 +81,5 @@ func (c *Catalog) Retired(nodeID string) bool {
 
 func (t *txn) retire(nodeID string) {
 	t.rows.Put(retirementTable+nodeID, present)
-	t.catalog.mu.Lock()
-	defer t.catalog.mu.Unlock()
-	t.catalog.retired[nodeID] = true
+	t.catalog.update(func() { t.catalog.retired[nodeID] = true })
 }

@@ -15,7 +15,7 @@ import (
 
 func (h *harness) names(pattern string, want ...string) {
 	h.t.Helper()
-	r, _ := h.rules.Named(pattern)
+	r, _ := h.rules.Get(pattern)
 	if got, _ := r.Named(); !slices.Equal(got, want) {
 		h.t.Fatalf("%s names %v, want %v", pattern, got, want)
 	}
@@ -143,7 +143,7 @@ func TestARuleAroundThousandsOfOthersCanChange(t *testing.T) {
 	h.refusedAs(incr("org:7:de:inv"), op.Paused)
 }
 
-func TestAChangeThatAnInnerRuleInheritsTakesNoGuardFromAnOverlappingOne(t *testing.T) {
+func TestAChangeThatAnInnerRuleInheritsTakesNoSafeguardFromAnOverlappingOne(t *testing.T) {
 	h := newHarness(t)
 	h.want(h.anyRuleOp("*:n", "MAX", "500"), 0)
 	h.setRule("org:*", "MAX", "500")
@@ -170,7 +170,7 @@ func TestAnUpgradeChangesNoRule(t *testing.T) {
 		// This has every rule worked out anew from what it names.
 		h.want(h.ruleOp("*", "STEP", "3"), 0)
 		for _, old := range before {
-			r, _ := h.rules.Named(old.Pattern)
+			r, _ := h.rules.Get(old.Pattern)
 			want := old.Settings()
 			for i, setting := range want {
 				switch {

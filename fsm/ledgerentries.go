@@ -1,18 +1,16 @@
 package fsm
 
 import (
-	"fmt"
-
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// An entryReader makes entries of a counter's lines.
+// An entryReader expands a counter's lines into entries.
 type entryReader struct {
 	t *txn
 	c *counter
-	// spec is the latest line's, and template is made of it.
+	// spec is the Spec of the latest line read, and template is compiled from it.
 	spec     serial.Spec
 	template serial.Template
 }
@@ -23,7 +21,8 @@ func (t *txn) entriesOf(c *counter) *entryReader {
 
 func (r *entryReader) entry(l *line, position int64) op.LedgerEntry {
 	e := op.LedgerEntry{
-		Position: position, First: l.first, Last: l.last, TimeMs: l.timeMs, Period: r.c.rule.Template.Name(l.period),
+		Position: position, First: l.first, Last: l.last,
+		TimeMs: l.timeMs, Period: r.c.rule.Template.Name(l.period),
 		Reason: l.reason, Request: l.request, By: l.by,
 	}
 	if l.step == 0 {
@@ -31,7 +30,7 @@ func (r *entryReader) entry(l *line, position int64) op.LedgerEntry {
 	}
 	if l.format != r.spec.Format || l.keyPart != r.spec.KeyPart {
 		r.spec.Format, r.spec.KeyPart = l.format, l.keyPart
-		r.template, _ = serial.Compile(r.spec) // it has the fields of the rule's own
+		r.template, _ = serial.Compile(r.spec) // cannot fail: the fields are those of the rule's FORMAT
 	}
 	n := l.first + (position-l.position)*l.step
 	e.First, e.Last, e.ID = n, n, r.template.Render(r.c.key, l.stamp, n)
@@ -54,7 +53,7 @@ func (t *txn) entryAt(c *counter, position int64) (e op.LedgerEntry, found bool)
 
 func (c *counter) checkLedger() op.Result {
 	if !c.keepsLedger() && !c.hasLedger() {
-		return refusal(op.WrongCommand, fmt.Sprintf("%[1]s has no ledger; to begin one: SEQ.RULE SET %[1]s MODE gapless LEDGER yes", op.Quote(c.key)))
+		return refusal(op.WrongCommand, "%[1]s has no ledger; to begin one: SEQ.RULE SET %[1]s MODE gapless LEDGER yes", op.Quote(c.key))
 	}
 	return success
 }
@@ -65,7 +64,7 @@ func (t *txn) listLedger(o *op.Op) op.Result {
 		return res
 	}
 	var b []byte
-	from, count := o.Page()
+	_, from, count := o.Listing()
 	from, count = max(from, 1), min(count, op.MaxLedgerPage)
 	reader := t.entriesOf(&c)
 	t.scanLines(&c, from, func(l *line) bool {
@@ -77,7 +76,7 @@ func (t *txn) listLedger(o *op.Op) op.Result {
 	return listResult(b)
 }
 
-// findEntry finds an ID as it was issued, or one of today's FORMAT whose number was skipped.
+// findEntry finds the entry of an ID as it was issued, or of a skipped number written in the present FORMAT.
 func (t *txn) findEntry(c *counter, id string) (op.LedgerEntry, bool) {
 	template := &c.rule.Template
 	if s, err := template.Decode(c.key, id); err == nil {
@@ -105,7 +104,7 @@ func (t *txn) lookUp(o *op.Op, c *counter) op.Result {
 	if res := c.checkLedger(); res.Code != op.OK {
 		return res
 	}
-	id, _ := o.IdAndReason()
+	id, _ := o.IDAndReason()
 	e, found := t.findEntry(c, id)
 	if !found {
 		return missing
@@ -117,12 +116,12 @@ func (t *txn) void(o *op.Op, c *counter) op.Result {
 	if res := c.checkLedger(); res.Code != op.OK {
 		return res
 	}
-	id, reason := o.IdAndReason()
+	id, reason := o.IDAndReason()
 	switch e, found := t.findEntry(c, id); {
 	case !found:
-		return refusal(op.Invalid, fmt.Sprintf("the ledger of %s has no ID %s; give it as SEQ.LEDGER shows it", op.Quote(c.key), op.Quote([]byte(id))))
+		return refusal(op.Invalid, "the ledger of %s has no ID %s; give it as SEQ.LEDGER shows it", op.Quote(c.key), op.Quote(id))
 	case e.ID == "":
-		return refusal(op.Invalid, fmt.Sprintf("%s was skipped (%s), and only an issued ID can be voided", op.Quote([]byte(id)), e.Reason))
+		return refusal(op.Invalid, "%s was skipped (%s), and only an issued ID can be voided", op.Quote(id), e.Reason)
 	case e.Void != nil:
 		return op.ChangedResult(false)
 	default:

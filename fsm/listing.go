@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,18 +11,16 @@ import (
 const (
 	// maxListBytes bounds the keys of one reply.
 	maxListBytes = 16 << 20
-	// A page of SCAN looks at up to maxScanCount keys, and ends early if its glob
-	// may have taken maxGlobSteps.
+	// A page of SCAN looks at up to maxScanCount keys, and ends early once matching may have taken maxGlobSteps.
 	maxScanCount = 100_000
 	maxGlobSteps = 1 << 27
-	// cancelRows is how often KEYS asks whether to go on.
+	// cancelRows is how many rows KEYS reads between checks for cancellation.
 	cancelRows = 256
 )
 
 var cancelledListing = refusal(op.Invalid, "the listing was cancelled")
 
-// List answers a listing beside the entries, which go on applying. One of keys
-// reads a frozen view of the rows, and gives up when ctx ends.
+// List answers a listing from the catalog or a frozen view, while entries go on applying. KEYS gives up when ctx ends.
 func (s *Store) List(ctx context.Context, o *op.Op, nowMs int64) op.Result {
 	state := s.State()
 	t := txn{catalog: s.Catalog, format: state.Format, nowMs: max(nowMs, state.NowMs), cancelled: func() bool { return ctx.Err() != nil }}
@@ -38,7 +35,7 @@ func (s *Store) List(ctx context.Context, o *op.Op, nowMs int64) op.Result {
 
 func listResult(b []byte) op.Result {
 	if len(b) > maxListBytes {
-		return refusal(op.OverLimit, fmt.Sprintf("the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20))
+		return refusal(op.OverLimit, "the list is longer than the limit of %d MiB; use fewer or shorter patterns", maxListBytes>>20)
 	}
 	return op.Result{Code: op.OK, Text: string(b)}
 }
@@ -53,8 +50,8 @@ func (t *txn) listGenerators(*op.Op) op.Result {
 
 func (t *txn) listRules(*op.Op) op.Result {
 	var b []byte
-	for _, rule := range t.catalog.Rules() {
-		b = rule.Append(b)
+	for _, r := range t.catalog.Rules() {
+		b = r.Append(b)
 	}
 	return listResult(b)
 }
@@ -69,12 +66,12 @@ func (t *txn) listTokens(*op.Op) op.Result {
 	return listResult(b)
 }
 
-// scan walks keys in the order of their creation. The cursor is the version
-// that created the next one, so it is valid on any node and across failovers.
+// scan walks keys in the order of their creation. The cursor is the store's version at the next key's creation, so a
+// cursor is valid on any node and across failovers.
 func (t *txn) scan(o *op.Op) op.Result {
 	var keys []string
 	var cursor int64
-	from, count := o.Page()
+	glob, from, count := o.Listing()
 	from = max(from, t.work.purge.flushedVersion)
 	left, size, steps := min(count, maxScanCount), 0, 0
 	t.rows.Scan(creationTable, numberedKey(creationTable, from), func(row string, counterRow []byte) bool {
@@ -82,8 +79,8 @@ func (t *txn) scan(o *op.Op) op.Result {
 			cursor, _ = splitNumberedKey(row)
 			return false
 		}
-		left, steps = left-1, steps+len(o.Glob())*len(counterRow)
-		if key := counterRow[len(counterTable):]; matchGlob(o.Glob(), key) {
+		left, steps = left-1, steps+len(glob)*len(counterRow)
+		if key := counterRow[len(counterTable):]; matchGlob(glob, key) {
 			if c := t.peek(key); !t.expired(&c) && c.reachedBy(o) {
 				keys, size = append(keys, string(key)), size+len(key)
 			}
@@ -95,9 +92,10 @@ func (t *txn) scan(o *op.Op) op.Result {
 
 func (t *txn) keys(o *op.Op) op.Result {
 	var keys []string
+	glob, _, _ := o.Listing()
 	size, cancelled := 0, false
-	t.scanCounters(globPrefix(o.Glob()), func(c *counter) bool {
-		if t.live(c) && c.reachedBy(o) && matchGlob(o.Glob(), c.key) {
+	t.scanCounters(globPrefix(glob), "", func(c *counter) bool {
+		if t.live(c) && c.reachedBy(o) && matchGlob(glob, c.key) {
 			keys, size = append(keys, c.name()), size+len(c.key)+2
 		}
 		cancelled = t.scannedRows%cancelRows == 0 && t.cancelled()
@@ -107,10 +105,10 @@ func (t *txn) keys(o *op.Op) op.Result {
 		return cancelledListing
 	}
 	if size > maxListBytes {
-		return refusal(op.OverLimit, fmt.Sprintf("the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20))
+		return refusal(op.OverLimit, "the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20)
 	}
-	return op.Strings(keys)
+	return op.Page(keys, 0)
 }
 
-// rank names no counter, since the store has no rates. The planner answers in its place.
+// rank names no counter, since the store knows no rates. The leader's planner gives the real answer.
 func (*txn) rank(*op.Op) op.Result { return op.Ranking{}.Result() }

@@ -8,30 +8,30 @@ import (
 	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
-// A Table has the rules of a store. The zero value is empty. It is not safe for concurrent use.
+// A Table has the rules of a store. The zero value is empty. Reads may run concurrently, but not with a change.
 type Table struct {
 	rules patterns.Table[*Rule]
 	zones map[string]int // how many rules use each zone
 }
 
-// For returns the rule with the best pattern for a key, or the default.
-func (t *Table) For(key []byte) *Rule { return orDefault(t.rules.Match(key)) }
+// Match returns the highest-ranked rule that matches a key, or &Default.
+func (t *Table) Match(key []byte) *Rule { return orDefault(t.rules.Match(key)) }
 
-// Named returns the rule whose pattern is written as text. There is at most one.
-func (t *Table) Named(text string) (*Rule, bool) {
+// Get returns the rule whose pattern is written as text. There is at most one.
+func (t *Table) Get(text string) (*Rule, bool) {
 	if r, ok := t.rules.Get(patterns.Parse(text)); ok {
 		return r, true
 	}
 	return t.rules.Get(patterns.ParseFinal(text))
 }
 
-// around returns the best other rule that covers a pattern.
+// around returns the highest-ranked other rule that covers a pattern, or &Default.
 func (t *Table) around(pattern patterns.Pattern) *Rule { return orDefault(t.rules.Around(pattern)) }
 
 // All lists the rules in no order.
 func (t *Table) All() []*Rule { return t.within(Default.ParsedPattern()) }
 
-// within lists the rules that a pattern covers, its own included, in no order.
+// within lists in no order the rules that a pattern covers, including the pattern's own rule.
 func (t *Table) within(outer patterns.Pattern) (inner []*Rule) {
 	for pattern, r := range t.rules.All() {
 		if outer.Covers(pattern) {
@@ -41,22 +41,24 @@ func (t *Table) within(outer patterns.Pattern) (inner []*Rule) {
 	return inner
 }
 
-// ByPattern sorts rules by the text of their patterns.
-func ByPattern(rules []*Rule) []*Rule {
+// SortByPattern sorts rules in place by the text of their patterns, and returns them.
+func SortByPattern(rules []*Rule) []*Rule {
 	slices.SortFunc(rules, func(a, b *Rule) int { return strings.Compare(a.Pattern, b.Pattern) })
 	return rules
 }
 
-// Set adds a rule, in place of any whose pattern is written alike.
-func (t *Table) Set(r *Rule) {
-	if old, ok := t.Named(r.Pattern); ok {
-		t.Delete(old)
-	}
+// Set adds rules. Each replaces any rule whose pattern has the same text.
+func (t *Table) Set(rules ...*Rule) {
 	if t.zones == nil {
 		t.zones = map[string]int{}
 	}
-	t.rules.Set(r.ParsedPattern(), r)
-	t.zones[r.Zone]++
+	for _, r := range rules {
+		if old, ok := t.Get(r.Pattern); ok {
+			t.Delete(old)
+		}
+		t.rules.Set(r.ParsedPattern(), r)
+		t.zones[r.Zone]++
+	}
 }
 
 // Delete removes a rule that the table has.

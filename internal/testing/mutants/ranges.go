@@ -21,7 +21,7 @@ func rangeMutants() []Mutant {
 			issuer, "TestAnEmptiedRangeIsRefilledWithoutARequest", "needed a commit",
 		},
 		{
-			"gapless-range", []edit{{"fsm/loans.go", "t.format >= dataformat.V3 && c.rule.Mode == rule.Gapless", "false"}},
+			"gapless-range", []edit{{"fsm/loans.go", "dataformat.V3 && c.rule.Mode == rule.Gapless", "dataformat.V3 && false"}},
 			"./fsm", "TestAGaplessKeyLendsNoRange", "",
 		},
 		{
@@ -33,7 +33,7 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestStrictKeysComeOnlyFromARaise", "",
 		},
 		{
-			"survey-saves", []edit{{"fsm/txn.go", "s != nil && t.inspect(s, new(*c))", "false"}},
+			"survey-saves", []edit{{"fsm/counter.go", "s != nil && t.inspect(s, new(*c))", "false"}},
 			"./fsm", "TestASurveySeesWhatChangesBehindIt", "",
 		},
 		{
@@ -82,7 +82,7 @@ func rangeMutants() []Mutant {
 		},
 		{
 			"rival-guards", []edit{{"fsm/rule/overlap.go", "& changed; lost != 0", "& changed; false"}},
-			"./fsm", "TestANewPatternTakesNoGuardFromAnotherRulesKeysUnasked", "",
+			"./fsm", "TestANewPatternTakesNoSafeguardFromAnotherRulesKeysUnasked", "",
 		},
 		{
 			"rival-rules", []edit{{"fsm/rule/plan.go", "append(rivals, ", "append(rivals[:0], "}},
