@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
 	"github.com/incrd/incrd/raftnode/internal/members"
 )
@@ -16,9 +17,9 @@ const backupWait = 20 * time.Second
 
 // Backup copies the store with everything committed before the call. A slow
 // reader holds up nothing.
-func (n *Node) Backup() (*Backup, error) {
+func (n *Node) Backup() (content *io.SectionReader, release func(), err error) {
 	if err := n.catchUpForBackup(n.ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	return n.dir.Backup()
 }
@@ -36,7 +37,7 @@ func (n *Node) catchUpForBackup(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, backupWait)
 	defer cancel()
 	err := n.catchUp(ctx)
-	if err != nil && !errors.Is(err, ErrNoLeader) {
+	if err != nil && !errors.Is(err, pipeline.ErrNoLeader) {
 		return errors.New("this node is too far behind the leader; back up from another")
 	}
 	return err

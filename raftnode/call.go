@@ -15,14 +15,6 @@ import (
 // pollPause is the pause between two looks at a condition.
 const pollPause = 20 * time.Millisecond
 
-// The ways in which a request can fail.
-var (
-	// ErrNoLeader means that no leader took the request.
-	ErrNoLeader = pipeline.ErrNoLeader
-	// ErrUnknown means that the request may or may not have taken effect.
-	ErrUnknown = pipeline.ErrUnknown
-)
-
 // errGivenUp means that this node's own leader still has the call, and with it the session.
 var errGivenUp = errors.New("the call was given up")
 
@@ -49,7 +41,7 @@ func (n *Node) attemptUntilVerdict(s *session) error {
 		if err == nil {
 			return nil
 		} else if errors.Is(err, errGivenUp) {
-			return ErrUnknown
+			return pipeline.ErrUnknown
 		}
 		select {
 		case <-time.After(s.attempts.Failed(err, time.Now(), view.Leader != "" && view.Leader != n.self.ID)):
@@ -63,11 +55,11 @@ func (n *Node) attemptUntilVerdict(s *session) error {
 }
 
 // catchUp waits until this node has applied everything committed before the
-// call. It returns ErrNoLeader or the error of ctx.
+// call. It returns pipeline.ErrNoLeader or the error of ctx.
 func (n *Node) catchUp(ctx context.Context) error {
 	results := make([]op.Result, 1)
 	if _, err := n.Do("", []op.Op{{Kind: op.KindSize}}, results); err != nil {
-		return ErrNoLeader
+		return pipeline.ErrNoLeader
 	}
 	for n.Store().State().Applied < results[0].Size().Applied {
 		if !sleep.For(ctx, pollPause) {
@@ -78,17 +70,17 @@ func (n *Node) catchUp(ctx context.Context) error {
 }
 
 func (n *Node) attempt(view *consensus.View, s *session) error {
-	own, leads := view.Service().(*service)
+	own, leads := view.Service().(*Tenure)
 	switch {
 	case leads:
 		ops, results := s.Ops, s.Results
 		if own.Submit(&s.Call.Call) {
 			return nil
 		} else if s.detached {
-			return n.awaitDetached(own.tenure, s, ops, results)
+			return n.awaitDetached(own, s, ops, results)
 		}
 	case view.Leader == "" || view.Leader == n.self.ID:
-		return ErrNoLeader
+		return pipeline.ErrNoLeader
 	default:
 		s.Deadline = s.attempts.Deadline(time.Now())
 		n.forwarder.Send(view.Leader, view.Term, &s.Call)

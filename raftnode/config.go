@@ -49,12 +49,6 @@ type Config struct {
 	Env
 }
 
-// A LogStore is the durable part of Raft.
-type LogStore interface {
-	raft.LogStore
-	raft.StableStore
-}
-
 // Env is the node's view of the outside world.
 type Env struct {
 	// Wall reads the wall clock. Elapsed time is always the real one.

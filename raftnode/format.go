@@ -7,6 +7,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/sleep"
 )
 
@@ -20,7 +21,7 @@ func (l *leadership) raiseFormat() {
 }
 
 // RequireFormat returns nil once a data format is active. Otherwise it returns
-// ErrNoLeader, or an op.Refusal that names the members to upgrade.
+// pipeline.ErrNoLeader, or an op.Refusal that names the members to upgrade.
 func (n *Node) RequireFormat(format dataformat.Version) error {
 	if n.dir.ActiveFormat() >= format {
 		return nil
@@ -30,12 +31,12 @@ func (n *Node) RequireFormat(format dataformat.Version) error {
 		ctx, cancel := context.WithTimeout(n.ctx, n.cfg.leaderWait())
 		defer cancel()
 		if err := n.catchUp(ctx); err != nil {
-			return ErrNoLeader
+			return pipeline.ErrNoLeader
 		}
 		n.roster.Hurry()
 		for n.dir.ActiveFormat() < format && len(n.roster.HoldingBack(format)) == 0 {
 			if !sleep.For(ctx, pollPause) {
-				return ErrNoLeader
+				return pipeline.ErrNoLeader
 			}
 		}
 	}
@@ -43,7 +44,7 @@ func (n *Node) RequireFormat(format dataformat.Version) error {
 	if n.dir.ActiveFormat() >= format {
 		return nil
 	} else if len(names) == 0 {
-		return ErrNoLeader // the last member has just been upgraded
+		return pipeline.ErrNoLeader // the last member has just been upgraded
 	}
 	return op.Refuse(op.NeedsUpgrade, fmt.Sprintf("this command needs data format %d, which begins once every member runs a release "+
 		"that reads it, without --max-format; upgrade %s", format, strings.Join(names, ", ")))

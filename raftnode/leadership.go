@@ -90,9 +90,9 @@ func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*
 		case tenure.Wait:
 			sleep.For(t.resigning, step.Wait)
 		case tenure.Serve:
-			leader := newLeader(t)
-			l.views.SetService(&service{t, leader})
-			leader.Run()
+			t.leader = newLeader(t)
+			l.views.SetService(t)
+			t.leader.Run()
 			l.views.SetService(nil)
 		case tenure.End:
 			return err
@@ -133,23 +133,4 @@ func (l *leadership) StandDown() (resume func()) {
 func (l *leadership) Serving() (members.Tenure, bool) {
 	t, ok := l.views.Current().Service().(members.Tenure)
 	return t, ok
-}
-
-// A service is a Tenure together with its Leader, as the internal packages see them.
-type service struct {
-	tenure *Tenure
-	leader Leader
-}
-
-var _ members.Tenure = (*service)(nil)
-
-func (s *service) Term() uint64 { return s.tenure.core.Term }
-
-func (s *service) Submit(call *pipeline.Call) bool { return s.leader.Submit(call) }
-
-func (s *service) Context() context.Context { return s.tenure.ctx }
-
-func (s *service) Bar(id string) error {
-	_, err := s.tenure.propose(op.Entry{Header: op.Header{Kind: op.Retire}, Member: id})
-	return err
 }

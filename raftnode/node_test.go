@@ -37,7 +37,7 @@ func (l *plainLeader) Submit(call *pipeline.Call) bool {
 	select {
 	case l.calls <- call:
 	case <-l.done:
-		call.Finish(ErrNoLeader)
+		call.Finish(pipeline.ErrNoLeader)
 	}
 	return false
 }
@@ -51,7 +51,7 @@ func (l *plainLeader) Run() {
 		case call := <-l.calls:
 			results, err := l.tenure.Commit(op.Batch{Requests: []op.Request{{Ops: call.Ops}}})
 			if err != nil {
-				call.Finish(ErrUnknown)
+				call.Finish(pipeline.ErrUnknown)
 				return
 			}
 			copy(call.Results, results[0])
@@ -129,7 +129,7 @@ func leaderFirst(t *testing.T, nodes []*Node) *Node {
 				return nil
 			}
 		}
-		return ErrNoLeader
+		return pipeline.ErrNoLeader
 	})
 	return nodes[0]
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// A Backup is a copy of the store, ready to be read. The caller must close it.
-type Backup = datadir.Backup
-
 // A BackupState is what a member knows of its cluster's scheduled backups.
 type BackupState = peer.BackupState
+
+// A LogStore is the durable part of Raft.
+type LogStore = datadir.LogStore
 
 // A Member is a node as the cluster lists it.
 type Member = peer.Member

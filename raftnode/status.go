@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/members"
@@ -175,14 +176,14 @@ func (n *Node) LeaderAddr(ctx context.Context) (string, error) {
 	for {
 		view, ok := n.views.Await(ctx, func(v *consensus.View) bool { return v.Leader != "" })
 		if !ok {
-			return "", ErrNoLeader
+			return "", pipeline.ErrNoLeader
 		}
 		report, ok := n.roster.LeaderReport(ctx, view)
 		if ok && report.Role == peer.RoleLeader && !report.Stopping {
 			return report.Client, nil
 		}
 		if !sleep.For(ctx, 10*time.Millisecond) {
-			return "", ErrNoLeader
+			return "", pipeline.ErrNoLeader
 		}
 	}
 }

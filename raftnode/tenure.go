@@ -7,13 +7,16 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/raftnode/internal/members"
 	"github.com/incrd/incrd/raftnode/tenure"
 )
 
 // A Tenure drives a tenure.Tenure through this node's Raft. A Leader commits through it.
 type Tenure struct {
-	core  *tenure.Tenure
-	owner *leadership
+	core   *tenure.Tenure
+	owner  *leadership
+	leader Leader // set before the tenure serves
 
 	ctx    context.Context // ends with the tenure
 	cancel context.CancelFunc
@@ -22,6 +25,23 @@ type Tenure struct {
 	resign    context.CancelFunc
 	// committing is the elapsed time at which the Commit in flight began, or 0.
 	committing atomic.Int64
+}
+
+var _ members.Tenure = (*Tenure)(nil)
+
+// Term is the Raft term in which the tenure began.
+func (t *Tenure) Term() uint64 { return t.core.Term }
+
+// Context ends with the tenure.
+func (t *Tenure) Context() context.Context { return t.ctx }
+
+// Submit passes a call to the tenure's Leader.
+func (t *Tenure) Submit(call *pipeline.Call) bool { return t.leader.Submit(call) }
+
+// Bar commits that a node may never be listed again.
+func (t *Tenure) Bar(id string) error {
+	_, err := t.propose(op.Entry{Header: op.Header{Kind: op.Retire}, Member: id})
+	return err
 }
 
 // Resigning is closed when the leader should finish its work, give its range

@@ -19,8 +19,7 @@ func (n *Node) wire() (err error) {
 	n.clock = members.NewClock(c.Wall, c.Log)
 	n.leases = &tenure.Book{Elapsed: n.clock.Elapsed}
 	n.dir, err = datadir.Open(datadir.Config{
-		Path: c.Dir, Alone: c.alone(), Leases: n.leases, Log: c.Log, Fail: c.Fail, WrapSnapshots: c.WrapSnapshots,
-		WrapLog: func(s datadir.LogStore) datadir.LogStore { return c.WrapLog(s) },
+		Path: c.Dir, Alone: c.alone(), Leases: n.leases, Log: c.Log, Fail: c.Fail, WrapLog: c.WrapLog, WrapSnapshots: c.WrapSnapshots,
 	})
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ func clockCommands() []command {
 
 // storeTimeMs is the time by which keys expire. TIME answers with this time, since clients compute deadlines from the reply.
 func (s *Server) storeTimeMs() int64 {
-	return max(s.cfg.Cluster.Now().UnixMs, s.cfg.Store.State().NowMs)
+	return max(s.cfg.Node.Now().UnixMs, s.cfg.Node.Store().State().NowMs)
 }
 
 func runTime(c *conn, _ [][]byte) { c.Time(c.server.storeTimeMs()) }

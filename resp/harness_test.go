@@ -49,7 +49,7 @@ func nodeConfigUpTo(t testing.TB, format dataformat.Version) Config {
 	cfg.Refusals = &stats.Refusals
 	cfg.Issuer = issuer.New(node, Scripts(cfg.Refusals, cfg.Log), 1<<20, stats, cfg.Log)
 	t.Cleanup(cfg.Issuer.Close)
-	cfg.Cluster, cfg.Admin, cfg.Store = node, node, node.Store()
+	cfg.Node = node
 	return cfg
 }
 

@@ -79,7 +79,7 @@ func (s *Server) statsInfo() string {
 }
 
 func (s *Server) raftInfo() string {
-	status := s.cfg.Cluster.Status()
+	status := s.cfg.Node.Status()
 	return fmt.Sprintf("raft_role:%s\nraft_leader:%s\nraft_term:%d\nraft_voters:%d\nraft_name:%s\nraft_node_id:%s\nraft_cluster_id:%s\n"+
 		"raft_commit_index:%d\nraft_applied_index:%d\nraft_leader_changes:%d\nraft_format:%d\nraft_clock_lead_ms:%d\n",
 		status.Role, status.Leader, status.Term, status.Voters, status.Name, status.Node, status.Cluster,
@@ -89,7 +89,7 @@ func (s *Server) raftInfo() string {
 // replicationInfo says master on every node, or clients would refuse to write. The other reachable members count as
 // replicas, but are not listed, since some clients would send reads to listed replicas.
 func (s *Server) replicationInfo() string {
-	status, others := s.cfg.Cluster.Status(), 0
+	status, others := s.cfg.Node.Status(), 0
 	for _, m := range status.Members {
 		others += count(m.ID != status.Node && m.Role != raftnode.RoleUnreachable)
 	}
@@ -98,7 +98,7 @@ func (s *Server) replicationInfo() string {
 
 // keyspaceInfo lists all keys under database 0, since every key can be used from there.
 func (s *Server) keyspaceInfo() string {
-	state := s.cfg.Store.State()
+	state := s.cfg.Node.Store().State()
 	if state.Keys == 0 {
 		return ""
 	}

@@ -95,6 +95,6 @@ func runWait(c *conn, args [][]byte) {
 	case timeoutMs > math.MaxInt64-time.Now().UnixMilli():
 		c.fail(op.Error("ERR timeout is out of range"))
 	default:
-		c.Integer(int64(c.server.cfg.Cluster.Status().Voters / 2))
+		c.Integer(int64(c.server.cfg.Node.Status().Voters / 2))
 	}
 }

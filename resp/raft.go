@@ -8,6 +8,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode"
 	"github.com/incrd/incrd/resp/internal/wire"
 )
@@ -17,8 +18,9 @@ const backupChunkBytes = 1 << 20
 // A backup is a RAFT.BACKUP that a connection is reading. The stall timer closes the backup if the client stops
 // reading.
 type backup struct {
-	*raftnode.Backup
-	stall *time.Timer
+	io.Reader
+	release func()
+	stall   *time.Timer
 }
 
 func raftCommands() []command {
@@ -40,7 +42,7 @@ func clusterError(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, raftnode.ErrNoLeader):
+	case errors.Is(err, pipeline.ErrNoLeader):
 		return issuer.ErrLoading
 	default:
 		return refuseInvalid(err)
@@ -58,38 +60,38 @@ func administer(act func(n *raftnode.Node, name string) error) func(*conn, [][]b
 		} else if len(args) == 2 {
 			name = string(clip(args[1], echoBytes))
 		}
-		err := act(c.server.cfg.Admin, name)
-		if err == nil || !raftnode.IsRefusal(err) && !c.server.cfg.Cluster.Status().AwaitsInit {
+		err := act(c.server.cfg.Node, name)
+		if err == nil || !raftnode.IsRefusal(err) && !c.server.cfg.Node.Status().AwaitsInit {
 			c.logChange(withoutSecrets(c.latest, args), err == nil)
 		}
 		c.OKOr(clusterError(err))
 	}
 }
 
-func runSnapshot(c *conn, _ [][]byte) { c.OKOr(clusterError(c.server.cfg.Admin.Snapshot())) }
+func runSnapshot(c *conn, _ [][]byte) { c.OKOr(clusterError(c.server.cfg.Node.Snapshot())) }
 
 func runStatus(c *conn, _ [][]byte) {
-	text, _ := json.Marshal(c.server.cfg.Cluster.FreshStatus()) // strings and numbers always encode
+	text, _ := json.Marshal(c.server.cfg.Node.FreshStatus()) // strings and numbers always encode
 	c.Bulk(string(text))
 }
 
 func (c *conn) endBackup() {
 	if c.backup != nil {
 		c.backup.stall.Stop()
-		c.backup.Close()
+		c.backup.release()
 		c.backup = nil
 	}
 }
 
 func runBackupStart(c *conn, _ [][]byte) {
 	c.endBackup()
-	b, err := c.server.cfg.Admin.Backup()
+	content, release, err := c.server.cfg.Node.Backup()
 	if err != nil {
 		c.fail(clusterError(err))
 		return
 	}
-	c.backup = &backup{b, time.AfterFunc(wire.StallTimeout, b.Close)}
-	c.Integer(b.Size)
+	c.backup = &backup{content, release, time.AfterFunc(wire.StallTimeout, release)}
+	c.Integer(content.Size())
 }
 
 func runBackupRead(c *conn, _ [][]byte) {

@@ -50,7 +50,7 @@ func renderRuleSet(c *conn, _ []op.Op, results []op.Result) {
 		if err != nil {
 			continue
 		}
-		if at, ok := serial.NextRepeat(zone, time.UnixMilli(c.server.cfg.Cluster.Now().UnixMs)); ok {
+		if at, ok := serial.NextRepeat(zone, time.UnixMilli(c.server.cfg.Node.Now().UnixMs)); ok {
 			c.server.cfg.Log.Warn("when summer time ends, the whole repeated hour is one period of this FORMAT, so its number grows "+
 				"for an hour and a MAX may run out; use ZONE UTC, or leave room for that",
 				"rule", op.Quote([]byte(r.Pattern)), "zone", r.Zone, "next", at.Format(time.DateOnly))

@@ -12,7 +12,7 @@ import (
 
 func storedBytes(t *testing.T, cfg Config) int {
 	var all bytes.Buffer
-	snapshot := cfg.Store.Snapshot()
+	snapshot := cfg.Node.Store().Snapshot()
 	defer snapshot.Release()
 	if err := snapshot.Encode(&all); err != nil {
 		t.Fatal(err)

@@ -27,13 +27,13 @@ func TestAScriptOnAHotKeyNeedsFewCommits(t *testing.T) {
 		`local n = redis.call('INCR', KEYS[1]); redis.call('EXPIRE', KEYS[1], 86400); return n`,
 		`redis.call('SET', KEYS[1], 0, 'EX', 86400, 'NX'); local n = redis.call('INCRBY', KEYS[1], 1); redis.call('PTTL', KEYS[1]); return n`,
 	} {
-		before := cfg.Store.State().Applied
+		before := cfg.Node.Store().State().Applied
 		for want := 1; want <= runs; want++ {
 			if got := c.Do("EVAL", source, "1", source).String(); got != fmt.Sprint(":", want) {
 				t.Fatalf("run %d: got %s", want, got)
 			}
 		}
-		if commits := cfg.Store.State().Applied - before; commits > runs/10 {
+		if commits := cfg.Node.Store().State().Applied - before; commits > runs/10 {
 			t.Errorf("%d commits for %s", commits, source)
 		}
 	}

@@ -47,7 +47,7 @@ func forMaster(reply func(*conn)) func(*conn, [][]byte) {
 // leader returns the host and port of a leader that is reachable now. The call waits out an election, because a client
 // that is given a dead address fails.
 func (s *Server) leader() ([]string, error) {
-	cluster := s.cfg.Cluster
+	cluster := s.cfg.Node
 	for {
 		term := cluster.View().Term
 		addr, err := cluster.LeaderAddr(s.stopping)
@@ -91,7 +91,7 @@ func (c *conn) describeLeader(listed bool) {
 	if listed {
 		c.Array(1)
 	}
-	status := c.server.cfg.Cluster.Status()
+	status := c.server.cfg.Node.Status()
 	c.Pairs("name", c.server.cfg.MasterName, "ip", addr[0], "port", addr[1], "runid", status.Cluster,
 		"flags", "master", "role-reported", "master", "num-slaves", "0",
 		"num-other-sentinels", strconv.Itoa(len(otherSentinels(status))),
@@ -99,7 +99,7 @@ func (c *conn) describeLeader(listed bool) {
 }
 
 func listSentinels(c *conn) {
-	others := otherSentinels(c.server.cfg.Cluster.Status())
+	others := otherSentinels(c.server.cfg.Node.Status())
 	c.Array(len(others))
 	for _, m := range others {
 		host, port, _ := net.SplitHostPort(m.Sentinel) // checked when its node started
@@ -132,7 +132,7 @@ func (s *Server) announce(term uint64, addr string) {
 // followLeaders announces each new leader, since some clients only subscribe and never ask again.
 func (s *Server) followLeaders() {
 	for s.stopping.Err() == nil {
-		view := s.cfg.Cluster.View()
+		view := s.cfg.Node.View()
 		if _, err := s.leader(); err != nil {
 			continue // leader has waited already, so this loop does not spin
 		}

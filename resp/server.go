@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/accept"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
@@ -32,9 +31,8 @@ type Config struct {
 	Issuer *issuer.Issuer
 	// Refusals counts and logs the REFUSED replies of this node.
 	Refusals *issuer.Refusals
-	// Cluster and Admin are the Issuer's node, and Store is the node's copy of the store. All are required.
-	Cluster, Admin *raftnode.Node
-	Store          *fsm.Store
+	// Node is the Issuer's node.
+	Node *raftnode.Node
 	// Passwords give full access. Without one, only loopback clients are served, unless AllowAnonymous is set.
 	Passwords      *credentials.Passwords
 	AllowAnonymous bool

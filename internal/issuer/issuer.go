@@ -90,7 +90,7 @@ func (is *Issuer) Close() {
 // which members to upgrade.
 func (is *Issuer) RequireFormat(format dataformat.Version) error {
 	err := is.node.RequireFormat(format)
-	if errors.Is(err, raftnode.ErrNoLeader) {
+	if errors.Is(err, pipeline.ErrNoLeader) {
 		is.stats.Loading.Add(1)
 		return ErrLoading
 	}
@@ -141,7 +141,7 @@ func (is *Issuer) send(token op.TokenHash, ops []op.Op, results []op.Result) (de
 	}
 	delay, err := is.node.Do(token, ops, results)
 	if err != nil {
-		is.fail(ops, results, errors.Is(err, raftnode.ErrUnknown))
+		is.fail(ops, results, errors.Is(err, pipeline.ErrUnknown))
 		return false, false
 	}
 	var r review

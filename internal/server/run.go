@@ -68,12 +68,12 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	}
 	ids := issuer.New(node, resp.Scripts(&stats.Refusals, log), f.CacheKeys, stats, log)
 	front := resp.Config{
-		Issuer: ids, Refusals: &stats.Refusals, Cluster: node, Admin: node, Store: node.Store(),
+		Issuer: ids, Refusals: &stats.Refusals, Node: node,
 		Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous,
 		MaxClients: caps.data, MaxRefusals: caps.refusals, TLS: keys.clientTLS, MasterName: f.MasterName, Version: version, Log: log,
 	}
 	// HTTP is attached first, so that a node which answers PING also serves HTTP.
-	site.Attach(web.Sources{Issuer: front.Issuer, Health: node, Cluster: node, Store: node.Store(), Backups: scheduler})
+	site.Attach(web.Sources{Issuer: front.Issuer, Health: node, Node: node, Backups: scheduler})
 	data := resp.Serve(ports.client, front)
 	site.CountClients(data.Clients)
 	shutdowns := []func(context.Context){data.Shutdown, site.Shutdown}

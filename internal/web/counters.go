@@ -85,14 +85,14 @@ func (b *backend) readCounters(keys []string) (results []op.Result, stale bool) 
 	for i, key := range keys {
 		ops[i] = op.Op{Kind: op.KindInfo, Key: []byte(key)}
 	}
-	if b.Cluster.View().Leader != "" {
+	if b.Node.View().Leader != "" {
 		b.Issuer.Do("", ops, results)
 		if !slices.ContainsFunc(results, func(res op.Result) bool { return res.Err() != nil }) {
 			return results, false
 		}
 	}
 	for i := range ops {
-		results[i], _ = b.Store.Read(&ops[i], b.Cluster.Now().UnixMs) // an expired key may linger on the page
+		results[i], _ = b.Node.Store().Read(&ops[i], b.Node.Now().UnixMs) // an expired key may linger on the page
 	}
 	return results, true
 }

@@ -51,7 +51,7 @@ func (b *backend) serveCounter(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	d := issuer.Describe(&results[0])
-	profile := b.Store.Profile([]byte(key), d.Value)
+	profile := b.Node.Store().Profile([]byte(key), d.Value)
 	details := counterDetails{counterRow: showCounter(key, &d), Stale: stale, Rule: showRule(&d.Rule), Period: profile.Period, Lent: d.Lent}
 	if !stale { // a stale value is the end of a range lease, not an issued ID
 		details.LastID = showText(profile.ID)
@@ -70,7 +70,7 @@ func (b *backend) serveCounter(w http.ResponseWriter, r *http.Request) {
 
 // ledgerUpTo reads the last entries up to a position from this node's store, newest first.
 func (b *backend) ledgerUpTo(key string, end int64) []ledgerRow {
-	res, _ := b.Store.Read(new(op.Ledger([]byte(key), end-ledgerRows+1, ledgerRows)), b.Cluster.Now().UnixMs)
+	res, _ := b.Node.Store().Read(new(op.Ledger([]byte(key), end-ledgerRows+1, ledgerRows)), b.Node.Now().UnixMs)
 	if res.Code != op.OK {
 		return nil // the key or its ledger has just been removed
 	}

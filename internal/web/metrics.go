@@ -50,7 +50,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, value float64) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
 	}
-	status, stats := c.Cluster.Status(), c.Issuer.Stats()
+	status, stats := c.Node.Status(), c.Issuer.Stats()
 	members := summariseMembers(&status)
 
 	for kind, n := range map[string]uint64{"counter": stats.Counters.Load(), "snowflake": stats.Snowflakes.Load(), "uuid": stats.UUIDs.Load()} {
@@ -82,7 +82,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
 	gauge("incrd_cache_keys", "Counters in this node's cache; 0 on followers.", float64(stats.CachedKeys.Load()))
 	gauge("incrd_cache_keys_limit", "This node's --cache-keys.", float64(stats.CacheLimit.Load()))
-	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(c.Store.State().Keys))
+	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(c.Node.Store().State().Keys))
 
 	backups := c.Backups.State()
 	gauge("incrd_backup_interval_seconds", "Time between scheduled backups; 0 if this node has no schedule.", float64(backups.EveryMs)/1000)
@@ -110,8 +110,8 @@ func summariseMembers(status *raftnode.Status) (s memberSummary) {
 }
 
 func (c nodeCollector) generatorExhaustion() float64 {
-	seconds, nowMs := math.Inf(1), c.Cluster.Now().UnixMs
-	for _, g := range c.Store.Generators() {
+	seconds, nowMs := math.Inf(1), c.Node.Now().UnixMs
+	for _, g := range c.Node.Store().Generators() {
 		if g.Issued {
 			seconds = min(seconds, float64(max(g.EndMs()-nowMs, 0))/1000)
 		}

@@ -74,10 +74,10 @@ type generatorRow struct {
 
 // readOverview asks every member for a new report, since counts of different ages would make the page's plot jump.
 func (b *backend) readOverview() overview {
-	now, status, own := b.Cluster.Now(), b.Cluster.StatusWithin(memberWait), b.Backups.State()
+	now, status, own := b.Node.Now(), b.Node.StatusWithin(memberWait), b.Backups.State()
 	o := overview{
 		Cluster: status.Cluster, Name: status.Name, Version: b.cfg.Version, Leader: status.Leader, Term: status.Term,
-		Keys: b.Store.State().Keys, Format: status.Format, LastChange: b.Store.LastChange(),
+		Keys: b.Node.Store().State().Keys, Format: status.Format, LastChange: b.Node.Store().LastChange(),
 		ElapsedMs: now.Elapsed.Milliseconds(), NowMs: now.UnixMs,
 		Backup: backupSummary(own), Unconfirmed: status.Unconfirmed, Members: []memberRow{},
 	}
@@ -93,7 +93,7 @@ func (b *backend) readOverview() overview {
 			max(o.Backup.EveryMs, m.Backups.EveryMs), max(o.Backup.LastMs, m.Backups.LastMs), o.Backup.Running || m.Backups.Running,
 		}
 	}
-	for _, g := range b.Store.Generators() {
+	for _, g := range b.Node.Store().Generators() {
 		o.Generators = append(o.Generators, generatorRow{
 			Name: showName(g.Name), Layout: g.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
 			Worker: g.Worker, Issued: g.Issued, PoolSize: g.Pool.Count,

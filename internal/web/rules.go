@@ -23,7 +23,7 @@ type ruleRow struct {
 }
 
 func (b *backend) serveRules(w http.ResponseWriter, _ *http.Request) {
-	rules := b.Store.Rules()
+	rules := b.Node.Store().Rules()
 	list := ruleList{Rules: []ruleRow{}, Total: len(rules)}
 	for _, r := range rules[:min(len(rules), maxRuleRows)] {
 		list.Rules = append(list.Rules, showRule(r))

@@ -22,7 +22,7 @@ type scanner func(glob []byte, cursor, count int64) (keys []string, next int64)
 
 // scanLocally scans this node's store, since a scan on the leader would delay commits.
 func (b *backend) scanLocally(glob []byte, cursor, count int64) (keys []string, next int64) {
-	res, _ := b.Store.Read(new(op.Scan(glob, cursor, count)), b.Cluster.Now().UnixMs) // a listing always succeeds
+	res, _ := b.Node.Store().Read(new(op.Scan(glob, cursor, count)), b.Node.Now().UnixMs) // a listing always succeeds
 	return op.DecodeStrings(res.Text), res.Cursor()
 }
 

@@ -17,7 +17,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/backups"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
@@ -66,11 +65,9 @@ type Server struct {
 // Sources are the parts of a running node that the routes read.
 type Sources struct {
 	Issuer *issuer.Issuer
-	// Health and Cluster are the same node, except in tests.
+	// Health and Node are the same node, except in tests. The node's copy of the store needs no leader, and may lag.
 	Health  Health
-	Cluster *raftnode.Node
-	// Store is this node's copy of the store, which needs no leader and may lag.
-	Store   *fsm.Store
+	Node    *raftnode.Node
 	Backups *backups.Scheduler
 }
 

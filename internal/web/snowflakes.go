@@ -26,7 +26,7 @@ type workerRow struct {
 
 func (b *backend) serveWorkers(w http.ResponseWriter, _ *http.Request) {
 	nowMs := b.storeTimeMs()
-	leases, more := b.Store.WorkerLeases(nowMs, maxWorkerRows)
+	leases, more := b.Node.Store().WorkerLeases(nowMs, maxWorkerRows)
 	list := workerList{Leases: []workerRow{}, More: more}
 	for _, lease := range leases {
 		list.Leases = append(list.Leases, workerRow{showName(lease.Generator), lease.Worker, showName(lease.Holder), lease.UntilMs - nowMs})
@@ -35,7 +35,7 @@ func (b *backend) serveWorkers(w http.ResponseWriter, _ *http.Request) {
 }
 
 // storeTimeMs is the time by which keys expire and worker leases end.
-func (b *backend) storeTimeMs() int64 { return max(b.Cluster.Now().UnixMs, b.Store.State().NowMs) }
+func (b *backend) storeTimeMs() int64 { return max(b.Node.Now().UnixMs, b.Node.Store().State().NowMs) }
 
 func (b *backend) serveDecode(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
@@ -53,7 +53,7 @@ func (b *backend) serveDecode(w http.ResponseWriter, r *http.Request) {
 
 // decode splits a Snowflake by this node's copy of the generator, and so needs no leader.
 func (b *backend) decode(text, generator string) (snowflake.Parts, error) {
-	g, ok := b.Store.Generator([]byte(generator))
+	g, ok := b.Node.Store().Generator([]byte(generator))
 	if !ok {
 		return snowflake.Parts{}, errors.New("no generator has that name; see SNOWFLAKE.LIST")
 	}

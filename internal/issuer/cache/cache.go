@@ -11,19 +11,9 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
-	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/snowflake"
 )
-
-// A Catalog is what the cache looks up in the store.
-type Catalog interface {
-	State() fsm.State
-	Read(o *op.Op, nowMs int64) (op.Result, bool)
-	Rule(key []byte) *rule.Rule
-	Generator(name []byte) (op.Generator, bool)
-	Debt(settings snowflake.Generator, nowMs int64) time.Duration
-}
 
 // Limits bound the cache, and its share of each round.
 type Limits struct {
@@ -53,10 +43,10 @@ func LimitsFor(keys int) Limits {
 //   - It stops serving from a range lease before it returns the give-back. So no ID is
 //     served above the value that the give-back stores.
 type Cache struct {
-	catalog Catalog
-	limits  Limits
-	random  func() uint32
-	now     pipeline.Instant
+	store  *fsm.Store
+	limits Limits
+	random func() uint32
+	now    pipeline.Instant
 	// sharedKeys means that no key belongs to a database, as before format 3.
 	sharedKeys bool
 
@@ -78,10 +68,10 @@ type Cache struct {
 }
 
 // New returns an empty cache.
-func New(catalog Catalog, limits Limits, random func() uint32, now pipeline.Instant) *Cache {
+func New(store *fsm.Store, limits Limits, random func() uint32, now pipeline.Instant) *Cache {
 	return &Cache{
-		catalog: catalog, limits: limits, random: random, now: now, census: census{beganAt: now.Elapsed}, counters: table{seed: maphash.MakeSeed()},
-		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{}, sharedKeys: catalog.State().Format < dataformat.V3,
+		store: store, limits: limits, random: random, now: now, census: census{beganAt: now.Elapsed}, counters: table{seed: maphash.MakeSeed()},
+		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{}, sharedKeys: store.State().Format < dataformat.V3,
 	}
 }
 

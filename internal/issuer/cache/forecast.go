@@ -124,7 +124,7 @@ func (c *Cache) confirm(k counter) bool {
 	if k.grantIndex != 0 {
 		return true
 	}
-	switch info, ok := c.catalog.Read(&op.Op{Kind: op.KindInfo, Key: k.key()}, c.now.UnixMs); {
+	switch info, ok := c.store.Read(&op.Op{Kind: op.KindInfo, Key: k.key()}, c.now.UnixMs); {
 	case info.Code != op.OK:
 		c.evict(k)
 		return false

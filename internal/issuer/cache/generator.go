@@ -26,7 +26,7 @@ func (c *Cache) generatorOf(settings snowflake.Generator) *generator {
 	g := c.bySettings[settings]
 	if g == nil {
 		g = &generator{Generator: settings, encoded: string(op.EncodeSettings(settings)), usedAt: c.now.Elapsed}
-		g.pace = snowflake.NewPace(c.now.Elapsed, c.catalog.Debt(settings, c.now.UnixMs))
+		g.pace = snowflake.NewPace(c.now.Elapsed, c.store.Debt(settings, c.now.UnixMs))
 		c.generators = append(c.generators, g)
 		c.bySettings[settings] = g
 	}
@@ -35,7 +35,7 @@ func (c *Cache) generatorOf(settings snowflake.Generator) *generator {
 
 // generatorNamed looks a name up in the store. It returns nil for an unknown name.
 func (c *Cache) generatorNamed(name []byte) *generator {
-	named, ok := c.catalog.Generator(name)
+	named, ok := c.store.Generator(name)
 	if !ok {
 		return nil
 	}
@@ -85,7 +85,7 @@ func (c *Cache) Seed(o *op.Op) {
 
 // Confirm lets the cache serve a generator's name, once the store has issued an ID under that name.
 func (c *Cache) Confirm(name []byte) {
-	stored, _ := c.catalog.Generator(name)
+	stored, _ := c.store.Generator(name)
 	if g := c.generatorNamed(name); g != nil && stored.Issued {
 		c.byName[string(name)] = g
 	}

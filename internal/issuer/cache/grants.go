@@ -66,7 +66,7 @@ func (c *Cache) installGrant(o *op.Op, res *op.Result) {
 	}
 	grant := res.Grant()
 	k.grantIndex, k.storedDeadlineMs, k.talliedLeft = grant.Index, grant.StoredDeadlineMs, 0
-	k.rangeLease = rangeLease{low: asked, rule: c.catalog.Rule(o.Key)}
+	k.rangeLease = rangeLease{low: asked, rule: c.store.Rule(o.Key)}
 	k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(res.Text)
 	first, _ := k.rule.Following(k.value)
 	k.extend(first, grant.Count)

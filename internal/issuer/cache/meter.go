@@ -105,6 +105,6 @@ func (c *Cache) Describe(o *op.Op, res *op.Result) {
 func (c *Cache) refresh(k counter, info *op.Result) {
 	if k.grantIndex == 0 {
 		k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(info.Text)
-		k.rule = c.catalog.Rule(k.key())
+		k.rule = c.store.Rule(k.key())
 	}
 }

@@ -15,20 +15,10 @@ import (
 
 const maxBackups = 2
 
-// A Backup is a copy of the store, ready to be read. The caller must close it.
-type Backup struct {
-	io.Reader
-	Size  int64
-	Close func()
-}
-
 // Backup copies the store as it is now. The copy goes to an unlinked file, so a slow reader holds up nothing.
-func (d *Dir) Backup() (*Backup, error) {
-	content, release, err := d.copyStore(func(int) error { return nil })
-	if err != nil {
-		return nil, err
-	}
-	return &Backup{content, content.Size(), release}, nil
+// The caller must release it.
+func (d *Dir) Backup() (content *io.SectionReader, release func(), err error) {
+	return d.copyStore(func(int) error { return nil })
 }
 
 // BackupIfRoom is Backup, but gives up when ctx ends, or rather than use the disk's last durable.SpareBytes.
