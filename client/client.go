@@ -1,16 +1,13 @@
 // Package client takes IDs from an incrd cluster at in-process speed.
 //
-// A [Counter] leases ranges of a key and hands them out from memory. Its IDs are
-// unique across all processes and rise within the Counter, but they are not
-// ordered across processes, and those left when a process ends are skipped. For
-// IDs that are ordered everywhere, send INCR with any Redis client, or use
-// [Client.Snowflakes].
+// A [Counter] leases ranges of a key and hands them out from memory. Its IDs are unique across all processes and rise
+// within the Counter, but they are not ordered across processes, and those left when a process ends are skipped. For
+// IDs that are ordered everywhere, send INCR with any Redis client, or use [Client.Snowflakes].
 //
 // A [Generator] leases a worker number and makes Snowflakes with it. They are
 // unique across all processes, and rise within the Generator.
 //
-// An error that the server sent satisfies go-redis's redis.Error, through
-// [errors.As].
+// An error that the server sent satisfies go-redis's redis.Error, through [errors.As].
 package client
 
 import (
@@ -41,8 +38,7 @@ type Options struct {
 	// Addrs lists nodes as host:port. Any node serves, so the client moves to the
 	// next when one fails. With MasterName, they are the nodes' Sentinel addresses.
 	Addrs []string
-	// MasterName turns on Sentinel discovery. It is the server's --master-name,
-	// which is "incrd" by default.
+	// MasterName turns on Sentinel discovery. It is the server's --master-name, which is "incrd" by default.
 	MasterName string
 	// Password is the server's password, or a token from SEQ.TOKEN ADD.
 	Password string
@@ -54,9 +50,8 @@ type Options struct {
 	// MaxRange bounds the number of IDs in one range; 0 means 2^30. A Counter that
 	// is abandoned skips at most twice as many.
 	MaxRange int64
-	// Window is the length of a Generator's worker leases, from 1 s to 5 minutes; 0
-	// means 30 s. A Generator outlasts an outage of about half that. One that is
-	// abandoned keeps its worker for less than twice that.
+	// Window is the length of a Generator's worker leases, from 1 s to 5 minutes; 0 means 30 s. A Generator outlasts an
+	// outage of about half that. One that is abandoned keeps its worker for less than twice that.
 	Window time.Duration
 }
 
@@ -100,9 +95,8 @@ func New(opts Options) (*Client, error) {
 	return c, nil
 }
 
-// Close ends the calls that are waiting, and closes the connections. The IDs
-// that its Counters still hold are never issued, and its Generators end. Closing
-// twice does nothing.
+// Close ends the calls that are waiting, and closes the connections. The IDs that its Counters still hold are never
+// issued, and its Generators end. Closing twice does nothing.
 func (c *Client) Close() (err error) {
 	if c.closed.Swap(true) {
 		return nil

@@ -17,13 +17,11 @@ import (
 const (
 	// minRange is small, so that a short-lived process skips few IDs.
 	minRange = 100
-	// rangeHorizon leaves some 5 s of IDs in hand when the next range is asked
-	// for, which outlasts a failover.
+	// rangeHorizon leaves some 5 s of IDs in hand when the next range is asked for, which outlasts a failover.
 	rangeHorizon = 10 * time.Second
 )
 
-// A Counter hands out the IDs of one key from ranges that it has leased. It is
-// safe for concurrent use.
+// A Counter hands out the IDs of one key from ranges that it has leased. It is safe for concurrent use.
 type Counter struct {
 	client *Client
 	key    string
@@ -43,9 +41,8 @@ type block struct {
 	tried atomic.Int64
 }
 
-// NewCounter returns a counter for a key, without contacting the server. Each
-// Counter leases its own ranges, so keep one for as long as the key is in use. It
-// needs no closing.
+// NewCounter returns a counter for a key, without contacting the server. Each Counter leases its own ranges, so keep
+// one for as long as the key is in use. It needs no closing.
 //
 // Once a key has lent a range, the server refuses to delete, expire or lower it.
 func (c *Client) NewCounter(key string) *Counter {
@@ -56,9 +53,8 @@ func (c *Client) NewCounter(key string) *Counter {
 	return counter
 }
 
-// Next returns an ID that is above all that this Counter has returned. The next
-// range is fetched in the background, so Next waits only at first, or if the IDs
-// run out before it arrives. A call that returns an error spends no ID.
+// Next returns an ID that is above all that this Counter has returned. The next range is fetched in the background, so
+// Next waits only at first, or if the IDs run out before it arrives. A call that returns an error spends no ID.
 func (c *Counter) Next(ctx context.Context) (int64, error) {
 	for {
 		if err := c.client.interrupted(ctx); err != nil {
@@ -92,8 +88,7 @@ func (c *Counter) replace(spent *block) bool {
 	return ok
 }
 
-// lease asks for a range lease. It serves every caller that waits, so no one
-// caller's context may end it.
+// lease asks for a range lease. It serves every caller that waits, so no one caller's context may end it.
 func (c *Counter) lease(want, need int64) (ranges.Range, error) {
 	for {
 		reply, err := request(context.Background(), c.client, func(ctx context.Context, node *redis.Client) ([]int64, error) {
@@ -128,8 +123,7 @@ func isPastEnd(err error) bool {
 	return strings.Contains(err.Error(), "would pass its MAX") || strings.Contains(err.Error(), "would overflow")
 }
 
-// rangeOf checks a reply of first, last and increment, since handing out IDs
-// beyond what was granted would repeat them.
+// rangeOf checks a reply of first, last and increment, since handing out IDs beyond what was granted would repeat them.
 func rangeOf(reply []int64, count int64) (ranges.Range, error) {
 	if len(reply) != 3 || reply[2] < 1 || reply[1] < reply[0] || uint64(reply[1]-reply[0])/uint64(reply[2]) != uint64(count-1) {
 		return ranges.Range{}, fmt.Errorf("incrd: the reply %v is not a range of %d IDs", reply, count)

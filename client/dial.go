@@ -10,10 +10,9 @@ import (
 
 type dialer = func(ctx context.Context, network, addr string) (net.Conn, error)
 
-// withoutBreaker hides failed dials from go-redis's pool. Once that has counted as
-// many as it has places, over any length of time, it dials only once a second, so
-// a short restart would become a long stall. No option turns this off, and
-// request paces the attempts already.
+// withoutBreaker hides failed dials from go-redis's pool. Once that has counted as many as it has places, over any
+// length of time, it dials only once a second, so a short restart would become a long stall. No option turns this off,
+// and request paces the attempts already.
 func withoutBreaker(dial dialer) dialer {
 	return func(ctx context.Context, network, addr string) (net.Conn, error) {
 		conn, err := dial(ctx, network, addr)

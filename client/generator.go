@@ -23,18 +23,16 @@ type Generator struct {
 	leases *workerLeases
 }
 
-// NewGenerator returns a Generator for a name that SNOWFLAKE.CREATE has given a
-// POOL. The empty name is the default generator. It first contacts the server
-// when it is used, and then has a worker until it is closed, so keep one for the
-// life of the process.
+// NewGenerator returns a Generator for a name that SNOWFLAKE.CREATE has given a POOL. The empty name is the default
+// generator. It first contacts the server when it is used, and then has a worker until it is closed, so keep one for
+// the life of the process.
 func (c *Client) NewGenerator(name string) *Generator {
 	leases, start := &workerLeases{client: c, generator: cmp.Or(name, "default"), holder: rand.Text()}, time.Now()
 	return &Generator{holder.New(c.life, leases, func() time.Duration { return time.Since(start) }, c.window), leases}
 }
 
-// Next returns an ID that is above all that this Generator has returned. The
-// next window is leased in the background, so Next waits only at first, if the
-// window ends before the next arrives, or to keep to the rate of its layout.
+// Next returns an ID that is above all that this Generator has returned. The next window is leased in the background,
+// so Next waits only at first, if the window ends before the next arrives, or to keep to the rate of its layout.
 func (g *Generator) Next(ctx context.Context) (int64, error) {
 	id, err := g.holder.Next(ctx)
 	if errors.Is(err, holder.ErrClosed) {
@@ -43,9 +41,8 @@ func (g *Generator) Next(ctx context.Context) (int64, error) {
 	return id, err
 }
 
-// Close ends the calls that are waiting, and lets others lease the worker. If
-// that fails, or the Client was closed first, the worker is free when its window
-// ends. Closing twice does nothing.
+// Close ends the calls that are waiting, and lets others lease the worker. If that fails, or the Client was closed
+// first, the worker is free when its window ends. Closing twice does nothing.
 func (g *Generator) Close() error {
 	g.holder.Close()
 	return g.leases.release()

@@ -33,10 +33,9 @@ func newNode(addr string, opts Options, timeout time.Duration) *redis.Client {
 	return node
 }
 
-// throughSentinel dials the leader that a Sentinel names. Each Sentinel gets its
-// own pool, rather than all sharing go-redis's failover client, so that a silent
-// one is left as a silent node is. Nothing needs to watch for a new leader: a
-// connection to a former one is forwarded.
+// throughSentinel dials the leader that a Sentinel names. Each Sentinel gets its own pool, rather than all sharing
+// go-redis's failover client, so that a silent one is left as a silent node is. Nothing needs to watch for a new
+// leader: a connection to a former one is forwarded.
 func throughSentinel(dial dialer, settings func() *redis.Options, masterName string) dialer {
 	return func(ctx context.Context, network, _ string) (net.Conn, error) {
 		leader, err := askSentinel(ctx, settings(), masterName)

@@ -17,8 +17,7 @@ const (
 	maxPause   = 250 * time.Millisecond
 )
 
-// A command runs once on one node. Every command here is safe to repeat: a reply
-// that is lost only skips its IDs.
+// A command runs once on one node. Every command here is safe to repeat: a reply that is lost only skips its IDs.
 type command[T any] func(context.Context, *redis.Client) (T, error)
 
 // request runs a command on one node after another, until one answers.

@@ -15,8 +15,7 @@ import (
 // backupWait is how long a backup waits for the node to catch up.
 const backupWait = 20 * time.Second
 
-// Backup copies the store with everything committed before the call. A slow
-// reader holds up nothing.
+// Backup copies the store with everything committed before the call. A slow reader holds up nothing.
 func (n *Node) Backup() (content *io.SectionReader, release func(), err error) {
 	if err := n.catchUpForBackup(n.ctx); err != nil {
 		return nil, nil, err
@@ -43,8 +42,7 @@ func (n *Node) catchUpForBackup(ctx context.Context) error {
 	return err
 }
 
-// Restore makes a data folder for a new one-node cluster from a copy of an old
-// one, and returns its state.
+// Restore makes a data folder for a new one-node cluster from a copy of an old one, and returns its state.
 func Restore(opts RestoreOptions) (fsm.State, error) {
 	return datadir.Restore(opts, members.ClockTolerance)
 }

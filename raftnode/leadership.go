@@ -111,8 +111,7 @@ func (l *leadership) facts(t *Tenure) tenure.Facts {
 	return f
 }
 
-// StandDown winds up the current tenure, if any, and keeps the node from
-// beginning another until resume is called.
+// StandDown winds up the current tenure, if any, and keeps the node from beginning another until resume is called.
 func (l *leadership) StandDown() (resume func()) {
 	l.mu.Lock()
 	l.standDowns++

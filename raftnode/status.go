@@ -151,11 +151,9 @@ func (n *Node) Stopping() bool { return n.roster.Stopping() }
 // CaughtUp reports whether this node is a voter or a standby that has nearly reached a log index.
 func (n *Node) CaughtUp(index uint64) bool { return n.roster.CaughtUp(index) }
 
-// ServingLeader asks the leader, once, whether it takes requests, and returns
-// its applied index. A follower also asks over the link that its requests take.
-// Unlike a request, the question does not renew the leader lease, so it writes nothing. A yes
-// implies a quorum, since Raft deposes a leader that has not heard from one for an
-// election timeout.
+// ServingLeader asks the leader, once, whether it takes requests, and returns its applied index. A follower also asks
+// over the link that its requests take. Unlike a request, the question does not renew the leader lease, so it writes
+// nothing. A yes implies a quorum, since Raft deposes a leader that has not heard from one for an election timeout.
 func (n *Node) ServingLeader() (applied uint64, ok bool) {
 	view := n.views.Current()
 	if view.Leader == "" {

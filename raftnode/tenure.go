@@ -55,9 +55,8 @@ func (t *Tenure) Resigning() <-chan struct{} { return t.resigning.Done() }
 // that was paused or has handed over go on serving.
 func (t *Tenure) Lease(elapsed time.Duration) (held, renew bool) { return t.core.Lease.Held(elapsed) }
 
-// Commit runs a batch, which may be empty, and renews the leader lease. Its
-// success also proves that no later leader had begun when it was called. Only
-// one Commit may be in flight.
+// Commit runs a batch, which may be empty, and renews the leader lease. Its success also proves that no later leader
+// had begun when it was called. Only one Commit may be in flight.
 func (t *Tenure) Commit(batch op.Batch) (results [][]op.Result, err error) {
 	began := t.elapsed()
 	t.committing.Store(int64(began))

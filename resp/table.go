@@ -43,8 +43,7 @@ type command struct {
 	// arity counts the name too. A negative arity is a minimum, as in Redis.
 	arity int
 	flags commandFlags
-	// syntax gives the arguments: keywords in upper case, [optional], A|B,
-	// KEYWORD this/that, many...
+	// syntax gives the arguments: keywords in upper case, [optional], A|B, KEYWORD this/that, many...
 	syntax, summary string
 
 	// Either plan adds the command's operations to the batch, or run writes its reply.

@@ -36,8 +36,7 @@ func (f *Flags) ReadPassword() (string, error) {
 	}
 }
 
-// ServerTLS returns nil unless a certificate is set. With an authority, clients
-// must present certificates too.
+// ServerTLS returns nil unless a certificate is set. With an authority, clients must present certificates too.
 func (f *Flags) ServerTLS() (*tls.Config, error) {
 	if f.TLSCert == "" && f.TLSKey == "" && f.TLSCA == "" {
 		return nil, nil

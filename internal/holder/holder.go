@@ -58,8 +58,7 @@ type Holder struct {
 	renewal *renewal
 }
 
-// New returns a holder that leases windows of some length, from its first use
-// until life ends or it is closed.
+// New returns a holder that leases windows of some length, from its first use until life ends or it is closed.
 func New(life context.Context, cluster Cluster, clock Clock, length time.Duration) *Holder {
 	h := &Holder{
 		cluster: cluster, clock: clock, length: length, reading: clock(),

@@ -25,9 +25,8 @@ type renewal struct {
 
 func newRenewal() *renewal { return &renewal{done: make(chan struct{})} }
 
-// A renewer keeps a Holder in windows. It runs on real timers, so that no Clock
-// can make it spin, and decides by the cluster's time, so that none can make it
-// lease what it does not need.
+// A renewer keeps a Holder in windows. It runs on real timers, so that no Clock can make it spin, and decides by the
+// cluster's time, so that none can make it lease what it does not need.
 type renewer struct {
 	*Holder
 	// latest is the window that came last.
@@ -102,8 +101,7 @@ func (r *renewer) renew() error {
 	return r.accept(window)
 }
 
-// setTime returns how far the holder's time was ahead, how long the windows
-// still last, and the time of the latest ID.
+// setTime returns how far the holder's time was ahead, how long the windows still last, and the time of the latest ID.
 func (r *renewer) setTime(nowMs int64) (gainMs, leftMs, reachedMs int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -86,8 +86,7 @@ func (is *Issuer) Close() {
 	is.upkeep.Wait()
 }
 
-// RequireFormat returns nil once a data format is active, and otherwise says
-// which members to upgrade.
+// RequireFormat returns nil once a data format is active, and otherwise says which members to upgrade.
 func (is *Issuer) RequireFormat(format dataformat.Version) error {
 	err := is.node.RequireFormat(format)
 	if errors.Is(err, pipeline.ErrNoLeader) {

@@ -155,9 +155,8 @@ func (l *leader) commitAndServe(batch op.Batch) (results [][]op.Result, err erro
 	}
 }
 
-// gather gives the callers that a round has just answered a moment to come
-// back. Otherwise busy callers settle into two groups that take turns, and each
-// waits for the other's commit before its own.
+// gather gives the callers that a round has just answered a moment to come back. Otherwise busy callers settle into two
+// groups that take turns, and each waits for the other's commit before its own.
 func (l *leader) gather(callers int, limit time.Duration) {
 	defer l.locked(func() { l.expected = 0 })
 	timeout := time.NewTimer(limit)

@@ -91,8 +91,7 @@ type Sizer struct {
 	sizedAt time.Duration
 }
 
-// maxGrowth keeps one short burst from reserving, and a crash from then
-// skipping, a whole horizon at the burst's rate.
+// maxGrowth keeps one short burst from reserving, and a crash from then skipping, a whole horizon at the burst's rate.
 const maxGrowth = 4
 
 // Count records that n IDs were handed out.

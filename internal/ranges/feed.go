@@ -7,15 +7,13 @@ import (
 	"time"
 )
 
-// A Fetch obtains a range of about want IDs and no fewer than need. It must
-// bound its own wait.
+// A Fetch obtains a range of about want IDs and no fewer than need. It must bound its own wait.
 type Fetch func(want, need int64) (Range, error)
 
 // prefetchPause is how long a failed fetch holds off the next one that nobody waits for.
 const prefetchPause = 250 * time.Millisecond
 
-// A Feed is a Cache of lent ranges that refills itself in the background. It
-// is safe for concurrent use.
+// A Feed is a Cache of lent ranges that refills itself in the background. It is safe for concurrent use.
 type Feed struct {
 	fetch  Fetch
 	sizing Sizing
@@ -60,9 +58,8 @@ func (f *Feed) Take(ctx context.Context, n int64) (last, step int64, err error) 
 	}
 }
 
-// TakeSome hands out, without waiting, the IDs that can be used up before the
-// feed has anything to do. A caller that comes back only then gets the same
-// prefetching as from Take, and spares itself the lock. It reports false if the
+// TakeSome hands out, without waiting, the IDs that can be used up before the feed has anything to do. A caller that
+// comes back only then gets the same prefetching as from Take, and spares itself the lock. It reports false if the
 // cache has run dry.
 func (f *Feed) TakeSome() (Range, bool) {
 	f.mu.Lock()
@@ -103,9 +100,8 @@ func (f *Feed) fetchIf(ctx context.Context, wanted func(*Cache) bool) error {
 	return pending.wait(ctx, 1)
 }
 
-// SkipThrough drops the IDs up to and including id that the feed holds or has asked for.
-// Later ranges are left alone: either they lie above id, or the counter has begun anew
-// and may never get there.
+// SkipThrough drops the IDs up to and including id that the feed holds or has asked for. Later ranges are left alone:
+// either they lie above id, or the counter has begun anew and may never get there.
 func (f *Feed) SkipThrough(id int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -1,8 +1,7 @@
 // Package turnaway lets a go-redis client report why a server turned it away.
 //
-// A server that will not take a connection sends one error and hangs up. go-redis
-// reads that as the reply to HELLO, concludes that the server is too old for
-// HELLO, and reports the EOF that follows.
+// A server that will not take a connection sends one error and hangs up. go-redis reads that as the reply to HELLO,
+// concludes that the server is too old for HELLO, and reports the EOF that follows.
 package turnaway
 
 import (

@@ -1,5 +1,4 @@
-// Package web serves HTTP: health checks, metrics, the status page, and the
-// routes of Leaf and Tinyid.
+// Package web serves HTTP: health checks, metrics, the status page, and the routes of Leaf and Tinyid.
 package web
 
 import (

@@ -1,6 +1,5 @@
-// Package retry decides whether a call to the leader is tried again, and what its caller
-// is told in the end. It does no I/O and reads no clock, so a real node and the simulation
-// run the same code.
+// Package retry decides whether a call to the leader is tried again, and what its caller is told in the end. It does no
+// I/O and reads no clock, so a real node and the simulation run the same code.
 //
 // A call is a session's next request. If any of the call reaches the log, the store keeps its results
 // under the session, and a later attempt gets those results and does not run. That rests on three rules:

@@ -11,11 +11,10 @@ import (
 
 // A Lease is a leader's right to answer without a commit. It starts out lapsed, and is safe for concurrent use.
 //
-// Raft alone lets a paused or deposed leader believe that it still leads. So a leader may serve
-// only for the lease's length from just before it proposed a renewal that was committed. Every
-// other node counts a tenth more from when it stored that renewal, which is later, and waits
-// that long before it serves. The tenth allows for clocks that tick at different rates.
-// Every time here is a reading of one node's monotonic clock.
+// Raft alone lets a paused or deposed leader believe that it still leads. So a leader may serve only for the lease's
+// length from just before it proposed a renewal that was committed. Every other node counts a tenth more from when it
+// stored that renewal, which is later, and waits that long before it serves. The tenth allows for clocks that tick at
+// different rates. Every time here is a reading of one node's monotonic clock.
 type Lease struct {
 	Length time.Duration
 	end    atomic.Int64
@@ -31,9 +30,8 @@ func (l *Lease) Held(now time.Duration) (held, renew bool) {
 	return left > 0, left < l.Length*2/3
 }
 
-// A Book knows when the last lease that a node has heard of runs out. A new
-// leader's log has every committed renewal, so after that moment no earlier
-// leader can still be serving. It is safe for concurrent use.
+// A Book knows when the last lease that a node has heard of runs out. A new leader's log has every committed renewal,
+// so after that moment no earlier leader can still be serving. It is safe for concurrent use.
 //
 // One deadline is enough. A leader renews or releases only after it has itself
 // waited out the leases before its own, so each such entry replaces the deadline.

@@ -27,9 +27,8 @@ var errWrongTerm = errors.New("the entry did not apply in its own term")
 //  4. It serves, until it resigns or a commit fails.
 //  5. It commits a release, which spares the next leader the wait for this tenure's lease.
 //
-// A failed proposal ends the tenure, because the entry may still be committed, and the
-// leader would no longer know what the store holds. The node may then begin another
-// tenure, even within the same Raft term.
+// A failed proposal ends the tenure, because the entry may still be committed, and the leader would no longer know what
+// the store holds. The node may then begin another tenure, even within the same Raft term.
 //
 // Only one goroutine may call Next. The other methods are safe for concurrent use.
 type Tenure struct {

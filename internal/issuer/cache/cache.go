@@ -154,9 +154,8 @@ func (c *Cache) Keep() {
 	}
 }
 
-// GiveBack ends the range leases within a scope, so that an operation with that
-// scope and key sees exact values. GiveBacks then returns the give-backs for the log.
-// Counters that the key only matches are left to a drain.
+// GiveBack ends the range leases within a scope, so that an operation with that scope and key sees exact values.
+// GiveBacks then returns the give-backs for the log. Counters that the key only matches are left to a drain.
 func (c *Cache) GiveBack(scope op.Scope, key []byte) {
 	switch scope {
 	case op.OneCounter, op.MatchingCounters:

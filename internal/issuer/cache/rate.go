@@ -12,10 +12,9 @@ const (
 	gapDecay = 0.75
 )
 
-// A rate estimates a key's IDs per second, as a moving average whose window follows the
-// pauses between the key's uses. So it suits busy keys, keys that are used every few minutes,
-// and keys that lend ranges. The first use only starts the clock, since the time over which
-// the first IDs were needed is unknown.
+// A rate estimates a key's IDs per second, as a moving average whose window follows the pauses between the key's uses.
+// So it suits busy keys, keys that are used every few minutes, and keys that lend ranges. The first use only starts the
+// clock, since the time over which the first IDs were needed is unknown.
 type rate struct {
 	// ids were taken in span seconds. Both fade with age.
 	ids, span float32

@@ -10,9 +10,8 @@ import (
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
-// A flush, a rule change with a wildcard or a reset of the clock may bear on millions of
-// counters. Before such a long change can enter the log, two things must be done, each
-// in many small steps so that other keys are served meanwhile:
+// A flush, a rule change with a wildcard or a reset of the clock may bear on millions of counters. Before such a long
+// change can enter the log, two things must be done, each in many small steps so that other keys are served meanwhile:
 //
 //   - The survey. If the store finds too many counters to check in one entry, it defers the
 //     change. The store then checks some counters for each op.Survey that the job adds to a round.

@@ -1,6 +1,5 @@
-// Package planner decides everything that a leader does with clients' calls:
-// what the cache answers, what goes into the next log entry, and what each caller
-// is told. It starts no goroutine, sets no timer and knows nothing of Raft. Its
+// Package planner decides everything that a leader does with clients' calls: what the cache answers, what goes into the
+// next log entry, and what each caller is told. It starts no goroutine, sets no timer and knows nothing of Raft. Its
 // driver passes in the time, commits each round, and hands the results back:
 //
 //	round := p.Plan(now)
@@ -39,8 +38,7 @@ type Config struct {
 	Lock sync.Locker
 }
 
-// A Planner serves one tenure. Its range leases live and die with it. It is not
-// safe for concurrent use.
+// A Planner serves one tenure. Its range leases live and die with it. It is not safe for concurrent use.
 //
 // Submit answers a call's operations from the cache. From the first operation that the
 // cache cannot answer, the rest of the call is parked. Plan makes one log entry of the parked

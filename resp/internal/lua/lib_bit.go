@@ -31,8 +31,7 @@ var bitFunctions = builtins{
 	},
 }
 
-// bitsArg refuses a wide integer: the library has only 32 bits, and would
-// silently drop the rest of an ID.
+// bitsArg refuses a wide integer: the library has only 32 bits, and would silently drop the rest of an ID.
 func (c call) bitsArg(n int) uint32 {
 	f := float(c.numberArg(n))
 	if !isSmall(f) {

@@ -127,8 +127,7 @@ func redisSHA1(c call) {
 	c.push(lua.LString(SHA([]byte(text))))
 }
 
-// redisLog writes nothing: a script may run more than once, and its client must
-// not be able to fill the server's log.
+// redisLog writes nothing: a script may run more than once, and its client must not be able to fill the server's log.
 func redisLog(c call) {
 	if c.argCount < 2 {
 		c.raiseReply("redis.log() requires two arguments or more.")

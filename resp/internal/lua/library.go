@@ -126,8 +126,7 @@ func globalOfRun(c call) {
 	}
 }
 
-// A call is a builtin's view of its arguments, which count from 1 as in Lua's
-// messages. The builtin pushes its results.
+// A call is a builtin's view of its arguments, which count from 1 as in Lua's messages. The builtin pushes its results.
 type call struct {
 	*machine
 	argCount int

@@ -8,8 +8,7 @@ import (
 // Limits bound one run. No limit depends on a clock or on an earlier run, so a run that fits within some limits behaves
 // the same within larger ones.
 type Limits struct {
-	// Steps counts work: a few for each instruction of the VM, and for a
-	// library function as many as its work is worth.
+	// Steps counts work: a few for each instruction of the VM, and for a library function as many as its work is worth.
 	Steps int
 	// MemoryBytes counts all that a run allocates, whether or not it keeps it:
 	// KEYS, ARGV, strings, tables, commands, their replies and its own reply.

@@ -19,8 +19,7 @@ import (
 //     the run.
 const firstWide = 1 << 53
 
-// An InexactError ends a run that would have used a rounded integer. Its text
-// is fit to follow an error code.
+// An InexactError ends a run that would have used a rounded integer. Its text is fit to follow an error code.
 type InexactError struct {
 	// action completes "script cannot".
 	action string

@@ -70,8 +70,7 @@ func (m *machine) numberText(v value) string {
 	return strconv.FormatFloat(float(v), 'g', 14, 64)
 }
 
-// specialText names an infinity or NaN. For any other float it charges for the
-// conversion that must follow.
+// specialText names an infinity or NaN. For any other float it charges for the conversion that must follow.
 func (m *machine) specialText(v value) (string, bool) {
 	switch f := float(v); {
 	case isRough(v):

@@ -1,10 +1,8 @@
-// Package lua runs Lua 5.1 scripts as Redis does, in a sandbox. A run is
-// deterministic, counts its steps and its memory, shares nothing that can
-// change with other runs, and never rounds an integer.
+// Package lua runs Lua 5.1 scripts as Redis does, in a sandbox. A run is deterministic, counts its steps and its
+// memory, shares nothing that can change with other runs, and never rounds an integer.
 //
-// gopher-lua compiles and runs a script, after rewrite.go has replaced its
-// operators with calls that are exact and bounded. Its library is used where it
-// can be bounded and agrees with Redis.
+// gopher-lua compiles and runs a script, after rewrite.go has replaced its operators with calls that are exact and
+// bounded. Its library is used where it can be bounded and agrees with Redis.
 package lua
 
 import (
@@ -23,8 +21,7 @@ import (
 // chunkName is what Redis calls a script in its errors.
 const chunkName = "user_script"
 
-// A Program is a compiled script. It never changes, so any number of runs may
-// share it.
+// A Program is a compiled script. It never changes, so any number of runs may share it.
 type Program struct {
 	sha      string
 	noWrites bool
@@ -37,8 +34,7 @@ type Program struct {
 // SHA returns the name by which EVALSHA knows the program.
 func (p *Program) SHA() string { return p.sha }
 
-// NoWrites reports whether the script began with `#!lua flags=no-writes`. It is
-// for the Host to refuse the writes.
+// NoWrites reports whether the script began with `#!lua flags=no-writes`. It is for the Host to refuse the writes.
 func (p *Program) NoWrites() bool { return p.noWrites }
 
 // SHA returns the SHA-1 of a script in lower-case hex, without compiling it.
@@ -47,8 +43,7 @@ func SHA(source []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// A CompileError says what is wrong with a script. Its text is one line, fit
-// to follow an error code.
+// A CompileError says what is wrong with a script. Its text is one line, fit to follow an error code.
 type CompileError struct {
 	text string
 	// OverLimit means that the script may be sound, but is longer than MaxSourceBytes.

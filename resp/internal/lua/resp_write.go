@@ -80,8 +80,7 @@ func (m *machine) appendTable(out []byte, t *lua.LTable, depth int) []byte {
 	return out
 }
 
-// appendTyped writes a table that stands for another type than an array, and
-// returns nil for any other.
+// appendTyped writes a table that stands for another type than an array, and returns nil for any other.
 func (m *machine) appendTyped(out []byte, t *lua.LTable, depth int) []byte {
 	m.spend(objectSteps)
 	if v := t.RawGetString("err"); isString(v) {

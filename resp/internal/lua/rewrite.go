@@ -8,9 +8,8 @@ import (
 	"github.com/yuin/gopher-lua/ast"
 )
 
-// A rewriter changes a parsed script so that whatever could round a number, do
-// unbounded work or meet a fault of gopher-lua is a call to one of operators.
-// The names that it adds are not ones that a script can spell.
+// A rewriter changes a parsed script so that whatever could round a number, do unbounded work or meet a fault of
+// gopher-lua is a call to one of operators. The names that it adds are not ones that a script can spell.
 type rewriter struct {
 	line, depth int
 	// locals are the names in scope. Those from firstOwn on are the current function's.

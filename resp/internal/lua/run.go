@@ -9,11 +9,9 @@ import (
 
 // A Host runs a script's commands.
 type Host interface {
-	// Call runs one command and returns its reply in the given version of RESP.
-	// args has at least the command's name, and is valid only during the call;
-	// the reply need only last until the next. A command that fails has an
-	// error reply. An error ends the run at once: pcall cannot catch it, and
-	// Run returns it as it is.
+	// Call runs one command and returns its reply in the given version of RESP. args has at least the command's name,
+	// and is valid only during the call; the reply need only last until the next. A command that fails has an error
+	// reply. An error ends the run at once: pcall cannot catch it, and Run returns it as it is.
 	Call(args [][]byte, protocol int) (reply []byte, err error)
 }
 
@@ -40,10 +38,9 @@ type Result struct {
 	Steps int
 }
 
-// Run runs the program and appends its reply to out. If it returns an error,
-// the caller must drop the effects of all its commands, and Reply is out as it
-// was. The error is a *LimitError, an *InexactError, a *MissingLibraryError or the Host's own, or else
-// it reports a bug: no panic escapes, not even the Host's.
+// Run runs the program and appends its reply to out. If it returns an error, the caller must drop the effects of all
+// its commands, and Reply is out as it was. The error is a *LimitError, an *InexactError, a *MissingLibraryError or the
+// Host's own, or else it reports a bug: no panic escapes, not even the Host's.
 func (p *Program) Run(host Host, in Input, out []byte) (result Result, err error) {
 	m := machines.Get().(*machine)
 	defer func() {

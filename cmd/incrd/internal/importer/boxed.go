@@ -16,9 +16,8 @@ const exportInstead = "paste the whole table again, or export it with mysql -B o
 
 var errNotRow = errors.New("this is not a whole row of the table, as when a line wraps or a cell holds a line break; " + exportInstead)
 
-// boxed reads tables with a frame, as the mysql prompt draws them: a border, the
-// header, a border, the rows and a border. The last shows that a paste is
-// complete. Markdown's tables have no borders, and are read too.
+// boxed reads tables with a frame, as the mysql prompt draws them: a border, the header, a border, the rows and a
+// border. The last shows that a paste is complete. Markdown's tables have no borders, and are read too.
 type boxed struct {
 	grid
 	borders int // seen so far; a table is open unless this is a multiple of 3

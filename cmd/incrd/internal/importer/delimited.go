@@ -10,9 +10,8 @@ import (
 
 // delimited reads rows of cells separated by commas, semicolons, tabs or bars.
 //
-// A spreadsheet quotes cells, and mysql -B writes quotes as they are. The lazy
-// mode of encoding/csv accepts both, but lets one stray quote swallow the rows
-// below it. So a row is read as strict CSV if it is that, and is otherwise one
+// A spreadsheet quotes cells, and mysql -B writes quotes as they are. The lazy mode of encoding/csv accepts both, but
+// lets one stray quote swallow the rows below it. So a row is read as strict CSV if it is that, and is otherwise one
 // line split at every separator.
 type delimited struct {
 	separator  string

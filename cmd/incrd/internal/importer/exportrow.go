@@ -27,8 +27,7 @@ func exportRow(key string, value int64, ttlSeconds string, note *exportNote) []s
 	if !plainKey.MatchString(key) || notText.MatchString(key) || isTotalLabel(key) || new(nameReader).check("key", key) != nil {
 		row[0], row[2] = keyLabel(key), "0x"+hex.EncodeToString([]byte(key))
 	}
-	// A value that looks rounded gets a leading zero, which shows that no
-	// spreadsheet has saved it.
+	// A value that looks rounded gets a leading zero, which shows that no spreadsheet has saved it.
 	var r rounding
 	if r.observe(value, 0); r.unit > 0 {
 		row[1] = "0" + row[1]
@@ -36,9 +35,8 @@ func exportRow(key string, value int64, ttlSeconds string, note *exportNote) []s
 	return row
 }
 
-// keyLabel is how people see a key that has its exact bytes beside it. An
-// apostrophe keeps a spreadsheet from running or converting it. Where the list
-// separator is not a comma, a semicolon or a tab would start a new cell.
+// keyLabel is how people see a key that has its exact bytes beside it. An apostrophe keeps a spreadsheet from running
+// or converting it. Where the list separator is not a comma, a semicolon or a tab would start a new cell.
 func keyLabel(key string) string {
 	quoted := strconv.Quote(key)
 	label := strings.NewReplacer(";", `\x3b`, ",", `\x2c`, `\"`, `\x22`, `\\`, `\\`).Replace(quoted[1 : len(quoted)-1])

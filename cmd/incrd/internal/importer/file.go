@@ -22,8 +22,7 @@ var (
 		`(CREATE( OR REPLACE| UNLOGGED)?|ALTER|DROP)\s+(TABLE|SEQUENCE|DATABASE|SCHEMA)\s|INSERT\s+\[|SET\s+(IDENTITY_INSERT|ANSI_NULLS)\s|(SELECT|DO)\s+(pg_catalog\.)?setval\b)`)
 )
 
-// readFile adds a whole file to a plan. The contents tell the
-// format, since a pipe has no name.
+// readFile adds a whole file to a plan. The contents tell the format, since a pipe has no name.
 func readFile(r io.Reader, opts Options, p *plan) error {
 	decoded, err := decode(r)
 	if err != nil {

@@ -55,8 +55,7 @@ func (g *grid) measure(dashes []string) {
 	}
 }
 
-// split returns the padded cells of a line without its frame, and at most columns of
-// them unless that is 0.
+// split returns the padded cells of a line without its frame, and at most columns of them unless that is 0.
 func (g *grid) split(line string, columns int) ([]string, error) {
 	var cells []string
 	for {
@@ -99,9 +98,8 @@ func readMarkdown(pieces []string) []string {
 	return cells
 }
 
-// align rejoins the cells that hold a |, which no client escapes, or returns
-// nil. It takes cells that have their column's width from the left and then from
-// the right. That leaves room for one cell with other padding, since clients
+// align rejoins the cells that hold a |, which no client escapes, or returns nil. It takes cells that have their
+// column's width from the left and then from the right. That leaves room for one cell with other padding, since clients
 // disagree on the width of text beyond ASCII.
 func (g *grid) align(pieces []string) []string {
 	var left, right []string
@@ -130,8 +128,7 @@ func (g *grid) align(pieces []string) []string {
 	return slices.Concat(left, []string{strings.Join(pieces, "|")}, right)
 }
 
-// fit returns how many pieces, with the bars between them, are exactly as wide
-// as a column, or 0.
+// fit returns how many pieces, with the bars between them, are exactly as wide as a column, or 0.
 func fit(pieces []string, column int) int {
 	total := -1
 	for i, piece := range pieces {
@@ -143,8 +140,7 @@ func fit(pieces []string, column int) int {
 	return 0
 }
 
-// runsOn stands for the further lines of a cell. Its line break keeps the cell
-// from passing as a key or a value.
+// runsOn stands for the further lines of a cell. Its line break keeps the cell from passing as a key or a value.
 const runsOn = "\n…"
 
 // wholeRow splits a line, and consumes the lines below that continue its cells.

@@ -1,11 +1,9 @@
 // Package importer raises incrd's counters to those of another ID system.
 //
-// An import has two halves. Readers turn files and live servers into one plan,
-// and refuse whatever they could misread or cannot account for, since a counter that is missing,
-// too low or under the wrong key repeats IDs. The writer then compares the plan with
-// the server, refuses whatever the server would, and only then writes.
-// Every command that it sends is idempotent, so the cure for an interrupted
-// import is to run it again.
+// An import has two halves. Readers turn files and live servers into one plan, and refuse whatever they could misread
+// or cannot account for, since a counter that is missing, too low or under the wrong key repeats IDs. The writer then
+// compares the plan with the server, refuses whatever the server would, and only then writes. Every command that it
+// sends is idempotent, so the cure for an interrupted import is to run it again.
 package importer
 
 import (
@@ -150,8 +148,7 @@ func read(ctx context.Context, source string, opts Options, p *plan, out *report
 	case isRedis(source):
 		return readRedis(ctx, source, opts, p, out)
 	}
-	// A pipe or terminal can block for ever, and a read of one cannot be
-	// cancelled, so an interrupt abandons it.
+	// A pipe or terminal can block for ever, and a read of one cannot be cancelled, so an interrupt abandons it.
 	p.fromFile = true
 	done := make(chan error, 1)
 	go func() { done <- readPath(source, opts, p) }()

@@ -25,9 +25,8 @@ var mongoWrappers = []string{"$numberLong", "$numberInt", "$numberDouble", "$num
 
 var errMixedRows = errors.New("this lacks the columns that the rows beside it have; complete it, or delete it if it is no counter")
 
-// A jsonReader finds rows wherever they are, since each tool wraps them in its
-// own way: objects that have the columns of a header, or arrays below an array
-// that is one. A text that is one object of integers maps keys to values.
+// A jsonReader finds rows wherever they are, since each tool wraps them in its own way: objects that have the columns
+// of a header, or arrays below an array that is one. A text that is one object of integers maps keys to values.
 type jsonReader struct {
 	table   *table
 	text    string

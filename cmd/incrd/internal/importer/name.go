@@ -19,9 +19,8 @@ var (
 	placeholder = regexp.MustCompile(`^(BLOB$|[\[(<](?i:null[\])>]$|blob\b|binary( data)?[\])>])|System\.Byte\[\]$|\[B@|base64:type\d+:|` + nested + `$)`)
 )
 
-// A nameReader finds the keys that cells stand for, and refuses a key or token
-// that was probably changed on its way into the file. A counter imported under
-// the wrong key leaves the right one to start at 1.
+// A nameReader finds the keys that cells stand for, and refuses a key or token that was probably changed on its way
+// into the file. A counter imported under the wrong key leaves the right one to start at 1.
 type nameReader struct {
 	tabs           bool // backslashes may be mysql's escapes
 	delimited      bool // the table has no columns that could be too narrow
@@ -143,9 +142,8 @@ func checkLength(what, name string) error {
 	return nil
 }
 
-// isMojibake reports whether a name's characters, as bytes of MySQL's latin1,
-// are the UTF-8 of another. One pair of them is so by chance, as in VÝŠKA, unless
-// it stands for a Latin letter or sign.
+// isMojibake reports whether a name's characters, as bytes of MySQL's latin1, are the UTF-8 of another. One pair of
+// them is so by chance, as in VÝŠKA, unless it stands for a Latin letter or sign.
 func isMojibake(name string) bool {
 	if !strings.ContainsFunc(name, isBeyondASCII) {
 		return false

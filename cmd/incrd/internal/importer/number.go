@@ -48,8 +48,7 @@ func parseNumber(cell string) (int64, error) {
 		return 0, errNotNumber
 	}
 	n, err := parseDigits(whole + fraction[:exponent])
-	// This notation suggests a float64, and from 2^53 on those are rounded to
-	// even numbers.
+	// This notation suggests a float64, and from 2^53 on those are rounded to even numbers.
 	if err == nil && n >= 1<<53 && n%2 == 0 {
 		return 0, errLostDigits
 	}
@@ -68,9 +67,8 @@ func isDigits(s string) bool { return s != "" && !strings.ContainsFunc(s, isNotD
 
 func isNotDigit(r rune) bool { return r < '0' || r > '9' }
 
-// rounding detects the quiet way in which spreadsheets lose digits: they keep 15
-// and write zeros for the rest. One long value with any other ending clears the
-// file, and a plainly round one such as 2000000000000000 proves nothing.
+// rounding detects the quiet way in which spreadsheets lose digits: they keep 15 and write zeros for the rest. One long
+// value with any other ending clears the file, and a plainly round one such as 2000000000000000 proves nothing.
 type rounding struct {
 	cleared bool
 	line    int   // of the longest suspect

@@ -11,8 +11,7 @@ import (
 	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
-// A numbering is how a rule turns numbers into IDs, as far as a server shows it.
-// The zero value writes the bare number.
+// A numbering is how a rule turns numbers into IDs, as far as a server shows it. The zero value writes the bare number.
 type numbering struct {
 	format    string
 	reset     serial.Reset

@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	// maxKeyBytes is the server's limit, checked here so that a long key stops
-	// an import before it starts.
+	// maxKeyBytes is the server's limit, checked here so that a long key stops an import before it starts.
 	maxKeyBytes = op.MaxKeyBytes
 	// maxEntries bounds the memory of a plan.
 	maxEntries = 20_000_000
@@ -68,9 +67,8 @@ type counter struct {
 	// beside means that the source's auto-increment may stay in use, since its IDs are in other residues than the
 	// key's.
 	beside bool
-	// origin names what the key was derived from, such as "the table shop.orders".
-	// Two origins for one key in one source earn a warning. It is empty where a key
-	// may well have several rows.
+	// origin names what the key was derived from, such as "the table shop.orders". Two origins for one key in one
+	// source earn a warning. It is empty where a key may well have several rows.
 	origin string
 	source int
 	// note is nil unless the counter is from incrd's own export. With a {code}, keySum is that of its name there.
@@ -78,8 +76,7 @@ type counter struct {
 	keySum uint32
 }
 
-// A stride is the IDs with id % increment == offset. Zero means that the source
-// does not say.
+// A stride is the IDs with id % increment == offset. Zero means that the source does not say.
 type stride struct {
 	increment, offset int64
 }
@@ -137,10 +134,9 @@ func (p *plan) addCounter(c counter) error {
 	return err
 }
 
-// merge joins two rows of one key. Tinyid on several databases gives each the
-// same delta and a remainder of its own. Above the highest row any of those
-// remainders is free, whereas dropping the stride could collide with a database
-// that stays in service.
+// merge joins two rows of one key. Tinyid on several databases gives each the same delta and a remainder of its own.
+// Above the highest row any of those remainders is free, whereas dropping the stride could collide with a database that
+// stays in service.
 func (p *plan) merge(a, b counter) (counter, error) {
 	if b.value > a.value {
 		a, b = b, a

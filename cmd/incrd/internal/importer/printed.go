@@ -27,8 +27,7 @@ type syntax interface {
 	row(in *lines, width int) ([]string, error)
 }
 
-// A style returns the syntax of a table that begins at a line, or nil if none
-// of its kind could.
+// A style returns the syntax of a table that begins at a line, or nil if none of its kind could.
 type style func(at lines) syntax
 
 var (
@@ -150,8 +149,7 @@ func firstRow(s syntax, at lines) []string {
 	return cells
 }
 
-// checkTitle refuses to skip a line that could be a row, which is what sorting
-// a file puts above its header.
+// checkTitle refuses to skip a line that could be a row, which is what sorting a file puts above its header.
 func checkTitle(title []lines, s syntax, h *header) error {
 	for _, at := range title {
 		cells := firstRow(s, at)

@@ -11,11 +11,9 @@ import (
 	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
-// A table turns the rows of a file into a plan. A further header starts a new
-// table, so exports can be joined with cat.
+// A table turns the rows of a file into a plan. A further header starts a new table, so exports can be joined with cat.
 //
-// An error about a row of tokens quotes no cell: in a damaged row, any cell
-// could be the token.
+// An error about a row of tokens quotes no cell: in a damaged row, any cell could be the token.
 type table struct {
 	nameReader
 	plan   *plan

@@ -18,9 +18,8 @@ const (
 	maxLineBytes = 1 << 20
 )
 
-// decode returns a file's text without its byte-order mark. It converts UTF-16
-// and leaves other bytes alone: a description in a legacy encoding does no harm,
-// and a guess at the encoding of a key would.
+// decode returns a file's text without its byte-order mark. It converts UTF-16 and leaves other bytes alone: a
+// description in a legacy encoding does no harm, and a guess at the encoding of a key would.
 func decode(r io.Reader) (io.Reader, error) {
 	raw := bufio.NewReader(r)
 	head, err := raw.Peek(512)

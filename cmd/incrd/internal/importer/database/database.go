@@ -1,7 +1,6 @@
 // Package database describes a live MySQL, MariaDB or PostgreSQL to a schema.Sink.
 //
-// Every statement runs in a read-only transaction, and every wait has a bound.
-// No error holds the password.
+// Every statement runs in a read-only transaction, and every wait has a bound. No error holds the password.
 package database
 
 import (

@@ -1,9 +1,8 @@
 // Package sqldump describes the SQL dumps of MySQL, MariaDB, PostgreSQL and SQLite to a schema.Sink.
 //
-// It reads a stream, and its memory grows only with the number of tables. It
-// splits statements exactly as the database would, so that nothing in a string,
-// a comment or a routine is taken for one. Each statement is then followed, or cannot
-// raise a counter, or is passed on as a doubt.
+// It reads a stream, and its memory grows only with the number of tables. It splits statements exactly as the database
+// would, so that nothing in a string, a comment or a routine is taken for one. Each statement is then followed, or
+// cannot raise a counter, or is passed on as a doubt.
 package sqldump
 
 import (

@@ -110,8 +110,7 @@ func (in *input) takeUntil(stop *byteSet) (last byte) {
 	return last
 }
 
-// takeThrough moves bytes to the token up to a closing mark, which it drops. It
-// reports whether there was one.
+// takeThrough moves bytes to the token up to a closing mark, which it drops. It reports whether there was one.
 func (in *input) takeThrough(mark string) bool {
 	var first byteSet
 	first[mark[0]] = true
