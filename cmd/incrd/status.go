@@ -92,9 +92,8 @@ func describeStandby(m *raftnode.MemberStatus, observer string) string {
 }
 
 func printStatus(status raftnode.Status) error {
-	format := max(status.Format, 1) // the release of data format 1 reports no format
 	lines := []string{
-		fmt.Sprintf("cluster %s, term %d, data format %d, as seen by %s\n", status.Cluster, status.Term, format, status.Name),
+		fmt.Sprintf("cluster %s, term %d, data format %d, as seen by %s\n", status.Cluster, status.Term, status.Format, status.Name),
 		"NAME\tROLE\tVOTER\tLAG\tCLOCK\tCLIENT\tPEER\tVERSION\tFORMAT",
 	}
 	for _, m := range status.Members {

@@ -64,12 +64,12 @@ step() {
 		echo "all $replicas pods are up to date"
 		exit 0
 	fi
-	local witness
-	witness=$(awk -v pod="$target" '$1 != pod && $3 == "True" { print $1; exit }' <<<"$listing")
-	[ -n "$target" ] && [ -n "$witness" ] || return
+	local observer
+	observer=$(awk -v pod="$target" '$1 != pod && $3 == "True" { print $1; exit }' <<<"$listing")
+	[ -n "$target" ] && [ -n "$observer" ] || return
 
-	obstacle="incrd status on $witness does not show every member besides $target as a voter that is up"
-	[ "$(voters_besides "$target" "$witness")" -ge $((replicas - 1)) ] || return
+	obstacle="incrd status on $observer does not show every member besides $target as a voter that is up"
+	[ "$(voters_besides "$target" "$observer")" -ge $((replicas - 1)) ] || return
 	obstacle="$target may not be evicted"
 	evict "$target" || return
 	echo "evicted $target"

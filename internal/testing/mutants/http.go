@@ -3,7 +3,7 @@ package mutants
 // httpMutants spend IDs that nobody sees, or show the number behind a code.
 func httpMutants() []Mutant {
 	const (
-		unseen, warm      = "internal/web/unseen.go", "TestHTTPNeverShowsTheNumberBehindACode"
+		unseen, warm      = "internal/web/issue.go", "TestHTTPNeverShowsTheNumberBehindACode"
 		requests, lagging = "TestHTTPSpendsNoIDThatNobodySees", "TestLaggingFollowerShowsNoNumberBehindACode"
 		spent, shown      = "AN ID WAS SPENT UNSEEN", "THE NUMBER BEHIND A CODE WAS SHOWN"
 	)

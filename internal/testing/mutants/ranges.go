@@ -65,11 +65,11 @@ func rangeMutants() []Mutant {
 			"./raftnode", "TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk", "still holds",
 		},
 		{
-			"lapsed-lease", []edit{{"internal/issuer/planner/lapse.go", "!held || p.closed", "!held && false || p.closed"}},
+			"lapsed-lease", []edit{{"internal/issuer/planner/serve.go", "!held || p.closed", "!held && false || p.closed"}},
 			"./internal/issuer/planner", "TestLapsedCallsAreServedOnceAndOnlyUnderTheLease", "without the lease",
 		},
 		{
-			"lapsed-proof", []edit{{"internal/issuer/planner/lapse.go", "i < p.inFlight.confirms", "i >= 0"}},
+			"lapsed-proof", []edit{{"internal/issuer/planner/serve.go", "i < p.inFlight.confirms", "i >= 0"}},
 			"./internal/issuer/planner", "TestAServedCallDoesNotPassItsProofToALaterOne", "lapsed again",
 		},
 		{
