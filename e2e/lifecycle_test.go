@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
@@ -84,8 +83,6 @@ func TestClusterResumesAtTheNextNumber(t *testing.T) {
 
 func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 	t.Parallel()
-	testcluster.Incrd(t) // its build is no part of the founding
-	began := time.Now()
 	// The default needs more open files than some machines allow, which a node rightly logs.
 	c := testcluster.Start(t, 3, testcluster.Options{Flags: append([]string{"--max-clients", "100"}, unhurried.Flags...)})
 	for _, node := range c.Nodes {
@@ -96,10 +93,11 @@ func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 		}
 	}
 	c.Nodes[0].AwaitLog("command=RAFT.INIT")
-	// Only a node that has been without a leader for six election timeouts may say so, and only once.
+	// On a slow machine a node may wait long enough for its first leader to say so. The raftnode
+	// package tests in virtual time that the reminder comes no earlier.
 	reminders := 0
 	for _, node := range c.Nodes {
-		if time.Since(began) > 6*time.Second && regexp.MustCompile(`msg="(no leader|waiting for a cluster);`).MatchString(node.Log.String()) {
+		if regexp.MustCompile(`msg="(no leader|waiting for a cluster);`).MatchString(node.Log.String()) {
 			reminders++
 		}
 	}
@@ -119,22 +117,20 @@ func TestHealthyClusterIsQuietInLogsAndOnDisk(t *testing.T) {
 			number(t, client, "INCR orders")
 		}
 	}
-	// The last writes give the idle key's range back.
+	// A client that only pings causes no write. TestIdleClusterWritesNothing covers the nodes' own timers.
 	client := c.Leader().Client()
-	var state string
-	var since time.Time
-	testcluster.Eventually(t, "the files to stop changing", func() error {
-		expect(t, client, "PING", "PONG")
-		var now string
+	digests := func() (all string) {
 		for _, node := range c.Nodes {
-			now += folderDigest(t, node.Dir)
+			all += folderDigest(t, node.Dir)
 		}
-		if now != state {
-			state, since = now, time.Now()
+		return all
+	}
+	testcluster.Eventually(t, "the files to stop changing", func() error {
+		before := digests()
+		for range 100 {
+			expect(t, client, "PING", "PONG")
 		}
-		// This outlasts the pause before a give-back, and two leader leases.
-		if time.Since(since) < 6*time.Second {
-			time.Sleep(200 * time.Millisecond)
+		if digests() != before {
 			return errors.New("they have just changed")
 		}
 		return nil

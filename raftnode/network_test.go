@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/netip"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -67,11 +70,11 @@ func (s *nameServer) resolver() *net.Resolver {
 	}}
 }
 
-func awaitReady(t *testing.T, n *Node, want bool) {
+func awaitReady(t *testing.T, n *Node) {
 	t.Helper()
-	testcluster.Eventually(t, fmt.Sprint("readiness to be ", want), func() error {
-		if _, ready := n.ServingLeader(); ready != want {
-			return errors.New("it is not")
+	testcluster.Eventually(t, "readiness", func() error {
+		if _, ready := n.ServingLeader(); !ready {
+			return errors.New("it is not ready")
 		}
 		return nil
 	})
@@ -125,7 +128,7 @@ func TestAClusterFollowsItsNamesAndOutlivesDNS(t *testing.T) {
 		if after := increment(t, n); after <= before {
 			t.Fatalf("%d follows %d", after, before)
 		}
-		awaitReady(t, n, true)
+		awaitReady(t, n)
 	}
 	leaderFirst(t, nodes[1:])
 	testcluster.Eventually(t, "a request to the leader", func() error { return nodes[2].Remove(nodes[0].self.Name) })
@@ -146,14 +149,37 @@ func (c *linkFilter) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// failsInTime requires a call to fail at its deadline, and not at the later timeout of a
-// commit or a link. It then reuses the call's memory, and returns its results.
+// startVirtualCluster starts three nodes on pipes, for a test in virtual time. The connections that
+// the nodes dial pass through wrap.
+func startVirtualCluster(t *testing.T, electionTimeout time.Duration, wrap func(dialler string, conn net.Conn) net.Conn) []*Node {
+	t.Helper()
+	var network testcluster.Pipes
+	var nodes []*Node
+	join := []string{"n0:7379", "n1:7379", "n2:7379"}
+	for i, addr := range join {
+		cfg := testConfig(t, fmt.Sprint("n", i))
+		cfg.PeerAddr, cfg.Join, cfg.Peers, cfg.ElectionTimeout = addr, join, network.Listen(addr), electionTimeout
+		cfg.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
+			conn, err := network.Dial(ctx, addr)
+			if err != nil {
+				return nil, err
+			}
+			return wrap(cfg.Name, conn), nil
+		}
+		nodes = append(nodes, openListening(t, cfg))
+	}
+	testcluster.Eventually(t, "init", nodes[0].Init)
+	return nodes
+}
+
+// failsInTime requires a call to fail at its deadline in virtual time, and not at the later
+// timeout of a commit or a link. It then reuses the call's memory, and returns its results.
 func failsInTime(t *testing.T, n *Node) []op.Result {
 	t.Helper()
 	key, results, began := []byte("k"), make([]op.Result, 1), time.Now()
 	ops := []op.Op{op.Incr(key, 1)}
 	_, err := n.Do("", ops, results)
-	if took := time.Since(began); err == nil || took < n.cfg.leaderWait() || took >= n.cfg.commitTimeout() {
+	if took := time.Since(began); err == nil || took < n.cfg.leaderWait() || took > n.cfg.leaderWait()+retryPause {
 		t.Fatalf("got %v after %v", err, took)
 	}
 	key[0], ops[0], results[0] = 'x', op.Incr(key, 100), op.Result{}
@@ -162,58 +188,151 @@ func failsInTime(t *testing.T, n *Node) []op.Result {
 
 func TestAFollowerWhoseLinkIsBlockedSaysSoInTime(t *testing.T) {
 	t.Parallel()
+	synctest.Test(t, followerWhoseLinkIsBlocked)
+}
+
+func followerWhoseLinkIsBlocked(t *testing.T) {
 	var drops atomic.Bool
-	nodes := startCluster(t, func(cfg *Config) {
-		cfg.ElectionTimeout = 500 * time.Millisecond
-		cfg.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
-			conn, err := SystemEnv().Dial(ctx, addr)
-			return &linkFilter{Conn: conn, drops: &drops}, err
-		}
+	nodes := startVirtualCluster(t, 500*time.Millisecond, func(_ string, conn net.Conn) net.Conn {
+		return &linkFilter{Conn: conn, drops: &drops}
 	})
 	leaderFirst(t, nodes)
 	follower := nodes[1]
 	before := increment(t, follower)
-	awaitReady(t, follower, true)
+	awaitReady(t, follower)
 	drops.Store(true)
 	failsInTime(t, follower)
 	if _, ready := follower.ServingLeader(); ready {
 		t.Error("it is ready")
 	}
 	drops.Store(false)
-	awaitReady(t, follower, true)
+	awaitReady(t, follower)
 	if after := increment(t, follower); after != before+1 {
 		t.Fatalf("%d follows %d", after, before)
 	}
 }
 
-// A gatedLog's writes wait for a lock.
+// A gate holds goroutines up while it is shut. Unlike a mutex, it lets virtual time pass meanwhile.
+type gate struct{ opened atomic.Pointer[chan struct{}] }
+
+func (g *gate) shut() (open func()) {
+	opened := make(chan struct{})
+	g.opened.Store(&opened)
+	return func() { close(opened) }
+}
+
+func (g *gate) pass() {
+	if opened := g.opened.Load(); opened != nil {
+		<-*opened
+	}
+}
+
+// A gatedLog's writes wait at a gate.
 type gatedLog struct {
 	LogStore
-	gate *sync.Mutex
+	gate *gate
 }
 
 func (l gatedLog) StoreLogs(entries []*raft.Log) error {
-	l.gate.Lock()
-	defer l.gate.Unlock()
+	l.gate.pass()
 	return l.LogStore.StoreLogs(entries)
 }
 
 func TestALeaderWhoseDiskHangsSaysSoInTime(t *testing.T) {
 	t.Parallel()
-	var gate sync.Mutex
+	synctest.Test(t, leaderWhoseDiskHangs)
+}
+
+func leaderWhoseDiskHangs(t *testing.T) {
+	var disk gate
 	cfg := aloneConfig(t)
 	cfg.ElectionTimeout = 500 * time.Millisecond
-	cfg.WrapLog = func(s LogStore) LogStore { return gatedLog{s, &gate} }
+	cfg.WrapLog = func(s LogStore) LogStore { return gatedLog{s, &disk} }
 	n := openNode(t, cfg)
 	before := increment(t, n)
 	results := func() []op.Result {
-		gate.Lock()
-		defer gate.Unlock()
+		open := disk.shut()
+		defer open()
 		return failsInTime(t, n)
 	}()
 	if after := increment(t, n); after != before+2 || results[0] != (op.Result{}) {
 		t.Fatalf("%d follows %d and the call that was given up, whose results became %+v", after, before, results)
 	}
+}
+
+// A gatedConn's outgoing or incoming data waits at a gate.
+type gatedConn struct {
+	net.Conn
+	out, in *gate
+}
+
+func (c gatedConn) Write(p []byte) (int, error) {
+	c.out.pass()
+	return c.Conn.Write(p)
+}
+
+func (c gatedConn) Read(p []byte) (int, error) {
+	defer c.in.pass()
+	return c.Conn.Read(p)
+}
+
+func TestLateAnswersDoNotMoveTheClock(t *testing.T) {
+	t.Parallel()
+	for _, late := range []string{"requests", "answers"} {
+		t.Run(late, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				gates := map[string]*gate{"requests": {}, "answers": {}}
+				// With this timeout, a node waits eight seconds for an answer.
+				nodes := startVirtualCluster(t, 2*time.Second, func(dialler string, conn net.Conn) net.Conn {
+					if dialler != "n2" {
+						return conn
+					}
+					return gatedConn{conn, gates["requests"], gates["answers"]}
+				})
+				n := nodes[2]
+				awaitReady(t, n)
+				time.Sleep(time.Second) // the node hears the majority's time
+				open := gates[late].shut()
+				time.Sleep(4 * time.Second) // half of the delay exceeds the clock's tolerance
+				open()
+
+				// A wrong time would last until the next round of probes, half a second later.
+				for range 100 {
+					time.Sleep(5 * time.Millisecond)
+					if off := n.Now().UnixMs - time.Now().UnixMilli(); off != 0 {
+						t.Fatalf("every clock is right, but the node's time is off by %d ms", off)
+					}
+					for _, m := range n.Status().Members {
+						if max(m.ClockSkewMs, -m.ClockSkewMs) > 1 {
+							t.Fatalf("every clock is right, but the node sees a skew of %d ms at %s", m.ClockSkewMs, m.Name)
+						}
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestANodeWithoutALeaderSaysSoOnceAfterSixElectionTimeouts(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		var network testcluster.Pipes
+		var log testcluster.Log
+		cfg := testConfig(t, "n0")
+		cfg.PeerAddr, cfg.Join, cfg.ElectionTimeout = "n0:7379", []string{"n0:7379", "n1:7379"}, time.Second
+		cfg.Peers, cfg.Dial, cfg.Log = network.Listen(cfg.PeerAddr), network.Dial, slog.New(slog.NewTextHandler(&log, nil))
+		began := time.Now()
+		openListening(t, cfg)
+		for _, c := range []struct {
+			at        time.Duration
+			reminders int
+		}{{6 * time.Second, 0}, {8 * time.Second, 1}, {30 * time.Second, 1}} {
+			time.Sleep(c.at - time.Since(began))
+			if got := strings.Count(log.String(), "waiting for a cluster"); got != c.reminders {
+				t.Fatalf("%d reminders after %v, want %d:\n%s", got, c.at, c.reminders, &log)
+			}
+		}
+	})
 }
 
 // Such a Dial may go through a proxy that alone knows the names.

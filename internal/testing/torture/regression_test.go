@@ -26,30 +26,6 @@ func TestLeaderWithAHungDiskIsReplaced(t *testing.T) {
 	})
 }
 
-func TestLateAnswersDoNotMoveTheClock(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t, 3)
-	n := r.Nodes[2]
-	n.Flags = []string{"--election-timeout", "2s"} // it waits eight seconds for an answer
-	r.Found()
-	held := rig.Expect(faulty.BlockedTraffic, n)
-	n.Change(func(s *faulty.Settings) { s.BlockTo = n.Join })
-	held()
-	time.Sleep(3 * time.Second) // the fault's length: half of it exceeds the clock's tolerance
-	r.Mend()
-
-	// A wrong time would last until the next survey, half a second later.
-	client := n.Client()
-	for range 100 {
-		before := time.Now().Truncate(time.Millisecond)
-		told, err := client.Time(t.Context()).Result()
-		if err != nil || told.Before(before) || told.After(time.Now()) {
-			t.Fatalf("every clock is right, but TIME is off by %v (error: %v)", time.Until(told), err)
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
-}
-
 func TestJoiningNodeDoesNotCallALostGaplessWriteSafeToRetry(t *testing.T) {
 	arrange(t, func(t *testing.T) bool {
 		r := rig.New(t, 3, "--snapshot-entries", "8").Found()
