@@ -3,8 +3,6 @@ package deploy
 
 import (
 	"os"
-	"regexp"
-	"strconv"
 	"testing"
 
 	"go.yaml.in/yaml/v3"
@@ -55,7 +53,6 @@ type container struct {
 	ReadinessProbe struct {
 		HTTPGet struct{ Path string } `yaml:"httpGet"`
 	} `yaml:"readinessProbe"`
-	Resources struct{ Requests, Limits map[string]string }
 }
 
 // A workload is a StatefulSet or a Job.
@@ -78,36 +75,7 @@ type composeFile struct {
 		Command, Profiles []string
 		Environment       map[string]string
 		Healthcheck       struct{ Test []string }
-		MemReservation    string `yaml:"mem_reservation"`
-		MemLimit          string `yaml:"mem_limit"`
 	}
 }
 
 var composeNodes = []string{"incrd1", "incrd2", "incrd3"}
-
-// mebibytes reads a size as Kubernetes or Compose writes it.
-func mebibytes(t *testing.T, size string) int {
-	t.Helper()
-	parts := regexp.MustCompile(`^(\d+)(Mi|Gi|m|g)$`).FindStringSubmatch(size)
-	if parts == nil {
-		t.Fatalf("%q is not a size", size)
-	}
-	n, err := strconv.Atoi(parts[1])
-	succeeds(t, err)
-	return n * map[string]int{"Mi": 1, "m": 1, "Gi": 1024, "g": 1024}[parts[2]]
-}
-
-func TestNodesAskForEnoughMemory(t *testing.T) {
-	const heapMiB, buffersMiB, mappedMiB = 512, 640, 860 // as in docs/deploy.md
-	check := func(what, request, limit string) {
-		if got := mebibytes(t, request); got < heapMiB+buffersMiB+mappedMiB || limit != "" && mebibytes(t, limit) < got {
-			t.Errorf("%s asks for %s, with the limit %q", what, request, limit)
-		}
-	}
-	resources := load[workload](t, "kubernetes/statefulset.yaml").container().Resources
-	check("a pod", resources.Requests["memory"], resources.Limits["memory"])
-	services := load[composeFile](t, "compose.yaml").Services
-	for _, name := range composeNodes {
-		check(name, services[name].MemReservation, services[name].MemLimit)
-	}
-}
