@@ -195,8 +195,11 @@ func (f fixture) opensWhole(t *testing.T, r release) {
 		f.isHeldBy(t, node.Start(), 0)
 		node.Stop()
 		for line := range strings.Lines(node.Log.String()) {
-			// isHeldBy sends some commands that must be refused.
-			if strings.Contains(line, "level=WARN") && !strings.Contains(line, `msg="a command was refused`) {
+			// isHeldBy sends some commands that must be refused. A stored fixture's time is far
+			// ahead on purpose, which a node rightly reports once it has led for a second.
+			expected := strings.Contains(line, `msg="a command was refused`) ||
+				f.day == fixtureDay && strings.Contains(line, `msg="the store's time is ahead`)
+			if strings.Contains(line, "level=WARN") && !expected {
 				t.Errorf("it opened with a warning: %s", line)
 			}
 		}
