@@ -3,10 +3,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
 BENCH ?= .
 
-.PHONY: build run cluster test test-clients lint apidiff simulate torture mutants bench dist clean
+.PHONY: build run cluster test test-full test-clients lint apidiff simulate torture mutants bench dist clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/incrd ./cmd/incrd
+	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o bin/incrd ./cmd/incrd
 
 # This founds ./incrd-data if that is missing, and only for a node that stands alone on it.
 run: build
@@ -18,8 +18,19 @@ endif
 cluster: build
 	exec bin/incrd dev $(ARGS)
 
+# $(1) is flags for both the build and the tests, and $(2) for the tests alone.
+# All test packages share the servers that are built here. Most tests wait for timers and other
+# processes, so more of them run at once than there are cores.
+define test-with
+go build $(1) -buildvcs=false -o bin/$@/ ./cmd/incrd ./internal/testing/cmd/faultyincrd
+INCRD_TEST_BINARIES="$(CURDIR)/bin/$@" go test $(1) $(2) -count=1 -timeout 20m $(ARGS) ./...
+endef
+
 test:
-	go test $(RACE) -count=1 -timeout 20m ./...
+	$(call test-with,,-short -p 4 -parallel 8)
+
+test-full:
+	$(call test-with,$(RACE),-parallel 4)
 
 test-clients:
 	go test -tags clients -count=1 -timeout 10m ./e2e/clients/... ./resp/internal/lua

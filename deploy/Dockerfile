@@ -12,7 +12,7 @@ COPY . .
 ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags "-X main.version=$VERSION" -o /out/incrd ./cmd/incrd \
+    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/incrd ./cmd/incrd \
     && mkdir -p /out/volume/data && chmod 700 /out/volume/data
 
 FROM scratch

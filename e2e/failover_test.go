@@ -40,6 +40,8 @@ func judgeTraffic(t *testing.T, load *workload.Load, excused func(*history.Take)
 	}
 }
 
+// The two tests of this file do not run in parallel with others. They allow clients of surviving
+// nodes no error, so an election must not be slowed by other clusters.
 func TestIDsKeepRisingThroughFailovers(t *testing.T) {
 	r := rig.New(t, 3).Found()
 	load := loadOn(t, r)

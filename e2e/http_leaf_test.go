@@ -12,6 +12,7 @@ import (
 )
 
 func TestLeafRoutes(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{Env: []string{"TZ=Asia/Shanghai"}})
 	client := node.Client()
 	mentions(t, webBody(t, node, "GET /api/segment/get/orders", http.StatusInternalServerError), "SEQ.RAISE orders")
@@ -49,6 +50,7 @@ func TestLeafRoutes(t *testing.T) {
 }
 
 func TestLeafRoutesNeedThePasswordOrAToken(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{Password: "secret"})
 	client := node.Client()
 	expect(t, client, "SEQ.TOKEN ADD shop shop:*", "OK")
@@ -78,6 +80,7 @@ func TestLeafRoutesNeedThePasswordOrAToken(t *testing.T) {
 }
 
 func TestLeafCallersLoseNoNumberToAStop(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{Flags: []string{"--election-timeout", "1s"}})
 	expect(t, node.Client(), "SET orders 0", "OK")
 	var callers sync.WaitGroup

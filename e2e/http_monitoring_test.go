@@ -48,6 +48,7 @@ func awaitSeries(t *testing.T, node *testcluster.Node, want map[string]float64) 
 }
 
 func TestHTTPHealthAndMetricsFollowTheCluster(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.New(t, 3, testcluster.Options{Flags: []string{"--election-timeout", "500ms"}})
 	first := cluster.Nodes[0].Start()
 	awaitWeb(t, first, "GET /readyz?quorum=false", http.StatusOK)
@@ -102,6 +103,7 @@ func TestHTTPHealthAndMetricsFollowTheCluster(t *testing.T) {
 }
 
 func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client, idle := node.Client(), scrapeSeries(t, node)
 	awaitSeries(t, node, map[string]float64{"generator_exhaustion_seconds": math.Inf(1), "key_exhaustion_seconds": math.Inf(1)})

@@ -90,6 +90,7 @@ func basicHeader(user, password string) string {
 }
 
 func TestHTTPOperatorRoutesNeedThePassword(t *testing.T) {
+	t.Parallel()
 	const password, token = "the-password", "the-token"
 	node := testcluster.Alone(t, testcluster.Options{Password: password, Flags: []string{"--log-level", "debug"}})
 	expect(t, node.Client(), "SEQ.TOKEN ADD "+token+" *", "OK")
@@ -119,6 +120,7 @@ func TestHTTPOperatorRoutesNeedThePassword(t *testing.T) {
 }
 
 func TestHTTPLimits(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{Flags: []string{"--max-clients", "8"}})
 	long := strings.Repeat("x", 24<<10)
 	mentions(t, webBody(t, node, "POST /tinyid/id/nextId token="+long, http.StatusRequestEntityTooLarge), "16 KiB")
@@ -153,6 +155,7 @@ func TestHTTPLimits(t *testing.T) {
 }
 
 func TestHTTPUsesTheClientCertificate(t *testing.T) {
+	t.Parallel()
 	// httptest has a certificate for loopback, and a client that trusts it.
 	donor := httptest.NewTLSServer(nil)
 	defer donor.Close()

@@ -15,6 +15,7 @@ import (
 )
 
 func TestTinyidRoutes(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	for _, command := range []string{"SEQ.TOKEN ADD tok t*", "SET test 1", "SET other 1", "SET todd 0", "SEQ.RULE SET todd INCREMENT 2 OFFSET 1 STEP 10 MAX 30"} {
@@ -99,6 +100,7 @@ func (c *tinyidClient) nextID() (id int64, err error) {
 }
 
 func TestTinyidLeafAndRESPShareAKeyThroughALeaderCrash(t *testing.T) {
+	t.Parallel()
 	cluster := testcluster.Start(t, 3, testcluster.Options{Password: "secret"})
 	for _, command := range []string{"SEQ.RULE SET orders INCREMENT 3 OFFSET 2 STEP 10", "SET orders 0", "SEQ.TOKEN ADD tok orders"} {
 		expect(t, cluster.Nodes[0].Client(), command, "OK")

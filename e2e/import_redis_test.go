@@ -22,6 +22,7 @@ func importSource(t *testing.T) (*redis.Client, string) {
 }
 
 func TestImportFromRedis(t *testing.T) {
+	t.Parallel()
 	source, url := importSource(t)
 	pipe := source.Pipeline()
 	for i := range 5000 { // several pages of SCAN
@@ -60,6 +61,7 @@ func TestImportFromRedis(t *testing.T) {
 }
 
 func TestImportGivesAnExpiryOnlyToNewKeys(t *testing.T) {
+	t.Parallel()
 	const year2100MS = 4102444800000
 	source, url := importSource(t)
 	for _, key := range []string{"new", "old", "protected"} {
@@ -86,6 +88,7 @@ func TestImportGivesAnExpiryOnlyToNewKeys(t *testing.T) {
 }
 
 func TestImportExplainsABadRedisSource(t *testing.T) {
+	t.Parallel()
 	source, url := importSource(t)
 	expect(t, source, "MSET small 1 large 9223372036854775807", "OK")
 	node := testcluster.Alone(t, testcluster.Options{})
@@ -101,6 +104,7 @@ func TestImportExplainsABadRedisSource(t *testing.T) {
 }
 
 func TestImportFromRedisOverTLS(t *testing.T) {
+	t.Parallel()
 	authority, secure := testcluster.NewAuthority(t), testcluster.FreeAddr(t)
 	cert := authority.Issue()
 	_, port, _ := net.SplitHostPort(secure)
@@ -121,6 +125,7 @@ func TestImportFromRedisOverTLS(t *testing.T) {
 }
 
 func TestImportFromRedisWithOnlyAPasswordInTheURL(t *testing.T) {
+	t.Parallel()
 	source, url := importSource(t)
 	expect(t, source, "SET id 41", "OK")
 	node := testcluster.Alone(t, testcluster.Options{})
@@ -131,6 +136,7 @@ func TestImportFromRedisWithOnlyAPasswordInTheURL(t *testing.T) {
 
 // Spring's RedisTemplate writes a key as a serialized Java string, unless it is told otherwise.
 func TestImportMatchesJavaSerializedKeys(t *testing.T) {
+	t.Parallel()
 	const order, other = "\xac\xed\x00\x05t\x00\x08order:id", "\xac\xed\x00\x05t\x00\x08other:id"
 	source, url := importSource(t)
 	expect(t, source, "MSET order:plain 7 "+order+" 41 "+other+" 5", "OK")
@@ -140,6 +146,7 @@ func TestImportMatchesJavaSerializedKeys(t *testing.T) {
 }
 
 func TestImportKnowsAReplicaWithoutINFO(t *testing.T) {
+	t.Parallel()
 	source, _ := importSource(t)
 	expect(t, source, "SET id 41", "OK")
 	expect(t, source, "ACL SETUSER reader on >s3cret ~* +scan +getrange +pttl", "OK")
@@ -152,6 +159,7 @@ func TestImportKnowsAReplicaWithoutINFO(t *testing.T) {
 }
 
 func TestImportCheckComparesLifetimes(t *testing.T) {
+	t.Parallel()
 	source, url := importSource(t)
 	expect(t, source, "SET id 41 EX 10000", "OK")
 	node := testcluster.Alone(t, testcluster.Options{})

@@ -106,12 +106,14 @@ func TestImportCheckTrustsSTARTOnlyWhereSETNXHeedsIt(t *testing.T) {
 		SETNX id 0 => 1
 		INCR id => 42`)
 
-	released := testcluster.Alone(t, testcluster.Options{Binary: testcluster.Released(t)})
-	configure(t, released.Client(), "SEQ.RULE SET id START 42")
-	mentions(t, failedImport(t, released, source, "--check"), `"id" is missing`, "SETNX")
-	configure(t, released.Client(), "SEQ.FLOOR 41")
-	mustImport(t, released, source, "--check")
-	play(t, released.Client(), `
-		SETNX id 0 => 1
-		INCR id => 42`)
+	t.Run("the release", func(t *testing.T) {
+		released := testcluster.Alone(t, testcluster.Options{Binary: testcluster.Released(t)})
+		configure(t, released.Client(), "SEQ.RULE SET id START 42")
+		mentions(t, failedImport(t, released, source, "--check"), `"id" is missing`, "SETNX")
+		configure(t, released.Client(), "SEQ.FLOOR 41")
+		mustImport(t, released, source, "--check")
+		play(t, released.Client(), `
+			SETNX id 0 => 1
+			INCR id => 42`)
+	})
 }

@@ -41,6 +41,7 @@ func everyCounter(t *testing.T, client *redis.Client) string {
 }
 
 func TestDryRunTellsWhereNewKeysLand(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	expect(t, client, "SEQ.FLOOR 100", "OK")
@@ -66,6 +67,7 @@ func TestImportWarnsOfAKeyBeyondItsLastCode(t *testing.T) {
 }
 
 func TestImportLandsExactlyOnPausedKeys(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	expect(t, client, "SEQ.RULE SET invoice:* MODE gapless LEDGER yes", "OK")
@@ -96,6 +98,7 @@ func TestImportLandsExactlyOnPausedKeys(t *testing.T) {
 }
 
 func TestImportComparesADatedKeyInItsPresentPeriod(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	expect(t, client, "SEQ.RULE SET tick FORMAT {yyyy}{mm}{dd}{hh}{mi}{ss}-{n}", "OK")
@@ -115,6 +118,7 @@ func TestImportComparesADatedKeyInItsPresentPeriod(t *testing.T) {
 }
 
 func TestImportComparesManyDatedKeysWithLongValues(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	expect(t, client, "SEQ.RULE SET * FORMAT {yyyy}-{n} START -9223372036854775807", "OK")
@@ -128,6 +132,7 @@ func TestImportComparesManyDatedKeysWithLongValues(t *testing.T) {
 }
 
 func TestImportRefusesBeforeItsFirstWrite(t *testing.T) {
+	t.Parallel()
 	var manyKeys strings.Builder
 	for i := range 1000 {
 		fmt.Fprintf(&manyKeys, "caller,key%d\n", i)
@@ -154,6 +159,7 @@ func TestImportRefusesBeforeItsFirstWrite(t *testing.T) {
 }
 
 func TestImportIntoTheReleaseOfFormat1IsRefused(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, releaseOf(t, dataformat.V1).with(testcluster.Options{}))
 	mentions(t, failedImport(t, node, writeExport(t, "key,value\na,5\n")), "data format 1; upgrade")
 	expect(t, node.Client(), "DBSIZE", "0")
@@ -161,6 +167,7 @@ func TestImportIntoTheReleaseOfFormat1IsRefused(t *testing.T) {
 
 // A file does not say when its times to live began.
 func TestImportCheckTakesAnyExpiryForThatOfAFile(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	expect(t, node.Client(), "SET id 41 EX 10000", "OK")
 	mustImport(t, node, writeExport(t, "key,value,key_hex,ttl_seconds\nid,41,,20000\n"), "--check")
@@ -168,6 +175,7 @@ func TestImportCheckTakesAnyExpiryForThatOfAFile(t *testing.T) {
 }
 
 func TestImportCheck(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	for key, c := range map[string]struct{ setup, problem string }{

@@ -56,6 +56,7 @@ func largeExport(t testing.TB, n int) string {
 }
 
 func TestImportSamplesOnceOrTwice(t *testing.T) {
+	t.Parallel()
 	for name, next := range map[string][]string{
 		"leaf_alloc.tsv":    {"order 4002002", "user 91002"},
 		"leaf_alloc.txt":    {"order 4002002", "user 91002"},
@@ -85,6 +86,7 @@ func TestImportSamplesOnceOrTwice(t *testing.T) {
 }
 
 func TestImportSamplesOfOneCounter(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	for _, c := range []struct{ name, key, next, output string }{
@@ -119,6 +121,7 @@ func TestImportSamplesOfOneCounter(t *testing.T) {
 }
 
 func TestImportTokens(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{Password: "admin"})
 	admin := node.Client()
 	out := mustImport(t, node, importSample("tiny_id_token.csv"), "--dry-run")
@@ -140,6 +143,7 @@ func TestImportTokens(t *testing.T) {
 }
 
 func TestImportWritesNothingUnlessAllIsWell(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	mentions(t, failedImport(t, node, importSample("rounded_by_spreadsheet.csv")), "line 3", "lost digits", "nothing was imported")
@@ -160,6 +164,7 @@ func TestImportWritesNothingUnlessAllIsWell(t *testing.T) {
 }
 
 func TestImportAndCheckFailForWhatTheyCannotAccountFor(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	unnoticed, blank := importSample("counter-table-unnoticed.sql"), importSample("unused_sequence.csv")
 	refusedImport(t, node, []string{unnoticed}, "app_sequence", "--key-column app_sequence.seq_name --value-column app_sequence.current_val")
@@ -175,6 +180,7 @@ func TestImportAndCheckFailForWhatTheyCannotAccountFor(t *testing.T) {
 }
 
 func TestImportTakesTheHighestOfSeveralSources(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	mustImport(t, node, writeExport(t, "key,value\na,5\nb,9\n"), writeExport(t, "key,value\na,7\nb,1\nc,2\n"))
 	expect(t, node.Client(), "MGET a b c", "[7 9 2]")
@@ -182,6 +188,7 @@ func TestImportTakesTheHighestOfSeveralSources(t *testing.T) {
 }
 
 func TestImportGivesAKeyTheMAXOfItsColumn(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	dump := writeExport(t, "CREATE TABLE `a` (id tinyint AUTO_INCREMENT) AUTO_INCREMENT=127;\nCREATE TABLE `wide` (id tinyint AUTO_INCREMENT) AUTO_INCREMENT=127;")
@@ -199,6 +206,7 @@ func TestImportGivesAKeyTheMAXOfItsColumn(t *testing.T) {
 }
 
 func TestImportDoubtsATokenForAnotherSpellingOfItsCounter(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	counters, tokens := writeExport(t, "biz_type,max_id\norder,5\n"), writeExport(t, "token,biz_type\ns3cret,Order\n")
 	refusedImport(t, node, []string{counters, tokens}, `"Order" has a token, but its counter is spelt "order"`)
@@ -209,6 +217,7 @@ func TestImportDoubtsATokenForAnotherSpellingOfItsCounter(t *testing.T) {
 }
 
 func TestImportOnlyRaisesLiveCounters(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()
 	expect(t, client, "INCRBY high 5000", "5000")
@@ -221,6 +230,7 @@ func TestImportOnlyRaisesLiveCounters(t *testing.T) {
 }
 
 func TestImportFromStandardInput(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	cmd := exec.Command(testcluster.Incrd(t), importArgs(node, "-")...)
 	cmd.Env, cmd.Stdin = []string{}, strings.NewReader("key\tvalue\nphoto\t72\n")
@@ -232,6 +242,7 @@ func TestImportFromStandardInput(t *testing.T) {
 }
 
 func TestImportOutlivesTheLeader(t *testing.T) {
+	t.Parallel()
 	const keys = 50_000
 	cluster := testcluster.Start(t, 3, testcluster.Options{})
 	leader := cluster.Leader()

@@ -45,6 +45,7 @@ func servesOnItsOwn(t *testing.T, binary string) {
 
 // The two take turns, so that the second finds its packages compiled.
 func TestInstalledBinariesServeOutsideTheCheckout(t *testing.T) {
+	testcluster.FullOnly(t, "builds incrd as a release does")
 	t.Parallel()
 	t.Run("make dist", releaseArchiveServes)
 	t.Run("go install", installedCopyServes)
@@ -68,6 +69,8 @@ func installedCopyServes(t *testing.T) {
 		switch {
 		case err != nil || path == ".":
 			return err
+		case !entry.IsDir() && ignoredByGit(t, entry.Name()):
+			return nil
 		case !entry.IsDir():
 			return os.WriteFile(filepath.Join(clone, path), contentOf(t, filepath.Join("..", path)), 0o600)
 		case ignoredByGit(t, entry.Name()):
@@ -82,7 +85,7 @@ func installedCopyServes(t *testing.T) {
 	servesOnItsOwn(t, filepath.Join(bin, "incrd"))
 }
 
-// ignoredByGit reports whether a clone would lack a folder of this name.
+// ignoredByGit reports whether a clone would lack a file or folder of this name.
 func ignoredByGit(t *testing.T, name string) bool {
 	for pattern := range strings.FieldsSeq(".git\n" + string(contentOf(t, "../.gitignore"))) {
 		if matched, _ := filepath.Match(strings.Trim(pattern, "/"), name); matched {

@@ -48,6 +48,7 @@ type devtoolsMessage struct {
 }
 
 func openBrowser(t *testing.T, password string) *browser {
+	testcluster.FullOnly(t, "drives a browser")
 	args := []string{
 		"--headless", "--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(), "--disable-gpu", "--disable-quic", "--no-first-run",
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-proxy-server",

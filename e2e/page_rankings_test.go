@@ -8,6 +8,7 @@ import (
 )
 
 func TestPageRanksAllKeysAndWarns(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "")
 	cluster := testcluster.Start(t, 3, testcluster.Options{Flags: calmElections})
 	client := cluster.Leader().Client()

@@ -16,6 +16,7 @@ import (
 const pageIsDimmed = `getComputedStyle(document.querySelector("main")).opacity < 1`
 
 func TestPageFollowsAnIdleClusterWithoutWriting(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "")
 	cluster := testcluster.Start(t, 3, testcluster.Options{Flags: calmElections})
 	client := cluster.Leader().Client()
@@ -40,6 +41,7 @@ func TestPageFollowsAnIdleClusterWithoutWriting(t *testing.T) {
 }
 
 func TestPageShowsNothingStaleAsLive(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "first")
 	password := fileWith(t, "first")
 	node := testcluster.Alone(t, testcluster.Options{Flags: []string{"--password-file", password}, Dial: func(o *redis.Options) { o.Password = "first" }})
@@ -83,6 +85,7 @@ func TestPageShowsNothingStaleAsLive(t *testing.T) {
 }
 
 func TestPageInAPartition(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "")
 	cluster := rig.New(t, 3, calmElections...).Found()
 	former := cluster.Leader()
@@ -117,6 +120,7 @@ func TestPageInAPartition(t *testing.T) {
 }
 
 func TestPageWarnsOfALeadOfTheClock(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "")
 	node := rig.New(t, 1).Nodes[0]
 	node.Change(func(s *faulty.Settings) { s.ClockOffset = 72 * time.Hour })

@@ -24,6 +24,7 @@ func makeOrders(t *testing.T, client *redis.Client, n int) {
 }
 
 func TestPageInChromium(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "secret")
 	cluster := testcluster.Start(t, 3, testcluster.Options{Password: "secret", Flags: calmElections})
 	leader := cluster.Leader()
@@ -100,6 +101,7 @@ func TestPageInChromium(t *testing.T) {
 }
 
 func TestPageOpensDetailsOnDemand(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "")
 	node := testcluster.Alone(t, testcluster.Options{Flags: []string{"--backup-to", t.TempDir()}})
 	client := node.Client()
@@ -160,6 +162,7 @@ func TestPageOpensDetailsOnDemand(t *testing.T) {
 }
 
 func TestPageTakesPastedInput(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "")
 	node := testcluster.Alone(t, testcluster.Options{})
 	makeOrders(t, node.Client(), 5000)
@@ -197,6 +200,7 @@ func TestPageTakesPastedInput(t *testing.T) {
 }
 
 func TestPageFitsAPhoneAndServesAKeyboard(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t, "")
 	node := testcluster.Alone(t, testcluster.Options{})
 	client := node.Client()

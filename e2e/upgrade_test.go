@@ -56,7 +56,7 @@ func makeLeader(t *testing.T, node *testcluster.Node) {
 	node.AwaitInfo("raft_role", "leader")
 }
 
-// isHeldBackBy requires every node to refuse what the first release lacks, and those that
+// isHeldBackBy requires every node to refuse what the older release lacks, and those that
 // know of it to name the members to upgrade.
 func (r *rollout) isHeldBackBy(names string) {
 	r.t.Helper()

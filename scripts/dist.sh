@@ -55,7 +55,7 @@ for platform in $platforms; do
 	name=incrd_${version}_${os}_$arch.tar.gz
 	echo "building $name"
 	CGO_ENABLED=0 GOOS=$os GOARCH=$arch go -C "$root" build -trimpath \
-		-ldflags "-X main.version=$version" -o "$stage/files/incrd" ./cmd/incrd
+		-ldflags "-s -w -X main.version=$version" -o "$stage/files/incrd" ./cmd/incrd
 	chmod 755 "$stage/files/incrd"
 	archive -czf "$stage/out/$name" -C "$stage/files" incrd README.md
 done

@@ -37,10 +37,14 @@ type build struct {
 	done       bool
 }
 
-// Build compiles a main package of this module, once per process, and returns
-// the binary. It has the race detector if this process does. Call RemoveBuilds at the end.
+// Build returns the binary of a main package of this module. make test compiles the binaries once for
+// all test packages, and names their folder in INCRD_TEST_BINARIES. Without that variable, Build compiles
+// once per process, with the race detector if this process has it. Call RemoveBuilds at the end.
 func Build(t T, pkg string) string {
 	t.Helper()
+	if dir := os.Getenv("INCRD_TEST_BINARIES"); dir != "" {
+		return filepath.Join(dir, filepath.Base(pkg))
+	}
 	return buildOnce(t, filepath.Base(pkg), func(binary string) {
 		info, _ := debug.ReadBuildInfo()
 		race := info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})

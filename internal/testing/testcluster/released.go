@@ -21,8 +21,8 @@ const latestRelease = "latest"
 // noHistoryStatus is how scripts/released-source.sh ends if it lacks the commit.
 const noHistoryStatus = 3
 
-// Released returns the latest release's incrd. Without the repository's history
-// the test is skipped, or fails if INCRD_REQUIRE_TOOLS is set.
+// Released returns the latest release's incrd. The test is skipped under -short. Without the
+// repository's history it is also skipped, or fails if INCRD_REQUIRE_TOOLS is set.
 func Released(t testing.TB) string {
 	t.Helper()
 	return releasedOrSkip(t, latestRelease)
@@ -36,6 +36,7 @@ func ReleaseOf(t testing.TB, format dataformat.Version) string {
 
 func releasedOrSkip(t testing.TB, release string) string {
 	t.Helper()
+	FullOnly(t, "builds a release")
 	binary, err := buildRelease(t, release)
 	if err != nil {
 		skipUnlessRequired(t, err.Error())
@@ -73,7 +74,7 @@ func BuildUnreleased(t T) string {
 // With -trimpath the cache also serves a source that is in a new folder each time.
 func buildForRelease(t T, source, binary, version string) {
 	t.Helper()
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", "-X main.version="+version, "-o", binary, "./cmd/incrd")
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w -X main.version="+version, "-o", binary, "./cmd/incrd")
 	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", filepath.Base(binary), err, out)

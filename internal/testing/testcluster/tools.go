@@ -21,6 +21,14 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+// FullOnly leaves a test out of make test, which passes -short. make test-full and a plain go test run it.
+func FullOnly(t testing.TB, because string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skipf("left to make test-full, since it %s", because)
+	}
+}
+
 func skipUnlessRequired(t testing.TB, why string) {
 	t.Helper()
 	if os.Getenv("INCRD_REQUIRE_TOOLS") != "" {

@@ -113,8 +113,8 @@ func TestTheLogIsNotKeptForAMemberThatIsDown(t *testing.T) {
 	startNode(t, down.settings).awaitApplied(t, leader.CommitIndex())
 }
 
+// It is not parallel: beside other clusters, its large writes can take long enough to cost the leader its term.
 func TestABurstOfLargeEntriesLeavesLittleOnAnyDisk(t *testing.T) {
-	t.Parallel()
 	nodes := startCluster(t, unhurried)
 	for _, n := range nodes {
 		n.instance().upkeep.stop() // the test takes its steps, by a clock of its own
