@@ -50,7 +50,7 @@ func (r *round) startImpostor(n *rig.Node) {
 func (r *round) clone(s strike) {
 	n := r.victim(s)
 	twin := r.rig.Newcomer(n.Name)
-	twin.Dir = r.outdatedCopy(s, n)
+	twin.Dir, twin.Standby = r.outdatedCopy(s, n), n.Standby
 	r.startImpostor(twin)
 }
 

@@ -41,11 +41,14 @@ func (r *round) victim(s strike) *rig.Node {
 	return r.bystander(s)
 }
 
-// bystander is a node that is awake, other than some.
+// bystander is a node that is awake, other than some. Half the time it is the standby, if that is eligible.
 func (r *round) bystander(s strike, some ...*rig.Node) *rig.Node {
 	nodes := slices.DeleteFunc(r.rig.Awake(), func(n *rig.Node) bool { return slices.Contains(some, n) })
 	if len(nodes) == 0 {
 		r.Fatalf("no node is left for the fault %q", s.name)
+	}
+	if slices.Contains(nodes, r.standby) && s.pick>>4%2 == 0 {
+		return r.standby
 	}
 	return nodes[s.pick%len(nodes)]
 }
@@ -83,13 +86,14 @@ func (r *round) slowDisk(s strike) {
 	disturb(r.victims(s), faulty.SlowWrite, func(to *faulty.Settings) { to.DiskDelay = delay })
 }
 
-// partition cuts off a minority.
+// partition cuts off one node or two. With three voters and a standby, two leaves a voter and the
+// standby on one side, where they must not act as a majority.
 func (r *round) partition(s strike) {
-	minority := []*rig.Node{r.victim(s)}
+	some := []*rig.Node{r.victim(s)}
 	if len(r.rig.Nodes) > 3 && choose(s, true, false) {
-		minority = append(minority, r.bystander(s, minority...))
+		some = append(some, r.bystander(s, some...))
 	}
-	r.rig.Isolate(minority...)
+	r.rig.Isolate(some...)
 }
 
 // partitionOneWay makes a node mute or deaf.

@@ -3,6 +3,7 @@ package torture
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gomodule/redigo/redis"
 
@@ -42,10 +43,21 @@ func (r *round) snapshot(s strike) {
 }
 
 func (r *round) transfer(s strike) {
+	if r.standby != nil {
+		testcluster.Eventually(r, "the refusal of a transfer to the standby", func() error {
+			err := admin(r.victim(s), "RAFT.TRANSFER", r.standby.Name)
+			if err == nil {
+				r.Fatalf("the lead was transferred to the standby")
+			} else if strings.Contains(err.Error(), "is a standby") {
+				return nil
+			}
+			return err
+		})
+	}
 	testcluster.Eventually(r, "a transfer", func() error {
 		old := r.rig.Leader()
 		term := old.Number("raft_term")
-		r.leader = r.bystander(s, old)
+		r.leader = r.bystander(s, old, r.standby)
 		if err := admin(r.victim(strike{fault: s.fault, pick: s.variant}), "RAFT.TRANSFER", r.leader.Name); err != nil {
 			return err
 		}

@@ -27,13 +27,15 @@ const (
 // end, so memory does not grow with the length of a run.
 type round struct {
 	*scope
-	seed uint64
-	size int
+	seed  uint64
+	shape Shape
 
 	rig  *rig.Rig
 	load *workload.Load
 	// leader led when the step began, or has been made to since.
 	leader *rig.Node
+	// standby is the last of the rig's nodes, or nil if the round has none.
+	standby *rig.Node
 	// down has the nodes that a fault has ended.
 	down map[*rig.Node]bool
 	// lastStrike means that no later fault of this step needs a living node.
@@ -47,8 +49,12 @@ type round struct {
 // play runs the round's schedule, or as much of it as ctx allows, and judges it.
 func (r *round) play(ctx context.Context, passes int) {
 	r.down, r.oldFiles = map[*rig.Node]bool{}, map[string][]byte{}
-	r.rig = rig.New(r, r.size, "--snapshot-entries", strconv.Itoa(snapshotEntries))
+	r.rig = rig.New(r, r.shape.Voters, "--snapshot-entries", strconv.Itoa(snapshotEntries))
+	if r.shape.Standby {
+		r.standby = r.rig.AddStandby()
+	}
 	r.rig.Found()
+	testcluster.Eventually(r, "every node to join", r.allJoined)
 	nodes := rig.Targets(r.rig.Nodes...)
 	testcluster.Eventually(r, "the rules", func() (err error) {
 		r.load, err = workload.New(nodes[0], r.seed)
@@ -65,7 +71,7 @@ func (r *round) play(ctx context.Context, passes int) {
 			n.Resume()
 		}
 	}()
-	for _, s := range schedule(r.seed, r.size, passes) {
+	for _, s := range schedule(r.seed, r.shape.Voters, passes) {
 		if ctx.Err() == nil {
 			r.runStep(s)
 		}
@@ -82,9 +88,12 @@ func (r *round) runStep(s step) {
 	for i, strike := range s.strikes {
 		faults = append(faults, strike.name)
 		r.notef("%s (victim %s, variant %d)", strike.name, r.victim(strike).Name, strike.variant)
+		if r.victim(strike) == r.standby {
+			r.totals.StandbyFaults++
+		}
 		r.lastStrike = i == len(s.strikes)-1
 		strike.strike(r, strike)
-		r.totals.countFault(strike.name, r.size)
+		r.totals.countFault(strike.name, r.shape)
 	}
 	time.Sleep(s.hold)
 	r.notef("healing")
@@ -95,7 +104,7 @@ func (r *round) runStep(s step) {
 			r.restart(n)
 		}
 	}
-	after := fmt.Sprintf("%s (seed %d, %d-node)", strings.Join(faults, ", "), r.seed, r.size)
+	after := fmt.Sprintf("%s (seed %d, %s)", strings.Join(faults, ", "), r.seed, r.shape.label())
 	r.totals.Recoveries = append(r.totals.Recoveries, Recovery{r.awaitService(healed), after})
 	r.notef("recovered")
 	time.Sleep(s.rest)
@@ -107,9 +116,11 @@ func (r *round) restart(n *rig.Node) {
 	delete(r.down, n)
 }
 
-// awaitService waits until every node votes and has served every workload, and returns how long after healing that was.
+// awaitService waits until every node has served every workload, every voter votes and the standby
+// has caught up. It returns how long after healing that was.
 func (r *round) awaitService(healed time.Time) time.Duration {
 	served := r.load.Progress(1, rig.Targets(r.rig.Nodes...), workload.All()...)
+	caughtUp := r.standbyProgress()
 	for {
 		for _, n := range r.rig.Nodes {
 			if !n.Running() {
@@ -118,7 +129,10 @@ func (r *round) awaitService(healed time.Time) time.Duration {
 		}
 		err := served()
 		if err == nil {
-			err = r.allVote()
+			err = r.allJoined()
+		}
+		if err == nil {
+			err = caughtUp()
 		}
 		if took := time.Since(healed); took > recoveryBound {
 			r.Fatalf("service was not back within %v of healing: %v", recoveryBound, err)
@@ -129,8 +143,28 @@ func (r *round) awaitService(healed time.Time) time.Duration {
 	}
 }
 
-// allVote asks every node, since a wipe is safe only once all know of the last one.
-func (r *round) allVote() error {
+// standbyProgress returns a check that passes once the standby, if any, has applied all that the
+// leader had committed when the check first ran. A forwarded request is no proof of that, since
+// a standby forwards however far behind its log is.
+func (r *round) standbyProgress() (check func() error) {
+	var goal int64
+	return func() error {
+		if r.standby == nil {
+			return nil
+		}
+		if goal == 0 {
+			goal = r.rig.Leader().Number("raft_commit_index")
+		}
+		if applied := r.standby.Number("raft_applied_index"); applied < goal {
+			return fmt.Errorf("the standby has applied %d of %d entries", applied, goal)
+		}
+		return nil
+	}
+}
+
+// allJoined requires every member to be reachable, and all but the standby to vote. It asks every
+// node, since a wipe is safe only once all nodes know of the last one.
+func (r *round) allJoined() error {
 	for _, n := range r.rig.Nodes {
 		var status raftnode.Status
 		text, err := ask(n, "RAFT.STATUS")
@@ -140,10 +174,10 @@ func (r *round) allVote() error {
 		if err != nil {
 			return err
 		}
-		if len(status.Members) != r.size || slices.ContainsFunc(status.Members, func(m raftnode.MemberStatus) bool {
-			return !m.Voter || m.Role == raftnode.RoleUnreachable
+		if len(status.Members) != len(r.rig.Nodes) || slices.ContainsFunc(status.Members, func(m raftnode.MemberStatus) bool {
+			return m.Voter == (m.Name == rig.StandbyName) || m.Role == raftnode.RoleUnreachable
 		}) {
-			return fmt.Errorf("%s lacks a voter: %s", n.Name, text)
+			return fmt.Errorf("%s lacks a member, or has the wrong voters: %s", n.Name, text)
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ type Options struct {
 	// Seed is the first round's. Each later round has the next number.
 	Seed uint64
 	// Sizes are those of the rounds' clusters, in turn.
-	Sizes []int
+	Sizes []Shape
 	// Passes is how often a round strikes each kind of fault.
 	Passes int
 	// Rounds go on until each size has had one, and Faults and IDs are reached.
@@ -86,7 +86,7 @@ func (r *run) next() *round {
 	if r.reached() && r.started >= len(r.Sizes) {
 		return nil
 	}
-	next := &round{seed: r.Seed + uint64(r.started), size: r.Sizes[r.started%len(r.Sizes)]}
+	next := &round{seed: r.Seed + uint64(r.started), shape: r.Sizes[r.started%len(r.Sizes)]}
 	r.started++
 	return next
 }
@@ -103,11 +103,11 @@ func (r *run) finish(done *round, err error) (passed bool) {
 			dir = "not saved: " + saveErr.Error()
 		}
 		r.err = errors.Join(r.err, fmt.Errorf("the round with seed %d failed: %w\nhistory: %s\n"+
-			"the same schedule: make torture ARGS='--seed %[1]d --sizes %[4]d --passes %[5]d --faults 0 --ids 0'",
-			done.seed, err, dir, done.size, r.Passes))
+			"the same schedule: make torture ARGS='--seed %[1]d --sizes %[4]v --passes %[5]d --faults 0 --ids 0'",
+			done.seed, err, dir, done.shape, r.Passes))
 	}
 	say(r.out, "%6v  seed %d, %s: %s; so far %d faults and %d IDs\n",
-		time.Since(r.began).Round(time.Second), done.seed, sizeColumn(done.size), verdict, r.totals.Faults, r.totals.IDs)
+		time.Since(r.began).Round(time.Second), done.seed, done.shape.label(), verdict, r.totals.Faults, r.totals.IDs)
 	return err == nil
 }
 

@@ -11,19 +11,27 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/internal/testing/history"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/internal/testing/torture/workload"
 )
 
 func TestShortRun(t *testing.T) {
-	opts := Options{Seed: 1, Sizes: []int{3, 1}, Passes: 1, IDs: 50_000, Parallel: 1}
+	testcluster.FullOnly(t, "runs the fault suite")
+	plain, withStandby := Shape{Voters: 3}, Shape{Voters: 3, Standby: true}
+	opts := Options{Seed: 1, Sizes: []Shape{plain, {Voters: 1}, withStandby}, Passes: 1, IDs: 50_000, Parallel: 1}
 	totals, err := Run(t.Context(), opts, t.Output())
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range faults() {
-		if totals.cells[cell{f.name, sizeColumn(3)}] == 0 {
-			t.Errorf("%s was never struck", f.name)
+		for _, shape := range []Shape{plain, withStandby} {
+			if totals.cells[cell{f.name, shape.label()}] == 0 {
+				t.Errorf("%s was never struck on %s", f.name, shape.label())
+			}
 		}
+	}
+	if totals.StandbyFaults == 0 || totals.StandbyIDs == 0 {
+		t.Errorf("the standby had %d faults and passed on %d IDs", totals.StandbyFaults, totals.StandbyIDs)
 	}
 	for _, state := range ledgerStates {
 		for _, column := range ledgerColumns {
@@ -38,7 +46,7 @@ func TestRunThatEndsShortOfItsGoalsFails(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	var out strings.Builder
-	_, err := Run(ctx, Options{Seed: 7, Sizes: []int{1}, Passes: 1, Faults: 1, Parallel: 1}, &out)
+	_, err := Run(ctx, Options{Seed: 7, Sizes: []Shape{{Voters: 1}}, Passes: 1, Faults: 1, Parallel: 1}, &out)
 	if err == nil || !strings.Contains(out.String(), "FAIL: seed 7") {
 		t.Fatalf("got %v and:\n%s", err, &out)
 	}
@@ -46,8 +54,8 @@ func TestRunThatEndsShortOfItsGoalsFails(t *testing.T) {
 
 func TestFailedRoundGivesItsSeedAndSavesItsHistory(t *testing.T) {
 	r := &run{Options: Options{SaveIn: t.TempDir()}, out: io.Discard}
-	failed := &round{seed: 42, size: 3, load: new(workload.Load), timeline: []string{"partition"}}
-	if r.finish(failed, within(func(s *scope) { s.Fatalf("an ID repeated") })) || !strings.Contains(r.err.Error(), "--seed 42 --sizes 3") {
+	failed := &round{seed: 42, shape: Shape{Voters: 3, Standby: true}, load: new(workload.Load), timeline: []string{"partition"}}
+	if r.finish(failed, within(func(s *scope) { s.Fatalf("an ID repeated") })) || !strings.Contains(r.err.Error(), "--seed 42 --sizes 3+standby ") {
 		t.Fatalf("got %v", r.err)
 	}
 	saved, _ := filepath.Glob(filepath.Join(r.SaveIn, "*", "*"))

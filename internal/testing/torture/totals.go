@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/internal/testing/history"
+	"github.com/incrd/incrd/internal/testing/torture/rig"
 	"github.com/incrd/incrd/internal/testing/torture/workload"
 )
 
@@ -19,6 +20,8 @@ type Totals struct {
 	MixedOps, ExactOps int
 	// Windows are the worker leases that were checked.
 	Windows int
+	// StandbyFaults were aimed at a standby, and StandbyIDs were issued through one.
+	StandbyFaults, StandbyIDs int
 	// Recoveries has one for each step.
 	Recoveries []Recovery
 
@@ -42,17 +45,18 @@ func (t *Totals) count(c cell, n int) {
 	t.cells[c] += n
 }
 
-func sizeColumn(size int) string { return fmt.Sprintf("%d-node", size) }
-
-func (t *Totals) countFault(name string, size int) {
+func (t *Totals) countFault(name string, shape Shape) {
 	t.Faults++
-	t.count(cell{name, sizeColumn(size)}, 1)
+	t.count(cell{name, shape.label()}, 1)
 }
 
 func (t *Totals) countStream(kind workload.Kind, s *history.Stream) {
 	t.IDs += s.Count()
 	t.count(cell{string(kind), "IDs"}, s.Count())
 	for _, take := range s.Takes {
+		if take.Node == rig.StandbyName {
+			t.StandbyIDs += len(take.IDs)
+		}
 		if take.Error == "" {
 			t.count(cell{string(kind), "answered"}, 1)
 		} else {
@@ -83,20 +87,23 @@ func (t *Totals) add(other *Totals) {
 	t.MixedOps += other.MixedOps
 	t.ExactOps += other.ExactOps
 	t.Windows += other.Windows
+	t.StandbyFaults += other.StandbyFaults
+	t.StandbyIDs += other.StandbyIDs
 	t.Recoveries = append(t.Recoveries, other.Recoveries...)
 	for c, n := range other.cells {
 		t.count(c, n)
 	}
 }
 
-func (t *Totals) print(out io.Writer, sizes []int) {
+func (t *Totals) print(out io.Writer, shapes []Shape) {
 	var names, columns, kinds []string
 	for _, f := range faults() {
 		names = append(names, f.name)
 	}
-	for _, size := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
-		columns = append(columns, sizeColumn(size))
+	for _, shape := range shapes {
+		columns = append(columns, shape.label())
 	}
+	columns = slices.Compact(slices.Sorted(slices.Values(columns)))
 	for _, kind := range workload.All() {
 		if t.cells[cell{string(kind), "IDs"}] > 0 {
 			kinds = append(kinds, string(kind))
@@ -107,6 +114,7 @@ func (t *Totals) print(out io.Writer, sizes []int) {
 	t.table(out, "ledger entries", ledgerStates, ledgerColumns)
 	say(out, "\nmixed: %d operations linearizable, %d of them with no leader lost\n", t.MixedOps, t.ExactOps)
 	say(out, "holders: %d windows checked\n", t.Windows)
+	say(out, "standbys: %d faults aimed at them, %d IDs through them\n", t.StandbyFaults, t.StandbyIDs)
 	slowest := slices.SortedFunc(slices.Values(t.Recoveries), func(a, b Recovery) int { return cmp.Compare(b.Took, a.Took) })
 	if len(slowest) > 0 {
 		say(out, "recovery: median %v, bound %v; the slowest:\n", slowest[len(slowest)/2].Took.Round(time.Millisecond), recoveryBound)

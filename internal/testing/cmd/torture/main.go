@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -18,21 +17,21 @@ import (
 )
 
 type flags struct {
-	Seed     uint64        `help:"Seed of the first round; random by default."`
-	Faults   int           `default:"500" help:"Least number of faults (${default})."`
-	IDs      int           `name:"ids" default:"10000000" help:"Least number of checked IDs (${default})."`
-	Sizes    []int         `default:"3,5,1,3" help:"Sizes of the rounds' clusters, in turn (${default})."`
-	Passes   int           `default:"2" help:"How often a round strikes each kind of fault (${default})."`
-	Parallel int           `default:"2" help:"Rounds at once (${default})."`
-	Limit    time.Duration `default:"8m" help:"Time after which no fault is struck, and a run short of its goals fails (${default})."`
-	Save     string        `type:"existingdir" placeholder:"DIR" help:"Where to save a failed round; the temporary folder by default."`
+	Seed     uint64          `help:"Seed of the first round; random by default."`
+	Faults   int             `default:"500" help:"Least number of faults (${default})."`
+	IDs      int             `name:"ids" default:"10000000" help:"Least number of checked IDs (${default})."`
+	Sizes    []torture.Shape `default:"3,5,1,3+standby" help:"Sizes of the rounds' clusters, in turn (${default})."`
+	Passes   int             `default:"2" help:"How often a round strikes each kind of fault (${default})."`
+	Parallel int             `default:"2" help:"Rounds at once (${default})."`
+	Limit    time.Duration   `default:"8m" help:"Time after which no fault is struck, and a run short of its goals fails (${default})."`
+	Save     string          `type:"existingdir" placeholder:"DIR" help:"Where to save a failed round; the temporary folder by default."`
 }
 
 // Validate is called by kong.
 func (f *flags) Validate() error {
 	switch {
-	case len(f.Sizes) == 0 || slices.ContainsFunc(f.Sizes, func(size int) bool { return size != 1 && size != 3 && size != 5 }):
-		return errors.New("--sizes takes 1, 3 and 5")
+	case len(f.Sizes) == 0:
+		return errors.New("--sizes needs at least one size")
 	case f.Passes < 1 || f.Passes > 20:
 		return errors.New("--passes must be from 1 to 20, since a round's record is held in memory")
 	case f.Parallel < 1 || f.Parallel > 64:

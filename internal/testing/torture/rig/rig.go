@@ -36,6 +36,18 @@ func New(t testcluster.T, size int, flags ...string) *Rig {
 	return r
 }
 
+// StandbyName is the name of the node that AddStandby adds.
+const StandbyName = "standby"
+
+// AddStandby appends a standby with the voters' flags to Nodes. Call it before Found.
+func (r *Rig) AddStandby() *Node {
+	r.t.Helper()
+	n := r.Newcomer(StandbyName)
+	n.Flags, n.Standby = r.Nodes[0].Flags, true
+	r.Nodes, r.cluster.Nodes = append(r.Nodes, n), append(r.cluster.Nodes, n.Node)
+	return n
+}
+
 // Found starts the nodes and waits until they serve.
 func (r *Rig) Found() *Rig {
 	r.t.Helper()
@@ -117,7 +129,7 @@ func peerAddrs(nodes []*Node) (addrs []string) {
 // Targets names nodes for their clients.
 func Targets(nodes ...*Node) (targets []workload.Target) {
 	for _, n := range nodes {
-		targets = append(targets, workload.Target{Name: n.Name, Addr: n.Addr})
+		targets = append(targets, workload.Target{Name: n.Name, Addr: n.Addr, Standby: n.Standby})
 	}
 	return targets
 }

@@ -16,7 +16,10 @@ import (
 const patience = 30 * time.Second
 
 // A Target is a node as its clients know it.
-type Target struct{ Name, Addr string }
+type Target struct {
+	Name, Addr string
+	Standby    bool
+}
 
 // A client is one connection at a time to one node. It never sends a command twice.
 type client struct {

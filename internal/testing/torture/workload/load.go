@@ -91,7 +91,7 @@ func New(through Target, seed uint64) (*Load, error) {
 	return l, setUp(through, rules)
 }
 
-// Prepare sets up the workloads that a cluster of the first data format lacks.
+// Prepare sets up the workloads that need more than a rule: Holders and Ledger.
 func Prepare(through Target) error { return setUp(through, slices.Concat(pools, ledgerSetUp)) }
 
 func setUp(through Target, commands []command) error {

@@ -2,6 +2,8 @@ package workload
 
 import (
 	"context"
+	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -15,7 +17,7 @@ const pollInterval = 50 * time.Millisecond
 
 // watchReigns records when no leader can have been lost, so that the judge need
 // not excuse a skipped number then. Elections also happen without any fault, so
-// the schedule alone cannot tell.
+// the schedule alone cannot tell. The same polls watch the standby.
 func (l *Load) watchReigns(ctx context.Context, nodes []Target) {
 	var clients []*client
 	for _, node := range nodes {
@@ -26,7 +28,9 @@ func (l *Load) watchReigns(ctx context.Context, nodes []Target) {
 	var reigns []history.Reign
 	for lastTerm := ""; ctx.Err() == nil; time.Sleep(pollInterval) {
 		asked := l.Now()
-		switch leader, term := poll(clients); {
+		infos := poll(clients)
+		l.watchStandby(nodes, infos)
+		switch leader, term := reigning(nodes, infos); {
 		case leader == "":
 		case term == lastTerm:
 			reigns[len(reigns)-1].To = asked
@@ -39,9 +43,8 @@ func (l *Load) watchReigns(ctx context.Context, nodes []Target) {
 	l.record.Reigns = append(l.record.Reigns, reigns...)
 }
 
-// poll returns a leader whose term a majority is still in, if there is one. No
-// later leader can have been elected before the poll began.
-func poll(clients []*client) (leader, term string) {
+// poll returns each node's INFO raft, or "" for a node that is silent.
+func poll(clients []*client) []string {
 	infos := make([]string, len(clients))
 	var asking sync.WaitGroup
 	for i, c := range clients {
@@ -51,16 +54,44 @@ func poll(clients []*client) (leader, term string) {
 		})
 	}
 	asking.Wait()
+	return infos
+}
+
+// reigning returns a leader whose term a majority of the voters is still in, if there is one. No
+// later leader can have been elected before the poll began.
+func reigning(nodes []Target, infos []string) (leader, term string) {
 	votes := map[string]int{}
-	for _, info := range infos {
-		votes[field(info, "raft_term")]++
+	for i, info := range infos {
+		if !nodes[i].Standby {
+			votes[field(info, "raft_term")]++
+		}
 	}
 	for i, info := range infos {
-		if term := field(info, "raft_term"); field(info, "raft_role") == "leader" && votes[term] > len(clients)/2 {
-			return clients[i].Name, term
+		if term := field(info, "raft_term"); field(info, "raft_role") == "leader" && votes[term] > countVoters(nodes)/2 {
+			return nodes[i].Name, term
 		}
 	}
 	return "", ""
+}
+
+// watchStandby records a surprise if a standby seeks or has the lead, or a node counts it as a voter.
+func (l *Load) watchStandby(nodes []Target, infos []string) {
+	for i, info := range infos {
+		role := field(info, "raft_role")
+		voters, _ := strconv.Atoi(field(info, "raft_voters")) // a silent node counts none
+		if nodes[i].Standby && (role == "leader" || role == "candidate") || voters > countVoters(nodes) {
+			l.surprise(nodes[i].Name, command{"INFO", "raft"}, fmt.Errorf("the role %s and %d voters, but a standby never leads or votes", role, voters))
+		}
+	}
+}
+
+func countVoters(nodes []Target) (voters int) {
+	for _, node := range nodes {
+		if !node.Standby {
+			voters++
+		}
+	}
+	return voters
 }
 
 func field(info, name string) string {
