@@ -38,6 +38,7 @@ test-clients:
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet -tags clients ./...
+	GOOS=darwin go build ./...
 	golangci-lint run
 
 apidiff:

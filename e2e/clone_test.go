@@ -11,8 +11,8 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// witnessed is what a member logs when it refuses a process.
-const witnessed = "refusing a process that has a member's identity"
+// refusalLogged is what a member logs when it refuses a process.
+const refusalLogged = "refusing a process that has a member's identity"
 
 // cloneOf prepares a node at other addresses, on a copy of a member's folder.
 func cloneOf(t *testing.T, member *testcluster.Node) *testcluster.Node {
@@ -23,8 +23,8 @@ func cloneOf(t *testing.T, member *testcluster.Node) *testcluster.Node {
 	return clone
 }
 
-// isDisowned requires a process to end with a cause and the remedy, and never to have served.
-func isDisowned(t *testing.T, node *testcluster.Node, cause string) {
+// isFenced requires a process to end with a cause and the remedy, and never to have served.
+func isFenced(t *testing.T, node *testcluster.Node, cause string) {
 	t.Helper()
 	logged := len(node.Log.String())
 	node.Launch()
@@ -36,10 +36,10 @@ func isDisowned(t *testing.T, node *testcluster.Node, cause string) {
 		}
 		return nil
 	})
-	endsDisowned(t, node, cause)
+	endsFenced(t, node, cause)
 }
 
-func endsDisowned(t *testing.T, node *testcluster.Node, cause string) {
+func endsFenced(t *testing.T, node *testcluster.Node, cause string) {
 	t.Helper()
 	endsRefusing(t, node, cause, "empty "+node.Dir, "--join", "incrd restore", "never copy or roll back")
 }
@@ -53,7 +53,7 @@ func TestCloneOfAStoppedMemberIsRefused(t *testing.T) {
 	beside, instead := cloneOf(t, member), cloneOf(t, member)
 	member.Start()
 
-	isDisowned(t, beside, "another process has this node's identity")
+	isFenced(t, beside, "another process has this node's identity")
 	for i, m := range awaitVoters(t, c.Nodes...).Members {
 		if m.Peer != c.Nodes[i].PeerAddr {
 			t.Fatalf("%s is now looked for at %s", m.Name, m.Peer)
@@ -65,19 +65,19 @@ func TestCloneOfAStoppedMemberIsRefused(t *testing.T) {
 	for _, node := range c.Nodes {
 		node.Kill()
 	}
-	witness := c.Others(member)[0].Start()
-	isDisowned(t, instead, "has seen a start of this node")
-	witness.AwaitLog(witnessed)
+	observer := c.Others(member)[0].Start()
+	isFenced(t, instead, "has seen a start of this node")
+	observer.AwaitLog(refusalLogged)
 
 	// The refusal needs nobody to repeat it, and the folder is still good for a restore.
-	witness.Kill()
-	isDisowned(t, instead, "has seen a start of this node")
+	observer.Kill()
+	isFenced(t, instead, "has seen a start of this node")
 	restored := testcluster.NewNode(t, "restored", brisk)
 	testcluster.MustCLI(t, restoreArgs(instead.Dir, restored.Dir)...)
 	highestIDs{"INCR orders": issued["INCR orders"]}.rise(t, restored.Start().Client(), "INCR orders")
 
 	// Two of three come back without the third.
-	witness.Start()
+	observer.Start()
 	member.Start()
 	c.Leader()
 	issued.rise(t, member.Client(), "INCR orders")
@@ -103,7 +103,7 @@ func TestOneOfTwoTwinsThatStartTogetherSurvives(t *testing.T) {
 		if !twins[0].Running() {
 			twins[0], twins[1] = twins[1], twins[0]
 		}
-		endsDisowned(t, twins[1], "")
+		endsFenced(t, twins[1], "")
 		if strings.Contains(twins[1].Log.String(), "msg=listening") {
 			t.Fatal("AN IMPOSTOR WAS LET IN")
 		}
@@ -145,7 +145,7 @@ func rollsBackOneEntry(t *testing.T, role string) {
 	victim.Kill()
 	victim.Wipe()
 	copyFolder(t, old, victim.Dir)
-	isDisowned(t, victim, "has seen this node's log reach")
+	isFenced(t, victim, "has seen this node's log reach")
 
 	// The remedy works.
 	absent.Start()
@@ -176,7 +176,7 @@ func TestCopyOfAnIdleMemberGivesWayToIt(t *testing.T) {
 	for _, node := range c.Others(member) {
 		node.Kill()
 	}
-	isDisowned(t, clone, "another process has this node's identity, at "+member.PeerAddr)
+	isFenced(t, clone, "another process has this node's identity, at "+member.PeerAddr)
 	for _, node := range c.Others(member) {
 		node.Start()
 	}
@@ -195,12 +195,12 @@ func TestMemberThatWasDownRefusesARolledBackNodeLater(t *testing.T) {
 	}
 	member.Dir = old
 	member.Start()
-	witness := c.Others(member)[0].Start()
-	endsDisowned(t, member, "has seen a start of this node")
-	witness.AwaitLog(witnessed)
-	mentions(t, do(t, witness.Client(), "INCR orders"), "LOADING")
-	witness.Kill()
-	isDisowned(t, member, "has seen a start of this node")
+	observer := c.Others(member)[0].Start()
+	endsFenced(t, member, "has seen a start of this node")
+	observer.AwaitLog(refusalLogged)
+	mentions(t, do(t, observer.Client(), "INCR orders"), "LOADING")
+	observer.Kill()
+	isFenced(t, member, "has seen a start of this node")
 }
 
 func TestHonestMembersAreNeverRefused(t *testing.T) {

@@ -33,7 +33,7 @@ func TestLimitsOnRequests(t *testing.T) {
 	}
 	for name, tc := range map[string]struct {
 		most, reply, beyond, refusal string
-		guest, closes                bool
+		newcomer, closes             bool
 	}{
 		"key": {most: words("INCR", x(1024), 1), reply: ":1", beyond: words("INCR", x(1025), 1), refusal: "-REFUSED …1 KiB…"},
 		"pattern": {
@@ -62,12 +62,12 @@ func TestLimitsOnRequests(t *testing.T) {
 		},
 		"before AUTH": {
 			most: "AUTH " + x(16<<10-7) + "\r\n", reply: "-WRONGPASS …", beyond: "AUTH " + x(16<<10-4), refusal: "-ERR …16 KiB…",
-			guest: true, closes: true,
+			newcomer: true, closes: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := resptest.Dial(t, node.Addr)
-			if !tc.guest {
+			if !tc.newcomer {
 				c.Expect("AUTH secret", "+OK")
 			}
 			c.Send(tc.most)

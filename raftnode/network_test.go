@@ -179,7 +179,7 @@ func failsInTime(t *testing.T, n *Node) []op.Result {
 	key, results, began := []byte("k"), make([]op.Result, 1), time.Now()
 	ops := []op.Op{op.Incr(key, 1)}
 	_, err := n.Do("", ops, results)
-	if took := time.Since(began); err == nil || took < n.cfg.leaderWait() || took > n.cfg.leaderWait()+retryPause {
+	if took := time.Since(began); err == nil || took < n.cfg.leaderWait() || took > n.cfg.leaderWait()+pollPause {
 		t.Fatalf("got %v after %v", err, took)
 	}
 	key[0], ops[0], results[0] = 'x', op.Incr(key, 100), op.Result{}

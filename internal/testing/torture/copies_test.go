@@ -15,7 +15,7 @@ func TestCloneMakesNoSecondMajority(t *testing.T) {
 	r := rig.New(t, 3, "--election-timeout", "500ms").Found()
 	insist(t, r.Nodes[0], "SEQ.RULE", "SET", "id", "MODE", "gapless")
 	leader := r.Leader()
-	member, witness := r.Others(leader)[0], r.Others(leader)[1]
+	member, observer := r.Others(leader)[0], r.Others(leader)[1]
 	take(t, leader, "INCR", "id")
 	// Nothing is written from here on, so only its start tells the member from its copy.
 	testcluster.Eventually(t, "the member to have every entry", func() error {
@@ -31,7 +31,7 @@ func TestCloneMakesNoSecondMajority(t *testing.T) {
 	}
 	member.Start()
 
-	here, there := []*rig.Node{leader, member}, []*rig.Node{witness, clone}
+	here, there := []*rig.Node{leader, member}, []*rig.Node{observer, clone}
 	rig.Block(here, there)
 	rig.Block(there, here)
 	first := take(t, leader, "INCR", "id")
@@ -40,7 +40,7 @@ func TestCloneMakesNoSecondMajority(t *testing.T) {
 		if !clone.Running() {
 			return nil
 		}
-		if id, err := send(t, witness, "INCR", "id").wait(); err == nil {
+		if id, err := send(t, observer, "INCR", "id").wait(); err == nil {
 			follows(t, id, first)
 		}
 		return errors.New("it runs")
@@ -49,5 +49,5 @@ func TestCloneMakesNoSecondMajority(t *testing.T) {
 		t.Fatalf("the clone ended with:\n%s", clone.Log)
 	}
 	r.Mend()
-	follows(t, take(t, witness, "INCR", "id"), first)
+	follows(t, take(t, observer, "INCR", "id"), first)
 }
