@@ -1,6 +1,7 @@
 package issuer
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -42,7 +43,7 @@ func (is *Issuer) catchUp() (nowMs int64, err error) {
 	store := is.node.Store()
 	ops, results := []op.Op{{Kind: op.KindSize}, {Kind: op.KindClock}}, make([]op.Result, 2)
 	is.send("", ops, results)
-	if err := results[0].Err(); err != nil {
+	if err := cmp.Or(results[0].Err(), results[1].Err()); err != nil {
 		return 0, err
 	}
 	for began := time.Now(); store.State().Applied < results[0].Size().Applied; time.Sleep(catchUpPause) {

@@ -13,6 +13,9 @@ import (
 // maxChangeTime bounds a pipeline's wait for one long change, including the changes ahead of it.
 const maxChangeTime = 10 * time.Minute
 
+// surveyPause is the pause between two steps of a survey that waits for other work.
+const surveyPause = 20 * time.Millisecond
+
 var (
 	errCancelled  = op.Error("LOADING the node is stopping, or the client has left; the command has not run, and it is safe to retry")
 	errSlowChange = op.Refuse(op.OverLimit, "the keys could not be checked within 10 minutes, and nothing has changed; "+
@@ -43,10 +46,20 @@ func (is *Issuer) route(ctx context.Context, token op.TokenHash, ops []op.Op, re
 			op.Reject(results, errSlowChange)
 			return false
 		case is.node.Store().State().Format < dataformat.V3:
-			// During an upgrade the leader may run the release of data format 2, which takes a survey's steps only when told to.
-			if cause := &ops[slices.IndexFunc(results, isCause)]; cause.Kind.Wide() {
-				_, _ = is.One("", op.Survey(cause)) // the next send meets any error too
-			}
+			is.stepSurvey(ctx, &ops[slices.IndexFunc(results, isCause)], since)
+		}
+	}
+}
+
+// stepSurvey sends the steps of a deferred operation's survey until it is done. During an upgrade the leader may run the
+// release of data format 2, which takes a step only when told to.
+func (is *Issuer) stepSurvey(ctx context.Context, deferred *op.Op, since time.Time) {
+	for deferred.Kind.Wide() && ctx.Err() == nil && time.Since(since) <= maxChangeTime {
+		switch res, err := is.One("", op.Survey(deferred)); {
+		case err != nil, res.SurveyStep() == op.SurveyDone: // the next send meets any error too
+			return
+		case res.SurveyStep() == op.SurveyWaits:
+			time.Sleep(surveyPause)
 		}
 	}
 }

@@ -57,7 +57,10 @@ func (d *draft) add(call parkedCall) {
 	switch {
 	case call.awaitsRoom && !d.hasRoomForScripts():
 		d.waiting = append(d.waiting, call)
-	case call.Retry && d.hasAttemptOf(call.ID):
+	case call.Retry && slices.ContainsFunc(d.waiting, func(first parkedCall) bool { return first.ID == call.ID }):
+		d.waiting = append(d.waiting, call)
+		d.planner.dormantCalls++ // the first attempt causes whatever round is due
+	case call.Retry && slices.ContainsFunc(d.round.logged, func(first *pipeline.Call) bool { return first.ID == call.ID }):
 		d.waiting = append(d.waiting, call) // a later round finds the first attempt's results
 	case call.Retry && store.Replay(call.ID, call.Results):
 		d.takenOps += len(call.Ops)
@@ -76,12 +79,6 @@ func (d *draft) add(call parkedCall) {
 	default:
 		d.addBlocks(call)
 	}
-}
-
-// hasAttemptOf reports whether a request is in this entry, or waits for a later one.
-func (d *draft) hasAttemptOf(id op.RequestID) bool {
-	return slices.ContainsFunc(d.round.logged, func(first *pipeline.Call) bool { return first.ID == id }) ||
-		slices.ContainsFunc(d.waiting, func(first parkedCall) bool { return first.ID == id })
 }
 
 // full reports whether the round takes no more calls.

@@ -176,9 +176,14 @@ func (j *changeJob) appendStep(ops []op.Op) []op.Op {
 	return append(ops, op.Survey(j.stepping.deferred))
 }
 
-// stepped takes the store's answer to that step.
+// stepped takes the store's answer to that step. A change that must wait stays last in the order. The change that has
+// the store's survey lets only one other go first, or many waiting changes would starve the survey that they wait for.
 func (j *changeJob) stepped(step op.SurveyStep) {
 	c := j.stepping
+	if step != op.SurveyWaits {
+		j.changes = slices.DeleteFunc(j.changes, func(other *longChange) bool { return other == c })
+		j.changes = slices.Insert(j.changes, j.nextStep()+1, c)
+	}
 	j.stepping, c.stepDue = nil, step == op.SurveyGoesOn
 	if step == op.SurveyDone && c.surveying {
 		c.surveying, j.moved = false, true
@@ -203,7 +208,7 @@ func (d *draft) changeIsReady(call *parkedCall) bool {
 func (d *draft) awaitChange(call parkedCall) {
 	if p := d.planner; p.now.Elapsed < call.deferAt && !p.closed {
 		call.metLapse = false
-		d.waiting, p.awaitingChanges = append(d.waiting, call), p.awaitingChanges+1
+		d.waiting, p.dormantCalls = append(d.waiting, call), p.dormantCalls+1
 		return
 	}
 	d.takenOps += len(call.Ops)

@@ -180,6 +180,48 @@ func TestAChangeOutwaitsAnAbandonedOneWithoutSpinning(t *testing.T) {
 	}
 }
 
+// Commits are so slow here that the waiting changes are always due, and one turn of them all outlasts an idle survey.
+func TestChangesThatWaitForASurveyDoNotStarveIt(t *testing.T) {
+	const waiters, surveySteps = 50, leasedKeys / 10
+	r := newSurveyingRig(t)
+	unsent := []op.Op{ruleOp(t, "t*", "PROTECT", "yes")}
+	r.sendOnce(unsent[0])
+	r.step()
+	for i := range waiters {
+		unsent = append(unsent, ruleOp(t, fmt.Sprint("t", i), "MAX", "9"))
+	}
+	for rounds := 0; !r.store.Rule([]byte("t99")).Protect; rounds++ {
+		if rounds > 3*surveySteps {
+			t.Fatalf("a survey of %d steps is unfinished after %d rounds", surveySteps, rounds)
+		}
+		for _, o := range slices.Clone(unsent) {
+			unsent = unsent[1:]
+			r.Submit(r.newCall([]op.Op{o}, func(error) { unsent = append(unsent, o) }), r.now())
+		}
+		r.elapsed += TickInterval
+		r.Tick()
+		r.step()
+	}
+}
+
+func TestARetryBehindAWaitingChangeCausesNoRounds(t *testing.T) {
+	r := newSurveyingRig(t)
+	overlapping := ruleOp(t, "t1", "MAX", "9")
+	r.sendOnce(ruleOp(t, "t*", "PROTECT", "yes"))
+	r.settle()
+	r.sendOnce(overlapping)
+	first, again := r.newCall([]op.Op{overlapping}, func(error) {}), r.newCall([]op.Op{overlapping}, func(error) {})
+	again.ID, again.Retry = first.ID, true
+	r.Submit(first, r.now())
+	r.Submit(again, r.now())
+	for range 5 {
+		r.step()
+	}
+	if r.Parked() != 2 || r.Due() {
+		t.Fatalf("%d calls are parked; a round is due: %v", r.Parked(), r.Due())
+	}
+}
+
 func TestAHandoverDoesNotWaitForASurvey(t *testing.T) {
 	r := newSurveyingRig(t)
 	protect := ruleOp(t, "t*", "PROTECT", "yes")

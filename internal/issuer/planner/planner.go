@@ -68,9 +68,9 @@ type Planner struct {
 	confirmedCalls int
 	inFlight       *Round
 	job            changeJob
-	// awaitingChanges is how many of the parked calls the latest round has left waiting for the job.
-	awaitingChanges int
-	exhausted       exhaustedKeys
+	// dormantCalls is how many of the parked calls cause no round: they wait for the job, or for their first attempt.
+	dormantCalls int
+	exhausted    exhaustedKeys
 
 	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
 	ticked    bool // the next round does the housekeeping
@@ -142,7 +142,7 @@ func (p *Planner) Parked() int { return len(p.parked) }
 
 // Due reports whether the next round should be planned without waiting for a tick.
 func (p *Planner) Due() bool {
-	return len(p.parked) > p.awaitingChanges || p.job.due() || p.renewing || p.sweeping || p.resigning || p.closed || p.cache.Urgent()
+	return len(p.parked) > p.dormantCalls || p.job.due() || p.renewing || p.sweeping || p.resigning || p.closed || p.cache.Urgent()
 }
 
 // Tick has the next round do the work that nobody waits for: slow refills, expiry and eviction.

@@ -73,7 +73,7 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 func (p *Planner) fill(r *Round, ready int) {
 	d, idle := draft{planner: p, round: r}, len(p.parked) == 0
 	p.job.beginRound(p.now.Elapsed, p.ticked)
-	p.awaitingChanges = 0
+	p.dormantCalls = 0
 	taken := 0
 	for ; taken < ready && !d.full(); taken++ {
 		d.add(p.parked[taken])
