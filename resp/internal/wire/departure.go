@@ -3,6 +3,8 @@ package wire
 import (
 	"context"
 	"time"
+
+	"github.com/incrd/incrd/internal/sleep"
 )
 
 const (
@@ -19,15 +21,9 @@ func (c *Conn) WhileConnected(parent context.Context) (context.Context, context.
 	ctx, cancel := context.WithCancel(parent)
 	go func() {
 		defer cancel()
-		for pause := graceTime; ; pause = departureInterval {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pause):
-			}
-			if c.socket.hasLeft() {
-				return
-			}
+		pause := graceTime
+		for sleep.For(ctx, pause) && !c.socket.hasLeft() {
+			pause = departureInterval
 		}
 	}()
 	return ctx, cancel
