@@ -21,11 +21,11 @@ type exhaustedKey struct {
 }
 
 func (r *exhaustedKeys) note(key []byte, now time.Duration) {
-	others := slices.DeleteFunc(*r, func(old exhaustedKey) bool { return old.key == string(key) })
-	if len(others) == cache.Ranked {
-		others = slices.Delete(others, 0, 1)
+	*r = slices.DeleteFunc(*r, func(old exhaustedKey) bool { return old.key == string(key) })
+	if len(*r) == cache.Ranked {
+		*r = slices.Delete(*r, 0, 1)
 	}
-	*r = append(others, exhaustedKey{string(key), now})
+	*r = append(*r, exhaustedKey{string(key), now})
 }
 
 // rank answers an op.KindRanking.
