@@ -21,7 +21,7 @@ import (
 var generated = flag.Int("scripts", 4000, "how many generated scripts to compare with Redis, for each protocol")
 
 func TestSameRepliesAsRedis(t *testing.T) {
-	binary, err := filepath.Abs("../../.tools/redis-8/bin/redis-server")
+	binary, err := filepath.Abs("../../../.tools/redis-8/bin/redis-server")
 	if err != nil {
 		t.Fatal(err)
 	}
