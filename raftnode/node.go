@@ -73,6 +73,7 @@ func (n *Node) start() (err error) {
 	if err == nil {
 		n.workers.Go(n.reconcile)
 		n.workers.Go(n.keepNotes)
+		n.workers.Go(n.watchDisk)
 	}
 	return err
 }

@@ -77,6 +77,7 @@ type MemberStatus struct {
 	// Format is the newest data format that it lets the cluster activate.
 	Format  uint64      `json:"format"`
 	Backups BackupState `json:"backups,omitzero"`
+	Disk    DiskState   `json:"disk,omitzero"`
 }
 
 // Status describes the cluster as of the latest poll, without waiting.
@@ -117,7 +118,7 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		row := MemberStatus{
 			Member: m.Member, Voter: m.Voter, Role: RoleUnreachable,
 			Client: p.Client, Sentinel: p.Sentinel, Version: p.Version, Format: p.Format, Issued: p.Issued,
-			StandbyLagMs: standbyLag.Milliseconds(), StandbyLagProven: proven, Backups: p.Backups,
+			StandbyLagMs: standbyLag.Milliseconds(), StandbyLagProven: proven, Backups: p.Backups, Disk: p.Disk,
 		}
 		last, _ := n.roster.LastSeen(m.ID)
 		if up {

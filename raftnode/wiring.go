@@ -51,7 +51,7 @@ func (n *Node) wire() (err error) {
 	n.roster = members.NewRoster(members.Config{
 		Self: n.self, ClientAddr: c.ClientAddr, SentinelAddr: c.SentinelAddr, Version: c.Version, Issued: c.Issued, Backups: c.backupState,
 		MaxFormat: c.MaxFormat, Join: c.Join, Data: n.dir, Dir: c.Dir, Retired: n.dir.Store().Retired,
-		Replica: n.raft, Views: n.views, Peers: n.control, Addresses: &n.addresses, Clock: n.clock, Fencer: n.fencer,
+		Replica: n.raft, Views: n.views, Peers: n.control, Addresses: &n.addresses, Clock: n.clock, Fencer: n.fencer, Disk: n.dir.Disk,
 		ProbeTimeout: c.probeTimeout(), LeaderWait: c.leaderWait(), Log: c.Log,
 	})
 	n.leadership = &leadership{

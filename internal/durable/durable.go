@@ -66,8 +66,8 @@ var errNoRoom = errors.New("the disk has no room for a copy")
 // CheckRoom fails unless a folder's disk can take so many bytes and still have SpareBytes free. Optional copies call
 // it.
 func CheckRoom(dir string, bytes int64) error {
-	room, err := roomBytes(dir)
-	if err == nil && room < uint64(bytes)+SpareBytes {
+	room, err := FreeBytes(dir)
+	if err == nil && room < bytes+SpareBytes {
 		return errNoRoom
 	}
 	return err

@@ -4,5 +4,5 @@ package durable
 
 import "errors"
 
-// roomBytes is unknown here, so no copy is made.
-func roomBytes(string) (uint64, error) { return 0, errors.ErrUnsupported }
+// FreeBytes is unknown here, so no copy is made.
+func FreeBytes(string) (int64, error) { return 0, errors.ErrUnsupported }

@@ -97,6 +97,7 @@ func (c *fakeCluster) add(name string, adjust ...func(*Config)) *fakeNode {
 	cfg := Config{
 		Self: peer.Member{ID: "id-" + name, Name: name, Peer: name + ":1"}, Join: []string{"a:1", "b:1", "c:1"},
 		Issued: func() uint64 { return 0 }, Backups: func() peer.BackupState { return peer.BackupState{} },
+		Disk: func() peer.DiskState { return peer.DiskState{} },
 		Data: n, Dir: name + "-data", Retired: c.isBarred,
 		Replica: n, Views: n.views, Peers: n, Addresses: new(peer.AddressBook), Clock: NewClock(time.Now, log),
 		ProbeTimeout: probeTimeout, LeaderWait: 3 * time.Second, Log: log,

@@ -14,10 +14,11 @@ import (
 // Config describes this node, and how it learns of the others.
 type Config struct {
 	Self peer.Member
-	// ClientAddr, SentinelAddr, Version, Issued and Backups are used only in this node's report.
+	// ClientAddr, SentinelAddr, Version, Issued, Backups and Disk are used only in this node's report.
 	ClientAddr, SentinelAddr, Version string
 	Issued                            func() uint64
 	Backups                           func() peer.BackupState
+	Disk                              func() peer.DiskState
 	// MaxFormat limits the data format that this node announces. 0 is no limit.
 	MaxFormat dataformat.Version
 	// Join lists peer addresses.

@@ -60,6 +60,7 @@ func (r *Roster) report() peer.Report {
 		Version: c.Version, Role: c.Replica.Role(), Applied: c.Replica.AppliedIndex(),
 		Format: uint64(r.announcedFormat()), Active: uint64(c.Data.ActiveFormat()),
 		WallMs: c.Clock.wall().UnixMilli(), Stopping: r.Stopping(), Issued: c.Issued(), Epoch: r.Epoch(), Backups: c.Backups(),
+		Disk: c.Disk(),
 	}
 	committed := c.Replica.CommitIndex()
 	report.Committed = c.Fencer.Self().Now

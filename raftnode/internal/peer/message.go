@@ -114,6 +114,7 @@ type Report struct {
 	// Committed is the node's term, and the last entry in its log known to be committed.
 	Committed Position    `json:"committed,omitzero"`
 	Backups   BackupState `json:"backups,omitzero"`
+	Disk      DiskState   `json:"disk,omitzero"`
 	// Process is copied from the response that carried the report.
 	Process Process `json:"-"`
 	// YouAreRemoved says that the asker has been removed from the cluster.

@@ -1,0 +1,12 @@
+//go:build darwin || freebsd
+
+package durable
+
+import "syscall"
+
+// FreeBytes is how much more this process may write to a folder's disk. Here Bsize is what POSIX calls Frsize.
+func FreeBytes(dir string) (int64, error) {
+	var disk syscall.Statfs_t
+	err := syscall.Statfs(dir, &disk)
+	return int64(max(disk.Bavail, 0)) * int64(disk.Bsize), err
+}
