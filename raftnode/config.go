@@ -30,7 +30,7 @@ type Config struct {
 	// after their handshake. 0 is a default.
 	MaxHandshakes, MaxPeerConns int
 
-	// ElectionTimeout also scales the leader lease and the peer timeouts.
+	// ElectionTimeout also scales the leader lease and the peer timeouts. Slow links and disks stretch the first two.
 	ElectionTimeout time.Duration
 	// SnapshotEntries is how many log entries lead to a snapshot.
 	SnapshotEntries uint64
@@ -88,10 +88,10 @@ func (c *Config) alone() bool { return len(c.Join) == 0 }
 // With a shorter lease, a briefer stall of the log would stop the keys that have range leases.
 func (c *Config) leaderLease() time.Duration { return c.ElectionTimeout * 5 / 3 }
 
-// probeTimeout bounds a dial, a handshake or a request to a peer.
+// probeTimeout bounds each round trip of a dial, a handshake or a probe.
 func (c *Config) probeTimeout() time.Duration { return max(4*c.ElectionTimeout, 600*time.Millisecond) }
 
-// callTimeout bounds one of Raft's calls to a peer.
+// callTimeout is how long one of Raft's calls to a peer may make no progress.
 func (c *Config) callTimeout() time.Duration { return 3 * c.probeTimeout() }
 
 // commitTimeout bounds one commit, or the leader's work on one forwarded request.

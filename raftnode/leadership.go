@@ -28,7 +28,8 @@ type Leader interface {
 type leadership struct {
 	self          string
 	alone         bool
-	leaseLength   time.Duration // of the leader lease
+	leaseLength   time.Duration // of the leader lease, at the least
+	leaderWait    time.Duration
 	leases        *tenure.Book
 	clock         *members.Clock
 	raft          *consensus.Raft

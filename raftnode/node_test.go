@@ -34,11 +34,13 @@ func (l *plainLeader) Submit(call *pipeline.Call) bool {
 	if call.Detach != nil {
 		call.Detach()
 	}
-	select {
-	case l.calls <- call:
-	case <-l.done:
-		call.Finish(pipeline.ErrNoLeader)
-	}
+	go func() {
+		select {
+		case l.calls <- call:
+		case <-l.done:
+			call.Finish(pipeline.ErrNoLeader)
+		}
+	}()
 	return false
 }
 

@@ -99,7 +99,7 @@ func (n *Node) StatusWithin(limit time.Duration) Status {
 func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 	r, view, listed := n.raft, n.views.Current(), n.raft.Members()
 	status := Status{
-		Cluster: n.dir.Cluster(), Name: n.self.Name, Node: n.self.ID, Role: roleOf(n.self, n.raft.Role()), Term: r.Term(),
+		Cluster: n.dir.Cluster(), Name: n.self.Name, Node: n.self.ID, Role: roleOf(n.self, n.raft.Role()), Term: max(r.Term(), view.Term),
 		LeaderChanges: r.LeaderChanges(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
 		Voters: len(listed.Voters()), ClockSkewMs: n.clock.OwnSkewMs(), ClockLeadMs: max(n.Store().State().NowMs-n.Now().UnixMs, 0),
 		Format: uint64(n.dir.ActiveFormat()), Members: []MemberStatus{}, AwaitsInit: n.roster.AwaitsInit(),

@@ -14,6 +14,14 @@ import (
 	"github.com/incrd/incrd/raftnode/tenure"
 )
 
+const (
+	// leaseCommits is how many commits the leader lease lasts for on slow links and disks. A renewal begins after a
+	// third of the lease, and may have to wait for the commit before it.
+	leaseCommits = 3
+	// maxFittedLease bounds that, since a successor must wait the lease out.
+	maxFittedLease = 2 * time.Second
+)
+
 // A Tenure drives a tenure.Tenure through this node's Raft. A Leader commits through it.
 type Tenure struct {
 	core   *tenure.Tenure
@@ -27,6 +35,8 @@ type Tenure struct {
 	resign    context.CancelFunc
 	// committing is the elapsed time at which the Commit in flight began, or 0.
 	committing atomic.Int64
+	// overdueAt is the elapsed time at which the latest Commit ended, if that was overdue, and otherwise 0.
+	overdueAt atomic.Int64
 }
 
 var _ members.Tenure = (*Tenure)(nil)
@@ -63,14 +73,34 @@ func (t *Tenure) Commit(batch op.Batch) (results [][]op.Result, err error) {
 	began := t.elapsed()
 	t.committing.Store(int64(began))
 	defer t.committing.Store(0)
+	t.core.Lease.Fit(began, min(leaseCommits*t.owner.roster.Pace().Commit(), maxFittedLease))
 	err = commitAndRenew(&t.core.Lease, t, func() error {
 		results, err = t.propose(t.core.Renewal(batch))
 		return err
 	})
+	ended := t.elapsed()
 	if err == nil {
-		t.owner.observeCommit(t.elapsed() - began)
+		t.owner.observeCommit(ended - began)
 	}
+	if !t.overdue() {
+		ended = 0
+	}
+	t.overdueAt.Store(int64(ended))
 	return results, err
+}
+
+// overdue reports whether the Commit in flight makes requests fail: with the lease lapsed, a request waits for that
+// commit and then for its own.
+func (t *Tenure) overdue() bool {
+	held, _ := t.Lease(t.elapsed())
+	return !held && t.commitAge() > t.owner.leaderWait/2
+}
+
+// Stalled reports whether the commit in flight is overdue, or the last one was. That is soon forgotten, because load
+// balancers send no request to a node that is not ready, and only a request would show that it has recovered.
+func (t *Tenure) Stalled() bool {
+	at := time.Duration(t.overdueAt.Load())
+	return t.overdue() || at != 0 && t.elapsed()-at < t.owner.leaderWait
 }
 
 // commitAge is how long the Commit in flight has taken, or 0.

@@ -55,7 +55,7 @@ func (n *Node) wire() (err error) {
 		ProbeTimeout: c.probeTimeout(), LeaderWait: c.leaderWait(), Log: c.Log,
 	})
 	n.leadership = &leadership{
-		self: n.self.ID, alone: c.alone(), leaseLength: c.leaderLease(), leases: n.leases, clock: n.clock,
+		self: n.self.ID, alone: c.alone(), leaseLength: c.leaderLease(), leaderWait: c.leaderWait(), leases: n.leases, clock: n.clock,
 		raft: n.raft, views: n.views, roster: n.roster, activeFormat: n.dir.ActiveFormat, observeCommit: c.ObserveCommit,
 	}
 	n.manager = members.NewManager(n.roster, n.raft, n.leadership)

@@ -16,25 +16,34 @@ import (
 // stored that renewal, which is later, and waits that long before it serves. The tenth allows for clocks that tick at
 // different rates. Every time here is a reading of one node's monotonic clock.
 type Lease struct {
-	Length time.Duration
-	end    atomic.Int64
+	// Length is the least, and stretched what Fit has made of it.
+	Length         time.Duration
+	stretched, end atomic.Int64
+}
+
+func (l *Lease) length() time.Duration { return max(l.Length, time.Duration(l.stretched.Load())) }
+
+// Fit sets the length of the renewals from now on. None may be in flight. The other nodes go by the latest renewal
+// alone, so a shorter one must still cover what is left of the lease.
+func (l *Lease) Fit(now, wanted time.Duration) {
+	l.stretched.Store(int64(max(wanted, time.Duration(l.end.Load())-now)))
 }
 
 // Renewed takes note of a committed renewal that was proposed after began. Its calls take turns.
-func (l *Lease) Renewed(began time.Duration) { l.end.Store(max(l.end.Load(), int64(began+l.Length))) }
+func (l *Lease) Renewed(began time.Duration) { l.end.Store(max(l.end.Load(), int64(began+l.length()))) }
 
 // Held reports whether the lease held at a time, and whether it is time to
 // renew it. The time must be read after the request that is to be served.
 func (l *Lease) Held(now time.Duration) (held, renew bool) {
 	left := time.Duration(l.end.Load()) - now
-	return left > 0, left < l.Length*2/3
+	return left > 0, left < l.length()*2/3
 }
 
 // A Book knows when the last lease that a node has heard of runs out. A new leader's log has every committed renewal,
 // so after that moment no earlier leader can still be serving. It is safe for concurrent use.
 //
 // One deadline is enough. A leader renews or releases only after it has itself
-// waited out the leases before its own, so each such entry replaces the deadline.
+// waited out the leases before its own, and each renewal covers its earlier ones. So each such entry replaces the deadline.
 type Book struct {
 	// Elapsed reads the node's monotonic clock.
 	Elapsed func() time.Duration

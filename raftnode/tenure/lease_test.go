@@ -45,3 +45,18 @@ func TestTheWaitFollowsTheLatestRenewalOrRelease(t *testing.T) {
 		t.Errorf("the latest renewal is at %d", index)
 	}
 }
+
+func TestAShorterRenewalStillCoversTheLease(t *testing.T) {
+	tenure := New(1, 300, op.Seed{})
+	for _, step := range []struct{ now, wanted, promised time.Duration }{{0, 0, 300}, {100, 2000, 2000}, {600, 0, 1500}, {2000, 0, 300}} {
+		tenure.Lease.Fit(step.now, step.wanted)
+		if got := tenure.Renewal(op.Batch{}).Lease; got != step.promised {
+			t.Fatalf("at %d the renewal is for %d, want %d", step.now, got, step.promised)
+		}
+		tenure.Lease.Renewed(step.now)
+		last, _ := tenure.Lease.Held(step.now + step.promised - 1)
+		if after, _ := tenure.Lease.Held(step.now + step.promised); !last || after {
+			t.Fatalf("the lease from %d does not end with its renewal's", step.now)
+		}
+	}
+}

@@ -41,7 +41,7 @@ func (r *Renewer) Step(now time.Duration, stored uint64, committed bool) (renew 
 		}
 		r.lease.Renewed(r.began)
 		// An entry that was only slow to commit is about to apply, and must not wait for another.
-		r.before, r.renewAt = stored, max(r.began+r.lease.Length/4, now+r.lease.Length/16)
+		r.before, r.renewAt = stored, max(r.began+r.lease.length()/4, now+r.lease.length()/16)
 	}
 	if now < r.renewAt || r.proposed == maxBareRenewals {
 		return false

@@ -114,7 +114,7 @@ func (t *Tenure) Next(f Facts) Step {
 
 // Renewal returns the entry that runs a batch, which may be empty, and renews the leader lease.
 func (t *Tenure) Renewal(batch op.Batch) op.Entry {
-	return op.Entry{Header: op.Header{Kind: op.Renew, Lease: t.Lease.Length}, Batch: batch}
+	return op.Entry{Header: op.Header{Kind: op.Renew, Lease: t.Lease.length()}, Batch: batch}
 }
 
 // Encode gives an entry the tenure's term and the active data format, and returns its bytes for the log.

@@ -19,6 +19,7 @@ func simulatedMutants() []Mutant {
 	add("lease-check-in-round", anyBreach, leaseCheckInRound)
 	add("new-leader-wait", overlap, edit{book, "return b.deadline - b.Elapsed()", "return 0"})
 	add("lease-margin", overlap, edit{book, "return length + length/10", "return length"})
+	add("shorter-lease", overlap, edit{book, "max(wanted, time.Duration(l.end.Load())-now)", "wanted"})
 	add("replay", ranTwice, replay)
 	add("stale-retry", ranTwice, edit{"internal/issuer/planner/draft.go", "call.Retry && !store.Remembers(call.Generation)", "false"})
 	add("stop-before-give-back", repeated, stopBeforeGiveBack...)

@@ -3,6 +3,7 @@ package simulation
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
@@ -198,6 +199,7 @@ func (t *leadership) plan() {
 
 // commit stands for Tenure.Commit. It ends once the entry and all renewals behind it have.
 func (t *leadership) commit(batch op.Batch, done func([][]op.Result, error)) {
+	t.core.Lease.Fit(t.elapsed(), t.w.wantedLease())
 	renewer := tenure.NewRenewer(&t.core.Lease, t.elapsed(), t.leases.LatestRenewal())
 	var (
 		results  [][]op.Result
@@ -254,4 +256,12 @@ func (t *leadership) finishRound(round *planner.Round) {
 	if t.planner.Due() {
 		t.wake()
 	}
+}
+
+// wantedLease is now and then far longer than usual, as when the disks have been slow for a moment.
+func (w *world) wantedLease() time.Duration {
+	if w.oneIn(10) {
+		return w.upTo(4 * leaseLength)
+	}
+	return 0
 }

@@ -5,8 +5,7 @@ import "github.com/hashicorp/raft"
 const (
 	// MaxAppendEntries is large enough for a member with a much slower disk or link to gain on the leader.
 	MaxAppendEntries = 256
-	// maxAppendBytes lets an append cross a slow link in time. The bound also keeps a follower's writes short, since
-	// heartbeats queue behind them.
+	// maxAppendBytes bounds an append's memory, and keeps a follower's writes short, since votes queue behind them.
 	maxAppendBytes = 4 << 20
 	// raftBatchEntries is the limit given to raft, and is small because raft reads so many entries for an append
 	// whatever their size, and queues 128 such batches for the store. extend enlarges the batches.

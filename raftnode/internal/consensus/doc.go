@@ -11,7 +11,7 @@
 //
 // Most of the package works around raft v1.7.3, so recheck it when upgrading the library. Each workaround has a comment
 // that says what raft would otherwise do. Those that protect committed entries are SetHeartbeatHandler and trim. The
-// rest keep the cluster available (transport.go, streams.go, hangup.go, probeFor, restart), bound its cost
-// (compactor.go, heartbeats.go, extend, pacedLog), or avoid a data race (readdress.go). The workarounds that affect the
-// disk are in package datadir.
+// rest keep the cluster available (transport.go, streams.go, progress.go, inbox.go, timeouts.go, votes.go, hangup.go,
+// yield.go, probeFor, restart), bound its cost (compactor.go, heartbeats.go, extend, pacedLog), or avoid a data race
+// (readdress.go). The workarounds that affect the disk are in package datadir.
 package consensus

@@ -19,20 +19,15 @@ func (r *Raft) noteHangUp(id string) {
 	successors := slices.DeleteFunc(configurationOf(in.Raft).Voters(), func(s Server) bool { return s.ID == id })
 	turn := slices.IndexFunc(successors, func(s Server) bool { return s.ID == r.cfg.Self.ID })
 	if turn >= 0 {
-		in.silenceCheck.Reset(r.cfg.ElectionTimeout + time.Duration(turn)*r.cfg.ElectionTimeout/8)
+		silence := r.timeouts.Load().silence
+		in.silenceCheck.Reset(silence + time.Duration(turn)*silence/8)
 	}
 }
 
 // newSilenceCheck returns a stopped timer. When the timer fires, a follower that has not heard from a leader within the
-// timeout calls an election. raft has no call for this, but makes the check whenever its timeout is lowered.
-func newSilenceCheck(running *raft.Raft) *time.Timer {
-	usual := running.ReloadableConfig()
-	raised := usual
-	raised.HeartbeatTimeout++
-	raised.ElectionTimeout++
-	timer := time.AfterFunc(time.Hour, func() {
-		_, _ = running.ReloadConfig(raised), running.ReloadConfig(usual) // both are valid
-	})
+// timeout calls an election.
+func (r *Raft) newSilenceCheck(running *raft.Raft) *time.Timer {
+	timer := time.AfterFunc(time.Hour, func() { r.retime(running, true) })
 	timer.Stop()
 	return timer
 }

@@ -16,7 +16,7 @@ const maxBacklogBytes = 32 << 20
 type pacedLog struct {
 	raft.LogStore
 	backlogBytes func() int64
-	// patience bounds one wait, since raft answers nobody meanwhile.
+	// patience bounds one wait, since raft takes no call meanwhile.
 	patience time.Duration
 	ctx      context.Context // ends when the instance stops
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 	"github.com/incrd/incrd/raftnode/internal/retention"
 )
@@ -27,8 +28,6 @@ type Storage interface {
 	ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.SnapshotStore)
 	// RaftOutdated reports whether raft remembers entries that a snapshot has replaced.
 	RaftOutdated() bool
-	// AppendHung reports whether an append has been under way for longer than limit.
-	AppendHung(limit time.Duration) bool
 
 	// EntrySizes has the sizes of the log's entries.
 	EntrySizes() *retention.EntrySizes
@@ -57,10 +56,11 @@ type Config struct {
 	// Reached is on the path of every commit.
 	Reached func(id string, p peer.Position)
 
+	// ElectionTimeout is the least. SetPace raises it for slow links and disks.
 	ElectionTimeout time.Duration
 	// ProbeTimeout is how long it may take to reach a running peer.
 	ProbeTimeout time.Duration
-	// CallTimeout bounds one of raft's calls to a peer.
+	// CallTimeout is how long one of raft's calls to a peer may make no progress.
 	CallTimeout time.Duration
 	// CommitTimeout bounds one commit.
 	CommitTimeout time.Duration
@@ -80,6 +80,12 @@ type Raft struct {
 	current   atomic.Pointer[instance]
 	restartMu sync.Mutex // held while current is replaced
 
+	syncs    syncTimer
+	timeouts atomic.Pointer[timeouts]
+	retimeMu sync.Mutex // held while raft's timeouts are changed
+	yielded  atomic.Pointer[yielding]
+
+	viewEvents    chan raft.Observation // each prompts a fresh look at who leads
 	leaderChanges atomic.Uint64
 	stuckSince    time.Time // owned by the goroutine that calls RecoverFromStuckTransfer
 }
@@ -96,7 +102,9 @@ type instance struct {
 
 // Start runs raft until Stop is called. The view loses its leader as soon as ctx ends.
 func Start(ctx context.Context, cfg Config) (*Raft, error) {
-	r := &Raft{cfg: cfg, ctx: ctx}
+	r := &Raft{cfg: cfg, ctx: ctx, syncs: syncTimer{electionTimeout: cfg.ElectionTimeout}, viewEvents: make(chan raft.Observation, 1)}
+	r.timeouts.Store(new(cfg.leastTimeouts()))
+	r.yielded.Store(new(yielding))
 	if err := r.startInstance(); err != nil {
 		return nil, err
 	}
@@ -107,27 +115,21 @@ func (r *Raft) startInstance() error {
 	conf := r.cfg.raftConfig()
 	state, log, stable, snapshots := r.cfg.Storage.ForRaft()
 	trans := r.newTransport(log, conf.Logger)
-	paced := pacedLog{log, trans.backlogBytes, r.cfg.CallTimeout / 2, trans.streams.ctx}
-	running, err := raft.NewRaft(conf, state, watchedLog{paced, trans}, stable, snapshots, trans)
+	paced := pacedLog{timedLog{log, &r.syncs}, trans.backlogBytes, r.cfg.CallTimeout / 2, trans.streams.ctx}
+	running, err := raft.NewRaft(conf, state, watchedLog{paced, trans}, timedVotes{stable, &r.syncs}, snapshots, trans)
 	if err != nil {
 		return errors.Join(fmt.Errorf("cannot start Raft on %s: %w", r.cfg.Dir, err), trans.Close())
 	}
 	trans.raft.Store(running)
-	r.current.Store(&instance{running, trans, startCompactor(&r.cfg, running, &trans.needs), r.watchView(running), newSilenceCheck(running)})
+	r.current.Store(&instance{running, trans, startCompactor(&r.cfg, running, &trans.needs), r.watchView(running, trans.inbox), r.newSilenceCheck(running)})
 	return nil
 }
 
 func (c *Config) raftConfig() *raft.Config {
 	conf := raft.DefaultConfig()
 	conf.LocalID = raft.ServerID(c.Self.ID)
-	conf.HeartbeatTimeout, conf.ElectionTimeout = c.ElectionTimeout, c.ElectionTimeout
-	if c.Alone {
-		conf.HeartbeatTimeout = 10 * time.Millisecond // there is nobody to wait for
-	} else if c.Self.Standby {
-		// A standby calls no election, so the longer timeout only keeps the leader from being forgotten over a slow
-		// link.
-		conf.HeartbeatTimeout, conf.ElectionTimeout = c.ProbeTimeout, c.ProbeTimeout
-	}
+	least := c.leastTimeouts()
+	conf.HeartbeatTimeout, conf.ElectionTimeout = least.silence, least.election
 	conf.LeaderLeaseTimeout = conf.HeartbeatTimeout
 	conf.CommitTimeout = c.appendInterval()
 	conf.MaxAppendEntries = raftBatchEntries
@@ -155,7 +157,7 @@ func (r *Raft) Stop() error {
 func (r *Raft) ServePeer(ctx context.Context, conn net.Conn, h peer.Hello, welcome func() bool) {
 	r.cfg.Addresses.Learn(h.From)
 	if welcome() {
-		r.instance().transport.streams.serve(ctx, conn)
+		r.instance().transport.streams.serve(ctx, conn, dataformat.Version(h.Reads))
 		r.noteHangUp(h.From.ID)
 	}
 }
@@ -192,12 +194,13 @@ func (r *Raft) await(ctx context.Context, future raft.Future) error {
 
 // Role is what this node does at the moment.
 func (r *Raft) Role() peer.Role {
-	switch in := r.instance(); {
+	in := r.instance()
+	switch leader, _ := r.whoLeads(in.Raft, in.transport.inbox); {
 	case len(in.GetConfiguration().Configuration().Servers) == 0:
 		return peer.RoleWaiting
-	case in.State() == raft.Leader:
+	case leader == r.cfg.Self.ID:
 		return peer.RoleLeader
-	case in.State() == raft.Candidate:
+	case leader == "" && in.State() == raft.Candidate:
 		return peer.RoleCandidate
 	default:
 		return peer.RoleFollower

@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 // streams is raft's stream layer. To raft, a node's address is the node ID. dial looks up the real address.
 type streams struct {
-	self string
+	cfg  *Config
 	dial func(ctx context.Context, id string) (net.Conn, error)
-	// stallTimeout bounds a pause in the middle of an inbound request.
-	stallTimeout time.Duration
 
 	inbound chan net.Conn
 	ctx     context.Context // ends with Close, and closes every stream
@@ -25,7 +25,7 @@ type nodeAddr string
 func (nodeAddr) Network() string  { return "incrd" }
 func (a nodeAddr) String() string { return string(a) }
 
-func (s *streams) Addr() net.Addr { return nodeAddr(s.self) }
+func (s *streams) Addr() net.Addr { return nodeAddr(s.cfg.Self.ID) }
 
 func (s *streams) ServerAddr(id raft.ServerID) (raft.ServerAddress, error) {
 	return raft.ServerAddress(id), nil
@@ -50,19 +50,23 @@ func (s *streams) Dial(id raft.ServerAddress, _ time.Duration) (net.Conn, error)
 	if err != nil {
 		return nil, err
 	}
-	return s.open(conn), nil
+	return newOutboundStream(s.open(conn), s.cfg.CallTimeout), nil
 }
 
-// serve hands an inbound connection to raft, and returns when the connection or ctx has ended.
-func (s *streams) serve(ctx context.Context, conn net.Conn) {
-	opened := s.open(conn)
+// serve hands an inbound connection to raft, and returns when the connection or ctx has ended. A dialler that reads only
+// data format 2 would take a tick for a reply.
+func (s *streams) serve(ctx context.Context, conn net.Conn, reads dataformat.Version) {
+	opened := newInboundStream(s.open(conn), s.cfg)
 	defer opened.cancel()
 	defer context.AfterFunc(ctx, opened.cancel)()
 	select {
-	case s.inbound <- &inboundStream{stream: opened, timeout: s.stallTimeout}:
-		<-opened.ctx.Done()
+	case s.inbound <- opened:
 	case <-opened.ctx.Done():
 	}
+	if reads > dataformat.V2 {
+		opened.tickUntilClosed()
+	}
+	<-opened.ctx.Done()
 }
 
 // A stream is a connection that also closes when the stream layer does.
@@ -81,33 +85,4 @@ func (s *streams) open(conn net.Conn) *stream {
 func (s *stream) Close() error {
 	s.cancel()
 	return nil
-}
-
-// An inboundStream may be idle between requests, but not in the middle of one. raft reads a snapshot on its main
-// goroutine without a deadline, so a leader that stalled while sending a snapshot would keep the receiver from voting.
-type inboundStream struct {
-	*stream
-	timeout time.Duration
-	// reads counts the reads since the last reply.
-	reads int
-}
-
-func (s *inboundStream) Read(p []byte) (int, error) {
-	s.reads++
-	if s.reads > 1 {
-		_ = s.SetReadDeadline(time.Now().Add(s.timeout)) // if this fails, so does the read
-	}
-	n, err := s.Conn.Read(p)
-	if err != nil {
-		_ = s.Conn.Close() // raft would take the rest of a snapshot for requests
-	}
-	return n, err
-}
-
-func (s *inboundStream) Write(p []byte) (int, error) {
-	if s.reads > 1 {
-		_ = s.SetReadDeadline(time.Time{})
-	}
-	s.reads = 0
-	return s.Conn.Write(p)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,19 +23,20 @@ const (
 	retryPause  = 20 * time.Millisecond
 )
 
-var errDiskHung = errors.New("this node's disk does not answer")
-
 // A transport wraps raft's network transport in workarounds. The concrete type is embedded, since raft turns pre-vote
 // off for a transport without RequestPreVote, which the Transport interface lacks.
 type transport struct {
 	*raft.NetworkTransport
+	owner   *Raft
 	cfg     *Config
 	streams *streams
+	inbox   *inbox
 	log     raft.LogStore
 	raft    atomic.Pointer[raft.Raft] // nil until raft.NewRaft has returned
 
 	needs        retention.Needs
 	heartbeats   heartbeatGate
+	beats        sync.Map // from a termPeer to its *beat
 	readdressing atomic.Pointer[readdressing]
 }
 
@@ -42,18 +44,21 @@ func (r *Raft) newTransport(log raft.LogStore, logger hclog.Logger) *transport {
 	dial := func(ctx context.Context, id string) (net.Conn, error) {
 		return r.cfg.Dial(ctx, r.PeerAddr(id), peer.Hello{Purpose: peer.ForRaft, To: id})
 	}
-	s := &streams{self: r.cfg.Self.ID, dial: dial, stallTimeout: r.cfg.CallTimeout, inbound: make(chan net.Conn)}
+	s := &streams{cfg: &r.cfg, dial: dial, inbound: make(chan net.Conn)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	t := &transport{cfg: &r.cfg, streams: s, log: log}
+	t := &transport{owner: r, cfg: &r.cfg, streams: s, inbox: newInbox(&r.cfg, s.ctx.Done(), r.wakeView), log: log}
 	t.heartbeats = heartbeatGate{electionTimeout: r.cfg.ElectionTimeout, delays: map[termPeer]delay{}}
 	t.NetworkTransport = raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: s, ServerAddressProvider: s, Logger: logger, MaxPool: pooledConns,
-		Timeout: r.cfg.CallTimeout,
+		Timeout: 0, // an outboundStream sets its own deadlines
 		// Pipelined replication deadlocks after one store error on a follower.
 		MaxRPCsInFlight: 1,
 	})
+	go t.inbox.run(t.NetworkTransport.Consumer())
 	return t
 }
+
+func (t *transport) Consumer() <-chan raft.RPC { return t.inbox.calls }
 
 // SetHeartbeatHandler declines raft's fast path for heartbeats. The fast path changes the term behind the main loop's
 // back. A deposed leader can then stamp its own entries with the new term, and a committed entry can be lost.
@@ -81,6 +86,18 @@ func (t *transport) is(state raft.RaftState, term uint64) bool {
 }
 
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
+	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
+) error {
+	grace := t.owner.timeouts.Load().silence - t.cfg.ElectionTimeout
+	if grace <= 0 || !isHeartbeat(req) {
+		return t.deliver(id, to, req, resp)
+	}
+	own := *req // raft reuses req and resp
+	return t.vouch(termPeer{req.Term, id}, grace, func() error { return t.deliver(id, to, &own, new(raft.AppendEntriesResponse)) })
+}
+
+// deliver sends an append or a heartbeat, until the member answers or this node no longer leads.
+func (t *transport) deliver(id raft.ServerID, to raft.ServerAddress,
 	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
 	if !isHeartbeat(req) {
@@ -112,13 +129,12 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress,
 func (t *transport) appendOnce(id raft.ServerID, to raft.ServerAddress,
 	req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse,
 ) error {
-	// raft's heartbeats never touch the disk. A leader with a hung disk must fall silent, or no successor is elected.
-	if t.cfg.Storage.AppendHung(t.cfg.CommitTimeout) {
-		return errDiskHung
+	if t.owner.silentIn(req.Term) {
+		return errSilent
 	}
 	err := t.NetworkTransport.AppendEntries(id, to, req, resp)
 	switch last := lastIndex(req); {
-	case last == 0: // a heartbeat says nothing: it times out while the peer installs a snapshot
+	case last == 0: // a heartbeat says nothing: it fails while the peer installs a large snapshot
 	case err != nil:
 		t.needs.Failed(string(id))
 	case resp.Success:
@@ -140,68 +156,27 @@ func retryStaleConns(call func() error) (err error) {
 	return err
 }
 
-// RequestVote leaves out the candidate's ID. raft uses the ID only to refuse a candidate that the voter's configuration
-// does not list as a voter. Raft has no such rule, for good reason: a voter unaware of a change of members could refuse
-// the only node able to win.
-func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress,
-	req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse,
-) error {
-	unnamed := *req // raft shares req among its calls
-	unnamed.ID = nil
-	return retryStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, &unnamed, resp) })
-}
-
-// RequestPreVote asks a second time after a refusal. A voter refuses until it has missed the leader too, and then
-// becomes a candidate itself. If the voter's log is the shorter, nobody would win before this candidate's next timeout.
-func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress,
-	req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
-) error {
-	err := t.requestPreVoteOnce(id, to, req, resp)
-	if err != nil || resp.Granted || resp.Term > req.Term || !sleep.For(t.streams.ctx, t.cfg.ElectionTimeout/2) || !t.is(raft.Candidate, req.Term-1) {
-		return err
-	}
-	return t.requestPreVoteOnce(id, to, req, resp)
-}
-
-// requestPreVoteOnce works around the same refusal as RequestVote, but a pre-vote must carry an ID. So it tries the ID
-// of each voter in turn, since the peer is sure to list at least one of them.
-func (t *transport) requestPreVoteOnce(id raft.ServerID, to raft.ServerAddress,
-	req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse,
-) error {
-	names := []string{string(req.ID)}
-	if r := t.raft.Load(); r != nil {
-		for _, m := range configurationOf(r).Voters() {
-			if m.ID != names[0] {
-				names = append(names, m.ID)
-			}
-		}
-	}
-	named := *req
-	for _, name := range names {
-		named.ID = []byte(name)
-		err := retryStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, &named, resp) })
-		if err != nil || resp.Granted {
-			return err
-		}
-	}
-	return nil
-}
-
 var errSnapshotOutdated = errors.New("there may be a later snapshot by now")
 
-// InstallSnapshot first sends a heartbeat to see whether the peer is up, because the call itself consumes data and
-// cannot be repeated. The log after the snapshot is kept for the peer meanwhile.
+// InstallSnapshot first asks whether the peer has the snapshot's last entry, as it does if the reply to an earlier
+// attempt was lost. That also shows whether the peer is up, since the call itself consumes data and cannot be repeated.
+// The log after the snapshot is kept for the peer meanwhile.
 func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress,
 	req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader,
 ) error {
-	heartbeat, answer := &raft.AppendEntriesRequest{RPCHeader: req.RPCHeader, Term: req.Term}, new(raft.AppendEntriesResponse)
-	greet := func() error { return t.appendOnce(id, to, heartbeat, answer) }
+	question := &raft.AppendEntriesRequest{RPCHeader: req.RPCHeader, Term: req.Term, PrevLogEntry: req.LastLogIndex, PrevLogTerm: req.LastLogTerm}
+	answer := new(raft.AppendEntriesResponse)
+	greet := func() error { return t.appendOnce(id, to, question, answer) }
 	if retryStaleConns(greet) != nil {
 		// The wait for the peer may be long. An open snapshot would pin its disk space, and be outdated in the end.
 		if file, ok := data.(io.Closer); ok {
 			_ = file.Close() // raft does so again
 		}
 		return errors.Join(errSnapshotOutdated, t.retryWhileLeading(req.Term, id, greet))
+	}
+	if answer.Success {
+		resp.Term, resp.Success = answer.Term, true
+		return nil
 	}
 	progressed := func() { t.needs.Progressed(string(id), req.LastLogIndex, time.Now()) }
 	progressed()

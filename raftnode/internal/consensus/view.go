@@ -29,6 +29,8 @@ type Service interface {
 	// Submit either answers a call at once and returns true, or returns false and calls Finish, possibly before
 	// returning.
 	Submit(*pipeline.Call) bool
+	// Stalled reports whether commits are too slow for requests to succeed.
+	Stalled() bool
 }
 
 // Service is nil unless this node leads and is ready for requests.
@@ -109,11 +111,10 @@ func (vs *Views) WhileLeads(ctx context.Context, leader string, term uint64) (co
 	return ctx, cancel
 }
 
-// watchView keeps the view in step with raft until stop is called. raft may drop notifications, so a notification only
-// prompts a fresh look at raft's state, and so does a timer.
-func (r *Raft) watchView(running *raft.Raft) (stop func()) {
-	events := make(chan raft.Observation, 1)
-	running.RegisterObserver(raft.NewObserver(events, false, nil))
+// watchView keeps the view in step with raft, and raft's timeouts with its role, until stop is called. raft may drop
+// notifications, so a notification only prompts a fresh look at raft's state, and so does a timer.
+func (r *Raft) watchView(running *raft.Raft, in *inbox) (stop func()) {
+	running.RegisterObserver(raft.NewObserver(r.viewEvents, false, nil))
 	ctx, cancel := context.WithCancel(r.ctx)
 	done := make(chan struct{})
 	go func() {
@@ -121,23 +122,20 @@ func (r *Raft) watchView(running *raft.Raft) (stop func()) {
 		defer r.cfg.Views.update(func(v *View) { v.Leader = "" })
 		var lastTerm uint64
 		for {
-			term := running.CurrentTerm()
-			_, leader := running.LeaderWithID()
-			if running.CurrentTerm() != term {
-				continue
-			}
-			r.cfg.Views.SetLeader(string(leader), term)
+			r.retime(running, false)
+			leader, term := r.whoLeads(running, in)
+			r.cfg.Views.SetLeader(leader, term)
 			if leader != "" && term != lastTerm {
 				lastTerm = term
 				r.leaderChanges.Add(1)
-				r.cfg.Log.Info("new leader", "leader", r.nameIn(running, string(leader)), "term", term)
+				r.cfg.Log.Info("new leader", "leader", r.nameIn(running, leader), "term", term)
 			}
 			patience := r.cfg.ElectionTimeout / 2
 			if leader != "" {
 				patience = r.cfg.ProbeTimeout // raft reports the loss of a leader before anything else changes
 			}
 			select {
-			case <-events:
+			case <-r.viewEvents:
 			case <-time.After(patience):
 			case <-ctx.Done():
 				return
@@ -145,4 +143,33 @@ func (r *Raft) watchView(running *raft.Raft) (stop func()) {
 		}
 	}()
 	return func() { cancel(); <-done }
+}
+
+func (r *Raft) wakeView() {
+	select {
+	case r.viewEvents <- raft.Observation{}:
+	default:
+	}
+}
+
+// whoLeads returns the leader's ID, or "", and the term. raft's own answer stands still while its main loop waits for
+// the disk, however long ago that leader was replaced. The heartbeats that raft has missed are then the better source.
+func (r *Raft) whoLeads(running *raft.Raft, in *inbox) (leader string, term uint64) {
+	for stable := false; !stable; {
+		term = running.CurrentTerm()
+		_, id := running.LeaderWithID()
+		leader, stable = string(id), running.CurrentTerm() == term
+	}
+	forgetAfter := 3 * r.timeouts.Load().silence // raft itself takes at most as long
+	switch missed, leads := in.missed.Load(), leader == r.cfg.Self.ID; {
+	case missed.term > term || !leads && in.untakenFor() > forgetAfter:
+		if missed.term >= term && time.Since(missed.at) <= forgetAfter {
+			return string(missed.id), missed.term
+		}
+		return "", max(term, missed.term)
+	case leads && r.silentIn(term):
+		return "", term
+	default:
+		return leader, term
+	}
 }

@@ -11,6 +11,7 @@ import (
 type serviceOfTerm uint64
 
 func (s serviceOfTerm) Term() uint64             { return uint64(s) }
+func (serviceOfTerm) Stalled() bool              { return false }
 func (serviceOfTerm) Submit(*pipeline.Call) bool { return true }
 
 func TestARequestWaitsOnlyForTheServiceOfItsOwnTerm(t *testing.T) {

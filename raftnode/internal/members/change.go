@@ -5,12 +5,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-const maxMembers = 15
+const (
+	maxMembers = 15
+	// absence is how long a member must have been silent before a node at another address may take its name.
+	absence = 5 * time.Second
+)
 
 // changeMembers runs a change while this node serves, one change at a time.
 func (mgr *Manager) changeMembers(change func(Tenure) error) error {
@@ -40,14 +45,8 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 		}
 		old, taken := members.Find(node.Name)
 		if taken && old.ID != node.ID {
-			p := mgr.roster.probe(ctx, mgr.cfg.Replica.PeerAddr(old.ID))
-			if known || old.ID == mgr.cfg.Self.ID || p.ID == old.ID {
-				return peer.Refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name",
-					node.Name, mgr.cfg.Replica.PeerAddr(old.ID)))
-			}
-			if node.Standby && !old.Standby {
-				return peer.Refuse(fmt.Sprintf("the name %q belongs to a voter, which a standby does not replace; "+
-					"give this node another --name, or run incrd remove first", node.Name))
+			if err := mgr.checkReplacement(ctx, old, node, known); err != nil {
+				return err
 			}
 			mgr.cfg.Log.Info("replacing a member that has lost its data", "member", old.Name)
 			if err := mgr.retire(tenure, old); err != nil {
@@ -70,6 +69,35 @@ func (mgr *Manager) enrol(ctx context.Context, node peer.Member) error {
 		mgr.cfg.Log.Info("adding a member at its own request", "member", node.Name, "node", node.ID, "standby", node.Standby)
 		return mgr.raft.AddNonvoter(tenure.Context(), node)
 	})
+}
+
+// checkReplacement says why a node cannot take the name of the member old. An error that is no refusal may pass, and
+// the node asks again.
+func (mgr *Manager) checkReplacement(ctx context.Context, old consensus.Server, node peer.Member, listed bool) error {
+	addr := mgr.cfg.Replica.PeerAddr(old.ID)
+	p := mgr.roster.probe(ctx, addr)
+	last, _ := mgr.roster.LastSeen(old.ID)
+	switch {
+	case listed || old.ID == mgr.cfg.Self.ID || p.ID == old.ID || p.memberID == old.ID:
+		return peer.Refuse(fmt.Sprintf("the name %q belongs to the member at %s; give this node another --name", node.Name, addr))
+	case node.Standby && !old.Standby:
+		return peer.Refuse(fmt.Sprintf("the name %q belongs to a voter, which a standby does not replace; "+
+			"give this node another --name, or run incrd remove first", node.Name))
+	case p.ID != node.ID && (last.silentSince.IsZero() || time.Since(last.silentSince) < absence):
+		return fmt.Errorf("the name %q belongs to the member at %s, which is replaced once it has been silent for %v", node.Name, addr, absence)
+	default:
+		return mgr.checkQuorumWithout(ctx, old)
+	}
+}
+
+// checkQuorumWithout fails if the voters that would remain after a member's removal have no quorum among them.
+func (mgr *Manager) checkQuorumWithout(ctx context.Context, m consensus.Server) error {
+	rest := slices.DeleteFunc(mgr.members().Voters(), func(v consensus.Server) bool { return v.ID == m.ID })
+	if !mgr.roster.Poll(ctx).quorumWithout(rest, m.ID) {
+		return fmt.Errorf("removing %s would leave too few running voters for a quorum; "+
+			"first bring back or remove the members that are down, or add one", m.Name)
+	}
+	return nil
 }
 
 // promote gives a vote to each member, other than a standby, that has nearly applied what was committed before the
@@ -112,17 +140,14 @@ func (mgr *Manager) Remove(ctx context.Context, name string) error {
 
 func (mgr *Manager) remove(ctx context.Context, name string) error {
 	return mgr.changeMembers(func(tenure Tenure) error {
-		members := mgr.members()
-		m, ok := members.Find(name)
+		m, ok := mgr.members().Find(name)
 		if !ok && mgr.roster.Removed(name) {
 			return nil
 		} else if !ok {
 			return unknownMember(name)
 		}
-		rest := slices.DeleteFunc(members.Voters(), func(v consensus.Server) bool { return v.ID == m.ID })
-		if !mgr.roster.Poll(ctx).quorumWithout(rest, m.ID) {
-			return peer.Refuse(fmt.Sprintf("removing %s would leave too few running voters for a quorum; "+
-				"first bring back or remove the members that are down, or add one", m.Name))
+		if err := mgr.checkQuorumWithout(ctx, m); err != nil {
+			return peer.Refuse(err.Error())
 		}
 		if m.ID == mgr.cfg.Self.ID {
 			// No leader removes itself. The asker retries at the next leader.

@@ -108,6 +108,41 @@ func TestAWipedMemberIsBarredBeforeItsNameIsTaken(t *testing.T) {
 	})
 }
 
+func TestAMemberLosesItsNameToAnotherAddressOnlyAfterAnAbsence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, _, c := threeVoters(t)
+		a.reconcile()
+		namesake := fc.add("c", func(cfg *Config) { cfg.Self.ID, cfg.Self.Peer = "id-c2", "elsewhere:1" })
+		for range 2 { // short absences do not add up
+			c.setDown(true)
+			fc.pass(absence - time.Second)
+			failsWith(t, namesake.askToJoin(a), "once it has been silent")
+			c.setDown(false)
+			fc.pass(time.Second)
+		}
+		fc.expect()
+
+		c.setDown(true)
+		fc.pass(absence + time.Second)
+		succeeds(t, namesake.askToJoin(a))
+		fc.expect("a bars c", "a removes c", "a adds c2")
+	})
+}
+
+func TestAReplacementMustLeaveAQuorum(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, b, c := threeVoters(t)
+		wiped := fc.add("c", func(cfg *Config) { cfg.Self.ID = "id-c2" })
+		b.setDown(true)
+		c.setDown(true)
+		err := wiped.askToJoin(a)
+		if failsWith(t, err, "too few running voters"); peer.IsRefusal(err) {
+			t.Error("the node would not ask again")
+		}
+		fc.expect()
+	})
+}
+
 func TestNoLeaderRemovesItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fc, a, _, c := threeVoters(t)

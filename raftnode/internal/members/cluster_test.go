@@ -68,6 +68,7 @@ type fakeNode struct {
 	down       bool   // it can neither ask nor be asked
 	lag        uint64 // in log entries
 	standDowns int    // while above 0, it does not serve
+	disk       consensus.Disk
 	// windUp is how long it takes to stand down.
 	windUp time.Duration
 }
@@ -296,6 +297,8 @@ func (n *fakeNode) Role() peer.Role {
 	}
 }
 
+func (n *fakeNode) Disk() consensus.Disk { return read(n.c, func() consensus.Disk { return n.disk }) }
+
 func (n *fakeNode) CommitIndex() uint64 { return commitIndex }
 
 func (n *fakeNode) AppliedIndex() uint64 {
@@ -407,6 +410,10 @@ func (n *fakeNode) TransferTo(_ context.Context, m peer.Member) error {
 	return n.do("transfers to "+label(m.ID), func() { n.c.leader, n.c.term = m.ID, n.c.term+1 })
 }
 
+func (n *fakeNode) Yield(uint64) { _ = n.do("yields", func() {}) }
+
+func (*fakeNode) SetPace(consensus.Pace) {}
+
 // listed returns a member's entry. The caller holds the cluster's lock.
 func (c *fakeCluster) listed(id string) *consensus.Server {
 	return &c.members[slices.IndexFunc(c.members, func(m consensus.Server) bool { return m.ID == id })]
@@ -446,5 +453,7 @@ func (f fakeTenure) Bar(id string) error {
 }
 
 func (f fakeTenure) Term() uint64 { return f.term }
+
+func (fakeTenure) Stalled() bool { return false }
 
 func (f fakeTenure) Submit(*pipeline.Call) bool { panic("package members submits no calls") }

@@ -64,6 +64,7 @@ type Replica interface {
 	Role() peer.Role
 	CommitIndex() uint64
 	AppliedIndex() uint64
+	Disk() consensus.Disk
 }
 
 // Peers sends control requests to peer addresses.

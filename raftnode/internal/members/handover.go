@@ -50,17 +50,18 @@ func (mgr *Manager) successor(ctx context.Context, name string) (peer.Member, er
 		case m.Standby:
 			return peer.Member{}, peer.Refuse(fmt.Sprintf("%s is a standby, and never leads; name a voter", m.Name))
 		}
-		candidates, failure = consensus.Configuration{m}, fmt.Sprintf("%s is down or still catching up; incrd status shows the members", m.Name)
+		candidates, failure = consensus.Configuration{m}, fmt.Sprintf("%s is down or still catching up, or its disk is slow; incrd status shows the members", m.Name)
 	}
 	fit := make(chan peer.Member, len(candidates))
-	applied := mgr.cfg.Replica.AppliedIndex()
+	applied, disk := mgr.cfg.Replica.AppliedIndex(), mgr.cfg.Replica.Disk()
 	for _, m := range candidates {
 		go func() {
 			var p ProbeResult
 			if m.Voter && m.ID != mgr.cfg.Self.ID {
 				p = mgr.roster.probe(ctx, mgr.cfg.Replica.PeerAddr(m.ID))
 			}
-			if p.ID != m.ID || p.Stopping || p.Role != peer.RoleFollower || p.Applied+caughtUpEntries < applied {
+			sick := p.sync() > max(mgr.cfg.ProbeTimeout, healthierFactor*disk.Sync)
+			if p.ID != m.ID || !p.follows() || p.Applied+caughtUpEntries < applied || sick {
 				m.Member = peer.Member{}
 			}
 			fit <- m.Member

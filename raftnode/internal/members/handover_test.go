@@ -92,3 +92,13 @@ func TestADepartureDoesNotWaitForALeaderThatHasFallenSilent(t *testing.T) {
 		}
 	})
 }
+
+func TestALeaderDoesNotHandOverToASickDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fc, a, b, _ := threeVoters(t)
+		fc.change(func() { b.disk.Sync = time.Second })
+		isRefused(t, a.manager.Transfer(t.Context(), "b"), "its disk is slow")
+		succeeds(t, a.manager.Transfer(t.Context(), ""))
+		fc.expect("a stands down", "a transfers to c", "a resumes")
+	})
+}

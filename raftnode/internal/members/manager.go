@@ -22,7 +22,7 @@ const (
 
 var errNotLeading = errors.New("leadership is changing; try again")
 
-// Raft changes the configuration and the leader.
+// Raft changes the configuration, the leader and the timeouts.
 type Raft interface {
 	Bootstrap(ctx context.Context, founders []peer.Member) error
 	AddNonvoter(context.Context, peer.Member) error
@@ -30,6 +30,8 @@ type Raft interface {
 	Readdress(context.Context, peer.Member) error
 	Remove(ctx context.Context, id string) error
 	TransferTo(context.Context, peer.Member) error
+	Yield(term uint64)
+	SetPace(consensus.Pace)
 }
 
 // Leadership is this node's service as leader.
@@ -57,6 +59,7 @@ type Manager struct {
 	leadership Leadership
 
 	changeMu sync.Mutex // held by the leader across a change of members
+	health   health     // owned by Reconcile
 }
 
 // NewManager returns a manager that acts on what a roster finds.

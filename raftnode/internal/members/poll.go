@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -13,10 +14,13 @@ import (
 // A ProbeResult is the outcome of asking an address for its report.
 type ProbeResult struct {
 	peer.Report
-	addr     string
-	err      error
-	originMs int64 // of the node's clock; see Clock
-	skewed   bool  // a warning about the node's clock has been logged
+	addr      string
+	err       error
+	originMs  int64 // of the node's clock; see Clock
+	roundTrip time.Duration
+	// silentSince is when a member that does not answer was first missed. Only LastSeen sets it.
+	silentSince time.Time
+	skewed      bool // a warning about the node's clock has been logged
 	// named is the cluster that the probed node named in a call to this blank node.
 	named string
 	// unlisted marks a node probed only as a caller.
@@ -44,6 +48,7 @@ func (r *Roster) probe(ctx context.Context, addr string) ProbeResult {
 		p.err = peer.ErrNotRunning
 	default:
 		p.Report, p.originMs = report, r.cfg.Clock.originWithin(report.WallMs, asked)
+		p.roundTrip = time.Since(asked)
 		r.cfg.Fencer.Reached(report.ID, report.Committed)
 	}
 	return p

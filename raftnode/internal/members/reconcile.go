@@ -22,13 +22,15 @@ func (mgr *Manager) Reconcile(ctx context.Context, upkeep func()) error {
 	remindAt := time.Now().Add(mgr.cfg.LeaderWait)
 	for {
 		polledAt, committed := mgr.cfg.Clock.Elapsed(), mgr.cfg.Replica.CommitIndex()
+		view := mgr.cfg.Views.Current()
 		poll := mgr.roster.Poll(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
 		mgr.roster.voteOnTime(poll)
 		mgr.roster.record(poll)
-		mgr.roster.trackStandbys(poll, committed, polledAt)
+		mgr.roster.trackLags(poll, committed, polledAt)
+		mgr.checkHealth(poll, view)
 		err := mgr.checkBelonging(poll, false)
 		if err == nil {
 			err = mgr.join(ctx, poll)
@@ -71,6 +73,8 @@ func (mgr *Manager) explainWait(poll Poll, cause error) {
 	switch {
 	case mgr.leader() != "":
 		log.Warn("check this node's --join")
+	case poll.quorumWithout(mgr.members().Voters(), ""):
+		log.Warn("no leader, although a majority of the members answers; check their disks, and that each can reach the others' peer ports")
 	case !mgr.roster.AwaitsInit():
 		log.Warn("no leader; start a majority of the members, or run incrd restore if their data is lost")
 	default:

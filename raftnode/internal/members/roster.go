@@ -13,9 +13,6 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// caughtUpEntries is how far behind a node may be and count as up to date.
-const caughtUpEntries = 1024
-
 // maxAnnouncements is how many announcements of an epoch may run at once.
 const maxAnnouncements = 4
 
@@ -30,11 +27,14 @@ type Roster struct {
 	began                      time.Time     // just before the peer port first answered
 	// begunAt is an address at which the latest poll showed a cluster that has begun, or nil.
 	begunAt atomic.Pointer[string]
+	// cutOffIn is the Raft term whose leader this node cannot reach, or 0.
+	cutOffIn atomic.Uint64
 
-	mu          sync.Mutex             // guards all below
-	seen        map[string]ProbeResult // by node ID; err is set if the latest attempt failed
-	standbyLags map[string]lagTracker  // of the standbys, by node ID
-	callers     map[string]string      // the cluster that each named, by peer address; see NoteCaller
+	mu      sync.Mutex             // guards all below
+	seen    map[string]ProbeResult // by node ID; err is set if the latest attempt failed
+	lags    map[string]lagTracker  // of the standbys and this node, by node ID
+	callers map[string]string      // the cluster that each named, by peer address; see NoteCaller
+	pace    consensus.Pace
 }
 
 // NewRoster returns a roster that has seen nobody. Manager.Reconcile keeps it up to date.
@@ -65,15 +65,17 @@ func (r *Roster) report() peer.Report {
 	committed := c.Replica.CommitIndex()
 	report.Committed = c.Fencer.Self().Now
 	report.Committed.Index = min(report.Committed.Index, committed)
-	report.Serving = report.Role == peer.RoleLeader && c.Views.Current().Service() != nil
+	view := c.Views.Current()
+	report.Serving = report.Role == peer.RoleLeader && view.Service() != nil && !view.Service().Stalled()
+	report.SyncUs, report.CutOff = c.Replica.Disk().Sync.Microseconds(), view.Leader != "" && r.cutOffIn.Load() == view.Term
 	if report.Role == peer.RoleWaiting {
 		report.Founders = c.Data.Founders()
 	}
 	if addr := r.begunAt.Load(); addr != nil && report.Cluster == "" {
 		report.MemberAt = *addr
 	}
-	if leader := c.Views.Current().Leader; leader != "" {
-		report.LeaderPeer = c.Replica.PeerAddr(leader)
+	if view.Leader != "" {
+		report.LeaderPeer = c.Replica.PeerAddr(view.Leader)
 	}
 	return report
 }
@@ -88,12 +90,6 @@ func (r *Roster) LeaderReport(ctx context.Context, view *consensus.View) (peer.R
 	defer cancel()
 	p := r.probe(ctx, r.cfg.Replica.PeerAddr(view.Leader))
 	return p.Report, p.ID == view.Leader
-}
-
-// CaughtUp reports whether this node is a voter or a standby that has nearly reached a log index.
-func (r *Roster) CaughtUp(index uint64) bool {
-	m, _ := r.cfg.Replica.Members().Find(r.cfg.Self.ID)
-	return (m.Voter || m.Standby) && r.cfg.Replica.AppliedIndex()+caughtUpEntries >= index
 }
 
 // Removed reports whether a node was a member and may not be one again.
@@ -133,6 +129,7 @@ func (r *Roster) record(poll Poll) {
 				continue // the member joined or moved during the poll, and was not asked
 			}
 			p = before
+			p.silentSince = cmp.Or(p.silentSince, time.Now())
 			p.err = cmp.Or(poll[i].err, errors.New("another node answers at its address"))
 		}
 		switch {

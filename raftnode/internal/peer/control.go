@@ -55,7 +55,7 @@ func (c *ControlClient) Ask(ctx context.Context, addr string, req Request) error
 // Probe asks the node at an address for its report, and keeps the connection for the next probe. The report was made at
 // some time since asked, which is after Probe was called. Callers that have to queue share a report.
 func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked time.Time, err error) {
-	ctx, cancel := context.WithTimeout(ctx, c.endpoint.Timeout)
+	ctx, progressed, cancel := c.endpoint.watch(ctx)
 	defer cancel()
 	to, called := c.contact(addr), time.Now()
 	if to.probes.Acquire(ctx, 1) != nil {
@@ -68,7 +68,7 @@ func (c *ControlClient) Probe(ctx context.Context, addr string) (_ Report, asked
 	conn := to.takeIdle()
 	for pooled := conn != nil; ; pooled = false {
 		if !pooled {
-			conn, err = c.endpoint.Dial(ctx, addr, Hello{Purpose: ForControl})
+			conn, err = c.endpoint.dial(ctx, progressed, addr, Hello{Purpose: ForControl})
 			if err != nil {
 				return Report{}, asked, err
 			}

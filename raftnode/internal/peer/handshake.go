@@ -31,28 +31,47 @@ type Endpoint struct {
 	Fencer Fencer
 	// Connect opens a plain connection to a peer address.
 	Connect func(ctx context.Context, addr string) (net.Conn, error)
-	// Timeout bounds a dial with its handshake, and a probe.
+	// Timeout bounds each round trip of a dial or a probe.
 	Timeout time.Duration
 }
 
 // Dial connects to a peer and completes the handshake. The caller sets the hello's Purpose, To and Term. A connection
 // for Raft or forwarding is closed as soon as this node's fencer cuts off the process at either end.
 func (e *Endpoint) Dial(ctx context.Context, addr string, h Hello) (net.Conn, error) {
+	ctx, progressed, cancel := e.watch(ctx)
+	defer cancel()
+	return e.dial(ctx, progressed, addr, h)
+}
+
+// watch returns a context that also ends if progressed is not called for the timeout. So a silent peer costs one
+// timeout, and a distant one can take all the round trips that it needs.
+func (e *Endpoint) watch(ctx context.Context) (_ context.Context, progressed, cancel func()) {
+	ctx, end := context.WithCancel(ctx)
+	timer := time.AfterFunc(e.Timeout, end)
+	return ctx, func() { timer.Reset(e.Timeout) }, func() { timer.Stop(); end() }
+}
+
+func (e *Endpoint) dial(ctx context.Context, progressed func(), addr string, h Hello) (net.Conn, error) {
 	h.Process = e.Fencer.Self()
 	if h.Purpose != ForControl && h.Process.Stage != Running {
 		return nil, ErrNotRunning
 	}
-	ctx, cancel := context.WithTimeout(ctx, e.Timeout)
-	defer cancel()
 	raw, err := e.Connect(ctx, addr)
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		return nil, errSilent
+	} else if err != nil {
 		return nil, err
 	}
+	progressed()
 	abort := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	conn := e.TLS.client(raw, addr)
 	h.Format, h.Reads = uint64(e.Data.ActiveFormat()), uint64(dataformat.Newest())
 	h.Cluster, h.From = e.Data.Cluster(), e.Self
+	if secure, ok := conn.(*tls.Conn); ok && secure.HandshakeContext(ctx) == nil { // the first write repeats an error
+		progressed()
+	}
 	_, admitted, err := roundTrip(e.Fencer, conn, h)
+	progressed()
 	if !abort() {
 		err = errSilent
 	}

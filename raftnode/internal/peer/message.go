@@ -107,6 +107,10 @@ type Report struct {
 	Epoch int64 `json:"epoch,omitempty"`
 	// Serving means that the node leads, and is ready for requests.
 	Serving bool `json:"serving,omitempty"`
+	// SyncUs is how long the node's latest write to its log took, in microseconds.
+	SyncUs int64 `json:"sync_us,omitempty"`
+	// CutOff means that the node has a leader, and keeps failing to reach that leader's peer port.
+	CutOff bool `json:"cut_off,omitempty"`
 	// Founders is set while the node is claimed for a cluster that has not begun.
 	Founders []Member `json:"founders,omitempty"`
 	// MemberAt is the address of a cluster's member that this blank node has heard from, if any.

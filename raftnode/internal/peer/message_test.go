@@ -19,7 +19,7 @@ func sampleBodies() [][]byte {
 	return [][]byte{
 		body(Hello{ForForwarding, 1, 2, "c", m, "t", 3, s}),
 		body(Request{VerbClaim, "c", "n", []Member{m}, 6, s}),
-		body(response{"e", true, &Report{m, "c", "a", "s", "v", 2, 1, RoleLeader, "l", 3, 4, 5, true, 6, true, []Member{m}, "m", Position{6, 7}, BackupState{8, 9, true}, DiskState{FreeBytes: 1}, s, true}, true, s}),
+		body(response{"e", true, &Report{m, "c", "a", "s", "v", 2, 1, RoleLeader, "l", 3, 4, 5, true, 6, true, 10, true, []Member{m}, "m", Position{6, 7}, BackupState{8, 9, true}, DiskState{FreeBytes: 1}, s, true}, true, s}),
 	}
 }
 
@@ -32,7 +32,7 @@ func TestMessagesKeepTheNamesThatOtherReleasesKnow(t *testing.T) {
 		`{"verb":"claim","cluster":"c","name":"n","founders":[{` + m + `}],"epoch":6,` + s + `}`,
 		`{"error":"e","final":true,"report":{` + m + `,"cluster":"c","client":"a","sentinel":"s","version":"v",` +
 			`"format":2,"active_format":1,"role":"leader","leader_peer":"l","applied":3,"issued":4,"wall_ms":5,` +
-			`"stopping":true,"epoch":6,"serving":true,"founders":[{` + m + `}],"member_at":"m","committed":{"term":6,"index":7},` +
+			`"stopping":true,"epoch":6,"serving":true,"sync_us":10,"cut_off":true,"founders":[{` + m + `}],"member_at":"m","committed":{"term":6,"index":7},` +
 			`"backups":{"every_ms":8,"last_ms":9,"running":true},"disk":{"free_bytes":1},"you_are_removed":true},` +
 			`"disowned":true,` + s + `}`,
 	} {

@@ -41,5 +41,5 @@ func serve(ctx context.Context, flags server.Flags) error {
 	if err != nil {
 		return err
 	}
-	return server.Run(ctx, flags, "faulty", world.Env(), os.Stderr)
+	return server.Run(ctx, flags, "faulty", world.Env(raftnode.SystemEnv().Dial), os.Stderr)
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/incrd/incrd/raftnode"
 )
 
+// An append to the WAL takes one sync, and a write to bbolt two.
+const walSyncs, boltSyncs = 1, 2
+
 type logStore struct {
 	raftnode.LogStore
 	world *World
@@ -21,12 +24,12 @@ func (w *World) wrapLog(log raftnode.LogStore) raftnode.LogStore {
 	return logStore{log, w}
 }
 
-func (w *World) write(do func() error) error {
+func (w *World) write(syncs int, do func() error) error {
 	w.hold(nil, StalledWrite, func(s *Settings) bool { return s.Disk == Stalled })
 	s := w.state.Load()
 	if s.DiskDelay > 0 {
 		w.counts[SlowWrite].Add(1)
-		time.Sleep(s.DiskDelay)
+		time.Sleep(time.Duration(syncs) * s.DiskDelay)
 	}
 	if s.Disk == Full {
 		return syscall.ENOSPC
@@ -38,15 +41,15 @@ func (w *World) write(do func() error) error {
 }
 
 func (l logStore) StoreLogs(entries []*raft.Log) error {
-	return l.world.write(func() error { return l.LogStore.StoreLogs(entries) })
+	return l.world.write(walSyncs, func() error { return l.LogStore.StoreLogs(entries) })
 }
 
 func (l logStore) DeleteRange(first, last uint64) error {
-	return l.world.write(func() error { return l.LogStore.DeleteRange(first, last) })
+	return l.world.write(boltSyncs, func() error { return l.LogStore.DeleteRange(first, last) })
 }
 
 func (l logStore) Set(key, value []byte) error {
-	return l.world.write(func() error { return l.LogStore.Set(key, value) })
+	return l.world.write(boltSyncs, func() error { return l.LogStore.Set(key, value) })
 }
 
 type snapshotStore struct {

@@ -3,6 +3,8 @@
 package faulty
 
 import (
+	"context"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,12 +34,16 @@ const (
 // Settings are the faults in force on one node.
 type Settings struct {
 	ClockOffset time.Duration
-	// BlockTo and BlockFrom list peer addresses. Like Delay, they apply to the
-	// connections that this node dials, so a partition is set at both its ends.
+	// BlockTo, BlockFrom and Narrow list peer addresses. Like Delay, they apply to the connections that this node
+	// dials, so a partition is set at both its ends.
 	BlockTo, BlockFrom []string
-	Delay              time.Duration
-	Disk               DiskState
-	DiskDelay          time.Duration
+	// Narrow makes all that goes to an address share NarrowBytesPerSecond.
+	Narrow []string
+	// Delay is added in each direction.
+	Delay time.Duration
+	Disk  DiskState
+	// DiskDelay is added to each sync of the log.
+	DiskDelay time.Duration
 }
 
 // An Effect is something that a fault did to a process.
@@ -48,6 +54,7 @@ const (
 	SkewedReading Effect = iota
 	BlockedTraffic
 	DelayedTraffic
+	ThrottledTraffic
 	SlowWrite
 	StalledWrite
 	SnapshotTaken
@@ -69,13 +76,15 @@ type World struct {
 	state  atomic.Pointer[state]
 	counts [effects]atomic.Int64
 
-	mu  sync.Mutex // guards log
+	mu  sync.Mutex // guards the fields below
 	log raft.LogStore
+	// busyUntil is when each narrow link will have carried what it has been given.
+	busyUntil map[string]time.Time
 }
 
 // New returns a world with some faults already in force.
 func New(s Settings) *World {
-	w := new(World)
+	w := &World{busyUntil: map[string]time.Time{}}
 	w.state.Store(&state{s, make(chan struct{})})
 	return w
 }
@@ -91,11 +100,21 @@ func (w *World) Counts() (c Counts) {
 	return c
 }
 
-// Env is what a node needs to live in this world.
-func (w *World) Env() raftnode.Env {
-	env := raftnode.SystemEnv()
-	env.Wall, env.Dial, env.WrapLog, env.WrapSnapshots = w.wall, w.dial, w.wrapLog, w.wrapSnapshots
-	return env
+// Env is what a node needs to live in this world, whose faults are laid over the network that connect reaches.
+func (w *World) Env(connect func(ctx context.Context, addr string) (net.Conn, error)) raftnode.Env {
+	return raftnode.Env{
+		Wall: w.wall, WrapLog: w.wrapLog, WrapSnapshots: w.wrapSnapshots,
+		Dial: func(ctx context.Context, addr string) (net.Conn, error) {
+			if err := w.awaitHandshake(ctx, addr); err != nil {
+				return nil, err
+			}
+			conn, err := connect(ctx, addr)
+			if err != nil {
+				return nil, err
+			}
+			return w.interpose(conn, addr), nil
+		},
+	}
 }
 
 func (w *World) wall() time.Time {

@@ -6,33 +6,56 @@ import (
 	"net"
 	"slices"
 	"time"
+
+	"github.com/incrd/incrd/internal/sleep"
 )
+
+// NarrowBytesPerSecond is 10 Mbit/s.
+const NarrowBytesPerSecond = 1_250_000
 
 const (
 	chunkBytes = 16 << 10
 	// queuedChunks stands for a socket's buffer: once it is full, writes block.
-	queuedChunks = 64
+	queuedChunks = 256
 	// linger is how long the data of a closed connection may still be delivered.
 	linger = 10 * time.Second
 )
 
-// dial returns one end of a pipe, which honours deadlines and Close whatever
-// the faults, and relays the other end to the peer. As with TCP, a partition
-// loses nothing: data arrives late, even after its sender has given up.
-func (w *World) dial(ctx context.Context, addr string) (net.Conn, error) {
-	to := func(s *Settings) bool { return slices.Contains(s.BlockTo, addr) }
-	from := func(s *Settings) bool { return slices.Contains(s.BlockFrom, addr) }
-	if !w.hold(ctx.Done(), BlockedTraffic, func(s *Settings) bool { return to(s) || from(s) }) {
-		return nil, ctx.Err()
+// awaitHandshake stands for TCP's, which needs one round trip.
+func (w *World) awaitHandshake(ctx context.Context, addr string) error {
+	blocked := func(s *Settings) bool { return slices.Contains(s.BlockTo, addr) || slices.Contains(s.BlockFrom, addr) }
+	if w.hold(ctx.Done(), BlockedTraffic, blocked) {
+		sleep.For(ctx, 2*w.state.Load().Delay)
 	}
-	peer, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-	if err != nil {
-		return nil, err
-	}
+	return ctx.Err()
+}
+
+// interpose returns one end of a pipe, which honours deadlines and Close whatever the faults, and relays the other end
+// to the peer. As with TCP, a partition loses nothing: data arrives late, even after its sender has given up.
+func (w *World) interpose(peer net.Conn, addr string) net.Conn {
 	near, far := net.Pipe()
-	go w.relay(far, peer, to)
-	go w.relay(peer, far, from)
-	return near, nil
+	go w.relay(far, throttledConn{peer, w, addr}, func(s *Settings) bool { return slices.Contains(s.BlockTo, addr) })
+	go w.relay(peer, far, func(s *Settings) bool { return slices.Contains(s.BlockFrom, addr) })
+	return near
+}
+
+// A throttledConn takes turns with the others to the same address, while the link to that address is narrow.
+type throttledConn struct {
+	net.Conn
+	world *World
+	addr  string
+}
+
+func (c throttledConn) Write(p []byte) (int, error) {
+	if w := c.world; slices.Contains(w.state.Load().Narrow, c.addr) {
+		w.counts[ThrottledTraffic].Add(1)
+		w.mu.Lock()
+		wait := max(time.Until(w.busyUntil[c.addr]), 0) + time.Duration(len(p))*time.Second/NarrowBytesPerSecond
+		w.busyUntil[c.addr] = time.Now().Add(wait)
+		w.mu.Unlock()
+		time.Sleep(wait)
+	}
+	return c.Conn.Write(p)
 }
 
 type chunk struct {
