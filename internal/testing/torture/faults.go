@@ -30,6 +30,10 @@ func faults() []*fault {
 		{"kill -9 of all", process, false, func(r *round, _ strike) { r.kill(r.rig.Awake()...) }},
 		{"SIGSTOP", process, false, func(r *round, s strike) { r.victim(s).Pause() }},
 		{"SIGTERM", process, false, (*round).terminate},
+		{"sick leader", sickness, true, (*round).sickenLeader},
+		{"blocked peer port", sickness, true, (*round).blockPort},
+		{"narrow link", sickness, true, (*round).narrowLink},
+		{"slow disks or links", sickness, true, (*round).slowAll},
 	}
 }
 

@@ -127,8 +127,3 @@ func freeze(t *testing.T, n *rig.Node, provoke func()) (leading bool) {
 	stuck()
 	return leads(n)
 }
-
-func leads(n *rig.Node) bool {
-	info, _ := n.Info() // a node that is silent does not lead
-	return info["raft_role"] == "leader"
-}

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/incrd/incrd/internal/testing/torture/faulty"
 	"github.com/incrd/incrd/internal/testing/torture/rig"
 )
@@ -20,6 +22,13 @@ func TestLeaderWithAHungDiskIsReplaced(t *testing.T) {
 		insist(t, other, "SET", "other", 2)
 		last, before := take(t, other, "INCR", "id"), last
 		follows(t, last, before)
+		successor := r.Leader()
+		old.AwaitInfo("raft_leader", successor.Name)
+		sentinel := redis.NewSentinelClient(&redis.Options{Addr: old.SentinelAddr})
+		defer func() { _ = sentinel.Close() }()
+		if addr, err := sentinel.GetMasterAddrByName(t.Context(), "incrd").Result(); leads(old) || strings.Join(addr, ":") != successor.Addr {
+			t.Fatalf("%s has taken over, but the old leader's Sentinel port says %v, %v", successor.Addr, addr, err)
+		}
 		r.Mend()
 		follows(t, take(t, old, "INCR", "id"), last)
 		return true

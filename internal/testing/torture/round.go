@@ -27,8 +27,9 @@ const (
 // end, so memory does not grow with the length of a run.
 type round struct {
 	*scope
-	seed  uint64
-	shape Shape
+	seed         uint64
+	shape        Shape
+	serviceBound time.Duration
 
 	rig  *rig.Rig
 	load *workload.Load
@@ -104,10 +105,13 @@ func (r *round) runStep(s step) {
 			r.restart(n)
 		}
 	}
-	after := fmt.Sprintf("%s (seed %d, %s)", strings.Join(faults, ", "), r.seed, r.shape.label())
-	r.totals.Recoveries = append(r.totals.Recoveries, Recovery{r.awaitService(healed), after})
+	r.totals.Recoveries = append(r.totals.Recoveries, Recovery{r.awaitService(healed), r.describe(strings.Join(faults, ", "))})
 	r.notef("recovered")
 	time.Sleep(s.rest)
+}
+
+func (r *round) describe(faults string) string {
+	return fmt.Sprintf("%s (seed %d, %s)", faults, r.seed, r.shape.label())
 }
 
 func (r *round) restart(n *rig.Node) {

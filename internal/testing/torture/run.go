@@ -29,6 +29,8 @@ type Options struct {
 	Faults, IDs int
 	// Parallel is how many rounds run at once.
 	Parallel int
+	// ServiceBound is how soon a cluster must serve in spite of a sick node, a narrow link or slow hardware.
+	ServiceBound time.Duration
 	// SaveIn is where a failed round gets a folder for its history.
 	SaveIn string
 }
@@ -86,7 +88,7 @@ func (r *run) next() *round {
 	if r.reached() && r.started >= len(r.Sizes) {
 		return nil
 	}
-	next := &round{seed: r.Seed + uint64(r.started), shape: r.Sizes[r.started%len(r.Sizes)]}
+	next := &round{seed: r.Seed + uint64(r.started), shape: r.Sizes[r.started%len(r.Sizes)], serviceBound: r.ServiceBound}
 	r.started++
 	return next
 }

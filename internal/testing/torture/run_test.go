@@ -19,6 +19,8 @@ func TestShortRun(t *testing.T) {
 	testcluster.FullOnly(t, "runs the fault suite")
 	plain, withStandby := Shape{Voters: 3}, Shape{Voters: 3, Standby: true}
 	opts := Options{Seed: 1, Sizes: []Shape{plain, {Voters: 1}, withStandby}, Passes: 1, IDs: 50_000, Parallel: 1}
+	// Other tests share the machine. Package raftnode holds the same sicknesses to five seconds, in virtual time.
+	opts.ServiceBound = recoveryBound
 	totals, err := Run(t.Context(), opts, t.Output())
 	if err != nil {
 		t.Fatal(err)

@@ -18,6 +18,8 @@ const (
 	operation
 	network
 	process
+	// sickness faults are struck alone, since the cluster must serve in spite of them.
+	sickness
 )
 
 // A fault is one kind of trouble.
@@ -84,7 +86,7 @@ func schedule(seed uint64, size, passes int) (steps []step) {
 
 // clash reports whether one fault could leave another nothing to take effect on.
 func clash(a, b *fault, size int) bool {
-	return a.stage != background && b.stage != background && (a.stage == b.stage || size == 1)
+	return a.stage == sickness || b.stage == sickness || a.stage != background && b.stage != background && (a.stage == b.stage || size == 1)
 }
 
 // choose picks one of a fault's forms.

@@ -22,13 +22,13 @@ type Totals struct {
 	Windows int
 	// StandbyFaults were aimed at a standby, and StandbyIDs were issued through one.
 	StandbyFaults, StandbyIDs int
-	// Recoveries has one for each step.
-	Recoveries []Recovery
+	// Recoveries has one for each step, and Services one for each sickness that the cluster had to serve through.
+	Recoveries, Services []Recovery
 
 	cells map[cell]int
 }
 
-// A Recovery is the time from healing to full service.
+// A Recovery is the time from healing, or from the onset of a sickness, to service.
 type Recovery struct {
 	Took time.Duration
 	// After names the round and the step's faults.
@@ -90,6 +90,7 @@ func (t *Totals) add(other *Totals) {
 	t.StandbyFaults += other.StandbyFaults
 	t.StandbyIDs += other.StandbyIDs
 	t.Recoveries = append(t.Recoveries, other.Recoveries...)
+	t.Services = append(t.Services, other.Services...)
 	for c, n := range other.cells {
 		t.count(c, n)
 	}
@@ -115,9 +116,14 @@ func (t *Totals) print(out io.Writer, shapes []Shape) {
 	say(out, "\nmixed: %d operations linearizable, %d of them with no leader lost\n", t.MixedOps, t.ExactOps)
 	say(out, "holders: %d windows checked\n", t.Windows)
 	say(out, "standbys: %d faults aimed at them, %d IDs through them\n", t.StandbyFaults, t.StandbyIDs)
-	slowest := slices.SortedFunc(slices.Values(t.Recoveries), func(a, b Recovery) int { return cmp.Compare(b.Took, a.Took) })
+	printSlowest(out, "service in spite of a sickness", t.Services)
+	printSlowest(out, "recovery", t.Recoveries)
+}
+
+func printSlowest(out io.Writer, title string, all []Recovery) {
+	slowest := slices.SortedFunc(slices.Values(all), func(a, b Recovery) int { return cmp.Compare(b.Took, a.Took) })
 	if len(slowest) > 0 {
-		say(out, "recovery: median %v, bound %v; the slowest:\n", slowest[len(slowest)/2].Took.Round(time.Millisecond), recoveryBound)
+		say(out, "%s: median %v; the slowest:\n", title, slowest[len(slowest)/2].Took.Round(time.Millisecond))
 	}
 	for _, r := range slowest[:min(len(slowest), 5)] {
 		say(out, "  %v after %s\n", r.Took.Round(time.Millisecond), r.After)

@@ -59,6 +59,7 @@ func (f *flags) run() error {
 	}
 	_, err := torture.Run(ctx, torture.Options{
 		Seed: f.Seed, Sizes: f.Sizes, Passes: f.Passes, Faults: f.Faults, IDs: f.IDs, Parallel: f.Parallel, SaveIn: f.Save,
+		ServiceBound: 5 * time.Second,
 	}, os.Stdout)
 	return err
 }
