@@ -327,3 +327,61 @@ func TestAMemberCatchesUpOverANarrowLink(t *testing.T) {
 		servesInTime(t, leader, distant)
 	})
 }
+
+func TestASnapshotCrossesANarrowLink(t *testing.T) {
+	onWard(t, func(t *testing.T, nodes []*patient) {
+		leader, distant := nodes[0], nodes[1]
+		distant.Crash()
+		// More entries than the leader keeps behind a snapshot, by their bytes.
+		for range 6 {
+			if err := leader.increment(8000); err != nil {
+				t.Fatal(err)
+			}
+		}
+		time.Sleep(time.Minute) // the leader stops keeping the log for an absent member
+		if err := leader.Snapshot(); err != nil {
+			t.Fatal(err)
+		}
+		set(faulty.Settings{Narrow: []string{distant.cfg.PeerAddr}}, leader)
+		distant.start(t)
+		nodes[2].Crash()
+		within(t, 2*serviceBound, "service", func() error { return leader.increment(1) })
+		if installed := distant.world.Counts()[faulty.SnapshotInstalled]; installed != 1 {
+			t.Errorf("%d snapshots were installed", installed)
+		}
+	})
+}
+
+func TestTheLeaderLeaseFitsSlowCommits(t *testing.T) {
+	onWard(t, func(t *testing.T, nodes []*patient) {
+		leaseOn := func(hardware faulty.Settings) time.Duration {
+			set(hardware, nodes...)
+			keepsItsLeader(t, nodes[0])
+			return nodes[0].Store().State().Lease
+		}
+		usual := leaseOn(faulty.Settings{})
+		if slow := leaseOn(faulty.Settings{DiskDelay: 100 * time.Millisecond}); slow != 600*time.Millisecond {
+			t.Errorf("commits take 200 ms, and the lease lasts %v", slow)
+		}
+		if again := leaseOn(faulty.Settings{}); again != usual || usual != 250*time.Millisecond {
+			t.Errorf("on fast disks the lease lasts %v at first, and %v later", usual, again)
+		}
+	})
+}
+
+func TestCandidatesOnLongLinksDoNotSplitTheVote(t *testing.T) {
+	onWard(t, func(t *testing.T, nodes []*patient) {
+		set(faulty.Settings{DiskDelay: 30 * time.Millisecond, Delay: 80 * time.Millisecond}, nodes...)
+		for range 5 {
+			time.Sleep(2 * serviceBound)
+			i := slices.IndexFunc(nodes, (*patient).leads)
+			term, survivor := nodes[i].Status().Term, nodes[(i+1)%3]
+			nodes[i].Crash()
+			servesInTime(t, survivor)
+			if elections := survivor.Status().Term - term; elections != 1 {
+				t.Fatalf("a failover took %d elections", elections)
+			}
+			nodes[i].start(t)
+		}
+	})
+}

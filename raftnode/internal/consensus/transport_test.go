@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -113,6 +114,14 @@ func TestTheFirstAppendAfterASnapshotCanBeRepeated(t *testing.T) {
 	p.peer.stop()
 	p.peer = startNode(t, p.peer.settings)
 	p.deliver(req)
+}
+
+func TestASnapshotWhoseReplyWasLostIsNotSentAgain(t *testing.T) {
+	p := newPuppet(t)
+	p.mustInstall(100, 50)
+	testcluster.Eventually(t, "the peer to say that it has the snapshot", func() error {
+		return p.install(100, 50, iotest.ErrReader(errors.New("it was sent again")))
+	})
 }
 
 func TestASnapshotReplacesALongerLogOfAnotherTerm(t *testing.T) {
