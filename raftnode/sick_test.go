@@ -268,6 +268,10 @@ func TestOrdinaryHardwareNeedsNoTuning(t *testing.T) {
 				time.Sleep(time.Second)
 				servesInTime(t, nodes[1])
 				keepsItsLeader(t, nodes[1])
+				status := nodes[1].Status()
+				if status.ElectionTimeoutMs != max(150, 10*hardware.Delay.Milliseconds()) || status.Members[0].SyncMs != float64(hardware.DiskDelay.Milliseconds()) {
+					t.Errorf("the status is %+v", status)
+				}
 
 				i := slices.IndexFunc(nodes, (*patient).leads)
 				nodes[i].Crash()

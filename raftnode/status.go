@@ -46,6 +46,8 @@ type Status struct {
 	ClockSkewMs   int64  `json:"clock_skew_ms"`
 	// ClockLeadMs is how far the store's time is ahead of the majority's.
 	ClockLeadMs int64 `json:"clock_lead_ms"`
+	// ElectionTimeoutMs is above the configured timeout while the links between the voters are slow.
+	ElectionTimeoutMs int64 `json:"election_timeout_ms"`
 	// Unconfirmed names the members that may still serve local keys from ranges which a change has outdated.
 	Unconfirmed []string `json:"unconfirmed,omitempty"`
 	// Format is the active data format.
@@ -64,6 +66,8 @@ type MemberStatus struct {
 	// LastRole is what a member that is unreachable was when this node last reached it, if ever.
 	LastRole Role `json:"last_role,omitempty"`
 	Voter    bool `json:"voter"`
+	// SyncMs is how long its latest write to its log took.
+	SyncMs float64 `json:"sync_ms"`
 	// Lag is how many entries it is behind the most advanced member.
 	Lag uint64 `json:"lag"`
 	// StandbyLagMs is the time since the standby was last known to have every commit. Without
@@ -103,6 +107,7 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		LeaderChanges: r.LeaderChanges(), Commit: r.CommitIndex(), Applied: r.AppliedIndex(),
 		Voters: len(listed.Voters()), ClockSkewMs: n.clock.OwnSkewMs(), ClockLeadMs: max(n.Store().State().NowMs-n.Now().UnixMs, 0),
 		Format: uint64(n.dir.ActiveFormat()), Members: []MemberStatus{}, AwaitsInit: n.roster.AwaitsInit(),
+		ElectionTimeoutMs: r.ElectionTimeout().Milliseconds(),
 	}
 	if view.Leader != "" {
 		status.Leader = r.Name(view.Leader)
@@ -118,7 +123,7 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		row := MemberStatus{
 			Member: m.Member, Voter: m.Voter, Role: RoleUnreachable,
 			Client: p.Client, Sentinel: p.Sentinel, Version: p.Version, Format: p.Format, Issued: p.Issued,
-			StandbyLagMs: standbyLag.Milliseconds(), StandbyLagProven: proven, Backups: p.Backups, Disk: p.Disk,
+			StandbyLagMs: standbyLag.Milliseconds(), StandbyLagProven: proven, Backups: p.Backups, SyncMs: float64(p.SyncUs) / 1000, Disk: p.Disk,
 		}
 		last, _ := n.roster.LastSeen(m.ID)
 		if up {

@@ -45,11 +45,13 @@ func (r *Raft) SetPace(p Pace) {
 	if fitted == old {
 		return
 	}
-	if fitted.silence != old.silence {
-		r.cfg.Log.Info("fitted the election timeout to the links", "round_trip", p.RoundTrip.String(), "timeout", fitted.silence.String())
-	}
 	r.timeouts.Store(&fitted)
 	r.retime(r.instance().Raft, fitted.election < old.election)
+}
+
+// ElectionTimeout is how long this node does without a leader, or as the leader without a quorum.
+func (r *Raft) ElectionTimeout() time.Duration {
+	return max(r.timeouts.Load().silence, r.cfg.ElectionTimeout)
 }
 
 // refit ignores small changes, since lowering a timeout restarts a candidate's timer.
