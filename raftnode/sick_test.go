@@ -34,7 +34,7 @@ func (p *patient) start(t *testing.T) {
 }
 
 // onWard runs a test on a healthy cluster of three, the leader first.
-func onWard(t *testing.T, test func(t *testing.T, nodes []*patient)) {
+func onWard(t *testing.T, test func(t *testing.T, nodes []*patient), adjust ...func(*raftnode.Config)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		t.Cleanup(func() { time.Sleep(time.Minute) }) // a bubble must outlast its sleepers
@@ -44,6 +44,9 @@ func onWard(t *testing.T, test func(t *testing.T, nodes []*patient)) {
 			p := &patient{cfg: raftnode.ConfigForTest(t, fmt.Sprint("n", i)), world: faulty.New(faulty.Settings{}), log: new(testcluster.Log), network: network}
 			p.cfg.PeerAddr, p.cfg.ClientAddr, p.cfg.Join = addr, p.cfg.Name+":6379", join
 			p.cfg.Env, p.cfg.Log = p.world.Env(network.Dial), slog.New(slog.NewTextHandler(p.log, nil))
+			for _, f := range adjust {
+				f(&p.cfg)
+			}
 			p.start(t)
 			nodes = append(nodes, p)
 		}
@@ -198,10 +201,37 @@ func TestALeaderStaysIfNoQuorumIsFaster(t *testing.T) {
 	}
 }
 
+func TestOneHiccupChangesNothing(t *testing.T) {
+	onWard(t, func(t *testing.T, nodes []*patient) {
+		term := nodes[0].Status().Term
+		set(faulty.Settings{Disk: faulty.Stalled}, nodes...)
+		time.AfterFunc(2*time.Second, func() { set(faulty.Settings{}, nodes...) })
+		if err := nodes[1].increment(1); err != nil || !nodes[1].ready() {
+			t.Fatalf("the request got %v, or the node is not ready after it", err)
+		}
+		time.Sleep(serviceBound)
+		if now := nodes[0].Status().Term; now != term {
+			t.Errorf("the term went from %d to %d", term, now)
+		}
+	})
+}
+
+func TestAFollowerStaysReadyBesideASilentMember(t *testing.T) {
+	onWard(t, func(t *testing.T, nodes []*patient) {
+		set(faulty.Settings{BlockTo: []string{nodes[2].cfg.PeerAddr}}, nodes[:2]...)
+		for range 50 {
+			time.Sleep(300 * time.Millisecond)
+			if err := nodes[0].increment(1); err != nil || !nodes[1].ready() {
+				t.Fatalf("the request got %v, or the follower is not ready after it", err)
+			}
+		}
+	}, func(cfg *raftnode.Config) { cfg.ElectionTimeout = time.Second }) // each poll then waits 4 s
+}
+
 func TestNoNodeIsReadyWhileEveryCommitIsTooSlow(t *testing.T) {
 	onWard(t, func(t *testing.T, nodes []*patient) {
-		set(faulty.Settings{DiskDelay: 2 * time.Second}, nodes[1:]...)
-		set(faulty.Settings{DiskDelay: 1400 * time.Millisecond}, nodes[0])
+		term := nodes[0].Status().Term
+		set(faulty.Settings{DiskDelay: 2 * time.Second}, nodes...)
 		for range 5 {
 			if nodes[1].increment(1) == nil {
 				t.Fatal("a request has succeeded")
@@ -214,6 +244,9 @@ func TestNoNodeIsReadyWhileEveryCommitIsTooSlow(t *testing.T) {
 		time.Sleep(3 * serviceBound) // no request comes from a load balancer that has dropped every node
 		if !nodes[0].ready() || !nodes[1].ready() {
 			t.Fatal("a node is not ready again")
+		}
+		if now := nodes[0].Status().Term; now != term {
+			t.Errorf("the term went from %d to %d", term, now)
 		}
 	})
 }

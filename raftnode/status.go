@@ -159,7 +159,8 @@ func (n *Node) CaughtUp(index uint64) bool { return n.roster.CaughtUp(index) }
 
 // ServingLeader asks the leader, once, whether it takes requests, and returns its applied index. A follower also asks
 // over the link that its requests take. Unlike a request, the question does not renew the leader lease, so it writes
-// nothing. A yes implies a quorum, since Raft deposes a leader that has not heard from one for an election timeout.
+// nothing. A yes implies a quorum, since a leader that has not heard from one for an election timeout is deposed, and
+// says no while its commits are overdue.
 func (n *Node) ServingLeader() (applied uint64, ok bool) {
 	view := n.views.Current()
 	if view.Leader == "" {

@@ -35,8 +35,8 @@ type Tenure struct {
 	resign    context.CancelFunc
 	// committing is the elapsed time at which the Commit in flight began, or 0.
 	committing atomic.Int64
-	// overdueAt is the elapsed time at which the latest Commit ended, if that was overdue, and otherwise 0.
-	overdueAt atomic.Int64
+	// overdueRun counts the latest Commits, as far as all were overdue. endedAt is the elapsed time after the last.
+	overdueRun, endedAt atomic.Int64
 }
 
 var _ members.Tenure = (*Tenure)(nil)
@@ -82,10 +82,12 @@ func (t *Tenure) Commit(batch op.Batch) (results [][]op.Result, err error) {
 	if err == nil {
 		t.owner.observeCommit(ended - began)
 	}
-	if !t.overdue() {
-		ended = 0
+	t.endedAt.Store(int64(ended))
+	if t.overdue() {
+		t.overdueRun.Add(1)
+	} else {
+		t.overdueRun.Store(0)
 	}
-	t.overdueAt.Store(int64(ended))
 	return results, err
 }
 
@@ -96,11 +98,10 @@ func (t *Tenure) overdue() bool {
 	return !held && t.commitAge() > t.owner.leaderWait/2
 }
 
-// Stalled reports whether the commit in flight is overdue, or the last one was. That is soon forgotten, because load
+// Stalled reports whether the commit in flight is overdue, or the last two were. That is soon forgotten, because load
 // balancers send no request to a node that is not ready, and only a request would show that it has recovered.
 func (t *Tenure) Stalled() bool {
-	at := time.Duration(t.overdueAt.Load())
-	return t.overdue() || at != 0 && t.elapsed()-at < t.owner.leaderWait
+	return t.overdue() || t.overdueRun.Load() > 1 && t.elapsed()-time.Duration(t.endedAt.Load()) < t.owner.leaderWait
 }
 
 // commitAge is how long the Commit in flight has taken, or 0.

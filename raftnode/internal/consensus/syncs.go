@@ -7,15 +7,15 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// slowRunTimeouts is for how many election timeouts a disk must be slow without a break before Disk says so. A shorter
-// hiccup costs clients less than an election would.
-const slowRunTimeouts = 10
+// A disk is slow once its writes have taken more than an election timeout each, for slowRun timeouts in all. One write
+// must take slowWrite timeouts to count by itself. It may be a hiccup that all the disks share, and the followers' disks
+// do not show that until the leader has stored the entry and sent it.
+const slowRun, slowWrite = 10, 16
 
 // Disk says how fast this node writes its log.
 type Disk struct {
 	// Sync is how long the latest write took, or how long the write under way has taken if that is longer.
 	Sync time.Duration
-	// Slow means that every write has taken more than an election timeout, for ten timeouts in all.
 	Slow bool
 }
 
@@ -26,10 +26,12 @@ func (r *Raft) Disk() Disk { return r.syncs.disk() }
 type syncTimer struct {
 	electionTimeout time.Duration
 
-	mu    sync.Mutex // guards the fields below
-	began time.Time  // of the write under way, or zero
-	// slowRun adds up the slow writes since the last quick one.
-	latest, slowRun time.Duration
+	mu     sync.Mutex // guards the fields below
+	began  time.Time  // of the write under way, or zero
+	latest time.Duration
+	// slowWrites counts those since the last quick write, and slowTime adds them up.
+	slowWrites int
+	slowTime   time.Duration
 }
 
 func (s *syncTimer) time(write func() error) error {
@@ -42,9 +44,9 @@ func (s *syncTimer) time(write func() error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.latest, s.began = time.Since(s.began), time.Time{}
-	s.slowRun += s.latest
+	s.slowWrites, s.slowTime = s.slowWrites+1, s.slowTime+s.latest
 	if s.latest <= s.electionTimeout {
-		s.slowRun = 0
+		s.slowWrites, s.slowTime = 0, 0
 	}
 	return err
 }
@@ -66,8 +68,11 @@ func (s *syncTimer) pendingLocked() time.Duration {
 func (s *syncTimer) disk() Disk {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	pending := s.pendingLocked()
-	return Disk{Sync: max(s.latest, pending), Slow: s.slowRun+pending >= slowRunTimeouts*s.electionTimeout}
+	pending, limit := s.pendingLocked(), slowWrite*s.electionTimeout
+	if s.slowWrites > 1 || s.slowWrites == 1 && pending > s.electionTimeout {
+		limit = slowRun * s.electionTimeout
+	}
+	return Disk{Sync: max(s.latest, pending), Slow: s.slowTime+pending >= limit}
 }
 
 type timedLog struct {
@@ -87,4 +92,11 @@ type timedVotes struct {
 
 func (v timedVotes) Set(key, value []byte) error {
 	return v.timer.time(func() error { return v.StableStore.Set(key, value) })
+}
+
+func (v timedVotes) SetUint64(key []byte, n uint64) error {
+	if string(key) != "CurrentTerm" { // a vote's term is written only with its candidate, by Set
+		return v.StableStore.SetUint64(key, n)
+	}
+	return v.timer.time(func() error { return v.StableStore.SetUint64(key, n) })
 }

@@ -37,7 +37,8 @@ func (mgr *Manager) transfer(ctx context.Context, name string) error {
 	return mgr.handOver(ctx, target)
 }
 
-// successor returns the named voter, or else the first to answer, provided that the voter is fit to take over.
+// successor returns the named voter, or else the first to answer, provided that the voter is fit to take over. One whose
+// disk has lately been slow comes last.
 func (mgr *Manager) successor(ctx context.Context, name string) (peer.Member, error) {
 	candidates, failure := mgr.members().Voters(), "no other voter is up to take over; incrd status shows them"
 	if name != "" {
@@ -50,30 +51,33 @@ func (mgr *Manager) successor(ctx context.Context, name string) (peer.Member, er
 		case m.Standby:
 			return peer.Member{}, peer.Refuse(fmt.Sprintf("%s is a standby, and never leads; name a voter", m.Name))
 		}
-		candidates, failure = consensus.Configuration{m}, fmt.Sprintf("%s is down or still catching up, or its disk is slow; incrd status shows the members", m.Name)
+		candidates, failure = consensus.Configuration{m}, fmt.Sprintf("%s is down or still catching up; incrd status shows the members", m.Name)
 	}
-	fit := make(chan peer.Member, len(candidates))
-	applied, disk := mgr.cfg.Replica.AppliedIndex(), mgr.cfg.Replica.Disk()
+	answers := make(chan ProbeResult, len(candidates))
+	applied := mgr.cfg.Replica.AppliedIndex()
 	for _, m := range candidates {
 		go func() {
 			var p ProbeResult
 			if m.Voter && m.ID != mgr.cfg.Self.ID {
 				p = mgr.roster.probe(ctx, mgr.cfg.Replica.PeerAddr(m.ID))
 			}
-			sick := p.sync() > max(mgr.cfg.ProbeTimeout, healthierFactor*disk.Sync)
-			if p.ID != m.ID || !p.follows() || p.Applied+caughtUpEntries < applied || sick {
-				m.Member = peer.Member{}
+			if p.ID != m.ID {
+				p = ProbeResult{}
 			}
-			fit <- m.Member
+			p.Member = m.Member
+			answers <- p
 		}()
 	}
+	chosen, err := peer.Member{}, peer.Refuse(failure)
 	for range candidates {
-		m := <-fit
-		if m.ID != "" {
-			return m, nil
+		if p := <-answers; p.follows() && p.Applied+caughtUpEntries >= applied {
+			chosen, err = p.Member, nil
+			if p.sync() < mgr.cfg.ProbeTimeout {
+				break
+			}
 		}
 	}
-	return peer.Member{}, peer.Refuse(failure)
+	return chosen, err
 }
 
 // handOver makes raft pass leadership on. The node has already stood down.

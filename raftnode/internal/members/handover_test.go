@@ -1,6 +1,7 @@
 package members
 
 import (
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -93,12 +94,21 @@ func TestADepartureDoesNotWaitForALeaderThatHasFallenSilent(t *testing.T) {
 	})
 }
 
-func TestALeaderDoesNotHandOverToASickDisk(t *testing.T) {
+func TestAVoterWithASlowDiskIsTheLastChoiceOfSuccessor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		fc, a, b, _ := threeVoters(t)
+		fc, a, b, c := threeVoters(t)
 		fc.change(func() { b.disk.Sync = time.Second })
-		isRefused(t, a.manager.Transfer(t.Context(), "b"), "its disk is slow")
+		fc.onEvent(func(event string) error {
+			if strings.Contains(event, "probes c:1") {
+				time.Sleep(time.Millisecond)
+			}
+			return nil
+		})
 		succeeds(t, a.manager.Transfer(t.Context(), ""))
 		fc.expect("a stands down", "a transfers to c", "a resumes")
+
+		a.setDown(true)
+		succeeds(t, c.manager.Transfer(t.Context(), ""))
+		fc.expect("c stands down", "c transfers to b", "c resumes")
 	})
 }

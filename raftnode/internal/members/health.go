@@ -1,7 +1,6 @@
 package members
 
 import (
-	"slices"
 	"time"
 
 	"github.com/incrd/incrd/raftnode/internal/consensus"
@@ -9,8 +8,6 @@ import (
 )
 
 const (
-	// paceSamples is over how many polls a member's best pace is taken, so that one hiccup changes no timeout.
-	paceSamples = 3
 	// healthierFactor is how many times as fast a quorum's disks must be for a slow leader to give way. A successor's
 	// disk is then faster than this node's by as much, so the lead cannot come back for the same reason.
 	healthierFactor = 4
@@ -20,8 +17,8 @@ const (
 
 // health is what a node remembers of earlier polls, to tell who is sick.
 type health struct {
-	paces    map[string][]consensus.Pace // each voter's latest, by node ID
-	slowDisk bool                        // a warning has been logged
+	paces    paceMeter
+	slowDisk bool // a warning has been logged
 	// missedIn is the Raft term whose leader did not answer the last poll, or 0.
 	missedIn uint64
 	// yieldedAt is when this node gave way, until it sees another leader.
@@ -32,16 +29,11 @@ func (p ProbeResult) sync() time.Duration { return time.Duration(p.SyncUs) * tim
 
 func (p ProbeResult) follows() bool { return p.Role == peer.RoleFollower && !p.Stopping }
 
-// Pace is that of the voters' links and disks, as of the latest polls.
-func (r *Roster) Pace() consensus.Pace {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.pace
-}
-
 // checkHealth acts on a poll that began under a view.
 func (mgr *Manager) checkHealth(poll Poll, view *consensus.View) {
-	mgr.measurePace(poll)
+	pace := mgr.health.paces.measure(poll, mgr.members().Voters())
+	mgr.roster.pace.Store(&pace)
+	mgr.raft.SetPace(pace)
 	mgr.noteCutOff(poll, view)
 	disk := mgr.cfg.Replica.Disk()
 	if disk.Slow && !mgr.health.slowDisk {
@@ -58,35 +50,6 @@ func (mgr *Manager) checkHealth(poll Poll, view *consensus.View) {
 	default:
 		mgr.health.yieldedAt = time.Time{}
 	}
-}
-
-// measurePace takes the longest round trip to a voter, since any of them may lead. Of the disks it takes the slowest
-// that a quorum needs, so one sick member does not slow the others' failover down.
-func (mgr *Manager) measurePace(poll Poll) {
-	voters, paces := mgr.members().Voters(), map[string][]consensus.Pace{}
-	var pace consensus.Pace
-	var syncs []time.Duration
-	for _, m := range voters {
-		samples := mgr.health.paces[m.ID]
-		if p, up := poll.Live(m.ID); up {
-			best := consensus.Pace{RoundTrip: p.roundTrip, Sync: p.sync()}
-			samples = append(samples[max(len(samples)+1-paceSamples, 0):], best)
-			for _, s := range samples {
-				best = consensus.Pace{RoundTrip: min(best.RoundTrip, s.RoundTrip), Sync: min(best.Sync, s.Sync)}
-			}
-			pace.RoundTrip, syncs = max(pace.RoundTrip, best.RoundTrip), append(syncs, best.Sync)
-		}
-		paces[m.ID] = samples
-	}
-	slices.Sort(syncs)
-	if len(syncs) > 0 {
-		pace.Sync = syncs[min(quorum(len(voters)), len(syncs))-1]
-	}
-	mgr.health.paces = paces
-	mgr.raft.SetPace(pace)
-	mgr.roster.mu.Lock()
-	defer mgr.roster.mu.Unlock()
-	mgr.roster.pace = pace
 }
 
 // noteCutOff makes this node's reports say so once two polls in a row have not reached the leader. The leader's own

@@ -85,5 +85,6 @@ func (r *Roster) CaughtUp(index uint64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t := r.lags[m.ID].advance(applied, index, now)
-	return (m.Voter || m.Standby) && applied+caughtUpEntries >= index && t.proven && now-t.completeAt <= r.cfg.LeaderWait
+	patience := max(r.cfg.LeaderWait, 4*r.cfg.ProbeTimeout) // the proof may be two polls old, and a silent member prolongs each
+	return (m.Voter || m.Standby) && applied+caughtUpEntries >= index && t.proven && now-t.completeAt <= patience
 }

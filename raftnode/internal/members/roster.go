@@ -29,12 +29,12 @@ type Roster struct {
 	begunAt atomic.Pointer[string]
 	// cutOffIn is the Raft term whose leader this node cannot reach, or 0.
 	cutOffIn atomic.Uint64
+	pace     atomic.Pointer[consensus.Pace] // nil before the first poll
 
 	mu      sync.Mutex             // guards all below
 	seen    map[string]ProbeResult // by node ID; err is set if the latest attempt failed
 	lags    map[string]lagTracker  // of the standbys and this node, by node ID
 	callers map[string]string      // the cluster that each named, by peer address; see NoteCaller
-	pace    consensus.Pace
 }
 
 // NewRoster returns a roster that has seen nobody. Manager.Reconcile keeps it up to date.
