@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
@@ -29,7 +30,11 @@ type Program struct {
 	// registers is the largest frame of any of the program's functions. A call clears the whole frame, which makes
 	// calls dearer.
 	registers int
+	bytes     int
 }
+
+// Bytes is about how much memory the program keeps.
+func (p *Program) Bytes() int { return p.bytes }
 
 // SHA returns the name by which EVALSHA knows the program.
 func (p *Program) SHA() string { return p.sha }
@@ -75,7 +80,7 @@ func Compile(source []byte) (program *Program, err error) {
 			program, err = nil, refuseSource("internal error in compiling a script: %s", fmt.Sprint(cause))
 		}
 	}()
-	program = &Program{sha: SHA(source)}
+	program = &Program{sha: SHA(source), bytes: 2 * len(source)} // for the names and strings
 	tree := parseSource(program.readShebang(source))
 	chunk, err := lua.Compile(rewrite(tree), chunkName)
 	if fault, ok := errors.AsType[*lua.CompileError](err); ok {
@@ -97,9 +102,26 @@ func (p *Program) inspect(f *lua.FunctionProto) {
 	if len(f.DbgUpvalues) > maxUpvalues {
 		panic(syntaxError(f.LineDefined, "function has too many upvalues"))
 	}
+	p.bytes += compact(f)
 	for _, inner := range f.FunctionPrototypes {
 		p.inspect(inner)
 	}
+}
+
+// compact frees the spare capacity of a function's lists, for which the compiler allows 14 KiB even if the function is
+// empty. The result is about how much memory the function keeps, without its inner functions.
+func compact(f *lua.FunctionProto) (bytes int) {
+	// gopher-lua also has a private list of the constants, with room for at least 32.
+	const functionBytes, constantBytes, localBytes = 256 + 32*valueBytes, 3 * valueBytes, 32
+	bytes = functionBytes + trim(&f.Code) + trim(&f.Constants) + trim(&f.FunctionPrototypes) +
+		trim(&f.DbgSourcePositions) + trim(&f.DbgLocals) + trim(&f.DbgCalls) + trim(&f.DbgUpvalues)
+	return bytes + len(f.Constants)*constantBytes + len(f.DbgLocals)*localBytes
+}
+
+// trim replaces a list with a copy that has no spare capacity, and returns the copy's size in bytes.
+func trim[T any](list *[]T) int {
+	*list = append([]T(nil), *list...)
+	return cap(*list) * int(reflect.TypeFor[T]().Size())
 }
 
 // readShebang returns the rest of the source, with its lines still in place.

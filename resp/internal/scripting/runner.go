@@ -121,7 +121,7 @@ func (r *runner) serve(h *host, sha digest) error {
 			h.reply.ErrorReply(op.Error("ERR " + err.Error()))
 			return nil
 		}
-		r.cache.add(sha, compiled{program, len(h.request.Source)})
+		r.cache.add(sha, program)
 	}
 	if action == Load {
 		h.reply.Bulk(program.SHA())
