@@ -45,10 +45,13 @@ func (t *txn) uncertain() bool { return t.uncertainChanges != nil }
 // maxErrorBytes bounds the error texts of one request, since every replica stores the request's results.
 const maxErrorBytes = 1 << 20
 
+// maxReadBytes does the same for what the reads of one block return, from data format 3 on.
+const maxReadBytes = 4 << 20
+
 // runAll runs a request's operations in order. It checks at the start of each block whether the rest must be deferred.
 func (t *txn) runAll(ops []op.Op) []op.Result {
 	results := make([]op.Result, len(ops))
-	errorBytes, undeferred := 0, 0
+	errorBytes, readBytes, undeferred := 0, 0, 0
 	for i := 0; i < len(ops); i++ {
 		o := &ops[i]
 		if i >= undeferred && t.format >= surveys && (o.Kind.Wide() || i+1 < len(ops) && ops[i+1].Has(op.Joined)) {
@@ -62,6 +65,15 @@ func (t *txn) runAll(ops []op.Op) []op.Result {
 			errorBytes += len(results[i].Text)
 			if errorBytes > maxErrorBytes {
 				results[i] = refusal(op.OverLimit, "refused, after too many other errors to explain; send this command alone to see why")
+			}
+		}
+		if !o.Has(op.Joined) {
+			readBytes = 0
+		}
+		if results[i].Code == op.OK && results[i].Text != "" && o.Kind.Reads() && t.format >= dataformat.V3 {
+			readBytes += len(results[i].Text)
+			if readBytes > maxReadBytes {
+				results[i] = refusal(op.OverLimit, "the transaction's reads exceed the limit of %d MiB; split it", maxReadBytes>>20)
 			}
 		}
 		if o.Kind.Guards() && results[i].Code != op.OK {

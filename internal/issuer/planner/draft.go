@@ -187,8 +187,8 @@ func (d *draft) read(o *op.Op, res *op.Result) (ok bool) {
 	default: // the store does not have the exact values of keys with range leases
 	}
 	if ok {
-		d.reads++
 		*res, ok = d.planner.cfg.Store.Read(o, d.round.NowMs)
+		d.reads, d.takenBytes = d.reads+1+len(res.Text)/readBytes, d.takenBytes+len(res.Text)
 	}
 	// If this process was paused, the store may have applied a later leader's entries. A value
 	// may then be the end of that leader's range lease, which no client has been given.

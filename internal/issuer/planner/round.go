@@ -14,7 +14,8 @@ import (
 const maxRoundOps, maxRoundBytes = 8192, 512 << 10
 
 // maxRoundReads bounds a round's reads of the store under the lock. More go through the log.
-const maxRoundReads = 2 * maxRoundOps
+// A read counts once more for each readBytes of its result.
+const maxRoundReads, readBytes = 2 * maxRoundOps, 512
 
 // A Round is at most one log entry:
 //
