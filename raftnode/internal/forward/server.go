@@ -89,6 +89,7 @@ func (s *Server) read(ctx context.Context, l *inboundLink, term uint64) {
 		case call.ID.Seq == pingSeq:
 			call.Finish(nil)
 		case service.Submit(&call.Call):
+			call.servedAtOnce = true
 			call.Finish(nil)
 		}
 	}
@@ -106,6 +107,16 @@ type inboundLink struct {
 type inboundCall struct {
 	pipeline.Call
 	request, reply []byte
+	servedAtOnce   bool
+}
+
+// worthKeeping reports whether a finished call's buffers should serve another. Thousands of short calls can wait for
+// the log at once, so such a call passes on no buffers that were sized for a long pipeline.
+func (call *inboundCall) worthKeeping() bool {
+	const opBytes, smallBytes = 136, 8 << 10
+	kept := cap(call.request) + cap(call.reply) + cap(call.Ops)*opBytes
+	used := len(call.request) + len(call.reply) + len(call.Ops)*opBytes
+	return kept <= 2*keptBufferBytes && (call.servedAtOnce || kept <= max(smallBytes, 8*used))
 }
 
 func (l *inboundLink) newCall() *inboundCall {
@@ -118,7 +129,8 @@ func (l *inboundLink) newCall() *inboundCall {
 		if !l.out.put(call.reply) {
 			_ = l.conn.SetDeadline(time.Now())
 		}
-		if cap(call.request) <= keptBufferBytes {
+		if call.worthKeeping() {
+			call.servedAtOnce = false
 			l.idle.Put(call)
 		}
 		<-l.slots
