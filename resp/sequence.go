@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/redcon"
 
@@ -142,7 +143,7 @@ func planFloor(c *conn, args [][]byte) (render, error) {
 	return renderOK, nil
 }
 
-func renderInfo(c *conn, _ []op.Op, results []op.Result) {
+func renderInfo(c *conn, ops []op.Op, results []op.Result) {
 	if results[0].Code == op.Missing {
 		c.Null()
 		return
@@ -152,8 +153,9 @@ func renderInfo(c *conn, _ []op.Op, results []op.Result) {
 	local := d.Rule.Mode == rule.Local
 	width, padded := d.Rule.Width(d.Value)
 	secretID := d.Rule.SecretID()
+	warning := c.warningOf(ops[0].Key, &d)
 	c.Map(9 + 2*count(local) + count(d.Rule.Paused()) + count(d.Held) + count(d.Rule.Tally()) + count(d.Database != 0) + count(secretID != "") +
-		2*count(padded) + count(width.Nearly))
+		2*count(padded) + count(warning != ""))
 	c.IntField("value", d.Value)
 	c.IntField("reserved", d.Reserved)
 	c.IntField("step", d.Step)
@@ -187,10 +189,24 @@ func renderInfo(c *conn, _ []op.Op, results []op.Result) {
 		c.IntField("width_remaining", width.Left)
 		c.OptionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), ends)
 	}
-	if width.Nearly {
-		c.Field("warning", fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
+	if warning != "" {
+		c.Field("warning", warning)
+	}
+}
+
+// warningOf returns the warning of SEQ.INFO, or the empty string.
+func (c *conn) warningOf(key []byte, d *issuer.Description) string {
+	var warnings []string
+	if width, _ := d.Rule.Width(d.Value); width.Nearly {
+		warnings = append(warnings, fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
 			"widen {n:width}, or set a MAX", width.Last))
 	}
+	// A script has no issuer, and never uses a node's own ranges.
+	if is := c.server.cfg.Issuer; is != nil && d.Rule.Mode == rule.Local && is.LacksPlace(key) {
+		warnings = append(warnings, fmt.Sprintf("this node has its limit of %d local keys, so it keeps no range of this one, and "+
+			"cannot serve it without a quorum; give MODE local to fewer keys", issuer.MaxLocalKeys))
+	}
+	return strings.Join(warnings, ". Also, ")
 }
 
 func yesNo(yes bool) string {

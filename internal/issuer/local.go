@@ -71,6 +71,7 @@ func (is *Issuer) doWithLocal(waiting, clientCtx context.Context, token op.Token
 }
 
 func (k *localKey) take(ctx context.Context, o *op.Op, res *op.Result) error {
+	k.noteUse()
 	last, step, err := k.feed.Take(ctx, o.IDs())
 	if err != nil {
 		return err

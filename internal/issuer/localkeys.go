@@ -18,15 +18,19 @@ import (
 )
 
 const (
-	// maxLocalKeys bounds a node's own ranges. The leader serves any further keys.
-	maxLocalKeys = 1 << 16
 	// stockInterval is how often a node refills ranges that have run low while no request came.
 	// It also bounds the wait for one batch of maxRefills such refills.
 	stockInterval = time.Second
 	maxRefills    = 1024
+	// maxFetches bounds the fetches in flight, each of which has a goroutine and a session. The leader serves a key
+	// whose fetch finds no room, and keepStocked refills the key later.
+	maxFetches = 4 * maxRefills
 )
 
-var errForgotten = errors.New("the node no longer keeps ranges of the key")
+var (
+	errForgotten   = errors.New("the node no longer keeps ranges of the key")
+	errManyFetches = errors.New("too many ranges are being fetched")
+)
 
 // localSizing is generous, since a range is what a node lives on without a quorum.
 var localSizing = ranges.Sizing{Min: 1000, Max: 1 << 32, Horizon: time.Minute}
@@ -39,9 +43,12 @@ var localSizing = ranges.Sizing{Min: 1000, Max: 1 << 32, Horizon: time.Minute}
 //     only once every member that can be reached knows of that epoch.
 //   - A node serves a key only after checking its ranges against the highest epoch that it knows of.
 type localKeys struct {
-	any  atomic.Bool
-	mu   sync.RWMutex // guards keys
+	any     atomic.Bool
+	fetches atomic.Int64 // in flight
+
+	mu   sync.RWMutex // guards keys and places
 	keys map[string]*localKey
+	places
 }
 
 type localKey struct {
@@ -55,6 +62,7 @@ type localKey struct {
 	refused, forgotten atomic.Bool
 	// unreported counts the IDs that this node has issued from its ranges, and not told the leader of.
 	unreported atomic.Int64
+	activity
 }
 
 func (lk *localKeys) get(name []byte) *localKey {
@@ -72,6 +80,11 @@ func (lk *localKeys) all() []*localKey {
 func (lk *localKeys) forget(k *localKey) {
 	lk.mu.Lock()
 	defer lk.mu.Unlock()
+	lk.remove(k)
+}
+
+// remove skips the rest of a key's ranges. Any later range of the key lies above them. The caller holds mu.
+func (lk *localKeys) remove(k *localKey) {
 	if !k.forgotten.Swap(true) {
 		k.feed.Discard()
 		delete(lk.keys, string(k.name))
@@ -132,6 +145,8 @@ func (is *Issuer) passLocal(name []byte, id int64) *localKey {
 	k := is.local.get(name)
 	if k == nil {
 		k = is.addLocal(name)
+	} else {
+		k.noteUse()
 	}
 	if k != nil {
 		k.feed.SkipThrough(id)
@@ -147,10 +162,11 @@ func (is *Issuer) addLocal(name []byte) *localKey {
 	is.local.mu.Lock()
 	defer is.local.mu.Unlock()
 	k := is.local.keys[string(name)]
-	if k != nil || len(is.local.keys) >= maxLocalKeys {
+	if k != nil || !is.local.makeRoom(&is.stats.Local) {
 		return k
 	}
 	k = &localKey{name: bytes.Clone(name)}
+	k.idleSince = time.Now()
 	k.epoch.Store(is.node.Epoch())
 	k.feed = ranges.NewFeed(localSizing, func(want, need int64) (ranges.Range, error) { return is.fetchLocal(k, want, need) })
 	is.local.keys[string(k.name)] = k
@@ -161,6 +177,10 @@ func (is *Issuer) addLocal(name []byte) *localKey {
 func (is *Issuer) fetchLocal(k *localKey, want, need int64) (ranges.Range, error) {
 	if k.forgotten.Load() {
 		return ranges.Range{}, errForgotten
+	}
+	defer is.local.fetches.Add(-1)
+	if is.local.fetches.Add(1) > maxFetches {
+		return ranges.Range{}, errManyFetches
 	}
 	results := make([]op.Result, 1)
 	if _, err := is.node.Do("", []op.Op{op.Range(k.name, want, need).With(op.LocalOnly | op.RuleSized)}, results); err != nil {
@@ -179,21 +199,23 @@ func (is *Issuer) fetchLocal(k *localKey, want, need int64) (ranges.Range, error
 	return ranges.Range{First: loan.First, Count: loan.Count(), Step: loan.Step}, nil
 }
 
-// restock refills the keys that have run low. The fetches share commits and one deadline.
+// restock refills the keys that have run low, maxRefills at a time. The fetches share commits and one deadline.
 func restock(ctx context.Context, keys []*localKey) {
 	ctx, cancel := context.WithTimeout(ctx, stockInterval)
 	defer cancel()
-	var fetches sync.WaitGroup
-	for _, k := range keys {
-		if k.wantsStock() {
-			fetches.Go(func() {
-				if k.feed.Refill(ctx) == nil {
-					_ = k.feed.Prime(ctx) // Refill may have joined an earlier fetch, whose IDs the leader has since passed
-				}
-			})
+	for some := range slices.Chunk(keys, maxRefills) {
+		var fetches sync.WaitGroup
+		for _, k := range some {
+			if k.wantsStock() && ctx.Err() == nil {
+				fetches.Go(func() {
+					if k.feed.Refill(ctx) == nil {
+						_ = k.feed.Prime(ctx) // Refill may have joined an earlier fetch, whose IDs the leader has since passed
+					}
+				})
+			}
 		}
+		fetches.Wait()
 	}
-	fetches.Wait()
 }
 
 func (k *localKey) wantsStock() bool { return !k.refused.Load() && k.feed.Low() }
@@ -223,6 +245,7 @@ func (is *Issuer) keepStocked(ctx context.Context) {
 			return
 		}
 		is.reportUsage()
+		is.reviewPlaces()
 		low := slices.DeleteFunc(is.local.all(), func(k *localKey) bool { return !is.upToDate(k) || !k.wantsStock() })
 		for keys := range slices.Chunk(low, maxRefills) {
 			if is.node.View().Leader != "" && ctx.Err() == nil {

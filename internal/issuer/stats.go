@@ -25,9 +25,18 @@ type Stats struct {
 	// Loading and Unknown count the requests that failed with those errors.
 	Loading, Unknown atomic.Uint64
 	Refusals         Refusals
+	Local            LocalStats
 
 	// spendRate has the float64 bits of the latest forecast's SpendRate.
 	spendRate atomic.Uint64
+}
+
+// LocalStats describes the places that a node has for the ranges of local keys.
+type LocalStats struct {
+	// Keys is how many keys have a place, as of at most a second ago.
+	Keys atomic.Int64
+	// Evictions counts the idle keys that gave up their places. Overflows counts the times that a key got no place.
+	Evictions, Overflows atomic.Uint64
 }
 
 // Issued is the number of IDs of all kinds.
