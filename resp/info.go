@@ -74,8 +74,10 @@ func memoryInfo(*Server) string {
 
 func (s *Server) statsInfo() string {
 	stats := s.cfg.Issuer.Stats()
-	return fmt.Sprintf("total_connections_received:%d\ntotal_commands_processed:%d\nrejected_connections:%d\nids_issued:%d\nrange_waits:%d\n",
-		s.accepted.Load(), s.processed.Load(), s.refused.Load(), stats.Issued(), stats.RangeWaits.Load())
+	return fmt.Sprintf("total_connections_received:%d\ntotal_commands_processed:%d\nrejected_connections:%d\nids_issued:%d\nrange_waits:%d\n"+
+		"local_keys:%d\nlocal_evictions:%d\nlocal_overflows:%d\n",
+		s.accepted.Load(), s.processed.Load(), s.refused.Load(), stats.Issued(), stats.RangeWaits.Load(),
+		stats.Local.Keys.Load(), stats.Local.Evictions.Load(), stats.Local.Overflows.Load())
 }
 
 func (s *Server) raftInfo() string {

@@ -64,6 +64,8 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	counter("incrd_range_waits_total", "Pipelines that this node, as leader, could not answer from its ranges.", stats.RangeWaits.Load(), nil)
 	counter("incrd_cache_overflows_total", "Times that a key found this leader's cache full of others in use.", stats.CacheOverflows.Load(), nil)
+	counter("incrd_local_evictions_total", "Idle local keys that gave up their ranges on this node for other keys.", stats.Local.Evictions.Load(), nil)
+	counter("incrd_local_overflows_total", "Times that a local key found this node's places taken by others in use.", stats.Local.Overflows.Load(), nil)
 	counter("incrd_leader_changes_total", "Terms in which this node has seen a leader.", status.LeaderChanges, nil)
 
 	gauge("incrd_is_leader", "1 if this node leads.", oneIf(status.Role == raftnode.RoleLeader))
@@ -80,6 +82,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued runs out.", c.generatorExhaustion())
 	gauge("incrd_connected_clients", "Open connections on the Redis port.", float64((*c.clients.Load())()))
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
+	gauge("incrd_local_keys", "Local keys of which this node keeps ranges.", float64(stats.Local.Keys.Load()))
 	gauge("incrd_cache_keys", "Counters in this node's cache; 0 on followers.", float64(stats.CachedKeys.Load()))
 	gauge("incrd_cache_keys_limit", "This node's --cache-keys.", float64(stats.CacheLimit.Load()))
 	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(c.Node.Store().State().Keys))
