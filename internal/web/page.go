@@ -10,22 +10,27 @@ import (
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 
-// maxSearches is how many requests may scan keys, rules or worker leases at once.
-const maxSearches = 8
+const (
+	// maxSearches is how many requests may scan keys, rules or worker leases at once.
+	maxSearches = 8
+	// maxReports is how many other requests for a long reply may run at once. Each holds its reply until the client reads.
+	maxReports = 64
+)
 
 //go:embed page
 var pageFiles embed.FS
 
 func (b *backend) routePage() {
+	searching, reporting := atMost(maxSearches, "searches"), atMost(maxReports, "requests of the status page")
 	for pattern, handle := range map[string]http.HandlerFunc{
 		"GET /{$}":             func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, pageFiles, "page/index.html") },
 		"GET /page/{file}":     func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, pageFiles, r.URL.Path) },
-		"GET /status/overview": func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, b.overview.get(b.readOverview)) },
-		"GET /status/counters": b.searching(b.serveCounters),
-		"GET /status/counter":  b.serveCounter,
-		"GET /status/rankings": b.serveRankings,
-		"GET /status/rules":    b.searching(b.serveRules),
-		"GET /status/workers":  b.searching(b.serveWorkers),
+		"GET /status/overview": reporting(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, b.overview.get(b.readOverview)) }),
+		"GET /status/counters": searching(b.serveCounters),
+		"GET /status/counter":  reporting(b.serveCounter),
+		"GET /status/rankings": reporting(b.serveRankings),
+		"GET /status/rules":    searching(b.serveRules),
+		"GET /status/workers":  searching(b.serveWorkers),
 		"GET /status/decode":   b.serveDecode,
 	} {
 		b.routes.Handle(pattern, b.forOperators(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -36,14 +41,18 @@ func (b *backend) routePage() {
 	}
 }
 
-func (b *backend) searching(handle http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case b.searches <- struct{}{}:
-			defer func() { <-b.searches }()
-			handle(w, r)
-		default:
-			writeText(w, http.StatusServiceUnavailable, "too many searches are running; try again")
+// atMost returns a wrapper for handlers that share a limit on running requests.
+func atMost(limit int, what string) func(http.HandlerFunc) http.HandlerFunc {
+	running := make(chan struct{}, limit)
+	return func(handle http.HandlerFunc) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			select {
+			case running <- struct{}{}:
+				defer func() { <-running }()
+				handle(w, r)
+			default:
+				writeText(w, http.StatusServiceUnavailable, "too many "+what+" are running; try again")
+			}
 		}
 	}
 }

@@ -77,7 +77,6 @@ type backend struct {
 	routes    *http.ServeMux
 	readiness shared[error]
 	overview  shared[overview]
-	searches  chan struct{}
 }
 
 // New returns a server that does not listen yet.
@@ -107,7 +106,7 @@ func (s *Server) Serve(listener net.Listener) {
 
 // Attach opens the routes that need a node.
 func (s *Server) Attach(sources Sources) {
-	b := &backend{Server: s, Sources: sources, routes: http.NewServeMux(), searches: make(chan struct{}, maxSearches)}
+	b := &backend{Server: s, Sources: sources, routes: http.NewServeMux()}
 	b.routes.Handle("GET /metrics", b.forOperators(b.metrics()))
 	b.routePage()
 	b.routeLeaf()
