@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"sync"
@@ -13,14 +14,8 @@ import (
 	"github.com/incrd/incrd/snowflake"
 )
 
-const (
-	// maxBatch is how many operations or replies a batch gathers before running.
-	maxBatch = 1024
-	// maxBatchScripts is the lower limit for scripts, since each script may have a long reply.
-	maxBatchScripts = 32
-	// opBytes is roughly the memory that an operation takes on the way to the leader and back.
-	opBytes = 256
-)
+// maxBatch is how many operations or replies a batch gathers before running, if the budget lets the batch grow.
+const maxBatch = 1024
 
 // A batch gathers the commands of a pipeline, so that their operations go to the leader in one call. Each command adds
 // operations with add, and ends with expect or replyError. runBatch then runs the operations and writes the replies in
@@ -34,8 +29,11 @@ type batch struct {
 	replies []reply
 	// ops[:claimed] belong to replies, and ops[claimed:] to the command being planned.
 	claimed int
-	buffer  []byte
-	refusal formatRefusal
+	footprint
+	// usedBytes is the largest presentBytes since the batch was borrowed, plus the last replies.
+	usedBytes int
+	buffer    []byte
+	refusal   formatRefusal
 
 	// settings caches the decoding of settingsText, the generator of the latest Snowflake reply.
 	settings     snowflake.Generator
@@ -57,21 +55,56 @@ type reply struct {
 	inner int32
 }
 
-var batches = sync.Pool{New: func() any { return new(batch) }}
+// A borrower is charged for a large batch's storage. With a single pool, one client's long pipelines would in time
+// enlarge every other client's batch.
+var smallBatches, largeBatches = sync.Pool{New: func() any { return new(batch) }}, sync.Pool{}
+
+// A connection asks for a large batch if its input exceeds longInputBytes, or its latest batch used longUseBytes.
+const longInputBytes, longUseBytes = 1 << 10, wire.OwnOutputBytes / 2
 
 func (c *conn) borrowBatch() {
-	c.batch, _ = batches.Get().(*batch)
-	c.Out = c.buffer[:0]
-	c.Out, c.outage.withheld = append(c.Out, c.outage.withheld...), nil
+	c.wantsLargeBatch = c.wantsLargeBatch && c.HasRoomFor(maxBatch*opBytes)
+	if c.wantsLargeBatch {
+		c.batch, _ = largeBatches.Get().(*batch)
+	}
+	if c.batch == nil {
+		c.batch, _ = smallBatches.Get().(*batch)
+	}
+	c.SetOut(append(c.buffer[:0], c.Out...))
+	c.buffer, c.usedBytes = nil, 0
+	c.chargeBatch(0)
 }
 
+// returnBatch leaves in Out only the replies that an outage withholds.
 func (c *conn) returnBatch() {
-	if cap(c.ops) <= 4*maxBatch && cap(c.args) <= maxBatch && cap(c.replies) <= 4*maxBatch && cap(c.Out) <= 4*wire.ChunkBytes {
-		clear(c.args)
-		c.buffer = c.Out
-		batches.Put(c.batch)
+	var withheld []byte
+	if len(c.Out) > 0 {
+		withheld = bytes.Clone(c.Out)
 	}
-	c.batch, c.Out = nil, nil
+	clear(c.args[:cap(c.args)])
+	c.buffer = c.Out
+	asked := c.wantsLargeBatch
+	c.wantsLargeBatch = c.usedBytes > longUseBytes
+	if c.isSmall() {
+		smallBatches.Put(c.batch)
+	} else if asked { // otherwise the pool would gather batches that nobody takes
+		largeBatches.Put(c.batch)
+	}
+	c.batch = nil
+	c.SetOut(withheld)
+	c.Recharge(&c.batchCharge, 0)
+}
+
+// emptyBatch drops all that the batch refers to, and storage that only an unusual command needs.
+func (c *conn) emptyBatch() {
+	clear(c.ops)
+	clear(c.results)
+	clear(c.replies)
+	c.ops, c.results, c.replies, c.claimed, c.footprint = c.ops[:0], c.results[:0], c.replies[:0], 0, footprint{}
+	if max(cap(c.ops), cap(c.replies)) > 4*maxBatch {
+		c.ops, c.results, c.replies = nil, nil, nil
+	}
+	c.chargeBatch(0)
 }
 
 // add appends an operation to the current command. A command's operations are joined into one atomic block.
@@ -112,6 +145,7 @@ func (c *conn) later(write func()) {
 // replyError ends the current command with an error, and drops the command's operations.
 func (c *conn) replyError(err error) {
 	c.dropOps()
+	c.heldBytes += len(err.Error())
 	c.outage.note(err) // not only in fail, since later commands may join this batch before fail runs
 	c.later(func() { c.fail(err) })
 }
@@ -128,15 +162,15 @@ func (c *conn) runBatch() {
 	if len(c.replies) == 0 {
 		return
 	}
-	if excess := (len(c.ops) - maxBatch) * opBytes; excess > 0 {
-		c.Charge(excess)
-		defer c.Charge(-excess)
-	}
+	c.usedBytes = max(c.usedBytes, c.presentBytes())
+	c.chargeBatch(c.presentBytes())
 	if len(c.ops) > 0 && c.Survives() {
 		c.results = slices.Grow(c.results[:0], len(c.ops))[:len(c.ops)]
 		c.runOps()
+		c.chargeResults()
 		c.logChanges()
 	}
+	c.Unreserve()
 	for i := 0; i < len(c.replies) && c.Spill(); i++ {
 		r := &c.replies[i]
 		ops, results := c.ops[r.from:r.to], c.results[r.from:r.to]
@@ -150,8 +184,11 @@ func (c *conn) runBatch() {
 			r.render(c, ops, results)
 		}
 	}
-	clear(c.ops)
-	c.ops, c.replies, c.claimed = c.ops[:0], c.replies[:0], 0
+	c.emptyBatch()
+	// The next batch may wait long, and Out with it. An outage must withhold the last reply.
+	if c.SetOut(c.Out); !c.outage.lasts() {
+		c.Spill()
+	}
 	c.plannedDatabase = c.label.database
 }
 
@@ -160,6 +197,10 @@ func (c *conn) runBatch() {
 func (c *conn) runOps() {
 	if c.outage.lasts() {
 		c.server.cfg.Issuer.DoWithoutLeader(c.token, c.ops, c.results)
+		return
+	}
+	if err := c.reserve(min(c.expectedBytes, maxResultBytes)); err != nil {
+		op.Reject(c.results, err)
 		return
 	}
 	ctx := c.work

@@ -117,6 +117,13 @@ func acknowledge(c *conn, args [][]byte) {
 }
 
 func runClientList(c *conn, args [][]byte) {
+	// The text is built whole and then copied, since a bulk string begins with its length.
+	const clientBytes = 3 * (4*maxLabelBytes + op.MaxKeyBytes/4)
+	if err := c.reserve(c.server.Clients() * clientBytes); err != nil {
+		c.fail(err)
+		return
+	}
+	defer c.Unreserve()
 	conns := c.server.allConns()
 	if len(args) > 2 {
 		if len(args) == 3 || !wire.Is(args[2], "ID") {

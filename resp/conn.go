@@ -17,6 +17,10 @@ type conn struct {
 	wire.Conn
 	// batch is borrowed from a pool while input is handled.
 	*batch
+	// batchCharge is the batch's part of the client's charge.
+	batchCharge     int
+	wantsLargeBatch bool
+
 	server *Server
 	id     int64
 	since  time.Time
@@ -74,6 +78,7 @@ func (c *conn) serve() {
 	for !c.Closing {
 		n, err := c.Fill()
 		if n > 0 {
+			c.wantsLargeBatch = c.wantsLargeBatch || n > longInputBytes
 			c.handleInput()
 		}
 		if err != nil && (!c.outage.lasts() || !c.endOutage(err)) {
@@ -107,10 +112,14 @@ func (c *conn) handleInput() {
 			c.ReleaseSlot()
 			commands++
 		}
+		if cap(c.args) > wire.LargeCommandArgs {
+			c.args = nil
+		}
 	}
 	c.runBatch()
 	c.ReleaseSlot()
 	c.labelSubscriber()
+	c.usedBytes += len(c.Out)
 	c.sendOrWithhold()
 	c.server.processed.Add(commands)
 }

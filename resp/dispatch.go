@@ -72,13 +72,10 @@ func (c *conn) dispatch(args [][]byte) {
 		c.execute(cmd, args)
 	}
 	c.caching = c.caching && c.transaction.open || err == nil && cmd.flags&caches != 0 && wire.Is(args[2], "YES")
-	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && c.shouldRunBatch(cmd) || c.selecting() {
+	c.scripted = false
+	if len(c.ops) >= maxBatch || len(c.replies) >= maxBatch || err == nil && cmd.flags&endsBatch != 0 || c.selecting() || !c.mayGrow() {
 		c.runBatch()
 	}
-}
-
-func (c *conn) shouldRunBatch(cmd *command) bool {
-	return cmd.flags&endsBatch != 0 || cmd.flags&aboutScripts != 0 && len(c.ops) >= maxBatchScripts
 }
 
 func (c *conn) mayRun(cmd *command) error {
@@ -116,6 +113,7 @@ func (c *conn) execute(cmd *command, args [][]byte) {
 		c.Spill()
 	default:
 		kept := slices.Clone(args)
+		c.heldBytes += len(args) * sliceBytes
 		c.later(func() { cmd.run(c, kept) })
 	}
 }
@@ -129,6 +127,7 @@ func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 		if isTooLong(&ops[i]) {
 			return nil, errLongKey
 		}
+		c.include(&ops[i])
 	}
 	if err != nil {
 		return nil, err

@@ -101,7 +101,8 @@ func planCreate(c *conn, args [][]byte) (render, error) {
 func renderGenerators(c *conn, _ []op.Op, results []op.Result) {
 	generators := op.DecodeGenerators(results[0].Text)
 	c.Array(len(generators))
-	for _, g := range generators {
+	for i := 0; i < len(generators) && c.Spill(); i++ {
+		g := &generators[i]
 		c.Map(7 + 2*count(g.Pool.Count > 0))
 		c.Field("name", g.Name)
 		c.Field("layout", g.String())

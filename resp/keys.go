@@ -81,10 +81,8 @@ func planKeys(c *conn, args [][]byte) (render, error) {
 
 func renderKeys(c *conn, _ []op.Op, results []op.Result) {
 	keys := op.DecodeStrings(results[0].Text)
-	size := len(results[0].Text) + 16*len(keys)
+	c.chargeBatch(c.presentBytes() + sliceBytes/2*len(keys))
 	results[0].Text = ""
-	c.Charge(size)
-	defer c.Charge(-size)
 	c.Array(len(keys))
 	for i := 0; i < len(keys) && c.Spill(); i++ {
 		c.Bulk(keys[i])

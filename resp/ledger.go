@@ -42,6 +42,7 @@ func planLedger(c *conn, args [][]byte) (render, error) {
 	c.add(op.Ledger(args[1], from, n))
 	return func(c *conn, _ []op.Op, results []op.Result) {
 		entries := op.DecodeLedger(results[0].Text)
+		results[0].Text = "" // the batch is charged for one copy
 		c.Array(len(entries))
 		for i := 0; i < len(entries) && c.Spill(); i++ {
 			c.ledgerEntry(&entries[i])

@@ -1,7 +1,6 @@
 package resp
 
 import (
-	"bytes"
 	"errors"
 	"os"
 	"time"
@@ -24,8 +23,7 @@ const (
 
 // An outage lasts from a connection's first LOADING to the end of the pipeline. The zero value is no outage.
 type outage struct {
-	began    time.Time
-	withheld []byte
+	began time.Time
 }
 
 func (o *outage) lasts() bool { return !o.began.IsZero() }
@@ -36,11 +34,10 @@ func (o *outage) note(err error) {
 	}
 }
 
-// sendOrWithhold sends the replies so far. During an outage, the replies wait for more input or for silence.
+// sendOrWithhold sends the replies so far. During an outage, the replies wait in Out for more input or for silence.
 func (c *conn) sendOrWithhold() {
 	c.Closing = c.Closing || c.outage.lasts() && time.Since(c.outage.began) > maxOutageTime
 	if c.outage.lasts() && !c.Closing {
-		c.outage.withheld = bytes.Clone(c.Out)
 		c.SetReadDeadline(time.Now().Add(pipelineSilence))
 	} else {
 		c.Send()

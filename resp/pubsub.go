@@ -86,6 +86,8 @@ func unsubscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
 		for i := 0; i < len(names) && c.Spill(); i++ {
 			c.changeSubscription(kind, verb, names[i], false)
 		}
+		// A map never shrinks, and only the remaining names are charged.
+		c.subscriptions.names[kind] = maps.Collect(maps.All(c.subscriptions.names[kind]))
 		if len(names) == 0 {
 			c.Push(3)
 			c.Bulk(verb)

@@ -99,6 +99,11 @@ func runBackupRead(c *conn, _ [][]byte) {
 		c.fail(op.Refuse(op.Invalid, "this connection has no backup; send RAFT.BACKUP START"))
 		return
 	}
+	if err := c.reserve(3 * backupChunkBytes); err != nil { // the part, and its copies on the way to Out
+		c.fail(err)
+		return
+	}
+	defer c.Unreserve()
 	c.backup.stall.Reset(wire.StallTimeout)
 	part, err := io.ReadAll(io.LimitReader(c.backup, backupChunkBytes))
 	switch {

@@ -7,6 +7,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
@@ -64,30 +65,39 @@ func planRuleDel(c *conn, args [][]byte) (render, error) {
 	return renderChanged, nil
 }
 
+// renderRules decodes one rule at a time, since a decoded rule takes tens of times the memory of its text.
 func renderRules(c *conn, _ []op.Op, results []op.Result) {
-	rules := rule.DecodeList(results[0].Text)
-	c.Array(len(rules))
-	for i := 0; i < len(rules) && c.Spill(); i++ {
-		settings := rules[i].Settings()
-		if rules[i].Literal() {
-			settings = append(settings, rule.Setting{Name: "literal", Text: "yes"})
+	encoded, rules := []byte(results[0].Text), 0
+	results[0].Text = ""
+	for in := codec.NewReader(encoded); in.More(); rules++ {
+		rule.Read(in)
+	}
+	c.Array(rules)
+	for in := codec.NewReader(encoded); in.More() && c.Spill(); {
+		c.describeRule(new(rule.Read(in)))
+	}
+}
+
+func (c *conn) describeRule(r *rule.Rule) {
+	settings := r.Settings()
+	if r.Literal() {
+		settings = append(settings, rule.Setting{Name: "literal", Text: "yes"})
+	}
+	if id := r.SecretID(); id != "" {
+		settings = append(settings, rule.Setting{Name: "secret_id", Text: id})
+	}
+	named, inherits := r.Named()
+	c.Map(1 + len(settings) + count(inherits))
+	c.Field("pattern", r.Pattern)
+	for _, s := range settings {
+		if s.Numeric {
+			c.OptionalField(s.Name, s.Number, !s.Unset)
+		} else {
+			c.Field(s.Name, s.Text)
 		}
-		if id := rules[i].SecretID(); id != "" {
-			settings = append(settings, rule.Setting{Name: "secret_id", Text: id})
-		}
-		named, inherits := rules[i].Named()
-		c.Map(1 + len(settings) + count(inherits))
-		c.Field("pattern", rules[i].Pattern)
-		for _, s := range settings {
-			if s.Numeric {
-				c.OptionalField(s.Name, s.Number, !s.Unset)
-			} else {
-				c.Field(s.Name, s.Text)
-			}
-		}
-		if inherits {
-			c.Bulk("named")
-			c.Strings(named)
-		}
+	}
+	if inherits {
+		c.Bulk("named")
+		c.Strings(named)
 	}
 }

@@ -57,7 +57,6 @@ func planEval(action scripting.Action, flags op.Flags) planFunc {
 func renderScripts(c *conn, _ []op.Op, results []op.Result) {
 	for i := 0; i < len(results) && c.Spill(); i++ {
 		c.Encoded(results[i].ScriptReply().Reply)
-		results[i] = op.Result{} // a pooled batch must not keep the reply alive
 	}
 }
 

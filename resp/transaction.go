@@ -13,7 +13,7 @@ var (
 	errLongWatch       = op.Refuse(op.OverLimit, "the watched keys exceed the limit of 8 MiB or 100000 keys; watch fewer")
 )
 
-// sliceBytes is roughly the memory that a kept argument takes beyond its own bytes.
+// sliceBytes is roughly the memory that a kept argument or command takes beyond its own bytes.
 const sliceBytes = 48
 
 // A transaction is a connection's MULTI block and watched keys.
@@ -45,7 +45,7 @@ func transactionCommands() []command {
 }
 
 func (t *transaction) chargedBytes() int {
-	return t.queuedSize + t.watchedSize + (t.queuedArgs+len(t.watched))*sliceBytes
+	return t.queuedSize + t.watchedSize + (len(t.queued)+t.queuedArgs+len(t.watched))*sliceBytes
 }
 
 func (c *conn) resetTransaction() {
@@ -132,7 +132,7 @@ func (c *conn) enqueue(cmd *command, args [][]byte) {
 	}
 	t.queued = append(t.queued, queuedCommand{cmd, kept})
 	t.queuedArgs, t.queuedSize = t.queuedArgs+len(args), t.queuedSize+size
-	c.Charge(size + len(args)*sliceBytes)
+	c.Charge(size + (1+len(args))*sliceBytes)
 	c.expect(func(c *conn, _ []op.Op, _ []op.Result) { c.Status("QUEUED") })
 }
 
@@ -172,6 +172,7 @@ func planExec(c *conn, _ [][]byte) (render, error) {
 	} else if t.watchFailed {
 		return func(c *conn, _ []op.Op, _ []op.Result) { c.NullArray() }, nil
 	}
+	c.heldBytes += t.chargedBytes() // the operations and replies point into the queued commands
 	header, first := len(c.replies), len(c.ops)
 	for key, version := range t.watched {
 		c.add(op.GuardUnchanged([]byte(key), version))

@@ -4,6 +4,7 @@
 package wire
 
 import (
+	"context"
 	"crypto/tls"
 	"io"
 	"net"
@@ -12,8 +13,14 @@ import (
 	"time"
 )
 
-// lingerTime is how long HangUp discards input before closing the socket.
-const lingerTime = 250 * time.Millisecond
+const (
+	// lingerTime is how long HangUp discards input before closing the socket.
+	lingerTime = 250 * time.Millisecond
+	// OwnOutputBytes is the part of Out that is not charged to the budget.
+	OwnOutputBytes = 8 << 10
+	// maxOutputBytes is the largest Out that is kept after a Send.
+	maxOutputBytes = 2 * ChunkBytes
+)
 
 // A Conn is a client's socket and buffers. One goroutine owns the Conn, and loops over Fill, Next, Send and Compact.
 // Methods that are safe from other goroutines say so.
@@ -31,10 +38,15 @@ type Conn struct {
 	// broken means that replies can no longer be sent.
 	broken bool
 
-	budget  *Budget
-	charged atomic.Int64 // this client's share of the budget, in bytes
-	evicted atomic.Bool
-	hasSlot bool // see TakeSlot
+	budget       *Budget
+	charged      atomic.Int64 // this client's share of the budget, in bytes
+	outputCharge int          // how much of Out is charged
+	evicted      atomic.Bool
+	// unevicted ends once evicted is set.
+	unevicted context.Context
+	endWaits  context.CancelFunc
+	reserved  int  // see Reserve
+	hasSlot   bool // see TakeSlot
 
 	deadlineMu sync.Mutex // keeps a new deadline from undoing the one that a shutdown has set
 	hangingUp  bool       // guarded by deadlineMu
@@ -43,6 +55,7 @@ type Conn struct {
 // Attach gives the connection its client. secure is nil for plain TCP.
 func (c *Conn) Attach(socket net.Conn, secure *tls.Config, budget *Budget) {
 	c.budget, c.socket = budget, newQueuedWriter(socket, c.Charge)
+	c.unevicted, c.endWaits = context.WithCancel(context.Background())
 	c.stream = c.socket
 	if secure != nil {
 		c.stream = tls.Server(c.socket, secure)
@@ -79,6 +92,12 @@ func (c *Conn) SetReadDeadline(deadline time.Time) {
 	}
 }
 
+// SetOut replaces Out, and charges for its storage.
+func (c *Conn) SetOut(buffer []byte) {
+	c.Out = buffer
+	c.Recharge(&c.outputCharge, cap(buffer)-OwnOutputBytes)
+}
+
 // Send writes and empties Out, and then waits while the client's backlog or the budget is over the limit.
 func (c *Conn) Send() {
 	if len(c.Out) == 0 {
@@ -90,7 +109,10 @@ func (c *Conn) Send() {
 	}
 	c.ReleaseSlot() // other large commands must not wait for this client to read
 	_, err := c.stream.Write(c.Out)
-	c.Out = c.Out[:0]
+	if cap(c.Out) > maxOutputBytes {
+		c.Out = nil
+	}
+	c.SetOut(c.Out[:0])
 	if err != nil || c.socket.waitBelow(MaxBacklogBytes) != nil || !c.awaitRoom() {
 		c.Closing, c.broken = true, true
 	}
@@ -105,7 +127,7 @@ func (c *Conn) Spill() bool {
 	return !c.broken
 }
 
-// HangUp closes the connection after the last reply, and releases the input buffer's charge. Closing a socket with
+// HangUp closes the connection after the last reply, and releases the buffers' charges. Closing a socket with
 // unread input sends a TCP reset, which can cost the client replies already sent. So HangUp first closes the writing
 // half, and discards input for lingerTime.
 func (c *Conn) HangUp() {
@@ -121,7 +143,7 @@ func (c *Conn) HangUp() {
 		_, _ = io.Copy(io.Discard, c.socket)
 	}
 	_ = c.socket.Close()
-	c.Charge(-c.inputCharge)
+	c.Charge(-c.inputCharge - c.outputCharge)
 }
 
 // Deliver sends a message without waiting, and closes a client that has stopped reading. Any goroutine may call

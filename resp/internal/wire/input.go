@@ -68,8 +68,7 @@ func (c *Conn) Compact() {
 	case len(c.in) < size/16 && size > minInputBytes:
 		size /= 2
 	}
-	c.Charge(max(size-ownInputBytes, 0) - c.inputCharge)
-	c.inputCharge = max(size-ownInputBytes, 0)
+	c.Recharge(&c.inputCharge, size-ownInputBytes)
 	switch {
 	case !c.awaitRoom():
 	case size != cap(c.in):
