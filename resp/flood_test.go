@@ -3,6 +3,7 @@ package resp
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ func BenchmarkFlood(b *testing.B) {
 				senders.Wait()
 				awaitRest(b, node.Pid())
 				resptest.Dial(b, node.Addr).Expect("INCR survivor", ":1")
-				peak := peakMiB(b, node.Pid())
+				peak := statusMiB(b, node.Pid(), "VmHWM")
 				b.ReportMetric(peak, "peak-MiB")
 				if peak > floodCeilingMiB {
 					b.Errorf("the process grew to %.0f MiB", peak)
@@ -52,36 +53,38 @@ func BenchmarkFlood(b *testing.B) {
 	}
 }
 
-func procFile(b *testing.B, pid int, name string) string {
+func procFile(t testing.TB, pid int, name string) string {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
-	if err != nil {
-		b.Skipf("this needs Linux: %v", err)
+	if runtime.GOOS != "linux" {
+		t.Skip("this needs Linux")
+	} else if err != nil {
+		t.Fatalf("the server has ended: %v", err)
 	}
 	return string(text)
 }
 
-// awaitRest waits until a process has stopped using the processor.
-func awaitRest(b *testing.B, pid int) {
-	var last []string
-	quiet := 0
-	testcluster.Eventually(b, "the server to rest", func() error {
-		times := strings.Fields(procFile(b, pid, "stat"))[13:15]
-		quiet++
-		if !slices.Equal(times, last) {
-			last, quiet = times, 0
-		}
-		if quiet < 10 {
-			return fmt.Errorf("its user and system times are %v", times)
+// awaitRest waits until a process has all but stopped using the processor. A member's heartbeats never stop.
+func awaitRest(t testing.TB, pid int) {
+	const polls, idleTicks = 20, 3
+	var ticks []int
+	testcluster.Eventually(t, "the server to rest", func() error {
+		times := strings.Fields(procFile(t, pid, "stat"))
+		user, _ := strconv.Atoi(times[13])
+		system, _ := strconv.Atoi(times[14])
+		ticks = append(ticks, user+system)
+		if len(ticks) < polls || user+system-ticks[len(ticks)-polls] > idleTicks {
+			return fmt.Errorf("it has run for %d ticks", user+system)
 		}
 		return nil
 	})
 }
 
-func peakMiB(b *testing.B, pid int) float64 {
-	_, rest, _ := strings.Cut(procFile(b, pid, "status"), "VmHWM:")
+// statusMiB reads a size from a process's status.
+func statusMiB(t testing.TB, pid int, field string) float64 {
+	_, rest, _ := strings.Cut(procFile(t, pid, "status"), field+":")
 	kib, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
 	if err != nil {
-		b.Fatal(err)
+		t.Fatal(err)
 	}
 	return kib / 1024
 }
