@@ -63,6 +63,7 @@ func init() {
 		op.KindCurrent:        onCounter((*txn).current),
 		op.KindRanking:        (*txn).rank,
 		op.KindEffects:        (*txn).runEffects,
+		op.KindDropAll:        (*txn).dropAll,
 	}
 }
 

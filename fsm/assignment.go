@@ -46,7 +46,13 @@ func comparisonHolds(o *op.Op, c *counter) bool {
 }
 
 func (t *txn) guardSettable(o *op.Op, c *counter) op.Result {
-	_, verdict := t.checkSet(o, c)
+	value, verdict := t.checkSet(o, c)
+	if verdict.Code == op.OK {
+		verdict = t.checkGrowth(c, value > c.value)
+	}
+	if verdict.Code == op.OK {
+		t.promiseRoom(o, c)
+	}
 	return verdict
 }
 
@@ -58,6 +64,9 @@ func (t *txn) set(o *op.Op, c *counter) op.Result {
 	}
 	if verdict.Code == op.Failed {
 		return verdict
+	}
+	if res := t.checkGrowth(c, value > c.value); res.Code != op.OK {
+		return res
 	}
 	if o.DeadlineMs() != 0 {
 		if failure := t.checkDeadline(c, o.DeadlineAt(t.nowMs)); failure.Code == op.Failed {
@@ -84,6 +93,9 @@ func (t *txn) set(o *op.Op, c *counter) op.Result {
 func (t *txn) raise(o *op.Op, c *counter) op.Result {
 	if t.format < datedRaises && c.period != 0 {
 		return c.refuseDated()
+	}
+	if res := t.checkGrowth(c, o.Value() > c.value || c.rule.Dated()); res.Code != op.OK {
+		return res
 	}
 	if !c.exists {
 		c.value = t.origin(c)

@@ -19,6 +19,9 @@ func (t *txn) incrWithin(o *op.Op, c *counter) op.Result {
 	if res.Code != op.Pending {
 		return res
 	}
+	if n > t.maxCount() { // a counter that saturates at a lower bound takes more IDs than were asked for
+		return op.Failure(t.quota.CountRefusal())
+	}
 	if deadlineMs, changes := o.DeadlineAfterIncr(t.nowMs, c.deadlineMs); changes {
 		if failure := t.checkDeadline(c, deadlineMs); deadlineMs != 0 && failure.Code == op.Failed {
 			return failure

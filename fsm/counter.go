@@ -15,13 +15,17 @@ type counter struct {
 	rule   *rule.Rule
 	exists bool
 	stored record
-	// flushed means that a long flush has deleted the counter, but its rows still exist.
-	flushed bool
+	// flushed means that a long flush or drop has deleted the counter, but its rows still exist. After a drop, the
+	// counter is still counted too, until its rows go.
+	flushed, stillCounted bool
 	// carriedOver means that the counter is being created to continue an existing sequence, and gets no createdMs.
 	carriedOver bool
 }
 
 func (c *counter) name() string { return c.row[len(counterTable):] }
+
+// counted reports whether the State's counts include the counter.
+func (c *counter) counted() bool { return c.exists || c.stillCounted }
 
 // peek loads a counter even if it has expired, and writes nothing.
 func (t *txn) peek(key []byte) counter {
@@ -37,6 +41,10 @@ func (t *txn) counterOf(key []byte, row string, data []byte) counter {
 	c.stored = decodeRecord(data)
 	if c.stored.createdVersion <= t.work.purge.flushedVersion {
 		c.flushed = true
+		return c
+	}
+	if t.work.refit != nil && t.work.refit.hasDropped(&c) {
+		c.flushed, c.stillCounted = true, true
 		return c
 	}
 	c.record, c.exists = c.stored, true
@@ -58,7 +66,7 @@ func (t *txn) find(key []byte) counter {
 	case t.readOnly:
 		t.needsLog = t.needsLog || !c.flushed
 	case c.flushed:
-		t.deleteRows(&c)
+		t.purgeRows(&c)
 	case expired:
 		t.remove(&c)
 	default:
@@ -79,8 +87,8 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 		c.flags |= flagNegative
 	}
 	if c.flushed {
-		t.deleteRows(new(*c))
-		c.stored, c.flushed = record{}, false
+		t.purgeRows(new(*c))
+		c.stored, c.flushed, c.stillCounted = record{}, false, false
 	}
 	if !c.exists {
 		c.exists, c.createdVersion = true, c.version
@@ -89,10 +97,17 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 			c.createdMs = t.nowMs
 		}
 		t.state.Keys++
+		c.creator = t.quota.Token
+		t.countCreated(c.creator, 1)
+		t.grow(keyBytes(c))
 		t.rows.Put(numberedKey(creationTable, c.createdVersion), []byte(c.row))
 	}
 	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
 	t.state.Deadlines.move(c.stored.deadlineMs, c.deadlineMs)
+	if c.stored.deadlineMs == 0 && c.deadlineMs != 0 || c.stored.ledger.trimAtMs == 0 && c.ledger.trimAtMs != 0 {
+		t.growAfterEntry(rowBytes(len(deadlineTable) + 8 + len(c.row)))
+	}
+	t.growAfterEntry(pageSlack * int64(max(len(c.history)-len(c.stored.history), 0)))
 	if c.stored.ledger.trimAtMs != c.ledger.trimAtMs {
 		t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, c.ledger.trimAtMs)
 	}
@@ -107,8 +122,19 @@ func (t *txn) remove(c *counter) {
 	t.noteUncertainChange(c)
 	t.state.version++
 	t.state.Keys--
+	t.countCreated(c.stored.creator, -1)
 	t.state.Deadlines.move(c.stored.deadlineMs, 0)
 	t.rows.Put(tombstoneKey(c.key), codec.AppendInt(nil, t.state.version))
+	t.deleteRows(c)
+}
+
+// purgeRows finishes the deletion of a flushed counter.
+func (t *txn) purgeRows(c *counter) {
+	if c.stillCounted {
+		t.remove(c)
+		return
+	}
+	t.countCreated(c.stored.creator, 0) // removes a count from before the flush
 	t.deleteRows(c)
 }
 
@@ -119,7 +145,7 @@ func (t *txn) deleteRows(c *counter) {
 	if c.stored.hasLedger() {
 		t.discardLedger(c)
 	}
-	c.record, c.stored, c.exists, c.flushed = record{}, record{}, false, false
+	c.record, c.stored, c.exists, c.flushed, c.stillCounted = record{}, record{}, false, false, false
 }
 
 // noteUncertainChange remembers a counter's highest record from before the changes of an uncertain entry.

@@ -20,10 +20,10 @@ func (t *txn) drop(_ *op.Op, c *counter) op.Result {
 	if !c.exists {
 		return op.ChangedResult(false)
 	}
-	if c.rule.Protect {
-		return c.refuseProtected()
+	if res := c.checkDroppable(); res.Code != op.OK {
+		return res
 	}
-	if c.keepsLedger() || c.hasLedger() && t.uncertain() { // an uncertain entry must lose nothing
+	if c.hasLedger() && t.uncertain() { // an uncertain entry must lose nothing
 		return c.refuseLedger(op.Protected, "drop")
 	}
 	if c.rule.Mode == rule.Local {

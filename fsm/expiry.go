@@ -26,7 +26,7 @@ func (d *Deadlines) move(fromMs, toMs int64) {
 func (t *txn) countDeadlines() {
 	t.rows.Scan(deadlineTable, "", func(key string, _ []byte) bool {
 		deadlineMs, row := splitNumberedKey(key)
-		if row[:1] == counterTable && (!t.work.purge.pending() || t.peek([]byte(row[1:])).exists) {
+		if row[:1] == counterTable && (!t.work.purge.pending() || new(t.peek([]byte(row[1:]))).counted()) {
 			t.state.Deadlines.move(0, deadlineMs)
 		}
 		return true

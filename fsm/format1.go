@@ -39,7 +39,7 @@ func existsInFormat1(o *op.Op) bool {
 		return !o.Has(op.Infix | op.Cascade)
 	case op.KindTokenAdd:
 		_, _, name, access := o.AddedToken()
-		return !o.Has(op.Infix|op.Cascade) && name == "" && access == 0
+		return !o.Has(op.Infix|op.Cascade|op.Limited) && name == "" && access == 0
 	case op.KindGeneratorSet:
 		_, pool, _ := o.NewGenerator()
 		return pool == op.Pool{}

@@ -24,6 +24,11 @@ func Needs(o *op.Op) (dataformat.Version, error) {
 			return Needs(&deferred)
 		}
 		return 0, codec.ErrMalformed
+	case op.KindTokenAdd:
+		if o.Has(op.Limited) {
+			return dataformat.V3, nil
+		}
+		return dataformat.OldestServed, nil
 	case op.KindEffects:
 		return effectsNeed(o)
 	default:

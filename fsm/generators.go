@@ -27,7 +27,7 @@ func (c *Catalog) Generators() []op.Generator {
 }
 
 func (t *txn) saveGenerator(g op.Generator) {
-	t.rows.Put(generatorTable+g.Name, g.Append(nil))
+	t.replace(generatorTable+g.Name, g.Append(nil))
 	if !t.trial {
 		t.catalog.update(func() { t.catalog.generators[g.Name] = g })
 	}
@@ -73,6 +73,8 @@ func (t *txn) setGenerator(o *op.Op) op.Result {
 			snowflake.FormatTime(next.EndMs()))
 	case !existed && len(t.catalog.generators) >= maxGenerators:
 		return refusal(op.OverLimit, "the limit of %d generators is reached; reuse one", maxGenerators)
+	case !existed && t.checkRoom().Code != op.OK:
+		return noRoom
 	case old.Issued && old.Generator != next && !t.continueAbove(old.Generator, next):
 		return refusal(op.UnsafeChange, "%s has issued IDs, and this LAYOUT, UNIT and EPOCH would give lower ones; use a new name",
 			op.Quote(o.Key))

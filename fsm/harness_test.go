@@ -26,6 +26,9 @@ type harness struct {
 	path  string
 	index uint64
 	now   time.Time
+	// room is that of every entry, and quota that of run's requests.
+	room  op.Room
+	quota op.Quota
 }
 
 // format1Harness has an empty store, which is in format 1 until it is given an activation or a snapshot.
@@ -59,7 +62,7 @@ func (h *harness) reopen() {
 
 func (h *harness) entry(requests ...op.Request) []byte {
 	e := op.Entry{Header: op.Header{Kind: op.Renew, Term: 1}, Batch: op.Batch{NowMs: h.now.UnixMilli(), Requests: requests, Zones: map[string]int64{}}}
-	e.Format = h.State().Format
+	e.Format, e.Room = h.State().Format, h.room
 	for _, name := range h.Zones() {
 		if zone, err := serial.LoadZone(name); err == nil {
 			e.Zones[name] = serial.Offset(zone, h.now.UnixMilli())
@@ -85,7 +88,7 @@ func activation(format dataformat.Version) []byte {
 // run commits the operations as one entry, and returns the last result.
 func (h *harness) run(ops ...op.Op) op.Result {
 	h.t.Helper()
-	return h.commit(1, h.entry(op.Request{Ops: ops})).Results[0][len(ops)-1]
+	return h.commit(1, h.entry(op.Request{Ops: ops, Quota: h.quota})).Results[0][len(ops)-1]
 }
 
 func (h *harness) want(o op.Op, n int64) op.Result {

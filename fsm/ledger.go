@@ -44,7 +44,7 @@ func (t *txn) recordIssue(c *counter, before, first int64, stamp serial.Stamp, r
 	l.step, l.format, l.keyPart, l.stamp = c.rule.Increment, c.rule.Format, c.rule.KeyPart, stamp
 	t.appendLine(c, &l)
 	if l.request != "" {
-		t.rows.Put(c.ledger.key(requestRows)+l.request, codec.AppendInt(nil, l.position))
+		t.add(c.ledger.key(requestRows)+l.request, codec.AppendInt(nil, l.position))
 	}
 }
 
@@ -100,11 +100,11 @@ func (t *txn) appendLine(c *counter, l *line) {
 		latest.last = l.last
 	default:
 		if latest.lastPosition() > head.trimmed {
-			t.rows.Put(head.runKey(latest.period, latest.first), latest.append(nil))
+			t.add(head.runKey(latest.period, latest.first), latest.append(nil))
 		}
 		*latest = l.run
 	}
-	t.rows.Put(head.key(lineRows, l.lastPosition()), l.encode())
+	t.add(head.key(lineRows, l.lastPosition()), l.encode())
 	if head.trimAtMs == 0 {
 		head.trimAtMs = trimAtMs(c.rule.Ledger, l.timeMs)
 	}

@@ -124,8 +124,10 @@ func (t *txn) void(o *op.Op, c *counter) op.Result {
 		return refusal(op.Invalid, "%s was skipped (%s), and only an issued ID can be voided", op.Quote(id), e.Reason)
 	case e.Void != nil:
 		return op.ChangedResult(false)
+	case t.checkRoom().Code != op.OK:
+		return noRoom
 	default:
-		t.rows.Put(c.ledger.key(voidRows, e.Position), (&op.Voiding{Reason: reason, By: t.by, TimeMs: t.nowMs}).Append(nil))
+		t.add(c.ledger.key(voidRows, e.Position), (&op.Voiding{Reason: reason, By: t.by, TimeMs: t.nowMs}).Append(nil))
 		return op.ChangedResult(true)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 )
 
@@ -24,7 +25,7 @@ var cancelledListing = refusal(op.Invalid, "the listing was cancelled")
 func (s *Store) List(ctx context.Context, o *op.Op, nowMs int64) op.Result {
 	state := s.State()
 	t := txn{catalog: s.Catalog, format: state.Format, nowMs: max(nowMs, state.NowMs), cancelled: func() bool { return ctx.Err() != nil }}
-	if o.Kind.Scope() != op.CatalogOnly {
+	if o.Kind.Scope() != op.CatalogOnly || o.Kind == op.KindTokenList { // the rows count each token's keys
 		s.mu.Lock()
 		t.rows, t.work = s.rows.Freeze(), new(s.work)
 		s.mu.Unlock()
@@ -58,10 +59,15 @@ func (t *txn) listRules(*op.Op) op.Result {
 
 func (t *txn) listTokens(*op.Op) op.Result {
 	t.catalog.mu.RLock()
-	defer t.catalog.mu.RUnlock()
+	tokens := maps.Clone(t.catalog.tokens)
+	t.catalog.mu.RUnlock()
 	var b []byte
-	for _, hash := range slices.Sorted(maps.Keys(t.catalog.tokens)) {
-		b = op.AppendToken(b, hash, t.catalog.tokens[hash])
+	for _, hash := range slices.Sorted(maps.Keys(tokens)) {
+		var usage *op.TokenUsage
+		if t.format >= dataformat.V3 {
+			usage = &op.TokenUsage{TokenLimits: tokens[hash].Limits, Keys: t.keysCreatedBy(hash.Number())}
+		}
+		b = op.AppendToken(b, hash, tokens[hash], usage)
 	}
 	return listResult(b)
 }
@@ -81,7 +87,7 @@ func (t *txn) scan(o *op.Op) op.Result {
 		}
 		left, steps = left-1, steps+len(glob)*len(counterRow)
 		if key := counterRow[len(counterTable):]; matchGlob(glob, key) {
-			if c := t.peek(key); !t.expired(&c) && c.reachedBy(o) {
+			if c := t.peek(key); t.live(&c) && c.reachedBy(o) {
 				keys, size = append(keys, string(key)), size+len(key)
 			}
 		}

@@ -35,7 +35,7 @@ func (t *txn) lend(o *op.Op, c *counter) op.Result {
 	if o.Has(op.RuleSized) && c.rule.Step > 0 {
 		want = c.rule.Step
 	}
-	first, count, failure := t.take(c, max(want, need), need)
+	first, count, failure := t.take(c, max(min(want, t.maxCount()), need), need)
 	if count == 0 {
 		return failure
 	}

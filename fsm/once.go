@@ -33,7 +33,8 @@ func (t *txn) recallOnce(o *op.Op, c *counter) (res op.Result, answered bool) {
 		return refusal(op.OverLimit, "this token has made %d ONCE records in 24 hours, which is its share of the limit of %d; "+
 			"retry when older ones have expired", made, maxOnceRecords), true
 	}
-	return op.Result{}, false
+	res = t.checkRoom()
+	return res, res.Code != op.OK
 }
 
 func (t *txn) recordOnce(o *op.Op, issue op.Issue) {
@@ -41,7 +42,8 @@ func (t *txn) recordOnce(o *op.Op, issue op.Issue) {
 	if caller := t.onceCaller(o); caller != 0 {
 		data = codec.AppendInt(data, caller)
 	}
-	t.rows.Put(row, data)
+	t.add(row, data)
+	t.grow(rowBytes(len(deadlineTable) + 8 + len(row)))
 	t.moveDeadline(row, 0, t.nowMs+onceLifetimeMs)
 	t.countOnce(t.onceCaller(o), 1)
 }

@@ -55,7 +55,7 @@ func (t *txn) admit(o *op.Op, c *counter) op.Result {
 		return refusal(op.WrongCommand, "%[1]s has a {code} FORMAT, whose numbers this route would reveal; take its IDs with SEQ.NEXT %[1]s", op.Quote(c.key))
 	}
 	if c.exists {
-		return success
+		return t.checkGrowth(c, o.IDs() > 0)
 	}
 	if c.rule.Explicit || o.Has(op.IfPresent) {
 		return c.refuseToCreate()
@@ -67,7 +67,7 @@ func (t *txn) admit(o *op.Op, c *counter) op.Result {
 	if t.format >= dataformat.V3 && o.Has(op.AfterRead) && c.value != 0 && !c.rule.Tally() && !t.held(c) {
 		return c.refuseToStartAt(c.value)
 	}
-	return success
+	return t.checkGrowth(c, true)
 }
 
 // checkFirstValue is checkSet for a missing counter, from data format 3 on. The hard case is a value below the start.

@@ -54,6 +54,17 @@ func (c *counter) refuseProtected() op.Result {
 		op.Quote(c.key))
 }
 
+// checkDroppable refuses the counters that even SEQ.DROP leaves.
+func (c *counter) checkDroppable() op.Result {
+	switch {
+	case c.rule.Protect:
+		return c.refuseProtected()
+	case c.keepsLedger():
+		return c.refuseLedger(op.Protected, "drop")
+	}
+	return success
+}
+
 // checkMayEnd refuses the deletion or expiry of a counter that must stay even if its rule allows rewinds.
 func (c *counter) checkMayEnd() op.Result {
 	switch {

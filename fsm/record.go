@@ -27,6 +27,7 @@ type record struct {
 	createdMs int64
 	database  uint8 // the database that owns the key, or 0
 	held      bool  // a restore has put a hold on the key, and no raise has lifted it
+	creator   int64 // the op.TokenHash.Number of the token that created the key, or 0
 }
 
 type recordFlags uint8
@@ -39,7 +40,12 @@ const (
 	flagRaised                                  // see noteRaise
 	flagNegative                                // has been below 0, since data format 2
 	flagLedger                                  // has a ledger
-	flagFormat3Fields                           // only in the encoding: createdMs, database and held follow
+	flagFormat3Fields                           // only in the encoding: createdMs, database and the bits below follow
+)
+
+const (
+	heldBit    = 1 << iota
+	creatorBit // creator follows
 )
 
 func (rec *record) has(flag recordFlags) bool { return rec.flags&flag != 0 }
@@ -55,9 +61,12 @@ func (rec *record) encode() []byte {
 	if rec.hasLedger() {
 		b = rec.ledger.append(b)
 	}
-	if rec.createdMs != 0 || rec.database != 0 || rec.held {
+	if rec.createdMs != 0 || rec.database != 0 || rec.held || rec.creator != 0 {
 		b[0] |= byte(flagFormat3Fields)
-		b = codec.AppendBool(append(codec.AppendInt(b, rec.createdMs), rec.database), rec.held)
+		b = append(codec.AppendInt(b, rec.createdMs), rec.database, byte(codec.Bit(rec.held)*heldBit+codec.Bit(rec.creator != 0)*creatorBit))
+		if rec.creator != 0 {
+			b = codec.AppendInt(b, rec.creator)
+		}
 	}
 	if rec.history != "" {
 		b = codec.AppendText(b, rec.history)
@@ -80,7 +89,11 @@ func decodeRecord(data []byte) record {
 	}
 	if rec.has(flagFormat3Fields) {
 		rec.flags &^= flagFormat3Fields
-		rec.createdMs, rec.database, rec.held = r.Int(), r.Byte(), r.Bool()
+		rec.createdMs, rec.database = r.Int(), r.Byte()
+		bits := r.Byte()
+		if rec.held = bits&heldBit != 0; bits&creatorBit != 0 {
+			rec.creator = r.Int()
+		}
 	}
 	if r.More() {
 		rec.history = r.Text()

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/internal/codec"
@@ -13,11 +14,14 @@ import (
 // zones and former rules, so a counter can be fitted later exactly as the entry would have fitted it. Every read of a
 // counter goes through fitted. Until the refit ends, no other change may touch the rules of its counters, or fitted
 // would see the wrong destination rule.
+//
+// The clean-up after a large op.KindDropAll is a refit too, under which each of the counters reads as flushed.
 type refit struct {
 	within patterns.Pattern
 	// state and zones are as of the entry. A counter with a later version has been fitted already.
 	state State
 	zones map[string]int64
+	drops bool
 	// former has the rules that counters have left, and written has the patterns of the rules that the change stored.
 	former  rule.Table
 	written map[string]bool
@@ -25,8 +29,7 @@ type refit struct {
 
 // beginRefit must run before the catalog gets the change's rules.
 func (t *txn) beginRefit(change *rule.Change) {
-	b := codec.AppendText(codec.AppendText(nil, change.Within.Prefix), change.Within.Suffix)
-	b = codec.AppendUint(codec.AppendText(b, t.state.encode()), uint64(len(t.zones)))
+	b := codec.AppendUint(t.encodeRefitHead(change.Within, false), uint64(len(t.zones)))
 	for _, name := range slices.Sorted(maps.Keys(t.zones)) {
 		b = codec.AppendInt(codec.AppendText(b, name), t.zones[name])
 	}
@@ -44,6 +47,21 @@ func (t *txn) beginRefit(change *rule.Change) {
 	for _, pattern := range slices.Sorted(maps.Keys(former)) {
 		b = former[pattern].Append(b)
 	}
+	t.saveRefit(b)
+}
+
+// beginDrop deletes every counter within a pattern in constant time.
+func (t *txn) beginDrop(within patterns.Pattern) { t.saveRefit(t.encodeRefitHead(within, true)) }
+
+func (t *txn) encodeRefitHead(within patterns.Pattern, drops bool) []byte {
+	b := codec.AppendText(codec.AppendText(codec.AppendText(nil, within.Prefix), within.Suffix), t.state.encode())
+	if t.state.Format >= dataformat.V3 {
+		b = codec.AppendBool(b, drops)
+	}
+	return b
+}
+
+func (t *txn) saveRefit(b []byte) {
 	t.rows.Put(refitRow, b)
 	t.work.refit, _ = decodeRefit(b) // this release has just encoded it
 }
@@ -53,6 +71,9 @@ func decodeRefit(data []byte) (*refit, error) {
 	within := patterns.Pattern{Prefix: r.Text(), Suffix: r.Text(), Wild: true}
 	state, err := decodeState(r.Bytes())
 	f := &refit{within: within, state: state, zones: map[string]int64{}, written: map[string]bool{}}
+	if f.drops = state.Format >= dataformat.V3 && r.Bool(); f.drops {
+		return f, err
+	}
 	for range r.Len() {
 		name := r.Text()
 		f.zones[name] = r.Int()
@@ -64,6 +85,11 @@ func decodeRefit(data []byte) (*refit, error) {
 		f.former.Set(new(rule.Read(r)))
 	}
 	return f, err
+}
+
+// hasDropped reports whether a freshly read counter was among those of a drop.
+func (f *refit) hasDropped(c *counter) bool {
+	return f.drops && c.stored.version <= f.state.version && f.within.Matches(c.name())
 }
 
 // fitted returns a freshly read counter as the rule change would have left it.

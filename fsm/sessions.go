@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"bytes"
+
 	"github.com/incrd/incrd/fsm/internal/storage"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
@@ -14,6 +16,13 @@ const (
 	keptGenerations = 5
 )
 
+// smallResultsBytes of a request's results are kept even when the disks are short. There are only as many sessions as
+// there have been requests in flight at once.
+const smallResultsBytes = 512
+
+// errNotKept answers the retry of a request whose results had no room.
+const errNotKept = op.Error("UNKNOWN the leader was lost, and the disks had no room for this command's reply; read the key before retrying")
+
 func sessionKey(session uint64) string { return numberedKey(sessionTable, int64(session)) }
 
 // remember keeps a request's results for a retry, replacing the session's earlier results.
@@ -23,7 +32,18 @@ func (t *txn) remember(req op.Request, results []op.Result) {
 	}
 	b := make([]byte, 0, 16+len(req.Served)+8*len(results))
 	b = codec.AppendUint(codec.AppendInt(b, t.state.generation), req.ID.Seq)
-	t.rows.Put(sessionKey(req.ID.Session), op.AppendResults(codec.AppendText(b, req.Served), results))
+	row, headBytes := sessionKey(req.ID.Session), len(b)
+	b = op.AppendResults(codec.AppendText(b, req.Served), results)
+	if len(b) > smallResultsBytes {
+		switch added := pageSlack * int64(len(b)-len(t.rows.Get(row))); {
+		case added <= 0:
+		case op.Reached(t.state.GrownBytes+t.lateBytes+added, t.room.MaxGrownBytes):
+			b = bytes.Clone(b[:headBytes]) // enough to keep a retry from running
+		default:
+			t.growAfterEntry(added)
+		}
+	}
+	t.rows.Put(row, b)
 }
 
 // Replay fills in the results of a request that has already been applied, and reports whether the request was found.
@@ -33,11 +53,15 @@ func (s *Store) Replay(id op.RequestID, results []op.Result) (found bool) {
 		if _, seq := r.Int(), r.Uint(); seq != id.Seq {
 			return
 		}
+		found = true
+		if !r.More() {
+			op.Reject(results, errNotKept)
+			return
+		}
 		op.ReadResults(codec.NewReader(r.Bytes()), results)
 		logged := make([]op.Result, countPending(results))
 		op.ReadResults(r, logged)
 		op.FillPending(results, logged)
-		found = true
 	})
 	return found
 }

@@ -67,7 +67,9 @@ func TestReplicasAgree(t *testing.T) {
 				b.commit(1, activation(dataformat.Newest()))
 			}
 			a.now = a.now.Add(time.Duration(random.IntN(3000)-1000) * time.Millisecond)
-			entry := a.entry(op.Request{ID: op.RequestID{Session: 1, Seq: a.index}, Ops: randomOps(a, random, 8)})
+			a.room = op.Room{MaxKeys: random.Int64N(12), MaxGrownBytes: a.State().GrownBytes + random.Int64N(2000) - 200}
+			quota := op.Quota{Token: random.Int64N(3), TokenLimits: op.TokenLimits{}.WithMaxKeys(random.Int64N(8))}
+			entry := a.entry(op.Request{ID: op.RequestID{Session: 1, Seq: a.index}, Ops: randomOps(a, random, 8), Quota: quota})
 			want := a.commit(1, entry)
 			switch random.IntN(40) {
 			case 0:

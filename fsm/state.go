@@ -24,6 +24,9 @@ type State struct {
 	Epoch int64
 	// Format is the active data format.
 	Format dataformat.Version
+	// GrownBytes adds up what has been added to the store's file, by estimate, and LoggedBytes what has been added to
+	// the log. Both count from data format 3 on and never fall, so only their differences have a meaning.
+	GrownBytes, LoggedBytes int64
 
 	floor        int64 // new keys start above this value
 	clockFloorMs int64 // set by a restore: no Snowflake may show an earlier time
@@ -44,6 +47,9 @@ func (s *State) fields() []*int64 {
 	}
 	if s.Format >= longerState {
 		fields = append(fields, &s.LeadMs, &s.clockResets)
+	}
+	if s.Format >= dataformat.V3 {
+		fields = append(fields, &s.GrownBytes, &s.LoggedBytes)
 	}
 	return fields
 }

@@ -155,7 +155,7 @@ func (s *Store) apply(index, term uint64, data []byte, uncertainChanges map[stri
 	}
 	s.rows.Do(func(tx *storage.Tx) {
 		t := s.newTxn(tx, s.state.NowMs)
-		t.format, t.zones, t.uncertainChanges = entry.Format, entry.Zones, uncertainChanges
+		t.format, t.zones, t.room, t.uncertainChanges = entry.Format, entry.Zones, entry.Room, uncertainChanges
 		switch entry.Kind {
 		case op.Retire:
 			t.retire(entry.Member)
@@ -164,12 +164,16 @@ func (s *Store) apply(index, term uint64, data []byte, uncertainChanges map[stri
 		default:
 		}
 		for _, req := range entry.Requests {
-			t.by = req.By
+			t.by, t.quota = req.By, req.Quota
 			results := t.runAll(req.Ops)
 			t.remember(req, results)
 			outcome.Results = append(outcome.Results, results)
 		}
 		t.ageSessions()
+		t.grow(t.lateBytes)
+		if t.format >= dataformat.V3 {
+			s.state.LoggedBytes += int64(len(data)) + op.EntryOverheadBytes
+		}
 		tx.Put(stateRow, s.state.encode())
 	})
 	s.changed.Store(index)

@@ -25,6 +25,10 @@ func (t *txn) inspectionOf(o *op.Op) (inspection, bool) {
 	if o.Kind == op.KindFlush {
 		return inspection{rule.Default.ParsedPattern(), func(c *counter) (op.Result, bool) { return c.checkFlushable(), false }}, true
 	}
+	if o.Kind == op.KindDropAll {
+		in, err := t.dropInspection(o)
+		return in, err == nil && in.within.Wild
+	}
 	// The limits on the number of rules are left to the change itself, since that number may change during a survey.
 	planner := t.rulePlanner()
 	planner.Unlimited = true

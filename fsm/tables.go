@@ -9,6 +9,7 @@ import (
 const (
 	stateRow        = "!"  // State
 	seedRow         = "#"  // op.Seed
+	creatorTable    = "b"  // a token → how many live keys the token has created
 	counterTable    = "c"  // key → record
 	deadlineTable   = "d"  // deadline, then what is due: see expireSome → nothing
 	purgeRow        = "f"  // purge

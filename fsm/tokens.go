@@ -3,6 +3,7 @@ package fsm
 import (
 	"cmp"
 	"encoding/hex"
+	"math"
 	"slices"
 	"strings"
 
@@ -23,6 +24,15 @@ func (c *Catalog) Reach(token op.TokenHash) op.Reach {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.tokens[token]
+}
+
+// maxCount is the most IDs that an operation of the running request may take. The leader refuses an operation that asks
+// for more, so the store only bounds the counts that the store itself chooses.
+func (t *txn) maxCount() int64 {
+	if t.quota.Token == 0 {
+		return math.MaxInt64
+	}
+	return t.quota.MaxCount()
 }
 
 func (t *txn) token(o *op.Op) op.Result {
@@ -52,11 +62,15 @@ func (t *txn) addToken(o *op.Op) op.Result {
 		if err := rule.CheckStars(pattern.String(), t.format); err != nil {
 			return op.Failure(err)
 		}
+		if res := t.checkRoom(); res.Code != op.OK {
+			return res
+		}
 		all = append(all, pattern)
 	}
 	reach.Patterns, reach.Name = all, cmp.Or(name, reach.Name)
 	reach.Writes = access == op.AccessWrite || access == 0 && reach.Writes
-	t.rows.Put(tokenTable+string(token), reach.Encode())
+	reach.Limits = o.AddedLimits().Over(reach.Limits)
+	t.replace(tokenTable+string(token), reach.Encode())
 	t.catalog.update(func() { t.catalog.setToken(token, reach) })
 	return success
 }

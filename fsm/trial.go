@@ -9,12 +9,12 @@ import (
 // allowed.
 type Trial struct{ t *txn }
 
-// Try begins a trial of an entry at a time. Release the trial soon, since it has a frozen view of the rows.
-func (s *Store) Try(nowMs int64) *Trial {
+// Try begins a trial of an entry with a time and a room. Release the trial soon, since it has a frozen view of the rows.
+func (s *Store) Try(nowMs int64, room op.Room) *Trial {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.newTxn(s.rows.Freeze(), max(nowMs, s.state.NowMs))
-	t.state, t.work, t.trial = new(s.state), new(s.work), true
+	t.state, t.work, t.room, t.trial = new(s.state), new(s.work), room, true
 	t.work.survey = nil
 	return &Trial{t}
 }
@@ -26,8 +26,8 @@ func (trial *Trial) Run(ops []op.Op, zones map[string]int64) []op.Result {
 	return trial.t.runAll(ops)
 }
 
-// SetBy sets the op.Request.By of the operations that follow.
-func (trial *Trial) SetBy(by string) { trial.t.by = by }
+// SetSender sets the By and the Quota of the op.Request that the following operations belong to.
+func (trial *Trial) SetSender(by string, quota op.Quota) { trial.t.by, trial.t.quota = by, quota }
 
 // Release ends the trial.
 func (trial *Trial) Release() { trial.t.rows.Release() }

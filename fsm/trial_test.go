@@ -9,7 +9,7 @@ import (
 )
 
 func (h *harness) try(ops ...op.Op) *op.Effects {
-	trial := h.Try(h.now.UnixMilli())
+	trial := h.Try(h.now.UnixMilli(), op.Room{})
 	defer trial.Release()
 	effects := new(op.Effects)
 	effects.Add(ops, trial.Run(ops, nil))
@@ -34,7 +34,7 @@ func TestATrialChangesNothingAndItsEffectsGiveItsReply(t *testing.T) {
 
 func TestATrialKeepsNoKeyOfItsCaller(t *testing.T) {
 	h := newHarness(t)
-	trial := h.Try(h.now.UnixMilli())
+	trial := h.Try(h.now.UnixMilli(), op.Room{})
 	defer trial.Release()
 	ops := []op.Op{incr("a")}
 	trial.Run(ops, nil)

@@ -19,7 +19,13 @@ type txn struct {
 	format  dataformat.Version // the entry's data format, which may be older than the store's
 	nowMs   int64
 	zones   map[string]int64
-	by      string // the By of the running request
+	room    op.Room
+	// by and quota are those of the running request.
+	by    string
+	quota op.Quota
+	// promised and lateBytes are explained in growth.go.
+	promised  promise
+	lateBytes int64
 
 	// needsLog is set when a read meets a counter that must be changed first.
 	readOnly, needsLog bool
@@ -64,7 +70,10 @@ func (t *txn) runAll(ops []op.Op) []op.Result {
 				results[i] = refusal(op.OverLimit, "refused, after too many other errors to explain; send this command alone to see why")
 			}
 		}
-		if o.Kind.Guards() && results[i].Code != op.OK {
+		if !o.Kind.Guards() {
+			t.promised = promise{kept: max(t.promised.kept-1, 0)}
+		} else if results[i].Code != op.OK {
+			t.promised = promise{}
 			for n := o.Covered(); n > 0 && i+1 < len(ops); n-- {
 				i++
 				results[i] = results[i-1]

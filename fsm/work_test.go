@@ -76,7 +76,9 @@ func (h *harness) randomWideOp(random *rand.Rand) op.Op {
 		{"FORMAT", "A{n:3}"}, {"RESET", "yearly"}, {"RESET", "auto"}, {"PROTECT", "inherit", "FORMAT", "inherit"}, {"TALLY", "no"},
 	}
 	pattern := []string{"*", "*", "a*", "a*", "b*", "*1", "a*2", "a1*", "a3"}[random.IntN(9)]
-	switch n := random.IntN(10); {
+	switch n := random.IntN(12); {
+	case n >= 10:
+		return op.DropAll([]byte(pattern)).With(op.Flags(n%2) * op.Forced)
 	case n < 2:
 		return op.Op{Kind: op.KindFlush}
 	case n < 5:
@@ -124,13 +126,15 @@ func (h *harness) withoutVersions() map[string]record {
 
 func TestWorkInPiecesLooksLikeOneEntry(t *testing.T) {
 	t.Parallel()
-	var purges, refits, refusals int
-	for seed := range uint64(60) {
+	var purges, drops, refits, refusals int
+	for seed := range uint64(80) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		pieces, whole := memoryHarness(t, tinyLimits), memoryHarness(t, FormatLimits)
 		both := func(o op.Op) (ran bool) {
 			t.Helper()
 			surveyed := pieces.work.survey.isOf(&o)
+			pieces.quota.Token = random.Int64N(3)
+			whole.quota = pieces.quota
 			got := pieces.run(o)
 			if isDeferred(got) {
 				return false
@@ -144,6 +148,8 @@ func TestWorkInPiecesLooksLikeOneEntry(t *testing.T) {
 				refusals++
 			case o.Kind == op.KindFlush:
 				purges++
+			case o.Kind == op.KindDropAll:
+				drops++
 			case pieces.work.refit != nil:
 				refits++
 			}
@@ -184,14 +190,16 @@ func TestWorkInPiecesLooksLikeOneEntry(t *testing.T) {
 			pieces.State().Deadlines != whole.State().Deadlines {
 			t.Fatalf("seed %d: %d counters\n%+v, want\n%+v", seed, pieces.State().Keys, got, want)
 		}
-		for _, table := range []string{creationTable, deadlineTable, surveyRow, refitRow} {
+		pieces.countsItsCreators()
+		whole.countsItsCreators()
+		for _, table := range []string{creationTable, creatorTable, deadlineTable, surveyRow, refitRow} {
 			if got, want := len(pieces.tableOf(table)), len(whole.tableOf(table)); got != want {
 				t.Fatalf("seed %d: the table %q has %d rows, want %d", seed, table, got, want)
 			}
 		}
 	}
-	if min(purges, refits, refusals) < 30 {
-		t.Fatalf("only %d purges, %d refits and %d refusals followed a survey", purges, refits, refusals)
+	if min(purges, drops, refits, refusals) < 30 {
+		t.Fatalf("only %d purges, %d drops, %d refits and %d refusals followed a survey", purges, drops, refits, refusals)
 	}
 }
 
@@ -275,7 +283,8 @@ func TestATransactionHasOneSurvey(t *testing.T) {
 
 func TestWatchSeesALargeFlushAndALargeRuleChange(t *testing.T) {
 	h := memoryHarness(t, tinyLimits)
-	for _, change := range []op.Op{{Kind: op.KindFlush}, h.ruleOp("*", "PROTECT", "yes")} {
+	for _, change := range []op.Op{{Kind: op.KindFlush}, op.DropAll([]byte("k*")), h.ruleOp("*", "PROTECT", "yes")} {
+		h.sweepAll()
 		h.setRule("*", "REWIND", "allow")
 		unborn := h.run(keyOp(op.KindWatch, "k9", 0))
 		h.manyKeys("k")

@@ -51,7 +51,7 @@ func (t *txn) worker(g snowflake.Generator) worker {
 }
 
 func (t *txn) saveWorker(g snowflake.Generator, w worker) {
-	t.rows.Put(workerKey(g), codec.AppendText(codec.AppendInt(nil, w.untilMs), w.holder))
+	t.replace(workerKey(g), codec.AppendText(codec.AppendInt(nil, w.untilMs), w.holder))
 }
 
 // latestWorker returns the settings of a holder's latest worker, unless another holder has taken that worker since.
@@ -105,7 +105,10 @@ func (t *txn) leaseWorker(o *op.Op, g op.Generator) op.Result {
 		window = t.nextWindow(latest, t.worker(latest), lengthMs)
 	}
 	if !window.Open() {
-		var failure op.Result
+		failure := t.checkRoomForHolder(&g, holder)
+		if failure.Code != op.OK {
+			return failure
+		}
 		if window, failure = t.findWindow(&g, holder, lengthMs); !window.Open() {
 			return failure
 		}
@@ -113,12 +116,21 @@ func (t *txn) leaseWorker(o *op.Op, g op.Generator) op.Result {
 		if former := t.worker(window.Settings).holder; former != "" {
 			t.rows.Delete(former)
 		}
-		t.rows.Put(holder, binary.BigEndian.AppendUint64(nil, uint64(window.Settings.Worker)))
+		t.add(holder, binary.BigEndian.AppendUint64(nil, uint64(window.Settings.Worker)))
 		g.Leased, g.NextWorker = true, window.Settings.Worker+1
 		t.saveGenerator(g)
 	}
 	t.saveWorker(window.Settings, worker{window.UntilMs, holder})
 	return window.Result()
+}
+
+// checkRoomForHolder lets a process start even when the disks are short, if a whole pool of such holders takes little.
+func (t *txn) checkRoomForHolder(g *op.Generator, holder string) op.Result {
+	const negligibleBytes = 1 << 20
+	if g.Pool.Count*2*rowBytes(len(holder)+recordBytes) <= negligibleBytes {
+		return success
+	}
+	return t.checkRoom()
 }
 
 // findWindow goes round the pool from where the last search ended, so each member of a starting fleet finds a worker at

@@ -21,6 +21,7 @@ func keyCommands() []command {
 		{name: "DBSIZE", arity: 1, flags: reads, summary: "Counts the counters", plan: keyless(op.KindSize, renderKeyCount)},
 		{name: "FLUSHDB", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlushDatabase},
 		{name: "FLUSHALL", arity: -1, flags: writes, syntax: "[ASYNC|SYNC]", summary: "Ends all counters, if their rules allow rewinds", plan: planFlush},
+		{name: "SEQ.DROPALL", arity: -2, flags: writes, syntax: "pattern [FORCE]", summary: "Ends all counters that match, or none", plan: planDropAll},
 	}
 }
 
@@ -72,6 +73,20 @@ func planFlush(c *conn, args [][]byte) (render, error) {
 		return nil, errSyntax
 	}
 	return keyless(op.KindFlush, renderOK)(c, args)
+}
+
+func planDropAll(c *conn, args [][]byte) (render, error) {
+	o := op.DropAll(args[1])
+	switch {
+	case len(args) > 3, len(args) == 3 && !wire.Is(args[2], "FORCE"):
+		return nil, errSyntax
+	case c.plannedDatabase != 0:
+		return nil, op.Refuse(op.Unsupported, "SEQ.DROPALL ends the matching counters of every database; SELECT 0 first if that is what you want")
+	case len(args) == 3:
+		o = o.With(op.Forced)
+	}
+	c.add(o)
+	return renderOK, nil
 }
 
 func planKeys(c *conn, args [][]byte) (render, error) {

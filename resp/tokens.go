@@ -7,14 +7,14 @@ import (
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-const errTokenOptions = errSyntax + "; after one pattern, the options are NAME name and ACCESS issue or write"
+const errTokenOptions = errSyntax + "; after one pattern, the options are NAME name, ACCESS issue or write, MAXCOUNT n, and MAXKEYS n or none"
 
 func tokenCommands() []command {
 	return []command{
 		container("SEQ.TOKEN", "Manages passwords that are limited to some keys",
 			command{
 				name: "ADD", arity: -4, flags: writes | admin, summary: "Lets a token use matching keys", plan: planTokenAdd,
-				syntax: "token pattern [NAME name] [ACCESS issue/write]",
+				syntax: "token pattern [NAME name] [ACCESS issue/write] [MAXCOUNT n] [MAXKEYS n-or-none]",
 			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "token", summary: "Revokes a token", plan: planTokenDel},
 			command{name: "REVOKE", arity: 3, flags: writes | admin, syntax: "id-or-name", summary: "Revokes a token without its secret", plan: planTokenRevoke},
@@ -29,6 +29,7 @@ func planTokenAdd(c *conn, args [][]byte) (render, error) {
 	}
 	var name []byte
 	var access op.TokenAccess
+	var limits op.TokenLimits
 	for options := args[4:]; len(options) > 0; options = options[2:] {
 		switch {
 		case len(options) < 2:
@@ -44,11 +45,25 @@ func planTokenAdd(c *conn, args [][]byte) (render, error) {
 			access = op.AccessIssue
 		case wire.Is(options[0], "ACCESS") && wire.Is(options[1], "WRITE"):
 			access = op.AccessWrite
+		case wire.Is(options[0], "MAXCOUNT"):
+			n, ok := wire.ParseInt(options[1])
+			if !ok || n < 1 {
+				return nil, op.Refuse(op.Invalid, "MAXCOUNT must be an integer of 1 or more")
+			}
+			limits = limits.WithMaxCount(n)
+		case wire.Is(options[0], "MAXKEYS") && wire.Is(options[1], "NONE"):
+			limits = limits.WithMaxKeys(op.AnyKeys)
+		case wire.Is(options[0], "MAXKEYS"):
+			n, ok := wire.ParseInt(options[1])
+			if !ok || n < 0 {
+				return nil, op.Refuse(op.Invalid, "MAXKEYS must be an integer of 0 or more, or none")
+			}
+			limits = limits.WithMaxKeys(n)
 		default:
 			return nil, errTokenOptions
 		}
 	}
-	c.add(op.TokenAdd(op.HashToken(args[2]), args[3]).WithTokenSettings(name, access))
+	c.add(op.TokenAdd(op.HashToken(args[2]), args[3]).WithTokenSettings(name, access).WithTokenLimits(limits))
 	return renderOK, nil
 }
 
@@ -66,11 +81,17 @@ func renderTokens(c *conn, _ []op.Op, results []op.Result) {
 	tokens := op.DecodeTokens(results[0].Text)
 	c.Array(len(tokens))
 	for i := 0; i < len(tokens) && c.Spill(); i++ {
-		c.Map(4)
+		usage := tokens[i].Usage
+		c.Map(4 + 3*count(usage != nil))
 		c.Field("id", tokens[i].ID)
 		c.Bulk("patterns")
 		c.Strings(tokens[i].Patterns)
 		c.TextField("name", tokens[i].Name)
 		c.Field("access", tokens[i].Access.String())
+		if usage != nil {
+			c.IntField("maxcount", usage.MaxCount())
+			c.OptionalField("maxkeys", usage.MaxKeys(), usage.MaxKeys() != op.AnyKeys)
+			c.IntField("keys", usage.Keys)
+		}
 	}
 }

@@ -15,7 +15,7 @@ func TestWriteTokenChangesOnlyItsOwnKeysWithinTheirRules(t *testing.T) {
 	admin.Expect("SEQ.TOKEN ADD s3cret cart:*", "+OK")
 	admin.Expect("SEQ.TOKEN ADD shop more:*", "-REFUSED that is the name of the token …")
 	admin.Expect("SEQ.RULE SET cart:* PROTECT no", "+OK")
-	admin.Expect("SEQ.TOKEN LIST", `*[*["id" … "patterns" *["shop:*" "cart:*"] "name" "shop" "access" "write"]]`)
+	admin.Expect("SEQ.TOKEN LIST", `*[*["id" … "patterns" *["shop:*" "cart:*"] "name" "shop" "access" "write" "maxcount" :1073741824 "maxkeys" $-1 "keys" :0]]`)
 	for _, wrong := range []string{"AUTH other s3cret", "AUTH shop wrong", `AUTH "" s3cret`} {
 		app.Expect(wrong, "-WRONGPASS …")
 	}

@@ -69,13 +69,11 @@ func (o *Op) RequestID() []byte { return o.Arg }
 // The leader calls the method for every operation.
 func (o *Op) SetCaller(token TokenHash) {
 	if o.Kind == KindNext && o.Has(Once) {
-		var start [8]byte
-		copy(start[:], token)
-		o.k = int64(binary.BigEndian.Uint64(start[:]))
+		o.k = token.Number()
 	}
 }
 
-// Caller returns the first 8 bytes of the hash that SetCaller got, or 0 for full access.
+// Caller returns the Number of the hash that SetCaller got.
 func (o *Op) Caller() int64 { return o.k }
 
 // Range lends the wanted number of IDs or, near the counter's end, the remaining IDs if there are at least fewest.
@@ -153,6 +151,9 @@ func RuleSet(pattern, patch []byte) Op {
 	return Op{Kind: KindRuleSet, Flags: patternFlags(pattern), Key: pattern, Arg: patch}
 }
 
+// DropAll deletes the counters that match a pattern.
+func DropAll(pattern []byte) Op { return Op{Kind: KindDropAll, Key: pattern} }
+
 func patternFlags(pattern []byte) Flags {
 	if patterns.Parse(string(pattern)).Infix() {
 		return Infix
@@ -191,10 +192,29 @@ func (o Op) WithTokenSettings(name []byte, access TokenAccess) Op {
 	return o
 }
 
+// WithTokenLimits makes a TokenAdd also set the limits that are named.
+func (o Op) WithTokenLimits(limits TokenLimits) Op {
+	if limits != (TokenLimits{}) {
+		encoded := limits.append(nil)
+		o.Flags, o.Key, o.n = o.Flags|Limited, slices.Concat(encoded, o.Key), int64(len(encoded))
+	}
+	return o
+}
+
+// AddedLimits returns the argument of WithTokenLimits.
+func (o *Op) AddedLimits() TokenLimits {
+	return readTokenLimits(codec.NewReader(o.Key[:o.limitsBytes()]))
+}
+
+func (o *Op) limitsBytes() int64 {
+	return codec.Bit(o.Has(Limited)) * min(max(o.n, 0), int64(len(o.Key)))
+}
+
 // AddedToken returns the arguments of a TokenAdd and of WithTokenSettings.
 func (o *Op) AddedToken() (token TokenHash, pattern []byte, name string, access TokenAccess) {
-	end := int64(len(o.Key)) - min(max(o.m, 0), int64(len(o.Key)))
-	return TokenHash(o.Key[:end]), o.Arg, string(o.Key[end:]), TokenAccess(o.k)
+	key := o.Key[o.limitsBytes():]
+	end := int64(len(key)) - min(max(o.m, 0), int64(len(key)))
+	return TokenHash(key[:end]), o.Arg, string(key[end:]), TokenAccess(o.k)
 }
 
 // TokenRevoke removes the token with an id or a name.

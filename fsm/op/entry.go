@@ -37,6 +37,9 @@ type Header struct {
 	Lease time.Duration
 }
 
+// EntryOverheadBytes is about what an entry takes in the log's file beyond its data.
+const EntryOverheadBytes = 256
+
 // An Entry is one command in the Raft log.
 type Entry struct {
 	Header
@@ -56,7 +59,9 @@ type Batch struct {
 	LeadMs int64
 	// Zones gives each zone's seconds east of UTC at NowMs. The leader looks
 	// them up, since members may have different time zone databases.
-	Zones    map[string]int64
+	Zones map[string]int64
+	// Room came with data format 3. Only an entry with requests stores the field.
+	Room     Room
 	Requests []Request
 }
 
@@ -73,6 +78,8 @@ type Request struct {
 	Ops    []Op
 	// By is the name of the token that sent the request, for ledgers. Data format 1 lacks the field.
 	By string
+	// Quota came with data format 3.
+	Quota Quota
 }
 
 // Encode writes the entry with its data format and checksum.
@@ -95,6 +102,12 @@ func (e *Entry) Encode() []byte {
 		b = codec.AppendUint(codec.AppendUint(b, req.ID.Session), req.ID.Seq)
 		b = AppendOps(codec.AppendText(b, req.Served), req.Ops)
 	}
+	if e.hasLimits() {
+		b = codec.AppendInt(codec.AppendInt(b, e.Room.MaxKeys), e.Room.MaxGrownBytes)
+		for i := range e.Requests {
+			b = e.Requests[i].Quota.append(b)
+		}
+	}
 	if e.Format >= dataformat.V2 && slices.ContainsFunc(e.Requests, func(req Request) bool { return req.By != "" }) {
 		for _, req := range e.Requests {
 			b = codec.AppendText(b, req.By)
@@ -104,6 +117,8 @@ func (e *Entry) Encode() []byte {
 }
 
 func (e *Entry) hasSeed() bool { return e.Kind == Activate && e.Format >= dataformat.V3 }
+
+func (e *Entry) hasLimits() bool { return len(e.Requests) > 0 && e.Format >= dataformat.V3 }
 
 // openEntry verifies an encoded entry's checksum, and reads the data format and header into e.
 func openEntry(data []byte, e *Entry) (*codec.Reader, error) {
@@ -155,6 +170,12 @@ func DecodeEntry(data []byte) (*Entry, error) {
 	e.Requests = make([]Request, r.Len())
 	for i := range e.Requests {
 		e.Requests[i] = Request{ID: RequestID{r.Uint(), r.Uint()}, Served: r.Bytes(), Ops: ReadOps(r, nil)}
+	}
+	if e.hasLimits() {
+		e.Room = Room{r.Int(), r.Int()}
+		for i := range e.Requests {
+			e.Requests[i].Quota = readQuota(r)
+		}
 	}
 	if e.Format >= dataformat.V2 && r.More() {
 		for i := range e.Requests {

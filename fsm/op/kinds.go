@@ -1,5 +1,7 @@
 package op
 
+import "github.com/incrd/incrd/fsm/dataformat"
+
 // A Kind names an operation. The numbers are part of the log format.
 type Kind uint8
 
@@ -20,7 +22,7 @@ const (
 
 	KindRuleSet      Kind = 12 // RuleSet, and the flag Cascade → Epoch, and Text for rule.DecodeList: rules to warn about
 	KindRuleDel      Kind = 13 // Key is a pattern → Changed, Epoch
-	KindTokenAdd     Kind = 14 // TokenAdd, and WithTokenSettings
+	KindTokenAdd     Kind = 14 // TokenAdd, WithTokenSettings and WithTokenLimits
 	KindTokenDel     Kind = 15 // Key is a TokenHash → Changed
 	KindGeneratorSet Kind = 16 // GeneratorSet, and WithPool
 	KindSnowflake    Kind = 17 // Snowflake → Flakes
@@ -73,6 +75,8 @@ const (
 
 	KindCurrent Kind = 51 // Key → Value
 	KindRanking Kind = 52 // → Ranking; a listing
+
+	KindDropAll Kind = 53 // DropAll, and the flag Forced → Epoch
 )
 
 // operations describes each kind once, for dispatch, tokens, retries, the leader's give-backs and the data format gate.
@@ -142,4 +146,6 @@ var operations = [256]operation{
 
 	KindCurrent: {scope: OneCounter, effect: reads, access: tokens, dated: true},
 	KindRanking: {scope: CatalogOnly, effect: lists},
+
+	KindDropAll: {scope: MatchingCounters, effect: writes, since: dataformat.V3, epoch: plainEpoch},
 }

@@ -35,6 +35,8 @@ const (
 	ReadOnly                      // KindScript may change no counter
 	AfterRead                     // an earlier step of the same transaction or script may have found the key missing
 	Undisguised                   // the caller can show only plain numbers, so a key with a {code} is refused
+	Limited                       // KindTokenAdd names MAXCOUNT or MAXKEYS
+	Forced                        // KindDropAll deletes whatever KindDrop would, and not only what KindDel would
 )
 
 // MaxKeyBytes bounds keys, patterns, names and request IDs.

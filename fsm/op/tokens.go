@@ -2,6 +2,7 @@ package op
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"regexp"
 	"slices"
@@ -22,6 +23,13 @@ func HashToken(token []byte) TokenHash {
 
 // ID is the start of the token's SHA-256, in hexadecimal.
 func (h TokenHash) ID() string { return hex.EncodeToString([]byte(h[:min(len(h), idDigits/2)])) }
+
+// Number is the hash's first 8 bytes, by which rows name the token, or 0 for full access.
+func (h TokenHash) Number() int64 {
+	var start [8]byte
+	copy(start[:], h)
+	return int64(binary.BigEndian.Uint64(start[:]))
+}
 
 // idDigits is how much of a token's SHA-256 is shown.
 const idDigits = 8
@@ -57,6 +65,14 @@ type Token struct {
 	// Name may be empty.
 	Name   string
 	Access TokenAccess
+	// Usage is nil before data format 3.
+	Usage *TokenUsage
+}
+
+// TokenUsage is a token's limits, and how many of the keys that it has created are live.
+type TokenUsage struct {
+	TokenLimits
+	Keys int64
 }
 
 // A TokenAccess is what a token may do with its keys. The numbers are part of the log format.
@@ -83,6 +99,7 @@ type Reach struct {
 	// Name may be empty. Writes means that the token has AccessWrite.
 	Name   string
 	Writes bool
+	Limits TokenLimits
 }
 
 // Empty reports whether there is no such token.
@@ -107,10 +124,10 @@ func (r Reach) texts() []string {
 	return texts
 }
 
-// settingsFollow introduces the name and access in an encoded Reach. No pattern has so high an index.
-const settingsFollow = 1 << 20
+// In an encoded Reach, these introduce the name and access, and the limits. No pattern has so high an index.
+const settingsFollow, limitsFollow = 1 << 20, 1<<20 + 1
 
-// Encode writes the patterns as data format 1 does, then the indexes of infix patterns, then any name or write access.
+// Encode writes the patterns as data format 1 does, then the indexes of infix patterns, then any other settings.
 func (r Reach) Encode() []byte {
 	b := codec.AppendStrings(nil, r.texts())
 	for i, p := range r.Patterns {
@@ -120,6 +137,9 @@ func (r Reach) Encode() []byte {
 	}
 	if r.Name != "" || r.Writes {
 		b = codec.AppendBool(codec.AppendText(codec.AppendUint(b, settingsFollow), r.Name), r.Writes)
+	}
+	if r.Limits != (TokenLimits{}) {
+		b = r.Limits.append(codec.AppendUint(b, limitsFollow))
 	}
 	return b
 }
@@ -138,21 +158,31 @@ func ReadReach(in *codec.Reader) (r Reach) {
 			r.Patterns[i] = patterns.Parse(texts[i])
 		} else if i == settingsFollow {
 			r.Name, r.Writes = in.Text(), in.Bool()
+		} else if i == limitsFollow {
+			r.Limits = readTokenLimits(in)
 		}
 	}
 	return r
 }
 
-// AppendToken encodes a token for a listing. The empty text at the start tells older readers that a name follows.
-func AppendToken(b []byte, hash TokenHash, reach Reach) []byte {
-	b = codec.AppendBool(codec.AppendText(codec.AppendText(b, ""), reach.Name), reach.Writes)
+// AppendToken encodes a token for a listing. usage must be nil before data format 3, since only an empty text at the
+// start tells older readers that a name follows.
+func AppendToken(b []byte, hash TokenHash, reach Reach, usage *TokenUsage) []byte {
+	var head []byte
+	if usage != nil {
+		head = codec.AppendInt(usage.append(nil), usage.Keys)
+	}
+	b = codec.AppendBool(codec.AppendText(codec.AppendText(b, head), reach.Name), reach.Writes)
 	return codec.AppendStrings(codec.AppendText(b, hash.ID()), reach.texts())
 }
 
 // DecodeTokens reads the result of a KindTokenList.
 func DecodeTokens(text string) (tokens []Token) {
 	for r := codec.NewReader([]byte(text)); r.More(); {
-		_, token := r.Text(), Token{Name: r.Text(), Access: AccessIssue}
+		head, token := codec.NewReader(r.Bytes()), Token{Name: r.Text(), Access: AccessIssue}
+		if head.More() {
+			token.Usage = &TokenUsage{readTokenLimits(head), head.Int()}
+		}
 		if r.Bool() {
 			token.Access = AccessWrite
 		}

@@ -93,8 +93,8 @@ func (k Kind) Lists() bool { return operations[k].effect == lists }
 // OnCounter reports whether the operation comes from a client and its Key names a counter.
 func (k Kind) OnCounter() bool { return operations[k].scope == OneCounter }
 
-// Wide reports whether the operation is a flush or a rule change, which may affect any number of counters. From data
-// format 2 on, the store can defer such an operation, together with the rest of its request.
+// Wide reports whether the operation is a flush, a drop by pattern or a rule change, which may affect any number of
+// counters. From data format 2 on, the store can defer such an operation, together with the rest of its request.
 func (k Kind) Wide() bool { return k.Scope() == MatchingCounters || k.Scope() == AllCounters }
 
 // Dated reports whether the operation needs its entry to carry the zones' offsets.

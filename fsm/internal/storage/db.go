@@ -41,6 +41,9 @@ type DB struct {
 	stopped     chan struct{}
 
 	backlogged atomic.Bool // activeBytes has reached flushBytes; written under mu
+	hurried    atomic.Bool // FlushSoon has been called
+	// These make up the Usage. The latter two rise under mu.
+	usedBytes, addedBytes, deletedBytes atomic.Int64
 
 	flushMu sync.Mutex // held while the file is written or replaced; taken before mu
 
@@ -66,6 +69,7 @@ func Open(path, owner string, fail func(error)) (*DB, error) {
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	db.progressed.L = &db.mu
+	db.measure()
 	go db.flushBehind()
 	return db, nil
 }
@@ -93,6 +97,8 @@ func (db *DB) Do(fn func(*Tx)) {
 	fn(&tx)
 	tx.Release()
 	if tx.written > 0 && !db.inMemory() {
+		db.addedBytes.Add(tx.addedBytes)
+		db.deletedBytes.Add(tx.deletedBytes)
 		db.noteWritten(tx.written)
 	}
 	db.mu.Unlock()
@@ -109,12 +115,16 @@ func (db *DB) noteWritten(bytes int) {
 		return
 	}
 	db.backlogged.Store(true)
+	db.wakeFlusher()
+	for db.activeBytes > int(paceBytes*(1+db.flushed)) {
+		db.progressed.Wait()
+	}
+}
+
+func (db *DB) wakeFlusher() {
 	select {
 	case db.wake <- struct{}{}:
 	default:
-	}
-	for db.activeBytes > int(paceBytes*(1+db.flushed)) {
-		db.progressed.Wait()
 	}
 }
 
@@ -122,6 +132,7 @@ func (db *DB) noteWritten(bytes int) {
 func (db *DB) takeActive() *layer {
 	changes := db.active
 	db.active, db.activeBytes = new(layer), 0
+	db.deletedBytes.Store(0)
 	db.backlogged.Store(false)
 	db.progressed.Broadcast()
 	return changes
@@ -150,7 +161,7 @@ func (db *DB) Flush() {
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
 	db.mu.Lock()
-	changes := db.takeActive()
+	changes, addedBytes := db.takeActive(), db.addedBytes.Load()
 	db.flushing = changes
 	db.mu.Unlock()
 	if changes.Len() == 0 {
@@ -161,6 +172,8 @@ func (db *DB) Flush() {
 	if err := writeChanges(db.file, db.owner, changes, db.noteFlushed); err != nil {
 		db.fail(err)
 	}
+	db.measure()
+	db.addedBytes.Add(-addedBytes)
 	db.mu.Lock()
 	db.flushing, db.flushed = new(layer), 0
 	db.mu.Unlock()
@@ -186,7 +199,7 @@ func (db *DB) flushBehind() {
 		case <-tick.C:
 		}
 		db.mu.Lock()
-		due := db.activeBytes >= flushBytes ||
+		due := db.hurried.Swap(false) || db.activeBytes >= flushBytes ||
 			db.activeBytes > 0 && (time.Since(db.lastAt) >= quietTime || time.Since(db.firstAt) >= maxAge)
 		db.mu.Unlock()
 		if due {
@@ -221,6 +234,7 @@ func (db *DB) Replace(fill func(put putFunc) error) error {
 	defer db.mu.Unlock()
 	db.takeActive()
 	db.adopt(file, former)
+	db.addedBytes.Store(0)
 	return nil
 }
 
@@ -233,6 +247,7 @@ func (db *DB) openOutgoing() durable.Outgoing {
 func (db *DB) adopt(file *bbolt.DB, former durable.Outgoing) {
 	old := db.file
 	db.file = file
+	db.measure()
 	// Close waits for frozen views, whose holders may be waiting for our caller.
 	go func() {
 		_ = old.Close() // the file is unlinked, so nothing can be lost

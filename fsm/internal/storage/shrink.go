@@ -28,9 +28,7 @@ func (db *DB) shrink() error {
 	defer db.flushMu.Unlock()
 	var file *bbolt.DB
 	err := db.file.View(func(tx *bbolt.Tx) (err error) {
-		stats := db.file.Stats()
-		freeBytes := int64(stats.FreePageN+stats.PendingPageN) * int64(db.file.Info().PageSize)
-		usedBytes := tx.Size() - freeBytes
+		usedBytes, freeBytes := pageBytes(tx)
 		if freeBytes < max(shrinkBytes, 2*usedBytes) {
 			return nil
 		}

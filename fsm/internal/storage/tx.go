@@ -14,6 +14,8 @@ type Tx struct {
 	active, flushing *layer
 	cursor           *bbolt.Cursor // opened on first use
 	written          int
+	// These are the Tx's part of the Usage.
+	addedBytes, deletedBytes int64
 }
 
 func (tx *Tx) stored() *bbolt.Cursor {
@@ -72,7 +74,10 @@ func (tx *Tx) Put(key string, value []byte) {
 func changeBytes(key string, value []byte) int { return len(key) + len(value) + rowOverheadBytes }
 
 // Delete removes a row.
-func (tx *Tx) Delete(key string) { tx.Put(key, nil) }
+func (tx *Tx) Delete(key string) {
+	tx.deletedBytes += int64(changeBytes(key, nil))
+	tx.Put(key, nil)
+}
 
 // Scan visits in order the rows that have a prefix and are not below from, until visit returns false. visit may read
 // the table, but must not change it.

@@ -59,12 +59,14 @@ type Cache struct {
 
 	refills   []int // places in counters; after an eviction, another counter may lie at such a place
 	giveBacks []op.Op
-	drain     *drain
-	lookUps   int // by drains, for the next entry
-	urgent    bool
-	saved     []savedLease
-	overflows uint64 // since the last forecast
-	census    census
+	// longGiveBacks is the extraWeight of giveBacks.
+	longGiveBacks int
+	drain         *drain
+	lookUps       int // by drains, for the next entry
+	urgent        bool
+	saved         []savedLease
+	overflows     uint64 // since the last forecast
+	census        census
 }
 
 // New returns an empty cache.
@@ -176,7 +178,7 @@ func (c *Cache) GiveBacksSoFar() []op.Op { return c.giveBacks }
 // GiveBacks returns the give-backs since the last call. They must come first in the next entry.
 func (c *Cache) GiveBacks() []op.Op {
 	ops := c.giveBacks
-	c.giveBacks, c.lookUps = nil, 0
+	c.giveBacks, c.longGiveBacks, c.lookUps = nil, 0, 0
 	return ops
 }
 

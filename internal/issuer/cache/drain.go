@@ -50,4 +50,7 @@ func (c *Cache) Drains(key []byte) bool {
 func (c *Cache) EndDrain() { c.drain = nil }
 
 // hasRoom reports whether the next entry may take another give-back that no client's operation asks for.
-func (c *Cache) hasRoom() bool { return len(c.giveBacks) < c.limits.RoundLeases }
+func (c *Cache) hasRoom() bool { return len(c.giveBacks)+c.longGiveBacks < c.limits.RoundLeases }
+
+// extraWeight is how many more times a long key counts towards RoundLeases, so that an entry stays small.
+func extraWeight(key []byte) int { return len(key) / 128 }

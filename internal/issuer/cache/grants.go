@@ -40,13 +40,14 @@ func (c *Cache) queueRefill(k counter) {
 }
 
 func (c *Cache) appendExtends(ops []op.Op) []op.Op {
-	n := min(len(c.refills), c.limits.RoundLeases)
-	for _, place := range c.refills[:n] {
+	n := 0
+	for extra := 0; n < len(c.refills) && n+extra < c.limits.RoundLeases; n++ {
+		place := c.refills[n]
 		if place >= c.counters.length {
 			continue
 		}
 		if k := c.counters.at(place); k.low == queued {
-			k.low = asked
+			k.low, extra = asked, extra+extraWeight(k.key())
 			ops = append(ops, op.Extend(bytes.Clone(k.key()), k.nextSize(c.now.Elapsed), k.grantIndex))
 		}
 	}
@@ -91,6 +92,7 @@ func (k counter) extend(first, count int64) {
 func (c *Cache) detach(k counter) {
 	if k.grantIndex != 0 {
 		c.giveBacks = append(c.giveBacks, op.GiveBack(bytes.Clone(k.key()), k.value, k.deadlineMs, k.grantIndex))
+		c.longGiveBacks += extraWeight(k.key())
 		k.tally()
 		k.grantIndex, k.left, k.talliedLeft, k.low = 0, 0, 0, asked
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/snowflake"
@@ -40,9 +41,10 @@ type draft struct {
 	// ops has the logged operations of the call that is being added.
 	ops []op.Op
 
-	// steps counts the work of scripts. tried is the trial of the scripts that need the log.
-	steps int
-	tried tried
+	// steps counts the work of scripts, and scriptBytes their effects. tried is the trial of those that need the log.
+	steps       int
+	scriptBytes int64
+	tried       tried
 }
 
 // A touch is what an entry does to one counter.
@@ -71,11 +73,13 @@ func (d *draft) add(call parkedCall) {
 		d.takenOps++
 		call.Results[0] = d.planner.rank()
 		call.Finish(nil)
-	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && (call.Token == "" || d.planner.permitted(call.Token, call.Ops)):
+	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && d.planner.checkToken(call.Token, call.Ops) == nil:
 		d.takenOps++
 		d.round.Listings = append(d.round.Listings, call.Call)
+	case d.planner.logIsFull && isLarge(call.Ops[call.from:]):
+		d.awaitLogRoom(call)
 	case !d.changeIsReady(&call):
-		d.awaitChange(call)
+		d.keepOrDefer(call)
 	default:
 		d.addBlocks(call)
 	}
@@ -83,11 +87,12 @@ func (d *draft) add(call parkedCall) {
 
 // full reports whether the round takes no more calls.
 func (d *draft) full() bool {
-	return d.ended || d.takenOps >= maxRoundOps || d.takenBytes >= maxRoundBytes
+	return d.ended || d.takenOps >= maxRoundOps || d.takenBytes >= maxRoundBytes || d.fillsDisk()
 }
 
 func (d *draft) addBlocks(call parkedCall) {
 	mayBeDeferred := false // then every later block must be in the entry, so that the store defers it too
+	var loggedBytes int64
 	for start, end := call.from, 0; start < len(call.Ops); start = end {
 		end = op.BlockEnd(call.Ops, start)
 		block, results := call.Ops[start:end], call.Results[start:end]
@@ -103,6 +108,15 @@ func (d *draft) addBlocks(call parkedCall) {
 		}
 		if !mayBeDeferred && d.planner.serveBlock(call.Call, start, end, d.readerFor(block), &d.steps) {
 			continue
+		}
+		bytes, limit := entryBytes(block), d.round.room.MaxCallBytes
+		if op.Reached(bytes, limit) {
+			op.Reject(results, refuseLargeBlock(limit))
+			continue
+		}
+		if loggedBytes += bytes; op.Reached(loggedBytes, limit) {
+			op.Defer(call.Results[start:])
+			break
 		}
 		switch refusal := d.admit(call.Call, block); {
 		case refusal != nil:
@@ -124,21 +138,23 @@ func (d *draft) addBlocks(call parkedCall) {
 		call.Finish(nil)
 		return
 	}
-	request := op.Request{ID: call.ID, Served: op.AppendResults(nil, call.Results), Ops: d.ops, By: d.senderOf(call.Call)}
+	request := op.Request{ID: call.ID, Served: op.AppendResults(nil, call.Results), Ops: d.ops}
+	request.By, request.Quota = d.senderOf(call.Call)
 	d.round.requests = append(d.round.requests, request)
 	d.round.logged = append(d.round.logged, call.Call)
 	d.ops = nil
 }
 
-// senderOf names a call's token for a ledger.
-func (d *draft) senderOf(call *pipeline.Call) string {
+// senderOf names a call's token for a ledger, and gives the token's limits.
+func (d *draft) senderOf(call *pipeline.Call) (by string, quota op.Quota) {
 	if call.Token == "" {
-		return ""
+		return "", quota
 	}
-	if name := d.planner.cfg.Store.Reach(call.Token).Name; name != "" {
-		return name
+	reach := d.planner.cfg.Store.Reach(call.Token)
+	if d.planner.format >= dataformat.V3 {
+		quota = op.Quota{Token: call.Token.Number(), TokenLimits: reach.Limits}
 	}
-	return call.Token.ID()
+	return cmp.Or(reach.Name, call.Token.ID()), quota
 }
 
 // take counts a block towards the round, and reports whether it has a script or a wide operation.
@@ -165,7 +181,7 @@ func (d *draft) stamp(call *pipeline.Call, o *op.Op) {
 // readerFor gives no reads to a block that may need more than a round allows, since the reads
 // would keep the lock in vain. Such a block goes through the log, unless the cache has all its keys.
 func (d *draft) readerFor(block []op.Op) storeReader {
-	if len(block) > maxRoundReads {
+	if len(block) > maxRoundReads || len(block) > maxMixedReads && d.ops != nil {
 		return noReads
 	}
 	return d.read

@@ -204,8 +204,8 @@ func (d *draft) changeIsReady(call *parkedCall) bool {
 	return ready
 }
 
-// awaitChange keeps a call parked, or tells its sender to send the rest again.
-func (d *draft) awaitChange(call parkedCall) {
+// keepOrDefer keeps a call parked, or tells its sender to send the rest again.
+func (d *draft) keepOrDefer(call parkedCall) {
 	if p := d.planner; p.now.Elapsed < call.deferAt && !p.closed {
 		call.metLapse = false
 		d.waiting, p.dormantCalls = append(d.waiting, call), p.dormantCalls+1

@@ -30,6 +30,8 @@ type Config struct {
 	// it is time to renew it. Each commit renews it.
 	Lease  func(elapsed time.Duration) (held, renew bool)
 	Limits cache.Limits
+	// Room gives the limits for the next round. If Room is nil, there are none.
+	Room   func() pipeline.Room
 	Random func() uint32
 	// ZoneOffset gives a zone's seconds east of UTC at a time, or false if it is unknown.
 	ZoneOffset func(name string, unixMs int64) (int64, bool)
@@ -68,9 +70,12 @@ type Planner struct {
 	confirmedCalls int
 	inFlight       *Round
 	job            changeJob
-	// dormantCalls is how many of the parked calls cause no round: they wait for the job, or for their first attempt.
+	// dormantCalls is how many of the parked calls cause no round: they wait for the job, the log or a first attempt.
 	dormantCalls int
 	exhausted    exhaustedKeys
+	// logIsFull is as of the latest round, and has been true since the elapsed time logFullSince.
+	logIsFull    bool
+	logFullSince time.Duration
 
 	renewing  bool // there has been traffic since the last round, so the leader lease is worth renewing
 	ticked    bool // the next round does the housekeeping
@@ -87,7 +92,7 @@ type parkedCall struct {
 	from int
 	// awaitsRoom means that an earlier round had no room for the call's next script.
 	awaitsRoom bool
-	// change is the long change that the call waits for, until the elapsed time deferAt.
+	// change is the long change that the call waits for. That wait, or one for the log, ends at the elapsed time deferAt.
 	change  *longChange
 	deferAt time.Duration
 	// metLapse means that the cache has not been asked, because the leader lease had lapsed.

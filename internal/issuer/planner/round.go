@@ -16,6 +16,10 @@ const maxRoundOps, maxRoundBytes = 8192, 512 << 10
 // maxRoundReads bounds a round's reads of the store under the lock. More go through the log.
 const maxRoundReads = 2 * maxRoundOps
 
+// maxMixedReads bounds the reads of a block that follows a logged one. An entry has the results of all its calls'
+// reads, and so would be as large as their replies.
+const maxMixedReads = 1024
+
 // A Round is at most one log entry:
 //
 //	give-backs of the keys that the calls touch, the calls' operations, the leader's own operations
@@ -34,6 +38,7 @@ type Round struct {
 	Last bool
 
 	cfg               *Config
+	room              pipeline.Room
 	giveBacks, leases []op.Op
 	requests          []op.Request
 	logged            []*pipeline.Call // one for each of requests
@@ -73,6 +78,7 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 func (p *Planner) fill(r *Round, ready int) {
 	d, idle := draft{planner: p, round: r}, len(p.parked) == 0
 	p.job.beginRound(p.now.Elapsed, p.ticked)
+	p.measureRoom(r)
 	p.dormantCalls = 0
 	taken := 0
 	for ; taken < ready && !d.full(); taken++ {
@@ -121,7 +127,7 @@ func (p *Planner) meter() *cache.Forecast {
 
 // Batch returns the entry's content, or false if there is nothing to commit. Call it once.
 func (r *Round) Batch() (op.Batch, bool) {
-	batch := op.Batch{NowMs: r.NowMs, LeadMs: r.NowMs - r.MajorityMs}
+	batch := op.Batch{NowMs: r.NowMs, LeadMs: r.NowMs - r.MajorityMs, Room: r.room.Room}
 	if r.maySweep && r.cfg.Store.SweepDue(r.NowMs) {
 		r.leases = append(r.leases, op.Sweep(r.ticked))
 	}

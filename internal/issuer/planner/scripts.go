@@ -51,8 +51,8 @@ func (p *Planner) serveScript(call *pipeline.Call, i int, read storeReader, step
 
 func (q *quickRun) Do(ops []op.Op, results []op.Result) bool {
 	p := q.planner
-	if q.call.Token != "" && !p.permitted(q.call.Token, ops) {
-		op.Reject(results, ErrDenied)
+	if err := p.checkToken(q.call.Token, ops); err != nil {
+		op.Reject(results, err)
 		return true
 	}
 	for i := range ops {
@@ -67,7 +67,9 @@ func (q *quickRun) Do(ops []op.Op, results []op.Result) bool {
 
 // hasRoomForScripts reports whether a block's scripts can run in this round. A
 // trial cannot foresee what follows a change of the catalog or of many counters.
-func (d *draft) hasRoomForScripts() bool { return d.steps < turnSteps && !d.reshaped }
+func (d *draft) hasRoomForScripts() bool {
+	return d.steps < turnSteps && !d.reshaped && !op.Reached(d.scriptBytes, d.round.room.MaxCallBytes)
+}
 
 func followsReshaping(block []op.Op) bool {
 	first := slices.IndexFunc(block, func(o op.Op) bool { return reshapes(&o) })
@@ -79,6 +81,7 @@ func followsReshaping(block []op.Op) bool {
 func (d *draft) addWithScripts(call *pipeline.Call, block []op.Op, results []op.Result) {
 	clear(results)
 	var spent pipeline.ScriptCost
+	var blockBytes int64
 	start, aborted, void := len(d.ops), false, false
 	for i := range block {
 		if !isScript(block[i]) {
@@ -86,7 +89,7 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []op.Op, results []op.
 			d.ops = append(d.ops, block[i])
 			continue
 		}
-		run := slowRun{draft: d, call: call}
+		run := slowRun{draft: d, call: call, blockBytes: &blockBytes}
 		end := pipeline.ScriptEnd{Reply: afterVoid}
 		if !aborted && !void {
 			d.unlocked(func() {
@@ -115,6 +118,7 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []op.Op, results []op.
 	if aborted {
 		d.endTrial() // the trial would take the rest of the block for a new block, and run it
 	}
+	d.scriptBytes += blockBytes + int64(spent.ReplyBytes)
 	d.steps += spent.Steps + spent.Ops*storeSteps + spent.ReplyBytes/replyBytesPerStep
 }
 
@@ -124,6 +128,8 @@ type slowRun struct {
 	draft   *draft
 	call    *pipeline.Call
 	effects op.Effects
+	// blockBytes is what the commands of the block's scripts add to the entry.
+	blockBytes *int64
 	// tookGapless means that a command has taken numbers from a gapless key.
 	tookGapless bool
 }
@@ -145,6 +151,7 @@ func (s *slowRun) Do(ops []op.Op, results []op.Result) bool {
 	d.catchUp(s.call)
 	copy(results, d.try(ops))
 	s.effects.Add(ops, results)
+	*s.blockBytes += entryBytes(ops)
 	d.locked(func() {
 		for i := range ops {
 			if mayGiveID(&ops[i], &results[i]) && d.planner.cfg.Store.Rule(ops[i].Key).Gapless() {
@@ -167,11 +174,13 @@ func mayGiveID(o *op.Op, res *op.Result) bool {
 }
 
 func (s *slowRun) admit(ops []op.Op) error {
-	switch {
-	case s.call.Token != "" && !s.draft.planner.permitted(s.call.Token, ops):
-		return ErrDenied
+	switch err := s.draft.planner.checkToken(s.call.Token, ops); {
+	case err != nil:
+		return err
 	case slices.ContainsFunc(ops, func(o op.Op) bool { return !o.Kind.Scriptable() }):
 		return errNotInFormat
+	case op.Reached(*s.blockBytes+entryBytes(ops), s.draft.round.room.MaxCallBytes):
+		return refuseLargeBlock(s.draft.round.room.MaxCallBytes)
 	default:
 		return s.draft.admit(s.call, ops)
 	}
@@ -201,7 +210,7 @@ type tried struct {
 // New give-backs run after earlier operations, unlike in the entry. That is safe, since none of those touched their keys.
 func (d *draft) catchUp(call *pipeline.Call) (last op.Code) {
 	if d.tried.trial == nil {
-		d.tried.trial = d.planner.cfg.Store.Try(d.round.NowMs)
+		d.tried.trial = d.planner.cfg.Store.Try(d.round.NowMs, d.round.room.Room)
 	}
 	replay := func(ops []op.Op, done *int) {
 		if rest := ops[*done:]; len(rest) > 0 {
@@ -213,10 +222,10 @@ func (d *draft) catchUp(call *pipeline.Call) (last op.Code) {
 	replay(d.planner.cache.GiveBacksSoFar(), &d.tried.giveBacks)
 	for ; d.tried.requests < len(d.round.requests); d.tried.requests, d.tried.ops = d.tried.requests+1, 0 {
 		request := &d.round.requests[d.tried.requests]
-		d.tried.trial.SetBy(request.By)
+		d.tried.trial.SetSender(request.By, request.Quota)
 		replay(request.Ops, &d.tried.ops)
 	}
-	d.tried.trial.SetBy(d.senderOf(call))
+	d.tried.trial.SetSender(d.senderOf(call))
 	replay(d.ops, &d.tried.ops)
 	return last
 }

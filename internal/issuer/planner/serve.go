@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/pipeline"
@@ -22,7 +23,7 @@ func noReads(*op.Op, *op.Result) bool { return false }
 // log, and returns how many it answered. It adds the work of scripts to steps.
 func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
 	start := 0
-	permitted := call.Token == "" || p.permitted(call.Token, call.Ops)
+	permitted := call.Token == "" || p.checkToken(call.Token, call.Ops) == nil
 	for start < len(call.Ops) {
 		if permitted && call.Ops[start].Kind == op.KindIncr {
 			start += p.cache.ServeIncrements(call.Ops[start:], call.Results[start:])
@@ -41,8 +42,8 @@ func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
 
 // serveBlock answers a whole block without the log, or changes nothing. It adds the work of scripts to steps.
 func (p *Planner) serveBlock(call *pipeline.Call, start, end int, read storeReader, steps *int) bool {
-	if call.Token != "" && !p.permitted(call.Token, call.Ops[start:end]) {
-		op.Reject(call.Results[start:end], ErrDenied)
+	if err := p.checkToken(call.Token, call.Ops[start:end]); err != nil {
+		op.Reject(call.Results[start:end], err)
 		return true
 	}
 	if o := &call.Ops[start]; end == start+1 && o.Kind != op.KindScript {
@@ -72,14 +73,21 @@ func (p *Planner) serve(o *op.Op, res *op.Result, delay *time.Duration, read sto
 	return answer == cache.Served || answer == cache.NotLeased && read(o, res)
 }
 
-func (p *Planner) permitted(token op.TokenHash, ops []op.Op) bool {
+// checkToken returns the reason why a token may not run all of some operations, or nil.
+func (p *Planner) checkToken(token op.TokenHash, ops []op.Op) error {
+	if token == "" {
+		return nil
+	}
 	reach := p.cfg.Store.Reach(token)
 	for i := range ops {
 		if !reach.Permits(&ops[i]) {
-			return false
+			return ErrDenied
+		}
+		if !reach.Limits.AllowsCount(&ops[i]) && p.format >= dataformat.V3 {
+			return reach.Limits.CountRefusal()
 		}
 	}
-	return true
+	return nil
 }
 
 // ServeLapsed answers from the cache the calls that were parked only because the leader

@@ -134,7 +134,7 @@ func (c *cluster) resetClock() {
 // runScript logs the effects of a few commands, of which some may fail. Where none does,
 // the leader sometimes foresees another result than the store's.
 func (c *cluster) runScript() {
-	trial := c.store.Try(c.nowMs())
+	trial := c.store.Try(c.nowMs(), op.Room{})
 	var effects op.Effects
 	var ops []op.Op
 	for commands := 1 + c.IntN(4); commands > 0; {
