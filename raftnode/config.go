@@ -36,6 +36,8 @@ type Config struct {
 	SnapshotEntries uint64
 	// MaxFormat keeps the cluster from activating a newer data format. 0 is no limit.
 	MaxFormat dataformat.Version
+	// MaxKeys is the number of keys at which this node, as the leader, creates no more. 0 is no limit.
+	MaxKeys int64
 
 	Log *slog.Logger
 	// ObserveCommit is told how long each commit took.

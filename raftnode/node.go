@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
@@ -39,6 +41,8 @@ type Node struct {
 	leadership *leadership
 	manager    *members.Manager
 	forwarder  *forward.Client
+
+	majorityRoom atomic.Pointer[pipeline.Room] // see watchDisk
 
 	sessions sessionPool
 	expelled chan error
