@@ -79,7 +79,7 @@ func TestDamagedFilesAreRepairedOrRefused(t *testing.T) {
 				}
 				return err
 			}))
-			if want := map[string]int{"clean stop": 7, "kill -9": 8}[name]; len(files) != want {
+			if want := map[string]int{"clean stop": 8, "kill -9": 9}[name]; len(files) != want {
 				t.Fatalf("the manual lists %d files for a lone node, but there are %v", want, files)
 			}
 			random := rand.New(rand.NewPCG(*damageSeed, uint64(len(name))))
@@ -93,7 +93,7 @@ func TestDamagedFilesAreRepairedOrRefused(t *testing.T) {
 					t.Run(filepath.Base(file)+" "+harm.name, func(t *testing.T) {
 						if startsDespite(t, dir, file, harm, issued) {
 							served++
-						} else if file == "counters.db" || file == "raft.mark" || file == "runs" {
+						} else if file == "counters.db" || file == "raft.mark" || file == "runs" || file == "reserve" {
 							t.Error("this file can be built again, but the node refused")
 						}
 					})

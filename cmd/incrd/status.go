@@ -118,6 +118,12 @@ func printStatus(status raftnode.Status) error {
 		lines = append(lines, fmt.Sprintf("\nwarning: the store's time is %v ahead of the majority's; "+
 			"once the clocks are right, run SEQ.CLOCK RESET", lead.Round(time.Second)))
 	}
+	for _, m := range status.Members {
+		if m.Disk.Short {
+			lines = append(lines, fmt.Sprintf("\nwarning: %s is short of disk: its store has %d MB, and there is room for %d MB; "+
+				"enlarge the disk, or delete keys", m.Name, m.Disk.StoreBytes/1e6, m.Disk.MaxStoreBytes/1e6))
+		}
+	}
 	if len(status.Unconfirmed) > 0 {
 		lines = append(lines, fmt.Sprintf("\nwarning: %s may serve local keys from ranges that a raise or a change has outdated; "+
 			"stop or reconnect each", strings.Join(status.Unconfirmed, ", ")))

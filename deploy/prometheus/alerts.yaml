@@ -138,6 +138,34 @@ groups:
           summary: "More keys are in use than the leader's cache holds."
           description: "The others need a commit for each ID. Raise --cache-keys on every voter."
 
+      - alert: IncrdStoreFull
+        expr: max by (job, cluster, cause) (incrd_store_full and ignoring (cause) incrd_is_leader == 1) == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The store has reached its limit on {{ $labels.cause }}, and new keys are refused."
+          description: "Raise --max-keys or enlarge the disks, or delete keys with SEQ.DROPALL. SEQ.TOKEN LIST shows who made them."
+
+      # Growth goes on while a majority has room, so this is the only warning for one small disk.
+      - alert: IncrdDiskFilling
+        expr: incrd_store_bytes > 0.8 * (incrd_store_limit_bytes > 0) or incrd_disk_short == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The store takes over 80% of what the disk of {{ $labels.instance }} has room for."
+          description: "Enlarge the disk, or delete keys. The node ends if its disk fills before the others'."
+
+      - alert: IncrdKeysNearLimit
+        expr: max by (job, cluster) (incrd_keys / incrd_keys_limit) > 0.8
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The store has over 80% of --max-keys."
+          description: "Raise --max-keys on every voter, or delete keys. SEQ.TOKEN LIST shows who made them."
+
       - alert: IncrdCounterRunningOut
         expr: min by (job, cluster) (incrd_key_exhaustion_seconds) < 30 * 86400
         for: 30m

@@ -42,6 +42,18 @@ tests:
         values: '+Inf +Inf +Inf +Inf +Inf +Inf +Inf +Inf'
       - series: incrd_generator_exhaustion_seconds{job="incrd", instance="a"}
         values: 1e9x90
+      - series: incrd_store_full{job="incrd", instance="a", cause="disk"}
+        values: 0x90
+      - series: incrd_store_bytes{job="incrd", instance="a"}
+        values: 70x90
+      - series: incrd_store_limit_bytes{job="incrd", instance="a"}
+        values: 100x90
+      - series: incrd_disk_short{job="incrd", instance="a"}
+        values: 0x90
+      - series: incrd_keys{job="incrd", instance="a"}
+        values: 70x90
+      - series: incrd_keys_limit{job="incrd", instance="a"}
+        values: 100x90
       - series: incrd_commit_seconds_bucket{job="incrd", instance="a", le="0.01"}
         values: 0+100x90
       - series: incrd_commit_seconds_bucket{job="incrd", instance="a", le="0.5"}
@@ -343,3 +355,65 @@ tests:
             exp_annotations:
               summary: "More keys are in use than the leader's cache holds."
               description: "The others need a commit for each ID. Raise --cache-keys on every voter."
+
+  - name: the keys near their limit, and then reach the leader's
+    interval: 1m
+    input_series:
+      - series: incrd_keys{job="incrd", instance="a"}
+        values: 70x9 90x19 100x30
+      - series: incrd_keys_limit{job="incrd", instance="a"}
+        values: 100x60
+      - series: incrd_is_leader{job="incrd", instance="a"}
+        values: 1x60
+      - series: incrd_is_leader{job="incrd", instance="b"}
+        values: 0x60
+      - series: incrd_store_full{job="incrd", instance="a", cause="keys"}
+        values: 0x29 1x30
+      - series: incrd_store_full{job="incrd", instance="a", cause="disk"}
+        values: 0x60
+      - series: incrd_store_full{job="incrd", instance="b", cause="keys"}
+        values: 1x60
+    alert_rule_test:
+      - {eval_time: 20m, alertname: IncrdKeysNearLimit, exp_alerts: []}
+      - eval_time: 26m
+        alertname: IncrdKeysNearLimit
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "The store has over 80% of --max-keys."
+              description: "Raise --max-keys on every voter, or delete keys. SEQ.TOKEN LIST shows who made them."
+      - {eval_time: 29m, alertname: IncrdStoreFull, exp_alerts: []}
+      - eval_time: 32m
+        alertname: IncrdStoreFull
+        exp_alerts:
+          - exp_labels: {job: incrd, cause: keys, severity: critical}
+            exp_annotations:
+              summary: "The store has reached its limit on keys, and new keys are refused."
+              description: "Raise --max-keys or enlarge the disks, or delete keys with SEQ.DROPALL. SEQ.TOKEN LIST shows who made them."
+
+  - name: the store outgrows one disk, another is full, and a third cannot be measured
+    interval: 1m
+    input_series:
+      - series: incrd_store_bytes{job="incrd", instance="a"}
+        values: 70x9 85x20
+      - series: incrd_store_limit_bytes{job="incrd", instance="a"}
+        values: 100x30
+      - series: incrd_disk_short{job="incrd", instance="b"}
+        values: 0x9 1x20
+      - series: incrd_store_bytes{job="incrd", instance="c"}
+        values: 85x30
+      - series: incrd_store_limit_bytes{job="incrd", instance="c"}
+        values: 0x30
+    alert_rule_test:
+      - {eval_time: 14m, alertname: IncrdDiskFilling, exp_alerts: []}
+      - eval_time: 16m
+        alertname: IncrdDiskFilling
+        exp_alerts:
+          - exp_labels: {job: incrd, instance: a, severity: warning}
+            exp_annotations:
+              summary: "The store takes over 80% of what the disk of a has room for."
+              description: "Enlarge the disk, or delete keys. The node ends if its disk fills before the others'."
+          - exp_labels: {job: incrd, instance: b, severity: warning}
+            exp_annotations:
+              summary: "The store takes over 80% of what the disk of b has room for."
+              description: "Enlarge the disk, or delete keys. The node ends if its disk fills before the others'."

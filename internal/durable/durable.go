@@ -65,9 +65,12 @@ var errNoRoom = errors.New("the disk has no room for a copy")
 
 // CheckRoom fails unless a folder's disk can take so many bytes and still have SpareBytes free. Optional copies call
 // it.
-func CheckRoom(dir string, bytes int64) error {
+func CheckRoom(dir string, bytes int64) error { return CheckFree(dir, bytes+SpareBytes) }
+
+// CheckFree is CheckRoom for a caller that knows how much must stay free, and has included that in bytes.
+func CheckFree(dir string, bytes int64) error {
 	room, err := FreeBytes(dir)
-	if err == nil && room < bytes+SpareBytes {
+	if err == nil && room < bytes {
 		return errNoRoom
 	}
 	return err

@@ -53,6 +53,7 @@ type Issuer struct {
 	stats   *Stats
 	scripts pipeline.Scripts
 	limits  cache.Limits
+	room    func() pipeline.Room
 	local   localKeys
 
 	listingTurns chan struct{} // a semaphore for long listings
@@ -64,7 +65,7 @@ type Issuer struct {
 // New starts serving on a node, which caches up to cacheKeys keys as the leader. Close the issuer before the node.
 func New(node *raftnode.Node, scripts pipeline.Scripts, cacheKeys int, stats *Stats, log *slog.Logger) *Issuer {
 	is := newIssuer(node, stats, log)
-	is.scripts, is.limits = scripts, cache.LimitsFor(cacheKeys)
+	is.scripts, is.limits, is.room = scripts, cache.LimitsFor(cacheKeys), node.Room
 	stats.CacheLimit.Store(int64(cacheKeys))
 	node.Lead(func(tenure *raftnode.Tenure) raftnode.Leader { return is.newLeader(tenure) })
 	return is
@@ -214,6 +215,13 @@ func (is *Issuer) repeatable(o *op.Op) bool {
 // lets a front end refuse early; the leader checks every operation again.
 func (is *Issuer) Permits(token op.TokenHash, o *op.Op) bool {
 	return is.HasToken(token, func(reach op.Reach) bool { return o == nil || reach.Permits(o) })
+}
+
+// mayTakeLocally reports whether a token may take an operation's IDs from the node's own ranges. If not, the leader
+// decides.
+func (is *Issuer) mayTakeLocally(token op.TokenHash, o *op.Op) bool {
+	reach := is.node.Store().Reach(token)
+	return reach.Permits(o) && reach.Limits.AllowsCount(o)
 }
 
 // HasToken reports whether a token exists and passes a test.

@@ -47,7 +47,7 @@ func (is *Issuer) newLeader(log replicatedLog) *leader {
 	}
 	l.planner = planner.New(planner.Config{
 		Store: is.node.Store(), Lease: log.Lease, Limits: is.limits, Random: rand.Uint32, ZoneOffset: newZones(is.log).offset,
-		Scripts: is.scripts, Lock: &l.mu,
+		Scripts: is.scripts, Room: is.room, Lock: &l.mu,
 	}, is.node.Now().Elapsed)
 	return l
 }

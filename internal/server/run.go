@@ -59,7 +59,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	node, err := raftnode.Open(raftnode.Config{
 		Dir: f.Data, Name: f.Name, Version: version, Join: f.Join, Standby: f.Standby, Peers: ports.peer, PeerTLS: keys.peerTLS,
 		PeerAddr: ports.peerAddr, ClientAddr: ports.clientAddr, SentinelAddr: ports.sentinelAddr,
-		MaxHandshakes: caps.handshakes, MaxPeerConns: caps.peersIn,
+		MaxHandshakes: caps.handshakes, MaxPeerConns: caps.peersIn, MaxKeys: f.MaxKeys,
 		ElectionTimeout: f.ElectionTimeout, SnapshotEntries: f.SnapshotEntries, MaxFormat: dataformat.Version(f.MaxFormat),
 		Log: log, ObserveCommit: site.ObserveCommit, Issued: stats.Issued, Backups: scheduler.State, Fail: Exit, Env: env,
 	})

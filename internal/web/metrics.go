@@ -83,6 +83,17 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_cache_keys", "Counters in this node's cache; 0 on followers.", float64(stats.CachedKeys.Load()))
 	gauge("incrd_cache_keys_limit", "This node's --cache-keys.", float64(stats.CacheLimit.Load()))
 	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(c.Node.Store().State().Keys))
+	gauge("incrd_keys_limit", "This node's --max-keys.", float64(c.Node.Room().MaxKeys))
+
+	disk, full := c.Node.Disk(), c.Node.Full()
+	gauge("incrd_disk_free_bytes", "Free space on the disk of this node's data folder.", float64(disk.FreeBytes))
+	gauge("incrd_store_bytes", "Size of this node's copy of the store.", float64(disk.StoreBytes))
+	gauge("incrd_store_limit_bytes", "Size of the store that this node's disk has room for.", float64(disk.MaxStoreBytes))
+	gauge("incrd_disk_short", "1 if this node's disk has no room for a larger store.", oneIf(disk.Short))
+	for cause, reached := range map[string]bool{"keys": full.Keys, "disk": full.Disk} {
+		desc := prometheus.NewDesc("incrd_store_full", "1 if the store may not grow.", nil, prometheus.Labels{"cause": cause})
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, oneIf(reached))
+	}
 
 	backups := c.Backups.State()
 	gauge("incrd_backup_interval_seconds", "Time between scheduled backups; 0 if this node has no schedule.", float64(backups.EveryMs)/1000)

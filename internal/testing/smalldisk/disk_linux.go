@@ -27,12 +27,25 @@ func Enter(t *testing.T) (dir string, leaveFree func(bytes uint64)) {
 		} else if err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
+		t.Logf("%s", out)
 		return "", nil
 	}
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=256m"); err != nil {
+	return dir, mount(t, dir, 256<<20)
+}
+
+// Add makes another disk of a size, for a test that has entered its namespace. The results are as for Enter.
+func Add(t *testing.T, bytes uint64) (dir string, leaveFree func(bytes uint64)) {
+	dir = t.TempDir()
+	leaveFree = mount(t, dir, bytes)
+	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) }) // or the folder could not be removed
+	return dir, leaveFree
+}
+
+func mount(t *testing.T, dir string, bytes uint64) (leaveFree func(bytes uint64)) {
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size="+strconv.FormatUint(bytes, 10)); err != nil {
 		t.Skip(err)
 	}
-	return dir, func(bytes uint64) {
+	return func(bytes uint64) {
 		var disk syscall.Statfs_t
 		if err := syscall.Statfs(dir, &disk); err != nil {
 			t.Fatal(err)

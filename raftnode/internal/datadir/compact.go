@@ -25,11 +25,12 @@ func (d *Dir) NewestSnapshot() retention.Snapshot {
 // Progress is how far the store has come.
 func (d *Dir) Progress() retention.Progress {
 	state := d.store.State()
-	return retention.Progress{Applied: state.Applied, Keys: state.Keys}
+	return retention.Progress{Applied: state.Applied, Keys: state.Keys, LogIsTight: retention.IsTight(d.EntrySizes(), d.room.Load().maxLogBytes)}
 }
 
-// Compact deletes the entries before an index, as far as the snapshot covers them.
+// Compact deletes the entries before an index, and any that the disk cannot afford, as far as the snapshot covers them.
 func (d *Dir) Compact(ctx context.Context, before uint64) {
+	before = max(before, retention.FirstAffordable(d.EntrySizes(), d.room.Load().maxLogBytes))
 	for ctx.Err() == nil && d.compactSome(before) {
 	}
 }

@@ -59,6 +59,11 @@ type Dir struct {
 	compactMu    sync.Mutex // guards newest, and is held while the log is compacted or aligned
 	newest       raft.SnapshotMeta
 	snapshotKeys atomic.Int64
+	// snapshotBytes is newest.Size, and snapshotGrownBytes the store's GrownBytes at the latest snapshot.
+	snapshotBytes, snapshotGrownBytes atomic.Int64
+
+	room   atomic.Pointer[room]
+	roomMu sync.Mutex // held while room is measured
 }
 
 // Open locks a data folder and checks it. Unless the node is alone, an empty or missing folder becomes a blank node's.
@@ -72,6 +77,7 @@ func Open(cfg Config) (*Dir, error) {
 		return nil, err
 	}
 	d := &Dir{cfg: cfg, folder: f, backups: semaphore.NewWeighted(maxBackups)}
+	d.room.Store(&unmeasured)
 	if err := d.open(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -84,6 +90,7 @@ func (d *Dir) open() error {
 		return err
 	}
 	d.identity.Store(&id)
+	d.freeSpace()
 	if id.Cluster == "" {
 		if err := d.folder.createLog(id.Node); err != nil {
 			return fmt.Errorf("cannot create %s: %w; check the disk and its free space", d.folder.path(logFile), err)
@@ -95,13 +102,23 @@ func (d *Dir) open() error {
 	if err := d.openStore(); err != nil {
 		return err
 	}
+	d.stampFormat()
+	d.MeasureDisk()
+	return nil
+}
+
+// freeSpace comes before a start's first write, since a full disk may be why the last process ended.
+func (d *Dir) freeSpace() {
 	leftovers, _ := fs.Glob(os.DirFS(d.folder.path(snapshotDir)), "*"+unfinishedSnapshot)
 	for _, name := range leftovers {
 		_ = os.RemoveAll(filepath.Join(d.folder.path(snapshotDir), name)) // only wasted space
 	}
-	_ = os.Remove(d.folder.path(logFile + copySuffix)) // likewise
-	d.stampFormat()
-	return nil
+	for _, name := range []string{logFile, storeFile} {
+		_ = os.Remove(d.folder.path(name + copySuffix)) // likewise
+	}
+	if d.folder.releaseReserve() {
+		d.cfg.Log.Warn("the disk is nearly full, so the node starts on its reserve; enlarge the disk, or delete keys", "data", d.cfg.Path)
+	}
 }
 
 func (d *Dir) openRaftStores() error {
@@ -159,6 +176,7 @@ func (d *Dir) snapshotSaved(meta raft.SnapshotMeta) error {
 	d.compactMu.Lock()
 	defer d.compactMu.Unlock()
 	d.newest = meta
+	d.snapshotBytes.Store(meta.Size)
 	return d.aligned.alignWith(meta.Index, meta.Term)
 }
 

@@ -44,7 +44,10 @@ func (m *raftFSM) Snapshot() (raft.FSMSnapshot, error) {
 	if state.Applied > m.delivered {
 		return nil, errors.New("the node is replaying its log; try again when it has caught up")
 	}
-	m.snapshotKeys.Store(state.Keys)
+	if err := m.checkRoomForSnapshot(state); err != nil {
+		return nil, err
+	}
+	m.noteSnapshot(state)
 	return fsmSnapshot{m.store.Snapshot(), m.store}, nil
 }
 
@@ -58,9 +61,15 @@ func (m *raftFSM) Restore(in io.ReadCloser) error {
 	}
 	m.delivered = state.Applied
 	m.cfg.Leases.Inherited(state)
-	m.snapshotKeys.Store(state.Keys)
+	m.noteSnapshot(state)
 	m.stampFormat()
+	m.MeasureDisk() // the former limits were on another store's sums
 	return nil
+}
+
+func (m *raftFSM) noteSnapshot(state fsm.State) {
+	m.snapshotKeys.Store(state.Keys)
+	m.snapshotGrownBytes.Store(state.GrownBytes)
 }
 
 type fsmSnapshot struct {

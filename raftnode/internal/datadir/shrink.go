@@ -43,6 +43,8 @@ func (d *Dir) ShrinkLog(ctx context.Context) {
 	former := durable.OpenOutgoing(d.folder.dir, logFile)
 	c, err := d.files.log.beginCopy(d.log.fail)
 	if err == nil {
+		// A small disk never has all of SpareBytes free, and its log and flushes are smaller too.
+		c.spareBytes = min(max(d.room.Load().maxLogBytes, durable.SpareBytes/4), durable.SpareBytes)
 		err = errors.Join(c.complete(ctx), c.close())
 	}
 	if err == nil {
@@ -66,6 +68,8 @@ type logCopy struct {
 	// file is the copy, and after the swap the former file.
 	file *raftboltdb.BoltStore
 	fail func(error)
+	// spareBytes of the disk must stay free beside the copy.
+	spareBytes int64
 }
 
 func (l *boltLog) beginCopy(fail func(error)) (*logCopy, error) {
@@ -99,7 +103,7 @@ func (c *logCopy) close() error {
 
 func (c *logCopy) complete(ctx context.Context) error {
 	for ctx.Err() == nil {
-		if err := durable.CheckRoom(filepath.Dir(c.log.path), c.log.sizes.Bytes(c.next, math.MaxUint64)); err != nil {
+		if err := durable.CheckFree(filepath.Dir(c.log.path), c.log.sizes.Bytes(c.next, math.MaxUint64)+c.spareBytes); err != nil {
 			return err
 		}
 		if err := c.step(); err != nil {

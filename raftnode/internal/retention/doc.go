@@ -6,6 +6,8 @@
 //   - the entries after the snapshot, bounded by a [Schedule],
 //   - a few trailing entries in any case (see [FirstTrailing]), and
 //   - on the leader, the entries that members still need, bounded by [Needs].
+//
+// On a small disk the log keeps less. A [Disk] says how much, and how large the store may grow.
 package retention
 
 // A snapshot of up to cheapSnapshotBytes is written or installed in a moment.

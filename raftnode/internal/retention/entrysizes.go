@@ -3,10 +3,11 @@ package retention
 import (
 	"slices"
 	"sync"
+
+	"github.com/incrd/incrd/fsm/op"
 )
 
-// entryOverheadBytes is about what an entry takes in the file beyond its data.
-const entryOverheadBytes = 256
+const entryOverheadBytes = op.EntryOverheadBytes
 
 // EntrySizes tracks the size of each entry in a log. The zero value is an empty log. The methods are safe for
 // concurrent use.

@@ -31,6 +31,8 @@ const (
 type Progress struct {
 	Applied uint64
 	Keys    int64
+	// LogIsTight means that the disk has little room for more entries.
+	LogIsTight bool
 }
 
 // A File describes the log's file.
@@ -71,6 +73,8 @@ func (s *Schedule) SnapshotDue(last Snapshot, store Progress, now time.Time) boo
 	entries, grownBytes := store.Applied-last.Index, s.Log.Bytes(last.Index+1, store.Applied)
 	worthBytes := max(grownBytes, int64(entries)*entryWorthBytes)
 	switch {
+	case store.LogIsTight:
+		return true
 	case worthBytes >= last.costBytes() && (grownBytes >= snapshotBytes || entries >= s.SnapshotEntries):
 		return true
 	case idle && grownBytes > last.Bytes+trailingBytes:
