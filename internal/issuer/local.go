@@ -13,7 +13,7 @@ import (
 func (is *Issuer) servesLocally(token op.TokenHash, ops []op.Op, i int) *localKey {
 	o := &ops[i]
 	if o.Kind != op.KindIncr && o.Kind != op.KindNext || o.IDs() == 0 || o.Has(op.Once|op.Joined) ||
-		op.BlockEnd(ops, i) != i+1 || token != "" && !is.node.Store().Reach(token).Permits(o) {
+		op.BlockEnd(ops, i) != i+1 || token != "" && !is.mayTakeLocally(token, o) {
 		return nil
 	}
 	k := is.findLocal(o.Key)
