@@ -26,8 +26,9 @@ type Counter struct {
 	client *Client
 	key    string
 	feed   *ranges.Feed
-	// leased is the highest ID that it has leased. Only lease uses it, which runs once at a time.
-	leased int64
+	// leased is the highest ID that it has leased, and largest the size to which the token's MAXCOUNT has cut its
+	// ranges. Only lease uses them, which runs once at a time.
+	leased, largest int64
 
 	// block is what Next serves without a lock. It is replaced only once it is
 	// spent, and by a higher one, so IDs rise across goroutines too.
@@ -46,7 +47,7 @@ type block struct {
 //
 // Once a key has lent a range, the server refuses to delete, expire or lower it.
 func (c *Client) NewCounter(key string) *Counter {
-	counter := &Counter{client: c, key: key, leased: math.MinInt64}
+	counter := &Counter{client: c, key: key, leased: math.MinInt64, largest: math.MaxInt64}
 	sizing := ranges.Sizing{Min: min(minRange, c.maxRange), Max: c.maxRange, Horizon: rangeHorizon}
 	counter.feed = ranges.NewFeed(sizing, counter.lease)
 	counter.block.Store(new(block))
@@ -90,6 +91,7 @@ func (c *Counter) replace(spent *block) bool {
 
 // lease asks for a range lease. It serves every caller that waits, so no one caller's context may end it.
 func (c *Counter) lease(want, need int64) (ranges.Range, error) {
+	want = max(min(want, c.largest), need)
 	for {
 		reply, err := request(context.Background(), c.client, func(ctx context.Context, node *redis.Client) ([]int64, error) {
 			return node.Do(ctx, "SEQ.RANGE", c.key, want).Int64Slice()
@@ -97,11 +99,15 @@ func (c *Counter) lease(want, need int64) (ranges.Range, error) {
 		if err == nil {
 			return c.accept(reply, want)
 		}
-		if want <= need || !isPastEnd(err) {
+		overCount := strings.Contains(err.Error(), "this token's MAXCOUNT")
+		if want <= need || !overCount && !isPastEnd(err) {
 			return ranges.Range{}, err
 		}
-		// A range is all or nothing, and a smaller one may still fit below MAX.
+		// A range is all or nothing, and a smaller one may still fit below MAX, or within MAXCOUNT.
 		want = max(want/4, need)
+		if overCount {
+			c.largest = want
+		}
 	}
 }
 
