@@ -2,17 +2,7 @@
 
 package durable
 
-import (
-	"errors"
-	"syscall"
-)
+import "syscall"
 
-// FreeBytes is how much more this process may write to a folder's disk. Here Bsize is what POSIX calls Frsize.
-func FreeBytes(dir string) (int64, error) {
-	var disk syscall.Statfs_t
-	err := syscall.Statfs(dir, &disk)
-	if err == nil && disk.Blocks == 0 { // some file systems report no size at all
-		err = errors.ErrUnsupported
-	}
-	return int64(max(disk.Bavail, 0)) * int64(disk.Bsize), err
-}
+// blockBytes is the unit of a disk's counts, which POSIX calls Frsize.
+func blockBytes(disk *syscall.Statfs_t) int64 { return int64(disk.Bsize) }
