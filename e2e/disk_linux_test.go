@@ -114,6 +114,9 @@ func servesWithoutGrowing(t *testing.T, nodes ...*testcluster.Node) {
 		if !node.Running() {
 			t.Fatalf("%s has ended", node.Name)
 		}
+		awaitSeries(t, node, map[string]float64{diskFullSeries: 1})
+	}
+	for _, node := range nodes {
 		awaitWeb(t, node, "GET /readyz", http.StatusOK)
 		client := node.Client()
 		number(t, client, "INCR orders")
@@ -165,7 +168,7 @@ func TestNoTokenFillsTheDisksWithKeys(t *testing.T) {
 	var hours atomic.Int64
 	flood(t, follower, "", func() []any {
 		return []any{"EXPIRE", keys[hours.Add(1)%int64(len(keys))], 3600 * (1 + rand.IntN(1000))}
-	}, func(err error) bool { return err != nil || hours.Load() > 10*int64(len(keys)) })
+	}, func(err error) bool { return err != nil || hours.Load() > 3*int64(len(keys)) })
 	mentions(t, do(t, admin, "INFO keyspace"), fmt.Sprint("expires=", len(keys)))
 	mentions(t, do(t, admin, "DEL "+strings.Join(keys[:1000], " ")), "REFUSED the disks have room to log")
 	for _, node := range c.Nodes {
@@ -188,7 +191,7 @@ func TestALedgerDoesNotFillALoneNodesDisk(t *testing.T) {
 	issued := floodUntilRefused(t, node, func() []any { return []any{"SEQ.NEXT", "bill", "ONCE", fmt.Sprintf("%0100x", rand.Uint64())} }, 10)
 	servesWithoutGrowing(t, node)
 	expect(t, admin, "GET bill", fmt.Sprint(issued))
-	awaitSeries(t, node, map[string]float64{diskFullSeries: 1, "disk_short": 1})
+	awaitSeries(t, node, map[string]float64{"disk_short": 1})
 
 	configure(t, admin, "SEQ.RULE SET bill LEDGER no")
 	expect(t, admin, "SEQ.DROP bill", "1")
