@@ -90,7 +90,8 @@ func (n *Node) watchDisk() {
 	}
 }
 
-// agree updates the majority's room, and returns the report of the voter that has the most.
+// agree updates the majority's room, and returns the report of the voter that has the most. A voter with a slow disk is
+// passed over, since it would give the lead up again.
 func (w *diskWatch) agree() (roomiest peer.Report) {
 	voters := w.raft.Members().Voters()
 	var disks []DiskState
@@ -98,7 +99,7 @@ func (w *diskWatch) agree() (roomiest peer.Report) {
 		if m.ID == w.self.ID {
 			disks = append(disks, w.Disk())
 		} else if p, up := w.roster.LastSeen(m.ID); up {
-			if disks = append(disks, p.Disk); p.Disk.MaxStoreBytes > roomiest.Disk.MaxStoreBytes {
+			if disks = append(disks, p.Disk); p.Disk.MaxStoreBytes > roomiest.Disk.MaxStoreBytes && p.SyncUs < w.cfg.ElectionTimeout.Microseconds() {
 				roomiest = p.Report
 			}
 		}

@@ -16,7 +16,7 @@ import (
 // stored that renewal, which is later, and waits that long before it serves. The tenth allows for clocks that tick at
 // different rates. Every time here is a reading of one node's monotonic clock.
 type Lease struct {
-	// Length is the least, and stretched what Fit has made of it.
+	// Least is the usual length, and stretched what Fit has made of it.
 	Length         time.Duration
 	stretched, end atomic.Int64
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
@@ -44,8 +42,6 @@ type checkedLog struct {
 	stored    commandVisitor // called once a command is durable
 	fail      failFunc
 
-	// appendingSince is set while an append is on its way to the disk.
-	appendingSince atomic.Pointer[time.Time]
 	// voteTerm is kept between SetUint64 and Set. Only raft's main goroutine votes.
 	voteTerm uint64
 }
@@ -78,8 +74,6 @@ func (l *checkedLog) GetLog(index uint64, entry *raft.Log) error {
 func (l *checkedLog) StoreLog(entry *raft.Log) error { return l.StoreLogs([]*raft.Log{entry}) }
 
 func (l *checkedLog) StoreLogs(entries []*raft.Log) error {
-	l.appendingSince.Store(new(time.Now()))
-	defer l.appendingSince.Store(nil)
 	sealed := make([]*raft.Log, len(entries))
 	for i, entry := range entries {
 		sealed[i] = new(*entry)

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/raft"
 	"golang.org/x/sync/semaphore"
@@ -197,12 +196,6 @@ func (d *Dir) ForRaft() (raft.FSM, raft.LogStore, raft.StableStore, raft.Snapsho
 
 // RaftOutdated reports whether raft remembers entries that a snapshot has replaced, and must therefore be restarted.
 func (d *Dir) RaftOutdated() bool { return d.aligned.outdated.Load() }
-
-// AppendHung reports whether an append has been under way for longer than limit.
-func (d *Dir) AppendHung(limit time.Duration) bool {
-	since := d.log.appendingSince.Load()
-	return since != nil && time.Since(*since) > limit
-}
 
 // Close closes the files and unlocks the folder. Raft must have stopped.
 func (d *Dir) Close() (err error) {
