@@ -43,7 +43,7 @@ func TestTheLeaseOutlastsASlowEntryButNotItsQuorumOrDisk(t *testing.T) {
 	for _, ends := range [][2]time.Duration{{never, never}, {failure, never}, {never, failure}} {
 		synctest.Test(t, func(t *testing.T) {
 			log := &stalledLog{started: time.Now(), diskEnds: ends[0], quorumEnds: ends[1], applied: make(chan struct{})}
-			lease := &tenure.Lease{Length: keptLease}
+			lease := &tenure.Lease{Least: keptLease}
 			var leader sync.WaitGroup
 			leader.Go(func() {
 				_ = commitAndRenew(lease, log, func() error { log.renew(); return errors.New("timed out") })
@@ -87,7 +87,7 @@ func (l *slowLog) renew() {
 func TestASlowCommitWaitsForNoSecondOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := &slowLog{started: time.Now(), commit: 112 * time.Millisecond, apply: 4 * time.Millisecond}
-		_ = commitAndRenew(&tenure.Lease{Length: keptLease}, log, func() error { log.renew(); return nil })
+		_ = commitAndRenew(&tenure.Lease{Least: keptLease}, log, func() error { log.renew(); return nil })
 		if took, want := log.elapsed(), log.commit+log.apply; took > want {
 			t.Errorf("the commit took %v, though its entry had applied after %v", took, want)
 		}
@@ -99,7 +99,7 @@ func TestRenewalsBehindAStalledEntryFitInRaftsQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		log := &stalledLog{started: time.Now(), diskEnds: time.Hour, quorumEnds: time.Hour, applied: make(chan struct{})}
 		time.AfterFunc(time.Minute, func() { close(log.applied) })
-		_ = commitAndRenew(&tenure.Lease{Length: keptLease}, log, func() error { log.renew(); return nil })
+		_ = commitAndRenew(&tenure.Lease{Least: keptLease}, log, func() error { log.renew(); return nil })
 		if n := log.stored.Load(); n >= raftApplyQueue {
 			t.Errorf("%d entries wait to apply, and raft stops at %d", n, raftApplyQueue)
 		}

@@ -155,7 +155,7 @@ func commitAndRenew(lease *tenure.Lease, log renewalLog, commit func() error) er
 	renewer := tenure.NewRenewer(lease, log.elapsed(), log.latestRenewal())
 	ctx, stop := context.WithCancel(context.Background())
 	stepped := make(chan struct{})
-	slow := time.AfterFunc(lease.Length/8, func() {
+	slow := time.AfterFunc(lease.Least/8, func() {
 		defer close(stepped)
 		var renewals sync.WaitGroup
 		defer renewals.Wait()

@@ -49,7 +49,7 @@ func TestACallThatMetALapsedLeaseDoesNotWaitForASlowEntry(t *testing.T) {
 		const lapse = 50 * time.Millisecond
 		var neighbour sync.WaitGroup
 		n.slowEntry.Store(new(func() {
-			time.Sleep(n.lease.Length)
+			time.Sleep(n.lease.Least)
 			neighbour.Go(func() {
 				began := time.Now()
 				if id := n.must(incr("k")).Value(); id != 3 || time.Since(began) < lapse || time.Since(began) > 2*lapse {

@@ -57,7 +57,7 @@ func runVirtual(t *testing.T, test func(*virtualNode)) {
 }
 
 func (n *virtualNode) lead() {
-	n.lease = &tenure.Lease{Length: 400 * time.Millisecond}
+	n.lease = &tenure.Lease{Least: 400 * time.Millisecond}
 	n.resigning, n.done = make(chan struct{}), make(chan struct{})
 	n.leader = n.newLeader(logOf{n})
 	go func() {

@@ -17,11 +17,11 @@ import (
 // different rates. Every time here is a reading of one node's monotonic clock.
 type Lease struct {
 	// Least is the usual length, and stretched what Fit has made of it.
-	Length         time.Duration
+	Least          time.Duration
 	stretched, end atomic.Int64
 }
 
-func (l *Lease) length() time.Duration { return max(l.Length, time.Duration(l.stretched.Load())) }
+func (l *Lease) length() time.Duration { return max(l.Least, time.Duration(l.stretched.Load())) }
 
 // Fit sets the length of the renewals from now on. None may be in flight. The other nodes go by the latest renewal
 // alone, so a shorter one must still cover what is left of the lease.

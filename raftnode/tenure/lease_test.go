@@ -9,7 +9,7 @@ import (
 )
 
 func TestALeaseCountsFromBeforeItsRenewal(t *testing.T) {
-	lease := Lease{Length: 300}
+	lease := Lease{Least: 300}
 	if held, renew := lease.Held(0); held || !renew {
 		t.Fatal("a new lease is held, or wants no renewal")
 	}

@@ -52,7 +52,7 @@ const (
 
 // New begins a tenure. seed becomes the cluster's, if this tenure activates the first data format that has one.
 func New(term uint64, leaseLength time.Duration, seed op.Seed) *Tenure {
-	return &Tenure{Term: term, Lease: Lease{Length: leaseLength}, seed: seed}
+	return &Tenure{Term: term, Lease: Lease{Least: leaseLength}, seed: seed}
 }
 
 // Facts are what the node knows at the moment of a step.

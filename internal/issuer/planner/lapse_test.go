@@ -19,7 +19,7 @@ func newLapsedRig(t *testing.T) *lapsedRig {
 	r := &lapsedRig{rig: newRig(t, cache.DefaultLimits)}
 	r.do(ruleOp(t, "invoice", "MODE", "gapless"))
 	r.do(incr("k"), incr("k"))
-	r.elapsed += r.lease.Length
+	r.elapsed += r.lease.Least
 	return r
 }
 
@@ -74,7 +74,7 @@ func TestAServedCallDoesNotPassItsProofToALaterOne(t *testing.T) {
 	r.lease.Renewed(r.elapsed)
 	r.park(true, incr("k")) // read after the entry was proposed
 	r.ServeLapsed(r.now())
-	r.elapsed += r.lease.Length
+	r.elapsed += r.lease.Least
 	commit()
 	r.Plan(r.now())
 	r.expectFinished("after the lease has lapsed again", early)

@@ -44,7 +44,7 @@ func newRigIn(t testing.TB, format dataformat.Version, limits cache.Limits) *rig
 }
 
 func (r *rig) beginTenure() {
-	r.lease = &tenure.Lease{Length: 400 * time.Millisecond}
+	r.lease = &tenure.Lease{Least: 400 * time.Millisecond}
 	r.Planner = New(Config{
 		Store: r.store, Lease: r.lease.Held, Limits: r.limits, Random: rand.New(rand.NewPCG(1, 2)).Uint32,
 		ZoneOffset: func(string, int64) (int64, bool) { return 0, true },
