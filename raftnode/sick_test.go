@@ -276,6 +276,17 @@ func TestALeaderThatAQuorumReachesStays(t *testing.T) {
 	})
 }
 
+func TestAFollowerThatTheLeaderCannotReachSaysSo(t *testing.T) {
+	onWard(t, func(t *testing.T, nodes []*patient) {
+		set(faulty.Settings{BlockTo: []string{nodes[2].cfg.PeerAddr}}, nodes[0])
+		keepsItsLeader(t, nodes[1])
+		logged(t, nodes[2], "check that the leader can reach this node's peer port")
+		if nodes[2].ready() {
+			t.Error("the node that the leader cannot reach is ready")
+		}
+	})
+}
+
 func TestASickLeaderDoesNotKeepGivingWayToMembersThatCannotReachEachOther(t *testing.T) {
 	onWard(t, func(t *testing.T, nodes []*patient) {
 		set(faulty.Settings{DiskDelay: 300 * time.Millisecond}, nodes[0])
@@ -419,6 +430,22 @@ func TestCandidatesOnLongLinksDoNotSplitTheVote(t *testing.T) {
 				t.Fatalf("a failover took %d elections", elections)
 			}
 			nodes[i].start(t)
+		}
+	})
+}
+
+func TestRoundTripsAroundTheWorldNeedNoTuning(t *testing.T) {
+	onWard(t, func(t *testing.T, nodes []*patient) {
+		set(faulty.Settings{Delay: 200 * time.Millisecond}, nodes...)
+		time.Sleep(4 * serviceBound)
+		standby := &patient{cfg: nodes[0].cfg, world: faulty.New(faulty.Settings{Delay: 200 * time.Millisecond}), network: nodes[0].network}
+		standby.cfg.Name, standby.cfg.PeerAddr, standby.cfg.Dir, standby.cfg.Standby = "standby", "standby:7379", t.TempDir(), true
+		standby.cfg.Env = standby.world.Env(standby.network.Dial)
+		standby.start(t)
+		testcluster.Eventually(t, "a request through the standby", func() error { return standby.increment(1) })
+		keepsItsLeader(t, standby)
+		if !standby.ready() {
+			t.Error("the standby is not ready")
 		}
 	})
 }

@@ -3,6 +3,7 @@ package members
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -73,6 +74,8 @@ func (mgr *Manager) explainWait(poll Poll, cause error) {
 	switch {
 	case mgr.leader() != "":
 		log.Warn("check this node's --join")
+	case slices.ContainsFunc(poll, func(p ProbeResult) bool { return p.LeaderPeer != "" }):
+		log.Warn("other members have a leader, but this node has not heard from it; check that the leader can reach this node's peer port")
 	case poll.quorumWithout(mgr.members().Voters(), ""):
 		log.Warn("no leader, although a majority of the members answers; check their disks, and that each can reach the others' peer ports")
 	case !mgr.roster.AwaitsInit():
