@@ -78,8 +78,8 @@ func (t *txn) runAll(ops []op.Op) []op.Result {
 		}
 		if results[i].Code == op.OK && results[i].Text != "" && o.Kind.Reads() && t.format >= dataformat.V3 {
 			readBytes += len(results[i].Text)
-			if readBytes > maxReadBytes {
-				results[i] = refusal(op.OverLimit, "the transaction's reads exceed the limit of %d MiB; split it", maxReadBytes>>20)
+			if readBytes > maxReadBytes && o.Has(op.Joined) {
+				results[i] = refusal(op.OverLimit, "the transaction's reads exceed the limit of %d MiB; its writes have run, so send only this read again", maxReadBytes>>20)
 			}
 		}
 		if !o.Kind.Guards() {

@@ -199,8 +199,8 @@ func (c *conn) runOps() {
 		c.server.cfg.Issuer.DoWithoutLeader(c.token, c.ops, c.results)
 		return
 	}
-	if err := c.reserve(min(c.expectedBytes, maxResultBytes)); err != nil {
-		op.Reject(c.results, err)
+	if !c.reserve(min(c.expectedBytes, maxResultBytes)) {
+		op.Reject(c.results, errBusy)
 		return
 	}
 	ctx := c.work

@@ -119,8 +119,8 @@ func acknowledge(c *conn, args [][]byte) {
 func runClientList(c *conn, args [][]byte) {
 	// The text is built whole and then copied, since a bulk string begins with its length.
 	const clientBytes = 3 * (4*maxLabelBytes + op.MaxKeyBytes/4)
-	if err := c.reserve(c.server.Clients() * clientBytes); err != nil {
-		c.fail(err)
+	if !c.reserve(c.server.Clients() * clientBytes) {
+		c.fail(errNoRoomForReply)
 		return
 	}
 	defer c.Unreserve()

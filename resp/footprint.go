@@ -32,6 +32,10 @@ const (
 
 const errBusy = op.Error("LOADING too many long replies are being made, or there is no leader; the command has not run, and it is safe to retry")
 
+// errNoRoomForReply is for a command that finds no room as its reply is written. Later commands of its pipeline may have
+// run by then, so LOADING would be wrong; see outage.
+var errNoRoomForReply = op.Refuse(op.OverLimit, "too many long replies are being made; send this command again later")
+
 // A footprint is the memory of a batch beyond its operations and replies.
 type footprint struct {
 	// heldBytes counts copies of arguments, errors, and the texts of results that have arrived.
@@ -119,17 +123,17 @@ func (c *conn) mayGrow() bool {
 	return c.expectedBytes <= ownBatchBytes || c.expectedBytes < maxExpectedBytes && c.TryReserve(c.expectedBytes)
 }
 
-// reserve waits for room for replies of some length. After a success, call Unreserve once the replies exist.
-func (c *conn) reserve(bytes int) error {
+// reserve waits for room for replies of some length. If it reports true, call Unreserve once the replies exist.
+func (c *conn) reserve(bytes int) bool {
 	// A pipeline's batch ends with the command that outgrows its room, and need not wait because of a short command.
 	if bytes <= c.Reserved()+2*ownBatchBytes {
 		bytes = 0
 	}
 	if !c.Reserve(bytes) {
 		c.Unreserve()
-		return errBusy
+		return false
 	}
-	return nil
+	return true
 }
 
 // isSmall reports whether the batch's storage is free of charge.

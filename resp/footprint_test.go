@@ -166,7 +166,7 @@ func TestOnlyALongReplyWaitsForRoomAndNotForEver(t *testing.T) {
 		for range 20 {
 			dial().Expect("PING", "+PONG")
 		}
-		c.Expect("CLIENT LIST", "-LOADING too many long replies…")
+		c.Expect("CLIENT LIST", "-REFUSED too many long replies…")
 		c.Expect("SEQ.LEDGER k", "-LOADING too many long replies…")
 		c.Send("CLIENT LIST\r\n")
 		synctest.Wait()

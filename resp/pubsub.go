@@ -19,6 +19,8 @@ var errSubscriptions = op.Refuse(op.OverLimit, "the connection's subscriptions e
 type subscriptions struct {
 	names [2]map[string]struct{} // by kind
 	bytes int
+	// removed counts the names taken out of each map since it was made.
+	removed [2]int
 }
 
 type subscriptionKind int
@@ -42,6 +44,13 @@ func (s *subscriptions) count() int64 {
 	return int64(len(s.names[toChannel]) + len(s.names[toPattern]))
 }
 
+// shrink copies a map that has lost most of its names. A map keeps its memory, and only the remaining names are charged.
+func (s *subscriptions) shrink(kind subscriptionKind) {
+	if s.removed[kind] > len(s.names[kind]) {
+		s.names[kind], s.removed[kind] = maps.Collect(maps.All(s.names[kind])), 0
+	}
+}
+
 // changeSubscription adds or removes one subscription, and writes the confirmation.
 func (c *conn) changeSubscription(kind subscriptionKind, verb, name string, add bool) {
 	s, size := &c.subscriptions, 0
@@ -52,6 +61,7 @@ func (c *conn) changeSubscription(kind subscriptionKind, verb, name string, add 
 		s.names[kind][name], size = struct{}{}, len(name)+sliceBytes
 	} else if !add && has {
 		delete(s.names[kind], name)
+		s.removed[kind]++
 		size = -len(name) - sliceBytes
 	}
 	s.bytes += size
@@ -86,8 +96,7 @@ func unsubscribe(kind subscriptionKind, verb string) func(*conn, [][]byte) {
 		for i := 0; i < len(names) && c.Spill(); i++ {
 			c.changeSubscription(kind, verb, names[i], false)
 		}
-		// A map never shrinks, and only the remaining names are charged.
-		c.subscriptions.names[kind] = maps.Collect(maps.All(c.subscriptions.names[kind]))
+		c.subscriptions.shrink(kind)
 		if len(names) == 0 {
 			c.Push(3)
 			c.Bulk(verb)

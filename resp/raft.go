@@ -99,8 +99,8 @@ func runBackupRead(c *conn, _ [][]byte) {
 		c.fail(op.Refuse(op.Invalid, "this connection has no backup; send RAFT.BACKUP START"))
 		return
 	}
-	if err := c.reserve(3 * backupChunkBytes); err != nil { // the part, and its copies on the way to Out
-		c.fail(err)
+	if !c.reserve(3 * backupChunkBytes) { // the part, and its copies on the way to Out
+		c.fail(errNoRoomForReply)
 		return
 	}
 	defer c.Unreserve()
