@@ -14,7 +14,7 @@ func TestThePaceIsWhatAQuorumNeeds(t *testing.T) {
 	// Each poll has a number for each voter, which is both its round trip and its sync, in microseconds.
 	for name, c := range map[string]struct {
 		polls      [][]int64
-		trip, sync time.Duration
+		trip, sync int64
 	}{
 		"one slow voter of three":         {[][]int64{{1, 2, 90}}, 90, 2},
 		"one slow voter of five":          {[][]int64{{1, 90, 2, 3, 4}}, 4, 3},
@@ -38,7 +38,7 @@ func TestThePaceIsWhatAQuorumNeeds(t *testing.T) {
 			}
 			got = meter.measure(poll, voters)
 		}
-		if got != (consensus.Pace{RoundTrip: c.trip * time.Microsecond, Sync: c.sync * time.Microsecond}) {
+		if got != (consensus.Pace{RoundTrip: time.Duration(c.trip) * time.Microsecond, Sync: time.Duration(c.sync) * time.Microsecond}) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
