@@ -34,8 +34,8 @@ func (t *txn) remember(req op.Request, results []op.Result) {
 	b = codec.AppendUint(codec.AppendInt(b, t.state.generation), req.ID.Seq)
 	row, headBytes := sessionKey(req.ID.Session), len(b)
 	b = op.AppendResults(codec.AppendText(b, req.Served), results)
-	if len(b) > smallResultsBytes {
-		switch added := pageSlack * int64(len(b)-len(t.rows.Get(row))); {
+	if size := resultsBytes(b); size > smallResultsBytes {
+		switch added := pageSlack * int64(size-resultsBytes(t.rows.Get(row))); {
 		case added <= 0:
 		case op.Reached(t.state.GrownBytes+t.lateBytes+added, t.room.MaxGrownBytes):
 			b = bytes.Clone(b[:headBytes]) // enough to keep a retry from running
@@ -44,6 +44,14 @@ func (t *txn) remember(req op.Request, results []op.Result) {
 		}
 	}
 	t.rows.Put(row, b)
+}
+
+// resultsBytes is about the size of the results in a session's row, and the same on every replica.
+func resultsBytes(row []byte) int {
+	r := codec.NewReader(row)
+	r.Int()
+	r.Uint()
+	return len(r.Bytes()) + op.EstimateResults(r)
 }
 
 // Replay fills in the results of a request that has already been applied, and reports whether the request was found.

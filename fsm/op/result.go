@@ -92,26 +92,45 @@ func ReadResults(r *codec.Reader, results []Result) {
 	}
 	latest := ""
 	for i := range results {
-		head := r.Byte()
-		res := &results[i]
-		if head == allZero {
-			*res = Result{}
-			continue
-		}
-		*res = Result{Code: Code(head &^ (longForm | sameText))}
-		if head&longForm != 0 {
-			res.k, latest = r.Int(), r.Text()
-		}
-		if head&(longForm|sameText) != 0 {
-			res.Text = latest
-		}
-		res.n, res.m = r.Int(), r.Int()
-		if res.Code > Rejected {
-			r.Fail()
-		} else if res.Code == Rejected && res.Text == deferredText {
-			*res = res.causedBy(deferred)
+		results[i].read(r, &latest)
+	}
+}
+
+func (r *Result) read(from *codec.Reader, latestText *string) {
+	head := from.Byte()
+	if head == allZero {
+		*r = Result{}
+		return
+	}
+	*r = Result{Code: Code(head &^ (longForm | sameText))}
+	if head&longForm != 0 {
+		r.k, *latestText = from.Int(), from.Text()
+	}
+	if head&(longForm|sameText) != 0 {
+		r.Text = *latestText
+	}
+	r.n, r.m = from.Int(), from.Int()
+	if r.Code > Rejected {
+		from.Fail()
+	} else if r.Code == Rejected && r.Text == deferredText {
+		*r = r.causedBy(deferred)
+	}
+}
+
+// EstimateResults reads encoded results, and returns about how large they are. All errors count alike, since replicas
+// of two releases may word one differently, and must still decide alike.
+func EstimateResults(r *codec.Reader) (bytes int) {
+	const numbersBytes, errorBytes = 6, 128
+	var res Result
+	latest := ""
+	for range r.Len() {
+		if res.read(r, &latest); res.Code >= Failed {
+			bytes += errorBytes
+		} else {
+			bytes += numbersBytes + len(res.Text)
 		}
 	}
+	return bytes
 }
 
 // DecodeStrings reads the Text of a result that is a list.

@@ -108,7 +108,11 @@ func rowsOf(snapshot []byte) (*codec.Reader, error) {
 // withoutWording rewrites a session's row: its generation, its request's number, what the leader has served, and the results.
 func withoutWording(row []byte) ([]byte, error) {
 	r := codec.NewReader(row)
-	b := codec.AppendText(codec.AppendUint(codec.AppendInt(nil, r.Int()), r.Uint()), r.Bytes())
+	b := codec.AppendUint(codec.AppendInt(nil, r.Int()), r.Uint())
+	if !r.More() { // the results had no room
+		return b, r.Err()
+	}
+	b = codec.AppendText(b, r.Bytes())
 	ahead := *r
 	results := make([]op.Result, ahead.Len())
 	op.ReadResults(r, results)
