@@ -80,3 +80,12 @@ func TestMAXKEYSCountsTheLiveKeysThatTheTokenCreated(t *testing.T) {
 		})
 	}
 }
+
+func TestAKeyThatARestoreBringsBackKeepsItsCreator(t *testing.T) {
+	h := newHarness(t)
+	h.quota = quotaOf(1)
+	h.succeeds(incr("k"))
+	h.applyUncertain(op.Request{Ops: []op.Op{keyOp(op.KindDrop, "k", 0)}})
+	h.leavesNoTrace(incr("other"), op.OverLimit)
+	h.countsItsCreators()
+}

@@ -24,6 +24,7 @@ func (t *txn) drop(_ *op.Op, c *counter) op.Result {
 		return res
 	}
 	if c.hasLedger() && t.uncertain() { // an uncertain entry must lose nothing
+		t.sparedLedger = true
 		return c.refuseLedger(op.Protected, "drop")
 	}
 	if c.rule.Mode == rule.Local {

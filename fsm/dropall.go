@@ -79,10 +79,12 @@ func (t *txn) dropNow(in inspection) op.Result {
 // dropUncertain deletes the counters one by one, so that ApplyUncertain can bring each back. A ledger could not be
 // brought back, so its counter stays.
 func (t *txn) dropUncertain(in inspection) op.Result {
-	res := success
+	res, spared := success, false
 	var keys [][]byte
 	t.eachLive(in.within, func(c *counter) bool {
-		if res, _ = in.check(c); !c.hasLedger() {
+		if res, _ = in.check(c); c.hasLedger() {
+			spared = true
+		} else {
 			keys = append(keys, c.key)
 		}
 		return res.Code == op.OK
@@ -90,5 +92,6 @@ func (t *txn) dropUncertain(in inspection) op.Result {
 	for i := 0; i < len(keys) && res.Code == op.OK; i++ {
 		t.remove(new(t.peek(keys[i])))
 	}
+	t.sparedLedger = t.sparedLedger || spared && res.Code == op.OK
 	return res
 }

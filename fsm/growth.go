@@ -17,16 +17,16 @@ import (
 //
 //	a new key                                    checkNewKey
 //	a ledger's entry, a void, a ONCE record      checkRoom
-//	a new rule, token, pattern or generator      checkRoom, except for a rule that lets keys be deleted
+//	a new token, pattern or generator            checkRoom
 //	a new holder of a worker                     checkRoom, if the pool is large
 //	large results of a session                   remember keeps only the fact that the request ran
 //
 // The rest is never refused, since existing keys depend on it, and each key has only so much of it: a deadline, the
 // history of a dated key's periods, a longer number, a tombstone, a generator's position. The members'
-// limits leave room for all that.
+// limits leave room for all that. Nor is a rule refused: rules are limited in number, and one may be the only way to
+// delete a key or to keep it going.
 //
-// Nor is an uncertain entry refused. Such entries leave other rows than they did in the lost cluster, which may have
-// had room for an operation and handed out its IDs.
+// The sum must be the same on every replica, so nothing in it may depend on how an error is worded.
 
 const (
 	// A row takes rowOverheadBytes in the file beyond its key and value, in pages that are at least half full.
@@ -81,7 +81,7 @@ func (t *txn) replace(key string, value []byte) {
 
 // checkRoom refuses to add rows once the members' disks have no more room.
 func (t *txn) checkRoom() op.Result {
-	if !t.uncertain() && op.Reached(t.state.GrownBytes+t.promised.bytes, t.room.MaxGrownBytes) {
+	if op.Reached(t.state.GrownBytes+t.promised.bytes, t.room.MaxGrownBytes) {
 		return noRoom
 	}
 	return success
@@ -89,6 +89,9 @@ func (t *txn) checkRoom() op.Result {
 
 // checkNewKey refuses to create a counter beyond the limits of the store or of the request's token.
 func (t *txn) checkNewKey() op.Result {
+	if t.sparedLedger { // the lost cluster had fewer keys, and may have handed out this one's IDs
+		return t.checkRoom()
+	}
 	if op.Reached(t.state.Keys+t.promised.keys, t.room.MaxKeys) {
 		return tooManyKeysInStore(t.room.MaxKeys)
 	}
@@ -102,7 +105,7 @@ func (t *txn) checkNewKey() op.Result {
 // checkGrowth decides whether a counter may be created if it is missing, and whether a ledger may record a move.
 func (t *txn) checkGrowth(c *counter, moves bool) op.Result {
 	switch {
-	case t.promised.kept > 0, t.uncertain():
+	case t.promised.kept > 0:
 		return success
 	case !c.exists:
 		return t.checkNewKey()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,7 +66,6 @@ func TestWithoutRoomNothingIsAddedAndExistingKeysGoOn(t *testing.T) {
 	h.room = shortOfDisk
 	for _, o := range append(creating("new"),
 		once("old", "second"), incr("inv"), once("inv", "second"), op.Raise([]byte("inv"), 9), op.Set([]byte("inv"), 9), voiding("1"),
-		h.ruleOp("new*", "STEP", "5"), h.ruleOp("new*", "PROTECT", "no", "START", "5"), h.ruleOp("new*"),
 		op.TokenAdd(token, []byte("b*")), op.TokenAdd(op.HashToken([]byte("other")), []byte("a*")), pooled("more", "js53", 0, 0, -1),
 		leaseOf("many", "late", time.Second), leaseOf("few", longName, time.Second),
 	) {
@@ -79,7 +79,7 @@ func TestWithoutRoomNothingIsAddedAndExistingKeysGoOn(t *testing.T) {
 	h.want(op.Raise([]byte("inv"), 1), 1)
 	h.succeeds(incr("old"), op.Raise([]byte("old"), 50), op.Set([]byte("old"), 60), op.Range([]byte("old"), 5, 5),
 		expireIn("gone", time.Hour), keyOp(op.KindDel, "gone", 0), op.Snowflake([]byte("twitter"), 1),
-		leaseOf("many", "early", time.Second), leaseOf("few", "late", time.Second), h.ruleOp("day", "MAX", "500"),
+		leaseOf("many", "early", time.Second), leaseOf("few", "late", time.Second), h.ruleOp("day", "MAX", "500"), h.ruleOp("old", "PAUSED", "yes"),
 		op.TokenAdd(token, []byte("a*")).WithTokenLimits(op.TokenLimits{}.WithMaxKeys(0)), op.TokenRevoke([]byte(token.ID())),
 		h.ruleOp("inv", "LEDGER", "no"), incr("inv"), keyOp(op.KindDrop, "inv", 0))
 }
@@ -92,7 +92,6 @@ func TestOneEntryStopsAtTheRoom(t *testing.T) {
 		"ONCE":    func(s string) op.Op { return once("old", s) },
 		"holders": func(s string) op.Op { return leaseOf("many", s, time.Second) },
 		"tokens":  func(s string) op.Op { return op.TokenAdd(op.HashToken([]byte(s)), []byte(s)) },
-		"rules":   func(s string) op.Op { return op.RuleSet([]byte(s), new(harness{t: t}).ruleOp("", "STEP", "5").Arg) },
 	} {
 		for _, length := range []int{8, 1000} {
 			h := ledgerHarness(t)
@@ -175,14 +174,54 @@ func TestResultsWithoutRoomAreUnknownToARetry(t *testing.T) {
 	}
 }
 
-func TestAnUncertainEntryIsNotRefusedForRoom(t *testing.T) {
-	h := newHarness(t)
-	h.room = op.Room{MaxKeys: 1, MaxGrownBytes: op.NoRoom}
-	h.index++
-	if err := h.ApplyUncertain(h.index, 1, h.entry(op.Request{Ops: []op.Op{incr("a"), incr("b")}, Quota: quotaOf(0)}), nil); err != nil {
-		t.Fatal(err)
+// Members of two releases may word an error differently, and must still refuse the same operations.
+func TestGrowthDoesNotDependOnWording(t *testing.T) {
+	wording := overflow
+	defer func() { overflow = wording }()
+	grownWith := func(text string) (grown []int64) {
+		overflow = refusal(op.Exhausted, "%s", text)
+		h := newHarness(t)
+		h.setRule("spent", "INCREMENT", "1000")
+		h.succeeds(op.Set([]byte("spent"), math.MaxInt64-10))
+		for seq, n := range []int{0, 200, 300} {
+			ops := append(slices.Repeat([]op.Op{incr("k")}, n), incr("spent"))
+			outcome := h.commit(1, h.entry(op.Request{ID: op.RequestID{Session: 1, Seq: uint64(seq + 1)}, Ops: ops}))
+			if res := outcome.Results[0][n]; !strings.HasSuffix(res.Text, text) {
+				t.Fatalf("the spent key gave %+v", res)
+			}
+			grown = append(grown, h.State().GrownBytes)
+		}
+		return grown
 	}
-	h.want(incr("b"), 2)
+	if terse, wordy := grownWith("spent"), grownWith(strings.Repeat("spent", 200)); !slices.Equal(terse, wordy) {
+		t.Fatalf("the store grew to %d with one wording, and to %d with another", terse, wordy)
+	}
+}
+
+func (h *harness) applyUncertain(requests ...op.Request) {
+	h.t.Helper()
+	h.index++
+	if err := h.ApplyUncertain(h.index, 1, h.entry(requests...), nil); err != nil {
+		h.t.Fatal(err)
+	}
+}
+
+func TestAnUncertainEntryRefusesWhatTheLostClusterDid(t *testing.T) {
+	h := newHarness(t)
+	h.applyUncertain(op.Request{Ops: []op.Op{incr("k")}, Quota: quotaOf(0)},
+		op.Request{Ops: []op.Op{op.Set([]byte("k"), 5_000_000_000).With(op.IfMissing), incr("k")}})
+	h.want(incr("k"), 5_000_000_002)
+}
+
+func TestAnUncertainEntryHasThePlacesOfTheLedgersThatItSpares(t *testing.T) {
+	for _, drop := range []op.Op{keyOp(op.KindDrop, "inv", 0), op.DropAll([]byte("inv*")).With(op.Forced)} {
+		h := ledgerHarness(t)
+		h.succeeds(incr("inv"), h.ruleOp("inv", "LEDGER", "no"))
+		h.room.MaxKeys = 1
+		h.applyUncertain(op.Request{Ops: []op.Op{drop, op.Set([]byte("k"), 5_000_000_000)}})
+		h.want(incr("inv"), 2)
+		h.want(incr("k"), 5_000_000_001)
+	}
 }
 
 func TestFormat2HasNoLimits(t *testing.T) {

@@ -48,6 +48,7 @@ func (s *Store) ApplyUncertain(index, term uint64, data []byte, hold []string) e
 			if old.deadlineMs == 0 || c.deadlineMs != 0 && c.deadlineMs < old.deadlineMs {
 				c.deadlineMs = old.deadlineMs
 			}
+			t.quota.Token = old.creator
 			t.save(&c)
 		}
 	})

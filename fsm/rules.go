@@ -32,10 +32,7 @@ func (t *txn) setRule(o *op.Op) op.Result {
 	if err != nil {
 		return op.Failure(err)
 	}
-	res := t.checkRoomForRule(o)
-	if res.Code == op.OK {
-		res = t.admitChange(o, change)
-	}
+	res := t.admitChange(o, change)
 	if res.Code != op.OK {
 		return res
 	}
@@ -44,15 +41,6 @@ func (t *txn) setRule(o *op.Op) op.Result {
 		res.Text = withinHours(change.Written)
 	}
 	return res.WithEpoch(t.state.Epoch)
-}
-
-// checkRoomForRule lets an operator make any rule that a refused deletion advises, even when the disks are short.
-func (t *txn) checkRoomForRule(o *op.Op) op.Result {
-	patch, _ := rule.DecodePatch(o.Arg, t.format) // the change has been planned from the patch
-	if _, exists := t.catalog.rules.Get(string(o.Key)); exists || patch.OnlyBearsOnDeletion() {
-		return success
-	}
-	return t.checkRoom()
 }
 
 func (t *txn) deleteRule(o *op.Op) op.Result {

@@ -38,6 +38,8 @@ type txn struct {
 	cancelled func() bool
 	// uncertainChanges is set only by ApplyUncertain, and collects each changed counter's highest earlier record.
 	uncertainChanges map[string]record
+	// sparedLedger means that an uncertain entry has kept a counter which the entry would have dropped.
+	sparedLedger bool
 
 	// latest is the counter of the running or previous operation. If incremented is set, latest equals the stored row,
 	// so a busy gapless key needs no look-up for its next increment.

@@ -77,11 +77,6 @@ func (p *Patch) Needs() dataformat.Version {
 	return needs
 }
 
-// OnlyBearsOnDeletion reports whether the patch names options, and only those that decide if keys or entries may go.
-func (p *Patch) OnlyBearsOnDeletion() bool {
-	return p.named != 0 && p.named&^(protectOption|rewindOption|tallyOption|ledgerOption) == 0
-}
-
 // Zone is the ZONE that the patch names, or "".
 func (p *Patch) Zone() string { return p.values.Zone }
 

@@ -24,8 +24,8 @@ const (
 	maxFullLogTime = 10 * time.Second
 )
 
-var errFullLog = op.Refuse(op.Full, "the cluster is short of disk, and has no room to log a script or so long a pipeline; "+
-	"send commands one by one, and enlarge the disks or delete keys")
+var errFullLog = op.Refuse(op.Full, "the cluster is short of disk, and has no room to log a script or so many keys at once; "+
+	"send short commands one by one, and enlarge the disks or delete keys")
 
 // measureRoom gives a round its limits, and notes whether the log is full.
 func (p *Planner) measureRoom(r *Round) {
