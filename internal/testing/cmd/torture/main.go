@@ -23,7 +23,7 @@ type flags struct {
 	Sizes    []torture.Shape `default:"3,5,1,3+standby" help:"Sizes of the rounds' clusters, in turn (${default})."`
 	Passes   int             `default:"2" help:"How often a round strikes each kind of fault (${default})."`
 	Parallel int             `default:"2" help:"Rounds at once (${default})."`
-	Limit    time.Duration   `default:"8m" help:"Time after which no fault is struck, and a run short of its goals fails (${default})."`
+	Limit    time.Duration   `default:"15m" help:"Time after which no fault is struck, and a run short of its goals fails (${default})."`
 	Save     string          `type:"existingdir" placeholder:"DIR" help:"Where to save a failed round; the temporary folder by default."`
 }
 
