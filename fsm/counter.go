@@ -105,7 +105,7 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
 	t.state.Deadlines.move(c.stored.deadlineMs, c.deadlineMs)
 	if c.stored.deadlineMs == 0 && c.deadlineMs != 0 || c.stored.ledger.trimAtMs == 0 && c.ledger.trimAtMs != 0 {
-		t.growAfterEntry(rowBytes(len(deadlineTable) + 8 + len(c.row)))
+		t.growAfterEntry(deadlineBytes(c.row))
 	}
 	t.growAfterEntry(pageSlack * int64(max(len(c.history)-len(c.stored.history), 0)))
 	if c.stored.ledger.trimAtMs != c.ledger.trimAtMs {

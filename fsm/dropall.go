@@ -32,9 +32,7 @@ func (t *txn) dropAll(o *op.Op) op.Result {
 	switch s := t.takeSurvey(o); {
 	case t.overlapsRefit(o):
 		res = tooManyKeys
-	case t.uncertain():
-		res = t.dropUncertain(in)
-	case s == nil:
+	case s == nil || t.uncertain():
 		res = t.dropNow(in)
 	default:
 		if res = t.verdict(s); res.Code == op.OK {
@@ -48,50 +46,32 @@ func (t *txn) dropAll(o *op.Op) op.Result {
 	return res.WithEpoch(t.state.Epoch)
 }
 
-// eachLive visits the live counters within a pattern, until visit returns false.
-func (t *txn) eachLive(within patterns.Pattern, visit func(*counter) bool) {
-	t.scanCounters(within.Prefix, "", func(c *counter) bool {
-		more := !t.live(c) || !within.Matches(c.name()) || visit(c)
-		return more && within.Wild // the key of a plain pattern comes first
-	})
-}
-
-// dropNow checks and deletes the counters within this entry.
+// dropNow checks and deletes the counters within this entry. An uncertain entry does so however many there are, so that
+// ApplyUncertain can bring each back. A ledger could not be brought back, so its counter then stays.
 func (t *txn) dropNow(in inspection) op.Result {
-	res := success
-	if in.within.Wild {
+	res, spared := success, false
+	if in.within.Wild && !t.uncertain() {
 		if res = t.admitScan(in.within.Prefix); res.Code != op.OK {
 			return res
 		}
 	}
-	var counters []counter
-	t.eachLive(in.within, func(c *counter) bool {
-		res, _ = in.check(c)
-		counters = append(counters, *c)
-		return res.Code == op.OK
-	})
-	for i := 0; i < len(counters) && res.Code == op.OK; i++ {
-		t.remove(&counters[i])
-	}
-	return res
-}
-
-// dropUncertain deletes the counters one by one, so that ApplyUncertain can bring each back. A ledger could not be
-// brought back, so its counter stays.
-func (t *txn) dropUncertain(in inspection) op.Result {
-	res, spared := success, false
 	var keys [][]byte
-	t.eachLive(in.within, func(c *counter) bool {
-		if res, _ = in.check(c); c.hasLedger() {
-			spared = true
-		} else {
-			keys = append(keys, c.key)
+	t.scanCounters(in.within.Prefix, "", func(c *counter) bool {
+		if t.live(c) && in.within.Matches(c.name()) {
+			if res, _ = in.check(c); t.uncertain() && c.hasLedger() {
+				spared = true
+			} else {
+				keys = append(keys, c.key)
+			}
 		}
-		return res.Code == op.OK
+		return res.Code == op.OK && in.within.Wild // the key of a plain pattern comes first
 	})
-	for i := 0; i < len(keys) && res.Code == op.OK; i++ {
-		t.remove(new(t.peek(keys[i])))
+	if res.Code != op.OK {
+		return res
 	}
-	t.sparedLedger = t.sparedLedger || spared && res.Code == op.OK
+	for _, key := range keys {
+		t.remove(new(t.peek(key)))
+	}
+	t.sparedLedger = t.sparedLedger || spared
 	return res
 }

@@ -51,6 +51,9 @@ func keyBytes(c *counter) int64 {
 	return rowBytes(len(c.row)+recordBytes) + rowBytes(len(creationTable)+8+len(c.row))
 }
 
+// deadlineBytes is the size of the row that says when another row is due.
+func deadlineBytes(row string) int64 { return rowBytes(len(deadlineTable) + 8 + len(row)) }
+
 // grow counts growth that an operation has asked for.
 func (t *txn) grow(bytes int64) {
 	if t.format >= dataformat.V3 {

@@ -43,7 +43,7 @@ func (t *txn) recordOnce(o *op.Op, issue op.Issue) {
 		data = codec.AppendInt(data, caller)
 	}
 	t.add(row, data)
-	t.grow(rowBytes(len(deadlineTable) + 8 + len(row)))
+	t.grow(deadlineBytes(row))
 	t.moveDeadline(row, 0, t.nowMs+onceLifetimeMs)
 	t.countOnce(t.onceCaller(o), 1)
 }

@@ -23,7 +23,7 @@ func noReads(*op.Op, *op.Result) bool { return false }
 // log, and returns how many it answered. It adds the work of scripts to steps.
 func (p *Planner) servePrefix(call *pipeline.Call, steps *int) int {
 	start := 0
-	permitted := call.Token == "" || p.checkToken(call.Token, call.Ops) == nil
+	permitted := p.checkToken(call.Token, call.Ops) == nil
 	for start < len(call.Ops) {
 		if permitted && call.Ops[start].Kind == op.KindIncr {
 			start += p.cache.ServeIncrements(call.Ops[start:], call.Results[start:])

@@ -1,6 +1,10 @@
 package retention
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/incrd/incrd/fsm/op"
+)
 
 const mb = 1 << 20
 
@@ -54,7 +58,7 @@ func TestAShortDiskStaysShortUntilItHasClearlyMoreRoom(t *testing.T) {
 func TestATightLogTakesASnapshotAndKeepsHalfOfItsRoom(t *testing.T) {
 	var log EntrySizes
 	for index := range uint64(7) {
-		log.Append(index+1, mb-entryOverheadBytes)
+		log.Append(index+1, mb-op.EntryOverheadBytes)
 	}
 	if IsTight(&log, 10*mb) || !IsTight(&log, 9*mb) {
 		t.Error("a log is tight from three quarters of its room")

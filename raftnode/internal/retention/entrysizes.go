@@ -7,8 +7,6 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-const entryOverheadBytes = op.EntryOverheadBytes
-
 // EntrySizes tracks the size of each entry in a log. The zero value is an empty log. The methods are safe for
 // concurrent use.
 type EntrySizes struct {
@@ -26,7 +24,7 @@ func (s *EntrySizes) Append(index uint64, dataBytes int) {
 		s.first, s.offsets = index, []int64{0}
 	}
 	i := index - s.first
-	s.offsets = append(s.offsets[:i+1], s.offsets[i]+int64(dataBytes)+entryOverheadBytes)
+	s.offsets = append(s.offsets[:i+1], s.offsets[i]+int64(dataBytes)+op.EntryOverheadBytes)
 }
 
 // Delete records that the entries from first to last are gone. They must lie at one end of the log.

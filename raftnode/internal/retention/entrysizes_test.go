@@ -4,13 +4,15 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // sizesOf returns the entry sizes of a log from index 1 whose entries each take so many bytes.
 func sizesOf(entries uint64, bytes int) *EntrySizes {
 	l := new(EntrySizes)
 	for index := range entries {
-		l.Append(index+1, bytes-entryOverheadBytes)
+		l.Append(index+1, bytes-op.EntryOverheadBytes)
 	}
 	return l
 }
@@ -34,7 +36,7 @@ func TestEntrySizesAgreeWithAListOfSizes(t *testing.T) {
 		default:
 			size := random.IntN(1000)
 			l.Append(end, size)
-			sizes = append(sizes, int64(size)+entryOverheadBytes)
+			sizes = append(sizes, int64(size)+op.EntryOverheadBytes)
 		}
 		from, to, limit := first+random.Uint64N(8)-1, first+random.Uint64N(12), 1+random.Int64N(3000)
 		var bytes, spanned int64
