@@ -239,6 +239,10 @@ func TestANodeStartsOnAFullDiskSoThatKeysCanBeDeleted(t *testing.T) {
 	floodUntilRefused(t, node, newKeys(100), 0)
 	last := number(t, node.Client(), "INCR invoice")
 	node.Kill()
+	// The store has about 6 MB, and reached that within a few measurements of the disk.
+	if reserve, err := os.Stat(filepath.Join(node.Dir, "reserve")); err != nil || reserve.Size() < 5<<20 {
+		t.Fatalf("the reserve has not kept up with the store: %+v, %v", reserve, err)
+	}
 	if err := os.WriteFile(filepath.Join(filepath.Dir(node.Dir), "another program's"), make([]byte, 60e6), 0o600); !errors.Is(err, syscall.ENOSPC) {
 		t.Fatalf("the disk has not filled: %v", err)
 	}

@@ -55,9 +55,7 @@ func (d *Dir) MeasureDisk() {
 	if r.Short && store.Deleted > store.Used/16 || !r.Short && store.Added > (r.MaxStoreBytes-store.Used)/2 {
 		d.store.FlushSoon()
 	}
-	if !r.Short {
-		d.folder.fillReserve(store.Used)
-	}
+	d.folder.fillReserve(store.Used)
 }
 
 // limitAt keeps a limit from being 0, which would be none.
