@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -72,12 +73,30 @@ func runLongChanges(t *testing.T, follower, leader *testcluster.Node) {
 		[2]string{"INCR invoice", "1"},
 	)
 	for _, node := range []*testcluster.Node{follower, leader} {
-		expect(t, node.Client(), "KEYS *", "[invoice]")
+		if keys := keysOnceCaughtUp(t, node); !slices.Equal(keys, []string{"invoice"}) {
+			t.Fatalf("%s has the keys %q, want only invoice", node.Name, keys)
+		}
 		expect(t, node.Client(), "GET invoice", "1")
 	}
 	if info, err := leader.Info(); err != nil || info["raft_role"] != "leader" {
 		t.Fatalf("%s no longer leads: %q, %v", leader.Name, info["raft_role"], err)
 	}
+}
+
+// keysOnceCaughtUp returns the first listing that a node gives. Under the race detector a follower applies
+// entries more slowly than a released leader makes them, and it refuses to list while it is far behind.
+func keysOnceCaughtUp(t *testing.T, node *testcluster.Node) []string {
+	t.Helper()
+	client := node.Client()
+	var listing *redis.StringSliceCmd
+	testcluster.Eventually(t, node.Name+" to catch up", func() error {
+		if listing = client.Keys(t.Context(), "*"); redis.HasErrorPrefix(listing.Err(), "LOADING this node is still catching up") {
+			return listing.Err()
+		}
+		return nil
+	})
+	succeeds(t, listing.Err())
+	return listing.Val()
 }
 
 // incrLongChangeKeys requires the same next ID of every key.
