@@ -28,11 +28,12 @@ const (
 	diskFullSeries  = `store_full{cause="disk"}`
 	floodersAtOnce  = 8
 	commandsInFlood = 1000
+	pipelinesEach   = 100 // which is several times what fills any disk here
 )
 
 // onSmallDisks starts a cluster, or a lone node, with a disk of so many MB for each node. The result is nil in the
 // process that only runs the test again in a namespace.
-func onSmallDisks(t *testing.T, megabytes ...uint64) *testcluster.Cluster {
+func onSmallDisks(t *testing.T, build func(testcluster.T) string, megabytes ...uint64) *testcluster.Cluster {
 	t.Parallel()
 	if dir, _ := smalldisk.Enter(t); dir == "" {
 		return nil
@@ -42,7 +43,7 @@ func onSmallDisks(t *testing.T, megabytes ...uint64) *testcluster.Cluster {
 		dir, _ := smalldisk.Add(t, size*1e6)
 		disks = append(disks, dir)
 	}
-	c := testcluster.New(t, len(disks), testcluster.Options{Flags: unhurried.Flags})
+	c := testcluster.New(t, len(disks), testcluster.Options{Binary: build(t), Flags: unhurried.Flags})
 	for i, node := range c.Nodes {
 		node.Dir = filepath.Join(disks[i], "data")
 	}
@@ -64,10 +65,11 @@ func newKeys(length int) func() []any {
 }
 
 // flood sends pipelines with a token, or none, through a node, until enough says so. It returns how many commands worked.
+// How long that takes depends on the machine, so it fails when it has sent too much, or waited too long for a reply.
 func flood(t *testing.T, node *testcluster.Node, token string, command func() []any, enough func(err error) bool) int64 {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*testcluster.Patience)
-	defer cancel()
+	ctx, giveUp := context.WithCancelCause(t.Context())
+	defer giveUp(nil)
 	client := redis.NewClient(&redis.Options{Addr: node.Addr, Password: token, MaxRetries: -1, ReadTimeout: testcluster.Patience})
 	defer func() { _ = client.Close() }()
 	var done atomic.Bool
@@ -75,7 +77,7 @@ func flood(t *testing.T, node *testcluster.Node, token string, command func() []
 	var flooders sync.WaitGroup
 	for range floodersAtOnce {
 		flooders.Go(func() {
-			for !done.Load() && ctx.Err() == nil && node.Running() {
+			for sent := 0; sent < pipelinesEach && !done.Load() && ctx.Err() == nil && node.Running(); sent++ {
 				pipe := client.Pipeline()
 				for range commandsInFlood {
 					pipe.Do(ctx, command()...)
@@ -86,12 +88,16 @@ func flood(t *testing.T, node *testcluster.Node, token string, command func() []
 						worked.Add(1)
 					}
 				}
+				if errors.Is(err, os.ErrDeadlineExceeded) {
+					giveUp(err)
+					return
+				}
 				done.CompareAndSwap(false, enough(err))
 			}
 		})
 	}
-	if flooders.Wait(); !done.Load() {
-		t.Fatalf("the flood through %s has not had its effect after %d commands", node.Name, worked.Load())
+	if flooders.Wait(); !done.Load() || ctx.Err() != nil {
+		t.Fatalf("the flood through %s has stalled or not had its effect after %d commands: %v", node.Name, worked.Load(), context.Cause(ctx))
 	}
 	return worked.Load()
 }
@@ -134,7 +140,8 @@ func awaitNewKey(t *testing.T, node *testcluster.Node) {
 
 func TestNoTokenFillsTheDisksWithKeys(t *testing.T) {
 	testcluster.FullOnly(t, "fills three disks twice")
-	c := onSmallDisks(t, 150, 150, 150)
+	// A release's build takes the floods several times as fast. The other tests here have the race detector.
+	c := onSmallDisks(t, testcluster.BuildUnreleased, 150, 150, 150)
 	if c == nil {
 		return
 	}
@@ -181,7 +188,7 @@ func TestNoTokenFillsTheDisksWithKeys(t *testing.T) {
 }
 
 func TestALedgerDoesNotFillALoneNodesDisk(t *testing.T) {
-	c := onSmallDisks(t, 60)
+	c := onSmallDisks(t, testcluster.Incrd, 60)
 	if c == nil {
 		return
 	}
@@ -205,7 +212,7 @@ func TestALedgerDoesNotFillALoneNodesDisk(t *testing.T) {
 
 func TestOneSmallDiskLimitsNobodyAndTheRestKeepTheQuorum(t *testing.T) {
 	testcluster.FullOnly(t, "fills three disks")
-	c := onSmallDisks(t, 24, 400, 400)
+	c := onSmallDisks(t, testcluster.Incrd, 24, 400, 400)
 	if c == nil {
 		return
 	}
@@ -231,7 +238,7 @@ func TestOneSmallDiskLimitsNobodyAndTheRestKeepTheQuorum(t *testing.T) {
 }
 
 func TestANodeStartsOnAFullDiskSoThatKeysCanBeDeleted(t *testing.T) {
-	c := onSmallDisks(t, 60)
+	c := onSmallDisks(t, testcluster.Incrd, 60)
 	if c == nil {
 		return
 	}

@@ -67,7 +67,8 @@ func TestNoFloodEndsANodeUnderACapOnMemory(t *testing.T) {
 		t.Skip("each flood takes seconds")
 	}
 	defer testcluster.RemoveBuilds()
-	options := testcluster.Options{Binary: testcluster.IncrdWithoutRaceDetector(t), Flags: []string{"--election-timeout", "1s"}}
+	// The race detector's own memory would not fit under the cap.
+	options := testcluster.Options{Binary: testcluster.BuildUnreleased(t), Flags: []string{"--election-timeout", "1s"}}
 	for i, f := range floods(t) {
 		t.Run(f.name, func(t *testing.T) { floods(t)[i].run(t, options) })
 	}

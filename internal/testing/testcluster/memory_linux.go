@@ -1,20 +1,6 @@
 package testcluster
 
-import (
-	"os/exec"
-
-	"golang.org/x/sys/unix"
-)
-
-// IncrdWithoutRaceDetector returns a binary that CapMemory can limit. The race detector multiplies a process's memory.
-func IncrdWithoutRaceDetector(t T) string {
-	t.Helper()
-	return buildOnce(t, "incrd-without-race-detector", func(binary string) {
-		if out, err := exec.Command("go", "build", "-o", binary, module+"cmd/incrd").CombinedOutput(); err != nil {
-			t.Fatalf("building incrd: %v\n%s", err, out)
-		}
-	})
-}
+import "golang.org/x/sys/unix"
 
 // CapMemory limits the process's heap and stacks, but not its mapped files. A Go program that needs more crashes.
 func (p *Process) CapMemory(bytes uint64) {

@@ -64,7 +64,7 @@ func buildRelease(t T, release string) (string, error) {
 }
 
 // BuildUnreleased builds the working tree's incrd with the settings of BuildReleased,
-// so that the two can be measured against each other.
+// and so without the race detector, for measurements and for tests of capacity.
 func BuildUnreleased(t T) string {
 	t.Helper()
 	return buildOnce(t, "incrd-unreleased", func(binary string) { buildForRelease(t, moduleRoot(t), binary, "dev") })
