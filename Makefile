@@ -20,10 +20,10 @@ cluster: build
 
 # $(1) is flags for both the build and the tests, and $(2) for the tests alone.
 # All test packages share the servers that are built here. Most tests wait for timers and other
-# processes, so more of them run at once than there are cores.
+# processes, so more of them run at once than there are cores. Vetting is left to make lint.
 define test-with
 go build $(1) -buildvcs=false -o bin/$@/ ./cmd/incrd ./internal/testing/cmd/faultyincrd
-INCRD_TEST_BINARIES="$(CURDIR)/bin/$@" go test $(1) $(2) -count=1 -timeout 20m $(ARGS) ./...
+INCRD_TEST_BINARIES="$(CURDIR)/bin/$@" go test $(1) $(2) -vet=off -count=1 -timeout 20m $(ARGS) ./...
 endef
 
 test:
@@ -38,7 +38,7 @@ test-clients:
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet -tags clients ./...
-	GOOS=darwin go build ./...
+	GOOS=darwin go build -gcflags='all=-N -l -dwarf=false' ./...
 	golangci-lint run
 
 apidiff:
