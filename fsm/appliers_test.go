@@ -34,8 +34,8 @@ func TestEveryKindHasAFunction(t *testing.T) {
 func (h *harness) tableOf(prefix string) map[string]string {
 	table := map[string]string{}
 	h.rows.Do(func(tx *storage.Tx) {
-		tx.Scan(prefix, "", func(key string, value []byte) bool {
-			table[key[len(prefix):]] = string(value)
+		tx.Scan(prefix, "", func(key, value []byte) bool {
+			table[string(key[len(prefix):])] = string(value)
 			return true
 		})
 	})

@@ -33,8 +33,8 @@ func (c *Catalog) load(tx *storage.Tx) {
 		c.generators[name] = op.Generator{Name: name, Generator: settings}
 	}
 	each := func(table string, use func(name string, r *codec.Reader)) {
-		tx.Scan(table, "", func(key string, data []byte) bool {
-			use(key[len(table):], codec.NewReader(data))
+		tx.Scan(table, "", func(key, data []byte) bool {
+			use(string(key[len(table):]), codec.NewReader(data))
 			return true
 		})
 	}

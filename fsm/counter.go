@@ -169,9 +169,9 @@ func tombstoneKey(key []byte) string {
 // scanCounters visits the counters with a prefix, starting at the row from. Expired and flushed counters are included.
 func (t *txn) scanCounters(prefix, from string, visit func(*counter) bool) {
 	var c counter
-	t.rows.Scan(counterTable+prefix, from, func(row string, data []byte) bool {
+	t.rows.Scan(counterTable+prefix, from, func(row, data []byte) bool {
 		t.scannedRows++
-		c = t.counterOf([]byte(row[len(counterTable):]), row, data)
+		c = t.counterOf(row[len(counterTable):], string(row), data)
 		return visit(&c)
 	})
 }

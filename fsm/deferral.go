@@ -109,7 +109,7 @@ func (t *txn) admitScan(prefix string) op.Result {
 }
 
 func (t *txn) countCounters(prefix string, limit int) (n int) {
-	t.rows.Scan(counterTable+prefix, "", func(string, []byte) bool {
+	t.rows.Scan(counterTable+prefix, "", func(_, _ []byte) bool {
 		n++
 		return n < limit
 	})

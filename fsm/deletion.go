@@ -101,7 +101,7 @@ func (t *txn) purgeSome() bool {
 		return false
 	}
 	var keys [][]byte
-	t.rows.Scan(creationTable, numberedKey(creationTable, p.purgedVersion), func(row string, counterRow []byte) bool {
+	t.rows.Scan(creationTable, numberedKey(creationTable, p.purgedVersion), func(row, counterRow []byte) bool {
 		version, _ := splitNumberedKey(row)
 		if version > p.flushedVersion {
 			return false

@@ -24,9 +24,9 @@ func (d *Deadlines) move(fromMs, toMs int64) {
 }
 
 func (t *txn) countDeadlines() {
-	t.rows.Scan(deadlineTable, "", func(key string, _ []byte) bool {
+	t.rows.Scan(deadlineTable, "", func(key, _ []byte) bool {
 		deadlineMs, row := splitNumberedKey(key)
-		if row[:1] == counterTable && (!t.work.purge.pending() || new(t.peek([]byte(row[1:]))).counted()) {
+		if string(row[:1]) == counterTable && (!t.work.purge.pending() || new(t.peek(row[1:])).counted()) {
 			t.state.Deadlines.move(0, deadlineMs)
 		}
 		return true
@@ -53,12 +53,12 @@ func (t *txn) dueRows(limit int) (due []string) {
 	const afterAll = deadlineTable + "\xff\xff\xff\xff\xff\xff\xff\xff\xff"
 	from := t.work.dueFrom
 	t.work.dueFrom = afterAll
-	t.rows.Scan(deadlineTable, from, func(key string, _ []byte) bool {
-		t.work.dueFrom = min(t.work.dueFrom, key)
+	t.rows.Scan(deadlineTable, from, func(key, _ []byte) bool {
+		t.work.dueFrom = min(t.work.dueFrom, string(key))
 		if deadlineMs, _ := splitNumberedKey(key); deadlineMs > t.nowMs {
 			return false
 		}
-		due = append(due, key)
+		due = append(due, string(key))
 		return len(due) < limit
 	})
 	return due

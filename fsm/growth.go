@@ -30,7 +30,7 @@ import (
 
 const (
 	// A row takes rowOverheadBytes in the file beyond its key and value, in pages that are at least half full.
-	rowOverheadBytes, pageSlack = 20, 2
+	rowOverheadBytes, pageSlack = 4, 2
 	// recordBytes stands for the size of any record, since the real size differs in a Trial.
 	recordBytes = 32
 )

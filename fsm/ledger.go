@@ -118,7 +118,7 @@ func (t *txn) runBelow(c *counter, s serial.Serial) (r run, found bool) {
 	if r = c.ledger.latest; r.period == s.Period && r.first <= s.Number {
 		return r, true
 	}
-	t.rows.Scan(c.ledger.key(runRows, falling(int64(s.Period))), c.ledger.runKey(s.Period, s.Number), func(_ string, data []byte) bool {
+	t.rows.Scan(c.ledger.key(runRows, falling(int64(s.Period))), c.ledger.runKey(s.Period, s.Number), func(_, data []byte) bool {
 		r, found = readRun(codec.NewReader(data)), true
 		return false
 	})
@@ -127,7 +127,7 @@ func (t *txn) runBelow(c *counter, s serial.Serial) (r run, found bool) {
 
 // scanLines visits the lines in order, starting with the first that ends at or after a position.
 func (t *txn) scanLines(c *counter, position int64, visit func(*line) bool) {
-	t.rows.Scan(c.ledger.key(lineRows), c.ledger.key(lineRows, position), func(_ string, data []byte) bool {
+	t.rows.Scan(c.ledger.key(lineRows), c.ledger.key(lineRows, position), func(_, data []byte) bool {
 		return visit(new(decodeLine(data)))
 	})
 }

@@ -79,8 +79,8 @@ func (t *txn) discardLedger(c *counter) {
 // deleteSome deletes rows with a prefix, charges them to rowsLeft, and reports whether all are surely gone.
 func (t *txn) deleteSome(prefix string, rowsLeft *int) (all bool) {
 	var keys []string
-	t.rows.Scan(prefix, "", func(key string, _ []byte) bool {
-		keys = append(keys, key)
+	t.rows.Scan(prefix, "", func(key, _ []byte) bool {
+		keys = append(keys, string(key))
 		return len(keys) < *rowsLeft
 	})
 	for _, key := range keys {

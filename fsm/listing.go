@@ -80,7 +80,7 @@ func (t *txn) scan(o *op.Op) op.Result {
 	glob, from, count := o.Listing()
 	from = max(from, t.work.purge.flushedVersion)
 	left, size, steps := min(count, maxScanCount), 0, 0
-	t.rows.Scan(creationTable, numberedKey(creationTable, from), func(row string, counterRow []byte) bool {
+	t.rows.Scan(creationTable, numberedKey(creationTable, from), func(row, counterRow []byte) bool {
 		if left <= 0 || size >= maxListBytes || steps >= maxGlobSteps {
 			cursor, _ = splitNumberedKey(row)
 			return false

@@ -21,8 +21,8 @@ func (t *txn) position(g snowflake.Generator) record {
 
 // positionedSettings lists the generator settings that have a stored position.
 func (t *txn) positionedSettings() (all []snowflake.Generator) {
-	t.rows.Scan(positionTable, "", func(row string, _ []byte) bool {
-		all = append(all, op.DecodeSettings(row[len(positionTable):]))
+	t.rows.Scan(positionTable, "", func(row, _ []byte) bool {
+		all = append(all, op.DecodeSettings(string(row[len(positionTable):])))
 		return true
 	})
 	return all

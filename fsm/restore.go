@@ -128,13 +128,13 @@ func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 	for from, more := "", true; more; r.Progress(done) {
 		s.edit(func(t *txn) {
 			t.nowMs = nowMs
-			var keys []string
-			t.rows.Scan(counterTable, from, func(row string, _ []byte) bool {
-				keys, from = append(keys, row[len(counterTable):]), row+"\x00"
+			var keys [][]byte
+			t.rows.Scan(counterTable, from, func(row, _ []byte) bool {
+				keys, from = append(keys, row[len(counterTable):]), string(row)+"\x00"
 				return len(keys) < skipRows
 			})
 			for _, key := range keys {
-				c := t.peek([]byte(key))
+				c := t.peek(key)
 				// The lost cluster may have renewed the deadline, so the key keeps the time that it had left.
 				if c.deadlineMs != 0 {
 					c.deadlineMs = codec.AddSaturating(c.deadlineMs, ageMs)

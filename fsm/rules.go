@@ -19,8 +19,8 @@ func (t *txn) rulePlanner() *rule.Planner {
 		MayLookAt:     t.mayLookAtRules,
 		DefaultSecret: t.defaultSecret,
 		PatternsFrom: func(prefix string, visit func(string)) {
-			t.rows.Scan(ruleTable+prefix, "", func(row string, _ []byte) bool {
-				visit(row[len(ruleTable):])
+			t.rows.Scan(ruleTable+prefix, "", func(row, _ []byte) bool {
+				visit(string(row[len(ruleTable):]))
 				return true
 			})
 		},

@@ -97,9 +97,9 @@ func (t *txn) ageSessions() {
 	t.state.generation++
 	t.state.generationMs = t.nowMs
 	var old []string
-	t.rows.Scan(sessionTable, "", func(key string, data []byte) bool {
+	t.rows.Scan(sessionTable, "", func(key, data []byte) bool {
 		if codec.NewReader(data).Int() < t.state.generation-keptGenerations {
-			old = append(old, key)
+			old = append(old, string(key))
 		}
 		return true
 	})

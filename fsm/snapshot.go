@@ -55,7 +55,7 @@ func (snap *Snapshot) Encode(w io.Writer) error {
 	}
 	emit(snap.state.encode())
 	var block []byte
-	snap.rows.Scan("", "", func(key string, value []byte) bool {
+	snap.rows.Scan("", "", func(key, value []byte) bool {
 		if len(block) >= blockBytes {
 			emit(block)
 			block = block[:0]
@@ -117,7 +117,7 @@ func cutShort(err error) error {
 	return err
 }
 
-func (r *snapshotReader) eachRow(put func(key string, value []byte) error) error {
+func (r *snapshotReader) eachRow(put func(key, value []byte) error) error {
 	for {
 		block, err := r.block()
 		if err != nil {
@@ -131,7 +131,11 @@ func (r *snapshotReader) eachRow(put func(key string, value []byte) error) error
 		}
 		table := codec.NewReader(block)
 		for table.More() {
-			if err := put(table.Text(), table.Bytes()); err != nil {
+			key, value := table.Bytes(), table.Bytes()
+			if len(key) == 0 || value == nil {
+				return fmt.Errorf("it is damaged: %w", codec.ErrMalformed)
+			}
+			if err := put(key, value); err != nil {
 				return err
 			}
 		}
@@ -147,7 +151,7 @@ func VerifySnapshot(in io.Reader) (State, error) {
 	if err != nil {
 		return state, err
 	}
-	return state, r.eachRow(func(string, []byte) error { return nil })
+	return state, r.eachRow(func(_, _ []byte) error { return nil })
 }
 
 // Restore brings the store up to a snapshot, and returns the snapshot's state. A store that is already that far, as

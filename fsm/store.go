@@ -34,12 +34,17 @@ type Store struct {
 	work  work
 }
 
-// ErrDamaged marks a store file that cannot be trusted.
-var ErrDamaged = storage.ErrDamaged
+// After either of these errors, the store's file must be built anew from a snapshot and the log.
+var (
+	// ErrDamaged marks a file that cannot be trusted.
+	ErrDamaged = storage.ErrDamaged
+	// ErrObsolete marks a file of an earlier release, or one that a crash has left in the middle of a flush.
+	ErrObsolete = storage.ErrObsolete
+)
 
 // Open opens or creates the store of the node owner. Later storage errors go to fail, which must not return.
 func Open(path, owner string, fail func(error)) (*Store, error) {
-	db, err := storage.Open(path, owner, fail)
+	db, err := storage.Open(storage.Options{Path: path, Owner: owner, OnlyScanned: creationTable + deadlineTable, Fail: fail})
 	if err != nil {
 		return nil, err
 	}

@@ -121,8 +121,8 @@ func TestExpiredKeysLeaveNothingBehind(t *testing.T) {
 		}
 		rows, view := 0, h.rows.Freeze()
 		defer view.Release()
-		view.Scan("", "", func(key string, _ []byte) bool {
-			if key != seedRow && !strings.HasPrefix(key, tombstoneTable) { // a fixed number of slots
+		view.Scan("", "", func(key, _ []byte) bool {
+			if string(key) != seedRow && !strings.HasPrefix(string(key), tombstoneTable) { // a fixed number of slots
 				rows++
 			}
 			return true

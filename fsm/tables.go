@@ -40,6 +40,6 @@ func numberedKey(table string, n int64) string {
 }
 
 // splitNumberedKey returns the number of a numberedKey and what follows it.
-func splitNumberedKey(key string) (int64, string) {
+func splitNumberedKey[T string | []byte](key T) (int64, T) {
 	return int64(binary.BigEndian.Uint64([]byte(key[1:9]))), key[9:]
 }

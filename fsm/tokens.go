@@ -126,8 +126,8 @@ func (t *txn) revokeToken(o *op.Op) op.Result {
 	}
 	start, _ := hex.DecodeString(id[:len(id)&^1]) // a malformed id matches nothing below
 	var found []op.TokenHash
-	t.rows.Scan(tokenTable+string(start), "", func(row string, _ []byte) bool {
-		if token := row[len(tokenTable):]; strings.HasPrefix(hex.EncodeToString([]byte(token)), id) {
+	t.rows.Scan(tokenTable+string(start), "", func(row, _ []byte) bool {
+		if token := row[len(tokenTable):]; strings.HasPrefix(hex.EncodeToString(token), id) {
 			found = append(found, op.TokenHash(token))
 		}
 		return len(found) < 2

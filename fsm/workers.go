@@ -259,9 +259,9 @@ func (s *Store) WorkerLeases(nowMs int64, limit int) (leases []WorkerLease, more
 	s.mu.Unlock()
 	defer t.rows.Release()
 	inspected := 0
-	t.rows.Scan(holderTable, "", func(row string, data []byte) bool {
-		name := codec.NewReader([]byte(row[len(holderTable):])).Bytes()
-		lease := WorkerLease{Generator: string(name), Holder: row[len(codec.AppendText([]byte(holderTable), name)):]}
+	t.rows.Scan(holderTable, "", func(row, data []byte) bool {
+		name := codec.NewReader(row[len(holderTable):]).Bytes()
+		lease := WorkerLease{Generator: string(name), Holder: string(row[len(codec.AppendText([]byte(holderTable), name)):])}
 		g, _ := s.Generator(name) // generators are never removed
 		lease.Worker = int64(binary.BigEndian.Uint64(data))
 		lease.UntilMs = t.worker(withWorker(g.Generator, lease.Worker)).untilMs

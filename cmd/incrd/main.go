@@ -49,7 +49,7 @@ func main() {
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		err = explainUsage(err)
-	} else {
+	} else if err = server.LimitMemory(); err == nil {
 		err = command.Run()
 	}
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 const (
@@ -14,6 +16,13 @@ const (
 	// Go's pacer treats a smaller heap as having this size.
 	smallestHeapBytes = 4 << 20
 )
+
+// LimitMemory sets Go's memory limit to nine tenths of the container's or the machine's memory, unless GOMEMLIMIT is
+// set. The store sizes its batches by that limit.
+func LimitMemory() error {
+	_, err := memlimit.Set(memlimit.WithProvider(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)))
+	return err
+}
 
 // paceCollector adapts the garbage collector's target to the heap's size, unless GOGC is set. With Go's default, a
 // small heap is collected every few commits, and a heap with a million changed keys doubles.

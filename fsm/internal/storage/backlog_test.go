@@ -22,7 +22,7 @@ func TestABacklogEndsByItself(t *testing.T) {
 		if putMegabytes(db, 1); db.Backlogged() {
 			t.Error("backlogged by one row")
 		}
-		if putMegabytes(db, flushBytes>>20); !db.Backlogged() {
+		if putMegabytes(db, minBatchBytes>>20); !db.Backlogged() {
 			t.Error("not backlogged by a full batch")
 		}
 		db.flushMu.Unlock()
@@ -37,7 +37,7 @@ func TestABacklogEndsByItself(t *testing.T) {
 
 func TestATableInMemoryHasNoBacklog(t *testing.T) {
 	db := InMemory()
-	if putMegabytes(db, 3*paceBytes>>20); db.Backlogged() {
+	if putMegabytes(db, 3*minBatchBytes>>20); db.Backlogged() {
 		t.Fatal("backlogged")
 	}
 }

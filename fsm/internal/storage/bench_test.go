@@ -99,7 +99,7 @@ func BenchmarkTwoMillionKeys(b *testing.B) {
 			view := db.Freeze()
 			defer view.Release()
 			must(b, db.Replace(func(put putFunc) (err error) {
-				view.Scan("", "", func(key string, value []byte) bool {
+				view.Scan("", "", func(key, value []byte) bool {
 					err = put(key, value)
 					return err == nil
 				})

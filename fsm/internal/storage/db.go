@@ -1,71 +1,70 @@
-// Package storage is an ordered, checksummed key-value table in a bbolt file, with write-behind. Changes land in memory
-// at once, and reach the file in large sorted batches of whole updates. So after a crash the file is as some update
-// left it, and the caller replays the rest from its own durable log.
+// Package storage is an ordered, checksummed key-value table in a bbolt file, with write-behind. Changes land in a
+// layer in memory at once, and are merged into the file's blocks in large batches of whole updates. So after a crash
+// the file is as some update left it, and the caller replays the rest from its own durable log. If the crash came in
+// the middle of a large batch, the caller builds the file anew.
+//
+// The rows themselves stay in the mapped file. The heap has only the changes and a filter, and Go's memory limit bounds
+// both, whatever the number of rows.
 package storage
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/btree"
 	"go.etcd.io/bbolt"
 
 	"github.com/incrd/incrd/internal/durable"
 )
 
-const (
-	// A flush starts when changes pause for quietTime, are maxAge old or fill flushBytes.
-	quietTime  = time.Second
-	maxAge     = 20 * time.Second
-	flushBytes = 24 << 20
-	// Beyond paceBytes of waiting changes, Do keeps pace with the running flush, whose progress gradually allows as
-	// many bytes again. So a slow disk delays many updates a little, and none for a whole flush.
-	paceBytes = 28 << 20
-	// rowOverheadBytes is about what a change costs in memory beyond its own bytes.
-	rowOverheadBytes = 64
-)
-
-// A layer has changes that the file lacks. A nil value is a deletion.
-type layer = btree.Map[string, []byte]
+// Options describe a table's file.
+type Options struct {
+	Path string
+	// Owner is sealed into the file, so that another's is never taken for it.
+	Owner string
+	// OnlyScanned has the first bytes of keys that Get is seldom asked for, which then cost no memory in the filter.
+	OnlyScanned string
+	// Fail gets the storage errors that come after Open, and must not return.
+	Fail func(error)
+}
 
 // A DB is the table. Its methods are safe for concurrent use.
 type DB struct {
-	path, owner string
-	fail        func(error)
-	wake        chan struct{}
-	stop        chan struct{}
-	stopped     chan struct{}
+	opts    Options
+	wake    chan struct{}
+	stop    chan struct{}
+	stopped chan struct{}
 
-	backlogged atomic.Bool // activeBytes has reached flushBytes; written under mu
-	hurried    atomic.Bool // FlushSoon has been called
+	batchBytes atomic.Int64
+	backlogged atomic.Bool  // active has reached batchBytes; written under mu
+	hurried    atomic.Bool  // FlushSoon has been called
+	misses     atomic.Int64 // of all updates since the filter was built
 	// These make up the Usage. The latter two rise under mu.
 	usedBytes, addedBytes, deletedBytes atomic.Int64
 
 	flushMu sync.Mutex // held while the file is written or replaced; taken before mu
 
-	mu               sync.Mutex // protects all below
+	mu               sync.Mutex // protects all below; to change file or filter takes both locks
 	file             *bbolt.DB  // nil for a table that is only in memory
+	filter           *filter
 	active, flushing *layer
-	activeBytes      int
-	firstAt, lastAt  time.Time // of the changes in active
+	firstAt, lastAt  time.Time // of the changes in active; firstAt is zero without any
+	restUntil        time.Time
 	flushed          float64   // the share of flushing that is written
-	progressed       sync.Cond // flushed has risen, or activeBytes has fallen
+	progressed       sync.Cond // flushed has risen, or active has been taken
 }
 
-// Open opens or creates an owner's file, and verifies every row. If the file fails the check or belongs to another
-// owner, the error wraps ErrDamaged. Later storage errors go to fail, which must not return.
-func Open(path, owner string, fail func(error)) (*DB, error) {
-	file, err := openFile(path, owner)
+// Open opens or creates a file, and verifies every row. If the file fails the check or belongs to another owner, the
+// error wraps ErrDamaged. If it is sound but of no use, the error wraps ErrObsolete.
+func Open(opts Options) (*DB, error) {
+	file, err := openFile(opts.Path, opts.Owner)
 	if err != nil {
 		return nil, err
 	}
 	db := &DB{
-		path: path, owner: owner, file: file, active: new(layer), flushing: new(layer),
-		fail: func(err error) { fail(fmt.Errorf("%s: %w", path, err)) },
+		opts: opts, file: file, active: new(layer), flushing: new(layer),
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	db.progressed.L = &db.mu
@@ -77,7 +76,9 @@ func Open(path, owner string, fail func(error)) (*DB, error) {
 // InMemory returns an empty table that has no file and starts no goroutine. All rows stay in the active layer.
 func InMemory() *DB { return &DB{active: new(layer), flushing: new(layer)} }
 
-func (db *DB) inMemory() bool { return db.path == "" }
+func (db *DB) inMemory() bool { return db.opts.Path == "" }
+
+func (db *DB) fail(err error) { db.opts.Fail(fmt.Errorf("%s: %w", db.opts.Path, err)) }
 
 // Close flushes and closes the file.
 func (db *DB) Close() error {
@@ -86,6 +87,7 @@ func (db *DB) Close() error {
 	}
 	close(db.stop)
 	<-db.stopped
+	db.misses.Store(0) // a new filter would be of no use
 	db.Flush()
 	return db.file.Close()
 }
@@ -93,128 +95,27 @@ func (db *DB) Close() error {
 // Do runs fn with exclusive access to the table. The changes of one call reach the file atomically.
 func (db *DB) Do(fn func(*Tx)) {
 	db.mu.Lock()
-	tx := Tx{db: db, file: db.file, active: db.active, flushing: db.flushing}
+	tx := Tx{db: db, file: db.file, filter: db.filter, active: db.active, flushing: db.flushing}
 	fn(&tx)
 	tx.Release()
-	if tx.written > 0 && !db.inMemory() {
+	if tx.changed && !db.inMemory() {
+		db.misses.Add(tx.misses)
 		db.addedBytes.Add(tx.addedBytes)
 		db.deletedBytes.Add(tx.deletedBytes)
-		db.noteWritten(tx.written)
+		db.noteChanged()
 	}
 	db.mu.Unlock()
 }
-
-// noteWritten counts an update's changes, and waits while they are too far ahead of the disk.
-func (db *DB) noteWritten(bytes int) {
-	db.lastAt = time.Now()
-	if db.activeBytes == 0 {
-		db.firstAt = db.lastAt
-	}
-	db.activeBytes += bytes
-	if db.activeBytes < flushBytes {
-		return
-	}
-	db.backlogged.Store(true)
-	db.wakeFlusher()
-	for db.activeBytes > int(paceBytes*(1+db.flushed)) {
-		db.progressed.Wait()
-	}
-}
-
-func (db *DB) wakeFlusher() {
-	select {
-	case db.wake <- struct{}{}:
-	default:
-	}
-}
-
-// takeActive starts a new layer for changes, and returns the old one.
-func (db *DB) takeActive() *layer {
-	changes := db.active
-	db.active, db.activeBytes = new(layer), 0
-	db.deletedBytes.Store(0)
-	db.backlogged.Store(false)
-	db.progressed.Broadcast()
-	return changes
-}
-
-// Backlogged reports, without locking, whether a full batch of changes waits for the disk. Optional work should then
-// wait, so that Do never has to. The result turns false when the batch's flush begins.
-func (db *DB) Backlogged() bool { return db.backlogged.Load() }
 
 // Freeze returns a private copy of the table as it is now. Release the copy soon: it keeps the file from reusing pages.
 func (db *DB) Freeze() *Tx {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	tx := &Tx{db: db, file: db.file, active: db.active.Copy(), flushing: db.flushing}
+	tx := &Tx{db: db, file: db.file, filter: db.filter, active: db.active.fork(), flushing: db.flushing}
 	if tx.file != nil {
 		tx.stored()
 	}
 	return tx
-}
-
-// Flush writes all changes so far to the file.
-func (db *DB) Flush() {
-	if db.inMemory() {
-		return
-	}
-	db.flushMu.Lock()
-	defer db.flushMu.Unlock()
-	db.mu.Lock()
-	changes, addedBytes := db.takeActive(), db.addedBytes.Load()
-	db.flushing = changes
-	db.mu.Unlock()
-	if changes.Len() == 0 {
-		return
-	}
-	// Readers never see half a flush, since the flushing layer covers the file until the end. A failure must be fatal:
-	// bbolt would accept later writes, which would leave a hole.
-	if err := writeChanges(db.file, db.owner, changes, db.noteFlushed); err != nil {
-		db.fail(err)
-	}
-	db.measure()
-	db.addedBytes.Add(-addedBytes)
-	db.mu.Lock()
-	db.flushing, db.flushed = new(layer), 0
-	db.mu.Unlock()
-}
-
-func (db *DB) noteFlushed(share float64) {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	db.flushed = share
-	db.progressed.Broadcast()
-}
-
-func (db *DB) flushBehind() {
-	defer close(db.stopped)
-	tick := time.NewTicker(quietTime / 2)
-	defer tick.Stop()
-	var shrinkAt time.Time
-	for {
-		select {
-		case <-db.stop:
-			return
-		case <-db.wake:
-		case <-tick.C:
-		}
-		db.mu.Lock()
-		due := db.hurried.Swap(false) || db.activeBytes >= flushBytes ||
-			db.activeBytes > 0 && (time.Since(db.lastAt) >= quietTime || time.Since(db.firstAt) >= maxAge)
-		db.mu.Unlock()
-		if due {
-			db.Flush()
-		}
-		if time.Now().Before(shrinkAt) {
-			continue
-		}
-		// A failed shrink leaves the file usable, unless the copy found damage.
-		if err := db.shrink(); errors.Is(err, ErrDamaged) {
-			db.fail(err)
-		} else if err != nil {
-			shrinkAt = time.Now().Add(shrinkRetryTime)
-		}
-	}
 }
 
 // Replace atomically swaps the whole table for the rows that fill puts. If fill fails, nothing changes.
@@ -225,7 +126,7 @@ func (db *DB) Replace(fill func(put putFunc) error) error {
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
 	former := db.openOutgoing()
-	file, err := replaceFile(db.path, db.owner, fill)
+	file, err := replaceFile(db.opts.Path, db.opts.Owner, fill)
 	if err != nil {
 		former.Close()
 		return err
@@ -234,13 +135,14 @@ func (db *DB) Replace(fill func(put putFunc) error) error {
 	defer db.mu.Unlock()
 	db.takeActive()
 	db.adopt(file, former)
+	db.filter = nil
 	db.addedBytes.Store(0)
 	return nil
 }
 
 // openOutgoing opens the present file before another takes its name, so that its space can be freed in steps.
 func (db *DB) openOutgoing() durable.Outgoing {
-	return durable.OpenOutgoing(filepath.Dir(db.path), filepath.Base(db.path))
+	return durable.OpenOutgoing(filepath.Dir(db.opts.Path), filepath.Base(db.opts.Path))
 }
 
 // adopt switches to a file that has taken the old file's name. The caller must have both locks.
@@ -257,8 +159,8 @@ func (db *DB) adopt(file *bbolt.DB, former durable.Outgoing) {
 
 func (db *DB) replaceInMemory(fill func(put putFunc) error) error {
 	all := new(layer)
-	err := fill(func(key string, value []byte) error {
-		all.Load(key, value)
+	err := fill(func(key, value []byte) error {
+		all.set(key, value)
 		return nil
 	})
 	if err == nil {

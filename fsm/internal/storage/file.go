@@ -21,48 +21,62 @@ const (
 	// mmapBytes is only address space, and more than a file should ever need. A file that outgrows its map blocks every
 	// reader until all frozen views are released.
 	mmapBytes = min(32<<30, math.MaxInt/2+1)
+	// pageSize gives a page room for several blocks. bbolt writes each page with a system call of its own.
+	pageSize = 16 << 10
 	// newSuffix names a file while it is built.
 	newSuffix = ".new"
 )
 
 var (
-	rowsBucket = []byte("rows")
-	metaBucket = []byte("meta")
-	// digestKey has the sum of all rows' weights, sealed with the owner. A row's own checksum reveals a damaged row,
-	// and the digest reveals a missing or stale row.
+	blocksBucket = []byte("blocks")
+	metaBucket   = []byte("meta")
+	// digestKey has the sum of all blocks' weights, sealed with the owner. A block's own checksum reveals a damaged
+	// block, and the digest reveals a missing or stale block. In the middle of a flush, there is only the seal.
 	digestKey = []byte("digest")
+	// The releases of data formats 1 and 2 kept each row as a value of its own in rowsBucket, sealed as a block is.
+	rowsBucket = []byte("rows")
 )
 
-// ErrDamaged marks a file whose content cannot be trusted.
-var ErrDamaged = errors.New("damaged")
+var (
+	// ErrDamaged marks a file whose content cannot be trusted.
+	ErrDamaged = errors.New("damaged")
+	// ErrObsolete marks a file that has no fault, and yet must be built anew.
+	ErrObsolete = errors.New("obsolete")
 
-func unsealRow(key, sealed []byte) ([]byte, error) {
-	value, err := codec.Unseal(codec.Sum(0, key), sealed)
-	if err != nil {
-		return nil, fmt.Errorf("%w: a row fails its checksum", ErrDamaged)
+	errUnfinished = fmt.Errorf("%w: the last process ended in the middle of writing it", ErrObsolete)
+	errOldLayout  = fmt.Errorf("%w: it has the layout of an earlier release", ErrObsolete)
+)
+
+// readDigest fails with ErrObsolete only for a file that is sure to be the owner's.
+func readDigest(tx *bbolt.Tx, owner string) (uint64, error) {
+	meta := tx.Bucket(metaBucket)
+	if meta == nil || tx.Bucket(blocksBucket) == nil && tx.Bucket(rowsBucket) == nil {
+		return 0, fmt.Errorf("%w: a bucket is missing", ErrDamaged)
 	}
-	return value, nil
-}
-
-// weight is a row's share of the digest: the row's checksum, plus 1 in a count of rows in the high bits.
-func weight(sealed []byte) uint64 {
-	return 1<<40 + uint64(binary.LittleEndian.Uint32(sealed[len(sealed)-codec.SealSize:]))
-}
-
-func readSealed(meta *bbolt.Bucket, key []byte, owner string) (uint64, error) {
-	data, err := codec.Unseal(codec.Sum(0, []byte(owner)), meta.Get(key))
-	if err != nil || len(data) != 8 {
+	switch data, err := codec.Unseal(codec.Sum(0, []byte(owner)), meta.Get(digestKey)); {
+	case err != nil:
 		return 0, fmt.Errorf("%w, or another node's file", ErrDamaged)
+	case tx.Bucket(blocksBucket) == nil:
+		return 0, errOldLayout
+	case len(data) != 8:
+		return 0, errUnfinished
+	default:
+		return binary.LittleEndian.Uint64(data), nil
 	}
-	return binary.LittleEndian.Uint64(data), nil
 }
 
-func writeSealed(meta *bbolt.Bucket, key []byte, owner string, n uint64) error {
-	return meta.Put(key, codec.Seal(codec.Sum(0, []byte(owner)), binary.LittleEndian.AppendUint64(nil, n)))
+func writeDigest(tx *bbolt.Tx, owner string, digest uint64) error {
+	return tx.Bucket(metaBucket).Put(digestKey, codec.Seal(codec.Sum(0, []byte(owner)), binary.LittleEndian.AppendUint64(nil, digest)))
+}
+
+func markUnfinished(tx *bbolt.Tx, owner string) error {
+	return tx.Bucket(metaBucket).Put(digestKey, codec.Seal(codec.Sum(0, []byte(owner)), nil))
 }
 
 func openBolt(path string) (*bbolt.DB, error) {
-	file, err := bbolt.Open(path, 0o600, boltfile.Options(mmapBytes))
+	options := boltfile.Options(mmapBytes)
+	options.PageSize = pageSize
+	file, err := bbolt.Open(path, 0o600, options)
 	if errors.Is(err, syscall.ENOMEM) {
 		err = fmt.Errorf("%w: the file is mapped into %d GiB of address space, which costs no memory; lift ulimit -v or LimitAS", err, mmapBytes>>30)
 	}
@@ -81,43 +95,16 @@ func openFile(path, owner string) (*bbolt.DB, error) {
 	}
 	_ = os.RemoveAll(path + newSuffix) // left by a crash, and only a waste of space
 	err = file.View(func(tx *bbolt.Tx) error {
-		return eachRow(tx, owner, func(_, _ []byte) error { return nil })
+		return eachBlock(tx, owner, func([]byte) error { return nil })
 	})
-	if err == nil {
-		err = finishFlush(file, owner)
-	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
 }
 
-// eachRow visits and checks all the rows of a file.
-func eachRow(tx *bbolt.Tx, owner string, visit func(key, value []byte) error) error {
-	table, meta := tx.Bucket(rowsBucket), tx.Bucket(metaBucket)
-	if table == nil || meta == nil {
-		return fmt.Errorf("%w: a bucket is missing", ErrDamaged)
-	}
-	digest, err := readSealed(meta, digestKeyOf(meta), owner)
-	if err != nil {
-		return err
-	}
-	err = table.ForEach(func(key, sealed []byte) error {
-		value, err := unsealRow(key, sealed)
-		if err != nil {
-			return err
-		}
-		digest -= weight(sealed)
-		return visit(key, value)
-	})
-	if err == nil && digest != 0 {
-		return fmt.Errorf("%w: rows are missing or stale", ErrDamaged)
-	}
-	return err
-}
-
-// A putFunc takes the rows of a new file. The caller must not reuse the value.
-type putFunc = func(key string, value []byte) error
+// A putFunc takes rows one by one, and keeps neither slice.
+type putFunc = func(key, value []byte) error
 
 // replaceFile moves a new file into place, so that a crash never leaves half of one.
 func replaceFile(path, owner string, fill func(putFunc) error) (*bbolt.DB, error) {
@@ -153,31 +140,23 @@ func discard(file *bbolt.DB) error {
 
 func fillFile(file *bbolt.DB, owner string, fill func(putFunc) error) error {
 	err := file.Update(func(tx *bbolt.Tx) error {
-		if _, err := tx.CreateBucket(rowsBucket); err != nil {
-			return err
+		for _, name := range [][]byte{blocksBucket, metaBucket} {
+			if _, err := tx.CreateBucket(name); err != nil {
+				return err
+			}
 		}
-		meta, err := tx.CreateBucket(metaBucket)
-		if err != nil {
-			return err
-		}
-		return writeSealed(meta, digestKey, owner, 0)
+		return writeDigest(tx, owner, 0)
 	})
 	if err != nil {
 		return err
 	}
-	// Nobody opens a half-built file, so the pieces need no journal.
-	batch, batchBytes := new(layer), 0
+	batch := new(layer)
 	write := func() error {
-		err := inPieces(file, batch, func(float64) {}, func(tx *bbolt.Tx, rest *layerCursor) (int, error) {
-			return writePiece(tx, owner, rest)
-		})
-		batch, batchBytes = new(layer), 0
-		return err
+		defer func() { batch = new(layer) }()
+		return writeChanges(file, owner, batch, func(float64) {})
 	}
-	err = fill(func(key string, value []byte) error {
-		batch.Load(key, value)
-		batchBytes += changeBytes(key, value)
-		if batchBytes < pieceBytes {
+	err = fill(func(key, value []byte) error {
+		if batch.set(key, value); batch.bytes() < pieceBytes {
 			return nil
 		}
 		return write()
@@ -188,7 +167,8 @@ func fillFile(file *bbolt.DB, owner string, fill func(putFunc) error) error {
 	return write()
 }
 
-// Peek reads one row of an owner's file that nobody has open, and writes nothing.
+// Peek reads one row of an owner's file that nobody has open, and writes nothing. It reads an obsolete file too, whose
+// row is as some update left it. A missing row is nil.
 func Peek(path, owner, key string) (value []byte, err error) {
 	if err := boltfile.Check(path); err != nil {
 		return nil, err
@@ -200,14 +180,18 @@ func Peek(path, owner, key string) (value []byte, err error) {
 		return nil, err
 	}
 	err = file.View(func(tx *bbolt.Tx) error {
-		table, meta := tx.Bucket(rowsBucket), tx.Bucket(metaBucket)
-		if table == nil || meta == nil {
-			return ErrDamaged
-		}
-		if _, err := readSealed(meta, digestKeyOf(meta), owner); err != nil {
+		switch _, err := readDigest(tx, owner); {
+		case errors.Is(err, errOldLayout):
+			value, err = unsealBlock([]byte(key), bytes.Clone(tx.Bucket(rowsBucket).Get([]byte(key))))
+			return err
+		case errors.Is(err, ErrDamaged):
 			return err
 		}
-		value, err = unsealRow([]byte(key), bytes.Clone(table.Get([]byte(key))))
+		c := fileCursor{blocks: tx.Bucket(blocksBucket).Cursor()}
+		err := c.seek([]byte(key))
+		if string(c.key) == key {
+			value = bytes.Clone(c.value)
+		}
 		return err
 	})
 	return value, errors.Join(err, file.Close())

@@ -1,122 +1,77 @@
 package storage
 
 import (
-	"encoding/binary"
-	"errors"
-	"fmt"
+	"bytes"
 
 	"go.etcd.io/bbolt"
 
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// bbolt keeps every page that a transaction touches in memory, and syncs them all at once, ahead of anything else that
-// waits for the disk. Scattered changes touch nearly the whole table. So a large flush goes in pieces, and a journal
-// keeps it atomic:
-//
-//  1. Copy the changes into the journal. The rows are still the complete old state.
-//  2. Flag the file as midway, and change the rows piece by piece. After a crash, Open redoes this from the journal.
-//  3. With the last piece, drop the flag and the journal.
-//
-// While the file is midway, the digest has another key. So a release that knows no journal takes the file for damaged,
-// and never reads half a flush. Such a release may change a file left from step 1, so a journal counts only with the
-// flag.
-var (
-	journalBucket = []byte("journal")
-	// midwayKey is the flag. Its value is the journal's checksum.
-	midwayKey       = []byte("midway")
-	midwayDigestKey = []byte("midway digest")
-)
-
 const (
-	// A piece is one transaction, which ends after pieceBytes of changes or piecePages touched pages.
+	// bbolt keeps every page that a transaction touches in memory, and syncs them all at once, ahead of anything else
+	// that waits for the disk. So a flush goes in pieces: transactions that end after pieceBytes of blocks or of pages.
 	pieceBytes = 4 << 20
-	piecePages = 1024
-	// journalBlockBytes keeps the journal's leaves within single pages. Longer leaves need runs of free pages, and
-	// would grow a file whose free pages are scattered.
-	journalBlockBytes = 512
-	// journalShare is about how much of a flush's time step 1 takes.
-	journalShare = 0.125
+	// A block is split beyond blockBytes, and joins the next below a quarter of that. bbolt stores a block's last key
+	// once more, so a block of long keys may have up to blockKeys times the length of that key.
+	blockBytes, blockKeys = 2 << 10, 16
+	// bbolt fills a page so far when it splits one. Most pages of appended rows never change again, while a page that
+	// has overflowed among scattered changes will go on growing in both its halves.
+	appendedFill, scatteredFill = 0.9, 0.6
 )
 
-var errManyPieces = errors.New("the changes do not fit one piece")
-
-func digestKeyOf(meta *bbolt.Bucket) []byte {
-	if meta.Get(midwayKey) != nil {
-		return midwayDigestKey
-	}
-	return digestKey
-}
-
-// writeChanges commits changes so that a crash keeps all or none. progress gets the finished share after each piece.
+// writeChanges merges changes into the file, and passes the finished share to progress after each piece. Between the
+// first piece and the last, the file is marked as unfinished.
 func writeChanges(file *bbolt.DB, owner string, changes *layer, progress func(share float64)) error {
-	err := file.Update(func(tx *bbolt.Tx) error {
-		rest := seek(changes, "")
-		if _, err := writePiece(tx, owner, &rest); err != nil || !rest.valid {
-			return err
-		}
-		return errManyPieces
+	m := merger{rest: changes.seek(nil)}
+	err := file.View(func(tx *bbolt.Tx) (err error) {
+		m.digest, err = readDigest(tx, owner)
+		return err
 	})
-	if !errors.Is(err, errManyPieces) {
-		return err
+	for err == nil && m.rest.key != nil {
+		err = file.Update(func(tx *bbolt.Tx) error {
+			if err := m.writePiece(tx); err != nil {
+				return err
+			}
+			if m.rest.key != nil {
+				return markUnfinished(tx, owner)
+			}
+			return writeDigest(tx, owner, m.digest)
+		})
+		progress(float64(m.done) / float64(changes.changes))
 	}
-	if err := writeJournal(file, owner, changes, func(share float64) { progress(journalShare * share) }); err != nil {
-		return err
-	}
-	return writeMidway(file, owner, changes, func(share float64) { progress(journalShare + (1-journalShare)*share) })
+	return err
 }
 
-// inPieces calls piece in one transaction after another until the changes are used up. piece returns how many it took.
-func inPieces(file *bbolt.DB, changes *layer, progress func(share float64), piece func(*bbolt.Tx, *layerCursor) (int, error)) error {
-	for rest, done := seek(changes, ""), 0; rest.valid; {
-		err := file.Update(func(tx *bbolt.Tx) error {
-			n, err := piece(tx, &rest)
-			done += n
-			return err
-		})
-		if err != nil {
+// A merger rewrites the blocks that some changes fall into. It goes in the order of the keys, which bbolt needs: it
+// takes quadratic time over unsorted inserts.
+type merger struct {
+	rest   layerCursor
+	done   int // changes
+	digest uint64
+	// rows is the outcome of the blocks in hand, and replaced has their keys.
+	rows     []byte
+	replaced [][]byte
+	// These count the bytes of the present piece's blocks.
+	read, written int
+}
+
+func (m *merger) writePiece(tx *bbolt.Tx) error {
+	blocks := tx.Bucket(blocksBucket)
+	cursor := blocks.Cursor()
+	m.read, m.written = 0, 0
+	for m.rest.key != nil && m.written < pieceBytes && pagesTouched(tx) < pieceBytes/pageSize {
+		if err := m.gather(cursor); err != nil {
 			return err
 		}
-		progress(float64(done) / float64(changes.Len()))
+		if err := m.store(blocks); err != nil {
+			return err
+		}
+	}
+	if blocks.FillPercent = scatteredFill; m.written > 2*m.read {
+		blocks.FillPercent = appendedFill
 	}
 	return nil
-}
-
-// writePiece changes rows until the piece is full, and returns how many changes it took. The changes go in key order,
-// since bbolt takes quadratic time over unsorted inserts.
-func writePiece(tx *bbolt.Tx, owner string, rest *layerCursor) (n int, err error) {
-	table, meta := tx.Bucket(rowsBucket), tx.Bucket(metaBucket)
-	table.FillPercent = 0.8
-	digest, err := readSealed(meta, digestKeyOf(meta), owner)
-	if err != nil {
-		return 0, err
-	}
-	cursor := table.Cursor()
-	found, old := cursor.Seek([]byte(rest.Key()))
-	for bytes := 0; rest.valid && bytes < pieceBytes && pagesTouched(tx) < piecePages; rest.valid = rest.Next() {
-		name, value := rest.Key(), rest.Value()
-		key := []byte(name)
-		// found is the first row at or after the previous change, so a key below found is new and needs no seek.
-		if found != nil && string(found) <= name {
-			found, old = cursor.Seek(key)
-		}
-		if string(found) == name {
-			digest -= weight(old)
-		}
-		if value != nil {
-			sealed := codec.Seal(codec.Sum(0, key), append(make([]byte, 0, len(value)+codec.SealSize), value...))
-			digest += weight(sealed)
-			err = table.Put(key, sealed)
-		} else if string(found) == name {
-			err = cursor.Delete()
-		}
-		if err != nil {
-			return n, err
-		}
-		bytes += changeBytes(name, value)
-		n++
-	}
-	return n, writeSealed(meta, digestKeyOf(meta), owner, digest)
 }
 
 func pagesTouched(tx *bbolt.Tx) int64 {
@@ -124,100 +79,75 @@ func pagesTouched(tx *bbolt.Tx) int64 {
 	return stats.GetNodeCount()
 }
 
-// writeJournal is step 1. The last piece sets the midway flag.
-func writeJournal(file *bbolt.DB, owner string, changes *layer, progress func(share float64)) error {
-	var blocks uint64
-	var sum uint32
-	return inPieces(file, changes, progress, func(tx *bbolt.Tx, rest *layerCursor) (n int, err error) {
-		journal, err := tx.CreateBucketIfNotExists(journalBucket)
+// gather fills rows from the block of the next change, and from the following blocks until there is enough for one.
+func (m *merger) gather(cursor *bbolt.Cursor) error {
+	m.rows, m.replaced = m.rows[:0], m.replaced[:0]
+	lastKey, sealed := cursor.Seek(m.rest.key)
+	for ; lastKey != nil; lastKey, sealed = cursor.Next() {
+		old, err := unsealBlock(lastKey, sealed)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		journal.FillPercent = 1
-		for bytes := 0; rest.valid && bytes < pieceBytes; blocks++ {
-			block := make([]byte, 0, journalBlockBytes*5/4)
-			for ; rest.valid && len(block) < journalBlockBytes; rest.valid = rest.Next() {
-				block = codec.AppendText(codec.AppendBool(codec.AppendText(block, rest.Key()), rest.Value() != nil), rest.Value())
-				n++
+		m.digest, m.read, m.replaced = m.digest-weight(sealed), m.read+len(old), append(m.replaced, lastKey)
+		if m.merge(old, lastKey); len(m.rows) == 0 || len(m.rows) >= blockBytes/4 {
+			return nil
+		}
+	}
+	m.merge(nil, nil)
+	return nil
+}
+
+// merge appends to rows a block's old rows with their changes. A nil lastKey stands for the end of the file. Changes
+// beyond a piece's worth are left for the next piece.
+func (m *merger) merge(old, lastKey []byte) {
+	for c := &m.rest; c.key != nil && len(m.rows) < pieceBytes && (lastKey == nil || bytes.Compare(c.key, lastKey) <= 0); c.next() {
+		later := rowsFrom(old, c.key)
+		m.rows, old = append(m.rows, old[:len(old)-len(later)]...), later
+		if len(old) > 0 {
+			if key, _, rest := cutRow(old); bytes.Equal(key, c.key) {
+				old = rest
 			}
-			if err := journal.Put(binary.BigEndian.AppendUint64(nil, blocks), block); err != nil {
-				return n, err
+		}
+		if c.value != nil {
+			m.rows = codec.AppendText(codec.AppendText(m.rows, c.key), c.value)
+		}
+		m.done++
+	}
+	m.rows = append(m.rows, old...)
+}
+
+// store cuts rows into blocks of about equal size, which take the place of the replaced ones.
+func (m *merger) store(blocks *bbolt.Bucket) error {
+	m.written += len(m.rows)
+	for rows := m.rows; len(rows) > 0; {
+		size, lastKey := firstBlock(rows)
+		// A block that ends as before simply overwrites the old one, so bbolt has nothing to rebalance.
+		for ; len(m.replaced) > 0 && bytes.Compare(m.replaced[0], lastKey) <= 0; m.replaced = m.replaced[1:] {
+			if !bytes.Equal(m.replaced[0], lastKey) {
+				if err := blocks.Delete(m.replaced[0]); err != nil {
+					return err
+				}
 			}
-			sum = codec.Sum(sum, block)
-			bytes += len(block)
 		}
-		if rest.valid {
-			return n, nil
+		sealed := sealBlock(lastKey, rows[:size])
+		if err := blocks.Put(lastKey, sealed); err != nil {
+			return err
 		}
-		meta := tx.Bucket(metaBucket)
-		return n, errors.Join(writeSealed(meta, midwayKey, owner, uint64(sum)), move(meta, digestKey, midwayDigestKey))
-	})
-}
-
-// writeMidway is steps 2 and 3.
-func writeMidway(file *bbolt.DB, owner string, changes *layer, progress func(share float64)) error {
-	return inPieces(file, changes, progress, func(tx *bbolt.Tx, rest *layerCursor) (int, error) {
-		n, err := writePiece(tx, owner, rest)
-		if err != nil || rest.valid {
-			return n, err
+		m.digest, rows = m.digest+weight(sealed), rows[size:]
+	}
+	for _, lastKey := range m.replaced {
+		if err := blocks.Delete(lastKey); err != nil {
+			return err
 		}
-		meta := tx.Bucket(metaBucket)
-		return n, errors.Join(meta.Delete(midwayKey), move(meta, midwayDigestKey, digestKey), tx.DeleteBucket(journalBucket))
-	})
-}
-
-func move(b *bbolt.Bucket, from, to []byte) error {
-	return errors.Join(b.Put(to, b.Get(from)), b.Delete(from))
-}
-
-// finishFlush completes a flush that a crash cut short, or drops the journal of a flush that had changed no row.
-func finishFlush(file *bbolt.DB, owner string) error {
-	var changes *layer
-	var stale bool
-	err := file.View(func(tx *bbolt.Tx) (err error) {
-		if tx.Bucket(metaBucket).Get(midwayKey) != nil {
-			changes, err = readJournal(tx, owner)
-		} else {
-			stale = tx.Bucket(journalBucket) != nil
-		}
-		return err
-	})
-	switch {
-	case err != nil:
-		return err
-	case changes != nil:
-		return writeMidway(file, owner, changes, func(float64) {})
-	case stale:
-		return file.Update(func(tx *bbolt.Tx) error { return tx.DeleteBucket(journalBucket) })
 	}
 	return nil
 }
 
-func readJournal(tx *bbolt.Tx, owner string) (*layer, error) {
-	want, err := readSealed(tx.Bucket(metaBucket), midwayKey, owner)
-	if err != nil {
-		return nil, err
+// firstBlock says where the first block of some rows ends.
+func firstBlock(rows []byte) (size int, lastKey []byte) {
+	share := len(rows) / ((len(rows) + blockBytes - 1) / blockBytes)
+	for rest := rows; len(rest) > 0 && size < max(share, blockKeys*len(lastKey)); size = len(rows) - len(rest) {
+		lastKey, _, rest = cutRow(rest)
 	}
-	journal := tx.Bucket(journalBucket)
-	if journal == nil {
-		return nil, fmt.Errorf("%w: the journal is missing", ErrDamaged)
-	}
-	changes := new(layer)
-	var sum uint32
-	err = journal.ForEach(func(_, block []byte) error {
-		sum = codec.Sum(sum, block)
-		r := codec.NewReader(block)
-		for r.More() {
-			key, present, value := r.Text(), r.Bool(), append([]byte{}, r.Bytes()...)
-			if !present {
-				value = nil
-			}
-			changes.Load(key, value)
-		}
-		return r.Err()
-	})
-	if err != nil || uint64(sum) != want {
-		return nil, fmt.Errorf("%w: the journal fails its checksum", ErrDamaged)
-	}
-	return changes, nil
+	return size, lastKey
 }

@@ -4,18 +4,18 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"testing/synctest"
-
-	"go.etcd.io/bbolt"
 )
 
 func wideKey(n int) string { return fmt.Sprintf("%06d", n) }
 
-// wideValue fills a quarter of a page, so that few rows make many pages.
+// wideValue is large, so that few rows make many pages.
 func wideValue(b byte) []byte { return bytes.Repeat([]byte{b}, 1000) }
 
 func putWide(db *DB, rows int) {
@@ -44,39 +44,22 @@ func copyOf(t *testing.T, path string) string {
 	return to
 }
 
-func edit(t *testing.T, path string, change func(*bbolt.Tx) error) {
+// crashedFile returns what a start would find after a crash now.
+func crashedFile(t *testing.T, path string) (all []string, err error) {
 	t.Helper()
-	file, err := openBolt(path)
-	must(t, err)
-	must(t, errors.Join(file.Update(change), file.Close()))
+	db, err := Open(Options{Path: copyOf(t, path), Owner: "owner"})
+	if err != nil {
+		return nil, err
+	}
+	return whole(db), db.Close()
 }
 
-// readAsTheRelease reads a file as the release of data format 1 does, which knows no journal.
-func readAsTheRelease(t *testing.T, path string) (all []string, damaged bool) {
-	t.Helper()
-	file, err := openBolt(path)
-	must(t, err)
-	must(t, errors.Join(file.View(func(tx *bbolt.Tx) error {
-		digest, err := readSealed(tx.Bucket([]byte("meta")), []byte("digest"), "owner")
-		damaged = err != nil
-		err = tx.Bucket([]byte("rows")).ForEach(func(key, sealed []byte) error {
-			value, err := unsealRow(key, sealed)
-			all, digest = append(all, string(key)+"="+string(value)), digest-weight(sealed)
-			return err
-		})
-		damaged = damaged || digest != 0
-		return err
-	}), file.Close()))
-	return all, damaged
-}
-
-func TestAFlushInPieces(t *testing.T) {
+func TestHalfAFlushIsNeverRead(t *testing.T) {
 	t.Parallel()
-	const rows = 7000
+	const rows = 14_000
 	path := filepath.Join(t.TempDir(), "rows")
 	db := open(t, path)
 	putWide(db, rows)
-	before := whole(db)
 
 	db.flushMu.Lock() // the test is the flusher, so as to stop between the pieces
 	db.Do(func(tx *Tx) {
@@ -88,71 +71,41 @@ func TestAFlushInPieces(t *testing.T) {
 	db.mu.Lock()
 	db.flushing = db.takeActive()
 	db.mu.Unlock()
-	var crashes []string
-	var views []*Tx
-	must(t, writeChanges(db.file, db.owner, db.flushing, func(float64) {
-		crashes, views = append(crashes, copyOf(t, path)), append(views, db.Freeze())
+	pieces := 0
+	must(t, writeChanges(db.file, db.opts.Owner, db.flushing, func(share float64) {
+		pieces++
+		view := db.Freeze()
+		defer view.Release()
+		if !slices.Equal(contents(view, ""), after) {
+			t.Errorf("a view after piece %d is wrong", pieces)
+		}
+		if got, err := crashedFile(t, path); share < 1 && !errors.Is(err, ErrObsolete) || share == 1 && !slices.Equal(got, after) {
+			t.Errorf("a crash after piece %d leaves %d rows: %v", pieces, len(got), err)
+		}
+		crash := copyOf(t, path)
+		if first, err := Peek(crash, "owner", wideKey(0)); !bytes.Equal(first, wideValue('b')) {
+			t.Errorf("after piece %d the first row is %.5q: %v", pieces, first, err)
+		}
+		if _, err := Peek(crash, "other", wideKey(0)); !errors.Is(err, ErrDamaged) {
+			t.Errorf("another owner gets %v", err)
+		}
 	}))
 	db.flushMu.Unlock()
-	for i, view := range views {
-		if !slices.Equal(contents(view, ""), after) {
-			t.Errorf("a view after piece %d is wrong", i)
-		}
-		view.Release()
-	}
 	must(t, db.Close())
-	if len(crashes) < 5 {
-		t.Fatalf("only %d pieces", len(crashes))
-	}
-	unmarked, marked, last := 0, 1, len(crashes)-1
-
-	for name, damage := range map[string]func(*bbolt.Tx) error{
-		"no journal":   func(tx *bbolt.Tx) error { return tx.DeleteBucket(journalBucket) },
-		"a lost block": func(tx *bbolt.Tx) error { return tx.Bucket(journalBucket).Delete(make([]byte, 8)) },
-		"a lost mark":  func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Delete(midwayKey) },
-		"a lost row":   func(tx *bbolt.Tx) error { return tx.Bucket(rowsBucket).Delete([]byte(wideKey(0))) },
-	} {
-		damaged := copyOf(t, crashes[marked+1])
-		edit(t, damaged, damage)
-		if _, err := Open(damaged, "owner", nil); !errors.Is(err, ErrDamaged) {
-			t.Errorf("midway with %s: got %v", name, err)
-		}
-	}
-
-	for i, crash := range crashes {
-		want := after
-		if i == unmarked {
-			want = before
-		}
-		if got, damaged := readAsTheRelease(t, crash); damaged != (i >= marked && i < last) || !damaged && !slices.Equal(got, want) {
-			t.Errorf("after piece %d the release reads %d rows; damaged: %v", i, len(got), damaged)
-		}
-		db := open(t, crash)
-		if !slices.Equal(whole(db), want) {
-			t.Errorf("a crash after piece %d leaves the wrong rows", i)
-		}
-		must(t, db.file.View(func(tx *bbolt.Tx) error {
-			if tx.Bucket(journalBucket) != nil {
-				t.Errorf("the journal outlives a crash after piece %d", i)
-			}
-			return nil
-		}))
-		must(t, db.Close())
-		if got, damaged := readAsTheRelease(t, crash); damaged || !slices.Equal(got, want) {
-			t.Errorf("the release cannot read what was recovered after piece %d", i)
-		}
+	if pieces < 3 {
+		t.Fatalf("only %d pieces", pieces)
 	}
 }
 
 // Few bytes of changes, but one on every page.
 func TestNoTransactionHoldsTheWholeTable(t *testing.T) {
 	t.Parallel()
-	const rows = 10 * piecePages
+	const piecePages, rows = pieceBytes / pageSize, 4 * pieceBytes / 1000
 	db := open(t, filepath.Join(t.TempDir(), "rows"))
 	putWide(db, rows)
 	changes := new(layer)
-	for n := 0; n < rows; n += 2 {
-		changes.Set(wideKey(n)+"+", []byte{1})
+	for n := 0; n < rows; n += 10 {
+		changes.set([]byte(wideKey(n)+"+"), []byte{1})
 	}
 	allocated := func() int64 {
 		stats := db.file.Stats()
@@ -161,7 +114,7 @@ func TestNoTransactionHoldsTheWholeTable(t *testing.T) {
 	var pages []int64
 	start := allocated()
 	sofar := start
-	must(t, writeChanges(db.file, db.owner, changes, func(float64) {
+	must(t, writeChanges(db.file, db.opts.Owner, changes, func(float64) {
 		pages = append(pages, allocated()-sofar)
 		sofar = allocated()
 	}))
@@ -175,14 +128,15 @@ func TestDoKeepsPaceWithASlowFlush(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		// There is no flusher but the test, and no file is read.
-		db := &DB{path: "rows", active: new(layer), flushing: new(layer)}
+		const megabytes = 9
+		db := &DB{opts: Options{Path: "rows"}, active: new(layer), flushing: new(layer)}
 		db.progressed.L = &db.mu
-		go putMegabytes(db, 2*paceBytes>>20+1)
-		const megabytes = paceBytes >> 20
+		db.batchBytes.Store(megabytes << 20 / paceFactor)
+		go putMegabytes(db, 2*megabytes+1)
 		for step := range 5 {
 			db.noteFlushed(float64(step) / 4)
 			synctest.Wait()
-			if got, want := db.active.Len(), megabytes+megabytes*step/4; got != want {
+			if got, want := db.active.changes, megabytes+(megabytes*step+3)/4; got != want {
 				t.Errorf("with %d quarters flushed, %d updates have begun, not %d", step, got, want)
 			}
 		}
@@ -192,11 +146,44 @@ func TestDoKeepsPaceWithASlowFlush(t *testing.T) {
 	})
 }
 
+func TestABatchGrowsWithTheFileAsFarAsMemoryAllows(t *testing.T) {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	const mib, gib = 1 << 20, 1 << 30
+	for _, c := range []struct{ file, memory, want int64 }{
+		{0, 12 * gib, 64 * mib}, {2 * gib, 12 * gib, 256 * mib}, {100 * gib, 12 * gib, 512 * mib},
+		{100 * gib, 768 * mib, 32 * mib}, {100 * gib, math.MaxInt64, 768 * mib},
+	} {
+		if debug.SetMemoryLimit(c.memory); batchBytesFor(c.file) != c.want {
+			t.Errorf("%+v: got %d", c, batchBytesFor(c.file))
+		}
+	}
+}
+
+func TestDeletionsLeaveNoTinyBlocks(t *testing.T) {
+	t.Parallel()
+	const rows, keptOneIn = 100_000, 100
+	db := open(t, filepath.Join(t.TempDir(), "rows"))
+	for _, value := range [][]byte{make([]byte, 20), nil} {
+		db.Do(func(tx *Tx) {
+			for n := range rows {
+				if value != nil || n%keptOneIn != 0 {
+					tx.Put(wideKey(n), value)
+				}
+			}
+		})
+		db.Flush()
+	}
+	if used := db.Usage().Used; len(whole(db)) != rows/keptOneIn || used > 10*pageSize {
+		t.Errorf("%d rows use %d bytes", len(whole(db)), used)
+	}
+	must(t, db.Close())
+}
+
 func TestARowThatGrowsCountsInFull(t *testing.T) {
 	t.Parallel()
 	db := open(t, filepath.Join(t.TempDir(), "rows"))
 	db.flushMu.Lock()
-	db.Do(func(tx *Tx) { tx.Put("k", []byte{}); tx.Put("k", make([]byte, flushBytes)) })
+	db.Do(func(tx *Tx) { tx.Put("k", []byte{}); tx.Put("k", make([]byte, minBatchBytes)) })
 	if !db.Backlogged() {
 		t.Error("not backlogged")
 	}

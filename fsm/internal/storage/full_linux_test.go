@@ -31,7 +31,7 @@ func TestAFullDiskOnlyPutsOffShrinking(t *testing.T) {
 
 		// Another program fills the disk between two looks.
 		leaveFree(1 << 20)
-		_, err := buildFile(path+newSuffix, db.owner, func(put putFunc) error { return put("k", make([]byte, 2<<20)) })
+		_, err := buildFile(path+newSuffix, db.opts.Owner, func(put putFunc) error { return put([]byte("k"), make([]byte, 2<<20)) })
 		if !errors.Is(err, syscall.ENOSPC) {
 			t.Errorf("got %v", err)
 		}

@@ -35,14 +35,14 @@ func (db *DB) shrink() error {
 		if err := db.mayShrink(usedBytes); err != nil {
 			return err
 		}
-		file, err = buildFile(db.path+newSuffix, db.owner, func(put putFunc) error { return db.copyRows(tx, put) })
+		file, err = buildFile(db.opts.Path+newSuffix, db.opts.Owner, func(put putFunc) error { return db.copyRows(tx, put) })
 		return err
 	})
 	if file == nil {
 		return err
 	}
 	former := db.openOutgoing()
-	if err := os.Rename(db.path+newSuffix, db.path); err != nil {
+	if err := os.Rename(db.opts.Path+newSuffix, db.opts.Path); err != nil {
 		former.Close()
 		return errors.Join(err, discard(file))
 	}
@@ -50,20 +50,19 @@ func (db *DB) shrink() error {
 	db.adopt(file, former)
 	db.mu.Unlock()
 	// If this fails, a power cut may bring the old file back, which only lags.
-	return durable.Sync(filepath.Dir(db.path))
+	return durable.Sync(filepath.Dir(db.opts.Path))
 }
 
 func (db *DB) copyRows(tx *bbolt.Tx, put putFunc) error {
 	uncheckedBytes := 0
-	return eachRow(tx, db.owner, func(key, value []byte) error {
-		name := string(key)
-		if uncheckedBytes += changeBytes(name, value); uncheckedBytes >= pieceBytes {
+	return eachRow(tx, db.opts.Owner, func(key, value []byte) error {
+		if uncheckedBytes += len(key) + len(value); uncheckedBytes >= pieceBytes {
 			uncheckedBytes = 0
 			if err := db.mayShrink(pieceBytes); err != nil {
 				return err
 			}
 		}
-		return put(name, value)
+		return put(key, value)
 	})
 }
 
@@ -77,5 +76,5 @@ func (db *DB) mayShrink(bytes int64) error {
 	if db.Backlogged() {
 		return errGaveWay
 	}
-	return durable.CheckRoom(filepath.Dir(db.path), bytes)
+	return durable.CheckRoom(filepath.Dir(db.opts.Path), bytes)
 }

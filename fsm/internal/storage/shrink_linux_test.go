@@ -17,7 +17,7 @@ func TestAFormerFileIsFreedInStepsAfterItsLastView(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				db := openMostlyFree(t, filepath.Join(t.TempDir(), "rows"))
-				former, err := os.Open(db.path)
+				former, err := os.Open(db.opts.Path)
 				must(t, err)
 				view := db.Freeze()
 				must(t, swap(db))

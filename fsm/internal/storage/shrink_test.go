@@ -20,12 +20,12 @@ const keptRows = 4500
 // synctest bubble, where the flusher does nothing until the test sleeps.
 func openMostlyFree(t *testing.T, path string) *DB {
 	t.Helper()
-	const rows = keptRows + shrinkBytes/1200
+	const rows = keptRows + shrinkBytes/1000
 	db := open(t, path)
 	must(t, db.Replace(func(put putFunc) (err error) {
 		value := wideValue('a')
 		for n := 0; n < rows && err == nil; n++ {
-			err = put(wideKey(n), value)
+			err = put([]byte(wideKey(n)), value)
 		}
 		return err
 	}))
@@ -48,7 +48,7 @@ func checkNoCopyIsLeft(t *testing.T, path string) {
 func checkReopens(t *testing.T, db *DB, want []string) {
 	t.Helper()
 	must(t, db.Close())
-	db = open(t, db.path)
+	db = open(t, db.opts.Path)
 	if got := whole(db); !slices.Equal(got, want) {
 		t.Errorf("reopened with %d rows, which are not the %d that it had", len(got), len(want))
 	}
@@ -75,7 +75,7 @@ func TestAFileShrinksByItself(t *testing.T) {
 		if !slices.Equal(whole(db), want) {
 			t.Error("the table has changed")
 		}
-		if got, damaged := readAsTheRelease(t, copyOf(t, path)); damaged || !slices.Equal(got, flushed) {
+		if got, err := crashedFile(t, path); err != nil || !slices.Equal(got, flushed) {
 			t.Error("a crash would not leave the last flush")
 		}
 		shrunk := db.file
@@ -109,7 +109,7 @@ func TestACopyThatCannotGoOn(t *testing.T) {
 		db := openMostlyFree(t, path)
 		copied := 0
 		err := db.file.View(func(tx *bbolt.Tx) error {
-			return db.copyRows(tx, func(string, []byte) error {
+			return db.copyRows(tx, func(_, _ []byte) error {
 				copied++
 				db.backlogged.Store(true)
 				return nil
@@ -120,10 +120,11 @@ func TestACopyThatCannotGoOn(t *testing.T) {
 		}
 		db.backlogged.Store(false)
 
-		// A new digest must not cover up a lost row.
-		must(t, db.file.Update(func(tx *bbolt.Tx) error { return tx.Bucket(rowsBucket).Delete([]byte(wideKey(7))) }))
+		// A new digest must not cover up a lost block.
+		key, _ := firstStoredBlock(t, db)
+		must(t, db.file.Update(func(tx *bbolt.Tx) error { return tx.Bucket(blocksBucket).Delete(key) }))
 		if err := db.shrink(); !errors.Is(err, ErrDamaged) {
-			t.Errorf("with a row lost, got %v", err)
+			t.Errorf("with a block lost, got %v", err)
 		}
 		checkNoCopyIsLeft(t, path)
 		must(t, db.Close())

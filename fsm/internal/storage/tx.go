@@ -1,19 +1,21 @@
 package storage
 
 import (
-	"strings"
+	"bytes"
 
-	"github.com/tidwall/btree"
 	"go.etcd.io/bbolt"
 )
 
-// A Tx reads through the layers of unflushed changes into the file.
+// A Tx reads through the layers of unflushed changes into the file. No key may be empty.
 type Tx struct {
 	db               *DB
 	file             *bbolt.DB
+	filter           *filter
 	active, flushing *layer
 	cursor           *bbolt.Cursor // opened on first use
-	written          int
+	changed          bool
+	// misses counts the look-ups in the file that a better filter would have spared.
+	misses int64
 	// These are the Tx's part of the Usage.
 	addedBytes, deletedBytes int64
 }
@@ -21,12 +23,16 @@ type Tx struct {
 func (tx *Tx) stored() *bbolt.Cursor {
 	if tx.cursor == nil {
 		read, err := tx.file.Begin(false)
-		if err != nil {
-			tx.db.fail(err)
-		}
-		tx.cursor = read.Bucket(rowsBucket).Cursor()
+		tx.check(err)
+		tx.cursor = read.Bucket(blocksBucket).Cursor()
 	}
 	return tx.cursor
+}
+
+func (tx *Tx) check(err error) {
+	if err != nil {
+		tx.db.fail(err)
+	}
 }
 
 // Release ends a view from Freeze. It may be called more than once.
@@ -37,94 +43,66 @@ func (tx *Tx) Release() {
 	}
 }
 
-// Get returns a row's value, valid until the Tx ends, or nil.
-func (tx *Tx) Get(key string) []byte {
-	if value, ok := tx.active.Get(key); ok {
+// Get returns a row's value, or nil. The value is valid until that row changes or the Tx ends.
+func (tx *Tx) Get(name string) []byte {
+	key := []byte(name)
+	if value, ok := tx.active.get(key); ok {
 		return value
 	}
-	if value, ok := tx.flushing.Get(key); ok {
+	if value, ok := tx.flushing.get(key); ok {
 		return value
 	}
-	if tx.file == nil {
+	if tx.file == nil || !tx.filter.mayHave(key) {
 		return nil
 	}
-	if k, sealed := tx.stored().Seek([]byte(key)); string(k) == key {
-		return tx.unseal(k, sealed)
+	c := fileCursor{blocks: tx.stored()}
+	if tx.check(c.seek(key)); bytes.Equal(c.key, key) {
+		return c.value
 	}
+	tx.misses++
 	return nil
 }
 
-func (tx *Tx) unseal(key, sealed []byte) []byte {
-	value, err := unsealRow(key, sealed)
-	if err != nil {
-		tx.db.fail(err)
-	}
-	return value
-}
-
-// Put sets a row to a non-nil value. The caller must not reuse the value.
+// Put sets a row to a copy of a non-nil value.
 func (tx *Tx) Put(key string, value []byte) {
-	if old, replaced := tx.active.Set(key, value); replaced {
-		tx.written += max(len(value)-len(old), 1)
-	} else {
-		tx.written += changeBytes(key, value)
-	}
+	tx.active.set([]byte(key), value)
+	tx.changed = true
 }
-
-func changeBytes(key string, value []byte) int { return len(key) + len(value) + rowOverheadBytes }
 
 // Delete removes a row.
 func (tx *Tx) Delete(key string) {
-	tx.deletedBytes += int64(changeBytes(key, nil))
+	tx.deletedBytes += int64(len(key) + typicalValueBytes)
 	tx.Put(key, nil)
 }
 
 // Scan visits in order the rows that have a prefix and are not below from, until visit returns false. visit may read
-// the table, but must not change it.
-func (tx *Tx) Scan(prefix, from string, visit func(key string, value []byte) bool) {
-	from = max(from, prefix)
-	layers := [2]layerCursor{seek(tx.active, from), seek(tx.flushing, from)}
-	var file *bbolt.Cursor
-	var fileKey, sealed []byte
+// the table, but must not change it. A key is valid until the Tx ends, and a value as for Get.
+func (tx *Tx) Scan(prefix, from string, visit func(key, value []byte) bool) {
+	start := []byte(max(from, prefix))
+	layers := [...]layerCursor{tx.flushing.seek(start), tx.active.seek(start)}
+	var file fileCursor
 	if tx.file != nil {
-		file = tx.stored().Bucket().Cursor()
-		fileKey, sealed = file.Seek([]byte(from))
+		file.blocks = tx.stored().Bucket().Cursor()
+		tx.check(file.seek(start))
 	}
 	for {
-		key, found := string(fileKey), fileKey != nil
-		for i := range layers {
-			if l := &layers[i]; l.valid && (!found || l.Key() < key) {
-				key, found = l.Key(), true
-			}
-		}
-		if !found || !strings.HasPrefix(key, prefix) {
-			return
-		}
 		// From the oldest source to the newest, so that the newest wins.
-		var value []byte
-		if fileKey != nil && string(fileKey) == key {
-			value = tx.unseal(fileKey, sealed)
-			fileKey, sealed = file.Next()
-		}
-		for i := len(layers) - 1; i >= 0; i-- {
-			if l := &layers[i]; l.valid && l.Key() == key {
-				value = l.Value()
-				l.valid = l.Next()
+		key, value := file.key, file.value
+		for i := range layers {
+			if l := &layers[i]; l.key != nil && (key == nil || bytes.Compare(l.key, key) <= 0) {
+				key, value = l.key, l.value
 			}
 		}
-		if value != nil && !visit(key, value) {
+		if key == nil || !bytes.HasPrefix(key, []byte(prefix)) || value != nil && !visit(key, value) {
 			return
+		}
+		if bytes.Equal(file.key, key) {
+			tx.check(file.next())
+		}
+		for i := range layers {
+			if l := &layers[i]; bytes.Equal(l.key, key) {
+				l.next()
+			}
 		}
 	}
-}
-
-type layerCursor struct {
-	btree.MapIter[string, []byte]
-	valid bool
-}
-
-func seek(l *layer, from string) layerCursor {
-	c := layerCursor{MapIter: l.Iter()}
-	c.valid = c.Seek(from)
-	return c
 }

@@ -2,6 +2,9 @@ package storage
 
 import "go.etcd.io/bbolt"
 
+// typicalValueBytes stands for the value of a deleted row, which is not read.
+const typicalValueBytes = 32
+
 // NoteGrowth adds to the estimate of how much more of the file the rows will use after the next flush.
 func (tx *Tx) NoteGrowth(bytes int64) { tx.addedBytes += bytes }
 
@@ -19,12 +22,6 @@ func (db *DB) Usage() Usage {
 	return Usage{db.usedBytes.Load(), added, db.deletedBytes.Load()}
 }
 
-// FlushSoon has the changes so far written, and does not wait.
-func (db *DB) FlushSoon() {
-	db.hurried.Store(true)
-	db.wakeFlusher()
-}
-
 // pageBytes divides a file into the pages in use, and those that bbolt will reuse.
 func pageBytes(tx *bbolt.Tx) (used, free int64) {
 	stats := tx.DB().Stats()
@@ -32,11 +29,12 @@ func pageBytes(tx *bbolt.Tx) (used, free int64) {
 	return tx.Size() - free, free
 }
 
-// measure updates usedBytes. The caller has flushMu, or the only reference.
+// measure updates usedBytes and batchBytes. The caller has flushMu, or the only reference.
 func (db *DB) measure() {
 	_ = db.file.View(func(tx *bbolt.Tx) error { // fails only if the file is closed
 		used, _ := pageBytes(tx)
 		db.usedBytes.Store(used)
+		db.batchBytes.Store(batchBytesFor(used))
 		return nil
 	})
 }

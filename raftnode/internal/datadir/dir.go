@@ -146,24 +146,39 @@ func (d *Dir) openRaftStores() error {
 	return d.snapshotSaved(files.snapshot)
 }
 
-// openStore opens the store's file. The snapshot and the log determine its content, so a damaged file is rebuilt.
+// openStore opens the store's file. The snapshot and the log determine its content, so a damaged or obsolete file is
+// rebuilt.
 func (d *Dir) openStore() (err error) {
 	path := d.folder.path(storeFile)
+	lostEntries := unusable(d.folder.path(logFile), errors.New("it has lost entries that were applied"))
 	d.store, err = fsm.Open(path, d.NodeID(), d.failStorage)
-	if errors.Is(err, fsm.ErrDamaged) {
+	switch {
+	case errors.Is(err, fsm.ErrDamaged):
 		d.cfg.Log.Warn("rebuilding a damaged file from the snapshot and the log", "file", path, "cause", err)
-		err = os.Remove(path)
-		if err == nil {
-			d.store, err = fsm.Open(path, d.NodeID(), d.failStorage)
+		err = d.emptyStore()
+	case errors.Is(err, fsm.ErrObsolete):
+		// Such a file still shows how far the log had come.
+		if state, err := fsm.PeekState(path, d.NodeID()); err == nil && state.Applied > d.files.lastIndex() {
+			return lostEntries
 		}
+		d.cfg.Log.Info("rebuilding a file from the snapshot and the log", "file", path, "cause", err)
+		err = d.emptyStore()
 	}
 	if err != nil {
 		return unusable(path, err)
 	}
 	if d.store.State().Applied > d.files.lastIndex() {
-		return unusable(d.folder.path(logFile), errors.New("it has lost entries that were applied"))
+		return lostEntries
 	}
 	return nil
+}
+
+func (d *Dir) emptyStore() (err error) {
+	path := d.folder.path(storeFile)
+	if err = os.Remove(path); err == nil {
+		d.store, err = fsm.Open(path, d.NodeID(), d.failStorage)
+	}
+	return err
 }
 
 func (d *Dir) failStorage(err error) { d.cfg.Fail(storageError(err)) }

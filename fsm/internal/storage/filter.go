@@ -1,0 +1,79 @@
+package storage
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"strings"
+	"sync/atomic"
+
+	"go.etcd.io/bbolt"
+)
+
+const (
+	// keysPerWord lets one missing key in 200 through a new filter, and one in 30 once the keys have doubled.
+	keysPerWord = 4
+	// A look-up in the file costs as much as reading bytesPerLookUp of the file for a new filter.
+	bytesPerLookUp = 2 << 10
+)
+
+// A filter is a Bloom filter of the file's keys, which spares a new key the look-up in the file. Each key's bits lie in
+// one word, so a test costs one cache miss. No result depends on a filter, and a nil filter lets every key through. One
+// goroutine may add while others test.
+type filter struct {
+	seed  maphash.Seed
+	words []uint64
+	// unread has the first bytes of the keys that the filter leaves out.
+	unread string
+}
+
+func (f *filter) covers(key []byte) bool { return f != nil && strings.IndexByte(f.unread, key[0]) < 0 }
+
+func (f *filter) place(key []byte) (word *uint64, mask uint64) {
+	hash := maphash.Bytes(f.seed, key)
+	index, _ := bits.Mul64(hash, uint64(len(f.words)))
+	return &f.words[index], 1<<(hash%64) | 1<<(hash>>6%64) | 1<<(hash>>12%64) | 1<<(hash>>18%64)
+}
+
+func (f *filter) mayHave(key []byte) bool {
+	if !f.covers(key) {
+		return true
+	}
+	word, mask := f.place(key)
+	return atomic.LoadUint64(word)&mask == mask
+}
+
+// add must come before the changes reach the file.
+func (f *filter) add(changes *layer) {
+	if f == nil {
+		return
+	}
+	for c := changes.seek(nil); c.key != nil; c.next() {
+		if c.value != nil && !f.mayHave(c.key) {
+			atomic.OrUint64(f.place(c.key))
+		}
+	}
+}
+
+// buildFilter returns a filter of a file's keys, of at most maxBytes, with room for some more keys.
+func buildFilter(file *bbolt.DB, opts *Options, more, maxBytes int) (*filter, error) {
+	f, keys := &filter{seed: maphash.MakeSeed(), unread: opts.OnlyScanned}, more
+	return f, file.View(func(tx *bbolt.Tx) error {
+		err := eachRow(tx, opts.Owner, func(key, _ []byte) error {
+			if f.covers(key) {
+				keys++
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		f.words = make([]uint64, min(keys/keysPerWord, maxBytes/8)+1)
+		return eachRow(tx, opts.Owner, func(key, _ []byte) error {
+			if f.covers(key) {
+				word, mask := f.place(key)
+				*word |= mask
+			}
+			return nil
+		})
+	})
+}

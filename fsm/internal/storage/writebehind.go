@@ -1,0 +1,159 @@
+package storage
+
+import (
+	"errors"
+	"runtime/debug"
+	"time"
+)
+
+// Scattered changes touch nearly every page, so a flush costs in proportion to the file, however few they are. To keep
+// the cost of a change steady, a batch therefore grows with the file, as far as memory allows. Beyond that the cost of
+// a change rises with the file's size, and memory does not.
+const (
+	// A batch is the file's size over fileShare, but at least minBatchBytes.
+	fileShare, minBatchBytes = 8, 64 << 20
+	// Above all, a batch is at most Go's memory limit over memoryShare. Two layers of a little over two batches each may
+	// be live, and frozen views may hold as much again.
+	memoryShare, maxBatchBytes = 24, 768 << 20
+	// Beyond paceFactor times a batch, Do keeps pace with the running flush, whose progress gradually allows as many
+	// bytes again. So a slow disk delays many updates a little, and none for a whole flush.
+	paceFactor = 1.125
+
+	// Less than a batch is flushed when changes pause for quietTime, or are maxAge old, so that a start has little to
+	// replay. Such a flush first rests restFactor times as long as the last one took, up to maxRest.
+	quietTime, maxAge   = time.Second, 20 * time.Second
+	restFactor, maxRest = 8, 5 * time.Minute
+)
+
+// batchBytesFor is how many bytes of changes lead to a flush of a file whose rows use so many bytes.
+func batchBytesFor(usedBytes int64) int64 {
+	return min(max(usedBytes/fileShare, minBatchBytes), debug.SetMemoryLimit(-1)/memoryShare, maxBatchBytes)
+}
+
+// noteChanged follows each update, and waits while the changes are too far ahead of the disk. The caller has mu.
+func (db *DB) noteChanged() {
+	if db.lastAt = time.Now(); db.firstAt.IsZero() {
+		db.firstAt = db.lastAt
+	}
+	if int64(db.active.bytes()) < db.batchBytes.Load() {
+		return
+	}
+	db.backlogged.Store(true)
+	db.wakeFlusher()
+	for float64(db.active.bytes()) > paceFactor*float64(db.batchBytes.Load())*(1+db.flushed) && db.Backlogged() {
+		db.progressed.Wait()
+	}
+}
+
+func (db *DB) wakeFlusher() {
+	select {
+	case db.wake <- struct{}{}:
+	default:
+	}
+}
+
+// takeActive starts a new layer for changes, and returns the old one. The caller has mu.
+func (db *DB) takeActive() *layer {
+	changes := db.active
+	db.active, db.firstAt = new(layer), time.Time{}
+	db.deletedBytes.Store(0)
+	db.backlogged.Store(false)
+	db.progressed.Broadcast()
+	return changes
+}
+
+// Backlogged reports, without locking, whether a full batch of changes waits for the disk. Optional work should then
+// wait, so that Do never has to. The result turns false when the batch's flush begins.
+func (db *DB) Backlogged() bool { return db.backlogged.Load() }
+
+// FlushSoon has the changes so far written, and does not wait.
+func (db *DB) FlushSoon() {
+	db.hurried.Store(true)
+	db.wakeFlusher()
+}
+
+// Flush writes all changes so far to the file.
+func (db *DB) Flush() {
+	if db.inMemory() {
+		return
+	}
+	db.flushMu.Lock()
+	defer db.flushMu.Unlock()
+	began := time.Now()
+	db.mu.Lock()
+	changes, addedBytes := db.takeActive(), db.addedBytes.Load()
+	db.flushing = changes
+	db.mu.Unlock()
+	if changes.changes == 0 {
+		return
+	}
+	db.updateFilter(changes)
+	// Readers never see half a flush, since the flushing layer covers the file until the end. A failure must be fatal:
+	// bbolt would accept later writes, which would leave a hole.
+	if err := writeChanges(db.file, db.opts.Owner, changes, db.noteFlushed); err != nil {
+		db.fail(err)
+	}
+	db.measure()
+	db.addedBytes.Add(-addedBytes)
+	db.mu.Lock()
+	db.flushing, db.flushed = new(layer), 0
+	db.restUntil = time.Now().Add(min(restFactor*time.Since(began), maxRest))
+	db.mu.Unlock()
+}
+
+// updateFilter adds changes to the filter. It first builds a new one, if the misses have cost as much as that will. So
+// a table that gets no new keys has no filter. The caller has flushMu.
+func (db *DB) updateFilter(changes *layer) {
+	if usedBytes := db.usedBytes.Load(); db.misses.Load() > usedBytes/bytesPerLookUp {
+		built, err := buildFilter(db.file, &db.opts, changes.changes, int(batchBytesFor(usedBytes)))
+		if err != nil {
+			db.fail(err)
+		}
+		db.mu.Lock()
+		db.filter = built
+		db.misses.Store(0)
+		db.mu.Unlock()
+	}
+	db.filter.add(changes)
+}
+
+func (db *DB) noteFlushed(share float64) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.flushed = share
+	db.progressed.Broadcast()
+}
+
+func (db *DB) flushIsDue() bool {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	return db.hurried.Swap(false) || db.Backlogged() || !db.firstAt.IsZero() && !time.Now().Before(db.restUntil) &&
+		(time.Since(db.lastAt) >= quietTime || time.Since(db.firstAt) >= maxAge)
+}
+
+func (db *DB) flushBehind() {
+	defer close(db.stopped)
+	tick := time.NewTicker(quietTime / 2)
+	defer tick.Stop()
+	var shrinkAt time.Time
+	for {
+		select {
+		case <-db.stop:
+			return
+		case <-db.wake:
+		case <-tick.C:
+		}
+		if db.flushIsDue() {
+			db.Flush()
+		}
+		if time.Now().Before(shrinkAt) {
+			continue
+		}
+		// A failed shrink leaves the file usable, unless the copy found damage.
+		if err := db.shrink(); errors.Is(err, ErrDamaged) {
+			db.fail(err)
+		} else if err != nil {
+			shrinkAt = time.Now().Add(shrinkRetryTime)
+		}
+	}
+}
