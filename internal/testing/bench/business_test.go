@@ -82,10 +82,9 @@ func BenchmarkCodes(b *testing.B) {
 	printRatioHeader("incrd", describePeer(peer)+" INCR")
 	printRatio(b, "SEQ.NEXT of {code:10}, depth 128", 0.4, func(s *scope) []contender {
 		_, ours := clusterWith(s, "FORMAT {code:10}")
-		addr, process := testcluster.Redis(s, peer)
 		return []contender{
 			{ours, load{"SEQ.NEXT coupon", 128, scaled(4_000_000), 0}},
-			{target{addr, []*testcluster.Process{process}}, load{"INCR coupon", 128, scaled(4_000_000), 0}},
+			{peerTarget(s, peer), load{"INCR coupon", 128, scaled(4_000_000), 0}},
 		}
 	})
 }

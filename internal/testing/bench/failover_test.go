@@ -100,11 +100,11 @@ func BenchmarkFailover(b *testing.B) {
 
 // withActiveKeys runs a handover while keys have range leases, and fails if it skips any of their IDs.
 func withActiveKeys(b *testing.B, cluster *testcluster.Cluster, keys int, handOver func() time.Duration) time.Duration {
-	l, addr := load{command: "INCR k:__rand_int__", keys: keys}, cluster.Leader().Addr
-	l.activate(b, addr)
-	before := l.issued(b, addr)
+	l, t := load{command: "INCR k:__rand_int__", keys: keys}, clusterTarget(cluster, cluster.Leader())
+	l.activate(b, t)
+	before := l.issued(b, t.addr)
 	wait := handOver()
-	if skipped := l.issued(b, addr) - before; skipped != 0 {
+	if skipped := l.issued(b, t.addr) - before; skipped != 0 {
 		b.Errorf("a handover with %d active keys skipped %d IDs", keys, skipped)
 	}
 	return wait

@@ -3,12 +3,11 @@ package bench
 import (
 	"encoding/csv"
 	"fmt"
-	"iter"
 	"net"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,10 +20,18 @@ import (
 type target struct {
 	addr      string
 	processes []*testcluster.Process
+	// leases says whether keys in use get range leases, as they do in incrd unless they are gapless.
+	leases bool
+}
+
+// peerTarget starts Redis or Valkey.
+func peerTarget(s *scope, binary string, flags ...string) target {
+	addr, process := testcluster.Redis(s, binary, flags...)
+	return target{addr: addr, processes: []*testcluster.Process{process}}
 }
 
 func clusterTarget(c *testcluster.Cluster, via *testcluster.Node) target {
-	t := target{addr: via.Addr}
+	t := target{addr: via.Addr, leases: true}
 	for _, n := range c.Nodes {
 		t.processes = append(t.processes, n.Process)
 	}
@@ -56,48 +63,52 @@ func (l load) issued(b *testing.B, addr string) int64 {
 	if l.keys == anyKey {
 		return client.DBSize(b.Context()).Val()
 	}
-	var sum int64
-	for keys := range l.keyBatches() {
-		values, err := client.MGet(b.Context(), keys...).Result()
-		if err != nil {
-			b.Fatal(err)
+	var sum atomic.Int64
+	work, name := batches(0, max(l.keys, 1)), l.keyNamer()
+	must(b, inParallel(bulkConnections, func() error {
+		for from, to := range work {
+			keys := make([]string, to-from)
+			for i := range keys {
+				keys[i] = name(from + i)
+			}
+			values, err := client.MGet(b.Context(), keys...).Result()
+			if err != nil {
+				return err
+			}
+			for _, value := range values {
+				text, _ := value.(string) // a missing key counts as 0
+				n, _ := strconv.ParseInt(text, 10, 64)
+				sum.Add(n)
+			}
 		}
-		for _, value := range values {
-			n, _ := strconv.ParseInt(fmt.Sprint(value), 10, 64)
-			sum += n
-		}
-	}
-	return sum
+		return nil
+	}))
+	return sum.Load()
 }
 
-// keyBatches names all the keys of a load.
-func (l load) keyBatches() iter.Seq[[]string] {
-	pattern, keys := strings.Fields(l.command)[1], make([]string, max(l.keys, 1))
-	for i := range keys {
-		keys[i] = strings.Replace(pattern, "__rand_int__", fmt.Sprintf("%012d", i), 1)
+// keyNamer returns a function that names the keys of a load as redis-benchmark does.
+func (l load) keyNamer() func(int) string {
+	prefix, random := strings.CutSuffix(strings.Fields(l.command)[1], "__rand_int__")
+	return func(i int) string {
+		if !random {
+			return prefix
+		}
+		const padding = 1_000_000_000_000 // gives twelve digits after the leading 1
+		return prefix + strconv.Itoa(padding + i)[1:]
 	}
-	return slices.Chunk(keys, 4096)
 }
 
-// activate makes the keys of a load look as if they had long been in use. Each has a range lease, and
-// they are evenly spread over the first one's 32 IDs, so a run pays for its full share of extensions.
-func (l load) activate(b *testing.B, addr string) {
+// activate makes the keys of a load look as if they had long been in use. Where keys get range leases, each has
+// one, and they are evenly spread over the first one's 32 IDs, so a run pays for its full share of extensions.
+func (l load) activate(b *testing.B, t target) {
 	if l.keys == 0 || l.keys == anyKey {
 		return
 	}
-	client := redis.NewClient(&redis.Options{Addr: addr, ReadTimeout: testcluster.Patience})
-	defer func() { _ = client.Close() }()
-	for keys := range l.keyBatches() {
-		for _, spread := range []int{1, 1, 32} {
-			pipe := client.Pipeline()
-			for i, key := range keys {
-				pipe.IncrBy(b.Context(), key, int64(1+i%spread))
-			}
-			if _, err := pipe.Exec(b.Context()); err != nil {
-				b.Fatal(err)
-			}
-		}
+	spreads := []int{1}
+	if t.leases {
+		spreads = []int{1, 1, 32}
 	}
+	incrementEach(b, t.addr, 0, l.keys, l.keyNamer(), spreads...)
 }
 
 // dailyScript is what the command "EVALSHA key" of a load runs.
@@ -126,8 +137,28 @@ func (l load) words(b *testing.B, addr string) []string {
 	return []string{words[0], sha, "1", words[1], "86400"}
 }
 
-// run fails unless the counters moved by as much as was asked.
+// run measures one run, and checks it.
 func (l load) run(b *testing.B, t target) measurement {
+	before := l.issued(b, t.addr)
+	m := l.measure(b, t)
+	l.checkMoved(b, t, before, 1)
+	return m
+}
+
+// checkMoved fails unless the counters have moved since before by as much as some runs asked.
+func (l load) checkMoved(b *testing.B, t target, before int64, runs int) {
+	asked := int64(l.requests) * int64(runs)
+	least := asked
+	if l.keys == anyKey || l.once() {
+		least -= least / 100 // random keys and request IDs sometimes coincide
+	}
+	if moved := l.issued(b, t.addr) - before; moved < least {
+		b.Fatalf("%s: %d requests moved the counters by %d", l.command, asked, moved)
+	}
+}
+
+// measure runs redis-benchmark. The caller must follow it with checkMoved, since an error is a fast reply too.
+func (l load) measure(b *testing.B, t target) measurement {
 	host, port, _ := net.SplitHostPort(t.addr)
 	args := strings.Fields(fmt.Sprintf("-h %s -p %s --csv -c 50 -P %d -n %d", host, port, l.depth, l.requests))
 	if l.keys > 0 {
@@ -135,19 +166,12 @@ func (l load) run(b *testing.B, t target) measurement {
 	} else if l.once() {
 		args = append(args, "-r", strconv.Itoa(anyKey))
 	}
-	before, cpu := l.issued(b, t.addr), cpuSeconds(t.processes)
+	cpu := cpuSeconds(t.processes)
 	out, err := exec.CommandContext(b.Context(), needProgram(b, "redis-benchmark"), append(args, l.words(b, t.addr)...)...).Output()
 	cpu = cpuSeconds(t.processes) - cpu
 	table, _ := csv.NewReader(strings.NewReader(string(out))).ReadAll()
 	if err != nil || len(table) != 2 || len(table[1]) < 7 {
 		b.Fatalf("redis-benchmark %v: %v\n%s", args, err, out)
-	}
-	least := int64(l.requests)
-	if l.keys == anyKey || l.once() {
-		least -= least / 100 // random keys and request IDs sometimes coincide
-	}
-	if moved := l.issued(b, t.addr) - before; moved < least {
-		b.Fatalf("%s: %d requests moved the counters by %d", l.command, l.requests, moved)
 	}
 	m := measurement{cpuNs: cpu * 1e9 / float64(l.requests)}
 	m.perSecond, _ = strconv.ParseFloat(table[1][1], 64)

@@ -51,6 +51,13 @@ func needProgram(b *testing.B, name string) string {
 	return path
 }
 
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
 // scaled applies -scale.
 func scaled(requests int) int { return int(float64(requests) * *scale) }
 

@@ -62,7 +62,9 @@ func (c throughputCase) startCluster(s *scope, binary string) target {
 			s.Fatal(err)
 		}
 	}
-	return clusterTarget(cluster, via)
+	t := clusterTarget(cluster, via)
+	t.leases = !c.gapless
+	return t
 }
 
 type comparison struct {
@@ -104,8 +106,7 @@ func compare(b *testing.B, c throughputCase, peers []string) comparison {
 	runs := inTurns(b, c, func(s *scope) []contender {
 		all := []contender{{c.startCluster(s, testcluster.Incrd(s)), c.load}}
 		for _, peer := range peers {
-			addr, process := testcluster.Redis(s, peer, flags...)
-			all = append(all, contender{target{addr, []*testcluster.Process{process}}, theirLoad})
+			all = append(all, contender{peerTarget(s, peer, flags...), theirLoad})
 		}
 		return all
 	})

@@ -15,16 +15,21 @@ func inTurns(b *testing.B, c throughputCase, start func(*scope) []contender) map
 	play := func(first, last int) {
 		within(b, func(s *scope) {
 			all := start(s)
-			for _, c := range all {
-				c.load.activate(b, c.target.addr)
+			before := make([]int64, len(all))
+			for i, c := range all {
+				c.load.activate(b, c.target)
+				before[i] = c.load.issued(b, c.target.addr)
 			}
 			for round := first; round <= last; round++ {
 				for turn := range all {
 					i := (round + turn) % len(all)
-					if m := all[i].load.run(b, all[i].target); round > 0 {
+					if m := all[i].load.measure(b, all[i].target); round > 0 {
 						runs[i] = append(runs[i], m)
 					}
 				}
+			}
+			for i, c := range all {
+				c.load.checkMoved(b, c.target, before[i], last-first+1)
 			}
 		})
 	}
