@@ -29,9 +29,6 @@ func clusterWith(s *scope, rule string) (*testcluster.Cluster, target) {
 
 // printRatio measures two contenders in turns, and prints a row that compares the first with the second.
 func printRatio(b *testing.B, name string, goal float64, start func(*scope) []contender) {
-	if !strings.Contains(name, *only) {
-		return
-	}
 	runs := inTurns(b, throughputCase{}, start)
 	ours, theirs := medianOf(runs[0]), medianOf(runs[1])
 	fmt.Printf("| %s | %.0f | %.0f | %.2f | %g | %.0f (%.0f) |\n",
@@ -44,18 +41,18 @@ func printRatioHeader(ours, theirs string) {
 }
 
 func BenchmarkLedgerSpeed(b *testing.B) {
+	cases := chosenCases(b, []throughputCase{
+		{label: label{"ledger-1", "INCR, depth 1"}, load: load{"INCR invoice", 1, 50_000, 0}},
+		{label: label{"ledger-16", "INCR, depth 16"}, load: load{"INCR invoice", 16, 400_000, 0}},
+		{label: label{"ledger-once-1", "SEQ.NEXT ONCE, depth 1"}, load: load{onceCommand, 1, 30_000, 0}},
+		{label: label{"ledger-once-16", "SEQ.NEXT ONCE, depth 16"}, load: load{onceCommand, 16, 150_000, 0}},
+	})
 	printRatioHeader("With a ledger", "Plain gapless")
-	for _, l := range []load{
-		{"INCR invoice", 1, scaled(50_000), 0},
-		{"INCR invoice", 16, scaled(400_000), 0},
-		{onceCommand, 1, scaled(30_000), 0},
-		{onceCommand, 16, scaled(150_000), 0},
-	} {
-		name := fmt.Sprintf("%s, depth %d", strings.NewReplacer(" invoice", "", " __rand_int__", "").Replace(l.command), l.depth)
-		printRatio(b, name, 0.5, func(s *scope) []contender {
+	for _, c := range cases {
+		printRatio(b, c.name, 0.5, func(s *scope) []contender {
 			_, with := clusterWith(s, ledgerRule)
 			_, without := clusterWith(s, gaplessRule)
-			return []contender{{with, l}, {without, l}}
+			return []contender{{with, c.load}, {without, c.load}}
 		})
 	}
 }

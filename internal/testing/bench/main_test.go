@@ -21,7 +21,7 @@ import (
 
 var (
 	rounds   = flag.Int("rounds", 5, "runs of each case, of which the median counts")
-	only     = flag.String("case", "", "run only the throughput cases whose name has this text")
+	only     = flag.String("case", "", "run only the cases with these IDs, separated by commas")
 	scale    = flag.Float64("scale", 1, "multiplies the requests in a run of a throughput case")
 	plotFile = flag.String("plot", "", "write the throughput ratios to this SVG file")
 	soak     = flag.Duration("soak", 30*time.Second, "how long to run at full load and count elections")
@@ -56,6 +56,30 @@ func must(b *testing.B, err error) {
 	if err != nil {
 		b.Fatal(err)
 	}
+}
+
+// A label gives a case an ID for -case, and a name for the tables.
+type label struct{ id, name string }
+
+func (l label) caseID() string { return l.id }
+
+// chosen applies -case to the cases of a benchmark.
+func chosen[C interface{ caseID() string }](b *testing.B, cases []C) (picked []C) {
+	if *only == "" {
+		return cases
+	}
+	var ids []string
+	for _, c := range cases {
+		ids = append(ids, c.caseID())
+	}
+	for id := range strings.SplitSeq(*only, ",") {
+		i := slices.Index(ids, id)
+		if i < 0 {
+			b.Fatalf("-case: %s has no case %q; choose from %s", b.Name(), id, strings.Join(ids, ", "))
+		}
+		picked = append(picked, cases[i])
+	}
+	return picked
 }
 
 // scaled applies -scale.

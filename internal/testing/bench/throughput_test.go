@@ -13,39 +13,40 @@ import (
 )
 
 type throughputCase struct {
-	name string
+	label
 	load
 	// goal is the least ratio to the faster peer that incrd should reach.
 	goal float64
+	// releasedGoal is the least ratio to the latest release, if a tie is not enough.
+	releasedGoal float64
 	// peerCommand is what the peers run, if they lack the command.
 	peerCommand          string
 	viaFollower, gapless bool
 }
 
 var throughputCases = []throughputCase{
-	{name: "INCR, depth 1", load: load{"INCR userId", 1, 200_000, 0}, goal: 0.95},
-	{name: "INCR, depth 16", load: load{"INCR userId", 16, 2_000_000, 0}, goal: 0.85},
-	{name: "INCR, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 2.4},
-	{name: "INCRBY k 1, depth 128", load: load{"INCRBY userId 1", 128, 8_000_000, 0}, goal: 2},
-	{name: "10,000 active keys, depth 128", load: load{"INCR k:__rand_int__", 128, 8_000_000, 10_000}, goal: 2},
-	{name: "200,000 active keys, depth 128", load: load{"INCR k:__rand_int__", 128, 6_000_000, 200_000}, goal: 1},
-	{name: "a million active keys, depth 128", load: load{"INCR k:__rand_int__", 128, 6_000_000, 1_000_000}, goal: 0.5},
-	{name: "via a follower, depth 128", load: load{"INCR userId", 128, 8_000_000, 0}, goal: 1.5, viaFollower: true},
-	{name: "SNOWFLAKE, depth 128", load: load{"SNOWFLAKE", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
-	{name: "UUID, depth 128", load: load{"UUID", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
-	{name: "INCR and EXPIRE in a script, depth 16", load: load{"EVALSHA userId", 16, 800_000, 0}, goal: 0.7},
-	{name: "gapless, depth 1", load: load{"INCR userId", 1, 50_000, 0}, goal: 0.35, gapless: true},
-	{name: "gapless, depth 16", load: load{"INCR userId", 16, 600_000, 0}, goal: 0.7, gapless: true},
-	{name: "a million new keys, depth 16", load: load{"INCR k:__rand_int__", 16, 1_000_000, anyKey}, goal: 0.15},
+	{label: label{"depth-1", "INCR, depth 1"}, load: load{"INCR userId", 1, 200_000, 0}, goal: 0.95},
+	{label: label{"depth-16", "INCR, depth 16"}, load: load{"INCR userId", 16, 2_000_000, 0}, goal: 0.85},
+	{label: label{"one-key", "INCR, depth 128"}, load: load{"INCR userId", 128, 8_000_000, 0}, goal: 2.4},
+	{label: label{"incrby", "INCRBY k 1, depth 128"}, load: load{"INCRBY userId 1", 128, 8_000_000, 0}, goal: 2},
+	{label: label{"10k-active", "10,000 active keys, depth 128"}, load: load{"INCR k:__rand_int__", 128, 8_000_000, 10_000}, goal: 2},
+	{label: label{"200k-active", "200,000 active keys, depth 128"}, load: load{"INCR k:__rand_int__", 128, 6_000_000, 200_000}, goal: 1},
+	{label: label{"million-active", "a million active keys, depth 128"}, load: load{"INCR k:__rand_int__", 128, 6_000_000, 1_000_000}, goal: 1.2},
+	{label: label{"follower", "via a follower, depth 128"}, load: load{"INCR userId", 128, 8_000_000, 0}, goal: 1.5, viaFollower: true},
+	{label: label{"snowflake", "SNOWFLAKE, depth 128"}, load: load{"SNOWFLAKE", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
+	{label: label{"uuid", "UUID, depth 128"}, load: load{"UUID", 128, 8_000_000, 0}, goal: 1, peerCommand: "INCR userId"},
+	{label: label{"script", "INCR and EXPIRE in a script, depth 16"}, load: load{"EVALSHA userId", 16, 800_000, 0}, goal: 0.7},
+	{label: label{"gapless-1", "gapless, depth 1"}, load: load{"INCR userId", 1, 50_000, 0}, goal: 0.35, gapless: true},
+	{label: label{"gapless-16", "gapless, depth 16"}, load: load{"INCR userId", 16, 600_000, 0}, goal: 0.7, gapless: true},
+	{label: label{"million-gapless", "a million gapless keys, depth 16"}, load: load{"INCR k:__rand_int__", 16, 600_000, 1_000_000}, goal: 0.5, gapless: true},
+	{label: label{"new-keys", "a million new keys, depth 16"}, load: load{"INCR k:__rand_int__", 16, 1_000_000, anyKey}, goal: 0.3},
 }
 
 // chosenCases applies -case and -scale.
-func chosenCases() (cases []throughputCase) {
-	for _, c := range throughputCases {
-		if strings.Contains(c.name, *only) {
-			c.requests = scaled(c.requests)
-			cases = append(cases, c)
-		}
+func chosenCases(b *testing.B, all []throughputCase) (cases []throughputCase) {
+	for _, c := range chosen(b, all) {
+		c.requests = scaled(c.requests)
+		cases = append(cases, c)
 	}
 	return cases
 }
@@ -71,23 +72,25 @@ type comparison struct {
 	throughputCase
 	ours, theirs measurement
 	peer         string
+	ratios       ratios
 }
 
-func (c comparison) ratio() float64 { return c.ours.perSecond / c.theirs.perSecond }
+func (c comparison) ratio() float64 { return median(c.ratios) }
 
 func BenchmarkThroughput(b *testing.B) {
+	cases := chosenCases(b, throughputCases)
 	peers := []string{needProgram(b, "redis-server")}
 	if valkey := findProgram("valkey-server"); valkey != "" {
 		peers = append(peers, valkey)
 	}
 	fmt.Printf("\n50 clients; the median of %d runs, in turns; CPU is that of all three nodes\n\n", *rounds)
-	fmt.Println("| Case | incrd/s | Faster peer | Peer/s | Ratio | Goal | p99 ms (peer's) | CPU ns per ID (peer's) |")
-	fmt.Println("|---|--:|---|--:|--:|--:|--:|--:|")
+	fmt.Println("| Case | incrd/s | Faster peer | Peer/s | Ratio | Least and most | Goal | p99 ms (peer's) | CPU ns per ID (peer's) |")
+	fmt.Println("|---|--:|---|--:|--:|--:|--:|--:|--:|")
 	var all []comparison
-	for _, c := range chosenCases() {
+	for _, c := range cases {
 		r := compare(b, c, peers)
-		fmt.Printf("| %s | %.0f | %s | %.0f | %.2f | %g | %.1f (%.1f) | %.0f (%.0f) |\n", c.name, r.ours.perSecond, r.peer,
-			r.theirs.perSecond, r.ratio(), c.goal, r.ours.p99Ms, r.theirs.p99Ms, r.ours.cpuNs, r.theirs.cpuNs)
+		fmt.Printf("| %s | %.0f | %s | %.0f | %s | %g | %.1f (%.1f) | %.0f (%.0f) |\n", c.name, r.ours.perSecond, r.peer,
+			r.theirs.perSecond, r.ratios.cells(), c.goal, r.ours.p99Ms, r.theirs.p99Ms, r.ours.cpuNs, r.theirs.cpuNs)
 		all = append(all, r)
 	}
 	if *plotFile != "" {
@@ -113,7 +116,7 @@ func compare(b *testing.B, c throughputCase, peers []string) comparison {
 	result := comparison{throughputCase: c, ours: medianOf(runs[0])}
 	for i, peer := range peers {
 		if m := medianOf(runs[1+i]); m.perSecond > result.theirs.perSecond {
-			result.theirs, result.peer = m, describePeer(peer)
+			result.theirs, result.peer, result.ratios = m, describePeer(peer), ratiosOf(runs[0], runs[1+i])
 		}
 	}
 	if c.gapless {

@@ -1,11 +1,31 @@
 package bench
 
-import "testing"
+import (
+	"fmt"
+	"slices"
+	"testing"
+)
 
 // A contender is a server, and what it is asked in a case.
 type contender struct {
 	target target
 	load   load
+}
+
+// ratios has one contender's rate over another's, for each round. The runs of one round are close in
+// time, so their ratio is spared the machine's drift.
+type ratios []float64
+
+func ratiosOf(ours, theirs []measurement) (r ratios) {
+	for round, m := range ours {
+		r = append(r, m.perSecond/theirs[round].perSecond)
+	}
+	return r
+}
+
+// cells fills the columns "Ratio" and "Least and most" of a table.
+func (r ratios) cells() string {
+	return fmt.Sprintf("%.2f | %.2f to %.2f", median(r), slices.Min(r), slices.Max(r))
 }
 
 // inTurns measures each contender once in every round, and returns the runs of
