@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 
@@ -15,25 +14,16 @@ import (
 // peakHeapMB samples the heaps of some nodes, garbage included, while work runs. It returns the largest.
 func peakHeapMB(work func(), nodes ...*testcluster.Node) float64 {
 	var peak float64
-	var sampler sync.WaitGroup
-	done := make(chan struct{})
-	sampler.Go(func() {
-		for {
-			for _, n := range nodes {
-				info, _ := n.Info()
-				heap, _ := strconv.ParseFloat(info["used_memory"], 64)
-				peak = max(peak, heap/1e6)
-			}
-			select {
-			case <-done:
-				return
-			case <-time.After(50 * time.Millisecond):
-			}
+	stop := repeat(50*time.Millisecond, func() {
+		for _, n := range nodes {
+			info, _ := n.Info()
+			heap, _ := strconv.ParseFloat(info["used_memory"], 64)
+			peak = max(peak, heap/1e6)
 		}
 	})
+	defer stop()
 	work()
-	close(done)
-	sampler.Wait()
+	stop()
 	return peak
 }
 

@@ -4,9 +4,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
-	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,7 +59,9 @@ func BenchmarkNeighbour(b *testing.B) {
 	h.measure("A backup", func() {
 		testcluster.MustCLI(b, "backup", filepath.Join(b.TempDir(), "backup"), "--addr", h.leader.Addr)
 	})
-	h.measure("500 rule changes, and one of all keys, with 60,000 active", h.changeRules)
+	h.measure("500 rule changes, and a MAX for all keys, with 60,000 active", h.changeRules)
+	// A new MAX looks at no key. PROTECT has to, in search of deadlines.
+	h.measure("A rule change that checks every key", func() { h.do("SEQ.RULE SET key:* PROTECT yes", "SEQ.RULE DEL key:*") })
 	h.measure("MGET, DEL and MULTI at their limits", h.sendLargest)
 	h.measure("A refused FLUSHALL and a refused FORMAT", h.beRefused)
 	h.measure("Replacing a member", h.replaceMember)
@@ -75,50 +76,21 @@ func BenchmarkNeighbour(b *testing.B) {
 // measure fails if a hot key gets an error or waits too long, a heap grows too large, or there is an election.
 func (h *neighbourhood) measure(what string, work func()) {
 	term, index := raftTerm(h.B, h.leader), h.commitIndex()
-	var stop atomic.Bool
-	var clients sync.WaitGroup
-	waits := make([]time.Duration, 3)
-	for i, node := range []*testcluster.Node{h.leader, h.follower, h.leader} {
-		client, key := node.Client(), []string{"hot", "hot", "gapless"}[i]
-		clients.Go(func() {
-			for !stop.Load() {
-				began := time.Now()
-				if err := client.Incr(h.Context(), key).Err(); err != nil {
-					h.Errorf("%s: INCR %s: %v", what, key, err)
-					return
-				}
-				waits[i] = max(waits[i], time.Since(began))
-				time.Sleep(500 * time.Microsecond) // the cores are for the nodes
-			}
-		})
-	}
+	viaLeader, viaFollower := watchKey(h.B, what, h.leader.Client(), "hot"), watchKey(h.B, what, h.follower.Client(), "hot")
+	gapless := watchKey(h.B, what, h.leader.Client(), "gapless")
+	defer func() { viaLeader(); viaFollower(); gapless() }() // in case the work ends the benchmark
 	began := time.Now()
 	heap := peakHeapMB(work, h.cluster.Nodes...)
-	stop.Store(true)
-	clients.Wait()
-	hot, seconds := max(waits[0], waits[1]), time.Since(began).Seconds()
+	hot, gaplessWait, seconds := max(viaLeader(), viaFollower()), gapless(), time.Since(began).Seconds()
+	folderMB := largestOnDisk(h.cluster.Nodes, ".", fs.FileInfo.Size) / 1e6
 	fmt.Printf("| %s | %.1f | %.0f | %d | %d | %.0f | %.0f |\n",
-		what, seconds, float64(h.commitIndex()-index)/seconds, hot.Milliseconds(), waits[2].Milliseconds(), heap, h.folderMB())
+		what, seconds, float64(h.commitIndex()-index)/seconds, hot.Milliseconds(), gaplessWait.Milliseconds(), heap, folderMB)
 	if elections := raftTerm(h.B, h.leader) - term; hot > worstWait || heap > worstHeapMB || elections > 0 {
 		h.Errorf("%s: a wait of %v, a heap of %.0f MB and %d elections", what, hot, heap, elections)
 	}
 }
 
 func (h *neighbourhood) commitIndex() int64 { return infoNumber(h.B, h.leader, "raft_commit_index") }
-
-func (h *neighbourhood) folderMB() (largest float64) {
-	for _, n := range h.cluster.Nodes {
-		var size int64
-		_ = filepath.Walk(n.Dir, func(_ string, info os.FileInfo, err error) error {
-			if err == nil { // files come and go
-				size += info.Size()
-			}
-			return nil
-		})
-		largest = max(largest, float64(size)/1e6)
-	}
-	return largest
-}
 
 func (h *neighbourhood) command(words ...string) *redis.Cmd {
 	args := make([]any, len(words))
@@ -191,7 +163,7 @@ func (h *neighbourhood) changeRules() {
 	for i := range 500 {
 		lines = append(lines, fmt.Sprintf("SEQ.RULE SET t%d:* MAX 999", i))
 	}
-	h.each(h.names[:activeKeys], "INCR")
+	h.each(h.names[:min(len(h.names), activeKeys)], "INCR")
 	h.do(append(lines, "SEQ.RULE SET * MAX 1000000000000")...)
 }
 
@@ -225,13 +197,8 @@ func (h *neighbourhood) replaceMember() {
 	}
 	defer writers.Wait()
 	defer replaced.Store(true)
-	h.spare.Kill()
-	h.spare.Wipe()
-	h.spare.Start()
-	h.await("a new voter", func() bool {
-		resp, err := http.Get("http://" + h.spare.HTTPAddr + "/readyz")
-		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
-	})
+	startBlank(h.spare)
+	awaitReady(h.B, h.spare, longTime)
 }
 
 func (h *neighbourhood) expireAll() {
@@ -239,14 +206,10 @@ func (h *neighbourhood) expireAll() {
 	h.each(h.names, "EXPIRE", "86400")
 	at := time.Now().Add(time.Since(began) * 3 / 2)
 	h.each(h.names, "PEXPIREAT", fmt.Sprint(at.UnixMilli()))
-	h.await("the keys to go", func() bool { return h.admin.DBSize(h.Context()).Val() <= 2 })
-}
-
-func (h *neighbourhood) await(what string, done func() bool) {
-	for began := time.Now(); !done(); time.Sleep(100 * time.Millisecond) {
-		if time.Since(began) > longTime {
-			h.Errorf("gave up waiting for %s", what)
-			return
+	await(h.B, "the keys to go", longTime, func() error {
+		if left, err := h.admin.DBSize(h.Context()).Result(); err != nil || left > 2 {
+			return errors.Join(err, fmt.Errorf("%d are left", left))
 		}
-	}
+		return nil
+	})
 }
