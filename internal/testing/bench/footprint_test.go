@@ -27,30 +27,6 @@ func peakHeapMB(work func(), nodes ...*testcluster.Node) float64 {
 	return peak
 }
 
-func BenchmarkManyKeys(b *testing.B) {
-	fmt.Println("\n| Keys | Seconds to create | Peak heap, MB | Elections | Seconds from kill -9 of all three to an ID |")
-	fmt.Println("|--:|--:|--:|--:|--:|")
-	for _, keys := range []int{100_000, 1_000_000} {
-		within(b, func(s *scope) {
-			cluster := testcluster.Start(s, 3, testcluster.Options{})
-			leader := cluster.Leader()
-			term := raftTerm(b, leader)
-			var m measurement
-			heap := peakHeapMB(func() { m = load{"INCR k:__rand_int__", 16, keys, anyKey}.run(b, clusterTarget(cluster, leader)) }, leader)
-			elections := raftTerm(b, leader) - term
-			for _, n := range cluster.Nodes {
-				n.Kill()
-			}
-			began := time.Now()
-			for _, n := range cluster.Nodes {
-				n.Launch()
-			}
-			testcluster.Eventually(s, "an ID", func() error { return leader.Client().Incr(b.Context(), "k").Err() })
-			fmt.Printf("| %d | %.2f | %.0f | %d | %.2f |\n", keys, float64(keys)/m.perSecond, heap, elections, time.Since(began).Seconds())
-		})
-	}
-}
-
 func BenchmarkIdle(b *testing.B) {
 	const clients, settling, watched = 10_000, 10 * time.Second, 10 * time.Second
 	cluster := testcluster.Start(b, 3, testcluster.Options{Flags: []string{"--max-clients", strconv.Itoa(clients + 100)}})

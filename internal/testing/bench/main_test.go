@@ -20,11 +20,13 @@ import (
 )
 
 var (
-	rounds   = flag.Int("rounds", 5, "runs of each case, of which the median counts")
-	only     = flag.String("case", "", "run only the cases with these IDs, separated by commas")
-	scale    = flag.Float64("scale", 1, "multiplies the requests in each run")
-	plotFile = flag.String("plot", "", "write the throughput ratios to this SVG file")
-	soak     = flag.Duration("soak", 30*time.Second, "how long to run at full load and count elections")
+	rounds    = flag.Int("rounds", 5, "runs of each case, of which the median counts")
+	only      = flag.String("case", "", "run only the cases with these IDs, separated by commas")
+	scale     = flag.Float64("scale", 1, "multiplies the requests in each run")
+	storeKeys = flag.Int("keys", 2_000_000, "how many keys Neighbour and ManyKeys create")
+	nodeCount = flag.Int("nodes", 3, "how many nodes ManyKeys starts: 1 or 3")
+	plotFile  = flag.String("plot", "", "write the throughput ratios to this SVG file")
+	soak      = flag.Duration("soak", 30*time.Second, "how long to run at full load and count elections")
 )
 
 func TestMain(m *testing.M) {

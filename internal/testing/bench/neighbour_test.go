@@ -2,7 +2,6 @@ package bench
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -18,8 +17,6 @@ import (
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
-
-var storeKeys = flag.Int("keys", 2_000_000, "how many keys the heavy commands work on")
 
 const (
 	activeKeys = 60_000

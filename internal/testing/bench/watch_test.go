@@ -66,9 +66,9 @@ func startBlank(n *testcluster.Node) {
 	n.Start()
 }
 
-// awaitReady waits until a new member has caught up and votes.
+// awaitReady waits for /readyz, which a new member passes once it has caught up and votes.
 func awaitReady(b *testing.B, n *testcluster.Node, patience time.Duration) {
-	await(b, "a new voter", patience, func() error {
+	await(b, n.Name+" to be ready", patience, func() error {
 		resp, err := http.Get("http://" + n.HTTPAddr + "/readyz")
 		if err != nil {
 			return err
