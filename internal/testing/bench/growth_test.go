@@ -38,13 +38,16 @@ func (c growthCase) cpuSecondsFor(b *testing.B, requests int) (seconds float64) 
 		_, t := clusterWith(s, c.rule)
 		before := cpuSeconds(t.processes)
 		load{c.command, 16, requests, c.keys}.run(b, t)
-		seconds = awaitQuiet(b, t.processes, longTime) - before
+		after := awaitQuiet(b, t.processes, longTime)
+		// The wait ended with an idle window. A second one shows how much of the CPU time that added.
+		idle := awaitQuiet(b, t.processes, longTime) - after
+		seconds = after - before - idle
 	})
 	return seconds
 }
 
 // awaitQuiet waits until some nodes have finished what a load left them to do, such as flushes and
-// snapshots. It returns their cpuSeconds as of the moment when they fell quiet.
+// snapshots. It returns their cpuSeconds at the end of the wait.
 func awaitQuiet(b *testing.B, processes []*testcluster.Process, patience time.Duration) float64 {
 	const (
 		// window must outlast the store's delay before a flush.
@@ -69,5 +72,5 @@ func awaitQuiet(b *testing.B, processes []*testcluster.Process, patience time.Du
 		}
 		return nil
 	})
-	return recent[0].cpu
+	return recent[len(recent)-1].cpu
 }
