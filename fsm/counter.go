@@ -28,30 +28,29 @@ func (c *counter) name() string { return c.row[len(counterTable):] }
 func (c *counter) counted() bool { return c.exists || c.stillCounted }
 
 // peek loads a counter even if it has expired, and writes nothing.
-func (t *txn) peek(key []byte) counter {
+func (t *txn) peek(key []byte) (c counter) {
 	row := counterTable + string(key)
-	return t.counterOf(key, row, t.rows.Get(row))
+	t.load(&c, key, row, t.rows.Get(row))
+	return c
 }
 
-func (t *txn) counterOf(key []byte, row string, data []byte) counter {
-	c := counter{key: key, row: row, rule: t.catalog.Rule(key)}
-	if data == nil {
-		return c
+// load makes c the counter that has a row's data, which may be nil.
+func (t *txn) load(c *counter, key []byte, row string, data []byte) {
+	*c = counter{}
+	if c.key, c.row, c.rule = key, row, t.catalog.Rule(key); data == nil {
+		return
 	}
-	c.stored = decodeRecord(data)
-	if c.stored.createdVersion <= t.work.purge.flushedVersion {
+	c.stored.decode(data)
+	switch refit := t.work.refit; {
+	case c.stored.createdVersion <= t.work.purge.flushedVersion:
 		c.flushed = true
-		return c
-	}
-	if t.work.refit != nil && t.work.refit.hasDropped(&c) {
+	case refit != nil && refit.hasDropped(c):
 		c.flushed, c.stillCounted = true, true
-		return c
+	default:
+		if c.record, c.exists = c.stored, true; refit != nil {
+			*c = refit.fitted(*c)
+		}
 	}
-	c.record, c.exists = c.stored, true
-	if t.work.refit != nil {
-		c = t.work.refit.fitted(c)
-	}
-	return c
 }
 
 func (t *txn) live(c *counter) bool { return c.exists && !t.expired(c) }
@@ -59,20 +58,26 @@ func (t *txn) live(c *counter) bool { return c.exists && !t.expired(c) }
 func (t *txn) expired(c *counter) bool { return c.deadlineMs != 0 && c.deadlineMs <= t.nowMs }
 
 // find loads a counter, and first updates the rows of a counter that has expired, been flushed or been refitted.
-func (t *txn) find(key []byte) counter {
-	c := t.peek(key)
-	switch expired := t.expired(&c); {
+func (t *txn) find(key []byte) (c counter) {
+	t.findInto(&c, key)
+	return c
+}
+
+// findInto is find without the copying, which shows in the time of an increment.
+func (t *txn) findInto(c *counter, key []byte) {
+	row := counterTable + string(key)
+	t.load(c, key, row, t.rows.Get(row))
+	switch expired := t.expired(c); {
 	case !expired && c.record == c.stored:
 	case t.readOnly:
 		t.needsLog = t.needsLog || !c.flushed
 	case c.flushed:
-		t.purgeRows(&c)
+		t.purgeRows(c)
 	case expired:
-		t.remove(&c)
+		t.remove(c)
 	default:
-		t.save(&c)
+		t.save(c)
 	}
-	return c
 }
 
 // save stores a change to a counter. Any range lease on the counter can then no longer be extended or given back.
@@ -90,7 +95,8 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 		t.purgeRows(new(*c))
 		c.stored, c.flushed, c.stillCounted = record{}, false, false
 	}
-	if !c.exists {
+	created := !c.exists
+	if created {
 		c.exists, c.createdVersion = true, c.version
 		c.flags |= flagFresh
 		if t.format >= dataformat.V3 && !c.carriedOver {
@@ -100,6 +106,9 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 		c.creator = t.quota.Token
 		t.countCreated(c.creator, 1)
 		t.grow(keyBytes(c))
+	}
+	t.rows.Put(c.row, c.append(t.scratch[:0]))
+	if created {
 		t.rows.Put(numberedKey(creationTable, c.createdVersion), []byte(c.row))
 	}
 	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
@@ -111,7 +120,6 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 	if c.stored.ledger.trimAtMs != c.ledger.trimAtMs {
 		t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, c.ledger.trimAtMs)
 	}
-	t.rows.Put(c.row, c.encode())
 	c.stored = c.record
 	if s := t.work.survey; s != nil && t.inspect(s, new(*c)) {
 		t.saveSurvey(s)
@@ -171,7 +179,7 @@ func (t *txn) scanCounters(prefix, from string, visit func(*counter) bool) {
 	var c counter
 	t.rows.Scan(counterTable+prefix, from, func(row, data []byte) bool {
 		t.scannedRows++
-		c = t.counterOf(row[len(counterTable):], string(row), data)
+		t.load(&c, row[len(counterTable):], string(row), data)
 		return visit(&c)
 	})
 }

@@ -50,8 +50,11 @@ const (
 
 func (rec *record) has(flag recordFlags) bool { return rec.flags&flag != 0 }
 
-func (rec *record) encode() []byte {
-	b := append(make([]byte, 0, 32), byte(rec.flags))
+func (rec *record) encode() []byte { return rec.append(nil) }
+
+func (rec *record) append(b []byte) []byte {
+	start := len(b)
+	b = append(b, byte(rec.flags))
 	for _, n := range [...]int64{rec.value, rec.deadlineMs, rec.version, rec.createdVersion, rec.grantIndex, int64(rec.period)} {
 		b = codec.AppendInt(b, n)
 	}
@@ -62,7 +65,7 @@ func (rec *record) encode() []byte {
 		b = rec.ledger.append(b)
 	}
 	if rec.createdMs != 0 || rec.database != 0 || rec.held || rec.creator != 0 {
-		b[0] |= byte(flagFormat3Fields)
+		b[start] |= byte(flagFormat3Fields)
 		b = append(codec.AppendInt(b, rec.createdMs), rec.database, byte(codec.Bit(rec.held)*heldBit+codec.Bit(rec.creator != 0)*creatorBit))
 		if rec.creator != 0 {
 			b = codec.AppendInt(b, rec.creator)
@@ -75,12 +78,16 @@ func (rec *record) encode() []byte {
 }
 
 // decodeRecord, like the other decoders of rows, checks nothing: the storage layer has verified the row's checksum.
-func decodeRecord(data []byte) record {
+func decodeRecord(data []byte) (rec record) {
+	rec.decode(data)
+	return rec
+}
+
+// decode fills in a zero record.
+func (rec *record) decode(data []byte) {
 	r := codec.NewReader(data)
-	rec := record{
-		flags: recordFlags(r.Byte()), value: r.Int(), deadlineMs: r.Int(), version: r.Int(),
-		createdVersion: r.Int(), grantIndex: r.Int(), period: serial.Period(r.Int()),
-	}
+	rec.flags, rec.value, rec.deadlineMs, rec.version = recordFlags(r.Byte()), r.Int(), r.Int(), r.Int()
+	rec.createdVersion, rec.grantIndex, rec.period = r.Int(), r.Int(), serial.Period(r.Int())
 	if rec.has(flagRaised) {
 		rec.raisedTo = r.Int()
 	}
@@ -98,5 +105,4 @@ func decodeRecord(data []byte) record {
 	if r.More() {
 		rec.history = r.Text()
 	}
-	return rec
 }

@@ -1,7 +1,7 @@
 package fsm
 
 import (
-	"bytes"
+	"slices"
 
 	"github.com/incrd/incrd/fsm/internal/storage"
 	"github.com/incrd/incrd/fsm/op"
@@ -30,15 +30,15 @@ func (t *txn) remember(req op.Request, results []op.Result) {
 	if req.ID == (op.RequestID{}) {
 		return
 	}
-	b := make([]byte, 0, 16+len(req.Served)+8*len(results))
+	b := slices.Grow(t.scratch[:0], 16+len(req.Served)+8*len(results))
 	b = codec.AppendUint(codec.AppendInt(b, t.state.generation), req.ID.Seq)
 	row, headBytes := sessionKey(req.ID.Session), len(b)
 	b = op.AppendResults(codec.AppendText(b, req.Served), results)
-	if size := resultsBytes(b); size > smallResultsBytes {
+	if size := len(req.Served) + op.EstimateResults(results); size > smallResultsBytes {
 		switch added := pageSlack * int64(size-resultsBytes(t.rows.Get(row))); {
 		case added <= 0:
 		case op.Reached(t.state.GrownBytes+t.lateBytes+added, t.room.MaxGrownBytes):
-			b = bytes.Clone(b[:headBytes]) // enough to keep a retry from running
+			b = b[:headBytes] // enough to keep a retry from running
 		default:
 			t.growAfterEntry(added)
 		}
@@ -51,7 +51,10 @@ func resultsBytes(row []byte) int {
 	r := codec.NewReader(row)
 	r.Int()
 	r.Uint()
-	return len(r.Bytes()) + op.EstimateResults(r)
+	served, ahead := r.Bytes(), *r
+	results := make([]op.Result, ahead.Len())
+	op.ReadResults(r, results)
+	return len(served) + op.EstimateResults(results)
 }
 
 // Replay fills in the results of a request that has already been applied, and reports whether the request was found.

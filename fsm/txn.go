@@ -45,6 +45,8 @@ type txn struct {
 	// so a busy gapless key needs no look-up for its next increment.
 	latest      counter
 	incremented bool
+	// scratch is room for encoding a row, which Put then copies.
+	scratch [256]byte
 }
 
 // uncertain reports whether the entry may never have been committed; see ApplyUncertain.
@@ -59,9 +61,12 @@ const maxReadBytes = 4 << 20
 // runAll runs a request's operations in order. It checks at the start of each block whether the rest must be deferred.
 func (t *txn) runAll(ops []op.Op) []op.Result {
 	results := make([]op.Result, len(ops))
-	errorBytes, readBytes, undeferred := 0, 0, 0
+	errorBytes, readBytes, undeferred, prefetched := 0, 0, 0, 0
 	for i := 0; i < len(ops); i++ {
 		o := &ops[i]
+		if i >= prefetched {
+			prefetched = i + t.prefetch(ops[i:])
+		}
 		if i >= undeferred && t.format >= surveys && (o.Kind.Wide() || i+1 < len(ops) && ops[i+1].Has(op.Joined)) {
 			undeferred = op.BlockEnd(ops, i)
 			if t.deferBlock(ops[i:undeferred], results[i:]) {
@@ -97,9 +102,23 @@ func (t *txn) runAll(ops []op.Op) []op.Result {
 	return results
 }
 
+// prefetch has the counters of the next operations fetched together, and returns how many operations it has covered.
+func (t *txn) prefetch(ops []op.Op) int {
+	ops = ops[:min(len(ops), storage.PrefetchKeys)]
+	keys := make([][]byte, 0, storage.PrefetchKeys)
+	for i := range ops {
+		// A lease follows an operation on its key.
+		if o := &ops[i]; o.Kind != op.KindLease && len(o.Key) > 0 && (i == 0 || !bytes.Equal(o.Key, ops[i-1].Key)) {
+			keys = append(keys, o.Key)
+		}
+	}
+	t.rows.Prefetch(counterTable, keys)
+	return len(ops)
+}
+
 func (t *txn) run(o *op.Op) op.Result {
 	if o.Kind.OnCounter() && (!t.incremented || !bytes.Equal(o.Key, t.latest.key)) {
-		t.latest = t.find(o.Key)
+		t.findInto(&t.latest, o.Key)
 	}
 	t.incremented = false
 	if o.Kind.Lists() {

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"bytes"
 	"crypto/rand"
 	"maps"
 	"slices"
@@ -84,7 +85,7 @@ type Request struct {
 
 // Encode writes the entry with its data format and checksum.
 func (e *Entry) Encode() []byte {
-	b := append(make([]byte, 0, 64), byte(max(e.Format, dataformat.V1)), byte(e.Kind))
+	b := append(make([]byte, 0, e.estimateBytes()), byte(max(e.Format, dataformat.V1)), byte(e.Kind))
 	b = codec.AppendInt(codec.AppendUint(b, e.Term), int64(e.Lease))
 	b = codec.AppendInt(codec.AppendText(b, e.Member), e.NowMs)
 	if e.Format >= dataformat.V2 {
@@ -114,6 +115,24 @@ func (e *Entry) Encode() []byte {
 		}
 	}
 	return codec.Seal(0, b)
+}
+
+// estimateBytes spares Encode the growing of its buffer. It errs low, since the log's cache keeps the buffer.
+func (e *Entry) estimateBytes() int {
+	const headerBytes, requestBytes, opBytes = 64, 24, 3
+	size := headerBytes
+	for i := range e.Requests {
+		req := &e.Requests[i]
+		size += requestBytes + len(req.Served)
+		for j := range req.Ops {
+			if o := &req.Ops[j]; j > 0 && bytes.Equal(o.Key, req.Ops[j-1].Key) {
+				size++
+			} else {
+				size += opBytes + len(o.Key) + len(o.Arg)
+			}
+		}
+	}
+	return size
 }
 
 func (e *Entry) hasSeed() bool { return e.Kind == Activate && e.Format >= dataformat.V3 }

@@ -117,14 +117,12 @@ func (r *Result) read(from *codec.Reader, latestText *string) {
 	}
 }
 
-// EstimateResults reads encoded results, and returns about how large they are. All errors count alike, since replicas
-// of two releases may word one differently, and must still decide alike.
-func EstimateResults(r *codec.Reader) (bytes int) {
+// EstimateResults returns about how large results are when encoded. All errors count alike, since replicas of two
+// releases may word one differently, and must still decide alike.
+func EstimateResults(results []Result) (bytes int) {
 	const numbersBytes, errorBytes = 6, 128
-	var res Result
-	latest := ""
-	for range r.Len() {
-		if res.read(r, &latest); res.Code >= Failed {
+	for i := range results {
+		if res := &results[i]; res.Code >= Failed {
 			bytes += errorBytes
 		} else {
 			bytes += numbersBytes + len(res.Text)

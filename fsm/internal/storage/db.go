@@ -50,10 +50,11 @@ type DB struct {
 	file             *bbolt.DB  // nil for a table that is only in memory
 	filter           *filter
 	active, flushing *layer
+	flushed          *layer    // see Tx
 	firstAt, lastAt  time.Time // of the changes in active; firstAt is zero without any
 	restUntil        time.Time
-	flushed          float64   // the share of flushing that is written
-	progressed       sync.Cond // flushed has risen, or active has been taken
+	progress         float64   // the share of flushing that is written
+	progressed       sync.Cond // progress has risen, or active has been taken
 }
 
 // Open opens or creates a file, and verifies every row. If the file fails the check or belongs to another owner, the
@@ -64,7 +65,7 @@ func Open(opts Options) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{
-		opts: opts, file: file, active: new(layer), flushing: new(layer),
+		opts: opts, file: file, active: new(layer), flushing: new(layer), flushed: new(layer),
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	db.progressed.L = &db.mu
@@ -74,7 +75,7 @@ func Open(opts Options) (*DB, error) {
 }
 
 // InMemory returns an empty table that has no file and starts no goroutine. All rows stay in the active layer.
-func InMemory() *DB { return &DB{active: new(layer), flushing: new(layer)} }
+func InMemory() *DB { return &DB{active: new(layer), flushing: new(layer), flushed: new(layer)} }
 
 func (db *DB) inMemory() bool { return db.opts.Path == "" }
 
@@ -95,7 +96,7 @@ func (db *DB) Close() error {
 // Do runs fn with exclusive access to the table. The changes of one call reach the file atomically.
 func (db *DB) Do(fn func(*Tx)) {
 	db.mu.Lock()
-	tx := Tx{db: db, file: db.file, filter: db.filter, active: db.active, flushing: db.flushing}
+	tx := Tx{db: db, file: db.file, filter: db.filter, active: db.active, flushing: db.flushing, flushed: db.flushed}
 	fn(&tx)
 	tx.Release()
 	if tx.changed && !db.inMemory() {
@@ -111,7 +112,7 @@ func (db *DB) Do(fn func(*Tx)) {
 func (db *DB) Freeze() *Tx {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	tx := &Tx{db: db, file: db.file, filter: db.filter, active: db.active.fork(), flushing: db.flushing}
+	tx := &Tx{db: db, file: db.file, filter: db.filter, active: db.active.fork(), flushing: db.flushing, flushed: new(layer)}
 	if tx.file != nil {
 		tx.stored()
 	}
@@ -135,7 +136,7 @@ func (db *DB) Replace(fill func(put putFunc) error) error {
 	defer db.mu.Unlock()
 	db.takeActive()
 	db.adopt(file, former)
-	db.filter = nil
+	db.filter, db.flushed = nil, new(layer)
 	db.addedBytes.Store(0)
 	return nil
 }

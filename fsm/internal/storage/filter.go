@@ -47,9 +47,16 @@ func (f *filter) add(changes *layer) {
 	if f == nil {
 		return
 	}
-	for c := changes.seek(nil); c.key != nil; c.next() {
-		if c.value != nil && !f.mayHave(c.key) {
-			atomic.OrUint64(f.place(c.key))
+	keys := make([][]byte, 0, PrefetchKeys)
+	for c := changes.seek(nil); c.key != nil; keys = keys[:0] {
+		for ; c.key != nil && len(keys) < cap(keys); c.next() {
+			if c.value != nil && f.covers(c.key) {
+				keys = append(keys, c.key)
+			}
+		}
+		f.fetch(append(make([][]byte, 0, PrefetchKeys), keys...))
+		for _, key := range keys {
+			atomic.OrUint64(f.place(key))
 		}
 	}
 }

@@ -129,7 +129,7 @@ func TestDoKeepsPaceWithASlowFlush(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// There is no flusher but the test, and no file is read.
 		const megabytes = 9
-		db := &DB{opts: Options{Path: "rows"}, active: new(layer), flushing: new(layer)}
+		db := &DB{opts: Options{Path: "rows"}, active: new(layer), flushing: new(layer), flushed: new(layer)}
 		db.progressed.L = &db.mu
 		db.batchBytes.Store(megabytes << 20 / paceFactor)
 		go putMegabytes(db, 2*megabytes+1)

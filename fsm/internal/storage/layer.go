@@ -5,20 +5,16 @@ import (
 	"encoding/binary"
 )
 
-const (
-	// nodeSlots makes a node fill the allocator's size class of nodeBytes.
-	nodeSlots, nodeBytes = 66, 576
-	// maxDepth is enough for as many changes as an arena holds, in nodes that are half full.
-	maxDepth = 7
-)
+// nodeSlots makes a node fill the allocator's size class of nodeBytes.
+const nodeSlots, nodeBytes = 60, 768
 
 // A layer has changes that the file lacks, in the order of their keys. A nil value is a deletion. The zero layer is
 // empty.
 //
-// A layer is a B+ tree that only grows, and is copied on write after a fork. It differs from a library's tree in two
-// ways, since a look-up among a million changes costs what its cache misses cost. The changes lie in an arena, so there
-// is no object for each. And a node keeps the four bytes of each key that best tell the keys apart, so a search seldom
-// reads a key other than the one that it finds.
+// A layer is a B+ tree that only grows, and is copied on write after a fork. A look-up among a million changes costs
+// what its cache misses cost, so the tree differs from a library's in two ways. The changes lie in an arena, with no
+// object for each. And a node keeps the eight bytes of each key that best tell the keys apart, so a search seldom reads
+// a key other than the one that it finds.
 type layer struct {
 	arena arena
 	root  *node
@@ -28,28 +24,53 @@ type layer struct {
 }
 
 // A node is a leaf whose slots are changes, or a branch. The child i of a branch has the keys from slot i-1 up to, and
-// without, slot i.
+// without, slot i. All leaves are equally deep.
 type node struct {
-	generation uint64
 	children   *[nodeSlots + 1]*node
+	generation uint64
 	// All keys that could belong to the node share their first prefix bytes.
 	prefix, count int
-	slots         [nodeSlots]slot
+	// Each slot has a ref, and a head: the eight bytes of the key that follow the prefix, padded with zeros.
+	heads [nodeSlots]uint64
+	refs  [nodeSlots]ref
 }
 
-type slot struct {
-	// head is the four bytes of the key that follow the node's prefix, padded with zeros.
-	head uint32
-	at   ref
-}
-
-func headOf(key []byte, prefix int) uint32 {
-	if len(key) >= prefix+4 {
-		return binary.BigEndian.Uint32(key[prefix:])
+func (n *node) headOf(key []byte) uint64 {
+	switch rest := len(key) - n.prefix; {
+	case rest >= 8:
+		return binary.BigEndian.Uint64(key[n.prefix:])
+	case len(key) >= 8:
+		return binary.BigEndian.Uint64(key[len(key)-8:]) << (64 - 8*rest)
+	default:
+		var padded [8]byte
+		copy(padded[:], key[n.prefix:])
+		return binary.BigEndian.Uint64(padded[:])
 	}
-	var padded [4]byte
-	copy(padded[:], key[prefix:])
-	return binary.BigEndian.Uint32(padded[:])
+}
+
+// firstFrom returns the first slot whose head is not below head.
+func (n *node) firstFrom(head uint64) int {
+	// Counting takes no branch that depends on the data, and lets the CPU fetch all lines of the node at once.
+	const step = 8
+	heads, i := n.heads[:n.count], 0
+	for j := step - 1; j < len(heads); j += step {
+		if heads[j] < head {
+			i += step
+		}
+	}
+	for _, h := range heads[i:min(i+step-1, len(heads))] {
+		if h < head {
+			i++
+		}
+	}
+	return i
+}
+
+func (n *node) insert(i int, key []byte, at ref) {
+	copy(n.heads[i+1:], n.heads[i:n.count])
+	copy(n.refs[i+1:], n.refs[i:n.count])
+	n.heads[i], n.refs[i] = n.headOf(key), at
+	n.count++
 }
 
 // bytes is about how much memory the layer takes.
@@ -63,60 +84,81 @@ func (l *layer) fork() *layer {
 	return &other
 }
 
-// search returns the first slot of a node whose key is not below key, and whether the two are equal.
-func (l *layer) search(n *node, key []byte) (i int, found bool) {
-	head, slots := headOf(key, n.prefix), n.slots[:n.count]
-	// In a linear search the CPU fetches all lines of the node at once, and in a binary search one after another.
-	for i < len(slots) && slots[i].head < head {
-		i++
-	}
+// A place is the first slot of a node whose key is not below some key. A place is valid until a key is added.
+type place struct {
+	node  *node
+	index int
+	found bool // the two keys are equal
+}
+
+func (l *layer) search(n *node, key []byte) place {
+	head := n.headOf(key)
+	i := n.firstFrom(head)
 	end := i
-	if i < len(slots) && slots[len(slots)-1].head == head {
-		end = len(slots)
-	}
-	for end < len(slots) && slots[end].head == head {
+	for end < n.count && n.heads[end] == head {
 		end++
 	}
 	for i < end {
-		switch middle := (i + end) / 2; bytes.Compare(l.arena.key(slots[middle].at), key) {
+		switch middle := (i + end) / 2; bytes.Compare(l.arena.key(n.refs[middle]), key) {
 		case 0:
-			return middle, true
+			return place{n, middle, true}
 		case -1:
 			i = middle + 1
 		default:
 			end = middle
 		}
 	}
-	return i, false
+	return place{n, i, false}
 }
 
 // childFor returns the index of the branch's child that a key belongs to.
 func (l *layer) childFor(branch *node, key []byte) int {
-	i, found := l.search(branch, key)
-	if found {
-		i++
+	p := l.search(branch, key)
+	if p.found {
+		p.index++
 	}
-	return i
+	return p.index
 }
 
-// get returns a key's latest change, whose value is valid until the next set.
-func (l *layer) get(key []byte) (value []byte, found bool) {
+// locate returns a key's place in a leaf, which has no node if the layer is empty.
+func (l *layer) locate(key []byte) place {
 	n := l.root
 	if n == nil {
-		return nil, false
+		return place{}
 	}
 	for n.children != nil {
 		n = n.children[l.childFor(n, key)]
 	}
-	i, found := l.search(n, key)
-	if found {
-		_, value = l.arena.change(n.slots[i].at)
-	}
-	return value, found
+	return l.search(n, key)
+}
+
+// value returns the change that was found at a place. It is valid until that key is set again.
+func (l *layer) value(p place) []byte {
+	_, value := l.arena.change(p.node.refs[p.index])
+	return value
 }
 
 // set records a change, and copies the key and the value.
-func (l *layer) set(key, value []byte) {
+func (l *layer) set(key, value []byte) { l.setAt(place{}, key, value) }
+
+// setAt is set for a key whose place may be known. It returns the key's place.
+func (l *layer) setAt(p place, key, value []byte) place {
+	if n := p.node; n == nil || n.generation != l.generation || n.count == nodeSlots && !p.found {
+		p = l.search(l.writableLeaf(key), key)
+	}
+	if p.found {
+		p.node.refs[p.index] = l.arena.replace(p.node.refs[p.index], value)
+	} else {
+		p.node.insert(p.index, key, l.arena.add(key, value))
+		p.found = true
+		l.changes++
+	}
+	return p
+}
+
+// writableLeaf returns the leaf for a key, once the leaf has room and is this layer's own. Full nodes are split on the
+// way down, so a parent always has room.
+func (l *layer) writableLeaf(key []byte) *node {
 	switch {
 	case l.root == nil:
 		l.root = l.newNode()
@@ -125,17 +167,15 @@ func (l *layer) set(key, value []byte) {
 		root.children = &[nodeSlots + 1]*node{l.root}
 		l.root = root
 	}
-	// Full nodes are split on the way down, so a parent always has room. The keys of n lie between low and high.
 	n := l.own(&l.root)
-	var low, high *slot
+	var low, high *ref // the keys of n lie between these, which are nil at the tree's edges
 	for n.children != nil {
-		i := l.childFor(n, key)
+		i, upper := l.childFor(n, key), high
 		if i > 0 {
-			low = &n.slots[i-1]
+			low = &n.refs[i-1]
 		}
-		upper := high
 		if i < n.count {
-			upper = &n.slots[i]
+			upper = &n.refs[i]
 		}
 		if child := l.own(&n.children[i]); child.count < nodeSlots {
 			n, high = child, upper
@@ -143,21 +183,14 @@ func (l *layer) set(key, value []byte) {
 			l.split(n, i, l.keyOf(low), l.keyOf(upper))
 		}
 	}
-	i, found := l.search(n, key)
-	if found {
-		n.slots[i].at = l.arena.replace(n.slots[i].at, value)
-		return
-	}
-	n.insert(i, slot{headOf(key, n.prefix), l.arena.add(key, value)})
-	l.changes++
+	return n
 }
 
-// keyOf returns nil for the missing bound of a node at the edge of the tree.
-func (l *layer) keyOf(bound *slot) []byte {
+func (l *layer) keyOf(bound *ref) []byte {
 	if bound == nil {
 		return nil
 	}
-	return l.arena.key(bound.at)
+	return l.arena.key(*bound)
 }
 
 func (l *layer) newNode() *node {
@@ -177,93 +210,50 @@ func (l *layer) own(link **node) *node {
 	return *link
 }
 
-func (n *node) insert(i int, s slot) {
-	copy(n.slots[i+1:], n.slots[i:n.count])
-	n.slots[i] = s
-	n.count++
-}
-
 // split halves the child i of a parent. The child's keys lie between low and high.
 func (l *layer) split(parent *node, i int, low, high []byte) {
 	const half = nodeSlots / 2
 	left, right := parent.children[i], l.newNode()
-	at, from := left.slots[half].at, half
+	at, from := left.refs[half], half
 	if left.children != nil { // a branch's middle slot moves up, and a leaf's is copied
 		from++
 		right.children = new([nodeSlots + 1]*node)
 		copy(right.children[:], left.children[from:])
 		clear(left.children[from:])
 	}
-	right.prefix, right.count, left.count = left.prefix, copy(right.slots[:], left.slots[from:]), half
+	copy(right.heads[:], left.heads[from:])
+	right.prefix, right.count, left.count = left.prefix, copy(right.refs[:], left.refs[from:]), half
 	middle := l.arena.key(at)
 	l.narrow(left, low, middle)
 	l.narrow(right, middle, high)
 	copy(parent.children[i+2:], parent.children[i+1:])
 	parent.children[i+1] = right
-	parent.insert(i, slot{headOf(middle, parent.prefix), at})
+	parent.insert(i, middle, at)
 }
 
-// narrow lengthens a node's prefix to all that its bounds have in common.
+// narrow lengthens a node's prefix to all that its bounds have in common, once two heads no longer differ. Reading the
+// keys for that is most of the cost of a split.
 func (l *layer) narrow(n *node, low, high []byte) {
 	prefix := n.prefix
 	for prefix < min(len(low), len(high)) && low[prefix] == high[prefix] {
 		prefix++
 	}
-	if prefix > n.prefix {
-		n.prefix = prefix
-		for i := range n.count {
-			n.slots[i].head = headOf(l.arena.key(n.slots[i].at), prefix)
+	if prefix == n.prefix || !n.isCrowded() {
+		return
+	}
+	n.prefix = prefix
+	l.arena.prefetch(n.refs[:n.count])
+	for i, at := range n.refs[:n.count] {
+		n.heads[i] = n.headOf(l.arena.key(at))
+	}
+}
+
+// isCrowded reports whether two heads differ in their last byte at most.
+func (n *node) isCrowded() bool {
+	for i := 1; i < n.count; i++ {
+		if n.heads[i]>>8 == n.heads[i-1]>>8 {
+			return true
 		}
 	}
-}
-
-// A layerCursor walks a layer in order. The layer must not change meanwhile.
-type layerCursor struct {
-	// key is nil at the end, and value is nil for a deletion.
-	key, value []byte
-	layer      *layer
-	// path leads from the root to the present change, and has depth steps.
-	path  [maxDepth]step
-	depth int
-}
-
-type step struct {
-	node  *node
-	index int
-}
-
-// seek returns a cursor at the first change that is not below a key.
-func (l *layer) seek(key []byte) layerCursor {
-	c := layerCursor{layer: l}
-	n := l.root
-	if n == nil {
-		return c
-	}
-	for ; n.children != nil; c.depth++ {
-		i := l.childFor(n, key)
-		c.path[c.depth], n = step{n, i}, n.children[i]
-	}
-	i, _ := l.search(n, key)
-	c.path[c.depth] = step{n, i - 1}
-	c.depth++
-	c.next()
-	return c
-}
-
-func (c *layerCursor) next() {
-	for c.depth > 0 {
-		s := &c.path[c.depth-1]
-		s.index++
-		switch n := s.node; {
-		case n.children == nil && s.index < n.count:
-			c.key, c.value = c.layer.arena.change(n.slots[s.index].at)
-			return
-		case n.children != nil && s.index <= n.count:
-			c.path[c.depth] = step{n.children[s.index], -1}
-			c.depth++
-		default:
-			c.depth--
-		}
-	}
-	c.key, c.value = nil, nil
+	return false
 }

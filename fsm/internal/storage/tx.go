@@ -12,8 +12,14 @@ type Tx struct {
 	file             *bbolt.DB
 	filter           *filter
 	active, flushing *layer
-	cursor           *bbolt.Cursor // opened on first use
-	changed          bool
+	// flushed is the layer of the latest flush. The file has the same rows, but a look-up there takes thrice as long.
+	flushed *layer
+	cursor  *bbolt.Cursor // opened on first use
+	changed bool
+	// latest is the place in active of the row latestKey, since a Put mostly follows a Get of its row.
+	latest     place
+	latestKey  string
+	prefetched *prefetched // nil until it is needed
 	// misses counts the look-ups in the file that a better filter would have spared.
 	misses int64
 	// These are the Tx's part of the Usage.
@@ -46,14 +52,17 @@ func (tx *Tx) Release() {
 // Get returns a row's value, or nil. The value is valid until that row changes or the Tx ends.
 func (tx *Tx) Get(name string) []byte {
 	key := []byte(name)
-	if value, ok := tx.active.get(key); ok {
-		return value
+	if tx.latest, tx.latestKey = tx.locate(key), name; tx.latest.found {
+		return tx.active.value(tx.latest)
 	}
-	if value, ok := tx.flushing.get(key); ok {
-		return value
+	if p := tx.flushing.locate(key); p.found {
+		return tx.flushing.value(p)
 	}
 	if tx.file == nil || !tx.filter.mayHave(key) {
 		return nil
+	}
+	if p := tx.flushed.locate(key); p.found {
+		return tx.flushed.value(p)
 	}
 	c := fileCursor{blocks: tx.stored()}
 	if tx.check(c.seek(key)); bytes.Equal(c.key, key) {
@@ -65,8 +74,10 @@ func (tx *Tx) Get(name string) []byte {
 
 // Put sets a row to a copy of a non-nil value.
 func (tx *Tx) Put(key string, value []byte) {
-	tx.active.set([]byte(key), value)
-	tx.changed = true
+	if key != tx.latestKey {
+		tx.latest, tx.latestKey = place{}, key
+	}
+	tx.latest, tx.changed = tx.active.setAt(tx.latest, []byte(key), value), true
 }
 
 // Delete removes a row.

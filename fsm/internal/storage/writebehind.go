@@ -40,7 +40,7 @@ func (db *DB) noteChanged() {
 	}
 	db.backlogged.Store(true)
 	db.wakeFlusher()
-	for float64(db.active.bytes()) > paceFactor*float64(db.batchBytes.Load())*(1+db.flushed) && db.Backlogged() {
+	for float64(db.active.bytes()) > paceFactor*float64(db.batchBytes.Load())*(1+db.progress) && db.Backlogged() {
 		db.progressed.Wait()
 	}
 }
@@ -82,7 +82,7 @@ func (db *DB) Flush() {
 	began := time.Now()
 	db.mu.Lock()
 	changes, addedBytes := db.takeActive(), db.addedBytes.Load()
-	db.flushing = changes
+	db.flushing, db.flushed = changes, new(layer)
 	db.mu.Unlock()
 	if changes.changes == 0 {
 		return
@@ -96,7 +96,7 @@ func (db *DB) Flush() {
 	db.measure()
 	db.addedBytes.Add(-addedBytes)
 	db.mu.Lock()
-	db.flushing, db.flushed = new(layer), 0
+	db.flushing, db.flushed, db.progress = new(layer), changes, 0
 	db.restUntil = time.Now().Add(min(restFactor*time.Since(began), maxRest))
 	db.mu.Unlock()
 }
@@ -120,13 +120,16 @@ func (db *DB) updateFilter(changes *layer) {
 func (db *DB) noteFlushed(share float64) {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	db.flushed = share
+	db.progress = share
 	db.progressed.Broadcast()
 }
 
 func (db *DB) flushIsDue() bool {
 	db.mu.Lock()
 	defer db.mu.Unlock()
+	if db.flushed.changes > 0 && time.Since(db.lastAt) >= maxAge {
+		db.flushed = new(layer) // an idle node has no use for the memory
+	}
 	return db.hurried.Swap(false) || db.Backlogged() || !db.firstAt.IsZero() && !time.Now().Before(db.restUntil) &&
 		(time.Since(db.lastAt) >= quietTime || time.Since(db.firstAt) >= maxAge)
 }

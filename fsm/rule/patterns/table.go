@@ -15,6 +15,7 @@ type Table[V any] struct {
 	// shapes is sorted with the highest rank first. uses counts the patterns of each shape.
 	shapes []shape
 	uses   map[shape]int
+	wilds  int // patterns with a *
 }
 
 // Len is the number of patterns.
@@ -41,6 +42,7 @@ func (t *Table[V]) Set(p Pattern, value V) {
 		t.values, t.infixes, t.uses = map[Pattern]V{}, map[Pattern]V{}, map[shape]int{}
 	}
 	if _, known := t.values[p]; !known && p.Wild {
+		t.wilds++
 		t.uses[p.shape()]++
 		if place, found := slices.BinarySearchFunc(t.shapes, p.shape(), shape.compare); !found {
 			t.shapes = slices.Insert(t.shapes, place, p.shape())
@@ -55,6 +57,7 @@ func (t *Table[V]) Set(p Pattern, value V) {
 // Delete removes a pattern, if it is there.
 func (t *Table[V]) Delete(p Pattern) {
 	if _, known := t.values[p]; known && p.Wild {
+		t.wilds--
 		t.uses[p.shape()]--
 		if t.uses[p.shape()] == 0 {
 			delete(t.uses, p.shape())
@@ -67,8 +70,10 @@ func (t *Table[V]) Delete(p Pattern) {
 
 // Match returns the value of the best pattern for a key.
 func (t *Table[V]) Match(key []byte) (V, bool) {
-	if value, ok := t.values[Pattern{Prefix: string(key)}]; ok {
-		return value, true
+	if t.wilds < len(t.values) {
+		if value, ok := t.values[Pattern{Prefix: string(key)}]; ok {
+			return value, true
+		}
 	}
 	return t.best(t.shapes, key, key, len(key))
 }

@@ -66,7 +66,9 @@ type Cache struct {
 	urgent        bool
 	saved         []savedLease
 	overflows     uint64 // since the last forecast
+	newness       int    // rises with each Lease that finds a key just created; see manyNew
 	census        census
+	prefetched    int64 // never read; keeps the compiler from dropping the loads of Prefetch
 }
 
 // New returns an empty cache.

@@ -20,6 +20,8 @@ const (
 	queued = -1
 	// asked means that more IDs are on their way, or that there are no more.
 	asked = -2
+	// followed means that the rule allows no range lease, and that Follow keeps the value up to date.
+	followed = -3
 )
 
 // details has the fields of a counter that an INCR does not need.

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"bytes"
+	"math"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
@@ -33,6 +34,27 @@ func (c *Cache) Lease(key []byte, taken int64) (op.Op, bool) {
 	return op.Lease(key, k.nextSize(c.now.Elapsed), taken), !c.emptying()
 }
 
+// Follow works out what a logged increment does to a key whose rule allows no range lease. The cache has such a key only
+// for its rate and its forecast, and so spares the log a Lease for each use. After any other operation Follow reports
+// false, until a Lease has brought the store's value again.
+//
+// An increment that fails leaves the value too high. That only brings the key into the forecast, which asks the store.
+func (c *Cache) Follow(o *op.Op) bool {
+	k, known := c.counters.find(o.Key)
+	if !known || k.low != followed {
+		return false
+	}
+	n := o.IDs()
+	if o.Kind != op.KindIncr || n <= 0 || n > (math.MaxInt64-max(k.value, 0))/k.rule.Increment ||
+		k.expired(c.now.UnixMs) || k.rule != c.store.Rule(o.Key) {
+		k.low = asked
+		return false
+	}
+	k.value += n * k.rule.Increment
+	k.count(min(n, leaseSizing.Max))
+	return true
+}
+
 func (c *Cache) queueRefill(k counter) {
 	k.low = queued
 	c.refills = append(c.refills, k.place)
@@ -57,10 +79,12 @@ func (c *Cache) appendExtends(ops []op.Op) []op.Op {
 
 func (c *Cache) installGrant(o *op.Op, res *op.Result) {
 	if res.Code != op.OK {
+		c.newness = min(c.newness+1, 2*manyNew)
 		return
 	}
 	k, known := c.counters.find(o.Key)
 	if !known {
+		c.newness = max(c.newness-newPerOld, 0)
 		k = c.add(o.Key)
 		k.sizer.Count(o.JustTaken())
 		k.nextSize(c.now.Elapsed)
@@ -70,7 +94,9 @@ func (c *Cache) installGrant(o *op.Op, res *op.Result) {
 	k.rangeLease = rangeLease{low: asked, rule: c.store.Rule(o.Key)}
 	k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(res.Text)
 	first, _ := k.rule.Following(k.value)
-	k.extend(first, grant.Count)
+	if k.extend(first, grant.Count); grant.Index == 0 && !k.rule.Cached() {
+		k.low = followed
+	}
 }
 
 // installExtension joins a refill to the range lease that asked for it.

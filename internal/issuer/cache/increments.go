@@ -8,6 +8,9 @@ import (
 // of all of them at once, where one look-up after another would wait for each.
 const stride = 32
 
+// Fewer counters than minPrefetchedKeys stay in the CPU's cache anyway.
+const minPrefetchedKeys = 1024
+
 // ServeIncrements is a faster Serve for the plain increments at the start of ops. It returns
 // how many it has answered, and may stop early at an increment that Serve could answer.
 func (c *Cache) ServeIncrements(ops []op.Op, results []op.Result) int {
@@ -39,6 +42,23 @@ func (c *Cache) ServeIncrements(ops []op.Op, results []op.Result) int {
 			return i
 		}
 		results[i].SetIssue(latest.value, latest.rule.Increment)
+	}
+	return len(ops)
+}
+
+// Prefetch speeds up the coming look-ups for some of the first operations, and returns for how many.
+func (c *Cache) Prefetch(ops []op.Op) int {
+	ops = ops[:min(len(ops), stride)]
+	if c.counters.length < minPrefetchedKeys {
+		return len(ops)
+	}
+	var guesses [stride]guess
+	c.counters.guess(ops, &guesses, 0)
+	for i := range ops {
+		if g := &guesses[i]; g.next != 0 {
+			k := c.counters.at(int(g.next - 1))
+			c.prefetched += k.grantIndex + int64(k.rate.usedAt)
+		}
 	}
 	return len(ops)
 }

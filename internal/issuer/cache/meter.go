@@ -105,6 +105,8 @@ func (c *Cache) Describe(o *op.Op, res *op.Result) {
 func (c *Cache) refresh(k counter, info *op.Result) {
 	if k.grantIndex == 0 {
 		k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(info.Text)
-		k.rule = c.store.Rule(k.key())
+		if rule := c.store.Rule(k.key()); rule != k.rule {
+			k.rule, k.low = rule, asked
+		}
 	}
 }

@@ -10,6 +10,10 @@ const (
 	admitOdds = 16
 	// victimSamples is how many counters are drawn, to evict the one that has been idle longest.
 	victimSamples = 4
+	// A key that has just been created gets no range lease, so asking for one only adds to the log. While fewer than one
+	// in newPerOld of the keys asked for turn out to be older, the cache asks for one in admitOdds. It takes manyNew
+	// such answers to begin that.
+	manyNew, newPerOld = 256, 16
 )
 
 // Keys is how many counters the cache holds.
@@ -29,7 +33,7 @@ func (c *Cache) exceeds(keys, bytes int) bool {
 func (c *Cache) admits(key []byte, taken int64) bool {
 	switch {
 	case !c.exceeds(1, len(key)):
-		return true
+		return c.newness < manyNew || taken > 1 || c.random()%admitOdds == 0
 	case c.counters.length == 0 || c.emptying():
 		return false
 	case !c.exceeds(0, 0) && c.victim().rate.idleFor(c.now.Elapsed) >= staleTime:

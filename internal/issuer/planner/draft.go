@@ -3,7 +3,6 @@ package planner
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/incrd/incrd/fsm"
@@ -26,9 +25,6 @@ var ErrTooFast = op.Refuse(op.OverLimit, fmt.Sprintf("the generator cannot make 
 type draft struct {
 	planner *Planner
 	round   *Round
-	// touches has an element for each counter in the entry, and places has the element's index by key.
-	touches []touch
-	places  map[string]int
 	// reshaped means that the entry changes more than single counters and generators.
 	// drains means that the entry may have give-backs of counters that are not in touches.
 	reshaped, drains bool
@@ -45,13 +41,6 @@ type draft struct {
 	steps       int
 	scriptBytes int64
 	tried       tried
-}
-
-// A touch is what an entry does to one counter.
-type touch struct {
-	key                 string
-	taken               int64
-	wantsLease, sliding bool
 }
 
 func (d *draft) add(call parkedCall) {
@@ -93,9 +82,13 @@ func (d *draft) full() bool {
 func (d *draft) addBlocks(call parkedCall) {
 	mayBeDeferred := false // then every later block must be in the entry, so that the store defers it too
 	var loggedBytes int64
+	prefetched := 0
 	for start, end := call.from, 0; start < len(call.Ops); start = end {
 		end = op.BlockEnd(call.Ops, start)
 		block, results := call.Ops[start:end], call.Results[start:end]
+		if start >= prefetched {
+			prefetched = start + d.planner.cache.Prefetch(call.Ops[start:])
+		}
 		scripted, wide := d.take(call.Call, block)
 		if scripted && !d.hasRoomForScripts() {
 			if start == call.from {
@@ -194,10 +187,9 @@ func (d *draft) read(o *op.Op, res *op.Result) (ok bool) {
 	}
 	switch o.Kind.Scope() {
 	case op.OneCounter:
-		_, touched := d.places[string(o.Key)]
-		ok = !touched
+		ok = !d.planner.touches.has(o.Key)
 	case op.KeySpace:
-		ok = len(d.touches) == 0
+		ok = len(d.planner.touches.list) == 0
 	case op.CatalogOnly:
 		ok = true
 	default: // the store does not have the exact values of keys with range leases
@@ -230,77 +222,4 @@ func (d *draft) admit(call *pipeline.Call, block []op.Op) error {
 		}
 	}
 	return nil
-}
-
-// touch gives back the unused IDs within an operation's scope, so that the operation sees exact values.
-func (d *draft) touch(o *op.Op) {
-	d.round.dated = d.round.dated || o.Kind.Dated()
-	scope := o.Kind.Scope()
-	if scope == op.OneCounter {
-		d.touchCounter(o)
-		return
-	}
-	d.planner.cache.GiveBack(scope, o.Key)
-	if o.Kind == op.KindSnowflake {
-		d.planner.cache.Seed(o)
-	}
-	d.reshaped = d.reshaped || reshapes(o)
-}
-
-func reshapes(o *op.Op) bool {
-	return !o.Kind.Reads() && !o.Kind.Scriptable() && o.Kind != op.KindScript
-}
-
-func (d *draft) touchCounter(o *op.Op) {
-	place, touched := d.places[string(o.Key)]
-	if !touched {
-		if d.places == nil {
-			d.places = map[string]int{}
-		}
-		place = len(d.touches)
-		key := string(o.Key) // a script reuses the key's bytes for its next command
-		d.touches, d.places[key] = append(d.touches, touch{key: key}), place
-		d.planner.cache.GiveBack(op.OneCounter, o.Key)
-	}
-	switch t, n := &d.touches[place], o.IDs(); {
-	case n > 0:
-		t.wantsLease, t.taken = true, t.taken+min(d.spent(o), math.MaxInt64-t.taken)
-		t.sliding = t.sliding || o.Slides()
-	case o.Kind == op.KindExpire:
-		t.sliding = true
-		t.wantsLease = t.wantsLease || d.planner.cache.Knows(o.Key)
-	case o.Kind == op.KindWatch:
-		// With a range lease, the key would change without a change of its version in the store.
-		t.wantsLease = false
-	}
-}
-
-// spent is how many IDs an operation adds to its key's rate.
-func (d *draft) spent(o *op.Op) int64 {
-	switch {
-	case o.Kind != op.KindRange:
-	case o.Has(op.LocalOnly):
-		return 0 // the node reports these IDs as it issues them
-	case o.Has(op.RuleSized):
-		return cmp.Or(d.planner.cfg.Store.Rule(o.Key).Step, o.IDs())
-	}
-	return o.IDs()
-}
-
-// appendLeases asks for a range lease on each key that the entry takes IDs from.
-func (d *draft) appendLeases(ops []op.Op) []op.Op {
-	for _, t := range d.touches {
-		if !t.wantsLease || d.planner.cache.Drains([]byte(t.key)) {
-			continue
-		}
-		o, admitted := d.planner.cache.Lease([]byte(t.key), t.taken)
-		if !admitted {
-			continue
-		}
-		if t.sliding {
-			o = o.With(op.Sliding)
-		}
-		ops = append(ops, o)
-	}
-	return ops
 }

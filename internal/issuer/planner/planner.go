@@ -62,7 +62,9 @@ type Planner struct {
 	cache  *cache.Cache
 	clock  steadyClock
 	now    pipeline.Instant
-	quick  quickRun // the script that runs from the cache; a field, to save an allocation
+	// These are fields only to save allocations: the script that runs from the cache, and the latest draft's counters.
+	quick   quickRun
+	touches touches
 
 	parked []parkedCall
 	// confirmedCalls is how many of the first parked calls arrived before the latest committed

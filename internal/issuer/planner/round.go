@@ -78,6 +78,7 @@ func (p *Planner) Plan(now pipeline.Instant) *Round {
 
 func (p *Planner) fill(r *Round, ready int) {
 	d, idle := draft{planner: p, round: r}, len(p.parked) == 0
+	p.touches.reset()
 	p.job.beginRound(p.now.Elapsed, p.ticked)
 	p.measureRoom(r)
 	p.dormantCalls = 0
