@@ -24,7 +24,7 @@ type Options struct {
 	Path string
 	// Owner is sealed into the file, so that another's is never taken for it.
 	Owner string
-	// OnlyScanned has the first bytes of keys that Get is seldom asked for, which then cost no memory in the filter.
+	// OnlyScanned has the first bytes of keys that Get is seldom asked for, which then cost no memory in an index or the filter.
 	OnlyScanned string
 	// Fail gets the storage errors that come after Open, and must not return.
 	Fail func(error)
@@ -50,10 +50,9 @@ type DB struct {
 	file             *bbolt.DB  // nil for a table that is only in memory
 	filter           *filter
 	active, flushing *layer
-	flushed          *layer    // see Tx
-	firstAt, lastAt  time.Time // of the changes in active; firstAt is zero without any
+	firstAt, lastAt  time.Time // of the unflushed changes in active; firstAt is zero without any
 	restUntil        time.Time
-	progress         float64   // the share of flushing that is written
+	progress         float64   // the share of the running flush that is written
 	progressed       sync.Cond // progress has risen, or active has been taken
 }
 
@@ -65,7 +64,7 @@ func Open(opts Options) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{
-		opts: opts, file: file, active: new(layer), flushing: new(layer), flushed: new(layer),
+		opts: opts, file: file, active: newLayer(opts.OnlyScanned), flushing: new(layer),
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	db.progressed.L = &db.mu
@@ -75,7 +74,7 @@ func Open(opts Options) (*DB, error) {
 }
 
 // InMemory returns an empty table that has no file and starts no goroutine. All rows stay in the active layer.
-func InMemory() *DB { return &DB{active: new(layer), flushing: new(layer), flushed: new(layer)} }
+func InMemory() *DB { return &DB{active: newLayer(""), flushing: new(layer)} }
 
 func (db *DB) inMemory() bool { return db.opts.Path == "" }
 
@@ -96,7 +95,7 @@ func (db *DB) Close() error {
 // Do runs fn with exclusive access to the table. The changes of one call reach the file atomically.
 func (db *DB) Do(fn func(*Tx)) {
 	db.mu.Lock()
-	tx := Tx{db: db, file: db.file, filter: db.filter, active: db.active, flushing: db.flushing, flushed: db.flushed}
+	tx := Tx{db: db, file: db.file, filter: db.filter, active: db.active, flushing: db.flushing}
 	fn(&tx)
 	tx.Release()
 	if tx.changed && !db.inMemory() {
@@ -112,7 +111,7 @@ func (db *DB) Do(fn func(*Tx)) {
 func (db *DB) Freeze() *Tx {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	tx := &Tx{db: db, file: db.file, filter: db.filter, active: db.active.fork(), flushing: db.flushing, flushed: new(layer)}
+	tx := &Tx{db: db, file: db.file, filter: db.filter, active: db.active.fork(), flushing: db.flushing, frozen: true}
 	if tx.file != nil {
 		tx.stored()
 	}
@@ -134,9 +133,10 @@ func (db *DB) Replace(fill func(put putFunc) error) error {
 	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	db.takeActive()
+	db.dropActive()
+	db.noteTaken()
 	db.adopt(file, former)
-	db.filter, db.flushed = nil, new(layer)
+	db.filter = nil
 	db.addedBytes.Store(0)
 	return nil
 }
@@ -159,9 +159,9 @@ func (db *DB) adopt(file *bbolt.DB, former durable.Outgoing) {
 }
 
 func (db *DB) replaceInMemory(fill func(put putFunc) error) error {
-	all := new(layer)
+	all := newLayer("")
 	err := fill(func(key, value []byte) error {
-		all.set(key, value)
+		all.set(key, value, hint{})
 		return nil
 	})
 	if err == nil {

@@ -203,6 +203,9 @@ func TestDamageAfterOpeningIsFatal(t *testing.T) {
 		db, err := Open(Options{Path: filepath.Join(t.TempDir(), "rows"), Fail: func(err error) { failures <- err; runtime.Goexit() }})
 		must(t, err)
 		putWide(db, 10)
+		db.flushMu.Lock()
+		db.Do(func(*Tx) { db.dropActive() }) // or the layer would answer
+		db.flushMu.Unlock()
 		key, sealed := firstStoredBlock(t, db)
 		sealed[20] ^= 1
 		must(t, db.file.Update(func(tx *bbolt.Tx) error { return tx.Bucket(blocksBucket).Put(key, sealed) }))

@@ -156,7 +156,7 @@ func fillFile(file *bbolt.DB, owner string, fill func(putFunc) error) error {
 		return writeChanges(file, owner, batch, func(float64) {})
 	}
 	err = fill(func(key, value []byte) error {
-		if batch.set(key, value); batch.bytes() < pieceBytes {
+		if batch.set(key, value, hint{}); batch.bytes() < pieceBytes {
 			return nil
 		}
 		return write()

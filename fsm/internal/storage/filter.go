@@ -48,13 +48,13 @@ func (f *filter) add(changes *layer) {
 		return
 	}
 	keys := make([][]byte, 0, PrefetchKeys)
-	for c := changes.seek(nil); c.key != nil; keys = keys[:0] {
+	for c := changes.unflushed(); c.key != nil; keys = keys[:0] {
 		for ; c.key != nil && len(keys) < cap(keys); c.next() {
 			if c.value != nil && f.covers(c.key) {
 				keys = append(keys, c.key)
 			}
 		}
-		f.fetch(append(make([][]byte, 0, PrefetchKeys), keys...))
+		f.fetchWords(keys)
 		for _, key := range keys {
 			atomic.OrUint64(f.place(key))
 		}

@@ -20,10 +20,10 @@ const (
 	appendedFill, scatteredFill = 0.9, 0.6
 )
 
-// writeChanges merges changes into the file, and passes the finished share to progress after each piece. Between the
+// writeChanges merges a layer's unflushed changes into the file, and passes the finished share to progress after each piece. Between the
 // first piece and the last, the file is marked as unfinished.
 func writeChanges(file *bbolt.DB, owner string, changes *layer, progress func(share float64)) error {
-	m := merger{rest: changes.seek(nil)}
+	m := merger{rest: changes.unflushed()}
 	err := file.View(func(tx *bbolt.Tx) (err error) {
 		m.digest, err = readDigest(tx, owner)
 		return err
@@ -38,7 +38,7 @@ func writeChanges(file *bbolt.DB, owner string, changes *layer, progress func(sh
 			}
 			return writeDigest(tx, owner, m.digest)
 		})
-		progress(float64(m.done) / float64(changes.changes))
+		progress(min(float64(m.done)/float64(max(changes.arena.stamped, 1)), 1))
 	}
 	return err
 }
@@ -46,7 +46,7 @@ func writeChanges(file *bbolt.DB, owner string, changes *layer, progress func(sh
 // A merger rewrites the blocks that some changes fall into. It goes in the order of the keys, which bbolt needs: it
 // takes quadratic time over unsorted inserts.
 type merger struct {
-	rest   layerCursor
+	rest   treeCursor
 	done   int // changes
 	digest uint64
 	// rows is the outcome of the blocks in hand, and replaced has their keys.

@@ -68,11 +68,9 @@ func TestHalfAFlushIsNeverRead(t *testing.T) {
 		}
 	})
 	after := whole(db)
-	db.mu.Lock()
-	db.flushing = db.takeActive()
-	db.mu.Unlock()
+	changes, _ := db.beginFlush()
 	pieces := 0
-	must(t, writeChanges(db.file, db.opts.Owner, db.flushing, func(share float64) {
+	must(t, writeChanges(db.file, db.opts.Owner, changes, func(share float64) {
 		pieces++
 		view := db.Freeze()
 		defer view.Release()
@@ -105,7 +103,7 @@ func TestNoTransactionHoldsTheWholeTable(t *testing.T) {
 	putWide(db, rows)
 	changes := new(layer)
 	for n := 0; n < rows; n += 10 {
-		changes.set([]byte(wideKey(n)+"+"), []byte{1})
+		changes.set([]byte(wideKey(n)+"+"), []byte{1}, hint{})
 	}
 	allocated := func() int64 {
 		stats := db.file.Stats()
@@ -129,7 +127,7 @@ func TestDoKeepsPaceWithASlowFlush(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		// There is no flusher but the test, and no file is read.
 		const megabytes = 9
-		db := &DB{opts: Options{Path: "rows"}, active: new(layer), flushing: new(layer), flushed: new(layer)}
+		db := &DB{opts: Options{Path: "rows"}, active: new(layer), flushing: new(layer)}
 		db.progressed.L = &db.mu
 		db.batchBytes.Store(megabytes << 20 / paceFactor)
 		go putMegabytes(db, 2*megabytes+1)
@@ -141,7 +139,7 @@ func TestDoKeepsPaceWithASlowFlush(t *testing.T) {
 			}
 		}
 		db.mu.Lock()
-		db.takeActive() // lets the last ones go, or the test ends in a deadlock
+		db.dropActive() // lets the last ones go, or the test ends in a deadlock
 		db.mu.Unlock()
 	})
 }
@@ -150,7 +148,7 @@ func TestABatchGrowsWithTheFileAsFarAsMemoryAllows(t *testing.T) {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
 	const mib, gib = 1 << 20, 1 << 30
 	for _, c := range []struct{ file, memory, want int64 }{
-		{0, 12 * gib, 64 * mib}, {2 * gib, 12 * gib, 256 * mib}, {100 * gib, 12 * gib, 512 * mib},
+		{0, 12 * gib, 96 * mib}, {2 * gib, 12 * gib, 256 * mib}, {100 * gib, 12 * gib, 512 * mib},
 		{100 * gib, 768 * mib, 32 * mib}, {100 * gib, math.MaxInt64, 768 * mib},
 	} {
 		if debug.SetMemoryLimit(c.memory); batchBytesFor(c.file) != c.want {

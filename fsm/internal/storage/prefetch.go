@@ -1,11 +1,12 @@
 package storage
 
 import (
-	"bytes"
 	"sync/atomic"
+
+	"github.com/incrd/incrd/internal/hashindex"
 )
 
-// A look-up waits for the memory of a branch, a leaf and a change, one after another, and each wait is as long as all
+// A look-up waits for the memory of a cell and a change, or of a branch and a leaf, one after another, and each wait is as long as all
 // the look-up's other work. Loads that do not depend on each other wait together. So the functions here take many keys
 // through one step at a time, and read what the next step will need. They change nothing but the CPU's cache.
 
@@ -22,66 +23,83 @@ const (
 //go:noinline
 func keep(uint64) {}
 
-// prefetched has the leaves of the active layer that Prefetch has found, in the order of their keys' likely use.
-type prefetched struct {
+// hints has the leaves for the keys that Prefetch did not find in the active layer, in their order.
+type hints struct {
 	keys   [][]byte
-	leaves []*node
-	// nodes is how many the layer had. The leaves are the right ones until a split.
-	nodes int
+	leaves []hint
 
 	text     []byte
 	keyRoom  [PrefetchKeys][]byte
-	leafRoom [PrefetchKeys]*node
+	leafRoom [PrefetchKeys]hint
 }
 
-// Prefetch speeds up a Get of each of the rows prefix + name, for up to PrefetchKeys names, in that order.
+// take returns the next hint if it is a key's, and otherwise none.
+func (hs *hints) take(key string) (h hint) {
+	if hs != nil && len(hs.leaves) > 0 && string(hs.keys[0]) == key {
+		h, hs.keys, hs.leaves = hs.leaves[0], hs.keys[1:], hs.leaves[1:]
+	}
+	return h
+}
+
+// Prefetch speeds up a Get and a Put of each of the rows prefix + name, for up to PrefetchKeys names, in that order.
 func (tx *Tx) Prefetch(prefix string, names [][]byte) {
-	if len(names) < 2 || tx.active.changes+tx.flushing.changes+tx.flushed.changes < minPrefetchedChanges {
+	if len(names) < 2 || tx.frozen || tx.active.changes+tx.flushing.changes < minPrefetchedChanges {
 		return
 	}
-	if tx.prefetched == nil {
-		tx.prefetched = new(prefetched)
+	if tx.hints == nil {
+		tx.hints = new(hints)
 	}
-	p := tx.prefetched
-	p.keys, p.text, p.nodes = p.keyRoom[:0], p.text[:0], tx.active.nodes
+	hs := tx.hints
+	hs.keys, hs.text = hs.keyRoom[:0], hs.text[:0]
 	for _, name := range names {
-		start := len(p.text)
-		p.text = append(append(p.text, prefix...), name...)
-		p.keys = append(p.keys, p.text[start:])
+		start := len(hs.text)
+		hs.text = append(append(hs.text, prefix...), name...)
+		hs.keys = append(hs.keys, hs.text[start:])
 	}
-	p.leaves = tx.active.fetchLeaves(p.keys, p.leafRoom[:0])
-
-	var leafRoom [PrefetchKeys]*node
-	lacking := tx.active.fetchChanges(append(make([][]byte, 0, PrefetchKeys), p.keys...), p.leaves)
-	lacking = tx.flushing.fetchChanges(lacking, tx.flushing.fetchLeaves(lacking, leafRoom[:0]))
-	lacking = tx.filter.fetch(lacking)
-	tx.flushed.fetchChanges(lacking, tx.flushed.fetchLeaves(lacking, leafRoom[:0]))
+	hs.keys = tx.active.fetchChanges(hs.keys)
+	hs.leaves = tx.active.fetchLeaves(hs.keys, hs.leafRoom[:0])
+	tx.filter.fetchWords(tx.flushing.fetchChanges(append(make([][]byte, 0, PrefetchKeys), hs.keys...)))
 }
 
-// locate returns a key's place in the active layer.
-func (tx *Tx) locate(key []byte) place {
-	if p := tx.prefetched; p != nil && len(p.leaves) > 0 && bytes.Equal(p.keys[0], key) {
-		leaf := p.leaves[0]
-		// A leaf of an earlier generation may have been copied since.
-		if p.keys, p.leaves = p.keys[1:], p.leaves[1:]; p.nodes == tx.active.nodes && leaf.generation == tx.active.generation {
-			return tx.active.search(leaf, key)
+// fetchChanges returns, in the place of keys, those that the index lacks.
+func (l *layer) fetchChanges(keys [][]byte) (lacking [][]byte) {
+	if l.index == nil {
+		return keys
+	}
+	var searches [PrefetchKeys]hashindex.Search
+	for i, key := range keys {
+		searches[i] = l.index.Search(key)
+	}
+	var sum uint32
+	for i := range keys {
+		sum += searches[i].Touch()
+	}
+	keep(uint64(sum))
+	refs, lacking := make([]ref, 0, PrefetchKeys), keys[:0]
+	for i, key := range keys {
+		if cell := searches[i].Next(); cell != nil {
+			refs = append(refs, ref(cell.Place()))
+		} else {
+			lacking = append(lacking, key)
 		}
 	}
-	return tx.active.locate(key)
+	l.arena.prefetch(refs)
+	return lacking
 }
 
-// fetchLeaves appends each key's leaf to nodes, unless the layer is empty.
-func (l *layer) fetchLeaves(keys [][]byte, nodes []*node) []*node {
-	if l.root == nil || len(keys) == 0 {
-		return nodes
+// fetchLeaves appends a hint for each key, unless the tree is empty.
+func (t *tree) fetchLeaves(keys [][]byte, leaves []hint) []hint {
+	if t.root == nil || len(keys) == 0 {
+		return leaves
 	}
-	for range keys {
-		nodes = append(nodes, l.root)
+	var nodes [PrefetchKeys]*node
+	for i := range keys {
+		nodes[i] = t.root
 	}
 	for nodes[0].children != nil {
 		var indexes [PrefetchKeys]int
 		for i, key := range keys {
-			indexes[i] = l.childFor(nodes[i], key)
+			indexes[i] = t.childFor(nodes[i], key)
 		}
 		var sum uint64
 		for i := range keys {
@@ -90,26 +108,10 @@ func (l *layer) fetchLeaves(keys [][]byte, nodes []*node) []*node {
 		}
 		keep(sum)
 	}
-	return nodes
-}
-
-// fetchChanges returns, in the place of keys, those that their leaves lack.
-func (l *layer) fetchChanges(keys [][]byte, leaves []*node) (lacking [][]byte) {
-	if len(leaves) == 0 {
-		return keys
+	for _, leaf := range nodes[:len(keys)] {
+		leaves = append(leaves, hintOf(leaf))
 	}
-	refs, lacking := make([]ref, 0, PrefetchKeys), keys[:0]
-	for i, key := range keys {
-		n := leaves[i]
-		head := n.headOf(key)
-		if at := n.firstFrom(head); at < n.count && n.heads[at] == head {
-			refs = append(refs, n.refs[at])
-		} else {
-			lacking = append(lacking, key)
-		}
-	}
-	l.arena.prefetch(refs)
-	return lacking
+	return leaves
 }
 
 // touch reads from each line of a node.
@@ -132,24 +134,17 @@ func (a *arena) prefetch(refs []ref) {
 	keep(sum)
 }
 
-// fetch returns, in the place of keys, those that the file may have.
-func (f *filter) fetch(keys [][]byte) (passing [][]byte) {
+func (f *filter) fetchWords(keys [][]byte) {
 	if f == nil {
-		return keys
+		return
 	}
 	var words [PrefetchKeys]*uint64
-	var missing [PrefetchKeys]uint64
 	for i, key := range keys {
-		words[i], missing[i] = f.place(key)
+		words[i], _ = f.place(key)
 	}
-	for i := range keys {
-		missing[i] &^= atomic.LoadUint64(words[i])
+	var sum uint64
+	for _, word := range words[:len(keys)] {
+		sum += atomic.LoadUint64(word)
 	}
-	passing = keys[:0]
-	for i, key := range keys {
-		if missing[i] == 0 {
-			passing = append(passing, key)
-		}
-	}
-	return passing
+	keep(sum)
 }

@@ -12,14 +12,9 @@ type Tx struct {
 	file             *bbolt.DB
 	filter           *filter
 	active, flushing *layer
-	// flushed is the layer of the latest flush. The file has the same rows, but a look-up there takes thrice as long.
-	flushed *layer
-	cursor  *bbolt.Cursor // opened on first use
-	changed bool
-	// latest is the place in active of the row latestKey, since a Put mostly follows a Get of its row.
-	latest     place
-	latestKey  string
-	prefetched *prefetched // nil until it is needed
+	cursor           *bbolt.Cursor // opened on first use
+	frozen, changed  bool
+	hints            *hints // nil until Prefetch has found any
 	// misses counts the look-ups in the file that a better filter would have spared.
 	misses int64
 	// These are the Tx's part of the Usage.
@@ -47,22 +42,23 @@ func (tx *Tx) Release() {
 		_ = tx.cursor.Bucket().Tx().Rollback() // fails only if already closed
 		tx.cursor = nil
 	}
+	if tx.frozen {
+		tx.frozen = false
+		tx.active.release()
+	}
 }
 
 // Get returns a row's value, or nil. The value is valid until that row changes or the Tx ends.
 func (tx *Tx) Get(name string) []byte {
 	key := []byte(name)
-	if tx.latest, tx.latestKey = tx.locate(key), name; tx.latest.found {
-		return tx.active.value(tx.latest)
+	if value, ok := tx.active.get(key); ok {
+		return value
 	}
-	if p := tx.flushing.locate(key); p.found {
-		return tx.flushing.value(p)
+	if value, ok := tx.flushing.get(key); ok {
+		return value
 	}
 	if tx.file == nil || !tx.filter.mayHave(key) {
 		return nil
-	}
-	if p := tx.flushed.locate(key); p.found {
-		return tx.flushed.value(p)
 	}
 	c := fileCursor{blocks: tx.stored()}
 	if tx.check(c.seek(key)); bytes.Equal(c.key, key) {
@@ -74,10 +70,8 @@ func (tx *Tx) Get(name string) []byte {
 
 // Put sets a row to a copy of a non-nil value.
 func (tx *Tx) Put(key string, value []byte) {
-	if key != tx.latestKey {
-		tx.latest, tx.latestKey = place{}, key
-	}
-	tx.latest, tx.changed = tx.active.setAt(tx.latest, []byte(key), value), true
+	tx.active.set([]byte(key), value, tx.hints.take(key))
+	tx.changed = true
 }
 
 // Delete removes a row.
@@ -90,7 +84,7 @@ func (tx *Tx) Delete(key string) {
 // the table, but must not change it. A key is valid until the Tx ends, and a value as for Get.
 func (tx *Tx) Scan(prefix, from string, visit func(key, value []byte) bool) {
 	start := []byte(max(from, prefix))
-	layers := [...]layerCursor{tx.flushing.seek(start), tx.active.seek(start)}
+	layers := [...]treeCursor{tx.flushing.seek(start), tx.active.seek(start)}
 	var file fileCursor
 	if tx.file != nil {
 		file.blocks = tx.stored().Bucket().Cursor()

@@ -11,7 +11,7 @@ import (
 // a change rises with the file's size, and memory does not.
 const (
 	// A batch is the file's size over fileShare, but at least minBatchBytes.
-	fileShare, minBatchBytes = 8, 64 << 20
+	fileShare, minBatchBytes = 8, 96 << 20
 	// Above all, a batch is at most Go's memory limit over memoryShare. Two layers of a little over two batches each may
 	// be live, and frozen views may hold as much again.
 	memoryShare, maxBatchBytes = 24, 768 << 20
@@ -23,6 +23,9 @@ const (
 	// replay. Such a flush first rests restFactor times as long as the last one took, up to maxRest.
 	quietTime, maxAge   = time.Second, 20 * time.Second
 	restFactor, maxRest = 8, 5 * time.Minute
+
+	// A layer outlasts a flush if one in busyShare of its rows has changed, and then goes after idleTime without a change.
+	busyShare, idleTime = 4, time.Minute
 )
 
 // batchBytesFor is how many bytes of changes lead to a flush of a file whose rows use so many bytes.
@@ -52,14 +55,49 @@ func (db *DB) wakeFlusher() {
 	}
 }
 
-// takeActive starts a new layer for changes, and returns the old one. The caller has mu.
-func (db *DB) takeActive() *layer {
-	changes := db.active
-	db.active, db.firstAt = new(layer), time.Time{}
-	db.deletedBytes.Store(0)
+// dropActive starts a new layer for changes. The caller has both locks.
+func (db *DB) dropActive() {
+	db.active = newLayer(db.opts.OnlyScanned)
 	db.backlogged.Store(false)
 	db.progressed.Broadcast()
-	return changes
+}
+
+// noteTaken notes that active has no unflushed changes left. The caller has mu.
+func (db *DB) noteTaken() {
+	db.firstAt = time.Time{}
+	db.deletedBytes.Store(0)
+}
+
+// beginFlush returns a fork with the changes to write, or nil if there are none. The caller has flushMu.
+//
+// A counter in the layer costs a fraction of one in the file. So the layer stays, unless it is full or most of it has
+// not changed since the last flush. Either way a layer goes on covering each row that the flush writes.
+func (db *DB) beginFlush() (changes *layer, addedBytes int64) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.firstAt.IsZero() {
+		return nil, 0
+	}
+	db.noteTaken()
+	changes = db.active.fork()
+	if a := &db.active.arena; db.Backlogged() || a.stamped < db.active.changes/busyShare {
+		db.flushing = db.active
+		db.dropActive()
+	} else {
+		a.stamp, a.stamped = a.stamp+1, 0
+	}
+	return changes, db.addedBytes.Load()
+}
+
+// forgetIfIdle frees the memory of a layer that has long been flushed and unused.
+func (db *DB) forgetIfIdle() {
+	db.flushMu.Lock()
+	defer db.flushMu.Unlock()
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.firstAt.IsZero() && db.active.changes > 0 && time.Since(db.lastAt) >= idleTime {
+		db.dropActive()
+	}
 }
 
 // Backlogged reports, without locking, whether a full batch of changes waits for the disk. Optional work should then
@@ -80,23 +118,20 @@ func (db *DB) Flush() {
 	db.flushMu.Lock()
 	defer db.flushMu.Unlock()
 	began := time.Now()
-	db.mu.Lock()
-	changes, addedBytes := db.takeActive(), db.addedBytes.Load()
-	db.flushing, db.flushed = changes, new(layer)
-	db.mu.Unlock()
-	if changes.changes == 0 {
+	changes, addedBytes := db.beginFlush()
+	if changes == nil {
 		return
 	}
+	defer changes.release()
 	db.updateFilter(changes)
-	// Readers never see half a flush, since the flushing layer covers the file until the end. A failure must be fatal:
-	// bbolt would accept later writes, which would leave a hole.
+	// A failure must be fatal: bbolt would accept later writes, which would leave a hole.
 	if err := writeChanges(db.file, db.opts.Owner, changes, db.noteFlushed); err != nil {
 		db.fail(err)
 	}
 	db.measure()
 	db.addedBytes.Add(-addedBytes)
 	db.mu.Lock()
-	db.flushing, db.flushed, db.progress = new(layer), changes, 0
+	db.flushing, db.progress = new(layer), 0
 	db.restUntil = time.Now().Add(min(restFactor*time.Since(began), maxRest))
 	db.mu.Unlock()
 }
@@ -127,9 +162,6 @@ func (db *DB) noteFlushed(share float64) {
 func (db *DB) flushIsDue() bool {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	if db.flushed.changes > 0 && time.Since(db.lastAt) >= maxAge {
-		db.flushed = new(layer) // an idle node has no use for the memory
-	}
 	return db.hurried.Swap(false) || db.Backlogged() || !db.firstAt.IsZero() && !time.Now().Before(db.restUntil) &&
 		(time.Since(db.lastAt) >= quietTime || time.Since(db.firstAt) >= maxAge)
 }
@@ -149,6 +181,7 @@ func (db *DB) flushBehind() {
 		if db.flushIsDue() {
 			db.Flush()
 		}
+		db.forgetIfIdle()
 		if time.Now().Before(shrinkAt) {
 			continue
 		}

@@ -4,7 +4,6 @@
 package cache
 
 import (
-	"hash/maphash"
 	"slices"
 	"time"
 
@@ -74,7 +73,7 @@ type Cache struct {
 // New returns an empty cache.
 func New(store *fsm.Store, limits Limits, random func() uint32, now pipeline.Instant) *Cache {
 	return &Cache{
-		store: store, limits: limits, random: random, now: now, census: census{beganAt: now.Elapsed}, counters: table{seed: maphash.MakeSeed()},
+		store: store, limits: limits, random: random, now: now, census: census{beganAt: now.Elapsed},
 		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{}, sharedKeys: store.State().Format < dataformat.V3,
 	}
 }

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/internal/hashindex"
 )
 
 // stride is how many keys are looked up together. The CPU waits for the memory
@@ -30,11 +31,11 @@ func (c *Cache) ServeIncrements(ops []op.Op, results []op.Result) int {
 			c.counters.guess(ops[i:guessed], &guesses, i)
 		}
 		if i < guessed {
-			next := guesses[uint(i)%stride].next
-			if next == 0 {
+			cell := guesses[uint(i)%stride].cell
+			if cell == nil {
 				return i
 			}
-			if latest = c.counters.at(int(next - 1)); !latest.is(o.Key) {
+			if latest = c.counters.at(int(cell.Place())); !latest.is(o.Key) {
 				return i
 			}
 		}
@@ -55,45 +56,38 @@ func (c *Cache) Prefetch(ops []op.Op) int {
 	var guesses [stride]guess
 	c.counters.guess(ops, &guesses, 0)
 	for i := range ops {
-		if g := &guesses[i]; g.next != 0 {
-			k := c.counters.at(int(g.next - 1))
+		if g := &guesses[i]; g.cell != nil {
+			k := c.counters.at(int(g.cell.Place()))
 			c.prefetched += k.grantIndex + int64(k.rate.usedAt)
 		}
 	}
 	return len(ops)
 }
 
-func (k counter) is(key []byte) bool { return string(k.key()) == string(key) }
-
-// A guess is the first cell that has a key's tag. Very rarely, the cell is another key's.
+// A guess is the first cell that has a key's tag, or nil. Very rarely, the cell is another key's.
 type guess struct {
-	cell
-	shard *shard
-	size  uint8 // of the slot's key; reading it fetches the slot
+	search hashindex.Search
+	cell   *hashindex.Cell
+	loaded uint32 // never read; keeps the compiler from dropping a load
 }
 
 // guess fills in a ring of guesses from some position on. Each loop's loads are independent.
 func (t *table) guess(ops []op.Op, ring *[stride]guess, from int) {
 	at := func(i int) *guess { return &ring[uint(from+i)%stride] }
 	for i := range ops {
+		at(i).search = t.index.Search(ops[i].Key)
+	}
+	for i := range ops {
 		g := at(i)
-		g.shard, g.tag = t.hash(ops[i].Key)
+		g.loaded = g.search.Touch()
 	}
 	for i := range ops {
-		if g := at(i); g.shard.used > 0 {
-			g.next = g.shard.cells[g.tag&g.shard.mask()].next
-		}
+		g := at(i)
+		g.cell = g.search.Next()
 	}
 	for i := range ops {
-		if g := at(i); g.shard.used > 0 {
-			g.next = g.shard.cells[g.shard.probe(g.tag, g.tag)].next
-		} else {
-			g.next = 0
-		}
-	}
-	for i := range ops {
-		if g := at(i); g.next != 0 {
-			g.size = t.at(int(g.next - 1)).size
+		if g := at(i); g.cell != nil {
+			g.loaded = uint32(t.at(int(g.cell.Place())).size)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package cache
 
 import (
 	"fmt"
-	"hash/maphash"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -10,12 +9,13 @@ import (
 	"unsafe"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/internal/hashindex"
 )
 
 func TestTheTableAgreesWithAMap(t *testing.T) {
 	const keys, steps = 20_000, 200_000
 	random := rand.New(rand.NewPCG(1, 2))
-	table, want, wantBytes := table{seed: maphash.MakeSeed()}, map[string]int64{}, 0
+	table, want, wantBytes := table{}, map[string]int64{}, 0
 	for step := range int64(steps) {
 		n := random.IntN(keys)
 		key := strings.Repeat(fmt.Sprint(n, ":"), n%7) // empty, short and long
@@ -47,14 +47,9 @@ func TestAKeysSize(t *testing.T) {
 
 func TestKeysWithTheSameTagKeepTheirOwnIDs(t *testing.T) {
 	b := newBench(t)
-	type position struct {
-		shard *shard
-		tag   uint32
-	}
-	seen, pair := map[position]int{}, []string(nil)
+	seen, pair := map[hashindex.Search]int{}, []string(nil)
 	for i := 0; pair == nil; i++ {
-		var p position
-		p.shard, p.tag = b.counters.hash(fmt.Append(nil, i))
+		p := b.counters.index.Search(fmt.Append(nil, i))
 		if other, ok := seen[p]; ok {
 			pair = []string{fmt.Sprint(other), fmt.Sprint(i)}
 		}
