@@ -97,7 +97,8 @@ const databaseShift = 24
 // sameOp is a byte that stands for a repeat of the previous operation. Pipelines often repeat one.
 const sameOp = 0
 
-func (o *Op) equals(other *Op) bool {
+// Equals reports whether two operations have the same encoding.
+func (o *Op) Equals(other *Op) bool {
 	return o.Kind == other.Kind && o.Database == other.Database && o.Flags == other.Flags &&
 		o.n == other.n && o.m == other.m && o.k == other.k && bytes.Equal(o.Key, other.Key) && bytes.Equal(o.Arg, other.Arg)
 }
@@ -107,7 +108,7 @@ func AppendOps(b []byte, ops []Op) []byte {
 	b = codec.AppendUint(b, uint64(len(ops)))
 	for i := range ops {
 		o := &ops[i]
-		if i > 0 && o.equals(&ops[i-1]) {
+		if i > 0 && o.Equals(&ops[i-1]) {
 			b = append(b, sameOp)
 			continue
 		}

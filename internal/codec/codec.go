@@ -98,6 +98,10 @@ func (r *Reader) Bool() bool { return r.Byte() != 0 }
 
 // Uint reads an unsigned varint.
 func (r *Reader) Uint() uint64 {
+	if data := r.data; len(data) > 0 && data[0] < 0x80 { // most numbers take one byte
+		r.data = data[1:]
+		return uint64(data[0])
+	}
 	n, size := binary.Uvarint(r.data)
 	if size <= 0 {
 		r.Fail()

@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/incrd/incrd/fsm"
@@ -124,6 +125,10 @@ func (d *draft) addBlocks(call parkedCall) {
 			}
 			d.ops = append(slices.Grow(d.ops, len(call.Ops)-start), block...)
 			clear(results)
+			if len(block) == 1 && block[0].Kind == op.KindIncr && !op.Reached(loggedBytes+bytes*int64(len(call.Ops)-end), limit) {
+				repeats := d.addRepeats(call.Ops[start:], call.Results[start:])
+				end, loggedBytes = end+repeats, loggedBytes+bytes*int64(repeats)
+			}
 		}
 		mayBeDeferred = mayBeDeferred || wide
 	}
@@ -136,6 +141,25 @@ func (d *draft) addBlocks(call parkedCall) {
 	d.round.requests = append(d.round.requests, request)
 	d.round.logged = append(d.round.logged, call.Call)
 	d.ops = nil
+}
+
+// addRepeats adds the copies that follow a logged increment, as in the pipeline of a gapless key, and returns how many
+// there are. Whatever was decided for the increment holds for them too.
+func (d *draft) addRepeats(ops []op.Op, results []op.Result) int {
+	first, n := &ops[0], 0
+	for n+1 < len(ops) && ops[n+1].Equals(first) && op.BlockEnd(ops, n+1) == n+2 {
+		n++
+	}
+	if n == 0 || first.IDs() <= 0 || first.IDs() > math.MaxInt64/int64(n) {
+		return 0
+	}
+	all := *first
+	all.SetIncr(first.Key, first.IDs()*int64(n))
+	d.touch(&all)
+	d.takenOps, d.takenBytes = d.takenOps+n, d.takenBytes+n*len(first.Key)
+	d.ops = append(d.ops, ops[1:1+n]...)
+	clear(results[1 : 1+n])
+	return n
 }
 
 // senderOf names a call's token for a ledger, and gives the token's limits.

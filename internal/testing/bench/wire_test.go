@@ -93,10 +93,10 @@ func batches(first, end int) iter.Seq2[int, int] {
 // incrementEach raises the keys that are numbered from first up to end, once for each spread. Under a
 // spread of n, the amounts run evenly from 1 to n.
 func incrementEach(b *testing.B, addr string, first, end int, name func(int) string, spreads ...int) {
-	work := batches(first, end)
-	must(b, overWires(addr, bulkConnections, func(w *wire) error {
-		for from, to := range work {
-			for _, spread := range spreads {
+	for _, spread := range spreads {
+		work := batches(first, end)
+		must(b, overWires(addr, bulkConnections, func(w *wire) error {
+			for from, to := range work {
 				for i := from; i < to; i++ {
 					w.queue("INCRBY", name(i), strconv.Itoa(1+i%spread))
 				}
@@ -104,7 +104,7 @@ func incrementEach(b *testing.B, addr string, first, end int, name func(int) str
 					return err
 				}
 			}
-		}
-		return nil
-	}))
+			return nil
+		}))
+	}
 }
