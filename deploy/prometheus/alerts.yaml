@@ -136,7 +136,7 @@ groups:
           severity: warning
         annotations:
           summary: "More keys are in use than the leader's cache holds."
-          description: "The others need a commit for each ID. Raise --cache-keys on every voter."
+          description: "The others need a commit for each ID. Give every voter more memory."
 
       - alert: IncrdStoreFull
         expr: max by (job, cluster, cause) (incrd_store_full and ignoring (cause) incrd_is_leader == 1) == 1

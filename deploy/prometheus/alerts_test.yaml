@@ -354,7 +354,7 @@ tests:
           - exp_labels: {job: incrd, severity: warning}
             exp_annotations:
               summary: "More keys are in use than the leader's cache holds."
-              description: "The others need a commit for each ID. Raise --cache-keys on every voter."
+              description: "The others need a commit for each ID. Give every voter more memory."
 
   - name: the keys near their limit, and then reach the leader's
     interval: 1m

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -62,11 +63,11 @@ type Issuer struct {
 	upkeep sync.WaitGroup
 }
 
-// New starts serving on a node, which caches up to cacheKeys keys as the leader. Close the issuer before the node.
-func New(node *raftnode.Node, scripts pipeline.Scripts, cacheKeys int, stats *Stats, log *slog.Logger) *Issuer {
+// New starts serving on a node, whose cache as the leader is sized by Go's memory limit. Close the issuer before the node.
+func New(node *raftnode.Node, scripts pipeline.Scripts, stats *Stats, log *slog.Logger) *Issuer {
 	is := newIssuer(node, stats, log)
-	is.scripts, is.limits, is.room = scripts, cache.LimitsFor(cacheKeys), node.Room
-	stats.CacheLimit.Store(int64(cacheKeys))
+	is.scripts, is.limits, is.room = scripts, cache.LimitsWithin(debug.SetMemoryLimit(-1)), node.Room
+	stats.CacheLimit.Store(int64(is.limits.Keys))
 	node.Lead(func(tenure *raftnode.Tenure) raftnode.Leader { return is.newLeader(tenure) })
 	return is
 }

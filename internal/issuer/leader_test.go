@@ -205,7 +205,7 @@ func TestAFullCacheIsCountedAndLogged(t *testing.T) {
 			n.must(incr(fmt.Sprint(i % 3)))
 		}
 		time.Sleep(2 * time.Second)
-		if stats := n.Stats(); stats.CachedKeys.Load() != 2 || stats.CacheOverflows.Load() == 0 || n.logged("raise --cache-keys") != 1 {
+		if stats := n.Stats(); stats.CachedKeys.Load() != 2 || stats.CacheOverflows.Load() == 0 || n.logged("give the nodes more memory") != 1 {
 			t.Fatalf("%d keys, %d overflows:\n%s", stats.CachedKeys.Load(), stats.CacheOverflows.Load(), &n.output)
 		}
 	})

@@ -52,7 +52,7 @@ func (n *testNode) start() {
 	if n.node, err = raftnode.Open(n.cfg); err != nil {
 		n.t.Fatal(err)
 	}
-	n.Issuer = New(n.node, nil, 100, new(Stats), n.cfg.Log)
+	n.Issuer = New(n.node, nil, new(Stats), n.cfg.Log)
 }
 
 func (n *testNode) stop() {

@@ -52,7 +52,7 @@ func (w *warnings) give(forecast *cache.Forecast, nowMs int64) {
 	}
 	if forecast.Overflows > 0 && time.Since(w.ofCache) >= counterReminder {
 		w.ofCache = time.Now()
-		w.log.Warn("more keys are in use than the cache holds, and the others need a commit for each ID; raise --cache-keys", "keys", forecast.Keys)
+		w.log.Warn("more keys are in use than the cache holds, and the others need a commit for each ID; give the nodes more memory", "keys", forecast.Keys)
 	}
 	for name, endMs := range forecast.EndsMs {
 		if endMs-nowMs < generatorWarning.Milliseconds() && time.Since(w.ofGenerators[name]) >= generatorReminder {

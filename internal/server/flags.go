@@ -15,7 +15,6 @@ import (
 
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/credentials"
-	"github.com/incrd/incrd/internal/issuer/cache"
 )
 
 // Flags are the flags of incrd serve.
@@ -52,7 +51,6 @@ type Flags struct {
 	ElectionTimeout time.Duration `default:"150ms" help:"Raft's timeout, which scales the leader lease too. Raise it for slow disks and links."`
 	MaxClients      int           `default:"10000" help:"Most connections on each client port."`
 	MaxKeys         int64         `default:"50000000" help:"Most keys in the store. Existing keys go on issuing."`
-	CacheKeys       int           `default:"1048576" help:"Most keys that the leader serves from memory, at about 170 bytes each."`
 	SnapshotEntries uint64        `default:"16384" help:"Log entries between snapshots."`
 	MaxFormat       uint8         `help:"Keep the cluster from activating a data format above this, so that an upgrade can be undone." placeholder:"N"`
 	LogLevel        string        `default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
@@ -84,8 +82,6 @@ func (f *Flags) check() error {
 		return errors.New("--max-clients must be 1 or more")
 	case f.MaxKeys < 1:
 		return errors.New("--max-keys must be 1 or more")
-	case f.CacheKeys < 1 || f.CacheKeys > cache.MaxKeys:
-		return fmt.Errorf("--cache-keys must be from 1 to %d", cache.MaxKeys)
 	case f.SnapshotEntries < 1:
 		return errors.New("--snapshot-entries must be 1 or more")
 	case f.MaxFormat != 0 && (dataformat.Version(f.MaxFormat) < dataformat.OldestServed || dataformat.Version(f.MaxFormat) > dataformat.Newest()):

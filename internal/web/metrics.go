@@ -84,7 +84,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
 	gauge("incrd_local_keys", "Local keys of which this node keeps ranges.", float64(stats.Local.Keys.Load()))
 	gauge("incrd_cache_keys", "Counters in this node's cache; 0 on followers.", float64(stats.CachedKeys.Load()))
-	gauge("incrd_cache_keys_limit", "This node's --cache-keys.", float64(stats.CacheLimit.Load()))
+	gauge("incrd_cache_keys_limit", "The most counters that this node's memory allows in its cache.", float64(stats.CacheLimit.Load()))
 	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(c.Node.Store().State().Keys))
 	gauge("incrd_keys_limit", "This node's --max-keys.", float64(c.Node.Room().MaxKeys))
 

@@ -12,6 +12,8 @@ import (
 const (
 	// keysPerWord lets one missing key in 200 through a new filter, and one in 30 once the keys have doubled.
 	keysPerWord = 4
+	// bytesPerKey is about how much of a file goes with each key in the filter, if the keys are short.
+	bytesPerKey = 64
 	// A look-up in the file costs as much as reading bytesPerLookUp of the file for a new filter.
 	bytesPerLookUp = 2 << 10
 )
@@ -61,24 +63,21 @@ func (f *filter) add(changes *layer) {
 	}
 }
 
-// buildFilter returns a filter of a file's keys, of at most maxBytes, with room for some more keys.
-func buildFilter(file *bbolt.DB, opts *Options, more, maxBytes int) (*filter, error) {
-	f, keys := &filter{seed: maphash.MakeSeed(), unread: opts.OnlyScanned}, more
+// buildFilter returns a filter of the keys in a file that uses so many bytes, with room for some more keys. It passes
+// the finished share to progress now and then.
+func buildFilter(file *bbolt.DB, opts *Options, usedBytes int64, more int, progress func(share float64)) (*filter, error) {
+	words := min((usedBytes/bytesPerKey+int64(more))/keysPerWord, batchBytesFor(usedBytes)/8)
+	f := &filter{maphash.MakeSeed(), make([]uint64, words+1), opts.OnlyScanned}
+	var readBytes, toldBytes int64
 	return f, file.View(func(tx *bbolt.Tx) error {
-		err := eachRow(tx, opts.Owner, func(key, _ []byte) error {
-			if f.covers(key) {
-				keys++
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		f.words = make([]uint64, min(keys/keysPerWord, maxBytes/8)+1)
-		return eachRow(tx, opts.Owner, func(key, _ []byte) error {
+		return eachRow(tx, opts.Owner, func(key, value []byte) error {
 			if f.covers(key) {
 				word, mask := f.place(key)
 				*word |= mask
+			}
+			if readBytes += int64(len(key) + len(value)); readBytes > toldBytes+pieceBytes {
+				toldBytes = readBytes
+				progress(float64(readBytes) / float64(usedBytes))
 			}
 			return nil
 		})

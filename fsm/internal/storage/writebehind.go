@@ -123,9 +123,11 @@ func (db *DB) Flush() {
 		return
 	}
 	defer changes.release()
-	db.updateFilter(changes)
+	done := db.renewFilter(changes)
+	db.filter.add(changes)
 	// A failure must be fatal: bbolt would accept later writes, which would leave a hole.
-	if err := writeChanges(db.file, db.opts.Owner, changes, db.noteFlushed); err != nil {
+	err := writeChanges(db.file, db.opts.Owner, changes, func(written float64) { db.noteFlushed(done + (1-done)*written) })
+	if err != nil {
 		db.fail(err)
 	}
 	db.measure()
@@ -136,20 +138,23 @@ func (db *DB) Flush() {
 	db.mu.Unlock()
 }
 
-// updateFilter adds changes to the filter. It first builds a new one, if the misses have cost as much as that will. So
-// a table that gets no new keys has no filter. The caller has flushMu.
-func (db *DB) updateFilter(changes *layer) {
-	if usedBytes := db.usedBytes.Load(); db.misses.Load() > usedBytes/bytesPerLookUp {
-		built, err := buildFilter(db.file, &db.opts, changes.changes, int(batchBytesFor(usedBytes)))
-		if err != nil {
-			db.fail(err)
-		}
-		db.mu.Lock()
-		db.filter = built
-		db.misses.Store(0)
-		db.mu.Unlock()
+// renewFilter builds a new filter if the misses have cost as much as that will. So a table that gets no new keys has no
+// filter. The result is the share of the flush that the building counts for. The caller has flushMu.
+func (db *DB) renewFilter(changes *layer) float64 {
+	const share = 0.25
+	usedBytes := db.usedBytes.Load()
+	if db.misses.Load() <= usedBytes/bytesPerLookUp {
+		return 0
 	}
-	db.filter.add(changes)
+	built, err := buildFilter(db.file, &db.opts, usedBytes, changes.arena.stamped, func(read float64) { db.noteFlushed(share * read) })
+	if err != nil {
+		db.fail(err)
+	}
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	db.filter = built
+	db.misses.Store(0)
+	return share
 }
 
 func (db *DB) noteFlushed(share float64) {

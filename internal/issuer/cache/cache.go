@@ -22,11 +22,20 @@ type Limits struct {
 	RoundLeases, RoundLookUps int
 }
 
-// DefaultLimits are those of a server without --cache-keys.
-var DefaultLimits = LimitsFor(1 << 20)
+const (
+	// keyBytes is what a key costs, if its name fits its slot. The cache may take one part in memoryShare of the memory.
+	keyBytes, memoryShare = 170, 8
+	minKeys, maxKeys      = 1 << 20, 1 << 24
+)
 
-// MaxKeys is the highest limit on keys.
-const MaxKeys = 1 << 24
+// DefaultLimits are those of a server with little memory.
+var DefaultLimits = LimitsFor(minKeys)
+
+// LimitsWithin returns the limits for a server that has so much memory. Every ID of a key beyond them needs a commit,
+// and holds up the rest of its pipeline. So they are as high as memory allows, and only keys in use take any.
+func LimitsWithin(memoryBytes int64) Limits {
+	return LimitsFor(int(min(max(memoryBytes/memoryShare/keyBytes, minKeys), maxKeys)))
+}
 
 // LimitsFor returns the limits for a number of keys, whose names have up to 64 bytes on average.
 func LimitsFor(keys int) Limits {

@@ -39,7 +39,9 @@ func (c *Cache) admits(key []byte, taken int64) bool {
 	case !c.exceeds(0, 0) && c.victim().rate.idleFor(c.now.Elapsed) >= staleTime:
 		return true
 	}
-	c.overflows++
+	if c.store.Rule(key).Cached() { // any other key needs its commit anyway
+		c.overflows++
+	}
 	return !c.exceeds(0, 0) && (taken > 1 || c.random()%admitOdds == 0)
 }
 

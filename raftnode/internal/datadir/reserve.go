@@ -12,8 +12,8 @@ import (
 // ends. The next start then deletes the reserve, and so has room to run while an operator deletes keys.
 const (
 	reserveFile = "reserve"
-	// A start needs room for a checkpoint and a new WAL. Deletions need room for the journal of one flush, which is
-	// bounded, and smaller than the store.
+	// A start needs room for a checkpoint and a new WAL. Deletions need room for their log entries, and for the pages
+	// that a flush writes before it frees the old ones.
 	minReserveBytes, maxReserveBytes = 3 << 20, 32 << 20
 	// reserveStepBytes spaces out the writes while the store grows.
 	reserveStepBytes = 1 << 20

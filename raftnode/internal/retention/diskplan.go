@@ -15,7 +15,9 @@ type Disk struct {
 // The shares of a disk's capacity, as divisors.
 const (
 	// The log's file may hold twice the entries' size, since its pages are not full and its free pages lie scattered.
-	logEntriesShare, logFileShare = 8, 4
+	logEntriesShare, logFileFactor = 8, 2
+	// Beyond largeLogBytes, the entries get a smaller share, which is still about what leads to a full store's snapshot.
+	largeLogBytes, largeLogShare = 512 << 20, 24
 	// spareShare covers the small files, and errors in the estimates.
 	spareShare = 16
 )
@@ -23,8 +25,12 @@ const (
 // capacity leaves out whatever other programs have stored on the disk.
 func (d Disk) capacity() int64 { return d.Free + d.StoreFile + d.LogFile + d.Snapshots }
 
+func (d Disk) logShareBytes() int64 {
+	return min(d.capacity()/logEntriesShare, max(largeLogBytes, d.capacity()/largeLogShare))
+}
+
 // MaxLogBytes is how much the log's entries may take.
-func (d Disk) MaxLogBytes() int64 { return min(d.capacity()/logEntriesShare, (d.Free+d.LogFile)/2) }
+func (d Disk) MaxLogBytes() int64 { return min(d.logShareBytes(), (d.Free+d.LogFile)/2) }
 
 // LogRoom is how much may be appended to entries of a size. However the file's free pages lie, the appends must leave
 // room for the snapshot that compacts them.
@@ -37,8 +43,8 @@ func (d Disk) LogRoom(entryBytes int64) int64 {
 // an entry whenever a neighbour changes, into adjacent pages, so a few large entries take ten times their size.
 func (d Disk) MaxCallBytes() int64 { return max(d.MaxLogBytes()/32, 64<<10) }
 
-// MaxStoreBytes is how many bytes of pages the store may use before growth is refused, which is about a ninth of the
-// capacity. The keys can then still grow by half, as when each is given a deadline.
+// MaxStoreBytes is how many bytes of pages the store may use before growth is refused, which is about a seventh of a
+// large disk and a ninth of a small one. The keys can then still grow by half, as when each is given a deadline.
 func (d Disk) MaxStoreBytes() int64 {
 	const step = 4 << 10 // keeps the search within an int
 	tooLarge := sort.Search(int(d.capacity()/step), func(steps int) bool { return d.needs(int64(steps)*step) > d.Free })
@@ -47,12 +53,12 @@ func (d Disk) MaxStoreBytes() int64 {
 
 // needs is the free space that must remain for a store of a size.
 func (d Disk) needs(storeBytes int64) int64 {
-	// A flush under a snapshot may copy every page. The same room takes a flush's journal, the copy that shrinks the
-	// file, or the file that is built from a leader's snapshot.
+	// A flush under a snapshot may copy every page. The same room takes the copy that shrinks the file, or the file
+	// that is built from a leader's snapshot.
 	store := max(2*storeBytes-d.StoreFile, 0)
 	// A snapshot is no larger than the store's pages, and the former stays until the next is complete.
 	snapshots := max(storeBytes+max(storeBytes, d.NewestSnapshot)-d.Snapshots, 0)
-	log := max(d.capacity()/logFileShare-d.LogFile, 0)
+	log := max(logFileFactor*d.logShareBytes()-d.LogFile, 0)
 	return store + snapshots + log + d.capacity()/spareShare
 }
 

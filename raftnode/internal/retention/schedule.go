@@ -7,6 +7,9 @@ import (
 const (
 	// snapshotBytes of log lead to a snapshot, however few the entries.
 	snapshotBytes = 64 << 20
+	// A crash in the middle of a large flush has the store rebuilt from the snapshot and the log. A byte of log takes
+	// thirty times as long to load as a byte of snapshot, so the log may grow to only one part in replayShare of that.
+	replayShare = 4
 	// A start reads every entry, so even a tiny entry counts as entryWorthBytes when weighed against a snapshot.
 	entryWorthBytes = 2 << 10
 	// trailingBytes bounds the trailing entries, which stay although a snapshot covers them. The bound exceeds one
@@ -73,9 +76,9 @@ func (s *Schedule) SnapshotDue(last Snapshot, store Progress, now time.Time) boo
 	entries, grownBytes := store.Applied-last.Index, s.Log.Bytes(last.Index+1, store.Applied)
 	worthBytes := max(grownBytes, int64(entries)*entryWorthBytes)
 	switch {
-	case store.LogIsTight:
+	case store.LogIsTight, grownBytes >= max(snapshotBytes, last.Bytes/replayShare):
 		return true
-	case worthBytes >= last.costBytes() && (grownBytes >= snapshotBytes || entries >= s.SnapshotEntries):
+	case worthBytes >= last.costBytes() && entries >= s.SnapshotEntries:
 		return true
 	case idle && grownBytes > last.Bytes+trailingBytes:
 		return true

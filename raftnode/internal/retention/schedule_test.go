@@ -11,6 +11,7 @@ var epoch = time.Unix(1e9, 0)
 
 func TestWhenASnapshotIsDue(t *testing.T) {
 	small, large := Snapshot{Bytes: 1000, Keys: 10}, Snapshot{Bytes: 108 * mib, Keys: 2e6}
+	huge := Snapshot{Bytes: 400 * mib, Keys: 5e6}
 	for name, c := range map[string]struct {
 		last       Snapshot
 		entries    uint64
@@ -24,8 +25,8 @@ func TestWhenASnapshotIsDue(t *testing.T) {
 		"few large entries":               {small, 63, mib, 10, 0, false},
 		"enough large entries":            {small, 64, mib, 10, 0, true},
 		"a burst is over":                 {small, 9, mib, 10, stableTime, true},
-		"a large store's log is shorter":  {large, 25_599, 4096, 2e6, time.Minute, false},
-		"a large store's log is as long":  {large, 25_600, 4096, 2e6, 0, true},
+		"a huge store's log is short":     {huge, 99, mib, 5e6, time.Minute, false},
+		"a huge store's log is a quarter": {huge, 100, mib, 5e6, 0, true},
 		"a start would be quick":          {large, 51_199, 300, 2e6, 0, false},
 		"a start would be slow":           {large, 51_200, 300, 2e6, 0, true},
 		"most keys have just gone":        {large, 1, 300, 9e5, 0, false},
