@@ -14,9 +14,9 @@ x-container: &container
 x-node: &node
   <<: *container
   restart: unless-stopped
-  # A node needs up to 15 s to hand over. Killing it sooner skips numbers.
-  stop_grace_period: 30s
-  # For the heap, the clients' buffers and the mapped files.
+  # A node hands over and writes its store. Killing it sooner skips numbers.
+  stop_grace_period: 2m
+  # For about 10 million keys; see Memory in docs/deploy.md.
   mem_reservation: 2g
   secrets: [password, peer-secret]
   healthcheck:
@@ -27,6 +27,8 @@ x-node: &node
     start_period: 30s
 
 x-environment: &environment
+  # incrd fits its heap to this, and would otherwise go by the whole machine.
+  GOMEMLIMIT: 1800MiB
   INCRD_JOIN: incrd1:7379,incrd2:7379,incrd3:7379
   INCRD_PEER_LISTEN: 0.0.0.0:7379
   INCRD_HTTP: 0.0.0.0:8080

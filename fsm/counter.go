@@ -37,7 +37,8 @@ func (t *txn) peek(key []byte) (c counter) {
 // load makes c the counter that has a row's data, which may be nil.
 func (t *txn) load(c *counter, key []byte, row string, data []byte) {
 	*c = counter{}
-	if c.key, c.row, c.rule = key, row, t.catalog.Rule(key); data == nil {
+	c.key, c.row, c.rule = key, row, t.catalog.Rule(key)
+	if data == nil {
 		return
 	}
 	c.stored.decode(data)
@@ -47,7 +48,8 @@ func (t *txn) load(c *counter, key []byte, row string, data []byte) {
 	case refit != nil && refit.hasDropped(c):
 		c.flushed, c.stillCounted = true, true
 	default:
-		if c.record, c.exists = c.stored, true; refit != nil {
+		c.record, c.exists = c.stored, true
+		if refit != nil {
 			*c = refit.fitted(*c)
 		}
 	}

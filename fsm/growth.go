@@ -28,6 +28,7 @@ import (
 //
 // The sum must be the same on every replica, so nothing in it may depend on how an error is worded.
 
+// Refusals depend on these sizes, so they are part of the data format.
 const (
 	// A row takes rowOverheadBytes in the file beyond its key and value, in pages that are at least half full.
 	rowOverheadBytes, pageSlack = 4, 2

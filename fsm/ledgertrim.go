@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"strings"
+
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/serial"
 )
@@ -79,12 +81,19 @@ func (t *txn) discardLedger(c *counter) {
 // deleteSome deletes rows with a prefix, charges them to rowsLeft, and reports whether all are surely gone.
 func (t *txn) deleteSome(prefix string, rowsLeft *int) (all bool) {
 	var keys []string
-	t.rows.Scan(prefix, "", func(key, _ []byte) bool {
+	var from string
+	if strings.HasPrefix(t.work.removedUpTo, prefix) {
+		from = t.work.removedUpTo
+	}
+	t.rows.Scan(prefix, from, func(key, _ []byte) bool {
 		keys = append(keys, string(key))
 		return len(keys) < *rowsLeft
 	})
 	for _, key := range keys {
 		t.rows.Delete(key)
+	}
+	if len(keys) > 1 { // the ledgers that wait behind a large one lose one row each
+		t.work.removedUpTo = keys[len(keys)-1]
 	}
 	*rowsLeft -= len(keys)
 	return *rowsLeft > 0

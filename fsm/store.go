@@ -111,7 +111,7 @@ func (s *Store) LastChange() uint64 { return s.changed.Load() }
 // Flush writes everything applied so far to the disk.
 func (s *Store) Flush() { s.rows.Flush() }
 
-// Close flushes and closes the store.
+// Close closes the store. A large store may leave its latest entries to be applied again.
 func (s *Store) Close() error { return s.rows.Close() }
 
 // An Outcome is what an entry did.

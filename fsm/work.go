@@ -21,9 +21,9 @@ type work struct {
 	survey *survey
 	purge  purge
 	refit  *refit
-	// dueFrom is a key below which the deadline table is empty, so that scans can skip deletions that have not reached
-	// the file. The field is not stored, and no result depends on it.
-	dueFrom string
+	// The deadline table is empty below dueFrom, and a dropped ledger up to removedUpTo. So scans skip the deletions that
+	// are still in memory. These fields are not stored, and no result depends on them.
+	dueFrom, removedUpTo string
 }
 
 // Limits bound the rows that one entry looks at. Results depend on them, so they are part of the data format.

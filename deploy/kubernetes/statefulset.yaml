@@ -23,8 +23,8 @@ spec:
       labels:
         app.kubernetes.io/name: incrd
     spec:
-      # The preStop pause, then up to 15 s to hand over. A kill skips numbers.
-      terminationGracePeriodSeconds: 30
+      # The preStop pause, the handover and a last write. A kill skips numbers.
+      terminationGracePeriodSeconds: 120
       # Service links would add INCRD_* variables, and those are read as flags.
       enableServiceLinks: false
       automountServiceAccountToken: false
@@ -83,6 +83,11 @@ spec:
               value: /etc/incrd/password
             - name: INCRD_PEER_SECRET_FILE
               value: /etc/incrd/peer-secret
+            # These two go with the memory and the volume below; see docs/deploy.md.
+            - name: GOMEMLIMIT
+              value: 1800MiB
+            - name: INCRD_MAX_KEYS
+              value: "10000000"
           ports:
             - {name: resp, containerPort: 6379}
             - {name: peer, containerPort: 7379}

@@ -10,9 +10,11 @@ import (
 )
 
 const (
-	// The heap may grow by the larger of these between collections.
-	leastGrowthBytes   = 32 << 20
-	leastGrowthPercent = 60
+	// Between collections the heap may grow by leastGrowthBytes, or by leastGrowthPercent of itself. A heap so large
+	// that this exceeds ampleGrowthBytes is mostly the store's layers, which cost a collection next to nothing. The
+	// memory then serves better for the store's file, so the percentage falls, as far as largeHeapPercent.
+	leastGrowthBytes, ampleGrowthBytes   = 32 << 20, 256 << 20
+	leastGrowthPercent, largeHeapPercent = 60, 25
 	// Go's pacer treats a smaller heap as having this size.
 	smallestHeapBytes = 4 << 20
 )
@@ -45,5 +47,6 @@ func repace(percent int) {
 }
 
 func growthPercent(liveBytes uint64) int {
-	return max(leastGrowthPercent, int(100*leastGrowthBytes/max(liveBytes, smallestHeapBytes)))
+	percentOf := func(bytes uint64) int { return int(100 * bytes / max(liveBytes, smallestHeapBytes)) }
+	return max(percentOf(leastGrowthBytes), min(leastGrowthPercent, percentOf(ampleGrowthBytes)), largeHeapPercent)
 }

@@ -29,3 +29,11 @@ func TestTheCollectorsPaceFollowsTheHeap(t *testing.T) {
 	runtime.KeepAlive(held)
 	awaitPercent(func(percent uint64) bool { return percent > 100 })
 }
+
+func TestALargeHeapGrowsByLess(t *testing.T) {
+	for live, want := range map[uint64]int{16 << 20: 200, 256 << 20: 60, 512 << 20: 50, 8 << 30: 25} {
+		if got := growthPercent(live); got != want {
+			t.Errorf("%d bytes grow by %d%%, not %d%%", live, got, want)
+		}
+	}
+}

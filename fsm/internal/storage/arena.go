@@ -89,7 +89,7 @@ func (a *arena) add(key, value []byte) ref {
 
 func (a *arena) closeChunk() {
 	if len(a.full) == maxChunks-1 {
-		panic("storage: one update has changed more than 2 GiB")
+		panic("storage: a layer has outgrown 4 GiB")
 	}
 	a.full, a.fullBytes = append(a.full, a.open), a.fullBytes+max(cap(a.open), chunkBytes)
 	a.open = make([]byte, 0, chunkBytes)

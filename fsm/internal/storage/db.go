@@ -41,6 +41,7 @@ type DB struct {
 	backlogged atomic.Bool  // active has reached batchBytes; written under mu
 	hurried    atomic.Bool  // FlushSoon has been called
 	misses     atomic.Int64 // of all updates since the filter was built
+	flushTime  atomic.Int64 // how long the latest flush took
 	// These make up the Usage. The latter two rise under mu.
 	usedBytes, addedBytes, deletedBytes atomic.Int64
 
@@ -80,15 +81,18 @@ func (db *DB) inMemory() bool { return db.opts.Path == "" }
 
 func (db *DB) fail(err error) { db.opts.Fail(fmt.Errorf("%s: %w", db.opts.Path, err)) }
 
-// Close flushes and closes the file.
+// Close closes the file, after a last flush unless the one before took long. A supervisor that lost patience would
+// leave half a flush, and the caller's replay is far shorter than its rebuilding.
 func (db *DB) Close() error {
 	if db.inMemory() {
 		return nil
 	}
 	close(db.stop)
 	<-db.stopped
-	db.misses.Store(0) // a new filter would be of no use
-	db.Flush()
+	if time.Duration(db.flushTime.Load()) <= maxClosingTime {
+		db.misses.Store(0) // a new filter would be of no use
+		db.Flush()
+	}
 	return db.file.Close()
 }
 

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"go.etcd.io/bbolt"
 )
@@ -64,8 +66,15 @@ func randomValue(random *rand.Rand) string {
 // change makes random changes to a table and its model, and compares what both had.
 func change(t *testing.T, tx *Tx, model map[string]string, random *rand.Rand, keys, deletedShare int) {
 	t.Helper()
-	for range 200 {
-		key := randomKey(random, keys)
+	names := make([][]byte, 6*PrefetchKeys)
+	for i := range names {
+		names[i] = []byte(randomKey(random, keys))
+	}
+	for i, name := range names {
+		if i%PrefetchKeys == 0 {
+			tx.Prefetch("", names[i:i+PrefetchKeys])
+		}
+		key := string(name)
 		if want, exists := model[key]; exists != (tx.Get(key) != nil) || string(tx.Get(key)) != want {
 			t.Fatalf("%q is %.20q, not %.20q", key, tx.Get(key), want)
 		}
@@ -151,6 +160,91 @@ func TestADeepLayerKeepsItsOrder(t *testing.T) {
 	}
 	checkScan(t, view, viewed, "", "")
 	checkScan(t, db.Freeze(), model, "", "")
+}
+
+// Keys that follow each other split the leaf that Prefetch has found for them all, and a view copies it.
+func TestAHintOutlivesNoSplit(t *testing.T) {
+	db, model := InMemory(), map[string]string{}
+	for batch := range 2 * minPrefetchedChanges / PrefetchKeys {
+		view, viewed := db.Freeze(), len(model)
+		db.Do(func(tx *Tx) {
+			var names [][]byte
+			for n := range PrefetchKeys {
+				names = append(names, []byte(wideKey(batch*PrefetchKeys+n)))
+			}
+			tx.Prefetch("k", names)
+			for _, name := range names {
+				tx.Put("k"+string(name), []byte{1})
+				model["k"+string(name)] = "\x01"
+			}
+		})
+		if got := len(contents(view, "")); got != viewed {
+			t.Fatalf("a view of %d rows has %d", viewed, got)
+		}
+		view.Release()
+	}
+	checkScan(t, db.Freeze(), model, "", "")
+}
+
+// The layer stays through all these flushes, whose stamps begin again after 256.
+func TestABusyLayerIsChangedInPlaceAndFlushedAgain(t *testing.T) {
+	t.Parallel()
+	const flushes = 260
+	path := filepath.Join(t.TempDir(), "rows")
+	db := open(t, path)
+	var firstBytes int
+	for n := range flushes {
+		db.Do(func(tx *Tx) {
+			if tx.Put("busy", []byte(wideKey(n))); n%256 == 1 {
+				tx.Put("seldom", []byte(wideKey(n)))
+			}
+			if n == 1 {
+				firstBytes = tx.active.bytes()
+			} else if n > 1 && tx.active.bytes() != firstBytes {
+				t.Fatalf("after %d flushes the layer has %d bytes, not %d", n, tx.active.bytes(), firstBytes)
+			}
+		})
+		db.Flush()
+	}
+	if got, err := crashedFile(t, path); !slices.Equal(got, []string{"busy=000259", "seldom=000257"}) {
+		t.Errorf("the file has %q: %v", got, err)
+	}
+	must(t, db.Close())
+}
+
+func TestAnIdleLayerIsFreed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		db := open(t, filepath.Join(t.TempDir(), "rows"))
+		db.Do(func(tx *Tx) { tx.Put("k", []byte("v")) })
+		for _, want := range []int{1, 0} {
+			time.Sleep(idleTime * 3 / 4)
+			db.Do(func(tx *Tx) {
+				if got := tx.active.changes; got != want || string(tx.Get("k")) != "v" {
+					t.Errorf("the layer has %d rows, not %d, and the row is %q", got, want, tx.Get("k"))
+				}
+			})
+		}
+		must(t, db.Close())
+	})
+}
+
+// A restore learns from such a file which entries a stopped node had applied.
+func TestAnEarlierReleasesFileIsObsoleteButCanBePeekedAt(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows")
+	file, err := bbolt.Open(path, 0o600, nil)
+	must(t, err)
+	must(t, errors.Join(file.Update(func(tx *bbolt.Tx) error {
+		rows, errRows := tx.CreateBucket([]byte("rows"))
+		_, errMeta := tx.CreateBucket([]byte("meta"))
+		must(t, errors.Join(errRows, errMeta))
+		return errors.Join(rows.Put([]byte("!"), sealBlock([]byte("!"), []byte("state"))), writeDigest(tx, "owner", 1))
+	}), file.Close()))
+	if _, err := Open(Options{Path: path, Owner: "owner"}); !errors.Is(err, ErrObsolete) {
+		t.Errorf("got %v", err)
+	}
+	if value, err := Peek(path, "owner", "!"); string(value) != "state" {
+		t.Errorf("got %q, %v", value, err)
+	}
 }
 
 // bbolt itself notices none of these.

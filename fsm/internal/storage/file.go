@@ -34,7 +34,8 @@ var (
 	// block, and the digest reveals a missing or stale block. In the middle of a flush, there is only the seal.
 	digestKey = []byte("digest")
 	// The releases of data formats 1 and 2 kept each row as a value of its own in rowsBucket, sealed as a block is.
-	rowsBucket = []byte("rows")
+	// In the middle of a flush, the latter had its digest under midwayDigestKey.
+	rowsBucket, midwayDigestKey = []byte("rows"), []byte("midway digest")
 )
 
 var (
@@ -53,7 +54,11 @@ func readDigest(tx *bbolt.Tx, owner string) (uint64, error) {
 	if meta == nil || tx.Bucket(blocksBucket) == nil && tx.Bucket(rowsBucket) == nil {
 		return 0, fmt.Errorf("%w: a bucket is missing", ErrDamaged)
 	}
-	switch data, err := codec.Unseal(codec.Sum(0, []byte(owner)), meta.Get(digestKey)); {
+	sealed := meta.Get(digestKey)
+	if sealed == nil {
+		sealed = meta.Get(midwayDigestKey)
+	}
+	switch data, err := codec.Unseal(codec.Sum(0, []byte(owner)), sealed); {
 	case err != nil:
 		return 0, fmt.Errorf("%w, or another node's file", ErrDamaged)
 	case tx.Bucket(blocksBucket) == nil:

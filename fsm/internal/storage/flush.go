@@ -15,6 +15,8 @@ const (
 	// A block is split beyond blockBytes, and joins the next below a quarter of that. bbolt stores a block's last key
 	// once more, so a block of long keys may have up to blockKeys times the length of that key.
 	blockBytes, blockKeys = 2 << 10, 16
+	// maxJoinedBlocks keeps a piece small where a long run of blocks is deleted.
+	maxJoinedBlocks = 256
 	// bbolt fills a page so far when it splits one. Most pages of appended rows never change again, while a page that
 	// has overflowed among scattered changes will go on growing in both its halves.
 	appendedFill, scatteredFill = 0.9, 0.6
@@ -68,7 +70,8 @@ func (m *merger) writePiece(tx *bbolt.Tx) error {
 			return err
 		}
 	}
-	if blocks.FillPercent = scatteredFill; m.written > 2*m.read {
+	blocks.FillPercent = scatteredFill
+	if m.written > 2*m.read {
 		blocks.FillPercent = appendedFill
 	}
 	return nil
@@ -89,7 +92,8 @@ func (m *merger) gather(cursor *bbolt.Cursor) error {
 			return err
 		}
 		m.digest, m.read, m.replaced = m.digest-weight(sealed), m.read+len(old), append(m.replaced, lastKey)
-		if m.merge(old, lastKey); len(m.rows) == 0 || len(m.rows) >= blockBytes/4 {
+		m.merge(old, lastKey)
+		if len(m.rows) == 0 || len(m.rows) >= blockBytes/4 || len(m.replaced) == maxJoinedBlocks {
 			return nil
 		}
 	}
@@ -100,7 +104,10 @@ func (m *merger) gather(cursor *bbolt.Cursor) error {
 // merge appends to rows a block's old rows with their changes. A nil lastKey stands for the end of the file. Changes
 // beyond a piece's worth are left for the next piece.
 func (m *merger) merge(old, lastKey []byte) {
-	for c := &m.rest; c.key != nil && len(m.rows) < pieceBytes && (lastKey == nil || bytes.Compare(c.key, lastKey) <= 0); c.next() {
+	for c := &m.rest; c.key != nil && len(m.rows) < pieceBytes; c.next() {
+		if lastKey != nil && bytes.Compare(c.key, lastKey) > 0 {
+			break
+		}
 		later := rowsFrom(old, c.key)
 		m.rows, old = append(m.rows, old[:len(old)-len(later)]...), later
 		if len(old) > 0 {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func wideKey(n int) string { return fmt.Sprintf("%06d", n) }
@@ -175,6 +176,20 @@ func TestDeletionsLeaveNoTinyBlocks(t *testing.T) {
 		t.Errorf("%d rows use %d bytes", len(whole(db)), used)
 	}
 	must(t, db.Close())
+}
+
+func TestCloseBeginsNoLongFlush(t *testing.T) {
+	for took, want := range map[time.Duration]int{maxClosingTime: 1, maxClosingTime + 1: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			db := open(t, filepath.Join(t.TempDir(), "rows"))
+			db.flushTime.Store(int64(took))
+			db.Do(func(tx *Tx) { tx.Put("k", []byte{1}) })
+			must(t, db.Close())
+			if rows, err := crashedFile(t, db.opts.Path); len(rows) != want || err != nil {
+				t.Errorf("after a flush of %v, the file has %q: %v", took, rows, err)
+			}
+		})
+	}
 }
 
 func TestARowThatGrowsCountsInFull(t *testing.T) {

@@ -32,7 +32,8 @@ func (t *tree) seek(key []byte) treeCursor {
 	return c
 }
 
-// unflushed returns a cursor over the changes that have been made since the stamp was last advanced.
+// unflushed returns a cursor over the changes that have been made since the stamp was last advanced. It also has
+// those from 256 stamps before, which the file has as they are, so writing them again does no harm.
 func (t *tree) unflushed() treeCursor {
 	c := treeCursor{tree: t, onlyStamped: true}
 	if t.root != nil {

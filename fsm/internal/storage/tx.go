@@ -6,7 +6,7 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// A Tx reads through the layers of unflushed changes into the file. No key may be empty.
+// A Tx reads through the layers of recent changes into the file. No key may be empty.
 type Tx struct {
 	db               *DB
 	file             *bbolt.DB
@@ -14,7 +14,7 @@ type Tx struct {
 	active, flushing *layer
 	cursor           *bbolt.Cursor // opened on first use
 	frozen, changed  bool
-	hints            *hints // nil until Prefetch has found any
+	hints            *hints // nil until Prefetch is used
 	// misses counts the look-ups in the file that a better filter would have spared.
 	misses int64
 	// These are the Tx's part of the Usage.

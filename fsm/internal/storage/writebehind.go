@@ -23,6 +23,8 @@ const (
 	// replay. Such a flush first rests restFactor times as long as the last one took, up to maxRest.
 	quietTime, maxAge   = time.Second, 20 * time.Second
 	restFactor, maxRest = 8, 5 * time.Minute
+	// Close flushes only if the latest flush took at most maxClosingTime.
+	maxClosingTime = 5 * time.Second
 
 	// A layer outlasts a flush if one in busyShare of its rows has changed, and then goes after idleTime without a change.
 	busyShare, idleTime = 4, time.Minute
@@ -132,14 +134,16 @@ func (db *DB) Flush() {
 	}
 	db.measure()
 	db.addedBytes.Add(-addedBytes)
+	took := time.Since(began)
+	db.flushTime.Store(int64(took))
 	db.mu.Lock()
 	db.flushing, db.progress = new(layer), 0
-	db.restUntil = time.Now().Add(min(restFactor*time.Since(began), maxRest))
+	db.restUntil = time.Now().Add(min(restFactor*took, maxRest))
 	db.mu.Unlock()
 }
 
-// renewFilter builds a new filter if the misses have cost as much as that will. So a table that gets no new keys has no
-// filter. The result is the share of the flush that the building counts for. The caller has flushMu.
+// renewFilter builds a new filter if the misses have cost as much as that will. So a table gets none until it has had new
+// keys. The result is the share of the flush that the building counts for. The caller has flushMu.
 func (db *DB) renewFilter(changes *layer) float64 {
 	const share = 0.25
 	usedBytes := db.usedBytes.Load()

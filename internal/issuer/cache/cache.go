@@ -24,12 +24,12 @@ type Limits struct {
 
 const (
 	// keyBytes is what a key costs, if its name fits its slot. The cache may take one part in memoryShare of the memory.
-	keyBytes, memoryShare = 170, 8
-	minKeys, maxKeys      = 1 << 20, 1 << 24
+	keyBytes, memoryShare = 170, 6
+	minKeys, maxKeys      = 1 << 16, 1 << 24
 )
 
-// DefaultLimits are those of a server with little memory.
-var DefaultLimits = LimitsFor(minKeys)
+// DefaultLimits are for an issuer that is not told its memory, as in tests.
+var DefaultLimits = LimitsFor(1 << 20)
 
 // LimitsWithin returns the limits for a server that has so much memory. Every ID of a key beyond them needs a commit,
 // and holds up the rest of its pipeline. So they are as high as memory allows, and only keys in use take any.

@@ -94,7 +94,8 @@ func (c *Cache) installGrant(o *op.Op, res *op.Result) {
 	k.rangeLease = rangeLease{low: asked, rule: c.store.Rule(o.Key)}
 	k.value, k.deadlineMs, k.database = fsm.DecodeInfoHead(res.Text)
 	first, _ := k.rule.Following(k.value)
-	if k.extend(first, grant.Count); grant.Index == 0 && !k.rule.Cached() {
+	k.extend(first, grant.Count)
+	if grant.Index == 0 && !k.rule.Cached() {
 		k.low = followed
 	}
 }

@@ -10,9 +10,9 @@ const (
 	admitOdds = 16
 	// victimSamples is how many counters are drawn, to evict the one that has been idle longest.
 	victimSamples = 4
-	// A key that has just been created gets no range lease, so asking for one only adds to the log. While fewer than one
-	// in newPerOld of the keys asked for turn out to be older, the cache asks for one in admitOdds. It takes manyNew
-	// such answers to begin that.
+	// Without a STEP, a key that has just been created gets no range lease, so asking for one only adds to the log. While
+	// fewer than one in newPerOld of the keys asked for get one, the cache asks for only one key in admitOdds. It takes
+	// manyNew refusals to begin that.
 	manyNew, newPerOld = 256, 16
 )
 

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -76,5 +77,13 @@ func TestARefillFollowsACounterThatAnEvictionMoves(t *testing.T) {
 	b.commit(b.Refills()...)
 	if !b.serves(incr("k")) || b.serves(incr("idle")) {
 		t.Fatal("the refill was lost, or the wrong key was evicted")
+	}
+}
+
+func TestTheCacheGrowsWithMemory(t *testing.T) {
+	for memory, want := range map[int64]int{32 << 20: 1 << 16, 1 << 30: 1_052_688, math.MaxInt64: 1 << 24} {
+		if got := LimitsWithin(memory).Keys; got != want {
+			t.Errorf("%d bytes give %d keys, not %d", memory, got, want)
+		}
 	}
 }

@@ -147,10 +147,13 @@ func (d *draft) addBlocks(call parkedCall) {
 // there are. Whatever was decided for the increment holds for them too.
 func (d *draft) addRepeats(ops []op.Op, results []op.Result) int {
 	first, n := &ops[0], 0
+	if first.IDs() <= 0 || first.IDs() > math.MaxInt64/int64(len(ops)) {
+		return 0
+	}
 	for n+1 < len(ops) && ops[n+1].Equals(first) && op.BlockEnd(ops, n+1) == n+2 {
 		n++
 	}
-	if n == 0 || first.IDs() <= 0 || first.IDs() > math.MaxInt64/int64(n) {
+	if n == 0 {
 		return 0
 	}
 	all := *first

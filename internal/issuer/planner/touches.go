@@ -78,7 +78,8 @@ func reshapes(o *op.Op) bool {
 func (d *draft) touchCounter(o *op.Op) {
 	t, first := d.planner.touches.of(o.Key)
 	if first || t.followed {
-		if t.followed = d.planner.cache.Follow(o); t.followed {
+		t.followed = d.planner.cache.Follow(o)
+		if t.followed {
 			t.wantsLease = true
 			return
 		}

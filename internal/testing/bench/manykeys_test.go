@@ -74,8 +74,6 @@ func BenchmarkManyKeys(b *testing.B) {
 		})
 	}
 	s.checkKeys()
-	awaitQuiet(b, s.processes, s.patience)
-	s.printRow("At rest", "", "", "", s.diskUse())
 	s.measure("INCR of random keys, 50 clients, depth 16", func(leader *testcluster.Node) string {
 		rate, err := s.incrementAtRandom(leader, time.Duration(scaled(10_000))*time.Millisecond)
 		must(b, err)

@@ -49,7 +49,7 @@ func rangeMutants() []Mutant {
 			"./fsm", "TestWorkInPiecesLooksLikeOneEntry", "want",
 		},
 		{
-			"drained-lease", []edit{{"internal/issuer/planner/draft.go", " || d.planner.cache.Drains([]byte(t.key))", ""}},
+			"drained-lease", []edit{{"internal/issuer/planner/touches.go", " || d.planner.cache.Drains(t.key)", ""}},
 			"./internal/issuer/planner", "TestAKeyGetsNoRangeLeaseBehindADrain", "after the change",
 		},
 		{

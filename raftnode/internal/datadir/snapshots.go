@@ -124,11 +124,11 @@ func newestSnapshot(dir string, store raft.SnapshotStore) (raft.SnapshotMeta, er
 	if list, err := store.List(); err != nil || len(list) == 0 || list[0].ID != id {
 		return raft.SnapshotMeta{}, unusable(metaPath, codec.ErrMalformed)
 	}
-	meta, body, err := openSnapshot(store, id)
+	meta, body, err := openSnapshot(store, id) // which has raft read it all, for its checksum
 	if err == nil {
-		var size int64
-		size, err = io.Copy(io.Discard, body)
-		if err == nil && size != meta.Size {
+		var info fs.FileInfo
+		info, err = os.Stat(statePath)
+		if err == nil && info.Size() != codec.SealSize+meta.Size {
 			err = errors.New("their sizes disagree")
 		}
 		err = errors.Join(err, body.Close())

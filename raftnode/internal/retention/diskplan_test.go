@@ -24,6 +24,13 @@ func TestTheLargestStoreLeavesRoomForAllFilesAtTheirPeaks(t *testing.T) {
 	}
 }
 
+func TestALargeDiskGivesTheStoreASeventh(t *testing.T) {
+	const capacity = 40 << 30
+	if got := (Disk{Free: capacity}).MaxStoreBytes(); got < capacity*14/100 {
+		t.Errorf("got %d bytes", got)
+	}
+}
+
 func TestOneFilesFreePagesAreNoRoomForAnother(t *testing.T) {
 	if got := (Disk{Free: 10 * mb, LogFile: 100 * mb}).MaxStoreBytes(); got > mb {
 		t.Errorf("beside a large log: a store of %d bytes", got)
