@@ -32,7 +32,7 @@ func TestIdleClusterWritesNothing(t *testing.T) {
 			cfg.Dial = network.Dial
 			node, err := raftnode.Open(cfg)
 			succeeds(t, err)
-			ids := issuer.New(node, nil, 1000, stats, log)
+			ids := issuer.New(node, nil, stats, log)
 			t.Cleanup(func() {
 				node.BeginStop()
 				ids.Close()

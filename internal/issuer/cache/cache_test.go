@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/pipeline"
 )
 
@@ -153,5 +155,21 @@ func TestUndoTakesBackIDsAndPositions(t *testing.T) {
 	b.Undo()
 	if next := block(); !slices.Equal(undone, kept) || kept[2].Value() != 4 || next[0].Value() != 5 || next[1] == kept[1] {
 		t.Fatalf("undone %+v, kept %+v, next %+v", undone, kept, next)
+	}
+}
+
+func TestTheCacheFollowsAGaplessKeyWithoutTheStore(t *testing.T) {
+	b, key := newBench(t), []byte("k")
+	var patch rule.Patch
+	if err := patch.Set("MODE", "gapless"); err != nil {
+		t.Fatal(err)
+	}
+	b.commit(patch.Op(key), incr("k"), incr("k"), b.lease("k", 2))
+	followed := b.Follow(new(op.Incr(key, 40)))
+	if k, _ := b.counters.find(key); !followed || k.value != 42 || b.serves(incr("k")) {
+		t.Fatalf("followed: %v, to %d", followed, k.value)
+	}
+	if b.Follow(new(op.Incr(key, math.MaxInt64))) || b.Follow(new(incr("k"))) {
+		t.Fatal("it has followed an overflow, or gone on after one")
 	}
 }
