@@ -33,6 +33,8 @@ type fixture struct {
 	writer *testcluster.Node
 	// skipsByRaising means that a restore has held its gapless keys, and a raise has made their jump.
 	skipsByRaising bool
+	// laterLayout means that its reader does not know the layout of its counters.db, and so rebuilds that file as damaged.
+	laterLayout bool
 }
 
 var (
@@ -198,6 +200,7 @@ func (f fixture) opensWhole(t *testing.T, r release) {
 			// isHeldBy sends some commands that must be refused. A stored fixture's time is far
 			// ahead on purpose, which a node rightly reports once it has led for a second.
 			expected := strings.Contains(line, `msg="a command was refused`) ||
+				f.laterLayout && strings.Contains(line, `counters.db cause="damaged: a bucket is missing"`) ||
 				f.day == fixtureDay && strings.Contains(line, `msg="the store's time is ahead`)
 			if strings.Contains(line, "level=WARN") && !expected {
 				t.Errorf("it opened with a warning: %s", line)

@@ -49,7 +49,9 @@ func upgradeOpensWhatTheReleaseWrote(t *testing.T, previous release) {
 func TestUpgradeUnderMaxFormatWritesWhatTheReleaseOpens(t *testing.T) {
 	t.Parallel()
 	forEachOlderRelease(t, func(t *testing.T, previous release) {
-		freshFixture(t, heldRelease(t, previous.announces), withSnapshot, (*testcluster.Process).Stop).opensWhole(t, previous)
+		f := freshFixture(t, heldRelease(t, previous.announces), withSnapshot, (*testcluster.Process).Stop)
+		f.laterLayout = true
+		f.opensWhole(t, previous)
 	})
 }
 

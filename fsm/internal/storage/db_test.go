@@ -41,8 +41,8 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func contents(tx *Tx, prefix string) (all []string) {
-	tx.Scan(prefix, "", func(key, value []byte) bool {
+func contents(tx *Tx) (all []string) {
+	tx.Scan("", "", func(key, value []byte) bool {
 		all = append(all, string(key)+"="+string(value))
 		return true
 	})
@@ -178,7 +178,7 @@ func TestAHintOutlivesNoSplit(t *testing.T) {
 				model["k"+string(name)] = "\x01"
 			}
 		})
-		if got := len(contents(view, "")); got != viewed {
+		if got := len(contents(view)); got != viewed {
 			t.Fatalf("a view of %d rows has %d", viewed, got)
 		}
 		view.Release()
@@ -290,7 +290,7 @@ func firstStoredBlock(t *testing.T, db *DB) (key, sealed []byte) {
 func TestDamageAfterOpeningIsFatal(t *testing.T) {
 	for name, use := range map[string]func(*DB){
 		"a read":  func(db *DB) { db.Freeze().Get(wideKey(0)) },
-		"a scan":  func(db *DB) { contents(db.Freeze(), "") },
+		"a scan":  func(db *DB) { contents(db.Freeze()) },
 		"a flush": func(db *DB) { db.Do(func(tx *Tx) { tx.Put("!", []byte{}) }); db.Flush() },
 	} {
 		failures := make(chan error)

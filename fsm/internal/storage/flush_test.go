@@ -30,7 +30,7 @@ func putWide(db *DB, rows int) {
 }
 
 func whole(db *DB) (all []string) {
-	db.Do(func(tx *Tx) { all = contents(tx, "") })
+	db.Do(func(tx *Tx) { all = contents(tx) })
 	return all
 }
 
@@ -75,7 +75,7 @@ func TestHalfAFlushIsNeverRead(t *testing.T) {
 		pieces++
 		view := db.Freeze()
 		defer view.Release()
-		if !slices.Equal(contents(view, ""), after) {
+		if !slices.Equal(contents(view), after) {
 			t.Errorf("a view after piece %d is wrong", pieces)
 		}
 		if got, err := crashedFile(t, path); share < 1 && !errors.Is(err, ErrObsolete) || share == 1 && !slices.Equal(got, after) {

@@ -21,7 +21,7 @@ func TestAFormerFileIsFreedInStepsAfterItsLastView(t *testing.T) {
 				must(t, err)
 				view := db.Freeze()
 				must(t, swap(db))
-				if got := len(contents(view, "")); got != keptRows {
+				if got := len(contents(view)); got != keptRows {
 					t.Errorf("the view has %d rows", got)
 				}
 				view.Release()

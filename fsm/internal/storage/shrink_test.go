@@ -94,7 +94,7 @@ func TestAFrozenViewOutlivesShrinking(t *testing.T) {
 		must(t, db.shrink())
 		db.Do(func(tx *Tx) { tx.Delete(wideKey(0)) })
 		db.Flush()
-		if db.file == large || !slices.Equal(contents(view, ""), frozen) {
+		if db.file == large || !slices.Equal(contents(view), frozen) {
 			t.Error("the file has not shrunk, or the view has changed")
 		}
 		view.Release()
