@@ -38,7 +38,7 @@ var throughputCases = []throughputCase{
 	{label: label{"script", "INCR and EXPIRE in a script, depth 16"}, load: load{"EVALSHA userId", 16, 800_000, 0}, goal: 0.7},
 	{label: label{"gapless-1", "gapless, depth 1"}, load: load{"INCR userId", 1, 50_000, 0}, goal: 0.35, gapless: true},
 	{label: label{"gapless-16", "gapless, depth 16"}, load: load{"INCR userId", 16, 600_000, 0}, goal: 0.7, gapless: true},
-	{label: label{"million-gapless", "a million gapless keys, depth 16"}, load: load{"INCR k:__rand_int__", 16, 600_000, 1_000_000}, goal: 0.5, gapless: true},
+	{label: label{"million-gapless", "a million gapless keys, depth 16"}, load: load{"INCR k:__rand_int__", 16, 2_000_000, 1_000_000}, goal: 0.5, gapless: true},
 	{label: label{"new-keys", "a million new keys, depth 16"}, load: load{"INCR k:__rand_int__", 16, 1_000_000, anyKey}, goal: 0.3},
 }
 
