@@ -162,11 +162,15 @@ func TestADeepLayerKeepsItsOrder(t *testing.T) {
 	checkScan(t, db.Freeze(), model, "", "")
 }
 
-// Keys that follow each other split the leaf that Prefetch has found for them all, and a view copies it.
+// Keys that follow each other split the leaf that Prefetch has found for them all, and a view shares it now and then.
 func TestAHintOutlivesNoSplit(t *testing.T) {
 	db, model := InMemory(), map[string]string{}
+	view, viewed := db.Freeze(), 0
 	for batch := range 2 * minPrefetchedChanges / PrefetchKeys {
-		view, viewed := db.Freeze(), len(model)
+		if batch%8 == 0 {
+			view.Release()
+			view, viewed = db.Freeze(), len(model)
+		}
 		db.Do(func(tx *Tx) {
 			var names [][]byte
 			for n := range PrefetchKeys {
@@ -181,7 +185,6 @@ func TestAHintOutlivesNoSplit(t *testing.T) {
 		if got := len(contents(view)); got != viewed {
 			t.Fatalf("a view of %d rows has %d", viewed, got)
 		}
-		view.Release()
 	}
 	checkScan(t, db.Freeze(), model, "", "")
 }

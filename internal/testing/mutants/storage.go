@@ -26,7 +26,7 @@ func storageMutants() []Mutant {
 		},
 		{
 			"store-hint", []edit{{dir + "tree.go", "n.splits != h.splits || ", ""}},
-			pkg, "TestAHintOutlivesNoSplit", "",
+			pkg, "TestAHintOutlivesNoSplit", "a scan of",
 		},
 		{
 			"store-block", []edit{{dir + "blocks.go", "c.rest, err = unsealBlock(lastKey, sealed)", "c.rest = sealed[:len(sealed)-codec.SealSize]"}},
