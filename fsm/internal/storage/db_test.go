@@ -233,20 +233,23 @@ func TestAnIdleLayerIsFreed(t *testing.T) {
 
 // A restore learns from such a file which entries a stopped node had applied.
 func TestAnEarlierReleasesFileIsObsoleteButCanBePeekedAt(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "rows")
-	file, err := bbolt.Open(path, 0o600, nil)
-	must(t, err)
-	must(t, errors.Join(file.Update(func(tx *bbolt.Tx) error {
-		rows, errRows := tx.CreateBucket([]byte("rows"))
-		_, errMeta := tx.CreateBucket([]byte("meta"))
-		must(t, errors.Join(errRows, errMeta))
-		return errors.Join(rows.Put([]byte("!"), sealBlock([]byte("!"), []byte("state"))), writeDigest(tx, "owner", 1))
-	}), file.Close()))
-	if _, err := Open(Options{Path: path, Owner: "owner"}); !errors.Is(err, ErrObsolete) {
-		t.Errorf("got %v", err)
-	}
-	if value, err := Peek(path, "owner", "!"); string(value) != "state" {
-		t.Errorf("got %q, %v", value, err)
+	for _, digestKey := range []string{"digest", "midway digest"} {
+		path := filepath.Join(t.TempDir(), "rows")
+		file, err := bbolt.Open(path, 0o600, nil)
+		must(t, err)
+		must(t, errors.Join(file.Update(func(tx *bbolt.Tx) error {
+			rows, errRows := tx.CreateBucket([]byte("rows"))
+			meta, errMeta := tx.CreateBucket([]byte("meta"))
+			must(t, errors.Join(errRows, errMeta))
+			return errors.Join(rows.Put([]byte("!"), sealBlock([]byte("!"), []byte("state"))),
+				meta.Put([]byte(digestKey), sealBlock([]byte("owner"), make([]byte, 8))))
+		}), file.Close()))
+		if _, err := Open(Options{Path: path, Owner: "owner"}); !errors.Is(err, ErrObsolete) {
+			t.Errorf("%s: got %v", digestKey, err)
+		}
+		if value, err := Peek(path, "owner", "!"); string(value) != "state" {
+			t.Errorf("%s: got %q, %v", digestKey, value, err)
+		}
 	}
 }
 
