@@ -29,9 +29,13 @@ func (c *counter) counted() bool { return c.exists || c.stillCounted }
 
 // peek loads a counter even if it has expired, and writes nothing.
 func (t *txn) peek(key []byte) (c counter) {
-	row := counterTable + string(key)
-	t.load(&c, key, row, t.rows.Get(row))
+	t.peekInto(&c, key)
 	return c
+}
+
+func (t *txn) peekInto(c *counter, key []byte) {
+	row := counterTable + string(key)
+	t.load(c, key, row, t.rows.Get(row))
 }
 
 // load makes c the counter that has a row's data, which may be nil.
@@ -67,8 +71,7 @@ func (t *txn) find(key []byte) (c counter) {
 
 // findInto is find without the copying, which shows in the time of an increment.
 func (t *txn) findInto(c *counter, key []byte) {
-	row := counterTable + string(key)
-	t.load(c, key, row, t.rows.Get(row))
+	t.peekInto(c, key)
 	switch expired := t.expired(c); {
 	case !expired && c.record == c.stored:
 	case t.readOnly:
@@ -97,8 +100,7 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 		t.purgeRows(new(*c))
 		c.stored, c.flushed, c.stillCounted = record{}, false, false
 	}
-	created := !c.exists
-	if created {
+	if !c.exists {
 		c.exists, c.createdVersion = true, c.version
 		c.flags |= flagFresh
 		if t.format >= dataformat.V3 && !c.carriedOver {
@@ -108,9 +110,6 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 		c.creator = t.quota.Token
 		t.countCreated(c.creator, 1)
 		t.grow(keyBytes(c))
-	}
-	t.rows.Put(c.row, c.append(t.scratch[:0]))
-	if created {
 		t.rows.Put(numberedKey(creationTable, c.createdVersion), []byte(c.row))
 	}
 	t.moveDeadline(c.row, c.stored.deadlineMs, c.deadlineMs)
@@ -122,6 +121,7 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 	if c.stored.ledger.trimAtMs != c.ledger.trimAtMs {
 		t.moveDeadline(trimJob+c.name(), c.stored.ledger.trimAtMs, c.ledger.trimAtMs)
 	}
+	t.rows.Put(c.row, c.append(t.scratch[:0]))
 	c.stored = c.record
 	if s := t.work.survey; s != nil && t.inspect(s, new(*c)) {
 		t.saveSurvey(s)

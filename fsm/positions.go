@@ -29,7 +29,7 @@ func (t *txn) positionedSettings() (all []snowflake.Generator) {
 }
 
 func (t *txn) savePosition(g snowflake.Generator, rec record) {
-	t.rows.Put(positionKey(g), rec.encode())
+	t.rows.Put(positionKey(g), rec.append(t.scratch[:0]))
 }
 
 func (t *txn) snowflake(o *op.Op, g op.Generator) op.Result {
@@ -74,7 +74,7 @@ func (t *txn) giveBackPositions(o *op.Op) op.Result {
 	}
 	served, _ := o.Served()
 	rec.value, rec.grantIndex = served, 0
-	t.rows.Put(row, rec.encode())
+	t.rows.Put(row, rec.append(t.scratch[:0]))
 	return success
 }
 

@@ -50,8 +50,6 @@ const (
 
 func (rec *record) has(flag recordFlags) bool { return rec.flags&flag != 0 }
 
-func (rec *record) encode() []byte { return rec.append(nil) }
-
 func (rec *record) append(b []byte) []byte {
 	start := len(b)
 	b = append(b, byte(rec.flags))

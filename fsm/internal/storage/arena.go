@@ -112,7 +112,7 @@ func (a *arena) replace(at ref, value []byte) ref {
 }
 
 // cutText splits off what codec.AppendText has written at the start of data. It checks nothing, and so is only for
-// data that this process has written or has verified. A codec.Reader takes three times as long.
+// data that this process has written or has verified.
 func cutText(data []byte) (text, rest []byte) {
 	size, n := uint64(data[0]), 1
 	if size >= 0x80 {

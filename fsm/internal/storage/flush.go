@@ -22,8 +22,8 @@ const (
 	appendedFill, scatteredFill = 0.9, 0.6
 )
 
-// writeChanges merges a layer's unflushed changes into the file, and passes the finished share to progress after each piece. Between the
-// first piece and the last, the file is marked as unfinished.
+// writeChanges merges a layer's unflushed changes into the file, and passes the finished share to progress after
+// each piece. Between the first piece and the last, the file is marked as unfinished.
 func writeChanges(file *bbolt.DB, owner string, changes *layer, progress func(share float64)) error {
 	m := merger{rest: changes.unflushed()}
 	err := file.View(func(tx *bbolt.Tx) (err error) {

@@ -12,7 +12,7 @@ const indexBytes = 16
 
 // A layer has the latest change of each of some rows. A nil value is a deletion. The zero layer is empty.
 //
-// The tree is the whole truth. The index only finds a key in a fifth of the tree's time, so that a counter which is
+// The tree is the whole truth. The index only finds a key with fewer cache misses, so that a counter which is
 // already in the layer is read and changed without the tree.
 type layer struct {
 	tree

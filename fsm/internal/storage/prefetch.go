@@ -6,9 +6,9 @@ import (
 	"github.com/incrd/incrd/internal/hashindex"
 )
 
-// A look-up waits for the memory of a cell and a change, or of a branch and a leaf, one after another, and each wait is as long as all
-// the look-up's other work. Loads that do not depend on each other wait together. So the functions here take many keys
-// through one step at a time, and read what the next step will need. They change nothing but the CPU's cache.
+// A look-up waits for the memory of a cell and a change, or of a branch and a leaf, one after another. Loads that do
+// not depend on each other wait together. So the functions here take many keys through one step at a time, and read
+// what the next step will need. They change no row, and leave only hints and a warm cache behind.
 
 const (
 	// PrefetchKeys is how many keys are worth fetching together.

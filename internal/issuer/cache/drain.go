@@ -27,12 +27,9 @@ func (c *Cache) Drain() bool {
 	d.left = min(d.left, c.counters.length)
 	for ; d.left > 0 && c.hasRoom() && c.lookUps < c.limits.RoundLookUps; d.left-- {
 		c.lookUps += d.patterns.LookUps()
-		switch k := c.counters.at(d.left - 1); {
-		case k.grantIndex == 0 && k.low != followed, !c.Drains(k.key()):
-		case k.low == followed:
-			k.low = asked // the change may delete the key
-		default:
+		if k := c.counters.at(d.left - 1); (k.grantIndex != 0 || k.low == followed) && c.Drains(k.key()) {
 			c.detach(k)
+			k.low = asked // a followed key too, which the change may delete
 		}
 	}
 	if d.left == 0 {

@@ -16,8 +16,7 @@ type touch struct {
 	followed bool
 }
 
-// touches has the counters of one entry. The planner keeps one for all rounds, since filling a new map costs more than
-// all else that a round does for a key.
+// touches has the counters of one entry. The planner keeps one for all rounds, so that the map need not grow anew.
 type touches struct {
 	list   []touch
 	places map[string]int // in list
