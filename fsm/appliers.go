@@ -64,6 +64,7 @@ func init() {
 		op.KindRanking:        (*txn).rank,
 		op.KindEffects:        (*txn).runEffects,
 		op.KindDropAll:        (*txn).dropAll,
+		op.KindTokenChange:    (*txn).changeToken,
 	}
 }
 

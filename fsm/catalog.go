@@ -15,9 +15,7 @@ import (
 type Catalog struct {
 	mu         sync.RWMutex // protects all below; the values are never changed in place
 	rules      rule.Table
-	tokens     map[op.TokenHash]op.Reach
-	tokenNames map[op.NameHash]op.TokenHash
-	tokenIDs   map[op.NameHash]int // how many tokens have each id
+	tokens     tokenIndex
 	generators map[string]op.Generator
 	retired    map[string]bool
 }
@@ -26,7 +24,7 @@ func (c *Catalog) load(tx *storage.Tx) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.rules, c.generators, c.retired = rule.Table{}, map[string]op.Generator{}, map[string]bool{}
-	c.tokens, c.tokenNames, c.tokenIDs = map[op.TokenHash]op.Reach{}, map[op.NameHash]op.TokenHash{}, map[op.NameHash]int{}
+	c.tokens = newTokenIndex()
 	presets := snowflake.Presets()
 	presets[op.DefaultGenerator] = presets["twitter"]
 	for name, settings := range presets {
@@ -39,7 +37,7 @@ func (c *Catalog) load(tx *storage.Tx) {
 		})
 	}
 	each(ruleTable, func(_ string, r *codec.Reader) { c.rules.Set(new(rule.Read(r))) })
-	each(tokenTable, func(hash string, r *codec.Reader) { c.setToken(op.TokenHash(hash), op.ReadReach(r)) })
+	each(tokenTable, func(hash string, r *codec.Reader) { c.tokens.add(op.TokenHash(hash), op.ReadReach(r)) })
 	each(generatorTable, func(name string, r *codec.Reader) { c.generators[name] = op.ReadGenerator(r) })
 	each(retirementTable, func(id string, _ *codec.Reader) { c.retired[id] = true })
 }

@@ -4,9 +4,9 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// For MAXKEYS, a counter's record names the token that created it, and the creator table counts each token's live keys.
-// Tokens without MAXKEYS are counted too, so a limit that is set later holds for the keys that they already have. A
-// count outlives its token, since the same secret may be added again.
+// For MAXKEYS, a counter's record has the identity of the token that created it, and the creator table counts each
+// token's live keys. Tokens without MAXKEYS are counted too, so a limit that is set later holds for the keys that they
+// already have. A count outlives its token, since the same secret may be added again.
 //
 // A long flush cannot visit the counts. So each count has the version of the latest long flush before it was written,
 // and a count from before the present one is 0.

@@ -25,7 +25,15 @@ func Needs(o *op.Op) (dataformat.Version, error) {
 		}
 		return 0, codec.ErrMalformed
 	case op.KindTokenAdd:
-		if o.Has(op.Limited) {
+		if _, _, _, access := o.AddedToken(); o.Has(op.Limited) || access == op.AccessRead {
+			return dataformat.V3, nil
+		}
+		return dataformat.OldestServed, nil
+	case op.KindTokenChange:
+		_, err := o.TokenChange()
+		return o.Kind.Since(), err
+	case op.KindVoid:
+		if o.RequiredTaker() != 0 {
 			return dataformat.V3, nil
 		}
 		return dataformat.OldestServed, nil

@@ -23,8 +23,9 @@ func (r *entryReader) entry(l *line, position int64) op.LedgerEntry {
 	e := op.LedgerEntry{
 		Position: position, First: l.first, Last: l.last,
 		TimeMs: l.timeMs, Period: r.c.rule.Template.Name(l.period),
-		Reason: l.reason, Request: l.request, By: l.by,
+		Reason: l.reason, Request: l.request,
 	}
+	e.By, e.Taker = op.Signer(l.by)
 	if l.step == 0 {
 		return e
 	}
@@ -122,12 +123,15 @@ func (t *txn) void(o *op.Op, c *counter) op.Result {
 		return refusal(op.Invalid, "the ledger of %s has no ID %s; give it as SEQ.LEDGER shows it", op.Quote(c.key), op.Quote(id))
 	case e.ID == "":
 		return refusal(op.Invalid, "%s was skipped (%s), and only an issued ID can be voided", op.Quote(id), e.Reason)
+	case o.RequiredTaker() != 0 && o.RequiredTaker() != e.Taker:
+		return failed("NOPERM this token did not take " + op.Quote(id) + "; void it with the token that did, or with one that has ACCESS write")
 	case e.Void != nil:
 		return op.ChangedResult(false)
 	case t.checkRoom().Code != op.OK:
 		return noRoom
 	default:
-		t.add(c.ledger.key(voidRows, e.Position), (&op.Voiding{Reason: reason, By: t.by, TimeMs: t.nowMs}).Append(nil))
+		by, _ := op.Signer(t.by)
+		t.add(c.ledger.key(voidRows, e.Position), (&op.Voiding{Reason: reason, By: by, TimeMs: t.nowMs}).Append(nil))
 		return op.ChangedResult(true)
 	}
 }

@@ -89,7 +89,7 @@ func (h *ledgerHead) runKey(period serial.Period, first int64) string {
 type line struct {
 	run
 	timeMs int64
-	// by is the token's name. reason is set for skipped numbers.
+	// by is the token's name and identity, as op.Signer reads them. reason is set for skipped numbers.
 	by, request, reason string
 	// The IDs were rendered with these. The rest of a rule's Spec cannot change once a key has issued.
 	format  string

@@ -2,10 +2,7 @@ package fsm
 
 import (
 	"context"
-	"maps"
-	"slices"
 
-	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 )
 
@@ -24,7 +21,7 @@ var cancelledListing = refusal(op.Invalid, "the listing was cancelled")
 // List answers a listing from the catalog or a frozen view, while entries go on applying. KEYS gives up when ctx ends.
 func (s *Store) List(ctx context.Context, o *op.Op, nowMs int64) op.Result {
 	state := s.State()
-	t := txn{catalog: s.Catalog, format: state.Format, nowMs: max(nowMs, state.NowMs), cancelled: func() bool { return ctx.Err() != nil }}
+	t := txn{state: &state, catalog: s.Catalog, format: state.Format, nowMs: max(nowMs, state.NowMs), cancelled: func() bool { return ctx.Err() != nil }}
 	if o.Kind.Scope() != op.CatalogOnly || o.Kind == op.KindTokenList { // the rows count each token's keys
 		s.mu.Lock()
 		t.rows, t.work = s.rows.Freeze(), new(s.work)
@@ -49,25 +46,13 @@ func (t *txn) listGenerators(*op.Op) op.Result {
 	return listResult(b)
 }
 
-func (t *txn) listRules(*op.Op) op.Result {
+func (t *txn) listRules(o *op.Op) op.Result {
 	var b []byte
+	visible := t.visibilityOf(o)
 	for _, r := range t.catalog.Rules() {
-		b = r.Append(b)
-	}
-	return listResult(b)
-}
-
-func (t *txn) listTokens(*op.Op) op.Result {
-	t.catalog.mu.RLock()
-	tokens := maps.Clone(t.catalog.tokens)
-	t.catalog.mu.RUnlock()
-	var b []byte
-	for _, hash := range slices.Sorted(maps.Keys(tokens)) {
-		var usage *op.TokenUsage
-		if t.format >= dataformat.V3 {
-			usage = &op.TokenUsage{TokenLimits: tokens[hash].Limits, Keys: t.keysCreatedBy(hash.Number())}
+		if visible.meets(r.ParsedPattern()) {
+			b = r.Append(b)
 		}
-		b = op.AppendToken(b, hash, tokens[hash], usage)
 	}
 	return listResult(b)
 }
@@ -79,14 +64,15 @@ func (t *txn) scan(o *op.Op) op.Result {
 	var cursor int64
 	glob, from, count := o.Listing()
 	from = max(from, t.work.purge.flushedVersion)
+	visible := t.visibilityOf(o)
 	left, size, steps := min(count, maxScanCount), 0, 0
 	t.rows.Scan(creationTable, numberedKey(creationTable, from), func(row, counterRow []byte) bool {
 		if left <= 0 || size >= maxListBytes || steps >= maxGlobSteps {
 			cursor, _ = splitNumberedKey(row)
 			return false
 		}
-		left, steps = left-1, steps+len(glob)*len(counterRow)
-		if key := counterRow[len(counterTable):]; matchGlob(glob, key) {
+		left, steps = left-1, steps+(len(glob)+len(visible)-1)*len(counterRow)
+		if key := counterRow[len(counterTable):]; visible.hasKey(key) && matchGlob(glob, key) {
 			if c := t.peek(key); t.live(&c) && c.reachedBy(o) {
 				keys, size = append(keys, string(key)), size+len(key)
 			}
@@ -99,19 +85,21 @@ func (t *txn) scan(o *op.Op) op.Result {
 func (t *txn) keys(o *op.Op) op.Result {
 	var keys []string
 	glob, _, _ := o.Listing()
-	size, cancelled := 0, false
-	t.scanCounters(globPrefix(glob), "", func(c *counter) bool {
-		if t.live(c) && c.reachedBy(o) && matchGlob(glob, c.key) {
-			keys, size = append(keys, c.name()), size+len(c.key)+2
+	size, cancelled, visible := 0, false, t.visibilityOf(o)
+	for _, prefix := range visible.prefixesWithin(globPrefix(glob)) {
+		t.scanCounters(prefix, "", func(c *counter) bool {
+			if t.live(c) && c.reachedBy(o) && visible.hasKey(c.key) && matchGlob(glob, c.key) {
+				keys, size = append(keys, c.name()), size+len(c.key)+2
+			}
+			cancelled = t.scannedRows%cancelRows == 0 && t.cancelled()
+			return size <= maxListBytes && !cancelled
+		})
+		if cancelled {
+			return cancelledListing
 		}
-		cancelled = t.scannedRows%cancelRows == 0 && t.cancelled()
-		return size <= maxListBytes && !cancelled
-	})
-	if cancelled {
-		return cancelledListing
-	}
-	if size > maxListBytes {
-		return refusal(op.OverLimit, "the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20)
+		if size > maxListBytes {
+			return refusal(op.OverLimit, "the matching keys exceed the limit of %d MiB; use SCAN", maxListBytes>>20)
+		}
 	}
 	return op.Page(keys, 0)
 }

@@ -9,7 +9,7 @@ import (
 const (
 	stateRow        = "!"  // State
 	seedRow         = "#"  // op.Seed
-	creatorTable    = "b"  // a token → how many live keys the token has created
+	creatorTable    = "b"  // a token's identity → how many live keys the token has created
 	counterTable    = "c"  // key → record
 	deadlineTable   = "d"  // deadline, then what is due: see expireSome → nothing
 	purgeRow        = "f"  // purge
@@ -20,10 +20,10 @@ const (
 	ledgerTable     = "l"  // a ledger's number, then a row of that ledger; see ledger.go
 	onceTable       = "o"  // key and request ID → the ID given, and to which token
 	positionTable   = "p"  // generator settings → record
-	shareTable      = "q"  // a token → how many ONCE records the token has made
+	shareTable      = "q"  // a token's identity → how many ONCE records the token has made
 	ruleTable       = "r"  // pattern → rule.Rule
 	sessionTable    = "s"  // session → its latest logged request's results
-	tokenTable      = "t"  // op.TokenHash → op.Reach
+	tokenTable      = "t"  // the op.TokenHash of a secret → op.Reach
 	surveyRow       = "u"  // survey
 	tombstoneTable  = "v"  // a slot of key hashes → the version of its latest deletion
 	refitRow        = "w"  // refit

@@ -53,5 +53,5 @@ func (c *conn) tokenMayRun(cmd *command) bool {
 	if cmd.flags&forTokens != 0 {
 		return c.server.cfg.Issuer.Permits(c.token, nil)
 	}
-	return cmd.flags&forWriters != 0 && c.server.cfg.Issuer.HasToken(c.token, func(r op.Reach) bool { return r.Writes })
+	return cmd.flags&forWriters != 0 && c.server.cfg.Issuer.HasToken(c.token, func(r op.Reach) bool { return r.Access == op.AccessWrite })
 }

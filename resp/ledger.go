@@ -14,7 +14,7 @@ func ledgerCommands() []command {
 	return []command{
 		{name: "SEQ.LEDGER", arity: -2, flags: reads | forTokens | alone, syntax: "key [FROM position] [COUNT n]", summary: "Lists the entries of a key's ledger", plan: planLedger},
 		{name: "SEQ.LOOKUP", arity: 3, flags: reads | forTokens, syntax: "key id", summary: "Finds an ID's entry in a key's ledger", plan: planLookUp},
-		{name: "SEQ.VOID", arity: 4, flags: writes | forWriters, syntax: "key id reason", summary: "Marks an ID as void in a key's ledger", plan: planVoid},
+		{name: "SEQ.VOID", arity: 4, flags: writes | forTokens, syntax: "key id reason", summary: "Marks an ID as void in a key's ledger", plan: planVoid},
 	}
 }
 

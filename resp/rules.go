@@ -19,7 +19,7 @@ func ruleCommands() []command {
 				syntax: "pattern " + rule.Syntax() + " [CASCADE]",
 			},
 			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "pattern", summary: "Removes a rule", plan: planRuleDel},
-			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the rules", plan: keyless(op.KindRuleList, renderRules)},
+			command{name: "LIST", arity: 2, flags: reads | forTokens | alone, summary: "Lists the rules", plan: keyless(op.KindRuleList, renderRules)},
 		),
 	}
 }

@@ -1,7 +1,6 @@
 package op
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -65,8 +64,8 @@ func NextOnce(key, requestID []byte) Op {
 // RequestID returns the request ID of a NextOnce.
 func (o *Op) RequestID() []byte { return o.Arg }
 
-// SetCaller tags a NextOnce with the sender's token, so that the store can limit each token's share of ONCE records.
-// The leader calls the method for every operation.
+// SetCaller tags a NextOnce with the Identity of the sender's token, so that the store can limit each token's share of
+// ONCE records.
 func (o *Op) SetCaller(token TokenHash) {
 	if o.Kind == KindNext && o.Has(Once) {
 		o.k = token.Number()
@@ -124,6 +123,12 @@ func LookUp(key, id []byte) Op { return Op{Kind: KindLookUp, Key: key, Arg: id, 
 func Void(key, id, reason []byte) Op {
 	return Op{Kind: KindVoid, Key: key, Arg: slices.Concat(id, reason), n: int64(len(id))}
 }
+
+// RequireTaker limits a Void to the numbers that the token with an Identity took. The empty hash sets no limit.
+func (o *Op) RequireTaker(identity TokenHash) { o.k = identity.Number() }
+
+// RequiredTaker returns the Number of the hash that RequireTaker got.
+func (o *Op) RequiredTaker() int64 { return o.k }
 
 // IDAndReason returns the arguments of a Void or a LookUp.
 func (o *Op) IDAndReason() (id, reason string) {
@@ -217,16 +222,14 @@ func (o *Op) AddedToken() (token TokenHash, pattern []byte, name string, access 
 	return TokenHash(key[:end]), o.Arg, string(key[end:]), TokenAccess(o.k)
 }
 
-// TokenRevoke removes the token with an id or a name.
+// TokenRevoke removes the secret with an id, or the token with a name.
 func TokenRevoke(idOrName []byte) Op {
-	if tokenID.Match(idOrName) {
-		return Op{Kind: KindTokenRevoke, Arg: bytes.ToLower(idOrName)}
-	}
-	return Op{Kind: KindTokenRevoke, Key: []byte(HashName(string(idOrName)))}
+	ref := RefToken(idOrName)
+	return Op{Kind: KindTokenRevoke, Key: []byte(ref.Name), Arg: []byte(ref.ID)}
 }
 
-// Revoked returns the argument of a TokenRevoke. Either the id or the name is empty.
-func (o *Op) Revoked() (id string, name NameHash) { return string(o.Arg), NameHash(o.Key) }
+// Revoked returns the argument of a TokenRevoke.
+func (o *Op) Revoked() TokenRef { return TokenRef{string(o.Arg), NameHash(o.Key)} }
 
 // GeneratorSet creates or changes the generator with a name.
 func GeneratorSet(name []byte, settings snowflake.Generator) Op {
@@ -314,6 +317,16 @@ func Scan(glob []byte, cursor, count int64) Op {
 
 // Keys lists all keys that match a glob.
 func Keys(glob []byte) Op { return Op{Kind: KindKeys, Arg: glob} }
+
+// ListFor limits a listing of keys or rules to the patterns of the token with a secret. Other kinds stay unchanged.
+func (o *Op) ListFor(token TokenHash) {
+	if operations[o.Kind].access == tokensFiltered {
+		o.Key = []byte(token)
+	}
+}
+
+// Lister returns the argument of ListFor.
+func (o *Op) Lister() TokenHash { return TokenHash(o.Key) }
 
 // Listing returns the arguments of a Scan, Keys or Ledger. from is a cursor or a ledger position.
 func (o *Op) Listing() (glob []byte, from, count int64) { return o.Arg, o.n, o.m }

@@ -77,6 +77,8 @@ const (
 	KindRanking Kind = 52 // → Ranking; a listing
 
 	KindDropAll Kind = 53 // DropAll, and the flag Forced → Epoch
+
+	KindTokenChange Kind = 54 // TokenChange.Op → Changed, if the verb is about a pattern
 )
 
 // operations describes each kind once, for dispatch, tokens, retries, the leader's give-backs and the data format gate.
@@ -111,9 +113,9 @@ var operations = [256]operation{
 	KindGenerator: {scope: CatalogOnly, effect: reads, access: tokens},
 	KindToken:     {scope: CatalogOnly, effect: reads},
 
-	KindScan:          {scope: KeySpace, effect: lists},
-	KindKeys:          {scope: KeySpace, effect: lists},
-	KindRuleList:      {scope: CatalogOnly, effect: lists},
+	KindScan:          {scope: KeySpace, effect: lists, access: tokensFiltered},
+	KindKeys:          {scope: KeySpace, effect: lists, access: tokensFiltered},
+	KindRuleList:      {scope: CatalogOnly, effect: lists, access: tokensFiltered},
 	KindTokenList:     {scope: CatalogOnly, effect: lists},
 	KindGeneratorList: {scope: CatalogOnly, effect: lists},
 
@@ -142,10 +144,12 @@ var operations = [256]operation{
 	KindSpec:   {scope: OneCounter, effect: reads, access: tokens},
 	KindLedger: {scope: KeySpace, effect: lists, access: tokens},
 	KindLookUp: {scope: OneCounter, effect: reads, access: tokens},
-	KindVoid:   {scope: OneCounter, effect: writes, access: writers, retry: RetrySafe},
+	KindVoid:   {scope: OneCounter, effect: writes, access: tokens, retry: RetrySafe},
 
 	KindCurrent: {scope: OneCounter, effect: reads, access: tokens, dated: true},
 	KindRanking: {scope: CatalogOnly, effect: lists},
 
 	KindDropAll: {scope: MatchingCounters, effect: writes, since: dataformat.V3, epoch: plainEpoch},
+
+	KindTokenChange: {scope: CatalogOnly, effect: writes, since: dataformat.V3},
 }

@@ -67,7 +67,7 @@ func TestTokensAndRetriesFollowWhatAnOperationDoes(t *testing.T) {
 		{Snowflake(key, 1), true, RetrySafe},
 		{Op{Kind: KindGet, Key: key}, true, RetrySafe},
 		{Set(key, 1), false, RetryUnsafe},
-		{Keys(key), false, RetrySafe},
+		{Keys(key), true, RetrySafe},
 		{Lease(key, 1, 0), false, RetryUnsafe},
 		{Op{Kind: 99, Key: key}, false, RetryUnsafe},
 	} {

@@ -1,6 +1,11 @@
 package op
 
-import "github.com/incrd/incrd/internal/codec"
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/incrd/incrd/internal/codec"
+)
 
 // MaxLedgerPage is the most entries that one KindLedger lists.
 const MaxLedgerPage = 1000
@@ -15,6 +20,8 @@ type LedgerEntry struct {
 	ID, Reason string
 	// Request is the ID of a ONCE, and By the token's name. Either may be empty.
 	Request, By string
+	// Taker is the identity that Signer gives. Only the store knows it: Append leaves it out.
+	Taker int64
 	// Void is nil unless the ID has been voided.
 	Void *Voiding
 }
@@ -29,6 +36,18 @@ func (e *LedgerEntry) State() (state, reason string) {
 	default:
 		return "issued", ""
 	}
+}
+
+// Sign makes the By of a Request in data format 3: the token's name or id, then a colon, and then the Number of its
+// Identity. A name or an id can pass to another token, so only the number says who took an ID.
+func Sign(name string, identity TokenHash) string {
+	return string(binary.BigEndian.AppendUint64([]byte(name+":"), uint64(identity.Number())))
+}
+
+// Signer splits the By of a Request. The identity is 0 without a token, and before data format 3.
+func Signer(by string) (name string, identity int64) {
+	name, number, _ := strings.Cut(by, ":")
+	return name, TokenHash(number).Number()
 }
 
 // A Voiding says why, when and by which token an ID was voided.
@@ -63,7 +82,7 @@ func (e *LedgerEntry) Append(b []byte) []byte {
 // DecodeLedger reads the result of a KindLedger or a KindLookUp.
 func DecodeLedger(text string) (entries []LedgerEntry) {
 	for in := codec.NewReader([]byte(text)); in.More(); {
-		e := LedgerEntry{in.Int(), in.Int(), in.Int(), in.Int(), in.Text(), in.Text(), in.Text(), in.Text(), in.Text(), nil}
+		e := LedgerEntry{in.Int(), in.Int(), in.Int(), in.Int(), in.Text(), in.Text(), in.Text(), in.Text(), in.Text(), 0, nil}
 		if in.Bool() {
 			e.Void = ReadVoiding(in)
 		}

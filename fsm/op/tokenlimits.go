@@ -55,7 +55,7 @@ func (l TokenLimits) AllowsCount(o *Op) bool { return o.IDs() <= l.MaxCount() ||
 
 // CountRefusal answers a command that would pass MAXCOUNT.
 func (l TokenLimits) CountRefusal() Refusal {
-	return Refuse(OverLimit, fmt.Sprintf("this token's MAXCOUNT is %d IDs in one command; take fewer, or raise that with SEQ.TOKEN ADD", l.MaxCount()))
+	return Refuse(OverLimit, fmt.Sprintf("this token's MAXCOUNT is %d IDs in one command; take fewer, or raise that with SEQ.TOKEN SET", l.MaxCount()))
 }
 
 func (l TokenLimits) append(b []byte) []byte {

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -12,7 +13,8 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// A TokenHash is a token's SHA-256. Only the client's connection sees the secret. The empty hash means full access.
+// A TokenHash is the SHA-256 of a token's secret, which only the client's connection sees. The empty hash means full
+// access.
 type TokenHash string
 
 // HashToken hashes a token.
@@ -24,7 +26,7 @@ func HashToken(token []byte) TokenHash {
 // ID is the start of the token's SHA-256, in hexadecimal.
 func (h TokenHash) ID() string { return hex.EncodeToString([]byte(h[:min(len(h), idDigits/2)])) }
 
-// Number is the hash's first 8 bytes, by which rows name the token, or 0 for full access.
+// Number is the hash's first 8 bytes, or 0 for full access. Rows name a token by the Number of its Identity.
 func (h TokenHash) Number() int64 {
 	var start [8]byte
 	copy(start[:], h)
@@ -51,7 +53,7 @@ func CheckTokenName(name []byte) error {
 	return nil
 }
 
-// A NameHash replaces a name in a KindTokenRevoke, so that a secret typed there by mistake stays out of the log.
+// A NameHash replaces a name in a TokenRef, so that a secret typed there by mistake stays out of the log.
 type NameHash string
 
 // HashName hashes a token's name or id.
@@ -59,9 +61,9 @@ func HashName(name string) NameHash { return NameHash(HashToken([]byte(name))) }
 
 // A Token is what a listing shows of a token.
 type Token struct {
-	// ID is the start of the token's SHA-256, in hexadecimal.
-	ID       string
-	Patterns []string
+	// ID is the id of the token's first secret, and NextID that of the second, if the token has two.
+	ID, NextID string
+	Patterns   []string
 	// Name may be empty.
 	Name   string
 	Access TokenAccess
@@ -84,36 +86,83 @@ const (
 	AccessIssue TokenAccess = 1
 	// AccessWrite also changes counters within their rules, and runs scripts.
 	AccessWrite TokenAccess = 2
+	// AccessRead changes nothing. It came with data format 3.
+	AccessRead TokenAccess = 3
 )
 
 func (a TokenAccess) String() string {
-	if a == AccessWrite {
+	switch a {
+	case AccessWrite:
 		return "write"
+	case AccessRead:
+		return "read"
+	default:
+		return "issue"
 	}
-	return "issue"
+}
+
+// ParseTokenAccess reads what String wrote, in any case.
+func ParseTokenAccess(text string) (TokenAccess, error) {
+	for access := AccessIssue; access <= AccessRead; access++ {
+		if strings.EqualFold(text, access.String()) {
+			return access, nil
+		}
+	}
+	return 0, Refuse(Invalid, "a token's access must be read, issue or write")
+}
+
+// storedAccess has each access at its number in rows and listings, where data format 2 has a boolean for AccessWrite.
+var storedAccess = []TokenAccess{AccessIssue, AccessWrite, AccessRead}
+
+func (a TokenAccess) stored() byte { return byte(max(slices.Index(storedAccess, a), 0)) }
+
+func readStoredAccess(r *codec.Reader) TokenAccess {
+	if n := int(r.Byte()); n < len(storedAccess) {
+		return storedAccess[n]
+	}
+	r.Fail()
+	return AccessRead
 }
 
 // A Reach is what a token may use: the keys and generators that match its patterns. An unknown token's Reach is empty.
 type Reach struct {
 	Patterns []patterns.Pattern
-	// Name may be empty. Writes means that the token has AccessWrite.
+	// Name may be empty.
 	Name   string
-	Writes bool
+	Access TokenAccess
 	Limits TokenLimits
+	// Identity stands for the token in the store's rows, and outlasts its secrets and names. Encode leaves out both
+	// fields while the Identity is the only secret, and the store's catalog fills them in again.
+	Secrets  []TokenHash
+	Identity TokenHash
 }
 
 // Empty reports whether there is no such token.
 func (r Reach) Empty() bool { return len(r.Patterns) == 0 }
 
+// Observes reports whether the token may see the state of the whole cluster: it has AccessRead and the pattern *.
+func (r Reach) Observes() bool {
+	return r.Access == AccessRead && slices.Contains(r.Patterns, patterns.Pattern{Wild: true})
+}
+
 // Permits reports whether the token may run an operation.
 func (r Reach) Permits(o *Op) bool {
-	switch access := operations[o.Kind].access; {
+	switch access, writes := operations[o.Kind].access, r.Access == AccessWrite; {
 	case access == writersAnywhere:
-		return r.Writes
-	case access == noTokens, !r.Writes && (access == writers || access == tokensIfIssuing && o.IDs() == 0):
+		return writes
+	case access == tokensFiltered:
+		return !r.Empty()
+	case access == noTokens, r.Access == AccessRead && !o.Kind.Reads():
+		return false
+	case !writes && (access == writers || access == tokensIfIssuing && o.IDs() == 0):
 		return false
 	}
 	return slices.ContainsFunc(r.Patterns, func(p patterns.Pattern) bool { return p.Matches(string(o.Key)) })
+}
+
+// Spec describes the token. The spec shares no memory with the Reach.
+func (r Reach) Spec() TokenSpec {
+	return TokenSpec{r.Name, slices.Clone(r.Secrets), r.texts(), cmp.Or(r.Access, AccessIssue), r.Limits}
 }
 
 func (r Reach) texts() []string {
@@ -124,8 +173,9 @@ func (r Reach) texts() []string {
 	return texts
 }
 
-// In an encoded Reach, these introduce the name and access, and the limits. No pattern has so high an index.
-const settingsFollow, limitsFollow = 1 << 20, 1<<20 + 1
+// In an encoded Reach, these introduce the name and access, the limits, and the secrets and identity. No pattern has so
+// high an index.
+const settingsFollow, limitsFollow, secretsFollow = 1 << 20, 1<<20 + 1, 1<<20 + 2
 
 // Encode writes the patterns as data format 1 does, then the indexes of infix patterns, then any other settings.
 func (r Reach) Encode() []byte {
@@ -135,11 +185,14 @@ func (r Reach) Encode() []byte {
 			b = codec.AppendUint(b, uint64(i))
 		}
 	}
-	if r.Name != "" || r.Writes {
-		b = codec.AppendBool(codec.AppendText(codec.AppendUint(b, settingsFollow), r.Name), r.Writes)
+	if r.Name != "" || r.Access.stored() != 0 {
+		b = append(codec.AppendText(codec.AppendUint(b, settingsFollow), r.Name), r.Access.stored())
 	}
 	if r.Limits != (TokenLimits{}) {
 		b = r.Limits.append(codec.AppendUint(b, limitsFollow))
+	}
+	if slices.ContainsFunc(r.Secrets, func(secret TokenHash) bool { return secret != r.Identity }) {
+		b = codec.AppendText(appendSecrets(codec.AppendUint(b, secretsFollow), r.Secrets), string(r.Identity))
 	}
 	return b
 }
@@ -148,18 +201,21 @@ func (r Reach) Encode() []byte {
 func DecodeReach(text string) Reach { return ReadReach(codec.NewReader([]byte(text))) }
 
 // ReadReach reads what Encode wrote.
-func ReadReach(in *codec.Reader) (r Reach) {
-	texts := in.Strings()
+func ReadReach(in *codec.Reader) Reach {
+	r, texts := Reach{Access: AccessIssue}, in.Strings()
 	for _, text := range texts {
 		r.Patterns = append(r.Patterns, patterns.ParseFinal(text))
 	}
 	for in.More() {
-		if i := in.Uint(); i < uint64(len(texts)) {
+		switch i := in.Uint(); {
+		case i < uint64(len(texts)):
 			r.Patterns[i] = patterns.Parse(texts[i])
-		} else if i == settingsFollow {
-			r.Name, r.Writes = in.Text(), in.Bool()
-		} else if i == limitsFollow {
+		case i == settingsFollow:
+			r.Name, r.Access = in.Text(), readStoredAccess(in)
+		case i == limitsFollow:
 			r.Limits = readTokenLimits(in)
+		case i == secretsFollow:
+			r.Secrets, r.Identity = readSecrets(in), TokenHash(in.Text())
 		}
 	}
 	return r
@@ -167,24 +223,27 @@ func ReadReach(in *codec.Reader) (r Reach) {
 
 // AppendToken encodes a token for a listing. usage must be nil before data format 3, since only an empty text at the
 // start tells older readers that a name follows.
-func AppendToken(b []byte, hash TokenHash, reach Reach, usage *TokenUsage) []byte {
+func AppendToken(b []byte, reach Reach, usage *TokenUsage) []byte {
 	var head []byte
 	if usage != nil {
 		head = codec.AppendInt(usage.append(nil), usage.Keys)
 	}
-	b = codec.AppendBool(codec.AppendText(codec.AppendText(b, head), reach.Name), reach.Writes)
-	return codec.AppendStrings(codec.AppendText(b, hash.ID()), reach.texts())
+	if len(reach.Secrets) > 1 {
+		head = codec.AppendText(head, reach.Secrets[1].ID())
+	}
+	b = append(codec.AppendText(codec.AppendText(b, head), reach.Name), reach.Access.stored())
+	return codec.AppendStrings(codec.AppendText(b, reach.Secrets[0].ID()), reach.texts())
 }
 
 // DecodeTokens reads the result of a KindTokenList.
 func DecodeTokens(text string) (tokens []Token) {
 	for r := codec.NewReader([]byte(text)); r.More(); {
-		head, token := codec.NewReader(r.Bytes()), Token{Name: r.Text(), Access: AccessIssue}
+		head, token := codec.NewReader(r.Bytes()), Token{Name: r.Text(), Access: readStoredAccess(r)}
 		if head.More() {
 			token.Usage = &TokenUsage{readTokenLimits(head), head.Int()}
 		}
-		if r.Bool() {
-			token.Access = AccessWrite
+		if head.More() {
+			token.NextID = head.Text()
 		}
 		token.ID, token.Patterns = r.Text(), r.Strings()
 		tokens = append(tokens, token)

@@ -54,7 +54,8 @@ const (
 	lists  // reads a frozen view outside the log, and may take long
 )
 
-// An access says which tokens may run an operation whose Key matches one of their patterns.
+// An access says which tokens may run an operation whose Key matches one of their patterns. A token with
+// AccessRead runs only kinds that change nothing.
 type access uint8
 
 const (
@@ -63,6 +64,7 @@ const (
 	tokensIfIssuing // any token if the operation takes IDs, and otherwise writers
 	writers         // tokens with AccessWrite
 	writersAnywhere // writers, whether or not they match the Key
+	tokensFiltered  // any token; the listing shows only what lies within the token's patterns
 )
 
 // A Retry says what happens if a client runs an operation a second time.

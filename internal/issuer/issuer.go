@@ -110,9 +110,9 @@ func (is *Issuer) Do(token op.TokenHash, ops []op.Op, results []op.Result) {
 // DoContext is Do, but gives up a long listing, flush or rule change when ctx ends. Other operations ignore ctx.
 func (is *Issuer) DoContext(ctx context.Context, token op.TokenHash, ops []op.Op, results []op.Result) {
 	switch {
-	case len(ops) == 1 && ops[0].ListsMany() && token == "":
+	case len(ops) == 1 && ops[0].ListsMany():
 		var err error
-		results[0], err = is.listHere(ctx, &ops[0])
+		results[0], err = is.listHere(ctx, token, ops[0])
 		if err != nil {
 			op.Reject(results, err)
 		}

@@ -20,18 +20,22 @@ const errBehind = op.Error("LOADING this node is still catching up; ask another,
 
 // listHere answers a long listing from this node's own store, once the store has caught
 // up with the leader. So the listing keeps neither the leader nor the link to it busy, and ends with ctx.
-func (is *Issuer) listHere(ctx context.Context, o *op.Op) (op.Result, error) {
+func (is *Issuer) listHere(ctx context.Context, token op.TokenHash, o op.Op) (op.Result, error) {
 	nowMs, err := is.catchUp()
 	if err != nil {
 		return op.Result{}, err
 	}
+	if token != "" && !is.node.Store().Reach(token).Permits(&o) {
+		return op.Result{}, ErrDenied
+	}
+	o.ListFor(token)
 	select {
 	case is.listingTurns <- struct{}{}:
 		defer func() { <-is.listingTurns }()
 	case <-ctx.Done():
 		return op.Result{}, errCancelled
 	}
-	res := is.node.Store().List(ctx, o, nowMs)
+	res := is.node.Store().List(ctx, &o, nowMs)
 	if res.Code != op.OK && ctx.Err() != nil {
 		return op.Result{}, errCancelled
 	}

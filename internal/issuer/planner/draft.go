@@ -65,6 +65,7 @@ func (d *draft) add(call parkedCall) {
 		call.Finish(nil)
 	case len(call.Ops) == 1 && call.Ops[0].Kind.Lists() && d.planner.checkToken(call.Token, call.Ops) == nil:
 		d.takenOps++
+		call.Ops[0].ListFor(call.Token)
 		d.round.Listings = append(d.round.Listings, call.Call)
 	case d.planner.logIsFull && isLarge(call.Ops[call.from:]):
 		d.awaitLogRoom(call)
@@ -171,10 +172,11 @@ func (d *draft) senderOf(call *pipeline.Call) (by string, quota op.Quota) {
 		return "", quota
 	}
 	reach := d.planner.cfg.Store.Reach(call.Token)
-	if d.planner.format >= dataformat.V3 {
-		quota = op.Quota{Token: call.Token.Number(), TokenLimits: reach.Limits}
+	by = cmp.Or(reach.Name, call.Token.ID())
+	if d.planner.format < dataformat.V3 {
+		return by, quota
 	}
-	return cmp.Or(reach.Name, call.Token.ID()), quota
+	return op.Sign(by, reach.Identity), op.Quota{Token: reach.Identity.Number(), TokenLimits: reach.Limits}
 }
 
 // take counts a block towards the round, and reports whether it has a script or a wide operation.
@@ -195,7 +197,15 @@ func (d *draft) take(call *pipeline.Call, block []op.Op) (scripted, wide bool) {
 // stamp adds to an operation what only the leader knows.
 func (d *draft) stamp(call *pipeline.Call, o *op.Op) {
 	o.SetMajorityTime(d.round.MajorityMs)
-	o.SetCaller(call.Token)
+	switch {
+	case o.Has(op.Once):
+		o.SetCaller(d.planner.cfg.Store.Reach(call.Token).Identity)
+	case o.Kind == op.KindVoid:
+		o.RequireTaker("") // an earlier attempt may have been stamped under another ACCESS
+		if reach := d.planner.cfg.Store.Reach(call.Token); reach.Access != op.AccessWrite {
+			o.RequireTaker(reach.Identity)
+		}
+	}
 }
 
 // readerFor gives no reads to a block that may need more than a round allows, since the reads

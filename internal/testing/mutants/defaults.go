@@ -51,7 +51,7 @@ func defaultMutants() []Mutant {
 		inStore("format-key", "fsm/rule/serial/adjacency.go", "parts[numberAt(parts)].width == 0", "false", sameID, "<nil>"),
 		inStore("format-width", "fsm/rule/rule.go", "min(r.Max, r.widthLimit())", "r.Max", sameID, "at 1000"),
 		inStore("format-widening", "fsm/rules.go", "m.To.Template.ShiftsKey(&m.From.Template)", "false", sameID, "is fixed"),
-		inStore("token-name", "fsm/tokens.go", "dataformat.V3 && res.Code != op.OK", "dataformat.V3 && false && res.Code != op.OK", "TestASecretIsNoTokensNameOrID", "as unsafe_change"),
+		inStore("token-name", "fsm/tokenplan.go", "dataformat.V3 && res.Code != op.OK", "dataformat.V3 && false && res.Code != op.OK", "TestASecretIsNoTokensNameOrID", "as unsafe_change"),
 
 		{
 			"failed-script", []edit{{"internal/issuer/planner/scripts.go", "s.tookGapless = true", ""}},
