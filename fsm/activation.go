@@ -7,14 +7,17 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // activate raises the store's data format, and converts the rows that the new data format reads differently.
-func (t *txn) activate(format dataformat.Version, seed op.Seed) {
+// home is the site that the cluster was founded with. Such a cluster has served nothing before data format 3.
+func (t *txn) activate(format dataformat.Version, seed op.Seed, home site.Site) {
 	if t.state.Format < dataformat.V3 && format >= dataformat.V3 {
 		t.rows.Put(seedRow, seed[:])
 		t.dropSurvey() // it made data format 2's checks, and must start again
 		t.makeRulesInherit()
+		t.takeSite(home)
 	}
 	t.state.Format = max(t.state.Format, format)
 	t.format = t.state.Format

@@ -65,6 +65,10 @@ func init() {
 		op.KindEffects:        (*txn).runEffects,
 		op.KindDropAll:        (*txn).dropAll,
 		op.KindTokenChange:    (*txn).changeToken,
+		op.KindConfigure:      (*txn).configure,
+		op.KindTryConfigure:   (*txn).tryConfigure,
+		op.KindConfiguration:  (*txn).describeConfiguration,
+		op.KindSite:           (*txn).site,
 	}
 }
 

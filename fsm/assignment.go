@@ -11,9 +11,21 @@ import (
 // checkSet decides what an op.KindSet would do. The Code is OK with the value to store, Missing if the conditions fail,
 // Failed for a refusal, or Aborted as checkFirstValue describes.
 func (t *txn) checkSet(o *op.Op, c *counter) (int64, op.Result) {
-	if c.rule.Dated() {
+	switch {
+	case c.rule.Dated():
 		return 0, c.refuseDated()
+	case c.rule.ShowsSite():
+		return 0, c.refuseBareNumber()
 	}
+	value, verdict := t.valueToSet(o, c)
+	if res := c.checkShare(value); res.Code != op.OK && verdict.Code != op.Missing && verdict.Code != op.Failed {
+		return 0, res
+	}
+	return value, verdict
+}
+
+// valueToSet is checkSet without regard to sites and dates.
+func (t *txn) valueToSet(o *op.Op, c *counter) (int64, op.Result) {
 	if o.Has(op.IfMissing) && c.exists || o.Has(op.IfPresent) && !c.exists || o.Kind == op.KindSetIf && !comparisonHolds(o, c) {
 		return 0, missing
 	}
@@ -25,6 +37,8 @@ func (t *txn) checkSet(o *op.Op, c *counter) (int64, op.Result) {
 		return 0, c.refuseHeld()
 	case t.format >= dataformat.V3 && value > c.value && c.rule.Paused(): // a compare-and-set takes an ID as INCR does
 		return 0, c.refusePaused()
+	case value > c.rule.Share().Last:
+		return value, success // which checkSet refuses
 	case t.format >= dataformat.V3 && value > max(c.value, c.rule.Last()):
 		return 0, c.refusePastEnd()
 	case !c.exists && t.format >= dataformat.V3:
@@ -93,6 +107,10 @@ func (t *txn) set(o *op.Op, c *counter) op.Result {
 func (t *txn) raise(o *op.Op, c *counter) op.Result {
 	if t.format < datedRaises && c.period != 0 {
 		return c.refuseDated()
+	}
+	// A value from a higher share says nothing of how far this site has come. One from a lower share changes nothing.
+	if c.rule.Shared() && o.Value() > c.rule.Share().Last {
+		return c.checkShare(o.Value())
 	}
 	if res := t.checkGrowth(c, o.Value() > c.value || c.rule.Dated()); res.Code != op.OK {
 		return res

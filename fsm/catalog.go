@@ -6,8 +6,8 @@ import (
 	"github.com/incrd/incrd/fsm/internal/storage"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/codec"
-	"github.com/incrd/incrd/snowflake"
 )
 
 // A Catalog is the store's small tables, copied in memory so that readers never wait for an entry or the disk. On a
@@ -20,14 +20,12 @@ type Catalog struct {
 	retired    map[string]bool
 }
 
-func (c *Catalog) load(tx *storage.Tx) {
+func (c *Catalog) load(tx *storage.Tx, home site.Site) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.rules, c.generators, c.retired = rule.Table{}, map[string]op.Generator{}, map[string]bool{}
+	c.rules, c.generators, c.retired = *rule.NewTable(home), map[string]op.Generator{}, map[string]bool{}
 	c.tokens = newTokenIndex()
-	presets := snowflake.Presets()
-	presets[op.DefaultGenerator] = presets["twitter"]
-	for name, settings := range presets {
+	for name, settings := range op.BuiltInGenerators() {
 		c.generators[name] = op.Generator{Name: name, Generator: settings}
 	}
 	each := func(table string, use func(name string, r *codec.Reader)) {

@@ -37,11 +37,27 @@ func Needs(o *op.Op) (dataformat.Version, error) {
 			return dataformat.V3, nil
 		}
 		return dataformat.OldestServed, nil
+	case op.KindConfigure, op.KindTryConfigure:
+		return o.Kind.Since(), checkEdits(o)
 	case op.KindEffects:
 		return effectsNeed(o)
 	default:
 		return o.Kind.Since(), nil
 	}
+}
+
+// checkEdits reads the edits of an op.KindConfigure. The leader gives back only the range leases within its Key.
+func checkEdits(o *op.Op) error {
+	edits, err := op.DecodeEdits(o.Arg)
+	if err != nil || edits.Within().String() != string(o.Key) {
+		return codec.ErrMalformed
+	}
+	for i := range edits.Rules {
+		if _, err := Needs(&edits.Rules[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func effectsNeed(effects *op.Op) (dataformat.Version, error) {

@@ -77,6 +77,6 @@ func (c *counter) refuseHeld() op.Result {
 		return refusal(op.Held, "%[1]s is held since a restore, whose copy may lack it; give its last ID, or 0 if it is new: "+
 			"SEQ.RAISE %[1]s <its last ID>; once all keys of the lost cluster have been raised or used, SEQ.FLOOR 0 lets new ones start", op.Quote(c.key))
 	}
-	return refusal(op.Held, "%[1]s is held since a restore, whose copy may lack its latest IDs; "+
+	return refusal(op.Held, "%[1]s is held since a restore or a change of its SITE, and its latest IDs are not known here; "+
 		"to go on: SEQ.RAISE %[1]s <its last ID, at least %[2]d>", op.Quote(c.key), c.value)
 }

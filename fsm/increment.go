@@ -28,6 +28,8 @@ func (c *counter) refuseDated() op.Result {
 func (t *txn) take(c *counter, want, need int64) (first, count int64, failure op.Result) {
 	first, available := c.rule.Following(c.value)
 	switch {
+	case c.rule.Foreign():
+		return 0, 0, c.refusePastShare()
 	case c.rule.Paused():
 		return 0, 0, c.refusePaused()
 	case t.mayNotIssue(c):
@@ -39,6 +41,9 @@ func (t *txn) take(c *counter, want, need int64) (first, count int64, failure op
 	}
 	count = min(want, available)
 	c.value = first + (count-1)*c.rule.Increment
+	if t.format >= dataformat.V3 {
+		c.noteShare(first)
+	}
 	c.flags |= flagIssued
 	return first, count, op.Result{}
 }
@@ -49,6 +54,8 @@ func (c *counter) refusePaused() op.Result {
 
 func (c *counter) refusePastEnd() op.Result {
 	switch last := c.rule.Last(); {
+	case last < c.rule.LastAnywhere() || c.rule.Max <= c.rule.Share().Origin:
+		return c.refusePastShare()
 	case last < c.rule.Max && !c.rule.Template.Coded():
 		return refusal(op.Exhausted, "%s would pass its MAX of %d, beyond which its FORMAT could write another key's IDs; "+
 			"widen {n:width} or, if it is beside {key}, use a new key with a separator there", op.Quote(c.key), last)
@@ -106,6 +113,9 @@ func (t *txn) decr(n int64, c *counter) op.Result {
 		if failure := t.checkRewind(c); failure.Code == op.Failed {
 			return failure
 		}
+	}
+	if res := c.checkShare(value); res.Code != op.OK && (value < c.value || c.rule.Foreign()) {
+		return res
 	}
 	c.value = value
 	t.save(c)

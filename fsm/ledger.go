@@ -41,7 +41,7 @@ func (t *txn) recordIssue(c *counter, before, first int64, stamp serial.Stamp, r
 	}
 	t.recordGap(c, before)
 	l := line{run: run{period: c.period, first: first, last: c.value}, by: t.by, request: string(requestID)}
-	l.step, l.format, l.keyPart, l.stamp = c.rule.Increment, c.rule.Format, c.rule.KeyPart, stamp
+	l.step, l.format, l.keyPart, l.stamp = c.rule.Increment, c.rule.Spec().Format, c.rule.KeyPart, stamp
 	t.appendLine(c, &l)
 	if l.request != "" {
 		t.add(c.ledger.key(requestRows)+l.request, codec.AppendInt(nil, l.position))

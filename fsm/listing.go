@@ -24,9 +24,13 @@ func (s *Store) List(ctx context.Context, o *op.Op, nowMs int64) op.Result {
 	t := txn{state: &state, catalog: s.Catalog, format: state.Format, nowMs: max(nowMs, state.NowMs), cancelled: func() bool { return ctx.Err() != nil }}
 	if o.Kind.Scope() != op.CatalogOnly || o.Kind == op.KindTokenList { // the rows count each token's keys
 		s.mu.Lock()
-		t.rows, t.work = s.rows.Freeze(), new(s.work)
+		t.rows, t.work, state = s.rows.Freeze(), new(s.work), s.state
 		s.mu.Unlock()
 		defer t.rows.Release()
+	}
+	if o.Kind == op.KindTryConfigure || o.Kind == op.KindConfiguration { // these need a catalog that stands still
+		t.catalog = new(Catalog)
+		t.catalog.load(t.rows, state.Site)
 	}
 	return appliers[o.Kind](&t, o)
 }

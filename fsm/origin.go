@@ -10,9 +10,9 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// This file decides where a missing counter starts. In Redis that is always 0. Here a rule's START or a floor may put
-// the start higher, and the numbers below it belong to an earlier system or a lost cluster. So a caller that might
-// assume 0 must either learn the real value or be refused.
+// This file decides where a missing counter starts. In Redis that is always 0. Here a rule's START, a site or a floor
+// may put the start higher, and the numbers below it belong to an earlier system, another site or a lost cluster. So a
+// caller that might assume 0 must either learn the real value or be refused.
 
 // floor is the value above which the counter would start if new, or 0. After a restore, the lost cluster may have
 // created the key, and taken it as far as the restore's skip beyond its START.
@@ -37,6 +37,9 @@ func (t *txn) origin(c *counter) int64 {
 
 func (t *txn) setFloor(o *op.Op) op.Result {
 	floor := max(o.Value(), 0)
+	if floor > t.state.Site.Share().Last {
+		return refuseFloor(floor, t.state.Site)
+	}
 	t.state.setFloor(floor)
 	t.state.restore.skipped = min(t.state.restore.skipped, floor)
 	if floor == 0 {
@@ -52,6 +55,9 @@ func (c *counter) refuseToCreate() op.Result {
 // admit decides whether an operation may take IDs from a counter, and gives a missing counter its starting value.
 func (t *txn) admit(o *op.Op, c *counter) op.Result {
 	if t.format >= dataformat.V3 && c.rule.Hides(o) {
+		if c.rule.ShowsSite() {
+			return c.refuseBareNumber()
+		}
 		return refusal(op.WrongCommand, "%[1]s has a {code} FORMAT, whose numbers this route would reveal; take its IDs with SEQ.NEXT %[1]s", op.Quote(c.key))
 	}
 	if c.exists {
@@ -105,7 +111,7 @@ func (c *counter) refuseToStartAt(start int64) op.Result {
 	if c.rule.Mode != rule.Gapless {
 		raiseTo = codec.AddSaturating(start, 1)
 	}
-	reason := fmt.Sprintf("%[1]s is missing but would count on from %[2]d, because of its START or a restore, "+
+	reason := fmt.Sprintf("%[1]s is missing but would count on from %[2]d, because of its START, its site or a restore, "+
 		"and this caller could take lower numbers for its IDs; create it first: SEQ.RAISE %[1]s %[3]d", op.Quote(c.key), start, raiseTo)
 	if !c.rule.MeansIDs() {
 		reason += "; or " + tallyAdvice(c)

@@ -32,7 +32,17 @@ func (t *txn) savePosition(g snowflake.Generator, rec record) {
 	t.rows.Put(positionKey(g), rec.append(t.scratch[:0]))
 }
 
+// raisePosition makes a generator go on above a position.
+func (t *txn) raisePosition(g snowflake.Generator, last int64) {
+	if last > t.position(g).value {
+		t.savePosition(g, record{value: last})
+	}
+}
+
 func (t *txn) snowflake(o *op.Op, g op.Generator) op.Result {
+	if res := checkSiteWorker(&g, t.state.Site); res.Code != op.OK {
+		return res
+	}
 	random, debtMs := o.Seeded()
 	last, ok := g.Take(t.position(g.Generator).value, t.nowMs, max(o.IDs(), 1), random)
 	if !ok {

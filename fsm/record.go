@@ -28,6 +28,8 @@ type record struct {
 	database  uint8 // the database that owns the key, or 0
 	held      bool  // a restore has put a hold on the key, and no raise has lifted it
 	creator   int64 // the op.TokenHash.Number of the token that created the key, or 0
+	// lowestShare is the number of the lowest site in whose share the key has issued an ID.
+	lowestShare uint8
 }
 
 type recordFlags uint8
@@ -46,6 +48,7 @@ const (
 const (
 	heldBit    = 1 << iota
 	creatorBit // creator follows
+	shareUnit  // lowestShare has the remaining bits
 )
 
 func (rec *record) has(flag recordFlags) bool { return rec.flags&flag != 0 }
@@ -62,9 +65,10 @@ func (rec *record) append(b []byte) []byte {
 	if rec.hasLedger() {
 		b = rec.ledger.append(b)
 	}
-	if rec.createdMs != 0 || rec.database != 0 || rec.held || rec.creator != 0 {
+	if rec.createdMs != 0 || rec.database != 0 || rec.held || rec.creator != 0 || rec.lowestShare != 0 {
 		b[start] |= byte(flagFormat3Fields)
-		b = append(codec.AppendInt(b, rec.createdMs), rec.database, byte(codec.Bit(rec.held)*heldBit+codec.Bit(rec.creator != 0)*creatorBit))
+		bits := byte(codec.Bit(rec.held)*heldBit+codec.Bit(rec.creator != 0)*creatorBit) + rec.lowestShare*shareUnit
+		b = append(codec.AppendInt(b, rec.createdMs), rec.database, bits)
 		if rec.creator != 0 {
 			b = codec.AppendInt(b, rec.creator)
 		}
@@ -96,7 +100,8 @@ func (rec *record) decode(data []byte) {
 		rec.flags &^= flagFormat3Fields
 		rec.createdMs, rec.database = r.Int(), r.Byte()
 		bits := r.Byte()
-		if rec.held = bits&heldBit != 0; bits&creatorBit != 0 {
+		rec.held, rec.lowestShare = bits&heldBit != 0, bits/shareUnit
+		if bits&creatorBit != 0 {
 			rec.creator = r.Int()
 		}
 	}

@@ -40,7 +40,7 @@ func (t *txn) beginRefit(change *rule.Change) {
 	b = codec.AppendStrings(b, written)
 	former := map[string]*rule.Rule{}
 	for _, m := range change.Moves {
-		if m.From != &rule.Default {
+		if !m.From.IsDefault() {
 			former[m.From.Pattern] = m.From
 		}
 	}
@@ -71,6 +71,7 @@ func decodeRefit(data []byte) (*refit, error) {
 	within := patterns.Pattern{Prefix: r.Text(), Suffix: r.Text(), Wild: true}
 	state, err := decodeState(r.Bytes())
 	f := &refit{within: within, state: state, zones: map[string]int64{}, written: map[string]bool{}}
+	f.former.TakeSite(state.Site)
 	if f.drops = state.Format >= dataformat.V3 && r.Bool(); f.drops {
 		return f, err
 	}
@@ -99,7 +100,7 @@ func (f *refit) fitted(c counter) counter {
 	}
 	from, to := f.former.Match(c.key), c.rule
 	// Otherwise the key matched a higher-ranked rule all along, and did not move.
-	moved := to == &rule.Default || f.written[to.Pattern] || from.ParsedPattern().Outranks(to.ParsedPattern())
+	moved := to.IsDefault() || f.written[to.Pattern] || from.ParsedPattern().Outranks(to.ParsedPattern())
 	then := txn{state: new(f.state), format: f.state.Format, nowMs: f.state.NowMs, zones: f.zones}
 	if moved && then.live(&c) {
 		c.rule = from

@@ -11,6 +11,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/snowflake"
 )
@@ -119,7 +120,7 @@ func (s *Store) Recover(r Recovery) (recovered Recovered, err error) {
 	ageMs := max(r.Now.UnixMilli()-s.State().NowMs, 0)
 	nowMs := s.State().NowMs + ageMs
 	s.finishWork()
-	s.edit(func(t *txn) { t.activate(dataformat.Newest(), r.Seed) })
+	s.edit(func(t *txn) { t.activate(dataformat.Newest(), r.Seed, site.None) })
 	if err := s.hold(r.Hold); err != nil {
 		return recovered, err
 	}

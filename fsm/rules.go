@@ -55,17 +55,24 @@ func (t *txn) deleteRule(o *op.Op) op.Result {
 	if res := t.admitChange(o, change); res.Code != op.OK {
 		return res
 	}
-	t.rows.Delete(ruleTable + old.Pattern)
-	t.catalog.update(func() { t.catalog.rules.Delete(old) })
-	t.saveRules(change.Written)
+	t.saveRules(change.Written, change.Deleted...)
 	return op.ChangedResult(true).WithEpoch(t.state.Epoch)
 }
 
-func (t *txn) saveRules(rules []*rule.Rule) {
-	for _, r := range rules {
+// saveRules removes some rules and stores others. Readers of the catalog see all of that or none.
+func (t *txn) saveRules(written []*rule.Rule, deleted ...*rule.Rule) {
+	for _, r := range deleted {
+		t.rows.Delete(ruleTable + r.Pattern)
+	}
+	for _, r := range written {
 		t.replace(ruleTable+r.Pattern, r.Append(nil))
 	}
-	t.catalog.update(func() { t.catalog.rules.Set(rules...) })
+	t.catalog.update(func() {
+		for _, r := range deleted {
+			t.catalog.rules.Delete(r)
+		}
+		t.catalog.rules.Set(written...)
+	})
 }
 
 // withinHours encodes the first few rules whose periods the end of summer time could merge. The front end decides
@@ -98,7 +105,7 @@ func (t *txn) admitChange(o *op.Op, change *rule.Change) op.Result {
 			t.beginRefit(change)
 		}
 	case change.BearsOnKeys():
-		res = t.moveAll(change)
+		res = t.moveAll(o, change)
 	}
 	if res.Code == op.OK && slices.ContainsFunc(change.Moves, func(m rule.Move) bool { return m.OutdatesRanges(t.format) }) {
 		t.state.Epoch++
@@ -107,19 +114,17 @@ func (t *txn) admitChange(o *op.Op, change *rule.Change) op.Result {
 }
 
 // moveAll checks and fits all the counters of a change within this entry. After a refusal, no counter has changed.
-func (t *txn) moveAll(change *rule.Change) op.Result {
-	res := success
+func (t *txn) moveAll(o *op.Op, change *rule.Change) op.Result {
+	res, in := success, t.inspectionOfChange(o, change)
 	var adjusted []counter
 	move := func(c *counter) bool {
 		if !t.live(c) || !change.Within.Matches(c.name()) {
 			return true
 		}
-		m := rule.Move{From: c.rule, To: change.After(c.key, c.rule)}
-		res = checkMove(m, c, t.format)
-		if res.Code != op.OK {
+		if res, _ = in.check(c); res.Code != op.OK {
 			return false
 		}
-		t.fit(c, m)
+		t.fit(c, rule.Move{From: c.rule, To: change.After(c.key, c.rule)})
 		if c.record != c.stored {
 			adjusted = append(adjusted, *c)
 		}
@@ -152,16 +157,17 @@ func checkMove(m rule.Move, c *counter, format dataformat.Version) op.Result {
 		return refusal(op.UnsafeChange, "the width of {n} is fixed now that %s has issued IDs, since only that tells them from "+
 			"another {key}'s; put a separator between the two, or use a new key", op.Quote(c.key))
 	}
-	return success
+	return checkSiteMove(m, c)
 }
 
 // needsFit reports whether fit may change a counter.
 func needsFit(m rule.Move, c *counter) bool {
-	return m.Reformats() && !c.has(flagIssued) || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger()
+	return m.Reformats() && !c.has(flagIssued) || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger() || needsSiteFit(m, c)
 }
 
 // fit adapts a counter to its next rule, without saving.
 func (t *txn) fit(c *counter, m rule.Move) {
+	fitSite(c, m)
 	if m.Reformats() && t.format >= liveFormatChanges && !c.has(flagIssued) {
 		t.redate(c, m.To)
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -24,6 +25,8 @@ type State struct {
 	Epoch int64
 	// Format is the active data format.
 	Format dataformat.Version
+	// Site is the cluster's site, from data format 3 on.
+	Site site.Site
 	// GrownBytes adds up what has been added to the store's file, by estimate, and LoggedBytes what has been added to
 	// the log. Both count from data format 3 on and never fall, so only their differences have a meaning.
 	GrownBytes, LoggedBytes int64
@@ -63,7 +66,7 @@ func (s *State) encode() []byte {
 		b = codec.AppendInt(b, s.floors)
 	}
 	if s.Format >= dataformat.V3 {
-		b = s.restore.append(b)
+		b = append(s.restore.append(b), byte(s.Site))
 	}
 	return b
 }
@@ -82,7 +85,7 @@ func decodeState(data []byte) (State, error) {
 		s.floors = r.Int()
 	}
 	if format >= dataformat.V3 {
-		s.restore = readRestoreState(r)
+		s.restore, s.Site = readRestoreState(r), site.Site(r.Byte())
 	}
 	return s, r.Err()
 }

@@ -83,7 +83,7 @@ func (s *Store) load() (err error) {
 				return
 			}
 		}
-		s.Catalog.load(tx)
+		s.Catalog.load(tx, s.state.Site)
 		t := s.newTxn(tx, s.state.NowMs)
 		err = t.loadWork()
 		t.countDeadlines()
@@ -165,7 +165,7 @@ func (s *Store) apply(index, term uint64, data []byte, uncertainChanges map[stri
 		case op.Retire:
 			t.retire(entry.Member)
 		case op.Activate:
-			t.activate(entry.Format, entry.Seed)
+			t.activate(entry.Format, entry.Seed, entry.Site)
 		default:
 		}
 		for _, req := range entry.Requests {

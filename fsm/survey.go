@@ -34,19 +34,34 @@ func (t *txn) inspectionOf(o *op.Op) (inspection, bool) {
 	planner.Unlimited = true
 	var change *rule.Change
 	var err error
-	if o.Kind == op.KindRuleSet {
+	switch o.Kind {
+	case op.KindRuleSet:
 		change, err = planner.PlanSet(o)
-	} else if old, ok := t.catalog.rules.Get(string(o.Key)); ok {
-		change, err = planner.PlanDelete(old)
+	case op.KindConfigure:
+		edits, _ := op.DecodeEdits(o.Arg) // Needs has read them
+		change, err = t.planRuleEdits(planner, &edits)
+	default:
+		if old, ok := t.catalog.rules.Get(string(o.Key)); ok {
+			change, err = planner.PlanDelete(old)
+		}
 	}
 	if err != nil || change == nil || !change.Within.Wild || !change.BearsOnKeys() {
 		return inspection{}, false
 	}
-	format := t.format
+	return t.inspectionOfChange(o, change), true
+}
+
+// inspectionOfChange checks the counters of an operation's rule change. One of several rules is named in its refusal.
+func (t *txn) inspectionOfChange(o *op.Op, change *rule.Change) inspection {
+	format, blames := t.format, o.Kind == op.KindConfigure || o.Kind == op.KindTryConfigure
 	return inspection{change.Within, func(c *counter) (op.Result, bool) {
 		m := rule.Move{From: c.rule, To: change.After(c.key, c.rule)}
-		return checkMove(m, c, format), needsFit(m, c)
-	}}, true
+		res := checkMove(m, c, format)
+		if res.Code != op.OK && blames && !m.TakesSite() {
+			res = blame(op.Subject{Section: op.Rules, Name: change.Culprit(m)}, res)
+		}
+		return res, needsFit(m, c)
+	}}
 }
 
 // A survey runs an inspection over many entries. Counters go on changing meanwhile, even behind the survey's position,

@@ -45,8 +45,10 @@ func holderKey(g *op.Generator, holder []byte) string {
 	return string(append(codec.AppendText([]byte(holderTable), g.Name), holder...))
 }
 
-func (t *txn) worker(g snowflake.Generator) worker {
-	r := codec.NewReader(t.rows.Get(workerKey(g)))
+func (t *txn) worker(g snowflake.Generator) worker { return decodeWorker(t.rows.Get(workerKey(g))) }
+
+func decodeWorker(data []byte) worker {
+	r := codec.NewReader(data)
 	return worker{r.Int(), r.Text()}
 }
 
@@ -92,6 +94,8 @@ func (t *txn) leaseWorker(o *op.Op, g op.Generator) op.Result {
 	switch {
 	case g.Pool.Count == 0:
 		return refusal(op.WrongCommand, "generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", op.Quote(o.Key))
+	case t.leasableWorkers(&g) == 0:
+		return refuseForeignPool(&g, t.state.Site)
 	case t.nowMs+g.UnitMs > g.EndMs():
 		return ranOut(&g)
 	case t.windowFloorMs() > t.nowMs+op.MaxWindow.Milliseconds()+borrowMarginMs:
@@ -101,7 +105,7 @@ func (t *txn) leaseWorker(o *op.Op, g op.Generator) op.Result {
 	name, wantedMs := o.WorkerRequest()
 	holder, lengthMs := holderKey(&g, name), min(max(wantedMs, 1), op.MaxWindow.Milliseconds())
 	var window op.Window
-	if latest, ok := t.latestWorker(&g, holder); ok && g.Pool.Has(latest.Worker) {
+	if latest, ok := t.latestWorker(&g, holder); ok && t.leases(&g, latest.Worker) {
 		window = t.nextWindow(latest, t.worker(latest), lengthMs)
 	}
 	if !window.Open() {
@@ -146,6 +150,9 @@ func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best o
 	for i := range g.Pool.Count {
 		t.probedWorkers++
 		settings := withWorker(g.Generator, g.Pool.First+(start+i)%g.Pool.Count)
+		if !t.leases(g, settings.Worker) {
+			continue
+		}
 		w := t.worker(settings)
 		window := t.nextWindow(settings, w, lengthMs)
 		atMs := window.FromMs + g.UnitMs - op.MaxWindow.Milliseconds()
@@ -165,7 +172,7 @@ func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best o
 		return best, op.Result{}
 	}
 	return best, failed(fmt.Sprintf("TRYAGAIN all %d workers of %s are taken, and the first can be free in %d ms; retry then, or widen its POOL",
-		g.Pool.Count, op.Quote(g.Name), max(freeAtMs-t.nowMs, 1)))
+		t.leasableWorkers(g), op.Quote(g.Name), max(freeAtMs-t.nowMs, 1)))
 }
 
 // keptUntilMs is how long a worker is kept for its holder: normally to the end of the window. After a restore, windows
@@ -193,24 +200,27 @@ func (t *txn) release(g *op.Generator, holder string) bool {
 	return ok
 }
 
-// checkPool refuses a generator whose own worker is in a pool, or whose pool has a generator's own worker.
-func (t *txn) checkPool(next *op.Generator) op.Result {
-	pool, highest := next.Pool, int64(1)<<next.WorkerBits-1
+// checkPool refuses a generator whose own worker is in a pool, or whose pool has a generator's own worker. all has the
+// generators as the change leaves them.
+func (t *txn) checkPool(next *op.Generator, all []op.Generator) op.Result {
+	pool, highest := next.Pool, next.MaxWorker()
 	switch {
 	case pool.Count < 0 || pool.First < 0 || pool.Count > 0 && pool.Count-1 > highest-pool.First:
 		return refusal(op.Invalid, "POOL needs a first and a last worker from 0 to %d in this layout", highest)
 	case pool.Count > maxPoolWorkers:
 		return refusal(op.OverLimit, "a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers)
-	case pool.Has(next.Worker):
+	case pool.Count > 0 && t.leasableWorkers(next) == 0:
+		return refuseForeignPool(next, t.state.Site)
+	case t.leases(next, next.Worker):
 		return refusal(op.UnsafeChange, "POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker)
 	}
-	for _, other := range t.catalog.Generators() {
+	for _, other := range all {
 		switch name := op.Quote(other.Name); {
 		case other.Name == next.Name || !sameSpace(other.Generator, next.Generator):
-		case pool.Has(other.Worker):
+		case t.leases(next, other.Worker):
 			return refusal(op.UnsafeChange, "POOL has worker %d, which is that of the generator %s with the same layout, so IDs would repeat; leave it out",
 				other.Worker, name)
-		case other.Pool.Has(next.Worker):
+		case t.leases(&other, next.Worker):
 			return refusal(op.UnsafeChange, "WORKER %d is in the POOL of the generator %s with the same layout, so IDs would repeat; give another",
 				next.Worker, name)
 		}
@@ -237,8 +247,8 @@ func (t *txn) leasedUntilMs(g snowflake.Generator) int64 {
 
 // passWindows moves a generator above its worker's past windows, where even a reset of the clock leaves the generator.
 func (t *txn) passWindows(g snowflake.Generator, untilMs int64) {
-	if last := g.PositionAt(tickFrom(g, untilMs)); untilMs > 0 && last > t.position(g).value {
-		t.savePosition(g, record{value: last})
+	if untilMs > 0 {
+		t.raisePosition(g, g.PositionAt(tickFrom(g, untilMs)))
 	}
 }
 

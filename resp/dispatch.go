@@ -143,6 +143,6 @@ func isTooLong(o *op.Op) bool {
 	case o.Kind == op.KindLookUp || o.Kind == op.KindVoid:
 		return len(o.Arg) > longestID+op.MaxKeyBytes // SEQ.VOID also has a reason
 	default:
-		return len(o.Arg) > op.MaxKeyBytes && o.Kind != op.KindScript
+		return len(o.Arg) > op.MaxKeyBytes && o.Kind != op.KindScript && o.Kind != op.KindConfigure && o.Kind != op.KindTryConfigure
 	}
 }

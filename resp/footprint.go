@@ -73,7 +73,7 @@ func longestResult(o *op.Op) int {
 			return 0
 		}
 		return int(count) * op.MaxKeyBytes
-	case op.KindRuleList, op.KindTokenList, op.KindGeneratorList:
+	case op.KindRuleList, op.KindTokenList, op.KindGeneratorList, op.KindConfiguration:
 		return maxResultBytes
 	default:
 		return 0

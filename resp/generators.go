@@ -1,9 +1,7 @@
 package resp
 
 import (
-	"bytes"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
@@ -25,74 +23,14 @@ func generatorCommands() []command {
 	}
 }
 
-// generatorOptions parses the options of SNOWFLAKE.CREATE. POOL has two values, and is returned apart from the rest.
-func generatorOptions(args [][]byte) (options map[string][]byte, pool op.Pool, err error) {
-	options = map[string][]byte{}
-	for len(args) > 0 {
-		switch name := strings.ToUpper(string(clip(args[0], echoBytes))); {
-		case name == "POOL":
-			pool, err = parsePool(args[1:])
-			if err != nil {
-				return nil, pool, err
-			}
-			args = args[3:]
-		case len(args) < 2:
-			return nil, pool, op.Refuse(op.Invalid, fmt.Sprintf("the option %s needs a value", name))
-		default:
-			options[name], args = args[1], args[2:]
-		}
-	}
-	return options, pool, nil
-}
-
-func parsePool(args [][]byte) (op.Pool, error) {
-	if len(args) >= 2 {
-		first, firstOK := wire.ParseInt(args[0])
-		last, lastOK := wire.ParseInt(args[1])
-		if pool := (op.Pool{First: first, Count: last - first + 1}); firstOK && lastOK && first >= 0 && last >= first && pool.Count > 0 {
-			return pool, nil
-		}
-	}
-	return op.Pool{}, op.Refuse(op.Invalid, "POOL needs its first and its last worker, such as POOL 0 999")
-}
-
 func planCreate(c *conn, args [][]byte) (render, error) {
-	if len(args[1]) == 0 || wire.Is(args[1], "COUNT") {
-		return nil, op.Refuse(op.Invalid, "a generator's name cannot be empty or COUNT")
+	words := make([]string, len(args)-2)
+	for i := range words {
+		words[i] = string(args[2+i])
 	}
-	options, pool, err := generatorOptions(args[2:])
+	o, err := op.ParseGeneratorSet(string(args[1]), words)
 	if err != nil {
 		return nil, err
-	}
-	g, err := snowflake.Parse(string(options["LAYOUT"]))
-	if err != nil {
-		return nil, refuseInvalid(err)
-	}
-	delete(options, "LAYOUT")
-	epoch, meant := bytes.CutSuffix(options["EPOCH"], []byte("ms"))
-	if meant {
-		options["EPOCH"] = epoch
-	}
-	fields := map[string]*int64{"UNIT": &g.UnitMs, "EPOCH": &g.EpochMs, "WORKER": &g.Worker}
-	for name, value := range options {
-		field, ok := fields[name]
-		if name == "DATACENTER" {
-			return nil, op.Refuse(op.Invalid, "there is no DATACENTER; it is the high bits of WORKER: with five bits each, "+
-				"datacenter 3 and worker 7 are WORKER 103, which is 3 * 32 + 7")
-		} else if !ok {
-			return nil, op.Refuse(op.Invalid, fmt.Sprintf("unknown option %s; use LAYOUT, UNIT, EPOCH, WORKER and POOL", name))
-		}
-		*field, ok = wire.ParseInt(value)
-		if !ok {
-			return nil, op.Refuse(op.Invalid, fmt.Sprintf("%s must be an integer", name))
-		}
-	}
-	if err := g.Validate(); err != nil {
-		return nil, refuseInvalid(err)
-	}
-	o := op.GeneratorSet(args[1], g).WithPool(pool)
-	if meant {
-		o = o.MeaningItsEpoch()
 	}
 	c.add(o)
 	return renderOK, nil
@@ -108,7 +46,7 @@ func renderGenerators(c *conn, _ []op.Op, results []op.Result) {
 		c.Field("layout", g.String())
 		c.IntField("unit_ms", g.UnitMs)
 		c.IntField("epoch_ms", g.EpochMs)
-		c.IntField("worker", g.Worker)
+		c.OptionalField("worker", g.Worker, g.Worker >= 0)
 		c.Field("runs_out", snowflake.FormatTime(g.EndMs()))
 		c.Field("issued", yesNo(g.Issued))
 		if g.Pool.Count > 0 {

@@ -29,7 +29,7 @@ const (
 // applications count their workers up from 0.
 func Presets() map[string]Generator {
 	preset := func(l Layout, unitMs, epochMs int64) Generator {
-		return Generator{l, unitMs, epochMs, l.maxWorker()}
+		return Generator{l, unitMs, epochMs, l.MaxWorker()}
 	}
 	return map[string]Generator{
 		"twitter":   preset(Layout{41, 10, 12, false}, 1, 1288834974657),
@@ -48,7 +48,7 @@ func Parse(layout string) (Generator, error) {
 		return g, nil
 	}
 	l, err := parseLayout(layout)
-	return Generator{l, 1, ownEpochMs, l.maxWorker()}, err
+	return Generator{l, 1, ownEpochMs, l.MaxWorker()}, err
 }
 
 // Validate returns an error that names the option at fault.
@@ -61,8 +61,8 @@ func (g Generator) Validate() error {
 		return fmt.Errorf("UNIT must be from 1 to %d milliseconds", maxUnitMs)
 	case g.EpochMs < 0 || g.EpochMs > lastMs:
 		return fmt.Errorf("EPOCH must be a time in Unix milliseconds, such as %d", ownEpochMs)
-	case g.Worker < 0 || g.Worker > g.maxWorker():
-		return fmt.Errorf("WORKER must be from 0 to %d in this layout", g.maxWorker())
+	case g.Worker < 0 || g.Worker > g.MaxWorker():
+		return fmt.Errorf("WORKER must be from 0 to %d in this layout", g.MaxWorker())
 	}
 	return nil
 }
@@ -147,9 +147,9 @@ func (g Generator) Decode(id int64) (Parts, bool) {
 	}
 	p := Parts{TimestampMs: g.TimeAt(id >> g.WorkerBits)}
 	if g.WorkerLast {
-		p.Worker, p.Sequence = id&g.maxWorker(), id>>g.WorkerBits&mask(g.SeqBits)
+		p.Worker, p.Sequence = id&g.MaxWorker(), id>>g.WorkerBits&mask(g.SeqBits)
 	} else {
-		p.Worker, p.Sequence = id>>g.SeqBits&g.maxWorker(), id&mask(g.SeqBits)
+		p.Worker, p.Sequence = id>>g.SeqBits&g.MaxWorker(), id&mask(g.SeqBits)
 	}
 	return p, true
 }

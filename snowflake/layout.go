@@ -63,8 +63,8 @@ func (l Layout) validate() error {
 	return nil
 }
 
-// maxWorker is the highest value of the worker field.
-func (l Layout) maxWorker() int64 { return mask(l.WorkerBits) }
+// MaxWorker is the highest value of the worker field.
+func (l Layout) MaxWorker() int64 { return mask(l.WorkerBits) }
 
 // String gives the fields from the high bits to the low.
 func (l Layout) String() string {

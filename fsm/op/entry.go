@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -49,6 +50,8 @@ type Entry struct {
 	Member string
 	// Seed is set in an Activate of data format 3 or later. A store keeps its first seed for good.
 	Seed Seed
+	// Site goes with Seed, and is the one that the cluster was founded with.
+	Site site.Site
 	// Format is the entry's data format. Encode takes 0 for data format 1.
 	Format dataformat.Version
 }
@@ -92,7 +95,7 @@ func (e *Entry) Encode() []byte {
 		b = codec.AppendInt(b, e.LeadMs)
 	}
 	if e.hasSeed() {
-		b = codec.AppendText(b, e.Seed[:])
+		b = append(codec.AppendText(b, e.Seed[:]), byte(e.Site))
 	}
 	b = codec.AppendUint(b, uint64(len(e.Zones)))
 	for _, name := range slices.Sorted(maps.Keys(e.Zones)) {
@@ -178,6 +181,9 @@ func DecodeEntry(data []byte) (*Entry, error) {
 	}
 	if e.hasSeed() {
 		copy(e.Seed[:], r.Bytes())
+		if e.Site = site.Site(r.Byte()); !e.Site.Valid() {
+			r.Fail()
+		}
 	}
 	if n := r.Len(); n > 0 {
 		e.Zones = map[string]int64{}

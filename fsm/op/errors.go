@@ -65,6 +65,7 @@ const (
 	UnsafeChange                                // new settings could repeat IDs, skip gapless ones or reveal a secret
 	NotLocal                                    // a node has asked for a range of a key that is not a live local key
 	Full                                        // the store has --max-keys, or the disks have no room
+	OtherSite                                   // the number or the worker belongs to another site
 
 	// Causes is one more than the highest Cause.
 	Causes
@@ -74,7 +75,7 @@ var causeNames = [Causes]string{
 	Invalid: "invalid", Unsupported: "unsupported", OverLimit: "limit", NeedsUpgrade: "upgrade", TextValue: "text",
 	WouldRewind: "rewind", Protected: "protected", Exhausted: "exhausted", NotCreated: "unknown_key", Paused: "paused",
 	Held: "held", WrongCommand: "wrong_command", OtherDatabase: "database", StartsHigher: "start", UnsafeChange: "unsafe_change",
-	Full: "full",
+	Full: "full", OtherSite: "site",
 }
 
 // String is the label of the cause in metrics and logs. The label is empty for causes that no client sees.

@@ -79,6 +79,11 @@ const (
 	KindDropAll Kind = 53 // DropAll, and the flag Forced → Epoch
 
 	KindTokenChange Kind = 54 // TokenChange.Op → Changed, if the verb is about a pattern
+
+	KindConfigure     Kind = 55 // Edits.Op → as a KindRuleSet
+	KindTryConfigure  Kind = 56 // Edits.Op; a listing, which fails if a KindConfigure would
+	KindConfiguration Kind = 57 // → Text for fsm.DecodeConfiguration; a listing
+	KindSite          Kind = 58 // → Value: the site's number, or -1
 )
 
 // operations describes each kind once, for dispatch, tokens, retries, the leader's give-backs and the data format gate.
@@ -152,4 +157,9 @@ var operations = [256]operation{
 	KindDropAll: {scope: MatchingCounters, effect: writes, since: dataformat.V3, epoch: plainEpoch},
 
 	KindTokenChange: {scope: CatalogOnly, effect: writes, since: dataformat.V3},
+
+	KindConfigure:     {scope: RulesAndGenerators, effect: writes, since: dataformat.V3, dated: true, epoch: plainEpoch},
+	KindTryConfigure:  {scope: KeySpace, effect: lists, since: dataformat.V3},
+	KindConfiguration: {scope: KeySpace, effect: lists, since: dataformat.V3},
+	KindSite:          {scope: CatalogOnly, effect: reads, since: dataformat.V3},
 }

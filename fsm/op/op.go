@@ -37,6 +37,7 @@ const (
 	Undisguised                   // the caller can show only plain numbers, so a key with a {code} is refused
 	Limited                       // KindTokenAdd names MAXCOUNT or MAXKEYS
 	Forced                        // KindDropAll deletes whatever KindDrop would, and not only what KindDel would
+	SiteWorker                    // KindGeneratorSet names no WORKER, so a cluster with a site takes its own
 )
 
 // MaxKeyBytes bounds keys, patterns, names and request IDs.

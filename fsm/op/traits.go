@@ -38,11 +38,12 @@ const (
 	AllCounters
 	OneGenerator // the positions of the generator named by Key
 	AllGenerators
-	KeySpace      // which counters exist and where new ones start, but no value
-	CatalogOnly   // rules, tokens, generators' settings, worker leases or the time, in ways that no range lease depends on
-	LeaderOnly    // the range leases themselves; clients cannot send these kinds
-	WholeStore    // every counter and generator
-	AsItsCommands // a script: the leader finds out by running it
+	RulesAndGenerators // MatchingCounters and AllGenerators
+	KeySpace           // which counters exist and where new ones start, but no value
+	CatalogOnly        // rules, tokens, generators' settings, worker leases or the time, in ways that no range lease depends on
+	LeaderOnly         // the range leases themselves; clients cannot send these kinds
+	WholeStore         // every counter and generator
+	AsItsCommands      // a script: the leader finds out by running it
 )
 
 type effect uint8
@@ -97,7 +98,9 @@ func (k Kind) OnCounter() bool { return operations[k].scope == OneCounter }
 
 // Wide reports whether the operation is a flush, a drop by pattern or a rule change, which may affect any number of
 // counters. From data format 2 on, the store can defer such an operation, together with the rest of its request.
-func (k Kind) Wide() bool { return k.Scope() == MatchingCounters || k.Scope() == AllCounters }
+func (k Kind) Wide() bool {
+	return k.Scope() == MatchingCounters || k.Scope() == AllCounters || k.Scope() == RulesAndGenerators
+}
 
 // Dated reports whether the operation needs its entry to carry the zones' offsets.
 func (k Kind) Dated() bool { return operations[k].dated }
@@ -154,5 +157,5 @@ func (k Kind) Scriptable() bool { return k.Scope() == OneCounter || k.Scope() ==
 func (o *Op) ListsMany() bool {
 	const shortScanCount = 1000
 	_, _, count := o.Listing()
-	return o.Kind == KindKeys || o.Kind == KindScan && count > shortScanCount
+	return o.Kind == KindKeys || o.Kind == KindTryConfigure || o.Kind == KindConfiguration || o.Kind == KindScan && count > shortScanCount
 }

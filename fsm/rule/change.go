@@ -15,8 +15,9 @@ type Change struct {
 	Moves []Move
 	// After returns the next rule of a key that Within matches.
 	After func(key []byte, current *Rule) *Rule
-	// Written has the rules to store. successors maps an old rule to the next rule of all its keys.
-	Written    []*Rule
+	// Deleted has the rules to remove, and Written those to store then.
+	Deleted, Written []*Rule
+	// successors maps an old rule to the next rule of all its keys.
 	successors map[*Rule]*Rule
 }
 
@@ -28,6 +29,14 @@ func (change *Change) replace(old, next *Rule) {
 // BearsOnKeys reports whether the store must look at each affected counter before making the change.
 func (change *Change) BearsOnKeys() bool {
 	return slices.ContainsFunc(change.Moves, Move.bearsOnKeys)
+}
+
+// Culprit returns the pattern whose rule causes a move.
+func (change *Change) Culprit(m Move) string {
+	if m.To.IsDefault() || slices.Contains(change.Deleted, m.From) {
+		return m.From.Pattern
+	}
+	return m.To.Pattern
 }
 
 // A Move is a key's passage from one rule to another.
@@ -48,7 +57,7 @@ func (m Move) resumes() bool { return m.From.pause.on && !m.To.pause.on }
 func (m Move) ChangesRetention() bool { return m.From.Ledger.Days() != m.To.Ledger.Days() }
 
 func (m Move) bearsOnKeys() bool {
-	return m.LeavesLocal() || m.Reformats() || m.Protects() || m.ChangesRetention()
+	return m.LeavesLocal() || m.Reformats() || m.Protects() || m.ChangesRetention() || m.From.Share() != m.To.Share()
 }
 
 // OutdatesRanges reports whether the nodes must read the rule again before serving from their own ranges.

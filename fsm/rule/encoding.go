@@ -2,6 +2,7 @@ package rule
 
 import (
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -9,7 +10,8 @@ import (
 const (
 	extended     = 0x80 // the fields of later data formats follow
 	infixPattern = 0x40
-	inheriting   = 0x20 // the named options come last
+	inheriting   = 0x20 // the named options follow those
+	sited        = 0x10 // the cluster's site comes last
 )
 
 // Append encodes the rule: the layout of data format 1, and then each later field that is set. So a rule without later
@@ -25,6 +27,9 @@ func (r *Rule) Append(b []byte) []byte {
 	if r.inherits {
 		mode |= inheriting
 	}
+	if r.home != site.None {
+		mode |= sited
+	}
 	b = append(codec.AppendText(b, r.Pattern), mode, byte(r.Rewind))
 	for _, n := range [...]int64{r.Step, r.Increment, r.Offset, r.Start, r.Max} {
 		b = codec.AppendInt(b, n)
@@ -37,6 +42,9 @@ func (r *Rule) Append(b []byte) []byte {
 	if r.inherits {
 		b = codec.AppendUint(b, uint64(r.named))
 	}
+	if r.home != site.None {
+		b = append(b, byte(r.home))
+	}
 	return b
 }
 
@@ -45,7 +53,7 @@ func Read(r *codec.Reader) Rule {
 	pattern, mode := r.Text(), r.Byte()
 	rule := Rule{
 		Pattern: pattern, infix: mode&infixPattern != 0,
-		Mode: Mode(mode &^ (extended | infixPattern | inheriting)), Rewind: Rewind(r.Byte()),
+		Mode: Mode(mode &^ (extended | infixPattern | inheriting | sited)), Rewind: Rewind(r.Byte()),
 		Step: r.Int(), Increment: r.Int(), Offset: r.Int(), Start: r.Int(), Max: r.Int(),
 		HasStart: r.Bool(), Explicit: r.Bool(), Protect: r.Bool(), Format: r.Text(), Zone: r.Text(),
 	}
@@ -55,7 +63,10 @@ func Read(r *codec.Reader) Rule {
 	if mode&inheriting != 0 {
 		rule.inherits, rule.named = true, optionSet(r.Uint())
 	}
-	if rule.Mode > Local || rule.Rewind > RewindAllow {
+	if mode&sited != 0 {
+		rule.home = site.Site(r.Byte())
+	}
+	if rule.Mode > Local || rule.Rewind > RewindAllow || !rule.home.Valid() {
 		r.Fail()
 	}
 	_ = rule.compile() // a bad template is for validate to report

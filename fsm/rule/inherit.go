@@ -55,10 +55,11 @@ var inheritedDefaults = func() Rule {
 func (p *Planner) resolve(a ancestry) (*Rule, error) {
 	a = a.upToTally()
 	rule := a.merged()
+	rule.home = p.Table.home
 	if rule.secret == "" && rule.fields().Coded() {
 		rule.secret = p.DefaultSecret()
 	}
-	if err := rule.validate(); err != nil {
+	if err := cmp.Or(rule.validate(), rule.checkSite()); err != nil {
 		return nil, err
 	}
 	if a.accidentalStride(rule) {
@@ -161,6 +162,9 @@ func (p *Planner) planInheriting(set setRequest) (*Change, error) {
 	}
 	if err == nil {
 		err = p.checkOverlaps(change, edited, set.patch.named)
+	}
+	if err == nil {
+		_, err = change.unsafeTakeover()
 	}
 	return change, err
 }

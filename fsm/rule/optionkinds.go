@@ -14,6 +14,8 @@ import (
 type option struct {
 	// takes is the option's argument, as help shows it.
 	name, takes string
+	// unset is the word for the lack of a value, if the option has one.
+	unset string
 	// since is the first data format that has the option, or 0 for data format 1.
 	since dataformat.Version
 	// parse reads what a user wrote. It runs on the node that got the command and never in the store, so it may use
@@ -147,7 +149,9 @@ func optionalNumberOption(name string, lowest, highest int64, word string, unset
 		return parseNumber(text)
 	}
 	kind.show = func(n int64) Setting { return Setting{Numeric: true, Number: n, Unset: n == unset} }
-	return kind.option(name, field)
+	option := kind.option(name, field)
+	option.unset = word
+	return option
 }
 
 func numbers(name string, lowest, highest int64) valueKind[int64] {

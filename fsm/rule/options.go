@@ -41,6 +41,7 @@ var options = []option{
 	numberKind("no/yes/days", parseRetention).option("LEDGER", func(r *Rule) *Retention { return &r.Ledger }).addedIn(dataformat.V2),
 	pausedRow().addedIn(dataformat.V2),
 	yesNoOption("TALLY", func(r *Rule) *bool { return &r.tally }).addedIn(dataformat.V3),
+	numberKind("own/any/n", parseSiteChoice).option("SITE", func(r *Rule) *SiteChoice { return &r.Site }).addedIn(dataformat.V3),
 }
 
 func checkTemplate(text string) (string, error) {
@@ -56,6 +57,7 @@ func checkZone(name string) (string, error) { return name, serial.CheckZone(name
 // none, since a store in data format 2 has no seed to derive a secret from.
 func formatRow() option {
 	option := textOption("FORMAT", "template", checkTemplate, func(r *Rule) *string { return &r.Format })
+	option.unset = "none"
 	parseText := option.parse
 	option.parse = func(r *Rule, text string) error {
 		err := parseText(r, text)
@@ -103,7 +105,7 @@ func pausedRow() option {
 // startRow has two fields, since every number is a possible START.
 func startRow() option {
 	return option{
-		name: "START", takes: "n",
+		name: "START", takes: "n", unset: "none",
 		parse: func(r *Rule, text string) (err error) {
 			r.Start, r.HasStart = 0, !strings.EqualFold(text, "none")
 			if r.HasStart {

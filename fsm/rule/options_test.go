@@ -18,7 +18,7 @@ var samples = map[string]string{
 	"MODE": "gapless", "STEP": "5", "INCREMENT": "2", "OFFSET": "1", "START": "-3", "MAX": "99", "CREATE": "strict",
 	"REWIND": "allow", "PROTECT": "yes", "FORMAT": "A{n}", "ZONE": "Asia/Tokyo",
 	"RESET": "never", "YEARSTART": "04-01", "ALPHABET": "base32", "SECRET": testSecret, "LEDGER": "30", "PAUSED": "yes",
-	"TALLY": "yes",
+	"TALLY": "yes", "SITE": "15",
 }
 
 // patched sends a patch of some options through its encoding, and applies it to the default rule.

@@ -22,6 +22,7 @@ var (
 	rewindOption    = optionNamed("REWIND")
 	protectOption   = optionNamed("PROTECT")
 	formatOption    = optionNamed("FORMAT")
+	secretOption    = optionNamed("SECRET")
 	ledgerOption    = optionNamed("LEDGER")
 	pausedOption    = optionNamed("PAUSED")
 	tallyOption     = optionNamed("TALLY")

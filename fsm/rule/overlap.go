@@ -34,8 +34,7 @@ func (p *Planner) checkOverlaps(change *Change, edited *editedTable, named optio
 			}
 			if rule.ParsedPattern().Outranks(other.ParsedPattern()) {
 				if lost := edited.lostTo(rule, other) & changed; lost != 0 {
-					return refuse(op.UnsafeChange, "refusing to let %s take keys from the rule %s, whose %s they would lose; "+
-						"narrow the pattern, or name those options too", op.Quote(rule.Pattern), op.Quote(other.Pattern), lost)
+					return refuseLoss(rule, other, lost)
 				}
 			} else if lost := edited.lostTo(other, rule) & named; i == 0 && lost != 0 {
 				return refuse(op.UnsafeChange, "refusing to set %s for %s, since the rule %s wins some of its keys and would ignore that; "+
@@ -44,6 +43,11 @@ func (p *Planner) checkOverlaps(change *Change, edited *editedTable, named optio
 		}
 	}
 	return nil
+}
+
+func refuseLoss(winner, loser *Rule, lost optionSet) error {
+	return refuse(op.UnsafeChange, "refusing to let %s take keys from the rule %s, whose %s they would lose; "+
+		"narrow the pattern, or name those options too", op.Quote(winner.Pattern), op.Quote(loser.Pattern), lost)
 }
 
 // changedOptions returns the options that differ in each written rule. In a new rule, all options count as changed.

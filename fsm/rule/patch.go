@@ -9,6 +9,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -54,7 +55,7 @@ func DecodePatch(arg []byte, format dataformat.Version) (Patch, error) {
 		const optionsOfFormat1 = 11 // data format 1 ignores the bits of later options
 		p.named &= 1<<optionsOfFormat1 - 1
 	}
-	if (p.named|p.inherited)&^allOptions != 0 || p.Needs() > format || p.values.infix || p.values.inherits {
+	if (p.named|p.inherited)&^allOptions != 0 || p.Needs() > format || p.values.infix || p.values.inherits || p.values.home != site.None {
 		r.Fail()
 	}
 	return p, r.Err()
@@ -66,7 +67,7 @@ func (p *Patch) Needs() dataformat.Version {
 	if !p.values.fields().Plain() {
 		needs = max(needs, dataformat.V2)
 	}
-	if p.inherited != 0 {
+	if p.inherited != 0 || p.values.fields().Sited() {
 		needs = max(needs, dataformat.V3)
 	}
 	for i := range options {

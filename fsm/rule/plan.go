@@ -19,6 +19,11 @@ const (
 // ErrTooManyScans refuses a change whose log entry has spent its budget of scanned rows.
 var ErrTooManyScans = op.Refuse(op.OverLimit, "too many flushes and rule changes at once; send them one at a time")
 
+var (
+	errTooManyRules      = refuse(op.OverLimit, "the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules)
+	errTooManyInfixRules = refuse(op.OverLimit, "the limit of %d rules with a * before their end is reached; use prefix patterns", maxInfixRules)
+)
+
 func refuse(cause op.Cause, reason string, args ...any) error {
 	return op.Refuse(cause, fmt.Sprintf(reason, args...))
 }
@@ -73,14 +78,14 @@ func (p *Planner) PlanSet(o *op.Op) (*Change, error) {
 
 // PlanDelete plans the deletion of a rule that the table has.
 func (p *Planner) PlanDelete(old *Rule) (*Change, error) {
-	change := &Change{Within: old.ParsedPattern(), successors: map[*Rule]*Rule{}}
+	change := &Change{Within: old.ParsedPattern(), Deleted: []*Rule{old}, successors: map[*Rule]*Rule{}}
 	change.After = func(key []byte, current *Rule) *Rule {
 		if current != old {
 			return cmp.Or(change.successors[current], current)
 		}
-		return orDefault(p.Table.rules.MatchBelow(change.Within, key))
+		return p.Table.orDefault(p.Table.rules.MatchBelow(change.Within, key))
 	}
-	err := p.addRivals(change, func(other *Rule) Move { return Move{old, other} })
+	err := p.addRivals(change, p.Table, change.Within, func(other *Rule) Move { return Move{old, other} })
 	if err == nil && p.DataFormat >= dataformat.V3 {
 		edited := &editedTable{table: p.Table, replaced: map[*Rule]*Rule{old: nil}}
 		if err = p.updateInnerRules(change, edited, old, 0); err == nil {
@@ -90,6 +95,9 @@ func (p *Planner) PlanDelete(old *Rule) (*Change, error) {
 	if err == nil && slices.ContainsFunc(change.Moves, Move.resumes) {
 		err = refuse(op.UnsafeChange, "refusing to delete the rule %[1]s, whose keys are paused; once they have all been raised: "+
 			"SEQ.RULE SET %[1]s PAUSED no", op.Quote(old.Pattern))
+	}
+	if err == nil {
+		_, err = change.unsafeTakeover()
 	}
 	return change, err
 }
@@ -114,9 +122,9 @@ func CheckStars(text string, format dataformat.Version) error {
 func (p *Planner) admitPattern(pattern patterns.Pattern, existed, isNew bool) error {
 	switch {
 	case !existed && p.Table.rules.Len() >= maxRules:
-		return refuse(op.OverLimit, "the limit of %d rules is reached; cover several keys with one prefix pattern", maxRules)
+		return errTooManyRules
 	case isNew && pattern.Infix() && p.Table.rules.Infixes() >= maxInfixRules:
-		return refuse(op.OverLimit, "the limit of %d rules with a * before their end is reached; use prefix patterns", maxInfixRules)
+		return errTooManyInfixRules
 	case !existed:
 		return CheckStars(pattern.String(), p.DataFormat)
 	}
@@ -145,7 +153,7 @@ func (p *Planner) addOwnMoves(change *Change, set setRequest) error {
 	if !set.isNew {
 		return nil
 	}
-	return p.addRivals(change, func(other *Rule) Move { return Move{other, rule} })
+	return p.addRivals(change, p.Table, change.Within, func(other *Rule) Move { return Move{other, rule} })
 }
 
 // newSetChange starts the Change that sets a rule.
@@ -163,13 +171,13 @@ func newSetChange(rule *Rule) *Change {
 	return change
 }
 
-// addRivals adds a move for each rule that the change's keys could have if the change's pattern had no rule.
-func (p *Planner) addRivals(change *Change, move func(other *Rule) Move) error {
-	rivals, looked := p.Table.rules.Rivals(change.Within)
+// addRivals adds a move for each rule of a table that a pattern's keys could have if the pattern had no rule.
+func (p *Planner) addRivals(change *Change, table *Table, pattern patterns.Pattern, move func(other *Rule) Move) error {
+	rivals, looked := table.rules.Rivals(pattern)
 	if looked > 0 && !p.MayLookAt(looked) {
 		return ErrTooManyScans
 	}
-	for _, other := range append(rivals, p.Table.around(change.Within)) {
+	for _, other := range append(rivals, table.around(pattern)) {
 		change.Moves = append(change.Moves, move(other))
 	}
 	return nil

@@ -4,6 +4,7 @@
 package rule
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // A Mode says who serves a key, and what its IDs promise.
@@ -71,15 +73,18 @@ type Rule struct {
 	secret    string
 	pause     pause
 	Ledger    Retention
+	Site      SiteChoice
+	// home is the cluster's site, and no option.
+	home site.Site
 	// protectAuto is PROTECT auto. If Protect is false too, the option is PROTECT no.
 	protectAuto, tally bool
 	// inherits is set from data format 3 on. The rule then owns the named options, and inherits the rest.
 	inherits bool
 	named    optionSet
 
-	// compile derives these fields. encodedSpec is set only with a {code}.
-	Template    serial.Template
-	encodedSpec string
+	// compile derives these fields. encodedSpec is set only with a {code}, and formatWithSite only with a {site}.
+	Template                    serial.Template
+	encodedSpec, formatWithSite string
 }
 
 // A pause keeps a rule's keys from issuing.
@@ -92,10 +97,16 @@ type pause struct {
 
 // Spec returns the options that decide how the rule's IDs are written.
 func (r *Rule) Spec() serial.Spec {
-	return serial.Spec{Format: r.Format, KeyPart: r.KeyPart, Reset: r.reset, YearStart: r.yearStart, Alphabet: r.alphabet, Secret: r.secret}
+	return serial.Spec{
+		Format: cmp.Or(r.formatWithSite, r.Format), KeyPart: r.KeyPart, Reset: r.reset, YearStart: r.yearStart, Alphabet: r.alphabet, Secret: r.secret,
+	}
 }
 
 func (r *Rule) compile() (err error) {
+	r.formatWithSite = ""
+	if r.home != site.None && r.fields().Sited() {
+		r.formatWithSite = serial.WithSite(r.Format, r.home.Number())
+	}
 	spec := r.Spec()
 	r.Template, err = serial.Compile(spec)
 	r.encodedSpec = ""
@@ -105,7 +116,8 @@ func (r *Rule) compile() (err error) {
 	return err
 }
 
-// Default is the rule of keys that match no pattern. Code recognises Default by address, and must not modify it.
+// Default is the rule of keys that match no pattern, in a cluster without a site. IsDefault recognises Default by
+// address, and no code may modify it.
 var Default = Rule{Pattern: "*", Increment: 1, Max: math.MaxInt64, Zone: "UTC"}
 
 // ParsedPattern returns the pattern that the rule's keys match.
@@ -119,9 +131,10 @@ func (r *Rule) ParsedPattern() patterns.Pattern {
 // Literal reports whether the rule matches only one key, although the * in Pattern would be a wildcard if set today.
 func (r *Rule) Literal() bool { return r.ParsedPattern() != patterns.Parse(r.Pattern) }
 
-// SameIDs reports whether two rules have the same stride, offset and last ID, and are both paused or both not.
+// SameIDs reports whether two rules have the same stride, offset, share and last ID, and are both paused or both not.
 func (r *Rule) SameIDs(other *Rule) bool {
-	return r.Increment == other.Increment && r.Offset == other.Offset && r.Last() == other.Last() && r.pause.on == other.pause.on
+	return r.Increment == other.Increment && r.Offset == other.Offset && r.Last() == other.Last() && r.Share() == other.Share() &&
+		r.pause.on == other.pause.on
 }
 
 // Cached reports whether the leader may serve the rule's keys from range leases.
@@ -132,8 +145,12 @@ func (r *Rule) Cached() bool {
 // Exact reports whether the rule's keys must never skip a number. A tally that skipped would overcount.
 func (r *Rule) Exact() bool { return r.Mode == Gapless || r.tally }
 
-// Hides reports whether an operation would reveal a number that the rule's {code} is meant to hide.
-func (r *Rule) Hides(o *op.Op) bool { return o.Has(op.Undisguised) && r.Template.Coded() }
+// Hides reports whether an operation would hand out a number that must not be seen bare: one that a {code} is meant to
+// hide, or one that only its {site} makes unique.
+func (r *Rule) Hides(o *op.Op) bool {
+	return o.Has(op.Undisguised) && r.Template.Coded() ||
+		r.ShowsSite() && !o.Has(op.LocalOnly) && (o.Kind != op.KindNext || o.Has(op.Undisguised))
+}
 
 // Gapless reports whether the rule's keys are sequences in which every number must be accounted for.
 func (r *Rule) Gapless() bool { return r.Mode == Gapless && !r.tally }
@@ -147,7 +164,7 @@ func (r *Rule) MayRewind() bool { return r.Rewind == RewindAllow || r.tally }
 // ProtectsSequences reports whether PROTECT auto applies, which treats deleting a sequence as a rewind. Callers check
 // that data format 3 is active.
 func (r *Rule) ProtectsSequences() bool {
-	return (r.protectAuto || r == &Default) && !r.MayRewind()
+	return (r.protectAuto || r.IsDefault()) && !r.MayRewind()
 }
 
 // SecretID identifies the SECRET of a {code} without revealing it. Without a {code}, the result is empty.
@@ -155,8 +172,14 @@ func (r *Rule) SecretID() string {
 	if !r.Template.Coded() {
 		return ""
 	}
+	return hex.EncodeToString(r.secretSum()[:secretIDBytes])
+}
+
+const secretIDBytes = 8
+
+func (r *Rule) secretSum() []byte {
 	sum := sha256.Sum256([]byte("the id of a secret " + r.secret))
-	return hex.EncodeToString(sum[:8])
+	return sum[:]
 }
 
 // Paused reports whether the rule's keys issue nothing.
@@ -177,8 +200,11 @@ func (r *Rule) Issue(key []byte, n int64) op.Issue {
 	return op.Issue{Last: n, Step: r.Increment, Text: r.Template.Render(key, 0, n)}
 }
 
-// Last is the highest number that a key can issue.
-func (r *Rule) Last() int64 {
+// Last is the highest number that a key can issue in this cluster.
+func (r *Rule) Last() int64 { return min(r.LastAnywhere(), r.Share().Last) }
+
+// LastAnywhere is Last without regard to sites.
+func (r *Rule) LastAnywhere() int64 {
 	if r.Template.Coded() {
 		return min(r.Max, r.Template.Last())
 	}
@@ -239,7 +265,7 @@ func (r *Rule) validate() error {
 	case r.Start > r.widthLimit():
 		return fmt.Errorf("START must be at most %d, since a longer number could be another key's ID; widen {n:width}", r.widthLimit())
 	}
-	if _, available := r.Following(r.Start - 1); available == 0 {
+	if _, available := r.FollowingUpTo(r.Start-1, r.LastAnywhere()); available == 0 {
 		return fmt.Errorf("no ID lies between START %d and MAX %d; lower START or raise MAX", r.Start, r.Max)
 	}
 	return nil
@@ -250,10 +276,14 @@ func (r *Rule) PeriodLength() time.Duration { return r.Template.PeriodLength() }
 
 // Origin is the value that a key counts up from, unless a floor is higher.
 func (r *Rule) Origin() int64 {
+	var origin int64
 	if r.HasStart {
-		return r.Start - 1
+		origin = r.Start - 1
 	}
-	return 0
+	if r.Shared() {
+		return max(origin, r.Share().Origin)
+	}
+	return origin
 }
 
 // MeansIDs reports whether the rule's options show that its keys are IDs and not tallies.

@@ -6,16 +6,24 @@ import (
 	"strings"
 
 	"github.com/incrd/incrd/fsm/rule/patterns"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // A Table has the rules of a store. The zero value is empty. Reads may run concurrently, but not with a change.
 type Table struct {
 	rules patterns.Table[*Rule]
 	zones map[string]int // how many rules use each zone
+	home  site.Site
 }
 
-// Match returns the highest-ranked rule that matches a key, or &Default.
-func (t *Table) Match(key []byte) *Rule { return orDefault(t.rules.Match(key)) }
+// NewTable returns an empty table for a cluster with a site.
+func NewTable(home site.Site) *Table { return &Table{home: home} }
+
+// TakeSite gives the keys without a rule a site. The caller sets every rule again, as PlanAll has written it.
+func (t *Table) TakeSite(home site.Site) { t.home = home }
+
+// Match returns the highest-ranked rule that matches a key, or the default.
+func (t *Table) Match(key []byte) *Rule { return t.orDefault(t.rules.Match(key)) }
 
 // Get returns the rule whose pattern is written as text. There is at most one.
 func (t *Table) Get(text string) (*Rule, bool) {
@@ -25,8 +33,8 @@ func (t *Table) Get(text string) (*Rule, bool) {
 	return t.rules.Get(patterns.ParseFinal(text))
 }
 
-// around returns the highest-ranked other rule that covers a pattern, or &Default.
-func (t *Table) around(pattern patterns.Pattern) *Rule { return orDefault(t.rules.Around(pattern)) }
+// around returns the highest-ranked other rule that covers a pattern, or the default.
+func (t *Table) around(pattern patterns.Pattern) *Rule { return t.orDefault(t.rules.Around(pattern)) }
 
 // All lists the rules in no order.
 func (t *Table) All() []*Rule { return t.within(Default.ParsedPattern()) }
@@ -72,9 +80,9 @@ func (t *Table) Delete(r *Rule) {
 // Zones lists the time zones that the rules use.
 func (t *Table) Zones() []string { return slices.Collect(maps.Keys(t.zones)) }
 
-func orDefault(rule *Rule, found bool) *Rule {
+func (t *Table) orDefault(rule *Rule, found bool) *Rule {
 	if found {
 		return rule
 	}
-	return &Default
+	return DefaultAt(t.home)
 }

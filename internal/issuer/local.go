@@ -7,6 +7,7 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // servesLocally returns the ranges that can serve the operation at an index, or nil.
@@ -17,12 +18,17 @@ func (is *Issuer) servesLocally(token op.TokenHash, ops []op.Op, i int) *localKe
 		return nil
 	}
 	k := is.findLocal(o.Key)
-	if k == nil || o.Database == 0 && !o.Has(op.Undisguised) || is.node.Store().State().Format < dataformat.V3 {
-		return k
+	if k == nil {
+		return nil
 	}
 	// Only the leader can refuse the operation, or give the key to the operation's database.
-	if info := k.info.Load(); info == nil || o.Database != 0 && info.Database != o.Database || info.Rule.Hides(o) {
-		return nil
+	info := k.info.Load()
+	if info == nil || o.Database != 0 && info.Database != o.Database || info.Rule.Hides(o) {
+		// Before a key's first range has come, its rule is not known. Without a site, no rule hides from a plain command.
+		state := is.node.Store().State()
+		if plain := o.Database == 0 && !o.Has(op.Undisguised) && state.Site == site.None; !plain && state.Format >= dataformat.V3 {
+			return nil
+		}
 	}
 	return k
 }

@@ -1,6 +1,7 @@
 package serial
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -30,13 +31,13 @@ func needsWidth(parts []part) bool {
 	return n >= 0 && (touchesKey(parts) || strings.TrimRightFunc(parts[n].text, isDigit) != parts[n].text)
 }
 
-// CheckFormat refuses a FORMAT that cannot be read, or would give two keys the same ID.
+// CheckFormat refuses a FORMAT that cannot be read, or would give two keys or two sites the same ID.
 func CheckFormat(format string) error {
 	parts, _, err := parse(format)
 	if err == nil && touchesKey(parts) && parts[numberAt(parts)].width == 0 {
 		return errors.New("FORMAT would give the keys 1 and 11 the same IDs; put a separator such as - between {key} and {n}, or use {n:width}")
 	}
-	return err
+	return cmp.Or(err, checkSiteApart(parts))
 }
 
 // Cap is the highest number that cannot run into another key's IDs, or 0 if there is no such limit.

@@ -28,6 +28,7 @@ const (
 	code
 	check
 	keyName
+	siteNumber
 	noField
 )
 
@@ -45,6 +46,7 @@ var plainFields = map[string]part{
 	"hh": {"", hour, 2}, "mi": {"", minute, 2}, "ss": {"", second, 2},
 	"fy": {"", fiscalYear, 4}, "fy:2": {"", fiscalYear, 2}, "fyend": {"", fiscalYearEnd, 4}, "fyend:2": {"", fiscalYearEnd, 2},
 	"n": {"", number, 0}, "check": {"", check, 1}, "key": {"", keyName, 0},
+	"site": {"", siteNumber, 0}, "site:2": {"", siteNumber, 2},
 }
 
 var bareNumber = []part{plainFields["n"]}
@@ -64,8 +66,13 @@ func (fs Fields) Coded() bool { return fs.has(code) }
 // Keyed reports whether there is a {key}.
 func (fs Fields) Keyed() bool { return fs.has(keyName) }
 
+// Sited reports whether there is a {site}.
+func (fs Fields) Sited() bool { return fs.has(siteNumber) }
+
 // Plain reports whether there are only {n} and the calendar's fields.
-func (fs Fields) Plain() bool { return !fs.fiscal() && !fs.Coded() && !fs.Keyed() && !fs.has(check) }
+func (fs Fields) Plain() bool {
+	return !fs.fiscal() && !fs.Coded() && !fs.Keyed() && !fs.Sited() && !fs.has(check)
+}
 
 // FieldsOf checks the syntax of a FORMAT, and returns its fields.
 func FieldsOf(format string) (Fields, error) {
@@ -93,7 +100,7 @@ func parse(text string) (parts []part, fields Fields, err error) {
 		}
 		if !ok {
 			return nil, 0, fmt.Errorf("FORMAT has the unknown field %q; use {yyyy} or {yy}, {mm}, {dd}, {hh}, {mi}, {ss}, "+
-				"{fy}, {fyend}, {key}, {check}, and {n}, {n:width} or {code:width} with a width from 1 to %d", "{"+name+"}", maxWidth)
+				"{fy}, {fyend}, {key}, {site}, {check}, and {n}, {n:width} or {code:width} with a width from 1 to %d", "{"+name+"}", maxWidth)
 		}
 		p.text = literal
 		counts[p.field]++

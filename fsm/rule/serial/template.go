@@ -33,6 +33,9 @@ func Compile(spec Spec) (t Template, err error) {
 	if t.parts, t.fields, err = parse(spec.Format); err != nil {
 		return Template{}, err
 	}
+	if t.fields.Sited() {
+		return Template{}, errNoSite
+	}
 	if int(spec.Reset) >= len(ResetNames) || int(spec.Alphabet) >= len(AlphabetNames) {
 		return Template{}, errors.New("RESET or ALPHABET is out of range")
 	}

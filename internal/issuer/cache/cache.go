@@ -172,6 +172,9 @@ func (c *Cache) GiveBack(scope op.Scope, key []byte) {
 	switch scope {
 	case op.OneCounter, op.MatchingCounters:
 		c.detachKey(key)
+	case op.RulesAndGenerators:
+		c.detachKey(key)
+		c.detachGenerators()
 	case op.OneGenerator:
 		if g := c.generatorNamed(key); g != nil {
 			c.detachGenerator(g)

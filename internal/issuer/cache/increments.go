@@ -39,7 +39,7 @@ func (c *Cache) ServeIncrements(ops []op.Op, results []op.Result) int {
 				return i
 			}
 		}
-		if latest.expired(c.now.UnixMs) || !c.serves(latest, o) || !c.take(latest, o.IDs()) {
+		if latest.expired(c.now.UnixMs) || !c.serves(latest, o) || latest.rule.ShowsSite() || !c.take(latest, o.IDs()) {
 			return i
 		}
 		results[i].SetIssue(latest.value, latest.rule.Increment)

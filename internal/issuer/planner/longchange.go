@@ -56,7 +56,7 @@ func longChangeOf(ops []op.Op) *longChange {
 	all := false
 	for i := range ops {
 		switch ops[i].Kind.Scope() {
-		case op.MatchingCounters:
+		case op.MatchingCounters, op.RulesAndGenerators:
 			// This is the pattern's widest sense, which covers its sense in any data format.
 			if pattern := patterns.Parse(string(ops[i].Key)); pattern.Wild {
 				within = append(within, pattern)

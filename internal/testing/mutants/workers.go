@@ -19,9 +19,9 @@ func workerMutants() []Mutant {
 			"window-horizon", []edit{{workers, "min(t.nowMs+op.MaxWindow.Milliseconds(), g.EndMs())", "g.EndMs()"}},
 			"./fsm", apart, "overlaps",
 		},
-		{"window-own-pool", []edit{{workers, "case pool.Has(next.Worker):", "case false:"}}, "./fsm", pools, "own WORKER 7"},
-		{"window-own-other", []edit{{workers, "case pool.Has(other.Worker):", "case false:"}}, "./fsm", pools, "generator default"},
-		{"window-own-taken", []edit{{workers, "case other.Pool.Has(next.Worker):", "case false:"}}, "./fsm", pools, "POOL of the generator app"},
+		{"window-own-pool", []edit{{workers, "case t.leases(next, next.Worker):", "case false:"}}, "./fsm", pools, "own WORKER 7"},
+		{"window-own-other", []edit{{workers, "case t.leases(next, other.Worker):", "case false:"}}, "./fsm", pools, "generator default"},
+		{"window-own-taken", []edit{{workers, "case t.leases(&other, next.Worker):", "case false:"}}, "./fsm", pools, "POOL of the generator app"},
 		{"window-own-before", []edit{{workers, "positionKey(g)); data != nil", "positionKey(g)); false"}}, "./fsm", sides, "own IDs"},
 		{
 			"window-own-after", []edit{{"fsm/generators.go", "t.passWindows(next, leasedUntilMs)", ""}},
