@@ -194,9 +194,11 @@ func (p *tokenPlan) checkSecrecy(edit *op.TokenSpec) op.Result {
 	for _, secret := range edit.Secrets {
 		switch listed := op.NameHash(secret); {
 		case !p.index.bySecret[secret].Empty():
-		case p.names[listed] || !p.index.named(listed).Empty():
-			return refusal(op.UnsafeChange, "that is the name of a token, and would become a secret that anyone can guess; "+
-				"to add a pattern, use SEQ.TOKEN ADDPATTERN")
+		case !p.index.named(listed).Empty():
+			return refusal(op.UnsafeChange, "that is the name of the token %s, and would become a secret that anyone can guess; "+
+				"to add a pattern, use SEQ.TOKEN ADDPATTERN", p.index.named(listed).Secrets[0].ID())
+		case p.names[listed]:
+			return refusal(op.UnsafeChange, "a token's name is listed and logged, so no secret may equal one; use a random secret")
 		case p.ids[listed] || p.index.ids[listed] > 0:
 			return refusal(op.UnsafeChange, "that is the id of a token, and would become a secret that is listed; "+
 				"to add a pattern, use SEQ.TOKEN ADDPATTERN")

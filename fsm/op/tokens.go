@@ -71,6 +71,14 @@ type Token struct {
 	Usage *TokenUsage
 }
 
+// IDs lists the ids of the token's secrets.
+func (t *Token) IDs() []string {
+	if t.NextID == "" {
+		return []string{t.ID}
+	}
+	return []string{t.ID, t.NextID}
+}
+
 // TokenUsage is a token's limits, and how many of the keys that it has created are live.
 type TokenUsage struct {
 	TokenLimits
