@@ -13,8 +13,8 @@ const maxLoggedBytes = 4096
 // A change is an administrative command that waits for its result, to be written to the audit log. op is the index of
 // the command's last operation in the batch.
 type change struct {
-	command string
-	op      int
+	name, command string
+	op            int
 }
 
 // audited reports whether the command is a write that needs the password.
@@ -23,7 +23,7 @@ func (cmd *command) audited() bool { return cmd.flags&(writes|forTokens|forWrite
 // noteChange remembers a command for logChanges. Call noteChange after planning the command, and before expect.
 func (c *conn) noteChange(cmd *command, args [][]byte) {
 	if last := len(c.ops) - 1; last >= c.claimed && !c.ops[last].Kind.Reads() {
-		c.changes = append(c.changes, change{withoutSecrets(cmd, args), last})
+		c.changes = append(c.changes, change{cmd.name, withoutSecrets(cmd, args), last})
 	}
 }
 
@@ -36,7 +36,7 @@ func withoutSecrets(cmd *command, args [][]byte) string {
 		switch {
 		case size > maxLoggedBytes:
 			return strings.Join(words, " ") + " ..."
-		case i == 2 && (cmd.name == "SEQ.TOKEN|ADD" || cmd.name == "SEQ.TOKEN|DEL"):
+		case i == 2 && (cmd.name == "SEQ.TOKEN|ADD" || cmd.name == "SEQ.TOKEN|DEL"), i == 3 && cmd.name == "SEQ.TOKEN|ROTATE":
 			word = "id:" + op.HashToken(args[i]).ID()
 		case cmd.name == "SEQ.RULE|SET" && i > 3 && wire.Is(args[i-1], "SECRET"):
 			word = "(hidden)"
@@ -49,15 +49,15 @@ func withoutSecrets(cmd *command, args [][]byte) string {
 // logChanges logs the batch's changes that took effect, or whose outcome is unknown.
 func (c *conn) logChanges() {
 	for _, change := range c.changes {
-		switch kind, res := c.ops[change.op].Kind, &c.results[change.op]; {
+		switch o, res := &c.ops[change.op], &c.results[change.op]; {
 		case res.Code == op.OK:
-			if res.Changed() || !mayFindNothing(kind) {
+			if res.Changed() || !mayFindNothing(o) {
 				c.logChange(change.command, true)
 			}
-		case !isUncertain(&c.ops[change.op], res):
-		case kind == op.KindTokenRevoke:
-			// The argument may be a token's secret, given by mistake. Only success proves otherwise.
-			c.logChange("SEQ.TOKEN REVOKE (hidden)", false)
+		case !isUncertain(o, res):
+		case o.Kind == op.KindTokenRevoke, o.Kind == op.KindTokenChange:
+			// The id or name may be a token's secret, given by mistake. Only success proves otherwise.
+			c.logChange(strings.Replace(change.name, "|", " ", 1)+" (hidden)", false)
 		default:
 			c.logChange(change.command, false)
 		}
@@ -65,8 +65,12 @@ func (c *conn) logChanges() {
 	c.changes = nil
 }
 
-func mayFindNothing(kind op.Kind) bool {
-	return kind == op.KindRuleDel || kind == op.KindTokenDel || kind == op.KindTokenRevoke || kind == op.KindDrop
+func mayFindNothing(o *op.Op) bool {
+	if o.Kind == op.KindTokenChange {
+		change, _ := o.TokenChange() // this node has encoded it
+		return change.Verb == op.AddPattern || change.Verb == op.RemovePattern
+	}
+	return o.Kind == op.KindRuleDel || o.Kind == op.KindTokenDel || o.Kind == op.KindTokenRevoke || o.Kind == op.KindDrop
 }
 
 // isUncertain reports whether a failed operation may have taken effect. An operation that is safe to repeat gets

@@ -31,8 +31,8 @@ func (c *conn) authenticate(user, secret []byte) error {
 	default:
 		token = ""
 	}
-	c.authenticated, c.token, c.oldPassword = true, token, s.access.IsOldPassword(secret)
-	c.labelUser()
+	c.authenticated, c.oldPassword = true, s.access.IsOldPassword(secret)
+	c.setToken(token)
 	c.welcome()
 	return nil
 }
@@ -50,8 +50,12 @@ func runAuth(c *conn, args [][]byte) {
 
 // tokenMayRun reports whether the connection's token may run a command at all. The leader checks the keys.
 func (c *conn) tokenMayRun(cmd *command) bool {
-	if cmd.flags&forTokens != 0 {
-		return c.server.cfg.Issuer.Permits(c.token, nil)
+	if cmd.flags&(forTokens|forWriters|forObservers) == 0 {
+		return false
 	}
-	return cmd.flags&forWriters != 0 && c.server.cfg.Issuer.HasToken(c.token, func(r op.Reach) bool { return r.Access == op.AccessWrite })
+	return c.server.cfg.Issuer.HasToken(c.token, func(r op.Reach) bool {
+		return cmd.flags&forTokens != 0 && (cmd.flags&issuesHere == 0 || r.Access != op.AccessRead) ||
+			cmd.flags&forWriters != 0 && r.Access == op.AccessWrite ||
+			cmd.flags&forObservers != 0 && r.Observes()
+	})
 }

@@ -211,7 +211,9 @@ func (c *conn) runOps() {
 	}
 	began := time.Since(c.since) // reads one clock, where time.Now reads two
 	c.server.cfg.Issuer.DoContext(ctx, c.token, c.ops, c.results)
-	if took := time.Since(c.since) - began; took >= slowThreshold {
+	took := time.Since(c.since) - began
+	c.server.cfg.Issuer.Stats().RESPTimes.Observe(uint64(c.id), took)
+	if took >= slowThreshold {
 		c.logSlowBatch(took)
 	}
 }

@@ -27,15 +27,15 @@ type label struct {
 
 func (l label) user() string { return cmp.Or(l.tokenName, "default") }
 
-// labelUser records the name of the connection's token in the label.
-func (c *conn) labelUser() {
+// setToken gives the connection a token, and records the token's name in the label.
+func (c *conn) setToken(token op.TokenHash) {
 	var name string
-	if c.token != "" {
-		c.server.cfg.Issuer.HasToken(c.token, func(r op.Reach) bool { name = r.Name; return true })
+	if token != "" {
+		name = c.server.cfg.Issuer.TokenName(token)
 	}
 	c.server.mu.Lock()
 	defer c.server.mu.Unlock()
-	c.label.tokenName = name
+	c.token, c.label.tokenName = token, name
 }
 
 func clientCommand() command {
@@ -149,15 +149,19 @@ func (c *conn) describe(conns []*conn) {
 	var text strings.Builder
 	for _, o := range conns {
 		c.server.mu.Lock()
-		label, version := o.label, o.Protocol()
+		label, token, version := o.label, o.token, o.Protocol()
 		c.server.mu.Unlock()
 		flags := "N"
 		if label.subscribed {
 			flags = "P"
 		}
-		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d flags=%s db=%d omem=%d tot-mem=%d user=%s resp=%d lib-name=%s lib-ver=%s\n",
+		fmt.Fprintf(&text, "id=%d addr=%s laddr=%s name=%s age=%d flags=%s db=%d omem=%d tot-mem=%d user=%s resp=%d lib-name=%s lib-ver=%s",
 			o.id, o.RemoteAddr(), o.LocalAddr(), label.name, int(time.Since(o.since).Seconds()), flags, label.database,
 			o.Unsent(), o.Charged(), label.user(), version, label.library, label.version)
+		if token != "" {
+			text.WriteString(" token-id=" + token.ID())
+		}
+		text.WriteByte('\n')
 	}
 	c.Text(text.String())
 }

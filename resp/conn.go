@@ -40,7 +40,7 @@ type conn struct {
 
 	authenticated bool
 	oldPassword   bool
-	token         op.TokenHash
+	token         op.TokenHash // written under the server's mu, like the label
 	changes       []change
 	transaction   transaction
 	backup        *backup
@@ -119,6 +119,9 @@ func (c *conn) handleInput() {
 	c.runBatch()
 	c.ReleaseSlot()
 	c.labelSubscriber()
+	if c.token != "" {
+		c.server.cfg.Issuer.NoteUse(c.token)
+	}
 	c.usedBytes += len(c.Out)
 	c.sendOrWithhold()
 	c.server.processed.Add(commands)

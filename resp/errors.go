@@ -35,6 +35,9 @@ func errorCode(err error) string {
 func (c *conn) fail(err error) {
 	c.ErrorReply(err)
 	c.outage.note(err)
+	if c.token != "" {
+		c.server.cfg.Issuer.NoteError(c.token, err)
+	}
 	if refusal, ok := errors.AsType[op.Refusal](err); ok {
 		c.noteRefusal(refusal)
 	}

@@ -26,7 +26,7 @@ type backup struct {
 func raftCommands() []command {
 	const flags = admin | alone
 	return []command{
-		{name: "RAFT.STATUS", arity: 1, flags: flags, summary: "Describes the members, in JSON", run: runStatus},
+		{name: "RAFT.STATUS", arity: 1, flags: flags | forObservers, summary: "Describes the members, in JSON", run: runStatus},
 		{name: "RAFT.INIT", arity: 1, flags: flags, summary: "Founds a cluster of the nodes in --join", run: administer(func(n *raftnode.Node, _ string) error { return n.Init() })},
 		{name: "RAFT.TRANSFER", arity: -1, flags: flags, syntax: "[name]", summary: "Moves leadership", run: administer((*raftnode.Node).Transfer)},
 		{name: "RAFT.REMOVE", arity: 2, flags: flags, syntax: "name", summary: "Removes a member", run: administer((*raftnode.Node).Remove)},

@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,8 +19,8 @@ const (
 	defaultSlowPage = 10
 )
 
-// A slowLog has the latest batches whose operations took slowThreshold or more. An entry has only command names and a
-// counter's key, so no secret can appear.
+// A slowLog has the latest batches whose operations took slowThreshold or more. An entry has only command names, a
+// counter's key and a token's name, so no secret can appear.
 type slowLog struct {
 	mu      sync.Mutex  // guards all below
 	entries []slowEntry // newest first
@@ -67,8 +68,14 @@ func (l *slowLog) reset() {
 	l.entries = nil
 }
 
+// logSlowBatch names the token in a last word, since clients expect an entry to have Redis's six fields.
 func (c *conn) logSlowBatch(took time.Duration) {
-	c.server.slow.add(slowEntry{at: time.Now(), took: took, words: c.summary(), addr: c.RemoteAddr().String(), name: c.label.name})
+	words := c.summary()
+	if c.token != "" {
+		name := cmp.Or(c.server.cfg.Node.Store().Reach(c.token).Name, c.label.tokenName, c.token.ID())
+		words = append(words, "(token "+name+")")
+	}
+	c.server.slow.add(slowEntry{at: time.Now(), took: took, words: words, addr: c.RemoteAddr().String(), name: c.label.name})
 }
 
 // summary describes a batch by the first command that has operations, that command's first key, and the names of the

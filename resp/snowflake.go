@@ -15,7 +15,7 @@ func snowflakeCommands() []command {
 	return []command{
 		{name: "SNOWFLAKE", arity: -1, flags: writes | forTokens, syntax: "[name] [COUNT n]", summary: "Issues time-ordered 63-bit IDs, as strings", plan: planSnowflake},
 		{name: "SNOWFLAKE.DECODE", arity: -2, flags: reads | forTokens, syntax: "id [name]", summary: "Splits an ID into its time, worker and sequence", plan: planDecode},
-		{name: "UUID", arity: -1, flags: forTokens, syntax: "[V7|V4] [NODASH] [COUNT n]", summary: "Issues UUIDs; needs no leader", run: runUUID},
+		{name: "UUID", arity: -1, flags: forTokens | issuesHere, syntax: "[V7|V4] [NODASH] [COUNT n]", summary: "Issues UUIDs; needs no leader", run: runUUID},
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-type commandFlags uint16
+type commandFlags uint32
 
 const (
 	writes commandFlags = 1 << iota
@@ -18,6 +18,10 @@ const (
 	forTokens
 	// forWriters commands may be run with a token that has ACCESS write.
 	forWriters
+	// forObservers commands may be run with a token that has ACCESS read and the pattern *.
+	forObservers
+	// issuesHere commands make IDs without an operation, so the front end itself must refuse ACCESS read.
+	issuesHere
 	// runsInsideMulti commands run at once inside MULTI, and are not queued.
 	runsInsideMulti
 	// alone commands run in a batch of their own, and are refused inside MULTI.

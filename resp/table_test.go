@@ -13,7 +13,8 @@ import (
 // validArgs has the commands that need more than a 1 for each required argument.
 var validArgs = map[string]string{
 	"SEQ.CLOCK": "RESET", "SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1", "GETEX": "key PERSIST",
-	"EVAL": "return 0", "EVAL_RO": "return 0", "EVALSHA": lua.SHA(nil) + " 0", "EVALSHA_RO": lua.SHA(nil) + " 0",
+	"SEQ.TOKEN|SET": "name ACCESS read",
+	"EVAL":          "return 0", "EVAL_RO": "return 0", "EVALSHA": lua.SHA(nil) + " 0", "EVALSHA_RO": lua.SHA(nil) + " 0",
 }
 
 func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
@@ -50,6 +51,14 @@ func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 		}
 		if c.ops[0].Kind.Lists() {
 			check("alone", alone, true)
+		}
+	}
+}
+
+func TestACommandThatIssuesWithoutAnOperationSaysSo(t *testing.T) {
+	for _, cmd := range everyCommand() {
+		if want := cmd.run != nil && strings.HasPrefix(cmd.summary, "Issues"); want != (cmd.flags&issuesHere != 0) {
+			t.Errorf("the flag issuesHere of %s must be %v, since it decides whether ACCESS read may run the command", cmd.name, want)
 		}
 	}
 }

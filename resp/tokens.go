@@ -1,69 +1,111 @@
 package resp
 
 import (
-	"bytes"
-
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
-const errTokenOptions = errSyntax + "; after one pattern, the options are NAME name, ACCESS issue or write, MAXCOUNT n, and MAXKEYS n or none"
+const errTokenOptions = errSyntax + "; after one pattern, or the id or name of SET, the options are NAME name, " +
+	"ACCESS read, issue or write, MAXCOUNT n, and MAXKEYS n or none"
+
+var errNameIsSecret = op.Refuse(op.Invalid, "a token's name is listed and logged, so it must differ from the token and the password")
 
 func tokenCommands() []command {
+	const (
+		flags   = writes | admin
+		options = "[NAME name] [ACCESS read/issue/write] [MAXCOUNT n] [MAXKEYS n-or-none]"
+	)
 	return []command{
 		container("SEQ.TOKEN", "Manages passwords that are limited to some keys",
-			command{
-				name: "ADD", arity: -4, flags: writes | admin, summary: "Lets a token use matching keys", plan: planTokenAdd,
-				syntax: "token pattern [NAME name] [ACCESS issue/write] [MAXCOUNT n] [MAXKEYS n-or-none]",
-			},
-			command{name: "DEL", arity: 3, flags: writes | admin, syntax: "token", summary: "Revokes a token", plan: planTokenDel},
-			command{name: "REVOKE", arity: 3, flags: writes | admin, syntax: "id-or-name", summary: "Revokes a token without its secret", plan: planTokenRevoke},
+			command{name: "ADD", arity: -4, flags: flags, syntax: "token pattern " + options, summary: "Lets a token use matching keys", plan: planTokenAdd},
+			command{name: "SET", arity: -5, flags: flags, syntax: "id-or-name " + options, summary: "Changes a token's options", plan: planTokenSet},
+			command{name: "ADDPATTERN", arity: 4, flags: flags, syntax: "id-or-name pattern", summary: "Gives a token a pattern", plan: planTokenPattern(op.AddPattern)},
+			command{name: "DELPATTERN", arity: 4, flags: flags, syntax: "id-or-name pattern", summary: "Takes a pattern from a token", plan: planTokenPattern(op.RemovePattern)},
+			command{name: "ROTATE", arity: 4, flags: flags, syntax: "id-or-name new-token", summary: "Gives a named token a second secret", plan: planTokenRotate},
+			command{name: "DEL", arity: 3, flags: flags, syntax: "token", summary: "Revokes one secret of a token", plan: planTokenDel},
+			command{name: "REVOKE", arity: 3, flags: flags, syntax: "id-or-name", summary: "Revokes the secret with an id, or the token with a name", plan: planTokenRevoke},
 			command{name: "LIST", arity: 2, flags: reads | admin | alone, summary: "Lists the tokens, without their secrets", plan: keyless(op.KindTokenList, renderTokens)},
 		),
 	}
 }
 
-func planTokenAdd(c *conn, args [][]byte) (render, error) {
-	if token := args[2]; len(token) == 0 || len(token) > op.MaxKeyBytes || c.server.access.IsPassword(token) {
-		return nil, op.Refuse(op.Invalid, "a token must have 1 to 1024 bytes, and differ from the password")
+func (c *conn) parseSecret(secret []byte) (op.TokenHash, error) {
+	if len(secret) == 0 || len(secret) > op.MaxKeyBytes || c.server.access.IsPassword(secret) {
+		return "", op.Refuse(op.Invalid, "a token must have 1 to 1024 bytes, and differ from the password")
 	}
-	var name []byte
-	var access op.TokenAccess
-	var limits op.TokenLimits
-	for options := args[4:]; len(options) > 0; options = options[2:] {
+	return op.HashToken(secret), nil
+}
+
+func (c *conn) parseTokenOptions(args [][]byte) (options op.TokenOptions, err error) {
+	for ; len(args) >= 2 && err == nil; args = args[2:] {
+		name, value := args[0], args[1]
+		n, isNumber := wire.ParseInt(value)
 		switch {
-		case len(options) < 2:
-			return nil, errTokenOptions
-		case wire.Is(options[0], "NAME"):
-			name = options[1]
-			if err := op.CheckTokenName(name); err != nil {
-				return nil, err
-			} else if bytes.Equal(name, args[2]) || c.server.access.IsPassword(name) {
-				return nil, op.Refuse(op.Invalid, "a token's name is listed and logged, so it must differ from the token and the password")
+		case wire.Is(name, "NAME") && c.server.access.IsPassword(value):
+			err = errNameIsSecret
+		case wire.Is(name, "NAME"):
+			options.Name, err = string(value), op.CheckTokenName(value)
+		case wire.Is(name, "ACCESS"):
+			if options.Access, err = op.ParseTokenAccess(string(value)); err != nil {
+				err = errTokenOptions
 			}
-		case wire.Is(options[0], "ACCESS") && wire.Is(options[1], "ISSUE"):
-			access = op.AccessIssue
-		case wire.Is(options[0], "ACCESS") && wire.Is(options[1], "WRITE"):
-			access = op.AccessWrite
-		case wire.Is(options[0], "MAXCOUNT"):
-			n, ok := wire.ParseInt(options[1])
-			if !ok || n < 1 {
-				return nil, op.Refuse(op.Invalid, "MAXCOUNT must be an integer of 1 or more")
-			}
-			limits = limits.WithMaxCount(n)
-		case wire.Is(options[0], "MAXKEYS") && wire.Is(options[1], "NONE"):
-			limits = limits.WithMaxKeys(op.AnyKeys)
-		case wire.Is(options[0], "MAXKEYS"):
-			n, ok := wire.ParseInt(options[1])
-			if !ok || n < 0 {
-				return nil, op.Refuse(op.Invalid, "MAXKEYS must be an integer of 0 or more, or none")
-			}
-			limits = limits.WithMaxKeys(n)
+		case wire.Is(name, "MAXCOUNT") && (!isNumber || n < 1):
+			err = op.Refuse(op.Invalid, "MAXCOUNT must be an integer of 1 or more")
+		case wire.Is(name, "MAXCOUNT"):
+			options.Limits = options.Limits.WithMaxCount(n)
+		case wire.Is(name, "MAXKEYS") && wire.Is(value, "NONE"):
+			options.Limits = options.Limits.WithMaxKeys(op.AnyKeys)
+		case wire.Is(name, "MAXKEYS") && (!isNumber || n < 0):
+			err = op.Refuse(op.Invalid, "MAXKEYS must be an integer of 0 or more, or none")
+		case wire.Is(name, "MAXKEYS"):
+			options.Limits = options.Limits.WithMaxKeys(n)
 		default:
-			return nil, errTokenOptions
+			err = errTokenOptions
 		}
 	}
-	c.add(op.TokenAdd(op.HashToken(args[2]), args[3]).WithTokenSettings(name, access).WithTokenLimits(limits))
+	if err == nil && len(args) > 0 {
+		err = errTokenOptions
+	}
+	return options, err
+}
+
+func planTokenAdd(c *conn, args [][]byte) (render, error) {
+	secret, err := c.parseSecret(args[2])
+	if err != nil {
+		return nil, err
+	}
+	options, err := c.parseTokenOptions(args[4:])
+	if err != nil {
+		return nil, err
+	} else if options.Name == string(args[2]) {
+		return nil, errNameIsSecret
+	}
+	c.add(op.TokenAdd(secret, args[3]).WithTokenSettings([]byte(options.Name), options.Access).WithTokenLimits(options.Limits))
+	return renderOK, nil
+}
+
+func planTokenSet(c *conn, args [][]byte) (render, error) {
+	options, err := c.parseTokenOptions(args[3:])
+	if err != nil {
+		return nil, err
+	}
+	c.add(op.TokenChange{Token: op.RefToken(args[2]), Verb: op.SetOptions, Options: options}.Op())
+	return renderOK, nil
+}
+
+func planTokenPattern(verb op.TokenVerb) planFunc {
+	return func(c *conn, args [][]byte) (render, error) {
+		c.add(op.TokenChange{Token: op.RefToken(args[2]), Verb: verb, Pattern: args[3]}.Op())
+		return renderChanged, nil
+	}
+}
+
+func planTokenRotate(c *conn, args [][]byte) (render, error) {
+	secret, err := c.parseSecret(args[3])
+	if err != nil {
+		return nil, err
+	}
+	c.add(op.TokenChange{Token: op.RefToken(args[2]), Verb: op.AddSecret, Secret: secret}.Op())
 	return renderOK, nil
 }
 
@@ -82,7 +124,7 @@ func renderTokens(c *conn, _ []op.Op, results []op.Result) {
 	c.Array(len(tokens))
 	for i := 0; i < len(tokens) && c.Spill(); i++ {
 		usage := tokens[i].Usage
-		c.Map(4 + 3*count(usage != nil))
+		c.Map(4 + 4*count(usage != nil))
 		c.Field("id", tokens[i].ID)
 		c.Bulk("patterns")
 		c.Strings(tokens[i].Patterns)
@@ -92,6 +134,8 @@ func renderTokens(c *conn, _ []op.Op, results []op.Result) {
 			c.IntField("maxcount", usage.MaxCount())
 			c.OptionalField("maxkeys", usage.MaxKeys(), usage.MaxKeys() != op.AnyKeys)
 			c.IntField("keys", usage.Keys)
+			c.Bulk("ids")
+			c.Strings(tokens[i].IDs())
 		}
 	}
 }

@@ -15,7 +15,7 @@ func TestWriteTokenChangesOnlyItsOwnKeysWithinTheirRules(t *testing.T) {
 	admin.Expect("SEQ.TOKEN ADD s3cret cart:*", "+OK")
 	admin.Expect("SEQ.TOKEN ADD shop more:*", "-REFUSED that is the name of the token …")
 	admin.Expect("SEQ.RULE SET cart:* PROTECT no", "+OK")
-	admin.Expect("SEQ.TOKEN LIST", `*[*["id" … "patterns" *["shop:*" "cart:*"] "name" "shop" "access" "write" "maxcount" :1073741824 "maxkeys" $-1 "keys" :0]]`)
+	admin.Expect("SEQ.TOKEN LIST", `*[*["id" … "patterns" *["shop:*" "cart:*"] "name" "shop" "access" "write" "maxcount" :1073741824 "maxkeys" $-1 "keys" :0 "ids" *[…]]]`)
 	for _, wrong := range []string{"AUTH other s3cret", "AUTH shop wrong", `AUTH "" s3cret`} {
 		app.Expect(wrong, "-WRONGPASS …")
 	}
@@ -27,7 +27,7 @@ func TestWriteTokenChangesOnlyItsOwnKeysWithinTheirRules(t *testing.T) {
 	const read = `EVAL "return redis.call('EXISTS', KEYS[1])" 1 `
 	app.Expect(read+"shop:a", ":1")
 	app.Expect(read+"bank", "-NOPERM …")
-	for _, command := range []string{"SET bank 1", "DEL shop:a bank", "SEQ.DROP shop:a", "FLUSHALL", "KEYS *", "SEQ.TOKEN REVOKE shop"} {
+	for _, command := range []string{"SET bank 1", "DEL shop:a bank", "SEQ.DROP shop:a", "FLUSHALL", "DBSIZE", "SEQ.TOKEN REVOKE shop"} {
 		app.Expect(command, "-NOPERM …")
 	}
 	admin.Expect("SEQ.TOKEN ADD s3cret shop:* ACCESS issue NAME till", "+OK")

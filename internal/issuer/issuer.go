@@ -56,6 +56,7 @@ type Issuer struct {
 	limits  cache.Limits
 	room    func() pipeline.Room
 	local   localKeys
+	tokens  tokenMeters
 
 	listingTurns chan struct{} // a semaphore for long listings
 
@@ -121,14 +122,17 @@ func (is *Issuer) DoContext(ctx context.Context, token op.TokenHash, ops []op.Op
 	default:
 		is.route(ctx, token, ops, results)
 	}
-	is.stats.countIssued(ops, results)
+	is.count(token, ops, results)
 }
 
-// One runs a single operation, and notes a refusal.
+// One runs the single operation of an HTTP request, and notes its time, its token's use and any refusal.
 func (is *Issuer) One(token op.TokenHash, o op.Op) (op.Result, error) {
-	results := make([]op.Result, 1)
+	results, began := make([]op.Result, 1), time.Now()
 	is.Do(token, []op.Op{o}, results)
+	is.stats.HTTPTimes.Observe(0, time.Since(began))
 	err := results[0].Err()
+	is.NoteUse(token)
+	is.NoteError(token, err)
 	if refusal, ok := errors.AsType[op.Refusal](err); ok {
 		is.stats.Refusals.Note(refusal, is.log, func() string { return "HTTP" })
 	}
@@ -235,6 +239,13 @@ func (is *Issuer) HasToken(token op.TokenHash, test func(op.Reach) bool) bool {
 		return false
 	}
 	// This node's copy may not have the latest SEQ.TOKEN ADD yet.
-	res, err := is.One("", op.Op{Kind: op.KindToken, Key: []byte(token)})
-	return err == nil && permits(op.DecodeReach(res.Text))
+	results := make([]op.Result, 1)
+	is.route(context.Background(), "", []op.Op{{Kind: op.KindToken, Key: []byte(token)}}, results)
+	return results[0].Code == op.OK && permits(op.DecodeReach(results[0].Text))
+}
+
+// TokenName is empty for a token that has no name, or does not exist.
+func (is *Issuer) TokenName(token op.TokenHash) (name string) {
+	is.HasToken(token, func(r op.Reach) bool { name = r.Name; return true })
+	return name
 }

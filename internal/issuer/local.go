@@ -38,7 +38,7 @@ func (is *Issuer) DoWithoutLeader(token op.TokenHash, ops []op.Op, results []op.
 	ended, end := context.WithCancel(context.Background())
 	end()
 	is.doWithLocal(ended, ended, token, ops, results)
-	is.stats.countIssued(ops, results)
+	is.count(token, ops, results)
 }
 
 // doWithLocal serves operations from the node's own ranges where it can, and sends the

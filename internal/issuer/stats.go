@@ -26,6 +26,8 @@ type Stats struct {
 	Loading, Unknown atomic.Uint64
 	Refusals         Refusals
 	Local            LocalStats
+	// RESPTimes has the times of pipelines, and HTTPTimes those of single operations.
+	RESPTimes, HTTPTimes RequestTimes
 
 	// spendRate has the float64 bits of the latest forecast's SpendRate.
 	spendRate atomic.Uint64
@@ -52,7 +54,8 @@ func (s *Stats) note(forecast *cache.Forecast) {
 	s.CacheOverflows.Add(forecast.Overflows)
 }
 
-func (s *Stats) countIssued(ops []op.Op, results []op.Result) {
+// countIssued returns the number of IDs that it has counted.
+func (s *Stats) countIssued(ops []op.Op, results []op.Result) uint64 {
 	var counters, snowflakes uint64
 	for i := range ops {
 		ofCounter, ofGenerator := ops[i].Issued(&results[i])
@@ -64,6 +67,7 @@ func (s *Stats) countIssued(ops []op.Op, results []op.Result) {
 	if snowflakes > 0 {
 		s.Snowflakes.Add(snowflakes)
 	}
+	return counters + snowflakes
 }
 
 // refusalLogPause is how long the log stays silent about a cause after logging one example.

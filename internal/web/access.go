@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+
+	"github.com/incrd/incrd/fsm/op"
 )
 
 // refusesRemote reports whether the request comes from another host while the node serves only loopback clients.
@@ -39,13 +41,24 @@ func challenge(w http.ResponseWriter, reason string) {
 	http.Error(w, reason, http.StatusUnauthorized)
 }
 
-// forOperators requires the password. A token is not enough, since these routes show all keys.
-func (s *Server) forOperators(next http.Handler) http.Handler {
+// observes reports whether a request has a token that may read everything, and notes the token's use.
+func (b *backend) observes(r *http.Request) bool {
+	secret := secretOf(r)
+	if secret == "" {
+		return false
+	}
+	token := op.HashToken([]byte(secret))
+	b.Issuer.NoteUse(token)
+	return b.Issuer.HasToken(token, op.Reach.Observes)
+}
+
+// forOperators guards the routes that show all keys and change nothing.
+func (b *backend) forOperators(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case s.hasFullAccess(r):
+		case b.hasFullAccess(r) || b.observes(r):
 			next.ServeHTTP(w, r)
-		case s.cfg.Access.Open():
+		case b.cfg.Access.Open():
 			refuseHost(w, r)
 		case r.Header.Get("X-Requested-With") != "" && secretOf(r) != "":
 			// An open status page is polling with an outdated password. After a 401, the browser would block the polls
@@ -53,7 +66,7 @@ func (s *Server) forOperators(next http.Handler) http.Handler {
 			w.Header().Set("Connection", "close")
 			http.Error(w, "The password has changed.", http.StatusForbidden)
 		default:
-			challenge(w, "give the password by basic authentication, with any user name, or as a bearer token")
+			challenge(w, "give the password, or a token with ACCESS read and the pattern *, by basic authentication with any user name, or as a bearer token")
 		}
 	})
 }

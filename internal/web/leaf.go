@@ -33,7 +33,9 @@ func (b *backend) forLeaf(handle leafHandler) http.HandlerFunc {
 		case b.cfg.OpenLeaf && b.trustsHost(r) || b.hasFullAccess(r):
 			handle(w, r, "")
 		case token != "":
-			handle(w, r, op.HashToken([]byte(token)))
+			hash := op.HashToken([]byte(token))
+			b.Issuer.NoteUse(hash)
+			handle(w, r, hash)
 		case b.cfg.OpenLeaf || b.cfg.Access.Open():
 			refuseHost(w, r)
 		default:
@@ -66,14 +68,17 @@ func (b *backend) leafSegment(w http.ResponseWriter, r *http.Request, token op.T
 // may ask.
 func (b *backend) leafSnowflake(w http.ResponseWriter, r *http.Request, token op.TokenHash) {
 	if token != "" && !b.Issuer.Permits(token, new(op.Snowflake([]byte(r.PathValue("key")), 1))) {
+		b.Issuer.NoteError(token, issuer.ErrDenied)
 		b.leafFailure(w, token, issuer.ErrDenied)
 		return
 	}
 	res, err := b.Issuer.One("", op.Snowflake([]byte(op.DefaultGenerator), 1))
 	if err != nil {
+		b.Issuer.NoteError(token, err)
 		b.leafFailure(w, token, err)
 		return
 	}
+	b.Issuer.NoteIDs(token, 1)
 	flakes := res.Flakes()
 	writeText(w, http.StatusOK, strconv.FormatInt(op.DecodeSettings(flakes.Settings).ID(flakes.Last), 10))
 }

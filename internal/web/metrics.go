@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/incrd/incrd/internal/codec"
+	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -31,7 +32,7 @@ func (s *Server) CountClients(count func() int) { s.clients.Store(&count) }
 func (b *backend) metrics() http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
-		b.commits, nodeCollector{b},
+		b.commits, nodeCollector{b}, tokenCollector{b.Issuer},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
 	)
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
@@ -61,6 +62,12 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	for cause, n := range stats.Refusals.Counts() {
 		counter("incrd_refusals_total", "Commands that were answered with REFUSED.", n, prometheus.Labels{"kind": cause.String()})
+	}
+	for protocol, times := range map[string]*issuer.RequestTimes{"resp": &stats.RESPTimes, "http": &stats.HTTPTimes} {
+		desc := prometheus.NewDesc("incrd_request_seconds", "Time that this node took to get the results of a pipeline or an HTTP request.",
+			nil, prometheus.Labels{"protocol": protocol})
+		count, seconds, atMost := times.Read()
+		out <- prometheus.MustNewConstHistogram(desc, count, seconds, atMost)
 	}
 	counter("incrd_range_waits_total", "Pipelines that this node, as leader, could not answer from its ranges.", stats.RangeWaits.Load(), nil)
 	counter("incrd_cache_overflows_total", "Times that a key found this leader's cache full of others in use.", stats.CacheOverflows.Load(), nil)

@@ -98,7 +98,9 @@ var errNegativeSegment = errors.New("a counter with an INCREMENT must be raised 
 func (b *backend) takeSegment(_ *http.Request, token op.TokenHash, key []byte) (segment, error) {
 	// This early check avoids spending IDs on a segment that would be refused. The check after the loan is the binding
 	// one.
-	if res, _ := b.takeNumbers(token, op.Op{Kind: op.KindInfo, Key: key}); res.Code == op.OK {
+	if res, err := b.takeNumbers(token, op.Op{Kind: op.KindInfo, Key: key}); errors.Is(err, issuer.ErrDenied) {
+		return segment{}, err
+	} else if res.Code == op.OK {
 		counter := issuer.Describe(&res)
 		if first, _ := counter.Rule.Following(counter.Value); first < 0 && counter.Rule.Increment > 1 {
 			return segment{}, errNegativeSegment
