@@ -18,10 +18,10 @@ import (
 )
 
 // scrapeSeries returns each series' value by its name and labels, without the prefix incrd_.
-func scrapeSeries(t *testing.T, node *testcluster.Node) map[string]float64 {
+func scrapeSeries(t *testing.T, node *testcluster.Node, headers ...string) map[string]float64 {
 	t.Helper()
 	series := map[string]float64{}
-	for line := range strings.Lines(webBody(t, node, "GET /metrics", http.StatusOK)) {
+	for line := range strings.Lines(webBody(t, node, "GET /metrics", http.StatusOK, headers...)) {
 		if line, ours := strings.CutPrefix(strings.TrimSpace(line), "incrd_"); ours {
 			gap := strings.LastIndexByte(line, ' ')
 			value, err := strconv.ParseFloat(line[gap+1:], 64)
@@ -134,6 +134,8 @@ func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
 		t.Errorf("the series went from %v to %v", idle, busy)
 	}
 
+	expect(t, client, "SEQ.TOKEN ADD secret private NAME shop", "OK")
+	number(t, clientWith(t, node.Addr, "secret", nil), "INCR private")
 	text := webBody(t, node, "GET /metrics", http.StatusOK)
 	// These are the checks of promtool. Its older releases also refuse any type within a name.
 	problems, err := promlint.New(strings.NewReader(text)).Lint()

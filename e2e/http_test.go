@@ -89,12 +89,16 @@ func basicHeader(user, password string) string {
 	return "Authorization: " + req.Header.Get("Authorization")
 }
 
-func TestHTTPOperatorRoutesNeedThePassword(t *testing.T) {
+func TestHTTPOperatorRoutesNeedThePasswordOrATokenThatReadsAll(t *testing.T) {
 	t.Parallel()
 	const password, token = "the-password", "the-token"
 	node := testcluster.Alone(t, testcluster.Options{Password: password, Flags: []string{"--log-level", "debug"}})
-	expect(t, node.Client(), "SEQ.TOKEN ADD "+token+" *", "OK")
+	const reader, narrowReader = token + "-that-reads", token + "-that-reads-some"
+	configure(t, node.Client(), "SEQ.TOKEN ADD "+token+" *", "SEQ.TOKEN ADD "+reader+" * ACCESS read NAME watch",
+		"SEQ.TOKEN ADD "+narrowReader+" o* ACCESS read")
 	expect(t, node.Client(), "INCR orders", "1")
+	mentions(t, testcluster.MustCLI(t, "status", "--addr", node.Addr, "--password", reader), "leader")
+	failsInOneLine(t, []string{"status", "--addr", node.Addr, "--password", narrowReader}, "NOPERM")
 	awaitWeb(t, node, "GET /readyz", http.StatusOK)
 	expectWeb(t, node, "GET /livez", "ok\n")
 	shown := ""
@@ -103,15 +107,18 @@ func TestHTTPOperatorRoutesNeedThePassword(t *testing.T) {
 		"/status/counter?key=orders", "/status/rankings", "/status/rules", "/status/workers",
 	} {
 		shown += webBody(t, node, "GET "+path, http.StatusUnauthorized)
-		for _, header := range []string{bearerHeader(token), bearerHeader(""), basicHeader(password, "wrong")} {
+		for _, header := range []string{bearerHeader(token), bearerHeader(narrowReader), bearerHeader(""), basicHeader(password, "wrong")} {
 			shown += webBody(t, node, "GET "+path, http.StatusUnauthorized, header)
 		}
 		shown += webBody(t, node, "GET "+path, http.StatusForbidden, bearerHeader(token), "X-Requested-With: fetch")
 		shown += webBody(t, node, "GET "+path, http.StatusOK, bearerHeader(password))
+		shown += webBody(t, node, "GET "+path, http.StatusOK, bearerHeader(reader))
 		shown += webBody(t, node, "GET "+path, http.StatusOK, basicHeader("anyone", password))
 		webBody(t, node, "POST "+path, http.StatusMethodNotAllowed, bearerHeader(password))
 	}
 	webBody(t, node, "GET /tinyid/id/nextId?bizType=missing&token="+token, http.StatusOK)
+	webBody(t, node, "GET /api/segment/get/orders?token="+reader, http.StatusForbidden)
+	webBody(t, node, "GET /api/snowflake/get/orders?token="+reader, http.StatusForbidden)
 	webBody(t, node, "GET /api/segment/get/missing?token="+token, http.StatusInternalServerError)
 	node.Stop()
 	if shown += node.Log.String(); strings.Contains(shown, password) || strings.Contains(shown, token) {

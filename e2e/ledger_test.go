@@ -38,7 +38,6 @@ func TestALedgerNamesItsTokensAndKeepsToTheirRights(t *testing.T) {
 		SEQ.NEXT inv ONCE a => 1
 		INCRBY inv 1001 => REFUSED*at most 1000*
 		SEQ.LEDGER inv => [map[by:till first:1 id:1 last:1 position:1 reason:<nil> request:a state:issued time:2*Z]]
-		SEQ.VOID inv 1 typo => NOPERM*
 		SEQ.LEDGER inv2 => NOPERM*
 		SEQ.LOOKUP inv2 1 => NOPERM*`)
 	play(t, as("books-token"), `
@@ -52,6 +51,7 @@ func TestALedgerNamesItsTokensAndKeepsToTheirRights(t *testing.T) {
 		DEL inv => REFUSED refusing*ledger*`)
 	play(t, as("nameless"), `
 		INCR inv => 6
+		SEQ.VOID inv 2 typo => NOPERM*
 		SEQ.LOOKUP inv 6 => map[by:`+op.HashToken([]byte("nameless")).ID()+` *`)
 }
 

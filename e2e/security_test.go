@@ -226,13 +226,15 @@ func TestTokensAreLimitedOnEveryPath(t *testing.T) {
 			"INCR bank:a", "GET bank:a", "MGET shop:a bank:a", "INCR bank:local", "SEQ.NEXT bank:local", "SEQ.RANGE bank:a 5", "SEQ.INFO bank:local",
 			"WATCH bank:a", "SNOWFLAKE", "SNOWFLAKE twitter", "SNOWFLAKE.DECODE 1", "SNOWFLAKE.CREATE shop:x LAYOUT twitter",
 			"SET shop:a 0", "DECR shop:a", "INCRBY shop:a -1", "DEL shop:a", "EXPIRE shop:a 1", "SEQ.DROP shop:a", "SEQ.RAISE shop:a 99",
-			"KEYS *", "SCAN 0", "FLUSHALL", "SEQ.FLOOR 0", "SEQ.RULE SET shop:a MAX 1", "SEQ.TOKEN ADD " + token + " *", "SEQ.TOKEN LIST",
+			"DBSIZE", "FLUSHALL", "SEQ.FLOOR 0", "SEQ.RULE SET shop:a MAX 1", "SEQ.TOKEN ADD " + token + " *", "SEQ.TOKEN LIST",
 			"RAFT.STATUS", "RAFT.TRANSFER", "RAFT.REMOVE n1", "RAFT.BACKUP START", "RAFT.INIT",
 		} {
 			if reply := do(t, holder, command); !strings.HasPrefix(reply, "NOPERM") {
 				t.Errorf("%s on %s: got %q, want NOPERM", command, node.Name, reply)
 			}
 		}
+		expect(t, holder, "KEYS *local", "[shop:local]")
+		expect(t, holder, "SCAN 0 MATCH *local COUNT 100", "[0 [shop:local]]")
 		expect(t, holder, "MULTI", "OK")
 		expect(t, holder, "INCR shop:multi", "QUEUED")
 		do(t, holder, "INCR bank:a")
