@@ -10,7 +10,7 @@ groups:
           severity: critical
         annotations:
           summary: "No incrd node can be scraped."
-          description: "Check the nodes, and that the scrape job has the password."
+          description: "Check the nodes, and that the scrape job has a token with ACCESS read and the pattern *."
 
       - alert: IncrdNodeDown
         expr: up{job="incrd"} == 0

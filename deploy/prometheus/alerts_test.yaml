@@ -75,7 +75,7 @@ tests:
           - exp_labels: {job: incrd, severity: critical}
             exp_annotations:
               summary: "No incrd node can be scraped."
-              description: "Check the nodes, and that the scrape job has the password."
+              description: "Check the nodes, and that the scrape job has a token with ACCESS read and the pattern *."
 
   - name: one node stops, then the rest
     interval: 1m
@@ -100,7 +100,7 @@ tests:
           - exp_labels: {job: incrd, severity: critical}
             exp_annotations:
               summary: "No incrd node can be scraped."
-              description: "Check the nodes, and that the scrape job has the password."
+              description: "Check the nodes, and that the scrape job has a token with ACCESS read and the pattern *."
 
   - name: one node loses the leader, then all do
     interval: 1m
