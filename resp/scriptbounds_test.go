@@ -24,7 +24,7 @@ func TestAVoidScriptDoesNotLetAGeneratorGoBack(t *testing.T) {
 	_, dial := serveNode(t, dataformat.Newest())
 	c := dial()
 	c.Expect("SNOWFLAKE.CREATE g LAYOUT twitter EPOCH 1300000000000", "+OK")
-	c.Do("EVAL", `redis.call('SNOWFLAKE', 'g'); redis.call('INCR', 'undeclared')`, "0")
+	c.Expect(`EVAL "redis.call('SNOWFLAKE', 'g'); return 2^64" 0`, "-REFUSED script cannot return…")
 	before := c.Do("SNOWFLAKE", "g")
 	if reply := c.Do("SNOWFLAKE.CREATE", "g", "LAYOUT", "twitter", "EPOCH", "1600000000000").String(); !strings.Contains(reply, "has issued IDs") {
 		t.Fatalf("a later EPOCH got %s; the IDs were %s and then %s", reply, before, c.Do("SNOWFLAKE", "g"))

@@ -44,6 +44,7 @@ func planEval(action scripting.Action, flags op.Flags) planFunc {
 			return nil, op.Error("ERR Number of keys can't be negative")
 		}
 		request.Keys = int(keys)
+		// As with Redis's ACL, a token must cover the KEYS. The leader also checks each command that the script calls.
 		for _, key := range request.Words[:keys] {
 			if c.token != "" && !c.server.cfg.Issuer.Permits(c.token, &op.Op{Kind: op.KindGet, Key: key}) {
 				return nil, issuer.ErrDenied

@@ -25,6 +25,7 @@ func TestAScriptOnAHotKeyNeedsFewCommits(t *testing.T) {
 	c := dial()
 	for _, source := range []string{
 		`local n = redis.call('INCR', KEYS[1]); redis.call('EXPIRE', KEYS[1], 86400); return n`,
+		`local key = 'built:' .. #KEYS[1]; local n = redis.call('INCR', key); redis.call('EXPIRE', key, 86400); return n`,
 		`redis.call('SET', KEYS[1], 0, 'EX', 86400, 'NX'); local n = redis.call('INCRBY', KEYS[1], 1); redis.call('PTTL', KEYS[1]); return n`,
 	} {
 		before := cfg.Node.Store().State().Applied
@@ -37,7 +38,7 @@ func TestAScriptOnAHotKeyNeedsFewCommits(t *testing.T) {
 			t.Errorf("%d commits for %s", commits, source)
 		}
 	}
-	if counted := cfg.Issuer.Stats().Counters.Load(); counted != 2*runs {
+	if counted := cfg.Issuer.Stats().Counters.Load(); counted != 3*runs {
 		t.Errorf("%d IDs were counted", counted)
 	}
 }
@@ -58,7 +59,7 @@ func TestConcurrentScriptsAreAtomicAndInOrder(t *testing.T) {
 				for j := range depth {
 					request.WriteString(resptest.Encode("EVAL", pair, "2", keys[0], keys[1], []string{"0", "40000"}[j%2]))
 				}
-				request.WriteString(resptest.Encode("EVAL", `redis.call('INCR', KEYS[1]); redis.call('INCR', 'undeclared')`, "1", keys[0]))
+				request.WriteString(resptest.Encode("EVAL", `redis.call('INCR', KEYS[1]); return 2^64`, "1", keys[0]))
 				c.Send(request.String())
 				for range depth {
 					reply := c.Reply()
@@ -69,7 +70,7 @@ func TestConcurrentScriptsAreAtomicAndInOrder(t *testing.T) {
 					id, _ := strconv.Atoi(reply.Items[0].Text)
 					ids[i] = append(ids[i], id)
 				}
-				c.ExpectReply("-REFUSED the script uses the key undeclared…")
+				c.ExpectReply("-REFUSED script cannot return this number…")
 			}
 		})
 	}
@@ -92,6 +93,7 @@ func TestAScriptKeepsALocalKeyRisingOnItsNode(t *testing.T) {
 	for _, command := range [][]string{
 		{"INCR", "k"}, {"INCR", "k"}, {"EVAL", "return redis.call('INCR', KEYS[1])", "1", "k"}, {"INCR", "k"},
 		{"EVAL", "return redis.call('SEQ.RAISE', KEYS[1], 100000000)", "1", "k"}, {"INCR", "k"},
+		{"EVAL", "return redis.call('INCR', 'k')", "0"}, {"INCR", "k"}, {"EVAL", "return redis.call('SEQ.RAISE', 'k', 900000000)", "0"}, {"INCR", "k"},
 	} {
 		id, _ := strconv.Atoi(c.Do(command...).Text)
 		if id <= last {

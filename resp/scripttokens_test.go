@@ -24,7 +24,8 @@ func TestOnlyAWriteTokenRunsScriptsAndOnlyOnItsOwnKeys(t *testing.T) {
 		writer.Expect(run+"1 shop:a GET shop:a", `"5"`)
 		writer.Expect(run+"1 bank GET bank", "-NOPERM …")
 		writer.Expect(run+"2 shop:a bank GET shop:a", "-NOPERM …")
-		writer.Expect(run+"1 shop:a GET bank", "-REFUSED the script uses the key bank…")
+		writer.Expect(run+"1 shop:a GET bank", "-NOPERM …")
+		writer.Expect(run+"0 GET shop:a", `"5"`)
 		issuer.Expect(run+"1 shop:a GET shop:a", "-NOPERM …")
 		issuer.Expect(run+"0 PING", "-NOPERM …")
 	}

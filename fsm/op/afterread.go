@@ -14,18 +14,27 @@ func (o *Op) ReliesOnRead() bool {
 	return o.Kind == KindIncr || o.Kind == KindIncrWithin || o.SetsValue()
 }
 
-// MarkAfterReads sets AfterRead on the operations of a transaction. A watched key counts as read.
-func MarkAfterReads(block []Op) {
-	var read map[string]bool
-	for i := range block {
-		switch o := &block[i]; {
-		case o.Kind == KindGet || o.Kind == KindGuardUnchanged:
-			if read == nil {
-				read = map[string]bool{}
-			}
-			read[string(o.Key)] = true
-		case read != nil && (o.Kind == KindScript || o.ReliesOnRead() && read[string(o.Key)]):
-			o.Flags |= AfterRead
+// ReadKeys has the keys that a transaction has read so far. A watched key counts as read. The zero value is empty.
+type ReadKeys struct{ keys map[string]bool }
+
+// Mark takes the transaction's next operation, and sets AfterRead on it if it follows a read of its key.
+func (r *ReadKeys) Mark(o *Op) {
+	switch {
+	case o.Kind == KindGet || o.Kind == KindGuardUnchanged:
+		if r.keys == nil {
+			r.keys = map[string]bool{}
 		}
+		r.keys[string(o.Key)] = true
+	case o.ReliesOnRead() && r.keys[string(o.Key)]:
+		o.Flags |= AfterRead
+	}
+}
+
+// MarkAfterReads sets AfterRead on the operations of a transaction. Only the leader learns which keys a script uses, so
+// the leader marks a transaction with scripts again, together with the scripts' commands.
+func MarkAfterReads(block []Op) {
+	var read ReadKeys
+	for i := range block {
+		read.Mark(&block[i])
 	}
 }

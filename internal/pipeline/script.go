@@ -10,7 +10,8 @@ type Scripts interface {
 	Run(o *op.Op, run ScriptRun) ScriptEnd
 }
 
-// ScriptCommands runs the operations of a script's commands.
+// ScriptCommands runs the operations of a script's commands. Nobody knows a script's keys before it runs, so each
+// command has its token checked, and its keys' range leases used or given back, when the script calls it.
 type ScriptCommands interface {
 	// Do fills in the results of one command, or reports that the script must end.
 	Do(ops []op.Op, results []op.Result) bool

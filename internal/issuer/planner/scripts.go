@@ -82,14 +82,19 @@ func (d *draft) addWithScripts(call *pipeline.Call, block []op.Op, results []op.
 	clear(results)
 	var spent pipeline.ScriptCost
 	var blockBytes int64
+	var read op.ReadKeys
 	start, aborted, void := len(d.ops), false, false
 	for i := range block {
 		if !isScript(block[i]) {
 			d.touch(&block[i])
 			d.ops = append(d.ops, block[i])
+			read.Mark(&d.ops[len(d.ops)-1])
 			continue
 		}
 		run := slowRun{draft: d, call: call, blockBytes: &blockBytes}
+		if len(block) > 1 {
+			run.read = &read
+		}
 		end := pipeline.ScriptEnd{Reply: afterVoid}
 		if !aborted && !void {
 			d.unlocked(func() {
@@ -130,6 +135,9 @@ type slowRun struct {
 	effects op.Effects
 	// blockBytes is what the commands of the block's scripts add to the entry.
 	blockBytes *int64
+	// read has the keys that the block has read, within its scripts or between them. It is nil for a lone script,
+	// since the runner flags what follows a script's own reads. A quick run needs no flags: the cache creates no key.
+	read *op.ReadKeys
 	// tookGapless means that a command has taken numbers from a gapless key.
 	tookGapless bool
 }
@@ -147,6 +155,9 @@ func (s *slowRun) Do(ops []op.Op, results []op.Result) bool {
 	if refusal != nil {
 		op.Reject(results, refusal)
 		return true
+	}
+	for i := 0; i < len(ops) && s.read != nil; i++ {
+		s.read.Mark(&ops[i])
 	}
 	d.catchUp(s.call)
 	copy(results, d.try(ops))

@@ -1,9 +1,9 @@
 package scripting
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 
 	"github.com/incrd/incrd/fsm/op"
@@ -16,6 +16,8 @@ var (
 	errNotQuick   = errors.New("the script needs more than a quick run")
 	errTooManyOps = fmt.Errorf("script exceeded the limit of %d operations on keys; split the work among several scripts", maxOps)
 )
+
+var keySeed = maphash.MakeSeed()
 
 // Commands runs the Redis commands that a script calls. Package resp implements the interface. Each value serves one
 // script at a time.
@@ -31,8 +33,8 @@ type Commands interface {
 	Reusable() bool
 }
 
-// A host is the state of one run of a script. The host passes the script's commands on, counts their cost, and keeps
-// the script to its declared keys. Hosts are pooled.
+// A host is the state of one run of a script. The host passes the script's commands on, counts their cost, and notes
+// which keys they have used. A command may use any key, whether or not it is among the KEYS. Hosts are pooled.
 type host struct {
 	commands Commands
 	// runOps is h.do, bound once so that a command allocates nothing.
@@ -43,29 +45,25 @@ type host struct {
 	run      pipeline.ScriptRun
 	readOnly bool
 	cost     pipeline.ScriptCost
-	// declared maps each of the request's keys to its first index. indexOf builds the map, and only for many keys.
-	declared map[string]int
-	// seen[i] means that the script may know whether key i is missing. A later write to the key may then rely on that
-	// knowledge, and is flagged op.AfterRead, so the store can refuse to start the key below its START.
-	seen []bool
+	// seen has the keys that the script has used, and so may know to be missing. A later write to such a key may rely on
+	// that knowledge, and is flagged op.AfterRead, so the store can refuse to start the key below its START. The map is
+	// indexed by a key's hash, which needs no copy of the key. A collision could only flag one write too many.
+	seen map[uint64]bool
 }
 
 func (h *host) begin(o *op.Op, run pipeline.ScriptRun) {
 	h.request.read(o)
 	h.run, h.readOnly, h.reply.Out = run, o.Has(op.ReadOnly), h.reply.Out[:0]
 	h.commands.Begin(o.Database, run.NowMs)
-	h.seen = h.seen[:0]
-	for range h.request.Keys {
-		h.seen = append(h.seen, o.Has(op.AfterRead))
-	}
 	h.cost = pipeline.ScriptCost{Steps: startSteps + 10*len(h.request.Words)}
 }
 
 // end drops the references to the request, and reports whether the host may return to the pool.
 func (h *host) end() bool {
 	clear(h.request.Words)
-	h.request.Source, h.run, h.declared = nil, pipeline.ScriptRun{}, nil
-	return h.commands.Reusable() && cap(h.request.Words) <= wire.LargeCommandArgs && cap(h.reply.Out) <= wire.ChunkBytes
+	clear(h.seen)
+	h.request.Source, h.run = nil, pipeline.ScriptRun{}
+	return h.commands.Reusable() && h.cost.Ops <= quickOps && cap(h.request.Words) <= wire.LargeCommandArgs && cap(h.reply.Out) <= wire.ChunkBytes
 }
 
 // Call implements lua.Host.
@@ -89,7 +87,7 @@ func (h *host) do(ops []op.Op, results []op.Result) error {
 	return nil
 }
 
-// admit checks a command's operations against the limits and the declared keys, and sets their op.AfterRead flags.
+// admit checks a command's operations against the limits, and sets their op.AfterRead flags.
 func (h *host) admit(ops []op.Op) error {
 	for i := range ops {
 		h.cost.Ops += 1 + (len(ops[i].Key)+len(ops[i].Arg))/opBytes
@@ -105,10 +103,7 @@ func (h *host) admit(ops []op.Op) error {
 		if !o.Kind.OnCounter() {
 			continue
 		}
-		index := h.indexOf(o.Key)
-		if index < 0 {
-			return op.Refuse(op.Unsupported, fmt.Sprintf("the script uses the key %s, which it has not declared; pass it among the KEYS", op.Quote(o.Key)))
-		}
+		index := maphash.Bytes(keySeed, o.Key)
 		// No other client runs between a script's commands, so the script may also rely on a value that it has set.
 		if h.seen[index] && o.ReliesOnRead() || o.SetsValue() {
 			o.Flags |= op.AfterRead
@@ -116,23 +111,4 @@ func (h *host) admit(ops []op.Op) error {
 		h.seen[index] = true
 	}
 	return nil
-}
-
-// indexOf returns the first index of a key among the request's declared keys, or -1.
-func (h *host) indexOf(key []byte) int {
-	const few = 16
-	keys := h.request.Words[:h.request.Keys]
-	if len(keys) <= few {
-		return slices.IndexFunc(keys, func(declared []byte) bool { return bytes.Equal(declared, key) })
-	}
-	if h.declared == nil {
-		h.declared = make(map[string]int, len(keys))
-		for index, declared := range slices.Backward(keys) {
-			h.declared[string(declared)] = index
-		}
-	}
-	if index, ok := h.declared[string(key)]; ok {
-		return index
-	}
-	return -1
 }

@@ -45,7 +45,7 @@ type runner struct {
 // once for each pooled host.
 func NewRunner(redisVersion string, newCommands func() Commands) pipeline.Scripts {
 	return &runner{redisVersion: redisVersion, cache: newCache(), hosts: sync.Pool{New: func() any {
-		h := &host{commands: newCommands()}
+		h := &host{commands: newCommands(), seen: map[uint64]bool{}}
 		h.runOps = h.do
 		return h
 	}}}
