@@ -69,7 +69,7 @@ func (s *scriptConn) Call(args [][]byte, resp3, readOnly bool, run func([]op.Op,
 	cmd, err := c.lookUp(args)
 	switch {
 	case cmd == nil:
-		c.fail(errorUnlessRedisRuns(args[0], "Unknown Redis command called from script"))
+		c.fail(errorUnlessRedisRuns(args[0], fmt.Sprintf("Unknown Redis command called from script: '%s'", clip(args[0], echoBytes))))
 	case err != nil:
 		c.fail(errArityInScript)
 	case cmd.name == "TIME":
