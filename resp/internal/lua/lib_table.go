@@ -21,8 +21,8 @@ var borrowedTable = builtins{
 	},
 }
 
-// The library's insert, concat and sort know neither limits nor wide integers.
-var tableFunctions = builtins{"insert": tableInsert, "concat": tableConcat, "sort": tableSort}
+// The library's insert, concat and sort know neither limits nor wide integers, and it has no foreach or foreachi.
+var tableFunctions = builtins{"insert": tableInsert, "concat": tableConcat, "sort": tableSort, "foreach": tableForeach, "foreachi": tableForeachi}
 
 // listArg returns a table that is about to change, and its length.
 func (c call) listArg() (*lua.LTable, int) {
@@ -79,5 +79,25 @@ func tableSort(c call) {
 	})
 	for i, item := range items {
 		c.set(t, intValue(i+1), item)
+	}
+}
+
+func tableForeach(c call) {
+	t, visitor := c.tableArg(), c.state.CheckFunction(2)
+	for key, v := range c.all(t) {
+		if outcome := c.callForOne(visitor, key, v); outcome != lua.LNil {
+			c.push(outcome)
+			return
+		}
+	}
+}
+
+func tableForeachi(c call) {
+	t, visitor := c.tableArg(), c.state.CheckFunction(2)
+	for i := range c.length(t) {
+		if outcome := c.callForOne(visitor, intValue(i+1), t.RawGetInt(i+1)); outcome != lua.LNil {
+			c.push(outcome)
+			return
+		}
 	}
 }

@@ -34,6 +34,7 @@ func newMachine() *machine {
 		root.SetTop(0)
 	}
 	text := m.newModule(stringFunctions, m.borrow("string", borrowedString))
+	text.RawSetString("gfind", text.RawGetString("gmatch"))
 	root.SetMetatable(lua.LString(""), m.newModule(nil, map[string]value{"__index": text}))
 	redis := m.newModule(redisFunctions, redisConstants)
 	redis.Metatable = m.newModule(builtins{"__index": redisVersionField}, nil)

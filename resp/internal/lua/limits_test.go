@@ -58,6 +58,8 @@ var runaways = []struct {
 	{"negative insert", lua.Steps, `table.insert({}, -1e15, 1)`},
 	{"unpack", lua.Steps, forever(`unpack(KEYS, 1, 500)`)},
 	{"varargs", lua.Steps, `local function f(...) ` + forever(`select('#', ...)`) + ` end f(unpack(KEYS, 1, 200))`},
+	{"implicit arg", lua.Memory, `local function f(...) return arg end ` + forever(`f(('a'):rep(200):byte(1, -1))`)},
+	{"foreachi", lua.Steps, `local t = {[500] = 1} ` + forever(`table.foreachi(t, math.randomseed)`)},
 	{"dead keys", lua.Steps, `local t = {} for i = 2, 1e9 do t[-i] = 1 t[-i] = nil next(t) end`},
 	{"json", lua.Steps, forever(`cjson.decode(cjson.encode({1, 'a', {b = 0.5}}))`)},
 	{"holes", lua.Steps, `local t = {} t[5000] = 1 t[5000] = nil ` + forever(`local _ = #t`)},

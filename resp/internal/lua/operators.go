@@ -61,6 +61,13 @@ var operators = builtins{
 		}
 		c.push(c.arg(1))
 	},
+	"arg": func(c call) {
+		t := c.newRecord("n", intValue(c.argCount))
+		for n := 1; n <= c.argCount; n++ {
+			c.set(t, intValue(n), c.arg(n))
+		}
+		c.push(t)
+	},
 	"set global": func(c call) { c.refuse(readOnlyMessage) },
 	"swap":       func(c call) { c.push(c.arg(2), c.arg(1)) },
 	"iterate":    func(c call) { c.push(c.arg(1), c.arg(2), c.arg(3)) },

@@ -92,8 +92,6 @@ func Compile(source []byte) (program *Program, err error) {
 }
 
 func (p *Program) inspect(f *lua.FunctionProto) {
-	// Lua 5.0's table `arg` would be built at each call, and not paid for.
-	f.IsVarArg &^= lua.VarArgNeedsArg
 	if len(f.DbgCalls) > maxConstants {
 		// An error would search them all for the name of a function.
 		f.DbgCalls = nil

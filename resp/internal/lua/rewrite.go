@@ -8,6 +8,10 @@ import (
 	"github.com/yuin/gopher-lua/ast"
 )
 
+// gopher-lua would build the table `arg` without paying for it, so the rewriter declares that variable instead. The
+// setting holds for the whole process.
+func init() { lua.CompatVarArg = false }
+
 // A rewriter changes a parsed script so that whatever could round a number, do unbounded work or meet a fault of
 // gopher-lua is a call to one of operators. The names that it adds are not ones that a script can spell.
 type rewriter struct {
@@ -15,6 +19,8 @@ type rewriter struct {
 	// locals are the names in scope. Those from firstOwn on are the current function's.
 	locals   []string
 	firstOwn int
+	// usesDots means that the current function has used the expression `...` so far.
+	usesDots bool
 	// closures counts the functions seen so far.
 	closures int
 	// constants are limited because the compiler looks each up among all the others.
@@ -269,6 +275,7 @@ func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 		}
 		return r.call("+", r.text(e.Value), r.number(0))
 	case *ast.Comma3Expr:
+		r.usesDots = true
 		if !e.AdjustRet {
 			return r.counted(e)
 		}
@@ -303,14 +310,31 @@ func (r *rewriter) expression(expression ast.Expr) ast.Expr {
 	case *ast.UnaryNotOpExpr:
 		e.Expr = r.single(e.Expr)
 	case *ast.FunctionExpr:
-		r.closures++
-		outer := r.firstOwn
-		r.firstOwn = len(r.locals)
-		e.Stmts = r.block(e.Stmts, e.ParList.Names...)
-		r.firstOwn = outer
+		e.Stmts = r.functionBody(e)
 		return r.call("function", e)
 	}
 	return expression
+}
+
+// functionBody gives a vararg function the local `arg`, as Lua 5.1 does. The local is a table of the extra arguments,
+// or nil if the function uses `...`.
+func (r *rewriter) functionBody(f *ast.FunctionExpr) []ast.Stmt {
+	defer func(firstOwn int, usesDots bool) { r.firstOwn, r.usesDots = firstOwn, usesDots }(r.firstOwn, r.usesDots)
+	r.closures++
+	r.firstOwn, r.usesDots = len(r.locals), false
+	if !f.ParList.HasVargs {
+		return r.block(f.Stmts, f.ParList.Names...)
+	}
+	arg := []string{"arg"}
+	body := r.block(f.Stmts, slices.Concat(f.ParList.Names, arg)...)
+	switch {
+	case !r.constants["arg"]: // the script has not spelled the name, so the function cannot read the local
+		return body
+	case r.usesDots:
+		return slices.Insert(body, 0, r.local(arg))
+	default:
+		return slices.Insert(body, 0, r.local(arg, r.call("arg", at(r.line, &ast.Comma3Expr{}))))
+	}
 }
 
 // table builds by calls, a few fields at a time. The compiler's own constructor
