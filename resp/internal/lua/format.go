@@ -108,7 +108,7 @@ func (c call) convert(d directive, n int) string {
 	case 'e', 'E', 'f', 'g', 'G':
 		return c.convertFloat(d, c.numberArg(n))
 	case 'c':
-		return d.pad(string([]byte{byte(c.intArg(n))}))
+		return d.pad(string([]byte{byte(c.truncate(c.numberArg(n), formatting))}))
 	case 'q':
 		c.spend(len(c.textArg(n)))
 		return `"` + quoting.Replace(c.textArg(n)) + `"`

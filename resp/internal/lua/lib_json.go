@@ -39,7 +39,7 @@ func (c call) appendJSON(out []byte, v value, depth int) []byte {
 	case lua.LTFunction:
 		c.refuseJSON(v, "type not supported")
 	case lua.LTNumber:
-		if f := float(v); math.IsNaN(f) || math.IsInf(f, 0) {
+		if f := float(v); !isRough(v) && (math.IsNaN(f) || math.IsInf(f, 0)) {
 			c.refuseJSON(v, "must not be NaN or Inf")
 		}
 	}

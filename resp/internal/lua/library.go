@@ -186,7 +186,7 @@ func (c call) numberArg(n int) value {
 // a run can reach, so that sums of them cannot overflow.
 func (c call) intArg(n int) int {
 	const most = 1 << 29
-	f := float(c.numberArg(n))
+	f := c.saturate(c.numberArg(n), "use this number as a count or a position")
 	if f > -most {
 		return int(min(f, most))
 	}

@@ -26,6 +26,7 @@ var runaways = []struct {
 	{"iterator", lua.Steps, `for _ in type, 1 do end`},
 	{"arithmetic", lua.Steps, `local x = 1 ` + forever(`x = (x * 3 + 1) % 1000`)},
 	{"power", lua.Steps, `local x ` + forever(`x = 3 ^ 39`)},
+	{"rough arithmetic", lua.Steps, `local x = 2^64 ` + forever(`local _ = x ^ 1.5 / x`)},
 	{"fmod", lua.Steps, forever(`math.fmod(1e15, 1e-300)`)},
 	{"calls", lua.Steps, `local function f() end ` + forever(`f()`)},
 	{"caught loop", lua.Steps, forever(`pcall(function() ` + forever("") + ` end)`)},

@@ -13,10 +13,10 @@ import (
 //
 //   - A float below 2^53 in size, or an infinity or NaN, behaves as in Lua.
 //   - A wide integer is an int64 of 2^53 or more in size. Arithmetic on it is
-//     exact, or ends the run.
-//   - Any other float is rough: it may have lost digits. It can be ordered, and
-//     can make more rough floats, but whatever would let its digits out ends
-//     the run.
+//     exact if the result is an int64, and otherwise gives a rough number.
+//   - A rough number may have lost digits. It can make more rough numbers, and
+//     can be compared where the loss cannot change the answer. Whatever would
+//     let its digits out ends the run. See rough.go.
 const firstWide = 1 << 53
 
 // An InexactError ends a run that would have used a rounded integer. Its text is fit to follow an error code.
@@ -50,21 +50,21 @@ func integerValue(n int64) value {
 	return wide(n)
 }
 
-// float rounds a wide integer, and returns 0 for what is not a number.
+// float rounds a wide integer, and returns 0 for what is not a number. A rough gives NaN, so that no digit of it escapes.
 func float(v value) float64 {
-	if w, ok := v.(wide); ok {
-		return float64(w)
+	switch v := v.(type) {
+	case lua.LNumber:
+		return float64(v)
+	case wide:
+		return float64(v)
+	case rough:
+		return math.NaN()
+	default:
+		return 0
 	}
-	f, _ := v.(lua.LNumber)
-	return float64(f)
 }
 
 func isSmall(f float64) bool { return math.Abs(f) < firstWide }
-
-func isRough(v value) bool {
-	size := math.Abs(float(v))
-	return size >= firstWide && size <= math.MaxFloat64 && !isWide(v)
-}
 
 // integer returns a number that is exactly an integer.
 func integer(v value) (int64, bool) {
@@ -75,7 +75,7 @@ func integer(v value) (int64, bool) {
 	return int64(f), ok && isSmall(float64(f)) && lua.LNumber(int64(f)) == f
 }
 
-// truncate drops a number's fraction, for an action that reveals the digits. A rough float aborts the run.
+// truncate drops a number's fraction, for an action that reveals the digits. A rough number aborts the run.
 func (m *machine) truncate(v value, action string) int64 {
 	if w, ok := v.(wide); ok {
 		return int64(w)
@@ -89,23 +89,7 @@ func (m *machine) truncate(v value, action string) int64 {
 // calculate applies one of + - * / % ^ to two numbers.
 func (m *machine) calculate(operator byte, a, b value) value {
 	x, y := float(a), float(b)
-	var f float64
-	switch operator {
-	case '+':
-		f = x + y
-	case '-':
-		f = x - y
-	case '*':
-		f = x * y
-	case '/':
-		f = x / y
-	case '%':
-		// The conversion keeps the product from fusing with the subtraction.
-		f = x - float64(math.Floor(x/y)*y)
-	case '^':
-		m.spend(mathSteps)
-		f = math.Pow(x, y)
-	}
+	f := m.calculateFloat(operator, x, y)
 	// A remainder's product may round though the operands and the result are small.
 	if isSmall(x) && isSmall(y) && isSmall(f) && operator != '%' {
 		return lua.LNumber(f)
@@ -116,16 +100,30 @@ func (m *machine) calculate(operator byte, a, b value) value {
 			return integerValue(n)
 		}
 	}
-	return m.approximate(f, a, b)
+	if !isLarge(a) && !isLarge(b) && !isRough(lua.LNumber(f)) {
+		return lua.LNumber(f)
+	}
+	return m.estimate(operator, boundsOf(a), boundsOf(b))
 }
 
-// approximate returns f, the floating-point result of an operation on a and b. The run is aborted if an operand is a
-// wide integer, or if a rough operand has given a result small enough to look exact.
-func (m *machine) approximate(f float64, a, b value) value {
-	if isWide(a) || isWide(b) || isSmall(f) && (isRough(a) || isRough(b)) {
-		m.refuseInexact("do this arithmetic")
+// calculateFloat is Lua's own arithmetic.
+func (m *machine) calculateFloat(operator byte, x, y float64) float64 {
+	switch operator {
+	case '+':
+		return x + y
+	case '-':
+		return x - y
+	case '*':
+		return x * y
+	case '/':
+		return x / y
+	case '%':
+		// The conversion keeps the product from fusing with the subtraction.
+		return x - float64(math.Floor(x/y)*y)
+	default:
+		m.spend(mathSteps)
+		return math.Pow(x, y)
 	}
-	return lua.LNumber(f)
 }
 
 // calculateExactly reports whether the result is an int64.
@@ -169,24 +167,39 @@ func power(base, exponent int64) (int64, bool) {
 	return n, ok
 }
 
-// unordered is how NaN compares. It is above 0, so NaN is not <, <= or ==.
-const unordered = 2
+const (
+	// unordered is how NaN compares. It is above 0, so NaN is not <, <= or ==.
+	unordered = 2
+	// undecided means that lost digits could change the order.
+	undecided = 3
+)
 
-// compareNumbers returns -1, 0, 1 or unordered.
-func (m *machine) compareNumbers(a, b value) int {
+// orderOf returns -1, 0, 1, unordered or undecided.
+func orderOf(a, b value) int {
 	if isWide(a) && isWide(b) {
 		return cmp.Compare(a.(wide), b.(wide))
 	}
-	switch x, y := float(a), float(b); {
-	case x < y:
-		return -1
-	case x > y:
-		return 1
-	case x != y:
-		return unordered
-	}
+	x, y, tie := rough{float(a), float(a)}, rough{float(b), float(b)}, 0
 	if isRough(a) || isRough(b) {
+		x, y, tie = boundsOf(a), boundsOf(b), undecided
+	}
+	switch {
+	case x.high < y.low:
+		return -1
+	case x.low > y.high:
+		return 1
+	case math.IsNaN(x.low) || math.IsNaN(y.low):
+		return unordered
+	default:
+		return tie
+	}
+}
+
+// compareNumbers returns -1, 0, 1 or unordered, or aborts the run.
+func (m *machine) compareNumbers(a, b value) int {
+	order := orderOf(a, b)
+	if order == undecided {
 		m.refuseInexact("compare these numbers")
 	}
-	return 0
+	return order
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/incrd/incrd/resp/internal/lua"
@@ -45,29 +47,106 @@ func TestWideIntegersStayExact(t *testing.T) {
 	expectReplies(t, replies)
 }
 
+// inexact are numbers that may have lost digits. The later ones are small enough to look exact.
+var inexact = []string{
+	`2^64`, `1e18`, `id + 0.5`, `id * 10`, `id ^ 2`, `id + 1e18`, `-(-9223372036854775807 - 1)`, `1700000000000.5 * 2^22`, `math.exp(40)`,
+	`id / 1000`, `math.floor(id / 4096)`, `math.ceil(id * 1e-9)`, `id * 10 / 10`, `id + 0.5 - id`, `(id + 0.5) % 4096`, `id % 0.5`, `id % 0`,
+	`2^64 % 10`, `2^64 - 2^64`, `id * 10 * 0`, `1 / 2^64`, `math.fmod(2^64, 10)`, `math.fmod(id, 2.5)`, `math.sqrt(id)`, `math.log(id)`,
+	`math.log10(id)`, `math.abs(-id / 1000)`, `math.pow(id, 0.5)`, `math.min(id / 1000, id)`, `math.max(id / 1000, 1)`,
+	`math.min(id, id + 0.5)`, `math.max(id, id + 0.5)`, `tonumber(id / 1000)`, `cjson.decode('1.9e18') / 1e9`, `'1900000000000000001' / 1000`,
+}
+
+func expectRoundingRefused(t *testing.T, source string) {
+	t.Helper()
+	host := new(mirror)
+	result, err := compile(t, withID+source).Run(host, input(lua.FullLimits()), nil)
+	if _, ok := errors.AsType[*lua.InexactError](err); !ok || len(result.Reply) > 0 || len(host.calls) > 1 {
+		t.Errorf("%s: got %q, %v", source, result.Reply, err)
+	}
+}
+
 func TestRoundingIsRefused(t *testing.T) {
 	t.Parallel()
-	sources := []string{
-		`return 1e18`, `return {1, {2^64}}`, `return 1/0`, `return 0/0`, `return {double = id}`, `error(1e18)`,
+	for _, source := range []string{
+		`return 1/0`, `return 0/0`, `return {double = id}`, `for i = 1, id / 2^60 do end`,
 		`for i = id, id + 2 do end`, `for i = 2^53 - 1, 0, -2 do end`, `for i = 2^51, 1/0, 2^51 do redis.sha1hex(i) end`,
+	} {
+		expectRoundingRefused(t, source)
 	}
 	for _, e := range []string{
-		`id / 1000`, `id + 0.5`, `id * 10`, `id ^ 2`, `id % 0`, `id + 1e18`, `math.sqrt(id)`, `math.modf(id)`, `bit.rshift(id, 22)`,
-		`-(-9223372036854775807 - 1)`, `2^64 % 10`, `2^64 - 2^64`, `math.fmod(2^64, 10)`, `id == 1.9e18`, `({})[2^64]`,
-		`tostring(2^64)`, `2^64 .. ''`, `redis.pcall('x', 2^64)`, `cjson.encode(2^64)`, `table.concat({2^64})`,
-		`('%d'):format(2^64)`, `('%.0f'):format(2^64)`, `('%.17g'):format(id)`, `('%.14g'):format(123456789012345)`, `('%e'):format(id)`,
+		`math.modf(id)`, `bit.rshift(id, 22)`, `id == 1.9e18`, `id + 0.5 > id`, `id + 0.5 - id < 0.25`, `(id + 0.5) % 2 < 1`,
+		`id / 1000 == (id + 1) / 1000`, `1 / (id + 0.5 - id) > 5`, `(id + 0.5 - id) ^ 2 > 1`, `math.abs(id + 0.5 - id) > 1`,
+		`('0123456789'):sub(id * 10 % 10)`, `('x'):rep(id / 2^60)`, `string.char(2^64 % 10)`, `select(id / 2^60, 1, 2)`, `math.random(-id * 4, id * 4)`,
+		`('%.17g'):format(id)`, `('%.14g'):format(123456789012345)`, `('%e'):format(id)`,
 		`tonumber('18446744073709551615') == tonumber('18446744073709551614')`,
 		`tonumber('9007199254740993.0') <= tonumber('9007199254740992')`,
 		`tonumber(('1'):rep(400)) == tonumber(('2'):rep(400))`, `tonumber('ffffffffffffffff', 16)`,
 	} {
-		sources = append(sources, "pcall(function() return "+e+" end)")
+		expectRoundingRefused(t, "pcall(function() return "+e+" end)")
 	}
-	for _, source := range sources {
-		host := new(mirror)
-		result, err := compile(t, withID+source).Run(host, input(lua.FullLimits()), nil)
-		if _, ok := errors.AsType[*lua.InexactError](err); !ok || len(result.Reply) > 0 || len(host.calls) > 1 {
-			t.Errorf("%s: got %q, %v", source, result.Reply, err)
+}
+
+func TestAnInexactNumberIsFineUntilItsDigitsAreUsed(t *testing.T) {
+	t.Parallel()
+	for _, number := range inexact {
+		define := "local x = " + number + " "
+		expectReplies(t, map[string]string{withID + define + "local t = {x * 2, -x} return type(t[1])": "$6 number"})
+		for _, ending := range []string{`return x`, `return {1, {x}}`, `return {double = x}`, `error(x)`, `error({err = x})`, `for i = x, 0 do end`} {
+			expectRoundingRefused(t, define+ending)
 		}
+		for _, use := range []string{
+			`redis.pcall('x', x)`, `tostring(x)`, `x .. ''`, `table.concat({x})`, `cjson.encode({x})`, `('x'):gsub('x', x)`, `string.len(x)`,
+			`('%d'):format(x)`, `('%x'):format(x)`, `('%.0f'):format(x)`, `('%s'):format(x)`, `('%c'):format(x)`, `redis.sha1hex(x)`,
+			`bit.band(x, 1)`, `bit.lshift(1, x)`, `({})[x]`, `{[x] = 1}`, `rawget({}, x)`, `x == x`, `rawequal(x, x)`, `math.modf(x)`, `math.random(x)`,
+		} {
+			expectRoundingRefused(t, define+"pcall(function() return "+use+" end)")
+		}
+	}
+}
+
+func TestInexactNumbersCompareWhereRoundingCannotMatter(t *testing.T) {
+	t.Parallel()
+	replies := map[string]string{}
+	for source, want := range map[string]string{
+		`math.min(60000 * 2^53, 100)`: ":100", `math.min(60000 * 2^5000, 2^53 - 1)`: ":9007199254740991",
+		`math.max(id / 1000, id)`: ":1900000000000000001", `math.min(2^64, 2^64, 7)`: ":7", `math.max(-id * 10, -1)`: ":-1",
+		`id * 10 > id`: ":1", `id / 1000 == 5`: "$-1", `math.floor(id / 2^22) > 452995300290`: ":1", `math.abs(-id * 10) > id`: ":1",
+		`math.sqrt(id) < 2^31`: ":1", `math.log10(id) > 18`: ":1", `id * 10 < math.huge`: ":1", `(-2) ^ 65 < 0`: ":1", `2^64 % 10 < 11`: ":1",
+		`id * 10 == 0/0`: "$-1", `tostring(id * 1e308)`: "$3 inf", `('abc'):sub(2, 2^64)`: "$2 bc",
+		`(function() for i = 1, 2^64 do return i end end)()`: ":1",
+	} {
+		replies[withID+"return "+source] = want
+	}
+	expectReplies(t, replies)
+}
+
+// TestNoComparisonContradictsExactArithmetic compares random chains of arithmetic with numbers around their true results.
+func TestNoComparisonContradictsExactArithmetic(t *testing.T) {
+	t.Parallel()
+	random, answered := rand.New(rand.NewPCG(1, 1)), 0
+	operands := []string{"1900000000000000001", "1900000000000000300", "(-9007199254740993)", "18446744073709551617", "3", "(-1000)"}
+	operators := []func(z, x, y *big.Rat) *big.Rat{(*big.Rat).Add, (*big.Rat).Sub, (*big.Rat).Mul, (*big.Rat).Quo}
+	const chains = 1000
+	for range chains {
+		source := "(1900000000000000001 + 0.5)"
+		truth, _ := new(big.Rat).SetString("1900000000000000001.5")
+		for range 1 + random.IntN(4) {
+			operand, i := operands[random.IntN(len(operands))], random.IntN(len(operators))
+			y, _ := new(big.Rat).SetString(strings.Trim(operand, "()"))
+			source, truth = fmt.Sprintf("(%s %c %s)", source, "+-*/"[i], operand), operators[i](truth, truth, y)
+		}
+		near, _ := truth.Float64()
+		near *= 1 + math.Ldexp(random.Float64()-0.5, -random.IntN(60))
+		source = fmt.Sprintf("return %s < %.17e and 1 or 0", source, near)
+		want := map[bool]string{true: ":1", false: ":0"}[truth.Cmp(new(big.Rat).SetFloat64(near)) < 0]
+		if got := eval(source, input(lua.QuickLimits())); got == want {
+			answered++
+		} else if !strings.Contains(got, "cannot compare") {
+			t.Errorf("%s: got %s, want %s", source, got, want)
+		}
+	}
+	if answered < chains/2 {
+		t.Errorf("only %d of %d comparisons were answered", answered, chains)
 	}
 }
 

@@ -143,10 +143,12 @@ func loopBound(c call) {
 	if !ok {
 		c.refuse("'for' " + what + " must be a number")
 	}
-	if isWide(n) || what != "limit" && math.Abs(float(n)) >= firstWide/2 {
-		c.refuseInexact("count a for loop with this number")
+	const action = "count a for loop with this number"
+	f := c.saturate(n, action)
+	if isWide(n) || what != "limit" && math.Abs(f) >= firstWide/2 {
+		c.refuseInexact(action)
 	}
-	c.push(n)
+	c.push(lua.LNumber(f))
 }
 
 // payForClosure also notes the captured variables that are still in scope,

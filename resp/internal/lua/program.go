@@ -1,5 +1,5 @@
 // Package lua runs Lua 5.1 scripts as Redis does, in a sandbox. A run is deterministic, counts its steps and its
-// memory, shares nothing that can change with other runs, and never rounds an integer.
+// memory, shares nothing that can change with other runs, and never lets a rounded integer out.
 //
 // gopher-lua compiles and runs a script, after rewrite.go has replaced its operators with calls that are exact and
 // bounded. Its library is used where it can be bounded and agrees with Redis.
