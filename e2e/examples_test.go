@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -36,7 +37,7 @@ func flat(reply any) string {
 
 func TestTheExamplesOfTheSchemesRun(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"schemes.md", "ledger.md"} {
+	for _, page := range []string{"schemes.md", "ledger.md", "scripts.md"} {
 		opts := steadyLeader
 		opts.Dial = func(o *redis.Options) { o.Protocol = 2 }
 		client := testcluster.Start(t, 3, opts).Follower().Client()
@@ -47,7 +48,11 @@ func TestTheExamplesOfTheSchemesRun(t *testing.T) {
 		for _, block := range blocks {
 			for step := range strings.SplitSeq(block[1], "\n> ") {
 				command, want, _ := strings.Cut(step, "\n")
-				reply, err := client.Do(t.Context(), words(command)...).Result()
+				args := []any{}
+				for _, word := range resptest.Words(command) {
+					args = append(args, word)
+				}
+				reply, err := client.Do(t.Context(), args...).Result()
 				got := flat(reply)
 				if err != nil && !errors.Is(err, redis.Nil) {
 					got = err.Error()
