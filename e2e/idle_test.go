@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode"
@@ -40,7 +41,7 @@ func TestIdleClusterWritesNothing(t *testing.T) {
 			})
 			nodes, dirs = append(nodes, node), append(dirs, cfg.Dir)
 		}
-		testcluster.Eventually(t, "init", nodes[0].Init)
+		testcluster.Eventually(t, "init", func() error { return nodes[0].Init(site.None) })
 		var last int64
 		increment := func(node *raftnode.Node) {
 			results := make([]op.Result, 1)

@@ -101,7 +101,7 @@ func (t *txn) checkNewKey() op.Result {
 	}
 	if limit := t.quota.MaxKeys(); limit != op.AnyKeys && t.keysCreatedBy(t.quota.Token)+t.promised.keys >= limit {
 		return refusal(op.OverLimit, "this token has created as many live keys as its MAXKEYS of %d; "+
-			"delete some, or raise that with SEQ.TOKEN ADD", limit)
+			"delete some, or raise that with SEQ.TOKEN SET", limit)
 	}
 	return t.checkRoom()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/members"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 	"github.com/incrd/incrd/raftnode/tenure"
 )
 
@@ -36,6 +37,7 @@ type leadership struct {
 	views         *consensus.Views
 	roster        *members.Roster
 	activeFormat  func() dataformat.Version
+	cluster       func() string
 	observeCommit func(time.Duration)
 
 	mu         sync.Mutex // guards all below
@@ -103,6 +105,7 @@ func (l *leadership) leadOnce(ctx context.Context, term uint64, newLeader func(*
 
 func (l *leadership) facts(t *Tenure) tenure.Facts {
 	f := tenure.Facts{Resigning: t.resigning.Err() != nil, TimeKnown: l.clock.HasMajorityTime(), Active: l.activeFormat(), Common: l.roster.CommonFormat()}
+	f.Site = peer.FoundingSite(l.cluster())
 	if !l.alone { // a lone node's earlier leases were its own
 		f.EarlierLeases = l.leases.Remaining()
 	}

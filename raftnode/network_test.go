@@ -20,6 +20,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -104,7 +105,7 @@ func TestAClusterFollowsItsNamesAndOutlivesDNS(t *testing.T) {
 		cfg.PeerAddr, cfg.Join, cfg.LookUp = addr, join, dns.resolver().LookupHost
 		nodes = append(nodes, open(cfg, "127.0.0.1"))
 	}
-	testcluster.Eventually(t, "init", nodes[0].Init)
+	testcluster.Eventually(t, "init", func() error { return nodes[0].Init(site.None) })
 
 	mover := nodes[2].cfg
 	_ = nodes[2].shutDown()
@@ -168,7 +169,7 @@ func startVirtualCluster(t *testing.T, electionTimeout time.Duration, wrap func(
 		}
 		nodes = append(nodes, openListening(t, cfg))
 	}
-	testcluster.Eventually(t, "init", nodes[0].Init)
+	testcluster.Eventually(t, "init", func() error { return nodes[0].Init(site.None) })
 	return nodes
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode/internal/peer"
@@ -74,7 +75,7 @@ func testConfig(t *testing.T, name string) Config {
 func aloneConfig(t *testing.T) Config {
 	t.Helper()
 	cfg := testConfig(t, "alone")
-	if _, err := Found(cfg.Dir); err != nil {
+	if _, err := Found(cfg.Dir, site.None); err != nil {
 		t.Fatal(err)
 	}
 	return cfg
@@ -117,7 +118,7 @@ func startCluster(t *testing.T, adjust func(*Config)) []*Node {
 		adjust(&cfg)
 		nodes = append(nodes, openNode(t, cfg))
 	}
-	testcluster.Eventually(t, "init", nodes[0].Init)
+	testcluster.Eventually(t, "init", func() error { return nodes[0].Init(site.None) })
 	return nodes
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/datadir"
@@ -42,7 +43,7 @@ func PeerTLSFromSecrets(secret, second string) (*PeerTLS, error) {
 func IsRefusal(err error) bool { return peer.IsRefusal(err) }
 
 // Found makes a folder without data that of a new one-node cluster, and returns the cluster's ID.
-func Found(dir string) (cluster string, err error) { return datadir.Found(dir) }
+func Found(dir string, home site.Site) (cluster string, err error) { return datadir.Found(dir, home) }
 
 // Now reads the monotonic clock and the majority's time.
 func (n *Node) Now() pipeline.Instant { return n.clock.Now() }
@@ -52,7 +53,7 @@ func (n *Node) View() *View { return n.views.Current() }
 
 // Init founds a cluster of this node and those in its --join, and returns when
 // all are voters. No start ever founds one.
-func (n *Node) Init() error { return n.manager.Init(n.ctx) }
+func (n *Node) Init(home site.Site) error { return n.manager.Init(n.ctx, home) }
 
 // Transfer moves leadership to the member with a name, or to any if the name is empty.
 func (n *Node) Transfer(name string) error { return n.manager.Transfer(n.ctx, name) }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/internal/testing/torture/faulty"
 	"github.com/incrd/incrd/raftnode"
@@ -58,7 +59,7 @@ func onWard(t *testing.T, test func(t *testing.T, nodes []*patient), adjust ...f
 				}
 			}
 		}()
-		testcluster.Eventually(t, "init", nodes[0].Init)
+		testcluster.Eventually(t, "init", func() error { return nodes[0].Init(site.None) })
 		servesInTime(t, nodes...)
 		time.Sleep(2 * time.Second)
 		i := slices.IndexFunc(nodes, (*patient).leads)

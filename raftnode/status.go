@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
@@ -32,6 +33,8 @@ const (
 // Status is the cluster as one node sees it. Its JSON is that of incrd status.
 type Status struct {
 	Cluster string `json:"cluster"`
+	// Site is nil in a cluster without one.
+	Site *int64 `json:"site,omitempty"`
 	// Name, Node and Role are those of the node that was asked.
 	Name string `json:"name"`
 	Node string `json:"node"`
@@ -108,6 +111,9 @@ func (n *Node) status(seen func(id string) (members.ProbeResult, bool)) Status {
 		Voters: len(listed.Voters()), ClockSkewMs: n.clock.OwnSkewMs(), ClockLeadMs: max(n.Store().State().NowMs-n.Now().UnixMs, 0),
 		Format: uint64(n.dir.ActiveFormat()), Members: []MemberStatus{}, AwaitsInit: n.roster.AwaitsInit(),
 		ElectionTimeoutMs: r.ElectionTimeout().Milliseconds(),
+	}
+	if home := n.Store().State().Site; home != site.None {
+		status.Site = new(home.Number())
 	}
 	if view.Leader != "" {
 		status.Leader = r.Name(view.Leader)

@@ -56,7 +56,7 @@ func (n *Node) wire() (err error) {
 	})
 	n.leadership = &leadership{
 		self: n.self.ID, alone: c.alone(), leaseLength: c.leaderLease(), leaderWait: c.leaderWait(), leases: n.leases, clock: n.clock,
-		raft: n.raft, views: n.views, roster: n.roster, activeFormat: n.dir.ActiveFormat, observeCommit: c.ObserveCommit,
+		raft: n.raft, views: n.views, roster: n.roster, activeFormat: n.dir.ActiveFormat, cluster: n.dir.Cluster, observeCommit: c.ObserveCommit,
 	}
 	n.manager = members.NewManager(n.roster, n.raft, n.leadership)
 

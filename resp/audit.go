@@ -30,6 +30,9 @@ func (c *conn) noteChange(cmd *command, args [][]byte) {
 // withoutSecrets formats a command as redis-cli would read it. A token is replaced by its ID, and a rule's SECRET is
 // hidden.
 func withoutSecrets(cmd *command, args [][]byte) string {
+	if cmd.name == "SEQ.CONFIG|APPLY" {
+		args = describeEdits(args)
+	}
 	words := strings.Split(cmd.name, "|")
 	for i, size := len(words), 0; i < len(args); i++ {
 		word := op.Quote(args[i])

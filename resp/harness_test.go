@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/credentials"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/testing/resptest"
@@ -30,7 +31,7 @@ func nodeConfigUpTo(t testing.TB, format dataformat.Version) Config {
 	t.Helper()
 	cfg, stats := bareConfig(), new(issuer.Stats)
 	dir := t.TempDir()
-	if _, err := raftnode.Found(dir); err != nil {
+	if _, err := raftnode.Found(dir, site.None); err != nil {
 		t.Fatal(err)
 	}
 	node, err := raftnode.Open(raftnode.Config{

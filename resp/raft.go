@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode"
@@ -27,7 +28,7 @@ func raftCommands() []command {
 	const flags = admin | alone
 	return []command{
 		{name: "RAFT.STATUS", arity: 1, flags: flags | forObservers, summary: "Describes the members, in JSON", run: runStatus},
-		{name: "RAFT.INIT", arity: 1, flags: flags, summary: "Founds a cluster of the nodes in --join", run: administer(func(n *raftnode.Node, _ string) error { return n.Init() })},
+		{name: "RAFT.INIT", arity: -1, flags: flags, syntax: "[site]", summary: "Founds a cluster of the nodes in --join", run: runInit},
 		{name: "RAFT.TRANSFER", arity: -1, flags: flags, syntax: "[name]", summary: "Moves leadership", run: administer((*raftnode.Node).Transfer)},
 		{name: "RAFT.REMOVE", arity: 2, flags: flags, syntax: "name", summary: "Removes a member", run: administer((*raftnode.Node).Remove)},
 		{name: "RAFT.SNAPSHOT", arity: 1, flags: flags, summary: "Takes a snapshot on this node and compacts its log", run: runSnapshot},
@@ -66,6 +67,18 @@ func administer(act func(n *raftnode.Node, name string) error) func(*conn, [][]b
 		}
 		c.OKOr(clusterError(err))
 	}
+}
+
+func runInit(c *conn, args [][]byte) {
+	home := site.None
+	if len(args) == 2 {
+		var err error
+		if home, err = site.Parse(string(args[1])); err != nil {
+			c.fail(refuseInvalid(err))
+			return
+		}
+	}
+	administer(func(n *raftnode.Node, _ string) error { return n.Init(home) })(c, args)
 }
 
 func runSnapshot(c *conn, _ [][]byte) { c.OKOr(clusterError(c.server.cfg.Node.Snapshot())) }

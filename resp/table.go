@@ -94,6 +94,6 @@ func (t table) sorted() []*command {
 
 func dataCommands() table {
 	return newTable(connectionCommands(), introspectionCommands(), subscriptionCommands(), counterCommands(),
-		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ledgerCommands(), ruleCommands(),
+		expiryCommands(), keyCommands(), transactionCommands(), sequenceCommands(), ledgerCommands(), ruleCommands(), configurationCommands(),
 		tokenCommands(), topCommands(), clockCommands(), snowflakeCommands(), generatorCommands(), raftCommands(), scriptCommands(), absentCommands())
 }

@@ -39,7 +39,6 @@ func (c *conn) parseSecret(secret []byte) (op.TokenHash, error) {
 func (c *conn) parseTokenOptions(args [][]byte) (options op.TokenOptions, err error) {
 	for ; len(args) >= 2 && err == nil; args = args[2:] {
 		name, value := args[0], args[1]
-		n, isNumber := wire.ParseInt(value)
 		switch {
 		case wire.Is(name, "NAME") && c.server.access.IsPassword(value):
 			err = errNameIsSecret
@@ -49,16 +48,8 @@ func (c *conn) parseTokenOptions(args [][]byte) (options op.TokenOptions, err er
 			if options.Access, err = op.ParseTokenAccess(string(value)); err != nil {
 				err = errTokenOptions
 			}
-		case wire.Is(name, "MAXCOUNT") && (!isNumber || n < 1):
-			err = op.Refuse(op.Invalid, "MAXCOUNT must be an integer of 1 or more")
-		case wire.Is(name, "MAXCOUNT"):
-			options.Limits = options.Limits.WithMaxCount(n)
-		case wire.Is(name, "MAXKEYS") && wire.Is(value, "NONE"):
-			options.Limits = options.Limits.WithMaxKeys(op.AnyKeys)
-		case wire.Is(name, "MAXKEYS") && (!isNumber || n < 0):
-			err = op.Refuse(op.Invalid, "MAXKEYS must be an integer of 0 or more, or none")
-		case wire.Is(name, "MAXKEYS"):
-			options.Limits = options.Limits.WithMaxKeys(n)
+		case wire.Is(name, "MAXCOUNT"), wire.Is(name, "MAXKEYS"):
+			options.Limits, err = options.Limits.With(string(name), string(value))
 		default:
 			err = errTokenOptions
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/backups"
 	"github.com/incrd/incrd/internal/server"
 	"github.com/incrd/incrd/raftnode"
@@ -75,7 +76,7 @@ const restoreConditions = `No ID repeats provided that:
   - the old nodes are stopped, for good, and their clocks had not passed %[3]s;
   - %[1]d exceeds each key's growth since the copy, raises and earlier restores included;
   - %[1]d exceeds how far each key created since the copy has come from its START;
-  - changes to rules, generators and tokens since the copy are made again, before clients connect.
+  - changes to rules, generators and tokens since the copy are made again before clients connect, as by incrd apply --prune.
 Until SEQ.FLOOR 0, a key that the copy lacks starts higher by the skip or, if it is gapless, is held.
 Start it with: incrd serve --data %[2]s
 `
@@ -93,6 +94,9 @@ limits; before clients connect: redis-cli SEQ.RULE SET 'their-prefix*' TALLY yes
 // restoreReport says what a restore has done, and what the operator must do next.
 func restoreReport(opts *raftnode.RestoreOptions, copied, state fsm.State, recovered fsm.Recovered) string {
 	report := fmt.Sprintf("restored %d counters into %s, as a new one-node cluster\n", state.Keys, opts.Dir)
+	if state.Site != site.None {
+		report += fmt.Sprintf("It is site %s, as the copy was.\n", state.Site)
+	}
 	// Nothing else tells how far behind a member's folder was.
 	if copied.NowMs > 0 {
 		report += "The copy's last write is of " + time.UnixMilli(copied.NowMs).UTC().Format(time.RFC3339) + ".\n"

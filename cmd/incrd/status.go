@@ -92,8 +92,12 @@ func describeStandby(m *raftnode.MemberStatus, observer string) string {
 }
 
 func printStatus(status raftnode.Status) error {
+	cluster := status.Cluster
+	if status.Site != nil {
+		cluster += fmt.Sprintf(", site %d", *status.Site)
+	}
 	lines := []string{
-		fmt.Sprintf("cluster %s, term %d, data format %d, as seen by %s\n", status.Cluster, status.Term, status.Format, status.Name),
+		fmt.Sprintf("cluster %s, term %d, data format %d, as seen by %s\n", cluster, status.Term, status.Format, status.Name),
 		"NAME\tROLE\tVOTER\tLAG\tCLOCK\tCLIENT\tPEER\tVERSION\tFORMAT",
 	}
 	for _, m := range status.Members {

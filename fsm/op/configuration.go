@@ -1,6 +1,7 @@
 package op
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,7 +37,11 @@ func DecodeEdits(data []byte) (Edits, error) {
 	r := codec.NewReader(data)
 	e := Edits{Site: site.Site(r.Byte()), Rules: ReadOps(r, nil), Generators: ReadOps(r, nil), DeletedGenerators: r.Strings()}
 	for range r.Len() {
-		e.Tokens = append(e.Tokens, ReadTokenSpec(r))
+		token := ReadTokenSpec(r)
+		if slices.ContainsFunc(token.Secrets, func(h TokenHash) bool { return len(h) != sha256.Size }) {
+			r.Fail()
+		}
+		e.Tokens = append(e.Tokens, token)
 	}
 	if !e.Site.Valid() || e.Site != site.None && len(e.Generators)+len(e.DeletedGenerators) > 0 ||
 		slices.ContainsFunc(e.Rules, func(o Op) bool { return o.Kind != KindRuleSet && o.Kind != KindRuleDel }) ||
@@ -95,21 +100,4 @@ func TokenSubject(token *TokenSpec) Subject {
 		return Subject{Tokens, token.Name}
 	}
 	return Subject{Tokens, fmt.Sprintf("%016x", uint64(token.Secrets[0].Number()))}
-}
-
-// With names the option MAXCOUNT or MAXKEYS, as a user wrote it.
-func (l TokenLimits) With(option, text string) (TokenLimits, error) {
-	switch n, ok := plainInteger(text); {
-	case !strings.EqualFold(option, "MAXKEYS"):
-		if !ok || n < 1 {
-			return l, Refuse(Invalid, "MAXCOUNT must be an integer of 1 or more")
-		}
-		return l.WithMaxCount(n), nil
-	case strings.EqualFold(text, "none"):
-		return l.WithMaxKeys(AnyKeys), nil
-	case !ok || n < 0:
-		return l, Refuse(Invalid, "MAXKEYS must be an integer of 0 or more, or none")
-	default:
-		return l.WithMaxKeys(n), nil
-	}
 }

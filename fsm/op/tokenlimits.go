@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/incrd/incrd/internal/codec"
 )
@@ -31,6 +32,23 @@ func (l TokenLimits) WithMaxCount(n int64) TokenLimits {
 func (l TokenLimits) WithMaxKeys(n int64) TokenLimits {
 	l.firstRefusedKey = codec.AddSaturating(n, 1)
 	return l
+}
+
+// With names the option MAXCOUNT or MAXKEYS, as a user wrote it.
+func (l TokenLimits) With(option, text string) (TokenLimits, error) {
+	switch n, ok := plainInteger(text); {
+	case !strings.EqualFold(option, "MAXKEYS"):
+		if !ok || n < 1 {
+			return l, Refuse(Invalid, "MAXCOUNT must be an integer of 1 or more")
+		}
+		return l.WithMaxCount(n), nil
+	case strings.EqualFold(text, "none"):
+		return l.WithMaxKeys(AnyKeys), nil
+	case !ok || n < 0:
+		return l, Refuse(Invalid, "MAXKEYS must be an integer of 0 or more, or none")
+	default:
+		return l.WithMaxKeys(n), nil
+	}
 }
 
 // Over fills in from earlier limits whatever l does not name.

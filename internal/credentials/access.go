@@ -49,11 +49,17 @@ func (a Access) LoopbackOnly() bool { return a.Open() && !a.AllowAnonymous }
 // IsPassword reports in constant time whether a secret is the present or the old password. Without a password it is
 // false, even for an empty secret.
 func (a Access) IsPassword(secret []byte) bool {
+	given := sha256.Sum256(secret)
+	return a.IsPasswordHash(given[:])
+}
+
+// IsPasswordHash is IsPassword for a secret's SHA-256.
+func (a Access) IsPasswordHash(given []byte) bool {
 	if a.Open() {
 		return false
 	}
-	given, wanted := sha256.Sum256(secret), a.Passwords.hashes.Load()
-	return subtle.ConstantTimeCompare(given[:], wanted[0][:])|subtle.ConstantTimeCompare(given[:], wanted[1][:]) == 1
+	wanted := a.Passwords.hashes.Load()
+	return subtle.ConstantTimeCompare(given, wanted[0][:])|subtle.ConstantTimeCompare(given, wanted[1][:]) == 1
 }
 
 // IsOldPassword reports whether a secret is the old password, and not also the present one.

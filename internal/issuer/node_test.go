@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -39,7 +40,7 @@ func startNodes(t *testing.T) (nodes []*testNode) {
 		n.cfg.Join = join
 		n.start()
 	}
-	testcluster.Eventually(t, "init", nodes[0].node.Init)
+	testcluster.Eventually(t, "init", func() error { return nodes[0].node.Init(site.None) })
 	return nodes
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // timePause is how often a new tenure asks again whether the majority's time is known.
@@ -64,6 +65,8 @@ type Facts struct {
 	TimeKnown     bool
 	// Active is the store's data format, and Common the newest that every member allows.
 	Active, Common dataformat.Version
+	// Site is the one that the cluster was founded with.
+	Site site.Site
 }
 
 // An Action is what a Step asks of the driver.
@@ -105,7 +108,7 @@ func (t *Tenure) Next(f Facts) Step {
 	case !f.TimeKnown:
 		return Step{Do: Wait, Wait: timePause}
 	case f.Common > f.Active:
-		return Step{Entry: op.Entry{Header: op.Header{Kind: op.Activate}, Format: f.Common, Seed: t.seed}}
+		return Step{Entry: op.Entry{Header: op.Header{Kind: op.Activate}, Format: f.Common, Seed: t.seed, Site: f.Site}}
 	default:
 		t.stage = served
 		return Step{Do: Serve}

@@ -188,7 +188,7 @@ func (d *draft) take(call *pipeline.Call, block []op.Op) (scripted, wide bool) {
 		d.takenBytes += len(o.Key) + len(o.Arg)
 		// Two operations end the round. A new generator's IDs cannot be paced until the
 		// store has the generator, and after a reset of the clock the round's time is wrong.
-		d.ended = d.ended || o.Kind.Scope() == op.AllGenerators || o.Kind.Scope() == op.WholeStore
+		d.ended = d.ended || o.Kind.Scope() == op.AllGenerators || o.Kind.Scope() == op.RulesAndGenerators || o.Kind.Scope() == op.WholeStore
 		scripted, wide = scripted || o.Kind == op.KindScript, wide || o.Kind.Wide()
 	}
 	return scripted, wide

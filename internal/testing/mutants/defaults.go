@@ -23,6 +23,7 @@ func defaultMutants() []Mutant {
 		inStore("tally-exact", "fsm/rule/rule.go", "!r.pause.on && !r.tally", "!r.pause.on", tally, "op 31"),
 		inStore("tally-over-ids", inherit, "accidental |= permissive & tallyOption", "", "TestAWiderRuleMakesNoTallyOfIDs", "would inherit"),
 		inStore("database-store", "fsm/txn.go", "!t.latest.reachedBy(o)", "false", "TestAKeyBelongsToTheFirstDatabaseThatWritesIt", "as database"),
+		inFrontEnd("start-across-scripts", "internal/issuer/planner/scripts.go", "run.read = &read", "", "TestAReadOfABuiltKeyGuardsThatKeyAlone", ":1000"),
 		inFrontEnd("database-cache", "internal/issuer/cache/counter.go", "|| c.sharedKeys ||", "|| true ||", databases, "database"),
 		{
 			"database-local", []edit{{"internal/issuer/local.go", " && info.Database != o.Database", " && false"}},

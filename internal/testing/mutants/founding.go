@@ -8,11 +8,11 @@ func foundingMutants() []Mutant {
 	)
 	return []Mutant{
 		{
-			"found-empty", []edit{{"raftnode/internal/datadir/dir.go", "lock = lockFounded", "_, _ = Found(cfg.Path)"}},
+			"found-empty", []edit{{"raftnode/internal/datadir/dir.go", "lock = lockFounded", "_, _ = Found(cfg.Path, 0)"}},
 			endToEnd, "TestLoneNodeNeverStartsAgainOnAnEmptyFolder", serves,
 		},
 		{
-			"found-blank", []edit{{found, "err = notFounded(dir)", "_ = f.lock.Close(); _, _ = Found(dir); return lockFolder(dir)"}},
+			"found-blank", []edit{{found, "err = notFounded(dir)", "_ = f.lock.Close(); _, _ = Found(dir, 0); return lockFolder(dir)"}},
 			endToEnd, "TestNodeThatNeverJoinedStandsAloneOnlyAfterInit", serves,
 		},
 		{"found-over-data", []edit{{found, `if id.Cluster != "" {`, "if false {"}}, endToEnd, "TestInitOfAFolderHarmsNoData", took},

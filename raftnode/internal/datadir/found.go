@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -14,7 +15,7 @@ import (
 //
 // Founding is never a side effect of a start. A lone node that founded a cluster whenever its folder was empty would
 // count from 1 again after a lost disk or a missing mount.
-func Found(dir string) (cluster string, err error) {
+func Found(dir string, home site.Site) (cluster string, err error) {
 	f, err := createFolder(dir)
 	if err != nil {
 		return "", err
@@ -34,8 +35,8 @@ func Found(dir string) (cluster string, err error) {
 		return "", fmt.Errorf("%s already holds the data of cluster %s, and was left as it is; start it with incrd serve, "+
 			"or give --data a new folder", dir, id.Cluster)
 	}
-	id.Founders = []peer.Member{{ID: id.Node}}
-	id.Cluster = peer.ClusterID(id.Founders)
+	founders := []peer.Member{{ID: id.Node}}
+	id.bind(peer.ClusterID(founders, home), founders)
 	if err = f.createLog(id.Node); err == nil {
 		err = f.writeIdentity(id)
 	}

@@ -24,6 +24,11 @@ type identity struct {
 	Founders []peer.Member `json:"founders,omitempty"`
 }
 
+// bind gives the identity a cluster. A release that would ignore the cluster's site refuses the folder from then on.
+func (id *identity) bind(cluster string, founders []peer.Member) {
+	id.Cluster, id.Founders, id.Format = cluster, founders, max(id.Format, uint64(peer.LeastFormat(cluster)))
+}
+
 func randomID() string {
 	var id [8]byte
 	_, _ = rand.Read(id[:]) // never fails
@@ -93,7 +98,7 @@ func (d *Dir) Bind(cluster string, founders []peer.Member) (existing string) {
 	if id.Cluster != "" {
 		return id.Cluster
 	}
-	id.Cluster, id.Founders = cluster, founders
+	id.bind(cluster, founders)
 	d.replaceIdentity(id)
 	return ""
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -97,7 +98,7 @@ func Restore(opts RestoreOptions, clockTolerance time.Duration) (state fsm.State
 		return state, err
 	}
 	state = store.State()
-	return state, f.finishRestore(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self})})
+	return state, f.finishRestore(identity{Format: uint64(state.Format), Node: self.ID, Cluster: peer.ClusterID([]peer.Member{self}, site.None)})
 }
 
 // skipAhead moves a loaded copy past every ID that the old cluster may have issued since.

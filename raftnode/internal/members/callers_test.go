@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -28,7 +29,7 @@ func TestABlankNodeJoinsThroughItsCallers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fc, seed, _ := wipedSeed(t, true)
 		seed.reconcile()
-		succeeds(t, seed.manager.Init(t.Context()))
+		succeeds(t, seed.manager.Init(t.Context(), site.None))
 		fc.expect("b bars a", "b removes a", "b adds a2", "a2 binds", "b promotes a2")
 	})
 }
@@ -36,7 +37,7 @@ func TestABlankNodeJoinsThroughItsCallers(t *testing.T) {
 func TestInitListensForMembersFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fc, seed, _ := wipedSeed(t, false)
-		failsWith(t, seed.manager.Init(t.Context()), "would repeat its IDs")
+		failsWith(t, seed.manager.Init(t.Context(), site.None), "would repeat its IDs")
 		fc.expect()
 	})
 }
@@ -56,7 +57,7 @@ func TestInitBindsNobodyIfOneFounderHasHeardFromAMember(t *testing.T) {
 		fc, seed, _ := wipedSeed(t, false)
 		seed.reconcile()
 		first := fc.add("A", joining(seed.Peer))
-		failsWith(t, first.manager.Init(t.Context()), "a has heard from a member of a cluster at b:1")
+		failsWith(t, first.manager.Init(t.Context(), site.None), "a has heard from a member of a cluster at b:1")
 		fc.expect()
 	})
 }
@@ -67,11 +68,11 @@ func TestASilentCallerBlocksInitUntilItsAddressAnswersAsBlank(t *testing.T) {
 		fc.pass(time.Second)
 		b.setDown(true)
 		fc.pass(time.Minute)
-		failsWith(t, seed.manager.Init(t.Context()), "restart a")
+		failsWith(t, seed.manager.Init(t.Context(), site.None), "restart a")
 		fc.expect()
 
 		fc.add("b", func(cfg *Config) { cfg.Self.ID = "id-b2" })
-		succeeds(t, seed.manager.Init(t.Context()))
+		succeeds(t, seed.manager.Init(t.Context(), site.None))
 		fc.expect("a2 binds", "a2 bootstraps")
 	})
 }
@@ -80,9 +81,9 @@ func TestACallerThatIsOnlyClaimedBlocksNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fc, a, _, _ := threeBlank(t)
 		d := fc.add("d")
-		succeeds(t, d.manager.claim([]peer.Member{d.Member, {ID: "id-gone"}}))
+		succeeds(t, d.manager.claim([]peer.Member{d.Member, {ID: "id-gone"}}, site.None))
 		d.roster.Poll(t.Context())
-		succeeds(t, a.manager.Init(t.Context()))
+		succeeds(t, a.manager.Init(t.Context(), site.None))
 		fc.expect("d binds", "a binds", "b binds", "c binds", "a bootstraps")
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/pipeline"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
 	"github.com/incrd/incrd/raftnode/internal/fencing"
@@ -86,7 +87,7 @@ func threeBlank(t *testing.T) (fc *fakeCluster, a, b, c *fakeNode) {
 // threeVoters returns a founded cluster that a leads, without any events so far.
 func threeVoters(t *testing.T) (fc *fakeCluster, a, b, c *fakeNode) {
 	fc, a, b, c = threeBlank(t)
-	succeeds(t, a.manager.Init(t.Context()))
+	succeeds(t, a.manager.Init(t.Context(), site.None))
 	fc.takeEvents()
 	return fc, a, b, c
 }
@@ -380,8 +381,9 @@ func (n *fakeNode) send(addr string, request peer.Request) (*peer.Report, error)
 // The node's Raft.
 
 func (n *fakeNode) Bootstrap(_ context.Context, founders []peer.Member) error {
+	cluster := peer.ClusterID(founders, peer.FoundingSite(n.manager.cfg.Data.Cluster()))
 	return n.do("bootstraps", func() {
-		n.c.id, n.c.leader, n.c.term, n.c.members = peer.ClusterID(founders), n.ID, 1, nil
+		n.c.id, n.c.leader, n.c.term, n.c.members = cluster, n.ID, 1, nil
 		for _, m := range founders {
 			n.c.members = append(n.c.members, consensus.Server{Member: m, Voter: true})
 		}

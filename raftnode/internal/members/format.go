@@ -6,11 +6,16 @@ import (
 
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/raftnode/internal/consensus"
+	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
 // announcedFormat is the newest data format that this node lets the cluster activate.
 func (r *Roster) announcedFormat() dataformat.Version {
-	return max(r.cfg.Data.ActiveFormat(), cmp.Or(r.cfg.MaxFormat, dataformat.Newest()))
+	return max(r.leastFormat(), cmp.Or(r.cfg.MaxFormat, dataformat.Newest()))
+}
+
+func (r *Roster) leastFormat() dataformat.Version {
+	return max(r.cfg.Data.ActiveFormat(), peer.LeastFormat(r.cfg.Data.Cluster()))
 }
 
 // HoldingBack names the members that did not announce a data format at the latest poll. Non-voters count too, and so do
@@ -31,9 +36,10 @@ func (r *Roster) HoldingBack(format dataformat.Version) (names []string) {
 	return names
 }
 
-// CommonFormat is the newest data format that every member announces, but at least the active one and OldestServed.
+// CommonFormat is the newest data format that every member announces, but at least OldestServed, the active one
+// and the one that its site needs.
 func (r *Roster) CommonFormat() dataformat.Version {
-	format, lowest := r.announcedFormat(), max(r.cfg.Data.ActiveFormat(), dataformat.OldestServed)
+	format, lowest := r.announcedFormat(), max(r.leastFormat(), dataformat.OldestServed)
 	for format > lowest && len(r.HoldingBack(format)) > 0 {
 		format--
 	}

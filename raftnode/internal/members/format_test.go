@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 func TestAFormatIsCommonOnlyWhenEveryMemberAnnouncesIt(t *testing.T) {
@@ -52,7 +53,7 @@ func TestANodesOwnLimitHoldsAFormatBackButNeverLowersIt(t *testing.T) {
 		fc := newFakeCluster(t)
 		fc.format = dataformat.V2
 		a := fc.add("a", func(cfg *Config) { cfg.Join, cfg.MaxFormat = nil, dataformat.V2 })
-		succeeds(t, a.manager.Init(t.Context()))
+		succeeds(t, a.manager.Init(t.Context(), site.None))
 		for active := dataformat.V2; active <= dataformat.Newest(); active++ {
 			fc.change(func() { fc.format = active })
 			common, announced := a.roster.CommonFormat(), a.roster.report().Format

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/sleep"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
@@ -26,13 +28,13 @@ func (mgr *Manager) listen(ctx context.Context) error {
 }
 
 // checkNoOtherCluster refuses a founding if a poll shows that another cluster has begun.
-func (mgr *Manager) checkNoOtherCluster(poll Poll, founders []peer.Member) error {
+func (mgr *Manager) checkNoOtherCluster(poll Poll, founders []peer.Member, home site.Site) error {
 	refuse := func(node, addr string) error {
 		return peer.Refuse(fmt.Sprintf("%s has heard from a member of a cluster at %s, and a new one would repeat its IDs; "+
 			"start its members, or run incrd restore if their data is lost; if it is meant to be gone, stop them and restart %[1]s", node, addr))
 	}
 	for _, p := range poll[1:] {
-		if cluster := p.begunCluster(); cluster != "" && cluster != peer.ClusterID(founders) {
+		if cluster := p.begunCluster(); cluster != "" && cluster != peer.ClusterID(founders, home) {
 			return refuse(mgr.cfg.Self.Name, p.addr)
 		}
 	}
@@ -47,27 +49,27 @@ func (mgr *Manager) checkNoOtherCluster(poll Poll, founders []peer.Member) error
 
 // claimUnlessCalled is claim for a request from another node. Members may call this node and not the one that runs the
 // init, so this node makes its own check.
-func (mgr *Manager) claimUnlessCalled(ctx context.Context, founders []peer.Member) error {
+func (mgr *Manager) claimUnlessCalled(ctx context.Context, founders []peer.Member, home site.Site) error {
 	if err := mgr.listen(ctx); err != nil {
 		return err
 	}
 	if mgr.cfg.Data.Cluster() == "" {
-		if err := mgr.checkNoOtherCluster(mgr.roster.Poll(ctx), founders); err != nil {
+		if err := mgr.checkNoOtherCluster(mgr.roster.Poll(ctx), founders, home); err != nil {
 			return err
 		}
 	}
-	return mgr.claim(founders)
+	return mgr.claim(founders, home)
 }
 
 // claim durably binds a blank node to the cluster that the founders are forming.
-func (mgr *Manager) claim(founders []peer.Member) error {
+func (mgr *Manager) claim(founders []peer.Member, home site.Site) error {
 	if mgr.cfg.Self.Standby {
 		return errStandbyFounds
 	}
 	if !slices.ContainsFunc(founders, func(m peer.Member) bool { return m.ID == mgr.cfg.Self.ID }) {
 		return peer.Refuse("another node has taken its address; run incrd init again")
 	}
-	if err := mgr.adopt(peer.ClusterID(founders), founders); err != nil {
+	if err := mgr.adopt(peer.ClusterID(founders, home), founders); err != nil {
 		return err
 	}
 	if !slices.Equal(mgr.cfg.Data.Founders(), founders) {
@@ -84,18 +86,18 @@ func (mgr *Manager) claim(founders []peer.Member) error {
 // new cluster before Raft is bootstrapped, and a node can be claimed only once. So of two overlapping inits with
 // different founders, at most one succeeds. With the same founders they derive the same cluster ID, and a rerun
 // finishes an interrupted init.
-func (mgr *Manager) Init(ctx context.Context) error {
+func (mgr *Manager) Init(ctx context.Context, home site.Site) error {
 	if mgr.cfg.Self.Standby {
 		return errStandbyFounds
 	}
 	if err := mgr.listen(ctx); err != nil {
 		return err
 	}
-	nodes, founders, err := mgr.planFounding(ctx)
+	nodes, founders, err := mgr.planFounding(ctx, home)
 	if err != nil {
 		// A poll is not atomic: during another init, one node may be seen before the claim and the next after the
 		// bootstrap. A second poll cannot.
-		nodes, founders, err = mgr.planFounding(ctx)
+		nodes, founders, err = mgr.planFounding(ctx, home)
 	}
 	if err != nil {
 		return err
@@ -104,9 +106,9 @@ func (mgr *Manager) Init(ctx context.Context) error {
 	defer cancel()
 	for i := range founders {
 		if p := nodes[i]; p.ID == mgr.cfg.Self.ID {
-			err = mgr.claim(founders)
+			err = mgr.claim(founders, home)
 		} else {
-			err = mgr.cfg.Peers.Ask(limited, p.addr, peer.Request{Verb: peer.VerbClaim, Founders: founders})
+			err = mgr.cfg.Peers.Ask(limited, p.addr, peer.Request{Verb: peer.VerbClaim, Founders: founders, Site: home})
 		}
 		if err != nil {
 			return fmt.Errorf("cannot claim %s: %w", nodes[i].addr, err)
@@ -126,7 +128,7 @@ func (mgr *Manager) Init(ctx context.Context) error {
 }
 
 // planFounding returns the nodes that are to vote, in order of ID, and the result of chooseFounders.
-func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, founders []peer.Member, err error) {
+func (mgr *Manager) planFounding(ctx context.Context, home site.Site) (nodes []ProbeResult, founders []peer.Member, err error) {
 	poll := mgr.roster.Poll(ctx)
 	for _, p := range poll {
 		if p.err != nil && slices.Contains(mgr.cfg.Join, p.addr) {
@@ -137,30 +139,33 @@ func (mgr *Manager) planFounding(ctx context.Context) (nodes []ProbeResult, foun
 		}
 	}
 	slices.SortFunc(nodes, func(a, b ProbeResult) int { return strings.Compare(a.ID, b.ID) })
-	founders, err = chooseFounders(nodes)
+	founders, err = chooseFounders(nodes, home)
 	if founders != nil {
-		err = mgr.checkNoOtherCluster(poll, founders)
+		err = mgr.checkNoOtherCluster(poll, founders, home)
 	}
 	return nodes, founders, err
 }
 
 // chooseFounders returns the founders of a new cluster, or nil if the nodes already have a cluster for the blank ones
 // to join.
-func chooseFounders(nodes []ProbeResult) ([]peer.Member, error) {
+func chooseFounders(nodes []ProbeResult, home site.Site) ([]peer.Member, error) {
 	var founders []peer.Member
 	var blank, bound []string
 	clusters := map[string]bool{}
-	led, running := false, false
+	led, running, begunWith := false, false, home
 	for _, p := range nodes {
 		if slices.ContainsFunc(founders, func(m peer.Member) bool { return m.Name == p.Name }) {
 			return nil, fmt.Errorf("two nodes are named %q; give each its own --name", p.Name)
+		}
+		if home != site.None && p.Format < uint64(dataformat.V3) {
+			return nil, fmt.Errorf("a site needs data format 3, which %s does not allow; upgrade it, or start it without --max-format", p.Name)
 		}
 		founders = append(founders, p.Member)
 		if p.Cluster == "" {
 			blank = append(blank, p.Name)
 			continue
 		}
-		bound, clusters[p.Cluster] = append(bound, p.Name), true
+		bound, clusters[p.Cluster], begunWith = append(bound, p.Name), true, peer.FoundingSite(p.Cluster)
 		led, running = led || p.LeaderPeer != "", running || p.Role != peer.RoleWaiting
 	}
 	switch {
@@ -168,7 +173,10 @@ func chooseFounders(nodes []ProbeResult) ([]peer.Member, error) {
 		return nil, fmt.Errorf("%s belong to different clusters; correct --join", strings.Join(bound, ", "))
 	case led || running && len(blank) == 0:
 		return nil, nil
-	case running || len(clusters) == 1 && !clusters[peer.ClusterID(founders)]:
+	case !running && begunWith != home:
+		return nil, fmt.Errorf("an earlier incrd init has claimed %s, with the site %s; run it again with the same --site, or none",
+			strings.Join(bound, ", "), begunWith)
+	case running || len(clusters) == 1 && !clusters[peer.ClusterID(founders, home)]:
 		return nil, fmt.Errorf("only some nodes belong to a cluster (%s, but not %s), and a new one would repeat its IDs; "+
 			"start its other members, or run incrd restore if their data is lost", strings.Join(bound, ", "), strings.Join(blank, ", "))
 	}

@@ -97,7 +97,7 @@ func (mgr *Manager) HandleControl(ctx context.Context, h peer.Hello, request pee
 // handleChange carries out any request but VerbStatus, from this node or another.
 func (mgr *Manager) handleChange(ctx context.Context, from peer.Member, request peer.Request) error {
 	if request.Verb == peer.VerbClaim {
-		return mgr.claimUnlessCalled(ctx, request.Founders)
+		return mgr.claimUnlessCalled(ctx, request.Founders, request.Site)
 	}
 	if request.Cluster != mgr.cfg.Data.Cluster() {
 		return errors.New("it belongs to another cluster")

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
@@ -86,9 +87,9 @@ func TestAStandbyIsNoFounder(t *testing.T) {
 		fc := newFakeCluster(t)
 		all := func(cfg *Config) { cfg.Join = []string{"a:1", "s:1"} }
 		a, s := fc.add("a", all), fc.add("s", all, asStandby)
-		isRefused(t, s.manager.Init(t.Context()), "a standby founds no cluster")
+		isRefused(t, s.manager.Init(t.Context(), site.None), "a standby founds no cluster")
 		isRefused(t, a.Ask(t.Context(), s.Peer, peer.Request{Verb: peer.VerbClaim, Founders: []peer.Member{s.Member}}), "a standby founds no cluster")
-		succeeds(t, a.manager.Init(t.Context()))
+		succeeds(t, a.manager.Init(t.Context(), site.None))
 		fc.expect("a binds", "a bootstraps")
 		s.reconcile()
 		fc.pass(time.Second)
@@ -105,7 +106,7 @@ func TestAStandbyKeepsWipedVotersFromFoundingAnew(t *testing.T) {
 			lost.setDown(true)
 			wiped = fc.add(lost.Name, func(cfg *Config) { cfg.Self.ID += "2" })
 		}
-		failsWith(t, wiped.manager.Init(t.Context()), "run incrd restore")
+		failsWith(t, wiped.manager.Init(t.Context(), site.None), "run incrd restore")
 		fc.expect()
 	})
 }
@@ -118,7 +119,7 @@ func TestStandbysHaveNoSayInTheTime(t *testing.T) {
 			cfg.Clock = NewClock(func() time.Time { return time.Now().Add(-time.Hour) }, cfg.Log)
 		}
 		a := fc.add("a", one)
-		succeeds(t, a.manager.Init(t.Context()))
+		succeeds(t, a.manager.Init(t.Context(), site.None))
 		fc.takeEvents()
 		a.reconcile()
 		nodes := []*fakeNode{a, fc.addStandby("s", one, late), fc.addStandby("t", one, late)}

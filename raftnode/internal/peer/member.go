@@ -4,7 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"strings"
 	"sync"
+
+	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // A Member is a node as the cluster lists it. The JSON is on disk as well as on the wire.
@@ -32,12 +36,37 @@ func DecodeMember(id, encoded string) Member {
 
 // ClusterID derives a cluster's ID from its founders' random ones. Two inits
 // over the same nodes therefore found the same cluster.
-func ClusterID(founders []Member) string {
+//
+// The ID of a cluster that is founded with a site ends in that site. So the founders agree on the site or found nothing,
+// and whichever member leads first knows the site before it serves.
+func ClusterID(founders []Member, home site.Site) string {
 	sum := sha256.New()
 	for _, m := range founders {
 		sum.Write([]byte(m.ID))
 	}
-	return hex.EncodeToString(sum.Sum(nil)[:8])
+	id := hex.EncodeToString(sum.Sum(nil)[:8])
+	if home != site.None {
+		id += siteInID + home.String()
+	}
+	return id
+}
+
+const siteInID = "-site"
+
+// FoundingSite returns the site that a cluster was founded with. The store has the site of a cluster that took one later,
+// or through a restore.
+func FoundingSite(cluster string) site.Site {
+	_, number, _ := strings.Cut(cluster, siteInID)
+	home, _ := site.Parse(number)
+	return home
+}
+
+// LeastFormat is the oldest data format that may serve a cluster. An older one would ignore its site.
+func LeastFormat(cluster string) dataformat.Version {
+	if FoundingSite(cluster) != site.None {
+		return dataformat.V3
+	}
+	return dataformat.V1
 }
 
 // An AddressBook has the names and addresses that members have announced since this node started. They override Raft's

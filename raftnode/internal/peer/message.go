@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/incrd/incrd/fsm/site"
 )
 
 const maxMessageBytes = 64 << 10
@@ -57,7 +59,9 @@ type Request struct {
 	Cluster  string   `json:"cluster,omitempty"`
 	Name     string   `json:"name,omitempty"`
 	Founders []Member `json:"founders,omitempty"`
-	Epoch    int64    `json:"epoch,omitempty"`
+	// Site is the one that the Founders' cluster is to have.
+	Site  site.Site `json:"site,omitempty"`
+	Epoch int64     `json:"epoch,omitempty"`
 	// Process describes the asker, and is set by the ControlClient.
 	Process Process `json:"standing,omitzero"`
 }

@@ -18,7 +18,7 @@ func sampleBodies() [][]byte {
 	s := Process{m, "c", Running, Incarnation{2, "b"}, []string{"a"}, Position{1, 2}, Position{3, 4}}
 	return [][]byte{
 		body(Hello{ForForwarding, 1, 2, "c", m, "t", 3, s}),
-		body(Request{VerbClaim, "c", "n", []Member{m}, 6, s}),
+		body(Request{VerbClaim, "c", "n", []Member{m}, 2, 6, s}),
 		body(response{"e", true, &Report{m, "c", "a", "s", "v", 2, 1, RoleLeader, "l", 3, 4, 5, true, 6, true, 10, true, []Member{m}, "m", Position{6, 7}, BackupState{8, 9, true}, DiskState{FreeBytes: 1}, s, true}, true, s}),
 	}
 }
@@ -29,7 +29,7 @@ func TestMessagesKeepTheNamesThatOtherReleasesKnow(t *testing.T) {
 		`"began":{"term":1,"index":2},"now":{"term":3,"index":4}}`
 	for i, want := range []string{
 		`{"purpose":"forward","format":1,"reads":2,"cluster":"c","from":{` + m + `},"to":"t","term":3,` + s + `}`,
-		`{"verb":"claim","cluster":"c","name":"n","founders":[{` + m + `}],"epoch":6,` + s + `}`,
+		`{"verb":"claim","cluster":"c","name":"n","founders":[{` + m + `}],"site":2,"epoch":6,` + s + `}`,
 		`{"error":"e","final":true,"report":{` + m + `,"cluster":"c","client":"a","sentinel":"s","version":"v",` +
 			`"format":2,"active_format":1,"role":"leader","leader_peer":"l","applied":3,"issued":4,"wall_ms":5,` +
 			`"stopping":true,"epoch":6,"serving":true,"sync_us":10,"cut_off":true,"founders":[{` + m + `}],"member_at":"m","committed":{"term":6,"index":7},` +

@@ -10,6 +10,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/server"
 	"github.com/incrd/incrd/internal/testing/torture/faulty"
 	"github.com/incrd/incrd/raftnode"
@@ -27,7 +28,7 @@ func main() {
 	}
 	var err error
 	if kong.Parse(&commands).Command() == "init" {
-		_, err = raftnode.Found(commands.Init.Data)
+		_, err = raftnode.Found(commands.Init.Data, site.None)
 	} else {
 		err = serve(ctx, commands.Serve)
 	}
