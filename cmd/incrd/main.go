@@ -24,6 +24,9 @@ type commands struct {
 	Status   statusCommand   `cmd:"" help:"Show the members."`
 	Transfer transferCommand `cmd:"" help:"Move leadership to another member."`
 	Remove   removeCommand   `cmd:"" help:"Remove a member."`
+	Config   configCommand   `cmd:"" help:"Write the rules, generators and tokens to standard output, as YAML."`
+	Apply    applyCommand    `cmd:"" help:"Make the rules, generators and tokens match a file, wholly or not at all."`
+	Compare  compareCommand  `cmd:"" help:"Check that several clusters cannot issue the same ID, and list their differences."`
 	Backup   backupCommand   `cmd:"" help:"Write a backup of a running cluster."`
 	Restore  restoreCommand  `cmd:"" help:"Make a new one-node cluster from a backup or a survivor's folder."`
 	Import   importCommand   `cmd:"" help:"Raise counters to those of a Redis, a database, a dump or an exported table."`
@@ -52,7 +55,10 @@ func main() {
 	} else if err = server.LimitMemory(); err == nil {
 		err = command.Run()
 	}
-	if err != nil {
+	if errors.Is(err, errDiffers) {
+		stop()
+		os.Exit(2) //nolint:gocritic // stop has run
+	} else if err != nil {
 		server.Exit(err)
 	}
 }

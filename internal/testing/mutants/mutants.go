@@ -25,7 +25,7 @@ const (
 // All lists the mutants.
 func All() []Mutant {
 	return slices.Concat(coreMutants(), nodeMutants(), rangeMutants(), timeMutants(), workerMutants(), serialMutants(), simulatedMutants(),
-		defaultMutants(), importMutants(), sicknessMutants(), storageMutants(), tokenMutants())
+		defaultMutants(), importMutants(), sicknessMutants(), storageMutants(), tokenMutants(), siteMutants())
 }
 
 // These edits are tried against the simulation as well.
