@@ -40,7 +40,7 @@ func TestApplyMakesAClusterMatchAFileWhollyOrNotAtAll(t *testing.T) {
 	empty := configOf(t, node)
 	applies(t, node, file, "--dry-run", 2, "+ rule order:*: start 1000", "+ generator web", "+ token shop")
 	applies(t, node, file+tokenLine("root", "admin"), "", 1, "line 7: token root", "differ from the password")
-	applies(t, node, "rules:\n  a: {strat: 1}\n  b: {max: [1]}\n  c: {mode: gaples}\n", "", 1, "line 2: rule a", "line 3: rule b", "line 4: rule c")
+	applies(t, node, "rules:\n  a: {begin: 1}\n  b: {max: [1]}\n  c: {mode: gaples}\n", "", 1, "line 2: rule a", "line 3: rule b", "line 4: rule c")
 	if got := configOf(t, node); got != empty {
 		t.Fatalf("a dry run or a refused file has left:\n%s", got)
 	}

@@ -22,7 +22,7 @@ func layoutOf(g snowflake.Generator) string {
 			return name
 		}
 	}
-	return g.Layout.String()
+	return g.String()
 }
 
 // generatorItem leaves out the site's own worker, so that one file suits every site.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -43,37 +43,49 @@ func Read(data []byte) ([]Item, error) {
 	return r.items, errors.Join(r.mistakes...)
 }
 
-var syntaxError = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(unknown anchor '(.*)'.*|.*)`)
-
-// syntaxMistake rewords the library's error. That has no line for a pattern which was taken for an alias.
-func syntaxMistake(data []byte, err error) error {
-	parts := syntaxError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	if alias := regexp.MustCompile(`(?m)(^|[\s\[{,])\*` + regexp.QuoteMeta(parts[3])).FindIndex(data); parts[3] != "" && alias != nil {
-		line = 1 + bytes.Count(data[:alias[1]], []byte("\n"))
-	}
-	return mistakeAt(line, "%s; save the file as UTF-8, indent with spaces, and %s", parts[2], quoteAdvice)
-}
-
 // parse returns the file's one document. An empty file is more likely a failed redirection than a wish for no rules.
 func parse(data []byte) (*yaml.Node, error) {
-	var documents []*yaml.Node
+	switch documents, err := decode(data); {
+	case err != nil:
+		return nil, syntaxMistake(data, err)
+	case len(documents) == 0:
+		return nil, mistakeAt(0, "the file is empty; for a cluster without rules, generators or tokens, write rules: {}")
+	case len(documents) > 1:
+		return nil, mistakeAt(documents[1].Line, "a second document begins here; join it to the first")
+	default:
+		return documents[0], nil
+	}
+}
+
+// decode returns the documents that are not empty.
+func decode(data []byte) (documents []*yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF) && len(documents) == 0:
-			return nil, mistakeAt(0, "the file is empty; for a cluster without rules, generators or tokens, write rules: {}")
-		case errors.Is(err, io.EOF):
-			return documents[0], nil
-		case err != nil:
-			return nil, syntaxMistake(data, err)
-		case isNull(document.Content[0]):
-		case len(documents) > 0:
-			return nil, mistakeAt(document.Content[0].Line, "a second document begins here; join it to the first")
-		default:
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if !isNull(document.Content[0]) {
 			documents = append(documents, document.Content[0])
 		}
 	}
+}
+
+var errorHead = regexp.MustCompile(`^yaml: (line \d+: )?`)
+
+// syntaxMistake finds the line of a syntax error. The library often names none, or the one at which the enclosing map
+// began. So the line is taken to be the last of the shortest beginning of the file that gives the same error.
+func syntaxMistake(data []byte, err error) error {
+	ends := []int{0}
+	for line := range bytes.Lines(data) {
+		ends = append(ends, ends[len(ends)-1]+len(line))
+	}
+	line := sort.Search(len(ends), func(i int) bool {
+		_, earlier := decode(data[:ends[i]])
+		return earlier != nil && earlier.Error() == err.Error()
+	})
+	return mistakeAt(line, "%s; save the file as UTF-8, indent with spaces, and %s", errorHead.ReplaceAllString(err.Error(), ""), quoteAdvice)
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
