@@ -183,6 +183,9 @@ func (p *tokenPlan) build(i int) op.Result {
 		Patterns: all, Name: edit.Name, Access: cmp.Or(edit.Access, op.AccessIssue), Limits: edit.Limits,
 		Secrets: slices.Clone(edit.Secrets), Identity: before.Identity,
 	}
+	// Listings and advice take the first secret for the old one.
+	place := func(secret op.TokenHash) uint { return uint(slices.Index(before.Secrets, secret)) } // highest for a new one
+	slices.SortStableFunc(p.after[i].Secrets, func(a, b op.TokenHash) int { return cmp.Compare(place(a), place(b)) })
 	if before.Empty() {
 		p.after[i].Identity = p.newIdentity(edit.Secrets[0])
 	}

@@ -281,11 +281,21 @@ func TestAMistakeNamesItsLine(t *testing.T) {
 		{"generators:\n  a: {layout: js53, epoch: 1700000000}", 2, "looks like seconds"},
 		{"generators:\n  a: {layout: js53}\n  b: {layout: baidu}", 3, "ran out"},
 		{"tokens:\n  a:\n    patterns: [a]\n    sha256: my-secret", 4, "and not the token"},
-		{"tokens:\n  a: {sha256: " + hash1 + ", patterns: []}", 2, "needs sha256 and patterns"},
+		{"tokens:\n  a: {sha256: " + hash1 + ", patterns: []}", 2, "needs a plain value"},
+		{"tokens:\n  a: {sha256: " + hash1 + "}", 2, "needs sha256 and patterns"},
+		{"rules:\n  a: {patterns: []}", 2, "needs a plain value"},
 		{"tokens:\n  a: {sha256: " + hash1 + ", patterns: a}\n  b: {sha256: " + hash1 + ", patterns: a}", 3, "same sha256"},
 		{"tokens:\n  default: {sha256: " + hash1 + ", patterns: a}", 2, "cannot be default"},
 	} {
 		s.refuses(c.file, c.line, c.reason)
+	}
+}
+
+func TestARotationByFileKeepsTheOldSecretFirst(t *testing.T) {
+	s := newStore(t, site.None).takes("tokens: {shop: {patterns: a, sha256: " + hash1 + "}}")
+	s.takes("tokens: {shop: {patterns: a, sha256: [" + hash2 + ", " + hash1 + "]}}")
+	if first := s.Tokens()[0].Secrets[0].ID(); first != hash1[:8] {
+		t.Fatalf("the first secret is %s", first)
 	}
 }
 

@@ -165,7 +165,7 @@ func (r *reader) readItem(subject op.Subject, written entry) {
 	item, before := Item{Subject: subject, Line: written.line}, len(r.mistakes)
 	for _, e := range r.entries(written.value, subject.String()) {
 		option, nodes := Option{Name: strings.ToLower(e.key), Line: e.line}, []*yaml.Node{e.value}
-		if e.value.Kind == yaml.SequenceNode && isList(option.Name) {
+		if e.value.Kind == yaml.SequenceNode && isList(option.Name) && len(e.value.Content) > 0 {
 			nodes = e.value.Content
 		}
 		if item.values(option.Name) != nil {
