@@ -1,60 +1,74 @@
 package resp
 
 import (
-	"encoding/hex"
-
-	"github.com/google/uuid"
 	"github.com/tidwall/redcon"
 
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/internal/uuids"
 	"github.com/incrd/incrd/resp/internal/wire"
 )
 
+// runUUID serves UUID, ULID and TYPEID.
 func runUUID(c *conn, args [][]byte) {
 	c.server.cfg.Issuer.Stats().UUIDs.Add(uint64(writeUUIDs(c, args)))
 }
 
-// writeUUIDs writes the reply to UUID, and returns the number of UUIDs requested, or 0 after an error.
+// writeUUIDs writes the reply to UUID, ULID or TYPEID, and returns the number of IDs requested, or 0 after an error.
 func writeUUIDs(c *conn, args [][]byte) int64 {
-	generate, dashes, count, listed := uuid.NewV7, true, int64(1), false
-	for i := 1; i < len(args); i++ {
-		var err error
-		switch arg := args[i]; {
-		case wire.Is(arg, "V7"):
-			generate = uuid.NewV7
-		case wire.Is(arg, "V4"):
-			generate = uuid.NewRandom
-		case wire.Is(arg, "NODASH"):
+	request, err := parseUUIDRequest(args)
+	if err != nil {
+		c.fail(err)
+		return 0
+	}
+	if request.listed {
+		c.Array(int(request.count))
+	}
+	for left := request.count; left > 0 && c.Spill(); left-- {
+		var text [uuids.MaxBytes]byte
+		c.Out = redcon.AppendBulk(c.Out, request.form.Append(text[:0]))
+	}
+	return request.count
+}
+
+type uuidRequest struct {
+	form  uuids.Form
+	count int64
+	// listed means that the command has COUNT, so its reply is an array.
+	listed bool
+}
+
+func parseUUIDRequest(args [][]byte) (r uuidRequest, err error) {
+	r.count = 1
+	options, isUUID, dashes := args[1:], false, true
+	switch {
+	case wire.Is(args[0], "ULID"):
+		r.form = uuids.ULID()
+	case wire.Is(args[0], "TYPEID"):
+		if r.form, err = uuids.TypeID(string(args[1])); err != nil {
+			return r, op.Refuse(op.Invalid, err.Error())
+		}
+		options = args[2:]
+	default:
+		r.form, isUUID = uuids.V7(), true
+	}
+	for i := 0; i < len(options) && err == nil; i++ {
+		switch option := options[i]; {
+		case isUUID && wire.Is(option, "V7"):
+			r.form = uuids.V7()
+		case isUUID && wire.Is(option, "V4"):
+			r.form = uuids.V4()
+		case isUUID && wire.Is(option, "NODASH"):
 			dashes = false
-		case wire.Is(arg, "COUNT") && i+1 < len(args):
+		case wire.Is(option, "COUNT") && i+1 < len(options):
 			i++
-			count, err = parseCount(args[i])
-			listed = true
+			r.count, err = parseCount(options[i])
+			r.listed = true
 		default:
 			err = errSyntax
 		}
-		if err != nil {
-			c.fail(err)
-			return 0
-		}
 	}
-	if listed {
-		c.Array(int(count))
+	if !dashes {
+		r.form = r.form.WithoutDashes()
 	}
-	for left := count; left > 0 && c.Spill(); left-- {
-		id := uuid.Must(generate()) // crypto/rand never fails
-		var text [36]byte
-		c.Out = redcon.AppendBulk(c.Out, appendUUID(text[:0], id, dashes))
-	}
-	return count
-}
-
-func appendUUID(b []byte, id uuid.UUID, dashes bool) []byte {
-	start := 0
-	for _, end := range [...]int{4, 6, 8, 10, 16} {
-		if dashes && start > 0 {
-			b = append(b, '-')
-		}
-		b, start = hex.AppendEncode(b, id[start:end]), end
-	}
-	return b
+	return r, err
 }
