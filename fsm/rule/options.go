@@ -36,7 +36,7 @@ var options = []option{
 	textOption("ZONE", "name", checkZone, func(r *Rule) *string { return &r.Zone }),
 	choiceOption("RESET", serial.ResetNames, func(r *Rule) *serial.Reset { return &r.reset }).addedIn(dataformat.V2),
 	numberKind("mm-dd", serial.ParseYearStart).option("YEARSTART", func(r *Rule) *serial.YearStart { return &r.yearStart }).addedIn(dataformat.V2),
-	choiceOption("ALPHABET", serial.AlphabetNames, func(r *Rule) *serial.Alphabet { return &r.alphabet }).addedIn(dataformat.V2),
+	alphabetRow().addedIn(dataformat.V2),
 	secretRow().addedIn(dataformat.V2),
 	numberKind("no/yes/days", parseRetention).option("LEDGER", func(r *Rule) *Retention { return &r.Ledger }).addedIn(dataformat.V2),
 	pausedRow().addedIn(dataformat.V2),
@@ -79,6 +79,22 @@ func formatRow() option {
 func (r *Rule) fields() serial.Fields {
 	fields, _ := serial.FieldsOf(r.Format)
 	return fields
+}
+
+func alphabetRow() option {
+	return valueKind[alphabet]{
+		takes: strings.Join(serial.AlphabetNames, "/") + "/chars:symbols",
+		parse: func(text string) (a alphabet, err error) {
+			a.choice, a.symbols, err = serial.ParseAlphabet(text)
+			return a, err
+		},
+		show:  func(a alphabet) Setting { return Setting{Text: a.choice.Text(a.symbols)} },
+		write: func(b []byte, a alphabet) []byte { return serial.AppendAlphabet(b, a.choice, a.symbols) },
+		read: func(in *codec.Reader) (a alphabet) {
+			a.choice, a.symbols = serial.ReadAlphabet(in)
+			return a
+		},
+	}.option("ALPHABET", func(r *Rule) *alphabet { return &r.alphabet })
 }
 
 func secretRow() option {

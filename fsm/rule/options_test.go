@@ -117,3 +117,28 @@ func TestAnAddedOptionIsGatedAndStored(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesOfDataFormat3AreGatedStoredAndListed(t *testing.T) {
+	for _, c := range []struct {
+		name, text string
+		needs      dataformat.Version
+	}{
+		{"alphabet", "base62", dataformat.V2},
+		{"alphabet", "consonants", dataformat.V3},
+		{"alphabet", "chars:zA0", dataformat.V3},
+	} {
+		var patch Patch
+		if err := patch.Set(c.name, c.text); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := DecodePatch(patch.Encode(), dataformat.V2); patch.Needs() != c.needs || (err == nil) != (c.needs == dataformat.V2) {
+			t.Errorf("%+v needs format %d, and format 2 reads it with %v", c, patch.Needs(), err)
+		}
+		rule := patch.values
+		rule.inherits, rule.named = true, patch.named
+		stored := Read(codec.NewReader(rule.AppendMasked(nil)))
+		if got := (Masked{&stored}).Namings(); !slices.Equal(got, []Naming{{c.name, c.text}}) {
+			t.Errorf("%+v is listed as %v", c, got)
+		}
+	}
+}

@@ -67,7 +67,7 @@ func (p *Patch) Needs() dataformat.Version {
 	if !p.values.fields().Plain() {
 		needs = max(needs, dataformat.V2)
 	}
-	if p.inherited != 0 || p.values.fields().Sited() {
+	if p.inherited != 0 || p.values.fields().Sited() || p.values.alphabet.choice >= serial.Consonants {
 		needs = max(needs, dataformat.V3)
 	}
 	for i := range options {

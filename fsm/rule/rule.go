@@ -69,7 +69,7 @@ type Rule struct {
 	KeyPart   serial.KeyPart
 	reset     serial.Reset
 	yearStart serial.YearStart
-	alphabet  serial.Alphabet
+	alphabet  alphabet
 	secret    string
 	pause     pause
 	Ledger    Retention
@@ -87,6 +87,12 @@ type Rule struct {
 	encodedSpec, formatWithSite string
 }
 
+// An alphabet is the option ALPHABET. Only serial.Own has symbols.
+type alphabet struct {
+	choice  serial.Alphabet
+	symbols string
+}
+
 // A pause keeps a rule's keys from issuing.
 type pause struct {
 	on bool
@@ -98,7 +104,8 @@ type pause struct {
 // Spec returns the options that decide how the rule's IDs are written.
 func (r *Rule) Spec() serial.Spec {
 	return serial.Spec{
-		Format: cmp.Or(r.formatWithSite, r.Format), KeyPart: r.KeyPart, Reset: r.reset, YearStart: r.yearStart, Alphabet: r.alphabet, Secret: r.secret,
+		Format: cmp.Or(r.formatWithSite, r.Format), KeyPart: r.KeyPart, Reset: r.reset, YearStart: r.yearStart,
+		Alphabet: r.alphabet.choice, Symbols: r.alphabet.symbols, Secret: r.secret,
 	}
 }
 

@@ -1,77 +1,74 @@
 package serial
 
-import "strings"
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
 
-// An Alphabet is the symbols of {code}. The numbers are part of the store's format.
+// An Alphabet chooses the symbols of {code}. The numbers are part of the store's format.
 type Alphabet uint8
 
-// The alphabets. Base32 is Crockford's.
+// The alphabets. Base32 is Crockford's. Own stands for symbols that the user gives, which are kept beside it.
 const (
 	Digits Alphabet = iota
 	Base32
 	Base62
+	Consonants
+	Own
 )
 
-// AlphabetNames has the word for each Alphabet.
-var AlphabetNames = []string{"digits", "base32", "base62"}
+// AlphabetNames has the word for each Alphabet but Own.
+var AlphabetNames = []string{"digits", "base32", "base62", "consonants"}
 
-var symbols = [...]string{
-	Digits: "0123456789",
-	Base32: "0123456789ABCDEFGHJKMNPQRSTVWXYZ",
-	Base62: "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz",
+const ownPrefix = "chars:"
+
+// ParseAlphabet reads the value of ALPHABET. The symbols are empty unless the Alphabet is Own.
+func ParseAlphabet(text string) (a Alphabet, symbols string, err error) {
+	if i := slices.Index(AlphabetNames, strings.ToLower(text)); i >= 0 {
+		return Alphabet(i), "", nil
+	}
+	if len(text) < len(ownPrefix) || !strings.EqualFold(text[:len(ownPrefix)], ownPrefix) {
+		return 0, "", fmt.Errorf("ALPHABET must be one of %s, or %s followed by your own symbols", strings.Join(AlphabetNames, ", "), ownPrefix)
+	}
+	symbols = text[len(ownPrefix):]
+	return Own, symbols, checkSymbols(symbols)
 }
 
-func (a Alphabet) radix() uint64 { return uint64(len(symbols[a])) }
+// Text is the inverse of ParseAlphabet.
+func (a Alphabet) Text(symbols string) string {
+	if a == Own {
+		return ownPrefix + symbols
+	}
+	return AlphabetNames[a]
+}
 
-// value reads a symbol as people type it, or returns -1.
-func (a Alphabet) value(symbol byte) int {
-	if a == Base32 {
-		if symbol >= 'a' && symbol <= 'z' {
-			symbol -= 'a' - 'A'
+// checkSymbols accepts only symbols of Base62. Every other byte separates the groups of a skeleton, and with at most 62
+// symbols, half of the widest code fits 63 bits. A repeated symbol would give two numbers the same code.
+func checkSymbols(symbols string) error {
+	for i, symbol := range symbols {
+		switch {
+		case !strings.ContainsRune(numerals[Base62].symbols, symbol):
+			return fmt.Errorf("ALPHABET has %q, which could not be told from the text around a code; use only 0-9, A-Z and a-z", symbol)
+		case strings.ContainsRune(symbols[:i], symbol):
+			return fmt.Errorf("ALPHABET has %q twice, so codes would repeat; give each symbol once, which makes at most 62", symbol)
 		}
-		switch symbol {
-		case 'O':
-			return 0
-		case 'I', 'L':
-			return 1
-		}
 	}
-	return strings.IndexByte(symbols[a], symbol)
+	if len(symbols) < 2 {
+		return errors.New("ALPHABET needs at least 2 symbols after chars:, as in chars:0123456789ABCDEF")
+	}
+	return nil
 }
 
-// separates reports whether a byte is one that no numeric field can write, in a template with this alphabet.
-func (a Alphabet) separates(b byte) bool {
-	if a == Digits {
-		return Digits.value(b) < 0
+// numeralsOf returns the numerals of an Alphabet, given the symbols that are kept beside it.
+func numeralsOf(a Alphabet, symbols string) (numeralSystem, error) {
+	switch {
+	case a == Own:
+		return numeralSystem{symbols: symbols, hasLetters: true}, checkSymbols(symbols)
+	case a > Own:
+		return numeralSystem{}, errors.New("ALPHABET is out of range")
+	default:
+		return numerals[a], nil
 	}
-	return Base62.value(b) < 0
-}
-
-// write fills out with the symbols of a value.
-func (a Alphabet) write(out []byte, value uint64) {
-	for i := len(out) - 1; i >= 0; i-- {
-		out[i], value = symbols[a][value%a.radix()], value/a.radix()
-	}
-}
-
-// read is the inverse of write, for up to ten symbols.
-func (a Alphabet) read(text string) (value uint64, ok bool) {
-	for i := range len(text) {
-		symbol := a.value(text[i])
-		if symbol < 0 {
-			return 0, false
-		}
-		value = value*a.radix() + uint64(symbol)
-	}
-	return value, true
-}
-
-// check is the Luhn mod N check symbol of a numeral. A minus sign counts as 0.
-func (a Alphabet) check(numeral []byte) byte {
-	var sum uint64
-	for i := range numeral {
-		addend := uint64(max(a.value(numeral[len(numeral)-1-i]), 0)) << (1 - i%2)
-		sum += addend/a.radix() + addend%a.radix()
-	}
-	return symbols[a][(a.radix()-sum%a.radix())%a.radix()]
 }

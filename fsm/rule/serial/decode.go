@@ -21,7 +21,7 @@ type Serial struct {
 	Number int64
 }
 
-// Decode is the inverse of Render. With base32, Decode ignores case, and takes O for 0, and I and L for 1.
+// Decode is the inverse of Render. With base32 and consonants, Decode ignores case and corrects look-alikes.
 func (t *Template) Decode(key []byte, id string) (Serial, error) {
 	return t.match(t.partsFor(key), key, id, true)
 }
@@ -61,7 +61,7 @@ func (t *Template) split(parts []part, id string) (texts []string, ok bool) {
 			p.width = spare
 		}
 		literal, rest := id[:len(p.text)], id[len(p.text):]
-		if literal != p.text && (t.alphabet != Base32 || !strings.EqualFold(literal, p.text)) {
+		if literal != p.text && (!t.alphabet.lenient() || !strings.EqualFold(literal, p.text)) {
 			return nil, false
 		}
 		texts, id = append(texts, rest[:p.width]), rest[p.width:]
@@ -117,7 +117,7 @@ func (t *Template) findStamp(parts []part, texts []string) (Stamp, bool) {
 		if p.field >= number {
 			continue
 		}
-		value, ok := Digits.read(texts[i])
+		value, ok := numerals[Digits].read(texts[i])
 		if !ok {
 			return 0, false
 		}

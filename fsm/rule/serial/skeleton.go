@@ -16,8 +16,8 @@ const separator = '-'
 
 // Continues reports whether a key can go on with t after issuing with an earlier template, if it was never negative.
 func (t *Template) Continues(earlier *Template, key []byte) bool {
-	return t.calendar == earlier.calendar && t.alphabet == earlier.alphabet && t.secret == earlier.secret &&
-		slices.Equal(t.skeleton(key), earlier.skeleton(key))
+	return t.calendar == earlier.calendar && t.secret == earlier.secret &&
+		(!t.Coded() || t.alphabet == earlier.alphabet) && slices.Equal(t.skeleton(key), earlier.skeleton(key))
 }
 
 // Locate is Decode for an ID that any template with t's skeleton may have written. Locate also accepts some texts that
@@ -26,11 +26,10 @@ func (t *Template) Locate(key []byte, id string) (Serial, error) {
 	return t.match(t.skeleton(key), key, t.squeeze(id, true, true), false)
 }
 
-var lookalikes = strings.NewReplacer("O", "0", "I", "1", "L", "1")
-
 // SameID reports whether two texts are one ID, as Decode reads them.
 func (t *Template) SameID(a, b string) bool {
-	return a == b || t.alphabet == Base32 && lookalikes.Replace(strings.ToUpper(a)) == lookalikes.Replace(strings.ToUpper(b))
+	read := func(id string) string { return strings.Map(t.alphabet.correct, strings.ToUpper(id)) }
+	return a == b || t.alphabet.lenient() && read(a) == read(b)
 }
 
 func (t *Template) skeleton(key []byte) []part {

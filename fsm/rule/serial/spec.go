@@ -18,6 +18,8 @@ type Spec struct {
 	Reset     Reset
 	YearStart YearStart
 	Alphabet  Alphabet
+	// Symbols is empty unless Alphabet is Own.
+	Symbols string
 	// Secret is the AES key of {code}.
 	Secret string
 }
@@ -25,17 +27,36 @@ type Spec struct {
 // Encode gives the form that DecodeSpec reads.
 func (s *Spec) Encode() string {
 	b := AppendKeyPart(codec.AppendText(nil, s.Format), s.KeyPart)
-	b = codec.AppendInt(append(b, byte(s.Reset), byte(s.Alphabet)), int64(s.YearStart))
+	b = codec.AppendInt(AppendAlphabet(append(b, byte(s.Reset)), s.Alphabet, s.Symbols), int64(s.YearStart))
 	return string(codec.AppendText(b, s.Secret))
 }
 
 // DecodeSpec reads what Encode wrote.
 func DecodeSpec(text string) Spec {
 	r := codec.NewReader([]byte(text))
-	return Spec{
-		Format: r.Text(), KeyPart: ReadKeyPart(r), Reset: Reset(r.Byte()), Alphabet: Alphabet(r.Byte()),
-		YearStart: YearStart(r.Int()), Secret: r.Text(),
+	s := Spec{Format: r.Text(), KeyPart: ReadKeyPart(r), Reset: Reset(r.Byte())}
+	s.Alphabet, s.Symbols = ReadAlphabet(r)
+	s.YearStart, s.Secret = YearStart(r.Int()), r.Text()
+	return s
+}
+
+// AppendAlphabet encodes an Alphabet. Symbols follow only Own, so the others keep the one byte of data format 2.
+func AppendAlphabet(b []byte, a Alphabet, symbols string) []byte {
+	if b = append(b, byte(a)); a == Own {
+		b = codec.AppendText(b, symbols)
 	}
+	return b
+}
+
+// ReadAlphabet reads what AppendAlphabet wrote.
+func ReadAlphabet(r *codec.Reader) (a Alphabet, symbols string) {
+	if a = Alphabet(r.Byte()); a == Own {
+		symbols = r.Text()
+	} else if a > Own {
+		r.Fail()
+		return Digits, ""
+	}
+	return a, symbols
 }
 
 // A KeyPart is how many bytes {key} leaves out at each end of a key.

@@ -22,8 +22,8 @@ type Template struct {
 	// width is the width of {n} or {code}, and cap is the result of Cap.
 	width int
 	cap   int64
-	// Without a {code}, alphabet is Digits and the others are empty.
-	alphabet Alphabet
+	// Without a {code}, alphabet is that of Digits and the others are empty.
+	alphabet numeralSystem
 	secret   string
 	cipher   *ff1.Cipher
 }
@@ -36,13 +36,17 @@ func Compile(spec Spec) (t Template, err error) {
 	if t.fields.Sited() {
 		return Template{}, errNoSite
 	}
-	if int(spec.Reset) >= len(ResetNames) || int(spec.Alphabet) >= len(AlphabetNames) {
-		return Template{}, errors.New("RESET or ALPHABET is out of range")
+	if int(spec.Reset) >= len(ResetNames) {
+		return Template{}, errors.New("RESET is out of range")
+	}
+	alphabet, err := numeralsOf(spec.Alphabet, spec.Symbols)
+	if err != nil {
+		return Template{}, err
 	}
 	if t.calendar, err = newCalendar(t.fields, spec.Reset, spec.YearStart); err != nil {
 		return Template{}, err
 	}
-	t.keyPart = spec.KeyPart
+	t.keyPart, t.alphabet = spec.KeyPart, numerals[Digits]
 	for _, p := range t.parts {
 		if p.field == number || p.field == code {
 			t.width = p.width
@@ -54,12 +58,12 @@ func Compile(spec Spec) (t Template, err error) {
 	if !t.Coded() {
 		return t, nil
 	}
-	t.alphabet, t.secret = spec.Alphabet, spec.Secret
+	t.alphabet, t.secret = alphabet, spec.Secret
 	t.cipher, err = ff1.New([]byte(spec.Secret), uint8(t.alphabet.radix()), t.width)
 	switch {
 	case errors.Is(err, ff1.ErrTooFew):
 		return Template{}, fmt.Errorf("FORMAT's {code:%d} has fewer than a million values in the ALPHABET %s, so it could be guessed; "+
-			"use at least 6 digits, or 4 symbols of base32 or base62", t.width, AlphabetNames[t.alphabet])
+			"use at least {code:%d}, or an ALPHABET with more symbols", t.width, spec.Alphabet.Text(spec.Symbols), alphabet.leastWidth(ff1.MinValues))
 	case err != nil:
 		return Template{}, errors.New("FORMAT's {code} needs a SECRET of 16, 24 or 32 bytes")
 	}

@@ -149,11 +149,11 @@ func TestAllCodesOfSixDigitsAreDistinctAndDecode(t *testing.T) {
 }
 
 func TestACheckSymbolCatchesEveryWrongSymbol(t *testing.T) {
-	for alphabet, all := range symbols {
-		template := compile(t, Spec{Format: "{code:10}{check}", Alphabet: Alphabet(alphabet), Secret: secret})
+	for _, alphabet := range alphabetsFrom(4) {
+		template := coded(t, "{code:10}{check}", alphabet)
 		id := template.Render(nil, 0, 1042)
 		for i := range id {
-			for _, symbol := range all {
+			for _, symbol := range template.alphabet.symbols {
 				typed := id[:i] + string(symbol) + id[i+1:]
 				if _, err := template.Decode(nil, typed); errors.Is(err, ErrCheck) == (typed == id) {
 					t.Errorf("%s for %s: %v", typed, id, err)
