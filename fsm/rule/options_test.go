@@ -123,6 +123,10 @@ func TestValuesOfDataFormat3AreGatedStoredAndListed(t *testing.T) {
 		name, text string
 		needs      dataformat.Version
 	}{
+		{"reset", "hourly", dataformat.V2},
+		{"reset", "weekly", dataformat.V3},
+		{"format", "{ww}-{n}", dataformat.V3},
+		{"format", "{wyyyy}-{n}", dataformat.V3},
 		{"alphabet", "base62", dataformat.V2},
 		{"alphabet", "consonants", dataformat.V3},
 		{"alphabet", "chars:zA0", dataformat.V3},

@@ -67,7 +67,7 @@ func (p *Patch) Needs() dataformat.Version {
 	if !p.values.fields().Plain() {
 		needs = max(needs, dataformat.V2)
 	}
-	if p.inherited != 0 || p.values.fields().Sited() || p.values.alphabet.choice >= serial.Consonants {
+	if p.inherited != 0 || p.values.hasValueOfFormat3() {
 		needs = max(needs, dataformat.V3)
 	}
 	for i := range options {
@@ -76,6 +76,12 @@ func (p *Patch) Needs() dataformat.Version {
 		}
 	}
 	return needs
+}
+
+// hasValueOfFormat3 reports whether an option of an earlier data format has a value that came with data format 3.
+func (r *Rule) hasValueOfFormat3() bool {
+	fields := r.fields()
+	return fields.Sited() || fields.Weekly() || r.reset == serial.Weekly || r.alphabet.choice >= serial.Consonants
 }
 
 // Zone is the ZONE that the patch names, or "".

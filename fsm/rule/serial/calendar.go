@@ -10,7 +10,7 @@ import (
 type Stamp int64
 
 // A Period is a stretch of time in which numbering does not restart, written as a Stamp with zeros in the finer fields.
-// A later period is a larger number.
+// A week is written as its Monday. A later period is a larger number.
 type Period int64
 
 // forever is the only period of a dated template that never restarts.
@@ -45,6 +45,8 @@ func (p Period) Seconds() int64 { return Stamp(p).time().Unix() }
 type calendar struct {
 	// depth is how many date fields a period has, from the year down, or 0 if numbering never restarts.
 	depth field
+	// weekly means that a period is an ISO week. The depth is then that of the Monday which stands for the week.
+	weekly bool
 	// yearStart is the first day of the year for {fy} and {fyend}, and periodStart for a yearly period.
 	yearStart, periodStart YearStart
 }
@@ -54,10 +56,13 @@ func newCalendar(fields Fields, reset Reset, start YearStart) (c calendar, err e
 	if fields.fiscal() {
 		c.yearStart = start
 	}
-	switch reset {
-	case Never:
+	switch {
+	case reset == Never:
 		return c, nil
-	case Auto:
+	case reset == Weekly, reset == Auto && weekIsFinest(fields):
+		c.depth, c.weekly = day+1, true
+		return c, c.checkWeekShown(fields)
+	case reset == Auto:
 		c.depth = depthOf(fields)
 		c.periodStart = c.yearStart
 	default:
@@ -90,6 +95,9 @@ func depthOf(fields Fields) (depth field) {
 		if fields.has(f) {
 			depth = f + 1
 		}
+	}
+	if fields.Weekly() { // a week can begin on any day of a month
+		depth = max(depth, day+1)
 	}
 	return depth
 }
@@ -129,6 +137,10 @@ func (c calendar) value(p part, s Stamp) (value int64) {
 	switch {
 	case p.field < fiscalYear:
 		value = s.get(p.field)
+	case p.field == weekYear:
+		value, _ = s.isoWeek()
+	case p.field == week:
+		_, value = s.isoWeek()
 	case p.field == fiscalYearEnd && c.yearStart != 0:
 		value = c.yearStart.yearOf(s) + 1
 	default:
@@ -147,6 +159,8 @@ func (t *Template) PeriodOf(s Stamp) Period {
 		return 0
 	case t.depth == 0:
 		return forever
+	case t.weekly:
+		return Period(s.monday())
 	case t.depth == 1:
 		return Period(t.periodStart.yearOf(s) * scale[year])
 	default:
@@ -182,15 +196,22 @@ func (t *Template) Stamp(period Period, unixMs, offsetSeconds int64) Stamp {
 
 // StampOf is the date that every ID of a period shows. The bool is false if the IDs of one period show several dates.
 func (t *Template) StampOf(period Period) (Stamp, bool) {
+	if t.weekly {
+		return t.Stamp(period, 0, 0), depthOf(t.fields&^weekFields) == 0
+	}
 	splitsMonth := t.depth == month+1 && t.yearStart.digits()%100 != 1
 	return t.Stamp(period, 0, 0), depthOf(t.fields) <= t.depth && !splitsMonth
 }
 
 // Name writes a period as the digits of its fields, such as 202601 for a month. A fiscal year is named after the year
-// in which it starts. The name is empty if numbering never restarts.
+// in which it starts, and a week as {wyyyy}{ww}. The name is empty if numbering never restarts.
 func (t *Template) Name(p Period) string {
 	if t.depth == 0 || p <= forever {
 		return ""
+	}
+	if t.weekly {
+		inYear, nth := Stamp(p).isoWeek()
+		return strconv.FormatInt(100*inYear+nth, 10)
 	}
 	return strconv.FormatInt(int64(p)/scale[t.depth-1], 10)
 }
@@ -198,6 +219,9 @@ func (t *Template) Name(p Period) string {
 // PeriodLength is about how long a period lasts, or 0 if numbering never restarts.
 func (t *Template) PeriodLength() time.Duration {
 	const aDay = 24 * time.Hour
+	if t.weekly {
+		return 7 * aDay
+	}
 	return [...]time.Duration{0, 366 * aDay, 31 * aDay, aDay, time.Hour, time.Minute, time.Second}[t.depth]
 }
 

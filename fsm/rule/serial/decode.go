@@ -104,12 +104,26 @@ func (t *Template) decrypt(tweak []byte, numeral string) (int64, bool) {
 	return n, leftOK && rightOK && fits
 }
 
+const century = 2000
+
+// Any day can be the only one that fits a week, and the weeks of the calendar repeat after 28 years.
+var everyDay, everyKindOfYear = countFrom(1, 31), countFrom(century, 28)
+
+func countFrom(first, n int64) (numbers []int64) {
+	for i := range n {
+		numbers = append(numbers, first+i)
+	}
+	return numbers
+}
+
 // findStamp looks for a valid date that the fields could show. All such dates lie in one period. A two-digit year is
 // taken to be in this century.
 func (t *Template) findStamp(parts []part, texts []string) (Stamp, bool) {
-	const century = 2000
 	choices := [second + 1][]int64{
 		year: {century - 1, century, century + 1}, month: {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, day: {1, 28, 29, 30, 31},
+	}
+	if t.fields.Weekly() {
+		choices[year], choices[day] = everyKindOfYear, everyDay
 	}
 	var clock int64
 	shown := make([]int64, len(parts))
@@ -123,6 +137,7 @@ func (t *Template) findStamp(parts []part, texts []string) (Stamp, bool) {
 		}
 		shown[i] = int64(value)
 		switch inYear := shown[i] + int64(2-p.width/2)*century; {
+		case p.field == week:
 		case p.field == month || p.field == day:
 			choices[p.field] = shown[i : i+1]
 		case p.field >= hour && p.field <= second:

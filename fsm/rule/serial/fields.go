@@ -24,6 +24,8 @@ const (
 	second
 	fiscalYear
 	fiscalYearEnd
+	weekYear
+	week
 	number
 	code
 	check
@@ -45,6 +47,7 @@ var plainFields = map[string]part{
 	"yyyy": {"", year, 4}, "yy": {"", year, 2}, "mm": {"", month, 2}, "dd": {"", day, 2},
 	"hh": {"", hour, 2}, "mi": {"", minute, 2}, "ss": {"", second, 2},
 	"fy": {"", fiscalYear, 4}, "fy:2": {"", fiscalYear, 2}, "fyend": {"", fiscalYearEnd, 4}, "fyend:2": {"", fiscalYearEnd, 2},
+	"wyyyy": {"", weekYear, 4}, "ww": {"", week, 2},
 	"n": {"", number, 0}, "check": {"", check, 1}, "key": {"", keyName, 0},
 	"site": {"", siteNumber, 0}, "site:2": {"", siteNumber, 2},
 }
@@ -60,6 +63,9 @@ func (fs Fields) fiscal() bool { return fs.has(fiscalYear) || fs.has(fiscalYearE
 
 func (fs Fields) dated() bool { return fs&(1<<number-1) != 0 }
 
+// Weekly reports whether there is a {ww} or a {wyyyy}.
+func (fs Fields) Weekly() bool { return fs&weekFields != 0 }
+
 // Coded reports whether there is a {code}.
 func (fs Fields) Coded() bool { return fs.has(code) }
 
@@ -71,7 +77,7 @@ func (fs Fields) Sited() bool { return fs.has(siteNumber) }
 
 // Plain reports whether there are only {n} and the calendar's fields.
 func (fs Fields) Plain() bool {
-	return !fs.fiscal() && !fs.Coded() && !fs.Keyed() && !fs.Sited() && !fs.has(check)
+	return !fs.fiscal() && !fs.Weekly() && !fs.Coded() && !fs.Keyed() && !fs.Sited() && !fs.has(check)
 }
 
 // FieldsOf checks the syntax of a FORMAT, and returns its fields.
@@ -100,7 +106,7 @@ func parse(text string) (parts []part, fields Fields, err error) {
 		}
 		if !ok {
 			return nil, 0, fmt.Errorf("FORMAT has the unknown field %q; use {yyyy} or {yy}, {mm}, {dd}, {hh}, {mi}, {ss}, "+
-				"{fy}, {fyend}, {key}, {site}, {check}, and {n}, {n:width} or {code:width} with a width from 1 to %d", "{"+name+"}", maxWidth)
+				"{ww}, {wyyyy}, {fy}, {fyend}, {key}, {site}, {check}, and {n}, {n:width} or {code:width} with a width from 1 to %d", "{"+name+"}", maxWidth)
 		}
 		p.text = literal
 		counts[p.field]++

@@ -86,10 +86,11 @@ const (
 	Monthly
 	Daily
 	Hourly
+	Weekly
 )
 
 // ResetNames has the word for each Reset.
-var ResetNames = []string{"auto", "never", "yearly", "monthly", "daily", "hourly"}
+var ResetNames = []string{"auto", "never", "yearly", "monthly", "daily", "hourly", "weekly"}
 
 // A YearStart is the first day of the fiscal year, as the number mmdd minus 101. So the zero value is 1 January.
 type YearStart int64

@@ -67,6 +67,14 @@ func TestLaterFields(t *testing.T) {
 		{Spec{Format: "{yy}{mm}-{n}", Reset: Yearly}, 20271130000000, 7, "2711-7", "2027"},
 		{Spec{Format: "{yy}{mm}-{n}", Reset: Yearly, YearStart: 401 - newYear}, 20270330000000, 7, "2703-7", "2026"},
 		{Spec{Format: "{dd}.{mm}/{n}", Reset: Never}, 20280229000000, 7, "29.02/7", ""},
+		{Spec{Format: "{wyyyy}-W{ww}-{n}"}, 20270103235959, 7, "2026-W53-7", "202653"},
+		{Spec{Format: "{wyyyy}-W{ww}-{n}"}, 20270104000000, 7, "2027-W01-7", "202701"},
+		{Spec{Format: "{ww}/{wyyyy}/{n}"}, 20241230000000, 7, "01/2025/7", "202501"},
+		{Spec{Format: "{yy}{mm}-{ww}-{n}"}, 20270101000000, 7, "2701-53-7", "202653"},
+		{Spec{Format: "{yy}{mm}{dd}-{n}", Reset: Weekly}, 20270101000000, 7, "270101-7", "202653"},
+		{Spec{Format: "{yy}{mm}{dd}-{ww}-{n}"}, 20270101000000, 7, "270101-53-7", "20270101"},
+		{Spec{Format: "{yy}{ww}-{n}", Reset: Yearly}, 20270101000000, 7, "2753-7", "2027"},
+		{Spec{Format: "{mm}{dd}{ww}-{n}", Reset: Never}, 20261231000000, 7, "123153-7", ""},
 		{Spec{Format: "{key}/{n:4}", KeyPart: KeyPart{4, 4}}, 0, -7, "acme/-007", ""},
 		{Spec{Format: "{n}{check}"}, 0, 7992739871, "79927398713", ""},
 		{Spec{Format: "{check}-{n:12}", Alphabet: Base62}, 0, 7992739871, "3-007992739871", ""},
@@ -96,7 +104,7 @@ func TestATemplateIsAcceptedIfItsFieldsTellThePeriod(t *testing.T) {
 		}
 		for _, start := range []YearStart{0, 401 - newYear, 406 - newYear} {
 			shown := compile(t, Spec{Format: format + "{n}", Reset: Never, YearStart: start})
-			for reset := Yearly; reset <= Hourly; reset++ {
+			for reset := Yearly; reset <= Weekly; reset++ {
 				periods := compile(t, Spec{Format: "{yyyy}{mm}{dd}{hh}{n}", Reset: reset, YearStart: start})
 				template, err := Compile(Spec{Format: format + "{n}", Reset: reset, YearStart: start})
 				seen, repeats := map[string]Period{}, false

@@ -10,6 +10,7 @@ func serialMutants() []Mutant {
 	return []Mutant{
 		{"format-period", []edit{{calendar, " || sideShown(c.yearStart)", " || true"}}, "./fsm/rule/serial", "TestATemplateIsAcceptedIfItsFieldsTellThePeriod", "decodes to"},
 		{"format-stamp", []edit{{calendar, "t.PeriodOf(now) == period", "true"}}, "./fsm/rule/serial", "TestACounterInALaterPeriodShowsThatPeriodsStart", ""},
+		{"format-week", []edit{{calendar, "return c, c.checkWeekShown(fields)", "return c, nil"}}, "./fsm/rule/serial", "TestAFormatThatHidesTheWeekIsRefusedWithTheRemedy", "<nil>"},
 		{"format-groups", []edit{{moves, "!m.To.Template.Continues(&m.From.Template, c.key)", "false"}}, "./fsm", reformats, ""},
 		{"format-negative", []edit{{moves, " || c.has(flagNegative)", ""}}, "./fsm", "TestAKeyThatHasBeenBelowZeroKeepsItsFormat", ""},
 		{"code-end", []edit{{"fsm/rule/rule.go", "min(r.Max, r.Template.Last())", "r.Max"}}, "./fsm", "TestACodeKeepsItsSecretAndEndsAfterItsLast", ""},
