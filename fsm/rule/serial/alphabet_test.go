@@ -55,7 +55,7 @@ func TestCodesOfEveryRadixAndWidthDecode(t *testing.T) {
 func TestOwnSymbolsThatCouldRepeatAnIDAreRefused(t *testing.T) {
 	for symbols, reason := range map[string]string{
 		"": "at least 2", "A": "at least 2", "ABCA": "twice", numerals[Base62].symbols + "0": "at most 62",
-		"AB-": "use only", "AB ": "use only", "AB{": "use only", "ABÄ": "use only", "AB\xff": "use only", "AB\x00": "use only",
+		"AB-": "use only", "A B": "use only", "AB{": "use only", "ABÄ": "use only", "AB\xff": "use only", "AB\x00": "use only",
 	} {
 		_, _, parsing := ParseAlphabet("CHARS:" + symbols)
 		_, compiling := Compile(Spec{Format: "{code:20}", Alphabet: Own, Symbols: symbols, Secret: secret})
