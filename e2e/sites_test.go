@@ -183,8 +183,9 @@ func TestThreeSitesNeverIssueTheSameID(t *testing.T) {
 		testcluster.MustCLI(t, "apply", file, "--addr", node.Addr)
 	}
 	mentions(t, testcluster.MustCLI(t, "compare", first.Addr, cluster.Nodes[1].Addr, lost.Addr), "cannot issue the same ID")
-	number(t, first.Client(), "SEQ.RAISE imported 5000")
-	number(t, lost.Client(), "SEQ.RAISE imported 5000")
+	oldSystem := writeExport(t, "key,value\nimported,5000\n")
+	mustImport(t, first, oldSystem)
+	mustImport(t, lost, oldSystem)
 
 	c.load(0, first)
 	for _, node := range cluster.Nodes {

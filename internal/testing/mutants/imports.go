@@ -9,6 +9,7 @@ func importMutants() []Mutant {
 		numbering                 = "cmd/incrd/internal/importer/numbering.go"
 		unit, residues            = "./cmd/incrd/internal/importer", "cmd/incrd/internal/importer/residues.go"
 		apart                     = "TestAnAutoIncrementIsKeptApartOnlyByResidues"
+		sites                     = "cmd/incrd/internal/importer/sites.go"
 		e2e, accepted             = "./e2e", "the import succeeded"
 	)
 	never := func(file, condition string) []edit { return []edit{{file, condition, "false && " + condition}} }
@@ -40,6 +41,9 @@ func importMutants() []Mutant {
 		{"import-others", []edit{{residues, "!p.anyBeside ||", "true ||"}}, unit, "TestOtherCountersBesideAServerThatGoesOnNeedAMargin", "margin of 0"},
 		{"import-computed", never("cmd/incrd/internal/importer/sqldump/counters.go", "f.computedAt != 0"), unit, "TestEveryWayToFillAColumnIsFollowedOrDoubted", "--ignore bill"},
 		{"import-suspect", never("cmd/incrd/internal/importer/sqltables.go", "suspectColumns(t) != nil || s.gen"), unit, "TestTablesThatMayHoldCounters", "tenants.lastInvoiceNo"},
+		{"import-site-restore", never(sites, "st.evidence == otherSitesID"), e2e, "TestImportAfterARestoreNeedsTheSitesOwnIDs", accepted},
+		{"import-site-rows", []edit{{"cmd/incrd/internal/importer/sqldump/counters.go", "= f.highestInShare, true", "= 0, true"}}, e2e, "TestImportTakesTheHighestRowOfTheSitesShare", "INCR"},
+		{"export-site-share", never(sites, "source.Shared() &&"), e2e, "TestAnExportOfASiteGoesOnlyWhereItIsRight", accepted},
 		{"import-lax-stride", []edit{{"cmd/incrd/internal/importer/strides.go", "range r.lax", "range r.lax[:0]"}}, e2e, strides, accepted},
 	}
 }

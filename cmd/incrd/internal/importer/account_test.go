@@ -186,7 +186,7 @@ func TestAnAutoIncrementIsKeptApartOnlyByResidues(t *testing.T) {
 		{"a shard has incrd's", stride{4, 0}, []stride{{2, 0}, {2, 1}}, 0, doubts("@residues")},
 	} {
 		p := newPlan(Options{Margin: c.margin})
-		p.strideOf = func(string) stride { return c.ours }
+		p.rules = strides{"*": c.ours}.onServer()
 		for _, s := range c.servers {
 			if err := p.placeBeside(&schema.Server{Increment: s.increment, Offset: s.offset}, new(counter)); err != nil {
 				t.Fatal(err)
@@ -201,7 +201,7 @@ func TestAnAutoIncrementIsKeptApartOnlyByResidues(t *testing.T) {
 func TestOtherCountersBesideAServerThatGoesOnNeedAMargin(t *testing.T) {
 	for margin, want := range map[int64]string{0: "--ignore @others", 100: "auto=5 sequence=105"} {
 		p := newPlan(Options{Margin: margin})
-		p.strideOf = func(string) stride { return stride{2, 0} }
+		p.rules = strides{"*": {2, 0}}.onServer()
 		auto := counter{key: "auto", value: 5}
 		err := p.placeBeside(&schema.Server{Increment: 2, Offset: 1}, &auto)
 		err = cmp.Or(err, p.addCounter(auto), p.addCounter(counter{key: "sequence", value: 5}), p.accounted())

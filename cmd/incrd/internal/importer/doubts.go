@@ -110,6 +110,11 @@ func (e *doubtError) Error() string {
 func (p *plan) accounted() error {
 	p.doubtUnseenServers()
 	p.doubtOtherCounters()
+	return p.doubted()
+}
+
+// doubted returns the doubts so far as an error, or nil.
+func (p *plan) doubted() error {
 	if p.doubts.lines == nil {
 		return nil
 	}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // exportPage is the largest SCAN that the leader answers at once.
@@ -121,6 +123,9 @@ func (e *exporter) row(r keyReplies, now time.Time) (row []string, err error) {
 	note := exportNote{numbering: r.rule.numbering}
 	if !r.rule.tally {
 		note.stride = r.rule.stride()
+		if e.server.rules.home != site.None {
+			note.siteRule = &r.rule.ids
+		}
 	}
 	if r.current != nil {
 		value = r.current.Val()
@@ -152,7 +157,12 @@ func (e *exporter) warn() {
 		e.out.warn(fmt.Sprintf("the values of %s held since a restore may be behind the last IDs; "+
 			"an import into this cluster releases such keys as they are, and any other refuses them", plural(e.held, "counter")))
 	}
-	if floor := e.server.floor; floor > 0 {
+	switch floor, home := e.server.floor, e.server.rules.home; {
+	case floor == 0:
+	case floor < home.Share().Origin:
+		e.out.warn(fmt.Sprintf("after a restore, keys that the export lacks may have had IDs up to %d into the share of site %s, "+
+			"which no SEQ.FLOOR of another cluster covers; move this site by a backup", floor, home))
+	default:
 		e.out.warn(fmt.Sprintf("keys that the export lacks may have had IDs up to the floor; another cluster needs SEQ.FLOOR %d too", floor))
 	}
 }

@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // An exportNote is what an export says of a counter besides its value. Its cell has the form of a
@@ -20,6 +24,9 @@ type exportNote struct {
 	stride stride
 	// heldIn is the cluster's ID if the key was held there, so that its value may be behind.
 	heldIn string
+	// siteRule has the site that exported the key, and the key's SITE and FORMAT there. It is nil for a tally, and from a
+	// cluster without a site.
+	siteRule *rule.Rule
 }
 
 // silentNote is the note of an export from an earlier release, which has no noteColumn.
@@ -43,8 +50,8 @@ func (n *exportNote) cell(key string) string {
 			cell += "&" + name + "=" + url.QueryEscape(value)
 		}
 	}
-	for _, option := range n.numbering.chosen() {
-		add(option.name, option.value)
+	for _, option := range n.numbering.chosen {
+		add(option.Name, option.Text)
 	}
 	add("secret_id", n.numbering.secretID)
 	add("period", n.period)
@@ -52,6 +59,12 @@ func (n *exportNote) cell(key string) string {
 		cell += fmt.Sprintf("&increment=%d&offset=%d", n.stride.increment, n.stride.offset)
 	}
 	add("held_in", n.heldIn)
+	if r := n.siteRule; r != nil {
+		add("from_site", r.Home().String())
+		if r.Site != rule.OwnShare {
+			add("site_rule", r.Site.String())
+		}
+	}
 	if n.numbering.template.Coded() {
 		cell += fmt.Sprintf("%s%08x", keySumField, keySum(key))
 	}
@@ -78,6 +91,30 @@ func (notes exportNotes) read(cell string) (note *exportNote, sum uint32, err er
 	return note, uint32(wide), nil
 }
 
+// readRule sets the numbering and the siteRule from a note's fields.
+func (n *exportNote) readRule(take func(name string) string) (err error) {
+	home := site.None
+	if text := take("from_site"); text != "" {
+		if home, err = site.Parse(text); err != nil {
+			return fmt.Errorf("its from_site does not fit: %w", err)
+		}
+	}
+	var r *rule.Rule
+	r, n.numbering, err = readRule(home, false, func(name string) string {
+		switch {
+		case name == "site":
+			return take("site_rule")
+		case name == "format" || name == "secret_id" || slices.Contains(numberingOptions, name):
+			return take(name)
+		}
+		return ""
+	})
+	if home != site.None {
+		n.siteRule = r
+	}
+	return err
+}
+
 func parseNote(text string) (*exportNote, error) {
 	fields, err := url.ParseQuery(text)
 	if err != nil || fields.Get("format") == "" {
@@ -88,7 +125,7 @@ func parseNote(text string) (*exportNote, error) {
 		return fields.Get(name)
 	}
 	note := &exportNote{period: take("period"), heldIn: take("held_in")}
-	if note.numbering, err = readNumbering(take); err != nil {
+	if err := note.readRule(take); err != nil {
 		return nil, err
 	}
 	increment, offset := take("increment"), take("offset")

@@ -3,6 +3,8 @@ package importer
 import (
 	"strings"
 	"testing"
+
+	"github.com/incrd/incrd/fsm/site"
 )
 
 const notedHeader = "key,value,key_hex,ttl_seconds,incrd_numbering\n"
@@ -11,7 +13,7 @@ func TestANoteReadsBack(t *testing.T) {
 	options := map[string]string{
 		"format": "=\"№\",; %7B&key_crc=\t{fy}/{code:6}", "reset": "yearly", "yearstart": "04-01", "alphabet": "base32", "secret_id": "0123456789abcdef",
 	}
-	n, err := readNumbering(func(name string) string { return options[name] })
+	_, n, err := readRule(site.None, false, func(name string) string { return options[name] })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,16 +34,19 @@ func TestANoteReadsBack(t *testing.T) {
 
 func TestADamagedNoteIsRefused(t *testing.T) {
 	for cell, cause := range map[string]string{
-		"forma":                            "does not have the form",
-		"format={n":                        "unmatched brace",
-		"format={n}&site=2":                `"site" is unknown`,
-		"format={n}&reset=weekly":          "RESET",
-		"format={n}&increment=2":           "increment and offset",
-		"format={n}&increment=2&offset=2":  "increment and offset",
-		"format={n}&increment=2&offset=1x": "increment and offset",
-		"format={yyyy}-{n}&period=202":     "period",
-		"format={code:6}&secret_id=0123":   "key_crc",
-		"format={code:6}&key_crc=0123":     "key_crc",
+		"forma":                                "does not have the form",
+		"format={n":                            "unmatched brace",
+		"format={n}&site=2":                    `"site" is unknown`,
+		"format={n}&reset=sometimes":           "RESET",
+		"format={n}&from_site=16":              "from_site",
+		"format={n}&from_site=1&site_rule=all": "SITE must be",
+		"format={site}-{n}":                    "{site}",
+		"format={n}&increment=2":               "increment and offset",
+		"format={n}&increment=2&offset=2":      "increment and offset",
+		"format={n}&increment=2&offset=1x":     "increment and offset",
+		"format={yyyy}-{n}&period=202":         "period",
+		"format={code:6}&secret_id=0123":       "key_crc",
+		"format={code:6}&key_crc=0123":         "key_crc",
 	} {
 		_, err := planOfFile(strings.NewReader(notedHeader+"a,5,,,"+cell), Options{})
 		wantError(t, err, "line 2", cause)

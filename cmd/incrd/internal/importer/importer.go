@@ -52,18 +52,18 @@ type Options struct {
 // Run imports opts.Sources into the incrd cluster behind target. Neither the output nor an error ever contains a token
 // or the password of a URL.
 func Run(ctx context.Context, target *redis.Client, opts Options) error {
-	err := run(ctx, target, opts)
+	out := newReport(opts.Stdout, opts.Stderr, opts.DryRun)
+	err := run(ctx, target, opts, out)
+	out.doubts(err)
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx) // Whatever else failed is only its effect.
 	}
 	return err
 }
 
-func run(ctx context.Context, target *redis.Client, opts Options) error {
-	out := newReport(opts.Stdout, opts.Stderr, opts.DryRun)
+func run(ctx context.Context, target *redis.Client, opts Options, out *report) error {
 	s, p, err := readAll(ctx, target, opts, out)
 	if err != nil {
-		out.doubts(err)
 		return untouched(err)
 	}
 	out.sourceRead(p)
@@ -96,7 +96,7 @@ func readAll(ctx context.Context, target *redis.Client, opts Options, out *repor
 		return nil, nil, err
 	}
 	p := newPlan(opts)
-	p.strideOf = func(key string) stride { return s.rules.covering(opts.Prefix + key).stride() }
+	p.rules = s.rules
 	p.valueOf = func(key string) (int64, error) {
 		value := redis.NewIntCmd(ctx, "GET", opts.Prefix+key)
 		err := s.send(ctx, value)

@@ -39,7 +39,8 @@ type keyStatus struct {
 // landing is the key's value after the import.
 func (st *keyStatus) landing() int64 { return max(st.current, st.value) }
 
-// compare reads each counter of the plan from the server, and calls visit with the result. Nothing is written.
+// compare reads each counter of the plan from the server, and calls visit with the result. Nothing is written. It fails
+// for the doubts that only the server's state can raise.
 func (s *server) compare(ctx context.Context, p *plan, out *report, visit func(*keyStatus) error) error {
 	clock, err := s.readClock(ctx, p)
 	if err != nil {
@@ -61,6 +62,9 @@ func (s *server) compare(ctx context.Context, p *plan, out *report, visit func(*
 			return fmt.Errorf("reading the server's counters: %w", err)
 		}
 		for i := range statuses {
+			if s.doubtAfterRestore(&statuses[i], p) {
+				continue
+			}
 			if err := s.compareExport(&statuses[i], now, p.margin); err != nil {
 				return err
 			}
@@ -71,7 +75,7 @@ func (s *server) compare(ctx context.Context, p *plan, out *report, visit func(*
 		done += len(batch)
 		out.progressf("compared %d of %d counters", done, len(p.counters))
 	}
-	return nil
+	return p.doubted()
 }
 
 func (s *server) readValues(ctx context.Context, batch []counter) ([]keyStatus, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/incrd/incrd/cmd/incrd/internal/importer/schema"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 const (
@@ -26,16 +27,18 @@ type plan struct {
 	warnings, doubts excerpt
 	// harmless and excluded count the keys that hold no number, and those that the user has left out.
 	harmless, excluded int
+	// foreign has the keys that another site alone issues.
+	foreign map[string]bool
 
 	// These are the user's choices. match is that for the present source.
-	match    string
-	ignore   []string
-	checking bool
+	match, prefix string
+	ignore        []string
+	checking      bool
 	// flagsUsed means that some table has had the columns that the flags name.
 	flagsUsed bool
-	// strideOf and valueOf look a key up on the incrd server.
-	strideOf func(key string) stride
-	valueOf  func(key string) (int64, error)
+	// rules are those of the incrd server, and valueOf looks a key up there.
+	rules   *ruleSet
+	valueOf func(key string) (int64, error)
 	// anyBeside means that some counter has beside set. residues has, for each increment, the offsets that belong to a
 	// source or to incrd.
 	anyBeside bool
@@ -74,6 +77,9 @@ type counter struct {
 	// note is nil unless the counter is from incrd's own export. With a {code}, keySum is that of its name there.
 	note   *exportNote
 	keySum uint32
+	// fromRows means that the rows of the key's columns were read, so that they have no ID in this site's share above value.
+	fromRows bool
+	evidence evidence
 }
 
 // A stride is the IDs with id % increment == offset. Zero means that the source does not say.
@@ -88,14 +94,18 @@ type grant struct {
 
 func newPlan(opts Options) *plan {
 	return &plan{
-		margin: opts.Margin, match: opts.Match, ignore: opts.Ignore, checking: opts.Check,
+		margin: opts.Margin, match: opts.Match, ignore: opts.Ignore, checking: opts.Check, prefix: opts.Prefix,
 		began:    time.Now(),
-		strideOf: func(string) stride { return stride{increment: 1} },
+		rules:    newRuleSet(site.None),
+		foreign:  make(map[string]bool),
 		residues: make(map[int64]map[int64]bool),
 		index:    make(map[string]int),
 		granted:  make(map[grant]bool),
 	}
 }
+
+// ruleOf returns the server's rule for a key of the source, which lacks the prefix.
+func (p *plan) ruleOf(key string) *keyRule { return p.rules.covering(p.prefix + key) }
 
 func (p *plan) beginSource(match string) { p.source, p.found, p.match = p.source+1, 0, match }
 
@@ -113,9 +123,15 @@ func (p *plan) admits(key string) bool {
 
 // addCounter adds the margin to c, and keeps the highest counter of each key.
 func (p *plan) addCounter(c counter) error {
+	if !p.fitsSite(&c) {
+		return nil
+	}
 	if c.value > math.MaxInt64-p.marginOf(c) {
 		return fmt.Errorf("%q is at %d, and a margin of %d takes it past the largest 64-bit integer; use a smaller --margin",
 			c.key, c.value, p.margin)
+	}
+	if err := p.checkMargin(c); err != nil {
+		return err
 	}
 	c.value, c.source = c.value+p.marginOf(c), p.source
 	p.found++
@@ -141,7 +157,7 @@ func (p *plan) merge(a, b counter) (counter, error) {
 	if b.value > a.value {
 		a, b = b, a
 	}
-	a.max, a.beside = schema.LowerMax(a.max, b.max), a.beside && b.beside
+	a.max, a.beside, a.evidence = schema.LowerMax(a.max, b.max), a.beside && b.beside, min(a.evidence, b.evidence)
 	if a.source == b.source && a.origin != b.origin && a.origin != "" && b.origin != "" {
 		p.warnf("%q comes from both %s and %s; the former's value is taken, since it is not the lower", a.key, a.origin, b.origin)
 	}

@@ -152,6 +152,18 @@ func (r *report) printSkipped(p *plan) {
 	if p.excluded > 0 {
 		printLine(r.stdout, "left out by --match or --ignore: %s", plural(p.excluded, "key"))
 	}
+	if len(p.foreign) > 0 {
+		printLine(r.stdout, "left to the site that issues them: %s", plural(len(p.foreign), "key"))
+	}
+	unproven := 0
+	for _, c := range p.counters {
+		if c.evidence == otherSitesID {
+			unproven++
+		}
+	}
+	if unproven > 0 {
+		printLine(r.stdout, "not IDs of site %s: the values of %s, so they do not show how far this site has come", p.home(), plural(unproven, "key"))
+	}
 }
 
 func countTokens(grants []grant) int {

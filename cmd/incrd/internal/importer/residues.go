@@ -31,7 +31,7 @@ func (s stride) apartFrom(other stride) bool {
 // c.beside. server is nil for a dump.
 func (p *plan) placeBeside(server *schema.Server, c *counter) (err error) {
 	if server != nil {
-		ours, theirs := p.strideOf(c.key), stride{server.Increment, server.Offset}
+		ours, theirs := p.ruleOf(c.key).stride(), stride{server.Increment, server.Offset}
 		c.beside = ours.apartFrom(theirs)
 		p.noteResidue(theirs.increment, theirs.offset)
 		if c.beside {
@@ -81,7 +81,7 @@ func (p *plan) doubtOtherCounters() {
 		return
 	}
 	for _, c := range p.counters {
-		if !c.beside && !p.strideOf(c.key).apartFrom(stride{max(c.stride.increment, 1), c.stride.offset}) {
+		if !c.beside && !p.ruleOf(c.key).stride().apartFrom(stride{max(c.stride.increment, 1), c.stride.offset}) {
 			p.doubt(othersDoubt, "than the auto-increments, such as %.200q, keep to no residue of their own; "+
 				"stay ahead of those with --margin, unless nothing takes their IDs any more", c.key)
 			return

@@ -3,25 +3,23 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/incrd/incrd/fsm/rule"
-
 	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // A keyRule is what an import needs to know of a rule on the server.
 type keyRule struct {
 	pattern string
 	keys    patterns.Pattern
-	// ids has the options that say which numbers are IDs: the stride, START and MAX.
+	// ids says which numbers are IDs here. Its Max is the last number that the FORMAT allows too.
 	ids                              rule.Rule
 	numbering                        numbering
-	zone                             string
-	location                         *time.Location // of the zone, once it has been needed
+	location                         *time.Location // of the ZONE, once it has been needed
 	gapless, tally, explicit, paused bool
 	// From data format 3 on, a rule inherits every option but those that it has named.
 	inherits bool
@@ -30,10 +28,9 @@ type keyRule struct {
 	lax []string
 }
 
-var defaultRule = keyRule{ids: rule.Rule{Increment: 1, Max: math.MaxInt64}}
-
+// hasIDs is the server's test of a rule, which pays no regard to sites.
 func (r *keyRule) hasIDs() bool {
-	_, left := r.ids.Following(r.ids.Origin())
+	_, left := r.ids.FollowingUpTo(r.ids.Start-1, r.ids.Max)
 	return left > 0 || !r.ids.HasStart
 }
 
@@ -46,7 +43,7 @@ func (r *keyRule) periodAt(at time.Time) (string, error) {
 	}
 	if r.location == nil {
 		var err error
-		if r.location, err = serial.LoadZone(r.zone); err != nil {
+		if r.location, err = serial.LoadZone(r.ids.Zone); err != nil {
 			return "", fmt.Errorf("the rule %q: %w", r.pattern, err)
 		}
 	}
@@ -57,13 +54,22 @@ func (r *keyRule) periodAt(at time.Time) (string, error) {
 func (r *keyRule) names(option string) bool { return slices.Contains(r.named, option) }
 
 // A ruleSet is the server's rules.
-type ruleSet struct{ table patterns.Table[*keyRule] }
+type ruleSet struct {
+	table patterns.Table[*keyRule]
+	home  site.Site
+	// unmatched is the rule of the keys that match no pattern.
+	unmatched *keyRule
+}
+
+func newRuleSet(home site.Site) *ruleSet {
+	return &ruleSet{home: home, unmatched: &keyRule{ids: *rule.DefaultAt(home)}}
+}
 
 // parseRules reads the reply to SEQ.RULE LIST, and ignores the options that it does not know.
-func parseRules(list []map[string]any) (*ruleSet, error) {
-	rules := new(ruleSet)
+func parseRules(list []map[string]any, home site.Site) (*ruleSet, error) {
+	rules := newRuleSet(home)
 	for _, fields := range list {
-		r, err := parseRule(fields)
+		r, err := parseRule(fields, home)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the rule %v: %w; use the same version of incrd as the server", fields, err)
 		}
@@ -72,44 +78,37 @@ func parseRules(list []map[string]any) (*ruleSet, error) {
 	return rules, nil
 }
 
-func parseRule(fields map[string]any) (r *keyRule, err error) {
+func parseRule(fields map[string]any, home site.Site) (*keyRule, error) {
 	text := func(name string) string {
-		value, _ := fields[name].(string)
-		return value
+		if fields[name] == nil {
+			return ""
+		}
+		return fmt.Sprint(fields[name])
 	}
-	r = new(defaultRule)
-	r.pattern, r.keys, r.zone = text("pattern"), patterns.Parse(text("pattern")), text("zone")
-	if fields["literal"] != nil {
-		r.keys = patterns.ParseFinal(r.pattern)
-	}
-	r.ids.Increment, _ = fields["increment"].(int64)
-	r.ids.Offset, _ = fields["offset"].(int64)
-	if fields["pattern"] == nil || r.ids.Increment < 1 || r.ids.Offset < 0 {
+	if fields["pattern"] == nil || fields["increment"] == nil {
 		return nil, errors.New("it lacks a pattern or a stride")
 	}
-	if r.numbering, err = readNumbering(text); err != nil {
+	named, inherits := fields["named"].([]any)
+	listed, numbering, err := readRule(home, inherits, text)
+	if err != nil {
 		return nil, err
+	}
+	r := &keyRule{
+		pattern: text("pattern"), keys: patterns.Parse(text("pattern")), ids: *listed, numbering: numbering, inherits: inherits,
+		gapless: listed.Gapless(), tally: listed.Tally(), explicit: listed.Explicit, paused: listed.Paused(),
+	}
+	r.ids.Max = listed.LastAnywhere()
+	if fields["literal"] != nil {
+		r.keys = patterns.ParseFinal(r.pattern)
 	}
 	for _, option := range [][2]string{{"rewind", "allow"}, {"protect", "no"}} {
 		if text(option[0]) == option[1] {
 			r.lax = append(r.lax, option[0])
 		}
 	}
-	var named []any
-	named, r.inherits = fields["named"].([]any)
 	for _, option := range named {
 		r.named = append(r.named, fmt.Sprint(option))
 	}
-	r.ids.Start, r.ids.HasStart = fields["start"].(int64)
-	if highest, ok := fields["max"].(int64); ok {
-		r.ids.Max = highest
-	}
-	r.ids.Max = min(r.ids.Max, r.numbering.template.Last())
-	if widest := r.numbering.template.Cap(); r.inherits && widest != 0 {
-		r.ids.Max = min(r.ids.Max, widest)
-	}
-	r.tally, r.explicit, r.paused = text("tally") == "yes", text("create") != "auto", text("paused") == "yes"
-	r.gapless = text("mode") == "gapless" && !r.tally
 	return r, nil
 }
 
@@ -118,5 +117,5 @@ func (rules *ruleSet) covering(key string) *keyRule {
 	if r, ok := rules.table.Match([]byte(key)); ok {
 		return r
 	}
-	return &defaultRule
+	return rules.unmatched
 }

@@ -4,14 +4,15 @@ import (
 	"testing"
 
 	"github.com/incrd/incrd/fsm/rule/patterns"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 type strides map[string]stride
 
 func (byPattern strides) onServer() *ruleSet {
-	rules := new(ruleSet)
+	rules := newRuleSet(site.None)
 	for pattern, s := range byPattern {
-		r := defaultRule.withStride(s)
+		r := rules.unmatched.withStride(s)
 		r.pattern = pattern
 		rules.table.Set(patterns.Parse(pattern), r)
 	}

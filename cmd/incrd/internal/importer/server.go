@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/sleep"
 )
 
@@ -47,9 +48,23 @@ func openServer(ctx context.Context, client *redis.Client) (*server, error) {
 	if s.format = dataformat.Version(format); s.format < dataformat.V2 {
 		return nil, fmt.Errorf("%s is in data format 1; upgrade its cluster, or use the incrd that it runs", client.Options().Addr)
 	}
-	var err error
-	s.rules, err = parseRules(rules.Val())
+	home, err := s.readSite(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the settings of %s: %w; check the cluster with incrd status", client.Options().Addr, err)
+	}
+	s.rules, err = parseRules(rules.Val(), home)
 	return s, err
+}
+
+func (s *server) readSite(ctx context.Context) (site.Site, error) {
+	if s.format < dataformat.V3 {
+		return site.None, nil
+	}
+	number := redis.NewIntCmd(ctx, "SEQ.SITE")
+	if err := s.send(ctx, number); err != nil || errors.Is(number.Err(), redis.Nil) {
+		return site.None, err
+	}
+	return site.Numbered(number.Val()), nil
 }
 
 // now is the time by which dated keys go. Only the leader knows it exactly.

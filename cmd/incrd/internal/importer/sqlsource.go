@@ -92,16 +92,20 @@ func (s *sqlSource) Sequence(q schema.Sequence) error {
 	if len(q.Fills) > 0 && !slices.ContainsFunc(q.Fills, func(t *schema.Table) bool { return !s.generators[t] }) || !p.admits(key) {
 		return nil
 	}
+	if p.leavesToItsSite(key) {
+		return nil
+	}
 	if err := s.checkName("name", key); err != nil {
 		return err
 	}
 	c := counter{key: key, origin: q.Origin(), max: q.Max}
 	c.value, c.stride.increment, c.stride.offset = q.Counter()
+	s.preferRows(&q, &c)
 	switch {
 	case q.Increment < 0:
 		p.doubtKey(key, countsDown)
 		return nil
-	case q.HighestRow == math.MaxInt64 || q.AutoIncrement && q.Position == math.MaxInt64:
+	case q.HighestRow == math.MaxInt64 || q.AutoIncrement && q.Position == math.MaxInt64 && c.value >= q.Position-1:
 		p.doubtKey(key, "does not fit in a signed 64-bit integer, which is all that a counter holds")
 		return nil
 	case q.Increment > 1 && patterns.Stars(key) > 0:

@@ -120,6 +120,8 @@ func (t *table) addRow(keys, cells []string) error {
 		return nil
 	case t.header.has(tokenRole):
 		return t.addGrant(keys, cells)
+	case len(keys) == 1 && t.plan.leavesToItsSite(keys[0]):
+		return nil
 	case !t.hasValue(cells):
 		t.plan.doubtKey(keys[0], "has no value; a sequence shows none until it is first called, or to a user who may not read it, so import from the database or fill it in")
 		return nil

@@ -122,13 +122,13 @@ func (s *mysqlSession) readSequences(ctx context.Context, sink schema.Sink) erro
 	}
 	for _, filled := range s.counters.autoIncrements {
 		q := schema.Sequence{Name: filled.table.Name, AutoIncrement: true, Server: new(server)}
-		if err := pass(sink, &q, func() error { return s.readAutoIncrement(ctx, filled, &q) }); err != nil {
+		if err := pass(sink, &q, func(ceiling int64) error { return s.readAutoIncrement(ctx, filled, &q, ceiling) }); err != nil {
 			return err
 		}
 	}
 	for _, at := range s.counters.sequences {
 		q := schema.Sequence{Name: at.forSink(s.schema)}
-		if err := pass(sink, &q, func() error { return s.readSequence(ctx, at, &q) }); err != nil {
+		if err := pass(sink, &q, func(ceiling int64) error { return s.readSequence(ctx, at, &q, ceiling) }); err != nil {
 			return err
 		}
 	}
@@ -139,15 +139,15 @@ func (s *mysqlSession) readSequences(ctx context.Context, sink schema.Sink) erro
 // once the column's type is used up, nor in every engine after an UPDATE.
 //
 // The row comes first: MySQL shows a value that is one too low until the table has been opened since its restart.
-func (s *mysqlSession) readAutoIncrement(ctx context.Context, f filledColumn, q *schema.Sequence) error {
+func (s *mysqlSession) readAutoIncrement(ctx context.Context, f filledColumn, q *schema.Sequence, ceiling int64) error {
 	at := f.table.at
-	highestRow, err := highest(ctx, s, at, f.column.Name, "")
+	err := fill(ctx, s, q, ceiling, f)
 	if err != nil && !isMySQLError(err, mysqlTableDenied, mysqlColumnDenied) { // doubtPrivileges has seen to that
 		return err
 	}
-	q.Fill(&f.table.Table, f.column, highestRow)
 	q.Server.HighestRow = func(increment, offset, above int64) (int64, error) {
-		return highest(ctx, s, at, f.column.Name, fmt.Sprintf("AND %[1]s > %[2]d AND %[1]s %% %[3]d = %[4]d", s.quote(f.column.Name), above, increment, offset))
+		return highest(ctx, s, at, f.column.Name,
+			fmt.Sprintf("AND %[1]s > %[2]d AND %[1]s <= %[3]d AND %[1]s %% %[4]d = %[5]d", s.quote(f.column.Name), above, ceiling, increment, offset))
 	}
 	q.Position, q.Increment = 1, 1
 	return s.queryWith(ctx, "SELECT table_schema, table_name, auto_increment FROM information_schema.tables WHERE table_schema = ? AND table_name = ?",
@@ -160,8 +160,8 @@ func (s *mysqlSession) readAutoIncrement(ctx context.Context, f filledColumn, q 
 		})
 }
 
-func (s *mysqlSession) readSequence(ctx context.Context, at name, q *schema.Sequence) error {
-	if err := fill(ctx, s, q, s.counters.defaults[at]); err != nil {
+func (s *mysqlSession) readSequence(ctx context.Context, at name, q *schema.Sequence, ceiling int64) error {
+	if err := fill(ctx, s, q, ceiling, s.counters.defaults[at]...); err != nil {
 		return err
 	}
 	return s.query(ctx, "SELECT next_not_cached_value, increment, maximum_value, start_value, cache_size, cycle_option, cycle_count FROM "+at.in(s),

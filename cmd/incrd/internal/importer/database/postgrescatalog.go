@@ -99,7 +99,7 @@ func (s *postgresSession) readSequences(ctx context.Context, sink schema.Sink) e
 		return fmt.Errorf("listing the sequences: %w", err)
 	}
 	for _, q := range sequences {
-		if err := pass(sink, &q.Sequence, func() error { return s.readSequence(ctx, q.at, &q.Sequence) }); err != nil {
+		if err := pass(sink, &q.Sequence, func(ceiling int64) error { return s.readSequence(ctx, q.at, &q.Sequence, ceiling) }); err != nil {
 			return err
 		}
 	}
@@ -107,8 +107,8 @@ func (s *postgresSession) readSequences(ctx context.Context, sink schema.Sink) e
 }
 
 // readSequence does not use the view pg_sequences, which has no value for one that has been set but not called since.
-func (s *postgresSession) readSequence(ctx context.Context, at name, q *schema.Sequence) error {
-	if err := fill(ctx, s, q, s.fills[at]); err != nil {
+func (s *postgresSession) readSequence(ctx context.Context, at name, q *schema.Sequence, ceiling int64) error {
+	if err := fill(ctx, s, q, ceiling, s.fills[at]...); err != nil {
 		return err
 	}
 	return s.query(ctx, "SELECT last_value, is_called FROM "+at.in(s), func(r row) (err error) {

@@ -96,23 +96,27 @@ type filledColumn struct {
 	column schema.Column
 }
 
-// fill gives a sequence the highest rows of its columns. Callers read the sequence's position afterwards, so that the
-// position is never older than the rows.
-func fill(ctx context.Context, s session, q *schema.Sequence, columns []filledColumn) error {
+// fill gives a sequence the highest rows of its columns, up to a ceiling. Callers read the sequence's position
+// afterwards, so that the position is never older than the rows.
+func fill(ctx context.Context, s session, q *schema.Sequence, ceiling int64, columns ...filledColumn) error {
 	for _, f := range columns {
 		highestRow, err := highest(ctx, s, f.table.at, f.column.Name, "")
-		if err != nil {
+		if highestRow > ceiling {
+			q.RowsAbove = true
+			highestRow, err = highest(ctx, s, f.table.at, f.column.Name, fmt.Sprintf("AND %s <= %d", s.quote(f.column.Name), ceiling))
+		}
+		if q.Fill(&f.table.Table, f.column, highestRow); err != nil {
+			q.RowsUnread = true
 			return err
 		}
-		q.Fill(&f.table.Table, f.column, highestRow)
 	}
 	return nil
 }
 
 // pass gives a sequence to the sink, after reading its position unless the user has left the sequence out.
-func pass(sink schema.Sink, q *schema.Sequence, read func() error) error {
+func pass(sink schema.Sink, q *schema.Sequence, read func(ceiling int64) error) error {
 	if sink.Wants(q.Name) {
-		if err := read(); err != nil {
+		if err := read(sink.Ceiling(q.Name)); err != nil {
 			return unread(q.Origin(), err)
 		}
 	}

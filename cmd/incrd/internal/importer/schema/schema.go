@@ -12,6 +12,9 @@ type Sink interface {
 	Table(*Table) *Reading
 	// Wants reports whether the user has left a name in the import.
 	Wants(Name) bool
+	// Ceiling is the highest ID that counts among the rows which a sequence or an auto-increment fills. Any above it
+	// are another site's.
+	Ceiling(Name) int64
 	// Sequence takes a sequence or an auto-increment.
 	Sequence(Sequence) error
 	// Doubt is told of what the reader cannot vouch for. The text continues a sentence about the name.

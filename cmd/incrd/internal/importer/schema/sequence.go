@@ -20,8 +20,11 @@ type Sequence struct {
 	Cycles, Wrapped bool
 	Highest         int64
 
-	// HighestRow is the highest ID in the columns that it fills, or 0. Max is the lowest Max of those columns.
+	// HighestRow is the highest ID in the columns that it fills, up to the sink's Ceiling, or 0. Max is the lowest Max of
+	// those columns.
 	HighestRow, Max int64
+	// RowsAbove means that there are IDs above the Ceiling, and RowsUnread that some column's IDs are not known.
+	RowsAbove, RowsUnread bool
 	// ByRows means that a dump has no Position, which was taken from the highest row.
 	ByRows bool
 	// Server is set for an auto-increment of a live server.
@@ -42,6 +45,7 @@ type Server struct {
 // Fill adds a column that takes the sequence's values.
 func (s *Sequence) Fill(t *Table, c Column, highestRow int64) {
 	s.Fills, s.HighestRow, s.Max = append(s.Fills, t), max(s.HighestRow, highestRow), LowerMax(s.Max, c.Max())
+	s.RowsUnread = s.RowsUnread || t.RowsUnknown != "" || c.Textual()
 }
 
 // Origin returns a phrase such as `the sequence "billing.refund_no"`.

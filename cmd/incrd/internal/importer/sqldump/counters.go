@@ -157,10 +157,15 @@ func (r *reader) fill(s *schema.Sequence, columns []columnDefault) bool {
 		if !column.Textual() && d.column != "" {
 			r.count(&f, d.table, d.column)
 		}
-		s.Fill(d.table.Table, column, f.highest)
+		highest := f.highest
+		if highest > r.sink.Ceiling(s.Name) {
+			highest, s.RowsAbove = f.highestInShare, true
+		}
+		s.Fill(d.table.Table, column, highest)
 	}
 	// At worst, the rows without an ID came after all the others.
 	if generated, step := f.rows-f.given, max(s.Increment, 1); generated > 0 {
+		s.RowsUnread = true
 		from, _, _ := s.Counter()
 		if s.AutoIncrement {
 			from = max(from, s.HighestRow)

@@ -50,11 +50,14 @@ var errUnended = errors.New("another statement begins within this one; add the c
 type Sink interface {
 	schema.Sink
 	LegacyCharset()
+	// ShareEnd is the only Ceiling other than the largest integer. Rows may come before the name of what fills them.
+	ShareEnd() int64
 }
 
 type reader struct {
 	lexer
-	sink Sink
+	sink     Sink
+	shareEnd int64 // the sink's
 
 	// likely is the dialect that the start of the file suggests. Until one is certain, it tells how to read names and SERIAL.
 	likely dialect
@@ -80,7 +83,7 @@ type reader struct {
 
 // Read passes a whole dump to a sink. Its errors name a line, and quote no row.
 func Read(from io.Reader, sink Sink) error {
-	r := reader{sink: sink, tables: make(map[schema.Name]*table), sequences: make(map[schema.Name]*sequence)}
+	r := reader{sink: sink, shareEnd: sink.ShareEnd(), tables: make(map[schema.Name]*table), sequences: make(map[schema.Name]*sequence)}
 	r.reader, r.line, r.delimiter, r.kind = bufio.NewReader(from), 1, ";", endOfStatement
 	head, _ := r.reader.Peek(r.reader.Size()) // The lexer meets any error again.
 	if mysqlMarks.Match(head) {

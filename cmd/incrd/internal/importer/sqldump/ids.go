@@ -9,7 +9,8 @@ import (
 // ids is what a column's cells say of its IDs. It is kept for every column, since
 // a dump may tell only after the rows which of them an auto-increment or a sequence fills.
 type ids struct {
-	highest int64
+	// highestInShare leaves out the IDs above the sink's ShareEnd.
+	highest, highestInShare int64
 	// given counts the rows that state a value. Each other row takes the next ID.
 	given int64
 	// computedAt is the line of a value that only a database can work out, or 0.
@@ -18,15 +19,19 @@ type ids struct {
 
 func (a *ids) add(b ids) {
 	a.highest, a.given, a.computedAt = max(a.highest, b.highest), a.given+b.given, cmp.Or(a.computedAt, b.computedAt)
+	a.highestInShare = max(a.highestInShare, b.highestInShare)
 }
 
-func (a *ids) note(c cell, line int, zeroIsAnID bool) {
+func (a *ids) note(c cell, line int, zeroIsAnID bool, shareEnd int64) {
 	switch {
 	case c.shape == computed:
 		a.computedAt = cmp.Or(a.computedAt, line)
 	case c.shape == generated, c.value == 0 && !zeroIsAnID:
 	default:
 		a.highest, a.given = max(a.highest, c.value), a.given+1
+		if c.value <= shareEnd {
+			a.highestInShare = max(a.highestInShare, c.value)
+		}
 	}
 }
 

@@ -196,7 +196,7 @@ func (r *reader) insertAssignments(t *table) error {
 		for _, t := range item {
 			c.add(t.kind, []byte(t.text))
 		}
-		l.ids[i].note(c, r.errorLine, r.zeroIsAnID())
+		l.ids[i].note(c, r.errorLine, r.zeroIsAnID(), r.shareEnd)
 		row[i] = literal(item)
 	}
 	r.endLoad(l)
@@ -222,7 +222,7 @@ func (r *reader) row(l *load) error {
 			return l.add(r.errorLine, 0, nil)
 		case depth == 0 && (r.isSymbol(',') || r.isSymbol(')')):
 			if column < len(l.ids) {
-				l.ids[column].note(c, r.errorLine, r.zeroIsAnID())
+				l.ids[column].note(c, r.errorLine, r.zeroIsAnID(), r.shareEnd)
 			}
 			if wanted {
 				row, value = append(row, literal(value)), value[:0]
@@ -296,7 +296,7 @@ func (r *reader) copyRow(l *load, line int) error {
 				c = cell{}
 				c.add(plainString, r.text)
 			}
-			l.ids[column].note(c, line, true)
+			l.ids[column].note(c, line, true, r.shareEnd)
 		}
 		switch {
 		case !wanted || column > maxColumns:
