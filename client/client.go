@@ -119,6 +119,14 @@ func (c *Client) Snowflakes(ctx context.Context, generator string, n int) ([]int
 	})
 }
 
+// SnowflakesInShard is Snowflakes for a generator whose layout has a shard field. Each ID bears the shard in its
+// lowest bits, and the order holds across shards.
+func (c *Client) SnowflakesInShard(ctx context.Context, generator string, shard int64, n int) ([]int64, error) {
+	return request(ctx, c, func(ctx context.Context, node *redis.Client) ([]int64, error) {
+		return node.Do(ctx, "SNOWFLAKE", cmp.Or(generator, "default"), "COUNT", n, "SHARD", shard).Int64Slice()
+	})
+}
+
 // UUIDs returns n version 7 UUIDs in their usual text form, in one request. They
 // rise within the call, and need no leader. n is from 1 to 100,000.
 func (c *Client) UUIDs(ctx context.Context, n int) ([]string, error) {

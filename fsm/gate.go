@@ -32,6 +32,16 @@ func Needs(o *op.Op) (dataformat.Version, error) {
 	case op.KindTokenChange:
 		_, err := o.TokenChange()
 		return o.Kind.Since(), err
+	case op.KindGeneratorSet:
+		if settings, _, _ := o.NewGenerator(); settings.Sharded() {
+			return dataformat.V3, nil
+		}
+		return dataformat.OldestServed, nil
+	case op.KindSnowflake:
+		if o.HasShard() {
+			return dataformat.V3, nil
+		}
+		return dataformat.OldestServed, nil
 	case op.KindVoid:
 		if o.RequiredTaker() != 0 {
 			return dataformat.V3, nil

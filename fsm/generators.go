@@ -152,10 +152,10 @@ func RefuseSeconds(epochMs int64) error {
 		epochMs, snowflake.FormatTime(1000*epochMs)))
 }
 
-// positionAbove returns the position from which every ID of next exceeds all IDs of old. The bool is false if next
-// would then run ahead in time.
+// positionAbove returns the position from which every ID of next exceeds all IDs of old, in any shard. The bool is
+// false if next would then run ahead in time.
 func (t *txn) positionAbove(old, next snowflake.Generator) (int64, bool) {
 	last := t.position(old).value
-	first, ok := next.PositionAbove(old.ID(last))
+	first, ok := next.PositionAbove(old.IDInShard(last, old.MaxShard()))
 	return first, ok && next.TimeAt(first) <= max(t.nowMs, old.TimeAt(last))+next.UnitMs
 }

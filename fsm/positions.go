@@ -43,6 +43,9 @@ func (t *txn) snowflake(o *op.Op, g op.Generator) op.Result {
 	if res := checkSiteWorker(&g, t.state.Site); res.Code != op.OK {
 		return res
 	}
+	if err := o.CheckShard(g.Layout); err != nil {
+		return op.Failure(err)
+	}
 	random, debtMs := o.Seeded()
 	last, ok := g.Take(t.position(g.Generator).value, t.nowMs, max(o.IDs(), 1), random)
 	if !ok {

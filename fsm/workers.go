@@ -92,6 +92,8 @@ func (t *txn) nextWindow(g snowflake.Generator, w worker, lengthMs int64) op.Win
 
 func (t *txn) leaseWorker(o *op.Op, g op.Generator) op.Result {
 	switch {
+	case g.Sharded():
+		return refusal(op.WrongCommand, "generator %s has a shard field, so it leases no workers; take its IDs with SNOWFLAKE %[1]s SHARD <n>", op.Quote(o.Key))
 	case g.Pool.Count == 0:
 		return refusal(op.WrongCommand, "generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", op.Quote(o.Key))
 	case t.leasableWorkers(&g) == 0:
@@ -205,6 +207,9 @@ func (t *txn) release(g *op.Generator, holder string) bool {
 func (t *txn) checkPool(next *op.Generator, all []op.Generator) op.Result {
 	pool, highest := next.Pool, next.MaxWorker()
 	switch {
+	case pool.Count > 0 && next.Sharded():
+		// A holder that knows only time, worker and seq would shift them wrongly, and make IDs outside its window.
+		return refusal(op.Invalid, "a LAYOUT with a shard field cannot have a POOL; leave POOL out, and take many IDs at once with COUNT")
 	case pool.Count < 0 || pool.First < 0 || pool.Count > 0 && pool.Count-1 > highest-pool.First:
 		return refusal(op.Invalid, "POOL needs a first and a last worker from 0 to %d in this layout", highest)
 	case pool.Count > maxPoolWorkers:

@@ -13,8 +13,8 @@ var defaultGenerator = []byte(op.DefaultGenerator)
 
 func snowflakeCommands() []command {
 	return []command{
-		{name: "SNOWFLAKE", arity: -1, flags: writes | forTokens, syntax: "[name] [COUNT n]", summary: "Issues time-ordered 63-bit IDs, as strings", plan: planSnowflake},
-		{name: "SNOWFLAKE.DECODE", arity: -2, flags: reads | forTokens, syntax: "id [name]", summary: "Splits an ID into its time, worker and sequence", plan: planDecode},
+		{name: "SNOWFLAKE", arity: -1, flags: writes | forTokens, syntax: "[name] [COUNT n] [SHARD n]", summary: "Issues time-ordered 63-bit IDs, as strings", plan: planSnowflake},
+		{name: "SNOWFLAKE.DECODE", arity: -2, flags: reads | forTokens, syntax: "id [name]", summary: "Splits an ID into its time, worker, sequence and shard", plan: planDecode},
 		{name: "UUID", arity: -1, flags: forTokens | issuesHere, syntax: "[V7|V4] [NODASH] [COUNT n]", summary: "Issues UUIDs; needs no leader", run: runUUID},
 	}
 }
@@ -31,19 +31,25 @@ func parseCount(arg []byte) (int64, error) {
 
 func planSnowflake(c *conn, args [][]byte) (r render, err error) {
 	name, n, options := defaultGenerator, int64(1), args[1:]
-	if len(options) > 0 && !wire.Is(options[0], "COUNT") {
+	// Options come in pairs, so an odd word is the name. A generator may be named SHARD.
+	if len(options)%2 == 1 && !wire.Is(options[0], "COUNT") {
 		name, options = options[0], options[1:]
 	}
-	switch {
-	case len(options) == 0:
-		r = renderSnowflakes
-	case len(options) == 2 && wire.Is(options[0], "COUNT"):
-		r = renderSnowflakeArray
-		n, err = parseCount(options[1])
-	default:
-		err = errSyntax
+	o, counted := c.addBlank(), false
+	for r = renderSnowflakes; len(options) > 0 && err == nil; options = options[2:] {
+		switch {
+		case len(options) == 1:
+			return nil, errSyntax
+		case wire.Is(options[0], "COUNT") && !counted:
+			r, counted = renderSnowflakeArray, true
+			n, err = parseCount(options[1])
+		case wire.Is(options[0], "SHARD") && !o.HasShard():
+			err = o.SetShard(options[1])
+		default:
+			err = errSyntax
+		}
 	}
-	c.addBlank().SetSnowflake(name, n)
+	o.SetSnowflake(name, n)
 	return r, err
 }
 
@@ -53,12 +59,12 @@ func renderSnowflakeArray(c *conn, ops []op.Op, results []op.Result) {
 }
 
 func renderSnowflakes(c *conn, ops []op.Op, results []op.Result) {
-	flakes := results[0].Flakes()
+	flakes, shard := results[0].Flakes(), ops[0].Shard()
 	if flakes.Settings != c.settingsText {
 		c.settingsText, c.settings = flakes.Settings, op.DecodeSettings(flakes.Settings)
 	}
 	for back := ops[0].IDs() - 1; back >= 0 && c.Spill(); back-- {
-		c.BulkInt(c.settings.ID(flakes.Last - back))
+		c.BulkInt(c.settings.IDInShard(flakes.Last-back, shard))
 	}
 }
 
@@ -81,10 +87,13 @@ func planDecode(c *conn, args [][]byte) (render, error) {
 			c.fail(op.Refuse(op.Invalid, fmt.Sprintf("%d does not fit the layout %s; name the generator that made it", id, g.Layout)))
 			return
 		}
-		c.Map(4)
+		c.Map(4 + count(g.Sharded()))
 		c.IntField("timestamp_ms", parts.TimestampMs)
 		c.IntField("worker", parts.Worker)
 		c.IntField("sequence", parts.Sequence)
 		c.Field("time", snowflake.FormatTime(parts.TimestampMs))
+		if g.Sharded() {
+			c.IntField("shard", parts.Shard)
+		}
 	}, nil
 }

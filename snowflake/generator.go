@@ -9,9 +9,9 @@ import (
 
 // A Generator is a complete set of Snowflake settings.
 //
-// IDs are numbered by position: the time field followed by the sequence field, without the worker. Consecutive
-// positions give rising IDs, and a full sequence carries into the time. So a generator is a counter of positions whose
-// floor is the clock. A tick is one unit of the time field.
+// IDs are numbered by position: the time field followed by the sequence field, without the worker and the shard.
+// Consecutive positions give rising IDs, and a full sequence carries into the time. So a generator is a counter of
+// positions whose floor is the clock. A tick is one unit of the time field.
 type Generator struct {
 	Layout
 	UnitMs, EpochMs, Worker int64
@@ -32,12 +32,12 @@ func Presets() map[string]Generator {
 		return Generator{l, unitMs, epochMs, l.MaxWorker()}
 	}
 	return map[string]Generator{
-		"twitter":   preset(Layout{41, 10, 12, false}, 1, 1288834974657),
-		"discord":   preset(Layout{41, 10, 12, false}, 1, 1420070400000),
-		"instagram": preset(Layout{40, 13, 10, false}, 1, 1314220021721),
-		"sonyflake": preset(Layout{39, 16, 8, true}, 10, 1409529600000),
-		"baidu":     preset(Layout{28, 22, 13, false}, 1000, 1463673600000),
-		"js53":      preset(Layout{41, 2, 10, false}, 1, ownEpochMs),
+		"twitter":   preset(Layout{TimeBits: 41, WorkerBits: 10, SeqBits: 12}, 1, 1288834974657),
+		"discord":   preset(Layout{TimeBits: 41, WorkerBits: 10, SeqBits: 12}, 1, 1420070400000),
+		"instagram": preset(Layout{TimeBits: 40, WorkerBits: 13, SeqBits: 10}, 1, 1314220021721),
+		"sonyflake": preset(Layout{TimeBits: 39, WorkerBits: 16, SeqBits: 8, WorkerLast: true}, 10, 1409529600000),
+		"baidu":     preset(Layout{TimeBits: 28, WorkerBits: 22, SeqBits: 13}, 1000, 1463673600000),
+		"js53":      preset(Layout{TimeBits: 41, WorkerBits: 2, SeqBits: 10}, 1, ownEpochMs),
 	}
 }
 
@@ -123,29 +123,36 @@ func (g Generator) Duration(count int64) time.Duration {
 	return time.Duration(math.Ceil(float64(count) * float64(g.UnitMs) * 1e6 / float64(uint64(1)<<g.SeqBits)))
 }
 
-// ID gives the ID at a position.
-func (g Generator) ID(position int64) int64 {
-	if g.WorkerLast {
-		return position<<g.WorkerBits | g.Worker
+// ID gives the ID at a position, in shard 0 if the layout has shards.
+func (g Generator) ID(position int64) int64 { return g.IDInShard(position, 0) }
+
+// IDInShard gives the ID at a position in a shard. It ignores the bits of the shard that the layout has no room for,
+// since they would turn the ID into another position's.
+func (g Generator) IDInShard(position, shard int64) int64 {
+	id := position<<g.WorkerBits | g.Worker
+	if !g.WorkerLast {
+		id = (position>>g.SeqBits<<g.WorkerBits|g.Worker)<<g.SeqBits | position&mask(g.SeqBits)
 	}
-	return (position>>g.SeqBits<<g.WorkerBits|g.Worker)<<g.SeqBits | position&mask(g.SeqBits)
+	return id<<g.ShardBits | shard&g.MaxShard()
 }
 
 // PositionAbove returns the start of the first tick whose IDs all exceed id, and false if there is none.
 func (g Generator) PositionAbove(id int64) (int64, bool) {
-	tick := id >> (g.WorkerBits + g.SeqBits)
+	tick := id >> g.timeShift()
 	return (tick + 1) << g.SeqBits, tick < mask(g.TimeBits)
 }
 
 // Parts are the fields of one ID.
-type Parts struct{ TimestampMs, Worker, Sequence int64 }
+type Parts struct{ TimestampMs, Worker, Sequence, Shard int64 }
 
 // Decode splits an ID of any worker. It reports false if the ID does not fit the layout.
 func (g Generator) Decode(id int64) (Parts, bool) {
 	if id < 0 || id>>g.bits() != 0 {
 		return Parts{}, false
 	}
-	p := Parts{TimestampMs: g.TimeAt(id >> g.WorkerBits)}
+	p := Parts{Shard: id & g.MaxShard()}
+	id >>= g.ShardBits
+	p.TimestampMs = g.TimeAt(id >> g.WorkerBits)
 	if g.WorkerLast {
 		p.Worker, p.Sequence = id&g.MaxWorker(), id>>g.WorkerBits&mask(g.SeqBits)
 	} else {

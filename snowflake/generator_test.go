@@ -10,7 +10,7 @@ import (
 
 // The vectors are the examples that each layout's own documentation gives.
 func TestPublishedVectors(t *testing.T) {
-	baiduExample := Generator{Layout{29, 21, 13, false}, 1000, 1474300800000, 0}
+	baiduExample := Generator{Layout{TimeBits: 29, WorkerBits: 21, SeqBits: 13}, 1000, 1474300800000, 0}
 	for _, v := range []struct {
 		g           Generator
 		id          int64
@@ -36,12 +36,14 @@ func TestImpossibleLayoutsAreNamed(t *testing.T) {
 	for _, layout := range []string{
 		"", "flickr", "time:41", "time:0,seq:4", "seq:12,time:41", "time:42,worker:10,seq:12", "time:41,seq:1,seq:2",
 		"time:200,worker:100,seq:4", "time:41,seq:-1", "time:41,node:2,seq:3",
+		"time:41,shard:8,seq:10", "shard:8,time:41,seq:10", "time:41,seq:10,shard:4,worker:4", "time:41,worker:5,seq:10,shard:8",
+		"time:41,shard:8", "time:41,seq:4,shard:2,shard:2", "time:1,seq:1,shard:255",
 	} {
 		if _, err := Parse(layout); err == nil || !strings.Contains(err.Error(), "LAYOUT") {
 			t.Errorf("%q: got %v", layout, err)
 		}
 	}
-	l := Layout{41, 2, 10, false}
+	l := Layout{TimeBits: 41, WorkerBits: 2, SeqBits: 10}
 	for option, g := range map[string]Generator{"UNIT": {l, 0, 0, 0}, "EPOCH": {l, 1, -1, 0}, "WORKER": {l, 1, 0, 4}} {
 		if err := g.Validate(); err == nil || !strings.Contains(err.Error(), option) {
 			t.Errorf("%s: got %v", option, err)

@@ -14,10 +14,16 @@ type Layout struct {
 	TimeBits, WorkerBits, SeqBits uint8
 	// WorkerLast puts the worker below the sequence, as Sonyflake does.
 	WorkerLast bool
+	// ShardBits is the width of a number that the caller gives with each request, or 0. The shard has the lowest bits, so
+	// IDs rise whatever their shards are, and all shards can share one position.
+	ShardBits uint8
 }
 
 var errLayoutSyntax = errors.New("LAYOUT must be a preset (twitter, discord, instagram, sonyflake, baidu, js53) " +
 	"or fields such as time:41,worker:10,seq:12, with time first and each field once")
+
+var errShardNotLast = errors.New("LAYOUT must have shard last, as in time:41,worker:4,seq:10,shard:8, so that IDs rise across shards; " +
+	"a number that is the same for every call belongs in worker")
 
 // parseLayout reads a list of fields such as "time:41,worker:10,seq:12".
 func parseLayout(text string) (Layout, error) {
@@ -37,7 +43,9 @@ func parseLayout(text string) (Layout, error) {
 			l.WorkerLast = bits > 0 && slices.Contains(names, "seq")
 		case "seq":
 			l.SeqBits = uint8(bits)
-		case "datacenter", "dc", "region", "machine", "node", "process", "shard":
+		case "shard":
+			l.ShardBits = uint8(bits)
+		case "datacenter", "dc", "region", "machine", "node", "process":
 			return l, fmt.Errorf("LAYOUT has one worker field, and no %[1]s; join them into one: "+
 				"%[1]s:5,worker:5 is worker:10, and %[1]s 3 with worker 7 is WORKER 103, which is 3 * 32 + 7", name)
 		default:
@@ -48,10 +56,16 @@ func parseLayout(text string) (Layout, error) {
 	if names[0] != "time" {
 		return l, errLayoutSyntax
 	}
+	if slices.Contains(names[:len(names)-1], "shard") {
+		return l, errShardNotLast
+	}
 	return l, l.validate()
 }
 
-func (l Layout) bits() int { return int(l.TimeBits) + int(l.WorkerBits) + int(l.SeqBits) }
+func (l Layout) bits() int { return int(l.TimeBits) + l.timeShift() }
+
+// timeShift is how many bits lie below the time.
+func (l Layout) timeShift() int { return int(l.WorkerBits) + int(l.SeqBits) + int(l.ShardBits) }
 
 func (l Layout) validate() error {
 	if l.TimeBits == 0 || l.SeqBits == 0 {
@@ -66,12 +80,22 @@ func (l Layout) validate() error {
 // MaxWorker is the highest value of the worker field.
 func (l Layout) MaxWorker() int64 { return mask(l.WorkerBits) }
 
+// Sharded reports whether the layout has a shard field.
+func (l Layout) Sharded() bool { return l.ShardBits > 0 }
+
+// MaxShard is the highest value of the shard field.
+func (l Layout) MaxShard() int64 { return mask(l.ShardBits) }
+
 // String gives the fields from the high bits to the low.
 func (l Layout) String() string {
+	text := fmt.Sprintf("time:%d,worker:%d,seq:%d", l.TimeBits, l.WorkerBits, l.SeqBits)
 	if l.WorkerLast {
-		return fmt.Sprintf("time:%d,seq:%d,worker:%d", l.TimeBits, l.SeqBits, l.WorkerBits)
+		text = fmt.Sprintf("time:%d,seq:%d,worker:%d", l.TimeBits, l.SeqBits, l.WorkerBits)
 	}
-	return fmt.Sprintf("time:%d,worker:%d,seq:%d", l.TimeBits, l.WorkerBits, l.SeqBits)
+	if l.Sharded() {
+		text += fmt.Sprintf(",shard:%d", l.ShardBits)
+	}
+	return text
 }
 
 func mask(bits uint8) int64 { return int64(uint64(1)<<bits - 1) }

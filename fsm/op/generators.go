@@ -20,17 +20,26 @@ type Generator struct {
 	NextWorker int64
 }
 
-// EncodeSettings encodes settings for operations, results and row keys.
+// EncodeSettings encodes settings for operations, results and row keys. The width of the shard comes last, and only if
+// there is one, so all other settings have the bytes that data formats 1 and 2 gave them.
 func EncodeSettings(g snowflake.Generator) []byte {
 	b := codec.AppendBool(append(make([]byte, 0, 24), g.TimeBits, g.WorkerBits, g.SeqBits), g.WorkerLast)
-	return codec.AppendInt(codec.AppendInt(codec.AppendInt(b, g.UnitMs), g.EpochMs), g.Worker)
+	b = codec.AppendInt(codec.AppendInt(codec.AppendInt(b, g.UnitMs), g.EpochMs), g.Worker)
+	if g.Sharded() {
+		b = append(b, g.ShardBits)
+	}
+	return b
 }
 
 // DecodeSettings reads what EncodeSettings wrote.
 func DecodeSettings(text string) snowflake.Generator {
 	r := codec.NewReader([]byte(text))
 	layout := snowflake.Layout{TimeBits: r.Byte(), WorkerBits: r.Byte(), SeqBits: r.Byte(), WorkerLast: r.Bool()}
-	return snowflake.Generator{Layout: layout, UnitMs: r.Int(), EpochMs: r.Int(), Worker: r.Int()}
+	g := snowflake.Generator{Layout: layout, UnitMs: r.Int(), EpochMs: r.Int(), Worker: r.Int()}
+	if r.More() {
+		g.ShardBits = r.Byte()
+	}
+	return g
 }
 
 // poolFollows is a bit in the byte of Issued. Data format 1 never sets it.

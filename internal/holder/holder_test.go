@@ -222,7 +222,10 @@ func TestAReplyThatIsNoWindowIsRefused(t *testing.T) {
 	if got, err := ReadWindow(good); got != want {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	for _, change := range []string{"worker=", "worker=65536", "from_ms=990", "from_ms=1011", "until_ms=1010", "until_ms=1031", "unit_ms=0", "layout=x"} {
+	for _, change := range []string{
+		"worker=", "worker=65536", "from_ms=990", "from_ms=1011", "until_ms=1010", "until_ms=1031", "unit_ms=0", "layout=x",
+		"layout=time:39,seq:8,worker:8,shard:8",
+	} {
 		bad := maps.Clone(good)
 		field, value, _ := strings.Cut(change, "=")
 		bad[field] = value

@@ -25,7 +25,7 @@ func ReadWindow(reply map[string]string) (Window, error) {
 	}
 	g.Worker, g.UnitMs, g.EpochMs = number("worker"), number("unit_ms"), number("epoch_ms")
 	w := Window{g, number("from_ms"), number("until_ms")}
-	if err != nil || g.Validate() != nil || w.FromMs < g.EpochMs || w.UntilMs <= w.FromMs ||
+	if err != nil || g.Validate() != nil || g.Sharded() || w.FromMs < g.EpochMs || w.UntilMs <= w.FromMs ||
 		(w.FromMs-g.EpochMs)%g.UnitMs != 0 || (w.UntilMs-g.EpochMs)%g.UnitMs != 0 {
 		return Window{}, fmt.Errorf("incrd: the reply %v is not a worker's window", reply)
 	}

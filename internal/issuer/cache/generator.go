@@ -53,6 +53,10 @@ func (c *Cache) serveGenerator(g *generator, o *op.Op, res *op.Result, delay *ti
 	if o.Kind != op.KindSnowflake {
 		return NeedsLog
 	}
+	if err := o.CheckShard(g.Layout); err != nil {
+		*res = op.Failure(err)
+		return Served
+	}
 	count := o.IDs()
 	last, ok := g.Take(g.position, c.now.UnixMs, count, uint16(c.random()))
 	if !ok || last > g.bound || !c.charge(g, count, delay) {
@@ -67,10 +71,10 @@ func (c *Cache) serveGenerator(g *generator, o *op.Op, res *op.Result, delay *ti
 }
 
 // Pace charges an op.KindSnowflake that is bound for the log, and raises delay as Serve
-// does. It reports false if the wait would be too long.
+// does. It reports false if the wait would be too long. A wrong shard costs nothing, since the store refuses it.
 func (c *Cache) Pace(o *op.Op, delay *time.Duration) bool {
 	g := c.generatorNamed(o.Key)
-	return g == nil || c.charge(g, o.IDs(), delay)
+	return g == nil || o.CheckShard(g.Layout) != nil || c.charge(g, o.IDs(), delay)
 }
 
 // Seed readies an op.KindSnowflake for the log, after its generator's give-back. The

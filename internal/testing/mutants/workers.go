@@ -5,7 +5,7 @@ const (
 	holderStock = "internal/holder/window.go"
 )
 
-// workerMutants are those of worker leases, in the store and in the Go client.
+// workerMutants are those of worker leases, in the store and in the Go client, and of the shard field.
 func workerMutants() []Mutant {
 	const (
 		apart = "TestNoTwoWindowsOfAWorkerOverlap"
@@ -28,6 +28,15 @@ func workerMutants() []Mutant {
 			"./fsm", "TestAGeneratorStaysAboveItsWorkersWindowsWhenTheClockIsReset", "within a window",
 		},
 		{"window-own-live", []edit{{"fsm/generators.go", "leasedUntilMs > t.nowMs", "false"}}, "./fsm", sides, "may be leased until"},
+		{"shard-pool", []edit{{workers, "pool.Count > 0 && next.Sharded()", "false"}}, "./fsm", "TestAShardedLayoutLeasesNoWorkers", "cannot have a POOL"},
+		{
+			"shard-above", []edit{{"fsm/generators.go", "old.IDInShard(last, old.MaxShard())", "old.ID(last)"}},
+			"./fsm", "TestANameKeepsRisingWhenItsShardFieldChanges", "follows",
+		},
+		{
+			"shard-spill", []edit{{"snowflake/generator.go", "shard&g.MaxShard()", "shard"}},
+			"./snowflake", "TestAShardNeverSpillsIntoOtherFields", "another position",
+		},
 		{
 			"window-client-end", []edit{{holderStock, "w.TimeAt(position) < w.UntilMs", "w.TimeAt(position) <= w.UntilMs"}},
 			"./internal/holder", "TestItStopsAtTheEndOfItsWindow", "OUTSIDE ITS WINDOWS",
