@@ -15,6 +15,10 @@ func snowflakeCommands() []command {
 	return []command{
 		{name: "SNOWFLAKE", arity: -1, flags: writes | forTokens, syntax: "[name] [COUNT n] [SHARD n]", summary: "Issues time-ordered 63-bit IDs, as strings", plan: planSnowflake},
 		{name: "SNOWFLAKE.DECODE", arity: -2, flags: reads | forTokens, syntax: "id [name]", summary: "Splits an ID into its time, worker, sequence and shard", plan: planDecode},
+		{
+			name: "SNOWFLAKE.BOUNDS", arity: -3, flags: reads | forTokens, syntax: "from-ms until-ms [name]",
+			summary: "Gives the lowest and the highest ID of a span of time", plan: planSnowflakeBounds,
+		},
 		{name: "UUID", arity: -1, flags: forTokens | issuesHere, syntax: "[V7|V4] [NODASH] [COUNT n]", summary: "Issues UUIDs; needs no leader", run: runUUID},
 	}
 }
