@@ -87,7 +87,7 @@ func TestRedisCLIHelp(t *testing.T) {
 		t.Run(build, func(t *testing.T) {
 			for command, hint := range map[string]string{
 				"seq.next":     "key [ONCE request-id]",
-				"snowflake":    "[name] [COUNT n]",
+				"snowflake":    "[name] [COUNT n] [SHARD n]",
 				"uuid":         "[V7|V4] [NODASH] [COUNT n]",
 				"seq.rule set": "pattern [MODE ordered|gapless|local] [STEP n]",
 				"mget":         "key [key ...]",

@@ -39,7 +39,7 @@ func limiterLoop(hit string) string {
 	return strings.Replace(jsLoop, `client.incr("order:id")`, hit, 1)
 }
 
-var frameworks = []framework{laravel, django, rateLimitRedis, rateLimiterFlexible}
+var frameworks = []framework{laravel, django, rateLimitRedis, rateLimiterFlexible, fastifyRateLimit}
 
 var laravel = framework{
 	name:    "Laravel",
@@ -150,6 +150,43 @@ show(await limiter.delete("user"), String(await limiter.get("user")), state(awai
 	wantRewinds: "2/1/9 1/0/6",
 	end:         "process.exit();",
 	loop:        limiterLoop(`generous.consume("shared").then((hit) => hit.consumedPoints)`),
+}
+
+var fastifyRateLimit = framework{
+	name:    "fastify-rate-limit",
+	runtime: nodeWith("node-limiters", "@fastify/rate-limit"),
+	setup: ioredisSetup + `import Fastify from "fastify";
+import rateLimit from "@fastify/rate-limit";
+const app = Fastify();
+await app.register(rateLimit, {redis: client, nameSpace: "app:1:", max: 2, timeWindow: 600000, keyGenerator: (request) => request.query.who});
+app.get("/", () => "");
+app.get("/strict", {config: {rateLimit: {max: 1, exponentialBackoff: true}}}, () => "");
+app.get("/sliding", {config: {rateLimit: {max: 1, continueExceeding: true}}}, () => "");
+`,
+	usage: `const origin = await app.listen({host: "127.0.0.1", port: 0});
+async function visit(path) {
+  const { status, headers } = await fetch(origin + path + "?who=visitor");
+  return [status, headers.get("x-ratelimit-remaining"), Math.round(headers.get("x-ratelimit-reset") / 100)].join("/");
+}
+for (const path of ["/", "/", "/", "/sliding", "/sliding", "/strict", "/strict", "/strict"]) show(await visit(path));
+for (let i = 0; i < 60; i++) await visit("/strict"); // the doubled window passes 2^53
+show(await visit("/strict"));
+const limit = app.createRateLimit({max: 5}), request = {query: {who: "caller"}, routeOptions: {}};
+for (const options of [{}, {}, {increment: false}]) show((await limit(request, options)).remaining);
+`,
+	want:        "200/1/6 200/0/6 429/0/6 200/0/6 429/0/6 200/0/6 429/0/6 429/0/12 429/0/90071992547 4 3 3",
+	rewinds:     `show((await limit(request, {refund: true})).remaining);`,
+	wantRewinds: "4",
+	end:         "process.exit();",
+	loop: `const generous = Fastify();
+await generous.register(rateLimit, {redis: client, nameSpace: "app:1:", max: 1e15, timeWindow: 600000, keyGenerator: () => "shared"});
+generous.get("/", () => "");
+async function hit() {
+  const response = await generous.inject("/");
+  if (response.statusCode !== 200) throw new Error(response.body);
+  return 1e15 - response.headers["x-ratelimit-remaining"];
+}
+` + limiterLoop("hit()"),
 }
 
 const (

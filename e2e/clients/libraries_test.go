@@ -130,12 +130,19 @@ func run() error {
 
 func goWith(pkg string) runtime {
 	return func(t *testing.T, dir, code string) *exec.Cmd {
+		return goIn(".")(t, dir, fmt.Sprintf(goProgram, pkg, code))
+	}
+}
+
+// goIn builds a whole program with the dependencies of the module that a folder belongs to.
+func goIn(folder string) runtime {
+	return func(t *testing.T, dir, code string) *exec.Cmd {
 		binary := filepath.Join(dir, "example")
-		if err := os.WriteFile(binary+".go", fmt.Appendf(nil, goProgram, pkg, code), 0o600); err != nil {
+		if err := os.WriteFile(binary+".go", []byte(code), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		// Without optimisation, a program that uses go-redis builds in half the time.
-		if out, err := exec.Command("go", "build", "-gcflags=-N -l", "-ldflags=-s", "-o", binary, binary+".go").CombinedOutput(); err != nil {
+		if out, err := exec.Command("go", "build", "-C", folder, "-gcflags=-N -l", "-ldflags=-s", "-o", binary, binary+".go").CombinedOutput(); err != nil {
 			t.Fatalf("building the example: %v\n%s", err, out)
 		}
 		return exec.Command(binary)

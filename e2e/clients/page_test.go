@@ -22,13 +22,20 @@ const (
 var codeBlock = regexp.MustCompile("(?s)```\\w+\n(.*?)```")
 
 // examples returns the code blocks of each section of the clients page.
-func examples(t *testing.T) map[string][]string {
-	page, err := os.ReadFile("../../docs/clients.md")
+func examples(t *testing.T) map[string][]string { return sectionBlocks(readPage(t, "clients.md")) }
+
+func readPage(t *testing.T, name string) string {
+	page, err := os.ReadFile("../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return string(page)
+}
+
+// sectionBlocks returns a page's code blocks by the third-level heading above them.
+func sectionBlocks(page string) map[string][]string {
 	sections := map[string][]string{}
-	for _, section := range strings.Split(string(page), "\n### ")[1:] {
+	for _, section := range strings.Split(page, "\n### ")[1:] {
 		title, _, _ := strings.Cut(section, "\n")
 		for _, match := range codeBlock.FindAllStringSubmatch(section, -1) {
 			sections[title] = append(sections[title], match[1])
