@@ -18,8 +18,7 @@ func TestAShardedGeneratorIssuesOnlyWithAShard(t *testing.T) {
 		t.Errorf("without a shard: got %v, %v", ids, err)
 	}
 	g := c.NewGenerator(name)
-	defer g.Close()
-	if id, err := g.Next(t.Context()); err == nil || !strings.Contains(err.Error(), "leases no workers") {
+	if id, err := g.Next(t.Context()); err == nil || !strings.Contains(err.Error(), "leases no workers") || g.Close() != nil {
 		t.Errorf("in process: got %v, %v", id, err)
 	}
 }

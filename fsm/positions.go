@@ -3,6 +3,7 @@ package fsm
 import (
 	"time"
 
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/internal/storage"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/codec"
@@ -43,7 +44,7 @@ func (t *txn) snowflake(o *op.Op, g op.Generator) op.Result {
 	if res := checkSiteWorker(&g, t.state.Site); res.Code != op.OK {
 		return res
 	}
-	if err := o.CheckShard(g.Layout); err != nil {
+	if err := o.CheckShard(g.Layout); err != nil && t.format >= dataformat.V3 {
 		return op.Failure(err)
 	}
 	random, debtMs := o.Seeded()

@@ -59,6 +59,9 @@ func TestTheStoreRefusesAWrongShardAndTakesNoPosition(t *testing.T) {
 
 func TestShardsNeedFormat3(t *testing.T) {
 	h := format1Harness(t)
+	if res := h.run(inShard("default", "x")); res.Code != op.OK {
+		t.Fatalf("format 1 ignores the argument, but gave %+v", res)
+	}
 	h.commit(1, activation(dataformat.V2))
 	h.stops(entryIn(dataformat.V2, h.generatorOp("orders", "LAYOUT", shardedLayout)), "format 2 has no such operation")
 	h.stops(entryIn(dataformat.V2, inShard("default", "0")), "format 2 has no such operation")

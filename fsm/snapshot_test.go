@@ -38,6 +38,9 @@ func randomOps(h *harness, random *rand.Rand, n int) (ops []op.Op) {
 		if next.Kind == op.KindRuleSet && random.IntN(4) > 0 {
 			next = h.ruleOp(string(next.Key), options[random.IntN(len(options))]...).With(next.Flags & (op.Infix | op.Cascade))
 		}
+		if next.Kind == op.KindSnowflake && string(next.Arg) != "*" {
+			next.Arg = nil // or nearly every one would be refused for its shard
+		}
 		if h.State().Format == dataformat.V1 {
 			next.Flags &^= op.Infix | op.Cascade
 			switch next.Kind {

@@ -110,20 +110,10 @@ func TestSnowflakesAllocateNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, command := range []string{"SNOWFLAKE", "SNOWFLAKE orders SHARD 200"} {
-		c := &conn{server: newServer(nil, cfg, dataCommands()), batch: new(batch), authenticated: true}
-		c.Attach(repeater{text: resptest.Encode(resptest.Words(command)...)}, nil, c.server.budget)
-		// The mean is rounded down, which hides the few commits.
-		allocations := testing.AllocsPerRun(9999, func() {
-			c.Out = c.Out[:0]
-			_, _ = c.Fill() // a repeater never fails
-			for found, _ := c.Next(&c.args, true); found; found, _ = c.Next(&c.args, true) {
-				c.dispatch(c.args)
-			}
-			c.runBatch()
-			c.Compact()
-		})
-		if allocations != 0 || c.Out[0] != '$' {
-			t.Errorf("%s: %v allocations for each, and the last was answered %q", command, allocations, c.Out)
+		// Among so many calls, the few commits round down to nothing.
+		allocations, reply := allocationsOf(cfg, 9999, resptest.Encode(resptest.Words(command)...))
+		if allocations != 0 || reply[0] != '$' {
+			t.Errorf("%s: %v allocations for each, and the last was answered %q", command, allocations, reply)
 		}
 	}
 }
