@@ -15,6 +15,8 @@ var validArgs = map[string]string{
 	"SEQ.CLOCK": "RESET", "SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1", "GETEX": "key PERSIST",
 	"SEQ.TOKEN|SET": "name ACCESS read",
 	"EVAL":          "return 0", "EVAL_RO": "return 0", "EVALSHA": lua.SHA(nil) + " 0", "EVALSHA_RO": lua.SHA(nil) + " 0",
+
+	"SNOWFLAKE.BOUNDS": "1 2",
 }
 
 func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
