@@ -113,6 +113,11 @@ func TestSchemes(t *testing.T) {
 			SNOWFLAKE.CREATE x LAYOUT twitter UNIT fast => REFUSED UNIT*
 			SNOWFLAKE.CREATE x LAYOUT baidu => REFUSED*EPOCH*
 			SNOWFLAKE x => REFUSED no generator*
+			ULID V4 => ERR syntax error
+			ULID COUNT 0 => REFUSED COUNT*100000
+			TYPEID => ERR wrong number*
+			TYPEID user NODASH => ERR syntax error
+			TYPEID User => REFUSED a TypeID's prefix*
 			UUID V5 => ERR syntax error`,
 	} {
 		t.Run(name, func(t *testing.T) { play(t, client, script) })
@@ -140,14 +145,22 @@ func TestSchemes(t *testing.T) {
 		for command, shape := range map[string]string{
 			"UUID":           `^[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`,
 			"UUID v4 NODASH": `^[0-9a-f]{12}4[0-9a-f]{3}[89ab][0-9a-f]{15}$`,
+			"ulid":           `^0[0-9A-HJKMNP-TV-Z]{25}$`,
+			"typeid api_key": `^api_key_0[0-9a-hjkmnp-tv-z]{25}$`,
 		} {
 			if got := do(t, client, command); !regexp.MustCompile(shape).MatchString(got) {
 				t.Errorf("%s: got %q", command, got)
 			}
 		}
-		ids, err := client.Do(t.Context(), "UUID", "COUNT", 20_000).StringSlice()
-		if err != nil || !slices.IsSorted(ids) || len(slices.Compact(ids)) != 20_000 {
-			t.Fatal("the UUIDs do not rise", err)
+		for _, command := range []string{"UUID", "ULID", "TYPEID user"} {
+			ids, err := client.Do(t.Context(), words(command+" COUNT 20000")...).StringSlice()
+			if err != nil || !slices.IsSorted(ids) || len(slices.Compact(ids)) != 20_000 {
+				t.Fatal(command, "does not rise", err)
+			}
+		}
+		const script = "return {#redis.call('ULID'), #redis.call('typeid', ''), #redis.call('TYPEID', 'a', 'COUNT', 3), redis.pcall('TYPEID').err and 1}"
+		if got, err := client.Eval(t.Context(), script, nil).Int64Slice(); err != nil || !slices.Equal(got, []int64{26, 26, 3, 1}) {
+			t.Errorf("a script got %v, %v", got, err)
 		}
 	})
 }
@@ -190,6 +203,7 @@ func TestLocalCountersOutliveTheQuorum(t *testing.T) {
 	take(survivor, 199)
 	mentions(t, do(t, survivor.Client(), "INCRBY k 1000"), "LOADING")
 	mentions(t, do(t, survivor.Client(), "UUID"), "-7")
+	mentions(t, do(t, survivor.Client(), "TYPEID user"), "user_0")
 
 	survivor.Kill()
 	for _, n := range cluster.Nodes {

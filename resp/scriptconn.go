@@ -37,7 +37,9 @@ func scriptableCommands() table {
 		}
 	}
 	t["SELECT"] = &command{name: "SELECT", arity: 2, run: runSelectInScript}
-	t["UUID"] = &command{name: "UUID", arity: -1, run: func(c *conn, args [][]byte) { writeUUIDs(c, args) }}
+	for name, arity := range map[string]int{"UUID": -1, "ULID": -1, "TYPEID": -2} {
+		t[name] = &command{name: name, arity: arity, run: func(c *conn, args [][]byte) { writeUUIDs(c, args) }}
+	}
 	t["TIME"] = &command{name: "TIME", arity: 1} // Call answers with the round's time
 	return t
 }

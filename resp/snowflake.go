@@ -20,6 +20,8 @@ func snowflakeCommands() []command {
 			summary: "Gives the lowest and the highest ID of a span of time", plan: planSnowflakeBounds,
 		},
 		{name: "UUID", arity: -1, flags: forTokens | issuesHere, syntax: "[V7|V4] [NODASH] [COUNT n]", summary: "Issues UUIDs; needs no leader", run: runUUID},
+		{name: "ULID", arity: -1, flags: forTokens | issuesHere, syntax: "[COUNT n]", summary: "Issues ULIDs; needs no leader", run: runUUID},
+		{name: "TYPEID", arity: -2, flags: forTokens | issuesHere, syntax: "prefix [COUNT n]", summary: "Issues TypeIDs; needs no leader", run: runUUID},
 	}
 }
 

@@ -12,12 +12,15 @@ import (
 
 // validArgs has the commands that need more than a 1 for each required argument.
 var validArgs = map[string]string{
+	"SEQ.SITE": "1", "SEQ.CONFIG|TRY": noEdits, "SEQ.CONFIG|APPLY": noEdits,
 	"SEQ.CLOCK": "RESET", "SNOWFLAKE.CREATE": "name LAYOUT twitter", "SEQ.FLOOR": "1", "GETEX": "key PERSIST",
 	"SEQ.TOKEN|SET": "name ACCESS read",
 	"EVAL":          "return 0", "EVAL_RO": "return 0", "EVALSHA": lua.SHA(nil) + " 0", "EVALSHA_RO": lua.SHA(nil) + " 0",
 
 	"SNOWFLAKE.BOUNDS": "1 2",
 }
+
+var noEdits = string(new(op.Edits).Encode())
 
 func TestCommandsFlagsAgreeWithTheirOperations(t *testing.T) {
 	everything := op.DecodeReach(string(codec.AppendStrings(nil, []string{"*"})))

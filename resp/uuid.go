@@ -10,7 +10,9 @@ import (
 
 // runUUID serves UUID, ULID and TYPEID.
 func runUUID(c *conn, args [][]byte) {
-	c.server.cfg.Issuer.Stats().UUIDs.Add(uint64(writeUUIDs(c, args)))
+	n := uint64(writeUUIDs(c, args))
+	c.server.cfg.Issuer.Stats().UUIDs.Add(n)
+	c.server.cfg.Issuer.NoteIDs(c.token, n)
 }
 
 // writeUUIDs writes the reply to UUID, ULID or TYPEID, and returns the number of IDs requested, or 0 after an error.

@@ -36,6 +36,7 @@ func TestCodesAgreeWithNobleCiphers(t *testing.T) {
 	client, random := testcluster.Alone(t, testcluster.Options{}).Client(), rand.NewChaCha8([32]byte{})
 	for alphabet, symbols := range map[string]string{
 		"digits": digits, "base32": digits + "ABCDEFGHJKMNPQRSTVWXYZ", "base62": digits + letters + strings.ToLower(letters),
+		"consonants": "256789CDFHJKLMNPRTWX", "chars:zyxwvutsrqp": "zyxwvutsrqp",
 	} {
 		for width := 6; width <= 20; width++ {
 			for i, date := range []string{"", "{yyyy}{mm}", ""} {
