@@ -69,6 +69,9 @@ func init() {
 		op.KindTryConfigure:   (*txn).tryConfigure,
 		op.KindConfiguration:  (*txn).describeConfiguration,
 		op.KindSite:           (*txn).site,
+		op.KindNextWith:       onCounter((*txn).nextWith),
+		op.KindRaiseAt:        onCounter((*txn).raiseAt),
+		op.KindLookUpRequest:  onCounter((*txn).lookUpRequest),
 	}
 }
 

@@ -126,6 +126,9 @@ func (t *txn) raise(o *op.Op, c *counter) op.Result {
 		t.enterPeriod(c)
 	}
 	t.recordGap(c, c.value)
+	if t.format >= dataformat.V3 && c.rule.Dated() {
+		c.ownPresentPeriod(o.Value())
+	}
 	c.held = c.held && o.Value() < c.value // a lower raise may be routine, and does not give the last ID
 	c.value = max(c.value, o.Value())
 	t.recordSkip(c, c.value, reasonRaise)

@@ -6,6 +6,7 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -87,15 +88,14 @@ func (t *txn) incr(o *op.Op, c *counter) op.Result {
 		return t.decr(n, c)
 	}
 	if n > maxLedgerCount && c.keepsLedger() {
-		return refusal(op.OverLimit, "%s keeps a ledger, so a command takes at most %d of its numbers; to skip more, use SEQ.RAISE",
-			op.Quote(c.key), maxLedgerCount)
+		return c.refuseLedgerCount()
 	}
 	before := c.value
 	first, count, failure := t.take(c, n, n)
 	if count == 0 {
 		return c.asInRedis(failure, n)
 	}
-	t.recordIssue(c, before, first, 0, nil)
+	t.recordIssue(c, before, first, 0, op.NextOptions{})
 	t.save(c)
 	return c.issue().Result()
 }
@@ -122,7 +122,15 @@ func (t *txn) decr(n int64, c *counter) op.Result {
 	return op.Number(value)
 }
 
+func (t *txn) nextWith(o *op.Op, c *counter) op.Result {
+	if err := o.NextOptions().Check(); err != nil {
+		return op.Failure(err)
+	}
+	return t.next(o, c)
+}
+
 func (t *txn) next(o *op.Op, c *counter) op.Result {
+	asked := o.NextOptions()
 	if o.Has(op.Once) {
 		if res, answered := t.recallOnce(o, c); answered {
 			return res
@@ -131,26 +139,48 @@ func (t *txn) next(o *op.Op, c *counter) op.Result {
 	if res := t.admit(o, c); res.Code != op.OK {
 		return res
 	}
+	if asked.Count > maxLedgerCount && c.keepsLedger() {
+		return c.refuseLedgerCount()
+	}
 	if c.rule.Dated() {
 		t.enterPeriod(c)
 		c.deadlineMs = 0
 	}
-	before, stamp := c.value, t.stamp(c)
-	first, count, failure := t.take(c, 1, 1)
-	if count == 0 {
+	var issue op.Issue
+	var failure op.Result
+	if asked.Date == 0 {
+		issue, failure = t.takeSerials(c, asked, t.stamp(c))
+	} else {
+		issue, failure = t.takeSerialsAt(c, asked)
+	}
+	if failure.Code == op.Failed {
 		return failure
 	}
-	var requestID []byte
-	if o.Has(op.Once) {
-		requestID = o.RequestID()
-	}
-	t.recordIssue(c, before, first, stamp, requestID)
 	t.save(c)
-	issue := c.issue()
-	issue.Text = c.rule.Template.Render(c.key, stamp, c.value)
 	// If an uncertain entry was never committed, another request may have got this ID, so no retry may be given it.
 	if o.Has(op.Once) && !t.uncertain() && !c.keepsLedger() {
 		t.recordOnce(o, issue)
 	}
 	return issue.Result()
+}
+
+// takeSerials takes IDs that show a stamp from the counter's period, and enters them in its ledger, without saving.
+func (t *txn) takeSerials(c *counter, asked op.NextOptions, stamp serial.Stamp) (issue op.Issue, failure op.Result) {
+	before := c.value
+	first, count, failure := t.take(c, asked.Count, asked.Count)
+	if count == 0 {
+		return issue, failure
+	}
+	t.recordIssue(c, before, first, stamp, asked)
+	if issue = c.issue(); count == 1 {
+		issue.Text = c.rule.Template.Render(c.key, stamp, c.value)
+	} else {
+		issue.Spec, issue.Stamp = new(c.rule.Spec()).Encode(), stamp
+	}
+	return issue, success
+}
+
+func (c *counter) refuseLedgerCount() op.Result {
+	return refusal(op.OverLimit, "%s keeps a ledger, so a command takes at most %d of its numbers; to skip more, use SEQ.RAISE",
+		op.Quote(c.key), maxLedgerCount)
 }

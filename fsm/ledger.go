@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
@@ -14,7 +15,7 @@ import (
 // Each operation writes one line, however many numbers it takes. A line of issued numbers stands for one entry per
 // number, and a line of skipped numbers is a single entry. Positions count the entries from 1. Lines whose numbers rise
 // evenly form a run, within which a number gives its position. So a busy key needs an index row only per raise and
-// period.
+// change of period. With AT, the lines of two periods may alternate.
 
 // maxLedgerCount keeps a mistyped INCRBY from using up a great many numbers.
 const maxLedgerCount = 1000
@@ -35,12 +36,12 @@ func (rec *record) hasLedger() bool { return rec.has(flagLedger) }
 
 // recordIssue records the numbers from first to the counter's value. before is the value before they were taken. Like
 // all the record functions, recordIssue changes the counter, so the caller must save.
-func (t *txn) recordIssue(c *counter, before, first int64, stamp serial.Stamp, requestID []byte) {
+func (t *txn) recordIssue(c *counter, before, first int64, stamp serial.Stamp, asked op.NextOptions) {
 	if !c.keepsLedger() {
 		return
 	}
 	t.recordGap(c, before)
-	l := line{run: run{period: c.period, first: first, last: c.value}, by: t.by, request: string(requestID)}
+	l := line{run: run{period: c.period, first: first, last: c.value}, by: t.by, request: string(asked.RequestID), date: asked.Date}
 	l.step, l.format, l.keyPart, l.stamp = c.rule.Increment, c.rule.Spec().Format, c.rule.KeyPart, stamp
 	t.appendLine(c, &l)
 	if l.request != "" {
@@ -83,8 +84,19 @@ func (t *txn) accounted(c *counter, upTo int64) int64 {
 	case !c.stored.has(flagIssued) && c.exists && c.stored.period == c.period && c.stored.value == c.ledger.latest.last:
 		return c.stored.value // a new FORMAT has taken the value of a raise into another period
 	}
-	if r, found := t.runBelow(c, serial.Serial{Period: c.period, Number: upTo}); found {
-		return r.last // a reset of the clock has brought the period back
+	return t.lastAccounted(c, c.period, upTo) // AT or a reset of the clock may have brought the period back
+}
+
+// lastAccounted returns the last number of a period that has or once had an entry, or else the rule's origin. It looks
+// at no run that begins above upTo.
+func (t *txn) lastAccounted(c *counter, period serial.Period, upTo int64) int64 {
+	if r, found := t.runBelow(c, serial.Serial{Period: period, Number: upTo}); found {
+		return r.last
+	}
+	for _, end := range t.trimmedEnds(c) {
+		if end.Period == period {
+			return end.Number
+		}
 	}
 	return c.rule.Origin()
 }

@@ -1,6 +1,9 @@
 package fsm
 
 import (
+	"encoding/binary"
+
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
@@ -19,6 +22,13 @@ func (t *txn) entriesOf(c *counter) *entryReader {
 	return &entryReader{t, c, c.rule.Spec(), c.rule.Template}
 }
 
+func (r *entryReader) useFormatOf(l *line) {
+	if l.format != r.spec.Format || l.keyPart != r.spec.KeyPart {
+		r.spec.Format, r.spec.KeyPart = l.format, l.keyPart
+		r.template, _ = serial.Compile(r.spec) // cannot fail: the fields are those of the rule's FORMAT
+	}
+}
+
 func (r *entryReader) entry(l *line, position int64) op.LedgerEntry {
 	e := op.LedgerEntry{
 		Position: position, First: l.first, Last: l.last,
@@ -29,10 +39,7 @@ func (r *entryReader) entry(l *line, position int64) op.LedgerEntry {
 	if l.step == 0 {
 		return e
 	}
-	if l.format != r.spec.Format || l.keyPart != r.spec.KeyPart {
-		r.spec.Format, r.spec.KeyPart = l.format, l.keyPart
-		r.template, _ = serial.Compile(r.spec) // cannot fail: the fields are those of the rule's FORMAT
-	}
+	r.useFormatOf(l)
 	n := l.first + (position-l.position)*l.step
 	e.First, e.Last, e.ID = n, n, r.template.Render(r.c.key, l.stamp, n)
 	if data := r.t.rows.Get(r.c.ledger.key(voidRows, position)); data != nil {
@@ -136,14 +143,54 @@ func (t *txn) void(o *op.Op, c *counter) op.Result {
 	}
 }
 
-func (t *txn) recallFromLedger(c *counter, requestID []byte) (op.Issue, bool) {
+// lineOfRequest finds the line that a request ID has written, or returns nil.
+func (t *txn) lineOfRequest(c *counter, requestID []byte) (found *line) {
 	if !c.hasLedger() {
-		return op.Issue{}, false
+		return nil
 	}
-	data := t.rows.Get(c.ledger.key(requestRows) + string(requestID))
-	if data == nil {
-		return op.Issue{}, false
+	if data := t.rows.Get(c.ledger.key(requestRows) + string(requestID)); data != nil {
+		t.scanLines(c, codec.NewReader(data).Int(), func(l *line) bool {
+			found = l
+			return false
+		})
 	}
-	e, found := t.entryAt(c, codec.NewReader(data).Int())
-	return op.Issue{Last: e.Last, Text: e.ID}, found
+	return found
+}
+
+func (t *txn) lookUpRequest(o *op.Op, c *counter) op.Result {
+	if res := c.checkLedger(); res.Code != op.OK {
+		return res
+	}
+	l := t.lineOfRequest(c, o.RequestID())
+	if l == nil {
+		return missing
+	}
+	return op.Result{Code: op.OK, Text: string(new(t.entriesOf(c).entry(l, l.position)).Append(nil))}
+}
+
+// repeatLine answers a request that has already written a line.
+func (t *txn) repeatLine(o *op.Op, c *counter, l *line) op.Result {
+	if res := checkRepeat(o, l.count(), l.date); res.Code != op.OK {
+		return res
+	}
+	reader := t.entriesOf(c)
+	if position, found := t.firstVoid(c, l); found && t.format >= dataformat.V3 {
+		return refusal(op.Voided, "the request %s took %s, which is void; use a new request ID for its replacement",
+			op.Quote(l.request), op.Quote(reader.entry(l, position).ID))
+	}
+	if l.count() == 1 {
+		return op.Issue{Last: l.last, Text: reader.entry(l, l.position).ID}.Result()
+	}
+	reader.useFormatOf(l)
+	return op.Issue{Last: l.last, Step: l.step, Spec: reader.spec.Encode(), Stamp: l.stamp}.Result()
+}
+
+func (t *txn) firstVoid(c *counter, l *line) (position int64, found bool) {
+	prefix := c.ledger.key(voidRows)
+	t.rows.Scan(prefix, c.ledger.key(voidRows, l.position), func(key, _ []byte) bool {
+		position = int64(binary.BigEndian.Uint64(key[len(prefix):]))
+		found = position <= l.lastPosition()
+		return false
+	})
+	return position, found
 }

@@ -3,6 +3,7 @@ package fsm
 import (
 	"encoding/binary"
 
+	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
 )
@@ -12,6 +13,7 @@ const (
 	lineRows    = "e" // a line's last position → line
 	runRows     = "n" // period and first number, both falling → run; the latest run is in the head instead
 	requestRows = "o" // request ID → position
+	trimmedRow  = "t" // the last trimmed number of the latest periods; see trimmedEnds
 	voidRows    = "v" // position → Voiding
 )
 
@@ -95,7 +97,12 @@ type line struct {
 	format  string
 	keyPart serial.KeyPart
 	stamp   serial.Stamp
+	// date is the date that the request named, or 0.
+	date op.Date
 }
+
+// count is the number of the line's entries.
+func (l *line) count() int64 { return l.lastPosition() - l.position + 1 }
 
 func (l *line) encode() []byte {
 	b := make([]byte, 0, 40+len(l.by)+len(l.request)+len(l.reason)+len(l.format))
@@ -103,7 +110,11 @@ func (l *line) encode() []byte {
 	if l.step == 0 {
 		return codec.AppendText(b, l.reason)
 	}
-	return codec.AppendInt(serial.AppendKeyPart(codec.AppendText(b, l.format), l.keyPart), int64(l.stamp))
+	b = codec.AppendInt(serial.AppendKeyPart(codec.AppendText(b, l.format), l.keyPart), int64(l.stamp))
+	if l.date != 0 {
+		b = codec.AppendInt(b, int64(l.date))
+	}
+	return b
 }
 
 func decodeLine(data []byte) line {
@@ -113,6 +124,9 @@ func decodeLine(data []byte) line {
 		l.reason = in.Text()
 	} else {
 		l.format, l.keyPart, l.stamp = in.Text(), serial.ReadKeyPart(in), serial.Stamp(in.Int())
+	}
+	if in.More() {
+		l.date = op.Date(in.Int())
 	}
 	return l
 }

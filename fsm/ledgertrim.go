@@ -1,10 +1,14 @@
 package fsm
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/internal/codec"
 )
 
 // trimJob prefixes a key in the deadline table, to say that the key's ledger is due for trimming.
@@ -44,7 +48,7 @@ func (t *txn) trimLedger(key []byte, rowsLeft *int) {
 		case *rowsLeft <= 0:
 			c.ledger.trimAtMs = dueMs
 		default:
-			old, *rowsLeft = append(old, l), *rowsLeft-int(l.lastPosition()-l.position+1)
+			old, *rowsLeft = append(old, l), *rowsLeft-int(l.count())
 			return true
 		}
 		return false
@@ -52,7 +56,38 @@ func (t *txn) trimLedger(key []byte, rowsLeft *int) {
 	for _, l := range old {
 		t.deleteLine(&c, l)
 	}
+	if len(old) > 0 && c.period != 0 && t.format >= dataformat.V3 {
+		t.noteTrimmed(&c, old)
+	}
 	t.save(&c)
+}
+
+// trimmedEnds has the last trimmed number in each of the two latest periods that have lost lines. AT reaches no earlier
+// period. Without the ends, a period whose lines are all gone would have its numbers entered again, as skipped.
+func (t *txn) trimmedEnds(c *counter) (ends []serial.Serial) {
+	if !c.hasLedger() {
+		return nil
+	}
+	for in := codec.NewReader(t.rows.Get(c.ledger.key(trimmedRow))); in.More(); {
+		ends = append(ends, serial.Serial{Period: serial.Period(in.Int()), Number: in.Int()})
+	}
+	return ends
+}
+
+func (t *txn) noteTrimmed(c *counter, lines []*line) {
+	const keptPeriods = 2
+	last := map[serial.Period]int64{}
+	for _, end := range t.trimmedEnds(c) {
+		last[end.Period] = end.Number
+	}
+	for _, l := range lines {
+		last[l.period] = l.last
+	}
+	var b []byte
+	for _, period := range slices.Sorted(maps.Keys(last))[max(len(last)-keptPeriods, 0):] {
+		b = codec.AppendInt(codec.AppendInt(b, int64(period)), last[period])
+	}
+	t.rows.Put(c.ledger.key(trimmedRow), b)
 }
 
 func (t *txn) deleteLine(c *counter, l *line) {

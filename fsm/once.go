@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -10,6 +11,40 @@ const (
 	maxOnceRecords = 5_000_000
 )
 
+// A onceRecord is what a request ID asked for and got, on a key without a ledger. Its size does not grow with the count.
+type onceRecord struct {
+	issue  op.Issue
+	caller int64
+	count  int64
+	date   op.Date
+}
+
+// encode leaves out the fields that a request for one ID of today does not need, as data formats 1 and 2 did.
+func (rec *onceRecord) encode() []byte {
+	b := codec.AppendText(codec.AppendInt(nil, rec.issue.Last), rec.issue.Text)
+	plain := rec.count == 1 && rec.date == 0
+	if rec.caller != 0 || !plain {
+		b = codec.AppendInt(b, rec.caller)
+	}
+	if plain {
+		return b
+	}
+	for _, n := range [...]int64{rec.count, int64(rec.date), rec.issue.Step, int64(rec.issue.Stamp)} {
+		b = codec.AppendInt(b, n)
+	}
+	return codec.AppendText(b, rec.issue.Spec)
+}
+
+func decodeOnceRecord(data []byte) onceRecord {
+	r := codec.NewReader(data)
+	rec := onceRecord{issue: op.Issue{Last: r.Int(), Text: r.Text()}, caller: r.Int(), count: 1}
+	if r.More() {
+		rec.count, rec.date = r.Int(), op.Date(r.Int())
+		rec.issue.Step, rec.issue.Stamp, rec.issue.Spec = r.Int(), serial.Stamp(r.Int()), r.Text()
+	}
+	return rec
+}
+
 func onceKey(o *op.Op) string {
 	return string(append(codec.AppendText([]byte(onceTable), o.Key), o.RequestID()...))
 }
@@ -17,11 +52,17 @@ func onceKey(o *op.Op) string {
 // recallOnce repeats a known request ID's earlier answer, or refuses a new request ID for lack of room.
 func (t *txn) recallOnce(o *op.Op, c *counter) (res op.Result, answered bool) {
 	if data := t.rows.Get(onceKey(o)); data != nil {
-		r := codec.NewReader(data)
-		return op.Issue{Last: r.Int(), Text: r.Text()}.Result(), true
+		rec := decodeOnceRecord(data)
+		if res = checkRepeat(o, rec.count, rec.date); res.Code == op.OK {
+			res = rec.issue.Result()
+		}
+		return res, true
 	}
-	if issue, found := t.recallFromLedger(c, o.RequestID()); found || c.keepsLedger() {
-		return issue.Result(), found
+	if l := t.lineOfRequest(c, o.RequestID()); l != nil {
+		return t.repeatLine(o, c, l), true
+	}
+	if c.keepsLedger() {
+		return res, false
 	}
 	free := maxOnceRecords - t.state.onceRecords
 	if free <= 0 {
@@ -37,20 +78,29 @@ func (t *txn) recallOnce(o *op.Op, c *counter) (res op.Result, answered bool) {
 	return res, res.Code != op.OK
 }
 
-func (t *txn) recordOnce(o *op.Op, issue op.Issue) {
-	row, data := onceKey(o), codec.AppendText(codec.AppendInt(nil, issue.Last), issue.Text)
-	if caller := t.onceCaller(o); caller != 0 {
-		data = codec.AppendInt(data, caller)
+// checkRepeat refuses a known request ID unless it asks for the count and the date that it first did.
+func checkRepeat(o *op.Op, count int64, date op.Date) op.Result {
+	if asked := o.NextOptions(); asked.Count == count && asked.Date == date {
+		return success
 	}
-	t.add(row, data)
+	at := "no AT"
+	if date != 0 {
+		at = "AT " + date.String()
+	}
+	return refusal(op.OtherRequest, "the request %s was first made with COUNT %d and %s; repeat it as it was, or use a new request ID",
+		op.Quote(o.RequestID()), count, at)
+}
+
+func (t *txn) recordOnce(o *op.Op, issue op.Issue) {
+	row, asked := onceKey(o), o.NextOptions()
+	t.add(row, (&onceRecord{issue, t.onceCaller(o), asked.Count, asked.Date}).encode())
 	t.grow(deadlineBytes(row))
 	t.moveDeadline(row, 0, t.nowMs+onceLifetimeMs)
 	t.countOnce(t.onceCaller(o), 1)
 }
 
 func (t *txn) forgetOnce(row string) {
-	r := codec.NewReader(t.rows.Get(row))
-	_, _, caller := r.Int(), r.Bytes(), r.Int()
+	caller := decodeOnceRecord(t.rows.Get(row)).caller
 	t.rows.Delete(row)
 	t.countOnce(caller, -1)
 }

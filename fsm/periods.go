@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
@@ -21,7 +22,13 @@ type periodHistory struct {
 	clockResets int64
 	// spans ends with the most recently added span.
 	spans []span
+	// ownedFrom and raised say in which periods AT may issue; see backdating.go. Before data format 3, ownedFrom is 0.
+	ownedFrom serial.Period
+	raised    []serial.Period
 }
+
+// ownershipMark begins a history that has ownedFrom and raised. Any other history begins with since, which is not negative.
+const ownershipMark = -1
 
 // A span says that the counter did not exceed highest in any period of an interval.
 type span struct {
@@ -37,7 +44,15 @@ func (rec *record) readHistory() periodHistory {
 		return periodHistory{since: rec.period}
 	}
 	r := codec.NewReader([]byte(rec.history))
-	p := periodHistory{since: serial.Period(r.Int()), clockResets: r.Int()}
+	p := periodHistory{since: serial.Period(r.Int())}
+	if p.since == ownershipMark {
+		p.ownedFrom = serial.Period(r.Int())
+		for range r.Len() {
+			p.raised = append(p.raised, serial.Period(r.Int()))
+		}
+		p.since = serial.Period(r.Int())
+	}
+	p.clockResets = r.Int()
 	for r.More() {
 		p.spans = append(p.spans, span{serial.Period(r.Int()), serial.Period(r.Int()), r.Int()})
 	}
@@ -45,7 +60,14 @@ func (rec *record) readHistory() periodHistory {
 }
 
 func (p *periodHistory) encode() string {
-	b := codec.AppendInt(codec.AppendInt(nil, int64(p.since)), p.clockResets)
+	var b []byte
+	if p.ownedFrom != 0 {
+		b = codec.AppendUint(codec.AppendInt(codec.AppendInt(b, ownershipMark), int64(p.ownedFrom)), uint64(len(p.raised)))
+		for _, period := range p.raised {
+			b = codec.AppendInt(b, int64(period))
+		}
+	}
+	b = codec.AppendInt(codec.AppendInt(b, int64(p.since)), p.clockResets)
 	for _, s := range p.spans {
 		b = codec.AppendInt(codec.AppendInt(codec.AppendInt(b, int64(s.from)), int64(s.to)), s.highest)
 	}
@@ -127,6 +149,9 @@ func (t *txn) changePeriod(c *counter, period serial.Period) {
 	} else if floor := t.floor(c); floor > 0 && t.state.clockFloorMs > 0 {
 		// The cluster before a restore may have had this key, in any period up to then.
 		history.add(span{0, t.periodAt(c, t.state.clockFloorMs), floor})
+	}
+	if t.format >= dataformat.V3 {
+		history.ownedFrom = t.ownedOnEntering(c, period)
 	}
 	history.clockResets = t.state.clockResets
 	c.period, c.history = period, history.encode()

@@ -162,6 +162,7 @@ func (r *Recovered) add(t *txn, c *counter, skip int64) {
 	case c.rule.Tally():
 	case c.held || t.state.restore.holds(c):
 		c.held = true
+		c.disownBefore(t.lastLostPeriod(c) + 1)
 		r.Unmatched = slices.DeleteFunc(r.Unmatched, func(text string) bool { return patterns.Parse(text).Matches(c.name()) })
 		noteKey(&r.Held, &r.SomeHeld, c.name())
 	default:
@@ -182,15 +183,24 @@ func (t *txn) skipCounter(c *counter, n int64) (spent bool) {
 	// The lost cluster may have begun the present period. So numbering goes on from the skipped value, and restarts
 	// only with the next period.
 	if c.period != 0 {
-		atMs := t.nowMs + borrowMarginMs
-		offset := int64(14 * 60 * 60) // no zone is further east
-		if zone, err := serial.LoadZone(c.rule.Zone); err == nil {
-			offset = serial.Offset(zone, atMs)
-		}
-		t.skipPeriods(c, c.rule.Template.Period(atMs, offset), n)
+		t.skipPeriods(c, t.lastLostPeriod(c), n)
+		c.disownBefore(c.period)
 	}
 	_, after := c.rule.Following(c.value)
 	return before > 0 && after == 0
+}
+
+// lastLostPeriod is the latest period that the lost cluster may have begun, or 0 for a counter without a period.
+func (t *txn) lastLostPeriod(c *counter) serial.Period {
+	if c.period == 0 {
+		return 0
+	}
+	atMs := t.nowMs + borrowMarginMs
+	offset := int64(14 * 60 * 60) // no zone is further east
+	if zone, err := serial.LoadZone(c.rule.Zone); err == nil {
+		offset = serial.Offset(zone, atMs)
+	}
+	return c.rule.Template.Period(atMs, offset)
 }
 
 // skipGenerators moves each generator on by the copy's age. That keeps any lead over a clock that once stepped back.

@@ -18,7 +18,7 @@ const (
 	creationTable   = "i"  // the version that created a counter → its key: the order of SCAN
 	workerTable     = "k"  // generator settings → worker
 	ledgerTable     = "l"  // a ledger's number, then a row of that ledger; see ledger.go
-	onceTable       = "o"  // key and request ID → the ID given, and to which token
+	onceTable       = "o"  // key and request ID → onceRecord
 	positionTable   = "p"  // generator settings → record
 	shareTable      = "q"  // a token's identity → how many ONCE records the token has made
 	ruleTable       = "r"  // pattern → rule.Rule

@@ -62,9 +62,9 @@ func (f *footprint) include(o *op.Op) {
 func longestResult(o *op.Op) int {
 	_, _, count := o.Listing()
 	switch o.Kind {
-	case op.KindNext, op.KindRange, op.KindInfo, op.KindSpec:
+	case op.KindNext, op.KindNextWith, op.KindRange, op.KindInfo, op.KindSpec:
 		return len(o.Key) + ruleBytes
-	case op.KindLookUp:
+	case op.KindLookUp, op.KindLookUpRequest:
 		return ledgerEntryBytes
 	case op.KindLedger:
 		return int(count) * ledgerEntryBytes

@@ -61,13 +61,13 @@ func NextOnce(key, requestID []byte) Op {
 	return Op{Kind: KindNext, Flags: Once, Key: key, Arg: requestID}
 }
 
-// RequestID returns the request ID of a NextOnce.
+// RequestID returns the request ID of a NextOnce or a LookUpRequest.
 func (o *Op) RequestID() []byte { return o.Arg }
 
-// SetCaller tags a NextOnce with the Identity of the sender's token, so that the store can limit each token's share of
-// ONCE records.
+// SetCaller tags a Next that has a request ID with the Identity of the sender's token, so that the store can limit
+// each token's share of ONCE records.
 func (o *Op) SetCaller(token TokenHash) {
-	if o.Kind == KindNext && o.Has(Once) {
+	if o.Kind.Formats() && o.Has(Once) {
 		o.k = token.Number()
 	}
 }
@@ -92,6 +92,14 @@ func (o *Op) Reported() int64 { return amount(o) }
 
 // Raise raises a counter to at least a value. A deadline applies only if the raise creates the key.
 func Raise(key []byte, value int64) Op { return Op{Kind: KindRaise, Key: key, n: value} }
+
+// RaiseAt raises a dated counter to at least a value, in the period of a date.
+func RaiseAt(key []byte, value int64, date Date) Op {
+	return Op{Kind: KindRaiseAt, Key: key, n: value, m: int64(date)}
+}
+
+// Date returns the date of a RaiseAt or a KindNextWith.
+func (o *Op) Date() Date { return Date(o.m) }
 
 // Set sets a counter's value and deadline.
 func Set(key []byte, value int64) Op { return Op{Kind: KindSet, Key: key, n: value} }
@@ -119,6 +127,11 @@ func Ledger(key []byte, from, count int64) Op {
 // LookUp finds the entry of an ID in a key's ledger.
 func LookUp(key, id []byte) Op { return Op{Kind: KindLookUp, Key: key, Arg: id, n: int64(len(id))} }
 
+// LookUpRequest finds the entry of the first ID that a request ID took.
+func LookUpRequest(key, requestID []byte) Op {
+	return Op{Kind: KindLookUpRequest, Key: key, Arg: requestID}
+}
+
 // Void marks the ledger entry of an ID as void.
 func Void(key, id, reason []byte) Op {
 	return Op{Kind: KindVoid, Key: key, Arg: slices.Concat(id, reason), n: int64(len(id))}
@@ -139,7 +152,7 @@ func (o *Op) IDAndReason() (id, reason string) {
 // Floor sets the value above which new keys start.
 func Floor(value int64) Op { return Op{Kind: KindFloor, n: value} }
 
-// Value returns the value of a Raise, Set, GuardSettable or Floor.
+// Value returns the value of a Raise, RaiseAt, Set, GuardSettable or Floor.
 func (o *Op) Value() int64 { return o.n }
 
 // WithDeadline gives an operation a deadline in Unix milliseconds or, with the flag Relative, in milliseconds from now.

@@ -61,7 +61,7 @@ func (e *Effects) Op(reply string) Op {
 func sumResults(ops []Op, results []Result) (sum uint32) {
 	var b []byte
 	for i, res := range results {
-		if ops[i].Kind != KindNext || res.Code >= Failed {
+		if !ops[i].Kind.Formats() || res.Code >= Failed {
 			res.Text = ""
 		}
 		if res.Code >= Failed {

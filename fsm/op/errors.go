@@ -66,6 +66,9 @@ const (
 	NotLocal                                    // a node has asked for a range of a key that is not a live local key
 	Full                                        // the store has --max-keys, or the disks have no room
 	OtherSite                                   // the number or the worker belongs to another site
+	Voided                                      // the request's number is void
+	OtherRequest                                // the request ID was first used with another COUNT or date
+	ClosedPeriod                                // the date's period is out of reach, or waits for a raise
 
 	// Causes is one more than the highest Cause.
 	Causes
@@ -75,7 +78,7 @@ var causeNames = [Causes]string{
 	Invalid: "invalid", Unsupported: "unsupported", OverLimit: "limit", NeedsUpgrade: "upgrade", TextValue: "text",
 	WouldRewind: "rewind", Protected: "protected", Exhausted: "exhausted", NotCreated: "unknown_key", Paused: "paused",
 	Held: "held", WrongCommand: "wrong_command", OtherDatabase: "database", StartsHigher: "start", UnsafeChange: "unsafe_change",
-	Full: "full", OtherSite: "site",
+	Full: "full", OtherSite: "site", Voided: "void", OtherRequest: "other_request", ClosedPeriod: "period",
 }
 
 // String is the label of the cause in metrics and logs. The label is empty for causes that no client sees.

@@ -9,7 +9,7 @@ type Kind uint8
 // method that reads the result. DecodeInfo is in the package fsm.
 const (
 	KindIncr    Kind = 1  // Incr → Issue
-	KindNext    Kind = 2  // Key, or NextOnce → Issue
+	KindNext    Kind = 2  // Key, NextOnce or Next → Issue
 	KindRange   Kind = 3  // Range → Loan, and Text for DecodeInfo
 	KindRaise   Kind = 4  // Raise → Value, Epoch
 	KindSet     Kind = 5  // Set → Assignment, Epoch
@@ -84,6 +84,10 @@ const (
 	KindTryConfigure  Kind = 56 // Edits.Op; a listing, which fails if a KindConfigure would
 	KindConfiguration Kind = 57 // → Text for fsm.DecodeConfiguration; a listing
 	KindSite          Kind = 58 // → Value: the site's number, or -1
+
+	KindNextWith      Kind = 59 // Next → Issue, for Texts
+	KindRaiseAt       Kind = 60 // RaiseAt → Value, Epoch
+	KindLookUpRequest Kind = 61 // LookUpRequest → Text for DecodeLedger, or Missing
 )
 
 // operations describes each kind once, for dispatch, tokens, retries, the leader's give-backs and the data format gate.
@@ -162,4 +166,8 @@ var operations = [256]operation{
 	KindTryConfigure:  {scope: KeySpace, effect: lists, since: dataformat.V3},
 	KindConfiguration: {scope: KeySpace, effect: lists, since: dataformat.V3},
 	KindSite:          {scope: CatalogOnly, effect: reads, since: dataformat.V3},
+
+	KindNextWith:      {scope: OneCounter, effect: writes, since: dataformat.V3, access: tokens, retry: RetrySkips, ids: amount, dated: true},
+	KindRaiseAt:       {scope: OneCounter, effect: writes, since: dataformat.V3, access: writers, dated: true, epoch: plainEpoch},
+	KindLookUpRequest: {scope: OneCounter, effect: reads, since: dataformat.V3, access: tokens},
 }

@@ -79,7 +79,7 @@ func (e *LedgerEntry) Append(b []byte) []byte {
 	return b
 }
 
-// DecodeLedger reads the result of a KindLedger or a KindLookUp.
+// DecodeLedger reads the result of a KindLedger, a KindLookUp or a KindLookUpRequest.
 func DecodeLedger(text string) (entries []LedgerEntry) {
 	for in := codec.NewReader([]byte(text)); in.More(); {
 		e := LedgerEntry{in.Int(), in.Int(), in.Int(), in.Int(), in.Text(), in.Text(), in.Text(), in.Text(), in.Text(), 0, nil}

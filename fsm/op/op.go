@@ -25,7 +25,7 @@ const (
 	IfSooner                      // LT
 	KeepTTL                       // KindSet leaves the deadline alone
 	Relative                      // the deadline counts from now
-	Once                          // KindNext has a request ID
+	Once                          // KindNext or KindNextWith has a request ID
 	RuleSized                     // KindRange takes its size from the rule's STEP, if it has one
 	LocalOnly                     // KindRange is for a node's own cache
 	Sliding                       // KindLease also leases a little time beyond the deadline

@@ -105,6 +105,9 @@ func (k Kind) Wide() bool {
 // Dated reports whether the operation needs its entry to carry the zones' offsets.
 func (k Kind) Dated() bool { return operations[k].dated }
 
+// Formats reports whether the operation gives IDs in their key's FORMAT, and not bare numbers.
+func (k Kind) Formats() bool { return k == KindNext || k == KindNextWith }
+
 // Known reports whether this release has the kind.
 func (k Kind) Known() bool { return operations[k].scope != 0 }
 

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -100,14 +101,16 @@ type Issue struct {
 	Text string
 	// Local means that the key is in local mode.
 	Local bool
-	// Spec, if set, replaces Text. The front end then renders the text from this encoded serial.Spec.
-	Spec string
+	// Spec, if set, replaces Text. The front end then renders the texts from this encoded serial.Spec, with the
+	// date of Stamp. An Issue of several IDs in a FORMAT always has a Spec.
+	Spec  string
+	Stamp serial.Stamp
 }
 
-// Issue reads the result of a KindIncr or KindNext.
+// Issue reads the result of a KindIncr, KindNext or KindNextWith.
 func (r *Result) Issue() Issue {
 	if r.m < 0 {
-		return Issue{Last: r.n, Step: -r.m, Local: r.Code == OKLocal, Spec: r.Text}
+		return Issue{Last: r.n, Step: -r.m, Local: r.Code == OKLocal, Spec: r.Text, Stamp: serial.Stamp(r.k)}
 	}
 	return Issue{Last: r.n, Step: r.m, Text: r.Text, Local: r.Code == OKLocal}
 }
@@ -119,7 +122,7 @@ func (v Issue) Result() Result {
 		code = OKLocal
 	}
 	if v.Spec != "" {
-		return Result{Code: code, n: v.Last, m: -v.Step, Text: v.Spec}
+		return Result{Code: code, n: v.Last, m: -v.Step, k: int64(v.Stamp), Text: v.Spec}
 	}
 	return Result{Code: code, n: v.Last, m: v.Step, Text: v.Text}
 }

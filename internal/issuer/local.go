@@ -13,8 +13,7 @@ import (
 // servesLocally returns the ranges that can serve the operation at an index, or nil.
 func (is *Issuer) servesLocally(token op.TokenHash, ops []op.Op, i int) *localKey {
 	o := &ops[i]
-	if o.Kind != op.KindIncr && o.Kind != op.KindNext || o.IDs() == 0 || o.Has(op.Once|op.Joined) ||
-		op.BlockEnd(ops, i) != i+1 || token != "" && !is.mayTakeLocally(token, o) {
+	if !o.FitsRange() || o.Has(op.Joined) || op.BlockEnd(ops, i) != i+1 || token != "" && !is.mayTakeLocally(token, o) {
 		return nil
 	}
 	k := is.findLocal(o.Key)
@@ -84,8 +83,8 @@ func (k *localKey) take(ctx context.Context, o *op.Op, res *op.Result) error {
 	}
 	k.unreported.Add(o.IDs())
 	var issue op.Issue
-	if o.Kind == op.KindNext {
-		issue = k.info.Load().Rule.Issue(o.Key, last)
+	if o.Kind.Formats() {
+		issue = k.info.Load().Rule.IssueFor(o, last)
 	}
 	issue.Last, issue.Step, issue.Local = last, step, true
 	*res = issue.Result()

@@ -52,6 +52,11 @@ func (c *Cache) serveCounter(k counter, o *op.Op, res *op.Result) Answer {
 	switch o.Kind {
 	case op.KindIncr, op.KindNext:
 		return c.issue(k, o, res)
+	case op.KindNextWith:
+		if !o.FitsRange() {
+			return NeedsLog
+		}
+		return c.issue(k, o, res)
 	case op.KindIncrWithin:
 		return c.takeWithin(k, o, res)
 	case op.KindGet:
@@ -67,7 +72,7 @@ func (c *Cache) serveCounter(k counter, o *op.Op, res *op.Result) Answer {
 		return c.moveDeadline(k, o, res)
 	case op.KindInfo:
 		return NotLeased // the store gives its own value, and Describe adds the exact value
-	case op.KindSpec, op.KindLookUp:
+	case op.KindSpec, op.KindLookUp, op.KindLookUpRequest:
 		return NotLeased // these do not depend on the value
 	default:
 		return NeedsLog
@@ -91,8 +96,8 @@ func (c *Cache) issue(k counter, o *op.Op, res *op.Result) Answer {
 	if o.Has(op.Once) || k.rule.Hides(o) || !c.take(k, o.IDs()) {
 		return NeedsLog
 	}
-	if o.Kind == op.KindNext {
-		*res = k.rule.Issue(o.Key, k.value).Result()
+	if o.Kind.Formats() {
+		*res = k.rule.IssueFor(o, k.value).Result()
 	} else {
 		res.SetIssue(k.value, k.rule.Increment)
 	}
