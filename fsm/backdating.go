@@ -145,7 +145,8 @@ func (t *txn) visitPeriod(c *counter, period serial.Period, change func()) {
 	c.value, c.period = t.valueIn(c, period), period
 	change()
 	history.spans = slices.DeleteFunc(history.spans, func(s span) bool { return s.from == period && s.to == period })
-	history.add(span{period, period, c.value})
+	// A merge could lift this period's bound above the value just reached. So merges wait for the next change of period.
+	history.add(span{period, period, c.value}, 2*maxSpans)
 	c.period, c.value, c.history = own, value, history.encode()
 }
 
@@ -202,18 +203,22 @@ func (t *txn) raiseAt(o *op.Op, c *counter) op.Result {
 		c.value, c.carriedOver = t.origin(c), true
 	}
 	t.enterPeriod(c)
+	t.recordGap(c, c.value)
 	before := t.valueIn(c, period)
+	// As with a hold, a lower raise does not give the period's last number. The reply is a bound only for a counter that
+	// has left the period, so that move is saved.
+	if c.exists && o.Value() < before && before > c.rule.Origin() {
+		t.save(c)
+		return op.Number(before)
+	}
 	t.visitPeriod(c, period, func() {
 		t.recordGap(c, before)
 		c.value = max(before, o.Value())
 		t.recordSkip(c, c.value, reasonRaise)
 	})
-	// As with a hold, a lower raise does not give the period's last number.
-	if o.Value() >= before || before == c.rule.Origin() {
-		history := c.ownedHistory()
-		history.noteRaised(period)
-		c.history = history.encode()
-	}
+	history := c.ownedHistory()
+	history.noteRaised(period)
+	c.history = history.encode()
 	t.save(c)
 	return op.Number(max(before, o.Value()))
 }

@@ -84,14 +84,14 @@ func (t *txn) accounted(c *counter, upTo int64) int64 {
 	case !c.stored.has(flagIssued) && c.exists && c.stored.period == c.period && c.stored.value == c.ledger.latest.last:
 		return c.stored.value // a new FORMAT has taken the value of a raise into another period
 	}
-	return t.lastAccounted(c, c.period, upTo) // AT or a reset of the clock may have brought the period back
+	return t.lastAccounted(c, c.period, upTo)
 }
 
 // lastAccounted returns the last number of a period that has or once had an entry, or else the rule's origin. It looks
 // at no run that begins above upTo.
 func (t *txn) lastAccounted(c *counter, period serial.Period, upTo int64) int64 {
 	if r, found := t.runBelow(c, serial.Serial{Period: period, Number: upTo}); found {
-		return r.last
+		return r.last // a reset of the clock, or AT, has brought the period back
 	}
 	for _, end := range t.trimmedEnds(c) {
 		if end.Period == period {

@@ -85,13 +85,17 @@ func (p *periodHistory) highest(period serial.Period) int64 {
 	return highest
 }
 
-// add appends a span, and makes room by merging the two older spans that are nearest in time. So the periods that a
-// wrong clock leapt over stay uncovered, and start afresh.
-func (p *periodHistory) add(latest span) {
+// add appends a span, and merges older ones until there are at most limit.
+func (p *periodHistory) add(latest span, limit int) {
 	p.spans = append(p.spans, latest)
-	if len(p.spans) <= maxSpans {
-		return
+	for len(p.spans) > limit {
+		p.mergeNearest()
 	}
+}
+
+// mergeNearest merges the two older spans that are nearest in time. So the periods that a wrong clock leapt over stay
+// uncovered, and start afresh.
+func (p *periodHistory) mergeNearest() {
 	older := p.spans[:len(p.spans)-exactSpans]
 	slices.SortStableFunc(older, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	gap := func(i int) int64 { return older[i+1].from.Seconds() - older[i].to.Seconds() }
@@ -139,7 +143,7 @@ func (t *txn) changePeriod(c *counter, period serial.Period) {
 		return
 	}
 	if c.period != 0 {
-		history.add(span{c.period, c.period, c.value})
+		history.add(span{c.period, c.period, c.value}, maxSpans)
 		c.value = max(t.origin(c), history.highest(period))
 		if back && c.has(flagRaised) {
 			c.value = max(c.value, c.raisedTo) // the raise was meant for the true today
@@ -148,7 +152,7 @@ func (t *txn) changePeriod(c *counter, period serial.Period) {
 		}
 	} else if floor := t.floor(c); floor > 0 && t.state.clockFloorMs > 0 {
 		// The cluster before a restore may have had this key, in any period up to then.
-		history.add(span{0, t.periodAt(c, t.state.clockFloorMs), floor})
+		history.add(span{0, t.periodAt(c, t.state.clockFloorMs), floor}, maxSpans)
 	}
 	if t.format >= dataformat.V3 {
 		history.ownedFrom = t.ownedOnEntering(c, period)
@@ -173,6 +177,18 @@ func (t *txn) redate(c *counter, next *rule.Rule) {
 	}
 }
 
+// keepSpans adds to a counter's history, if it has one, the bounds that an uncertain entry would otherwise lose.
+func (c *counter) keepSpans(spans ...span) {
+	if c.history == "" {
+		return
+	}
+	history := c.readHistory()
+	for _, s := range spans {
+		history.add(s, maxSpans)
+	}
+	c.history = history.encode()
+}
+
 // skipPeriods moves a restored counter, whose value has jumped by n, to the latest period that the lost cluster may
 // have begun. The lost cluster may have used any period up to that one, so the history gets a bound for them all.
 func (t *txn) skipPeriods(c *counter, latest serial.Period, n int64) {
@@ -189,6 +205,6 @@ func (t *txn) skipPeriods(c *counter, latest serial.Period, n int64) {
 	for _, s := range history.spans {
 		all.highest = max(all.highest, s.highest)
 	}
-	history.add(all)
+	history.add(all, maxSpans)
 	c.history = history.encode()
 }

@@ -39,7 +39,15 @@ func (s *Store) ApplyUncertain(index, term uint64, data []byte, hold []string) e
 	s.edit(func(t *txn) {
 		for _, key := range slices.Sorted(maps.Keys(before)) {
 			old, c := before[key], t.peek([]byte(key))
-			if !c.exists || c.value < old.value {
+			if c.createdVersion != old.createdVersion && old.history != "" { // the entry has dropped the key, and may have made it anew
+				c.keepSpans(append(old.readHistory().spans, span{old.period, old.period, old.value})...)
+			}
+			// A held key that has only moved on to a later period has the old value in its history, and must not jump.
+			movedOn := c.createdVersion == old.createdVersion && c.period > old.period && c.history != "" && t.state.restore.holds(&c)
+			if !c.exists || c.value < old.value && !movedOn {
+				if c.period < old.period {
+					c.keepSpans(span{c.period, c.period, c.value}) // the entry has followed a reset of the clock
+				}
 				c.value, c.period = old.value, max(c.period, old.period)
 				c.flags |= old.flags
 				c.createdMs, c.database, c.held, c.carriedOver = old.createdMs, old.database, old.held, true
