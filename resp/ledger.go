@@ -13,7 +13,7 @@ const defaultLedgerPage = 100
 func ledgerCommands() []command {
 	return []command{
 		{name: "SEQ.LEDGER", arity: -2, flags: reads | forTokens | alone, syntax: "key [FROM position] [COUNT n]", summary: "Lists the entries of a key's ledger", plan: planLedger},
-		{name: "SEQ.LOOKUP", arity: 3, flags: reads | forTokens, syntax: "key id", summary: "Finds an ID's entry in a key's ledger", plan: planLookUp},
+		{name: "SEQ.LOOKUP", arity: -3, flags: reads | forTokens, syntax: "key [REQUEST] id", summary: "Finds an ID's or a request's entry in a key's ledger", plan: planLookUp},
 		{name: "SEQ.VOID", arity: 4, flags: writes | forTokens, syntax: "key id reason", summary: "Marks an ID as void in a key's ledger", plan: planVoid},
 	}
 }
@@ -51,7 +51,14 @@ func planLedger(c *conn, args [][]byte) (render, error) {
 }
 
 func planLookUp(c *conn, args [][]byte) (render, error) {
-	c.add(op.LookUp(args[1], args[2]))
+	switch {
+	case len(args) == 3:
+		c.add(op.LookUp(args[1], args[2]))
+	case len(args) == 4 && wire.Is(args[2], "REQUEST"):
+		c.add(op.LookUpRequest(args[1], args[3]))
+	default:
+		return nil, errSyntax
+	}
 	return func(c *conn, _ []op.Op, results []op.Result) {
 		if results[0].Code == op.Missing {
 			c.Null()

@@ -19,10 +19,10 @@ import (
 
 func sequenceCommands() []command {
 	return []command{
-		{name: "SEQ.NEXT", arity: -2, flags: writes | forTokens, syntax: "key [ONCE request-id]", summary: "Issues the next ID as a string, in the rule's FORMAT", plan: planNext},
+		{name: "SEQ.NEXT", arity: -2, flags: writes | forTokens, syntax: "key [COUNT n] [AT yyyy-mm-dd] [ONCE request-id]", summary: "Issues the next ID as a string, in the rule's FORMAT", plan: planNext},
 		{name: "SEQ.DECODE", arity: 3, flags: reads | forTokens, syntax: "key id", summary: "Gives the number that an ID stands for, and checks its shape", plan: planSeqDecode},
 		{name: "SEQ.RANGE", arity: 3, flags: writes | forTokens, syntax: "key count", summary: "Lends a range of IDs: its first, its last and the increment", plan: planRange},
-		{name: "SEQ.RAISE", arity: -3, flags: writes | forWriters, syntax: "key value [PXAT unix-milliseconds]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
+		{name: "SEQ.RAISE", arity: -3, flags: writes | forWriters, syntax: "key value [PXAT unix-milliseconds|AT yyyy-mm-dd]", summary: "Raises a counter to at least a value; only a new key takes the expiry", plan: planRaise},
 		// No token may drop a key: only an operator can know that the key's lent ranges are no longer in use.
 		{name: "SEQ.DROP", arity: 2, flags: writes, syntax: "key", summary: "Ends a counter that has lent ranges or dated serials", plan: onKeys(op.KindDrop, renderChanged)},
 		{name: "SEQ.FLOOR", arity: -1, flags: writes | admin, syntax: "[value]", summary: "Reads or sets the value above which new keys start", plan: planFloor},
@@ -32,19 +32,54 @@ func sequenceCommands() []command {
 }
 
 func planNext(c *conn, args [][]byte) (render, error) {
-	o := op.Op{Kind: op.KindNext, Key: args[1]}
-	switch {
-	case len(args) == 2:
-	case len(args) != 4 || !wire.Is(args[2], "ONCE"):
-		return nil, errSyntax
-	case len(args[3]) == 0:
-		// An empty ID usually comes from an unset variable, and would give every order the same number.
-		return nil, op.Refuse(op.Invalid, "ONCE needs a request ID that is not empty")
-	default:
-		o = op.NextOnce(args[1], args[3])
+	if len(args) == 2 {
+		c.add(op.Op{Kind: op.KindNext, Key: args[1]})
+		return renderNext, nil
 	}
-	c.add(o)
+	options, counted, err := parseNextOptions(args[2:])
+	if err != nil {
+		return nil, err
+	}
+	o, err := op.Next(args[1], options)
+	if err != nil {
+		return nil, err
+	}
+	if c.add(o); counted {
+		return renderNextArray, nil
+	}
 	return renderNext, nil
+}
+
+// parseNextOptions takes each option at most once, in any order. counted means that COUNT is among them.
+func parseNextOptions(args [][]byte) (options op.NextOptions, counted bool, err error) {
+	for options.Count = 1; len(args) > 0 && err == nil; args = args[2:] {
+		switch {
+		case len(args) < 2:
+			return options, false, errSyntax
+		case wire.Is(args[0], "ONCE") && options.RequestID == nil:
+			if options.RequestID = args[1]; args[1] == nil {
+				options.RequestID = []byte{}
+			}
+		case wire.Is(args[0], "AT") && options.Date == 0:
+			options.Date, err = op.ParseDate(string(args[1]))
+		case wire.Is(args[0], "COUNT") && !counted:
+			if options.Count, counted = wire.ParseInt(args[1]); !counted {
+				err = errNotInteger
+			}
+		default:
+			err = errSyntax
+		}
+	}
+	return options, counted, err
+}
+
+func renderNextArray(c *conn, ops []op.Op, results []op.Result) {
+	c.Array(int(ops[0].IDs()))
+	for id := range op.Texts(&ops[0], &results[0]) {
+		if c.Bulk(id); !c.Spill() {
+			return
+		}
+	}
 }
 
 func renderNext(c *conn, ops []op.Op, results []op.Result) {
@@ -54,7 +89,7 @@ func renderNext(c *conn, ops []op.Op, results []op.Result) {
 		return
 	}
 	var room [64]byte
-	c.Out = redcon.AppendBulk(c.Out, c.templateOf(issue.Spec).Append(room[:0], ops[0].Key, 0, issue.Last))
+	c.Out = redcon.AppendBulk(c.Out, c.templateOf(issue.Spec).Append(room[:0], ops[0].Key, issue.Stamp, issue.Last))
 }
 
 // templateOf compiles a rule's FORMAT. The latest template is cached, since a pipeline's keys tend to share a rule.
@@ -111,15 +146,22 @@ func planRaise(c *conn, args [][]byte) (render, error) {
 		return nil, errNotInteger
 	}
 	o := op.Raise(args[1], n)
-	if len(args) > 3 {
-		if len(args) != 5 || !wire.Is(args[3], "PXAT") {
-			return nil, errSyntax
+	switch {
+	case len(args) == 3:
+	case len(args) == 5 && wire.Is(args[3], "AT"):
+		date, err := op.ParseDate(string(args[4]))
+		if err != nil {
+			return nil, err
 		}
+		o = op.RaiseAt(args[1], n, date)
+	case len(args) == 5 && wire.Is(args[3], "PXAT"):
 		until, err := atMs.parse(args[4], "seq.raise", 1)
 		if err != nil {
 			return nil, err
 		}
 		o = until.on(o)
+	default:
+		return nil, errSyntax
 	}
 	c.add(o)
 	return renderValue, nil
