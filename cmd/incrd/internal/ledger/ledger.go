@@ -1,4 +1,4 @@
-// Package ledger exports a key's ledger from a running cluster, a page at a time.
+// Package ledger exports ledgers from a running cluster, a page at a time, and compares them with a database.
 package ledger
 
 import (
@@ -12,6 +12,9 @@ import (
 
 // An entry is one of SEQ.LEDGER. A text that is null there is nil.
 type entry struct {
+	// Key is set only in the export of a pattern.
+	Key *string `json:"key,omitempty"`
+
 	Position   int64   `json:"position"`
 	State      string  `json:"state"`
 	ID         *string `json:"id"`
@@ -45,11 +48,11 @@ func each(ctx context.Context, client *redis.Client, key string, visit func(*ent
 				return nil
 			}
 			e := entry{
-				number("position"), orEmpty(text("state")), text("id"), number("first"), number("last"), orEmpty(text("time")),
+				nil, number("position"), orEmpty(text("state")), text("id"), number("first"), number("last"), orEmpty(text("time")),
 				text("request"), text("by"), text("reason"), text("period"), text("voided_time"), text("voided_by"),
 			}
 			if last != 0 && e.Position != last+1 {
-				return fmt.Errorf("the entries after position %d have been removed for their age during the export; export again", last)
+				return fmt.Errorf("the entries of %s after position %d have been removed for their age while they were read; run this again", op.Quote(key), last)
 			}
 			last = e.Position
 			if err := visit(&e); err != nil {

@@ -12,29 +12,100 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/incrd/incrd/fsm/op"
 )
 
-var header = []string{"position", "state", "id", "first", "last", "time", "request", "by", "reason", "period", "voided_time", "voided_by"}
+// An Output takes a table: as CSV for a spreadsheet, or as a JSON array with a row on each line.
+type Output struct {
+	io.Writer
+	JSON bool
+}
 
-// WriteCSV writes a key's ledger for a spreadsheet.
-func WriteCSV(ctx context.Context, client *redis.Client, key string, out io.Writer) error {
-	w := csv.NewWriter(out)
-	_ = w.Write(header) // to a buffer
-	number := func(n int64) string { return cell(new(strconv.FormatInt(n, 10))) }
-	if err := each(ctx, client, key, func(e *entry) error {
-		return w.Write([]string{
-			number(e.Position), e.State, cell(e.ID), number(e.First), number(e.Last), e.Time,
-			cell(e.Request), cell(e.By), cell(e.Reason), orEmpty(e.Period), orEmpty(e.VoidedTime), cell(e.VoidedBy),
-		})
+// A tableRow is also encoded as JSON, after quoteTexts has dealt with its bytes that are not UTF-8.
+type tableRow interface {
+	cells() []string
+	texts() []*string
+}
+
+// writeTable writes the rows that fill gives to add. Nothing is flushed after an error, so an early error comes alone.
+func (o Output) writeTable(header []string, fill func(add func(tableRow) error) error) error {
+	if !o.JSON {
+		w := csv.NewWriter(o)
+		_ = w.Write(header) // to a buffer
+		if err := fill(func(row tableRow) error { return w.Write(row.cells()) }); err != nil {
+			return err
+		}
+		w.Flush()
+		return w.Error()
+	}
+	w := bufio.NewWriter(o)
+	_, _ = w.WriteString("[") // Flush reports any error
+	separator := "\n"
+	if err := fill(func(row tableRow) error {
+		quoteTexts(row)
+		line, err := json.Marshal(row)
+		if err == nil {
+			_, err = w.WriteString(separator + string(line))
+		}
+		separator = ",\n"
+		return err
 	}); err != nil {
 		return err
 	}
-	w.Flush()
-	return w.Error()
+	_, _ = w.WriteString("\n]\n")
+	return w.Flush()
 }
+
+func quoteTexts(row tableRow) {
+	for _, text := range row.texts() {
+		if !utf8.ValidString(orEmpty(text)) { // JSON has no way to write it
+			*text = op.Quote([]byte(*text))
+		}
+	}
+}
+
+// Export writes the selected entries. For a pattern, each row begins with its key.
+func (s *Selection) Export(ctx context.Context, out Output) error {
+	keys, err := s.keys(ctx)
+	if err != nil {
+		return err
+	}
+	header := []string{"key", "position", "state", "id", "first", "last", "time", "request", "by", "reason", "period", "voided_time", "voided_by"}
+	if !s.pattern.Wild {
+		header = header[1:]
+	}
+	return out.writeTable(header, func(add func(tableRow) error) error {
+		for _, key := range keys {
+			if err := each(ctx, s.client, key, func(e *entry) error {
+				if !s.hasPeriod(orEmpty(e.Period)) {
+					return nil
+				}
+				if s.pattern.Wild {
+					e.Key = new(key)
+				}
+				return add(e)
+			}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (e *entry) texts() []*string { return []*string{e.Key, e.ID, e.Request, e.Reason} }
+
+func (e *entry) cells() []string {
+	cells := []string{
+		cell(e.Key), numberCell(e.Position), e.State, cell(e.ID), numberCell(e.First), numberCell(e.Last), e.Time,
+		cell(e.Request), cell(e.By), cell(e.Reason), orEmpty(e.Period), orEmpty(e.VoidedTime), cell(e.VoidedBy),
+	}
+	if e.Key == nil {
+		return cells[1:]
+	}
+	return cells
+}
+
+func numberCell(n int64) string { return cell(new(strconv.FormatInt(n, 10))) }
 
 const (
 	formula = `[-=+@'＝＋－＠]`
@@ -61,28 +132,4 @@ func cell(text *string) string {
 		return "'" + value
 	}
 	return value
-}
-
-// WriteJSON writes a key's ledger as an array, with an entry on each line.
-func WriteJSON(ctx context.Context, client *redis.Client, key string, out io.Writer) error {
-	w := bufio.NewWriter(out)
-	_, _ = w.WriteString("[") // Flush reports any error
-	separator := "\n"
-	if err := each(ctx, client, key, func(e *entry) error {
-		for _, text := range []*string{e.ID, e.Request, e.Reason} {
-			if !utf8.ValidString(orEmpty(text)) { // JSON has no way to write it
-				*text = op.Quote([]byte(*text))
-			}
-		}
-		line, err := json.Marshal(e)
-		if err == nil {
-			_, err = w.WriteString(separator + string(line))
-		}
-		separator = ",\n"
-		return err
-	}); err != nil {
-		return err
-	}
-	_, _ = w.WriteString("\n]\n")
-	return w.Flush()
 }
