@@ -11,6 +11,7 @@ import (
 
 	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/internal/testing/testcluster"
+	"github.com/incrd/incrd/internal/testing/torture/rig"
 )
 
 var (
@@ -35,12 +36,25 @@ func flat(reply any) string {
 	}
 }
 
+// clientForExamples speaks RESP2 to a new cluster. The examples of ledgers name dates, so their clock is set to match.
+func clientForExamples(t *testing.T, page string) *redis.Client {
+	var addr string
+	if page == "ledger.md" {
+		r := rig.New(t, 1)
+		setDate(r, "2027-01-01")
+		addr = r.Nodes[0].Start().Addr
+	} else {
+		addr = testcluster.Start(t, 3, steadyLeader).Follower().Addr
+	}
+	client := redis.NewClient(&redis.Options{Addr: addr, Protocol: 2, MaxRetries: -1, ReadTimeout: testcluster.Patience})
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
 func TestTheExamplesOfTheSchemesRun(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{"schemes.md", "ledger.md", "scripts.md"} {
-		opts := steadyLeader
-		opts.Dial = func(o *redis.Options) { o.Protocol = 2 }
-		client := testcluster.Start(t, 3, opts).Follower().Client()
+		client := clientForExamples(t, page)
 		blocks := consoleBlock.FindAllStringSubmatch(string(contentOf(t, "../docs/"+page)), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s has no example", page)
