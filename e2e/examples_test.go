@@ -16,8 +16,10 @@ import (
 
 var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n> (.*?)\n```")
-	// These parts of an example's reply depend on when it runs: times, dates, UUIDs and Snowflakes.
-	ofTheMoment = regexp.MustCompile(`2026-12-25T\S+|20261225|2026-27/12|[0-9a-f-]{36}|\b(17981\d{8}|213\d{16})\b`)
+	// These parts of an example's reply depend on when it runs: times, dates, weeks, UUIDs and Snowflakes.
+	ofTheMoment = regexp.MustCompile(`2026-12-25T\S+|20261225|202652|2026-27/12|[0-9a-f-]{36}|\b(17981\d{8}|213\d{16}|262\d{15})\b`)
+	// base32ID is a ULID, or the end of a TypeID.
+	base32ID = regexp.MustCompile(`01[0-9A-Z]{24}$|01[0-9a-z]{24}$`)
 )
 
 // flat writes a reply of RESP2 on one line.
@@ -53,7 +55,7 @@ func clientForExamples(t *testing.T, page string) *redis.Client {
 
 func TestTheExamplesOfTheSchemesRun(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"schemes.md", "ledger.md", "scripts.md"} {
+	for _, page := range []string{"schemes.md", "ledger.md", "sharding.md", "scripts.md"} {
 		client := clientForExamples(t, page)
 		blocks := consoleBlock.FindAllStringSubmatch(string(contentOf(t, "../docs/"+page)), -1)
 		if len(blocks) == 0 {
@@ -71,6 +73,7 @@ func TestTheExamplesOfTheSchemesRun(t *testing.T) {
 				if err != nil && !errors.Is(err, redis.Nil) {
 					got = err.Error()
 				}
+				want, got = base32ID.ReplaceAllString(want, "<base32>"), base32ID.ReplaceAllString(got, "<base32>")
 				pattern := strings.ReplaceAll(regexp.QuoteMeta(ofTheMoment.ReplaceAllString(want, "\x00")), "\x00", `[0-9a-f][0-9a-f/:.TZ-]+`)
 				if !regexp.MustCompile("^" + pattern + "$").MatchString(got) {
 					t.Errorf("%s: %s gave\n%s\nbut the page has\n%s", page, command, got, want)

@@ -110,24 +110,29 @@ func TestAKeyFromFormat1DoesNotGoBackBeyondWhatItKnows(t *testing.T) {
 }
 
 func TestNoLeapResetOrRestoreRepeatsASerial(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(50) {
 		random, h := rand.New(rand.NewPCG(seed, 0)), dailyHarness(t)
+		key, period := "inv", day
+		if seed >= 40 {
+			key, period = "lot", 7*day
+			h.setRule(key, "FORMAT", "{yyyy}{mm}{dd}-{n}", "RESET", "weekly")
+		}
 		truth, issued := h.now, map[string]bool{}
 		for range 400 {
 			switch n := random.IntN(100); {
 			case n < 20:
-				passed := time.Duration(random.IntN(3)) * day
+				passed := time.Duration(random.IntN(3)) * period
 				truth, h.now = truth.Add(passed), h.now.Add(passed)
 			case n < 24:
-				h.now = truth.Add(time.Duration(random.IntN(40)) * day)
+				h.now = truth.Add(time.Duration(random.IntN(40)) * period)
 			case n < 28:
 				h.resetTo(truth)
 			case n < 29:
 				h.recover(0)
 			case n < 32:
-				h.run(keyOp(op.KindRaise, "inv", random.Int64N(5)))
+				h.run(keyOp(op.KindRaise, key, random.Int64N(5)))
 			default:
-				serial := h.run(keyOp(op.KindNext, "inv", 0)).Text
+				serial := h.run(keyOp(op.KindNext, key, 0)).Text
 				if date := time.UnixMilli(h.State().NowMs).UTC().Format("20060102"); issued[serial] || serial[:8] != date {
 					t.Fatalf("seed %d: got %s on %s; again: %v", seed, serial, date, issued[serial])
 				}

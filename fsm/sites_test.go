@@ -71,6 +71,12 @@ func TestASiteCountsWithinItsShare(t *testing.T) {
 	}
 }
 
+func TestACountShowsItsSite(t *testing.T) {
+	h := siteHarness(t, 3, tinyLimits)
+	h.setRule("inv", "FORMAT", "S{site}-{n}")
+	h.gives(nextOf(2, "", ""), "S3-1", "S3-2")
+}
+
 // Rules that allow everything else, and any operations, give no number outside the share, and leave none to be read.
 func TestNothingButSITEAnyLeavesTheShare(t *testing.T) {
 	options := [][]string{

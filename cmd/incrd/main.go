@@ -31,7 +31,7 @@ type commands struct {
 	Restore  restoreCommand  `cmd:"" help:"Make a new one-node cluster from a backup or a survivor's folder."`
 	Import   importCommand   `cmd:"" help:"Raise counters to those of a Redis, a database, a dump or an exported table."`
 	Export   exportCommand   `cmd:"" help:"Write every counter to standard output, as a CSV that import reads."`
-	Ledger   ledgerCommand   `cmd:"" help:"Write a key's whole ledger to standard output."`
+	Ledger   ledgerCommand   `cmd:"" help:"Write ledgers to standard output, or check them against a database."`
 	Version  versionCommand  `cmd:"" help:"Print the version."`
 }
 

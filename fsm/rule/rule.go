@@ -156,7 +156,7 @@ func (r *Rule) Exact() bool { return r.Mode == Gapless || r.tally }
 // hide, or one that only its {site} makes unique.
 func (r *Rule) Hides(o *op.Op) bool {
 	return o.Has(op.Undisguised) && r.Template.Coded() ||
-		r.ShowsSite() && !o.Has(op.LocalOnly) && (o.Kind != op.KindNext || o.Has(op.Undisguised))
+		r.ShowsSite() && !o.Has(op.LocalOnly) && (!o.Kind.Formats() || o.Has(op.Undisguised))
 }
 
 // Gapless reports whether the rule's keys are sequences in which every number must be accounted for.

@@ -31,6 +31,8 @@ type LedgerOp struct {
 	// Reply is the last number taken, 1 if it voided, or the value after a raise.
 	Reply int64
 	Maybe bool `json:",omitempty"`
+	// Void means that a ONCE was refused, since its number is void.
+	Void bool `json:",omitempty"`
 }
 
 // A LedgerEntry is one that SEQ.LEDGER lists.
@@ -119,6 +121,9 @@ func (a *audit) ending(n int64) (int, bool) {
 
 // shows reports whether the ledger agrees with a reply, and notes what that reply proves.
 func (a *audit) shows(op LedgerOp) bool {
+	if op.Void {
+		return slices.ContainsFunc(a.Entries, func(e LedgerEntry) bool { return e.Request == op.Text && e.State == "void" })
+	}
 	if op.Verb == VoidID {
 		i, found := a.ending(op.Arg)
 		return found && a.Entries[i].State == "void" && (a.Entries[i].Reason == op.Text) == (op.Reply == 1)

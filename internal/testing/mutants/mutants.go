@@ -25,7 +25,7 @@ const (
 // All lists the mutants.
 func All() []Mutant {
 	return slices.Concat(coreMutants(), nodeMutants(), rangeMutants(), timeMutants(), workerMutants(), serialMutants(), simulatedMutants(),
-		defaultMutants(), importMutants(), sicknessMutants(), storageMutants(), tokenMutants(), siteMutants())
+		defaultMutants(), importMutants(), sicknessMutants(), storageMutants(), tokenMutants(), siteMutants(), invoiceMutants())
 }
 
 // These edits are tried against the simulation as well.

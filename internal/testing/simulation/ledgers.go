@@ -35,6 +35,8 @@ func (w *world) useLedger(n *node) {
 		case errors.Is(err, pipeline.ErrNoLeader):
 			return
 		case err != nil:
+		case results[0].Cause() == op.Voided:
+			asked.Void = true
 		case results[0].Err() != nil:
 			w.fail("REFUSED: %+v: %w", asked, results[0].Err())
 		case o.Kind == op.KindVoid:

@@ -37,7 +37,10 @@ func (w *worker) book() bool {
 	if id, ok := r.value.([]byte); ok {
 		r.value = []byte(strings.TrimPrefix(string(id), ledgerPrefix))
 	}
-	w.note(t, sent, r)
+	op.Void = op.Verb == history.NextOnce && r.err != nil && strings.Contains(r.err.Error(), "which is void")
+	if !op.Void {
+		w.note(t, sent, r)
+	}
 	// LOADING promises only that a retry is safe, which for these holds even if they have run.
 	repeatable := op.Verb == history.NextOnce || op.Verb == history.VoidID
 	op.Span, op.Maybe = t.Span, t.Maybe > 0 || repeatable && r.err != nil && fateOf(r.err) == loading
@@ -52,7 +55,7 @@ func (w *worker) book() bool {
 			t.IDs = append(t.IDs, id)
 		}
 	}
-	if answered || op.Maybe {
+	if answered || op.Maybe || op.Void {
 		w.mu.Lock()
 		w.record.Ledger.Ops = append(w.record.Ledger.Ops, op)
 		w.mu.Unlock()
