@@ -265,5 +265,7 @@ func TestAnUncertainReturnToAnEarlierPeriodKeepsItsValueThere(t *testing.T) {
 	h.goTo("2028-01-01")
 	h.serials("inv", "2028-1")
 	h.resetTo(h.now.Add(-year - day))
+	h.refused(keyOp(op.KindNext, "inv", 0), "at least 5")
+	h.want(raiseNow(5), 5)
 	h.serials("inv", "2026-6")
 }

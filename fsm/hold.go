@@ -6,6 +6,7 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
+	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -64,6 +65,12 @@ func (r *restoreState) holds(c *counter) bool {
 // held reports whether a counter waits for a raise.
 func (t *txn) held(c *counter) bool {
 	return c.held && !c.rule.Tally() || !c.exists && t.state.restore.open && t.state.restore.holds(c)
+}
+
+// mayBeLostIn reports whether the cluster before a restore may have numbered a period of a counter that got no skip. The
+// raise that ended the hold gave the last number of one period only.
+func (t *txn) mayBeLostIn(c *counter, period serial.Period) bool {
+	return t.state.clockFloorMs > 0 && t.state.restore.holds(c) && period <= t.periodAt(c, t.state.clockFloorMs)
 }
 
 // mayNotIssue reports whether a counter is held or, in an uncertain entry, is about to be held by the restore. A number

@@ -145,3 +145,22 @@ func TestAWaivedFloorOutlastsAnUpgradeButNoLaterRestore(t *testing.T) {
 	h.recover(1000)
 	h.want(incr("po:since"), 2001)
 }
+
+func TestAHeldKeyWaitsAgainInEachPeriodThatTheLostClusterMayHaveNumbered(t *testing.T) {
+	h := newHarness(t)
+	h.setRule("inv", "MODE", "gapless", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.serials("inv", "20260301-1")
+	lostFrom := h.now
+	h.now = h.now.Add(72 * time.Hour) // the restoring machine's clock is ahead
+	h.recover(1000)
+	h.want(keyOp(op.KindRaise, "inv", 0), 0)
+	h.serials("inv", "20260304-1")
+	h.resetTo(lostFrom.Add(24 * time.Hour))
+	for _, day := range []string{"20260302", "20260303"} {
+		h.refusedAs(keyOp(op.KindNext, "inv", 0), op.Held)
+		h.want(keyOp(op.KindRaise, "inv", 70), 70)
+		h.serials("inv", day+"-71")
+		h.now = h.now.Add(24 * time.Hour)
+	}
+	h.serials("inv", "20260304-2")
+}

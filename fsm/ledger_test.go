@@ -218,7 +218,11 @@ func TestNoPeriodOfALedgerHasAHoleOrADouble(t *testing.T) {
 		for range 400 {
 			switch n := random.IntN(100); {
 			case n < 60:
-				ids = append(ids, new(h.run(keyOp(op.KindNext, "inv", 0))).Issue().Text)
+				res := h.run(keyOp(op.KindNext, "inv", 0))
+				if res.Cause() == op.Held { // a reset of the clock has brought back a period from before a restore
+					res = h.run(keyOp(op.KindRaise, "inv", new(h.run(keyOp(op.KindCurrent, "inv", 0))).Value()), keyOp(op.KindNext, "inv", 0))
+				}
+				ids = append(ids, res.Issue().Text)
 			case n < 70:
 				h.run(keyOp(op.KindRaise, "inv", random.Int64N(30)))
 			case n < 90:
