@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
@@ -66,6 +67,29 @@ func TestApplyMakesAClusterMatchAFileWhollyOrNotAtAll(t *testing.T) {
 	applies(t, node, file, "--dry-run --prune", 0)
 	applies(t, node, strings.Replace(rules, "start: 1000", `format: "O-{n}", increment: 10`, 1), "", 0, "token shop is not in the file")
 	expect(t, shop, "SEQ.NEXT order:77", "O-1010")
+}
+
+func TestApplyDatesARaisedKeyInItsNewZone(t *testing.T) {
+	t.Parallel()
+	node := testcluster.Alone(t, testcluster.Options{})
+	// At any time, one of the two zones has another date than UTC.
+	zones, file := []string{"Pacific/Kiritimati", "Etc/GMT+12"}, "rules:\n"
+	dates := func(zone string) string {
+		location, err := time.LoadLocation(zone)
+		succeeds(t, err)
+		return time.Now().In(location).Format("20060102")
+	}
+	before := []string{dates(zones[0]), dates(zones[1])}
+	for _, zone := range zones {
+		number(t, node.Client(), "SEQ.RAISE "+zone+" 4711")
+		file += fmt.Sprintf("  %s: {format: \"{yyyy}{mm}{dd}-{n}\", zone: %[1]s}\n", zone)
+	}
+	applies(t, node, file, "", 0)
+	for i, zone := range zones {
+		if got := do(t, node.Client(), "SEQ.NEXT "+zone); got != before[i]+"-4712" && dates(zone) == before[i] {
+			t.Errorf("%s gives %s, want %s-4712", zone, got, before[i])
+		}
+	}
 }
 
 func TestApplyBringsBackWhatARestoreHasLost(t *testing.T) {

@@ -94,6 +94,9 @@ func (t *txn) set(o *op.Op, c *counter) op.Result {
 		t.recordGap(c, c.value)
 	}
 	t.recordSkip(c, value, reasonRaise)
+	if value == o.Value() && value > max(c.value, 0) { // the caller may take the value for its ID
+		t.noteUse(c, value)
+	}
 	c.value, assignment.Done = value, true
 	if verdict.Code == op.Aborted {
 		assignment = op.Assignment{Old: value, Existed: true}
@@ -108,8 +111,9 @@ func (t *txn) raise(o *op.Op, c *counter) op.Result {
 	if t.format < datedRaises && c.period != 0 {
 		return c.refuseDated()
 	}
-	// A value from a higher share says nothing of how far this site has come. One from a lower share changes nothing.
-	if c.rule.Shared() && o.Value() > c.rule.Share().Last {
+	// A value from a higher share says nothing of how far this site has come. One from a lower share changes nothing,
+	// but must not end a hold either.
+	if c.rule.Shared() && (o.Value() > c.rule.Share().Last || t.held(c) && o.Value() > 0 && o.Value() < c.rule.Share().Origin) {
 		return c.checkShare(o.Value())
 	}
 	if res := t.checkGrowth(c, o.Value() > c.value || c.rule.Dated()); res.Code != op.OK {

@@ -183,3 +183,23 @@ func TestEditsAtOnceLeaveWhatCommandsWouldOneByOne(t *testing.T) {
 		}
 	}
 }
+
+func TestLaterStepsOfASurveyDoNotRepeatTheEdits(t *testing.T) {
+	h := memoryHarness(t, tinyLimits)
+	h.manyKeys("k")
+	o := editRules(h.ruleOp("k*", "PROTECT", "yes"), h.ruleOp("a-long-pattern-to-look-for", "MAX", "5"))
+	later := op.NextSurvey(&o)
+	if res := h.run(later); res.SurveyStep() != op.SurveyDone || !isDeferred(h.run(o)) {
+		t.Fatalf("a later step of no survey gave %+v", res)
+	}
+	steps := 0
+	for res := h.run(op.Survey(&o)); res.SurveyStep() == op.SurveyGoesOn; res, steps = h.run(later), steps+1 {
+		if bytes.Contains(slices.Concat(later.Arg, []byte(h.tableOf(surveyRow)[surveyRow])), []byte("to-look-for")) {
+			t.Fatal("each step logs or stores the edits")
+		}
+		h.reload()
+	}
+	if h.succeeds(o); steps < 2 || !h.Rule([]byte("k1")).Protect || len(h.tableOf(surveyRow)) > 0 {
+		t.Fatalf("after %d steps, the rule is missing or the survey's rows are left", steps)
+	}
+}

@@ -20,7 +20,9 @@ func Needs(o *op.Op) (dataformat.Version, error) {
 		patch, err := rule.DecodePatch(o.Arg, dataformat.Newest())
 		return max(patch.Needs(), dataformat.OldestServed), err
 	case op.KindSurvey:
-		if deferred := o.Surveyed(); deferred.Kind.Wide() {
+		if deferred := o.Surveyed(); deferred.LacksEdits() {
+			return deferred.Kind.Since(), nil
+		} else if deferred.Kind.Wide() {
 			return Needs(&deferred)
 		}
 		return 0, codec.ErrMalformed

@@ -42,9 +42,7 @@ func (t *txn) take(c *counter, want, need int64) (first, count int64, failure op
 	}
 	count = min(want, available)
 	c.value = first + (count-1)*c.rule.Increment
-	if t.format >= dataformat.V3 {
-		c.noteShare(first)
-	}
+	t.noteUse(c, first)
 	c.flags |= flagIssued
 	return first, count, op.Result{}
 }

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"github.com/incrd/incrd/fsm/rule/serial"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/codec"
 )
 
@@ -28,8 +29,8 @@ type record struct {
 	database  uint8 // the database that owns the key, or 0
 	held      bool  // a restore has put a hold on the key, and no raise has lifted it
 	creator   int64 // the op.TokenHash.Number of the token that created the key, or 0
-	// lowestShare is the number of the lowest site in whose share the key has issued an ID.
-	lowestShare uint8
+	// lowestShare is read through lowestUsed.
+	lowestShare site.Site
 }
 
 type recordFlags uint8
@@ -67,7 +68,7 @@ func (rec *record) append(b []byte) []byte {
 	}
 	if rec.createdMs != 0 || rec.database != 0 || rec.held || rec.creator != 0 || rec.lowestShare != 0 {
 		b[start] |= byte(flagFormat3Fields)
-		bits := byte(codec.Bit(rec.held)*heldBit+codec.Bit(rec.creator != 0)*creatorBit) + rec.lowestShare*shareUnit
+		bits := byte(codec.Bit(rec.held)*heldBit+codec.Bit(rec.creator != 0)*creatorBit) + byte(rec.lowestShare)*shareUnit
 		b = append(codec.AppendInt(b, rec.createdMs), rec.database, bits)
 		if rec.creator != 0 {
 			b = codec.AppendInt(b, rec.creator)
@@ -100,7 +101,7 @@ func (rec *record) decode(data []byte) {
 		rec.flags &^= flagFormat3Fields
 		rec.createdMs, rec.database = r.Int(), r.Byte()
 		bits := r.Byte()
-		rec.held, rec.lowestShare = bits&heldBit != 0, bits/shareUnit
+		rec.held, rec.lowestShare = bits&heldBit != 0, site.Site(bits/shareUnit)
 		if bits&creatorBit != 0 {
 			rec.creator = r.Int()
 		}

@@ -162,12 +162,11 @@ func checkMove(m rule.Move, c *counter, format dataformat.Version) op.Result {
 
 // needsFit reports whether fit may change a counter.
 func needsFit(m rule.Move, c *counter) bool {
-	return m.Reformats() && !c.has(flagIssued) || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger() || needsSiteFit(m, c)
+	return m.Reformats() && !c.has(flagIssued) || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger() || needsSiteFit(m)
 }
 
 // fit adapts a counter to its next rule, without saving.
 func (t *txn) fit(c *counter, m rule.Move) {
-	fitSite(c, m)
 	if m.TakesOver() {
 		c.disownBefore(c.period)
 	}
@@ -180,4 +179,5 @@ func (t *txn) fit(c *counter, m rule.Move) {
 	if m.ChangesRetention() && c.hasLedger() {
 		c.ledger.trimAtMs = codec.Bit(m.To.Ledger.Days() > 0) // at the next sweep, or never
 	}
+	t.fitSite(c, m) // last, since a new date can take the counter back to its old rule's start
 }

@@ -1,9 +1,11 @@
 package fsm
 
 import (
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/site"
+	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -54,37 +56,46 @@ func (c *counter) refuseBareNumber() op.Result {
 	return refusal(op.WrongCommand, "%[1]s has a {site} FORMAT, so every site has the same numbers; take its IDs with SEQ.NEXT %[1]s", op.Quote(c.key))
 }
 
-// noteShare remembers the lowest share that a counter has issued from, for the day when its cluster takes a site.
-func (c *counter) noteShare(first int64) {
-	if share := uint8(min(max(first, 0)/site.ShareSize, site.Count-1)); !c.has(flagIssued) || share < c.lowestShare {
-		c.lowestShare = share
+// lowestUsed is the lowest site in whose share a counter has given out an ID, or site.None if it has given out none.
+func (rec *record) lowestUsed() site.Site {
+	if rec.lowestShare == site.None && rec.has(flagIssued) {
+		return site.Numbered(0) // it has issued before data format 3
+	}
+	return rec.lowestShare
+}
+
+// noteUse remembers that a counter gives out an ID, for the day when the sites divide its numbers anew. The caller sets
+// any flagIssued afterwards.
+func (t *txn) noteUse(c *counter, id int64) {
+	owner := site.Owning(min(id, site.Count*site.ShareSize-1))
+	if lowest := c.lowestUsed(); t.format >= dataformat.V3 && (lowest == site.None || owner < lowest) {
+		c.lowestShare = owner
 	}
 }
 
-// checkSiteMove refuses a move after which another site could repeat a counter's IDs.
+// checkSiteMove refuses a move after which another site could repeat a counter's IDs, or this site another's.
 func checkSiteMove(m rule.Move, c *counter) op.Result {
-	home, issued := m.To.Home(), c.has(flagIssued) && !m.From.Tally()
+	home, lowest := m.To.Home(), c.lowestUsed()
+	issued := lowest != site.None && !m.From.Tally()
 	switch {
-	case m.HandsOver() && issued && !m.To.Strict:
-		return refusal(op.UnsafeChange, "%[1]s has issued IDs here, which site %[2]s would repeat; "+
-			"name CREATE strict with the new SITE at every site, and then raise the key there to its last ID", op.Quote(c.key), m.To.Site)
-	case m.TakesSite() && m.To.Shared() && (!m.To.Share().Has(max(c.value, m.To.Origin())) || issued && int64(c.lowestShare) != home.Number()):
+	case m.TakesSite() && m.To.Shared() && (!m.To.Share().Has(max(c.value, m.To.Origin())) || issued && lowest != home):
 		return refusal(op.UnsafeChange, "%[1]s has used numbers outside the share of site %[2]s, which another site would repeat; "+
 			"a cluster that has counted from 1 can be site 0, or first keep the key to this site: SEQ.RULE SET %[1]s SITE %[2]s", op.Quote(c.key), home)
+	case issued && m.Redivides() && !m.To.Strict:
+		return refusal(op.UnsafeChange, "%s has issued IDs, and under SITE %s one site could count through another's; "+
+			"name CREATE strict with the new SITE at every site, and then raise each key to its last ID where it is to go on", op.Quote(c.key), m.To.Site)
 	}
 	return success
 }
 
-// needsSiteFit reports whether fitSite changes a counter.
-func needsSiteFit(m rule.Move, c *counter) bool {
-	return m.TakesOver() || m.To.Shared() && c.value < m.To.Share().Origin
-}
+// needsSiteFit reports whether fitSite may change a counter.
+func needsSiteFit(m rule.Move) bool { return m.TakesOver() || m.EntersShare() }
 
 // fitSite lifts a counter into its share. A counter that another site has issued meanwhile waits for a raise.
-func fitSite(c *counter, m rule.Move) {
+func (t *txn) fitSite(c *counter, m rule.Move) {
 	c.held = c.held || m.TakesOver()
-	if m.To.Shared() {
-		c.value = max(c.value, m.To.Share().Origin)
+	if m.EntersShare() { // the cluster before a restore may have made this move, and used the start of the share
+		c.value = max(c.value, codec.AddSaturating(max(m.To.Share().Origin, 0), t.state.restore.skipped))
 	}
 }
 

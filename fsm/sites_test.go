@@ -63,7 +63,8 @@ func TestASiteCountsWithinItsShare(t *testing.T) {
 	h.want(incr("imported"), 3*share-1)
 	h.refusedAs(incr("imported"), op.Exhausted)
 
-	h.recover(1000)
+	h.recover(1000, "held")
+	h.refusedAs(keyOp(op.KindRaise, "held", share+5000), op.OtherSite)
 	h.want(incr("k"), 2*share+1002)
 	h.want(incr("new"), 2*share+1001)
 	if worker := h.workerOf("default"); worker != 1021 {
@@ -259,4 +260,65 @@ func TestAClusterTakesASiteOnlyOnceOtherSitesWorkersAreAtRest(t *testing.T) {
 	if h.flake("default") <= last || h.workerOf("default") != 1022 {
 		t.Fatalf("the default generator has the worker %d", h.workerOf("default"))
 	}
+}
+
+func TestAKeyThatHasIssuedChangesItsSITEOnlyIfItWaitsForARaise(t *testing.T) {
+	h := memoryHarness(t, FormatLimits)
+	h.setRule("orders", "SITE", "1")
+	h.setRule("strided", "SITE", "any", "INCREMENT", "2")
+	h.run(incr("orders"), incr("strided"))
+	h.succeeds(takeSite(1))
+	h.want(incr("t:a"), share+1)
+	// After each of these, site 0 or this one would count through numbers that the other has issued.
+	for _, o := range []op.Op{keyOp(op.KindRuleDel, "orders", 0), h.ruleOp("strided", "SITE", "own"), h.ruleOp("t:*", "SITE", "1")} {
+		h.refused(o, "CREATE strict")
+	}
+	h.setRule("orders", "SITE", "own", "CREATE", "strict")
+	h.want(incr("orders"), share+1)
+
+	first := siteHarness(t, 0, FormatLimits)
+	first.setRule("strided", "SITE", "any", "INCREMENT", "2")
+	first.run(keyOp(op.KindRaise, "strided", 0))
+	first.refused(first.ruleOp("strided", "SITE", "own"), "CREATE strict")
+	first.setRule("strided", "SITE", "own", "CREATE", "strict")
+	first.refusedAs(incr("strided"), op.Held)
+}
+
+func TestAKeyThatEntersItsShareAfterARestoreGetsTheSkip(t *testing.T) {
+	for home := range int64(2) {
+		h := siteHarness(t, home, FormatLimits)
+		h.setRule("k", "TALLY", "yes")
+		h.run(incr("k"))
+		h.recover(1000)
+		h.want(keyOp(op.KindRuleDel, "k", 0), 1)
+		h.want(incr("k"), home*share+1001)
+	}
+}
+
+func TestAKeyThatLosesItsDateIsLiftedIntoItsShare(t *testing.T) {
+	h := siteHarness(t, 1, FormatLimits)
+	h.setRule("d", "FORMAT", "{yyyy}{mm}{dd}-{site}-{n}")
+	h.run(keyOp(op.KindRaise, "d", 0))
+	h.now = h.now.Add(48 * time.Hour)
+	h.want(keyOp(op.KindRuleDel, "d", 0), 1)
+	h.want(keyOp(op.KindGet, "d", 0), share)
+}
+
+func TestACodeMovesToAnotherSiteOnlyWithItsSecret(t *testing.T) {
+	h := siteHarness(t, 1, FormatLimits)
+	h.setRule("derived", "FORMAT", "{code:6}", "SITE", "0")
+	h.setRule("own", "FORMAT", "{code:6}", "SITE", "0", "SECRET", testSecret)
+	h.refused(h.ruleOp("derived", "SITE", "1", "CREATE", "strict"), "codes")
+	h.blames(op.Edits{Rules: []op.Op{h.ruleOp("derived", "SITE", "1", "CREATE", "strict", "SECRET", testSecret)}}, op.Rules, "derived")
+	h.refused(h.ruleOp("own", "SITE", "1", "CREATE", "strict", "SECRET", "inherit"), "codes")
+	h.setRule("own", "SITE", "1", "CREATE", "strict")
+}
+
+func TestIDsThatASetHasTakenCountAsIssued(t *testing.T) {
+	h := memoryHarness(t, FormatLimits)
+	h.run(keyOp(op.KindSet, "seeded", 0), keyOp(op.KindSet, "cas", 1), op.Set([]byte("cas"), 2).Comparing([]byte("1"), true))
+	h.reload()
+	h.refused(takeSite(1), "cas has used")
+	h.run(keyOp(op.KindDrop, "cas", 0))
+	h.succeeds(takeSite(1))
 }

@@ -86,7 +86,13 @@ func (s *survey) isOf(o *op.Op) bool {
 }
 
 func (t *txn) saveSurvey(s *survey) {
-	b := codec.AppendBool(codec.AppendText(op.AppendOps(nil, []op.Op{s.op}), s.next), s.finished)
+	stored := s.op
+	if stored.Kind == op.KindConfigure { // its edits may be large, and are stored once
+		if stored.Arg = nil; t.work.survey != s {
+			t.rows.Put(surveyEditsRow, s.op.Arg)
+		}
+	}
+	b := codec.AppendBool(codec.AppendText(op.AppendOps(nil, []op.Op{stored}), s.next), s.finished)
 	t.rows.Put(surveyRow, codec.AppendInt(codec.AppendBool(codec.AppendText(b, s.blocker), s.unfit), s.idleTicks))
 	t.work.survey = s
 }
@@ -94,6 +100,9 @@ func (t *txn) saveSurvey(s *survey) {
 func (t *txn) decodeSurvey(data []byte) *survey {
 	r := codec.NewReader(bytes.Clone(data))
 	s := &survey{op: op.ReadOps(r, nil)[0], next: r.Text(), finished: r.Bool(), blocker: r.Text(), unfit: r.Bool(), idleTicks: r.Int()}
+	if s.op.Kind == op.KindConfigure {
+		s.op.Arg = bytes.Clone(t.rows.Get(surveyEditsRow))
+	}
 	// The survey began within the budget. Rules added since must not make the planning fail on this replica alone.
 	unlimited := *t
 	unlimited.scannedRows = math.MinInt32
@@ -104,6 +113,9 @@ func (t *txn) decodeSurvey(data []byte) *survey {
 func (t *txn) dropSurvey() {
 	if t.work.survey != nil {
 		t.rows.Delete(surveyRow)
+		if t.work.survey.op.Kind == op.KindConfigure {
+			t.rows.Delete(surveyEditsRow)
+		}
 		t.work.survey = nil
 	}
 }
@@ -143,6 +155,11 @@ func (t *txn) advanceSurvey(o *op.Op) op.Result {
 	case t.entryIsBusy():
 		return op.SurveyGoesOn.Result()
 	case s.isOf(&deferred):
+	case deferred.LacksEdits():
+		// This step may help another file's survey, or find none. Its own operation is then deferred again, with its edits.
+		if s == nil || s.op.Kind != op.KindConfigure {
+			return op.SurveyDone.Result()
+		}
 	case t.overlapsWork(&deferred):
 		return op.SurveyWaits.Result()
 	default:

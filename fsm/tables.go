@@ -25,6 +25,7 @@ const (
 	sessionTable    = "s"  // session → its latest logged request's results
 	tokenTable      = "t"  // the op.TokenHash of a secret → op.Reach
 	surveyRow       = "u"  // survey
+	surveyEditsRow  = "u+" // the Arg of a survey's op.KindConfigure
 	tombstoneTable  = "v"  // a slot of key hashes → the version of its latest deletion
 	refitRow        = "w"  // refit
 	refitNextRow    = "w+" // the counter row at which the refit's sweeps go on

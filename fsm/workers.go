@@ -277,7 +277,7 @@ func (s *Store) WorkerLeases(nowMs int64, limit int) (leases []WorkerLease, more
 	t.rows.Scan(holderTable, "", func(row, data []byte) bool {
 		name := codec.NewReader(row[len(holderTable):]).Bytes()
 		lease := WorkerLease{Generator: string(name), Holder: string(row[len(codec.AppendText([]byte(holderTable), name)):])}
-		g, _ := s.Generator(name) // generators are never removed
+		g, _ := s.Generator(name) // a generator that has leased is never removed
 		lease.Worker = int64(binary.BigEndian.Uint64(data))
 		lease.UntilMs = t.worker(withWorker(g.Generator, lease.Worker)).untilMs
 		live := lease.UntilMs > nowMs

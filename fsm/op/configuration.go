@@ -101,3 +101,16 @@ func TokenSubject(token *TokenSpec) Subject {
 	}
 	return Subject{Tokens, fmt.Sprintf("%016x", uint64(token.Secrets[0].Number()))}
 }
+
+// NextSurvey is Survey for a survey that the store has begun. The step leaves out the edits of a KindConfigure, which
+// may be large.
+func NextSurvey(deferred *Op) Op {
+	step := Survey(deferred)
+	if deferred.Kind == KindConfigure {
+		step.Arg = nil
+	}
+	return step
+}
+
+// LacksEdits reports whether an operation is what Surveyed gives for a NextSurvey of a KindConfigure.
+func (o *Op) LacksEdits() bool { return o.Kind == KindConfigure && len(o.Arg) == 0 }

@@ -164,7 +164,7 @@ func (p *Planner) planInheriting(set setRequest) (*Change, error) {
 		err = p.checkOverlaps(change, edited, set.patch.named)
 	}
 	if err == nil {
-		_, err = change.unsafeTakeover()
+		_, err = p.unsafeTakeover(change)
 	}
 	return change, err
 }

@@ -84,8 +84,22 @@ func (r *Rule) hasValueOfFormat3() bool {
 	return fields.Sited() || fields.Weekly() || r.reset == serial.Weekly || r.alphabet.choice >= serial.Consonants
 }
 
-// Zone is the ZONE that the patch names, or "".
-func (p *Patch) Zone() string { return p.values.Zone }
+// ZonesNamedBy lists the ZONEs that an operation gives to rules. The operation must be well formed.
+func ZonesNamedBy(o *op.Op) (zones []string) {
+	switch o.Kind {
+	case op.KindRuleSet:
+		if patch, _ := DecodePatch(o.Arg, dataformat.Newest()); patch.values.Zone != "" {
+			return []string{patch.values.Zone}
+		}
+	case op.KindConfigure:
+		edits, _ := op.DecodeEdits(o.Arg)
+		for i := range edits.Rules {
+			zones = append(zones, ZonesNamedBy(&edits.Rules[i])...)
+		}
+	default:
+	}
+	return zones
+}
 
 // Op returns the operation that applies the patch to the rule of a pattern.
 func (p *Patch) Op(pattern []byte) op.Op { return op.RuleSet(pattern, p.Encode()) }

@@ -97,7 +97,7 @@ func (p *Planner) PlanDelete(old *Rule) (*Change, error) {
 			"SEQ.RULE SET %[1]s PAUSED no", op.Quote(old.Pattern))
 	}
 	if err == nil {
-		_, err = change.unsafeTakeover()
+		_, err = p.unsafeTakeover(change)
 	}
 	return change, err
 }

@@ -186,7 +186,7 @@ func (w *rewrite) checkMoves() error {
 		return about(slices.MinFunc(resumed, compareMoves).From.Pattern,
 			refuse(op.UnsafeChange, "its keys are paused, and would issue again; name PAUSED yes or, once they have all been raised, PAUSED no"))
 	}
-	if m, err := w.change.unsafeTakeover(); err != nil {
+	if m, err := w.unsafeTakeover(w.change); err != nil {
 		return about(w.change.Culprit(m), err)
 	}
 	return nil

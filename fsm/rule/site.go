@@ -103,26 +103,48 @@ func DefaultAt(home site.Site) *Rule {
 // IsDefault reports whether the rule stands for the lack of one.
 func (r *Rule) IsDefault() bool { return r == DefaultAt(r.home) }
 
-// TakesOver reports whether this site begins to issue a key that was another site's alone.
-func (m Move) TakesOver() bool { return m.From.Foreign() && !m.To.Foreign() }
+// TakesOver reports whether this site begins to count on from numbers that only another site knows: those of a key that
+// was that site's alone, or that every site has counted from 1.
+func (m Move) TakesOver() bool {
+	leavesAny := m.From.home != site.None && m.From.Site == AnySite && m.To.Site != AnySite && !m.From.tally && !m.To.tally
+	return !m.To.Foreign() && (m.From.Foreign() || leavesAny && !m.To.ShowsSite() && m.To.Share().Has(1))
+}
 
-// HandsOver reports whether this site leaves a key to another site.
-func (m Move) HandsOver() bool { return !m.From.Foreign() && m.To.Foreign() }
+// Redivides reports whether the sites will divide the key's numbers in another way, and still keep them apart.
+func (m Move) Redivides() bool {
+	if m.TakesSite() {
+		return m.To.Foreign()
+	}
+	return m.From.Share() != m.To.Share() && m.To.Site != AnySite && !m.To.tally
+}
+
+// EntersShare reports whether the key may stand below the numbers that it has from now on. Site 0 has all low numbers,
+// so that holds there only of a tally.
+func (m Move) EntersShare() bool {
+	return m.To.Shared() && !m.From.Shared() && (m.From.tally || !m.To.Share().Has(0))
+}
 
 // TakesSite reports whether the move is that of a cluster which takes a site.
 func (m Move) TakesSite() bool { return m.From.home != m.To.home }
 
-// unsafeTakeover finds a move after which this site would count another site's keys from 1. This site cannot know how
-// far those keys have come, or even their names, so each must wait for a raise. CREATE strict does that for the keys
-// that are missing here, and the store holds the others.
-func (change *Change) unsafeTakeover() (Move, error) {
-	unsafe := slices.DeleteFunc(slices.Clone(change.Moves), func(m Move) bool { return !m.TakesOver() || m.To.Strict })
-	if len(unsafe) == 0 {
-		return Move{}, nil
+// unsafeTakeover finds a move after which this site would repeat another site's IDs. This site cannot know how far that
+// site's keys have come, or even their names, so each must wait for a raise. CREATE strict does that for the keys that
+// are missing here, and the store holds the others.
+func (p *Planner) unsafeTakeover(change *Change) (Move, error) {
+	takeovers := slices.DeleteFunc(slices.Clone(change.Moves), func(m Move) bool { return !m.TakesOver() })
+	slices.SortFunc(takeovers, compareMoves)
+	for _, m := range takeovers {
+		// Even higher numbers give some of the same codes under another secret, and each cluster derives its own.
+		if m.From.Template.Coded() && m.To.Template.Coded() && !m.To.ShowsSite() && (m.From.secret != m.To.secret || m.From.secret == p.DefaultSecret()) {
+			return m, refuse(op.UnsafeChange, "another site may have issued codes of the rule %s under a SECRET that this site would not have, "+
+				"so codes could repeat; leave these keys to that site, or use a new key with {site} in its FORMAT", op.Quote(m.From.Pattern))
+		}
+		if !m.To.Strict {
+			return m, refuse(op.UnsafeChange, "under SITE %s, another site may have issued keys of the rule %s, and this site would repeat their IDs; "+
+				"name CREATE strict with the new SITE, and then raise each key here to its last ID", m.From.Site, op.Quote(m.From.Pattern))
+		}
 	}
-	m := slices.MinFunc(unsafe, compareMoves)
-	return m, refuse(op.UnsafeChange, "site %s may have issued keys of the rule %s, and this site would repeat their IDs; "+
-		"name CREATE strict with the new SITE, and then raise each key here to its last ID", m.From.Site, op.Quote(m.From.Pattern))
+	return Move{}, nil
 }
 
 // compareMoves gives moves an order that is the same on every replica.

@@ -46,7 +46,9 @@ type longChange struct {
 	deferred *op.Op
 	// surveying means that the survey of deferred is not done, and stepDue that its next step need not wait for a tick.
 	surveying, stepDue bool
-	keptUntil          time.Duration
+	// begun means that the store had the survey at its last step.
+	begun     bool
+	keptUntil time.Duration
 }
 
 // longChangeOf returns nil if no operation needs the job.
@@ -151,7 +153,7 @@ func (j *changeJob) beginRound(now time.Duration, ticked bool) {
 // beginSurvey takes a call that the store has deferred because of one of its operations.
 func (j *changeJob) beginSurvey(call *pipeline.Call, cause *op.Op, now time.Duration) {
 	if c := j.keep(longChangeOf(call.Ops[pipeline.FirstDeferred(call.Results):]), now); c != nil {
-		c.deferred, c.surveying, c.stepDue = new(cause.Clone()), true, true
+		c.deferred, c.surveying, c.stepDue, c.begun = new(cause.Clone()), true, true, false
 		if j.draining == c { // for a second call with the same change; others may need the drain before the survey can end
 			j.endDrain()
 		}
@@ -173,6 +175,9 @@ func (j *changeJob) appendStep(ops []op.Op) []op.Op {
 	}
 	j.stepping = j.changes[i]
 	j.changes = append(slices.Delete(j.changes, i, i+1), j.stepping)
+	if j.stepping.begun {
+		return append(ops, op.NextSurvey(j.stepping.deferred))
+	}
 	return append(ops, op.Survey(j.stepping.deferred))
 }
 
@@ -184,7 +189,7 @@ func (j *changeJob) stepped(step op.SurveyStep) {
 		j.changes = slices.DeleteFunc(j.changes, func(other *longChange) bool { return other == c })
 		j.changes = slices.Insert(j.changes, j.nextStep()+1, c)
 	}
-	j.stepping, c.stepDue = nil, step == op.SurveyGoesOn
+	j.stepping, c.stepDue, c.begun = nil, step == op.SurveyGoesOn, step != op.SurveyWaits
 	if step == op.SurveyDone && c.surveying {
 		c.surveying, j.moved = false, true
 	}

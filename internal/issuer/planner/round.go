@@ -3,7 +3,6 @@ package planner
 import (
 	"slices"
 
-	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/internal/issuer/cache"
@@ -148,17 +147,11 @@ func (r *Round) zoneOffsets() map[string]int64 {
 	names := r.cfg.Store.Zones()
 	for _, req := range r.requests {
 		for i := range req.Ops {
-			if req.Ops[i].Kind == op.KindRuleSet {
-				patch, _ := rule.DecodePatch(req.Ops[i].Arg, dataformat.Newest()) // admit has checked it
-				names = append(names, patch.Zone())
-			}
+			names = append(names, rule.ZonesNamedBy(&req.Ops[i])...) // admit has checked it
 		}
 	}
 	offsets := map[string]int64{}
 	for _, name := range names {
-		if name == "" {
-			continue
-		}
 		if offset, ok := r.cfg.ZoneOffset(name, r.NowMs); ok {
 			offsets[name] = offset
 		}

@@ -126,6 +126,9 @@ func (w *writer) raiseAll(ctx context.Context) error {
 		if value, ok := w.raiseTo[c.key]; ok {
 			c.value = value
 		}
+		if c.evidence == noOwnID { // a held key refuses a value from a lower share
+			c.value = max(c.value, w.plan.home().Share().Origin)
+		}
 		if c.lifetimeMS == 0 {
 			return []any{"SEQ.RAISE", c.key, c.value}
 		}
