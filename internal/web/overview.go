@@ -15,6 +15,8 @@ const memberWait = 700 * time.Millisecond
 // string, since JavaScript would round the number.
 type overview struct {
 	Cluster string `json:"cluster"`
+	// Site is null in a cluster without one.
+	Site    *int64 `json:"site"`
 	Name    string `json:"name"`
 	Version string `json:"version"`
 	Leader  string `json:"leader"`
@@ -66,8 +68,9 @@ type generatorRow struct {
 	UnitMs  int64  `json:"unitMs"`
 	EpochMs int64  `json:"epochMs"`
 	EndMs   int64  `json:"endMs"`
-	Worker  int64  `json:"worker,string"`
-	Issued  bool   `json:"issued"`
+	// Worker is null if the layout has too few workers for the site.
+	Worker *int64 `json:"worker,string"`
+	Issued bool   `json:"issued"`
 	// PoolSize is how many worker numbers the generator may lease.
 	PoolSize int64 `json:"poolSize"`
 }
@@ -76,7 +79,7 @@ type generatorRow struct {
 func (b *backend) readOverview() overview {
 	now, status, own := b.Node.Now(), b.Node.StatusWithin(memberWait), b.Backups.State()
 	o := overview{
-		Cluster: status.Cluster, Name: status.Name, Version: b.cfg.Version, Leader: status.Leader, Term: status.Term,
+		Cluster: status.Cluster, Site: status.Site, Name: status.Name, Version: b.cfg.Version, Leader: status.Leader, Term: status.Term,
 		Keys: b.Node.Store().State().Keys, Format: status.Format, LastChange: b.Node.Store().LastChange(),
 		ElapsedMs: now.Elapsed.Milliseconds(), NowMs: now.UnixMs,
 		Backup: backupSummary(own), Unconfirmed: status.Unconfirmed, Members: []memberRow{},
@@ -94,10 +97,14 @@ func (b *backend) readOverview() overview {
 		}
 	}
 	for _, g := range b.Node.Store().Generators() {
-		o.Generators = append(o.Generators, generatorRow{
+		row := generatorRow{
 			Name: showName(g.Name), Layout: g.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
-			Worker: g.Worker, Issued: g.Issued, PoolSize: g.Pool.Count,
-		})
+			Issued: g.Issued, PoolSize: g.Pool.Count,
+		}
+		if g.Worker >= 0 {
+			row.Worker = &g.Worker
+		}
+		o.Generators = append(o.Generators, row)
 	}
 	return o
 }

@@ -17,8 +17,9 @@ let nextPoll, watchdog;
 
 function show(overview) {
   const cluster = overview.cluster && ` of cluster ${overview.cluster}`;
+  const site = overview.site === null ? "" : ` · site ${overview.site}`;
   document.title = `${overview.name} · incrd`;
-  setText("identity", `${overview.version} · node ${overview.name}${cluster}`);
+  setText("identity", `${overview.version} · node ${overview.name}${cluster}${site}`);
   noteOverview(overview);
   showMembers(overview, plot(overview));
   showGenerators(overview);

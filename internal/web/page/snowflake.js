@@ -12,7 +12,7 @@ export function showGenerators({ generators, nowMs }) {
       cell(breakable(g.name), "name mono"),
       cell(g.layout, "mono"),
       cell(`${g.unitMs} ms`),
-      cell(g.worker),
+      cell(g.worker ?? "none for this site"),
       cell(date(g.epochMs)),
       cell(date(g.endMs)),
       cell(state && badge(state, tone), "number"),
