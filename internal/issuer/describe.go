@@ -1,7 +1,9 @@
 package issuer
 
 import (
+	"fmt"
 	"math"
+	"strings"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
@@ -54,6 +56,21 @@ func (d *Description) SecondsLeft() float64 {
 	default:
 		return float64(d.Remaining) / d.Rate
 	}
+}
+
+// Warning returns the warning of SEQ.INFO, or the empty string. is may be nil, as in a script, which never uses a
+// node's own ranges.
+func (d *Description) Warning(is *Issuer, key []byte) string {
+	var warnings []string
+	if width, _ := d.Rule.Width(d.Value); width.Nearly {
+		warnings = append(warnings, fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
+			"widen {n:width}, or set a MAX", width.Last))
+	}
+	if is != nil && d.Rule.Mode == rule.Local && is.LacksPlace(key) {
+		warnings = append(warnings, fmt.Sprintf("this node has its limit of %d local keys, so it keeps no range of this one, and "+
+			"cannot serve it without a quorum; give MODE local to fewer keys", MaxLocalKeys))
+	}
+	return strings.Join(warnings, ". Also, ")
 }
 
 // An Outlook says when a counter runs out, at whichever comes first of its MAX and its width.

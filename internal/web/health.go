@@ -19,9 +19,9 @@ var (
 	errStandbyBehind = errors.New("the standby has not caught up")
 )
 
-func writeHealth(w http.ResponseWriter, problem error) {
-	if problem != nil {
-		http.Error(w, problem.Error(), http.StatusServiceUnavailable)
+func writeHealth(w http.ResponseWriter, failure error) {
+	if failure != nil {
+		http.Error(w, failure.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")

@@ -41,6 +41,10 @@ func canonicalName(name string) string { return strings.TrimSuffix(strings.ToLow
 // refuseHost answers a request whose Host is not trusted, and closes the connection as challenge does.
 func refuseHost(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Connection", "close")
-	http.Error(w, fmt.Sprintf("incrd does not know the name %q, so it could be a web page's that points here; "+
-		"call the node by its IP address or, if the name is yours, start incrd with it in --http-host", hostName(r)), http.StatusForbidden)
+	http.Error(w, unknownHostReason(r), http.StatusForbidden)
+}
+
+func unknownHostReason(r *http.Request) string {
+	return fmt.Sprintf("incrd does not know the name %q, so it could be a web page's that points here; "+
+		"call the node by its IP address or, if the name is yours, start incrd with it in --http-host", hostName(r))
 }

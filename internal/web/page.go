@@ -40,19 +40,3 @@ func (b *backend) routePage() {
 		})))
 	}
 }
-
-// atMost returns a wrapper for handlers that share a limit on running requests.
-func atMost(limit int, what string) func(http.HandlerFunc) http.HandlerFunc {
-	running := make(chan struct{}, limit)
-	return func(handle http.HandlerFunc) http.HandlerFunc {
-		return func(w http.ResponseWriter, r *http.Request) {
-			select {
-			case running <- struct{}{}:
-				defer func() { <-running }()
-				handle(w, r)
-			default:
-				writeText(w, http.StatusServiceUnavailable, "too many "+what+" are running; try again")
-			}
-		}
-	}
-}

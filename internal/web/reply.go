@@ -10,18 +10,25 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-const (
-	plainType = "text/plain; charset=utf-8"
-	jsonType  = "application/json"
+// All replies share these values of headers, which spares each reply their allocation.
+var (
+	plainType   = []string{"text/plain; charset=utf-8"}
+	jsonType    = []string{"application/json"}
+	problemType = []string{"application/problem+json"}
+	noStore     = []string{"no-store"}
+	noSniff     = []string{"nosniff"}
 )
 
-var errLongKey = op.Refuse(op.OverLimit, fmt.Sprintf("the key is longer than the limit of %d bytes", op.MaxKeyBytes))
+var (
+	errLongKey     = overLimit("the key", op.MaxKeyBytes)
+	longBodyReason = fmt.Sprintf("the body is longer than the limit of %d KiB", maxRequestBytes>>10)
+)
 
 // beginReply restarts the write timeout. With a long election timeout, the wait for a leader may have used up the first
 // one.
-func beginReply(w http.ResponseWriter, contentType string) {
+func beginReply(w http.ResponseWriter, contentType []string) {
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(writeTimeout)) // fails only if the client has gone
-	w.Header().Set("Content-Type", contentType)
+	w.Header()["Content-Type"] = contentType
 }
 
 // writeText adds no newline: callers of Leaf and Tinyid parse the whole body.

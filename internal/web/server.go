@@ -1,4 +1,4 @@
-// Package web serves HTTP: health checks, metrics, the status page, and the routes of Leaf and Tinyid.
+// Package web serves HTTP: the JSON API under /v1, health checks, metrics, the status page, and the routes of Leaf and Tinyid.
 package web
 
 import (
@@ -74,9 +74,10 @@ type Sources struct {
 type backend struct {
 	*Server
 	Sources
-	routes    *http.ServeMux
-	readiness shared[error]
-	overview  shared[overview]
+	routes      *http.ServeMux
+	readiness   shared[error]
+	overview    shared[overview]
+	ledgerReads limit
 }
 
 // New returns a server that does not listen yet.
@@ -106,7 +107,7 @@ func (s *Server) Serve(listener net.Listener) {
 
 // Attach opens the routes that need a node.
 func (s *Server) Attach(sources Sources) {
-	b := &backend{Server: s, Sources: sources, routes: http.NewServeMux()}
+	b := &backend{Server: s, Sources: sources, routes: http.NewServeMux(), ledgerReads: make(limit, maxLedgerReads)}
 	b.routes.Handle("GET /metrics", b.forOperators(b.metrics()))
 	b.routePage()
 	b.routeLeaf()
@@ -125,10 +126,13 @@ func (s *Server) Shutdown(ctx context.Context) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	// A cached reply would be a repeated ID.
-	header.Set("Cache-Control", "no-store")
-	header.Set("X-Content-Type-Options", "nosniff")
-	r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
-	if isSurplus(r) {
+	header["Cache-Control"] = noStore
+	header["X-Content-Type-Options"] = noSniff
+	if r.ContentLength != 0 {
+		r.Body = http.MaxBytesReader(w, r.Body, maxRequestBytes)
+	}
+	surplus := isSurplus(r)
+	if surplus {
 		header.Set("Connection", "close")
 	}
 	if s.cfg.Access.Open() {
@@ -140,11 +144,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/readyz":
 		serveReadiness(w, r, b)
 	case s.refusesRemote(r):
-		http.Error(w, credentials.LoopbackOnlyReason, http.StatusForbidden)
-	case isSurplus(r):
-		http.Error(w, "max number of clients reached; raise --max-clients, or the limit on open files", http.StatusServiceUnavailable)
+		refuse(w, r, problem{http.StatusForbidden, "loopback_only", credentials.LoopbackOnlyReason})
+	case surplus:
+		refuse(w, r, problem{http.StatusServiceUnavailable, "busy", "max number of clients reached; raise --max-clients, or the limit on open files"})
 	case b == nil:
-		writeHealth(w, errLoading)
+		refuse(w, r, loading(errLoading.Error()))
+	case isV1(r):
+		b.serveV1(w, r)
 	default:
 		s.conns.protectFromEviction(r) // safe before the password is checked, since a challenge closes the connection
 		b.routes.ServeHTTP(w, r)

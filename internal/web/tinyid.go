@@ -62,7 +62,7 @@ func tinyRoute[T any](
 ) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := r.ParseForm(); errors.As(err, new(*http.MaxBytesError)) {
-			http.Error(w, fmt.Sprintf("the body is longer than the limit of %d KiB", maxRequestBytes>>10), http.StatusRequestEntityTooLarge)
+			http.Error(w, longBodyReason, http.StatusRequestEntityTooLarge)
 			return
 		}
 		token, key := r.FormValue("token"), r.FormValue("bizType")

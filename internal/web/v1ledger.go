@@ -1,0 +1,141 @@
+package web
+
+import (
+	"fmt"
+	"math"
+	"mime"
+	"net/http"
+
+	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/snowflake"
+)
+
+const (
+	defaultLedgerPage = 100
+	// maxLedgerReads is how many requests may hold a page of a ledger at once. A page can have several MiB.
+	maxLedgerReads = 16
+	// maxIDBytes allows for a FORMAT with {key}.
+	maxIDBytes = op.MaxKeyBytes + 512
+)
+
+var errManyLedgerReads = problem{http.StatusServiceUnavailable, "busy", "too many pages of ledgers are being read; try again"}
+
+type ledgerPage struct {
+	Entries []ledgerEntry `json:"entries"`
+	// Next is the position after a full page, and otherwise 0.
+	Next int64 `json:"next,string,omitempty"`
+}
+
+// A ledgerEntry has the fields of an entry of SEQ.LEDGER.
+type ledgerEntry struct {
+	Position int64   `json:"position,string"`
+	State    string  `json:"state"`
+	ID       *string `json:"id"`
+	First    int64   `json:"first,string"`
+	Last     int64   `json:"last,string"`
+	Time     string  `json:"time"`
+	Request  *string `json:"request"`
+	By       *string `json:"by"`
+	Reason   *string `json:"reason"`
+	Period   string  `json:"period,omitempty"`
+	*voidInfo
+}
+
+type voidInfo struct {
+	VoidedTime string  `json:"voided_time"`
+	VoidedBy   *string `json:"voided_by"`
+}
+
+type voidReply struct {
+	Changed bool `json:"changed"`
+}
+
+func serveLedger(c *call) error {
+	if !c.query.Has("id") {
+		return c.listLedger()
+	} else if len(c.query) > 1 {
+		return invalid("id finds one entry; give it without other parameters")
+	}
+	id, err := readID(c.query.Get("id"))
+	if err != nil {
+		return err
+	}
+	res, err := c.run(op.LookUp(c.key, id))
+	if err != nil {
+		return err
+	}
+	writeObject(c, ledgerPage{Entries: showEntries(res.Text)})
+	return nil
+}
+
+func (c *call) listLedger() error {
+	from, err := c.integer("from", 1, 1, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	count, err := c.integer("count", defaultLedgerPage, 1, op.MaxLedgerPage)
+	if err != nil {
+		return err
+	} else if !c.ledgerReads.enter() {
+		return errManyLedgerReads
+	}
+	defer c.ledgerReads.leave()
+	res, err := c.run(op.Ledger(c.key, from, count))
+	if err != nil {
+		return err
+	}
+	page := ledgerPage{Entries: showEntries(res.Text)}
+	if int64(len(page.Entries)) == count {
+		page.Next = page.Entries[count-1].Position + 1
+	}
+	writeObject(c, page)
+	return nil
+}
+
+func showEntries(encoded string) []ledgerEntry {
+	entries := op.DecodeLedger(encoded)
+	shown := make([]ledgerEntry, len(entries))
+	for i, e := range entries {
+		state, reason := e.State()
+		shown[i] = ledgerEntry{
+			Position: e.Position, State: state, ID: optionalText(e.ID), First: e.First, Last: e.Last, Time: snowflake.FormatTime(e.TimeMs),
+			Request: optionalText(e.Request), By: optionalText(e.By), Reason: optionalText(reason), Period: e.Period,
+		}
+		if e.Void != nil {
+			shown[i].voidInfo = &voidInfo{snowflake.FormatTime(e.Void.TimeMs), optionalText(e.Void.By)}
+		}
+	}
+	return shown
+}
+
+// readID reads an ID as a reply has shown it.
+func readID(shown string) ([]byte, error) {
+	id := readJSONText(shown)
+	if len(id) > maxIDBytes {
+		return nil, overLimit("the ID", maxIDBytes)
+	}
+	return []byte(id), nil
+}
+
+func serveVoid(c *call) error {
+	if media, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")); media != jsonType[0] {
+		return problem{http.StatusUnsupportedMediaType, "not_json", "send the body as JSON, with Content-Type: application/json"}
+	}
+	body, err := c.readBody("id", "reason")
+	switch {
+	case err != nil:
+		return err
+	case body["id"] == "" || body["reason"] == "" || len(body["reason"]) > op.MaxKeyBytes:
+		return invalid(fmt.Sprintf(`the body needs an id, and a reason of 1 to %d bytes, as in {"id":"7","reason":"cancelled"}`, op.MaxKeyBytes))
+	}
+	id, err := readID(body["id"])
+	if err != nil {
+		return err
+	}
+	res, err := c.run(op.Void(c.key, id, []byte(body["reason"])))
+	if err != nil {
+		return err
+	}
+	writeObject(c, voidReply{res.Changed()})
+	return nil
+}
