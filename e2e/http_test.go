@@ -135,6 +135,7 @@ func TestHTTPLimits(t *testing.T) {
 		t.Fatalf("a long header: %+v, %v", reply, err)
 	}
 
+	api := newV1Client(t, node)
 	var held []net.Conn
 	for range 8 {
 		testcluster.Eventually(t, "a connection within the limit", func() error {
@@ -156,6 +157,7 @@ func TestHTTPLimits(t *testing.T) {
 		})
 	}
 	mentions(t, webBody(t, node, "GET /metrics", http.StatusServiceUnavailable), "--max-clients")
+	api.fails("POST /v1/uuids", http.StatusServiceUnavailable, "busy")
 	expectWeb(t, node, "GET /livez", "ok\n")
 	_ = held[0].Close()
 	awaitWeb(t, node, "GET /metrics", http.StatusOK)

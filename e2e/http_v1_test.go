@@ -28,6 +28,7 @@ func TestV1IssuesEveryKindOfID(t *testing.T) {
 		"SEQ.RULE SET dated FORMAT D{site}-{yyyy}-{n:3}", "SEQ.RULE SET coded SITE 3 FORMAT C{code:8}{check} SECRET "+v1Secret,
 		"SEQ.RULE SET padded SITE 3 FORMAT P{n:4}", "SEQ.RULE SET big SITE any", "SET big 9007199254740992",
 		"SEQ.RULE SET near MODE local", "SNOWFLAKE.CREATE web LAYOUT time:41,worker:6,seq:12",
+		"SNOWFLAKE.CREATE split LAYOUT time:41,worker:4,seq:10,shard:8",
 	)
 	// A key's first IDs come from the log, and its later ones from the cache.
 	for n := 1; n <= 5; n++ {
@@ -47,6 +48,21 @@ func TestV1IssuesEveryKindOfID(t *testing.T) {
 	}
 	mentions(t, do(t, client, "SNOWFLAKE.DECODE "+flakes[4999]+" web"), "worker:60")
 	api.takes("/v1/snowflakes/default/next", `\d+`)
+	for _, id := range api.takes("/v1/snowflakes/split/next?shard=201&count=2", `\d+ \d+`) {
+		mentions(t, do(t, client, "SNOWFLAKE.DECODE "+id+" split"), "shard:201")
+	}
+	for _, rest := range []string{"split/next", "split/next?shard=256", "split/next?shard=-1", "web/next?shard=0"} {
+		api.fails("POST /v1/snowflakes/"+rest, http.StatusBadRequest, "invalid")
+	}
+
+	const uuid, base32 = `[0-9a-f]{8}-[0-9a-f]{4}-%d[0-9a-f-]{21}`, `[0-7][0-9a-z]{25}`
+	for query, pattern := range map[string]string{
+		"": fmt.Sprintf(uuid, 7), "?form=v7": fmt.Sprintf(uuid, 7), "?form=v4": fmt.Sprintf(uuid, 4), "?form=ulid": strings.ToUpper(base32),
+		"?form=typeid": base32, "?form=typeid&prefix=api_key&count=2": "api_key_" + base32 + " api_key_" + base32,
+	} {
+		api.takes("/v1/uuids"+query, pattern)
+	}
+	mentions(t, webBody(t, node, "GET /metrics", http.StatusOK), `incrd_ids_issued_total{kind="uuid"} 7`+"\n")
 }
 
 func TestV1DescribesACounterAsRESPDoes(t *testing.T) {
@@ -154,6 +170,7 @@ func TestV1RefusesBadRequestsAndSpendsNothing(t *testing.T) {
 	for _, line := range []string{
 		next + "?cuont=2", next + "?token=t", next + "?a=%zz", next + ` {"count":"2"}`, next + " count=2", "GET /v1/counters/k?x", "GET /v1/openapi.json?x",
 		flakes + "?count=0", flakes + "?count=100001", flakes + "?count=1.5", flakes + "?count=", flakes + "?count=1&count=1", flakes + "?count=1;x=2",
+		"POST /v1/uuids?form=v1", "POST /v1/uuids?prefix=user", "POST /v1/uuids?form=typeid&prefix=User", "POST /v1/uuids?count=100001",
 		ledger + "?from=0", ledger + "?count=1001", ledger + "?id=1&from=1", ledger + "?id=",
 		void + "{", void + "[]", void + "null", void + `{"id":"1"}`, void + `{"id":1,"reason":"r"}`, void + `{"id":"1","reason":null}`,
 		void + `{"id":"1","reason":"r"}{}`, void + `{"id":"2","id":"1","reason":"r"}`, void + `{"id":"1","reason":"r","by":"me"}`,
@@ -166,6 +183,7 @@ func TestV1RefusesBadRequestsAndSpendsNothing(t *testing.T) {
 		api.with(strings.Split("Idempotency-Key: "+key, "|")...).fails(next, http.StatusBadRequest, "invalid")
 	}
 	api.with("Idempotency-Key: a").fails(flakes, http.StatusBadRequest, "invalid")
+	api.with("Idempotency-Key: a").fails("POST /v1/uuids", http.StatusBadRequest, "invalid")
 	long := strings.Repeat("x", 2000)
 	api.with("Idempotency-Key: "+long).fails(next, http.StatusUnprocessableEntity, "limit")
 	api.fails("POST /v1/counters/"+long+"/next", http.StatusUnprocessableEntity, "limit")
@@ -213,7 +231,7 @@ func TestV1HoldsATokenToItsRights(t *testing.T) {
 		"SEQ.TOKEN ADD shop-secret default", "SEQ.TOKEN ADD audit-secret * NAME audit ACCESS read")
 	admin, shop, audit := api.with(bearerHeader("the-password")), api.with(bearerHeader("shop-secret")), api.with(bearerHeader("audit-secret"))
 	const next, void = "/v1/counters/inv:a/next", `POST /v1/counters/inv:a/void {"reason":"r","id":`
-	writes := []string{"POST " + next, void + `"1"}`, "POST /v1/snowflakes/default/next"}
+	writes := []string{"POST " + next, void + `"1"}`, "POST /v1/snowflakes/default/next", "POST /v1/uuids"}
 	reads := []string{"GET /v1/counters/inv:a", "GET /v1/counters/inv:a/ledger"}
 	for _, line := range slices.Concat(writes, reads) {
 		for _, stranger := range []v1Client{api, api.with(bearerHeader("wrong")), api.with(bearerHeader(""))} {
@@ -222,6 +240,7 @@ func TestV1HoldsATokenToItsRights(t *testing.T) {
 	}
 	shop.takes(next, "1")
 	admin.takes(next, "2")
+	shop.takes("/v1/uuids?count=2", `\S+ \S+`)
 	shop.takes("/v1/snowflakes/default/next?count=3", `\d+ \d+ \d+`)
 	mentions(t, shop.fails("POST /v1/snowflakes/default/next?count=4", http.StatusUnprocessableEntity, "limit"), "MAXCOUNT")
 	mentions(t, shop.fails("POST /v1/counters/inv:b/next", http.StatusUnprocessableEntity, "limit"), "MAXKEYS")
@@ -235,7 +254,8 @@ func TestV1HoldsATokenToItsRights(t *testing.T) {
 	audit.ok(reads[0])
 	mentions(t, audit.call(reads[1], http.StatusOK).body, `"by":"shop"`, `"voided_by":"shop"`, `"by":null`)
 	mentions(t, webBody(t, node, "GET /metrics", http.StatusOK, bearerHeader("audit-secret")),
-		`incrd_token_ids_issued_total{token="shop"} 4`+"\n", `{error="refused",token="shop"} 2`+"\n", `{error="noperm",token="shop"} 4`+"\n")
+		`incrd_token_ids_issued_total{token="shop"} 6`+"\n", `{error="noperm",token="audit"} 4`+"\n",
+		`{error="refused",token="shop"} 2`+"\n", `{error="noperm",token="shop"} 4`+"\n")
 	expect(t, client, "SEQ.TOKEN REVOKE shop", "1")
 	shop.fails("POST "+next, http.StatusUnauthorized, "unauthorized")
 }
@@ -295,5 +315,6 @@ func TestV1TellsALostWriteFromOneThatIsSafeToRetry(t *testing.T) {
 		return fmt.Errorf("got %+v and the error %w", reply, err)
 	})
 	api.with("Idempotency-Key: a").fails(next, http.StatusServiceUnavailable, "loading")
+	api.takes("/v1/uuids", `\S+`)
 	api.with(bearerHeader("perhaps-new")).fails("GET /v1/counters/k", http.StatusServiceUnavailable, "loading")
 }

@@ -33,7 +33,8 @@ type route struct {
 
 var v1Routes = []route{
 	{method: http.MethodPost, path: "/v1/counters/{key}/next", serve: serveNext},
-	{method: http.MethodPost, path: "/v1/snowflakes/{name}/next", params: []string{"count"}, serve: serveSnowflakes},
+	{method: http.MethodPost, path: "/v1/snowflakes/{name}/next", params: []string{"count", "shard"}, serve: serveSnowflakes},
+	{method: http.MethodPost, path: "/v1/uuids", params: []string{"form", "prefix", "count"}, serve: serveUUIDs},
 	{method: http.MethodGet, path: "/v1/counters/{key}", serve: serveInfo},
 	{method: http.MethodGet, path: "/v1/counters/{key}/ledger", params: []string{"id", "from", "count"}, serve: serveLedger},
 	{method: http.MethodPost, path: "/v1/counters/{key}/void", hasBody: true, serve: serveVoid},

@@ -6,6 +6,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/internal/uuids"
 )
 
 func (c *call) count() (int64, error) { return c.integer("count", 1, 1, issuer.MaxCount) }
@@ -48,12 +49,62 @@ func serveSnowflakes(c *call) error {
 	if err != nil {
 		return err
 	}
-	res, err := c.run(op.Snowflake(c.key, count))
+	o := op.Snowflake(c.key, count)
+	if c.query.Has("shard") {
+		if err := o.SetShard([]byte(c.query.Get("shard"))); err != nil {
+			return err
+		}
+	}
+	res, err := c.run(o)
 	if err != nil {
 		return err
 	}
 	flakes := res.Flakes()
-	settings, first := op.DecodeSettings(flakes.Settings), flakes.Last-count+1
-	c.writeIDs(count, func(out []byte, i int64) []byte { return strconv.AppendInt(out, settings.ID(first+i), 10) })
+	settings, first, shard := op.DecodeSettings(flakes.Settings), flakes.Last-count+1, o.Shard()
+	c.writeIDs(count, func(out []byte, i int64) []byte {
+		return strconv.AppendInt(out, settings.IDInShard(first+i, shard), 10)
+	})
 	return nil
+}
+
+// serveUUIDs runs no operation, so it checks the token and counts the IDs itself.
+func serveUUIDs(c *call) error {
+	c.Issuer.NoteUse(c.token)
+	if c.token != "" && !c.Issuer.HasToken(c.token, func(r op.Reach) bool { return r.Access != op.AccessRead }) {
+		return issuer.ErrDenied
+	}
+	count, err := c.freshCount()
+	if err != nil {
+		return err
+	}
+	form, err := uuidForm(c.query.Get("form"), c.query.Get("prefix"))
+	if err != nil {
+		return err
+	}
+	c.Issuer.Stats().UUIDs.Add(uint64(count))
+	c.Issuer.NoteIDs(c.token, uint64(count))
+	c.writeIDs(count, func(out []byte, _ int64) []byte { return form.Append(out) })
+	return nil
+}
+
+func uuidForm(name, prefix string) (form uuids.Form, err error) {
+	switch name {
+	case "", "v7":
+		form = uuids.V7()
+	case "v4":
+		form = uuids.V4()
+	case "ulid":
+		form = uuids.ULID()
+	case "typeid":
+		if form, err = uuids.TypeID(prefix); err != nil {
+			return form, invalid(err.Error())
+		}
+		return form, nil
+	default:
+		return form, invalid("form must be v7, v4, ulid or typeid")
+	}
+	if prefix != "" {
+		return form, invalid("only a TypeID has a prefix; add form=typeid, or leave prefix out")
+	}
+	return form, nil
 }
