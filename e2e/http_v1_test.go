@@ -41,6 +41,15 @@ func TestV1IssuesEveryKindOfID(t *testing.T) {
 		mentions(t, do(t, client, "SEQ.DECODE coded "+code), fmt.Sprint("number:", n))
 	}
 	expect(t, client, "INCR plain", "300000000000006")
+	api.takes("/v1/counters/plain/next?count=2", "300000000000007 300000000000008")
+	api.takes("/v1/counters/near/next?count=2", "300000000000006 300000000000007")
+	api.takes("/v1/counters/fresh/next?count=2", "300000000000001 300000000000002")
+	api.takes("/v1/counters/dated/next?count=2", `D\S+-006 D\S+-007`)
+	if codes := api.ok("POST /v1/counters/coded/next?count=100000").IDs; len(codes) != 100_000 {
+		t.Fatalf("got %d codes", len(codes))
+	} else {
+		mentions(t, do(t, client, "SEQ.DECODE coded "+codes[99_999]), "number:100005")
+	}
 
 	flakes := api.takes("/v1/snowflakes/web/next?count=5000", `[\d ]+`)
 	if len(slices.Compact(slices.Clone(flakes))) != 5000 || !slices.IsSorted(flakes) {
@@ -137,18 +146,28 @@ func TestV1KeepsALedger(t *testing.T) {
 	}
 	first, second, third := `{inv-1 issued order "1"  }`, "{inv-2 void order-2  <b>\"é\"\n}", "{ skipped   raised}"
 	for query, want := range map[string]string{
-		"":                "[" + first + " " + second + " " + third + "]",
-		"?count=2":        "[" + first + " " + second + "]3",
-		"?count=2&from=3": "[" + third + "]",
-		"?from=4":         "[]",
-		"?id=inv-2":       "[" + second + "]",
-		"?id=inv-10":      "[]",
+		"":                       "[" + first + " " + second + " " + third + "]",
+		"?count=2":               "[" + first + " " + second + "]3",
+		"?count=2&from=3":        "[" + third + "]",
+		"?from=4":                "[]",
+		"?id=inv-2":              "[" + second + "]",
+		"?request=order+%221%22": "[" + first + "]",
+		"?request=order-3":       "[]",
+		"?id=inv-10":             "[]",
 	} {
 		if page := api.ok(ledger + query); fmt.Sprint(page.Entries)+page.Next != want {
 			t.Errorf("%s: got %+v, want %s", query, page, want)
 		}
 	}
-	api.takes("/v1/counters/invy/next", `\d{4}-1`)
+	mentions(t, api.with("Idempotency-Key: order-2").fails("POST "+next, http.StatusConflict, "void"), "inv-2")
+	for range 2 {
+		api.with("Idempotency-Key: batch").takes(next+"?count=2", "inv-10 inv-11")
+	}
+	api.with("Idempotency-Key: batch").fails("POST "+next+"?count=3", http.StatusUnprocessableEntity, "other_request")
+
+	year := strings.TrimSuffix(api.takes("/v1/counters/invy/next", `\d{4}-1`)[0], "-1")
+	api.takes("/v1/counters/invy/next?at="+year+"-01-01", year+"-2")
+	api.fails("POST /v1/counters/invy/next?at=1999-12-31", http.StatusConflict, "period")
 	mentions(t, api.call("GET /v1/counters/invy/ledger", http.StatusOK).body, `"period":"2`)
 
 	// JSON cannot carry these IDs as they are.
@@ -171,6 +190,7 @@ func TestV1RefusesBadRequestsAndSpendsNothing(t *testing.T) {
 		next + "?cuont=2", next + "?token=t", next + "?a=%zz", next + ` {"count":"2"}`, next + " count=2", "GET /v1/counters/k?x", "GET /v1/openapi.json?x",
 		flakes + "?count=0", flakes + "?count=100001", flakes + "?count=1.5", flakes + "?count=", flakes + "?count=1&count=1", flakes + "?count=1;x=2",
 		"POST /v1/uuids?form=v1", "POST /v1/uuids?prefix=user", "POST /v1/uuids?form=typeid&prefix=User", "POST /v1/uuids?count=100001",
+		next + "?count=0", next + "?count=100001", next + "?at=2026-02-30", next + "?at=today", ledger + "?id=1&request=a",
 		ledger + "?from=0", ledger + "?count=1001", ledger + "?id=1&from=1", ledger + "?id=",
 		void + "{", void + "[]", void + "null", void + `{"id":"1"}`, void + `{"id":1,"reason":"r"}`, void + `{"id":"1","reason":null}`,
 		void + `{"id":"1","reason":"r"}{}`, void + `{"id":"2","id":"1","reason":"r"}`, void + `{"id":"1","reason":"r","by":"me"}`,
@@ -187,7 +207,9 @@ func TestV1RefusesBadRequestsAndSpendsNothing(t *testing.T) {
 	long := strings.Repeat("x", 2000)
 	api.with("Idempotency-Key: "+long).fails(next, http.StatusUnprocessableEntity, "limit")
 	api.fails("POST /v1/counters/"+long+"/next", http.StatusUnprocessableEntity, "limit")
-	api.fails(ledger+"?id="+long, http.StatusUnprocessableEntity, "limit")
+	for _, line := range []string{ledger + "?id=" + long, ledger + "?request=" + long, void + `{"reason":"r","id":"` + long + `"}`} {
+		api.fails(line, http.StatusUnprocessableEntity, "limit")
+	}
 	api.fails(void+strings.Repeat(long, 9), http.StatusRequestEntityTooLarge, "body_too_large")
 	api.with("Content-Type: text/plain").fails(void+`{"id":"1","reason":"r"}`, http.StatusUnsupportedMediaType, "not_json")
 	for line, allowed := range map[string]string{
@@ -243,6 +265,7 @@ func TestV1HoldsATokenToItsRights(t *testing.T) {
 	shop.takes("/v1/uuids?count=2", `\S+ \S+`)
 	shop.takes("/v1/snowflakes/default/next?count=3", `\d+ \d+ \d+`)
 	mentions(t, shop.fails("POST /v1/snowflakes/default/next?count=4", http.StatusUnprocessableEntity, "limit"), "MAXCOUNT")
+	mentions(t, shop.fails("POST "+next+"?count=4", http.StatusUnprocessableEntity, "limit"), "MAXCOUNT")
 	mentions(t, shop.fails("POST /v1/counters/inv:b/next", http.StatusUnprocessableEntity, "limit"), "MAXKEYS")
 	for _, line := range []string{"POST /v1/counters/other/next", "GET /v1/counters/other", "POST /v1/snowflakes/js53/next", void + `"2"}`} {
 		shop.fails(line, http.StatusForbidden, "denied")
@@ -255,7 +278,7 @@ func TestV1HoldsATokenToItsRights(t *testing.T) {
 	mentions(t, audit.call(reads[1], http.StatusOK).body, `"by":"shop"`, `"voided_by":"shop"`, `"by":null`)
 	mentions(t, webBody(t, node, "GET /metrics", http.StatusOK, bearerHeader("audit-secret")),
 		`incrd_token_ids_issued_total{token="shop"} 6`+"\n", `{error="noperm",token="audit"} 4`+"\n",
-		`{error="refused",token="shop"} 2`+"\n", `{error="noperm",token="shop"} 4`+"\n")
+		`{error="refused",token="shop"} 3`+"\n", `{error="noperm",token="shop"} 4`+"\n")
 	expect(t, client, "SEQ.TOKEN REVOKE shop", "1")
 	shop.fails("POST "+next, http.StatusUnauthorized, "unauthorized")
 }
@@ -317,4 +340,11 @@ func TestV1TellsALostWriteFromOneThatIsSafeToRetry(t *testing.T) {
 	api.with("Idempotency-Key: a").fails(next, http.StatusServiceUnavailable, "loading")
 	api.takes("/v1/uuids", `\S+`)
 	api.with(bearerHeader("perhaps-new")).fails("GET /v1/counters/k", http.StatusServiceUnavailable, "loading")
+}
+
+func TestV1NamesTheMembersToUpgrade(t *testing.T) {
+	t.Parallel()
+	api := newV1Client(t, testcluster.Alone(t, testcluster.Options{Flags: []string{"--max-format", "2"}}))
+	api.takes("/v1/counters/k/next?count=1", "1")
+	mentions(t, api.fails("POST /v1/counters/k/next?count=2", http.StatusNotImplemented, "upgrade"), "data format 3")
 }

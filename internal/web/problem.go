@@ -30,6 +30,7 @@ var refusalStatus = [op.Causes]int{
 	op.Invalid:      http.StatusBadRequest,
 	op.NotCreated:   http.StatusNotFound,
 	op.OverLimit:    http.StatusUnprocessableEntity,
+	op.OtherRequest: http.StatusUnprocessableEntity,
 	op.NeedsUpgrade: http.StatusNotImplemented,
 	op.Full:         http.StatusInsufficientStorage,
 }

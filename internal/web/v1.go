@@ -32,16 +32,16 @@ type route struct {
 }
 
 var v1Routes = []route{
-	{method: http.MethodPost, path: "/v1/counters/{key}/next", serve: serveNext},
+	{method: http.MethodPost, path: "/v1/counters/{key}/next", params: []string{"count", "at"}, serve: serveNext},
 	{method: http.MethodPost, path: "/v1/snowflakes/{name}/next", params: []string{"count", "shard"}, serve: serveSnowflakes},
 	{method: http.MethodPost, path: "/v1/uuids", params: []string{"form", "prefix", "count"}, serve: serveUUIDs},
 	{method: http.MethodGet, path: "/v1/counters/{key}", serve: serveInfo},
-	{method: http.MethodGet, path: "/v1/counters/{key}/ledger", params: []string{"id", "from", "count"}, serve: serveLedger},
+	{method: http.MethodGet, path: "/v1/counters/{key}/ledger", params: []string{"id", "request", "from", "count"}, serve: serveLedger},
 	{method: http.MethodPost, path: "/v1/counters/{key}/void", hasBody: true, serve: serveVoid},
 	{method: http.MethodGet, path: "/v1/openapi.json", public: true, serve: serveOpenAPI},
 }
 
-// A call is one request of the JSON API. Calls are pooled for the sake of their buffers.
+// A call is one request of the JSON API. Calls are pooled to reuse out.
 type call struct {
 	*backend
 	w http.ResponseWriter
@@ -50,8 +50,8 @@ type call struct {
 	token op.TokenHash
 	key   []byte
 	query url.Values
-
-	buffers
+	// out gathers a list of IDs.
+	out []byte
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -78,7 +78,7 @@ func (b *backend) serveV1(w http.ResponseWriter, r *http.Request) {
 	if err := c.dispatch(); err != nil {
 		c.fail(err)
 	}
-	*c = call{buffers: c.buffers}
+	*c = call{out: c.out}
 	calls.Put(c)
 }
 

@@ -101,7 +101,7 @@ func FuzzEveryIDSurvivesJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, id string) {
 		reply := httptest.NewRecorder()
 		c := call{w: reply}
-		c.writeIDs(2, func(out []byte, _ int64) []byte { return append(out, id...) })
+		writeIDs(&c, slices.Values([]string{id, id}))
 		var got struct{ IDs []string }
 		if err := json.Unmarshal(reply.Body.Bytes(), &got); err != nil || len(got.IDs) != 2 || readJSONText(got.IDs[1]) != id {
 			t.Fatalf("%q became %s: %v", id, reply.Body, err)
@@ -119,7 +119,7 @@ func (goneClient) Write([]byte) (int, error) { return 0, errors.New("gone") }
 
 func TestLongListStopsWithItsClient(t *testing.T) {
 	c, made := call{w: goneClient{httptest.NewRecorder()}}, 0
-	c.writeIDs(issuer.MaxCount, func(out []byte, _ int64) []byte { made++; return append(out, '7') })
+	writeIDs(&c, appended(issuer.MaxCount, func(out []byte, _ int64) []byte { made++; return append(out, '7') }))
 	if made > spillBytes {
 		t.Fatalf("%d IDs were gathered for a client that had gone", made)
 	}

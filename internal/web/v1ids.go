@@ -4,44 +4,44 @@ import (
 	"strconv"
 
 	"github.com/incrd/incrd/fsm/op"
-	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/internal/uuids"
 )
 
-func (c *call) count() (int64, error) { return c.integer("count", 1, 1, issuer.MaxCount) }
-
-// freshCount is count for the routes that cannot repeat a reply.
+// freshCount returns the count of a route that cannot repeat a reply.
 func (c *call) freshCount() (int64, error) {
 	if len(c.r.Header[idempotencyHeader]) > 0 {
 		return 0, errNotIdempotent
 	}
-	return c.count()
+	return c.integer("count", 1, 1, issuer.MaxCount)
 }
 
 func serveNext(c *call) error {
-	o := op.Op{Kind: op.KindNext, Key: c.key}
-	if request, err := c.requestID(); err != nil {
+	options, err := c.nextOptions()
+	if err != nil {
 		return err
-	} else if request != nil {
-		o = op.NextOnce(c.key, request)
+	}
+	o, err := op.Next(c.key, options)
+	if err != nil {
+		return err
 	}
 	res, err := c.run(o)
 	if err != nil {
 		return err
 	}
-	issue := res.Issue()
-	if issue.Spec != "" && issue.Spec != c.spec {
-		c.spec = issue.Spec
-		c.template, _ = serial.Compile(serial.DecodeSpec(c.spec))
-	}
-	c.writeIDs(1, func(out []byte, _ int64) []byte {
-		if issue.Spec == "" {
-			return append(out, issue.Text...)
-		}
-		return c.template.Append(out, c.key, 0, issue.Last)
-	})
+	writeIDs(c, op.Texts(&o, &res))
 	return nil
+}
+
+func (c *call) nextOptions() (options op.NextOptions, err error) {
+	if options.Count, err = c.integer("count", 1, 1, op.MaxNextCount); err != nil {
+		return options, err
+	}
+	if options.RequestID, err = c.requestID(); err != nil || !c.query.Has("at") {
+		return options, err
+	}
+	options.Date, err = op.ParseDate(c.query.Get("at"))
+	return options, err
 }
 
 func serveSnowflakes(c *call) error {
@@ -61,9 +61,9 @@ func serveSnowflakes(c *call) error {
 	}
 	flakes := res.Flakes()
 	settings, first, shard := op.DecodeSettings(flakes.Settings), flakes.Last-count+1, o.Shard()
-	c.writeIDs(count, func(out []byte, i int64) []byte {
+	writeIDs(c, appended(count, func(out []byte, i int64) []byte {
 		return strconv.AppendInt(out, settings.IDInShard(first+i, shard), 10)
-	})
+	}))
 	return nil
 }
 
@@ -83,7 +83,7 @@ func serveUUIDs(c *call) error {
 	}
 	c.Issuer.Stats().UUIDs.Add(uint64(count))
 	c.Issuer.NoteIDs(c.token, uint64(count))
-	c.writeIDs(count, func(out []byte, _ int64) []byte { return form.Append(out) })
+	writeIDs(c, appended(count, func(out []byte, _ int64) []byte { return form.Append(out) }))
 	return nil
 }
 

@@ -18,7 +18,10 @@ const (
 	maxIDBytes = op.MaxKeyBytes + 512
 )
 
-var errManyLedgerReads = problem{http.StatusServiceUnavailable, "busy", "too many pages of ledgers are being read; try again"}
+var (
+	errLongID          = overLimit("the ID", maxIDBytes)
+	errManyLedgerReads = problem{http.StatusServiceUnavailable, "busy", "too many pages of ledgers are being read; try again"}
+)
 
 type ledgerPage struct {
 	Entries []ledgerEntry `json:"entries"`
@@ -51,16 +54,22 @@ type voidReply struct {
 }
 
 func serveLedger(c *call) error {
-	if !c.query.Has("id") {
+	var lookUp op.Op
+	switch id, request := readJSONText(c.query.Get("id")), readJSONText(c.query.Get("request")); {
+	case id == "" && request == "":
 		return c.listLedger()
-	} else if len(c.query) > 1 {
-		return invalid("id finds one entry; give it without other parameters")
+	case len(c.query) > 1:
+		return invalid("id or request finds one entry; give either without other parameters")
+	case len(id) > maxIDBytes:
+		return errLongID
+	case len(request) > op.MaxKeyBytes:
+		return overLimit("the request ID", op.MaxKeyBytes)
+	case id != "":
+		lookUp = op.LookUp(c.key, []byte(id))
+	default:
+		lookUp = op.LookUpRequest(c.key, []byte(request))
 	}
-	id, err := readID(c.query.Get("id"))
-	if err != nil {
-		return err
-	}
-	res, err := c.run(op.LookUp(c.key, id))
+	res, err := c.run(lookUp)
 	if err != nil {
 		return err
 	}
@@ -108,31 +117,21 @@ func showEntries(encoded string) []ledgerEntry {
 	return shown
 }
 
-// readID reads an ID as a reply has shown it.
-func readID(shown string) ([]byte, error) {
-	id := readJSONText(shown)
-	if len(id) > maxIDBytes {
-		return nil, overLimit("the ID", maxIDBytes)
-	}
-	return []byte(id), nil
-}
-
 func serveVoid(c *call) error {
 	if media, _, _ := mime.ParseMediaType(c.r.Header.Get("Content-Type")); media != jsonType[0] {
 		return problem{http.StatusUnsupportedMediaType, "not_json", "send the body as JSON, with Content-Type: application/json"}
 	}
 	body, err := c.readBody("id", "reason")
+	id, reason := readJSONText(body["id"]), body["reason"]
 	switch {
 	case err != nil:
 		return err
-	case body["id"] == "" || body["reason"] == "" || len(body["reason"]) > op.MaxKeyBytes:
+	case id == "" || reason == "" || len(reason) > op.MaxKeyBytes:
 		return invalid(fmt.Sprintf(`the body needs an id, and a reason of 1 to %d bytes, as in {"id":"7","reason":"cancelled"}`, op.MaxKeyBytes))
+	case len(id) > maxIDBytes:
+		return errLongID
 	}
-	id, err := readID(body["id"])
-	if err != nil {
-		return err
-	}
-	res, err := c.run(op.Void(c.key, id, []byte(body["reason"])))
+	res, err := c.run(op.Void(c.key, []byte(id), []byte(reason)))
 	if err != nil {
 		return err
 	}

@@ -4,46 +4,48 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"iter"
 	"slices"
 	"strconv"
 	"unicode/utf8"
-
-	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
 // spillBytes is how much of a list of IDs is gathered before it is sent, so a slow client ties up only a small buffer.
 const spillBytes = 16 << 10
 
-// buffers are what a pooled call keeps for the next one.
-type buffers struct {
-	out []byte
-	// template is compiled from spec. Compiling a FORMAT with a {code} takes far longer than writing an ID.
-	spec     string
-	template serial.Template
-}
-
-// writeIDs answers with count IDs. appendID appends the ID with an index, as plain bytes.
-func (c *call) writeIDs(count int64, appendID func(out []byte, i int64) []byte) {
+// writeIDs answers with one or more IDs, and reads each before it asks for the next.
+func writeIDs[Text string | []byte](c *call, ids iter.Seq[Text]) {
 	beginReply(c.w, jsonType)
-	out := append(c.out[:0], `{"ids":[`...)
-	for i := range count {
-		if len(out) >= spillBytes {
-			if _, err := c.w.Write(out); err != nil {
+	c.out = append(c.out[:0], `{"ids":[`...)
+	for id := range ids {
+		if len(c.out) >= spillBytes {
+			if _, err := c.w.Write(c.out); err != nil {
 				return // the client has gone, and the IDs are skipped
 			}
-			out = out[:0]
+			c.out = c.out[:0]
 		}
-		start := len(out)
-		out = appendID(append(out, '"'), i)
-		if id := out[start+1:]; slices.ContainsFunc(id, needsEscape) {
-			out = appendEscaped(out[:start], string(id))
+		start := len(c.out)
+		c.out = append(append(c.out, '"'), id...)
+		if slices.ContainsFunc(c.out[start+1:], needsEscape) {
+			c.out = append(appendEscaped(c.out[:start], string(id)), ',')
 		} else {
-			out = append(out, '"')
+			c.out = append(c.out, `",`...)
 		}
-		out = append(out, ',')
 	}
-	c.out = append(out[:len(out)-1], "]}\n"...)
+	c.out = append(c.out[:len(c.out)-1], "]}\n"...)
 	_, _ = c.w.Write(c.out)
+}
+
+// appended yields count IDs from one buffer. appendID appends the ID with an index.
+func appended(count int64, appendID func(out []byte, i int64) []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		var id []byte
+		for i := range count {
+			if id = appendID(id[:0], i); !yield(id) {
+				return
+			}
+		}
+	}
 }
 
 func needsEscape(b byte) bool { return b < ' ' || b > '~' || b == '"' || b == '\\' }

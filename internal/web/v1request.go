@@ -14,8 +14,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/incrd/incrd/fsm/op"
 )
 
 // The JSON API refuses whatever it would otherwise ignore. A mistyped parameter must not cost the caller an ID.
@@ -85,13 +83,10 @@ func (c *call) requestID() ([]byte, error) {
 		}
 		id, _ = strconv.Unquote(id) // Go's strings have both escapes
 	}
-	switch {
-	case len(values) > 1:
+	if len(values) > 1 {
 		return nil, invalid("the request repeats " + idempotencyHeader + "; give it once")
-	case id == "": // an unset variable would give every order the same number
+	} else if id == "" { // an unset variable would give every order the same number
 		return nil, invalid(idempotencyHeader + " is empty; give each request its own")
-	case len(id) > op.MaxKeyBytes:
-		return nil, overLimit(idempotencyHeader, op.MaxKeyBytes)
 	}
 	return []byte(id), nil
 }
