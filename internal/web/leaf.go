@@ -88,7 +88,7 @@ func (b *backend) leafDecode(w http.ResponseWriter, r *http.Request, token op.To
 		challenge(w, leafChallenge)
 		return
 	}
-	parts, err := b.decode(r.FormValue("snowflakeId"), op.DefaultGenerator)
+	parts, _, err := b.decode(r.FormValue("snowflakeId"), op.DefaultGenerator)
 	if err != nil {
 		writeJSON(w, map[string]string{"errorMsg": err.Error()})
 		return

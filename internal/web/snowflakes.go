@@ -39,31 +39,36 @@ func (b *backend) storeTimeMs() int64 { return max(b.Node.Now().UnixMs, b.Node.S
 
 func (b *backend) serveDecode(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	parts, err := b.decode(strings.Trim(readPasted(query.Get("id")), " ,"), readName(query.Get("generator")))
+	parts, layout, err := b.decode(strings.Trim(readPasted(query.Get("id")), " ,"), readName(query.Get("generator")))
 	if err != nil {
 		writeText(w, http.StatusBadRequest, err.Error())
 		return
+	}
+	var shard string
+	if layout.Sharded() {
+		shard = strconv.FormatInt(parts.Shard, 10)
 	}
 	writeJSON(w, struct {
 		Time     string `json:"time"`
 		Worker   int64  `json:"worker,string"`
 		Sequence int64  `json:"sequence,string"`
-	}{snowflake.FormatTime(parts.TimestampMs), parts.Worker, parts.Sequence})
+		Shard    string `json:"shard,omitempty"`
+	}{snowflake.FormatTime(parts.TimestampMs), parts.Worker, parts.Sequence, shard})
 }
 
 // decode splits a Snowflake by this node's copy of the generator, and so needs no leader.
-func (b *backend) decode(text, generator string) (snowflake.Parts, error) {
+func (b *backend) decode(text, generator string) (snowflake.Parts, snowflake.Layout, error) {
 	g, ok := b.Node.Store().Generator([]byte(generator))
 	if !ok {
-		return snowflake.Parts{}, errors.New("no generator has that name; see SNOWFLAKE.LIST")
+		return snowflake.Parts{}, g.Layout, errors.New("no generator has that name; see SNOWFLAKE.LIST")
 	}
 	id, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
-		return snowflake.Parts{}, errors.New("a Snowflake is a decimal integer below 2^63")
+		return snowflake.Parts{}, g.Layout, errors.New("a Snowflake is a decimal integer below 2^63")
 	}
 	parts, ok := g.Decode(id)
 	if !ok {
-		return parts, fmt.Errorf("%d does not fit the layout %s", id, g.Layout)
+		return parts, g.Layout, fmt.Errorf("%d does not fit the layout %s", id, g.Layout)
 	}
-	return parts, nil
+	return parts, g.Layout, nil
 }

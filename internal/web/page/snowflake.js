@@ -34,6 +34,7 @@ async function decode() {
     if (id) {
       const parts = await get("decode", { id, generator: byId("decode-generator").value || "default" });
       fields = [["Time", parts.time], ["Worker", parts.worker], ["Sequence", parts.sequence]];
+      if ("shard" in parts) fields.push(["Shard", parts.shard]);
     }
   } catch (error) {
     fields = [["Error", error.message, "bad"]];
