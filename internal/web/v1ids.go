@@ -13,7 +13,7 @@ func (c *call) freshCount() (int64, error) {
 	if len(c.r.Header[idempotencyHeader]) > 0 {
 		return 0, errNotIdempotent
 	}
-	return c.integer("count", 1, 1, issuer.MaxCount)
+	return c.positive("count", 1, issuer.MaxCount)
 }
 
 func serveNext(c *call) error {
@@ -34,7 +34,7 @@ func serveNext(c *call) error {
 }
 
 func (c *call) nextOptions() (options op.NextOptions, err error) {
-	if options.Count, err = c.integer("count", 1, 1, op.MaxNextCount); err != nil {
+	if options.Count, err = c.positive("count", 1, op.MaxNextCount); err != nil {
 		return options, err
 	}
 	if options.RequestID, err = c.requestID(); err != nil || !c.query.Has("at") {

@@ -78,11 +78,11 @@ func serveLedger(c *call) error {
 }
 
 func (c *call) listLedger() error {
-	from, err := c.integer("from", 1, 1, math.MaxInt64)
+	from, err := c.positive("from", 1, math.MaxInt64)
 	if err != nil {
 		return err
 	}
-	count, err := c.integer("count", defaultLedgerPage, 1, op.MaxLedgerPage)
+	count, err := c.positive("count", defaultLedgerPage, op.MaxLedgerPage)
 	if err != nil {
 		return err
 	} else if !c.ledgerReads.enter() {

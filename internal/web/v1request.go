@@ -49,14 +49,14 @@ func listOrNone(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// integer returns a query parameter that must lie from least to most, or the fallback if the query lacks the parameter.
-func (c *call) integer(name string, fallback, least, most int64) (int64, error) {
+// positive returns a query parameter that must lie from 1 to most, or the fallback if the query lacks the parameter.
+func (c *call) positive(name string, fallback, most int64) (int64, error) {
 	if !c.query.Has(name) {
 		return fallback, nil
 	}
 	n, err := strconv.ParseInt(c.query.Get(name), 10, 64)
-	if err != nil || n < least || n > most {
-		return 0, invalid(fmt.Sprintf("%s must be an integer from %d to %d", name, least, most))
+	if err != nil || n < 1 || n > most {
+		return 0, invalid(fmt.Sprintf("%s must be an integer from 1 to %d", name, most))
 	}
 	return n, nil
 }
