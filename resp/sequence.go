@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/tidwall/redcon"
 
@@ -195,7 +194,7 @@ func renderInfo(c *conn, ops []op.Op, results []op.Result) {
 	local := d.Rule.Mode == rule.Local
 	width, padded := d.Rule.Width(d.Value)
 	secretID := d.Rule.SecretID()
-	warning := c.warningOf(ops[0].Key, &d)
+	warning := d.Warning(c.server.cfg.Issuer, ops[0].Key)
 	c.Map(9 + 2*count(local) + count(d.Rule.Paused()) + count(d.Held) + count(d.Rule.Tally()) + count(d.Database != 0) + count(secretID != "") +
 		2*count(padded) + count(warning != ""))
 	c.IntField("value", d.Value)
@@ -234,21 +233,6 @@ func renderInfo(c *conn, ops []op.Op, results []op.Result) {
 	if warning != "" {
 		c.Field("warning", warning)
 	}
-}
-
-// warningOf returns the warning of SEQ.INFO, or the empty string.
-func (c *conn) warningOf(key []byte, d *issuer.Description) string {
-	var warnings []string
-	if width, _ := d.Rule.Width(d.Value); width.Nearly {
-		warnings = append(warnings, fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
-			"widen {n:width}, or set a MAX", width.Last))
-	}
-	// A script has no issuer, and never uses a node's own ranges.
-	if is := c.server.cfg.Issuer; is != nil && d.Rule.Mode == rule.Local && is.LacksPlace(key) {
-		warnings = append(warnings, fmt.Sprintf("this node has its limit of %d local keys, so it keeps no range of this one, and "+
-			"cannot serve it without a quorum; give MODE local to fewer keys", issuer.MaxLocalKeys))
-	}
-	return strings.Join(warnings, ". Also, ")
 }
 
 func yesNo(yes bool) string {

@@ -31,7 +31,7 @@ type Flags struct {
 
 	Sentinel   string   `help:"Address for Sentinel discovery." placeholder:"ADDR"`
 	MasterName string   `default:"incrd" help:"The cluster's name in Sentinel."`
-	HTTP       string   `name:"http" help:"Address for the status page, metrics, health checks and Leaf and Tinyid routes." placeholder:"ADDR"`
+	HTTP       string   `name:"http" help:"Address for the JSON API, the status page, metrics, health checks and Leaf and Tinyid routes." placeholder:"ADDR"`
 	HTTPHost   []string `name:"http-host" help:"More DNS names under which the HTTP port serves callers that have no password or token." placeholder:"NAME"`
 	OpenLeaf   bool     `help:"Serve Leaf's routes without the password or a token."`
 

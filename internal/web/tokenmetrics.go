@@ -8,7 +8,7 @@ import (
 
 var (
 	tokenIDs = prometheus.NewDesc("incrd_token_ids_issued_total",
-		"IDs of counters and generators given to this node's clients with a named token.", []string{"token"}, nil)
+		"IDs given to this node's clients with a named token.", []string{"token"}, nil)
 	tokenRefusals = prometheus.NewDesc("incrd_token_refusals_total",
 		"Commands of a named token that were answered with REFUSED or NOPERM.", []string{"token", "error"}, nil)
 	tokenLastUse = prometheus.NewDesc("incrd_token_last_used_timestamp_seconds",
