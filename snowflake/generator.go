@@ -35,7 +35,7 @@ func Presets() map[string]Generator {
 		"twitter":   preset(Layout{TimeBits: 41, WorkerBits: 10, SeqBits: 12}, 1, 1288834974657),
 		"discord":   preset(Layout{TimeBits: 41, WorkerBits: 10, SeqBits: 12}, 1, 1420070400000),
 		"instagram": preset(Layout{TimeBits: 40, WorkerBits: 13, SeqBits: 10}, 1, 1314220021721),
-		"sonyflake": preset(Layout{TimeBits: 39, WorkerBits: 16, SeqBits: 8, WorkerLast: true}, 10, 1409529600000),
+		"sonyflake": preset(Layout{TimeBits: 39, WorkerBits: 16, SeqBits: 8, LowEnd: LowEnd{WorkerLast: true}}, 10, 1409529600000),
 		"baidu":     preset(Layout{TimeBits: 28, WorkerBits: 22, SeqBits: 13}, 1000, 1463673600000),
 		"js53":      preset(Layout{TimeBits: 41, WorkerBits: 2, SeqBits: 10}, 1, ownEpochMs),
 	}

@@ -34,7 +34,8 @@ func EncodeSettings(g snowflake.Generator) []byte {
 // DecodeSettings reads what EncodeSettings wrote.
 func DecodeSettings(text string) snowflake.Generator {
 	r := codec.NewReader([]byte(text))
-	layout := snowflake.Layout{TimeBits: r.Byte(), WorkerBits: r.Byte(), SeqBits: r.Byte(), WorkerLast: r.Bool()}
+	layout := snowflake.Layout{TimeBits: r.Byte(), WorkerBits: r.Byte(), SeqBits: r.Byte()}
+	layout.WorkerLast = r.Bool()
 	g := snowflake.Generator{Layout: layout, UnitMs: r.Int(), EpochMs: r.Int(), Worker: r.Int()}
 	if r.More() {
 		g.ShardBits = r.Byte()

@@ -50,6 +50,13 @@ func parseShard(digits []byte) int64 {
 
 // CheckShard refuses a KindSnowflake whose shard is missing, needless or too large for its generator's layout.
 func (o *Op) CheckShard(l snowflake.Layout) error {
+	if len(o.Arg) == 0 && l.ShardBits == 0 { // short enough to be inlined
+		return nil
+	}
+	return o.checkShard(l)
+}
+
+func (o *Op) checkShard(l snowflake.Layout) error {
 	switch shard := o.Shard(); {
 	case !l.Sharded() && o.HasShard():
 		return Refuse(Invalid, fmt.Sprintf("generator %s has no shard field; leave SHARD out, "+
