@@ -4,6 +4,7 @@ import (
 	"iter"
 	"log/slog"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -87,8 +88,8 @@ func (r *Refusals) Note(refusal op.Refusal, log *slog.Logger, client func() stri
 		return
 	}
 	log = log.With("kind", refusal.Cause.String(), "client", client(), "since_start", count)
-	// The reasons of these two causes repeat the client's text, which may be a misplaced secret or personal data.
-	if refusal.Cause != op.Invalid && refusal.Cause != op.Unsupported {
+	// The reasons of these causes repeat the client's text, which may be a misplaced secret or personal data.
+	if !slices.Contains([]op.Cause{op.Invalid, op.Unsupported, op.OtherRequest, op.Voided}, refusal.Cause) {
 		log = log.With("reason", refusal.Reason)
 	}
 	log.Warn("a command was refused; each kind is logged at most once a minute")

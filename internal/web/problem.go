@@ -19,9 +19,6 @@ func (p problem) Error() string { return p.detail }
 
 var errNoRoute = problem{http.StatusNotFound, "unknown_route", "there is no such route; see /v1/openapi.json, and write a key's slashes as %2F"}
 
-// errOverflow stands for Redis's own error at the end of 64 bits.
-var errOverflow = refusalProblem(op.Refuse(op.Exhausted, "the counter has too few IDs left below 2^63; take fewer, or use another key"))
-
 func loading(detail string) problem { return problem{http.StatusServiceUnavailable, "loading", detail} }
 
 // refusalStatus has the status of each cause that is not a 409. Every other cause means that the state of the key or of
@@ -52,7 +49,7 @@ func problemOf(err error) problem {
 		return loading(detail)
 	case "UNKNOWN":
 		return problem{http.StatusGatewayTimeout, "outcome_unknown", detail}
-	case "REFUSED": // a leader of a later release may know more causes
+	case "REFUSED", "ERR": // a leader of a later release may know more causes, and one of data format 2 gives none
 		return problem{http.StatusConflict, "refused", detail}
 	default:
 		return problem{http.StatusInternalServerError, "internal", err.Error()}

@@ -157,14 +157,11 @@ func (c *call) run(o op.Op) (op.Result, error) {
 			return op.Result{}, err
 		}
 	}
-	switch res, err := c.Issuer.One(c.token, o); {
-	case err == nil:
-		return res, nil
-	case res.PastEnd() && res.Cause() != op.Exhausted:
-		return res, errOverflow
-	default:
+	res, err := c.Issuer.One(c.token, o)
+	if err != nil {
 		return res, problemOf(err) // One has counted the error
 	}
+	return res, nil
 }
 
 func invalid(reason string) error { return op.Refuse(op.Invalid, reason) }

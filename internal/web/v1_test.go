@@ -61,6 +61,7 @@ func TestStatusGoesByTheCauseAndNotTheText(t *testing.T) {
 		{op.Refuse(op.NeedsUpgrade, misleading), 501, "upgrade"},
 		{op.Refuse(op.Full, misleading), 507, "full"},
 		{op.Error("REFUSED " + misleading), 409, "refused"},
+		{op.Error("ERR " + misleading), 409, "refused"},
 		{issuer.ErrDenied, 403, "denied"},
 		{issuer.ErrLoading, 503, "loading"},
 		{issuer.ErrUnknown, 504, "outcome_unknown"},

@@ -22,7 +22,7 @@ var borrowedBase = builtins{
 	},
 	"unpack": func(c call) {
 		t := c.tableArg()
-		first, last := c.optionalIntArg(2, 1), c.optionalIntArg(3, c.length(t))
+		first, last := c.checkIndex(c.optionalIntArg(2, 1)), c.optionalIntArg(3, c.length(t))
 		if last-first >= maxUnpacked {
 			c.refuse("too many results to unpack")
 		}

@@ -35,7 +35,7 @@ func tableInsert(c call) {
 	t, size := c.listArg()
 	place := size + 1
 	if c.argCount == 3 {
-		place = c.intArg(2)
+		place = c.checkIndex(c.intArg(2))
 	} else if c.argCount != 2 {
 		c.refuse("wrong number of arguments to 'insert'")
 	}
@@ -51,7 +51,7 @@ func tableConcat(c call) {
 		separator = c.textArg(2)
 	}
 	var out []byte
-	for i, last := c.optionalIntArg(3, 1), c.optionalIntArg(4, c.length(t)); i <= last; i++ {
+	for i, last := c.checkIndex(c.optionalIntArg(3, 1)), c.optionalIntArg(4, c.length(t)); i <= last; i++ {
 		item := t.RawGet(intValue(i))
 		if !isText(item) {
 			c.refuse(fmt.Sprintf("invalid value (%s) at index %d in table for 'concat'", item.Type(), i))

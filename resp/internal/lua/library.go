@@ -185,12 +185,21 @@ func (c call) numberArg(n int) value {
 // intArg is for counts and positions. It clamps them far beyond any size that
 // a run can reach, so that sums of them cannot overflow.
 func (c call) intArg(n int) int {
-	const most = 1 << 29
 	f := c.saturate(c.numberArg(n), "use this number as a count or a position")
-	if f > -most {
-		return int(min(f, most))
+	if f > -mostInt {
+		return int(min(f, mostInt))
 	}
-	return -most
+	return -mostInt
+}
+
+const mostInt = 1 << 29
+
+// checkIndex refuses a position of a table that intArg has clamped, since that would be another item's.
+func (c call) checkIndex(i int) int {
+	if i == mostInt || i == -mostInt {
+		c.refuse("position out of range; index the table with [] instead")
+	}
+	return i
 }
 
 func (c call) optionalIntArg(n, otherwise int) int {

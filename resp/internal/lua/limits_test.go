@@ -56,7 +56,7 @@ var runaways = []struct {
 	{"gsub", lua.Steps, long + forever(`s:gsub('', '')`)},
 	{"sort", lua.Steps, `local t = {('ab'):rep(50):byte(1, -1)} ` + forever(`table.sort(t)`)},
 	{"shifting", lua.Steps, `local t = {} ` + forever(`table.insert(t, 1, 1)`)},
-	{"negative insert", lua.Steps, `table.insert({}, -1e15, 1)`},
+	{"negative insert", lua.Steps, `table.insert({}, -5e8, 1)`},
 	{"unpack", lua.Steps, forever(`unpack(KEYS, 1, 500)`)},
 	{"varargs", lua.Steps, `local function f(...) ` + forever(`select('#', ...)`) + ` end f(unpack(KEYS, 1, 200))`},
 	{"implicit arg", lua.Memory, `local function f(...) return arg end ` + forever(`f(('a'):rep(200):byte(1, -1))`)},

@@ -104,6 +104,16 @@ func TestAnInexactNumberIsFineUntilItsDigitsAreUsed(t *testing.T) {
 	}
 }
 
+func TestNoLargeNumberPassesForAnother(t *testing.T) {
+	t.Parallel()
+	for _, source := range []string{`id^20 == (id + 1)^20`, `1 / id^20`, `tostring(id * 1e308)`} {
+		expectRoundingRefused(t, "return "+source)
+	}
+	expectReplies(t, map[string]string{
+		withID + "return (pcall(table.insert, {}, id, 'x'))": "$-1", withID + "return (pcall(unpack, {[id] = 'x'}, id, id))": "$-1",
+	})
+}
+
 func TestInexactNumbersCompareWhereRoundingCannotMatter(t *testing.T) {
 	t.Parallel()
 	replies := map[string]string{}
@@ -112,7 +122,7 @@ func TestInexactNumbersCompareWhereRoundingCannotMatter(t *testing.T) {
 		`math.max(id / 1000, id)`: ":1900000000000000001", `math.min(2^64, 2^64, 7)`: ":7", `math.max(-id * 10, -1)`: ":-1",
 		`id * 10 > id`: ":1", `id / 1000 == 5`: "$-1", `math.floor(id / 2^22) > 452995300290`: ":1", `math.abs(-id * 10) > id`: ":1",
 		`math.sqrt(id) < 2^31`: ":1", `math.log10(id) > 18`: ":1", `id * 10 < math.huge`: ":1", `(-2) ^ 65 < 0`: ":1", `2^64 % 10 < 11`: ":1",
-		`id * 10 == 0/0`: "$-1", `tostring(id * 1e308)`: "$3 inf", `('abc'):sub(2, 2^64)`: "$2 bc",
+		`id * 10 == 0/0`: "$-1", `id * 1e308 > id`: ":1", `('abc'):sub(2, 2^64)`: "$2 bc",
 		`(function() for i = 1, 2^64 do return i end end)()`: ":1",
 	} {
 		replies[withID+"return "+source] = want

@@ -64,12 +64,8 @@ const (
 	libraryError = 0x1p-40
 )
 
-// between returns the rough whose bounds were calculated as low and high. A certain overflow gives Lua's own infinity,
-// which has no digits.
+// between returns the rough whose bounds were calculated as low and high.
 func between(low, high, relativeError float64) value {
-	if low == high && math.IsInf(low, 0) {
-		return lua.LNumber(low)
-	}
 	shrink, grow := 1-relativeError, 1+relativeError
 	r := rough{min(low*shrink, low*grow), max(high*shrink, high*grow)}
 	if math.IsNaN(r.low) || math.IsNaN(r.high) {
