@@ -128,6 +128,16 @@ func TestACheck(t *testing.T) {
 			s.finds("d", "", "not issued "+id(now-1, 8), "not issued "+id(now, 9), "not issued "+id(now+5, 1), "orphan "+id(now-1, 2), "orphan "+id(now, 2))
 			s.says(s.finds("d", "1999"), "no entry has the period 1999")
 		},
+		"excuses no ID that the key has not reached": func(s *shop) {
+			now := time.Now().UTC().Year()
+			id := func(year, n int) string { return fmt.Sprint(year, "-", n) }
+			s.send("SEQ.RULE SET f MODE gapless FORMAT {yyyy}-{n}", "SEQ.NEXT f COUNT 2", "SEQ.RULE SET f LEDGER yes")
+			s.table = []string{id(now-1, 7), id(now, 2), id(now, 3), id(now+5, 1)}
+			s.finds("f", "", "not issued "+id(now, 3), "not issued "+id(now+5, 1))
+			// The oldest entry is now of the period before the one in which the ledger began.
+			s.send(fmt.Sprintf("SEQ.RAISE f 7 AT %d-12-31", now-1))
+			s.finds("f", "", "not issued "+id(now, 3), "not issued "+id(now+5, 1))
+		},
 		"goes by the value if no entry is kept": func(s *shop) {
 			s.send("INCRBY e 2", "SEQ.RULE SET e MODE gapless LEDGER yes")
 			s.table = []string{"2", "3"}
@@ -141,12 +151,13 @@ func TestACheck(t *testing.T) {
 func TestATrimmedLedgerSpeaksOnlyForWhatFollowsItsOldestEntry(t *testing.T) {
 	kept := extent{lowest: map[string]int64{}}
 	kept.include(&entry{Position: 50, Period: new("202612"), First: 40, Time: "2027-01-20T09:00:00.000Z"})
+	kept.include(&entry{Position: 51, Period: new("202703"), First: 1})
 	for _, c := range []struct {
 		period string
 		number int64
 		want   bool
-	}{{"202611", 99, true}, {"202612", 39, true}, {"202612", 41, false}, {"202701", 3, true}, {"202702", 1, false}} {
-		if got := kept.beginsAfter(c.period, c.number); got != c.want {
+	}{{"202611", 99, true}, {"202612", 39, true}, {"202612", 41, false}, {"202701", 3, true}, {"202702", 1, false}, {"202703", 0, false}} {
+		if got := kept.beginsAfter("202701", c.period, c.number); got != c.want {
 			t.Errorf("%+v: got %v", c, got)
 		}
 	}

@@ -26,6 +26,8 @@ type join struct {
 	otherRows int64
 	keys      []string
 	extents   map[string]*extent
+	// calendars is by the patterns of the rules.
+	calendars map[string]calendar
 }
 
 // A match is all that the two sides have of one ID.
@@ -39,7 +41,10 @@ type match struct {
 }
 
 func (s *Selection) newJoin(began time.Time, grace time.Duration) *join {
-	return &join{Selection: s, began: began, settled: began.Add(-grace), sorted: sorter{limit: sortBytes}, extents: map[string]*extent{}}
+	return &join{
+		Selection: s, began: began, settled: began.Add(-grace), sorted: sorter{limit: sortBytes},
+		extents: map[string]*extent{}, calendars: map[string]calendar{},
+	}
 }
 
 func (j *join) close() {

@@ -3,7 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
-	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -29,15 +29,11 @@ func (x *extent) include(e *entry) {
 	x.lastPosition = e.Position
 }
 
-// beginsAfter reports whether a number is from before the ledger began, or may have lost its entry to age. The ledger
-// must have an entry.
-func (x *extent) beginsAfter(period string, number int64) bool {
-	if lowest, known := x.lowest[period]; known {
-		return number < lowest
-	}
-	// If the oldest entry was dated back with AT, the period in which it was written may have had entries before it.
-	written := strings.ReplaceAll(x.oldest.Time[:len("2006-01-02")], "-", "")
-	return period < orEmpty(x.oldest.Period) || x.oldest.Position > 1 && strings.HasPrefix(written, period)
+// beginsAfter reports whether a number is from before the ledger began, or may have lost its entry to age. began is the
+// period in which the oldest entry was written, which AT makes later than that entry's own.
+func (x *extent) beginsAfter(began, period string, number int64) bool {
+	lowest, known := x.lowest[period]
+	return period <= began && (!known || number < lowest)
 }
 
 type place int
@@ -75,13 +71,11 @@ func (j *join) locateIn(ctx context.Context, key, id string) (place, error) {
 	}
 	number, _ := decoded.Val()["number"].(int64)
 	period, _ := decoded.Val()["period"].(string)
-	switch kept := j.extents[key]; {
-	case !j.hasPeriod(period):
+	if !j.hasPeriod(period) {
 		return inOtherPeriod, nil
-	case kept.oldest == nil:
-		return j.locateWithoutEntries(ctx, key, period, number)
-	case kept.beginsAfter(period, number):
-		return beforeEntries, nil
+	}
+	if before, err := j.isBeforeEntries(ctx, key, period, number); before || err != nil {
+		return beforeEntries, err
 	}
 	found := redis.NewMapStringInterfaceCmd(ctx, "SEQ.LOOKUP", key, id)
 	if err := j.client.Process(ctx, found); err != nil || found.Val()["state"] != "skipped" {
@@ -90,13 +84,26 @@ func (j *join) locateIn(ctx context.Context, key, id string) (place, error) {
 	return inSkipped, nil
 }
 
-// locateWithoutEntries goes by the key's value, which says nothing of periods that the key has left.
-func (j *join) locateWithoutEntries(ctx context.Context, key, period string, number int64) (place, error) {
-	value, err := j.client.Get(ctx, key).Int64()
-	if err != nil || period == "" && number > value {
-		return nowhere, unlessNull(err)
+// isBeforeEntries reports whether the key may have issued a number before its oldest entry, or at all if it has none.
+func (j *join) isBeforeEntries(ctx context.Context, key, period string, number int64) (bool, error) {
+	kept, present, began := j.extents[key], "", ""
+	if period != "" {
+		periodOf, err := j.calendarOf(ctx, key)
+		if err != nil {
+			return false, err
+		}
+		present, began = periodOf(j.began), periodOf(j.began)
+		if kept.oldest != nil {
+			written, _ := time.Parse(time.RFC3339, kept.oldest.Time) // the server wrote it so
+			began = max(periodOf(written), orEmpty(kept.oldest.Period))
+		}
 	}
-	return beforeEntries, nil
+	if _, known := kept.lowest[period]; known || period != present {
+		return kept.beginsAfter(began, period, number), nil
+	}
+	// Without an entry, only the key's value says how far the present period has come.
+	value, err := j.client.Do(ctx, "SEQ.CURRENT", key).Int64()
+	return kept.beginsAfter(began, period, number) && number <= value, err
 }
 
 func unlessNull(err error) error {
