@@ -136,6 +136,9 @@ func (t *txn) raise(o *op.Op, c *counter) op.Result {
 	c.held = c.held && o.Value() < c.value // a lower raise may be routine, and does not give the last ID
 	c.value = max(c.value, o.Value())
 	t.recordSkip(c, c.value, reasonRaise)
+	if c.mayComeFromAnotherSite() && c.value > c.rule.Origin() {
+		c.flags |= flagIssued
+	}
 	epoch := t.noteRaise(c, o.Value())
 	if !c.exists || c.record != c.stored {
 		t.saveOrExpire(c)

@@ -66,7 +66,7 @@ func (t *txn) ownedOnEntering(c *counter, period serial.Period) serial.Period {
 		return afterLost
 	case c.period == 0:
 		return period
-	case period < c.period:
+	case period < c.period && !c.mayComeFromAnotherSite():
 		// The periods after the true today are still to come, and only a lost cluster can have used them.
 		return min(ownedFrom, afterLost)
 	default:

@@ -137,7 +137,7 @@ func (t *txn) planGenerator(o *op.Op, g op.Generator, all []op.Generator) (commi
 			op.Quote(o.Key))
 	}
 	return func() {
-		t.raisePosition(next, first-1)
+		t.goOnFrom(next, first)
 		t.passWindows(next, leasedUntilMs)
 		t.saveGenerator(g)
 	}, success

@@ -67,10 +67,12 @@ func (t *txn) held(c *counter) bool {
 	return c.held && !c.rule.Tally() || !c.exists && t.state.restore.open && t.state.restore.holds(c)
 }
 
-// mayBeLostIn reports whether the cluster before a restore may have numbered a period of a counter that got no skip. The
-// raise that ended the hold gave the last number of one period only.
-func (t *txn) mayBeLostIn(c *counter, period serial.Period) bool {
-	return t.state.clockFloorMs > 0 && t.state.restore.holds(c) && period <= t.periodAt(c, t.state.clockFloorMs)
+// mayBeLostIn reports whether another cluster may have numbered a period that a counter does not own, beyond any bound
+// that the counter has. The raise that ended a hold gave the last number of one period only. A restore's skip leaves a
+// span of all earlier periods.
+func (t *txn) mayBeLostIn(c *counter, history *periodHistory, period serial.Period) bool {
+	skipped := slices.ContainsFunc(history.spans, func(s span) bool { return s.from == 0 && period <= s.to }) && !t.state.restore.holds(c)
+	return c.mayComeFromAnotherSite() || t.state.clockFloorMs > 0 && period <= t.periodAt(c, t.state.clockFloorMs) && !skipped
 }
 
 // mayNotIssue reports whether a counter is held or, in an uncertain entry, is about to be held by the restore. A number

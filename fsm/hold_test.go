@@ -164,3 +164,15 @@ func TestAHeldKeyWaitsAgainInEachPeriodThatTheLostClusterMayHaveNumbered(t *test
 	}
 	h.serials("inv", "20260304-2")
 }
+
+func TestAKeyThatGotNoSkipWaitsInALostPeriodAfterTheHoldsHaveEnded(t *testing.T) {
+	h := newHarness(t)
+	h.setRule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}")
+	h.serials("inv", "20260301-1")
+	copied := h.now
+	h.now = h.now.Add(72 * time.Hour)
+	h.recover(1000, "inv*")
+	h.run(keyOp(op.KindRaise, "inv", 0), op.Floor(0))
+	h.resetTo(copied)
+	h.refusedAs(keyOp(op.KindNext, "inv", 0), op.Held)
+}

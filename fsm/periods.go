@@ -156,7 +156,7 @@ func (t *txn) changePeriod(c *counter, period serial.Period) {
 	}
 	if t.format >= dataformat.V3 {
 		history.ownedFrom = t.ownedOnEntering(c, period)
-		c.held = c.held || c.period != 0 && !history.owns(period) && t.mayBeLostIn(c, period)
+		c.held = c.held || c.period != 0 && !history.owns(period) && t.mayBeLostIn(c, &history, period)
 	}
 	history.clockResets = t.state.clockResets
 	c.period, c.history = period, history.encode()

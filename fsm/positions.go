@@ -33,10 +33,10 @@ func (t *txn) savePosition(g snowflake.Generator, rec record) {
 	t.rows.Put(positionKey(g), rec.append(t.scratch[:0]))
 }
 
-// raisePosition makes a generator go on above a position.
-func (t *txn) raisePosition(g snowflake.Generator, last int64) {
-	if last > t.position(g).value {
-		t.savePosition(g, record{value: last})
+// goOnFrom makes a generator issue no position before first.
+func (t *txn) goOnFrom(g snowflake.Generator, first int64) {
+	if first > t.position(g).value {
+		t.savePosition(g, record{value: first - 1})
 	}
 }
 

@@ -91,12 +91,21 @@ func checkSiteMove(m rule.Move, c *counter) op.Result {
 // needsSiteFit reports whether fitSite may change a counter.
 func needsSiteFit(m rule.Move) bool { return m.TakesOver() || m.EntersShare() }
 
-// fitSite lifts a counter into its share. A counter that another site has issued meanwhile waits for a raise.
+// fitSite lifts a counter into its share. A counter that another site has issued meanwhile waits for a raise, and
+// keeps its FORMAT as if it had issued here.
 func (t *txn) fitSite(c *counter, m rule.Move) {
-	c.held = c.held || m.TakesOver()
+	if m.TakesOver() {
+		c.held, c.flags = true, c.flags|flagIssued
+	}
 	if m.EntersShare() { // the cluster before a restore may have made this move, and used the start of the share
 		c.value = max(c.value, codec.AddSaturating(max(m.To.Share().Origin, 0), t.state.restore.skipped))
 	}
+}
+
+// mayComeFromAnotherSite reports whether a counter's rule is one that a takeover leaves. The store cannot know of a key
+// that was missing here then, so it takes any such key to have been issued elsewhere, up to its first raise.
+func (c *counter) mayComeFromAnotherSite() bool {
+	return c.rule.Strict && c.rule.Home() != site.None && c.rule.Site == rule.SiteChoice(c.rule.Home())
 }
 
 // checkSiteWorker refuses a generator's own worker unless the site has it.
@@ -207,7 +216,7 @@ func (t *txn) takeSite(home site.Site) {
 		if g.Worker = home.Worker(g.MaxWorker()); g.Worker >= 0 {
 			t.passWindows(g.Generator, t.worker(g.Generator).untilMs)
 			if first, ok := t.positionAbove(old, g.Generator); ok && g.Issued {
-				t.raisePosition(g.Generator, first-1)
+				t.goOnFrom(g.Generator, first)
 			}
 		}
 		t.saveGenerator(g)

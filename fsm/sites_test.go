@@ -322,3 +322,33 @@ func TestIDsThatASetHasTakenCountAsIssued(t *testing.T) {
 	h.run(keyOp(op.KindDrop, "cas", 0))
 	h.succeeds(takeSite(1))
 }
+
+func TestAKeyThatEverySiteHasCountedWaitsForARaiseAtItsOneSite(t *testing.T) {
+	h := siteHarness(t, 1, FormatLimits)
+	h.setRule("inv", "SITE", "any", "INCREMENT", "2", "OFFSET", "1")
+	h.want(incr("inv"), 1)
+	h.setRule("inv", "SITE", "1", "CREATE", "strict", "INCREMENT", "1")
+	h.refusedAs(incr("inv"), op.Held)
+}
+
+func TestAKeyThatIsTakenOverKeepsItsFormat(t *testing.T) {
+	h := siteHarness(t, 1, FormatLimits)
+	h.setRule("k*", "FORMAT", "1{n:3}", "SITE", "0")
+	h.run(keyOp(op.KindRaise, "known", 0))
+	h.refused(h.ruleOp("k*", "SITE", "1", "CREATE", "strict", "FORMAT", "{n}"), "FORMAT")
+	h.setRule("k*", "SITE", "1", "CREATE", "strict")
+	h.run(keyOp(op.KindRaise, "kept-elsewhere", 1))
+	for _, key := range []string{"known", "kept-elsewhere"} {
+		h.refused(h.ruleOp(key, "FORMAT", "{n}"), "could repeat an ID")
+	}
+}
+
+func TestAResetOfTheClockTakesNoKeyIntoAnotherSitesPeriod(t *testing.T) {
+	h := siteHarness(t, 1, FormatLimits)
+	h.setRule("inv", "FORMAT", "{yyyy}{mm}{dd}-{n}", "SITE", "0")
+	h.setRule("inv", "SITE", "1", "CREATE", "strict")
+	h.run(keyOp(op.KindRaise, "inv", 4))
+	h.serials("inv", "20260301-5")
+	h.resetTo(h.now.Add(-24 * time.Hour))
+	h.refusedAs(keyOp(op.KindNext, "inv", 0), op.Held)
+}

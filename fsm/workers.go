@@ -252,8 +252,8 @@ func (t *txn) leasedUntilMs(g snowflake.Generator) int64 {
 
 // passWindows moves a generator above its worker's past windows, where even a reset of the clock leaves the generator.
 func (t *txn) passWindows(g snowflake.Generator, untilMs int64) {
-	if untilMs > 0 {
-		t.raisePosition(g, g.PositionAt(tickFrom(g, untilMs)))
+	if last := g.PositionAt(tickFrom(g, untilMs)); untilMs > 0 && last > t.position(g).value {
+		t.savePosition(g, record{value: last})
 	}
 }
 

@@ -31,7 +31,7 @@ func (n NextOptions) Check() error {
 		// An empty ID usually comes from an unset variable, and would give every order the same number.
 		return Refuse(Invalid, "ONCE needs a request ID that is not empty")
 	case len(n.RequestID) > MaxKeyBytes:
-		return Refuse(OverLimit, fmt.Sprintf("a request ID may have at most %d bytes; use a shorter one, or its hash", MaxKeyBytes))
+		return Refuse(OverLimit, fmt.Sprintf("a request ID may have at most %d KiB; use a shorter one, or its hash", MaxKeyBytes>>10))
 	}
 	return nil
 }

@@ -57,10 +57,10 @@ func (m Move) resumes() bool { return m.From.pause.on && !m.To.pause.on }
 func (m Move) ChangesRetention() bool { return m.From.Ledger.Days() != m.To.Ledger.Days() }
 
 func (m Move) bearsOnKeys() bool {
-	return m.LeavesLocal() || m.Reformats() || m.Protects() || m.ChangesRetention() || m.From.Share() != m.To.Share()
+	return m.LeavesLocal() || m.Reformats() || m.Protects() || m.ChangesRetention() || m.From.Share() != m.To.Share() || m.TakesOver()
 }
 
 // OutdatesRanges reports whether the nodes must read the rule again before serving from their own ranges.
 func (m Move) OutdatesRanges(format dataformat.Version) bool {
-	return m.From.Mode == Local && (!m.From.SameIDs(m.To) || format >= dataformat.V2 && m.Reformats())
+	return m.From.Mode == Local && (!m.From.SameIDs(m.To) || m.TakesOver() || format >= dataformat.V2 && m.Reformats())
 }

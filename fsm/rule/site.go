@@ -134,10 +134,14 @@ func (p *Planner) unsafeTakeover(change *Change) (Move, error) {
 	takeovers := slices.DeleteFunc(slices.Clone(change.Moves), func(m Move) bool { return !m.TakesOver() })
 	slices.SortFunc(takeovers, compareMoves)
 	for _, m := range takeovers {
-		// Even higher numbers give some of the same codes under another secret, and each cluster derives its own.
-		if m.From.Template.Coded() && m.To.Template.Coded() && !m.To.ShowsSite() && (m.From.secret != m.To.secret || m.From.secret == p.DefaultSecret()) {
-			return m, refuse(op.UnsafeChange, "another site may have issued codes of the rule %s under a SECRET that this site would not have, "+
+		switch {
+		case m.From.Template.Coded() && !m.From.ShowsSite() && m.From.secret == p.DefaultSecret():
+			// Each cluster derives its own, and even higher numbers give some of the same codes under another secret.
+			return m, refuse(op.UnsafeChange, "another site may have issued codes of the rule %s under a SECRET that this site does not have, "+
 				"so codes could repeat; leave these keys to that site, or use a new key with {site} in its FORMAT", op.Quote(m.From.Pattern))
+		case m.Reformats():
+			return m, refuse(op.UnsafeChange, "another site may have issued keys of the rule %s, whose serials or codes could come again in another form; "+
+				"keep their FORMAT, its options and its SECRET while you change their SITE", op.Quote(m.From.Pattern))
 		}
 		if !m.To.Strict {
 			return m, refuse(op.UnsafeChange, "under SITE %s, another site may have issued keys of the rule %s, and this site would repeat their IDs; "+

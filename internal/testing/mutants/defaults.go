@@ -22,7 +22,7 @@ func defaultMutants() []Mutant {
 		inStore("protect-import", "fsm/counter.go", " && !c.carriedOver", "", firstDeadline, `"imported"`),
 		inStore("tally-exact", "fsm/rule/rule.go", "!r.pause.on && !r.tally", "!r.pause.on", tally, "op 31"),
 		inStore("tally-over-ids", inherit, "accidental |= permissive & tallyOption", "", "TestAWiderRuleMakesNoTallyOfIDs", "would inherit"),
-		inStore("hold-period", "fsm/periods.go", "t.mayBeLostIn(c, period)", "false", "TestAHeldKeyWaitsAgainInEachPeriodThatTheLostClusterMayHaveNumbered", "as held"),
+		inStore("hold-period", "fsm/periods.go", "t.mayBeLostIn(c, &history, period)", "false", "TestAHeldKeyWaitsAgainInEachPeriodThatTheLostClusterMayHaveNumbered", "as held"),
 		inStore("database-store", "fsm/txn.go", "!t.latest.reachedBy(o)", "false", "TestAKeyBelongsToTheFirstDatabaseThatWritesIt", "as database"),
 		inFrontEnd("start-across-scripts", "internal/issuer/planner/scripts.go", "run.read = &read", "", "TestAReadOfABuiltKeyGuardsThatKeyAlone", ":1000"),
 		inFrontEnd("database-cache", "internal/issuer/cache/counter.go", "|| c.sharedKeys ||", "|| true ||", databases, "database"),
