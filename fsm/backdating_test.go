@@ -269,3 +269,15 @@ func TestAnUncertainReturnToAnEarlierPeriodKeepsItsValueThere(t *testing.T) {
 	h.want(raiseNow(5), 5)
 	h.serials("inv", "2026-6")
 }
+
+func TestATReachesTheISOWeekBefore(t *testing.T) {
+	h := ledgerHarness(t, "FORMAT", "{wyyyy}W{ww}-{n}")
+	h.goTo("2026-12-28")
+	h.serials("inv", "2026W53-1")
+	h.goTo("2027-01-04")
+	h.serials("inv", "2027W01-1")
+	h.gives(at("2027-01-03"), "2026W53-2")
+	h.gives(at("2027-01-10"), "2027W01-2")
+	h.refusedAs(at("2026-12-27"), op.ClosedPeriod)
+	h.found("2026W53-2", "3 2026W53-2")
+}

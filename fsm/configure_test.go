@@ -17,6 +17,18 @@ func (h *harness) configuration() string {
 	return h.List(h.t.Context(), &op.Op{Kind: op.KindConfiguration}, 0).Text
 }
 
+// runToTheEnd runs an operation by way of any clean-up and survey that it must wait for.
+func (h *harness) runToTheEnd(o op.Op) op.Result {
+	res := h.run(o)
+	for ; isDeferred(res); res = h.run(o) {
+		h.sweepAll()
+		for step := h.run(op.Survey(&o)); step.SurveyStep() == op.SurveyGoesOn; {
+			step = h.run(op.Survey(&o))
+		}
+	}
+	return res
+}
+
 // applies makes edits by way of any survey, and requires that a dry run has foreseen the result and changed nothing.
 func (h *harness) applies(edits op.Edits) op.Result {
 	h.t.Helper()
@@ -25,14 +37,7 @@ func (h *harness) applies(edits op.Edits) op.Result {
 	if h.configuration() != before {
 		h.t.Fatal("a dry run changed the configuration")
 	}
-	res := h.run(o)
-	for isDeferred(res) {
-		h.sweepAll()
-		for step := h.run(op.Survey(&o)); step.SurveyStep() == op.SurveyGoesOn; {
-			step = h.run(op.Survey(&o))
-		}
-		res = h.run(o)
-	}
+	res := h.runToTheEnd(o)
 	if res.Code != foreseen.Code || res.Code != op.OK && res.Text != foreseen.Text {
 		h.t.Fatalf("the dry run gave %+v, and the real one %+v", foreseen, res)
 	}

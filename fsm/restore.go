@@ -49,6 +49,9 @@ func (s *Store) ApplyUncertain(index, term uint64, data []byte, hold []string) e
 					c.keepSpans(span{c.period, c.period, c.value}) // the entry has followed a reset of the clock
 				}
 				c.value, c.period = old.value, max(c.period, old.period)
+				if c.rule.Shared() { // the entry may have changed the rule too
+					c.value = max(c.value, c.rule.Share().Origin)
+				}
 				c.flags |= old.flags
 				c.createdMs, c.database, c.held, c.carriedOver = old.createdMs, old.database, old.held, true
 				c.raisedTo, c.history = max(c.raisedTo, old.raisedTo), cmp.Or(c.history, old.history)

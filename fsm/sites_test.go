@@ -100,14 +100,7 @@ func TestNothingButSITEAnyLeavesTheShare(t *testing.T) {
 				h.ruleOp(pattern, options[random.IntN(len(options))]...), {Kind: op.KindRuleDel, Key: []byte(pattern)},
 			}
 			o := choices[random.IntN(len(choices))]
-			res := h.run(o)
-			for isDeferred(res) {
-				h.sweepAll()
-				for step := h.run(op.Survey(&o)); step.SurveyStep() == op.SurveyGoesOn; {
-					step = h.run(op.Survey(&o))
-				}
-				res = h.run(o)
-			}
+			res := h.runToTheEnd(o)
 			r := h.Rule(key)
 			issued, _ := o.Issued(&res)
 			if r.Tally() || r.Site == rule.AnySite || r.Site == rule.SiteChoice(site.Numbered(home)) {
@@ -351,4 +344,13 @@ func TestAResetOfTheClockTakesNoKeyIntoAnotherSitesPeriod(t *testing.T) {
 	h.serials("inv", "20260301-5")
 	h.resetTo(h.now.Add(-24 * time.Hour))
 	h.refusedAs(keyOp(op.KindNext, "inv", 0), op.Held)
+}
+
+func TestAKeyThatAnUncertainEntryHasDeletedComesBackWithinItsShare(t *testing.T) {
+	h := siteHarness(t, 1, FormatLimits)
+	h.setRule("k", "TALLY", "yes")
+	h.run(incr("k"))
+	h.applyUncertain(op.Request{Ops: []op.Op{keyOp(op.KindDel, "k", 0), keyOp(op.KindRuleDel, "k", 0)}})
+	h.recover(1000)
+	h.want(incr("k"), share+1001)
 }
