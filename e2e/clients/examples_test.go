@@ -86,7 +86,7 @@ func TestRedisCLIHelp(t *testing.T) {
 	for build, prefix := range redisTools {
 		t.Run(build, func(t *testing.T) {
 			for command, hint := range map[string]string{
-				"seq.next":     "key [ONCE request-id]",
+				"seq.next":     "key [COUNT n] [AT yyyy-mm-dd] [ONCE request-id]",
 				"snowflake":    "[name] [COUNT n] [SHARD n]",
 				"uuid":         "[V7|V4] [NODASH] [COUNT n]",
 				"seq.rule set": "pattern [MODE ordered|gapless|local] [STEP n]",

@@ -64,7 +64,7 @@ func (to importTarget) follow(code string, hosts map[string]string) {
 }
 
 func TestEverySectionOfTheGuideIsFollowed(t *testing.T) {
-	want := []string{"Any other table", "Hibernate", "Leaf", "MySQL", "PostgreSQL", "Redis", "Shards without a pause", "Tinyid", "idgo"}
+	want := []string{"Any other table", "At a site", "Hibernate", "Leaf", "MySQL", "PostgreSQL", "Redis", "Shards without a pause", "Tinyid", "idgo"}
 	if got := slices.Sorted(maps.Keys(guide(t))); !slices.Equal(got, want) {
 		t.Fatalf("the page has commands for %q, and the tests follow %q", got, want)
 	}
