@@ -24,7 +24,7 @@ func (t *txn) checkSet(o *op.Op, c *counter) (int64, op.Result) {
 	return value, verdict
 }
 
-// valueToSet is checkSet without regard to sites and dates.
+// valueToSet is checkSet without regard to the FORMAT, or to the start of the share.
 func (t *txn) valueToSet(o *op.Op, c *counter) (int64, op.Result) {
 	if o.Has(op.IfMissing) && c.exists || o.Has(op.IfPresent) && !c.exists || o.Kind == op.KindSetIf && !comparisonHolds(o, c) {
 		return 0, missing
@@ -38,7 +38,7 @@ func (t *txn) valueToSet(o *op.Op, c *counter) (int64, op.Result) {
 	case t.format >= dataformat.V3 && value > c.value && c.rule.Paused(): // a compare-and-set takes an ID as INCR does
 		return 0, c.refusePaused()
 	case value > c.rule.Share().Last:
-		return value, success // which checkSet refuses
+		return 0, c.checkShare(value)
 	case t.format >= dataformat.V3 && value > max(c.value, c.rule.Last()):
 		return 0, c.refusePastEnd()
 	case !c.exists && t.format >= dataformat.V3:

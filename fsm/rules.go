@@ -167,9 +167,6 @@ func needsFit(m rule.Move, c *counter) bool {
 
 // fit adapts a counter to its next rule, without saving.
 func (t *txn) fit(c *counter, m rule.Move) {
-	if m.TakesOver() {
-		c.disownBefore(c.period)
-	}
 	if m.Reformats() && t.format >= liveFormatChanges && !c.has(flagIssued) {
 		t.redate(c, m.To)
 	}

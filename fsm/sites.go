@@ -96,6 +96,7 @@ func needsSiteFit(m rule.Move) bool { return m.TakesOver() || m.EntersShare() }
 func (t *txn) fitSite(c *counter, m rule.Move) {
 	if m.TakesOver() {
 		c.held, c.flags = true, c.flags|flagIssued
+		c.disownBefore(c.period)
 	}
 	if m.EntersShare() { // the cluster before a restore may have made this move, and used the start of the share
 		c.value = max(c.value, codec.AddSaturating(max(m.To.Share().Origin, 0), t.state.restore.skipped))

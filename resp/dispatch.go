@@ -136,12 +136,11 @@ func (c *conn) planned(cmd *command, args [][]byte) (render, error) {
 }
 
 func isTooLong(o *op.Op) bool {
-	const longestID = op.MaxKeyBytes + 512 // a FORMAT may include {key}
 	switch {
 	case len(o.Key) > op.MaxKeyBytes:
 		return true
 	case o.Kind == op.KindLookUp || o.Kind == op.KindVoid:
-		return len(o.Arg) > longestID+op.MaxKeyBytes // SEQ.VOID also has a reason
+		return len(o.Arg) > op.MaxIDBytes+op.MaxKeyBytes // SEQ.VOID also has a reason
 	default:
 		return len(o.Arg) > op.MaxKeyBytes && o.Kind != op.KindScript && o.Kind != op.KindConfigure && o.Kind != op.KindTryConfigure
 	}

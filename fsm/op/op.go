@@ -43,6 +43,9 @@ const (
 // MaxKeyBytes bounds keys, patterns, names and request IDs.
 const MaxKeyBytes = 1024
 
+// MaxIDBytes bounds an ID as it is written, since a FORMAT may include {key}.
+const MaxIDBytes = MaxKeyBytes + 512
+
 // Databases is how many numbers SELECT takes, as in a default Redis.
 const Databases = 16
 

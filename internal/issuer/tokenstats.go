@@ -22,7 +22,7 @@ const (
 // A TokenUse is what one named token has done on this node.
 type TokenUse struct {
 	Name string
-	// IDs counts those of counters and generators. Refused and Denied count the errors REFUSED and NOPERM.
+	// IDs counts those of every kind. Refused and Denied count the errors REFUSED and NOPERM.
 	IDs, Refused, Denied uint64
 	// LastUsed has, by id, the Unix time of the latest request with each of the token's present secrets.
 	LastUsed map[string]int64

@@ -14,12 +14,10 @@ const (
 	defaultLedgerPage = 100
 	// maxLedgerReads is how many requests may hold a page of a ledger at once. A page can have several MiB.
 	maxLedgerReads = 16
-	// maxIDBytes allows for a FORMAT with {key}.
-	maxIDBytes = op.MaxKeyBytes + 512
 )
 
 var (
-	errLongID          = overLimit("the ID", maxIDBytes)
+	errLongID          = overLimit("the ID", op.MaxIDBytes)
 	errManyLedgerReads = problem{http.StatusServiceUnavailable, "busy", "too many pages of ledgers are being read; try again"}
 )
 
@@ -60,7 +58,7 @@ func serveLedger(c *call) error {
 		return c.listLedger()
 	case len(c.query) > 1:
 		return invalid("id or request finds one entry; give either without other parameters")
-	case len(id) > maxIDBytes:
+	case len(id) > op.MaxIDBytes:
 		return errLongID
 	case len(request) > op.MaxKeyBytes:
 		return overLimit("the request ID", op.MaxKeyBytes)
@@ -128,7 +126,7 @@ func serveVoid(c *call) error {
 		return err
 	case id == "" || reason == "" || len(reason) > op.MaxKeyBytes:
 		return invalid(fmt.Sprintf(`the body needs an id, and a reason of 1 to %d bytes, as in {"id":"7","reason":"cancelled"}`, op.MaxKeyBytes))
-	case len(id) > maxIDBytes:
+	case len(id) > op.MaxIDBytes:
 		return errLongID
 	}
 	res, err := c.run(op.Void(c.key, []byte(id), []byte(reason)))

@@ -11,7 +11,7 @@ func invoiceMutants() []Mutant {
 		{"at-owned", []edit{{backdating, "case !history.owns(period):", "case false:"}}, "./fsm", property, repeated},
 		{"at-span", []edit{{backdating, "span{period, period, c.value}", "span{period, period, 0}"}}, "./fsm", property, repeated},
 		{"at-restore", []edit{{restore, "c.disownBefore(t.lastLostPeriod(c) + 1)", ""}}, "./fsm", property, repeated},
-		{"at-takeover", []edit{{"fsm/rules.go", "c.disownBefore(c.period)", ""}}, "./fsm", waits, unrefused},
+		{"at-takeover", []edit{{"fsm/sites.go", "c.disownBefore(c.period)", ""}}, "./fsm", waits, unrefused},
 		{"at-import", []edit{{backdating, "(value > c.value || c.held", "(c.held"}}, "./fsm", waits, unrefused},
 		{"at-trimmed", []edit{{"fsm/ledgertrim.go", "t.noteTrimmed(&c, old)", ""}}, "./fsm", property, "HOLE OR DOUBLE"},
 		{"once-other", []edit{{"fsm/once.go", " && asked.Date == date", ""}}, "./fsm", "TestARequestIDRepeatsOnlyTheSameRequest", unrefused},
