@@ -7,7 +7,9 @@
 // A [Generator] leases a worker number and makes Snowflakes with it. They are
 // unique across all processes, and rise within the Generator.
 //
-// An error that the server sent satisfies go-redis's redis.Error, through [errors.As].
+// When a node is down or has no leader, a request moves to the next address and is tried again; a lost reply only skips
+// IDs. A refusal, such as for a wrong password or a MAX, is returned at once. An error that the server sent satisfies
+// go-redis's redis.Error, through [errors.As].
 package client
 
 import (
@@ -45,7 +47,8 @@ type Options struct {
 	// TLS is nil for plain TCP.
 	TLS *tls.Config
 	// Timeout bounds one attempt on one node; 0 means 5 s. A request is given up
-	// once twice this time has passed and every address has been tried.
+	// once twice this time has passed and every address has been tried. Raise it with the server's
+	// --election-timeout, and for large batches of a slow Snowflake layout.
 	Timeout time.Duration
 	// MaxRange bounds the number of IDs in one range; 0 means 2^30. A Counter that
 	// is abandoned skips at most twice as many.

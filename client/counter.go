@@ -45,7 +45,9 @@ type block struct {
 // NewCounter returns a counter for a key, without contacting the server. Each Counter leases its own ranges, so keep
 // one for as long as the key is in use. It needs no closing.
 //
-// Once a key has lent a range, the server refuses to delete, expire or lower it.
+// The first range has 100 IDs, and later ones last about 10 s at the recent rate. The server refuses ranges of a gapless
+// key, a tally and a key with a dated FORMAT. Once a key has lent a range, the server refuses to delete, expire or lower
+// it. If SEQ.DROP ends it all the same, the Counter returns errors until the key has been raised above its last range.
 func (c *Client) NewCounter(key string) *Counter {
 	counter := &Counter{client: c, key: key, leased: math.MinInt64, largest: math.MaxInt64}
 	sizing := ranges.Sizing{Min: min(minRange, c.maxRange), Max: c.maxRange, Horizon: rangeHorizon}

@@ -17,7 +17,11 @@ import (
 // for one window of time after another. It is safe for concurrent use.
 //
 // Its IDs are unique among those of all Generators and of the cluster itself,
-// whatever this machine's clock does. They show the cluster's time, or a later one.
+// whatever this machine's clock does. They show the cluster's time, or a later one. After the
+// machine has been suspended, they show an earlier time until the Generator next asks for it.
+//
+// Once its windows are used up, it returns an error while the pool is full, if its monotonic clock stands still or races,
+// or if the cluster's time has been reset to over 10 minutes before its IDs. In the last case, a new Generator works at once.
 type Generator struct {
 	holder *holder.Holder
 	leases *workerLeases

@@ -32,7 +32,7 @@ func documentedDefaults(section string) map[string]string {
 func TestConfigurationPageAgreesWithHelp(t *testing.T) {
 	t.Parallel()
 	sections := map[string]string{}
-	for _, section := range strings.Split(string(contentOf(t, "../docs/configuration.md")), "\n## ")[1:] {
+	for _, section := range strings.Split(string(contentOf(t, "../docs/reference/cli.md")), "\n## ")[1:] {
 		title, body, _ := strings.Cut(section, "\n")
 		sections[title] = body
 	}

@@ -58,7 +58,7 @@ func awaitMoreInvoices(t *testing.T, books []*invoiceBook) {
 	}
 }
 
-// This follows the runbook in docs/recovery.md.
+// This follows the runbook in docs/guides/troubleshooting.md.
 func TestLosingEveryVoterCostsNoInvoiceNumber(t *testing.T) {
 	t.Parallel()
 	t.Run("the standby is up to date", func(t *testing.T) { t.Parallel(); loseEveryVoter(t, false) })

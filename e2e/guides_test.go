@@ -18,10 +18,13 @@ func blocksOf(t *testing.T, page, language string) (blocks []string) {
 	return blocks
 }
 
-func TestTheFileOfTheSetupGuideApplies(t *testing.T) {
+func TestTheFileOfTheManualApplies(t *testing.T) {
 	t.Parallel()
-	node, file := testcluster.Alone(t, testcluster.Options{}), blocksOf(t, "setup.md", "yaml")[0]
-	_, output, _ := strings.Cut(blocksOf(t, "setup.md", "console")[0], "\n")
+	node, file := testcluster.Alone(t, testcluster.Options{}), blocksOf(t, "reference/rules.md", "yaml")[0]
+	_, output, found := strings.Cut(strings.Join(blocksOf(t, "reference/rules.md", "console"), ""), "$ incrd apply incrd.yaml --dry-run\n")
+	if !found {
+		t.Fatal("the page has no dry run")
+	}
 	applies(t, node, file, "--dry-run", 2, output)
 	applies(t, node, file, "", 0)
 	applies(t, node, file, "--dry-run --prune", 0)
@@ -30,11 +33,11 @@ func TestTheFileOfTheSetupGuideApplies(t *testing.T) {
 func TestTheGuideToSitesHolds(t *testing.T) {
 	t.Parallel()
 	lost, heir := aloneAtSite(t, 0, testcluster.Options{}), aloneAtSite(t, 1, testcluster.Options{})
-	files := blocksOf(t, "sites.md", "yaml")
+	files := blocksOf(t, "reference/sites.md", "yaml")
 	applies(t, lost, files[0], "", 0)
 	applies(t, heir, files[0], "", 0)
 	testcluster.MustCLI(t, "compare", lost.Addr, heir.Addr)
-	rows := regexp.MustCompile("(?m)^\\| `((?:INCR|SEQ.NEXT) [^`]+)` \\| `([^`]+)`").FindAllStringSubmatch(string(contentOf(t, "../docs/sites.md")), -1)
+	rows := regexp.MustCompile("(?m)^\\| `((?:INCR|SEQ.NEXT) [^`]+)` \\| `([^`]+)`").FindAllStringSubmatch(string(contentOf(t, "../docs/reference/sites.md")), -1)
 	if len(rows) == 0 {
 		t.Fatal("the page has no examples")
 	}

@@ -147,7 +147,7 @@ func TestHTTPMetricsCountAndServeTheAlertRules(t *testing.T) {
 	if strings.Contains(text, "private") {
 		t.Errorf("the metrics name a key:\n%s", text)
 	}
-	for _, path := range []string{"../deploy/prometheus/alerts.yaml", "../docs/monitoring.md"} {
+	for _, path := range []string{"../deploy/prometheus/alerts.yaml", "../docs/reference/monitoring.md"} {
 		content, err := os.ReadFile(path)
 		names := regexp.MustCompile(`\bincrd_\w+`).FindAllString(string(content), -1)
 		if err != nil || len(names) == 0 {

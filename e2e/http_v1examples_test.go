@@ -20,7 +20,7 @@ func TestV1ExamplesRunAndCoverEveryRoute(t *testing.T) {
 	node := testcluster.Alone(t, testcluster.Options{})
 	api := newV1Client(t, node)
 	unshown := api.description.Paths.Map()
-	for _, block := range shellBlock.FindAllStringSubmatch(string(contentOf(t, "../docs/http.md")), -1) {
+	for _, block := range shellBlock.FindAllStringSubmatch(string(contentOf(t, "../docs/examples/http.md")), -1) {
 		for step := range strings.SplitSeq(block[1], "\n$ ") {
 			command, want, _ := strings.Cut(step, "\n")
 			if setup, ok := strings.CutPrefix(command, "redis-cli "); ok {

@@ -17,7 +17,7 @@ var screenshotPath = flag.String("screenshot", "", "file to which TestPageScreen
 
 // TestPageScreenshot makes the picture in the manual, from a minute of traffic:
 //
-//	go test ./e2e -run PageScreenshot -screenshot ../docs/status-page.png
+//	go test ./e2e -run PageScreenshot -screenshot ../docs/reference/status-page.png
 func TestPageScreenshot(t *testing.T) {
 	if *screenshotPath == "" {
 		t.Skip("it needs -screenshot")

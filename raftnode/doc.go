@@ -2,6 +2,6 @@
 // of requests to the leader.
 //
 // The package itself carries out the steps of the packages tenure, which keeps two leaders from serving at once, and
-// retry. For everything else, a Node wires up the internal packages, none of which knows the Node. docs/design.md has
+// retry. For everything else, a Node wires up the internal packages, none of which knows the Node. docs/internals/design.md has
 // their map.
 package raftnode

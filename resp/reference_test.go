@@ -26,9 +26,13 @@ func everyCommand() (all []*command) {
 }
 
 func TestReferenceHasEveryCommandAndOption(t *testing.T) {
-	page, err := os.ReadFile("../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
+	var page []byte
+	for _, path := range []string{"../docs/reference/commands.md", "../docs/reference/rules.md"} {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		page = append(page, content...)
 	}
 	keyword := regexp.MustCompile(`[A-Z][A-Z0-9-]*`)
 	for _, cmd := range everyCommand() {
@@ -37,7 +41,7 @@ func TestReferenceHasEveryCommandAndOption(t *testing.T) {
 			t.Errorf("%s is missing", name)
 		}
 		for _, option := range keyword.FindAllString(cmd.syntax, -1) {
-			if !regexp.MustCompile("[`[| ]" + option + "[]`\\\\ ]").Match(page) {
+			if !regexp.MustCompile("[`[| ]" + option + "[]`\\\\| ]").Match(page) {
 				t.Errorf("the option %s of %s is missing", option, name)
 			}
 		}

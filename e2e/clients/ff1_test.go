@@ -14,7 +14,7 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// It follows the description in docs/formats.md.
+// It follows the description in docs/reference/formats.md.
 const nobleFF1 = `
 import { FF1 } from '@noble/ciphers/ff1.js';
 import { readFileSync } from 'node:fs';

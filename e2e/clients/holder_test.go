@@ -40,7 +40,7 @@ for clock, count in (Clock(0, 0.01), 2000), (Clock(-3600_000, 0.01), 25000), (Cl
 `
 
 func TestTheHolderOnThePageStaysInItsWindows(t *testing.T) {
-	blocks := codeBlock.FindAllStringSubmatch(readPage(t, "worker-leases.md"), -1)
+	blocks := codeBlock.FindAllStringSubmatch(readPage(t, "examples/worker-lease.md"), -1)
 	if len(blocks) != 2 {
 		t.Fatalf("the page has %d blocks of code; the test runs two", len(blocks))
 	}

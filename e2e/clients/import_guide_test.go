@@ -5,7 +5,6 @@ package clients
 import (
 	"fmt"
 	"maps"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -17,16 +16,13 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-var (
-	guideBlock = regexp.MustCompile("(?s)```(sh|sql)\n(.*?)```")
-)
+var guideBlock = regexp.MustCompile("(?s)```(sh|sql)\n(.*?)```")
 
-// guide returns the code of each section of the migration page, by language.
+// guide returns the code of each section of the pages on imports, by language.
 func guide(t *testing.T) map[string]map[string]string {
-	page, err := os.ReadFile("../../docs/migration.md")
-	must(t, err)
+	pages := readPage(t, "guides/move-in.md") + readPage(t, "reference/import.md")
 	sections := map[string]map[string]string{}
-	for _, section := range strings.Split(string(page), "\n## ") {
+	for _, section := range strings.Split(pages, "\n## ") {
 		title, _, _ := strings.Cut(section, "\n")
 		for _, match := range guideBlock.FindAllStringSubmatch(section, -1) {
 			if sections[title] == nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// numberInvoice is the recipe of docs/ledger.md, word for word.
+// numberInvoice is the recipe of docs/guides/invoices.md, word for word.
 func numberInvoice(ctx context.Context, db *sql.DB, incrd *redis.Client, id int64) error {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
@@ -43,11 +43,11 @@ func numberInvoice(ctx context.Context, db *sql.DB, incrd *redis.Client, id int6
 
 // recipeSchema returns the page's table, after comparing the page's function with the one above.
 func recipeSchema(t *testing.T) string {
-	page, _ := os.ReadFile("../../docs/ledger.md")
+	page, _ := os.ReadFile("../../docs/guides/invoices.md")
 	source, _ := os.ReadFile("ledger_check_test.go")
 	blocks := regexp.MustCompile("(?s)```sql\n(.*?)```\n\n```go\n(.*?)```").FindSubmatch(page)
 	if blocks == nil || !strings.Contains(string(source), string(blocks[2])) {
-		t.Fatal("docs/ledger.md has another recipe than this test")
+		t.Fatal("docs/guides/invoices.md has another recipe than this test")
 	}
 	return string(blocks[1])
 }

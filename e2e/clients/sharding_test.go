@@ -5,6 +5,7 @@ package clients
 import (
 	"fmt"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -88,8 +89,7 @@ for order in session.query(Order).order_by(Order.id):
 )
 
 func TestORMsTakeTheirKeysFromIncrd(t *testing.T) {
-	page := readPage(t, "sharding.md")
-	blocks := sectionBlocks(page)
+	blocks := sectionBlocks(readPage(t, "examples/orms.md"))
 	for section, want := range map[string]int{"GORM": 2, "Python": 1, "Django": 2, "SQLAlchemy": 2} {
 		if len(blocks[section]) != want {
 			t.Fatalf("the section %s has %d blocks of code; the test runs %d", section, len(blocks[section]), want)
@@ -98,7 +98,7 @@ func TestORMsTakeTheirKeysFromIncrd(t *testing.T) {
 	python := func(program, section string) string {
 		return fmt.Sprintf(program, blocks["Python"][0]+blocks[section][0], blocks[section][1])
 	}
-	create, _, _ := strings.Cut(strings.TrimPrefix(codeBlock.FindStringSubmatch(page)[1], "> "), "\n")
+	create := regexp.MustCompile(`SNOWFLAKE\.CREATE .*`).FindString(readPage(t, "guides/sharded-tables.md"))
 	latest := installed("python/bin/python")
 	for _, orm := range []struct {
 		name, program string

@@ -1,6 +1,6 @@
 // Package simulation runs the real tenure, retries, planner, cache and store on several
 // nodes, over a model of Raft and the network, in virtual time. One goroutine runs every
-// event, and one seed decides everything, so a schedule replays exactly. docs/testing.md describes it.
+// event, and one seed decides everything, so a schedule replays exactly. docs/internals/testing.md describes it.
 package simulation
 
 import (

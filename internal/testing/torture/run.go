@@ -1,5 +1,5 @@
 // Package torture runs clusters under a seeded schedule of faults, records what
-// their clients saw, and judges the record. docs/testing.md describes it.
+// their clients saw, and judges the record. docs/internals/testing.md describes it.
 package torture
 
 import (

@@ -52,7 +52,7 @@ func (p *plan) placeBeside(server *schema.Server, c *counter) (err error) {
 	}
 	if p.margin > 0 && !c.beside {
 		p.doubt(marginDoubt, "keeps no auto-increment away from incrd, since the first row with one of incrd's IDs lifts it there; "+
-			"give each a residue of its own, as docs/migration.md shows, unless no insert will take an ID from it again")
+			"give each a residue of its own, as docs/guides/move-in.md shows, unless no insert will take an ID from it again")
 	}
 	return err
 }

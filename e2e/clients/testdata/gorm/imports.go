@@ -1,4 +1,4 @@
-// Package gorm is a module of its own, which keeps GORM out of incrd's go.mod. The GORM example of docs/sharding.md is
+// Package gorm is a module of its own, which keeps GORM out of incrd's go.mod. The GORM example of docs/examples/orms.md is
 // built in it. Keep the modules that it shares with incrd at incrd's versions, so that they are compiled only once.
 package gorm
 

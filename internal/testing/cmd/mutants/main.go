@@ -1,5 +1,5 @@
 // Command mutants removes one safeguard at a time, and requires a test to fail
-// for each. docs/testing.md describes it.
+// for each. docs/internals/testing.md describes it.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Command torture runs the fault suite. docs/testing.md describes it.
+// Command torture runs the fault suite. docs/internals/testing.md describes it.
 package main
 
 import (
