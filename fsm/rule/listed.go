@@ -1,6 +1,8 @@
 package rule
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 
 	"github.com/incrd/incrd/fsm/site"
@@ -9,11 +11,19 @@ import (
 // Listed rebuilds a rule of a cluster from the settings that SEQ.RULE LIST shows, so that a tool can ask the rule what
 // the cluster would. setting returns an option's text by its name in lower case, or "" for the default. inherits says
 // that the cluster has data format 3 or later. The result has no pattern, and is for reading only.
-func Listed(home site.Site, inherits bool, setting func(name string) string) (*Rule, error) {
+//
+// No listing shows the SECRET, so the rule gets a stand-in made from its secret_id. Two such rules compare as the real
+// ones do, but write other codes.
+func Listed(home site.Site, inherits bool, secretID string, setting func(name string) string) (*Rule, error) {
+	standIn := sha256.Sum256([]byte(secretID))
 	// The cluster may have a FORMAT or a ZONE that a command could no longer set, so those two are not checked.
 	p := Patch{values: Default}
 	for _, option := range options {
-		switch text := setting(strings.ToLower(option.name)); {
+		text := setting(strings.ToLower(option.name))
+		if option.name == "SECRET" {
+			text = hex.EncodeToString(standIn[:])
+		}
+		switch {
 		case text == "":
 		case option.name == "FORMAT":
 			p.values.Format = text

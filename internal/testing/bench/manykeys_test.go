@@ -235,7 +235,7 @@ func (s *largeStore) replaceMember(leader *testcluster.Node) string {
 	}
 	startBlank(member)
 	s.trackProcesses()
-	awaitReady(s.B, member, s.patience)
+	await(s.B, member.Name+" to be ready", s.patience, member.Ready)
 	return ""
 }
 
@@ -257,7 +257,7 @@ func (s *largeStore) restart(what string, stop func() string) {
 	})
 	s.printRow(what, secondsSince(began), "", "", result)
 	for _, n := range s.nodes {
-		awaitReady(s.B, n, s.patience) // a majority gave the ID, and the third node may still be starting
+		await(s.B, n.Name+" to be ready", s.patience, n.Ready) // a majority gave the ID, and the third node may still be starting
 	}
 	s.checkKeys()
 }

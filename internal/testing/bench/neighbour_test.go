@@ -195,7 +195,7 @@ func (h *neighbourhood) replaceMember() {
 	defer writers.Wait()
 	defer replaced.Store(true)
 	startBlank(h.spare)
-	awaitReady(h.B, h.spare, longTime)
+	await(h.B, h.spare.Name+" to be ready", longTime, h.spare.Ready)
 }
 
 func (h *neighbourhood) expireAll() {

@@ -1,9 +1,7 @@
 package bench
 
 import (
-	"fmt"
 	"io/fs"
-	"net/http"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -64,21 +62,6 @@ func startBlank(n *testcluster.Node) {
 	n.Kill()
 	n.Wipe()
 	n.Start()
-}
-
-// awaitReady waits for /readyz, which a new member passes once it has caught up and votes.
-func awaitReady(b *testing.B, n *testcluster.Node, patience time.Duration) {
-	await(b, n.Name+" to be ready", patience, func() error {
-		resp, err := http.Get("http://" + n.HTTPAddr + "/readyz")
-		if err != nil {
-			return err
-		}
-		defer func() { _ = resp.Body.Close() }()
-		if resp.StatusCode != http.StatusOK {
-			return fmt.Errorf("/readyz answers %s", resp.Status)
-		}
-		return nil
-	})
 }
 
 // largestOnDisk adds up the sizes of the files at a path within each node's folder, and returns the largest sum.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -167,6 +168,19 @@ func (n *Node) Info() (map[string]string, error) {
 		fields[name] = value
 	}
 	return fields, err
+}
+
+// Ready returns nil if the node passes /readyz, as a new member does once it has caught up and votes.
+func (n *Node) Ready() error {
+	resp, err := (&http.Client{Timeout: Patience}).Get("http://" + n.HTTPAddr + "/readyz")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("/readyz answers %s", resp.Status)
+	}
+	return nil
 }
 
 // AwaitInfo waits until a field of INFO has a value.

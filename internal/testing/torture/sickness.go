@@ -3,7 +3,6 @@ package torture
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -42,7 +41,7 @@ func (r *round) blockPort(s strike) {
 	disturb(r.rig.Others(blocked), faulty.BlockedTraffic, func(to *faulty.Settings) { to.BlockTo = []string{blocked.PeerAddr} })
 	r.requireService(s, began, r.rig.Others(blocked))
 	testcluster.Eventually(r, blocked.Name+" to say that it is not ready", func() error {
-		if readiness(blocked) == nil {
+		if blocked.Ready() == nil {
 			return errors.New("it is ready")
 		}
 		return nil
@@ -111,23 +110,11 @@ func (r *round) requireService(s strike, since time.Time, healthy []*rig.Node) {
 	await(r.load.Progress(1, rig.Targets(healthy...), workload.Ordered, workload.Gapless, workload.Snowflake))
 	r.totals.Services = append(r.totals.Services, Recovery{time.Since(since), r.describe(fmt.Sprintf("%s, variant %d", s.name, s.variant))})
 	for _, n := range healthy {
-		testcluster.Eventually(r, n.Name+" to be ready", func() error { return readiness(n) })
+		testcluster.Eventually(r, n.Name+" to be ready", n.Ready)
 	}
 }
 
 func leads(n *rig.Node) bool {
 	info, _ := n.Info() // a node that is silent does not lead
 	return info["raft_role"] == "leader"
-}
-
-func readiness(n *rig.Node) error {
-	resp, err := (&http.Client{Timeout: testcluster.Patience}).Get("http://" + n.HTTPAddr + "/readyz")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode != http.StatusOK {
-		return errors.New(resp.Status)
-	}
-	return nil
 }

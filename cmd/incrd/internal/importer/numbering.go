@@ -1,8 +1,6 @@
 package importer
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,13 +27,7 @@ var numberingOptions = []string{"reset", "yearstart", "alphabet"}
 // readRule takes the options by their names in SEQ.RULE LIST. One that is empty has its default.
 func readRule(home site.Site, inherits bool, option func(name string) string) (*rule.Rule, numbering, error) {
 	n := numbering{secretID: option("secret_id")}
-	standIn := sha256.Sum256([]byte(n.secretID))
-	r, err := rule.Listed(home, inherits, func(name string) string {
-		if name == "secret" {
-			return hex.EncodeToString(standIn[:])
-		}
-		return option(name)
-	})
+	r, err := rule.Listed(home, inherits, n.secretID, option)
 	if err != nil {
 		return nil, n, err
 	}

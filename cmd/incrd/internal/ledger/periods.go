@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -45,12 +44,7 @@ func (j *join) calendarOf(ctx context.Context, key string) (calendar, error) {
 
 // newCalendar returns nil for a rule that it cannot read. Periods depend on neither the secret nor the site, so any will do.
 func newCalendar(setting func(name string) string) calendar {
-	r, err := rule.Listed(site.Numbered(0), true, func(name string) string {
-		if name == "secret" {
-			return strings.Repeat("00", 16)
-		}
-		return setting(name)
-	})
+	r, err := rule.Listed(site.Numbered(0), true, "", setting)
 	if err != nil {
 		return nil
 	}
