@@ -7,6 +7,9 @@
 // A [Generator] leases a worker number and makes Snowflakes with it. They are
 // unique across all processes, and rise within the Generator.
 //
+// Never clone a process that has a Counter or a Generator, as a VM snapshot does. Both copies would hold the same range
+// or window, and hand out the same IDs.
+//
 // When a node is down or has no leader, a request moves to the next address and is tried again; a lost reply only skips
 // IDs. A refusal, such as for a wrong password or a MAX, is returned at once. An error that the server sent satisfies
 // go-redis's redis.Error, through [errors.As].

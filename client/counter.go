@@ -48,6 +48,10 @@ type block struct {
 // The first range has 100 IDs, and later ones last about 10 s at the recent rate. The server refuses ranges of a gapless
 // key, a tally and a key with a dated FORMAT. Once a key has lent a range, the server refuses to delete, expire or lower
 // it. If SEQ.DROP ends it all the same, the Counter returns errors until the key has been raised above its last range.
+// Even so, the Counter first uses up the IDs that it holds, so stop using a key's Counters before dropping the key.
+//
+// A rule's INCREMENT, OFFSET, START, MAX and CREATE apply, but not its STEP or FORMAT. A raise or a new rule reaches only
+// later ranges.
 func (c *Client) NewCounter(key string) *Counter {
 	counter := &Counter{client: c, key: key, leased: math.MinInt64, largest: math.MaxInt64}
 	sizing := ranges.Sizing{Min: min(minRange, c.maxRange), Max: c.maxRange, Horizon: rangeHorizon}

@@ -167,6 +167,7 @@ func (t *txn) takeSerialsAt(c *counter, asked op.NextOptions) (issue op.Issue, f
 	case period != c.period && value > max(history.exact(period), t.origin(c)):
 		return issue, c.refuseUnraised("only an upper bound is known for", asked.Date, value)
 	}
+	// AT gives only a date, so any time of day in the FORMAT shows as midnight.
 	stamp := c.rule.Template.Stamp(period, asked.Date.Midnight().UnixMilli(), 0)
 	t.visitPeriod(c, period, func() { issue, failure = t.takeSerials(c, asked, stamp) })
 	return issue, failure

@@ -74,6 +74,8 @@ func (c *counter) issue() op.Issue {
 	return op.Issue{Last: c.value, Step: c.rule.Increment, Local: c.rule.Mode == rule.Local}
 }
 
+// incr runs INCR, INCRBY and their negative forms. The amount counts IDs, not the distance: under INCREMENT 4,
+// INCRBY 3 takes three IDs that lie 4 apart. The numbers between those IDs belong to whoever has the other offsets.
 func (t *txn) incr(o *op.Op, c *counter) op.Result {
 	if c.rule.Dated() {
 		return c.refuseDated()

@@ -5,7 +5,9 @@ import (
 	"github.com/incrd/incrd/internal/codec"
 )
 
-// maxSlackMs bounds how much later than asked a key may expire after a crash.
+// maxSlackMs bounds how much later than asked a key may expire after a crash. The lease of a key whose deadline
+// is being pushed along stores a later deadline than was asked for, so that further pushes need no commit. The slack is
+// a twentieth of the time to live, up to this bound.
 const maxSlackMs = 1000
 
 // lease grants the leader the IDs that follow a counter's value, unless the rule forbids caching. A key that has been

@@ -99,7 +99,8 @@ func (g Generator) TimeAt(position int64) int64 {
 // is false if the layout has run out.
 //
 // A new tick starts at a random sequence number instead of 0. Otherwise nearly every ID of a quiet generator would land
-// in the same shard.
+// in the same shard. The start has at most ten random bits. So IDs spread evenly modulo a power of two up to 1,024, and
+// only where the sequence is in the lowest bits.
 func (g Generator) Take(last, nowMs, count int64, random uint16) (int64, bool) {
 	if nowMs >= g.EndMs() {
 		return 0, false

@@ -208,6 +208,10 @@ func (is *Issuer) fail(ops []op.Op, results []op.Result, uncertain bool) {
 }
 
 // repeatable reports whether a second run of an operation is harmless, or only skips numbers of a key that may have gaps.
+//
+// The rule comes from this node's copy of the store. A node that has not yet applied a change to MODE gapless can
+// therefore answer LOADING where UNKNOWN is due, and the client's retry leaves a gap. Setting the rule before the key's
+// first use avoids this.
 func (is *Issuer) repeatable(o *op.Op) bool {
 	if retry := o.Retry(); retry != op.RetrySkips {
 		return retry == op.RetrySafe

@@ -176,7 +176,9 @@ func (s *mysqlSession) queryWith(ctx context.Context, statement string, paramete
 	return err
 }
 
-// doubtReplica tries every way to detect a replica, since each statement may be refused or show nothing.
+// doubtReplica tries every way to detect a replica, since each statement may be refused or show nothing. To
+// be sure of finding a replica that takes writes, the user needs REPLICATION CLIENT on MySQL, or REPLICA MONITOR on
+// MariaDB. A user without the privilege gets no error, only the weaker checks.
 func (s *mysqlSession) doubtReplica(ctx context.Context, sink schema.Sink) error {
 	for _, sign := range []struct{ statement, means string }{
 		{"SHOW ALL SLAVES STATUS", "replicates"}, // MariaDB's, which has the named connections too
