@@ -128,10 +128,11 @@ func TestBadBackupFlagsStopTheStart(t *testing.T) {
 	t.Parallel()
 	node := testcluster.NewNode(t, "n", testcluster.Options{})
 	for refusal, flags := range map[string][]string{
-		"--backup-every must be 1s or more": {"--backup-to", t.TempDir(), "--backup-every", "0s"},
-		"--backup-keep must be from 1":      {"--backup-to", t.TempDir(), "--backup-keep=-1"},
-		"lies in the data folder":           {"--backup-to", filepath.Join(node.Dir, "backups")},
-		"--backup-to: set AWS_ENDPOINT_URL": {"--backup-to", "s3://bucket"},
+		"--backup-every must be 1s or more":   {"--backup-to", t.TempDir(), "--backup-every", "0s"},
+		"--backup-keep must be from 1":        {"--backup-to", t.TempDir(), "--backup-keep=-1"},
+		"lies in the data folder":             {"--backup-to", filepath.Join(node.Dir, "backups")},
+		"--backup-to: that is no s3://":       {"--backup-to", "s3://127.0.0.1:1/bucket"},
+		"--backup-to: only a folder or s3://": {"--backup-to", "https://key:secret@127.0.0.1:1/bucket"},
 	} {
 		node.Flags = flags
 		failsInOneLine(t, node.Args(), refusal)

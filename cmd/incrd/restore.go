@@ -14,7 +14,7 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/site"
-	"github.com/incrd/incrd/internal/backups"
+	"github.com/incrd/incrd/internal/backups/bucket"
 	"github.com/incrd/incrd/internal/server"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -55,14 +55,14 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 		return errors.New("standard input is a terminal; pipe a backup in, or name its file")
 	case c.Source == standardStream:
 		opts.Source, opts.Stream, opts.Reading = "standard input", os.Stdin, func(int64, int64) {}
-	case backups.IsS3(c.Source):
-		stored, err := backups.OpenStored(ctx, c.Source)
+	case bucket.IsURL(c.Source):
+		stored, err := openInBucket(ctx, c.Source)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = stored.Close() }()
-		opts.Source, opts.Stream, opts.StreamBytes = stored.Location, stored, stored.Size
-		fmt.Println("reading", stored.Location)
+		opts.Source, opts.Stream, opts.StreamBytes = stored.location, stored, stored.size
+		fmt.Println("reading", stored.location)
 	}
 	state, err := raftnode.Restore(opts)
 	if err != nil {

@@ -13,8 +13,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
@@ -22,13 +23,18 @@ import (
 const (
 	s3Key, s3Secret = "incrd-test", "a-secret-for-no-log"
 	s3Bucket        = "backups"
+	s3Region        = "eu-test-1"
+	// prefixPolicy allows no more than a restore from prod/ids needs.
+	prefixPolicy = `{"Version": "2012-10-17", "Statement": [
+		{"Effect": "Allow", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::backups/prod/ids/*"},
+		{"Effect": "Allow", "Action": "s3:ListBucket", "Resource": "arn:aws:s3:::backups", "Condition": {"StringLike": {"s3:prefix": "prod/ids/*"}}}]}`
 )
 
-// An s3Server is a MinIO on loopback, with one bucket.
+// An s3Server is a MinIO on loopback, with one bucket. It has a region, which incrd is not told.
 type s3Server struct {
 	*testcluster.Process
 	t      *testing.T
-	client *minio.Client
+	client *s3.Client
 	// endpoint is the variable that names it.
 	endpoint string
 }
@@ -38,21 +44,30 @@ func startS3(t *testing.T) *s3Server {
 	cmd := exec.Command(testcluster.Tool(t, installed("s3/bin/minio")), "server", "--quiet", "--address", addr, t.TempDir())
 	cmd.Env = []string{
 		"HOME=" + home, "MINIO_ROOT_USER=" + s3Key, "MINIO_ROOT_PASSWORD=" + s3Secret,
-		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
+		"MINIO_SITE_REGION=" + s3Region, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
 	}
 	s := &s3Server{Process: testcluster.Spawn(t, cmd, new(testcluster.Log)), t: t, endpoint: "AWS_ENDPOINT_URL=http://" + addr}
-	var err error
-	s.client, err = minio.New(addr, &minio.Options{Creds: credentials.NewStaticV4(s3Key, s3Secret, ""), MaxRetries: 1})
-	if err != nil {
-		t.Fatal(err)
-	}
-	testcluster.Eventually(t, "the S3 server", func() error { return s.client.MakeBucket(t.Context(), s3Bucket, minio.MakeBucketOptions{}) })
+	s.client = s3.New(s3.Options{
+		BaseEndpoint: new("http://" + addr), Region: s3Region, UsePathStyle: true, RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider(s3Key, s3Secret, ""),
+	})
+	testcluster.Eventually(t, "the S3 server", func() error {
+		_, err := s.client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new(s3Bucket)})
+		return err
+	})
 	return s
 }
 
 func (s *s3Server) put(key, content string) {
 	s.t.Helper()
-	if _, err := s.client.PutObject(s.t.Context(), s3Bucket, key, strings.NewReader(content), int64(len(content)), minio.PutObjectOptions{}); err != nil {
+	if _, err := s.client.PutObject(s.t.Context(), &s3.PutObjectInput{Bucket: new(s3Bucket), Key: &key, Body: strings.NewReader(content)}); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *s3Server) remove(key string) {
+	s.t.Helper()
+	if _, err := s.client.DeleteObject(s.t.Context(), &s3.DeleteObjectInput{Bucket: new(s3Bucket), Key: &key}); err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -60,13 +75,31 @@ func (s *s3Server) put(key, content string) {
 // keys lists those with a prefix, in order.
 func (s *s3Server) keys(prefix string) (keys []string) {
 	s.t.Helper()
-	for object := range s.client.ListObjectsIter(s.t.Context(), s3Bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: true}) {
-		if object.Err != nil {
-			s.t.Fatal(object.Err)
-		}
-		keys = append(keys, object.Key)
+	page, err := s.client.ListObjectsV2(s.t.Context(), &s3.ListObjectsV2Input{Bucket: new(s3Bucket), Prefix: &prefix})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	for _, object := range page.Contents {
+		keys = append(keys, *object.Key)
 	}
 	return keys
+}
+
+func keyVariables(id, secret string) []string {
+	return []string{"AWS_ACCESS_KEY_ID=" + id, "AWS_SECRET_ACCESS_KEY=" + secret}
+}
+
+// limitedKey returns the variables of a key that has prefixPolicy.
+func (s *s3Server) limitedKey() []string {
+	s.t.Helper()
+	root := s.client.Options()
+	role, err := sts.New(sts.Options{BaseEndpoint: root.BaseEndpoint, Region: root.Region, Credentials: root.Credentials}).AssumeRole(s.t.Context(),
+		&sts.AssumeRoleInput{RoleArn: new("arn:minio:iam:::role/restore"), RoleSessionName: new("restore"), Policy: new(prefixPolicy)})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	key := role.Credentials
+	return append(keyVariables(*key.AccessKeyId, *key.SecretAccessKey), "AWS_SESSION_TOKEN="+*key.SessionToken)
 }
 
 // awaitTwoAfter waits until exactly two keys have a prefix, and both come after another. It returns the later.
@@ -83,10 +116,10 @@ func (s *s3Server) awaitTwoAfter(prefix, after string) string {
 }
 
 // restore requires incrd restore to say something, and reports whether it succeeded.
-func (s *s3Server) restore(source, dir, secret, says string) bool {
+func (s *s3Server) restore(source, dir string, key []string, says string) bool {
 	s.t.Helper()
 	cmd := testcluster.Command(s.t, "restore", source, "--data", dir, "--skip", "1000")
-	cmd.Env = append(cmd.Env, s.endpoint, "AWS_REGION=us-east-1", "AWS_ACCESS_KEY_ID="+s3Key, "AWS_SECRET_ACCESS_KEY="+secret)
+	cmd.Env = append(append(cmd.Env, s.endpoint), key...)
 	out, err := cmd.CombinedOutput()
 	if !strings.Contains(string(out), says) || strings.Contains(string(out), s3Secret) {
 		s.t.Fatalf("restore %s: want %q and no secret, got %v:\n%s", source, says, err, out)
@@ -95,9 +128,9 @@ func (s *s3Server) restore(source, dir, secret, says string) bool {
 }
 
 func TestScheduledBackupsReachS3AndRestoreFromIt(t *testing.T) {
-	s3 := startS3(t)
+	store := startS3(t)
 	const stranger = "prod/ids/incrd-0123456789abcdef-20200101T000000Z.backup"
-	s3.put(stranger, "another cluster's")
+	store.put(stranger, "another cluster's")
 	keyFile := filepath.Join(t.TempDir(), "credentials")
 	writeKey := func(secret string) {
 		text := fmt.Sprintf("[default]\naws_access_key_id = %s\naws_secret_access_key = %s\n", s3Key, secret)
@@ -108,7 +141,7 @@ func TestScheduledBackupsReachS3AndRestoreFromIt(t *testing.T) {
 	writeKey(s3Secret + "-outdated")
 	c := testcluster.Start(t, 3, testcluster.Options{
 		Flags: []string{"--election-timeout", "400ms", "--backup-to", "s3://backups/prod/ids", "--backup-every", "1s", "--backup-keep", "2"},
-		Env:   []string{s3.endpoint, "AWS_SHARED_CREDENTIALS_FILE=" + keyFile, "AWS_CONFIG_FILE=" + keyFile + ".none"},
+		Env:   []string{store.endpoint, "AWS_SHARED_CREDENTIALS_FILE=" + keyFile, "AWS_CONFIG_FILE=" + keyFile + "/unreadable"},
 	})
 	leader := c.Leader()
 	info, err := leader.Info()
@@ -120,14 +153,14 @@ func TestScheduledBackupsReachS3AndRestoreFromIt(t *testing.T) {
 
 	// A new key needs no restart, and a failover and a frozen server only a little time.
 	writeKey(s3Secret)
-	last := s3.awaitTwoAfter(own, "")
-	s3.Signal(syscall.SIGSTOP)
+	last := store.awaitTwoAfter(own, "")
+	store.Signal(syscall.SIGSTOP)
 	leader.Kill()
 	if err := c.Leader().Client().Set(t.Context(), "orders", 42, 0).Err(); err != nil {
 		t.Fatal(err)
 	}
-	s3.Signal(syscall.SIGCONT)
-	s3.awaitTwoAfter(own, s3.awaitTwoAfter(own, last))
+	store.Signal(syscall.SIGCONT)
+	store.awaitTwoAfter(own, store.awaitTwoAfter(own, last))
 	for _, node := range c.Nodes {
 		node.Kill()
 		if strings.Contains(node.Log.String(), s3Secret) {
@@ -135,24 +168,30 @@ func TestScheduledBackupsReachS3AndRestoreFromIt(t *testing.T) {
 		}
 	}
 
-	last = slices.Max(s3.keys(own))
+	last = slices.Max(store.keys(own))
 	node := testcluster.NewNode(t, "restored", testcluster.Options{})
-	for _, bad := range []struct{ source, secret, says string }{
-		{"s3://backups/prod/ids", s3Secret, "several clusters"},
-		{"s3://backups/" + stranger, s3Secret, "does not start as an incrd backup"},
-		{"s3://backups/prod/typo", s3Secret, "is no object"},
-		{"s3://no-such-bucket/prod", s3Secret, "does not exist"},
-		{"s3://backups/" + last, s3Secret + "-outdated", "check the name, the credentials"},
+	full, limited := keyVariables(s3Key, s3Secret), store.limitedKey()
+	for _, bad := range []struct {
+		source string
+		key    []string
+		says   string
+	}{
+		{"s3://backups/prod/ids", full, "several clusters"},
+		{"s3://backups/prod/ids", limited, "several clusters"},
+		{"s3://backups/" + stranger, full, "does not start as an incrd backup"},
+		{"s3://backups/prod/typo", full, "is no object"},
+		{"s3://backups/prod/typo", limited, "AccessDenied"},
+		{"s3://no-such-bucket/prod", full, "does not exist"},
+		{"s3://backups/" + last, keyVariables(s3Key, s3Secret+"-outdated"), "check the credentials"},
+		{"s3://backups/" + last, nil, "there are no S3 credentials"},
 	} {
-		if s3.restore(bad.source, node.Dir, bad.secret, bad.says) {
+		if store.restore(bad.source, node.Dir, bad.key, bad.says) {
 			t.Fatalf("it restored %s", bad.source)
 		}
 	}
-	if err := s3.client.RemoveObject(t.Context(), s3Bucket, stranger, minio.RemoveObjectOptions{}); err != nil {
-		t.Fatal(err)
-	}
-	for source, dir := range map[string]string{"s3://backups/" + last: t.TempDir(), "s3://backups/prod/ids": node.Dir} {
-		if !s3.restore(source, dir, s3Secret, "reading s3://backups/"+last+"\nrestored 1 counters") {
+	store.remove(stranger)
+	for source, dir := range map[string]string{"s3://backups/" + last: t.TempDir(), "s3://backups/prod/ids/": t.TempDir(), "s3://backups/prod/ids": node.Dir} {
+		if !store.restore(source, dir, limited, "reading s3://backups/"+last+"\nrestored 1 counters") {
 			t.Fatalf("it did not restore %s", source)
 		}
 	}

@@ -19,6 +19,9 @@ const listedAtOnce = 1000
 // A folder is a Store that only its owner can read. The first Put creates the folder.
 type folder string
 
+// Folder returns the Store at a path. It does no I/O.
+func Folder(path string) Store { return folder(path) }
+
 func (f folder) String() string { return strings.TrimSuffix(string(f), "/") + "/" }
 
 func (f folder) path(name string) string { return filepath.Join(string(f), name) }

@@ -1,5 +1,5 @@
-// Package backups keeps a cluster's backups in a folder or an S3 bucket: it makes them
-// on a schedule, verifies and prunes them, and opens one for a restore.
+// Package backups keeps a cluster's backups in a folder or another Store: it makes them
+// on a schedule, verifies and prunes them, and chooses one for a restore.
 package backups
 
 import (
@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/incrd/incrd/fsm"
 )
@@ -24,18 +23,6 @@ type Store interface {
 	Delete(ctx context.Context, name string) error
 	// String is the store's location, and ends with a slash.
 	String() string
-}
-
-// NewStore returns the store at a folder or at s3://BUCKET/PREFIX. It does no I/O.
-func NewStore(location string) (Store, error) {
-	switch {
-	case IsS3(location):
-		return newBucket(location)
-	case strings.Contains(location, "://"):
-		return nil, errors.New("only a folder or s3://BUCKET/PREFIX will do; give an S3 server's address in " + endpointVariable)
-	default:
-		return folder(location), nil
-	}
 }
 
 // errDamaged marks a file that was read without an I/O error, but is no valid backup.

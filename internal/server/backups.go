@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/incrd/incrd/internal/backups"
+	"github.com/incrd/incrd/internal/backups/bucket"
 )
 
 // backupScheduler checks the backup flags, and returns the scheduler. The destination is not contacted, since a node
@@ -22,15 +24,27 @@ func (f *Flags) backupScheduler(log *slog.Logger) (*backups.Scheduler, error) {
 		return nil, fmt.Errorf("--backup-every must be %v or more", backups.MinEvery)
 	case f.BackupKeep < 0 || f.BackupKeep > backups.MaxKeep:
 		return nil, fmt.Errorf("--backup-keep must be from 1 to %d, or 0 to keep all", backups.MaxKeep)
-	case !backups.IsS3(f.BackupTo) && within(f.Data, f.BackupTo):
+	case !bucket.IsURL(f.BackupTo) && within(f.Data, f.BackupTo):
 		return nil, errors.New("--backup-to lies in the data folder, and would be lost with it; give a folder on another disk, or s3://BUCKET/PREFIX")
 	}
 	var err error
-	cfg.Store, err = backups.NewStore(f.BackupTo)
+	cfg.Store, err = newStore(f.BackupTo)
 	if err != nil {
 		return nil, fmt.Errorf("--backup-to: %w", err)
 	}
 	return backups.NewScheduler(cfg), nil
+}
+
+// newStore does not quote a location that it refuses, which may contain an access key.
+func newStore(location string) (backups.Store, error) {
+	switch {
+	case bucket.IsURL(location):
+		return bucket.New(location)
+	case strings.Contains(location, "://"):
+		return nil, errors.New("only a folder or s3://BUCKET/PREFIX will do; give an S3 server's address in AWS_ENDPOINT_URL")
+	default:
+		return backups.Folder(location), nil
+	}
 }
 
 // within reports whether path lies in dir. Symbolic links are not followed.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -44,9 +43,12 @@ type Process struct {
 	ended chan struct{}
 }
 
-// Spawn starts a command, with its output going to log.
+// Spawn starts a command, with its output going to log. An environment of the command's own is completed by Env.
 func Spawn(t T, cmd *exec.Cmd, log *Log) *Process {
 	t.Helper()
+	if cmd.Env != nil {
+		cmd.Env = Env(cmd.Env...)
+	}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = log, log, time.Second
 	if err := cmd.Start(); err != nil {
 		t.Fatalf("starting %s: %v", cmd.Path, err)
@@ -103,13 +105,7 @@ func (p *Process) Stop() {
 // command prepares a program without the settings of the surrounding shell.
 func command(ctx context.Context, binary string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, binary, args...)
-	// The race detector would otherwise sleep for a second at every exit.
-	cmd.Env = []string{"GORACE=atexit_sleep_ms=0"}
-	for _, v := range os.Environ() {
-		if !strings.HasPrefix(v, "INCRD_") && !strings.HasPrefix(v, "AWS_") {
-			cmd.Env = append(cmd.Env, v)
-		}
-	}
+	cmd.Env = Env(shellSettings()...)
 	return cmd
 }
 
