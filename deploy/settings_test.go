@@ -67,7 +67,7 @@ func (h *host) move(texts ...string) (moved []string) {
 
 func (h *host) incrd(env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(testcluster.Incrd(h.t), h.move(args...)...)
-	cmd.Env = append(h.move(env...), "GORACE=atexit_sleep_ms=0")
+	cmd.Env = testcluster.Env(h.move(env...)...)
 	return cmd
 }
 

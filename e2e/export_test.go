@@ -14,7 +14,7 @@ func export(t *testing.T, node *testcluster.Node, args ...string) (file, message
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), testcluster.Incrd(t), append([]string{"export", "--addr", node.Addr, "--password", node.Password}, args...)...)
 	var stdout, stderr strings.Builder
-	cmd.Env, cmd.Stdout, cmd.Stderr = []string{}, &stdout, &stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = testcluster.Env(), &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		t.Fatalf("%v: %s", err, &stderr)
 	}

@@ -51,13 +51,13 @@ func TestEnvironmentSetsFlagsAndFlagsWin(t *testing.T) {
 	t.Parallel()
 	node := testcluster.NewNode(t, "from-the-flag", testcluster.Options{Password: "from the environment"})
 	env := []string{
-		"GORACE=atexit_sleep_ms=0", "INCRD_NAME=from-the-environment", "INCRD_DATA=" + node.Dir, "INCRD_LISTEN=" + node.Addr,
+		"INCRD_NAME=from-the-environment", "INCRD_DATA=" + node.Dir, "INCRD_LISTEN=" + node.Addr,
 		"INCRD_ADDR=" + node.Addr, "INCRD_PASSWORD=" + node.Password, "INCRD_LOG_FORMAT=json", "INCRD_JOIN=",
 		"INCRD_PORT=tcp://incrd:6379", // Kubernetes sets this for a Service named incrd
 	}
 	incrd := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(testcluster.Incrd(t), args...)
-		cmd.Env = env
+		cmd.Env = testcluster.Env(env...)
 		return cmd
 	}
 	testcluster.MustCLI(t, "init", "--data", node.Dir)

@@ -17,7 +17,7 @@ func BenchmarkImportMillionKeys(b *testing.B) {
 		cluster := testcluster.Start(b, 3, testcluster.Options{})
 		follower := cluster.Follower()
 		cmd := exec.CommandContext(b.Context(), testcluster.Incrd(b), importArgs(follower, export)...)
-		cmd.Env = []string{}
+		cmd.Env = testcluster.Env()
 
 		b.StartTimer()
 		out, err := cmd.CombinedOutput()

@@ -117,7 +117,7 @@ func TestImportFromRedisOverTLS(t *testing.T) {
 
 	mentions(t, failedImport(t, node, "rediss://"+secure), "SSL_CERT_FILE")
 	cmd := exec.Command(testcluster.Incrd(t), importArgs(node, "rediss://"+secure)...)
-	cmd.Env = []string{"SSL_CERT_FILE=" + authority.File}
+	cmd.Env = testcluster.Env("SSL_CERT_FILE=" + authority.File)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -233,7 +233,7 @@ func TestImportFromStandardInput(t *testing.T) {
 	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	cmd := exec.Command(testcluster.Incrd(t), importArgs(node, "-")...)
-	cmd.Env, cmd.Stdin = []string{}, strings.NewReader("key\tvalue\nphoto\t72\n")
+	cmd.Env, cmd.Stdin = testcluster.Env(), strings.NewReader("key\tvalue\nphoto\t72\n")
 	log := new(testcluster.Log)
 	if testcluster.Spawn(t, cmd, log).Wait() != 0 {
 		t.Fatal(log)
@@ -250,7 +250,7 @@ func TestImportOutlivesTheLeader(t *testing.T) {
 	client := follower.Client()
 
 	cmd := exec.Command(testcluster.Incrd(t), importArgs(follower, largeExport(t, keys))...)
-	cmd.Env = []string{}
+	cmd.Env = testcluster.Env()
 	log := new(testcluster.Log)
 	importing := testcluster.Spawn(t, cmd, log)
 	testcluster.Eventually(t, "the first batch", func() error { return client.Get(t.Context(), "order:1").Err() })

@@ -19,7 +19,7 @@ func TestMakeRunFoundsOnlyItsOwnFolder(t *testing.T) {
 	succeeds(t, os.Symlink(testcluster.Incrd(t), filepath.Join(clone, "bin", "incrd")))
 	makeRun := func(args string, env ...string) {
 		cmd := exec.Command(testcluster.Tool(t, "make"), "--old-file=build", "run", "ARGS=--listen "+node.Addr+" "+args)
-		cmd.Dir, cmd.Env = clone, append([]string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}, env...)
+		cmd.Dir, cmd.Env = clone, testcluster.Env(append(env, "PATH="+os.Getenv("PATH"))...)
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		node.Log = new(testcluster.Log)
 		process := testcluster.Spawn(t, cmd, node.Log)
