@@ -50,7 +50,7 @@ func mount(t *testing.T, dir string, bytes uint64) (leaveFree func(bytes uint64)
 		if err := syscall.Statfs(dir, &disk); err != nil {
 			t.Fatal(err)
 		}
-		size := (disk.Blocks-disk.Bfree)*uint64(disk.Bsize) + bytes
+		size := (disk.Blocks-disk.Bfree)*uint64(disk.Frsize) + bytes
 		if err := syscall.Mount("", dir, "", syscall.MS_REMOUNT, "size="+strconv.FormatUint(size, 10)); err != nil {
 			t.Fatal(err)
 		}
