@@ -42,6 +42,9 @@ func (n *Node) catchUpForBackup(ctx context.Context) error {
 	return err
 }
 
+// IsDataFolder tells a node's folder, which Restore can read, from other folders.
+func IsDataFolder(dir string) bool { return datadir.IsDataFolder(dir) }
+
 // Restore makes a data folder for a new one-node cluster from a copy of an old one, and returns its state.
 func Restore(opts RestoreOptions) (fsm.State, error) {
 	return datadir.Restore(opts, members.ClockTolerance)

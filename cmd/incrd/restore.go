@@ -14,7 +14,6 @@ import (
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/site"
-	"github.com/incrd/incrd/internal/backups/bucket"
 	"github.com/incrd/incrd/internal/server"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -50,16 +49,14 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 		Recovered: func(s fsm.State, r fsm.Recovered) { copied, recovered = s, r },
 		Reading:   newProgress("bytes"), Skipping: newProgress("counters"), Fail: server.Exit,
 	}
-	switch {
-	case c.Source == standardStream && isatty.IsTerminal(os.Stdin.Fd()):
-		return errors.New("standard input is a terminal; pipe a backup in, or name its file")
-	case c.Source == standardStream:
-		opts.Source, opts.Stream, opts.Reading = "standard input", os.Stdin, func(int64, int64) {}
-	case bucket.IsURL(c.Source):
-		stored, err := openInBucket(ctx, c.Source)
-		if err != nil {
-			return err
+	if c.Source == standardStream {
+		if isatty.IsTerminal(os.Stdin.Fd()) {
+			return errors.New("standard input is a terminal; pipe a backup in, or name its file")
 		}
+		opts.Source, opts.Stream, opts.Reading = "standard input", os.Stdin, func(int64, int64) {}
+	} else if stored, err := openIfStored(ctx, c.Source); err != nil {
+		return err
+	} else if stored != nil {
 		defer func() { _ = stored.Close() }()
 		opts.Source, opts.Stream, opts.StreamBytes = stored.location, stored, stored.size
 		fmt.Println("reading", stored.location)

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/incrd/incrd/internal/backups"
 	"github.com/incrd/incrd/internal/backups/bucket"
+	"github.com/incrd/incrd/raftnode"
 )
 
 // A storedBackup is a backup in a store, open for reading.
@@ -17,6 +19,20 @@ type storedBackup struct {
 	io.ReadCloser
 	location string
 	size     int64
+}
+
+// openIfStored opens the backup that a bucket's URL or a --backup-to folder stands for. It returns nil for any other
+// source, which raftnode.Restore reads or refuses.
+func openIfStored(ctx context.Context, source string) (*storedBackup, error) {
+	if bucket.IsURL(source) {
+		return openInBucket(ctx, source)
+	}
+	if info, err := os.Stat(source); err == nil && info.IsDir() && !raftnode.IsDataFolder(source) {
+		if newest, err := openNewest(ctx, backups.Folder(source)); !errors.Is(err, backups.ErrNone) {
+			return newest, err
+		}
+	}
+	return nil, nil
 }
 
 func openStored(ctx context.Context, store backups.Store, name string) (*storedBackup, error) {

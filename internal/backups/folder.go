@@ -50,7 +50,7 @@ func (f folder) Put(ctx context.Context, name string, content *io.SectionReader)
 // the same folder, so a file must have been idle for an hour.
 func (f folder) removeAbandoned(ctx context.Context) {
 	_ = f.List(ctx, namePrefix, func(name string) { // the Put that follows reports a folder that cannot be used
-		if ours, _ := filepath.Match("*"+nameSuffix+".*"+durable.PartialSuffix, name); ours {
+		if _, partial := finalName(name); partial {
 			if info, err := os.Lstat(f.path(name)); err == nil && time.Since(info.ModTime()) > time.Hour {
 				_ = f.Delete(ctx, name)
 			}

@@ -3,6 +3,8 @@ package backups
 import (
 	"strings"
 	"time"
+
+	"github.com/incrd/incrd/internal/durable"
 )
 
 const (
@@ -29,4 +31,12 @@ func parseName(name string) (backupID, bool) {
 	at, err := time.Parse(nameTime, strings.TrimSuffix(text, nameSuffix))
 	l := backupID{cluster, at.Unix()}
 	return l, err == nil && l.name() == name
+}
+
+// finalName returns the name that a folder's partial backup would have got. Any other name comes back unchanged.
+func finalName(name string) (final string, partial bool) {
+	if stem, _, found := strings.Cut(name, nameSuffix+"."); found && strings.HasSuffix(name, durable.PartialSuffix) {
+		return stem + nameSuffix, true
+	}
+	return name, false
 }

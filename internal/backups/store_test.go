@@ -32,3 +32,26 @@ func TestABackupDatedInTheFutureIsNotTakenForTheNewest(t *testing.T) {
 		t.Fatalf("got %q, %v", name, err)
 	}
 }
+
+func TestAnUnfinishedBackupStopsTheChoiceUnlessAWholeOneFollowedIt(t *testing.T) {
+	partial := func(cluster string, unix int64) string { return backupID{cluster, unix}.name() + ".7.partial" }
+	whole := backupID{clusterID, 200}.name()
+	for _, tc := range []struct {
+		names []string
+		sure  bool
+	}{
+		{[]string{whole, partial(clusterID, 100), partial(clusterID, 200), "incrd-by-hand.backup.7.partial"}, true},
+		{[]string{whole, partial(clusterID, 100), partial(clusterID, 300)}, false},
+		{[]string{whole, partial("c2", 100)}, false},
+		{[]string{partial(clusterID, 100)}, false},
+	} {
+		f := folder(t.TempDir())
+		for _, name := range tc.names {
+			succeeds(t, os.WriteFile(f.path(name), nil, 0o600))
+		}
+		name, err := Choose(t.Context(), f)
+		if tc.sure && name != whole || !tc.sure && (err == nil || !strings.Contains(err.Error(), tc.names[len(tc.names)-1])) {
+			t.Errorf("of %q, got %q, %v", tc.names, name, err)
+		}
+	}
+}

@@ -30,7 +30,7 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 		return fmt.Errorf("a restore into %s did not finish, so it holds no copy; give the source of that restore", dir)
 	}
 	if _, err := os.Stat(f.path(identityFile)); err != nil {
-		return fmt.Errorf("%s is not an incrd data folder; give a backup file or a stopped node's --data folder", dir)
+		return fmt.Errorf("%s is not an incrd data folder; give a backup file, a --backup-to folder that has backups, or a stopped node's --data folder", dir)
 	}
 	id, err := f.readIdentity()
 	if err != nil {
@@ -141,4 +141,10 @@ func (dir readOnlySnapshots) meta(id string) (*raft.SnapshotMeta, error) {
 	}
 	meta := new(raft.SnapshotMeta)
 	return meta, json.Unmarshal(text, meta)
+}
+
+// IsDataFolder reports false only for a folder that is known to have no node's identity.
+func IsDataFolder(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, identityFile))
+	return !errors.Is(err, os.ErrNotExist)
 }
