@@ -40,7 +40,6 @@ func TestBadStartsFailInOneLineAndCreateNothing(t *testing.T) {
 			t.Fatalf("%v left a data folder behind", bad.flags)
 		}
 	}
-	failsInOneLine(t, nil, "serve", "incrd --help")
 	failsInOneLine(t, []string{"dev", "--port", "60000"}, "--port must be from 1 to 45533")
 	failsInOneLine(t, []string{"status", "--addr", node.Addr}, "cannot talk to "+node.Addr, "--addr")
 	failsInOneLine(t, []string{"status", "--addr", running.SentinelAddr}, "not an incrd data port", "--listen")

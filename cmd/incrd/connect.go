@@ -77,6 +77,8 @@ func (c *connection) greet(ctx context.Context, client *redis.Client) error {
 	defer cancel()
 	info, err := client.Info(ctx, "server").Result()
 	switch {
+	case redis.HasErrorPrefix(err, "NOAUTH") && client.Options().Password == "":
+		return fmt.Errorf("%s needs a password, and none was given; add --password-file FILE, or set INCRD_PASSWORD", c.Addr)
 	case redis.HasErrorPrefix(err, "NOAUTH") || redis.HasErrorPrefix(err, "WRONGPASS"):
 		return fmt.Errorf("%s refused the password; give the right one with --password or --password-file", c.Addr)
 	case turnaway.IsDenied(err):

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func main() {
 	defer stop()
 	parser := kong.Must(new(commands), kong.Name("incrd"), kong.DefaultEnvars("INCRD"), kong.BindFor(ctx),
 		kong.Description("incrd hands out unique IDs over the Redis protocol."), kong.HelpOptions{Compact: true})
-	command, err := parser.Parse(os.Args[1:])
+	command, err := parser.Parse(usualSpelling(os.Args[1:]))
 	if err != nil {
 		err = explainUsage(err)
 	} else if err = server.LimitMemory(); err == nil {
@@ -63,13 +64,29 @@ func main() {
 	}
 }
 
+// usualSpelling turns what other programs have taught people to type into what the parser knows.
+func usualSpelling(args []string) []string {
+	switch {
+	case len(args) > 0 && args[0] == "help":
+		return append(usualSpelling(args[1:]), "--help")
+	case len(args) > 0 && args[0] == "--version":
+		return []string{"version"}
+	default:
+		return args
+	}
+}
+
 func explainUsage(err error) error {
+	parse, ok := errors.AsType[*kong.ParseError](err)
+	if ok && len(parse.Context.Args) == 0 {
+		return cmp.Or(parse.Context.PrintUsage(false), errors.New("give one of these commands; to try incrd out, run incrd dev"))
+	}
 	// kong quotes the value that it could not use.
 	if strings.HasPrefix(err.Error(), "--password:") {
 		return errors.New("--password needs a value; write one that starts with a dash as --password=SECRET")
 	}
 	help := "incrd"
-	if parse, ok := errors.AsType[*kong.ParseError](err); ok && parse.Context.Selected() != nil {
+	if ok && parse.Context.Selected() != nil {
 		help += " " + parse.Context.Selected().Name
 	}
 	return fmt.Errorf("%w; see %s --help", err, help)
