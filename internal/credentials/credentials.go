@@ -17,8 +17,8 @@ const maxFileBytes = 1 << 20
 
 // Flags are the password and TLS flags that the server and its clients share.
 type Flags struct {
-	Password     string `help:"Password for full access." placeholder:"SECRET"`
-	PasswordFile string `help:"File that holds the password." placeholder:"FILE"`
+	Password     string `help:"The cluster's password. Other users can see it in ps, so prefer --password-file." placeholder:"SECRET"`
+	PasswordFile string `help:"File that holds the password. A final line end is ignored." placeholder:"FILE"`
 	TLSCert      string `name:"tls-cert" help:"PEM certificate to present." placeholder:"FILE"`
 	TLSKey       string `name:"tls-key" help:"PEM key of that certificate." placeholder:"FILE"`
 	TLSCA        string `name:"tls-ca" help:"PEM authority that the other end's certificate must come from." placeholder:"FILE"`

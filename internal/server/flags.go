@@ -19,40 +19,40 @@ import (
 
 // Flags are the flags of incrd serve.
 type Flags struct {
-	Data      string `default:"./incrd-data" help:"Data folder (${default}). Without --join, incrd init --data or incrd restore must have made it." placeholder:"DIR"`
+	Data      string `default:"./incrd-data" help:"Data folder, on a local disk (${default}). Without --join, incrd init --data or incrd restore must have made it." placeholder:"DIR"`
 	Listen    string `default:"127.0.0.1:6379" help:"Address for Redis clients (${default})." placeholder:"ADDR"`
-	Advertise string `help:"Address at which clients reach this node, if not --listen." placeholder:"ADDR"`
-	Name      string `help:"Name shown to operators; the host name by default." placeholder:"NAME"`
+	Advertise string `help:"Address at which clients reach this node, if not --listen. Sentinel needs it if the node listens on all addresses." placeholder:"ADDR"`
+	Name      string `help:"This node's name, unique in the cluster; the host name by default." placeholder:"NAME"`
 
-	Join          []string `help:"Peer addresses of the cluster. Without them the node stands alone." placeholder:"ADDR"`
-	PeerListen    string   `default:"127.0.0.1:7379" help:"Address for Raft and forwarding (${default})." placeholder:"ADDR"`
-	PeerAdvertise string   `help:"Address at which peers reach this node, if not --peer-listen." placeholder:"ADDR"`
-	Standby       bool     `help:"Join as a member that has the log and forwards requests, and never votes."`
+	Join          []string `help:"Peer addresses of the cluster's nodes, which may include this one. Without them the node stands alone." placeholder:"ADDR"`
+	PeerListen    string   `default:"127.0.0.1:7379" help:"Address for the other nodes (${default})." placeholder:"ADDR"`
+	PeerAdvertise string   `help:"Address at which the other nodes reach this one, if not --peer-listen. May be a DNS name, but not 0.0.0.0." placeholder:"ADDR"`
+	Standby       bool     `help:"Join as a member that keeps a copy and forwards requests, but never votes."`
 
-	Sentinel   string   `help:"Address for Sentinel discovery." placeholder:"ADDR"`
+	Sentinel   string   `help:"Address for Sentinel discovery; off by default." placeholder:"ADDR"`
 	MasterName string   `default:"incrd" help:"The cluster's name in Sentinel."`
-	HTTP       string   `name:"http" help:"Address for the JSON API, the status page, metrics, health checks and Leaf and Tinyid routes." placeholder:"ADDR"`
+	HTTP       string   `name:"http" help:"Address for the JSON API, the status page, metrics, health checks and Leaf and Tinyid routes; off by default." placeholder:"ADDR"`
 	HTTPHost   []string `name:"http-host" help:"More DNS names under which the HTTP port serves callers that have no password or token." placeholder:"NAME"`
 	OpenLeaf   bool     `help:"Serve Leaf's routes without the password or a token."`
 
-	BackupTo    string        `help:"Folder, or s3://BUCKET/PREFIX, to which the leader writes backups." placeholder:"DIR|URL"`
-	BackupEvery time.Duration `default:"1h" help:"Time between scheduled backups."`
-	BackupKeep  int           `default:"48" help:"How many of this cluster's scheduled backups stay; 0 keeps all."`
+	BackupTo    string        `help:"Folder, or s3://BUCKET/PREFIX, to which the leader writes backups. Give every voter the same. S3 takes AWS's usual variables, files and roles." placeholder:"DIR|URL"`
+	BackupEvery time.Duration `default:"1h" help:"Time between scheduled backups; at least 1s."`
+	BackupKeep  int           `default:"48" help:"How many of this cluster's scheduled backups to keep, up to 10000; 0 keeps all."`
 
 	credentials.Flags `embed:""`
-	OldPasswordFile   string `help:"File with a second password, for a rotation; may be empty." placeholder:"FILE"`
+	OldPasswordFile   string `help:"File with a second password that is accepted, for a rotation; may be empty." placeholder:"FILE"`
 	AllowAnonymous    bool   `help:"Serve other hosts even without a password."`
-	PeerSecretFile    string `help:"File with a secret that all members share. With --join, a password needs this or peer certificates." placeholder:"FILE"`
+	PeerSecretFile    string `help:"File with a secret of 16 bytes or more, the same on every node. With --join, this or peer certificates are required beyond loopback, and with a password or --tls-ca." placeholder:"FILE"`
 	OldPeerSecretFile string `help:"File with a second secret that is accepted, for a rotation; may be empty." placeholder:"FILE"`
-	PeerTLSCert       string `name:"peer-tls-cert" help:"PEM certificate for the peer port." placeholder:"FILE"`
+	PeerTLSCert       string `name:"peer-tls-cert" help:"PEM certificate for the peer port, in place of the peer secret." placeholder:"FILE"`
 	PeerTLSKey        string `name:"peer-tls-key" help:"PEM key of that certificate." placeholder:"FILE"`
 	PeerTLSCA         string `name:"peer-tls-ca" help:"PEM authority of all members' certificates." placeholder:"FILE"`
 
-	ElectionTimeout time.Duration `default:"150ms" help:"Raft's timeout, which scales the leader lease too. Raise it for slow disks and links."`
-	MaxClients      int           `default:"10000" help:"Most connections on each client port."`
-	MaxKeys         int64         `default:"50000000" help:"Most keys in the store. Existing keys go on issuing."`
+	ElectionTimeout time.Duration `default:"150ms" help:"Raft's timeout, from 20ms to 10s. A failover takes up to four times as long. Raise it if overloaded machines cause elections."`
+	MaxClients      int           `default:"10000" help:"Most connections on each client port, if the limit on open files allows."`
+	MaxKeys         int64         `default:"50000000" help:"Most keys in the store; beyond that, only new keys are refused. Give every voter the same."`
 	SnapshotEntries uint64        `default:"16384" help:"Log entries between snapshots."`
-	MaxFormat       uint8         `help:"Keep the cluster from activating a data format above this, so that an upgrade can be undone." placeholder:"N"`
+	MaxFormat       uint8         `help:"Keep the cluster from activating a data format above this, so that an upgrade can be undone; no limit by default." placeholder:"N"`
 	LogLevel        string        `default:"info" enum:"debug,info,warn,error" help:"One of debug, info, warn and error."`
 	LogFormat       string        `default:"text" enum:"text,json" help:"Either text or json."`
 }
