@@ -18,7 +18,7 @@ import (
 )
 
 type backupCommand struct {
-	File       string `arg:"" help:"The file to create, or - for standard output."`
+	File       string `arg:"" help:"The file to create, which must not exist, or - for standard output. It holds secrets, so keep it private."`
 	connection `embed:""`
 }
 

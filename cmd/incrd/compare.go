@@ -13,9 +13,9 @@ import (
 )
 
 type compareCommand struct {
-	Addrs         []string `arg:"" name:"addr" help:"One node's address for Redis clients, of each cluster."`
+	Addrs         []string `arg:"" name:"addr" help:"HOST:PORT of one node of each cluster; at least two."`
 	PasswordFiles []string `help:"Where the clusters' passwords differ: a file for each address, in the same order." placeholder:"FILE"`
-	TLS           bool     `name:"tls" help:"Use TLS. Any other --tls flag implies it."`
+	TLS           bool     `name:"tls" help:"Use TLS, trusting the system's authorities or --tls-ca. Any other --tls flag implies it."`
 
 	credentials.Flags `embed:""`
 }

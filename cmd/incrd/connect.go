@@ -25,8 +25,8 @@ const (
 
 // connection holds the flags of every subcommand that talks to a running node.
 type connection struct {
-	Addr              string `default:"127.0.0.1:6379" help:"Any node's address for Redis clients (${default})." placeholder:"ADDR"`
-	TLS               bool   `name:"tls" help:"Use TLS. Any other --tls flag implies it."`
+	Addr              string `default:"127.0.0.1:6379" help:"HOST:PORT of any node, as Redis clients reach it (${default})." placeholder:"ADDR"`
+	TLS               bool   `name:"tls" help:"Use TLS, trusting the system's authorities or --tls-ca. Any other --tls flag implies it."`
 	credentials.Flags `embed:""`
 }
 

@@ -28,8 +28,8 @@ const (
 )
 
 type devCommand struct {
-	Data string `default:"./incrd-dev" help:"Folder for the nodes' data, which is kept (${default})." placeholder:"DIR"`
-	Port int    `default:"6379" help:"The first node's port. Peer, HTTP and Sentinel ports are 1000, 2000 and 20000 above."`
+	Data string `default:"./incrd-dev" help:"Folder for the nodes' data, which is kept from run to run (${default})." placeholder:"DIR"`
+	Port int    `default:"6379" help:"The first node's Redis port; the others take the next two. Peer, HTTP and Sentinel ports are 1000, 2000 and 20000 above."`
 
 	ElectionTimeout time.Duration `default:"150ms" help:"The nodes' Raft timeout. Raise it on a busy machine."`
 }

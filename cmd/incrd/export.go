@@ -10,7 +10,7 @@ import (
 )
 
 type exportCommand struct {
-	Match      string `help:"Write only the keys that match this SCAN pattern." placeholder:"PATTERN"`
+	Match      string `help:"Write only the keys that match this glob, such as 'orders:*'." placeholder:"PATTERN"`
 	connection `embed:""`
 }
 

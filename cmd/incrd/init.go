@@ -21,6 +21,18 @@ type initCommand struct {
 	connection `embed:""`
 }
 
+func (*initCommand) Help() string {
+	return `For several nodes, start each with incrd serve --join, then run this against any of them, with their password.
+It returns when all are voters, and does nothing if they already are:
+
+	incrd init --addr HOST:6379 --password-file FILE
+
+For one node, found its folder first:
+
+	incrd init --data DIR
+	incrd serve --data DIR`
+}
+
 func (c *initCommand) Run(ctx context.Context, parsed *kong.Context) error {
 	home, err := c.site()
 	if err != nil {

@@ -20,20 +20,20 @@ import (
 
 type commands struct {
 	Serve    serveCommand    `cmd:"" help:"Run a node."`
-	Init     initCommand     `cmd:"" help:"Found a cluster, once in its life: of the nodes in --join, or of one node with --data."`
-	Dev      devCommand      `cmd:"" help:"Run a three-node cluster on this machine."`
-	Status   statusCommand   `cmd:"" help:"Show the members."`
+	Init     initCommand     `cmd:"" help:"Found a new cluster, once in its life."`
+	Dev      devCommand      `cmd:"" help:"Run a three-node cluster on this machine, to try incrd out."`
+	Status   statusCommand   `cmd:"" help:"Show the members, and which of them leads."`
 	Transfer transferCommand `cmd:"" help:"Move leadership to another member."`
-	Remove   removeCommand   `cmd:"" help:"Remove a member."`
+	Remove   removeCommand   `cmd:"" help:"Remove a member, running or not, unless the rest would lack a quorum."`
 	Config   configCommand   `cmd:"" help:"Write the rules, generators and tokens to standard output, as YAML."`
 	Apply    applyCommand    `cmd:"" help:"Make the rules, generators and tokens match a file, wholly or not at all."`
 	Compare  compareCommand  `cmd:"" help:"Check that several clusters cannot issue the same ID, and list their differences."`
 	Backup   backupCommand   `cmd:"" help:"Write a backup of a running cluster."`
-	Restore  restoreCommand  `cmd:"" help:"Make a new one-node cluster from a backup or a survivor's folder."`
+	Restore  restoreCommand  `cmd:"" help:"Make a new one-node cluster from a backup or a stopped member's folder."`
 	Import   importCommand   `cmd:"" help:"Raise counters to those of a Redis, a database, a dump or an exported table."`
 	Export   exportCommand   `cmd:"" help:"Write every counter to standard output, as a CSV that import reads."`
 	Ledger   ledgerCommand   `cmd:"" help:"Write ledgers to standard output, or check them against a database."`
-	Version  versionCommand  `cmd:"" help:"Print the version."`
+	Version  versionCommand  `cmd:"" help:"Print the version, and the newest data format that it reads."`
 }
 
 func main() {

@@ -19,11 +19,18 @@ import (
 )
 
 type restoreCommand struct {
-	Source    string    `arg:"" help:"A backup, - for standard input, s3://BUCKET/KEY, or the data folder of a stopped member."`
-	Data      string    `required:"" help:"The new data folder, which must be empty, or left by an unfinished restore." placeholder:"DIR"`
-	Skip      string    `help:"How far every counter that is not held jumps: more than any has grown since the copy. Required." placeholder:"N"`
-	Hold      []string  `sep:"none" help:"Hold the keys that match, as gapless keys are: no skip, and no ID until each has been raised. May be repeated." placeholder:"PATTERN"`
-	NotBefore time.Time `help:"Resume Snowflakes and dates after this RFC 3339 time, if the old clocks were ahead of this one." placeholder:"TIME"`
+	Source    string    `arg:"" help:"A backup's file or s3:// URL, what --backup-to was, a stopped member's data folder, or - for standard input."`
+	Data      string    `required:"" help:"The new data folder, which must be missing, empty, or left by an unfinished restore." placeholder:"DIR"`
+	Skip      string    `help:"Required. How far each counter jumps, unless it is held or a tally. It must exceed any counter's growth since the copy, or IDs repeat." placeholder:"N"`
+	Hold      []string  `sep:"none" help:"Hold the keys that match, as gapless keys are: no skip, and no ID until each has been raised. At most one *. May be repeated." placeholder:"PATTERN"`
+	NotBefore time.Time `help:"Resume Snowflakes and dates after this time, such as 2027-01-31T12:00:00Z, if the old clocks were ahead of this one; now by default." placeholder:"TIME"`
+}
+
+func (*restoreCommand) Help() string {
+	return `Restore only when a majority's data is lost, and first stop every old node for good. The source is not changed.
+
+Of a --backup-to folder or s3://BUCKET/PREFIX, the newest scheduled backup is read, and its name printed. If the choice
+is in doubt or that backup is damaged, the restore fails, and you name one. S3 takes AWS's usual variables, files and roles.`
 }
 
 func (c *restoreCommand) Run(ctx context.Context) error {

@@ -19,7 +19,7 @@ import (
 )
 
 type statusCommand struct {
-	JSON       bool `name:"json" help:"Print JSON."`
+	JSON       bool `name:"json" help:"Print JSON, with IDs and log indexes too."`
 	connection `embed:""`
 }
 
