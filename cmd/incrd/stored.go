@@ -28,7 +28,9 @@ func openIfStored(ctx context.Context, source string) (*storedBackup, error) {
 		return openInBucket(ctx, source)
 	}
 	if info, err := os.Stat(source); err == nil && info.IsDir() && !raftnode.IsDataFolder(source) {
-		if newest, err := openNewest(ctx, backups.Folder(source)); !errors.Is(err, backups.ErrNone) {
+		if newest, err := openNewest(ctx, backups.Folder(source)); errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("%w; restore as the user who owns %s", err, source)
+		} else if !errors.Is(err, backups.ErrNone) {
 			return newest, err
 		}
 	}

@@ -29,7 +29,7 @@ func loadSurvivor(store *fsm.Store, dir string, hold []string, progress func(don
 	if f.restoreUnfinished() {
 		return fmt.Errorf("a restore into %s did not finish, so it holds no copy; give the source of that restore", dir)
 	}
-	if _, err := os.Stat(f.path(identityFile)); err != nil {
+	if !IsDataFolder(dir) {
 		return fmt.Errorf("%s is not an incrd data folder; give a backup file, a --backup-to folder that has backups, or a stopped node's --data folder", dir)
 	}
 	id, err := f.readIdentity()
@@ -143,8 +143,8 @@ func (dir readOnlySnapshots) meta(id string) (*raft.SnapshotMeta, error) {
 	return meta, json.Unmarshal(text, meta)
 }
 
-// IsDataFolder reports false only for a folder that is known to have no node's identity.
+// IsDataFolder reports whether a folder has a node's identity.
 func IsDataFolder(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, identityFile))
-	return !errors.Is(err, os.ErrNotExist)
+	return err == nil
 }
