@@ -57,8 +57,8 @@ func certificateOf(s *httptest.Server) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}))
 }
 
-func setKey(t *testing.T, id string) {
-	t.Setenv("AWS_ACCESS_KEY_ID", id)
+func setKey(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "key")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "SECRET")
 }
 
@@ -104,7 +104,7 @@ func TestABadLocationIsRefusedWithoutQuotingIt(t *testing.T) {
 
 func TestObjectsAreWrittenListedReadAndDeleted(t *testing.T) {
 	startServer(t)
-	setKey(t, "key")
+	setKey(t)
 	b := at(t, "s3://bucket/a/b")
 	for _, name := range []string{"x1", "x2", "x3", "y"} {
 		succeeds(t, put(t, b, name, "content of "+name))
@@ -122,7 +122,7 @@ func TestObjectsAreWrittenListedReadAndDeleted(t *testing.T) {
 
 func TestALargeFileGoesInPartsAndAFailureLeavesNone(t *testing.T) {
 	s := startServer(t)
-	setKey(t, "key")
+	setKey(t)
 	b := at(t, "s3://bucket")
 	b.maxPutBytes, b.partBytes = 5, 3
 	for content, want := range map[string]string{"12345": "12345", "123456": "123|456|", "1234567": "123|456|7|"} {
@@ -206,7 +206,7 @@ func TestMissingCredentialsAreExplained(t *testing.T) {
 
 func TestWithoutARegionTheServerIsAsked(t *testing.T) {
 	s, b := startServer(t), at(t, "s3://bucket")
-	setKey(t, "key")
+	setKey(t)
 	s.locked(func() { s.region = "eu-west-1" })
 	succeeds(t, put(t, b, "name", ""))
 	t.Setenv("AWS_CONFIG_FILE", fileWith(t, "[default]\nregion = us-west-2\n"))
@@ -217,7 +217,7 @@ func TestWithoutARegionTheServerIsAsked(t *testing.T) {
 
 func TestAFailedRequestNamesTheServerAndTheRemedy(t *testing.T) {
 	s := startServer(t)
-	setKey(t, "key")
+	setKey(t)
 	t.Setenv("AWS_MAX_ATTEMPTS", "1")
 	failsWith(t, put(t, at(t, "s3://other"), "name", ""), s.URL, "NoSuchBucket", "create the bucket")
 	_, err := get(t, at(t, "s3://bucket/private"), "name")

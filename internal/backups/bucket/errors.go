@@ -31,9 +31,9 @@ func (r *refusal) Error() string { return r.text }
 func (r *refusal) Unwrap() error { return r.kind }
 
 // responseIn returns the answer that caused an error, or nil if none came.
-func responseIn(err error) *http.Response {
+func responseIn(err error) *smithyhttp.Response {
 	if failed, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && failed.Response != nil && failed.Response.StatusCode != 0 {
-		return failed.Response.Response
+		return failed.Response
 	}
 	return nil
 }
