@@ -18,7 +18,7 @@ type ledgerCommand struct {
 	Pattern    string        `arg:"" help:"A key whose rule has LEDGER, or a pattern with one * for many."`
 	Period     string        `help:"Only the entries of this period, such as 2026 or 202612." placeholder:"P"`
 	JSON       bool          `name:"json" help:"Write JSON, with every text as it is, instead of CSV."`
-	Check      string        `help:"Compare the ledgers with this database, a postgres:// or mysql:// URL. Write only the differences, and fail if there are any. Needs --query." placeholder:"URL"`
+	Check      string        `help:"Compare the ledgers with this database, a postgres:// or mysql:// URL. Write only the differences, and fail if there are any. Needs --query. Put the password in PGPASSWORD or MYSQL_PWD, since ps shows the URL." placeholder:"URL"`
 	Query      string        `help:"For --check: a query that gives a row for each use of an ID, as the ID or as the key and the ID." placeholder:"SQL"`
 	Grace      time.Duration `default:"30s" help:"For --check: the longest time from taking a number to its commit (${default})." placeholder:"DURATION"`
 	connection `embed:""`

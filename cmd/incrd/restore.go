@@ -78,6 +78,7 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 
 const restoreConditions = `No ID repeats provided that:
   - the old nodes are stopped, for good, and their clocks had not passed %[3]s;
+  - clients have stored the numbers that they were given, and those that hold ranges are restarted;
   - %[1]d exceeds each key's growth since the copy, raises and earlier restores included;
   - %[1]d exceeds how far each key created since the copy has come from its START;
   - changes to rules, generators and tokens since the copy are made again before clients connect, as by incrd apply --prune.
