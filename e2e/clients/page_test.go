@@ -22,7 +22,9 @@ const (
 var codeBlock = regexp.MustCompile("(?s)```\\w+\n(.*?)```")
 
 // examples returns the code blocks of each section of the clients page.
-func examples(t *testing.T) map[string][]string { return sectionBlocks(readPage(t, "examples/clients.md")) }
+func examples(t *testing.T) map[string][]string {
+	return sectionBlocks(readPage(t, "examples/clients.md"))
+}
 
 func readPage(t *testing.T, name string) string {
 	page, err := os.ReadFile("../../docs/" + name)

@@ -15,7 +15,7 @@ func importMutants() []Mutant {
 	never := func(file, condition string) []edit { return []edit{{file, condition, "false && " + condition}} }
 	return []Mutant{
 		// Either of the two would tell the secrets apart by itself.
-		{"export-secret", append(never(continuity, "from.secretID != to.secretID"), edit{numbering, "[]byte(n.secretID)", "nil"}), e2e, continues, accepted},
+		{"export-secret", append(never(continuity, "from.secretID != to.secretID"), edit{numbering, "inherits, n.secretID, option", `inherits, "", option`}), e2e, continues, accepted},
 		{"export-format", never(continuity, "!to.template.Continues("), e2e, continues, accepted},
 		{"export-key-width", never(continuity, "to.template.ShiftsKey("), e2e, continues, accepted},
 		{"export-name", never(continuity, "st.keySum != keySum(st.key)"), e2e, "TestAnExportedCodeKeepsItsKey", accepted},
