@@ -9,6 +9,7 @@ import (
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/internal/storage"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/fsm/rule/patterns"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/fsm/site"
@@ -181,6 +182,20 @@ func (r *Recovered) add(t *txn, c *counter, skip int64) {
 		if t.skipCounter(c, skip) {
 			noteKey(&r.PastMax, &r.SomePastMax, c.name())
 		}
+	}
+}
+
+// recoverFormerTally gives a tally that becomes a sequence the hold or the skip that a restore has spared it. The lost
+// cluster may have made the same change after the copy, and issued IDs from there.
+func (t *txn) recoverFormerTally(c *counter, next *rule.Rule) {
+	sequence := *c
+	sequence.rule = next
+	switch restore := &t.state.restore; {
+	case !restore.open:
+	case restore.holds(&sequence):
+		c.held = true
+	default:
+		c.value = max(codec.AddSaturating(c.value, restore.skipped), t.floor(&sequence))
 	}
 }
 

@@ -120,3 +120,43 @@ func TestARestoredKeyGoesBackOnlyAboveWhatTheOldClusterMayHaveIssued(t *testing.
 	h.resetTo(today)
 	h.serials("inv", "20260301-1002")
 }
+
+// The lost cluster has made its tallies sequences since the copy, and the operator repeats that change after the restore.
+func TestATallyThatBecomesASequenceAfterARestoreGetsTheSkipOrTheHold(t *testing.T) {
+	for name, h := range map[string]*harness{
+		"at once":     memoryHarness(t, FormatLimits),
+		"in pieces":   memoryHarness(t, tinyLimits),
+		"with a site": siteHarness(t, 0, FormatLimits),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h.t = t
+			h.setRule("k:*", "TALLY", "yes")
+			for key, value := range map[string]int64{"k:low": 5, "k:high": 5000, "k:started": 5, "k:gapless": 5, "k:held": 5, "k:dated": 5, "k:late": 5} {
+				h.run(keyOp(op.KindSet, key, value))
+			}
+			h.setRule("k:late", "TALLY", "yes")
+			h.recover(1000, "k:held")
+			h.want(incr("k:new"), 1)
+			h.applies(op.Edits{Rules: []op.Op{
+				keyOp(op.KindRuleDel, "k:*", 0), h.ruleOp("k:started", "START", "7000"), h.ruleOp("k:gapless", "MODE", "gapless", "SITE", "0"),
+				h.ruleOp("k:dated", "FORMAT", "{yyyy}{mm}{dd}-{n}", "SITE", "0"),
+			}})
+			h.reload()
+			h.want(incr("k:low"), 1006)
+			h.sweepAll()
+			for key, want := range map[string]int64{"k:low": 1007, "k:high": 6001, "k:started": 8000, "k:new": 1002} {
+				h.want(incr(key), want)
+			}
+			h.serials("k:dated", "20260301-1006")
+			for _, key := range []string{"k:gapless", "k:held"} {
+				h.refusedAs(incr(key), op.Held)
+			}
+			h.want(keyOp(op.KindRaise, "k:gapless", 40), 40)
+			h.want(incr("k:gapless"), 41)
+
+			h.run(op.Floor(0))
+			h.want(keyOp(op.KindRuleDel, "k:late", 0), 1)
+			h.want(incr("k:late"), 6)
+		})
+	}
+}

@@ -162,11 +162,15 @@ func checkMove(m rule.Move, c *counter, format dataformat.Version) op.Result {
 
 // needsFit reports whether fit may change a counter.
 func needsFit(m rule.Move, c *counter) bool {
-	return m.Reformats() && !c.has(flagIssued) || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger() || needsSiteFit(m)
+	return m.Reformats() && !c.has(flagIssued) || m.Protects() && c.deadlineMs != 0 || m.ChangesRetention() && c.hasLedger() ||
+		m.EndsTally() || needsSiteFit(m)
 }
 
 // fit adapts a counter to its next rule, without saving.
 func (t *txn) fit(c *counter, m rule.Move) {
+	if m.EndsTally() {
+		t.recoverFormerTally(c, m.To) // first, so that a new date sees the skip or the hold
+	}
 	if m.Reformats() && t.format >= liveFormatChanges && !c.has(flagIssued) {
 		t.redate(c, m.To)
 	}

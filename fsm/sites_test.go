@@ -278,13 +278,13 @@ func TestAKeyThatHasIssuedChangesItsSITEOnlyIfItWaitsForARaise(t *testing.T) {
 }
 
 func TestAKeyThatEntersItsShareAfterARestoreGetsTheSkip(t *testing.T) {
-	for home := range int64(2) {
+	for home, want := range map[int64]int64{0: 1002, 1: share + 1001} {
 		h := siteHarness(t, home, FormatLimits)
 		h.setRule("k", "TALLY", "yes")
 		h.run(incr("k"))
 		h.recover(1000)
 		h.want(keyOp(op.KindRuleDel, "k", 0), 1)
-		h.want(incr("k"), home*share+1001)
+		h.want(incr("k"), want)
 	}
 }
 

@@ -51,13 +51,17 @@ func (m Move) Reformats() bool { return m.From.Spec() != m.To.Spec() || m.From.Z
 // Protects reports whether the key may no longer be deleted or expire.
 func (m Move) Protects() bool { return m.To.KeepsAlive() && !m.From.KeepsAlive() }
 
+// EndsTally reports whether the key's numbers become IDs.
+func (m Move) EndsTally() bool { return m.From.tally && !m.To.tally }
+
 func (m Move) resumes() bool { return m.From.pause.on && !m.To.pause.on }
 
 // ChangesRetention reports whether ledger entries will be removed at a different age.
 func (m Move) ChangesRetention() bool { return m.From.Ledger.Days() != m.To.Ledger.Days() }
 
 func (m Move) bearsOnKeys() bool {
-	return m.LeavesLocal() || m.Reformats() || m.Protects() || m.ChangesRetention() || m.From.Share() != m.To.Share() || m.TakesOver()
+	return m.LeavesLocal() || m.Reformats() || m.Protects() || m.ChangesRetention() || m.EndsTally() ||
+		m.From.Share() != m.To.Share() || m.TakesOver()
 }
 
 // OutdatesRanges reports whether the nodes must read the rule again before serving from their own ranges.

@@ -118,11 +118,8 @@ func (m Move) Redivides() bool {
 	return m.From.Share() != m.To.Share() && m.To.Site != AnySite && !m.To.tally
 }
 
-// EntersShare reports whether the key may stand below the numbers that it has from now on. Site 0 has all low numbers,
-// so that holds there only of a tally.
-func (m Move) EntersShare() bool {
-	return m.To.Shared() && !m.From.Shared() && (m.From.tally || !m.To.Share().Has(0))
-}
+// EntersShare reports whether the key may stand below the numbers that it has from now on. Site 0 has all low numbers.
+func (m Move) EntersShare() bool { return m.To.Shared() && !m.From.Shared() && !m.To.Share().Has(0) }
 
 // TakesSite reports whether the move is that of a cluster which takes a site.
 func (m Move) TakesSite() bool { return m.From.home != m.To.home }

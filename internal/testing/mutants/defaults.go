@@ -74,6 +74,8 @@ func defaultMutants() []Mutant {
 		inStore("restore-start", origin, "case t.state.restore.skipped > 0:", "case false:", aboveStart, `"high:since"`),
 		inStore("restore-seed-value", origin, "codec.AddSaturating(value, t.state.restore.skipped)", "value", aboveStart, `"seeded"`),
 		inStore("restore-restarted", "fsm/restore.go", "c.deadlineMs != 0 || c.period != 0", "false", aboveStart, `"day"`),
+		inStore("restore-tally", "fsm/rules.go", "if m.EndsTally() {", "if false {",
+			"TestATallyThatBecomesASequenceAfterARestoreGetsTheSkipOrTheHold", `"k:low"`),
 		inStore("restore-secret", "fsm/activation.go", "t.state.Format < dataformat.V3 && format >= dataformat.V3", "format >= dataformat.V3",
 			"TestARuleThatARestoreHasLostGivesTheSameCodesAgain", "after the restore"),
 	}
