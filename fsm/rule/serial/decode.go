@@ -61,7 +61,7 @@ func (t *Template) split(parts []part, id string) (texts []string, ok bool) {
 			p.width = spare
 		}
 		literal, rest := id[:len(p.text)], id[len(p.text):]
-		if literal != p.text && (!t.alphabet.lenient() || !strings.EqualFold(literal, p.text)) {
+		if literal != p.text && (!t.alphabet.lenient() || !strings.EqualFold(literal, p.text) || !differOnlyInOldLetters(literal, p.text)) {
 			return nil, false
 		}
 		texts, id = append(texts, rest[:p.width]), rest[p.width:]

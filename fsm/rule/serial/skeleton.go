@@ -29,7 +29,7 @@ func (t *Template) Locate(key []byte, id string) (Serial, error) {
 // SameID reports whether two texts are one ID, as Decode reads them.
 func (t *Template) SameID(a, b string) bool {
 	read := func(id string) string { return strings.Map(t.alphabet.correct, strings.ToUpper(id)) }
-	return a == b || t.alphabet.lenient() && read(a) == read(b)
+	return a == b || t.alphabet.lenient() && read(a) == read(b) && differOnlyInOldLetters(a, b)
 }
 
 func (t *Template) skeleton(key []byte) []part {
