@@ -105,7 +105,7 @@ func (f fixture) holdsFormat2(t *testing.T, node *testcluster.Node, part string,
 	for command, parts := range wants {
 		mentions(t, ask(command), parts...)
 	}
-	for _, step := range [][2]string{
+	expectIn(t, client, part, [][2]string{
 		{"SEQ.NEXT %:ledger:acme ONCE request", "acme/001"},
 		{"SEQ.NEXT %:ledger:acme", fmt.Sprintf("acme/%03d", 12+skip)},
 		{"SEQ.NEXT %:share ONCE request", "1"},
@@ -116,9 +116,7 @@ func (f fixture) holdsFormat2(t *testing.T, node *testcluster.Node, part string,
 		{"GET %:scripted", fmt.Sprint(-4 + skip)},
 		{"SNOWFLAKE.RELEASE %:pool released", "0"},
 		{"SNOWFLAKE.RELEASE %:pool holder", "1"},
-	} {
-		expect(t, client, strings.ReplaceAll(step[0], "%", part), step[1])
-	}
+	})
 	if fromMs, _ := leaseWindow(t, client, part, "successor"); fromMs < read("window-end") {
 		t.Errorf("a window of %s:pool begins at %d, before the last has ended at %d", part, fromMs, read("window-end"))
 	}

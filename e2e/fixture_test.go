@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/rule/serial"
 	"github.com/incrd/incrd/internal/testing/testcluster"
@@ -25,6 +27,8 @@ const (
 type fixture struct {
 	format         dataformat.Version
 	folder, backup string
+	// sited means that it is the fixture of a cluster with a site, which has only what a site changes.
+	sited bool
 	// day is the date of its dated serials.
 	day          string
 	fiscalYear   fiscalYear
@@ -53,61 +57,81 @@ const (
 // write fills a running node, and takes its backup.
 func (f fixture) write(t *testing.T, node *testcluster.Node, snapshot snapshotting) {
 	t.Helper()
-	client := node.Client()
-	if f.format >= dataformat.V2 {
-		configure(t, client, "SEQ.RULE SET flushed REWIND allow", "SET flushed 1", "FLUSHALL", "SEQ.FLOOR 0")
+	if f.format >= dataformat.V2 && !f.sited {
+		configure(t, node.Client(), "SEQ.RULE SET flushed REWIND allow", "SET flushed 1", "FLUSHALL", "SEQ.FLOOR 0")
 	}
 	for _, part := range fixtureParts {
-		steps := [][2]string{
-			{"SEQ.RULE SET %:* MODE gapless", "OK"},
-			{"SEQ.RULE SET %:odd MODE gapless INCREMENT 2 OFFSET 1 START 101 MAX 9999 PROTECT yes", "OK"},
-			{"SEQ.RULE SET %:dated FORMAT INV-{yyyy}{mm}{dd}-{n:4} ZONE " + fixtureZone, "OK"},
-			{"SET %:plain 41", "OK"},
-			{"SET %:expiring 7 EXAT " + strconv.Itoa(fixtureExpiryUnix), "OK"},
-			{"INCR %:odd", "101"},
-			{"SEQ.NEXT %:once ONCE request", "1"},
-			{"SEQ.RANGE %-lent 10", "[1 10 1]"},
-			{"INCR %-ordered", "1"},
-			{"SEQ.TOKEN ADD %-token %:*", "OK"},
-			{"SNOWFLAKE.CREATE %:flakes LAYOUT twitter WORKER " + strconv.Itoa(len(part)), "OK"},
+		if f.sited {
+			writeSite(t, node, part)
+		} else {
+			f.writePart(t, node, part)
 		}
-		if f.format >= dataformat.V2 {
-			steps = append(steps, [][2]string{
-				{"SEQ.RULE SET %:strict CREATE strict", "OK"},
-				{"SEQ.RULE SET %-*-infix START 5", "OK"},
-				{"SEQ.RULE SET %-* MAX 9999 CASCADE", "OK"},
-				{"SEQ.TOKEN ADD %-token %-*-infix", "OK"},
-				{"SEQ.TOKEN ADD %-writer %:* NAME % ACCESS write", "OK"},
-				{"SEQ.TOKEN ADD %-revoked %:* NAME %-gone", "OK"},
-				{"SEQ.TOKEN REVOKE %-gone", "1"},
-				{"MSET %:plain 41 %:odd 101", "OK"},
-				{"SET %:plain 41 IFEQ 41", "OK"},
-				{"INCREX %:plain BYINT 5 UBOUND 41 SATURATE", "[41 0]"},
-				{"SEQ.RULE SET %-ordered MODE local STEP 10", "OK"},
-				{"INCR %-ordered", "2"},
-				{"SEQ.RAISE %-ordered 5", "12"},
-			}...)
-		}
-		for _, step := range steps {
-			expect(t, client, strings.ReplaceAll(step[0], "%", part), step[1])
-		}
-		f.isSerial(t, do(t, client, "SEQ.NEXT "+part+":dated"), 1)
-		if f.format >= dataformat.V2 {
-			f.writeFormat2(t, node, part)
-		}
-		expect(t, client, "SET "+part+":last-flake "+do(t, client, "SNOWFLAKE "+part+":flakes"), "OK")
 		if part == "snapshot" && snapshot {
-			expect(t, client, "RAFT.SNAPSHOT", "OK")
+			expect(t, node.Client(), "RAFT.SNAPSHOT", "OK")
+			if f.format >= dataformat.V3 { // only a stop is sure to put this part into counters.db
+				node.Stop()
+				node.Start()
+			}
 		}
 	}
 	testcluster.MustCLIOf(t, node.Binary, "backup", f.backup, "--addr", node.Addr)
 }
 
+func (f fixture) writePart(t *testing.T, node *testcluster.Node, part string) {
+	t.Helper()
+	client := node.Client()
+	steps := [][2]string{
+		{"SEQ.RULE SET %:* MODE gapless", "OK"},
+		{"SEQ.RULE SET %:odd MODE gapless INCREMENT 2 OFFSET 1 START 101 MAX 9999 PROTECT yes", "OK"},
+		{"SEQ.RULE SET %:dated FORMAT INV-{yyyy}{mm}{dd}-{n:4} ZONE " + fixtureZone, "OK"},
+		{"SET %:plain 41", "OK"},
+		{"SET %:expiring 7 EXAT " + strconv.Itoa(fixtureExpiryUnix), "OK"},
+		{"INCR %:odd", "101"},
+		{"SEQ.NEXT %:once ONCE request", "1"},
+		{"SEQ.RANGE %-lent 10", "[1 10 1]"},
+		{"INCR %-ordered", "1"},
+		{"SEQ.TOKEN ADD %-token %:*", "OK"},
+		{"SNOWFLAKE.CREATE %:flakes LAYOUT twitter WORKER " + strconv.Itoa(len(part)), "OK"},
+	}
+	if f.format >= dataformat.V2 {
+		steps = append(steps, [][2]string{
+			{"SEQ.RULE SET %:strict CREATE strict", "OK"},
+			{"SEQ.RULE SET %-*-infix START 5", "OK"},
+			{"SEQ.RULE SET %-* MAX 9999 CASCADE", "OK"},
+			{"SEQ.TOKEN ADD %-token %-*-infix", "OK"},
+			{"SEQ.TOKEN ADD %-writer %:* NAME % ACCESS write", "OK"},
+			{"SEQ.TOKEN ADD %-revoked %:* NAME %-gone", "OK"},
+			{"SEQ.TOKEN REVOKE %-gone", "1"},
+			{"MSET %:plain 41 %:odd 101", "OK"},
+			{"SET %:plain 41 IFEQ 41", "OK"},
+			{"INCREX %:plain BYINT 5 UBOUND 41 SATURATE", "[41 0]"},
+			{"SEQ.RULE SET %-ordered MODE local STEP 10", "OK"},
+			{"INCR %-ordered", "2"},
+			{"SEQ.RAISE %-ordered 5", "12"},
+		}...)
+	}
+	expectIn(t, client, part, steps)
+	f.isSerial(t, do(t, client, "SEQ.NEXT "+part+":dated"), 1)
+	if f.format >= dataformat.V2 {
+		f.writeFormat2(t, node, part)
+	}
+	expect(t, client, "SET "+part+":last-flake "+do(t, client, "SNOWFLAKE "+part+":flakes"), "OK")
+	if f.format >= dataformat.V3 {
+		f.writeFormat3(t, node, part)
+	}
+}
+
 // isHeldBy checks all that write wrote, after counters have jumped by skip. It changes them.
 func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 	t.Helper()
+	if f.sited {
+		for _, part := range fixtureParts {
+			holdsSite(t, node, part, skip)
+		}
+		return
+	}
 	client := node.Client()
-	expect(t, client, "DBSIZE", map[dataformat.Version]string{dataformat.V1: "16", dataformat.V2: "34"}[min(f.format, dataformat.V2)])
+	expect(t, client, "DBSIZE", map[dataformat.Version]string{dataformat.V1: "16", dataformat.V2: "34", dataformat.V3: "58"}[f.format])
 	for _, part := range fixtureParts {
 		expect(t, client, "INCR "+part+":plain", strconv.Itoa(42+skip))
 		expect(t, client, "INCR "+part+":odd", strconv.Itoa(103+skip))
@@ -138,6 +162,25 @@ func (f fixture) isHeldBy(t *testing.T, node *testcluster.Node, skip int) {
 			mentions(t, do(t, client, "SEQ.INFO "+part+"-ordered"), "lent:yes lent_to_clients:no")
 			f.holdsFormat2(t, node, part, skip)
 		}
+		if f.format >= dataformat.V3 {
+			f.holdsFormat3(t, node, part, skip)
+		}
+	}
+}
+
+// expectIn runs pairs of a command and its reply, in both of which % stands for a part.
+func expectIn(t *testing.T, client *redis.Client, part string, steps [][2]string) {
+	t.Helper()
+	for _, step := range steps {
+		expect(t, client, strings.ReplaceAll(step[0], "%", part), strings.ReplaceAll(step[1], "%", part))
+	}
+}
+
+// mentionsIn is expectIn for a piece of each reply.
+func mentionsIn(t *testing.T, client *redis.Client, part string, steps [][2]string) {
+	t.Helper()
+	for _, step := range steps {
+		mentions(t, do(t, client, strings.ReplaceAll(step[0], "%", part)), strings.ReplaceAll(step[1], "%", part))
 	}
 }
 

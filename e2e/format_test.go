@@ -14,10 +14,10 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-var writeFixture = flag.Bool("format.write", false, "have the latest release write the fixture of its data format, unless that exists")
+var writeFixture = flag.Bool("format.write", false, "store the fixtures of the newest data format, unless they exist")
 
-// The stored fixtures' own time is set far ahead. A store's time never moves back,
-// so their ONCE record stays young and their date stays the same.
+// A stored fixture with dates has its own time set far ahead. A store's time never moves back,
+// so its keys and ONCE records stay young and its date stays the same.
 const (
 	fixtureTime      = "2070-01-01T00:00:00Z"
 	fixtureDay       = "20691231" // in fixtureZone
@@ -30,55 +30,86 @@ func fixtureDir(format dataformat.Version) string {
 	return filepath.Join("testdata", fmt.Sprint("format", format))
 }
 
-// storeFixture has the latest release write its format's folder under testdata.
-func storeFixture(t *testing.T) {
-	dir, r := fixtureDir(releasedFormat), releaseOf(t, releasedFormat)
+// siteDir is where a format's folder has the fixture of a site, from format 3 on.
+const siteDir = "site"
+
+// storeFixtures has the working tree write its format's folder under testdata.
+func storeFixtures(t *testing.T) {
+	dir, draft := fixtureDir(dataformat.Newest()), t.TempDir()
 	if _, err := os.Stat(dir); err == nil {
-		t.Fatalf("format %d is released, so %s must stay as it is", releasedFormat, dir)
+		t.Fatalf("%s exists, and a released format's fixtures must stay as they are", dir)
 	}
-	seed := testcluster.Alone(t, r.with(testcluster.Options{}))
+	seed := testcluster.Alone(t, testcluster.Options{})
 	expect(t, seed.Client(), "DBSIZE", "0")
 	seed.Stop()
-	node := testcluster.NewNode(t, "fixture", r.with(testcluster.Options{}))
-	testcluster.MustCLIOf(t, r.binary, "restore", seed.Dir, "--data", node.Dir, "--skip", "0", "--not-before", fixtureTime)
-
-	draft := t.TempDir()
-	f := fixture{format: releasedFormat, day: fixtureDay, fiscalYear: fixtureFiscalYear, backup: filepath.Join(draft, "backup")}
+	node := testcluster.NewNode(t, "fixture", testcluster.Options{})
+	testcluster.MustCLI(t, "restore", seed.Dir, "--data", node.Dir, "--skip", "0", "--not-before", fixtureTime)
+	f := fixture{format: dataformat.Newest(), day: fixtureDay, fiscalYear: fixtureFiscalYear, folder: node.Dir, backup: filepath.Join(t.TempDir(), "backup")}
 	f.write(t, node.Start(), withSnapshot)
 	node.Kill() // a clean stop would leave no raft.tail
-	outputIn(t, node.Dir, nil, "tar", "--owner=0", "--group=0", "--numeric-owner", "-czf", filepath.Join(draft, "data.tar.gz"), ".")
+
+	f.pack(t, draft)
+	freshSiteFixture(t).pack(t, filepath.Join(draft, siteDir))
 	succeeds(t, os.CopyFS(dir, os.DirFS(draft)))
 }
 
-func storedFixture(t *testing.T, format dataformat.Version) fixture {
-	dir := fixtureDir(format)
+func freshSiteFixture(t *testing.T) fixture {
+	node := aloneAtSite(t, fixtureSite, testcluster.Options{})
+	f := fixture{format: dataformat.Newest(), sited: true, folder: node.Dir, backup: filepath.Join(t.TempDir(), "backup")}
+	f.write(t, node, withSnapshot)
+	node.Kill()
+	return f
+}
+
+// pack writes the files that unpackFixture reads.
+func (f fixture) pack(t *testing.T, dir string) {
+	succeeds(t, os.MkdirAll(dir, 0o700))
+	succeeds(t, os.Rename(f.backup, filepath.Join(dir, "backup")))
+	outputIn(t, f.folder, nil, "tar", "--owner=0", "--group=0", "--numeric-owner", "-czf", filepath.Join(dir, "data.tar.gz"), ".")
+}
+
+func unpackFixture(t *testing.T, format dataformat.Version, dir string) fixture {
 	if _, err := os.Stat(dir); err != nil {
-		t.Fatalf("format %d has no fixture; see testdata/README.md", format)
+		t.Fatalf("format %d has no fixture in %s; see testdata/README.md", format, dir)
 	}
 	f := fixture{
 		format: format, day: fixtureDay, fiscalYear: fixtureFiscalYear, restoreFlags: []string{"--not-before", afterFixtureTime},
-		folder: t.TempDir(), backup: filepath.Join(dir, "backup"),
+		sited: filepath.Base(dir) == siteDir, folder: t.TempDir(), backup: filepath.Join(dir, "backup"),
 	}
 	outputIn(t, dir, nil, "tar", "-xzf", "data.tar.gz", "-C", f.folder)
 	return f
 }
 
+func storedFixture(t *testing.T, format dataformat.Version) fixture {
+	return unpackFixture(t, format, fixtureDir(format))
+}
+
 func TestEveryFormatOpensWhole(t *testing.T) {
 	if *writeFixture {
-		storeFixture(t)
+		storeFixtures(t)
 	}
 	t.Parallel()
-	for format := dataformat.V1; format <= releasedFormat; format++ {
-		t.Run(fmt.Sprint("format ", format), func(t *testing.T) {
+	opensWhole := func(name string, get func(t *testing.T) fixture) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			storedFixture(t, format).opensWhole(t, currentRelease(t))
+			get(t).opensWhole(t, currentRelease(t))
 		})
 	}
-	t.Run("the working tree's", func(t *testing.T) {
-		t.Parallel()
-		current := currentRelease(t)
-		freshFixture(t, current, withSnapshot, (*testcluster.Process).Kill).opensWhole(t, current)
+	for format := dataformat.V1; format <= dataformat.Newest(); format++ {
+		if _, err := os.Stat(fixtureDir(format)); err != nil && format == dataformat.Newest() {
+			break // it is not released yet
+		}
+		opensWhole(fmt.Sprint("format ", format), func(t *testing.T) fixture { return storedFixture(t, format) })
+		if format >= dataformat.V3 {
+			opensWhole(fmt.Sprint("format ", format, " at a site"), func(t *testing.T) fixture {
+				return unpackFixture(t, format, filepath.Join(fixtureDir(format), siteDir))
+			})
+		}
+	}
+	opensWhole("the working tree's", func(t *testing.T) fixture {
+		return freshFixture(t, currentRelease(t), withSnapshot, (*testcluster.Process).Kill)
 	})
+	opensWhole("the working tree's at a site", freshSiteFixture)
 }
 
 func TestNewerFormatIsRefusedAndLeftAlone(t *testing.T) {

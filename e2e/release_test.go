@@ -9,7 +9,7 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// releasedFormat is the newest format that testcluster.Released reads.
+// releasedFormat is the newest format that testcluster.Released reads. The upgrade tests start from that release.
 const releasedFormat = dataformat.V2
 
 // A release is a binary, as a node runs it.
