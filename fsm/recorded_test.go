@@ -14,26 +14,36 @@ import (
 	"github.com/incrd/incrd/internal/testing/recording"
 )
 
-// Each release has recorded logs of its format. If this test fails, an entry no longer
-// does what it did: mend the code, and never the recording.
-func TestRecordedLogsReplayAsTheyWereReleased(t *testing.T) {
+// forEachRecording runs a subtest for the logs of each released format.
+func forEachRecording(t *testing.T, test func(t *testing.T, format dataformat.Version, logs []recording.Log)) {
 	for format := dataformat.V1; format <= dataformat.Newest(); format++ {
-		logs, err := recording.Read(fmt.Sprintf("testdata/format%d.log.gz", format))
+		logs, err := recording.Read(recording.Path("testdata", format))
 		if format == dataformat.Newest() && errors.Is(err, fs.ErrNotExist) {
 			continue // it is not released yet
 		}
 		if err != nil || len(logs) == 0 {
 			t.Fatalf("format %d has no logs: %v", format, err)
 		}
+		t.Run(fmt.Sprint("format", format), func(t *testing.T) {
+			t.Parallel()
+			test(t, format, logs)
+		})
+	}
+}
+
+// Each release has recorded logs of its format. If this test fails, an entry no longer
+// does what it did: mend the code, and never the recording.
+func TestRecordedLogsReplayAsTheyWereReleased(t *testing.T) {
+	forEachRecording(t, func(t *testing.T, _ dataformat.Version, logs []recording.Log) {
 		for _, log := range logs {
-			t.Run(fmt.Sprintf("format%d/%s", format, log.Name), func(t *testing.T) {
+			t.Run(log.Name, func(t *testing.T) {
 				t.Parallel()
 				replay(t, log, "in one run", nil)
 				replay(t, log, "with reopenings", (*replica).reopen)
 				replay(t, log, "through snapshots", (*replica).replace)
 			})
 		}
-	}
+	})
 }
 
 // replay compares each entry's results, and the rows wherever they were recorded. There it also interrupts the store.

@@ -15,7 +15,8 @@ const (
 	V1 Version = 1
 	// V2 adds what docs/operations.md lists under "Data formats".
 	V2 Version = 2
-	// V3 adds the safe defaults: rules that inherit, protected and held counters, and the cluster's seed.
+	// V3 adds the safe defaults: rules that inherit, protected and held counters, and the cluster's seed. It also adds
+	// tallies, sites, limits on the store and on tokens, and every operation and rule option whose table names V3.
 	V3 Version = 3
 )
 

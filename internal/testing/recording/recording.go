@@ -9,6 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+
+	"github.com/incrd/incrd/fsm/dataformat"
 )
 
 // A Log is the entries of one cluster.
@@ -28,8 +31,16 @@ type Entry struct {
 	Rows []Table
 }
 
-// Write stores logs in a file.
+// Path names the file of a data format's logs in a folder.
+func Path(dir string, format dataformat.Version) string {
+	return filepath.Join(dir, fmt.Sprintf("format%d.log.gz", format))
+}
+
+// Write stores logs in a file, which must be new.
 func Write(path string, logs []Log) error {
+	if _, err := os.Stat(path); err == nil {
+		return fmt.Errorf("%s exists, and a released format's logs must stay as they are", path)
+	}
 	var b bytes.Buffer
 	zipped, err := gzip.NewWriterLevel(&b, gzip.BestCompression)
 	if err != nil {

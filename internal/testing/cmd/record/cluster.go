@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/testing/recording"
 )
 
@@ -29,11 +31,12 @@ type cluster struct {
 	log      recording.Log
 	store    *fsm.Store
 
-	format      int
+	format      dataformat.Version
 	index, term uint64
 	// trueMs is the majority's time, and leadMs how far the leader's is ahead of it.
 	trueMs, leadMs int64
 	sessions       [6]uint64 // the number of each one's latest request
+	room           op.Room   // that of every entry
 
 	// theme, keys and patterns are what operations are drawn from at present.
 	theme          theme
@@ -44,7 +47,7 @@ type cluster struct {
 // newCluster begins a log. If another cluster is lost, it ends that one's, and begins from its restored copy.
 func (r *recorder) newCluster(name string, lost *cluster) *cluster {
 	c := &cluster{
-		Rand: r.random, recorder: r, log: recording.Log{Name: name}, format: 1, term: 1,
+		Rand: r.random, recorder: r, log: recording.Log{Name: name}, format: dataformat.V1, term: 1,
 		trueMs: time.Date(2026, time.December, 28, 9, 0, 0, 0, time.UTC).UnixMilli(),
 	}
 	var err error
@@ -55,12 +58,32 @@ func (r *recorder) newCluster(name string, lost *cluster) *cluster {
 	}
 	lost.hashRows()
 	c.format, c.index, c.trueMs, c.ids = lost.format, 1, lost.trueMs+minuteMs, lost.ids
-	restore(lost, time.UnixMilli(c.trueMs))
+	lost.restore(time.UnixMilli(c.trueMs))
 	c.log.Snapshot = lost.snapshot()
 	lost.end()
 	_, err = c.store.Restore(bytes.NewReader(c.log.Snapshot))
 	check(err)
 	return c
+}
+
+// restore makes the cluster's store the start of another, with some keys held.
+func (c *cluster) restore(now time.Time) {
+	_, err := c.store.Recover(fsm.Recovery{Skip: 1000, Now: now, Hold: []string{c.theme.name + ":1*"}, Progress: func(int64) {}})
+	check(err)
+}
+
+// found takes a cluster that has served nothing to the newest format.
+func (c *cluster) found(home site.Site) { c.activate(dataformat.Newest(), home) }
+
+func (c *cluster) activateNext() {
+	c.hashRows()
+	c.activate(c.format+1, site.None)
+}
+
+func (c *cluster) activate(format dataformat.Version, home site.Site) {
+	c.format = format
+	c.commit(op.Entry{Header: c.header(op.Activate), Seed: op.NewSeed(), Site: home})
+	c.hashRows()
 }
 
 func (c *cluster) end() {
@@ -114,18 +137,14 @@ func (c *cluster) passTime() {
 // commit applies an entry in the present term, and records it.
 func (c *cluster) commit(entry op.Entry) *fsm.Outcome {
 	c.index++
-	entry.NowMs = c.nowMs()
-	data := encode(c, entry)
+	entry.Format, entry.NowMs, entry.LeadMs, entry.Room = c.format, c.nowMs(), max(c.leadMs, 0), c.room
+	data := entry.Encode()
 	outcome, err := c.store.Apply(c.index, c.term, data)
 	check(err)
 	c.log.Entries = append(c.log.Entries, recording.Entry{Index: c.index, Term: c.term, Data: data, Outcome: recording.HashOutcome(outcome)})
 	for i, results := range outcome.Results {
 		for j, res := range results {
-			o := entry.Requests[i].Ops[j]
-			c.remember(o, res)
-			if res.Code == op.OK {
-				c.recorder.succeeded[o.Kind] = true
-			}
+			c.remember(entry.Requests[i].Ops[j], res)
 		}
 	}
 	if len(c.log.Entries)%rowsInterval == 0 {
@@ -148,13 +167,15 @@ func (c *cluster) send(ops ...op.Op) []op.Result {
 }
 
 // request draws a pipeline. Some belong to a session, and some were partly served by the leader.
-func (c *cluster) request() (req op.Request) {
+func (c *cluster) request() op.Request {
+	req := c.sender()
 	for range 1 + c.IntN(3) {
 		req.Ops = append(req.Ops, c.draw()...)
 	}
 	if c.oneIn(8) {
 		req.Ops = joined(req.Ops...)
 	}
+	c.addContext(&req)
 	if c.oneIn(3) {
 		session := c.IntN(1 + c.IntN(len(c.sessions))) // the last ones are rare, and so grow old
 		c.sessions[session]++
@@ -171,6 +192,7 @@ func (c *cluster) request() (req op.Request) {
 // step commits one random entry, or the few of a change of leader.
 func (c *cluster) step() {
 	c.passTime()
+	c.changeRoom()
 	switch n := c.IntN(200); {
 	case n < 3:
 		c.changeLeader()

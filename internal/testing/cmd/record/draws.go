@@ -18,12 +18,15 @@ type draw struct {
 	ops    func(*cluster) []op.Op
 }
 
+// drawsByFormat has what each data format adds, from format 1 on.
+var drawsByFormat = [][]draw{drawsOfFormat1, drawsOfFormat2, drawsOfFormat3}
+
 // favour multiplies the weight of a theme's own draws.
 const favour = 6
 
 func (c *cluster) draw() []op.Op {
 	var urn []draw
-	for _, d := range slices.Concat(drawsOfFormat1, drawsOfLaterFormats(c)) {
+	for _, d := range slices.Concat(drawsByFormat[:c.format]...) {
 		if c.theme.favoured(d.name) {
 			d.weight *= favour
 		}
@@ -48,7 +51,7 @@ var drawsOfFormat1 = []draw{
 		return op.Op{Kind: op.KindNext, Flags: c.maybe(10, op.IfPresent), Key: c.key()}
 	})},
 	{"once", 3, one(func(c *cluster) op.Op {
-		once := op.NextOnce(c.key(), fmt.Append(nil, "order", c.IntN(12)))
+		once := op.NextOnce(c.key(), c.requestID())
 		once.SetCaller(pick(c, []op.TokenHash{"", "a", "b"}))
 		return once
 	})},
@@ -73,12 +76,7 @@ var drawsOfFormat1 = []draw{
 	})},
 
 	{"rule", 2, one(func(c *cluster) op.Op { return maybeCascading(c, c.ruleSet(c.pattern(), c.themedRule())) })},
-	{"option", 2, one(func(c *cluster) op.Op {
-		if c.oneIn(10) {
-			return c.oddRuleSet()
-		}
-		return maybeCascading(c, c.ruleSet(c.pattern(), c.anyRule()))
-	})},
+	{"option", 2, one(func(c *cluster) op.Op { return maybeCascading(c, c.ruleSet(c.pattern(), c.anyRule())) })},
 	{"ruleDel", 2, one(func(c *cluster) op.Op { return ruleDel(c.pattern()) })},
 	{"token", 1, func(c *cluster) []op.Op {
 		add := c.tokenAdd()

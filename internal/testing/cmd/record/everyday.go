@@ -4,26 +4,24 @@ import (
 	"fmt"
 
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 )
 
-// recordEveryday leaves nothing to chance in the commonest cases. In each format, it gives each
-// of the themes' rules one of each command, on a key that is missing and on one that has issued.
+// recordEveryday leaves nothing to chance in the commonest cases. It gives each of the themes' rules one of each command,
+// on a key that is missing and on one that has issued.
 func (r *recorder) recordEveryday() {
-	c := r.newCluster("everyday", nil)
-	for {
+	for _, home := range []site.Site{site.None, ownSite} {
+		c := r.newCluster("everyday at site "+home.String(), nil)
+		c.found(home)
 		for _, t := range themes {
 			for _, rule := range t.rules {
-				if _, ok := c.patchOf(rule); ok {
+				if t.site == home {
 					c.tryCommandsUnder(rule)
 				}
 			}
 		}
-		if c.format == newestFormat() {
-			break
-		}
-		c.activateNext()
+		c.end()
 	}
-	c.end()
 }
 
 var everydayCommands = []op.Op{
@@ -31,6 +29,9 @@ var everydayCommands = []op.Op{
 	op.Incr(nil, -1),
 	{Kind: op.KindSet, Flags: op.IfMissing},
 	op.Set(nil, 5000).WithDeadline(minuteMs).With(op.Relative),
+	op.Set(nil, 1).With(op.IfMissing),
+	op.Incr(nil, 1).With(op.AfterRead),
+	{Kind: op.KindNext, Flags: op.Undisguised},
 	op.Raise(nil, 7),
 	op.Range(nil, 10, 0),
 	op.Range(nil, 10, 0).With(op.RuleSized),
@@ -51,10 +52,6 @@ func (c *cluster) tryCommandsUnder(rule string) {
 		}
 	}
 	c.send(ops...)
-	for _, unlock := range []string{"PROTECT no", "LEDGER no PAUSED no"} {
-		if _, ok := c.patchOf(unlock); ok {
-			c.send(c.ruleSet("k*", unlock))
-		}
-	}
+	c.send(c.ruleSet("k*", "PROTECT no LEDGER no PAUSED no"))
 	c.send(append(drops, op.Op{Kind: op.KindRuleDel, Key: []byte("k*")})...)
 }

@@ -10,13 +10,6 @@ import (
 
 // This file draws what format 2 adds.
 
-func drawsOfLaterFormats(c *cluster) []draw {
-	if c.format < 2 {
-		return nil
-	}
-	return drawsOfFormat2
-}
-
 var drawsOfFormat2 = []draw{
 	{"incrWithin", 3, one(func(c *cluster) op.Op {
 		bounds := op.Bounds{Lower: math.MinInt64, Upper: math.MaxInt64, Saturate: c.oneIn(2)}
@@ -134,7 +127,8 @@ func (c *cluster) resetClock() {
 // runScript logs the effects of a few commands, of which some may fail. Where none does,
 // the leader sometimes foresees another result than the store's.
 func (c *cluster) runScript() {
-	trial := c.store.Try(c.nowMs(), op.Room{})
+	trial, req := c.store.Try(c.nowMs(), c.room), c.sender()
+	trial.SetSender(req.By, req.Quota)
 	var effects op.Effects
 	var ops []op.Op
 	for commands := 1 + c.IntN(4); commands > 0; {
@@ -144,9 +138,10 @@ func (c *cluster) runScript() {
 	}
 	results := trial.Run(ops, c.zones())
 	trial.Release()
-	if c.oneIn(10) && !slices.ContainsFunc(results, func(res op.Result) bool { return res.Code >= op.Failed }) {
+	if c.oneIn(10) && ops[0].Kind != op.KindRange && !slices.ContainsFunc(results, func(res op.Result) bool { return res.Code >= op.Failed }) {
 		results[0] = op.Issue{Last: results[0].Value() + 1}.Result()
 	}
 	effects.Add(ops, results)
-	c.commit(c.renewal(op.Request{Ops: []op.Op{effects.Op(fmt.Sprintf(":%d\r\n", results[0].Value()))}}, c.request()))
+	req.Ops = []op.Op{effects.Op(fmt.Sprintf(":%d\r\n", results[0].Value()))}
+	c.commit(c.renewal(req, c.request()))
 }

@@ -3,35 +3,27 @@ package main
 import (
 	"fmt"
 
+	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/site"
 )
 
 // manyKeys is more than one entry changes at once from format 2 on, and fewerKeys is not.
 const manyKeys, fewerKeys = 4400, 4000
 
 var (
-	largeTheme = theme{"big", []string{"REWIND allow", "FORMAT B{n:3}", "PROTECT no"}, "incr next get watch", shortLeaps}
+	largeTheme = theme{"big", []string{"REWIND allow", "FORMAT B{n:3}", "PROTECT no"}, "incr next get watch", shortLeaps, site.None}
 	flush      = op.Op{Kind: op.KindFlush}
 )
 
-// recordLargeWork has flushes and rule changes over thousands of keys, in each format.
+// recordLargeWork has flushes, drops and rule changes over thousands of keys.
 func (r *recorder) recordLargeWork() {
 	c := r.newCluster("large work", nil)
 	c.turnTo(largeTheme)
+	c.activate(dataformat.Newest()-1, site.None)
 	c.send(c.ruleSet("*", "REWIND allow"))
-
-	// Format 1 does each at once.
-	c.fill(manyKeys)
-	endsIn(op.OK, c.send(c.ruleSet("big:*", "FORMAT {yyyy}-{n}"), ruleDel("big:*")))
-	endsIn(op.OK, c.send(c.togglingProtection(10)...))
-	endsIn(op.Failed, c.send(op.Incr(bigKey(999), 1), c.ruleSet("big:*", "FORMAT B-{n:6}")))
-	c.hashRows()
-	endsIn(op.OK, c.send(flush))
-
-	for c.format < newestFormat() {
-		c.activateNext()
-		c.workInPieces()
-	}
+	c.activateAmidWork()
+	c.workInPieces()
 	c.end()
 }
 
@@ -46,13 +38,13 @@ func ruleDel(pattern string) op.Op { return op.Op{Kind: op.KindRuleDel, Key: []b
 
 func bigKey(i int) []byte { return fmt.Append(nil, "big:", i) }
 
-// fill makes keys that have not issued. Half of them have a deadline.
+// fill has a token make keys that have not issued. Half of them have a deadline.
 func (c *cluster) fill(keys int) {
 	var ops []op.Op
 	for i := range keys {
 		ops = append(ops, op.Set(bigKey(i), 3).WithDeadline(int64(i%2)*30*dayMs).With(op.Relative*op.Flags(i%2)))
 	}
-	c.send(ops...)
+	c.commit(c.renewal(op.Request{Ops: ops, Quota: op.Quota{Token: 1}}))
 }
 
 // togglingProtection is a block of rule changes, every second one of which visits all the keys.

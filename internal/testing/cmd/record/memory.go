@@ -6,7 +6,8 @@ import (
 
 // memory is what a cluster's results have told it, so that later operations can refer to them.
 type memory struct {
-	// ids has each op.KindNext that issued, watches each op.KindWatch, grants each op.KindLease that granted, and reservations each op.KindReserve.
+	// ids has each op.KindNext or op.KindNextWith that issued, watches each op.KindWatch, grants each op.KindLease that
+	// granted, and reservations each op.KindReserve.
 	ids, watches, grants, reservations []answered
 }
 
@@ -18,7 +19,7 @@ type answered struct {
 func (m *memory) remember(o op.Op, res op.Result) {
 	switch a := (answered{o, res}); {
 	case res.Code != op.OK:
-	case o.Kind == op.KindNext:
+	case o.Kind.Formats():
 		m.ids = append(m.ids, a)
 	case o.Kind == op.KindWatch:
 		m.watches = append(m.watches, a)

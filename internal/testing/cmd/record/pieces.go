@@ -7,6 +7,19 @@ import (
 	"github.com/incrd/incrd/internal/testing/rawop"
 )
 
+// activateAmidWork has the newest format finish a refit that the format before has begun.
+func (c *cluster) activateAmidWork() {
+	c.fill(manyKeys)
+	c.refitDates()
+	c.activateNext()
+	c.finishWork()
+	c.dropBusyKeys()
+	endsIn(op.OK, c.insistAmid(func() {}, ruleDel("big:*")))
+	c.idle()
+	endsIn(op.OK, c.insistAmid(func() {}, flush))
+	c.idle()
+}
+
 // workInPieces has surveys, refits and purges. It begins and ends without keys.
 func (c *cluster) workInPieces() {
 	// One entry visits only so many keys.
@@ -14,7 +27,7 @@ func (c *cluster) workInPieces() {
 	endsIn(op.Failed, c.send(joined(append(c.togglingProtection(8), flush)...)...))
 	endsIn(op.Rejected, c.commit(c.renewal(op.Request{Ops: c.togglingProtection(2)}, op.Request{Ops: c.togglingProtection(1)})).Results[1])
 
-	for _, scene := range []func(){c.refitDates, c.surveyIssuedKeys, c.abandonSurveys, c.refuseFlushes, c.overlapRefit, c.keepLedgers} {
+	for _, scene := range []func(){c.refitDates, c.surveyIssuedKeys, c.abandonSurveys, c.refuseFlushes, c.dropByPattern, c.overlapRefit, c.keepLedgers} {
 		c.fill(manyKeys)
 		scene()
 		c.finishWork()
@@ -84,7 +97,7 @@ func (c *cluster) overlapRefit() {
 func (c *cluster) keepLedgers() {
 	cascade := func(rule string) { endsIn(op.OK, c.insist(c.ruleSet("big*", rule).With(op.Cascade))) }
 	c.send(c.ruleSet("big:*", "STEP 5"))
-	cascade("MODE gapless LEDGER yes")
+	cascade("MODE gapless LEDGER yes REWIND allow")
 	next := slices.Repeat([]op.Op{{Kind: op.KindNext, Key: bigKey(1)}}, 2100)
 	c.send(next...)
 	cascade("LEDGER 1")
@@ -92,6 +105,16 @@ func (c *cluster) keepLedgers() {
 	c.finishWork()
 	c.send(next...)
 	cascade("LEDGER no")
+}
+
+// dropByPattern has a drop that one key refuses, and one that is forced.
+func (c *cluster) dropByPattern() {
+	drop := op.DropAll([]byte("big:*"))
+	c.send(op.Range(bigKey(999), 5, 1))
+	endsIn(op.Failed, c.insistAmid(func() {}, drop))
+	endsIn(op.OK, c.insist(drop.With(op.Forced)))
+	c.send(op.Op{Kind: op.KindSize}, op.Raise(bigKey(2), 1), drop)
+	c.hashRows()
 }
 
 // busyKeys lie all along the order in which the work goes through the rows.
@@ -125,11 +148,12 @@ func (c *cluster) insistAmid(other func(), o op.Op) []op.Result {
 		if deferred, _ := results[0].Deferred(); !deferred {
 			return results
 		}
-		for step := op.SurveyGoesOn; step != op.SurveyDone; other() {
-			switch step = c.send(op.Survey(&o))[0].SurveyStep(); step {
+		for step, survey := op.SurveyGoesOn, op.Survey(&o); step != op.SurveyDone; other() {
+			switch step = c.send(survey)[0].SurveyStep(); step {
 			case op.SurveyWaits:
 				c.send(op.Sweep(true))
 			case op.SurveyGoesOn:
+				survey = op.NextSurvey(&o)
 				c.hashRows()
 			case op.SurveyDone:
 			}

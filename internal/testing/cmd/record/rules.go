@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -26,15 +25,17 @@ var options = []option{
 	{"MAX", []string{"none", "none", "40", "5000"}},
 	{"CREATE", []string{"auto", "auto", "auto", "explicit", "strict"}},
 	{"REWIND", []string{"refuse", "ignore", "allow"}},
-	{"PROTECT", []string{"no", "no", "yes"}},
-	{"FORMAT", []string{"none", "{n}", "N-{n:6}", "1{n:3}", "{yyyy}-{n}", "{key}{n:2}", "{code:4}", "{code:8}"}},
+	{"PROTECT", []string{"no", "no", "auto", "yes"}},
+	{"FORMAT", []string{"none", "{n}", "N-{n:6}", "1{n:3}", "{yyyy}-{n}", "{key}{n:2}", "{code:4}", "{code:8}", "{site}-{n}", "{wyyyy}{ww}-{n}"}},
 	{"ZONE", []string{"UTC", "Asia/Shanghai", "America/New_York"}},
-	{"RESET", []string{"auto", "auto", "never", "yearly", "monthly", "daily", "hourly"}},
+	{"RESET", []string{"auto", "auto", "never", "yearly", "monthly", "weekly", "daily", "hourly"}},
 	{"YEARSTART", []string{"01-01", "07-01"}},
-	{"ALPHABET", []string{"digits", "base32", "base62"}},
+	{"ALPHABET", []string{"digits", "base32", "base62", "consonants", "chars:0123456789ABCDEF"}},
 	{"SECRET", []string{secret, secret + secret}},
 	{"LEDGER", []string{"no", "yes", "1"}},
 	{"PAUSED", []string{"no", "no", "no", "yes"}},
+	{"TALLY", []string{"no", "yes"}},
+	{"SITE", []string{"own", "own", "any", "0", "2"}},
 }
 
 // patchOf reports false for options that the active format does not have.
@@ -45,7 +46,7 @@ func (c *cluster) patchOf(r string) (*rule.Patch, bool) {
 			return nil, false
 		}
 	}
-	return patch, admits(c, patch)
+	return patch, patch.Needs() <= c.format
 }
 
 func (c *cluster) drawRule(draw func() string) string {
@@ -66,7 +67,11 @@ func (c *cluster) anyRule() string {
 	return c.drawRule(func() (r string) {
 		for range 1 + c.IntN(2) {
 			o := pick(c, options)
-			r += o.name + " " + pick(c, o.values) + " "
+			value := pick(c, o.values)
+			if c.oneIn(6) {
+				value = "inherit"
+			}
+			r += o.name + " " + value + " "
 		}
 		return r
 	})
@@ -78,19 +83,4 @@ func (c *cluster) ruleSet(pattern, r string) op.Op {
 		panic("the active format has no rule " + r)
 	}
 	return op.Op{Kind: op.KindRuleSet, Flags: patternFlags(c, pattern), Key: []byte(pattern), Arg: patch.Encode()}
-}
-
-// oddRuleSet has a patch that no front end makes, and that only format 1 lets into a log:
-// it is cut short, or names an option that does not exist.
-func (c *cluster) oddRuleSet() op.Op {
-	o := c.ruleSet(c.pattern(), "STEP 3")
-	switch {
-	case c.format > 1:
-	case c.oneIn(2):
-		o.Arg = o.Arg[:len(o.Arg)-1]
-	default:
-		named, size := binary.Uvarint(o.Arg)
-		o.Arg = append(binary.AppendUvarint(nil, named|1<<63), o.Arg[size:]...)
-	}
-	return o
 }
