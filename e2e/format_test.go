@@ -61,11 +61,11 @@ func freshSiteFixture(t *testing.T) fixture {
 	return f
 }
 
-// pack writes the files that unpackFixture reads.
+// pack writes the files that unpackFixture reads. It leaves out the reserve, which is megabytes of random filler.
 func (f fixture) pack(t *testing.T, dir string) {
 	succeeds(t, os.MkdirAll(dir, 0o700))
 	succeeds(t, os.Rename(f.backup, filepath.Join(dir, "backup")))
-	outputIn(t, f.folder, nil, "tar", "--owner=0", "--group=0", "--numeric-owner", "-czf", filepath.Join(dir, "data.tar.gz"), ".")
+	outputIn(t, f.folder, nil, "tar", "--owner=0", "--group=0", "--numeric-owner", "--exclude=reserve", "-czf", filepath.Join(dir, "data.tar.gz"), ".")
 }
 
 func unpackFixture(t *testing.T, format dataformat.Version, dir string) fixture {
