@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/incrd/incrd/fsm/dataformat"
+	"github.com/incrd/incrd/fsm/site"
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
@@ -52,8 +54,29 @@ func TestTopRanksThroughAnyNode(t *testing.T) {
 	awaitReply(t, client, traffic, "SEQ.TOP EXHAUSTION", `key:padded limit:width .*key:capped limit:max .*key:busy `)
 
 	// One that has run out has no rate. It comes first until it is mended.
-	mentions(t, do(t, client, "INCR spent"), "would pass its MAX")
 	mentions(t, do(t, client, "SEQ.TOP EXHAUSTION COUNT 1"), "exhausted_in_seconds:0 key:spent", "remaining:0")
 	expect(t, client, "SEQ.DROP spent", "1")
 	awaitReply(t, client, traffic, "SEQ.TOP EXHAUSTION COUNT 1", "key:padded")
+}
+
+func TestSpentCountersAreRankedAfterARestart(t *testing.T) {
+	t.Parallel()
+	node := testcluster.Alone(t, testcluster.Options{})
+	configure(t, node.Client(), "SEQ.RULE SET idle MAX 5000", "SET idle 4999", "SEQ.RULE SET theirs SITE 5 CREATE strict")
+	expect(t, node.Client(), "SEQ.RAISE theirs 1", "1")
+	configure(t, node.Client(), "SEQ.SITE 0")
+	expectOnly := func(pattern string) {
+		awaitReply(t, node.Client(), func() {}, "SEQ.TOP EXHAUSTION", `^\[`+pattern+`\]$`)
+	}
+	const idle = `map\[exhausted_in_seconds:<nil> key:idle limit:max rate:0 remaining:1 value:4999\]`
+	expectOnly(idle)
+	awaitSeries(t, node, map[string]float64{"key_exhaustion_seconds": math.Inf(1), "key_nearly_spent": 1, "key_forecast_incomplete": 0})
+
+	home, _ := site.Parse("0")
+	number(t, node.Client(), fmt.Sprint("INCRBY share ", home.Share().Last))
+	node.Kill()
+	node.Start()
+	expectOnly(`map\[exhausted_in_seconds:0 key:share [^]]*\] ` + idle)
+	awaitSeries(t, node, map[string]float64{"key_exhaustion_seconds": 0})
+	node.AwaitLog("a counter has run out")
 }

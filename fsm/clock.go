@@ -18,6 +18,7 @@ func (t *txn) resetClock(o *op.Op) op.Result {
 	t.state.generationMs = min(t.state.generationMs, t.nowMs)
 	t.state.clockResets++
 	t.dropSurvey() // the survey skipped expired counters, which may now be live again
+	t.shortlist.reviewAll()
 	for _, g := range t.positionedSettings() {
 		rec := decodeRecord(t.rows.Get(positionKey(g)))
 		rec.deadlineMs -= leadMs // otherwise the clock's lead would count as the generator's debt

@@ -123,6 +123,7 @@ func (t *txn) saveLeased(c *counter, grantIndex int64) {
 	}
 	t.rows.Put(c.row, c.append(t.scratch[:0]))
 	c.stored = c.record
+	t.shortlist.noteSave(c)
 	if s := t.work.survey; s != nil && t.inspect(s, new(*c)) {
 		t.saveSurvey(s)
 	}

@@ -84,7 +84,7 @@ func TestAFormatGivesNoTwoKeysTheSameID(t *testing.T) {
 	} {
 		h.run(h.ruleOp(format, "FORMAT", format), keyOp(op.KindRaise, format, 998))
 		h.want(keyOp(op.KindNext, format, 0), 999)
-		if res := h.run(keyOp(op.KindNext, format, 0)); res.PastEnd() != capped {
+		if res := h.run(keyOp(op.KindNext, format, 0)); (res.Cause() == op.Exhausted) != capped {
 			t.Errorf("%s at 1000: %+v", format, res)
 		}
 	}

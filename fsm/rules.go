@@ -63,9 +63,11 @@ func (t *txn) deleteRule(o *op.Op) op.Result {
 func (t *txn) saveRules(written []*rule.Rule, deleted ...*rule.Rule) {
 	for _, r := range deleted {
 		t.rows.Delete(ruleTable + r.Pattern)
+		t.shortlist.review(r.ParsedPattern())
 	}
 	for _, r := range written {
 		t.replace(ruleTable+r.Pattern, r.Append(nil))
+		t.shortlist.review(r.ParsedPattern())
 	}
 	t.catalog.update(func() {
 		for _, r := range deleted {

@@ -208,6 +208,7 @@ func (t *txn) latestForeignUse(home site.Site) (worker, untilMs int64, complete 
 func (t *txn) takeSite(home site.Site) {
 	t.state.Site = home
 	t.catalog.update(func() { t.catalog.rules.TakeSite(home) })
+	t.shortlist.reviewAll()
 	for _, g := range t.catalog.Generators() {
 		old := g.Generator
 		if home.HasWorker(g.Worker, g.MaxWorker()) {

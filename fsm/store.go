@@ -29,9 +29,10 @@ type Store struct {
 
 	limits Limits
 
-	mu    sync.Mutex // protects state and work, and serializes entries, reads and restores
-	state State
-	work  work
+	mu        sync.Mutex // protects the fields below, and serializes entries, reads and restores
+	state     State
+	work      work
+	shortlist shortlist
 }
 
 // After either of these errors, the store's file must be built anew from a snapshot and the log.
@@ -67,7 +68,7 @@ func InMemory(limits Limits) *Store {
 }
 
 func newStore(db *storage.DB, limits Limits) (*Store, error) {
-	s := &Store{rows: db, Catalog: new(Catalog), limits: limits}
+	s := &Store{rows: db, Catalog: new(Catalog), limits: limits, shortlist: newShortlist()}
 	if err := s.load(); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -94,7 +95,9 @@ func (s *Store) load() (err error) {
 }
 
 func (s *Store) newTxn(tx *storage.Tx, nowMs int64) *txn {
-	return &txn{rows: tx, state: &s.state, catalog: s.Catalog, work: &s.work, limits: &s.limits, format: s.state.Format, nowMs: nowMs}
+	return &txn{
+		rows: tx, state: &s.state, catalog: s.Catalog, work: &s.work, shortlist: &s.shortlist, limits: &s.limits, format: s.state.Format, nowMs: nowMs,
+	}
 }
 
 func (s *Store) publish() { s.published.Store(new(s.state)) }

@@ -15,7 +15,7 @@ func (s *Store) Try(nowMs int64, room op.Room) *Trial {
 	defer s.mu.Unlock()
 	t := s.newTxn(s.rows.Freeze(), max(nowMs, s.state.NowMs))
 	t.state, t.work, t.room, t.trial = new(s.state), new(s.work), room, true
-	t.work.survey = nil
+	t.work.survey, t.shortlist = nil, nil
 	return &Trial{t}
 }
 

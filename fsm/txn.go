@@ -20,6 +20,8 @@ type txn struct {
 	nowMs   int64
 	zones   map[string]int64
 	room    op.Room
+	// shortlist is nil unless the rows are the store's own.
+	shortlist *shortlist
 	// by and quota are those of the running request.
 	by    string
 	quota op.Quota

@@ -48,7 +48,7 @@ func nodeConfigUpTo(t testing.TB, format dataformat.Version) Config {
 		}
 	})
 	cfg.Refusals = &stats.Refusals
-	cfg.Issuer = issuer.New(node, Scripts(cfg.Refusals, cfg.Log), stats, cfg.Log)
+	cfg.Issuer = issuer.New(node, Scripts(issuer.NewDescriber(node, cfg.Log), cfg.Refusals, cfg.Log), stats, cfg.Log)
 	t.Cleanup(cfg.Issuer.Close)
 	cfg.Node = node
 	return cfg

@@ -47,8 +47,8 @@ func scriptableCommands() table {
 var errLongCommandReply = fmt.Errorf("a command's reply exceeded the limit of %d KiB within a script; ask for fewer IDs or keys", wire.ChunkBytes>>10)
 
 // Scripts returns what a node's issuer needs to run scripts.
-func Scripts(refusals *issuer.Refusals, log *slog.Logger) pipeline.Scripts {
-	server := &Server{commands: scriptableCommands(), cfg: Config{Refusals: refusals, Log: log}}
+func Scripts(describer issuer.Describer, refusals *issuer.Refusals, log *slog.Logger) pipeline.Scripts {
+	server := &Server{commands: scriptableCommands(), describer: describer, cfg: Config{Refusals: refusals, Log: log}}
 	return scripting.NewRunner(redisVersion, func() scripting.Commands { return &scriptConn{conn: conn{server: server, batch: new(batch)}} })
 }
 

@@ -184,15 +184,20 @@ func planFloor(c *conn, args [][]byte) (render, error) {
 	return renderOK, nil
 }
 
+// A describer is the node's issuer or, for scripts, an issuer.Describer.
+type describer interface {
+	Describe(key []byte, res *op.Result) issuer.Description
+}
+
 func renderInfo(c *conn, ops []op.Op, results []op.Result) {
 	if results[0].Code == op.Missing {
 		c.Null()
 		return
 	}
-	d := issuer.Describe(&results[0])
-	seconds := d.SecondsLeft()
+	d := c.server.describer.Describe(ops[0].Key, &results[0])
+	seconds := d.Lasts(d.Remaining)
 	local := d.Rule.Mode == rule.Local
-	width, padded := d.Rule.Width(d.Value)
+	width, padded := d.Width()
 	secretID := d.Rule.SecretID()
 	warning := d.Warning(c.server.cfg.Issuer, ops[0].Key)
 	c.Map(9 + 2*count(local) + count(d.Rule.Paused()) + count(d.Held) + count(d.Rule.Tally()) + count(d.Database != 0) + count(secretID != "") +
@@ -226,9 +231,9 @@ func renderInfo(c *conn, ops []op.Op, results []op.Result) {
 		c.Field("secret_id", secretID)
 	}
 	if padded {
-		seconds, ends := width.SecondsLeft(d.Rate)
+		seconds := d.Lasts(width.Left)
 		c.IntField("width_remaining", width.Left)
-		c.OptionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), ends)
+		c.OptionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
 	}
 	if warning != "" {
 		c.Field("warning", warning)

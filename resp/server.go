@@ -54,6 +54,7 @@ type Server struct {
 	listener  net.Listener
 	commands  table
 	formats   formatGate
+	describer describer
 	sentinel  bool
 	started   time.Time
 	announced announcement
@@ -82,7 +83,7 @@ func Serve(listener net.Listener, cfg Config) *Server {
 func newServer(listener net.Listener, cfg Config, commands table) *Server {
 	s := &Server{
 		cfg: cfg, listener: listener, commands: commands, started: time.Now(), conns: map[*conn]struct{}{},
-		turnaways: make(chan struct{}, cmp.Or(cfg.MaxRefusals, defaultRefusals)), formats: cfg.Issuer,
+		turnaways: make(chan struct{}, cmp.Or(cfg.MaxRefusals, defaultRefusals)), formats: cfg.Issuer, describer: cfg.Issuer,
 		access: credentials.Access{Passwords: cfg.Passwords, AllowAnonymous: cfg.AllowAnonymous},
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())

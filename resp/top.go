@@ -12,6 +12,10 @@ import (
 
 const defaultTop = 10
 
+// errUnread stands in for a list that may lack the most urgent counter, since a list has no way to say so.
+const errUnread = op.Error("LOADING the leader is still reading all counters, after an election or a change of rules; " +
+	"the status page shows those found so far; it is safe to retry")
+
 // No token may run SEQ.TOP: as with KEYS, the reply is about all keys.
 func topCommands() []command {
 	return []command{{
@@ -59,6 +63,8 @@ func (c *conn) top(args [][]byte) ([]issuer.Ranked, error) {
 	counters := rankings.Nearest
 	if busiest {
 		counters = rankings.Busiest
+	} else if rankings.Gap == op.UnreadCounters {
+		return nil, errUnread
 	}
 	return counters[:min(len(counters), int(n))], err
 }

@@ -20,6 +20,9 @@ type Generator struct {
 	NextWorker int64
 }
 
+// Used reports whether any ID may have been made under the generator's name.
+func (g Generator) Used() bool { return g.Issued || g.Leased }
+
 // EncodeSettings encodes settings for operations, results and row keys. The width of the shard comes last, and only if
 // there is one, so all other settings have the bytes that data formats 1 and 2 gave them.
 func EncodeSettings(g snowflake.Generator) []byte {

@@ -146,6 +146,3 @@ func (r Result) causedBy(cause Cause) Result {
 	r.m = int64(cause)
 	return r
 }
-
-// PastEnd reports whether a request for IDs failed because too few are left.
-func (r *Result) PastEnd() bool { return r.Cause() == Exhausted || r.Cause() == overflowed }

@@ -300,15 +300,28 @@ func (v Reservation) Result() Result {
 type Ranking struct {
 	// Busiest have the highest rates. Nearest will run out soonest, or have run out.
 	Busiest, Nearest []string
+	Gap              RankingGap
 }
+
+// A RankingGap says why a Ranking may lack counters. The higher gap is the graver.
+type RankingGap int64
+
+// The gaps.
+const (
+	NoGap RankingGap = iota
+	// UnmeasuredRates lasts a few seconds, after a change of the leader or of many keys in use.
+	UnmeasuredRates
+	// UnreadCounters lasts while the leader reads its store, after a change of the leader or of a rule.
+	UnreadCounters
+)
 
 // Ranking reads the result of a KindRanking.
 func (r *Result) Ranking() Ranking {
 	in := codec.NewReader([]byte(r.Text))
-	return Ranking{in.Strings(), in.Strings()}
+	return Ranking{in.Strings(), in.Strings(), RankingGap(r.n)}
 }
 
 // Result is the inverse of Result.Ranking.
 func (v Ranking) Result() Result {
-	return Result{Code: OK, Text: string(codec.AppendStrings(codec.AppendStrings(nil, v.Busiest), v.Nearest))}
+	return Result{Code: OK, n: int64(v.Gap), Text: string(codec.AppendStrings(codec.AppendStrings(nil, v.Busiest), v.Nearest))}
 }

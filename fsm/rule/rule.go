@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
@@ -277,9 +276,6 @@ func (r *Rule) validate() error {
 	}
 	return nil
 }
-
-// PeriodLength is about how long numbering runs before it restarts, or 0 if it never does.
-func (r *Rule) PeriodLength() time.Duration { return r.Template.PeriodLength() }
 
 // Origin is the value that a key counts up from, unless a floor is higher.
 func (r *Rule) Origin() int64 {

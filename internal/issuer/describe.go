@@ -2,12 +2,13 @@ package issuer
 
 import (
 	"fmt"
-	"math"
+	"log/slog"
 	"strings"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
+	"github.com/incrd/incrd/raftnode"
 )
 
 // A Description is what SEQ.INFO says of a counter.
@@ -27,42 +28,70 @@ type Description struct {
 	RaisedTo int64
 	// Rate is in IDs per second.
 	Rate float64
-	// Remaining is how many IDs are left.
+	// Remaining is how many IDs are left, in the present period if numbering restarts.
 	Remaining int64
+
+	// current is what the next ID counts on from. It differs from Value once the counter's period is over.
+	current int64
+	// restartsIn is as in a rule.Pace.
+	restartsIn float64
+}
+
+// A Describer adds the present time to the leader's answers about counters. It is safe for concurrent use.
+type Describer struct {
+	node  node
+	zones *zones
+}
+
+// NewDescriber is for scripts, which have no Issuer.
+func NewDescriber(node *raftnode.Node, log *slog.Logger) Describer {
+	return Describer{node, newZones(log)}
+}
+
+func (dr Describer) moment() fsm.Moment {
+	return fsm.Moment{NowMs: max(dr.node.Now().UnixMs, dr.node.Store().State().NowMs), ZoneOffset: dr.zones.offset}
 }
 
 // Describe reads the result of an op.KindInfo that found its key.
-func Describe(res *op.Result) Description {
-	info, usage := fsm.DecodeInfo(res.Text), res.Usage()
+func (dr Describer) Describe(key []byte, res *op.Result) Description {
+	info, usage, now := fsm.DecodeInfo(res.Text), res.Usage(), dr.moment()
 	d := Description{
 		Rule: info.Rule, Value: usage.Value, Reserved: info.Value, Step: usage.RangeSize, Rate: usage.Rate,
 		Lent: info.Lent, LentToClients: info.Lent && !info.Loans.NodesOnly, RaisedTo: info.Loans.Floor,
-		Held: info.Held, Database: info.Database,
+		Held: info.Held, Database: info.Database, current: usage.Value,
 	}
 	if info.Rule.Step > 0 {
 		d.Step = info.Rule.Step
 	}
-	_, d.Remaining = info.Rule.Following(d.Value)
+	untilNextPeriod := now.UntilNextPeriod(&d.Rule)
+	if d.Rule.Dated() {
+		// The answer lacks the counter's period, which this node's store has. If the two have different values, the
+		// counter has just been used, and so is in the present period.
+		if standing, live := dr.node.Store().Standing(key, now); live && standing.Stored == d.Value {
+			d.current, untilNextPeriod = standing.Value, standing.UntilNextPeriod
+		}
+	}
+	d.restartsIn = min(untilNextPeriod, now.UntilDeadline(info.DeadlineMs))
+	_, d.Remaining = d.Rule.Following(d.current)
 	return d
 }
 
-// SecondsLeft is the time until the counter runs out at its recent rate, or +Inf.
-func (d *Description) SecondsLeft() float64 {
-	switch {
-	case d.Remaining == 0:
-		return 0
-	case d.Rate == 0:
-		return math.Inf(1)
-	default:
-		return float64(d.Remaining) / d.Rate
-	}
-}
+func (d *Description) pace() rule.Pace { return rule.Pace{Rate: d.Rate, RestartsIn: d.restartsIn} }
+
+// Lasts is the seconds until the counter has issued so many IDs. It is +Inf if the counter is idle, or restarts sooner.
+func (d *Description) Lasts(ids int64) float64 { return d.pace().Lasts(ids) }
+
+// Width reports false unless the rule has a width that the counter can outgrow.
+func (d *Description) Width() (rule.Width, bool) { return d.Rule.Width(d.current) }
+
+// Outlook says when the counter runs out.
+func (d *Description) Outlook() rule.Outlook { return d.Rule.Outlook(d.current, d.pace()) }
 
 // Warning returns the warning of SEQ.INFO, or the empty string. is may be nil, as in a script, which never uses a
 // node's own ranges.
 func (d *Description) Warning(is *Issuer, key []byte) string {
 	var warnings []string
-	if width, _ := d.Rule.Width(d.Value); width.Nearly {
+	if width, _ := d.Width(); width.Nearly {
 		warnings = append(warnings, fmt.Sprintf("numbers above %d outgrow the width of the FORMAT, and may not fit their column; "+
 			"widen {n:width}, or set a MAX", width.Last))
 	}
@@ -71,28 +100,4 @@ func (d *Description) Warning(is *Issuer, key []byte) string {
 			"cannot serve it without a quorum; give MODE local to fewer keys", MaxLocalKeys))
 	}
 	return strings.Join(warnings, ". Also, ")
-}
-
-// An Outlook says when a counter runs out, at whichever comes first of its MAX and its width.
-type Outlook struct {
-	// Remaining is how many IDs are left within that limit.
-	Remaining int64
-	// Seconds is +Inf if the counter is not in use, or if its numbering restarts sooner.
-	Seconds float64
-	// OfWidth means that the limit is the width of its {n:width}, and not its MAX.
-	OfWidth bool
-}
-
-// Outlook ignores a width that the counter has already outgrown, since the counter goes on issuing.
-func (d *Description) Outlook() Outlook {
-	if width, padded := d.Rule.Width(d.Value); padded && d.Value <= width.Last {
-		if seconds, ends := width.SecondsLeft(d.Rate); ends {
-			return Outlook{width.Left, seconds, true}
-		}
-	}
-	seconds := d.SecondsLeft()
-	if period := d.Rule.PeriodLength(); period > 0 && seconds > period.Seconds() {
-		seconds = math.Inf(1)
-	}
-	return Outlook{Remaining: d.Remaining, Seconds: seconds}
 }

@@ -49,7 +49,7 @@ type node interface {
 
 // An Issuer serves one node's clients.
 type Issuer struct {
-	node    node
+	Describer
 	log     *slog.Logger
 	stats   *Stats
 	scripts pipeline.Scripts
@@ -76,7 +76,7 @@ func New(node *raftnode.Node, scripts pipeline.Scripts, stats *Stats, log *slog.
 func newIssuer(node node, stats *Stats, log *slog.Logger) *Issuer {
 	ctx, stop := context.WithCancel(context.Background())
 	is := &Issuer{
-		node: node, log: log, stats: stats, limits: cache.DefaultLimits, local: localKeys{keys: map[string]*localKey{}},
+		Describer: Describer{node, newZones(log)}, log: log, stats: stats, limits: cache.DefaultLimits, local: localKeys{keys: map[string]*localKey{}},
 		listingTurns: make(chan struct{}, longListings), stop: stop,
 	}
 	is.upkeep.Go(func() { is.keepStocked(ctx) })

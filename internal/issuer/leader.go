@@ -1,12 +1,13 @@
 package issuer
 
 import (
+	"context"
 	"math/rand/v2"
 	"sync"
 	"time"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
-	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/internal/pipeline"
 )
@@ -15,6 +16,8 @@ const (
 	maxGatherTime = 2 * time.Millisecond
 	// lapsePause is how often a slow commit looks whether the leader lease is back.
 	lapsePause = 10 * time.Millisecond
+	// A review reads reviewRows counters after each pause of a tick, and so leaves most of its core to the clients.
+	reviewRows = 1 << 16
 )
 
 // A replicatedLog is the part of raftnode.Tenure that a leader uses.
@@ -32,8 +35,9 @@ type leader struct {
 	stats    *Stats
 	warnings *warnings
 	wake     chan struct{}
+	moment   func() fsm.Moment
 
-	listings    sync.WaitGroup
+	readers     sync.WaitGroup // listings and reviews
 	listingTurn chan struct{}
 
 	mu       sync.Mutex // guards the fields below, and is never held across a commit
@@ -44,9 +48,10 @@ type leader struct {
 func (is *Issuer) newLeader(log replicatedLog) *leader {
 	l := &leader{
 		log: log, node: is.node, stats: is.stats, warnings: newWarnings(is.log), wake: make(chan struct{}, 1), listingTurn: make(chan struct{}, 1),
+		moment: is.moment,
 	}
 	l.planner = planner.New(planner.Config{
-		Store: is.node.Store(), Lease: log.Lease, Limits: is.limits, Random: rand.Uint32, ZoneOffset: newZones(is.log).offset,
+		Store: is.node.Store(), Lease: log.Lease, Limits: is.limits, Random: rand.Uint32, ZoneOffset: is.zones.offset,
 		Scripts: is.scripts, Room: is.room, Lock: &l.mu,
 	}, is.node.Now().Elapsed)
 	return l
@@ -88,8 +93,11 @@ func (l *leader) locked(step func()) {
 
 // Run commits rounds until the tenure ends.
 func (l *leader) Run() {
-	defer l.listings.Wait()
-	defer l.stats.note(new(cache.Forecast))
+	defer l.readers.Wait()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	l.readers.Go(func() { l.review(ctx) })
+	defer l.stats.forecast.Store(nil)
 	defer l.locked(l.planner.Abandon)
 	tick := time.NewTicker(planner.TickInterval)
 	defer tick.Stop()
@@ -106,13 +114,26 @@ func (l *leader) Run() {
 		l.startListings(round)
 		if round.Forecast != nil {
 			l.stats.note(round.Forecast)
-			l.warnings.give(round.Forecast, round.NowMs)
+			l.warnings.give(round.Forecast)
+			l.warnings.noteGenerators(l.node.Store().Generators(), round.NowMs)
 			l.warnings.noteLead(time.Duration(round.NowMs-round.MajorityMs) * time.Millisecond)
 		}
 		if l.commit(round) != nil || round.Last {
 			return
 		}
 		l.locked(l.wakeIfDue)
+	}
+}
+
+// review has the store look for nearly spent counters whenever it must, until ctx ends.
+func (l *leader) review(ctx context.Context) {
+	for {
+		l.node.Store().Review(reviewRows, l.moment())
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(planner.TickInterval):
+		}
 	}
 }
 
@@ -179,7 +200,7 @@ func (l *leader) gather(callers int, limit time.Duration) {
 // short: a long one runs on the node that the client has asked.
 func (l *leader) startListings(round *planner.Round) {
 	for _, call := range round.Listings {
-		l.listings.Go(func() {
+		l.readers.Go(func() {
 			select {
 			case l.listingTurn <- struct{}{}:
 				call.Results[0], _ = l.node.Store().Read(&call.Ops[0], round.NowMs)

@@ -68,7 +68,7 @@ func TestACallThatMetALapsedLeaseDoesNotWaitForASlowEntry(t *testing.T) {
 func TestAnIdleKeyGivesItsRangeBackAndAnExpiredOneGoes(t *testing.T) {
 	runVirtual(t, func(n *virtualNode) {
 		n.must(incr("k"), incr("k"), incr("brief"), expireIn("brief", time.Millisecond))
-		if d := Describe(n.must(incr("k"), onKey(op.KindInfo, "k"))); d.Value != 3 || d.Reserved != 34 || d.Step != 32 {
+		if d := n.Describe([]byte("k"), n.must(incr("k"), onKey(op.KindInfo, "k"))); d.Value != 3 || d.Reserved != 34 || d.Step != 32 {
 			t.Fatalf("got %+v", d)
 		}
 		time.Sleep(9 * time.Minute)
@@ -168,8 +168,8 @@ func TestTheLogNamesTheCounterThatRunsOutFirst(t *testing.T) {
 				n.must(op.Incr([]byte("medium"), 500), op.Incr([]byte("small"), 500), incr("medium"), incr("small"), incr("large"), incr("large"))
 				time.Sleep(time.Second)
 			}
-			if got := n.logged("key=small time_left="); got != want || n.Stats().NearestExhaustion() > 1000 {
-				t.Fatalf("%d warnings, want %d; %v s left:\n%s", got, want, n.Stats().NearestExhaustion(), &n.output)
+			if got := n.logged("key=small time_left="); got != want || n.Stats().Forecast().SecondsLeft() > 1000 {
+				t.Fatalf("%d warnings, want %d; %v s left:\n%s", got, want, n.Stats().Forecast().SecondsLeft(), &n.output)
 			}
 			time.Sleep(counterReminder / 2)
 		}
@@ -187,8 +187,8 @@ func TestTheForecastOfALocalKeyGoesByWhatTheNodeIssues(t *testing.T) {
 				continue
 			}
 			want := float64(last-id) / perSecond
-			described := Describe(n.must(onKey(op.KindInfo, "k")))
-			for _, got := range []float64{described.SecondsLeft(), n.Stats().NearestExhaustion()} {
+			described := n.Describe([]byte("k"), n.must(onKey(op.KindInfo, "k")))
+			for _, got := range []float64{described.Outlook().Seconds, n.Stats().Forecast().SecondsLeft()} {
 				if got < 0.8*want || got > 1.2*want {
 					t.Fatalf("after ID %d the forecast is %.0f s; want %.0f", id, got, want)
 				}
@@ -205,8 +205,8 @@ func TestAFullCacheIsCountedAndLogged(t *testing.T) {
 			n.must(incr(fmt.Sprint(i % 3)))
 		}
 		time.Sleep(2 * time.Second)
-		if stats := n.Stats(); stats.CachedKeys.Load() != 2 || stats.CacheOverflows.Load() == 0 || n.logged("give the nodes more memory") != 1 {
-			t.Fatalf("%d keys, %d overflows:\n%s", stats.CachedKeys.Load(), stats.CacheOverflows.Load(), &n.output)
+		if stats := n.Stats(); stats.Forecast().Keys != 2 || stats.CacheOverflows.Load() == 0 || n.logged("give the nodes more memory") != 1 {
+			t.Fatalf("%d keys, %d overflows:\n%s", stats.Forecast().Keys, stats.CacheOverflows.Load(), &n.output)
 		}
 	})
 }

@@ -5,16 +5,24 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/internal/issuer/planner"
 )
 
 // MaxRanked is the most counters in a ranking.
 const MaxRanked = cache.Ranked
 
-// Rankings have the counters with the highest rates, and those that run out soonest, in order.
-type Rankings struct{ Busiest, Nearest []Ranked }
+// reviewWait is how long a ranking waits for the leader to read its store. That is enough for half a million counters.
+const reviewWait = time.Second
+
+// Rankings have the counters with the highest rates, and those that need attention first, in order.
+type Rankings struct {
+	Busiest, Nearest []Ranked
+	Gap              op.RankingGap
+}
 
 // A Ranked is a counter in a ranking.
 type Ranked struct {
@@ -25,16 +33,28 @@ type Ranked struct {
 // Rankings asks the leader for its candidates, which are up to a second old, and then
 // for the exact state of each candidate. So a key that has been deleted or mended since is left out.
 func (is *Issuer) Rankings() (Rankings, error) {
-	res, err := is.One("", op.Op{Kind: op.KindRanking})
+	candidates, err := is.candidates()
 	if err != nil {
 		return Rankings{}, err
 	}
-	candidates := res.Ranking()
 	counters, err := is.describeAll(slices.Concat(candidates.Busiest, candidates.Nearest))
 	return Rankings{
 		Busiest: lowest(counters, candidates.Busiest, func(d *Description) float64 { return 1 / d.Rate }),
-		Nearest: lowest(counters, candidates.Nearest, func(d *Description) float64 { return d.Outlook().Seconds }),
+		Nearest: lowest(counters, candidates.Nearest, func(d *Description) float64 { return d.Outlook().Leeway() }),
+		Gap:     candidates.Gap,
 	}, err
+}
+
+func (is *Issuer) candidates() (op.Ranking, error) {
+	for began := time.Now(); ; time.Sleep(planner.TickInterval) {
+		res, err := is.One("", op.Op{Kind: op.KindRanking})
+		if err != nil {
+			return op.Ranking{}, err
+		}
+		if ranking := res.Ranking(); ranking.Gap != op.UnreadCounters || time.Since(began) >= reviewWait {
+			return ranking, nil
+		}
+	}
 }
 
 // describeAll describes each key that exists once, in the order of their names.
@@ -50,7 +70,7 @@ func (is *Issuer) describeAll(keys []string) (counters []Ranked, err error) {
 		if err := results[i].Err(); err != nil {
 			return nil, err
 		} else if results[i].Code == op.OK {
-			counters = append(counters, Ranked{key, Describe(&results[i])})
+			counters = append(counters, Ranked{key, is.Describe(ops[i].Key, &results[i])})
 		}
 	}
 	return counters, nil

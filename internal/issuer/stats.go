@@ -1,9 +1,9 @@
 package issuer
 
 import (
+	"cmp"
 	"iter"
 	"log/slog"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,8 +19,8 @@ type Stats struct {
 	Counters, Snowflakes, UUIDs atomic.Uint64
 	// RangeWaits counts the pipelines that had to wait for the log on this node, as leader.
 	RangeWaits atomic.Uint64
-	// CachedKeys is how many keys this node caches as the leader, and CacheLimit the most that it may.
-	CachedKeys, CacheLimit atomic.Int64
+	// CacheLimit is the most keys that this node may cache as the leader.
+	CacheLimit atomic.Int64
 	// CacheOverflows counts the times that a key found the cache full of keys in use.
 	CacheOverflows atomic.Uint64
 	// Loading and Unknown count the requests that failed with those errors.
@@ -30,8 +30,8 @@ type Stats struct {
 	// RESPTimes has the times of pipelines, and HTTPTimes those of single operations.
 	RESPTimes, HTTPTimes RequestTimes
 
-	// spendRate has the float64 bits of the latest forecast's SpendRate.
-	spendRate atomic.Uint64
+	// forecast is the latest of this node's tenure, or nil.
+	forecast atomic.Pointer[cache.Forecast]
 }
 
 // LocalStats describes the places that a node has for the ranges of local keys.
@@ -45,13 +45,11 @@ type LocalStats struct {
 // Issued is the number of IDs of all kinds.
 func (s *Stats) Issued() uint64 { return s.Counters.Load() + s.Snowflakes.Load() + s.UUIDs.Load() }
 
-// NearestExhaustion is the number of seconds until the first counter in use
-// runs out at its recent rate. It is +Inf if none does, and on a follower.
-func (s *Stats) NearestExhaustion() float64 { return 1 / math.Float64frombits(s.spendRate.Load()) }
+// Forecast is the latest that this node has made as the leader, and empty on a follower. It must not be modified.
+func (s *Stats) Forecast() *cache.Forecast { return cmp.Or(s.forecast.Load(), new(cache.Forecast)) }
 
 func (s *Stats) note(forecast *cache.Forecast) {
-	s.spendRate.Store(math.Float64bits(forecast.SpendRate))
-	s.CachedKeys.Store(int64(forecast.Keys))
+	s.forecast.Store(forecast)
 	s.CacheOverflows.Add(forecast.Overflows)
 }
 

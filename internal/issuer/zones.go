@@ -2,20 +2,24 @@ package issuer
 
 import (
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/incrd/incrd/fsm/rule/serial"
 )
 
-// zones loads each time zone once. Only a leader's Run uses it.
+// zones loads each time zone once. It is safe for concurrent use.
 type zones struct {
 	log    *slog.Logger
+	mu     sync.Mutex                // guards loaded
 	loaded map[string]*time.Location // nil for an unknown one
 }
 
-func newZones(log *slog.Logger) *zones { return &zones{log, map[string]*time.Location{}} }
+func newZones(log *slog.Logger) *zones { return &zones{log: log, loaded: map[string]*time.Location{}} }
 
 func (z *zones) offset(name string, unixMs int64) (int64, bool) {
+	z.mu.Lock()
+	defer z.mu.Unlock()
 	zone, ok := z.loaded[name]
 	if !ok {
 		var err error

@@ -66,7 +66,7 @@ func Run(ctx context.Context, f Flags, version string, env raftnode.Env, logTo i
 	if err != nil {
 		return err
 	}
-	ids := issuer.New(node, resp.Scripts(&stats.Refusals, log), stats, log)
+	ids := issuer.New(node, resp.Scripts(issuer.NewDescriber(node, log), &stats.Refusals, log), stats, log)
 	front := resp.Config{
 		Issuer: ids, Refusals: &stats.Refusals, Node: node,
 		Passwords: keys.passwords, AllowAnonymous: f.AllowAnonymous,

@@ -72,7 +72,7 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 	page := counterPage{Counters: []counterRow{}, Next: next, Stale: stale}
 	for i, key := range keys {
 		if results[i].Code == op.OK {
-			page.Counters = append(page.Counters, showCounter(key, new(issuer.Describe(&results[i]))))
+			page.Counters = append(page.Counters, showCounter(key, new(b.Issuer.Describe([]byte(key), &results[i]))))
 		}
 	}
 	writeJSON(w, page)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
-	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -50,13 +49,13 @@ func (b *backend) serveCounter(w http.ResponseWriter, r *http.Request) {
 		writeText(w, http.StatusNotFound, "no counter has this key; it may have expired or been deleted")
 		return
 	}
-	d := issuer.Describe(&results[0])
+	d := b.Issuer.Describe([]byte(key), &results[0])
 	profile := b.Node.Store().Profile([]byte(key), d.Value)
 	details := counterDetails{counterRow: showCounter(key, &d), Stale: stale, Rule: showRule(&d.Rule), Period: profile.Period, Lent: d.Lent}
 	if !stale { // a stale value is the end of a range lease, not an issued ID
 		details.LastID = showText(profile.ID)
 	}
-	if width, padded := d.Rule.Width(d.Value); padded {
+	if width, padded := d.Width(); padded {
 		details.WidthLeft = &width.Left
 	}
 	if deadlineMs := fsm.DecodeInfo(results[0].Text).DeadlineMs; deadlineMs != 0 {

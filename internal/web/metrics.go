@@ -3,6 +3,7 @@ package web
 import (
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/incrd/incrd/internal/codec"
 	"github.com/incrd/incrd/internal/issuer"
+	"github.com/incrd/incrd/internal/issuer/cache"
 	"github.com/incrd/incrd/raftnode"
 )
 
@@ -52,7 +54,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, nil), prometheus.GaugeValue, value)
 	}
 	status, stats := c.Node.Status(), c.Issuer.Stats()
-	members := summariseMembers(&status)
+	members, forecast := summariseMembers(&status), stats.Forecast()
 
 	for kind, n := range map[string]uint64{"counter": stats.Counters.Load(), "snowflake": stats.Snowflakes.Load(), "uuid": stats.UUIDs.Load()} {
 		counter("incrd_ids_issued_total", "IDs given to this node's own clients.", n, prometheus.Labels{"kind": kind})
@@ -85,12 +87,16 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("incrd_standby_lag_seconds", "How long ago the slowest standby is last known to have had every commit.", members.standbyLagSeconds)
 	gauge("incrd_clock_skew_seconds", "How far this node's clock is ahead of the majority's.", float64(status.ClockSkewMs)/1000)
 	gauge("incrd_clock_lead_seconds", "How far the store's time is ahead of the majority's.", float64(status.ClockLeadMs)/1000)
-	gauge("incrd_key_exhaustion_seconds", "Time until the first counter in use runs out at its recent rate; +Inf on followers.", stats.NearestExhaustion())
-	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued runs out.", c.generatorExhaustion())
+	gauge("incrd_key_exhaustion_seconds", "Time until the first counter runs out at its recent rate; 0 if one has; +Inf on followers.", forecast.SecondsLeft())
+	gauge("incrd_key_nearly_spent", "1 if this node leads, and a counter has at most a tenth of its IDs left.",
+		oneIf(slices.ContainsFunc(forecast.Nearest, func(n cache.Nearing) bool { return n.NearlySpent })))
+	gauge("incrd_key_forecast_incomplete", "1 if this node leads, and has yet to read all counters or to measure their rates.",
+		oneIf(status.Role == raftnode.RoleLeader && (!forecast.AllRead || !forecast.RatesKnown)))
+	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued or leased a worker runs out; 0 if one has.", c.generatorExhaustion())
 	gauge("incrd_connected_clients", "Open connections on the Redis port.", float64((*c.clients.Load())()))
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
 	gauge("incrd_local_keys", "Local keys of which this node keeps ranges.", float64(stats.Local.Keys.Load()))
-	gauge("incrd_cache_keys", "Counters in this node's cache; 0 on followers.", float64(stats.CachedKeys.Load()))
+	gauge("incrd_cache_keys", "Counters in this node's cache; 0 on followers.", float64(forecast.Keys))
 	gauge("incrd_cache_keys_limit", "The most counters that this node's memory allows in its cache.", float64(stats.CacheLimit.Load()))
 	gauge("incrd_keys", "Counters in this node's copy of the store.", float64(c.Node.Store().State().Keys))
 	gauge("incrd_keys_limit", "This node's --max-keys.", float64(c.Node.Room().MaxKeys))
@@ -133,7 +139,7 @@ func summariseMembers(status *raftnode.Status) (s memberSummary) {
 func (c nodeCollector) generatorExhaustion() float64 {
 	seconds, nowMs := math.Inf(1), c.Node.Now().UnixMs
 	for _, g := range c.Node.Store().Generators() {
-		if g.Issued {
+		if g.Used() {
 			seconds = min(seconds, float64(max(g.EndMs()-nowMs, 0))/1000)
 		}
 	}

@@ -101,7 +101,7 @@ func (b *backend) takeSegment(_ *http.Request, token op.TokenHash, key []byte) (
 	if res, err := b.takeNumbers(token, op.Op{Kind: op.KindInfo, Key: key}); errors.Is(err, issuer.ErrDenied) {
 		return segment{}, err
 	} else if res.Code == op.OK {
-		counter := issuer.Describe(&res)
+		counter := b.Issuer.Describe(key, &res)
 		if first, _ := counter.Rule.Following(counter.Value); first < 0 && counter.Rule.Increment > 1 {
 			return segment{}, errNegativeSegment
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
-	"github.com/incrd/incrd/internal/issuer"
 )
 
 // A counterInfo has the fields of SEQ.INFO. A nil part leaves out its fields.
@@ -46,11 +45,10 @@ func serveInfo(c *call) error {
 	} else if res.Code == op.Missing { // not counted as a refusal, since SEQ.INFO gives null
 		return refusalProblem(op.Refuse(op.NotCreated, "no counter has the key "+op.Quote(c.key)+"; it is unused, or has expired or been deleted"))
 	}
-	d := issuer.Describe(&res)
-	seconds := d.SecondsLeft()
+	d := c.Issuer.Describe(c.key, &res)
 	info := counterInfo{
 		Value: d.Value, Reserved: d.Reserved, Step: d.Step, Mode: d.Rule.Mode.String(), Rule: jsonText(d.Rule.Pattern), Rate: d.Rate,
-		Remaining: d.Remaining, SecondsLeft: wholeSeconds(seconds, !math.IsInf(seconds, 1)),
+		Remaining: d.Remaining, SecondsLeft: wholeSeconds(d.Lasts(d.Remaining)),
 		Lent: d.Lent, Paused: d.Rule.Paused(), Held: d.Held, Tally: d.Rule.Tally(),
 		Database: d.Database, SecretID: d.Rule.SecretID(), Warning: d.Warning(c.Issuer, c.key),
 	}
@@ -60,16 +58,16 @@ func serveInfo(c *call) error {
 			info.RaisedTo = &d.RaisedTo
 		}
 	}
-	if width, padded := d.Rule.Width(d.Value); padded {
-		info.widthInfo = &widthInfo{width.Left, wholeSeconds(width.SecondsLeft(d.Rate))}
+	if width, padded := d.Width(); padded {
+		info.widthInfo = &widthInfo{width.Left, wholeSeconds(d.Lasts(width.Left))}
 	}
 	writeObject(c, info)
 	return nil
 }
 
 // wholeSeconds is null for a time that never ends.
-func wholeSeconds(seconds float64, ends bool) *int64 {
-	if !ends {
+func wholeSeconds(seconds float64) *int64 {
+	if math.IsInf(seconds, 1) {
 		return nil
 	}
 	return new(int64(min(seconds, 1<<62)))

@@ -185,9 +185,16 @@ func (t *Template) Stamp(period Period, unixMs, offsetSeconds int64) Stamp {
 		return 0
 	case t.PeriodOf(now) == period:
 		return now
-	case t.depth == 1:
+	default:
+		return t.startOf(period)
+	}
+}
+
+func (t *Template) startOf(period Period) Stamp {
+	switch t.depth {
+	case year + 1:
 		return Stamp(int64(period) + t.periodStart.digits()*scale[day])
-	case t.depth == 2:
+	case month + 1:
 		return Stamp(int64(period) + scale[day])
 	default:
 		return Stamp(period)
@@ -214,6 +221,21 @@ func (t *Template) Name(p Period) string {
 		return strconv.FormatInt(100*inYear+nth, 10)
 	}
 	return strconv.FormatInt(int64(p)/scale[t.depth-1], 10)
+}
+
+// End is when the period after p begins, in milliseconds of a local clock. The bool is false if numbering never restarts.
+func (t *Template) End(p Period) (localMs int64, ends bool) {
+	if t.depth == 0 {
+		return 0, false
+	}
+	switch start := t.startOf(p).time(); t.depth {
+	case year + 1:
+		return start.AddDate(1, 0, 0).UnixMilli(), true
+	case month + 1:
+		return start.AddDate(0, 1, 0).UnixMilli(), true
+	default:
+		return start.Add(t.PeriodLength()).UnixMilli(), true
+	}
 }
 
 // PeriodLength is about how long a period lasts, or 0 if numbering never restarts.

@@ -51,10 +51,11 @@ func LimitsFor(keys int) Limits {
 //   - It stops serving from a range lease before it returns the give-back. So no ID is
 //     served above the value that the give-back stores.
 type Cache struct {
-	store  *fsm.Store
-	limits Limits
-	random func() uint32
-	now    pipeline.Instant
+	store      *fsm.Store
+	limits     Limits
+	random     func() uint32
+	zoneOffset func(name string, unixMs int64) (int64, bool)
+	now        pipeline.Instant
 	// sharedKeys means that no key belongs to a database, as before format 3.
 	sharedKeys bool
 
@@ -76,15 +77,22 @@ type Cache struct {
 	overflows     uint64 // since the last forecast
 	newness       int    // rises with each Lease that finds a key just created; see manyNew
 	census        census
-	prefetched    int64 // never read; keeps the compiler from dropping the loads of Prefetch
+	warmAt        time.Duration // the rates of busy keys are known from this elapsed time on
+	reshaped      bool          // see DoubtAll
+	prefetched    int64         // never read; keeps the compiler from dropping the loads of Prefetch
 }
 
-// New returns an empty cache.
-func New(store *fsm.Store, limits Limits, random func() uint32, now pipeline.Instant) *Cache {
-	return &Cache{
-		store: store, limits: limits, random: random, now: now, census: census{beganAt: now.Elapsed},
+// New returns an empty cache, and tells the store that a tenure begins. zoneOffset is as in an fsm.Moment.
+func New(store *fsm.Store, limits Limits, random func() uint32, zoneOffset func(string, int64) (int64, bool), now pipeline.Instant) *Cache {
+	store.BeginTenure()
+	c := &Cache{
+		store: store, limits: limits, random: random, zoneOffset: zoneOffset, now: now, census: census{beganAt: now.Elapsed},
 		bySettings: map[snowflake.Generator]*generator{}, byName: map[string]*generator{}, sharedKeys: store.State().Format < dataformat.V3,
 	}
+	if store.State().Keys > 0 {
+		c.warmAt = now.Elapsed + warmUpTime
+	}
+	return c
 }
 
 // SetTime gives the time for the calls that follow. Its Elapsed may not go back.

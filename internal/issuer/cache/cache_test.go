@@ -30,7 +30,7 @@ func newBench(t *testing.T, keys ...string) *bench {
 		t.Fatal(err)
 	}
 	now := pipeline.Instant{UnixMs: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC).UnixMilli()}
-	b := &bench{New(store, DefaultLimits, func() uint32 { return 0 }, now), t, store}
+	b := &bench{New(store, DefaultLimits, func() uint32 { return 0 }, func(string, int64) (int64, bool) { return 0, true }, now), t, store}
 	for _, key := range keys {
 		b.commit(incr(key), incr(key), b.lease(key, 2))
 	}

@@ -22,6 +22,8 @@ const (
 	asked = -2
 	// followed means that the rule allows no range lease, and that Follow keeps the value up to date.
 	followed = -3
+	// doubted means that the counter has no range lease, and that the store may have another value or rule for it.
+	doubted = -4
 )
 
 // details has the fields of a counter that an INCR does not need.

@@ -2,29 +2,27 @@ package cache
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"time"
 
-	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm"
+	"github.com/incrd/incrd/fsm/rule"
 )
 
 // Ranked is the most keys in a ranking.
 const Ranked = 25
 
-// A Forecast says which of the counters and generators in use run out first, and how full the cache is.
+// warmUpTime is how long a new leader takes to measure the rates of busy keys.
+const warmUpTime = 3 * meterInterval
+
+// A Forecast says which counters are busiest and which run out first, and how full the cache is.
 type Forecast struct {
-	// Key is the counter that runs out first, and SpendRate the share of its
-	// remaining IDs that it spends each second. Both are zero if none is in use.
-	Key       []byte
-	SpendRate float64
-	// OfWidth means that what runs out is the width of its {n:width}.
-	OfWidth bool
-	// NearWidth is a counter, if any, that has spent nine tenths of its width and is used too seldom to have a rate.
-	NearWidth string
-	// Busiest has the keys with the highest rates, and Nearest those that run out soonest, in order.
-	Busiest, Nearest []string
-	// EndsMs has the end of each generator's layout, by name.
-	EndsMs map[string]int64
+	// Busiest has the keys with the highest rates, in order.
+	Busiest []string
+	// Nearest has the counters that run out soonest and those with the least share left, in the order of their Leeway.
+	Nearest []Nearing
+	// AllRead and RatesKnown are false while the lists may lack counters; see op.RankingGap.
+	AllRead, RatesKnown bool
 
 	// Keys is how many the cache holds. Overflows counts the times since the last
 	// forecast that a key found the cache full of keys in use.
@@ -32,26 +30,42 @@ type Forecast struct {
 	Overflows uint64
 }
 
-type rankings struct {
-	busiest, nearest ranking
-	nearWidth        []string // at most one key
+// A Nearing is a counter whose end is in sight.
+type Nearing struct {
+	Key string
+	rule.Outlook
 }
 
-// A ranking has the keys with the highest scores, from the highest down.
+// SecondsLeft is the time until the first counter runs out, or +Inf.
+func (f *Forecast) SecondsLeft() float64 {
+	seconds := math.Inf(1)
+	for _, n := range f.Nearest {
+		seconds = min(seconds, n.Seconds)
+	}
+	return seconds
+}
+
+// candidates are what a census finds by the cache's own values, which are exact only for keys with a range lease.
+type candidates struct {
+	busiest, soonest ranking
+	// fullest has only keys with a range lease. The store knows the others.
+	fullest ranking
+}
+
+// A ranking has the keys with the lowest scores, from the lowest up.
 type ranking []ranked
 
 type ranked struct {
-	key     string
-	score   float64
-	ofWidth bool
+	key   string
+	score float64
 }
 
-func (r *ranking) add(k counter, score float64, ofWidth bool) {
-	if len(*r) == Ranked && score <= (*r)[Ranked-1].score {
+func (r *ranking) add(key []byte, score float64) {
+	if math.IsInf(score, 1) || len(*r) == Ranked && score >= (*r)[Ranked-1].score {
 		return
 	}
-	at, _ := slices.BinarySearchFunc(*r, score, func(e ranked, score float64) int { return cmp.Compare(score, e.score) })
-	*r = slices.Insert(*r, at, ranked{string(k.key()), score, ofWidth})
+	at, _ := slices.BinarySearchFunc(*r, score, func(e ranked, score float64) int { return cmp.Compare(e.score, score) })
+	*r = slices.Insert(*r, at, ranked{string(key), score})
 	*r = (*r)[:min(len(*r), Ranked)]
 }
 
@@ -62,74 +76,84 @@ func (r *ranking) keys() (keys []string) {
 	return keys
 }
 
-func (r *rankings) add(k counter, now time.Duration) {
-	if perSecond := k.rate.perSecond(now); perSecond > 0 {
-		r.busiest.add(k, perSecond, false)
-		spendRate, ofWidth := k.spendRate(perSecond)
-		r.nearest.add(k, spendRate, ofWidth)
-	} else if r.nearWidth == nil && !k.rate.measured() {
-		if width, ok := k.rule.Width(k.value); ok && width.Nearly && k.value <= width.Last {
-			r.nearWidth = []string{string(k.key())}
+func (c *Cache) moment() fsm.Moment { return fsm.Moment{NowMs: c.now.UnixMs, ZoneOffset: c.zoneOffset} }
+
+// nominate offers a counter to the census's candidates.
+func (c *Cache) nominate(k counter, rate float64) {
+	found := &c.census.candidates
+	if rate > 0 {
+		pace := rule.Pace{Rate: rate, RestartsIn: min(c.untilNextPeriod(k.rule), c.moment().UntilDeadline(k.deadlineMs))}
+		found.busiest.add(k.key(), -rate)
+		found.soonest.add(k.key(), k.rule.Outlook(k.value, pace).Seconds)
+	}
+	if k.grantIndex != 0 {
+		if share, nearly := k.rule.NearlySpent(k.value); nearly {
+			found.fullest.add(k.key(), share)
 		}
 	}
 }
 
-// spendRate is the share of its remaining IDs that a counter spends each second, up
-// to its MAX or its width. A width that was outgrown before the latest use no longer counts.
-func (k counter) spendRate(perSecond float64) (share float64, ofWidth bool) {
-	_, left := k.rule.Following(k.value)
-	share = perSecond / float64(left)
-	width, ok := k.rule.Width(k.value)
-	latest := perSecond * float64(k.rate.gap) * float64(k.rule.Increment)
-	if !ok || !k.rate.steady() && !width.Nearly || float64(k.value-width.Last) > latest {
-		return share, false
+// untilNextPeriod asks the calendar once for each rule in each step of a census.
+func (c *Cache) untilNextPeriod(r *rule.Rule) float64 {
+	if !r.Dated() {
+		return math.Inf(1)
 	}
-	if seconds, ends := width.SecondsLeft(perSecond); ends && 1/seconds > share {
-		return 1 / seconds, true
+	seconds, known := c.census.periodEnds[r]
+	if !known {
+		seconds = c.moment().UntilNextPeriod(r)
+		c.census.periodEnds[r] = seconds
 	}
-	return share, false
+	return seconds
 }
 
-// forecast ranks the census's candidates again. A key without a range lease may have been
-// deleted or changed since its last use, so such keys are first checked against the store.
-func (c *Cache) forecast(found *rankings) *Forecast {
-	var final rankings
-	keys := slices.Concat(found.busiest.keys(), found.nearest.keys(), found.nearWidth)
+// NearlySpent returns the counters without a range lease that have the least share of their IDs left.
+func (c *Cache) NearlySpent() (keys []string, allRead bool) {
+	return c.store.NearlySpent(Ranked, c.moment())
+}
+
+// forecast ranks the candidates of the census and of the store, by their exact state.
+func (c *Cache) forecast(walk *census) *Forecast {
+	spent, allRead := c.NearlySpent()
+	f := &Forecast{AllRead: allRead, RatesKnown: !walk.unchecked && walk.beganAt >= c.warmAt, Overflows: c.overflows}
+	keys := slices.Concat(spent, walk.busiest.keys(), walk.soonest.keys(), walk.fullest.keys())
 	slices.Sort(keys)
+	var busiest ranking
 	for _, key := range slices.Compact(keys) {
-		if k, ok := c.counters.find([]byte(key)); ok && c.confirm(k) {
-			final.add(k, c.now.Elapsed)
+		outlook, rate, live := c.assess([]byte(key))
+		if rate > 0 {
+			busiest.add([]byte(key), -rate)
+		}
+		if live && !math.IsInf(outlook.Leeway(), 1) {
+			f.Nearest = append(f.Nearest, Nearing{key, outlook})
 		}
 	}
-	f := &Forecast{
-		Busiest: final.busiest.keys(), Nearest: final.nearest.keys(), EndsMs: map[string]int64{},
-		Keys: c.counters.length, Overflows: c.overflows,
-	}
-	c.overflows = 0
-	if len(final.nearest) > 0 {
-		first := final.nearest[0]
-		f.Key, f.SpendRate, f.OfWidth = []byte(first.key), first.score, first.ofWidth
-	}
-	if final.nearWidth != nil {
-		f.NearWidth = final.nearWidth[0]
-	}
-	for name, g := range c.byName {
-		f.EndsMs[name] = g.EndMs()
-	}
+	slices.SortStableFunc(f.Nearest, func(a, b Nearing) int { return cmp.Compare(a.Leeway(), b.Leeway()) })
+	f.Busiest, f.Keys, c.overflows = busiest.keys(), c.counters.length, 0
 	return f
 }
 
-// confirm brings a counter up to date, or evicts it and reports false if its key is gone.
-func (c *Cache) confirm(k counter) bool {
-	if k.grantIndex != 0 {
-		return true
-	}
-	switch info, ok := c.store.Read(&op.Op{Kind: op.KindInfo, Key: k.key()}, c.now.UnixMs); {
-	case info.Code != op.OK:
+// assess puts together what the store and the cache know of a key, and brings the cache up to date.
+func (c *Cache) assess(key []byte) (outlook rule.Outlook, rate float64, live bool) {
+	now := c.moment()
+	standing, live := c.store.Standing(key, now)
+	k, known := c.counters.find(key)
+	switch {
+	case !known:
+		live = live && !standing.Leased // a key that has just been evicted is not yet given back
+	case !live || k.grantIndex != 0 && k.expired(now.NowMs):
 		c.evict(k)
-		return false
-	case ok:
-		c.refresh(k, &info)
+		live = false
+	case k.grantIndex != 0 || standing.Leased: // a give-back may be on its way
+		standing.Value, standing.DeadlineMs, rate = k.value, k.deadlineMs, k.rate.perSecond(c.now.Elapsed)
+	default:
+		if k.low == doubted || k.rule != standing.Rule {
+			k.low = asked
+		}
+		k.value, k.deadlineMs, k.rule, rate = standing.Value, standing.DeadlineMs, standing.Rule, k.rate.perSecond(c.now.Elapsed)
 	}
-	return true
+	if !live {
+		return outlook, 0, false
+	}
+	pace := rule.Pace{Rate: rate, RestartsIn: min(standing.UntilNextPeriod, now.UntilDeadline(standing.DeadlineMs))}
+	return standing.Rule.Outlook(standing.Value, pace), rate, true
 }

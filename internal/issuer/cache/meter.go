@@ -6,6 +6,7 @@ import (
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
+	"github.com/incrd/incrd/fsm/rule"
 	"github.com/incrd/incrd/snowflake"
 )
 
@@ -19,14 +20,23 @@ const (
 	forgetTime    = time.Hour
 	// generatorIdleTime outlasts any debt in a generator's pace.
 	generatorIdleTime = snowflake.MaxWait + 2*snowflake.MaxLead
+	// stepChecks bounds the doubted counters that one step of a census looks up in the store.
+	stepChecks = 1024
 )
 
 // A census is one walk over all counters, which may take several rounds.
 type census struct {
 	beganAt time.Duration
 	// The census has yet to visit the places below left. Like a drain, it works backwards.
-	left     int
-	rankings rankings
+	left int
+	candidates
+	// doubtsAll means that every counter without a range lease may have changed.
+	doubtsAll bool
+	// checks is how many more doubted counters this step may look up in the store. unchecked means that a step had too few.
+	checks    int
+	unchecked bool
+	// periodEnds has this step's answers of untilNextPeriod.
+	periodEnds map[*rule.Rule]float64
 }
 
 // Meter samples some rates, and lets go of idle keys and generators. After the last counter
@@ -37,8 +47,10 @@ func (c *Cache) Meter() *Forecast {
 		if c.now.Elapsed-walk.beganAt < meterInterval {
 			return nil
 		}
-		*walk = census{beganAt: c.now.Elapsed, left: c.counters.length}
+		*walk = census{beganAt: c.now.Elapsed, left: c.counters.length, doubtsAll: c.reshaped}
+		c.reshaped = false
 	}
+	walk.checks, walk.periodEnds = stepChecks, map[*rule.Rule]float64{}
 	walk.left = min(walk.left, c.counters.length)
 	for end := max(walk.left-c.limits.RoundLookUps, 0); walk.left > end; walk.left-- {
 		c.visit(c.counters.at(walk.left - 1))
@@ -46,7 +58,7 @@ func (c *Cache) Meter() *Forecast {
 	if walk.left > 0 {
 		return nil
 	}
-	forecast := c.forecast(&walk.rankings)
+	forecast := c.forecast(walk)
 	c.generators = slices.DeleteFunc(c.generators, func(g *generator) bool {
 		idle := c.now.Elapsed-g.usedAt >= generatorIdleTime
 		if idle {
@@ -72,7 +84,44 @@ func (c *Cache) visit(k counter) {
 	case idle >= idleTime, idle >= grownIdleTime && grown:
 		c.detach(k)
 	}
-	c.census.rankings.add(k, c.now.Elapsed)
+	if rate := k.rate.perSecond(c.now.Elapsed); rate == 0 || c.check(k) {
+		c.nominate(k, rate)
+	}
+}
+
+// check looks a doubted counter up in the store, and reports false if that has evicted the counter.
+func (c *Cache) check(k counter) bool {
+	walk := &c.census
+	if walk.doubtsAll && k.grantIndex == 0 {
+		k.low = doubted
+	}
+	if k.low != doubted {
+		return true
+	}
+	if walk.checks == 0 {
+		walk.unchecked = true
+		return true
+	}
+	walk.checks--
+	_, _, live := c.assess(k.key())
+	return live
+}
+
+// Doubt notes that a committed entry may have changed a counter, and has asked for no range lease that would show how.
+func (c *Cache) Doubt(key []byte) {
+	if k, known := c.counters.find(key); known && k.grantIndex == 0 {
+		k.low = doubted
+	}
+}
+
+// DoubtAll is Doubt for every counter, after a change of rules or a deletion by pattern. It takes constant time.
+func (c *Cache) DoubtAll() { c.reshaped = true }
+
+// Count adds IDs to a key's rate. A negative number takes back those of an operation that was refused.
+func (c *Cache) Count(key []byte, ids int64) {
+	if k, known := c.counters.find(key); known {
+		k.rate.count(min(ids, leaseSizing.Max))
+	}
 }
 
 // Describe adds to the store's answer to an op.KindInfo what only the cache knows, and

@@ -24,7 +24,7 @@ type rate struct {
 	usedAt  time.Duration
 }
 
-func (r *rate) count(ids int64) { r.pending += float32(ids) }
+func (r *rate) count(ids int64) { r.pending = max(r.pending+float32(ids), 0) }
 
 // sample takes the IDs that have been counted as issued now.
 func (r *rate) sample(now time.Duration) {
@@ -53,9 +53,3 @@ func (r rate) perSecond(now time.Duration) float64 {
 	}
 	return float64(r.ids / max(r.span+max(idle-r.gap, 0), float32(meterInterval.Seconds())))
 }
-
-// measured reports whether the key has been used again since the clock started.
-func (r *rate) measured() bool { return r.ids > 0 }
-
-// steady reports whether the estimate rests on more than one burst of requests.
-func (r *rate) steady() bool { return r.span >= gapsRemembered/2 }

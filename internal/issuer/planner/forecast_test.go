@@ -81,7 +81,8 @@ func TestTheRankingsCoverEveryKeyAndFollowChanges(t *testing.T) {
 	}
 	check := func(wantBusiest, wantNearest []string) {
 		t.Helper()
-		busiest, nearest := r.busiest, r.nearest
+		results, _ := r.do(op.Op{Kind: op.KindRanking})
+		busiest, nearest := results[0].Ranking().Busiest, results[0].Ranking().Nearest
 		if len(busiest) > cache.Ranked || !slices.Equal(busiest[:2], wantBusiest) || !slices.Equal(nearest[:2], wantNearest) {
 			t.Fatalf("busiest: %q; nearest: %q", busiest, nearest)
 		}

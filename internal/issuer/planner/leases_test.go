@@ -70,8 +70,8 @@ func TestTheForecastFindsAGaplessKeyHoweverItCameNearItsEnd(t *testing.T) {
 			}
 			r.pass(time.Second)
 		}
-		if f := r.nextForecast(); string(f.Key) != string(key) {
-			t.Errorf("%s: the first to run out is %q", name, f.Key)
+		if f := r.nextForecast(); f.Nearest[0].Key != string(key) {
+			t.Errorf("%s: the first to run out is %q", name, f.Nearest[0].Key)
 		}
 	}
 }

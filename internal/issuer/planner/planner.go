@@ -74,7 +74,6 @@ type Planner struct {
 	job            changeJob
 	// dormantCalls is how many of the parked calls cause no round: they wait for the job, the log or a first attempt.
 	dormantCalls int
-	exhausted    exhaustedKeys
 	// logIsFull is as of the latest round, and has been true since the elapsed time logFullSince.
 	logIsFull    bool
 	logFullSince time.Duration
@@ -85,7 +84,7 @@ type Planner struct {
 	resigning bool // the rounds give all range leases back
 	closed    bool // Submit takes no more calls
 
-	busiest, nearest []string // of the latest forecast
+	forecast *cache.Forecast // the latest
 }
 
 // A parkedCall waits for a round. The operations before from have been answered.
@@ -105,10 +104,11 @@ type parkedCall struct {
 func New(cfg Config, elapsed time.Duration) *Planner {
 	state := cfg.Store.State()
 	now := pipeline.Instant{Elapsed: elapsed, UnixMs: state.NowMs}
-	leases := cache.New(cfg.Store, cfg.Limits, cfg.Random, now)
+	leases := cache.New(cfg.Store, cfg.Limits, cfg.Random, cfg.ZoneOffset, now)
 	return &Planner{
 		cfg: cfg, format: state.Format, term: cfg.Store.Term(),
 		cache: leases, job: changeJob{cache: leases}, clock: newSteadyClock(now), now: now,
+		forecast: &cache.Forecast{RatesKnown: state.Keys == 0},
 	}
 }
 

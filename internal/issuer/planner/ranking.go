@@ -1,40 +1,49 @@
 package planner
 
 import (
-	"slices"
-	"time"
-
 	"github.com/incrd/incrd/fsm/op"
-	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/fsm/rule/patterns"
 )
 
-// exhaustedMemory is how long a counter stays ranked after it was last asked for an ID that it did not have.
-const exhaustedMemory = time.Hour
-
-// exhaustedKeys are the latest counters to have refused a request for lack of IDs, oldest
-// first. Such a counter has no rate any more, so a forecast would miss it just when it matters most.
-type exhaustedKeys []exhaustedKey
-
-type exhaustedKey struct {
-	key string
-	at  time.Duration
-}
-
-func (r *exhaustedKeys) note(key []byte, now time.Duration) {
-	*r = slices.DeleteFunc(*r, func(old exhaustedKey) bool { return old.key == string(key) })
-	if len(*r) == cache.Ranked {
-		*r = slices.Delete(*r, 0, 1)
-	}
-	*r = append(*r, exhaustedKey{string(key), now})
-}
-
-// rank answers an op.KindRanking.
+// rank answers an op.KindRanking. The latest forecast is up to a second old, so the store is asked again.
 func (p *Planner) rank() op.Result {
-	var nearest []string
-	for _, r := range p.exhausted {
-		if p.now.Elapsed-r.at < exhaustedMemory && !slices.Contains(p.nearest, r.key) {
-			nearest = append(nearest, r.key)
+	nearest, allRead := p.cache.NearlySpent()
+	ranking := op.Ranking{Busiest: p.forecast.Busiest, Nearest: nearest}
+	for _, n := range p.forecast.Nearest {
+		ranking.Nearest = append(ranking.Nearest, n.Key)
+	}
+	if !allRead {
+		ranking.Gap = op.UnreadCounters
+	} else if !p.forecast.RatesKnown {
+		ranking.Gap = op.UnmeasuredRates
+	}
+	return ranking.Result()
+}
+
+// noteTouches tells the cache what a committed entry has done to counters, beyond what its range leases show.
+func (p *Planner) noteTouches() {
+	for i := range p.touches.list {
+		t := &p.touches.list[i]
+		if t.followedIDs > 0 {
+			p.cache.Count(t.key, t.followedIDs)
+		}
+		if !t.wantsLease {
+			p.cache.Doubt(t.key)
 		}
 	}
-	return op.Ranking{Busiest: p.busiest, Nearest: append(nearest, p.nearest...)}.Result()
+}
+
+// noteWideChange is noteTouches for a committed change of rules, or a deletion by pattern.
+func (p *Planner) noteWideChange(o *op.Op) {
+	if o.Kind.Scope() == op.MatchingCounters && patterns.Stars(string(o.Key)) == 0 {
+		p.cache.Doubt(o.Key)
+	} else {
+		p.cache.DoubtAll()
+	}
+}
+
+// noteRefusal takes the IDs of a refused operation out of its key's rate.
+func (p *Planner) noteRefusal(o *op.Op) {
+	p.cache.Count(o.Key, -p.spent(o))
+	p.cache.Doubt(o.Key)
 }

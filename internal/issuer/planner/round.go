@@ -121,7 +121,7 @@ func (p *Planner) windUp() bool {
 func (p *Planner) meter() *cache.Forecast {
 	forecast := p.cache.Meter()
 	if forecast != nil {
-		p.busiest, p.nearest = forecast.Busiest, forecast.Nearest
+		p.forecast = forecast
 	}
 	return forecast
 }
@@ -168,6 +168,7 @@ func (p *Planner) Complete(results [][]op.Result, now pipeline.Instant) {
 		return
 	}
 	p.clock.keep()
+	p.noteTouches()
 	for i, call := range r.logged {
 		p.completeCall(call, r.requests[i].Ops, results[1+i], now)
 	}
@@ -195,8 +196,10 @@ func (p *Planner) completeCall(call *pipeline.Call, ops []op.Op, results []op.Re
 		case cause:
 			deferred = o
 		case waits:
-		case res.PastEnd() && o.IDs() > 0:
-			p.exhausted.note(o.Key, p.now.Elapsed)
+		case res.Code == op.Failed && o.Kind.Scope() == op.OneCounter && o.IDs() > 0:
+			p.noteRefusal(o)
+		case o.Kind.Wide():
+			p.noteWideChange(o)
 		case o.Kind == op.KindInfo:
 			p.cache.Describe(o, res)
 		case o.Kind == op.KindSnowflake && res.Code == op.OK:

@@ -14,6 +14,8 @@ type touch struct {
 	wantsLease, sliding bool
 	// followed means that the cache has followed all of the entry's operations on the counter, and needs no answer.
 	followed bool
+	// followedIDs is how many IDs the followed operations ask for. taken counts those of the others.
+	followedIDs int64
 }
 
 // touches has the counters of one entry. The planner keeps one for all rounds, so that the map need not grow anew.
@@ -79,14 +81,14 @@ func (d *draft) touchCounter(o *op.Op) {
 	if first || t.followed {
 		t.followed = d.planner.cache.Follow(o)
 		if t.followed {
-			t.wantsLease = true
+			t.wantsLease, t.followedIDs = true, t.followedIDs+o.IDs() // Follow has ruled out an overflow
 			return
 		}
 		d.planner.cache.GiveBack(op.OneCounter, o.Key)
 	}
 	switch n := o.IDs(); {
 	case n > 0:
-		t.wantsLease, t.taken = true, t.taken+min(d.spent(o), math.MaxInt64-t.taken)
+		t.wantsLease, t.taken = true, t.taken+min(d.planner.spent(o), math.MaxInt64-t.taken)
 		t.sliding = t.sliding || o.Slides()
 	case o.Kind == op.KindExpire:
 		t.sliding = true
@@ -98,13 +100,13 @@ func (d *draft) touchCounter(o *op.Op) {
 }
 
 // spent is how many IDs an operation adds to its key's rate.
-func (d *draft) spent(o *op.Op) int64 {
+func (p *Planner) spent(o *op.Op) int64 {
 	switch {
 	case o.Kind != op.KindRange:
 	case o.Has(op.LocalOnly):
 		return 0 // the node reports these IDs as it issues them
 	case o.Has(op.RuleSized):
-		return cmp.Or(d.planner.cfg.Store.Rule(o.Key).Step, o.IDs())
+		return cmp.Or(p.cfg.Store.Rule(o.Key).Step, o.IDs())
 	}
 	return o.IDs()
 }

@@ -1,0 +1,219 @@
+package fsm
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/incrd/incrd/fsm/internal/storage"
+	"github.com/incrd/incrd/fsm/rule/patterns"
+)
+
+const (
+	// A shortlist is cut back to shortlistKeys when it has twice as many.
+	shortlistKeys = 256
+	// Beyond maxReviews, one review of all keys replaces them.
+	maxReviews = 256
+)
+
+// A shortlist has the counters that are nearly spent, however long they have been idle. It is not stored, and no result
+// of an entry depends on it.
+//
+// A counter comes nearer to its end in two ways. Either it is saved, and the save lists it. Or its rule or the date
+// changes, and a review reads the counters concerned, in pieces and beside the entries. Counters that move away from
+// their ends are struck off only when NearlySpent looks at them. So, once no review is pending:
+//
+//   - Every nearly spent counter is listed, unless its share left is at least the cutoff.
+//   - A listed share is never above the true one.
+//
+// Counters with a range lease are left to the leader's cache, which knows their values. The give-back lists them.
+type shortlist struct {
+	shares map[string]float64 // by key
+	// cutoff is the lowest share that has been dropped for lack of room, or +Inf.
+	cutoff float64
+	// reviews run from the last to the first, so that a narrow change does not wait for a review of all keys.
+	reviews []*review
+	// A range lease whose index is not above tenureIndex is an earlier leader's, and its IDs are lost.
+	tenureIndex int64
+}
+
+// A review has yet to read the counters within a pattern, from a row on.
+type review struct {
+	within patterns.Pattern
+	from   string
+}
+
+type listed struct {
+	key   string
+	share float64
+}
+
+func newShortlist() shortlist { return shortlist{shares: map[string]float64{}, cutoff: math.Inf(1)} }
+
+// add keeps the lower share for a listed key, since a review's view may be older than the key's latest save.
+func (l *shortlist) add(key string, share float64) {
+	if old, ok := l.shares[key]; share > l.cutoff || ok && old <= share {
+		return
+	}
+	l.shares[key] = share
+	if len(l.shares) == 2*shortlistKeys {
+		for _, dropped := range l.sorted()[shortlistKeys:] {
+			l.cutoff = min(l.cutoff, dropped.share)
+			delete(l.shares, dropped.key)
+		}
+	}
+}
+
+func (l *shortlist) sorted() []listed {
+	all := make([]listed, 0, len(l.shares))
+	for key, share := range l.shares {
+		all = append(all, listed{key, share})
+	}
+	slices.SortFunc(all, compareListed)
+	return all
+}
+
+func compareListed(a, b listed) int {
+	if a.share != b.share {
+		return cmp.Compare(a.share, b.share)
+	}
+	return strings.Compare(a.key, b.key)
+}
+
+// noteSave, like the two methods after it, does nothing on a nil list, which is what a trial has.
+func (l *shortlist) noteSave(c *counter) {
+	if l == nil || c.grantIndex != 0 {
+		return
+	}
+	if share, nearly := c.rule.NearlySpent(c.value); nearly {
+		l.add(c.name(), share)
+	}
+}
+
+func (l *shortlist) review(within patterns.Pattern) {
+	switch {
+	case l == nil:
+	case len(l.reviews) == maxReviews:
+		l.reviewAll()
+	default:
+		l.reviews = slices.DeleteFunc(l.reviews, func(r *review) bool { return within.Covers(r.within) })
+		l.reviews = append(l.reviews, &review{within: within})
+	}
+}
+
+func (l *shortlist) reviewAll() {
+	if l != nil {
+		l.reviews, l.cutoff = []*review{{within: patterns.Pattern{Wild: true}}}, math.Inf(1)
+	}
+}
+
+// shareLeft reports whether a counter belongs on the shortlist. t must not be an entry's.
+func (t *txn) shareLeft(c *counter, m Moment, tenureIndex int64) (share float64, nearly bool) {
+	if !t.live(c) || c.grantIndex > tenureIndex {
+		return 0, false
+	}
+	if _, nearly := c.rule.NearlySpent(c.value); nearly { // the calendar is too slow to ask for every key
+		t.bringUpToDate(c, m)
+	}
+	return c.rule.NearlySpent(c.value)
+}
+
+// BeginTenure tells the store that this node now leads, and that all earlier range leases are lost. Any counter may
+// have jumped to the end of its range by that, so all must be reviewed.
+func (s *Store) BeginTenure() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shortlist.tenureIndex = int64(s.state.Applied)
+	s.shortlist.reviewAll()
+}
+
+// NearlySpent returns up to n counters without a range lease that have the least share of their IDs left, of those that
+// are nearly spent. If complete is false, some may be missing until Review has done its work. n must be well below
+// shortlistKeys.
+func (s *Store) NearlySpent(n int, m Moment) (keys []string, complete bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := &s.shortlist
+	var found []listed
+	certain := 0 // how many of those found no other counter comes before
+	s.rows.Do(func(tx *storage.Tx) {
+		t := s.newTxn(tx, max(m.NowMs, s.state.NowMs))
+		for _, entry := range l.sorted() {
+			if certain == n {
+				break
+			}
+			share, nearly := t.shareLeft(new(t.peek([]byte(entry.key))), m, l.tenureIndex)
+			if !nearly {
+				delete(l.shares, entry.key)
+				continue
+			}
+			l.shares[entry.key], found = share, append(found, listed{entry.key, share})
+			if share <= min(entry.share, l.cutoff) {
+				certain++
+			}
+		}
+	})
+	slices.SortFunc(found, compareListed)
+	for _, entry := range found[:min(len(found), n)] {
+		keys = append(keys, entry.key)
+	}
+	if short := len(found) < n || found[n-1].share > l.cutoff; short && !math.IsInf(l.cutoff, 1) && len(l.reviews) == 0 {
+		l.reviewAll()
+	}
+	return keys, len(l.reviews) == 0
+}
+
+// Review reads up to limit counters for the pending reviews. It reads a frozen view, and so holds up no entry.
+func (s *Store) Review(limit int, m Moment) {
+	s.mu.Lock()
+	if len(s.shortlist.reviews) == 0 {
+		s.mu.Unlock()
+		return
+	}
+	t := txn{rows: s.rows.Freeze(), state: new(s.state), catalog: s.Catalog, work: new(s.work), format: s.state.Format, nowMs: max(m.NowMs, s.state.NowMs)}
+	tenureIndex, pending := s.shortlist.tenureIndex, slices.Clone(s.shortlist.reviews)
+	s.mu.Unlock()
+	defer t.rows.Release()
+
+	found, next := newShortlist(), map[*review]string{}
+	visit := func(c *counter) {
+		if share, nearly := t.shareLeft(c, m, tenureIndex); nearly {
+			found.add(c.name(), share)
+		}
+	}
+	for _, r := range slices.Backward(pending) {
+		switch {
+		case t.scannedRows >= limit:
+		case r.within.Wild:
+			next[r] = t.scanPiece(r.within.Prefix, r.from, limit-t.scannedRows, visit)
+		default:
+			visit(new(t.peek([]byte(r.within.Prefix))))
+			next[r] = ""
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shortlist.merge(&found, next)
+}
+
+// merge takes what a piece of some reviews has found. next has the row at which each goes on, or "" if it is over. A
+// review that has been replaced meanwhile is ignored.
+func (l *shortlist) merge(found *shortlist, next map[*review]string) {
+	l.cutoff = min(l.cutoff, found.cutoff)
+	for _, key := range slices.Sorted(maps.Keys(found.shares)) {
+		l.add(key, found.shares[key])
+	}
+	var pending []*review
+	for _, r := range l.reviews {
+		switch from, read := next[r]; {
+		case !read:
+			pending = append(pending, r)
+		case from != "":
+			pending = append(pending, &review{r.within, from})
+		}
+	}
+	l.reviews = pending
+}
