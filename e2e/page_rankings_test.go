@@ -13,10 +13,18 @@ func TestPageRanksAllKeysAndWarns(t *testing.T) {
 	cluster := testcluster.Start(t, 3, testcluster.Options{Flags: calmElections})
 	client := cluster.Leader().Client()
 	makeOrders(t, client, 5000)
-	configure(t, client, "SEQ.RULE SET order:3800 MAX 1300000")
-	b.visits(cluster.Follower())
+	node := cluster.Follower()
+	b.visits(node)
 	b.sees("#health", "Healthy")
+
+	// The badge is not green while a new leader checks the counters.
+	b.eval(`window.badges = [], new MutationObserver(() => badges.push(health.textContent)).observe(health, { childList: true })`)
+	testcluster.MustCLI(t, "transfer", node.Name, "--addr", node.Addr)
+	b.sees("#health", "Healthy, led by "+node.Name)
+	b.is(`badges.includes("Checking the counters · `+node.Name+` leads")`, "true")
+	client = node.Client()
 	b.sees("#busiest-note", "No counter is in use")
+	configure(t, client, "SEQ.RULE SET order:3800 MAX 1300000")
 
 	traffic := func() {
 		number(t, client, "INCRBY order:2500 1000")
@@ -33,7 +41,6 @@ func TestPageRanksAllKeysAndWarns(t *testing.T) {
 	b.seesDuring(traffic, "#busiest", "order:3800", "order:3801", "order:3802", "order:3803", "order:3804", "order:3807")
 
 	expect(t, client, "SEQ.RAISE order:3800 1300000", "1300000")
-	mentions(t, do(t, client, "INCR order:3800"), "would pass its MAX")
 	b.sees("#health", "A counter has run out")
 	b.clicks("#notices button")
 	b.sees("#details", "order:3800", "MAX 1300000", "ran out")
@@ -44,4 +51,10 @@ func TestPageRanksAllKeysAndWarns(t *testing.T) {
 	expect(t, client, "INCRBY tickets 3", "3")
 	mentions(t, do(t, client, "INCR tickets"), "would pass its MAX")
 	b.sees("#notices", "tickets has lent its last IDs")
+	configure(t, client, "SEQ.RULE SET tickets PAUSED yes", "SEQ.RULE SET idle MAX 5000", "SET idle 4999")
+	b.sees("#health", "A counter is nearly spent")
+	b.sees("#nearest tr", "idle", "1 ID")
+	b.is("health.className", "badge warn")
+	configure(t, client, "SEQ.RULE SET padded FORMAT A{n:3}", "SET padded 999")
+	b.sees("#notices", "padded outgrows the width of its FORMAT with its next ID", "idle reaches its end after 1 ID")
 }

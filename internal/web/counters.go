@@ -29,17 +29,19 @@ type counterRow struct {
 	Value     int64   `json:"value,string"`
 	Remaining int64   `json:"remaining,string"`
 	Rate      float64 `json:"rate"`
-	// SecondsLeft is null for a counter that is not in use. OfWidth means that SecondsLeft is the time until the
-	// numbers outgrow the FORMAT's width. Remaining always counts to MAX.
+	// These are a rule.Outlook, with null for a time that never ends. Left counts to the width if OfWidth is set, and
+	// Remaining always to MAX.
 	SecondsLeft *float64 `json:"secondsLeft"`
+	Left        int64    `json:"left,string"`
 	OfWidth     bool     `json:"ofWidth"`
+	NearlySpent bool     `json:"nearlySpent"`
 }
 
 func showCounter(key string, d *issuer.Description) counterRow {
 	outlook := d.Outlook()
 	row := counterRow{
 		Key: showName(key), Mode: d.Rule.Mode.String(), Paused: d.Rule.Paused(), Value: d.Value, Remaining: d.Remaining,
-		Held: d.Held, Tally: d.Rule.Tally(), Rate: d.Rate, OfWidth: outlook.OfWidth,
+		Held: d.Held, Tally: d.Rule.Tally(), Rate: d.Rate, Left: outlook.Remaining, OfWidth: outlook.OfWidth, NearlySpent: outlook.NearlySpent,
 	}
 	if !math.IsInf(outlook.Seconds, 1) {
 		row.SecondsLeft = &outlook.Seconds
@@ -100,6 +102,8 @@ func (b *backend) readCounters(keys []string) (results []op.Result, stale bool) 
 type rankings struct {
 	Busiest []counterRow `json:"busiest"`
 	Nearest []counterRow `json:"nearest"`
+	// Incomplete means that the lists may lack counters for now.
+	Incomplete bool `json:"incomplete"`
 }
 
 func (b *backend) serveRankings(w http.ResponseWriter, _ *http.Request) {
@@ -108,7 +112,7 @@ func (b *backend) serveRankings(w http.ResponseWriter, _ *http.Request) {
 		writeText(w, http.StatusServiceUnavailable, err.Error())
 		return
 	}
-	writeJSON(w, rankings{showRanked(ranked.Busiest), showRanked(ranked.Nearest)})
+	writeJSON(w, rankings{showRanked(ranked.Busiest), showRanked(ranked.Nearest), ranked.Gap != op.NoGap})
 }
 
 func showRanked(counters []issuer.Ranked) []counterRow {

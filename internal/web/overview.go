@@ -70,7 +70,7 @@ type generatorRow struct {
 	EndMs   int64  `json:"endMs"`
 	// Worker is null if the layout has too few workers for the site.
 	Worker *int64 `json:"worker,string"`
-	Issued bool   `json:"issued"`
+	Used   bool   `json:"used"`
 	// PoolSize is how many worker numbers the generator may lease.
 	PoolSize int64 `json:"poolSize"`
 }
@@ -99,7 +99,7 @@ func (b *backend) readOverview() overview {
 	for _, g := range b.Node.Store().Generators() {
 		row := generatorRow{
 			Name: showName(g.Name), Layout: g.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
-			Issued: g.Issued, PoolSize: g.Pool.Count,
+			Used: g.Used(), PoolSize: g.Pool.Count,
 		}
 		if g.Worker >= 0 {
 			row.Worker = &g.Worker

@@ -1,7 +1,7 @@
 // The parts of a counter that several panels show.
 
 import { breakable, cell, element } from "./view.js";
-import { day, duration, perSecond } from "./words.js";
+import { day, duration, grouped, perSecond } from "./words.js";
 
 // The bounds are those of the alert rules.
 export function urgency({ secondsLeft }) {
@@ -9,12 +9,15 @@ export function urgency({ secondsLeft }) {
   return secondsLeft < day ? "bad" : "warn";
 }
 
-export const hasRunOut = ({ remaining }) => remaining === "0";
+export const hasRunOut = ({ secondsLeft, ofWidth }) => secondsLeft === 0 && !ofWidth;
+export const idsLeft = ({ left }) => `${grouped(left)} ${left === "1" ? "ID" : "IDs"}`;
 
 export function runsOut(counter) {
+  const { secondsLeft, nearlySpent } = counter;
+  const limit = counter.ofWidth ? " (width)" : "";
   if (hasRunOut(counter)) return ["ran out", "bad"];
-  if (counter.secondsLeft === null) return ["–", "quiet"];
-  return [duration(counter.secondsLeft) + (counter.ofWidth ? " (width)" : ""), urgency(counter)];
+  if (nearlySpent && (secondsLeft === 0 || !urgency(counter))) return [idsLeft(counter) + limit, urgency(counter) || "warn"];
+  return secondsLeft === null ? ["–", "quiet"] : [duration(secondsLeft) + limit, urgency(counter)];
 }
 
 // A click on it opens the counter's details.

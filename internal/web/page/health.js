@@ -21,6 +21,7 @@ function judge() {
   const found = problems(overview, rankings ?? { nearest: [] });
   const { leader } = overview;
   if (found.length > 0) show(found[0].title + (leader ? ` · ${leader} leads` : lastLeader && ` · ${lastLeader} led last`), found[0].tone, found);
+  else if (rankings && (rankings.incomplete || rankings.term !== overview.term)) show(`Checking the counters · ${leader} leads`, "quiet");
   else if (rankings) show(`Healthy, led by ${leader}`, "good");
   else show("Connecting", "quiet");
 }

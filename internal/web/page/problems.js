@@ -1,7 +1,7 @@
 // What needs attention. A problem has a title for the badge, which holds no figure
 // that changes by the second, and a text that says what has stopped and what to do.
 
-import { hasRunOut, keyButton, urgency } from "./counter.js";
+import { hasRunOut, idsLeft, keyButton, urgency } from "./counter.js";
 import { element } from "./view.js";
 import { duration, listed, year } from "./words.js";
 
@@ -44,19 +44,23 @@ function ofCounters(nearest) {
   const [first, ...later] = nearest.filter((counter) => !hasRunOut(counter) && urgency(counter));
   const tone = first && urgency(first);
   const others = later.filter((counter) => urgency(counter) === tone);
-  const remedy = " Raise its MAX, or move to a new key.";
+  const [full, ...othersFull] = nearest.filter((counter) => counter.nearlySpent && !urgency(counter));
+  const end = ({ ofWidth }) => (ofWidth ? " outgrows the width of its FORMAT" : " reaches its end");
+  const remedy = ({ ofWidth }) => (ofWidth ? " Longer IDs may not fit their column. Widen {n:width}, or set a MAX." : " Raise its MAX, or move to a new key and pause this one.");
   return [
     ended && problem("bad", "A counter has run out", keyButton(ended),
       ended.mode === "local" ? " has lent its last IDs. Each node refuses requests once its range is spent." : " refuses requests for IDs.",
-      remedy, more(othersEnded)),
-    first && problem(tone, `A counter runs out within ${tone === "bad" ? "a day" : "30 days"}`, keyButton(first),
-      first.ofWidth ? " outgrows the width of its FORMAT" : " reaches its end", ` in ${duration(first.secondsLeft)} at its present rate.`,
-      first.ofWidth ? " Longer IDs may not fit their column. Widen {n:width}, or set a MAX." : remedy, more(others)),
+      remedy(ended), more(othersEnded)),
+    first && (first.secondsLeft === 0
+      ? problem(tone, "A counter has filled its width", keyButton(first), end(first), " with its next ID.", remedy(first), more(others))
+      : problem(tone, `A counter runs out within ${tone === "bad" ? "a day" : "30 days"}`, keyButton(first), end(first),
+        ` in ${duration(first.secondsLeft)} at its present rate.`, remedy(first), more(others))),
+    full && problem("warn", "A counter is nearly spent", keyButton(full), end(full), ` after ${idsLeft(full)}.`, remedy(full), more(othersFull)),
   ];
 }
 
 function ofGenerators({ generators, nowMs }) {
-  const used = generators.filter(({ issued, poolSize }) => issued || poolSize > 0);
+  const used = generators.filter((generator) => generator.used);
   const ended = used.filter(({ endMs }) => endMs <= nowMs);
   const ending = used.filter(({ endMs }) => endMs > nowMs && endMs - nowMs < 1000 * year);
   const remedy = (some) => `Move the callers of ${names(some)} to a generator with a later EPOCH or more bits of time.`;

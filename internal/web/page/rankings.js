@@ -20,29 +20,30 @@ function draw(name) {
   setText(more.id, expanded[name] ? "Show fewer" : "Show more");
 }
 
-function show({ busiest = [], nearest = [], unknown }) {
-  shown = { busiest, nearest: nearest.filter(({ secondsLeft }) => secondsLeft < horizon) };
+function show({ busiest = [], nearest = [], unknown, incomplete }) {
+  shown = { busiest, nearest: nearest.filter(({ secondsLeft, nearlySpent }) => nearlySpent || secondsLeft < horizon), incomplete };
   Object.keys(columns).forEach(draw);
-  setText("busiest-note", unknown ?? (busiest.length > 0 ? "" : "No counter is in use."));
-  setText("nearest-note", unknown ?? (shown.nearest.length > 0 ? "" : "No counter in use runs out within 100 years."));
+  const caveat = unknown ?? (incomplete ? "The leader is still checking the counters, so some may be missing." : null);
+  setText("busiest-note", caveat ?? (busiest.length > 0 ? "" : "No counter is in use."));
+  setText("nearest-note", caveat ?? (shown.nearest.length > 0 ? "" : "No counter is nearly spent, and none runs out within 100 years at its present rate."));
   return busiest.length + nearest.length > 0;
 }
 
 async function load() {
   const { leader, term } = overview;
-  if (!leader) return { unknown: "Only a leader knows this." };
-  return get("rankings").catch((error) => Promise.reject(Object.assign(error, { term })));
+  if (!leader) return { unknown: "Only a leader knows this.", incomplete: true };
+  return get("rankings").then((rankings) => ({ ...rankings, term }), (error) => Promise.reject(Object.assign(error, { term })));
 }
 
 const feed = new Feed({
   panels: document.querySelectorAll(".ranking"),
   load,
   show(rankings) {
-    noteRankings({ nearest: rankings.nearest ?? [] });
+    noteRankings({ nearest: rankings.nearest ?? [], incomplete: rankings.incomplete, term: rankings.term });
     return show(rankings);
   },
   fail(error) {
-    noteRankings({ nearest: [], error });
+    noteRankings({ nearest: [], incomplete: true, error });
     show({ unknown: error.message });
   },
 });
@@ -51,7 +52,7 @@ export function refreshRankings(latest) {
   const lostLeader = overview?.leader && !latest.leader;
   overview = latest;
   if (lostLeader) feed.reload(); // a load that is under way would only wait in vain
-  else feed.refresh(latest);
+  else feed.refresh(shown.incomplete ? { ...latest, lastChange: latest.nowMs } : latest); // incomplete lists change by themselves
 }
 
 for (const name of Object.keys(columns)) {

@@ -5,7 +5,7 @@ import { date, year } from "./words.js";
 export function showGenerators({ generators, nowMs }) {
   fill("generators", generators.map((g) => {
     const secondsLeft = (g.endMs - nowMs) / 1000;
-    const used = g.issued || g.poolSize > 0;
+    const { used } = g;
     const tone = !used ? "quiet" : secondsLeft <= 0 ? "bad" : secondsLeft < year ? "warn" : "good";
     const state = secondsLeft <= 0 ? "ran out" : used ? "in use" : "";
     return [
