@@ -39,7 +39,7 @@ func sortedGenerators(byName map[string]op.Generator) []op.Generator {
 func checkGeneratorMayGo(g op.Generator) op.Result {
 	if _, builtIn := op.BuiltInGenerators()[g.Name]; builtIn {
 		return refusal(op.Invalid, "a preset cannot be deleted; give it the LAYOUT that it began with")
-	} else if g.Used() {
+	} else if g.Issued || g.Leased {
 		return refusal(op.UnsafeChange, "it has issued IDs, which a later generator of that name could repeat, so it cannot be deleted; keep it in the file")
 	}
 	return success

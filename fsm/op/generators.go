@@ -20,8 +20,11 @@ type Generator struct {
 	NextWorker int64
 }
 
-// Used reports whether any ID may have been made under the generator's name.
-func (g Generator) Used() bool { return g.Issued || g.Leased }
+// InUse reports whether a generator's end is worth a warning: it has issued or leased, and has not been out for 30
+// days. Such a generator cannot be deleted, so its alarm would otherwise hide the next one's for ever.
+func (g Generator) InUse(nowMs int64) bool {
+	return (g.Issued || g.Leased) && nowMs-g.EndMs() < (30*24*time.Hour).Milliseconds()
+}
 
 // EncodeSettings encodes settings for operations, results and row keys. The width of the shard comes last, and only if
 // there is one, so all other settings have the bytes that data formats 1 and 2 gave them.

@@ -277,6 +277,13 @@ func TestALayoutWarnsAndThenFails(t *testing.T) {
 		if _, err := n.One("", op.Snowflake([]byte("twitter"), 1)); err == nil || !strings.Contains(err.Error(), "ran out on 2080") {
 			t.Fatalf("got %v", err)
 		}
+		for _, late := range []time.Duration{month - time.Hour, month + time.Hour} { // only the first tenure warns
+			n.stepClock(left + late)
+			n.handOver()
+			if got := n.logged("generator has run out"); got != 1 {
+				t.Fatalf("%v after the end, there are %d warnings", late, got)
+			}
+		}
 	})
 }
 

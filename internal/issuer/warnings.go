@@ -99,7 +99,7 @@ func (w *warnings) give(forecast *cache.Forecast) {
 
 func (w *warnings) noteGenerators(generators []op.Generator, nowMs int64) {
 	for _, g := range generators {
-		if !g.Used() || g.EndMs()-nowMs >= generatorWarning.Milliseconds() || time.Since(w.ofGenerators[g.Name]) < generatorReminder {
+		if !g.InUse(nowMs) || g.EndMs()-nowMs >= generatorWarning.Milliseconds() || time.Since(w.ofGenerators[g.Name]) < generatorReminder {
 			continue
 		}
 		w.ofGenerators[g.Name] = time.Now()

@@ -92,7 +92,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 		oneIf(slices.ContainsFunc(forecast.Nearest, func(n cache.Nearing) bool { return n.NearlySpent })))
 	gauge("incrd_key_forecast_incomplete", "1 if this node leads, and has yet to read all counters or to measure their rates.",
 		oneIf(status.Role == raftnode.RoleLeader && (!forecast.AllRead || !forecast.RatesKnown)))
-	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued or leased a worker runs out; 0 if one has.", c.generatorExhaustion())
+	gauge("incrd_generator_exhaustion_seconds", "Time until the first generator that has issued or leased a worker runs out; 0 for 30 days after that.", c.generatorExhaustion())
 	gauge("incrd_connected_clients", "Open connections on the Redis port.", float64((*c.clients.Load())()))
 	gauge("incrd_http_connections", "Open connections on the HTTP port.", float64(c.conns.count()))
 	gauge("incrd_local_keys", "Local keys of which this node keeps ranges.", float64(stats.Local.Keys.Load()))
@@ -139,7 +139,7 @@ func summariseMembers(status *raftnode.Status) (s memberSummary) {
 func (c nodeCollector) generatorExhaustion() float64 {
 	seconds, nowMs := math.Inf(1), c.Node.Now().UnixMs
 	for _, g := range c.Node.Store().Generators() {
-		if g.Used() {
+		if g.InUse(nowMs) {
 			seconds = min(seconds, float64(max(g.EndMs()-nowMs, 0))/1000)
 		}
 	}

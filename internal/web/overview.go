@@ -99,7 +99,7 @@ func (b *backend) readOverview() overview {
 	for _, g := range b.Node.Store().Generators() {
 		row := generatorRow{
 			Name: showName(g.Name), Layout: g.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
-			Used: g.Used(), PoolSize: g.Pool.Count,
+			Used: g.InUse(now.UnixMs), PoolSize: g.Pool.Count,
 		}
 		if g.Worker >= 0 {
 			row.Worker = &g.Worker
