@@ -19,7 +19,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped."
-          description: "Start or replace the node before another fails."
+          description: "If the node is down, start or replace it before another fails. Otherwise check its --http port and the scrape job's token."
 
       - alert: IncrdNoLeader
         expr: max by (job, cluster) (incrd_has_leader) == 0
@@ -27,8 +27,8 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "The cluster has no leader and issues no ordered IDs."
-          description: "Bring back a majority of the voters. Run incrd init only if the cluster is new."
+          summary: "No node that can be scraped knows a leader, so none of them issues ordered IDs."
+          description: "Start or reconnect a majority of the voters. Run incrd init only if the cluster is new."
 
       - alert: IncrdNodeCutOff
         expr: incrd_has_leader == 0 and on (job, cluster) incrd_has_leader == 1
@@ -66,7 +66,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: "A standby is down or behind: a restore from it would lose up to {{ $value | humanizeDuration }}."
+          summary: "A standby is down or behind: it has not been seen up to date for {{ $value | humanizeDuration }}."
           description: "Find it with incrd status, and check its log, its disk and its link."
 
       # A node that knows of no backup reports 0, so this also fires if none was ever made.
@@ -118,10 +118,11 @@ groups:
           severity: warning
         annotations:
           summary: "The clock of {{ $labels.instance }} is {{ $value | humanizeDuration }} from the majority's."
-          description: "Fix its time service. IDs stay unique, but timestamps, dates and expiry follow the clock."
+          description: "Fix its time service. IDs stay unique, but its UUIDs and ULIDs show its own time."
 
+      # A node that is cut off cannot know the majority's time, so only the leader's view counts.
       - alert: IncrdClockLead
-        expr: max by (job, cluster) (incrd_clock_lead_seconds) > 5
+        expr: max by (job, cluster) (incrd_clock_lead_seconds and incrd_is_leader == 1) > 5
         for: 2m
         labels:
           severity: critical
@@ -166,30 +167,67 @@ groups:
           summary: "The store has over 80% of --max-keys."
           description: "Raise --max-keys on every voter, or delete keys. SEQ.TOKEN LIST shows who made them."
 
-      - alert: IncrdCounterRunningOut
-        expr: min by (job, cluster) (incrd_key_exhaustion_seconds) < 30 * 86400
+      # This needs no rate, so it also finds a counter that is seldom used.
+      - alert: IncrdCounterNearlySpent
+        expr: max by (job, cluster) (incrd_key_nearly_spent) == 1 unless min by (job, cluster) (incrd_key_exhaustion_seconds) == 0
         for: 30m
         labels:
           severity: warning
         annotations:
-          summary: "A counter runs out within 30 days at its present rate."
-          description: "The leader's log names it. Raise its MAX or move to a new key."
+          summary: "A counter has at most a tenth of its IDs left, within its MAX or its FORMAT's width."
+          description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
+
+      - alert: IncrdCounterRunningOut
+        expr: min by (job, cluster) (incrd_key_exhaustion_seconds) > 0 < 30 * 86400
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A counter runs out, or outgrows its FORMAT's width, within 30 days at its present rate."
+          description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
 
       - alert: IncrdCounterNearlyOut
-        expr: min by (job, cluster) (incrd_key_exhaustion_seconds) < 86400
+        expr: min by (job, cluster) (incrd_key_exhaustion_seconds) > 0 < 86400
         for: 5m
         labels:
           severity: critical
         annotations:
-          summary: "A counter runs out within a day at its present rate."
-          description: "The leader's log names it. Raise its MAX or move to a new key."
+          summary: "A counter runs out, or outgrows its FORMAT's width, within a day at its present rate."
+          description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
 
-      # A new layout may need changes wherever the IDs are stored, hence the notice.
-      - alert: IncrdGeneratorRunningOut
-        expr: min by (job, cluster) (incrd_generator_exhaustion_seconds) < 365 * 86400
+      - alert: IncrdCounterRanOut
+        expr: min by (job, cluster) (incrd_key_exhaustion_seconds) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "A counter has run out, or outgrows its FORMAT's width with its next ID."
+          description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
+
+      - alert: IncrdForecastIncomplete
+        expr: max by (job, cluster) (incrd_key_forecast_incomplete) == 1
         for: 30m
         labels:
           severity: warning
         annotations:
-          summary: "A Snowflake generator in use runs out within a year."
-          description: "Find it with SNOWFLAKE.LIST, and plan the move to another layout."
+          summary: "The leader has not finished checking the counters, so one may run out without an alert."
+          description: "It starts again after each election and each change of a rule with a wide pattern. Look for a job that keeps changing rules."
+
+      # A new layout may need changes wherever the IDs are stored, hence the notice.
+      - alert: IncrdGeneratorRunningOut
+        expr: min by (job, cluster) (incrd_generator_exhaustion_seconds) > 0 < 365 * 86400
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A Snowflake generator that has been used runs out within a year."
+          description: "The status page and the leader's log name it. Move its callers to a generator with a later EPOCH or more bits of time."
+
+      - alert: IncrdGeneratorRanOut
+        expr: min by (job, cluster) (incrd_generator_exhaustion_seconds) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "A Snowflake generator that has been used has run out."
+          description: "The status page and the leader's log name it. Move its callers to a generator with a later EPOCH or more bits of time. This alert ends 30 days after the generator did."

@@ -92,7 +92,7 @@ tests:
           - exp_labels: {job: incrd, instance: a, severity: warning}
             exp_annotations:
               summary: "a cannot be scraped."
-              description: "Start or replace the node before another fails."
+              description: "If the node is down, start or replace it before another fails. Otherwise check its --http port and the scrape job's token."
       - {eval_time: 6m, alertname: IncrdDown, exp_alerts: []}
       - eval_time: 13m
         alertname: IncrdDown
@@ -123,8 +123,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: incrd, severity: critical}
             exp_annotations:
-              summary: "The cluster has no leader and issues no ordered IDs."
-              description: "Bring back a majority of the voters. Run incrd init only if the cluster is new."
+              summary: "No node that can be scraped knows a leader, so none of them issues ordered IDs."
+              description: "Start or reconnect a majority of the voters. Run incrd init only if the cluster is new."
       - {eval_time: 13m, alertname: IncrdNodeCutOff, exp_alerts: []}
 
   - name: a healthy cluster does not hide another's lost leader
@@ -140,8 +140,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: incrd, cluster: east, severity: critical}
             exp_annotations:
-              summary: "The cluster has no leader and issues no ordered IDs."
-              description: "Bring back a majority of the voters. Run incrd init only if the cluster is new."
+              summary: "No node that can be scraped knows a leader, so none of them issues ordered IDs."
+              description: "Start or reconnect a majority of the voters. Run incrd init only if the cluster is new."
       - {eval_time: 6m, alertname: IncrdNodeCutOff, exp_alerts: []}
 
   - name: a voter stays unreachable while leadership moves
@@ -244,13 +244,19 @@ tests:
           - exp_labels: {job: incrd, instance: a, severity: warning}
             exp_annotations:
               summary: "The clock of a is 3s from the majority's."
-              description: "Fix its time service. IDs stay unique, but timestamps, dates and expiry follow the clock."
+              description: "Fix its time service. IDs stay unique, but its UUIDs and ULIDs show its own time."
 
   - name: the store has taken a lead
     interval: 1m
     input_series:
       - series: incrd_clock_lead_seconds{job="incrd", instance="a"}
         values: '1x10 86400x10'
+      - series: incrd_is_leader{job="incrd", instance="a"}
+        values: 1x21
+      - series: incrd_clock_lead_seconds{job="incrd", instance="b"}
+        values: 999999x21
+      - series: incrd_is_leader{job="incrd", instance="b"}
+        values: 0x21
     alert_rule_test:
       - eval_time: 10m
         alertname: IncrdClockLead
@@ -266,32 +272,76 @@ tests:
     interval: 1m
     input_series:
       - series: incrd_key_exhaustion_seconds{job="incrd", instance="a"}
-        values: 864000x40 3600x10
+        values: 864000x40 3600x10 0x10
+      - series: incrd_key_nearly_spent{job="incrd", instance="a"}
+        values: 1x62
       - series: incrd_generator_exhaustion_seconds{job="incrd", instance="a"}
-        values: 8640000x40
+        values: 8640000x51 0x10
     alert_rule_test:
+      - eval_time: 35m
+        alertname: IncrdCounterNearlySpent
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "A counter has at most a tenth of its IDs left, within its MAX or its FORMAT's width."
+              description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
       - eval_time: 35m
         alertname: IncrdCounterRunningOut
         exp_alerts:
           - exp_labels: {job: incrd, severity: warning}
             exp_annotations:
-              summary: "A counter runs out within 30 days at its present rate."
-              description: "The leader's log names it. Raise its MAX or move to a new key."
+              summary: "A counter runs out, or outgrows its FORMAT's width, within 30 days at its present rate."
+              description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
       - {eval_time: 35m, alertname: IncrdCounterNearlyOut, exp_alerts: []}
       - eval_time: 50m
         alertname: IncrdCounterNearlyOut
         exp_alerts:
           - exp_labels: {job: incrd, severity: critical}
             exp_annotations:
-              summary: "A counter runs out within a day at its present rate."
-              description: "The leader's log names it. Raise its MAX or move to a new key."
+              summary: "A counter runs out, or outgrows its FORMAT's width, within a day at its present rate."
+              description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
       - eval_time: 35m
         alertname: IncrdGeneratorRunningOut
         exp_alerts:
           - exp_labels: {job: incrd, severity: warning}
             exp_annotations:
-              summary: "A Snowflake generator in use runs out within a year."
-              description: "Find it with SNOWFLAKE.LIST, and plan the move to another layout."
+              summary: "A Snowflake generator that has been used runs out within a year."
+              description: "The status page and the leader's log name it. Move its callers to a generator with a later EPOCH or more bits of time."
+      - {eval_time: 50m, alertname: IncrdCounterRanOut, exp_alerts: []}
+      - {eval_time: 50m, alertname: IncrdGeneratorRanOut, exp_alerts: []}
+      - eval_time: 55m
+        alertname: IncrdCounterRanOut
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: critical}
+            exp_annotations:
+              summary: "A counter has run out, or outgrows its FORMAT's width with its next ID."
+              description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
+      - eval_time: 55m
+        alertname: IncrdGeneratorRanOut
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: critical}
+            exp_annotations:
+              summary: "A Snowflake generator that has been used has run out."
+              description: "The status page and the leader's log name it. Move its callers to a generator with a later EPOCH or more bits of time. This alert ends 30 days after the generator did."
+      - {eval_time: 55m, alertname: IncrdCounterNearlySpent, exp_alerts: []}
+      - {eval_time: 55m, alertname: IncrdCounterRunningOut, exp_alerts: []}
+      - {eval_time: 55m, alertname: IncrdCounterNearlyOut, exp_alerts: []}
+      - {eval_time: 55m, alertname: IncrdGeneratorRunningOut, exp_alerts: []}
+
+  - name: the leader checks its counters for a few minutes, and later for good
+    interval: 1m
+    input_series:
+      - series: incrd_key_forecast_incomplete{job="incrd", instance="a"}
+        values: 1x9 0x29 1x40
+    alert_rule_test:
+      - {eval_time: 60m, alertname: IncrdForecastIncomplete, exp_alerts: []}
+      - eval_time: 75m
+        alertname: IncrdForecastIncomplete
+        exp_alerts:
+          - exp_labels: {job: incrd, severity: warning}
+            exp_annotations:
+              summary: "The leader has not finished checking the counters, so one may run out without an alert."
+              description: "It starts again after each election and each change of a rule with a wide pattern. Look for a job that keeps changing rules."
 
   - name: a standby falls behind, as the leader sees it
     interval: 1m
@@ -311,7 +361,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: incrd, severity: warning}
             exp_annotations:
-              summary: "A standby is down or behind: a restore from it would lose up to 10m 0s."
+              summary: "A standby is down or behind: it has not been seen up to date for 10m 0s."
               description: "Find it with incrd status, and check its log, its disk and its link."
 
   - name: backups stop in one cluster, and another has no schedule
