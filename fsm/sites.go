@@ -127,12 +127,12 @@ func (t *txn) leases(g *op.Generator, worker int64) bool {
 	return g.Pool.Has(worker) && t.state.Site.MayLease(worker, g.MaxWorker())
 }
 
-// leasableWorkers counts the workers that a generator's pool may lease at this site.
-func (t *txn) leasableWorkers(g *op.Generator) (n int64) {
-	if t.state.Site == site.None {
+// LeasableWorkers counts the workers that a generator's pool may lease at a site.
+func LeasableWorkers(g *op.Generator, home site.Site) int64 {
+	if home == site.None {
 		return g.Pool.Count
 	}
-	below := func(end int64) int64 { return (max(end, 0) + site.Count - 1 - t.state.Site.Number()) / site.Count }
+	below := func(end int64) int64 { return (max(end, 0) + site.Count - 1 - home.Number()) / site.Count }
 	return max(below(min(g.Pool.Last(), g.MaxWorker()-site.Count)+1)-below(g.Pool.First), 0)
 }
 

@@ -96,7 +96,7 @@ func (t *txn) leaseWorker(o *op.Op, g op.Generator) op.Result {
 		return refusal(op.WrongCommand, "generator %s has a shard field, so it leases no workers; take its IDs with SNOWFLAKE %[1]s SHARD <n>", op.Quote(o.Key))
 	case g.Pool.Count == 0:
 		return refusal(op.WrongCommand, "generator %s has no workers to lease; repeat its SNOWFLAKE.CREATE with POOL <first> <last>", op.Quote(o.Key))
-	case t.leasableWorkers(&g) == 0:
+	case LeasableWorkers(&g, t.state.Site) == 0:
 		return refuseForeignPool(&g, t.state.Site)
 	case t.nowMs+g.UnitMs > g.EndMs():
 		return ranOut(&g)
@@ -174,7 +174,7 @@ func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best o
 		return best, op.Result{}
 	}
 	return best, failed(fmt.Sprintf("TRYAGAIN all %d workers of %s are taken, and the first can be free in %d ms; retry then, or widen its POOL",
-		t.leasableWorkers(g), op.Quote(g.Name), max(freeAtMs-t.nowMs, 1)))
+		LeasableWorkers(g, t.state.Site), op.Quote(g.Name), max(freeAtMs-t.nowMs, 1)))
 }
 
 // keptUntilMs is how long a worker is kept for its holder: normally to the end of the window. After a restore, windows
@@ -214,7 +214,7 @@ func (t *txn) checkPool(next *op.Generator, all []op.Generator) op.Result {
 		return refusal(op.Invalid, "POOL needs a first and a last worker from 0 to %d in this layout", highest)
 	case pool.Count > maxPoolWorkers:
 		return refusal(op.OverLimit, "a POOL has at most %d workers; they are reused, so it needs only as many as run at once", maxPoolWorkers)
-	case pool.Count > 0 && t.leasableWorkers(next) == 0:
+	case pool.Count > 0 && LeasableWorkers(next, t.state.Site) == 0:
 		return refuseForeignPool(next, t.state.Site)
 	case t.leases(next, next.Worker):
 		return refusal(op.UnsafeChange, "POOL has the generator's own WORKER %d, so IDs would repeat; leave that out, or give another WORKER", next.Worker)

@@ -188,7 +188,7 @@ func (v Reading) Result() Result { return Result{Code: OK, n: v.Value, m: v.Dead
 
 // A Usage is what the leader's cache adds to the store's description of a counter.
 type Usage struct {
-	// Value is the last ID issued, and RangeSize the size of the latest range lease, or 0.
+	// Value is the counter's exact value, and RangeSize the size of the latest range lease, or 0.
 	Value, RangeSize int64
 	// Rate is in IDs per second: to a thousandth, or below 1 to a millionth.
 	Rate float64
