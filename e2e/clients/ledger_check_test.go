@@ -118,7 +118,7 @@ func TestTheCheckFindsExactlyTheOrphansOfFailedTransactions(t *testing.T) {
 	output, ok := check("hush-hush", "SELECT number FROM invoices")
 	var requests []string
 	for line := range strings.Lines(output) {
-		if row, _ := csv.NewReader(strings.NewReader(line)).Read(); len(row) == 7 && row[0] == "orphan" {
+		if row, _ := csv.NewReader(strings.NewReader(line)).Read(); len(row) == 9 && row[0] == "orphan" {
 			requests = append(requests, strings.TrimPrefix(row[5], "'"))
 			send("SEQ.VOID", row[1], row[2], "given up")
 		}

@@ -43,12 +43,15 @@ type finding struct {
 	Time    string `json:"time,omitempty"`
 	Request string `json:"request,omitempty"`
 	By      string `json:"by,omitempty"`
+	// Time and By are those of the issue, even if the ID is void.
+	VoidedTime string `json:"voided_time,omitempty"`
+	VoidedBy   string `json:"voided_by,omitempty"`
 }
 
 func (f *finding) texts() []*string { return []*string{&f.Key, &f.ID, &f.Request} }
 
 func (f *finding) cells() []string {
-	return []string{f.Problem, cell(&f.Key), cell(&f.ID), numberCell(f.Rows), f.Time, cell(&f.Request), cell(&f.By)}
+	return []string{f.Problem, cell(&f.Key), cell(&f.ID), numberCell(f.Rows), f.Time, cell(&f.Request), cell(&f.By), f.VoidedTime, cell(&f.VoidedBy)}
 }
 
 // A tally counts IDs by what the check has made of them.
@@ -66,14 +69,15 @@ func (s *Selection) Check(ctx context.Context, with Comparison, out Output) erro
 	}
 	defer j.close()
 	var counts tally
-	if err := out.writeTable([]string{"problem", "key", "id", "rows", "time", "request", "by"}, func(add func(tableRow) error) error {
+	header := []string{"problem", "key", "id", "rows", "time", "request", "by", "voided_time", "voided_by"}
+	if err := out.writeTable(header, func(add func(tableRow) error) error {
 		return j.each(func(m *match) error {
 			problem, err := j.judge(ctx, m, &counts)
 			if problem == "" || err != nil {
 				return err
 			}
 			counts.differing++
-			return add(&finding{problem, m.key, m.id, m.rows, m.time, m.request, m.by})
+			return add(&finding{problem, m.key, m.id, m.rows, m.time, m.request, m.by, m.voidedTime, m.voidedBy})
 		})
 	}); err != nil {
 		return err

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -97,6 +99,18 @@ func TestACheck(t *testing.T) {
 			s.table = []string{"A1", "A3", "A4", "A7", "A7", "A8", "A9", "A9", "A11", "A03", "junk", "NULL"}
 			s.says(s.finds("a", "", "duplicate A7", "duplicate A9", "not issued A03", "not issued A11", "not issued junk", "orphan A6", "void A4"),
 				"agree: 2\n", "skipped: 1\n", "entries: 1\n")
+		},
+		"tells who voided an ID from who took it": func(s *shop) {
+			s.send("SEQ.RULE SET v MODE gapless LEDGER yes", "INCR v", "SEQ.TOKEN ADD books-token v NAME books ACCESS write")
+			books := &shop{t: s.t, client: redis.NewClient(&redis.Options{Addr: s.client.Options().Addr, Password: "books-token"})}
+			defer func() { _ = books.client.Close() }()
+			books.send("SEQ.VOID v 1 torn")
+			s.table = []string{"1"}
+			var out strings.Builder
+			_ = Select(s.client, "v", "").Check(s.t.Context(), Comparison{s.rows, time.Hour, s.wait, io.Discard}, Output{&out, false})
+			if !regexp.MustCompile(`,time,request,by,voided_time,voided_by\nvoid,v,1,1,2\S+Z,,,2\S+Z,books\n$`).MatchString(out.String()) {
+				s.t.Errorf("got %s", &out)
+			}
 		},
 		"waits for transactions in flight": func(s *shop) {
 			s.send("SEQ.RULE SET b MODE gapless LEDGER yes", "INCRBY b 4")

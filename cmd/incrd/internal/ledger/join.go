@@ -35,7 +35,7 @@ type match struct {
 	key, id string
 	rows    int64
 	// state is empty if no ledger has an entry with the ID.
-	state, time, request, by string
+	state, time, request, by, voidedTime, voidedBy string
 	// recent means that a transaction may be in flight, and later that the entry has changed since the check began.
 	recent, later, selected bool
 }
@@ -116,7 +116,7 @@ func (j *join) addEntry(key string, e *entry) error {
 		return err
 	}
 	b := j.head(key, *e.ID)
-	for _, text := range []string{key, e.State, e.Time, orEmpty(e.Request), orEmpty(e.By)} {
+	for _, text := range []string{key, e.State, e.Time, orEmpty(e.Request), orEmpty(e.By), orEmpty(e.VoidedTime), orEmpty(e.VoidedBy)} {
 		b = codec.AppendText(b, text)
 	}
 	for _, flag := range []bool{!changed.Before(j.settled), later, j.hasPeriod(orEmpty(e.Period))} {
@@ -152,6 +152,7 @@ func (j *join) each(visit func(*match) error) error {
 			return fmt.Errorf("both %s and %s have issued %s; have the query give the key and then the ID", op.Quote(m.key), op.Quote(key), op.Quote(m.id))
 		}
 		m.key, m.state, m.time, m.request, m.by = key, in.Text(), in.Text(), in.Text(), in.Text()
+		m.voidedTime, m.voidedBy = in.Text(), in.Text()
 		m.recent, m.later, m.selected = in.Bool(), in.Bool(), in.Bool()
 		return nil
 	}); err != nil {
