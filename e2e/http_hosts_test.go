@@ -16,7 +16,7 @@ func TestHTTPWithoutACredentialServesOnlyTrustedNames(t *testing.T) {
 	leaf := []string{segment, "POST /api/segment/get/orders/", "GET /api/snowflake/get/k", "GET /decodeSnowflakeId?snowflakeId=1"}
 	all := append([]string{
 		"GET /", "GET /page/main.js", "GET /metrics", "GET /status/overview", "GET /status/counters", "GET /status/counter?key=orders",
-		"GET /status/rankings", "GET /status/rules", "GET /status/workers", "GET /status/decode?id=1&generator=js53",
+		"GET /status/ledger?key=orders", "GET /status/rankings", "GET /status/rules", "GET /status/workers", "GET /status/decode?id=1&generator=js53",
 	}, leaf...)
 	for name, tc := range map[string]struct {
 		opts        testcluster.Options

@@ -104,7 +104,7 @@ func TestHTTPOperatorRoutesNeedThePasswordOrATokenThatReadsAll(t *testing.T) {
 	shown := ""
 	for _, path := range []string{
 		"/", "/page/main.js", "/metrics", "/status/overview", "/status/counters", "/status/decode?id=1&generator=js53",
-		"/status/counter?key=orders", "/status/rankings", "/status/rules", "/status/workers",
+		"/status/counter?key=orders", "/status/ledger?key=orders", "/status/rankings", "/status/rules", "/status/workers",
 	} {
 		shown += webBody(t, node, "GET "+path, http.StatusUnauthorized)
 		for _, header := range []string{bearerHeader(token), bearerHeader(narrowReader), bearerHeader(""), basicHeader(password, "wrong")} {

@@ -31,9 +31,23 @@ func TestSiteWithoutAWorkerIsReported(t *testing.T) {
 func TestPageShowsTheSite(t *testing.T) {
 	t.Parallel()
 	b := openBrowser(t, "")
-	b.visits(nodeWithAWorkerlessGenerator(t))
+	node := nodeWithAWorkerlessGenerator(t)
+	play(t, node.Client(), `
+		SEQ.RULE SET moved SITE 5 => OK
+		INCR moved => 1
+		SEQ.RULE SET moved SITE 3 CREATE strict => OK
+		SNOWFLAKE.CREATE fleet LAYOUT twitter POOL 100 199 => OK`)
+	b.visits(node)
 	b.sees("#identity", "site 5")
 	b.sees("#generators", "tiny", "none for this site", "1018")
 	b.eval(`document.querySelector("#rules-panel").open = true`)
 	b.sees("#rules", "invoices", "SITE 0")
+	b.clicks("#workers-panel summary")
+	b.sees("#workers-note", "fleet has leased 0 of its 7 workers at this site")
+	b.sees("#counters", "moved", "at site 3")
+	b.opens("moved")
+	b.sees("#details", "site 3 alone issues its IDs")
+	b.is(`(counters.innerText + details.innerText).includes("ran out")`, "false")
+	configure(t, node.Client(), "SEQ.RULE SET moved SITE 5 CREATE strict")
+	b.sees("#details", "held since a restore or a change of its SITE", "may have issued IDs beyond this")
 }

@@ -103,7 +103,8 @@ func TestPageInAPartition(t *testing.T) {
 	b.sees("#notices", "counters and Snowflakes have stopped", "reaches 1 of 3 voters", "cut off", others[0].Addr, others[1].PeerAddr)
 	b.sees("#members", others[0].Addr, others[1].Addr)
 	b.sees("#busiest-note", "Only a leader")
-	b.sees("#counters-panel", "not the last IDs", "Reserved", "1234567")
+	b.sees("#rate-scope", "1 of 3 members")
+	b.sees("#counters-panel", "not exact", "Reserved", "1234567")
 	for _, row := range []string{"0", "24"} {
 		b.eval("counters.rows[" + row + "].scrollIntoView()")
 		b.is(`(box => box.top >= 0 && box.bottom < innerHeight)(document.querySelector("#counters-note").getBoundingClientRect())`, "true")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
@@ -125,16 +126,16 @@ func TestPageOpensDetailsOnDemand(t *testing.T) {
 		t.Errorf("the page made %d requests for details that are closed", n)
 	}
 	for key, parts := range map[string][]string{
-		"coupons":      {"Last ID", coupon, "FORMAT C{code:8}{check}"},
+		"coupons":      {"Value in the FORMAT\n" + coupon, "FORMAT C{code:8}{check}"},
 		"serials":      {serial, "Period", serial[:8]},
 		"visits":       {"the defaults", "Expires in", "2 hours"},
-		"invoice:acme": {"Last ID\n" + invoice, "invoice:*", "MODE gapless", "LEDGER yes", "9,987", "void", "<b>misprint", "-0003"},
+		"invoice:acme": {"Last ID in the ledger\n" + invoice, "invoice:*", "MODE gapless", "LEDGER yes", "9,987", "void", "<b>misprint", "-0003"},
 	} {
 		b.clicks(fmt.Sprintf("#counters [data-key=%q]", key))
 		b.sees("#details", parts...)
 		b.is(`document.querySelectorAll("#ledger tr").length`, map[bool]string{true: "10", false: "0"}[key == "invoice:acme"])
 		b.presses("Escape")
-		b.awaits(fmt.Sprintf("!details.open && document.activeElement.dataset.key === %q", key))
+		b.awaits(fmt.Sprintf("!details.open && !location.hash.includes('key') && document.activeElement.dataset.key === %q", key))
 	}
 
 	b.clicks(`[data-key="invoice:acme"]`)
@@ -142,6 +143,8 @@ func TestPageOpensDetailsOnDemand(t *testing.T) {
 	b.sees("#ledger tr", "13 to 20", "skipped", "raised")
 	b.reloads()
 	b.sees("#ledger tr", "13 to 20")
+	checkLastIDs(t, b, client)
+	checkLedger(t, b, node)
 	b.clicks("#details-close")
 
 	b.clicks("#rules-panel summary")
@@ -166,8 +169,28 @@ func TestPageTakesPastedInput(t *testing.T) {
 	b := openBrowser(t, "")
 	node := testcluster.Alone(t, testcluster.Options{})
 	makeOrders(t, node.Client(), 5000)
+	const family, flag = "👩\u200d👩\u200d👧", "🏴\U000e0067\U000e0062\U000e0077\U000e006c\U000e0073\U000e007f"
+	// Only within an emoji does a joiner or a selector show.
+	shownNames := map[string]string{
+		"odd:" + family: "odd:" + family, "odd:❤\ufe0f" + flag: "odd:❤\ufe0f" + flag, "odd:\u202e" + family: `"odd:\u202e` + family + `"`,
+		"odd:🍎\u200d🍎": `"odd:🍎\u200d🍎"`, "odd:a\ufe0f": `"odd:a\ufe0f"`, `odd:👩\u200d👧` + "\u200d": `"odd:👩\\u200d👧\u200d"`,
+		"odd:" + family + " ": `"odd:` + family + ` "`,
+	}
+	for name := range shownNames {
+		succeeds(t, node.Client().Set(t.Context(), name, 1, 0).Err())
+	}
+	configure(t, node.Client(), "SET OrDeR:4 1")
 	b.visits(node)
 	b.sees("#counters tr", "order:0")
+	for _, shown := range shownNames {
+		b.enters("#search", shown)
+		b.awaits(fmt.Sprintf(`document.querySelector("#counters button")?.innerText === %s`, jsString(t, shown)))
+	}
+
+	b.eval(`location.hash += "&key=odd:a%EF%B8%8F"`)
+	b.sees("#details-key", `"odd:a\ufe0f"`)
+	b.clicks("#details-close")
+	b.awaits(`!location.hash.includes("key")`)
 
 	const id = "1541815603606036480"
 	for _, pasted := range []string{`"` + id + `"`, strings.Repeat(" ", 50) + id, "1) (integer) " + id, id + ","} {
@@ -179,7 +202,7 @@ func TestPageTakesPastedInput(t *testing.T) {
 
 	for _, c := range []struct{ pasted, first, rows string }{
 		{" order:4321", "order:4321", "1"}, {`2) "order:4323"`, "order:4323", "1"}, {"ORDER:4322", "order:4322", "1"},
-		{"*:4999", "order:4999", "1"}, {"order:43*", "order:43", "25"},
+		{"*:4999", "order:4999", "1"}, {"ORDER:4", "OrDeR:4", "25"}, {"order:4", "order:4", "25"}, {"order:43*", "order:43", "25"},
 	} {
 		b.enters("#search", c.pasted)
 		b.awaits(fmt.Sprintf(`document.querySelector("#counters button")?.innerText === %q && counters.rows.length === %s`, c.first, c.rows))
@@ -197,6 +220,16 @@ func TestPageTakesPastedInput(t *testing.T) {
 	b.enters("#search", "order:2")
 	b.sees("#counters-note", "does not answer")
 	b.is("counters.rows.length", "0")
+	b.enters("#decode-id", id)
+	b.sees("#decoded", "does not answer")
+	node.Start()
+	b.sees("#decoded", "2022-06-28T16:07:40.105Z")
+}
+
+func jsString(t *testing.T, text string) []byte {
+	quoted, err := json.Marshal(text)
+	succeeds(t, err)
+	return quoted
 }
 
 func TestPageFitsAPhoneAndServesAKeyboard(t *testing.T) {
@@ -220,7 +253,15 @@ func TestPageFitsAPhoneAndServesAKeyboard(t *testing.T) {
 	b.clicks(`[data-key="order:0"]`)
 	b.sees("#details", "9,223,372,036,853,541,240")
 	b.is(`[...details.querySelectorAll("dd")].flatMap(dd => [...dd.childNodes]).filter(node => node.data && (`+linesOf+`)(node).length > 1).length`, "0")
-	b.presses("Escape")
+	b.eval("history.back()")
+	b.awaits(`window.details?.open === false`)
+	b.eval("history.forward()")
+	b.awaits("details.open")
+	b.clicks("#details-close")
+	b.awaits("navigation.canGoForward") // so one Back leaves the site, however many counters have been open
+
+	configure(t, client, "SEQ.RULE SET order:1 PAUSED yes")
+	b.sees(`#counters tr:has([data-key="order:1"])`, "paused")
 
 	b.eval("next.focus()")
 	b.presses("Enter")

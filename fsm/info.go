@@ -71,34 +71,35 @@ func (info *Info) Continues(earlier *Info) bool {
 
 // A Profile is what the status page shows of a counter beyond the Info.
 type Profile struct {
-	// ID is the counter's value in its FORMAT. ID is empty before the first issue, and if the FORMAT shows more of the
-	// date than the store keeps.
-	ID string
-	// Period is empty unless numbering restarts.
+	// Formatted is the counter's value in its present FORMAT, which need not be an ID that anyone got. Formatted is empty
+	// while the counter is at its origin, and if the FORMAT shows more of the date than the store keeps.
+	Formatted string
+	// Period is the period of the value, and is empty unless numbering restarts.
 	Period string
-	// Ledger says whether the counter has a ledger, and LedgerEnd is the position of the latest entry.
-	Ledger    bool
-	LedgerEnd int64
 }
 
-// Profile describes a counter from this node's copy of the store, given the exact value from the leader. A dated
-// counter has no range leases, so its stored value is used instead, which is sure to match the stored period.
+// Profile describes a counter from this node's copy of the store, given the exact value from the leader.
 func (s *Store) Profile(key []byte, value int64) (p Profile) {
-	var c counter
-	s.mu.Lock()
-	s.rows.Do(func(tx *storage.Tx) { c = s.newTxn(tx, s.state.NowMs).peek(key) })
-	s.mu.Unlock()
+	c := s.peek(key)
 	template := &c.rule.Template
-	if template.Dated() {
-		value = c.value
-	}
 	stamp, known := template.StampOf(c.period)
-	if known && value > c.rule.Origin() && (!template.Coded() || value >= 0 && value <= template.Last()) {
-		p.ID = template.Render(key, stamp, value)
+	if known && c.exists && value > c.rule.Origin() && (!template.Coded() || value >= 0 && value <= template.Last()) {
+		p.Formatted = template.Render(key, stamp, value)
 	}
-	p.Period, p.Ledger = template.Name(c.period), c.keepsLedger() || c.hasLedger()
-	if c.hasLedger() {
-		p.LedgerEnd = c.ledger.latest.lastPosition()
-	}
+	p.Period = template.Name(c.period)
 	return p
+}
+
+// LedgerSpan returns the positions of the oldest and the latest entry that this node keeps of a key's ledger. first is
+// above last if there are no entries, and ok is false if the key neither has nor keeps a ledger.
+func (s *Store) LedgerSpan(key []byte) (first, last int64, ok bool) {
+	c := s.peek(key)
+	return c.ledger.trimmed + 1, c.ledger.latest.lastPosition(), c.keepsLedger() || c.hasLedger()
+}
+
+func (s *Store) peek(key []byte) (c counter) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rows.Do(func(tx *storage.Tx) { c = s.newTxn(tx, s.state.NowMs).peek(key) })
+	return c
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 )
 
-func TestAProfileShowsOnlyAnIDThatItKnows(t *testing.T) {
+func TestAProfileFormatsAValueOnlyIfItKnowsTheDate(t *testing.T) {
 	for _, c := range []struct {
 		options []string
 		known   bool
@@ -23,7 +23,7 @@ func TestAProfileShowsOnlyAnIDThatItKnows(t *testing.T) {
 		h := newHarness(t)
 		h.setRule("k", c.options...)
 		h.run(keyOp(op.KindRaise, "k", 0))
-		if id := h.Profile([]byte("k"), 0).ID; id != "" {
+		if id := h.Profile([]byte("k"), 0).Formatted; id != "" {
 			t.Errorf("%v: %q before the first ID", c.options, id)
 		}
 		want := h.run(keyOp(op.KindNext, "k", 0)).Text
@@ -32,7 +32,7 @@ func TestAProfileShowsOnlyAnIDThatItKnows(t *testing.T) {
 		}
 		h.now = h.now.Add(2 * year)
 		h.run(incr("other"))
-		if id := h.Profile([]byte("k"), 1).ID; id != want {
+		if id := h.Profile([]byte("k"), 1).Formatted; id != want {
 			t.Errorf("%v: got %q, want %q", c.options, id, want)
 		}
 	}

@@ -160,6 +160,9 @@ func TestONCEHoldsForAsLongAsItsEntry(t *testing.T) {
 	h.sweepAll()
 	h.found("1", "")
 	h.ledger("inv", "8 10 b")
+	if first, last, ok := h.LedgerSpan([]byte("inv")); first != 8 || last != 8 || !ok {
+		t.Errorf("the span is %d to %d, %t", first, last, ok)
+	}
 	h.want(once("inv", "a"), 11)
 
 	h.surveyed(h.ruleOp("inv*", "LEDGER", "1"))

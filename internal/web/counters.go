@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer"
@@ -16,6 +15,8 @@ type counterPage struct {
 	Counters []counterRow `json:"counters"`
 	// Next is the cursor of the next page, or 0 at the end.
 	Next int64 `json:"next,string"`
+	// More means that the next page is known to have a counter.
+	More bool `json:"more"`
 	// Stale means that there is no leader, so the values are this node's reserved bounds.
 	Stale bool `json:"stale"`
 }
@@ -29,6 +30,8 @@ type counterRow struct {
 	Value     int64   `json:"value,string"`
 	Remaining int64   `json:"remaining,string"`
 	Rate      float64 `json:"rate"`
+	// OtherSite is the site that alone issues the counter's IDs, or empty if this site issues them.
+	OtherSite string `json:"otherSite"`
 	// These are a rule.Outlook, with null for a time that never ends. Left counts to the width if OfWidth is set, and
 	// Remaining always to MAX.
 	SecondsLeft *float64 `json:"secondsLeft"`
@@ -46,6 +49,9 @@ func showCounter(key string, d *issuer.Description) counterRow {
 	if !math.IsInf(outlook.Seconds, 1) {
 		row.SecondsLeft = &outlook.Seconds
 	}
+	if d.Rule.Foreign() {
+		row.OtherSite = d.Rule.Site.String()
+	}
 	return row
 }
 
@@ -60,18 +66,18 @@ func (b *backend) serveCounters(w http.ResponseWriter, r *http.Request) {
 		writeText(w, http.StatusBadRequest, errLongKey.Error())
 		return
 	}
-	keys, next := search(b.scanLocally, text, cursor)
+	// Exact matches come first, however late the scan would reach them.
+	var keys, exact []string
 	if text != "" {
-		// An exact match comes first, even if the scan has not reached the key yet.
-		named := slices.Compact([]string{text, strings.ToLower(text)})
-		named = slices.DeleteFunc(named, func(key string) bool { return len(key) > op.MaxKeyBytes })
-		keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(named, key) })
-		if cursor == 0 {
-			keys = append(named, keys...)
-		}
+		exact = b.Node.Store().Spellings(text)
 	}
+	if cursor == 0 {
+		keys = exact
+	}
+	scanned, next, more := search(scanner(b.scanLocally).without(exact), text, cursor, pageRows-len(keys))
+	keys = append(keys, scanned...)
 	results, stale := b.readCounters(keys)
-	page := counterPage{Counters: []counterRow{}, Next: next, Stale: stale}
+	page := counterPage{Counters: []counterRow{}, Next: next, More: more, Stale: stale}
 	for i, key := range keys {
 		if results[i].Code == op.OK {
 			page.Counters = append(page.Counters, showCounter(key, new(b.Issuer.Describe([]byte(key), &results[i]))))

@@ -32,7 +32,7 @@ func TestSearchIsBoundedAndMissesNothing(t *testing.T) {
 		var got []string
 		for cursor, first := int64(0), true; first || cursor != 0; first = false {
 			var looked int64
-			keys, next := search(millionKeys(matches, &looked), "", cursor)
+			keys, next, _ := search(millionKeys(matches, &looked), "", cursor, pageRows)
 			if looked > searchKeys || len(keys) > pageRows {
 				t.Fatalf("%s: one request looked at %d keys and returned %d", name, looked, len(keys))
 			}
@@ -44,10 +44,22 @@ func TestSearchIsBoundedAndMissesNothing(t *testing.T) {
 	}
 }
 
+func TestAFullPageHasANextOnlyIfMoreKeysMatch(t *testing.T) {
+	for _, matching := range []int64{pageRows, pageRows + 1} {
+		// The scan begins near the end, so that one request can reach it.
+		const start = 999_000
+		scan := millionKeys(func(p int64) bool { return p%10 == 0 && p < start+10*matching }, new(int64))
+		if keys, next, more := search(scan, "", start, pageRows); len(keys) != pageRows || more != (matching > pageRows) || more != (next != 0) {
+			t.Errorf("%d matches give %d keys, the cursor %d and %t", matching, len(keys), next, more)
+		}
+	}
+}
+
 func TestShownNamesAreVisibleAndReadBack(t *testing.T) {
 	for name, want := range map[string]string{
 		"orders": "orders", "订单 1": "订单 1", "<b>": "<b>", "'a'": "'a'",
 		"": `""`, "a ": `"a "`, `"a"`: `"\"a\""`, "a\n": `"a\n"`, "\xff": `"\xff"`, "a\u202eb": `"a\u202eb"`,
+		"a\ufe0f": `"a\ufe0f"`, "a\u3164": `"a\u3164"`, "a\u034f": `"a\u034f"`, "a\u2800": `"a\u2800"`, "a\U000e0100": `"a\U000e0100"`,
 	} {
 		if shown := showName(name); shown != want || readName(shown) != name {
 			t.Errorf("%q shows as %s and reads back as %q", name, shown, readName(shown))

@@ -4,25 +4,31 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
 // showName quotes a name that would otherwise be invisible, be mangled by JSON, or reorder the surrounding text.
-// Different names never give the same result.
+// Different names never give the same result. The page undoes the escapes within emoji; see names.js.
 func showName(name string) string {
-	hidden := func(r rune) bool { return !strconv.IsPrint(r) }
-	if name == "" || name[0] == '"' || name != strings.TrimSpace(name) || !utf8.ValidString(name) || strings.ContainsFunc(name, hidden) {
-		return strconv.Quote(name)
+	if name != "" && name[0] != '"' && name == strings.TrimSpace(name) && utf8.ValidString(name) && !strings.ContainsFunc(name, invisible) {
+		return name
 	}
-	return name
+	var shown strings.Builder
+	for _, r := range strconv.Quote(name) {
+		if invisible(r) {
+			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			shown.WriteRune(r)
+		}
+	}
+	return shown.String()
 }
 
-// showText is showName for a text that may be absent.
-func showText(text string) string {
-	if text == "" {
-		return ""
-	}
-	return showName(text)
+// invisible covers more than strconv does, which takes fillers and variation selectors for printable.
+func invisible(r rune) bool {
+	const blankBraille = '\u2800'
+	return !strconv.IsPrint(r) || r == blankBraille || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 // readName undoes showName.

@@ -3,6 +3,7 @@ package web
 import (
 	"time"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/internal/issuer"
 	"github.com/incrd/incrd/raftnode"
 )
@@ -71,7 +72,7 @@ type generatorRow struct {
 	// Worker is null if the layout has too few workers for the site.
 	Worker *int64 `json:"worker,string"`
 	Used   bool   `json:"used"`
-	// PoolSize is how many worker numbers the generator may lease.
+	// PoolSize is how many worker numbers the generator may lease at this site.
 	PoolSize int64 `json:"poolSize"`
 }
 
@@ -99,7 +100,7 @@ func (b *backend) readOverview() overview {
 	for _, g := range b.Node.Store().Generators() {
 		row := generatorRow{
 			Name: showName(g.Name), Layout: g.String(), UnitMs: g.UnitMs, EpochMs: g.EpochMs, EndMs: g.EndMs(),
-			Used: g.InUse(now.UnixMs), PoolSize: g.Pool.Count,
+			Used: g.InUse(now.UnixMs), PoolSize: fsm.LeasableWorkers(&g, b.Node.Store().State().Site),
 		}
 		if g.Worker >= 0 {
 			row.Worker = &g.Worker

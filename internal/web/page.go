@@ -28,6 +28,7 @@ func (b *backend) routePage() {
 		"GET /status/overview": reporting(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, b.overview.get(b.readOverview)) }),
 		"GET /status/counters": searching(b.serveCounters),
 		"GET /status/counter":  reporting(b.serveCounter),
+		"GET /status/ledger":   reporting(b.serveLedgerView),
 		"GET /status/rankings": reporting(b.serveRankings),
 		"GET /status/rules":    searching(b.serveRules),
 		"GET /status/workers":  searching(b.serveWorkers),

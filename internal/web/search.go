@@ -1,6 +1,7 @@
 package web
 
 import (
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -26,15 +27,20 @@ func (b *backend) scanLocally(glob []byte, cursor, count int64) (keys []string, 
 	return op.DecodeStrings(res.Text), res.Cursor()
 }
 
-// search returns up to pageRows keys that match the text, oldest first, and the cursor of the next page.
-func search(scan scanner, text string, cursor int64) (keys []string, next int64) {
+// search returns up to rows keys that match the text, oldest first, and the cursor of the next page. It looks beyond a
+// full page, so that no empty page follows. more says that it has seen another match; without one, a cursor other than 0
+// means that the search has reached its limit.
+func search(scan scanner, text string, cursor int64, rows int) (keys []string, next int64, more bool) {
 	glob := globOf(text)
 	began, stride := time.Now(), int64(pageRows)
-	for left := int64(searchKeys); left > 0 && len(keys) < pageRows && time.Since(began) < searchTime; {
+	for left := int64(searchKeys); left > 0 && time.Since(began) < searchTime; {
 		count := min(stride, left)
 		found, after := scan(glob, cursor, count)
 		left -= count
-		if room := pageRows - len(keys); len(found) > room {
+		if room := rows - len(keys); len(found) > room {
+			if room == 0 {
+				return keys, cursor, true
+			}
 			// The page ends inside this stride, where no cursor points. So scan the same keys again in smaller strides.
 			stride = int64(room)
 			continue
@@ -45,7 +51,15 @@ func search(scan scanner, text string, cursor int64) (keys []string, next int64)
 		}
 		stride = min(2*stride, maxStride)
 	}
-	return keys, cursor
+	return keys, cursor, false
+}
+
+// without returns a scanner that leaves out some keys.
+func (scan scanner) without(unwanted []string) scanner {
+	return func(glob []byte, cursor, count int64) ([]string, int64) {
+		keys, next := scan(glob, cursor, count)
+		return slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(unwanted, key) }), next
+	}
 }
 
 // globOf returns a glob for the keys that contain the text, ignoring case. A text with a * must match the whole key, as

@@ -7,7 +7,6 @@ import (
 	"net/http"
 
 	"github.com/incrd/incrd/fsm/op"
-	"github.com/incrd/incrd/snowflake"
 )
 
 const (
@@ -25,26 +24,6 @@ type ledgerPage struct {
 	Entries []ledgerEntry `json:"entries"`
 	// Next is the position after a full page, and otherwise 0.
 	Next int64 `json:"next,string,omitempty"`
-}
-
-// A ledgerEntry has the fields of an entry of SEQ.LEDGER.
-type ledgerEntry struct {
-	Position int64   `json:"position,string"`
-	State    string  `json:"state"`
-	ID       *string `json:"id"`
-	First    int64   `json:"first,string"`
-	Last     int64   `json:"last,string"`
-	Time     string  `json:"time"`
-	Request  *string `json:"request"`
-	By       *string `json:"by"`
-	Reason   *string `json:"reason"`
-	Period   string  `json:"period,omitempty"`
-	*voidInfo
-}
-
-type voidInfo struct {
-	VoidedTime string  `json:"voided_time"`
-	VoidedBy   *string `json:"voided_by"`
 }
 
 type voidReply struct {
@@ -71,7 +50,7 @@ func serveLedger(c *call) error {
 	if err != nil {
 		return err
 	}
-	writeObject(c, ledgerPage{Entries: showEntries(res.Text)})
+	writeObject(c, ledgerPage{Entries: showEntries(op.DecodeLedger(res.Text), jsonText)})
 	return nil
 }
 
@@ -91,28 +70,12 @@ func (c *call) listLedger() error {
 	if err != nil {
 		return err
 	}
-	page := ledgerPage{Entries: showEntries(res.Text)}
+	page := ledgerPage{Entries: showEntries(op.DecodeLedger(res.Text), jsonText)}
 	if int64(len(page.Entries)) == count {
 		page.Next = page.Entries[count-1].Position + 1
 	}
 	writeObject(c, page)
 	return nil
-}
-
-func showEntries(encoded string) []ledgerEntry {
-	entries := op.DecodeLedger(encoded)
-	shown := make([]ledgerEntry, len(entries))
-	for i, e := range entries {
-		state, reason := e.State()
-		shown[i] = ledgerEntry{
-			Position: e.Position, State: state, ID: optionalText(e.ID), First: e.First, Last: e.Last, Time: snowflake.FormatTime(e.TimeMs),
-			Request: optionalText(e.Request), By: optionalText(e.By), Reason: optionalText(reason), Period: e.Period,
-		}
-		if e.Void != nil {
-			shown[i].voidInfo = &voidInfo{snowflake.FormatTime(e.Void.TimeMs), optionalText(e.Void.By)}
-		}
-	}
-	return shown
 }
 
 func serveVoid(c *call) error {

@@ -82,14 +82,6 @@ func readJSONText(shown string) string {
 
 func needsQuotes(text string) bool { return !utf8.ValidString(text) || readJSONText(text) != text }
 
-// optionalText is jsonText, or null for the empty text.
-func optionalText(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return new(jsonText(text))
-}
-
 // writeObject answers with one of the API's objects.
 func writeObject[T counterInfo | ledgerPage | voidReply](c *call, object T) {
 	beginReply(c.w, jsonType)

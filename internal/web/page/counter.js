@@ -31,4 +31,4 @@ export const keyCell = (counter) => cell(keyButton(counter), "name");
 export const rateCell = ({ rate }) => cell(perSecond(rate), rate ? "" : "quiet");
 
 // Without a leader the store has only the ends of range leases, which say nothing of what is left.
-export const boundsNote = "No leader answers, so these are not the last IDs. Each is the highest that this node knows may have been issued.";
+export const boundsNote = "No leader answers, so values are not exact. Each is the highest that this node knows may have been issued.";

@@ -1,7 +1,7 @@
 import { recall, remember } from "./address.js";
-import { boundsNote, keyCell, rateCell, runsOut } from "./counter.js";
+import { boundsNote, keyButton, rateCell, runsOut } from "./counter.js";
 import { Feed, get } from "./feed.js";
-import { byId, cell, fill, setText } from "./view.js";
+import { badge, byId, cell, fill, setText } from "./view.js";
 import { grouped } from "./words.js";
 
 // cursors has the start of each page up to the one that is shown.
@@ -20,25 +20,42 @@ function note(page) {
 }
 
 // The buttons stay where they are, and enabled, so that they keep the focus.
-function showPager() {
+function showPager(more) {
   byId("pager").hidden = cursors.length === 1 && next === "0";
   byId("previous").ariaDisabled = cursors.length === 1;
   byId("next").ariaDisabled = next === "0";
+  setText("next", more || next === "0" ? "Next" : "Search on");
   setText("page-number", `Page ${cursors.length}`);
 }
 
-function show(page) {
+// The marks are beside the key, since a narrow screen leaves out the mode.
+function markedKey(counter) {
+  const marks = [
+    counter.paused && badge("paused", "warn"),
+    counter.held && badge("held", "warn"),
+    counter.tally && badge("tally", "quiet"),
+    counter.otherSite && badge(`issued at site ${counter.otherSite}`, "quiet"),
+  ];
+  return cell([keyButton(counter), ...marks.filter(Boolean).flatMap((mark) => [" ", mark])], "name");
+}
+
+function outlook(counter, stale) {
   const unknown = () => cell("–", "quiet");
+  if (stale || counter.tally || counter.otherSite) return [unknown(), unknown(), unknown()];
+  return [rateCell(counter), cell(grouped(counter.remaining), "quiet"), cell(...runsOut(counter))];
+}
+
+function show(page) {
   setText("value-head", page.stale ? "Reserved" : "Value");
   fill("counters", page.counters.map((counter) => [
-    keyCell(counter),
-    cell((counter.tally ? "tally" : counter.mode) + (counter.paused ? ", paused" : "") + (counter.held ? ", held" : "")),
+    markedKey(counter),
+    cell(counter.mode),
     cell(counter.value, page.stale ? "mono warn" : "mono"),
-    ...(page.stale ? [unknown(), unknown(), unknown()] : [rateCell(counter), cell(grouped(counter.remaining), "quiet"), cell(...runsOut(counter))]),
+    ...outlook(counter, page.stale),
   ]));
   next = page.next;
   setText("counters-note", note(page), page.stale && page.counters.length > 0 ? "note pinned warn" : "note quiet");
-  showPager();
+  showPager(page.more);
   return page.stale || page.counters.some(({ rate }) => rate > 0);
 }
 

@@ -6,7 +6,7 @@ import { showMembers } from "./members.js";
 import { interruptPlot, plot } from "./plot.js";
 import { refreshRankings } from "./rankings.js";
 import { refreshRules } from "./rules.js";
-import { showGenerators } from "./snowflake.js";
+import { refreshDecoder, showGenerators } from "./snowflake.js";
 import { setText } from "./view.js";
 import { refreshWorkers } from "./workers.js";
 
@@ -23,7 +23,7 @@ function show(overview) {
   noteOverview(overview);
   showMembers(overview, plot(overview));
   showGenerators(overview);
-  for (const refresh of [refreshRankings, refreshCounters, refreshDetails, refreshRules, refreshWorkers]) refresh(overview);
+  for (const refresh of [refreshRankings, refreshCounters, refreshDetails, refreshRules, refreshWorkers, refreshDecoder]) refresh(overview);
 }
 
 function fail(error) {

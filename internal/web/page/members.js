@@ -32,6 +32,8 @@ function lastBackup({ backup, nowMs }) {
 export function showMembers(overview, rates) {
   setText("term", `term ${overview.term}`);
   fill("members", overview.members.map((member) => row(member, rates.get(member.id))));
+  const reached = overview.members.filter(({ role }) => role !== "unreachable").length;
+  setText("rate-scope", reached < overview.members.length ? `from ${reached} of ${overview.members.length} members` : "");
   const lead = overview.clockLeadMs > 0 && element("span", `Store's clock ${duration(overview.clockLeadMs / 1000)} ahead`, "bad");
   update(byId("facts"), [element("span", format(overview)), element("span", lastBackup(overview)), lead || element("span", "Store's clock on time")]);
 }

@@ -6,7 +6,8 @@ const panel = byId("rules-panel");
 
 export function showOptions({ options }) {
   if (options.length === 0) return element("span", "the defaults", "quiet");
-  return element("span", options.map((option) => element("code", breakable(option))), "options");
+  const words = (option) => option.split(/(?<=^\S+ )/).flatMap(breakable); // the name, and the value with any quotes
+  return element("span", options.map((option) => element("code", words(option))), "options");
 }
 
 function show({ rules, total }, failure) {

@@ -1,4 +1,5 @@
-import { get } from "./feed.js";
+import { Feed, get } from "./feed.js";
+import { withEmoji } from "./names.js";
 import { badge, breakable, byId, cell, fill, list } from "./view.js";
 import { date, year } from "./words.js";
 
@@ -19,28 +20,29 @@ export function showGenerators({ generators, nowMs }) {
     ];
   }));
   const choice = byId("decode-generator");
-  if (choice.length !== generators.length) {
+  if (choice.length !== generators.length || generators.some(({ name }, i) => name !== choice[i].value)) {
     const chosen = choice.value || "default";
-    choice.replaceChildren(...generators.map(({ name }) => new Option(name, name, false, name === chosen)));
+    choice.replaceChildren(...generators.map(({ name }) => new Option(withEmoji(name), name, false, name === chosen)));
   }
 }
 
-let latest = 0;
+const typedId = () => byId("decode-id").value.trim();
 
 async function decode() {
-  const [mine, id] = [++latest, byId("decode-id").value.trim()];
-  let fields = [];
-  try {
-    if (id) {
-      const parts = await get("decode", { id, generator: byId("decode-generator").value || "default" });
-      fields = [["Time", parts.time], ["Worker", parts.worker], ["Sequence", parts.sequence]];
-      if ("shard" in parts) fields.push(["Shard", parts.shard]);
-    }
-  } catch (error) {
-    fields = [["Error", error.message, "bad"]];
-  }
-  if (mine === latest) list("decoded", fields);
+  if (!typedId()) return [];
+  const parts = await get("decode", { id: typedId(), generator: byId("decode-generator").value || "default" });
+  return [["Time", parts.time], ["Worker", parts.worker], ["Sequence", parts.sequence], ...("shard" in parts ? [["Shard", parts.shard]] : [])];
 }
 
-byId("decode-id").addEventListener("input", decode);
-byId("decode-generator").addEventListener("change", decode);
+// The answer is asked for again, since a node can come back, and a generator can get other settings.
+const decoder = new Feed({
+  panels: [byId("decoded").parentElement],
+  load: decode,
+  show: (fields) => list("decoded", fields),
+  fail: ({ message }) => list("decoded", [["Error", message, "bad"]]),
+});
+
+export const refreshDecoder = (overview) => decoder.refresh(overview);
+
+byId("decode-id").addEventListener("input", () => decoder.reload());
+byId("decode-generator").addEventListener("change", () => decoder.reload());

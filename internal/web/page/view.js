@@ -2,6 +2,8 @@
 // Only what has changed is written, so that a refresh keeps the selection and
 // the focus, and a screen reader does not repeat itself.
 
+import { withEmoji } from "./names.js";
+
 export const byId = (id) => document.getElementById(id);
 
 // The content is a text, a node, or a list of those.
@@ -15,8 +17,8 @@ export function element(tag, content, className = "") {
 export const cell = (content, className) => element("td", content, className);
 export const badge = (text, tone) => element("span", text, `badge ${tone}`);
 
-// breakable lets a long name wrap after its separators, and not within a word.
-export const breakable = (name) => name.split(/(?<=[:/._,-])/).flatMap((part) => [part, document.createElement("wbr")]);
+// breakable shows a name from the server. It lets a long one wrap after its separators, and not within a word.
+export const breakable = (name) => withEmoji(name).split(/(?<=[:/._,-])/).flatMap((part) => [part, document.createElement("wbr")]);
 
 export function setText(id, text, className = byId(id).className) {
   if (byId(id).textContent !== text) byId(id).textContent = text;

@@ -1,15 +1,17 @@
 import { Feed, get } from "./feed.js";
+import { withEmoji } from "./names.js";
 import { breakable, byId, cell, fill, setText } from "./view.js";
 import { duration, grouped } from "./words.js";
 
 const panel = byId("workers-panel");
 let pools = [];
+let where = "";
 
 function summary({ leases, more }) {
   if (more) return "There may be more than these.";
   if (pools.length === 0 && leases.length === 0) return "No generator leases workers. SNOWFLAKE.CREATE with POOL makes one that does.";
   const count = (name) => leases.filter(({ generator }) => generator === name).length;
-  return pools.map(({ name, poolSize }) => `${name} has leased ${count(name)} of its ${grouped(poolSize)} workers.`).join(" ");
+  return pools.map(({ name, poolSize }) => `${withEmoji(name)} has leased ${count(name)} of its ${grouped(poolSize)} workers${where}.`).join(" ");
 }
 
 function show(workers, failure) {
@@ -27,6 +29,7 @@ const feed = new Feed({ panels: [panel], load: () => get("workers"), show, fail:
 // Windows end by the clock, and reading them writes nothing. So each poll counts as a change.
 export function refreshWorkers(overview) {
   pools = overview.generators.filter(({ poolSize }) => poolSize > 0);
+  where = overview.site === null ? "" : " at this site";
   if (panel.open) feed.refresh({ ...overview, lastChange: overview.elapsedMs });
 }
 
