@@ -14,7 +14,7 @@ import (
 // A Description is what SEQ.INFO says of a counter.
 type Description struct {
 	Rule rule.Rule
-	// Value is the last ID issued; Reserved is the value that the key would have after a crash.
+	// Value is exact, but need not be an ID that anyone got. Reserved is what the value would be after a crash.
 	Value, Reserved int64
 	// Step is the size of the latest range lease, or 0 if there is none.
 	Step int64
