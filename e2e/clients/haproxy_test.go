@@ -5,14 +5,18 @@ package clients
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/internal/testing/testcluster"
@@ -20,22 +24,39 @@ import (
 
 const proxiedPassword = "s3cret"
 
-// A proxy is HAProxy with the shipped configuration, in which only the addresses differ.
+// A proxy is HAProxy with the shipped configuration, but for the addresses and some limits.
 type proxy struct {
 	t    *testing.T
 	addr string
 	log  *testcluster.Log
 }
 
+// startProxy gives HAProxy the nodes' addresses, and a name server that knows no names.
 func startProxy(t *testing.T, nodes ...*testcluster.Node) *proxy {
+	return startProxyWith(t, startNameServer(t), nodes, func(n *testcluster.Node) string { return n.Addr })
+}
+
+func startProxyWith(t *testing.T, names *nameServer, nodes []*testcluster.Node, addrOf func(*testcluster.Node) string) *proxy {
 	shipped, err := os.ReadFile("../../deploy/haproxy/haproxy.cfg")
 	if err != nil {
 		t.Fatal(err)
 	}
 	p, config := &proxy{t: t, addr: testcluster.FreeAddr(t)}, string(shipped)
-	changes := map[string]string{"bind :6379": "bind " + p.addr, "maxconn 10000": "maxconn 100"} // few descriptors may be allowed
+	changes := map[string]string{
+		"bind :6379":          "bind " + p.addr,
+		"maxconn 10000":       "maxconn 100",         // few descriptors may be allowed
+		"ipv4 init-addr none": "ipv4 init-addr none", // without it, HAProxy would ask the machine's resolver
+		// These times replace HAProxy's defaults of 30 s and 1 s. The file's own come after them, and so prevail.
+		"parse-resolv-conf": "nameserver test " + names.addr() + `
+			hold nx 1ms
+			hold refused 1ms
+			hold timeout 1ms
+			hold other 1ms
+			timeout resolve 100ms
+			timeout retry 100ms`,
+	}
 	for i, n := range nodes {
-		changes[fmt.Sprintf("id%d id%[1]d.example.com:6379 port 8080", i+1)] = fmt.Sprintf("%s %s port %s", n.Name, n.Addr, portOf(n.HTTPAddr))
+		changes[fmt.Sprintf("id%d id%[1]d.example.com:6379 port 8080", i+1)] = fmt.Sprintf("%s %s port %s", n.Name, addrOf(n), portOf(n.HTTPAddr))
 	}
 	for old, replacement := range changes {
 		if !strings.Contains(config, old) {
@@ -62,9 +83,11 @@ func awaitListener(t *testing.T, addr string, log *testcluster.Log) {
 	})
 }
 
+// awaitState waits for a line such as "incrd/n1 is DOWN" or "incrd/n1 ('n1.incrd.test') is UP".
 func (p *proxy) awaitState(n *testcluster.Node, state string) {
+	line := regexp.MustCompile("incrd/" + n.Name + `( \S+)? is ` + state)
 	testcluster.Eventually(p.t, n.Name+" to be "+state, func() error {
-		if !strings.Contains(p.log.String(), "incrd/"+n.Name+" is "+state) {
+		if !line.MatchString(p.log.String()) {
 			return fmt.Errorf("HAProxy has logged:\n%s", p.log)
 		}
 		return nil
@@ -143,4 +166,37 @@ func TestHAProxySendsNoClientToABlankNode(t *testing.T) {
 	p.awaitState(blank, "DOWN")
 	p.connectTo(cluster.Nodes[0])
 	p.expectRisingIDs(0, blank)
+}
+
+func TestHAProxyFollowsTheNodesNames(t *testing.T) {
+	cluster, names := stableCluster(t, proxiedPassword), startNameServer(t)
+	nameOf := func(n *testcluster.Node) string { return n.Name + ".incrd.test" }
+	home, away := netip.MustParseAddr("127.0.0.1"), netip.MustParseAddr("127.0.0.2")
+	mover := cluster.Follower()
+	p := startProxyWith(t, names, cluster.Nodes, func(n *testcluster.Node) string { return nameOf(n) + ":" + portOf(n.Addr) })
+
+	t.Log("HAProxy has started with no name that resolves, and takes each node as its name appears")
+	for _, n := range cluster.Others(mover) {
+		names.set(nameOf(n), home)
+		p.awaitState(n, "UP")
+	}
+	p.expectRisingIDs(0, mover)
+	names.set(nameOf(mover), home)
+	p.connectTo(mover)
+
+	t.Log("a node comes back at another address")
+	mover.Stop()
+	p.awaitState(mover, "DOWN")
+	mover.Addr, mover.HTTPAddr = away.String()+":"+portOf(mover.Addr), away.String()+":"+portOf(mover.HTTPAddr)
+	mover.Start()
+	names.set(nameOf(mover), away)
+	client := p.connectTo(mover)
+
+	t.Log("no failure of DNS cuts off a client")
+	for _, failure := range []dnsmessage.RCode{dnsmessage.RCodeNameError, dnsmessage.RCodeRefused, dnsmessage.RCodeServerFailure, noReply} {
+		names.failWith(failure)
+		names.awaitQueries(nameOf(mover), 10) // more than HAProxy sends before it takes a failure as final
+		client.Expect("INCR order", ":…")
+	}
+	p.connectTo(mover)
 }
