@@ -5,17 +5,33 @@
 #
 #   update.sh [kubectl's flags, such as --namespace NAME]
 #
-#   TIMEOUT  the seconds to wait for each pod; default: 900
+#   TIMEOUT          the seconds to wait for each pod; default: 900
+#   REQUEST_TIMEOUT  the seconds to wait for each run of kubectl; default: 30
 set -euo pipefail
 
 timeout=${TIMEOUT:-900}
-if [[ ! $timeout =~ ^[1-9][0-9]*$ ]]; then
-	echo "update.sh: TIMEOUT must be a number of seconds" >&2
+request_timeout=${REQUEST_TIMEOUT:-30}
+if [[ ! $timeout =~ ^[1-9][0-9]*$ || ! $request_timeout =~ ^[1-9][0-9]*$ ]]; then
+	echo "update.sh: TIMEOUT and REQUEST_TIMEOUT must be numbers of seconds" >&2
 	exit 1
 fi
-flags=(--request-timeout=30s "$@")
+kubectl=(kubectl "$@")
 
-k() { kubectl "${flags[@]}" "$@"; }
+# k runs kubectl, and kills it if it takes too long. With --request-timeout, kubectl would
+# ignore the service account of a pod that it runs in, and macOS has no timeout(1).
+k() {
+	"${kubectl[@]}" "$@" <&0 &
+	local pid=$! deadline=$((SECONDS + request_timeout))
+	while kill -0 "$pid" 2>/dev/null; do
+		if ((SECONDS > deadline)); then
+			kill -KILL "$pid"
+			echo "update.sh: kubectl $1 got no answer in $request_timeout s; check the connection, or raise REQUEST_TIMEOUT" >&2
+			return 1
+		fi
+		sleep 0.1
+	done
+	wait "$pid"
+}
 
 # pods prints each pod's name, its revision, and True if it is ready and not stopping.
 pods() {
