@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/internal/credentials"
@@ -57,8 +58,13 @@ type Flags struct {
 	LogFormat       string        `default:"text" enum:"text,json" help:"Either text or json."`
 }
 
-// plainName keeps names safe to show in INFO, tables and Sentinel's messages.
-var plainName = regexp.MustCompile(`^[\pL\pN._:@-]{1,128}$`)
+// isPlainName keeps names safe to show in INFO, tables and Sentinel's messages.
+func isPlainName(name string) bool {
+	return utf8.RuneCountInString(name) <= 128 && plainCharacters.MatchString(name)
+}
+
+// With {1,128} in place of +, compiling this would take half of the program's start.
+var plainCharacters = regexp.MustCompile(`^[\pL\pN._:@-]+$`)
 
 var dnsName = regexp.MustCompile(`^[\w.-]{1,254}$`)
 
@@ -70,9 +76,9 @@ func (f *Flags) check() error {
 	switch {
 	case f.Data == "":
 		return errors.New("--data is empty; give a folder")
-	case !plainName.MatchString(f.Name):
+	case !isPlainName(f.Name):
 		return fmt.Errorf("the name %q will not do; give --name 1 to 128 letters, digits, dots, dashes or underscores", f.Name)
-	case !plainName.MatchString(f.MasterName):
+	case !isPlainName(f.MasterName):
 		return errors.New("--master-name must be 1 to 128 letters, digits, dots, dashes or underscores")
 	case f.ElectionTimeout < 20*time.Millisecond || f.ElectionTimeout > 10*time.Second:
 		return errors.New("--election-timeout must be from 20ms to 10s")
@@ -104,7 +110,7 @@ func (f *Flags) check() error {
 // checkReachable refuses an address that others could not dial.
 func checkReachable(flag, addr string) error {
 	host, port, _ := net.SplitHostPort(addr)
-	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !plainName.MatchString(host) ||
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || !isPlainName(host) ||
 		net.ParseIP(host).IsUnspecified() {
 		return fmt.Errorf("%s %q is not an address that others can reach; give a host name or IP, not 0.0.0.0, and a port", flag, addr)
 	}
