@@ -44,6 +44,7 @@ func (c redisCommand) inScripts() bool { return !c.has("noscript") }
 
 // Redis gives only its table. Each command goes to incrd without arguments.
 func TestCommandsThatIncrdLacksHaveTheRightCode(t *testing.T) {
+	t.Parallel()
 	redis, _ := testcluster.Redis(t, testcluster.Tool(t, redisTools["redis-8"]+"redis-server"))
 	table := resptest.Dial(t, redis).Do("COMMAND").Items
 	if len(table) < 200 {

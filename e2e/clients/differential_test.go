@@ -83,6 +83,7 @@ func (w *twin) run(t *testing.T, commands [][]string, history *[]string) {
 }
 
 func TestSameRepliesAsRedis(t *testing.T) {
+	t.Parallel()
 	follower := stableCluster(t, "").Follower()
 	resptest.Dial(t, follower.Addr).Expect("SEQ.RULE SET * TALLY yes", "+OK")
 	for build, prefix := range redisTools {

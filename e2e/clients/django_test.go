@@ -11,6 +11,7 @@ import (
 
 // When its INCRBY gets an error, django-redis reads the value, adds to it and sends a SET.
 func TestDjangoGetsNoIDThatINCRWasRefused(t *testing.T) {
+	t.Parallel()
 	for _, option := range []string{"MAX 2", "PAUSED yes"} {
 		t.Run(option, func(t *testing.T) {
 			node := testcluster.Alone(t, testcluster.Options{})

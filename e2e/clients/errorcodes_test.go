@@ -61,6 +61,7 @@ var senders = []func(c *resptest.Conn, args []string) resptest.Reply{
 
 // A refusal makes the two servers differ, so Redis gets incrd's keys before each command.
 func TestNoERRWhereRedisGivesNoError(t *testing.T) {
+	t.Parallel()
 	redis, _ := testcluster.Redis(t, testcluster.Tool(t, redisTools["redis-8"]+"redis-server"))
 	for i, rule := range []string{
 		"PROTECT auto", "TALLY yes", "PROTECT yes", "MAX 1000", "START 1000", "INCREMENT 10", "CREATE strict", "PAUSED yes",

@@ -228,6 +228,7 @@ func dropKeys(admin *resptest.Conn) {
 }
 
 func TestFrameworksGiveWhatTheyGiveOnRedis(t *testing.T) {
+	t.Parallel()
 	cluster, admin := withWriteToken(t, "--election-timeout", "2s")
 	follower := cluster.Follower().Addr
 	for _, f := range frameworks {
@@ -254,6 +255,7 @@ func TestFrameworksGiveWhatTheyGiveOnRedis(t *testing.T) {
 
 // A key per day is a sequence, and needs no rule.
 func TestAKeyPerDay(t *testing.T) {
+	t.Parallel()
 	django.expect(t, testcluster.Alone(t, testcluster.Options{}).Addr, "", `from django_redis import get_redis_connection
 client = get_redis_connection()
 for _ in range(2):

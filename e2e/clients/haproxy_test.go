@@ -130,6 +130,7 @@ func (p *proxy) expectRisingIDs(last int64, avoided *testcluster.Node) {
 }
 
 func TestHAProxyMovesClientsOffALostLeader(t *testing.T) {
+	t.Parallel()
 	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "frozen": syscall.SIGSTOP} {
 		t.Run(name, func(t *testing.T) {
 			cluster := testcluster.Start(t, 3, testcluster.Options{Password: proxiedPassword})
@@ -159,6 +160,7 @@ func TestHAProxyMovesClientsOffALostLeader(t *testing.T) {
 }
 
 func TestHAProxySendsNoClientToABlankNode(t *testing.T) {
+	t.Parallel()
 	cluster := stableCluster(t, proxiedPassword)
 	blank := testcluster.New(t, 3, testcluster.Options{Password: proxiedPassword}).Nodes[2].Start()
 	blank.AwaitInfo("role", "master") // which is all that the usual check asks
@@ -169,6 +171,7 @@ func TestHAProxySendsNoClientToABlankNode(t *testing.T) {
 }
 
 func TestHAProxyFollowsTheNodesNames(t *testing.T) {
+	t.Parallel()
 	cluster, names := stableCluster(t, proxiedPassword), startNameServer(t)
 	nameOf := func(n *testcluster.Node) string { return n.Name + ".incrd.test" }
 	home, away := netip.MustParseAddr("127.0.0.1"), netip.MustParseAddr("127.0.0.2")

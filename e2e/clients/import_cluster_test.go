@@ -55,6 +55,7 @@ func must(t *testing.T, err error) {
 }
 
 func TestImportFromRedisCluster(t *testing.T) {
+	t.Parallel()
 	for build, prefix := range redisTools {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()

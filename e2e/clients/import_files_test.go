@@ -104,12 +104,14 @@ CREATE DATABASE other;
 CREATE TABLE other.bill (id int AUTO_INCREMENT PRIMARY KEY) AUTO_INCREMENT = 5;`
 
 func TestImportFilesOfMariaDB(t *testing.T) {
+	t.Parallel()
 	db := testcluster.MariaDB(t)
 	db.SQL(mysqlShop + "CREATE SEQUENCE tickets START WITH 100 INCREMENT BY 10 NOCACHE; DO NEXTVAL(tickets);")
 	testMySQLFiles(fileTarget{t, db}, map[string]int64{"tickets": 110})
 }
 
 func TestImportFilesOfMySQL(t *testing.T) {
+	t.Parallel()
 	db := testcluster.MySQL(t, installed("mysql/bin"))
 	db.SQL(mysqlShop)
 	testMySQLFiles(fileTarget{t, db}, nil)
@@ -183,6 +185,7 @@ CREATE FUNCTION bump() RETURNS void LANGUAGE sql BEGIN ATOMIC
 CREATE RULE noted AS ON UPDATE TO orders DO ALSO (SELECT 1; INSERT INTO leaf_alloc VALUES (9, 'x', 1, ''));`
 
 func TestImportFilesOfPostgres(t *testing.T) {
+	t.Parallel()
 	db := testcluster.Postgres(t)
 	db.SQL(postgresShop)
 	f := fileTarget{t, db}
@@ -234,6 +237,7 @@ func TestImportFilesOfPostgres(t *testing.T) {
 }
 
 func TestImportFilesOfSQLite(t *testing.T) {
+	t.Parallel()
 	dump := output(t, exec.Command(testcluster.Tool(t, "sqlite3"), ":memory:", `
 		CREATE TABLE Note (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT, size AS (length(body)));
 		INSERT INTO Note VALUES (1, 'a;' || char(10) || 'b\'), (41, x'00'); DELETE FROM Note WHERE id = 41;
@@ -246,6 +250,7 @@ func TestImportFilesOfSQLite(t *testing.T) {
 }
 
 func TestImportFilesOfRedis(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	addr, _ := testcluster.Redis(t, testcluster.Tool(t, "redis-server"), "--dir", dir, "--appendonly", "yes")
 	host, port, _ := strings.Cut(addr, ":")

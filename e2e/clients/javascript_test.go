@@ -40,6 +40,7 @@ func idsAfter(last int64) string {
 }
 
 func TestJavaScriptGetsExactIDs(t *testing.T) {
+	t.Parallel()
 	page := examples(t)
 	withAndWithoutPassword(t, func(t *testing.T, password string) {
 		cluster := stableCluster(t, password)

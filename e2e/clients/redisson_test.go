@@ -38,6 +38,7 @@ func expectEval(t *testing.T, c *resptest.Conn, source, args, want string) {
 }
 
 func TestScriptsLikeRedissons(t *testing.T) {
+	t.Parallel()
 	cluster, admin := withWriteToken(t, "--election-timeout", "2s")
 	redis, _ := testcluster.Redis(t, testcluster.Tool(t, redisTools["redis-8"]+"redis-server"), "--requirepass", adminPassword)
 	follower := cluster.Follower().Addr
@@ -75,6 +76,7 @@ func TestScriptsLikeRedissons(t *testing.T) {
 }
 
 func TestLargeBlocksDoNotOverlapAcrossAFailover(t *testing.T) {
+	t.Parallel()
 	cluster, c := withWriteToken(t, "--election-timeout", "400ms")
 	c.Expect(`AUTH "`+writeToken+`"`, "+OK")
 	const size = 101

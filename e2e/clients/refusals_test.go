@@ -13,6 +13,7 @@ import (
 
 // phpredis returns false for an ERR, and PHP takes that for 0.
 func TestPHPThrowsOnARefusal(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	admin := resptest.Dial(t, node.Addr)
 	admin.Expect("SEQ.RULE SET app:1:id MAX 2", "+OK")
@@ -42,6 +43,7 @@ var advisedRule = regexp.MustCompile(`REFUSED .*: (SEQ\.RULE SET \S+ TALLY yes)`
 
 // Each program starts with no rule, and gets only those that its errors name.
 func TestTheAdvisedRuleMakesAFrameworkWork(t *testing.T) {
+	t.Parallel()
 	for _, f := range frameworks {
 		t.Run(f.name, func(t *testing.T) {
 			node := testcluster.Alone(t, testcluster.Options{})
@@ -69,6 +71,7 @@ func TestTheAdvisedRuleMakesAFrameworkWork(t *testing.T) {
 
 // Laravel has database 1, Django has database 2, and both have the same prefix.
 func TestTwoApplicationsCannotTouchEachOthersKeys(t *testing.T) {
+	t.Parallel()
 	addr := stableCluster(t, "").Follower().Addr
 	admin := resptest.Dial(t, addr)
 	admin.Expect("SEQ.RULE SET app:* TALLY yes", "+OK") // so only its database protects a key

@@ -42,6 +42,7 @@ const (
 )
 
 func TestScriptsAsPeopleWriteThem(t *testing.T) {
+	t.Parallel()
 	cluster, _ := withWriteToken(t, "--election-timeout", "2s")
 	redis, _ := testcluster.Redis(t, testcluster.Tool(t, redisTools["redis-8"]+"redis-server"))
 	ours := resptest.Dial(t, cluster.Follower().Addr)

@@ -77,6 +77,7 @@ var idioms = map[string]idiom{
 var advisedRaise = regexp.MustCompile(`-REFUSED .*create it first: (SEQ\.RAISE \S+ \d+);`)
 
 func TestAProgramThatCountsFromZeroGetsNoIDBelowTheStart(t *testing.T) {
+	t.Parallel()
 	const first = 1_000_000
 	redis, _ := testcluster.Redis(t, testcluster.Tool(t, redisTools["redis-8"]+"redis-server"))
 	follower := stableCluster(t, "").Follower().Addr
@@ -116,6 +117,7 @@ func TestAProgramThatCountsFromZeroGetsNoIDBelowTheStart(t *testing.T) {
 }
 
 func TestASeedOfZeroGivesTheStart(t *testing.T) {
+	t.Parallel()
 	node := testcluster.Alone(t, testcluster.Options{})
 	resptest.Dial(t, node.Addr).Expect("SEQ.RULE SET app:* START 1000000", "+OK")
 	t.Run(laravel.name, func(t *testing.T) {

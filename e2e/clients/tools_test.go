@@ -40,6 +40,7 @@ func expectSameParts(t *testing.T, pattern, ours, theirs string) {
 }
 
 func TestAdministrationRepliesAreRedis8s(t *testing.T) {
+	t.Parallel()
 	ourAddr, theirAddr := withThreeKeys(t)
 	ours, theirs := resptest.Dial(t, ourAddr), resptest.Dial(t, theirAddr)
 	for _, command := range []string{
@@ -67,6 +68,7 @@ func TestSlowLogShowsARequestThatWaitedForAnElection(t *testing.T) {
 }
 
 func TestRedisCLIModes(t *testing.T) {
+	t.Parallel()
 	ours, theirs := withThreeKeys(t)
 	for build, prefix := range redisTools {
 		t.Run(build, func(t *testing.T) {
