@@ -2,6 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 # The race detector needs a C compiler on Linux. Without one the tests still run.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
 BENCH ?= .
+PACKAGES ?= ./...
 
 .PHONY: build run cluster test test-full test-clients lint apidiff simulate torture mutants bench dist clean
 
@@ -18,22 +19,26 @@ endif
 cluster: build
 	exec bin/incrd dev $(ARGS)
 
-# $(1) is flags for both the build and the tests, and $(2) for the tests alone.
-# All test packages share the servers that are built here. Most tests wait for timers and other
-# processes, so more of them run at once than there are cores. Vetting is left to make lint.
-define test-with
-go build $(1) -buildvcs=false -o bin/$@/ ./cmd/incrd ./internal/testing/cmd/faultyincrd
-INCRD_TEST_BINARIES="$(CURDIR)/bin/$@" go test $(1) $(2) -vet=off -count=1 -timeout 20m $(ARGS) ./...
-endef
+# All test packages share the servers that are built here. $(1) is the test target, and $(2) is flags.
+servers-for = go build $(2) -buildvcs=false -o bin/$(1)/ ./cmd/incrd ./internal/testing/cmd/faultyincrd
+
+# Most tests wait for timers and other processes, so more of them run at once than there are
+# cores. Vetting is left to make lint.
+test-with = INCRD_TEST_BINARIES="$(CURDIR)/bin/$@" go test $(1) -vet=off -count=1 -timeout 20m $(ARGS) $(PACKAGES)
 
 test:
-	$(call test-with,,-short -p 4 -parallel 8)
+	$(call servers-for,test)
+	$(call test-with,-short -p 4 -parallel 8)
 
-test-full:
-	$(call test-with,$(RACE),-parallel 4)
+.PHONY: test-full-servers
+test-full-servers:
+	$(call servers-for,test-full,$(RACE))
+
+test-full: test-full-servers
+	$(call test-with,$(RACE) -parallel 4)
 
 test-clients:
-	go test -tags clients -count=1 -timeout 10m ./e2e/clients/... ./resp/internal/lua
+	go test -tags clients -parallel 3 -vet=off -count=1 -timeout 10m $(ARGS) ./e2e/clients/... ./deploy ./resp/internal/lua
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
