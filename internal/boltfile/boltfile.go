@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -96,5 +97,7 @@ func Options(mmapBytes int) *bbolt.Options {
 		FreelistType: bbolt.FreelistMapType,
 		// A write that outgrows the map must remap, which waits for every read transaction, such as a snapshot's.
 		InitialMmapSize: mmapBytes,
+		// A kernel reserves no memory for a mapped file anyway. qemu-user does, and would refuse a map larger than memory.
+		MmapFlags: syscall.MAP_NORESERVE,
 	}
 }
