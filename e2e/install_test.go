@@ -51,15 +51,20 @@ func TestInstalledBinariesServeOutsideTheCheckout(t *testing.T) {
 	t.Run("go install", installedCopyServes)
 }
 
-func releaseArchiveServes(t *testing.T) {
+// distBinary runs make dist for one platform, checks the archive's sum, and unpacks it.
+func distBinary(t *testing.T, goos, goarch string) string {
 	dist := t.TempDir()
-	outputIn(t, "..", nil, testcluster.Tool(t, "make"), "dist", "VERSION=v0.0.0-test", "DIST="+dist, "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
-	archive := fmt.Sprintf("incrd_v0.0.0-test_%s_%s.tar.gz", runtime.GOOS, runtime.GOARCH)
+	outputIn(t, "..", nil, testcluster.Tool(t, "make"), "dist", "VERSION=v0.0.0-test", "DIST="+dist, "PLATFORMS="+goos+"/"+goarch)
+	archive := fmt.Sprintf("incrd_v0.0.0-test_%s_%s.tar.gz", goos, goarch)
 	mentions(t, string(contentOf(t, filepath.Join(dist, "SHA256SUMS"))),
 		fmt.Sprintf("%x  %s\n", sha256.Sum256(contentOf(t, filepath.Join(dist, archive))), archive))
 	outputIn(t, dist, nil, "tar", "-xzf", archive)
-	binary := filepath.Join(dist, "incrd")
-	mentions(t, outputIn(t, dist, nil, binary, "version"), "incrd v0.0.0-test (data format")
+	return filepath.Join(dist, "incrd")
+}
+
+func releaseArchiveServes(t *testing.T) {
+	binary := distBinary(t, runtime.GOOS, runtime.GOARCH)
+	mentions(t, outputIn(t, filepath.Dir(binary), nil, binary, "version"), "incrd v0.0.0-test (data format")
 	servesOnItsOwn(t, binary)
 }
 
