@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/incrd/incrd/internal/testing/testcluster"
@@ -29,6 +30,7 @@ func TestBadStartsFailInOneLineAndCreateNothing(t *testing.T) {
 		{[]string{join, "--peer-advertise", "0.0.0.0:7379"}, []string{"--peer-advertise", "not 0.0.0.0"}},
 		{[]string{"--advertise", "[::]:6379"}, []string{"--advertise", "not 0.0.0.0"}},
 		{[]string{"--name", "two\nlines"}, []string{"--name"}},
+		{[]string{"--name", strings.Repeat("é", 129)}, []string{"--name", "128"}},
 		{[]string{"--election-timeout", "1ms"}, []string{"--election-timeout must be from 20ms"}},
 		{[]string{"--election-timeout", "150"}, []string{"--election-timeout", "incrd serve --help"}},
 		{[]string{"--max-clients", "0"}, []string{"--max-clients must be 1 or more"}},
