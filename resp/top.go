@@ -13,8 +13,9 @@ import (
 const defaultTop = 10
 
 // errUnread stands in for a list that may lack the most urgent counter, since a list has no way to say so.
-const errUnread = op.Error("LOADING the leader is still reading all counters, after an election or a change of rules; " +
-	"the status page shows those found so far; it is safe to retry")
+// LOADING would fail the rest of the pipeline too, and TRYAGAIN makes some clients send the whole pipeline again.
+const errUnread = op.Error("ERR the leader is still reading all counters, after an election or a change of rules; " +
+	"the status page shows those found so far; ask again in a moment")
 
 // No token may run SEQ.TOP: as with KEYS, the reply is about all keys.
 func topCommands() []command {
