@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/incrd/incrd/fsm/dataformat"
@@ -66,8 +67,11 @@ func (t *txn) saveRules(written []*rule.Rule, deleted ...*rule.Rule) {
 		t.shortlist.review(r.ParsedPattern())
 	}
 	for _, r := range written {
-		t.replace(ruleTable+r.Pattern, r.Append(nil))
-		t.shortlist.review(r.ParsedPattern())
+		row, data := ruleTable+r.Pattern, r.Append(nil)
+		if !bytes.Equal(t.rows.Get(row), data) { // otherwise a client that keeps repeating a rule would let no review end
+			t.shortlist.review(r.ParsedPattern())
+		}
+		t.replace(row, data)
 	}
 	t.catalog.update(func() {
 		for _, r := range deleted {

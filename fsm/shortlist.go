@@ -93,6 +93,7 @@ func (l *shortlist) noteSave(c *counter) {
 }
 
 func (l *shortlist) review(within patterns.Pattern) {
+	within.Suffix = "" // a scan reads every key with the prefix, so one serves all suffixes
 	switch {
 	case l == nil:
 	case len(l.reviews) == maxReviews:

@@ -163,3 +163,27 @@ func TestAStandingKnowsWhenNumberingRestarts(t *testing.T) {
 		}
 	}
 }
+
+func TestRuleChangesCostNoNeedlessReview(t *testing.T) {
+	const keys = 10
+	h := newHarness(t)
+	for i := range keys {
+		h.run(incr(fmt.Sprint("k", i)))
+	}
+	expectComplete := func(when string) {
+		t.Helper()
+		if _, complete := h.NearlySpent(1, h.moment()); !complete {
+			t.Errorf("the review is not over %s", when)
+		}
+	}
+	for range keys {
+		h.setRule("*", "MAX", "100") // as an application may, whenever it connects
+		h.Review(1, h.moment())
+	}
+	expectComplete("although the rule has only been repeated")
+	for _, pattern := range []string{"*:a", "*:b", "*:c"} {
+		h.setRule(pattern, "MAX", "50")
+	}
+	h.Review(keys, h.moment())
+	expectComplete("after one pass over the keys")
+}
