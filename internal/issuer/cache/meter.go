@@ -95,7 +95,8 @@ func (c *Cache) check(k counter) bool {
 	if walk.doubtsAll && k.grantIndex == 0 {
 		k.low = doubted
 	}
-	if k.low != doubted {
+	// A tally never runs out, so its value does not matter. Each of its decrements would otherwise take a check.
+	if k.low != doubted || k.rule.Tally() && k.rule == c.store.Rule(k.key()) {
 		return true
 	}
 	if walk.checks == 0 {

@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/cache"
+	"github.com/incrd/incrd/internal/pipeline"
 )
 
 func (r *rig) rate() float64 {
@@ -91,4 +93,45 @@ func TestTheRankingsCoverEveryKeyAndFollowChanges(t *testing.T) {
 	r.do(op.Op{Kind: op.KindDrop, Key: []byte("k199")}, ruleOp(t, "k7", "MAX", "none"))
 	r.pass(1500 * time.Millisecond)
 	check([]string{"k198", "k197"}, []string{"k3", "k5"})
+}
+
+func (r *rig) ranking() op.Ranking {
+	results, _ := r.do(op.Op{Kind: op.KindRanking})
+	return results[0].Ranking()
+}
+
+func TestAScriptsRefusedRequestsGiveNoRate(t *testing.T) {
+	for _, mode := range []string{"ordered", "gapless"} {
+		r := newScriptRig(t, goScripts{"take": func(run pipeline.ScriptRun) pipeline.ScriptEnd {
+			run.Commands.Do([]op.Op{op.Incr([]byte("k"), 9000)}, make([]op.Result, 1))
+			return endsAtOnce
+		}})
+		r.do(ruleOp(t, "k", "MODE", mode), ruleOp(t, "k", "MAX", "5000"), incr("k"), incr("k"))
+		for range 100 {
+			r.do(script("take"))
+			r.pass(TickInterval)
+		}
+		if got := r.ranking(); len(got.Busiest)+len(got.Nearest) > 0 {
+			t.Errorf("%s: got %+v", mode, got)
+		}
+	}
+}
+
+func TestManyTalliesThatGoUpAndDownLeaveTheForecastComplete(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	r.do(ruleOp(t, "*", "TALLY", "yes"))
+	r.store.Review(1, fsm.Moment{})
+	var up, down []op.Op
+	for i := range 2000 {
+		key := fmt.Append(nil, "k", i)
+		up, down = append(up, op.Incr(key, 1)), append(down, op.Incr(key, -1))
+	}
+	for range 10 {
+		r.do(up...)
+		r.do(down...)
+		r.pass(time.Second)
+	}
+	if got := r.ranking(); got.Gap != op.NoGap || len(got.Busiest) != cache.Ranked {
+		t.Fatalf("got %+v", got)
+	}
 }

@@ -3,6 +3,7 @@ package planner
 import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule/patterns"
+	"github.com/incrd/incrd/internal/codec"
 )
 
 // rank answers an op.KindRanking. The latest forecast is up to a second old, so the store is asked again.
@@ -24,10 +25,10 @@ func (p *Planner) rank() op.Result {
 func (p *Planner) noteTouches() {
 	for i := range p.touches.list {
 		t := &p.touches.list[i]
-		if t.followedIDs > 0 {
-			p.cache.Count(t.key, t.followedIDs)
+		if t.followedIDs != t.refusedIDs {
+			p.cache.Count(t.key, t.followedIDs-t.refusedIDs)
 		}
-		if !t.wantsLease {
+		if !t.wantsLease || t.refusedIDs > 0 {
 			p.cache.Doubt(t.key)
 		}
 	}
@@ -42,8 +43,13 @@ func (p *Planner) noteWideChange(o *op.Op) {
 	}
 }
 
-// noteRefusal takes the IDs of a refused operation out of its key's rate.
+// refusesIDs reports whether a request for a counter's IDs has failed.
+func refusesIDs(o *op.Op, res *op.Result) bool {
+	return res.Code == op.Failed && o.Kind.Scope() == op.OneCounter && o.IDs() > 0
+}
+
+// noteRefusal has noteTouches take the IDs of a refused operation out of its key's rate.
 func (p *Planner) noteRefusal(o *op.Op) {
-	p.cache.Count(o.Key, -p.spent(o))
-	p.cache.Doubt(o.Key)
+	t, _ := p.touches.of(o.Key)
+	t.refusedIDs = codec.AddSaturating(t.refusedIDs, p.spent(o))
 }

@@ -168,10 +168,10 @@ func (p *Planner) Complete(results [][]op.Result, now pipeline.Instant) {
 		return
 	}
 	p.clock.keep()
-	p.noteTouches()
 	for i, call := range r.logged {
 		p.completeCall(call, r.requests[i].Ops, results[1+i], now)
 	}
+	p.noteTouches()
 	for _, name := range r.generators {
 		p.cache.Confirm([]byte(name))
 	}
@@ -196,7 +196,7 @@ func (p *Planner) completeCall(call *pipeline.Call, ops []op.Op, results []op.Re
 		case cause:
 			deferred = o
 		case waits:
-		case res.Code == op.Failed && o.Kind.Scope() == op.OneCounter && o.IDs() > 0:
+		case refusesIDs(o, res):
 			p.noteRefusal(o)
 		case o.Kind.Wide():
 			p.noteWideChange(o)

@@ -168,9 +168,12 @@ func (s *slowRun) Do(ops []op.Op, results []op.Result) bool {
 			if mayGiveID(&ops[i], &results[i]) && d.planner.cfg.Store.Rule(ops[i].Key).Gapless() {
 				s.tookGapless = true
 			}
-			if ops[i].Kind == op.KindInfo {
+			switch {
+			case refusesIDs(&ops[i], &results[i]):
+				d.planner.noteRefusal(&ops[i])
+			case ops[i].Kind == op.KindInfo:
 				d.planner.cache.Describe(&ops[i], &results[i])
-			} else if ops[i].Kind == op.KindSnowflake && results[i].Code == op.OK {
+			case ops[i].Kind == op.KindSnowflake && results[i].Code == op.OK:
 				d.round.generators = append(d.round.generators, string(ops[i].Key))
 			}
 		}

@@ -16,6 +16,8 @@ type touch struct {
 	followed bool
 	// followedIDs is how many IDs the followed operations ask for. taken counts those of the others.
 	followedIDs int64
+	// refusedIDs is how many of all those IDs the store has refused.
+	refusedIDs int64
 }
 
 // touches has the counters of one entry. The planner keeps one for all rounds, so that the map need not grow anew.
