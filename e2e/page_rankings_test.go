@@ -57,4 +57,8 @@ func TestPageRanksAllKeysAndWarns(t *testing.T) {
 	b.is("health.className", "badge warn")
 	configure(t, client, "SEQ.RULE SET padded FORMAT A{n:3}", "SET padded 999")
 	b.sees("#notices", "padded outgrows the width of its FORMAT with its next ID", "idle reaches its end after 1 ID")
+
+	configure(t, client, "SEQ.RULE SET hits TALLY yes")
+	b.seesDuring(func() { number(t, client, "INCRBY hits 1000000") }, "#busiest tr", "hits", "tally")
+	b.is(`busiest.closest("table").innerText.includes("IDs/s")`, "false")
 }

@@ -50,4 +50,8 @@ func TestPageShowsTheSite(t *testing.T) {
 	b.is(`(counters.innerText + details.innerText).includes("ran out")`, "false")
 	configure(t, node.Client(), "SEQ.RULE SET moved SITE 5 CREATE strict")
 	b.sees("#details", "held since a restore or a change of its SITE", "may have issued IDs beyond this")
+	b.sees("#health", "A counter is held")
+	b.sees("#notices", "moved issues no IDs", "SEQ.RAISE")
+	expect(t, node.Client(), "SEQ.RAISE moved 7", "7")
+	b.sees("#health", "Healthy")
 }

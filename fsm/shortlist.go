@@ -18,25 +18,32 @@ const (
 	maxReviews = 256
 )
 
-// A shortlist has the counters that are nearly spent, however long they have been idle. It is not stored, and no result
-// of an entry depends on it.
+// A shortlist has the counters that are nearly spent or held, however long they have been idle. It is not stored, and no
+// result of an entry depends on it.
 //
 // A counter comes nearer to its end in two ways. Either it is saved, and the save lists it. Or its rule or the date
 // changes, and a review reads the counters concerned, in pieces and beside the entries. Counters that move away from
-// their ends are struck off only when NearlySpent looks at them. So, once no review is pending:
+// their ends are struck off only when they are asked for. So, once no review is pending:
 //
 //   - Every nearly spent counter is listed, unless its share left is at least the cutoff.
 //   - A listed share is never above the true one.
 //
 // Counters with a range lease are left to the leader's cache, which knows their values. The give-back lists them.
+//
+// Held counters are found in the same way. They have a list of their own, in which every share is 0.
 type shortlist struct {
-	shares map[string]float64 // by key
-	// cutoff is the lowest share that has been dropped for lack of room, or +Inf.
-	cutoff float64
+	spent, held shareList
 	// reviews run from the last to the first, so that a narrow change does not wait for a review of all keys.
 	reviews []*review
 	// A range lease whose index is not above tenureIndex is an earlier leader's, and its IDs are lost.
 	tenureIndex int64
+}
+
+// A shareList keeps the keys with the lowest shares.
+type shareList struct {
+	shares map[string]float64 // by key
+	// cutoff is the lowest share that has been dropped for lack of room, or +Inf.
+	cutoff float64
 }
 
 // A review has yet to read the counters within a pattern, from a row on.
@@ -50,10 +57,12 @@ type listed struct {
 	share float64
 }
 
-func newShortlist() shortlist { return shortlist{shares: map[string]float64{}, cutoff: math.Inf(1)} }
+func newShortlist() shortlist {
+	return shortlist{spent: shareList{map[string]float64{}, math.Inf(1)}, held: shareList{map[string]float64{}, math.Inf(1)}}
+}
 
 // add keeps the lower share for a listed key, since a review's view may be older than the key's latest save.
-func (l *shortlist) add(key string, share float64) {
+func (l *shareList) add(key string, share float64) {
 	if old, ok := l.shares[key]; share > l.cutoff || ok && old <= share {
 		return
 	}
@@ -66,13 +75,20 @@ func (l *shortlist) add(key string, share float64) {
 	}
 }
 
-func (l *shortlist) sorted() []listed {
+func (l *shareList) sorted() []listed {
 	all := make([]listed, 0, len(l.shares))
 	for key, share := range l.shares {
 		all = append(all, listed{key, share})
 	}
 	slices.SortFunc(all, compareListed)
 	return all
+}
+
+func (l *shareList) merge(found *shareList) {
+	l.cutoff = min(l.cutoff, found.cutoff)
+	for _, key := range slices.Sorted(maps.Keys(found.shares)) {
+		l.add(key, found.shares[key])
+	}
 }
 
 func compareListed(a, b listed) int {
@@ -88,7 +104,10 @@ func (l *shortlist) noteSave(c *counter) {
 		return
 	}
 	if share, nearly := c.rule.NearlySpent(c.value); nearly {
-		l.add(c.name(), share)
+		l.spent.add(c.name(), share)
+	}
+	if c.awaitsRaise() {
+		l.held.add(c.name(), 0)
 	}
 }
 
@@ -106,11 +125,14 @@ func (l *shortlist) review(within patterns.Pattern) {
 
 func (l *shortlist) reviewAll() {
 	if l != nil {
-		l.reviews, l.cutoff = []*review{{within: patterns.Pattern{Wild: true}}}, math.Inf(1)
+		l.reviews = []*review{{within: patterns.Pattern{Wild: true}}}
+		l.spent.cutoff, l.held.cutoff = math.Inf(1), math.Inf(1)
 	}
 }
 
-// shareLeft reports whether a counter belongs on the shortlist. t must not be an entry's.
+func (c *counter) awaitsRaise() bool { return c.held && c.rule.MeantToIssue() }
+
+// shareLeft reports whether a counter belongs on the list of spent ones. t must not be an entry's.
 func (t *txn) shareLeft(c *counter, m Moment, tenureIndex int64) (share float64, nearly bool) {
 	if !t.live(c) || c.grantIndex > tenureIndex {
 		return 0, false
@@ -136,7 +158,18 @@ func (s *Store) BeginTenure() {
 func (s *Store) NearlySpent(n int, m Moment) (keys []string, complete bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l := &s.shortlist
+	return s.firstOf(&s.shortlist.spent, n, m, func(t *txn, c *counter) (float64, bool) { return t.shareLeft(c, m, s.shortlist.tenureIndex) })
+}
+
+// Held is NearlySpent for the counters that issue nothing until they are raised.
+func (s *Store) Held(n int, m Moment) (keys []string, complete bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.firstOf(&s.shortlist.held, n, m, func(t *txn, c *counter) (float64, bool) { return 0, t.live(c) && c.awaitsRaise() })
+}
+
+// firstOf returns the n keys with the lowest shares, and strikes off those that no longer belong. The caller holds mu.
+func (s *Store) firstOf(l *shareList, n int, m Moment, judge func(*txn, *counter) (share float64, belongs bool)) (keys []string, complete bool) {
 	var found []listed
 	certain := 0 // how many of those found no other counter comes before
 	s.rows.Do(func(tx *storage.Tx) {
@@ -145,8 +178,8 @@ func (s *Store) NearlySpent(n int, m Moment) (keys []string, complete bool) {
 			if certain == n {
 				break
 			}
-			share, nearly := t.shareLeft(new(t.peek([]byte(entry.key))), m, l.tenureIndex)
-			if !nearly {
+			share, belongs := judge(t, new(t.peek([]byte(entry.key))))
+			if !belongs {
 				delete(l.shares, entry.key)
 				continue
 			}
@@ -160,10 +193,10 @@ func (s *Store) NearlySpent(n int, m Moment) (keys []string, complete bool) {
 	for _, entry := range found[:min(len(found), n)] {
 		keys = append(keys, entry.key)
 	}
-	if short := len(found) < n || found[n-1].share > l.cutoff; short && !math.IsInf(l.cutoff, 1) && len(l.reviews) == 0 {
-		l.reviewAll()
+	if short := len(found) < n || found[n-1].share > l.cutoff; short && !math.IsInf(l.cutoff, 1) && len(s.shortlist.reviews) == 0 {
+		s.shortlist.reviewAll()
 	}
-	return keys, len(l.reviews) == 0
+	return keys, len(s.shortlist.reviews) == 0
 }
 
 // Review reads up to limit counters for the pending reviews. It reads a frozen view, and so holds up no entry.
@@ -181,7 +214,10 @@ func (s *Store) Review(limit int, m Moment) {
 	found, next := newShortlist(), map[*review]string{}
 	visit := func(c *counter) {
 		if share, nearly := t.shareLeft(c, m, tenureIndex); nearly {
-			found.add(c.name(), share)
+			found.spent.add(c.name(), share)
+		}
+		if t.live(c) && c.awaitsRaise() {
+			found.held.add(c.name(), 0)
 		}
 	}
 	for _, r := range slices.Backward(pending) {
@@ -203,10 +239,8 @@ func (s *Store) Review(limit int, m Moment) {
 // merge takes what a piece of some reviews has found. next has the row at which each goes on, or "" if it is over. A
 // review that has been replaced meanwhile is ignored.
 func (l *shortlist) merge(found *shortlist, next map[*review]string) {
-	l.cutoff = min(l.cutoff, found.cutoff)
-	for _, key := range slices.Sorted(maps.Keys(found.shares)) {
-		l.add(key, found.shares[key])
-	}
+	l.spent.merge(&found.spent)
+	l.held.merge(&found.held)
 	var pending []*review
 	for _, r := range l.reviews {
 		switch from, read := next[r]; {

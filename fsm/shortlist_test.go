@@ -79,8 +79,8 @@ func TestACompleteShortlistHasTheCountersWithTheLeastLeft(t *testing.T) {
 		}
 		complete++
 		want := slices.Sorted(slices.Values(shares(keys...)))
-		if want = want[:min(len(want), top)]; !slices.Equal(shares(got...), want) || len(h.shortlist.shares) >= 2*shortlistKeys {
-			t.Fatalf("of %d listed, %q have the shares %v, want %v", len(h.shortlist.shares), got, shares(got...), want)
+		if want = want[:min(len(want), top)]; !slices.Equal(shares(got...), want) || len(h.shortlist.spent.shares) >= 2*shortlistKeys {
+			t.Fatalf("of %d listed, %q have the shares %v, want %v", len(h.shortlist.spent.shares), got, shares(got...), want)
 		}
 	}
 	if complete < 50 || partial < 50 {
@@ -186,4 +186,33 @@ func TestRuleChangesCostNoNeedlessReview(t *testing.T) {
 	}
 	h.Review(keys, h.moment())
 	expectComplete("after one pass over the keys")
+}
+
+func TestHeldCountersAreFoundUntilEachIsRaisedOrPaused(t *testing.T) {
+	const keys, top = 3 * shortlistKeys, 10
+	h := newHarness(t)
+	h.setRule("inv*", "MODE", "gapless")
+	ops := []op.Op{incr("plain"), incr("inv:retired"), h.ruleOp("inv:retired", "PAUSED", "yes")}
+	for i := range keys {
+		ops = append(ops, incr(fmt.Sprint("inv", i)))
+	}
+	h.run(ops...)
+	h.recover(1000)
+	h.reopen()
+	h.BeginTenure()
+	raised := 0
+	for range keys {
+		held, complete := h.Held(top, h.moment())
+		if complete && len(held) != min(top, keys-raised) {
+			t.Fatalf("after %d raises, %q are said to be held", raised, held)
+		} else if complete && len(held) == 0 {
+			return
+		}
+		for _, key := range held {
+			h.want(keyOp(op.KindRaise, key, 1), 1)
+		}
+		raised += len(held)
+		h.Review(keys, h.moment())
+	}
+	t.Fatalf("after %d raises, the list is still not complete and empty", raised)
 }

@@ -202,7 +202,7 @@ groups:
           severity: critical
         annotations:
           summary: "A counter has run out, or outgrows its FORMAT's width with its next ID."
-          description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one."
+          description: "SEQ.TOP EXHAUSTION and the leader's log name it. Raise its MAX or widen its {n:width}, or move to a new key and pause this one. Of a local key, the nodes may still have some IDs."
 
       - alert: IncrdForecastIncomplete
         expr: max by (job, cluster) (incrd_key_forecast_incomplete) == 1

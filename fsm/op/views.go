@@ -300,7 +300,9 @@ func (v Reservation) Result() Result {
 type Ranking struct {
 	// Busiest have the highest rates. Nearest will run out soonest, or have run out.
 	Busiest, Nearest []string
-	Gap              RankingGap
+	// Held has some of the counters that wait for a raise.
+	Held []string
+	Gap  RankingGap
 }
 
 // A RankingGap says why a Ranking may lack counters. The higher gap is the graver.
@@ -318,10 +320,11 @@ const (
 // Ranking reads the result of a KindRanking.
 func (r *Result) Ranking() Ranking {
 	in := codec.NewReader([]byte(r.Text))
-	return Ranking{in.Strings(), in.Strings(), RankingGap(r.n)}
+	return Ranking{in.Strings(), in.Strings(), in.Strings(), RankingGap(r.n)}
 }
 
 // Result is the inverse of Result.Ranking.
 func (v Ranking) Result() Result {
-	return Result{Code: OK, n: int64(v.Gap), Text: string(codec.AppendStrings(codec.AppendStrings(nil, v.Busiest), v.Nearest))}
+	lists := codec.AppendStrings(codec.AppendStrings(codec.AppendStrings(nil, v.Busiest), v.Nearest), v.Held)
+	return Result{Code: OK, n: int64(v.Gap), Text: string(lists)}
 }

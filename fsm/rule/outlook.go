@@ -72,7 +72,7 @@ func (r *Rule) Outlook(value int64, pace Pace) Outlook {
 	last, ofWidth := r.limit(value)
 	o := Outlook{Seconds: math.Inf(1), OfWidth: ofWidth}
 	_, o.Remaining = r.FollowingUpTo(value, last)
-	if r.mayRunOut() {
+	if r.MeantToIssue() {
 		o.Seconds = pace.Lasts(o.Remaining)
 		o.ShareLeft, o.NearlySpent = r.NearlySpent(value)
 	}
@@ -98,7 +98,7 @@ func (r *Rule) NearlySpent(value int64) (shareLeft float64, nearly bool) {
 	last, _ := r.limit(value)
 	origin := r.Origin()
 	// Most counters have an ID left and are not half way, which takes no division to see.
-	if room := uint64(last - value); value < last && room >= uint64(r.Increment) && room > uint64(last-origin)/2 || !r.mayRunOut() {
+	if room := uint64(last - value); value < last && room >= uint64(r.Increment) && room > uint64(last-origin)/2 || !r.MeantToIssue() {
 		return 0, false
 	}
 	_, left := r.FollowingUpTo(value, last)
@@ -118,6 +118,6 @@ func (r *Rule) limit(value int64) (last int64, ofWidth bool) {
 	return last, false
 }
 
-// mayRunOut is false for a tally, which has no IDs, and for keys that are not meant to issue any here. So a pause
+// MeantToIssue is false for a tally, a paused key and another site's key. None of those raises an alarm, so a pause
 // retires a spent key that cannot be deleted.
-func (r *Rule) mayRunOut() bool { return !r.tally && !r.pause.on && !r.Foreign() }
+func (r *Rule) MeantToIssue() bool { return !r.tally && !r.pause.on && !r.Foreign() }

@@ -21,7 +21,9 @@ const reviewWait = time.Second
 // Rankings have the counters with the highest rates, and those that need attention first, in order.
 type Rankings struct {
 	Busiest, Nearest []Ranked
-	Gap              op.RankingGap
+	// Held is as in an op.Ranking.
+	Held []string
+	Gap  op.RankingGap
 }
 
 // A Ranked is a counter in a ranking.
@@ -41,6 +43,7 @@ func (is *Issuer) Rankings() (Rankings, error) {
 	return Rankings{
 		Busiest: lowest(counters, candidates.Busiest, func(d *Description) float64 { return 1 / d.Rate }),
 		Nearest: lowest(counters, candidates.Nearest, func(d *Description) float64 { return d.Outlook().Leeway() }),
+		Held:    candidates.Held,
 		Gap:     candidates.Gap,
 	}, err
 }

@@ -108,6 +108,8 @@ func (b *backend) readCounters(keys []string) (results []op.Result, stale bool) 
 type rankings struct {
 	Busiest []counterRow `json:"busiest"`
 	Nearest []counterRow `json:"nearest"`
+	// Held has some of the counters that wait for a raise.
+	Held []string `json:"held"`
 	// Incomplete means that the lists may lack counters for now.
 	Incomplete bool `json:"incomplete"`
 }
@@ -118,7 +120,11 @@ func (b *backend) serveRankings(w http.ResponseWriter, _ *http.Request) {
 		writeText(w, http.StatusServiceUnavailable, err.Error())
 		return
 	}
-	writeJSON(w, rankings{showRanked(ranked.Busiest), showRanked(ranked.Nearest), ranked.Gap != op.NoGap})
+	held := make([]string, len(ranked.Held))
+	for i, key := range ranked.Held {
+		held[i] = showName(key)
+	}
+	writeJSON(w, rankings{showRanked(ranked.Busiest), showRanked(ranked.Nearest), held, ranked.Gap != op.NoGap})
 }
 
 func showRanked(counters []issuer.Ranked) []counterRow {

@@ -57,7 +57,7 @@ func (c nodeCollector) Collect(out chan<- prometheus.Metric) {
 	members, forecast := summariseMembers(&status), stats.Forecast()
 
 	for kind, n := range map[string]uint64{"counter": stats.Counters.Load(), "snowflake": stats.Snowflakes.Load(), "uuid": stats.UUIDs.Load()} {
-		counter("incrd_ids_issued_total", "IDs given to this node's own clients.", n, prometheus.Labels{"kind": kind})
+		counter("incrd_ids_issued_total", "IDs given to this node's own clients. The kind counter includes the increments of tallies.", n, prometheus.Labels{"kind": kind})
 	}
 	for cause, n := range map[string]uint64{"loading": stats.Loading.Load(), "unknown": stats.Unknown.Load()} {
 		counter("incrd_request_failures_total", "Requests that no leader answered.", n, prometheus.Labels{"error": cause})

@@ -111,6 +111,9 @@ func (c *Cache) NearlySpent() (keys []string, allRead bool) {
 	return c.store.NearlySpent(Ranked, c.moment())
 }
 
+// Held returns some of the counters that wait for a raise.
+func (c *Cache) Held() (keys []string, allRead bool) { return c.store.Held(Ranked, c.moment()) }
+
 // forecast ranks the candidates of the census and of the store, by their exact state.
 func (c *Cache) forecast(walk *census) *Forecast {
 	spent, allRead := c.NearlySpent()

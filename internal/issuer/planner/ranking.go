@@ -8,12 +8,13 @@ import (
 
 // rank answers an op.KindRanking. The latest forecast is up to a second old, so the store is asked again.
 func (p *Planner) rank() op.Result {
-	nearest, allRead := p.cache.NearlySpent()
-	ranking := op.Ranking{Busiest: p.forecast.Busiest, Nearest: nearest}
+	nearest, allSpent := p.cache.NearlySpent()
+	held, allHeld := p.cache.Held()
+	ranking := op.Ranking{Busiest: p.forecast.Busiest, Nearest: nearest, Held: held}
 	for _, n := range p.forecast.Nearest {
 		ranking.Nearest = append(ranking.Nearest, n.Key)
 	}
-	if !allRead {
+	if !allSpent || !allHeld {
 		ranking.Gap = op.UnreadCounters
 	} else if !p.forecast.RatesKnown {
 		ranking.Gap = op.UnmeasuredRates

@@ -1,6 +1,6 @@
 // The parts of a counter that several panels show.
 
-import { breakable, cell, element } from "./view.js";
+import { badge, breakable, cell, element } from "./view.js";
 import { day, duration, grouped, perSecond } from "./words.js";
 
 // The bounds are those of the alert rules.
@@ -27,7 +27,17 @@ export function keyButton({ key }) {
   return button;
 }
 
-export const keyCell = (counter) => cell(keyButton(counter), "name");
+// The marks are beside the key, since a narrow screen leaves out the mode.
+export function keyCell(counter) {
+  const marks = [
+    counter.paused && badge("paused", "warn"),
+    counter.held && badge("held", "warn"),
+    counter.tally && badge("tally", "quiet"),
+    counter.otherSite && badge(`issued at site ${counter.otherSite}`, "quiet"),
+  ];
+  return cell([keyButton(counter), ...marks.filter(Boolean).flatMap((mark) => [" ", mark])], "name");
+}
+
 export const rateCell = ({ rate }) => cell(perSecond(rate), rate ? "" : "quiet");
 
 // Without a leader the store has only the ends of range leases, which say nothing of what is left.

@@ -1,7 +1,7 @@
 import { recall, remember } from "./address.js";
-import { boundsNote, keyButton, rateCell, runsOut } from "./counter.js";
+import { boundsNote, keyCell, rateCell, runsOut } from "./counter.js";
 import { Feed, get } from "./feed.js";
-import { badge, byId, cell, fill, setText } from "./view.js";
+import { byId, cell, fill, setText } from "./view.js";
 import { grouped } from "./words.js";
 
 // cursors has the start of each page up to the one that is shown.
@@ -28,17 +28,6 @@ function showPager(more) {
   setText("page-number", `Page ${cursors.length}`);
 }
 
-// The marks are beside the key, since a narrow screen leaves out the mode.
-function markedKey(counter) {
-  const marks = [
-    counter.paused && badge("paused", "warn"),
-    counter.held && badge("held", "warn"),
-    counter.tally && badge("tally", "quiet"),
-    counter.otherSite && badge(`issued at site ${counter.otherSite}`, "quiet"),
-  ];
-  return cell([keyButton(counter), ...marks.filter(Boolean).flatMap((mark) => [" ", mark])], "name");
-}
-
 function outlook(counter, stale) {
   const unknown = () => cell("–", "quiet");
   if (stale || counter.tally || counter.otherSite) return [unknown(), unknown(), unknown()];
@@ -48,7 +37,7 @@ function outlook(counter, stale) {
 function show(page) {
   setText("value-head", page.stale ? "Reserved" : "Value");
   fill("counters", page.counters.map((counter) => [
-    markedKey(counter),
+    keyCell(counter),
     cell(counter.mode),
     cell(counter.value, page.stale ? "mono warn" : "mono"),
     ...outlook(counter, page.stale),

@@ -59,6 +59,12 @@ function ofCounters(nearest) {
   ];
 }
 
+function ofHeld([key, ...others]) {
+  return key !== undefined && problem("bad", "A counter is held", keyButton({ key }),
+    " issues no IDs since a restore or a change of its SITE. Give its last ID with ", code("SEQ.RAISE"), ", or pause it if it is no longer used.",
+    others.length > 0 ? ` The same goes for at least ${others.length} more.` : "");
+}
+
 function ofGenerators({ generators, nowMs }) {
   const used = generators.filter((generator) => generator.used);
   const ended = used.filter(({ endMs }) => endMs <= nowMs);
@@ -91,13 +97,13 @@ function ofCopies({ backup, nowMs, members, leader, unconfirmed }) {
 }
 
 // problems has the gravest first.
-export function problems(overview, { nearest, error }) {
+export function problems(overview, { nearest, held = [], error }) {
   const silent = overview.leader && error?.status === 503 && error.term === overview.term;
   const all = [
     ofQuorum(overview),
     silent && problem("bad", "The leader does not answer",
       `Requests through ${overview.name} fail. Check the disk and the log of ${overview.leader}, and the link to its peer port.`),
-    ...ofCounters(nearest), ...ofGenerators(overview), ...ofClocks(overview), ...ofCopies(overview),
+    ofHeld(held), ...ofCounters(nearest), ...ofGenerators(overview), ...ofClocks(overview), ...ofCopies(overview),
   ].filter(Boolean);
   return ["bad", "warn"].flatMap((wanted) => all.filter(({ tone }) => tone === wanted));
 }

@@ -39,7 +39,7 @@ const feed = new Feed({
   panels: document.querySelectorAll(".ranking"),
   load,
   show(rankings) {
-    noteRankings({ nearest: rankings.nearest ?? [], incomplete: rankings.incomplete, term: rankings.term });
+    noteRankings({ nearest: rankings.nearest ?? [], held: rankings.held, incomplete: rankings.incomplete, term: rankings.term });
     return show(rankings);
   },
   fail(error) {
