@@ -182,7 +182,7 @@ func TestRuleChangesCostNoNeedlessReview(t *testing.T) {
 	}
 	expectComplete("although the rule has only been repeated")
 	for _, pattern := range []string{"*:a", "*:b", "*:c"} {
-		h.setRule(pattern, "MAX", "50")
+		h.want(h.ruleOp(pattern, "MAX", "50").With(op.Infix), 0)
 	}
 	h.Review(keys, h.moment())
 	expectComplete("after one pass over the keys")
