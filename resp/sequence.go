@@ -207,7 +207,7 @@ func renderInfo(c *conn, ops []op.Op, results []op.Result) {
 	c.IntField("step", d.Step)
 	c.Field("mode", d.Rule.Mode.String())
 	c.Field("rate", strconv.FormatFloat(d.Rate, 'f', -1, 64))
-	c.OptionalField("exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
+	c.secondsField("exhausted_in_seconds", seconds)
 	c.IntField("remaining", d.Remaining)
 	c.Field("lent", yesNo(d.Lent))
 	c.Field("rule", d.Rule.Pattern)
@@ -233,7 +233,7 @@ func renderInfo(c *conn, ops []op.Op, results []op.Result) {
 	if padded {
 		seconds := d.Lasts(width.Left)
 		c.IntField("width_remaining", width.Left)
-		c.OptionalField("width_exhausted_in_seconds", int64(min(seconds, 1<<62)), !math.IsInf(seconds, 1))
+		c.secondsField("width_exhausted_in_seconds", seconds)
 	}
 	if warning != "" {
 		c.Field("warning", warning)
@@ -245,4 +245,10 @@ func yesNo(yes bool) string {
 		return "yes"
 	}
 	return "no"
+}
+
+// secondsField writes a forecast, or null for no end in sight.
+func (c *conn) secondsField(name string, forecast float64) {
+	seconds, finite := rule.WholeSeconds(forecast)
+	c.OptionalField(name, seconds, finite)
 }

@@ -2,7 +2,6 @@ package resp
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/incrd/incrd/fsm/op"
@@ -14,7 +13,7 @@ const defaultTop = 10
 
 // errUnread stands in for a list that may lack the most urgent counter, since a list has no way to say so.
 // LOADING would fail the rest of the pipeline too, and TRYAGAIN makes some clients send the whole pipeline again.
-const errUnread = op.Error("ERR the leader is still reading all counters, after an election or a change of rules; " +
+var errUnread = op.Refuse(op.OverLimit, "the leader is still reading all counters, after an election or a change of rules; "+
 	"the status page shows those found so far; ask again in a moment")
 
 // No token may run SEQ.TOP: as with KEYS, the reply is about all keys.
@@ -44,7 +43,7 @@ func runTop(c *conn, args [][]byte) {
 		c.Field("rate", strconv.FormatFloat(counter.Rate, 'f', -1, 64))
 		c.Field("limit", limit)
 		c.IntField("remaining", outlook.Remaining)
-		c.OptionalField("exhausted_in_seconds", int64(min(outlook.Seconds, 1<<62)), !math.IsInf(outlook.Seconds, 1))
+		c.secondsField("exhausted_in_seconds", outlook.Seconds)
 	}
 }
 

@@ -43,7 +43,7 @@ func TestAnIncompleteRankingFailsAlone(t *testing.T) {
 		c.Send("SEQ.TOP EXHAUSTION\r\nINCR other\r\n")
 		top := c.Reply().String()
 		c.ExpectReply(fmt.Sprint(":", try))
-		if strings.HasPrefix(top, "-ERR the leader is still reading") {
+		if strings.HasPrefix(top, "-REFUSED the leader is still reading") {
 			return
 		}
 	}

@@ -54,6 +54,11 @@ func (p Pace) Lasts(ids int64) float64 {
 	return math.Inf(1)
 }
 
+// WholeSeconds rounds a result of Pace.Lasts up, so that only a counter that has run out shows 0.
+func WholeSeconds(lasts float64) (seconds int64, finite bool) {
+	return int64(min(math.Ceil(lasts), 1<<62)), !math.IsInf(lasts, 1)
+}
+
 // An Outlook says when a counter runs out, at whichever comes first of its last ID and its width. The rankings, the
 // metrics, the log and the status page all go by it.
 type Outlook struct {

@@ -1,10 +1,9 @@
 package web
 
 import (
-	"math"
-
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
+	"math"
 )
 
 // A counterInfo has the fields of SEQ.INFO. A nil part leaves out its fields.
@@ -66,9 +65,9 @@ func serveInfo(c *call) error {
 }
 
 // wholeSeconds is null for a time that never ends.
-func wholeSeconds(seconds float64) *int64 {
-	if math.IsInf(seconds, 1) {
-		return nil
+func wholeSeconds(forecast float64) *int64 {
+	if seconds, finite := rule.WholeSeconds(forecast); finite {
+		return &seconds
 	}
-	return new(int64(min(seconds, 1<<62)))
+	return nil
 }
