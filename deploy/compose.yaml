@@ -1,4 +1,4 @@
-# Three nodes on one host. docs/deploy.md shows how to create the secrets.
+# Three nodes on one host. docs/guides/production.md shows how to create the secrets.
 #   First start:  docker compose --profile init up -d --build
 #   Later:        docker compose up -d
 name: incrd
@@ -16,7 +16,8 @@ x-node: &node
   restart: unless-stopped
   # A node hands over and writes its store. Killing it sooner skips numbers.
   stop_grace_period: 2m
-  # For about 10 million keys; see Memory in docs/deploy.md.
+  # No hard limit is needed, since the system takes back the mapped files' pages. With
+  # cgroups v2, the reservation holds only as far as Docker's slice has a MemoryLow.
   mem_reservation: 2g
   secrets: [password, peer-secret]
   healthcheck:
@@ -27,8 +28,9 @@ x-node: &node
     start_period: 30s
 
 x-environment: &environment
-  # incrd fits its heap to this, and would otherwise go by the whole machine.
+  # These two go with mem_reservation; see Memory in docs/reference/deployment.md.
   GOMEMLIMIT: 1800MiB
+  INCRD_MAX_KEYS: "10000000"
   INCRD_JOIN: incrd1:7379,incrd2:7379,incrd3:7379
   INCRD_PEER_LISTEN: 0.0.0.0:7379
   INCRD_HTTP: 0.0.0.0:8080
