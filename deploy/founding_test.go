@@ -37,7 +37,7 @@ func TestTheImageStandsAloneOnlyOnceFounded(t *testing.T) {
 	t.Parallel()
 	var serveArgs []string
 	succeeds(t, json.Unmarshal([]byte(matchIn(t, "Dockerfile", `(?m)^ENTRYPOINT \["incrd"\]\nCMD (.*)`)), &serveArgs))
-	for _, path := range []string{"Dockerfile", "../docs/deploy.md"} {
+	for _, path := range []string{"Dockerfile", "../docs/reference/deployment.md"} {
 		startsAloneOnlyOnceFounded(t, newHosts(t, nil)[0], serveArgs, strings.Fields(matchIn(t, path, `incrd:local (init .*)`)))
 	}
 }
@@ -51,7 +51,7 @@ func TestTheUnitStandsAloneOnlyOnceFounded(t *testing.T) {
 	h := newHosts(t, nil)[0]
 	h.env = []string{"INCRD_LISTEN=127.0.0.1:6379", "INCRD_DATA=/var/lib" + matchIn(t, unit, `Environment=INCRD_DATA=%S(.*)`)}
 	startsAloneOnlyOnceFounded(t, h, strings.Fields(matchIn(t, unit, `ExecStart=\S+/incrd (.*)`)),
-		strings.Fields(matchIn(t, "../docs/deploy.md", `runuser .*/incrd (init .*)`)))
+		strings.Fields(matchIn(t, "../docs/reference/deployment.md", `runuser .*/incrd (init .*)`)))
 }
 
 func TestNoOrdinaryStartOfAClusterRunsInit(t *testing.T) {
