@@ -11,7 +11,7 @@ import (
 	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// memoryCap is less than docs/deploy.md allows for the heap and the clients' buffers.
+// memoryCap is less than docs/reference/deployment.md allows for the heap and the clients' buffers.
 const memoryCap = 1 << 30
 
 // A flood is clients that each send a request and never read.

@@ -83,7 +83,7 @@ spec:
               value: /etc/incrd/password
             - name: INCRD_PEER_SECRET_FILE
               value: /etc/incrd/peer-secret
-            # These two go with the memory and the volume below; see docs/deploy.md.
+            # These two go with the memory and the volume below; see docs/reference/deployment.md.
             - name: GOMEMLIMIT
               value: 1800MiB
             - name: INCRD_MAX_KEYS

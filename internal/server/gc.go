@@ -20,7 +20,13 @@ const (
 )
 
 // LimitMemory sets Go's memory limit to nine tenths of the container's or the machine's memory, unless GOMEMLIMIT is
-// set. The store sizes its batches by that limit.
+// set. The sizes that the manual recommends allow for:
+//
+//   - the store's latest changes: up to a fifth of the limit, and as much again during a snapshot or a backup
+//   - the leader's cache: up to a sixth, at 170 bytes a key, and a sixteenth for names of over 22 bytes
+//   - clients' buffers at their limit on one port, with their garbage: 640 MiB
+//   - each of thousands of connections that send long pipelines: 80 KiB
+//   - the store's mapped file, outside the heap: 105 bytes a key
 func LimitMemory() error {
 	_, err := memlimit.Set(memlimit.WithProvider(memlimit.ApplyFallback(memlimit.FromCgroup, memlimit.FromSystem)))
 	return err

@@ -45,6 +45,7 @@ func (d Disk) MaxCallBytes() int64 { return max(d.MaxLogBytes()/32, 64<<10) }
 
 // MaxStoreBytes is how many bytes of pages the store may use before growth is refused, which is about a seventh of a
 // large disk and a ninth of a small one. The keys can then still grow by half, as when each is given a deadline.
+// The rest of the disk is for snapshots, the log, and the copies that a flush makes.
 func (d Disk) MaxStoreBytes() int64 {
 	const step = 4 << 10 // keeps the search within an int
 	tooLarge := sort.Search(int(d.capacity()/step), func(steps int) bool { return d.needs(int64(steps)*step) > d.Free })
