@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [clients]
+  build-tags: [clients, deploy]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, durationcheck, errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars]

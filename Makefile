@@ -4,7 +4,7 @@ RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && echo -race)
 BENCH ?= .
 PACKAGES ?= ./...
 
-.PHONY: build run cluster test test-full test-clients lint apidiff simulate torture mutants bench dist clean
+.PHONY: build run cluster test test-full test-clients test-deploy lint apidiff simulate torture mutants bench dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o bin/incrd ./cmd/incrd
@@ -40,9 +40,14 @@ test-full: test-full-servers
 test-clients:
 	go test -tags clients -parallel 3 -vet=off -count=1 -timeout 10m $(ARGS) ./e2e/clients/... ./deploy ./resp/internal/lua
 
+# The tests copy the binary into a guest, so it must be static.
+test-deploy:
+	deploy/guest/build-guest.sh
+	CGO_ENABLED=0 go test -tags deploy -count=1 -timeout 2h ./deploy/guest $(ARGS)
+
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
-	go vet -tags clients ./...
+	go vet -tags clients,deploy ./...
 	GOOS=darwin go build -gcflags='all=-N -l -dwarf=false' ./...
 	golangci-lint run
 
