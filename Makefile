@@ -44,6 +44,7 @@ test-clients:
 test-deploy:
 	deploy/guest/build-guest.sh
 	CGO_ENABLED=0 go test -tags deploy -count=1 -timeout 2h ./deploy/guest $(ARGS)
+	go test -tags deploy -count=1 -timeout 30m ./e2e -run TestArm64
 
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"

@@ -11,6 +11,7 @@ import (
 const (
 	guide     = "docs/guides/production.md"
 	reference = "docs/reference/deployment.md"
+	runbooks  = "docs/guides/troubleshooting.md"
 )
 
 var shellBlock = regexp.MustCompile("(?ms)^( *)```sh\n(.*?)^ *```$")

@@ -107,6 +107,7 @@ func TestUnitCluster(t *testing.T) {
 			t.Fatalf("the process %s has become %s", before, after)
 		}
 	}
+	followRunbooks(t, machines, ids)
 }
 
 func restore(source string) string {
