@@ -13,7 +13,8 @@ type Version uint8
 // The data formats.
 const (
 	V1 Version = 1
-	// V2 adds what docs/operations.md lists under "Data formats".
+	// V2 adds scripts, ledgers, worker leases, standbys, named tokens, codes, long changes and the WAL, and every operation
+	// and rule option whose table names V2.
 	V2 Version = 2
 	// V3 adds the safe defaults: rules that inherit, protected and held counters, and the cluster's seed. It also adds
 	// tallies, sites, limits on the store and on tokens, and every operation and rule option whose table names V3.

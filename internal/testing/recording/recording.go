@@ -1,5 +1,5 @@
 // Package recording holds logs together with what a release made of them, so that
-// later code can be shown to make the same. docs/testing.md describes it.
+// later code can be shown to make the same. docs/internals/testing.md describes it.
 package recording
 
 import (
