@@ -34,6 +34,8 @@ func TestDocker(t *testing.T) {
 func composeClusterSurvives(t *testing.T, m *machine) {
 	blocks := printed(t, guide, "Or use Docker Compose", 2)
 	first, later := blocks[0], blocks[1]
+	// Under emulation, one health check can take longer than the file allows between two.
+	m.run(`sed -i -E 's/^(    timeout|    start_period): .*/\1: 10m/; s/^    interval: .*/    interval: 2m\n    start_interval: 20s/' deploy/compose.yaml`)
 	ids := &series{t: t}
 	takeFromAll := func() {
 		for port := 6381; port <= 6383; port++ {
