@@ -20,9 +20,9 @@ var modes = map[string]int{"plain": plainBlock, "sentinel": sentinelBlock}
 
 const snowflakeAndUUID = `\d{19} [0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`
 
-// punctuation is what languages print around values, and go-redis's notes on finding
-// the leader. Anything else, such as a warning, fails a test.
-var punctuation = regexp.MustCompile(`([\s\[\],]|<nil>|null|redis: .* sentinel: (selected|new master).*)+`)
+// punctuation is what languages print around values, and go-redis's notes on finding the leader. go-redis asks all
+// Sentinels at once, and cancels the slower requests itself. Anything else, such as a warning, fails a test.
+var punctuation = regexp.MustCompile(`([\s\[\],]|<nil>|null|redis: .* sentinel: (selected.*|new master.*|GetMasterAddrByName .* failed: context canceled))+`)
 
 func expectPrinted(t *testing.T, text, pattern string) {
 	t.Helper()
