@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -141,15 +140,6 @@ func TestKubernetesSettingsMakeACluster(t *testing.T) {
 		}
 	}
 	startsAndRestarts(t, hosts, load[workload](t, "kubernetes/init-job.yaml").container().Args, func(h *host) error {
-		client := http.Client{Timeout: testcluster.Patience}
-		reply, err := client.Get("http://" + h.move("127.0.0.1:8080")[0] + set.container().ReadinessProbe.HTTPGet.Path)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = reply.Body.Close() }()
-		if reply.StatusCode != http.StatusOK {
-			return fmt.Errorf("got %s", reply.Status)
-		}
-		return nil
+		return testcluster.Probe("http://" + h.move("127.0.0.1:8080")[0] + set.container().ReadinessProbe.HTTPGet.Path)
 	})
 }

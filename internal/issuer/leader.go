@@ -10,6 +10,7 @@ import (
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/issuer/planner"
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/sleep"
 )
 
 const (
@@ -129,10 +130,8 @@ func (l *leader) Run() {
 func (l *leader) review(ctx context.Context) {
 	for {
 		l.node.Store().Review(reviewRows, l.moment())
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, planner.TickInterval) {
 			return
-		case <-time.After(planner.TickInterval):
 		}
 	}
 }

@@ -1,9 +1,10 @@
 package web
 
 import (
+	"math"
+
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/fsm/rule"
-	"math"
 )
 
 // A counterInfo has the fields of SEQ.INFO. A nil part leaves out its fields.

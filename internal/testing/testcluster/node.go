@@ -171,14 +171,17 @@ func (n *Node) Info() (map[string]string, error) {
 }
 
 // Ready returns nil if the node passes /readyz, as a new member does once it has caught up and votes.
-func (n *Node) Ready() error {
-	resp, err := (&http.Client{Timeout: Patience}).Get("http://" + n.HTTPAddr + "/readyz")
+func (n *Node) Ready() error { return Probe("http://" + n.HTTPAddr + "/readyz") }
+
+// Probe returns nil if a GET of the URL is answered with 200.
+func Probe(url string) error {
+	resp, err := (&http.Client{Timeout: Patience}).Get(url)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
 	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("/readyz answers %s", resp.Status)
+		return fmt.Errorf("%s answers %s", url, resp.Status)
 	}
 	return nil
 }
