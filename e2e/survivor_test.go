@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"encoding/json"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -17,6 +20,20 @@ func restoreSurvivor(t *testing.T, survivor *testcluster.Node, flags ...string) 
 	node := testcluster.NewNode(t, "restored", testcluster.Options{})
 	testcluster.MustCLI(t, append(restoreArgs(survivor.Dir, node.Dir), flags...)...)
 	return node.Start().Client()
+}
+
+// lastChange is the index of the latest entry that has changed a node's own store. INFO's raft_applied_index is no
+// substitute: raft sets it once it has queued an entry, which may be before the store has it, or after the reply.
+func lastChange(t *testing.T, node *testcluster.Node) uint64 {
+	t.Helper()
+	var overview struct {
+		LastChange uint64 `json:"lastChange,string"`
+	}
+	succeeds(t, json.Unmarshal([]byte(webBody(t, node, "GET /status/overview", http.StatusOK)), &overview))
+	if overview.LastChange == 0 {
+		t.Fatalf("the overview of %s shows no change", node.Name)
+	}
+	return overview.LastChange
 }
 
 func TestAHeldKeyTakesNoNumberFromAnUncommittedEntry(t *testing.T) {
@@ -63,9 +80,13 @@ func TestARestoreKeepsTheLastEntryIfTheSurvivorKnewItToBeCommitted(t *testing.T)
 			for _, n := range []string{"1", "2", "3"} {
 				expect(t, leader.Client(), "SEQ.NEXT invoice ONCE order-"+n, n)
 			}
-			info, err := leader.Info()
-			succeeds(t, err)
-			survivor.AwaitInfo("raft_applied_index", info["raft_applied_index"])
+			last := lastChange(t, leader)
+			testcluster.Eventually(t, "the survivor to apply the last number", func() error {
+				if applied := lastChange(t, survivor); applied < last {
+					return fmt.Errorf("it has applied %d of %d entries", applied, last)
+				}
+				return nil
+			})
 			for _, node := range c.Others(survivor) {
 				node.Signal(syscall.SIGKILL)
 			}
