@@ -74,7 +74,7 @@ func TestClosingAGeneratorFreesItsWorker(t *testing.T) {
 	name, c := poolOf(t, "twitter", 1), connect(t, client.Options{Addrs: addrs, Window: 2 * time.Minute})
 	first, second := c.NewGenerator(name), c.NewGenerator(name)
 	id := generate(t, first)
-	if _, err := second.Next(t.Context()); !redis.HasErrorPrefix(err, "TRYAGAIN") {
+	if _, err := second.Next(t.Context()); !redis.HasErrorPrefix(err, "NOWORKER") {
 		t.Fatalf("from a full pool: %v", err)
 	}
 	if err := errors.Join(first.Close(), first.Close()); err != nil {

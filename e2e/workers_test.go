@@ -63,7 +63,7 @@ func TestWorkerLeasesThroughAFollowerAndFailovers(t *testing.T) {
 
 	t.Log("generators with one layout share their workers")
 	b := windows.lease(t, admin, "other", "b", 2*time.Minute)
-	mentions(t, do(t, shop, "SNOWFLAKE.LEASE shop:a c"), "TRYAGAIN all 2 workers", "widen its POOL")
+	mentions(t, do(t, shop, "SNOWFLAKE.LEASE shop:a c"), "NOWORKER all 2 workers", "widen its POOL")
 	expect(t, admin, "SNOWFLAKE.RELEASE other b", "1")
 	expect(t, admin, "SNOWFLAKE.RELEASE other b", "0")
 	continues(t, windows.lease(t, shop, "shop:a", "c", time.Minute), b)
@@ -81,8 +81,26 @@ func TestWorkerLeasesThroughAFollowerAndFailovers(t *testing.T) {
 		testcluster.Eventually(t, "service", func() error { return through.DBSize(t.Context()).Err() })
 		next := windows.lease(t, through, "shop:a", "a", time.Minute)
 		continues(t, next, a)
-		mentions(t, do(t, through, "SNOWFLAKE.LEASE shop:a d"), "TRYAGAIN")
+		mentions(t, do(t, through, "SNOWFLAKE.LEASE shop:a d"), "NOWORKER")
 		a = next
+	}
+}
+
+// At some error codes, go-redis sends a whole pipeline again by itself.
+func TestAFullPoolCostsNoGaplessNumber(t *testing.T) {
+	t.Parallel()
+	node := testcluster.Alone(t, testcluster.Options{})
+	admin := node.Client()
+	configure(t, admin, "SEQ.RULE SET invoice MODE gapless", "SNOWFLAKE.CREATE app LAYOUT twitter POOL 0 0")
+	new(leasedWindows).lease(t, admin, "app", "a", 5*time.Minute)
+	retrying := redis.NewClient(&redis.Options{Addr: node.Addr, ReadTimeout: testcluster.Patience})
+	defer func() { _ = retrying.Close() }()
+
+	pipeline := retrying.Pipeline()
+	pipeline.Do(t.Context(), "SNOWFLAKE.LEASE", "app", "b")
+	invoice := pipeline.Incr(t.Context(), "invoice")
+	if _, err := pipeline.Exec(t.Context()); !redis.HasErrorPrefix(err, "NOWORKER") || invoice.Val() != 1 {
+		t.Errorf("the pipeline got the number %d, and the error %v", invoice.Val(), err)
 	}
 }
 

@@ -90,7 +90,7 @@ func (w *worker) hold(ctx context.Context) bool {
 
 func (p *process) ask(c command) reply {
 	r := p.client.send(c)[0]
-	if r.err != nil && fateOf(r.err) == unexpected && !strings.HasPrefix(r.err.Error(), "TRYAGAIN ") {
+	if r.err != nil && fateOf(r.err) == unexpected && !strings.HasPrefix(r.err.Error(), "NOWORKER ") {
 		p.load.surprise(p.client.Name, c, r.err)
 	}
 	return r
