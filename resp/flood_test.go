@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/incrd/incrd/internal/testing/resptest"
 	"github.com/incrd/incrd/internal/testing/testcluster"
@@ -64,19 +65,27 @@ func procFile(t testing.TB, pid int, name string) string {
 }
 
 // awaitRest waits until a process has all but stopped using the processor. A member's heartbeats never stop.
+// The bound is on the process's own time, since a flood may be seconds of work for a machine that has other work too.
 func awaitRest(t testing.TB, pid int) {
-	const polls, idleTicks = 20, 3
-	var ticks []int
-	testcluster.Eventually(t, "the server to rest", func() error {
-		times := strings.Fields(procFile(t, pid, "stat"))
-		user, _ := strconv.Atoi(times[13])
-		system, _ := strconv.Atoi(times[14])
-		ticks = append(ticks, user+system)
-		if len(ticks) < polls || user+system-ticks[len(ticks)-polls] > idleTicks {
-			return fmt.Errorf("it has run for %d ticks", user+system)
+	const polls, idleTicks, tick = 20, 3, 10 * time.Millisecond
+	for ticks := []int{usedTicks(t, pid)}; ; time.Sleep(2 * tick) {
+		used := usedTicks(t, pid)
+		if len(ticks) >= polls && used-ticks[len(ticks)-polls] <= idleTicks {
+			return
 		}
-		return nil
-	})
+		if worked := time.Duration(used-ticks[0]) * tick; worked > testcluster.Patience {
+			t.Fatalf("the server has worked for %v, and does not rest", worked)
+		}
+		ticks = append(ticks, used)
+	}
+}
+
+// usedTicks is the processor time of a process.
+func usedTicks(t testing.TB, pid int) int {
+	times := strings.Fields(procFile(t, pid, "stat"))
+	user, _ := strconv.Atoi(times[13])
+	system, _ := strconv.Atoi(times[14])
+	return user + system
 }
 
 // statusMiB reads a size from a process's status.

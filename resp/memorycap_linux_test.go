@@ -101,8 +101,11 @@ func (f *flood) run(t *testing.T, options testcluster.Options) {
 		leader.Start()
 		cluster.Leader()
 	}
-	for i, node := range cluster.Nodes {
+	// A follower may be at rest while its leader still works through the flood.
+	for _, node := range cluster.Nodes {
 		awaitRest(t, node.Pid())
+	}
+	for i, node := range cluster.Nodes {
 		resptest.Dial(t, node.Addr).Expect("INCR survivor", fmt.Sprint(":", i+1))
 		t.Logf("%s has taken %.0f MiB of its cap, and its resident size peaked at %.0f MiB",
 			node.Name, statusMiB(t, node.Pid(), "VmData"), statusMiB(t, node.Pid(), "VmHWM"))
