@@ -105,7 +105,11 @@ func TestTheLongestBlockOfOrdinaryLookUpsIsAnswered(t *testing.T) {
 	c.Expect("SEQ.RULE SET k MODE gapless LEDGER yes", "+OK")
 	each(t, c, 1000, "SEQ.NEXT k ONCE %064d")
 	queue(c, 33_000, lookUps(33_000))
-	if last := c.Do("EXEC").Items[32_999]; len(last.Items) == 0 {
+	reply := c.Do("EXEC")
+	if len(reply.Items) != 33_000 {
+		t.Fatalf("EXEC got %.200s", reply)
+	}
+	if last := reply.Items[32_999]; len(last.Items) == 0 {
 		t.Fatalf("the last look-up got %s", last)
 	}
 }

@@ -34,8 +34,10 @@ func nodeConfigUpTo(t testing.TB, format dataformat.Version) Config {
 	if _, err := raftnode.Found(dir, site.None); err != nil {
 		t.Fatal(err)
 	}
+	// A request waits six election timeouts for its commit, which a large block may need under the race detector.
+	const electionTimeout = 10 * time.Second
 	node, err := raftnode.Open(raftnode.Config{
-		Dir: dir, Name: "alone", ClientAddr: "127.0.0.1:6379", ElectionTimeout: time.Second, SnapshotEntries: 16384,
+		Dir: dir, Name: "alone", ClientAddr: "127.0.0.1:6379", ElectionTimeout: electionTimeout, SnapshotEntries: 16384,
 		Log: cfg.Log, ObserveCommit: func(time.Duration) {}, Issued: stats.Issued, Fail: func(err error) { panic(err) },
 		Env: raftnode.SystemEnv(), MaxFormat: format,
 	})
