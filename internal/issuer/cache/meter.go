@@ -95,7 +95,7 @@ func (c *Cache) check(k counter) bool {
 	if walk.doubtsAll && k.grantIndex == 0 {
 		k.low = doubted
 	}
-	// A tally never runs out, so its value does not matter. Each of its decrements would otherwise take a check.
+	// A tally never runs out, so its value does not matter.
 	if k.low != doubted || k.rule.Tally() && k.rule == c.store.Rule(k.key()) {
 		return true
 	}
@@ -108,14 +108,16 @@ func (c *Cache) check(k counter) bool {
 	return live
 }
 
-// Doubt notes that a committed entry may have changed a counter, and has asked for no range lease that would show how.
+// Doubt looks up a counter that a committed entry may have changed, without asking for a range lease that would show
+// how. That costs one look-up for an operation of the entry. A census has too few to keep up with steady traffic.
 func (c *Cache) Doubt(key []byte) {
 	if k, known := c.counters.find(key); known && k.grantIndex == 0 {
 		k.low = doubted
+		c.assess(key)
 	}
 }
 
-// DoubtAll is Doubt for every counter, after a change of rules or a deletion by pattern. It takes constant time.
+// DoubtAll has censuses look every counter up, after a change of rules or a deletion by pattern. It takes constant time.
 func (c *Cache) DoubtAll() { c.reshaped = true }
 
 // Count adds IDs to a key's rate. A negative number takes back those of an operation that was refused.

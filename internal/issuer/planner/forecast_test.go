@@ -117,21 +117,39 @@ func TestAScriptsRefusedRequestsGiveNoRate(t *testing.T) {
 	}
 }
 
-func TestManyTalliesThatGoUpAndDownLeaveTheForecastComplete(t *testing.T) {
-	r := newRig(t, cache.DefaultLimits)
-	r.do(ruleOp(t, "*", "TALLY", "yes"))
-	r.store.Review(1, fsm.Moment{})
-	var up, down []op.Op
-	for i := range 2000 {
-		key := fmt.Append(nil, "k", i)
-		up, down = append(up, op.Incr(key, 1)), append(down, op.Incr(key, -1))
-	}
-	for range 10 {
-		r.do(up...)
-		r.do(down...)
-		r.pass(time.Second)
-	}
-	if got := r.ranking(); got.Gap != op.NoGap || len(got.Busiest) != cache.Ranked {
-		t.Fatalf("got %+v", got)
+// Each second, 2,000 limiters are used far more than "kept", and then lowered or deleted.
+func TestLimitersLeaveTheForecastCompleteAndHideNoOtherKey(t *testing.T) {
+	for name, c := range map[string]struct {
+		option, value string
+		deletes       bool
+	}{
+		"lowered":         {"REWIND", "allow", false},
+		"deleted":         {"REWIND", "allow", true},
+		"lowered tallies": {"TALLY", "yes", false},
+		"deleted tallies": {"TALLY", "yes", true},
+	} {
+		r := newRig(t, cache.DefaultLimits)
+		r.do(ruleOp(t, "k*", c.option, c.value))
+		r.store.Review(2, fsm.Moment{})
+		up, down := []op.Op{incr("kept")}, []op.Op{}
+		for i := range 2000 {
+			key := fmt.Append(nil, "k", i)
+			end := op.Incr(key, -1)
+			if c.deletes {
+				end = op.Op{Kind: op.KindDel, Key: key}
+			}
+			up, down = append(up, op.Incr(key, 50)), append(down, end)
+		}
+		for range 5 {
+			for range 3 {
+				r.do(up...)
+			}
+			r.do(down...)
+			r.pass(time.Second)
+		}
+		got := r.ranking()
+		if got.Gap != op.NoGap || c.deletes && !slices.Equal(got.Busiest, []string{"kept"}) || !c.deletes && len(got.Busiest) != cache.Ranked {
+			t.Errorf("%s: the gap is %d, and the busiest are %q", name, got.Gap, got.Busiest)
+		}
 	}
 }
