@@ -136,6 +136,7 @@ func (t *txn) remove(c *counter) {
 	t.countCreated(c.stored.creator, -1)
 	t.state.Deadlines.move(c.stored.deadlineMs, 0)
 	t.rows.Put(tombstoneKey(c.key), codec.AppendInt(nil, t.state.version))
+	t.shortlist.noteRemoval(c)
 	t.deleteRows(c)
 }
 

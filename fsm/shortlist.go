@@ -22,8 +22,8 @@ const (
 // result of an entry depends on it.
 //
 // A counter comes nearer to its end in two ways. Either it is saved, and the save lists it. Or its rule or the date
-// changes, and a review reads the counters concerned, in pieces and beside the entries. Counters that move away from
-// their ends are struck off only when they are asked for. So, once no review is pending:
+// changes, and a review reads the counters concerned, in pieces and beside the entries. A removed counter is struck
+// off at once, and one that moves away from its end only when it is asked for. So, once no review is pending:
 //
 //   - Every nearly spent counter is listed, unless its share left is at least the cutoff.
 //   - A listed share is never above the true one.
@@ -98,7 +98,7 @@ func compareListed(a, b listed) int {
 	return strings.Compare(a.key, b.key)
 }
 
-// noteSave, like the two methods after it, does nothing on a nil list, which is what a trial has.
+// noteSave, like the three methods after it, does nothing on a nil list, which is what a trial has.
 func (l *shortlist) noteSave(c *counter) {
 	if l == nil || c.grantIndex != 0 {
 		return
@@ -108,6 +108,13 @@ func (l *shortlist) noteSave(c *counter) {
 	}
 	if c.awaitsRaise() {
 		l.held.add(c.name(), 0)
+	}
+}
+
+// noteRemoval keeps short-lived keys from filling the list, which would then need a review whenever it is asked for.
+func (l *shortlist) noteRemoval(c *counter) {
+	if l != nil {
+		delete(l.spent.shares, c.name())
 	}
 }
 

@@ -107,6 +107,21 @@ func TestTheShortlistIsFilledAgainOnceItsKeysAreGone(t *testing.T) {
 	}
 }
 
+func TestSpentKeysThatComeAndGoCostNoReview(t *testing.T) {
+	h := newHarness(t)
+	h.setRule("*", "MAX", "100", "REWIND", "allow")
+	h.Review(1, h.moment())
+	ops := []op.Op{op.Raise([]byte("near"), 95)}
+	for i := range 4 * shortlistKeys {
+		key := fmt.Sprint("spent", i)
+		ops = append(ops, keyOp(op.KindIncr, key, 100), keyOp(op.KindDel, key, 0))
+	}
+	h.run(ops...)
+	if keys, complete := h.NearlySpent(10, h.moment()); !complete || !slices.Equal(keys, []string{"near"}) {
+		t.Fatalf("got %q; complete: %v", keys, complete)
+	}
+}
+
 func TestAnOutlookHasTheLimitThatComesFirst(t *testing.T) {
 	never := math.Inf(1)
 	for _, c := range []struct {
