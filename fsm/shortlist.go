@@ -37,6 +37,8 @@ type shortlist struct {
 	reviews []*review
 	// A range lease whose index is not above tenureIndex is an earlier leader's, and its IDs are lost.
 	tenureIndex int64
+	// ruleChanges counts the calls of review.
+	ruleChanges uint64
 }
 
 // A shareList keeps the keys with the lowest shares.
@@ -119,15 +121,17 @@ func (l *shortlist) noteRemoval(c *counter) {
 }
 
 func (l *shortlist) review(within patterns.Pattern) {
-	within.Suffix = "" // a scan reads every key with the prefix, so one serves all suffixes
-	switch {
-	case l == nil:
-	case len(l.reviews) == maxReviews:
-		l.reviewAll()
-	default:
-		l.reviews = slices.DeleteFunc(l.reviews, func(r *review) bool { return within.Covers(r.within) })
-		l.reviews = append(l.reviews, &review{within: within})
+	if l == nil {
+		return
 	}
+	l.ruleChanges++
+	if len(l.reviews) == maxReviews {
+		l.reviewAll()
+		return
+	}
+	within.Suffix = "" // a scan reads every key with the prefix, so one serves all suffixes
+	l.reviews = slices.DeleteFunc(l.reviews, func(r *review) bool { return within.Covers(r.within) })
+	l.reviews = append(l.reviews, &review{within: within})
 }
 
 func (l *shortlist) reviewAll() {
@@ -157,6 +161,13 @@ func (s *Store) BeginTenure() {
 	defer s.mu.Unlock()
 	s.shortlist.tenureIndex = int64(s.state.Applied)
 	s.shortlist.reviewAll()
+}
+
+// RuleChanges rises whenever a rule is changed or deleted, but not when one is only repeated. It is not stored.
+func (s *Store) RuleChanges() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.shortlist.ruleChanges
 }
 
 // NearlySpent returns up to n counters without a range lease that have the least share of their IDs left, of those that

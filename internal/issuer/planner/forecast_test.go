@@ -153,3 +153,25 @@ func TestLimitersLeaveTheForecastCompleteAndHideNoOtherKey(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyARuleThatChangesMakesTheForecastIncomplete(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	r.do(ruleOp(t, "*", "MODE", "gapless"))
+	var ops []op.Op
+	for i := range 2000 {
+		ops = append(ops, incr(fmt.Sprint("k", i)))
+	}
+	gapAfter := func(limit string) op.RankingGap {
+		r.do(ops...)
+		r.do(ruleOp(t, "k*", "MAX", limit))
+		r.store.Review(2*len(ops), fsm.Moment{})
+		r.pass(time.Second)
+		return r.ranking().Gap
+	}
+	for range 3 {
+		gapAfter("1000")
+	}
+	if repeated, changed := gapAfter("1000"), gapAfter("2000"); repeated != op.NoGap || changed != op.UnmeasuredRates {
+		t.Fatalf("the gap is %d after a repeated rule, and %d after a changed one", repeated, changed)
+	}
+}

@@ -35,11 +35,13 @@ func (p *Planner) noteTouches() {
 	}
 }
 
-// noteWideChange is noteTouches for a committed change of rules, or a deletion by pattern.
+// noteWideChange is noteTouches for a committed change of rules, or a deletion by pattern. It ignores a rule that is
+// only repeated, or a client that keeps doing so would let no forecast be complete.
 func (p *Planner) noteWideChange(o *op.Op) {
 	if o.Kind.Scope() == op.MatchingCounters && patterns.Stars(string(o.Key)) == 0 {
 		p.cache.Doubt(o.Key)
-	} else {
+	} else if changes := p.cfg.Store.RuleChanges(); o.Kind != op.KindRuleSet || changes != p.ruleChanges {
+		p.ruleChanges = changes
 		p.cache.DoubtAll()
 	}
 }
