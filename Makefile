@@ -34,8 +34,10 @@ test:
 test-full-servers:
 	$(call servers-for,test-full,$(RACE))
 
+# In Go 1.26 the race detector crashes if two threads fire timers of one synctest bubble at once. It goes by the order
+# of events, so it finds races on one thread too. The servers that the tests start keep all cores.
 test-full: test-full-servers
-	$(call test-with,$(RACE) -parallel 4)
+	$(call test-with,$(RACE) $(if $(RACE),-cpu 1) -parallel 4)
 
 test-clients:
 	go test -tags clients -parallel 3 -vet=off -count=1 -timeout 10m $(ARGS) ./e2e/clients/... ./deploy ./resp/internal/lua
