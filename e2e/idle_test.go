@@ -17,8 +17,7 @@ import (
 // process and in virtual time, on real folders.
 func TestIdleClusterWritesNothing(t *testing.T) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		var network testcluster.Pipes
+	testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) {
 		var logs testcluster.Log
 		var nodes []*raftnode.Node
 		var dirs []string

@@ -3,7 +3,7 @@ package raftnode
 // These are for the tests that need package faulty, which imports this one.
 var (
 	ConfigForTest = testConfig
-	OpenForTest   = openListening
+	OpenForTest   = openNode
 )
 
 // Crash stops a node without a handover.

@@ -42,12 +42,14 @@ func awaitActive(t *testing.T, format dataformat.Version, nodes []*Node) {
 
 func TestTheFormatRisesOnlyWhenEveryMemberIsUpAndAllowsIt(t *testing.T) {
 	for held := dataformat.OldestServed; held < dataformat.Newest(); held++ {
-		t.Run(fmt.Sprint("from format ", held), func(t *testing.T) { risesOnlyWhenAllAllowIt(t, held) })
+		t.Run(fmt.Sprint("from format ", held), func(t *testing.T) {
+			testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) { risesOnlyWhenAllAllowIt(t, network, held) })
+		})
 	}
 }
 
-func risesOnlyWhenAllAllowIt(t *testing.T, held dataformat.Version) {
-	nodes := startCluster(t, func(cfg *Config) {
+func risesOnlyWhenAllAllowIt(t *testing.T, network *testcluster.Pipes, held dataformat.Version) {
+	nodes := startCluster(t, network, func(cfg *Config) {
 		if cfg.Name != "n0" {
 			cfg.MaxFormat = held
 		}
@@ -57,7 +59,7 @@ func risesOnlyWhenAllAllowIt(t *testing.T, held dataformat.Version) {
 	restart := func(i int) {
 		cfg := nodes[i].cfg
 		cfg.MaxFormat = 0
-		nodes[i] = openNode(t, cfg)
+		nodes[i] = openOn(t, network, cfg)
 	}
 	_ = nodes[1].Close()
 	restart(1)

@@ -92,7 +92,7 @@ func TestAClusterFollowsItsNamesAndOutlivesDNS(t *testing.T) {
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		return openListening(t, cfg)
+		return openNode(t, cfg)
 	}
 	var join []string
 	for i := range 3 {
@@ -150,27 +150,16 @@ func (c *linkFilter) Write(p []byte) (int, error) {
 	return c.Conn.Write(p)
 }
 
-// startVirtualCluster starts three nodes on pipes, for a test in virtual time. The connections that
-// the nodes dial pass through wrap.
-func startVirtualCluster(t *testing.T, electionTimeout time.Duration, wrap func(dialler string, conn net.Conn) net.Conn) []*Node {
-	t.Helper()
-	var network testcluster.Pipes
-	var nodes []*Node
-	join := []string{"n0:7379", "n1:7379", "n2:7379"}
-	for i, addr := range join {
-		cfg := testConfig(t, fmt.Sprint("n", i))
-		cfg.PeerAddr, cfg.Join, cfg.Peers, cfg.ElectionTimeout = addr, join, network.Listen(addr), electionTimeout
-		cfg.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
-			conn, err := network.Dial(ctx, addr)
-			if err != nil {
-				return nil, err
-			}
-			return wrap(cfg.Name, conn), nil
+// dialThrough passes the connections that a node dials through wrap.
+func dialThrough(cfg *Config, wrap func(net.Conn) net.Conn) {
+	dial := cfg.Dial
+	cfg.Dial = func(ctx context.Context, addr string) (net.Conn, error) {
+		conn, err := dial(ctx, addr)
+		if err != nil {
+			return nil, err
 		}
-		nodes = append(nodes, openListening(t, cfg))
+		return wrap(conn), nil
 	}
-	testcluster.Eventually(t, "init", func() error { return nodes[0].Init(site.None) })
-	return nodes
 }
 
 // failsInTime requires a call to fail at its deadline in virtual time, and not at the later
@@ -189,13 +178,14 @@ func failsInTime(t *testing.T, n *Node) []op.Result {
 
 func TestAFollowerWhoseLinkIsBlockedSaysSoInTime(t *testing.T) {
 	t.Parallel()
-	synctest.Test(t, followerWhoseLinkIsBlocked)
+	testcluster.InVirtualTime(t, followerWhoseLinkIsBlocked)
 }
 
-func followerWhoseLinkIsBlocked(t *testing.T) {
+func followerWhoseLinkIsBlocked(t *testing.T, network *testcluster.Pipes) {
 	var drops atomic.Bool
-	nodes := startVirtualCluster(t, 500*time.Millisecond, func(_ string, conn net.Conn) net.Conn {
-		return &linkFilter{Conn: conn, drops: &drops}
+	nodes := startCluster(t, network, func(cfg *Config) {
+		cfg.ElectionTimeout = 500 * time.Millisecond
+		dialThrough(cfg, func(conn net.Conn) net.Conn { return &linkFilter{Conn: conn, drops: &drops} })
 	})
 	leaderFirst(t, nodes)
 	follower := nodes[1]
@@ -281,14 +271,13 @@ func TestLateAnswersDoNotMoveTheClock(t *testing.T) {
 	t.Parallel()
 	for _, late := range []string{"requests", "answers"} {
 		t.Run(late, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
+			testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) {
 				gates := map[string]*gate{"requests": {}, "answers": {}}
-				// With this timeout, a node waits eight seconds for an answer.
-				nodes := startVirtualCluster(t, 2*time.Second, func(dialler string, conn net.Conn) net.Conn {
-					if dialler != "n2" {
-						return conn
+				nodes := startCluster(t, network, func(cfg *Config) {
+					cfg.ElectionTimeout = 2 * time.Second // so a node waits eight seconds for an answer
+					if cfg.Name == "n2" {
+						dialThrough(cfg, func(conn net.Conn) net.Conn { return gatedConn{conn, gates["requests"], gates["answers"]} })
 					}
-					return gatedConn{conn, gates["requests"], gates["answers"]}
 				})
 				n := nodes[2]
 				awaitReady(t, n)
@@ -316,14 +305,12 @@ func TestLateAnswersDoNotMoveTheClock(t *testing.T) {
 
 func TestANodeWithoutALeaderSaysSoOnceAfterSixElectionTimeouts(t *testing.T) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		var network testcluster.Pipes
+	testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) {
 		var log testcluster.Log
-		cfg := testConfig(t, "n0")
-		cfg.PeerAddr, cfg.Join, cfg.ElectionTimeout = "n0:7379", []string{"n0:7379", "n1:7379"}, time.Second
-		cfg.Peers, cfg.Dial, cfg.Log = network.Listen(cfg.PeerAddr), network.Dial, slog.New(slog.NewTextHandler(&log, nil))
+		cfg := memberConfig(t, network, "n0")
+		cfg.ElectionTimeout, cfg.Log = time.Second, slog.New(slog.NewTextHandler(&log, nil))
 		began := time.Now()
-		openListening(t, cfg)
+		openOn(t, network, cfg)
 		for _, c := range []struct {
 			at        time.Duration
 			reminders int
@@ -339,10 +326,8 @@ func TestANodeWithoutALeaderSaysSoOnceAfterSixElectionTimeouts(t *testing.T) {
 // Such a Dial may go through a proxy that alone knows the names.
 func TestAProgramsOwnDialIsGivenNames(t *testing.T) {
 	t.Parallel()
-	_, port, _ := net.SplitHostPort(testcluster.FreeAddr(t))
-	other, dialled := "localhost:"+port, make(chan string, 1)
-	cfg := testConfig(t, "n0")
-	cfg.PeerAddr = testcluster.FreeAddr(t)
+	network, other, dialled := new(testcluster.Pipes), "localhost:7379", make(chan string, 1)
+	cfg := memberConfig(t, network, "n0")
 	cfg.Join = []string{cfg.PeerAddr, other}
 	cfg.Dial = func(_ context.Context, addr string) (net.Conn, error) {
 		if addr != cfg.PeerAddr {
@@ -353,7 +338,7 @@ func TestAProgramsOwnDialIsGivenNames(t *testing.T) {
 		}
 		return nil, syscall.ECONNREFUSED
 	}
-	openNode(t, cfg)
+	openOn(t, network, cfg)
 	if addr := <-dialled; addr != other {
 		t.Fatalf("it was given %s, not %s", addr, other)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -81,19 +80,15 @@ func aloneConfig(t *testing.T) Config {
 	return cfg
 }
 
-func openNode(t *testing.T, cfg Config) *Node {
+// openOn opens a node with a peer port.
+func openOn(t *testing.T, network *testcluster.Pipes, cfg Config) *Node {
 	t.Helper()
-	var err error
-	if cfg.PeerAddr != "" {
-		if cfg.Peers, err = net.Listen("tcp", cfg.PeerAddr); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return openListening(t, cfg)
+	cfg.Peers = network.Listen(cfg.PeerAddr)
+	return openNode(t, cfg)
 }
 
-// openListening opens a node whose peer port, if any, is in cfg.
-func openListening(t *testing.T, cfg Config) *Node {
+// openNode opens a node whose peer port, if any, is in cfg.
+func openNode(t *testing.T, cfg Config) *Node {
 	t.Helper()
 	n, err := Open(cfg)
 	if err != nil {
@@ -108,15 +103,20 @@ func openListening(t *testing.T, cfg Config) *Node {
 	return n
 }
 
-func startCluster(t *testing.T, adjust func(*Config)) []*Node {
+// memberConfig is that of a node on a network in memory.
+func memberConfig(t *testing.T, network *testcluster.Pipes, name string) Config {
+	cfg := testConfig(t, name)
+	cfg.PeerAddr, cfg.Join, cfg.Dial = name+":7379", []string{"n0:7379", "n1:7379", "n2:7379"}, network.Dial
+	return cfg
+}
+
+func startCluster(t *testing.T, network *testcluster.Pipes, adjust func(*Config)) []*Node {
 	t.Helper()
-	join := []string{testcluster.FreeAddr(t), testcluster.FreeAddr(t), testcluster.FreeAddr(t)}
 	var nodes []*Node
-	for i, addr := range join {
-		cfg := testConfig(t, fmt.Sprint("n", i))
-		cfg.PeerAddr, cfg.Join = addr, join
+	for i := range 3 {
+		cfg := memberConfig(t, network, fmt.Sprint("n", i))
 		adjust(&cfg)
-		nodes = append(nodes, openNode(t, cfg))
+		nodes = append(nodes, openOn(t, network, cfg))
 	}
 	testcluster.Eventually(t, "init", func() error { return nodes[0].Init(site.None) })
 	return nodes
@@ -180,37 +180,42 @@ func TestTheLogIsCompactedAndAStartFindsEverything(t *testing.T) {
 }
 
 func TestMembersAreLimited(t *testing.T) {
-	const maxMembers = 15
-	nodes := startCluster(t, func(*Config) {})
-	absent := func(i int) peer.Member {
-		return peer.Member{ID: fmt.Sprint("id", i), Name: fmt.Sprint("absent", i), Peer: testcluster.FreeAddr(t)}
-	}
-	for i := len(nodes); i < maxMembers; i++ {
-		testcluster.Eventually(t, "an enrolment", func() error { return askToJoin(t, nodes, absent(i)) })
-	}
-	testcluster.Eventually(t, "a refusal", func() error {
-		if err := askToJoin(t, nodes, absent(maxMembers)); !peer.IsRefusal(err) {
-			return errors.Join(errors.New("one more member was not refused"), err)
+	t.Parallel()
+	testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) {
+		const maxMembers = 15
+		nodes := startCluster(t, network, func(*Config) {})
+		absent := func(i int) peer.Member {
+			return peer.Member{ID: fmt.Sprint("id", i), Name: fmt.Sprint("absent", i), Peer: fmt.Sprintf("absent%d:7379", i)}
 		}
-		return nil
+		for i := len(nodes); i < maxMembers; i++ {
+			testcluster.Eventually(t, "an enrolment", func() error { return askToJoin(t, nodes, absent(i)) })
+		}
+		testcluster.Eventually(t, "a refusal", func() error {
+			if err := askToJoin(t, nodes, absent(maxMembers)); !peer.IsRefusal(err) {
+				return errors.Join(errors.New("one more member was not refused"), err)
+			}
+			return nil
+		})
 	})
 }
 
 func TestANodeThatStoppedWhileJoiningCanJoinUnderAnotherName(t *testing.T) {
-	nodes := startCluster(t, func(*Config) {})
-	cfg := testConfig(t, "early")
-	cfg.PeerAddr = testcluster.FreeAddr(t)
-	cfg.Join = []string{cfg.PeerAddr}
-	blank := openNode(t, cfg)
-	_ = blank.shutDown()
-	testcluster.Eventually(t, "its enrolment", func() error { return askToJoin(t, nodes, blank.self) })
-	cfg.Name, cfg.Join = "late", nodes[0].cfg.Join
-	n := openNode(t, cfg)
-	testcluster.Eventually(t, "its vote", func() error {
-		if m, _ := n.raft.Members().Find("late"); !m.Voter || m.ID != blank.self.ID {
-			return fmt.Errorf("it is listed as %+v", m)
-		}
-		return nil
+	t.Parallel()
+	testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) {
+		nodes := startCluster(t, network, func(*Config) {})
+		cfg := memberConfig(t, network, "early")
+		cfg.Join = []string{cfg.PeerAddr}
+		blank := openOn(t, network, cfg)
+		_ = blank.shutDown()
+		testcluster.Eventually(t, "its enrolment", func() error { return askToJoin(t, nodes, blank.self) })
+		cfg.Name, cfg.Join = "late", nodes[0].cfg.Join
+		n := openOn(t, network, cfg)
+		testcluster.Eventually(t, "its vote", func() error {
+			if m, _ := n.raft.Members().Find("late"); !m.Voter || m.ID != blank.self.ID {
+				return fmt.Errorf("it is listed as %+v", m)
+			}
+			return nil
+		})
 	})
 }
 
@@ -222,9 +227,10 @@ func (c *restartCounter) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
+// It runs in real time, because a bubble cannot end while raft's stuck goroutine is in it.
 func TestAStuckTransferIsRecoveredFrom(t *testing.T) {
 	var restarts restartCounter
-	nodes := startCluster(t, func(cfg *Config) { cfg.Log = slog.New(slog.NewTextHandler(&restarts, nil)) })
+	nodes := startCluster(t, new(testcluster.Pipes), func(cfg *Config) { cfg.Log = slog.New(slog.NewTextHandler(&restarts, nil)) })
 	// A transfer to a dead member blocks for good on the replication goroutine,
 	// once that has a first transfer's request queued.
 	leader, dead := leaderFirst(t, nodes), nodes[1]

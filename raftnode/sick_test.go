@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/incrd/incrd/fsm/op"
@@ -37,9 +36,8 @@ func (p *patient) start(t *testing.T) {
 // onWard runs a test on a healthy cluster of three, the leader first.
 func onWard(t *testing.T, test func(t *testing.T, nodes []*patient), adjust ...func(*raftnode.Config)) {
 	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		t.Cleanup(func() { time.Sleep(time.Minute) }) // a bubble must outlast its sleepers
-		network, join := new(testcluster.Pipes), []string{"n0:7379", "n1:7379", "n2:7379"}
+	testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) {
+		join := []string{"n0:7379", "n1:7379", "n2:7379"}
 		var nodes []*patient
 		for i, addr := range join {
 			p := &patient{cfg: raftnode.ConfigForTest(t, fmt.Sprint("n", i)), world: faulty.New(faulty.Settings{}), log: new(testcluster.Log), network: network}

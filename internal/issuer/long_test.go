@@ -26,22 +26,23 @@ func (c *client) createMany() {
 }
 
 func TestALargeFlushKeepsItsPlaceInAPipelineThroughAFollower(t *testing.T) {
-	nodes := startNodes(t)
-	nodes[0].lead()
-	n := nodes[1]
-	n.createMany()
-	n.must(incr("hot"), incr("hot"))
-	ops := []op.Op{incr("hot"), incr("k1"), {Kind: op.KindFlush, Flags: op.Joined}, incr("hot"), {Kind: op.KindSize}}
-	results := make([]op.Result, len(ops))
-	n.Do("", ops, results)
-	for i, want := range []int64{3, 2, 0, 1, 1} {
-		if results[i].Code != op.OK || results[i].Value() != want {
-			t.Errorf("operation %d: got %+v, want %d", i, results[i], want)
+	onCluster(t, func(t *testing.T, nodes []*testNode) {
+		nodes[0].lead()
+		n := nodes[1]
+		n.createMany()
+		n.must(incr("hot"), incr("hot"))
+		ops := []op.Op{incr("hot"), incr("k1"), {Kind: op.KindFlush, Flags: op.Joined}, incr("hot"), {Kind: op.KindSize}}
+		results := make([]op.Result, len(ops))
+		n.Do("", ops, results)
+		for i, want := range []int64{3, 2, 0, 1, 1} {
+			if results[i].Code != op.OK || results[i].Value() != want {
+				t.Errorf("operation %d: got %+v, want %d", i, results[i], want)
+			}
 		}
-	}
-	if keys := op.DecodeStrings(nodes[2].must(op.Keys([]byte("*"))).Text); len(keys) != 1 {
-		t.Errorf("the other follower lists %d keys", len(keys))
-	}
+		if keys := op.DecodeStrings(nodes[2].must(op.Keys([]byte("*"))).Text); len(keys) != 1 {
+			t.Errorf("the other follower lists %d keys", len(keys))
+		}
+	})
 }
 
 func TestLargeChangesAreRefusedAndCancelledWithoutEffect(t *testing.T) {

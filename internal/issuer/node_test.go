@@ -3,7 +3,6 @@ package issuer
 import (
 	"fmt"
 	"log/slog"
-	"net"
 	"testing"
 	"time"
 
@@ -15,41 +14,39 @@ import (
 // A testNode is a real node in this process.
 type testNode struct {
 	client
-	node *raftnode.Node
-	cfg  raftnode.Config
+	node    *raftnode.Node
+	cfg     raftnode.Config
+	network *testcluster.Pipes
 }
 
-// startNodes founds a cluster of three.
-func startNodes(t *testing.T) (nodes []*testNode) {
-	t.Helper()
+// onCluster runs a test on a new cluster of three, in virtual time.
+func onCluster(t *testing.T, test func(t *testing.T, nodes []*testNode)) {
 	t.Parallel()
-	var join []string
-	for i := range 3 {
-		n := &testNode{client: client{t: t}}
-		n.cfg = raftnode.Config{
-			Dir: t.TempDir(), Name: fmt.Sprint("n", i), ElectionTimeout: 500 * time.Millisecond, SnapshotEntries: 1 << 14,
-			Log: slog.New(slog.NewTextHandler(&n.output, nil)), ObserveCommit: func(time.Duration) {},
-			Issued: func() uint64 { return 0 }, Fail: func(err error) { panic(err) }, Env: raftnode.SystemEnv(),
+	testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) {
+		var nodes []*testNode
+		join := []string{"n0:7379", "n1:7379", "n2:7379"}
+		for i, addr := range join {
+			n := &testNode{client: client{t: t}, network: network}
+			n.cfg = raftnode.Config{
+				Dir: t.TempDir(), Name: fmt.Sprint("n", i), PeerAddr: addr, Join: join,
+				ElectionTimeout: 150 * time.Millisecond, SnapshotEntries: 1 << 14,
+				Log: slog.New(slog.NewTextHandler(&n.output, nil)), ObserveCommit: func(time.Duration) {},
+				Issued: func() uint64 { return 0 }, Fail: func(err error) { panic(err) }, Env: raftnode.SystemEnv(),
+			}
+			n.cfg.Wall, n.cfg.Dial = n.wall, network.Dial
+			t.Cleanup(n.stop)
+			n.start()
+			nodes = append(nodes, n)
 		}
-		n.cfg.Wall, n.cfg.PeerAddr = n.wall, testcluster.FreeAddr(t)
-		join = append(join, n.cfg.PeerAddr)
-		t.Cleanup(n.stop)
-		nodes = append(nodes, n)
-	}
-	for _, n := range nodes {
-		n.cfg.Join = join
-		n.start()
-	}
-	testcluster.Eventually(t, "init", func() error { return nodes[0].node.Init(site.None) })
-	return nodes
+		testcluster.Eventually(t, "init", func() error { return nodes[0].node.Init(site.None) })
+		test(t, nodes)
+	})
 }
 
 func (n *testNode) start() {
 	n.t.Helper()
+	n.cfg.Peers = n.network.Listen(n.cfg.PeerAddr)
 	var err error
-	if n.cfg.Peers, err = net.Listen("tcp", n.cfg.PeerAddr); err != nil {
-		n.t.Fatal(err)
-	}
 	if n.node, err = raftnode.Open(n.cfg); err != nil {
 		n.t.Fatal(err)
 	}

@@ -6,13 +6,13 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/incrd/incrd/fsm"
 	"github.com/incrd/incrd/fsm/dataformat"
 	"github.com/incrd/incrd/fsm/op"
 	"github.com/incrd/incrd/internal/pipeline"
+	"github.com/incrd/incrd/internal/testing/testcluster"
 	"github.com/incrd/incrd/raftnode"
 	"github.com/incrd/incrd/raftnode/tenure"
 )
@@ -40,8 +40,7 @@ type virtualNode struct {
 }
 
 func runVirtual(t *testing.T, test func(*virtualNode)) {
-	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(time.Until(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)))
+	testcluster.InVirtualTime(t, func(t *testing.T, _ *testcluster.Pipes) {
 		store := fsm.InMemory(fsm.FormatLimits)
 		activation := op.Entry{Header: op.Header{Kind: op.Activate}, Format: dataformat.Newest()}
 		if _, err := store.Apply(1, 0, activation.Encode()); err != nil {

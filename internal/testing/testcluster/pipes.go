@@ -5,10 +5,23 @@ import (
 	"net"
 	"sync"
 	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
 )
 
-// Pipes is a network in memory. Nodes that use it instead of sockets can run in the
-// virtual time of testing/synctest. The zero value is ready for use.
+// InVirtualTime runs a test of nodes in this process. Time passes only while all of them wait, so a
+// busy machine causes no election and no timeout.
+func InVirtualTime(t *testing.T, test func(t *testing.T, network *Pipes)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC))) // a bubble begins before any Snowflake's epoch
+		t.Cleanup(func() { time.Sleep(time.Minute) })                        // it must outlast its sleepers
+		test(t, new(Pipes))
+	})
+}
+
+// Pipes is a network in memory, which lets virtual time pass as sockets do not. The zero value is ready for use.
 type Pipes struct {
 	listeners sync.Map // from an address to its *pipeListener
 }

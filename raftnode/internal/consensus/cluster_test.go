@@ -3,8 +3,8 @@ package consensus
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"net"
 	"slices"
 	"sync"
 	"testing"
@@ -30,9 +30,7 @@ type node struct {
 
 type settings struct {
 	path, addr      string
-	electionTimeout time.Duration
-	connect         func(ctx context.Context, addr string) (net.Conn, error)
-	listen          func(addr string) (net.Listener, error)
+	network         *lossyPipes
 	snapshotEntries uint64
 	wrapSnapshots   func(raft.SnapshotStore) raft.SnapshotStore
 }
@@ -60,12 +58,6 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func connect(ctx context.Context, addr string) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", addr)
-}
-
-func listen(addr string) (net.Listener, error) { return net.Listen("tcp", addr) }
-
 func startNode(t *testing.T, s settings) *node {
 	t.Helper()
 	log, fail := slog.New(slog.DiscardHandler), func(err error) { panic(err) }
@@ -76,14 +68,13 @@ func startNode(t *testing.T, s settings) *node {
 	})
 	check(t, err)
 	dir.Bind("c", nil)
-	listener, err := s.listen(s.addr)
-	check(t, err)
-	probeTimeout := 4 * s.electionTimeout
-	endpoint := &peer.Endpoint{Self: peer.Member{ID: dir.NodeID(), Peer: s.addr}, Data: dir, Fencer: credulous{}, Connect: s.connect, Timeout: probeTimeout}
+	const electionTimeout, probeTimeout = 150 * time.Millisecond, 600 * time.Millisecond
+	listener := s.network.Listen(s.addr)
+	endpoint := &peer.Endpoint{Self: peer.Member{ID: dir.NodeID(), Peer: s.addr}, Data: dir, Fencer: credulous{}, Connect: s.network.dialler(s.addr), Timeout: probeTimeout}
 	ctx, cancel := context.WithCancel(t.Context())
 	r, err := Start(ctx, Config{
 		Self: endpoint.Self, Storage: dir, Dial: endpoint.Dial, Addresses: new(peer.AddressBook), Views: NewViews(),
-		ElectionTimeout: s.electionTimeout, ProbeTimeout: probeTimeout, CallTimeout: 3 * probeTimeout, CommitTimeout: 5 * time.Second,
+		ElectionTimeout: electionTimeout, ProbeTimeout: probeTimeout, CallTimeout: 3 * probeTimeout, CommitTimeout: 5 * time.Second,
 		Reached: func(string, peer.Position) {}, SnapshotEntries: s.snapshotEntries, Log: log, Fail: fail,
 	})
 	check(t, err)
@@ -108,15 +99,28 @@ func startNode(t *testing.T, s settings) *node {
 	return n
 }
 
-// startCluster returns three voters, the leader first.
-func startCluster(t *testing.T, adjust func(*settings)) []*node {
+// So many entries lead to a snapshot.
+const frequentSnapshots, rareSnapshots = 64, 1 << 20
+
+// onCluster runs a test in virtual time on three voters that have the same log, the leader first.
+func onCluster(t *testing.T, snapshotEntries uint64, test func(t *testing.T, nodes []*node)) {
+	t.Helper()
+	testcluster.InVirtualTime(t, func(t *testing.T, network *testcluster.Pipes) {
+		nodes := startCluster(t, &lossyPipes{Pipes: network, ports: map[string]*port{}}, snapshotEntries)
+		time.Sleep(idleAfter / 2)
+		test(t, nodes)
+	})
+}
+
+func startCluster(t *testing.T, network *lossyPipes, snapshotEntries uint64) []*node {
 	t.Helper()
 	var nodes []*node
 	var founders []peer.Member
-	for range 3 {
-		s := settings{t.TempDir(), testcluster.FreeAddr(t), 150 * time.Millisecond, connect, listen, 1 << 20, func(s raft.SnapshotStore) raft.SnapshotStore { return s }}
-		adjust(&s)
-		n := startNode(t, s)
+	for i := range 3 {
+		n := startNode(t, settings{
+			path: t.TempDir(), addr: fmt.Sprintf("n%d:7379", i), network: network, snapshotEntries: snapshotEntries,
+			wrapSnapshots: func(s raft.SnapshotStore) raft.SnapshotStore { return s },
+		})
 		nodes, founders = append(nodes, n), append(founders, n.cfg.Self)
 	}
 	check(t, nodes[0].Bootstrap(t.Context(), founders))

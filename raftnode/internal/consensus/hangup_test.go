@@ -9,18 +9,6 @@ import (
 	"github.com/incrd/incrd/raftnode/internal/peer"
 )
 
-// inVirtualTime runs a test on three voters that have the same log, the leader first.
-func inVirtualTime(t *testing.T, test func(t *testing.T, network *pipes, nodes []*node)) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) {
-		t.Cleanup(func() { time.Sleep(time.Minute) }) // a bubble must outlast its sleepers
-		network := newPipes()
-		nodes := startCluster(t, network.attach)
-		time.Sleep(idleAfter / 2)
-		test(t, network, nodes)
-	})
-}
-
 func anyLeads(nodes []*node) bool {
 	return slices.ContainsFunc(nodes, func(n *node) bool { return n.Role() == peer.RoleLeader })
 }
@@ -30,7 +18,7 @@ const repeats = 5
 
 func TestALeaderThatHangsUpIsReplacedAfterOneTimeout(t *testing.T) {
 	for range repeats {
-		inVirtualTime(t, func(t *testing.T, _ *pipes, nodes []*node) {
+		onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) {
 			timeout := nodes[0].cfg.ElectionTimeout
 			commitOnAny(t, nodes[0])
 			synctest.Wait()
@@ -49,15 +37,15 @@ func TestALeaderThatHangsUpIsReplacedAfterOneTimeout(t *testing.T) {
 
 func TestAVoterThatLacksTheLastEntryDelaysNoElectionByATimeout(t *testing.T) {
 	for i := range 2 * repeats {
-		inVirtualTime(t, func(t *testing.T, network *pipes, nodes []*node) {
+		onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) {
 			behind := nodes[1+i%2]
 			commitOnAny(t, nodes[0])
 			synctest.Wait()
-			network.with(behind, func(p *port) { p.deaf = true })
+			behind.withPort(func(p *port) { p.deaf = true })
 			commitOnAny(t, nodes[0])
 			synctest.Wait()
 			nodes[0].stop()
-			network.with(behind, func(p *port) { p.deaf = false })
+			behind.withPort(func(p *port) { p.deaf = false })
 			time.Sleep(behind.cfg.ElectionTimeout * 7 / 4)
 			if !anyLeads(nodes[1:]) {
 				t.Fatal("nobody leads")
@@ -67,7 +55,7 @@ func TestAVoterThatLacksTheLastEntryDelaysNoElectionByATimeout(t *testing.T) {
 }
 
 func TestAHangUpByALiveLeaderCausesNoElection(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, _ *pipes, nodes []*node) {
+	onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) {
 		before := nodes[1].cfg.Views.Current()
 		for range 20 {
 			nodes[0].instance().transport.CloseStreams()

@@ -11,11 +11,11 @@ import (
 )
 
 // overhear counts the messages that a node gets during some work, and finds the longest silence.
-func overhear(network *pipes, n *node, work func()) (messages int, silence time.Duration) {
+func overhear(n *node, work func()) (messages int, silence time.Duration) {
 	last := time.Now()
-	network.with(n, func(p *port) { p.heard = nil })
+	n.withPort(func(p *port) { p.heard = nil })
 	work()
-	network.with(n, func(p *port) {
+	n.withPort(func(p *port) {
 		messages = len(p.heard)
 		for _, at := range append(p.heard, time.Now()) {
 			silence, last = max(silence, at.Sub(last)), at
@@ -25,11 +25,11 @@ func overhear(network *pipes, n *node, work func()) (messages int, silence time.
 }
 
 func TestAnIdleLeaderSendsLittleButNeverFallsSilent(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, network *pipes, nodes []*node) {
+	onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) {
 		const timeouts = 100
 		timeout := nodes[0].cfg.ElectionTimeout
 		time.Sleep(idleAfter)
-		messages, silence := overhear(network, nodes[1], func() { time.Sleep(timeouts * timeout) })
+		messages, silence := overhear(nodes[1], func() { time.Sleep(timeouts * timeout) })
 		if messages > 3*timeouts || silence > timeout/2 {
 			t.Fatalf("%d messages in %d timeouts, and a silence of %v", messages, timeouts, silence)
 		}
@@ -37,9 +37,9 @@ func TestAnIdleLeaderSendsLittleButNeverFallsSilent(t *testing.T) {
 }
 
 func TestALeaderWithTrafficKeepsRaftsPaceOfHeartbeats(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, network *pipes, nodes []*node) {
+	onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) {
 		time.Sleep(idleAfter)
-		_, silence := overhear(network, nodes[1], func() {
+		_, silence := overhear(nodes[1], func() {
 			for range 10 {
 				commitOnAny(t, nodes[0])
 				time.Sleep(idleAfter / 2)
@@ -73,9 +73,9 @@ func TestOnlyAnIdleLeaderDelaysHeartbeats(t *testing.T) {
 }
 
 func TestAnIdleLeaderThatIsNotHeardStepsDown(t *testing.T) {
-	inVirtualTime(t, func(t *testing.T, network *pipes, nodes []*node) {
+	onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) {
 		time.Sleep(idleAfter)
-		network.with(nodes[0], func(p *port) { p.mute = true })
+		nodes[0].withPort(func(p *port) { p.mute = true })
 		time.Sleep(nodes[0].cfg.ElectionTimeout * 5 / 4)
 		if nodes[0].Role() == peer.RoleLeader {
 			t.Fatal("it still leads")

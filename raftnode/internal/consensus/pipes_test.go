@@ -4,83 +4,64 @@ import (
 	"context"
 	"net"
 	"sync"
-	"syscall"
 	"time"
+
+	"github.com/incrd/incrd/internal/testing/testcluster"
 )
 
-// pipes is a network in memory, on which a cluster can run in virtual time.
-type pipes struct {
+// lossyPipes is a network in memory that can lose writes.
+type lossyPipes struct {
+	*testcluster.Pipes
 	mu    sync.Mutex // guards ports, and the fields of each
 	ports map[string]*port
 }
 
 // A port is a node's place on the network.
 type port struct {
-	network  *pipes
-	accepted chan net.Conn
-	closed   chan struct{}
 	// deaf loses all that others write to the connections that they have opened to it, and mute the reverse.
 	deaf, mute bool
 	// heard has the times of the writes that it has not lost.
 	heard []time.Time
+	// refused counts the dials that have found it closed.
+	refused int
 }
 
-func newPipes() *pipes { return &pipes{ports: map[string]*port{}} }
-
-// attach puts a node on the network.
-func (p *pipes) attach(s *settings) {
-	own := &port{network: p, accepted: make(chan net.Conn), closed: make(chan struct{})}
-	p.locked(func() { p.ports[s.addr] = own })
-	s.listen = func(string) (net.Listener, error) { return own, nil }
-	s.connect = func(_ context.Context, addr string) (net.Conn, error) {
-		var to *port
-		p.locked(func() { to = p.ports[addr] })
-		near, far := net.Pipe()
-		select {
-		case to.accepted <- far:
-			return pipeEnd{near, own, to}, nil
-		case <-to.closed:
-			return nil, syscall.ECONNREFUSED
-		}
-	}
-}
-
-func (p *pipes) locked(do func()) {
+func (p *lossyPipes) at(addr string, do func(*port)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	do()
+	if p.ports[addr] == nil {
+		p.ports[addr] = new(port)
+	}
+	do(p.ports[addr])
 }
 
-func (p *pipes) with(n *node, do func(*port)) { p.locked(func() { do(p.ports[n.settings.addr]) }) }
+func (n *node) withPort(do func(*port)) { n.settings.network.at(n.settings.addr, do) }
 
-func (p *port) Accept() (net.Conn, error) {
-	select {
-	case conn := <-p.accepted:
-		return conn, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
+// dialler connects the node at an address to others.
+func (p *lossyPipes) dialler(from string) func(context.Context, string) (net.Conn, error) {
+	return func(ctx context.Context, to string) (net.Conn, error) {
+		conn, err := p.Dial(ctx, to)
+		if err != nil {
+			p.at(to, func(p *port) { p.refused++ })
+			return nil, err
+		}
+		return pipeEnd{conn, p, from, to}, nil
 	}
 }
-
-func (p *port) Close() error {
-	close(p.closed)
-	return nil
-}
-
-func (*port) Addr() net.Addr { return nodeAddr("pipe") }
 
 // A pipeEnd is the dialler's.
 type pipeEnd struct {
 	net.Conn
-	from, to *port
+	network  *lossyPipes
+	from, to string
 }
 
 func (e pipeEnd) Write(data []byte) (int, error) {
 	var lost bool
-	e.to.network.locked(func() {
-		lost = e.from.mute || e.to.deaf
-		if !lost {
-			e.to.heard = append(e.to.heard, time.Now())
+	e.network.at(e.from, func(p *port) { lost = p.mute })
+	e.network.at(e.to, func(p *port) {
+		if lost = lost || p.deaf; !lost {
+			p.heard = append(p.heard, time.Now())
 		}
 	})
 	if lost {

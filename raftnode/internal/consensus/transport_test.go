@@ -2,13 +2,10 @@ package consensus
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"path/filepath"
-	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -29,8 +26,11 @@ type puppet struct {
 	state   []byte
 }
 
-func newPuppet(t *testing.T) *puppet {
-	nodes := startCluster(t, func(*settings) {})
+func withPuppet(t *testing.T, test func(t *testing.T, p *puppet)) {
+	onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) { test(t, newPuppet(t, nodes)) })
+}
+
+func newPuppet(t *testing.T, nodes []*node) *puppet {
 	self := nodes[0]
 	var state bytes.Buffer
 	snapshot := self.dir.Store().Snapshot()
@@ -106,46 +106,50 @@ func (p *puppet) getElected() {
 }
 
 func TestTheFirstAppendAfterASnapshotCanBeRepeated(t *testing.T) {
-	p := newPuppet(t)
-	p.mustInstall(100, 50)
-	req := p.appendAfter(100, 50, 50, nil, nil)
-	p.deliver(req)
-	p.deliver(req)
-	p.peer.stop()
-	p.peer = startNode(t, p.peer.settings)
-	p.deliver(req)
+	withPuppet(t, func(t *testing.T, p *puppet) {
+		p.mustInstall(100, 50)
+		req := p.appendAfter(100, 50, 50, nil, nil)
+		p.deliver(req)
+		p.deliver(req)
+		p.peer.stop()
+		p.peer = startNode(t, p.peer.settings)
+		p.deliver(req)
+	})
 }
 
 func TestASnapshotWhoseReplyWasLostIsNotSentAgain(t *testing.T) {
-	p := newPuppet(t)
-	p.mustInstall(100, 50)
-	testcluster.Eventually(t, "the peer to say that it has the snapshot", func() error {
-		return p.install(100, 50, iotest.ErrReader(errors.New("it was sent again")))
+	withPuppet(t, func(t *testing.T, p *puppet) {
+		p.mustInstall(100, 50)
+		testcluster.Eventually(t, "the peer to say that it has the snapshot", func() error {
+			return p.install(100, 50, iotest.ErrReader(errors.New("it was sent again")))
+		})
 	})
 }
 
 func TestASnapshotReplacesALongerLogOfAnotherTerm(t *testing.T) {
-	p := newPuppet(t)
-	p.mustInstall(100, 50)
-	p.deliver(p.appendAfter(100, 50, 50, nil, nil, nil))
-	p.mustInstall(102, 51)
-	p.deliver(p.appendAfter(102, 51, 51, nil))
+	withPuppet(t, func(t *testing.T, p *puppet) {
+		p.mustInstall(100, 50)
+		p.deliver(p.appendAfter(100, 50, 50, nil, nil, nil))
+		p.mustInstall(102, 51)
+		p.deliver(p.appendAfter(102, 51, 51, nil))
+	})
 }
 
 func TestAnAppendIsBoundedAndCommitsOnlyWhatItHasChecked(t *testing.T) {
-	p := newPuppet(t)
-	p.mustInstall(100, 50)
-	p.deliver(p.appendAfter(100, 50, 50, nil, nil))
-	req := p.appendAfter(101, 50, 51)
-	req.LeaderCommitIndex = 200
-	if p.deliver(req); p.peer.instance().CommitIndex() != 101 {
-		t.Fatalf("it has committed up to %d", p.peer.instance().CommitIndex())
-	}
-	large := make([]byte, maxAppendBytes+1)
-	req = p.appendAfter(101, 50, 51, large, large)
-	if p.deliver(req); len(req.Entries) != 1 || p.peer.instance().LastIndex() != 102 {
-		t.Fatalf("raft would go on after %d entries, and the peer's log ends at %d", len(req.Entries), p.peer.instance().LastIndex())
-	}
+	withPuppet(t, func(t *testing.T, p *puppet) {
+		p.mustInstall(100, 50)
+		p.deliver(p.appendAfter(100, 50, 50, nil, nil))
+		req := p.appendAfter(101, 50, 51)
+		req.LeaderCommitIndex = 200
+		if p.deliver(req); p.peer.instance().CommitIndex() != 101 {
+			t.Fatalf("it has committed up to %d", p.peer.instance().CommitIndex())
+		}
+		large := make([]byte, maxAppendBytes+1)
+		req = p.appendAfter(101, 50, 51, large, large)
+		if p.deliver(req); len(req.Entries) != 1 || p.peer.instance().LastIndex() != 102 {
+			t.Fatalf("raft would go on after %d entries, and the peer's log ends at %d", len(req.Entries), p.peer.instance().LastIndex())
+		}
+	})
 }
 
 // A stalledReader gives nothing until its test ends.
@@ -157,81 +161,76 @@ func (r stalledReader) Read([]byte) (int, error) {
 }
 
 func TestAStalledSnapshotDoesNotKeepItsReceiverFromVoting(t *testing.T) {
-	p := newPuppet(t)
-	p.state = make([]byte, 4<<20) // more than the sender buffers
-	go func() { _ = p.install(100, 50, io.MultiReader(bytes.NewReader(p.state[1:]), stalledReader{t})) }()
-	testcluster.Eventually(t, "the snapshot to begin", func() error {
-		if begun, _ := filepath.Glob(filepath.Join(p.peer.settings.path, "snapshots", "*.tmp")); len(begun) == 0 {
-			return errors.New("it has not")
-		}
-		return nil
+	withPuppet(t, func(t *testing.T, p *puppet) {
+		p.state = make([]byte, 4<<20) // more than the sender buffers
+		go func() { _ = p.install(100, 50, io.MultiReader(bytes.NewReader(p.state[1:]), stalledReader{t})) }()
+		testcluster.Eventually(t, "the snapshot to begin", func() error {
+			if begun, _ := filepath.Glob(filepath.Join(p.peer.settings.path, "snapshots", "*.tmp")); len(begun) == 0 {
+				return errors.New("it has not")
+			}
+			return nil
+		})
+		p.getElected()
 	})
-	p.getElected()
 }
 
 func TestAVoterThatMissedAPromotionStillVotes(t *testing.T) {
-	p := newPuppet(t)
-	// As far as the peer knows, it and the puppet are still catching up.
-	p.members = p.members.Clone()
-	for i, s := range p.members.Servers {
-		if s.ID == p.peerID() || string(s.ID) == p.self.id {
-			p.members.Servers[i].Suffrage = raft.Nonvoter
+	withPuppet(t, func(t *testing.T, p *puppet) {
+		// As far as the peer knows, it and the puppet are still catching up.
+		p.members = p.members.Clone()
+		for i, s := range p.members.Servers {
+			if s.ID == p.peerID() || string(s.ID) == p.self.id {
+				p.members.Servers[i].Suffrage = raft.Nonvoter
+			}
 		}
-	}
-	p.mustInstall(100, 50)
-	p.deliver(p.appendAfter(100, 50, 50))
-	p.getElected()
+		p.mustInstall(100, 50)
+		p.deliver(p.appendAfter(100, 50, 50))
+		p.getElected()
+	})
 }
 
 func TestTransportKeepsPreVoteAndDeclinesTheUnsafePaths(t *testing.T) {
-	nodes := startCluster(t, func(*settings) {})
-	leader := nodes[0]
-	var trans raft.Transport = nodes[1].instance().transport
-	if _, ok := trans.(raft.WithPreVote); !ok {
-		t.Error("raft would turn pre-vote off")
-	}
-	if _, err := trans.AppendEntriesPipeline(raft.ServerID(leader.id), ""); !errors.Is(err, raft.ErrPipelineReplicationNotSupported) {
-		t.Errorf("pipelining: %v", err)
-	}
-	trans.SetHeartbeatHandler(func(raft.RPC) { t.Error("a heartbeat took the fast path") })
-	heartbeat := raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, Addr: []byte("x")}, Term: 1}
-	if err := leader.instance().transport.AppendEntries(raft.ServerID(nodes[1].id), "", &heartbeat, new(raft.AppendEntriesResponse)); err != nil {
-		t.Error(err)
-	}
+	onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) {
+		leader := nodes[0]
+		var trans raft.Transport = nodes[1].instance().transport
+		if _, ok := trans.(raft.WithPreVote); !ok {
+			t.Error("raft would turn pre-vote off")
+		}
+		if _, err := trans.AppendEntriesPipeline(raft.ServerID(leader.id), ""); !errors.Is(err, raft.ErrPipelineReplicationNotSupported) {
+			t.Errorf("pipelining: %v", err)
+		}
+		trans.SetHeartbeatHandler(func(raft.RPC) { t.Error("a heartbeat took the fast path") })
+		heartbeat := raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, Addr: []byte("x")}, Term: 1}
+		if err := leader.instance().transport.AppendEntries(raft.ServerID(nodes[1].id), "", &heartbeat, new(raft.AppendEntriesResponse)); err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 // raft backs off after each failed call, so it must see none while a member is merely down.
 func TestAnAbsentPeerIsRetriedBelowRaft(t *testing.T) {
-	var failedDials atomic.Int64
-	nodes := startCluster(t, func(s *settings) {
-		s.electionTimeout = time.Second
-		s.connect = func(ctx context.Context, addr string) (net.Conn, error) {
-			conn, err := connect(ctx, addr)
-			if err != nil {
-				failedDials.Add(1)
+	onCluster(t, rareSnapshots, func(t *testing.T, nodes []*node) {
+		leader, absent := nodes[0], nodes[1]
+		failures := make(chan raft.Observation, 1)
+		leader.instance().RegisterObserver(raft.NewObserver(failures, false, func(o *raft.Observation) bool {
+			_, failed := o.Data.(raft.FailedHeartbeatObservation)
+			return failed
+		}))
+		absent.stop()
+		testcluster.Eventually(t, "many failed dials", func() error {
+			var refused int
+			if absent.withPort(func(p *port) { refused = p.refused }); refused < 50 {
+				return errors.New("too few")
 			}
-			return conn, err
+			return nil
+		})
+		if len(failures) > 0 {
+			t.Fatal("raft saw a failure")
 		}
+		startNode(t, absent.settings)
+		nodes[2].stop()
+		commitOnAny(t, leader)
 	})
-	leader, absent := nodes[0], nodes[1]
-	failures := make(chan raft.Observation, 1)
-	leader.instance().RegisterObserver(raft.NewObserver(failures, false, func(o *raft.Observation) bool {
-		_, failed := o.Data.(raft.FailedHeartbeatObservation)
-		return failed
-	}))
-	absent.stop()
-	testcluster.Eventually(t, "many failed dials", func() error {
-		if failedDials.Load() < 50 {
-			return errors.New("too few")
-		}
-		return nil
-	})
-	if len(failures) > 0 {
-		t.Fatal("raft saw a failure")
-	}
-	startNode(t, absent.settings)
-	nodes[2].stop()
-	commitOnAny(t, leader)
 }
 
 // A closeWatcher is a snapshot that tells when it is closed.
@@ -247,22 +246,23 @@ func (c closeWatcher) Close() error {
 
 func TestASnapshotIsNotHeldOpenForAnAbsentPeer(t *testing.T) {
 	t.Parallel()
-	nodes := startCluster(t, unhurried)
-	leader, absent := nodes[0], nodes[1]
-	absent.stop()
-	data, failure := closeWatcher{bytes.NewReader(nil), make(chan struct{})}, make(chan error, 1)
-	go func() {
-		header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.id), Addr: []byte(leader.id)}
-		req := &raft.InstallSnapshotRequest{RPCHeader: header, Term: leader.Term()}
-		failure <- leader.instance().transport.InstallSnapshot(raft.ServerID(absent.id), "", req, new(raft.InstallSnapshotResponse), data)
-	}()
-	select {
-	case <-data.closed:
-	case <-time.After(testcluster.Patience):
-		t.Fatal("it is still open")
-	}
-	startNode(t, absent.settings)
-	if err := <-failure; !errors.Is(err, errSnapshotOutdated) {
-		t.Fatalf("raft would not open the latest snapshot: %v", err)
-	}
+	onCluster(t, frequentSnapshots, func(t *testing.T, nodes []*node) {
+		leader, absent := nodes[0], nodes[1]
+		absent.stop()
+		data, failure := closeWatcher{bytes.NewReader(nil), make(chan struct{})}, make(chan error, 1)
+		go func() {
+			header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader.id), Addr: []byte(leader.id)}
+			req := &raft.InstallSnapshotRequest{RPCHeader: header, Term: leader.Term()}
+			failure <- leader.instance().transport.InstallSnapshot(raft.ServerID(absent.id), "", req, new(raft.InstallSnapshotResponse), data)
+		}()
+		select {
+		case <-data.closed:
+		case <-time.After(testcluster.Patience):
+			t.Fatal("it is still open")
+		}
+		startNode(t, absent.settings)
+		if err := <-failure; !errors.Is(err, errSnapshotOutdated) {
+			t.Fatalf("raft would not open the latest snapshot: %v", err)
+		}
+	})
 }
