@@ -1,11 +1,8 @@
 package resp
 
 import (
-	"fmt"
-	"os"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -41,9 +38,9 @@ func BenchmarkFlood(b *testing.B) {
 					senders.Go(func() { _ = c.Offer(flood.request) }) // the server may close it
 				}
 				senders.Wait()
-				awaitRest(b, node.Pid())
+				awaitRest(b, node)
 				resptest.Dial(b, node.Addr).Expect("INCR survivor", ":1")
-				peak := statusMiB(b, node.Pid(), "VmHWM")
+				peak := float64(usageOf(b, node).PeakResident) / (1 << 20)
 				b.ReportMetric(peak, "peak-MiB")
 				if peak > floodCeilingMiB {
 					b.Errorf("the process grew to %.0f MiB", peak)
@@ -54,46 +51,28 @@ func BenchmarkFlood(b *testing.B) {
 	}
 }
 
-func procFile(t testing.TB, pid int, name string) string {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
+func usageOf(t testing.TB, node *testcluster.Node) testcluster.Usage {
+	usage, err := node.Usage()
 	if runtime.GOOS != "linux" {
 		t.Skip("this needs Linux")
 	} else if err != nil {
 		t.Fatalf("the server has ended: %v", err)
 	}
-	return string(text)
+	return usage
 }
 
-// awaitRest waits until a process has all but stopped using the processor. A member's heartbeats never stop.
-// The bound is on the process's own time, since a flood may be seconds of work for a machine that has other work too.
-func awaitRest(t testing.TB, pid int) {
-	const polls, idleTicks, tick = 20, 3, 10 * time.Millisecond
-	for ticks := []int{usedTicks(t, pid)}; ; time.Sleep(2 * tick) {
-		used := usedTicks(t, pid)
-		if len(ticks) >= polls && used-ticks[len(ticks)-polls] <= idleTicks {
+// awaitRest waits until a node has all but stopped using the processor. A member's heartbeats never stop.
+// The bound is on the node's own time, since a flood may be seconds of work for a machine that has other work too.
+func awaitRest(t testing.TB, node *testcluster.Node) {
+	const polls, pause, idle = 20, 20 * time.Millisecond, 35 * time.Millisecond
+	for samples := []time.Duration{usageOf(t, node).CPU}; ; time.Sleep(pause) {
+		used := usageOf(t, node).CPU
+		if len(samples) >= polls && used-samples[len(samples)-polls] < idle {
 			return
 		}
-		if worked := time.Duration(used-ticks[0]) * tick; worked > testcluster.Patience {
+		if worked := used - samples[0]; worked > testcluster.Patience {
 			t.Fatalf("the server has worked for %v, and does not rest", worked)
 		}
-		ticks = append(ticks, used)
+		samples = append(samples, used)
 	}
-}
-
-// usedTicks is the processor time of a process.
-func usedTicks(t testing.TB, pid int) int {
-	times := strings.Fields(procFile(t, pid, "stat"))
-	user, _ := strconv.Atoi(times[13])
-	system, _ := strconv.Atoi(times[14])
-	return user + system
-}
-
-// statusMiB reads a size from a process's status.
-func statusMiB(t testing.TB, pid int, field string) float64 {
-	_, rest, _ := strings.Cut(procFile(t, pid, "status"), field+":")
-	kib, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return kib / 1024
 }

@@ -96,19 +96,19 @@ func (f *flood) run(t *testing.T, options testcluster.Options) {
 		senders.Go(func() { _ = c.Offer(f.request(i)) }) // the server may close the connection
 	}
 	senders.Wait()
-	awaitRest(t, target.Pid())
+	awaitRest(t, target)
 	if f.stalled {
 		leader.Start()
 		cluster.Leader()
 	}
 	// A follower may be at rest while its leader still works through the flood.
 	for _, node := range cluster.Nodes {
-		awaitRest(t, node.Pid())
+		awaitRest(t, node)
 	}
 	for i, node := range cluster.Nodes {
 		resptest.Dial(t, node.Addr).Expect("INCR survivor", fmt.Sprint(":", i+1))
-		t.Logf("%s has taken %.0f MiB of its cap, and its resident size peaked at %.0f MiB",
-			node.Name, statusMiB(t, node.Pid(), "VmData"), statusMiB(t, node.Pid(), "VmHWM"))
+		usage := usageOf(t, node)
+		t.Logf("%s has taken %d MiB of its cap, and its resident size peaked at %d MiB", node.Name, usage.Data>>20, usage.PeakResident>>20)
 	}
 	for _, c := range clients {
 		_ = c.Close()

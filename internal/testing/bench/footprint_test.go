@@ -31,7 +31,8 @@ func BenchmarkIdle(b *testing.B) {
 	const clients, settling, watched = 10_000, 10 * time.Second, 10 * time.Second
 	cluster := testcluster.Start(b, 3, testcluster.Options{Flags: []string{"--max-clients", strconv.Itoa(clients + 100)}})
 	leader := cluster.Leader()
-	before := procField(leader.Process, "status", "VmRSS")
+	residentMB := func(u testcluster.Usage) float64 { return float64(u.Resident) / 1e6 }
+	before := used(residentMB, leader.Process)
 	for range clients {
 		conn, err := net.Dial("tcp", leader.Addr)
 		if err != nil {
@@ -43,18 +44,13 @@ func BenchmarkIdle(b *testing.B) {
 			b.Fatal(reply, err)
 		}
 	}
-	fmt.Printf("\n%d idle connections, after one INCR each: %.0f MB\n", clients, (procField(leader.Process, "status", "VmRSS")-before)*1024/1e6)
+	fmt.Printf("\n%d idle connections, after one INCR each: %.0f MB\n", clients, used(residentMB, leader.Process)-before)
 
-	written := func() (bytes float64) {
-		for _, n := range cluster.Nodes {
-			bytes += procField(n.Process, "io", "write_bytes")
-		}
-		return bytes
-	}
+	written := func(u testcluster.Usage) float64 { return float64(u.Written) }
 	time.Sleep(settling)
 	processes := clusterTarget(cluster, leader).processes
-	bytes, cpu := written(), cpuSeconds(processes)
+	bytes, cpu := used(written, processes...), cpuSeconds(processes)
 	time.Sleep(watched)
 	fmt.Printf("an idle cluster, over %v: %.0f bytes written, %.1f%% of a core\n",
-		watched, written()-bytes, 100*(cpuSeconds(processes)-cpu)/watched.Seconds())
+		watched, used(written, processes...)-bytes, 100*(cpuSeconds(processes)-cpu)/watched.Seconds())
 }

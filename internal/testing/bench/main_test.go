@@ -5,9 +5,7 @@ package bench
 import (
 	"cmp"
 	"flag"
-	"fmt"
 	"math"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -89,32 +87,20 @@ func scaled(requests int) int { return int(float64(requests) * *scale) }
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// procField reads a number from a file of Linux's /proc. It is NaN elsewhere.
-func procField(p *testcluster.Process, file, name string) float64 {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", p.Pid(), file))
-	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
-	if fields := strings.Fields(rest); len(fields) > 0 {
-		if n, err := strconv.ParseFloat(fields[0], 64); err == nil {
-			return n
-		}
-	}
-	return math.NaN()
-}
-
-// cpuSeconds is the processor time that processes have used, on Linux, or NaN.
-func cpuSeconds(processes []*testcluster.Process) (total float64) {
-	const ticksPerSecond = 100
+// used adds up one figure of some processes. It is NaN on other systems than Linux.
+func used(figure func(testcluster.Usage) float64, processes ...*testcluster.Process) (total float64) {
 	for _, p := range processes {
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Pid()))
-		fields := strings.Fields(string(text))
-		if len(fields) < 15 {
+		usage, err := p.Usage()
+		if err != nil {
 			return math.NaN()
 		}
-		user, _ := strconv.ParseFloat(fields[13], 64)
-		system, _ := strconv.ParseFloat(fields[14], 64)
-		total += (user + system) / ticksPerSecond
+		total += figure(usage)
 	}
 	return total
+}
+
+func cpuSeconds(processes []*testcluster.Process) float64 {
+	return used(func(u testcluster.Usage) float64 { return u.CPU.Seconds() }, processes...)
 }
 
 func raftTerm(b *testing.B, n *testcluster.Node) int64 { return infoNumber(b, n, "raft_term") }

@@ -138,12 +138,11 @@ func (s *largeStore) trackProcesses() {
 }
 
 func (s *largeStore) sampleMemory() {
-	const mbPerKiB = 1024 / 1e6
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.processes {
-		now := memory{procField(p, "status", "RssAnon") * mbPerKiB, procField(p, "status", "VmRSS") * mbPerKiB}
-		if now.anonymous > 0 && now.resident > 0 { // a process that has ended gives NaN
+		if usage, err := p.Usage(); err == nil { // it may have ended
+			now := memory{float64(usage.Anonymous) / 1e6, float64(usage.Resident) / 1e6}
 			s.stepPeak.raiseTo(now)
 			s.peak.raiseTo(now)
 		}
