@@ -143,7 +143,7 @@ func (t *txn) checkRoomForHolder(g *op.Generator, holder string) op.Result {
 // once. The search takes the first free worker whose window begins now, or else the one whose window begins first.
 func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best op.Window, failure op.Result) {
 	if t.probedWorkers >= maxPoolWorkers {
-		return best, failed("TRYAGAIN too many holders are looking for a worker at once; retry, or widen the POOL")
+		return best, failed("NOWORKER too many holders are looking for a worker at once; retry, or widen the POOL")
 	}
 	start, freeAtMs := int64(0), g.EndMs()
 	if g.Pool.Has(g.NextWorker) {
@@ -173,7 +173,7 @@ func (t *txn) findWindow(g *op.Generator, holder string, lengthMs int64) (best o
 	if best.Open() {
 		return best, op.Result{}
 	}
-	return best, failed(fmt.Sprintf("TRYAGAIN all %d workers of %s are taken, and the first can be free in %d ms; retry then, or widen its POOL",
+	return best, failed(fmt.Sprintf("NOWORKER all %d workers of %s are taken, and the first can be free in %d ms; retry then, or widen its POOL",
 		LeasableWorkers(g, t.state.Site), op.Quote(g.Name), max(freeAtMs-t.nowMs, 1)))
 }
 

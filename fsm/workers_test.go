@@ -42,7 +42,7 @@ func TestAHolderKeepsItsWorkerAndOthersReuseIt(t *testing.T) {
 	h.now = h.now.Add(time.Second)
 	h.reopen()
 	h.window(leaseOf("app", "c", time.Second), 5, 0, time.Second)
-	h.refused(leaseOf("app", "b", time.Second), "TRYAGAIN")
+	h.refused(leaseOf("app", "b", time.Second), "NOWORKER")
 	h.want(op.WorkerRelease([]byte("app"), []byte("b")), 0)
 	h.want(op.WorkerRelease([]byte("app"), []byte("a")), 1)
 	h.want(op.WorkerRelease([]byte("app"), []byte("a")), 0)

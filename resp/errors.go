@@ -30,19 +30,10 @@ func errorCode(err error) string {
 	return line.Code()
 }
 
-// withoutResend renames the code that the store keeps for a full pool. If a pipeline's first reply is TRYAGAIN, go-redis
-// sends all of it again, although the other commands have run.
-func withoutResend(err error) error {
-	if errorCode(err) != "TRYAGAIN" {
-		return err
-	}
-	return op.Error("NOWORKER" + strings.TrimPrefix(err.Error(), "TRYAGAIN"))
-}
-
 // fail writes an error reply. A refusal is also counted and logged, since some frameworks hide every error from their
 // users.
 func (c *conn) fail(err error) {
-	c.ErrorReply(withoutResend(err))
+	c.ErrorReply(err)
 	c.outage.note(err)
 	if c.token != "" {
 		c.server.cfg.Issuer.NoteError(c.token, err)
