@@ -75,7 +75,7 @@ func (c *applyCommand) carryOut(ctx context.Context, client *redis.Client, plan 
 		return nil
 	}
 	if err := plan.Send(ctx, client, c.DryRun); redis.HasErrorPrefix(err, "UNKNOWN") {
-		return errors.New("the leader was lost, and either all of these changes or none have been made; run incrd apply again")
+		return errors.New("the leader was lost or too slow, and either all of these changes or none have been made; run incrd apply again")
 	} else if err != nil {
 		return err
 	}

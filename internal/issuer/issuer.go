@@ -26,7 +26,7 @@ const MaxCount = 100_000
 // The errors of a request that did not get through.
 const (
 	ErrLoading = op.Error("LOADING no leader is available: start a majority of the nodes; it is safe to retry")
-	ErrUnknown = op.Error("UNKNOWN the leader was lost, and this write may or may not have happened; read the key before retrying")
+	ErrUnknown = op.Error("UNKNOWN the leader was lost or too slow, and this write may or may not have happened; read the key before retrying")
 	ErrDenied  = planner.ErrDenied
 )
 
