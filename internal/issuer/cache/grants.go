@@ -38,7 +38,7 @@ func (c *Cache) Lease(key []byte, taken int64) (op.Op, bool) {
 // for its rate and its forecast, and so spares the log a Lease for each use. After any other operation Follow reports
 // false, until a Lease has brought the store's value again.
 //
-// Once the entry is committed, the caller must Count the IDs, and Doubt the key if an increment has failed.
+// Once the entry is committed, the caller must Count the IDs, and Recheck the key if an increment has failed.
 func (c *Cache) Follow(o *op.Op) bool {
 	k, known := c.counters.find(o.Key)
 	if !known || k.low != followed {

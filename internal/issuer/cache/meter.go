@@ -108,9 +108,9 @@ func (c *Cache) check(k counter) bool {
 	return live
 }
 
-// Doubt looks up a counter that a committed entry may have changed, without asking for a range lease that would show
+// Recheck looks up a counter that a committed entry may have changed, without asking for a range lease that would show
 // how. That costs one look-up for an operation of the entry. A census has too few to keep up with steady traffic.
-func (c *Cache) Doubt(key []byte) {
+func (c *Cache) Recheck(key []byte) {
 	if k, known := c.counters.find(key); known && k.grantIndex == 0 {
 		k.low = doubted
 		c.assess(key)

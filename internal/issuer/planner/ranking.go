@@ -30,7 +30,7 @@ func (p *Planner) noteTouches() {
 			p.cache.Count(t.key, t.followedIDs-t.refusedIDs)
 		}
 		if !t.wantsLease || t.refusedIDs > 0 {
-			p.cache.Doubt(t.key)
+			p.cache.Recheck(t.key)
 		}
 	}
 }
@@ -39,7 +39,7 @@ func (p *Planner) noteTouches() {
 // only repeated, or a client that keeps doing so would let no forecast be complete.
 func (p *Planner) noteWideChange(o *op.Op) {
 	if o.Kind.Scope() == op.MatchingCounters && patterns.Stars(string(o.Key)) == 0 {
-		p.cache.Doubt(o.Key)
+		p.cache.Recheck(o.Key)
 	} else if changes := p.cfg.Store.RuleChanges(); o.Kind != op.KindRuleSet || changes != p.ruleChanges {
 		p.ruleChanges = changes
 		p.cache.DoubtAll()
