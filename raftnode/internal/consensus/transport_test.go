@@ -127,7 +127,7 @@ func TestASnapshotWhoseReplyWasLostIsNotSentAgain(t *testing.T) {
 }
 
 func TestASnapshotReplacesALongerLogOfAnotherTerm(t *testing.T) {
-	withPuppet(t, func(t *testing.T, p *puppet) {
+	withPuppet(t, func(_ *testing.T, p *puppet) {
 		p.mustInstall(100, 50)
 		p.deliver(p.appendAfter(100, 50, 50, nil, nil, nil))
 		p.mustInstall(102, 51)
@@ -175,7 +175,7 @@ func TestAStalledSnapshotDoesNotKeepItsReceiverFromVoting(t *testing.T) {
 }
 
 func TestAVoterThatMissedAPromotionStillVotes(t *testing.T) {
-	withPuppet(t, func(t *testing.T, p *puppet) {
+	withPuppet(t, func(_ *testing.T, p *puppet) {
 		// As far as the peer knows, it and the puppet are still catching up.
 		p.members = p.members.Clone()
 		for i, s := range p.members.Servers {
