@@ -106,9 +106,13 @@ func TestTheLogIsNotKeptForAMemberThatIsDown(t *testing.T) {
 		leader, down := nodes[0], nodes[1]
 		down.awaitApplied(t, leader.CommitIndex())
 		down.stop()
-		reached := leader.CommitIndex()
+		reached, stoppedAt := leader.CommitIndex(), time.Now()
 		leader.commit(t, 70, 1)
 		leader.awaitCompaction(t, reached+1)
+		// A member that is merely silent has half a minute. The time is virtual.
+		if waited := time.Since(stoppedAt); waited > 15*time.Second {
+			t.Fatalf("the log was kept for %v", waited)
+		}
 		startNode(t, down.settings).awaitApplied(t, leader.CommitIndex())
 	})
 }
