@@ -37,8 +37,8 @@ type shortlist struct {
 	reviews []*review
 	// A range lease whose index is not above tenureIndex is an earlier leader's, and its IDs are lost.
 	tenureIndex int64
-	// ruleChanges counts the calls of review.
-	ruleChanges uint64
+	// wideRuleChanges counts the calls of review for more than one key.
+	wideRuleChanges uint64
 }
 
 // A shareList keeps the keys with the lowest shares.
@@ -113,10 +113,12 @@ func (l *shortlist) noteSave(c *counter) {
 	}
 }
 
-// noteRemoval keeps short-lived keys from filling the list, which would then need a review whenever it is asked for.
+// noteRemoval keeps short-lived keys from filling a list, which would then need a review whenever it is asked for. Keys
+// that fill it before they go do cost that review, since only a review can find those that they have pushed out.
 func (l *shortlist) noteRemoval(c *counter) {
 	if l != nil {
 		delete(l.spent.shares, c.name())
+		delete(l.held.shares, c.name())
 	}
 }
 
@@ -124,7 +126,9 @@ func (l *shortlist) review(within patterns.Pattern) {
 	if l == nil {
 		return
 	}
-	l.ruleChanges++
+	if within.Wild {
+		l.wideRuleChanges++
+	}
 	if len(l.reviews) == maxReviews {
 		l.reviewAll()
 		return
@@ -163,11 +167,11 @@ func (s *Store) BeginTenure() {
 	s.shortlist.reviewAll()
 }
 
-// RuleChanges rises whenever a rule is changed or deleted, but not when one is only repeated. It is not stored.
-func (s *Store) RuleChanges() uint64 {
+// WideRuleChanges rises whenever a rule with a star is changed or deleted, but not when one is only repeated. It is not stored.
+func (s *Store) WideRuleChanges() uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.shortlist.ruleChanges
+	return s.shortlist.wideRuleChanges
 }
 
 // NearlySpent returns up to n counters without a range lease that have the least share of their IDs left, of those that

@@ -72,6 +72,7 @@ type Cache struct {
 	longGiveBacks int
 	drain         *drain
 	lookUps       int // by drains, for the next entry
+	rechecks      int // for the latest entry; see entryChecks
 	urgent        bool
 	saved         []savedLease
 	overflows     uint64 // since the last forecast
@@ -199,7 +200,7 @@ func (c *Cache) GiveBacksSoFar() []op.Op { return c.giveBacks }
 // GiveBacks returns the give-backs since the last call. They must come first in the next entry.
 func (c *Cache) GiveBacks() []op.Op {
 	ops := c.giveBacks
-	c.giveBacks, c.longGiveBacks, c.lookUps = nil, 0, 0
+	c.giveBacks, c.longGiveBacks, c.lookUps, c.rechecks = nil, 0, 0, 0
 	return ops
 }
 

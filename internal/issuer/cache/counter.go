@@ -24,6 +24,9 @@ const (
 	followed = -3
 	// doubted means that the counter has no range lease, and that the store may have another value or rule for it.
 	doubted = -4
+	// gone means that the store no longer has the counter. It stays until the next census, so that a key which is
+	// deleted and used again keeps its rate and the size of its ranges.
+	gone = -5
 )
 
 // details has the fields of a counter that an INCR does not need.

@@ -149,10 +149,8 @@ func (c *Cache) assess(key []byte) (outlook rule.Outlook, rate float64, live boo
 	case k.grantIndex != 0 || standing.Leased: // a give-back may be on its way
 		standing.Value, standing.DeadlineMs, rate = k.value, k.deadlineMs, k.rate.perSecond(c.now.Elapsed)
 	default:
-		if k.low == doubted || k.rule != standing.Rule {
-			k.low = asked
-		}
-		k.value, k.deadlineMs, k.rule, rate = standing.Value, standing.DeadlineMs, standing.Rule, k.rate.perSecond(c.now.Elapsed)
+		k.adopt(standing)
+		rate = k.rate.perSecond(c.now.Elapsed)
 	}
 	if !live {
 		return outlook, 0, false

@@ -22,6 +22,8 @@ const (
 	generatorIdleTime = snowflake.MaxWait + 2*snowflake.MaxLead
 	// stepChecks bounds the doubted counters that one step of a census looks up in the store.
 	stepChecks = 1024
+	// entryChecks bounds the look-ups of Recheck for one entry. Only a huge block needs more.
+	entryChecks = 1 << 14
 )
 
 // A census is one walk over all counters, which may take several rounds.
@@ -84,37 +86,61 @@ func (c *Cache) visit(k counter) {
 	case idle >= idleTime, idle >= grownIdleTime && grown:
 		c.detach(k)
 	}
-	if rate := k.rate.perSecond(c.now.Elapsed); rate == 0 || c.check(k) {
+	rate := k.rate.perSecond(c.now.Elapsed)
+	if rate > 0 {
+		c.check(k)
+	}
+	if k.low == gone {
+		c.evict(k)
+	} else {
 		c.nominate(k, rate)
 	}
 }
 
-// check looks a doubted counter up in the store, and reports false if that has evicted the counter.
-func (c *Cache) check(k counter) bool {
+// check looks a doubted counter up, if this step of the census still may.
+func (c *Cache) check(k counter) {
 	walk := &c.census
-	if walk.doubtsAll && k.grantIndex == 0 {
+	if walk.doubtsAll && k.grantIndex == 0 && k.low != gone {
 		k.low = doubted
 	}
-	// A tally never runs out, so its value does not matter.
-	if k.low != doubted || k.rule.Tally() && k.rule == c.store.Rule(k.key()) {
-		return true
-	}
-	if walk.checks == 0 {
+	switch {
+	case k.low != doubted:
+	case k.rule.Tally() && k.rule == c.store.Rule(k.key()): // a tally never runs out, so its value does not matter
+	case walk.checks == 0:
 		walk.unchecked = true
-		return true
+	default:
+		walk.checks--
+		c.lookUp(k)
 	}
-	walk.checks--
-	_, _, live := c.assess(k.key())
-	return live
 }
 
 // Recheck looks up a counter that a committed entry may have changed, without asking for a range lease that would show
-// how. That costs one look-up for an operation of the entry. A census has too few to keep up with steady traffic.
+// how. Censuses have too few look-ups to keep up with steady traffic, so they get only what exceeds entryChecks.
 func (c *Cache) Recheck(key []byte) {
 	if k, known := c.counters.find(key); known && k.grantIndex == 0 {
 		k.low = doubted
-		c.assess(key)
+		if c.rechecks < entryChecks {
+			c.rechecks++
+			c.lookUp(k)
+		}
 	}
+}
+
+// lookUp settles the doubt about a counter, unless its give-back is still on its way.
+func (c *Cache) lookUp(k counter) {
+	if standing, live := c.store.Standing(k.key(), c.moment()); !live {
+		k.low = gone
+	} else if !standing.Leased {
+		k.adopt(standing)
+	}
+}
+
+// adopt takes the store's word for a counter without a range lease.
+func (k counter) adopt(standing fsm.Standing) {
+	if k.low != followed || k.rule != standing.Rule {
+		k.low = asked
+	}
+	k.value, k.deadlineMs, k.rule = standing.Value, standing.DeadlineMs, standing.Rule
 }
 
 // DoubtAll has censuses look every counter up, after a change of rules or a deletion by pattern. It takes constant time.

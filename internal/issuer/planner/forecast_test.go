@@ -154,24 +154,87 @@ func TestLimitersLeaveTheForecastCompleteAndHideNoOtherKey(t *testing.T) {
 	}
 }
 
-func TestOnlyARuleThatChangesMakesTheForecastIncomplete(t *testing.T) {
+func TestABusyKeyThatIsDeletedAndUsedAgainKeepsItsRate(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	r.do(ruleOp(t, "k", "REWIND", "allow"))
+	for range 100 {
+		r.do(op.Op{Kind: op.KindDel, Key: []byte("k")})
+		for range 5 {
+			r.do(op.Incr([]byte("k"), 10))
+		}
+		r.pass(100 * time.Millisecond)
+	}
+	if rate, busiest := r.rate(), r.ranking().Busiest; rate < 400 || rate > 600 || !slices.Equal(busiest, []string{"k"}) {
+		t.Fatalf("the rate is %v, and the busiest are %q", rate, busiest)
+	}
+}
+
+// onKeys repeats an operation for the keys k0, k1 and so on.
+func onKeys(keys int, o op.Op) (ops []op.Op) {
+	for i := range keys {
+		o.Key = fmt.Append(nil, "k", i)
+		ops = append(ops, o)
+	}
+	return ops
+}
+
+func TestAnEntrysLookUpsHaveABoundAndReadsNeedNone(t *testing.T) {
+	const keys = maxRoundReads + 2000
 	r := newRig(t, cache.DefaultLimits)
 	r.do(ruleOp(t, "*", "MODE", "gapless"))
-	var ops []op.Op
-	for i := range 2000 {
-		ops = append(ops, incr(fmt.Sprint("k", i)))
+	r.store.Review(1, fsm.Moment{})
+	gapAfter := func(o op.Op) op.RankingGap {
+		for range 2 {
+			r.do(onKeys(keys, incr(""))...)
+		}
+		block := onKeys(keys, o.With(op.Joined))
+		block[0].Flags = o.Flags
+		r.do(block...)
+		r.pass(time.Second)
+		return r.ranking().Gap
 	}
-	gapAfter := func(limit string) op.RankingGap {
-		r.do(ops...)
-		r.do(ruleOp(t, "k*", "MAX", limit))
-		r.store.Review(2*len(ops), fsm.Moment{})
+	if gap := gapAfter(op.Op{Kind: op.KindGet}); gap != op.NoGap {
+		t.Fatalf("the gap is %d after a block of reads", gap)
+	}
+	if gap := gapAfter(op.Raise(nil, 500)); gap != op.UnmeasuredRates {
+		t.Fatalf("the gap is %d after more changes than an entry may look up", gap)
+	}
+	r.pass(time.Second)
+	if gap := r.ranking().Gap; gap != op.NoGap {
+		t.Fatalf("the gap is still %d", gap)
+	}
+}
+
+func TestOnlyAWideRuleThatChangesMakesTheForecastIncomplete(t *testing.T) {
+	r := newRig(t, cache.DefaultLimits)
+	r.do(ruleOp(t, "*", "MODE", "gapless"))
+	uses, wide := onKeys(2000, incr("")), ruleOp(t, "k*", "MAX", "1000")
+	gapAfter := func(changes ...op.Op) op.RankingGap {
+		r.do(uses...)
+		for _, change := range changes {
+			r.do(change)
+		}
+		r.store.Review(2*len(uses), fsm.Moment{})
 		r.pass(time.Second)
 		return r.ranking().Gap
 	}
 	for range 3 {
-		gapAfter("1000")
+		gapAfter(wide)
 	}
-	if repeated, changed := gapAfter("1000"), gapAfter("2000"); repeated != op.NoGap || changed != op.UnmeasuredRates {
-		t.Fatalf("the gap is %d after a repeated rule, and %d after a changed one", repeated, changed)
+	for _, c := range []struct {
+		name    string
+		changes []op.Op
+		want    op.RankingGap
+	}{
+		{"repeated", []op.Op{wide}, op.NoGap},
+		{"repeated after a rule for one key", []op.Op{ruleOp(t, "tenant", "MAX", "10"), wide}, op.NoGap},
+		{"missing and deleted", []op.Op{{Kind: op.KindRuleDel, Key: []byte("old:*")}}, op.NoGap},
+		{"changed", []op.Op{ruleOp(t, "k*", "MAX", "2000")}, op.UnmeasuredRates},
+		{"left alone", nil, op.NoGap},
+		{"deleted", []op.Op{{Kind: op.KindRuleDel, Key: []byte("k*")}}, op.UnmeasuredRates},
+	} {
+		if got := gapAfter(c.changes...); got != c.want {
+			t.Errorf("%s: the gap is %d; want %d", c.name, got, c.want)
+		}
 	}
 }

@@ -85,8 +85,8 @@ type Planner struct {
 	closed    bool // Submit takes no more calls
 
 	forecast *cache.Forecast // the latest
-	// ruleChanges is the store's count as of the latest cache.DoubtAll.
-	ruleChanges uint64
+	// wideRuleChanges is the store's count as of the latest cache.DoubtAll.
+	wideRuleChanges uint64
 }
 
 // A parkedCall waits for a round. The operations before from have been answered.

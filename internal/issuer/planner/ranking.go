@@ -29,19 +29,22 @@ func (p *Planner) noteTouches() {
 		if t.followedIDs != t.refusedIDs {
 			p.cache.Count(t.key, t.followedIDs-t.refusedIDs)
 		}
-		if !t.wantsLease || t.refusedIDs > 0 {
+		if t.writes && !t.wantsLease || t.refusedIDs > 0 {
 			p.cache.Recheck(t.key)
 		}
 	}
 }
 
-// noteWideChange is noteTouches for a committed change of rules, or a deletion by pattern. It ignores a rule that is
-// only repeated, or a client that keeps doing so would let no forecast be complete.
+// noteWideChange is noteTouches for a committed change of rules, or a deletion by pattern. It ignores a rule's
+// command that has changed nothing, or a client that keeps sending one would let no forecast be complete.
 func (p *Planner) noteWideChange(o *op.Op) {
-	if o.Kind.Scope() == op.MatchingCounters && patterns.Stars(string(o.Key)) == 0 {
+	changes := p.cfg.Store.WideRuleChanges()
+	switch {
+	case o.Kind.Scope() == op.MatchingCounters && patterns.Stars(string(o.Key)) == 0:
 		p.cache.Recheck(o.Key)
-	} else if changes := p.cfg.Store.RuleChanges(); o.Kind != op.KindRuleSet || changes != p.ruleChanges {
-		p.ruleChanges = changes
+	case (o.Kind == op.KindRuleSet || o.Kind == op.KindRuleDel) && changes == p.wideRuleChanges:
+	default:
+		p.wideRuleChanges = changes
 		p.cache.DoubtAll()
 	}
 }

@@ -12,6 +12,8 @@ type touch struct {
 	key                 []byte
 	taken               int64
 	wantsLease, sliding bool
+	// writes means that the entry has more than reads of the counter.
+	writes bool
 	// followed means that the cache has followed all of the entry's operations on the counter, and needs no answer.
 	followed bool
 	// followedIDs is how many IDs the followed operations ask for. taken counts those of the others.
@@ -80,6 +82,7 @@ func reshapes(o *op.Op) bool {
 
 func (d *draft) touchCounter(o *op.Op) {
 	t, first := d.planner.touches.of(o.Key)
+	t.writes = t.writes || !o.Kind.Reads()
 	if first || t.followed {
 		t.followed = d.planner.cache.Follow(o)
 		if t.followed {
