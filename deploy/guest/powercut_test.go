@@ -41,7 +41,7 @@ const nodeInit = `ip address add 10.0.2.15/24 dev eth0; ip link set eth0 up; mou
 	`exec /clone/incrd serve --name cut --data /mnt --listen 10.0.2.15:6379 --allow-anonymous --snapshot-entries 100`
 
 func TestPowerCutsLoseNothingThatWasAcknowledged(t *testing.T) {
-	succeeds(t, cutPower(t, testcluster.Incrd(t), *cuts))
+	succeeds(t, cutPower(t, testcluster.Incrd(t), *cuts, *seed))
 }
 
 func TestPowerCutsExposeALogWithoutSync(t *testing.T) {
@@ -51,7 +51,16 @@ func TestPowerCutsExposeALogWithoutSync(t *testing.T) {
 	succeeds(t, os.WriteFile(filepath.Join(dir, "nosync.go"), []byte(strings.Replace(source, call, "error(nil)", 1)), 0o600))
 	onHost(t, repository, `go build -overlay <(echo "{\"Replace\": {\"$1\": \"$2/nosync.go\"}}") -o "$2/incrd" ./cmd/incrd`, path, dir)
 
-	err := cutPower(t, filepath.Join(dir, "incrd"), 20)
+	// If the store has outrun the lost log, the node refuses to start. That is right, but it is the clients' checks
+	// that are on trial here, so they get a new disk.
+	var err error
+	for attempt := range uint64(10) {
+		err = cutPower(t, filepath.Join(dir, "incrd"), 20, *seed+attempt)
+		if err == nil || !strings.Contains(err.Error(), "raft.db is damaged") {
+			break
+		}
+		t.Log("the node has noticed the loss before any client")
+	}
 	if !errors.Is(err, errBroken) {
 		t.Fatalf("the cuts did not notice: %v", err)
 	}
@@ -70,19 +79,19 @@ type cutRig struct {
 }
 
 // cutPower returns the first broken promise.
-func cutPower(t *testing.T, binary string, times int) error {
+func cutPower(t *testing.T, binary string, times int, seed uint64) error {
 	programs, data := t.TempDir(), t.TempDir()
 	onHost(t, programs, `cp "$1" incrd; ./incrd init --data "$2"`, binary, data)
 	image, err := os.ReadFile(diskOf(t, data, "512M"))
 	succeeds(t, err)
 	r := &cutRig{
-		t: t, random: rand.New(rand.NewPCG(*seed, 0)), binaryDisk: diskOf(t, programs, "128M"), data: newVolatileDisk(image),
+		t: t, random: rand.New(rand.NewPCG(seed, 0)), binaryDisk: diskOf(t, programs, "128M"), data: newVolatileDisk(image),
 		clients: newClients(), clock: time.Now().UTC().Format("2006-01-02T15:04:05"),
 	}
 	// One more boot checks what the last cut has left.
 	for n := range times + 1 {
 		if err := r.bootAndCut(n%4 == 2 && n < times); err != nil {
-			return fmt.Errorf("after %d cuts with -seed %d: %w", n, *seed, err)
+			return fmt.Errorf("after %d cuts with -seed %d: %w", n, seed, err)
 		}
 	}
 	t.Log("acknowledged:", r.clients)
